@@ -1,0 +1,216 @@
+//! Small random jobs, on which every engine must do what the reference does.
+
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+
+use super::reference::Reference;
+use super::{Aggregate, Engine, Job, Negatives, Tally, Weights, draws};
+use crate::matrix::Matrix;
+use crate::vocab::lists::Lists;
+use crate::vocab::sampler::{Sampler, keep_thresholds};
+use crate::vocab::{BREAK, huffman};
+
+/// Input rows beyond the words': subwords, then tags.
+const EXTRA_ROWS: u32 = 8;
+
+/// Checks `per_mode` cases in each of the six modes. They are the same on every run.
+pub(crate) fn for_each(per_mode: u32, check: impl Fn(Case)) {
+    for (mode, (sampling, tree)) in
+        [(true, false), (false, true), (true, true)].repeat(2).into_iter().enumerate()
+    {
+        let config = Config {
+            cases: per_mode,
+            rng_seed: RngSeed::Fixed(mode as u64),
+            failure_persistence: None,
+            max_shrink_iters: 100,
+            ..Config::default()
+        };
+        let outcome = TestRunner::new(config).run(&Case::arbitrary(mode >= 3, sampling, tree), |case| {
+            check(case);
+            Ok(())
+        });
+        outcome.unwrap_or_else(|failure| panic!("{failure}"));
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Case {
+    pub cbow: bool,
+    /// Zero for no negative sampling.
+    pub negatives: u32,
+    pub tree: bool,
+    pub dim: usize,
+    pub words: u32,
+    pub ids: Vec<u32>,
+    pub window: u32,
+    pub fixed_window: bool,
+    pub reuse: u32,
+    pub sample: f64,
+    pub pieces: bool,
+    pub tags: usize,
+    pub frozen: bool,
+    pub frozen_output: bool,
+    /// The length of each aggregate.
+    pub span: usize,
+    pub seed: u64,
+}
+
+/// The weights after a run, and the loss that it met.
+pub(crate) struct Outcome {
+    pub weights: Weights,
+    pub tally: Tally,
+}
+
+impl Case {
+    fn arbitrary(cbow: bool, sampling: bool, tree: bool) -> impl Strategy<Value = Self> {
+        let rarely = || prop::bool::weighted(0.25);
+        // Two words make repeats certain, and frequent breaks make one-word sentences.
+        let text =
+            (select(vec![2u32, 5, 40, 400]), select(vec![0.0, 0.1, 0.4])).prop_flat_map(|(words, breaks)| {
+                let id = (prop::bool::weighted(breaks), 0..words)
+                    .prop_map(|(end, id)| if end { BREAK } else { id });
+                (Just(words), prop::collection::vec(id, 1..70))
+            });
+        let step = (
+            select(vec![1, 7, 16, 100, 128, 300, 520]),
+            select(vec![1, 2, 5, 5, 8, 40, u32::MAX]),
+            rarely(),
+            select(vec![1, 3, 5, 5, 6, 17]),
+            select(vec![1, 2, 8]),
+            select(vec![0.0, 0.01]),
+        );
+        let rows = (rarely(), select(vec![0, 0, 0, 1, 3]), rarely(), rarely(), rarely());
+        (text, step, rows, select(vec![1, 9, 1024]), any::<u64>()).prop_map(
+            move |(text, step, rows, span, seed)| {
+                let ((words, ids), (dim, window, fixed_window, negatives, reuse, sample)) = (text, step);
+                let (pieces, tags, tags_alone, frozen, frozen_output) = rows;
+                let window = if tags > 0 && tags_alone { 0 } else { window };
+                let negatives = if sampling { negatives } else { 0 };
+                Self {
+                    cbow,
+                    negatives,
+                    tree,
+                    dim,
+                    words,
+                    ids,
+                    window,
+                    fixed_window,
+                    reuse,
+                    sample,
+                    pieces,
+                    tags,
+                    frozen,
+                    frozen_output,
+                    span,
+                    seed,
+                }
+            },
+        )
+    }
+
+    /// The weights that every run starts from. Scores are of the order of 1.
+    pub fn start(&self) -> Weights {
+        let words = self.words as usize;
+        let outputs = if self.negatives > 0 { words } else { 0 } + if self.tree { words - 1 } else { 0 };
+        let random = |rows: usize, seed: u64| {
+            let mut matrix = Matrix::zeros(rows, self.dim).unwrap();
+            for at in 0..rows * self.dim {
+                let uniform = (draws::bits(seed, at as u64) >> 40) as f32 / (1 << 23) as f32 - 1.0;
+                matrix.row_mut(at / self.dim)[at % self.dim] = 1.5 * uniform / (self.dim as f32).powf(0.25);
+            }
+            matrix
+        };
+        Weights { input: random(words + EXTRA_ROWS as usize, self.seed), output: random(outputs, !self.seed) }
+    }
+
+    /// Runs the case as one batch, on the engine that `engine` makes.
+    pub fn run(
+        &self,
+        rate: f32,
+        engine: impl for<'a> FnOnce(Job<'a>, Weights) -> Box<dyn Engine + 'a>,
+    ) -> Outcome {
+        let counts: Vec<u64> = (1..=u64::from(self.words)).map(|rank| 4000 / rank).collect();
+        let (sampler, paths) = (Sampler::new(&counts, 0.75), huffman::paths(&counts));
+        let mut pieces = Lists::new();
+        for word in 0..self.words {
+            pieces.push([word].into_iter().chain((0..word % 4).map(|n| self.words + (word + n * n) % 4)));
+        }
+        let tags: Vec<u32> = (self.words + 4..self.words + EXTRA_ROWS).collect();
+        let frozen: Vec<bool> = (0..self.words + EXTRA_ROWS).map(|row| row % 3 == 1).collect();
+        let job = Job {
+            ids: &self.ids,
+            counts: &counts,
+            keep: &keep_thresholds(&counts, self.sample),
+            cbow: self.cbow,
+            window: self.window,
+            fixed_window: self.fixed_window,
+            negatives: (self.negatives > 0).then_some(Negatives {
+                sampler: &sampler,
+                count: self.negatives,
+                reuse: self.reuse,
+            }),
+            paths: self.tree.then_some(&paths),
+            pieces: self.pieces.then_some(&pieces),
+            tags: &tags,
+            frozen: if self.frozen { &frozen } else { &[] },
+            frozen_output: self.frozen_output,
+        };
+        let aggregate = |start: usize| Aggregate {
+            span: start..(start + self.span).min(self.ids.len()),
+            seed: self.seed,
+            rate,
+            tags: start % 2..start % 2 + self.tags,
+        };
+        let batch: Vec<_> = (0..self.ids.len()).step_by(self.span).map(aggregate).collect();
+        let mut engine = engine(job, self.start());
+        let tally = engine.run(&batch).unwrap();
+        Outcome { weights: engine.finish().unwrap(), tally }
+    }
+
+    pub fn reference(&self, rate: f32) -> Outcome {
+        self.run(rate, |job, weights| Box::new(Reference { job, weights }))
+    }
+
+    /// A learning rate at which no row moves by more than about `distance` of its length, so that effects
+    /// of the second order are about `distance` times those of the first.
+    pub fn rate_for(&self, distance: f32) -> f32 {
+        let inputs = (2 * self.window as usize).min(self.ids.len()) + self.tags;
+        let targets = self.negatives as usize + 1 + if self.tree { self.words.ilog2() as usize } else { 0 };
+        let repeats =
+            1 + self.ids.len() / (self.words as usize).min(if self.pieces || self.tags > 0 { 1 } else { 10 });
+        distance / (inputs * targets * repeats) as f32
+    }
+
+    /// Asserts that each row changed as the reference changed it, to within `tolerance` of the largest
+    /// change of any row, plus rounding. NaN fails.
+    pub fn assert_agrees(&self, expected: &Outcome, found: &Outcome, tolerance: f32) {
+        let start = self.start();
+        let sides = [
+            ("input", &start.input, &expected.weights.input, &found.weights.input),
+            ("output", &start.output, &expected.weights.output, &found.weights.output),
+        ];
+        for (side, start, expected, found) in sides {
+            let distance = |a: &Matrix, b: &Matrix, row: usize| {
+                a.row(row).iter().zip(b.row(row)).map(|(a, b)| (a - b).powi(2)).sum::<f32>().sqrt()
+            };
+            let largest = (0..start.rows()).map(|row| distance(start, expected, row)).fold(0.0, f32::max);
+            for row in 0..start.rows() {
+                let length = start.row(row).iter().map(|value| value * value).sum::<f32>().sqrt();
+                let (error, allowed) = (distance(expected, found, row), tolerance * largest + 5e-6 * length);
+                assert!(error <= allowed, "{side} row {row} is off by {error}, where {allowed} is allowed");
+            }
+            let mut padding = found.padded().chunks(found.stride()).flat_map(|row| &row[self.dim..]);
+            assert!(padding.all(|&value| value == 0.0), "the {side} rows' padding was written");
+        }
+        let (expected, found) = (expected.tally, found.tally);
+        assert_eq!(found.predictions, expected.predictions);
+        let allowed = f64::from(tolerance + 2e-3) * expected.loss + 2e-3 * expected.predictions as f64;
+        assert!(
+            (found.loss - expected.loss).abs() <= allowed,
+            "a loss of {} for {}",
+            found.loss,
+            expected.loss
+        );
+    }
+}

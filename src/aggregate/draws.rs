@@ -1,0 +1,65 @@
+//! An aggregate's random choices. Each is a function of the seed and a position, so it is the same whoever
+//! runs the aggregate, and in whatever order. The CUDA kernels repeat these definitions.
+
+use std::ops::Range;
+
+use super::{Aggregate, Job, Negatives};
+use crate::vocab::BREAK;
+
+/// Output `counter` of the SplitMix64 stream that starts at `seed`.
+#[inline(always)]
+pub(crate) fn bits(seed: u64, counter: u64) -> u64 {
+    let z = seed.wrapping_add(counter.wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    let z = (z ^ (z >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let z = (z ^ (z >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    z ^ (z >> 31)
+}
+
+/// Whether subsampling keeps the token at `position`, which is no [`BREAK`].
+#[inline(always)]
+pub(crate) fn is_kept(job: &Job, seed: u64, position: usize) -> bool {
+    bits(seed, position as u64) as u32 <= job.keep[job.ids[position] as usize]
+}
+
+/// How many kept tokens the window around `position` reaches to each side.
+#[inline(always)]
+pub(crate) fn reach(job: &Job, seed: u64, position: usize) -> usize {
+    let shrink = ((bits(seed, position as u64) >> 32) * u64::from(job.window)) >> 32;
+    job.window as usize - if job.fixed_window { 0 } else { shrink as usize }
+}
+
+/// The aggregate's span, widened by all that its windows can reach.
+pub(crate) fn surroundings(job: &Job, aggregate: &Aggregate) -> Range<usize> {
+    let furthest = |outwards: &mut dyn Iterator<Item = usize>| {
+        let sentence = outwards.take_while(|&at| job.ids[at] != BREAK);
+        sentence.filter(|&at| is_kept(job, aggregate.seed, at)).take(job.window as usize).last()
+    };
+    let Range { start, end } = aggregate.span;
+    furthest(&mut (0..start).rev()).unwrap_or(start)
+        ..furthest(&mut (end..job.ids.len())).map_or(end, |at| at + 1)
+}
+
+/// How many sets of negatives are in use at once.
+#[inline(always)]
+pub(crate) fn live_sets(job: &Job) -> u32 {
+    2 * job.window.clamp(5, 31) + 1
+}
+
+/// Which set of negatives serves the aggregate's kept token number `centre`, counted from 0.
+///
+/// Centres take the live sets in turn, and a set is replaced after `reuse` turns. So its rows are still in
+/// the cache when it comes round again, yet no input meets it twice, since a window is no wider than the
+/// turn. The sets are staggered, so that few are new at once.
+#[inline(always)]
+pub(crate) fn negative_set(live: u32, reuse: u32, centre: u32) -> u32 {
+    let (turn, slot) = (centre / live, centre % live);
+    (turn + slot) / reuse * live + slot
+}
+
+/// The words of one set of negatives. A word may occur twice, and then counts twice.
+#[inline(always)]
+pub(crate) fn negatives(settings: Negatives, aggregate: &Aggregate, set: u32) -> impl Iterator<Item = u32> {
+    let seed = bits(!aggregate.seed, aggregate.span.start as u64);
+    let first = u64::from(set) * u64::from(settings.count);
+    (first..first + u64::from(settings.count)).map(move |counter| settings.sampler.word(bits(seed, counter)))
+}

@@ -1,0 +1,124 @@
+//! Training's unit of work, and the seam between the devices that run it.
+//!
+//! [`reference`] defines what running an [`Aggregate`] means, and [`draws`] its random choices.
+
+#[cfg(test)]
+pub(crate) mod cases;
+pub(crate) mod draws;
+#[cfg(test)]
+mod reference;
+#[cfg(test)]
+mod sigmoid;
+
+use std::ops::{AddAssign, Range};
+
+use crate::error::Result;
+use crate::matrix::Matrix;
+use crate::vocab::lists::Lists;
+use crate::vocab::sampler::Sampler;
+
+/// The sigmoid is 0 below minus this score, and 1 above it.
+pub(crate) const SATURATION: f32 = 6.0;
+
+/// A span of the id stream, which one CPU thread or one CUDA block trains from start to end.
+///
+/// Its tokens are the centres. Their windows reach into the stream around it, up to a sentence's end.
+#[derive(Clone, Debug)]
+pub(crate) struct Aggregate {
+    pub span: Range<usize>,
+    /// The same for a whole epoch, so that neighbours agree on which tokens are kept.
+    pub seed: u64,
+    /// The learning rate. At zero, the aggregate is only scored.
+    pub rate: f32,
+    /// Its part of [`Job::tags`].
+    pub tags: Range<usize>,
+}
+
+/// All that stays the same from batch to batch.
+#[derive(Clone, Copy)]
+pub(crate) struct Job<'a> {
+    /// Word ids, with [`BREAK`](crate::vocab::BREAK) after each sentence.
+    pub ids: &'a [u32],
+    /// How often each word occurs in `ids`.
+    pub counts: &'a [u64],
+    /// For each word, the largest draw that keeps a token of it.
+    pub keep: &'a [u32],
+    /// Whether the inputs predict the centre as their mean (CBOW), or each alone (skip-gram).
+    pub cbow: bool,
+    /// How far a window reaches at most, in kept tokens. At zero, the tags are the only inputs.
+    pub window: u32,
+    pub fixed_window: bool,
+    pub negatives: Option<Negatives<'a>>,
+    /// For hierarchical softmax, each word's path as `node << 1 | branch`. Branch 0 has the label 1.
+    pub paths: Option<&'a Lists>,
+    /// The input rows whose mean stands for each word. Without it, word `i` is row `i`.
+    pub pieces: Option<&'a Lists>,
+    /// Input rows that join every window of an aggregate, such as a document's.
+    pub tags: &'a [u32],
+    /// For each input row, whether it is held still. Empty if none is.
+    pub frozen: &'a [bool],
+    /// Whether all output rows are held still.
+    pub frozen_output: bool,
+}
+
+impl Job<'_> {
+    /// The output row of the tree's root. Nodes follow the words' rows, where there are those.
+    pub fn first_node(&self) -> usize {
+        if self.negatives.is_some() { self.counts.len() } else { 0 }
+    }
+
+    pub fn output_rows(&self) -> usize {
+        self.first_node() + self.paths.map_or(0, |_| self.counts.len() - 1)
+    }
+
+    #[inline]
+    pub fn is_frozen(&self, input_row: u32) -> bool {
+        self.frozen.get(input_row as usize).is_some_and(|&frozen| frozen)
+    }
+}
+
+/// The settings of negative sampling.
+#[derive(Clone, Copy)]
+pub(crate) struct Negatives<'a> {
+    pub sampler: &'a Sampler,
+    /// How many a centre has. All inputs of its window share them.
+    pub count: u32,
+    /// How many centres use one set of them: see [`draws::negative_set`].
+    pub reuse: u32,
+}
+
+/// What training changes.
+pub(crate) struct Weights {
+    pub input: Matrix,
+    pub output: Matrix,
+}
+
+/// The loss that a batch met, each part measured before the step that it led to.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Tally {
+    /// The negative log-likelihood, summed over all predictions and their targets.
+    pub loss: f64,
+    /// One for each input of a window in skip-gram, and one for each window in CBOW.
+    pub predictions: u64,
+}
+
+impl AddAssign for Tally {
+    fn add_assign(&mut self, other: Self) {
+        self.loss += other.loss;
+        self.predictions += other.predictions;
+    }
+}
+
+/// A device that holds the weights of one [`Job`] between batches.
+pub(crate) trait Engine: Send {
+    /// How many aggregates keep it busy for about a tenth of a second. Any number is allowed.
+    fn batch_size(&self) -> usize;
+
+    /// Trains on the aggregates, starting them in order and running many at once.
+    fn run(&mut self, batch: &[Aggregate]) -> Result<Tally>;
+
+    /// The weights as they stand.
+    fn weights(&mut self) -> Result<&Weights>;
+
+    fn finish(self: Box<Self>) -> Result<Weights>;
+}

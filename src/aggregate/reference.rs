@@ -1,0 +1,113 @@
+//! What it means to train on an aggregate, in plain loops. The fast engines are tested against this.
+
+use super::sigmoid::sigmoid;
+use super::{Aggregate, Engine, Job, Tally, Weights, draws};
+use crate::error::Result;
+use crate::vocab::BREAK;
+
+/// Input rows, each with its share of the vector that they make up together.
+pub(super) type Input = Vec<(u32, f32)>;
+
+/// An output row, and whether it should score high (1) or low (0).
+pub(super) type Target = (usize, f32);
+
+pub(crate) struct Reference<'a> {
+    pub job: Job<'a>,
+    pub weights: Weights,
+}
+
+impl Reference<'_> {
+    fn train(&mut self, aggregate: &Aggregate, tally: &mut Tally) {
+        let (job, seed) = (self.job, aggregate.seed);
+        let is_kept = |&at: &usize| job.ids[at] != BREAK && draws::is_kept(&job, seed, at);
+        let in_sentence = |&at: &usize| job.ids[at] != BREAK;
+
+        for (number, centre) in aggregate.span.clone().filter(is_kept).enumerate() {
+            let reach = draws::reach(&job, seed, centre);
+            let before = (0..centre).rev().take_while(in_sentence).filter(is_kept).take(reach);
+            let after = (centre + 1..job.ids.len()).take_while(in_sentence).filter(is_kept).take(reach);
+            let contexts = before.chain(after).map(|at| match job.pieces {
+                Some(pieces) => mean(pieces.get(job.ids[at]).iter().map(|&row| vec![(row, 1.0)]).collect()),
+                None => vec![(job.ids[at], 1.0)],
+            });
+            let tags = job.tags[aggregate.tags.clone()].iter().map(|&row| vec![(row, 1.0)]);
+            let mut inputs: Vec<Input> = contexts.chain(tags).collect();
+            if job.cbow && !inputs.is_empty() {
+                inputs = vec![mean(inputs)];
+            }
+
+            let word = job.ids[centre];
+            let mut targets: Vec<Target> = Vec::new();
+            if let Some(settings) = job.negatives {
+                let set = draws::negative_set(draws::live_sets(&job), settings.reuse, number as u32);
+                let negatives = draws::negatives(settings, aggregate, set).filter(|&other| other != word);
+                targets.push((word as usize, 1.0));
+                targets.extend(negatives.map(|other| (other as usize, 0.0)));
+            }
+            if let Some(paths) = job.paths {
+                let target = |&step: &u32| (job.first_node() + (step >> 1) as usize, (1 - (step & 1)) as f32);
+                targets.extend(paths.get(word).iter().map(target));
+            }
+            tally.loss += self.step(&inputs, &targets, aggregate.rate);
+            tally.predictions += inputs.len() as u64;
+        }
+    }
+
+    /// One step of gradient descent on the logistic loss of every input against every target. Returns that
+    /// loss. As in word2vec.c, each row of a mean gets the mean's whole gradient, and not just its share.
+    pub(super) fn step(&mut self, inputs: &[Input], targets: &[Target], rate: f32) -> f64 {
+        let Weights { input, output } = &mut self.weights;
+        let vector = |rows: &Input| -> Vec<f32> {
+            (0..input.dim())
+                .map(|k| rows.iter().map(|&(row, share)| share * input.row(row as usize)[k]).sum())
+                .collect()
+        };
+        let xs: Vec<Vec<f32>> = inputs.iter().map(vector).collect();
+        let ts: Vec<Vec<f32>> = targets.iter().map(|&(row, _)| output.row(row).to_vec()).collect();
+
+        let mut loss = 0.0;
+        for (rows, x) in inputs.iter().zip(&xs) {
+            for (&(target, label), t) in targets.iter().zip(&ts) {
+                let score: f32 = x.iter().zip(t).map(|(x, t)| x * t).sum();
+                loss += f64::from((1.0 - 2.0 * label) * score).exp().ln_1p();
+                let gradient = rate * (label - sigmoid(score));
+                for &(row, _) in rows.iter().filter(|&&(row, _)| !self.job.is_frozen(row)) {
+                    add_scaled(input.row_mut(row as usize), gradient, t);
+                }
+                if !self.job.frozen_output {
+                    add_scaled(output.row_mut(target), gradient, x);
+                }
+            }
+        }
+        loss
+    }
+}
+
+fn mean(inputs: Vec<Input>) -> Input {
+    let count = inputs.len() as f32;
+    inputs.into_iter().flatten().map(|(row, share)| (row, share / count)).collect()
+}
+
+fn add_scaled(row: &mut [f32], factor: f32, other: &[f32]) {
+    row.iter_mut().zip(other).for_each(|(value, other)| *value += factor * other);
+}
+
+impl Engine for Reference<'_> {
+    fn batch_size(&self) -> usize {
+        1
+    }
+
+    fn run(&mut self, batch: &[Aggregate]) -> Result<Tally> {
+        let mut tally = Tally::default();
+        batch.iter().for_each(|aggregate| self.train(aggregate, &mut tally));
+        Ok(tally)
+    }
+
+    fn weights(&mut self) -> Result<&Weights> {
+        Ok(&self.weights)
+    }
+
+    fn finish(self: Box<Self>) -> Result<Weights> {
+        Ok(self.weights)
+    }
+}

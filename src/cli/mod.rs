@@ -1,0 +1,5 @@
+//! Arguments, progress and printing.
+
+pub fn main() -> std::process::ExitCode {
+    std::process::ExitCode::SUCCESS
+}

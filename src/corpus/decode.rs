@@ -1,0 +1,147 @@
+//! Bytes to UTF-8 text.
+
+use std::io::{self, BufRead, BufReader, Read};
+
+use encoding_rs::{DecoderResult, Encoding, UTF_8};
+
+use super::source::Source;
+use crate::error::{Error, Result};
+
+/// How the bytes of a text file become characters. The default is UTF-8, or what a byte-order mark says,
+/// with an error for bytes that do not decode.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Decoding {
+    encoding: &'static Encoding,
+    lossy: bool,
+}
+
+impl Default for Decoding {
+    fn default() -> Self {
+        Self { encoding: UTF_8, lossy: false }
+    }
+}
+
+impl Decoding {
+    /// The encoding with this WHATWG label, such as `latin1`, `windows-1251`, `shift_jis` or `utf-16le`.
+    /// A byte-order mark still takes precedence.
+    pub fn from_label(label: &str) -> Result<Self> {
+        let find = |label: &str| Encoding::for_label_no_replacement(label.as_bytes());
+        // Python spells some with a hyphen more: `latin-1`.
+        let encoding = find(label).or_else(|| find(&label.replace('-', ""))).ok_or_else(|| {
+            Error::setting(format!(
+                "{label:?} is no encoding; use a label such as utf-8, latin1, windows-1251, shift_jis or utf-16le"
+            ))
+        })?;
+        Ok(Self { encoding, lossy: false })
+    }
+
+    /// Replaces bytes that do not decode with U+FFFD, where otherwise they are an error.
+    #[must_use]
+    pub fn lossy(self, lossy: bool) -> Self {
+        Self { lossy, ..self }
+    }
+
+    /// Whether a source that starts with `head` can be used as it is, once checked to be UTF-8.
+    pub(crate) fn is_strict_utf8(self, head: &[u8]) -> bool {
+        self == Self::default() && Encoding::for_bom(head).is_none()
+    }
+
+    /// The source as valid UTF-8 with no byte-order mark. Pass its failures to [`Error::io`].
+    pub(crate) fn reader(self, source: Source) -> TextReader {
+        TextReader {
+            name: source.name.clone(),
+            bytes: BufReader::with_capacity(TextReader::BUFFER, source.into_reader()),
+            decoder: Some(self.encoding.new_decoder()),
+            lossy: self.lossy,
+            text: Vec::new(),
+            used: 0,
+            lines: Lines::default(),
+        }
+    }
+}
+
+pub(crate) fn undecodable(name: &str, line: u64, encoding: &'static Encoding) -> Error {
+    Error::input(format!(
+        "{name}, line {line}: bytes that are not {}; name the file's encoding with --encoding (such as \
+         --encoding latin1), or replace such bytes with --lossy",
+        encoding.name()
+    ))
+}
+
+/// Counts lines that end in LF, CRLF or CR, in text that comes in pieces.
+#[derive(Default)]
+pub(crate) struct Lines {
+    ended: u64,
+    after_cr: bool,
+}
+
+impl Lines {
+    /// Passes over `text`, and gives the number of the line in which it ends, from 1.
+    pub fn pass(&mut self, text: &[u8]) -> u64 {
+        for at in memchr::memchr2_iter(b'\n', b'\r', text) {
+            let after_cr = if at == 0 { self.after_cr } else { text[at - 1] == b'\r' };
+            self.ended += u64::from(text[at] == b'\r' || !after_cr);
+        }
+        self.after_cr = text.last().map_or(self.after_cr, |&last| last == b'\r');
+        self.ended + 1
+    }
+}
+
+/// See [`Decoding::reader`].
+pub(crate) struct TextReader {
+    name: String,
+    bytes: BufReader<Box<dyn Read + Send>>,
+    /// Gone once the input has ended.
+    decoder: Option<encoding_rs::Decoder>,
+    lossy: bool,
+    text: Vec<u8>,
+    used: usize,
+    lines: Lines,
+}
+
+impl TextReader {
+    const BUFFER: usize = 32 << 10;
+}
+
+impl BufRead for TextReader {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        while self.used == self.text.len()
+            && let Some(decoder) = &mut self.decoder
+        {
+            let bytes = self.bytes.fill_buf()?;
+            let last = bytes.is_empty();
+            self.text.resize(3 * bytes.len().min(Self::BUFFER / 3) + 16, 0);
+            let (malformed, read, written) = if self.lossy {
+                let (_, read, written, _) = decoder.decode_to_utf8(bytes, &mut self.text, last);
+                (false, read, written)
+            } else {
+                let (result, read, written) =
+                    decoder.decode_to_utf8_without_replacement(bytes, &mut self.text, last);
+                (matches!(result, DecoderResult::Malformed(..)), read, written)
+            };
+            self.bytes.consume(read);
+            self.text.truncate(written);
+            self.used = 0;
+            let line = self.lines.pass(&self.text);
+            if malformed {
+                return Err(io::Error::other(undecodable(&self.name, line, decoder.encoding())));
+            }
+            if last {
+                self.decoder = None;
+            }
+        }
+        Ok(&self.text[self.used..])
+    }
+
+    fn consume(&mut self, amount: usize) {
+        self.used += amount;
+    }
+}
+
+impl Read for TextReader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = self.fill_buf()?.read(buffer)?;
+        self.consume(read);
+        Ok(read)
+    }
+}

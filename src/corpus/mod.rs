@@ -1,0 +1,8 @@
+//! Sources of text, and the tokenizer.
+
+pub(crate) mod decode;
+pub(crate) mod source;
+pub(crate) mod tokenizer;
+
+pub use decode::Decoding;
+pub use tokenizer::Tokenizer;

@@ -1,0 +1,157 @@
+//! A file or standard input as bytes: mapped where it is plain, and decompressed on the way where not.
+
+use std::fs::File;
+use std::io::{self, BufReader, Cursor, Read};
+use std::path::Path;
+
+use memmap2::Mmap;
+
+use crate::error::{Error, Result};
+
+/// Below this size, reading a file is quicker than mapping it.
+const SMALL: u64 = 64 << 10;
+
+/// How much of a source's start is at hand for telling its format.
+const HEAD: usize = 8 << 10;
+
+/// An open input.
+pub(crate) struct Source {
+    /// What messages call it.
+    pub name: String,
+    head: Vec<u8>,
+    pub body: Body,
+}
+
+/// A source's bytes, from the first on.
+pub(crate) enum Body {
+    Mapped(Mmap),
+    Streamed(Box<dyn Read + Send>),
+}
+
+impl Source {
+    /// Opens a file, or standard input for `-`.
+    pub fn open(path: &Path) -> Result<Self> {
+        let name = name_of(path);
+        let opened = || {
+            if path == Path::new("-") {
+                return Self::stream(&name, Box::new(io::stdin()));
+            }
+            let file = File::open(path)?;
+            let metadata = file.metadata()?;
+            if metadata.is_file() && metadata.len() >= SMALL {
+                // SAFETY: the map is only read. As with any mapped input, cutting the file short from
+                // outside while we read it ends the process. A file system that cannot map is streamed.
+                if let Ok(map) = unsafe { Mmap::map(&file) }
+                    && Compression::of(&map).is_none()
+                {
+                    return Ok(Self {
+                        name: name.clone(),
+                        head: map[..HEAD].to_vec(),
+                        body: Body::Mapped(map),
+                    });
+                }
+            }
+            Self::stream(&name, Box::new(file))
+        };
+        opened().map_err(|cause| Error::io("read", &name, cause))
+    }
+
+    fn stream(name: &str, reader: Box<dyn Read + Send>) -> io::Result<Self> {
+        let (mut head, mut reader) = peek(reader)?;
+        if let Some(compression) = Compression::of(&head) {
+            let decoder = compression.decoder(reader)?;
+            (head, reader) = peek(Box::new(Archive { name: name.into(), compression, decoder }))?;
+        }
+        Ok(Self { name: name.into(), head, body: Body::Streamed(reader) })
+    }
+
+    /// The first few kilobytes, after decompression.
+    pub fn head(&self) -> &[u8] {
+        &self.head
+    }
+
+    /// Pass its failures to [`Error::io`].
+    pub fn into_reader(self) -> Box<dyn Read + Send> {
+        match self.body {
+            Body::Mapped(map) => Box::new(Cursor::new(map)),
+            Body::Streamed(reader) => reader,
+        }
+    }
+}
+
+/// What messages call the input at `path`.
+pub(crate) fn name_of(path: &Path) -> String {
+    if path == Path::new("-") { "standard input".into() } else { path.display().to_string() }
+}
+
+fn peek(mut reader: Box<dyn Read + Send>) -> io::Result<(Vec<u8>, Box<dyn Read + Send>)> {
+    let mut head = Vec::with_capacity(HEAD);
+    reader.by_ref().take(HEAD as u64).read_to_end(&mut head)?;
+    let start = Cursor::new(head.clone());
+    // A terminal would wait for more if it were read again after its end.
+    let whole: Box<dyn Read + Send> =
+        if head.len() < HEAD { Box::new(start) } else { Box::new(start.chain(reader)) };
+    Ok((head, whole))
+}
+
+#[derive(Clone, Copy)]
+enum Compression {
+    Gzip,
+    Xz,
+    Zstd,
+    Bzip2,
+}
+
+impl Compression {
+    fn of(head: &[u8]) -> Option<Self> {
+        match head {
+            [0x1f, 0x8b, ..] => Some(Self::Gzip),
+            [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Some(Self::Xz),
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Self::Zstd),
+            [b'B', b'Z', b'h', b'1'..=b'9', 0x31, 0x41, ..] | [b'B', b'Z', b'h', _, 0x17, 0x72, ..] => {
+                Some(Self::Bzip2)
+            }
+            _ => None,
+        }
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Gzip => "gzip",
+            Self::Xz => "xz",
+            Self::Zstd => "zstd",
+            Self::Bzip2 => "bzip2",
+        }
+    }
+
+    /// Each of these reads every member of a file that holds several.
+    fn decoder(self, reader: Box<dyn Read + Send>) -> io::Result<Box<dyn Read + Send>> {
+        let reader = BufReader::with_capacity(128 << 10, reader);
+        Ok(match self {
+            Self::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(reader)),
+            Self::Xz => Box::new(liblzma::bufread::XzDecoder::new_multi_decoder(reader)),
+            Self::Zstd => Box::new(zstd::Decoder::with_buffer(reader)?),
+            Self::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(reader)),
+        })
+    }
+}
+
+/// A decoder whose complaints say that the archive is at fault.
+struct Archive {
+    name: String,
+    compression: Compression,
+    decoder: Box<dyn Read + Send>,
+}
+
+impl Read for Archive {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.decoder.read(buffer).map_err(|cause| match cause.raw_os_error() {
+            Some(_) => cause,
+            None => io::Error::other(Error::input(format!(
+                "{} is a cut-off or damaged {} archive ({cause}); fetch or compress it again",
+                self.name,
+                self.compression.name()
+            ))),
+        })
+    }
+}

@@ -1,0 +1,21 @@
+//! Word vectors.
+
+mod aggregate;
+mod corpus;
+mod device;
+mod error;
+mod eval;
+mod matrix;
+mod model;
+mod plot;
+mod search;
+mod simd;
+mod vocab;
+
+pub use corpus::*;
+pub use device::*;
+pub use error::{Error, ErrorKind, Result};
+pub use eval::*;
+pub use model::*;
+pub use plot::*;
+pub use search::*;

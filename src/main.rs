@@ -1,0 +1,7 @@
+//! The `w2v` command.
+
+mod cli;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

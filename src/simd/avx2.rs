@@ -1,0 +1,82 @@
+//! AVX2 with FMA: 16 registers of 8 lanes.
+
+use std::arch::x86_64::*;
+
+use super::{Kernel, Vector};
+
+pub(super) fn available() -> bool {
+    is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma")
+}
+
+/// # Safety
+/// [`available`] is true.
+#[target_feature(enable = "avx2,fma")]
+pub(super) unsafe fn run<K: Kernel>(kernel: K) -> K::Output {
+    // SAFETY: the caller has asked the CPU.
+    unsafe { kernel.run::<Avx2>() }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Avx2(pub(super) __m256);
+
+// Every block below needs only the instruction set, which a value of the type or the caller vouches for.
+#[allow(clippy::undocumented_unsafe_blocks)]
+impl Vector for Avx2 {
+    const LANES: usize = 8;
+
+    #[inline(always)]
+    unsafe fn splat(value: f32) -> Self {
+        Self(unsafe { _mm256_set1_ps(value) })
+    }
+
+    #[inline(always)]
+    unsafe fn load(from: *const f32) -> Self {
+        Self(unsafe { _mm256_loadu_ps(from) })
+    }
+
+    #[inline(always)]
+    unsafe fn store(self, to: *mut f32) {
+        unsafe { _mm256_storeu_ps(to, self.0) }
+    }
+
+    lanewise! {
+        add: _mm256_add_ps, sub: _mm256_sub_ps, mul: _mm256_mul_ps,
+        div: _mm256_div_ps, min: _mm256_min_ps, max: _mm256_max_ps
+    }
+
+    #[inline(always)]
+    fn mul_add(self, factor: Self, addend: Self) -> Self {
+        Self(unsafe { _mm256_fmadd_ps(self.0, factor.0, addend.0) })
+    }
+
+    #[inline(always)]
+    fn abs(self) -> Self {
+        Self(unsafe { _mm256_andnot_ps(_mm256_set1_ps(-0.0), self.0) })
+    }
+
+    #[inline(always)]
+    fn if_below(self, limit: Self, then: Self, otherwise: Self) -> Self {
+        Self(unsafe { _mm256_blendv_ps(otherwise.0, then.0, _mm256_cmp_ps::<_CMP_LT_OQ>(self.0, limit.0)) })
+    }
+
+    #[inline(always)]
+    fn sums<const N: usize>(vectors: [Self; N]) -> Self {
+        unsafe {
+            let mut v = [_mm256_setzero_ps(); 8];
+            for j in 0..N {
+                v[j] = vectors[j].0;
+            }
+            // Each round halves the vectors and the partial sums in each. `hadd` would be slower.
+            for j in 0..4 {
+                let (a, b) = (v[2 * j], v[2 * j + 1]);
+                v[j] = _mm256_add_ps(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b));
+            }
+            for j in 0..2 {
+                let (a, b) = (v[2 * j], v[2 * j + 1]);
+                v[j] = _mm256_add_ps(_mm256_blend_ps::<0xcc>(a, b), _mm256_shuffle_ps::<0x4e>(a, b));
+            }
+            let (a, b) = (v[0], v[1]);
+            Self(_mm256_add_ps(_mm256_blend_ps::<0xf0>(a, b), _mm256_permute2f128_ps::<0x21>(a, b)))
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! AVX-512: 32 registers of 16 lanes.
+
+use std::arch::x86_64::*;
+
+use super::avx2::Avx2;
+use super::{Kernel, Vector};
+
+pub(super) fn available() -> bool {
+    is_x86_feature_detected!("avx512f")
+        && is_x86_feature_detected!("avx512dq")
+        && is_x86_feature_detected!("avx512vl")
+        && is_x86_feature_detected!("avx2")
+        && is_x86_feature_detected!("fma")
+}
+
+/// # Safety
+/// [`available`] is true.
+#[target_feature(enable = "avx512f,avx512dq,avx512vl,avx2,fma")]
+pub(super) unsafe fn run<K: Kernel>(kernel: K) -> K::Output {
+    // SAFETY: the caller has asked the CPU.
+    unsafe { kernel.run::<Avx512>() }
+}
+
+#[derive(Clone, Copy)]
+struct Avx512(__m512);
+
+// Every block below needs only the instruction set, which a value of the type or the caller vouches for.
+#[allow(clippy::undocumented_unsafe_blocks)]
+impl Vector for Avx512 {
+    const LANES: usize = 16;
+
+    #[inline(always)]
+    unsafe fn splat(value: f32) -> Self {
+        Self(unsafe { _mm512_set1_ps(value) })
+    }
+
+    #[inline(always)]
+    unsafe fn load(from: *const f32) -> Self {
+        Self(unsafe { _mm512_loadu_ps(from) })
+    }
+
+    #[inline(always)]
+    unsafe fn store(self, to: *mut f32) {
+        unsafe { _mm512_storeu_ps(to, self.0) }
+    }
+
+    lanewise! {
+        add: _mm512_add_ps, sub: _mm512_sub_ps, mul: _mm512_mul_ps,
+        div: _mm512_div_ps, min: _mm512_min_ps, max: _mm512_max_ps
+    }
+
+    #[inline(always)]
+    fn mul_add(self, factor: Self, addend: Self) -> Self {
+        Self(unsafe { _mm512_fmadd_ps(self.0, factor.0, addend.0) })
+    }
+
+    #[inline(always)]
+    fn abs(self) -> Self {
+        Self(unsafe { _mm512_abs_ps(self.0) })
+    }
+
+    #[inline(always)]
+    fn if_below(self, limit: Self, then: Self, otherwise: Self) -> Self {
+        Self(unsafe {
+            _mm512_mask_blend_ps(_mm512_cmp_ps_mask::<_CMP_LT_OQ>(self.0, limit.0), otherwise.0, then.0)
+        })
+    }
+
+    #[inline(always)]
+    fn sums<const N: usize>(vectors: [Self; N]) -> Self {
+        unsafe {
+            let mut halves = [Avx2::splat(0.0); N];
+            for j in 0..N {
+                let whole = vectors[j].0;
+                halves[j] = Avx2(_mm512_castps512_ps256(whole)).add(Avx2(_mm512_extractf32x8_ps::<1>(whole)));
+            }
+            Self(_mm512_zextps256_ps512(Avx2::sums(halves).0))
+        }
+    }
+}
