@@ -5,6 +5,8 @@ mod corpus;
 mod device;
 mod error;
 mod eval;
+#[doc(hidden)]
+pub mod internal;
 mod matrix;
 mod model;
 mod plot;

@@ -1,5 +1,102 @@
-//! Arguments, progress and printing.
+//! Arguments, progress and printing: a file for each command, and a few that they share.
 
-pub fn main() -> std::process::ExitCode {
-    std::process::ExitCode::SUCCESS
+mod encoding;
+mod failure;
+mod paths;
+mod print;
+mod tokenize;
+mod train;
+
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use clap::{Parser, Subcommand};
+use w2v::Device;
+
+use self::encoding::EncodingArgs;
+use self::failure::Failure;
+use self::paths::check_output;
+use self::print::{Table, print_json, warn};
+
+/// Train word vectors, and search, evaluate, convert and plot anyone's.
+#[derive(Parser)]
+#[command(name = "w2v", version, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    globals: Globals,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Train word vectors on text
+    Train(Box<train::Args>),
+    /// Print the tokens that training would see, a sentence a line
+    Tokenize(tokenize::Args),
+}
+
+/// The flags that every command takes.
+#[derive(clap::Args)]
+#[command(next_help_heading = "General options")]
+pub struct Globals {
+    /// Print one JSON value
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Leave only warnings and errors on standard error
+    #[arg(long, short, global = true)]
+    pub quiet: bool,
+    /// The number of threads [default: the cores available]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    threads: Option<u16>,
+    /// Where to compute: auto, cpu, cuda or cuda:N
+    #[arg(long, global = true, default_value_t)]
+    pub device: Device,
+}
+
+impl Globals {
+    /// The size of rayon's global pool.
+    pub fn threads(&self) -> usize {
+        self.threads.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from), usize::from)
+    }
+
+    /// Tells the user something on standard error, unless `--quiet` is given.
+    pub fn note(&self, message: impl std::fmt::Display) {
+        if !self.quiet {
+            print::to_stderr(message);
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    run(Cli::parse()).map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+}
+
+fn run(Cli { command, globals }: Cli) -> Result<(), Failure> {
+    w2v::internal::simd()?;
+    handle_signals(&command).map_err(|cause| Failure::new(format!("cannot handle signals: {cause}")))?;
+    rayon::ThreadPoolBuilder::new().num_threads(globals.threads()).build_global().map_err(|cause| {
+        Failure::new(format!(
+            "cannot start {} threads: {cause}; give fewer with --threads",
+            globals.threads()
+        ))
+    })?;
+    match command {
+        Command::Train(args) => train::run(*args, &globals),
+        Command::Tokenize(args) => tokenize::run(args, &globals),
+    }
+}
+
+fn handle_signals(command: &Command) -> std::io::Result<()> {
+    use signal_hook::{consts, flag};
+    let always = Arc::new(AtomicBool::new(true));
+    // Once this is caught, a write past `ulimit -f` fails with a message, as on a full disk.
+    #[cfg(unix)]
+    flag::register(consts::SIGXFSZ, always.clone())?;
+    // Training has work to save, and sees to Ctrl-C itself.
+    if !matches!(command, Command::Train(_)) {
+        flag::register_conditional_shutdown(consts::SIGINT, Failure::INTERRUPTED.into(), always)?;
+    }
+    Ok(())
 }

@@ -1,0 +1,10 @@
+//! What the `w2v` command needs and users don't. Anything here may change in any release.
+
+use crate::error::Result;
+pub use crate::model::atomic::{check_writable, write_atomically};
+use crate::simd::Simd;
+
+/// The name of the instruction set in use. It fails where `W2V_SIMD` names one that the CPU lacks.
+pub fn simd() -> Result<&'static str> {
+    Simd::choose().map(Simd::name)
+}
