@@ -4,6 +4,8 @@
 
 #[cfg(test)]
 pub(crate) mod cases;
+#[cfg_attr(not(feature = "cuda"), path = "cuda/absent.rs")]
+pub(crate) mod cuda;
 pub(crate) mod draws;
 #[cfg(test)]
 mod reference;

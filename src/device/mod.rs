@@ -1,8 +1,17 @@
 //! Where the arithmetic runs.
 
+#[cfg(not(feature = "cuda"))]
+mod absent;
+#[cfg(feature = "cuda")]
+pub(crate) mod cuda;
+
 use std::fmt;
 use std::str::FromStr;
 
+#[cfg(not(feature = "cuda"))]
+pub(crate) use self::absent::{Gpu, unused_gpu_hint};
+#[cfg(feature = "cuda")]
+pub(crate) use self::cuda::{Gpu, unused_gpu_hint};
 use crate::error::{Error, Result};
 
 /// Where to train or search. It parses from, and prints as, `auto`, `cpu`, `cuda` or `cuda:N`.

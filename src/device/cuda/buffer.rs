@@ -1,0 +1,159 @@
+//! Memory on a GPU, and copies to and from it.
+//!
+//! A copy takes its turn in a stream and is over when its method returns, so no borrow outlives a call.
+
+use std::marker::PhantomData;
+use std::ptr;
+
+use bytemuck::Pod;
+use cust::memory::DeviceBuffer;
+use cust::sys::{self, CUDA_MEMCPY2D, CUmemorytype};
+
+use super::{Owned, Stream};
+use crate::error::{Result, size};
+
+/// A pointer for a kernel to follow.
+#[repr(transparent)]
+pub(crate) struct Address<T>(u64, PhantomData<T>);
+
+impl<T> Address<T> {
+    pub const NULL: Self = Self(0, PhantomData);
+}
+
+/// The shape of a copy between matrices whose rows are padded differently. All are counted in values.
+#[derive(Clone, Copy)]
+pub(crate) struct Rows {
+    pub dim: usize,
+    pub host_stride: usize,
+    pub device_stride: usize,
+}
+
+/// An array on a GPU. An empty one has the null address.
+pub(crate) struct Buffer<T> {
+    bytes: Owned<DeviceBuffer<u8>>,
+    _of: PhantomData<T>,
+}
+
+impl<T: Pod> Buffer<T> {
+    /// An array that is all zeros for whatever follows in `stream`, and for everyone after a wait.
+    pub fn zeros(stream: &Stream, len: usize) -> Result<Self> {
+        let (gpu, bytes) = (&stream.0.gpu, len.saturating_mul(size_of::<T>()));
+        let what = format!("allocate {}", size(bytes as u128));
+        // SAFETY: it is cleared below, and any bytes are a valid `T` in any case.
+        let bytes = gpu.call(&what, || unsafe { DeviceBuffer::uninitialized(bytes) })?;
+        let buffer = Self { bytes: gpu.own(bytes), _of: PhantomData };
+        buffer.clear(stream)?;
+        Ok(buffer)
+    }
+
+    pub fn from_slice(stream: &Stream, values: &[T]) -> Result<Self> {
+        let buffer = Self::zeros(stream, values.len())?;
+        buffer.write(stream, values)?;
+        Ok(buffer)
+    }
+
+    pub fn len(&self) -> usize {
+        self.bytes.len() / size_of::<T>()
+    }
+
+    pub fn address(&self) -> Address<T> {
+        Address(self.raw(), PhantomData)
+    }
+
+    fn raw(&self) -> u64 {
+        self.bytes.as_device_ptr().as_raw()
+    }
+
+    /// Queues the zeroing of the array, and does not wait for it.
+    pub fn clear(&self, stream: &Stream) -> Result<()> {
+        if self.bytes.is_empty() {
+            return Ok(());
+        }
+        // SAFETY: the range is the allocation, which is not freed while work is queued.
+        let clear = || unsafe { sys::cuMemsetD8Async(self.raw(), 0, self.bytes.len(), stream.0.as_inner()) };
+        self.bytes.gpu.call_raw("clear memory", clear)
+    }
+
+    /// Overwrites the start of the array.
+    pub fn write(&self, stream: &Stream, values: &[T]) -> Result<()> {
+        assert!(values.len() <= self.len());
+        // SAFETY: both ranges are valid, and `copy` waits while `values` is still borrowed.
+        self.copy(stream, values.len(), || unsafe {
+            let from = values.as_ptr().cast();
+            sys::cuMemcpyHtoDAsync_v2(self.raw(), from, size_of_val(values), stream.0.as_inner())
+        })
+    }
+
+    /// Reads the start of the array.
+    pub fn read(&self, stream: &Stream, values: &mut [T]) -> Result<()> {
+        assert!(values.len() <= self.len());
+        // SAFETY: as in `write`. Any bytes are a valid `T`.
+        self.copy(stream, values.len(), || unsafe {
+            let to = values.as_mut_ptr().cast();
+            sys::cuMemcpyDtoHAsync_v2(to, self.raw(), size_of_val(values), stream.0.as_inner())
+        })
+    }
+
+    /// Overwrites the first rows. Padding is copied only where both sides have the same.
+    pub fn write_rows(&self, stream: &Stream, rows: Rows, values: &[T]) -> Result<()> {
+        if rows.host_stride == rows.device_stride {
+            return self.write(stream, values);
+        }
+        let copy = CUDA_MEMCPY2D {
+            srcMemoryType: CUmemorytype::CU_MEMORYTYPE_HOST,
+            srcHost: values.as_ptr().cast(),
+            srcPitch: rows.host_stride * size_of::<T>(),
+            ..self.onto_itself(rows, values.len())
+        };
+        // SAFETY: as in `write`; `onto_itself` checked the shape.
+        self.copy(stream, values.len(), || unsafe { sys::cuMemcpy2DAsync_v2(&copy, stream.0.as_inner()) })
+    }
+
+    /// Reads the first rows. Padding is copied only where both sides have the same.
+    pub fn read_rows(&self, stream: &Stream, rows: Rows, values: &mut [T]) -> Result<()> {
+        if rows.host_stride == rows.device_stride {
+            return self.read(stream, values);
+        }
+        let copy = CUDA_MEMCPY2D {
+            dstMemoryType: CUmemorytype::CU_MEMORYTYPE_HOST,
+            dstHost: values.as_mut_ptr().cast(),
+            dstPitch: rows.host_stride * size_of::<T>(),
+            ..self.onto_itself(rows, values.len())
+        };
+        // SAFETY: as in `read`; `onto_itself` checked the shape.
+        self.copy(stream, values.len(), || unsafe { sys::cuMemcpy2DAsync_v2(&copy, stream.0.as_inner()) })
+    }
+
+    /// A copy of as many rows as `host_len` values hold, for the caller to point one side of at the host.
+    fn onto_itself(&self, rows: Rows, host_len: usize) -> CUDA_MEMCPY2D {
+        let height = host_len / rows.host_stride;
+        assert!(rows.dim <= rows.host_stride.min(rows.device_stride));
+        assert!(height * rows.device_stride <= self.len());
+        CUDA_MEMCPY2D {
+            srcXInBytes: 0,
+            srcY: 0,
+            srcMemoryType: CUmemorytype::CU_MEMORYTYPE_DEVICE,
+            srcHost: ptr::null(),
+            srcDevice: self.raw(),
+            srcArray: ptr::null_mut(),
+            srcPitch: rows.device_stride * size_of::<T>(),
+            dstXInBytes: 0,
+            dstY: 0,
+            dstMemoryType: CUmemorytype::CU_MEMORYTYPE_DEVICE,
+            dstHost: ptr::null_mut(),
+            dstDevice: self.raw(),
+            dstArray: ptr::null_mut(),
+            dstPitch: rows.device_stride * size_of::<T>(),
+            WidthInBytes: rows.dim * size_of::<T>(),
+            Height: height,
+        }
+    }
+
+    fn copy(&self, stream: &Stream, len: usize, queue: impl FnOnce() -> sys::CUresult) -> Result<()> {
+        if len == 0 {
+            return Ok(());
+        }
+        self.bytes.gpu.call_raw("copy memory", queue)?;
+        stream.wait()
+    }
+}
