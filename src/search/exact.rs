@@ -1,0 +1,60 @@
+//! The definition of every score, in plain `f64` loops.
+
+use super::{Metric, Rows, Scoring};
+
+/// What keeps 3CosMul from dividing by zero. It is gensim's value.
+pub(super) const EPSILON: f32 = 1e-6;
+
+/// The best `k` of the `candidates` with their scores, best first, and the earlier of two that tie.
+pub(super) fn rank(
+    rows: Rows,
+    scoring: Scoring,
+    query: &[f32],
+    candidates: Vec<u32>,
+    k: usize,
+) -> Vec<(u32, f32)> {
+    // Adding zero turns -0 into 0, so that the two tie.
+    let scored =
+        candidates.into_iter().map(|row| (row, score(scoring, query, rows.row(row as usize)) as f32 + 0.0));
+    let mut scored: Vec<_> = scored.filter(|hit| hit.1.is_finite()).collect();
+    let ascending = matches!(scoring, Scoring::Metric(metric) if metric.is_distance());
+    scored.sort_unstable_by(|a, b| {
+        if ascending { a.1.total_cmp(&b.1) } else { b.1.total_cmp(&a.1) }.then(a.0.cmp(&b.0))
+    });
+    scored.truncate(k);
+    scored
+}
+
+fn score(scoring: Scoring, query: &[f32], row: &[f32]) -> f64 {
+    match scoring {
+        Scoring::Metric(Metric::Cosine) => cosine(query, row),
+        Scoring::Metric(Metric::Dot) => dot(query, row),
+        Scoring::Metric(Metric::Euclidean) => sum(query, row, |a, b| (a - b) * (a - b)).sqrt(),
+        Scoring::Metric(Metric::Manhattan) => sum(query, row, |a, b| (a - b).abs()),
+        Scoring::Product { positive, .. } => {
+            let mut factors = query.chunks(row.len()).map(|term| (1.0 + cosine(term, row)) / 2.0);
+            let above: f64 = factors.by_ref().take(positive).product();
+            above / (factors.product::<f64>() + f64::from(EPSILON))
+        }
+    }
+}
+
+/// Zero where either vector is all zeros.
+pub(crate) fn cosine(a: &[f32], b: &[f32]) -> f64 {
+    let lengths = (dot(a, a) * dot(b, b)).sqrt();
+    if lengths == 0.0 { 0.0 } else { dot(a, b) / lengths }
+}
+
+/// `vector` at length 1, unless it is all zeros.
+pub(crate) fn unit(vector: &[f32]) -> impl Iterator<Item = f64> {
+    let length = dot(vector, vector).sqrt().max(f64::MIN_POSITIVE);
+    vector.iter().map(move |&value| f64::from(value) / length)
+}
+
+fn dot(a: &[f32], b: &[f32]) -> f64 {
+    sum(a, b, |a, b| a * b)
+}
+
+fn sum(a: &[f32], b: &[f32], term: impl Fn(f64, f64) -> f64) -> f64 {
+    a.iter().zip(b).map(|(&a, &b)| term(a.into(), b.into())).sum()
+}
