@@ -1,7 +1,10 @@
 //! What the `w2v` command needs and users don't. Anything here may change in any release.
 
+pub use crate::corpus::list::read_lines;
 use crate::error::Result;
 pub use crate::model::atomic::{check_writable, write_atomically};
+pub use crate::model::info::describe;
+pub use crate::plot::loss::LossCurve;
 use crate::simd::Simd;
 
 /// The name of the instruction set in use. It fails where `W2V_SIMD` names one that the CPU lacks.

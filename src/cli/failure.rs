@@ -28,8 +28,13 @@ impl Failure {
         Self { code: Self::WRONG_CALL, message: message.into() }
     }
 
+    /// Ctrl-C, with nothing to say about it.
+    pub fn interrupted() -> Self {
+        Self { code: Self::INTERRUPTED, message: String::new() }
+    }
+
     pub fn report(self) -> ExitCode {
-        if self.code != 0 {
+        if self.code != 0 && !self.message.is_empty() {
             to_stderr(format_args!("error: {self}"));
         }
         self.code.into()

@@ -1,17 +1,28 @@
 //! Arguments, progress and printing: a file for each command, and a few that they share.
 
+mod analogy;
+mod completions;
 mod encoding;
+mod eval;
+mod export;
 mod failure;
+mod info;
+mod model;
 mod paths;
+mod plot;
 mod print;
+mod prompt;
+mod search;
+mod similar;
 mod tokenize;
 mod train;
+mod vector;
 
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use w2v::Device;
 
 use self::encoding::EncodingArgs;
@@ -33,8 +44,24 @@ struct Cli {
 enum Command {
     /// Train word vectors on text
     Train(Box<train::Args>),
+    /// Find the words nearest to a word, a sum of words or a vector
+    Similar(similar::Args),
+    /// Answer "A is to B as C is to what?"
+    Analogy(analogy::Args),
+    /// Print the vectors of words, or the mean of a text's
+    Vector(vector::Args),
+    /// Score models on analogies and word pairs
+    Eval(eval::Args),
+    /// Write a model in another format
+    Export(export::Args),
+    /// Draw a map of words, or a training run's loss
+    Plot(plot::Args),
+    /// Describe a model, and check it for damage
+    Info(info::Args),
     /// Print the tokens that training would see, a sentence a line
     Tokenize(tokenize::Args),
+    /// Print a shell's completion script
+    Completions(completions::Args),
 }
 
 /// The flags that every command takes.
@@ -84,6 +111,14 @@ fn run(Cli { command, globals }: Cli) -> Result<(), Failure> {
     })?;
     match command {
         Command::Train(args) => train::run(*args, &globals),
+        Command::Similar(args) => similar::run(args, &globals),
+        Command::Analogy(args) => analogy::run(args, &globals),
+        Command::Vector(args) => vector::run(args, &globals),
+        Command::Eval(args) => eval::run(args, &globals),
+        Command::Export(args) => export::run(args, &globals),
+        Command::Plot(args) => plot::run(args, &globals),
+        Command::Info(args) => info::run(args, &globals),
+        Command::Completions(args) => completions::run(args, Cli::command()),
         Command::Tokenize(args) => tokenize::run(args, &globals),
     }
 }

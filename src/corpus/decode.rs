@@ -46,6 +46,12 @@ impl Decoding {
         self == Self::default() && Encoding::for_bom(head).is_none()
     }
 
+    /// A word of a vector file, and whether bytes in it had to be replaced against the user's wish.
+    pub(crate) fn word(self, bytes: &[u8]) -> (std::borrow::Cow<'_, str>, bool) {
+        let (word, replaced) = self.encoding.decode_without_bom_handling(bytes);
+        (word, replaced && !self.lossy)
+    }
+
     /// The source as valid UTF-8 with no byte-order mark. Pass its failures to [`Error::io`].
     pub(crate) fn reader(self, source: Source) -> TextReader {
         TextReader {

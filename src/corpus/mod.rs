@@ -1,6 +1,7 @@
 //! Sources of text, and the tokenizer.
 
 pub(crate) mod decode;
+pub(crate) mod list;
 pub(crate) mod source;
 pub(crate) mod tokenizer;
 

@@ -244,6 +244,10 @@ impl Container {
         &self.name
     }
 
+    pub fn version(&self) -> u64 {
+        self.entry.format_version
+    }
+
     pub fn kind(&self) -> &str {
         &self.entry.kind
     }

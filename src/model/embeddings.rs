@@ -2,17 +2,30 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::path::Path;
 
 use super::array::Array;
 use super::container::Container;
-use super::native::{self, About};
+use super::format::Format;
+use super::native::About;
+use super::subwords::Subwords;
 use super::words::Words;
-use crate::corpus::source::Source;
+use crate::corpus::Tokenizer;
 use crate::error::{Error, Result};
 use crate::matrix::{Floats, MAX_DIM, View};
 
 /// Words and their vectors. It never changes, so threads can share it, and a clone shares its memory.
+///
+/// A word's *index* is its row. In a trained model, and in most files, the commonest words come first.
+///
+/// ```
+/// # fn main() -> w2v::Result<()> {
+/// let words = ["king", "queen", "apple"];
+/// let embeddings = w2v::Embeddings::new(words, vec![0.9, 0.1, 0.8, 0.2, 0.0, 1.0], 2)?;
+///
+/// assert_eq!(*embeddings.get("king").unwrap(), [0.9, 0.1]);
+/// assert_eq!(embeddings.similar("king", 1)?[0].word, "queen");
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Embeddings {
     pub(super) words: Words,
@@ -23,14 +36,22 @@ pub struct Embeddings {
     pub(super) norms: Floats,
     pub(super) output: Option<Floats>,
     pub(super) tree: Option<Floats>,
+    pub(super) subwords: Option<Subwords>,
+    pub(super) format: Option<Format>,
     pub(super) warnings: Vec<String>,
     pub(super) file: Option<Container>,
 }
 
 impl Embeddings {
-    /// Opens a `.w2v` file.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        native::read(Source::open(path.as_ref())?)
+    /// Takes over a matrix that has `dim` values for each word, a row after the other.
+    ///
+    /// It fails if the sizes disagree, a word comes twice, or a value is not finite.
+    pub fn new(
+        words: impl IntoIterator<Item = impl AsRef<str>>,
+        vectors: Vec<f32>,
+        dim: usize,
+    ) -> Result<Self> {
+        Self::from_table(Words::new(words)?, vectors.into(), dim)
     }
 
     /// `counts` may be empty.
@@ -48,6 +69,14 @@ impl Embeddings {
         debug_assert!(tree.as_ref().is_none_or(|tree| tree.len() + dim == input.len()));
         let counts = (!counts.is_empty()).then(|| counts.into());
         Ok(Self { counts, about, output, tree, ..Self::from_table(Words::new(words)?, input, dim)? })
+    }
+
+    /// For a model whose main matrix holds the words' finished vectors, their n-grams averaged in.
+    pub(crate) fn with_subwords(self, subwords: Subwords) -> Self {
+        debug_assert!(
+            subwords.buckets.is_sorted() && subwords.buckets.len() * self.dim == subwords.rows.len()
+        );
+        Self { subwords: Some(subwords), ..self }
     }
 
     pub(super) fn from_table(words: Words, input: Floats, dim: usize) -> Result<Self> {
@@ -78,19 +107,15 @@ impl Embeddings {
             norms,
             output: None,
             tree: None,
+            subwords: None,
+            format: None,
             warnings,
             file: None,
         })
     }
 
-    /// Writes a `.w2v` file. Whatever happens, `path` holds the whole old file or the whole new one.
-    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        // A fresh checksum would hide any damage for good.
-        self.verify()?;
-        native::save(self, path.as_ref())
-    }
-
-    /// Reads the whole of a `.w2v` file and compares it with its checksum.
+    /// Reads the whole of a `.w2v` file and compares it with its checksum. Other formats have none, and
+    /// were checked as they were read.
     pub fn verify(&self) -> Result<()> {
         self.file.as_ref().map_or(Ok(()), Container::verify)
     }
@@ -98,6 +123,16 @@ impl Embeddings {
     /// What was repaired or left out while the file was read.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
+    }
+
+    /// The format of the file that it was read from.
+    pub fn format(&self) -> Option<Format> {
+        self.format
+    }
+
+    /// The tokenizer that it was trained with. Imported vectors have none.
+    pub fn tokenizer(&self) -> Option<Tokenizer> {
+        self.about.tokenizer
     }
 
     /// The number of words, which is at least one.
@@ -111,10 +146,24 @@ impl Embeddings {
         self.dim
     }
 
-    /// The vector of a word, looked up as typed and then as the model's tokenizer would spell it.
+    /// The vector of the word that [`find`](Self::find) finds, borrowed from the matrix. Failing that, a model
+    /// with subwords composes one from the word's character n-grams.
     pub fn get(&self, word: &str) -> Option<Cow<'_, [f32]>> {
-        let row = self.index(word).or_else(|| self.index(&self.about.tokenizer?.normalize(word)))?;
-        Some(self.input[row * self.dim..][..self.dim].into())
+        match self.find(word) {
+            Some(row) => Some(self.row(row).into()),
+            None => self.subwords.as_ref()?.compose(&self.normalize(word), self.dim).map(Cow::Owned),
+        }
+    }
+
+    /// The row of a word, looked up as typed and then as the model's tokenizer would spell it, so that `Paris`
+    /// finds `paris`.
+    pub fn find(&self, word: &str) -> Option<usize> {
+        self.index(word).or_else(|| self.index(&self.normalize(word)))
+    }
+
+    /// The words, in the order of their rows.
+    pub fn words(&self) -> impl ExactSizeIterator<Item = &str> + DoubleEndedIterator {
+        (0..self.len()).map(|row| self.words.get(row))
     }
 
     /// The word in a row.
@@ -140,6 +189,18 @@ impl Embeddings {
     /// The output (context) vectors of negative sampling, laid out as [`vectors`](Self::vectors).
     pub fn output_vectors(&self) -> Option<&[f32]> {
         self.output.as_deref()
+    }
+
+    pub(crate) fn row(&self, row: usize) -> &[f32] {
+        &self.input[row * self.dim..][..self.dim]
+    }
+
+    pub(crate) fn normalize<'a>(&self, word: &'a str) -> Cow<'a, str> {
+        self.about.tokenizer.map_or(word.into(), |tokenizer| tokenizer.normalize(word))
+    }
+
+    pub(crate) fn subwords(&self) -> Option<&Subwords> {
+        self.subwords.as_ref()
     }
 
     pub(crate) fn about(&self) -> &About {

@@ -2,10 +2,29 @@
 
 mod array;
 pub(crate) mod atomic;
+mod binary;
 pub(crate) mod container;
 mod embeddings;
+mod export;
+mod fasttext;
+mod format;
+mod ids;
+mod import;
+pub(crate) mod info;
+mod mean;
 mod native;
+mod npy;
+mod open;
+mod query;
+mod similar;
+mod spelling;
+pub(crate) mod subwords;
+mod text;
 mod words;
 
 pub use embeddings::Embeddings;
+pub use export::ExportOptions;
+pub use format::Format;
 pub(crate) use native::{About, Contents};
+pub use open::OpenOptions;
+pub use query::{Hit, Query, SearchOptions};

@@ -6,11 +6,14 @@ use serde::{Deserialize, Serialize};
 
 use super::container::{self, Container, Tensor};
 use super::embeddings::{Embeddings, norms};
+use super::format::Format;
+use super::subwords::{SubwordContents, Subwords};
 use super::words::Words;
 use crate::corpus::Tokenizer;
 use crate::corpus::source::Source;
 use crate::error::{Error, Result};
 use crate::matrix::{MAX_DIM, View};
+use crate::vocab::subwords::Ngrams;
 
 const WORDS: &str = "words";
 const CHECKPOINT: &str = "checkpoint";
@@ -29,6 +32,15 @@ pub(crate) struct About {
     pub progress: Option<serde_json::Value>,
 }
 
+/// Our part of the file's metadata.
+#[derive(Serialize, Deserialize)]
+struct Details {
+    #[serde(flatten)]
+    about: About,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    subwords: Option<Ngrams>,
+}
+
 /// A model that is still being trained, borrowed for a save.
 pub(crate) struct Contents<'a> {
     pub words: &'a [String],
@@ -44,9 +56,23 @@ pub(crate) struct Contents<'a> {
 
 impl Contents<'_> {
     pub fn save(&self, path: &Path) -> Result<()> {
+        self.save_with_subwords(path, None)
+    }
+
+    /// With `subwords`, `input` holds the words' finished vectors, their n-grams averaged in.
+    pub fn save_with_subwords(&self, path: &Path, subwords: Option<SubwordContents>) -> Result<()> {
         let &Self { words, counts, about, input, output, tree } = self;
-        Layout { words: &Words::new(words)?, counts, about, input, norms: &norms(input), output, tree }
-            .save(path)
+        Layout {
+            words: &Words::new(words)?,
+            counts,
+            about,
+            input,
+            norms: &norms(input),
+            output,
+            tree,
+            subwords,
+        }
+        .save(path)
     }
 }
 
@@ -59,6 +85,7 @@ struct Layout<'a> {
     norms: &'a [f32],
     output: Option<View<'a>>,
     tree: Option<View<'a>>,
+    subwords: Option<SubwordContents<'a>>,
 }
 
 impl Layout<'_> {
@@ -71,13 +98,16 @@ impl Layout<'_> {
         let mut tensors = vec![Tensor::matrix("input", self.input)];
         tensors.extend(self.output.map(|rows| Tensor::matrix("output", rows)));
         tensors.extend(self.tree.map(|rows| Tensor::matrix("tree", rows)));
+        tensors.extend(self.subwords.into_iter().flat_map(SubwordContents::tensors));
         tensors.push(Tensor::floats("norms", self.norms));
         tensors.extend((!self.counts.is_empty()).then(|| Tensor::list("counts", self.counts)));
         tensors.extend(self.words.tensors());
+        let details =
+            Details { about: self.about.clone(), subwords: self.subwords.map(|table| table.ngrams) };
         container::save(
             path,
             if self.about.progress.is_some() { CHECKPOINT } else { WORDS },
-            self.about,
+            &details,
             tensors,
         )
     }
@@ -93,6 +123,7 @@ pub(super) fn save(model: &Embeddings, path: &Path) -> Result<()> {
         norms: &model.norms,
         output: model.output_vectors().map(rows),
         tree: model.tree().map(rows),
+        subwords: model.subwords().map(|table| table.contents(model.dim)),
     }
     .save(path)
 }
@@ -115,16 +146,19 @@ pub(super) fn read(source: Source) -> Result<Embeddings> {
     if counts.as_ref().is_some_and(|counts| counts.len() != rows) {
         return Err(file.misshapen("counts"));
     }
+    let Details { about, subwords } = file.details()?;
     let optional = |name, rows| file.has(name).then(|| file.floats(name, &[rows, dim])).transpose();
     Ok(Embeddings {
         words,
         counts,
-        about: file.details()?,
+        about,
         dim,
         input: file.floats("input", &[rows, dim])?,
         norms: file.floats("norms", &[rows])?,
         output: optional("output", rows)?,
         tree: optional("tree", rows - 1)?,
+        subwords: subwords.map(|ngrams| Subwords::read(&file, ngrams, rows, dim)).transpose()?,
+        format: Some(Format::W2v),
         warnings: Vec::new(),
         file: Some(file),
     })
@@ -164,6 +198,37 @@ mod tests {
         assert_eq!(model.tree().unwrap(), [3.0, 0.0, 3.0, 1.0]);
         model.save(&second).unwrap();
         assert_eq!(std::fs::read(first).unwrap(), std::fs::read(second).unwrap());
+    }
+
+    #[test]
+    fn an_unseen_word_is_the_mean_of_the_buckets_that_are_present() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("model");
+        let ngrams = Ngrams { min: 3, max: 3, buckets: 2_000_000 };
+        let mut buckets = ngrams.of(b"cat");
+        buckets.sort();
+        let (input, own, rows) = (matrix(1, 1.0), matrix(1, 2.0), matrix(3, 4.0));
+        let about = &About { tokenizer: Some(Tokenizer::Unicode), ..About::default() };
+        let table =
+            SubwordContents { ngrams, buckets: &buckets, rows: rows.view(0..3), own: Some(own.view(0..1)) };
+        Contents {
+            words: &["cat".into()],
+            counts: &[],
+            about,
+            input: input.view(0..1),
+            output: None,
+            tree: None,
+        }
+        .save_with_subwords(&path, Some(table))
+        .unwrap();
+
+        let model = Embeddings::open(&path).unwrap();
+        let row_of = |n: usize| buckets.binary_search(&ngrams.of(b"cat")[n]).unwrap() as f32;
+        assert_eq!(*model.get("cat").unwrap(), [1.0, 0.0]);
+        // It shares `<ca` and `cat`, and has `ats` and `ts>` to itself.
+        assert_eq!(*model.get("Cats").unwrap(), [4.0, (row_of(0) + row_of(1)) / 2.0]);
+        assert_eq!(model.get("dog"), None);
+        assert_eq!(model.subwords().unwrap().own.as_deref().unwrap(), [2.0, 0.0]);
     }
 
     #[test]

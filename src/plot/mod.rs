@@ -1,1 +1,8 @@
-//! plot
+//! Pictures that need nothing but themselves: a map of words, and the loss curve of a training run.
+
+pub(crate) mod loss;
+mod map;
+mod markup;
+mod pca;
+
+pub use map::WordMap;

@@ -1,0 +1,21 @@
+//! `w2v completions`.
+
+use std::io::{self, Write};
+
+use super::Failure;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  w2v completions bash > ~/.local/share/bash-completion/completions/w2v
+  w2v completions fish > ~/.config/fish/completions/w2v.fish")]
+pub struct Args {
+    /// The shell that will read it
+    shell: clap_complete::Shell,
+}
+
+pub fn run(args: Args, mut command: clap::Command) -> Result<(), Failure> {
+    // The generator panics when a write fails, as into a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut command, "w2v", &mut script);
+    Ok(io::stdout().write_all(&script)?)
+}

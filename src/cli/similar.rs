@@ -1,0 +1,125 @@
+//! `w2v similar`.
+
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+
+use w2v::internal::read_lines;
+use w2v::{Embeddings, Query, SearchOptions};
+
+use super::model::ModelArgs;
+use super::paths::check_stdin_once;
+use super::search::{Found, SearchArgs, parse_query, print_hits, score, unquoted, warn_of_unknown};
+use super::vector::text_vector;
+use super::{Failure, Globals, Table, print_json, prompt};
+
+/// The results that are held at once, which bounds the memory for any number of queries.
+const BATCH_HITS: usize = 1 << 20;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  w2v similar corpus.w2v king
+  w2v similar corpus.w2v king woman --minus man -k 3
+  w2v similar corpus.w2v --queries words.txt > neighbours.tsv
+  w2v similar corpus.w2v                       # a prompt")]
+pub struct Args {
+    #[command(flatten)]
+    model: ModelArgs,
+    /// The words to search near. With no query at all, they are asked for, or read from a pipe
+    #[arg(value_name = "WORD", allow_negative_numbers = true)]
+    words: Vec<String>,
+    /// A word to subtract (may be repeated)
+    #[arg(long, value_name = "WORD")]
+    minus: Vec<String>,
+    /// Search near a vector, with commas or spaces between its values
+    #[arg(long, value_name = "VALUES", allow_hyphen_values = true, value_parser = parse_vector)]
+    vector: Option<Box<[f32]>>,
+    /// Search near the mean of a text's words
+    #[arg(long)]
+    text: Option<String>,
+    /// Answer each line of this file: a word, or a sum such as `king - man + woman`
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["words", "minus", "vector", "text"])]
+    queries: Option<PathBuf>,
+    #[command(flatten)]
+    search: SearchArgs,
+}
+
+pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
+    let asked =
+        !args.words.is_empty() || !args.minus.is_empty() || args.vector.is_some() || args.text.is_some();
+    let piped = !asked && !io::stdin().is_terminal();
+    let list = args.queries.clone().or_else(|| piped.then(|| "-".into()));
+    check_stdin_once(args.search.files().chain(&list).chain([&args.model.path]))?;
+    let model = args.model.open()?;
+    let options = args.search.options(&model, args.model.reading.decoding(), globals)?;
+    if let Some(path) = list {
+        return answer_list(&args, &path, &model, &options, globals);
+    }
+    if !asked {
+        return prompt::run(&model, &options, globals);
+    }
+
+    let mut query = args.minus.iter().fold(args.words.iter().fold(Query::new(), Query::plus), Query::minus);
+    let mut options = options;
+    if let Some(vector) = args.vector {
+        query = query.plus_vector(vector);
+    }
+    if let Some(text) = &args.text {
+        query = query.plus_vector(text_vector(&model, text)?);
+        options = options.exclude(model.tokenize(text));
+    }
+    print_hits(&model.search(&query, &options)?, globals)
+}
+
+fn answer_list(
+    args: &Args,
+    path: &Path,
+    model: &Embeddings,
+    options: &SearchOptions,
+    globals: &Globals,
+) -> Result<(), Failure> {
+    let lines = read_lines(path, args.model.reading.decoding())?;
+    if lines.is_empty() && args.queries.is_none() {
+        return Err(Failure::usage(
+            "there is no query; give a word, as in `w2v similar MODEL king`, or --queries FILE",
+        ));
+    }
+    let (mut texts, mut queries, mut unknown) = (Vec::new(), Vec::new(), Vec::new());
+    for text in lines.iter().map(|line| unquoted(model, &line.1)) {
+        match parse_query(model, text) {
+            Ok(query) => {
+                texts.push(text);
+                queries.push(query);
+            }
+            Err(word) => unknown.push(word),
+        }
+    }
+
+    let (mut table, mut all) = (Table::new(), Vec::new());
+    let batch = (BATCH_HITS / args.search.k.get().min(model.len()).max(32)).max(1);
+    for (texts, queries) in texts.chunks(batch).zip(queries.chunks(batch)) {
+        for (&text, hits) in texts.iter().zip(model.search_batch(queries, options)?) {
+            if globals.json {
+                all.extend(hits.iter().map(|hit| Found {
+                    query: Some(text),
+                    word: hit.word,
+                    score: hit.score,
+                }));
+            } else {
+                hits.iter().try_for_each(|hit| table.row([text, hit.word, &score(hit.score)]))?;
+            }
+        }
+    }
+    table.finish()?;
+    if globals.json {
+        print_json(&all)?;
+    }
+    warn_of_unknown("queries", unknown, lines.len());
+    Ok(())
+}
+
+/// Brackets are allowed, so that a list from Python or JSON can be pasted.
+fn parse_vector(text: &str) -> Result<Box<[f32]>, String> {
+    let fields =
+        text.split(|c: char| c.is_whitespace() || ",[]".contains(c)).filter(|field| !field.is_empty());
+    fields.map(|field| field.parse().map_err(|_| format!("{field:?} is not a number"))).collect()
+}

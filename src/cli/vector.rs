@@ -1,0 +1,54 @@
+//! `w2v vector`.
+
+use std::borrow::Cow;
+
+use serde::Serialize;
+use w2v::Embeddings;
+
+use super::model::ModelArgs;
+use super::search::warn_of_unknown;
+use super::{Failure, Globals, Table, print_json};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    model: ModelArgs,
+    /// The words whose vectors to print
+    #[arg(value_name = "WORD", required_unless_present = "text", allow_negative_numbers = true)]
+    words: Vec<String>,
+    /// Print the mean of this text's words (may be repeated)
+    #[arg(long)]
+    text: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    word: &'a str,
+    vector: Cow<'a, [f32]>,
+}
+
+pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
+    let model = args.model.open()?;
+    let mut rows = Vec::new();
+    for word in &args.words {
+        rows.push(Row { word, vector: model.vector(word)? });
+    }
+    for text in &args.text {
+        rows.push(Row { word: text, vector: text_vector(&model, text)?.into() });
+    }
+    if globals.json {
+        return Ok(print_json(&rows)?);
+    }
+    let mut table = Table::new();
+    for Row { word, vector } in rows {
+        table.row([word.to_owned()].into_iter().chain(vector.iter().map(f32::to_string)))?;
+    }
+    Ok(table.finish()?)
+}
+
+/// The mean of a text, with a warning about the words that it leaves out.
+pub fn text_vector(model: &Embeddings, text: &str) -> Result<Vec<f32>, Failure> {
+    let (vector, tokens) = (model.text_vector(text)?, model.tokenize(text));
+    warn_of_unknown("--text", tokens.iter().filter(|token| model.get(token).is_none()), tokens.len());
+    Ok(vector)
+}

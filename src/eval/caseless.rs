@@ -1,0 +1,35 @@
+//! A test set's words in a model, whatever their case.
+
+use hashbrown::HashMap;
+
+use crate::model::Embeddings;
+
+/// As in gensim, words are compared in upper case, and of those that then agree the first row stands for all.
+pub(super) struct Caseless<'a> {
+    model: &'a Embeddings,
+    rows: HashMap<String, Option<usize>>,
+}
+
+impl<'a> Caseless<'a> {
+    /// Looks for `words` in the model's first `top` rows.
+    pub fn new(model: &'a Embeddings, words: impl Iterator<Item = &'a String>, top: usize) -> Self {
+        let mut rows: HashMap<_, _> =
+            words.map(|word| (model.normalize(word).to_uppercase(), None)).collect();
+        for (row, word) in model.words().take(top).enumerate() {
+            if let Some(first) = rows.get_mut(&word.to_uppercase()) {
+                first.get_or_insert(row);
+            }
+        }
+        Self { model, rows }
+    }
+
+    /// The row of one of the words that were looked for.
+    pub fn find(&self, word: &str) -> Option<usize> {
+        self.of_spelling(&self.model.normalize(word))
+    }
+
+    /// The row that stands for a word as the model spells it.
+    pub fn of_spelling(&self, word: &str) -> Option<usize> {
+        *self.rows.get(&word.to_uppercase())?
+    }
+}

@@ -1,0 +1,142 @@
+//! Word pairs with people's judgements of their similarity.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use super::caseless::Caseless;
+use super::correlation::{pearson, spearman};
+use super::fields::{Splitter, is_comment};
+use crate::corpus::Decoding;
+use crate::corpus::list::read_lines;
+use crate::corpus::source::name_of;
+use crate::error::{Error, Result};
+use crate::model::Embeddings;
+use crate::search::exact::cosine;
+
+/// The most lines, a title and a header among them, that may come before the first pair.
+const PREAMBLE: usize = 5;
+
+/// Pairs of words with a score each, such as WordSim-353 or SimLex-999.
+///
+/// ```no_run
+/// # fn main() -> w2v::Result<()> {
+/// let model = w2v::Embeddings::open("corpus.w2v")?;
+/// let score = w2v::WordPairs::open("wordsim353.tsv", w2v::Decoding::default())?.evaluate(&model);
+/// println!("{:?} on {} pairs", score.spearman, score.answered);
+/// # Ok(()) }
+/// ```
+#[derive(Clone, Debug)]
+pub struct WordPairs {
+    pairs: Vec<([String; 2], f64)>,
+    warnings: Vec<String>,
+}
+
+/// How well a model's cosines agree with the scores of word pairs.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct PairScore {
+    /// The rank correlation. There is none with fewer than two distinct scores or cosines.
+    pub spearman: Option<f64>,
+    /// The linear correlation.
+    pub pearson: Option<f64>,
+    /// The pairs whose words both have a vector.
+    pub answered: usize,
+    /// The other pairs.
+    pub skipped: usize,
+}
+
+impl WordPairs {
+    /// Reads lines of two words and a score, with tabs, commas, semicolons or spaces between them.
+    ///
+    /// `#` starts a comment, and there may be a header. Where there are more columns, the score is the first
+    /// number after the words, and a [warning](Self::warnings) says so.
+    pub fn open(path: impl AsRef<Path>, decoding: Decoding) -> Result<Self> {
+        let (name, mut lines) = (name_of(path.as_ref()), read_lines(path.as_ref(), decoding)?);
+        lines.retain(|line| !is_comment(&line.1));
+        let splitter = Splitter::choose(lines.iter().map(|line| &*line.1), 3);
+        let mut rows: Vec<_> = lines.iter().map(|(number, line)| (*number, splitter.split(line))).collect();
+        rows.retain(|row| !row.1.is_empty());
+
+        let not_a_pair = |line: usize, what: &str| {
+            Error::input(format!(
+                "{name}, line {line}: {what}; a line has two words and a score, as in `tiger cat 7.35`, or starts with #"
+            ))
+        };
+        let score_column =
+            |fields: &[String]| (2..fields.len()).find(|&column| number(&fields[column]).is_some());
+        let found = rows
+            .iter()
+            .take(PREAMBLE + 1)
+            .enumerate()
+            .find_map(|(row, (_, fields))| Some((row, score_column(fields)?)));
+        let (start, column) =
+            found.ok_or_else(|| not_a_pair(rows.first().map_or(1, |row| row.0), "no pair starts here"))?;
+        let (preamble, rows) = rows.split_at(start);
+        // pandas and R write the row's number before it.
+        let numbered = column > 2 && rows.iter().all(|row| row.1[0].parse::<u64>().is_ok());
+        let (first, width) = (usize::from(numbered), rows[0].1.len());
+
+        let mut pairs = Vec::new();
+        for (line, fields) in rows {
+            // Such a file has no spare columns, so one more is a decimal comma or a word with a space.
+            if fields.len() <= column || width == column + 1 && fields.len() > width {
+                return Err(not_a_pair(
+                    *line,
+                    &format!("{} fields, where line {} has {width}", fields.len(), rows[0].0),
+                ));
+            }
+            let score = number(&fields[column])
+                .ok_or_else(|| not_a_pair(*line, &format!("{:?} is not a number", fields[column])))?;
+            let words = [fields[first].clone(), fields[first + 1].clone()];
+            if words.iter().any(String::is_empty) {
+                return Err(not_a_pair(*line, "a word is missing"));
+            }
+            pairs.push((words, score));
+        }
+
+        let mut warnings = Vec::new();
+        if let Some((last, _)) = preamble.last() {
+            warnings
+                .push(format!("{name}: up to line {last} there is no score, so that is taken for a header"));
+        }
+        if width > 3 {
+            let columns = format!(
+                "the words are taken from {} and {}, and the score from {}",
+                first + 1,
+                first + 2,
+                column + 1
+            );
+            warnings.push(format!("{name} has {width} columns: {columns}"));
+        }
+        Ok(Self { pairs, warnings })
+    }
+
+    /// What had to be assumed about the file.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// Scores a model as gensim's `evaluate_word_pairs` does, ignoring case, but over the whole vocabulary.
+    /// A model with subwords answers for unseen words too.
+    pub fn evaluate(&self, model: &Embeddings) -> PairScore {
+        let caseless = Caseless::new(model, self.pairs.iter().flat_map(|pair| &pair.0), usize::MAX);
+        let vector =
+            |word: &str| caseless.find(word).map(|row| Cow::from(model.row(row))).or_else(|| model.get(word));
+        let answers =
+            self.pairs.iter().filter_map(|([a, b], score)| Some((*score, cosine(&vector(a)?, &vector(b)?))));
+        // Rounded as the vectors are, so that a word's cosines with itself tie.
+        let (scores, cosines): (Vec<_>, Vec<_>) =
+            answers.map(|(score, cosine)| (score, f64::from(cosine as f32))).unzip();
+        PairScore {
+            spearman: spearman(&scores, &cosines),
+            pearson: pearson(&scores, &cosines),
+            answered: scores.len(),
+            skipped: self.pairs.len() - scores.len(),
+        }
+    }
+}
+
+/// Scores never run to thousands, so a comma is a decimal one.
+fn number(field: &str) -> Option<f64> {
+    field.replace(',', ".").replace('\u{2212}', "-").parse().ok().filter(|score: &f64| score.is_finite())
+}

@@ -1,0 +1,78 @@
+//! word2vec's binary format: a header line, then each word, a space, and its values as little-endian floats.
+
+use std::io::{self, BufReader, Read, Write};
+
+use super::embeddings::Embeddings;
+use super::format::Format;
+use super::import::{Header, Import, MAX_WORD, length_of, quote, read_word};
+use crate::corpus::Decoding;
+use crate::corpus::source::Source;
+use crate::error::{Error, Result};
+
+/// No trained value comes near this, and four bytes of text or of a shifted float often pass it.
+const WILD: f32 = 1e9;
+
+const OUT_OF_STEP: &str = "the rows are out of step: the header's dimension is wrong, the values are not 32-bit \
+                           floats, or a word holds a space; save the vectors as text";
+
+pub(super) fn read(source: Source, decoding: Decoding) -> Result<Embeddings> {
+    let (name, room) = (source.name.clone(), length_of(&source).map(|length| length / 4));
+    let failed = |cause| Error::io("read", &name, cause);
+    let mut reader = BufReader::with_capacity(256 << 10, source.into_reader());
+    let mut bytes = Vec::new();
+    read_word(&mut reader, b'\n', &mut bytes).map_err(failed)?;
+    let header = Header::parse(&bytes).ok_or_else(|| Header::missing(&name))?;
+    let mut import = Import::new(&name, Some(header.rows), header.dim, room, decoding)?;
+
+    let mut values = vec![0f32; header.dim];
+    while !import.is_full() {
+        if !read_word(&mut reader, b' ', &mut bytes).map_err(failed)? {
+            return Err(if bytes.len() > MAX_WORD {
+                import.fault(None, OUT_OF_STEP)
+            } else {
+                import.cut_off()
+            });
+        }
+        // word2vec.c ends each row with a newline, and gensim does not.
+        let word = &bytes[bytes.iter().take_while(|byte| matches!(byte, b'\n' | b'\r')).count()..];
+        // Nothing marks a row's start, so a slip shows only as noise in values and then in the next word.
+        let noise = word.iter().any(u8::is_ascii_control) || decoding.word(word).1;
+        if noise && values.iter().any(|value| value.abs() > WILD) {
+            return Err(import.fault(None, OUT_OF_STEP));
+        }
+        match reader.read_exact(bytemuck::cast_slice_mut(&mut values)) {
+            Err(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => return Err(import.cut_off()),
+            other => other.map_err(failed)?,
+        }
+        if let Some(value) = values.iter().find(|value| !value.is_finite()) {
+            let what = format!(
+                "the vector of {} holds {value}; the file is damaged, or its training diverged",
+                quote(word)
+            );
+            return Err(import.fault(None, what));
+        }
+        import.push(word, &values)?;
+    }
+    // This also takes an archive to its end, where its checksum is.
+    for byte in reader.bytes() {
+        if !byte.map_err(failed)?.is_ascii_whitespace() {
+            return Err(import.surplus(None));
+        }
+    }
+    import.finish(Format::Word2vecBinary)
+}
+
+/// Writes the rows as word2vec.c does, with a newline after each.
+pub(super) fn write(
+    out: &mut dyn Write,
+    words: &[impl AsRef<str>],
+    values: &[f32],
+    dim: usize,
+) -> io::Result<()> {
+    writeln!(out, "{} {dim}", words.len())?;
+    words.iter().zip(values.chunks(dim)).try_for_each(|(word, row)| {
+        [word.as_ref().as_bytes(), b" ", bytemuck::cast_slice(row), b"\n"]
+            .into_iter()
+            .try_for_each(|part| out.write_all(part))
+    })
+}

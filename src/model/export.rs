@@ -1,0 +1,233 @@
+//! Writes a model in our format or another's.
+
+use std::borrow::Cow;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use super::atomic::{check_writable, write_atomically};
+use super::embeddings::Embeddings;
+use super::format::Format;
+use super::import::quote;
+use super::native::About;
+use super::subwords::Subwords;
+use super::words::Words;
+use super::{binary, native, npy, text};
+use crate::error::{Error, Result};
+use crate::matrix::Floats;
+
+/// What [`Embeddings::export`] writes.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct ExportOptions {
+    format: Format,
+    output_vectors: bool,
+    top_words: Option<usize>,
+    replace_spaces: bool,
+}
+
+impl ExportOptions {
+    /// Every word and its vector, in this format.
+    pub fn new(format: Format) -> Self {
+        Self { format, output_vectors: false, top_words: None, replace_spaces: false }
+    }
+
+    /// Writes the [output vectors](Embeddings::output_vectors) in place of the word vectors.
+    pub fn output_vectors(self, output_vectors: bool) -> Self {
+        Self { output_vectors, ..self }
+    }
+
+    /// Writes only so many of the first words.
+    pub fn top_words(self, top_words: impl Into<Option<usize>>) -> Self {
+        Self { top_words: top_words.into(), ..self }
+    }
+
+    /// Writes `_` for the white space in a word that the format cannot hold, where otherwise that is an error.
+    pub fn replace_spaces(self, replace_spaces: bool) -> Self {
+        Self { replace_spaces, ..self }
+    }
+
+    /// Where the words go, for the formats that keep them in a second file: `vectors.npy` has
+    /// `vectors.words.txt`, and the projector's `vectors.tsv` has `vectors.metadata.tsv`.
+    pub fn words_path(&self, path: impl AsRef<Path>) -> Option<PathBuf> {
+        match self.format {
+            Format::Npy => Some(path.as_ref().with_extension("words.txt")),
+            Format::Projector => Some(path.as_ref().with_extension("metadata.tsv")),
+            _ => None,
+        }
+    }
+
+    /// Whether the format's usual readers would give `word` back.
+    fn holds(&self, word: &str) -> bool {
+        match self.format {
+            Format::W2v => true,
+            Format::Npy => !word.contains(['\n', '\r']),
+            // The projector leaves out blank lines, and takes a first line with a tab for a header.
+            Format::Projector => !word.contains(['\n', '\r', '\t']) && !word.trim().is_empty(),
+            _ => !word.is_empty() && !word.contains(is_space),
+        }
+    }
+
+    /// The words as they will be written.
+    fn spell<'a>(&self, words: impl Iterator<Item = &'a str>, path: &Path) -> Result<Vec<Cow<'a, str>>> {
+        let refuse = |what: String| Error::input(format!("{} was not written: {what}", path.display()));
+        let mut spelled = Vec::new();
+        for (row, word) in words.enumerate() {
+            // At the start of a file, it would be taken for a byte-order mark.
+            let marked = row == 0 && self.format == Format::Glove && word.starts_with('\u{feff}');
+            spelled.push(if self.holds(word) && !marked {
+                word.into()
+            } else if self.replace_spaces {
+                let blank = word.trim().is_empty();
+                let replaced = word.replace(|c| blank || is_space(c) || c == '\u{feff}', "_");
+                Cow::Owned(if word.is_empty() { "_".into() } else { replaced })
+            } else {
+                return Err(refuse(format!(
+                    "the {} format cannot hold the word {} in row {}; give --replace-spaces to write _ for its white \
+                     space, or use --format w2v",
+                    self.format,
+                    quote(word.as_bytes()),
+                    row + 1
+                )));
+            });
+        }
+        if spelled.iter().any(|word| matches!(word, Cow::Owned(_))) {
+            let mut seen = hashbrown::HashSet::new();
+            if let Some(word) = spelled.iter().find(|word| !seen.insert(&***word)) {
+                return Err(refuse(format!(
+                    "with _ for white space, two words become {word:?}; use --format w2v"
+                )));
+            }
+        }
+        Ok(spelled)
+    }
+}
+
+fn is_space(c: char) -> bool {
+    matches!(c, ' ' | '\t'..='\r')
+}
+
+impl Embeddings {
+    /// Writes a `.w2v` file. Whatever happens, `path` holds the whole old file or the whole new one.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        // A fresh checksum would hide any damage for good.
+        self.verify()?;
+        native::save(self, path.as_ref())
+    }
+
+    /// Writes the vectors for another program, as atomically as [`save`](Self::save). Every value reads back
+    /// as the same bits, and a word that would not read back the same is an error.
+    ///
+    /// A word2vec or GloVe file is compressed if its name ends in `.gz`, `.bz2`, `.xz` or `.zst`.
+    ///
+    /// ```
+    /// # fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("vectors.txt");
+    /// use w2v::{Embeddings, ExportOptions, Format};
+    ///
+    /// let embeddings = Embeddings::new(["cat", "dog"], vec![0.1, 2.0, -0.5, 0.0], 2)?;
+    /// embeddings.export(&path, &ExportOptions::new(Format::Word2vecText))?;
+    /// assert_eq!(std::fs::read_to_string(&path)?, "2 2\ncat 0.1 2.0\ndog -0.5 0.0\n");
+    /// # Ok(()) }
+    /// ```
+    pub fn export(&self, path: impl AsRef<Path>, options: &ExportOptions) -> Result<()> {
+        let (path, dim) = (path.as_ref(), self.dim);
+        let rows = options.top_words.map_or(self.len(), |top| top.min(self.len()));
+        if rows == 0 {
+            return Err(Error::setting("--top-words 0 leaves nothing to write; give 1 or more"));
+        }
+        let matrix = if options.output_vectors { self.output.as_ref() } else { Some(&self.input) };
+        let values = matrix.map(|matrix| matrix.slice(0..rows * dim)).ok_or_else(|| {
+            Error::input("the model has no output vectors; only a .w2v or fastText .bin trained with negative sampling does")
+        })?;
+        self.verify()?;
+        let words = || options.spell(self.words().take(rows), path);
+        match options.format {
+            Format::W2v if rows == self.len() && !options.output_vectors => native::save(self, path),
+            Format::W2v => native::save(&self.excerpt(values, options.output_vectors)?, path),
+            Format::Word2vecBinary => {
+                let words = words()?;
+                write_compressed(path, |out| binary::write(out, &words, &values, dim))
+            }
+            Format::Word2vecText | Format::Glove => {
+                let words = words()?;
+                write_compressed(path, |out| {
+                    if options.format == Format::Word2vecText {
+                        writeln!(out, "{rows} {dim}")?;
+                    }
+                    text::write(out, &values, dim, b' ', |row, line| {
+                        line.extend(words[row].bytes().chain([b' ']))
+                    })
+                })
+            }
+            Format::Npy => write_pair(path, options, &words()?, |out| npy::write(out, &values, dim)),
+            Format::Projector => {
+                write_pair(path, options, &words()?, |out| text::write(out, &values, dim, b'\t', |_, _| {}))
+            }
+            Format::FasttextBinary => Err(Error::setting(
+                "w2v reads fastText's .bin and does not write it; use --format word2vec-text, which is its .vec",
+            )),
+        }
+    }
+
+    /// A model of the first words, with `values` for their vectors.
+    fn excerpt(&self, values: Floats, of_output: bool) -> Result<Self> {
+        let (used, rows) = (0..values.len(), values.len() / self.dim);
+        Ok(Self {
+            counts: self.counts().map(|counts| counts[..rows].to_vec().into()),
+            about: About { progress: None, ..self.about.clone() },
+            output: self.output.as_ref().filter(|_| !of_output).map(|output| output.slice(used)),
+            subwords: self
+                .subwords
+                .clone()
+                .filter(|_| !of_output)
+                .map(|table| Subwords { own: None, ..table }),
+            ..Self::from_table(Words::new(self.words().take(rows))?, values, self.dim)?
+        })
+    }
+}
+
+/// A matrix, and its words a line each in a second file.
+fn write_pair(
+    path: &Path,
+    options: &ExportOptions,
+    words: &[Cow<str>],
+    matrix: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
+    let is_stream = path == Path::new("-") || path.starts_with("/dev") && !path.starts_with("/dev/shm");
+    let words_path = options.words_path(path).filter(|_| !is_stream).ok_or_else(|| {
+        Error::setting(format!(
+            "the {} format takes two files; give the name of an ordinary file",
+            options.format
+        ))
+    })?;
+    check_writable(&words_path)?;
+    // The words are written last but published first, so that a full disk leaves both old files, not a new
+    // matrix beside old words.
+    write_atomically(path, |out| {
+        matrix(out)?;
+        out.flush()?;
+        write_atomically(&words_path, |out| words.iter().try_for_each(|word| writeln!(out, "{word}")))
+            .map_err(io::Error::other)
+    })
+}
+
+/// Other programs go by a file's name, so it has to be true.
+fn write_compressed(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    fn through<W: Write>(encoder: W, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<W> {
+        let mut buffered = BufWriter::with_capacity(256 << 10, encoder);
+        fill(&mut buffered)?;
+        Ok(buffered.into_inner()?)
+    }
+    write_atomically(path, |out| match path.extension().and_then(|extension| extension.to_str()) {
+        Some("gz") => through(flate2::write::GzEncoder::new(out, flate2::Compression::default()), fill)?
+            .finish()
+            .map(drop),
+        Some("bz2") => through(bzip2::write::BzEncoder::new(out, bzip2::Compression::default()), fill)?
+            .finish()
+            .map(drop),
+        Some("xz") => through(liblzma::write::XzEncoder::new(out, 1), fill)?.finish().map(drop),
+        Some("zst") => through(zstd::Encoder::new(out, 0)?, fill)?.finish().map(drop),
+        _ => fill(out),
+    })
+}

@@ -1,0 +1,56 @@
+//! What `w2v info` says about a model.
+
+use serde::Serialize;
+
+use super::container::Container;
+use super::embeddings::Embeddings;
+use crate::corpus::Tokenizer;
+
+/// The facts, in the order in which they are shown. What does not apply is null.
+#[derive(Serialize)]
+struct Info<'a> {
+    words: usize,
+    dim: usize,
+    format: Option<String>,
+    format_version: Option<u64>,
+    kind: Option<&'a str>,
+    tokenizer: Option<Tokenizer>,
+    integer_ids: bool,
+    /// The sum of the vocabulary's counts.
+    tokens: Option<u64>,
+    output_vectors: bool,
+    subwords: Option<Subwords>,
+    training: &'a Option<serde_json::Value>,
+    progress: &'a Option<serde_json::Value>,
+}
+
+#[derive(Serialize)]
+struct Subwords {
+    min: u32,
+    max: u32,
+    buckets: u32,
+    stored: usize,
+}
+
+/// The facts about a model, as a JSON object.
+pub fn describe(model: &Embeddings) -> impl Serialize {
+    Info {
+        words: model.len(),
+        dim: model.dim,
+        format: model.format.map(|format| format.to_string()),
+        format_version: model.file.as_ref().map(Container::version),
+        kind: model.file.as_ref().map(Container::kind),
+        tokenizer: model.about.tokenizer,
+        integer_ids: model.about.integer_ids,
+        tokens: model.counts().map(|counts| counts.iter().copied().fold(0, u64::saturating_add)),
+        output_vectors: model.output.is_some(),
+        subwords: model.subwords().map(|table| Subwords {
+            min: table.ngrams.min,
+            max: table.ngrams.max,
+            buckets: table.ngrams.buckets,
+            stored: table.buckets.len(),
+        }),
+        training: &model.about.training,
+        progress: &model.about.progress,
+    }
+}

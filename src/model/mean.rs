@@ -1,0 +1,49 @@
+//! The vector of a text.
+
+use super::embeddings::Embeddings;
+use super::import::quote;
+use crate::corpus::Tokenizer;
+use crate::error::{Error, ErrorKind, Result};
+
+impl Embeddings {
+    /// The tokens of `text` under the model's tokenizer. Imported vectors have none: their tokens are what
+    /// stands between spaces, and one that is not in the vocabulary is cut further at its punctuation.
+    pub fn tokenize(&self, text: &str) -> Vec<String> {
+        if let Some(tokenizer) = self.tokenizer() {
+            return tokenizer.tokenize(text);
+        }
+        let cut = |token: String| {
+            if self.index(&token).is_some() {
+                vec![token]
+            } else {
+                Tokenizer::UnicodeKeepCase.tokenize(&token)
+            }
+        };
+        Tokenizer::Whitespace.tokenize(text).into_iter().flat_map(cut).collect()
+    }
+
+    /// The mean of the vectors of a text's [tokens](Self::tokenize), as they are and not at length 1.
+    /// Unknown tokens are left out, and it is an error if all are.
+    ///
+    /// ```
+    /// # fn main() -> w2v::Result<()> {
+    /// let embeddings = w2v::Embeddings::new(["black", "cat"], vec![1.0, 0.0, 0.0, 3.0], 2)?;
+    /// assert_eq!(embeddings.text_vector("a black cat!")?, [0.5, 1.5]);
+    /// # Ok(()) }
+    /// ```
+    pub fn text_vector(&self, text: &str) -> Result<Vec<f32>> {
+        let (mut sum, mut count) = (vec![0.0; self.dim], 0.0);
+        for vector in self.tokenize(text).iter().filter_map(|token| self.get(token)) {
+            sum.iter_mut().zip(&*vector).for_each(|(sum, &value)| *sum += f64::from(value));
+            count += 1.0;
+        }
+        if count == 0.0 {
+            let message = format!(
+                "no word of {} is in the model's vocabulary; try commoner words",
+                quote(text.as_bytes())
+            );
+            return Err(Error::new(ErrorKind::UnknownWord, message));
+        }
+        Ok(sum.iter().map(|sum| (sum / count) as f32).collect())
+    }
+}

@@ -1,0 +1,150 @@
+//! Tells a file's format from its first bytes, and hands it to its reader.
+
+use std::path::Path;
+
+use super::embeddings::Embeddings;
+use super::format::Format;
+use super::import::Header;
+use super::{binary, container, fasttext, native, text};
+use crate::corpus::Decoding;
+use crate::corpus::source::Source;
+use crate::error::{Error, Result};
+
+/// How to open a vector file, where [`Embeddings::open`] needs telling.
+///
+/// ```no_run
+/// # fn main() -> w2v::Result<()> {
+/// let latin1 = w2v::Decoding::from_label("latin1")?;
+/// let embeddings = w2v::OpenOptions::new().format(w2v::Format::Glove).decoding(latin1).open("vectors.txt")?;
+/// # Ok(()) }
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct OpenOptions {
+    format: Option<Format>,
+    decoding: Decoding,
+}
+
+impl OpenOptions {
+    /// The content tells the format, and words are UTF-8.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Reads the file as this format, whatever it looks like.
+    pub fn format(self, format: impl Into<Option<Format>>) -> Self {
+        Self { format: format.into(), ..self }
+    }
+
+    /// The encoding of the words. A `.w2v` file is always UTF-8.
+    pub fn decoding(self, decoding: Decoding) -> Self {
+        Self { decoding, ..self }
+    }
+
+    /// See [`Embeddings::open`].
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<Embeddings> {
+        self.read(Source::open(path.as_ref())?)
+    }
+
+    fn read(&self, source: Source) -> Result<Embeddings> {
+        let (name, head) = (&source.name, source.head());
+        if head.trim_ascii().is_empty() && head.len() < 1024 {
+            return Err(Error::input(format!("{name} is empty; give a file of word vectors")));
+        }
+        match self.format.or_else(|| binary_format(head)) {
+            Some(Format::W2v) if !container::recognises(head) => Err(Error::input(format!(
+                "{name} is not a .w2v file; leave out --from, and its content will tell"
+            ))),
+            Some(Format::W2v) => native::read(source),
+            Some(Format::Word2vecBinary) => binary::read(source, self.decoding),
+            Some(Format::FasttextBinary) => fasttext::read(source, self.decoding),
+            Some(format @ (Format::Npy | Format::Projector)) => Err(Error::setting(format!(
+                "w2v writes the {format} format and does not read it; give the vectors as word2vec text"
+            ))),
+            Some(format) => text::read(source, self.decoding, Some(format)),
+            None => match impostor(head) {
+                Some(what) if !text::starts_with_a_row(head) => {
+                    Err(Error::input(format!("{name} is {what}")))
+                }
+                _ => text::read(source, self.decoding, None),
+            },
+        }
+    }
+}
+
+impl Embeddings {
+    /// Opens a `.w2v` file, word2vec text or binary, GloVe, or fastText's `.vec` or `.bin`.
+    ///
+    /// The content tells the format. The file may be compressed with gzip, xz, zstd or bzip2, and `-` is
+    /// standard input. Show the user its [`warnings`](Self::warnings).
+    ///
+    /// A plain `.w2v` file is mapped: opening it takes the same short time whatever its size, and processes
+    /// share its memory. Replace such a file by renaming, as [`save`](Self::save) does. To write into it while
+    /// it is open may end the process.
+    ///
+    /// ```
+    /// # fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (text, model) = (folder.path().join("vectors.txt"), folder.path().join("vectors.w2v"));
+    /// std::fs::write(&text, "cat 0.5 0.25\ndog 0.5 0.5\n")?;
+    /// w2v::Embeddings::open(&text)?.save(&model)?;
+    ///
+    /// let embeddings = w2v::Embeddings::open(&model)?;
+    /// assert_eq!((embeddings.len(), embeddings.dim()), (2, 2));
+    /// # Ok(()) }
+    /// ```
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        OpenOptions::new().open(path)
+    }
+}
+
+fn binary_format(head: &[u8]) -> Option<Format> {
+    if container::recognises(head) {
+        return Some(Format::W2v);
+    }
+    if fasttext::recognises(head) {
+        return Some(Format::FasttextBinary);
+    }
+    let (first, body) = head.split_at(memchr::memchr(b'\n', head)?);
+    let Header { dim, .. } = Header::parse(first)?;
+    let control = body.iter().any(|&byte| byte < b' ' && !byte.is_ascii_whitespace());
+    let undecodable = str::from_utf8(body).is_err_and(|error| error.error_len().is_some());
+    let binary = match text::numbers_in_first_line(body) {
+        // The bytes of a float or two may spell a number and a line end by chance.
+        1 => dim == 1 && control || dim > 1 && (control || undecodable),
+        0 => control || undecodable,
+        _ => false,
+    };
+    binary.then_some(Format::Word2vecBinary)
+}
+
+/// What people take for vector files, with the way from there.
+fn impostor(head: &[u8]) -> Option<&'static str> {
+    let starts =
+        |magic: &[u8]| head.get(..magic.len()).is_some_and(|start| start.eq_ignore_ascii_case(magic));
+    Some(match head {
+        _ if matches!(head, [0x80, 2..=5, ..]) || starts(b"ccopy_reg\n") || starts(b"(cgensim") => {
+            "a Python pickle, as gensim's save() writes, and only Python can read it; export it there with \
+             m = gensim.utils.SaveLoad.load(path); getattr(m, 'wv', m).save_word2vec_format('vectors.bin', binary=True)"
+        }
+        _ if starts(b"\x93NUMPY") => {
+            "a NumPy array, which has no words; write the words and their vectors as word2vec text"
+        }
+        _ if starts(b"PK\x03\x04") => "a zip archive; unpack it, and give the vector file that is in it",
+        _ if head.get(257..262) == Some(b"ustar") => {
+            "a tar archive; unpack it, and give the vector file that is in it"
+        }
+        _ if starts(b"version https://git-lfs") => {
+            "a Git LFS pointer; fetch the real file with `git lfs pull`"
+        }
+        _ if starts(b"<!doctype html") || starts(b"<html") => {
+            "a web page, as a failed download leaves; download the vectors again"
+        }
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => return None,
+        _ if head.iter().take(512).filter(|&&byte| byte == 0).count() > 1 && !head[0].is_ascii_graphic() => {
+            "binary data in no format that w2v knows; give a .w2v file, word2vec text or binary, GloVe, or fastText's \
+             .vec or .bin"
+        }
+        _ => return None,
+    })
+}

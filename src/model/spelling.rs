@@ -1,0 +1,61 @@
+//! The error for an unknown word, with the nearest spellings.
+
+use rayon::prelude::*;
+
+use super::embeddings::Embeddings;
+use super::import::quote;
+use crate::error::{Error, ErrorKind};
+
+/// Only the commonest words are compared, so that a miss stays quick in a model of millions.
+const COMPARED: usize = 200_000;
+
+/// Comparing takes the square of a word's length.
+const LONGEST: usize = 64;
+
+const SUGGESTIONS: usize = 3;
+
+impl Embeddings {
+    pub(super) fn unknown(&self, word: &str) -> Error {
+        let near: Vec<_> =
+            self.spellings(word).into_iter().map(|row| quote(self.words.get(row).as_bytes())).collect();
+        let remedy = match &near[..] {
+            [] => "check the spelling, or try a commoner word".into(),
+            [only] => format!("did you mean {only}?"),
+            [first @ .., last] => format!("did you mean {} or {last}?", first.join(", ")),
+        };
+        Error::new(
+            ErrorKind::UnknownWord,
+            format!("{} is not in the model's vocabulary; {remedy}", quote(word.as_bytes())),
+        )
+    }
+
+    /// Rows, the nearest first, and the commoner of two that are as near.
+    fn spellings(&self, word: &str) -> Vec<usize> {
+        let lower = word.to_lowercase();
+        let length = lower.chars().count();
+        // A neighbouring number says nothing about an id.
+        if length > LONGEST || self.about.integer_ids {
+            return Vec::new();
+        }
+        let most = (length / 3).clamp(1, 3);
+        let compared = (0..self.len().min(COMPARED)).into_par_iter().filter_map(|row| {
+            let other =
+                Some(self.words.get(row)).filter(|other| other.chars().count().abs_diff(length) <= most)?;
+            Some((strsim::osa_distance(&lower, &other.to_lowercase()), row)).filter(|near| near.0 <= most)
+        });
+        let mut near: Vec<_> = compared.collect();
+        let capital =
+            lower.chars().take(1).flat_map(char::to_uppercase).chain(lower.chars().skip(1)).collect();
+        let variants = [capital, word.to_uppercase(), word.replace(' ', "_"), word.trim().into(), lower];
+        near.extend(variants.iter().filter_map(|variant| Some((0, self.index(variant)?))));
+        near.sort_unstable();
+
+        let mut rows = Vec::new();
+        for (_, row) in near {
+            if rows.len() < SUGGESTIONS && !rows.contains(&row) {
+                rows.push(row);
+            }
+        }
+        rows
+    }
+}

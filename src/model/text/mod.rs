@@ -1,0 +1,241 @@
+//! Vectors as text, a word a line: word2vec and fastText's `.vec` with a header, GloVe without.
+
+mod row;
+
+use std::io::{self, Read, Write};
+
+use rayon::prelude::*;
+
+use self::row::{Fault, Shape, trailing_numbers};
+use super::embeddings::Embeddings;
+use super::format::Format;
+use super::import::{BOM, Header, Import, Tally, length_of, quote};
+use crate::corpus::Decoding;
+use crate::corpus::source::Source;
+use crate::error::{Error, Result};
+
+/// How much is read while the block before it is parsed.
+const BLOCK: usize = 4 << 20;
+
+/// The lines of one task.
+const PIECE: usize = 64;
+
+/// The first rows vote on the dimension, since any one may have a word such as `route 66`.
+const VOTERS: usize = 64;
+
+/// `format` says whether there is a header. Without it, a first line of two whole numbers is one.
+pub(super) fn read(source: Source, decoding: Decoding, format: Option<Format>) -> Result<Embeddings> {
+    let (name, head) = (source.name.clone(), source.head());
+    // A value takes a digit and a space at least.
+    let room = length_of(&source).map(|length| length / 2);
+    // UTF-8 is decoded a word at a time, because word2vec.c cuts long words in the middle of a character.
+    let (reader, decoding): (Box<dyn Read + Send>, _) =
+        if decoding.is_strict_utf8(head.strip_prefix(BOM).unwrap_or(head)) {
+            (source.into_reader(), decoding)
+        } else {
+            (Box::new(decoding.reader(source)), Decoding::default())
+        };
+    let mut blocks = Blocks { name: &name, reader, rest: Vec::new(), newline: None, ended: false };
+    let mut block = blocks.next(1)?;
+    if block.starts_with(BOM) {
+        block.drain(..BOM.len());
+    }
+    let newline = blocks.newline.unwrap_or(b'\n');
+
+    let mut lines = lines_of(&block, newline, 1).0;
+    let header =
+        lines.first().and_then(|line| Header::parse(line.text)).filter(|_| format != Some(Format::Glove));
+    if header.is_some() {
+        lines.remove(0);
+    } else if format == Some(Format::Word2vecText) {
+        return Err(Header::missing(&name));
+    }
+    let dim = header.map_or_else(|| vote(&name, &lines), |header| Ok(header.dim))?;
+    let shape = Shape { dim, indented: lines.first().is_some_and(|line| row::is_indented(line.text, dim)) };
+    let mut import = Import::new(&name, header.map(|header| header.rows), dim, room, decoding)?;
+
+    let (mut first_line, mut skip, mut numbered) = (1, usize::from(header.is_some()), Tally::default());
+    while !block.is_empty() {
+        let (lines, next_line) = lines_of(&block, newline, first_line);
+        let (next, taken) = rayon::join(
+            || blocks.next(next_line),
+            || take(&lines[skip..], shape, &mut import, &mut numbered),
+        );
+        // The earlier fault is the one to report.
+        taken?;
+        (block, first_line, skip) = (next?, next_line, 0);
+    }
+    let mut model = import.finish(if header.is_some() { Format::Word2vecText } else { Format::Glove })?;
+    let doubt =
+        "the number at the end is taken as part of the word; if it is a value too many, correct the row";
+    model.warnings.extend(numbered.warning(&name, doubt));
+    Ok(model)
+}
+
+/// Parses lines in parallel, and adds them in order.
+fn take(lines: &[Line], shape: Shape, import: &mut Import, numbered: &mut Tally) -> Result<()> {
+    let parsed = lines.par_chunks(PIECE).map(|lines| {
+        let (mut words, mut values) = (Vec::new(), Vec::new());
+        for line in lines {
+            words.push(row::parse(line.text, line.ended, shape, &mut values));
+            if words.last().is_some_and(Result::is_err) {
+                break;
+            }
+        }
+        (lines, words, values)
+    });
+    for (lines, words, values) in parsed.collect::<Vec<_>>() {
+        for (row, (line, word)) in lines.iter().zip(words).enumerate() {
+            let word =
+                word.map_err(|fault| import.fault(Some(line.number), explain(fault, line, shape.dim)))?;
+            if import.is_full() {
+                return Err(import.surplus(Some(line.number)));
+            }
+            import.push(word.bytes, &values[row * shape.dim..][..shape.dim])?;
+            if word.ends_in_a_number {
+                numbered.add(import.rows, word.bytes);
+            }
+        }
+    }
+    Ok(())
+}
+
+fn explain(fault: Fault, line: &Line, dim: usize) -> String {
+    let word = quote(row::fields(line.text).next().unwrap_or_default());
+    let repair = "correct or remove the row";
+    match fault {
+        Fault::Short(_) | Fault::CutOff | Fault::NotANumber(_) if !line.ended => {
+            format!(
+                "the file ends in the middle of the vector of {word}; it is cut off, so copy or download it again"
+            )
+        }
+        Fault::Short(1) if Header::parse(line.text).is_none() || dim > 1 && line.number <= 2 => {
+            format!(
+                "{word} has 1 value, and {dim} are expected; {repair}, or give --from glove if line 1 is no header"
+            )
+        }
+        Fault::Short(found) | Fault::Long(found) => {
+            format!("{word} has {found} values, and {dim} are expected; {repair}")
+        }
+        Fault::CutOff => format!("the last value of {word} is cut off; {repair}"),
+        Fault::NotANumber(field) if field.contains(&b',') => {
+            format!(
+                "{} is not a number; write decimals with a point, and spaces or tabs between values",
+                quote(field)
+            )
+        }
+        Fault::NotANumber(field) => {
+            format!("{} in the vector of {word} is not a number; {repair}", quote(field))
+        }
+        Fault::NotFinite(field) => {
+            format!("{} in the vector of {word} is not a finite 32-bit number; {repair}", quote(field))
+        }
+    }
+}
+
+/// The dimension of a file with no header: the commonest among its first rows, or the earlier of two that tie.
+fn vote(name: &str, lines: &[Line]) -> Result<usize> {
+    let votes: Vec<_> = lines.iter().take(VOTERS).map(|line| trailing_numbers(line.text)).collect();
+    let winner = votes.iter().rev().max_by_key(|&dim| votes.iter().filter(|&other| other == dim).count());
+    winner
+        .copied()
+        .filter(|&dim| dim > 0)
+        .ok_or_else(|| no_row(name, lines.first().map_or(1, |line| line.number)))
+}
+
+fn no_row(name: &str, line: u64) -> Error {
+    Error::input(format!(
+        "{name}, line {line}: this is not a word and its values, as in `king 0.25 -0.5`, with spaces or tabs \
+         between them; give a file of word vectors, or make one from text with `w2v train`"
+    ))
+}
+
+/// How many fields of the first line that is not blank are numbers, the word left out.
+pub(super) fn numbers_in_first_line(text: &[u8]) -> usize {
+    let line = text.trim_ascii_start().split(|&byte| byte == b'\n').next().unwrap_or_default();
+    row::fields(line.trim_ascii_end()).skip(1).filter(|field| row::number(field).is_some()).count()
+}
+
+pub(super) fn starts_with_a_row(text: &[u8]) -> bool {
+    text.split(|&byte| byte == b'\n').next().is_some_and(|line| trailing_numbers(line.trim_ascii_end()) > 1)
+}
+
+/// A line that is not blank, without the white space at its end.
+struct Line<'a> {
+    text: &'a [u8],
+    number: u64,
+    /// Whether anything follows its last field, which shows that the field is whole.
+    ended: bool,
+}
+
+/// The lines of a block, and the number of the line after them.
+fn lines_of(block: &[u8], newline: u8, mut number: u64) -> (Vec<Line<'_>>, u64) {
+    let (mut lines, mut start) = (Vec::new(), 0);
+    for end in memchr::memchr_iter(newline, block).chain([block.len()]) {
+        let text = block[start..end].trim_ascii_end();
+        if !text.is_empty() {
+            lines.push(Line { text, number, ended: start + text.len() < block.len() });
+        }
+        (start, number) = (end + 1, number + 1);
+    }
+    (lines, number - 1)
+}
+
+/// A reader cut at line ends.
+struct Blocks<'a> {
+    name: &'a str,
+    reader: Box<dyn Read + Send>,
+    /// The start of a line that the last block cut.
+    rest: Vec<u8>,
+    /// CR only in a file without LF, since elsewhere a word may hold one.
+    newline: Option<u8>,
+    ended: bool,
+}
+
+impl Blocks<'_> {
+    /// Empty at the end. `line` is the number of the block's first line.
+    fn next(&mut self, line: u64) -> Result<Vec<u8>> {
+        let mut block = std::mem::take(&mut self.rest);
+        if self.ended {
+            return Ok(block);
+        }
+        block.reserve(BLOCK);
+        let read = self.reader.by_ref().take(BLOCK as u64).read_to_end(&mut block);
+        self.ended = read.map_err(|cause| Error::io("read", self.name, cause))? < BLOCK;
+        let newline = *self
+            .newline
+            .get_or_insert_with(|| if block.trim_ascii_end().contains(&b'\n') { b'\n' } else { b'\r' });
+        if !self.ended {
+            // The widest row is far shorter than a block.
+            let end = memchr::memrchr(newline, &block).ok_or_else(|| no_row(self.name, line))?;
+            self.rest = block.split_off(end + 1);
+        }
+        Ok(block)
+    }
+}
+
+/// Writes a line a row, each value in the fewest digits that read back as the same bits. `start` gives what
+/// comes before a row's values.
+pub(super) fn write(
+    out: &mut dyn Write,
+    values: &[f32],
+    dim: usize,
+    separator: u8,
+    start: impl Fn(usize, &mut Vec<u8>) + Sync,
+) -> io::Result<()> {
+    let (rows, batch) = (values.len() / dim, (BLOCK / 4).div_ceil(dim));
+    for first in (0..rows).step_by(batch) {
+        let pieces = (first..rows.min(first + batch)).into_par_iter().fold(Vec::new, |mut text, row| {
+            start(row, &mut text);
+            for &value in &values[row * dim..][..dim] {
+                text.extend(ryu::Buffer::new().format(value).as_bytes());
+                text.push(separator);
+            }
+            text.pop();
+            text.push(b'\n');
+            text
+        });
+        pieces.collect::<Vec<_>>().iter().try_for_each(|text| out.write_all(text))?;
+    }
+    Ok(())
+}

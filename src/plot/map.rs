@@ -1,0 +1,205 @@
+//! Words on a plane.
+
+use std::fmt::Write;
+
+use hashbrown::{HashMap, HashSet};
+use serde_json::json;
+
+use super::markup::{COLOURS, Text, page, svg};
+use super::pca;
+use crate::error::{Error, Result};
+use crate::model::{Embeddings, Query, SearchOptions};
+use crate::search::exact::unit;
+
+/// More words than this would make the page slow.
+const MAX_WORDS: usize = 20_000;
+
+/// How many neighbours the page shows for a word.
+const NEIGHBOURS: usize = 8;
+
+/// Words placed by the first two principal components of their vectors at length 1.
+///
+/// ```
+/// # fn main() -> w2v::Result<()> {
+/// let model = w2v::Embeddings::new(["cat", "dog", "<b>"], vec![1.0, 0.0, 0.9, 0.1, 0.0, 1.0], 2)?;
+/// let svg = w2v::WordMap::new(&model, model.words().take(200))?.svg("Pets");
+/// assert!(svg.contains(">cat<") && svg.contains(">&lt;b&gt;<"));
+/// # Ok(()) }
+/// ```
+#[derive(Clone, Debug)]
+pub struct WordMap<'a> {
+    model: &'a Embeddings,
+    words: Vec<String>,
+    /// About the origin. The greater of their width and height is 1, unless they all coincide.
+    points: Vec<[f64; 2]>,
+    /// The share of the variance that the plane keeps.
+    kept: f64,
+}
+
+impl<'a> WordMap<'a> {
+    /// Places 1 to 20,000 words, each once. Where labels would overlap, the earlier word gets its own first.
+    /// An unknown word is an error.
+    pub fn new(model: &'a Embeddings, words: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
+        let (mut kept_words, mut rows, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+        for word in words {
+            let word = word.as_ref();
+            let word = model.find(word).and_then(|row| model.word(row)).unwrap_or(word);
+            if seen.insert(word.to_owned()) {
+                rows.extend(unit(&model.vector(word)?));
+                kept_words.push(word.into());
+            }
+            if kept_words.len() > MAX_WORDS {
+                return Err(Error::limit(format!("a plot holds at most {MAX_WORDS} words; choose fewer")));
+            }
+        }
+        if kept_words.is_empty() {
+            return Err(Error::setting("there is no word to plot; give one or more"));
+        }
+        if !rows.iter().all(|value| value.is_finite()) {
+            return Err(Error::input(
+                "the model holds a value that is not finite; check it with `w2v info --verify`",
+            ));
+        }
+
+        let (mut points, kept) = pca::project(rows, model.dim());
+        let [xs, ys] = bounds(&points);
+        let size = (xs.1 - xs.0).max(ys.1 - ys.0).max(f64::MIN_POSITIVE);
+        for [x, y] in &mut points {
+            (*x, *y) = ((*x - xs.0.midpoint(xs.1)) / size, (*y - ys.0.midpoint(ys.1)) / size);
+        }
+        Ok(Self { model, words: kept_words, points, kept })
+    }
+
+    /// A still picture. Every word is a dot with its name as a tooltip, and has a label where there is room.
+    pub fn svg(&self, title: &str) -> String {
+        // The picture grows with the words, so that about as many of them find room.
+        let width = (70.0 * (self.words.len() as f64).sqrt()).clamp(900.0, 4000.0).round();
+        let height = (0.75 * width).round();
+        let [xs, ys] = bounds(&self.points);
+        let scale = ((width - 200.0) / (xs.1 - xs.0)).min((height - 130.0) / (ys.1 - ys.0)).min(width);
+        let dots: Vec<_> = self
+            .points
+            .iter()
+            .map(|[x, y]| [width / 2.0 + scale * x, height / 2.0 + 25.0 - scale * y])
+            .collect();
+
+        let (mut circles, mut labels, mut taken) = (String::new(), String::new(), Vec::new());
+        for (word, &[x, y]) in self.words.iter().zip(&dots) {
+            let _ = writeln!(
+                circles,
+                r#"<circle cx="{x:.1}" cy="{y:.1}" r="2.5"><title>{}</title></circle>"#,
+                Text(word)
+            );
+            let fits = |label: &Label| {
+                label.left >= 0.0 && label.right <= width && taken.iter().all(|other| label.clears(other))
+            };
+            if let Some(label) = Label::around(word, x, y).into_iter().find(fits) {
+                let Label { x, y, anchor, .. } = label;
+                let _ = writeln!(
+                    labels,
+                    r#"<text x="{x:.1}" y="{y:.1}" text-anchor="{anchor}">{}</text>"#,
+                    Text(word)
+                );
+                taken.push(label);
+            }
+        }
+        let mut subtitle = self.subtitle();
+        if taken.len() < self.words.len() {
+            let _ = write!(subtitle, "; there is room for {} labels", taken.len());
+        }
+        svg(
+            width,
+            height,
+            title,
+            &subtitle,
+            &format!("<g fill=\"{}\" fill-opacity=\".7\">\n{circles}</g>\n{labels}", COLOURS[0]),
+        )
+    }
+
+    /// One page that loads nothing, with pan, zoom, search, and on hover each word's nearest neighbours in the
+    /// whole model. It finds them with `options`, whose `k` it ignores.
+    pub fn html(&self, title: &str, options: &SearchOptions) -> Result<String> {
+        let queries: Vec<_> = self.words.iter().map(|word| Query::new().plus(word)).collect();
+        // Neighbours that are not on the map get numbers after those that are.
+        let mut names: Vec<&str> = self.words.iter().map(String::as_str).collect();
+        let mut numbers: HashMap<&str, usize> = names.iter().copied().zip(0..).collect();
+        let mut neighbours = Vec::new();
+        for hits in self.model.search_batch(&queries, &options.clone().k(NEIGHBOURS))? {
+            let mut near = Vec::new();
+            for hit in hits {
+                let number = *numbers.entry(hit.word).or_insert_with(|| {
+                    names.push(hit.word);
+                    names.len() - 1
+                });
+                near.push((number, rounded(hit.score.into(), 100.0)));
+            }
+            neighbours.push(near);
+        }
+        let points: Vec<_> = self.points.iter().map(|point| point.map(|value| rounded(value, 1e5))).collect();
+        // With no `<`, nothing in a word can end the script element or start a comment.
+        let data = json!({"words": names, "points": points, "neighbours": neighbours})
+            .to_string()
+            .replace('<', "\\u003c");
+        let body = format!(
+            include_str!("map.html"),
+            title = Text(title),
+            subtitle = self.subtitle(),
+            data = data,
+            script = include_str!("map.js")
+        );
+        Ok(page(title, include_str!("map.css"), &body))
+    }
+
+    fn subtitle(&self) -> String {
+        let (count, dim) = (self.words.len(), self.model.dim());
+        let words = if count == 1 { "word" } else { "words" };
+        format!(
+            "{count} {words} of {dim} dimensions, by PCA, which keeps {:.0}% of their variance",
+            100.0 * self.kept
+        )
+    }
+}
+
+/// A place for a word's name in the still picture.
+struct Label {
+    x: f64,
+    y: f64,
+    anchor: &'static str,
+    left: f64,
+    right: f64,
+}
+
+impl Label {
+    /// To the right of a dot, to its left, above it and below it.
+    fn around(word: &str, x: f64, y: f64) -> [Self; 4] {
+        // The viewer chooses the font, so this is an estimate.
+        let length: f64 = word.chars().map(|c| if c < '\u{1100}' { 7.0 } else { 12.0 }).sum();
+        let places = [
+            (5.0, 4.0, "start", 0.0),
+            (-5.0, 4.0, "end", 1.0),
+            (0.0, -6.0, "middle", 0.5),
+            (0.0, 14.0, "middle", 0.5),
+        ];
+        places.map(|(dx, dy, anchor, before)| {
+            let left = x + dx - before * length;
+            Self { x: x + dx, y: y + dy, anchor, left, right: left + length }
+        })
+    }
+
+    fn clears(&self, other: &Self) -> bool {
+        self.left > other.right + 3.0 || other.left > self.right + 3.0 || (self.y - other.y).abs() >= 12.0
+    }
+}
+
+/// The least and the greatest of each coordinate.
+fn bounds(points: &[[f64; 2]]) -> [(f64, f64); 2] {
+    [0, 1].map(|axis| {
+        points
+            .iter()
+            .fold((f64::MAX, f64::MIN), |(low, high), point| (low.min(point[axis]), high.max(point[axis])))
+    })
+}
+
+fn rounded(value: f64, steps: f64) -> f64 {
+    (value * steps).round() / steps
+}

@@ -1,0 +1,62 @@
+//! A word's character n-grams, hashed to buckets exactly as fastText does it.
+
+use serde::{Deserialize, Serialize};
+
+/// Which n-grams a word has, and how many buckets they share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Ngrams {
+    /// The shortest and the longest, in characters, the marks `<` and `>` among them.
+    pub min: u32,
+    pub max: u32,
+    pub buckets: u32,
+}
+
+impl Ngrams {
+    /// The most that `max` may be. It keeps the work for a word linear in its length.
+    pub const LONGEST: u32 = 255;
+
+    pub fn is_valid(self) -> bool {
+        self.min <= self.max && (1..=Self::LONGEST).contains(&self.max) && self.buckets > 0
+    }
+
+    /// The bucket of each n-gram of `<word>`, by start and then by length. A bucket may come more than once.
+    ///
+    /// It takes bytes because fastText does, and its files may hold words that are not UTF-8.
+    pub fn of(self, word: &[u8]) -> Vec<u32> {
+        let marked = [b"<", word, b">"].concat();
+        let characters: Vec<_> = marked.chunk_by(|_, next| next & 0xc0 == 0x80).collect();
+        let mut buckets = Vec::new();
+        for start in 0..characters.len() {
+            let mut hash = 2_166_136_261;
+            for (length, character) in (1..=self.max).zip(&characters[start..]) {
+                hash = character.iter().fold(hash, fnv);
+                let lone_mark = length == 1 && (start == 0 || start + 1 == characters.len());
+                if length >= self.min && !lone_mark {
+                    buckets.push(hash % self.buckets);
+                }
+            }
+        }
+        buckets
+    }
+}
+
+/// A step of FNV-1a, but for the sign extension that fastText's signed `char` brought, and its models keep.
+fn fnv(hash: u32, &byte: &u8) -> u32 {
+    (hash ^ byte as i8 as u32).wrapping_mul(16_777_619)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn n_grams_are_counted_in_characters_and_a_mark_alone_is_none() {
+        let hashes = |grams: &[&str]| -> Vec<u32> {
+            grams.iter().map(|gram| gram.as_bytes().iter().fold(2_166_136_261, fnv) % 1000).collect()
+        };
+        let of = |min, max, word: &str| Ngrams { min, max, buckets: 1000 }.of(word.as_bytes());
+        assert_eq!(of(3, 4, "aж中"), hashes(&["<aж", "<aж中", "aж中", "aж中>", "ж中>"]));
+        assert_eq!(of(1, 2, "ab"), hashes(&["<a", "a", "ab", "b", "b>"]));
+        assert_eq!(of(4, 6, "a"), hashes(&[]));
+    }
+}
