@@ -16,10 +16,6 @@ use crate::error::{Result, size};
 #[repr(transparent)]
 pub(crate) struct Address<T>(u64, PhantomData<T>);
 
-impl<T> Address<T> {
-    pub const NULL: Self = Self(0, PhantomData);
-}
-
 /// The shape of a copy between matrices whose rows are padded differently. All are counted in values.
 #[derive(Clone, Copy)]
 pub(crate) struct Rows {

@@ -46,7 +46,7 @@ pub(crate) trait Parameters {
     /// `opening` in `source` has these names.
     #[cfg(test)]
     fn assert_matches(ptx: &str, entry: &str, source: &str, opening: &str) {
-        fn list<'a>(text: &'a str, opening: &str) -> impl Iterator<Item = &'a str> {
+        fn list<'a>(text: &'a str, opening: &str) -> std::str::Split<'a, char> {
             let (_, rest) = text.split_once(opening).unwrap_or_else(|| panic!("there is no {opening}"));
             rest.split_once(')').unwrap().0.split(',')
         }

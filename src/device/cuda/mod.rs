@@ -8,6 +8,7 @@ mod kernel;
 mod stream;
 
 use std::fmt::Display;
+use std::mem::ManuallyDrop;
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -33,7 +34,8 @@ const CUDA_VERSION: i32 = 13;
 pub(crate) struct Gpu(Arc<Opened>);
 
 struct Opened {
-    context: Context,
+    /// Kept until the process ends, as the CUDA runtime keeps it: to make one again takes tenths of a second.
+    context: ManuallyDrop<Context>,
     name: String,
     multiprocessors: u32,
 }
@@ -82,7 +84,7 @@ impl Gpu {
             )));
         }
         let multiprocessors = attribute(DeviceAttribute::MultiprocessorCount)? as u32;
-        let context = Context::new(device).map_err(broken)?;
+        let context = ManuallyDrop::new(Context::new(device).map_err(broken)?);
         Ok(Self(Arc::new(Opened { context, name, multiprocessors })))
     }
 
@@ -121,7 +123,7 @@ impl Gpu {
     }
 
     fn enter(&self) -> CudaResult<()> {
-        CurrentContext::set_current(&self.0.context)
+        CurrentContext::set_current(&*self.0.context)
     }
 
     fn failure(&self, what: &str, cause: impl Display) -> Error {
@@ -146,7 +148,6 @@ pub(crate) fn unused_gpu_hint() -> Option<String> {
 
 /// One of cust's handles, which is released in its own context once no queued work can need it.
 struct Owned<T> {
-    // Fields drop in order, so the context outlives the handle.
     handle: T,
     gpu: Gpu,
 }

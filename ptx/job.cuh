@@ -1,0 +1,77 @@
+// What a training kernel is given, and the random choices that follow from it. The choices repeat
+// src/aggregate/draws.rs; src/aggregate/cuda/kernels.rs has the host's side of these types.
+#pragma once
+#include "warp.cuh"
+
+constexpr u32 BREAK = ~0u;
+
+struct Aggregate {
+    u64 start, end;      // the centres, as positions in the whole id stream
+    u64 floor, ceiling;  // the positions that are on the device
+    u64 shift;           // added to a position, with wrapping, gives its index in `ids`
+    u64 seed;
+    float rate;
+    u32 first_tag, tag_count, padding;
+};
+
+// A row's room is how many other blocks may run before its updates are damped. A frozen row has none.
+struct Tag {
+    u32 row;
+    float room;
+};
+
+struct Tally {
+    double loss;
+    u64 predictions;
+};
+
+#define JOB_PARAMETERS \
+    const Aggregate *aggregates, u32 aggregate_count, u32 *ticket, const Tag *tags, const u32 *ids, \
+    const u32 *keep, u32 window, u32 fixed_window, \
+    const uint2 *buckets, u32 words, u32 negatives, u32 live_sets, u32 reuse, \
+    const u64 *path_starts, const u32 *path_steps, u32 first_node, \
+    const u64 *piece_starts, const u32 *piece_rows, \
+    float *input, float *output, u32 stride, const float *input_room, const float *output_room, \
+    float per_block, u32 hot_nodes, u32 copies, u32 first_copy, float *scratch, Tally *tally
+
+#define JOB_ARGUMENTS \
+    aggregates, aggregate_count, ticket, tags, ids, keep, window, fixed_window, buckets, words, negatives, \
+    live_sets, reuse, path_starts, path_steps, first_node, piece_starts, piece_rows, input, output, stride, \
+    input_room, output_room, per_block, hot_nodes, copies, first_copy, scratch, tally
+
+// The parameters under one name. Everything is inlined, so they stay in constant memory.
+struct Job {
+    const Aggregate *aggregates; u32 aggregate_count; u32 *ticket; const Tag *tags; const u32 *ids;
+    const u32 *keep; u32 window, fixed_window;
+    const uint2 *buckets; u32 words, negatives, live_sets, reuse;
+    const u64 *path_starts; const u32 *path_steps; u32 first_node;
+    const u64 *piece_starts; const u32 *piece_rows;
+    float *input, *output; u32 stride; const float *input_room, *output_room;
+    float per_block; u32 hot_nodes, copies, first_copy; float *scratch; Tally *tally;
+};
+
+DEVICE u64 bits(u64 seed, u64 counter) {
+    u64 z = seed + counter * 0x9e3779b97f4a7c15ull;
+    z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9ull;
+    z = (z ^ (z >> 27)) * 0x94d049bb133111ebull;
+    return z ^ (z >> 31);
+}
+
+DEVICE u32 reach_at(const Job &job, const Aggregate &aggregate, u64 position) {
+    return job.window - (job.fixed_window ? 0 : __umulhi(bits(aggregate.seed, position) >> 32, job.window));
+}
+
+// Negative number `which` of the aggregate's kept token number `centre`.
+DEVICE u32 negative(const Job &job, const Aggregate &aggregate, u32 centre, u32 which) {
+    const u32 turn = centre / job.live_sets, slot = centre % job.live_sets;
+    const u32 set = (turn + slot) / job.reuse * job.live_sets + slot;
+    const u64 draw = bits(bits(~aggregate.seed, aggregate.start), u64(set) * job.negatives + which);
+    const u32 bucket = __umulhi(draw >> 32, job.words);
+    const uint2 entry = job.buckets[bucket];
+    return u32(draw) < entry.x ? bucket : entry.y;
+}
+
+// What to multiply a row's update by. At zero the row must not be written at all.
+DEVICE float damping(const Job &job, const Aggregate &aggregate, float room) {
+    return aggregate.rate == 0.f ? 0.f : fminf(1.f, room * job.per_block);
+}

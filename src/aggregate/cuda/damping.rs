@@ -1,0 +1,80 @@
+//! How much of each row's updates to apply while thousands of blocks run.
+//!
+//! All blocks that hold a row work out their update from the same old value, so a common row would
+//! overshoot by their number. Where more than [`HOLDERS`] are expected, updates are scaled down to add up to
+//! that many. A row's *load* is how often one block is expected to hold it at any moment, and its *room*,
+//! `HOLDERS / load`, is how many other blocks may run before that begins. Kernels are given the rooms, and
+//! with each launch the number of blocks.
+
+use crate::aggregate::Job;
+
+const HOLDERS: f32 = 16.0;
+
+/// The inputs of an average window of 5, at which [`HOLDERS`] was chosen.
+const USUAL_INPUTS: f32 = 6.0;
+
+/// The room of a row that is never written.
+pub(super) const FROZEN: f32 = 0.0;
+
+/// Finite, so that a kernel can multiply it by anything.
+pub(super) fn room(load: f32) -> f32 {
+    (HOLDERS / load).min(f32::MAX)
+}
+
+/// What a kernel multiplies rooms by while `blocks` run. A block is in nobody's way when it is alone.
+pub(super) fn per_block(blocks: u32) -> f32 {
+    (1.0 / (blocks - 1) as f32).min(f32::MAX)
+}
+
+/// The room of every row.
+pub(super) struct Rooms {
+    pub input: Vec<f32>,
+    pub output: Vec<f32>,
+}
+
+impl Rooms {
+    pub fn new(job: &Job, input_rows: usize, ring: bool) -> Self {
+        let (shares, inputs) = centres(job);
+        // The ring holds a whole window. Otherwise skip-gram holds an input for one score and while its
+        // update is under way, and CBOW holds all of them for a part of the step.
+        let held = match (ring, job.cbow) {
+            (true, _) => (2 * job.window + 1) as f32,
+            (false, false) => USUAL_INPUTS / 2.0,
+            (false, true) => inputs.max(USUAL_INPUTS) / 2.0,
+        };
+        // In skip-gram a target's update is the sum of one for each input.
+        let weight = if job.cbow { 1.0 } else { (inputs / USUAL_INPUTS).max(1.0) };
+
+        let (mut input, mut output) = (vec![0.0; input_rows], vec![0.0; job.output_rows()]);
+        for (word, share) in (0..).zip(shares) {
+            for &row in job.pieces.map_or(&[word][..], |pieces| pieces.get(word)) {
+                input[row as usize] += held * share;
+            }
+            if let Some(negatives) = job.negatives {
+                let drawn = negatives.count as f32 * negatives.sampler.shares[word as usize];
+                output[word as usize] = weight * (share + drawn);
+            }
+            for &step in job.paths.map_or(&[][..], |paths| paths.get(word)) {
+                output[job.first_node() + (step >> 1) as usize] += weight * share;
+            }
+        }
+        for (row, load) in (0..).zip(&mut input) {
+            *load = if job.is_frozen(row) { FROZEN } else { room(*load) };
+        }
+        for load in &mut output {
+            *load = if job.frozen_output { FROZEN } else { room(*load) };
+        }
+        Self { input, output }
+    }
+}
+
+/// Each word's share of the centres, and about how many words a centre's window has.
+fn centres(job: &Job) -> (Vec<f32>, f32) {
+    let kept =
+        job.counts.iter().zip(job.keep).map(|(&count, &keep)| count as f64 * f64::from(keep) / 2f64.powi(32));
+    let total = kept.clone().sum::<f64>().max(1.0);
+    let sentences = (job.ids.len() as u64).saturating_sub(job.counts.iter().sum()).max(1);
+    let window = f64::from(job.window);
+    let both_sides = if job.fixed_window { 2.0 * window } else { window + 1.0 };
+    (kept.map(|kept| (kept / total) as f32).collect(), both_sides.min(total / sentences as f64) as f32)
+}
