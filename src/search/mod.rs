@@ -5,6 +5,8 @@
 
 mod best;
 mod cpu;
+#[cfg(feature = "cuda")]
+mod cuda;
 pub(crate) mod exact;
 mod metric;
 #[cfg(test)]
@@ -13,8 +15,8 @@ mod tests;
 use rayon::prelude::*;
 
 pub use self::metric::{Method, Metric};
-use crate::device::Device;
-use crate::error::{Error, ErrorKind, Result};
+use crate::device::{Device, Gpu};
+use crate::error::{Error, Result};
 use crate::simd::Simd;
 
 /// How many more rows a device is asked for, so that its rounding does not decide the last places.
@@ -93,8 +95,9 @@ fn nearest(rows: Rows, metric: Metric, queries: &[f32], k: usize, device: Device
         Device::Auto | Device::Cpu => {
             Ok(cpu::nearest(Simd::choose()?, rows, Scoring::Metric(metric), queries, k))
         }
-        Device::Cuda(_) => {
-            Err(Error::new(ErrorKind::Device, "this w2v cannot search on a GPU; use --device cpu"))
-        }
+        #[cfg(feature = "cuda")]
+        Device::Cuda(ordinal) => cuda::nearest(&Gpu::open(ordinal)?, rows, metric, queries, k),
+        #[cfg(not(feature = "cuda"))]
+        Device::Cuda(ordinal) => match Gpu::open(ordinal)? {},
     }
 }

@@ -8,12 +8,12 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::*;
 
 /// Values in [-1, 1). With few `levels`, sums are exact and many tie.
-fn values(count: usize, seed: u64, levels: u64) -> Vec<f32> {
+pub(super) fn values(count: usize, seed: u64, levels: u64) -> Vec<f32> {
     let level = |i: usize| xxh3_64_with_seed(&i.to_le_bytes(), seed) % levels;
     (0..count).map(|i| 2.0 * level(i) as f32 / levels as f32 - 1.0).collect()
 }
 
-fn norms(values: &[f32], dim: usize) -> Vec<f32> {
+pub(super) fn norms(values: &[f32], dim: usize) -> Vec<f32> {
     values.chunks(dim).map(|row| row.iter().map(|value| value * value).sum::<f32>().sqrt()).collect()
 }
 
