@@ -12,6 +12,7 @@ mod model;
 mod plot;
 mod search;
 mod simd;
+mod train;
 mod vocab;
 
 pub use corpus::*;
@@ -21,3 +22,4 @@ pub use eval::*;
 pub use model::*;
 pub use plot::*;
 pub use search::*;
+pub use train::*;

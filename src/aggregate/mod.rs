@@ -4,15 +4,20 @@
 
 #[cfg(test)]
 pub(crate) mod cases;
+pub(crate) mod cpu;
 #[cfg_attr(not(feature = "cuda"), path = "cuda/absent.rs")]
 pub(crate) mod cuda;
 pub(crate) mod draws;
+mod merge;
 #[cfg(test)]
 mod reference;
 #[cfg(test)]
 mod sigmoid;
 
+use std::iter::Sum;
 use std::ops::{AddAssign, Range};
+
+use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::matrix::Matrix;
@@ -21,6 +26,9 @@ use crate::vocab::sampler::Sampler;
 
 /// The sigmoid is 0 below minus this score, and 1 above it.
 pub(crate) const SATURATION: f32 = 6.0;
+
+/// How many ids an aggregate has, unless the stream or its document ends first.
+pub(crate) const SPAN: usize = 512;
 
 /// A span of the id stream, which one CPU thread or one CUDA block trains from start to end.
 ///
@@ -73,6 +81,19 @@ impl Job<'_> {
         self.first_node() + self.paths.map_or(0, |_| self.counts.len() - 1)
     }
 
+    /// How many targets a centre has, roughly.
+    pub fn targets(&self) -> f64 {
+        let path = self.paths.map_or(0.0, |_| (self.counts.len() as f64).log2());
+        path + self.negatives.map_or(0.0, |negatives| 1.0 + f64::from(negatives.count))
+    }
+
+    /// How long one CPU thread takes for a centre, to within a factor of about two.
+    pub fn seconds_per_centre(&self, dim: usize) -> f64 {
+        let contexts = f64::from(self.window.min(1000) + 1) * if self.fixed_window { 2.0 } else { 1.0 };
+        let rows = if self.cbow { contexts + self.targets() } else { contexts * self.targets() };
+        100e-9 + 0.09e-9 * rows * dim as f64
+    }
+
     #[inline]
     pub fn is_frozen(&self, input_row: u32) -> bool {
         self.frozen.get(input_row as usize).is_some_and(|&frozen| frozen)
@@ -96,7 +117,7 @@ pub(crate) struct Weights {
 }
 
 /// The loss that a batch met, each part measured before the step that it led to.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Tally {
     /// The negative log-likelihood, summed over all predictions and their targets.
     pub loss: f64,
@@ -104,10 +125,25 @@ pub(crate) struct Tally {
     pub predictions: u64,
 }
 
+impl Tally {
+    /// The loss of one prediction.
+    pub fn mean(self) -> f64 {
+        self.loss / self.predictions.max(1) as f64
+    }
+}
+
 impl AddAssign for Tally {
     fn add_assign(&mut self, other: Self) {
         self.loss += other.loss;
         self.predictions += other.predictions;
+    }
+}
+
+impl Sum for Tally {
+    fn sum<I: Iterator<Item = Self>>(tallies: I) -> Self {
+        let mut total = Self::default();
+        tallies.for_each(|tally| total += tally);
+        total
     }
 }
 

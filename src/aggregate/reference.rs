@@ -1,5 +1,7 @@
 //! What it means to train on an aggregate, in plain loops. The fast engines are tested against this.
 
+use std::collections::BTreeMap;
+
 use super::sigmoid::sigmoid;
 use super::{Aggregate, Engine, Job, Tally, Weights, draws};
 use crate::error::Result;
@@ -66,19 +68,24 @@ impl Reference<'_> {
         let ts: Vec<Vec<f32>> = targets.iter().map(|&(row, _)| output.row(row).to_vec()).collect();
 
         let mut loss = 0.0;
+        // The changes are summed apart and applied together, so that small ones are not rounded away.
+        let (mut input_changes, mut output_changes) = (BTreeMap::new(), BTreeMap::new());
+        let zeros = || vec![0.0; xs[0].len()];
         for (rows, x) in inputs.iter().zip(&xs) {
             for (&(target, label), t) in targets.iter().zip(&ts) {
                 let score: f32 = x.iter().zip(t).map(|(x, t)| x * t).sum();
                 loss += f64::from((1.0 - 2.0 * label) * score).exp().ln_1p();
                 let gradient = rate * (label - sigmoid(score));
                 for &(row, _) in rows.iter().filter(|&&(row, _)| !self.job.is_frozen(row)) {
-                    add_scaled(input.row_mut(row as usize), gradient, t);
+                    add_scaled(input_changes.entry(row as usize).or_insert_with(zeros), gradient, t);
                 }
                 if !self.job.frozen_output {
-                    add_scaled(output.row_mut(target), gradient, x);
+                    add_scaled(output_changes.entry(target).or_insert_with(zeros), gradient, x);
                 }
             }
         }
+        input_changes.iter().for_each(|(&row, change)| add_scaled(input.row_mut(row), 1.0, change));
+        output_changes.iter().for_each(|(&row, change)| add_scaled(output.row_mut(row), 1.0, change));
         loss
     }
 }
@@ -110,4 +117,40 @@ impl Engine for Reference<'_> {
     fn finish(self: Box<Self>) -> Result<Weights> {
         Ok(self.weights)
     }
+}
+
+#[test]
+fn the_step_follows_the_finite_differences_of_its_loss() {
+    super::cases::for_each(2, |case| {
+        let case = super::cases::Case {
+            dim: 7,
+            words: 40,
+            ids: vec![0],
+            frozen: false,
+            frozen_output: false,
+            ..case
+        };
+        case.run(0.0, |job, weights| {
+            // A repeated input and target, and a mean of two rows.
+            let inputs = [vec![(0, 1.0)], vec![(0, 1.0)], vec![(1, 0.5), (2, 0.5)]];
+            let targets = [(0, 1.0), (1, 0.0), (1, 0.0)];
+            fn value(weights: &mut Weights, output: bool, row: usize) -> &mut f32 {
+                &mut (if output { &mut weights.output } else { &mut weights.input }).row_mut(row)[3]
+            }
+            let mut stepped = Reference { job, weights: case.start() };
+            stepped.step(&inputs, &targets, 1.0);
+            for (output, row, share) in [(false, 0, 1.0), (false, 2, 0.5), (true, 0, 1.0), (true, 1, 1.0)] {
+                let loss_at = |offset: f32| {
+                    let mut moved = Reference { job, weights: case.start() };
+                    *value(&mut moved.weights, output, row) += offset;
+                    moved.step(&inputs, &targets, 0.0) as f32
+                };
+                let slope = (loss_at(0.01) - loss_at(-0.01)) / 0.02;
+                let change =
+                    *value(&mut stepped.weights, output, row) - *value(&mut case.start(), output, row);
+                assert!((share * change + slope).abs() < 1e-3, "a change of {change} on a slope of {slope}");
+            }
+            Box::new(Reference { job, weights })
+        });
+    });
 }

@@ -33,6 +33,10 @@ impl Failure {
         Self { code: Self::INTERRUPTED, message: String::new() }
     }
 
+    pub fn with_code(code: u8, message: String) -> Self {
+        Self { code, message }
+    }
+
     pub fn report(self) -> ExitCode {
         if self.code != 0 && !self.message.is_empty() {
             to_stderr(format_args!("error: {self}"));

@@ -2,6 +2,7 @@
 
 mod analogy;
 mod completions;
+mod corpus;
 mod encoding;
 mod eval;
 mod export;
@@ -11,11 +12,14 @@ mod model;
 mod paths;
 mod plot;
 mod print;
+mod progress;
 mod prompt;
 mod search;
+mod signals;
 mod similar;
 mod tokenize;
 mod train;
+mod training;
 mod vector;
 
 use std::process::ExitCode;

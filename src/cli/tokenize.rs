@@ -1,10 +1,46 @@
 //! `w2v tokenize`.
 
-use super::{Failure, Globals};
+use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
+
+use super::corpus::CorpusArgs;
+use super::{Failure, Globals, warn};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Files or folders, or - for standard input
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    corpus: CorpusArgs,
+}
 
-pub fn run(_args: Args, _globals: &Globals) -> Result<(), Failure> {
-    Err(Failure::new("this command is not written yet"))
+pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
+    let corpus = args.corpus.open(&args.inputs)?;
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    let (mut in_sentence, mut first) = (false, true);
+    let warnings = corpus.for_each_token(|token| {
+        let before = match (globals.json, token, in_sentence) {
+            (false, Some(_), false) => "",
+            (false, Some(_), true) => " ",
+            (false, None, _) => "\n",
+            (true, Some(_), false) if first => "[[",
+            (true, Some(_), false) => ",\n[",
+            (true, Some(_), true) => ",",
+            (true, None, _) => "]",
+        };
+        (in_sentence, first) = (token.is_some(), false);
+        out.write_all(before.as_bytes())?;
+        match token {
+            Some(token) if globals.json => serde_json::to_writer(&mut out, token).map_err(io::Error::from)?,
+            _ => out.write_all(token.unwrap_or_default().as_bytes())?,
+        }
+        Ok::<(), Failure>(())
+    })?;
+    if globals.json {
+        writeln!(out, "{}", if first { "[]" } else { "]" })?;
+    }
+    out.flush()?;
+    warnings.iter().for_each(warn);
+    Ok(())
 }

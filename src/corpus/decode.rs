@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use encoding_rs::{DecoderResult, Encoding, UTF_8};
+use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 use super::source::Source;
 use crate::error::{Error, Result};
@@ -50,6 +50,33 @@ impl Decoding {
     pub(crate) fn word(self, bytes: &[u8]) -> (std::borrow::Cow<'_, str>, bool) {
         let (word, replaced) = self.encoding.decode_without_bom_handling(bytes);
         (word, replaced && !self.lossy)
+    }
+
+    /// Refuses a source that is plainly something other than text.
+    pub(crate) fn check_is_text(self, source: &Source) -> Result<()> {
+        let head = source.head();
+        let encoding = Encoding::for_bom(head).map_or(self.encoding, |(encoding, _)| encoding);
+        let controls = head.iter().filter(|byte| matches!(byte, 0..=8 | 14..=26 | 28..=30)).count();
+        let what = match head {
+            [b'%', b'P', b'D', b'F', b'-', ..] => {
+                "is a PDF, not text; extract its text first, with pdftotext for one"
+            }
+            [0x89, b'P', b'N', b'G', ..]
+            | [0xff, 0xd8, 0xff, ..]
+            | [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => "is an image, not text; leave it out",
+            [b'P', b'K', 3, 4, ..] => {
+                "is a zip archive or an office document, not text; unpack it, or save it as text"
+            }
+            _ if head.get(257..262) == Some(b"ustar") && controls > 0 => {
+                "is a tar archive; unpack it and name the folder"
+            }
+            // Noise has a control character in every ten bytes, and text next to none.
+            _ if controls > 2 + head.len() / 50 && encoding != UTF_16LE && encoding != UTF_16BE => {
+                "holds binary data, not text; if it is UTF-16 with no byte-order mark, pass --encoding utf-16le or utf-16be"
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::input(format!("{} {what}", source.name)))
     }
 
     /// The source as valid UTF-8 with no byte-order mark. Pass its failures to [`Error::io`].

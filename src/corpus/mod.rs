@@ -1,9 +1,14 @@
 //! Sources of text, and the tokenizer.
 
+pub(crate) mod block;
 pub(crate) mod decode;
+mod files;
 pub(crate) mod list;
+pub(crate) mod reader;
 pub(crate) mod source;
+pub(crate) mod table;
 pub(crate) mod tokenizer;
 
 pub use decode::Decoding;
+pub use files::Corpus;
 pub use tokenizer::Tokenizer;

@@ -1,6 +1,7 @@
 //! Many short lists in two allocations.
 
 /// A list of numbers for each word: its input rows, or its path through the Huffman tree.
+#[derive(PartialEq)]
 pub(crate) struct Lists {
     /// List `i` is `items[starts[i]..starts[i + 1]]`.
     pub starts: Vec<u64>,

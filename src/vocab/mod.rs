@@ -1,9 +1,33 @@
 //! Tokens to ids, and the tables that follow from their counts.
+//!
+//! Text is read once. Each block is tokenized with a dictionary of its own and spilled to a temporary file
+//! ([`spill`]); the dictionaries are summed into exact counts ([`count`]); and once the [`Vocabulary`] is
+//! chosen, the file is rewritten as one stream of final ids.
 
+pub(crate) mod count;
+mod dictionary;
 pub(crate) mod huffman;
 pub(crate) mod lists;
 pub(crate) mod sampler;
+pub(crate) mod spill;
 pub(crate) mod subwords;
 
 /// Ends a sentence in a stream of word ids.
 pub(crate) const BREAK: u32 = u32::MAX;
+
+/// The most words in a vocabulary, so that a tree's nodes and branches fit 32 bits.
+pub(crate) const MAX_WORDS: usize = 1 << 30;
+
+/// The words that get vectors, commonest first. A word's id is its place.
+pub(crate) struct Vocabulary {
+    pub words: Vec<String>,
+    /// How often each has been seen, in this corpus and by any model that training starts from.
+    pub counts: Vec<u64>,
+    /// How often each occurs in this corpus.
+    pub corpus_counts: Vec<u64>,
+}
+
+impl Vocabulary {
+    /// About what a word takes outside the matrices: its text, its counts and its entries in tables.
+    pub const BYTES_PER_WORD: u128 = 160;
+}

@@ -1,0 +1,286 @@
+//! The kernel: one gradient step on a window's inputs against its targets.
+//!
+//! It is two small matrix products. The first scores every input against every target; the second, a
+//! column at a time, updates both sides from one reading of each. Targets are taken [`GROUP`] at a time,
+//! which with their accumulators fills 16 registers.
+
+// Indexed loops over constant bounds unroll into registers, and need no closure, which would not inline.
+#![allow(clippy::needless_range_loop)]
+
+use super::plan::{FETCHED, Row};
+use crate::aggregate::SATURATION;
+use crate::matrix::LINE;
+use crate::simd::{MAX_LANES, Vector, prefetch};
+
+pub(super) const GROUP: usize = 6;
+
+/// The vectors that predict the centre.
+pub(super) trait Inputs: Copy {
+    fn len(self) -> usize;
+
+    /// # Safety
+    /// `i` is below `len`.
+    unsafe fn row(self, i: usize) -> Row;
+
+    /// The row to which input `i`'s change is added, where that is not the row that it is read from.
+    ///
+    /// # Safety
+    /// `i` is below `len`.
+    unsafe fn destination(self, i: usize) -> Option<Row>;
+}
+
+/// Distinct rows that are updated where they stand. Exact for one group of targets alone.
+#[derive(Clone, Copy)]
+pub(super) struct InPlace<'a>(pub &'a [Row]);
+
+/// Vectors that stay as they are, and as many rows that take their changes.
+#[derive(Clone, Copy)]
+pub(super) struct Apart<'a>(pub &'a [Row], pub &'a [Row]);
+
+/// [`Apart`] for one vector, which lets its gradients stay in registers.
+#[derive(Clone, Copy)]
+pub(super) struct Single(pub Row, pub Row);
+
+impl Inputs for InPlace<'_> {
+    #[inline(always)]
+    fn len(self) -> usize {
+        self.0.len()
+    }
+
+    #[inline(always)]
+    unsafe fn row(self, i: usize) -> Row {
+        // SAFETY: the caller keeps `i` in bounds.
+        unsafe { *self.0.get_unchecked(i) }
+    }
+
+    #[inline(always)]
+    unsafe fn destination(self, _: usize) -> Option<Row> {
+        None
+    }
+}
+
+impl Inputs for Apart<'_> {
+    #[inline(always)]
+    fn len(self) -> usize {
+        self.0.len().min(self.1.len())
+    }
+
+    #[inline(always)]
+    unsafe fn row(self, i: usize) -> Row {
+        // SAFETY: the caller keeps `i` in bounds.
+        unsafe { *self.0.get_unchecked(i) }
+    }
+
+    #[inline(always)]
+    unsafe fn destination(self, i: usize) -> Option<Row> {
+        // SAFETY: the caller keeps `i` in bounds.
+        Some(unsafe { *self.1.get_unchecked(i) })
+    }
+}
+
+impl Inputs for Single {
+    #[inline(always)]
+    fn len(self) -> usize {
+        1
+    }
+
+    #[inline(always)]
+    unsafe fn row(self, _: usize) -> Row {
+        self.0
+    }
+
+    #[inline(always)]
+    unsafe fn destination(self, _: usize) -> Option<Row> {
+        Some(self.1)
+    }
+}
+
+/// What an aggregate's steps share.
+pub(super) struct Step<'a, V> {
+    /// The dimension, rounded up to whole vectors.
+    pub width: usize,
+    pub rate: f32,
+    pub frozen_output: bool,
+    /// Room for a vector of gradients for each input.
+    pub gradients: &'a mut [f32],
+    /// The loss so far, spread over the lanes.
+    pub loss: V,
+    /// Rows to fetch while the arithmetic runs, and how far the fetching has come and may go.
+    pub fresh: &'a [Row],
+    pub fetched: usize,
+    pub fetch_limit: usize,
+}
+
+impl<V: Vector> Step<'_, V> {
+    /// # Safety
+    /// Every row is good for `width` values, and the targets are distinct. `weights` has one value for each
+    /// target, and then [`MAX_LANES`] more.
+    #[inline(always)]
+    pub unsafe fn run(&mut self, inputs: impl Inputs, mut targets: &[Row], mut weights: &[f32]) {
+        assert!(
+            self.gradients.len() >= inputs.len() * V::LANES && weights.len() >= targets.len() + MAX_LANES
+        );
+        while !targets.is_empty() {
+            // Seven targets go faster as four and three than as six and one.
+            let taken = match targets.len() {
+                all @ ..=GROUP => all,
+                all if all < 2 * GROUP => all.div_ceil(2),
+                _ => GROUP,
+            };
+            // SAFETY: the caller vouches for the rows, and the lengths were checked above.
+            unsafe {
+                match taken {
+                    1 => self.group::<1>(inputs, targets, weights),
+                    2 => self.group::<2>(inputs, targets, weights),
+                    3 => self.group::<3>(inputs, targets, weights),
+                    4 => self.group::<4>(inputs, targets, weights),
+                    5 => self.group::<5>(inputs, targets, weights),
+                    _ => self.group::<GROUP>(inputs, targets, weights),
+                }
+            }
+            (targets, weights) = (&targets[taken..], &weights[taken..]);
+        }
+    }
+
+    /// The step for the first `N` targets.
+    #[inline(always)]
+    unsafe fn group<const N: usize>(&mut self, inputs: impl Inputs, targets: &[Row], weights: &[f32]) {
+        // SAFETY: as for `run`.
+        unsafe {
+            let targets = *targets.first_chunk::<N>().unwrap_unchecked();
+            let gradients = self.gradients.as_mut_ptr();
+            let mut i = 0;
+            while i + 2 <= inputs.len() {
+                let [a, b] = scores::<V, 2, N>([inputs.row(i), inputs.row(i + 1)], targets, self.width);
+                a.store(gradients.add(i * V::LANES));
+                b.store(gradients.add((i + 1) * V::LANES));
+                i += 2;
+            }
+            if i < inputs.len() {
+                scores::<V, 1, N>([inputs.row(i)], targets, self.width)[0].store(gradients.add(i * V::LANES));
+            }
+
+            const LANE_NUMBERS: [f32; MAX_LANES] =
+                [0., 1., 2., 3., 4., 5., 6., 7., 8., 9., 10., 11., 12., 13., 14., 15.];
+            let (zero, lanes) = (V::splat(0.0), V::load(LANE_NUMBERS.as_ptr()));
+            let weights = lanes.if_below(V::splat(N as f32), V::load(weights.as_ptr()), zero);
+            let towards_wrong = weights.if_below(zero, V::splat(1.0), V::splat(-1.0));
+            let (counts, rates) = (weights.abs(), weights.mul(V::splat(self.rate)));
+            for i in 0..inputs.len() {
+                let at = gradients.add(i * V::LANES);
+                let wrongness = V::load(at).mul(towards_wrong);
+                let error = sigmoid(wrongness);
+                error.mul(rates).store(at);
+                self.loss = softplus(wrongness, error).mul_add(counts, self.loss);
+            }
+            self.update(inputs, targets);
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn update<const N: usize>(&mut self, inputs: impl Inputs, targets: [Row; N]) {
+        let coming = &self.fresh[self.fetched..self.fetched + FETCHED];
+        self.fetched = (self.fetched + FETCHED).min(self.fetch_limit);
+        let (gradients, width, frozen_output) = (self.gradients.as_ptr(), self.width, self.frozen_output);
+        // SAFETY: as for `run`.
+        unsafe {
+            let mut k = 0;
+            while k < width {
+                // Spread over the loop, so that the misses overlap with the arithmetic and not with each other.
+                let share = FETCHED * V::LANES / LINE;
+                for j in 0..share {
+                    prefetch(coming.get_unchecked(k % LINE / V::LANES * share + j).wrapping_add(k));
+                }
+                let mut old = [V::splat(0.0); N];
+                for j in 0..N {
+                    old[j] = V::load(targets[j].add(k));
+                }
+                let mut new = old;
+                for i in 0..inputs.len() {
+                    let row = inputs.row(i).add(k);
+                    let input = V::load(row);
+                    let (to, mut moved) = match inputs.destination(i) {
+                        Some(other) => (other.add(k), V::load(other.add(k))),
+                        None => (row, input),
+                    };
+                    for j in 0..N {
+                        let gradient = V::splat(*gradients.add(i * V::LANES + j));
+                        moved = gradient.mul_add(old[j], moved);
+                        new[j] = gradient.mul_add(input, new[j]);
+                    }
+                    moved.store(to);
+                }
+                if !frozen_output {
+                    for j in 0..N {
+                        new[j].store(targets[j].add(k));
+                    }
+                }
+                k += V::LANES;
+            }
+        }
+    }
+}
+
+/// Lane `j` of vector `i` is the dot product of input `i` and target `j`.
+#[inline(always)]
+unsafe fn scores<V: Vector, const M: usize, const N: usize>(
+    inputs: [Row; M],
+    targets: [Row; N],
+    width: usize,
+) -> [V; M] {
+    // SAFETY: the caller vouches for the CPU and the rows.
+    unsafe {
+        let (mut products, mut input) = ([[V::splat(0.0); N]; M], [V::splat(0.0); M]);
+        let mut k = 0;
+        while k < width {
+            for i in 0..M {
+                input[i] = V::load(inputs[i].add(k));
+            }
+            for j in 0..N {
+                let target = V::load(targets[j].add(k));
+                for i in 0..M {
+                    products[i][j] = input[i].mul_add(target, products[i][j]);
+                }
+            }
+            k += V::LANES;
+        }
+        let mut sums = input;
+        for i in 0..M {
+            sums[i] = V::sums(products[i]);
+        }
+        sums
+    }
+}
+
+/// A rational function within 4e-5 of the table's sigmoid. It needs no gather, and its division is exact,
+/// so that it gives the same bits on every vendor's CPU.
+///
+/// # Safety
+/// The CPU has `V`'s instruction set.
+#[inline(always)]
+pub(super) unsafe fn sigmoid<V: Vector>(x: V) -> V {
+    // SAFETY: the caller vouches for the CPU.
+    unsafe {
+        let (square, one) = (x.mul(x), V::splat(1.0));
+        let above = square.mul_add(V::splat(0.005_428_116), V::splat(0.249_925_15)).mul(x);
+        let below = square.mul_add(V::splat(0.000_461_7), V::splat(0.104_794_13)).mul_add(square, one);
+        let saturated = x.if_below(V::splat(0.0), V::splat(0.0), one);
+        x.abs().if_below(V::splat(SATURATION), above.div(below).add(V::splat(0.5)), saturated)
+    }
+}
+
+/// `ln(1 + eˣ)` to within 0.003, given the sigmoid of `x`. It is `max(x, 0) - ln(1 - q)`, where `q` is the
+/// smaller of the sigmoid and its complement. NaN comes through, which is how divergence is noticed.
+///
+/// # Safety
+/// The CPU has `V`'s instruction set.
+#[inline(always)]
+pub(super) unsafe fn softplus<V: Vector>(x: V, sigmoid: V) -> V {
+    // SAFETY: the caller vouches for the CPU.
+    unsafe {
+        let q = sigmoid.min(V::splat(1.0).sub(sigmoid));
+        let log =
+            q.mul_add(V::splat(0.806_074_6), V::splat(0.334_617_9)).mul_add(q, V::splat(1.015_284_1)).mul(q);
+        x.add(x.abs()).mul_add(V::splat(0.5), log)
+    }
+}

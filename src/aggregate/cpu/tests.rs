@@ -1,0 +1,112 @@
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use super::{Hogwild, Shards, step};
+use crate::aggregate::cases::{self, Case};
+use crate::aggregate::sigmoid::sigmoid;
+use crate::simd::{Kernel, MAX_LANES, Simd, Vector};
+
+/// Engines borrow their pool for any lifetime that a case chooses.
+fn pool(threads: usize) -> &'static ThreadPool {
+    Box::leak(Box::new(ThreadPoolBuilder::new().num_threads(threads).build().unwrap()))
+}
+
+/// A rate at which the order of steps shows, unless the case has pieces, whose writes are delayed.
+fn rate_and_tolerance(case: &Case) -> (f32, f32) {
+    if case.pieces { (case.rate_for(0.05), 0.03) } else { (case.rate_for(2.0), 1e-3) }
+}
+
+#[test]
+fn every_instruction_set_does_what_the_reference_does() {
+    let pool = pool(1);
+    cases::for_each(60, |case| {
+        let (rate, tolerance) = rate_and_tolerance(&case);
+        let expected = case.reference(rate);
+        for simd in Simd::available() {
+            let found =
+                case.run(rate, |job, weights| Box::new(Hogwild::new(job, weights, simd, pool).unwrap()));
+            case.assert_agrees(&expected, &found, tolerance);
+        }
+    });
+}
+
+#[test]
+fn private_tree_nodes_lose_no_change() {
+    let (pool, simd) = (pool(2), Simd::available()[0]);
+    cases::for_each(15, |case| {
+        // One aggregate, so that the second thread finds nothing to race with.
+        let case = Case { span: 1024, ..case };
+        let (rate, tolerance) = rate_and_tolerance(&case);
+        let found = case.run(rate, |job, weights| Box::new(Hogwild::new(job, weights, simd, pool).unwrap()));
+        case.assert_agrees(&case.reference(rate), &found, tolerance);
+    });
+}
+
+#[test]
+fn one_shard_does_what_the_reference_does() {
+    let (pool, simd) = (pool(2), Simd::available()[0]);
+    cases::for_each(15, |case| {
+        let (rate, tolerance) = rate_and_tolerance(&case);
+        let found =
+            case.run(rate, |job, weights| Box::new(Shards::new(job, weights, 0, simd, pool).unwrap()));
+        case.assert_agrees(&case.reference(rate), &found, tolerance);
+    });
+}
+
+#[test]
+fn many_shards_give_the_same_bits_on_any_number_of_threads() {
+    let (pools, simd) = ([1, 2, 5].map(pool), Simd::available()[0]);
+    cases::for_each(10, |case| {
+        let case = Case { span: 2, ..case };
+        let [one, two, five] = pools.map(|pool| {
+            let run = case.run(0.05, |job, weights| {
+                Box::new(Shards::new(job, weights, usize::MAX, simd, pool).unwrap())
+            });
+            let values = run.weights.input.padded().iter().chain(run.weights.output.padded());
+            (values.map(|value| value.to_bits()).collect::<Vec<_>>(), run.tally.loss.to_bits())
+        });
+        assert!(one == two && one == five);
+    });
+}
+
+#[test]
+fn a_rate_of_zero_scores_and_changes_nothing() {
+    let (pool, simd) = (pool(2), Simd::available()[0]);
+    cases::for_each(10, |case| {
+        let found = case.run(0.0, |job, weights| Box::new(Hogwild::new(job, weights, simd, pool).unwrap()));
+        case.assert_agrees(&case.reference(0.0), &found, 0.0);
+        assert_eq!(found.weights.input.padded(), case.start().input.padded());
+        assert_eq!(found.weights.output.padded(), case.start().output.padded());
+    });
+}
+
+struct Formulas(f32);
+
+impl Kernel for Formulas {
+    type Output = [f32; 2];
+
+    #[inline(always)]
+    unsafe fn run<V: Vector>(self) -> [f32; 2] {
+        let mut lanes = [[0.0; MAX_LANES]; 2];
+        // SAFETY: the arrays hold the widest vector, and the caller vouches for the CPU.
+        unsafe {
+            let sigmoid = step::sigmoid(V::splat(self.0));
+            sigmoid.store(lanes[0].as_mut_ptr());
+            step::softplus(V::splat(self.0), sigmoid).store(lanes[1].as_mut_ptr());
+        }
+        [lanes[0][0], lanes[1][0]]
+    }
+}
+
+#[test]
+fn the_vector_formulas_agree_with_the_table() {
+    for simd in Simd::available() {
+        for x in (-2000..=2000).map(|step| step as f32 / 200.0) {
+            let [fast, softplus] = simd.run(Formulas(x));
+            assert!((fast - sigmoid(x)).abs() < 4e-5, "sigmoid({x}) is {fast}");
+            assert!((softplus - x.exp().ln_1p()).abs() < 3e-3, "softplus({x}) is {softplus}");
+        }
+        assert_eq!(simd.run(Formulas(1e30)), [1.0, 1e30]);
+        assert_eq!(simd.run(Formulas(-1e30)), [0.0, 0.0]);
+        assert!(simd.run(Formulas(f32::NAN))[1].is_nan());
+    }
+}

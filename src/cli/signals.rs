@@ -1,0 +1,43 @@
+//! Ctrl-C and SIGTERM while training.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
+
+use super::Failure;
+
+/// A signal ends the process at once, which loses nothing that is on disk, except while there is work to
+/// save: then it asks training to stop, and only a second one ends the process.
+#[derive(Clone)]
+pub struct Signals {
+    at_once: Arc<AtomicBool>,
+    pub stop: Arc<AtomicBool>,
+    /// The exit code that a shell would report for the signal that came.
+    code: Arc<AtomicUsize>,
+}
+
+impl Signals {
+    pub fn install() -> Result<Self, Failure> {
+        let signals = Self { at_once: Arc::new(true.into()), stop: Arc::default(), code: Arc::default() };
+        for signal in [SIGINT, SIGTERM] {
+            // The actions run in this order.
+            flag::register_conditional_shutdown(signal, 128 + signal, signals.at_once.clone())
+                .and_then(|_| flag::register_conditional_shutdown(signal, 128 + signal, signals.stop.clone()))
+                .and_then(|_| flag::register_usize(signal, signals.code.clone(), 128 + signal as usize))
+                .and_then(|_| flag::register(signal, signals.stop.clone()))
+                .map_err(|cause| Failure::new(format!("cannot handle signals: {cause}")))?;
+        }
+        Ok(signals)
+    }
+
+    pub fn there_is_work_to_save(&self, there_is: bool) {
+        self.at_once.store(!there_is, Ordering::SeqCst);
+    }
+
+    /// The exit code, if a signal has come.
+    pub fn received(&self) -> Option<u8> {
+        Some(self.code.load(Ordering::SeqCst) as u8).filter(|&code| code != 0)
+    }
+}

@@ -1,0 +1,162 @@
+//! A few megabytes of a corpus, which any thread can tokenize.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use memmap2::Mmap;
+use unicode_segmentation::UnicodeSegmentation;
+
+use super::decode::{Lines, undecodable};
+use super::tokenizer::{Sink, Tokenizer, is_space};
+use crate::error::Result;
+
+/// The size at which a block is full.
+pub(crate) const BLOCK: usize = 2 << 20;
+
+/// The most bytes in a token. Longer ones are skipped and counted.
+pub(crate) const MAX_TOKEN: usize = 4096;
+
+pub(crate) fn too_long_warning(count: u64) -> Option<String> {
+    let plural = if count == 1 { "" } else { "s" };
+    (count > 0).then(|| format!("skipped {count} token{plural} of more than {MAX_TOKEN} bytes"))
+}
+
+/// A plain file that should be UTF-8. Each piece is checked by the thread that tokenizes it.
+pub(super) struct MappedFile {
+    pub name: String,
+    pub map: Mmap,
+}
+
+pub(super) enum Piece {
+    Mapped(Arc<MappedFile>, Range<usize>),
+    Text(String),
+    /// Ready tokens, end to end, with the length of each. A length of zero ends a sentence.
+    Tokens(String, Vec<u32>),
+    EndOfLine,
+}
+
+#[derive(Default)]
+pub(crate) struct Block {
+    pieces: Vec<Piece>,
+    /// The size of its text.
+    pub bytes: usize,
+    /// How many of its pieces end inside a token, which is then too long on both sides of the cut.
+    pub(super) split_tokens: u64,
+}
+
+impl Block {
+    pub fn is_full(&self) -> bool {
+        self.bytes >= BLOCK
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.pieces.is_empty()
+    }
+
+    pub(super) fn push(&mut self, piece: Piece) {
+        self.bytes += match &piece {
+            Piece::Mapped(_, range) => range.len(),
+            Piece::Text(text) | Piece::Tokens(text, _) => text.len(),
+            // So that a run of empty rows fills a block too.
+            Piece::EndOfLine => size_of::<Piece>(),
+        };
+        self.pieces.push(piece);
+    }
+
+    /// Adds a token that is taken as it stands. An empty one is left out.
+    pub fn push_token(&mut self, token: &str) {
+        if !token.is_empty() {
+            // Enough of a long token to show that it is too long.
+            let end = (MAX_TOKEN + 1..token.len()).find(|&at| token.is_char_boundary(at));
+            self.push_ready(&token[..end.unwrap_or(token.len())]);
+        }
+    }
+
+    /// Ends a sentence of ready tokens.
+    pub fn end_sentence(&mut self) {
+        self.push_ready("");
+    }
+
+    fn push_ready(&mut self, token: &str) {
+        match self.pieces.last_mut() {
+            Some(Piece::Tokens(text, lengths)) => {
+                text.push_str(token);
+                lengths.push(token.len() as u32);
+                self.bytes += token.len() + 1;
+            }
+            _ => self.push(Piece::Tokens(token.into(), vec![token.len() as u32])),
+        }
+    }
+
+    /// Gives `sink` the block's tokens, and returns how many were too long for that.
+    pub fn scan(self, tokenizer: Tokenizer, sink: &mut impl Sink) -> Result<u64> {
+        let mut sink = Limited { sink, too_long: 0 };
+        for piece in self.pieces {
+            match piece {
+                Piece::Mapped(file, range) => {
+                    let text = str::from_utf8(&file.map[range.clone()]).map_err(|error| {
+                        let line = Lines::default().pass(&file.map[..range.start + error.valid_up_to()]);
+                        undecodable(&file.name, line, encoding_rs::UTF_8)
+                    })?;
+                    tokenizer.scan(text, &mut sink);
+                    // SAFETY: the map is of a file and is only read, so dropping pages changes no byte of it.
+                    // It keeps a corpus that has been read from counting as the process's memory.
+                    #[cfg(unix)]
+                    let _ = unsafe {
+                        file.map.unchecked_advise_range(
+                            memmap2::UncheckedAdvice::DontNeed,
+                            range.start,
+                            range.len(),
+                        )
+                    };
+                }
+                Piece::Text(text) => tokenizer.scan(&text, &mut sink),
+                Piece::Tokens(text, lengths) => {
+                    let mut rest = &text[..];
+                    for length in lengths {
+                        let token;
+                        (token, rest) = rest.split_at(length as usize);
+                        if token.is_empty() { sink.end_line() } else { sink.token(token) }
+                    }
+                }
+                Piece::EndOfLine => sink.end_line(),
+            }
+        }
+        Ok(sink.too_long.saturating_sub(self.split_tokens))
+    }
+}
+
+struct Limited<'a, S> {
+    sink: &'a mut S,
+    too_long: u64,
+}
+
+impl<S: Sink> Sink for Limited<'_, S> {
+    #[inline(always)]
+    fn token(&mut self, token: &str) {
+        if token.len() > MAX_TOKEN { self.too_long += 1 } else { self.sink.token(token) }
+    }
+
+    #[inline(always)]
+    fn end_line(&mut self) {
+        self.sink.end_line();
+    }
+}
+
+/// Where text that goes on beyond `text`, which is [`BLOCK`] bytes long, can be cut without changing its
+/// tokens, and whether that is inside a token that is too long anyway.
+pub(super) fn cut(text: &[u8], tokenizer: Tokenizer) -> (usize, bool) {
+    const TAIL: usize = 32 * MAX_TOKEN;
+    let boundary_from = |at: usize| (at..at + 4).find(|&at| text[at] & 0xc0 != 0x80).unwrap_or(at);
+    let start = boundary_from(text.len() - TAIL);
+    if let Some(space) = text[start..].iter().rposition(|&byte| is_space(byte)) {
+        return (start + space + 1, false);
+    }
+    // Near the tail's ends the segmenter lacks context, so only the middle half counts.
+    let tail = text[start..].utf8_chunks().next().map_or("", |chunk| chunk.valid());
+    let mut boundaries = tail.split_word_bound_indices().map(|(at, _)| at);
+    match boundaries.find(|at| (TAIL / 4..3 * TAIL / 4).contains(at)) {
+        Some(at) if tokenizer != Tokenizer::Whitespace => (start + at, false),
+        _ => (boundary_from(text.len() - TAIL / 2), true),
+    }
+}

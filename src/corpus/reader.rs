@@ -1,0 +1,174 @@
+//! A corpus's files, cut into blocks.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::block::{BLOCK, Block, MappedFile, Piece, cut};
+use super::decode::TextReader;
+use super::source::{Body, Source};
+use super::table::{Cell, Columns, Table};
+use super::{Corpus, Tokenizer};
+use crate::error::{Error, Result};
+
+/// Reads each file once, in order.
+pub(crate) struct Reader<'a> {
+    corpus: &'a Corpus,
+    tokenizer: Tokenizer,
+    waiting: std::slice::Iter<'a, PathBuf>,
+    open: Option<(String, OpenFile)>,
+    /// The first file of each kind that deserves a warning.
+    unsegmented: Option<String>,
+    table_as_text: Option<String>,
+}
+
+enum OpenFile {
+    /// With how much of it has been handed out.
+    Mapped(Arc<MappedFile>, usize),
+    /// With the text after the last cut.
+    Streamed(Box<TextReader>, Vec<u8>),
+    Table(Box<Table>),
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(corpus: &'a Corpus, tokenizer: Tokenizer) -> Self {
+        Self {
+            corpus,
+            tokenizer,
+            waiting: corpus.files.iter(),
+            open: None,
+            unsegmented: None,
+            table_as_text: None,
+        }
+    }
+
+    pub fn warnings(self) -> Vec<String> {
+        let unsegmented = self.unsegmented.map(|name| {
+            format!(
+                "{name} looks like Chinese, Japanese or another script without spaces, so its tokens are not words; \
+                 segment it first (with jieba or MeCab, say) and use --tokenizer whitespace"
+            )
+        });
+        let table = self.table_as_text.map(|name| {
+            format!("{name} is read as plain text, all columns alike; to read one column, name it with --text-column")
+        });
+        unsegmented.into_iter().chain(table).collect()
+    }
+
+    fn open(&mut self, path: &Path) -> Result<(String, OpenFile)> {
+        let (source, decoding) = (Source::open(path)?, self.corpus.decoding);
+        let name = source.name.clone();
+        if let Some(column) = &self.corpus.text_column {
+            let columns = match column.parse::<usize>() {
+                Ok(number) if number > 0 => Columns::Numbered(vec![number - 1]),
+                _ => Columns::Named(vec![column.clone()]),
+            };
+            return Ok((name, OpenFile::Table(Box::new(Table::open(source, decoding, columns)?))));
+        }
+        decoding.check_is_text(&source)?;
+        let file_name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        if file_name.split('.').skip(1).any(|part| ["csv", "tsv", "jsonl", "ndjson", "json"].contains(&part))
+        {
+            self.table_as_text.get_or_insert_with(|| name.clone());
+        }
+        let as_it_is = decoding.is_strict_utf8(source.head());
+        let file = match source.body {
+            Body::Mapped(map) if as_it_is => {
+                OpenFile::Mapped(Arc::new(MappedFile { name: name.clone(), map }), 0)
+            }
+            _ => OpenFile::Streamed(Box::new(decoding.reader(source)), Vec::new()),
+        };
+        Ok((name, file))
+    }
+
+    /// Adds the open file's next piece to `block`, and says whether the file goes on.
+    fn read(&mut self, name: &str, file: &mut OpenFile, block: &mut Block) -> Result<bool> {
+        let mut piece_of = |text: &[u8]| {
+            if self.unsegmented.is_none() && lacks_spaces(text) {
+                self.unsegmented = Some(name.into());
+            }
+            if text.len() < BLOCK {
+                return (text.len(), false);
+            }
+            let (end, splits_token) = cut(&text[..BLOCK], self.tokenizer);
+            block.split_tokens += u64::from(splits_token);
+            (end, true)
+        };
+        let (piece, more) = match file {
+            OpenFile::Mapped(file, start) => {
+                let (length, more) = piece_of(&file.map[*start..]);
+                *start += length;
+                (Piece::Mapped(file.clone(), *start - length..*start), more)
+            }
+            OpenFile::Streamed(reader, text) => {
+                let wanted = (BLOCK - text.len()) as u64;
+                reader.take(wanted).read_to_end(text).map_err(|cause| Error::io("read", name, cause))?;
+                let (length, more) = piece_of(text);
+                let rest = text.split_off(length);
+                let piece = String::from_utf8(std::mem::replace(text, rest));
+                (Piece::Text(piece.expect("decoded text is cut between characters")), more)
+            }
+            OpenFile::Table(table) => match table.next_row()?.and_then(|mut row| row.pop()) {
+                Some(Cell::Text(text)) => {
+                    if self.unsegmented.is_none() && lacks_spaces(text.as_bytes()) {
+                        self.unsegmented = Some(name.into());
+                    }
+                    block.push(Piece::Text(text));
+                    (Piece::EndOfLine, true)
+                }
+                Some(Cell::Tokens(tokens)) => {
+                    tokens.iter().for_each(|token| block.push_token(token));
+                    (Piece::EndOfLine, true)
+                }
+                None => (Piece::EndOfLine, false),
+            },
+        };
+        block.push(piece);
+        Ok(more)
+    }
+
+    fn next_block(&mut self) -> Result<Option<Block>> {
+        let mut block = Block::default();
+        // A piece that was cut is a little short of a full block, and is enough.
+        while block.bytes < BLOCK / 2 {
+            let (name, mut file) = match self.open.take() {
+                Some(open) => open,
+                None => match self.waiting.next() {
+                    Some(path) => self.open(path)?,
+                    None => break,
+                },
+            };
+            if self.read(&name, &mut file, &mut block)? {
+                self.open = Some((name, file));
+            } else {
+                block.push(Piece::EndOfLine);
+            }
+        }
+        Ok(Some(block).filter(|block| !block.is_empty()))
+    }
+}
+
+impl Iterator for Reader<'_> {
+    type Item = Result<Block>;
+
+    fn next(&mut self) -> Option<Result<Block>> {
+        self.next_block().transpose()
+    }
+}
+
+/// Whether the start of `text` is mostly Han, kana or Thai, with too few spaces to have been segmented.
+fn lacks_spaces(text: &[u8]) -> bool {
+    let start = &text[..text.len().min(4096)];
+    if start.is_ascii() {
+        return false;
+    }
+    let (mut unspaced, mut spaces, mut all) = (0, 0, 0);
+    for character in start.utf8_chunks().flat_map(|chunk| chunk.valid().chars()) {
+        unspaced += usize::from(
+            matches!(character, '\u{e00}'..='\u{eff}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}'),
+        );
+        spaces += usize::from(character == ' ');
+        all += 1;
+    }
+    unspaced >= 20 && 2 * unspaced > all && 8 * spaces < unspaced
+}

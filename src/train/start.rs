@@ -1,0 +1,52 @@
+//! The weights that training starts from.
+
+use rand_xoshiro::Xoshiro256PlusPlus;
+use rand_xoshiro::rand_core::{Rng, SeedableRng};
+use rayon::prelude::*;
+
+use crate::aggregate::{Job, Weights, draws};
+use crate::error::Result;
+use crate::matrix::Matrix;
+use crate::model::Embeddings;
+use crate::vocab::huffman;
+
+/// Input rows uniform and small, and output rows at zero.
+pub(super) fn random(job: &Job, input_rows: usize, dim: usize, seed: u64) -> Result<Weights> {
+    const ROWS_PER_STREAM: usize = 1024;
+    let mut input = Matrix::zeros(input_rows, dim)?;
+    let stride = input.stride();
+    input.padded_mut().par_chunks_mut(ROWS_PER_STREAM * stride).enumerate().for_each(|(stream, rows)| {
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(draws::bits(!seed, stream as u64));
+        for value in rows.chunks_mut(stride).flat_map(|row| &mut row[..dim]) {
+            *value = ((rng.next_u32() >> 8) as f32 / (1 << 24) as f32 - 0.5) / dim as f32;
+        }
+    });
+    Ok(Weights { input, output: Matrix::zeros(job.output_rows(), dim)? })
+}
+
+/// Copies in what `model` has learnt, as far as it applies to `job`.
+pub(super) fn take_over(weights: &mut Weights, model: &Embeddings, words: &[String], job: &Job) {
+    let dim = model.dim();
+    let mut same_words = words.len() == model.len();
+    for (row, old) in words.iter().enumerate().filter_map(|(row, word)| Some((row, model.index(word)?))) {
+        weights.input.row_mut(row).copy_from_slice(&model.vectors()[old * dim..][..dim]);
+        if let (Some(output), Some(_)) = (model.output_vectors(), job.negatives) {
+            weights.output.row_mut(row).copy_from_slice(&output[old * dim..][..dim]);
+        }
+        same_words &= row == old;
+    }
+    // A node means something only in the tree that it was trained in.
+    if let (true, Some(tree), Some(counts), Some(paths)) =
+        (same_words, model.tree(), model.counts(), job.paths)
+        && huffman::paths(counts) == *paths
+    {
+        fill(&mut weights.output, job.first_node(), tree);
+    }
+}
+
+/// Copies packed rows into `matrix`, from row `first` on.
+pub(super) fn fill(matrix: &mut Matrix, first: usize, rows: &[f32]) {
+    for (row, values) in (first..).zip(rows.chunks_exact(matrix.dim())) {
+        matrix.row_mut(row).copy_from_slice(values);
+    }
+}

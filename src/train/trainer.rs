@@ -1,0 +1,250 @@
+//! The builder of a training run.
+
+use std::borrow::Borrow;
+use std::fmt::{self, Write};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::events::Event;
+use super::sentences;
+use super::settings::{Arch, Loss, Settings};
+use super::text::Text;
+use super::words::{self, Trained};
+use crate::corpus::Corpus;
+use crate::device::Device;
+use crate::error::{Error, ErrorKind, Result};
+use crate::model::Embeddings;
+
+type Listener = dyn Fn(Event) + Send + Sync;
+
+/// Learns word vectors. Its methods are the flags of `w2v train`, with the same defaults, and its errors name
+/// settings by those flags.
+///
+/// ```
+/// use w2v::{Corpus, Trainer};
+///
+/// let model = Trainer::new().dim(32).epochs(5).train(&Corpus::open("corpora/sample.txt")?)?;
+/// assert_eq!(model.get("king").unwrap().len(), 32);
+/// assert_eq!(model.report().epochs.len(), 5);
+/// # Ok::<(), w2v::Error>(())
+/// ```
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Trainer {
+    settings: Settings,
+    /// These two have defaults that depend on other settings.
+    dim: Option<usize>,
+    lr: Option<f64>,
+    pub(super) device: Device,
+    pub(super) threads: Option<usize>,
+    pub(super) temp_dir: Option<PathBuf>,
+    pub(super) init: Option<Arc<Embeddings>>,
+    pub(super) holdout: Option<Corpus>,
+    pub(super) checkpoint: Option<PathBuf>,
+    pub(super) resume: Option<PathBuf>,
+    listener: Option<Arc<Listener>>,
+    cancel: Option<Arc<AtomicBool>>,
+}
+
+/// Builder methods that set the field of [`Settings`] with their name.
+macro_rules! setters {
+    ($($(#[$doc:meta])* $name:ident: $type:ty;)*) => {$(
+        $(#[$doc])*
+        pub fn $name(mut self, $name: $type) -> Self {
+            self.settings.$name = $name.into();
+            self
+        }
+    )*};
+}
+
+impl Trainer {
+    /// Skip-gram with negative sampling, on the device that is expected to finish first.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    setters! {
+        /// Skip-gram, the default, or CBOW.
+        arch: Arch;
+        /// Negative sampling, the default, hierarchical softmax, or both.
+        loss: Loss;
+        /// How far a window reaches to each side: 5. It never leaves its sentence.
+        window: u32;
+        /// Keeps every window at its full width. By default each shrinks at random, which weighs near words more.
+        fixed_window: bool;
+        /// How many negatives a window has: 5.
+        negative: u32;
+        /// Drops the words that occur less often than this: 5.
+        min_count: u64;
+        /// Keeps only so many of the commonest words. There is no limit by default.
+        max_vocab: usize;
+        /// The share of the corpus above which a word's tokens are thinned out: 1e-4. At 0, none are.
+        sample: f64;
+        /// Negatives are drawn in proportion to this power of their counts: 0.75.
+        ns_exponent: f64;
+        /// How many passes over the corpus: 5.
+        epochs: u32;
+        /// The seed of every random choice: 1.
+        seed: u64;
+        /// Gives the same bytes on every run and any number of threads, for one instruction set. It runs on the CPU.
+        deterministic: bool;
+        /// Holds the vectors that came from [`init`](Self::init) still.
+        freeze: bool;
+    }
+
+    /// How many values a vector has: 128, or what [`init`](Self::init)'s have.
+    pub fn dim(self, dim: usize) -> Self {
+        Self { dim: Some(dim), ..self }
+    }
+
+    /// The learning rate at the start, from which it falls in a straight line: 0.025, or 0.05 for CBOW.
+    pub fn lr(self, lr: f64) -> Self {
+        Self { lr: Some(lr), ..self }
+    }
+
+    /// Where to train.
+    pub fn device(self, device: Device) -> Self {
+        Self { device, ..self }
+    }
+
+    /// How many CPU threads to use. The default is the cores available.
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads: Some(threads), ..self }
+    }
+
+    /// Where the corpus is kept as ids during the run, in a file with no name. The default is the system's
+    /// temporary folder.
+    pub fn temp_dir(self, folder: impl Into<PathBuf>) -> Self {
+        Self { temp_dir: Some(folder.into()), ..self }
+    }
+
+    /// Starts from a model's vectors. All its words stay, the corpus's new ones are added, and counts add up.
+    pub fn init(self, model: impl Into<Arc<Embeddings>>) -> Self {
+        Self { init: Some(model.into()), ..self }
+    }
+
+    /// Text that is not trained on, whose loss is reported after every epoch. It is cut into tokens as the corpus is.
+    pub fn holdout(self, text: Corpus) -> Self {
+        Self { holdout: Some(text), ..self }
+    }
+
+    /// Writes the run's state to this file after every epoch, and when it is cancelled.
+    pub fn checkpoint(self, path: impl Into<PathBuf>) -> Self {
+        Self { checkpoint: Some(path.into()), ..self }
+    }
+
+    /// Goes on from a checkpoint. The corpus and the settings must be the same; the device and threads need not.
+    pub fn resume(self, path: impl Into<PathBuf>) -> Self {
+        Self { resume: Some(path.into()), ..self }
+    }
+
+    /// Calls `listener` as training goes on, on the thread that called `train`.
+    ///
+    /// ```
+    /// let trainer = w2v::Trainer::new().on_event(|event| {
+    ///     if let w2v::Event::Epoch { number, epoch, .. } = event {
+    ///         println!("epoch {number}: loss {:.3}", epoch.loss);
+    ///     }
+    /// });
+    /// ```
+    pub fn on_event(self, listener: impl Fn(Event) + Send + Sync + 'static) -> Self {
+        Self { listener: Some(Arc::new(listener)), ..self }
+    }
+
+    /// Stops the run soon after `flag` is set, with a checkpoint if one was asked for and an error of the kind
+    /// [`Cancelled`](ErrorKind::Cancelled).
+    pub fn cancel_flag(self, flag: Arc<AtomicBool>) -> Self {
+        Self { cancel: Some(flag), ..self }
+    }
+
+    /// Trains on text files.
+    pub fn train(&self, corpus: &Corpus) -> Result<Trained> {
+        words::train(self, Text::Files(corpus))
+    }
+
+    /// Trains on sentences that are already cut into tokens, which are taken as they stand. The iterator is
+    /// run once, on this thread.
+    ///
+    /// ```
+    /// let text = std::fs::read_to_string("corpora/sample.txt").unwrap();
+    /// let model = w2v::Trainer::new().dim(32).train_tokens(text.lines().map(|line| line.split(' ')))?;
+    /// assert!(model.get("queen").is_some());
+    /// # Ok::<(), w2v::Error>(())
+    /// ```
+    pub fn train_tokens<S>(&self, sentences: impl IntoIterator<Item = S>) -> Result<Trained>
+    where
+        S: IntoIterator<Item: AsRef<str>>,
+    {
+        let mut blocks = sentences::blocks(sentences, |block, token| block.push_token(token.as_ref()));
+        words::train(self, Text::Tokens { blocks: &mut blocks, integer_ids: false })
+    }
+
+    /// Trains on sequences of the caller's own ids, however sparse, such as the items of each basket.
+    ///
+    /// ```
+    /// let baskets = (0..2000u64).map(|n| [900 + n % 4, 7_000_000_000 + n % 4]);
+    /// let model = w2v::Trainer::new().dim(8).sample(0.0).train_ids(baskets)?;
+    /// assert_eq!(model.len(), 8);
+    /// # Ok::<(), w2v::Error>(())
+    /// ```
+    pub fn train_ids<S>(&self, sequences: impl IntoIterator<Item = S>) -> Result<Trained>
+    where
+        S: IntoIterator<Item: Borrow<u64>>,
+    {
+        let mut digits = String::new();
+        let mut blocks = sentences::blocks(sequences, |block, id| {
+            digits.clear();
+            let _ = write!(digits, "{}", id.borrow());
+            block.push_token(&digits);
+        });
+        words::train(self, Text::Tokens { blocks: &mut blocks, integer_ids: true })
+    }
+
+    /// The settings with their defaults filled in, checked.
+    pub(super) fn settings(&self) -> Result<Settings> {
+        let init_dim = self.init.as_ref().map(|model| model.dim());
+        let settings = Settings {
+            dim: self.dim.or(init_dim).unwrap_or(self.settings.dim),
+            lr: self.lr.unwrap_or(if self.settings.arch == Arch::Cbow { 0.05 } else { self.settings.lr }),
+            ..self.settings.clone()
+        };
+        settings.check()?;
+        let fault = match (init_dim, self.device) {
+            (Some(theirs), _) if theirs != settings.dim => {
+                format!("--dim is {}, but the vectors of --init have {theirs} values; leave --dim out", settings.dim)
+            }
+            (None, _) if settings.freeze => "--freeze holds the vectors of --init still, and there are none; give --init".into(),
+            (_, Device::Cuda(_)) if settings.deterministic => {
+                "--deterministic runs on the CPU, since a GPU's updates land in no fixed order; leave out it or --device cuda".into()
+            }
+            _ if self.threads == Some(0) => "--threads is 0; use 1 or more".into(),
+            _ => return Ok(settings),
+        };
+        Err(Error::setting(fault))
+    }
+
+    pub(super) fn tell(&self, event: Event) {
+        if let Some(listener) = &self.listener {
+            listener(event);
+        }
+    }
+
+    pub(super) fn check_cancelled(&self) -> Result<()> {
+        match &self.cancel {
+            Some(flag) if flag.load(Ordering::Relaxed) => {
+                Err(Error::new(ErrorKind::Cancelled, "training was stopped"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl fmt::Debug for Trainer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Trainer")
+            .field("settings", &self.settings())
+            .field("device", &self.device)
+            .finish_non_exhaustive()
+    }
+}

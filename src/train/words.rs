@@ -1,0 +1,141 @@
+//! A word model's run from start to end.
+
+use std::ops::Deref;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::call::{Call, thread_pool};
+use super::checkpoint::{Fingerprint, Progress, Resumed};
+use super::engine::WarmUp;
+use super::events::Report;
+use super::run::Work;
+use super::schedule::Spans;
+use super::settings::Arch;
+use super::start;
+use super::text::{self, Text};
+use super::trainer::Trainer;
+use crate::aggregate::{Job, Negatives, Weights, cpu};
+use crate::error::Result;
+use crate::model::{About, Contents, Embeddings};
+use crate::vocab::sampler::{Sampler, keep_thresholds};
+use crate::vocab::{Vocabulary, huffman};
+
+/// The result of training: [`Embeddings`], to which it derefs, and a [`Report`] of the run.
+#[derive(Debug)]
+pub struct Trained {
+    embeddings: Embeddings,
+    report: Report,
+}
+
+impl Trained {
+    /// The losses, times and warnings of the run.
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+}
+
+impl Deref for Trained {
+    type Target = Embeddings;
+
+    fn deref(&self) -> &Embeddings {
+        &self.embeddings
+    }
+}
+
+impl From<Trained> for Embeddings {
+    fn from(trained: Trained) -> Self {
+        trained.embeddings
+    }
+}
+
+impl From<Trained> for Arc<Embeddings> {
+    fn from(trained: Trained) -> Self {
+        trained.embeddings.into()
+    }
+}
+
+pub(super) fn train(trainer: &Trainer, text: Text) -> Result<Trained> {
+    let pool = thread_pool(trainer)?;
+    let mut call = Call::new(trainer, &pool)?;
+    let (settings, init) = (call.settings.clone(), trainer.init.as_deref());
+    let tokenizer = text.tokenizer(init);
+    let about = About {
+        tokenizer: Some(tokenizer),
+        integer_ids: matches!(text, Text::Tokens { integer_ids: true, .. })
+            && init.is_none_or(|model| model.about().integer_ids),
+        training: Some(serde_json::json!(settings)),
+        ..About::default()
+    };
+    let resumed = trainer.resume.as_deref().map(|path| Resumed::open(path, &about)).transpose()?;
+    init.map(Embeddings::verify).transpose()?;
+    let mut gpu = WarmUp::begin(&call, text.bytes())?;
+
+    let (Vocabulary { words, counts, corpus_counts }, ids) = text::read(&mut call, text, tokenizer)?;
+    let sampler = settings.loss.samples().then(|| Sampler::new(&corpus_counts, settings.ns_exponent));
+    let paths = settings.loss.has_tree().then(|| huffman::paths(&counts));
+    let frozen: Vec<bool> = match init {
+        Some(model) if settings.freeze => words.iter().map(|word| model.index(word).is_some()).collect(),
+        _ => Vec::new(),
+    };
+    let keep = keep_thresholds(&corpus_counts, settings.sample);
+    let job = Job {
+        ids: ids.all(),
+        counts: &corpus_counts,
+        keep: &keep,
+        cbow: settings.arch == Arch::Cbow,
+        window: settings.window,
+        fixed_window: settings.fixed_window,
+        negatives: sampler.as_ref().map(|sampler| Negatives {
+            sampler,
+            count: settings.negative,
+            reuse: cpu::REUSE,
+        }),
+        paths: paths.as_ref(),
+        pieces: None,
+        tags: &[],
+        frozen: &frozen,
+        frozen_output: false,
+    };
+    let outputs = settings.loss.samples().then_some(0..words.len());
+    let nodes = settings.loss.has_tree().then(|| job.first_node()..job.output_rows());
+
+    let mut progress = Progress::default();
+    if trainer.checkpoint.is_some() || resumed.is_some() {
+        progress.corpus =
+            Fingerprint::of(call.report.corpus_words, &words, &counts, &job.ids[..ids.trained], &frozen);
+    }
+    let mut weights = pool.install(|| start::random(&job, words.len(), settings.dim, settings.seed))?;
+    if let Some(resumed) = resumed {
+        resumed.check_corpus(&progress.corpus)?;
+        start::take_over(&mut weights, &resumed.model, &words, &job);
+        progress = resumed.progress;
+    } else if let Some(model) = init {
+        start::take_over(&mut weights, model, &words, &job);
+    }
+
+    let save = |weights: &Weights, progress: &Progress, path: &Path| {
+        let about = &About { progress: Some(serde_json::json!(progress)), ..about.clone() };
+        let [output, tree] =
+            [&outputs, &nodes].map(|rows| rows.clone().map(|rows| weights.output.view(rows)));
+        Contents {
+            words: &words,
+            counts: &counts,
+            about,
+            input: weights.input.view(0..words.len()),
+            output,
+            tree,
+        }
+        .save(path)
+    };
+    let holdout = trainer.holdout.as_ref().map(|_| Spans(ids.trained..job.ids.len()));
+    let work = Work { job, spans: Spans(0..ids.trained), holdout, save: &save };
+    let Weights { input, output } = call.run(&work, &mut gpu, weights, progress)?;
+    let report = call.into_report();
+
+    let (dim, output) = (settings.dim, output.pack());
+    let [output, tree] =
+        [outputs, nodes].map(|rows| rows.map(|rows| output.slice(rows.start * dim..rows.end * dim)));
+    let embeddings =
+        pool.install(|| Embeddings::from_parts(words, counts, about, input.pack(), output, tree, dim))?;
+    Ok(Trained { embeddings, report })
+}
