@@ -43,12 +43,12 @@ struct Model<'a> {
 }
 
 impl<'a> Cuda<'a> {
-    /// `module` is that of the plan's variant.
-    pub fn new(gpu: &Gpu, module: &Module, mut plan: Plan, job: Job<'a>, host: Weights) -> Result<Self> {
+    pub fn new(gpu: &Gpu, mut plan: Plan, job: Job<'a>, host: Weights) -> Result<Self> {
         let (words, input_rows) = (job.counts.len(), host.input.rows());
         assert!(job.keep.len() == words && host.output.rows() >= job.output_rows());
         assert!(job.tags.iter().all(|&row| (row as usize) < input_rows));
 
+        let module = Module::load(gpu, plan.variant.ptx)?;
         let train = kernels::train(module, job.cbow);
         // Damping counts on every block of a launch running at once.
         plan.blocks = plan.blocks.min(gpu.multiprocessors() * train.blocks_per_multiprocessor()?.max(1));

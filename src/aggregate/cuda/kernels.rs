@@ -60,11 +60,11 @@ pub(super) fn suits_ring(job: &Job) -> bool {
         && job.frozen.is_empty()
 }
 
-pub(super) fn train(module: &Module, cbow: bool) -> Kernel<Train> {
+pub(super) fn train(module: Module, cbow: bool) -> Kernel<Train> {
     module.kernel(if cbow { "cbow" } else { "skipgram" })
 }
 
-pub(super) fn average(module: &Module) -> Kernel<Average> {
+pub(super) fn average(module: Module) -> Kernel<Average> {
     module.kernel("average")
 }
 

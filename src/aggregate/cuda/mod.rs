@@ -22,20 +22,13 @@ pub(crate) struct Prepared {
     gpu: Gpu,
     dim: usize,
     tuning: Tuning,
-    /// What the usual job of this dimension needs. Any other has its own compiled later.
-    variant: &'static Variant,
-    module: Module,
 }
 
 impl Prepared {
     pub fn new(gpu: Gpu, dim: usize) -> Result<Self> {
-        Self::tuned(gpu, dim, Tuning::default())
-    }
-
-    fn tuned(gpu: Gpu, dim: usize, tuning: Tuning) -> Result<Self> {
-        let variant = Variant::choose(dim, tuning.ring);
-        let module = Module::load(&gpu, variant.ptx)?;
-        Ok(Self { gpu, dim, tuning, variant, module })
+        // What the usual job needs. One that the ring cannot take has its own module compiled later.
+        Module::load(&gpu, Variant::choose(dim, true).ptx)?;
+        Ok(Self { gpu, dim, tuning: Tuning::default() })
     }
 
     pub fn name(&self) -> &str {
@@ -51,9 +44,7 @@ impl Prepared {
     pub fn engine<'a>(self, job: Job<'a>, weights: Weights) -> Result<Box<dyn Engine + 'a>> {
         assert!(weights.input.dim() == self.dim && weights.output.dim() == self.dim);
         let plan = self.plan(&job, weights.input.rows())?;
-        let is_loaded = std::ptr::eq(plan.variant, self.variant);
-        let module = if is_loaded { self.module } else { Module::load(&self.gpu, plan.variant.ptx)? };
-        Ok(Box::new(Cuda::new(&self.gpu, &module, plan, job, weights)?))
+        Ok(Box::new(Cuda::new(&self.gpu, plan, job, weights)?))
     }
 
     fn plan(&self, job: &Job, input_rows: usize) -> Result<Plan> {

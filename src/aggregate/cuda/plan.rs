@@ -6,7 +6,7 @@ use crate::device::Gpu;
 use crate::error::{Error, Result, size};
 use crate::vocab::lists::Lists;
 
-/// More blocks than this on a multiprocessor only wait for the same atomic adds.
+/// Enough to hide the wait for rows. More would leave a thread too few registers, and need more damping.
 const BLOCKS_PER_MULTIPROCESSOR: u32 = 16;
 
 /// The general kernel runs no more blocks than can keep their scratch near a large GPU's cache.
@@ -135,7 +135,7 @@ impl Plan {
         (blocks / self.tuning.blocks_per_copy).clamp(1, self.copies)
     }
 
-    /// About a tenth of a second's aggregates, on the scale that a block takes 1.6 ms for one at the defaults.
+    /// About a tenth of a second's aggregates, if a block takes 1.6 ms for one at the default settings.
     pub fn batch_size(&self, job: &Job) -> usize {
         let sampled = job.negatives.map_or(0.0, |negatives| f64::from(negatives.count) + 1.0);
         let nodes = job.paths.map_or(0.0, |_| (job.counts.len() as f64).log2());

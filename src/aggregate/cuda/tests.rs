@@ -21,7 +21,7 @@ fn serial() -> Tuning {
 }
 
 fn prepare(dim: usize, tuning: Tuning) -> Prepared {
-    Prepared::tuned(Gpu::open(0).unwrap(), dim, tuning).unwrap()
+    Prepared { gpu: Gpu::open(0).unwrap(), dim, tuning }
 }
 
 fn run(case: &Case, rate: f32, tuning: Tuning) -> Outcome {
@@ -239,6 +239,11 @@ fn aggregate(span: std::ops::Range<usize>, rate: f32) -> Aggregate {
     Aggregate { span, seed: 3, rate, tags: 0..0 }
 }
 
+fn outcome(mut engine: Box<dyn Engine + '_>, batch: &[Aggregate]) -> Outcome {
+    let tally = engine.run(batch).unwrap();
+    Outcome { weights: engine.finish().unwrap(), tally }
+}
+
 #[test]
 fn positions_past_32_bits_draw_what_the_reference_draws() {
     // Pages that are never touched take no memory.
@@ -251,14 +256,11 @@ fn positions_past_32_bits_draw_what_the_reference_draws() {
     let job = tables.job(ids, false);
     let rate = case.rate_for(0.01);
     let batch = [aggregate(start..start + 80, rate), aggregate(start + 80..start + 200, rate)];
-    let outcome = |mut engine: Box<dyn Engine + '_>| {
-        let tally = engine.run(&batch).unwrap();
-        Outcome { weights: engine.finish().unwrap(), tally }
-    };
+    let expected = outcome(Box::new(Reference { job, weights: case.start() }), &batch);
     for ring in [true, false] {
         let prepared = streaming(&job, &case.start(), 1024, Tuning { ring, ..undamped() });
-        let found = outcome(prepared.engine(job, case.start()).unwrap());
-        case.assert_agrees(&outcome(Box::new(Reference { job, weights: case.start() })), &found, 0.02);
+        let found = outcome(prepared.engine(job, case.start()).unwrap(), &batch);
+        case.assert_agrees(&expected, &found, 0.02);
     }
 }
 
@@ -298,6 +300,22 @@ fn copies_of_the_tree_s_top_are_averaged() {
         values.for_each(|(value, start)| *value = start + (*value - start) / 4.0);
     }
     case.assert_agrees(&expected, &run(&case, rate, Tuning { blocks_per_copy: 2, ..undamped() }), 0.02);
+}
+
+#[test]
+fn blocks_with_different_copies_do_not_see_each_other() {
+    let case = Case { negatives: 0, tree: true, ..example(160, 40) };
+    let tables = Tables::new(vec![4; 40]);
+    // Only nodes change, and all of these have copies.
+    let job = Job { frozen: &[true; 48], ..tables.job(&case.ids, true) };
+    let batch = [aggregate(0..80, 0.05), aggregate(80..160, 0.05)];
+    let [mut expected, other] =
+        [0, 1].map(|at| outcome(Box::new(Reference { job, weights: case.start() }), &batch[at..=at]));
+    let values = expected.weights.output.padded_mut().iter_mut().zip(other.weights.output.padded());
+    values.for_each(|(value, other)| *value = (*value + other) / 2.0);
+    expected.tally += other.tally;
+    let engine = prepare(case.dim, Tuning { blocks_per_copy: 1, ..undamped() }).engine(job, case.start());
+    case.assert_agrees(&expected, &outcome(engine.unwrap(), &batch), 1e-4);
 }
 
 #[test]

@@ -5,7 +5,7 @@
 
 use std::ffi::c_void;
 use std::marker::PhantomData;
-use std::sync::Arc;
+use std::sync::{Mutex, PoisonError};
 
 use super::{Address, Gpu, Owned, Stream};
 use crate::error::Result;
@@ -79,18 +79,27 @@ macro_rules! parameters {
 }
 pub(crate) use parameters;
 
-/// PTX that the driver has compiled for a GPU.
-#[derive(Clone)]
-pub(crate) struct Module(Arc<Owned<cust::module::Module>>);
+/// PTX that the driver has compiled for a GPU. It stays loaded until the process ends.
+#[derive(Clone, Copy)]
+pub(crate) struct Module(&'static Owned<cust::module::Module>);
 
 impl Module {
-    pub fn load(gpu: &Gpu, ptx: &str) -> Result<Self> {
-        let module = gpu.call("compile the kernels", || cust::module::Module::from_ptx(ptx, &[]))?;
-        Ok(Self(Arc::new(gpu.own(module))))
+    /// Compiles `ptx` the first time that it is asked for on this GPU.
+    pub fn load(gpu: &Gpu, ptx: &'static str) -> Result<Self> {
+        static LOADED: Mutex<Vec<(u32, &str, Module)>> = Mutex::new(Vec::new());
+        let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(&(.., module)) = loaded.iter().find(|&&(on, text, _)| on == gpu.0.ordinal && text == ptx)
+        {
+            return Ok(module);
+        }
+        let compiled = gpu.call("compile the kernels", || cust::module::Module::from_ptx(ptx, &[]))?;
+        let module = Self(Box::leak(Box::new(gpu.own(compiled))));
+        loaded.push((gpu.0.ordinal, ptx, module));
+        Ok(module)
     }
 
-    pub fn kernel<P>(&self, name: &'static str) -> Kernel<P> {
-        Kernel { module: self.clone(), name, _takes: PhantomData }
+    pub fn kernel<P>(self, name: &'static str) -> Kernel<P> {
+        Kernel { module: self, name, _takes: PhantomData }
     }
 }
 
@@ -104,7 +113,7 @@ pub(crate) struct Kernel<P> {
 impl<P: Parameters> Kernel<P> {
     /// How many of its blocks one multiprocessor runs at once.
     pub fn blocks_per_multiprocessor(&self) -> Result<u32> {
-        let module = &self.module.0;
+        let module = self.module.0;
         module.gpu.call("load a kernel", || {
             module.get_function(self.name)?.max_active_blocks_per_multiprocessor((WARP as u32).into(), 0)
         })
@@ -116,7 +125,7 @@ impl<P: Parameters> Kernel<P> {
     ///
     /// `P` is what the entry point takes, and its arrays hold all that the kernel will reach.
     pub unsafe fn launch(&self, stream: &Stream, blocks: u32, parameters: &P) -> Result<()> {
-        let module = &self.module.0;
+        let module = self.module.0;
         module.gpu.call("launch a kernel", || {
             let function = module.get_function(self.name)?;
             // SAFETY: the caller's promise. The driver copies the arguments before it returns.

@@ -36,6 +36,7 @@ pub(crate) struct Gpu(Arc<Opened>);
 struct Opened {
     /// Kept until the process ends, as the CUDA runtime keeps it: to make one again takes tenths of a second.
     context: ManuallyDrop<Context>,
+    ordinal: u32,
     name: String,
     multiprocessors: u32,
 }
@@ -85,7 +86,7 @@ impl Gpu {
         }
         let multiprocessors = attribute(DeviceAttribute::MultiprocessorCount)? as u32;
         let context = ManuallyDrop::new(Context::new(device).map_err(broken)?);
-        Ok(Self(Arc::new(Opened { context, name, multiprocessors })))
+        Ok(Self(Arc::new(Opened { context, ordinal, name, multiprocessors })))
     }
 
     pub fn name(&self) -> &str {

@@ -1,0 +1,231 @@
+#!/usr/bin/env python3
+"""Checks w2v on a real NVIDIA GPU: agreement with the reference, memory errors, quality and speed.
+
+    scripts/check_gpu.py build DIR          # on any machine; puts three binaries in DIR
+    scripts/check_gpu.py run DATA [--built DIR] [--only CHECK]... [--json FILE]
+
+DATA holds wiki8.xz, eval/questions-words.txt and eval/wordsim353.tsv. The speed targets are an H100's.
+The exit status is 0 only if every check that was asked for ran on a GPU and passed.
+"""
+
+import argparse
+import dataclasses
+import json
+import lzma
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+SHORT_WORDS = 2_000_000
+WORDSIM_FLOOR = 0.63
+WHOLE_PROCESS_SECONDS = 1.5
+
+
+@dataclasses.dataclass(frozen=True)
+class Mode:
+    name: str
+    flags: str
+    analogy_floor: float | None
+    speed_target: float | None  # millions of words a second
+
+
+MODES = [
+    Mode("skip-gram NS", "", 37.5, 600),
+    Mode("CBOW NS", "--arch cbow", 37.5, 600),
+    Mode("skip-gram HS", "--loss hs", 36.5, 250),
+    Mode("CBOW HS", "--arch cbow --loss hs", 28.5, 350),
+    Mode("skip-gram, both", "--loss both", 36.0, None),
+    Mode("skip-gram NS, 300 dimensions", "--dim 300", None, 180),
+]
+
+
+@dataclasses.dataclass(frozen=True)
+class Finding:
+    what: str
+    found: str
+    wanted: str = ""
+    passed: bool = True
+
+
+def at_least(what: str, found: float, floor: float) -> Finding:
+    return Finding(what, f"{found:.4g}", f"at least {floor}", found >= floor)
+
+
+def output_of(command: Sequence[str | Path], env: Mapping[str, str] | None = None) -> str:
+    """Raises CalledProcessError, which holds all that the command printed, if it fails."""
+    environment = {**os.environ, **(env or {})}
+    return subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stdout
+
+
+def build(folder: Path) -> None:
+    """Where there is no CUDA toolkit, the simulator is the stub to link against."""
+    has_toolkit = "CUDA_LIBRARY_PATH" in os.environ or Path("/usr/local/cuda/lib64").is_dir()
+    cargo = ["cargo"] if has_toolkit else [str(ROOT / "scripts/simulate.sh"), "cargo"]
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, arguments in [
+        ("w2v", "build --release --bin w2v"),
+        ("unit-tests", "test --no-run --lib"),
+        ("suite", "test --no-run --test suite"),
+    ]:
+        command = [*cargo, *arguments.split(), "--features", "cuda", "--message-format=json-render-diagnostics"]
+        lines = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, text=True, check=True).stdout
+        built = [
+            message["executable"]
+            for message in map(json.loads, lines.splitlines())
+            if message.get("executable") and message["profile"]["test"] == (name != "w2v")
+        ]
+        subprocess.run(["strip", "-o", folder / name, built[-1]], check=True)
+
+
+class Checks:
+    def __init__(self, built: Path, data: Path, work: Path) -> None:
+        self.built, self.data, self.work = built, data, work
+        self.corpus, self.short, self.model = work / "wiki8", work / "short", work / "model.w2v"
+        text = lzma.decompress((data / "wiki8.xz").read_bytes())
+        self.corpus.write_bytes(text)
+        self.short.write_bytes(b" ".join(text.split(maxsplit=SHORT_WORDS)[:SHORT_WORDS]))
+
+    def training(self, corpus: Path, flags: str, device: str = "cuda") -> list[str | Path]:
+        outputs: list[str | Path] = ["-o", self.model, "--report", self.work / "report.json"]
+        return [self.built / "w2v", "train", corpus, *outputs, "--device", device, *flags.split()]
+
+    def device(self) -> str:
+        """The GPU, as w2v names it."""
+        tiny = self.work / "tiny"
+        tiny.write_text("one two three\n" * 10)
+        told = subprocess.run(self.training(tiny, "--epochs 1"), capture_output=True, text=True, check=True)
+        return told.stderr.partition("cuda (")[2].partition(")")[0]
+
+    def scores(self) -> tuple[float, float]:
+        """Analogy accuracy in % and WordSim-353, of the model last trained."""
+        sets = self.data / "eval"
+        flags: list[str | Path] = ["--analogies", sets / "questions-words.txt", "--pairs", sets / "wordsim353.tsv"]
+        scores = json.loads(output_of([self.built / "w2v", "eval", self.model, "--json", *flags]))
+        return 100 * scores["analogies"][0]["accuracy"], scores["pairs"][0]["spearman"]
+
+    def tests(self) -> Iterator[Finding]:
+        for binary in ["unit-tests", "suite"]:
+            told = output_of([self.built / binary, "cuda::"], {"W2V_BINARY": str(self.built / "w2v")})
+            passed = int(told.rpartition("test result: ok. ")[2].split()[0])
+            yield at_least(f"{binary}: CUDA tests passed", passed, 1)
+
+    def memcheck(self) -> Iterator[Finding]:
+        sanitizer = shutil.which("compute-sanitizer") or shutil.which("/usr/local/cuda/bin/compute-sanitizer")
+        if sanitizer is None:
+            yield Finding("memcheck", "not run", "compute-sanitizer on PATH", passed=False)
+            return
+        commands: dict[str, list[str | Path]] = {
+            "unit tests": [self.built / "unit-tests", "cuda::", "--test-threads=1"],
+            "skip-gram, both": self.training(self.short, "--loss both --epochs 1"),
+            "CBOW, 300 dimensions": self.training(self.short, "--arch cbow --dim 300 --epochs 1"),
+        }
+        for name, command in commands.items():
+            told = output_of([sanitizer, "--tool", "memcheck", "--error-exitcode", "1", *command])
+            summary = told.rpartition("ERROR SUMMARY: ")[2].strip()
+            yield Finding(f"memcheck: {name}", summary, "0 errors", summary == "0 errors")
+
+    def quality(self) -> Iterator[Finding]:
+        for mode in MODES:
+            if mode.analogy_floor is not None:
+                analogy, wordsim = self.mean_scores(self.corpus, mode.flags, "cuda")
+                yield at_least(f"{mode.name}: analogy %", analogy, mode.analogy_floor)
+                yield at_least(f"{mode.name}: WordSim-353", wordsim, WORDSIM_FLOOR)
+
+    def short_corpus(self) -> Iterator[Finding]:
+        cpu, gpu = (self.mean_scores(self.short, "--epochs 15", device)[0] for device in ["cpu", "cuda"])
+        yield Finding("2 million words, 15 epochs, CPU: analogy %", f"{cpu:.4g}")
+        yield at_least("2 million words, 15 epochs, GPU: analogy %", gpu, round(cpu - 1, 2))
+
+    def mean_scores(self, corpus: Path, flags: str, device: str) -> tuple[float, float]:
+        runs = []
+        for seed in [1, 2]:
+            output_of(self.training(corpus, f"{flags} --seed {seed}", device))
+            runs.append(self.scores())
+        return statistics.mean(run[0] for run in runs), statistics.mean(run[1] for run in runs)
+
+    def speed(self) -> Iterator[Finding]:
+        for mode in MODES:
+            if mode.speed_target is not None:
+                speed = statistics.median(self.timed(mode.flags)[1] for _ in range(3))
+                yield at_least(f"{mode.name}: M words/s", speed, mode.speed_target)
+        for name, env in [("kernels cached", {}), ("kernels not cached", {"CUDA_CACHE_DISABLE": "1"})]:
+            seconds = statistics.median(self.timed("", env)[0] for _ in range(3))
+            wanted = f"at most {WHOLE_PROCESS_SECONDS}"
+            yield Finding(f"whole process, {name}: s", f"{seconds:.3g}", wanted, seconds <= WHOLE_PROCESS_SECONDS)
+            parts = json.loads((self.work / "report.json").read_text())["seconds"]
+            yield Finding("  its last run's parts: s", ", ".join(f"{part} {s:.2f}" for part, s in parts.items()))
+
+    def timed(self, flags: str, env: Mapping[str, str] | None = None) -> tuple[float, float]:
+        """One training's whole-process seconds, and its millions of words a second."""
+        began = time.perf_counter()
+        output_of(self.training(self.corpus, flags), env)
+        seconds = time.perf_counter() - began
+        return seconds, json.loads((self.work / "report.json").read_text())["words_per_second"] / 1e6
+
+
+CHECKS: dict[str, Callable[[Checks], Iterator[Finding]]] = {
+    "tests": Checks.tests,
+    "speed": Checks.speed,
+    "quality": Checks.quality,
+    "short": Checks.short_corpus,
+    "memcheck": Checks.memcheck,
+}
+
+
+def findings_of(checks: Checks, names: Sequence[str]) -> Iterator[Finding]:
+    """A check that breaks does not keep the others from running, unless there is no GPU at all."""
+    for name in ["device", *names]:
+        try:
+            if name == "device":
+                device = checks.device()
+                yield Finding("device", device, "a real GPU", bool(device) and "simulator" not in device)
+            else:
+                yield from CHECKS[name](checks)
+        except subprocess.CalledProcessError as failure:
+            print((failure.stdout + failure.stderr)[-6000:], file=sys.stderr)
+            yield Finding(name, f"exit status {failure.returncode}", "exit status 0", passed=False)
+            if name == "device":
+                return
+
+
+def run(data: Path, built: Path | None, names: Sequence[str], record: Path | None) -> bool:
+    if not (data / "wiki8.xz").is_file():
+        sys.exit(f"{data} has no wiki8.xz; see --help")
+    findings = []
+    with tempfile.TemporaryDirectory() as work:
+        if built is None:
+            build(built := Path(work))
+        for finding in findings_of(Checks(built.resolve(), data, Path(work)), names):
+            verdict = ("ok" if finding.passed else "FAILED") if finding.wanted else ""
+            print(f"{verdict:7}{finding.what:48}{finding.found:>14}  {finding.wanted}", flush=True)
+            findings.append(finding)
+            if record:
+                record.write_text(json.dumps([dataclasses.asdict(one) for one in findings], indent=1))
+    return all(finding.passed for finding in findings)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("build", help="build the binaries, with or without a GPU").add_argument("folder", type=Path)
+    running = commands.add_parser("run", help="run the checks")
+    running.add_argument("data", type=Path)
+    running.add_argument("--built", type=Path, help="the folder that `build` wrote [default: build now]")
+    running.add_argument("--only", action="append", choices=list(CHECKS))
+    running.add_argument("--json", type=Path, help="also write the findings here")
+    arguments = parser.parse_args()
+    if arguments.command == "build":
+        build(arguments.folder)
+    else:
+        sys.exit(not run(arguments.data, arguments.built, arguments.only or list(CHECKS), arguments.json))
+
+
+if __name__ == "__main__":
+    main()
