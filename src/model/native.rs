@@ -232,6 +232,30 @@ mod tests {
     }
 
     #[test]
+    fn the_same_contents_give_the_bytes_of_the_version_1_fixture() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("model");
+        let training = Some(serde_json::json!({"window": 5}));
+        let about = &About { tokenizer: Some(Tokenizer::Unicode), training, ..About::default() };
+        let ngrams = Ngrams { min: 3, max: 4, buckets: 5 };
+        let [input, output, tree, rows, own] = [1.0, 2.0, 3.0, 4.0, 5.0].map(|first| matrix(3, first));
+        let table =
+            SubwordContents { ngrams, buckets: &[1, 4], rows: rows.view(0..2), own: Some(own.view(0..3)) };
+        let (input, output, tree) = (input.view(0..3), Some(output.view(0..3)), Some(tree.view(0..2)));
+        Contents {
+            words: &["the", "café", "東京"].map(String::from),
+            counts: &[9, 5, 1],
+            about,
+            input,
+            output,
+            tree,
+        }
+        .save_with_subwords(&path, Some(table))
+        .unwrap();
+        assert_eq!(std::fs::read(path).unwrap(), std::fs::read("tests/fixtures/version-1.w2v").unwrap());
+    }
+
+    #[test]
     fn a_value_that_is_not_finite_is_never_written() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("model");

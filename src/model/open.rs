@@ -109,13 +109,13 @@ fn binary_format(head: &[u8]) -> Option<Format> {
     let Header { dim, .. } = Header::parse(first)?;
     let control = body.iter().any(|&byte| byte < b' ' && !byte.is_ascii_whitespace());
     let undecodable = str::from_utf8(body).is_err_and(|error| error.error_len().is_some());
-    let binary = match text::numbers_in_first_line(body) {
-        // The bytes of a float or two may spell a number and a line end by chance.
-        1 => dim == 1 && control || dim > 1 && (control || undecodable),
-        0 => control || undecodable,
-        _ => false,
+    let mut numbers = text::numbers_by_line(body);
+    let is_text = match numbers.next() {
+        // A float's bytes may spell one number and a line end by chance, but hardly in row after row.
+        Some(1) => dim == 1 && numbers.take(2).all(|numbers| numbers > 0),
+        first => first.is_some_and(|numbers| numbers > 1),
     };
-    binary.then_some(Format::Word2vecBinary)
+    ((control || undecodable) && !is_text).then_some(Format::Word2vecBinary)
 }
 
 /// What people take for vector files, with the way from there.

@@ -150,10 +150,10 @@ fn no_row(name: &str, line: u64) -> Error {
     ))
 }
 
-/// How many fields of the first line that is not blank are numbers, the word left out.
-pub(super) fn numbers_in_first_line(text: &[u8]) -> usize {
-    let line = text.trim_ascii_start().split(|&byte| byte == b'\n').next().unwrap_or_default();
-    row::fields(line.trim_ascii_end()).skip(1).filter(|field| row::number(field).is_some()).count()
+/// For each line that is not blank, how many fields after the first are numbers.
+pub(super) fn numbers_by_line(text: &[u8]) -> impl Iterator<Item = usize> {
+    let lines = text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());
+    lines.map(|line| row::fields(line).skip(1).filter_map(row::number).count())
 }
 
 pub(super) fn starts_with_a_row(text: &[u8]) -> bool {
