@@ -24,7 +24,9 @@ Figures = dict[str, float]
 
 
 def run(*command: object) -> str:
-    return subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, encoding="utf-8", check=True).stdout
+    return subprocess.run(
+        list(map(str, command)), stdout=subprocess.PIPE, encoding="utf-8", check=True
+    ).stdout
 
 
 def seconds(runs: int, work: Callable[[], object]) -> float:
@@ -51,7 +53,9 @@ def against_gensim(w2v: str, model: Path, folder: Path, runs: int, count: int) -
     words = vectors.index_to_key[:: max(1, len(vectors) // count)][:count]
     queries.write_text("\n".join(words) + "\n", encoding="utf-8")
 
-    ours = {tuple(line.split("\t")[:2]) for line in run(w2v, "similar", model, "--queries", queries).splitlines()}
+    ours = {
+        tuple(line.split("\t")[:2]) for line in run(w2v, "similar", model, "--queries", queries).splitlines()
+    }
     theirs = {(word, near) for word in words[::10] for near, _ in vectors.most_similar(word)}
     agreement = len(ours & theirs) / len(theirs)
     if agreement < 0.999:
@@ -92,7 +96,11 @@ def large_model(w2v: str, folder: Path, runs: int, words: int, dim: int = 300) -
         process.stdout.read(1)
         peak = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[0]
         process.stdout.read()
-    return {"w2v_seconds": taken, "peak_megabytes": int(peak) * 1024 / 1e6, "file_megabytes": model.stat().st_size / 1e6}
+    return {
+        "w2v_seconds": taken,
+        "peak_megabytes": int(peak) * 1024 / 1e6,
+        "file_megabytes": model.stat().st_size / 1e6,
+    }
 
 
 def main() -> None:
@@ -114,7 +122,9 @@ def main() -> None:
         print(json.dumps(results, indent=2))
         return
     for name, figures in results.items():
-        print(f"{name}: " + ", ".join(f"{key.replace('_', ' ')} {value:.4g}" for key, value in figures.items()))
+        print(
+            f"{name}: " + ", ".join(f"{key.replace('_', ' ')} {value:.4g}" for key, value in figures.items())
+        )
 
 
 if __name__ == "__main__":

@@ -61,13 +61,15 @@ pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
         if page { curve.html(&title) } else { curve.svg(&title) }
     } else {
         let model = args.reading.open(input)?;
-        let options = SearchOptions::new().device(globals.device);
+        let mut options = SearchOptions::new().device(globals.device);
         let mut words: Vec<_> = args.words.iter().map(String::as_str).collect();
         let neighbours = args.neighbours.unwrap_or(if words.len() == 1 { 30 } else { 0 });
         if words.is_empty() {
             words.extend(
                 model.words().take(args.top_words.map_or(if page { 2000 } else { 300 }, usize::from)),
             );
+            // In the whole model, most neighbours would be rare words that are not on the map.
+            options = options.top_words(words.len());
         } else if neighbours > 0 {
             let queries: Vec<_> = words.iter().map(|&word| Query::new().plus(word)).collect();
             words.extend(

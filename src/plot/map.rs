@@ -83,6 +83,8 @@ impl<'a> WordMap<'a> {
             .map(|[x, y]| [width / 2.0 + scale * x, height / 2.0 + 25.0 - scale * y])
             .collect();
 
+        // A few words were chosen one by one, so each is worth a line to its label.
+        let reach = if self.words.len() <= 150 { 12 } else { 0 };
         let (mut circles, mut labels, mut taken) = (String::new(), String::new(), Vec::new());
         for (word, &[x, y]) in self.words.iter().zip(&dots) {
             let _ = writeln!(
@@ -91,9 +93,20 @@ impl<'a> WordMap<'a> {
                 Text(word)
             );
             let fits = |label: &Label| {
-                label.left >= 0.0 && label.right <= width && taken.iter().all(|other| label.clears(other))
+                label.left >= 0.0
+                    && label.right <= width
+                    && (66.0..height).contains(&label.y)
+                    && taken.iter().all(|other| label.clears(other))
             };
-            if let Some(label) = Label::around(word, x, y).into_iter().find(fits) {
+            if let Some(label) = Label::around(word, x, y, reach).find(fits) {
+                if (label.y - 4.0 - y).abs() > 11.0 {
+                    let _ = writeln!(
+                        circles,
+                        r##"<path d="M{x:.1} {y:.1}L{:.1} {:.1}" stroke="#b8c2d3"/>"##,
+                        label.x,
+                        label.y - 4.0
+                    );
+                }
                 let Label { x, y, anchor, .. } = label;
                 let _ = writeln!(
                     labels,
@@ -116,8 +129,8 @@ impl<'a> WordMap<'a> {
         )
     }
 
-    /// One page that loads nothing, with pan, zoom, search, and on hover each word's nearest neighbours in the
-    /// whole model. It finds them with `options`, whose `k` it ignores.
+    /// One page that loads nothing, with pan, zoom, search, and on hover each word's nearest neighbours. It
+    /// finds them with `options`, whose `k` it ignores, so they need not be on the map.
     pub fn html(&self, title: &str, options: &SearchOptions) -> Result<String> {
         let queries: Vec<_> = self.words.iter().map(|word| Query::new().plus(word)).collect();
         // Neighbours that are not on the map get numbers after those that are.
@@ -170,8 +183,8 @@ struct Label {
 }
 
 impl Label {
-    /// To the right of a dot, to its left, above it and below it.
-    fn around(word: &str, x: f64, y: f64) -> [Self; 4] {
+    /// To the right of a dot, to its left, above it and below it, and then up to `reach` lines away.
+    fn around(word: &str, x: f64, y: f64, reach: u8) -> impl Iterator<Item = Self> {
         // The viewer chooses the font, so this is an estimate.
         let length: f64 = word.chars().map(|c| if c < '\u{1100}' { 7.0 } else { 12.0 }).sum();
         let places = [
@@ -180,7 +193,9 @@ impl Label {
             (0.0, -6.0, "middle", 0.5),
             (0.0, 14.0, "middle", 0.5),
         ];
-        places.map(|(dx, dy, anchor, before)| {
+        let away = (1..=reach).flat_map(|lines| [-13.0, 13.0].map(|line| 4.0 + line * f64::from(lines)));
+        let away = away.flat_map(|dy| [(14.0, dy, "start", 0.0), (-14.0, dy, "end", 1.0)]);
+        places.into_iter().chain(away).map(move |(dx, dy, anchor, before)| {
             let left = x + dx - before * length;
             Self { x: x + dx, y: y + dy, anchor, left, right: left + length }
         })

@@ -44,7 +44,9 @@ def assert_same_vectors(w2v: Run, path: Path, unseen: list[str], folder: Path) -
         ("train_supervised", "bucket=1009, wordNgrams=2", []),
     ],
 )
-def test_vectors_are_fasttext_s(w2v: Run, tmp_path: Path, function: str, settings: str, unseen: list[str]) -> None:
+def test_vectors_are_fasttext_s(
+    w2v: Run, tmp_path: Path, function: str, settings: str, unseen: list[str]
+) -> None:
     assert_same_vectors(w2v, train(tmp_path, function, settings), unseen, tmp_path)
 
 

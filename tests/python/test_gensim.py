@@ -19,7 +19,9 @@ def vectors() -> Any:
     cells = [(f"r{r}c{c}é", r, c) for r in range(40) for c in range(20)]
     cells += [(word.upper(), r, c) for word, r, c in cells[::7]]
     cells = [cells[i] for i in random.permutation(len(cells))]
-    values = [(rows[r] + columns[c] + 0.8 * random.normal(size=30)) * random.uniform(0.5, 3) for _, r, c in cells]
+    values = [
+        (rows[r] + columns[c] + 0.8 * random.normal(size=30)) * random.uniform(0.5, 3) for _, r, c in cells
+    ]
     keyed = KeyedVectors(30)
     keyed.add_vectors([cell[0] for cell in cells], np.array(values, dtype=np.float32))
     return keyed
@@ -43,7 +45,9 @@ def assert_scores_agree(w2v: Run, model: Path, vectors: Any, analogies: Path, pa
     assert 0 < accuracy < 1
     assert ours["analogies"][0]["accuracy"] == pytest.approx(accuracy, abs=0.001)
     answered = [len(section["correct"]) + len(section["incorrect"]) for section in sections]
-    assert [part["answered"] for part in [*ours["analogies"][0]["sections"], ours["analogies"][0]]] == answered
+    assert [
+        part["answered"] for part in [*ours["analogies"][0]["sections"], ours["analogies"][0]]
+    ] == answered
 
     pearson, spearman, unknown = vectors.evaluate_word_pairs(str(pairs))
     found = [ours["pairs"][0][key] for key in ("pearson", "spearman", "coverage")]
@@ -52,7 +56,9 @@ def assert_scores_agree(w2v: Run, model: Path, vectors: Any, analogies: Path, pa
 
 @pytest.mark.parametrize("name", ["word2vec-text", "word2vec-binary", "glove"])
 @pytest.mark.parametrize("file", ["export", "export.gz"])
-def test_gensim_reads_an_export(w2v: Run, model: Path, vectors: Any, tmp_path: Path, name: str, file: str) -> None:
+def test_gensim_reads_an_export(
+    w2v: Run, model: Path, vectors: Any, tmp_path: Path, name: str, file: str
+) -> None:
     w2v("export", model, "-o", tmp_path / file, "--format", name)
     back = KeyedVectors.load_word2vec_format(
         str(tmp_path / file), binary=name == "word2vec-binary", no_header=name == "glove"
@@ -64,7 +70,9 @@ def test_gensim_reads_an_export(w2v: Run, model: Path, vectors: Any, tmp_path: P
 def test_neighbours_are_gensim_s(w2v: Run, model: Path, vectors: Any) -> None:
     a, b, c = "r1c1é", "r1c2é", "r2c1é"
     assert_same(w2v("similar", model, a), vectors.most_similar(a))
-    assert_same(w2v("similar", model, a, b, "--top-words", 100), vectors.most_similar([a, b], restrict_vocab=100))
+    assert_same(
+        w2v("similar", model, a, b, "--top-words", 100), vectors.most_similar([a, b], restrict_vocab=100)
+    )
     assert_same(w2v("analogy", model, a, b, c), vectors.most_similar([b, c], [a]))
     assert_same(w2v("analogy", model, a, b, c, "--method", "mul"), vectors.most_similar_cosmul([b, c], [a]))
 

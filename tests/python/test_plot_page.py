@@ -17,7 +17,9 @@ WORDS = ["king", "kingdom", *ODD, *(f"w{number}" for number in range(30))]
 
 class Browser:
     def __init__(self, profile: Path) -> None:
-        chromium = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+        chromium = next(
+            filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+        )
         assert chromium, "install Chromium"
         flags = ["--headless", "--no-sandbox", "--disable-background-networking", "--window-size=1200,900"]
         # It reads commands on descriptor 3 and answers on 4.
@@ -46,7 +48,9 @@ class Browser:
 
     def call(self, method: str, **params: object) -> Any:
         assert self.process.stdin
-        self.process.stdin.write(json.dumps({"id": 1, "method": method, "params": params, **self.tab}).encode() + b"\0")
+        self.process.stdin.write(
+            json.dumps({"id": 1, "method": method, "params": params, **self.tab}).encode() + b"\0"
+        )
         self.process.stdin.flush()
         while "id" not in (message := self.receive()):
             pass
@@ -77,7 +81,9 @@ class Browser:
 def model(tmp_path_factory: pytest.TempPathFactory) -> Path:
     path = tmp_path_factory.mktemp("plot") / "model"
     rows = np.random.default_rng(1).normal(size=(len(WORDS), 5))
-    path.write_text("".join(" ".join([word, *map(str, row)]) + "\n" for word, row in zip(WORDS, rows, strict=True)))
+    path.write_text(
+        "".join(" ".join([word, *map(str, row)]) + "\n" for word, row in zip(WORDS, rows, strict=True))
+    )
     return path
 
 

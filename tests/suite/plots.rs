@@ -32,6 +32,14 @@ fn the_chosen_words_and_their_neighbours_are_drawn_once_each() {
 }
 
 #[test]
+fn a_few_words_all_get_labels_even_where_they_coincide() {
+    let folder = Folder::new();
+    folder.write("model", (0..20).map(|row| format!("w{row} 1 2\n")).collect::<String>());
+    folder.run("plot model -o map.svg", 0);
+    assert!((0..20).all(|row| folder.read("map.svg").contains(&format!(">w{row}</text>"))));
+}
+
+#[test]
 fn a_report_gives_a_point_for_each_loss() {
     let folder = folder();
     folder.write(

@@ -138,7 +138,7 @@ fn words_are_decoded_as_the_caller_says() {
 #[test]
 fn damage_is_refused_with_the_file_and_the_row() {
     let whole = binary("2 3\n", &[b"a", b"b"], &VALUES, b"\n");
-    let cases: [(&[u8], &[&str]); 17] = [
+    let cases: [(&[u8], &[&str]); 16] = [
         (b"3 2\na 1 2\nb 3 4\n", &["row 3", "promises 3"]),
         (b"1 2\na 1 2\nb 3 4\n", &["row 2", "line 3", "past the 1 rows"]),
         (b"2 3\na 1 2 3\n\nb 3 4\n", &["row 2", "line 4", "2 values"]),
@@ -150,7 +150,6 @@ fn damage_is_refused_with_the_file_and_the_row() {
         (b"a 1 2\nb 3 4x\n", &["row 2", "4x"]),
         (b"1 2\na 0,5 0,25\n", &["row 1", "point"]),
         (b"a 1 2 3\nb 1 2", &["row 2", "cut off"]),
-        (b"a 0.1234 0.1234 0.1234\nb 0.1234 0.1234 0.12", &["row 2", "cut off"]),
         (&whole[..whole.len() - 3], &["row 2", "cut off"]),
         (&binary("1 3\n", &[b"a", b"b"], &VALUES, b""), &["row 2", "past the 1 rows"]),
         (&binary("2 1\n", &[b"a", b"b"], &[1.0, f32::NAN], b""), &["row 2", "NaN"]),
@@ -162,6 +161,14 @@ fn damage_is_refused_with_the_file_and_the_row() {
         assert_eq!(error.kind(), ErrorKind::Input);
         assert_says(&error, &[parts, &["vectors"]].concat());
     }
+}
+
+#[test]
+fn a_cut_in_the_last_value_is_an_error_where_it_is_certain_and_a_warning_where_it_is_not() {
+    let (folder, row) = (Folder::new(), " 0.1234".repeat(20));
+    assert_says(folder.open(format!("a{row}\nb{row}\nc{}", &row[..138])).unwrap_err(), &["row 3", "cut off"]);
+    assert_says(&folder.open("a 0.70853 0.57088 -0.4716").unwrap().warnings()[0], &["cut off"]);
+    assert!(folder.open("a 0.418 0.24968 1\nb 0.70853 0.57088 -0.4716").unwrap().warnings().is_empty());
 }
 
 #[test]

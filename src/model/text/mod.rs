@@ -23,6 +23,9 @@ const PIECE: usize = 64;
 /// The first rows vote on the dimension, since any one may have a word such as `route 66`.
 const VOTERS: usize = 64;
 
+/// By chance, so many values would hardly all have one length in a file that drops zeros at the end.
+const PROOF_OF_A_CUT: usize = 50;
+
 /// `format` says whether there is a header. Without it, a first line of two whole numbers is one.
 pub(super) fn read(source: Source, decoding: Decoding, format: Option<Format>) -> Result<Embeddings> {
     let (name, head) = (source.name.clone(), source.head());
@@ -55,6 +58,7 @@ pub(super) fn read(source: Source, decoding: Decoding, format: Option<Format>) -
     let mut import = Import::new(&name, header.map(|header| header.rows), dim, room, decoding)?;
 
     let (mut first_line, mut skip, mut numbered) = (1, usize::from(header.is_some()), Tally::default());
+    let mut signs_of_a_cut = 0;
     while !block.is_empty() {
         let (lines, next_line) = lines_of(&block, newline, first_line);
         let (next, taken) = rayon::join(
@@ -63,12 +67,23 @@ pub(super) fn read(source: Source, decoding: Decoding, format: Option<Format>) -
         );
         // The earlier fault is the one to report.
         taken?;
+        if let Some(last) = lines[skip..].last().filter(|last| !last.ended) {
+            signs_of_a_cut =
+                row::signs_of_a_cut(lines[skip..].iter().rev().take(VOTERS).map(|line| line.text), dim);
+            if signs_of_a_cut >= PROOF_OF_A_CUT {
+                import.rows -= 1;
+                return Err(import.fault(Some(last.number), explain(Fault::Short(dim - 1), last, dim)));
+            }
+        }
         (block, first_line, skip) = (next?, next_line, 0);
     }
     let mut model = import.finish(if header.is_some() { Format::Word2vecText } else { Format::Glove })?;
     let doubt =
         "the number at the end is taken as part of the word; if it is a value too many, correct the row";
     model.warnings.extend(numbered.warning(&name, doubt));
+    if signs_of_a_cut > 1 {
+        model.warnings.push(format!("{name}: the last value is shorter than the others, and no newline follows; check that the file is not cut off"));
+    }
     Ok(model)
 }
 
@@ -77,7 +92,7 @@ fn take(lines: &[Line], shape: Shape, import: &mut Import, numbered: &mut Tally)
     let parsed = lines.par_chunks(PIECE).map(|lines| {
         let (mut words, mut values) = (Vec::new(), Vec::new());
         for line in lines {
-            words.push(row::parse(line.text, line.ended, shape, &mut values));
+            words.push(row::parse(line.text, shape, &mut values));
             if words.last().is_some_and(Result::is_err) {
                 break;
             }
@@ -104,7 +119,7 @@ fn explain(fault: Fault, line: &Line, dim: usize) -> String {
     let word = quote(row::fields(line.text).next().unwrap_or_default());
     let repair = "correct or remove the row";
     match fault {
-        Fault::Short(_) | Fault::CutOff | Fault::NotANumber(_) if !line.ended => {
+        Fault::Short(_) | Fault::NotANumber(_) if !line.ended => {
             format!(
                 "the file ends in the middle of the vector of {word}; it is cut off, so copy or download it again"
             )
@@ -117,7 +132,6 @@ fn explain(fault: Fault, line: &Line, dim: usize) -> String {
         Fault::Short(found) | Fault::Long(found) => {
             format!("{word} has {found} values, and {dim} are expected; {repair}")
         }
-        Fault::CutOff => format!("the last value of {word} is cut off; {repair}"),
         Fault::NotANumber(field) if field.contains(&b',') => {
             format!(
                 "{} is not a number; write decimals with a point, and spaces or tabs between values",

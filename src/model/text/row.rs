@@ -18,28 +18,21 @@ pub(super) enum Fault<'a> {
     /// With the number of values found.
     Short(usize),
     Long(usize),
-    CutOff,
     NotANumber(&'a [u8]),
     NotFinite(&'a [u8]),
 }
 
-/// Adds the values of a line that has no white space at its end. `ended` says that its last field is whole.
-pub(super) fn parse<'a>(
-    line: &'a [u8],
-    ended: bool,
-    shape: Shape,
-    values: &mut Vec<f32>,
-) -> Result<Word<'a>, Fault<'a>> {
+/// Adds the values of a line that has no white space at its end.
+pub(super) fn parse<'a>(line: &'a [u8], shape: Shape, values: &mut Vec<f32>) -> Result<Word<'a>, Fault<'a>> {
     let line = if shape.indented { line.trim_ascii_start() } else { line };
     let start = values.len();
-    let word = match parse_plain(line, shape.dim, values) {
-        Some(bytes) => Word { bytes, ends_in_a_number: false },
+    match parse_plain(line, shape.dim, values) {
+        Some(bytes) => Ok(Word { bytes, ends_in_a_number: false }),
         None => {
             values.truncate(start);
-            parse_from_the_end(line, shape.dim, values)?
+            parse_from_the_end(line, shape.dim, values)
         }
-    };
-    if !ended && stops_short(line, shape.dim) { Err(Fault::CutOff) } else { Ok(word) }
+    }
 }
 
 /// In one pass, the row that nearly all are: a word without blanks, and `dim` finite values.
@@ -95,14 +88,17 @@ fn is_written_like(field: &[u8], values: &[&[u8]]) -> bool {
     }
 }
 
-/// Whether a row in a fixed number of decimals has fewer in its last value. Other cuts cannot be seen.
-fn stops_short(line: &[u8], dim: usize) -> bool {
-    let mut lengths = fields(line).rev().take(dim).map(decimals);
-    match (lengths.next(), lengths.next()) {
-        (Some(last), Some(usual)) => {
-            dim > 2 && usual >= 4 && last < usual && lengths.all(|other| other == usual)
+/// Where all values have one number of decimals but the very last has fewer, how many values show that. The
+/// lines come last first. Other cuts inside a file's last value cannot be seen.
+pub(super) fn signs_of_a_cut<'a>(lines: impl Iterator<Item = &'a [u8]>, dim: usize) -> usize {
+    let lengths: Vec<_> = lines.flat_map(|line| fields(line).rev().take(dim).map(decimals)).collect();
+    match lengths[..] {
+        [last, usual, ref rest @ ..]
+            if usual >= 4 && last < usual && rest.iter().all(|&other| other == usual) =>
+        {
+            1 + rest.len()
         }
-        _ => false,
+        _ => 0,
     }
 }
 
