@@ -90,19 +90,17 @@ pub(super) fn read(source: Source, decoding: Decoding) -> Result<Embeddings> {
     let (input, used) = (Floats::from(input), 0..counts.len() * dim);
     let model =
         Embeddings::from_table(table, input.slice(used.clone()), dim).map_err(|cause| file.damaged(cause))?;
-    Ok(Embeddings {
+    let output = has_output_vectors.then(|| Floats::from(output).slice(used));
+    let model = Embeddings {
         counts: Some(counts.into()),
-        output: has_output_vectors.then(|| Floats::from(output).slice(used)),
-        subwords: ngrams.map(|ngrams| Subwords {
-            ngrams,
-            buckets: Vec::from_iter(0..ngrams.buckets).into(),
-            rows: input.slice(words * dim..kept * dim),
-            own: None,
-        }),
+        output,
         format: Some(Format::FasttextBinary),
         warnings,
         ..model
-    })
+    };
+    let Some(ngrams) = ngrams else { return Ok(model) };
+    let (buckets, rows) = (Vec::from_iter(0..ngrams.buckets).into(), input.slice(words * dim..kept * dim));
+    Ok(model.with_subwords(Subwords { ngrams, buckets, rows, own: None }))
 }
 
 struct Settings {

@@ -138,6 +138,7 @@ fn words_are_decoded_as_the_caller_says() {
 #[test]
 fn damage_is_refused_with_the_file_and_the_row() {
     let whole = binary("2 3\n", &[b"a", b"b"], &VALUES, b"\n");
+    let archive = gzip(&whole);
     let cases: [(&[u8], &[&str]); 16] = [
         (b"3 2\na 1 2\nb 3 4\n", &["row 3", "promises 3"]),
         (b"1 2\na 1 2\nb 3 4\n", &["row 2", "line 3", "past the 1 rows"]),
@@ -154,7 +155,7 @@ fn damage_is_refused_with_the_file_and_the_row() {
         (&binary("1 3\n", &[b"a", b"b"], &VALUES, b""), &["row 2", "past the 1 rows"]),
         (&binary("2 1\n", &[b"a", b"b"], &[1.0, f32::NAN], b""), &["row 2", "NaN"]),
         (&binary("2 3\n", &[b"new york", b"b"], &VALUES, b""), &["row 2", "holds a space"]),
-        (&gzip(&whole).split_last_chunk::<4>().unwrap().0.to_vec(), &["cut-off", "gzip"]),
+        (&archive[..archive.len() - 4], &["cut-off", "gzip"]),
     ];
     for (file, parts) in cases {
         let error = Folder::new().open(file).unwrap_err();

@@ -124,7 +124,7 @@ fn explain(fault: Fault, line: &Line, dim: usize) -> String {
                 "the file ends in the middle of the vector of {word}; it is cut off, so copy or download it again"
             )
         }
-        Fault::Short(1) if Header::parse(line.text).is_none() || dim > 1 && line.number <= 2 => {
+        Fault::Short(1) if line.number == 2 => {
             format!(
                 "{word} has 1 value, and {dim} are expected; {repair}, or give --from glove if line 1 is no header"
             )
