@@ -19,7 +19,8 @@ struct DirectWindow {
     template <class Visit> DEVICE void each(Visit visit) const {
         ROLLED for (int direction = -1; direction <= 1; direction += 2)
             walk(job, aggregate, centre + direction, direction, reach, [&](Token token) {
-                if (job.piece_starts) visit(Pieces{job.piece_starts[token.word], job.piece_starts[token.word + 1]});
+                const u64 *starts = job.piece_starts;
+                if (starts) visit(Pieces{starts[token.word], starts[token.word + 1]});
                 else visit(Tag{token.word, job.input_room[token.word]});
             });
         ROLLED for (u32 tag = 0; tag < aggregate.tag_count; tag++) visit(job.tags[aggregate.first_tag + tag]);
@@ -51,7 +52,8 @@ template <bool CBOW> DEVICE void train(const Job &job, const Aggregate &aggregat
     Cursor cursor(aggregate.start, aggregate.end);
     Token centre;
     ROLLED for (u32 number = 0; cursor.next(job, aggregate, centre); number++) {
-        const DirectWindow window = {job, aggregate, centre.position, reach_at(job, aggregate, centre.position)};
+        const u32 reach = reach_at(job, aggregate, centre.position);
+        const DirectWindow window = {job, aggregate, centre.position, reach};
         step<CBOW>(job, aggregate, window, centre.word, number, tally);
     }
 }

@@ -21,7 +21,8 @@ struct RingWindow {
         ROLLED for (u32 token = first; token < last; token++) visit((token + (token >= centre)) % SLOTS);
     }
     DEVICE void add_to(Vectors &v, u32 slot) const {
-        EACH_COLUMN(c) v(INPUT, c) += ring_rows[slot][c * WARP + lane()] + ring_changes[slot][c * WARP + lane()];
+        EACH_COLUMN(c)
+            v(INPUT, c) += ring_rows[slot][c * WARP + lane()] + ring_changes[slot][c * WARP + lane()];
     }
     DEVICE void change(Vectors &v, u32 slot) const {
         EACH_COLUMN(c) ring_changes[slot][c * WARP + lane()] += v(INPUT_CHANGE, c);
@@ -67,14 +68,15 @@ template <bool CBOW> DEVICE void train(const Job &job, const Aggregate &aggregat
             const u32 before = __popc(__ballot_sync(ALL_LANES, is_near && entry.number < centre));
             const u32 after = __popc(__ballot_sync(ALL_LANES, is_near && entry.number > centre));
             const u32 word = __shfl_sync(ALL_LANES, entry.word, centre % WARP);
-            step<CBOW>(job, aggregate, RingWindow{centre - before, centre, centre + after}, word, centres++, tally);
+            const RingWindow window = {centre - before, centre, centre + after};
+            step<CBOW>(job, aggregate, window, word, centres++, tally);
         }
 
         if (const u32 oldest = centre - job.window; oldest < entered) {
             const float scale = damping(job, aggregate, __shfl_sync(ALL_LANES, entry.room, oldest % WARP));
             float *row = row_at(job, job.input, __shfl_sync(ALL_LANES, entry.word, oldest % WARP));
-            if (scale > 0.f)
-                EACH_COLUMN(c) atomicAdd(row + c * WARP, scale * ring_changes[oldest % SLOTS][c * WARP + lane()]);
+            if (scale > 0.f) EACH_COLUMN(c)
+                atomicAdd(row + c * WARP, scale * ring_changes[oldest % SLOTS][c * WARP + lane()]);
         }
     }
 }

@@ -22,7 +22,8 @@ DEVICE void sum_tile(const float *rows, u32 row_count, const float *queries, u32
         }
         __syncwarp();
         _Pragma("unroll 2") for (u32 c = 0; c < WARP && first + c < dim; c++)
-            UNROLL for (u32 q = 0; q < WARP; q++) sums[q] = term(sums[q], query_tile[c][q], row_tile[lane()][c]);
+            UNROLL for (u32 q = 0; q < WARP; q++)
+                sums[q] = term(sums[q], query_tile[c][q], row_tile[lane()][c]);
     }
 }
 
@@ -98,7 +99,8 @@ extern "C" __global__ void __launch_bounds__(WARP) top(const float *scores, u32 
         const float value = row < row_count ? scores[row] : -INFINITY;
         const bool is_tie = row < row_count && key_of(value) == bar;
         const u32 ties = __ballot_sync(ALL_LANES, is_tie);
-        const bool is_taken = key_of(value) > bar || (is_tie && tied + __popc(ties & lanes_below(lane())) < wanted);
+        const u32 earlier_ties = tied + __popc(ties & lanes_below(lane()));
+        const bool is_taken = key_of(value) > bar || (is_tie && earlier_ties < wanted);
         const u32 takers = __ballot_sync(ALL_LANES, is_taken);
         if (is_taken) hits[taken + __popc(takers & lanes_below(lane()))] = {value, row};
         taken += __popc(takers);

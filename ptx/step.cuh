@@ -41,7 +41,9 @@ struct Vectors {
     float *values;
     DEVICE explicit Vectors(const Job &job)
         : values(job.scratch + u64(blockIdx.x) * VECTORS * job.stride + lane()) {}
-    DEVICE float &operator()(int vector, u32 column) { return values[(u64(column) * VECTORS + vector) * WARP]; }
+    DEVICE float &operator()(int vector, u32 column) {
+        return values[(u64(column) * VECTORS + vector) * WARP];
+    }
 };
 
 #endif
@@ -51,7 +53,7 @@ DEVICE float *row_at(const Job &job, float *matrix, u32 row) {
     return matrix + u64(row) * stride_of(job) + lane();
 }
 
-// Two half-finished sums in one shuffle: lanes with the bit `half` go on with `upper`, the others with `lower`.
+// Two unfinished sums in one shuffle: lanes with the bit `half` go on with `upper`, the others with `lower`.
 DEVICE float halve(float lower, float upper, u32 half) {
     const bool is_upper = lane() & half;
     return (is_upper ? upper : lower) + __shfl_xor_sync(ALL_LANES, is_upper ? lower : upper, half);
@@ -104,7 +106,8 @@ public:
             return {row, index ? 1.f : -1.f, job.output_room[row]};
         }
         const u32 step = job.path_steps[path + (index - sampled)], node = step >> 1;
-        Target target = {job.first_node + node, step & 1 ? 1.f : -1.f, job.output_room[job.first_node + node]};
+        const u32 row = job.first_node + node;
+        Target target = {row, step & 1 ? 1.f : -1.f, job.output_room[row]};
         // Every centre passes the top of the tree, so blocks spread over copies of it. See copies.cuh.
         if (node < job.hot_nodes) {
             const u32 copy = blockIdx.x % job.copies;
@@ -115,7 +118,7 @@ public:
     }
 };
 
-// Scores INPUT against the group, and adds to the changes of both sides. Returns this lane's part of the loss.
+// Scores INPUT against the group, and adds to both sides' changes. Returns this lane's part of the loss.
 DEVICE float meet([[maybe_unused]] const Job &job, Vectors &v, float sign, float rate) {
     float parts[GROUP] = {};
     EACH_COLUMN(c) EACH_TARGET(j) parts[j] += v(INPUT, c) * v(TARGET + j, c);
@@ -142,7 +145,8 @@ DEVICE float meet([[maybe_unused]] const Job &job, Vectors &v, float sign, float
 // they lie: `each(visit)` lists them, `add_to(v, input)` adds one to INPUT, and `change(v, input)` adds
 // INPUT_CHANGE to one.
 template <bool CBOW, class Window>
-DEVICE void step(const Job &job, const Aggregate &aggregate, Window window, u32 word, u32 number, Tally &tally) {
+DEVICE void step(const Job &job, const Aggregate &aggregate, Window window, u32 word, u32 number,
+                 Tally &tally) {
     Vectors v(job);
     const auto clear_input = [&] { EACH_COLUMN(c) v(INPUT, c) = v(INPUT_CHANGE, c) = 0.f; };
     const Targets targets(job, word, number);

@@ -24,7 +24,8 @@ DEVICE Glance glance(const Job &job, const Aggregate &aggregate, u64 position, u
 
 // Visits up to `wanted` kept tokens from `from` on, in the direction 1 or -1, within one sentence.
 template <class Visit>
-DEVICE void walk(const Job &job, const Aggregate &aggregate, u64 from, int direction, u32 wanted, Visit visit) {
+DEVICE void walk(const Job &job, const Aggregate &aggregate, u64 from, int direction, u32 wanted,
+                 Visit visit) {
     const auto position = [&](u32 offset) { return from + u64(direction * int(offset)); };
     ROLLED for (; wanted; from = position(WARP)) {
         const Glance here = glance(job, aggregate, position(lane()), aggregate.ceiling);

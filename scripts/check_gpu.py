@@ -74,7 +74,13 @@ def build(folder: Path) -> None:
         ("unit-tests", "test --no-run --lib"),
         ("suite", "test --no-run --test suite"),
     ]:
-        command = [*cargo, *arguments.split(), "--features", "cuda", "--message-format=json-render-diagnostics"]
+        command = [
+            *cargo,
+            *arguments.split(),
+            "--features",
+            "cuda",
+            "--message-format=json-render-diagnostics",
+        ]
         lines = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, text=True, check=True).stdout
         built = [
             message["executable"]
@@ -106,7 +112,12 @@ class Checks:
     def scores(self) -> tuple[float, float]:
         """Analogy accuracy in % and WordSim-353, of the model last trained."""
         sets = self.data / "eval"
-        flags: list[str | Path] = ["--analogies", sets / "questions-words.txt", "--pairs", sets / "wordsim353.tsv"]
+        flags: list[str | Path] = [
+            "--analogies",
+            sets / "questions-words.txt",
+            "--pairs",
+            sets / "wordsim353.tsv",
+        ]
         scores = json.loads(output_of([self.built / "w2v", "eval", self.model, "--json", *flags]))
         return 100 * scores["analogies"][0]["accuracy"], scores["pairs"][0]["spearman"]
 
@@ -158,9 +169,13 @@ class Checks:
         for name, env in [("kernels cached", {}), ("kernels not cached", {"CUDA_CACHE_DISABLE": "1"})]:
             seconds = statistics.median(self.timed("", env)[0] for _ in range(3))
             wanted = f"at most {WHOLE_PROCESS_SECONDS}"
-            yield Finding(f"whole process, {name}: s", f"{seconds:.3g}", wanted, seconds <= WHOLE_PROCESS_SECONDS)
+            yield Finding(
+                f"whole process, {name}: s", f"{seconds:.3g}", wanted, seconds <= WHOLE_PROCESS_SECONDS
+            )
             parts = json.loads((self.work / "report.json").read_text())["seconds"]
-            yield Finding("  its last run's parts: s", ", ".join(f"{part} {s:.2f}" for part, s in parts.items()))
+            yield Finding(
+                "  its last run's parts: s", ", ".join(f"{part} {s:.2f}" for part, s in parts.items())
+            )
 
     def timed(self, flags: str, env: Mapping[str, str] | None = None) -> tuple[float, float]:
         """One training's whole-process seconds, and its millions of words a second."""
@@ -212,9 +227,13 @@ def run(data: Path, built: Path | None, names: Sequence[str], record: Path | Non
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("build", help="build the binaries, with or without a GPU").add_argument("folder", type=Path)
+    commands.add_parser("build", help="build the binaries, with or without a GPU").add_argument(
+        "folder", type=Path
+    )
     running = commands.add_parser("run", help="run the checks")
     running.add_argument("data", type=Path)
     running.add_argument("--built", type=Path, help="the folder that `build` wrote [default: build now]")

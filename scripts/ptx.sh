@@ -25,7 +25,8 @@ if [ -z "${NVCC-}" ]; then
     if [ "$(cat "$home/packages" 2>/dev/null)" != "$PACKAGES" ]; then
         rm -rf "$home"
         # shellcheck disable=SC2086
-        python3 -m pip install --quiet --disable-pip-version-check --no-deps --target "$home" $PACKAGES
+        python3 -m pip install --quiet --disable-pip-version-check --root-user-action=ignore --no-deps \
+            --target "$home" $PACKAGES
         echo "$PACKAGES" >"$home/packages"
     fi
 fi

@@ -135,7 +135,8 @@ fn split(gpu: &Gpu, memory: usize, rows: Rows, count: usize, k: usize) -> Result
     let group = (memory / 2 / (4 * (rows.dim + slice) + size_of::<Hit>() * k.min(slice))).min(count);
     if slice == 0 || group == 0 {
         return Err(Error::limit(format!(
-            "{} has {} of memory free, too little to search; stop other programs that use it, or use `--device cpu`",
+            "{} has {} of memory free, too little to search; stop other programs that use it, \
+             or use `--device cpu`",
             gpu.name(),
             size(memory as u128)
         )));
@@ -181,10 +182,11 @@ mod tests {
             seed: u64,
         ) {
             let (matrix, queries) = (values(len * dim, seed, 1 << 20), values(count * dim, !seed, 1 << 20));
-            let (rows, scoring) = (Rows { values: &matrix, norms: &norms(&matrix, dim), dim }, Scoring::Metric(metric));
+            let rows = Rows { values: &matrix, norms: &norms(&matrix, dim), dim };
+            let scoring = Scoring::Metric(metric);
             let found = nearest_within(&Gpu::open(0)?, memory, rows, metric, &queries, (k + SPARE).min(len))?;
-            let found: Vec<_> =
-                queries.chunks(dim).zip(found).map(|(query, found)| exact::rank(rows, scoring, query, found, k)).collect();
+            let rank = |(query, found)| exact::rank(rows, scoring, query, found, k);
+            let found: Vec<_> = queries.chunks(dim).zip(found).map(rank).collect();
             prop_assert_eq!(found, search(rows, scoring, &queries, k, Device::Cpu)?);
         }
     }

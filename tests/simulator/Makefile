@@ -1,10 +1,11 @@
-# Builds the simulator into OUT: the driver, and each module of ptx/ for the host. scripts/simulate.sh runs it.
+# Builds the driver, and each module of ptx/ for the host, into OUT. scripts/simulate.sh runs it.
 
 OUT ?= ../../target/simulator/lib64
 PTX := ../../ptx
 
 # The fibres know nothing of shadow stacks.
-FLAGS := -std=c++20 -O2 -Wall -Wextra -Werror -fPIC -shared -fcf-protection=none -Wl,-z,defs,-Bsymbolic-functions
+FLAGS := -std=c++20 -O2 -Wall -Wextra -Werror -fPIC -shared -fcf-protection=none \
+	-Wl,-z,defs,-Bsymbolic-functions
 KERNEL_FLAGS := -Wno-unknown-pragmas -fsanitize=bounds,alignment -fsanitize-undefined-trap-on-error
 
 all: $(OUT)/libcuda.so $(patsubst $(PTX)/%.ptx,$(OUT)/%.so,$(wildcard $(PTX)/*.ptx))

@@ -127,7 +127,8 @@ Status enqueue_copy(Stream *stream, Copy copy) {
                 return refuse(INVALID_VALUE, "a copy's range is not in the memory that it claims");
         }
         return enqueue(stream, [copy] {
-            for (size_t row = 0; row < copy.height; row++) memcpy(copy.to.row(row), copy.from.row(row), copy.width);
+            for (size_t row = 0; row < copy.height; row++)
+                memcpy(copy.to.row(row), copy.from.row(row), copy.width);
         });
     });
 }
@@ -330,16 +331,17 @@ API cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, void *, int, size_t
 }
 
 API cuLaunchKernel(const machine::Kernel *kernel, unsigned blocks, unsigned grid_y, unsigned grid_z,
-                   unsigned threads, unsigned block_y, unsigned block_z, unsigned shared_bytes, Stream *stream,
-                   void **arguments, void **) {
+                   unsigned threads, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                   Stream *stream, void **arguments, void **) {
     return in_context([&] {
-        if (!blocks || blocks >> 31 || threads != machine::LANES || grid_y * grid_z * block_y * block_z != 1 ||
-            shared_bytes)
+        const bool is_flat = grid_y * grid_z * block_y * block_z == 1;
+        if (!blocks || blocks >> 31 || threads != machine::LANES || !is_flat || shared_bytes)
             return refuse(INVALID_VALUE, "a launch is a row of one-warp blocks, with static shared memory");
         std::vector<const void *> pointers;
         const auto body = kernel->bind(arguments, pointers);
         for (const void *pointer : pointers)
-            if (pointer && !on_device(pointer, 0)) return refuse(INVALID_VALUE, "an argument is no device pointer");
+            if (pointer && !on_device(pointer, 0))
+                return refuse(INVALID_VALUE, "an argument is no device pointer");
         const unsigned resident = MULTIPROCESSORS * BLOCKS_PER_MULTIPROCESSOR;
         return enqueue(stream, [=] { machine::run(*kernel, body, blocks, resident); });
     });

@@ -63,7 +63,7 @@ inline float __fdividef(float a, float b) { return a / b; }
 #define __logf logf
 
 template <class... Parameters> machine::Kernel describe(const char *name, void (*entry)(Parameters...)) {
-    const auto bind = [entry](void **arguments, std::vector<const void *> &pointers) -> std::function<void()> {
+    const auto bind = [entry](void **arguments, std::vector<const void *> &pointers) {
         [[maybe_unused]] const auto take = [&]<class T>(std::type_identity<T>) {
             T value;
             memcpy(&value, *arguments++, sizeof value);

@@ -33,7 +33,9 @@ impl Folder {
 
     /// `w2v` with these arguments, which are split at spaces.
     pub fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_w2v"));
+        // The variable serves a suite that was built on another machine.
+        let binary = std::env::var("W2V_BINARY").unwrap_or(env!("CARGO_BIN_EXE_w2v").into());
+        let mut command = Command::new(binary);
         command.current_dir(&self.0).args(arguments.split(' '));
         command
     }

@@ -1,5 +1,7 @@
 //! The integration tests, in one binary so that the suite links once.
 
+#[cfg(feature = "cuda")]
+mod cuda;
 mod evaluation;
 mod export;
 mod folder;

@@ -11,7 +11,7 @@ const RING_WINDOW: u32 = 5;
 /// How many rows of scratch a block of the general kernel needs.
 pub(super) const SCRATCH_ROWS: usize = 14;
 
-/// One module of PTX. The driver takes some tenths of a second to compile one, so only the one in use is loaded.
+/// One module of PTX. Compiling one takes the driver tenths of a second, so only the one in use is loaded.
 pub(super) struct Variant {
     /// Whether a window's input rows are held in shared memory, and written late.
     pub ring: bool,

@@ -80,7 +80,8 @@ impl Gpu {
         let minor = attribute(DeviceAttribute::ComputeCapabilityMinor)?;
         if (major, minor) < CAPABILITY {
             return Err(refuse(format!(
-                "{name} has compute capability {major}.{minor}, and the kernels need {}.{}; choose a newer GPU",
+                "{name} has compute capability {major}.{minor}, and the kernels need {}.{}; \
+                 choose a newer GPU",
                 CAPABILITY.0, CAPABILITY.1
             )));
         }
