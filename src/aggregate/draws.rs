@@ -39,10 +39,13 @@ pub(crate) fn surroundings(job: &Job, aggregate: &Aggregate) -> Range<usize> {
         ..furthest(&mut (end..job.ids.len())).map_or(end, |at| at + 1)
 }
 
+/// The most that [`live_sets`] gives.
+pub(crate) const MOST_LIVE_SETS: usize = 63;
+
 /// How many sets of negatives are in use at once.
 #[inline(always)]
 pub(crate) fn live_sets(job: &Job) -> u32 {
-    2 * job.window.clamp(5, 31) + 1
+    2 * job.window.clamp(5, MOST_LIVE_SETS as u32 / 2) + 1
 }
 
 /// Which set of negatives serves the aggregate's kept token number `centre`, counted from 0.

@@ -8,14 +8,6 @@ pub(super) fn available() -> bool {
     is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma")
 }
 
-/// # Safety
-/// [`available`] is true.
-#[target_feature(enable = "avx2,fma")]
-pub(super) unsafe fn run<K: Kernel>(kernel: K) -> K::Output {
-    // SAFETY: the caller has asked the CPU.
-    unsafe { kernel.run::<Avx2>() }
-}
-
 #[derive(Clone, Copy)]
 pub(super) struct Avx2(pub(super) __m256);
 
@@ -23,6 +15,12 @@ pub(super) struct Avx2(pub(super) __m256);
 #[allow(clippy::undocumented_unsafe_blocks)]
 impl Vector for Avx2 {
     const LANES: usize = 8;
+
+    #[target_feature(enable = "avx2,fma")]
+    #[inline(never)]
+    unsafe fn call<K: Kernel>(kernel: K) -> K::Output {
+        unsafe { kernel.run::<Self>() }
+    }
 
     #[inline(always)]
     unsafe fn splat(value: f32) -> Self {

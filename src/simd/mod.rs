@@ -44,6 +44,16 @@ pub(crate) trait Vector: Copy {
     /// `LANES` values can be written at `to`. Any alignment will do.
     unsafe fn store(self, to: *mut f32);
 
+    /// Runs `kernel` as a function of its own, which keeps a large caller from crowding its registers.
+    ///
+    /// # Safety
+    /// The CPU has this instruction set.
+    #[inline(never)]
+    unsafe fn call<K: Kernel>(kernel: K) -> K::Output {
+        // SAFETY: the caller vouches for the CPU.
+        unsafe { kernel.run::<Self>() }
+    }
+
     fn add(self, other: Self) -> Self;
     fn sub(self, other: Self) -> Self;
     fn mul(self, other: Self) -> Self;
@@ -159,12 +169,12 @@ impl Simd {
         unsafe {
             match self.0 {
                 #[cfg(target_arch = "x86_64")]
-                Set::Avx512 => avx512::run(kernel),
+                Set::Avx512 => avx512::Avx512::call(kernel),
                 #[cfg(target_arch = "x86_64")]
-                Set::Avx2 => avx2::run(kernel),
+                Set::Avx2 => avx2::Avx2::call(kernel),
                 #[cfg(target_arch = "aarch64")]
-                Set::Neon => kernel.run::<neon::Neon>(),
-                Set::Portable => kernel.run::<portable::Portable>(),
+                Set::Neon => neon::Neon::call(kernel),
+                Set::Portable => portable::Portable::call(kernel),
             }
         }
     }

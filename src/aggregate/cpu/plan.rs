@@ -7,11 +7,14 @@ use crate::vocab::BREAK;
 /// The address of a row.
 pub(super) type Row = *mut f32;
 
+/// The start and end of a part of [`Plan::targets`].
+pub(super) type List = (usize, usize);
+
 /// How many rows one step fetches for later steps.
 pub(super) const FETCHED: usize = 4;
 
-/// Tree nodes from this number on are too seldom visited to be in the cache.
-const COLD_NODES: u32 = 128;
+/// Nodes below so many levels of the tree are too seldom visited to be in the cache.
+const WARM_LEVELS: usize = 6;
 
 /// A scheduler's choice of where rows are. Each address is good for a padded row while the aggregate runs.
 pub(super) trait Rows {
@@ -26,21 +29,24 @@ pub(super) struct Centre {
     pub at: usize,
     pub first: usize,
     pub last: usize,
-    /// Where its part of [`Plan::targets`] and of [`Plan::fresh`] ends, and the next centre's starts.
-    pub targets_end: usize,
+    /// Its own output row, under negative sampling.
+    pub own: Row,
+    /// Its targets under negative sampling, and in the tree. Several centres share the first list, so it
+    /// starts with an empty place for `own`.
+    pub lists: [List; 2],
+    /// Where its part of [`Plan::fresh`] ends.
     pub fresh_end: usize,
     /// Whether a word may occur twice in the window.
     pub repeats: bool,
 }
 
-/// Distinct negatives, each with minus the number of times that it was drawn.
-#[derive(Clone, Default)]
+#[derive(Clone, Copy, Default)]
 struct NegativeSet {
     /// How many more centres it serves.
     turns_left: u32,
-    words: Vec<u32>,
-    rows: Vec<Row>,
-    weights: Vec<f32>,
+    targets: List,
+    /// A bit for each of its words, modulo 64, which rules most other words out.
+    filter: u64,
 }
 
 #[derive(Default)]
@@ -64,7 +70,8 @@ pub(super) struct Plan {
     ends: Vec<usize>,
     /// For each of `words`, one more than the latest place whose word may come again by then.
     repeated: Vec<usize>,
-    sets: Vec<NegativeSet>,
+    /// The words of those `targets` that are negatives.
+    negatives: Vec<u32>,
 }
 
 impl Plan {
@@ -119,10 +126,10 @@ impl Plan {
         self.centres.clear();
         self.targets.clear();
         self.weights.clear();
+        self.negatives.clear();
         self.fresh.clear();
-        let live = draws::live_sets(job);
-        self.sets.resize_with(live as usize, NegativeSet::default);
-        self.sets.iter_mut().for_each(|set| set.turns_left = 0);
+        let live = draws::live_sets(job) as usize;
+        let mut sets = [NegativeSet::default(); draws::MOST_LIVE_SETS];
 
         let from = self.positions.partition_point(|&position| position < aggregate.span.start);
         let to = self.positions.partition_point(|&position| position < aggregate.span.end);
@@ -136,75 +143,86 @@ impl Plan {
             let first = at.saturating_sub(reach).max(sentence_start);
             let last = at.saturating_add(reach).min(self.ends[sentence] - 1);
             let (word, trains) = (self.words[at], first < last || !self.tags.is_empty());
+            if let (None, Some(&row)) = (job.pieces, self.inputs.get(at.saturating_add(job.window as usize))) {
+                self.fresh.push(row);
+            }
 
-            if job.pieces.is_none() {
-                self.fresh.extend(self.inputs.get(at.saturating_add(job.window as usize)));
-            }
+            let (mut own, mut sampled, mut path) = (std::ptr::null_mut(), (0, 0), (0, 0));
             if let Some(settings) = job.negatives {
-                if self.sets[slot].turns_left == 0 {
-                    self.replace_set(slot, settings, aggregate, (at - from) as u32, rows);
+                let set = &mut sets[slot];
+                if set.turns_left == 0 {
+                    *set = self.draw_set(live as u32, settings, aggregate, (at - from) as u32, rows);
                 }
-                self.sets[slot].turns_left -= 1;
+                set.turns_left -= 1;
+                sampled = set.targets;
                 if trains {
-                    self.add_sampled_targets(word, rows.output(word as usize), slot);
+                    own = rows.output(word as usize);
+                    self.fresh.push(own);
+                    if set.filter >> (word % 64) & 1 == 1 {
+                        sampled = self.without(sampled, word);
+                    }
                 }
-                slot = if slot + 1 == live as usize { 0 } else { slot + 1 };
+                slot = if slot + 1 == live { 0 } else { slot + 1 };
             }
-            if !trains {
-                continue;
+            if trains {
+                if let Some(paths) = job.paths {
+                    path = self.add_path(paths.get(word), job.first_node(), rows);
+                }
+                let (fresh_end, repeats) = (self.fresh.len(), self.repeated[last] > first);
+                self.centres.push(Centre { at, first, last, own, lists: [sampled, path], fresh_end, repeats });
             }
-            if let Some(paths) = job.paths {
-                let (path, first_node, start) = (paths.get(word), job.first_node(), self.targets.len());
-                self.targets.extend(path.iter().map(|&step| rows.output(first_node + (step >> 1) as usize)));
-                self.weights.extend(path.iter().map(|&step| 1.0 - 2.0 * (step & 1) as f32));
-                let warm = path.iter().filter(|&&step| step >> 1 < COLD_NODES).count();
-                self.fresh.extend_from_slice(&self.targets[start + warm..]);
-            }
-            let (targets_end, fresh_end, repeats) =
-                (self.targets.len(), self.fresh.len(), self.repeated[last] > first);
-            self.centres.push(Centre { at, first, last, targets_end, fresh_end, repeats });
         }
         self.weights.extend([0.0; MAX_LANES]);
         self.fresh.extend([self.weights.as_mut_ptr(); FETCHED]);
     }
 
-    fn replace_set(
-        &mut self,
-        slot: usize,
-        settings: Negatives,
-        aggregate: &Aggregate,
-        centre: u32,
-        rows: &mut impl Rows,
-    ) {
-        let live = self.sets.len() as u32;
-        let set = &mut self.sets[slot];
-        set.turns_left = settings.reuse - (centre / live + slot as u32) % settings.reuse;
-        set.words.clear();
-        set.rows.clear();
-        set.weights.clear();
+    fn add_target(&mut self, word: u32, row: Row, weight: f32) {
+        self.negatives.push(word);
+        self.targets.push(row);
+        self.weights.push(weight);
+    }
+
+    fn draw_set(&mut self, live: u32, settings: Negatives, aggregate: &Aggregate, centre: u32, rows: &mut impl Rows) -> NegativeSet {
+        let (start, mut filter) = (self.targets.len(), 0u64);
+        self.negatives.resize(start, BREAK);
+        self.add_target(BREAK, std::ptr::null_mut(), 1.0);
         for word in draws::negatives(settings, aggregate, draws::negative_set(live, settings.reuse, centre)) {
-            if let Some(twin) = set.words.iter().position(|&other| other == word) {
-                set.weights[twin] -= 1.0;
+            let suspect = filter >> (word % 64) & 1 == 1;
+            if suspect && let Some(twin) = self.negatives[start..].iter().position(|&other| other == word) {
+                self.weights[start + twin] -= 1.0;
             } else {
-                set.words.push(word);
-                set.rows.push(rows.output(word as usize));
-                set.weights.push(-1.0);
+                let row = rows.output(word as usize);
+                self.add_target(word, row, -1.0);
+                self.fresh.push(row);
+                filter |= 1 << (word % 64);
             }
         }
-        self.fresh.extend_from_slice(&set.rows);
+        let turns_left = settings.reuse - (centre / live + centre % live) % settings.reuse;
+        NegativeSet { turns_left, targets: (start, self.targets.len()), filter }
+    }
+
+    /// The set, or a copy of it that lacks `word`.
+    #[cold]
+    fn without(&mut self, (start, end): List, word: u32) -> List {
+        if !self.negatives[start..end].contains(&word) {
+            return (start, end);
+        }
+        let copy = self.targets.len();
+        self.negatives.resize(copy, BREAK);
+        for at in start..end {
+            if self.negatives[at] != word {
+                self.add_target(self.negatives[at], self.targets[at], self.weights[at]);
+            }
+        }
+        (copy, self.targets.len())
     }
 
     #[inline]
-    fn add_sampled_targets(&mut self, word: u32, row: Row, slot: usize) {
-        let set = &self.sets[slot];
-        self.fresh.push(row);
-        self.targets.push(row);
-        self.weights.push(1.0);
-        for ((&other, &row), &weight) in set.words.iter().zip(&set.rows).zip(&set.weights) {
-            if other != word {
-                self.targets.push(row);
-                self.weights.push(weight);
-            }
-        }
+    fn add_path(&mut self, path: &[u32], first_node: usize, rows: &mut impl Rows) -> List {
+        let start = self.targets.len();
+        self.targets.extend(path.iter().map(|&step| rows.output(first_node + (step >> 1) as usize)));
+        self.weights.extend(path.iter().map(|&step| 1.0 - 2.0 * (step & 1) as f32));
+        self.fresh.extend_from_slice(&self.targets[start + path.len().min(WARM_LEVELS)..]);
+        (start, self.targets.len())
     }
 }

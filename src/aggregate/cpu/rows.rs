@@ -62,7 +62,7 @@ pub(super) unsafe fn average<V: Vector>(rows: &[Row], mean: Row, width: usize) {
         // SAFETY: see the module's.
         unsafe {
             let (mut sums, share) = ([V::splat(0.0); N], V::splat(1.0 / rows.len() as f32));
-            for row in rows {
+            for &row in rows {
                 for j in 0..N {
                     sums[j] = sums[j].add(V::load(row.add(k + j * V::LANES)));
                 }
@@ -87,7 +87,7 @@ pub(super) unsafe fn add_to_each<V: Vector>(change: Row, rows: &[Row], width: us
             for j in 0..N {
                 changes[j] = V::load(change.add(k + j * V::LANES));
             }
-            for row in rows {
+            for &row in rows {
                 for j in 0..N {
                     let at = row.add(k + j * V::LANES);
                     V::load(at).add(changes[j]).store(at);

@@ -7,15 +7,17 @@
 // Indexed loops over constant bounds unroll into registers, and need no closure, which would not inline.
 #![allow(clippy::needless_range_loop)]
 
-use super::plan::{FETCHED, Row};
+use super::plan::{FETCHED, List, Row};
 use crate::aggregate::SATURATION;
 use crate::matrix::LINE;
-use crate::simd::{MAX_LANES, Vector, prefetch};
+use crate::simd::{Kernel, MAX_LANES, Vector, prefetch};
 
 pub(super) const GROUP: usize = 6;
 
 /// The vectors that predict the centre.
 pub(super) trait Inputs: Copy {
+    const SINGLE: bool = false;
+
     fn len(self) -> usize;
 
     /// # Safety
@@ -79,6 +81,8 @@ impl Inputs for Apart<'_> {
 }
 
 impl Inputs for Single {
+    const SINGLE: bool = true;
+
     #[inline(always)]
     fn len(self) -> usize {
         1
@@ -96,55 +100,60 @@ impl Inputs for Single {
 }
 
 /// What an aggregate's steps share.
-pub(super) struct Step<'a, V> {
+pub(super) struct Step<'a> {
     /// The dimension, rounded up to whole vectors.
     pub width: usize,
     pub rate: f32,
     pub frozen_output: bool,
     /// Room for a vector of gradients for each input.
     pub gradients: &'a mut [f32],
+    /// The plan's.
+    pub weights: &'a [f32],
     /// The loss so far, spread over the lanes.
-    pub loss: V,
+    pub loss: [f32; MAX_LANES],
     /// Rows to fetch while the arithmetic runs, and how far the fetching has come and may go.
     pub fresh: &'a [Row],
     pub fetched: usize,
     pub fetch_limit: usize,
 }
 
-impl<V: Vector> Step<'_, V> {
+impl Step<'_> {
     /// # Safety
-    /// Every row is good for `width` values, and the targets are distinct. `weights` has one value for each
-    /// target, and then [`MAX_LANES`] more.
+    /// Every row is good for `width` values, and the listed targets are distinct.
     #[inline(always)]
-    pub unsafe fn run(&mut self, inputs: impl Inputs, mut targets: &[Row], mut weights: &[f32]) {
-        assert!(
-            self.gradients.len() >= inputs.len() * V::LANES && weights.len() >= targets.len() + MAX_LANES
-        );
-        while !targets.is_empty() {
+    pub unsafe fn run<V: Vector>(&mut self, inputs: impl Inputs, targets: &[Row], [first, mut second]: [List; 2]) {
+        assert!(self.gradients.len() >= inputs.len() * V::LANES);
+        let (mut start, mut end) = first;
+        loop {
+            if start == end {
+                (start, end) = std::mem::take(&mut second);
+            }
             // Seven targets go faster as four and three than as six and one.
-            let taken = match targets.len() {
+            let taken = match end - start {
+                0 => return,
                 all @ ..=GROUP => all,
                 all if all < 2 * GROUP => all.div_ceil(2),
                 _ => GROUP,
             };
+            let (targets, weights) = (&targets[start..start + taken], &self.weights[start..start + MAX_LANES]);
             // SAFETY: the caller vouches for the rows, and the lengths were checked above.
             unsafe {
                 match taken {
-                    1 => self.group::<1>(inputs, targets, weights),
-                    2 => self.group::<2>(inputs, targets, weights),
-                    3 => self.group::<3>(inputs, targets, weights),
-                    4 => self.group::<4>(inputs, targets, weights),
-                    5 => self.group::<5>(inputs, targets, weights),
-                    _ => self.group::<GROUP>(inputs, targets, weights),
+                    GROUP => V::call(Group::<_, GROUP> { step: self, inputs, targets, weights }),
+                    5 => V::call(Group::<_, 5> { step: self, inputs, targets, weights }),
+                    4 => V::call(Group::<_, 4> { step: self, inputs, targets, weights }),
+                    3 => V::call(Group::<_, 3> { step: self, inputs, targets, weights }),
+                    2 => V::call(Group::<_, 2> { step: self, inputs, targets, weights }),
+                    _ => V::call(Group::<_, 1> { step: self, inputs, targets, weights }),
                 }
             }
-            (targets, weights) = (&targets[taken..], &weights[taken..]);
+            start += taken;
         }
     }
 
-    /// The step for the first `N` targets.
+    /// The step for `N` targets.
     #[inline(always)]
-    unsafe fn group<const N: usize>(&mut self, inputs: impl Inputs, targets: &[Row], weights: &[f32]) {
+    unsafe fn group<V: Vector, const N: usize>(&mut self, inputs: impl Inputs, targets: &[Row], weights: &[f32]) {
         // SAFETY: as for `run`.
         unsafe {
             let targets = *targets.first_chunk::<N>().unwrap_unchecked();
@@ -165,25 +174,32 @@ impl<V: Vector> Step<'_, V> {
             let (zero, lanes) = (V::splat(0.0), V::load(LANE_NUMBERS.as_ptr()));
             let weights = lanes.if_below(V::splat(N as f32), V::load(weights.as_ptr()), zero);
             let towards_wrong = weights.if_below(zero, V::splat(1.0), V::splat(-1.0));
+            let mut loss = V::load(self.loss.as_ptr());
             let (counts, rates) = (weights.abs(), weights.mul(V::splat(self.rate)));
             for i in 0..inputs.len() {
                 let at = gradients.add(i * V::LANES);
                 let wrongness = V::load(at).mul(towards_wrong);
                 let error = sigmoid(wrongness);
                 error.mul(rates).store(at);
-                self.loss = softplus(wrongness, error).mul_add(counts, self.loss);
+                loss = softplus(wrongness, error).mul_add(counts, loss);
             }
-            self.update(inputs, targets);
+            loss.store(self.loss.as_mut_ptr());
+            self.update::<V, _, N>(inputs, targets);
         }
     }
 
     #[inline(always)]
-    unsafe fn update<const N: usize>(&mut self, inputs: impl Inputs, targets: [Row; N]) {
-        let coming = &self.fresh[self.fetched..self.fetched + FETCHED];
+    unsafe fn update<V: Vector, I: Inputs, const N: usize>(&mut self, inputs: I, targets: [Row; N]) {
+        let coming: [Row; FETCHED] = *self.fresh[self.fetched..].first_chunk().expect("the plan pads this list");
         self.fetched = (self.fetched + FETCHED).min(self.fetch_limit);
         let (gradients, width, frozen_output) = (self.gradients.as_ptr(), self.width, self.frozen_output);
         // SAFETY: as for `run`.
         unsafe {
+            // A single input's gradients stay in registers, which the compiler cannot know to be safe.
+            let mut held = [V::splat(0.0); N];
+            for j in 0..N {
+                held[j] = V::splat(*gradients.add(j));
+            }
             let mut k = 0;
             while k < width {
                 // Spread over the loop, so that the misses overlap with the arithmetic and not with each other.
@@ -204,7 +220,7 @@ impl<V: Vector> Step<'_, V> {
                         None => (row, input),
                     };
                     for j in 0..N {
-                        let gradient = V::splat(*gradients.add(i * V::LANES + j));
+                        let gradient = if I::SINGLE { held[j] } else { V::splat(*gradients.add(i * V::LANES + j)) };
                         moved = gradient.mul_add(old[j], moved);
                         new[j] = gradient.mul_add(input, new[j]);
                     }
@@ -218,6 +234,24 @@ impl<V: Vector> Step<'_, V> {
                 k += V::LANES;
             }
         }
+    }
+}
+
+/// [`Step::group`] as a function of its own.
+struct Group<'a, 'b, I, const N: usize> {
+    step: &'a mut Step<'b>,
+    inputs: I,
+    targets: &'a [Row],
+    weights: &'a [f32],
+}
+
+impl<I: Inputs, const N: usize> Kernel for Group<'_, '_, I, N> {
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run<V: Vector>(self) {
+        // SAFETY: only `Step::run` makes a group, and its caller vouches for the rows.
+        unsafe { self.step.group::<V, N>(self.inputs, self.targets, self.weights) }
     }
 }
 

@@ -96,9 +96,11 @@ impl Worker {
                 }
             }
         }
-        Ok(simd.run(Run {
+        let mut targets = std::mem::take(&mut self.plan.targets);
+        let tally = simd.run(Run {
             job,
-            plan,
+            plan: &self.plan,
+            targets: &mut targets,
             rate: aggregate.rate,
             dim,
             scratch,
@@ -107,7 +109,9 @@ impl Worker {
             destinations: &self.destinations,
             window: &mut self.window,
             between,
-        }))
+        });
+        self.plan.targets = targets;
+        Ok(tally)
     }
 }
 
@@ -151,6 +155,8 @@ impl Scratch<'_> {
 struct Run<'a, B> {
     job: &'a Job<'a>,
     plan: &'a Plan,
+    /// The plan's, taken out of it to be written.
+    targets: &'a mut [Row],
     rate: f32,
     dim: usize,
     scratch: Scratch<'a>,
@@ -166,12 +172,12 @@ impl<B: Between> Kernel for Run<'_, B> {
 
     #[inline(always)]
     unsafe fn run<V: Vector>(self) -> Tally {
-        let Self { job, plan, scratch, window: [sources, destinations], .. } = self;
+        let Self { job, plan, targets, scratch, window: [sources, destinations], .. } = self;
         let width = self.dim.next_multiple_of(V::LANES);
         let tags = self.sources.len() - plan.tags.len()..self.sources.len();
         let plain = job.frozen.is_empty() && tags.len() < 2;
         let mut ring = Ring { job, plan, scratch, width, held: 0..0, rows: 0..0 };
-        let (mut predictions, mut targets_start) = (0, 0);
+        let mut predictions = 0;
         // SAFETY: `Worker::run`'s caller vouches for the plan's rows, the scratch rows have the same
         // length, and the plan keeps a centre's targets distinct and pads their weights.
         unsafe {
@@ -180,7 +186,8 @@ impl<B: Between> Kernel for Run<'_, B> {
                 rate: self.rate,
                 frozen_output: job.frozen_output,
                 gradients: self.gradients,
-                loss: V::splat(0.0),
+                loss: [0.0; MAX_LANES],
+                weights: &plan.weights,
                 fresh: &plan.fresh,
                 fetched: 0,
                 fetch_limit: 0,
@@ -191,40 +198,37 @@ impl<B: Between> Kernel for Run<'_, B> {
                 if scratch.ring > 0 {
                     ring.move_to::<V>(centre.at);
                 }
-                let (targets, weights) =
-                    (&plan.targets[targets_start..centre.targets_end], &plan.weights[targets_start..]);
-                targets_start = centre.targets_end;
+                let [sampled, path] = centre.lists;
+                if sampled.0 < sampled.1 {
+                    targets[sampled.0] = centre.own;
+                }
 
                 let sources = gather(sources, self.sources, centre, tags.clone());
                 if job.cbow {
                     let (mean, change) = scratch.mean();
                     average::<V>(sources, mean, width);
                     fill_zero::<V>(change, width);
-                    step.run(Single(mean, change), targets, weights);
-                    let rows = if plain {
-                        sources
-                    } else {
-                        gather(destinations, self.destinations, centre, tags.clone())
-                    };
+                    step.run::<V>(Single(mean, change), targets, centre.lists);
+                    let rows = if plain { sources } else { gather(destinations, self.destinations, centre, tags.clone()) };
                     add_to_each::<V>(change, rows, width);
                     predictions += 1;
                 } else {
                     predictions += sources.len() as u64;
-                    if plain && !centre.repeats && targets.len() <= GROUP {
-                        step.run(InPlace(sources), targets, weights);
+                    if plain && !centre.repeats && path.0 == path.1 && sampled.1 - sampled.0 <= GROUP {
+                        step.run::<V>(InPlace(sources), targets, centre.lists);
                     } else {
                         for (i, source) in sources.iter_mut().enumerate() {
                             copy::<V>(*source, scratch.snapshot(i), width);
                             *source = scratch.snapshot(i);
                         }
                         let destinations = gather(destinations, self.destinations, centre, tags.clone());
-                        step.run(Apart(sources, destinations), targets, weights);
+                        step.run::<V>(Apart(sources, destinations), targets, centre.lists);
                     }
                 }
                 self.between.steps::<V>();
             }
             ring.release::<V>(ring.held.end);
-            Tally { loss: step.loss.sum().into(), predictions }
+            Tally { loss: step.loss.iter().sum::<f32>().into(), predictions }
         }
     }
 }
