@@ -1,12 +1,19 @@
 //! The integration tests, in one binary so that the suite links once.
 
+mod continuing;
+mod corpora;
 #[cfg(feature = "cuda")]
 mod cuda;
 mod evaluation;
 mod export;
+mod faults;
 mod folder;
 mod model_file;
 mod mutation;
 mod plots;
+mod quality;
 mod queries;
+mod sample;
+mod tables;
+mod training;
 mod vector_files;

@@ -143,7 +143,8 @@ impl Plan {
             let first = at.saturating_sub(reach).max(sentence_start);
             let last = at.saturating_add(reach).min(self.ends[sentence] - 1);
             let (word, trains) = (self.words[at], first < last || !self.tags.is_empty());
-            if let (None, Some(&row)) = (job.pieces, self.inputs.get(at.saturating_add(job.window as usize))) {
+            if let (None, Some(&row)) = (job.pieces, self.inputs.get(at.saturating_add(job.window as usize)))
+            {
                 self.fresh.push(row);
             }
 
@@ -169,7 +170,15 @@ impl Plan {
                     path = self.add_path(paths.get(word), job.first_node(), rows);
                 }
                 let (fresh_end, repeats) = (self.fresh.len(), self.repeated[last] > first);
-                self.centres.push(Centre { at, first, last, own, lists: [sampled, path], fresh_end, repeats });
+                self.centres.push(Centre {
+                    at,
+                    first,
+                    last,
+                    own,
+                    lists: [sampled, path],
+                    fresh_end,
+                    repeats,
+                });
             }
         }
         self.weights.extend([0.0; MAX_LANES]);
@@ -182,7 +191,14 @@ impl Plan {
         self.weights.push(weight);
     }
 
-    fn draw_set(&mut self, live: u32, settings: Negatives, aggregate: &Aggregate, centre: u32, rows: &mut impl Rows) -> NegativeSet {
+    fn draw_set(
+        &mut self,
+        live: u32,
+        settings: Negatives,
+        aggregate: &Aggregate,
+        centre: u32,
+        rows: &mut impl Rows,
+    ) -> NegativeSet {
         let (start, mut filter) = (self.targets.len(), 0u64);
         self.negatives.resize(start, BREAK);
         self.add_target(BREAK, std::ptr::null_mut(), 1.0);

@@ -121,7 +121,12 @@ impl Step<'_> {
     /// # Safety
     /// Every row is good for `width` values, and the listed targets are distinct.
     #[inline(always)]
-    pub unsafe fn run<V: Vector>(&mut self, inputs: impl Inputs, targets: &[Row], [first, mut second]: [List; 2]) {
+    pub unsafe fn run<V: Vector>(
+        &mut self,
+        inputs: impl Inputs,
+        targets: &[Row],
+        [first, mut second]: [List; 2],
+    ) {
         assert!(self.gradients.len() >= inputs.len() * V::LANES);
         let (mut start, mut end) = first;
         loop {
@@ -135,7 +140,8 @@ impl Step<'_> {
                 all if all < 2 * GROUP => all.div_ceil(2),
                 _ => GROUP,
             };
-            let (targets, weights) = (&targets[start..start + taken], &self.weights[start..start + MAX_LANES]);
+            let (targets, weights) =
+                (&targets[start..start + taken], &self.weights[start..start + MAX_LANES]);
             // SAFETY: the caller vouches for the rows, and the lengths were checked above.
             unsafe {
                 match taken {
@@ -153,7 +159,12 @@ impl Step<'_> {
 
     /// The step for `N` targets.
     #[inline(always)]
-    unsafe fn group<V: Vector, const N: usize>(&mut self, inputs: impl Inputs, targets: &[Row], weights: &[f32]) {
+    unsafe fn group<V: Vector, const N: usize>(
+        &mut self,
+        inputs: impl Inputs,
+        targets: &[Row],
+        weights: &[f32],
+    ) {
         // SAFETY: as for `run`.
         unsafe {
             let targets = *targets.first_chunk::<N>().unwrap_unchecked();
@@ -190,7 +201,8 @@ impl Step<'_> {
 
     #[inline(always)]
     unsafe fn update<V: Vector, I: Inputs, const N: usize>(&mut self, inputs: I, targets: [Row; N]) {
-        let coming: [Row; FETCHED] = *self.fresh[self.fetched..].first_chunk().expect("the plan pads this list");
+        let coming: [Row; FETCHED] =
+            *self.fresh[self.fetched..].first_chunk().expect("the plan pads this list");
         self.fetched = (self.fetched + FETCHED).min(self.fetch_limit);
         let (gradients, width, frozen_output) = (self.gradients.as_ptr(), self.width, self.frozen_output);
         // SAFETY: as for `run`.
@@ -220,7 +232,8 @@ impl Step<'_> {
                         None => (row, input),
                     };
                     for j in 0..N {
-                        let gradient = if I::SINGLE { held[j] } else { V::splat(*gradients.add(i * V::LANES + j)) };
+                        let gradient =
+                            if I::SINGLE { held[j] } else { V::splat(*gradients.add(i * V::LANES + j)) };
                         moved = gradient.mul_add(old[j], moved);
                         new[j] = gradient.mul_add(input, new[j]);
                     }

@@ -209,7 +209,11 @@ impl<B: Between> Kernel for Run<'_, B> {
                     average::<V>(sources, mean, width);
                     fill_zero::<V>(change, width);
                     step.run::<V>(Single(mean, change), targets, centre.lists);
-                    let rows = if plain { sources } else { gather(destinations, self.destinations, centre, tags.clone()) };
+                    let rows = if plain {
+                        sources
+                    } else {
+                        gather(destinations, self.destinations, centre, tags.clone())
+                    };
                     add_to_each::<V>(change, rows, width);
                     predictions += 1;
                 } else {

@@ -1,0 +1,164 @@
+//! Checkpoints, and going on with a model.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use w2v::{Corpus, Embeddings, ErrorKind, Event, Trainer};
+
+use crate::folder::{Folder, assert_says, fixture};
+use crate::sample::{self, QUICK};
+
+fn open(folder: &Folder, name: &str) -> Embeddings {
+    Embeddings::open(folder.path(name)).unwrap()
+}
+
+#[test]
+fn a_deterministic_run_that_is_stopped_again_and_again_ends_with_the_same_bytes() {
+    let folder = Folder::new();
+    let corpus = Corpus::open(folder.write("text", sample::text().repeat(2))).unwrap();
+    let trainer = Trainer::new().dim(100).epochs(2).loss(w2v::Loss::Both).deterministic(true);
+    let alone = trainer.train(&corpus).unwrap();
+
+    let (checkpoint, mut stops) = (folder.path("checkpoint"), 0);
+    let resumed = loop {
+        let stop = Arc::new(AtomicBool::new(false));
+        let mut run =
+            trainer.clone().threads(1 + stops % 3).checkpoint(&checkpoint).cancel_flag(stop.clone());
+        run = run.on_event(move |event| {
+            stop.store(
+                stop.load(Ordering::Relaxed) || matches!(event, Event::Progress { .. }),
+                Ordering::Relaxed,
+            )
+        });
+        match (if stops > 0 { run.resume(&checkpoint) } else { run }).train(&corpus) {
+            Ok(model) => break model,
+            Err(error) => assert_eq!(error.kind(), ErrorKind::Cancelled),
+        }
+        stops += 1;
+    };
+    assert!(stops > 2, "some stops fall inside an epoch");
+    alone.save(folder.path("alone")).unwrap();
+    resumed.save(folder.path("resumed")).unwrap();
+    assert!(std::fs::read(folder.path("alone")).unwrap() == std::fs::read(folder.path("resumed")).unwrap());
+    assert_eq!(alone.report().epochs, resumed.report().epochs);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_signal_leaves_a_checkpoint_and_no_model() {
+    use std::io::{BufRead, BufReader};
+    use std::process::{Command, Stdio};
+
+    for (signal, code) in [("-INT", 130), ("-TERM", 143)] {
+        let folder = sample::folder();
+        let mut command = Command::new(env!("CARGO_BIN_EXE_w2v"));
+        // An epoch takes long enough that the signal comes before its end.
+        command.args("train sample.txt --dim 2000 --sample 0 --epochs 1000 --checkpoint state".split(' '));
+        let mut child = command.current_dir(folder.path("")).stderr(Stdio::piped()).spawn().unwrap();
+        let mut said = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+        assert_says(said.next().unwrap(), &["training on"]);
+        assert!(
+            Command::new("sh")
+                .args(["-c", &format!("kill {signal} {}", child.id())])
+                .status()
+                .unwrap()
+                .success()
+        );
+        assert_says(said.last().unwrap(), &["--resume state"]);
+        assert_eq!(child.wait().unwrap().code(), Some(code));
+        open(&folder, "state").verify().unwrap();
+        assert!(!folder.path("sample.w2v").exists());
+    }
+}
+
+#[test]
+fn resuming_with_another_corpus_or_other_settings_names_the_difference() {
+    let (folder, text) = (Folder::new(), sample::lines(500));
+    folder.write("text", &text);
+    folder.write("shorter", sample::lines(499));
+    folder.write("reversed", text.split_inclusive('\n').rev().collect::<String>());
+    folder.run("train text --checkpoint state", 0);
+    for (arguments, code, says) in [
+        ("text --dim 64 --window 3", 2, "--dim was 128 and is now 64, --window was 5 and is now 3"),
+        ("text --deterministic", 2, "--deterministic was off and is now on"),
+        ("text --keep-case", 2, "--tokenizer was unicode"),
+        ("shorter", 1, "it had 8000 words and this one has 7984"),
+        ("reversed", 1, "their order"),
+    ] {
+        assert_says(folder.run(&format!("train {arguments} --resume state"), code).1, &[says]);
+    }
+    assert_says(folder.run("train text -o new --resume text.w2v", 1).1, &["not a checkpoint", "--init"]);
+    folder.run("train text -o new --resume state --checkpoint state --threads 1", 0);
+    assert_eq!(open(&folder, "new").vectors(), open(&folder, "text.w2v").vectors());
+}
+
+/// The fixture was stopped after the first of these three epochs.
+#[test]
+fn a_checkpoint_of_format_version_1_resumes() {
+    let folder = Folder::new();
+    folder.write("text", "one two three\nthree two four\n".repeat(50));
+    folder.write("state", fixture("checkpoint-1.w2v"));
+    let report = folder.json("train text --dim 4 --epochs 3 --sample 0 --loss both --resume state");
+    let losses = [0, 1, 2].map(|epoch| report["epochs"][epoch]["loss"].as_f64().unwrap());
+    assert!(losses[1] < losses[0] && losses[2] < losses[1], "{losses:?}");
+}
+
+#[test]
+fn init_keeps_every_old_word_adds_the_new_ones_and_adds_up_the_counts() {
+    let folder = sample::folder();
+    folder.run(&format!("train sample.txt {QUICK}"), 0);
+    folder.write("more", sample::text().replace("king", "monarch").replace("dog", "cat") + "the king rules");
+    for freeze in [false, true] {
+        folder.run(
+            &format!(
+                "train more --init sample.w2v --sample 0 --epochs 2{}",
+                if freeze { " --freeze" } else { "" }
+            ),
+            0,
+        );
+        let (old, new) = (open(&folder, "sample.w2v"), open(&folder, "more.w2v"));
+        let count = |model: &Embeddings, word| model.counts().unwrap()[model.index(word).unwrap()];
+        assert_eq!([count(&new, "king"), count(&new, "dog")], [count(&old, "king") + 1, count(&old, "dog")]);
+        assert_eq!((new.dim(), new.get("dog")), (24, old.get("dog")));
+        assert_eq!(old.words().all(|word| new.get(word) == old.get(word)), freeze);
+        assert!(new.similarity("monarch", "king").unwrap() > 0.9);
+    }
+    assert_says(folder.run("train more --init sample.w2v --dim 50", 2).1, &["--dim is 50", "24"]);
+    assert_says(folder.run("train more --init sample.w2v --max-vocab 50", 2).1, &["--max-vocab", "--init"]);
+    assert_says(folder.run("train more --init sample.w2v -o sample.w2v", 2).1, &["is an input too"]);
+}
+
+#[test]
+fn output_vectors_carry_over_where_they_still_apply() {
+    let folder = sample::folder();
+    folder.write("more", sample::text() + &"brand new words\n".repeat(9));
+    // At this rate nothing is learnt, so the loss shows what training started from.
+    let start = |input: &str, flags: &str| {
+        let report = folder.json(&format!("train {input} -o next --sample 0 --epochs 1 --lr 1e-9 {flags}"));
+        report["epochs"][0]["loss"].as_f64().unwrap()
+    };
+    for (loss, survives_new_words) in [("ns", true), ("hs", false)] {
+        folder.run(&format!("train sample.txt {QUICK} --loss {loss}"), 0);
+        folder.run("export sample.w2v -o foreign --format word2vec-text", 0);
+        let from_nothing = start("sample.txt", &format!("--loss {loss}"));
+        let carried =
+            |input, init| start(input, &format!("--loss {loss} --init {init}")) < 0.95 * from_nothing;
+        assert!(carried("sample.txt", "sample.w2v") && !carried("sample.txt", "foreign"));
+        assert_eq!(carried("more", "sample.w2v"), survives_new_words);
+    }
+}
+
+#[test]
+fn held_out_text_is_scored_and_never_trained_on() {
+    let folder = sample::folder();
+    folder.write("held", sample::lines(300) + &"unheard of\n".repeat(20));
+    folder.write("foreign", "nothing known here");
+    folder.run(&format!("train sample.txt {QUICK} --deterministic -o without"), 0);
+    let report = folder.json(&format!("train sample.txt {QUICK} --deterministic --holdout held"));
+    let last = |loss: &str| report["epochs"][1][loss].as_f64().unwrap();
+    assert!((last("holdout_loss") - last("loss")).abs() < 0.1 && report["corpus_words"] == 144_000);
+    assert!(
+        std::fs::read(folder.path("without")).unwrap() == std::fs::read(folder.path("sample.w2v")).unwrap()
+    );
+    assert_says(folder.run("train sample.txt --holdout foreign", 1).1, &["--holdout"]);
+}

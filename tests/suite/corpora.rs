@@ -1,0 +1,200 @@
+//! Corpora as people have them.
+
+use std::io::Write;
+
+use w2v::Embeddings;
+
+use crate::folder::{Folder, assert_says};
+use crate::sample;
+
+const CLEAN: &str = "the café isn't open\nit closed at 10 pm\n";
+
+fn tokens(bytes: impl AsRef<[u8]>, flags: &str) -> (String, String) {
+    let folder = Folder::new();
+    folder.write("text", bytes);
+    folder.run(format!("tokenize text {flags}").trim(), 0)
+}
+
+/// What `train` says of a corpus that it must refuse.
+fn refusal(bytes: impl AsRef<[u8]>, flags: &str) -> String {
+    let folder = Folder::new();
+    folder.write("text", bytes);
+    let (_, said) = folder.run(format!("train text {flags}").trim(), 1);
+    assert!(!folder.path("text.w2v").exists());
+    said
+}
+
+fn archives(text: &[u8]) -> [Vec<u8>; 4] {
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    let mut bzip2 = bzip2::write::BzEncoder::new(Vec::new(), bzip2::Compression::fast());
+    gzip.write_all(text).unwrap();
+    bzip2.write_all(text).unwrap();
+    [
+        gzip.finish().unwrap(),
+        bzip2.finish().unwrap(),
+        liblzma::encode_all(text, 1).unwrap(),
+        zstd::encode_all(text, 1).unwrap(),
+    ]
+}
+
+#[test]
+fn line_ends_marks_and_unicode_spellings_give_the_clean_file_s_tokens() {
+    let utf16 = |bytes: fn(u16) -> [u8; 2]| {
+        format!("\u{feff}{CLEAN}").encode_utf16().flat_map(bytes).collect::<Vec<u8>>()
+    };
+    for form in [
+        CLEAN.replace('\n', "\r\n").into(),
+        CLEAN.replace('\n', "\r").into(),
+        format!("\n \n{}", CLEAN.replace('\n', "\n\n\t\n")).into(),
+        CLEAN.trim_end().into(),
+        format!("\u{feff}{CLEAN}").into(),
+        utf16(u16::to_le_bytes),
+        utf16(u16::to_be_bytes),
+        CLEAN.replace('é', "E\u{301}").replace(' ', "\u{a0}").replace('\'', "’").into(),
+    ] {
+        assert_eq!(tokens(&form, ""), (CLEAN.into(), String::new()), "{form:?}");
+    }
+}
+
+#[test]
+fn item_ids_are_kept_byte_for_byte() {
+    assert_eq!(
+        tokens("\u{feff}SKU-10_b\tsku-10_B  é.1,\r\n", "--tokenizer whitespace").0,
+        "SKU-10_b sku-10_B é.1,\n"
+    );
+    assert_eq!(tokens("Paris, Texas", "--keep-case --json").0, "[[\"Paris\",\"Texas\"]]\n");
+}
+
+#[test]
+fn cutting_a_long_line_into_blocks_loses_and_splits_no_word() {
+    // Five megabytes each: with spaces, with commas alone, and with no separator at all.
+    for (unit, words) in
+        [("naïve words ", "naïve words "), ("один,two's,", "один two's "), ("中文", "中 文 ")]
+    {
+        let times = 5_000_000 / unit.len();
+        let expected = words.repeat(times).trim_end().to_owned() + "\n";
+        for flags in ["", "--lossy"] {
+            assert!(tokens(unit.repeat(times), flags).0 == expected, "{unit} {flags}");
+        }
+    }
+}
+
+#[test]
+fn every_word_of_a_single_line_trains() {
+    let folder = Folder::new();
+    // The sample comes last, behind more than a block of other words.
+    folder.write("line", "some other text ".repeat(200_000) + &sample::text().replace('\n', " "));
+    let report = folder.json("train line --dim 24 --sample 1e-3 --epochs 5");
+    assert_eq!(report["corpus_words"], 744_000);
+    sample::assert_learnt(&Embeddings::open(folder.path("line.w2v")).unwrap());
+}
+
+#[test]
+fn no_window_crosses_a_line_or_a_file() {
+    assert_says(refusal("one\ntwo\r".repeat(10), ""), &["no line", "two words"]);
+    let folder = Folder::new();
+    folder.write("a", "one");
+    folder.write("b", "two");
+    assert_says(folder.run("train a b --min-count 1", 1).1, &["no line", "two words"]);
+}
+
+#[test]
+fn text_without_spaces_trains_with_a_warning() {
+    let folder = Folder::new();
+    folder.write("zh", "我们在这里写一些没有空格的句子，用来看看程序怎么说。\n".repeat(20));
+    assert_says(folder.run("train zh --quiet", 0).1, &["warning: zh", "segment it first"]);
+    assert_eq!(tokens("我们 在 这里 写 一些 句子\n".repeat(20), "--tokenizer whitespace").1, "");
+}
+
+#[test]
+fn bytes_that_do_not_decode_are_an_error_with_their_line_until_a_flag_says_what_to_do() {
+    // A short file is streamed, and a long one is mapped.
+    for (lines, end) in [(2, "\n"), (2, "\r"), (400_000, "\r\n")] {
+        let bytes = [format!("some text{end}").repeat(lines).as_bytes(), b"caf\xe9 noir\n\xff"].concat();
+        assert_says(refusal(&bytes, ""), &[&format!("text, line {}:", lines + 1), "--encoding", "--lossy"]);
+        assert!(tokens(&bytes, "--encoding latin-1").0.ends_with("café noir\nÿ\n"));
+        assert!(tokens(&bytes, "--lossy").0.ends_with("caf noir\n"));
+    }
+    assert_says(refusal(b"ok\n\x81 ", "--encoding shift_jis"), &["line 2", "Shift_JIS"]);
+}
+
+#[test]
+fn a_folder_gives_its_files_in_order_without_the_hidden_ones() {
+    let folder = Folder::new();
+    for name in ["in/sub", "in/.git", "empty"] {
+        std::fs::create_dir_all(folder.path(name)).unwrap();
+    }
+    for (name, text) in [
+        ("in/z", "last"),
+        ("in/a", "first"),
+        ("in/sub/m", "middle"),
+        ("in/.hidden", "no"),
+        ("in/.git/x", "no"),
+    ] {
+        folder.write(name, text);
+    }
+    #[cfg(unix)]
+    std::os::unix::fs::symlink("nowhere", folder.path("in/.#lock")).unwrap();
+    assert_eq!(folder.run("tokenize in", 0).0, "first\nmiddle\nlast\n");
+    assert_says(folder.run("train empty", 1).1, &["empty holds no files"]);
+}
+
+#[test]
+fn archives_are_read_to_their_last_member_from_files_and_standard_input() {
+    for archive in archives(CLEAN.as_bytes()) {
+        assert_eq!(tokens(archive.repeat(3), "").0, CLEAN.repeat(3));
+        Folder::new().command("tokenize -").write_stdin(archive).assert().success().stdout(CLEAN);
+    }
+}
+
+#[test]
+fn nothing_is_trained_on_half_an_archive_or_on_noise() {
+    for archive in archives(sample::text().as_bytes()) {
+        for length in [archive.len() / 2, archive.len() - 1] {
+            assert_says(refusal(&archive[..length], "--lossy"), &["text is a cut-off or damaged"]);
+        }
+    }
+    let noise: Vec<u8> = (0..5000u32).map(|n| (n.wrapping_mul(2_654_435_761) >> 13) as u8).collect();
+    let utf16: Vec<u8> = CLEAN.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (bytes, says) in [
+        ([b"%PDF-1.4\n", sample::lines(99).as_bytes()].concat(), "PDF"),
+        ([b"\x89PNG\r\n\x1a\n", &noise[..]].concat(), "image"),
+        (noise.clone(), "binary data"),
+        (utf16.clone(), "--encoding utf-16le"),
+    ] {
+        assert_says(refusal(&bytes, "--lossy"), &[says]);
+    }
+    assert_eq!(tokens(utf16, "--encoding utf-16le").0, CLEAN);
+}
+
+#[test]
+fn a_corpus_with_nothing_to_learn_is_refused_with_its_counts() {
+    assert_says(Folder::new().run("train absent.txt", 1).1, &["absent.txt", "check the path"]);
+    assert_says(refusal("", ""), &["text has 0 words", "empty"]);
+    assert_says(
+        refusal("a b b c", ""),
+        &["4 words, 3 distinct", "--min-count 5", "highest count is 2", "lower --min-count"],
+    );
+    assert_says(refusal("a ".repeat(100), ""), &["100 words, 1 distinct"]);
+}
+
+#[test]
+fn a_small_corpus_trains_with_a_warning_that_suggests_settings() {
+    let folder = Folder::new();
+    folder.write("small", sample::lines(100));
+    assert_says(
+        folder.run("train small --quiet", 0).1,
+        &["warning", "too small", "--epochs 50", "--sample 0"],
+    );
+    assert!(folder.path("small.w2v").exists());
+}
+
+#[test]
+fn a_token_of_megabytes_is_skipped_and_counted_once() {
+    let longest = "x".repeat(4096);
+    let text = format!("before {} {longest} {longest}x after", "é".repeat(3_000_000));
+    for flags in ["", "--tokenizer whitespace", "--lossy"] {
+        let warning = "warning: skipped 2 tokens of more than 4096 bytes\n".into();
+        assert!(tokens(&text, flags) == (format!("before {longest} after\n"), warning), "{flags}");
+    }
+}

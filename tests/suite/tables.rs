@@ -1,0 +1,67 @@
+//! A text column of CSV, TSV and JSON Lines.
+
+use crate::folder::{Folder, assert_says};
+
+fn read(table: &str, column: &str, code: i32) -> (String, String) {
+    let folder = Folder::new();
+    folder.write("table", table);
+    folder.run(&format!("tokenize table --tokenizer whitespace --text-column {column}"), code)
+}
+
+#[test]
+fn every_way_to_save_a_table_gives_the_same_text() {
+    let csv = "id,text,note\n1,\"one, \"\"two\"\"\",x\n2,\"three\nfour\",\n";
+    for table in [
+        csv,
+        &csv.replace('\n', "\r\n"),
+        &csv.replace('\n', "\r"),
+        &format!("\u{feff}{}", csv.replace("text", " TEXT ")),
+        &format!("My export, May\n,,\n\n{csv},,\n\n"),
+        "sep=;\nid;\"Text\";note\n1;\"one, \"\"two\"\"\";x\n;;\n2;\"three\nfour\";",
+        "text\tid\none, \"two\"\t1\n\"three\nfour\"\t2\n",
+        "id, text\n1, \"one, \"\"two\"\"\"\nid, text\n2, three\n3,four,\n",
+        "text\none, \"two\"\n\"three\nfour\"\n",
+        "\n{\"Text\": \"one, \\\"two\\\"\"}\n\n{\"text\": null}\n{\"id\": [1], \"text\": \"three\\nfour\"}\n",
+        "{\"text\": [\"one,\", \"\\\"two\\\"\"]}\n{\"text\": [\"three\"]}\n{\"text\": [\"four\", \"\"]}",
+    ] {
+        assert_eq!(
+            read(table, "text", 0),
+            ("one, \"two\"\nthree\nfour\n".into(), String::new()),
+            "{table:?}"
+        );
+    }
+}
+
+#[test]
+fn a_quote_in_tsv_may_be_text() {
+    assert_eq!(read("1\t\"open\n2\tshut\" too\n", "2", 0).0, "\"open\nshut\" too\n");
+    assert_eq!(read("id\ttext\n1\t\"Hello\" she said\n", "text", 0).0, "\"Hello\" she said\n");
+}
+
+#[test]
+fn a_table_that_cannot_be_read_for_certain_is_refused_with_the_line_and_the_cause() {
+    for (table, says) in [
+        ("id,body\n1,hello\n", &["no header with the column \"text\"", "\"id\", \"body\""][..]),
+        ("", &["is empty"]),
+        ("Text,TEXT\na,b\n", &["line 1", "more than one column"]),
+        ("id,text\n1,a\n2,\"open\n3,b\n", &["line 3", "never closed"]),
+        ("id,text\n1,\"open\n2,say \"b\"\n", &["line 2", "after its closing quote"]),
+        ("id\ttext\n1\t\"open\n2\t12\"\n", &["line 2", "takes in the rows after it"]),
+        ("id,text\n1,a, b\n", &["line 2", "2 cells and this row 3"]),
+        ("id,text\n1,a\nb\n", &["line 3", "line break"]),
+        ("{\"text\": \"a\"}\n{\"body\": \"b\"}\n", &["line 2", "no key \"text\"", "\"body\""]),
+        ("{\"text\": \"a\"}\n{\"text\": \"b", &["line 2", "not a JSON object"]),
+        ("{\"text\": {\"en\": \"a\"}}", &["line 1", "neither text nor"]),
+        ("[\n {\"text\": \"a\"}\n]", &["not JSON Lines"]),
+    ] {
+        assert_says(read(table, "text", 1).1, says);
+    }
+    assert_says(read("a,b\n", "1", 1).1, &["line 1", "between tabs"]);
+}
+
+#[test]
+fn a_table_read_as_plain_text_gets_a_warning() {
+    let folder = Folder::new();
+    folder.write("reviews.CSV", "id,text\n1,hello\n");
+    assert_says(folder.run("tokenize reviews.CSV", 0).1, &["warning", "--text-column"]);
+}
