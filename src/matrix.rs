@@ -140,6 +140,12 @@ unsafe impl Send for Shared<'_> {}
 unsafe impl Sync for Shared<'_> {}
 
 impl Shared<'_> {
+    /// Where the rows start, even if there are none.
+    #[inline(always)]
+    pub fn first_row(self) -> *mut f32 {
+        self.first
+    }
+
     /// The address of a row, which is good for the matrix's stride.
     #[inline(always)]
     pub fn row(self, row: usize) -> *mut f32 {

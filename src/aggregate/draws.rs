@@ -59,10 +59,15 @@ pub(crate) fn negative_set(live: u32, reuse: u32, centre: u32) -> u32 {
     (turn + slot) / reuse * live + slot
 }
 
-/// The words of one set of negatives. A word may occur twice, and then counts twice.
+/// The words of some sets of negatives. A word may occur twice in a set, and then counts twice.
 #[inline(always)]
-pub(crate) fn negatives(settings: Negatives, aggregate: &Aggregate, set: u32) -> impl Iterator<Item = u32> {
+pub(crate) fn negatives(
+    settings: Negatives,
+    aggregate: &Aggregate,
+    sets: Range<u32>,
+) -> impl Iterator<Item = u32> {
     let seed = bits(!aggregate.seed, aggregate.span.start as u64);
-    let first = u64::from(set) * u64::from(settings.count);
-    (first..first + u64::from(settings.count)).map(move |counter| settings.sampler.word(bits(seed, counter)))
+    let count = u64::from(settings.count);
+    (u64::from(sets.start) * count..u64::from(sets.end) * count)
+        .map(move |counter| settings.sampler.word(bits(seed, counter)))
 }

@@ -42,7 +42,8 @@ impl Reference<'_> {
             let mut targets: Vec<Target> = Vec::new();
             if let Some(settings) = job.negatives {
                 let set = draws::negative_set(draws::live_sets(&job), settings.reuse, number as u32);
-                let negatives = draws::negatives(settings, aggregate, set).filter(|&other| other != word);
+                let negatives =
+                    draws::negatives(settings, aggregate, set..set + 1).filter(|&other| other != word);
                 targets.push((word as usize, 1.0));
                 targets.extend(negatives.map(|other| (other as usize, 0.0)));
             }

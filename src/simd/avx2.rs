@@ -39,7 +39,7 @@ impl Vector for Avx2 {
 
     lanewise! {
         add: _mm256_add_ps, sub: _mm256_sub_ps, mul: _mm256_mul_ps,
-        div: _mm256_div_ps, min: _mm256_min_ps, max: _mm256_max_ps
+        div: _mm256_div_ps, min: _mm256_min_ps
     }
 
     #[inline(always)]

@@ -44,7 +44,7 @@ impl Vector for Avx512 {
 
     lanewise! {
         add: _mm512_add_ps, sub: _mm512_sub_ps, mul: _mm512_mul_ps,
-        div: _mm512_div_ps, min: _mm512_min_ps, max: _mm512_max_ps
+        div: _mm512_div_ps, min: _mm512_min_ps
     }
 
     #[inline(always)]

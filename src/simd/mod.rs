@@ -58,9 +58,8 @@ pub(crate) trait Vector: Copy {
     fn sub(self, other: Self) -> Self;
     fn mul(self, other: Self) -> Self;
     fn div(self, other: Self) -> Self;
-    /// Unspecified where either side is NaN, as is `max`.
+    /// Unspecified where either side is NaN.
     fn min(self, other: Self) -> Self;
-    fn max(self, other: Self) -> Self;
     fn abs(self) -> Self;
     /// `self * factor + addend`, fused where the CPU can.
     fn mul_add(self, factor: Self, addend: Self) -> Self;
@@ -100,6 +99,22 @@ pub(crate) fn prefetch<T>(address: *const T) {
     // SAFETY: a prefetch never faults.
     unsafe {
         std::arch::asm!("prfm pstl1keep, [{}]", in(reg) address.addr(), options(nomem, nostack, preserves_flags));
+    }
+    let _ = address;
+}
+
+/// As [`prefetch`], for a line that other cores may go on reading.
+#[inline(always)]
+pub(crate) fn prefetch_to_read<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: a prefetch never faults.
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address.addr(), options(nomem, nostack, preserves_flags));
     }
     let _ = address;
 }
@@ -206,7 +221,6 @@ mod tests {
             check(x.mul(y), &|i| a[i] * b[i]);
             check(x.div(y), &|i| a[i] / b[i]);
             check(x.min(y), &|i| a[i].min(b[i]));
-            check(x.max(y), &|i| a[i].max(b[i]));
             check(x.abs(), &|i| a[i].abs());
             check(x.mul_add(y, x), &|i| a[i] * b[i] + a[i]);
             check(x.if_below(y, y, x), &|i| if a[i] < b[i] { b[i] } else { a[i] });

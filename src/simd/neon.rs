@@ -39,7 +39,7 @@ impl Vector for Neon {
         }
     }
 
-    lanewise! { add: vaddq_f32, sub: vsubq_f32, mul: vmulq_f32, div: vdivq_f32, min: vminq_f32, max: vmaxq_f32 }
+    lanewise! { add: vaddq_f32, sub: vsubq_f32, mul: vmulq_f32, div: vdivq_f32, min: vminq_f32 }
 
     #[inline(always)]
     fn abs(self) -> Self {

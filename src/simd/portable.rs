@@ -42,7 +42,7 @@ impl Vector for Portable {
 
     lanewise! {
         add: |a, b| a + b, sub: |a, b| a - b, mul: |a, b| a * b, div: |a, b| a / b,
-        min: |a, b| if a < b { a } else { b }, max: |a, b| if a > b { a } else { b }
+        min: |a, b| if a < b { a } else { b }
     }
 
     #[inline(always)]

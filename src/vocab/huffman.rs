@@ -29,7 +29,8 @@ pub(crate) fn paths(counts: &[u64]) -> Lists {
     }
 
     let (root, mut paths, mut path) = (2 * words - 2, Lists::new(), Vec::new());
-    for mut at in 0..words {
+    for word in 0..words {
+        let mut at = word;
         while at != root {
             path.push(step_to[at]);
             at = root - (step_to[at] >> 1) as usize;

@@ -1,7 +1,7 @@
 //! An aggregate with every random choice made and every row's address found.
 
 use crate::aggregate::{Aggregate, Job, Negatives, draws};
-use crate::simd::MAX_LANES;
+use crate::simd::{MAX_LANES, prefetch_to_read};
 use crate::vocab::BREAK;
 
 /// The address of a row.
@@ -19,7 +19,9 @@ const WARM_LEVELS: usize = 6;
 /// A scheduler's choice of where rows are. Each address is good for a padded row while the aggregate runs.
 pub(super) trait Rows {
     fn input(&mut self, row: u32) -> Row;
-    fn output(&mut self, row: usize) -> Row;
+    /// A word's row under negative sampling.
+    fn output(&mut self, word: u32) -> Row;
+    fn node(&mut self, node: u32) -> Row;
 }
 
 /// One window.
@@ -29,14 +31,12 @@ pub(super) struct Centre {
     pub at: usize,
     pub first: usize,
     pub last: usize,
-    /// Its own output row, under negative sampling.
+    /// Several centres may share this list, but for its first row, which is to be set to `own`.
+    pub targets: List,
     pub own: Row,
-    /// Its targets under negative sampling, and in the tree. Several centres share the first list, so it
-    /// starts with an empty place for `own`.
-    pub lists: [List; 2],
     /// Where its part of [`Plan::fresh`] ends.
     pub fresh_end: usize,
-    /// Whether a word may occur twice in the window.
+    /// For skip-gram, whether a word may occur twice in the window.
     pub repeats: bool,
 }
 
@@ -72,12 +72,16 @@ pub(super) struct Plan {
     repeated: Vec<usize>,
     /// The words of those `targets` that are negatives.
     negatives: Vec<u32>,
+    /// The words of every set of negatives, in the sets' order.
+    drawn: Vec<u32>,
 }
 
 impl Plan {
     pub fn draw(&mut self, job: &Job, aggregate: &Aggregate, rows: &mut impl Rows) {
         self.subsample(job, aggregate);
-        self.find_repeats();
+        if !job.cbow {
+            self.find_repeats();
+        }
         self.inputs.clear();
         match job.pieces {
             _ if job.window == 0 => {}
@@ -90,6 +94,17 @@ impl Plan {
         self.tags.clear();
         self.tags.extend(job.tags[aggregate.tags.clone()].iter().map(|&row| rows.input(row)));
         self.draw_centres(job, aggregate, rows);
+    }
+
+    /// Replaces every address. `new` is also given null, for places that are empty. With no centre, none is used.
+    pub fn relocate(&mut self, new: impl Fn(Row) -> Row) {
+        if self.centres.is_empty() {
+            return;
+        }
+        for rows in [&mut self.inputs, &mut self.tags, &mut self.targets, &mut self.fresh] {
+            rows.iter_mut().for_each(|row| *row = new(*row));
+        }
+        self.centres.iter_mut().for_each(|centre| centre.own = new(centre.own));
     }
 
     fn subsample(&mut self, job: &Job, aggregate: &Aggregate) {
@@ -129,10 +144,21 @@ impl Plan {
         self.negatives.clear();
         self.fresh.clear();
         let live = draws::live_sets(job) as usize;
-        let mut sets = [NegativeSet::default(); draws::MOST_LIVE_SETS];
-
         let from = self.positions.partition_point(|&position| position < aggregate.span.start);
         let to = self.positions.partition_point(|&position| position < aggregate.span.end);
+        self.drawn.clear();
+        if let Some(settings) = job.negatives {
+            // All at once, so that their misses in the alias table overlap. A few go unused.
+            let generations = ((to - from) / live + live - 1) / settings.reuse as usize + 1;
+            self.drawn.extend(draws::negatives(settings, aggregate, 0..(generations * live) as u32));
+        }
+        let mut sets = [NegativeSet::default(); draws::MOST_LIVE_SETS];
+        // Looked up in a loop of their own, so that the misses overlap.
+        for path in
+            job.paths.iter().flat_map(|paths| self.words[from..to].iter().map(|&word| paths.get(word)))
+        {
+            prefetch_to_read(path.as_ptr());
+        }
         let (mut sentence, mut sentence_start, mut slot) = (0, 0, 0);
         for at in from..to {
             while self.ends[sentence] <= at {
@@ -148,41 +174,36 @@ impl Plan {
                 self.fresh.push(row);
             }
 
-            let (mut own, mut sampled, mut path) = (std::ptr::null_mut(), (0, 0), (0, 0));
+            let (mut own, mut targets) = (std::ptr::null_mut(), (0, 0));
             if let Some(settings) = job.negatives {
                 let set = &mut sets[slot];
                 if set.turns_left == 0 {
-                    *set = self.draw_set(live as u32, settings, aggregate, (at - from) as u32, rows);
+                    *set = self.draw_set(live as u32, settings, (at - from) as u32, rows);
                 }
                 set.turns_left -= 1;
-                sampled = set.targets;
+                targets = set.targets;
                 if trains {
-                    own = rows.output(word as usize);
+                    own = rows.output(word);
                     self.fresh.push(own);
                     if set.filter >> (word % 64) & 1 == 1 {
-                        sampled = self.without(sampled, word);
+                        targets = self.without(targets, word);
                     }
                 }
                 slot = if slot + 1 == live { 0 } else { slot + 1 };
             }
             if trains {
                 if let Some(paths) = job.paths {
-                    path = self.add_path(paths.get(word), job.first_node(), rows);
+                    targets = self.with_path(targets, paths.get(word), rows);
+                    if job.negatives.is_none() {
+                        own = self.targets[targets.0];
+                    }
                 }
-                let (fresh_end, repeats) = (self.fresh.len(), self.repeated[last] > first);
-                self.centres.push(Centre {
-                    at,
-                    first,
-                    last,
-                    own,
-                    lists: [sampled, path],
-                    fresh_end,
-                    repeats,
-                });
+                let (fresh_end, repeats) = (self.fresh.len(), !job.cbow && self.repeated[last] > first);
+                self.centres.push(Centre { at, first, last, own, targets, fresh_end, repeats });
             }
         }
         self.weights.extend([0.0; MAX_LANES]);
-        self.fresh.extend([self.weights.as_mut_ptr(); FETCHED]);
+        self.fresh.extend([self.fresh.last().copied().unwrap_or_default(); FETCHED]);
     }
 
     fn add_target(&mut self, word: u32, row: Row, weight: f32) {
@@ -191,23 +212,19 @@ impl Plan {
         self.weights.push(weight);
     }
 
-    fn draw_set(
-        &mut self,
-        live: u32,
-        settings: Negatives,
-        aggregate: &Aggregate,
-        centre: u32,
-        rows: &mut impl Rows,
-    ) -> NegativeSet {
+    fn draw_set(&mut self, live: u32, settings: Negatives, centre: u32, rows: &mut impl Rows) -> NegativeSet {
         let (start, mut filter) = (self.targets.len(), 0u64);
         self.negatives.resize(start, BREAK);
         self.add_target(BREAK, std::ptr::null_mut(), 1.0);
-        for word in draws::negatives(settings, aggregate, draws::negative_set(live, settings.reuse, centre)) {
+        let (count, set) =
+            (settings.count as usize, draws::negative_set(live, settings.reuse, centre) as usize);
+        for at in set * count..(set + 1) * count {
+            let word = self.drawn[at];
             let suspect = filter >> (word % 64) & 1 == 1;
             if suspect && let Some(twin) = self.negatives[start..].iter().position(|&other| other == word) {
                 self.weights[start + twin] -= 1.0;
             } else {
-                let row = rows.output(word as usize);
+                let row = rows.output(word);
                 self.add_target(word, row, -1.0);
                 self.fresh.push(row);
                 filter |= 1 << (word % 64);
@@ -233,12 +250,18 @@ impl Plan {
         (copy, self.targets.len())
     }
 
+    /// A copy of the list, with the nodes of `path` after it.
     #[inline]
-    fn add_path(&mut self, path: &[u32], first_node: usize, rows: &mut impl Rows) -> List {
+    fn with_path(&mut self, (from, to): List, path: &[u32], rows: &mut impl Rows) -> List {
         let start = self.targets.len();
-        self.targets.extend(path.iter().map(|&step| rows.output(first_node + (step >> 1) as usize)));
+        if from < to {
+            self.targets.extend_from_within(from..to);
+            self.weights.extend_from_within(from..to);
+        }
+        self.targets.extend(path.iter().map(|&step| rows.node(step >> 1)));
         self.weights.extend(path.iter().map(|&step| 1.0 - 2.0 * (step & 1) as f32));
-        self.fresh.extend_from_slice(&self.targets[start + path.len().min(WARM_LEVELS)..]);
+        self.fresh
+            .extend_from_slice(&self.targets[self.targets.len() - path.len().saturating_sub(WARM_LEVELS)..]);
         (start, self.targets.len())
     }
 }

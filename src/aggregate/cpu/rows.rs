@@ -23,16 +23,6 @@ pub(super) unsafe fn copy<V: Vector>(from: Row, to: Row, width: usize) {
     }
 }
 
-#[inline(always)]
-pub(super) unsafe fn fill_zero<V: Vector>(row: Row, width: usize) {
-    let mut k = 0;
-    while k < width {
-        // SAFETY: see the module's.
-        unsafe { V::splat(0.0).store(row.add(k)) };
-        k += V::LANES;
-    }
-}
-
 /// Calls `$tile::<V, N>(k, ..)` on tiles that cover a row: whole ones, and then one for the rest.
 macro_rules! in_tiles {
     ($tile:ident($($argument:expr),*), $width:expr) => {{

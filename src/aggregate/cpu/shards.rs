@@ -1,8 +1,10 @@
 //! Training whose result depends on neither the number of threads nor their timing.
 //!
-//! In each round, a fixed number of logical shards train apart from the same weights, on rows that they
-//! copy at first touch. Then each row's versions are merged in shard order.
+//! In each round, a fixed number of logical shards train an aggregate each from the same weights. A row that
+//! one shard alone needs is trained where it stands. The others are copied, and each one's versions are then
+//! merged in shard order.
 
+use hashbrown::HashMap;
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
@@ -12,17 +14,16 @@ use super::worker::Worker;
 use crate::aggregate::merge::{SLACK, merge_row};
 use crate::aggregate::{Aggregate, Engine, Job, Tally, Weights};
 use crate::error::Result;
-use crate::matrix::{LINE, Shared};
-use crate::simd::{Kernel, Simd, Vector, prefetch};
+use crate::matrix::{LINE, Matrix, Shared};
+use crate::simd::{Kernel, Simd, Vector, prefetch, prefetch_to_read};
 
 /// The most shards, and so the most threads that can help.
 const MOST_SHARDS: usize = 16;
 
-/// How many aggregates a shard runs in a round.
-const TURNS: usize = 2;
-
 /// With fewer merges in an epoch than this, quality falls, so a small corpus gets fewer shards.
-const FEWEST_ROUNDS: usize = 128;
+const FEWEST_ROUNDS: usize = 256;
+
+const TOP_NODES: usize = 256;
 
 /// How many rows ahead copies and merges fetch.
 const AHEAD: usize = 4;
@@ -34,6 +35,8 @@ pub(crate) struct Shards<'a> {
     pool: &'a ThreadPool,
     shards: Vec<Shard>,
     mergers: Vec<Merger>,
+    /// For each of the model's rows, how many shards need it in this round.
+    demand: Vec<u8>,
 }
 
 impl<'a> Shards<'a> {
@@ -45,15 +48,16 @@ impl<'a> Shards<'a> {
         simd: Simd,
         pool: &'a ThreadPool,
     ) -> Result<Self> {
-        let count = (epoch / TURNS / FEWEST_ROUNDS).clamp(1, MOST_SHARDS);
+        // A tree's paths touch so many rows that a round of all the shards would fall out of the cache.
+        let count =
+            (epoch / FEWEST_ROUNDS).clamp(1, if job.paths.is_some() { MOST_SHARDS / 2 } else { MOST_SHARDS });
         let (rows, dim) = (weights.input.rows() + weights.output.rows(), weights.input.dim());
         let parts = pool.current_num_threads().min(MOST_SHARDS).next_power_of_two();
-        let shard = |_| Ok(Shard { worker: Worker::new(dim)?, copies: Copies::new(rows, dim, parts) });
-        let shards = (0..count).map(shard).collect::<Result<_>>()?;
+        let shards = (0..count).map(|_| Shard::new(dim, parts)).collect::<Result<_>>()?;
         let mergers = (0..parts)
             .map(|_| Merger { latest: vec![0; rows.div_ceil(parts)], versions: Vec::new() })
             .collect();
-        Ok(Self { job, weights, simd, pool, shards, mergers })
+        Ok(Self { job, weights, simd, pool, shards, mergers, demand: vec![0; rows] })
     }
 
     fn round(&mut self, round: &[Aggregate]) -> Result<Tally> {
@@ -61,26 +65,35 @@ impl<'a> Shards<'a> {
         let width = self.weights.input.stride();
         let model =
             Model { input: self.weights.input.share(), output: self.weights.output.share(), inputs, width };
-        let train = |(shard, turns): (&mut Shard, &[Aggregate])| shard.train(job, turns, model, simd);
-        let turns = self.shards.par_iter_mut().zip(round.par_chunks(TURNS));
-        let tallies: Vec<Tally> = turns.with_max_len(1).map(train).collect::<Result<_>>()?;
+        let (shards, demand) = (&mut self.shards[..round.len()], &mut self.demand);
 
-        let shards = &self.shards[..tallies.len()];
-        let parts = self.mergers.par_iter_mut().enumerate().with_max_len(1);
-        parts.for_each(|(part, merger)| merger.merge(part, shards, model, simd));
-        Ok(tallies.into_iter().sum())
+        shards.par_iter_mut().zip(round).for_each(|(shard, aggregate)| shard.plan(job, aggregate, inputs));
+        shards.iter().flat_map(|shard| &shard.needs).for_each(|&row| demand[row] += 1);
+        let train = |(shard, aggregate): (&mut Shard, _)| shard.train(job, aggregate, demand, model, simd);
+        let tallies: Result<Vec<Tally>> =
+            shards.par_iter_mut().zip(round).with_max_len(1).map(train).collect();
+
+        let (shards, parts) = (&*shards, self.mergers.par_iter_mut().enumerate().with_max_len(1));
+        rayon::join(
+            || shards.iter().flat_map(|shard| &shard.needs).for_each(|&row| demand[row] = 0),
+            || {
+                parts
+                    .filter(|_| tallies.is_ok())
+                    .for_each(|(part, merger)| merger.merge(part, shards, model, simd))
+            },
+        );
+        Ok(tallies?.into_iter().sum())
     }
 }
 
 impl Engine for Shards<'_> {
     /// Whole rounds, so that where batches end makes no difference.
     fn batch_size(&self) -> usize {
-        super::aggregates_per_tick(&self.job, self.weights.input.dim())
-            .next_multiple_of(self.shards.len() * TURNS)
+        super::aggregates_per_tick(&self.job, self.weights.input.dim()).next_multiple_of(self.shards.len())
     }
 
     fn run(&mut self, batch: &[Aggregate]) -> Result<Tally> {
-        let rounds = batch.chunks(self.shards.len() * TURNS);
+        let rounds = batch.chunks(self.shards.len());
         self.pool.install(|| rounds.map(|round| self.round(round)).sum())
     }
 
@@ -118,30 +131,18 @@ impl Model<'_> {
             k += LINE;
         }
     }
-}
 
-struct Shard {
-    worker: Worker,
-    copies: Copies,
-}
-
-impl Shard {
-    fn train(&mut self, job: &Job, turns: &[Aggregate], model: Model, simd: Simd) -> Result<Tally> {
-        let mut tally = Tally::default();
-        self.copies.clear();
-        for aggregate in turns {
-            let copied = self.copies.all.len();
-            self.worker.plan(job, aggregate, &mut Copying { copies: &mut self.copies, inputs: model.inputs });
-            simd.run(CopyIn { versions: &self.copies.all[copied..], model });
-            // SAFETY: the plan was just made, and its rows are the shard's own, which never move.
-            tally += unsafe { self.worker.run(simd, job, aggregate, &mut ())? };
+    #[inline(always)]
+    fn fetch_to_read(self, row: Row) {
+        let mut k = 0;
+        while k < self.width {
+            prefetch_to_read(row.wrapping_add(k));
+            k += LINE;
         }
-        self.copies.sort_by_part();
-        Ok(tally)
     }
 }
 
-/// A shard's copy of one of the model's rows.
+/// Where a shard trains one of the model's rows.
 #[derive(Clone, Copy)]
 struct Version {
     row: usize,
@@ -153,69 +154,124 @@ unsafe impl Send for Version {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Version {}
 
-#[derive(Clone, Copy)]
-#[repr(C, align(64))]
-struct CacheLine([f32; LINE]);
-
-/// The rows that a shard has touched in this round.
-struct Copies {
-    /// For each of the model's rows, one more than its place in `all`, or zero.
-    places: Vec<u32>,
-    all: Vec<Version>,
-    /// The same, by the merger that they go to.
+struct Shard {
+    worker: Worker,
+    /// The model's rows that the plan needs, and each one's place in that list.
+    needs: Vec<usize>,
+    places: HashMap<usize, usize>,
+    /// Where each of `needs` is trained.
+    homes: Vec<Version>,
+    copies: Matrix,
+    /// The rows that are copied: all of them, and by the merger that they go to.
+    copied: Vec<Version>,
     parts: Vec<Vec<Version>>,
-    /// Room for copies, in pages that never move.
-    pages: Vec<Vec<CacheLine>>,
-    lines_per_row: usize,
 }
 
-impl Copies {
-    const PAGE_ROWS: usize = 256;
-
-    fn new(rows: usize, dim: usize, parts: usize) -> Self {
-        let (places, parts) = (vec![0; rows], vec![Vec::new(); parts]);
-        Self { places, all: Vec::new(), parts, pages: Vec::new(), lines_per_row: dim.div_ceil(LINE) }
+impl Shard {
+    fn new(dim: usize, parts: usize) -> Result<Self> {
+        let (worker, copies, parts) = (Worker::new(dim)?, Matrix::zeros(0, dim)?, vec![Vec::new(); parts]);
+        Ok(Self {
+            worker,
+            needs: Vec::new(),
+            places: HashMap::new(),
+            homes: Vec::new(),
+            copies,
+            copied: Vec::new(),
+            parts,
+        })
     }
 
-    fn clear(&mut self) {
-        self.all.drain(..).for_each(|version| self.places[version.row] = 0);
+    fn plan(&mut self, job: &Job, aggregate: &Aggregate, inputs: usize) {
+        self.needs.clear();
+        self.places.clear();
+        let first_node = inputs + job.first_node();
+        self.worker.plan(
+            job,
+            aggregate,
+            &mut Listing {
+                needs: &mut self.needs,
+                places: &mut self.places,
+                inputs,
+                first_node,
+                top: [None; TOP_NODES],
+            },
+        );
     }
 
-    #[inline]
-    fn of(&mut self, row: usize) -> Row {
-        if self.places[row] == 0 {
-            let (page, slot) = (self.all.len() / Self::PAGE_ROWS, self.all.len() % Self::PAGE_ROWS);
-            if page == self.pages.len() {
-                self.pages.push(vec![CacheLine([0.0; LINE]); Self::PAGE_ROWS * self.lines_per_row]);
-            }
-            let copy = self.pages[page].as_mut_ptr().wrapping_add(slot * self.lines_per_row).cast();
-            self.all.push(Version { row, copy });
-            self.places[row] = self.all.len() as u32;
+    fn train(
+        &mut self,
+        job: &Job,
+        aggregate: &Aggregate,
+        demand: &[u8],
+        model: Model,
+        simd: Simd,
+    ) -> Result<Tally> {
+        if self.copies.rows() < self.needs.len() {
+            self.copies = Matrix::zeros(2 * self.needs.len(), self.copies.dim())?;
         }
-        self.all[self.places[row] as usize - 1].copy
-    }
-
-    fn sort_by_part(&mut self) {
+        let (copies, mut count) = (self.copies.share(), 0);
+        self.homes.clear();
+        self.copied.resize(self.needs.len(), Version { row: 0, copy: std::ptr::null_mut() });
+        self.homes.extend(self.needs.iter().map(|&row| {
+            // Written either way, since a branch here could not be predicted.
+            let (contested, copy) = (demand[row] > 1, copies.row(count));
+            self.copied[count] = Version { row, copy };
+            count += usize::from(contested);
+            Version { row, copy: std::hint::select_unpredictable(contested, copy, model.row(row)) }
+        }));
+        self.copied.truncate(count);
         self.parts.iter_mut().for_each(Vec::clear);
         let mask = self.parts.len() - 1;
-        self.all.iter().for_each(|&version| self.parts[version.row & mask].push(version));
+        self.copied.iter().for_each(|&version| self.parts[version.row & mask].push(version));
+
+        simd.run(CopyIn { versions: &self.copied, model });
+        self.worker.relocate(|place| self.homes[place.addr()].copy);
+        // SAFETY: the plan is this aggregate's, and now holds the shard's copies and rows that no other needs.
+        unsafe { self.worker.run(simd, job, aggregate, &mut ()) }
     }
 }
 
-struct Copying<'a> {
-    copies: &'a mut Copies,
+/// Lists the rows that a plan needs, and gives it their places in the list to stand in for addresses.
+struct Listing<'a> {
+    needs: &'a mut Vec<usize>,
+    places: &'a mut HashMap<usize, usize>,
     inputs: usize,
+    first_node: usize,
+    /// The places of the tree's top nodes, which most lookups are for.
+    top: [Option<Row>; TOP_NODES],
 }
 
-impl Rows for Copying<'_> {
+impl Listing<'_> {
+    #[inline]
+    fn place(&mut self, row: usize) -> Row {
+        std::ptr::without_provenance_mut(*self.places.entry(row).or_insert_with(|| {
+            self.needs.push(row);
+            self.needs.len() - 1
+        }))
+    }
+}
+
+impl Rows for Listing<'_> {
     #[inline]
     fn input(&mut self, row: u32) -> Row {
-        self.copies.of(row as usize)
+        self.place(row as usize)
     }
 
     #[inline]
-    fn output(&mut self, row: usize) -> Row {
-        self.copies.of(self.inputs + row)
+    fn output(&mut self, word: u32) -> Row {
+        self.place(self.inputs + word as usize)
+    }
+
+    #[inline]
+    fn node(&mut self, node: u32) -> Row {
+        if let Some(&Some(place)) = self.top.get(node as usize) {
+            return place;
+        }
+        let place = self.place(self.first_node + node as usize);
+        if let Some(top) = self.top.get_mut(node as usize) {
+            *top = Some(place);
+        }
+        place
     }
 }
 
@@ -232,10 +288,10 @@ impl Kernel for CopyIn<'_> {
         let Self { versions, model } = self;
         for (at, version) in versions.iter().enumerate() {
             if let Some(later) = versions.get(at + AHEAD) {
-                model.fetch(model.row(later.row));
+                model.fetch_to_read(model.row(later.row));
                 model.fetch(later.copy);
             }
-            // SAFETY: both are whole rows, and nothing writes the model while shards train.
+            // SAFETY: both are whole rows, and no shard writes a row that several need while shards train.
             unsafe { copy::<V>(model.row(version.row), version.copy, model.width) };
         }
     }
@@ -251,9 +307,9 @@ struct Merger {
 
 impl Merger {
     fn merge(&mut self, part: usize, shards: &[Shard], model: Model, simd: Simd) {
-        let shift = shards[0].copies.parts.len().ilog2();
+        let shift = shards[0].parts.len().ilog2();
         self.versions.clear();
-        for &version in shards.iter().flat_map(|shard| &shard.copies.parts[part]) {
+        for &version in shards.iter().flat_map(|shard| &shard.parts[part]) {
             let earlier =
                 std::mem::replace(&mut self.latest[version.row >> shift], self.versions.len() as u32 + 1);
             self.versions.push((version, earlier));

@@ -1,4 +1,4 @@
-//! The kernel: one gradient step on a window's inputs against its targets.
+//! Skip-gram's kernel: one gradient step on a window's inputs against its targets.
 //!
 //! It is two small matrix products. The first scores every input against every target; the second, a
 //! column at a time, updates both sides from one reading of each. Targets are taken [`GROUP`] at a time,
@@ -7,8 +7,8 @@
 // Indexed loops over constant bounds unroll into registers, and need no closure, which would not inline.
 #![allow(clippy::needless_range_loop)]
 
+use super::logistic::Logistic;
 use super::plan::{FETCHED, List, Row};
-use crate::aggregate::SATURATION;
 use crate::matrix::LINE;
 use crate::simd::{Kernel, MAX_LANES, Vector, prefetch};
 
@@ -16,8 +16,6 @@ pub(super) const GROUP: usize = 6;
 
 /// The vectors that predict the centre.
 pub(super) trait Inputs: Copy {
-    const SINGLE: bool = false;
-
     fn len(self) -> usize;
 
     /// # Safety
@@ -38,10 +36,6 @@ pub(super) struct InPlace<'a>(pub &'a [Row]);
 /// Vectors that stay as they are, and as many rows that take their changes.
 #[derive(Clone, Copy)]
 pub(super) struct Apart<'a>(pub &'a [Row], pub &'a [Row]);
-
-/// [`Apart`] for one vector, which lets its gradients stay in registers.
-#[derive(Clone, Copy)]
-pub(super) struct Single(pub Row, pub Row);
 
 impl Inputs for InPlace<'_> {
     #[inline(always)]
@@ -80,25 +74,6 @@ impl Inputs for Apart<'_> {
     }
 }
 
-impl Inputs for Single {
-    const SINGLE: bool = true;
-
-    #[inline(always)]
-    fn len(self) -> usize {
-        1
-    }
-
-    #[inline(always)]
-    unsafe fn row(self, _: usize) -> Row {
-        self.0
-    }
-
-    #[inline(always)]
-    unsafe fn destination(self, _: usize) -> Option<Row> {
-        Some(self.1)
-    }
-}
-
 /// What an aggregate's steps share.
 pub(super) struct Step<'a> {
     /// The dimension, rounded up to whole vectors.
@@ -118,24 +93,22 @@ pub(super) struct Step<'a> {
 }
 
 impl Step<'_> {
+    /// The next rows to fetch. Those past the limit are fetched early, and then again.
+    #[inline(always)]
+    pub fn take_fresh(&mut self) -> [Row; FETCHED] {
+        let rows = *self.fresh[self.fetched..].first_chunk().expect("the plan pads this list");
+        self.fetched = (self.fetched + FETCHED).min(self.fetch_limit);
+        rows
+    }
+
     /// # Safety
     /// Every row is good for `width` values, and the listed targets are distinct.
     #[inline(always)]
-    pub unsafe fn run<V: Vector>(
-        &mut self,
-        inputs: impl Inputs,
-        targets: &[Row],
-        [first, mut second]: [List; 2],
-    ) {
+    pub unsafe fn run<V: Vector>(&mut self, inputs: impl Inputs, targets: &[Row], (mut start, end): List) {
         assert!(self.gradients.len() >= inputs.len() * V::LANES);
-        let (mut start, mut end) = first;
-        loop {
-            if start == end {
-                (start, end) = std::mem::take(&mut second);
-            }
+        while start < end {
             // Seven targets go faster as four and three than as six and one.
             let taken = match end - start {
-                0 => return,
                 all @ ..=GROUP => all,
                 all if all < 2 * GROUP => all.div_ceil(2),
                 _ => GROUP,
@@ -180,38 +153,22 @@ impl Step<'_> {
                 scores::<V, 1, N>([inputs.row(i)], targets, self.width)[0].store(gradients.add(i * V::LANES));
             }
 
-            const LANE_NUMBERS: [f32; MAX_LANES] =
-                [0., 1., 2., 3., 4., 5., 6., 7., 8., 9., 10., 11., 12., 13., 14., 15.];
-            let (zero, lanes) = (V::splat(0.0), V::load(LANE_NUMBERS.as_ptr()));
-            let weights = lanes.if_below(V::splat(N as f32), V::load(weights.as_ptr()), zero);
-            let towards_wrong = weights.if_below(zero, V::splat(1.0), V::splat(-1.0));
-            let mut loss = V::load(self.loss.as_ptr());
-            let (counts, rates) = (weights.abs(), weights.mul(V::splat(self.rate)));
+            let mut logistic = Logistic::<V>::new(weights, N, self.rate, &self.loss);
             for i in 0..inputs.len() {
                 let at = gradients.add(i * V::LANES);
-                let wrongness = V::load(at).mul(towards_wrong);
-                let error = sigmoid(wrongness);
-                error.mul(rates).store(at);
-                loss = softplus(wrongness, error).mul_add(counts, loss);
+                logistic.gradients(V::load(at)).store(at);
             }
-            loss.store(self.loss.as_mut_ptr());
-            self.update::<V, _, N>(inputs, targets);
+            logistic.loss.store(self.loss.as_mut_ptr());
+            self.update::<V, N>(inputs, targets);
         }
     }
 
     #[inline(always)]
-    unsafe fn update<V: Vector, I: Inputs, const N: usize>(&mut self, inputs: I, targets: [Row; N]) {
-        let coming: [Row; FETCHED] =
-            *self.fresh[self.fetched..].first_chunk().expect("the plan pads this list");
-        self.fetched = (self.fetched + FETCHED).min(self.fetch_limit);
+    unsafe fn update<V: Vector, const N: usize>(&mut self, inputs: impl Inputs, targets: [Row; N]) {
+        let coming = self.take_fresh();
         let (gradients, width, frozen_output) = (self.gradients.as_ptr(), self.width, self.frozen_output);
         // SAFETY: as for `run`.
         unsafe {
-            // A single input's gradients stay in registers, which the compiler cannot know to be safe.
-            let mut held = [V::splat(0.0); N];
-            for j in 0..N {
-                held[j] = V::splat(*gradients.add(j));
-            }
             let mut k = 0;
             while k < width {
                 // Spread over the loop, so that the misses overlap with the arithmetic and not with each other.
@@ -232,8 +189,7 @@ impl Step<'_> {
                         None => (row, input),
                     };
                     for j in 0..N {
-                        let gradient =
-                            if I::SINGLE { held[j] } else { V::splat(*gradients.add(i * V::LANES + j)) };
+                        let gradient = V::splat(*gradients.add(i * V::LANES + j));
                         moved = gradient.mul_add(old[j], moved);
                         new[j] = gradient.mul_add(input, new[j]);
                     }
@@ -270,7 +226,7 @@ impl<I: Inputs, const N: usize> Kernel for Group<'_, '_, I, N> {
 
 /// Lane `j` of vector `i` is the dot product of input `i` and target `j`.
 #[inline(always)]
-unsafe fn scores<V: Vector, const M: usize, const N: usize>(
+pub(super) unsafe fn scores<V: Vector, const M: usize, const N: usize>(
     inputs: [Row; M],
     targets: [Row; N],
     width: usize,
@@ -296,38 +252,5 @@ unsafe fn scores<V: Vector, const M: usize, const N: usize>(
             sums[i] = V::sums(products[i]);
         }
         sums
-    }
-}
-
-/// A rational function within 4e-5 of the table's sigmoid. It needs no gather, and its division is exact,
-/// so that it gives the same bits on every vendor's CPU.
-///
-/// # Safety
-/// The CPU has `V`'s instruction set.
-#[inline(always)]
-pub(super) unsafe fn sigmoid<V: Vector>(x: V) -> V {
-    // SAFETY: the caller vouches for the CPU.
-    unsafe {
-        let (square, one) = (x.mul(x), V::splat(1.0));
-        let above = square.mul_add(V::splat(0.005_428_116), V::splat(0.249_925_15)).mul(x);
-        let below = square.mul_add(V::splat(0.000_461_7), V::splat(0.104_794_13)).mul_add(square, one);
-        let saturated = x.if_below(V::splat(0.0), V::splat(0.0), one);
-        x.abs().if_below(V::splat(SATURATION), above.div(below).add(V::splat(0.5)), saturated)
-    }
-}
-
-/// `ln(1 + eˣ)` to within 0.003, given the sigmoid of `x`. It is `max(x, 0) - ln(1 - q)`, where `q` is the
-/// smaller of the sigmoid and its complement. NaN comes through, which is how divergence is noticed.
-///
-/// # Safety
-/// The CPU has `V`'s instruction set.
-#[inline(always)]
-pub(super) unsafe fn softplus<V: Vector>(x: V, sigmoid: V) -> V {
-    // SAFETY: the caller vouches for the CPU.
-    unsafe {
-        let q = sigmoid.min(V::splat(1.0).sub(sigmoid));
-        let log =
-            q.mul_add(V::splat(0.806_074_6), V::splat(0.334_617_9)).mul_add(q, V::splat(1.015_284_1)).mul(q);
-        x.add(x.abs()).mul_add(V::splat(0.5), log)
     }
 }

@@ -1,6 +1,6 @@
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use super::{Hogwild, Shards, step};
+use super::{Hogwild, Shards, logistic};
 use crate::aggregate::cases::{self, Case};
 use crate::aggregate::sigmoid::sigmoid;
 use crate::simd::{Kernel, MAX_LANES, Simd, Vector};
@@ -89,9 +89,9 @@ impl Kernel for Formulas {
         let mut lanes = [[0.0; MAX_LANES]; 2];
         // SAFETY: the arrays hold the widest vector, and the caller vouches for the CPU.
         unsafe {
-            let sigmoid = step::sigmoid(V::splat(self.0));
+            let sigmoid = logistic::sigmoid(V::splat(self.0));
             sigmoid.store(lanes[0].as_mut_ptr());
-            step::softplus(V::splat(self.0), sigmoid).store(lanes[1].as_mut_ptr());
+            logistic::softplus(V::splat(self.0), sigmoid).store(lanes[1].as_mut_ptr());
         }
         [lanes[0][0], lanes[1][0]]
     }

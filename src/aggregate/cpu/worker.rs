@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use super::mean::MeanStep;
 use super::plan::{Centre, Plan, Row, Rows};
-use super::rows::{add_to_each, average, copy, fill_zero};
-use super::step::{Apart, GROUP, InPlace, Single, Step};
+use super::rows::{add_to_each, average, copy};
+use super::step::{Apart, GROUP, InPlace, Step};
 use crate::aggregate::{Aggregate, Job, Tally};
 use crate::error::Result;
 use crate::matrix::{LINE, Matrix, Shared};
@@ -12,6 +13,9 @@ use crate::simd::{Kernel, MAX_LANES, Simd, Vector, prefetch};
 
 /// How many centres ahead rows are fetched.
 const AHEAD: usize = 3;
+
+/// Windows that reach no further than this are gathered without a loop.
+const NARROW: usize = 8;
 
 /// What a scheduler does between an aggregate's steps.
 pub(super) trait Between {
@@ -59,6 +63,11 @@ impl Worker {
         self.plan.draw(job, aggregate, rows);
     }
 
+    /// See [`Plan::relocate`].
+    pub fn relocate(&mut self, new: impl Fn(Row) -> Row) {
+        self.plan.relocate(new);
+    }
+
     /// # Safety
     /// `plan` was last called with this job and aggregate, and the addresses that it was given are still good.
     pub unsafe fn run(
@@ -77,8 +86,10 @@ impl Worker {
             self.scratch = Matrix::zeros(rows.next_power_of_two(), dim)?;
         }
         let scratch = Scratch { rows: self.scratch.share(), most_inputs, ring };
-        self.gradients.resize((most_inputs + 1) * MAX_LANES, 0.0);
-        self.window.iter_mut().for_each(|rows| rows.resize(most_inputs + 1, scratch.sink()));
+        let most_targets =
+            plan.centres.iter().map(|centre| centre.targets.1 - centre.targets.0).max().unwrap_or(0);
+        self.gradients.resize((most_inputs + 1) * MAX_LANES + most_targets, 0.0);
+        self.window.iter_mut().for_each(|rows| rows.resize(most_inputs + 2 * NARROW, scratch.sink()));
 
         self.sources.clear();
         match ring {
@@ -124,7 +135,7 @@ struct Scratch<'a> {
 }
 
 impl Scratch<'_> {
-    const FIXED: usize = 3;
+    const FIXED: usize = 2;
 
     /// Takes the changes of frozen rows, and is never read.
     #[inline(always)]
@@ -132,10 +143,10 @@ impl Scratch<'_> {
         self.rows.row(0)
     }
 
-    /// CBOW's mean, and its change.
+    /// CBOW's mean.
     #[inline(always)]
-    fn mean(self) -> (Row, Row) {
-        (self.rows.row(1), self.rows.row(2))
+    fn mean(self) -> Row {
+        self.rows.row(1)
     }
 
     /// An input as it was before the step.
@@ -175,7 +186,7 @@ impl<B: Between> Kernel for Run<'_, B> {
         let Self { job, plan, targets, scratch, window: [sources, destinations], .. } = self;
         let width = self.dim.next_multiple_of(V::LANES);
         let tags = self.sources.len() - plan.tags.len()..self.sources.len();
-        let plain = job.frozen.is_empty() && tags.len() < 2;
+        let frozen = !job.frozen.is_empty();
         let mut ring = Ring { job, plan, scratch, width, held: 0..0, rows: 0..0 };
         let mut predictions = 0;
         // SAFETY: `Worker::run`'s caller vouches for the plan's rows, the scratch rows have the same
@@ -198,36 +209,34 @@ impl<B: Between> Kernel for Run<'_, B> {
                 if scratch.ring > 0 {
                     ring.move_to::<V>(centre.at);
                 }
-                let [sampled, path] = centre.lists;
-                if sampled.0 < sampled.1 {
-                    targets[sampled.0] = centre.own;
-                }
+                let list @ (start, end) = centre.targets;
+                targets[start] = centre.own;
 
                 let sources = gather(sources, self.sources, centre, tags.clone());
-                if job.cbow {
-                    let (mean, change) = scratch.mean();
-                    average::<V>(sources, mean, width);
-                    fill_zero::<V>(change, width);
-                    step.run::<V>(Single(mean, change), targets, centre.lists);
-                    let rows = if plain {
-                        sources
-                    } else {
+                predictions += if job.cbow { 1 } else { sources.len() as u64 };
+                if job.cbow || sources.len() == 1 {
+                    let destinations = if frozen {
                         gather(destinations, self.destinations, centre, tags.clone())
-                    };
-                    add_to_each::<V>(change, rows, width);
-                    predictions += 1;
-                } else {
-                    predictions += sources.len() as u64;
-                    if plain && !centre.repeats && path.0 == path.1 && sampled.1 - sampled.0 <= GROUP {
-                        step.run::<V>(InPlace(sources), targets, centre.lists);
                     } else {
-                        for (i, source) in sources.iter_mut().enumerate() {
-                            copy::<V>(*source, scratch.snapshot(i), width);
-                            *source = scratch.snapshot(i);
-                        }
-                        let destinations = gather(destinations, self.destinations, centre, tags.clone());
-                        step.run::<V>(Apart(sources, destinations), targets, centre.lists);
+                        &*sources
+                    };
+                    V::call(MeanStep {
+                        step: &mut step,
+                        sources,
+                        destinations,
+                        mean: scratch.mean(),
+                        targets,
+                        list,
+                    });
+                } else if !frozen && tags.len() < 2 && !centre.repeats && end - start <= GROUP {
+                    step.run::<V>(InPlace(sources), targets, list);
+                } else {
+                    for (i, source) in sources.iter_mut().enumerate() {
+                        copy::<V>(*source, scratch.snapshot(i), width);
+                        *source = scratch.snapshot(i);
                     }
+                    let destinations = gather(destinations, self.destinations, centre, tags.clone());
+                    step.run::<V>(Apart(sources, destinations), targets, list);
                 }
                 self.between.steps::<V>();
             }
@@ -240,9 +249,15 @@ impl<B: Between> Kernel for Run<'_, B> {
 /// The window's entries of `all`, without the centre's and with the tags'.
 #[inline(always)]
 fn gather<'a>(buffer: &'a mut [Row], all: &[Row], centre: &Centre, tags: Range<usize>) -> &'a mut [Row] {
-    let contexts = centre.last - centre.first;
-    for (row, at) in buffer[..contexts].iter_mut().zip(centre.first..) {
-        *row = all[at + usize::from(at >= centre.at)];
+    let (before, contexts) = (centre.at - centre.first, centre.last - centre.first);
+    if before.max(contexts - before) <= NARROW && centre.at + NARROW < all.len() {
+        // Copying too much spares a loop whose length cannot be predicted.
+        buffer[..NARROW].copy_from_slice(&all[centre.first..][..NARROW]);
+        buffer[before..][..NARROW].copy_from_slice(&all[centre.at + 1..][..NARROW]);
+    } else {
+        for (row, at) in buffer[..contexts].iter_mut().zip(centre.first..) {
+            *row = all[at + usize::from(at >= centre.at)];
+        }
     }
     let count = contexts + tags.len();
     if !tags.is_empty() {
