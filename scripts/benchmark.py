@@ -19,7 +19,6 @@ MODES = {
     "cbow-ns": "CBOW NS",
     "skipgram-hs": "skip-gram HS",
     "cbow-hs": "CBOW HS",
-    "skipgram-ns-subwords": "subwords",
 }
 PEERS = Path(__file__).with_name("peers.py")
 EPOCHS = 5
@@ -45,16 +44,30 @@ def fold(corpus: Path, folded: Path) -> int:
 
 def train_ours(args: argparse.Namespace, mode: str, model: Path) -> tuple[Measured, float]:
     """The run of median time, and its seconds of training."""
-    arch, loss, *subwords = mode.split("-")
-    flags = ["--arch", arch, "--loss", loss, "--threads", args.threads, "--device", args.device, "--quiet", "--json"]
-    flags += ["--subwords", "3-6"] if subwords else []
+    arch, loss = mode.split("-")
+    flags = [
+        "--arch",
+        arch,
+        "--loss",
+        loss,
+        "--threads",
+        args.threads,
+        "--device",
+        args.device,
+        "--quiet",
+        "--json",
+    ]
     runs = [measure(args.w2v, "train", args.corpus, "-o", model, *flags) for _ in range(args.runs)]
     run = sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
     return run, json.loads(run.output)["seconds"]["train"]
 
 
-def train_peer(args: argparse.Namespace, peer: str, mode: str, folded: Path, model: Path) -> tuple[Measured, float]:
-    run = measure(sys.executable, PEERS, f"{peer.lower()}_words", folded, model, args.threads, *mode.split("-"))
+def train_peer(
+    args: argparse.Namespace, peer: str, mode: str, folded: Path, model: Path
+) -> tuple[Measured, float]:
+    run = measure(
+        sys.executable, PEERS, f"{peer.lower()}_words", folded, model, args.threads, *mode.split("-")
+    )
     return run, json.loads(run.output)["train"]
 
 
@@ -82,7 +95,9 @@ def draw(results: list[Result], title: str, path: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("corpus", metavar="CORPUS", type=Path)
     parser.add_argument("eval", metavar="EVAL", type=Path)
     parser.add_argument("--w2v", default="target/release/w2v")
@@ -90,7 +105,9 @@ def main() -> None:
     parser.add_argument("--device", default="cpu", help="w2v's; the peers run on the CPU")
     parser.add_argument("--runs", type=int, default=3, help="of w2v, whose median counts; a peer runs once")
     parser.add_argument("--modes", nargs="+", choices=MODES, default=list(MODES))
-    parser.add_argument("--fasttext-modes", nargs="*", choices=MODES, default=list(MODES), help="where fastText runs too")
+    parser.add_argument(
+        "--fasttext-modes", nargs="*", choices=MODES, default=list(MODES), help="where fastText runs too"
+    )
     parser.add_argument("--chart", type=Path, help="an SVG to draw")
     args = parser.parse_args()
 
@@ -99,18 +116,28 @@ def main() -> None:
         folded, model = Path(scratch, "folded.txt"), Path(scratch, "model")
         words = fold(args.corpus, folded)
         print(f"{args.corpus.name}, {words:,} words; {args.threads} threads of {cpu()}\n")
-        columns = ["Process, s", "Times w2v's", "Training, M words/s", "Peak memory, MB", "Analogy, %", "WordSim-353"]
+        columns = [
+            "Process, s",
+            "Times w2v's",
+            "Training, M words/s",
+            "Peak memory, MB",
+            "Analogy, %",
+            "WordSim-353",
+        ]
         print_row("Mode", "Tool", *columns, header=True)
         for mode in args.modes:
-            peers = ["gensim"] * ("subwords" not in mode) + ["fastText"] * (mode in args.fasttext_modes)
-            for tool in ["w2v", *peers]:
+            for tool in ["w2v", "gensim"] + ["fastText"] * (mode in args.fasttext_modes):
                 if tool == "w2v":
                     run, training = train_ours(args, mode, model)
                     ours = run.seconds
                 else:
                     run, training = train_peer(args, tool, mode, folded, model)
                 analogy, pairs = quality(args, model)
-                times = [f"{run.seconds:.1f}", f"{run.seconds / ours:.1f}", f"{words * EPOCHS / training / 1e6:.2f}"]
+                times = [
+                    f"{run.seconds:.1f}",
+                    f"{run.seconds / ours:.1f}",
+                    f"{words * EPOCHS / training / 1e6:.2f}",
+                ]
                 print_row(MODES[mode], tool, *times, f"{run.peak_mb:.0f}", f"{analogy:.1f}", f"{pairs:.3f}")
                 results.append(Result(mode, tool, run.seconds, analogy))
     if args.chart:

@@ -15,7 +15,9 @@ from measure import cpu, measure, print_row
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("corpus", metavar="CORPUS", type=Path)
     parser.add_argument("--w2v", default="target/release/w2v")
     parser.add_argument("--threads", type=int, default=2)
@@ -49,7 +51,10 @@ def main() -> None:
 
         with made.open("w") as lines:
             for million in range(50):
-                lines.write(" ".join(map("t{:x}".format, range(million * 10**6, (million + 1) * 10**6))) + " one two\n")
+                lines.write(
+                    " ".join(map("t{:x}".format, range(million * 10**6, (million + 1) * 10**6)))
+                    + " one two\n"
+                )
         row("50 million distinct tokens", made)
 
 

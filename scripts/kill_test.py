@@ -28,7 +28,9 @@ def digest(path: Path) -> str:
 def is_saving(process: subprocess.Popen[bytes], folder: Path) -> bool:
     """Whether the stopped process has a file open in the output folder."""
     try:
-        return any(os.readlink(fd).startswith(str(folder)) for fd in Path(f"/proc/{process.pid}/fd").iterdir())
+        return any(
+            os.readlink(fd).startswith(str(folder)) for fd in Path(f"/proc/{process.pid}/fd").iterdir()
+        )
     except OSError:
         return False
 

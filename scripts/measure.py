@@ -24,7 +24,11 @@ class Measured:
 
 def measure(*command: object) -> Measured:
     # These two, where they are set, hold OpenBLAS to old kernels and so slow the peers.
-    environment = {name: value for name, value in os.environ.items() if name not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")}
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if name not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+    }
     peaks = {"VmHWM": 0, "RssAnon": 0}
     ended = threading.Event()
 
@@ -51,7 +55,9 @@ def measure(*command: object) -> Measured:
 
 def cpu() -> str:
     info = Path("/proc/cpuinfo").read_text()
-    fields = [re.search(rf"^{name}\s*: (.*)", info, re.MULTILINE) for name in ("model name", "cpu family", "model")]
+    fields = [
+        re.search(rf"^{name}\s*: (.*)", info, re.MULTILINE) for name in ("model name", "cpu family", "model")
+    ]
     if not all(fields):
         return platform.machine()
     return "{} (family {}, model {})".format(*(field[1] for field in fields if field))

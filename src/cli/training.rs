@@ -182,8 +182,9 @@ impl Run<'_> {
         let (path, seconds, speed) =
             (self.output.display(), report.seconds.total, report.words_per_second / 1e6);
         self.globals.note(format_args!("saved {path} after {seconds:.1} s ({speed:.2} M words/s)"));
-        Ok(if self.globals.json {
-            print_json(&report)?
-        })
+        if self.globals.json {
+            print_json(&report)?;
+        }
+        Ok(())
     }
 }

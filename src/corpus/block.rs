@@ -138,6 +138,11 @@ impl<S: Sink> Sink for Limited<'_, S> {
     }
 
     #[inline(always)]
+    fn token_in(&mut self, text: &str, token: Range<usize>) {
+        if token.len() > MAX_TOKEN { self.too_long += 1 } else { self.sink.token_in(text, token) }
+    }
+
+    #[inline(always)]
     fn end_line(&mut self) {
         self.sink.end_line();
     }

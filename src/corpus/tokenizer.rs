@@ -1,6 +1,7 @@
 //! Text to tokens.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
@@ -23,6 +24,11 @@ pub enum Tokenizer {
 /// Takes what a tokenizer finds.
 pub(crate) trait Sink {
     fn token(&mut self, token: &str);
+    /// The same, for a sink that is quicker if it may read past the token's end.
+    #[inline(always)]
+    fn token_in(&mut self, text: &str, token: Range<usize>) {
+        self.token(&text[token]);
+    }
     /// Also called for lines with no token, and twice for CRLF.
     fn end_line(&mut self);
 }
@@ -60,36 +66,49 @@ impl Tokenizer {
     /// No token holds ASCII white space, so each run between such spaces is tokenized alone, by the
     /// simplest rule that covers the kinds of byte in it.
     pub(crate) fn scan(self, text: &str, sink: &mut impl Sink) {
-        let bytes = text.as_bytes();
-        let (mut at, mut spare) = (0, String::new());
-        while at < bytes.len() {
-            let (start, mut seen) = (at, 0);
-            while at < bytes.len() && KINDS[bytes[at] as usize] != SPACE {
-                seen |= KINDS[bytes[at] as usize];
-                at += 1;
-            }
-            if at > start {
-                let run = &text[start..at];
-                if seen == PLAIN || self == Self::Whitespace {
-                    sink.token(run);
-                } else if seen & WIDE != 0 {
-                    self.scan_unicode(run, sink);
-                } else if seen & UPPER != 0 && self == Self::Unicode {
-                    run.clone_into(&mut spare);
-                    spare.make_ascii_lowercase();
-                    scan_ascii(&spare, sink);
-                } else {
-                    scan_ascii(run, sink);
+        let (mut start, mut plain, mut spare) = (0, true, String::new());
+        // The last chunk is filled up with spaces, of which there is at least one.
+        let (chunks, rest) = text.as_bytes().as_chunks::<64>();
+        let mut last = [b' '; 64];
+        last[..rest.len()].copy_from_slice(rest);
+        for (number, chunk) in chunks.iter().chain([&last]).enumerate() {
+            // A bit for each byte, so that no branch depends on a word's length.
+            let mut spaces = bits_where(chunk, is_space);
+            let mut others = match self {
+                Self::Whitespace => 0,
+                _ => !spaces & !bits_where(chunk, |byte| byte.is_ascii_lowercase() | byte.is_ascii_digit()),
+            };
+            while spaces != 0 {
+                let (at, before) = (spaces.trailing_zeros() as usize, !spaces & (spaces - 1));
+                let end = 64 * number + at;
+                if !plain || others & before != 0 {
+                    self.scan_run(&text[start..end], &mut spare, sink);
+                } else if start < end {
+                    sink.token_in(text, start..end);
                 }
+                if matches!(chunk[at % 64], b'\n' | b'\r') {
+                    sink.end_line();
+                }
+                (start, plain, others, spaces) = (end + 1, true, others & !before, spaces & (spaces - 1));
             }
-            if matches!(bytes.get(at), Some(b'\n' | b'\r')) {
-                sink.end_line();
-            }
-            at += 1;
+            plain &= others == 0;
         }
     }
 
+    /// A run that holds more than small letters and digits.
     #[inline(never)]
+    fn scan_run(self, run: &str, spare: &mut String, sink: &mut impl Sink) {
+        if !run.is_ascii() {
+            self.scan_unicode(run, sink);
+        } else if self == Self::Unicode && run.bytes().any(|byte| byte.is_ascii_uppercase()) {
+            run.clone_into(spare);
+            spare.make_ascii_lowercase();
+            scan_ascii(spare, sink);
+        } else {
+            scan_ascii(run, sink);
+        }
+    }
+
     fn scan_unicode(self, run: &str, sink: &mut impl Sink) {
         for word in canonical(run).split_whitespace().flat_map(str::unicode_words) {
             sink.token(&if self == Self::Unicode { lower(word) } else { word.into() });
@@ -97,31 +116,22 @@ impl Tokenizer {
     }
 }
 
+#[inline(always)]
 pub(super) fn is_space(byte: u8) -> bool {
-    KINDS[byte as usize] == SPACE
+    (byte == b' ') | (b'\t'..=b'\r').contains(&byte)
 }
 
-const SPACE: u8 = 0;
-/// A lower-case letter or a digit.
-const PLAIN: u8 = 1;
-const UPPER: u8 = 2;
-const PUNCTUATION: u8 = 4;
-/// Part of a character beyond ASCII.
-const WIDE: u8 = 8;
-
-static KINDS: [u8; 256] = {
-    let (mut kinds, mut byte) = ([WIDE; 256], 0u8);
-    while byte < 128 {
-        kinds[byte as usize] = match byte {
-            b' ' | b'\t'..=b'\r' => SPACE,
-            b'a'..=b'z' | b'0'..=b'9' => PLAIN,
-            b'A'..=b'Z' => UPPER,
-            _ => PUNCTUATION,
-        };
-        byte += 1;
+/// Bit `i` says whether byte `i` passes `test`. The compiler turns the first half into vector comparisons.
+#[inline(always)]
+fn bits_where(chunk: &[u8; 64], test: impl Fn(u8) -> bool) -> u64 {
+    let mut flags = [0; 64];
+    for (flag, &byte) in flags.iter_mut().zip(chunk) {
+        *flag = u8::from(test(byte));
     }
-    kinds
-};
+    // The product has each of eight bytes' low bits in its top byte.
+    let eight_bits = |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    flags.as_chunks().0.iter().rev().fold(0, |bits, eight| bits << 8 | eight_bits(eight))
+}
 
 /// UAX #29 as far as ASCII goes: letters, digits and `_` always join, and a few marks join two letters or
 /// two digits.
@@ -178,6 +188,13 @@ mod tests {
             prop_assert_eq!(Tokenizer::UnicodeKeepCase.tokenize(&text), &words[..]);
             let lower: Vec<_> = words.iter().map(|word| word.to_lowercase()).collect();
             prop_assert_eq!(Tokenizer::Unicode.tokenize(&text), lower);
+        }
+
+        #[test]
+        fn long_texts_give_the_tokens_of_their_runs(text in "([a-c]{1,70}[ \n]|[aZ.é ]){0,12}") {
+            let runs: Vec<_> = text.split_whitespace().collect();
+            prop_assert_eq!(Tokenizer::Whitespace.tokenize(&text), runs);
+            prop_assert_eq!(Tokenizer::UnicodeKeepCase.tokenize(&text), text.unicode_words().collect::<Vec<_>>());
         }
 
         #[test]

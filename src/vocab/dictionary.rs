@@ -16,18 +16,30 @@ struct Key {
 impl Key {
     #[inline(always)]
     fn of(word: &[u8]) -> Self {
-        // The two ends overlap where the word is shorter than both together.
-        let halves =
-            match (word.first_chunk().zip(word.last_chunk()), word.first_chunk().zip(word.last_chunk())) {
-                _ if word.len() > SHORT => [xxh3_64(word), 0],
-                (Some((first, last)), _) => [u64::from_le_bytes(*first), u64::from_le_bytes(*last)],
-                (_, Some((first, last))) => {
-                    [u32::from_le_bytes(*first).into(), u32::from_le_bytes(*last).into()]
-                }
-                _ if word.is_empty() => [0, 0],
-                _ => [u64::from(word[0]) << 8 | u64::from(word[word.len() / 2]), word[word.len() - 1].into()],
-            };
+        let number = |bytes: &[u8]| match (bytes.first_chunk(), bytes.first_chunk(), bytes.last_chunk()) {
+            (Some(&all), ..) => u64::from_le_bytes(all),
+            // The two ends overlap, where they hold the same bytes.
+            (.., Some(&first), Some(&last)) => {
+                u64::from(u32::from_le_bytes(first))
+                    | u64::from(u32::from_le_bytes(last)) << (8 * (bytes.len() - 4))
+            }
+            _ => bytes.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte)),
+        };
+        let (low, high) = word.split_at(word.len().min(8));
+        let halves = if word.len() > SHORT { [xxh3_64(word), 0] } else { [number(low), number(high)] };
         Self { halves, length: word.len() as u32 }
+    }
+
+    /// The key of the first `length` bytes of `text`, with no branch on a short word's length.
+    #[inline(always)]
+    fn of_start(text: &[u8], length: usize) -> Self {
+        match text.first_chunk::<SHORT>() {
+            Some(&bytes) if (1..=SHORT).contains(&length) => {
+                let number = u128::from_le_bytes(bytes) & u128::MAX >> (8 * (SHORT - length));
+                Self { halves: [number as u64, (number >> 64) as u64], length: length as u32 }
+            }
+            _ => Self::of(&text[..length]),
+        }
     }
 
     #[inline(always)]
@@ -75,7 +87,11 @@ impl Dictionary {
 
     #[inline(always)]
     pub fn find(&self, word: &[u8]) -> Option<u32> {
-        let key = Key::of(word);
+        self.find_key(Key::of(word), word)
+    }
+
+    #[inline(always)]
+    fn find_key(&self, key: Key, word: &[u8]) -> Option<u32> {
         let same = |&(other, id): &(Key, u32)| other == key && (word.len() <= SHORT || self.word(id) == word);
         self.table.find(key.hash(), same).map(|&(_, id)| id)
     }
@@ -83,6 +99,13 @@ impl Dictionary {
     #[inline(always)]
     pub fn intern(&mut self, word: &[u8]) -> u32 {
         self.find(word).unwrap_or_else(|| self.add(word))
+    }
+
+    /// Interns the first `length` bytes of `text`.
+    #[inline(always)]
+    pub fn intern_start(&mut self, text: &[u8], length: usize) -> u32 {
+        let word = &text[..length];
+        self.find_key(Key::of_start(text, length), word).unwrap_or_else(|| self.add(word))
     }
 
     #[inline(never)]
@@ -107,6 +130,9 @@ mod tests {
             words.extend((0..length).map(|at| (0..length).map(|i| if i == at { 0 } else { b'a' }).collect()));
         }
         let mut dictionary = Dictionary::default();
+        for word in &words {
+            assert!(Key::of_start(&[word, &[7; SHORT][..]].concat(), word.len()) == Key::of(word));
+        }
         for _ in 0..2 {
             assert!(
                 words

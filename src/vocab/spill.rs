@@ -255,6 +255,11 @@ impl Sink for Numbering {
         self.ids.push(self.dictionary.intern(token.as_bytes()));
     }
 
+    #[inline(always)]
+    fn token_in(&mut self, text: &str, token: Range<usize>) {
+        self.ids.push(self.dictionary.intern_start(&text.as_bytes()[token.start..], token.len()));
+    }
+
     #[inline]
     fn end_line(&mut self) {
         if self.ids.last() != Some(&BREAK) {

@@ -22,7 +22,7 @@ pub(crate) use shards::Shards;
 use super::Job;
 
 /// How many centres use one set of negatives. More saves memory traffic, until it costs quality.
-pub(crate) const REUSE: u32 = 16;
+pub(crate) const REUSE: u32 = 12;
 
 /// How many aggregates one thread runs in about a tenth of a second.
 fn aggregates_per_tick(job: &Job, dim: usize) -> usize {

@@ -172,9 +172,10 @@ impl Step<'_> {
             let mut k = 0;
             while k < width {
                 // Spread over the loop, so that the misses overlap with the arithmetic and not with each other.
-                let share = FETCHED * V::LANES / LINE;
-                for j in 0..share {
-                    prefetch(coming.get_unchecked(k % LINE / V::LANES * share + j).wrapping_add(k));
+                if k % LINE == 0 {
+                    for row in coming {
+                        prefetch(row.wrapping_add(k));
+                    }
                 }
                 let mut old = [V::splat(0.0); N];
                 for j in 0..N {
