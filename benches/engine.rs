@@ -43,7 +43,13 @@ fn tokenizer(criterion: &mut Criterion) {
         ("cyrillic", text("оеаинтсрвлкМ", " "), Tokenizer::Unicode),
     ] {
         let corpus = Corpus::open(&file).unwrap().tokenizer(tokenizer);
-        let scan = || corpus.for_each_token(|token| Ok::<_, w2v::Error>(_ = black_box(token))).unwrap();
+        let scan = || {
+            w2v::internal::for_each_token(&corpus, |token| {
+                black_box(token);
+                Ok::<_, w2v::Error>(())
+            })
+            .unwrap()
+        };
         group.throughput(size(&file)).bench_function(name, |bencher| bencher.iter(scan));
     }
 }

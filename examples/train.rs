@@ -11,7 +11,7 @@ fn main() -> w2v::Result<()> {
 
     let trainer = w2v::Trainer::new().dim(128).epochs(5).on_event(|event| match event {
         w2v::Event::Epoch { number, epoch, .. } => eprintln!("epoch {number}: loss {:.3}", epoch.loss),
-        w2v::Event::Warning(warning) => eprintln!("warning: {warning}"),
+        w2v::Event::Warning { message, .. } => eprintln!("warning: {message}"),
         _ => {}
     });
     let model = trainer.train(&w2v::Corpus::open(corpus)?)?;

@@ -54,7 +54,7 @@ template <bool CBOW> DEVICE void train(const Job &job, const Aggregate &aggregat
     ROLLED for (u32 number = 0; cursor.next(job, aggregate, centre); number++) {
         const u32 reach = reach_at(job, aggregate, centre.position);
         const DirectWindow window = {job, aggregate, centre.position, reach};
-        step<CBOW>(job, aggregate, window, centre.word, number, tally);
+        step<CBOW, true>(job, aggregate, window, centre.word, number, tally);
     }
 }
 

@@ -10,6 +10,7 @@
 #include "job.cuh"
 
 constexpr int GROUP = 6;
+constexpr u64 INPUTS_PER_STEP = 16;
 constexpr float SATURATION = 6.f;
 
 // The vectors of a step: a group's targets and one input, and the changes that they have earned.
@@ -143,8 +144,8 @@ DEVICE float meet([[maybe_unused]] const Job &job, Vectors &v, float sign, float
 
 // Trains on the aggregate's kept token number `number`. The window says what its inputs are and where
 // they lie: `each(visit)` lists them, `add_to(v, input)` adds one to INPUT, and `change(v, input)` adds
-// INPUT_CHANGE to one.
-template <bool CBOW, class Window>
+// INPUT_CHANGE to one. WIDE says that it may have more inputs than one step takes.
+template <bool CBOW, bool WIDE = false, class Window>
 DEVICE void step(const Job &job, const Aggregate &aggregate, Window window, u32 word, u32 number,
                  Tally &tally) {
     Vectors v(job);
@@ -166,12 +167,23 @@ DEVICE void step(const Job &job, const Aggregate &aggregate, Window window, u32 
         const bool is_holder = held() < GROUP && first + held() < targets.count;
         const Target target = is_holder ? targets.get(job, aggregate, first + held()) : Target{};
         const u32 present = __ballot_sync(ALL_LANES, target.sign != 0.f);
-        const float *rows[GROUP];
-        EACH_TARGET(j) rows[j] = row_at(job, job.output, __shfl_sync(ALL_LANES, target.row, holder(j)));
-        EACH_COLUMN(c) EACH_TARGET(j) {
-            v(TARGET + j, c) = present >> holder(j) & 1 ? __ldcg(rows[j] + c * WARP) : 0.f;
-            v(TARGET_CHANGE + j, c) = 0.f;
-        }
+        const auto read_targets = [&] {
+            const float *rows[GROUP];
+            EACH_TARGET(j) rows[j] = row_at(job, job.output, __shfl_sync(ALL_LANES, target.row, holder(j)));
+            EACH_COLUMN(c) EACH_TARGET(j) {
+                v(TARGET + j, c) = present >> holder(j) & 1 ? __ldcg(rows[j] + c * WARP) : 0.f;
+                v(TARGET_CHANGE + j, c) = 0.f;
+            }
+        };
+        const auto write_targets = [&] {
+            const float own_scale = damping(job, aggregate, target.room);
+            EACH_TARGET(j) {
+                const float scale = __shfl_sync(ALL_LANES, own_scale, holder(j));
+                float *row = row_at(job, job.output, __shfl_sync(ALL_LANES, target.row, holder(j)));
+                if (scale > 0.f) EACH_COLUMN(c) atomicAdd(row + c * WARP, scale * v(TARGET_CHANGE + j, c));
+            }
+        };
+        read_targets();
 
         float loss = 0.f;
         if (CBOW) {
@@ -179,6 +191,10 @@ DEVICE void step(const Job &job, const Aggregate &aggregate, Window window, u32 
         } else {
             inputs = 0;
             window.each([&](auto input) {
+                if (WIDE && inputs && inputs % INPUTS_PER_STEP == 0) {
+                    write_targets();
+                    read_targets();
+                }
                 clear_input();
                 window.add_to(v, input);
                 loss += meet(job, v, target.sign, aggregate.rate);
@@ -188,13 +204,7 @@ DEVICE void step(const Job &job, const Aggregate &aggregate, Window window, u32 
             if (!inputs) return;
         }
         tally.loss += loss;
-
-        const float own_scale = damping(job, aggregate, target.room);
-        EACH_TARGET(j) {
-            const float scale = __shfl_sync(ALL_LANES, own_scale, holder(j));
-            float *row = row_at(job, job.output, __shfl_sync(ALL_LANES, target.row, holder(j)));
-            if (scale > 0.f) EACH_COLUMN(c) atomicAdd(row + c * WARP, scale * v(TARGET_CHANGE + j, c));
-        }
+        write_targets();
     }
     if (CBOW) window.each([&](auto input) { window.change(v, input); });
     tally.predictions += CBOW ? 1 : inputs;

@@ -1,6 +1,8 @@
 //! What the `w2v` command needs and users don't. Anything here may change in any release.
 
 pub use crate::corpus::list::read_lines;
+pub use crate::corpus::tokens::for_each_token;
+pub use crate::device::check_device;
 use crate::error::Result;
 pub use crate::model::atomic::{check_writable, write_atomically};
 pub use crate::model::info::describe;

@@ -1,4 +1,26 @@
-//! Word vectors.
+//! Learns word vectors from text, and searches, scores, converts and plots anyone's.
+//!
+//! ```
+//! # let folder = tempfile::tempdir().unwrap();
+//! # let path = folder.path().join("sample.w2v");
+//! let corpus = w2v::Corpus::open("corpora/sample.txt")?;
+//! w2v::Trainer::new().dim(32).sample(0.0).train(&corpus)?.save(&path)?;
+//!
+//! let embeddings = w2v::Embeddings::open(&path)?;
+//! for hit in embeddings.similar("king", 10)? {
+//!     println!("{} {}", hit.word, hit.score);
+//! }
+//! # Ok::<(), w2v::Error>(())
+//! ```
+//!
+//! | To | Start at |
+//! | --- | --- |
+//! | train on files, token lists or integer ids | [`Trainer`], [`Corpus`] |
+//! | open, look up, search and export vectors | [`Embeddings`], [`Query`], [`SearchOptions`] |
+//! | score them | [`Analogies`], [`WordPairs`] |
+//! | draw them | [`WordMap`] |
+//!
+//! The library never prints. The default feature `cli` builds the `w2v` command, and `cuda` adds NVIDIA GPUs.
 
 mod aggregate;
 mod corpus;
@@ -15,11 +37,15 @@ mod simd;
 mod train;
 mod vocab;
 
-pub use corpus::*;
-pub use device::*;
+pub use corpus::{Corpus, Decoding, Tokenizer};
+pub use device::Device;
 pub use error::{Error, ErrorKind, Result};
-pub use eval::*;
-pub use model::*;
-pub use plot::*;
-pub use search::*;
-pub use train::*;
+pub use eval::{Analogies, AnalogyScore, PairScore, WordPairs};
+pub use model::{Embeddings, ExportOptions, Format, Hit, OpenOptions, Query, SearchOptions};
+pub use plot::WordMap;
+pub use search::{Method, Metric};
+pub use train::{Arch, Epoch, Event, Loss, Report, Seconds, Trained, Trainer};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -84,6 +84,7 @@ impl Matrix {
         &mut bytemuck::cast_slice_mut(&mut self.map)[..len]
     }
 
+    #[cfg(any(test, feature = "cuda"))]
     pub fn row(&self, row: usize) -> &[f32] {
         &self.padded()[row * self.stride()..][..self.dim]
     }
@@ -218,5 +219,28 @@ impl Deref for Floats {
 
     fn deref(&self) -> &[f32] {
         bytemuck::cast_slice(&(*self.owner).as_ref()[self.bytes.clone()])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn packing_closes_the_gaps_between_rows() {
+        let mut matrix = Matrix::zeros(3, 2).unwrap();
+        (0..3).for_each(|row| matrix.row_mut(row).fill(row as f32));
+        assert_eq!(*matrix.pack(), [0.0, 0.0, 1.0, 1.0, 2.0, 2.0]);
+    }
+
+    /// Only the pages that are written take memory.
+    #[test]
+    #[ignore = "needs 18 GB of address space"]
+    fn rows_past_four_billion_values_are_their_own() {
+        let rows = (1 << 32) / 128 + 10;
+        let mut matrix = Matrix::zeros(rows, 128).unwrap();
+        matrix.row_mut(rows - 1).fill(1.0);
+        assert_eq!(matrix.share().row(rows - 1).cast_const(), matrix.row(rows - 1).as_ptr());
+        assert_eq!([matrix.row(9)[0], matrix.padded()[(1 << 32) + 9 * 128]], [0.0, 1.0]);
     }
 }

@@ -27,6 +27,10 @@ use crate::vocab::sampler::Sampler;
 /// The sigmoid is 0 below minus this score, and 1 above it.
 pub(crate) const SATURATION: f32 = 6.0;
 
+/// The most inputs that meet the targets in one step. Their changes to a target add up, so a wide window
+/// taken whole would overshoot.
+pub(crate) const INPUTS_PER_STEP: usize = 16;
+
 /// How many ids an aggregate has, unless the stream or its document ends first.
 pub(crate) const SPAN: usize = 512;
 

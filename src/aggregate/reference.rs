@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::sigmoid::sigmoid;
-use super::{Aggregate, Engine, Job, Tally, Weights, draws};
+use super::{Aggregate, Engine, INPUTS_PER_STEP, Job, Tally, Weights, draws};
 use crate::error::Result;
 use crate::vocab::BREAK;
 
@@ -51,7 +51,9 @@ impl Reference<'_> {
                 let target = |&step: &u32| (job.first_node() + (step >> 1) as usize, (1 - (step & 1)) as f32);
                 targets.extend(paths.get(word).iter().map(target));
             }
-            tally.loss += self.step(&inputs, &targets, aggregate.rate);
+            for inputs in inputs.chunks(INPUTS_PER_STEP) {
+                tally.loss += self.step(inputs, &targets, aggregate.rate);
+            }
             tally.predictions += inputs.len() as u64;
         }
     }

@@ -106,6 +106,10 @@ pub fn main() -> ExitCode {
 
 fn run(Cli { command, globals }: Cli) -> Result<(), Failure> {
     w2v::internal::simd()?;
+    // Training checks its flags first.
+    if !matches!(command, Command::Train(_)) {
+        w2v::internal::check_device(globals.device)?;
+    }
     handle_signals(&command).map_err(|cause| Failure::new(format!("cannot handle signals: {cause}")))?;
     rayon::ThreadPoolBuilder::new().num_threads(globals.threads()).build_global().map_err(|cause| {
         Failure::new(format!(

@@ -43,7 +43,7 @@ impl Progress {
                     epoch.holdout_loss.map_or_else(String::new, |loss| format!("  holdout loss {loss:.4}"));
                 self.line(format!("epoch {number}/{of}  loss {:.4}{holdout}", epoch.loss));
             }
-            Event::Warning(warning) => self.bar.suspend(|| warn(warning)),
+            Event::Warning { message, .. } => self.bar.suspend(|| warn(message)),
             _ => {}
         }
     }

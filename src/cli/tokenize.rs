@@ -19,7 +19,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
     let corpus = args.corpus.open(&args.inputs)?;
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     let (mut in_sentence, mut first) = (false, true);
-    let warnings = corpus.for_each_token(|token| {
+    let warnings = w2v::internal::for_each_token(&corpus, |token| {
         let before = match (globals.json, token, in_sentence) {
             (false, Some(_), false) => "",
             (false, Some(_), true) => " ",

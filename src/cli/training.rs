@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use w2v::{Embeddings, ErrorKind, Event, Loss, Report, Trainer};
 
+use super::paths::{check_stdin_once, extension};
 use super::progress::Progress;
 use super::signals::Signals;
 use super::{Failure, Globals, check_output, print_json, warn};
@@ -94,6 +95,25 @@ impl TrainingArgs {
     ) -> Result<Run<'a>, Failure> {
         let (began, signals) = (Instant::now(), Signals::install()?);
         let inputs = || inputs.iter().chain(&self.init);
+        check_stdin_once(inputs().chain(&self.resume))?;
+        let is_stdout = |path: &&Path| ["-", "/dev/stdout"].iter().any(|name| *path == Path::new(name));
+        if self.checkpoint.as_deref().filter(is_stdout).is_some() {
+            return Err(Failure::usage("each checkpoint replaces the last, so --checkpoint needs a file"));
+        }
+        if usize::from(globals.json)
+            + [Some(output), self.report.as_deref()].into_iter().flatten().filter(is_stdout).count()
+            > 1
+        {
+            return Err(Failure::usage(
+                "only one of -o, --report and --json can have standard output; give the others files",
+            ));
+        }
+        if ["bin", "txt", "vec"].contains(&&*extension(output)) {
+            warn(format_args!(
+                "{} will be a .w2v file whatever its name; `w2v export` writes other formats",
+                output.display()
+            ));
+        }
         for path in [output].into_iter().chain(self.report.as_deref()) {
             check_output(path, inputs().chain(&self.resume))?;
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use memmap2::Mmap;
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::decode::{Lines, undecodable};
+use super::decode::{Lines, binary_data, find_binary, undecodable};
 use super::tokenizer::{Sink, Tokenizer, is_space};
 use crate::error::Result;
 
@@ -94,9 +94,12 @@ impl Block {
         for piece in self.pieces {
             match piece {
                 Piece::Mapped(file, range) => {
+                    let line_at = |at: usize| Lines::default().pass(&file.map[..range.start + at]);
+                    if let Some(at) = find_binary(&file.map[range.clone()]) {
+                        return Err(binary_data(&file.name, line_at(at)));
+                    }
                     let text = str::from_utf8(&file.map[range.clone()]).map_err(|error| {
-                        let line = Lines::default().pass(&file.map[..range.start + error.valid_up_to()]);
-                        undecodable(&file.name, line, encoding_rs::UTF_8)
+                        undecodable(&file.name, line_at(error.valid_up_to()), encoding_rs::UTF_8)
                     })?;
                     tokenizer.scan(text, &mut sink);
                     // SAFETY: the map is of a file and is only read, so dropping pages changes no byte of it.

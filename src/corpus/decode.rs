@@ -56,7 +56,7 @@ impl Decoding {
     pub(crate) fn check_is_text(self, source: &Source) -> Result<()> {
         let head = source.head();
         let encoding = Encoding::for_bom(head).map_or(self.encoding, |(encoding, _)| encoding);
-        let controls = head.iter().filter(|byte| matches!(byte, 0..=8 | 14..=26 | 28..=30)).count();
+        let controls = controls(head);
         let what = match head {
             [b'%', b'P', b'D', b'F', b'-', ..] => {
                 "is a PDF, not text; extract its text first, with pdftotext for one"
@@ -64,6 +64,9 @@ impl Decoding {
             [0x89, b'P', b'N', b'G', ..]
             | [0xff, 0xd8, 0xff, ..]
             | [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => "is an image, not text; leave it out",
+            [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => {
+                "is UTF-32; convert it with iconv -f utf-32 -t utf-8"
+            }
             [b'P', b'K', 3, 4, ..] => {
                 "is a zip archive or an office document, not text; unpack it, or save it as text"
             }
@@ -91,6 +94,21 @@ impl Decoding {
             lines: Lines::default(),
         }
     }
+}
+
+fn controls(bytes: &[u8]) -> usize {
+    bytes.iter().filter(|byte| matches!(byte, 0..=8 | 14..=26 | 28..=30)).count()
+}
+
+/// Where text turns into zeros or noise. A stray NUL, as scraped text has, is not that.
+pub(crate) fn find_binary(text: &[u8]) -> Option<usize> {
+    memchr::memchr_iter(0, text).find(|&at| controls(&text[at..text.len().min(at + 1024)]) > 32)
+}
+
+pub(crate) fn binary_data(name: &str, line: u64) -> Error {
+    Error::input(format!(
+        "{name}, line {line}: the text turns into binary data, as in an unfinished or damaged copy; fetch it again"
+    ))
 }
 
 pub(crate) fn undecodable(name: &str, line: u64, encoding: &'static Encoding) -> Error {
@@ -155,6 +173,9 @@ impl BufRead for TextReader {
             self.bytes.consume(read);
             self.text.truncate(written);
             self.used = 0;
+            if let Some(at) = find_binary(&self.text) {
+                return Err(io::Error::other(binary_data(&self.name, self.lines.pass(&self.text[..at]))));
+            }
             let line = self.lines.pass(&self.text);
             if malformed {
                 return Err(io::Error::other(undecodable(&self.name, line, decoder.encoding())));

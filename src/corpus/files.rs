@@ -4,8 +4,6 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::reader::Reader;
-use super::tokenizer::Sink;
 use super::{Decoding, Tokenizer};
 use crate::error::{Error, Result};
 
@@ -32,7 +30,7 @@ pub struct Corpus {
 
 impl Corpus {
     /// A file, a folder, or `-` for standard input. A folder stands for the files in and below it, in sorted
-    /// order, without the hidden ones.
+    /// order, without hidden ones and `.w2v` models.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         Self::open_all([path])
     }
@@ -74,6 +72,8 @@ impl Corpus {
         {
             match entry {
                 Ok(entry) if entry.file_type().is_dir() => {}
+                // Training in a corpus's own folder leaves these there.
+                Ok(entry) if entry.path().extension().is_some_and(|end| end == "w2v") => {}
                 Ok(entry) => self.add_file(entry.into_path())?,
                 // Editors leave hidden links that lead nowhere.
                 Err(cause) if cause.path().is_some_and(hidden) => {}
@@ -119,48 +119,5 @@ impl Corpus {
     /// The files, in the order in which they are read.
     pub fn files(&self) -> &[PathBuf] {
         &self.files
-    }
-
-    /// Gives `each` the tokens that training would see, with `None` after each sentence. Returns the warnings.
-    ///
-    /// ```
-    /// let mut sentences = 0;
-    /// w2v::Corpus::open("corpora/sample.txt")?.for_each_token(|token| {
-    ///     sentences += usize::from(token.is_none());
-    ///     Ok::<(), w2v::Error>(())
-    /// })?;
-    /// assert!(sentences > 1000);
-    /// # Ok::<(), w2v::Error>(())
-    /// ```
-    pub fn for_each_token<E: From<Error>>(
-        &self,
-        each: impl FnMut(Option<&str>) -> Result<(), E>,
-    ) -> Result<Vec<String>, E> {
-        struct Calls<F, E> {
-            each: F,
-            in_sentence: bool,
-            outcome: Result<(), E>,
-        }
-        impl<F: FnMut(Option<&str>) -> Result<(), E>, E> Sink for Calls<F, E> {
-            fn token(&mut self, token: &str) {
-                self.in_sentence = true;
-                if self.outcome.is_ok() {
-                    self.outcome = (self.each)(Some(token));
-                }
-            }
-            fn end_line(&mut self) {
-                if std::mem::take(&mut self.in_sentence) && self.outcome.is_ok() {
-                    self.outcome = (self.each)(None);
-                }
-            }
-        }
-
-        let (mut reader, mut too_long) = (Reader::new(self, self.tokenizer.unwrap_or_default()), 0);
-        let mut calls = Calls { each, in_sentence: false, outcome: Ok(()) };
-        while let Some(block) = reader.next().transpose()? {
-            too_long += block.scan(self.tokenizer.unwrap_or_default(), &mut calls)?;
-            std::mem::replace(&mut calls.outcome, Ok(()))?;
-        }
-        Ok(reader.warnings().into_iter().chain(super::block::too_long_warning(too_long)).collect())
     }
 }

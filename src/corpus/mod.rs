@@ -8,6 +8,7 @@ pub(crate) mod reader;
 pub(crate) mod source;
 pub(crate) mod table;
 pub(crate) mod tokenizer;
+pub(crate) mod tokens;
 
 pub use decode::Decoding;
 pub use files::Corpus;

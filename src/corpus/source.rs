@@ -130,7 +130,12 @@ impl Compression {
         Ok(match self {
             Self::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(reader)),
             Self::Xz => Box::new(liblzma::bufread::XzDecoder::new_multi_decoder(reader)),
-            Self::Zstd => Box::new(zstd::Decoder::with_buffer(reader)?),
+            Self::Zstd => {
+                let mut decoder = zstd::Decoder::with_buffer(reader)?;
+                // Large public dumps are packed with `--long=31`.
+                decoder.window_log_max(if usize::BITS == 64 { 31 } else { 30 })?;
+                Box::new(decoder)
+            }
             Self::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(reader)),
         })
     }

@@ -51,3 +51,11 @@ impl fmt::Display for Device {
         }
     }
 }
+
+/// Fails where `device` names a GPU that is not there.
+pub fn check_device(device: Device) -> Result<()> {
+    match device {
+        Device::Cuda(ordinal) if ordinal >= Gpu::count() => Gpu::open(ordinal).map(drop),
+        _ => Ok(()),
+    }
+}

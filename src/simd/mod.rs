@@ -128,6 +128,9 @@ enum Set {
     #[cfg(target_arch = "aarch64")]
     Neon,
     Portable,
+    /// As many lanes as AVX-512 has, so that kernels are tested at that width on any CPU.
+    #[cfg(test)]
+    Wide,
 }
 
 /// An instruction set that this CPU has.
@@ -145,6 +148,8 @@ impl Simd {
             #[cfg(target_arch = "aarch64")]
             (Set::Neon, true),
             (Set::Portable, true),
+            #[cfg(test)]
+            (Set::Wide, true),
         ];
         sets.into_iter().filter(|set| set.1).map(|set| Self(set.0)).collect()
     }
@@ -176,6 +181,8 @@ impl Simd {
             #[cfg(target_arch = "aarch64")]
             Set::Neon => "neon",
             Set::Portable => "portable",
+            #[cfg(test)]
+            Set::Wide => "wide",
         }
     }
 
@@ -189,7 +196,9 @@ impl Simd {
                 Set::Avx2 => avx2::Avx2::call(kernel),
                 #[cfg(target_arch = "aarch64")]
                 Set::Neon => neon::Neon::call(kernel),
-                Set::Portable => portable::Portable::call(kernel),
+                Set::Portable => portable::Portable::<8>::call(kernel),
+                #[cfg(test)]
+                Set::Wide => portable::Portable::<MAX_LANES>::call(kernel),
             }
         }
     }

@@ -5,7 +5,7 @@ use std::array::from_fn;
 use super::Vector;
 
 #[derive(Clone, Copy)]
-pub(super) struct Portable([f32; 8]);
+pub(super) struct Portable<const L: usize>([f32; L]);
 
 macro_rules! lanewise {
     ($($method:ident: |$a:ident, $b:ident| $value:expr),*) => {$(
@@ -20,24 +20,24 @@ macro_rules! lanewise {
     )*};
 }
 
-impl Vector for Portable {
-    const LANES: usize = 8;
+impl<const L: usize> Vector for Portable<L> {
+    const LANES: usize = L;
 
     #[inline(always)]
     unsafe fn splat(value: f32) -> Self {
-        Self([value; 8])
+        Self([value; L])
     }
 
     #[inline(always)]
     unsafe fn load(from: *const f32) -> Self {
-        // SAFETY: the caller vouches for eight values.
-        Self(unsafe { from.cast::<[f32; 8]>().read() })
+        // SAFETY: the caller vouches for `L` values.
+        Self(unsafe { from.cast::<[f32; L]>().read() })
     }
 
     #[inline(always)]
     unsafe fn store(self, to: *mut f32) {
-        // SAFETY: the caller vouches for eight values.
-        unsafe { to.cast::<[f32; 8]>().write(self.0) }
+        // SAFETY: the caller vouches for `L` values.
+        unsafe { to.cast::<[f32; L]>().write(self.0) }
     }
 
     lanewise! {

@@ -43,7 +43,7 @@ impl<'a> Call<'a> {
     }
 
     pub fn warn(&mut self, warning: String) {
-        self.trainer.tell(Event::Warning(&warning));
+        self.trainer.tell(Event::Warning { message: &warning });
         self.report.warnings.push(warning);
     }
 

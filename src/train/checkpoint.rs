@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::Xxh3;
 use super::events::Epoch;
 use crate::aggregate::Tally;
 use crate::error::{Error, Result};
-use crate::model::{About, Embeddings};
+use crate::model::{About, Embeddings, Format, OpenOptions};
 
 /// What a checkpoint holds beside the model.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -89,6 +89,20 @@ impl Resumed {
             self.name
         )))
     }
+}
+
+/// A warning, if `path` holds a model or an unfinished run, which a new run's first checkpoint will replace.
+pub(super) fn about_to_be_lost(path: &Path) -> Option<String> {
+    let model =
+        OpenOptions::new().format(Format::W2v).open(Some(path).filter(|path| path.is_file())?).ok()?;
+    let (About { training, progress, .. }, name) = (model.about(), path.display());
+    let Some(progress) = progress else {
+        return Some(format!("{name} is a finished model, and the first checkpoint will replace it"));
+    };
+    let (done, all) = (progress["epochs"].as_array()?.len() as u64, training.as_ref()?["epochs"].as_u64()?);
+    (done < all).then(|| {
+        format!("{name} holds a run with {done} of {all} epochs done, and the first checkpoint will replace it; to go on with it instead, give --resume {name}")
+    })
 }
 
 fn flags(about: &About) -> serde_json::Map<String, Value> {

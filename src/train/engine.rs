@@ -6,7 +6,7 @@ use super::call::Call;
 use crate::aggregate::cpu::{Hogwild, Shards};
 use crate::aggregate::cuda::Prepared;
 use crate::aggregate::{Engine, Job, Negatives, Weights};
-use crate::device::{Device, Gpu, unused_gpu_hint};
+use crate::device::{Device, Gpu, check_device, unused_gpu_hint};
 use crate::error::Result;
 
 /// What a GPU costs before its first batch: a context, compiling the kernels, and the copies.
@@ -24,12 +24,10 @@ pub(super) struct WarmUp(Option<JoinHandle<Result<Prepared>>>);
 impl WarmUp {
     /// A GPU that was asked for by name and is not there is an error at once.
     pub fn begin(call: &Call, corpus_bytes: Option<u64>) -> Result<Self> {
+        check_device(call.trainer.device)?;
         let dim = call.settings.dim;
         let start = |ordinal| Some(std::thread::spawn(move || Prepared::new(Gpu::open(ordinal)?, dim)));
         Ok(Self(match call.trainer.device {
-            Device::Cuda(ordinal) if ordinal >= Gpu::count() => {
-                return Gpu::open(ordinal).map(|_| Self(None));
-            }
             Device::Cuda(ordinal) => start(ordinal),
             Device::Auto
                 if !call.settings.deterministic && corpus_bytes.is_none_or(|bytes| bytes >= LARGE_CORPUS) =>

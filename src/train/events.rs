@@ -42,10 +42,18 @@ pub enum Event<'a> {
         /// Its losses.
         epoch: Epoch,
     },
-    /// A checkpoint has been written to this file.
-    Checkpoint(&'a Path),
+    /// A checkpoint has been written.
+    #[non_exhaustive]
+    Checkpoint {
+        /// Where.
+        path: &'a Path,
+    },
     /// Something that the user should hear of. The report keeps these too.
-    Warning(&'a str),
+    #[non_exhaustive]
+    Warning {
+        /// The cause and the remedy.
+        message: &'a str,
+    },
 }
 
 /// The losses of one epoch: the mean negative log-likelihood of a prediction, summed over its targets.

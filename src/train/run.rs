@@ -107,7 +107,7 @@ impl<'a> Call<'a> {
             self.check_finite(weights)?;
             (work.save)(weights, progress, path)?;
             self.report.seconds.save += began.elapsed().as_secs_f64();
-            self.trainer.tell(Event::Checkpoint(path));
+            self.trainer.tell(Event::Checkpoint { path });
         }
         Ok(())
     }

@@ -11,6 +11,9 @@ use crate::aggregate::{Aggregate, SPAN, draws};
 /// The share of the starting rate below which it does not fall.
 const LOWEST_RATE: f64 = 1e-4;
 
+/// The longest corpus, so that an epoch's aggregates can be numbered in 32 bits.
+pub(super) const MAX_TOKENS: u64 = SPAN as u64 * u32::MAX as u64;
+
 /// A range of the id stream, cut into aggregates.
 #[derive(Clone)]
 pub(super) struct Spans(pub Range<usize>);

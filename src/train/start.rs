@@ -24,6 +24,44 @@ pub(super) fn random(job: &Job, input_rows: usize, dim: usize, seed: u64) -> Res
     Ok(Weights { input, output: Matrix::zeros(job.output_rows(), dim)? })
 }
 
+/// Warnings, where starting from `model` does less than the user will expect.
+pub(super) fn misgivings(
+    model: &Embeddings,
+    words: &[String],
+    corpus_counts: &[u64],
+    freeze: bool,
+) -> Vec<String> {
+    let new: Vec<_> =
+        words.iter().zip(corpus_counts).filter(|(word, _)| model.index(word).is_none()).collect();
+    let (new_tokens, tokens) =
+        (new.iter().map(|(_, count)| **count).sum::<u64>(), corpus_counts.iter().sum::<u64>());
+    let capitalised = |word: &&String| {
+        word.get(..1).is_some_and(|first| model.index(&(first.to_uppercase() + &word[1..])).is_some())
+    };
+    let cased = new.iter().map(|(word, _)| *word).filter(capitalised).count();
+    let mut warnings = Vec::new();
+    if 2 * new_tokens > tokens {
+        warnings.push(format!(
+            "--init lacks the words of {}% of the corpus, which start at random",
+            100 * new_tokens / tokens
+        ));
+    }
+    if cased > 0 {
+        warnings.push(format!(
+            "--init has {cased} of the new words with a capital letter; give --keep-case to train those"
+        ));
+    }
+    if freeze && new.is_empty() {
+        warnings.push("the corpus has no new word, so under --freeze no word's vector changes".into());
+    }
+    if model.subwords().is_some() {
+        warnings.push(
+            "the n-grams of --init are left behind, so the new model has no vectors for unseen words".into(),
+        );
+    }
+    warnings
+}
+
 /// Copies in what `model` has learnt, as far as it applies to `job`.
 pub(super) fn take_over(weights: &mut Weights, model: &Embeddings, words: &[String], job: &Job) {
     let dim = model.dim();

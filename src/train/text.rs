@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use super::call::Call;
 use super::events::Event;
+use super::schedule::MAX_TOKENS;
 use crate::corpus::block::{Block, too_long_warning};
 use crate::corpus::reader::Reader;
 use crate::corpus::source::name_of;
@@ -71,6 +72,11 @@ pub(super) fn read(call: &mut Call, text: Text, tokenizer: Tokenizer) -> Result<
     let vocabulary = choose_words(call, &spill, &name)?;
     call.report.vocabulary = vocabulary.words.len();
     let ids = spill.into_ids(&vocabulary.words, call.pool, &|| trainer.check_cancelled())?;
+    if ids.trained as u64 > MAX_TOKENS {
+        return Err(Error::limit(format!(
+            "{name} is past the limit of {MAX_TOKENS} tokens; train on a part, and go on with --init"
+        )));
+    }
     let has_pair = |ids: &[u32]| ids.windows(2).any(|pair| !pair.contains(&BREAK));
     let (trained, held_out) = ids.all().split_at(ids.trained);
     if !has_pair(trained) {

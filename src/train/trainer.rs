@@ -134,7 +134,8 @@ impl Trainer {
         Self { checkpoint: Some(path.into()), ..self }
     }
 
-    /// Goes on from a checkpoint. The corpus and the settings must be the same; the device and threads need not.
+    /// Goes on from a checkpoint. The corpus and the settings must be the same; the threads need not, nor the
+    /// device unless the run is deterministic.
     pub fn resume(self, path: impl Into<PathBuf>) -> Self {
         Self { resume: Some(path.into()), ..self }
     }
@@ -216,7 +217,7 @@ impl Trainer {
             }
             (None, _) if settings.freeze => "--freeze holds the vectors of --init still, and there are none; give --init".into(),
             (_, Device::Cuda(_)) if settings.deterministic => {
-                "--deterministic runs on the CPU, since a GPU's updates land in no fixed order; leave out it or --device cuda".into()
+                "--deterministic runs on the CPU, since a GPU's updates land in no fixed order; leave out one of it and --device cuda".into()
             }
             _ if self.threads == Some(0) => "--threads is 0; use 1 or more".into(),
             _ => return Ok(settings),

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::call::{Call, thread_pool};
-use super::checkpoint::{Fingerprint, Progress, Resumed};
+use super::checkpoint::{self, Fingerprint, Progress, Resumed};
 use super::engine::WarmUp;
 use super::events::Report;
 use super::run::Work;
@@ -21,7 +21,7 @@ use crate::vocab::sampler::{Sampler, keep_thresholds};
 use crate::vocab::{Vocabulary, huffman};
 
 /// The result of training: [`Embeddings`], to which it derefs, and a [`Report`] of the run.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Trained {
     embeddings: Embeddings,
     report: Report,
@@ -68,9 +68,17 @@ pub(super) fn train(trainer: &Trainer, text: Text) -> Result<Trained> {
     };
     let resumed = trainer.resume.as_deref().map(|path| Resumed::open(path, &about)).transpose()?;
     init.map(Embeddings::verify).transpose()?;
+    if let (Some(path), None) = (&trainer.checkpoint, &resumed) {
+        checkpoint::about_to_be_lost(path).into_iter().for_each(|warning| call.warn(warning));
+    }
     let mut gpu = WarmUp::begin(&call, text.bytes())?;
 
     let (Vocabulary { words, counts, corpus_counts }, ids) = text::read(&mut call, text, tokenizer)?;
+    if let Some(model) = init {
+        start::misgivings(model, &words, &corpus_counts, settings.freeze)
+            .into_iter()
+            .for_each(|warning| call.warn(warning));
+    }
     let sampler = settings.loss.samples().then(|| Sampler::new(&corpus_counts, settings.ns_exponent));
     let paths = settings.loss.has_tree().then(|| huffman::paths(&counts));
     let frozen: Vec<bool> = match init {

@@ -170,13 +170,16 @@ impl Spill {
     ) -> Result<Ids> {
         let mut dictionary = Dictionary::with_capacity(words.len());
         words.iter().for_each(|word| _ = dictionary.intern(word.as_bytes()));
-        let (mut length, mut trained) = (0, 0);
+        let (mut length, mut trained, mut last) = (0, 0, BREAK);
         for wave in self.blocks.chunks(wave_length(pool)) {
             check()?;
             let translate = |block| self.translate(block, &dictionary);
             let ids: Vec<_> =
                 pool.install(|| wave.par_iter().with_max_len(1).map(translate).collect::<Result<_>>())?;
             for (ids, block) in ids.iter().zip(wave) {
+                // Empty sentences are left out, wherever the blocks were cut.
+                let ids = if last == BREAK { ids.strip_prefix(&[BREAK]).unwrap_or(ids) } else { ids };
+                last = ids.last().copied().unwrap_or(last);
                 self.write(4 * length as u64, bytemuck::cast_slice(ids))?;
                 length += ids.len();
                 if block.counted {
@@ -210,6 +213,7 @@ impl Spill {
             kept += usize::from(ids[kept] != DROPPED);
         }
         ids.truncate(kept);
+        ids.dedup_by(|next, id| *id == BREAK && *next == BREAK);
         Ok(ids)
     }
 }

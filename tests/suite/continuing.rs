@@ -104,6 +104,20 @@ fn a_checkpoint_of_format_version_1_resumes() {
 }
 
 #[test]
+fn a_run_says_when_it_will_replace_a_checkpoint_or_gain_little_from_init() {
+    let folder = sample::folder();
+    folder.write("state", fixture("checkpoint-1.w2v"));
+    folder.write("cased", "King 1 2\nQueen 3 4\n");
+    let (_, said) = folder.run("train sample.txt --checkpoint state --init cased", 0);
+    assert_says(
+        said,
+        &["1 of 3 epochs", "--resume state", "100% of the corpus", "2 of the new words", "--keep-case"],
+    );
+    let (_, said) = folder.run("train sample.txt --checkpoint state --init sample.w2v --freeze -o next", 0);
+    assert!(said.contains("no new word") && !said.contains("replace"), "{said}");
+}
+
+#[test]
 fn init_keeps_every_old_word_adds_the_new_ones_and_adds_up_the_counts() {
     let folder = sample::folder();
     folder.run(&format!("train sample.txt {QUICK}"), 0);

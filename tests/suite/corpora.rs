@@ -129,6 +129,7 @@ fn a_folder_gives_its_files_in_order_without_the_hidden_ones() {
         ("in/a", "first"),
         ("in/sub/m", "middle"),
         ("in/.hidden", "no"),
+        ("in/in.w2v", "no"),
         ("in/.git/x", "no"),
     ] {
         folder.write(name, text);
@@ -160,10 +161,14 @@ fn nothing_is_trained_on_half_an_archive_or_on_noise() {
         ([b"%PDF-1.4\n", sample::lines(99).as_bytes()].concat(), "PDF"),
         ([b"\x89PNG\r\n\x1a\n", &noise[..]].concat(), "image"),
         (noise.clone(), "binary data"),
+        ([sample::lines(200).as_bytes(), &noise].concat(), "line 201: the text turns into binary data"),
+        (b"\xff\xfe\0\0a\0\0\0".into(), "UTF-32"),
         (utf16.clone(), "--encoding utf-16le"),
     ] {
         assert_says(refusal(&bytes, "--lossy"), &[says]);
     }
+    assert_says(refusal(sample::text() + &"\0".repeat(99), ""), &["line 9001", "binary data"]);
+    assert_eq!(tokens("a stray\0here", "").0, "a stray here\n");
     assert_eq!(tokens(utf16, "--encoding utf-16le").0, CLEAN);
 }
 

@@ -20,6 +20,7 @@ fn every_way_to_save_a_table_gives_the_same_text() {
         "sep=;\nid;\"Text\";note\n1;\"one, \"\"two\"\"\";x\n;;\n2;\"three\nfour\";",
         "text\tid\none, \"two\"\t1\n\"three\nfour\"\t2\n",
         "id, text\n1, \"one, \"\"two\"\"\"\nid, text\n2, three\n3,four,\n",
+        "Text\n\nid,text\n1,\"one, \"\"two\"\"\"\n\u{feff}ID,Text\n2,three\n3,four",
         "text\none, \"two\"\n\"three\nfour\"\n",
         "\n{\"Text\": \"one, \\\"two\\\"\"}\n\n{\"text\": null}\n{\"id\": [1], \"text\": \"three\\nfour\"}\n",
         "{\"text\": [\"one,\", \"\\\"two\\\"\"]}\n{\"text\": [\"three\"]}\n{\"text\": [\"four\", \"\"]}",
@@ -33,6 +34,14 @@ fn every_way_to_save_a_table_gives_the_same_text() {
 }
 
 #[test]
+fn numbers_in_json_keep_their_spelling() {
+    assert_eq!(
+        read("{\"text\": [123456789012345678901, 1.10]}", "text", 0).0,
+        "123456789012345678901 1.10\n"
+    );
+}
+
+#[test]
 fn a_quote_in_tsv_may_be_text() {
     assert_eq!(read("1\t\"open\n2\tshut\" too\n", "2", 0).0, "\"open\nshut\" too\n");
     assert_eq!(read("id\ttext\n1\t\"Hello\" she said\n", "text", 0).0, "\"Hello\" she said\n");
@@ -42,6 +51,9 @@ fn a_quote_in_tsv_may_be_text() {
 fn a_table_that_cannot_be_read_for_certain_is_refused_with_the_line_and_the_cause() {
     for (table, says) in [
         ("id,body\n1,hello\n", &["no header with the column \"text\"", "\"id\", \"body\""][..]),
+        ("id,type\n1,image\n2,text\n3,video\n", &["no header", "\"type\""]),
+        ("pos\tgood\nneg\tsound, text, and more\n", &["no header"]),
+        ("id,text\n1,a\ntext,id\nb,2\n", &["line 3", "another order"]),
         ("", &["is empty"]),
         ("Text,TEXT\na,b\n", &["line 1", "more than one column"]),
         ("id,text\n1,a\n2,\"open\n3,b\n", &["line 3", "never closed"]),
@@ -56,6 +68,7 @@ fn a_table_that_cannot_be_read_for_certain_is_refused_with_the_line_and_the_caus
     ] {
         assert_says(read(table, "text", 1).1, says);
     }
+    assert_says(read("1\ta\n2\tb\tc\n", "2", 1).1, &["line 2", "tabs inside"]);
     assert_says(read("a,b\n", "1", 1).1, &["line 1", "between tabs"]);
 }
 

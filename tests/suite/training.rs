@@ -77,6 +77,17 @@ fn a_window_may_be_wider_than_any_line() {
 }
 
 #[test]
+fn a_wide_window_does_not_overshoot() {
+    let line = sample::lines(600).replace('\n', " ");
+    for loss in [w2v::Loss::NegativeSampling, w2v::Loss::HierarchicalSoftmax] {
+        let trainer = Trainer::new().dim(16).sample(0.0).epochs(1).window(200).loss(loss);
+        let loss_at =
+            |lr| trainer.clone().lr(lr).train_tokens([line.split(' ')]).unwrap().report().epochs[0].loss;
+        assert!(loss_at(0.025) < loss_at(1e-9));
+    }
+}
+
+#[test]
 fn a_senseless_flag_is_a_wrong_call_and_changes_no_file() {
     let folder = sample::folder();
     folder.write("sample.w2v", "old");
@@ -97,6 +108,9 @@ fn a_senseless_flag_is_a_wrong_call_and_changes_no_file() {
         ("--arch glove", "skipgram or cbow"),
         ("--encoding klingon", "latin1"),
         ("--freeze", "--init"),
+        ("-o - --json", "standard output"),
+        ("--checkpoint -", "needs a file"),
+        ("--holdout - --init -", "only once"),
         ("--deterministic --device cuda", "runs on the CPU"),
         ("--report sample.w2v", "two outputs"),
         ("-o new.w2v --checkpoint ./new.w2v", "two outputs"),
@@ -111,6 +125,7 @@ fn a_gpu_that_is_not_there_is_an_error() {
     let folder = sample::folder();
     assert_says(folder.run("train sample.txt --device cuda:99", 1).1, &["--device cpu"]);
     assert!(!folder.path("sample.w2v").exists());
+    assert_says(folder.run("tokenize sample.txt --device cuda:99", 1).1, &["--device cpu"]);
 }
 
 #[test]
@@ -138,12 +153,13 @@ fn token_lists_give_the_model_of_the_same_text_in_a_file() {
 
 #[test]
 fn sparse_integer_ids_come_back_as_they_were() {
-    let group = |n: u64| [u64::MAX - n % 3, n % 3, 1 << (40 + n % 3)];
+    // Every third of the large ids has the same partner.
+    let group = |n: u64| [u64::MAX - n % 9, n % 3];
     let model = Trainer::new().dim(8).sample(0.0).train_ids((0..6000).map(group)).unwrap();
     let folder = Folder::new();
     model.save(folder.path("items.w2v")).unwrap();
     let near = Embeddings::open(folder.path("items.w2v")).unwrap().similar_ids(u64::MAX, 2).unwrap();
-    assert!(near.iter().all(|(id, _)| [0, 1 << 40].contains(id)), "{near:?}");
+    assert!(near.iter().all(|(id, _)| [u64::MAX - 3, u64::MAX - 6].contains(id)), "{near:?}");
 }
 
 #[test]
@@ -161,12 +177,12 @@ fn a_listener_follows_the_run_and_can_cancel_it() {
 }
 
 #[test]
-fn deterministic_runs_give_the_same_bytes_for_any_threads_and_paths() {
+fn deterministic_runs_give_the_same_bytes_for_any_threads_paths_and_line_ends() {
     let folder = Folder::new();
     // Enough for several shards.
     let text = sample::text().repeat(4);
     folder.write("a.txt", &text);
-    folder.write("b.txt", &text);
+    folder.write("b.txt", "\n".to_owned() + &text.replace('\n', "\r\n\r\n"));
     for mode in modes() {
         let bytes = |input: &str, flags: &str| {
             folder.run(

@@ -85,7 +85,7 @@ impl Busy<'_> {
         // keeps all of them equally fresh.
         let levels = self.count.ilog2() as usize + 1;
         let on_level = 1 << (turn % levels) >> 1;
-        on_level + (turn / levels & (on_level.max(1) - 1))
+        on_level + ((turn / levels) & (on_level.max(1) - 1))
     }
 
     /// Counts a step of training.

@@ -6,7 +6,7 @@ use super::mean::MeanStep;
 use super::plan::{Centre, Plan, Row, Rows};
 use super::rows::{add_to_each, average, copy};
 use super::step::{Apart, GROUP, InPlace, Step};
-use crate::aggregate::{Aggregate, Job, Tally};
+use crate::aggregate::{Aggregate, INPUTS_PER_STEP, Job, Tally};
 use crate::error::Result;
 use crate::matrix::{LINE, Matrix, Shared};
 use crate::simd::{Kernel, MAX_LANES, Simd, Vector, prefetch};
@@ -15,7 +15,7 @@ use crate::simd::{Kernel, MAX_LANES, Simd, Vector, prefetch};
 const AHEAD: usize = 3;
 
 /// Windows that reach no further than this are gathered without a loop.
-const NARROW: usize = 8;
+const NARROW: usize = INPUTS_PER_STEP / 2;
 
 /// What a scheduler does between an aggregate's steps.
 pub(super) trait Between {
@@ -214,12 +214,16 @@ impl<B: Between> Kernel for Run<'_, B> {
 
                 let sources = gather(sources, self.sources, centre, tags.clone());
                 predictions += if job.cbow { 1 } else { sources.len() as u64 };
-                if job.cbow || sources.len() == 1 {
-                    let destinations = if frozen {
-                        gather(destinations, self.destinations, centre, tags.clone())
-                    } else {
-                        &*sources
-                    };
+                let as_one = job.cbow || sources.len() == 1;
+                let in_place =
+                    !frozen && (as_one || tags.len() < 2 && !centre.repeats && end - start <= GROUP);
+                let destinations = if in_place {
+                    &[]
+                } else {
+                    &*gather(destinations, self.destinations, centre, tags.clone())
+                };
+                if as_one {
+                    let destinations = if in_place { &*sources } else { destinations };
                     V::call(MeanStep {
                         step: &mut step,
                         sources,
@@ -228,15 +232,22 @@ impl<B: Between> Kernel for Run<'_, B> {
                         targets,
                         list,
                     });
-                } else if !frozen && tags.len() < 2 && !centre.repeats && end - start <= GROUP {
-                    step.run::<V>(InPlace(sources), targets, list);
                 } else {
-                    for (i, source) in sources.iter_mut().enumerate() {
-                        copy::<V>(*source, scratch.snapshot(i), width);
-                        *source = scratch.snapshot(i);
+                    for (number, sources) in sources.chunks_mut(INPUTS_PER_STEP).enumerate() {
+                        if in_place {
+                            step.run::<V>(InPlace(sources), targets, list);
+                            continue;
+                        }
+                        for (i, source) in sources.iter_mut().enumerate() {
+                            copy::<V>(*source, scratch.snapshot(i), width);
+                            *source = scratch.snapshot(i);
+                        }
+                        step.run::<V>(
+                            Apart(sources, &destinations[number * INPUTS_PER_STEP..]),
+                            targets,
+                            list,
+                        );
                     }
-                    let destinations = gather(destinations, self.destinations, centre, tags.clone());
-                    step.run::<V>(Apart(sources, destinations), targets, list);
                 }
                 self.between.steps::<V>();
             }
@@ -250,14 +261,19 @@ impl<B: Between> Kernel for Run<'_, B> {
 #[inline(always)]
 fn gather<'a>(buffer: &'a mut [Row], all: &[Row], centre: &Centre, tags: Range<usize>) -> &'a mut [Row] {
     let (before, contexts) = (centre.at - centre.first, centre.last - centre.first);
-    if before.max(contexts - before) <= NARROW && centre.at + NARROW < all.len() {
+    if contexts == 0 {
+        // Tags alone: `all` need not hold the words.
+    } else if before.max(contexts - before) <= NARROW && centre.at + NARROW < all.len() {
         // Copying too much spares a loop whose length cannot be predicted.
         buffer[..NARROW].copy_from_slice(&all[centre.first..][..NARROW]);
         buffer[before..][..NARROW].copy_from_slice(&all[centre.at + 1..][..NARROW]);
     } else {
-        for (row, at) in buffer[..contexts].iter_mut().zip(centre.first..) {
-            *row = all[at + usize::from(at >= centre.at)];
+        buffer[..before].copy_from_slice(&all[centre.first..centre.at]);
+        if contexts > INPUTS_PER_STEP {
+            // The reference's order, which then decides the inputs of each step.
+            buffer[..before].reverse();
         }
+        buffer[before..contexts].copy_from_slice(&all[centre.at + 1..][..contexts - before]);
     }
     let count = contexts + tags.len();
     if !tags.is_empty() {

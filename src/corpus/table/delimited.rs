@@ -15,6 +15,9 @@ const NO_DELIMITER: char = '\n';
 /// How many lines of titles and notes may stand above the header.
 const MOST_TITLE_LINES: usize = 20;
 
+/// No more is read in search of it.
+const MOST_TITLE_BYTES: usize = 1 << 20;
+
 pub(super) struct Delimited {
     delimiter: char,
     header: Vec<String>,
@@ -24,36 +27,58 @@ pub(super) struct Delimited {
 impl Delimited {
     /// Reads up to the first row that holds all of `names`.
     pub fn find_header(lines: &mut LineReader, names: &[String]) -> Result<Self> {
-        // The line that looks most like a header so far, in case none is.
-        let mut widest: Vec<String> = Vec::new();
-        let mut titles = 0;
-        while titles <= MOST_TITLE_LINES
+        let mut start: Vec<String> = Vec::new();
+        while start.iter().filter(|line| !line.trim().is_empty()).count() <= MOST_TITLE_LINES
+            && start.len() < 10 * MOST_TITLE_LINES
+            && start.iter().map(String::len).sum::<usize>() < MOST_TITLE_BYTES
             && let Some(line) = lines.next()?
         {
-            let readings = [NO_DELIMITER].into_iter().chain(DELIMITERS).filter_map(|delimiter| {
-                split(line.clone(), delimiter, &mut || Ok(None)).ok().map(|fields| (delimiter, fields))
-            });
-            let readings: Vec<_> = readings.collect();
-            let holds_names = |fields: &[String]| {
-                names.iter().all(|name| fields.iter().any(|field| same_name(field, name)))
-            };
-            if let Some((delimiter, header)) = readings.iter().find(|(_, fields)| holds_names(fields)) {
-                return Self::new(*delimiter, header, names, lines);
-            }
-            titles += usize::from(!line.trim().is_empty());
-            for (_, fields) in readings {
-                if filled(&fields) > filled(&widest) && (filled(&widest) < 2 || titles == 1) {
-                    widest = fields;
-                }
-            }
+            start.push(line);
         }
+        let cells =
+            |line: &String, delimiter| split(line.clone(), delimiter, &mut || Ok(None)).unwrap_or_default();
+        let holds_names =
+            |cells: &[String]| names.iter().all(|name| cells.iter().any(|cell| same_name(cell, name)));
+        // A line with a table's row above it is a row too, whatever it says.
+        let is_header = |&(at, delimiter): &(usize, char)| {
+            let header = cells(&start[at], delimiter);
+            let is_row = |line: &String| match delimiter {
+                NO_DELIMITER => at > 3 || filled(&cells(line, '\t')) > 1,
+                _ => {
+                    filled(&cells(line, delimiter)) >= filled(&header).max(2)
+                        || delimiter != '\t' && filled(&cells(line, '\t')) > 1
+                }
+            };
+            holds_names(&header) && !start[..at].iter().any(is_row)
+        };
+        // A title that is the column's name gives way to a header of several columns just below it.
+        let alone = (0..start.len()).map(|at| (at, NO_DELIMITER)).find(is_header);
+        let end = alone.map_or(start.len(), |(at, _)| start.len().min(at + 4));
+        let mut several = (0..end).flat_map(|at| DELIMITERS.map(|delimiter| (at, delimiter)));
+        let several = several
+            .find(|&(at, delimiter)| cells(&start[at], delimiter).len() > 1 && is_header(&(at, delimiter)));
+        if let Some((at, delimiter)) = several.or(alone) {
+            start.drain(at + 1..).rev().for_each(|line| lines.put_back(line));
+            return Self::new(delimiter, &cells(&start[at], delimiter), names, lines);
+        }
+
+        let widest_reading = |line| {
+            DELIMITERS
+                .map(|delimiter| cells(line, delimiter))
+                .into_iter()
+                .rev()
+                .max_by_key(|cells| filled(cells))
+        };
+        let readings: Vec<_> = start.iter().filter_map(widest_reading).collect();
+        let with = |least| readings.iter().find(|cells| filled(cells) >= least);
+        let widest = with(2).or(with(1)).cloned().unwrap_or_default();
         let (names, found) =
             (listed(names.iter().map(String::as_str)), listed(widest.iter().map(String::as_str)));
         Err(Error::input(match widest.len() {
             0 => format!("{} is empty, where a table with the column {names} was expected", lines.name),
             _ => format!(
-                "{} has no header with the column {names}; it starts with {found}. Name one of its columns, or \
-                 give a column's number if it is TSV with no header",
+                "{} has no header with the column {names}; it starts with {found}. Name one of its columns, \
+                 remove any rows above the header, or give a column's number if it is TSV with no header",
                 lines.name
             ),
         }))
@@ -93,8 +118,19 @@ impl Delimited {
             Err(Fault::AfterQuote) => return Err(fault(lines, "a cell goes on after its closing quote")),
         };
         let columns = self.header.len();
-        if filled(&fields) == 0 || (columns > 1 && fields == self.header) {
+        if filled(&fields) == 0 {
             return Ok(None);
+        }
+        let in_header = |field: &String| self.header.iter().any(|name| name.eq_ignore_ascii_case(field));
+        let in_row = |name: &String| fields.iter().any(|field| name.eq_ignore_ascii_case(field));
+        if columns > 1 && fields.iter().all(in_header) && self.header.iter().all(in_row) {
+            return match fields.iter().zip(&self.header).all(|(field, name)| name.eq_ignore_ascii_case(field))
+            {
+                true => Ok(None),
+                false => Err(lines.error(
+                    "a second header, with the columns in another order; give each table as its own file",
+                )),
+            };
         }
         if fields.len() < columns || filled(&fields[columns..]) > 0 {
             let cause =

@@ -1,6 +1,8 @@
 //! JSON Lines: an object a line.
 
-use serde_json::{Map, Value};
+use std::collections::BTreeMap;
+
+use serde_json::value::RawValue;
 
 use super::lines::LineReader;
 use super::{Cell, listed, same_name};
@@ -25,33 +27,34 @@ pub(super) fn is_next(lines: &mut LineReader) -> Result<bool> {
 }
 
 pub(super) fn row(line: &str, names: &[String], lines: &LineReader) -> Result<Vec<Cell>> {
-    let mut object: Map<String, Value> = serde_json::from_str(line).map_err(|cause| {
+    let invalid = |cause: serde_json::Error| {
         let cause = cause.to_string().replace(" at line 1 column", " at column");
         lines.error(format!("not a JSON object ({cause}); mend or remove the line"))
-    })?;
+    };
+    // Unparsed, so that numbers keep their spelling.
+    let object: BTreeMap<String, &RawValue> = serde_json::from_str(line).map_err(invalid)?;
     let cell = |name: &String| {
-        let key = object
-            .get_key_value(name)
-            .map(|(key, _)| key)
-            .or_else(|| object.keys().find(|key| same_name(key, name)));
-        let Some(key) = key.cloned() else {
+        let Some((key, value)) =
+            object.get_key_value(name).or_else(|| object.iter().find(|(key, _)| same_name(key, name)))
+        else {
             return Err(lines.error(format!(
                 "no key {name:?}; its keys are {}",
                 listed(object.keys().map(String::as_str))
             )));
         };
-        let text = |value: Value| match value {
-            Value::Null => Ok(String::new()),
-            Value::String(text) => Ok(text),
-            Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
-            _ => Err(lines.error(format!(
+        let text = |value: &RawValue| match value.get() {
+            "null" => Ok(String::new()),
+            quoted if quoted.starts_with('"') => serde_json::from_str(quoted).map_err(invalid),
+            nested if nested.starts_with(['[', '{']) => Err(lines.error(format!(
                 "{key:?} is neither text nor an array of tokens; flatten it, or name another key"
             ))),
+            other => Ok(other.to_owned()),
         };
-        match object[&key].take() {
-            Value::Array(tokens) => tokens.into_iter().map(text).collect::<Result<_>>().map(Cell::Tokens),
-            value => text(value).map(Cell::Text),
+        if !value.get().starts_with('[') {
+            return text(value).map(Cell::Text);
         }
+        let tokens: Vec<&RawValue> = serde_json::from_str(value.get()).map_err(invalid)?;
+        tokens.into_iter().map(text).collect::<Result<_>>().map(Cell::Tokens)
     };
     names.iter().map(cell).collect()
 }

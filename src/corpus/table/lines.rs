@@ -56,6 +56,10 @@ impl LineReader {
                 return Err(self.too_long(self.number));
             }
             if ended {
+                // Files that were joined with `cat` bring their byte-order marks along.
+                if line.starts_with("\u{feff}".as_bytes()) {
+                    line.drain(..3);
+                }
                 return Ok(Some(String::from_utf8(line).expect("decoded text is cut between characters")));
             }
         }

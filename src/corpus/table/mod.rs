@@ -37,7 +37,8 @@ pub(crate) struct Table {
 enum Layout {
     Delimited(Delimited),
     JsonLines(Vec<String>),
-    Bare(Vec<usize>),
+    /// With the number of cells in the first row, once that is known.
+    Bare(Vec<usize>, Option<usize>),
 }
 
 impl Table {
@@ -45,7 +46,7 @@ impl Table {
         decoding.check_is_text(&source)?;
         let mut lines = LineReader::new(source, decoding);
         let layout = match columns {
-            Columns::Numbered(places) => Layout::Bare(places),
+            Columns::Numbered(places) => Layout::Bare(places, None),
             Columns::Named(names) if json_lines::is_next(&mut lines)? => Layout::JsonLines(names),
             Columns::Named(names) => Layout::Delimited(Delimited::find_header(&mut lines, &names)?),
         };
@@ -58,10 +59,10 @@ impl Table {
             if line.trim().is_empty() {
                 continue;
             }
-            let row = match &self.layout {
+            let row = match &mut self.layout {
                 Layout::Delimited(layout) => layout.row(line, &mut self.lines)?,
                 Layout::JsonLines(names) => Some(json_lines::row(&line, names, &self.lines)?),
-                Layout::Bare(places) => Some(bare_row(&line, places, &self.lines)?),
+                Layout::Bare(places, width) => Some(bare_row(&line, places, width, &self.lines)?),
             };
             if row.is_some() {
                 return Ok(row);
@@ -71,8 +72,20 @@ impl Table {
     }
 }
 
-fn bare_row(line: &str, places: &[usize], lines: &LineReader) -> Result<Vec<Cell>> {
+fn bare_row(
+    line: &str,
+    places: &[usize],
+    width: &mut Option<usize>,
+    lines: &LineReader,
+) -> Result<Vec<Cell>> {
     let fields: Vec<&str> = line.split('\t').collect();
+    let width = *width.get_or_insert(fields.len());
+    if fields.iter().skip(width).any(|field| !field.trim().is_empty()) {
+        let count = fields.len();
+        return Err(lines.error(format!(
+            "the first row has {width} cells and this row {count}; remove the tabs inside its text"
+        )));
+    }
     let cell = |&place: &usize| {
         match fields.get(place) {
         // With no tab at all this is hardly TSV, and the whole line would pass for its first column.
