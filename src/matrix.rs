@@ -84,7 +84,7 @@ impl Matrix {
         &mut bytemuck::cast_slice_mut(&mut self.map)[..len]
     }
 
-    #[cfg(any(test, feature = "cuda"))]
+    #[cfg(test)]
     pub fn row(&self, row: usize) -> &[f32] {
         &self.padded()[row * self.stride()..][..self.dim]
     }
