@@ -6,6 +6,7 @@ mod files;
 pub(crate) mod list;
 pub(crate) mod reader;
 pub(crate) mod source;
+#[allow(dead_code)]
 pub(crate) mod table;
 pub(crate) mod tokenizer;
 pub(crate) mod tokens;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::block::{BLOCK, Block, MappedFile, Piece, cut};
 use super::decode::TextReader;
 use super::source::{Body, Source};
-use super::table::{Cell, Columns, Table};
+use super::table::{Cell, Schema, Table};
 use super::{Corpus, Tokenizer};
 use crate::error::{Error, Result};
 
@@ -59,11 +59,8 @@ impl<'a> Reader<'a> {
         let (source, decoding) = (Source::open(path)?, self.corpus.decoding);
         let name = source.name.clone();
         if let Some(column) = &self.corpus.text_column {
-            let columns = match column.parse::<usize>() {
-                Ok(number) if number > 0 => Columns::Numbered(vec![number - 1]),
-                _ => Columns::Named(vec![column.clone()]),
-            };
-            return Ok((name, OpenFile::Table(Box::new(Table::open(source, decoding, columns)?))));
+            let schema = Schema::default().required("text", Some(column));
+            return Ok((name, OpenFile::Table(Box::new(Table::open(source, decoding, schema)?))));
         }
         decoding.check_is_text(&source)?;
         let file_name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
@@ -108,7 +105,7 @@ impl<'a> Reader<'a> {
                 let piece = String::from_utf8(std::mem::replace(text, rest));
                 (Piece::Text(piece.expect("decoded text is cut between characters")), more)
             }
-            OpenFile::Table(table) => match table.next_row()?.and_then(|mut row| row.pop()) {
+            OpenFile::Table(table) => match table.next_row()?.and_then(|mut row| row.cells.pop().flatten()) {
                 Some(Cell::Text(text)) => {
                     if self.unsegmented.is_none() && lacks_spaces(text.as_bytes()) {
                         self.unsegmented = Some(name.into());

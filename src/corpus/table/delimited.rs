@@ -4,6 +4,7 @@
 //! rows as one cell.
 
 use super::lines::LineReader;
+use super::schema::{Column, Schema};
 use super::{Cell, MAX_ROW, listed, same_name};
 use crate::error::{Error, Result};
 
@@ -21,29 +22,28 @@ const MOST_TITLE_BYTES: usize = 1 << 20;
 pub(super) struct Delimited {
     delimiter: char,
     header: Vec<String>,
-    wanted: Vec<usize>,
+    wanted: Vec<Option<usize>>,
 }
 
 impl Delimited {
-    /// Reads up to the first row that holds all of `names`.
-    pub fn find_header(lines: &mut LineReader, names: &[String]) -> Result<Self> {
-        let mut start: Vec<String> = Vec::new();
-        while start.iter().filter(|line| !line.trim().is_empty()).count() <= MOST_TITLE_LINES
-            && start.len() < 10 * MOST_TITLE_LINES
-            && start.iter().map(String::len).sum::<usize>() < MOST_TITLE_BYTES
-            && let Some(line) = lines.next()?
-        {
-            start.push(line);
-        }
-        let cells =
-            |line: &String, delimiter| split(line.clone(), delimiter, &mut || Ok(None)).unwrap_or_default();
-        let holds_names =
-            |cells: &[String]| names.iter().all(|name| cells.iter().any(|cell| same_name(cell, name)));
+    /// Finds the first row of `start` that holds all required names, and puts the lines below it back.
+    pub fn find_header(
+        start: &mut Vec<String>,
+        lines: &mut LineReader,
+        schema: &Schema,
+    ) -> Result<Option<Self>> {
+        let holds_names = |cells: &[String]| {
+            schema.required_names().all(|name| cells.iter().any(|cell| same_name(cell, name)))
+        };
+        // In plain text, what stands above a line that says "text" is no title.
+        let may_be_plain = schema.takes_plain_text() && !is_named_csv(&lines.name);
         // A line with a table's row above it is a row too, whatever it says.
         let is_header = |&(at, delimiter): &(usize, char)| {
             let header = cells(&start[at], delimiter);
             let is_row = |line: &String| match delimiter {
-                NO_DELIMITER => at > 3 || filled(&cells(line, '\t')) > 1,
+                NO_DELIMITER => {
+                    at > 3 || may_be_plain && !line.trim().is_empty() || filled(&cells(line, '\t')) > 1
+                }
                 _ => {
                     filled(&cells(line, delimiter)) >= filled(&header).max(2)
                         || delimiter != '\t' && filled(&cells(line, '\t')) > 1
@@ -57,52 +57,28 @@ impl Delimited {
         let mut several = (0..end).flat_map(|at| DELIMITERS.map(|delimiter| (at, delimiter)));
         let several = several
             .find(|&(at, delimiter)| cells(&start[at], delimiter).len() > 1 && is_header(&(at, delimiter)));
-        if let Some((at, delimiter)) = several.or(alone) {
-            start.drain(at + 1..).rev().for_each(|line| lines.put_back(line));
-            return Self::new(delimiter, &cells(&start[at], delimiter), names, lines);
-        }
-
-        let widest_reading = |line| {
-            DELIMITERS
-                .map(|delimiter| cells(line, delimiter))
-                .into_iter()
-                .rev()
-                .max_by_key(|cells| filled(cells))
-        };
-        let readings: Vec<_> = start.iter().filter_map(widest_reading).collect();
-        let with = |least| readings.iter().find(|cells| filled(cells) >= least);
-        let widest = with(2).or(with(1)).cloned().unwrap_or_default();
-        let (names, found) =
-            (listed(names.iter().map(String::as_str)), listed(widest.iter().map(String::as_str)));
-        Err(Error::input(match widest.len() {
-            0 => format!("{} is empty, where a table with the column {names} was expected", lines.name),
-            _ => format!(
-                "{} has no header with the column {names}; it starts with {found}. Name one of its columns, \
-                 remove any rows above the header, or give a column's number if it is TSV with no header",
-                lines.name
-            ),
-        }))
+        let Some((at, delimiter)) = several.or(alone) else { return Ok(None) };
+        start.drain(at + 1..).rev().for_each(|line| lines.put_back(line));
+        Self::new(delimiter, cells(&start[at], delimiter), schema, lines).map(Some)
     }
 
-    fn new(delimiter: char, header: &[String], names: &[String], lines: &LineReader) -> Result<Self> {
-        let place = |name: &String| {
+    fn new(delimiter: char, header: Vec<String>, schema: &Schema, lines: &LineReader) -> Result<Self> {
+        let place = |column: &Column| {
+            let name = column.name();
             let places = |matches: &dyn Fn(&str) -> bool| {
                 (0..header.len()).filter(|&at| matches(&header[at])).collect::<Vec<_>>()
             };
             match (&places(&|field| same_name(field, name))[..], &places(&|field| field.trim() == name)[..]) {
-                (&[only], _) | (_, &[only]) => Ok(only),
+                (&[only], _) | (_, &[only]) => Ok(Some(only)),
+                ([], _) => Ok(None),
                 _ => Err(lines.error(format!("more than one column is called {name:?}; rename one"))),
             }
         };
-        Ok(Self {
-            delimiter,
-            header: header.to_vec(),
-            wanted: names.iter().map(place).collect::<Result<_>>()?,
-        })
+        Ok(Self { delimiter, wanted: schema.columns.iter().map(place).collect::<Result<_>>()?, header })
     }
 
     /// The row that starts with `line`, unless it is empty or is the header again, as in files joined with `cat`.
-    pub fn row(&self, line: String, lines: &mut LineReader) -> Result<Option<Vec<Cell>>> {
+    pub fn row(&self, line: String, lines: &mut LineReader) -> Result<Option<Vec<Option<Cell>>>> {
         let first = lines.number;
         let fault = |lines: &LineReader, what: &str| {
             lines.error_at(
@@ -110,7 +86,7 @@ impl Delimited {
                 format!("{what}; put such a cell in quotes, and double each quote inside it"),
             )
         };
-        let mut fields = match split(line, self.delimiter, &mut || lines.next()) {
+        let fields = match split(line, self.delimiter, &mut || lines.next()) {
             Ok(fields) => fields,
             Err(Fault::Read(error)) => return Err(error),
             Err(Fault::TooLong) => return Err(lines.too_long(first)),
@@ -148,8 +124,88 @@ impl Delimited {
         if lines.number > first && fields.iter().any(|field| field.lines().skip(1).any(is_row)) {
             return Err(fault(lines, "a cell opens a quote that takes in the rows after it"));
         }
-        Ok(Some(self.wanted.iter().map(|&at| Cell::Text(std::mem::take(&mut fields[at]))).collect()))
+        Ok(Some(self.wanted.iter().map(|at| at.map(|at| Cell::Text(fields[at].clone()))).collect()))
     }
+}
+
+/// The lines in which a header is looked for.
+pub(super) fn read_start(lines: &mut LineReader) -> Result<Vec<String>> {
+    let mut start: Vec<String> = Vec::new();
+    while start.iter().filter(|line| !line.trim().is_empty()).count() <= MOST_TITLE_LINES
+        && start.len() < 10 * MOST_TITLE_LINES
+        && start.iter().map(String::len).sum::<usize>() < MOST_TITLE_BYTES
+        && let Some(line) = lines.next()?
+    {
+        start.push(line);
+    }
+    Ok(start)
+}
+
+/// Whether a file with no header of the wanted names has one all the same, so that taking its columns by place
+/// would misread it.
+pub(super) fn has_other_header(start: &[String], file: &str, schema: &Schema) -> bool {
+    let mut rows = start.iter().filter(|line| !line.trim().is_empty());
+    let Some(first) = rows.next() else { return false };
+    let is_wanted = |cell: &String| schema.columns.iter().any(|column| same_name(cell, column.name()));
+    let is_name = |cell: &String| cell.split_whitespace().count() <= 3;
+    let tabbed = first.contains('\t');
+    DELIMITERS.into_iter().filter(|&delimiter| (delimiter == '\t') == tabbed).any(|delimiter| {
+        let header = cells(first, delimiter);
+        // A label may be called "text", and then other rows have it too.
+        let recurs = |at: usize| rows.clone().any(|row| cells(row, delimiter).get(at) == Some(&header[at]));
+        let has_wanted_name = (0..header.len()).any(|at| is_wanted(&header[at]) && !recurs(at));
+        header.len() > 1 && (!tabbed && is_named_csv(file) || has_wanted_name && header.iter().all(is_name))
+    })
+}
+
+/// The error for a file whose columns were not found. It lists those that are there.
+pub(super) fn no_header(start: &[String], lines: &LineReader, schema: &Schema) -> Error {
+    let widest_reading = |line: &String| match line.split('\t').filter(|cell| !cell.trim().is_empty()).count()
+    {
+        0 | 1 => DELIMITERS
+            .map(|delimiter| cells(line, delimiter))
+            .into_iter()
+            .rev()
+            .max_by_key(|cells| filled(cells)),
+        _ => Some(line.split('\t').map(|cell| cell.trim_matches('"').into()).collect()),
+    };
+    let readings: Vec<_> = start.iter().map(|line| widest_reading(line).unwrap_or_default()).collect();
+    let with = |least| readings.iter().position(|cells| filled(cells) >= least);
+    let (file, names) = (&lines.name, listed(schema.required_names()));
+    let columns = if schema.required_names().count() == 1 { "column" } else { "columns" };
+    let Some(at) = with(2).or(with(1)) else {
+        return Error::input(format!(
+            "{file} is empty, where a table with the {columns} {names} was expected"
+        ));
+    };
+    let found = listed(readings[at].iter().map(String::as_str));
+    let flags = schema
+        .columns
+        .iter()
+        .filter(|column| column.required)
+        .map(|column| format!("--{}-column", column.role));
+    let forms = match schema.needs_header() {
+        true => String::new(),
+        false => format!("; with no header, each row must be {}", schema.bare_forms()),
+    };
+    lines.error_at(
+        lines.number - (start.len() - at - 1) as u64,
+        format!(
+            "no header with the {columns} {names}; the table starts with {found}. Remove any rows above the header, \
+             or give {} a column's name, or its number if this is TSV with no header{forms}",
+            flags.collect::<Vec<_>>().join(" and ")
+        ),
+    )
+}
+
+fn is_named_csv(file: &str) -> bool {
+    let name = std::path::Path::new(file).file_name().unwrap_or_default().to_string_lossy();
+    name.split('.').skip(1).any(|part| part.eq_ignore_ascii_case("csv"))
+}
+
+/// The cells of a line that is a whole row, or none.
+fn cells(line: &str, delimiter: char) -> Vec<String> {
+    split(line.into(), delimiter, &mut || Ok(None)).unwrap_or_default()
 }
 
 fn filled(fields: &[String]) -> usize {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::value::RawValue;
 
 use super::lines::LineReader;
+use super::schema::{Column, Schema};
 use super::{Cell, listed, same_name};
 use crate::error::Result;
 
@@ -17,26 +18,30 @@ pub(super) fn is_next(lines: &mut LineReader) -> Result<bool> {
             (Some('['), None | Some('{')) | (Some('{'), None) => {
                 return Err(lines.error("this is one JSON document, not JSON Lines; write an object a line, as `jq -c '.[]'` does"));
             }
-            (first, _) => {
+            start => {
                 lines.put_back(line);
-                return Ok(first == Some('{'));
+                return Ok(matches!(start, (Some('{'), Some('"' | '\'' | '}'))));
             }
         }
     }
     Ok(false)
 }
 
-pub(super) fn row(line: &str, names: &[String], lines: &LineReader) -> Result<Vec<Cell>> {
+pub(super) fn row(line: &str, schema: &Schema, lines: &LineReader) -> Result<Vec<Option<Cell>>> {
     let invalid = |cause: serde_json::Error| {
         let cause = cause.to_string().replace(" at line 1 column", " at column");
         lines.error(format!("not a JSON object ({cause}); mend or remove the line"))
     };
     // Unparsed, so that numbers keep their spelling.
     let object: BTreeMap<String, &RawValue> = serde_json::from_str(line).map_err(invalid)?;
-    let cell = |name: &String| {
+    let cell = |column: &Column| {
+        let name = column.name();
         let Some((key, value)) =
             object.get_key_value(name).or_else(|| object.iter().find(|(key, _)| same_name(key, name)))
         else {
+            if !column.required {
+                return Ok(None);
+            }
             return Err(lines.error(format!(
                 "no key {name:?}; its keys are {}",
                 listed(object.keys().map(String::as_str))
@@ -51,10 +56,10 @@ pub(super) fn row(line: &str, names: &[String], lines: &LineReader) -> Result<Ve
             other => Ok(other.to_owned()),
         };
         if !value.get().starts_with('[') {
-            return text(value).map(Cell::Text);
+            return text(value).map(Cell::Text).map(Some);
         }
         let tokens: Vec<&RawValue> = serde_json::from_str(value.get()).map_err(invalid)?;
-        tokens.into_iter().map(text).collect::<Result<_>>().map(Cell::Tokens)
+        tokens.into_iter().map(text).collect::<Result<_>>().map(Cell::Tokens).map(Some)
     };
-    names.iter().map(cell).collect()
+    schema.columns.iter().map(cell).collect()
 }

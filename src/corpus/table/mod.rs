@@ -1,102 +1,127 @@
-//! The one reader of tables: CSV, TSV and JSON Lines, told apart by their content.
+//! The one reader of tables: CSV, TSV, JSON Lines and fastText's lines, told apart by their content.
 
+mod bare;
 mod delimited;
 mod json_lines;
 mod lines;
+mod schema;
+#[cfg(test)]
+mod tests;
 
+use std::fmt::Display;
+
+use bare::Bare;
 use delimited::Delimited;
 use lines::LineReader;
+pub(crate) use schema::Schema;
 
 use super::Decoding;
 use super::source::Source;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// The most bytes in a row, and so in a cell.
 pub(crate) const MAX_ROW: usize = 64 << 20;
 
-/// The columns that a caller wants.
-pub(crate) enum Columns {
-    /// By their names in a header or their JSON keys, in any letter case.
-    Named(Vec<String>),
-    /// By their places, from 0, in TSV that has no header and in which a `"` is text.
-    Numbered(Vec<usize>),
-}
-
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Cell {
     Text(String),
     /// A JSON array: tokens to be taken as they stand.
     Tokens(Vec<String>),
 }
 
+#[derive(Debug)]
+pub(crate) struct Row {
+    /// Where it starts, from 1.
+    pub line: u64,
+    /// In the schema's order. Only an optional column can be `None`; in JSON Lines that may differ by row.
+    pub cells: Vec<Option<Cell>>,
+}
+
 pub(crate) struct Table {
     lines: LineReader,
+    schema: Schema,
     layout: Layout,
 }
 
 enum Layout {
     Delimited(Delimited),
-    JsonLines(Vec<String>),
-    /// With the number of cells in the first row, once that is known.
-    Bare(Vec<usize>, Option<usize>),
+    JsonLines,
+    Bare(Bare),
+    /// With the columns of the label and the text.
+    FastText([usize; 2]),
 }
 
 impl Table {
-    pub fn open(source: Source, decoding: Decoding, columns: Columns) -> Result<Self> {
+    /// Columns go by name, in any letter case, if a header or the JSON keys hold the required names. Otherwise
+    /// they go by place, in one of the schema's forms.
+    pub fn open(source: Source, decoding: Decoding, schema: Schema) -> Result<Self> {
+        schema.check()?;
         decoding.check_is_text(&source)?;
         let mut lines = LineReader::new(source, decoding);
-        let layout = match columns {
-            Columns::Numbered(places) => Layout::Bare(places, None),
-            Columns::Named(names) if json_lines::is_next(&mut lines)? => Layout::JsonLines(names),
-            Columns::Named(names) => Layout::Delimited(Delimited::find_header(&mut lines, &names)?),
+        let layout = match schema.numbered()? {
+            Some(places) => Layout::Bare(Bare::numbered(places)),
+            None if json_lines::is_next(&mut lines)? => Layout::JsonLines,
+            None => Self::recognise(&mut lines, &schema)?,
         };
-        Ok(Self { lines, layout })
+        Ok(Self { lines, schema, layout })
+    }
+
+    fn recognise(lines: &mut LineReader, schema: &Schema) -> Result<Layout> {
+        let mut start = delimited::read_start(lines)?;
+        if let Some(layout) = Delimited::find_header(&mut start, lines, schema)? {
+            return Ok(Layout::Delimited(layout));
+        }
+        let layout = match schema.fasttext {
+            _ if schema.needs_header() => None,
+            Some(columns) if bare::is_fasttext(&start) => Some(Layout::FastText(columns)),
+            _ if delimited::has_other_header(&start, &lines.name, schema) => None,
+            _ => Bare::recognise(&start, schema).map(Layout::Bare),
+        };
+        let layout = layout.ok_or_else(|| delimited::no_header(&start, lines, schema))?;
+        start.into_iter().rev().for_each(|line| lines.put_back(line));
+        Ok(layout)
     }
 
     /// The wanted cells of the next row that is not empty.
-    pub fn next_row(&mut self) -> Result<Option<Vec<Cell>>> {
-        while let Some(line) = self.lines.next()? {
-            if line.trim().is_empty() {
+    pub fn next_row(&mut self) -> Result<Option<Row>> {
+        while let Some(text) = self.lines.next()? {
+            if text.trim().is_empty() {
                 continue;
             }
-            let row = match &mut self.layout {
-                Layout::Delimited(layout) => layout.row(line, &mut self.lines)?,
-                Layout::JsonLines(names) => Some(json_lines::row(&line, names, &self.lines)?),
-                Layout::Bare(places, width) => Some(bare_row(&line, places, width, &self.lines)?),
+            let line = self.lines.number;
+            let cells = match &mut self.layout {
+                Layout::Delimited(layout) => layout.row(text, &mut self.lines)?,
+                Layout::JsonLines => Some(json_lines::row(&text, &self.schema, &self.lines)?),
+                Layout::Bare(layout) => Some(layout.row(&text, &self.lines)?),
+                Layout::FastText(columns) => {
+                    let mut cells = vec![None; self.schema.columns.len()];
+                    for (&column, cell) in columns.iter().zip(bare::fasttext_row(&text, &self.lines)?) {
+                        cells[column] = Some(cell);
+                    }
+                    Some(cells)
+                }
             };
-            if row.is_some() {
-                return Ok(row);
+            if let Some(cells) = cells {
+                return Ok(Some(Row { line, cells }));
             }
         }
         Ok(None)
     }
-}
 
-fn bare_row(
-    line: &str,
-    places: &[usize],
-    width: &mut Option<usize>,
-    lines: &LineReader,
-) -> Result<Vec<Cell>> {
-    let fields: Vec<&str> = line.split('\t').collect();
-    let width = *width.get_or_insert(fields.len());
-    if fields.iter().skip(width).any(|field| !field.trim().is_empty()) {
-        let count = fields.len();
-        return Err(lines.error(format!(
-            "the first row has {width} cells and this row {count}; remove the tabs inside its text"
-        )));
+    /// What messages call the file.
+    pub fn name(&self) -> &str {
+        &self.lines.name
     }
-    let cell = |&place: &usize| {
-        match fields.get(place) {
-        // With no tab at all this is hardly TSV, and the whole line would pass for its first column.
-        Some(&field) if fields.len() > 1 => Ok(Cell::Text(field.into())),
-        _ => Err(lines.error(format!(
-            "no column {} between tabs; a numbered column needs TSV with no header, and other tables need the column's name",
-            place + 1
-        ))),
+
+    /// Whether the columns were found by name. If not, a header of other names would pass for a row.
+    pub fn has_names(&self) -> bool {
+        matches!(self.layout, Layout::Delimited(_) | Layout::JsonLines)
     }
-    };
-    places.iter().map(cell).collect()
+
+    /// Reads "FILE, line N: `message`".
+    pub fn error_at(&self, line: u64, message: impl Display) -> Error {
+        self.lines.error_at(line, message)
+    }
 }
 
 fn same_name(found: &str, wanted: &str) -> bool {
