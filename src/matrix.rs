@@ -84,7 +84,6 @@ impl Matrix {
         &mut bytemuck::cast_slice_mut(&mut self.map)[..len]
     }
 
-    #[cfg(test)]
     pub fn row(&self, row: usize) -> &[f32] {
         &self.padded()[row * self.stride()..][..self.dim]
     }

@@ -1,5 +1,6 @@
 //! What the commands that train have in common: their flags, and the way from the checks to the saved model.
 
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -43,9 +44,15 @@ pub struct TrainingArgs {
     /// The passes over the corpus [default: 5]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     epochs: Option<u32>,
-    /// The learning rate at the start [default: 0.025; CBOW: 0.05]
+    /// The learning rate at the start [default: 0.025; CBOW or subwords: 0.05]
     #[arg(long, value_name = "RATE", allow_hyphen_values = true)]
     lr: Option<f64>,
+    /// Learn character n-grams of these lengths too, such as 3-6, so that unseen words get vectors [default: off, or those of --init]
+    #[arg(long, value_name = "MIN-MAX", value_parser = parse_lengths)]
+    subwords: Option<Lengths>,
+    /// The rows that n-grams are hashed to; only those in use take memory [default: 2000000]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    buckets: Option<u32>,
     /// The seed of every random choice [default: 1]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     seed: Option<u64>,
@@ -71,6 +78,18 @@ pub struct TrainingArgs {
     /// Where the corpus is kept as ids during the run [default: the system's temporary folder]
     #[arg(long, value_name = "FOLDER", help_heading = RUNS)]
     temp_dir: Option<PathBuf>,
+}
+
+type Lengths = Option<RangeInclusive<u32>>;
+
+/// `3-6`, `4` for `4-4`, or `off`.
+fn parse_lengths(text: &str) -> Result<Lengths, &'static str> {
+    let (min, max) = text.split_once('-').unwrap_or((text, text));
+    match (min.parse(), max.parse()) {
+        (Ok(min), Ok(max)) => Ok(Some(min..=max)),
+        _ if text == "off" => Ok(None),
+        _ => Err("give the shortest and the longest n-gram, such as 3-6, or off"),
+    }
 }
 
 pub const RUNS: &str = "Starting, stopping and watching";
@@ -155,7 +174,7 @@ impl Run<'_> {
             )*};
         }
         pass_on!(loss, dim, window, negative, min_count, max_vocab, sample, ns_exponent, epochs, lr, seed);
-        pass_on!(checkpoint, resume, temp_dir);
+        pass_on!(subwords, buckets, checkpoint, resume, temp_dir);
         if let Some(path) = &args.init {
             let model = Embeddings::open(path)?;
             model.warnings().iter().for_each(warn);

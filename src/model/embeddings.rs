@@ -56,7 +56,7 @@ impl Embeddings {
 
     /// `counts` may be empty.
     pub(crate) fn from_parts(
-        words: Vec<String>,
+        words: &[String],
         counts: Vec<u64>,
         about: About,
         input: Floats,

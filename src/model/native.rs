@@ -55,12 +55,8 @@ pub(crate) struct Contents<'a> {
 }
 
 impl Contents<'_> {
-    pub fn save(&self, path: &Path) -> Result<()> {
-        self.save_with_subwords(path, None)
-    }
-
     /// With `subwords`, `input` holds the words' finished vectors, their n-grams averaged in.
-    pub fn save_with_subwords(&self, path: &Path, subwords: Option<SubwordContents>) -> Result<()> {
+    pub fn save(&self, path: &Path, subwords: Option<SubwordContents>) -> Result<()> {
         let &Self { words, counts, about, input, output, tree } = self;
         Layout {
             words: &Words::new(words)?,
@@ -178,7 +174,7 @@ mod tests {
     fn save(path: &Path, about: &About, input: &Matrix) -> Result<()> {
         let (words, output, tree) = (["a", "é", "c"].map(String::from), matrix(3, 2.0), matrix(2, 3.0));
         let (input, output, tree) = (input.view(0..3), Some(output.view(0..3)), Some(tree.view(0..2)));
-        Contents { words: &words, counts: &[9, 5, 1], about, input, output, tree }.save(path)
+        Contents { words: &words, counts: &[9, 5, 1], about, input, output, tree }.save(path, None)
     }
 
     #[test]
@@ -219,7 +215,7 @@ mod tests {
             output: None,
             tree: None,
         }
-        .save_with_subwords(&path, Some(table))
+        .save(&path, Some(table))
         .unwrap();
 
         let model = Embeddings::open(&path).unwrap();
@@ -250,7 +246,7 @@ mod tests {
             output,
             tree,
         }
-        .save_with_subwords(&path, Some(table))
+        .save(&path, Some(table))
         .unwrap();
         assert_eq!(std::fs::read(path).unwrap(), std::fs::read("tests/fixtures/version-1.w2v").unwrap());
     }

@@ -74,7 +74,7 @@ impl<'a> SubwordContents<'a> {
 
 /// Turns the `sum` of `count` rows into the mean of those and `more`, rounding as fastText does, and gives
 /// their number.
-pub(super) fn average<'a>(sum: &mut [f32], mut count: usize, more: impl Iterator<Item = &'a [f32]>) -> usize {
+pub(crate) fn average<'a>(sum: &mut [f32], mut count: usize, more: impl Iterator<Item = &'a [f32]>) -> usize {
     for row in more {
         sum.iter_mut().zip(row).for_each(|(sum, value)| *sum += value);
         count += 1;

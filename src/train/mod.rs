@@ -5,8 +5,10 @@
 
 mod call;
 mod checkpoint;
+mod draft;
 mod engine;
 mod events;
+mod pieces;
 mod run;
 mod schedule;
 mod sentences;

@@ -1,12 +1,12 @@
 //! The epochs: batches, losses, checkpoints and the watch for divergence.
 
-use std::path::Path;
 use std::time::Instant;
 
 use rayon::prelude::*;
 
 use super::call::Call;
 use super::checkpoint::Progress;
+use super::draft::Draft;
 use super::engine::{self, WarmUp};
 use super::events::{Epoch, Event};
 use super::schedule::{Schedule, Spans};
@@ -25,7 +25,7 @@ pub(super) struct Work<'a> {
     pub job: Job<'a>,
     pub spans: Spans,
     pub holdout: Option<Spans>,
-    pub save: &'a dyn Fn(&Weights, &Progress, &Path) -> Result<()>,
+    pub draft: &'a Draft<'a>,
 }
 
 impl<'a> Call<'a> {
@@ -105,7 +105,7 @@ impl<'a> Call<'a> {
         if let Some(path) = &self.trainer.checkpoint {
             let (began, weights) = (Instant::now(), engine.weights()?);
             self.check_finite(weights)?;
-            (work.save)(weights, progress, path)?;
+            self.pool.install(|| work.draft.save(weights, progress, path))?;
             self.report.seconds.save += began.elapsed().as_secs_f64();
             self.trainer.tell(Event::Checkpoint { path });
         }

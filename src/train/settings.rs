@@ -2,10 +2,11 @@
 
 use std::str::FromStr;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use crate::error::{Error, Result, size};
 use crate::matrix::{MAX_DIM, Matrix};
+use crate::vocab::subwords::Ngrams;
 
 /// The most negatives for one window.
 const MAX_NEGATIVES: u32 = 1000;
@@ -92,6 +93,15 @@ pub(super) struct Settings {
     pub seed: u64,
     pub deterministic: bool,
     pub freeze: bool,
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "as_flag")]
+    pub subwords: Option<(u32, u32)>,
+    /// There if `subwords` is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub buckets: Option<u32>,
+}
+
+fn as_flag<S: Serializer>(lengths: &Option<(u32, u32)>, serializer: S) -> Result<S::Ok, S::Error> {
+    lengths.map(|(min, max)| format!("{min}-{max}")).serialize(serializer)
 }
 
 impl Default for Settings {
@@ -112,6 +122,8 @@ impl Default for Settings {
             seed: 1,
             deterministic: false,
             freeze: false,
+            subwords: None,
+            buckets: None,
         }
     }
 }
@@ -144,10 +156,23 @@ impl Settings {
             "--epochs is 0, which trains nothing; use 1 or more".into()
         } else if !(lr > 0.0 && lr.is_finite()) {
             format!("--lr is {lr}; use a number above 0, such as 0.025")
+        } else if self.buckets == Some(0) {
+            "--buckets is 0, which leaves no room for an n-gram; 2000000 is usual".into()
+        } else if let Some(Ngrams { min, max, .. }) = self.ngrams().filter(|n| n.min == 0 || !n.is_valid()) {
+            format!(
+                "--subwords is {min}-{max}; give two lengths from 1 to {}, the shorter first, such as 3-6",
+                Ngrams::LONGEST
+            )
+        } else if self.buckets.is_some() && self.subwords.is_none() {
+            "--buckets is for n-grams, and there are none; give --subwords 3-6".into()
         } else {
             return Ok(());
         };
         Err(Error::setting(fault))
+    }
+
+    pub fn ngrams(&self) -> Option<Ngrams> {
+        self.subwords.zip(self.buckets).map(|((min, max), buckets)| Ngrams { min, max, buckets })
     }
 
     /// The memory that a word's rows take.

@@ -4,6 +4,8 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
 use rayon::prelude::*;
 
+use super::pieces::{Pieces, table_of};
+use super::settings::Settings;
 use crate::aggregate::{Job, Weights, draws};
 use crate::error::Result;
 use crate::matrix::Matrix;
@@ -29,7 +31,7 @@ pub(super) fn misgivings(
     model: &Embeddings,
     words: &[String],
     corpus_counts: &[u64],
-    freeze: bool,
+    settings: &Settings,
 ) -> Vec<String> {
     let new: Vec<_> =
         words.iter().zip(corpus_counts).filter(|(word, _)| model.index(word).is_none()).collect();
@@ -51,19 +53,33 @@ pub(super) fn misgivings(
             "--init has {cased} of the new words with a capital letter; give --keep-case to train those"
         ));
     }
-    if freeze && new.is_empty() {
+    if settings.freeze && new.is_empty() {
         warnings.push("the corpus has no new word, so under --freeze no word's vector changes".into());
     }
-    if model.subwords().is_some() {
+    if model.subwords().is_some() && settings.ngrams().is_some_and(|ours| table_of(model, ours).is_none()) {
         warnings.push(
-            "the n-grams of --init are left behind, so the new model has no vectors for unseen words".into(),
+            "--init has other n-grams, which are left behind; to go on with them, leave out --subwords and --buckets"
+                .into(),
         );
     }
     warnings
 }
 
+/// For each input row, whether a vector of `model` is made of it.
+pub(super) fn frozen(model: &Embeddings, words: &[String], pieces: Option<&Pieces>) -> Vec<bool> {
+    let mut frozen = words.iter().map(|word| model.index(word).is_some()).collect();
+    pieces.into_iter().for_each(|pieces| pieces.freeze(&mut frozen, model));
+    frozen
+}
+
 /// Copies in what `model` has learnt, as far as it applies to `job`.
-pub(super) fn take_over(weights: &mut Weights, model: &Embeddings, words: &[String], job: &Job) {
+pub(super) fn take_over(
+    weights: &mut Weights,
+    model: &Embeddings,
+    words: &[String],
+    job: &Job,
+    pieces: Option<&Pieces>,
+) {
     let dim = model.dim();
     let mut same_words = words.len() == model.len();
     for (row, old) in words.iter().enumerate().filter_map(|(row, word)| Some((row, model.index(word)?))) {
@@ -73,6 +89,7 @@ pub(super) fn take_over(weights: &mut Weights, model: &Embeddings, words: &[Stri
         }
         same_words &= row == old;
     }
+    pieces.into_iter().for_each(|pieces| pieces.take_over(&mut weights.input, model, words));
     // A node means something only in the tree that it was trained in.
     if let (true, Some(tree), Some(counts), Some(paths)) =
         (same_words, model.tree(), model.counts(), job.paths)

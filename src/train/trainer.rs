@@ -2,6 +2,7 @@
 
 use std::borrow::Borrow;
 use std::fmt::{self, Write};
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -15,6 +16,8 @@ use crate::corpus::Corpus;
 use crate::device::Device;
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::Embeddings;
+
+const BUCKETS: u32 = 2_000_000;
 
 type Listener = dyn Fn(Event) + Send + Sync;
 
@@ -33,9 +36,10 @@ type Listener = dyn Fn(Event) + Send + Sync;
 #[must_use]
 pub struct Trainer {
     settings: Settings,
-    /// These two have defaults that depend on other settings.
+    /// These have defaults that depend on other settings.
     dim: Option<usize>,
     lr: Option<f64>,
+    subwords: Option<Option<(u32, u32)>>,
     pub(super) device: Device,
     pub(super) threads: Option<usize>,
     pub(super) temp_dir: Option<PathBuf>,
@@ -91,6 +95,9 @@ impl Trainer {
         deterministic: bool;
         /// Holds the vectors that came from [`init`](Self::init) still.
         freeze: bool;
+        /// How many rows the n-grams of [`subwords`](Self::subwords) are hashed to: 2,000,000, or as in
+        /// [`init`](Self::init). Only those in use take memory.
+        buckets: u32;
     }
 
     /// How many values a vector has: 128, or what [`init`](Self::init)'s have.
@@ -98,9 +105,16 @@ impl Trainer {
         Self { dim: Some(dim), ..self }
     }
 
-    /// The learning rate at the start, from which it falls in a straight line: 0.025, or 0.05 for CBOW.
+    /// The learning rate at the start, from which it falls in a straight line: 0.025, or 0.05 for CBOW or subwords.
     pub fn lr(self, lr: f64) -> Self {
         Self { lr: Some(lr), ..self }
+    }
+
+    /// Makes a word's vector the mean of its own row and those of its character n-grams of these lengths, as
+    /// fastText does, so that unseen words get vectors too. `3..=6` is usual. The default is `None`, or the
+    /// n-grams of [`init`](Self::init).
+    pub fn subwords(self, lengths: impl Into<Option<RangeInclusive<u32>>>) -> Self {
+        Self { subwords: Some(lengths.into().map(RangeInclusive::into_inner)), ..self }
     }
 
     /// Where to train.
@@ -205,9 +219,17 @@ impl Trainer {
     /// The settings with their defaults filled in, checked.
     pub(super) fn settings(&self) -> Result<Settings> {
         let init_dim = self.init.as_ref().map(|model| model.dim());
+        let theirs = self.init.as_ref().and_then(|model| model.subwords()).map(|table| table.ngrams);
+        let subwords = self.subwords.unwrap_or(theirs.map(|ngrams| (ngrams.min.max(1), ngrams.max)));
+        let averages = self.settings.arch == Arch::Cbow || subwords.is_some();
         let settings = Settings {
+            subwords,
+            buckets: self
+                .settings
+                .buckets
+                .or(subwords.map(|_| theirs.map_or(BUCKETS, |ngrams| ngrams.buckets))),
             dim: self.dim.or(init_dim).unwrap_or(self.settings.dim),
-            lr: self.lr.unwrap_or(if self.settings.arch == Arch::Cbow { 0.05 } else { self.settings.lr }),
+            lr: self.lr.unwrap_or(if averages { 0.05 } else { self.settings.lr }),
             ..self.settings.clone()
         };
         settings.check()?;

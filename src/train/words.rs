@@ -1,22 +1,23 @@
 //! A word model's run from start to end.
 
 use std::ops::Deref;
-use std::path::Path;
 use std::sync::Arc;
 
 use super::call::{Call, thread_pool};
 use super::checkpoint::{self, Fingerprint, Progress, Resumed};
+use super::draft::Draft;
 use super::engine::WarmUp;
 use super::events::Report;
+use super::pieces::Pieces;
 use super::run::Work;
 use super::schedule::Spans;
 use super::settings::Arch;
 use super::start;
 use super::text::{self, Text};
 use super::trainer::Trainer;
-use crate::aggregate::{Job, Negatives, Weights, cpu};
+use crate::aggregate::{Job, Negatives, cpu};
 use crate::error::Result;
-use crate::model::{About, Contents, Embeddings};
+use crate::model::{About, Embeddings};
 use crate::vocab::sampler::{Sampler, keep_thresholds};
 use crate::vocab::{Vocabulary, huffman};
 
@@ -75,16 +76,18 @@ pub(super) fn train(trainer: &Trainer, text: Text) -> Result<Trained> {
 
     let (Vocabulary { words, counts, corpus_counts }, ids) = text::read(&mut call, text, tokenizer)?;
     if let Some(model) = init {
-        start::misgivings(model, &words, &corpus_counts, settings.freeze)
+        start::misgivings(model, &words, &corpus_counts, &settings)
             .into_iter()
             .for_each(|warning| call.warn(warning));
     }
     let sampler = settings.loss.samples().then(|| Sampler::new(&corpus_counts, settings.ns_exponent));
     let paths = settings.loss.has_tree().then(|| huffman::paths(&counts));
-    let frozen: Vec<bool> = match init {
-        Some(model) if settings.freeze => words.iter().map(|word| model.index(word).is_some()).collect(),
-        _ => Vec::new(),
-    };
+    let pieces =
+        settings.ngrams().map(|ngrams| pool.install(|| Pieces::new(ngrams, &words, init, settings.dim)));
+    let pieces = pieces.transpose()?;
+    let pieces = pieces.as_ref();
+    let held_still = init.filter(|_| settings.freeze);
+    let frozen = held_still.map_or_else(Vec::new, |model| start::frozen(model, &words, pieces));
     let keep = keep_thresholds(&corpus_counts, settings.sample);
     let job = Job {
         ids: ids.all(),
@@ -99,7 +102,7 @@ pub(super) fn train(trainer: &Trainer, text: Text) -> Result<Trained> {
             reuse: cpu::REUSE,
         }),
         paths: paths.as_ref(),
-        pieces: None,
+        pieces: pieces.map(|pieces| &pieces.lists),
         tags: &[],
         frozen: &frozen,
         frozen_output: false,
@@ -112,38 +115,21 @@ pub(super) fn train(trainer: &Trainer, text: Text) -> Result<Trained> {
         progress.corpus =
             Fingerprint::of(call.report.corpus_words, &words, &counts, &job.ids[..ids.trained], &frozen);
     }
-    let mut weights = pool.install(|| start::random(&job, words.len(), settings.dim, settings.seed))?;
+    let rows = words.len() + pieces.map_or(0, |pieces| pieces.buckets.len());
+    let mut weights = pool.install(|| start::random(&job, rows, settings.dim, settings.seed))?;
     if let Some(resumed) = resumed {
         resumed.check_corpus(&progress.corpus)?;
-        start::take_over(&mut weights, &resumed.model, &words, &job);
+        start::take_over(&mut weights, &resumed.model, &words, &job, pieces);
         progress = resumed.progress;
     } else if let Some(model) = init {
-        start::take_over(&mut weights, model, &words, &job);
+        start::take_over(&mut weights, model, &words, &job, pieces);
     }
 
-    let save = |weights: &Weights, progress: &Progress, path: &Path| {
-        let about = &About { progress: Some(serde_json::json!(progress)), ..about.clone() };
-        let [output, tree] =
-            [&outputs, &nodes].map(|rows| rows.clone().map(|rows| weights.output.view(rows)));
-        Contents {
-            words: &words,
-            counts: &counts,
-            about,
-            input: weights.input.view(0..words.len()),
-            output,
-            tree,
-        }
-        .save(path)
-    };
+    let draft = Draft { words: &words, counts: &counts, about, outputs, nodes, pieces, frozen: held_still };
     let holdout = trainer.holdout.as_ref().map(|_| Spans(ids.trained..job.ids.len()));
-    let work = Work { job, spans: Spans(0..ids.trained), holdout, save: &save };
-    let Weights { input, output } = call.run(&work, &mut gpu, weights, progress)?;
+    let work = Work { job, spans: Spans(0..ids.trained), holdout, draft: &draft };
+    let weights = call.run(&work, &mut gpu, weights, progress)?;
     let report = call.into_report();
-
-    let (dim, output) = (settings.dim, output.pack());
-    let [output, tree] =
-        [outputs, nodes].map(|rows| rows.map(|rows| output.slice(rows.start * dim..rows.end * dim)));
-    let embeddings =
-        pool.install(|| Embeddings::from_parts(words, counts, about, input.pack(), output, tree, dim))?;
+    let embeddings = pool.install(|| draft.finish(weights))?;
     Ok(Trained { embeddings, report })
 }

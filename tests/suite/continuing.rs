@@ -12,35 +12,47 @@ fn open(folder: &Folder, name: &str) -> Embeddings {
     Embeddings::open(folder.path(name)).unwrap()
 }
 
+/// Stops `train` after every batch and resumes it on another number of threads, until it is done.
+pub fn stopped_again_and_again<T>(
+    trainer: &Trainer,
+    folder: &Folder,
+    train: impl Fn(Trainer) -> w2v::Result<T>,
+) -> T {
+    let checkpoint = folder.path("checkpoint");
+    for stops in 0.. {
+        let stop = Arc::new(AtomicBool::new(false));
+        let run = trainer.clone().threads(1 + stops % 3).checkpoint(&checkpoint).cancel_flag(stop.clone());
+        let run = run.on_event(move |event| {
+            stop.fetch_or(matches!(event, Event::Progress { .. }), Ordering::Relaxed);
+        });
+        match train(if stops > 0 { run.resume(&checkpoint) } else { run }) {
+            Ok(model) if stops > 2 => return model,
+            Ok(_) => break,
+            Err(error) => assert_eq!(error.kind(), ErrorKind::Cancelled, "{error}"),
+        }
+    }
+    panic!("the run was too short to be stopped three times");
+}
+
 #[test]
 fn a_deterministic_run_that_is_stopped_again_and_again_ends_with_the_same_bytes() {
     let folder = Folder::new();
-    let corpus = Corpus::open(folder.write("text", sample::text().repeat(2))).unwrap();
-    let trainer = Trainer::new().dim(100).epochs(2).loss(w2v::Loss::Both).deterministic(true);
-    let alone = trainer.train(&corpus).unwrap();
-
-    let (checkpoint, mut stops) = (folder.path("checkpoint"), 0);
-    let resumed = loop {
-        let stop = Arc::new(AtomicBool::new(false));
-        let mut run =
-            trainer.clone().threads(1 + stops % 3).checkpoint(&checkpoint).cancel_flag(stop.clone());
-        run = run.on_event(move |event| {
-            stop.store(
-                stop.load(Ordering::Relaxed) || matches!(event, Event::Progress { .. }),
-                Ordering::Relaxed,
-            )
-        });
-        match (if stops > 0 { run.resume(&checkpoint) } else { run }).train(&corpus) {
-            Ok(model) => break model,
-            Err(error) => assert_eq!(error.kind(), ErrorKind::Cancelled),
-        }
-        stops += 1;
-    };
-    assert!(stops > 2, "some stops fall inside an epoch");
-    alone.save(folder.path("alone")).unwrap();
-    resumed.save(folder.path("resumed")).unwrap();
-    assert!(std::fs::read(folder.path("alone")).unwrap() == std::fs::read(folder.path("resumed")).unwrap());
-    assert_eq!(alone.report().epochs, resumed.report().epochs);
+    let trainer = Trainer::new().loss(w2v::Loss::Both).deterministic(true);
+    for (text, trainer) in [
+        // Some of these stops fall inside an epoch.
+        (sample::text().repeat(2), trainer.clone().dim(100).epochs(2)),
+        (sample::lines(500), trainer.dim(20).subwords(3..=6)),
+    ] {
+        let corpus = Corpus::open(folder.write("text", text)).unwrap();
+        let alone = trainer.train(&corpus).unwrap();
+        let resumed = stopped_again_and_again(&trainer, &folder, |trainer| trainer.train(&corpus));
+        alone.save(folder.path("alone")).unwrap();
+        resumed.save(folder.path("resumed")).unwrap();
+        assert!(
+            std::fs::read(folder.path("alone")).unwrap() == std::fs::read(folder.path("resumed")).unwrap()
+        );
+        assert_eq!(alone.report().epochs, resumed.report().epochs);
+    }
 }
 
 #[cfg(unix)]

@@ -42,7 +42,12 @@ fn losses(folder: &Folder, flags: &str, key: &str) -> Vec<f64> {
 #[test]
 fn training_finds_the_right_neighbours_at_the_cpu_s_loss() {
     let folder = topics();
-    for mode in ["--dim 24", "--dim 24 --loss hs --window 7", "--dim 130 --arch cbow --loss both"] {
+    for mode in [
+        "--dim 24",
+        "--dim 24 --loss hs --window 7",
+        "--dim 130 --arch cbow --loss both",
+        "--dim 24 --subwords 3-4",
+    ] {
         let on_cpu = losses(&folder, &format!("{mode} --device cpu"), "loss");
         let on_gpu = losses(&folder, &format!("{mode} --device cuda"), "loss");
         assert_knows_the_topics(&Embeddings::open(folder.path("topics.w2v")).unwrap());

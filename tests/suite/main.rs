@@ -14,6 +14,7 @@ mod plots;
 mod quality;
 mod queries;
 mod sample;
+mod subwords;
 mod tables;
 mod training;
 mod vector_files;
