@@ -31,6 +31,8 @@ mod eval;
 pub mod internal;
 mod matrix;
 mod model;
+#[allow(dead_code)]
+pub mod nn;
 mod plot;
 mod search;
 mod simd;

@@ -20,7 +20,9 @@ mod similar;
 mod spelling;
 pub(crate) mod subwords;
 mod text;
-mod words;
+#[allow(dead_code)]
+pub(crate) mod weights;
+pub(crate) mod words;
 
 pub use embeddings::Embeddings;
 pub use export::ExportOptions;

@@ -1,0 +1,68 @@
+//! Functions of single values.
+
+use serde::{Deserialize, Serialize};
+
+use super::lanes::{self, vectorised};
+use super::{Batch, Layer, Pass, Weights};
+
+/// The slope of [`Activation::LeakyRelu`] below zero.
+const LEAK: f32 = 0.01;
+
+/// A function that is applied to every value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Activation {
+    /// From -1 to 1.
+    Tanh,
+    /// From 0 to 1.
+    Sigmoid,
+    /// Zero below zero.
+    Relu,
+    /// A hundredth below zero.
+    LeakyRelu,
+}
+
+impl Weights for Activation {}
+
+impl Layer for Activation {
+    fn forward(&self, mut batch: Batch, pass: &mut Pass) -> Batch {
+        #[inline(always)]
+        fn apply(values: &mut [f32], function: impl Fn(f32) -> f32) {
+            for value in values {
+                *value = function(*value);
+            }
+        }
+        let values = batch.values_mut();
+        vectorised! {
+            match self {
+                Self::Tanh => apply(values, #[inline(always)] |x| lanes::tanh(x)),
+                Self::Sigmoid => apply(values, #[inline(always)] |x| lanes::sigmoid(x)),
+                Self::Relu => apply(values, |x| if x < 0.0 { 0.0 } else { x }),
+                Self::LeakyRelu => apply(values, |x| if x < 0.0 { LEAK * x } else { x }),
+            }
+        }
+        pass.save(batch.clone());
+        batch
+    }
+
+    fn backward(&mut self, mut gradient: Batch, pass: &mut Pass) -> Batch {
+        /// Each slope is a function of the output.
+        #[inline(always)]
+        fn apply(gradient: &mut [f32], output: &Batch, slope: impl Fn(f32) -> f32) {
+            for (gradient, &y) in gradient.iter_mut().zip(output.values()) {
+                *gradient = lanes::flush(*gradient * slope(y));
+            }
+        }
+        let (output, values) = (&pass.restore(), gradient.values_mut());
+        vectorised! {
+            match self {
+                Self::Tanh => apply(values, output, |y| 1.0 - y * y),
+                Self::Sigmoid => apply(values, output, |y| y * (1.0 - y)),
+                Self::Relu => apply(values, output, |y| if y > 0.0 { 1.0 } else { 0.0 }),
+                Self::LeakyRelu => apply(values, output, |y| if y > 0.0 { 1.0 } else { LEAK }),
+            }
+        }
+        gradient
+    }
+}

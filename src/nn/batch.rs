@@ -1,0 +1,148 @@
+//! What goes into and between layers: sequences of ids, and sequences of rows.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+/// Sequences of ids, of any lengths: what an [`Embedding`](super::Embedding) takes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ids {
+    ids: Vec<u32>,
+    offsets: Vec<usize>,
+}
+
+impl Default for Ids {
+    fn default() -> Self {
+        Self { ids: Vec::new(), offsets: vec![0] }
+    }
+}
+
+impl Ids {
+    /// Adds a sequence, which may be empty.
+    pub fn push(&mut self, sequence: impl IntoIterator<Item = u32>) {
+        self.ids.extend(sequence);
+        self.offsets.push(self.ids.len());
+    }
+
+    /// How many sequences there are.
+    pub fn sequences(&self) -> usize {
+        self.offsets.len() - 1
+    }
+
+    /// The ids of one sequence.
+    pub fn sequence(&self, index: usize) -> &[u32] {
+        &self.ids[self.offsets[index]..self.offsets[index + 1]]
+    }
+
+    /// The sequences in order.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &[u32]> + Clone {
+        (0..self.sequences()).map(|index| self.sequence(index))
+    }
+
+    /// All ids, a sequence after the other.
+    pub fn all(&self) -> &[u32] {
+        &self.ids
+    }
+}
+
+impl<S: IntoIterator<Item = u32>> FromIterator<S> for Ids {
+    fn from_iter<I: IntoIterator<Item = S>>(sequences: I) -> Self {
+        let mut ids = Self::default();
+        sequences.into_iter().for_each(|sequence| ids.push(sequence));
+        ids
+    }
+}
+
+/// Sequences of rows of one width, with nothing between them.
+///
+/// There is no padding, so none can change a result or cost time. Clones share the values until one is written.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Batch {
+    values: Arc<Vec<f32>>,
+    width: usize,
+    /// Sequence `i` has the rows `offsets[i]..offsets[i + 1]`.
+    offsets: Arc<[usize]>,
+}
+
+impl Batch {
+    /// Rows of `width` values, each a sequence of its own.
+    ///
+    /// # Panics
+    /// If `width` is 0 or does not divide the number of values.
+    pub fn new(values: Vec<f32>, width: usize) -> Self {
+        assert!(width > 0 && values.len().is_multiple_of(width), "values that are no rows of {width}");
+        Self { offsets: (0..=values.len() / width).collect(), values: values.into(), width }
+    }
+
+    /// The same rows, as sequences of these lengths.
+    ///
+    /// # Panics
+    /// If the lengths do not add up to the number of rows.
+    #[must_use]
+    pub fn with_lengths(self, lengths: impl IntoIterator<Item = usize>) -> Self {
+        let mut offsets = vec![0];
+        lengths.into_iter().for_each(|length| offsets.push(offsets[offsets.len() - 1] + length));
+        assert_eq!(offsets.last(), Some(&self.rows()), "lengths that do not add up to the rows");
+        Self { offsets: offsets.into(), ..self }
+    }
+
+    /// Zeros in sequences of the same lengths, with rows of `width`.
+    #[must_use]
+    pub fn zeros_like(&self, width: usize) -> Self {
+        assert!(width > 0, "rows of no values");
+        Self { values: vec![0.0; self.rows() * width].into(), width, offsets: self.offsets.clone() }
+    }
+
+    /// Zeros, a row for each of so many sequences.
+    pub(crate) fn zeros(sequences: usize, width: usize) -> Self {
+        Self::new(vec![0.0; sequences * width], width)
+    }
+
+    /// How many values a row has.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// How many rows all sequences have together.
+    pub fn rows(&self) -> usize {
+        self.offsets[self.sequences()]
+    }
+
+    /// How many sequences there are.
+    pub fn sequences(&self) -> usize {
+        self.offsets.len() - 1
+    }
+
+    /// Which rows each sequence has.
+    pub fn spans(&self) -> impl ExactSizeIterator<Item = Range<usize>> + Clone + use<> {
+        let offsets = self.offsets.clone();
+        (0..self.sequences()).map(move |index| offsets[index]..offsets[index + 1])
+    }
+
+    /// One row, counted through all sequences.
+    #[inline(always)]
+    pub fn row(&self, row: usize) -> &[f32] {
+        &self.values[row * self.width..][..self.width]
+    }
+
+    /// The rows of one sequence.
+    pub fn sequence(&self, index: usize) -> &[f32] {
+        &self.values[self.offsets[index] * self.width..self.offsets[index + 1] * self.width]
+    }
+
+    /// All values, a row after the other.
+    pub fn values(&self) -> &[f32] {
+        &self.values
+    }
+
+    /// As [`values`](Self::values), to write.
+    pub fn values_mut(&mut self) -> &mut [f32] {
+        Arc::make_mut(&mut self.values).as_mut_slice()
+    }
+
+    /// The rows of each sequence, for threads to write.
+    pub(crate) fn sequences_mut(&mut self) -> Vec<&mut [f32]> {
+        let (spans, width) = (self.spans(), self.width);
+        let mut rest = self.values_mut();
+        spans.map(|span| rest.split_off_mut(..span.len() * width).expect("spans cover the rows")).collect()
+    }
+}

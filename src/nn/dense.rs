@@ -1,0 +1,51 @@
+//! The fully connected layer.
+
+use super::product::{Operand, add_product};
+use super::{Batch, Layer, Parameter, Pass, Random, Role, weights};
+
+/// Multiplies each row by a matrix, and adds a bias.
+#[derive(Clone, Debug)]
+pub struct Dense {
+    /// A row for each output.
+    pub(super) weight: Parameter,
+    pub(super) bias: Parameter,
+}
+
+impl Dense {
+    /// From rows of `inputs` values to rows of `outputs`.
+    pub fn new(inputs: usize, outputs: usize, random: &mut Random) -> Self {
+        let weight = Parameter::weight("weight", inputs, outputs, random);
+        Self { weight, bias: Parameter::filled("bias", Role::Bias, outputs, 0.0) }
+    }
+
+    /// The bias, once for each row of `input`.
+    pub(super) fn biases(&self, input: &Batch) -> Batch {
+        let mut output = input.zeros_like(self.bias.width());
+        let bias = self.bias.values();
+        output.values_mut().chunks_exact_mut(bias.len()).for_each(|row| row.copy_from_slice(bias));
+        output
+    }
+}
+
+weights!(Dense: weight, bias);
+
+impl Layer for Dense {
+    fn forward(&self, input: Batch, pass: &mut Pass) -> Batch {
+        let mut output = self.biases(&input);
+        let rows = Operand::new(input.values(), input.width());
+        add_product(rows, self.weight.matrix().transposed(), output.values_mut());
+        pass.save(input);
+        output
+    }
+
+    fn backward(&mut self, gradient: Batch, pass: &mut Pass) -> Batch {
+        let input: Batch = pass.restore();
+        let by_output = Operand::new(gradient.values(), gradient.width());
+        let mut by_input = input.zeros_like(input.width());
+        add_product(by_output, self.weight.matrix(), by_input.values_mut());
+        let rows = Operand::new(input.values(), input.width());
+        add_product(by_output.transposed(), rows, self.weight.gradient_mut());
+        self.bias.add_to_bias_gradient(gradient.values());
+        by_input
+    }
+}

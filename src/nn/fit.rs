@@ -1,0 +1,301 @@
+//! The training loop: shuffled batches, validation, early stopping, and the best epoch's weights.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+use serde::Serialize;
+
+use super::{Optimizer, OptimizerOptions, Pass, Random, Weights};
+use crate::error::{Error, ErrorKind, Result};
+
+/// An epoch whose loss is so many times that of the first batch has diverged, even if the weights are finite.
+const DIVERGED: f64 = 50.0;
+
+/// A network with its examples and its loss: what [`Fit`] trains.
+pub trait Task: Weights {
+    /// How many examples there are to train on.
+    fn examples(&self) -> usize;
+
+    /// Runs the examples with these indices forward and backward, and returns their mean loss.
+    fn gradients(&mut self, examples: &[usize], pass: &mut Pass) -> f64;
+
+    /// Measures the network on held-out examples. Without any, every epoch runs and the last is kept.
+    fn validate(&self) -> Option<Validation> {
+        None
+    }
+}
+
+/// How a network does on held-out examples.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Validation {
+    /// What the user cares for, such as accuracy. The epoch with the highest is kept.
+    pub score: f64,
+    /// The loss, which decides between equal scores.
+    pub loss: f64,
+}
+
+impl Validation {
+    /// A higher `score` is better, and a lower `loss`.
+    pub fn new(score: f64, loss: f64) -> Self {
+        Self { score, loss }
+    }
+}
+
+/// What one epoch of [`Fit`] came to.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct FitEpoch {
+    /// The mean loss of an example, each measured before its own step.
+    pub loss: f64,
+    /// After the epoch, with the moving average of the weights if one is kept.
+    pub validation: Option<Validation>,
+    /// The wall-clock time, with validation.
+    pub seconds: f64,
+}
+
+/// How a run of [`Fit`] went.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct History {
+    /// The epochs that ran.
+    pub epochs: Vec<FitEpoch>,
+    /// The one whose weights were kept, from 1.
+    pub best_epoch: usize,
+}
+
+/// A step of training, for [`Fit::on_event`].
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum FitEvent<'a> {
+    /// A batch is done.
+    #[non_exhaustive]
+    Progress {
+        /// The examples of this epoch so far.
+        done: usize,
+        /// How many an epoch has.
+        of: usize,
+    },
+    /// An epoch is done.
+    #[non_exhaustive]
+    Epoch {
+        /// Which, from 1.
+        number: usize,
+        /// How many there are at most.
+        of: usize,
+        /// What it came to.
+        epoch: FitEpoch,
+    },
+    /// What a trainer that is built on [`Fit`] has read or chosen.
+    #[non_exhaustive]
+    Note {
+        /// A line for the user.
+        message: &'a str,
+    },
+    /// Something that such a trainer's user should hear of.
+    #[non_exhaustive]
+    Warning {
+        /// The cause and the remedy.
+        message: &'a str,
+    },
+}
+
+/// Trains a [`Task`]. For one seed and instruction set, the weights have the same bits on any number of threads.
+#[derive(Clone)]
+#[must_use]
+pub struct Fit {
+    pub(crate) optimizer: OptimizerOptions,
+    pub(crate) epochs: usize,
+    pub(crate) batch: usize,
+    pub(crate) patience: usize,
+    pub(crate) seed: u64,
+    listener: Option<Arc<Listener>>,
+    cancel: Option<Arc<AtomicBool>>,
+}
+
+type Listener = dyn Fn(FitEvent) + Send + Sync;
+
+impl Default for Fit {
+    fn default() -> Self {
+        let optimizer = OptimizerOptions::default();
+        Self { optimizer, epochs: 30, batch: 64, patience: 3, seed: 1, listener: None, cancel: None }
+    }
+}
+
+/// Where the steps are taken: on the CPU by an [`Optimizer`], or on a GPU that has its own copy of the weights.
+pub(crate) trait Stepper<T: ?Sized> {
+    /// Learns from these examples, and returns their mean loss.
+    fn step(&mut self, task: &mut T, examples: &[usize], pass: &mut Pass) -> Result<f64>;
+
+    /// Gives `task` the weights that are to be judged.
+    fn publish(&mut self, task: &mut T) -> Result<()>;
+}
+
+impl<T: Task> Stepper<T> for Optimizer {
+    fn step(&mut self, task: &mut T, examples: &[usize], pass: &mut Pass) -> Result<f64> {
+        let loss = task.gradients(examples, pass);
+        Optimizer::step(self, task);
+        Ok(loss)
+    }
+
+    fn publish(&mut self, task: &mut T) -> Result<()> {
+        self.use_average(task);
+        Ok(())
+    }
+}
+
+impl Fit {
+    /// At most 30 epochs in batches of 64, with the default optimiser.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// How steps are taken. If it keeps a moving average, that is what is validated and kept.
+    pub fn optimizer(self, optimizer: OptimizerOptions) -> Self {
+        Self { optimizer, ..self }
+    }
+
+    /// The most passes over the examples: 30.
+    pub fn epochs(self, epochs: usize) -> Self {
+        Self { epochs, ..self }
+    }
+
+    /// The most examples in a step: 64. An epoch's batches differ in size by one at most.
+    pub fn batch(self, batch: usize) -> Self {
+        Self { batch, ..self }
+    }
+
+    /// Stops after so many epochs in a row that better neither the validation score nor its loss: 3. At 0, every
+    /// epoch runs.
+    pub fn patience(self, patience: usize) -> Self {
+        Self { patience, ..self }
+    }
+
+    /// The seed of the shuffles and of dropout: 1.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Calls `listener` as training goes on.
+    pub fn on_event(self, listener: impl Fn(FitEvent) + Send + Sync + 'static) -> Self {
+        Self { listener: Some(Arc::new(listener)), ..self }
+    }
+
+    /// Stops within a step of `flag` being set, with an error of the kind [`Cancelled`](ErrorKind::Cancelled).
+    pub fn cancel_flag(self, flag: Arc<AtomicBool>) -> Self {
+        Self { cancel: Some(flag), ..self }
+    }
+
+    /// Trains on rayon's current pool, and leaves `task` with the best epoch's weights.
+    pub fn run(&self, task: &mut (impl Task + Send)) -> Result<History> {
+        let mut optimizer = Optimizer::new(self.optimizer)?;
+        // From outside the pool, every layer would wait for a thread to wake.
+        rayon::scope(|_| self.run_with(task, &mut optimizer))
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        match [("epochs", self.epochs), ("batch", self.batch)].into_iter().find(|&(_, value)| value == 0) {
+            Some((flag, _)) => Err(Error::setting(format!("--{flag} is 0; use 1 or more"))),
+            None => self.optimizer.check(),
+        }
+    }
+
+    pub(crate) fn run_with<T: Task>(&self, task: &mut T, stepper: &mut dyn Stepper<T>) -> Result<History> {
+        self.check()?;
+        let mut order: Vec<usize> = (0..task.examples()).collect();
+        if order.is_empty() {
+            return Err(Error::input("there are no examples to train on"));
+        }
+        let (mut random, mut history) = (Random::new(self.seed), History::default());
+        let (mut best, mut first_loss, mut lowest_loss, mut waited) = (Vec::new(), None, f64::INFINITY, 0);
+        for number in 1..=self.epochs {
+            let (began, batches, mut loss) = (Instant::now(), order.len().div_ceil(self.batch), 0.0);
+            random.shuffle(&mut order);
+            for batch in 0..batches {
+                self.check_cancelled()?;
+                let (start, done) = (batch * order.len() / batches, (batch + 1) * order.len() / batches);
+                let mean = stepper.step(task, &order[start..done], &mut Pass::training(random.bits()))?;
+                loss += mean * (done - start) as f64 / order.len() as f64;
+                if loss.is_nan() || loss > DIVERGED * *first_loss.get_or_insert(mean.max(1.0)) {
+                    return Err(self.diverged(number));
+                }
+                self.tell(FitEvent::Progress { done, of: order.len() });
+            }
+
+            let mut weights = copy(task);
+            stepper.publish(task)?;
+            if !task
+                .parameters()
+                .iter()
+                .flat_map(|parameter| parameter.values())
+                .all(|value| value.is_finite())
+            {
+                return Err(self.diverged(number));
+            }
+            let validation = task.validate();
+            exchange(task, &mut weights);
+
+            let rank = |validation: Validation| (validation.score, -validation.loss);
+            let to_beat =
+                history.epochs.get(history.best_epoch.wrapping_sub(1)).and_then(|best| best.validation);
+            waited += 1;
+            if validation.zip(to_beat).is_none_or(|(new, old)| rank(new) > rank(old)) {
+                (best, history.best_epoch, waited) = (weights, number, 0);
+            }
+            if let Some(validation) = validation.filter(|validation| validation.loss < lowest_loss) {
+                (lowest_loss, waited) = (validation.loss, 0);
+            }
+            let epoch = FitEpoch { loss, validation, seconds: began.elapsed().as_secs_f64() };
+            history.epochs.push(epoch);
+            self.tell(FitEvent::Epoch { number, of: self.epochs, epoch });
+            if self.patience > 0 && waited >= self.patience {
+                break;
+            }
+        }
+        exchange(task, &mut best);
+        Ok(history)
+    }
+
+    pub(crate) fn tell(&self, event: FitEvent) {
+        if let Some(listener) = &self.listener {
+            listener(event);
+        }
+    }
+
+    pub(crate) fn check_cancelled(&self) -> Result<()> {
+        match self.cancel.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+            true => Err(Error::new(ErrorKind::Cancelled, "training was stopped")),
+            false => Ok(()),
+        }
+    }
+
+    fn diverged(&self, epoch: usize) -> Error {
+        let lr = self.optimizer.lr;
+        Error::new(
+            ErrorKind::Diverged,
+            format!("training diverged in epoch {epoch}; use a lower --lr than {lr}"),
+        )
+    }
+}
+
+impl fmt::Debug for Fit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Fit")
+            .field("optimizer", &self.optimizer)
+            .field("epochs", &self.epochs)
+            .field("batch", &self.batch)
+            .finish_non_exhaustive()
+    }
+}
+
+fn copy(network: &dyn Weights) -> Vec<Vec<f32>> {
+    network.parameters().iter().map(|parameter| parameter.values().to_vec()).collect()
+}
+
+fn exchange(network: &mut dyn Weights, weights: &mut [Vec<f32>]) {
+    for (parameter, values) in network.parameters_mut().into_iter().zip(weights) {
+        parameter.values_mut().swap_with_slice(values);
+    }
+}

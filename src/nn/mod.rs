@@ -1,0 +1,76 @@
+//! Layers, losses, optimisers and a training loop: what the classifier and the matcher are built from.
+//!
+//! Each [`Layer`] has a forward and a backward pass, written out; there is no automatic differentiation. Layers
+//! pass a [`Batch`] of sequences with no padding, so in inference a sequence gives the same bits alone and in any
+//! batch. Work is spread over rayon's current pool, and no result depends on the number of threads.
+//!
+//! ```
+//! use w2v::nn::*;
+//!
+//! let random = &mut Random::new(1);
+//! let mut network = Sequential::new()
+//!     .then(Dense::new(2, 16, random))
+//!     .then(Activation::Tanh)
+//!     .then(Dense::new(16, 2, random));
+//! let (input, labels) = (Batch::new(vec![0., 0., 0., 1., 1., 0., 1., 1.], 2), [0, 1, 1, 0]);
+//!
+//! let mut options = OptimizerOptions::default();
+//! options.lr = 0.05;
+//! let mut optimizer = Optimizer::new(options)?;
+//! for step in 0..200 {
+//!     let mut pass = Pass::training(step);
+//!     let (_loss, gradient) = cross_entropy(network.forward(input.clone(), &mut pass), &labels, None);
+//!     network.backward(gradient, &mut pass);
+//!     optimizer.step(&mut network);
+//! }
+//! let probabilities = network.then(Softmax).forward(input, &mut Pass::inference());
+//! assert!(probabilities.row(1)[1] > 0.9 && probabilities.row(3)[0] > 0.9);
+//! # Ok::<(), w2v::Error>(())
+//! ```
+//!
+//! For shuffled batches, validation and early stopping, implement [`Task`] and give it to [`Fit`].
+
+mod activation;
+mod attention;
+mod batch;
+pub(crate) mod compose;
+mod convolution;
+mod dense;
+#[cfg(test)]
+pub(crate) mod differences;
+mod dropout;
+mod embedding;
+pub(crate) mod fit;
+pub(crate) mod lanes;
+mod layer;
+mod lstm;
+mod norm;
+mod optimizer;
+mod parameter;
+mod pooling;
+mod positions;
+pub(crate) mod product;
+mod random;
+pub(crate) mod softmax;
+#[cfg(test)]
+mod tests;
+
+pub use activation::Activation;
+pub use attention::{Attention, Pattern};
+pub use batch::{Batch, Ids};
+pub use compose::{Concat, Residual, Sequential};
+pub use convolution::Convolution;
+pub use dense::Dense;
+pub use dropout::Dropout;
+pub use embedding::{Embedding, Lookup};
+pub use fit::{Fit, FitEpoch, FitEvent, History, Task, Validation};
+pub use layer::{Layer, Pass};
+pub use lstm::Lstm;
+pub use norm::{BatchNorm, LayerNorm};
+pub use optimizer::{Optimizer, OptimizerOptions, Rule};
+pub(crate) use parameter::weights;
+pub use parameter::{Parameter, Role, Weights};
+pub use pooling::{MaxPool, MeanPool};
+pub use positions::Positions;
+pub use random::Random;
+pub use softmax::{Softmax, cross_entropy};
