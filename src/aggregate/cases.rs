@@ -46,6 +46,8 @@ pub(crate) struct Case {
     pub window: u32,
     pub fixed_window: bool,
     pub reuse: u32,
+    pub together: u32,
+    pub thinned_levels: u32,
     pub sample: f64,
     pub pieces: bool,
     pub tags: usize,
@@ -74,9 +76,9 @@ impl Case {
             });
         let step = (
             select(vec![1, 7, 16, 100, 128, 300, 520]),
-            select(vec![1, 2, 5, 5, 8, 40, u32::MAX]),
+            select(vec![1, 2, 5, 5, 8, 14, 40, u32::MAX]),
             rarely(),
-            select(vec![1, 3, 5, 5, 6, 17]),
+            select(vec![1, 3, 5, 5, 6, 17, 30]),
             select(vec![1, 2, 8]),
             select(vec![0.0, 0.01]),
         );
@@ -97,6 +99,8 @@ impl Case {
                     window,
                     fixed_window,
                     reuse,
+                    together: 1,
+                    thinned_levels: 0,
                     sample,
                     pieces,
                     tags,
@@ -107,6 +111,13 @@ impl Case {
                 }
             },
         )
+    }
+
+    /// The case with no word twice, and with one group of targets for skip-gram, so that no row comes up again
+    /// within a step.
+    pub fn without_repeats(self) -> Self {
+        let ids = (0..).zip(&self.ids).map(|(at, &id)| if id == BREAK { id } else { at }).collect();
+        Self { ids, words: 70, negatives: self.negatives.clamp(1, 5), tree: false, pieces: false, ..self }
     }
 
     /// The weights that every run starts from. Scores are of the order of 1.
@@ -149,8 +160,10 @@ impl Case {
                 sampler: &sampler,
                 count: self.negatives,
                 reuse: self.reuse,
+                together: self.together,
             }),
             paths: self.tree.then_some(&paths),
+            thinned_levels: self.thinned_levels,
             pieces: self.pieces.then_some(&pieces),
             tags: &tags,
             frozen: if self.frozen { &frozen } else { &[] },

@@ -18,14 +18,29 @@ pub(crate) fn bits(seed: u64, counter: u64) -> u64 {
 /// Whether subsampling keeps the token at `position`, which is no [`BREAK`].
 #[inline(always)]
 pub(crate) fn is_kept(job: &Job, seed: u64, position: usize) -> bool {
-    bits(seed, position as u64) as u32 <= job.keep[job.ids[position] as usize]
+    is_kept_below(job.keep[job.ids[position] as usize], seed, position)
 }
 
-/// How many kept tokens the window around `position` reaches to each side.
+/// [`is_kept`], given the word's entry in [`Job::keep`].
+#[inline(always)]
+pub(crate) fn is_kept_below(keep: u32, seed: u64, position: usize) -> bool {
+    bits(seed, position as u64) as u32 <= keep
+}
+
+/// How many kept tokens a window reaches to each side, where `position` is that of its turn's first centre.
 #[inline(always)]
 pub(crate) fn reach(job: &Job, seed: u64, position: usize) -> usize {
     let shrink = ((bits(seed, position as u64) >> 32) * u64::from(job.window)) >> 32;
     job.window as usize - if job.fixed_window { 0 } else { shrink as usize }
+}
+
+/// How many nodes at the start of the path of the centre at `position` are held still for its step.
+///
+/// A node has about half of its parent's visits. So with the chance of learning halved for each level up,
+/// every node of the thinned levels takes about as many steps as one just below them, which is plenty.
+#[inline(always)]
+pub(crate) fn resting_levels(job: &Job, seed: u64, position: usize) -> usize {
+    job.thinned_levels.saturating_sub((bits(seed, position as u64) >> 32).trailing_zeros()) as usize
 }
 
 /// The aggregate's span, widened by all that its windows can reach.
@@ -45,29 +60,29 @@ pub(crate) const MOST_LIVE_SETS: usize = 63;
 /// How many sets of negatives are in use at once.
 #[inline(always)]
 pub(crate) fn live_sets(job: &Job) -> u32 {
-    2 * job.window.clamp(5, MOST_LIVE_SETS as u32 / 2) + 1
+    (2 * job.window.clamp(5, MOST_LIVE_SETS as u32 / 2)).div_ceil(job.centres_per_turn() as u32) + 1
 }
 
-/// Which set of negatives serves the aggregate's kept token number `centre`, counted from 0.
+/// Which set of negatives serves the aggregate's turn number `turn`, counted from 0.
 ///
-/// Centres take the live sets in turn, and a set is replaced after `reuse` turns. So its rows are still in
-/// the cache when it comes round again, yet no input meets it twice, since a window is no wider than the
-/// turn. The sets are staggered, so that few are new at once.
+/// The live sets go round, and each is replaced after `reuse` rounds. So its rows are still in the cache when
+/// it comes again, yet no input meets it in two turns, since a window is no wider than the round. The sets
+/// are staggered, so that few are new at once.
 #[inline(always)]
-pub(crate) fn negative_set(live: u32, reuse: u32, centre: u32) -> u32 {
-    let (turn, slot) = (centre / live, centre % live);
-    (turn + slot) / reuse * live + slot
+pub(crate) fn negative_set(live: u32, reuse: u32, turn: u32) -> u32 {
+    let (round, slot) = (turn / live, turn % live);
+    (round + slot) / reuse * live + slot
 }
 
-/// The words of some sets of negatives. A word may occur twice in a set, and then counts twice.
+/// The bits from which the sampler makes the words of some sets of negatives. A word may occur twice in a
+/// set, and then counts twice.
 #[inline(always)]
 pub(crate) fn negatives(
     settings: Negatives,
     aggregate: &Aggregate,
     sets: Range<u32>,
-) -> impl Iterator<Item = u32> {
+) -> impl Iterator<Item = u64> {
     let seed = bits(!aggregate.seed, aggregate.span.start as u64);
     let count = u64::from(settings.count);
-    (u64::from(sets.start) * count..u64::from(sets.end) * count)
-        .map(move |counter| settings.sampler.word(bits(seed, counter)))
+    (u64::from(sets.start) * count..u64::from(sets.end) * count).map(move |counter| bits(seed, counter))
 }

@@ -65,6 +65,9 @@ pub(crate) struct Job<'a> {
     pub negatives: Option<Negatives<'a>>,
     /// For hierarchical softmax, each word's path as `node << 1 | branch`. Branch 0 has the label 1.
     pub paths: Option<&'a Lists>,
+    /// How many of the tree's top levels learn from only some of their visits: see [`draws::resting_levels`].
+    /// A GPU takes 0.
+    pub thinned_levels: u32,
     /// The input rows whose mean stands for each word. Without it, word `i` is row `i`.
     pub pieces: Option<&'a Lists>,
     /// Input rows that join every window of an aggregate, such as a document's.
@@ -98,6 +101,12 @@ impl Job<'_> {
         100e-9 + 0.09e-9 * rows * dim as f64
     }
 
+    /// How many centres in a row share their negatives and their reach.
+    #[inline]
+    pub fn centres_per_turn(&self) -> usize {
+        self.negatives.map_or(1, |negatives| negatives.together as usize)
+    }
+
     #[inline]
     pub fn is_frozen(&self, input_row: u32) -> bool {
         self.frozen.get(input_row as usize).is_some_and(|&frozen| frozen)
@@ -110,8 +119,11 @@ pub(crate) struct Negatives<'a> {
     pub sampler: &'a Sampler,
     /// How many a centre has. All inputs of its window share them.
     pub count: u32,
-    /// How many centres use one set of them: see [`draws::negative_set`].
+    /// How many turns one set of them serves: see [`draws::negative_set`].
     pub reuse: u32,
+    /// How many centres in a row take a turn together, with one set and one reach. Their windows hold nearly
+    /// the same inputs, each of which need then be scored against the negatives only once. A GPU takes 1.
+    pub together: u32,
 }
 
 /// What training changes.

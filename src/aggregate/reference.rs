@@ -10,8 +10,8 @@ use crate::vocab::BREAK;
 /// Input rows, each with its share of the vector that they make up together.
 pub(super) type Input = Vec<(u32, f32)>;
 
-/// An output row, and whether it should score high (1) or low (0).
-pub(super) type Target = (usize, f32);
+/// An output row, whether it should score high (1) or low (0), and whether it learns.
+pub(super) type Target = (usize, f32, bool);
 
 pub(crate) struct Reference<'a> {
     pub job: Job<'a>,
@@ -24,8 +24,10 @@ impl Reference<'_> {
         let is_kept = |&at: &usize| job.ids[at] != BREAK && draws::is_kept(&job, seed, at);
         let in_sentence = |&at: &usize| job.ids[at] != BREAK;
 
-        for (number, centre) in aggregate.span.clone().filter(is_kept).enumerate() {
-            let reach = draws::reach(&job, seed, centre);
+        let centres: Vec<usize> = aggregate.span.clone().filter(is_kept).collect();
+        for (number, &centre) in centres.iter().enumerate() {
+            let turn = number / job.centres_per_turn();
+            let reach = draws::reach(&job, seed, centres[turn * job.centres_per_turn()]);
             let before = (0..centre).rev().take_while(in_sentence).filter(is_kept).take(reach);
             let after = (centre + 1..job.ids.len()).take_while(in_sentence).filter(is_kept).take(reach);
             let contexts = before.chain(after).map(|at| match job.pieces {
@@ -41,15 +43,18 @@ impl Reference<'_> {
             let word = job.ids[centre];
             let mut targets: Vec<Target> = Vec::new();
             if let Some(settings) = job.negatives {
-                let set = draws::negative_set(draws::live_sets(&job), settings.reuse, number as u32);
-                let negatives =
-                    draws::negatives(settings, aggregate, set..set + 1).filter(|&other| other != word);
-                targets.push((word as usize, 1.0));
-                targets.extend(negatives.map(|other| (other as usize, 0.0)));
+                let set = draws::negative_set(draws::live_sets(&job), settings.reuse, turn as u32);
+                let drawn = draws::negatives(settings, aggregate, set..set + 1);
+                let negatives = drawn.map(|bits| settings.sampler.word(bits)).filter(|&other| other != word);
+                targets.push((word as usize, 1.0, true));
+                targets.extend(negatives.map(|other| (other as usize, 0.0, true)));
             }
             if let Some(paths) = job.paths {
-                let target = |&step: &u32| (job.first_node() + (step >> 1) as usize, (1 - (step & 1)) as f32);
-                targets.extend(paths.get(word).iter().map(target));
+                let resting = draws::resting_levels(&job, seed, centre);
+                for (level, &step) in paths.get(word).iter().enumerate() {
+                    let (row, label) = (job.first_node() + (step >> 1) as usize, (1 - (step & 1)) as f32);
+                    targets.push((row, label, level >= resting));
+                }
             }
             for inputs in inputs.chunks(INPUTS_PER_STEP) {
                 tally.loss += self.step(inputs, &targets, aggregate.rate);
@@ -68,21 +73,21 @@ impl Reference<'_> {
                 .collect()
         };
         let xs: Vec<Vec<f32>> = inputs.iter().map(vector).collect();
-        let ts: Vec<Vec<f32>> = targets.iter().map(|&(row, _)| output.row(row).to_vec()).collect();
+        let ts: Vec<Vec<f32>> = targets.iter().map(|&(row, ..)| output.row(row).to_vec()).collect();
 
         let mut loss = 0.0;
         // The changes are summed apart and applied together, so that small ones are not rounded away.
         let (mut input_changes, mut output_changes) = (BTreeMap::new(), BTreeMap::new());
         let zeros = || vec![0.0; xs[0].len()];
         for (rows, x) in inputs.iter().zip(&xs) {
-            for (&(target, label), t) in targets.iter().zip(&ts) {
+            for (&(target, label, learns), t) in targets.iter().zip(&ts) {
                 let score: f32 = x.iter().zip(t).map(|(x, t)| x * t).sum();
                 loss += f64::from((1.0 - 2.0 * label) * score).exp().ln_1p();
                 let gradient = rate * (label - sigmoid(score));
                 for &(row, _) in rows.iter().filter(|&&(row, _)| !self.job.is_frozen(row)) {
                     add_scaled(input_changes.entry(row as usize).or_insert_with(zeros), gradient, t);
                 }
-                if !self.job.frozen_output {
+                if learns && !self.job.frozen_output {
                     add_scaled(output_changes.entry(target).or_insert_with(zeros), gradient, x);
                 }
             }
@@ -136,7 +141,7 @@ fn the_step_follows_the_finite_differences_of_its_loss() {
         case.run(0.0, |job, weights| {
             // A repeated input and target, and a mean of two rows.
             let inputs = [vec![(0, 1.0)], vec![(0, 1.0)], vec![(1, 0.5), (2, 0.5)]];
-            let targets = [(0, 1.0), (1, 0.0), (1, 0.0)];
+            let targets = [(0, 1.0, true), (1, 0.0, true), (1, 0.0, true)];
             fn value(weights: &mut Weights, output: bool, row: usize) -> &mut f32 {
                 &mut (if output { &mut weights.output } else { &mut weights.input }).row_mut(row)[3]
             }

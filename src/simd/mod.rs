@@ -33,6 +33,8 @@ pub(crate) const MAX_LANES: usize = 16;
 /// make one or touch memory are unsafe.
 pub(crate) trait Vector: Copy {
     const LANES: usize;
+    /// How many values of the type the CPU's registers hold.
+    const REGISTERS: usize = 16;
 
     /// # Safety
     /// The CPU has this instruction set.

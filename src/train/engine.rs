@@ -3,7 +3,7 @@
 use std::thread::JoinHandle;
 
 use super::call::Call;
-use crate::aggregate::cpu::{Hogwild, Shards};
+use crate::aggregate::cpu::{self, Hogwild, Shards};
 use crate::aggregate::cuda::Prepared;
 use crate::aggregate::{Engine, Job, Negatives, Weights};
 use crate::device::{Device, Gpu, check_device, unused_gpu_hint};
@@ -87,6 +87,7 @@ pub(super) fn choose<'a>(
             Ok((gpu.engine(Job { negatives, ..job }, weights)?, name))
         }
         Err(reason) => {
+            let job = cpu::with_savings(job, centres * f64::from(settings.epochs));
             let engine: Box<dyn Engine> = match settings.deterministic {
                 true => Box::new(Shards::new(job, weights, aggregates, simd, pool)?),
                 false => Box::new(Hogwild::new(job, weights, simd, pool)?),

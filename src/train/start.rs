@@ -12,15 +12,19 @@ use crate::matrix::Matrix;
 use crate::model::Embeddings;
 use crate::vocab::huffman;
 
+/// The length of a row at the start. From word2vec.c's, a tenth of this, the first steps teach little. A much
+/// longer one stays in rare words' vectors as noise.
+const STARTING_LENGTH: f32 = 0.25;
+
 /// Input rows uniform and small, and output rows at zero.
 pub(super) fn random(job: &Job, input_rows: usize, dim: usize, seed: u64) -> Result<Weights> {
     const ROWS_PER_STREAM: usize = 1024;
     let mut input = Matrix::zeros(input_rows, dim)?;
-    let stride = input.stride();
+    let (stride, range) = (input.stride(), STARTING_LENGTH * (12.0 / dim as f32).sqrt());
     input.padded_mut().par_chunks_mut(ROWS_PER_STREAM * stride).enumerate().for_each(|(stream, rows)| {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(draws::bits(!seed, stream as u64));
         for value in rows.chunks_mut(stride).flat_map(|row| &mut row[..dim]) {
-            *value = ((rng.next_u32() >> 8) as f32 / (1 << 24) as f32 - 0.5) / dim as f32;
+            *value = ((rng.next_u32() >> 8) as f32 / (1 << 24) as f32 - 0.5) * range;
         }
     });
     Ok(Weights { input, output: Matrix::zeros(job.output_rows(), dim)? })

@@ -1,5 +1,7 @@
 //! The random choices that follow from word counts: which tokens to keep, and which words to draw as negatives.
 
+use crate::simd::prefetch_to_read;
+
 /// For each word, the largest of the 2³² draws that keeps a token of it: word2vec.c's subsampling rule.
 pub(crate) fn keep_thresholds(counts: &[u64], sample: f64) -> Vec<u32> {
     let threshold = sample * counts.iter().map(|&count| count as f64).sum::<f64>();
@@ -47,9 +49,20 @@ impl Sampler {
     /// The word that 64 random bits stand for: the high half picks a bucket, and the low half one of its two words.
     #[inline]
     pub fn word(&self, bits: u64) -> u32 {
-        let bucket = (((bits >> 32) * self.buckets.len() as u64) >> 32) as u32;
+        let bucket = self.bucket(bits);
         let [below, other] = self.buckets[bucket as usize];
         std::hint::select_unpredictable((bits as u32) < below, bucket, other)
+    }
+
+    /// Starts to fetch what [`Self::word`] will need.
+    #[inline]
+    pub fn fetch(&self, bits: u64) {
+        prefetch_to_read(self.buckets.as_ptr().wrapping_add(self.bucket(bits) as usize));
+    }
+
+    #[inline]
+    fn bucket(&self, bits: u64) -> u32 {
+        (((bits >> 32) * self.buckets.len() as u64) >> 32) as u32
     }
 }
 

@@ -3,13 +3,14 @@
 //! Shared, such rows move from core to core all the time, at hundreds of nanoseconds a move where the cores
 //! share no cache. A thread trains its copies, and every few steps exchanges one of them with the shared row.
 
+use super::fetch::fetch_row;
 use super::plan::Row;
 use super::rows::copy;
 use crate::aggregate::Job;
 use crate::aggregate::merge::merge_row;
 use crate::error::Result;
-use crate::matrix::{LINE, Matrix, Shared};
-use crate::simd::{Kernel, Vector, prefetch};
+use crate::matrix::{Matrix, Shared};
+use crate::simd::{Kernel, Vector};
 
 /// The most rows of either kind that a thread copies.
 const MOST: usize = 1024;
@@ -27,19 +28,20 @@ pub(super) struct BusyRows {
     copies: Matrix,
     /// The output row that the first stands for.
     first: usize,
-    is_tree: bool,
     steps: usize,
 }
 
 impl BusyRows {
     pub fn words(job: &Job, dim: usize, threads: usize) -> Result<Self> {
         let count = Self::count(job, job.first_node().min(job.ids.len() / threads / IDS_PER_COPY), threads);
-        Ok(Self { copies: Matrix::zeros(2 * count, dim)?, first: 0, is_tree: false, steps: 0 })
+        Ok(Self { copies: Matrix::zeros(2 * count, dim)?, first: 0, steps: 0 })
     }
 
+    /// The nodes of the thinned levels, which all change about equally often.
     pub fn nodes(job: &Job, dim: usize, threads: usize) -> Result<Self> {
-        let count = Self::count(job, job.output_rows() - job.first_node(), threads);
-        Ok(Self { copies: Matrix::zeros(2 * count, dim)?, first: job.first_node(), is_tree: true, steps: 0 })
+        let count =
+            Self::count(job, (job.output_rows() - job.first_node()).min(1 << job.thinned_levels), threads);
+        Ok(Self { copies: Matrix::zeros(2 * count, dim)?, first: job.first_node(), steps: 0 })
     }
 
     /// A power of two, or none.
@@ -49,8 +51,7 @@ impl BusyRows {
 
     pub fn over<'a>(&'a mut self, output: Shared<'a>) -> Busy<'a> {
         let (count, width) = (self.copies.rows() / 2, self.copies.stride());
-        let (first, is_tree) = (self.first, self.is_tree);
-        Busy { output, copies: self.copies.share(), first, count, width, is_tree, steps: &mut self.steps }
+        Busy { output, copies: self.copies.share(), first: self.first, count, width, steps: &mut self.steps }
     }
 }
 
@@ -61,7 +62,6 @@ pub(super) struct Busy<'a> {
     first: usize,
     count: usize,
     width: usize,
-    is_tree: bool,
     steps: &'a mut usize,
 }
 
@@ -77,15 +77,7 @@ impl Busy<'_> {
     /// The copy whose turn it is.
     #[inline(always)]
     fn due(&self) -> usize {
-        let turn = *self.steps / PERIOD;
-        if !self.is_tree {
-            return turn & (self.count - 1);
-        }
-        // A node on level `l` is visited by about one word in 2^l, so taking a node of each level in turn
-        // keeps all of them equally fresh.
-        let levels = self.count.ilog2() as usize + 1;
-        let on_level = 1 << (turn % levels) >> 1;
-        on_level + ((turn / levels) & (on_level.max(1) - 1))
+        (*self.steps / PERIOD) & (self.count - 1)
     }
 
     /// Counts a step of training.
@@ -100,11 +92,8 @@ impl Busy<'_> {
         *self.steps += 1;
         if *self.steps % PERIOD == PERIOD - 3 {
             let number = self.due();
-            let (shared, copies) = (self.output.row(self.first + number), self.copies.row(2 * number));
-            for k in (0..self.width).step_by(LINE) {
-                prefetch(shared.wrapping_add(k));
-                prefetch(copies.wrapping_add(self.width + k));
-            }
+            fetch_row(self.output.row(self.first + number), self.width);
+            fetch_row(self.copies.row(2 * number + 1), self.width);
         } else if *self.steps % PERIOD == PERIOD - 1 {
             // SAFETY: the caller vouches for the CPU.
             unsafe { self.exchange::<V>(self.due(), true) };

@@ -32,7 +32,7 @@ impl<'a> Hogwild<'a> {
         let (dim, threads) = (weights.input.dim(), pool.current_num_threads());
         let thread = |_| {
             let (words, nodes) = (BusyRows::words(&job, dim, threads)?, BusyRows::nodes(&job, dim, threads)?);
-            Ok(Thread { worker: Worker::new(dim)?, words, nodes })
+            Ok(Thread { worker: Worker::new(&job, dim)?, words, nodes })
         };
         Ok(Self { job, weights, simd, pool, threads: (0..threads).map(thread).collect::<Result<_>>()? })
     }

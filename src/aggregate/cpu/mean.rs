@@ -6,18 +6,22 @@
 // Indexed loops over constant bounds unroll into registers, and need no closure, which would not inline.
 #![allow(clippy::needless_range_loop)]
 
+use super::fetch::Coming;
 use super::logistic::Logistic;
-use super::plan::{FETCHED, List, Row};
+use super::plan::{List, Row};
 use super::rows::average;
 use super::step::{Step, scores};
-use crate::matrix::LINE;
-use crate::simd::{Kernel, Vector, prefetch};
+use crate::simd::{Kernel, Vector};
 
 /// How many vectors of a row are updated at once.
 const TILE: usize = 4;
 
 /// How many targets are scored at once.
 const GROUP: usize = 8;
+
+/// How many rows are fetched for later steps while a group is scored, and during the update.
+const WHILE_SCORING: usize = 2;
+const WHILE_UPDATING: usize = 3;
 
 /// Made only where all the rows are good for the step's width, and its gradients have room for a value for
 /// each target and a vector more.
@@ -30,6 +34,8 @@ pub(super) struct MeanStep<'a, 'b> {
     pub mean: Row,
     pub targets: &'a [Row],
     pub list: List,
+    /// How many of the listed targets learn.
+    pub learning: usize,
 }
 
 impl Kernel for MeanStep<'_, '_> {
@@ -37,7 +43,7 @@ impl Kernel for MeanStep<'_, '_> {
 
     #[inline(always)]
     unsafe fn run<V: Vector>(self) {
-        let Self { step, sources, destinations, mean, targets, list: (start, end) } = self;
+        let Self { step, sources, destinations, mean, targets, list: (start, end), learning } = self;
         let (targets, weights, width) = (&targets[start..end], &step.weights[start..], step.width);
         assert!(step.gradients.len() >= targets.len() + V::LANES);
         let gradients = step.gradients.as_mut_ptr();
@@ -46,36 +52,46 @@ impl Kernel for MeanStep<'_, '_> {
             average::<V>(sources, mean, width);
             let mut done = 0;
             while done < targets.len() {
+                let coming = step.fetcher.take();
                 let scores = match targets[done..] {
                     [a, b, c, d, e, f, g, h, ..] => {
-                        scores::<V, 1, GROUP>([mean], [a, b, c, d, e, f, g, h], width)
+                        scores::<V, 1, GROUP, WHILE_SCORING>([mean], [a, b, c, d, e, f, g, h], width, coming)
                     }
-                    [a, b, c, d, e, f, g] => scores::<V, 1, 7>([mean], [a, b, c, d, e, f, g], width),
-                    [a, b, c, d, e, f] => scores::<V, 1, 6>([mean], [a, b, c, d, e, f], width),
-                    [a, b, c, d, e] => scores::<V, 1, 5>([mean], [a, b, c, d, e], width),
+                    [a, b, c, d, e, f, g] => {
+                        scores::<V, 1, 7, WHILE_SCORING>([mean], [a, b, c, d, e, f, g], width, coming)
+                    }
+                    [a, b, c, d, e, f] => {
+                        scores::<V, 1, 6, WHILE_SCORING>([mean], [a, b, c, d, e, f], width, coming)
+                    }
+                    [a, b, c, d, e] => {
+                        scores::<V, 1, 5, WHILE_SCORING>([mean], [a, b, c, d, e], width, coming)
+                    }
                     // Fewer would take as long, since each sum waits for its last addition.
                     ref few => {
                         let last = few.len() - 1;
-                        scores::<V, 1, 4>(
+                        scores::<V, 1, 4, WHILE_SCORING>(
                             [mean],
                             [few[0], few[last.min(1)], few[last.min(2)], few[last]],
                             width,
+                            coming,
                         )
                     }
                 };
                 let count = (targets.len() - done).min(GROUP);
                 let mut logistic = Logistic::<V>::new(&weights[done..], count, step.rate, &step.loss);
-                logistic.gradients(scores[0]).store(gradients.add(done));
+                logistic.gradients(scores[0], V::splat(1.0)).store(gradients.add(done));
                 logistic.loss.store(step.loss.as_mut_ptr());
                 done += count;
             }
 
             // A path through the tree has more rows that are not in the cache.
-            let coming =
-                [step.take_fresh(), if targets.len() > GROUP { step.take_fresh() } else { [mean; FETCHED] }];
+            let coming = [
+                step.fetcher.take(),
+                if targets.len() > GROUP { step.fetcher.take() } else { Coming([mean; _]) },
+            ];
             let coming = &coming[..1 + usize::from(targets.len() > GROUP)];
             let update =
-                Update { mean, targets, gradients, destinations, coming, frozen_output: step.frozen_output };
+                Update { mean, targets: targets.split_at(learning).into(), gradients, destinations, coming };
             let mut k = 0;
             while k + TILE * V::LANES <= width {
                 update.columns::<V, TILE>(k);
@@ -94,11 +110,11 @@ impl Kernel for MeanStep<'_, '_> {
 #[derive(Clone, Copy)]
 struct Update<'a> {
     mean: Row,
-    targets: &'a [Row],
+    /// Those that learn, and those that are held still.
+    targets: [&'a [Row]; 2],
     gradients: *const f32,
     destinations: &'a [Row],
-    coming: &'a [[Row; FETCHED]],
-    frozen_output: bool,
+    coming: &'a [Coming<WHILE_UPDATING>],
 }
 
 impl Update<'_> {
@@ -109,10 +125,8 @@ impl Update<'_> {
     #[inline(always)]
     unsafe fn columns<V: Vector, const N: usize>(self, k: usize) {
         for rows in self.coming {
-            for row in rows {
-                for line in 0..(N * V::LANES).div_ceil(LINE) {
-                    prefetch(row.wrapping_add(k + line * LINE));
-                }
+            for c in 0..N {
+                rows.fetch(k + c * V::LANES);
             }
         }
         // SAFETY: the caller vouches for the CPU and the rows.
@@ -121,15 +135,20 @@ impl Update<'_> {
             for c in 0..N {
                 mean[c] = V::load(self.mean.add(k + c * V::LANES));
             }
-            for (j, &target) in self.targets.iter().enumerate() {
+            let [learning, still] = self.targets;
+            for (j, &target) in learning.iter().enumerate() {
                 let gradient = V::splat(*self.gradients.add(j));
                 for c in 0..N {
                     let at = target.add(k + c * V::LANES);
                     let old = V::load(at);
                     change[c] = gradient.mul_add(old, change[c]);
-                    if !self.frozen_output {
-                        gradient.mul_add(mean[c], old).store(at);
-                    }
+                    gradient.mul_add(mean[c], old).store(at);
+                }
+            }
+            for (j, &target) in still.iter().enumerate() {
+                let gradient = V::splat(*self.gradients.add(learning.len() + j));
+                for c in 0..N {
+                    change[c] = gradient.mul_add(V::load(target.add(k + c * V::LANES)), change[c]);
                 }
             }
             for &row in self.destinations {

@@ -1,17 +1,23 @@
 //! The engines that run on SIMD threads.
 //!
 //! A [`worker`] first makes all of an aggregate's random choices ([`plan`]), and then runs a kernel
-//! ([`step`] or [`mean`]) over them. It reaches rows through addresses that its scheduler chose: [`hogwild`] hands out
-//! the shared rows, and [`shards`] private copies.
+//! ([`step`] or [`mean`]) over them. It reaches rows through addresses that its scheduler chose: [`hogwild`]
+//! hands out the shared rows, and [`shards`] private copies.
 
 mod busy;
+mod fetch;
 mod hogwild;
 mod logistic;
 mod mean;
+mod members;
+mod negatives;
 mod plan;
+mod ring;
 mod rows;
+mod scratch;
 mod shards;
 mod step;
+mod subsample;
 #[cfg(test)]
 mod tests;
 mod worker;
@@ -19,10 +25,30 @@ mod worker;
 pub(crate) use hogwild::Hogwild;
 pub(crate) use shards::Shards;
 
-use super::Job;
+use super::{Job, Negatives};
 
 /// How many centres use one set of negatives. More saves memory traffic, until it costs quality.
 pub(crate) const REUSE: u32 = 12;
+
+/// The most levels of the tree that are thinned, and the fewest steps that thinning leaves a node.
+const MOST_THINNED: u32 = 10;
+const STEPS_PER_NODE: f64 = 32_768.0;
+
+/// The job, with the savings that suit a CPU. It has so many `centres` over all its epochs.
+pub(crate) fn with_savings(job: Job, centres: f64) -> Job {
+    let shares = job.paths.is_none() && job.tags.is_empty() && (job.cbow || plan::can_merge(&job));
+    let together = if shares { members::MOST_CENTRES as u32 } else { 1 };
+    let shared = |negatives: Negatives<'_>| negatives.reuse.div_ceil(together);
+    Job {
+        negatives: job.negatives.map(|negatives| Negatives {
+            reuse: shared(negatives),
+            together,
+            ..negatives
+        }),
+        thinned_levels: ((centres / STEPS_PER_NODE).log2() as u32).min(MOST_THINNED),
+        ..job
+    }
+}
 
 /// How many aggregates one thread runs in about a tenth of a second.
 fn aggregates_per_tick(job: &Job, dim: usize) -> usize {

@@ -9,10 +9,6 @@
 use super::plan::Row;
 use crate::simd::Vector;
 
-/// How many vectors of a row are held in registers while a list of rows goes by. The list's length changes
-/// from call to call, so each pass over it risks a mispredicted branch.
-const TILE: usize = 8;
-
 #[inline(always)]
 pub(super) unsafe fn copy<V: Vector>(from: Row, to: Row, width: usize) {
     let mut k = 0;
@@ -23,26 +19,26 @@ pub(super) unsafe fn copy<V: Vector>(from: Row, to: Row, width: usize) {
     }
 }
 
-/// Calls `$tile::<V, N>(k, ..)` on tiles that cover a row: whole ones, and then one for the rest.
+/// Calls `$tile::<V, N>(k, ..)` on tiles that cover a row: whole ones of `$whole` vectors, and then one of a
+/// smaller size for the rest. A tile stays in registers while a list of rows goes by. The list's length
+/// changes from call to call, so each pass over it risks a mispredicted branch, and tiles are wide.
 macro_rules! in_tiles {
-    ($tile:ident($($argument:expr),*), $width:expr) => {{
-        let mut k = 0;
-        while k + TILE * V::LANES <= $width {
-            $tile::<V, TILE>(k, $($argument),*);
-            k += TILE * V::LANES;
+    ($tile:ident $arguments:tt, $width:expr, $whole:literal: $($smaller:literal)*) => {{
+        let (mut k, width) = (0, $width);
+        while k + $whole * V::LANES <= width {
+            in_tiles!(@call $tile, $whole, k, $arguments);
+            k += $whole * V::LANES;
         }
-        match ($width - k) / V::LANES {
-            0 => {}
-            1 => $tile::<V, 1>(k, $($argument),*),
-            2 => $tile::<V, 2>(k, $($argument),*),
-            3 => $tile::<V, 3>(k, $($argument),*),
-            4 => $tile::<V, 4>(k, $($argument),*),
-            5 => $tile::<V, 5>(k, $($argument),*),
-            6 => $tile::<V, 6>(k, $($argument),*),
-            _ => $tile::<V, 7>(k, $($argument),*),
+        match (width - k) / V::LANES {
+            $($smaller => in_tiles!(@call $tile, $smaller, k, $arguments),)*
+            _ => {}
         }
     }};
+    (@call $tile:ident, $size:literal, $k:ident, ($($argument:expr),*)) => {
+        $tile::<V, $size>($k, $($argument),*)
+    };
 }
+pub(super) use in_tiles;
 
 /// `rows` is not empty.
 #[inline(always)]
@@ -63,7 +59,7 @@ pub(super) unsafe fn average<V: Vector>(rows: &[Row], mean: Row, width: usize) {
         }
     }
     // SAFETY: see the module's.
-    unsafe { in_tiles!(tile(rows, mean), width) }
+    unsafe { in_tiles!(tile(rows, mean), width, 8: 1 2 3 4 5 6 7) }
 }
 
 /// A row that is listed twice gets the change twice.
@@ -86,5 +82,5 @@ pub(super) unsafe fn add_to_each<V: Vector>(change: Row, rows: &[Row], width: us
         }
     }
     // SAFETY: see the module's.
-    unsafe { in_tiles!(tile(change, rows), width) }
+    unsafe { in_tiles!(tile(change, rows), width, 8: 1 2 3 4 5 6 7) }
 }

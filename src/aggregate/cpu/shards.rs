@@ -8,6 +8,7 @@ use hashbrown::HashMap;
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
+use super::fetch::fetch_row;
 use super::plan::{Row, Rows};
 use super::rows::copy;
 use super::worker::Worker;
@@ -15,7 +16,7 @@ use crate::aggregate::merge::{SLACK, merge_row};
 use crate::aggregate::{Aggregate, Engine, Job, Tally, Weights};
 use crate::error::Result;
 use crate::matrix::{LINE, Matrix, Shared};
-use crate::simd::{Kernel, Simd, Vector, prefetch, prefetch_to_read};
+use crate::simd::{Kernel, Simd, Vector, prefetch_to_read};
 
 /// The most shards, and so the most threads that can help.
 const MOST_SHARDS: usize = 16;
@@ -53,7 +54,7 @@ impl<'a> Shards<'a> {
             (epoch / FEWEST_ROUNDS).clamp(1, if job.paths.is_some() { MOST_SHARDS / 2 } else { MOST_SHARDS });
         let (rows, dim) = (weights.input.rows() + weights.output.rows(), weights.input.dim());
         let parts = pool.current_num_threads().min(MOST_SHARDS).next_power_of_two();
-        let shards = (0..count).map(|_| Shard::new(dim, parts)).collect::<Result<_>>()?;
+        let shards = (0..count).map(|_| Shard::new(&job, dim, parts)).collect::<Result<_>>()?;
         let mergers = (0..parts)
             .map(|_| Merger { latest: vec![0; rows.div_ceil(parts)], versions: Vec::new() })
             .collect();
@@ -124,15 +125,6 @@ impl Model<'_> {
     }
 
     #[inline(always)]
-    fn fetch(self, row: Row) {
-        let mut k = 0;
-        while k < self.width {
-            prefetch(row.wrapping_add(k));
-            k += LINE;
-        }
-    }
-
-    #[inline(always)]
     fn fetch_to_read(self, row: Row) {
         let mut k = 0;
         while k < self.width {
@@ -168,8 +160,9 @@ struct Shard {
 }
 
 impl Shard {
-    fn new(dim: usize, parts: usize) -> Result<Self> {
-        let (worker, copies, parts) = (Worker::new(dim)?, Matrix::zeros(0, dim)?, vec![Vec::new(); parts]);
+    fn new(job: &Job, dim: usize, parts: usize) -> Result<Self> {
+        let (worker, copies, parts) =
+            (Worker::new(job, dim)?, Matrix::zeros(0, dim)?, vec![Vec::new(); parts]);
         Ok(Self {
             worker,
             needs: Vec::new(),
@@ -289,7 +282,7 @@ impl Kernel for CopyIn<'_> {
         for (at, version) in versions.iter().enumerate() {
             if let Some(later) = versions.get(at + AHEAD) {
                 model.fetch_to_read(model.row(later.row));
-                model.fetch(later.copy);
+                fetch_row(later.copy, model.width);
             }
             // SAFETY: both are whole rows, and no shard writes a row that several need while shards train.
             unsafe { copy::<V>(model.row(version.row), version.copy, model.width) };
@@ -333,8 +326,8 @@ impl Kernel for MergeAll<'_> {
         let mut copies = [std::ptr::null_mut(); MOST_SHARDS];
         for (at, &(version, _)) in versions.iter().enumerate() {
             if let Some((later, _)) = versions.get(at + AHEAD) {
-                model.fetch(model.row(later.row));
-                model.fetch(later.copy);
+                fetch_row(model.row(later.row), model.width);
+                fetch_row(later.copy, model.width);
             }
             // A row is merged at its last version, by when all of them have been fetched.
             let (latest, mut first) = (&mut latest[version.row >> shift], MOST_SHARDS);

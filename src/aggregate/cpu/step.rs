@@ -1,205 +1,207 @@
 //! Skip-gram's kernel: one gradient step on a window's inputs against its targets.
 //!
-//! It is two small matrix products. The first scores every input against every target; the second, a
-//! column at a time, updates both sides from one reading of each. Targets are taken [`GROUP`] at a time,
-//! which with their accumulators fills 16 registers.
+//! It is two small matrix products. The first scores every input against every target; the second, a column
+//! at a time, updates both sides from one reading of each. Inputs are updated where they stand, so a later
+//! group of targets, or a word's second place in the window, finds them moved a little.
 
 // Indexed loops over constant bounds unroll into registers, and need no closure, which would not inline.
 #![allow(clippy::needless_range_loop)]
 
+use super::fetch::{Coming, Fetcher};
 use super::logistic::Logistic;
-use super::plan::{FETCHED, List, Row};
-use crate::matrix::LINE;
-use crate::simd::{Kernel, MAX_LANES, Vector, prefetch};
+use super::members::Members;
+use super::plan::{List, Row};
+use super::rows::in_tiles;
+use crate::simd::{Kernel, MAX_LANES, Vector};
 
-pub(super) const GROUP: usize = 6;
+/// The most targets that are scored at once.
+pub(super) const GROUP: usize = 8;
 
-/// The vectors that predict the centre.
-pub(super) trait Inputs: Copy {
-    fn len(self) -> usize;
+/// The most targets in one step, so that those that were scored first are still in the cache.
+const MOST_TARGETS: usize = 3 * GROUP;
 
-    /// # Safety
-    /// `i` is below `len`.
-    unsafe fn row(self, i: usize) -> Row;
+/// The room that an input's gradients take.
+pub(super) const GRADIENTS: usize = MOST_TARGETS + MAX_LANES;
 
-    /// The row to which input `i`'s change is added, where that is not the row that it is read from.
-    ///
-    /// # Safety
-    /// `i` is below `len`.
-    unsafe fn destination(self, i: usize) -> Option<Row>;
-}
-
-/// Distinct rows that are updated where they stand. Exact for one group of targets alone.
-#[derive(Clone, Copy)]
-pub(super) struct InPlace<'a>(pub &'a [Row]);
-
-/// Vectors that stay as they are, and as many rows that take their changes.
-#[derive(Clone, Copy)]
-pub(super) struct Apart<'a>(pub &'a [Row], pub &'a [Row]);
-
-impl Inputs for InPlace<'_> {
-    #[inline(always)]
-    fn len(self) -> usize {
-        self.0.len()
-    }
-
-    #[inline(always)]
-    unsafe fn row(self, i: usize) -> Row {
-        // SAFETY: the caller keeps `i` in bounds.
-        unsafe { *self.0.get_unchecked(i) }
-    }
-
-    #[inline(always)]
-    unsafe fn destination(self, _: usize) -> Option<Row> {
-        None
-    }
-}
-
-impl Inputs for Apart<'_> {
-    #[inline(always)]
-    fn len(self) -> usize {
-        self.0.len().min(self.1.len())
-    }
-
-    #[inline(always)]
-    unsafe fn row(self, i: usize) -> Row {
-        // SAFETY: the caller keeps `i` in bounds.
-        unsafe { *self.0.get_unchecked(i) }
-    }
-
-    #[inline(always)]
-    unsafe fn destination(self, i: usize) -> Option<Row> {
-        // SAFETY: the caller keeps `i` in bounds.
-        Some(unsafe { *self.1.get_unchecked(i) })
-    }
-}
+/// How many rows the update of a group fetches for later steps.
+const FETCHED: usize = 4;
 
 /// What an aggregate's steps share.
 pub(super) struct Step<'a> {
     /// The dimension, rounded up to whole vectors.
     pub width: usize,
     pub rate: f32,
-    pub frozen_output: bool,
-    /// Room for a vector of gradients for each input.
+    /// A row that is never read.
+    pub sink: Row,
+    /// Room for [`GRADIENTS`] for each input and one more.
     pub gradients: &'a mut [f32],
     /// The plan's.
     pub weights: &'a [f32],
     /// The loss so far, spread over the lanes.
     pub loss: [f32; MAX_LANES],
-    /// Rows to fetch while the arithmetic runs, and how far the fetching has come and may go.
-    pub fresh: &'a [Row],
-    pub fetched: usize,
-    pub fetch_limit: usize,
+    pub fetcher: Fetcher<'a>,
+}
+
+/// Calls `$kernel::<N>($group)`, where `N` is the number of the group's targets.
+macro_rules! by_size {
+    ($kernel:ident($group:expr), $most:expr) => {{
+        let group = $group;
+        match group.targets.len() {
+            8 if $most >= 8 => V::call($kernel::<8>(group)),
+            7 if $most >= 7 => V::call($kernel::<7>(group)),
+            6 => V::call($kernel::<6>(group)),
+            5 => V::call($kernel::<5>(group)),
+            4 => V::call($kernel::<4>(group)),
+            3 => V::call($kernel::<3>(group)),
+            2 => V::call($kernel::<2>(group)),
+            _ => V::call($kernel::<1>(group)),
+        }
+    }};
 }
 
 impl Step<'_> {
-    /// The next rows to fetch. Those past the limit are fetched early, and then again.
-    #[inline(always)]
-    pub fn take_fresh(&mut self) -> [Row; FETCHED] {
-        let rows = *self.fresh[self.fetched..].first_chunk().expect("the plan pads this list");
-        self.fetched = (self.fetched + FETCHED).min(self.fetch_limit);
-        rows
-    }
-
+    /// The first `learning` of the listed targets learn.
+    ///
     /// # Safety
     /// Every row is good for `width` values, and the listed targets are distinct.
     #[inline(always)]
-    pub unsafe fn run<V: Vector>(&mut self, inputs: impl Inputs, targets: &[Row], (mut start, end): List) {
-        assert!(self.gradients.len() >= inputs.len() * V::LANES);
-        while start < end {
-            // Seven targets go faster as four and three than as six and one.
-            let taken = match end - start {
-                all @ ..=GROUP => all,
-                all if all < 2 * GROUP => all.div_ceil(2),
-                _ => GROUP,
-            };
-            let (targets, weights) =
-                (&targets[start..start + taken], &self.weights[start..start + MAX_LANES]);
-            // SAFETY: the caller vouches for the rows, and the lengths were checked above.
-            unsafe {
-                match taken {
-                    GROUP => V::call(Group::<_, GROUP> { step: self, inputs, targets, weights }),
-                    5 => V::call(Group::<_, 5> { step: self, inputs, targets, weights }),
-                    4 => V::call(Group::<_, 4> { step: self, inputs, targets, weights }),
-                    3 => V::call(Group::<_, 3> { step: self, inputs, targets, weights }),
-                    2 => V::call(Group::<_, 2> { step: self, inputs, targets, weights }),
-                    _ => V::call(Group::<_, 1> { step: self, inputs, targets, weights }),
-                }
+    pub unsafe fn run<V: Vector>(
+        &mut self,
+        inputs: &[Row],
+        members: Members,
+        targets: &[Row],
+        list: List,
+        learning: usize,
+    ) {
+        assert!(
+            self.gradients.len() > inputs.len() * GRADIENTS + GRADIENTS - 1
+                && self.weights.len() >= list.1 + MAX_LANES
+        );
+        for start in (list.0..list.1).step_by(MOST_TARGETS) {
+            let targets = &targets[start..list.1.min(start + MOST_TARGETS)];
+            let (weights, members) = (&self.weights[start..], members.skip_targets(start - list.0));
+            let mut done = 0;
+            while done < targets.len() {
+                let targets = first_group(&targets[done..], GROUP);
+                let group = Group { step: self, inputs, members, targets, weights, done };
+                // SAFETY: the caller vouches for the rows, and the lengths were checked above.
+                unsafe { by_size!(Score(group), GROUP) };
+                done += targets.len();
             }
-            start += taken;
+            let (learning, still) =
+                targets.split_at(learning.saturating_sub(start - list.0).min(targets.len()));
+            done = 0;
+            while done < learning.len() {
+                let targets = first_group(&learning[done..], updated_at_once::<V>());
+                let group = Group { step: self, inputs, members, targets, weights, done };
+                // SAFETY: as above.
+                unsafe { by_size!(Update(group), const { updated_at_once::<V>() }) };
+                done += targets.len();
+            }
+            if !still.is_empty() {
+                // SAFETY: as above.
+                unsafe {
+                    V::call(Pull(Group { step: self, inputs, members, targets: still, weights, done }))
+                };
+            }
         }
     }
+}
 
-    /// The step for `N` targets.
+/// A column of each target, as it was and as it becomes, fills the registers but for three.
+const fn updated_at_once<V: Vector>() -> usize {
+    if V::REGISTERS >= 2 * GROUP + 3 { GROUP } else { 6 }
+}
+
+/// Nine targets go faster as five and four than as eight and one.
+#[inline(always)]
+fn first_group(targets: &[Row], most: usize) -> &[Row] {
+    &targets[..if targets.len() <= most { targets.len() } else { targets.len().div_ceil(2).min(most) }]
+}
+
+/// Some of a step's targets. Made only by [`Step::run`], whose caller vouches for the rows.
+struct Group<'a, 'b> {
+    step: &'a mut Step<'b>,
+    inputs: &'a [Row],
+    targets: &'a [Row],
+    /// How many of the step's targets come before these. The next two start at its first.
+    done: usize,
+    members: Members,
+    weights: &'a [f32],
+}
+
+/// Finds the gradients of a group of `N` targets.
+struct Score<'a, 'b, const N: usize>(Group<'a, 'b>);
+
+impl<const N: usize> Kernel for Score<'_, '_, N> {
+    type Output = ();
+
     #[inline(always)]
-    unsafe fn group<V: Vector, const N: usize>(
-        &mut self,
-        inputs: impl Inputs,
-        targets: &[Row],
-        weights: &[f32],
-    ) {
-        // SAFETY: as for `run`.
+    unsafe fn run<V: Vector>(self) {
+        let Group { step, inputs, targets, done, members, weights } = self.0;
+        // SAFETY: see `Group`.
         unsafe {
+            let (gradients, width) = (step.gradients.as_mut_ptr().add(done), step.width);
             let targets = *targets.first_chunk::<N>().unwrap_unchecked();
-            let gradients = self.gradients.as_mut_ptr();
             let mut i = 0;
-            while i + 2 <= inputs.len() {
-                let [a, b] = scores::<V, 2, N>([inputs.row(i), inputs.row(i + 1)], targets, self.width);
-                a.store(gradients.add(i * V::LANES));
-                b.store(gradients.add((i + 1) * V::LANES));
+            while 2 * N + 3 <= V::REGISTERS && i + 2 <= inputs.len() {
+                let [a, b] = scores::<V, 2, N, 0>([inputs[i], inputs[i + 1]], targets, width, Coming([]));
+                a.store(gradients.add(i * GRADIENTS));
+                b.store(gradients.add((i + 1) * GRADIENTS));
                 i += 2;
             }
-            if i < inputs.len() {
-                scores::<V, 1, N>([inputs.row(i)], targets, self.width)[0].store(gradients.add(i * V::LANES));
+            while i < inputs.len() {
+                let [a] = scores::<V, 1, N, 0>([inputs[i]], targets, width, Coming([]));
+                a.store(gradients.add(i * GRADIENTS));
+                i += 1;
             }
 
-            let mut logistic = Logistic::<V>::new(weights, N, self.rate, &self.loss);
+            let mut logistic = Logistic::<V>::new(&weights[done..], N, step.rate, &step.loss);
+            let mut members = members.skip_targets(done);
             for i in 0..inputs.len() {
-                let at = gradients.add(i * V::LANES);
-                logistic.gradients(V::load(at)).store(at);
+                let at = gradients.add(i * GRADIENTS);
+                logistic.gradients(V::load(at), V::load(members.meetings().as_ptr())).store(at);
+                members = members.skip_inputs(1);
             }
-            logistic.loss.store(self.loss.as_mut_ptr());
-            self.update::<V, N>(inputs, targets);
+            logistic.loss.store(step.loss.as_mut_ptr());
         }
     }
+}
+
+/// Moves a group of `N` targets, and the inputs, by their gradients.
+struct Update<'a, 'b, const N: usize>(Group<'a, 'b>);
+
+impl<const N: usize> Kernel for Update<'_, '_, N> {
+    type Output = ();
 
     #[inline(always)]
-    unsafe fn update<V: Vector, const N: usize>(&mut self, inputs: impl Inputs, targets: [Row; N]) {
-        let coming = self.take_fresh();
-        let (gradients, width, frozen_output) = (self.gradients.as_ptr(), self.width, self.frozen_output);
-        // SAFETY: as for `run`.
+    unsafe fn run<V: Vector>(self) {
+        let Group { step, inputs, targets, done, .. } = self.0;
+        let (coming, width) = (step.fetcher.take::<FETCHED>(), step.width);
+        // SAFETY: see `Group`.
         unsafe {
+            let gradients = step.gradients.as_ptr().add(done);
+            let targets = *targets.first_chunk::<N>().unwrap_unchecked();
             let mut k = 0;
             while k < width {
-                // Spread over the loop, so that the misses overlap with the arithmetic and not with each other.
-                if k % LINE == 0 {
-                    for row in coming {
-                        prefetch(row.wrapping_add(k));
-                    }
-                }
+                coming.fetch(k);
                 let mut old = [V::splat(0.0); N];
                 for j in 0..N {
                     old[j] = V::load(targets[j].add(k));
                 }
                 let mut new = old;
-                for i in 0..inputs.len() {
-                    let row = inputs.row(i).add(k);
-                    let input = V::load(row);
-                    let (to, mut moved) = match inputs.destination(i) {
-                        Some(other) => (other.add(k), V::load(other.add(k))),
-                        None => (row, input),
-                    };
+                for (i, &row) in inputs.iter().enumerate() {
+                    let input = V::load(row.add(k));
+                    let mut moved = input;
                     for j in 0..N {
-                        let gradient = V::splat(*gradients.add(i * V::LANES + j));
-                        moved = gradient.mul_add(old[j], moved);
+                        let gradient = V::splat(*gradients.add(i * GRADIENTS + j));
                         new[j] = gradient.mul_add(input, new[j]);
+                        moved = gradient.mul_add(old[j], moved);
                     }
-                    moved.store(to);
+                    moved.store(row.add(k));
                 }
-                if !frozen_output {
-                    for j in 0..N {
-                        new[j].store(targets[j].add(k));
-                    }
+                for j in 0..N {
+                    new[j].store(targets[j].add(k));
                 }
                 k += V::LANES;
             }
@@ -207,36 +209,74 @@ impl Step<'_> {
     }
 }
 
-/// [`Step::group`] as a function of its own.
-struct Group<'a, 'b, I, const N: usize> {
-    step: &'a mut Step<'b>,
-    inputs: I,
-    targets: &'a [Row],
-    weights: &'a [f32],
-}
+/// Moves the inputs by their gradients for any number of targets that are held still.
+struct Pull<'a, 'b>(Group<'a, 'b>);
 
-impl<I: Inputs, const N: usize> Kernel for Group<'_, '_, I, N> {
+impl Kernel for Pull<'_, '_> {
     type Output = ();
 
     #[inline(always)]
     unsafe fn run<V: Vector>(self) {
-        // SAFETY: only `Step::run` makes a group, and its caller vouches for the rows.
-        unsafe { self.step.group::<V, N>(self.inputs, self.targets, self.weights) }
+        let Group { step, inputs, targets, done, .. } = self.0;
+        for (number, pair) in inputs.chunks(2).enumerate() {
+            let (pair, coming) = ([pair[0], *pair.get(1).unwrap_or(&step.sink)], step.fetcher.take());
+            let gradients = step.gradients[2 * number * GRADIENTS + done..].as_ptr();
+            // SAFETY: see `Group`.
+            unsafe { in_tiles!(pull(pair, targets, gradients, coming), step.width, 6: 1 2 3 4 5) };
+        }
+    }
+}
+
+/// [`Pull`] for two inputs, and `C` vectors from column `k` on.
+#[inline(always)]
+unsafe fn pull<V: Vector, const C: usize>(
+    k: usize,
+    inputs: [Row; 2],
+    targets: &[Row],
+    gradients: *const f32,
+    coming: Coming<2>,
+) {
+    for c in 0..C {
+        coming.fetch(k + c * V::LANES);
+    }
+    // SAFETY: see `Group`.
+    unsafe {
+        let mut changes = [[V::splat(0.0); C]; 2];
+        for (j, &row) in targets.iter().enumerate() {
+            let gradients = [V::splat(*gradients.add(j)), V::splat(*gradients.add(GRADIENTS + j))];
+            for c in 0..C {
+                let target = V::load(row.add(k + c * V::LANES));
+                for i in 0..2 {
+                    changes[i][c] = gradients[i].mul_add(target, changes[i][c]);
+                }
+            }
+        }
+        for i in 0..2 {
+            for c in 0..C {
+                let at = inputs[i].add(k + c * V::LANES);
+                V::load(at).add(changes[i][c]).store(at);
+            }
+        }
     }
 }
 
 /// Lane `j` of vector `i` is the dot product of input `i` and target `j`.
+///
+/// # Safety
+/// The CPU has `V`'s instruction set, and every row is good for `width` values.
 #[inline(always)]
-pub(super) unsafe fn scores<V: Vector, const M: usize, const N: usize>(
+pub(super) unsafe fn scores<V: Vector, const M: usize, const N: usize, const F: usize>(
     inputs: [Row; M],
     targets: [Row; N],
     width: usize,
+    coming: Coming<F>,
 ) -> [V; M] {
     // SAFETY: the caller vouches for the CPU and the rows.
     unsafe {
         let (mut products, mut input) = ([[V::splat(0.0); N]; M], [V::splat(0.0); M]);
         let mut k = 0;
         while k < width {
+            coming.fetch(k);
             for i in 0..M {
                 input[i] = V::load(inputs[i].add(k));
             }

@@ -10,15 +10,39 @@ fn pool(threads: usize) -> &'static ThreadPool {
     Box::leak(Box::new(ThreadPoolBuilder::new().num_threads(threads).build().unwrap()))
 }
 
-/// A rate at which the order of steps shows, unless the case has pieces, whose writes are delayed.
+/// The common cases, with and without the savings that only a CPU makes.
+fn for_each(per_mode: u32, check: impl Fn(Case)) {
+    cases::for_each(per_mode, |case| {
+        let choice = (case.seed >> 8) as usize;
+        check(Case { together: [1, 2, 2, 2][choice % 4], thinned_levels: [0, 2, 6][choice % 3], ..case });
+    });
+}
+
+/// A rate at which the order of steps shows, where writes come in the reference's order. Those of pieces are
+/// delayed, and skip-gram makes its own early.
 fn rate_and_tolerance(case: &Case) -> (f32, f32) {
-    if case.pieces { (case.rate_for(0.05), 0.03) } else { (case.rate_for(2.0), 1e-3) }
+    if case.pieces || !case.cbow { (case.rate_for(0.05), 0.03) } else { (case.rate_for(2.0), 1e-3) }
+}
+
+#[test]
+fn skip_gram_agrees_within_rounding_where_no_row_comes_up_again_in_a_step() {
+    let pool = pool(1);
+    cases::for_each(8, |case| {
+        let case = Case { cbow: false, ..case }.without_repeats();
+        let rate = case.rate_for(2.0);
+        let expected = case.reference(rate);
+        for simd in Simd::available() {
+            let found =
+                case.run(rate, |job, weights| Box::new(Hogwild::new(job, weights, simd, pool).unwrap()));
+            case.assert_agrees(&expected, &found, 1e-3);
+        }
+    });
 }
 
 #[test]
 fn every_instruction_set_does_what_the_reference_does() {
     let pool = pool(1);
-    cases::for_each(60, |case| {
+    for_each(60, |case| {
         let (rate, tolerance) = rate_and_tolerance(&case);
         let expected = case.reference(rate);
         for simd in Simd::available() {
@@ -32,7 +56,7 @@ fn every_instruction_set_does_what_the_reference_does() {
 #[test]
 fn private_tree_nodes_lose_no_change() {
     let (pool, simd) = (pool(2), Simd::available()[0]);
-    cases::for_each(15, |case| {
+    for_each(15, |case| {
         // One aggregate, so that the second thread finds nothing to race with.
         let case = Case { span: 1024, ..case };
         let (rate, tolerance) = rate_and_tolerance(&case);
@@ -44,7 +68,7 @@ fn private_tree_nodes_lose_no_change() {
 #[test]
 fn one_shard_does_what_the_reference_does() {
     let (pool, simd) = (pool(2), Simd::available()[0]);
-    cases::for_each(15, |case| {
+    for_each(15, |case| {
         let (rate, tolerance) = rate_and_tolerance(&case);
         let found =
             case.run(rate, |job, weights| Box::new(Shards::new(job, weights, 0, simd, pool).unwrap()));
@@ -55,7 +79,7 @@ fn one_shard_does_what_the_reference_does() {
 #[test]
 fn many_shards_give_the_same_bits_on_any_number_of_threads() {
     let (pools, simd) = ([1, 2, 5].map(pool), Simd::available()[0]);
-    cases::for_each(10, |case| {
+    for_each(10, |case| {
         let case = Case { span: 2, ..case };
         let [one, two, five] = pools.map(|pool| {
             let run = case.run(0.05, |job, weights| {
@@ -71,7 +95,7 @@ fn many_shards_give_the_same_bits_on_any_number_of_threads() {
 #[test]
 fn a_rate_of_zero_scores_and_changes_nothing() {
     let (pool, simd) = (pool(2), Simd::available()[0]);
-    cases::for_each(10, |case| {
+    for_each(10, |case| {
         let found = case.run(0.0, |job, weights| Box::new(Hogwild::new(job, weights, simd, pool).unwrap()));
         case.assert_agrees(&case.reference(0.0), &found, 0.0);
         assert_eq!(found.weights.input.padded(), case.start().input.padded());

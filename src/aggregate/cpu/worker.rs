@@ -2,17 +2,24 @@
 
 use std::ops::Range;
 
+use super::fetch::Fetcher;
 use super::mean::MeanStep;
-use super::plan::{Centre, Plan, Row, Rows};
-use super::rows::{add_to_each, average, copy};
-use super::step::{Apart, GROUP, InPlace, Step};
+use super::members::{MOST_CENTRES, Members};
+use super::plan::{Plan, Row, Rows, Window};
+use super::ring::Ring;
+use super::rows::copy;
+use super::scratch::Scratch;
+use super::step::{GRADIENTS, Step};
 use crate::aggregate::{Aggregate, INPUTS_PER_STEP, Job, Tally};
 use crate::error::Result;
-use crate::matrix::{LINE, Matrix, Shared};
-use crate::simd::{Kernel, MAX_LANES, Simd, Vector, prefetch};
+use crate::matrix::Matrix;
+use crate::simd::{Kernel, MAX_LANES, Simd, Vector};
 
-/// How many centres ahead rows are fetched.
-const AHEAD: usize = 3;
+/// How many windows ahead rows are fetched.
+const AHEAD: usize = 4;
+
+/// The most inputs in a step of a merged window, where most count twice.
+const INPUTS_PER_MERGED_STEP: usize = 12;
 
 /// Windows that reach no further than this are gathered without a loop.
 const NARROW: usize = INPUTS_PER_STEP / 2;
@@ -48,9 +55,9 @@ unsafe impl Send for Worker {}
 unsafe impl Sync for Worker {}
 
 impl Worker {
-    pub fn new(dim: usize) -> Result<Self> {
+    pub fn new(job: &Job, dim: usize) -> Result<Self> {
         Ok(Self {
-            plan: Plan::default(),
+            plan: Plan::new(job),
             scratch: Matrix::zeros(0, dim)?,
             gradients: Vec::new(),
             sources: Vec::new(),
@@ -78,7 +85,8 @@ impl Worker {
         between: &mut impl Between,
     ) -> Result<Tally> {
         let plan = &self.plan;
-        let widest = (job.window as usize).saturating_mul(2).saturating_add(1).min(plan.words.len());
+        let widest =
+            (job.window as usize).saturating_mul(2).saturating_add(MOST_CENTRES).min(plan.kept.words.len());
         let most_inputs = widest + plan.tags.len();
         let ring = if job.pieces.is_some() && job.window > 0 { widest } else { 0 };
         let (dim, rows) = (self.scratch.dim(), Scratch::FIXED + most_inputs + 2 * ring);
@@ -87,27 +95,27 @@ impl Worker {
         }
         let scratch = Scratch { rows: self.scratch.share(), most_inputs, ring };
         let most_targets =
-            plan.centres.iter().map(|centre| centre.targets.1 - centre.targets.0).max().unwrap_or(0);
-        self.gradients.resize((most_inputs + 1) * MAX_LANES + most_targets, 0.0);
+            plan.windows.iter().map(|window| window.targets.1 - window.targets.0).max().unwrap_or(0);
+        self.gradients.resize((INPUTS_PER_STEP + 1) * GRADIENTS + most_targets, 0.0);
         self.window.iter_mut().for_each(|rows| rows.resize(most_inputs + 2 * NARROW, scratch.sink()));
 
         self.sources.clear();
         match ring {
             0 => self.sources.extend(&plan.inputs),
-            _ => self.sources.extend((0..plan.words.len()).map(|at| scratch.ring(at).0)),
+            _ => self.sources.extend((0..plan.kept.words.len()).map(|at| scratch.ring(at).0)),
         }
         let words = self.sources.len();
         self.sources.extend(&plan.tags);
         self.destinations.clone_from(&self.sources);
         if !job.frozen.is_empty() {
-            let plain_words = plan.words.iter().zip(0..if ring == 0 { words } else { 0 });
+            let plain_words = plan.kept.words.iter().zip(0..if ring == 0 { words } else { 0 });
             for (&row, at) in plain_words.chain(job.tags[aggregate.tags.clone()].iter().zip(words..)) {
                 if job.is_frozen(row) {
                     self.destinations[at] = scratch.sink();
                 }
             }
         }
-        let mut targets = std::mem::take(&mut self.plan.targets);
+        let mut targets = std::mem::take(&mut self.plan.targets.rows);
         let tally = simd.run(Run {
             job,
             plan: &self.plan,
@@ -121,45 +129,8 @@ impl Worker {
             window: &mut self.window,
             between,
         });
-        self.plan.targets = targets;
+        self.plan.targets.rows = targets;
         Ok(tally)
-    }
-}
-
-/// A worker's own rows.
-#[derive(Clone, Copy)]
-struct Scratch<'a> {
-    rows: Shared<'a>,
-    most_inputs: usize,
-    ring: usize,
-}
-
-impl Scratch<'_> {
-    const FIXED: usize = 2;
-
-    /// Takes the changes of frozen rows, and is never read.
-    #[inline(always)]
-    fn sink(self) -> Row {
-        self.rows.row(0)
-    }
-
-    /// CBOW's mean.
-    #[inline(always)]
-    fn mean(self) -> Row {
-        self.rows.row(1)
-    }
-
-    /// An input as it was before the step.
-    #[inline(always)]
-    fn snapshot(self, input: usize) -> Row {
-        self.rows.row(Self::FIXED + input)
-    }
-
-    /// The vector of a word with pieces, as it is and as it was when the window reached it.
-    #[inline(always)]
-    fn ring(self, at: usize) -> (Row, Row) {
-        let slot = Self::FIXED + self.most_inputs + 2 * (at % self.ring);
-        (self.rows.row(slot), self.rows.row(slot + 1))
     }
 }
 
@@ -187,171 +158,97 @@ impl<B: Between> Kernel for Run<'_, B> {
         let width = self.dim.next_multiple_of(V::LANES);
         let tags = self.sources.len() - plan.tags.len()..self.sources.len();
         let frozen = !job.frozen.is_empty();
-        let mut ring = Ring { job, plan, scratch, width, held: 0..0, rows: 0..0 };
-        let mut predictions = 0;
+        let mut ring = Ring::new(job, plan, scratch, width);
+        let (mut own, mut predictions) = (plan.own.iter(), 0);
+        let mut step = Step {
+            width,
+            rate: self.rate,
+            sink: scratch.sink(),
+            gradients: self.gradients,
+            loss: [0.0; MAX_LANES],
+            weights: &plan.targets.weights,
+            fetcher: Fetcher::new(&plan.targets.fresh, scratch.mean()),
+        };
         // SAFETY: `Worker::run`'s caller vouches for the plan's rows, the scratch rows have the same
-        // length, and the plan keeps a centre's targets distinct and pads their weights.
+        // length, and the plan keeps a window's targets distinct and pads their weights.
         unsafe {
-            let mut step = Step {
-                width,
-                rate: self.rate,
-                frozen_output: job.frozen_output,
-                gradients: self.gradients,
-                loss: [0.0; MAX_LANES],
-                weights: &plan.weights,
-                fresh: &plan.fresh,
-                fetched: 0,
-                fetch_limit: 0,
-            };
-            for (number, centre) in plan.centres.iter().enumerate() {
-                step.fetched = step.fetched.max(centre.fresh_end);
-                step.fetch_limit = plan.centres[(number + AHEAD).min(plan.centres.len() - 1)].fresh_end;
+            for (number, window) in plan.windows.iter().enumerate() {
+                let ahead = &plan.windows[(number + AHEAD).min(plan.windows.len() - 1)];
+                step.fetcher.keep_between(window.fresh_end, ahead.fresh_end);
                 if scratch.ring > 0 {
-                    ring.move_to::<V>(centre.at);
+                    ring.move_to::<V>(window.at);
                 }
-                let list @ (start, end) = centre.targets;
-                targets[start] = centre.own;
+                let Window { targets: list, learning, .. } = *window;
+                for (target, &row) in targets[list.0..][..window.centres as usize].iter_mut().zip(&mut own) {
+                    *target = row;
+                }
 
-                let sources = gather(sources, self.sources, centre, tags.clone());
-                predictions += if job.cbow { 1 } else { sources.len() as u64 };
-                let as_one = job.cbow || sources.len() == 1;
-                let in_place =
-                    !frozen && (as_one || tags.len() < 2 && !centre.repeats && end - start <= GROUP);
-                let destinations = if in_place {
-                    &[]
+                let sources = gather(sources, self.sources, window, tags.clone());
+                let destinations = if frozen {
+                    &*gather(destinations, self.destinations, window, tags.clone())
                 } else {
-                    &*gather(destinations, self.destinations, centre, tags.clone())
+                    &[]
                 };
-                if as_one {
-                    let destinations = if in_place { &*sources } else { destinations };
+                if job.cbow || sources.len() == 1 {
+                    let (destinations, mean) =
+                        (if frozen { destinations } else { &*sources }, scratch.mean());
                     V::call(MeanStep {
                         step: &mut step,
                         sources,
                         destinations,
-                        mean: scratch.mean(),
+                        mean,
                         targets,
                         list,
+                        learning,
                     });
+                    predictions += 1;
                 } else {
-                    for (number, sources) in sources.chunks_mut(INPUTS_PER_STEP).enumerate() {
-                        if in_place {
-                            step.run::<V>(InPlace(sources), targets, list);
-                            continue;
+                    for (i, &destination) in destinations.iter().enumerate() {
+                        if destination != sources[i] {
+                            copy::<V>(sources[i], scratch.stand_in(i), width);
+                            sources[i] = scratch.stand_in(i);
                         }
-                        for (i, source) in sources.iter_mut().enumerate() {
-                            copy::<V>(*source, scratch.snapshot(i), width);
-                            *source = scratch.snapshot(i);
-                        }
-                        step.run::<V>(
-                            Apart(sources, &destinations[number * INPUTS_PER_STEP..]),
-                            targets,
-                            list,
-                        );
+                    }
+                    let mut members = Members::of(window);
+                    predictions += members.pairs().map_or(sources.len() as u64, u64::from);
+                    let at_once = if window.centres == 1 { INPUTS_PER_STEP } else { INPUTS_PER_MERGED_STEP };
+                    for inputs in sources.chunks(at_once) {
+                        step.run::<V>(inputs, members, targets, list, learning);
+                        members = members.skip_inputs(at_once);
                     }
                 }
                 self.between.steps::<V>();
             }
-            ring.release::<V>(ring.held.end);
-            Tally { loss: step.loss.iter().sum::<f32>().into(), predictions }
+            ring.finish::<V>();
         }
+        Tally { loss: step.loss.iter().sum::<f32>().into(), predictions }
     }
 }
 
-/// The window's entries of `all`, without the centre's and with the tags'.
+/// The window's entries of `all`, with the tags' and without a lone centre's.
 #[inline(always)]
-fn gather<'a>(buffer: &'a mut [Row], all: &[Row], centre: &Centre, tags: Range<usize>) -> &'a mut [Row] {
-    let (before, contexts) = (centre.at - centre.first, centre.last - centre.first);
+fn gather<'a>(buffer: &'a mut [Row], all: &[Row], window: &Window, tags: Range<usize>) -> &'a mut [Row] {
+    let &Window { at, first, last, centres, .. } = window;
+    // Merged centres are each other's inputs.
+    let (before, contexts) = (at - first, last - first + usize::from(centres > 1));
+    let after = at + usize::from(centres == 1);
     if contexts == 0 {
         // Tags alone: `all` need not hold the words.
-    } else if before.max(contexts - before) <= NARROW && centre.at + NARROW < all.len() {
+    } else if before.max(contexts - before) <= NARROW && at + NARROW < all.len() {
         // Copying too much spares a loop whose length cannot be predicted.
-        buffer[..NARROW].copy_from_slice(&all[centre.first..][..NARROW]);
-        buffer[before..][..NARROW].copy_from_slice(&all[centre.at + 1..][..NARROW]);
+        buffer[..NARROW].copy_from_slice(&all[first..][..NARROW]);
+        buffer[before..][..NARROW].copy_from_slice(&all[after..][..NARROW]);
     } else {
-        buffer[..before].copy_from_slice(&all[centre.first..centre.at]);
-        if contexts > INPUTS_PER_STEP {
+        buffer[..before].copy_from_slice(&all[first..at]);
+        if contexts > INPUTS_PER_STEP && centres == 1 {
             // The reference's order, which then decides the inputs of each step.
             buffer[..before].reverse();
         }
-        buffer[before..contexts].copy_from_slice(&all[centre.at + 1..][..contexts - before]);
+        buffer[before..contexts].copy_from_slice(&all[after..][..contexts - before]);
     }
     let count = contexts + tags.len();
     if !tags.is_empty() {
         buffer[contexts..count].copy_from_slice(&all[tags]);
     }
     &mut buffer[..count]
-}
-
-/// The vectors of words with pieces, for as long as a window can reach them. Each is averaged from its
-/// rows once and written back once, however many windows it is in.
-struct Ring<'a> {
-    job: &'a Job<'a>,
-    plan: &'a Plan,
-    scratch: Scratch<'a>,
-    width: usize,
-    /// The places in the plan's words that are held, and their rows in the plan's inputs.
-    held: Range<usize>,
-    rows: Range<usize>,
-}
-
-impl<'a> Ring<'a> {
-    #[inline(always)]
-    fn pieces(&self, at: usize) -> &'a [u32] {
-        self.job.pieces.map_or(&[], |pieces| pieces.get(self.plan.words[at]))
-    }
-
-    /// # Safety
-    /// As for [`Run`].
-    #[inline(always)]
-    unsafe fn move_to<V: Vector>(&mut self, centre: usize) {
-        let window = self.job.window as usize;
-        // SAFETY: the caller vouches for the rows.
-        unsafe {
-            while self.held.end <= centre.saturating_add(window).min(self.plan.words.len() - 1) {
-                self.release::<V>((self.held.end + 1).saturating_sub(self.scratch.ring));
-                let (rows, later) =
-                    self.plan.inputs[self.rows.end..].split_at(self.pieces(self.held.end).len());
-                let (vector, start) = self.scratch.ring(self.held.end);
-                average::<V>(rows, vector, self.width);
-                copy::<V>(vector, start, self.width);
-                self.held.end += 1;
-                self.rows.end += rows.len();
-                for row in &later[..later.len().min(rows.len())] {
-                    for k in (0..self.width).step_by(LINE) {
-                        prefetch(row.add(k));
-                    }
-                }
-            }
-        }
-    }
-
-    /// Writes back the words before `end`.
-    ///
-    /// # Safety
-    /// As for [`Run`].
-    #[inline(always)]
-    unsafe fn release<V: Vector>(&mut self, end: usize) {
-        while self.held.start < end {
-            let ((change, start), pieces) =
-                (self.scratch.ring(self.held.start), self.pieces(self.held.start));
-            let rows = &self.plan.inputs[self.rows.start..][..pieces.len()];
-            // SAFETY: the caller vouches for the rows.
-            unsafe {
-                for k in (0..self.width).step_by(V::LANES) {
-                    V::load(change.add(k)).sub(V::load(start.add(k))).store(change.add(k));
-                }
-                if self.job.frozen.is_empty() {
-                    add_to_each::<V>(change, rows, self.width);
-                } else {
-                    for (&row, &piece) in rows.iter().zip(pieces) {
-                        if !self.job.is_frozen(piece) {
-                            add_to_each::<V>(change, &[row], self.width);
-                        }
-                    }
-                }
-            }
-            self.held.start += 1;
-            self.rows.start += rows.len();
-        }
-    }
 }

@@ -43,6 +43,7 @@ impl Prepared {
     /// Moves the job to the GPU.
     pub fn engine<'a>(self, job: Job<'a>, weights: Weights) -> Result<Box<dyn Engine + 'a>> {
         assert!(weights.input.dim() == self.dim && weights.output.dim() == self.dim);
+        assert!(job.centres_per_turn() == 1 && job.thinned_levels == 0, "the kernels do neither");
         let plan = self.plan(&job, weights.input.rows())?;
         Ok(Box::new(Cuda::new(&self.gpu, plan, job, weights)?))
     }

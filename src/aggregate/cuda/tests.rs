@@ -69,6 +69,8 @@ fn example(length: u64, words: u32) -> Case {
         window: 5,
         fixed_window: false,
         reuse: 1,
+        together: 1,
+        thinned_levels: 0,
         sample: 0.001,
         pieces: false,
         tags: 0,
@@ -101,20 +103,8 @@ fn every_entry_point_agrees_with_the_reference_to_first_order() {
 fn kernels_that_write_at_once_agree_with_the_reference_within_rounding() {
     for variant in VARIANTS.iter().filter(|variant| !variant.ring) {
         cases::for_each(6, |case| {
-            let mut case =
-                Case { dim: dim_for(variant, case.seed), negatives: case.negatives.min(5), ..case };
-            if !case.cbow {
-                // One group of targets, and no word twice.
-                let ids = (0..).zip(&case.ids).map(|(at, &id)| if id == BREAK { id } else { at }).collect();
-                case = Case {
-                    ids,
-                    words: 70,
-                    negatives: case.negatives.max(1),
-                    tree: false,
-                    pieces: false,
-                    ..case
-                };
-            }
+            let case = Case { dim: dim_for(variant, case.seed), negatives: case.negatives.min(5), ..case };
+            let case = if case.cbow { case } else { case.without_repeats() };
             let rate = case.rate_for(1.0).max(1e-3);
             case.assert_agrees(&case.reference(rate), &run_on(variant, &case, rate, serial()), 1e-4);
         });
@@ -225,8 +215,14 @@ impl Tables {
             cbow: false,
             window: 5,
             fixed_window: false,
-            negatives: (!tree).then_some(Negatives { sampler: &self.sampler, count: 5, reuse: 1 }),
+            negatives: (!tree).then_some(Negatives {
+                sampler: &self.sampler,
+                count: 5,
+                reuse: 1,
+                together: 1,
+            }),
             paths: tree.then_some(&self.paths),
+            thinned_levels: 0,
             pieces: None,
             tags: &[],
             frozen: &[],

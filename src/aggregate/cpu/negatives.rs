@@ -1,0 +1,110 @@
+//! An aggregate's sets of negatives, each made into a list of targets once for all the turns that it serves.
+
+use super::plan::{List, Rows, Targets};
+use crate::aggregate::{Aggregate, Job, Negatives, draws};
+use crate::vocab::BREAK;
+
+/// A list of targets that starts with a free place for each centre of a turn.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Set {
+    pub list: List,
+    /// Its number in [`Sets::drawn`].
+    number: usize,
+    /// A bit for each of its words, modulo 128, which rules most other words out.
+    filter: [u64; 2],
+    /// How many more turns it serves.
+    turns_left: u32,
+}
+
+#[derive(Default)]
+pub(super) struct Sets {
+    /// The words of every set, in the sets' order, and the bits that they are made from.
+    drawn: Vec<u32>,
+    bits: Vec<u64>,
+    live: Vec<Set>,
+    /// The turns so far, and the next one's place in `live`.
+    turns: u32,
+    slot: usize,
+    /// The words of one list.
+    listed: Vec<u32>,
+}
+
+impl Sets {
+    /// Draws the words for so many centres, all at once so that their misses in the alias table overlap.
+    pub fn draw(&mut self, job: &Job, settings: Negatives, aggregate: &Aggregate, centres: usize) {
+        let (live, turns) = (draws::live_sets(job), centres.div_ceil(job.centres_per_turn()) as u32);
+        let last_set = |turn| draws::negative_set(live, settings.reuse, turn) + 1;
+        let sets = (turns.saturating_sub(live)..turns).map(last_set).max().unwrap_or(0);
+        self.bits.clear();
+        self.bits.extend(draws::negatives(settings, aggregate, 0..sets));
+        self.bits.iter().for_each(|&bits| settings.sampler.fetch(bits));
+        self.drawn.clear();
+        self.drawn.extend(self.bits.iter().map(|&bits| settings.sampler.word(bits)));
+        self.live.clear();
+        self.live.resize(live as usize, Set::default());
+        (self.turns, self.slot) = (0, 0);
+    }
+
+    /// The set for the next turn.
+    #[inline(always)]
+    pub fn next(&mut self, settings: Negatives, targets: &mut Targets, rows: &mut impl Rows) -> Set {
+        let (slot, live) = (self.slot, self.live.len());
+        if self.live[slot].turns_left == 0 {
+            let number = draws::negative_set(live as u32, settings.reuse, self.turns) as usize;
+            let turns_left = settings.reuse - (self.turns / live as u32 + slot as u32) % settings.reuse;
+            let set = self.list(number, BREAK, settings, targets, rows);
+            targets.fetch((set.list.0 + settings.together as usize, set.list.1));
+            self.live[slot] = Set { turns_left, ..set };
+        }
+        self.live[slot].turns_left -= 1;
+        self.turns += 1;
+        self.slot = if slot + 1 == live { 0 } else { slot + 1 };
+        self.live[slot]
+    }
+
+    #[inline(always)]
+    pub fn holds(&self, set: &Set, word: u32, settings: Negatives) -> bool {
+        set.filter[word as usize / 64 % 2] >> (word % 64) & 1 == 1
+            && self.drawn[set.number * settings.count as usize..][..settings.count as usize].contains(&word)
+    }
+
+    /// A copy of the set that lacks `word`.
+    #[cold]
+    pub fn without(
+        &mut self,
+        set: &Set,
+        word: u32,
+        settings: Negatives,
+        targets: &mut Targets,
+        rows: &mut impl Rows,
+    ) -> List {
+        self.list(set.number, word, settings, targets, rows).list
+    }
+
+    fn list(
+        &mut self,
+        number: usize,
+        skipped: u32,
+        settings: Negatives,
+        targets: &mut Targets,
+        rows: &mut impl Rows,
+    ) -> Set {
+        let (start, count, mut filter) = (targets.rows.len(), settings.count as usize, [0u64; 2]);
+        (0..settings.together).for_each(|_| targets.push(std::ptr::null_mut(), 1.0));
+        let first = targets.rows.len();
+        self.listed.clear();
+        for &word in self.drawn[number * count..][..count].iter().filter(|&&word| word != skipped) {
+            let (bits, bit) = (&mut filter[word as usize / 64 % 2], 1 << (word % 64));
+            if *bits & bit != 0
+                && let Some(twin) = self.listed.iter().position(|&other| other == word)
+            {
+                targets.weights[first + twin] -= 1.0;
+            } else {
+                targets.push(rows.output(word), -1.0);
+                self.listed.push(word);
+                *bits |= bit;
+            }
+        }
+        Set { list: (start, targets.rows.len()), number, filter, turns_left: 0 }
+    }
+}

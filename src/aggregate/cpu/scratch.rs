@@ -1,0 +1,40 @@
+//! A worker's own rows.
+
+use super::plan::Row;
+use crate::matrix::Shared;
+
+#[derive(Clone, Copy)]
+pub(super) struct Scratch<'a> {
+    pub rows: Shared<'a>,
+    pub most_inputs: usize,
+    pub ring: usize,
+}
+
+impl Scratch<'_> {
+    pub const FIXED: usize = 2;
+
+    /// Takes the changes of frozen rows, and is never read.
+    #[inline(always)]
+    pub fn sink(self) -> Row {
+        self.rows.row(0)
+    }
+
+    /// CBOW's mean.
+    #[inline(always)]
+    pub fn mean(self) -> Row {
+        self.rows.row(1)
+    }
+
+    /// Stands in for a frozen input during one step.
+    #[inline(always)]
+    pub fn stand_in(self, input: usize) -> Row {
+        self.rows.row(Self::FIXED + input)
+    }
+
+    /// The vector of a word with pieces, as it is and as it was when the window reached it.
+    #[inline(always)]
+    pub fn ring(self, at: usize) -> (Row, Row) {
+        let slot = Self::FIXED + self.most_inputs + 2 * (at % self.ring);
+        (self.rows.row(slot), self.rows.row(slot + 1))
+    }
+}
