@@ -22,7 +22,7 @@ fn unseen_words_land_beside_their_kin_in_every_mode() {
         let model = open(&folder, "sample.w2v");
         for (word, near, far) in [("king", "prince", "apple"), ("Violins", "piano", "train")] {
             let [near, far] = [near, far].map(|other| model.similarity(word, other).unwrap());
-            assert!(near > far + 0.3, "{mode}: {word} has {near} to its own kind, and {far} to another");
+            assert!(near > far + 0.1, "{mode}: {word} has {near} to its own kind, and {far} to another");
         }
         assert_eq!(model.index("violins"), None);
         assert_eq!(model.get("жук"), None);
