@@ -1,5 +1,6 @@
 """Runs a command as a whole process, and takes its time and memory. Linux only."""
 
+import argparse
 import os
 import platform
 import re
@@ -51,6 +52,16 @@ def measure(*command: object) -> Measured:
             sys.exit(f"{' '.join(map(str, command))} exited with {process.returncode}")
         output.seek(0)
         return Measured(seconds, peaks["VmHWM"] * 1024 / 1e6, peaks["RssAnon"] * 1024 / 1e6, output.read())
+
+
+def benchmark_parser(description: str | None, *paths: str) -> argparse.ArgumentParser:
+    """A parser for these paths, the binary and the threads."""
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
+    for name in paths:
+        parser.add_argument(name, metavar=name.upper(), type=Path)
+    parser.add_argument("--w2v", default="target/release/w2v")
+    parser.add_argument("--threads", type=int, default=2)
+    return parser
 
 
 def cpu() -> str:

@@ -5,9 +5,10 @@ pub use crate::corpus::tokens::for_each_token;
 pub use crate::device::check_device;
 use crate::error::Result;
 pub use crate::model::atomic::{check_writable, write_atomically};
-pub use crate::model::info::describe;
+pub use crate::model::info::{describe, open_to_describe};
 pub use crate::plot::loss::LossCurve;
 use crate::simd::Simd;
+pub use crate::train::wordless_warning;
 
 /// The name of the instruction set in use. It fails where `W2V_SIMD` names one that the CPU lacks.
 pub fn simd() -> Result<&'static str> {

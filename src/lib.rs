@@ -17,7 +17,9 @@
 //! | --- | --- |
 //! | train on files, token lists or integer ids | [`Trainer`], [`Corpus`] |
 //! | open, look up, search and export vectors | [`Embeddings`], [`Query`], [`SearchOptions`] |
-//! | score them | [`Analogies`], [`WordPairs`] |
+//! | join collocations | [`PhraseOptions`], [`Phrases`] |
+//! | train and infer vectors of documents | [`DocumentTrainer`], [`DocumentModel`] |
+//! | score word vectors | [`Analogies`], [`WordPairs`] |
 //! | draw them | [`WordMap`] |
 //!
 //! The library never prints. The default feature `cli` builds the `w2v` command, and `cuda` adds NVIDIA GPUs.
@@ -25,6 +27,7 @@
 mod aggregate;
 mod corpus;
 mod device;
+mod documents;
 mod error;
 mod eval;
 #[doc(hidden)]
@@ -39,14 +42,17 @@ mod simd;
 mod train;
 mod vocab;
 
-pub use corpus::{Corpus, Decoding, Tokenizer};
+pub use corpus::{Corpus, Decoding, Document, DocumentFile, DocumentFormat, Tokenizer};
 pub use device::Device;
+pub use documents::{DocumentArch, DocumentModel, DocumentTrainer};
 pub use error::{Error, ErrorKind, Result};
 pub use eval::{Analogies, AnalogyScore, PairScore, WordPairs};
 pub use model::{Embeddings, ExportOptions, Format, Hit, OpenOptions, Query, SearchOptions};
 pub use plot::WordMap;
 pub use search::{Method, Metric};
-pub use train::{Arch, Epoch, Event, Loss, Report, Seconds, Trained, Trainer};
+pub use train::{Arch, Epoch, Event, Loss, Phrases, Report, Seconds, Trained, Trainer};
+pub use vocab::phrases::options::{PhraseOptions, PhraseScoring};
+pub use vocab::phrases::stream::Phrase;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -16,13 +16,31 @@ enum TokenizerName {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading text")]
-pub struct CorpusArgs {
+pub struct TokenizerArgs {
     /// How text is cut into tokens [default: unicode]
     #[arg(long, value_name = "NAME")]
     tokenizer: Option<TokenizerName>,
     /// Do not turn words to lower case
     #[arg(long)]
     keep_case: bool,
+}
+
+impl TokenizerArgs {
+    pub fn chosen(&self) -> Option<Tokenizer> {
+        match (self.tokenizer, self.keep_case) {
+            (Some(TokenizerName::Whitespace), _) => Some(Tokenizer::Whitespace),
+            (_, true) => Some(Tokenizer::UnicodeKeepCase),
+            (Some(TokenizerName::Unicode), false) => Some(Tokenizer::Unicode),
+            (None, false) => None,
+        }
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Reading text")]
+pub struct CorpusArgs {
+    #[command(flatten)]
+    tokenizer: TokenizerArgs,
     /// Read CSV, TSV or JSON Lines, and take this column; a number counts the columns of TSV with no header
     #[arg(long, value_name = "NAME")]
     text_column: Option<String>,
@@ -36,11 +54,6 @@ impl CorpusArgs {
         if let Some(column) = &self.text_column {
             corpus = corpus.text_column(column);
         }
-        Ok(match (self.tokenizer, self.keep_case) {
-            (Some(TokenizerName::Whitespace), _) => corpus.tokenizer(Tokenizer::Whitespace),
-            (_, true) => corpus.tokenizer(Tokenizer::UnicodeKeepCase),
-            (Some(TokenizerName::Unicode), false) => corpus.tokenizer(Tokenizer::Unicode),
-            (None, false) => corpus,
-        })
+        Ok(self.tokenizer.chosen().into_iter().fold(corpus, Corpus::tokenizer))
     }
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use w2v::Format;
 
 use super::model::ModelArgs;
-use super::{Failure, Globals, Table, print_json};
+use super::{Failure, Globals, Table, print_json, warn};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,7 +27,8 @@ struct Report<T> {
 }
 
 pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
-    let model = args.model.open()?;
+    let model = w2v::internal::open_to_describe(&args.model.reading.options(), &args.model.path)?;
+    model.warnings().iter().for_each(warn);
     if args.verify {
         model.verify()?;
     }

@@ -3,6 +3,7 @@
 mod analogy;
 mod completions;
 mod corpus;
+mod docs;
 mod encoding;
 mod eval;
 mod export;
@@ -10,6 +11,7 @@ mod failure;
 mod info;
 mod model;
 mod paths;
+mod phrases;
 mod plot;
 mod print;
 mod progress;
@@ -64,8 +66,19 @@ enum Command {
     Info(info::Args),
     /// Print the tokens that training would see, a sentence a line
     Tokenize(tokenize::Args),
+    /// Find collocations, and write the text with them joined: new_york
+    Phrases(phrases::Args),
+    /// Train, infer and search vectors of documents (paragraph vectors)
+    #[command(subcommand)]
+    Docs(docs::Command),
     /// Print a shell's completion script
     Completions(completions::Args),
+}
+
+impl Command {
+    fn trains(&self) -> bool {
+        matches!(self, Self::Train(_) | Self::Docs(docs::Command::Train(_)))
+    }
 }
 
 /// The flags that every command takes.
@@ -107,7 +120,7 @@ pub fn main() -> ExitCode {
 fn run(Cli { command, globals }: Cli) -> Result<(), Failure> {
     w2v::internal::simd()?;
     // Training checks its flags first.
-    if !matches!(command, Command::Train(_)) {
+    if !command.trains() {
         w2v::internal::check_device(globals.device)?;
     }
     handle_signals(&command).map_err(|cause| Failure::new(format!("cannot handle signals: {cause}")))?;
@@ -127,6 +140,8 @@ fn run(Cli { command, globals }: Cli) -> Result<(), Failure> {
         Command::Plot(args) => plot::run(args, &globals),
         Command::Info(args) => info::run(args, &globals),
         Command::Completions(args) => completions::run(args, Cli::command()),
+        Command::Phrases(args) => phrases::run(args, &globals),
+        Command::Docs(command) => docs::run(command, &globals),
         Command::Tokenize(args) => tokenize::run(args, &globals),
     }
 }
@@ -138,7 +153,7 @@ fn handle_signals(command: &Command) -> std::io::Result<()> {
     #[cfg(unix)]
     flag::register(consts::SIGXFSZ, always.clone())?;
     // Training has work to save, and sees to Ctrl-C itself.
-    if !matches!(command, Command::Train(_)) {
+    if !command.trains() {
         flag::register_conditional_shutdown(consts::SIGINT, Failure::INTERRUPTED.into(), always)?;
     }
     Ok(())

@@ -33,9 +33,13 @@ pub struct ReadingArgs {
 
 impl ReadingArgs {
     pub fn open(&self, path: &Path) -> Result<Embeddings, Failure> {
-        let model = OpenOptions::new().format(self.from).decoding(self.decoding()).open(path)?;
+        let model = self.options().open(path)?;
         model.warnings().iter().for_each(warn);
         Ok(model)
+    }
+
+    pub fn options(&self) -> OpenOptions {
+        OpenOptions::new().format(self.from).decoding(self.decoding())
     }
 
     pub fn decoding(&self) -> Decoding {

@@ -28,7 +28,12 @@ impl Progress {
             Event::Started { report, device, .. } => {
                 let (words, vocabulary) =
                     (HumanCount(report.corpus_words), HumanCount(report.vocabulary as u64));
-                self.line(format!("{words} words, {vocabulary} in the vocabulary; training on {device}"));
+                let documents = report
+                    .documents
+                    .map_or_else(String::new, |count| format!("{} documents, ", HumanCount(count as u64)));
+                self.line(format!(
+                    "{documents}{words} words, {vocabulary} in the vocabulary; training on {device}"
+                ));
             }
             Event::Progress { words, total, .. } => {
                 self.bar.set_position(words);

@@ -1,11 +1,11 @@
 //! `w2v train`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use w2v::Arch;
 
 use super::corpus::CorpusArgs;
-use super::training::{RUNS, TrainingArgs};
+use super::training::{RUNS, TrainingArgs, default_output};
 use super::{Failure, Globals};
 
 #[derive(clap::Args)]
@@ -41,24 +41,4 @@ pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
     }
     let model = run.trained(trainer.train(&corpus))?;
     run.save(model.report(), |path| model.save(path))
-}
-
-/// `corpus.txt` and `corpus.txt.gz` give `corpus.w2v`.
-fn default_output(input: &Path) -> Result<PathBuf, Failure> {
-    let folder = input.canonicalize().ok().filter(|path| path.is_dir());
-    let Some(name) = folder.as_deref().unwrap_or(input).file_name().filter(|&name| name != "-") else {
-        return Err(Failure::usage("this input has no name for the model to take; give one with -o MODEL"));
-    };
-    let mut name = PathBuf::from(name);
-    if folder.is_none() {
-        if name
-            .extension()
-            .is_some_and(|end| ["gz", "xz", "zst", "zstd", "bz2"].iter().any(|known| end == *known))
-        {
-            name.set_extension("");
-        }
-        name.set_extension("");
-    }
-    name.as_mut_os_string().push(".w2v");
-    Ok(name)
 }

@@ -7,6 +7,7 @@ use std::time::Instant;
 use w2v::{Embeddings, ErrorKind, Event, Loss, Report, Trainer};
 
 use super::paths::{check_stdin_once, extension};
+use super::phrases::PhraseArgs;
 use super::progress::Progress;
 use super::signals::Signals;
 use super::{Failure, Globals, check_output, print_json, warn};
@@ -78,6 +79,12 @@ pub struct TrainingArgs {
     /// Where the corpus is kept as ids during the run [default: the system's temporary folder]
     #[arg(long, value_name = "FOLDER", help_heading = RUNS)]
     temp_dir: Option<PathBuf>,
+
+    /// Join collocations such as new_york first. The model keeps them for its queries
+    #[arg(long, help_heading = "Phrases")]
+    phrases: bool,
+    #[command(flatten)]
+    phrase_args: PhraseArgs,
 }
 
 type Lengths = Option<RangeInclusive<u32>>;
@@ -113,7 +120,12 @@ impl TrainingArgs {
         output: &'a Path,
     ) -> Result<Run<'a>, Failure> {
         let (began, signals) = (Instant::now(), Signals::install()?);
-        let inputs = || inputs.iter().chain(&self.init);
+        let inputs = || inputs.iter().chain(&self.init).chain(&self.phrase_args.connectors);
+        if !self.phrases && self.phrase_args != PhraseArgs::default() {
+            return Err(Failure::usage(
+                "the flags of phrases and connectors do nothing alone; add --phrases",
+            ));
+        }
         check_stdin_once(inputs().chain(&self.resume))?;
         let is_stdout = |path: &&Path| ["-", "/dev/stdout"].iter().any(|name| *path == Path::new(name));
         if self.checkpoint.as_deref().filter(is_stdout).is_some() {
@@ -153,6 +165,26 @@ impl TrainingArgs {
     }
 }
 
+/// `corpus.txt` and `corpus.txt.gz` give `corpus.w2v`.
+pub fn default_output(input: &Path) -> Result<PathBuf, Failure> {
+    let folder = input.canonicalize().ok().filter(|path| path.is_dir());
+    let Some(name) = folder.as_deref().unwrap_or(input).file_name().filter(|&name| name != "-") else {
+        return Err(Failure::usage("this input has no name for the model to take; give one with -o MODEL"));
+    };
+    let mut name = PathBuf::from(name);
+    if folder.is_none() {
+        if name
+            .extension()
+            .is_some_and(|end| ["gz", "xz", "zst", "zstd", "bz2"].iter().any(|known| end == *known))
+        {
+            name.set_extension("");
+        }
+        name.set_extension("");
+    }
+    name.as_mut_os_string().push(".w2v");
+    Ok(name)
+}
+
 /// One name for a file that may not exist yet.
 fn resolved(path: &Path) -> Option<PathBuf> {
     let in_folder =
@@ -175,6 +207,9 @@ impl Run<'_> {
         }
         pass_on!(loss, dim, window, negative, min_count, max_vocab, sample, ns_exponent, epochs, lr, seed);
         pass_on!(subwords, buckets, checkpoint, resume, temp_dir);
+        if args.phrases {
+            trainer = trainer.phrases(args.phrase_args.options()?);
+        }
         if let Some(path) = &args.init {
             let model = Embeddings::open(path)?;
             model.warnings().iter().for_each(warn);

@@ -72,7 +72,18 @@ impl Block {
         }
     }
 
-    /// Ends a sentence of ready tokens.
+    /// Adds the start of `text` with spaces for its line breaks, and returns how many bytes that was.
+    pub fn push_unbroken(&mut self, text: &str, tokenizer: Tokenizer) -> usize {
+        let (end, splits_token) =
+            if text.len() > BLOCK { cut(&text.as_bytes()[..BLOCK], tokenizer) } else { (text.len(), false) };
+        let text = &text[..end];
+        let is_broken = memchr::memchr2(b'\n', b'\r', text.as_bytes()).is_some();
+        self.push(Piece::Text(if is_broken { text.replace(['\n', '\r'], " ") } else { text.into() }));
+        self.split_tokens += u64::from(splits_token);
+        end
+    }
+
+    /// Ends a sentence of ready tokens or unbroken text.
     pub fn end_sentence(&mut self) {
         self.push_ready("");
     }

@@ -2,6 +2,7 @@
 
 pub(crate) mod block;
 pub(crate) mod decode;
+mod documents;
 mod files;
 pub(crate) mod list;
 pub(crate) mod reader;
@@ -12,5 +13,6 @@ pub(crate) mod tokenizer;
 pub(crate) mod tokens;
 
 pub use decode::Decoding;
+pub use documents::{Document, DocumentFile, DocumentFormat};
 pub use files::Corpus;
 pub use tokenizer::Tokenizer;

@@ -43,12 +43,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn warnings(self) -> Vec<String> {
-        let unsegmented = self.unsegmented.map(|name| {
-            format!(
-                "{name} looks like Chinese, Japanese or another script without spaces, so its tokens are not words; \
-                 segment it first (with jieba or MeCab, say) and use --tokenizer whitespace"
-            )
-        });
+        let unsegmented = self.unsegmented.as_deref().map(unsegmented_warning);
         let table = self.table_as_text.map(|name| {
             format!("{name} is read as plain text, all columns alike; to read one column, name it with --text-column")
         });
@@ -153,8 +148,15 @@ impl Iterator for Reader<'_> {
     }
 }
 
+pub(crate) fn unsegmented_warning(name: &str) -> String {
+    format!(
+        "{name} looks like Chinese, Japanese or another script without spaces, so its tokens are not words; \
+         segment it first (with jieba or MeCab, say) and use --tokenizer whitespace"
+    )
+}
+
 /// Whether the start of `text` is mostly Han, kana or Thai, with too few spaces to have been segmented.
-fn lacks_spaces(text: &[u8]) -> bool {
+pub(crate) fn lacks_spaces(text: &[u8]) -> bool {
     let start = &text[..text.len().min(4096)];
     if start.is_ascii() {
         return false;

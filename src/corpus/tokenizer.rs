@@ -117,7 +117,7 @@ impl Tokenizer {
 }
 
 #[inline(always)]
-pub(super) fn is_space(byte: u8) -> bool {
+pub(crate) fn is_space(byte: u8) -> bool {
     (byte == b' ') | (b'\t'..=b'\r').contains(&byte)
 }
 

@@ -2,16 +2,19 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::sync::Arc;
 
 use super::array::Array;
 use super::container::Container;
 use super::format::Format;
 use super::native::About;
 use super::subwords::Subwords;
+use super::tags::Tags;
 use super::words::Words;
 use crate::corpus::Tokenizer;
 use crate::error::{Error, Result};
 use crate::matrix::{Floats, MAX_DIM, View};
+use crate::vocab::phrases::table::PhraseTable;
 
 /// Words and their vectors. It never changes, so threads can share it, and a clone shares its memory.
 ///
@@ -37,6 +40,9 @@ pub struct Embeddings {
     pub(super) output: Option<Floats>,
     pub(super) tree: Option<Floats>,
     pub(super) subwords: Option<Subwords>,
+    pub(super) phrases: Option<Arc<PhraseTable>>,
+    /// Those of a document model on its way to or from a file. What users are given has none.
+    pub(super) tags: Option<Arc<Tags>>,
     pub(super) format: Option<Format>,
     pub(super) warnings: Vec<String>,
     pub(super) file: Option<Container>,
@@ -79,7 +85,20 @@ impl Embeddings {
         Self { subwords: Some(subwords), ..self }
     }
 
-    pub(super) fn from_table(words: Words, input: Floats, dim: usize) -> Result<Self> {
+    pub(crate) fn with_phrases(self, phrases: Arc<PhraseTable>) -> Self {
+        Self { phrases: Some(phrases), ..self }
+    }
+
+    pub(crate) fn with_tags(self, tags: Arc<Tags>) -> Self {
+        Self { tags: Some(tags), ..self }
+    }
+
+    pub(crate) fn split_tags(mut self) -> (Self, Option<Arc<Tags>>) {
+        let tags = self.tags.take();
+        (self, tags)
+    }
+
+    pub(crate) fn from_table(words: Words, input: Floats, dim: usize) -> Result<Self> {
         if !(1..=MAX_DIM).contains(&dim) {
             return Err(Error::setting(format!("a vector has 1 to {MAX_DIM} values, not {dim}")));
         }
@@ -97,21 +116,27 @@ impl Embeddings {
                 words.get(row)
             )));
         }
-        let (about, norms, warnings) = (About::default(), norms.into(), Vec::new());
-        Ok(Self {
+        Ok(Self::bare(words, input, norms.into(), dim))
+    }
+
+    /// Words and vectors with nothing else, whose sizes the caller has checked.
+    pub(super) fn bare(words: Words, input: Floats, norms: Floats, dim: usize) -> Self {
+        Self {
             words,
             counts: None,
-            about,
+            about: About::default(),
             dim,
             input,
             norms,
             output: None,
             tree: None,
             subwords: None,
+            phrases: None,
+            tags: None,
             format: None,
-            warnings,
+            warnings: Vec::new(),
             file: None,
-        })
+        }
     }
 
     /// Reads the whole of a `.w2v` file and compares it with its checksum. Other formats have none, and
@@ -156,7 +181,7 @@ impl Embeddings {
     }
 
     /// The row of a word, looked up as typed and then as the model's tokenizer would spell it, so that `Paris`
-    /// finds `paris`.
+    /// finds `paris`. In a model with phrases, `New York` finds `new_york`.
     pub fn find(&self, word: &str) -> Option<usize> {
         self.index(word).or_else(|| self.index(&self.normalize(word)))
     }
@@ -196,7 +221,15 @@ impl Embeddings {
     }
 
     pub(crate) fn normalize<'a>(&self, word: &'a str) -> Cow<'a, str> {
-        self.about.tokenizer.map_or(word.into(), |tokenizer| tokenizer.normalize(word))
+        let word = self.about.tokenizer.map_or(word.into(), |tokenizer| tokenizer.normalize(word));
+        if self.phrases.is_some() && word.contains(char::is_whitespace) {
+            return word.split_whitespace().collect::<Vec<_>>().join("_").into();
+        }
+        word
+    }
+
+    pub(crate) fn phrase_table(&self) -> Option<&PhraseTable> {
+        self.phrases.as_deref()
     }
 
     pub(crate) fn subwords(&self) -> Option<&Subwords> {

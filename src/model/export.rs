@@ -177,6 +177,7 @@ impl Embeddings {
             counts: self.counts().map(|counts| counts[..rows].to_vec().into()),
             about: About { progress: None, ..self.about.clone() },
             output: self.output.as_ref().filter(|_| !of_output).map(|output| output.slice(used)),
+            phrases: self.phrases.clone(),
             subwords: self
                 .subwords
                 .clone()

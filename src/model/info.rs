@@ -1,10 +1,14 @@
 //! What `w2v info` says about a model.
 
+use std::path::Path;
+
 use serde::Serialize;
 
 use super::container::Container;
 use super::embeddings::Embeddings;
+use super::open::OpenOptions;
 use crate::corpus::Tokenizer;
+use crate::error::Result;
 
 /// The facts, in the order in which they are shown. What does not apply is null.
 #[derive(Serialize)]
@@ -20,6 +24,10 @@ struct Info<'a> {
     tokens: Option<u64>,
     output_vectors: bool,
     subwords: Option<Subwords>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    phrases: Option<usize>,
+    #[serde(flatten)]
+    documents: Option<Documents>,
     training: &'a Option<serde_json::Value>,
     progress: &'a Option<serde_json::Value>,
 }
@@ -30,6 +38,18 @@ struct Subwords {
     max: u32,
     buckets: u32,
     stored: usize,
+}
+
+#[derive(Serialize)]
+struct Documents {
+    documents: usize,
+    labels: usize,
+    word_vectors: bool,
+}
+
+/// Opens a model to be described, which may be one of documents with no word vectors.
+pub fn open_to_describe(options: &OpenOptions, path: &Path) -> Result<Embeddings> {
+    options.open_whole(path)
 }
 
 /// The facts about a model, as a JSON object.
@@ -49,6 +69,12 @@ pub fn describe(model: &Embeddings) -> impl Serialize {
             max: table.ngrams.max,
             buckets: table.ngrams.buckets,
             stored: table.buckets.len(),
+        }),
+        phrases: model.phrases.as_ref().map(|table| table.len()),
+        documents: model.tags.as_ref().map(|tags| Documents {
+            documents: tags.documents.len(),
+            labels: tags.labels.as_ref().map_or(0, Embeddings::len),
+            word_vectors: tags.word_vectors,
         }),
         training: &model.about.training,
         progress: &model.about.progress,

@@ -6,11 +6,13 @@ use crate::corpus::Tokenizer;
 use crate::error::{Error, ErrorKind, Result};
 
 impl Embeddings {
-    /// The tokens of `text` under the model's tokenizer. Imported vectors have none: their tokens are what
+    /// The tokens of `text` under the model's tokenizer, with the model's phrases joined.
+    ///
+    /// Imported vectors have no tokenizer: their tokens are what
     /// stands between spaces, and one that is not in the vocabulary is cut further at its punctuation.
     pub fn tokenize(&self, text: &str) -> Vec<String> {
         if let Some(tokenizer) = self.tokenizer() {
-            return tokenizer.tokenize(text);
+            return self.join_phrases(tokenizer.tokenize(text));
         }
         let cut = |token: String| {
             if self.index(&token).is_some() {
@@ -20,6 +22,13 @@ impl Embeddings {
             }
         };
         Tokenizer::Whitespace.tokenize(text).into_iter().flat_map(cut).collect()
+    }
+
+    pub(crate) fn join_phrases(&self, tokens: Vec<String>) -> Vec<String> {
+        match &self.phrases {
+            Some(phrases) => phrases.apply(tokens),
+            None => tokens,
+        }
     }
 
     /// The mean of the vectors of a text's [tokens](Self::tokenize), as they are and not at length 1.

@@ -19,6 +19,7 @@ mod query;
 mod similar;
 mod spelling;
 pub(crate) mod subwords;
+pub(crate) mod tags;
 mod text;
 #[allow(dead_code)]
 pub(crate) mod weights;
@@ -27,6 +28,7 @@ pub(crate) mod words;
 pub use embeddings::Embeddings;
 pub use export::ExportOptions;
 pub use format::Format;
-pub(crate) use native::{About, Contents};
+pub(crate) use native::{About, Contents, Extras};
 pub use open::OpenOptions;
 pub use query::{Hit, Query, SearchOptions};
+pub(crate) use words::{Words, WordsBuilder};

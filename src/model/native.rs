@@ -1,6 +1,7 @@
-//! Word models and checkpoints as tensors of a `.w2v` file.
+//! Word models, document models and their checkpoints as tensors of a `.w2v` file.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -8,15 +9,18 @@ use super::container::{self, Container, Tensor};
 use super::embeddings::{Embeddings, norms};
 use super::format::Format;
 use super::subwords::{SubwordContents, Subwords};
+use super::tags::{self, TagContents, Tags};
 use super::words::Words;
 use crate::corpus::Tokenizer;
 use crate::corpus::source::Source;
 use crate::error::{Error, Result};
-use crate::matrix::{MAX_DIM, View};
+use crate::matrix::{LINE, MAX_DIM, Matrix, View};
+use crate::vocab::phrases::table::PhraseTable;
 use crate::vocab::subwords::Ngrams;
 
 const WORDS: &str = "words";
 const CHECKPOINT: &str = "checkpoint";
+const DOCUMENTS: &str = "documents";
 
 /// What a model knows about itself.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -54,9 +58,17 @@ pub(crate) struct Contents<'a> {
     pub tree: Option<View<'a>>,
 }
 
+/// What only some models have.
+#[derive(Default)]
+pub(crate) struct Extras<'a> {
+    /// With these, the input rows are the words' finished vectors, their n-grams averaged in.
+    pub subwords: Option<SubwordContents<'a>>,
+    pub phrases: Option<&'a PhraseTable>,
+    pub tags: Option<TagContents<'a>>,
+}
+
 impl Contents<'_> {
-    /// With `subwords`, `input` holds the words' finished vectors, their n-grams averaged in.
-    pub fn save(&self, path: &Path, subwords: Option<SubwordContents>) -> Result<()> {
+    pub fn save(&self, path: &Path, extras: Extras) -> Result<()> {
         let &Self { words, counts, about, input, output, tree } = self;
         Layout {
             words: &Words::new(words)?,
@@ -66,7 +78,7 @@ impl Contents<'_> {
             norms: &norms(input),
             output,
             tree,
-            subwords,
+            extras,
         }
         .save(path)
     }
@@ -81,7 +93,7 @@ struct Layout<'a> {
     norms: &'a [f32],
     output: Option<View<'a>>,
     tree: Option<View<'a>>,
-    subwords: Option<SubwordContents<'a>>,
+    extras: Extras<'a>,
 }
 
 impl Layout<'_> {
@@ -91,21 +103,24 @@ impl Layout<'_> {
         debug_assert!(self.output.is_none_or(|rows| rows.rows() == words));
         debug_assert!(self.tree.is_none_or(|rows| rows.rows() + 1 == words));
 
-        let mut tensors = vec![Tensor::matrix("input", self.input)];
+        let Extras { subwords, phrases, ref tags } = self.extras;
+        let word_vectors = tags.as_ref().is_none_or(|tags| tags.word_vectors);
+        let mut tensors = Vec::from_iter(word_vectors.then(|| Tensor::matrix("input", self.input)));
         tensors.extend(self.output.map(|rows| Tensor::matrix("output", rows)));
         tensors.extend(self.tree.map(|rows| Tensor::matrix("tree", rows)));
-        tensors.extend(self.subwords.into_iter().flat_map(SubwordContents::tensors));
-        tensors.push(Tensor::floats("norms", self.norms));
+        tensors.extend(subwords.into_iter().flat_map(SubwordContents::tensors));
+        tensors.extend(word_vectors.then(|| Tensor::floats("norms", self.norms)));
         tensors.extend((!self.counts.is_empty()).then(|| Tensor::list("counts", self.counts)));
         tensors.extend(self.words.tensors());
-        let details =
-            Details { about: self.about.clone(), subwords: self.subwords.map(|table| table.ngrams) };
-        container::save(
-            path,
-            if self.about.progress.is_some() { CHECKPOINT } else { WORDS },
-            &details,
-            tensors,
-        )
+        tensors.extend(phrases.map(|table| Tensor::list("phrases", table.text().as_bytes())));
+        tensors.extend(tags.iter().flat_map(TagContents::tensors));
+        let details = Details { about: self.about.clone(), subwords: subwords.map(|table| table.ngrams) };
+        let kind = match (tags, &self.about.progress) {
+            (Some(_), _) => DOCUMENTS,
+            (None, Some(_)) => CHECKPOINT,
+            (None, None) => WORDS,
+        };
+        container::save(path, kind, &details, tensors)
     }
 }
 
@@ -119,14 +134,18 @@ pub(super) fn save(model: &Embeddings, path: &Path) -> Result<()> {
         norms: &model.norms,
         output: model.output_vectors().map(rows),
         tree: model.tree().map(rows),
-        subwords: model.subwords().map(|table| table.contents(model.dim)),
+        extras: Extras {
+            subwords: model.subwords().map(|table| table.contents(model.dim)),
+            phrases: model.phrase_table(),
+            tags: model.tags.as_deref().map(Tags::contents),
+        },
     }
     .save(path)
 }
 
 pub(super) fn read(source: Source) -> Result<Embeddings> {
     let file = Container::open(source)?;
-    if ![WORDS, CHECKPOINT].contains(&file.kind()) {
+    if ![WORDS, CHECKPOINT, DOCUMENTS].contains(&file.kind()) {
         return Err(Error::input(format!(
             "{} holds a model of the kind {:?}, not word vectors; give a file that `w2v train` wrote",
             file.name(),
@@ -134,9 +153,10 @@ pub(super) fn read(source: Source) -> Result<Embeddings> {
         )));
     }
     let words = Words::read(&file)?;
-    let (rows, [_, dim]) = (words.len(), file.shape("input")?);
+    let first = if file.kind() == DOCUMENTS { tags::DOCUMENTS.0 } else { "input" };
+    let (rows, [_, dim]) = (words.len(), file.shape(first)?);
     if rows == 0 || !(1..=MAX_DIM).contains(&dim) {
-        return Err(file.misshapen("input"));
+        return Err(file.misshapen(first));
     }
     let counts = file.has("counts").then(|| file.array("counts")).transpose()?;
     if counts.as_ref().is_some_and(|counts| counts.len() != rows) {
@@ -144,26 +164,31 @@ pub(super) fn read(source: Source) -> Result<Embeddings> {
     }
     let Details { about, subwords } = file.details()?;
     let optional = |name, rows| file.has(name).then(|| file.floats(name, &[rows, dim])).transpose();
+    let tags = (file.kind() == DOCUMENTS).then(|| Tags::read(&file, rows, dim).map(Arc::new)).transpose()?;
+    let (input, norms) = if tags.as_ref().is_none_or(|tags| tags.word_vectors) {
+        (file.floats("input", &[rows, dim])?, file.floats("norms", &[rows])?)
+    } else {
+        // Pages that are never written take no memory.
+        (Matrix::zeros(rows, dim.next_multiple_of(LINE))?.pack().slice(0..rows * dim), vec![0.0; rows].into())
+    };
+    let phrases = file.has("phrases").then(|| file.array::<u8>("phrases")).transpose()?;
     Ok(Embeddings {
-        words,
         counts,
         about,
-        dim,
-        input: file.floats("input", &[rows, dim])?,
-        norms: file.floats("norms", &[rows])?,
+        tags,
+        phrases: phrases.map(|text| Arc::new(PhraseTable::new(String::from_utf8_lossy(&text).into()))),
         output: optional("output", rows)?,
         tree: optional("tree", rows - 1)?,
         subwords: subwords.map(|ngrams| Subwords::read(&file, ngrams, rows, dim)).transpose()?,
         format: Some(Format::W2v),
-        warnings: Vec::new(),
         file: Some(file),
+        ..Embeddings::bare(words, input, norms, dim)
     })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::matrix::Matrix;
 
     fn matrix(rows: usize, first: f32) -> Matrix {
         let mut matrix = Matrix::zeros(rows, 2).unwrap();
@@ -174,7 +199,8 @@ mod tests {
     fn save(path: &Path, about: &About, input: &Matrix) -> Result<()> {
         let (words, output, tree) = (["a", "é", "c"].map(String::from), matrix(3, 2.0), matrix(2, 3.0));
         let (input, output, tree) = (input.view(0..3), Some(output.view(0..3)), Some(tree.view(0..2)));
-        Contents { words: &words, counts: &[9, 5, 1], about, input, output, tree }.save(path, None)
+        Contents { words: &words, counts: &[9, 5, 1], about, input, output, tree }
+            .save(path, Extras::default())
     }
 
     #[test]
@@ -215,7 +241,7 @@ mod tests {
             output: None,
             tree: None,
         }
-        .save(&path, Some(table))
+        .save(&path, Extras { subwords: Some(table), ..Extras::default() })
         .unwrap();
 
         let model = Embeddings::open(&path).unwrap();
@@ -246,7 +272,7 @@ mod tests {
             output,
             tree,
         }
-        .save(&path, Some(table))
+        .save(&path, Extras { subwords: Some(table), ..Extras::default() })
         .unwrap();
         assert_eq!(std::fs::read(path).unwrap(), std::fs::read("tests/fixtures/version-1.w2v").unwrap());
     }

@@ -5,6 +5,7 @@ use std::path::Path;
 use super::embeddings::Embeddings;
 use super::format::Format;
 use super::import::Header;
+use super::native::About;
 use super::{binary, container, fasttext, native, text};
 use crate::corpus::Decoding;
 use crate::corpus::source::Source;
@@ -43,7 +44,22 @@ impl OpenOptions {
 
     /// See [`Embeddings::open`].
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Embeddings> {
-        self.read(Source::open(path.as_ref())?)
+        let path = path.as_ref();
+        match self.open_whole(path)?.split_tags() {
+            (model, None) => Ok(model),
+            (model, Some(tags)) if tags.word_vectors => {
+                Ok(Embeddings { about: About { progress: None, ..model.about }, ..model })
+            }
+            _ => Err(Error::input(format!(
+                "{} holds the vectors of documents and none of words; use `w2v docs`, or train it with --train-words",
+                path.display()
+            ))),
+        }
+    }
+
+    /// A document model keeps its documents, and need not have word vectors.
+    pub(crate) fn open_whole(&self, path: &Path) -> Result<Embeddings> {
+        self.read(Source::open(path)?)
     }
 
     fn read(&self, source: Source) -> Result<Embeddings> {

@@ -8,6 +8,11 @@ use crate::error::{Error, Result};
 
 const EMPTY: u32 = u32::MAX;
 
+/// What a file calls a table's offsets, slots and text.
+pub(super) type TensorNames = [&'static str; 3];
+
+const WORDS: TensorNames = ["word_offsets", "word_index", "words"];
+
 /// A stored table is not checked when it is opened, so nothing here trusts its numbers.
 #[derive(Clone)]
 pub(crate) struct Words {
@@ -34,11 +39,12 @@ impl Words {
     }
 
     pub fn read(file: &Container) -> Result<Self> {
-        let words = Self {
-            text: file.array("words")?,
-            offsets: file.array("word_offsets")?,
-            slots: file.array("word_index")?,
-        };
+        Self::read_named(file, WORDS)
+    }
+
+    pub(super) fn read_named(file: &Container, [offsets, slots, text]: TensorNames) -> Result<Self> {
+        let words =
+            Self { text: file.array(text)?, offsets: file.array(offsets)?, slots: file.array(slots)? };
         if words.offsets.is_empty() || !words.slots.len().is_power_of_two() {
             return Err(file.damaged("its word index has an impossible size"));
         }
@@ -46,10 +52,14 @@ impl Words {
     }
 
     pub fn tensors(&self) -> [Tensor<'_>; 3] {
+        self.tensors_named(WORDS)
+    }
+
+    pub(super) fn tensors_named(&self, [offsets, slots, text]: TensorNames) -> [Tensor<'_>; 3] {
         [
-            Tensor::list("word_offsets", &self.offsets),
-            Tensor::list("word_index", &self.slots),
-            Tensor::list("words", &self.text),
+            Tensor::list(offsets, &self.offsets),
+            Tensor::list(slots, &self.slots),
+            Tensor::list(text, &self.text),
         ]
     }
 
@@ -89,7 +99,7 @@ fn probe(text: &[u8], offsets: &[u64], slots: &[u32], word: &[u8]) -> Result<usi
 }
 
 /// [`Words`] while they come in.
-pub(super) struct WordsBuilder {
+pub(crate) struct WordsBuilder {
     text: Vec<u8>,
     offsets: Vec<u64>,
     slots: Vec<u32>,

@@ -1,14 +1,16 @@
 //! Where a run stands, and whether another run may go on from there.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::events::Epoch;
-use crate::aggregate::Tally;
+use crate::aggregate::{Job, Tally};
 use crate::error::{Error, Result};
+use crate::model::tags::Tags;
 use crate::model::{About, Embeddings, Format, OpenOptions};
 
 /// What a checkpoint holds beside the model.
@@ -31,7 +33,7 @@ pub(super) struct Fingerprint {
 }
 
 impl Fingerprint {
-    pub fn of(tokens: u64, words: &[String], counts: &[u64], ids: &[u32], frozen: &[bool]) -> Self {
+    pub fn of(tokens: u64, words: &[String], counts: &[u64], ids: &[u32], job: &Job) -> Self {
         let mut hash = Xxh3::new();
         for (word, count) in words.iter().zip(counts) {
             hash.update(word.as_bytes());
@@ -39,7 +41,8 @@ impl Fingerprint {
             hash.update(&count.to_le_bytes());
         }
         hash.update(bytemuck::cast_slice(ids));
-        hash.update(bytemuck::cast_slice(frozen));
+        hash.update(bytemuck::cast_slice(job.frozen));
+        hash.update(bytemuck::cast_slice(job.tags));
         Self { tokens, vocabulary: words.len(), hash: format!("{:016x}", hash.digest()) }
     }
 }
@@ -48,12 +51,14 @@ impl Fingerprint {
 pub(super) struct Resumed {
     name: String,
     pub model: Embeddings,
+    pub tags: Option<Arc<Tags>>,
     pub progress: Progress,
 }
 
 impl Resumed {
     pub fn open(path: &Path, ours: &About) -> Result<Self> {
-        let (model, name) = (Embeddings::open(path)?, path.display().to_string());
+        let ((model, tags), name) =
+            (OpenOptions::new().open_whole(path)?.split_tags(), path.display().to_string());
         let theirs = model.about();
         let Some(progress) = &theirs.progress else {
             return Err(Error::input(format!(
@@ -70,7 +75,7 @@ impl Resumed {
                 differences.join(", ")
             )));
         }
-        Ok(Self { name, model, progress })
+        Ok(Self { name, model, tags, progress })
     }
 
     pub fn check_corpus(&self, ours: &Fingerprint) -> Result<()> {
@@ -80,7 +85,8 @@ impl Resumed {
         } else if theirs.vocabulary != ours.vocabulary {
             format!("its vocabulary had {} words and this one's has {}", theirs.vocabulary, ours.vocabulary)
         } else if theirs != ours {
-            "this one is as long, but its words, their order or the model of --init differ".into()
+            "this one is as long, but its words, their order, their labels or the model of --init differ"
+                .into()
         } else {
             return Ok(());
         };
@@ -94,7 +100,7 @@ impl Resumed {
 /// A warning, if `path` holds a model or an unfinished run, which a new run's first checkpoint will replace.
 pub(super) fn about_to_be_lost(path: &Path) -> Option<String> {
     let model =
-        OpenOptions::new().format(Format::W2v).open(Some(path).filter(|path| path.is_file())?).ok()?;
+        OpenOptions::new().format(Format::W2v).open_whole(Some(path).filter(|path| path.is_file())?).ok()?;
     let (About { training, progress, .. }, name) = (model.about(), path.display());
     let Some(progress) = progress else {
         return Some(format!("{name} is a finished model, and the first checkpoint will replace it"));

@@ -2,24 +2,33 @@
 
 use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
 use super::checkpoint::Progress;
 use super::pieces::Pieces;
 use super::start::fill;
+use super::tagging::Tagging;
 use crate::aggregate::Weights;
 use crate::error::Result;
 use crate::matrix::Matrix;
 use crate::model::subwords::{SubwordContents, Subwords};
-use crate::model::{About, Contents, Embeddings};
+use crate::model::tags::{Named, TagContents, Tags};
+use crate::model::{About, Contents, Embeddings, Extras, Words};
+use crate::vocab::phrases::table::PhraseTable;
 
 pub(super) struct Draft<'a> {
     pub words: &'a [String],
     pub counts: &'a [u64],
+    pub corpus_counts: &'a [u64],
     pub about: About,
     /// The output rows of negative sampling, and those of the tree.
     pub outputs: Option<Range<usize>>,
     pub nodes: Option<Range<usize>>,
     pub pieces: Option<&'a Pieces>,
+    pub phrases: Option<Arc<PhraseTable>>,
+    pub tagging: Option<&'a Tagging>,
+    /// Whether the words' input rows are trained or were given.
+    pub word_vectors: bool,
     /// The model whose words are held still.
     pub frozen: Option<&'a Embeddings>,
 }
@@ -43,7 +52,7 @@ impl Draft<'_> {
     }
 
     pub fn save(&self, Weights { input, output }: &Weights, progress: &Progress, path: &Path) -> Result<()> {
-        let &Self { words, counts, .. } = self;
+        let &Self { words, counts, corpus_counts, word_vectors, .. } = self;
         let about = &About { progress: Some(serde_json::json!(progress)), ..self.about.clone() };
         let [output, tree] =
             [&self.outputs, &self.nodes].map(|rows| rows.clone().map(|rows| output.view(rows)));
@@ -53,12 +62,22 @@ impl Draft<'_> {
             rows: input.view(self.bucket_rows()),
             own: Some(input.view(0..words.len())),
         });
+        let tags = self.tagging.map(|tagging| TagContents {
+            documents: Named::new(&tagging.ids, input.view(tagging.documents.clone())),
+            labels: tagging
+                .labels
+                .as_ref()
+                .map(|names| Named::new(names, input.view(tagging.label_rows.clone()))),
+            corpus_counts,
+            word_vectors,
+        });
         let composed = self.composed(input)?;
         let input = composed.as_ref().unwrap_or(input).view(0..words.len());
-        Contents { words, counts, about, input, output, tree }.save(path, subwords)
+        Contents { words, counts, about, input, output, tree }
+            .save(path, Extras { subwords, phrases: self.phrases.as_deref(), tags })
     }
 
-    pub fn finish(self, Weights { input, output }: Weights) -> Result<Embeddings> {
+    pub fn finish(&self, Weights { input, output }: Weights) -> Result<Embeddings> {
         let (dim, composed) = (input.dim(), self.composed(&input)?);
         let (input, output) = (input.pack(), output.pack());
         let values = |rows: Range<usize>| rows.start * dim..rows.end * dim;
@@ -70,9 +89,27 @@ impl Draft<'_> {
         });
         let vectors = composed.map_or_else(|| input.slice(values(0..self.words.len())), Matrix::pack);
         let [output, tree] =
-            [self.outputs, self.nodes].map(|rows| rows.map(|rows| output.slice(values(rows))));
-        let model =
-            Embeddings::from_parts(self.words, self.counts.into(), self.about, vectors, output, tree, dim)?;
-        Ok(subwords.into_iter().fold(model, Embeddings::with_subwords))
+            [&self.outputs, &self.nodes].map(|rows| rows.clone().map(|rows| output.slice(values(rows))));
+        let model = Embeddings::from_parts(
+            self.words,
+            self.counts.into(),
+            self.about.clone(),
+            vectors,
+            output,
+            tree,
+            dim,
+        )?;
+        let model = subwords.into_iter().fold(model, Embeddings::with_subwords);
+        let model = self.phrases.iter().cloned().fold(model, Embeddings::with_phrases);
+        let Some(Tagging { ids, labels, documents, label_rows, .. }) = self.tagging else { return Ok(model) };
+        let table = |names: &Words, rows: &Range<usize>| {
+            Embeddings::from_table(names.clone(), input.slice(values(rows.clone())), dim)
+        };
+        Ok(model.with_tags(Arc::new(Tags {
+            documents: table(ids, documents)?,
+            labels: labels.as_ref().map(|names| table(names, label_rows)).transpose()?,
+            corpus_counts: self.corpus_counts.to_vec().into(),
+            word_vectors: self.word_vectors,
+        })))
     }
 }

@@ -75,6 +75,9 @@ pub struct Report {
     pub corpus_words: u64,
     /// The words that got vectors.
     pub vocabulary: usize,
+    /// How many documents got vectors, in a run on documents.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub documents: Option<usize>,
     /// `cpu` or `cuda`.
     pub device: &'static str,
     /// The CPU's instruction set: `avx512`, `avx2`, `neon` or `portable`.

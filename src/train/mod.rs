@@ -1,24 +1,37 @@
 //! Training word vectors: from text to a model.
 //!
 //! A [`Trainer`] reads the corpus into ids ([`text`]), sets up the weights ([`start`]), picks an engine
-//! ([`engine`]) and feeds it batches ([`run`]).
+//! ([`engine`]) and feeds it batches ([`run`]). Subwords ([`pieces`]) and documents ([`tagging`]) only add input rows.
 
 mod call;
 mod checkpoint;
 mod draft;
 mod engine;
 mod events;
+mod inference;
+mod phrases;
 mod pieces;
 mod run;
 mod schedule;
 mod sentences;
 mod settings;
 mod start;
+mod tables;
+mod tagging;
 mod text;
 mod trainer;
 mod words;
 
 pub use events::{Epoch, Event, Report, Seconds};
+pub(crate) use inference::{Held, Inference};
+pub use phrases::Phrases;
 pub use settings::{Arch, Loss};
+pub(crate) use settings::{Method, Settings};
+pub(crate) use start::fill;
+pub(crate) use tables::Tables;
+pub(crate) use tagging::Documents;
+pub use tagging::wordless_warning;
+pub(crate) use text::Text;
 pub use trainer::Trainer;
 pub use words::Trained;
+pub(crate) use words::train;

@@ -9,6 +9,7 @@ use super::checkpoint::Progress;
 use super::draft::Draft;
 use super::engine::{self, WarmUp};
 use super::events::{Epoch, Event};
+use super::inference::{Held, Inference};
 use super::schedule::{Schedule, Spans};
 use super::settings::Settings;
 use crate::aggregate::{Engine, Job, Tally, Weights};
@@ -23,9 +24,15 @@ const FEW_CENTRES: f64 = 100_000.0;
 /// What is to be trained, and how its weights are saved.
 pub(super) struct Work<'a> {
     pub job: Job<'a>,
-    pub spans: Spans,
-    pub holdout: Option<Spans>,
+    pub spans: &'a Spans,
+    pub holdout: Option<Holdout<'a>>,
     pub draft: &'a Draft<'a>,
+}
+
+pub(super) enum Holdout<'a> {
+    Text(Spans),
+    /// Their vectors are inferred first.
+    Documents(Vec<&'a [u32]>),
 }
 
 impl<'a> Call<'a> {
@@ -54,7 +61,7 @@ impl<'a> Call<'a> {
             (words(&progress), corpus_words.saturating_mul(epochs.into()), self.settings.clone());
         for number in progress.epochs.len() as u32 + 1..=epochs {
             let (began, schedule) =
-                (Instant::now(), Schedule::new(&work.spans, &settings, number as usize - 1));
+                (Instant::now(), Schedule::new(work.spans, &settings, number as usize - 1));
             while progress.turn < turns {
                 if let Err(stopped) = self.trainer.check_cancelled() {
                     self.checkpoint(work, &mut *engine, &progress)?;
@@ -73,7 +80,7 @@ impl<'a> Call<'a> {
             self.report.seconds.train += began.elapsed().as_secs_f64();
 
             let holdout_loss =
-                work.holdout.as_ref().map(|spans| score(&mut *engine, spans, settings.seed)).transpose()?;
+                work.holdout.as_ref().map(|holdout| self.score(&mut *engine, job, holdout)).transpose()?;
             let epoch = Epoch { loss: std::mem::take(&mut progress.tally).mean(), holdout_loss };
             progress.epochs.push(epoch);
             progress.turn = 0;
@@ -86,6 +93,19 @@ impl<'a> Call<'a> {
         self.report.epochs = progress.epochs;
         self.check_finite(&weights)?;
         Ok(weights)
+    }
+
+    /// The loss on what is held out, which changes no weight.
+    fn score(&self, engine: &mut dyn Engine, job: Job, holdout: &Holdout) -> Result<f64> {
+        let tally = match holdout {
+            Holdout::Text(spans) => engine.run(&spans.scored(self.settings.seed)),
+            Holdout::Documents(documents) => {
+                let weights = engine.weights()?;
+                let held = Held::new(&job, weights);
+                self.pool.install(|| Inference::new(job, weights, &self.settings, &held)?.score(documents))
+            }
+        };
+        tally.map(Tally::mean)
     }
 
     fn warn_if_small(&mut self, centres: f64) {
@@ -130,10 +150,4 @@ impl<'a> Call<'a> {
         );
         Error::new(ErrorKind::Diverged, message)
     }
-}
-
-/// The loss on `spans`, which changes no weight.
-fn score(engine: &mut dyn Engine, spans: &Spans, seed: u64) -> Result<f64> {
-    let batch: Vec<_> = (0..spans.len()).map(|number| spans.aggregate(number, seed, 0.0)).collect();
-    engine.run(&batch).map(Tally::mean)
 }

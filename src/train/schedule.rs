@@ -14,18 +14,45 @@ const LOWEST_RATE: f64 = 1e-4;
 /// The longest corpus, so that an epoch's aggregates can be numbered in 32 bits.
 pub(super) const MAX_TOKENS: u64 = SPAN as u64 * u32::MAX as u64;
 
-/// A range of the id stream, cut into aggregates.
-#[derive(Clone)]
-pub(super) struct Spans(pub Range<usize>);
+/// The id stream, cut into aggregates.
+pub(super) enum Spans {
+    /// A range of it, in equal parts.
+    Plain(Range<usize>),
+    /// Each span, with its part of the job's tags.
+    Tagged(Vec<(Range<usize>, Range<usize>)>),
+}
 
 impl Spans {
-    pub fn len(&self) -> usize {
-        self.0.len().div_ceil(SPAN)
+    /// The spans of a document.
+    pub fn cut(ids: Range<usize>, tags: Range<usize>) -> impl Iterator<Item = (Range<usize>, Range<usize>)> {
+        ids.clone().step_by(SPAN).map(move |start| (start..(start + SPAN).min(ids.end), tags.clone()))
     }
 
-    pub fn aggregate(&self, number: usize, seed: u64, rate: f32) -> Aggregate {
-        let start = self.0.start + number * SPAN;
-        Aggregate { span: start..(start + SPAN).min(self.0.end), seed, rate, tags: 0..0 }
+    /// A stream that is one document, with one tag.
+    pub fn of_one_document(length: usize) -> Self {
+        Self::Tagged(Self::cut(0..length, 0..1).collect())
+    }
+
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Plain(ids) => ids.len().div_ceil(SPAN),
+            Self::Tagged(spans) => spans.len(),
+        }
+    }
+
+    fn aggregate(&self, number: usize, seed: u64, rate: f32) -> Aggregate {
+        let (span, tags) = match self {
+            Self::Plain(ids) => {
+                (ids.start + number * SPAN..ids.end.min(ids.start + (number + 1) * SPAN), 0..0)
+            }
+            Self::Tagged(spans) => spans[number].clone(),
+        };
+        Aggregate { span, seed, rate, tags }
+    }
+
+    /// All of them at a rate of zero, which gives their loss and changes no weight.
+    pub fn scored(&self, seed: u64) -> Vec<Aggregate> {
+        (0..self.len()).map(|number| self.aggregate(number, seed, 0.0)).collect()
     }
 }
 
@@ -70,12 +97,12 @@ mod tests {
     #[test]
     fn each_epoch_covers_the_stream_once_in_its_own_order_at_a_falling_rate() {
         let (spans, settings) =
-            (Spans(0..20 * SPAN + 7), Settings { epochs: 2, lr: 1.0, ..Settings::default() });
+            (Spans::Plain(0..20 * SPAN + 7), Settings { epochs: 2, lr: 1.0, ..Settings::default() });
         let [first, second] = [0, 1].map(|epoch| Schedule::new(&spans, &settings, epoch).batch(0..21));
         for epoch in [&first, &second] {
             let mut covered: Vec<_> = epoch.iter().flat_map(|aggregate| aggregate.span.clone()).collect();
             covered.sort_unstable();
-            assert!(covered.into_iter().eq(spans.0.clone()));
+            assert!(covered.into_iter().eq(0..20 * SPAN + 7));
         }
         assert!(first.iter().zip(&second).any(|(a, b)| a.span != b.span) && first[0].seed != second[0].seed);
         assert_eq!([first[0].rate, second[0].rate, second[20].rate], [1.0, 0.5, 1.0 / 42.0]);

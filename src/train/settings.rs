@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::error::{Error, Result, size};
 use crate::matrix::{MAX_DIM, Matrix};
@@ -35,8 +35,37 @@ impl FromStr for Arch {
     }
 }
 
+/// The architectures of words and of documents together.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Method {
+    SkipGram,
+    Cbow,
+    Dbow,
+    Dm,
+}
+
+impl Method {
+    pub fn has_documents(self) -> bool {
+        matches!(self, Self::Dbow | Self::Dm)
+    }
+
+    pub fn takes_the_mean(self) -> bool {
+        matches!(self, Self::Cbow | Self::Dm)
+    }
+}
+
+impl From<Arch> for Method {
+    fn from(arch: Arch) -> Self {
+        match arch {
+            Arch::SkipGram => Self::SkipGram,
+            Arch::Cbow => Self::Cbow,
+        }
+    }
+}
+
 /// How a prediction is scored. It parses from `ns`, `hs` or `both`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Loss {
     /// Against a few words drawn at random.
@@ -74,11 +103,11 @@ impl FromStr for Loss {
     }
 }
 
-/// Each field is stored under its flag's name.
-#[derive(Clone, Debug, Serialize)]
+/// Each field is stored under its flag's name. Inference reads back those that it needs.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(super) struct Settings {
-    pub arch: Arch,
+pub(crate) struct Settings {
+    pub arch: Method,
     pub loss: Loss,
     pub dim: usize,
     pub window: u32,
@@ -93,11 +122,18 @@ pub(super) struct Settings {
     pub seed: u64,
     pub deterministic: bool,
     pub freeze: bool,
-    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "as_flag")]
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "as_flag", skip_deserializing)]
     pub subwords: Option<(u32, u32)>,
     /// There if `subwords` is.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", skip_deserializing)]
     pub buckets: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none", skip_deserializing)]
+    pub phrases: Option<serde_json::Value>,
+    /// Under DBOW alone.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub train_words: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub train_labels: bool,
 }
 
 fn as_flag<S: Serializer>(lengths: &Option<(u32, u32)>, serializer: S) -> Result<S::Ok, S::Error> {
@@ -107,7 +143,7 @@ fn as_flag<S: Serializer>(lengths: &Option<(u32, u32)>, serializer: S) -> Result
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            arch: Arch::SkipGram,
+            arch: Method::SkipGram,
             loss: Loss::NegativeSampling,
             dim: 128,
             window: 5,
@@ -124,6 +160,9 @@ impl Default for Settings {
             freeze: false,
             subwords: None,
             buckets: None,
+            phrases: None,
+            train_words: false,
+            train_labels: false,
         }
     }
 }
@@ -169,6 +208,10 @@ impl Settings {
             return Ok(());
         };
         Err(Error::setting(fault))
+    }
+
+    pub fn has_word_vectors(&self) -> bool {
+        self.arch != Method::Dbow || self.train_words
     }
 
     pub fn ngrams(&self) -> Option<Ngrams> {

@@ -57,7 +57,7 @@ pub(super) fn misgivings(
             "--init has {cased} of the new words with a capital letter; give --keep-case to train those"
         ));
     }
-    if settings.freeze && new.is_empty() {
+    if settings.freeze && new.is_empty() && !settings.arch.has_documents() {
         warnings.push("the corpus has no new word, so under --freeze no word's vector changes".into());
     }
     if model.subwords().is_some() && settings.ngrams().is_some_and(|ours| table_of(model, ours).is_none()) {
@@ -69,10 +69,16 @@ pub(super) fn misgivings(
     warnings
 }
 
-/// For each input row, whether a vector of `model` is made of it.
-pub(super) fn frozen(model: &Embeddings, words: &[String], pieces: Option<&Pieces>) -> Vec<bool> {
-    let mut frozen = words.iter().map(|word| model.index(word).is_some()).collect();
+/// For each of the input `rows`, whether a vector of `model` is made of it.
+pub(super) fn frozen(
+    model: &Embeddings,
+    words: &[String],
+    pieces: Option<&Pieces>,
+    rows: usize,
+) -> Vec<bool> {
+    let mut frozen: Vec<_> = words.iter().map(|word| model.index(word).is_some()).collect();
     pieces.into_iter().for_each(|pieces| pieces.freeze(&mut frozen, model));
+    frozen.resize(rows, false);
     frozen
 }
 
@@ -104,7 +110,7 @@ pub(super) fn take_over(
 }
 
 /// Copies packed rows into `matrix`, from row `first` on.
-pub(super) fn fill(matrix: &mut Matrix, first: usize, rows: &[f32]) {
+pub(crate) fn fill(matrix: &mut Matrix, first: usize, rows: &[f32]) {
     for (row, values) in (first..).zip(rows.chunks_exact(matrix.dim())) {
         matrix.row_mut(row).copy_from_slice(values);
     }

@@ -4,7 +4,10 @@ use std::cmp::Reverse;
 
 use super::call::Call;
 use super::events::Event;
+use super::phrases::{self, Phrases};
 use super::schedule::MAX_TOKENS;
+use super::tagging::{self, Documents, Register};
+use super::trainer::Trainer;
 use crate::corpus::block::{Block, too_long_warning};
 use crate::corpus::reader::Reader;
 use crate::corpus::source::name_of;
@@ -13,31 +16,40 @@ use crate::error::{Error, Result};
 use crate::matrix::check_memory;
 use crate::model::Embeddings;
 use crate::vocab::count::{Counts, PART_MEMORY, Selection, count};
-use crate::vocab::spill::{Ids, Spill, Totals};
+use crate::vocab::ids::Ids;
+use crate::vocab::phrases::stream::Stream;
+use crate::vocab::phrases::table::PhraseTable;
+use crate::vocab::spill::{Spill, Totals};
 use crate::vocab::{BREAK, MAX_WORDS, Vocabulary};
 
 /// What there is to train on.
-pub(super) enum Text<'a> {
+pub(crate) enum Text<'a> {
     Files(&'a Corpus),
     Tokens { blocks: &'a mut dyn Iterator<Item = Result<Block>>, integer_ids: bool },
+    Documents(Documents<'a>),
 }
 
 impl Text<'_> {
     /// What messages call it.
-    fn name(&self) -> String {
+    pub fn name(&self) -> String {
         match self {
             Self::Files(corpus) if corpus.files().len() == 1 => name_of(&corpus.files()[0]),
+            Self::Documents(documents) => documents.name.clone(),
             _ => "the corpus".into(),
         }
     }
 
     pub fn tokenizer(&self, init: Option<&Embeddings>) -> Tokenizer {
-        match self {
-            Self::Files(corpus) => {
-                corpus.tokenizer.or(init.and_then(|model| model.about().tokenizer)).unwrap_or_default()
-            }
-            Self::Tokens { .. } => Tokenizer::Whitespace,
-        }
+        let chosen = match self {
+            Self::Files(corpus) => corpus.tokenizer,
+            Self::Tokens { .. } => Some(Tokenizer::Whitespace),
+            Self::Documents(documents) => documents.tokenizer,
+        };
+        chosen.or(init.and_then(|model| model.about().tokenizer)).unwrap_or_default()
+    }
+
+    pub fn has_holdout(&self, trainer: &Trainer) -> bool {
+        trainer.holdout.is_some() || matches!(self, Self::Documents(Documents { holdout: Some(_), .. }))
     }
 
     /// Its size on disk, if that is known.
@@ -46,17 +58,77 @@ impl Text<'_> {
     }
 }
 
-/// Reads the text, and after it the held-out text.
-pub(super) fn read(call: &mut Call, text: Text, tokenizer: Tokenizer) -> Result<(Vocabulary, Ids)> {
+/// A text as training needs it.
+pub(super) struct Read {
+    pub vocabulary: Vocabulary,
+    pub ids: Ids,
+    pub phrases: Option<PhraseTable>,
+    /// If it is documents, each of which is one sentence of `ids`.
+    pub register: Option<Register>,
+}
+
+pub(super) fn read(call: &mut Call, text: Text, tokenizer: Tokenizer) -> Result<Read> {
+    let (trainer, name, has_holdout) = (call.trainer, text.name(), text.has_holdout(call.trainer));
+    let (spill, register) = spill(call, text, tokenizer)?;
+    let check = || trainer.check_cancelled();
+    let joins = trainer.phrases.is_some()
+        || trainer.init.as_ref().is_some_and(|model| model.phrase_table().is_some());
+    let (ids, vocabulary, phrases) = if joins {
+        let Phrases { table, stream, .. } = phrases::find(call, spill, tokenizer, true)?;
+        let vocabulary = choose_words(call, Counted::Joined(&stream), &name)?;
+        (stream.into_ids(&vocabulary.words, &check)?, vocabulary, Some(table))
+    } else {
+        let vocabulary = choose_words(call, Counted::Spill(&spill), &name)?;
+        (spill.into_ids(&vocabulary.words, call.pool, &check)?, vocabulary, None)
+    };
+    call.report.vocabulary = vocabulary.words.len();
+    if ids.trained as u64 > MAX_TOKENS {
+        return Err(Error::limit(format!(
+            "{name} is past the limit of {MAX_TOKENS} tokens; train on a part, and go on with --init"
+        )));
+    }
+    // A document is the context of its words, so one is enough.
+    let (least, enough) = if register.is_some() { (1, "a word") } else { (2, "two words") };
+    let has_context = |ids: &[u32]| ids.windows(least).any(|words| !words.contains(&BREAK));
+    let (trained, held_out) = ids.all().split_at(ids.trained);
+    if !has_context(trained) {
+        return Err(Error::input(format!(
+            "no line of {name} has {enough} of the vocabulary, so no word has a context; put a whole sentence on each line"
+        )));
+    }
+    if has_holdout && !has_context(held_out) {
+        return Err(Error::input(format!(
+            "no line of --holdout has {enough} of the vocabulary; give text like the corpus"
+        )));
+    }
+    Ok(Read { vocabulary, ids, phrases, register })
+}
+
+/// Tokenizes the text, and after it the held-out text.
+pub(super) fn spill(call: &mut Call, text: Text, tokenizer: Tokenizer) -> Result<(Spill, Option<Register>)> {
     let (trainer, name) = (call.trainer, text.name());
-    let init = trainer.init.as_deref();
-    if init.and_then(|model| model.about().tokenizer).is_some_and(|theirs| theirs != tokenizer)
-        && matches!(text, Text::Files(_))
+    if trainer
+        .init
+        .as_ref()
+        .and_then(|model| model.about().tokenizer)
+        .is_some_and(|theirs| theirs != tokenizer)
+        && !matches!(text, Text::Tokens { .. })
     {
         call.warn("the tokenizer differs from the one that the model of --init was trained with".into());
     }
     let mut spill = Spill::new(&trainer.temp_dir.clone().unwrap_or_else(std::env::temp_dir))?;
-    let totals = spill_text(call, &mut spill, text, tokenizer, true)?;
+    let (mut register, mut held_out) = (None, None);
+    let totals = match text {
+        Text::Files(corpus) => spill_files(call, &mut spill, corpus, tokenizer, true)?,
+        Text::Tokens { blocks, .. } => spill_blocks(call, &mut spill, blocks, tokenizer, true)?,
+        Text::Documents(Documents { all, holdout, .. }) => {
+            spill.keep_empty_sentences();
+            held_out = holdout;
+            let register = register.insert(Register::new(call.settings.train_labels));
+            let texts = all.map(|document| register.note(document?));
+            spill_blocks(call, &mut spill, &mut tagging::blocks(texts, tokenizer), tokenizer, true)?
+        }
+    };
     call.report.corpus_words = totals.tokens;
     if totals.tokens == 0 {
         let why = match totals.too_long {
@@ -65,61 +137,53 @@ pub(super) fn read(call: &mut Call, text: Text, tokenizer: Tokenizer) -> Result<
         };
         return Err(Error::input(format!("{name} has 0 words: {why}")));
     }
-    if let Some(holdout) = &trainer.holdout {
-        spill_text(call, &mut spill, Text::Files(holdout), tokenizer, false)?;
+    if let Some(documents) = held_out {
+        let texts = documents.iter().map(|document| Ok(document.text.clone()));
+        spill_blocks(call, &mut spill, &mut tagging::blocks(texts, tokenizer), tokenizer, false)?;
+    } else if let Some(corpus) = &trainer.holdout {
+        spill_files(call, &mut spill, corpus, tokenizer, false)?;
     }
-
-    let vocabulary = choose_words(call, &spill, &name)?;
-    call.report.vocabulary = vocabulary.words.len();
-    let ids = spill.into_ids(&vocabulary.words, call.pool, &|| trainer.check_cancelled())?;
-    if ids.trained as u64 > MAX_TOKENS {
-        return Err(Error::limit(format!(
-            "{name} is past the limit of {MAX_TOKENS} tokens; train on a part, and go on with --init"
-        )));
-    }
-    let has_pair = |ids: &[u32]| ids.windows(2).any(|pair| !pair.contains(&BREAK));
-    let (trained, held_out) = ids.all().split_at(ids.trained);
-    if !has_pair(trained) {
-        return Err(Error::input(format!(
-            "no line of {name} has two words of the vocabulary, so no word has a context; put a whole sentence on each line"
-        )));
-    }
-    if trainer.holdout.is_some() && !has_pair(held_out) {
-        return Err(Error::input(
-            "no line of --holdout has two words of the vocabulary; give text like the corpus",
-        ));
-    }
-    Ok((vocabulary, ids))
+    Ok((spill, register))
 }
 
-fn spill_text(
+fn spill_files(
     call: &mut Call,
     spill: &mut Spill,
-    text: Text,
+    corpus: &Corpus,
     tokenizer: Tokenizer,
     counted: bool,
 ) -> Result<Totals> {
-    let (trainer, pool) = (call.trainer, call.pool);
-    let mut progress = |totals: Totals| {
+    let mut reader = Reader::new(corpus, tokenizer);
+    let totals = spill_blocks(call, spill, &mut reader, tokenizer, counted)?;
+    reader.warnings().into_iter().for_each(|warning| call.warn(warning));
+    Ok(totals)
+}
+
+fn spill_blocks(
+    call: &mut Call,
+    spill: &mut Spill,
+    blocks: &mut dyn Iterator<Item = Result<Block>>,
+    tokenizer: Tokenizer,
+    counted: bool,
+) -> Result<Totals> {
+    let trainer = call.trainer;
+    let totals = spill.add(blocks, tokenizer, counted, call.pool, &mut |totals| {
         if counted {
             trainer.tell(Event::Read { bytes: totals.bytes, words: totals.tokens });
         }
         trainer.check_cancelled()
-    };
-    let totals = match text {
-        Text::Files(corpus) => {
-            let mut reader = Reader::new(corpus, tokenizer);
-            let totals = spill.add(&mut reader, tokenizer, counted, pool, &mut progress)?;
-            reader.warnings().into_iter().for_each(|warning| call.warn(warning));
-            totals
-        }
-        Text::Tokens { blocks, .. } => spill.add(blocks, tokenizer, counted, pool, &mut progress)?,
-    };
+    })?;
     too_long_warning(totals.too_long).into_iter().for_each(|warning| call.warn(warning));
     Ok(totals)
 }
 
-fn choose_words(call: &Call, spill: &Spill, name: &str) -> Result<Vocabulary> {
+/// Where the words are counted.
+enum Counted<'a> {
+    Spill(&'a Spill),
+    Joined(&'a Stream),
+}
+
+fn choose_words(call: &Call, counted: Counted, name: &str) -> Result<Vocabulary> {
     let (trainer, settings) = (call.trainer, &call.settings);
     let init = trainer.init.as_deref();
     let old = init.map_or(0, Embeddings::len);
@@ -132,7 +196,7 @@ fn choose_words(call: &Call, spill: &Spill, name: &str) -> Result<Vocabulary> {
     let selection =
         Selection { min_count: settings.min_count, most, known: &known, part_memory: PART_MEMORY };
     // Checked as the words come in, so that a hopeless vocabulary is refused before it fills the memory.
-    let counts = count(spill, &selection, call.pool, &|new| {
+    let check = |new: usize| {
         trainer.check_cancelled()?;
         let words = old + new;
         if words > MAX_WORDS {
@@ -145,7 +209,12 @@ fn choose_words(call: &Call, spill: &Spill, name: &str) -> Result<Vocabulary> {
             settings.dim
         );
         check_memory(&model, words as u128 * (settings.bytes_per_word() + Vocabulary::BYTES_PER_WORD))
-    })?;
+    };
+    let counts = match counted {
+        Counted::Spill(spill) => count(spill, &selection, call.pool, &check)?,
+        Counted::Joined(stream) => call.pool.install(|| stream.select(&selection)),
+    };
+    check(counts.words.len())?;
 
     let usable = counts.words.len() + counts.known.len();
     if usable < 2 {

@@ -9,15 +9,19 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::events::Event;
 use super::sentences;
-use super::settings::{Arch, Loss, Settings};
+use super::settings::{Arch, Loss, Method, Settings};
 use super::text::Text;
 use super::words::{self, Trained};
 use crate::corpus::Corpus;
 use crate::device::Device;
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::Embeddings;
+use crate::vocab::phrases::options::PhraseOptions;
 
 const BUCKETS: u32 = 2_000_000;
+
+/// A document's row is trained on its own words alone, so it needs more passes than a word's.
+const DOCUMENT_EPOCHS: u32 = 20;
 
 type Listener = dyn Fn(Event) + Send + Sync;
 
@@ -38,8 +42,10 @@ pub struct Trainer {
     settings: Settings,
     /// These have defaults that depend on other settings.
     dim: Option<usize>,
+    epochs: Option<u32>,
     lr: Option<f64>,
     subwords: Option<Option<(u32, u32)>>,
+    pub(super) phrases: Option<PhraseOptions>,
     pub(super) device: Device,
     pub(super) threads: Option<usize>,
     pub(super) temp_dir: Option<PathBuf>,
@@ -87,8 +93,6 @@ impl Trainer {
         sample: f64;
         /// Negatives are drawn in proportion to this power of their counts: 0.75.
         ns_exponent: f64;
-        /// How many passes over the corpus: 5.
-        epochs: u32;
         /// The seed of every random choice: 1.
         seed: u64;
         /// Gives the same bytes on every run and any number of threads, for one instruction set. It runs on the CPU.
@@ -105,6 +109,11 @@ impl Trainer {
         Self { dim: Some(dim), ..self }
     }
 
+    /// How many passes over the corpus: 5, or 20 for documents.
+    pub fn epochs(self, epochs: u32) -> Self {
+        Self { epochs: Some(epochs), ..self }
+    }
+
     /// The learning rate at the start, from which it falls in a straight line: 0.025, or 0.05 for CBOW or subwords.
     pub fn lr(self, lr: f64) -> Self {
         Self { lr: Some(lr), ..self }
@@ -115,6 +124,12 @@ impl Trainer {
     /// n-grams of [`init`](Self::init).
     pub fn subwords(self, lengths: impl Into<Option<RangeInclusive<u32>>>) -> Self {
         Self { subwords: Some(lengths.into().map(RangeInclusive::into_inner)), ..self }
+    }
+
+    /// Joins collocations into single words, such as `new_york`, before training. The model keeps them, and joins
+    /// them in queries and texts. Those of [`init`](Self::init) are joined with or without this.
+    pub fn phrases(self, options: PhraseOptions) -> Self {
+        Self { phrases: Some(options), ..self }
     }
 
     /// Where to train.
@@ -207,6 +222,11 @@ impl Trainer {
     where
         S: IntoIterator<Item: Borrow<u64>>,
     {
+        if self.phrases.is_some() {
+            return Err(Error::setting(
+                "a phrase of integer ids would have no id; give the ids as tokens, or leave phrases out",
+            ));
+        }
         let mut digits = String::new();
         let mut blocks = sentences::blocks(sequences, |block, id| {
             digits.clear();
@@ -216,14 +236,34 @@ impl Trainer {
         words::train(self, Text::Tokens { blocks: &mut blocks, integer_ids: true })
     }
 
+    /// This trainer with an architecture of documents.
+    pub(crate) fn for_documents(&self, arch: Method, train_words: bool, train_labels: bool) -> Result<Self> {
+        if self.holdout.is_some() {
+            return Err(Error::setting(
+                "held-out documents go to DocumentTrainer::holdout, not to the Trainer's",
+            ));
+        }
+        // Word vectors or n-grams that DBOW is given would otherwise have no part in it.
+        let has_words = train_words || self.init.is_some() || self.subwords.flatten().is_some();
+        let settings = Settings {
+            arch,
+            train_words: arch == Method::Dbow && has_words,
+            train_labels,
+            ..self.settings.clone()
+        };
+        Ok(Self { settings, epochs: self.epochs.or(Some(DOCUMENT_EPOCHS)), ..self.clone() })
+    }
+
     /// The settings with their defaults filled in, checked.
     pub(super) fn settings(&self) -> Result<Settings> {
         let init_dim = self.init.as_ref().map(|model| model.dim());
         let theirs = self.init.as_ref().and_then(|model| model.subwords()).map(|table| table.ngrams);
         let subwords = self.subwords.unwrap_or(theirs.map(|ngrams| (ngrams.min.max(1), ngrams.max)));
-        let averages = self.settings.arch == Arch::Cbow || subwords.is_some();
+        let averages = self.settings.arch.takes_the_mean() || subwords.is_some();
         let settings = Settings {
             subwords,
+            phrases: self.phrases.as_ref().map(PhraseOptions::described),
+            epochs: self.epochs.unwrap_or(self.settings.epochs),
             buckets: self
                 .settings
                 .buckets
@@ -233,6 +273,7 @@ impl Trainer {
             ..self.settings.clone()
         };
         settings.check()?;
+        self.phrases.iter().try_for_each(PhraseOptions::check)?;
         let fault = match (init_dim, self.device) {
             (Some(theirs), _) if theirs != settings.dim => {
                 format!("--dim is {}, but the vectors of --init have {theirs} values; leave --dim out", settings.dim)

@@ -1,4 +1,4 @@
-//! A word model's run from start to end.
+//! A run from start to end.
 
 use std::ops::Deref;
 use std::sync::Arc;
@@ -9,17 +9,17 @@ use super::draft::Draft;
 use super::engine::WarmUp;
 use super::events::Report;
 use super::pieces::Pieces;
-use super::run::Work;
+use super::run::{Holdout, Work};
 use super::schedule::Spans;
-use super::settings::Arch;
 use super::start;
-use super::text::{self, Text};
+use super::tables::Tables;
+use super::tagging::sentences;
+use super::text::{self, Read, Text};
 use super::trainer::Trainer;
-use crate::aggregate::{Job, Negatives, cpu};
+use crate::aggregate::Job;
 use crate::error::Result;
 use crate::model::{About, Embeddings};
-use crate::vocab::sampler::{Sampler, keep_thresholds};
-use crate::vocab::{Vocabulary, huffman};
+use crate::vocab::Vocabulary;
 
 /// The result of training: [`Embeddings`], to which it derefs, and a [`Report`] of the run.
 #[derive(Clone, Debug)]
@@ -55,7 +55,7 @@ impl From<Trained> for Arc<Embeddings> {
     }
 }
 
-pub(super) fn train(trainer: &Trainer, text: Text) -> Result<Trained> {
+pub(crate) fn train(trainer: &Trainer, text: Text) -> Result<Trained> {
     let pool = thread_pool(trainer)?;
     let mut call = Call::new(trainer, &pool)?;
     let (settings, init) = (call.settings.clone(), trainer.init.as_deref());
@@ -74,64 +74,72 @@ pub(super) fn train(trainer: &Trainer, text: Text) -> Result<Trained> {
     }
     let mut gpu = WarmUp::begin(&call, text.bytes())?;
 
-    let (Vocabulary { words, counts, corpus_counts }, ids) = text::read(&mut call, text, tokenizer)?;
-    if let Some(model) = init {
-        start::misgivings(model, &words, &corpus_counts, &settings)
-            .into_iter()
-            .for_each(|warning| call.warn(warning));
-    }
-    let sampler = settings.loss.samples().then(|| Sampler::new(&corpus_counts, settings.ns_exponent));
-    let paths = settings.loss.has_tree().then(|| huffman::paths(&counts));
+    let (name, has_holdout) = (text.name(), text.has_holdout(trainer));
+    let Read { vocabulary, ids, phrases, register } = text::read(&mut call, text, tokenizer)?;
+    let Vocabulary { words, counts, corpus_counts } = &vocabulary;
+    let (trained, held_out) = ids.all().split_at(ids.trained);
     let pieces =
-        settings.ngrams().map(|ngrams| pool.install(|| Pieces::new(ngrams, &words, init, settings.dim)));
+        settings.ngrams().map(|ngrams| pool.install(|| Pieces::new(ngrams, words, init, settings.dim)));
     let pieces = pieces.transpose()?;
     let pieces = pieces.as_ref();
-    let held_still = init.filter(|_| settings.freeze);
-    let frozen = held_still.map_or_else(Vec::new, |model| start::frozen(model, &words, pieces));
-    let keep = keep_thresholds(&corpus_counts, settings.sample);
-    let job = Job {
-        ids: ids.all(),
-        counts: &corpus_counts,
-        keep: &keep,
-        cbow: settings.arch == Arch::Cbow,
-        window: settings.window,
-        fixed_window: settings.fixed_window,
-        negatives: sampler.as_ref().map(|sampler| Negatives {
-            sampler,
-            count: settings.negative,
-            reuse: cpu::REUSE,
-            together: 1,
-        }),
-        paths: paths.as_ref(),
-        thinned_levels: 0,
-        pieces: pieces.map(|pieces| &pieces.lists),
-        tags: &[],
-        frozen: &frozen,
-        frozen_output: false,
-    };
-    let outputs = settings.loss.samples().then_some(0..words.len());
-    let nodes = settings.loss.has_tree().then(|| job.first_node()..job.output_rows());
+    // The input rows are the words', the buckets', the documents' and the labels', in that order.
+    let word_rows = words.len() + pieces.map_or(0, |pieces| pieces.buckets.len());
+    let unsegmented = register.as_ref().and_then(|register| register.warning(&name));
+    let tagging = register.map(|register| register.finish(trained, word_rows)).transpose()?;
+    let tagging = tagging.as_ref();
+    let rows = tagging.map_or(word_rows, |tagging| tagging.label_rows.end);
+    call.report.documents = tagging.map(|tagging| tagging.ids.len());
+    let misgivings =
+        init.into_iter().flat_map(|model| start::misgivings(model, words, corpus_counts, &settings));
+    for warning in
+        unsegmented.into_iter().chain(misgivings).chain(tagging.and_then(|tagging| tagging.warning()))
+    {
+        call.warn(warning);
+    }
 
+    let (tables, held_still) =
+        (Tables::new(&settings, counts, corpus_counts), init.filter(|_| settings.freeze));
+    let frozen = held_still.map_or_else(Vec::new, |model| start::frozen(model, words, pieces, rows));
+    let job = Job {
+        pieces: pieces.map(|pieces| &pieces.lists),
+        tags: tagging.map_or(&[], |tagging| &tagging.rows),
+        frozen: &frozen,
+        ..tables.job(ids.all())
+    };
     let mut progress = Progress::default();
     if trainer.checkpoint.is_some() || resumed.is_some() {
-        progress.corpus =
-            Fingerprint::of(call.report.corpus_words, &words, &counts, &job.ids[..ids.trained], &frozen);
+        progress.corpus = Fingerprint::of(call.report.corpus_words, words, counts, trained, &job);
     }
-    let rows = words.len() + pieces.map_or(0, |pieces| pieces.buckets.len());
+    resumed.iter().try_for_each(|resumed| resumed.check_corpus(&progress.corpus))?;
     let mut weights = pool.install(|| start::random(&job, rows, settings.dim, settings.seed))?;
-    if let Some(resumed) = resumed {
-        resumed.check_corpus(&progress.corpus)?;
-        start::take_over(&mut weights, &resumed.model, &words, &job, pieces);
-        progress = resumed.progress;
-    } else if let Some(model) = init {
-        start::take_over(&mut weights, model, &words, &job, pieces);
+    if let Some(model) = resumed.as_ref().map(|resumed| &resumed.model).or(init) {
+        start::take_over(&mut weights, model, words, &job, pieces);
     }
+    if let Some(tagging) = tagging {
+        tagging.start(&mut weights.input, resumed.as_ref().and_then(|resumed| resumed.tags.as_deref()));
+    }
+    let progress = resumed.map_or(progress, |resumed| resumed.progress);
 
-    let draft = Draft { words: &words, counts: &counts, about, outputs, nodes, pieces, frozen: held_still };
-    let holdout = trainer.holdout.as_ref().map(|_| Spans(ids.trained..job.ids.len()));
-    let work = Work { job, spans: Spans(0..ids.trained), holdout, draft: &draft };
+    let draft = Draft {
+        words,
+        counts,
+        corpus_counts,
+        about,
+        outputs: settings.loss.samples().then_some(0..words.len()),
+        nodes: settings.loss.has_tree().then(|| job.first_node()..job.output_rows()),
+        pieces,
+        phrases: phrases.map(Arc::new),
+        tagging,
+        word_vectors: settings.has_word_vectors(),
+        frozen: held_still,
+    };
+    let holdout = has_holdout.then(|| match tagging {
+        Some(_) => Holdout::Documents(sentences(held_out).collect()),
+        None => Holdout::Text(Spans::Plain(ids.trained..job.ids.len())),
+    });
+    let plain = Spans::Plain(0..ids.trained);
+    let work = Work { job, spans: tagging.map_or(&plain, |tagging| &tagging.spans), holdout, draft: &draft };
     let weights = call.run(&work, &mut gpu, weights, progress)?;
-    let report = call.into_report();
     let embeddings = pool.install(|| draft.finish(weights))?;
-    Ok(Trained { embeddings, report })
+    Ok(Trained { embeddings, report: call.into_report() })
 }

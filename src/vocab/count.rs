@@ -41,6 +41,24 @@ pub(crate) struct Counts {
 }
 
 impl Counts {
+    /// Takes a word if it is wanted.
+    pub(super) fn offer(&mut self, word: &[u8], count: u64, selection: &Selection) {
+        let word = String::from_utf8_lossy(word);
+        self.distinct += 1;
+        self.highest = self.highest.max(count);
+        if (selection.known)(&word) {
+            self.known.push((word.into(), count));
+        } else if count >= selection.min_count {
+            self.words.push((word.into(), count));
+        }
+    }
+
+    pub(super) fn finish(mut self, selection: &Selection) -> Self {
+        self.words.par_sort_unstable_by(commonest_first);
+        self.words.truncate(selection.most);
+        self
+    }
+
     fn absorb(&mut self, other: Self, most: usize) {
         self.words.extend(other.words);
         self.known.extend(other.known);
@@ -83,10 +101,8 @@ pub(crate) fn count(
         Ok(())
     };
     pool.install(|| (0..COUNTERS).into_par_iter().try_for_each(counter))?;
-    let mut all = all.into_inner().unwrap_or_else(PoisonError::into_inner);
-    pool.install(|| all.words.par_sort_unstable_by(commonest_first));
-    all.words.truncate(selection.most);
-    Ok(all)
+    let all = all.into_inner().unwrap_or_else(PoisonError::into_inner);
+    Ok(pool.install(|| all.finish(selection)))
 }
 
 /// None if the slice does not fit in memory.
@@ -114,16 +130,8 @@ fn count_slice(
     if !fits {
         return Ok(None);
     }
-    let mut found = Counts { distinct: counts.len() as u64, ..Counts::default() };
-    for (&count, id) in counts.iter().zip(0..) {
-        let word = String::from_utf8_lossy(dictionary.word(id));
-        found.highest = found.highest.max(count);
-        if (selection.known)(&word) {
-            found.known.push((word.into(), count));
-        } else if count >= selection.min_count {
-            found.words.push((word.into(), count));
-        }
-    }
+    let mut found = Counts::default();
+    counts.iter().zip(0..).for_each(|(&count, id)| found.offer(dictionary.word(id), count, selection));
     Ok(Some(found))
 }
 

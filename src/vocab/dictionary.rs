@@ -1,5 +1,7 @@
 //! Numbers words in the order in which they are first seen.
 
+use std::ops::Range;
+
 use hashbrown::HashTable;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -80,9 +82,26 @@ impl Dictionary {
         self.table.allocation_size() + self.text.capacity() + self.ends.capacity() * size_of::<usize>()
     }
 
+    #[inline(always)]
+    fn place(&self, id: u32) -> Range<usize> {
+        id.checked_sub(1).map_or(0, |before| self.ends[before as usize])..self.ends[id as usize]
+    }
+
     pub fn word(&self, id: u32) -> &[u8] {
-        let start = id.checked_sub(1).map_or(0, |before| self.ends[before as usize]);
-        &self.text[start..self.ends[id as usize]]
+        &self.text[self.place(id)]
+    }
+
+    /// Adds a word to `out`, with no branch on a short word's length.
+    #[inline(always)]
+    pub fn append_word(&self, id: u32, out: &mut Vec<u8>) {
+        let place = self.place(id);
+        match self.text[place.start..].first_chunk::<SHORT>() {
+            Some(bytes) if place.len() <= SHORT => {
+                out.extend_from_slice(bytes);
+                out.truncate(out.len() - SHORT + place.len());
+            }
+            _ => out.extend_from_slice(&self.text[place]),
+        }
     }
 
     #[inline(always)]

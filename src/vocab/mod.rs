@@ -2,18 +2,24 @@
 //!
 //! Text is read once. Each block is tokenized with a dictionary of its own and spilled to a temporary file
 //! ([`spill`]); the dictionaries are summed into exact counts ([`count`]); and once the [`Vocabulary`] is
-//! chosen, the file is rewritten as one stream of final ids.
+//! chosen, the file is rewritten as one stream of final [`ids`], after any [`phrases`] have been joined.
 
 pub(crate) mod count;
 mod dictionary;
 pub(crate) mod huffman;
+pub(crate) mod ids;
 pub(crate) mod lists;
+pub(crate) mod phrases;
 pub(crate) mod sampler;
 pub(crate) mod spill;
 pub(crate) mod subwords;
+mod temporary;
 
 /// Ends a sentence in a stream of word ids.
 pub(crate) const BREAK: u32 = u32::MAX;
+
+/// Stands for a token that has no id, where its place still matters.
+const GAP: u32 = BREAK - 1;
 
 /// The most words in a vocabulary, so that a tree's nodes and branches fit 32 bits.
 pub(crate) const MAX_WORDS: usize = 1 << 30;

@@ -1,30 +1,29 @@
-//! The temporary file that holds a corpus as ids.
-//!
-//! It has no name, so it cannot outlive the process. It is written with `write` and mapped only afterwards:
-//! writing through a map would turn a full disk into SIGBUS.
+//! The temporary file that holds a corpus as ids while its words are counted.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::path::Path;
 
 use memmap2::Mmap;
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
-use super::BREAK;
 use super::dictionary::{Dictionary, spread};
+use super::ids::{IdWriter, Ids, Omit};
+use super::temporary::Temporary;
+use super::{BREAK, GAP};
 use crate::corpus::Tokenizer;
 use crate::corpus::block::Block;
 use crate::corpus::tokenizer::Sink;
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 /// Each block's dictionary is stored in this many parts, by hash, so that the parts can be counted apart.
 pub(super) const PARTS: usize = 64;
 
 /// The most blocks in memory at once are twice this: those being tokenized, and those being read.
 const LONGEST_WAVE: usize = 16;
+
+/// Follows each token that a gap stands for. UTF-8 never has it.
+pub(super) const END_OF_TOKEN: u8 = 0xff;
 
 /// Where a block lies in the file: its ids, then its dictionary's parts.
 struct Stored {
@@ -71,16 +70,26 @@ pub(crate) struct Totals {
 }
 
 pub(crate) struct Spill {
-    file: Mutex<File>,
-    folder: PathBuf,
+    file: Temporary,
+    /// What the final stream leaves out.
+    pub(super) omit: Omit,
     blocks: Vec<Stored>,
     length: u64,
 }
 
 impl Spill {
     pub fn new(folder: &Path) -> Result<Self> {
-        let file = tempfile::tempfile_in(folder).map_err(|cause| failure("create", folder, cause))?;
-        Ok(Self { file: Mutex::new(file), folder: folder.into(), blocks: Vec::new(), length: 0 })
+        let omit = Omit { gaps: true, empty_sentences: true };
+        Ok(Self { file: Temporary::new(folder)?, omit, blocks: Vec::new(), length: 0 })
+    }
+
+    /// For a stream whose sentences are known by their numbers.
+    pub fn keep_empty_sentences(&mut self) {
+        self.omit.empty_sentences = false;
+    }
+
+    pub(super) fn folder(&self) -> &Path {
+        &self.file.folder
     }
 
     /// Tokenizes `blocks` on the pool while this thread reads on. Held-out text is not `counted`, and comes last.
@@ -94,13 +103,16 @@ impl Spill {
     ) -> Result<Totals> {
         let (mut totals, mut blocks) = (Totals::default(), blocks.fuse());
         let mut read_wave = || blocks.by_ref().take(wave_length(pool)).collect::<Result<Vec<_>>>();
-        let mut wave = read_wave()?;
+        let (mut wave, omit) = (read_wave()?, self.omit);
         while !wave.is_empty() {
             let mut stored = Ok(());
             let next = pool.in_place_scope(|scope| {
                 scope.spawn(|_| {
-                    let encoded: Vec<_> =
-                        wave.into_par_iter().with_max_len(1).map(|block| encode(block, tokenizer)).collect();
+                    let encoded: Vec<_> = wave
+                        .into_par_iter()
+                        .with_max_len(1)
+                        .map(|block| encode(block, tokenizer, omit))
+                        .collect();
                     // In order, so that the first fault in the text is the one reported.
                     stored =
                         encoded.into_iter().try_for_each(|block| self.store(block?, counted, &mut totals));
@@ -115,25 +127,14 @@ impl Spill {
     }
 
     fn store(&mut self, block: Encoded, counted: bool, totals: &mut Totals) -> Result<()> {
-        self.write(self.length, bytemuck::cast_slice(&block.ids))?;
-        self.write(self.length + u64::from(block.ends[0]), &block.dictionary)?;
+        self.file.write(self.length, bytemuck::cast_slice(&block.ids))?;
+        self.file.write(self.length + u64::from(block.ends[0]), &block.dictionary)?;
         self.blocks.push(Stored { start: self.length, ends: block.ends, words: block.words, counted });
         self.length += u64::from(block.ends[PARTS]);
         totals.bytes += block.totals.bytes;
         totals.tokens += block.totals.tokens;
         totals.too_long += block.totals.too_long;
         Ok(())
-    }
-
-    fn at<T>(&self, offset: u64, verb: &str, action: impl FnOnce(&mut File) -> io::Result<T>) -> Result<T> {
-        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
-        file.seek(SeekFrom::Start(offset))
-            .and_then(|_| action(&mut file))
-            .map_err(|cause| failure(verb, &self.folder, cause))
-    }
-
-    fn write(&self, offset: u64, bytes: &[u8]) -> Result<()> {
-        self.at(offset, "write", |file| file.write_all(bytes))
     }
 
     /// Gives `each` the entries in some parts of a block's dictionary, for as long as it returns true.
@@ -145,7 +146,7 @@ impl Spill {
     ) -> Result<bool> {
         let (start, end) = (block.ends[parts.start], block.ends[parts.end]);
         let mut bytes = vec![0; (end - start) as usize];
-        self.at(block.start + u64::from(start), "read", |file| file.read_exact(&mut bytes))?;
+        self.file.read(block.start + u64::from(start), &mut bytes)?;
         let mut rest = &bytes[..];
         Ok(std::iter::from_fn(|| Entry::read(&mut rest)).all(each))
     }
@@ -161,7 +162,6 @@ impl Spill {
     }
 
     /// Rewrites the file as the places of its tokens in `words`, leaving out the tokens that have none.
-    /// A block only shrinks, so this overwrites nothing that is still to be read.
     pub fn into_ids(
         self,
         words: &[String],
@@ -170,73 +170,74 @@ impl Spill {
     ) -> Result<Ids> {
         let mut dictionary = Dictionary::with_capacity(words.len());
         words.iter().for_each(|word| _ = dictionary.intern(word.as_bytes()));
-        let (mut length, mut trained, mut last) = (0, 0, BREAK);
+        self.rewrite(&dictionary, None, pool, check)
+    }
+
+    /// The same with a [`GAP`] for each token that has no place, and with `keep_text` those tokens in order.
+    pub(super) fn into_ids_with_gaps(
+        mut self,
+        words: &Dictionary,
+        keep_text: bool,
+        pool: &ThreadPool,
+        check: &dyn Fn() -> Result<()>,
+    ) -> Result<(Ids, Option<Mmap>)> {
+        self.omit.gaps = false;
+        let mut text = keep_text.then(|| Temporary::new(self.folder()).map(|file| (file, 0))).transpose()?;
+        let ids = self.rewrite(words, text.as_mut(), pool, check)?;
+        Ok((ids, text.map(|(file, length)| file.into_map(length)).transpose()?))
+    }
+
+    /// A block only shrinks, so this overwrites nothing that is still to be read.
+    fn rewrite(
+        self,
+        words: &Dictionary,
+        mut gaps: Option<&mut (Temporary, u64)>,
+        pool: &ThreadPool,
+        check: &dyn Fn() -> Result<()>,
+    ) -> Result<Ids> {
+        let (mut writer, keep_text) = (IdWriter::new(&self.file, self.omit), gaps.is_some());
         for wave in self.blocks.chunks(wave_length(pool)) {
             check()?;
-            let translate = |block| self.translate(block, &dictionary);
-            let ids: Vec<_> =
+            let translate = |block| self.translate(block, words, keep_text);
+            let translated: Vec<_> =
                 pool.install(|| wave.par_iter().with_max_len(1).map(translate).collect::<Result<_>>())?;
-            for (ids, block) in ids.iter().zip(wave) {
-                // Empty sentences are left out, wherever the blocks were cut.
-                let ids = if last == BREAK { ids.strip_prefix(&[BREAK]).unwrap_or(ids) } else { ids };
-                last = ids.last().copied().unwrap_or(last);
-                self.write(4 * length as u64, bytemuck::cast_slice(ids))?;
-                length += ids.len();
-                if block.counted {
-                    trained = length;
+            for ((ids, text), block) in translated.iter().zip(wave) {
+                writer.push(ids, block.counted)?;
+                if let Some((file, length)) = &mut gaps {
+                    file.write(*length, text)?;
+                    *length += text.len() as u64;
                 }
             }
         }
-        // One more, since an empty file cannot be mapped everywhere.
-        self.write(4 * length as u64, &BREAK.to_ne_bytes())?;
-        let map = self.at(0, "map", |file| {
-            file.set_len(4 * (length as u64 + 1))?;
-            // SAFETY: the file has no name, and this was its last write.
-            unsafe { Mmap::map(&*file) }
-        })?;
-        Ok(Ids { map, trained })
+        writer.finish().map(self.file)
     }
 
-    fn translate(&self, block: &Stored, dictionary: &Dictionary) -> Result<Vec<u32>> {
-        const DROPPED: u32 = BREAK - 1;
-        // The last slot is where a break lands.
-        let mut places = vec![BREAK; block.words as usize + 1];
+    /// The block's final ids, and with `keep_text` the tokens that have none.
+    fn translate(&self, block: &Stored, words: &Dictionary, keep_text: bool) -> Result<(Vec<u32>, Vec<u8>)> {
+        let mut places = vec![BREAK; block.words as usize + 2];
+        let (mut unknown, mut spellings) = (Vec::new(), vec![0..0; if keep_text { places.len() } else { 0 }]);
         self.entries(block, 0..PARTS, &mut |entry| {
-            places[entry.id as usize] = dictionary.find(entry.word).unwrap_or(DROPPED);
+            places[entry.id as usize] = words.find(entry.word).unwrap_or(GAP);
+            if keep_text && places[entry.id as usize] == GAP {
+                let start = unknown.len();
+                unknown.extend(entry.word.iter().chain([&END_OF_TOKEN]));
+                spellings[entry.id as usize] = start..unknown.len();
+            }
             true
         })?;
-        let mut ids = vec![0u32; block.ends[0] as usize / 4];
-        self.at(block.start, "read", |file| file.read_exact(bytemuck::cast_slice_mut(&mut ids)))?;
-        let mut kept = 0;
-        for at in 0..ids.len() {
-            ids[kept] = places[ids[at].min(block.words) as usize];
-            kept += usize::from(ids[kept] != DROPPED);
+        let (mut ids, mut text) = (vec![0u32; block.ends[0] as usize / 4], Vec::new());
+        self.file.read(block.start, bytemuck::cast_slice_mut(&mut ids))?;
+        if keep_text {
+            let gaps = ids.iter().map(|&id| id as usize).filter(|&id| places.get(id) == Some(&GAP));
+            gaps.for_each(|id| text.extend_from_slice(&unknown[spellings[id].clone()]));
         }
-        ids.truncate(kept);
-        ids.dedup_by(|next, id| *id == BREAK && *next == BREAK);
-        Ok(ids)
+        self.omit.translate(&mut ids, &places);
+        Ok((ids, text))
     }
 }
 
 fn wave_length(pool: &ThreadPool) -> usize {
     (4 * pool.current_num_threads()).min(LONGEST_WAVE)
-}
-
-fn failure(verb: &str, folder: &Path, cause: io::Error) -> Error {
-    Error::io(verb, format_args!("the temporary file in {} (--temp-dir moves it)", folder.display()), cause)
-}
-
-/// A corpus as word ids, with [`BREAK`] after each sentence.
-pub(crate) struct Ids {
-    map: Mmap,
-    /// Held-out text starts here.
-    pub trained: usize,
-}
-
-impl Ids {
-    pub fn all(&self) -> &[u32] {
-        bytemuck::cast_slice(&self.map)
-    }
 }
 
 /// A block as ids of its own.
@@ -251,6 +252,7 @@ struct Encoded {
 struct Numbering {
     dictionary: Dictionary,
     ids: Vec<u32>,
+    omit: Omit,
 }
 
 impl Sink for Numbering {
@@ -266,18 +268,21 @@ impl Sink for Numbering {
 
     #[inline]
     fn end_line(&mut self) {
-        if self.ids.last() != Some(&BREAK) {
+        if !self.omit.empty_sentences || self.ids.last() != Some(&BREAK) {
             self.ids.push(BREAK);
         }
     }
 }
 
-fn encode(block: Block, tokenizer: Tokenizer) -> Result<Encoded> {
+fn encode(block: Block, tokenizer: Tokenizer, omit: Omit) -> Result<Encoded> {
     let bytes = block.bytes;
-    let mut numbering =
-        Numbering { dictionary: Dictionary::with_capacity(bytes / 64), ids: Vec::with_capacity(bytes / 5) };
+    let mut numbering = Numbering {
+        dictionary: Dictionary::with_capacity(bytes / 64),
+        ids: Vec::with_capacity(bytes / 5),
+        omit,
+    };
     let too_long = block.scan(tokenizer, &mut numbering)?;
-    let Numbering { dictionary, ids } = numbering;
+    let Numbering { dictionary, ids, .. } = numbering;
 
     let words = dictionary.len() as u32;
     let mut counts = vec![0; words as usize + 1];

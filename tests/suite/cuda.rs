@@ -65,6 +65,22 @@ fn held_out_text_gets_the_cpu_s_loss() {
 }
 
 #[test]
+fn documents_find_their_topics_at_the_cpu_s_loss() {
+    let folder = crate::documents::folder();
+    for mode in ["--arch dbow --train-labels", "--arch dm --loss both --lr 0.1"] {
+        let [on_cpu, on_gpu] = ["cpu", "cuda"].map(|device| {
+            let report = folder.json(&format!(
+                "docs train train.tsv --dim 20 --sample 0 --epochs 20 {mode} --device {device}"
+            ));
+            assert_eq!(report["device"], device);
+            report["epochs"][19]["loss"].as_f64().unwrap()
+        });
+        crate::documents::assert_knows_the_topics(&folder, "train.w2v");
+        assert!((on_gpu / on_cpu - 1.0).abs() < 0.05, "{mode}: {on_gpu} {on_cpu}");
+    }
+}
+
+#[test]
 fn a_checkpoint_of_one_device_resumes_on_the_other() {
     let folder = topics();
     let (corpus, checkpoint) = (Corpus::open(folder.path("topics.txt")).unwrap(), folder.path("checkpoint"));

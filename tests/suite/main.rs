@@ -4,12 +4,14 @@ mod continuing;
 mod corpora;
 #[cfg(feature = "cuda")]
 mod cuda;
+mod documents;
 mod evaluation;
 mod export;
 mod faults;
 mod folder;
 mod model_file;
 mod mutation;
+mod phrases;
 mod plots;
 mod quality;
 mod queries;

@@ -6,6 +6,7 @@
 
 mod busy;
 mod fetch;
+mod fit;
 mod hogwild;
 mod logistic;
 mod mean;
@@ -22,6 +23,7 @@ mod subsample;
 mod tests;
 mod worker;
 
+pub(crate) use fit::Fitter;
 pub(crate) use hogwild::Hogwild;
 pub(crate) use shards::Shards;
 

@@ -1,0 +1,188 @@
+//! Documents, in memory and in files.
+
+use std::fmt;
+use std::path::Path;
+
+use hashbrown::HashMap;
+
+use super::Decoding;
+use super::source::Source;
+use super::table::{Cell, Row, Schema, Table};
+use crate::error::Result;
+
+/// A text with an id, and any number of labels.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Document {
+    pub(crate) id: String,
+    pub(crate) labels: Vec<String>,
+    pub(crate) text: Cell,
+}
+
+impl Document {
+    /// A text that the model's tokenizer will cut. Its line breaks count as spaces.
+    pub fn new(id: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { id: id.into(), labels: Vec::new(), text: Cell::Text(text.into()) }
+    }
+
+    /// A text that is already cut into tokens, which are taken as they stand.
+    pub fn from_tokens(id: impl Into<String>, tokens: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        let text = Cell::Tokens(tokens.into_iter().map(Into::into).collect());
+        Self { id: id.into(), labels: Vec::new(), text }
+    }
+
+    /// Adds a label, which other documents may have too.
+    #[must_use]
+    pub fn with_label(mut self, label: impl Into<String>) -> Self {
+        self.labels.push(label.into());
+        self
+    }
+
+    /// What its vector is found by.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// Its labels, in the order given.
+    pub fn labels(&self) -> &[String] {
+        &self.labels
+    }
+}
+
+/// How to read a file of documents.
+///
+/// With no header, a line is `text`, `id TAB text` or `id TAB label TAB text`. CSV and TSV with a header, and
+/// JSON Lines, have columns of those names, of which only the text is needed. Documents with no id are numbered
+/// from 1.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct DocumentFormat {
+    id: Option<String>,
+    label: Option<String>,
+    text: Option<String>,
+    label_separator: Option<String>,
+    decoding: Decoding,
+}
+
+impl DocumentFormat {
+    /// The usual column names, in UTF-8.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The name of the ids' column, or its number from 1 in TSV with no header.
+    pub fn id_column(self, name: impl Into<String>) -> Self {
+        Self { id: Some(name.into()), ..self }
+    }
+
+    /// The same for the labels.
+    pub fn label_column(self, name: impl Into<String>) -> Self {
+        Self { label: Some(name.into()), ..self }
+    }
+
+    /// The same for the text.
+    pub fn text_column(self, name: impl Into<String>) -> Self {
+        Self { text: Some(name.into()), ..self }
+    }
+
+    /// What stands between several labels in one cell. By default a cell is one label, or a JSON array of them.
+    pub fn label_separator(self, separator: impl Into<String>) -> Self {
+        Self { label_separator: Some(separator.into()).filter(|text| !text.is_empty()), ..self }
+    }
+
+    /// How bytes become text.
+    pub fn decoding(self, decoding: Decoding) -> Self {
+        Self { decoding, ..self }
+    }
+
+    /// Opens a file, which may be compressed, or `-` for standard input.
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<DocumentFile> {
+        let schema = Schema::default()
+            .optional("id", self.id.as_deref())
+            .optional("label", self.label.as_deref())
+            .required("text", self.text.as_deref())
+            .bare(&[&[2], &[0, 2], &[0, 1, 2]])
+            .fasttext(1, 2);
+        Ok(DocumentFile {
+            table: Table::open(Source::open(path.as_ref())?, self.decoding, schema)?,
+            label_separator: self.label_separator.clone(),
+            count: 0,
+            lines: HashMap::new(),
+            waiting: None,
+        })
+    }
+}
+
+/// The documents of a file, one by one. An id that comes twice is an error with both lines.
+pub struct DocumentFile {
+    table: Table,
+    label_separator: Option<String>,
+    /// How many documents have been given.
+    count: u64,
+    /// Where each id was met.
+    lines: HashMap<String, u64>,
+    /// A row that has empty lines above it still to be given.
+    waiting: Option<Row>,
+}
+
+impl DocumentFile {
+    /// Opens a file in the default [`DocumentFormat`].
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        DocumentFormat::new().open(path)
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        self.table.name()
+    }
+
+    fn read(&mut self) -> Result<Option<Document>> {
+        let Some(row) = self.waiting.take().map_or_else(|| self.table.next_row(), |row| Ok(Some(row)))?
+        else {
+            return Ok(None);
+        };
+        self.count += 1;
+        // In plain text a document's number is its line's, so an empty line is an empty document.
+        if row.cells[0].is_none() && !self.table.has_names() && self.count < row.line {
+            self.waiting = Some(row);
+            return Ok(Some(Document::new(self.count.to_string(), "")));
+        }
+        let Row { line, cells } = row;
+        let Ok([id, labels, Some(text)]) = <[_; 3]>::try_from(cells) else {
+            unreachable!("the schema has three columns and requires the text")
+        };
+        let id = match id {
+            Some(Cell::Text(id)) if !id.trim().is_empty() => id.trim().into(),
+            Some(_) => {
+                return Err(self.table.error_at(line, "the id is empty or is a list; give the document one"));
+            }
+            None => self.count.to_string(),
+        };
+        if let Some(first) = self.lines.insert(id.clone(), line) {
+            return Err(self.table.error_at(
+                line,
+                format!("the id {id:?} is already on line {first}; give each document its own, and put what documents share in the label column"),
+            ));
+        }
+        let labels = match (labels, &self.label_separator) {
+            (Some(Cell::Text(labels)), Some(separator)) => labels.split(separator).map(Into::into).collect(),
+            (Some(Cell::Text(label)), None) => vec![label],
+            (Some(Cell::Tokens(labels)), _) => labels,
+            (None, _) => Vec::new(),
+        };
+        let labels = labels.iter().map(|label| label.trim()).filter(|label| !label.is_empty());
+        Ok(Some(Document { id, labels: labels.map(Into::into).collect(), text }))
+    }
+}
+
+impl Iterator for DocumentFile {
+    type Item = Result<Document>;
+
+    fn next(&mut self) -> Option<Result<Document>> {
+        self.read().transpose()
+    }
+}
+
+impl fmt::Debug for DocumentFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("DocumentFile").field("name", &self.name()).finish_non_exhaustive()
+    }
+}

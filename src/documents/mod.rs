@@ -1,0 +1,8 @@
+//! Paragraph vectors: a vector for each document, learnt as a row that joins all its windows.
+
+mod infer;
+mod model;
+mod trainer;
+
+pub use model::DocumentModel;
+pub use trainer::{DocumentArch, DocumentTrainer};

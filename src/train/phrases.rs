@@ -1,0 +1,129 @@
+//! Finding a corpus's phrases, alone or on the way to training.
+
+use std::fmt;
+use std::io::{self, Write};
+
+use super::call::{Call, thread_pool};
+use super::sentences;
+use super::text::{self, Text};
+use super::trainer::Trainer;
+use crate::corpus::{Corpus, Tokenizer};
+use crate::error::{Error, Result};
+use crate::matrix::check_memory;
+use crate::vocab::count::{PART_MEMORY, Selection, count};
+use crate::vocab::phrases::pairs::HELD_PAIRS;
+use crate::vocab::phrases::stream::{Phrase, Search, Stream};
+use crate::vocab::phrases::table::PhraseTable;
+use crate::vocab::spill::Spill;
+use crate::vocab::{MAX_WORDS, Vocabulary};
+
+/// The collocations of a corpus, and the corpus with them joined.
+///
+/// ```
+/// use w2v::{PhraseOptions, PhraseScoring, Trainer};
+///
+/// let sentences = (0..100).map(|n| [format!("w{n}"), "new".into(), "york".into()]);
+/// let options = PhraseOptions::new().scoring(PhraseScoring::Npmi);
+/// let phrases = Trainer::new().phrases(options).find_phrases_in_tokens(sentences)?;
+/// assert_eq!(phrases.list()[0].phrase, "new_york");
+/// assert_eq!(phrases.apply(["in", "new", "york"]), ["in", "new_york"]);
+/// # Ok::<(), w2v::Error>(())
+/// ```
+pub struct Phrases {
+    pub(super) table: PhraseTable,
+    list: Vec<Phrase>,
+    pub(super) stream: Stream,
+}
+
+impl Phrases {
+    /// What was found, pass by pass, with the highest scores first.
+    pub fn list(&self) -> &[Phrase] {
+        &self.list
+    }
+
+    /// The tokens of any sentence, with these phrases joined.
+    pub fn apply(&self, tokens: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {
+        self.table.apply(tokens.into_iter().map(Into::into).collect())
+    }
+
+    /// Writes the tokens of the corpus, a sentence a line, with its phrases joined. They are kept in a temporary
+    /// file for as long as this value lives.
+    pub fn write_corpus(&self, mut out: impl Write) -> io::Result<()> {
+        self.stream.write_text(&mut out)
+    }
+}
+
+impl fmt::Debug for Phrases {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Phrases").field("len", &self.list.len()).finish_non_exhaustive()
+    }
+}
+
+impl Trainer {
+    /// Finds the phrases that training with [`phrases`](Self::phrases) would join, and trains nothing. Without
+    /// that setting, the options are the default ones.
+    pub fn find_phrases(&self, corpus: &Corpus) -> Result<Phrases> {
+        find_alone(self, Text::Files(corpus))
+    }
+
+    /// The same in sentences that are already cut into tokens.
+    pub fn find_phrases_in_tokens<S>(&self, sentences: impl IntoIterator<Item = S>) -> Result<Phrases>
+    where
+        S: IntoIterator<Item: AsRef<str>>,
+    {
+        let mut blocks = sentences::blocks(sentences, |block, token| block.push_token(token.as_ref()));
+        find_alone(self, Text::Tokens { blocks: &mut blocks, integer_ids: false })
+    }
+}
+
+fn find_alone(trainer: &Trainer, text: Text) -> Result<Phrases> {
+    let mut trainer = trainer.clone().phrases(trainer.phrases.clone().unwrap_or_default());
+    trainer.holdout = None;
+    let pool = thread_pool(&trainer)?;
+    let (mut call, tokenizer) = (Call::new(&trainer, &pool)?, text.tokenizer(trainer.init.as_deref()));
+    let (spill, _) = text::spill(&mut call, text, tokenizer)?;
+    find(&mut call, spill, tokenizer, false)
+}
+
+/// Joins the phrases that the trainer finds and those of its `init`. With `for_training`, the stream keeps the
+/// words that may get vectors. Otherwise it keeps the text of every token.
+pub(super) fn find(
+    call: &mut Call,
+    spill: Spill,
+    tokenizer: Tokenizer,
+    for_training: bool,
+) -> Result<Phrases> {
+    let (trainer, pool) = (call.trainer, call.pool);
+    let (init, options, check) =
+        (trainer.init.as_deref(), trainer.phrases.as_ref(), || trainer.check_cancelled());
+    let given = init.and_then(|model| model.phrase_table());
+    let known = |word: &str| {
+        init.is_some_and(|model| model.index(word).is_some())
+            || given.is_some_and(|table| table.has_word(word))
+    };
+    let min_counts = options.map(|options| options.min_count).into_iter();
+    let min_count = min_counts.chain(for_training.then_some(call.settings.min_count)).min().unwrap_or(1);
+    let selection = Selection { min_count, most: usize::MAX, known: &known, part_memory: PART_MEMORY };
+    let counts = count(&spill, &selection, pool, &|words| {
+        if words > MAX_WORDS / 2 {
+            return Err(Error::limit(
+                "there are too many words to look for phrases among; raise the minimum counts",
+            ));
+        }
+        check_memory(
+            "the words that may be in phrases (see --min-count)",
+            words as u128 * Vocabulary::BYTES_PER_WORD,
+        )?;
+        check()
+    })?;
+    let mut stream = Stream::new(spill, counts, call.report.corpus_words, !for_training, pool, &check)?;
+    let search = Search { options, given, tokenizer, held_pairs: HELD_PAIRS };
+    let (table, list) = pool.install(|| stream.join_phrases(&search, &check))?;
+    if table.len() == 0 {
+        let flag = if for_training { "--phrase-" } else { "--" };
+        call.warn(format!(
+            "no phrase was found; give more text, or lower {flag}threshold or {flag}min-count"
+        ));
+    }
+    Ok(Phrases { table, list, stream })
+}

@@ -1,0 +1,13 @@
+//! Collocations, found and joined on integer ids.
+//!
+//! A pass counts the pairs of the [`stream`] ([`pairs`]), scores them ([`options`]) and rewrites the stream with
+//! the winners joined ([`joins`]). A model keeps them as text ([`table`]).
+
+mod joins;
+pub(crate) mod options;
+pub(crate) mod pairs;
+pub(crate) mod stream;
+pub(crate) mod table;
+
+/// The most passes. Each can double a phrase's length.
+const MAX_PASSES: usize = 8;
