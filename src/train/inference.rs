@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::simd::Simd;
 
 /// DBOW's share of the training rate. The trained vectors met output rows that were still growing, so at the full
-/// rate inferred ones come out a third longer than those, and noisier.
+/// rate inferred ones come out longer than those, and noisier.
 const DBOW_RATE: f64 = 0.5;
 
 pub(crate) struct Inference<'a> {
