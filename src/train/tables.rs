@@ -1,13 +1,10 @@
 //! What follows from the counts and the settings, and makes a stream of ids a job.
 
-use super::settings::Settings;
+use super::settings::{Method, Settings};
 use crate::aggregate::{Job, Negatives, cpu};
 use crate::vocab::huffman;
 use crate::vocab::lists::Lists;
 use crate::vocab::sampler::{Sampler, keep_thresholds};
-
-/// A document's row is in every window, so unlike a word's it meets a reused set of negatives each time.
-const DOCUMENT_REUSE: u32 = 4;
 
 pub(crate) struct Tables {
     settings: Settings,
@@ -32,7 +29,13 @@ impl Tables {
     /// A job in which each word is one row, and every row learns.
     pub fn job<'a>(&'a self, ids: &'a [u32]) -> Job<'a> {
         let settings = &self.settings;
-        let reuse = if settings.arch.has_documents() { DOCUMENT_REUSE } else { cpu::REUSE };
+        // A document's row is in every window, so unlike a word's it meets a reused set of negatives each time.
+        // That costs most where it is the only input.
+        let reuse = match settings.arch {
+            Method::Dbow => 1,
+            Method::Dm => 4,
+            Method::SkipGram | Method::Cbow => cpu::REUSE,
+        };
         Job {
             ids,
             counts: &self.corpus_counts,
