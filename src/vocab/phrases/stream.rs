@@ -252,7 +252,7 @@ mod tests {
         }
         let is_phrase = |pair: &Vec<String>| {
             let (both, first, last) = (counts[pair], counts[&pair[..1]], counts[&pair[pair.len() - 1..]]);
-            both >= 3.0 && (both * tokens / (first * last)).ln() / (tokens / both).ln() > -0.3
+            both >= 3.0 && (both * tokens / (first * last)).ln() / (tokens / both).ln() > -0.5
         };
         let joined = sentences.iter().map(|sentence| {
             let (mut at, mut joined) = (0, Vec::new());
@@ -283,7 +283,7 @@ mod tests {
 
         let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
         let options =
-            PhraseOptions::new().scoring(PhraseScoring::Npmi).threshold(-0.3).min_count(3).passes(2);
+            PhraseOptions::new().scoring(PhraseScoring::Npmi).threshold(-0.5).min_count(3).passes(2);
         for held_pairs in [HELD_PAIRS, 1500, 1] {
             let mut block = Block::default();
             for sentence in &sentences {
