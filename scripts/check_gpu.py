@@ -4,7 +4,7 @@
     scripts/check_gpu.py build DIR          # on any machine; puts three binaries in DIR
     scripts/check_gpu.py run DATA [--built DIR] [--only CHECK]... [--json FILE]
 
-DATA holds wiki8.xz, eval/questions-words.txt and eval/wordsim353.tsv. The speed targets are an H100's.
+DATA holds wiki8.xz, eval/ and classify/. The speed targets are an H100's.
 The exit status is 0 only if every check that was asked for ran on a GPU and passed.
 """
 
@@ -26,6 +26,7 @@ ROOT = Path(__file__).resolve().parent.parent
 SHORT_WORDS = 2_000_000
 WORDSIM_FLOOR = 0.63
 WHOLE_PROCESS_SECONDS = 1.5
+CLASSIFIER_FLOORS = {"trec6": 85.5, "sst2": 78.5}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -154,6 +155,25 @@ class Checks:
         yield Finding("2 million words, 15 epochs, CPU: analogy %", f"{cpu:.4g}")
         yield at_least("2 million words, 15 epochs, GPU: analogy %", gpu, round(cpu - 1, 2))
 
+    def classifier(self) -> Iterator[Finding]:
+        output_of(self.training(self.corpus, ""))
+        for name, floor in CLASSIFIER_FLOORS.items():
+            for device in ["cpu", "cuda"]:
+                accuracies, seconds = zip(
+                    *(self.classify(name, device, seed) for seed in [1, 2, 3]), strict=True
+                )
+                yield at_least(f"{name}, {device}: accuracy %", statistics.mean(accuracies), floor)
+                yield Finding(f"{name}, {device}: s an epoch", f"{min(seconds):.3g}")
+
+    def classify(self, name: str, device: str, seed: int) -> tuple[float, float]:
+        """The test accuracy in % of a classifier on the model last trained, and its quickest epoch's seconds."""
+        command: list[str | Path] = [self.built / "w2v", "--json", "--device", device, "classify"]
+        sets, saved = self.data / "classify", self.work / "classifier.w2v"
+        flags: list[str | Path] = ["--vectors", self.model, "-o", saved, "--seed", str(seed)]
+        report = json.loads(output_of([*command, "train", sets / f"{name}.train.tsv", *flags]))
+        scores = json.loads(output_of([*command, "test", saved, sets / f"{name}.test.tsv"]))
+        return 100 * scores["accuracy"], min(epoch["seconds"] for epoch in report["epochs"])
+
     def mean_scores(self, corpus: Path, flags: str, device: str) -> tuple[float, float]:
         runs = []
         for seed in [1, 2]:
@@ -190,6 +210,7 @@ CHECKS: dict[str, Callable[[Checks], Iterator[Finding]]] = {
     "speed": Checks.speed,
     "quality": Checks.quality,
     "short": Checks.short_corpus,
+    "classifier": Checks.classifier,
     "memcheck": Checks.memcheck,
 }
 

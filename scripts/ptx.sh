@@ -10,7 +10,7 @@ set -eu
 cd "$(dirname "$0")/../ptx"
 
 # Each module as SOURCE or SOURCE_WIDTH. The width `any` is taken at run time.
-MODULES="ring_64 ring_128 direct_64 direct_128 direct_256 direct_320 direct_512 direct_any search"
+MODULES="ring_64 ring_128 direct_64 direct_128 direct_256 direct_320 direct_512 direct_any search layers"
 PACKAGES="nvidia-cuda-nvcc==13.0.88 nvidia-cuda-crt==13.0.88 nvidia-nvvm==13.0.88
           nvidia-cuda-runtime==13.0.96 nvidia-cuda-cccl==13.0.85"
 

@@ -6,6 +6,7 @@ pub use crate::device::check_device;
 use crate::error::Result;
 pub use crate::model::atomic::{check_writable, write_atomically};
 pub use crate::model::info::{describe, open_to_describe};
+pub use crate::model::weights::describe_network;
 pub use crate::plot::loss::LossCurve;
 use crate::simd::Simd;
 pub use crate::train::wordless_warning;

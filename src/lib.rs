@@ -19,12 +19,14 @@
 //! | open, look up, search and export vectors | [`Embeddings`], [`Query`], [`SearchOptions`] |
 //! | join collocations | [`PhraseOptions`], [`Phrases`] |
 //! | train and infer vectors of documents | [`DocumentTrainer`], [`DocumentModel`] |
+//! | classify texts, or build a network on the vectors | [`classify`], [`nn`] |
 //! | score word vectors | [`Analogies`], [`WordPairs`] |
 //! | draw them | [`WordMap`] |
 //!
 //! The library never prints. The default feature `cli` builds the `w2v` command, and `cuda` adds NVIDIA GPUs.
 
 mod aggregate;
+pub mod classify;
 mod corpus;
 mod device;
 mod documents;
@@ -34,7 +36,6 @@ mod eval;
 pub mod internal;
 mod matrix;
 mod model;
-#[allow(dead_code)]
 pub mod nn;
 mod plot;
 mod search;

@@ -27,6 +27,9 @@ struct Report<T> {
 }
 
 pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
+    if let Some(facts) = w2v::internal::describe_network(&args.model.path, args.verify)? {
+        return print(&Report { facts, checksum: args.verify.then_some("ok") }, globals);
+    }
     let model = w2v::internal::open_to_describe(&args.model.reading.options(), &args.model.path)?;
     model.warnings().iter().for_each(warn);
     if args.verify {
@@ -34,9 +37,12 @@ pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
     }
     let checksum =
         args.verify.then_some(if model.format() == Some(Format::W2v) { "ok" } else { "none in this format" });
-    let report = Report { facts: w2v::internal::describe(&model), checksum };
+    print(&Report { facts: w2v::internal::describe(&model), checksum }, globals)
+}
+
+fn print(report: &impl Serialize, globals: &Globals) -> Result<(), Failure> {
     if globals.json {
-        return Ok(print_json(&report)?);
+        return Ok(print_json(report)?);
     }
 
     let mut rows = Vec::new();

@@ -1,6 +1,7 @@
 //! Arguments, progress and printing: a file for each command, and a few that they share.
 
 mod analogy;
+mod classify;
 mod completions;
 mod corpus;
 mod docs;
@@ -8,6 +9,7 @@ mod encoding;
 mod eval;
 mod export;
 mod failure;
+mod fitting;
 mod info;
 mod model;
 mod paths;
@@ -71,6 +73,9 @@ enum Command {
     /// Train, infer and search vectors of documents (paragraph vectors)
     #[command(subcommand)]
     Docs(docs::Command),
+    /// Train, apply and score text classifiers
+    #[command(subcommand)]
+    Classify(classify::Command),
     /// Print a shell's completion script
     Completions(completions::Args),
 }
@@ -139,6 +144,7 @@ fn run(Cli { command, globals }: Cli) -> Result<(), Failure> {
         Command::Export(args) => export::run(args, &globals),
         Command::Plot(args) => plot::run(args, &globals),
         Command::Info(args) => info::run(args, &globals),
+        Command::Classify(command) => classify::run(command, &globals),
         Command::Completions(args) => completions::run(args, Cli::command()),
         Command::Phrases(args) => phrases::run(args, &globals),
         Command::Docs(command) => docs::run(command, &globals),

@@ -7,7 +7,6 @@ mod files;
 pub(crate) mod list;
 pub(crate) mod reader;
 pub(crate) mod source;
-#[allow(dead_code)]
 pub(crate) mod table;
 pub(crate) mod tokenizer;
 pub(crate) mod tokens;

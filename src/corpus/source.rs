@@ -31,10 +31,19 @@ pub(crate) enum Body {
 impl Source {
     /// Opens a file, or standard input for `-`.
     pub fn open(path: &Path) -> Result<Self> {
+        Self::open_until(path, |_| false)
+    }
+
+    /// The same, but it waits for no more of a pipe than its first line, which may be all until that is answered.
+    pub fn open_for_lines(path: &Path) -> Result<Self> {
+        Self::open_until(path, |head| head.contains(&b'\n'))
+    }
+
+    fn open_until(path: &Path, is_enough: IsEnough) -> Result<Self> {
         let name = name_of(path);
         let opened = || {
             if path == Path::new("-") {
-                return Self::stream(&name, Box::new(io::stdin()));
+                return Self::stream(&name, Box::new(io::stdin()), is_enough);
             }
             let file = File::open(path)?;
             let metadata = file.metadata()?;
@@ -51,16 +60,16 @@ impl Source {
                     });
                 }
             }
-            Self::stream(&name, Box::new(file))
+            Self::stream(&name, Box::new(file), is_enough)
         };
         opened().map_err(|cause| Error::io("read", &name, cause))
     }
 
-    fn stream(name: &str, reader: Box<dyn Read + Send>) -> io::Result<Self> {
-        let (mut head, mut reader) = peek(reader)?;
+    fn stream(name: &str, reader: Box<dyn Read + Send>, is_enough: IsEnough) -> io::Result<Self> {
+        let (mut head, mut reader) = peek(reader, is_enough)?;
         if let Some(compression) = Compression::of(&head) {
             let decoder = compression.decoder(reader)?;
-            (head, reader) = peek(Box::new(Archive { name: name.into(), compression, decoder }))?;
+            (head, reader) = peek(Box::new(Archive { name: name.into(), compression, decoder }), is_enough)?;
         }
         Ok(Self { name: name.into(), head, body: Body::Streamed(reader) })
     }
@@ -84,13 +93,25 @@ pub(crate) fn name_of(path: &Path) -> String {
     if path == Path::new("-") { "standard input".into() } else { path.display().to_string() }
 }
 
-fn peek(mut reader: Box<dyn Read + Send>) -> io::Result<(Vec<u8>, Box<dyn Read + Send>)> {
-    let mut head = Vec::with_capacity(HEAD);
-    reader.by_ref().take(HEAD as u64).read_to_end(&mut head)?;
+/// Whether a head that is not yet full will do.
+type IsEnough = fn(&[u8]) -> bool;
+
+fn peek(
+    mut reader: Box<dyn Read + Send>,
+    is_enough: IsEnough,
+) -> io::Result<(Vec<u8>, Box<dyn Read + Send>)> {
+    let (mut head, mut filled, mut ended) = (vec![0; HEAD], 0, false);
+    while filled < HEAD && !ended && !is_enough(&head[..filled]) {
+        match reader.read(&mut head[filled..]) {
+            Ok(read) => (filled, ended) = (filled + read, read == 0),
+            Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
+            Err(cause) => return Err(cause),
+        }
+    }
+    head.truncate(filled);
     let start = Cursor::new(head.clone());
     // A terminal would wait for more if it were read again after its end.
-    let whole: Box<dyn Read + Send> =
-        if head.len() < HEAD { Box::new(start) } else { Box::new(start.chain(reader)) };
+    let whole: Box<dyn Read + Send> = if ended { Box::new(start) } else { Box::new(start.chain(reader)) };
     Ok((head, whole))
 }
 

@@ -182,7 +182,7 @@ fn header(entry: &impl Serialize, tensors: &[Tensor]) -> io::Result<Vec<u8>> {
 }
 
 /// Whether a file that starts with `head` is safetensors, whole or not.
-pub(super) fn recognises(head: &[u8]) -> bool {
+pub(crate) fn recognises(head: &[u8]) -> bool {
     matches!(head, [_, _, _, _, 0, 0, 0, 0, b'{', ..] | [_, _, 0, 0, 0, 0, 0, 0])
         || head.get(8..).is_some_and(|header| header.starts_with(b"{\"__metadata__\":"))
 }

@@ -21,7 +21,6 @@ mod spelling;
 pub(crate) mod subwords;
 pub(crate) mod tags;
 mod text;
-#[allow(dead_code)]
 pub(crate) mod weights;
 pub(crate) mod words;
 

@@ -1,6 +1,11 @@
 //! A network's parameters as tensors of a `.w2v` file, named by their place and their own name: `0.table`.
 
-use super::container::{Container, Tensor};
+use std::path::Path;
+
+use serde_json::{Map, Value};
+
+use super::container::{Container, Tensor, recognises};
+use crate::corpus::source::Source;
 use crate::error::Result;
 use crate::matrix::View;
 use crate::nn::{Parameter, Weights};
@@ -35,4 +40,25 @@ pub(crate) fn load(network: &mut dyn Weights, file: &Container) -> Result<()> {
         parameter.load(file.floats(&name, &[rows, parameter.width()])?);
     }
     Ok(())
+}
+
+/// What `w2v info` says about a file that holds a network, after checking it for damage if `verify` is set. Any
+/// other file gives nothing, and is left for the readers of word vectors to explain.
+pub fn describe_network(path: &Path, verify: bool) -> Result<Option<Value>> {
+    // A pipe cannot be read again.
+    let source = path.is_file().then(|| Source::open(path).ok()).flatten();
+    let file =
+        source.filter(|source| recognises(source.head())).and_then(|source| Container::open(source).ok());
+    let Some(file) = file.filter(|file| file.has("0.table")) else { return Ok(None) };
+    if verify {
+        file.verify()?;
+    }
+    let mut facts: Map<String, Value> = file.details()?;
+    facts.insert("dim".into(), file.shape::<2>("0.table")?[1].into());
+    facts
+        .insert("words".into(), file.shape("word_offsets").map_or(0, |[ends]| ends.saturating_sub(1)).into());
+    facts.insert("format".into(), "w2v".into());
+    facts.insert("format_version".into(), file.version().into());
+    facts.insert("kind".into(), file.kind().into());
+    Ok(Some(facts.into()))
 }

@@ -75,7 +75,13 @@ impl Words {
     }
 
     pub fn find(&self, word: &str) -> Option<usize> {
-        probe(&self.text, &self.offsets, &self.slots, word.as_bytes()).ok()
+        self.finder()(word)
+    }
+
+    /// [`find`](Self::find) for many words, which reaches into the file once.
+    pub fn finder(&self) -> impl Fn(&str) -> Option<usize> {
+        let (text, offsets, slots) = (&*self.text, &*self.offsets, &*self.slots);
+        move |word| probe(text, offsets, slots, word.as_bytes()).ok()
     }
 }
 

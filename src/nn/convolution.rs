@@ -139,8 +139,14 @@ impl Layer for Convolution {
         if nonzero * SPARSE > values.len() {
             return self.backward_dense(&input, gradient, pass);
         }
-        let places = (0..values.len()).filter(|&place| values[place] != 0.0);
-        let terms: Vec<_> = places.map(|place| (place / filters, place % filters)).collect();
-        self.backward_sparse(&input, &gradient, &terms)
+        // Without a branch, which would be guessed wrong at every term.
+        let (mut terms, mut count) = (vec![(0, 0); nonzero + 1], 0);
+        for (row, values) in values.chunks_exact(filters).enumerate() {
+            for (filter, &value) in values.iter().enumerate() {
+                terms[count] = (row, filter);
+                count += usize::from(value != 0.0);
+            }
+        }
+        self.backward_sparse(&input, &gradient, &terms[..nonzero])
     }
 }

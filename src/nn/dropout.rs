@@ -31,11 +31,13 @@ impl Dropout {
         let Some(seed) = seed else { return batch };
         let values = batch.values_mut();
         vectorised! {
+            // As locals, these are known not to change with the values.
+            let (Self { threshold, factor }, seed) = (self, seed);
             for (place, value) in values.iter_mut().enumerate() {
                 let bits = (place as u32).wrapping_mul(0x9e37_79b9) ^ seed;
                 let bits = (bits ^ (bits >> 16)).wrapping_mul(0x85eb_ca6b);
                 let bits = (bits ^ (bits >> 13)).wrapping_mul(0xc2b2_ae35);
-                *value *= if bits < self.threshold { 0.0 } else { self.factor };
+                *value *= if bits < threshold { 0.0 } else { factor };
             }
         }
         batch

@@ -26,8 +26,8 @@ pub enum Lookup {
 #[derive(Clone, Debug)]
 pub struct Embedding {
     pub(crate) table: Parameter,
-    lookup: Lookup,
-    frozen_from: usize,
+    pub(crate) lookup: Lookup,
+    pub(super) frozen_from: usize,
 }
 
 impl Embedding {
@@ -71,10 +71,7 @@ impl Embedding {
             vectorised! {
                 for (row, sum) in sums.chunks_exact_mut(width).enumerate() {
                     let ids = ids.sequence(part * rows + row);
-                    for &id in ids {
-                        lanes::add(sum, &table[id as usize * width..][..width]);
-                    }
-                    lanes::scale(sum, self.share(ids));
+                    add_rows(table, ids, self.share(ids), sum);
                 }
             }
         });
@@ -103,3 +100,24 @@ impl Embedding {
 }
 
 weights!(Embedding: table);
+
+/// Writes `share` times the sum of the rows `ids` of `table`. A block of columns stays in registers meanwhile.
+#[inline(always)]
+fn add_rows(table: &[f32], ids: &[u32], share: f32, sum: &mut [f32]) {
+    const BLOCK: usize = 64;
+    let width = sum.len();
+    let (blocks, rest) = sum.as_chunks_mut::<BLOCK>();
+    for (number, block) in blocks.iter_mut().enumerate() {
+        let mut sums = [0.0; BLOCK];
+        for &id in ids {
+            lanes::add(&mut sums, &table[id as usize * width + number * BLOCK..][..BLOCK]);
+        }
+        *block = sums;
+    }
+    if !rest.is_empty() {
+        for &id in ids {
+            lanes::add(rest, &table[id as usize * width..][width - rest.len()..width]);
+        }
+    }
+    lanes::scale(sum, share);
+}

@@ -226,12 +226,7 @@ impl Fit {
 
             let mut weights = copy(task);
             stepper.publish(task)?;
-            if !task
-                .parameters()
-                .iter()
-                .flat_map(|parameter| parameter.values())
-                .all(|value| value.is_finite())
-            {
+            if !task.parameters().iter().all(|parameter| is_finite(parameter.values())) {
                 return Err(self.diverged(number));
             }
             let validation = task.validate();
@@ -288,6 +283,11 @@ impl fmt::Debug for Fit {
             .field("batch", &self.batch)
             .finish_non_exhaustive()
     }
+}
+
+/// Without a branch, so that it is vectorised.
+fn is_finite(values: &[f32]) -> bool {
+    values.iter().fold(true, |all, value| all & value.is_finite())
 }
 
 fn copy(network: &dyn Weights) -> Vec<Vec<f32>> {

@@ -35,6 +35,8 @@ mod attention;
 mod batch;
 pub(crate) mod compose;
 mod convolution;
+#[cfg_attr(not(feature = "cuda"), path = "cuda/absent.rs")]
+pub(crate) mod cuda;
 mod dense;
 #[cfg(test)]
 pub(crate) mod differences;
@@ -44,6 +46,7 @@ pub(crate) mod fit;
 pub(crate) mod lanes;
 mod layer;
 mod lstm;
+mod names;
 mod norm;
 mod optimizer;
 mod parameter;
@@ -52,6 +55,7 @@ mod positions;
 pub(crate) mod product;
 mod random;
 pub(crate) mod softmax;
+pub(crate) mod stage;
 #[cfg(test)]
 mod tests;
 
@@ -66,6 +70,7 @@ pub use embedding::{Embedding, Lookup};
 pub use fit::{Fit, FitEpoch, FitEvent, History, Task, Validation};
 pub use layer::{Layer, Pass};
 pub use lstm::Lstm;
+pub(crate) use names::names;
 pub use norm::{BatchNorm, LayerNorm};
 pub use optimizer::{Optimizer, OptimizerOptions, Rule};
 pub(crate) use parameter::weights;

@@ -7,10 +7,12 @@ use super::lanes::{flush, vectorised};
 use super::product::rows_per_thread;
 use super::{Parameter, Role, Weights};
 use crate::error::{Error, Result};
+use crate::matrix::LINE;
+use crate::simd::prefetch;
 
 /// How fast Adam forgets squared gradients.
 pub(super) const SQUARE_DECAY: f32 = 0.999;
-pub(super) const EPSILON: f32 = 1e-8;
+const EPSILON: f32 = 1e-8;
 
 /// How a gradient becomes a step.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -75,6 +77,12 @@ impl OptimizerOptions {
         (f64::from(self.clip) / squared.sqrt()).min(1.0) as f32
     }
 
+    /// With the parameter's own learning rate, and no penalty unless it is a weight.
+    pub(super) fn for_parameter(self, parameter: &Parameter) -> Self {
+        let (l1, l2) = if parameter.role() == Role::Weight { (self.l1, self.l2) } else { (0.0, 0.0) };
+        Self { lr: self.lr * parameter.rate, l1, l2, ..self }
+    }
+
     /// The learning rate and Adam's ε at a step from 1, with the corrections for means that start at zero.
     pub(super) fn corrected(&self, step: u32) -> (f32, f32) {
         let filled = |decay: f32| 1.0 - f64::from(decay).powf(step.into());
@@ -93,17 +101,17 @@ impl OptimizerOptions {
 #[derive(Debug)]
 pub struct Optimizer {
     options: OptimizerOptions,
-    steps: u32,
-    states: Vec<State>,
+    pub(super) steps: u32,
+    pub(super) states: Vec<State>,
 }
 
 /// What is kept for one parameter.
 #[derive(Debug)]
-struct State {
+pub(super) struct State {
     /// For each row: its mean gradient, its mean squared gradient, and its moving average if there is one.
-    rows: Vec<f32>,
+    pub rows: Vec<f32>,
     /// For each row, the last step that its average has taken in.
-    averaged_to: Vec<u32>,
+    pub averaged_to: Vec<u32>,
 }
 
 impl Optimizer {
@@ -114,7 +122,7 @@ impl Optimizer {
     }
 
     /// How many values are kept for each of a parameter's.
-    fn kept(&self) -> usize {
+    pub(super) fn kept(&self) -> usize {
         2 + usize::from(self.options.average > 0.0)
     }
 
@@ -134,11 +142,10 @@ impl Optimizer {
             0.0 => 1.0,
             _ => options.clipping(parameters.iter().map(|parameter| parameter.squared_gradient()).sum()),
         };
-        let (lr, epsilon) = options.corrected(self.steps);
         for (parameter, state) in parameters.iter_mut().zip(&mut self.states) {
-            let (l1, l2) =
-                if parameter.role() == Role::Weight { (options.l1, options.l2) } else { (0.0, 0.0) };
-            let options = OptimizerOptions { lr: lr * parameter.rate, l1, l2, ..options };
+            let options = options.for_parameter(parameter);
+            let (lr, epsilon) = options.corrected(self.steps);
+            let options = OptimizerOptions { lr, ..options };
             Step { options, epsilon, clipping, number: self.steps }.apply(parameter, state, kept);
             parameter.clear_gradient();
         }
@@ -159,8 +166,9 @@ impl Optimizer {
             // A row that has never moved is its own average.
             for ((values, kept), &last) in rows.zip(&state.averaged_to).filter(|(_, last)| **last > 0) {
                 let old = decayed(decay, self.steps - last);
+                let (old, new) = (old / filled, (1.0 - old) / filled);
                 for (value, average) in values.iter_mut().zip(&kept[2 * width..]) {
-                    *value = (old * average + (1.0 - old) * *value) / filled;
+                    *value = old * average + new * *value;
                 }
             }
         }
@@ -195,8 +203,15 @@ impl Step {
         let parts = parts.zip(state.averaged_to.par_chunks_mut(rows)).enumerate();
         parts.for_each(|(part, ((values, state), averaged_to))| {
             vectorised! {
+                let row_of = |slot: usize| match touched {
+                    Some(touched) => touched.get(slot).map_or(usize::MAX, |&row| (row as usize).wrapping_sub(part * rows)),
+                    None => slot.wrapping_sub(part * rows),
+                };
                 for (slot, gradient) in gradient.chunks_exact(width).enumerate() {
-                    let row = touched.map_or(slot, |rows| rows[slot] as usize).wrapping_sub(part * rows);
+                    let (row, soon) = (row_of(slot), row_of(slot + 2));
+                    if touched.is_some() && soon < averaged_to.len() {
+                        state[soon * kept * width..][..kept * width].iter().step_by(LINE).for_each(|line| prefetch(line));
+                    }
                     if row < rows {
                         let state = &mut state[row * kept * width..][..kept * width];
                         self.move_row(&mut values[row * width..][..width], gradient, state, &mut averaged_to[row]);
@@ -216,19 +231,26 @@ impl Step {
         if missed > 0 && decay > 0.0 {
             blend(averages, decayed(decay, missed), values);
         }
-        for (((value, gradient), mean), square) in values.iter_mut().zip(gradient).zip(means).zip(squares) {
-            let pull = if *value == 0.0 { 0.0 } else { l1.copysign(*value) } + l2 * *value;
-            let gradient = flush(self.clipping * gradient + pull);
-            let step = if rule == Rule::Adam {
-                *mean = flush(momentum * *mean + (1.0 - momentum) * gradient);
+        let &Self { epsilon, clipping, .. } = self;
+        let slope = move |gradient: f32, value: f32| {
+            let sign = f32::from(value > 0.0) - f32::from(value < 0.0);
+            flush(clipping * gradient + l1 * sign + l2 * value)
+        };
+        let columns = values.iter_mut().zip(gradient).zip(means);
+        if rule == Rule::Adam {
+            for (((value, &gradient), mean), square) in columns.zip(squares) {
+                let slope = slope(gradient, *value);
+                let new_mean = flush(momentum * *mean + (1.0 - momentum) * slope);
                 // The last term is far below ε², and keeps the square from fading into subnormal numbers.
-                *square = SQUARE_DECAY * *square + (1.0 - SQUARE_DECAY) * (gradient * gradient + 1e-30);
-                *mean / (square.sqrt() + self.epsilon)
-            } else {
-                *mean = flush(momentum * *mean + gradient);
-                *mean
-            };
-            *value = flush(*value - lr * step);
+                let new_square = SQUARE_DECAY * *square + (1.0 - SQUARE_DECAY) * (slope * slope + 1e-30);
+                *value = flush(*value - lr * new_mean / (new_square.sqrt() + epsilon));
+                (*mean, *square) = (new_mean, new_square);
+            }
+        } else {
+            for ((value, &gradient), mean) in columns {
+                *mean = flush(momentum * *mean + slope(gradient, *value));
+                *value = flush(*value - lr * *mean);
+            }
         }
         blend(averages, decay, values);
     }

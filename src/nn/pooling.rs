@@ -25,7 +25,8 @@ impl Layer for MaxPool {
                 best.copy_from_slice(input.row(span.start));
                 for (place, row) in (1..).zip(span.skip(1)) {
                     for ((best, winner), &value) in best.iter_mut().zip(&mut *winners).zip(input.row(row)) {
-                        (*best, *winner) = if value > *best { (value, place) } else { (*best, *winner) };
+                        *winner = (*winner).max(place * u32::from(value > *best));
+                        *best = if value > *best { value } else { *best };
                     }
                 }
             }

@@ -163,3 +163,31 @@ fn a_simulated_driver_that_is_too_old_is_refused() {
         assert_says(message, &["CUDA 12.4", "driver 580"]);
     }
 }
+
+#[test]
+fn a_classifier_trains_and_predicts_as_on_the_cpu() {
+    use crate::classifier::{TRAIN, animals};
+
+    let folder = animals();
+    // Each text's probability of "cat", from a classifier that was trained on one device and run on another.
+    let chances = |trained_on: &str, run_on: &str| {
+        let report = folder.json(&format!("{TRAIN} --epochs 2 --hidden 8 --batch 30 --device {trained_on}"));
+        assert_eq!(report["device"], trained_on);
+        let texts =
+            folder.json(&format!("classify predict model test.tsv --text-column 2 --device {run_on}"));
+        let of_cat = |best: &serde_json::Value| {
+            (best[0]["probability"].as_f64().unwrap() - f64::from(best[0]["label"] != "cat")).abs()
+        };
+        texts.as_array().unwrap().iter().map(of_cat).collect::<Vec<_>>()
+    };
+    let expected = chances("cpu", "cpu");
+    for found in [chances("cuda", "cpu"), chances("cpu", "cuda")] {
+        assert!(found.len() == 100 && found.iter().zip(&expected).all(|(a, b)| (a - b).abs() < 1e-4));
+    }
+
+    let cnn = format!("{TRAIN} --epochs 1 --encoder cnn --units 4");
+    assert_says(folder.run(&cnn, 0).1, &["on cpu", "since the cnn encoder runs on the CPU alone"]);
+    for arguments in [&cnn, "classify test model test.tsv"] {
+        assert_says(folder.run(&format!("{arguments} --device cuda"), 2).1, &["cnn encoder", "--device cpu"]);
+    }
+}

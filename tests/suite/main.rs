@@ -1,5 +1,6 @@
 //! The integration tests, in one binary so that the suite links once.
 
+mod classifier;
 mod continuing;
 mod corpora;
 #[cfg(feature = "cuda")]

@@ -5,7 +5,7 @@ use super::lines::LineReader;
 use super::schema::Schema;
 use crate::error::Result;
 
-const LABEL: &str = "__label__";
+pub(crate) const LABEL: &str = "__label__";
 
 pub(super) struct Bare {
     places: Vec<Option<usize>>,

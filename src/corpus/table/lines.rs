@@ -9,7 +9,7 @@ use crate::corpus::decode::TextReader;
 use crate::corpus::source::Source;
 use crate::error::{Error, Result};
 
-pub(super) struct LineReader {
+pub(crate) struct LineReader {
     pub name: String,
     /// The number of the line that was handed out last.
     pub number: u64,
@@ -63,6 +63,14 @@ impl LineReader {
                 return Ok(Some(String::from_utf8(line).expect("decoded text is cut between characters")));
             }
         }
+    }
+
+    /// Whether all that has been read is used up, so that `next` may have to wait for a pipe's writer.
+    pub fn is_drained(&self) -> bool {
+        let (text, undecoded) = self.text.buffered();
+        self.put_back.is_empty()
+            && undecoded.is_empty()
+            && (text.is_empty() || self.after_cr && text == b"\n")
     }
 
     /// Undoes the last `next`.

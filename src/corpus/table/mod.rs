@@ -11,8 +11,9 @@ mod tests;
 use std::fmt::Display;
 
 use bare::Bare;
+pub(crate) use bare::LABEL as FASTTEXT_LABEL;
 use delimited::Delimited;
-use lines::LineReader;
+pub(crate) use lines::LineReader;
 pub(crate) use schema::Schema;
 
 use super::Decoding;

@@ -16,6 +16,11 @@ use crate::error::{Result, size};
 #[repr(transparent)]
 pub(crate) struct Address<T>(u64, PhantomData<T>);
 
+impl<T> Address<T> {
+    /// For an array that a kernel can do without.
+    pub const NULL: Self = Self(0, PhantomData);
+}
+
 /// The shape of a copy between matrices whose rows are padded differently. All are counted in values.
 #[derive(Clone, Copy)]
 pub(crate) struct Rows {

@@ -1,0 +1,168 @@
+//! The shape of a classifier's network, as its file stores it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::matrix::{MAX_DIM, check_memory};
+use crate::nn::{Activation, Pattern, names};
+
+/// The most for `--units`, `--hidden`, and `--max-words` under attention.
+const MAX_WIDTH: usize = 8192;
+
+/// The most for `--blocks`, for the width of a window, and for the number of windows.
+const MAX_COUNT: usize = 32;
+
+/// How a text's word vectors become one vector. It parses from `mean`, `cnn`, `lstm` or `attention`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Encoder {
+    /// The mean of the rows of its words and common word pairs. By far the fastest.
+    #[default]
+    Mean,
+    /// Convolutions of several widths.
+    Cnn,
+    /// An LSTM in each direction.
+    Lstm,
+    /// Blocks of self-attention and dense layers.
+    Attention,
+}
+names!(Encoder, "encoder": Mean = "mean", Cnn = "cnn", Lstm = "lstm", Attention = "attention");
+
+/// How an encoder's rows become one. It parses from `max`, `mean` or `attention`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Pooling {
+    /// Each column's greatest value.
+    Max,
+    /// Their mean.
+    Mean,
+    /// Cross-attention from a learned query.
+    Attention,
+}
+names!(Pooling, "pooling": Max = "max", Mean = "mean", Attention = "attention");
+
+/// How attention learns of word order. It parses from `absolute`, `relative` or `none`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Position {
+    /// A learned row for each place is added to the words'.
+    Absolute,
+    /// Each score gets a learned bias for the offset between its two words.
+    Relative,
+    /// It does not.
+    None,
+}
+names!(Position, "kind of positions": Absolute = "absolute", Relative = "relative", None = "none");
+
+/// How the text's vector is normalised. It parses from `none`, `layer` or `batch`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Norm {
+    /// It is not.
+    #[default]
+    None,
+    /// By its own values.
+    Layer,
+    /// Each value by the texts of its batch.
+    Batch,
+}
+names!(Norm, "normalisation": None = "none", Layer = "layer", Batch = "batch");
+
+/// Each field is the flag of its name. An encoder ignores those that are not its own.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Architecture {
+    pub encoder: Encoder,
+    pub dim: usize,
+    /// 0 takes texts whole.
+    pub max_words: usize,
+    pub units: usize,
+    pub windows: Vec<usize>,
+    pub one_way: bool,
+    pub blocks: usize,
+    pub heads: usize,
+    pub attention: Pattern,
+    pub positions: Position,
+    pub pooling: Pooling,
+    pub norm: Norm,
+    pub hidden: usize,
+    pub activation: Activation,
+    pub dropout: f32,
+    pub vector_dropout: f32,
+}
+
+impl Architecture {
+    /// The width of a text's vector.
+    pub fn features(&self) -> usize {
+        match self.encoder {
+            Encoder::Mean => self.dim,
+            Encoder::Cnn => self.units * self.windows.len(),
+            Encoder::Lstm if !self.one_way => 2 * self.units,
+            Encoder::Lstm | Encoder::Attention => self.units,
+        }
+    }
+
+    /// About how many weights the layers have, without the table of words.
+    pub fn weights(&self, labels: usize) -> u128 {
+        let [dim, units, features, hidden, labels] =
+            [self.dim, self.units, self.features(), self.hidden, labels].map(|size| size as u128);
+        let encoder = match self.encoder {
+            Encoder::Mean => 0,
+            Encoder::Cnn => dim * units * self.windows.iter().sum::<usize>() as u128,
+            Encoder::Lstm => 4 * features * (dim + units),
+            Encoder::Attention => units * (dim + 8 * units * self.blocks as u128),
+        };
+        let pooling = if self.pooling == Pooling::Attention { 4 * features * features } else { 0 };
+        encoder + pooling + if hidden > 0 { hidden * (features + labels) } else { features * labels }
+    }
+
+    /// Whatever passes this can be built, so it guards against a damaged file too.
+    pub fn check(&self, labels: usize) -> Result<()> {
+        let is_attention = self.encoder == Encoder::Attention;
+        let top = if let Pattern::Sparse(top) = self.attention { top } else { 1 };
+        let sizes = [
+            ("the vectors' dimension", self.dim, 1..=MAX_DIM),
+            ("--units", self.units, 1..=MAX_WIDTH),
+            ("--hidden", self.hidden, 0..=MAX_WIDTH),
+            ("--blocks", self.blocks, 1..=MAX_COUNT),
+            ("--heads", self.heads, 1..=MAX_WIDTH),
+            ("the N of --attention sparse:N", top, 1..=MAX_WIDTH),
+            ("the number of --windows", self.windows.len(), 1..=MAX_COUNT),
+            ("--max-words", self.max_words, if is_attention { 1..=MAX_WIDTH } else { 0..=usize::MAX }),
+        ];
+        let windows = self.windows.iter().map(|&window| ("one of --windows", window, 1..=MAX_COUNT));
+        if let Some((what, size, range)) =
+            sizes.into_iter().chain(windows).find(|(_, size, range)| !range.contains(size))
+        {
+            return Err(Error::setting(format!(
+                "{what} is {size}; use {} to {}",
+                range.start(),
+                range.end()
+            )));
+        }
+        check_share("dropout", self.dropout.into())?;
+        check_share("vector-dropout", self.vector_dropout.into())?;
+        let (heads, features) = (self.heads, self.features());
+        if (is_attention || self.pooling == Pooling::Attention) && !features.is_multiple_of(heads) {
+            return Err(Error::setting(format!(
+                "{heads} heads cannot share {features} values evenly; change --heads or --units"
+            )));
+        }
+        if self.attention == Pattern::CrossCovariance && self.positions == Position::Relative {
+            return Err(Error::setting(
+                "cross-covariance has no scores between words for relative positions to bias; use --positions absolute",
+            ));
+        }
+        check_memory("the network", 4 * self.weights(labels))
+    }
+}
+
+pub(super) fn check_share(flag: &str, share: f64) -> Result<()> {
+    match (0.0..1.0).contains(&share) {
+        true => Ok(()),
+        false => Err(Error::setting(format!("--{flag} is {}; use 0 or more, and less than 1", share as f32))),
+    }
+}

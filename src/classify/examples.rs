@@ -1,0 +1,170 @@
+//! Labelled texts, from a file or from memory.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use hashbrown::HashMap;
+use unicode_normalization::UnicodeNormalization;
+
+use super::texts::Text;
+use crate::corpus::Decoding;
+use crate::corpus::source::Source;
+use crate::corpus::table::{Cell, Schema, Table};
+use crate::error::{Error, Result};
+
+/// How a file of [`Examples`] or [`Texts`](super::Texts) is read.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct ReadOptions {
+    label_column: Option<String>,
+    pub(super) text_column: Option<String>,
+    pub(super) decoding: Decoding,
+}
+
+impl ReadOptions {
+    /// UTF-8, with the columns `label` and `text`.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The name of the labels' column, or its number from 1 in TSV with no header.
+    pub fn label_column(self, name: impl Into<String>) -> Self {
+        Self { label_column: Some(name.into()), ..self }
+    }
+
+    /// The name of the texts' column, or its number from 1 in TSV with no header.
+    pub fn text_column(self, name: impl Into<String>) -> Self {
+        Self { text_column: Some(name.into()), ..self }
+    }
+
+    /// How bytes become text.
+    pub fn decoding(self, decoding: Decoding) -> Self {
+        Self { decoding, ..self }
+    }
+}
+
+/// Texts with one label each, to train or test on. A label is kept in NFC, without the spaces around it.
+#[derive(Clone, Debug, Default)]
+pub struct Examples {
+    pub(super) texts: Vec<Text>,
+    /// For each text, its label's place in `names`.
+    pub(super) labels: Vec<u32>,
+    /// In the order in which they first came.
+    pub(super) names: Vec<String>,
+    places: HashMap<String, u32>,
+    /// For each text, its line in `file`, or else its number.
+    lines: Vec<u64>,
+    file: Option<String>,
+    /// The columns went by place, so a header would have passed for an example.
+    pub(super) by_place: bool,
+}
+
+impl Examples {
+    /// None yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Reads `label TAB text` lines, fastText's `__label__x text` lines, or CSV, TSV or JSON Lines with the columns
+    /// `label` and `text`. The file may be compressed, or be `-` for standard input.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::open_with(path, &ReadOptions::new())
+    }
+
+    /// As [`open`](Self::open), with other columns or another encoding.
+    pub fn open_with(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
+        let schema = Schema::default()
+            .required("label", options.label_column.as_deref())
+            .required("text", options.text_column.as_deref())
+            .bare(&[&[0, 1]])
+            .fasttext(0, 1);
+        let mut table = Table::open(Source::open(path.as_ref())?, options.decoding, schema)?;
+        let mut examples =
+            Self { file: Some(table.name().into()), by_place: !table.has_names(), ..Self::new() };
+        while let Some(mut row) = table.next_row()? {
+            let label = match row.cells[0].take() {
+                Some(Cell::Text(label)) => label,
+                Some(Cell::Tokens(labels)) if labels.len() > 1 => {
+                    let (count, remedy) = (labels.len(), "keep one, or train a classifier for each label");
+                    return Err(
+                        table.error_at(row.line, format!("{count} labels, where a text has one; {remedy}"))
+                    );
+                }
+                Some(Cell::Tokens(labels)) => labels.concat(),
+                None => String::new(),
+            };
+            examples.add(&label, Text::of(row.cells[1].take()), row.line)?;
+        }
+        if examples.is_empty() {
+            return Err(Error::input(format!(
+                "{} has no examples; give a label and a text in each row",
+                table.name()
+            )));
+        }
+        Ok(examples)
+    }
+
+    /// Adds an example. It fails if the label is empty.
+    pub fn push(&mut self, label: &str, text: impl Into<Text>) -> Result<()> {
+        self.add(label, text.into(), self.lines.last().map_or(1, |last| last + 1))
+    }
+
+    fn add(&mut self, label: &str, text: Text, line: u64) -> Result<()> {
+        let label: String = label.trim().nfc().collect();
+        if label.is_empty() {
+            return Err(Error::input(
+                self.at_line(line, "the label is empty; give one, or remove the example"),
+            ));
+        }
+        let place = *self.places.entry(label).or_insert_with_key(|label| {
+            self.names.push(label.clone());
+            self.names.len() as u32 - 1
+        });
+        self.labels.push(place);
+        self.texts.push(text);
+        self.lines.push(line);
+        Ok(())
+    }
+
+    /// How many there are.
+    pub fn len(&self) -> usize {
+        self.texts.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.texts.is_empty()
+    }
+
+    /// Each one's label and text, in order.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &Text)> {
+        self.labels.iter().zip(&self.texts).map(|(&label, text)| (&*self.names[label as usize], text))
+    }
+
+    /// A message about one of the examples, with its place.
+    pub(super) fn at(&self, example: usize, message: impl Display) -> String {
+        self.at_line(self.lines[example], message)
+    }
+
+    fn at_line(&self, line: u64, message: impl Display) -> String {
+        match &self.file {
+            Some(file) => format!("{file}, line {line}: {message}"),
+            None => format!("example {line}: {message}"),
+        }
+    }
+
+    /// For each of `names`, its place among the sorted labels that are `known`, and a warning if some have none.
+    pub(super) fn match_labels(&self, known: &[String]) -> (Vec<Option<u32>>, Option<String>) {
+        let place = |name| known.binary_search(name).ok().map(|place| place as u32);
+        let places: Vec<_> = self.names.iter().map(place).collect();
+        let mut strange = (0..self.len()).filter(|&example| places[self.labels[example] as usize].is_none());
+        let warning = strange.next().map(|first| {
+            let (label, count) = (&self.names[self.labels[first] as usize], 1 + strange.count());
+            self.at(
+                first,
+                format!("training never saw the label {label:?}; examples with such labels count as wrong ({count} of {})", self.len()),
+            )
+        });
+        (places, warning)
+    }
+}

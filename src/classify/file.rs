@@ -1,0 +1,71 @@
+//! A classifier as a `.w2v` file.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::architecture::Architecture;
+use super::classifier::Classifier;
+use super::lexicon::{Lexicon, Pairs};
+use super::network::Network;
+use crate::corpus::Tokenizer;
+use crate::corpus::source::Source;
+use crate::error::{Error, Result};
+use crate::model::container::{self, Container, Tensor};
+use crate::model::weights::{self, Named};
+use crate::model::words::Words;
+use crate::nn::Random;
+
+const KIND: &str = "classifier";
+
+/// Our part of the file's metadata.
+#[derive(Serialize, Deserialize)]
+struct Details {
+    tokenizer: Option<Tokenizer>,
+    labels: Vec<String>,
+    network: Architecture,
+}
+
+impl Classifier {
+    /// Writes one file that needs no other. The path holds the old file or the whole new one at every moment.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let Lexicon { tokenizer, words, pairs } = &self.lexicon;
+        let parameters = Named::new(&self.network);
+        let mut tensors = parameters.tensors();
+        tensors.extend(words.tensors());
+        tensors.push(Tensor::list("pairs", &pairs.keys));
+        let details =
+            Details { tokenizer: *tokenizer, labels: self.labels.clone(), network: self.shape.clone() };
+        container::save(path.as_ref(), KIND, &details, tensors)
+    }
+
+    /// Maps a saved classifier, and reads only the rows that texts need.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let source = Source::open(path.as_ref())?;
+        let wrong = |name: &str, what: &str| {
+            Error::input(format!("{name} {what}; give a file that `w2v classify train` wrote"))
+        };
+        if !container::recognises(source.head()) {
+            return Err(wrong(&source.name, "is not a classifier"));
+        }
+        let file = Container::open(source)?;
+        if file.kind() != KIND {
+            return Err(wrong(
+                file.name(),
+                &format!("holds a model of the kind {:?}, not a classifier", file.kind()),
+            ));
+        }
+        let Details { tokenizer, labels, network: shape } = file.details()?;
+        if labels.len() < 2 || !labels.is_sorted_by(|a, b| a < b) || shape.check(labels.len()).is_err() {
+            return Err(file.damaged("its labels or its network's sizes are impossible"));
+        }
+        let pairs = Pairs::new(file.array::<u64>("pairs")?.to_vec());
+        let lexicon = Lexicon { tokenizer, words: Words::read(&file)?, pairs };
+        let mut network = Network::new(&shape, Vec::new(), labels.len(), &mut Random::new(0));
+        weights::load(&mut network, &file)?;
+        if network.embedding.table.rows() != lexicon.rows() {
+            return Err(file.misshapen("0.table"));
+        }
+        Ok(Self { shape, labels, lexicon, network, gpu: None, report: None })
+    }
+}

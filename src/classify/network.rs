@@ -1,0 +1,127 @@
+//! A classifier's layers, from ids to logits.
+//!
+//! A file stores the parameters in the order in which they are made here, so that order is part of its format.
+
+use super::architecture::{Architecture, Encoder, Norm, Pooling, Position};
+use crate::nn::stage::Stage;
+use crate::nn::{
+    Attention, Batch, Concat, Convolution, Dense, Dropout, Embedding, Ids, Layer, LayerNorm, Lookup, Lstm,
+    MaxPool, MeanPool, Pass, Positions, Random, Residual, Sequential, weights,
+};
+
+/// The share that is dropped from the output of each part of an attention block.
+const BLOCK_DROPOUT: f32 = 0.1;
+
+pub(super) struct Network {
+    pub embedding: Embedding,
+    layers: Sequential,
+}
+
+weights!(Network: embedding, layers);
+
+impl Network {
+    pub fn new(shape: &Architecture, table: Vec<f32>, labels: usize, random: &mut Random) -> Self {
+        let start = || Sequential::new().then(Dropout::new(shape.vector_dropout));
+        let encoder = match shape.encoder {
+            Encoder::Mean => Sequential::new(),
+            Encoder::Cnn => convolutions(shape, start(), random),
+            Encoder::Lstm if shape.one_way => {
+                pooled(shape, start().then(Lstm::new(shape.dim, shape.units, random)), random)
+            }
+            Encoder::Lstm => {
+                pooled(shape, start().then(Lstm::both_ways(shape.dim, shape.units, random)), random)
+            }
+            Encoder::Attention => pooled(shape, attention(shape, start(), random), random),
+        };
+        let layers =
+            head(shape, labels).into_iter().fold(encoder, |layers, stage| stage.append_to(layers, random));
+        let lookup = if shape.encoder == Encoder::Mean { Lookup::Mean } else { Lookup::Each };
+        Self { embedding: Embedding::new(table, shape.dim, lookup), layers }
+    }
+
+    pub fn forward(&self, texts: &Ids, pass: &mut Pass) -> Batch {
+        self.layers.forward(self.embedding.forward(texts, pass), pass)
+    }
+
+    pub fn backward(&mut self, gradient: Batch, pass: &mut Pass) {
+        self.embedding.backward(self.layers.backward(gradient, pass), pass);
+    }
+
+    /// The logits of each text. They pass in groups small enough to stay in the cache.
+    pub fn logits(&self, texts: &Ids) -> Batch {
+        const IDS: usize = 1024;
+        let (mut logits, mut width, mut group) = (Vec::new(), 1, Ids::default());
+        for (number, text) in (1..).zip(texts.iter()) {
+            group.push(text.iter().copied());
+            if group.all().len() >= IDS && self.embedding.lookup == Lookup::Each
+                || number == texts.sequences()
+            {
+                let output = self.forward(&std::mem::take(&mut group), &mut Pass::inference());
+                logits.extend_from_slice(output.values());
+                width = output.width();
+            }
+        }
+        Batch::new(logits, width)
+    }
+}
+
+/// From a text's vector to its logits.
+pub(super) fn head(shape: &Architecture, labels: usize) -> Vec<Stage> {
+    let (mut width, dropout) = (shape.features(), Stage::Dropout(Dropout::new(shape.dropout)));
+    let mut stages = match shape.norm {
+        Norm::None => vec![dropout],
+        Norm::Layer => vec![Stage::LayerNorm(width), dropout],
+        Norm::Batch => vec![Stage::BatchNorm(width), dropout],
+    };
+    if shape.hidden > 0 {
+        stages.extend([Stage::Dense(width, shape.hidden), Stage::Activation(shape.activation), dropout]);
+        width = shape.hidden;
+    }
+    stages.push(Stage::Dense(width, labels));
+    stages
+}
+
+fn pooled(shape: &Architecture, layers: Sequential, random: &mut Random) -> Sequential {
+    match shape.pooling {
+        Pooling::Max => layers.then(MaxPool),
+        Pooling::Mean => layers.then(MeanPool),
+        Pooling::Attention => layers.then(Attention::pooling(shape.features(), shape.heads, random)),
+    }
+}
+
+fn convolutions(shape: &Architecture, layers: Sequential, random: &mut Random) -> Sequential {
+    // Every activation rises, so it may as well follow a maximum, where it has far fewer values to work on.
+    let pools_first = shape.pooling == Pooling::Max;
+    let mut branch = |window| {
+        let filters = Sequential::new().then(Convolution::new(shape.dim, shape.units, window, random));
+        if pools_first { filters.then(MaxPool) } else { filters }
+    };
+    let first = Concat::new(branch(shape.windows[0]));
+    let branches = shape.windows[1..].iter().fold(first, |all, &window| all.and(branch(window)));
+    let layers = layers.then(branches).then(shape.activation);
+    if pools_first { layers } else { pooled(shape, layers, random) }
+}
+
+/// Pre-norm transformer blocks.
+fn attention(shape: &Architecture, mut layers: Sequential, random: &mut Random) -> Sequential {
+    let width = shape.units;
+    if width != shape.dim {
+        layers = layers.then(Dense::new(shape.dim, width, random));
+    }
+    if shape.positions == Position::Absolute {
+        layers = layers.then(Positions::new(width, shape.max_words + 1));
+    }
+    let normed = || Sequential::new().then(LayerNorm::new(width));
+    let around = |part: Sequential| Residual::new(part.then(Dropout::new(BLOCK_DROPOUT)));
+    for _ in 0..shape.blocks {
+        let mut attention = Attention::new(width, shape.heads, shape.attention, random);
+        if shape.positions == Position::Relative {
+            attention = attention.relative_positions();
+        }
+        let (widen, narrow) = (Dense::new(width, 2 * width, random), Dense::new(2 * width, width, random));
+        layers = layers
+            .then(around(normed().then(attention)))
+            .then(around(normed().then(widen).then(shape.activation).then(narrow)));
+    }
+    layers.then(LayerNorm::new(width))
+}

@@ -1,0 +1,123 @@
+//! Texts to classify, and files of them.
+
+use std::path::Path;
+
+use super::examples::ReadOptions;
+use crate::corpus::source::{Body, Source};
+use crate::corpus::table::{Cell, FASTTEXT_LABEL, LineReader, Schema, Table};
+use crate::error::Result;
+
+/// A batch ends with so many texts, or once it has so many bytes.
+const BATCH: (usize, usize) = (8192, 4 << 20);
+
+/// What a classifier reads. It converts from a string, or from a list of them.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Text {
+    /// To be cut into tokens, as the word vectors' corpus was.
+    Plain(String),
+    /// Already cut.
+    Tokens(Vec<String>),
+}
+
+impl From<String> for Text {
+    fn from(text: String) -> Self {
+        Self::Plain(text)
+    }
+}
+
+impl From<&str> for Text {
+    fn from(text: &str) -> Self {
+        Self::Plain(text.into())
+    }
+}
+
+impl From<Vec<String>> for Text {
+    fn from(tokens: Vec<String>) -> Self {
+        Self::Tokens(tokens)
+    }
+}
+
+impl Text {
+    pub(super) fn of(cell: Option<Cell>) -> Self {
+        match cell {
+            Some(Cell::Text(text)) => Self::Plain(text),
+            Some(Cell::Tokens(tokens)) => Self::Tokens(tokens),
+            None => Self::Tokens(Vec::new()),
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        match self {
+            Self::Plain(text) => text.len(),
+            Self::Tokens(tokens) => tokens.iter().map(String::len).sum(),
+        }
+    }
+}
+
+/// The texts of a file, in batches, in bounded memory.
+///
+/// From a pipe or a terminal, a batch holds the lines that have come so far, so that another program can send one
+/// and wait for its answer.
+pub struct Texts {
+    reader: Reader,
+    /// What ended the last batch early.
+    fault: Option<crate::Error>,
+}
+
+enum Reader {
+    /// With whether a read can have to wait for the writer.
+    Lines(LineReader, bool),
+    Table(Table),
+}
+
+impl Texts {
+    /// A file, or `-` for standard input. Every line is a text, blank ones too, without any `__label__x`. If the
+    /// options name a text column, the file is a table and each row gives a text.
+    pub fn open(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
+        let source = Source::open_for_lines(path.as_ref())?;
+        let reader = if let Some(column) = &options.text_column {
+            Reader::Table(Table::open(
+                source,
+                options.decoding,
+                Schema::default().required("text", Some(column)),
+            )?)
+        } else {
+            options.decoding.check_is_text(&source)?;
+            let may_wait = matches!(source.body, Body::Streamed(_)) && !path.as_ref().is_file();
+            Reader::Lines(LineReader::new(source, options.decoding), may_wait)
+        };
+        Ok(Self { reader, fault: None })
+    }
+
+    /// The next texts, or `None` at the end. The texts before a faulty line come before its error.
+    pub fn next_batch(&mut self) -> Result<Option<Vec<Text>>> {
+        let (mut texts, mut bytes) = (Vec::new(), 0);
+        while texts.len() < BATCH.0 && bytes < BATCH.1 && self.fault.is_none() {
+            let next = match &mut self.reader {
+                Reader::Lines(lines, true) if !texts.is_empty() && lines.is_drained() => break,
+                Reader::Lines(lines, _) => lines.next().map(|line| line.map(without_labels)),
+                Reader::Table(table) => {
+                    table.next_row().map(|row| row.map(|mut row| Text::of(row.cells.remove(0))))
+                }
+            };
+            match next {
+                Ok(Some(text)) => {
+                    bytes += text.bytes();
+                    texts.push(text);
+                }
+                Ok(None) => break,
+                Err(fault) => self.fault = Some(fault),
+            }
+        }
+        if texts.is_empty() { self.fault.take().map_or(Ok(None), Err) } else { Ok(Some(texts)) }
+    }
+}
+
+fn without_labels(line: String) -> Text {
+    if !line.contains('_') || !line.contains(FASTTEXT_LABEL) {
+        return line.into();
+    }
+    let words = line.split_ascii_whitespace().filter(|word| !word.starts_with(FASTTEXT_LABEL));
+    words.collect::<Vec<_>>().join(" ").into()
+}

@@ -1,0 +1,197 @@
+//! One training, from examples and vectors to a classifier.
+
+use serde::Serialize;
+
+use super::architecture::{Architecture, Encoder, Norm};
+use super::classifier::Classifier;
+use super::dataset::Dataset;
+use super::examples::Examples;
+use super::lexicon::cut_warning;
+use super::network::{Network, head};
+use super::task::Classification;
+use super::trainer::Trainer;
+use super::vocabulary::{Encoded, Vocabulary};
+use crate::device::{Device, Gpu};
+use crate::error::{Error, Result};
+use crate::matrix::check_memory;
+use crate::model::Embeddings;
+use crate::nn::cuda::Learner;
+use crate::nn::{Fit, FitEvent, History, Optimizer, Random};
+use crate::simd::Simd;
+
+/// A GPU is expected to win if a step, and an epoch, have so many multiplications. Below that, its launches and its
+/// start cost more than a CPU's arithmetic.
+const WORTH_A_GPU: [u128; 2] = [30_000_000, 20_000_000_000];
+
+/// How a classifier's training went.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The examples that were trained on.
+    pub examples: usize,
+    /// Those that were held out.
+    pub held_out: usize,
+    /// The words that the vectors lacked, which got rows of their own.
+    pub new_words: usize,
+    /// `cpu` or `cuda`.
+    pub device: &'static str,
+    /// The epochs. A validation's score is its accuracy, with any class weights.
+    #[serde(flatten)]
+    pub history: History,
+    /// Each [`FitEvent::Warning`].
+    pub warnings: Vec<String>,
+}
+
+pub(super) fn train(trainer: &Trainer, examples: &Examples, vectors: &Embeddings) -> Result<Classifier> {
+    let simd = Simd::choose()?;
+    let (shape, random) = (trainer.architecture(vectors.dim()), &mut Random::new(trainer.seed.unwrap_or(1)));
+    let mut dataset = Dataset::new(examples)?;
+    let labels = dataset.labels.len();
+    shape.check(labels)?;
+    match &trainer.holdout {
+        Some(examples) => dataset.hold_out(examples),
+        None => dataset.split(trainer.validation.unwrap_or(0.1), random),
+    }
+    let class_weights = dataset.class_weights(&trainer.class_weights.clone().unwrap_or_default())?;
+    let fit = trainer.fitting(dataset.training.len());
+
+    let with_pairs = shape.encoder == Encoder::Mean && trainer.bigrams.unwrap_or(true);
+    let (vocabulary, encoded) = Vocabulary::new(&dataset, vectors, shape.max_words, with_pairs);
+    let mut warnings = std::mem::take(&mut dataset.warnings);
+    warnings.extend(check_texts(&encoded, &shape)?);
+    warnings.iter().for_each(|message| fit.tell(FitEvent::Warning { message }));
+    let keep = trainer.keep_words.unwrap_or(usize::MAX);
+    check_memory(
+        "training",
+        memory(&shape, labels, &fit, &encoded, [vocabulary.rows(), vectors.len().min(keep)]),
+    )?;
+
+    let mut network = Network::new(&shape, vocabulary.table(random), labels, random);
+    let (vector_rate, word_dropout) = trainer.word_settings();
+    let frozen_from = if trainer.freeze == Some(true) { vocabulary.first_known_row() } else { usize::MAX };
+    network.embedding = network.embedding.frozen_from(frozen_from).rate(vector_rate);
+    let held_out = encoded.held_out.iter().zip(&dataset.held_out);
+    let held_out: Vec<_> = held_out.filter_map(|(text, &(_, label))| Some((text.to_vec(), label?))).collect();
+    let mut task = Classification {
+        network,
+        texts: encoded.training,
+        labels: dataset.training.iter().filter_map(|&(_, label)| label).collect(),
+        strangers: dataset.held_out.len() - held_out.len(),
+        held_out,
+        class_weights,
+        word_dropout,
+    };
+
+    let (gpu, reason) = choose_gpu(trainer.device.unwrap_or_default(), &shape, &task, &fit)?;
+    let mut report = Report {
+        examples: dataset.training.len(),
+        held_out: dataset.held_out.len(),
+        new_words: vocabulary.new_words,
+        device: if gpu.is_some() { "cuda" } else { "cpu" },
+        warnings,
+        ..Report::default()
+    };
+    let place = match &gpu {
+        Some((gpu, _)) => format!("cuda ({})", gpu.name()),
+        None => format!("cpu ({}, {} threads){reason}", simd.name(), rayon::current_num_threads()),
+    };
+    let Report { examples, held_out, new_words, .. } = report;
+    let message = &format!(
+        "{examples} examples and {held_out} held out, {labels} labels, {new_words} new words; training on {place}"
+    );
+    fit.tell(FitEvent::Note { message });
+    report.history = match gpu {
+        Some((_, mut learner)) => fit.run_with(&mut task, &mut learner)?,
+        None => fit.run_with(&mut task, &mut Optimizer::new(fit.optimizer)?)?,
+    };
+
+    task.calibrate();
+    let mut network = task.network;
+    let (lexicon, table) = vocabulary.finish(network.embedding.table.values(), keep)?;
+    network.embedding.table.load(table.into());
+    Ok(Classifier { shape, labels: dataset.labels, lexicon, network, gpu: None, report: Some(report) })
+}
+
+/// Refuses texts that nothing can be learned from, and returns warnings.
+fn check_texts(encoded: &Encoded, shape: &Architecture) -> Result<Vec<String>> {
+    let &Encoded { words, known_words, cut, .. } = encoded;
+    if words == 0 {
+        return Err(Error::input("no text holds a word; check that the right column holds the texts"));
+    }
+    let (empty, all) =
+        (encoded.training.iter().filter(|text| text.len() == 1).count(), encoded.training.sequences());
+    let empty = (empty > 0)
+        .then(|| format!("{empty} of the {all} texts to train on hold no word; mend or remove them"));
+    let strange = (2 * known_words < words).then(|| {
+        format!(
+            "the vectors have only {}% of the texts' words, and the rest are learned from the examples alone; \
+             vectors of the same language and kind of text would do better",
+            100 * known_words / words
+        )
+    });
+    Ok([cut_warning(cut, shape.max_words), empty, strange].into_iter().flatten().collect())
+}
+
+/// About how many bytes training needs, with so many rows to train and so many more to keep.
+fn memory(
+    shape: &Architecture,
+    labels: usize,
+    fit: &Fit,
+    encoded: &Encoded,
+    [trained, kept]: [usize; 2],
+) -> u128 {
+    // Beside each weight: two means, the moving average, the best epoch's copy and the current one.
+    let weights = 6 * (shape.weights(labels) + trained as u128 * shape.dim as u128);
+    let longest = encoded.training.iter().map(<[u32]>::len).max().unwrap_or(0) as u128;
+    let batch = fit.batch.min(encoded.training.sequences()) as u128;
+    let words = longest + batch * (encoded.words / encoded.training.sequences()) as u128;
+    let per_word = match shape.encoder {
+        Encoder::Mean => 0,
+        Encoder::Cnn | Encoder::Lstm => 3 * shape.dim as u128 + 12 * shape.features() as u128,
+        Encoder::Attention => {
+            shape.blocks as u128 * (16 * shape.units as u128 + shape.heads as u128 * longest)
+        }
+    };
+    4 * (weights + kept as u128 * shape.dim as u128 + words * per_word + batch * labels as u128)
+}
+
+/// Why this network cannot run on a GPU.
+pub(super) fn gpu_obstacle(shape: &Architecture) -> Option<String> {
+    match (shape.encoder, shape.norm) {
+        (Encoder::Mean, Norm::None) => None,
+        (Encoder::Mean, _) => Some("--norm runs on the CPU alone".into()),
+        (encoder, _) => Some(format!("the {encoder} encoder runs on the CPU alone")),
+    }
+}
+
+/// The GPU with the network on it, or else any reason why one that is there was passed over.
+fn choose_gpu(
+    device: Device,
+    shape: &Architecture,
+    task: &Classification,
+    fit: &Fit,
+) -> Result<(Option<(Gpu, Learner)>, String)> {
+    let labels = task.class_weights.len();
+    let open = |ordinal| {
+        let gpu = Gpu::open(ordinal)?;
+        let stages = head(shape, labels);
+        let learner =
+            Learner::new(&gpu, &task.network.embedding, task, stages, &task.class_weights, fit.optimizer)?;
+        Ok((Some((gpu, learner)), String::new()))
+    };
+    let examples = task.labels.len() as u128;
+    let epoch = 3 * examples * shape.weights(labels) + 20 * (task.texts.all().len() * shape.dim) as u128;
+    let reason = match (device, gpu_obstacle(shape)) {
+        (Device::Cuda(ordinal), _) => return open(ordinal),
+        _ if device == Device::Cpu || Gpu::count() == 0 => return Ok((None, String::new())),
+        (_, Some(obstacle)) => obstacle,
+        _ if epoch * (fit.batch as u128) < WORTH_A_GPU[0] * examples || epoch < WORTH_A_GPU[1] => {
+            "the job is too small to gain from a GPU".into()
+        }
+        _ => match open(0) {
+            Err(cause) => cause.to_string(),
+            opened => return opened,
+        },
+    };
+    Ok((None, format!(", since {reason}")))
+}

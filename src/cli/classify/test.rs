@@ -1,0 +1,61 @@
+//! `w2v classify test`.
+
+use std::io::{self, Write};
+use std::iter::once;
+use std::path::PathBuf;
+
+use w2v::classify::Scores;
+
+use super::{ColumnArgs, FILE_HELP};
+use crate::cli::{EncodingArgs, Failure, Globals, Table, print_json, warn};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A file that `w2v classify train` wrote
+    classifier: PathBuf,
+    #[arg(help = FILE_HELP)]
+    file: PathBuf,
+    #[command(flatten)]
+    columns: ColumnArgs,
+    #[command(flatten)]
+    encoding: EncodingArgs,
+}
+
+pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
+    let classifier = super::open(&args.classifier, &args.file, globals)?;
+    let scores = classifier.test(&args.columns.read(&args.file, args.encoding.decoding())?)?;
+    scores.warnings.iter().for_each(warn);
+    Ok(if globals.json { print_json(&scores) } else { print(&scores) }?)
+}
+
+/// Three tables, with a blank line between them.
+fn print(scores: &Scores) -> io::Result<()> {
+    let share = |share: f64| format!("{share:.4}");
+    let mut table = Table::new();
+    table.row(["accuracy", &share(scores.accuracy)])?;
+    table.row(["macro_f1", &share(scores.macro_f1)])?;
+    table.row(["examples", &scores.examples.to_string()])?;
+    table.finish()?;
+
+    writeln!(io::stdout())?;
+    let mut table = Table::new();
+    table.header(["label", "precision", "recall", "f1", "examples"])?;
+    for (label, of) in &scores.labels {
+        table.row([
+            label,
+            &share(of.precision),
+            &share(of.recall),
+            &share(of.f1),
+            &of.examples.to_string(),
+        ])?;
+    }
+    table.finish()?;
+
+    writeln!(io::stdout())?;
+    let mut table = Table::new();
+    table.header(once("label \\ given").chain(scores.labels.keys().map(String::as_str)))?;
+    for (label, counts) in scores.labels.keys().zip(&scores.confusion) {
+        table.row(once(label.clone()).chain(counts.iter().map(usize::to_string)))?;
+    }
+    table.finish()
+}

@@ -1,0 +1,41 @@
+//! What stands for the GPU's networks in a build without the `cuda` feature. No value has these types.
+
+use super::stage::Stage;
+use super::{Batch, Embedding, Ids, OptimizerOptions, Pass, Weights};
+use crate::device::Gpu;
+use crate::error::Result;
+
+pub(crate) enum Predictor {}
+
+impl Predictor {
+    pub fn new(gpu: &Gpu, _: &dyn Weights, _: Vec<Stage>) -> Result<Self> {
+        match *gpu {}
+    }
+
+    pub fn probabilities(&mut self, _: &Ids) -> Result<Batch> {
+        match *self {}
+    }
+}
+
+pub(crate) enum Learner {}
+
+impl Learner {
+    pub fn new(
+        gpu: &Gpu,
+        _: &Embedding,
+        _: &dyn Weights,
+        _: Vec<Stage>,
+        _: &[f32],
+        _: OptimizerOptions,
+    ) -> Result<Self> {
+        match *gpu {}
+    }
+
+    pub fn learn(&mut self, _: &Ids, _: &[u32], _: &mut Pass) -> Result<f64> {
+        match *self {}
+    }
+
+    pub fn download(&mut self, _: &mut dyn Weights) -> Result<()> {
+        match *self {}
+    }
+}

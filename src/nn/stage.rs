@@ -1,0 +1,26 @@
+//! A network's last layers as data, so that the CPU and a GPU build the same.
+
+use super::{Activation, BatchNorm, Dense, Dropout, LayerNorm, Random, Sequential};
+
+/// A layer that takes each row alone.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Stage {
+    /// With the widths of its input and output.
+    Dense(usize, usize),
+    Activation(Activation),
+    Dropout(Dropout),
+    LayerNorm(usize),
+    BatchNorm(usize),
+}
+
+impl Stage {
+    pub fn append_to(self, layers: Sequential, random: &mut Random) -> Sequential {
+        match self {
+            Self::Dense(inputs, outputs) => layers.then(Dense::new(inputs, outputs, random)),
+            Self::Activation(activation) => layers.then(activation),
+            Self::Dropout(dropout) => layers.then(dropout),
+            Self::LayerNorm(width) => layers.then(LayerNorm::new(width)),
+            Self::BatchNorm(width) => layers.then(BatchNorm::new(width)),
+        }
+    }
+}
