@@ -27,19 +27,13 @@ impl Weights for Activation {}
 
 impl Layer for Activation {
     fn forward(&self, mut batch: Batch, pass: &mut Pass) -> Batch {
-        #[inline(always)]
-        fn apply(values: &mut [f32], function: impl Fn(f32) -> f32) {
-            for value in values {
-                *value = function(*value);
-            }
-        }
         let values = batch.values_mut();
         vectorised! {
             match self {
-                Self::Tanh => apply(values, #[inline(always)] |x| lanes::tanh(x)),
-                Self::Sigmoid => apply(values, #[inline(always)] |x| lanes::sigmoid(x)),
-                Self::Relu => apply(values, |x| if x < 0.0 { 0.0 } else { x }),
-                Self::LeakyRelu => apply(values, |x| if x < 0.0 { LEAK * x } else { x }),
+                Self::Tanh => for x in values { *x = lanes::tanh(*x) },
+                Self::Sigmoid => for x in values { *x = lanes::sigmoid(*x) },
+                Self::Relu => for x in values { *x = if *x < 0.0 { 0.0 } else { *x } },
+                Self::LeakyRelu => for x in values { *x = if *x < 0.0 { LEAK * *x } else { *x } },
             }
         }
         pass.save(batch.clone());

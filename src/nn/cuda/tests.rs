@@ -8,7 +8,8 @@ use crate::nn::*;
 #[test]
 fn every_entry_point_takes_what_its_wrapper_passes() {
     let source = include_str!("../../../ptx/layers.cu");
-    let entries: [(&str, fn(&str, &str, &str, &str)); 7] = [
+    type Check = fn(&str, &str, &str, &str);
+    let entries: [(&str, Check); 7] = [
         ("gather", Gather::assert_matches),
         ("product", Product::assert_matches),
         ("activate", Activate::assert_matches),
