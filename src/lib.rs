@@ -20,6 +20,7 @@
 //! | join collocations | [`PhraseOptions`], [`Phrases`] |
 //! | train and infer vectors of documents | [`DocumentTrainer`], [`DocumentModel`] |
 //! | classify texts, or build a network on the vectors | [`classify`], [`nn`] |
+//! | match queries to documents | [`matching`] |
 //! | score word vectors | [`Analogies`], [`WordPairs`] |
 //! | draw them | [`WordMap`] |
 //!
@@ -34,6 +35,7 @@ mod error;
 mod eval;
 #[doc(hidden)]
 pub mod internal;
+pub mod matching;
 mod matrix;
 mod model;
 pub mod nn;

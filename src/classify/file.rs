@@ -10,7 +10,7 @@ use super::lexicon::{Lexicon, Pairs};
 use super::network::Network;
 use crate::corpus::Tokenizer;
 use crate::corpus::source::Source;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::container::{self, Container, Tensor};
 use crate::model::weights::{self, Named};
 use crate::model::words::Words;
@@ -41,20 +41,7 @@ impl Classifier {
 
     /// Maps a saved classifier, and reads only the rows that texts need.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let source = Source::open(path.as_ref())?;
-        let wrong = |name: &str, what: &str| {
-            Error::input(format!("{name} {what}; give a file that `w2v classify train` wrote"))
-        };
-        if !container::recognises(source.head()) {
-            return Err(wrong(&source.name, "is not a classifier"));
-        }
-        let file = Container::open(source)?;
-        if file.kind() != KIND {
-            return Err(wrong(
-                file.name(),
-                &format!("holds a model of the kind {:?}, not a classifier", file.kind()),
-            ));
-        }
+        let file = Container::open_kind(Source::open(path.as_ref())?, KIND, "w2v classify train")?;
         let Details { tokenizer, labels, network: shape } = file.details()?;
         if labels.len() < 2 || !labels.is_sorted_by(|a, b| a < b) || shape.check(labels.len()).is_err() {
             return Err(file.damaged("its labels or its network's sizes are impossible"));

@@ -1,8 +1,5 @@
 //! The builder of a classifier's training, and its defaults.
 
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-
 use super::architecture::{Architecture, Encoder, Norm, Pooling, Position, check_share};
 use super::classifier::Classifier;
 use super::dataset::ClassWeights;
@@ -11,28 +8,8 @@ use super::training;
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::model::Embeddings;
-use crate::nn::{Activation, Fit, FitEvent, OptimizerOptions, Pattern, Rule};
-
-/// Defines [`Trainer`] with a field and a builder method for each setting. One that is not set has its default.
-macro_rules! trainer {
-    ($(#[$about:meta])* $($name:ident: $type:ty, $doc:literal;)*) => {
-        $(#[$about])*
-        #[derive(Clone, Debug, Default)]
-        #[must_use]
-        pub struct Trainer {
-            $(pub(super) $name: Option<$type>,)*
-            /// Holds the listener and the flag that cancels.
-            pub(super) fit: Fit,
-        }
-
-        impl Trainer {$(
-            #[doc = $doc]
-            pub fn $name(self, $name: $type) -> Self {
-                Self { $name: Some($name), ..self }
-            }
-        )*}
-    };
-}
+use crate::nn::builder::{in_pool, trainer};
+use crate::nn::{Activation, Fit, OptimizerOptions, Pattern, Rule};
 
 trainer! {
     /// Trains a [`Classifier`]. Its methods are the flags of `w2v classify train`, with the same defaults, and its
@@ -78,29 +55,10 @@ trainer! {
 }
 
 impl Trainer {
-    /// The `mean` encoder, with its vectors tuned.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Calls `listener` as training goes on, from one thread at a time.
-    pub fn on_event(self, listener: impl Fn(FitEvent) + Send + Sync + 'static) -> Self {
-        Self { fit: self.fit.on_event(listener), ..self }
-    }
-
-    /// Stops soon after `flag` is set, with an error of the kind [`Cancelled`](crate::ErrorKind::Cancelled).
-    pub fn cancel_flag(self, flag: Arc<AtomicBool>) -> Self {
-        Self { fit: self.fit.cancel_flag(flag), ..self }
-    }
-
     /// Trains on `examples`, starting from `vectors`. The classifier keeps what it needs of them.
     pub fn train(&self, examples: &Examples, vectors: &Embeddings) -> Result<Classifier> {
         self.check()?;
-        let run = || training::train(self, examples, vectors);
-        let Some(threads) = self.threads else { return rayon::scope(|_| run()) };
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-        pool.map_err(|cause| Error::limit(format!("cannot start {threads} threads: {cause}; use fewer")))?
-            .install(run)
+        in_pool(self.threads, || training::train(self, examples, vectors))
     }
 
     /// Finds the faults in the settings that show without any data. [`train`](Self::train) starts with this.

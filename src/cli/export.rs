@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::json;
-use w2v::{ExportOptions, Format};
+use w2v::{Embeddings, ExportOptions, Format};
 
 use super::model::ModelArgs;
 use super::paths::extension;
@@ -20,12 +20,8 @@ const FORMATS: [&str; 6] = ["word2vec-text", "word2vec-binary", "glove", "npy", 
 pub struct Args {
     #[command(flatten)]
     model: ModelArgs,
-    /// The file to write, or - for standard output. npy and projector put the words in a second file beside it
-    #[arg(short, long, value_name = "FILE")]
-    output: PathBuf,
-    /// [default: by FILE's extension: .w2v, .txt or .vec, .bin, .npy, .tsv]
-    #[arg(long, value_parser = PossibleValuesParser::new(FORMATS).try_map(|name| name.parse::<Format>()))]
-    format: Option<Format>,
+    #[command(flatten)]
+    output: OutputArgs,
     /// Write the output (context) vectors in place of the word vectors
     #[arg(long)]
     output_vectors: bool,
@@ -38,39 +34,67 @@ pub struct Args {
 }
 
 pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
-    let format = args.format.or_else(|| format_of(&args.output)).ok_or_else(|| {
-        Failure::usage(format!(
-            "the name {} tells no format; give --format with one of {}",
-            args.output.display(),
-            FORMATS.join(", ")
-        ))
-    })?;
     let top_words = args.top_words.map(usize::from);
-    let options = ExportOptions::new(format)
-        .output_vectors(args.output_vectors)
-        .top_words(top_words)
-        .replace_spaces(args.replace_spaces);
-    let files: Vec<_> = [args.output.clone()].into_iter().chain(options.words_path(&args.output)).collect();
-    files.iter().try_for_each(|file| check_output(file, [&args.model.path]))?;
-
+    let options = args.output.checked(&[&args.model.path])?;
+    let options =
+        options.output_vectors(args.output_vectors).top_words(top_words).replace_spaces(args.replace_spaces);
     let model = args.model.open()?;
-    model.export(&args.output, &options)?;
-    let words = model.len().min(top_words.unwrap_or(usize::MAX));
-    let files: Vec<_> = files.iter().map(|file| file.display().to_string()).collect();
-    if args.output == Path::new("-") || args.output == Path::new("/dev/stdout") {
-        // Standard output holds the vectors, and must hold nothing else.
-    } else if globals.json {
-        print_json(
-            &json!({"files": files, "format": format.to_string(), "words": words, "dim": model.dim()}),
-        )?;
-    } else {
-        globals.note(format_args!(
-            "wrote {words} words × {} as {format} to {}",
-            model.dim(),
-            files.join(" and ")
-        ));
+    args.output.write(&model, &options, (model.len().min(top_words.unwrap_or(usize::MAX)), "words"), globals)
+}
+
+/// Where and how a command writes vectors.
+#[derive(clap::Args)]
+pub struct OutputArgs {
+    /// The file to write, or - for standard output. npy and projector put the words in a second file beside it
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// [default: by FILE's extension: .w2v, .txt or .vec, .bin, .npy, .tsv]
+    #[arg(long, value_parser = PossibleValuesParser::new(FORMATS).try_map(|name| name.parse::<Format>()))]
+    format: Option<Format>,
+}
+
+impl OutputArgs {
+    /// The options for the format, if its files can be written and are none of the `inputs`.
+    pub fn checked(&self, inputs: &[&PathBuf]) -> Result<ExportOptions, Failure> {
+        let options = ExportOptions::new(self.format()?);
+        self.files(&options).try_for_each(|file| check_output(&file, inputs))?;
+        Ok(options)
     }
-    Ok(())
+
+    /// Exports `model`, and says how many rows of `what` were written.
+    pub fn write(
+        &self,
+        model: &Embeddings,
+        options: &ExportOptions,
+        (rows, what): (usize, &str),
+        globals: &Globals,
+    ) -> Result<(), Failure> {
+        model.export(&self.output, options)?;
+        let (format, dim) = (self.format()?, model.dim());
+        let files: Vec<_> = self.files(options).map(|file| file.display().to_string()).collect();
+        if self.output == Path::new("-") || self.output == Path::new("/dev/stdout") {
+            // Standard output holds the vectors, and must hold nothing else.
+        } else if globals.json {
+            print_json(&json!({"files": files, "format": format.to_string(), what: rows, "dim": dim}))?;
+        } else {
+            globals.note(format_args!("wrote {rows} {what} × {dim} as {format} to {}", files.join(" and ")));
+        }
+        Ok(())
+    }
+
+    fn format(&self) -> Result<Format, Failure> {
+        self.format.or_else(|| format_of(&self.output)).ok_or_else(|| {
+            Failure::usage(format!(
+                "the name {} tells no format; give --format with one of {}",
+                self.output.display(),
+                FORMATS.join(", ")
+            ))
+        })
+    }
+
+    fn files(&self, options: &ExportOptions) -> impl Iterator<Item = PathBuf> {
+        [self.output.clone()].into_iter().chain(options.words_path(&self.output))
+    }
 }
 
 fn format_of(path: &Path) -> Option<Format> {

@@ -5,6 +5,14 @@ use w2v::nn::FitEvent;
 
 use super::print::{to_stderr, warn};
 
+/// Passes each flag that was given to the trainer's method of its name.
+macro_rules! set {
+    ($trainer:ident from $args:ident: $($flag:ident),*) => {
+        $(let $trainer = $args.$flag.into_iter().fold($trainer, Trainer::$flag);)*
+    };
+}
+pub(super) use set;
+
 #[derive(Clone)]
 pub struct FitProgress {
     /// It hides itself where standard error is no terminal.

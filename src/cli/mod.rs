@@ -11,6 +11,7 @@ mod export;
 mod failure;
 mod fitting;
 mod info;
+mod matching;
 mod model;
 mod paths;
 mod phrases;
@@ -76,6 +77,9 @@ enum Command {
     /// Train, apply and score text classifiers
     #[command(subcommand)]
     Classify(classify::Command),
+    /// Train two towers that match queries to documents, and rank with them
+    #[command(subcommand)]
+    Match(matching::Command),
     /// Print a shell's completion script
     Completions(completions::Args),
 }
@@ -145,6 +149,7 @@ fn run(Cli { command, globals }: Cli) -> Result<(), Failure> {
         Command::Plot(args) => plot::run(args, &globals),
         Command::Info(args) => info::run(args, &globals),
         Command::Classify(command) => classify::run(command, &globals),
+        Command::Match(command) => matching::run(command, &globals),
         Command::Completions(args) => completions::run(args, Cli::command()),
         Command::Phrases(args) => phrases::run(args, &globals),
         Command::Docs(command) => docs::run(command, &globals),

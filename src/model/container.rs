@@ -239,6 +239,21 @@ impl Container {
         Ok(Self { name, bytes, start, tensors: tensors.into(), entry: entry.into() })
     }
 
+    /// Opens a file that must be of this `kind`, which `command` makes.
+    pub fn open_kind(source: Source, kind: &str, command: &str) -> Result<Self> {
+        let wrong = |name: &str, what: String| {
+            Err(Error::input(format!("{name} {what} a {kind}; give a file that `{command}` wrote")))
+        };
+        if !recognises(source.head()) {
+            return wrong(&source.name, "is not".into());
+        }
+        let file = Self::open(source)?;
+        if file.kind() != kind {
+            return wrong(file.name(), format!("holds a model of the kind {:?}, not", file.kind()));
+        }
+        Ok(file)
+    }
+
     /// What messages call the file.
     pub fn name(&self) -> &str {
         &self.name

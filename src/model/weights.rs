@@ -54,7 +54,8 @@ pub fn describe_network(path: &Path, verify: bool) -> Result<Option<Value>> {
         file.verify()?;
     }
     let mut facts: Map<String, Value> = file.details()?;
-    facts.insert("dim".into(), file.shape::<2>("0.table")?[1].into());
+    let dim = facts.get("network").and_then(|network| network.get("dim")).cloned();
+    facts.insert("dim".into(), dim.unwrap_or_default());
     facts
         .insert("words".into(), file.shape("word_offsets").map_or(0, |[ends]| ends.saturating_sub(1)).into());
     facts.insert("format".into(), "w2v".into());

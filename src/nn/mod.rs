@@ -33,8 +33,10 @@
 mod activation;
 mod attention;
 mod batch;
+pub(crate) mod builder;
 pub(crate) mod compose;
 mod convolution;
+pub(crate) mod cosine;
 #[cfg_attr(not(feature = "cuda"), path = "cuda/absent.rs")]
 pub(crate) mod cuda;
 mod dense;
@@ -54,6 +56,7 @@ mod pooling;
 mod positions;
 pub(crate) mod product;
 mod random;
+pub(crate) mod ranking;
 pub(crate) mod softmax;
 pub(crate) mod stage;
 #[cfg(test)]

@@ -191,3 +191,17 @@ fn a_classifier_trains_and_predicts_as_on_the_cpu() {
         assert_says(folder.run(&format!("{arguments} --device cuda"), 2).1, &["cnn encoder", "--device cpu"]);
     }
 }
+
+#[test]
+fn match_rank_prints_what_it_prints_on_the_cpu() {
+    let folder = crate::matching::folder();
+    folder.write("queries.txt", "red fox\nan owl\nwaves\n");
+    for blend in ["", " --blend"] {
+        let rank = format!("match rank tiny --documents test.tsv --queries queries.txt -k 7{blend} --device");
+        let [on_cpu, on_gpu] = ["cpu", "cuda"].map(|device| folder.run(&format!("{rank} {device}"), 0));
+        assert_eq!(on_gpu.0.lines().count(), 21);
+        assert_eq!(on_gpu.0, on_cpu.0);
+        assert_says(on_gpu.1, &["58 documents for 3 queries on cuda"]);
+    }
+    assert_says(folder.run("match train train.tsv -o model --device cuda", 2).1, &["CPU alone"]);
+}

@@ -10,6 +10,7 @@ mod evaluation;
 mod export;
 mod faults;
 mod folder;
+mod matching;
 mod model_file;
 mod mutation;
 mod phrases;

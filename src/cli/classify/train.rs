@@ -6,7 +6,7 @@ use w2v::classify::{ClassWeights, Encoder, Norm, Pooling, Position, Trainer};
 use w2v::nn::{Activation, Pattern, Rule};
 
 use super::{ColumnArgs, FILE_HELP};
-use crate::cli::fitting::FitProgress;
+use crate::cli::fitting::{FitProgress, set};
 use crate::cli::model::{MODEL_HELP, ReadingArgs};
 use crate::cli::paths::check_stdin_once;
 use crate::cli::{Failure, Globals, check_output, print_json};
@@ -140,13 +140,6 @@ struct LearningArgs {
     /// The seed of every random choice. One seed gives the same file on any number of threads [default: 1]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
-}
-
-/// Passes each flag that was given to the trainer's method of its name.
-macro_rules! set {
-    ($trainer:ident from $args:ident: $($flag:ident),*) => {
-        $(let $trainer = $args.$flag.into_iter().fold($trainer, Trainer::$flag);)*
-    };
 }
 
 fn trainer(network: NetworkArgs, learning: LearningArgs) -> Trainer {

@@ -1,0 +1,55 @@
+//! `w2v match encode`.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use w2v::Embeddings;
+use w2v::matching::{Matcher, Side};
+
+use super::TextArgs;
+use crate::cli::export::OutputArgs;
+use crate::cli::paths::check_stdin_once;
+use crate::cli::{Failure, Globals, warn};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "A vector has length 1, and is named by its text's id, or else by the number of its line.
+
+Examples:
+  w2v match encode faq.w2v answers.txt -o answers.npy
+  w2v match encode faq.w2v questions.txt --side query -o questions.vec"
+)]
+pub struct Args {
+    /// A file that `w2v match train` wrote
+    matcher: PathBuf,
+    /// A text a line, `id TAB text` lines, or CSV, TSV or JSON Lines with named columns
+    file: PathBuf,
+    /// Which tower to use: query or document
+    #[arg(long, default_value_t = Side::Document, alias = "tower")]
+    side: Side,
+    #[command(flatten)]
+    output: OutputArgs,
+    /// Write _ for the white space in an id that the format cannot hold, where otherwise that is an error
+    #[arg(long)]
+    replace_spaces: bool,
+    #[command(flatten)]
+    reading: TextArgs,
+}
+
+pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
+    check_stdin_once([&args.matcher, &args.file])?;
+    let options = args.output.checked(&[&args.matcher, &args.file])?.replace_spaces(args.replace_spaces);
+    let matcher = Matcher::open(&args.matcher)?;
+    let texts = args.reading.read(&args.file, args.side, true)?;
+    let mut seen = HashSet::new();
+    if let Some(id) = texts.ids.iter().find(|id| !seen.insert(*id)) {
+        let file = args.file.display();
+        return Err(Failure::new(format!(
+            "{file} has the id {id:?} twice; give each text an id of its own, or none"
+        )));
+    }
+    let encoded = matcher.encode(args.side, &texts.texts)?;
+    encoded.warning.iter().for_each(warn);
+    let vectors = Embeddings::new(&texts.ids, encoded.vectors, matcher.dim())?;
+    args.output.write(&vectors, &options, (vectors.len(), "texts"), globals)
+}

@@ -1,0 +1,106 @@
+//! `w2v match rank`.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use serde::Serialize;
+use w2v::Device;
+use w2v::matching::{RankOptions, Side};
+
+use super::TextArgs;
+use crate::cli::paths::check_stdin_once;
+use crate::cli::search::score;
+use crate::cli::{Failure, Globals, Table, print_json, warn};
+
+/// The results that are held at once, which bounds the memory for any number of queries.
+const BATCH_HITS: usize = 1 << 20;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Prints `document TAB score`, after the query under --queries. An id stands before its text.
+
+Examples:
+  w2v match rank faq.w2v --documents answers.txt --query \"how do I get a refund\" --blend
+  w2v match rank faq.w2v --documents answers.csv --queries questions.txt -k 3"
+)]
+pub struct Args {
+    /// A file that `w2v match train` wrote
+    matcher: PathBuf,
+    /// A document a line, `id TAB document` lines, or CSV, TSV or JSON Lines with named columns
+    #[arg(long, value_name = "FILE")]
+    documents: PathBuf,
+    /// The text to find documents for
+    #[arg(long, value_name = "TEXT", required_unless_present = "queries", allow_hyphen_values = true)]
+    query: Option<String>,
+    /// Answer each query of this file, which has one of the forms of --documents
+    #[arg(long, value_name = "FILE", conflicts_with = "query")]
+    queries: Option<PathBuf>,
+    /// The number of results
+    #[arg(short, value_name = "N", default_value = "10")]
+    k: NonZeroUsize,
+    /// Blend the cosine with BM25. WEIGHT is the towers' share, so 0 is BM25 alone [default: as chosen in training]
+    #[arg(long, value_name = "WEIGHT")]
+    blend: Option<Option<f32>>,
+    #[command(flatten)]
+    reading: TextArgs,
+}
+
+#[derive(Serialize)]
+struct Found<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    query_id: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    query: Option<&'a str>,
+    /// The line's number, if the file has no ids.
+    id: &'a str,
+    document: &'a str,
+    score: f32,
+}
+
+pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
+    check_stdin_once([&args.matcher, &args.documents].into_iter().chain(&args.queries))?;
+    if args.query.as_ref().is_some_and(|query| query.trim().is_empty()) {
+        return Err(Failure::usage("--query is empty; give it a text"));
+    }
+    let matcher = super::open(&args.matcher, args.blend.flatten())?;
+    let list = args.queries.as_ref().map(|path| args.reading.read(path, Side::Query, false)).transpose()?;
+    let queries = list.as_ref().map_or(args.query.as_slice(), |list| &list.texts);
+    let documents = args.reading.read(&args.documents, Side::Document, true)?;
+    let index = matcher.index(&documents.texts)?;
+    index.warning().into_iter().for_each(warn);
+
+    let options = RankOptions::new().k(args.k.get()).blend(args.blend.is_some()).device(globals.device);
+    let batch = (BATCH_HITS / args.k.get().min(documents.texts.len()).max(32)).max(1);
+    let (mut table, mut all) = (Table::new(), Vec::new());
+    for (first, queries) in (0..).step_by(batch).zip(queries.chunks(batch)) {
+        let ranked = index.rank(queries, &options)?;
+        ranked.warning.iter().for_each(warn);
+        for (query, hits) in (first..).zip(ranked.hits) {
+            for hit in hits {
+                let found = Found {
+                    query_id: list.as_ref().filter(|list| list.has_ids).map(|list| &*list.ids[query]),
+                    query: list.as_ref().map(|list| &*list.texts[query]),
+                    id: &documents.ids[hit.document],
+                    document: &documents.texts[hit.document],
+                    score: hit.score,
+                };
+                if globals.json {
+                    all.push(found);
+                } else {
+                    let names = [found.query_id, found.query, documents.has_ids.then_some(found.id)];
+                    table.row(names.into_iter().flatten().chain([found.document, &score(hit.score)]))?;
+                }
+            }
+        }
+    }
+    table.finish()?;
+    if globals.json {
+        print_json(&all)?;
+    }
+    if list.is_some() {
+        let device = if globals.device == Device::Auto { Device::Cpu } else { globals.device };
+        let (documents, queries) = (documents.texts.len(), queries.len());
+        globals.note(format_args!("ranked {documents} documents for {queries} queries on {device}"));
+    }
+    Ok(())
+}

@@ -1,0 +1,48 @@
+//! `w2v match test`.
+
+use std::path::PathBuf;
+
+use super::{PAIRS_HELP, PairColumns};
+use crate::cli::paths::check_stdin_once;
+use crate::cli::{EncodingArgs, Failure, Globals, Table, print_json, warn};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Without a third column, each query is ranked against all the file's distinct documents.
+With one, it is ranked against its own rows. Ties count against the right document."
+)]
+pub struct Args {
+    /// A file that `w2v match train` wrote
+    matcher: PathBuf,
+    #[arg(help = PAIRS_HELP)]
+    file: PathBuf,
+    /// The towers' share of the blend, from 0 to 1 [default: as chosen in training]
+    #[arg(long, value_name = "WEIGHT", num_args = 0..=1)]
+    blend: Option<f32>,
+    #[command(flatten)]
+    columns: PairColumns,
+    #[command(flatten)]
+    encoding: EncodingArgs,
+}
+
+pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
+    check_stdin_once([&args.matcher, &args.file])?;
+    let matcher = super::open(&args.matcher, args.blend)?;
+    let scores = matcher.test(&args.columns.read(&args.file, args.encoding.decoding())?)?;
+    scores.warnings.iter().for_each(warn);
+    if globals.json {
+        return Ok(print_json(&scores)?);
+    }
+    let mut table = Table::new();
+    table.header(["", "mrr", "map", "ndcg_at_10", "queries"])?;
+    for (name, of) in [("towers", scores.towers), ("bm25", scores.bm25), ("blend", scores.blend)] {
+        let [mrr, map, ndcg] = [of.mrr, of.map, of.ndcg_at_10].map(|figure| format!("{figure:.4}"));
+        table.row([name, &mrr, &map, &ndcg, &of.queries.to_string()])?;
+    }
+    table.finish()?;
+    globals.note(format_args!("the towers' share of the blend is {}", scores.blend_weight));
+    if scores.skipped > 0 {
+        globals.note(format_args!("queries left out for having no right document: {}", scores.skipped));
+    }
+    Ok(())
+}

@@ -1,0 +1,70 @@
+//! A matcher as a `.w2v` file.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::bm25::check_weight;
+use super::matcher::Matcher;
+use super::shape::Shape;
+use super::towers::Towers;
+use super::vectors::Vectors;
+use crate::corpus::source::Source;
+use crate::error::Result;
+use crate::matrix::{MAX_DIM, View, check_memory};
+use crate::model::container::{self, Container, Tensor};
+use crate::model::weights::{self, Named};
+use crate::model::words::Words;
+use crate::nn::{Embedding, Lookup};
+
+const KIND: &str = "matcher";
+const VECTORS: &str = "vectors";
+
+/// Our part of the file's metadata.
+#[derive(Serialize, Deserialize)]
+struct Details {
+    network: Shape,
+    blend_weight: f32,
+}
+
+impl Matcher {
+    /// Writes one file, with any word vectors in it. The path holds the old file or the whole new one at every moment.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let parameters = Named::new(&self.towers);
+        let mut tensors = parameters.tensors();
+        if let Some(vectors) = &self.towers.vectors {
+            tensors.push(Tensor::matrix(VECTORS, View::packed(vectors.rows.table.values(), vectors.dim())));
+            tensors.extend(vectors.words.tensors());
+        }
+        let details = Details { network: self.towers.shape.clone(), blend_weight: self.blend_weight };
+        container::save(path.as_ref(), KIND, &details, tensors)
+    }
+
+    /// Maps a saved matcher. Only the rows that texts need are read.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let file = Container::open_kind(Source::open(path.as_ref())?, KIND, "w2v match train")?;
+        let Details { network: shape, blend_weight } = file.details()?;
+        if shape.check().and(check_weight(blend_weight)).is_err() {
+            return Err(file.damaged("its network's sizes or its blend are impossible"));
+        }
+        let vectors = file.has(VECTORS).then(|| read_vectors(&file)).transpose()?;
+        let layers = Shape { buckets: 0, ..shape.clone() }.weights(vectors.as_ref().map_or(0, Vectors::dim));
+        check_memory(file.name(), 4 * layers)?;
+        let mut towers = Towers::new(shape, vectors, &[], 0);
+        weights::load(&mut towers, &file)?;
+        if towers.networks.iter().any(|network| network.trigrams.table.rows() != towers.shape.buckets) {
+            return Err(file.misshapen("table"));
+        }
+        Ok(Self { towers, blend_weight, report: None })
+    }
+}
+
+fn read_vectors(file: &Container) -> Result<Vectors> {
+    let (words, [_, dim]) = (Words::read(file)?, file.shape(VECTORS)?);
+    if !(1..=MAX_DIM).contains(&dim) {
+        return Err(file.misshapen(VECTORS));
+    }
+    let mut rows = Embedding::new(Vec::new(), dim, Lookup::Sum);
+    rows.table.load(file.floats(VECTORS, &[words.len(), dim])?);
+    Ok(Vectors { words, rows })
+}

@@ -1,0 +1,159 @@
+//! Encoded documents, and the search among them.
+
+use std::fmt;
+
+use rayon::prelude::*;
+
+use super::bm25::{Bm25, blend};
+use super::matcher::{Encoded, Matcher, tokenize};
+use super::shape::Side;
+use super::tokenized::Tokenized;
+use crate::device::Device;
+use crate::error::Result;
+use crate::search::{Metric, Rows, Scoring, exact, search};
+
+/// For a blend, the search goes so many documents deeper, which bounds the cosine of all others more tightly.
+const DEEPER: usize = 32;
+
+/// Documents that [`Matcher::index`] has encoded. Threads can share it.
+pub struct Index<'a> {
+    matcher: &'a Matcher,
+    documents: Encoded,
+    /// All 1, for the search.
+    norms: Vec<f32>,
+    bm25: Bm25,
+}
+
+/// How [`Index::rank`] ranks.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct RankOptions {
+    k: usize,
+    blend: bool,
+    device: Device,
+}
+
+impl Default for RankOptions {
+    fn default() -> Self {
+        Self { k: 10, blend: false, device: Device::Auto }
+    }
+}
+
+impl RankOptions {
+    /// The best ten by the towers alone, on the CPU.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The most documents for a query.
+    pub fn k(self, k: usize) -> Self {
+        Self { k, ..self }
+    }
+
+    /// Blends the cosine with BM25, by [`Matcher::blend_weight`].
+    pub fn blend(self, blend: bool) -> Self {
+        Self { blend, ..self }
+    }
+
+    /// Where the documents' vectors are searched. The towers and BM25 run on the CPU.
+    pub fn device(self, device: Device) -> Self {
+        Self { device, ..self }
+    }
+}
+
+/// A document that was found.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Hit {
+    /// Its place among the documents, from 0.
+    pub document: usize,
+    /// The cosine, or the blend.
+    pub score: f32,
+}
+
+/// What [`Index::rank`] found.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Ranked {
+    /// For each query its documents, best first.
+    pub hits: Vec<Vec<Hit>>,
+    /// Says so if queries were longer than the towers read.
+    pub warning: Option<String>,
+}
+
+impl<'a> Index<'a> {
+    pub(super) fn new(matcher: &'a Matcher, words: Tokenized) -> Result<Self> {
+        let documents = matcher.encode_words(Side::Document, &words)?;
+        Ok(Self { matcher, documents, norms: vec![1.0; words.texts.sequences()], bm25: Bm25::new(words) })
+    }
+
+    /// Says so if documents were longer than the towers read. BM25 reads them whole.
+    pub fn warning(&self) -> Option<&str> {
+        self.documents.warning.as_deref()
+    }
+
+    /// The best documents for each query. The search is exact, for a blend too. It fails if a query is empty.
+    pub fn rank(&self, queries: &[impl AsRef<str>], options: &RankOptions) -> Result<Ranked> {
+        self.rank_words(&tokenize(Side::Query, queries)?, options)
+    }
+
+    fn rank_words(&self, queries: &Tokenized, options: &RankOptions) -> Result<Ranked> {
+        let Encoded { vectors, warning } = self.matcher.encode_words(Side::Query, queries)?;
+        let depth = options.k.saturating_add(if options.blend { DEEPER } else { 0 });
+        let mut found =
+            search(self.rows(), Scoring::Metric(Metric::Cosine), &vectors, depth, options.device)?;
+        if options.blend {
+            let vectors = vectors.par_chunks(self.matcher.dim());
+            found.par_iter_mut().zip(vectors).enumerate().for_each(|(query, (found, vector))| {
+                self.blend(found, vector, self.bm25.terms(queries.words_of(query)).scores(), options.k);
+            });
+        }
+        let hit = |(document, score)| Hit { document: document as usize, score };
+        Ok(Ranked {
+            hits: found.into_iter().map(|found| found.into_iter().map(hit).collect()).collect(),
+            warning,
+        })
+    }
+
+    /// Turns the documents with the highest cosines into the `k` with the highest blend.
+    ///
+    /// No other document has a higher cosine than the last that was found. So the others are scored in the order of
+    /// their BM25, until even that cosine could not lift one among the best.
+    fn blend(&self, found: &mut Vec<(u32, f32)>, vector: &[f32], mut bm25: Vec<f32>, k: usize) {
+        let weight = self.matcher.blend_weight;
+        let Some(&(_, ceiling)) = found.last().filter(|_| k > 0) else { return found.clear() };
+        for (document, score) in found.iter_mut() {
+            // The zero that is left keeps it from being scored again.
+            *score = blend(weight, *score, std::mem::take(&mut bm25[*document as usize]));
+        }
+        let best_first = |a: &(u32, f32), b: &(u32, f32)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
+        let mut others: Vec<_> = (0..).zip(bm25).filter(|other| other.1 > 0.0).collect();
+        let mut round = k;
+        loop {
+            found.sort_unstable_by(best_first);
+            found.truncate(k);
+            let last = found[found.len() - 1].1;
+            others.retain(|other| blend(weight, ceiling, other.1) >= last);
+            if others.is_empty() {
+                return;
+            }
+            round = round.saturating_mul(4).min(others.len());
+            others.select_nth_unstable_by(round - 1, best_first);
+            let scored = others.drain(..round).map(|(document, bm25)| {
+                let cosine = exact::cosine(vector, self.rows().row(document as usize));
+                (document, blend(weight, cosine as f32, bm25))
+            });
+            found.extend(scored.filter(|hit| hit.1.is_finite()));
+        }
+    }
+
+    fn rows(&self) -> Rows<'_> {
+        Rows { values: &self.documents.vectors, norms: &self.norms, dim: self.matcher.dim() }
+    }
+}
+
+impl fmt::Debug for Index<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Index").field("documents", &self.norms.len()).finish_non_exhaustive()
+    }
+}

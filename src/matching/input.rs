@@ -1,0 +1,75 @@
+//! What the towers read: each word's hashed letter trigrams, and its row among the word vectors.
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::shape::Shape;
+use super::tokenized::Tokenized;
+use crate::model::words::Words;
+use crate::nn::Ids;
+
+/// The trigrams that are taken of one word, so that a blob costs no more than a long address.
+const MAX_TRIGRAMS: usize = 256;
+
+pub(super) struct Input {
+    /// Each text's words, up to the most that the towers read.
+    pub texts: Ids,
+    /// Each word's buckets.
+    pub trigrams: Ids,
+    /// Each word's one row among the word vectors, or none.
+    pub vectors: Ids,
+    /// How many texts had more words.
+    pub cut: usize,
+}
+
+impl Input {
+    pub fn new(Tokenized { words, texts }: &Tokenized, shape: &Shape, known: Option<&Words>) -> Self {
+        let row = |word| known?.find(word).map(|row| row as u32);
+        Self {
+            texts: texts.iter().map(|text| text.iter().copied().take(shape.max_words)).collect(),
+            trigrams: words.all.iter().map(|word| trigrams(word, shape.buckets)).collect(),
+            vectors: words.all.iter().map(|word| row(word)).collect(),
+            cut: texts.iter().filter(|text| text.len() > shape.max_words).count(),
+        }
+    }
+}
+
+/// `cat` has `<ca`, `cat` and `at>`. Stored matchers depend on this.
+fn trigrams(word: &str, buckets: usize) -> Vec<u32> {
+    let marked = format!("<{word}>");
+    let starts = marked.char_indices().map(|(start, _)| start).chain([marked.len()]);
+    let bucket = |(start, end)| (xxh3_64(&marked.as_bytes()[start..end]) % buckets as u64) as u32;
+    starts.clone().zip(starts.skip(3)).take(MAX_TRIGRAMS).map(bucket).collect()
+}
+
+/// For each of `count` features, the root of its inverse document frequency, from near 0 to 1: a cosine squares it.
+/// `features` gives those of each word. One that is common on either side, such as `what` in questions,
+/// counts as common.
+pub(super) fn rarities(sides: [&Input; 2], count: usize, features: fn(&Input) -> &Ids) -> Vec<f32> {
+    let most_texts = sides[0].texts.sequences().max(sides[1].texts.sequences());
+    let least = 1.0 / (most_texts + 1) as f32;
+    let mut shares = vec![least; count];
+    for side in sides {
+        // For each feature: the last text that had it, and how many did.
+        let mut seen = vec![(usize::MAX, 0u32); count];
+        for (text, words) in side.texts.iter().enumerate() {
+            for &feature in words.iter().flat_map(|&word| features(side).sequence(word as usize)) {
+                let (last, texts) = &mut seen[feature as usize];
+                *texts += u32::from(std::mem::replace(last, text) != text);
+            }
+        }
+        for (share, (_, texts)) in shares.iter_mut().zip(seen) {
+            *share = share.max(texts as f32 / (side.texts.sequences() + 1) as f32);
+        }
+    }
+    shares.iter().map(|share| (share.ln() / least.ln()).sqrt()).collect()
+}
+
+/// What to tell a user whose texts were cut.
+pub(super) fn cut_warning(texts: usize, shape: &Shape) -> Option<String> {
+    (texts > 0).then(|| {
+        format!(
+            "the towers read only the first {} words of {texts} of the texts; split them, or train with a higher --max-words",
+            shape.max_words
+        )
+    })
+}

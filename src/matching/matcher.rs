@@ -1,0 +1,98 @@
+//! A trained matcher, and what can be done with it.
+
+use std::fmt;
+
+use super::bm25::check_weight;
+use super::exam::Exam;
+use super::figures::Scores;
+use super::index::Index;
+use super::input::cut_warning;
+use super::pairs::Pairs;
+use super::shape::Side;
+use super::tokenized::Tokenized;
+use super::towers::Towers;
+use super::training::Report;
+use crate::error::{Error, Result};
+use crate::matrix::check_memory;
+
+/// Two towers that give a query and its documents vectors with a high cosine. Threads can share it, and its methods
+/// work on rayon's current pool. A text's vector has the same bits alone and in any batch.
+pub struct Matcher {
+    pub(super) towers: Towers,
+    pub(super) blend_weight: f32,
+    pub(super) report: Option<Report>,
+}
+
+/// The vectors of some texts.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Encoded {
+    /// [`Matcher::dim`] values for each text, of length 1. [`Embeddings::new`](crate::Embeddings::new) takes them,
+    /// and can then export them.
+    pub vectors: Vec<f32>,
+    /// Says so if texts were longer than the towers read.
+    pub warning: Option<String>,
+}
+
+impl Matcher {
+    /// The number of values in a text's vector.
+    pub fn dim(&self) -> usize {
+        self.towers.shape.dim
+    }
+
+    /// The towers' share of a blend with BM25, as chosen on the held-out queries. Without any it is a half.
+    pub fn blend_weight(&self) -> f32 {
+        self.blend_weight
+    }
+
+    /// The same towers with another share of the blend, from 0 to 1.
+    pub fn with_blend_weight(self, blend_weight: f32) -> Result<Self> {
+        check_weight(blend_weight).map(|()| Self { blend_weight, ..self })
+    }
+
+    /// How training went. A matcher that was opened from a file has none.
+    pub fn report(&self) -> Option<&Report> {
+        self.report.as_ref()
+    }
+
+    /// Runs texts through one tower. It fails if one is empty.
+    pub fn encode(&self, side: Side, texts: &[impl AsRef<str>]) -> Result<Encoded> {
+        self.encode_words(side, &tokenize(side, texts)?)
+    }
+
+    /// Encodes documents once, to rank them for any number of queries.
+    pub fn index(&self, documents: &[impl AsRef<str>]) -> Result<Index<'_>> {
+        Index::new(self, tokenize(Side::Document, documents)?)
+    }
+
+    /// Scores the towers, BM25 and their blend. Each query is ranked against all the distinct documents, or, if the
+    /// pairs have a relevance, against its own.
+    pub fn test(&self, pairs: &Pairs) -> Result<Scores> {
+        self.check_memory(pairs.queries.all.len() + pairs.documents.all.len())?;
+        Ok(Exam::new(pairs, &self.towers)?.scores(&self.towers, self.blend_weight))
+    }
+
+    pub(super) fn encode_words(&self, side: Side, texts: &Tokenized) -> Result<Encoded> {
+        self.check_memory(texts.texts.sequences())?;
+        let input = self.towers.input(texts);
+        let warning = cut_warning(input.cut, &self.towers.shape);
+        Ok(Encoded { vectors: self.towers.encode(side, &input), warning })
+    }
+
+    fn check_memory(&self, texts: usize) -> Result<()> {
+        check_memory(&format!("encoding {texts} texts"), 4 * texts as u128 * self.dim() as u128)
+    }
+}
+
+pub(super) fn tokenize(side: Side, texts: &[impl AsRef<str>]) -> Result<Tokenized> {
+    match texts.iter().position(|text| text.as_ref().trim().is_empty()) {
+        Some(place) => Err(Error::input(format!("{side} {} is empty; give it a text", place + 1))),
+        None => Ok(Tokenized::new(texts.iter().map(AsRef::as_ref))),
+    }
+}
+
+impl fmt::Debug for Matcher {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Matcher").field("shape", &self.towers.shape).finish_non_exhaustive()
+    }
+}

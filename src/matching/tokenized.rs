@@ -1,0 +1,78 @@
+//! Texts as numbered words, which both the towers and BM25 start from.
+
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+
+use crate::corpus::Tokenizer;
+use crate::corpus::tokenizer::Sink;
+use crate::nn::Ids;
+
+/// Distinct strings, numbered as they first came.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Dictionary {
+    pub all: Vec<Arc<str>>,
+    numbers: HashMap<Arc<str>, u32>,
+}
+
+impl Dictionary {
+    pub fn add(&mut self, text: &str) -> u32 {
+        self.find(text).unwrap_or_else(|| {
+            let (text, number) = (Arc::<str>::from(text), self.all.len() as u32);
+            self.all.push(text.clone());
+            self.numbers.insert(text, number);
+            number
+        })
+    }
+
+    pub fn find(&self, text: &str) -> Option<u32> {
+        self.numbers.get(text).copied()
+    }
+
+    pub fn get(&self, number: u32) -> &str {
+        &self.all[number as usize]
+    }
+}
+
+pub(super) struct Tokenized {
+    pub words: Dictionary,
+    pub texts: Ids,
+}
+
+impl Tokenized {
+    /// A text with no word, such as `:-)`, is taken as the pieces between its spaces.
+    pub fn new<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
+        struct Numbers(Dictionary, Vec<u32>);
+        impl Sink for Numbers {
+            fn token(&mut self, token: &str) {
+                self.1.push(self.0.add(token));
+            }
+
+            fn end_line(&mut self) {}
+        }
+
+        let (mut numbers, mut ids) = (Numbers(Dictionary::default(), Vec::new()), Ids::default());
+        for text in texts {
+            Tokenizer::Unicode.scan(text, &mut numbers);
+            if numbers.1.is_empty() {
+                text.split_whitespace().for_each(|piece| numbers.token(piece));
+            }
+            ids.push(numbers.1.drain(..));
+        }
+        Self { words: numbers.0, texts: ids }
+    }
+
+    pub fn of(texts: &Dictionary) -> Self {
+        Self::new(texts.all.iter().map(|text| &**text))
+    }
+
+    pub fn words_of(&self, text: usize) -> impl Iterator<Item = &str> {
+        self.texts.sequence(text).iter().map(|&word| self.words.get(word))
+    }
+
+    /// For each text, the first that has the same words, and so cannot be told from it.
+    pub fn first_twins(&self) -> Vec<u32> {
+        let mut firsts = HashMap::new();
+        self.texts.iter().zip(0..).map(|(words, text)| *firsts.entry(words).or_insert(text)).collect()
+    }
+}

@@ -1,0 +1,120 @@
+//! One training, from pairs to a matcher.
+
+use serde::Serialize;
+
+use super::dataset::Dataset;
+use super::exam::Exam;
+use super::figures::Scores;
+use super::input::{Input, cut_warning, rarities};
+use super::matcher::Matcher;
+use super::pairs::Pairs;
+use super::shape::{Shape, Tower};
+use super::task::{Matching, Objective};
+use super::tokenized::Tokenized;
+use super::towers::Towers;
+use super::trainer::Trainer;
+use super::vectors::Vectors;
+use crate::error::Result;
+use crate::matrix::check_memory;
+use crate::nn::{FitEvent, History, Random};
+use crate::simd::Simd;
+
+/// How a matcher's training went.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The right pairs that were trained on.
+    pub pairs: usize,
+    /// The epochs. A validation's score is the towers' MRR.
+    #[serde(flatten)]
+    pub history: History,
+    /// The figures on the held-out queries, if there were any. The epoch and the blend were chosen on them.
+    pub held_out: Option<Scores>,
+    /// Each [`FitEvent::Warning`].
+    pub warnings: Vec<String>,
+}
+
+pub(super) fn train(trainer: &Trainer, pairs: &Pairs) -> Result<Matcher> {
+    let simd = Simd::choose()?;
+    let mut task = prepare(trainer, pairs)?;
+    let (examples, held_out) = (task.dataset.examples.len(), task.exam.as_ref().map_or(0, Exam::answered));
+    let (fit, warnings) = (trainer.fitting(examples), warnings(trainer, &task));
+    warnings.iter().for_each(|message| fit.tell(FitEvent::Warning { message }));
+    let (simd, threads) = (simd.name(), rayon::current_num_threads());
+    let message = &format!(
+        "{examples} right pairs, and {held_out} queries held out; training on cpu ({simd}, {threads} threads)"
+    );
+    fit.tell(FitEvent::Note { message });
+
+    let history = fit.run(&mut task)?;
+    let held_out = task.exam.as_ref().map(|exam| exam.scores(&task.towers, exam.choose_weight(&task.towers)));
+    let blend_weight = held_out.as_ref().map_or(0.5, |scores| scores.blend_weight);
+    let report = Report { pairs: examples, history, held_out, warnings };
+    Ok(Matcher { towers: task.towers, blend_weight, report: Some(report) })
+}
+
+pub(super) fn prepare(trainer: &Trainer, pairs: &Pairs) -> Result<Matching> {
+    if pairs.is_empty() {
+        return Err(pairs.error("there are no pairs to train on"));
+    }
+    let (shape, random) = (trainer.shape(), &mut Random::new(trainer.seed.unwrap_or(1)));
+    let (queries, documents) = (Tokenized::of(&pairs.queries), Tokenized::of(&pairs.documents));
+    let share = if trainer.holdout.is_some() { Some(0.0) } else { trainer.validation };
+    let (dataset, held_out) = Dataset::split(pairs, [&queries, &documents], share, random)?;
+    let negatives = trainer.drawing();
+    dataset.check(negatives, pairs)?;
+    check_memory("training", memory(trainer, &shape, &dataset, &documents, pairs))?;
+
+    let mut vectors = trainer.vectors.as_ref().map(Vectors::new).transpose()?;
+    let known = vectors.as_ref().map(|vectors| &vectors.words);
+    let [queries, documents] = [queries, documents].map(|texts| Input::new(&texts, &shape, known));
+    vectors.iter_mut().for_each(|vectors| vectors.weigh([&queries, &documents]));
+    let rarities = rarities([&queries, &documents], shape.buckets, |side| &side.trigrams);
+    let towers = Towers::new(shape, vectors, &rarities, random.bits());
+
+    let held_out = trainer.holdout.as_ref().or((!held_out.is_empty()).then_some(&held_out));
+    Ok(Matching {
+        exam: held_out.map(|pairs| Exam::new(pairs, &towers)).transpose()?.map(Exam::for_validation),
+        objective: Objective::new(trainer.loss.unwrap_or_default(), trainer.gamma.unwrap_or(20.0)),
+        dropout: trainer.dropout.unwrap_or(0.1),
+        towers,
+        queries,
+        documents,
+        dataset,
+        negatives,
+    })
+}
+
+fn warnings(trainer: &Trainer, task: &Matching) -> Vec<String> {
+    let mut warnings = Vec::from_iter(cut_warning(task.queries.cut + task.documents.cut, &task.towers.shape));
+    if task.exam.is_none() && trainer.validation.is_none() {
+        warnings.push(
+            "there are too few queries to hold any out, so every epoch runs and the blend is half and half; \
+             to choose both, add pairs or give --holdout"
+                .into(),
+        );
+    }
+    let Input { texts, vectors, .. } = &task.documents;
+    let known = texts.all().iter().filter(|&&word| !vectors.sequence(word as usize).is_empty()).count();
+    if task.towers.vectors.is_some() && 2 * known < texts.all().len() {
+        let percent = 100 * known / texts.all().len();
+        warnings.push(format!(
+            "the vectors have only {percent}% of the documents' words; use vectors of the same language and kind of text"
+        ));
+    }
+    warnings
+}
+
+/// About how many bytes training needs beside the texts.
+fn memory(trainer: &Trainer, shape: &Shape, dataset: &Dataset, documents: &Tokenized, pairs: &Pairs) -> u128 {
+    let (words, dim) = trainer.vectors.as_ref().map_or((0, 0), |vectors| (vectors.len(), vectors.dim()));
+    let (examples, all) = (dataset.examples.len(), documents.texts.sequences());
+    let batch = trainer.fitting(examples).batch.min(examples);
+    let hard = if pairs.judged { trainer.drawing().hard.min(all) } else { 0 };
+    let texts = batch.saturating_mul(1 + hard).max(trainer.negatives.unwrap_or(0)).min(all);
+    let length = (documents.texts.all().len() / all).min(shape.max_words);
+    let rows = if shape.tower == Tower::Conv { length * (shape.filters + shape.units + dim) } else { 0 };
+    let step = texts as u128 * (rows + shape.widths(dim).iter().sum::<usize>() + batch) as u128;
+    // Beside each weight: two means, the best epoch's copy and the current one.
+    4 * (5 * shape.weights(dim) + 2 * words as u128 * dim as u128 + 3 * step)
+}
