@@ -27,7 +27,7 @@ from torch import Tensor, nn
 SETS = ["trec6", "sst2"]
 ENCODERS = ["mean", "cnn", "lstm", "attention"]
 BATCH = 32
-PREDICTED_LINES = 500_000
+PREDICTED_LINES = 300_000
 
 Example = tuple[int, list[int]]
 
@@ -64,7 +64,11 @@ class Network(nn.Module):  # type: ignore[misc, unused-ignore]
             vector = torch.cat([layer(columns).max(2).values for layer in self.layers.children()], 1).relu()
         else:
             is_lstm = self.encoder == "lstm"
-            rows = self.layers(rows)[0] if is_lstm else self.layers(self.narrow(rows), src_key_padding_mask=padding)
+            rows = (
+                self.layers(rows)[0]
+                if is_lstm
+                else self.layers(self.narrow(rows), src_key_padding_mask=padding)
+            )
             vector = rows.masked_fill(padding[..., None], -1e9).max(1).values
         logits: Tensor = self.head(vector)
         return logits
@@ -192,25 +196,31 @@ class Benchmark:
                 print_row(name, encoder, f"{100 * statistics.mean(accuracies):.1f}", accuracy, *times)
 
     def against_fasttext(self) -> None:
-        print_row("set", "fastText", "fastText %", "w2v lines/s", "fastText lines/s", "ratio", header=True)
+        print_row("set", "fastText", "fastText %", "its lines/s", "w2v, 1 thread", "w2v, all", header=True)
         for name in self.args.set or SETS:
             train, test, texts = self.work / "train", self.work / "test", self.work / "texts"
             for source, copy in zip(self.files(name), (train, test), strict=True):
                 lines = [f"__label__{label} {text}\n" for label, text in labelled_lines(source)]
                 copy.write_text("".join(lines), encoding="utf-8")
             many = [text for _, text in labelled_lines(self.files(name)[1])]
-            many *= PREDICTED_LINES // len(many)
+            repeats, labelled = PREDICTED_LINES // len(many), self.work / "labelled"
+            many *= repeats
+            labelled.write_bytes(test.read_bytes() * repeats)
             texts.write_text("\n".join(many) + "\n", encoding="utf-8")
             if not (model := self.work / f"{name}.mean").exists():
                 self.ours(name, "mean", 1)
-            # fastText predicts on one thread. Its time is of the call alone, and w2v's of the whole process.
-            ours = len(many) / min(self.w2v("predict", model, texts, threads=1)[0] for _ in range(3))
+            # fastText predicts on one thread, and fastest in `test`, which stays in C++ and prints nothing.
+            # Its time is of that call alone, and w2v's of the whole process.
+            alone, ours = (
+                len(many) / min(self.w2v("predict", model, texts, threads=threads)[0] for _ in range(3))
+                for threads in (1, self.args.threads)
+            )
             for title, flags in [("defaults", {}), ("25 epochs, bigrams", {"epoch": 25, "wordNgrams": 2})]:
                 peer = fasttext.train_supervised(str(train), thread=self.args.threads, verbose=0, **flags)
                 began = time.perf_counter()
-                peer.predict(many)
+                peer.test(str(labelled))
                 theirs = len(many) / (time.perf_counter() - began)
-                speeds = f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.1f}×"
+                speeds = [f"{theirs:,.0f}", *(f"{own:,.0f} ({own / theirs:.1f}×)" for own in (alone, ours))]
                 print_row(name, title, f"{100 * peer.test(str(test))[1]:.1f}", *speeds)
 
 
