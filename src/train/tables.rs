@@ -30,8 +30,9 @@ impl Tables {
     pub fn job<'a>(&'a self, ids: &'a [u32]) -> Job<'a> {
         let settings = &self.settings;
         // A document's row is in every window, so unlike a word's it meets a reused set of negatives each time.
-        // That costs most where it is the only input.
+        // That costs most where it is the only input. So do common n-grams, at a cost of five points of analogies.
         let reuse = match settings.arch {
+            _ if settings.ngrams().is_some() => 1,
             Method::Dbow => 1,
             Method::Dm => 4,
             Method::SkipGram | Method::Cbow => cpu::REUSE,

@@ -47,7 +47,7 @@ impl<const N: usize> Coming<N> {
     /// Fetches the lines that start at column `k`, if any do.
     #[inline(always)]
     pub fn fetch(&self, k: usize) {
-        if k % LINE == 0 {
+        if k.is_multiple_of(LINE) {
             for row in self.0 {
                 prefetch(row.wrapping_add(k));
             }

@@ -38,7 +38,8 @@ const STEPS_PER_NODE: f64 = 32_768.0;
 
 /// The job, with the savings that suit a CPU. It has so many `centres` over all its epochs.
 pub(crate) fn with_savings(job: Job, centres: f64) -> Job {
-    let shares = job.paths.is_none() && job.tags.is_empty() && (job.cbow || plan::can_merge(&job));
+    let plain = job.paths.is_none() && job.pieces.is_none() && job.tags.is_empty();
+    let shares = plain && (job.cbow || plan::can_merge(&job));
     let together = if shares { members::MOST_CENTRES as u32 } else { 1 };
     let shared = |negatives: Negatives<'_>| negatives.reuse.div_ceil(together);
     Job {

@@ -191,10 +191,10 @@ impl Plan {
                         }
                         list.0 += per_turn - (end - start);
                     }
-                    for at in start..end {
+                    for (at, &word) in (start..).zip(&words[start..end]) {
                         targets.fresh.extend(entering.get(at));
                         if set.is_some() {
-                            let row = rows.output(words[at]);
+                            let row = rows.output(word);
                             own.push(row);
                             targets.fresh.push(row);
                         }
