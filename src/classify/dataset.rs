@@ -67,10 +67,15 @@ impl<'a> Dataset<'a> {
         Ok(Self { labels, training, held_out: Vec::new(), warnings })
     }
 
-    pub fn hold_out(&mut self, examples: &'a Examples) {
+    pub fn hold_out(&mut self, examples: &'a Examples) -> Result<()> {
         let (places, warning) = examples.match_labels(&self.labels);
+        if !examples.is_empty() && places.iter().all(Option::is_none) {
+            let fault = "no held-out example has a label that training has; check the columns of --holdout";
+            return Err(Error::input(examples.at(0, fault)));
+        }
         self.held_out = numbered(examples, &places);
         self.warnings.extend(warning);
+        Ok(())
     }
 
     /// Holds out a share of each label's examples, but never its last.

@@ -51,7 +51,14 @@ impl Classifier {
         let predictions = self.predict_batch(&examples.texts, 1)?;
         let pairs =
             examples.iter().zip(&predictions.texts).map(|((label, _), given)| (label, given[0].label));
-        let warnings = [examples.match_labels(&self.labels).1, self.cut_warning(predictions.cut)];
+        let blank = examples.texts.iter().filter(|text| text.is_blank()).count();
+        let blank = (blank > 0).then(|| {
+            format!(
+                "{blank} of the {} texts are empty; check that the right column holds the texts",
+                examples.len()
+            )
+        });
+        let warnings = [examples.match_labels(&self.labels).1, blank, self.cut_warning(predictions.cut)];
         Scores::new(&pairs.collect::<Vec<_>>(), warnings.into_iter().flatten().collect())
     }
 }

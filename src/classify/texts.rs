@@ -47,6 +47,13 @@ impl Text {
         }
     }
 
+    pub(super) fn is_blank(&self) -> bool {
+        match self {
+            Self::Plain(text) => text.trim().is_empty(),
+            Self::Tokens(tokens) => tokens.is_empty(),
+        }
+    }
+
     fn bytes(&self) -> usize {
         match self {
             Self::Plain(text) => text.len(),
@@ -80,7 +87,7 @@ impl Texts {
             Reader::Table(Table::open(
                 source,
                 options.decoding,
-                Schema::default().required("text", Some(column)),
+                Schema::default().required("text", Some(column)).with_empty_rows(),
             )?)
         } else {
             options.decoding.check_is_text(&source)?;

@@ -49,7 +49,7 @@ pub(super) fn train(trainer: &Trainer, examples: &Examples, vectors: &Embeddings
     let labels = dataset.labels.len();
     shape.check(labels)?;
     match &trainer.holdout {
-        Some(examples) => dataset.hold_out(examples),
+        Some(examples) => dataset.hold_out(examples)?,
         None => dataset.split(trainer.validation.unwrap_or(0.1), random),
     }
     let class_weights = dataset.class_weights(&trainer.class_weights.clone().unwrap_or_default())?;

@@ -106,6 +106,7 @@ impl DocumentFormat {
             table: Table::open(Source::open(path.as_ref())?, self.decoding, schema)?,
             label_separator: self.label_separator.clone(),
             count: 0,
+            has_ids: None,
             lines: HashMap::new(),
             waiting: None,
         })
@@ -118,6 +119,8 @@ pub struct DocumentFile {
     label_separator: Option<String>,
     /// How many documents have been given.
     count: u64,
+    /// Whether the first row had an id.
+    has_ids: Option<bool>,
     /// Where each id was met.
     lines: HashMap<String, u64>,
     /// A row that has empty lines above it still to be given.
@@ -149,6 +152,10 @@ impl DocumentFile {
         let Ok([id, labels, Some(text)]) = <[_; 3]>::try_from(cells) else {
             unreachable!("the schema has three columns and requires the text")
         };
+        if *self.has_ids.get_or_insert(id.is_some()) != id.is_some() {
+            let fault = "some rows have an id and some have none; give one in every row, or in none";
+            return Err(self.table.error_at(line, fault));
+        }
         let id = match id {
             Some(Cell::Text(id)) if !id.trim().is_empty() => id.trim().into(),
             Some(_) => {

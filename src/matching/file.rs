@@ -30,7 +30,7 @@ struct Details {
 impl Matcher {
     /// Writes one file, with any word vectors in it. The path holds the old file or the whole new one at every moment.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let parameters = Named::new(&self.towers);
+        let parameters = Named::new(&*self.towers);
         let mut tensors = parameters.tensors();
         if let Some(vectors) = &self.towers.vectors {
             tensors.push(Tensor::matrix(VECTORS, View::packed(vectors.rows.table.values(), vectors.dim())));
@@ -55,7 +55,7 @@ impl Matcher {
         if towers.networks.iter().any(|network| network.trigrams.table.rows() != towers.shape.buckets) {
             return Err(file.misshapen("table"));
         }
-        Ok(Self { towers, blend_weight, report: None })
+        Ok(Self { towers: towers.into(), blend_weight, report: None })
     }
 }
 

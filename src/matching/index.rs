@@ -16,8 +16,8 @@ use crate::search::{Metric, Rows, Scoring, exact, search};
 const DEEPER: usize = 32;
 
 /// Documents that [`Matcher::index`] has encoded. Threads can share it.
-pub struct Index<'a> {
-    matcher: &'a Matcher,
+pub struct Index {
+    matcher: Matcher,
     documents: Encoded,
     /// All 1, for the search.
     norms: Vec<f32>,
@@ -77,19 +77,19 @@ pub struct Hit {
 pub struct Ranked {
     /// For each query its documents, best first.
     pub hits: Vec<Vec<Hit>>,
-    /// Says so if queries were longer than the towers read.
-    pub warning: Option<String>,
+    /// Such as that queries were longer than the towers read.
+    pub warnings: Vec<String>,
 }
 
-impl<'a> Index<'a> {
-    pub(super) fn new(matcher: &'a Matcher, words: Tokenized) -> Result<Self> {
+impl Index {
+    pub(super) fn new(matcher: Matcher, words: Tokenized) -> Result<Self> {
         let documents = matcher.encode_words(Side::Document, &words)?;
         Ok(Self { matcher, documents, norms: vec![1.0; words.texts.sequences()], bm25: Bm25::new(words) })
     }
 
-    /// Says so if documents were longer than the towers read. BM25 reads them whole.
-    pub fn warning(&self) -> Option<&str> {
-        self.documents.warning.as_deref()
+    /// Such as that documents were longer than the towers read. BM25 reads them whole.
+    pub fn warnings(&self) -> &[String] {
+        &self.documents.warnings
     }
 
     /// The best documents for each query. The search is exact, for a blend too. It fails if a query is empty.
@@ -98,7 +98,7 @@ impl<'a> Index<'a> {
     }
 
     fn rank_words(&self, queries: &Tokenized, options: &RankOptions) -> Result<Ranked> {
-        let Encoded { vectors, warning } = self.matcher.encode_words(Side::Query, queries)?;
+        let Encoded { vectors, warnings } = self.matcher.encode_words(Side::Query, queries)?;
         let depth = options.k.saturating_add(if options.blend { DEEPER } else { 0 });
         let mut found =
             search(self.rows(), Scoring::Metric(Metric::Cosine), &vectors, depth, options.device)?;
@@ -111,7 +111,7 @@ impl<'a> Index<'a> {
         let hit = |(document, score)| Hit { document: document as usize, score };
         Ok(Ranked {
             hits: found.into_iter().map(|found| found.into_iter().map(hit).collect()).collect(),
-            warning,
+            warnings,
         })
     }
 
@@ -152,7 +152,7 @@ impl<'a> Index<'a> {
     }
 }
 
-impl fmt::Debug for Index<'_> {
+impl fmt::Debug for Index {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Index").field("documents", &self.norms.len()).finish_non_exhaustive()
     }

@@ -1,6 +1,7 @@
 //! A trained matcher, and what can be done with it.
 
 use std::fmt;
+use std::sync::Arc;
 
 use super::bm25::check_weight;
 use super::exam::Exam;
@@ -16,9 +17,10 @@ use crate::error::{Error, Result};
 use crate::matrix::check_memory;
 
 /// Two towers that give a query and its documents vectors with a high cosine. Threads can share it, and its methods
-/// work on rayon's current pool. A text's vector has the same bits alone and in any batch.
+/// work on rayon's current pool. A text's vector has the same bits alone and in any batch. Clones share the weights.
+#[derive(Clone)]
 pub struct Matcher {
-    pub(super) towers: Towers,
+    pub(super) towers: Arc<Towers>,
     pub(super) blend_weight: f32,
     pub(super) report: Option<Report>,
 }
@@ -30,8 +32,8 @@ pub struct Encoded {
     /// [`Matcher::dim`] values for each text, of length 1. [`Embeddings::new`](crate::Embeddings::new) takes them,
     /// and can then export them.
     pub vectors: Vec<f32>,
-    /// Says so if texts were longer than the towers read.
-    pub warning: Option<String>,
+    /// Such as that texts were longer than the towers read.
+    pub warnings: Vec<String>,
 }
 
 impl Matcher {
@@ -61,8 +63,8 @@ impl Matcher {
     }
 
     /// Encodes documents once, to rank them for any number of queries.
-    pub fn index(&self, documents: &[impl AsRef<str>]) -> Result<Index<'_>> {
-        Index::new(self, tokenize(Side::Document, documents)?)
+    pub fn index(&self, documents: &[impl AsRef<str>]) -> Result<Index> {
+        Index::new(self.clone(), tokenize(Side::Document, documents)?)
     }
 
     /// Scores the towers, BM25 and their blend. Each query is ranked against all the distinct documents, or, if the
@@ -75,8 +77,8 @@ impl Matcher {
     pub(super) fn encode_words(&self, side: Side, texts: &Tokenized) -> Result<Encoded> {
         self.check_memory(texts.texts.sequences())?;
         let input = self.towers.input(texts);
-        let warning = cut_warning(input.cut, &self.towers.shape);
-        Ok(Encoded { vectors: self.towers.encode(side, &input), warning })
+        let warnings = Vec::from_iter(cut_warning(input.cut, &self.towers.shape));
+        Ok(Encoded { vectors: self.towers.encode(side, &input), warnings })
     }
 
     fn check_memory(&self, texts: usize) -> Result<()> {

@@ -10,7 +10,8 @@ use crate::corpus::table::{Schema, Table};
 use crate::error::{Error, Result};
 
 /// What a header may call the relevance. If such a column were passed over, its wrong pairs would pass for right.
-const RELEVANCE: [&str; 3] = ["relevance", "label", "score"];
+const RELEVANCE: [&str; 8] =
+    ["relevance", "label", "score", "relevant", "is_relevant", "clicked", "is_selected", "is_duplicate"];
 
 /// Pairs of a query and a document, to train or test on. A relevance above 0 says that the document is right for
 /// the query. Of a pair that comes several times, the highest relevance counts.
@@ -63,7 +64,13 @@ impl Pairs {
                 }
                 Some(text) => parse_relevance(&text, may_be_header)
                     .and_then(|relevance| pairs.add(&query, &document, Some(relevance))),
-                None => pairs.add(&query, &document, None),
+                None => match table.unread_marks() {
+                    Some(column) => Err(format!(
+                        "column {column} looks like a relevance, and would be passed over; give --relevance-column \
+                         {column}, or remove it"
+                    )),
+                    None => pairs.add(&query, &document, None),
+                },
             };
             added.map_err(|fault| table.error_at(row.line, fault))?;
         }
@@ -159,8 +166,9 @@ fn schema(options: &ReadOptions) -> Schema {
 }
 
 /// Whether a header could call a column of texts so. With no names to go by, it would pass for a pair.
-fn is_column_name(cell: &str) -> bool {
-    const NAMES: &str = "query question title anchor document doc answer passage positive text body sentence";
+pub(super) fn is_column_name(cell: &str) -> bool {
+    const NAMES: &str = "query question title anchor document doc answer passage positive text body sentence \
+                         response reply context content description abstract article";
     let name = cell.trim().trim_end_matches(|c: char| c.is_ascii_digit()).to_lowercase();
     NAMES.split(' ').any(|known| name.strip_suffix('s').unwrap_or(&name) == known)
 }

@@ -34,7 +34,7 @@ impl ReadOptions {
         Self { document: Some(name.into()), ..self }
     }
 
-    /// The column of a pair's relevance: `relevance`, `label` or `score`, if there is one.
+    /// The column of a pair's relevance: `relevance`, `label`, `score` or the like, if there is one.
     pub fn relevance_column(self, name: impl Into<String>) -> Self {
         Self { relevance: Some(name.into()), ..self }
     }

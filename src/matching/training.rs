@@ -50,7 +50,7 @@ pub(super) fn train(trainer: &Trainer, pairs: &Pairs) -> Result<Matcher> {
     let held_out = task.exam.as_ref().map(|exam| exam.scores(&task.towers, exam.choose_weight(&task.towers)));
     let blend_weight = held_out.as_ref().map_or(0.5, |scores| scores.blend_weight);
     let report = Report { pairs: examples, history, held_out, warnings };
-    Ok(Matcher { towers: task.towers, blend_weight, report: Some(report) })
+    Ok(Matcher { towers: task.towers.into(), blend_weight, report: Some(report) })
 }
 
 pub(super) fn prepare(trainer: &Trainer, pairs: &Pairs) -> Result<Matching> {

@@ -6,7 +6,7 @@ const STEP: f32 = 4e-3;
 
 /// Asserts that `gradient` is that of `loss` at `values`.
 ///
-/// Where the slope jumps within a step, as at a maximum's change of hands, differences say nothing. Few values may
+/// Where the slope jumps on both sides, as at a maximum's change of hands, differences say nothing. Few values may
 /// be passed over for that.
 #[track_caller]
 pub(crate) fn check_gradient(
@@ -18,20 +18,27 @@ pub(crate) fn check_gradient(
     assert_eq!(values.len(), gradient.len(), "{what}");
     let (mut moved, mut kinks) = (values.to_vec(), 0);
     for (at, &claimed) in gradient.iter().enumerate() {
-        let mut slope = |step: f32| {
-            let [above, below] = [step, -step].map(|step| {
-                moved[at] = values[at] + step;
-                loss(&moved)
-            });
+        let mut loss_at = |step: f32| {
+            moved[at] = values[at] + step;
+            let loss = loss(&moved);
             moved[at] = values[at];
-            ((above - below) / f64::from(2.0 * step), above + below)
+            loss
         };
-        let ((measured, ends), (finer, _)) = (slope(STEP), slope(STEP / 2.0));
+        let (step, [above, below]) = (f64::from(STEP), [STEP, -STEP].map(&mut loss_at));
+        let measured = (above - below) / (2.0 * step);
         let tolerance = 1e-3 + 5e-3 * measured.abs();
-        if (measured - f64::from(claimed)).abs() <= tolerance {
+        let agrees = |slope: f64| (slope - f64::from(claimed)).abs() <= tolerance;
+        if agrees(measured) {
             continue;
         }
-        let bend = (ends - 2.0 * loss(values)).abs() / f64::from(2.0 * STEP);
+        // A jump on one side leaves the other's slope to go by.
+        let [just_above, here, just_below] = [STEP / 2.0, 0.0, -STEP / 2.0].map(loss_at);
+        let one_sided = |near: f64, far: f64| (4.0 * near - far - 3.0 * here) / step;
+        if agrees(one_sided(just_above, above)) || agrees(-one_sided(just_below, below)) {
+            continue;
+        }
+        let (bend, finer) =
+            ((above + below - 2.0 * here).abs() / (2.0 * step), (just_above - just_below) / step);
         let is_kink = bend > tolerance || (measured - finer).abs() > tolerance / 2.0;
         assert!(is_kink, "{what}, value {at}: the gradient is {claimed}, and differences give {measured}");
         kinks += 1;

@@ -11,6 +11,7 @@ mod export;
 mod faults;
 mod folder;
 mod matching;
+mod misreads;
 mod model_file;
 mod mutation;
 mod phrases;

@@ -6,7 +6,6 @@ use std::path::PathBuf;
 
 use w2v::classify::{Classifier, Prediction, ReadOptions, Text, Texts};
 
-use crate::cli::paths::extension;
 use crate::cli::{EncodingArgs, Failure, Globals, Table, warn};
 
 #[derive(clap::Args)]
@@ -57,7 +56,11 @@ fn looks_like_table(args: &Args, first: &Text, classifier: &Classifier) -> bool 
     let Text::Plain(line) = first else { return false };
     let has_label = line.contains('\t')
         && line.split('\t').any(|cell| classifier.labels().iter().any(|label| label == cell));
-    has_label || ["csv", "jsonl", "ndjson"].contains(&&*extension(&args.file))
+    let is_header =
+        line.split(['\t', ',', ';']).any(|cell| cell.trim_matches('"').eq_ignore_ascii_case("text"));
+    let name = args.file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let is_named = name.split('.').skip(1).any(|part| ["csv", "jsonl", "ndjson"].contains(&part));
+    has_label || is_header || is_named || line.starts_with("{\"")
 }
 
 /// A probability with four decimals. Formatting it as a float would take as long as predicting it.

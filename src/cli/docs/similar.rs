@@ -45,9 +45,14 @@ pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
         None => model.infer(&args.text.unwrap_or_default())?,
     };
     if vector.iter().all(|&value| value == 0.0) {
-        return Err(Failure::new(
-            "no word of the query is in the model's vocabulary; try a text with commoner words",
-        ));
+        return Err(Failure::new(match &args.id {
+            Some(id) => {
+                format!("{id:?} had no known word, so its vector is zero; train with a lower --min-count")
+            }
+            None => {
+                "no word of the query is in the model's vocabulary; try a text with commoner words".into()
+            }
+        }));
     }
     let options = SearchOptions::new().k(args.k.get()).metric(args.metric).device(globals.device);
     let hits = searched

@@ -39,6 +39,13 @@ pub struct Args {
 pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
     check_stdin_once([&args.matcher, &args.file])?;
     let options = args.output.checked(&[&args.matcher, &args.file])?.replace_spaces(args.replace_spaces);
+    let sides = &args.reading.sides;
+    if args.side == Side::Query && sides.document_column.is_some() {
+        return Err(Failure::usage("--side query reads the queries' column; name it with --query-column"));
+    }
+    if args.side == Side::Document && sides.query_column.is_some() {
+        return Err(Failure::usage("--query-column does nothing for the documents' tower; add --side query"));
+    }
     let matcher = Matcher::open(&args.matcher)?;
     let texts = args.reading.read(&args.file, args.side, true)?;
     let mut seen = HashSet::new();
@@ -49,7 +56,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
         )));
     }
     let encoded = matcher.encode(args.side, &texts.texts)?;
-    encoded.warning.iter().for_each(warn);
+    encoded.warnings.iter().for_each(warn);
     let vectors = Embeddings::new(&texts.ids, encoded.vectors, matcher.dim())?;
     args.output.write(&vectors, &options, (vectors.len(), "texts"), globals)
 }

@@ -64,7 +64,7 @@ impl SideColumns {
 struct PairColumns {
     #[command(flatten)]
     sides: SideColumns,
-    /// The column that marks a pair as right (above 0) or wrong [default: relevance, label or score, if there]
+    /// The column that marks a pair as right (above 0) or wrong [default: relevance, label, score or the like]
     #[arg(long, value_name = "NAME", alias = "label-column")]
     relevance_column: Option<String>,
 }

@@ -67,14 +67,14 @@ pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
     let queries = list.as_ref().map_or(args.query.as_slice(), |list| &list.texts);
     let documents = args.reading.read(&args.documents, Side::Document, true)?;
     let index = matcher.index(&documents.texts)?;
-    index.warning().into_iter().for_each(warn);
+    index.warnings().iter().for_each(warn);
 
     let options = RankOptions::new().k(args.k.get()).blend(args.blend.is_some()).device(globals.device);
     let batch = (BATCH_HITS / args.k.get().min(documents.texts.len()).max(32)).max(1);
     let (mut table, mut all) = (Table::new(), Vec::new());
     for (first, queries) in (0..).step_by(batch).zip(queries.chunks(batch)) {
         let ranked = index.rank(queries, &options)?;
-        ranked.warning.iter().for_each(warn);
+        ranked.warnings.iter().for_each(warn);
         for (query, hits) in (first..).zip(ranked.hits) {
             for hit in hits {
                 let found = Found {

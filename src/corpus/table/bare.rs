@@ -12,11 +12,12 @@ pub(super) struct Bare {
     /// The number of cells in the first row, once that is known.
     width: Option<usize>,
     numbered: bool,
+    pub unread_marks: Option<usize>,
 }
 
 impl Bare {
     pub fn numbered(places: Vec<Option<usize>>) -> Self {
-        Self { places, width: None, numbered: true }
+        Self { places, width: None, numbered: true, unread_marks: None }
     }
 
     /// The form of `schema` that the lines at the `start` of a file have.
@@ -26,12 +27,23 @@ impl Bare {
         // Spreadsheets leave empty columns on the right.
         let filled = start.iter().map(|line| cells(line.trim_end())).max()?;
         [cells(first).min(filled), cells(first)].into_iter().find_map(|width| {
-            Some(Self { places: schema.bare_places(width)?, width: Some(width), numbered: false })
+            Some(Self {
+                places: schema.bare_places(width)?,
+                width: Some(width),
+                numbered: false,
+                unread_marks: None,
+            })
         })
     }
 
     pub fn row(&mut self, line: &str, lines: &LineReader) -> Result<Vec<Option<Cell>>> {
         let fields: Vec<&str> = line.split('\t').collect();
+        if self.width.is_none() {
+            let is_mark =
+                |&at: &usize| !self.places.contains(&Some(at)) && ["0", "1"].contains(&fields[at].trim());
+            // A first column of 0 or 1 is a row's number.
+            self.unread_marks = (1..fields.len()).find(is_mark).map(|at| at + 1);
+        }
         let (width, count) = (*self.width.get_or_insert(fields.len()), fields.len());
         let uneven = |remedy| {
             let cells = if width == 1 { "cell" } else { "cells" };

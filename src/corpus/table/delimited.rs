@@ -23,6 +23,7 @@ pub(super) struct Delimited {
     delimiter: char,
     header: Vec<String>,
     wanted: Vec<Option<usize>>,
+    keeps_empty_rows: bool,
 }
 
 impl Delimited {
@@ -49,7 +50,9 @@ impl Delimited {
                         || delimiter != '\t' && filled(&cells(line, '\t')) > 1
                 }
             };
-            holds_names(&header) && !start[..at].iter().any(is_row)
+            holds_names(&header)
+                && !start[..at].iter().any(is_row)
+                && !(may_be_plain && delimiter == ',' && is_prose(start, at, schema))
         };
         // A title that is the column's name gives way to a header of several columns just below it.
         let alone = (0..start.len()).map(|at| (at, NO_DELIMITER)).find(is_header);
@@ -74,7 +77,10 @@ impl Delimited {
                 _ => Err(lines.error(format!("more than one column is called {name:?}; rename one"))),
             }
         };
-        Ok(Self { delimiter, wanted: schema.columns.iter().map(place).collect::<Result<_>>()?, header })
+        let wanted = schema.columns.iter().map(place).collect::<Result<_>>()?;
+        // Where a line could be a text, so could a lone `""`.
+        let keeps_empty_rows = schema.keeps_empty_rows || header.len() == 1 && schema.has_plain_form();
+        Ok(Self { delimiter, wanted, header, keeps_empty_rows })
     }
 
     /// The row that starts with `line`, unless it is empty or is the header again, as in files joined with `cat`.
@@ -94,7 +100,7 @@ impl Delimited {
             Err(Fault::AfterQuote) => return Err(fault(lines, "a cell goes on after its closing quote")),
         };
         let columns = self.header.len();
-        if filled(&fields) == 0 {
+        if filled(&fields) == 0 && !(self.keeps_empty_rows && fields.len() >= columns) {
             return Ok(None);
         }
         let in_header = |field: &String| self.header.iter().any(|name| name.eq_ignore_ascii_case(field));
@@ -141,14 +147,28 @@ pub(super) fn read_start(lines: &mut LineReader) -> Result<Vec<String>> {
     Ok(start)
 }
 
+/// Whether line `at` is a sentence that has a column's name between its commas, and no header.
+fn is_prose(start: &[String], at: usize, schema: &Schema) -> bool {
+    let header = cells(&start[at], ',');
+    let mut others = start.iter().filter(|line| !line.trim().is_empty());
+    start[at].contains(", ")
+        && header.iter().filter(|cell| schema.wants(cell)).count() < 2
+        && others.any(|line| cells(line, ',').len() != header.len())
+}
+
 /// Whether a file with no header of the wanted names has one all the same, so that taking its columns by place
 /// would misread it.
 pub(super) fn has_other_header(start: &[String], file: &str, schema: &Schema) -> bool {
     let mut rows = start.iter().filter(|line| !line.trim().is_empty());
     let Some(first) = rows.next() else { return false };
-    let is_wanted = |cell: &String| schema.columns.iter().any(|column| same_name(cell, column.name()));
+    let is_wanted =
+        |cell: &String| schema.wants(cell) || schema.wants("id") && cell.to_lowercase().ends_with("_id");
     let is_name = |cell: &String| cell.split_whitespace().count() <= 3;
     let tabbed = first.contains('\t');
+    let at = start.iter().take_while(|line| line.trim().is_empty()).count();
+    if !tabbed && schema.takes_plain_text() && !is_named_csv(file) && is_prose(start, at, schema) {
+        return false;
+    }
     DELIMITERS.into_iter().filter(|&delimiter| (delimiter == '\t') == tabbed).any(|delimiter| {
         let header = cells(first, delimiter);
         // A label may be called "text", and then other rows have it too.

@@ -86,7 +86,8 @@ impl Table {
     /// The wanted cells of the next row that is not empty.
     pub fn next_row(&mut self) -> Result<Option<Row>> {
         while let Some(text) = self.lines.next()? {
-            if text.trim().is_empty() {
+            let has_cells = text.contains('\t') && !matches!(self.layout, Layout::JsonLines);
+            if text.trim().is_empty() && !(self.schema.keeps_empty_rows && has_cells) {
                 continue;
             }
             let line = self.lines.number;
@@ -117,6 +118,11 @@ impl Table {
     /// Whether the columns were found by name. If not, a header of other names would pass for a row.
     pub fn has_names(&self) -> bool {
         matches!(self.layout, Layout::Delimited(_) | Layout::JsonLines)
+    }
+
+    /// The number from 1 of a column that no numbered column takes, and that held 0 or 1 in the first row.
+    pub fn unread_marks(&self) -> Option<usize> {
+        if let Layout::Bare(layout) = &self.layout { layout.unread_marks } else { None }
     }
 
     /// Reads "FILE, line N: `message`".

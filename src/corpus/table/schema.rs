@@ -1,5 +1,6 @@
 //! What a caller wants of a table.
 
+use super::same_name;
 use crate::error::{Error, Result};
 
 /// The columns that a caller wants, in the order in which each row gives them, and the forms that a file
@@ -9,6 +10,7 @@ pub(crate) struct Schema {
     pub(super) columns: Vec<Column>,
     pub(super) bare: &'static [&'static [usize]],
     pub(super) fasttext: Option<[usize; 2]>,
+    pub(super) keeps_empty_rows: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -60,6 +62,11 @@ impl Schema {
         Self { fasttext: Some([label, text]), ..self }
     }
 
+    /// Rows of empty cells count too, for a caller that answers row by row. Blank lines still do not.
+    pub fn with_empty_rows(self) -> Self {
+        Self { keeps_empty_rows: true, ..self }
+    }
+
     /// Each column's place, if the user gave numbers.
     pub(super) fn numbered(&self) -> Result<Option<Vec<Option<usize>>>> {
         let places: Vec<_> = self.columns.iter().map(Column::place).collect();
@@ -98,7 +105,15 @@ impl Schema {
 
     /// Whether plain text, with a row a line, is one of the forms.
     pub(super) fn takes_plain_text(&self) -> bool {
-        !self.needs_header() && self.bare.iter().any(|form| form.len() == 1)
+        !self.needs_header() && self.has_plain_form()
+    }
+
+    pub(super) fn has_plain_form(&self) -> bool {
+        self.bare.iter().any(|form| form.len() == 1)
+    }
+
+    pub(super) fn wants(&self, name: &str) -> bool {
+        self.columns.iter().any(|column| same_name(name, column.name()))
     }
 
     pub(super) fn required_names(&self) -> impl Iterator<Item = &str> {

@@ -1,0 +1,97 @@
+//! Tables that documents, the classifier or the matcher could take for something else without a word.
+
+use crate::folder::{Folder, assert_says, fixture};
+
+fn with_matcher() -> Folder {
+    let folder = Folder::new();
+    folder.write("pairs", "red fox\ta fox runs\nowl\tthe owl sleeps\nsea\tblue sea\n");
+    folder.run("match train pairs -o model --epochs 1 --buckets 64 --units 8 --dim 8", 0);
+    folder
+}
+
+fn with_classifier() -> Folder {
+    let folder = Folder::new();
+    folder.write("vectors", "good 1 0.1\nbad -1 0.1\nfilm 0 1\n");
+    folder.write("examples", "liked\tgood film\ndisliked\tbad film\n".repeat(4));
+    folder.run("classify train examples --vectors vectors -o model --epochs 1", 0);
+    folder
+}
+
+#[test]
+fn rows_marked_wrong_never_pass_for_right() {
+    let folder = with_matcher();
+    folder.write("swapped", "a fox\tfox\t1\nan owl\tfox\t0\nan owl\towl\t0\n");
+    let numbered = "match test model swapped --query-column 2 --document-column 1";
+    assert_says(folder.run(numbered, 1).1, &["line 1", "--relevance-column 3"]);
+    assert_eq!(folder.json(&format!("{numbered} --relevance-column 3"))["queries"], 1);
+    folder.write("named", "query\tdocument\trelevant\nfox\ta fox\t1\nfox\tan owl\t0\nowl\tan owl\t0\n");
+    assert_eq!(folder.json("match test model named")["queries"], 1);
+}
+
+#[test]
+fn neither_a_header_nor_the_other_side_s_column_is_encoded() {
+    let folder = with_matcher();
+    folder.write("documents", "docid\ttext\nd1\tpay by card\n");
+    assert_says(
+        folder.run("match rank model --documents documents --query card", 1).1,
+        &["line 1", "header"],
+    );
+    assert_says(folder.run("match encode model pairs -o a.npy --query-column 1", 2).1, &["--side query"]);
+    assert_says(
+        folder.run("match encode model pairs -o a.npy --side query --text-column 1", 2).1,
+        &["--query-column"],
+    );
+}
+
+#[test]
+fn predict_answers_empty_rows_and_notices_tables() {
+    let folder = with_classifier();
+    for table in ["text\ngood\n\"\"\nbad\n", "id,text\n1,good\n,\n3,bad\n", "id\ttext\n1\tgood\n\t\n3\tbad\n"]
+    {
+        folder.write("table.csv", table);
+        assert_eq!(folder.run("classify predict model table.csv --text-column text", 0).0.lines().count(), 3);
+    }
+    for table in ["{\"text\": \"good\"}\n", "id,text\n1,good\n"] {
+        folder.write("table", table);
+        assert_says(folder.run("classify predict model table", 0).1, &["--text-column"]);
+    }
+}
+
+#[test]
+fn empty_test_texts_and_a_holdout_of_strange_labels_are_pointed_out() {
+    let folder = with_classifier();
+    folder.write("blank.csv", "label,text\nliked,\ndisliked,bad\n");
+    assert_says(folder.run("classify test model blank.csv", 0).1, &["1 of the 2 texts are empty"]);
+    folder.write("swapped", "good film\tliked\nbad film\tdisliked\n");
+    let train = "classify train examples --vectors vectors -o other --holdout swapped";
+    assert_says(folder.run(train, 1).1, &["swapped, line 1", "--holdout"]);
+}
+
+fn with_document_model() -> Folder {
+    let folder = Folder::new();
+    folder.write("model", fixture("documents-1.w2v"));
+    folder
+}
+
+#[test]
+fn every_document_gets_a_row_though_it_is_empty_or_reads_like_a_header() {
+    let folder = with_document_model();
+    for (name, text, rows) in [
+        ("a.txt", "It is good\nWell, text, or the film\nthe movie, is, bad\n", 3),
+        ("a.txt", "Call, text, or email me\nthe movie is bad\n", 2),
+        ("a.txt", "name, text\nfirst, the film\n", 1),
+        ("a.csv", "text\nthe film\n\"\"\nthe movie\n", 3),
+    ] {
+        folder.write(name, text);
+        assert_eq!(folder.run(&format!("docs infer model {name}"), 0).0.lines().count(), rows, "{text}");
+    }
+}
+
+#[test]
+fn documents_are_not_renumbered_and_a_header_is_no_document() {
+    let folder = with_document_model();
+    folder.write("some", "{\"id\": \"q\", \"text\": \"the\"}\n{\"text\": \"the film\"}\n");
+    assert_says(folder.run("docs infer model some", 1).1, &["line 2", "some have none"]);
+    folder.write("other", "doc_id\treview\n1\tthe film\n");
+    assert_says(folder.run("docs infer model other", 1).1, &["doc_id", "review"]);
+}
