@@ -76,9 +76,9 @@ impl Case {
             });
         let step = (
             select(vec![1, 7, 16, 100, 128, 300, 520]),
-            select(vec![1, 2, 5, 5, 8, 14, 40, u32::MAX]),
+            select(vec![1, 2, 5, 5, 8, 40, u32::MAX]),
             rarely(),
-            select(vec![1, 3, 5, 5, 6, 17, 30]),
+            select(vec![1, 3, 5, 5, 6, 17]),
             select(vec![1, 2, 8]),
             select(vec![0.0, 0.01]),
         );

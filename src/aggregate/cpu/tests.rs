@@ -1,6 +1,6 @@
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use super::{Hogwild, Shards, logistic};
+use super::{Hogwild, Shards, logistic, members};
 use crate::aggregate::cases::{self, Case};
 use crate::aggregate::sigmoid::sigmoid;
 use crate::simd::{Kernel, MAX_LANES, Simd, Vector};
@@ -14,6 +14,10 @@ fn pool(threads: usize) -> &'static ThreadPool {
 fn for_each(per_mode: u32, check: impl Fn(Case)) {
     cases::for_each(per_mode, |case| {
         let choice = (case.seed >> 8) as usize;
+        // The widest window that is merged, and more targets than one step takes.
+        let window = if case.window == 8 && choice % 5 < 3 { members::MOST_REACH } else { case.window };
+        let negatives = if case.negatives == 17 && choice % 7 < 3 { 30 } else { case.negatives };
+        let case = Case { window, negatives, ..case };
         check(Case { together: [1, 2, 2, 2][choice % 4], thinned_levels: [0, 2, 6][choice % 3], ..case });
     });
 }
