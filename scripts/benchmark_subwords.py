@@ -13,18 +13,19 @@ from benchmark import fold, quality
 from measure import benchmark_parser, cpu, measure, print_row
 
 
-def fasttext_job(corpus: str, output: str, threads: str) -> None:
+def fasttext_job(corpus: str, output: str, threads: str, epochs: str) -> None:
     import fasttext
 
     fasttext.train_unsupervised(
-        corpus, model="skipgram", dim=128, ws=5, neg=5, minCount=5, t=1e-4, epoch=5, lr=0.05, minn=3, maxn=6,
-        bucket=2_000_000, thread=int(threads), verbose=0,
+        corpus, model="skipgram", dim=128, ws=5, neg=5, minCount=5, t=1e-4, lr=0.05, minn=3, maxn=6,
+        epoch=int(epochs), bucket=2_000_000, thread=int(threads), verbose=0,
     ).save_model(output)  # fmt: skip
 
 
 def main() -> None:
     parser = benchmark_parser(__doc__, "corpus", "eval")
     parser.add_argument("--device", default="cpu", help="w2v's; fastText runs on the CPU")
+    parser.add_argument("--epochs", type=int, default=5)
     parser.add_argument("--no-peer", action="store_true", help="run w2v alone")
     args = parser.parse_args()
 
@@ -34,9 +35,17 @@ def main() -> None:
         columns = ["Process, s", "Times w2v's", "Peak memory, MB", "File, MB", "Analogy, %", "WordSim-353"]
         print_row("Tool", *columns, header=True)
         flags = ["--subwords", "3-6", "--threads", args.threads, "--device", args.device, "--quiet"]
-        commands = {"w2v": [args.w2v, "train", args.corpus, "-o", model, *flags]}
+        commands = {"w2v": [args.w2v, "train", args.corpus, "-o", model, "--epochs", args.epochs, *flags]}
         if not args.no_peer:
-            commands["fastText"] = [sys.executable, __file__, "--fasttext", folded, model, args.threads]
+            commands["fastText"] = [
+                sys.executable,
+                __file__,
+                "--fasttext",
+                folded,
+                model,
+                args.threads,
+                args.epochs,
+            ]
         ours = 0.0
         for tool, command in commands.items():
             run = measure(*command)
