@@ -96,9 +96,9 @@ fn a_checkpoint_of_one_device_resumes_on_the_other() {
         let resumed = trainer(second).resume(&checkpoint).train(&corpus).unwrap();
         assert_knows_the_topics(&resumed);
         assert_eq!(resumed.report().device, second.to_string());
-        // A second epoch that had started afresh would have about the first one's loss, or more.
+        // A second epoch that had started afresh would, at its lower rate, have more than the first one's loss.
         let epochs = &resumed.report().epochs;
-        assert!(epochs.len() == 2 && epochs[1].loss < 0.9 * epochs[0].loss, "{epochs:?}");
+        assert!(epochs.len() == 2 && epochs[1].loss < epochs[0].loss, "{epochs:?}");
     }
 }
 
