@@ -34,13 +34,26 @@ pub(crate) fn reach(job: &Job, seed: u64, position: usize) -> usize {
     job.window as usize - if job.fixed_window { 0 } else { shrink as usize }
 }
 
-/// How many nodes at the start of the path of the centre at `position` are held still for its step.
-///
-/// A node has about half of its parent's visits. So with the chance of learning halved for each level up,
-/// every node of the thinned levels takes about as many steps as one just below them, which is plenty.
+/// How many of the tree's top levels are thinned for an aggregate. One that is only scored takes whole paths.
 #[inline(always)]
-pub(crate) fn resting_levels(job: &Job, seed: u64, position: usize) -> usize {
-    job.thinned_levels.saturating_sub((bits(seed, position as u64) >> 32).trailing_zeros()) as usize
+pub(crate) fn thinned_levels(job: &Job, aggregate: &Aggregate) -> u32 {
+    if aggregate.rate == 0.0 { 0 } else { job.thinned_levels }
+}
+
+/// How many nodes at the start of its path the centre at `position` leaves out.
+///
+/// This is subsampling, for nodes. A node is on about half as many paths as its parent. So with the chance of
+/// being kept halved for each level up, every thinned node takes about as many steps as one just below them.
+#[inline(always)]
+pub(crate) fn skipped_levels(thinned: u32, seed: u64, position: usize) -> usize {
+    thinned.saturating_sub((bits(seed, position as u64) >> 32).trailing_zeros()) as usize
+}
+
+/// The chance that [`skipped_levels`] keeps a node of this level. Its loss is divided by that, so that the loss
+/// of a run is still that of whole paths.
+#[inline(always)]
+pub(crate) fn chance_of_level(thinned: u32, level: usize) -> f32 {
+    f32::from_bits(1f32.to_bits() - (thinned.saturating_sub(level as u32) << (f32::MANTISSA_DIGITS - 1)))
 }
 
 /// The aggregate's span, widened by all that its windows can reach.

@@ -65,8 +65,7 @@ pub(crate) struct Job<'a> {
     pub negatives: Option<Negatives<'a>>,
     /// For hierarchical softmax, each word's path as `node << 1 | branch`. Branch 0 has the label 1.
     pub paths: Option<&'a Lists>,
-    /// How many of the tree's top levels learn from only some of their visits: see [`draws::resting_levels`].
-    /// A GPU takes 0.
+    /// How many of the tree's top levels are left out of some steps: see [`draws::skipped_levels`]. A GPU takes 0.
     pub thinned_levels: u32,
     /// The input rows whose mean stands for each word. Without it, word `i` is row `i`.
     pub pieces: Option<&'a Lists>,

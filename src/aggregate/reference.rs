@@ -10,8 +10,8 @@ use crate::vocab::BREAK;
 /// Input rows, each with its share of the vector that they make up together.
 pub(super) type Input = Vec<(u32, f32)>;
 
-/// An output row, whether it should score high (1) or low (0), and whether it learns.
-pub(super) type Target = (usize, f32, bool);
+/// An output row, whether it should score high (1) or low (0), and the chance that it was to be a target.
+pub(super) type Target = (usize, f32, f32);
 
 pub(crate) struct Reference<'a> {
     pub job: Job<'a>,
@@ -46,14 +46,15 @@ impl Reference<'_> {
                 let set = draws::negative_set(draws::live_sets(&job), settings.reuse, turn as u32);
                 let drawn = draws::negatives(settings, aggregate, set..set + 1);
                 let negatives = drawn.map(|bits| settings.sampler.word(bits)).filter(|&other| other != word);
-                targets.push((word as usize, 1.0, true));
-                targets.extend(negatives.map(|other| (other as usize, 0.0, true)));
+                targets.push((word as usize, 1.0, 1.0));
+                targets.extend(negatives.map(|other| (other as usize, 0.0, 1.0)));
             }
             if let Some(paths) = job.paths {
-                let resting = draws::resting_levels(&job, seed, centre);
-                for (level, &step) in paths.get(word).iter().enumerate() {
+                let thinned = draws::thinned_levels(&job, aggregate);
+                let skipped = draws::skipped_levels(thinned, seed, centre);
+                for (level, &step) in paths.get(word).iter().enumerate().skip(skipped) {
                     let (row, label) = (job.first_node() + (step >> 1) as usize, (1 - (step & 1)) as f32);
-                    targets.push((row, label, level >= resting));
+                    targets.push((row, label, draws::chance_of_level(thinned, level)));
                 }
             }
             for inputs in inputs.chunks(INPUTS_PER_STEP) {
@@ -80,14 +81,14 @@ impl Reference<'_> {
         let (mut input_changes, mut output_changes) = (BTreeMap::new(), BTreeMap::new());
         let zeros = || vec![0.0; xs[0].len()];
         for (rows, x) in inputs.iter().zip(&xs) {
-            for (&(target, label, learns), t) in targets.iter().zip(&ts) {
+            for (&(target, label, chance), t) in targets.iter().zip(&ts) {
                 let score: f32 = x.iter().zip(t).map(|(x, t)| x * t).sum();
-                loss += f64::from((1.0 - 2.0 * label) * score).exp().ln_1p();
+                loss += f64::from((1.0 - 2.0 * label) * score).exp().ln_1p() / f64::from(chance);
                 let gradient = rate * (label - sigmoid(score));
                 for &(row, _) in rows.iter().filter(|&&(row, _)| !self.job.is_frozen(row)) {
                     add_scaled(input_changes.entry(row as usize).or_insert_with(zeros), gradient, t);
                 }
-                if learns && !self.job.frozen_output {
+                if !self.job.frozen_output {
                     add_scaled(output_changes.entry(target).or_insert_with(zeros), gradient, x);
                 }
             }
@@ -141,7 +142,7 @@ fn the_step_follows_the_finite_differences_of_its_loss() {
         case.run(0.0, |job, weights| {
             // A repeated input and target, and a mean of two rows.
             let inputs = [vec![(0, 1.0)], vec![(0, 1.0)], vec![(1, 0.5), (2, 0.5)]];
-            let targets = [(0, 1.0, true), (1, 0.0, true), (1, 0.0, true)];
+            let targets = [(0, 1.0, 1.0), (1, 0.0, 1.0), (1, 0.0, 1.0)];
             fn value(weights: &mut Weights, output: bool, row: usize) -> &mut f32 {
                 &mut (if output { &mut weights.output } else { &mut weights.input }).row_mut(row)[3]
             }

@@ -18,6 +18,9 @@ use crate::error::{Error, ErrorKind, Result};
 /// A batch whose loss is this many times that of knowing nothing has diverged.
 const DIVERGED: f64 = 20.0;
 
+/// The loss of fewer is too noisy to judge alone, since that of a thinned node counts many times.
+const FEW_PREDICTIONS: u64 = 1024;
+
 /// With fewer kept tokens than this over all epochs, little is learnt.
 const FEW_CENTRES: f64 = 100_000.0;
 
@@ -69,7 +72,8 @@ impl<'a> Call<'a> {
                 }
                 let end = (progress.turn + engine.batch_size()).min(turns);
                 let tally = engine.run(&schedule.batch(progress.turn..end))?;
-                let ignorance = job.targets() * std::f64::consts::LN_2 * tally.predictions as f64;
+                let ignorance =
+                    job.targets() * std::f64::consts::LN_2 * tally.predictions.max(FEW_PREDICTIONS) as f64;
                 if tally.loss.is_nan() || tally.loss > DIVERGED * ignorance {
                     return Err(self.diverged());
                 }

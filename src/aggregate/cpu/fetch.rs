@@ -2,7 +2,7 @@
 
 use super::plan::Row;
 use crate::matrix::LINE;
-use crate::simd::prefetch;
+use crate::simd::{prefetch, prefetch_to_read};
 
 /// The plan's list of rows that are unlikely to be in the cache, and how far along it fetching is.
 pub(super) struct Fetcher<'a> {
@@ -63,4 +63,10 @@ pub(super) fn fetch_row(row: Row, width: usize) {
         prefetch(row.wrapping_add(k));
         k += LINE;
     }
+}
+
+/// The same for a row that other cores go on reading.
+#[inline(always)]
+pub(super) fn fetch_row_to_read(row: Row, width: usize) {
+    (0..width).step_by(LINE).for_each(|k| prefetch_to_read(row.wrapping_add(k)));
 }

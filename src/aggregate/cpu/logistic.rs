@@ -23,12 +23,13 @@ impl<V: Vector> Logistic<V> {
             [0., 1., 2., 3., 4., 5., 6., 7., 8., 9., 10., 11., 12., 13., 14., 15.];
         // SAFETY: each array holds the widest vector, and the caller vouches for the CPU.
         unsafe {
-            let (zero, lanes) = (V::splat(0.0), V::load(LANE_NUMBERS.as_ptr()));
-            let weights =
-                lanes.if_below(V::splat(count as f32), V::load(weights[..MAX_LANES].as_ptr()), zero);
+            let (zero, one, lanes) = (V::splat(0.0), V::splat(1.0), V::load(LANE_NUMBERS.as_ptr()));
+            let weights = V::load(weights[..MAX_LANES].as_ptr());
+            let visits = lanes.if_below(V::splat(count as f32), one.div(weights.abs().min(one)), zero);
+            let weights = weights.mul(visits);
             Self {
-                towards_wrong: weights.if_below(zero, V::splat(1.0), V::splat(-1.0)),
-                counts: weights.abs(),
+                towards_wrong: weights.if_below(zero, one, V::splat(-1.0)),
+                counts: weights.abs().mul(visits),
                 rates: weights.mul(V::splat(rate)),
                 loss: V::load(loss.as_ptr()),
             }

@@ -34,8 +34,6 @@ pub(super) struct MeanStep<'a, 'b> {
     pub mean: Row,
     pub targets: &'a [Row],
     pub list: List,
-    /// How many of the listed targets learn.
-    pub learning: usize,
 }
 
 impl Kernel for MeanStep<'_, '_> {
@@ -43,7 +41,7 @@ impl Kernel for MeanStep<'_, '_> {
 
     #[inline(always)]
     unsafe fn run<V: Vector>(self) {
-        let Self { step, sources, destinations, mean, targets, list: (start, end), learning } = self;
+        let Self { step, sources, destinations, mean, targets, list: (start, end) } = self;
         let (targets, weights, width) = (&targets[start..end], &step.weights[start..], step.width);
         assert!(step.gradients.len() >= targets.len() + V::LANES);
         let gradients = step.gradients.as_mut_ptr();
@@ -91,7 +89,7 @@ impl Kernel for MeanStep<'_, '_> {
             ];
             let coming = &coming[..1 + usize::from(targets.len() > GROUP)];
             let update =
-                Update { mean, targets: targets.split_at(learning).into(), gradients, destinations, coming };
+                Update { mean, targets, targets_learn: step.targets_learn, gradients, destinations, coming };
             let mut k = 0;
             while k + TILE * V::LANES <= width {
                 update.columns::<V, TILE>(k);
@@ -110,8 +108,8 @@ impl Kernel for MeanStep<'_, '_> {
 #[derive(Clone, Copy)]
 struct Update<'a> {
     mean: Row,
-    /// Those that learn, and those that are held still.
-    targets: [&'a [Row]; 2],
+    targets: &'a [Row],
+    targets_learn: bool,
     gradients: *const f32,
     destinations: &'a [Row],
     coming: &'a [Coming<WHILE_UPDATING>],
@@ -135,20 +133,15 @@ impl Update<'_> {
             for c in 0..N {
                 mean[c] = V::load(self.mean.add(k + c * V::LANES));
             }
-            let [learning, still] = self.targets;
-            for (j, &target) in learning.iter().enumerate() {
+            for (j, &target) in self.targets.iter().enumerate() {
                 let gradient = V::splat(*self.gradients.add(j));
                 for c in 0..N {
                     let at = target.add(k + c * V::LANES);
                     let old = V::load(at);
                     change[c] = gradient.mul_add(old, change[c]);
-                    gradient.mul_add(mean[c], old).store(at);
-                }
-            }
-            for (j, &target) in still.iter().enumerate() {
-                let gradient = V::splat(*self.gradients.add(learning.len() + j));
-                for c in 0..N {
-                    change[c] = gradient.mul_add(V::load(target.add(k + c * V::LANES)), change[c]);
+                    if self.targets_learn {
+                        gradient.mul_add(mean[c], old).store(at);
+                    }
                 }
             }
             for &row in self.destinations {

@@ -41,8 +41,6 @@ pub(super) struct Window {
     /// Several windows may share this list. Under negative sampling it starts with a place for each
     /// centre, which is to be filled from [`Plan::own`].
     pub targets: List,
-    /// How many of the targets learn. The rest are held still.
-    pub learning: usize,
     /// Where its part of [`Targets::fresh`] ends.
     pub fresh_end: usize,
 }
@@ -51,8 +49,8 @@ pub(super) struct Window {
 #[derive(Default)]
 pub(super) struct Targets {
     pub rows: Vec<Row>,
-    /// For each row, how often it counts: positive for the label 1, negative for 0. A vector's worth of
-    /// padding follows.
+    /// For each row, how often it counts: positive for the label 1, negative for 0. A thinned node has
+    /// the chance that it was kept, and counts once. A vector's worth of padding follows.
     pub weights: Vec<f32>,
     /// Rows of either side that are unlikely to be in the cache, in the order of need.
     pub fresh: Vec<Row>,
@@ -70,9 +68,17 @@ impl Targets {
         self.fresh.extend_from_slice(&self.rows[start..end]);
     }
 
-    /// A copy of the list, with the nodes of `path` after it, from the deepest to the root.
+    /// A copy of the list, with the nodes of `path` after it, but for the first `skipped`.
     #[inline(always)]
-    fn with_path(&mut self, (from, to): List, path: &[u32], rows: &mut impl Rows) -> List {
+    fn with_path(
+        &mut self,
+        (from, to): List,
+        path: &[u32],
+        thinned: u32,
+        skipped: usize,
+        rows: &mut impl Rows,
+    ) -> List {
+        let path = path.get(skipped..).unwrap_or_default();
         let start = self.rows.len();
         if from < to {
             self.rows.extend_from_within(from..to);
@@ -83,9 +89,9 @@ impl Targets {
         self.weights.reserve(path.len());
         // One loop for both, since its end cannot be predicted.
         let places = self.rows.spare_capacity_mut().iter_mut().zip(self.weights.spare_capacity_mut());
-        for ((row, weight), &step) in places.zip(path.iter().rev()) {
+        for ((row, weight), (&step, level)) in places.zip(path.iter().zip(skipped..)) {
             row.write(rows.node(step >> 1));
-            weight.write(f32::from_bits(1f32.to_bits() | step << 31));
+            weight.write(f32::from_bits(draws::chance_of_level(thinned, level).to_bits() | step << 31));
         }
         let end = first_node + path.len();
         // SAFETY: the two were equally long, and each had room for the values that were just written.
@@ -93,7 +99,7 @@ impl Targets {
             self.rows.set_len(end);
             self.weights.set_len(end);
         }
-        self.fetch((first_node, first_node + path.len().saturating_sub(WARM_LEVELS)));
+        self.fetch((end.min(first_node + WARM_LEVELS.saturating_sub(skipped)), end));
         (start, end)
     }
 }
@@ -138,7 +144,7 @@ impl Plan {
         }
         self.tags.clear();
         self.tags.extend(job.tags[aggregate.tags.clone()].iter().map(|&row| rows.input(row)));
-        self.draw_windows(job, aggregate.seed, rows);
+        self.draw_windows(job, aggregate, rows);
     }
 
     /// Replaces every address. `new` is also given null, for places that are empty. With no window, none is used.
@@ -154,7 +160,7 @@ impl Plan {
     }
 
     #[inline(never)]
-    fn draw_windows(&mut self, job: &Job, seed: u64, rows: &mut impl Rows) {
+    fn draw_windows(&mut self, job: &Job, aggregate: &Aggregate, rows: &mut impl Rows) {
         let Self { kept: Kept { words, positions, ends, centres, .. }, windows, targets, own, sets, .. } =
             self;
         windows.clear();
@@ -163,6 +169,7 @@ impl Plan {
         targets.weights.clear();
         targets.fresh.clear();
         let (per_turn, has_tags) = (job.centres_per_turn(), !self.tags.is_empty());
+        let (seed, thinned) = (aggregate.seed, draws::thinned_levels(job, aggregate));
         let may_merge = can_merge(job) && !has_tags;
         // Each word's row is fetched for the first window that can reach it.
         let entering = if job.pieces.is_some() { &[] } else { &self.inputs[..] };
@@ -199,10 +206,9 @@ impl Plan {
                             targets.fresh.push(row);
                         }
                     }
-                    let mut resting = 0;
                     if let Some(path) = job.paths.map(|paths| paths.get(words[start])) {
-                        list = targets.with_path(list, path, rows);
-                        resting = draws::resting_levels(job, seed, positions[start]).min(path.len());
+                        let skipped = draws::skipped_levels(thinned, seed, positions[start]);
+                        list = targets.with_path(list, path, thinned, skipped, rows);
                     }
                     windows.push(Window {
                         at: end - 1,
@@ -211,7 +217,6 @@ impl Plan {
                         centres: (end - start) as u32,
                         reach: reach as u32,
                         targets: list,
-                        learning: if job.frozen_output { 0 } else { list.1 - list.0 - resting },
                         fresh_end: targets.fresh.len(),
                     });
                 }

@@ -8,15 +8,15 @@ use hashbrown::HashMap;
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
-use super::fetch::fetch_row;
+use super::fetch::{fetch_row, fetch_row_to_read};
 use super::plan::{Row, Rows};
 use super::rows::copy;
 use super::worker::Worker;
 use crate::aggregate::merge::{SLACK, merge_row};
 use crate::aggregate::{Aggregate, Engine, Job, Tally, Weights};
 use crate::error::Result;
-use crate::matrix::{LINE, Matrix, Shared};
-use crate::simd::{Kernel, Simd, Vector, prefetch_to_read};
+use crate::matrix::{Matrix, Shared};
+use crate::simd::{Kernel, Simd, Vector};
 
 /// The most shards, and so the most threads that can help.
 const MOST_SHARDS: usize = 16;
@@ -122,15 +122,6 @@ impl Model<'_> {
         let sides = ((self.input, row), (self.output, row.wrapping_sub(self.inputs)));
         let (matrix, row) = std::hint::select_unpredictable(row < self.inputs, sides.0, sides.1);
         matrix.row(row)
-    }
-
-    #[inline(always)]
-    fn fetch_to_read(self, row: Row) {
-        let mut k = 0;
-        while k < self.width {
-            prefetch_to_read(row.wrapping_add(k));
-            k += LINE;
-        }
     }
 }
 
@@ -281,7 +272,7 @@ impl Kernel for CopyIn<'_> {
         let Self { versions, model } = self;
         for (at, version) in versions.iter().enumerate() {
             if let Some(later) = versions.get(at + AHEAD) {
-                model.fetch_to_read(model.row(later.row));
+                fetch_row_to_read(model.row(later.row), model.width);
                 fetch_row(later.copy, model.width);
             }
             // SAFETY: both are whole rows, and no shard writes a row that several need while shards train.

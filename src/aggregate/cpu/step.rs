@@ -31,6 +31,7 @@ pub(super) struct Step<'a> {
     /// The dimension, rounded up to whole vectors.
     pub width: usize,
     pub rate: f32,
+    pub targets_learn: bool,
     /// A row that is never read.
     pub sink: Row,
     /// Room for [`GRADIENTS`] for each input and one more.
@@ -60,19 +61,10 @@ macro_rules! by_size {
 }
 
 impl Step<'_> {
-    /// The first `learning` of the listed targets learn.
-    ///
     /// # Safety
     /// Every row is good for `width` values, and the listed targets are distinct.
     #[inline(always)]
-    pub unsafe fn run<V: Vector>(
-        &mut self,
-        inputs: &[Row],
-        members: Members,
-        targets: &[Row],
-        list: List,
-        learning: usize,
-    ) {
+    pub unsafe fn run<V: Vector>(&mut self, inputs: &[Row], members: Members, targets: &[Row], list: List) {
         assert!(
             self.gradients.len() > inputs.len() * GRADIENTS + GRADIENTS - 1
                 && self.weights.len() >= list.1 + MAX_LANES
@@ -88,21 +80,18 @@ impl Step<'_> {
                 unsafe { by_size!(Score(group), GROUP) };
                 done += targets.len();
             }
-            let (learning, still) =
-                targets.split_at(learning.saturating_sub(start - list.0).min(targets.len()));
             done = 0;
-            while done < learning.len() {
-                let targets = first_group(&learning[done..], updated_at_once::<V>());
+            if !self.targets_learn {
+                // SAFETY: as above.
+                unsafe { V::call(Pull(Group { step: self, inputs, members, targets, weights, done })) };
+                continue;
+            }
+            while done < targets.len() {
+                let targets = first_group(&targets[done..], updated_at_once::<V>());
                 let group = Group { step: self, inputs, members, targets, weights, done };
                 // SAFETY: as above.
                 unsafe { by_size!(Update(group), const { updated_at_once::<V>() }) };
                 done += targets.len();
-            }
-            if !still.is_empty() {
-                // SAFETY: as above.
-                unsafe {
-                    V::call(Pull(Group { step: self, inputs, members, targets: still, weights, done }))
-                };
             }
         }
     }

@@ -163,6 +163,7 @@ impl<B: Between> Kernel for Run<'_, B> {
         let mut step = Step {
             width,
             rate: self.rate,
+            targets_learn: !job.frozen_output,
             sink: scratch.sink(),
             gradients: self.gradients,
             loss: [0.0; MAX_LANES],
@@ -178,8 +179,9 @@ impl<B: Between> Kernel for Run<'_, B> {
                 if scratch.ring > 0 {
                     ring.move_to::<V>(window.at);
                 }
-                let Window { targets: list, learning, .. } = *window;
-                for (target, &row) in targets[list.0..][..window.centres as usize].iter_mut().zip(&mut own) {
+                let list = window.targets;
+                for (target, &row) in targets[list.0..].iter_mut().take(window.centres as usize).zip(&mut own)
+                {
                     *target = row;
                 }
 
@@ -192,15 +194,10 @@ impl<B: Between> Kernel for Run<'_, B> {
                 if job.cbow || sources.len() == 1 {
                     let (destinations, mean) =
                         (if frozen { destinations } else { &*sources }, scratch.mean());
-                    V::call(MeanStep {
-                        step: &mut step,
-                        sources,
-                        destinations,
-                        mean,
-                        targets,
-                        list,
-                        learning,
-                    });
+                    // Thinning may have left nothing of a short path.
+                    if list.0 < list.1 {
+                        V::call(MeanStep { step: &mut step, sources, destinations, mean, targets, list });
+                    }
                     predictions += 1;
                 } else {
                     for (i, &destination) in destinations.iter().enumerate() {
@@ -213,7 +210,7 @@ impl<B: Between> Kernel for Run<'_, B> {
                     predictions += members.pairs().map_or(sources.len() as u64, u64::from);
                     let at_once = if window.centres == 1 { INPUTS_PER_STEP } else { INPUTS_PER_MERGED_STEP };
                     for inputs in sources.chunks(at_once) {
-                        step.run::<V>(inputs, members, targets, list, learning);
+                        step.run::<V>(inputs, members, targets, list);
                         members = members.skip_inputs(at_once);
                     }
                 }
