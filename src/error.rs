@@ -33,6 +33,7 @@ pub enum ErrorKind {
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    is_missing_file: bool,
 }
 
 impl Error {
@@ -41,8 +42,13 @@ impl Error {
         self.kind
     }
 
+    /// Whether a file or a folder was not there. The kind is then [`Io`](ErrorKind::Io).
+    pub fn is_missing_file(&self) -> bool {
+        self.is_missing_file
+    }
+
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
+        Self { kind, message: message.into(), is_missing_file: false }
     }
 
     pub(crate) fn input(message: impl Into<String>) -> Self {
@@ -70,7 +76,11 @@ impl Error {
                 }
                 _ => "",
             };
-            Self::new(ErrorKind::Io, format!("cannot {verb} {what}: {cause}{remedy}"))
+            let is_missing_file = cause.kind() == io::ErrorKind::NotFound;
+            Self {
+                is_missing_file,
+                ..Self::new(ErrorKind::Io, format!("cannot {verb} {what}: {cause}{remedy}"))
+            }
         })
     }
 }

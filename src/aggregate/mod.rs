@@ -4,6 +4,7 @@
 
 #[cfg(test)]
 pub(crate) mod cases;
+pub(crate) mod changes;
 pub(crate) mod cpu;
 #[cfg_attr(not(feature = "cuda"), path = "cuda/absent.rs")]
 pub(crate) mod cuda;
@@ -85,6 +86,12 @@ impl Job<'_> {
 
     pub fn output_rows(&self) -> usize {
         self.first_node() + self.paths.map_or(0, |_| self.counts.len() - 1)
+    }
+
+    /// How many tokens an epoch is expected to keep.
+    pub fn centres(&self) -> f64 {
+        let kept = |(&count, &keep): (&u64, &u32)| count as f64 * f64::from(keep) / f64::from(u32::MAX);
+        self.counts.iter().zip(self.keep).map(kept).sum()
     }
 
     /// How many targets a centre has, roughly.
@@ -172,6 +179,9 @@ pub(crate) trait Engine: Send {
 
     /// The weights as they stand.
     fn weights(&mut self) -> Result<&Weights>;
+
+    /// The same, to be changed before the next batch.
+    fn weights_mut(&mut self) -> Result<&mut Weights>;
 
     fn finish(self: Box<Self>) -> Result<Weights>;
 }

@@ -123,6 +123,10 @@ impl Engine for Reference<'_> {
         Ok(&self.weights)
     }
 
+    fn weights_mut(&mut self) -> Result<&mut Weights> {
+        Ok(&mut self.weights)
+    }
+
     fn finish(self: Box<Self>) -> Result<Weights> {
         Ok(self.weights)
     }

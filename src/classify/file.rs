@@ -11,7 +11,7 @@ use super::network::Network;
 use crate::corpus::Tokenizer;
 use crate::corpus::source::Source;
 use crate::error::Result;
-use crate::model::container::{self, Container, Tensor};
+use crate::model::container::{self, Container, Place, Tensor};
 use crate::model::weights::{self, Named};
 use crate::model::words::Words;
 use crate::nn::Random;
@@ -29,6 +29,10 @@ struct Details {
 impl Classifier {
     /// Writes one file that needs no other. The path holds the old file or the whole new one at every moment.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        self.write(Place::File(path.as_ref()))
+    }
+
+    pub(crate) fn write(&self, place: Place) -> Result<()> {
         let Lexicon { tokenizer, words, pairs } = &self.lexicon;
         let parameters = Named::new(&self.network);
         let mut tensors = parameters.tensors();
@@ -36,12 +40,16 @@ impl Classifier {
         tensors.push(Tensor::list("pairs", &pairs.keys));
         let details =
             Details { tokenizer: *tokenizer, labels: self.labels.clone(), network: self.shape.clone() };
-        container::save(path.as_ref(), KIND, &details, tensors)
+        container::save(place, KIND, &details, tensors)
     }
 
     /// Maps a saved classifier, and reads only the rows that texts need.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let file = Container::open_kind(Source::open(path.as_ref())?, KIND, "w2v classify train")?;
+        Self::read(Source::open(path.as_ref())?)
+    }
+
+    pub(crate) fn read(source: Source) -> Result<Self> {
+        let file = Container::open_kind(source, KIND, "w2v classify train")?;
         let Details { tokenizer, labels, network: shape } = file.details()?;
         if labels.len() < 2 || !labels.is_sorted_by(|a, b| a < b) || shape.check(labels.len()).is_err() {
             return Err(file.damaged("its labels or its network's sizes are impossible"));

@@ -40,7 +40,7 @@ impl TokenizerArgs {
 #[command(next_help_heading = "Reading text")]
 pub struct CorpusArgs {
     #[command(flatten)]
-    tokenizer: TokenizerArgs,
+    pub tokenizer: TokenizerArgs,
     /// Read CSV, TSV or JSON Lines, and take this column; a number counts the columns of TSV with no header
     #[arg(long, value_name = "NAME")]
     text_column: Option<String>,

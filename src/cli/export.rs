@@ -50,7 +50,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
 pub struct OutputArgs {
     /// The file to write, or - for standard output. npy and projector put the words in a second file beside it
     #[arg(short, long, value_name = "FILE")]
-    output: PathBuf,
+    pub output: PathBuf,
     /// [default: by FILE's extension: .w2v, .txt or .vec, .bin, .npy, .tsv]
     #[arg(long, value_parser = PossibleValuesParser::new(FORMATS).try_map(|name| name.parse::<Format>()))]
     format: Option<Format>,
@@ -75,7 +75,7 @@ impl OutputArgs {
         model.export(&self.output, options)?;
         let (format, dim) = (self.format()?, model.dim());
         let files: Vec<_> = self.files(options).map(|file| file.display().to_string()).collect();
-        if self.output == Path::new("-") || self.output == Path::new("/dev/stdout") {
+        if w2v::internal::is_stdout(&self.output) {
             // Standard output holds the vectors, and must hold nothing else.
         } else if globals.json {
             print_json(&json!({"files": files, "format": format.to_string(), what: rows, "dim": dim}))?;

@@ -38,25 +38,30 @@ impl FitProgress {
                 self.bar.set_length(of as u64);
                 self.bar.set_position(done as u64);
             }
-            FitEvent::Epoch { number, of, epoch, .. } => {
-                let held_out = epoch.validation.map_or_else(String::new, |held_out| {
-                    format!("  held-out loss {:.4}  {} {:.4}", held_out.loss, self.score, held_out.score)
-                });
-                self.line(&format!("epoch {number}/{of}  loss {:.4}{held_out}", epoch.loss));
-            }
-            FitEvent::Note { message, .. } => self.line(message),
             FitEvent::Warning { message, .. } => self.bar.suspend(|| warn(message)),
-            _ => {}
-        }
-    }
-
-    fn line(&self, line: &str) {
-        if !self.quiet {
-            self.bar.suspend(|| to_stderr(line));
+            _ => {
+                if let Some(line) = line_of(event, self.score).filter(|_| !self.quiet) {
+                    self.bar.suspend(|| to_stderr(line));
+                }
+            }
         }
     }
 
     pub fn clear(&self) {
         self.bar.finish_and_clear();
+    }
+}
+
+/// The line that stays on the screen, if the event has one. `score` is what the validation score is.
+pub fn line_of(event: FitEvent, score: &str) -> Option<String> {
+    match event {
+        FitEvent::Epoch { number, of, epoch, .. } => {
+            let held_out = epoch.validation.map_or_else(String::new, |held_out| {
+                format!("  held-out loss {:.4}  {score} {:.4}", held_out.loss, held_out.score)
+            });
+            Some(format!("epoch {number}/{of}  loss {:.4}{held_out}", epoch.loss))
+        }
+        FitEvent::Note { message, .. } => Some(message.into()),
+        _ => None,
     }
 }

@@ -1,33 +1,36 @@
 //! Arguments, progress and printing: a file for each command, and a few that they share.
+//!
+//! The Python package compiles these too. It takes its options through the same parsers, which are public for that.
 
 mod analogy;
-mod classify;
+pub mod classify;
 mod completions;
 mod corpus;
-mod docs;
+pub mod docs;
 mod encoding;
 mod eval;
-mod export;
-mod failure;
-mod fitting;
+pub mod export;
+pub mod failure;
+pub mod fitting;
 mod info;
-mod matching;
-mod model;
-mod paths;
+pub mod matching;
+pub mod model;
+pub mod paths;
 mod phrases;
 mod plot;
 mod print;
-mod progress;
+pub mod progress;
 mod prompt;
+mod run;
 mod search;
 mod signals;
 mod similar;
 mod tokenize;
-mod train;
-mod training;
+pub mod train;
+pub mod training;
 mod vector;
 
-use std::process::ExitCode;
+use std::ffi::OsString;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -122,8 +125,9 @@ impl Globals {
     }
 }
 
-pub fn main() -> ExitCode {
-    run(Cli::parse()).map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+/// Gives the exit code.
+pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    run(Cli::parse_from(arguments)).map_or_else(Failure::report, |()| 0)
 }
 
 fn run(Cli { command, globals }: Cli) -> Result<(), Failure> {

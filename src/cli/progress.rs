@@ -25,16 +25,6 @@ impl Progress {
             Event::Read { bytes, words, .. } => {
                 self.bar.set_message(format!("reading: {}, {} words", HumanBytes(bytes), HumanCount(words)));
             }
-            Event::Started { report, device, .. } => {
-                let (words, vocabulary) =
-                    (HumanCount(report.corpus_words), HumanCount(report.vocabulary as u64));
-                let documents = report
-                    .documents
-                    .map_or_else(String::new, |count| format!("{} documents, ", HumanCount(count as u64)));
-                self.line(format!(
-                    "{documents}{words} words, {vocabulary} in the vocabulary; training on {device}"
-                ));
-            }
             Event::Progress { words, total, .. } => {
                 self.bar.set_position(words);
                 if self.bar.length().is_none() {
@@ -43,24 +33,36 @@ impl Progress {
                     self.bar.set_style(style());
                 }
             }
-            Event::Epoch { number, of, epoch, .. } => {
-                let holdout =
-                    epoch.holdout_loss.map_or_else(String::new, |loss| format!("  holdout loss {loss:.4}"));
-                self.line(format!("epoch {number}/{of}  loss {:.4}{holdout}", epoch.loss));
-            }
             Event::Warning { message, .. } => self.bar.suspend(|| warn(message)),
-            _ => {}
-        }
-    }
-
-    fn line(&self, line: String) {
-        if !self.quiet {
-            self.bar.suspend(|| to_stderr(line));
+            _ => {
+                if let Some(line) = line_of(event).filter(|_| !self.quiet) {
+                    self.bar.suspend(|| to_stderr(line));
+                }
+            }
         }
     }
 
     pub fn clear(&self) {
         self.bar.finish_and_clear();
+    }
+}
+
+/// The line that stays on the screen, if the event has one.
+pub fn line_of(event: Event) -> Option<String> {
+    match event {
+        Event::Started { report, device, .. } => {
+            let (words, vocabulary) = (HumanCount(report.corpus_words), HumanCount(report.vocabulary as u64));
+            let documents = report
+                .documents
+                .map_or_else(String::new, |count| format!("{} documents, ", HumanCount(count as u64)));
+            Some(format!("{documents}{words} words, {vocabulary} in the vocabulary; training on {device}"))
+        }
+        Event::Epoch { number, of, epoch, .. } => {
+            let holdout =
+                epoch.holdout_loss.map_or_else(String::new, |loss| format!("  holdout loss {loss:.4}"));
+            Some(format!("epoch {number}/{of}  loss {:.4}{holdout}", epoch.loss))
+        }
+        _ => None,
     }
 }
 

@@ -35,8 +35,9 @@ pub(super) enum Piece {
     EndOfLine,
 }
 
+/// Pieces of text, and ready tokens.
 #[derive(Default)]
-pub(crate) struct Block {
+pub struct Block {
     pieces: Vec<Piece>,
     /// The size of its text.
     pub bytes: usize,
@@ -45,10 +46,12 @@ pub(crate) struct Block {
 }
 
 impl Block {
+    /// Whether it has as much as one thread should take at once.
     pub fn is_full(&self) -> bool {
         self.bytes >= BLOCK
     }
 
+    /// Whether nothing has been added.
     pub fn is_empty(&self) -> bool {
         self.pieces.is_empty()
     }
@@ -83,7 +86,13 @@ impl Block {
         end
     }
 
-    /// Ends a sentence of ready tokens or unbroken text.
+    /// Adds a text, each line of which is a sentence.
+    pub fn push_lines(&mut self, text: String) {
+        self.push(Piece::Text(text));
+        self.push(Piece::EndOfLine);
+    }
+
+    /// Ends a sentence.
     pub fn end_sentence(&mut self) {
         self.push_ready("");
     }
@@ -100,7 +109,7 @@ impl Block {
     }
 
     /// Gives `sink` the block's tokens, and returns how many were too long for that.
-    pub fn scan(self, tokenizer: Tokenizer, sink: &mut impl Sink) -> Result<u64> {
+    pub(crate) fn scan(self, tokenizer: Tokenizer, sink: &mut impl Sink) -> Result<u64> {
         let mut sink = Limited { sink, too_long: 0 };
         for piece in self.pieces {
             match piece {

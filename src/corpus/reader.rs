@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::block::{BLOCK, Block, MappedFile, Piece, cut};
 use super::decode::TextReader;
-use super::source::{Body, Source};
+use super::source::{Body, Source, has_extension};
 use super::table::{Cell, Schema, Table};
 use super::{Corpus, Tokenizer};
 use crate::error::{Error, Result};
@@ -58,9 +58,7 @@ impl<'a> Reader<'a> {
             return Ok((name, OpenFile::Table(Box::new(Table::open(source, decoding, schema)?))));
         }
         decoding.check_is_text(&source)?;
-        let file_name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        if file_name.split('.').skip(1).any(|part| ["csv", "tsv", "jsonl", "ndjson", "json"].contains(&part))
-        {
+        if has_extension(path, &["csv", "tsv", "jsonl", "ndjson", "json"]) {
             self.table_as_text.get_or_insert_with(|| name.clone());
         }
         let as_it_is = decoding.is_strict_utf8(source.head());

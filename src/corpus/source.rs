@@ -39,6 +39,11 @@ impl Source {
         Self::open_until(path, |head| head.contains(&b'\n'))
     }
 
+    pub fn of_bytes(name: &str, bytes: Vec<u8>) -> Result<Self> {
+        Self::stream(name, Box::new(Cursor::new(bytes)), |_| false)
+            .map_err(|cause| Error::io("read", name, cause))
+    }
+
     fn open_until(path: &Path, is_enough: IsEnough) -> Result<Self> {
         let name = name_of(path);
         let opened = || {
@@ -91,6 +96,12 @@ impl Source {
 /// What messages call the input at `path`.
 pub(crate) fn name_of(path: &Path) -> String {
     if path == Path::new("-") { "standard input".into() } else { path.display().to_string() }
+}
+
+/// Whether the file's name has one of these extensions, in any letter case, perhaps before another such as `.gz`.
+pub fn has_extension(path: impl AsRef<Path>, extensions: &[&str]) -> bool {
+    let name = path.as_ref().file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    name.split('.').skip(1).any(|part| extensions.contains(&part))
 }
 
 /// Whether a head that is not yet full will do.

@@ -7,7 +7,9 @@ use std::sync::{Arc, OnceLock};
 use serde::Deserialize;
 
 use super::infer::Prepared;
+use crate::corpus::source::Source;
 use crate::error::{Error, ErrorKind, Result};
+use crate::model::container::Place;
 use crate::model::tags::Tags;
 use crate::model::{Embeddings, Hit, OpenOptions, Query, SearchOptions};
 use crate::train::{Report, Settings};
@@ -47,13 +49,20 @@ impl DocumentModel {
 
     /// Opens a model or a checkpoint. A plain file is mapped, as by [`Embeddings::open`].
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        Self::new(&path.display().to_string(), None, OpenOptions::new().open_whole(path)?)
+        Self::read(Source::open(path.as_ref())?)
+    }
+
+    pub(crate) fn read(source: Source) -> Result<Self> {
+        Self::new(&source.name.clone(), None, OpenOptions::new().read(source)?)
     }
 
     /// Writes a `.w2v` file. Whatever happens, `path` holds the whole old file or the whole new one.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        self.words.clone().with_tags(self.tags.clone()).save(path)
+        self.write(Place::File(path.as_ref()))
+    }
+
+    pub(crate) fn write(&self, place: Place) -> Result<()> {
+        self.words.clone().with_tags(self.tags.clone()).write(place)
     }
 
     /// How training went, unless the model came from a file.

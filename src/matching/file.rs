@@ -12,7 +12,7 @@ use super::vectors::Vectors;
 use crate::corpus::source::Source;
 use crate::error::Result;
 use crate::matrix::{MAX_DIM, View, check_memory};
-use crate::model::container::{self, Container, Tensor};
+use crate::model::container::{self, Container, Place, Tensor};
 use crate::model::weights::{self, Named};
 use crate::model::words::Words;
 use crate::nn::{Embedding, Lookup};
@@ -30,6 +30,10 @@ struct Details {
 impl Matcher {
     /// Writes one file, with any word vectors in it. The path holds the old file or the whole new one at every moment.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        self.write(Place::File(path.as_ref()))
+    }
+
+    pub(crate) fn write(&self, place: Place) -> Result<()> {
         let parameters = Named::new(&*self.towers);
         let mut tensors = parameters.tensors();
         if let Some(vectors) = &self.towers.vectors {
@@ -37,12 +41,16 @@ impl Matcher {
             tensors.extend(vectors.words.tensors());
         }
         let details = Details { network: self.towers.shape.clone(), blend_weight: self.blend_weight };
-        container::save(path.as_ref(), KIND, &details, tensors)
+        container::save(place, KIND, &details, tensors)
     }
 
     /// Maps a saved matcher. Only the rows that texts need are read.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let file = Container::open_kind(Source::open(path.as_ref())?, KIND, "w2v match train")?;
+        Self::read(Source::open(path.as_ref())?)
+    }
+
+    pub(crate) fn read(source: Source) -> Result<Self> {
+        let file = Container::open_kind(source, KIND, "w2v match train")?;
         let Details { network: shape, blend_weight } = file.details()?;
         if shape.check().and(check_weight(blend_weight)).is_err() {
             return Err(file.damaged("its network's sizes or its blend are impossible"));

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::pairs::is_column_name;
 use super::reading::{ReadOptions, text_of, tidy};
 use super::shape::Side;
-use crate::corpus::source::Source;
+use crate::corpus::source::{Source, has_extension};
 use crate::corpus::table::{Schema, Table};
 use crate::error::{Error, Result};
 
@@ -34,7 +34,7 @@ impl Texts {
         let mut all = Self { texts: Vec::new(), ids: Vec::new(), has_ids: false };
         while let Some(mut row) = table.next_row()? {
             let (text, id) = (text_of(row.cells[0].take()), row.cells[1].take());
-            let is_table = || id.is_some() || table.name().to_lowercase().contains(".csv");
+            let is_table = || id.is_some() || has_extension(table.name(), &["csv"]);
             if all.texts.is_empty() && !table.has_names() && is_column_name(&text) && is_table() {
                 let fault =
                     format!("this looks like a header; name its column with --{side}-column, or remove it");

@@ -35,6 +35,11 @@ pub fn write_atomically(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Re
     written.map_err(|cause| Error::io("write", path.display(), cause))
 }
 
+/// Whether `path` is a name of standard output.
+pub fn is_stdout(path: &Path) -> bool {
+    path == Path::new("-") || path == Path::new("/dev/stdout")
+}
+
 /// Fails as [`write_atomically`] would for a missing folder or missing rights, and changes nothing.
 pub fn check_writable(path: &Path) -> Result<()> {
     let checked = Target::of(path).and_then(|target| match target {
@@ -78,7 +83,7 @@ enum Target {
 
 impl Target {
     fn of(path: &Path) -> io::Result<Self> {
-        if path == Path::new("-") || path == Path::new("/dev/stdout") {
+        if is_stdout(path) {
             return Ok(Self::Stdout);
         }
         let old = match fs::metadata(path) {

@@ -99,19 +99,27 @@ struct Entry<T> {
     details: T,
 }
 
-/// Saves atomically. The bytes depend on the arguments alone, and a value that is not finite is refused.
+/// Where a model is written.
+pub(crate) enum Place<'a> {
+    /// Atomically.
+    File(&'a Path),
+    Memory(&'a mut Vec<u8>),
+}
+
+/// The bytes depend on the arguments alone, and a value that is not finite is refused.
 pub(crate) fn save(
-    path: &Path,
+    place: Place,
     kind: &str,
     details: &impl Serialize,
     mut tensors: Vec<Tensor>,
 ) -> Result<()> {
+    let name = if let Place::File(path) = place { path.display().to_string() } else { "the model".into() };
     // The format allows no gaps, so only this order keeps every tensor aligned.
     tensors.sort_by_key(|tensor| Reverse(tensor.dtype.bitsize()));
     let header = |checksum: &str| {
         let entry =
             Entry { format_version: FORMAT_VERSION, checksum: checksum.into(), kind: kind.into(), details };
-        header(&entry, &tensors).map_err(|cause| Error::io("write", path.display(), cause))
+        header(&entry, &tensors).map_err(|cause| Error::io("write", &name, cause))
     };
 
     let mut sum = Xxh3::new();
@@ -124,8 +132,7 @@ pub(crate) fn save(
                     // Without a branch, so that it is vectorised.
                     if !row.iter().fold(true, |all, value| all & value.is_finite()) {
                         return Err(Error::input(format!(
-                            "{} was not written: row {number} of its {} tensor holds a value that is not finite",
-                            path.display(),
+                            "{name} was not written: row {number} of its {} tensor holds a value that is not finite",
                             tensor.name
                         )));
                     }
@@ -136,13 +143,17 @@ pub(crate) fn save(
     }
 
     let header = header(&digits(&sum))?;
-    write_atomically(path, |out| {
+    let fill = |out: &mut dyn io::Write| {
         out.write_all(&header)?;
         tensors.iter().try_for_each(|tensor| match tensor.data {
             Data::Integers(bytes) => out.write_all(bytes),
             Data::Rows(rows) => rows.iter().try_for_each(|row| out.write_all(bytemuck::cast_slice(row))),
         })
-    })
+    };
+    match place {
+        Place::File(path) => write_atomically(path, fill),
+        Place::Memory(bytes) => fill(bytes).map_err(|cause| Error::io("write", &name, cause)),
+    }
 }
 
 fn digits(sum: &Xxh3) -> String {

@@ -5,6 +5,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use super::atomic::{check_writable, write_atomically};
+use super::container::Place;
 use super::embeddings::Embeddings;
 use super::format::Format;
 use super::import::quote;
@@ -109,9 +110,13 @@ fn is_space(c: char) -> bool {
 impl Embeddings {
     /// Writes a `.w2v` file. Whatever happens, `path` holds the whole old file or the whole new one.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        self.write(Place::File(path.as_ref()))
+    }
+
+    pub(crate) fn write(&self, place: Place) -> Result<()> {
         // A fresh checksum would hide any damage for good.
         self.verify()?;
-        native::save(self, path.as_ref())
+        native::save(self, place)
     }
 
     /// Writes the vectors for another program, as atomically as [`save`](Self::save). Every value reads back
@@ -143,8 +148,10 @@ impl Embeddings {
         self.verify()?;
         let words = || options.spell(self.words().take(rows), path);
         match options.format {
-            Format::W2v if rows == self.len() && !options.output_vectors => native::save(self, path),
-            Format::W2v => native::save(&self.excerpt(values, options.output_vectors)?, path),
+            Format::W2v if rows == self.len() && !options.output_vectors => {
+                native::save(self, Place::File(path))
+            }
+            Format::W2v => native::save(&self.excerpt(values, options.output_vectors)?, Place::File(path)),
             Format::Word2vecBinary => {
                 let words = words()?;
                 write_compressed(path, |out| binary::write(out, &words, &values, dim))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::container::{self, Container, Tensor};
+use super::container::{self, Container, Place, Tensor};
 use super::embeddings::{Embeddings, norms};
 use super::format::Format;
 use super::subwords::{SubwordContents, Subwords};
@@ -80,7 +80,7 @@ impl Contents<'_> {
             tree,
             extras,
         }
-        .save(path)
+        .save(Place::File(path))
     }
 }
 
@@ -97,7 +97,7 @@ struct Layout<'a> {
 }
 
 impl Layout<'_> {
-    fn save(&self, path: &Path) -> Result<()> {
+    fn save(&self, place: Place) -> Result<()> {
         let words = self.words.len();
         debug_assert!(self.input.rows() == words && [0, words].contains(&self.counts.len()));
         debug_assert!(self.output.is_none_or(|rows| rows.rows() == words));
@@ -120,11 +120,11 @@ impl Layout<'_> {
             (None, Some(_)) => CHECKPOINT,
             (None, None) => WORDS,
         };
-        container::save(path, kind, &details, tensors)
+        container::save(place, kind, &details, tensors)
     }
 }
 
-pub(super) fn save(model: &Embeddings, path: &Path) -> Result<()> {
+pub(super) fn save(model: &Embeddings, place: Place) -> Result<()> {
     let rows = |values| View::packed(values, model.dim);
     Layout {
         words: &model.words,
@@ -140,7 +140,7 @@ pub(super) fn save(model: &Embeddings, path: &Path) -> Result<()> {
             tags: model.tags.as_deref().map(Tags::contents),
         },
     }
-    .save(path)
+    .save(place)
 }
 
 pub(super) fn read(source: Source) -> Result<Embeddings> {

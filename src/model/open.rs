@@ -62,7 +62,7 @@ impl OpenOptions {
         self.read(Source::open(path)?)
     }
 
-    fn read(&self, source: Source) -> Result<Embeddings> {
+    pub(crate) fn read(&self, source: Source) -> Result<Embeddings> {
         let (name, head) = (&source.name, source.head());
         if head.trim_ascii().is_empty() && head.len() < 1024 {
             return Err(Error::input(format!("{name} is empty; give a file of word vectors")));

@@ -7,7 +7,9 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use super::events::{Event, Report};
 use super::settings::Settings;
 use super::trainer::Trainer;
+use crate::corpus::Tokenizer;
 use crate::error::{Error, Result};
+use crate::model::About;
 use crate::model::atomic::check_writable;
 use crate::simd::Simd;
 
@@ -40,6 +42,16 @@ impl<'a> Call<'a> {
             ..Report::default()
         };
         Ok(Self { trainer, settings, pool, simd, report, began: Instant::now() })
+    }
+
+    /// What the model will say of itself.
+    pub fn about(&self, tokenizer: Tokenizer, integer_ids: bool) -> About {
+        About {
+            tokenizer: Some(tokenizer),
+            integer_ids: integer_ids && self.trainer.init.iter().all(|model| model.about().integer_ids),
+            training: Some(serde_json::json!(self.settings)),
+            ..About::default()
+        }
     }
 
     pub fn warn(&mut self, warning: String) {

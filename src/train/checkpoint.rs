@@ -7,11 +7,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use xxhash_rust::xxh3::Xxh3;
 
+use super::call::Call;
 use super::events::Epoch;
+use super::trainer::Trainer;
 use crate::aggregate::{Job, Tally};
 use crate::error::{Error, Result};
 use crate::model::tags::Tags;
 use crate::model::{About, Embeddings, Format, OpenOptions};
+use crate::vocab::Vocabulary;
 
 /// What a checkpoint holds beside the model.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -24,6 +27,21 @@ pub(super) struct Progress {
     pub corpus: Fingerprint,
 }
 
+impl Progress {
+    /// That of the checkpoint if it is of this `corpus`, which is looked at only where checkpoints are in use.
+    pub fn at_start(
+        trainer: &Trainer,
+        resumed: Option<&Resumed>,
+        corpus: impl FnOnce() -> Fingerprint,
+    ) -> Result<Self> {
+        match resumed {
+            Some(resumed) => resumed.check_corpus(&corpus()).map(|()| resumed.progress.clone()),
+            None if trainer.checkpoint.is_some() => Ok(Self { corpus: corpus(), ..Self::default() }),
+            None => Ok(Self::default()),
+        }
+    }
+}
+
 /// Tells corpora apart by what training sees of them, whatever their files are called.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Fingerprint {
@@ -33,7 +51,8 @@ pub(super) struct Fingerprint {
 }
 
 impl Fingerprint {
-    pub fn of(tokens: u64, words: &[String], counts: &[u64], ids: &[u32], job: &Job) -> Self {
+    pub fn of(tokens: u64, vocabulary: &Vocabulary, ids: &[u32], job: &Job) -> Self {
+        let Vocabulary { words, counts, .. } = vocabulary;
         let mut hash = Xxh3::new();
         for (word, count) in words.iter().zip(counts) {
             hash.update(word.as_bytes());
@@ -55,8 +74,19 @@ pub(super) struct Resumed {
     pub progress: Progress,
 }
 
+/// Checks the files that a run starts from, and gives its checkpoint if it resumes.
+pub(super) fn open(call: &mut Call, about: &About) -> Result<Option<Resumed>> {
+    let trainer = call.trainer;
+    let resumed = trainer.resume.as_deref().map(|path| Resumed::open(path, about)).transpose()?;
+    trainer.init.as_deref().map(Embeddings::verify).transpose()?;
+    if let (Some(path), None) = (&trainer.checkpoint, &resumed) {
+        about_to_be_lost(path).into_iter().for_each(|warning| call.warn(warning));
+    }
+    Ok(resumed)
+}
+
 impl Resumed {
-    pub fn open(path: &Path, ours: &About) -> Result<Self> {
+    fn open(path: &Path, ours: &About) -> Result<Self> {
         let ((model, tags), name) =
             (OpenOptions::new().open_whole(path)?.split_tags(), path.display().to_string());
         let theirs = model.about();
@@ -78,7 +108,7 @@ impl Resumed {
         Ok(Self { name, model, tags, progress })
     }
 
-    pub fn check_corpus(&self, ours: &Fingerprint) -> Result<()> {
+    fn check_corpus(&self, ours: &Fingerprint) -> Result<()> {
         let theirs = &self.progress.corpus;
         let difference = if theirs.tokens != ours.tokens {
             format!("it had {} words and this one has {}", theirs.tokens, ours.tokens)
@@ -98,7 +128,7 @@ impl Resumed {
 }
 
 /// A warning, if `path` holds a model or an unfinished run, which a new run's first checkpoint will replace.
-pub(super) fn about_to_be_lost(path: &Path) -> Option<String> {
+fn about_to_be_lost(path: &Path) -> Option<String> {
     let model =
         OpenOptions::new().format(Format::W2v).open_whole(Some(path).filter(|path| path.is_file())?).ok()?;
     let (About { training, progress, .. }, name) = (model.about(), path.display());

@@ -2,6 +2,7 @@
 //!
 //! A [`Trainer`] reads the corpus into ids ([`text`]), sets up the weights ([`start`]), picks an engine
 //! ([`engine`]) and feeds it batches ([`run`]). Subwords ([`pieces`]) and documents ([`tagging`]) only add input rows.
+//! On a cluster, each worker has a [`replica`].
 
 mod call;
 mod checkpoint;
@@ -11,15 +12,18 @@ mod events;
 mod inference;
 mod phrases;
 mod pieces;
+pub mod replica;
 mod run;
 mod schedule;
 mod sentences;
 mod settings;
+mod setup;
 mod start;
 mod tables;
 mod tagging;
 mod text;
 mod trainer;
+mod vocabulary;
 mod words;
 
 pub use events::{Epoch, Event, Report, Seconds};

@@ -97,10 +97,7 @@ pub(super) fn find(
     let (init, options, check) =
         (trainer.init.as_deref(), trainer.phrases.as_ref(), || trainer.check_cancelled());
     let given = init.and_then(|model| model.phrase_table());
-    let known = |word: &str| {
-        init.is_some_and(|model| model.index(word).is_some())
-            || given.is_some_and(|table| table.has_word(word))
-    };
+    let known = |word: &str| trainer.knows(word) || given.is_some_and(|table| table.has_word(word));
     let min_counts = options.map(|options| options.min_count).into_iter();
     let min_count = min_counts.chain(for_training.then_some(call.settings.min_count)).min().unwrap_or(1);
     let selection = Selection { min_count, most: usize::MAX, known: &known, part_memory: PART_MEMORY };

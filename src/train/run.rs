@@ -12,7 +12,7 @@ use super::events::{Epoch, Event};
 use super::inference::{Held, Inference};
 use super::schedule::{Schedule, Spans};
 use super::settings::Settings;
-use crate::aggregate::{Engine, Job, Tally, Weights};
+use crate::aggregate::{Aggregate, Engine, Job, Tally, Weights};
 use crate::error::{Error, ErrorKind, Result};
 
 /// A batch whose loss is this many times that of knowing nothing has diverged.
@@ -48,8 +48,7 @@ impl<'a> Call<'a> {
         mut progress: Progress,
     ) -> Result<Weights> {
         let (job, turns, epochs) = (work.job, work.spans.len(), self.settings.epochs);
-        let kept = |(&count, &keep): (&u64, &u32)| count as f64 * f64::from(keep) / f64::from(u32::MAX);
-        let centres: f64 = job.counts.iter().zip(job.keep).map(kept).sum();
+        let centres = job.centres();
         self.warn_if_small(centres);
         let (mut engine, device) = engine::choose(self, gpu, job, weights, (turns, centres))?;
         self.report.seconds.read = self.began.elapsed().as_secs_f64();
@@ -67,18 +66,13 @@ impl<'a> Call<'a> {
                 (Instant::now(), Schedule::new(work.spans, &settings, number as usize - 1));
             while progress.turn < turns {
                 if let Err(stopped) = self.trainer.check_cancelled() {
-                    self.checkpoint(work, &mut *engine, &progress)?;
+                    self.checkpoint(work.draft, &mut *engine, &progress)?;
                     return Err(stopped);
                 }
                 let end = (progress.turn + engine.batch_size()).min(turns);
-                let tally = engine.run(&schedule.batch(progress.turn..end))?;
-                let ignorance =
-                    job.targets() * std::f64::consts::LN_2 * tally.predictions.max(FEW_PREDICTIONS) as f64;
-                if tally.loss.is_nan() || tally.loss > DIVERGED * ignorance {
-                    return Err(self.diverged());
-                }
+                progress.tally +=
+                    self.train_batch(&mut *engine, &job, &schedule.batch(progress.turn..end))?;
                 progress.turn = end;
-                progress.tally += tally;
                 self.trainer.tell(Event::Progress { words: words(&progress) as u64, total });
             }
             self.report.seconds.train += began.elapsed().as_secs_f64();
@@ -89,7 +83,7 @@ impl<'a> Call<'a> {
             progress.epochs.push(epoch);
             progress.turn = 0;
             self.trainer.tell(Event::Epoch { number, of: epochs, epoch });
-            self.checkpoint(work, &mut *engine, &progress)?;
+            self.checkpoint(work.draft, &mut *engine, &progress)?;
         }
 
         let weights = engine.finish()?;
@@ -99,8 +93,24 @@ impl<'a> Call<'a> {
         Ok(weights)
     }
 
+    pub(super) fn train_batch(
+        &self,
+        engine: &mut dyn Engine,
+        job: &Job,
+        batch: &[Aggregate],
+    ) -> Result<Tally> {
+        let tally = engine.run(batch)?;
+        let ignorance =
+            job.targets() * std::f64::consts::LN_2 * tally.predictions.max(FEW_PREDICTIONS) as f64;
+        if tally.loss.is_nan() || tally.loss > DIVERGED * ignorance {
+            Err(self.diverged())
+        } else {
+            Ok(tally)
+        }
+    }
+
     /// The loss on what is held out, which changes no weight.
-    fn score(&self, engine: &mut dyn Engine, job: Job, holdout: &Holdout) -> Result<f64> {
+    pub(super) fn score(&self, engine: &mut dyn Engine, job: Job, holdout: &Holdout) -> Result<f64> {
         let tally = match holdout {
             Holdout::Text(spans) => engine.run(&spans.scored(self.settings.seed)),
             Holdout::Documents(documents) => {
@@ -112,7 +122,7 @@ impl<'a> Call<'a> {
         tally.map(Tally::mean)
     }
 
-    fn warn_if_small(&mut self, centres: f64) {
+    pub(super) fn warn_if_small(&mut self, centres: f64) {
         let Settings { epochs, sample, .. } = self.settings;
         if centres * f64::from(epochs) < FEW_CENTRES {
             let unsampled = if sample > 0.0 { " --sample 0" } else { "" };
@@ -125,11 +135,16 @@ impl<'a> Call<'a> {
         }
     }
 
-    fn checkpoint(&mut self, work: &Work, engine: &mut dyn Engine, progress: &Progress) -> Result<()> {
+    pub(super) fn checkpoint(
+        &mut self,
+        draft: &Draft,
+        engine: &mut dyn Engine,
+        progress: &Progress,
+    ) -> Result<()> {
         if let Some(path) = &self.trainer.checkpoint {
             let (began, weights) = (Instant::now(), engine.weights()?);
             self.check_finite(weights)?;
-            self.pool.install(|| work.draft.save(weights, progress, path))?;
+            self.pool.install(|| draft.save(weights, progress, path))?;
             self.report.seconds.save += began.elapsed().as_secs_f64();
             self.trainer.tell(Event::Checkpoint { path });
         }
@@ -137,7 +152,7 @@ impl<'a> Call<'a> {
     }
 
     /// The last steps of a run can overflow after the last loss was measured.
-    fn check_finite(&self, weights: &Weights) -> Result<()> {
+    pub(super) fn check_finite(&self, weights: &Weights) -> Result<()> {
         // No trained value comes near this, and the squares of smaller ones still add up to a finite norm.
         let sound = |values: &[f32]| values.iter().fold(true, |sound, value| sound & (value.abs() < 1e15));
         let all_sound = |values: &[f32]| values.par_chunks(1 << 16).all(sound);

@@ -13,7 +13,8 @@ use super::settings::{Arch, Loss, Method, Settings};
 use super::text::Text;
 use super::words::{self, Trained};
 use crate::corpus::Corpus;
-use crate::device::Device;
+use crate::corpus::block::Block;
+use crate::device::{Device, check_device};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::Embeddings;
 use crate::vocab::phrases::options::PhraseOptions;
@@ -50,11 +51,17 @@ pub struct Trainer {
     pub(super) threads: Option<usize>,
     pub(super) temp_dir: Option<PathBuf>,
     pub(super) init: Option<Arc<Embeddings>>,
-    pub(super) holdout: Option<Corpus>,
+    pub(super) holdout: Option<HeldOut>,
     pub(super) checkpoint: Option<PathBuf>,
     pub(super) resume: Option<PathBuf>,
     listener: Option<Arc<Listener>>,
     cancel: Option<Arc<AtomicBool>>,
+}
+
+#[derive(Clone)]
+pub(super) enum HeldOut {
+    Files(Corpus),
+    Tokens(Arc<[Vec<String>]>),
 }
 
 /// Builder methods that set the field of [`Settings`] with their name.
@@ -155,7 +162,16 @@ impl Trainer {
 
     /// Text that is not trained on, whose loss is reported after every epoch. It is cut into tokens as the corpus is.
     pub fn holdout(self, text: Corpus) -> Self {
-        Self { holdout: Some(text), ..self }
+        Self { holdout: Some(HeldOut::Files(text)), ..self }
+    }
+
+    /// The same as sentences that are already cut into tokens.
+    pub fn holdout_tokens<S>(self, sentences: impl IntoIterator<Item = S>) -> Self
+    where
+        S: IntoIterator<Item: Into<String>>,
+    {
+        let sentences = sentences.into_iter().map(|tokens| tokens.into_iter().map(Into::into).collect());
+        Self { holdout: Some(HeldOut::Tokens(sentences.collect())), ..self }
     }
 
     /// Writes the run's state to this file after every epoch, and when it is cancelled.
@@ -188,6 +204,11 @@ impl Trainer {
         Self { cancel: Some(flag), ..self }
     }
 
+    /// Finds the faults in the settings that show without any text. Training starts with this.
+    pub fn check(&self) -> Result<()> {
+        self.settings().and_then(|_| check_device(self.device))
+    }
+
     /// Trains on text files.
     pub fn train(&self, corpus: &Corpus) -> Result<Trained> {
         words::train(self, Text::Files(corpus))
@@ -207,7 +228,7 @@ impl Trainer {
         S: IntoIterator<Item: AsRef<str>>,
     {
         let mut blocks = sentences::blocks(sentences, |block, token| block.push_token(token.as_ref()));
-        words::train(self, Text::Tokens { blocks: &mut blocks, integer_ids: false })
+        self.train_blocks(&mut blocks, false)
     }
 
     /// Trains on sequences of the caller's own ids, however sparse, such as the items of each basket.
@@ -222,18 +243,26 @@ impl Trainer {
     where
         S: IntoIterator<Item: Borrow<u64>>,
     {
-        if self.phrases.is_some() {
-            return Err(Error::setting(
-                "a phrase of integer ids would have no id; give the ids as tokens, or leave phrases out",
-            ));
-        }
         let mut digits = String::new();
         let mut blocks = sentences::blocks(sequences, |block, id| {
             digits.clear();
             let _ = write!(digits, "{}", id.borrow());
             block.push_token(&digits);
         });
-        words::train(self, Text::Tokens { blocks: &mut blocks, integer_ids: true })
+        self.train_blocks(&mut blocks, true)
+    }
+
+    pub(crate) fn train_blocks(
+        &self,
+        blocks: &mut dyn Iterator<Item = Result<Block>>,
+        integer_ids: bool,
+    ) -> Result<Trained> {
+        if integer_ids && self.phrases.is_some() {
+            return Err(Error::setting(
+                "a phrase of integer ids would have no id; give the ids as tokens, or leave phrases out",
+            ));
+        }
+        words::train(self, Text::Tokens { blocks, integer_ids })
     }
 
     /// This trainer with an architecture of documents.
@@ -286,6 +315,15 @@ impl Trainer {
             _ => return Ok(settings),
         };
         Err(Error::setting(fault))
+    }
+
+    /// Whether the model of `init` has the word.
+    pub(super) fn knows(&self, word: &str) -> bool {
+        self.init.as_ref().is_some_and(|model| model.index(word).is_some())
+    }
+
+    pub(super) fn joins_phrases(&self) -> bool {
+        self.phrases.is_some() || self.init.as_ref().is_some_and(|model| model.phrase_table().is_some())
     }
 
     pub(super) fn tell(&self, event: Event) {

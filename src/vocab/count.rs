@@ -8,6 +8,7 @@ use std::sync::{Mutex, PoisonError};
 
 use rayon::ThreadPool;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::dictionary::{Dictionary, spread};
 use super::spill::{PARTS, Spill};
@@ -29,7 +30,7 @@ pub(crate) struct Selection<'a> {
     pub part_memory: usize,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Counts {
     /// Commonest first, and in byte order where counts tie.
     pub words: Vec<(String, u64)>,
@@ -53,13 +54,13 @@ impl Counts {
         }
     }
 
-    pub(super) fn finish(mut self, selection: &Selection) -> Self {
+    pub fn finish(mut self, selection: &Selection) -> Self {
         self.words.par_sort_unstable_by(commonest_first);
         self.words.truncate(selection.most);
         self
     }
 
-    fn absorb(&mut self, other: Self, most: usize) {
+    pub(super) fn absorb(&mut self, other: Self, most: usize) {
         self.words.extend(other.words);
         self.known.extend(other.known);
         self.distinct += other.distinct;
@@ -114,25 +115,50 @@ fn count_slice(
     value: u32,
 ) -> Result<Option<Counts>> {
     const MOST_BITS: u32 = 20;
-    let (mut dictionary, mut counts) = (Dictionary::default(), Vec::<u64>::new());
+    let mut sums = Sums::default();
     let fits = spill.part(part, |entry| {
         if bits > 0 && spread(entry.word) / PARTS as u32 % (1 << bits) != value {
             return true;
         }
-        let id = dictionary.intern(entry.word);
-        if let Some(count) = counts.get_mut(id as usize) {
-            *count += u64::from(entry.count);
-            return true;
-        }
-        counts.push(entry.count.into());
-        bits == MOST_BITS || dictionary.bytes() + 8 * counts.capacity() <= selection.part_memory
+        !sums.add(entry.word, entry.count.into())
+            || bits == MOST_BITS
+            || sums.bytes() <= selection.part_memory
     })?;
-    if !fits {
-        return Ok(None);
+    Ok(fits.then(|| sums.select(selection)))
+}
+
+/// Words, each with the sum of the counts that were added for it.
+#[derive(Default)]
+pub(super) struct Sums {
+    dictionary: Dictionary,
+    counts: Vec<u64>,
+}
+
+impl Sums {
+    /// Says whether the word is new.
+    #[inline]
+    pub fn add(&mut self, word: &[u8], count: u64) -> bool {
+        let sum = self.counts.get_mut(self.dictionary.intern(word) as usize);
+        let is_new = sum.map(|sum| *sum += count).is_none();
+        if is_new {
+            self.counts.push(count);
+        }
+        is_new
     }
-    let mut found = Counts::default();
-    counts.iter().zip(0..).for_each(|(&count, id)| found.offer(dictionary.word(id), count, selection));
-    Ok(Some(found))
+
+    fn bytes(&self) -> usize {
+        self.dictionary.bytes() + 8 * self.counts.capacity()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&[u8], u64)> {
+        self.counts.iter().zip(0..).map(|(&count, id)| (self.dictionary.word(id), count))
+    }
+
+    pub fn select(&self, selection: &Selection) -> Counts {
+        let mut found = Counts::default();
+        self.iter().for_each(|(word, count)| found.offer(word, count, selection));
+        found
+    }
 }
 
 #[cfg(test)]

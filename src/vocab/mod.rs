@@ -6,6 +6,7 @@
 
 pub(crate) mod count;
 mod dictionary;
+pub(crate) mod exchange;
 pub(crate) mod huffman;
 pub(crate) mod ids;
 pub(crate) mod lists;

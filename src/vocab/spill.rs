@@ -17,7 +17,7 @@ use crate::corpus::tokenizer::Sink;
 use crate::error::Result;
 
 /// Each block's dictionary is stored in this many parts, by hash, so that the parts can be counted apart.
-pub(super) const PARTS: usize = 64;
+pub const PARTS: usize = 64;
 
 /// The most blocks in memory at once are twice this: those being tokenized, and those being read.
 const LONGEST_WAVE: usize = 16;

@@ -68,6 +68,10 @@ impl Engine for Hogwild<'_> {
         Ok(&self.weights)
     }
 
+    fn weights_mut(&mut self) -> Result<&mut Weights> {
+        Ok(&mut self.weights)
+    }
+
     fn finish(self: Box<Self>) -> Result<Weights> {
         Ok(self.weights)
     }

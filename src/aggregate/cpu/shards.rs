@@ -102,6 +102,10 @@ impl Engine for Shards<'_> {
         Ok(&self.weights)
     }
 
+    fn weights_mut(&mut self) -> Result<&mut Weights> {
+        Ok(&mut self.weights)
+    }
+
     fn finish(self: Box<Self>) -> Result<Weights> {
         Ok(self.weights)
     }

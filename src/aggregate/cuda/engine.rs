@@ -19,6 +19,8 @@ pub(super) struct Cuda<'a> {
     host: Weights,
     /// Whether the device has trained since `host` was read from it.
     host_is_stale: bool,
+    /// Whether `host` has changed since it was written to the device.
+    device_is_stale: bool,
 }
 
 /// All that stays on the device from launch to launch.
@@ -54,19 +56,14 @@ impl<'a> Cuda<'a> {
         plan.blocks = plan.blocks.min(gpu.multiprocessors() * train.blocks_per_multiprocessor()?.max(1));
 
         let stream = Stream::new(gpu)?;
-        let matrix = |from: &Matrix, rows: usize, more_rows: usize| -> Result<Buffer<f32>> {
-            let buffer = Buffer::zeros(&stream, (rows + more_rows) * plan.stride)?;
-            buffer.write_rows(&stream, shape(from, &plan), &from.padded()[..rows * from.stride()])?;
-            Ok(buffer)
-        };
         let lists = |lists: Option<&Lists>| -> Result<_> {
             let (starts, items) = lists.map_or((&[][..], &[][..]), |lists| (&lists.starts, &lists.items));
             Ok((Buffer::from_slice(&stream, starts)?, Buffer::from_slice(&stream, items)?))
         };
         let rooms = Rooms::new(&job, input_rows, plan.variant.ring);
         let model = Model {
-            input: matrix(&host.input, input_rows, 0)?,
-            output: matrix(&host.output, job.output_rows(), plan.copied_rows())?,
+            input: Buffer::zeros(&stream, input_rows * plan.stride)?,
+            output: Buffer::zeros(&stream, (job.output_rows() + plan.copied_rows()) * plan.stride)?,
             input_room: Buffer::from_slice(&stream, &rooms.input)?,
             output_room: Buffer::from_slice(&stream, &rooms.output)?,
             keep: Buffer::from_slice(&stream, job.keep)?,
@@ -82,9 +79,14 @@ impl<'a> Cuda<'a> {
             stream,
             train,
         };
-        // The mean of the first copy alone fills the others.
-        model.average(1)?;
-        Ok(Self { feed: Feed::new(gpu, &job, &plan)?, model, host, host_is_stale: false })
+        model.write(&host)?;
+        Ok(Self {
+            feed: Feed::new(gpu, &job, &plan)?,
+            model,
+            host,
+            host_is_stale: false,
+            device_is_stale: false,
+        })
     }
 }
 
@@ -93,6 +95,18 @@ fn shape(matrix: &Matrix, plan: &Plan) -> Rows {
 }
 
 impl Model<'_> {
+    fn write(&self, Weights { input, output }: &Weights) -> Result<()> {
+        let Self { job, plan, stream, .. } = self;
+        self.input.write_rows(stream, shape(input, plan), input.padded())?;
+        self.output.write_rows(
+            stream,
+            shape(output, plan),
+            &output.padded()[..job.output_rows() * output.stride()],
+        )?;
+        // The mean of the first copy alone fills the others.
+        self.average(1)
+    }
+
     /// Queues the training of one launch.
     fn train(&self, launch: &Launch) -> Result<()> {
         let Self { job, plan, stream, .. } = self;
@@ -165,6 +179,9 @@ impl Engine for Cuda<'_> {
 
     fn run(&mut self, mut batch: &[Aggregate]) -> Result<Tally> {
         let model = &self.model;
+        if std::mem::take(&mut self.device_is_stale) {
+            model.write(&self.host)?;
+        }
         self.host_is_stale = true;
         model.sums.clear(&model.stream)?;
         while !batch.is_empty() {
@@ -191,6 +208,12 @@ impl Engine for Cuda<'_> {
             self.host_is_stale = false;
         }
         Ok(&self.host)
+    }
+
+    fn weights_mut(&mut self) -> Result<&mut Weights> {
+        self.weights()?;
+        self.device_is_stale = true;
+        Ok(&mut self.host)
     }
 
     fn finish(mut self: Box<Self>) -> Result<Weights> {

@@ -2,7 +2,7 @@
 
 mod predict;
 mod test;
-mod train;
+pub mod train;
 
 use std::path::{Path, PathBuf};
 
@@ -34,7 +34,7 @@ pub fn run(command: Command, globals: &Globals) -> Result<(), Failure> {
 
 /// The flags that say which columns hold the examples.
 #[derive(clap::Args)]
-struct ColumnArgs {
+pub struct ColumnArgs {
     /// The labels' column: its name, or its number in TSV with no header [default: label]
     #[arg(long, value_name = "NAME")]
     label_column: Option<String>,
@@ -44,7 +44,7 @@ struct ColumnArgs {
 }
 
 impl ColumnArgs {
-    fn read(&self, path: &Path, decoding: Decoding) -> Result<Examples, Failure> {
+    pub fn read(&self, path: &Path, decoding: Decoding) -> Result<Examples, Failure> {
         let mut options = ReadOptions::new().decoding(decoding);
         options = self.label_column.iter().fold(options, ReadOptions::label_column);
         options = self.text_column.iter().fold(options, ReadOptions::text_column);

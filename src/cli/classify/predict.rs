@@ -58,8 +58,7 @@ fn looks_like_table(args: &Args, first: &Text, classifier: &Classifier) -> bool 
         && line.split('\t').any(|cell| classifier.labels().iter().any(|label| label == cell));
     let is_header =
         line.split(['\t', ',', ';']).any(|cell| cell.trim_matches('"').eq_ignore_ascii_case("text"));
-    let name = args.file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let is_named = name.split('.').skip(1).any(|part| ["csv", "jsonl", "ndjson"].contains(&part));
+    let is_named = w2v::internal::has_extension(&args.file, &["csv", "jsonl", "ndjson"]);
     has_label || is_header || is_named || line.starts_with("{\"")
 }
 

@@ -24,18 +24,18 @@ pub struct Args {
     #[arg(long, value_name = "FILE", conflicts_with = "validation")]
     holdout: Option<PathBuf>,
     #[command(flatten)]
-    columns: ColumnArgs,
+    pub columns: ColumnArgs,
     #[command(flatten)]
-    reading: ReadingArgs,
+    pub reading: ReadingArgs,
     #[command(flatten)]
-    network: NetworkArgs,
+    pub network: NetworkArgs,
     #[command(flatten)]
-    learning: LearningArgs,
+    pub learning: LearningArgs,
 }
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Network")]
-struct NetworkArgs {
+pub struct NetworkArgs {
     /// mean, cnn, lstm or attention [default: mean]
     #[arg(long, value_name = "NAME")]
     encoder: Option<Encoder>,
@@ -85,7 +85,7 @@ struct NetworkArgs {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Learning")]
-struct LearningArgs {
+pub struct LearningArgs {
     /// Hold the word vectors still. The rows of new words and of pairs still learn
     #[arg(long)]
     freeze: bool,
@@ -142,7 +142,7 @@ struct LearningArgs {
     seed: Option<u64>,
 }
 
-fn trainer(network: NetworkArgs, learning: LearningArgs) -> Trainer {
+pub fn trainer(network: NetworkArgs, learning: LearningArgs) -> Trainer {
     let trainer = Trainer::new().freeze(learning.freeze);
     let trainer = if network.no_bigrams { trainer.bigrams(false) } else { trainer };
     let trainer = if network.one_way { trainer.one_way(true) } else { trainer };

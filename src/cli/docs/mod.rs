@@ -1,7 +1,7 @@
 //! `w2v docs`: its subcommands, and the flags that say how documents are read.
 
 mod similar;
-mod train;
+pub mod train;
 mod vectors;
 
 use std::path::{Path, PathBuf};
@@ -36,7 +36,7 @@ const FILE_HELP: &str = "A document a line: text, id TAB text, or id TAB label T
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading text")]
-struct FormatArgs {
+pub struct FormatArgs {
     /// The column of the text; a number counts the columns of TSV with no header [default: text]
     #[arg(long, value_name = "NAME")]
     text_column: Option<String>,
@@ -54,7 +54,7 @@ struct FormatArgs {
 }
 
 impl FormatArgs {
-    fn open(&self, path: &Path) -> Result<DocumentFile, Failure> {
+    pub fn open(&self, path: &Path) -> Result<DocumentFile, Failure> {
         let mut format = DocumentFormat::new().decoding(self.encoding.decoding());
         format = self.text_column.iter().fold(format, DocumentFormat::text_column);
         format = self.id_column.iter().fold(format, DocumentFormat::id_column);

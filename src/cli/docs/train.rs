@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use w2v::{DocumentArch, DocumentTrainer};
+use w2v::{DocumentArch, DocumentTrainer, Trainer};
 
 use super::{FILE_HELP, FormatArgs};
 use crate::cli::corpus::TokenizerArgs;
-use crate::cli::training::{RUNS, TrainingArgs, default_output};
+use crate::cli::run::{Run, default_output};
+use crate::cli::training::{RUNS, TrainingArgs};
 use crate::cli::{Failure, Globals};
 
 #[derive(clap::Args)]
@@ -19,7 +20,7 @@ pub struct Args {
     file: PathBuf,
     /// The model to write [default: the file's name with .w2v, in this folder]
     #[arg(short, long, value_name = "MODEL")]
-    output: Option<PathBuf>,
+    pub output: Option<PathBuf>,
     /// dbow or dm [default: dbow]
     #[arg(long, value_name = "NAME", help_heading = "Learning")]
     arch: Option<DocumentArch>,
@@ -30,31 +31,35 @@ pub struct Args {
     #[arg(long, help_heading = "Learning")]
     train_labels: bool,
     #[command(flatten)]
-    training: TrainingArgs,
+    pub training: TrainingArgs,
     /// Infer these documents after every epoch and report their loss, without training on them
     #[arg(long, value_name = "FILE", help_heading = RUNS)]
-    holdout: Option<PathBuf>,
+    pub holdout: Option<PathBuf>,
     #[command(flatten)]
-    format: FormatArgs,
+    pub format: FormatArgs,
     #[command(flatten)]
     tokenizer: TokenizerArgs,
 }
 
-pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
-    let output = args.output.map_or_else(|| default_output(&args.file), Ok)?;
-    let inputs: Vec<_> = [&args.file].into_iter().chain(&args.holdout).cloned().collect();
-    let run = args.training.begin(globals, &inputs, &output)?;
+impl Args {
+    /// `trainer` with the flags that only documents have. It reads `--holdout`.
+    pub fn for_documents(&self, trainer: Trainer) -> Result<DocumentTrainer, Failure> {
+        let trainer = DocumentTrainer::new(trainer)
+            .arch(self.arch.unwrap_or_default())
+            .train_words(self.train_words)
+            .train_labels(self.train_labels);
+        let trainer = self.tokenizer.chosen().into_iter().fold(trainer, DocumentTrainer::tokenizer);
+        let Some(path) = &self.holdout else { return Ok(trainer) };
+        Ok(trainer.holdout(self.format.open(path)?.collect::<Result<Vec<_>, _>>()?))
+    }
+}
 
-    let mut trainer = DocumentTrainer::new(run.trainer()?)
-        .arch(args.arch.unwrap_or_default())
-        .train_words(args.train_words)
-        .train_labels(args.train_labels);
-    if let Some(tokenizer) = args.tokenizer.chosen() {
-        trainer = trainer.tokenizer(tokenizer);
-    }
-    if let Some(path) = &args.holdout {
-        trainer = trainer.holdout(args.format.open(path)?.collect::<Result<Vec<_>, _>>()?);
-    }
+pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
+    let trainer = args.training.trainer(globals)?;
+    let output = args.output.clone().map_or_else(|| default_output(&args.file), Ok)?;
+    let inputs: Vec<_> = [&args.file].into_iter().chain(&args.holdout).cloned().collect();
+    let run = Run::begin(&args.training, globals, &inputs, &output)?;
+    let trainer = args.for_documents(run.watch(trainer)?)?;
     let model = run.trained(trainer.train_file(args.format.open(&args.file)?))?;
     run.save(&model.report().cloned().unwrap_or_default(), |path| model.save(path))
 }

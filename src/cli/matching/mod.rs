@@ -3,7 +3,7 @@
 mod encode;
 mod rank;
 mod test;
-mod train;
+pub mod train;
 
 use std::path::Path;
 
@@ -61,7 +61,7 @@ impl SideColumns {
 
 /// How a file of pairs is read.
 #[derive(clap::Args)]
-struct PairColumns {
+pub struct PairColumns {
     #[command(flatten)]
     sides: SideColumns,
     /// The column that marks a pair as right (above 0) or wrong [default: relevance, label, score or the like]
@@ -70,7 +70,7 @@ struct PairColumns {
 }
 
 impl PairColumns {
-    fn read(&self, path: &Path, decoding: Decoding) -> Result<Pairs, Failure> {
+    pub fn read(&self, path: &Path, decoding: Decoding) -> Result<Pairs, Failure> {
         let options =
             self.relevance_column.iter().fold(self.sides.options(decoding), ReadOptions::relevance_column);
         Ok(Pairs::open_with(path, &options)?)

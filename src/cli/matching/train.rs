@@ -23,18 +23,18 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     holdout: Option<PathBuf>,
     #[command(flatten)]
-    columns: PairColumns,
+    pub columns: PairColumns,
     #[command(flatten)]
-    reading: ReadingArgs,
+    pub reading: ReadingArgs,
     #[command(flatten)]
-    towers: TowerArgs,
+    pub towers: TowerArgs,
     #[command(flatten)]
-    learning: LearningArgs,
+    pub learning: LearningArgs,
 }
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Towers")]
-struct TowerArgs {
+pub struct TowerArgs {
     /// bag (a sum of trigrams) or conv (a convolution over words) [default: bag]
     #[arg(long, value_name = "KIND")]
     tower: Option<Tower>,
@@ -66,7 +66,7 @@ struct TowerArgs {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Learning")]
-struct LearningArgs {
+pub struct LearningArgs {
     /// softmax, nce or pair-rank [default: softmax]
     #[arg(long, value_name = "NAME")]
     loss: Option<Loss>,
@@ -102,7 +102,7 @@ struct LearningArgs {
     seed: Option<u64>,
 }
 
-fn trainer(towers: TowerArgs, learning: LearningArgs) -> Trainer {
+pub fn trainer(towers: TowerArgs, learning: LearningArgs) -> Trainer {
     let trainer = Trainer::new().shared(!towers.separate);
     set!(trainer from towers: tower, buckets, units, filters, window, hidden, dim, max_words);
     set!(trainer from learning: loss, gamma, negatives, hard_negatives, epochs, patience, validation);

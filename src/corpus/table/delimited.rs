@@ -6,6 +6,7 @@
 use super::lines::LineReader;
 use super::schema::{Column, Schema};
 use super::{Cell, MAX_ROW, listed, same_name};
+use crate::corpus::source::has_extension;
 use crate::error::{Error, Result};
 
 const DELIMITERS: [char; 4] = ['\t', ',', ';', '|'];
@@ -219,8 +220,7 @@ pub(super) fn no_header(start: &[String], lines: &LineReader, schema: &Schema) -
 }
 
 fn is_named_csv(file: &str) -> bool {
-    let name = std::path::Path::new(file).file_name().unwrap_or_default().to_string_lossy();
-    name.split('.').skip(1).any(|part| part.eq_ignore_ascii_case("csv"))
+    has_extension(file, &["csv"])
 }
 
 /// The cells of a line that is a whole row, or none.

@@ -1,0 +1,54 @@
+//! Values on their way between Rust and Python: NumPy arrays, reports, and models as bytes.
+
+use numpy::ndarray::{Array2, ArrayView, Dimension, ShapeBuilder};
+use numpy::{AllowTypeChange, Element, IntoPyArray, PyArray, PyArray2, PyArrayLikeDyn, PyArrayMethods};
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+use serde::Serialize;
+use w2v::internal::Stored;
+
+use crate::errors::Result;
+
+/// Anything that `numpy.asarray` makes floats of.
+pub type Floats<'py> = PyArrayLikeDyn<'py, f32, AllowTypeChange>;
+
+pub type Matrix<'py> = Bound<'py, PyArray2<f32>>;
+
+/// In C order, whatever the array's own.
+pub fn values_of(array: &Floats) -> Vec<f32> {
+    array.as_array().iter().copied().collect()
+}
+
+/// Takes over rows of `dim` values.
+pub fn matrix(py: Python<'_>, values: Vec<f32>, dim: usize) -> Matrix<'_> {
+    Array2::from_shape_vec((values.len() / dim, dim), values).expect("whole rows").into_pyarray(py)
+}
+
+/// A read-only array of `values`, with no copy, which keeps `owner` alive.
+///
+/// # Safety
+/// `values` neither move nor change for as long as `owner` lives.
+pub unsafe fn view<'py, T: Element, D: Dimension>(
+    values: &[T],
+    shape: impl ShapeBuilder<Dim = D>,
+    owner: &Bound<'py, PyAny>,
+) -> Bound<'py, PyArray<T, D>> {
+    let values = ArrayView::from_shape(shape, values).expect("the shape of the values");
+    // SAFETY: the caller vouches for the values. NumPy cannot make the array writable again, since `owner` has no buffer.
+    let array = unsafe { PyArray::borrow_from_array(&values, owner.clone()) };
+    array.readwrite().make_nonwriteable();
+    array
+}
+
+/// As dicts and lists, with the keys that `--json` gives.
+pub fn plain<'py>(py: Python<'py>, value: &impl Serialize) -> PyResult<Bound<'py, PyAny>> {
+    py.import("json")?.call_method1("loads", (serde_json::to_string(value).expect("reports are JSON"),))
+}
+
+pub fn to_bytes<'py>(py: Python<'py>, model: &(impl Stored + Sync)) -> Result<Bound<'py, PyBytes>> {
+    Ok(PyBytes::new(py, &py.detach(|| model.to_bytes())?))
+}
+
+pub fn from_bytes<T: Stored + Send>(py: Python, bytes: &[u8]) -> Result<T> {
+    Ok(py.detach(|| T::from_bytes(bytes.to_vec()))?)
+}

@@ -1,0 +1,75 @@
+"""Learns word vectors from text, and puts them to work.
+
+    model = w2v.train("corpus.txt", dim=128)  # or any iterable of token lists
+    model.similar("king", k=10)
+    model.save("corpus.w2v")
+
+`load` opens anyone's vectors, `train_documents`, `Classifier` and `train_matcher` do the other jobs of the
+`w2v` command, and `w2v.ray.train` trains on a cluster.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from . import _native
+from ._classifier import Classifier
+from ._documents import Document, DocumentModel, train_documents
+from ._matcher import Index, Matcher, train_matcher
+from ._model import Model, from_gensim, load
+from ._training import train
+from .errors import (
+    DeviceError,
+    DivergedError,
+    Error,
+    FileError,
+    InputError,
+    LimitError,
+    MissingFileError,
+    SettingError,
+    UnknownWordError,
+    W2vWarning,
+)
+
+__version__: str = _native.VERSION
+
+BUILT_WITH_CUDA: bool = _native.CUDA
+"""Whether this build can use NVIDIA GPUs."""
+
+__all__ = [
+    "BUILT_WITH_CUDA",
+    "Classifier",
+    "DeviceError",
+    "DivergedError",
+    "Document",
+    "DocumentModel",
+    "Error",
+    "FileError",
+    "Index",
+    "InputError",
+    "LimitError",
+    "Matcher",
+    "MissingFileError",
+    "Model",
+    "SettingError",
+    "UnknownWordError",
+    "W2vWarning",
+    "from_gensim",
+    "load",
+    "train",
+    "train_documents",
+    "train_matcher",
+]
+
+# A pickle names its class by this, so it must not be a private module, which may move.
+for _class in (Classifier, Document, DocumentModel, Index, Matcher, Model):
+    _class.__module__ = __name__
+
+if TYPE_CHECKING:
+    from . import ray as ray
+else:
+
+    def __getattr__(name: str) -> object:
+        # Ray is optional, and takes a second to import.
+        if name == "ray":
+            return importlib.import_module(".ray", __name__)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,157 @@
+"""The vectors of documents (paragraph vectors)."""
+
+from __future__ import annotations
+
+import functools
+import numbers
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+from . import _native
+from ._flags import flags_of, is_path
+from ._model import Model
+from ._progress import Progress, warn
+from ._search import check_count, words_of
+from ._stored import Stored
+from ._training import split_options
+from ._types import Floats, Path, Text
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from ._options import DocumentColumns, DocumentOptions
+
+
+class Document(NamedTuple):
+    """A text or a list of tokens, with its id and any labels. Integers among those become strings."""
+
+    id: str | int
+    text: Text
+    labels: str | int | Iterable[str | int] = ()
+
+
+Documents: TypeAlias = "Path | Mapping[Any, Text] | Iterable[Document | Text]"
+
+
+def train_documents(documents: Documents, **options: Unpack[DocumentOptions]) -> DocumentModel:
+    """Learns a vector for each document.
+
+    `documents` is a file, a mapping from ids to texts, or an iterable of texts, token lists, `Document`s or
+    gensim's `TaggedDocument`s. Those with no id are numbered from 1, as the lines of a file are.
+
+    The options are the flags of `w2v docs train`, as for `train`.
+    """
+    flags, objects = split_options("docs train", options)
+    if objects.holdout is not None:
+        objects.holdout = _each(objects.holdout, "holdout")
+    file, each = (documents, iter(())) if is_path(documents) else (None, _each(documents, "documents"))
+    with Progress(options.get("quiet")) as progress:
+        inner = _native.DocumentModel.train(file, each, flags, objects, progress)
+    return DocumentModel._of(inner, inner.report())._deliver(options)
+
+
+def _each(documents: Any, name: str) -> Iterator[tuple[str, Any, list[str]]]:
+    if hasattr(documents, "columns"):
+        raise TypeError(f"{name} is a table; give its column of texts, or dict(zip(ids, texts))")
+    if isinstance(documents, Mapping):
+        documents = (Document(*item) for item in documents.items())
+    for index, item in enumerate(documents):
+        if hasattr(item, "words") and getattr(item, "tags", None):
+            tags = words_of(item.tags, _name)
+            item = Document(tags[0], item.words, tags[1:])
+        elif not isinstance(item, tuple):
+            item = Document(index + 1, item)
+        elif not isinstance(item, Document):
+            raise TypeError(
+                f"{name}[{index}] is a tuple, which could be tokens or an id with a text; "
+                "give a list of tokens, or w2v.Document(id, text)"
+            )
+        yield _name(item.id), item.text, words_of(item.labels, _name)
+
+
+def _name(name: object) -> str:
+    if not isinstance(name, str | numbers.Integral):
+        raise TypeError(f"{name!r} is no id or label; give a str or an int")
+    return str(name)
+
+
+class DocumentModel(Stored[_native.DocumentModel]):
+    """The vectors of documents, and all that is needed to infer more. `train_documents` makes one."""
+
+    _read = staticmethod(_native.DocumentModel.from_bytes)
+
+    @classmethod
+    def load(cls, path: Path) -> DocumentModel:
+        """Opens a file that `save` or `w2v docs train` wrote."""
+        return cls._of(_native.DocumentModel.open(path))
+
+    @functools.cached_property
+    def documents(self) -> Model:
+        """The trained documents, in the order of the input, with their ids for words."""
+        return Model._of(self._inner.tables()[0])
+
+    @functools.cached_property
+    def labels(self) -> Model | None:
+        """The labels' vectors, under `train_labels`."""
+        table = self._inner.tables()[1]
+        return None if table is None else Model._of(table)
+
+    @functools.cached_property
+    def words(self) -> Model | None:
+        """The word vectors, unless DBOW was trained without `train_words`."""
+        table = self._inner.tables()[2]
+        return None if table is None else Model._of(table)
+
+    @property
+    def ids(self) -> list[str]:
+        """The documents' ids, in the order of the input."""
+        return self.documents.words
+
+    @property
+    def vectors(self) -> Floats:
+        """A row for each of `ids`: a read-only view with no copy."""
+        return self.documents.vectors
+
+    def __len__(self) -> int:
+        return len(self.documents)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.ids)
+
+    def __contains__(self, id: str | int) -> bool:
+        return _name(id) in self.documents
+
+    def __getitem__(self, id: str | int) -> Floats:
+        """A copy of a trained document's vector."""
+        return self._inner.vector(_name(id))
+
+    def __repr__(self) -> str:
+        return f"<w2v.DocumentModel: {len(self):,} documents, {self.documents.dim} dimensions>"
+
+    def infer(self, text: Text, *, epochs: int | None = None) -> Floats:
+        """The vector of one text or one list of tokens. It is all zeros if no word is known, with a warning.
+
+        The same words always give the same vector. The default for `epochs` is those of training.
+        """
+        vector: Floats = self.infer_batch([Document(1, text)], epochs=epochs)[0]
+        return vector
+
+    def infer_batch(
+        self, texts: Documents, *, epochs: int | None = None, **columns: Unpack[DocumentColumns]
+    ) -> Floats:
+        """A row for each text, inferred on all cores. `texts` is anything that `train_documents` takes."""
+        check_count("epochs", epochs)
+        file, each = (texts, iter(())) if is_path(texts) else (None, _each(texts, "texts"))
+        vectors = self._inner.infer(file, each, flags_of("docs infer", columns), epochs)
+        if blank := len(vectors) - int(vectors.any(axis=1).sum()):
+            warn([f"{blank} of the {len(vectors)} texts have no known word, and get vectors of zeros"])
+        return vectors
+
+    def similar(self, id: str | int, k: int = 10) -> list[tuple[str, float]]:
+        """The ids of the `k` documents nearest to a trained one, with their cosines."""
+        check_count("k", k)
+        return self._inner.similar(_name(id), k)
+
+    def similar_to_text(self, text: Text, k: int = 10) -> list[tuple[str, float]]:
+        """The same for the vector that is inferred for a text."""
+        return self.documents.similar(self.infer(text), k)

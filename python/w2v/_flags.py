@@ -1,0 +1,80 @@
+"""Keyword arguments as the command's flags, which the extension parses as the command does."""
+
+import difflib
+import functools
+import os
+from collections.abc import Mapping
+from typing import Any, TypeGuard
+
+from . import _native
+from ._types import Path
+
+GENSIM = {
+    "vector_size": "dim",
+    "size": "dim",
+    "workers": "threads",
+    "alpha": "lr",
+    "iter": "epochs",
+    "sg": "arch",
+    "dm": "arch",
+    "hs": "loss",
+    "min_n": "subwords",
+    "max_n": "subwords",
+    "max_final_vocab": "max_vocab",
+    "dbow_words": "train_words",
+}
+"""Our names for options that users will try."""
+
+
+OTHERS = ("json", "from")
+"""Flags that are no options here."""
+
+
+def is_path(value: object) -> TypeGuard[Path]:
+    return isinstance(value, str | os.PathLike)
+
+
+@functools.cache
+def options_of(command: str) -> dict[str, bool]:
+    """Each option, with whether it takes a value."""
+    flags = _native.options_of(command)
+    return {flag.replace("-", "_"): takes_value for flag, takes_value in flags.items() if flag not in OTHERS}
+
+
+def check_names(command: str, options: Mapping[str, object]) -> None:
+    known = options_of(command)
+    for name in options:
+        if name not in known:
+            guesses = (
+                [GENSIM[name]] if GENSIM.get(name) in known else difflib.get_close_matches(name, known, 1)
+            )
+            remedy = f"use {guesses[0]}" if guesses else f"see `w2v {command} --help`"
+            raise TypeError(f"there is no option {name}; {remedy}")
+
+
+def flags_of(command: str, options: Mapping[str, Any]) -> list[str]:
+    check_names(command, options)
+    flags = []
+    for name, value in options.items():
+        flag = "--" + name.replace("_", "-")
+        if value is None:
+            continue
+        if options_of(command)[name]:
+            flags.append(f"{flag}={_spelled(name, value)}")
+        elif value not in (True, False):
+            raise TypeError(f"{name} is {value!r}; give True or False")
+        elif value:
+            flags.append(flag)
+    return flags
+
+
+def _spelled(name: str, value: object) -> str:
+    if isinstance(value, bool):
+        if name == "subwords":
+            return "3-6" if value else "off"
+        raise TypeError(f"{name} is {value}, and is no switch; give it a value, or leave it out")
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    if isinstance(value, list | tuple):
+        return ("-" if name == "subwords" else ",").join(map(str, value))
+    return str(value)

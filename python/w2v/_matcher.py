@@ -1,0 +1,125 @@
+"""Matching queries to documents."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+from . import _native
+from ._flags import flags_of, is_path
+from ._model import model_of
+from ._progress import Progress, warn
+from ._search import check_count
+from ._stored import Stored
+from ._types import Floats, Path, Report
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from ._options import MatcherOptions, PairColumns
+
+Pairs: TypeAlias = "Path | Iterable[tuple[str, str] | tuple[str, str, float]]"
+COMMAND = "match train"
+
+
+def train_matcher(pairs: Pairs, **options: Unpack[MatcherOptions]) -> Matcher:
+    """Trains two towers that give a query and its documents vectors with a high cosine.
+
+    `pairs` is a file, or an iterable of `(query, document)` or of `(query, document, relevance)`. The options are
+    the flags of `w2v match train` with `_` for `-`. `vectors` may also be a `Model`, and `holdout` an iterable.
+    """
+    rest: dict[str, Any] = dict(options)
+    holdout, vectors, output = (rest.pop(name, None) for name in ("holdout", "vectors", "output"))
+    flags = flags_of(COMMAND, rest)
+    if output is not None:
+        _native.check_output(output, [path for path in (pairs, holdout, vectors) if is_path(path)])
+    words = None if vectors is None else model_of(vectors, "vectors")._inner
+    with Progress(options.get("quiet"), "pairs") as progress:
+        inner = _native.Matcher.train(pairs, holdout, words, flags, progress)
+    return Matcher._of(inner, inner.report())._deliver(options)
+
+
+class Matcher(Stored[_native.Matcher]):
+    """Ranks documents for queries, alone or blended with BM25. `train_matcher` makes one."""
+
+    _read = staticmethod(_native.Matcher.from_bytes)
+
+    @classmethod
+    def load(cls, path: Path) -> Matcher:
+        """Opens a file that `save` or `w2v match train` wrote."""
+        return cls._of(_native.Matcher.open(path))
+
+    @property
+    def dim(self) -> int:
+        """The number of values in a text's vector."""
+        return self._inner.dim()
+
+    @property
+    def blend_weight(self) -> float:
+        """The towers' share of a blend with BM25, as chosen on the held-out queries."""
+        return self._inner.blend_weight()
+
+    def with_blend_weight(self, weight: float) -> Matcher:
+        """The same towers with another share of the blend, from 0 to 1."""
+        return self._of(self._inner.with_blend_weight(weight), self.report)
+
+    def __repr__(self) -> str:
+        return f"<w2v.Matcher: {self.dim} dimensions>"
+
+    def encode(self, texts: Iterable[str], side: Literal["query", "document"] = "document") -> Floats:
+        """A row of length 1 for each text, from one of the towers."""
+        vectors, warnings = self._inner.encode(_several(texts, "texts"), side)
+        warn(warnings)
+        return vectors
+
+    def index(self, documents: Iterable[str]) -> Index:
+        """Encodes documents once, to rank them for any number of queries."""
+        return Index(self, documents)
+
+    def test(self, pairs: Pairs, **columns: Unpack[PairColumns]) -> Report:
+        """What `w2v match test --json` prints: `mrr`, `map` and `ndcg_at_10`, and the same under `bm25` and `blend`."""
+        scores = self._inner.test(pairs, flags_of(COMMAND, columns))
+        warn(scores.get("warnings", ()))
+        return scores
+
+
+class Index:
+    """Documents that a matcher has encoded. It pickles as the matcher and their texts."""
+
+    matcher: Matcher
+    documents: Sequence[str]
+
+    def __init__(self, matcher: Matcher, documents: Iterable[str]) -> None:
+        self.matcher, self.documents = matcher, tuple(_several(documents, "documents"))
+        self._inner, warnings = matcher._inner.index(self.documents)
+        warn(warnings)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.matcher, self.documents)
+
+    def __len__(self) -> int:
+        return len(self.documents)
+
+    def __repr__(self) -> str:
+        return f"<w2v.Index: {len(self):,} documents>"
+
+    def rank(
+        self, query: str, k: int = 10, *, blend: bool = False, device: str = "auto"
+    ) -> list[tuple[int, float]]:
+        """The places in `documents` of the `k` best, with their scores: cosines, or with `blend` mixed with BM25."""
+        return self.rank_batch([query], k, blend=blend, device=device)[0]
+
+    def rank_batch(
+        self, queries: Iterable[str], k: int = 10, *, blend: bool = False, device: str = "auto"
+    ) -> list[list[tuple[int, float]]]:
+        """What `rank` gives for each query, many times faster than a loop."""
+        check_count("k", k)
+        hits, warnings = self._inner.rank(_several(queries, "queries"), k, blend, device)
+        warn(warnings)
+        return hits
+
+
+def _several(texts: Iterable[str], name: str) -> Iterable[str]:
+    if is_path(texts) or hasattr(texts, "columns") or isinstance(texts, dict):
+        raise TypeError(f"{name} is a {type(texts).__name__}, where a list of strings is expected")
+    return texts

@@ -1,0 +1,253 @@
+"""Words and their vectors."""
+
+from __future__ import annotations
+
+import functools
+import numbers
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Literal
+
+from . import _native
+from ._flags import flags_of, is_path
+from ._progress import warn
+from ._search import Query, Search, SearchOptions, check_count, is_word, terms_of, words_of
+from ._stored import Stored
+from ._types import Floats, Path, Report, Word
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import ArrayLike, NDArray
+    from typing_extensions import Unpack
+
+Hits = list[tuple[Word, float]]
+
+
+class Model(Stored[_native.Embeddings]):
+    """Words and their vectors, as `train` and `load` give them. It never changes, so threads can share it.
+
+    A word is looked up as typed, and then as the model's tokenizer would spell it, so `Paris` finds `paris`.
+    An unknown one raises `UnknownWordError`, which is a `KeyError`, and suggests the nearest spellings.
+    """
+
+    _read = staticmethod(_native.Embeddings.from_bytes)
+
+    def __init__(self, words: Iterable[str] | Iterable[int], vectors: ArrayLike) -> None:
+        """Copies `vectors`, which has a row for each of `words`."""
+        self._inner, self.report = _adopt(words, vectors, None, []), None
+
+    @functools.cached_property
+    def words(self) -> list[Word]:
+        """The words, in the order of the rows. After training, the commonest come first."""
+        words = self._inner.words()
+        return [int(word) for word in words] if self._inner.integer_ids() else words
+
+    @property
+    def vectors(self) -> Floats:
+        """A row for each word: a read-only view with no copy, which keeps the model alive."""
+        return self._inner.vectors()
+
+    @property
+    def output_vectors(self) -> Floats | None:
+        """The same for the output (context) vectors of negative sampling, if the model has them."""
+        return self._inner.output_vectors()
+
+    @property
+    def counts(self) -> NDArray[np.uint64] | None:
+        """How often each word occurred in training, where the model knows."""
+        return self._inner.counts()
+
+    @property
+    def dim(self) -> int:
+        """The number of values in a vector."""
+        return self._inner.dim()
+
+    def info(self) -> Report:
+        """What `w2v info --json` prints, such as the settings that it was trained with."""
+        return self._inner.info()
+
+    def __len__(self) -> int:
+        return len(self._inner)
+
+    def __iter__(self) -> Iterator[Word]:
+        return iter(self.words)
+
+    def __contains__(self, word: object) -> bool:
+        """Whether the word has a vector. With subwords, most unseen words do."""
+        is_possible = isinstance(word, str) or is_word(word) and self._inner.integer_ids()
+        return is_possible and self._inner.has_vector(self._spell(word))
+
+    def __getitem__(self, word: str | int | Iterable[str | int]) -> Floats:
+        """A copy of a word's vector, or for several words a matrix."""
+        if is_word(word):
+            return self._inner.vector(self._spell(word))
+        return self._inner.lookup(words_of(word, self._spell))
+
+    def __repr__(self) -> str:
+        return f"<w2v.Model: {len(self):,} words, {self.dim} dimensions>"
+
+    def get(self, word: str | int) -> Floats | None:
+        """A copy of the word's vector, if it has one."""
+        return self[word] if word in self else None
+
+    def index(self, word: str | int) -> int | None:
+        """The word's row in `vectors`, if it has one."""
+        return self._inner.find(self._spell(word))
+
+    def similar(
+        self, query: Query, k: int = 10, *, minus: Query = (), **options: Unpack[SearchOptions]
+    ) -> Hits:
+        """The `k` nearest words with their scores, nearest first, and without the query's own.
+
+        `query` and `minus` are each a word, a vector, or a list of those:
+
+            model.similar(["king", "woman"], minus="man")
+
+        The options are those of `w2v similar`: `metric`, `method`, `top_words`, `candidates`, `exclude` and
+        `device`.
+        """
+        return self._search([(query, minus)], k, options)[0]
+
+    def similar_batch(
+        self, queries: Iterable[Query], k: int = 10, **options: Unpack[SearchOptions]
+    ) -> list[Hits]:
+        """What `similar` gives for each query, many times faster than a loop."""
+        if isinstance(queries, str):
+            raise TypeError("queries is one string; give a list of queries, or use similar")
+        return self._search([(query, ()) for query in queries], k, options)
+
+    def analogy(self, a: Word, b: Word, c: Word, k: int = 10, **options: Unpack[SearchOptions]) -> Hits:
+        """The best answers to "`a` is to `b` as `c` is to what?"."""
+        return self.similar([b, c], k, minus=a, **options)
+
+    def similarity(self, a: str | int, b: str | int) -> float:
+        """The cosine of two words' vectors."""
+        return self._inner.similarity(self._spell(a), self._spell(b))
+
+    def tokenize(self, text: str) -> list[str]:
+        """The tokens of `text` under the model's tokenizer, with the model's phrases joined."""
+        return self._inner.tokenize(text)
+
+    def text_vector(self, text: str) -> Floats:
+        """The mean of the vectors of a text's tokens. Unknown ones are left out, and it is an error if all are."""
+        return self._inner.text_vector(text)
+
+    def score_analogies(
+        self, path: Path, *, top_words: int = 30000, method: Literal["add", "mul"] = "add"
+    ) -> Report:
+        """`accuracy`, `answered`, `skipped` and `sections`, on lines such as `man king woman queen`."""
+        return self._inner.score_analogies(path, Search(top_words=top_words, method=method))
+
+    def score_pairs(self, path: Path) -> Report:
+        """`spearman`, `pearson`, `answered` and `skipped`, on lines such as `tiger cat 7.35`."""
+        scores = self._inner.score_pairs(path)
+        warn(scores.pop("warnings"))
+        return scores
+
+    def export(
+        self,
+        path: Path,
+        format: Literal["word2vec-text", "word2vec-binary", "glove", "npy", "projector", "w2v"] | None = None,
+        *,
+        output_vectors: bool = False,
+        top_words: int | None = None,
+        replace_spaces: bool = False,
+    ) -> None:
+        """Writes the vectors for another program, as `w2v export` does. By default the name tells the format."""
+        check_count("top_words", top_words)
+        flags = flags_of("export", {"output": path, "format": format})
+        self._inner.export(flags, output_vectors, top_words, replace_spaces)
+
+    def to_gensim(self) -> Any:
+        """A copy as gensim's `KeyedVectors`, with the counts. It has no subwords, and normalises no query."""
+        from gensim.models import KeyedVectors
+
+        keyed = KeyedVectors(self.dim, len(self))
+        keyed.index_to_key = list(self.words)
+        keyed.key_to_index = {word: row for row, word in enumerate(self.words)}
+        keyed.vectors[:], keyed.next_index = self.vectors, len(self)
+        if self.counts is not None:
+            keyed.expandos["count"] = self.counts.astype("int64")
+        return keyed
+
+    @staticmethod
+    def from_gensim(model: Any) -> Model:
+        """A copy of gensim's `KeyedVectors`, or of the words of a `Word2Vec`, `FastText` or `Doc2Vec`.
+
+        A whole model gives its counts and output vectors too, so that `train(init=...)` can go on with it.
+        """
+        keyed = getattr(model, "wv", model)
+        if not hasattr(keyed, "index_to_key"):
+            raise TypeError(
+                f"a {type(model).__name__} is no model of gensim 4; give KeyedVectors or a Word2Vec"
+            )
+        if getattr(keyed, "bucket", 0):
+            warn(
+                ["the n-grams are left behind; to keep them, use gensim's save_facebook_model, and w2v.load"]
+            )
+        # The counts of vectors that gensim read from a file are made up.
+        counts = [] if keyed is model else keyed.expandos["count"].tolist()
+        output = getattr(model, "syn1neg", None)
+        output = output if getattr(output, "shape", None) == keyed.vectors.shape else None
+        return Model._of(_adopt(keyed.index_to_key, keyed.vectors, output, counts))
+
+    def _spell(self, word: Any) -> str:
+        if isinstance(word, str):
+            return word
+        if is_word(word) and self._inner.integer_ids():
+            return str(int(word))
+        raise TypeError(f"{word!r} is no word; give a str, or for a row use model.vectors[row]")
+
+    def _search(self, queries: list[tuple[Query, Query]], k: int, options: Mapping[str, Any]) -> list[Hits]:
+        lists = [name for name in ("candidates", "exclude") if options.get(name) is not None]
+        search = Search(k, **{**options, **{name: words_of(options[name], self._spell) for name in lists}})
+        terms = [(terms_of(plus, self._spell), terms_of(minus, self._spell)) for plus, minus in queries]
+        found = self._inner.search(terms, search)
+        if self._inner.integer_ids():
+            return [[(int(word), score) for word, score in hits] for hits in found]
+        return found
+
+
+from_gensim = Model.from_gensim
+
+
+def _adopt(
+    words: Iterable[Any], vectors: ArrayLike, output: ArrayLike | None, counts: list[int]
+) -> _native.Embeddings:
+    if isinstance(words, str):
+        raise TypeError("words is one string; give a list of words")
+    words = list(words)
+    are_ids = all(isinstance(word, numbers.Integral) and 0 <= int(word) < 2**64 for word in words)
+    return _native.Embeddings(
+        [str(int(word)) for word in words] if are_ids else words, vectors, output, counts, are_ids
+    )
+
+
+def load(
+    path: Path,
+    format: Literal["w2v", "word2vec-text", "word2vec-binary", "glove", "fasttext-binary"] | None = None,
+    *,
+    encoding: str | None = None,
+    lossy: bool = False,
+) -> Model:
+    """Opens word vectors: `.w2v`, word2vec text or binary, GloVe, or fastText's `.vec` or `.bin`.
+
+    The content tells the format, and the file may be compressed. A plain `.w2v` file is mapped, so it opens at
+    once. `DocumentModel`, `Classifier` and `Matcher` each have a `load` of their own.
+    """
+    flags = flags_of("load", {"encoding": encoding, "lossy": lossy}) + (
+        [f"--from={format}"] if format else []
+    )
+    inner, warnings = _native.Embeddings.open(path, flags)
+    warn(warnings)
+    return Model._of(inner)
+
+
+def model_of(vectors: object, name: str) -> Model:
+    """The option `name`, which is a model or its path."""
+    if is_path(vectors):
+        return load(vectors)
+    if not isinstance(vectors, Model):
+        raise TypeError(
+            f"{name} is a {type(vectors).__name__}; give a w2v.Model, its path, or from_gensim(...)"
+        )
+    return vectors

@@ -1,0 +1,74 @@
+"""What all models share: their file, their report and their pickle."""
+
+from __future__ import annotations
+
+import copy
+import json
+import os
+import time
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+
+from . import _native
+from ._progress import warn
+from ._types import Path, Report
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+class Inner(Protocol):
+    def save(self, path: Path, /) -> None: ...
+    def to_bytes(self) -> bytes: ...
+
+
+InnerT = TypeVar("InnerT", bound=Inner)
+
+
+class Stored(Generic[InnerT]):
+    """A model that never changes. It pickles as the bytes of its file, so a pickle lasts as long as a file does."""
+
+    _inner: InnerT
+    report: Report | None
+    """The losses, times and warnings of its training. A model that came from a file has none."""
+
+    @staticmethod
+    def _read(file: bytes) -> InnerT:
+        raise NotImplementedError
+
+    @classmethod
+    def _of(cls, inner: InnerT, report: Report | None = None) -> Self:
+        model = cls.__new__(cls)
+        model._inner, model.report = inner, report
+        return model
+
+    def save(self, path: Path) -> None:
+        """Writes a `.w2v` file. Whatever happens, `path` holds the whole old file or the whole new one."""
+        if os.fsdecode(path).lower().endswith((".bin", ".txt", ".vec")):
+            warn([f"{path} will be a .w2v file whatever its name; Model.export writes other formats"])
+        self._inner.save(path)
+
+    def _deliver(self, options: Mapping[str, Any]) -> Self:
+        """Writes the files that the options of its training ask for."""
+        began = time.perf_counter()
+        if options.get("output") is not None:
+            self.save(options["output"])
+        if self.report and "seconds" in self.report:
+            for key in ("save", "total"):
+                self.report["seconds"][key] += time.perf_counter() - began
+        if options.get("report") is not None:
+            _native.write_text(options["report"], json.dumps(self.report, indent=2) + "\n")
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"file": self._inner.to_bytes(), "report": self.report}
+
+    def __setstate__(self, state: Mapping[str, Any]) -> None:
+        self._inner, self.report = self._read(state["file"]), state["report"]
+
+    def __copy__(self) -> Self:
+        return self._of(self._inner, self.report)
+
+    def __deepcopy__(self, _: object) -> Self:
+        # scikit-learn copies an estimator's parameters for every fit.
+        return self._of(self._inner, copy.deepcopy(self.report))

@@ -1,0 +1,110 @@
+"""Training word vectors on one machine."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import reprlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from . import _native
+from ._flags import flags_of, is_path
+from ._model import Model, model_of
+from ._progress import Progress
+from ._types import Path, Sentences
+from .errors import SettingError
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from ._options import TrainOptions
+
+
+def train(corpus: Path | Iterable[Path] | Sentences, **options: Unpack[TrainOptions]) -> Model:
+    """Learns word vectors.
+
+    `corpus` is a file or a folder, a list of those, or any iterable of token lists. An iterable is run once, so
+    a generator will do. Its tokens are taken as they stand, and may be integer ids in place of strings.
+
+    The options are the flags of `w2v train` with `_` for `-`, and have the same defaults:
+
+        w2v.train("corpus.txt", arch="cbow", dim=300, min_count=10, subwords=(3, 6), device="cpu")
+
+    `init` may also be a `Model`, `holdout` token lists, and `connectors` a list of words. Training releases the
+    GIL, shows its progress in a terminal or a notebook unless `quiet`, and stops on Ctrl-C.
+    """
+    flags, objects = split_options("train", options)
+    trainer = _native.WordTrainer(flags, objects)
+    # The outputs are checked before a generator is started.
+    trainer.files([])
+    paths, sentences = paths_or_sentences(corpus)
+    with Progress(options.get("quiet")) as progress:
+        if paths:
+            trained = trainer.train_files(paths, progress)
+        else:
+            check_fit_for_tokens(options)
+            trained = trainer.train_tokens(sentences, progress)
+    return Model._of(*trained)._deliver(options)
+
+
+@dataclass
+class Objects:
+    """The options that no flag can carry, and the files that they came from."""
+
+    model: Model | None = None
+    connectors: list[str] | None = None
+    holdout: Any = None
+    files: list[Path] = field(default_factory=list)
+
+    @property
+    def init(self) -> _native.Embeddings | None:
+        return None if self.model is None else self.model._inner
+
+
+def split_options(command: str, options: Mapping[str, Any]) -> tuple[list[str], Objects]:
+    rest, objects = dict(options), Objects()
+    init = rest.pop("init", None)
+    if not is_path(rest.get("holdout")):
+        objects.holdout = rest.pop("holdout", None)
+    if rest.get("connectors") is not None and not is_path(rest["connectors"]):
+        objects.connectors = list(rest.pop("connectors"))
+        if not rest.get("phrases") or rest.get("no_connectors"):
+            raise SettingError("connectors do nothing alone; add phrases=True, and leave out no_connectors")
+    flags = flags_of(command, rest)
+    if init is not None:
+        objects.model, objects.files = model_of(init, "init"), [init] if is_path(init) else []
+    return flags, objects
+
+
+def paths_or_sentences(corpus: Any) -> tuple[list[Path], Iterable[Any]]:
+    """Tells a list of paths from one of sentences, and from one of strings, which is a mistake."""
+    if is_path(corpus):
+        return [corpus], ()
+    if isinstance(corpus, bytes | Mapping) or hasattr(corpus, "columns"):
+        raise TypeError(
+            f"the corpus is a {type(corpus).__name__}; give a path, or an iterable of token lists"
+        )
+    items = iter(corpus)
+    head = list(itertools.islice(items, 1))
+    if not head or not is_path(head[0]):
+        return [], itertools.chain(head, items)
+    head += itertools.islice(items, 99)
+    # A word may happen to name a file, and a path may have a typing error.
+    texts = [item for item in head if not isinstance(item, os.PathLike) and not _exists(item)]
+    if 2 * len(texts) > len(head):
+        raise TypeError(
+            f"the corpus is a list of strings where token lists are expected, and {reprlib.repr(texts[0])} names "
+            "no file; give each sentence as a list of tokens, such as line.split(), or give paths"
+        )
+    return [*head, *items], ()
+
+
+def _exists(item: object) -> bool:
+    return isinstance(item, str) and os.path.exists(item)
+
+
+def check_fit_for_tokens(options: Mapping[str, Any]) -> None:
+    if options.get("tokenizer") == "unicode" or options.get("text_column") is not None:
+        raise SettingError("token lists are taken as they stand; leave out tokenizer and text_column")

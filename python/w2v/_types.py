@@ -1,0 +1,20 @@
+"""Names for the types that the package's signatures share. NumPy is not imported until an array is needed."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Path: TypeAlias = "str | os.PathLike[str]"
+Floats: TypeAlias = "NDArray[np.float32]"
+Report: TypeAlias = dict[str, Any]
+Text: TypeAlias = str | Iterable[str]
+"""A string for the tokenizer to cut, or ready tokens."""
+Sentences: TypeAlias = Iterable[Iterable[str]] | Iterable[Iterable[int]]
+Word: TypeAlias = str | Any
+"""A `str`, but an `int` in a model that was trained on integers."""

@@ -1,0 +1,45 @@
+"""What w2v raises and warns of. The messages are the command's, so they call `min_count` `--min-count`."""
+
+
+class Error(Exception):
+    """Any failure of w2v's own. An argument of the wrong type is a plain `TypeError`."""
+
+
+class FileError(Error, OSError):
+    """A file could not be read or written."""
+
+
+class MissingFileError(FileError, FileNotFoundError):
+    """A file or a folder is not there."""
+
+
+class InputError(Error, ValueError):
+    """An input is damaged, ambiguous, or not what it should be."""
+
+
+class SettingError(Error, ValueError):
+    """An option makes no sense, alone or beside another."""
+
+
+class UnknownWordError(Error, KeyError):
+    """The model lacks a word or an id."""
+
+    def __str__(self) -> str:
+        # KeyError would put the message in quotes.
+        return Exception.__str__(self)
+
+
+class LimitError(Error):
+    """The job is past a stated limit, or needs more memory than there is."""
+
+
+class DeviceError(Error):
+    """The GPU or instruction set that was asked for is missing, or failed."""
+
+
+class DivergedError(Error):
+    """The weights grew without bound."""
+
+
+class W2vWarning(UserWarning):
+    """What the command would print as a warning."""

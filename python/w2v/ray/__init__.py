@@ -1,0 +1,106 @@
+"""Trains word vectors across the machines of a Ray cluster. It needs `pip install "w2v[ray]"`."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+try:
+    import ray
+except ModuleNotFoundError as missing:
+    raise ModuleNotFoundError('w2v.ray needs Ray; run pip install "w2v[ray]"', name=missing.name) from missing
+
+from .. import _native
+from .._flags import is_path
+from .._model import Model
+from .._progress import Progress
+from .._search import check_count
+from .._training import check_fit_for_tokens, paths_or_sentences, split_options
+from .._types import Path
+from ._driver import Driver
+from ._places import places
+from ._shards import deal_blocks, deal_files, text_column
+
+if TYPE_CHECKING:
+    from ray.data import Dataset
+    from typing_extensions import Unpack
+
+    from .._options import TrainOptions
+
+__all__ = ["train"]
+
+PATHS = ("holdout", "checkpoint", "resume", "temp_dir")
+"""The options that name files which workers open."""
+
+
+def train(
+    corpus: Path | Iterable[Path] | Dataset,
+    workers: int | None = None,
+    *,
+    merges: int = 64,
+    actor_options: Mapping[str, Any] | None = None,
+    **options: Unpack[TrainOptions],
+) -> Model:
+    """Learns word vectors on several workers, each of which trains on its own shard of the corpus.
+
+    It joins the cluster that is running, or else starts a local one for the call. A worker that dies is
+    replaced, and the run goes on from the last merge.
+
+    `corpus` is files or folders, which every machine must find at the same paths, or a `ray.data.Dataset` with
+    a column of texts or of token lists. The default for `workers` is one for each GPU that can be used, or else
+    for each machine. `merges` is how often in an epoch the workers merge their changes, and `actor_options` go
+    to Ray with each worker.
+
+    The other options are those of `w2v.train`, but for `phrases`. `threads` counts each worker's.
+    """
+    check_count("workers", workers)
+    check_count("merges", merges)
+    # Workers have another working directory.
+    given: dict[str, Any] = dict(options)
+    given |= {name: os.path.abspath(given[name]) for name in PATHS if is_path(given.get(name))}
+    if given.get("holdout") is not None and not is_path(given["holdout"]):
+        # Every worker needs it, so a generator is run now.
+        given["holdout"] = [
+            list(tokens) if isinstance(tokens, Iterator) else tokens for tokens in given["holdout"]
+        ]
+    # This machine need not have a GPU.
+    flags, objects = split_options("train", {**given, "device": "cpu"})
+    trainer = _native.WordTrainer(flags, objects)
+    # It refuses what no worker could do.
+    _native.Shard(trainer)
+
+    dataset: Any = corpus if hasattr(corpus, "to_arrow_refs") else None
+    paths = [] if dataset is not None else paths_or_sentences(corpus)[0]
+    if dataset is None and (not paths or "-" in paths):
+        raise TypeError(
+            "workers read their own shards; give paths, or a Dataset such as ray.data.from_items(...)"
+        )
+    files = [os.path.abspath(file) for file in trainer.files(paths)]
+
+    with _cluster(), Progress(given.get("quiet")) as progress:
+        seats = places(workers, given, actor_options or {})
+        if dataset is None:
+            shards = deal_files(files, len(seats))
+        else:
+            dataset = dataset.materialize()
+            column, has_tokens = text_column(dataset, given.pop("text_column", None))
+            if has_tokens:
+                check_fit_for_tokens(given)
+                given["tokenizer"] = "whitespace"
+            shards = deal_blocks(dataset, column, len(seats))
+        model = Driver({**given, "init": objects.model}, seats, shards, merges, progress).run()
+    return model._deliver(options)
+
+
+@contextlib.contextmanager
+def _cluster() -> Iterator[None]:
+    if ray.is_initialized():
+        yield
+        return
+    ray.init(include_dashboard=False)
+    try:
+        yield
+    finally:
+        ray.shutdown()

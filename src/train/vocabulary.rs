@@ -1,0 +1,87 @@
+//! Which words get vectors.
+
+use std::cmp::Reverse;
+
+use super::call::Call;
+use crate::error::{Error, Result};
+use crate::matrix::check_memory;
+use crate::model::Embeddings;
+use crate::vocab::count::{Counts, PART_MEMORY, Selection, count};
+use crate::vocab::phrases::stream::Stream;
+use crate::vocab::spill::Spill;
+use crate::vocab::{MAX_WORDS, Vocabulary};
+
+/// Where the words are counted.
+pub(super) enum Counted<'a> {
+    Spill(&'a Spill),
+    Joined(&'a Stream),
+    /// The wanted words of several shards, in any order.
+    Summed(Counts),
+}
+
+pub(super) fn choose_words(call: &Call, counted: Counted, name: &str) -> Result<Vocabulary> {
+    let (trainer, settings) = (call.trainer, &call.settings);
+    let init = trainer.init.as_deref();
+    let old = init.map_or(0, Embeddings::len);
+    let most = settings.max_vocab.unwrap_or(usize::MAX).checked_sub(old).ok_or_else(|| {
+        Error::setting(format!(
+            "--max-vocab is below the {old} words of --init, none of which is dropped; raise it"
+        ))
+    })?;
+    let known = |word: &str| trainer.knows(word);
+    let selection =
+        Selection { min_count: settings.min_count, most, known: &known, part_memory: PART_MEMORY };
+    // Checked as the words come in, so that a hopeless vocabulary is refused before it fills the memory.
+    let check = |new: usize| {
+        trainer.check_cancelled()?;
+        let words = old + new;
+        if words > MAX_WORDS {
+            return Err(Error::limit(format!(
+                "the vocabulary is past the limit of {MAX_WORDS} words; use --max-vocab"
+            )));
+        }
+        let model = format!(
+            "a model of {words} words or more (see --min-count and --max-vocab) at --dim {}",
+            settings.dim
+        );
+        check_memory(&model, words as u128 * (settings.bytes_per_word() + Vocabulary::BYTES_PER_WORD))
+    };
+    let counts = match counted {
+        Counted::Spill(spill) => count(spill, &selection, call.pool, &check)?,
+        Counted::Joined(stream) => call.pool.install(|| stream.select(&selection)),
+        Counted::Summed(counts) => call.pool.install(|| counts.finish(&selection)),
+    };
+    check(counts.words.len())?;
+
+    let usable = counts.words.len() + counts.known.len();
+    if usable < 2 {
+        let (tokens, min_count) = (call.report.corpus_words, settings.min_count);
+        let Counts { distinct, highest, .. } = counts;
+        let remedy = if distinct < 2 { "give more text" } else { "lower --min-count, or give more text" };
+        return Err(Error::input(format!(
+            "{name} has {tokens} words, {distinct} distinct, of which {usable} can be used at --min-count {min_count} \
+             (the highest count is {highest}), and training needs 2; {remedy}"
+        )));
+    }
+    Ok(join(init, counts))
+}
+
+/// The words of `init` and the new ones. Where counts tie, old words come first and keep their order.
+fn join(init: Option<&Embeddings>, counts: Counts) -> Vocabulary {
+    let mut words: Vec<(String, u64, u64)> = Vec::new();
+    if let Some(model) = init {
+        let before = |index: usize| model.counts().map_or(0, |counts| counts[index]);
+        words.extend(
+            (0..model.len()).map(|index| (model.word(index).unwrap_or_default().into(), before(index), 0)),
+        );
+        for (index, count) in
+            counts.known.iter().filter_map(|(word, count)| Some((model.index(word)?, *count)))
+        {
+            (words[index].1, words[index].2) = (words[index].1.saturating_add(count), count);
+        }
+    }
+    words.extend(counts.words.into_iter().map(|(word, count)| (word, count, count)));
+    words.sort_by_key(|&(_, count, _)| Reverse(count));
+    let (words, counts, corpus_counts) = words.into_iter().collect();
+    Vocabulary { words, counts, corpus_counts }
+}

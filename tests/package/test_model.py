@@ -1,0 +1,127 @@
+import copy
+import gc
+import multiprocessing
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from conftest import ROOT
+
+import w2v
+
+
+def test_vectors_are_a_read_only_view_that_keeps_the_model_alive(model, tmp_path):
+    model.save(tmp_path / "model.w2v")
+    opened = w2v.load(tmp_path / "model.w2v")
+    vectors = opened.vectors
+    assert np.shares_memory(vectors, opened.vectors) and not vectors.flags.owndata
+    with pytest.raises(ValueError, match="read-only"):
+        vectors[0, 0] = 1
+    with pytest.raises(ValueError, match="WRITEABLE"):
+        vectors.setflags(write=True)
+    del opened
+    gc.collect()
+    assert vectors.dtype == np.float32 and np.array_equal(vectors, model.vectors)
+
+
+def test_lookups(model):
+    row = model.words.index("king")
+    assert model.index("King") == row and np.array_equal(model["KING"], model.vectors[row])
+    assert np.array_equal(model[["king", "king"]], model.vectors[[row, row]]) and model[[]].shape == (0, 24)
+    assert len(model) == len(list(model)) == len(model.counts) and model.get("zzz") is None and 0 not in model
+    assert np.allclose(model.text_vector("King, queen!"), model[["king", "queen"]].mean(axis=0))
+    with pytest.raises(KeyError, match=r'"kinng".*king'):
+        model["kinng"]
+    with pytest.raises(TypeError, match="no word"):
+        model[0]
+
+
+def test_searches_agree_with_numpy(model):
+    units = model.vectors / np.linalg.norm(model.vectors, axis=1, keepdims=True)
+    king, man, woman = (units[model.index(word)] for word in ("king", "man", "woman"))
+    order = [model.words[row] for row in np.argsort(-units @ (king - man + woman))]
+    expected = [word for word in order if word not in ("king", "man", "woman")][:3]
+    assert [word for word, _ in model.analogy("man", "king", "woman", k=3)] == expected
+    assert model.similar(["king", model["woman"]], 3, minus="man", exclude="woman") == model.analogy(
+        "man", "king", "woman", k=3
+    )
+    for vector in (model["king"], model["king"].tolist(), model["king"].astype("f8"), model[["king"]]):
+        assert model.similar(vector, 1) == [("king", pytest.approx(1))]
+    assert model.similar_batch(["king", "dog"], 2) == [model.similar("king", 2), model.similar("dog", 2)]
+    assert model.similar("king", candidates=["dog"], metric="dot") == [
+        ("dog", pytest.approx(model["king"] @ model["dog"], rel=1e-5))
+    ]
+    with pytest.raises(w2v.SettingError, match="has 2 finite values"):
+        model.similar([1.0, 2.0])
+
+
+def test_a_model_is_made_from_any_matrix_and_exported(tmp_path):
+    made = w2v.Model(["a", "b c", "é"], np.asfortranarray(np.arange(6).reshape(3, 2)))
+    assert made["b c"].tolist() == [2, 3]
+    made.export(tmp_path / "vectors.bin", replace_spaces=True)
+    assert w2v.load(tmp_path / "vectors.bin").words == ["a", "b_c", "é"]
+    for words, vectors in [(["a", "a"], np.eye(2)), (["a"], np.eye(2)), (["a"], [[np.nan]]), (["a"], [1.0])]:
+        with pytest.raises(w2v.InputError):
+            w2v.Model(words, vectors)
+
+
+def test_scores_are_the_command_s(model, tmp_path):
+    (tmp_path / "analogies").write_text(": one\nman king woman queen\nman king woman zzz\n")
+    (tmp_path / "pairs").write_text("king prince 9\nking apple 1\ndog horse 8\n")
+    analogies = model.score_analogies(tmp_path / "analogies")
+    right = model.analogy("man", "king", "woman", 1)[0][0] == "queen"
+    assert (analogies["accuracy"], analogies["skipped"], list(analogies["sections"])) == (right, 1, ["one"])
+    assert model.score_pairs(tmp_path / "pairs")["spearman"] >= 0.5
+
+
+def test_a_model_pickles_whole_and_copies_share_its_memory(model):
+    again = pickle.loads(pickle.dumps(model))
+    assert again.words == model.words and again.report == model.report
+    assert np.array_equal(again.output_vectors, model.output_vectors) and np.array_equal(
+        again["King"], model["king"]
+    )
+    assert np.shares_memory(copy.deepcopy(model).vectors, model.vectors)
+
+
+def test_the_pickles_of_the_first_release_open():
+    model, documents, classifier, index = pickle.loads(
+        (ROOT / "tests/fixtures/version-1.pickle").read_bytes()
+    )
+    assert model["b"].tolist() == [0, 1]
+    assert documents.ids == ["x", "y"]
+    assert classifier.predict(["a", "b"]).tolist() == [7, 8]
+    assert index.rank("dog", 1, blend=True)[0][0] == 1
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_forked_child_can_search(model):
+    expected = model.similar_batch(model.words)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(model.similar_batch, [model.words]).get(60) == expected
+
+
+def test_to_and_from_gensim(model, sentences):
+    from gensim.models import Word2Vec
+
+    keyed = model.to_gensim()
+    assert [word for word, _ in keyed.most_similar("king", topn=3)] == [
+        word for word, _ in model.similar("king", 3)
+    ]
+    assert keyed.get_vecattr("king", "count") == model.counts[model.index("king")]
+    back = w2v.from_gensim(keyed)
+    assert back.words == model.words and np.array_equal(back.vectors, model.vectors)
+    keyed.add_vectors(["zzz"], [np.ones(24)])
+    assert keyed["zzz"].sum() == 24
+
+    theirs = Word2Vec(sentences[:500], vector_size=8, epochs=1)
+    ours = w2v.from_gensim(theirs)
+    assert np.array_equal(ours.output_vectors, theirs.syn1neg) and ours.counts[0] == theirs.wv.get_vecattr(
+        0, "count"
+    )
+
+
+def test_importing_the_package_imports_nothing_heavy():
+    code = "import sys, w2v; print({'numpy', 'ray', 'tqdm', 'sklearn', 'gensim'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout == b"set()\n"

@@ -1,0 +1,134 @@
+"""On a real local cluster, which conftest.py keeps on loopback."""
+
+import contextlib
+import itertools
+import logging
+import lzma
+import os
+import signal
+
+import numpy as np
+import pytest
+import ray
+from conftest import EXACT, QUICK, SAMPLE, assert_learnt
+
+import w2v
+from w2v._progress import Progress
+from w2v.ray._places import share_of_cores
+
+
+@pytest.fixture(scope="module", autouse=True)
+def cluster():
+    ray.init(address="local", num_cpus=2, include_dashboard=False, logging_level=logging.ERROR)
+    assert ray.util.get_node_ip_address() == "127.0.0.1"
+    yield
+    ray.shutdown()
+
+
+@pytest.fixture(scope="module")
+def parts(tmp_path_factory):
+    folder, lines = tmp_path_factory.mktemp("parts"), SAMPLE.read_text().splitlines(keepends=True)
+    for part in range(3):
+        # `split` is too rare in any one part, and common enough in all.
+        (folder / f"{part}.txt").write_text("".join(lines[part::3]) + "the split split\n")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def undisturbed(parts):
+    return w2v.ray.train(parts, 3, **EXACT)
+
+
+@contextlib.contextmanager
+def killing(plan):
+    """Kills the planned workers of this cluster when progress has been shown so many times."""
+    calls, advance = itertools.count(), Progress.advance
+
+    def kill(*arguments):
+        for number in plan.get(next(calls), ()):
+            (name,) = [
+                name for name in ray.util.list_named_actors() if name.startswith(f"w2v-worker-{number}-")
+            ]
+            os.kill(ray.get(ray.get_actor(name).pid.remote()), signal.SIGKILL)
+        advance(*arguments)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Progress, "advance", kill)
+        yield
+
+
+def test_the_counts_of_all_shards_make_one_vocabulary(parts, undisturbed):
+    alone = w2v.train(parts, **EXACT)
+    assert (
+        "split" in alone
+        and undisturbed.words == alone.words
+        and np.array_equal(undisturbed.counts, alone.counts)
+    )
+    assert undisturbed.report["corpus_words"] == alone.report["corpus_words"]
+    assert undisturbed.report["epochs"][1]["loss"] == pytest.approx(
+        alone.report["epochs"][1]["loss"], rel=0.03
+    )
+    assert_learnt(undisturbed)
+
+
+def test_killed_workers_are_replaced_and_nothing_is_skipped_or_trained_twice(parts, undisturbed):
+    with killing({5: [0], 16: [1, 2]}), pytest.warns(w2v.W2vWarning, match="died, and is replaced"):
+        model = w2v.ray.train(parts, 3, **EXACT)
+    assert model.report["cluster"]["replaced"] == 3 and model.report["epochs"] == undisturbed.report["epochs"]
+    assert np.array_equal(model.vectors, undisturbed.vectors)
+    assert_learnt(model)
+
+
+def test_with_no_worker_left_the_run_goes_on_from_its_checkpoint(parts, undisturbed, tmp_path):
+    last = undisturbed.report["cluster"]["merges"] - 2
+    with killing({last: [0, 1, 2]}), pytest.warns(w2v.W2vWarning) as caught:
+        model = w2v.ray.train(parts, 3, **EXACT, checkpoint=tmp_path / "checkpoint")
+    assert "goes back to epoch 2" in str(caught[-1].message)
+    assert np.array_equal(model.vectors, undisturbed.vectors)
+
+
+def test_a_dataset_of_texts_or_of_tokens(sentences, model):
+    texts = ray.data.from_items([{"id": 0, "text": " ".join(tokens).upper()} for tokens in sentences])
+    tokens = ray.data.from_items([{"words": tokens} for tokens in [None, *sentences]])
+    for dataset, workers in [(texts, 2), (tokens, 1)]:
+        trained = w2v.ray.train(dataset, workers, **QUICK)
+        assert trained.words == model.words and np.array_equal(trained.counts, model.counts)
+        assert_learnt(trained)
+    with pytest.raises(w2v.SettingError, match="no column 'body'; give text_column, one of id, text"):
+        w2v.ray.train(texts, text_column="body")
+
+
+def test_one_file_is_shared_and_the_options_of_a_run_apply(model, sentences, tmp_path):
+    (corpus := tmp_path / "corpus.txt").write_text(SAMPLE.read_text() * 9 + "the zorblax\n" * 5)
+    options = {"init": model, "freeze": True, "subwords": (3, 3), "loss": "both", "epochs": 1, "merges": 4}
+    grown = w2v.ray.train(corpus, 2, holdout=iter(sentences[:50]), output=tmp_path / "model", **options)
+    shards = grown.report["cluster"]["shard_words"]
+    assert min(shards) > 0 and sum(shards) == len(corpus.read_text().split())
+    assert np.array_equal(grown["king"], model["king"]) and "zorblax" in w2v.load(tmp_path / "model").words
+    assert grown.report["epochs"][0]["holdout_loss"] > 0
+
+
+def test_errors_come_from_the_workers_as_they_are(tmp_path):
+    (corpus := tmp_path / "corpus.txt").write_bytes(b"caf\xe9\n")
+    with pytest.raises(w2v.InputError, match="line 1.*--encoding") as caught:
+        w2v.ray.train(corpus, 1)
+    assert type(caught.value) is w2v.InputError
+    with pytest.raises(w2v.SettingError, match="w2v phrases"):
+        w2v.ray.train(SAMPLE, phrases=True)
+    with pytest.raises(TypeError, match="give paths, or a Dataset"):
+        w2v.ray.train([["a", "b"]])
+
+
+def test_workers_reserve_no_more_cores_than_fit():
+    cases = [([8, 8], 2), ([8, 8], 3), ([16, 4, 0], 2), ([2], 4), ([1], 3)]
+    assert [share_of_cores(*case) for case in cases] == [8, 4, 8, 0.5, 0.3333]
+
+
+def test_wiki8_on_four_workers_reaches_the_floor_though_one_is_killed(data, tmp_path):
+    text = lzma.decompress((data / "wiki8.xz").read_bytes())
+    cuts = [0, *(text.index(b" ", len(text) * part // 4) for part in (1, 2, 3)), len(text)]
+    for part, (start, end) in enumerate(itertools.pairwise(cuts)):
+        (tmp_path / f"{part}.txt").write_bytes(text[start:end])
+    with killing({100: [2]}), pytest.warns(w2v.W2vWarning, match="worker 2 died"):
+        model = w2v.ray.train(tmp_path, 4, device="cpu")
+    assert model.score_analogies(data / "eval/questions-words.txt")["accuracy"] >= 0.36

@@ -1,0 +1,117 @@
+"""Documents, the classifier and the matcher."""
+
+import pickle
+import random
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+import w2v
+
+pytestmark = pytest.mark.filterwarnings("ignore::w2v.W2vWarning")
+
+TOPICS = {2: ["dog", "horse", "cat"], 10: ["violin", "piano", "flute"], 1: ["king", "queen", "prince"]}
+LABELS = [*TOPICS] * 40
+TEXTS = [" ".join(random.Random(n).choices(TOPICS[label], k=6)) for n, label in enumerate(LABELS)]
+DOCUMENTS = {"dim": 8, "sample": 0, "epochs": 60, "deterministic": True}
+
+
+def test_documents_of_every_form_give_the_vectors_of_their_file(tmp_path):
+    from gensim.models.doc2vec import TaggedDocument
+
+    (path := tmp_path / "documents.txt").write_text("\n".join(TEXTS))
+    model = w2v.train_documents(path, **DOCUMENTS)
+    for documents in [
+        iter(TEXTS),
+        pd.Series(TEXTS),
+        [text.split() for text in TEXTS],
+        dict(enumerate(TEXTS, 1)),
+        [w2v.Document(str(n), text) for n, text in enumerate(TEXTS, 1)],
+        [TaggedDocument(text.split(), [n]) for n, text in enumerate(TEXTS, 1)],
+    ]:
+        again = w2v.train_documents(documents, **DOCUMENTS)
+        assert again.ids == model.ids and np.array_equal(again.vectors, model.vectors)
+    assert LABELS[int(model.similar(1, 1)[0][0]) - 1] == LABELS[0] and np.array_equal(
+        model[1], model.vectors[0]
+    )
+    assert LABELS[int(model.similar_to_text("Piano, violin!", 1)[0][0]) - 1] == 10
+
+    model.save(tmp_path / "model")
+    for again in (w2v.DocumentModel.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
+        assert np.array_equal(again.infer_batch(path)[4], model.infer(TEXTS[4].split()))
+    with pytest.warns(w2v.W2vWarning, match="no known word"):
+        assert not model.infer("zzz").any()
+
+
+def test_documents_have_labels_and_bad_ones_are_refused():
+    documents = [w2v.Document(n, text, f"topic {LABELS[n]}") for n, text in enumerate(TEXTS)]
+    model = w2v.train_documents(documents, train_labels=True, arch="dm", holdout=TEXTS[:9], **DOCUMENTS)
+    assert sorted(model.labels) == ["topic 1", "topic 10", "topic 2"] and "dog" in model.words
+    assert model.report["epochs"][0]["holdout_loss"] > 0
+    for bad, message in [
+        ([("id", "text")], "is a tuple"),
+        (["a", None], r"\[1\] is None"),
+        (pd.DataFrame(), "table"),
+    ]:
+        with pytest.raises(TypeError, match=message):
+            w2v.train_documents(bad)
+    with pytest.raises(w2v.InputError, match='"7"'):
+        w2v.train_documents([w2v.Document(7, "a b"), w2v.Document("7", "a b")])
+
+
+def test_the_classifier_keeps_its_labels_types_and_order(model, tmp_path):
+    classifier = w2v.Classifier(model, class_weights={10: 2.0}).fit(pd.Series(TEXTS), pd.Series(LABELS))
+    asked = ["king queen", ["dog", "cat"], "Violin"]
+    probabilities = classifier.predict_proba(asked)
+    assert classifier.classes_.tolist() == classifier.predict(asked).tolist() == [1, 2, 10]
+    assert probabilities.argmax(axis=1).tolist() == [0, 1, 2] and np.allclose(probabilities.sum(axis=1), 1)
+    assert classifier.score(asked, [1.0, 2.0, 2.0]) == pytest.approx(2 / 3) and classifier.predict(
+        []
+    ).shape == (0,)
+    assert np.array_equal(pickle.loads(pickle.dumps(classifier)).predict_proba(asked), probabilities)
+    classifier.save(tmp_path / "classifier")
+    assert w2v.Classifier.load(tmp_path / "classifier").predict(asked).tolist() == ["1", "2", "10"]
+
+
+def test_the_classifier_works_in_a_scikit_learn_search_over_a_pipeline(model):
+    pipeline = make_pipeline(FunctionTransformer(np.char.lower), w2v.Classifier(model, epochs=5, lr=0.02))
+    search = GridSearchCV(pipeline, {"classifier__encoder": ["mean", "cnn"]}, cv=2, scoring="neg_log_loss")
+    search.fit(np.char.upper(TEXTS), LABELS)
+    assert len(set(search.cv_results_["mean_test_score"])) == 2
+    assert search.best_estimator_.score(TEXTS, LABELS) == 1
+
+
+def test_the_classifier_reads_files_and_refuses_what_it_would_misread(model, tmp_path):
+    pd.DataFrame({"topic": LABELS, "text": TEXTS}).to_csv(path := tmp_path / "examples.csv")
+    classifier = w2v.Classifier(model, label_column="topic").fit(path)
+    assert classifier.test(path)["accuracy"] == 1
+    for X in ["one text", pd.DataFrame({"text": TEXTS}), np.array([TEXTS]).T, [None]]:
+        with pytest.raises(TypeError):
+            classifier.predict(X)
+    for y in [LABELS[1:], [np.nan, *LABELS[1:]], ["1", *LABELS[1:]], [[1]] * 120, ["a", "a ", "b"] * 40]:
+        with pytest.raises(w2v.InputError):
+            classifier.fit(TEXTS, y)
+    with pytest.raises(ValueError, match="not trained"):
+        w2v.Classifier(model).predict(TEXTS)
+
+
+def test_the_matcher_ranks(model, tmp_path):
+    documents = ["Returns are free for a month", "We ship within two days", "Pay by card or invoice"]
+    pairs = list(zip(["money back", "delivery time", "billing"], documents, strict=True))
+    matcher = w2v.train_matcher(
+        iter(pairs), buckets=1024, hidden=[64, 64], epochs=40, vectors=model, output=tmp_path / "m"
+    )
+    index = pickle.loads(pickle.dumps(matcher.index(documents)))
+    cosines = matcher.encode(["delivry"], "query") @ matcher.encode(documents).T
+    assert index.rank("delivry", 1) == [(1, pytest.approx(cosines[0, 1], abs=1e-5))]
+    assert w2v.Matcher.load(tmp_path / "m").test(pairs)["mrr"] == 1
+    assert matcher.test([(*pairs[0], 0), (pairs[0][0], documents[1], 1)])["mrr"] == 0.5
+    for bad in [["ab"], [("query",)], [("query", None)], [("query", "document", "yes")]]:
+        with pytest.raises(TypeError, match=r"pairs\[0\]"):
+            w2v.train_matcher(bad)
+    with pytest.raises(TypeError, match="list of strings"):
+        matcher.index("one document")
