@@ -12,6 +12,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+SLOW_BLAS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+"""Where they are set, these hold OpenBLAS to old kernels and so slow the peers."""
+
 
 @dataclass
 class Measured:
@@ -24,11 +27,10 @@ class Measured:
 
 
 def measure(*command: object) -> Measured:
-    # These two, where they are set, hold OpenBLAS to old kernels and so slow the peers.
     environment = {
         name: value
         for name, value in os.environ.items()
-        if name not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+        if name not in SLOW_BLAS
     }
     peaks = {"VmHWM": 0, "RssAnon": 0}
     ended = threading.Event()
