@@ -32,14 +32,27 @@ def main() -> None:
     def row(source: str, tool: str, seconds: float, first: float, model: w2v.Model) -> None:
         analogies = 100 * model.score_analogies(args.eval / "questions-words.txt")["accuracy"]
         pairs = model.score_pairs(args.eval / "wordsim353.tsv")["spearman"]
-        print_row(source, tool, f"{seconds:.1f}", f"{seconds / first:.2f}", f"{analogies:.1f}", f"{pairs:.3f}")
+        print_row(
+            source, tool, f"{seconds:.1f}", f"{seconds / first:.2f}", f"{analogies:.1f}", f"{pairs:.3f}"
+        )
 
     print(f"{cpu()}, {args.threads} threads\n")
     print_row("Corpus", "Tool", "Seconds", "Times the first", "Analogy, %", "WordSim-353", header=True)
     with tempfile.TemporaryDirectory() as folder:
         ours, python = Path(folder, "command.w2v"), Path(folder, "python.w2v")
         commands = [
-            [args.w2v, "train", args.corpus, "-o", ours, "--threads", args.threads, "--device", "cpu", "--quiet"],
+            [
+                args.w2v,
+                "train",
+                args.corpus,
+                "-o",
+                ours,
+                "--threads",
+                args.threads,
+                "--device",
+                "cpu",
+                "--quiet",
+            ],
             [sys.executable, "-c", PROGRAM, args.corpus, python, args.threads],
         ]
         turns = [[measure(*command).seconds for command in commands] for _ in range(args.runs)]

@@ -27,11 +27,7 @@ class Measured:
 
 
 def measure(*command: object) -> Measured:
-    environment = {
-        name: value
-        for name, value in os.environ.items()
-        if name not in SLOW_BLAS
-    }
+    environment = {name: value for name, value in os.environ.items() if name not in SLOW_BLAS}
     peaks = {"VmHWM": 0, "RssAnon": 0}
     ended = threading.Event()
 

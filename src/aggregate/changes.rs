@@ -9,7 +9,7 @@
 
 use rayon::prelude::*;
 
-use super::merge::{SLACK, merge_row};
+use super::merge::{NO_SLACK, merge_row};
 use super::{Tally, Weights};
 use crate::error::{Error, Result};
 use crate::matrix::LINE;
@@ -159,7 +159,7 @@ impl Kernel for MergeRows<'_> {
     unsafe fn run<V: Vector>(self) {
         let rows: Vec<_> = self.rows.chunks_exact_mut(self.width).map(<[f32]>::as_mut_ptr).collect();
         // SAFETY: the rows are whole cache lines long, and the caller vouches for the CPU.
-        unsafe { merge_row::<V>(rows[0], &rows[1..], SLACK, self.width) }
+        unsafe { merge_row::<V>(rows[0], &rows[1..], NO_SLACK, self.width) }
     }
 }
 
@@ -198,7 +198,7 @@ mod tests {
             assert_eq!((tally.loss, tally.predictions), (1.5, 6));
             assert_eq!(base.output.padded(), now.output.padded());
             let rows = [0, 70, 199].map(|row| base.output.row(row));
-            assert_eq!(rows, [[SLACK, 0.0, 0.0], [1.0; 3], [0.0, 0.0, 1.0]]);
+            assert_eq!(rows, [[1.0, 0.0, 0.0], [1.0; 3], [0.0, 0.0, 1.0]]);
         }
     }
 

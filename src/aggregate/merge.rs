@@ -9,6 +9,10 @@ use crate::simd::Vector;
 /// The slack between shards: changes that agree entirely move a row twice as far as each would alone.
 pub(crate) const SLACK: f32 = 2.0;
 
+/// Between copies that train apart for long enough to correct a common row in full. Twice that correction would
+/// leave the row as wrong as it was, so here changes that agree move it once.
+pub(crate) const NO_SLACK: f32 = 1.0;
+
 /// What the sum of the changes is scaled by, given `Σ|d|²` and `|Σd|²`.
 #[inline(always)]
 pub(crate) fn factor(slack: f32, apart: f32, together: f32) -> f32 {

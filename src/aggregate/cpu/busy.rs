@@ -7,7 +7,7 @@ use super::fetch::fetch_row;
 use super::plan::Row;
 use super::rows::copy;
 use crate::aggregate::Job;
-use crate::aggregate::merge::merge_row;
+use crate::aggregate::merge::{NO_SLACK, merge_row};
 use crate::error::Result;
 use crate::matrix::{Matrix, Shared};
 use crate::simd::{Kernel, Vector};
@@ -111,8 +111,7 @@ impl Busy<'_> {
         // SAFETY: all three rows are `width` long, and the caller vouches for the CPU.
         unsafe {
             if publish {
-                // With no slack, a correction that many threads found at once is made once, not by each.
-                merge_row::<V>(start, &[mine, shared], 1.0, self.width);
+                merge_row::<V>(start, &[mine, shared], NO_SLACK, self.width);
                 copy::<V>(start, shared, self.width);
             } else {
                 copy::<V>(shared, start, self.width);

@@ -2,6 +2,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::{Hogwild, Shards, logistic, members};
 use crate::aggregate::cases::{self, Case};
+use crate::aggregate::draws;
 use crate::aggregate::sigmoid::sigmoid;
 use crate::simd::{Kernel, MAX_LANES, Simd, Vector};
 
@@ -104,6 +105,21 @@ fn a_rate_of_zero_scores_and_changes_nothing() {
         case.assert_agrees(&case.reference(0.0), &found, 0.0);
         assert_eq!(found.weights.input.padded(), case.start().input.padded());
         assert_eq!(found.weights.output.padded(), case.start().output.padded());
+    });
+}
+
+#[test]
+fn thinning_the_tree_leaves_the_loss_that_of_whole_paths() {
+    let (pool, simd) = (pool(1), Simd::available()[0]);
+    cases::for_each(1, |case| {
+        let ids = (0..20_000).map(|at| draws::bits(3, at) as u32 % 64).collect();
+        let case = Case { tree: true, words: 64, ids, dim: 4, window: 2, sample: 0.0, span: 512, ..case };
+        let [whole, thinned] = [0, 4].map(|thinned_levels| {
+            let case = Case { thinned_levels, ..case.clone() };
+            case.run(1e-9, |job, weights| Box::new(Hogwild::new(job, weights, simd, pool).unwrap())).tally
+        });
+        assert!(whole.predictions == thinned.predictions && whole.loss != thinned.loss);
+        assert!((thinned.loss / whole.loss - 1.0).abs() < 0.04, "{thinned:?} for {whole:?}");
     });
 }
 

@@ -120,6 +120,20 @@ fn long_spans_agree_where_subsampling_drops_whole_warps_of_tokens() {
 }
 
 #[test]
+fn weights_that_were_changed_on_the_host_are_those_that_train() {
+    let case = Case { tree: true, ..example(300, 40) };
+    assert_agrees_to_first_order(&case, |rate| {
+        case.run(rate, |job, weights| {
+            let [input, output] =
+                [&weights.input, &weights.output].map(|rows| Matrix::zeros(rows.rows(), case.dim).unwrap());
+            let mut engine = prepare(case.dim, undamped()).engine(job, Weights { input, output }).unwrap();
+            *engine.weights_mut().unwrap() = weights;
+            engine
+        })
+    });
+}
+
+#[test]
 fn the_widest_vectors_agree() {
     let case = Case { dim: crate::matrix::MAX_DIM, span: 2, sample: 0.0, ..example(5, 5) };
     assert_agrees_to_first_order(&case, |rate| run(&case, rate, undamped()));
