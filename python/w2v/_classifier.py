@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -154,7 +155,7 @@ class Classifier:
         return f"Classifier({', '.join(shown)})"
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {"vectors": self.vectors, "options": self._options}
+        state: dict[str, Any] = {"vectors": self.vectors, "options": self._options}
         if self.__sklearn_is_fitted__():
             state |= {"file": self._inner.to_bytes(), "classes": self.classes_, "report": self.report_}
         return state
@@ -183,7 +184,8 @@ def _labels(y: Iterable[Any]) -> list[Any]:
 
     labels = list(y)
     for index, label in enumerate(labels):
-        if not isinstance(label, str | int | float | np.number | np.bool_) or label != label:
+        is_number = isinstance(label, int | float | np.number | np.bool_) and not math.isnan(label)
+        if not (is_number or isinstance(label, str)):
             raise InputError(f"y[{index}] is {label!r}; give each text one label, a string or a number")
     if len({isinstance(label, str) for label in labels}) > 1:
         raise InputError("some labels are strings and some are numbers; make them alike")

@@ -87,7 +87,7 @@ class Model(Stored[_native.Embeddings]):
 
     def get(self, word: str | int) -> Floats | None:
         """A copy of the word's vector, if it has one."""
-        return self[word] if word in self else None
+        return self._inner.vector(self._spell(word)) if word in self else None
 
     def index(self, word: str | int) -> int | None:
         """The word's row in `vectors`, if it has one."""

@@ -13,6 +13,7 @@ from .errors import W2vWarning
 
 if TYPE_CHECKING:
     from tqdm import tqdm
+    from typing_extensions import Self
 
 log = logging.getLogger("w2v")
 
@@ -39,7 +40,7 @@ class Progress:
         self._unit = unit
         self._bar: tqdm[NoReturn] | None = None
 
-    def __enter__(self) -> Progress:
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -33,7 +33,7 @@ class Stored(Generic[InnerT]):
     """The losses, times and warnings of its training. A model that came from a file has none."""
 
     @staticmethod
-    def _read(file: bytes) -> InnerT:
+    def _read(file: bytes, /) -> InnerT:
         raise NotImplementedError
 
     @classmethod

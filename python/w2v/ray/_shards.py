@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import heapq
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,7 +44,7 @@ class Block:
             shard.read_texts([text or "" for text in texts], self.column)
 
 
-Shard = list[Files | Block]
+Shard = Sequence[Files | Block]
 
 
 def deal_files(files: list[str], workers: int) -> list[Shard]:
