@@ -102,8 +102,14 @@ impl DocumentFormat {
             .required("text", self.text.as_deref())
             .bare(&[&[2], &[0, 2], &[0, 1, 2]])
             .fasttext(1, 2);
+        let mut table = Table::open(Source::open(path.as_ref())?, self.decoding, schema)?;
+        let warning = table.unread_ids()?.map(|name| {
+            let file = table.name();
+            format!("{file} has no column \"id\", so its documents are numbered from 1; to name them, give --id-column {name:?}")
+        });
         Ok(DocumentFile {
-            table: Table::open(Source::open(path.as_ref())?, self.decoding, schema)?,
+            table,
+            warnings: warning.into_iter().collect(),
             label_separator: self.label_separator.clone(),
             count: 0,
             has_ids: None,
@@ -116,6 +122,7 @@ impl DocumentFormat {
 /// The documents of a file, one by one. An id that comes twice is an error with both lines.
 pub struct DocumentFile {
     table: Table,
+    warnings: Vec<String>,
     label_separator: Option<String>,
     /// How many documents have been given.
     count: u64,
@@ -131,6 +138,11 @@ impl DocumentFile {
     /// Opens a file in the default [`DocumentFormat`].
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         DocumentFormat::new().open(path)
+    }
+
+    /// Such as that a column which seems to hold the ids is not read. Training passes these on.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
     }
 
     pub(crate) fn name(&self) -> &str {

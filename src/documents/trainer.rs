@@ -91,21 +91,27 @@ impl DocumentTrainer {
 
     /// Trains on documents with distinct ids. The iterator is run once, on this thread.
     pub fn train(&self, documents: impl IntoIterator<Item = Document>) -> Result<DocumentModel> {
-        self.run("the corpus".into(), &mut documents.into_iter().map(Ok))
+        self.run("the corpus".into(), Vec::new(), &mut documents.into_iter().map(Ok))
     }
 
     /// Trains on the documents of a file.
     pub fn train_file(&self, mut file: DocumentFile) -> Result<DocumentModel> {
-        self.run(file.name().into(), &mut file)
+        self.run(file.name().into(), file.warnings().into(), &mut file)
     }
 
-    fn run(&self, name: String, all: &mut dyn Iterator<Item = Result<Document>>) -> Result<DocumentModel> {
+    fn run(
+        &self,
+        name: String,
+        warnings: Vec<String>,
+        all: &mut dyn Iterator<Item = Result<Document>>,
+    ) -> Result<DocumentModel> {
         let method = match self.arch {
             DocumentArch::Dbow => Method::Dbow,
             DocumentArch::Dm => Method::Dm,
         };
         let trainer = self.trainer.for_documents(method, self.train_words, self.train_labels)?;
-        let documents = Documents { name, all, holdout: self.holdout.as_deref(), tokenizer: self.tokenizer };
+        let documents =
+            Documents { name, warnings, all, holdout: self.holdout.as_deref(), tokenizer: self.tokenizer };
         let trained = train::train(&trainer, Text::Documents(documents))?;
         DocumentModel::new("the model", Some(trained.report().clone()), trained.into())
     }

@@ -19,6 +19,7 @@ use crate::vocab::lists::Lists;
 pub(crate) struct Documents<'a> {
     /// What messages call them.
     pub name: String,
+    pub warnings: Vec<String>,
     pub all: &'a mut dyn Iterator<Item = Result<Document>>,
     pub holdout: Option<&'a [Document]>,
     pub tokenizer: Option<Tokenizer>,

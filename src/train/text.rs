@@ -132,7 +132,8 @@ pub(super) fn spill(call: &mut Call, text: Text, tokenizer: Tokenizer) -> Result
     let totals = match text {
         Text::Files(corpus) => spill_files(call, &mut spill, corpus, tokenizer, true)?,
         Text::Tokens { blocks, .. } => spill_blocks(call, &mut spill, blocks, tokenizer, true)?,
-        Text::Documents(Documents { all, holdout, .. }) => {
+        Text::Documents(Documents { all, holdout, warnings, .. }) => {
+            warnings.into_iter().for_each(|warning| call.warn(warning));
             spill.keep_empty_sentences();
             held_out = holdout;
             let register = register.insert(Register::new(call.settings.train_labels));

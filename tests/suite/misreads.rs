@@ -94,4 +94,14 @@ fn documents_are_not_renumbered_and_a_header_is_no_document() {
     assert_says(folder.run("docs infer model some", 1).1, &["line 2", "some have none"]);
     folder.write("other", "doc_id\treview\n1\tthe film\n");
     assert_says(folder.run("docs infer model other", 1).1, &["doc_id", "review"]);
+    for (table, column) in
+        [("doc_id,text\nd1,the film\n", "doc_id"), ("{\"postId\": \"d1\", \"text\": \"the film\"}", "postId")]
+    {
+        folder.write("named", table);
+        for command in ["docs infer model named", "docs train named --min-count 1"] {
+            assert_says(folder.run(command, 0).1, &["numbered from 1", "--id-column", column]);
+        }
+        let (rows, warnings) = folder.run(&format!("docs infer model named --id-column {column}"), 0);
+        assert!(rows.starts_with("d1\t") && warnings.is_empty(), "{warnings}");
+    }
 }

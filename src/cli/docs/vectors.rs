@@ -47,6 +47,7 @@ pub fn trained(args: Args, globals: &Globals) -> Result<(), Failure> {
 pub fn infer(args: InferArgs, globals: &Globals) -> Result<(), Failure> {
     check_stdin_once([&args.model.path, &args.file])?;
     let (model, mut file) = (args.model.open()?, args.format.open(&args.file)?);
+    file.warnings().iter().for_each(warn);
     if let Device::Cuda(_) = globals.device {
         warn("inference runs on the CPU, where the same text always gives the same vector");
     }

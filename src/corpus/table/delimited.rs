@@ -5,7 +5,7 @@
 
 use super::lines::LineReader;
 use super::schema::{Column, Schema};
-use super::{Cell, MAX_ROW, listed, same_name};
+use super::{Cell, MAX_ROW, is_named_like_an_id, listed, same_name};
 use crate::corpus::source::has_extension;
 use crate::error::{Error, Result};
 
@@ -22,7 +22,7 @@ const MOST_TITLE_BYTES: usize = 1 << 20;
 
 pub(super) struct Delimited {
     delimiter: char,
-    header: Vec<String>,
+    pub header: Vec<String>,
     wanted: Vec<Option<usize>>,
     keeps_empty_rows: bool,
 }
@@ -162,8 +162,7 @@ fn is_prose(start: &[String], at: usize, schema: &Schema) -> bool {
 pub(super) fn has_other_header(start: &[String], file: &str, schema: &Schema) -> bool {
     let mut rows = start.iter().filter(|line| !line.trim().is_empty());
     let Some(first) = rows.next() else { return false };
-    let is_wanted =
-        |cell: &String| schema.wants(cell) || schema.wants("id") && cell.to_lowercase().ends_with("_id");
+    let is_wanted = |cell: &String| schema.wants(cell) || schema.wants("id") && is_named_like_an_id(cell);
     let is_name = |cell: &String| cell.split_whitespace().count() <= 3;
     let tabbed = first.contains('\t');
     let at = start.iter().take_while(|line| line.trim().is_empty()).count();

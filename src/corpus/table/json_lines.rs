@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::lines::LineReader;
@@ -25,6 +26,14 @@ pub(super) fn is_next(lines: &mut LineReader) -> Result<bool> {
         }
     }
     Ok(false)
+}
+
+/// The keys of the next line, which stays to be read.
+pub(super) fn next_keys(lines: &mut LineReader) -> Result<Vec<String>> {
+    let Some(line) = lines.next()? else { return Ok(Vec::new()) };
+    let object: BTreeMap<String, IgnoredAny> = serde_json::from_str(&line).unwrap_or_default();
+    lines.put_back(line);
+    Ok(object.into_keys().collect())
 }
 
 pub(super) fn row(line: &str, schema: &Schema, lines: &LineReader) -> Result<Vec<Option<Cell>>> {

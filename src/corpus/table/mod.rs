@@ -120,6 +120,18 @@ impl Table {
         matches!(self.layout, Layout::Delimited(_) | Layout::JsonLines)
     }
 
+    /// Where the table has no column of ids, the name of one that seems to hold them. Ask before the first row.
+    pub fn unread_ids(&mut self) -> Result<Option<String>> {
+        let names = match &self.layout {
+            Layout::Delimited(layout) => layout.header.clone(),
+            Layout::JsonLines => json_lines::next_keys(&mut self.lines)?,
+            _ => Vec::new(),
+        };
+        let ids = self.schema.columns.iter().find(|column| column.role == "id");
+        let lacks_ids = ids.is_some_and(|ids| !names.iter().any(|name| same_name(name, ids.name())));
+        Ok(names.into_iter().find(|name| lacks_ids && is_named_like_an_id(name) && !self.schema.wants(name)))
+    }
+
     /// The number from 1 of a column that no numbered column takes, and that held 0 or 1 in the first row.
     pub fn unread_marks(&self) -> Option<usize> {
         if let Layout::Bare(layout) = &self.layout { layout.unread_marks } else { None }
@@ -133,6 +145,13 @@ impl Table {
 
 fn same_name(found: &str, wanted: &str) -> bool {
     found.trim().to_lowercase() == wanted.trim().to_lowercase()
+}
+
+/// Such as `doc_id`, `docId` or `docid`, and not `paid`.
+fn is_named_like_an_id(name: &str) -> bool {
+    let name = name.trim();
+    let is_camel_case = name.ends_with("Id") && !name.contains(' ');
+    is_camel_case || ["_id", "-id", "docid", "uuid"].iter().any(|end| name.to_lowercase().ends_with(end))
 }
 
 /// Column names as a message lists them.
