@@ -1,4 +1,4 @@
-//! Trains a classifier on labelled texts, saves it, scores the saved file, and labels a new text.
+//! Trains a classifier on labelled texts, saves it as `classifier.w2v`, scores that, and labels a new text.
 //!
 //! ```sh
 //! cargo run --release --example classify -- vectors.w2v train.tsv test.tsv "Who wrote Hamlet?"

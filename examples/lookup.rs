@@ -1,6 +1,8 @@
 //! Looks a word up in any vector file, and prints its neighbours.
 //!
-//!     cargo run --release --example lookup -- MODEL WORD
+//! ```sh
+//! cargo run --release --example lookup -- MODEL WORD
+//! ```
 
 use std::process::ExitCode;
 

@@ -1,6 +1,8 @@
 //! Trains a matcher on pairs, and finds their documents for a query.
 //!
-//! `cargo run --release --example matcher -- pairs.tsv "a query"`
+//! ```sh
+//! cargo run --release --example matcher -- pairs.tsv "a query"
+//! ```
 
 use w2v::matching::{Pairs, RankOptions, Trainer};
 

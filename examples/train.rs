@@ -1,4 +1,4 @@
-//! Trains on a text file, saves the model, and queries the saved file.
+//! Trains on a text file, saves the model as `corpus.w2v`, and queries the saved file.
 //!
 //! ```sh
 //! cargo run --release --example train -- corpora/sample.txt king
