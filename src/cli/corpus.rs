@@ -10,7 +10,7 @@ use super::{EncodingArgs, Failure};
 enum TokenizerName {
     /// Unicode's words (UAX #29), in NFC and lower case
     Unicode,
-    /// Whatever stands between spaces and tabs, byte for byte: for ids and prepared text
+    /// Whatever stands between ASCII white space, byte for byte: for ids and prepared text
     Whitespace,
 }
 

@@ -51,7 +51,7 @@ pub struct OutputArgs {
     /// The file to write, or - for standard output. npy and projector put the words in a second file beside it
     #[arg(short, long, value_name = "FILE")]
     pub output: PathBuf,
-    /// [default: by FILE's extension: .w2v, .txt or .vec, .bin, .npy, .tsv]
+    /// The format to write [default: by the output's extension: .w2v, .txt or .vec, .bin, .npy, .tsv]
     #[arg(long, value_parser = PossibleValuesParser::new(FORMATS).try_map(|name| name.parse::<Format>()))]
     format: Option<Format>,
 }

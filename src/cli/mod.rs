@@ -42,7 +42,7 @@ use self::failure::Failure;
 use self::paths::check_output;
 use self::print::{Table, print_json, warn};
 
-/// Train word vectors, and search, evaluate, convert and plot anyone's.
+/// Train and query word vectors, and use them for documents, classifiers and matching.
 #[derive(Parser)]
 #[command(name = "w2v", version, max_term_width = 110)]
 struct Cli {

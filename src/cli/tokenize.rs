@@ -8,7 +8,7 @@ use super::{Failure, Globals, warn};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Files or folders, or - for standard input
+    /// Text files or folders, compressed or not, or - for standard input
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     #[command(flatten)]

@@ -25,7 +25,7 @@ pub struct TrainingArgs {
     /// Do not shrink windows at random
     #[arg(long)]
     fixed_window: bool,
-    /// The negatives of a window [default: 5]
+    /// The negatives that each prediction is scored against [default: 5]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     negative: Option<u32>,
     /// Drop words that occur less often than this [default: 5]
@@ -49,7 +49,8 @@ pub struct TrainingArgs {
     /// Learn character n-grams of these lengths too, such as 3-6, so that unseen words get vectors [default: off, or those of --init]
     #[arg(long, value_name = "MIN-MAX", value_parser = parse_lengths)]
     subwords: Option<Lengths>,
-    /// The rows that n-grams are hashed to; only those in use take memory [default: 2000000]
+    /// The rows that n-grams are hashed to; only those in use take memory
+    /// [default: 2000000, or those of --init]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     buckets: Option<u32>,
     /// The seed of every random choice [default: 1]

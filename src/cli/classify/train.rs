@@ -75,7 +75,8 @@ pub struct NetworkArgs {
     /// tanh, sigmoid, relu or leaky-relu [default: tanh for mean, otherwise relu]
     #[arg(long, value_name = "NAME")]
     activation: Option<Activation>,
-    /// Cut texts here, with a warning, or at 0 nowhere [default: 0 for mean, 500 for attention, otherwise 1000]
+    /// Cut texts here, with a warning, or at 0 nowhere, which attention does not allow
+    /// [default: 0 for mean, 500 for attention, otherwise 1000]
     #[arg(long, value_name = "N")]
     max_words: Option<usize>,
     /// Keep only the vectors' first N words beside those of the examples, for a smaller file [default: all]
@@ -98,7 +99,8 @@ pub struct LearningArgs {
     /// The share of each label to hold out. At 0, every epoch runs and the last is kept [default: 0.1]
     #[arg(long, value_name = "SHARE")]
     validation: Option<f64>,
-    /// balanced, or a list such as spam=5,urgent=2 [default: none]
+    /// How much each label counts: balanced, as with no value, or a list such as spam=5,urgent=2
+    /// [default: none]
     #[arg(long, value_name = "WEIGHTS", num_args = 0..=1, default_missing_value = "balanced")]
     class_weights: Option<ClassWeights>,
     /// The examples in a step [default: 32, or fewer for a small set]

@@ -38,7 +38,8 @@ pub struct Args {
     /// The number of results
     #[arg(short, value_name = "N", default_value = "10")]
     k: NonZeroUsize,
-    /// Blend the cosine with BM25. WEIGHT is the towers' share, so 0 is BM25 alone [default: as chosen in training]
+    /// Blend the cosine with BM25. WEIGHT is the towers' share, so 0 is BM25 alone. With no WEIGHT, it is
+    /// the share that training chose
     #[arg(long, value_name = "WEIGHT")]
     blend: Option<Option<f32>>,
     #[command(flatten)]

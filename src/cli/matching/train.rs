@@ -85,7 +85,7 @@ pub struct LearningArgs {
     /// Stop after so many epochs that better neither held-out MRR nor loss, or at 0 never [default: 2]
     #[arg(long, value_name = "N")]
     patience: Option<usize>,
-    /// The share of the queries to hold out [default: 0.1, at most 2000 queries, and none of fewer than 100]
+    /// The share of the queries to hold out [default: 0.1, up to 2000 queries; 0 with fewer than 100]
     #[arg(long, value_name = "SHARE")]
     validation: Option<f64>,
     /// The pairs in a step [default: 256, or fewer for a small set]
