@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::matching::Matcher;
 pub use crate::model::atomic::{check_writable, is_stdout, write_atomically};
 use crate::model::container::Place;
-pub use crate::model::info::{describe, open_to_describe};
+pub use crate::model::info::{describe, has_documents, open_to_describe};
 pub use crate::model::weights::describe_network;
 use crate::model::{About, Embeddings, OpenOptions};
 pub use crate::plot::loss::LossCurve;

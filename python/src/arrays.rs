@@ -1,7 +1,7 @@
 //! Values on their way between Rust and Python: NumPy arrays, reports, and models as bytes.
 
 use numpy::ndarray::{Array2, ArrayView, Dimension, ShapeBuilder};
-use numpy::{AllowTypeChange, Element, IntoPyArray, PyArray, PyArray2, PyArrayLikeDyn, PyArrayMethods};
+use numpy::{Element, IntoPyArray, PyArray, PyArray2, PyArrayMethods, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use serde::Serialize;
@@ -9,12 +9,11 @@ use w2v::internal::Stored;
 
 use crate::errors::Result;
 
-/// Anything that `numpy.asarray` makes floats of.
-pub type Floats<'py> = PyArrayLikeDyn<'py, f32, AllowTypeChange>;
+/// As `w2v._search.floats_of` gives them.
+pub type Floats<'py> = PyReadonlyArrayDyn<'py, f32>;
 
 pub type Matrix<'py> = Bound<'py, PyArray2<f32>>;
 
-/// In C order, whatever the array's own.
 pub fn values_of(array: &Floats) -> Vec<f32> {
     array.as_array().iter().copied().collect()
 }

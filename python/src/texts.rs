@@ -2,8 +2,9 @@
 
 use std::fmt::Write;
 
+use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyByteArray, PyBytes, PyDict, PyIterator, PyString};
+use pyo3::types::{PyByteArray, PyBytes, PyIterator, PyList, PyMapping, PyString, PyTuple};
 use w2v::classify::Text;
 use w2v::internal::Block;
 
@@ -18,10 +19,16 @@ pub fn string_of<'a>(value: &'a Bound<PyAny>, place: impl Fn() -> String) -> Res
 }
 
 /// The tokens of `value`, unless it only iterates as if it had some.
-fn tokens_of<'py>(value: &Bound<'py, PyAny>) -> Option<Bound<'py, PyIterator>> {
-    let is_bytes = value.is_instance_of::<PyBytes>() || value.is_instance_of::<PyByteArray>();
-    let is_other = is_bytes || value.is_instance_of::<PyString>() || value.is_instance_of::<PyDict>();
-    if is_other { None } else { value.try_iter().ok() }
+fn tokens_of<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyIterator>>> {
+    let py = value.py();
+    if !value.is_instance_of::<PyList>() && !value.is_instance_of::<PyTuple>() {
+        let is_bytes = value.is_instance_of::<PyBytes>() || value.is_instance_of::<PyByteArray>();
+        let is_flat = is_bytes || value.is_instance_of::<PyString>() || value.is_instance_of::<PyMapping>();
+        if is_flat || !value.hasattr(intern!(py, "__iter__"))? || value.hasattr(intern!(py, "readline"))? {
+            return Ok(None);
+        }
+    }
+    value.try_iter().map(Some)
 }
 
 /// A string, or a list of tokens. `name` and `index` are its place, as in `texts[3]`.
@@ -31,7 +38,7 @@ pub fn text_of(value: &Bound<PyAny>, name: &str, index: usize) -> Result<Text> {
         return Ok(string_of(value, place)?.into());
     }
     let tokens =
-        tokens_of(value).ok_or_else(|| wrong_type(&place(), value, "give a str, or a list of tokens"))?;
+        tokens_of(value)?.ok_or_else(|| wrong_type(&place(), value, "give a str, or a list of tokens"))?;
     let token =
         |(at, token): (usize, PyResult<_>)| Ok(string_of(&token?, || format!("{}[{at}]", place()))?.into());
     Ok(Text::Tokens(tokens.enumerate().map(token).collect::<Result<_>>()?))
@@ -93,7 +100,7 @@ impl<'py> Sentences<'py> {
         let open = match &mut self.open {
             Some(open) => open,
             None => match self.sentences.next().transpose()? {
-                Some(sentence) => self.open.insert(tokens_of(&sentence).ok_or_else(|| {
+                Some(sentence) => self.open.insert(tokens_of(&sentence)?.ok_or_else(|| {
                     let remedy = "a list of tokens is expected here, such as line.split()";
                     wrong_type(&format!("{name}[{ended}]"), &sentence, remedy)
                 })?),

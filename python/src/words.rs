@@ -6,6 +6,7 @@ use pyo3::prelude::*;
 use w2v::{Trained, Trainer};
 
 use crate::arrays::plain;
+use crate::cli::failure::Failure;
 use crate::cli::training::TrainingArgs;
 use crate::cli::{Globals, train};
 use crate::embeddings::Embeddings;
@@ -44,6 +45,8 @@ pub struct WordTrainer {
     pub args: train::Args,
     globals: Globals,
     other_inputs: Vec<PathBuf>,
+    /// Whether it goes on with a model whose words are strings.
+    has_words: bool,
 }
 
 type Outcome<'py> = (Embeddings, Bound<'py, PyAny>);
@@ -59,7 +62,8 @@ impl WordTrainer {
             trainer = trainer.holdout_tokens(Sentences::new(sentences, "holdout")?.into_lists()?);
         }
         trainer.check()?;
-        Ok(Self { trainer, args, globals, other_inputs: [held_out, objects.files].concat() })
+        let has_words = objects.init.is_some_and(|model| !w2v::internal::has_integer_ids(&model.get().0));
+        Ok(Self { trainer, args, globals, has_words, other_inputs: [held_out, objects.files].concat() })
     }
 
     /// The files that `paths` stand for, if no output would replace one.
@@ -87,6 +91,11 @@ impl WordTrainer {
             first = sentences.next_block()?;
         }
         let integer_ids = sentences.integer_ids == Some(true);
+        if integer_ids && self.has_words {
+            let fault = "the tokens are integers, and the words of init are strings; give the tokens as strings, \
+                         or init=w2v.Model(map(int, old.words), old.vectors)";
+            return Err(Failure::usage(fault).into());
+        }
         let next = || first.take().map_or_else(|| sentences.next_block(), |block| Ok(Some(block)));
         let trained = feed(progress, next, move |watch, blocks| {
             Ok(w2v::internal::train_blocks(&watch.over(trainer), blocks, integer_ids)?)

@@ -3,28 +3,26 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from . import _native
 from ._flags import check_names, flags_of, is_path, options_of
+from ._inputs import check_is_list, noticing_rows
 from ._model import Model, model_of
 from ._progress import Progress, warn
 from ._types import Floats, Path, Report, Text
-from .errors import Error, InputError, SettingError
+from .errors import InputError, SettingError
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
+    from numpy.typing import ArrayLike, NDArray
     from typing_extensions import Self, Unpack
 
     from ._options import ClassifierOptions
 
 COMMAND = "classify train"
 READING = ("text_column", "label_column", "encoding", "lossy")
-
-
-class NotFittedError(Error, ValueError, AttributeError):
-    """As scikit-learn's."""
 
 
 class Classifier:
@@ -47,13 +45,13 @@ class Classifier:
     """For each of `classes_`, its place among the labels of `_inner`, which are strings."""
 
     def __init__(self, vectors: Model | Path | None = None, **options: Unpack[ClassifierOptions]) -> None:
-        check_names(COMMAND, options)
+        check_names(options, options_of(COMMAND))
         self.vectors = vectors
         self._options: dict[str, Any] = dict(options)
 
     @classmethod
     def load(cls, path: Path, *, device: str = "auto") -> Self:
-        """Opens a file that `save` or `w2v classify train` wrote. A file's labels are strings."""
+        """Opens a file that `save` or `w2v classify train` wrote. A file's labels are strings, and sort as such."""
         import numpy as np
 
         classifier, inner = cls(), _native.Classifier.open(path, device)
@@ -69,24 +67,19 @@ class Classifier:
 
         options = dict(self._options)
         holdout, output, weights = options.pop("holdout", None), options.pop("output", None), None
+        labels = None if y is None else _labels(y)
+        classes = None if labels is None else _classes(labels)
         if isinstance(options.get("class_weights"), Mapping):
-            weights = [(str(label), weight) for label, weight in options.pop("class_weights").items()]
+            given = options.pop("class_weights")
+            weights = list(zip(map(str, _among(classes, given)), given.values(), strict=True))
         flags = flags_of(COMMAND, options)
         if self.vectors is None:
             raise SettingError("a classifier starts from word vectors; give Classifier(vectors=model)")
         if output is not None:
             _native.check_output(output, [path for path in (X, holdout, self.vectors) if is_path(path)])
-        labels = None if y is None else _labels(y)
         examples, vectors = _examples(X, labels), model_of(self.vectors, "vectors")._inner
         if holdout is not None and not is_path(holdout):
-            holdout = _examples(holdout[0], _labels(holdout[1]))
-        classes = None if labels is None else np.unique(labels)
-        if classes is not None and len({_native.Classifier.spell(str(label)) for label in classes}) < len(
-            classes
-        ):
-            raise InputError(
-                "some labels differ only in the spaces around them or in their accents; make them alike"
-            )
+            holdout = _examples(holdout[0], _among(classes, _labels(holdout[1])))
         with Progress(options.get("quiet"), "examples") as progress:
             inner = _native.Classifier.train(examples, holdout, vectors, weights, flags, progress)
         self._take(inner, np.array(inner.labels()) if classes is None else classes)
@@ -109,18 +102,19 @@ class Classifier:
     def test(self, X: Iterable[Text] | Path, y: Iterable[Any] | None = None) -> Report:
         """What `w2v classify test --json` prints: `accuracy`, `macro_f1`, `labels` and `confusion`."""
         flags = flags_of(COMMAND, {name: self._options.get(name) for name in READING})
-        labels = None if y is None else _labels(y)
-        if labels is not None:
-            # 1, 1.0 and True are one label, as they are to `predict(X) == y`.
-            known = {label: label for label in getattr(self, "classes_", ())}
-            labels = [known.get(label, label) for label in labels]
-        scores = self._fitted().test(_examples(X, labels), flags)
+        inner = self._fitted()
+        scores = inner.test(_examples(X, None if y is None else _among(self.classes_, _labels(y))), flags)
         warn(scores["warnings"])
         return scores
 
-    def score(self, X: Iterable[Text], y: Iterable[Any]) -> float:
+    def score(self, X: Iterable[Text], y: Iterable[Any], sample_weight: ArrayLike | None = None) -> float:
         """The share of the texts that get their label."""
-        return float(self.test(X, y)["accuracy"])
+        import numpy as np
+
+        given, labels = self.predict(X), _among(self.classes_, _labels(y))
+        _check_lengths(len(given), len(labels))
+        right = [str(ours) == str(label) for ours, label in zip(given, labels, strict=True)]
+        return float(np.average(right, weights=None if sample_weight is None else np.asarray(sample_weight)))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """`vectors`, and every option. One that is None has its default."""
@@ -128,10 +122,22 @@ class Classifier:
 
     def set_params(self, **params: Any) -> Self:
         """Changes `vectors` or options, for the next `fit`."""
-        check_names(COMMAND, params)
+        check_names(params, options_of(COMMAND))
         self.vectors = params.pop("vectors", self.vectors)
         self._options = {**self._options, **params}
         return self
+
+    def __getattr__(self, name: str) -> Any:
+        """Each option is an attribute too."""
+        if name not in options_of(COMMAND):
+            raise AttributeError(f"a Classifier has no attribute {name!r}")
+        return self._options.get(name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name != "vectors" and name in options_of(COMMAND):
+            self.set_params(**{name: value})
+        else:
+            super().__setattr__(name, value)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_inner")
@@ -175,7 +181,9 @@ class Classifier:
 
     def _fitted(self) -> _native.Classifier:
         if not self.__sklearn_is_fitted__():
-            raise NotFittedError("the classifier is not trained yet; call fit, or Classifier.load")
+            # Whoever would catch scikit-learn's class has imported it.
+            kind = getattr(sys.modules.get("sklearn.exceptions"), "NotFittedError", SettingError)
+            raise kind("the classifier is not trained yet; call fit, or Classifier.load")
         return self._inner
 
 
@@ -193,14 +201,35 @@ def _labels(y: Iterable[Any]) -> list[Any]:
     return list(np.array(labels))
 
 
+def _classes(labels: list[Any]) -> NDArray[Any]:
+    import numpy as np
+
+    classes = np.unique(labels)
+    if len({_native.Classifier.spell(str(label)) for label in classes}) < len(classes):
+        raise InputError(
+            "some labels differ only in the spaces around them or in their accents; make them alike"
+        )
+    return classes
+
+
+def _among(classes: NDArray[Any] | None, labels: Iterable[Any]) -> list[Any]:
+    """Each label as `classes` has it, since 1, 1.0 and True are one label and three spellings."""
+    known = {} if classes is None else {label: label for label in classes}
+    return [known.get(label, label) for label in labels]
+
+
 def _texts(X: Any) -> list[Any]:
-    if is_path(X):
-        raise TypeError("X is one string or path, where a list of texts is expected; give [text]")
-    if hasattr(X, "columns") or isinstance(X, Mapping):
-        raise TypeError("X is a table; give its column of texts")
-    if getattr(X, "ndim", 1) == 2 and X.shape[1] == 1:
-        raise TypeError("X has two dimensions, so each text would pass for one token; give X[:, 0]")
-    return list(X)
+    check_is_list(X, "X", "texts")
+    if getattr(X, "ndim", 1) != 1:
+        raise TypeError(
+            "X has several dimensions, so its cells would pass for tokens; give one column, as X[:, 0]"
+        )
+    return list(noticing_rows(X, "X"))
+
+
+def _check_lengths(texts: int, labels: int) -> None:
+    if texts != labels:
+        raise InputError(f"there are {texts} texts and {labels} labels; give one label for each text")
 
 
 def _examples(X: Any, labels: list[Any] | None) -> Path | tuple[list[Any], list[str]]:
@@ -209,8 +238,5 @@ def _examples(X: Any, labels: list[Any] | None) -> Path | tuple[list[Any], list[
             raise TypeError("y is missing; give a label for each text, or the path of a file that has both")
         return X
     texts = _texts(X)
-    if len(texts) != len(labels):
-        raise InputError(
-            f"there are {len(texts)} texts and {len(labels)} labels; give one label for each text"
-        )
+    _check_lengths(len(texts), len(labels))
     return texts, [str(label) for label in labels]

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import functools
 import numbers
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from . import _native
 from ._flags import flags_of, is_path
+from ._inputs import noticing_rows, peek
 from ._model import Model
 from ._progress import Progress, warn
 from ._search import check_count, words_of
@@ -31,42 +33,67 @@ class Document(NamedTuple):
 
 
 Documents: TypeAlias = "Path | Mapping[Any, Text] | Iterable[Document | Text]"
+Row: TypeAlias = tuple[str, Any, list[str]]
+"""A document as the extension takes it."""
 
 
 def train_documents(documents: Documents, **options: Unpack[DocumentOptions]) -> DocumentModel:
     """Learns a vector for each document.
 
-    `documents` is a file, a mapping from ids to texts, or an iterable of texts, token lists, `Document`s or
-    gensim's `TaggedDocument`s. Those with no id are numbered from 1, as the lines of a file are.
+    `documents` is a file, a mapping or pandas Series from ids to texts, or an iterable of texts, token lists,
+    `Document`s or gensim's `TaggedDocument`s. An item with no id has its place, from 0.
 
     The options are the flags of `w2v docs train`, as for `train`.
     """
     flags, objects = split_options("docs train", options)
     if objects.holdout is not None:
-        objects.holdout = _each(objects.holdout, "holdout")
-    file, each = (documents, iter(())) if is_path(documents) else (None, _each(documents, "documents"))
+        objects.holdout = _file_or_rows(objects.holdout, "holdout", named=False)[1]
+    file, rows = _file_or_rows(documents, "documents", named=True)
+    first, rows = peek(rows)
+    if first and not isinstance(first[1], str) and objects.model is None and not options.get("tokenizer"):
+        # So that later texts are cut into tokens like these.
+        flags.append("--tokenizer=whitespace")
     with Progress(options.get("quiet")) as progress:
-        inner = _native.DocumentModel.train(file, each, flags, objects, progress)
+        inner = _native.DocumentModel.train(file, rows, flags, objects, progress)
     return DocumentModel._of(inner, inner.report())._deliver(options)
 
 
-def _each(documents: Any, name: str) -> Iterator[tuple[str, Any, list[str]]]:
+def _file_or_rows(documents: Any, name: str, named: bool) -> tuple[Path | None, Iterator[Row]]:
+    if is_path(documents):
+        return documents, iter(())
+    return None, _rows(_documents(documents, name), name, named)
+
+
+def _documents(documents: Any, name: str) -> Iterator[Document]:
     if hasattr(documents, "columns"):
-        raise TypeError(f"{name} is a table; give its column of texts, or dict(zip(ids, texts))")
-    if isinstance(documents, Mapping):
-        documents = (Document(*item) for item in documents.items())
-    for index, item in enumerate(documents):
+        raise TypeError(f"{name} is a table; give its column of texts, whose index gives the ids")
+    if hasattr(documents, "items"):
+        yield from (Document(*item) for item in documents.items())
+        return
+    for index, item in enumerate(noticing_rows(documents, name)):
         if hasattr(item, "words") and getattr(item, "tags", None):
             tags = words_of(item.tags, _name)
             item = Document(tags[0], item.words, tags[1:])
-        elif not isinstance(item, tuple):
-            item = Document(index + 1, item)
-        elif not isinstance(item, Document):
+        elif isinstance(item, tuple) and not isinstance(item, Document):
             raise TypeError(
                 f"{name}[{index}] is a tuple, which could be tokens or an id with a text; "
                 "give a list of tokens, or w2v.Document(id, text)"
             )
-        yield _name(item.id), item.text, words_of(item.labels, _name)
+        elif index == 0 and isinstance(item, str) and "." in item and os.path.isfile(item):
+            raise TypeError(
+                f"{name}[0] names a file, where a text is expected; give one path, or the files' texts"
+            )
+        yield item if isinstance(item, Document) else Document(index, item)
+
+
+def _rows(documents: Iterable[Document], name: str, named: bool) -> Iterator[Row]:
+    """Unless they are `named`, ids and labels have no part."""
+    are_strings = set()
+    for index, (id, text, labels) in enumerate(documents):
+        are_strings.add(isinstance(text, str))
+        yield (_name(id), text, words_of(labels, _name)) if named else (str(index), text, [])
+    if named and len(are_strings) > 1:
+        warn([f"{name} mixes strings and token lists, which may spell one word in two ways; give one kind"])
 
 
 def _name(name: object) -> str:
@@ -104,7 +131,7 @@ class DocumentModel(Stored[_native.DocumentModel]):
 
     @property
     def ids(self) -> list[str]:
-        """The documents' ids, in the order of the input."""
+        """A read-only list of the documents' ids, in the order of the input."""
         return self.documents.words
 
     @property
@@ -141,8 +168,8 @@ class DocumentModel(Stored[_native.DocumentModel]):
     ) -> Floats:
         """A row for each text, inferred on all cores. `texts` is anything that `train_documents` takes."""
         check_count("epochs", epochs)
-        file, each = (texts, iter(())) if is_path(texts) else (None, _each(texts, "texts"))
-        vectors = self._inner.infer(file, each, flags_of("docs infer", columns), epochs)
+        file, rows = _file_or_rows(texts, "texts", named=False)
+        vectors = self._inner.infer(file, rows, flags_of("docs infer", columns), epochs)
         if blank := len(vectors) - int(vectors.any(axis=1).sum()):
             warn([f"{blank} of the {len(vectors)} texts have no known word, and get vectors of zeros"])
         return vectors

@@ -2,8 +2,9 @@
 
 import difflib
 import functools
+import numbers
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, TypeGuard
 
 from . import _native
@@ -12,6 +13,9 @@ from ._types import Path
 GENSIM = {
     "vector_size": "dim",
     "size": "dim",
+    "topn": "k",
+    "negative": "minus",
+    "restrict_vocab": "top_words",
     "workers": "threads",
     "alpha": "lr",
     "iter": "epochs",
@@ -25,6 +29,9 @@ GENSIM = {
 }
 """Our names for options that users will try."""
 
+
+SEPARATORS = {"subwords": "-", "windows": ",", "hidden": ","}
+"""Of the options that take several numbers."""
 
 OTHERS = ("json", "from")
 """Flags that are no options here."""
@@ -41,19 +48,18 @@ def options_of(command: str) -> dict[str, bool]:
     return {flag.replace("-", "_"): takes_value for flag, takes_value in flags.items() if flag not in OTHERS}
 
 
-def check_names(command: str, options: Mapping[str, object]) -> None:
-    known = options_of(command)
+def check_names(options: Iterable[str], known: Collection[str]) -> None:
     for name in options:
         if name not in known:
             guesses = (
                 [GENSIM[name]] if GENSIM.get(name) in known else difflib.get_close_matches(name, known, 1)
             )
-            remedy = f"use {guesses[0]}" if guesses else f"see `w2v {command} --help`"
+            remedy = f"use {guesses[0]}" if guesses else f"there are {', '.join(known)}"
             raise TypeError(f"there is no option {name}; {remedy}")
 
 
 def flags_of(command: str, options: Mapping[str, Any]) -> list[str]:
-    check_names(command, options)
+    check_names(options, options_of(command))
     flags = []
     for name, value in options.items():
         flag = "--" + name.replace("_", "-")
@@ -73,8 +79,10 @@ def _spelled(name: str, value: object) -> str:
         if name == "subwords":
             return "3-6" if value else "off"
         raise TypeError(f"{name} is {value}, and is no switch; give it a value, or leave it out")
-    if isinstance(value, os.PathLike):
+    if is_path(value):
         return os.fsdecode(value)
-    if isinstance(value, list | tuple):
-        return ("-" if name == "subwords" else ",").join(map(str, value))
-    return str(value)
+    if isinstance(value, numbers.Real):
+        return str(value)
+    if name in SEPARATORS and isinstance(value, Iterable) and not isinstance(value, bytes | Mapping):
+        return SEPARATORS[name].join(map(str, value))
+    raise TypeError(f"{name} is a {type(value).__name__}; give a string, a number or a path")

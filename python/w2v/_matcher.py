@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from . import _native
 from ._flags import flags_of, is_path
+from ._inputs import check_is_list
 from ._model import model_of
 from ._progress import Progress, warn
 from ._search import check_count
@@ -35,7 +36,9 @@ def train_matcher(pairs: Pairs, **options: Unpack[MatcherOptions]) -> Matcher:
         _native.check_output(output, [path for path in (pairs, holdout, vectors) if is_path(path)])
     words = None if vectors is None else model_of(vectors, "vectors")._inner
     with Progress(options.get("quiet"), "pairs") as progress:
-        inner = _native.Matcher.train(pairs, holdout, words, flags, progress)
+        inner = _native.Matcher.train(
+            _rows(pairs, "pairs"), _rows(holdout, "holdout"), words, flags, progress
+        )
     return Matcher._of(inner, inner.report())._deliver(options)
 
 
@@ -78,7 +81,7 @@ class Matcher(Stored[_native.Matcher]):
 
     def test(self, pairs: Pairs, **columns: Unpack[PairColumns]) -> Report:
         """What `w2v match test --json` prints: `mrr`, `map` and `ndcg_at_10`, and the same under `bm25` and `blend`."""
-        scores = self._inner.test(pairs, flags_of(COMMAND, columns))
+        scores = self._inner.test(_rows(pairs, "pairs"), flags_of(COMMAND, columns))
         warn(scores.get("warnings", ()))
         return scores
 
@@ -120,6 +123,14 @@ class Index:
 
 
 def _several(texts: Iterable[str], name: str) -> Iterable[str]:
-    if is_path(texts) or hasattr(texts, "columns") or isinstance(texts, dict):
-        raise TypeError(f"{name} is a {type(texts).__name__}, where a list of strings is expected")
+    check_is_list(texts, name, "strings")
     return texts
+
+
+def _rows(pairs: Any, name: str) -> Any:
+    if pairs is None or is_path(pairs):
+        return pairs
+    if hasattr(pairs, "columns"):
+        raise TypeError(f"{name} is a table; give zip(queries, documents) of its columns")
+    check_is_list(pairs, name, "pairs")
+    return pairs.tolist() if hasattr(pairs, "ndim") else pairs

@@ -8,11 +8,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 from . import _native
-from ._flags import flags_of, is_path
+from ._flags import check_names, flags_of, is_path
+from ._inputs import check_is_list
+from ._lists import ReadOnlyList
 from ._progress import warn
-from ._search import Query, Search, SearchOptions, check_count, is_word, terms_of, words_of
+from ._search import Query, Search, SearchOptions, check_count, floats_of, is_word, terms_of, words_of
 from ._stored import Stored
 from ._types import Floats, Path, Report, Word
+from .errors import UnknownWordError
 
 if TYPE_CHECKING:
     import numpy as np
@@ -37,9 +40,9 @@ class Model(Stored[_native.Embeddings]):
 
     @functools.cached_property
     def words(self) -> list[Word]:
-        """The words, in the order of the rows. After training, the commonest come first."""
+        """A read-only list of the words, in the order of the rows. After training, the commonest come first."""
         words = self._inner.words()
-        return [int(word) for word in words] if self._inner.integer_ids() else words
+        return ReadOnlyList(map(int, words) if self._inner.integer_ids() else words)
 
     @property
     def vectors(self) -> Floats:
@@ -80,6 +83,7 @@ class Model(Stored[_native.Embeddings]):
         """A copy of a word's vector, or for several words a matrix."""
         if is_word(word):
             return self._inner.vector(self._spell(word))
+        check_is_list(word, "the key", "words")
         return self._inner.lookup(words_of(word, self._spell))
 
     def __repr__(self) -> str:
@@ -89,9 +93,12 @@ class Model(Stored[_native.Embeddings]):
         """A copy of the word's vector, if it has one."""
         return self._inner.vector(self._spell(word)) if word in self else None
 
-    def index(self, word: str | int) -> int | None:
-        """The word's row in `vectors`, if it has one."""
-        return self._inner.find(self._spell(word))
+    def index(self, word: str | int) -> int:
+        """The word's row in `vectors`. An unseen word has none, even if subwords give it a vector."""
+        row = self._inner.find(self._spell(word))
+        if row is None:
+            raise UnknownWordError(f"{word!r} is not in the model's vocabulary, so it has no row")
+        return row
 
     def similar(
         self, query: Query, k: int = 10, *, minus: Query = (), **options: Unpack[SearchOptions]
@@ -111,8 +118,7 @@ class Model(Stored[_native.Embeddings]):
         self, queries: Iterable[Query], k: int = 10, **options: Unpack[SearchOptions]
     ) -> list[Hits]:
         """What `similar` gives for each query, many times faster than a loop."""
-        if isinstance(queries, str):
-            raise TypeError("queries is one string; give a list of queries, or use similar")
+        check_is_list(queries, "queries", "queries")
         return self._search([(query, ()) for query in queries], k, options)
 
     def analogy(self, a: Word, b: Word, c: Word, k: int = 10, **options: Unpack[SearchOptions]) -> Hits:
@@ -173,7 +179,7 @@ class Model(Stored[_native.Embeddings]):
     def from_gensim(model: Any) -> Model:
         """A copy of gensim's `KeyedVectors`, or of the words of a `Word2Vec`, `FastText` or `Doc2Vec`.
 
-        A whole model gives its counts and output vectors too, so that `train(init=...)` can go on with it.
+        A whole model gives its output vectors too, so that `train(init=...)` can go on with it.
         """
         keyed = getattr(model, "wv", model)
         if not hasattr(keyed, "index_to_key"):
@@ -184,8 +190,10 @@ class Model(Stored[_native.Embeddings]):
             warn(
                 ["the n-grams are left behind; to keep them, use gensim's save_facebook_model, and w2v.load"]
             )
-        # The counts of vectors that gensim read from a file are made up.
-        counts = [] if keyed is model else keyed.expandos["count"].tolist()
+        counts = keyed.expandos["count"].tolist() if "count" in keyed.expandos else []
+        # For vectors that it reads from a file, gensim makes these up.
+        if len(counts) != len(keyed) or counts == list(range(len(keyed), 0, -1)):
+            counts = []
         output = getattr(model, "syn1neg", None)
         output = output if getattr(output, "shape", None) == keyed.vectors.shape else None
         return Model._of(_adopt(keyed.index_to_key, keyed.vectors, output, counts))
@@ -198,10 +206,12 @@ class Model(Stored[_native.Embeddings]):
         raise TypeError(f"{word!r} is no word; give a str, or for a row use model.vectors[row]")
 
     def _search(self, queries: list[tuple[Query, Query]], k: int, options: Mapping[str, Any]) -> list[Hits]:
-        lists = [name for name in ("candidates", "exclude") if options.get(name) is not None]
-        search = Search(k, **{**options, **{name: words_of(options[name], self._spell) for name in lists}})
+        check_names(options, ["k", "minus", *SearchOptions.__annotations__])
+        given = {name: value for name, value in options.items() if value is not None}
+        for name in given.keys() & {"candidates", "exclude"}:
+            given[name] = words_of(given[name], self._spell)
         terms = [(terms_of(plus, self._spell), terms_of(minus, self._spell)) for plus, minus in queries]
-        found = self._inner.search(terms, search)
+        found = self._inner.search(terms, Search(k, **given))
         if self._inner.integer_ids():
             return [[(int(word), score) for word, score in hits] for hits in found]
         return found
@@ -213,9 +223,9 @@ from_gensim = Model.from_gensim
 def _adopt(
     words: Iterable[Any], vectors: ArrayLike, output: ArrayLike | None, counts: list[int]
 ) -> _native.Embeddings:
-    if isinstance(words, str):
-        raise TypeError("words is one string; give a list of words")
-    words = list(words)
+    check_is_list(words, "words", "words")
+    words, vectors = list(words), floats_of(vectors)
+    output = None if output is None else floats_of(output)
     are_ids = all(isinstance(word, numbers.Integral) and 0 <= int(word) < 2**64 for word in words)
     return _native.Embeddings(
         [str(int(word)) for word in words] if are_ids else words, vectors, output, counts, are_ids

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 
+from ._inputs import check_is_list
+from ._types import Floats
 from .errors import SettingError
 
 if TYPE_CHECKING:
@@ -38,13 +40,15 @@ class Search:
     device: str = "auto"
 
     def __post_init__(self) -> None:
-        check_count("k", self.k)
+        check_count("k", self.k or 0)
         check_count("top_words", self.top_words)
 
 
-def check_count(name: str, value: int | None) -> None:
-    if value is not None and value < 1:
-        raise SettingError(f"{name} is {value}; use 1 or more")
+def check_count(name: str, value: Any) -> None:
+    if value is not None and not isinstance(value, numbers.Integral):
+        raise TypeError(f"{name} is {value!r}; give a whole number")
+    if value is not None and not 0 < int(value) < 2**32:
+        raise SettingError(f"{name} is {value}; use a number from 1 to 2**32 - 1")
 
 
 def is_word(value: object) -> bool:
@@ -58,7 +62,19 @@ def words_of(words: Any, spell: Callable[[Any], str]) -> list[str]:
 
 def terms_of(query: Any, spell: Callable[[Any], str]) -> list[Any]:
     """The words and vectors of a query. Floats make up a vector, and integers are ids."""
-    terms = [query] if is_word(query) else list(query)
+    if is_word(query):
+        return [spell(query)]
+    check_is_list(query, "the query", "words or vectors")
+    terms = list(query)
     if any(isinstance(term, numbers.Real) and not is_word(term) for term in terms):
-        return [terms]
-    return [spell(term) if is_word(term) else term for term in terms]
+        return [floats_of(terms)]
+    if any(isinstance(term, tuple) and any(isinstance(part, str) for part in term) for term in terms):
+        raise TypeError("a query's terms have no weights; subtract words with minus, or give a vector")
+    return [spell(term) if is_word(term) else floats_of(term) for term in terms]
+
+
+def floats_of(values: ArrayLike) -> Floats:
+    """Aligned and in C order, as the extension takes them. A field of a record array is neither."""
+    import numpy as np
+
+    return np.require(values, np.float32, ("C", "A"))

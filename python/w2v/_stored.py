@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 from . import _native
 from ._progress import warn
 from ._types import Path, Report
+from .errors import FileError
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -32,6 +33,9 @@ class Stored(Generic[InnerT]):
     report: Report | None
     """The losses, times and warnings of its training. A model that came from a file has none."""
 
+    def __init__(self) -> None:
+        raise TypeError(f"a {type(self).__name__} comes from training, or from its load")
+
     @staticmethod
     def _read(file: bytes, /) -> InnerT:
         raise NotImplementedError
@@ -51,13 +55,17 @@ class Stored(Generic[InnerT]):
     def _deliver(self, options: Mapping[str, Any]) -> Self:
         """Writes the files that the options of its training ask for."""
         began = time.perf_counter()
-        if options.get("output") is not None:
-            self.save(options["output"])
-        if self.report and "seconds" in self.report:
-            for key in ("save", "total"):
-                self.report["seconds"][key] += time.perf_counter() - began
-        if options.get("report") is not None:
-            _native.write_text(options["report"], json.dumps(self.report, indent=2) + "\n")
+        try:
+            if options.get("output") is not None:
+                self.save(options["output"])
+            if self.report and "seconds" in self.report:
+                for key in ("save", "total"):
+                    self.report["seconds"][key] += time.perf_counter() - began
+            if options.get("report") is not None:
+                _native.write_text(options["report"], json.dumps(self.report, indent=2) + "\n")
+        except FileError as error:
+            error.model, error.args = self, (f"{error}. The trained model is this exception's `model`",)
+            raise
         return self
 
     def __getstate__(self) -> dict[str, Any]:

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import itertools
-import os
-import reprlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from . import _native
 from ._flags import flags_of, is_path
+from ._inputs import paths_or_sentences
 from ._model import Model, model_of
 from ._progress import Progress
 from ._types import Path, Sentences
@@ -76,33 +74,6 @@ def split_options(command: str, options: Mapping[str, Any]) -> tuple[list[str], 
     if init is not None:
         objects.model, objects.files = model_of(init, "init"), [init] if is_path(init) else []
     return flags, objects
-
-
-def paths_or_sentences(corpus: Any) -> tuple[list[Path], Iterable[Any]]:
-    """Tells a list of paths from one of sentences, and from one of strings, which is a mistake."""
-    if is_path(corpus):
-        return [corpus], ()
-    if isinstance(corpus, bytes | Mapping) or hasattr(corpus, "columns"):
-        raise TypeError(
-            f"the corpus is a {type(corpus).__name__}; give a path, or an iterable of token lists"
-        )
-    items = iter(corpus)
-    head = list(itertools.islice(items, 1))
-    if not head or not is_path(head[0]):
-        return [], itertools.chain(head, items)
-    head += itertools.islice(items, 99)
-    # A word may happen to name a file, and a path may have a typing error.
-    texts = [item for item in head if not isinstance(item, os.PathLike) and not _exists(item)]
-    if 2 * len(texts) > len(head):
-        raise TypeError(
-            f"the corpus is a list of strings where token lists are expected, and {reprlib.repr(texts[0])} names "
-            "no file; give each sentence as a list of tokens, such as line.split(), or give paths"
-        )
-    return [*head, *items], ()
-
-
-def _exists(item: object) -> bool:
-    return isinstance(item, str) and os.path.exists(item)
 
 
 def check_fit_for_tokens(options: Mapping[str, Any]) -> None:

@@ -1,5 +1,7 @@
 """What w2v raises and warns of. The messages are the command's, so they call `min_count` `--min-count`."""
 
+from typing import Any
+
 
 class Error(Exception):
     """Any failure of w2v's own. An argument of the wrong type is a plain `TypeError`."""
@@ -7,6 +9,9 @@ class Error(Exception):
 
 class FileError(Error, OSError):
     """A file could not be read or written."""
+
+    model: Any = None
+    """What was trained, if it was saving that failed."""
 
 
 class MissingFileError(FileError, FileNotFoundError):

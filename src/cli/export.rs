@@ -39,7 +39,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
     let options =
         options.output_vectors(args.output_vectors).top_words(top_words).replace_spaces(args.replace_spaces);
     let model = args.model.open()?;
-    if !json!(w2v::internal::describe(&model))["documents"].is_null() {
+    if w2v::internal::has_documents(&model) {
         super::warn("only the word vectors are written; `w2v docs vectors` prints the documents'");
     }
     args.output.write(&model, &options, (model.len().min(top_words.unwrap_or(usize::MAX)), "words"), globals)

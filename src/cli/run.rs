@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use w2v::{Embeddings, ErrorKind, Event, Report, Trainer};
+use w2v::internal::{has_documents, open_to_describe};
+use w2v::{Embeddings, ErrorKind, Event, Format, OpenOptions, Report, Trainer};
 
 use super::paths::extension;
 use super::progress::Progress;
@@ -11,8 +12,8 @@ use super::signals::Signals;
 use super::training::TrainingArgs;
 use super::{Failure, Globals, print_json, warn};
 
-/// `corpus.txt` and `corpus.txt.gz` give `corpus.w2v`.
-pub fn default_output(input: &Path) -> Result<PathBuf, Failure> {
+/// `corpus.txt` and `corpus.txt.gz` give `corpus.w2v`, for a model `of_documents` too.
+pub fn default_output(input: &Path, of_documents: bool) -> Result<PathBuf, Failure> {
     let folder = input.canonicalize().ok().filter(|path| path.is_dir());
     let Some(name) = folder.as_deref().unwrap_or(input).file_name().filter(|&name| name != "-") else {
         return Err(Failure::usage("this input has no name for the model to take; give one with -o MODEL"));
@@ -28,6 +29,14 @@ pub fn default_output(input: &Path) -> Result<PathBuf, Failure> {
         name.set_extension("");
     }
     name.as_mut_os_string().push(".w2v");
+    let old = name.is_file().then(|| open_to_describe(&OpenOptions::new().format(Format::W2v), &name));
+    if old.and_then(Result::ok).is_some_and(|old| has_documents(&old) != of_documents) {
+        let theirs = if of_documents { "words" } else { "documents" };
+        warn(format_args!(
+            "{} holds the vectors of {theirs}, and will be replaced; to keep it, stop now and give -o",
+            name.display()
+        ));
+    }
     Ok(name)
 }
 

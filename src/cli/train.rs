@@ -43,7 +43,7 @@ impl Args {
 pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
     let corpus = args.corpus.open(&args.inputs)?;
     let (trainer, held_out) = args.trainer(globals)?;
-    let output = args.output.map_or_else(|| default_output(&args.inputs[0]), Ok)?;
+    let output = args.output.map_or_else(|| default_output(&args.inputs[0], false), Ok)?;
     let run = Run::begin(&args.training, globals, &[corpus.files(), &held_out].concat(), &output)?;
     let model = run.trained(run.watch(trainer)?.train(&corpus))?;
     run.save(model.report(), |path| model.save(path))

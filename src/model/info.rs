@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::container::Container;
 use super::embeddings::Embeddings;
+use super::native::DOCUMENTS;
 use super::open::OpenOptions;
 use crate::corpus::Tokenizer;
 use crate::error::Result;
@@ -50,6 +51,11 @@ struct Documents {
 /// Opens a model to be described, which may be one of documents with no word vectors.
 pub fn open_to_describe(options: &OpenOptions, path: &Path) -> Result<Embeddings> {
     options.open_whole(path)
+}
+
+/// Whether it came from a file of documents.
+pub fn has_documents(model: &Embeddings) -> bool {
+    model.file.as_ref().is_some_and(|file| file.kind() == DOCUMENTS)
 }
 
 /// The facts about a model, as a JSON object.

@@ -20,7 +20,7 @@ use crate::vocab::subwords::Ngrams;
 
 const WORDS: &str = "words";
 const CHECKPOINT: &str = "checkpoint";
-const DOCUMENTS: &str = "documents";
+pub(super) const DOCUMENTS: &str = "documents";
 
 /// What a model knows about itself.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

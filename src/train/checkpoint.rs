@@ -82,6 +82,13 @@ pub(super) fn open(call: &mut Call, about: &About) -> Result<Option<Resumed>> {
     if let (Some(path), None) = (&trainer.checkpoint, &resumed) {
         about_to_be_lost(path).into_iter().for_each(|warning| call.warn(warning));
     }
+    if let Some(Resumed { name, progress, .. }) = &resumed
+        && progress.epochs.len() >= call.settings.epochs as usize
+    {
+        call.warn(format!(
+            "{name} has finished all its epochs, so none is trained; to train it further, use --init"
+        ));
+    }
     Ok(resumed)
 }
 

@@ -34,6 +34,11 @@ def test_lookups(model):
     assert np.allclose(model.text_vector("King, queen!"), model[["king", "queen"]].mean(axis=0))
     with pytest.raises(KeyError, match=r'"kinng".*king'):
         model["kinng"]
+    with pytest.raises(KeyError, match="no row"):
+        model.index("zzz")
+    with pytest.raises(TypeError, match="read-only"):
+        model.words.sort()
+    assert type(copy.copy(model.words)) is list
     with pytest.raises(TypeError, match="no word"):
         model[0]
 
@@ -53,6 +58,14 @@ def test_searches_agree_with_numpy(model):
     assert model.similar("king", candidates=["dog"], metric="dot") == [
         ("dog", pytest.approx(model["king"] @ model["dog"], rel=1e-5))
     ]
+    for query, options in [
+        ({"king": 1.0}, {}),
+        ([("king", -1.0)], {}),
+        ("king", {"topn": 3}),
+        ("king", {"k": 2.0}),
+    ]:
+        with pytest.raises(TypeError, match="is a dict|no weights|use k|whole number"):
+            model.similar(query, **options)
     with pytest.raises(w2v.SettingError, match="has 2 finite values"):
         model.similar([1.0, 2.0])
 
@@ -60,6 +73,8 @@ def test_searches_agree_with_numpy(model):
 def test_a_model_is_made_from_any_matrix_and_exported(tmp_path):
     made = w2v.Model(["a", "b c", "é"], np.asfortranarray(np.arange(6).reshape(3, 2)))
     assert made["b c"].tolist() == [2, 3]
+    records = np.array([("a", [1, 2]), ("b", [3, 4])], dtype=[("word", "S5"), ("vector", "f4", 2)])
+    assert w2v.Model(["a", "b"], records["vector"]).vectors.tolist() == [[1, 2], [3, 4]]
     made.export(tmp_path / "vectors.bin", replace_spaces=True)
     assert w2v.load(tmp_path / "vectors.bin").words == ["a", "b_c", "é"]
     for words, vectors in [(["a", "a"], np.eye(2)), (["a"], np.eye(2)), (["a"], [[np.nan]]), (["a"], [1.0])]:
@@ -112,6 +127,7 @@ def test_to_and_from_gensim(model, sentences):
     assert keyed.get_vecattr("king", "count") == model.counts[model.index("king")]
     back = w2v.from_gensim(keyed)
     assert back.words == model.words and np.array_equal(back.vectors, model.vectors)
+    assert np.array_equal(back.counts, model.counts)
     keyed.add_vectors(["zzz"], [np.ones(24)])
     assert keyed["zzz"].sum() == 24
 

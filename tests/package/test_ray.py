@@ -6,6 +6,7 @@ import logging
 import lzma
 import os
 import signal
+import time
 
 import numpy as np
 import pytest
@@ -113,10 +114,24 @@ def test_errors_come_from_the_workers_as_they_are(tmp_path):
     with pytest.raises(w2v.InputError, match="line 1.*--encoding") as caught:
         w2v.ray.train(corpus, 1)
     assert type(caught.value) is w2v.InputError
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(w2v.InputError, match="only once"):
+        w2v.ray.train(tmp_path / "pipe")
     with pytest.raises(w2v.SettingError, match="w2v phrases"):
         w2v.ray.train(SAMPLE, phrases=True)
     with pytest.raises(TypeError, match="give paths, or a Dataset"):
         w2v.ray.train([["a", "b"]])
+
+
+@pytest.mark.filterwarnings("ignore::w2v.W2vWarning")
+def test_a_cluster_whose_cores_are_taken_and_a_dataset_of_arrays():
+    dataset = ray.data.from_numpy(np.array([["a", "b", "c"]] * 40))
+    taken = ray.util.placement_group([{"CPU": 1}])
+    ray.get(taken.ready())
+    while ray.available_resources().get("CPU") != 1:
+        time.sleep(0.05)
+    assert w2v.ray.train(dataset, 2, epochs=1).words == ["a", "b", "c"]
+    ray.util.remove_placement_group(taken)
 
 
 def test_workers_reserve_no_more_cores_than_fit():

@@ -1,3 +1,4 @@
+import io
 import itertools
 import json
 import os
@@ -10,6 +11,7 @@ import threading
 import time
 import types
 import warnings
+from collections import UserDict
 
 import numpy as np
 import pytest
@@ -94,6 +96,8 @@ def test_integer_tokens_make_a_model_of_ids():
         ([["a"], [1]], r"corpus\[1\]\[0\] is 1"),
         ([[1, -1]], r"corpus\[0\]\[1\] is -1"),
         ([[["a", "b"]]], r"corpus\[0\]\[0\] is \['a', 'b'\]"),
+        ([UserDict(tokens=["a"])], r"corpus\[0\] is"),
+        ([io.StringIO("a b")], r"corpus\[0\] is"),
         ({"d1": ["a", "b"]}, "the corpus is a dict"),
     ],
 )
@@ -124,6 +128,8 @@ def test_an_exception_in_the_iterator_comes_through_unchanged(sentences, after, 
         ({"vector_size": 8}, TypeError, "no option vector_size; use dim"),
         ({"mincount": 8}, TypeError, "use min_count"),
         ({"freeze": "no"}, TypeError, "True or False"),
+        ({"checkpoint": b"state"}, TypeError, "is a bytes"),
+        ({"dim": [8]}, TypeError, "is a list"),
         ({"negative": True}, TypeError, "no switch"),
         ({"device": "cuda:99"}, w2v.DeviceError, "(?i)cuda|gpu"),
         ({"output": "/nowhere/model.w2v"}, OSError, "nowhere"),
@@ -153,6 +159,35 @@ def test_failures_carry_the_command_s_messages(tmp_path):
     with pytest.warns(w2v.W2vWarning, match="too small") as caught:
         w2v.train(corpus, min_count=1)
     assert caught[0].filename == __file__
+
+
+def test_an_exception_from_a_sentence_comes_through_too():
+    class Sentence:
+        def __iter__(self):
+            raise TypeError("mine")
+
+    with pytest.raises(TypeError, match="^mine$"):
+        w2v.train([["a"], Sentence()])
+
+
+@pytest.mark.filterwarnings("ignore:the corpus is too small")
+def test_rows_of_a_table_and_ids_beside_words_are_pointed_out(model):
+    with pytest.warns(w2v.W2vWarning, match="hold whole texts"):
+        w2v.train([["label", "text"], *[["liked", "it is a good film"]] * 9])
+    with pytest.raises(w2v.SettingError, match="tokens are integers"):
+        w2v.train([[1, 2]] * 9, init=model)
+    with pytest.raises(w2v.MissingFileError):
+        w2v.train(["typo.txt"])
+
+
+def test_a_model_that_cannot_be_saved_is_not_lost(sentences, tmp_path):
+    def corpus():
+        yield from sentences
+        tmp_path.rmdir()
+
+    with pytest.raises(w2v.FileError, match="exception's `model`") as caught:
+        w2v.train(corpus(), output=tmp_path / "model", **QUICK)
+    assert_learnt(caught.value.model)
 
 
 def test_options_may_be_objects(model, sentences):

@@ -6,6 +6,7 @@ import random
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -26,15 +27,15 @@ def test_documents_of_every_form_give_the_vectors_of_their_file(tmp_path):
     (path := tmp_path / "documents.txt").write_text("\n".join(TEXTS))
     model = w2v.train_documents(path, **DOCUMENTS)
     for documents in [
-        iter(TEXTS),
-        pd.Series(TEXTS),
-        [text.split() for text in TEXTS],
+        pd.Series(TEXTS, range(1, 121)),
         dict(enumerate(TEXTS, 1)),
         [w2v.Document(str(n), text) for n, text in enumerate(TEXTS, 1)],
         [TaggedDocument(text.split(), [n]) for n, text in enumerate(TEXTS, 1)],
     ]:
         again = w2v.train_documents(documents, **DOCUMENTS)
         assert again.ids == model.ids and np.array_equal(again.vectors, model.vectors)
+    for documents in [iter(TEXTS), [text.split() for text in TEXTS]]:
+        assert np.array_equal(w2v.train_documents(documents, **DOCUMENTS)[7], model.vectors[7])
     assert LABELS[int(model.similar(1, 1)[0][0]) - 1] == LABELS[0] and np.array_equal(
         model[1], model.vectors[0]
     )
@@ -47,6 +48,13 @@ def test_documents_of_every_form_give_the_vectors_of_their_file(tmp_path):
         assert not model.infer("zzz").any()
 
 
+def test_a_model_of_token_lists_cuts_later_texts_as_they_were():
+    model = w2v.train_documents([["Paris", "is", "e-mail"], ["Rome", "is", "old"]] * 9, **DOCUMENTS)
+    assert np.array_equal(model.infer("Paris is e-mail"), model.infer(["Paris", "is", "e-mail"]))
+    with pytest.warns(w2v.W2vWarning, match="mixes strings and token lists"):
+        w2v.train_documents([*TEXTS, ["Dog"]], **DOCUMENTS)
+
+
 def test_documents_have_labels_and_bad_ones_are_refused():
     documents = [w2v.Document(n, text, f"topic {LABELS[n]}") for n, text in enumerate(TEXTS)]
     model = w2v.train_documents(documents, train_labels=True, arch="dm", holdout=TEXTS[:9], **DOCUMENTS)
@@ -56,6 +64,7 @@ def test_documents_have_labels_and_bad_ones_are_refused():
         ([("id", "text")], "is a tuple"),
         (["a", None], r"\[1\] is None"),
         (pd.DataFrame(), "table"),
+        ([__file__], "names a file"),
     ]:
         with pytest.raises(TypeError, match=message):
             w2v.train_documents(bad)
@@ -64,7 +73,7 @@ def test_documents_have_labels_and_bad_ones_are_refused():
 
 
 def test_the_classifier_keeps_its_labels_types_and_order(model, tmp_path):
-    classifier = w2v.Classifier(model, class_weights={10: 2.0}).fit(pd.Series(TEXTS), pd.Series(LABELS))
+    classifier = w2v.Classifier(model, class_weights={10.0: 2.0}).fit(pd.Series(TEXTS), pd.Series(LABELS))
     asked = ["king queen", ["dog", "cat"], "Violin"]
     probabilities = classifier.predict_proba(asked)
     assert classifier.classes_.tolist() == classifier.predict(asked).tolist() == [1, 2, 10]
@@ -73,6 +82,8 @@ def test_the_classifier_keeps_its_labels_types_and_order(model, tmp_path):
         []
     ).shape == (0,)
     assert np.array_equal(pickle.loads(pickle.dumps(classifier)).predict_proba(asked), probabilities)
+    classifier.epochs = 7
+    assert classifier.get_params()["epochs"] == classifier.epochs == 7 and classifier.encoder is None
     classifier.save(tmp_path / "classifier")
     assert w2v.Classifier.load(tmp_path / "classifier").predict(asked).tolist() == ["1", "2", "10"]
 
@@ -89,13 +100,13 @@ def test_the_classifier_reads_files_and_refuses_what_it_would_misread(model, tmp
     pd.DataFrame({"topic": LABELS, "text": TEXTS}).to_csv(path := tmp_path / "examples.csv")
     classifier = w2v.Classifier(model, label_column="topic").fit(path)
     assert classifier.test(path)["accuracy"] == 1
-    for X in ["one text", pd.DataFrame({"text": TEXTS}), np.array([TEXTS]).T, [None]]:
+    for X in ["one text", pd.DataFrame({"text": TEXTS}), np.array([TEXTS, TEXTS]).T, [None]]:
         with pytest.raises(TypeError):
             classifier.predict(X)
     for y in [LABELS[1:], [np.nan, *LABELS[1:]], ["1", *LABELS[1:]], [[1]] * 120, ["a", "a ", "b"] * 40]:
         with pytest.raises(w2v.InputError):
             classifier.fit(TEXTS, y)
-    with pytest.raises(ValueError, match="not trained"):
+    with pytest.raises(NotFittedError):
         w2v.Classifier(model).predict(TEXTS)
 
 

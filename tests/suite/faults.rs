@@ -26,6 +26,21 @@ fn shell_failure(folder: &Folder, script: &str) -> String {
 
 #[cfg(target_os = "linux")]
 #[test]
+fn a_default_output_of_the_other_kind_and_a_finished_checkpoint_are_pointed_out() {
+    let folder = crate::folder::Folder::new();
+    folder.write("text", crate::sample::lines(200));
+    let train = "train text --dim 4 --epochs 1 --checkpoint state";
+    folder.run(train, 0);
+    let again = folder.run(&format!("{train} --resume state"), 0).1;
+    assert!(again.contains("finished all its epochs") && !again.contains("replaced"), "{again}");
+    assert_says(
+        folder.run("docs train text --dim 4 --epochs 1", 0).1,
+        &["text.w2v", "vectors of words", "-o"],
+    );
+    assert_says(folder.run(train, 0).1, &["vectors of documents", "-o"]);
+}
+
+#[test]
 fn a_write_that_fails_is_an_error_that_leaves_the_old_files_and_no_litter() {
     let folder = sample::folder();
     folder.write("sample.w2v", "old");

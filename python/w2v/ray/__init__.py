@@ -14,11 +14,13 @@ except ModuleNotFoundError as missing:
 
 from .. import _native
 from .._flags import is_path
+from .._inputs import paths_or_sentences
 from .._model import Model
 from .._progress import Progress
 from .._search import check_count
-from .._training import check_fit_for_tokens, paths_or_sentences, split_options
+from .._training import check_fit_for_tokens, split_options
 from .._types import Path
+from ..errors import InputError
 from ._driver import Driver
 from ._places import places
 from ._shards import deal_blocks, deal_files, text_column
@@ -73,11 +75,16 @@ def train(
 
     dataset: Any = corpus if hasattr(corpus, "to_arrow_refs") else None
     paths = [] if dataset is not None else paths_or_sentences(corpus)[0]
-    if dataset is None and (not paths or "-" in paths):
+    if dataset is None and (not paths or any("://" in str(path) for path in paths)):
         raise TypeError(
-            "workers read their own shards; give paths, or a Dataset such as ray.data.from_items(...)"
+            "workers read their own shards; give paths, or a Dataset such as ray.data.read_text gives"
         )
     files = [os.path.abspath(file) for file in trainer.files(paths)]
+    for file in [*files, *filter(is_path, [given.get("holdout")])]:
+        if not (os.path.isfile(file) or os.path.isdir(file)):
+            raise InputError(
+                f"{file} can be read only once, and workers may need it again; save it as a file"
+            )
 
     with _cluster(), Progress(given.get("quiet")) as progress:
         seats = places(workers, given, actor_options or {})

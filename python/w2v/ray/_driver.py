@@ -20,6 +20,12 @@ from ._worker import Worker
 MOST_FAILURES = 4
 """After so many with no merge between them, the cause is no accident."""
 
+OURS = {"max_restarts": 0, "max_task_retries": 0, "max_concurrency": 1}
+"""Ray's own restarts would give a worker that has lost its replica, and calls must run in order."""
+
+PATIENCE = 20
+"""The seconds after which a wait for the cluster is pointed out."""
+
 
 @dataclass
 class Totals:
@@ -67,7 +73,11 @@ class Driver:
 
     def start(self, number: int, actor_options: dict[str, Any]) -> Any:
         name = f"w2v-worker-{number}-{uuid.uuid4().hex[:8]}"
-        return ray.remote(Worker).options(**{**actor_options, "name": name}).remote(number, len(self.seats))
+        return (
+            ray.remote(Worker)
+            .options(**{**actor_options, **OURS, "name": name})
+            .remote(number, len(self.seats))
+        )
 
     def replace_the_dead(self, failure: RayError) -> None:
         self.failures += 1
@@ -87,6 +97,7 @@ class Driver:
 
     def assemble(self) -> None:
         """Brings every worker to the last merge that any of them has."""
+        self.wait_for_seats()
         options = ray.put(self.options)
         places = zip(self.workers, self.shards, self.seats, strict=True)
         facts = ray.get([worker.read.remote(shard, options, seat.options) for worker, shard, seat in places])
@@ -117,6 +128,14 @@ class Driver:
                 f"no worker was left, so the run goes back to epoch {len(status['epochs']) + 1}", once=False
             )
         self.follow(status)
+
+    def wait_for_seats(self) -> None:
+        answers = [worker.pid.remote() for worker in self.workers]
+        if waiting := ray.wait(answers, num_returns=len(answers), timeout=PATIENCE)[1]:
+            asked = self.seats[answers.index(waiting[0])].actor_options
+            self.warn(
+                f"{len(waiting)} of the workers wait for the cluster to have room for {asked}; see actor_options"
+            )
 
     def count(self) -> Any:
         counts = [

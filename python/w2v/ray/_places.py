@@ -33,10 +33,12 @@ def places(workers: int | None, options: Mapping[str, Any], actor_options: Mappi
 
     share = share_of_cores(cores, workers)
     threads = options.get("threads") or max(1, int(actor_options.get("num_cpus", share)))
+    # Where others hold cores, a reservation could wait for as long as they do.
+    is_busy = ray.available_resources().get("CPU", 0) < sum(cores)
     seats = []
     for worker in range(workers):
         asked = {
-            "num_cpus": min(threads, share),
+            "num_cpus": 0 if is_busy else min(threads, share),
             "num_gpus": int(worker < gpus),
             "scheduling_strategy": "SPREAD",
         }

@@ -19,7 +19,7 @@ ROWS = 20_000
 
 @dataclass
 class Files:
-    """Whole files, or of the 2 MB blocks of their text one in every `shares`."""
+    """Whole files, or of the 2 MiB blocks of their text one in every `shares`."""
 
     paths: list[str]
     share: int = 0
@@ -41,7 +41,7 @@ class Block:
         for start in range(0, len(table), ROWS):
             texts = table.column(self.column).slice(start, ROWS).to_pylist()
             # A missing text is an empty one, as in a file.
-            shard.read_texts([text or "" for text in texts], self.column)
+            shard.read_texts(["" if text is None else text for text in texts], self.column)
 
 
 Shard = Sequence[Files | Block]

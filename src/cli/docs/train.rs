@@ -56,7 +56,7 @@ impl Args {
 
 pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
     let trainer = args.training.trainer(globals)?;
-    let output = args.output.clone().map_or_else(|| default_output(&args.file), Ok)?;
+    let output = args.output.clone().map_or_else(|| default_output(&args.file, true), Ok)?;
     let inputs: Vec<_> = [&args.file].into_iter().chain(&args.holdout).cloned().collect();
     let run = Run::begin(&args.training, globals, &inputs, &output)?;
     let trainer = args.for_documents(run.watch(trainer)?)?;
