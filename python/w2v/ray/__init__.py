@@ -22,7 +22,8 @@ from .._training import check_fit_for_tokens, split_options
 from .._types import Path
 from ..errors import InputError
 from ._driver import Driver
-from ._places import places
+from ._record import Record
+from ._seats import seats_for
 from ._shards import deal_blocks, deal_files, text_column
 
 if TYPE_CHECKING:
@@ -87,7 +88,7 @@ def train(
             )
 
     with _cluster(), Progress(given.get("quiet")) as progress:
-        seats = places(workers, given, actor_options or {})
+        seats = seats_for(workers, given, actor_options or {})
         if dataset is None:
             shards = deal_files(files, len(seats))
         else:
@@ -97,7 +98,7 @@ def train(
                 check_fit_for_tokens(given)
                 given["tokenizer"] = "whitespace"
             shards = deal_blocks(dataset, column, len(seats))
-        model = Driver({**given, "init": objects.model}, seats, shards, merges, progress).run()
+        model = Driver({**given, "init": objects.model}, seats, shards, merges, Record(progress)).run()
     return model._deliver(options)
 
 

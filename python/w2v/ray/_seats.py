@@ -18,7 +18,9 @@ class Seat:
     actor_options: dict[str, Any]
 
 
-def places(workers: int | None, options: Mapping[str, Any], actor_options: Mapping[str, Any]) -> list[Seat]:
+def seats_for(
+    workers: int | None, options: Mapping[str, Any], actor_options: Mapping[str, Any]
+) -> list[Seat]:
     machines = [node["Resources"] for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
     cores = [int(machine.get("CPU", 0)) for machine in machines]
     gpus = sum(int(machine.get("GPU", 0)) for machine in machines)
