@@ -47,7 +47,10 @@ def main() -> None:
                 with args.corpus.open("rb") as text:
                     shutil.copyfileobj(text, out)
                 out.write(b"\n")
+        # A shared machine's speed drifts, so the run to compare with stands on both sides.
+        row("defaults, just before", args.corpus)
         row("ten copies, `--min-count 50`", made, "--min-count", 50)
+        row("defaults, just after", args.corpus)
 
         with made.open("w") as lines:
             for million in range(50):
