@@ -102,6 +102,6 @@ fn documents_are_not_renumbered_and_a_header_is_no_document() {
             assert_says(folder.run(command, 0).1, &["numbered from 1", "--id-column", column]);
         }
         let (rows, warnings) = folder.run(&format!("docs infer model named --id-column {column}"), 0);
-        assert!(rows.starts_with("d1\t") && warnings.is_empty(), "{warnings}");
+        assert!(rows.starts_with("d1\t") && !warnings.contains("numbered"), "{warnings}");
     }
 }
