@@ -12,6 +12,7 @@ from ._flags import check_names, flags_of, is_path, options_of
 from ._inputs import check_is_list, noticing_rows
 from ._model import Model, model_of
 from ._progress import Progress, warn
+from ._stored import check_output
 from ._types import Floats, Path, Report, Text
 from .errors import InputError, SettingError
 
@@ -75,8 +76,7 @@ class Classifier:
         flags = flags_of(COMMAND, options)
         if self.vectors is None:
             raise SettingError("a classifier starts from word vectors; give Classifier(vectors=model)")
-        if output is not None:
-            _native.check_output(output, [path for path in (X, holdout, self.vectors) if is_path(path)])
+        check_output(output, X, holdout, self.vectors)
         examples, vectors = _examples(X, labels), model_of(self.vectors, "vectors")._inner
         if holdout is not None and not is_path(holdout):
             holdout = _examples(holdout[0], _among(classes, _labels(holdout[1])))

@@ -11,7 +11,7 @@ from ._inputs import check_is_list
 from ._model import model_of
 from ._progress import Progress, warn
 from ._search import check_count
-from ._stored import Stored
+from ._stored import Stored, check_output
 from ._types import Floats, Path, Report
 
 if TYPE_CHECKING:
@@ -32,8 +32,7 @@ def train_matcher(pairs: Pairs, **options: Unpack[MatcherOptions]) -> Matcher:
     rest: dict[str, Any] = dict(options)
     holdout, vectors, output = (rest.pop(name, None) for name in ("holdout", "vectors", "output"))
     flags = flags_of(COMMAND, rest)
-    if output is not None:
-        _native.check_output(output, [path for path in (pairs, holdout, vectors) if is_path(path)])
+    check_output(output, pairs, holdout, vectors)
     words = None if vectors is None else model_of(vectors, "vectors")._inner
     with Progress(options.get("quiet"), "pairs") as progress:
         inner = _native.Matcher.train(

@@ -10,12 +10,19 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from . import _native
+from ._flags import is_path
 from ._progress import warn
 from ._types import Path, Report
 from .errors import FileError
 
 if TYPE_CHECKING:
     from typing_extensions import Self
+
+
+def check_output(output: Path | None, *inputs: object) -> None:
+    """Refuses an `output` that cannot be written, or is one of the `inputs` that are paths."""
+    if output is not None:
+        _native.check_output(output, [path for path in inputs if is_path(path)])
 
 
 class Inner(Protocol):
