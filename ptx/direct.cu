@@ -1,6 +1,5 @@
 // Skip-gram and CBOW for any window, with pieces, tags and frozen rows. Inputs are read from the matrix and
 // changed there each time they are used.
-#include "copies.cuh"
 #include "step.cuh"
 #include "tokens.cuh"
 
@@ -53,8 +52,9 @@ template <bool CBOW> DEVICE void train(const Job &job, const Aggregate &aggregat
     Token centre;
     ROLLED for (u32 number = 0; cursor.next(job, aggregate, centre); number++) {
         const u32 reach = reach_at(job, aggregate, centre.position);
+        const u32 skipped = skipped_levels(job, aggregate, centre.position);
         const DirectWindow window = {job, aggregate, centre.position, reach};
-        step<CBOW, true>(job, aggregate, window, centre.word, number, tally);
+        step<CBOW, true>(job, aggregate, window, {centre.word, number, skipped}, tally);
     }
 }
 

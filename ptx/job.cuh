@@ -29,36 +29,40 @@ struct Tally {
     const Aggregate *aggregates, u32 aggregate_count, u32 *ticket, const Tag *tags, const u32 *ids, \
     const u32 *keep, u32 window, u32 fixed_window, \
     const uint2 *buckets, u32 words, u32 negatives, u32 live_sets, u32 reuse, \
-    const u64 *path_starts, const u32 *path_steps, u32 first_node, \
+    const u64 *path_starts, const u32 *path_steps, u32 first_node, u32 thinned_levels, \
     const u64 *piece_starts, const u32 *piece_rows, \
     float *input, float *output, u32 stride, const float *input_room, const float *output_room, \
-    float per_block, u32 hot_nodes, u32 copies, u32 first_copy, float *scratch, Tally *tally
+    float per_block, float *scratch, Tally *tally
 
 #define JOB_ARGUMENTS \
     aggregates, aggregate_count, ticket, tags, ids, keep, window, fixed_window, buckets, words, negatives, \
-    live_sets, reuse, path_starts, path_steps, first_node, piece_starts, piece_rows, input, output, stride, \
-    input_room, output_room, per_block, hot_nodes, copies, first_copy, scratch, tally
+    live_sets, reuse, path_starts, path_steps, first_node, thinned_levels, piece_starts, piece_rows, input, \
+    output, stride, input_room, output_room, per_block, scratch, tally
 
 // The parameters under one name. Everything is inlined, so they stay in constant memory.
 struct Job {
     const Aggregate *aggregates; u32 aggregate_count; u32 *ticket; const Tag *tags; const u32 *ids;
     const u32 *keep; u32 window, fixed_window;
     const uint2 *buckets; u32 words, negatives, live_sets, reuse;
-    const u64 *path_starts; const u32 *path_steps; u32 first_node;
+    const u64 *path_starts; const u32 *path_steps; u32 first_node, thinned_levels;
     const u64 *piece_starts; const u32 *piece_rows;
     float *input, *output; u32 stride; const float *input_room, *output_room;
-    float per_block; u32 hot_nodes, copies, first_copy; float *scratch; Tally *tally;
+    float per_block; float *scratch; Tally *tally;
 };
-
-DEVICE u64 bits(u64 seed, u64 counter) {
-    u64 z = seed + counter * 0x9e3779b97f4a7c15ull;
-    z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9ull;
-    z = (z ^ (z >> 27)) * 0x94d049bb133111ebull;
-    return z ^ (z >> 31);
-}
 
 DEVICE u32 reach_at(const Job &job, const Aggregate &aggregate, u64 position) {
     return job.window - (job.fixed_window ? 0 : __umulhi(bits(aggregate.seed, position) >> 32, job.window));
+}
+
+// How many of the tree's top levels are subsampled. An aggregate that is only scored takes whole paths.
+DEVICE u32 thinned_levels(const Job &job, const Aggregate &aggregate) {
+    return aggregate.rate == 0.f ? 0 : job.thinned_levels;
+}
+
+// How many nodes at the start of its path the centre at `position` leaves out.
+DEVICE u32 skipped_levels(const Job &job, const Aggregate &aggregate, u64 position) {
+    const u32 thinned = thinned_levels(job, aggregate);
+    return thinned - first_lane(u32(bits(aggregate.seed, position) >> 32) | 1u << thinned);
 }
 
 // Negative number `which` of the aggregate's kept token number `centre`.

@@ -5,8 +5,6 @@
 enum Activation : u32 { TANH, SIGMOID, RELU, LEAKY_RELU };
 constexpr float LEAK = 0.01f, LARGEST = 0x1.fffffep127f;
 
-#define KERNEL extern "C" __global__ void __launch_bounds__(WARP)
-
 // Deals `count` places out to all lanes of all blocks.
 #define FOR_EACH_PLACE(count) \
     for (u64 place = u64(blockIdx.x) * WARP + lane(); place < count; place += u64(gridDim.x) * WARP)

@@ -3,7 +3,6 @@
 // A token is an input of up to ten centres. Its row enters a ring in shared memory before the first of them,
 // and its change is added to the matrix after the last, which saves about five of a centre's twelve atomic
 // row updates. In return, a word's other tokens see that change late.
-#include "copies.cuh"
 #include "step.cuh"
 #include "tokens.cuh"
 
@@ -33,6 +32,7 @@ struct RingWindow {
 struct Entry {
     u32 number = 0, word = 0, sentence = ~0u;
     u32 reach = 0;  // 0 for a token outside the span, which is no centre
+    u32 skipped = 0;
     float room = 0.f;
 };
 
@@ -55,8 +55,9 @@ template <bool CBOW> DEVICE void train(const Job &job, const Aggregate &aggregat
             }
             const bool is_centre = token.position >= aggregate.start && token.position < aggregate.end;
             const u32 reach = is_centre ? reach_at(job, aggregate, token.position) : 0;
+            const u32 skipped = skipped_levels(job, aggregate, token.position);
             if (lane() == entered % WARP)
-                entry = {entered, token.word, cursor.sentence, reach, job.input_room[token.word]};
+                entry = {entered, token.word, cursor.sentence, reach, skipped, job.input_room[token.word]};
             entered++;
         }
 
@@ -68,8 +69,9 @@ template <bool CBOW> DEVICE void train(const Job &job, const Aggregate &aggregat
             const u32 before = __popc(__ballot_sync(ALL_LANES, is_near && entry.number < centre));
             const u32 after = __popc(__ballot_sync(ALL_LANES, is_near && entry.number > centre));
             const u32 word = __shfl_sync(ALL_LANES, entry.word, centre % WARP);
+            const u32 skipped = __shfl_sync(ALL_LANES, entry.skipped, centre % WARP);
             const RingWindow window = {centre - before, centre, centre + after};
-            step<CBOW>(job, aggregate, window, word, centres++, tally);
+            step<CBOW>(job, aggregate, window, {word, centres++, skipped}, tally);
         }
 
         if (const u32 oldest = centre - job.window; oldest < entered) {

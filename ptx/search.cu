@@ -4,10 +4,12 @@
 
 enum Metric : u32 { COSINE, DOT, EUCLIDEAN, MANHATTAN };
 
+#define INFINITY __int_as_float(0x7f800000)
+
 // A tile is 32 rows by 32 queries, and takes their values 32 columns at a time. The padding spreads a
 // column over the banks, and keeps the queries' lines aligned for 16-byte loads.
 __shared__ float row_tile[WARP][WARP + 1];
-alignas(16) __shared__ float query_tile[WARP][WARP + 4];
+__shared__ __align__(16) float query_tile[WARP][WARP + 4];
 
 // Each lane sums its own row against all 32 queries, column by column as the CPU does.
 template <class Term>
@@ -28,9 +30,8 @@ DEVICE void sum_tile(const float *rows, u32 row_count, const float *queries, u32
 }
 
 // Writes `scores[query][row]`, of which the larger is the better, one tile a block. NaN becomes -infinity.
-extern "C" __global__ void __launch_bounds__(WARP)
-score(const float *rows, const float *norms, u32 row_count, const float *queries, u32 query_count, u32 dim,
-      u32 metric, float *scores) {
+KERNEL score(const float *rows, const float *norms, u32 row_count, const float *queries, u32 query_count,
+             u32 dim, u32 metric, float *scores) {
     // Neighbouring blocks share their rows, so the matrix is read from memory once.
     const u32 query_tiles = (query_count + WARP - 1) / WARP;
     const u32 first_row = blockIdx.x / query_tiles * WARP, first_query = blockIdx.x % query_tiles * WARP;
@@ -72,7 +73,7 @@ DEVICE u32 key_of(float score) {
 // Of those that tie, the first are taken. `k` is from 1 to `row_count`.
 //
 // The key of the k-th best is found a byte at a time, so the cost is five passes whatever `k` is.
-extern "C" __global__ void __launch_bounds__(WARP) top(const float *scores, u32 row_count, u32 k, Hit *hits) {
+KERNEL top(const float *scores, u32 row_count, u32 k, Hit *hits) {
     scores += u64(blockIdx.x) * row_count;
     hits += u64(blockIdx.x) * k;
 

@@ -10,7 +10,7 @@
 #include "job.cuh"
 
 constexpr int GROUP = 6;
-constexpr u64 INPUTS_PER_STEP = 16;
+constexpr u32 INPUTS_PER_STEP = 16;
 constexpr float SATURATION = 6.f;
 
 // The vectors of a step: a group's targets and one input, and the changes that they have earned.
@@ -79,52 +79,59 @@ DEVICE int held() {
     return j < GROUP && holder(j) == lane() ? j : GROUP;
 }
 
+// A token that is predicted from its window.
+struct Centre {
+    u32 word;
+    u32 number;   // among the aggregate's kept tokens
+    u32 skipped;  // how many nodes at the start of its path it leaves out
+};
+
 // One of a group's targets, known to its holder alone.
 struct Target {
     u32 row = 0;
-    float sign = 0.f;  // -1 if it should score high, 1 if low, 0 if there is no such target
+    // Negative if it should score high, positive if low, 0 if there is no such target. Its size is the weight
+    // of the target's loss: 1, or for a subsampled node the inverse of its chance.
+    float weight = 0.f;
     float room = 0.f;
 };
 
 // A centre's targets: the word and its negatives, then the nodes on its path.
 class Targets {
-    u32 word, number;
-    u64 sampled, path;
+    Centre centre;
+    u32 sampled;
+    u64 path = 0;
 
 public:
-    u64 count;
+    u32 count;
 
-    DEVICE Targets(const Job &job, u32 word, u32 number) : word(word), number(number) {
-        sampled = job.buckets ? u64(job.negatives) + 1 : 0;
-        path = job.path_starts ? job.path_starts[word] : 0;
-        count = sampled + (job.path_starts ? job.path_starts[word + 1] - path : 0);
+    DEVICE Targets(const Job &job, Centre centre) : centre(centre) {
+        count = sampled = job.buckets ? job.negatives + 1 : 0;
+        if (!job.path_starts) return;
+        path = job.path_starts[centre.word];
+        const u32 length = job.path_starts[centre.word + 1] - path;
+        count += length - min(length, centre.skipped);
     }
 
-    DEVICE Target get(const Job &job, const Aggregate &aggregate, u64 index) const {
+    DEVICE Target get(const Job &job, const Aggregate &aggregate, u32 index) const {
         if (index < sampled) {
-            const u32 row = index ? negative(job, aggregate, number, index - 1) : word;
-            if (index && row == word) return {};
+            const u32 row = index ? negative(job, aggregate, centre.number, index - 1) : centre.word;
+            if (index && row == centre.word) return {};
             return {row, index ? 1.f : -1.f, job.output_room[row]};
         }
-        const u32 step = job.path_steps[path + (index - sampled)], node = step >> 1;
-        const u32 row = job.first_node + node;
-        Target target = {row, step & 1 ? 1.f : -1.f, job.output_room[row]};
-        // Every centre passes the top of the tree, so blocks spread over copies of it. See copies.cuh.
-        if (node < job.hot_nodes) {
-            const u32 copy = blockIdx.x % job.copies;
-            if (copy) target.row = job.first_copy + (copy - 1) * job.hot_nodes + node;
-            target.room *= job.copies;
-        }
-        return target;
+        const u32 level = centre.skipped + index - sampled, thinned = thinned_levels(job, aggregate);
+        const u32 step = job.path_steps[path + level], row = job.first_node + (step >> 1);
+        const float weight = 1u << (thinned - min(thinned, level));
+        return {row, step & 1 ? weight : -weight, job.output_room[row]};
     }
 };
 
 // Scores INPUT against the group, and adds to both sides' changes. Returns this lane's part of the loss.
-DEVICE float meet([[maybe_unused]] const Job &job, Vectors &v, float sign, float rate) {
+DEVICE float meet([[maybe_unused]] const Job &job, Vectors &v, float weight, float rate) {
     float parts[GROUP] = {};
     EACH_COLUMN(c) EACH_TARGET(j) parts[j] += v(INPUT, c) * v(TARGET + j, c);
 
     // With the sign, a high score is always the wrong answer. `odds` cannot overflow.
+    const float sign = fmaxf(-1.f, fminf(1.f, weight));
     const float score = sign * six_sums(parts), odds = __expf(-fabsf(score));
     const float small = fabsf(score) >= SATURATION ? 0.f : __fdividef(odds, 1.f + odds);
     const float own_gradient = -sign * rate * (score > 0.f ? 1.f - small : small);
@@ -139,19 +146,18 @@ DEVICE float meet([[maybe_unused]] const Job &job, Vectors &v, float sign, float
         }
         v(INPUT_CHANGE, c) = change;
     }
-    return fabsf(sign) * (fmaxf(score, 0.f) + __logf(1.f + odds));
+    return fabsf(weight) * (fmaxf(score, 0.f) + __logf(1.f + odds));
 }
 
-// Trains on the aggregate's kept token number `number`. The window says what its inputs are and where
-// they lie: `each(visit)` lists them, `add_to(v, input)` adds one to INPUT, and `change(v, input)` adds
+// Trains on one centre. The window says what its inputs are and where they
+// lie: `each(visit)` lists them, `add_to(v, input)` adds one to INPUT, and `change(v, input)` adds
 // INPUT_CHANGE to one. WIDE says that it may have more inputs than one step takes.
 template <bool CBOW, bool WIDE = false, class Window>
-DEVICE void step(const Job &job, const Aggregate &aggregate, Window window, u32 word, u32 number,
-                 Tally &tally) {
+DEVICE void step(const Job &job, const Aggregate &aggregate, Window window, Centre centre, Tally &tally) {
     Vectors v(job);
     const auto clear_input = [&] { EACH_COLUMN(c) v(INPUT, c) = v(INPUT_CHANGE, c) = 0.f; };
-    const Targets targets(job, word, number);
-    u64 inputs = 0;
+    const Targets targets(job, centre);
+    u32 inputs = 0;
     if (CBOW) {
         clear_input();
         window.each([&](auto input) {
@@ -163,10 +169,12 @@ DEVICE void step(const Job &job, const Aggregate &aggregate, Window window, u32 
         EACH_COLUMN(c) v(INPUT, c) *= share;
     }
 
-    ROLLED for (u64 first = 0; first < targets.count; first += GROUP) {
+    // Subsampling may leave nothing of a short path. The predictions still count.
+    if (!CBOW && !targets.count) window.each([&](auto) { inputs++; });
+    ROLLED for (u32 first = 0; first < targets.count; first += GROUP) {
         const bool is_holder = held() < GROUP && first + held() < targets.count;
         const Target target = is_holder ? targets.get(job, aggregate, first + held()) : Target{};
-        const u32 present = __ballot_sync(ALL_LANES, target.sign != 0.f);
+        const u32 present = __ballot_sync(ALL_LANES, target.weight != 0.f);
         const auto read_targets = [&] {
             const float *rows[GROUP];
             EACH_TARGET(j) rows[j] = row_at(job, job.output, __shfl_sync(ALL_LANES, target.row, holder(j)));
@@ -187,7 +195,7 @@ DEVICE void step(const Job &job, const Aggregate &aggregate, Window window, u32 
 
         float loss = 0.f;
         if (CBOW) {
-            loss = meet(job, v, target.sign, aggregate.rate);
+            loss = meet(job, v, target.weight, aggregate.rate);
         } else {
             inputs = 0;
             window.each([&](auto input) {
@@ -197,7 +205,7 @@ DEVICE void step(const Job &job, const Aggregate &aggregate, Window window, u32 
                 }
                 clear_input();
                 window.add_to(v, input);
-                loss += meet(job, v, target.sign, aggregate.rate);
+                loss += meet(job, v, target.weight, aggregate.rate);
                 window.change(v, input);
                 inputs++;
             });

@@ -7,10 +7,11 @@ worker has cores of its own.
 """
 
 import itertools
-import os
 import tempfile
+from importlib.metadata import version
 from pathlib import Path
 
+from local_ray import local_cluster
 from measure import benchmark_parser, cpu, print_row
 
 import w2v
@@ -32,15 +33,10 @@ def main() -> None:
     parser.add_argument("--workers", type=int, nargs="+", default=[2, 4])
     parser.add_argument("--merges", type=int, default=64)
     args = parser.parse_args()
-    # The cluster stays on loopback, and reports nothing.
-    os.environ |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
-    import ray
-
-    ray.init(address="local", num_cpus=args.threads, include_dashboard=False)
-    print(f"{cpu()}, {args.threads} cores, Ray {ray.__version__}\n")
+    print(f"{cpu()}, {args.threads} cores, Ray {version('ray')}\n")
     titles = ["Seconds", "Training, s", "Merges", "MB a merge", "Seconds a merge", "Last loss"]
     print_row("Workers", *titles, "Analogy, %", "WordSim-353", header=True)
-    with tempfile.TemporaryDirectory() as folder:
+    with local_cluster(num_cpus=args.threads), tempfile.TemporaryDirectory() as folder:
         parts = cut(args.corpus, Path(folder))
         for workers in [0, *args.workers]:
             if workers:

@@ -66,9 +66,6 @@ def output_of(command: Sequence[str | Path], env: Mapping[str, str] | None = Non
 
 
 def build(folder: Path) -> None:
-    """Where there is no CUDA toolkit, the simulator is the stub to link against."""
-    has_toolkit = "CUDA_LIBRARY_PATH" in os.environ or Path("/usr/local/cuda/lib64").is_dir()
-    cargo = ["cargo"] if has_toolkit else [str(ROOT / "scripts/simulate.sh"), "cargo"]
     folder.mkdir(parents=True, exist_ok=True)
     for name, arguments in [
         ("w2v", "build --release --bin w2v"),
@@ -76,7 +73,7 @@ def build(folder: Path) -> None:
         ("suite", "test --no-run --test suite"),
     ]:
         command = [
-            *cargo,
+            "cargo",
             *arguments.split(),
             "--features",
             "cuda",

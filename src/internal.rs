@@ -22,6 +22,9 @@ pub use crate::train::wordless_warning;
 use crate::train::{Trained, Trainer};
 pub use crate::vocab::spill::PARTS;
 
+/// Whether this build can use NVIDIA GPUs.
+pub const HAS_CUDA: bool = cfg!(feature = "cuda");
+
 /// The name of the instruction set in use. It fails where `W2V_SIMD` names one that the CPU lacks.
 pub fn simd() -> Result<&'static str> {
     Simd::choose().map(Simd::name)

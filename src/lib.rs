@@ -24,7 +24,8 @@
 //! | score word vectors | [`Analogies`], [`WordPairs`] |
 //! | draw them | [`WordMap`] |
 //!
-//! The library never prints. The default feature `cli` builds the `w2v` command, and `cuda` adds NVIDIA GPUs.
+//! The library never prints. The default feature `cli` builds the `w2v` command, and `cuda` adds NVIDIA GPUs. A
+//! program that turns `cuda` on needs a CUDA toolkit to build, or the `[patch]` that `docs/gpu.md` gives.
 
 mod aggregate;
 pub mod classify;

@@ -44,7 +44,7 @@ mod _native {
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
     #[pymodule_export]
-    const CUDA: bool = cfg!(feature = "cuda");
+    const CUDA: bool = w2v::internal::HAS_CUDA;
     #[pymodule_export]
     const PARTS: usize = w2v::internal::PARTS;
 

@@ -10,7 +10,7 @@
 use rayon::prelude::*;
 
 use super::merge::{NO_SLACK, merge_row};
-use super::{Tally, Weights};
+use super::{RowNumbers, Tally, Weights};
 use crate::error::{Error, Result};
 use crate::matrix::LINE;
 use crate::simd::{Kernel, Simd, Vector};
@@ -51,8 +51,13 @@ pub(crate) fn merge(messages: &[&[u8]], dim: usize, simd: Simd) -> Result<Vec<u8
     Ok(message(tally, rows.map(|merger| merger.bytes).collect()))
 }
 
-/// Adds each owner's merged changes to `base`, and sets those rows of `now` to the result. Gives all replicas' loss.
-pub(crate) fn apply(messages: &[&[u8]], base: &mut Weights, now: &mut Weights) -> Result<Tally> {
+/// Adds each owner's merged changes to `base`, and sets those rows of `now` to the result. Gives all replicas' loss,
+/// and the rows.
+pub(crate) fn apply(
+    messages: &[&[u8]],
+    base: &mut Weights,
+    now: &mut Weights,
+) -> Result<(Tally, RowNumbers)> {
     let (dim, stride) = (base.input.dim(), base.input.stride());
     let owners = messages.iter().map(|message| read(message, dim)).collect::<Result<Vec<_>>>()?;
     let tally = owners.first().ok_or_else(damaged)?.0;
@@ -68,7 +73,14 @@ pub(crate) fn apply(messages: &[&[u8]], base: &mut Weights, now: &mut Weights) -
         }
         Ok(())
     })?;
-    Ok(tally)
+    let (first_output, mut rows) = (base.input.rows().next_multiple_of(RANGE) as u64, RowNumbers::default());
+    for change in owners.iter().flat_map(|(_, changes)| changes) {
+        match change.row.checked_sub(first_output) {
+            Some(row) => rows.output.push(row as u32),
+            None => rows.input.push(change.row as u32),
+        }
+    }
+    Ok((tally, rows))
 }
 
 fn ranges(Weights { input, output }: &Weights) -> impl Iterator<Item = &[f32]> {
@@ -194,8 +206,9 @@ mod tests {
             [0, 1, 2].map(|owner| merge(&sent.each_ref().map(|sent| &sent[owner][..]), DIM, simd).unwrap());
         for now in &mut replicas {
             let mut base = weights(&[]);
-            let tally = apply(&merged.each_ref().map(Vec::as_slice), &mut base, now).unwrap();
+            let (tally, written) = apply(&merged.each_ref().map(Vec::as_slice), &mut base, now).unwrap();
             assert_eq!((tally.loss, tally.predictions), (1.5, 6));
+            assert_eq!((written.input, written.output), (vec![], vec![70, 0, 199]));
             assert_eq!(base.output.padded(), now.output.padded());
             let rows = [0, 70, 199].map(|row| base.output.row(row));
             assert_eq!(rows, [[1.0, 0.0, 0.0], [1.0; 3], [0.0, 0.0, 1.0]]);

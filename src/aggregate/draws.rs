@@ -34,6 +34,15 @@ pub(crate) fn reach(job: &Job, seed: u64, position: usize) -> usize {
     job.window as usize - if job.fixed_window { 0 } else { shrink as usize }
 }
 
+/// How many of the tree's top levels to thin in a run that has so many `centres` over all its epochs.
+pub(crate) fn levels_to_thin(words: usize, centres: f64) -> u32 {
+    // Thinning leaves each node this many steps, and most paths reach well below the thinned nodes.
+    const STEPS_PER_NODE: f64 = 32_768.0;
+    const WORDS_PER_NODE: f64 = 64.0;
+    const MOST_LEVELS: u32 = 10;
+    ((centres / STEPS_PER_NODE).min(words as f64 / WORDS_PER_NODE).log2() as u32).min(MOST_LEVELS)
+}
+
 /// How many of the tree's top levels are thinned for an aggregate. One that is only scored takes whole paths.
 #[inline(always)]
 pub(crate) fn thinned_levels(job: &Job, aggregate: &Aggregate) -> u32 {

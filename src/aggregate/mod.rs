@@ -5,6 +5,7 @@
 #[cfg(test)]
 pub(crate) mod cases;
 pub(crate) mod changes;
+pub(crate) mod cost;
 pub(crate) mod cpu;
 #[cfg_attr(not(feature = "cuda"), path = "cuda/absent.rs")]
 pub(crate) mod cuda;
@@ -66,7 +67,7 @@ pub(crate) struct Job<'a> {
     pub negatives: Option<Negatives<'a>>,
     /// For hierarchical softmax, each word's path as `node << 1 | branch`. Branch 0 has the label 1.
     pub paths: Option<&'a Lists>,
-    /// How many of the tree's top levels are left out of some steps: see [`draws::skipped_levels`]. A GPU takes 0.
+    /// How many of the tree's top levels are left out of some steps: see [`draws::skipped_levels`].
     pub thinned_levels: u32,
     /// The input rows whose mean stands for each word. Without it, word `i` is row `i`.
     pub pieces: Option<&'a Lists>,
@@ -138,6 +139,13 @@ pub(crate) struct Weights {
     pub output: Matrix,
 }
 
+/// Some rows of [`Weights`].
+#[derive(Default)]
+pub(crate) struct RowNumbers {
+    pub input: Vec<u32>,
+    pub output: Vec<u32>,
+}
+
 /// The loss that a batch met, each part measured before the step that it led to.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Tally {
@@ -180,8 +188,8 @@ pub(crate) trait Engine: Send {
     /// The weights as they stand.
     fn weights(&mut self) -> Result<&Weights>;
 
-    /// The same, to be changed before the next batch.
-    fn weights_mut(&mut self) -> Result<&mut Weights>;
+    /// Changes the weights between two batches. `edit` returns the rows that it wrote.
+    fn edit(&mut self, edit: &mut dyn FnMut(&mut Weights) -> Result<RowNumbers>) -> Result<()>;
 
     fn finish(self: Box<Self>) -> Result<Weights>;
 }

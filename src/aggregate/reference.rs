@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::sigmoid::sigmoid;
-use super::{Aggregate, Engine, INPUTS_PER_STEP, Job, Tally, Weights, draws};
+use super::{Aggregate, Engine, INPUTS_PER_STEP, Job, RowNumbers, Tally, Weights, draws};
 use crate::error::Result;
 use crate::vocab::BREAK;
 
@@ -123,8 +123,8 @@ impl Engine for Reference<'_> {
         Ok(&self.weights)
     }
 
-    fn weights_mut(&mut self) -> Result<&mut Weights> {
-        Ok(&mut self.weights)
+    fn edit(&mut self, edit: &mut dyn FnMut(&mut Weights) -> Result<RowNumbers>) -> Result<()> {
+        edit(&mut self.weights).map(drop)
     }
 
     fn finish(self: Box<Self>) -> Result<Weights> {

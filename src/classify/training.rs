@@ -11,8 +11,8 @@ use super::network::{Network, head};
 use super::task::Classification;
 use super::trainer::Trainer;
 use super::vocabulary::{Encoded, Vocabulary};
-use crate::device::{Device, Gpu};
-use crate::error::{Error, Result};
+use crate::device::{Choice, Device, choose_device};
+use crate::error::{Error, ErrorKind, Result};
 use crate::matrix::check_memory;
 use crate::model::Embeddings;
 use crate::nn::cuda::Learner;
@@ -43,6 +43,16 @@ pub struct Report {
 }
 
 pub(super) fn train(trainer: &Trainer, examples: &Examples, vectors: &Embeddings) -> Result<Classifier> {
+    train_after(None, trainer, examples, vectors)
+}
+
+/// `gpu_failure` ended a first try under `auto`, so that this one takes the CPU.
+fn train_after(
+    gpu_failure: Option<Error>,
+    trainer: &Trainer,
+    examples: &Examples,
+    vectors: &Embeddings,
+) -> Result<Classifier> {
     let simd = Simd::choose()?;
     let (shape, random) = (trainer.architecture(vectors.dim()), &mut Random::new(trainer.seed.unwrap_or(1)));
     let mut dataset = Dataset::new(examples)?;
@@ -82,27 +92,39 @@ pub(super) fn train(trainer: &Trainer, examples: &Examples, vectors: &Embeddings
         word_dropout,
     };
 
-    let (gpu, reason) = choose_gpu(trainer.device.unwrap_or_default(), &shape, &task, &fit)?;
+    let device = trainer.device.unwrap_or_default();
+    let choice = match &gpu_failure {
+        Some(cause) => Choice::after_failure(cause),
+        None => choose_gpu(device, &shape, &task, &fit)?,
+    };
+    if let Choice::Cpu { warning: Some(message), .. } = &choice {
+        fit.tell(FitEvent::Warning { message });
+        warnings.push(message.clone());
+    }
     let mut report = Report {
         examples: dataset.training.len(),
         held_out: dataset.held_out.len(),
         new_words: vocabulary.new_words,
-        device: if gpu.is_some() { "cuda" } else { "cpu" },
+        device: if matches!(choice, Choice::Gpu { .. }) { "cuda" } else { "cpu" },
         warnings,
         ..Report::default()
     };
-    let place = match &gpu {
-        Some((gpu, _)) => format!("cuda ({})", gpu.name()),
-        None => format!("cpu ({}, {} threads){reason}", simd.name(), rayon::current_num_threads()),
-    };
-    let Report { examples, held_out, new_words, .. } = report;
+    let place = choice.describe(simd.name(), rayon::current_num_threads());
+    let Report { examples: trained, held_out, new_words, .. } = report;
     let message = &format!(
-        "{examples} examples and {held_out} held out, {labels} labels, {new_words} new words; training on {place}"
+        "{trained} examples and {held_out} held out, {labels} labels, {new_words} new words; training on {place}"
     );
     fit.tell(FitEvent::Note { message });
-    report.history = match gpu {
-        Some((_, mut learner)) => fit.run_with(&mut task, &mut learner)?,
-        None => fit.run_with(&mut task, &mut Optimizer::new(fit.optimizer)?)?,
+    report.history = match choice {
+        // Its buffers grow with the batches, so another process can take their memory at any step.
+        Choice::Gpu { mut loaded, .. } => match fit.run_with(&mut task, &mut loaded) {
+            Err(cause) if device == Device::Auto && cause.kind() == ErrorKind::Limit => {
+                drop((loaded, task));
+                return train_after(Some(cause), trainer, examples, vectors);
+            }
+            history => history?,
+        },
+        Choice::Cpu { .. } => fit.run_with(&mut task, &mut Optimizer::new(fit.optimizer)?)?,
     };
 
     task.calibrate();
@@ -164,34 +186,23 @@ pub(super) fn gpu_obstacle(shape: &Architecture) -> Option<String> {
     }
 }
 
-/// The GPU with the network on it, or else any reason why one that is there was passed over.
 fn choose_gpu(
     device: Device,
     shape: &Architecture,
     task: &Classification,
     fit: &Fit,
-) -> Result<(Option<(Gpu, Learner)>, String)> {
-    let labels = task.class_weights.len();
-    let open = |ordinal| {
-        let gpu = Gpu::open(ordinal)?;
-        let stages = head(shape, labels);
-        let learner =
-            Learner::new(&gpu, &task.network.embedding, task, stages, &task.class_weights, fit.optimizer)?;
-        Ok((Some((gpu, learner)), String::new()))
-    };
-    let examples = task.labels.len() as u128;
+) -> Result<Choice<Learner>> {
+    let (labels, examples) = (task.class_weights.len(), task.labels.len() as u128);
     let epoch = 3 * examples * shape.weights(labels) + 20 * (task.texts.all().len() * shape.dim) as u128;
-    let reason = match (device, gpu_obstacle(shape)) {
-        (Device::Cuda(ordinal), _) => return open(ordinal),
-        _ if device == Device::Cpu || Gpu::count() == 0 => return Ok((None, String::new())),
-        (_, Some(obstacle)) => obstacle,
-        _ if epoch * (fit.batch as u128) < WORTH_A_GPU[0] * examples || epoch < WORTH_A_GPU[1] => {
-            "the job is too small to gain from a GPU".into()
-        }
-        _ => match open(0) {
-            Err(cause) => cause.to_string(),
-            opened => return opened,
+    let is_large = epoch * (fit.batch as u128) >= WORTH_A_GPU[0] * examples && epoch >= WORTH_A_GPU[1];
+    choose_device(
+        device,
+        gpu_obstacle(shape).as_deref(),
+        // In these kernels a multiprocessor is taken to be worth a CPU thread.
+        |card| is_large && card.multiprocessors as usize > rayon::current_num_threads(),
+        |gpu| {
+            let stages = head(shape, labels);
+            Learner::new(gpu, &task.network.embedding, task, stages, &task.class_weights, fit.optimizer)
         },
-    };
-    Ok((None, format!(", since {reason}")))
+    )
 }

@@ -117,6 +117,11 @@ impl Globals {
         self.threads.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from), usize::from)
     }
 
+    /// Where searches and predictions run. For those, `auto` takes the CPU.
+    pub fn query_device(&self) -> Device {
+        if self.device == Device::Auto { Device::Cpu } else { self.device }
+    }
+
     /// Tells the user something on standard error, unless `--quiet` is given.
     pub fn note(&self, message: impl std::fmt::Display) {
         if !self.quiet {

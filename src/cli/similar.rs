@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use w2v::internal::read_lines;
-use w2v::{Device, Embeddings, Query, SearchOptions};
+use w2v::{Embeddings, Query, SearchOptions};
 
 use super::model::ModelArgs;
 use super::paths::check_stdin_once;
@@ -113,7 +113,7 @@ fn answer_list(
     if globals.json {
         print_json(&all)?;
     }
-    let device = if globals.device == Device::Auto { Device::Cpu } else { globals.device };
+    let device = globals.query_device();
     globals.note(format_args!("answered {} of {} queries on {device}", queries.len(), lines.len()));
     warn_of_unknown("queries", unknown, lines.len());
     Ok(())

@@ -21,8 +21,6 @@ use crate::error::{Error, Result};
 #[derive(Clone, Debug)]
 pub struct Corpus {
     pub(super) files: Vec<PathBuf>,
-    /// The files' size on disk, unless one is a pipe.
-    pub(crate) bytes: Option<u64>,
     pub(crate) tokenizer: Option<Tokenizer>,
     pub(super) decoding: Decoding,
     pub(super) text_column: Option<String>,
@@ -38,7 +36,7 @@ impl Corpus {
     /// Several of what [`open`](Self::open) takes, in order. No window crosses from one file to the next.
     pub fn open_all(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Self> {
         let (files, decoding) = (Vec::new(), Decoding::default());
-        let mut corpus = Self { files, bytes: Some(0), tokenizer: None, decoding, text_column: None };
+        let mut corpus = Self { files, tokenizer: None, decoding, text_column: None };
         for path in paths {
             corpus.add(path.as_ref())?;
         }
@@ -54,7 +52,6 @@ impl Corpus {
                 return Err(Error::setting("standard input can be read only once; give - once"));
             }
             self.files.push(path.into());
-            self.bytes = None;
             return Ok(());
         }
         if !path.is_dir() {
@@ -90,8 +87,7 @@ impl Corpus {
     }
 
     fn add_file(&mut self, path: PathBuf) -> Result<()> {
-        let metadata = path.metadata().map_err(|cause| Error::io("read", path.display(), cause))?;
-        self.bytes = self.bytes.filter(|_| metadata.is_file()).map(|bytes| bytes + metadata.len());
+        path.metadata().map_err(|cause| Error::io("read", path.display(), cause))?;
         self.files.push(path);
         Ok(())
     }

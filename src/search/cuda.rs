@@ -163,7 +163,7 @@ mod tests {
     #[test]
     fn every_entry_point_takes_what_its_wrapper_passes() {
         let source = include_str!("../../ptx/search.cu");
-        Score::assert_matches(PTX, "score", source, "\nscore(");
+        Score::assert_matches(PTX, "score", source, " score(");
         Top::assert_matches(PTX, "top", source, " top(");
         assert_eq!(PTX.matches(".entry ").count(), 2);
     }

@@ -3,46 +3,25 @@
 use std::thread::JoinHandle;
 
 use super::call::Call;
+use crate::aggregate::cost::gpu_seconds;
 use crate::aggregate::cpu::{self, Hogwild, Shards};
-use crate::aggregate::cuda::Prepared;
-use crate::aggregate::{Engine, Job, Negatives, Weights};
-use crate::device::{Device, Gpu, check_device, unused_gpu_hint};
+use crate::aggregate::cuda::{DeviceModel, compile_kernels};
+use crate::aggregate::{Engine, Job, Negatives, Weights, draws};
+use crate::device::{Choice, Device, Gpu, check_device, choose_device};
 use crate::error::Result;
 
-/// What a GPU costs before its first batch: a context, compiling the kernels, and the copies.
-const GPU_START_SECONDS: f64 = 0.5;
-
-/// How many CPU threads a data-centre GPU is taken to be worth.
-const GPU_THREADS: f64 = 100.0;
-
-/// Below this many bytes on disk, `auto` does not start a GPU in advance.
-const LARGE_CORPUS: u64 = 4 << 20;
-
-/// A GPU that is starting on another thread.
-pub(super) struct WarmUp(Option<JoinHandle<Result<Prepared>>>);
+/// A GPU that is starting on another thread. Any failure there comes again when the engine is made.
+pub(super) struct WarmUp(Option<JoinHandle<Result<()>>>);
 
 impl WarmUp {
-    /// A GPU that was asked for by name and is not there is an error at once.
-    pub fn begin(call: &Call, corpus_bytes: Option<u64>) -> Result<Self> {
+    /// Only a GPU that was asked for by name is started, and one that is not there is an error at once. Under
+    /// `auto`, only the corpus can tell whether the driver should be touched.
+    pub fn begin(call: &Call) -> Result<Self> {
         check_device(call.trainer.device)?;
-        let dim = call.settings.dim;
-        let start = |ordinal| Some(std::thread::spawn(move || Prepared::new(Gpu::open(ordinal)?, dim)));
-        Ok(Self(match call.trainer.device {
-            Device::Cuda(ordinal) => start(ordinal),
-            Device::Auto
-                if !call.settings.deterministic && corpus_bytes.is_none_or(|bytes| bytes >= LARGE_CORPUS) =>
-            {
-                start(0)
-            }
-            _ => None,
-        }))
-    }
-
-    fn finish(&mut self, dim: usize) -> Result<Prepared> {
-        match self.0.take() {
-            Some(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            None => Prepared::new(Gpu::open(0)?, dim),
-        }
+        let (Device::Cuda(ordinal), dim) = (call.trainer.device, call.settings.dim) else {
+            return Ok(Self(None));
+        };
+        Ok(Self(Some(std::thread::spawn(move || compile_kernels(&Gpu::open(ordinal)?, dim)))))
     }
 }
 
@@ -56,44 +35,37 @@ impl Drop for WarmUp {
 /// The engine for `job`, and its device in words. An epoch has `aggregates`, and `centres` kept tokens.
 pub(super) fn choose<'a>(
     call: &mut Call<'a>,
-    gpu: &mut WarmUp,
     job: Job<'a>,
     weights: Weights,
     (aggregates, centres): (usize, f64),
 ) -> Result<(Box<dyn Engine + 'a>, String)> {
-    let (settings, threads) = (&call.settings, call.pool.current_num_threads());
-    let mut prepare = || {
-        let gpu = gpu.finish(settings.dim)?;
-        gpu.fits(&job, weights.input.rows()).map(|()| gpu)
-    };
-    let one_thread = centres * f64::from(settings.epochs) * job.seconds_per_centre(settings.dim);
-    let choice = match call.trainer.device {
-        Device::Cuda(_) => Ok(prepare()?),
-        Device::Cpu => Err(String::new()),
-        _ if settings.deterministic => Err("; --deterministic needs the CPU".into()),
-        _ if Gpu::count() == 0 => Err(unused_gpu_hint().map_or_else(String::new, |hint| format!("; {hint}"))),
-        _ if one_thread / threads as f64 <= GPU_START_SECONDS + one_thread / GPU_THREADS => {
-            Err("; the GPU would not finish sooner".into())
-        }
-        _ => prepare().map_err(|cause| format!("; the GPU cannot be used: {cause}")),
-    };
-    let (simd, pool) = (call.simd, call.pool);
-    match choice {
-        Ok(gpu) => {
-            call.report.device = "cuda";
-            let name = format!("cuda ({})", gpu.name());
+    let (simd, pool, settings) = (call.simd, call.pool, call.settings.clone());
+    let (threads, all_centres) = (pool.current_num_threads(), centres * f64::from(settings.epochs));
+    let job = Job { thinned_levels: draws::levels_to_thin(job.counts.len(), all_centres), ..job };
+    let one_thread = all_centres * job.seconds_per_centre(settings.dim);
+    let choice = choose_device(
+        call.trainer.device,
+        settings.deterministic.then_some("--deterministic needs the CPU"),
+        |card| gpu_seconds(card, job.ids.len(), one_thread) < one_thread / threads as f64,
+        |gpu| {
             // A GPU has no cache of its own for each aggregate to keep reused negatives in.
             let negatives = job.negatives.map(|negatives| Negatives { reuse: 1, ..negatives });
-            Ok((gpu.engine(Job { negatives, ..job }, weights)?, name))
+            DeviceModel::new(gpu, Job { negatives, ..job }, &weights)
+        },
+    )?;
+    let device = choice.describe(simd.name(), threads);
+    let engine: Box<dyn Engine> = match choice {
+        Choice::Gpu { loaded, .. } => {
+            call.report.device = "cuda";
+            loaded.into_engine(weights)
         }
-        Err(reason) => {
-            let job = cpu::with_savings(job, centres * f64::from(settings.epochs));
-            let engine: Box<dyn Engine> = match settings.deterministic {
-                true => Box::new(Shards::new(job, weights, aggregates, simd, pool)?),
-                false => Box::new(Hogwild::new(job, weights, simd, pool)?),
-            };
-            let plural = if threads == 1 { "" } else { "s" };
-            Ok((engine, format!("cpu ({}, {threads} thread{plural}{reason})", simd.name())))
+        Choice::Cpu { warning, .. } => {
+            warning.into_iter().for_each(|warning| call.warn(warning));
+            match settings.deterministic {
+                true => Box::new(Shards::new(cpu::with_savings(job), weights, aggregates, simd, pool)?),
+                false => Box::new(Hogwild::new(cpu::with_savings(job), weights, simd, pool)?),
+            }
         }
-    }
+    };
+    Ok((engine, device))
 }

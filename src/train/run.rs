@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::call::Call;
 use super::checkpoint::Progress;
 use super::draft::Draft;
-use super::engine::{self, WarmUp};
+use super::engine;
 use super::events::{Epoch, Event};
 use super::inference::{Held, Inference};
 use super::schedule::{Schedule, Spans};
@@ -43,14 +43,13 @@ impl<'a> Call<'a> {
     pub(super) fn run(
         &mut self,
         work: &Work<'a>,
-        gpu: &mut WarmUp,
         weights: Weights,
         mut progress: Progress,
     ) -> Result<Weights> {
         let (job, turns, epochs) = (work.job, work.spans.len(), self.settings.epochs);
         let centres = job.centres();
         self.warn_if_small(centres);
-        let (mut engine, device) = engine::choose(self, gpu, job, weights, (turns, centres))?;
+        let (mut engine, device) = engine::choose(self, job, weights, (turns, centres))?;
         self.report.seconds.read = self.began.elapsed().as_secs_f64();
         self.report.epochs.clone_from(&progress.epochs);
         self.trainer.tell(Event::Started { report: &self.report, device: &device });

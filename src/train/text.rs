@@ -48,11 +48,6 @@ impl Text<'_> {
     pub fn has_holdout(&self, trainer: &Trainer) -> bool {
         trainer.holdout.is_some() || matches!(self, Self::Documents(Documents { holdout: Some(_), .. }))
     }
-
-    /// Its size on disk, if that is known.
-    pub fn bytes(&self) -> Option<u64> {
-        if let Self::Files(corpus) = self { corpus.bytes } else { None }
-    }
 }
 
 /// A text as training needs it.

@@ -56,7 +56,7 @@ pub(crate) fn train(trainer: &Trainer, text: Text) -> Result<Trained> {
     let tokenizer = text.tokenizer(trainer.init.as_deref());
     let about = call.about(tokenizer, matches!(text, Text::Tokens { integer_ids: true, .. }));
     let resumed = checkpoint::open(&mut call, &about)?;
-    let mut gpu = WarmUp::begin(&call, text.bytes())?;
+    let _warm_up = WarmUp::begin(&call)?;
 
     let (name, has_holdout) = (text.name(), text.has_holdout(trainer));
     let Read { vocabulary, ids, phrases, register } = text::read(&mut call, text, tokenizer)?;
@@ -77,7 +77,7 @@ pub(crate) fn train(trainer: &Trainer, text: Text) -> Result<Trained> {
     });
     let (plain, draft) = (Spans::Plain(0..ids.trained), setup.draft());
     let spans = setup.tagging.as_ref().map_or(&plain, |tagging| &tagging.spans);
-    let weights = call.run(&Work { job, spans, holdout, draft: &draft }, &mut gpu, weights, progress)?;
+    let weights = call.run(&Work { job, spans, holdout, draft: &draft }, weights, progress)?;
     let embeddings = pool.install(|| draft.finish(weights))?;
     Ok(Trained { embeddings, report: call.into_report() })
 }

@@ -3,9 +3,7 @@
 import os
 from pathlib import Path
 
-# Before Ray is imported: its clusters stay on loopback, and report nothing.
-os.environ |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
-
+import local_ray  # noqa: F401 (before anything imports Ray)
 import pytest
 
 import w2v

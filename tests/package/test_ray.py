@@ -1,8 +1,7 @@
-"""On a real local cluster, which conftest.py keeps on loopback."""
+"""On a real local cluster, on loopback."""
 
 import contextlib
 import itertools
-import logging
 import lzma
 import os
 import signal
@@ -12,6 +11,7 @@ import numpy as np
 import pytest
 import ray
 from conftest import EXACT, QUICK, SAMPLE, assert_learnt
+from local_ray import local_cluster
 
 import w2v
 from w2v._progress import Progress
@@ -20,10 +20,9 @@ from w2v.ray._seats import share_of_cores
 
 @pytest.fixture(scope="module", autouse=True)
 def cluster():
-    ray.init(address="local", num_cpus=2, include_dashboard=False, logging_level=logging.ERROR)
-    assert ray.util.get_node_ip_address() == "127.0.0.1"
-    yield
-    ray.shutdown()
+    with local_cluster(num_cpus=2):
+        assert ray.util.get_node_ip_address() == "127.0.0.1"
+        yield
 
 
 @pytest.fixture(scope="module")

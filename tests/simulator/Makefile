@@ -1,23 +1,15 @@
-# Builds the driver, and each module of ptx/ for the host, into OUT. scripts/simulate.sh runs it.
+# Builds the simulator into OUT. scripts/simulate.sh runs this.
 
 OUT ?= ../../target/simulator/lib64
-PTX := ../../ptx
+OBJECTS := $(patsubst %.cpp,$(OUT)/%.o,$(wildcard *.cpp))
 
-# The fibres know nothing of shadow stacks.
-FLAGS := -std=c++20 -O2 -Wall -Wextra -Werror -fPIC -shared -fcf-protection=none \
-	-Wl,-z,defs,-Bsymbolic-functions
-KERNEL_FLAGS := -Wno-unknown-pragmas -fsanitize=bounds,alignment -fsanitize-undefined-trap-on-error
+# Native code gets a hardware fma. Without contraction, every other instruction rounds as PTX says.
+FLAGS := -std=c++20 -O3 -march=native -ffp-contract=off -fno-math-errno -fno-trapping-math \
+	-Wall -Wextra -Werror -fPIC
 
-all: $(OUT)/libcuda.so $(patsubst $(PTX)/%.ptx,$(OUT)/%.so,$(wildcard $(PTX)/*.ptx))
+$(OUT)/libcuda.so.1: $(OBJECTS)
+	$(CXX) -shared -Wl,-z,defs,-Bsymbolic,-soname,libcuda.so.1 $^ -o $@
 
-$(OUT)/libcuda.so.1: driver.cpp machine.cpp machine.h Makefile
+$(OUT)/%.o: %.cpp $(wildcard *.h) Makefile
 	mkdir -p $(OUT)
-	$(CXX) $(FLAGS) -Wl,-soname,libcuda.so.1 driver.cpp machine.cpp -ldl -o $@
-
-$(OUT)/libcuda.so: | $(OUT)/libcuda.so.1
-	ln -sf libcuda.so.1 $@
-
-# A module's PTX gives its source and flags on the first line, and lists its entry points.
-$(OUT)/%.so: $(PTX)/%.ptx $(wildcard $(PTX)/*.cu*) language.h machine.h Makefile | $(OUT)/libcuda.so
-	sed -n 's/.*\.entry \(\w*\).*/EXPORT(\1)/p' $< | $(CXX) $(FLAGS) $(KERNEL_FLAGS) -include language.h \
-		-include $(PTX)/$$(sed -n '1s/.*: //p' $<) -x c++ - -L$(OUT) -lcuda -o $@
+	$(CXX) $(FLAGS) -c $< -o $@

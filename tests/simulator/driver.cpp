@@ -1,26 +1,25 @@
 // A libcuda.so.1 for tests: the driver calls that w2v makes, over the processor in machine.cpp.
 //
 // It is as unhelpful as a driver may be. Queued work runs only once it is waited for, so a missing wait
-// gives wrong results every time. Fresh memory is poisoned, and ends at a page that faults.
-#include <dlfcn.h>
+// gives wrong results every time, and fresh memory is poisoned. docs/gpu.md lists its settings.
 #include <sys/mman.h>
 
-#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <deque>
-#include <filesystem>
-#include <map>
+#include <functional>
 #include <mutex>
 #include <set>
-#include <string>
 
-#include "machine.h"
+#include "ptx.h"
+
+using machine::allocations;
+using machine::on_device;
 
 namespace {
 
-enum Status {
+enum Status : int {
     SUCCESS = 0,
     INVALID_VALUE = 1,
     OUT_OF_MEMORY = 2,
@@ -28,8 +27,10 @@ enum Status {
     INVALID_DEVICE = 101,
     INVALID_CONTEXT = 201,
     INVALID_PTX = 218,
+    UNSUPPORTED_PTX_VERSION = 222,
     INVALID_HANDLE = 400,
     NOT_FOUND = 500,
+    LAUNCH_TIMEOUT = 702,
 };
 
 Status refuse(Status status, const char *reason) {
@@ -42,37 +43,61 @@ size_t setting(const char *name, size_t otherwise) {
     return text ? strtoull(text, nullptr, 10) : otherwise;
 }
 
+// By default it is the oldest driver and the oldest card that w2v supports.
+const unsigned CUDA_VERSION = setting("W2V_SIMULATOR_CUDA_VERSION", 11080);
+const unsigned CAPABILITY = setting("W2V_SIMULATOR_CAPABILITY", 60);
 const size_t MEMORY = setting("W2V_SIMULATOR_MEMORY", 1 << 30);
 const unsigned MULTIPROCESSORS = setting("W2V_SIMULATOR_MULTIPROCESSORS", 2);
+const unsigned GIGABYTES_PER_SECOND = setting("W2V_SIMULATOR_BANDWIDTH", 1000);
+const uint64_t WATCHDOG = setting("W2V_SIMULATOR_WATCHDOG", -1);
 constexpr unsigned BLOCKS_PER_MULTIPROCESSOR = 16;
+
+// Writes a line to the log, if there is one.
+bool record(const char *what, size_t bytes = 0) {
+    static FILE *const log = getenv("W2V_SIMULATOR_LOG") ? fopen(getenv("W2V_SIMULATOR_LOG"), "a") : nullptr;
+    return log && fprintf(log, "%s %zu\n", what, bytes) && !fflush(log);
+}
+
+const bool IS_RECORDING = record("loaded");
+
+// The error that W2V_SIMULATOR_FAIL, as FUNCTION:CODE[:SUCCESSES], asks of this call.
+Status planned_failure(const char *function) {
+    static unsigned calls = 0;
+    const char *plan = getenv("W2V_SIMULATOR_FAIL");
+    char name[64];
+    unsigned code, successes = 0;
+    if (!plan || sscanf(plan, "%63[^:]:%u:%u", name, &code, &successes) < 2) return SUCCESS;
+    return strcmp(name, function) || calls++ < successes ? SUCCESS : Status(code);
+}
 
 // Contexts. There is one, and one thread at a time is inside the driver.
 
 std::mutex lock;
 thread_local void *current;
+// As on a GPU, a kernel's failure ruins the context.
+Status ruined = SUCCESS;
 
-template <class Call> Status in_context(Call call) {
+template <class Call> Status enter(Call call, const char *function = __builtin_FUNCTION()) {
     const std::lock_guard guard(lock);
-    return current ? call() : refuse(INVALID_CONTEXT, "this thread has no current context");
+    record(function);
+    const Status planned = planned_failure(function);
+    return planned ? planned : call();
 }
 
-// Memory. An allocation is the end of its pages, with poison before it and a guard on both sides.
+template <class Call> Status in_context(Call call, const char *function = __builtin_FUNCTION()) {
+    const auto checked = [&] {
+        if (!current) return refuse(INVALID_CONTEXT, "this thread has no current context");
+        const Status status = ruined ? ruined : call();
+        return ruined ? ruined : status;
+    };
+    return enter(checked, function);
+}
 
-constexpr size_t PAGE = 4096, GUARD = 64 << 20;
+// Memory. Unused addresses follow each allocation, so that an overrun does not reach the next.
 
-std::map<char *, size_t> allocations;
+constexpr size_t GUARD = 64 << 20;
+
 size_t allocated;
-
-size_t slack(size_t size) { return -size % PAGE; }
-
-bool on_device(const void *address, size_t size) {
-    const auto after = allocations.upper_bound((char *)address);
-    if (after == allocations.begin()) return false;
-    const auto [start, length] = *std::prev(after);
-    return size <= length && size_t((char *)address - start) <= length - size;
-}
-
-bool is_poison(char byte) { return byte == machine::POISON; }
 
 // Streams and events.
 
@@ -126,6 +151,7 @@ Status enqueue_copy(Stream *stream, Copy copy) {
             if (side.pitch < copy.width || on_device(side.row(0), extent) != (side.kind == Side::DEVICE))
                 return refuse(INVALID_VALUE, "a copy's range is not in the memory that it claims");
         }
+        record(copy.to.kind == Side::HOST ? "download" : "upload", copy.width * copy.height);
         return enqueue(stream, [copy] {
             for (size_t row = 0; row < copy.height; row++)
                 memcpy(copy.to.row(row), copy.from.row(row), copy.width);
@@ -139,17 +165,18 @@ Status enqueue_copy(Stream *stream, Copy copy) {
 
 API cuInit(unsigned) {
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
-    return visible && *visible != '0' ? NO_DEVICE : SUCCESS;
+    return enter([&] { return visible && *visible != '0' ? NO_DEVICE : SUCCESS; });
 }
 
 API cuDriverGetVersion(int *version) {
-    *version = setting("W2V_SIMULATOR_CUDA_VERSION", 13000);
+    *version = CUDA_VERSION;
     return SUCCESS;
 }
 
+// It has words for no error, as a real driver has none for those that are newer than it.
 API cuGetErrorString(int, const char **text) {
-    *text = "an error in the simulator";
-    return SUCCESS;
+    *text = nullptr;
+    return INVALID_VALUE;
 }
 
 API cuDeviceGetCount(int *count) {
@@ -168,18 +195,24 @@ API cuDeviceGetName(char *name, int size, int) {
 }
 
 API cuDeviceGetAttribute(int *value, int attribute, int) {
-    enum { MULTIPROCESSOR_COUNT = 16, CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76 };
+    enum { KILOHERTZ = 13, MULTIPROCESSOR_COUNT = 16, MEMORY_KILOHERTZ = 36, BUS_BITS = 37 };
+    enum { CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76 };
     switch (attribute) {
+    case KILOHERTZ: *value = 2'000'000; return SUCCESS;
     case MULTIPROCESSOR_COUNT: *value = MULTIPROCESSORS; return SUCCESS;
-    case CAPABILITY_MAJOR: *value = 7; return SUCCESS;
-    case CAPABILITY_MINOR: *value = 5; return SUCCESS;
+    case MEMORY_KILOHERTZ: *value = 1'000'000; return SUCCESS;
+    case BUS_BITS: *value = 4 * GIGABYTES_PER_SECOND; return SUCCESS;
+    case CAPABILITY_MAJOR: *value = CAPABILITY / 10; return SUCCESS;
+    case CAPABILITY_MINOR: *value = CAPABILITY % 10; return SUCCESS;
     default: return refuse(INVALID_VALUE, "an attribute that is not simulated");
     }
 }
 
 API cuDevicePrimaryCtxRetain(void **context, int) {
-    *context = &lock;
-    return SUCCESS;
+    return enter([&] {
+        *context = &lock;
+        return SUCCESS;
+    });
 }
 
 API cuDevicePrimaryCtxRelease_v2(int) { return SUCCESS; }
@@ -208,13 +241,9 @@ API cuMemAlloc_v2(char **address, size_t size) {
     return in_context([&] {
         if (!size) return refuse(INVALID_VALUE, "an empty allocation");
         if (size > MEMORY - allocated) return OUT_OF_MEMORY;
-        const size_t mapped = slack(size) + size;
-        void *region = mmap(nullptr, mapped + 2 * GUARD, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (region == MAP_FAILED) return OUT_OF_MEMORY;
-        char *pages = (char *)region + GUARD;
-        if (mprotect(pages, mapped, PROT_READ | PROT_WRITE)) return OUT_OF_MEMORY;
-        memset(pages, machine::POISON, mapped);
-        *address = pages + slack(size);
+        void *region = mmap(nullptr, size + GUARD, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (region == MAP_FAILED || mprotect(region, size, PROT_READ | PROT_WRITE)) return OUT_OF_MEMORY;
+        *address = (char *)memset(region, machine::POISON, size);
         allocations[*address] = size;
         allocated += size;
         return SUCCESS;
@@ -225,14 +254,8 @@ API cuMemFree_v2(char *address) {
     return in_context([&] {
         const auto found = allocations.extract(address);
         if (!found) return refuse(INVALID_VALUE, "freeing what was not allocated");
-        const size_t size = found.mapped();
-        char *pages = address - slack(size);
-        if (!std::all_of(pages, address, is_poison)) {
-            refuse(INVALID_VALUE, "a kernel wrote just before an allocation");
-            abort();  // Nobody looks at what a destructor returns.
-        }
-        munmap(pages - GUARD, slack(size) + size + 2 * GUARD);
-        allocated -= size;
+        munmap(address, found.mapped() + GUARD);
+        allocated -= found.mapped();
         return SUCCESS;
     });
 }
@@ -303,25 +326,31 @@ API cuEventDestroy_v2(Event *event) {
     return SUCCESS;
 }
 
-// The PTX is never run. Its first line, `// NAME: ...`, names the same source compiled for the host.
-API cuModuleLoadDataEx(void **module, const char *ptx, unsigned, void *, void *) {
+API cuModuleLoadDataEx(machine::Module **module, const char *ptx, unsigned, void *, void *) {
     return in_context([&] {
-        char name[64];
-        if (sscanf(ptx, "// %63[a-z0-9_]:", name) != 1) return refuse(INVALID_PTX, "the PTX has no name");
-        Dl_info driver;
-        dladdr(&lock, &driver);
-        const auto path = std::filesystem::path(driver.dli_fname).replace_filename(name + std::string(".so"));
-        *module = dlopen(path.c_str(), RTLD_NOW);
-        return *module ? SUCCESS : refuse(INVALID_PTX, dlerror());
+        try {
+            *module = new machine::Module(machine::parse(ptx));
+        } catch (const std::exception &cause) {
+            return refuse(INVALID_PTX, cause.what());
+        }
+        // CUDA 11.8 reads ISA 7.8, CUDA 12.0 reads 8.0, and so on.
+        const unsigned newest = 10 * (CUDA_VERSION / 1000 - 4) + CUDA_VERSION % 1000 / 10;
+        if ((*module)->version > newest) return UNSUPPORTED_PTX_VERSION;
+        return (*module)->target > CAPABILITY ? INVALID_PTX : SUCCESS;
     });
 }
 
-API cuModuleUnload(void *) { return SUCCESS; }
+API cuModuleUnload(machine::Module *module) {
+    delete module;
+    return SUCCESS;
+}
 
-API cuModuleGetFunction(void **kernel, void *module, const char *name) {
+API cuModuleGetFunction(machine::Kernel **kernel, machine::Module *module, const char *name) {
     return in_context([&] {
-        *kernel = dlsym(module, (std::string("kernel_") + name).c_str());
-        return *kernel ? SUCCESS : NOT_FOUND;
+        const auto found = module->kernels.find(name);
+        if (found == module->kernels.end()) return NOT_FOUND;
+        *kernel = &found->second;
+        return SUCCESS;
     });
 }
 
@@ -337,12 +366,11 @@ API cuLaunchKernel(const machine::Kernel *kernel, unsigned blocks, unsigned grid
         const bool is_flat = grid_y * grid_z * block_y * block_z == 1;
         if (!blocks || blocks >> 31 || threads != machine::LANES || !is_flat || shared_bytes)
             return refuse(INVALID_VALUE, "a launch is a row of one-warp blocks, with static shared memory");
-        std::vector<const void *> pointers;
-        const auto body = kernel->bind(arguments, pointers);
-        for (const void *pointer : pointers)
-            if (pointer && !on_device(pointer, 0))
-                return refuse(INVALID_VALUE, "an argument is no device pointer");
-        const unsigned resident = MULTIPROCESSORS * BLOCKS_PER_MULTIPROCESSOR;
-        return enqueue(stream, [=] { machine::run(*kernel, body, blocks, resident); });
+        std::vector<uint64_t> values(kernel->parameters.size());
+        for (size_t at = 0; at < values.size(); at++) memcpy(&values[at], arguments[at], kernel->parameters[at]);
+        return enqueue(stream, [=] {
+            if (machine::run(*kernel, values, blocks, MULTIPROCESSORS * BLOCKS_PER_MULTIPROCESSOR) > WATCHDOG)
+                ruined = LAUNCH_TIMEOUT;
+        });
     });
 }

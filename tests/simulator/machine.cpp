@@ -1,158 +1,125 @@
 #include "machine.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <csignal>
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
-#include <memory>
-
-#ifndef __x86_64__
-#error "the fibres are written for x86-64"
-#endif
-
-// Leaves this stack, noting where in `*from`, and goes on where `to` was noted. ucontext would make a
-// system call each time, and a kernel switches fibres hundreds of times for a token.
-extern "C" __attribute__((visibility("hidden"))) void switch_stacks(void **from, void *to);
-asm(R"(
-    .pushsection .text
-switch_stacks:
-    .irp saved, rbp, rbx, r12, r13, r14, r15
-    push %\saved
-    .endr
-    mov %rsp, (%rdi)
-    mov %rsi, %rsp
-    .irp saved, r15, r14, r13, r12, rbx, rbp
-    pop %\saved
-    .endr
-    ret
-    .popsection
-)");
-
-Index threadIdx, blockIdx, gridDim;
+#include <numeric>
 
 namespace machine {
 namespace {
 
-constexpr size_t SAVED_REGISTERS = 6;
-// Not a power of two, or the tops of all stacks would compete for the same cache sets.
-constexpr size_t STACK = (32 << 10) + 192;
-// How many exchanges a block makes in one turn. That is about one training step, so blocks read rows that
-// others are about to change, as they do on a GPU.
-constexpr unsigned TURN = 61;
-constexpr int RETURNED = 0;
+// How many instructions a block runs before the next has its turn. That is about one training step, so blocks
+// read rows that others are about to change, as they do on a GPU.
+constexpr unsigned TIME_SLICE = 1021;
 
-struct Block {
-    std::unique_ptr<char[]> stacks{new char[LANES * STACK]};
-    std::vector<char> shared;
-    void *resume[LANES];
-    unsigned index, exchanges;
-    int line;
-    // Two sets, since lane 0 makes its next exchange before lane 31 has read the last.
-    uint64_t values[2][LANES];
-};
+constexpr unsigned NOWHERE = ~0u;
 
-const Kernel *kernel;
-const std::function<void()> *body;
-Block *block;
-void *scheduler;
-
-// Uses neither the heap nor much stack, so that a signal handler may call it.
-[[noreturn]] void fault(const char *what) {
-    for (const char *part : {"simulator: kernel ", kernel->name, ": ", what, "\n"})
-        if (write(STDERR_FILENO, part, strlen(part)) < 0) break;
-    abort();
+void start(Warp &warp, const Kernel &kernel, const std::vector<uint64_t> &arguments, unsigned block,
+           unsigned blocks) {
+    warp.kernel = &kernel;
+    warp.registers = kernel.registers;
+    std::iota(warp.registers[THREAD_INDEX].low.begin(), warp.registers[THREAD_INDEX].low.end(), 0);
+    warp.registers[BLOCK_INDEX] = Register::of(block);
+    warp.registers[BLOCK_COUNT] = Register::of(blocks);
+    std::ranges::transform(arguments, warp.registers.begin() + FIRST_PARAMETER, Register::of);
+    warp.shared.clear();
+    for (const size_t bytes : kernel.shared_arrays) warp.shared.emplace_back(bytes / 4);
+    warp.barriers = warp.next = warp.executed = 0;
+    warp.active = ALL_LANES;
+    warp.rejoin = NOWHERE;
 }
 
-[[noreturn]] void lane_main() {
-    (*body)();
-    exchange(~0u, 0, RETURNED);
-    fault("a lane ran on after its block had ended");
+// Goes on with the lanes that are furthest behind, which brings the two sides of a branch together again.
+// Leaves no lane active once all have returned.
+void reschedule(Warp &warp) {
+    if (warp.active) warp.waiting[warp.next] |= warp.active;
+    const auto chosen = std::ranges::find_if(warp.waiting, [&](const auto &group) {
+        return group.second == ALL_LANES || warp.kernel->code[group.first].kind != Instruction::COLLECTIVE;
+    });
+    warp.active = 0;
+    if (warp.waiting.empty()) return;
+    if (chosen == warp.waiting.end()) {
+        warp.next = warp.waiting.begin()->first;
+        warp.fault("some lanes wait here for others, which have gone elsewhere");
+    }
+    warp.next = chosen->first;
+    warp.active = chosen->second;
+    const auto after = warp.waiting.erase(chosen);
+    warp.rejoin = after == warp.waiting.end() ? NOWHERE : after->first;
 }
 
-void start(Block &fresh, unsigned index) {
-    fresh.index = index;
-    fresh.exchanges = 0;
-    fresh.shared.assign(kernel->shared.size(), POISON);
-    for (unsigned lane = 0; lane < LANES; lane++) {
-        // As if `lane_main` had been called, and had then been left through `switch_stacks`.
-        void **entry = reinterpret_cast<void **>(&fresh.stacks[(lane + 1) * STACK]) - 2;
-        *entry = reinterpret_cast<void *>(lane_main);
-        fresh.resume[lane] = entry - SAVED_REGISTERS;
+Mask guarded(const Warp &warp, const Instruction &instruction) {
+    if (instruction.guard < 0) return warp.active;
+    Mask set = 0;
+    for (unsigned lane = 0; lane < LANES; lane++)
+        set |= (warp.registers[instruction.guard].low[lane] & 1) << lane;
+    return warp.active & (instruction.runs_if ? set : ~set);
+}
+
+void execute_one(Warp &warp) {
+    const Instruction &instruction = warp.kernel->code[warp.next];
+    const Mask lanes = guarded(warp, instruction);
+    switch (instruction.kind) {
+    case Instruction::COLLECTIVE:
+        if (warp.active != ALL_LANES) return reschedule(warp);
+        if (lanes != ALL_LANES) warp.fault("only whole warps can shuffle and vote");
+        [[fallthrough]];
+    case Instruction::PLAIN:
+        if (lanes) instruction.run(warp, instruction, lanes);
+        if (++warp.next == warp.rejoin) reschedule(warp);
+        return;
+    case Instruction::BRANCH:
+        if (warp.waiting.empty() && (lanes == warp.active || !lanes)) {
+            warp.next = lanes ? instruction.offset : warp.next + 1;
+            return;
+        }
+        if (lanes) warp.waiting[instruction.offset] |= lanes;
+        [[fallthrough]];
+    case Instruction::RETURN:
+        warp.active &= ~lanes;
+        warp.next++;
+        return reschedule(warp);
     }
 }
-
-// Returns whether the block has more to do.
-bool take_turn(Block &next) {
-    block = &next;
-    blockIdx.x = next.index;
-    threadIdx.x = 0;
-    std::ranges::copy(next.shared, kernel->shared.begin());
-    switch_stacks(&scheduler, next.resume[0]);
-    std::ranges::copy(kernel->shared, next.shared.begin());
-    return next.line != RETURNED;
-}
-
-// Names the kernel in which a signal was raised, for as long as it lives.
-class Trap {
-    int number;
-    struct sigaction before;
-
-public:
-    Trap(int number, void (*handler)(int)) : number(number) {
-        struct sigaction action = {};
-        action.sa_handler = handler;
-        sigaction(number, &action, &before);
-    }
-    ~Trap() { sigaction(number, &before, nullptr); }
-};
 
 }  // namespace
 
-const uint64_t *exchange(unsigned mask, uint64_t value, int line) {
-    Block &own = *block;
-    const unsigned lane = threadIdx.x;
-    if (mask != ~0u) fault("only whole warps can shuffle and vote");
-    if (lane == 0) own.line = line;
-    if (own.line != line) {
-        fprintf(stderr, "simulator: lane 0 waits at line %d and lane %u at line %d\n", own.line, lane, line);
-        fault("the lanes have diverged");
-    }
-    uint64_t *values = own.values[own.exchanges % 2];
-    values[lane] = value;
+std::map<char *, size_t> allocations;
 
-    threadIdx.x = (lane + 1) % LANES;
-    const bool gives_way = lane == LANES - 1 && (++own.exchanges % TURN == 0 || line == RETURNED);
-    switch_stacks(&own.resume[lane], gives_way ? scheduler : own.resume[threadIdx.x]);
-    return values;
+bool on_device(const void *address, size_t size) {
+    const auto after = allocations.upper_bound((char *)address);
+    if (after == allocations.begin()) return false;
+    const auto [start, length] = *std::prev(after);
+    return size <= length && size_t((char *)address - start) <= length - size;
 }
 
-void run(const Kernel &launched, const std::function<void()> &lane_body, unsigned blocks, unsigned resident) {
-    kernel = &launched;
-    body = &lane_body;
-    gridDim.x = blocks;
-    const Trap traps[] = {
-        {SIGSEGV, [](int) { fault("an access outside device memory"); }},
-        {SIGILL, [](int) { fault("an index outside its array, or a misaligned access"); }},
-        {SIGFPE, [](int) { fault("an integer division by zero"); }},
-    };
+void Warp::fault(const char *what) const {
+    fprintf(stderr, "simulator: kernel %s, line %u: %s\n", kernel->name.c_str(), kernel->code[next].line, what);
+    abort();
+}
 
-    // Stacks are kept from launch to launch.
-    static std::vector<Block> pool;
+uint64_t run(const Kernel &kernel, const std::vector<uint64_t> &arguments, unsigned blocks, unsigned resident) {
+    // Kept from launch to launch for their allocations.
+    static std::vector<Warp> warps;
     unsigned started = std::min(blocks, resident);
-    if (pool.size() < started) pool.resize(started);
-    std::vector<Block *> running;
-    for (unsigned index = 0; index < started; index++) start(*running.emplace_back(&pool[index]), index);
+    if (warps.size() < started) warps.resize(started);
+    std::vector<Warp *> running;
+    for (unsigned block = 0; block < started; block++)
+        start(*running.emplace_back(&warps[block]), kernel, arguments, block, blocks);
+
+    uint64_t longest = 0;
     while (!running.empty()) {
-        for (Block *&next : running) {
-            if (take_turn(*next)) continue;
-            if (started < blocks) start(*next, started++);
-            else next = nullptr;
+        for (Warp *&warp : running) {
+            for (unsigned step = 0; step < TIME_SLICE && warp->active; step++, warp->executed++)
+                execute_one(*warp);
+            if (warp->active) continue;
+            longest = std::max(longest, warp->executed);
+            if (started < blocks) start(*warp, kernel, arguments, started++, blocks);
+            else warp = nullptr;
         }
         std::erase(running, nullptr);
     }
+    return longest;
 }
 
 }  // namespace machine

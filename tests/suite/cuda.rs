@@ -1,4 +1,4 @@
-//! `--device cuda` from end to end, on whatever driver is linked: the simulator, or a real GPU.
+//! `--device cuda` from end to end, on whatever driver is found: the simulator, or a real GPU.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,11 +11,11 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::folder::{Folder, assert_says};
 
 const TOPICS: [char; 4] = ['a', 'b', 'c', 'd'];
-const TRAIN: &str = "train topics.txt --sample 0 --epochs 2";
+pub const TRAIN: &str = "train topics.txt --sample 0 --epochs 2";
 
 /// A folder with `topics.txt`: 13,500 words, enough for three blocks. A line has words of one topic, such
 /// as `b0` to `b5`.
-fn topics() -> Folder {
+pub fn topics() -> Folder {
     let pick = |choices: u64, at: u64| xxh3_64(&at.to_le_bytes()) % choices;
     let line = |line: u64| {
         let word = |at| format!("{}{}", TOPICS[pick(4, 10 * line) as usize], pick(6, 10 * line + at));
@@ -27,7 +27,7 @@ fn topics() -> Folder {
 }
 
 #[track_caller]
-fn assert_knows_the_topics(model: &Embeddings) {
+pub fn assert_knows_the_topics(model: &Embeddings) {
     for topic in TOPICS {
         let hits = model.similar(format!("{topic}0").as_str(), 5).unwrap();
         assert!(hits.len() == 5 && hits.iter().all(|hit| hit.word.starts_with(topic)), "{hits:?}");
@@ -167,36 +167,6 @@ fn a_gpu_that_is_not_there_is_an_error() {
     assert_says(folder.run("similar vectors.txt a --device cuda:999", 1).1, &["no GPU cuda:999"]);
 }
 
-/// Only the simulator can be told what GPU to be.
-fn is_simulated(folder: &Folder) -> bool {
-    folder.write("few.txt", "a b\n".repeat(5));
-    folder.run("train few.txt --epochs 1 --device cuda", 0).1.contains("cuda (CUDA simulator)")
-}
-
-#[test]
-fn a_simulated_gpu_with_little_memory_streams_the_corpus_and_with_less_refuses_the_model() {
-    let folder = topics();
-    if !is_simulated(&folder) {
-        return;
-    }
-    let message = refusal(&folder, "cuda", ("W2V_SIMULATOR_MEMORY", "20000"));
-    assert_says(message, &["a model of 24 × 128 needs", "has 17.5 kB free", "--device cpu"]);
-
-    // The ids alone take 60,000 bytes.
-    let mut command = folder.command(&format!("{TRAIN} --dim 24 --arch cbow --device cuda"));
-    command.env("W2V_SIMULATOR_MEMORY", "50000").assert().success();
-    assert_knows_the_topics(&Embeddings::open(folder.path("topics.w2v")).unwrap());
-}
-
-#[test]
-fn a_simulated_driver_that_is_too_old_is_refused() {
-    let folder = topics();
-    if is_simulated(&folder) {
-        let message = refusal(&folder, "cuda", ("W2V_SIMULATOR_CUDA_VERSION", "12040"));
-        assert_says(message, &["CUDA 12.4", "driver 580"]);
-    }
-}
-
 #[test]
 fn a_classifier_trains_and_predicts_as_on_the_cpu() {
     use crate::classifier::{TRAIN, animals};
@@ -219,7 +189,7 @@ fn a_classifier_trains_and_predicts_as_on_the_cpu() {
     }
 
     let cnn = format!("{TRAIN} --epochs 1 --encoder cnn --units 4");
-    assert_says(folder.run(&cnn, 0).1, &["on cpu", "since the cnn encoder runs on the CPU alone"]);
+    assert_says(folder.run(&cnn, 0).1, &["on cpu", "; the cnn encoder runs on the CPU alone"]);
     for arguments in [&cnn, "classify test model test.tsv"] {
         assert_says(folder.run(&format!("{arguments} --device cuda"), 2).1, &["cnn encoder", "--device cpu"]);
     }

@@ -33,9 +33,13 @@ impl Folder {
 
     /// `w2v` with these arguments, which are split at spaces.
     pub fn command(&self, arguments: &str) -> Command {
+        self.process(arguments).into()
+    }
+
+    pub fn process(&self, arguments: &str) -> std::process::Command {
         // The variable serves a suite that was built on another machine.
         let binary = std::env::var("W2V_BINARY").unwrap_or(env!("CARGO_BIN_EXE_w2v").into());
-        let mut command = Command::new(binary);
+        let mut command = std::process::Command::new(binary);
         command.current_dir(&self.0).args(arguments.split(' '));
         command
     }

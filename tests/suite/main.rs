@@ -19,6 +19,8 @@ mod plots;
 mod quality;
 mod queries;
 mod sample;
+#[cfg(feature = "cuda")]
+mod simulated;
 mod subwords;
 mod tables;
 mod training;

@@ -49,7 +49,7 @@ def seats_for(
         if asked["num_gpus"] and "num_cpus" not in actor_options:
             asked["num_cpus"] = 0
         has_gpu = asked["num_gpus"] and gpus > 0 or device == "cuda"
-        seats.append(Seat({"threads": threads, "device": "cuda" if has_gpu else "cpu"}, asked))
+        seats.append(Seat({"threads": threads, "device": device if has_gpu else "cpu"}, asked))
     return seats
 
 

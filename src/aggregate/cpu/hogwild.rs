@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::busy::{Busy, BusyRows, Exchange};
 use super::plan::{Row, Rows};
 use super::worker::{Between, Worker};
-use crate::aggregate::{Aggregate, Engine, Job, Tally, Weights};
+use crate::aggregate::{Aggregate, Engine, Job, RowNumbers, Tally, Weights};
 use crate::error::Result;
 use crate::matrix::Shared;
 use crate::simd::{Simd, Vector};
@@ -68,8 +68,8 @@ impl Engine for Hogwild<'_> {
         Ok(&self.weights)
     }
 
-    fn weights_mut(&mut self) -> Result<&mut Weights> {
-        Ok(&mut self.weights)
+    fn edit(&mut self, edit: &mut dyn FnMut(&mut Weights) -> Result<RowNumbers>) -> Result<()> {
+        edit(&mut self.weights).map(drop)
     }
 
     fn finish(self: Box<Self>) -> Result<Weights> {

@@ -32,27 +32,18 @@ use super::{Job, Negatives};
 /// How many centres use one set of negatives. More saves memory traffic, until it costs quality.
 pub(crate) const REUSE: u32 = 12;
 
-/// The most levels of the tree that are thinned, and the fewest steps that thinning leaves a node.
-const MOST_THINNED: u32 = 10;
-const STEPS_PER_NODE: f64 = 32_768.0;
-
-/// There is at most one thinned node for so many words, so that most paths reach well below them.
-const WORDS_PER_NODE: f64 = 64.0;
-
-/// The job, with the savings that suit a CPU. It has so many `centres` over all its epochs.
-pub(crate) fn with_savings(job: Job, centres: f64) -> Job {
+/// The job, with the savings that suit a CPU.
+pub(crate) fn with_savings(job: Job) -> Job {
     let plain = job.paths.is_none() && job.pieces.is_none() && job.tags.is_empty();
     let shares = plain && (job.cbow || plan::can_merge(&job));
     let together = if shares { members::MOST_CENTRES as u32 } else { 1 };
     let shared = |negatives: Negatives<'_>| negatives.reuse.div_ceil(together);
-    let thinned_nodes = (centres / STEPS_PER_NODE).min(job.counts.len() as f64 / WORDS_PER_NODE);
     Job {
         negatives: job.negatives.map(|negatives| Negatives {
             reuse: shared(negatives),
             together,
             ..negatives
         }),
-        thinned_levels: (thinned_nodes.log2() as u32).min(MOST_THINNED),
         ..job
     }
 }

@@ -13,7 +13,7 @@ use super::plan::{Row, Rows};
 use super::rows::copy;
 use super::worker::Worker;
 use crate::aggregate::merge::{SLACK, merge_row};
-use crate::aggregate::{Aggregate, Engine, Job, Tally, Weights};
+use crate::aggregate::{Aggregate, Engine, Job, RowNumbers, Tally, Weights};
 use crate::error::Result;
 use crate::matrix::{Matrix, Shared};
 use crate::simd::{Kernel, Simd, Vector};
@@ -102,8 +102,8 @@ impl Engine for Shards<'_> {
         Ok(&self.weights)
     }
 
-    fn weights_mut(&mut self) -> Result<&mut Weights> {
-        Ok(&mut self.weights)
+    fn edit(&mut self, edit: &mut dyn FnMut(&mut Weights) -> Result<RowNumbers>) -> Result<()> {
+        edit(&mut self.weights).map(drop)
     }
 
     fn finish(self: Box<Self>) -> Result<Weights> {

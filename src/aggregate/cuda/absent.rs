@@ -1,25 +1,23 @@
 //! The CUDA engine of a build without the `cuda` feature, which has no [`Gpu`] to make one from.
 
+use std::marker::PhantomData;
+
 use super::{Engine, Job, Weights};
 use crate::device::Gpu;
 use crate::error::Result;
 
-pub(crate) struct Prepared(Gpu);
+pub(crate) fn compile_kernels(gpu: &Gpu, _dim: usize) -> Result<()> {
+    match *gpu {}
+}
 
-impl Prepared {
-    pub fn new(gpu: Gpu, _dim: usize) -> Result<Self> {
-        match gpu {}
+pub(crate) struct DeviceModel<'a>(Gpu, PhantomData<Job<'a>>);
+
+impl<'a> DeviceModel<'a> {
+    pub fn new(gpu: &Gpu, _job: Job<'a>, _weights: &Weights) -> Result<Self> {
+        match *gpu {}
     }
 
-    pub fn name(&self) -> &str {
-        self.0.name()
-    }
-
-    pub fn fits(&self, _job: &Job, _input_rows: usize) -> Result<()> {
-        match self.0 {}
-    }
-
-    pub fn engine<'a>(self, _job: Job<'a>, _weights: Weights) -> Result<Box<dyn Engine + 'a>> {
+    pub fn into_engine(self, _weights: Weights) -> Box<dyn Engine + 'a> {
         match self.0 {}
     }
 }

@@ -6,7 +6,7 @@
 //! `HOLDERS / load`, is how many other blocks may run before that begins. Kernels are given the rooms, and
 //! with each launch the number of blocks.
 
-use crate::aggregate::Job;
+use crate::aggregate::{Job, draws};
 
 const HOLDERS: f32 = 16.0;
 
@@ -54,8 +54,9 @@ impl Rooms {
                 let drawn = negatives.count as f32 * negatives.sampler.shares[word as usize];
                 output[word as usize] = weight * (share + drawn);
             }
-            for &step in job.paths.map_or(&[][..], |paths| paths.get(word)) {
-                output[job.first_node() + (step >> 1) as usize] += weight * share;
+            for (level, &step) in job.paths.map_or(&[][..], |paths| paths.get(word)).iter().enumerate() {
+                let chance = draws::chance_of_level(job.thinned_levels, level);
+                output[job.first_node() + (step >> 1) as usize] += weight * share * chance;
             }
         }
         for (row, load) in (0..).zip(&mut input) {

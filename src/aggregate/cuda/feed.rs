@@ -48,7 +48,7 @@ impl Feed {
         let slot = || -> Result<Slot> {
             Ok(Slot {
                 aggregates: Buffer::zeros(&stream, plan.launch_size())?,
-                tags: Buffer::zeros(&stream, 0)?,
+                tags: Buffer::zeros(&stream, plan.launch_tags(job))?,
                 streamed_ids: Buffer::zeros(&stream, plan.streamed_ids.unwrap_or(0))?,
                 done: Event::new(gpu)?,
             })
@@ -68,9 +68,6 @@ impl Feed {
         self.slots.swap(0, 1);
         let slot = &mut self.slots[0];
         slot.done.wait()?;
-        if slot.tags.len() < self.tags.len() {
-            slot.tags = Buffer::zeros(&self.stream, 2 * self.tags.len())?;
-        }
         slot.aggregates.write(&self.stream, &self.aggregates)?;
         slot.tags.write(&self.stream, &self.tags)?;
         slot.streamed_ids.write(&self.stream, &self.ids)?;
@@ -91,6 +88,9 @@ impl Feed {
         for aggregate in aggregates {
             let span = &aggregate.span;
             assert!(span.start <= span.end && span.end <= job.ids.len(), "a span outside the corpus");
+            if self.tags.len() + aggregate.tags.len() > self.slots[0].tags.len() {
+                break;
+            }
             let (mut present, mut shift) = (0..job.ids.len(), 0);
             if self.resident_ids.is_none() {
                 present = draws::surroundings(job, aggregate);

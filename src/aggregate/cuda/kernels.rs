@@ -64,10 +64,6 @@ pub(super) fn train(module: Module, cbow: bool) -> Kernel<Train> {
     module.kernel(if cbow { "cbow" } else { "skipgram" })
 }
 
-pub(super) fn average(module: Module) -> Kernel<Average> {
-    module.kernel("average")
-}
-
 /// An aggregate, and where on the device its ids and tags are.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -120,6 +116,7 @@ parameters! {
         path_starts: Address<u64>,
         path_steps: Address<u32>,
         first_node: u32,
+        thinned_levels: u32,
         piece_starts: Address<u64>,
         piece_rows: Address<u32>,
         input: Address<f32>,
@@ -129,24 +126,8 @@ parameters! {
         output_room: Address<f32>,
         /// Times a row's room, and capped at 1, gives the factor on its updates.
         per_block: f32,
-        /// How many nodes have copies, how many of those are in use, and the output row of the second.
-        hot_nodes: u32,
-        copies: u32,
-        first_copy: u32,
         scratch: Address<f32>,
         tally: Address<Sums>,
-    }
-}
-
-parameters! {
-    /// What `average` takes: see `ptx/copies.cuh`.
-    pub(super) struct Average {
-        output: Address<f32>,
-        original: u64,
-        others: u64,
-        length: u32,
-        used: u32,
-        copies: u32,
     }
 }
 
@@ -161,8 +142,7 @@ mod tests {
         for Variant { ptx, .. } in &VARIANTS {
             Train::assert_matches(ptx, "skipgram", &job, "#define JOB_PARAMETERS");
             Train::assert_matches(ptx, "cbow", &job, "#define JOB_PARAMETERS");
-            Average::assert_matches(ptx, "average", include_str!("../../../ptx/copies.cuh"), "\naverage(");
-            assert_eq!(ptx.matches(".entry ").count(), 3);
+            assert_eq!(ptx.matches(".entry ").count(), 2);
         }
     }
 

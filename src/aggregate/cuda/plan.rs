@@ -1,25 +1,19 @@
 //! How a job is laid out on a GPU: which kernel, how many blocks, and what goes where in its memory.
 
-use super::kernels::{self, Placed, SCRATCH_ROWS, Variant};
+use super::kernels::{self, Placed, SCRATCH_ROWS, Tag, Variant};
+use super::matrix::DeviceMatrix;
 use crate::aggregate::Job;
+use crate::aggregate::cost::{BLOCKS_PER_MULTIPROCESSOR, IDS_PER_BLOCK};
 use crate::device::Gpu;
 use crate::error::{Error, Result, size};
 use crate::vocab::lists::Lists;
 
-/// Enough to hide the wait for rows. More would leave a thread too few registers, and need more damping.
-const BLOCKS_PER_MULTIPROCESSOR: u32 = 16;
-
 /// The general kernel runs no more blocks than can keep their scratch near a large GPU's cache.
 const SCRATCH_BYTES: usize = 64 << 20;
 
-/// The nodes at the top of the tree that blocks do not all share, and the most copies of them.
-const HOT_NODES: u32 = 256;
-const COPIES: u32 = 32;
-
-/// How many aggregates a launch has for each block. A launch ends with blocks standing idle, so long ones
-/// are faster, but copies of the tree's top must be averaged often.
+/// The most aggregates that a launch has for each block. A launch ends with blocks standing idle, so long ones
+/// are faster.
 const WAVES: usize = 16;
-const WAVES_WITH_COPIES: usize = 4;
 
 /// The bounds on how many ids go with one launch when they are streamed.
 const STREAMED_IDS: std::ops::Range<usize> = 1 << 10..1 << 24;
@@ -29,11 +23,8 @@ const STREAMED_IDS: std::ops::Range<usize> = 1 << 10..1 << 24;
 pub(super) struct Tuning {
     pub ring: bool,
     pub damping: bool,
-    /// The least corpus that there must be for each block. All that runs at once sees the same weights, so
-    /// a small corpus on every block that a GPU has would take a handful of steps in an epoch.
     pub ids_per_block: usize,
     pub max_blocks: u32,
-    pub blocks_per_copy: u32,
     pub max_memory: usize,
 }
 
@@ -42,9 +33,8 @@ impl Default for Tuning {
         Self {
             ring: true,
             damping: true,
-            ids_per_block: 4096,
+            ids_per_block: IDS_PER_BLOCK,
             max_blocks: u32::MAX,
-            blocks_per_copy: 64,
             max_memory: usize::MAX,
         }
     }
@@ -57,9 +47,8 @@ pub(super) struct Plan {
     pub stride: usize,
     /// The most that run at once.
     pub blocks: u32,
-    /// How many nodes have copies, and how many there are of each, counting the node's own row.
-    pub hot_nodes: u32,
-    pub copies: u32,
+    /// How many aggregates a block trains in about a tenth of a second.
+    per_block: usize,
     /// How many ids go with a launch, unless all of them stay on the device.
     pub streamed_ids: Option<usize>,
 }
@@ -68,23 +57,18 @@ impl Plan {
     /// Refuses a model that the GPU has no room for.
     pub fn new(gpu: &Gpu, tuning: Tuning, job: &Job, input_rows: usize, dim: usize) -> Result<Self> {
         let variant = Variant::choose(dim, tuning.ring && kernels::suits_ring(job));
-        let stride = variant.stride(dim);
-        let mut blocks = (gpu.multiprocessors() * BLOCKS_PER_MULTIPROCESSOR) as usize;
+        let (stride, multiprocessors) = (variant.stride(dim), gpu.specs().multiprocessors as usize);
+        let mut blocks = multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
         if variant.width.is_none() {
-            blocks =
-                blocks.min(SCRATCH_BYTES / (4 * SCRATCH_ROWS * stride)).max(gpu.multiprocessors() as usize);
+            blocks = blocks.min(SCRATCH_BYTES / (4 * SCRATCH_ROWS * stride)).max(multiprocessors);
         }
         let blocks =
             blocks.min(job.ids.len() / tuning.ids_per_block).clamp(1, tuning.max_blocks as usize) as u32;
-
-        let mut plan = Self { tuning, variant, stride, blocks, hot_nodes: 0, copies: 1, streamed_ids: None };
-        if job.paths.is_some() && !job.frozen_output && blocks >= 2 * tuning.blocks_per_copy {
-            plan.hot_nodes = HOT_NODES.min(job.counts.len() as u32 - 1);
-            plan.copies = COPIES.min(blocks / tuning.blocks_per_copy);
-        }
+        let per_block = aggregates_per_block(job, stride);
+        let mut plan = Self { tuning, variant, stride, blocks, per_block, streamed_ids: None };
 
         let free = gpu.free_memory()?.min(tuning.max_memory) as u128;
-        let (model, ids) = (plan.model_bytes(job, input_rows), size_of_val(job.ids) as u128);
+        let (model, ids) = (plan.model_bytes(job, input_rows, dim), size_of_val(job.ids) as u128);
         if model + ids > free {
             // Two launches' worth: one that runs, and one that arrives.
             let least = model + ids.min(2 * 4 * STREAMED_IDS.start as u128);
@@ -103,45 +87,42 @@ impl Plan {
     }
 
     /// The memory of all but the ids.
-    pub fn model_bytes(&self, job: &Job, input_rows: usize) -> u128 {
+    pub fn model_bytes(&self, job: &Job, input_rows: usize, dim: usize) -> u128 {
         let lists = |lists: &Lists| size_of_val(&lists.starts[..]) + size_of_val(&lists.items[..]);
         let tables = size_of_val(job.keep)
             + job.negatives.map_or(0, |negatives| size_of_val(&negatives.sampler.buckets[..]))
             + job.paths.map_or(0, lists)
             + job.pieces.map_or(0, lists)
-            + 2 * self.launch_size() * size_of::<Placed>();
-        let rows =
-            input_rows as u128 + (job.output_rows() + self.copied_rows() + self.scratch_rows()) as u128;
+            + 2 * (self.launch_size() * size_of::<Placed>() + self.launch_tags(job) * size_of::<Tag>())
+            + 4 * self.scratch_rows() * self.stride;
         // Each row has its room beside it.
-        rows * 4 * (self.stride as u128 + 1) + tables as u128
-    }
-
-    /// The rows that follow the output matrix.
-    pub fn copied_rows(&self) -> usize {
-        ((self.copies - 1) * self.hot_nodes) as usize
+        let matrix = |rows: usize| DeviceMatrix::bytes(rows, dim, self.stride) + 4 * rows as u128;
+        matrix(input_rows) + matrix(job.output_rows()) + tables as u128
     }
 
     pub fn scratch_rows(&self) -> usize {
         if self.variant.width.is_none() { self.blocks as usize * SCRATCH_ROWS } else { 0 }
     }
 
-    /// The most aggregates in one launch.
+    /// The most aggregates in one launch, whatever the batch. A card with a display kills long kernels.
     pub fn launch_size(&self) -> usize {
-        self.blocks as usize * if self.copies > 1 { WAVES_WITH_COPIES } else { WAVES }
+        self.blocks as usize * self.per_block.min(WAVES)
     }
 
-    /// How many copies a launch of `blocks` uses. One that no block changed would water the mean down.
-    pub fn copies_for(&self, blocks: u32) -> u32 {
-        (blocks / self.tuning.blocks_per_copy).clamp(1, self.copies)
+    /// The most tags in one launch: all that one aggregate could have, and a few for each of the others.
+    pub fn launch_tags(&self, job: &Job) -> usize {
+        if job.tags.is_empty() { 0 } else { job.tags.len() + 4 * self.launch_size() }
     }
 
-    /// About a tenth of a second's aggregates, if a block takes 1.6 ms for one at the default settings.
-    pub fn batch_size(&self, job: &Job) -> usize {
-        let sampled = job.negatives.map_or(0.0, |negatives| f64::from(negatives.count) + 1.0);
-        let nodes = job.paths.map_or(0.0, |_| (job.counts.len() as f64).log2());
-        let pieces = job.pieces.map_or(1.0, |pieces| pieces.items.len() as f64 / job.counts.len() as f64);
-        let inputs = (f64::from(job.window) + 1.0) * pieces;
-        let cost = self.stride as f64 / 128.0 * ((sampled + nodes) / 6.0).max(1.0) * (inputs / 6.0).max(1.0);
-        self.blocks as usize * (64.0 / cost).clamp(1.0, 64.0) as usize
+    pub fn batch_size(&self) -> usize {
+        self.blocks as usize * self.per_block
     }
+}
+
+/// For [`Plan::per_block`], given that an H100's block takes 1.6 ms for an aggregate at the default settings.
+fn aggregates_per_block(job: &Job, stride: usize) -> usize {
+    let pieces = job.pieces.map_or(1.0, |pieces| pieces.items.len() as f64 / job.counts.len() as f64);
+    let inputs = (f64::from(job.window) + 1.0) * pieces;
+    let cost = stride as f64 / 128.0 * (job.targets() / 6.0).max(1.0) * (inputs / 6.0).max(1.0);
+    (64.0 / cost).clamp(1.0, 64.0) as usize
 }

@@ -1,23 +1,48 @@
-//! These run on whatever driver is linked: the simulator, or a real GPU.
+//! These run on whatever driver is found: the simulator, or a real GPU.
 
-use super::kernels::VARIANTS;
-use super::*;
+use super::DeviceModel;
+use super::kernels::{VARIANTS, Variant};
+use super::plan::{Plan, Tuning};
 use crate::aggregate::cases::{self, Case, Outcome};
 use crate::aggregate::reference::Reference;
-use crate::aggregate::{Aggregate, Negatives, draws};
-use crate::error::ErrorKind;
+use crate::aggregate::{Aggregate, Engine, Job, Negatives, RowNumbers, Weights, draws};
+use crate::device::Gpu;
+use crate::error::{ErrorKind, Result};
 use crate::matrix::Matrix;
 use crate::vocab::sampler::Sampler;
 use crate::vocab::{BREAK, huffman};
 
 /// Every aggregate runs at once, and every update counts in full.
 fn undamped() -> Tuning {
-    Tuning { damping: false, ids_per_block: 1, blocks_per_copy: 1 << 20, ..Tuning::default() }
+    Tuning { damping: false, ids_per_block: 1, ..Tuning::default() }
 }
 
 /// Aggregates run in order, and each write is made at once.
 fn serial() -> Tuning {
     Tuning { max_blocks: 1, ring: false, ..undamped() }
+}
+
+struct Prepared {
+    gpu: Gpu,
+    dim: usize,
+    tuning: Tuning,
+}
+
+impl Prepared {
+    fn plan(&self, job: &Job, input_rows: usize) -> Result<Plan> {
+        Plan::new(&self.gpu, self.tuning, job, input_rows, self.dim)
+    }
+
+    fn engine<'a>(self, job: Job<'a>, weights: Weights) -> Result<Box<dyn Engine + 'a>> {
+        Ok(DeviceModel::with_tuning(&self.gpu, self.tuning, job, &weights)?.into_engine(weights))
+    }
+}
+
+/// The common cases, with and without a thinned tree.
+fn for_each(per_mode: u32, check: impl Fn(Case)) {
+    cases::for_each(per_mode, |case| {
+        check(Case { thinned_levels: [0, 2, 6][(case.seed >> 8) as usize % 3], ..case })
+    });
 }
 
 fn prepare(dim: usize, tuning: Tuning) -> Prepared {
@@ -83,13 +108,13 @@ fn example(length: u64, words: u32) -> Case {
 
 #[test]
 fn any_job_agrees_with_the_reference_to_first_order() {
-    cases::for_each(30, |case| assert_agrees_to_first_order(&case, |rate| run(&case, rate, undamped())));
+    for_each(30, |case| assert_agrees_to_first_order(&case, |rate| run(&case, rate, undamped())));
 }
 
 #[test]
 fn every_entry_point_agrees_with_the_reference_to_first_order() {
     for variant in &VARIANTS {
-        cases::for_each(if variant.ring { 24 } else { 8 }, |case| {
+        for_each(if variant.ring { 24 } else { 8 }, |case| {
             let case = Case { dim: dim_for(variant, case.seed), ..case };
             let case = if variant.ring { plain(case) } else { case };
             assert_agrees_to_first_order(&case, |rate| run_on(variant, &case, rate, undamped()));
@@ -102,7 +127,7 @@ fn every_entry_point_agrees_with_the_reference_to_first_order() {
 #[test]
 fn kernels_that_write_at_once_agree_with_the_reference_within_rounding() {
     for variant in VARIANTS.iter().filter(|variant| !variant.ring) {
-        cases::for_each(6, |case| {
+        for_each(6, |case| {
             let case = Case { dim: dim_for(variant, case.seed), negatives: case.negatives.min(5), ..case };
             let case = if case.cbow { case } else { case.without_repeats() };
             let rate = case.rate_for(1.0).max(1e-3);
@@ -127,7 +152,12 @@ fn weights_that_were_changed_on_the_host_are_those_that_train() {
             let [input, output] =
                 [&weights.input, &weights.output].map(|rows| Matrix::zeros(rows.rows(), case.dim).unwrap());
             let mut engine = prepare(case.dim, undamped()).engine(job, Weights { input, output }).unwrap();
-            *engine.weights_mut().unwrap() = weights;
+            let all = |rows: &Matrix| (0..rows.rows() as u32).collect();
+            let edit = &mut |now: &mut Weights| {
+                *now = case.start();
+                Ok(RowNumbers { input: all(&now.input), output: all(&now.output) })
+            };
+            engine.edit(edit).unwrap();
             engine
         })
     });
@@ -159,13 +189,12 @@ fn the_sigmoid_saturates_as_the_reference_s_does() {
 
 #[test]
 fn scoring_leaves_the_weights_as_they_are() {
-    cases::for_each(4, |case| {
+    for_each(4, |case| {
         let (variant, case) = match case.seed % 2 {
             0 => (&VARIANTS[0], plain(Case { dim: 7, ..case })),
             _ => (&VARIANTS[2], Case { dim: 7, ..case }),
         };
-        let found =
-            run_on(variant, &case, 0.0, Tuning { ids_per_block: 1, blocks_per_copy: 1, ..Tuning::default() });
+        let found = run_on(variant, &case, 0.0, Tuning { ids_per_block: 1, ..Tuning::default() });
         case.assert_agrees(&case.reference(0.0), &found, 0.0);
         assert!(found.weights.input.padded() == case.start().input.padded());
         assert!(found.weights.output.padded() == case.start().output.padded());
@@ -186,7 +215,7 @@ fn frozen_rows_stay_exactly_as_they_are() {
 /// Leaves room beside the model for `ids` ids in each of the two slots, and checks that they are streamed.
 fn streaming(job: &Job, weights: &Weights, ids: usize, tuning: Tuning) -> Prepared {
     let (dim, rows) = (weights.input.dim(), weights.input.rows());
-    let model = prepare(dim, tuning).plan(job, rows).unwrap().model_bytes(job, rows) as usize;
+    let model = prepare(dim, tuning).plan(job, rows).unwrap().model_bytes(job, rows, dim) as usize;
     let prepared = prepare(dim, Tuning { max_memory: model + 2 * 4 * ids, ..tuning });
     assert_eq!(prepared.plan(job, rows).unwrap().streamed_ids, Some(ids));
     prepared
@@ -278,8 +307,8 @@ fn positions_past_32_bits_draw_what_the_reference_draws() {
 fn a_window_wider_than_the_streamed_pieces_is_refused() {
     let (tables, ids, weights) = (Tables::new(vec![100; 40]), vec![0; 5000], example(0, 40).start());
     let job = Job { window: u32::MAX, ..tables.job(&ids, false) };
-    let mut engine = streaming(&job, &weights, 1024, serial()).engine(job, weights).unwrap();
-    let error = engine.run(&[aggregate(0..10, 0.01)]).unwrap_err();
+    let engine = streaming(&job, &weights, 1024, serial()).engine(job, weights);
+    let error = engine.and_then(|mut engine| engine.run(&[aggregate(0..10, 0.01)])).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Limit);
     assert!(error.to_string().contains("one window covers 20.0 kB"), "{error}");
 }
@@ -288,59 +317,43 @@ fn a_window_wider_than_the_streamed_pieces_is_refused() {
 fn a_model_larger_than_the_gpu_is_refused_with_its_size() {
     let tables = Tables::new(vec![100; 40]);
     let (job, prepared) = (tables.job(&[0, 1], false), prepare(300, Tuning::default()));
-    prepared.fits(&job, 1000).unwrap();
-    let error = prepared.fits(&job, 4_000_000_000).unwrap_err();
+    prepared.plan(&job, 1000).unwrap();
+    let error = prepared.plan(&job, 4_000_000_000).err().unwrap();
     assert_eq!(error.kind(), ErrorKind::Limit);
     let message = error.to_string();
     assert!(
-        message.contains("4000000000 × 300 needs 5.1 TB") && message.contains("--device cpu"),
+        message.contains("4000000000 × 300 needs 5.2 TB") && message.contains("--device cpu"),
         "{message}"
     );
 }
 
 #[test]
-fn copies_of_the_tree_s_top_are_averaged() {
-    // Of the 399 nodes 256 have copies. The words' rows come before them.
-    let case = Case { cbow: true, tree: true, span: 50, sample: 0.0, ..example(400, 400) };
-    let (rate, start) = (case.rate_for(0.01), case.start());
-    let mut expected = case.reference(rate);
-    // Each of four copies gets the updates of two blocks, and the mean has a quarter of all of them.
-    for row in 400..400 + 256 {
-        let values = expected.weights.output.row_mut(row).iter_mut().zip(start.output.row(row));
-        values.for_each(|(value, start)| *value = start + (*value - start) / 4.0);
+fn the_rows_that_changed_are_all_that_the_host_lacks() {
+    let (case, tables) = (Case { tree: true, ..example(60, 400) }, Tables::new(vec![4; 400]));
+    let job = Job { paths: Some(&tables.paths), ..tables.job(&case.ids, false) };
+    let mut engine = prepare(case.dim, serial()).engine(job, case.start()).unwrap();
+    let mut undisturbed = prepare(case.dim, serial()).engine(job, case.start()).unwrap();
+    for span in [0..20, 20..21, 21..60] {
+        engine.run(&[aggregate(span.clone(), 0.05)]).unwrap();
+        engine.weights().unwrap();
+        undisturbed.run(&[aggregate(span, 0.05)]).unwrap();
     }
-    case.assert_agrees(&expected, &run(&case, rate, Tuning { blocks_per_copy: 2, ..undamped() }), 0.02);
+    let (by_rows, whole) = (engine.weights().unwrap(), undisturbed.finish().unwrap());
+    assert!(
+        by_rows.input.padded() == whole.input.padded() && by_rows.output.padded() == whole.output.padded()
+    );
+    assert!(whole.input.padded() != case.start().input.padded());
 }
 
 #[test]
-fn blocks_with_different_copies_do_not_see_each_other() {
-    let case = Case { negatives: 0, tree: true, ..example(160, 40) };
-    let tables = Tables::new(vec![4; 40]);
-    // Only nodes change, and all of these have copies.
-    let job = Job { frozen: &[true; 48], ..tables.job(&case.ids, true) };
-    let batch = [aggregate(0..80, 0.05), aggregate(80..160, 0.05)];
-    let [mut expected, other] =
-        [0, 1].map(|at| outcome(Box::new(Reference { job, weights: case.start() }), &batch[at..=at]));
-    let values = expected.weights.output.padded_mut().iter_mut().zip(other.weights.output.padded());
-    values.for_each(|(value, other)| *value = (*value + other) / 2.0);
-    expected.tally += other.tally;
-    let engine = prepare(case.dim, Tuning { blocks_per_copy: 1, ..undamped() }).engine(job, case.start());
-    case.assert_agrees(&expected, &outcome(engine.unwrap(), &batch), 1e-4);
-}
-
-#[test]
-fn every_copy_starts_a_launch_from_the_last_one_s_mean() {
-    let case = Case { negatives: 0, tree: true, ..example(160, 40) };
-    let tables = Tables::new(vec![4; 40]);
-    let job = tables.job(&case.ids, true);
-    let batch = |rate| (0..8).map(|at| aggregate(20 * at..20 * at + 20, rate)).collect::<Vec<_>>();
-    let tuning = Tuning { blocks_per_copy: 1, ..undamped() };
-    let mut engine = prepare(case.dim, tuning).engine(job, case.start()).unwrap();
-    // This launch uses three copies, and the next reads eight.
-    engine.run(&batch(0.1)[..3]).unwrap();
-    let found = engine.run(&batch(0.0)).unwrap().loss;
-    let expected = Reference { job, weights: engine.finish().unwrap() }.run(&batch(0.0)).unwrap().loss;
-    assert!((found - expected).abs() < 1e-4 * expected, "{found} for {expected}");
+fn a_launch_is_cut_short_where_its_tags_do_not_fit() {
+    let (case, tables) = (example(64, 40), Tables::new(vec![100; 40]));
+    let job = Job { cbow: true, tags: &[40, 41, 42, 43, 44, 45, 46, 47], ..tables.job(&case.ids, false) };
+    let batch: Vec<_> =
+        (0..16).map(|at| Aggregate { tags: 0..8, ..aggregate(4 * at..4 * at + 4, 0.01) }).collect();
+    let expected = outcome(Box::new(Reference { job, weights: case.start() }), &batch);
+    let found = outcome(prepare(case.dim, serial()).engine(job, case.start()).unwrap(), &batch);
+    case.assert_agrees(&expected, &found, 1e-4);
 }
 
 #[test]
@@ -404,7 +417,7 @@ fn an_engine_can_be_made_run_and_dropped_on_different_threads() {
     let case = example(100, 40);
     let tables = Tables::new(vec![100; 40]);
     let (job, batch) = (tables.job(&case.ids, false), [aggregate(0..100, 0.05)]);
-    let prepared = elsewhere(|| Prepared::new(Gpu::open(0).unwrap(), case.dim).unwrap());
+    let prepared = elsewhere(|| prepare(case.dim, Tuning::default()));
     let mut engine = elsewhere(|| prepared.engine(job, case.start()).unwrap());
     let first = elsewhere(|| engine.run(&batch).unwrap());
     let between = elsewhere(|| engine.weights().unwrap().input.padded().to_vec());

@@ -55,5 +55,7 @@ impl ColumnArgs {
 /// The classifier on the device that was asked for, to read `file`.
 fn open(classifier: &PathBuf, file: &PathBuf, globals: &Globals) -> Result<Classifier, Failure> {
     check_stdin_once([classifier, file])?;
-    Ok(Classifier::open(classifier)?.on(globals.device)?)
+    let classifier = Classifier::open(classifier)?.on(globals.device)?;
+    globals.note(format_args!("predicting on {}", globals.query_device()));
+    Ok(classifier)
 }

@@ -4,7 +4,6 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use serde::Serialize;
-use w2v::Device;
 use w2v::matching::{RankOptions, Side};
 
 use super::TextArgs;
@@ -98,10 +97,8 @@ pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
     if globals.json {
         print_json(&all)?;
     }
-    if list.is_some() {
-        let device = if globals.device == Device::Auto { Device::Cpu } else { globals.device };
-        let (documents, queries) = (documents.texts.len(), queries.len());
-        globals.note(format_args!("ranked {documents} documents for {queries} queries on {device}"));
-    }
+    let queries = if queries.len() == 1 { "1 query".into() } else { format!("{} queries", queries.len()) };
+    let (documents, device) = (documents.texts.len(), globals.query_device());
+    globals.note(format_args!("ranked {documents} documents for {queries} on {device}"));
     Ok(())
 }

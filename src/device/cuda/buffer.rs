@@ -9,7 +9,8 @@ use bytemuck::Pod;
 use cust::memory::DeviceBuffer;
 use cust::sys::{self, CUDA_MEMCPY2D, CUmemorytype};
 
-use super::{Owned, Stream};
+use super::gpu::Owned;
+use super::stream::Stream;
 use crate::error::{Result, size};
 
 /// A pointer for a kernel to follow.

@@ -7,7 +7,9 @@ use std::ffi::c_void;
 use std::marker::PhantomData;
 use std::sync::{Mutex, PoisonError};
 
-use super::{Address, Gpu, Owned, Stream};
+use super::buffer::Address;
+use super::gpu::{Gpu, Owned};
+use super::stream::Stream;
 use crate::error::Result;
 
 /// The threads of a warp, and of every block that we launch.
@@ -88,13 +90,13 @@ impl Module {
     pub fn load(gpu: &Gpu, ptx: &'static str) -> Result<Self> {
         static LOADED: Mutex<Vec<(u32, &str, Module)>> = Mutex::new(Vec::new());
         let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(&(.., module)) = loaded.iter().find(|&&(on, text, _)| on == gpu.0.ordinal && text == ptx)
+        if let Some(&(.., module)) = loaded.iter().find(|&&(on, text, _)| on == gpu.ordinal() && text == ptx)
         {
             return Ok(module);
         }
         let compiled = gpu.call("compile the kernels", || cust::module::Module::from_ptx(ptx, &[]))?;
         let module = Self(Box::leak(Box::new(gpu.own(compiled))));
-        loaded.push((gpu.0.ordinal, ptx, module));
+        loaded.push((gpu.ordinal(), ptx, module));
         Ok(module)
     }
 

@@ -3,7 +3,7 @@
 use cust::event::EventFlags;
 use cust::stream::StreamFlags;
 
-use super::{Gpu, Owned};
+use super::gpu::{Gpu, Owned};
 use crate::error::Result;
 
 /// Work on one stream runs in order, and beside that of other streams.

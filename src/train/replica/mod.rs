@@ -25,7 +25,7 @@ use super::setup::Setup;
 use super::text;
 use super::trainer::Trainer;
 use super::vocabulary::{Counted, choose_words};
-use crate::aggregate::{Engine, Tally, Weights, changes, draws};
+use crate::aggregate::{Engine, RowNumbers, Tally, Weights, changes, draws};
 use crate::error::{Error, Result};
 use crate::matrix::{Matrix, check_memory};
 use crate::model::Embeddings;
@@ -108,7 +108,7 @@ impl Replica {
         call.report.corpus_words = place.tokens;
         let about = call.about(tokenizer, false);
         let resumed = checkpoint::open(&mut call, &about)?;
-        let mut gpu = WarmUp::begin(&call, Some(0))?;
+        let _warm_up = WarmUp::begin(&call)?;
         text::spill_holdout(&mut call, &mut spill, tokenizer)?;
         let vocabulary = choose_words(&call, Counted::Summed(exchange::gather(sums)?), CORPUS)?;
         let ids = spill.into_ids(&vocabulary.words, &pool, &|| Ok(()))?;
@@ -135,7 +135,7 @@ impl Replica {
             let mut call = Call { report, ..Call::new(&fixed.trainer, &fixed.pool)? };
             let (job, epoch) =
                 (fixed.setup.job(fixed.ids.all()), (fixed.spans.len(), centres / place.workers as f64));
-            let (engine, name) = engine::choose(&mut call, &mut gpu, job, weights, epoch)?;
+            let (engine, name) = engine::choose(&mut call, job, weights, epoch)?;
             device = name;
             Ok(Running { call, engine, schedule: None })
         })?;
@@ -189,8 +189,11 @@ impl Replica {
         let round = self.rounds.get(self.round).filter(|_| merged.len() == self.place.workers);
         let (round, progress) = (round.ok_or_else(out_of_step)?, &mut self.progress);
         self.cell.with_dependent_mut(|fixed, Running { call, engine, .. }| {
-            let now = engine.weights_mut()?;
-            progress.tally += fixed.pool.install(|| changes::apply(merged, &mut self.base, now))?;
+            engine.edit(&mut |now| {
+                let (tally, rows) = fixed.pool.install(|| changes::apply(merged, &mut self.base, now))?;
+                progress.tally += tally;
+                Ok(rows)
+            })?;
             self.round += 1;
             if !round.ends_its_epoch() {
                 return Ok(());
@@ -222,8 +225,7 @@ impl Replica {
             }
             (self.round, self.progress) = serde_json::from_slice(state).map_err(|_| out_of_step())?;
         }
-        self.cell
-            .with_dependent_mut(|_, running| running.engine.weights_mut().map(|now| assign(now, &self.base)))
+        self.cell.with_dependent_mut(|_, running| running.engine.edit(&mut |now| Ok(assign(now, &self.base))))
     }
 
     /// The model as it was at the last merge.
@@ -242,9 +244,18 @@ fn copy_of(weights: &Weights) -> Result<Weights> {
     Ok(copy)
 }
 
-fn assign(to: &mut Weights, from: &Weights) {
-    to.input.padded_mut().copy_from_slice(from.input.padded());
-    to.output.padded_mut().copy_from_slice(from.output.padded());
+/// Copies the rows that differ, and returns them.
+fn assign(to: &mut Weights, from: &Weights) -> RowNumbers {
+    let copy = |to: &mut Matrix, from: &Matrix| {
+        let differs = |&row: &u32| {
+            let [to, from] = [&*to, from].map(|rows| bytemuck::cast_slice::<_, u32>(rows.row(row as usize)));
+            to != from
+        };
+        let rows: Vec<u32> = (0..from.rows() as u32).filter(differs).collect();
+        rows.iter().for_each(|&row| to.row_mut(row as usize).copy_from_slice(from.row(row as usize)));
+        rows
+    };
+    RowNumbers { input: copy(&mut to.input, &from.input), output: copy(&mut to.output, &from.output) }
 }
 
 fn out_of_step() -> Error {

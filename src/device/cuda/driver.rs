@@ -1,0 +1,164 @@
+//! The driver's functions, loaded at run time so that a program starts where there is no driver.
+//!
+//! cust expects the linker to supply them. This file supplies those that we reach, each forwarding to the real
+//! one, and `patches/find_cuda_helper` keeps cust from asking for `libcuda`. Using more of cust gives a link error
+//! that names the function to add here.
+
+use std::cell::Cell;
+use std::ffi::{CStr, c_char, c_void};
+use std::sync::LazyLock;
+
+use libloading::Library;
+
+const LIBRARY: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
+
+// SAFETY: loading the driver runs only its own initialisers.
+static DRIVER: LazyLock<Result<Library, libloading::Error>> =
+    LazyLock::new(|| unsafe { Library::new(LIBRARY) });
+
+thread_local! {
+    static LAST_FAILURE: Cell<Status> = const { Cell::new(Status::UNKNOWN) };
+}
+
+/// Why the driver's library did not load, if it did not.
+pub(super) struct LoadFailure {
+    pub cause: String,
+    /// Whether there is no such library at all.
+    pub is_absent: bool,
+}
+
+pub(super) fn load() -> Result<(), LoadFailure> {
+    let Err(cause) = DRIVER.as_ref().map_err(ToString::to_string) else { return Ok(()) };
+    // glibc names a library that it has found by its whole path, and a missing dependency by that one's name.
+    Err(LoadFailure { is_absent: !cfg!(target_env = "gnu") || cause.starts_with(LIBRARY), cause })
+}
+
+/// An error code as the driver gave it. cust's own error type loses many codes, and printing it can panic.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Status(i32);
+
+impl Status {
+    pub const OUT_OF_MEMORY: Self = Self(2);
+    pub const NO_DEVICE: Self = Self(100);
+    const NOT_FOUND: Self = Self(500);
+    const UNKNOWN: Self = Self(999);
+
+    /// That of the last call on this thread that failed.
+    pub fn last_failure() -> Self {
+        LAST_FAILURE.get()
+    }
+
+    /// The cause, with its code, and then the remedy.
+    pub fn explain(self) -> String {
+        const CHECK: &str = "check `nvidia-smi`";
+        let (cause, remedy) = match self.0 {
+            2 => ("it is out of memory", "stop other programs that use it"),
+            3 => (
+                "the driver could not start, which happens in a process forked after the GPU was used",
+                "start such processes with `spawn`",
+            ),
+            34 => {
+                ("the library that was found is the CUDA toolkit's stub", "take `stubs` off the library path")
+            }
+            46 => {
+                ("it is busy or unavailable", "look in `nvidia-smi` for a process that holds it exclusively")
+            }
+            702 => {
+                ("a kernel ran for longer than a card with a display allows", "use a card with no display")
+            }
+            802 => ("the system is not ready", "start nvidia-fabricmanager and the driver's other services"),
+            803 => (
+                "the driver's library does not match its kernel module",
+                "reboot if the driver was just upgraded",
+            ),
+            804 => (
+                "this card does not support the forward compatibility library that was found",
+                "take `cuda-compat` off the library path",
+            ),
+            _ => (self.in_the_driver_s_words().unwrap_or("the driver gives no reason"), CHECK),
+        };
+        format!("{cause} (CUDA error {}); {remedy}", self.0)
+    }
+
+    fn in_the_driver_s_words(self) -> Option<&'static str> {
+        let mut text = std::ptr::null();
+        // SAFETY: that is the function's type. It leaves the pointer null, or points it at a constant C string.
+        unsafe {
+            function::<unsafe extern "C" fn(i32, *mut *const c_char) -> i32>("cuGetErrorString")?(
+                self.0, &mut text,
+            );
+            CStr::from_ptr(text.as_ref()?).to_str().ok()
+        }
+    }
+
+    /// Remembers a failure, and gives a code that cust's enum has. Any other would be undefined behaviour there.
+    fn for_cust(self) -> i32 {
+        if self.0 != 0 {
+            LAST_FAILURE.set(self);
+        }
+        let is_known =
+            matches!(self.0, 0..=8 | 100..=101 | 200..=202 | 205..=220 | 400 | 500 | 600 | 700..=705);
+        if is_known { self.0 } else { Self::UNKNOWN.0 }
+    }
+}
+
+/// # Safety
+/// `F` is the function's type.
+unsafe fn function<F: Copy>(name: &str) -> Option<F> {
+    // SAFETY: the caller vouches for the type, and the library is never unloaded.
+    unsafe { DRIVER.as_ref().ok()?.get(name.as_bytes()).ok().map(|symbol| *symbol) }
+}
+
+macro_rules! forward {
+    ($($name:ident($($argument:ident: $type:ty),*);)*) => {$(
+        // Hidden, so that in a Python process we neither take another library's calls nor lose ours to it.
+        #[cfg(target_os = "linux")]
+        std::arch::global_asm!(concat!(".hidden ", stringify!($name)));
+
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name($($argument: $type),*) -> i32 {
+            type Real = unsafe extern "C" fn($($type),*) -> i32;
+            // SAFETY: the types below are those of cuda.h.
+            static REAL: LazyLock<Option<Real>> = LazyLock::new(|| unsafe { function(stringify!($name)) });
+            // SAFETY: the caller owes what the real function asks.
+            REAL.map_or(Status::NOT_FOUND, |real| Status(unsafe { real($($argument),*) })).for_cust()
+        }
+    )*};
+}
+
+type Pointer = *mut c_void;
+
+forward! {
+    cuInit(flags: u32);
+    cuDriverGetVersion(version: Pointer);
+    cuDeviceGetCount(count: Pointer);
+    cuDeviceGet(device: Pointer, ordinal: i32);
+    cuDeviceGetName(name: Pointer, length: i32, device: i32);
+    cuDeviceGetAttribute(value: Pointer, attribute: u32, device: i32);
+    cuDevicePrimaryCtxRetain(context: Pointer, device: i32);
+    cuDevicePrimaryCtxRelease_v2(device: i32);
+    cuCtxSetCurrent(context: Pointer);
+    cuCtxSynchronize();
+    cuMemGetInfo_v2(free: Pointer, total: Pointer);
+    cuMemAlloc_v2(address: Pointer, bytes: usize);
+    cuMemFree_v2(address: u64);
+    cuMemsetD8Async(address: u64, byte: u8, bytes: usize, stream: Pointer);
+    cuMemcpyHtoDAsync_v2(to: u64, from: Pointer, bytes: usize, stream: Pointer);
+    cuMemcpyDtoHAsync_v2(to: Pointer, from: u64, bytes: usize, stream: Pointer);
+    cuMemcpy2DAsync_v2(copy: Pointer, stream: Pointer);
+    cuStreamCreateWithPriority(stream: Pointer, flags: u32, priority: i32);
+    cuStreamSynchronize(stream: Pointer);
+    cuStreamDestroy_v2(stream: Pointer);
+    cuEventCreate(event: Pointer, flags: u32);
+    cuEventRecord(event: Pointer, stream: Pointer);
+    cuEventSynchronize(event: Pointer);
+    cuEventDestroy_v2(event: Pointer);
+    cuModuleLoadDataEx(module: Pointer, image: Pointer, count: u32, options: Pointer, values: Pointer);
+    cuModuleUnload(module: Pointer);
+    cuModuleGetFunction(kernel: Pointer, module: Pointer, name: Pointer);
+    cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks: Pointer, kernel: Pointer, threads: i32, shared: usize);
+    cuLaunchKernel(
+        kernel: Pointer, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32,
+        shared: u32, stream: Pointer, parameters: Pointer, extra: Pointer
+    );
+}

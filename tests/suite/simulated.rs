@@ -1,0 +1,176 @@
+//! What w2v does with a driver or a card that fails, is old or is slow. Only the simulator can be told to be one.
+
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use w2v::Embeddings;
+
+use crate::cuda::{TRAIN, assert_knows_the_topics, topics};
+use crate::folder::{Folder, assert_says};
+
+/// A job on `large.txt` that takes one CPU thread long enough for `auto` to want a GPU.
+const LARGE: &str = "train large.txt --sample 0 --epochs 10 --threads 1";
+
+/// The settings of a card that is worth such a job.
+const FAST_CARD: &str = "MULTIPROCESSORS=100";
+
+/// A folder with `topics.txt` and `large.txt`, unless the driver is a real one.
+fn simulated() -> Option<Folder> {
+    let folder = topics();
+    folder.write("large.txt", folder.read("topics.txt").repeat(30));
+    folder.write("few.txt", "a b\n".repeat(5));
+    folder.run("train few.txt --epochs 1 --device cuda", 0).1.contains("CUDA simulator").then_some(folder)
+}
+
+/// The command under `settings` such as `MEMORY=1000 FAIL=cuInit:803`, with the driver's calls logged afresh.
+fn command(folder: &Folder, arguments: &str, settings: &str) -> std::process::Command {
+    let mut command = folder.process(arguments);
+    for (name, value) in settings.split_whitespace().filter_map(|setting| setting.split_once('=')) {
+        command.env(format!("W2V_SIMULATOR_{name}"), value);
+    }
+    command.env("W2V_SIMULATOR_LOG", folder.write("log", ""));
+    command
+}
+
+/// Standard error of a run that must exit with `code`.
+#[track_caller]
+fn run(folder: &Folder, arguments: &str, settings: &str, code: i32) -> String {
+    let mut command = assert_cmd::Command::from(command(folder, arguments, settings));
+    let outcome = command.write_stdin(folder.read("topics.txt")).assert().code(code);
+    String::from_utf8(outcome.get_output().stderr.clone()).unwrap()
+}
+
+fn calls(folder: &Folder, function: &str) -> usize {
+    folder.read("log").lines().filter(|line| line.split(' ').next() == Some(function)).count()
+}
+
+#[test]
+fn a_job_that_stays_on_the_cpu_never_loads_the_driver() {
+    let Some(folder) = simulated() else { return };
+    folder.write("labelled.tsv", "a\ta0 a1\nb\tb0 b1\n".repeat(20));
+    for (arguments, device) in [
+        (TRAIN, "cpu ("),
+        ("train - -o piped.w2v", "the job is too small for a GPU"),
+        (&format!("{LARGE} --deterministic"), "--deterministic needs the CPU"),
+        (&format!("{LARGE} --device cpu"), "cpu ("),
+        ("docs train topics.txt -o documents.w2v", "cpu ("),
+        ("classify train labelled.tsv --vectors topics.w2v -o classifier.w2v", "cpu ("),
+        ("classify predict classifier.w2v", "predicting on cpu"),
+        ("similar topics.w2v a0", ""),
+    ] {
+        assert_says(run(&folder, arguments, FAST_CARD, 0), &[device]);
+        assert_eq!(folder.read("log"), "", "{arguments}");
+    }
+    let told = run(&folder, "classify predict classifier.w2v --device cuda", "", 0);
+    assert!(told.contains("predicting on cuda") && calls(&folder, "loaded") == 1, "{told}");
+}
+
+#[test]
+fn auto_takes_a_gpu_only_if_this_card_is_faster_for_this_job() {
+    let Some(folder) = simulated() else { return };
+    // The simulator would need minutes for the job.
+    let mut training = command(&folder, LARGE, FAST_CARD).stderr(Stdio::piped()).spawn().unwrap();
+    let first_line = BufReader::new(training.stderr.take().unwrap()).lines().next();
+    training.kill().and_then(|()| training.wait()).unwrap();
+    assert_says(first_line.unwrap().unwrap(), &["cuda (CUDA simulator)"]);
+
+    for slow_card in ["MULTIPROCESSORS=1", "MULTIPROCESSORS=100 BANDWIDTH=20"] {
+        assert_says(run(&folder, LARGE, slow_card, 0), &["cpu (", "this GPU would not finish sooner"]);
+        assert_eq!(calls(&folder, "cuDevicePrimaryCtxRetain"), 0);
+    }
+    // As much work, on a corpus that fills three blocks.
+    let told = run(&folder, "train topics.txt --sample 0 --epochs 300 --threads 1", FAST_CARD, 0);
+    assert_says(told, &["too small for a GPU"]);
+}
+
+#[test]
+fn a_broken_driver_is_explained_and_auto_goes_on_without_it() {
+    let Some(folder) = simulated() else { return };
+    for (failure, cause) in [
+        ("FAIL=cuInit:802", "not ready (CUDA error 802)"),
+        ("FAIL=cuInit:803", "does not match its kernel module (CUDA error 803)"),
+        ("FAIL=cuInit:804", "forward compatibility"),
+        ("FAIL=cuInit:34", "stub"),
+        ("FAIL=cuInit:3", "forked"),
+        ("FAIL=cuInit:999", "CUDA error 999"),
+        ("FAIL=cuInit:4321", "CUDA error 4321"),
+        ("FAIL=cuDevicePrimaryCtxRetain:46", "busy or unavailable (CUDA error 46)"),
+        ("FAIL=cuModuleLoadDataEx:221", "failed to compile the kernels"),
+        ("CUDA_VERSION=11070", "CUDA 11.7, and the kernels need 11.8; install driver 520"),
+        ("CAPABILITY=52", "compute capability 5.2, and the kernels need 6.0"),
+    ] {
+        assert_says(run(&folder, &format!("{TRAIN} --device cuda"), failure, 1), &[cause, "--device cpu"]);
+        assert!(!folder.path("topics.w2v").exists());
+        if cause.contains("803") || cause.contains("46") {
+            let told = run(&folder, LARGE, &format!("{FAST_CARD} {failure}"), 0);
+            assert_says(told, &["warning: ", cause, "training on cpu"]);
+        }
+    }
+    let told = run(&folder, LARGE, "FAIL=cuInit:100", 0);
+    assert!(told.contains("training on cpu") && !told.contains("GPU"), "{told}");
+}
+
+#[test]
+fn a_driver_s_library_that_does_not_load_is_explained() {
+    let Some(folder) = simulated() else { return };
+    let library = folder.write("libcuda.so.1", "cut short");
+    let output = folder.process(LARGE).env("LD_LIBRARY_PATH", library.parent().unwrap()).output().unwrap();
+    assert!(output.status.success());
+    assert_says(String::from_utf8_lossy(&output.stderr), &["driver does not load", "training on cpu"]);
+}
+
+#[test]
+fn auto_goes_on_with_the_cpu_where_memory_is_taken_after_the_check() {
+    let Some(folder) = simulated() else { return };
+    // The first launch of the training kernel comes after two that take checksums.
+    for failure in ["cuMemAlloc_v2:2:0", "cuMemAlloc_v2:2:17", "cuLaunchKernel:2:2"] {
+        let settings = format!("{FAST_CARD} FAIL={failure}");
+        assert_says(run(&folder, LARGE, &settings, 0), &["out of memory", "training on cpu"]);
+        assert_knows_the_topics(&Embeddings::open(folder.path("large.w2v")).unwrap());
+        assert_says(run(&folder, &format!("{TRAIN} --device cuda"), &settings, 1), &["out of memory"]);
+    }
+}
+
+#[test]
+fn training_allocates_nothing_once_it_has_begun() {
+    let Some(folder) = simulated() else { return };
+    run(&folder, "docs train topics.txt --dim 8 --epochs 1 --checkpoint checkpoint --device cuda", "", 0);
+    let log = folder.read("log");
+    let (_, training) = log.split_once("cuEventRecord").unwrap();
+    assert!(training.contains("cuLaunchKernel") && !training.contains("cuMemAlloc"));
+}
+
+#[test]
+fn a_classifier_starts_again_on_the_cpu_where_a_step_finds_no_memory() {
+    let Some(folder) = simulated() else { return };
+    run(&folder, &format!("{TRAIN} --dim 1000"), "", 0);
+    folder.write("labelled.tsv", "a\ta0 a1\nb\tb0 b1\n".repeat(4000));
+    let train = "classify train labelled.tsv --vectors topics.w2v -o classifier.w2v --hidden 1000 --epochs 1 --threads 2";
+    let told = run(&folder, train, &format!("{FAST_CARD} FAIL=cuLaunchKernel:2"), 0);
+    assert_says(told, &["training on cuda", "out of memory", "training on cpu"]);
+    assert_eq!(folder.json("classify test classifier.w2v labelled.tsv")["accuracy"], 1.0);
+}
+
+#[test]
+fn the_held_out_pass_is_cut_into_launches_as_short_as_training_s() {
+    let Some(folder) = simulated() else { return };
+    let text = "a b c d\n".repeat(102);
+    folder.write("one-span.txt", &text);
+    folder.write("held.txt", text.repeat(12));
+    // Settings at which one aggregate is a launch's worth for a block. It takes under 2 million instructions.
+    let train =
+        "train one-span.txt --sample 0 --epochs 1 --window 999 --lr 0.001 --holdout held.txt --device cuda";
+    assert_says(run(&folder, train, "WATCHDOG=2000000", 0), &["holdout loss"]);
+    assert_says(run(&folder, train, "WATCHDOG=200000", 1), &["display", "CUDA error 702"]);
+}
+
+#[test]
+fn a_gpu_with_little_memory_streams_the_corpus_and_with_less_refuses_the_model() {
+    let Some(folder) = simulated() else { return };
+    let message = run(&folder, &format!("{TRAIN} --device cuda"), "MEMORY=20000", 1);
+    assert_says(message, &["a model of 24 × 128 needs", "has 17.5 kB free", "--device cpu"]);
+
+    // The ids alone take 60,000 bytes.
+    run(&folder, &format!("{TRAIN} --dim 24 --arch cbow --device cuda"), "MEMORY=50000", 0);
+    assert_knows_the_topics(&Embeddings::open(folder.path("topics.w2v")).unwrap());
+}
