@@ -76,7 +76,7 @@ def assemble(module: str, card: int) -> dict[str, tuple[int, int]]:
     assembler = NEW_ASSEMBLER if card >= 75 else OLD_ASSEMBLER
     with tempfile.NamedTemporaryFile() as cubin:
         command: list[str | Path] = [assembler, "-v", f"-arch=sm_{card}", SOURCES / f"{module}.ptx"]
-        done = subprocess.run([*command, "-o", cubin.name], stderr=subprocess.PIPE, text=True)
+        done = subprocess.run([*command, "-o", cubin.name], stderr=subprocess.PIPE, text=True, check=False)
     if done.returncode:
         sys.exit(f"ptx/{module}.ptx does not assemble for sm_{card}:\n{done.stderr}")
     found = re.findall(
