@@ -1,0 +1,81 @@
+"""The jobs of gensim and fastText that run as whole processes. Each imports only what it needs."""
+
+import json
+import sys
+import time
+from pathlib import Path
+
+
+def gensim_words(corpus: str, output: str, threads: int, arch: str, loss: str, lr: float) -> float:
+    """Returns the seconds of training."""
+    from gensim.models import Word2Vec
+
+    model = Word2Vec(
+        vector_size=128, window=5, min_count=5, sample=1e-4, workers=threads, sg=int(arch == "skipgram"),
+        alpha=lr, hs=int(loss == "hs"), negative=5 if loss == "ns" else 0,
+    )  # fmt: skip
+    model.build_vocab(corpus_file=corpus)
+    began = time.perf_counter()
+    model.train(corpus_file=corpus, total_words=model.corpus_total_words, epochs=5)
+    seconds = time.perf_counter() - began
+    model.wv.save_word2vec_format(output, binary=True)
+    return seconds
+
+
+def fasttext_words(
+    corpus: str, output: str, threads: int, arch: str, loss: str, lr: float, **flags: int
+) -> float:
+    """Returns the seconds of one call that reads the vocabulary and trains. Only `flags` turn subwords on."""
+    import fasttext
+
+    began = time.perf_counter()
+    model = fasttext.train_unsupervised(
+        corpus, model=arch, loss=loss, dim=128, ws=5, neg=5, minCount=5, t=1e-4, lr=lr, thread=threads,
+        verbose=0, **{"epoch": 5, "minn": 0, "maxn": 0, **flags},
+    )  # fmt: skip
+    seconds = time.perf_counter() - began
+    model.save_model(output)
+    return seconds
+
+
+def gensim_phrases(corpus: str, output: str = "") -> list[str]:
+    from gensim.models.phrases import ENGLISH_CONNECTOR_WORDS, Phrases
+    from gensim.models.word2vec import LineSentence
+
+    sentences = LineSentence(corpus)
+    phrases = Phrases(
+        sentences, min_count=5, threshold=0.5, scoring="npmi", connector_words=ENGLISH_CONNECTOR_WORDS
+    ).freeze()
+    if output:
+        with open(output, "w", encoding="utf-8") as out:
+            out.writelines(" ".join(phrases[sentence]) + "\n" for sentence in sentences)
+    return list(phrases.phrasegrams)
+
+
+def gensim_documents(folder: str, threads: int, arch: str, lr: float) -> dict[str, float]:
+    """Saves the vectors of train.txt, test.txt and again.txt as .npy files, and returns the seconds of each."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    import numpy as np
+    from gensim.models import Doc2Vec
+
+    began = time.perf_counter()
+    model = Doc2Vec(
+        corpus_file=f"{folder}/train.txt", dm=int(arch == "dm"), dm_mean=1, vector_size=100, min_count=2,
+        sample=1e-4, epochs=20, alpha=lr, workers=threads,
+    )  # fmt: skip
+    seconds = {"train": time.perf_counter() - began}
+    np.save(Path(folder, "train"), model.dv.vectors)
+    with ThreadPoolExecutor(threads) as pool:
+        for name in ["test", "again"]:
+            texts = [line.split() for line in Path(folder, f"{name}.txt").read_text("utf-8").splitlines()]
+            began = time.perf_counter()
+            vectors = np.array(list(pool.map(model.infer_vector, texts)))
+            seconds[name] = time.perf_counter() - began
+            np.save(Path(folder, name), vectors)
+    return seconds
+
+
+if __name__ == "__main__":
+    job, arguments, options = json.loads(sys.argv[1])
+    print(json.dumps(globals()[job](*arguments, **options)))
