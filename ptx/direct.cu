@@ -1,10 +1,10 @@
-// Skip-gram and CBOW for any window, with pieces, tags and frozen rows. Inputs are read from the matrix and
+// Skip-gram and CBOW for any window, with subwords, tags and frozen rows. Inputs are read from the matrix and
 // changed there each time they are used.
 #include "step.cuh"
 #include "tokens.cuh"
 
 // A word that stands for the mean of several input rows.
-struct Pieces {
+struct Subwords {
     u64 first, end;
 };
 
@@ -12,15 +12,15 @@ struct DirectWindow {
     const Job &job;
     const Aggregate &aggregate;
     u64 centre;
-    u32 reach;
+    u32 radius;
 
     // An input that is one row has the form of a tag.
     template <class Visit> DEVICE void each(Visit visit) const {
         ROLLED for (int direction = -1; direction <= 1; direction += 2)
-            walk(job, aggregate, centre + direction, direction, reach, [&](Token token) {
-                const u64 *starts = job.piece_starts;
-                if (starts) visit(Pieces{starts[token.word], starts[token.word + 1]});
-                else visit(Tag{token.word, job.input_room[token.word]});
+            walk(job, aggregate, centre + direction, direction, radius, [&](Token token) {
+                const u64 *starts = job.subword_starts;
+                if (starts) visit(Subwords{starts[token.word], starts[token.word + 1]});
+                else visit(Tag{token.word, job.input_capacity[token.word]});
             });
         ROLLED for (u32 tag = 0; tag < aggregate.tag_count; tag++) visit(job.tags[aggregate.first_tag + tag]);
     }
@@ -29,32 +29,32 @@ struct DirectWindow {
         const float *row = row_at(job, job.input, input.row);
         EACH_COLUMN(c) v(INPUT, c) += share * __ldcg(row + c * WARP);
     }
-    DEVICE void add_to(Vectors &v, Pieces input) const {
+    DEVICE void add_to(Vectors &v, Subwords input) const {
         const u32 count = input.end - input.first;
         const float share = __fdividef(1.f, count);
-        _Pragma("unroll 2") for (u32 piece = 0; piece < count; piece++)
-            add_to(v, Tag{job.piece_rows[input.first + piece], 0.f}, share);
+        _Pragma("unroll 2") for (u32 subword = 0; subword < count; subword++)
+            add_to(v, Tag{job.subword_rows[input.first + subword], 0.f}, share);
     }
 
     DEVICE void change(Vectors &v, Tag input) const {
-        const float scale = damping(job, aggregate, input.room);
+        const float scale = damping(job, aggregate, input.capacity);
         float *row = row_at(job, job.input, input.row);
         if (scale > 0.f) EACH_COLUMN(c) atomicAdd(row + c * WARP, scale * v(INPUT_CHANGE, c));
     }
-    DEVICE void change(Vectors &v, Pieces input) const {
-        ROLLED for (u64 piece = input.first; piece < input.end; piece++)
-            change(v, Tag{job.piece_rows[piece], job.input_room[job.piece_rows[piece]]});
+    DEVICE void change(Vectors &v, Subwords input) const {
+        ROLLED for (u64 subword = input.first; subword < input.end; subword++)
+            change(v, Tag{job.subword_rows[subword], job.input_capacity[job.subword_rows[subword]]});
     }
 };
 
-template <bool CBOW> DEVICE void train(const Job &job, const Aggregate &aggregate, Tally &tally) {
+template <bool CBOW> DEVICE void train(const Job &job, const Aggregate &aggregate, LossSum &loss_sum) {
     Cursor cursor(aggregate.start, aggregate.end);
     Token centre;
     ROLLED for (u32 number = 0; cursor.next(job, aggregate, centre); number++) {
-        const u32 reach = reach_at(job, aggregate, centre.position);
+        const u32 radius = window_radius(job, aggregate, centre.position);
         const u32 skipped = skipped_levels(job, aggregate, centre.position);
-        const DirectWindow window = {job, aggregate, centre.position, reach};
-        step<CBOW, true>(job, aggregate, window, {centre.word, number, skipped}, tally);
+        const DirectWindow window = {job, aggregate, centre.position, radius};
+        step<CBOW, true>(job, aggregate, window, {centre.word, number, skipped}, loss_sum);
     }
 }
 
@@ -62,10 +62,10 @@ template <bool CBOW> DEVICE void train(const Job &job, const Aggregate &aggregat
 // fourteen vectors at once. CBOW holds eight, since it writes a target's change as soon as it has it.
 extern "C" __global__ void __launch_bounds__(WARP, WIDTH <= 128 ? 16 : 8) skipgram(JOB_PARAMETERS) {
     const Job job = {JOB_ARGUMENTS};
-    each_aggregate(job, [&](const Aggregate &aggregate, Tally &sums) { train<false>(job, aggregate, sums); });
+    each_aggregate(job, [&](const Aggregate &aggregate, LossSum &sums) { train<false>(job, aggregate, sums); });
 }
 
 extern "C" __global__ void __launch_bounds__(WARP, WIDTH <= 256 ? 16 : 8) cbow(JOB_PARAMETERS) {
     const Job job = {JOB_ARGUMENTS};
-    each_aggregate(job, [&](const Aggregate &aggregate, Tally &sums) { train<true>(job, aggregate, sums); });
+    each_aggregate(job, [&](const Aggregate &aggregate, LossSum &sums) { train<true>(job, aggregate, sums); });
 }

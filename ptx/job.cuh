@@ -14,13 +14,13 @@ struct Aggregate {
     u32 first_tag, tag_count, padding;
 };
 
-// A row's room is how many other blocks may run before its updates are damped. A frozen row has none.
+// A row's capacity is how many other blocks may run before its updates are damped. A frozen row has none.
 struct Tag {
     u32 row;
-    float room;
+    float capacity;
 };
 
-struct Tally {
+struct LossSum {
     double loss;
     u64 predictions;
 };
@@ -30,14 +30,14 @@ struct Tally {
     const u32 *keep, u32 window, u32 fixed_window, \
     const uint2 *buckets, u32 words, u32 negatives, u32 live_sets, u32 reuse, \
     const u64 *path_starts, const u32 *path_steps, u32 first_node, u32 thinned_levels, \
-    const u64 *piece_starts, const u32 *piece_rows, \
-    float *input, float *output, u32 stride, const float *input_room, const float *output_room, \
-    float per_block, float *scratch, Tally *tally
+    const u64 *subword_starts, const u32 *subword_rows, \
+    float *input, float *output, u32 stride, const float *input_capacity, const float *output_capacity, \
+    float per_block, float *scratch, LossSum *loss_sum
 
 #define JOB_ARGUMENTS \
     aggregates, aggregate_count, ticket, tags, ids, keep, window, fixed_window, buckets, words, negatives, \
-    live_sets, reuse, path_starts, path_steps, first_node, thinned_levels, piece_starts, piece_rows, input, \
-    output, stride, input_room, output_room, per_block, scratch, tally
+    live_sets, reuse, path_starts, path_steps, first_node, thinned_levels, subword_starts, subword_rows, input, \
+    output, stride, input_capacity, output_capacity, per_block, scratch, loss_sum
 
 // The parameters under one name. Everything is inlined, so they stay in constant memory.
 struct Job {
@@ -45,12 +45,12 @@ struct Job {
     const u32 *keep; u32 window, fixed_window;
     const uint2 *buckets; u32 words, negatives, live_sets, reuse;
     const u64 *path_starts; const u32 *path_steps; u32 first_node, thinned_levels;
-    const u64 *piece_starts; const u32 *piece_rows;
-    float *input, *output; u32 stride; const float *input_room, *output_room;
-    float per_block; float *scratch; Tally *tally;
+    const u64 *subword_starts; const u32 *subword_rows;
+    float *input, *output; u32 stride; const float *input_capacity, *output_capacity;
+    float per_block; float *scratch; LossSum *loss_sum;
 };
 
-DEVICE u32 reach_at(const Job &job, const Aggregate &aggregate, u64 position) {
+DEVICE u32 window_radius(const Job &job, const Aggregate &aggregate, u64 position) {
     return job.window - (job.fixed_window ? 0 : __umulhi(bits(aggregate.seed, position) >> 32, job.window));
 }
 
@@ -67,8 +67,8 @@ DEVICE u32 skipped_levels(const Job &job, const Aggregate &aggregate, u64 positi
 
 // Negative number `which` of the aggregate's kept token number `centre`.
 DEVICE u32 negative(const Job &job, const Aggregate &aggregate, u32 centre, u32 which) {
-    const u32 turn = centre / job.live_sets, slot = centre % job.live_sets;
-    const u32 set = (turn + slot) / job.reuse * job.live_sets + slot;
+    const u32 round = centre / job.live_sets, slot = centre % job.live_sets;
+    const u32 set = (round + slot) / job.reuse * job.live_sets + slot;
     const u64 draw = bits(bits(~aggregate.seed, aggregate.start), u64(set) * job.negatives + which);
     const u32 bucket = __umulhi(draw >> 32, job.words);
     const uint2 entry = job.buckets[bucket];
@@ -76,6 +76,6 @@ DEVICE u32 negative(const Job &job, const Aggregate &aggregate, u32 centre, u32 
 }
 
 // What to multiply a row's update by. At zero the row must not be written at all.
-DEVICE float damping(const Job &job, const Aggregate &aggregate, float room) {
-    return aggregate.rate == 0.f ? 0.f : fminf(1.f, room * job.per_block);
+DEVICE float damping(const Job &job, const Aggregate &aggregate, float capacity) {
+    return aggregate.rate == 0.f ? 0.f : fminf(1.f, capacity * job.per_block);
 }

@@ -74,7 +74,7 @@ DEVICE float six_sums(const float (&parts)[GROUP]) {
 DEVICE u32 holder(int j) { return (j & 1) * 16 + (j & 2) * 4 + (j & 4); }
 
 // The `j` whose holder this lane is, or GROUP if there is none.
-DEVICE int held() {
+DEVICE int own_target() {
     const int j = (lane() >> 4) + (lane() >> 2 & 2) + (lane() & 4);
     return j < GROUP && holder(j) == lane() ? j : GROUP;
 }
@@ -92,7 +92,7 @@ struct Target {
     // Negative if it should score high, positive if low, 0 if there is no such target. Its size is the weight
     // of the target's loss: 1, or for a subsampled node the inverse of its chance.
     float weight = 0.f;
-    float room = 0.f;
+    float capacity = 0.f;
 };
 
 // A centre's targets: the word and its negatives, then the nodes on its path.
@@ -116,17 +116,17 @@ public:
         if (index < sampled) {
             const u32 row = index ? negative(job, aggregate, centre.number, index - 1) : centre.word;
             if (index && row == centre.word) return {};
-            return {row, index ? 1.f : -1.f, job.output_room[row]};
+            return {row, index ? 1.f : -1.f, job.output_capacity[row]};
         }
         const u32 level = centre.skipped + index - sampled, thinned = thinned_levels(job, aggregate);
         const u32 step = job.path_steps[path + level], row = job.first_node + (step >> 1);
         const float weight = 1u << (thinned - min(thinned, level));
-        return {row, step & 1 ? weight : -weight, job.output_room[row]};
+        return {row, step & 1 ? weight : -weight, job.output_capacity[row]};
     }
 };
 
 // Scores INPUT against the group, and adds to both sides' changes. Returns this lane's part of the loss.
-DEVICE float meet([[maybe_unused]] const Job &job, Vectors &v, float weight, float rate) {
+DEVICE float score_and_update([[maybe_unused]] const Job &job, Vectors &v, float weight, float rate) {
     float parts[GROUP] = {};
     EACH_COLUMN(c) EACH_TARGET(j) parts[j] += v(INPUT, c) * v(TARGET + j, c);
 
@@ -153,7 +153,7 @@ DEVICE float meet([[maybe_unused]] const Job &job, Vectors &v, float weight, flo
 // lie: `each(visit)` lists them, `add_to(v, input)` adds one to INPUT, and `change(v, input)` adds
 // INPUT_CHANGE to one. WIDE says that it may have more inputs than one step takes.
 template <bool CBOW, bool WIDE = false, class Window>
-DEVICE void step(const Job &job, const Aggregate &aggregate, Window window, Centre centre, Tally &tally) {
+DEVICE void step(const Job &job, const Aggregate &aggregate, Window window, Centre centre, LossSum &loss_sum) {
     Vectors v(job);
     const auto clear_input = [&] { EACH_COLUMN(c) v(INPUT, c) = v(INPUT_CHANGE, c) = 0.f; };
     const Targets targets(job, centre);
@@ -172,8 +172,8 @@ DEVICE void step(const Job &job, const Aggregate &aggregate, Window window, Cent
     // Subsampling may leave nothing of a short path. The predictions still count.
     if (!CBOW && !targets.count) window.each([&](auto) { inputs++; });
     ROLLED for (u32 first = 0; first < targets.count; first += GROUP) {
-        const bool is_holder = held() < GROUP && first + held() < targets.count;
-        const Target target = is_holder ? targets.get(job, aggregate, first + held()) : Target{};
+        const bool is_holder = own_target() < GROUP && first + own_target() < targets.count;
+        const Target target = is_holder ? targets.get(job, aggregate, first + own_target()) : Target{};
         const u32 present = __ballot_sync(ALL_LANES, target.weight != 0.f);
         const auto read_targets = [&] {
             const float *rows[GROUP];
@@ -184,7 +184,7 @@ DEVICE void step(const Job &job, const Aggregate &aggregate, Window window, Cent
             }
         };
         const auto write_targets = [&] {
-            const float own_scale = damping(job, aggregate, target.room);
+            const float own_scale = damping(job, aggregate, target.capacity);
             EACH_TARGET(j) {
                 const float scale = __shfl_sync(ALL_LANES, own_scale, holder(j));
                 float *row = row_at(job, job.output, __shfl_sync(ALL_LANES, target.row, holder(j)));
@@ -195,7 +195,7 @@ DEVICE void step(const Job &job, const Aggregate &aggregate, Window window, Cent
 
         float loss = 0.f;
         if (CBOW) {
-            loss = meet(job, v, target.weight, aggregate.rate);
+            loss = score_and_update(job, v, target.weight, aggregate.rate);
         } else {
             inputs = 0;
             window.each([&](auto input) {
@@ -205,31 +205,31 @@ DEVICE void step(const Job &job, const Aggregate &aggregate, Window window, Cent
                 }
                 clear_input();
                 window.add_to(v, input);
-                loss += meet(job, v, target.weight, aggregate.rate);
+                loss += score_and_update(job, v, target.weight, aggregate.rate);
                 window.change(v, input);
                 inputs++;
             });
             if (!inputs) return;
         }
-        tally.loss += loss;
+        loss_sum.loss += loss;
         write_targets();
     }
     if (CBOW) window.each([&](auto input) { window.change(v, input); });
-    tally.predictions += CBOW ? 1 : inputs;
+    loss_sum.predictions += CBOW ? 1 : inputs;
 }
 
 // Has the block train one aggregate after another. They differ in cost, so each block draws a ticket for
 // its next.
 template <class Train> DEVICE void each_aggregate(const Job &job, Train train) {
-    Tally tally = {};
+    LossSum loss_sum = {};
     ROLLED for (u32 index = blockIdx.x; index < job.aggregate_count;) {
         const Aggregate aggregate = job.aggregates[index];
-        train(aggregate, tally);
+        train(aggregate, loss_sum);
         index = gridDim.x + __shfl_sync(ALL_LANES, lane() == 0 ? atomicAdd(job.ticket, 1u) : 0, 0);
     }
-    const double loss = warp_sum(tally.loss);
+    const double loss = warp_sum(loss_sum.loss);
     if (lane() == 0) {
-        atomicAdd(&job.tally->loss, loss);
-        atomicAdd(&job.tally->predictions, tally.predictions);
+        atomicAdd(&job.loss_sum->loss, loss);
+        atomicAdd(&job.loss_sum->predictions, loss_sum.predictions);
     }
 }

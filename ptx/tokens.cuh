@@ -9,13 +9,13 @@ struct Token {
 };
 
 // One position for each lane.
-struct Glance {
+struct Lookahead {
     u32 word;          // this lane's
     u32 kept, breaks;  // a bit for each lane
 };
 
 // What lies outside `floor..ceiling` reads as a sentence's end, and so does a position that wrapped below 0.
-DEVICE Glance glance(const Job &job, const Aggregate &aggregate, u64 position, u64 ceiling) {
+DEVICE Lookahead look_ahead(const Job &job, const Aggregate &aggregate, u64 position, u64 ceiling) {
     const bool inside = position >= aggregate.floor && position < ceiling;
     const u32 word = inside ? job.ids[position + aggregate.shift] : BREAK;
     const bool kept = word != BREAK && u32(bits(aggregate.seed, position)) <= job.keep[word];
@@ -28,7 +28,7 @@ DEVICE void walk(const Job &job, const Aggregate &aggregate, u64 from, int direc
                  Visit visit) {
     const auto position = [&](u32 offset) { return from + u64(direction * int(offset)); };
     ROLLED for (; wanted; from = position(WARP)) {
-        const Glance here = glance(job, aggregate, position(lane()), aggregate.ceiling);
+        const Lookahead here = look_ahead(job, aggregate, position(lane()), aggregate.ceiling);
         const u32 before_break = ~here.breaks & (here.breaks - 1);
         ROLLED for (u32 left = here.kept & before_break; left && wanted; left &= left - 1, wanted--)
             visit(Token{position(first_lane(left)), __shfl_sync(ALL_LANES, here.word, first_lane(left))});
@@ -39,7 +39,7 @@ DEVICE void walk(const Job &job, const Aggregate &aggregate, u64 from, int direc
 // Gives the kept tokens of a range in order, across sentences.
 class Cursor {
     u64 ahead, end;  // `here` shows the 32 positions before `ahead`
-    Glance here = {};
+    Lookahead here = {};
     u32 earlier_breaks = 0;
 
 public:
@@ -52,7 +52,7 @@ public:
         ROLLED for (; !here.kept; ahead += WARP) {
             if (ahead >= end) return false;
             earlier_breaks += __popc(here.breaks);
-            here = glance(job, aggregate, ahead + lane(), end);
+            here = look_ahead(job, aggregate, ahead + lane(), end);
         }
         const u32 source = first_lane(here.kept);
         here.kept &= here.kept - 1;

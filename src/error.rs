@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display};
 use std::io;
+use std::panic::AssertUnwindSafe;
 
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -33,7 +34,7 @@ pub enum ErrorKind {
 pub struct Error {
     kind: ErrorKind,
     message: String,
-    is_missing_file: bool,
+    cause: Option<AssertUnwindSafe<io::Error>>,
 }
 
 impl Error {
@@ -44,11 +45,15 @@ impl Error {
 
     /// Whether a file or a folder was not there. The kind is then [`Io`](ErrorKind::Io).
     pub fn is_missing_file(&self) -> bool {
-        self.is_missing_file
+        self.io_cause().is_some_and(|cause| cause.kind() == io::ErrorKind::NotFound)
+    }
+
+    pub(crate) fn io_cause(&self) -> Option<&io::Error> {
+        self.cause.as_deref()
     }
 
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), is_missing_file: false }
+        Self { kind, message: message.into(), cause: None }
     }
 
     pub(crate) fn input(message: impl Into<String>) -> Self {
@@ -61,6 +66,11 @@ impl Error {
 
     pub(crate) fn limit(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Limit, message)
+    }
+
+    /// For a model's file whose contents are impossible.
+    pub(crate) fn damaged(name: &str, how: impl Display) -> Self {
+        Self::input(format!("{name} is damaged: {how}; restore it from a copy, or make it again"))
     }
 
     /// Reads "cannot `verb` `what`: cause". An [`Error`] that travelled through a reader comes out as it was.
@@ -76,11 +86,8 @@ impl Error {
                 }
                 _ => "",
             };
-            let is_missing_file = cause.kind() == io::ErrorKind::NotFound;
-            Self {
-                is_missing_file,
-                ..Self::new(ErrorKind::Io, format!("cannot {verb} {what}: {cause}{remedy}"))
-            }
+            let message = format!("cannot {verb} {what}: {cause}{remedy}");
+            Self { kind: ErrorKind::Io, message, cause: Some(AssertUnwindSafe(cause)) }
         })
     }
 }
@@ -91,7 +98,35 @@ impl Display for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    /// The system's error, where a file could not be read or written.
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.io_cause().map(|cause| cause as _)
+    }
+}
+
+/// The start of a user's word or text, as messages quote it.
+pub(crate) fn quote(text: impl AsRef<[u8]>) -> String {
+    const SHOWN: usize = 60;
+    let text = text.as_ref();
+    let start = String::from_utf8_lossy(&text[..text.len().min(4 * (SHOWN + 1))]);
+    let shown: String = start.chars().take(SHOWN).collect();
+    format!("{shown:?}{}", if shown.len() < start.len() { "…" } else { "" })
+}
+
+/// The first few of `count` words, as messages list them.
+pub(crate) fn quote_some(words: impl IntoIterator<Item: AsRef<str>>, count: usize) -> String {
+    let first: Vec<_> = words.into_iter().take(5).map(|word| quote(word.as_ref())).collect();
+    first.join(", ") + if count > first.len() { ", …" } else { "" }
+}
+
+/// Such as `a, b or c`.
+pub(crate) fn alternatives(names: &[impl std::borrow::Borrow<str>]) -> String {
+    match names {
+        [first @ .., last] if !first.is_empty() => format!("{} or {}", first.join(", "), last.borrow()),
+        _ => names.concat(),
+    }
+}
 
 /// A size as messages give it, such as `1.5 GB`.
 pub(crate) fn size(bytes: u128) -> String {

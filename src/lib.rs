@@ -27,22 +27,34 @@
 //! The library never prints. The default feature `cli` builds the `w2v` command, and `cuda` adds NVIDIA GPUs. A
 //! program that turns `cuda` on needs a CUDA toolkit to build, or the `[patch]` that `docs/gpu.md` gives.
 
+// Ray's part of training, and much else, is used by the Python package alone.
+#![cfg_attr(not(feature = "python"), allow(dead_code))]
+
 mod aggregate;
+mod array;
 pub mod classify;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 mod corpus;
 mod device;
 mod documents;
 mod error;
 mod eval;
-#[doc(hidden)]
-pub mod internal;
+#[cfg(feature = "cli")]
+mod frontend;
 pub mod matching;
 mod matrix;
 mod model;
 pub mod nn;
+mod options;
 mod plot;
+#[cfg(feature = "python")]
+mod python;
+mod run;
 mod search;
 mod simd;
+mod threads;
 mod train;
 mod vocab;
 
@@ -57,6 +69,13 @@ pub use search::{Method, Metric};
 pub use train::{Arch, Epoch, Event, Loss, Phrases, Report, Seconds, Trained, Trainer};
 pub use vocab::phrases::options::{PhraseOptions, PhraseScoring};
 pub use vocab::phrases::stream::Phrase;
+
+/// For this repository's benchmarks and fuzzers. Anything here may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::corpus::tokens::for_each_token;
+    pub use crate::plot::loss::LossCurve;
+}
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

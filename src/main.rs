@@ -1,7 +1,5 @@
 //! The `w2v` command.
 
-mod cli;
-
 fn main() -> std::process::ExitCode {
-    cli::main(std::env::args_os()).into()
+    w2v::cli::main(std::env::args_os()).into()
 }

@@ -1,11 +1,11 @@
-//! Rows of `f32`: [`Matrix`] while they are written, [`Floats`] once they are only read.
+//! Rows of `f32` while they are written, and the check that they fit in memory.
 
 use std::marker::PhantomData;
-use std::ops::{Deref, Range};
 use std::sync::Arc;
 
 use memmap2::MmapMut;
 
+use crate::array::Floats;
 use crate::error::{Error, Result, size};
 
 /// The values in one cache line. Rows are padded to a multiple of this.
@@ -93,9 +93,11 @@ impl Matrix {
         &mut self.padded_mut()[row * stride..][..dim]
     }
 
-    pub fn view(&self, rows: Range<usize>) -> View<'_> {
-        let stride = self.stride();
-        View { values: &self.padded()[rows.start * stride..rows.end * stride], dim: self.dim, stride }
+    /// Copies packed rows in, from row `first` on.
+    pub fn fill(&mut self, first: usize, rows: &[f32]) {
+        for (row, values) in (first..).zip(rows.chunks_exact(self.dim)) {
+            self.row_mut(row).copy_from_slice(values);
+        }
     }
 
     /// Lends the rows to several threads at once.
@@ -110,12 +112,30 @@ impl Matrix {
 
     /// Closes the gaps between the rows, in place.
     pub fn pack(mut self) -> Floats {
-        let (rows, dim, stride) = (self.rows, self.dim, self.stride());
-        if dim != stride {
-            let values = self.padded_mut();
-            (1..rows).for_each(|row| values.copy_within(row * stride..row * stride + dim, row * dim));
+        self.close_gaps();
+        Floats::new(Arc::new(self.map), 0..self.rows * self.dim * 4)
+    }
+
+    /// Packs the rows in place for as long as `read` runs, which must keep no clone of them.
+    pub fn lend<T>(&mut self, read: impl FnOnce(Floats) -> Result<T>) -> Result<T> {
+        let (rows, dim, stride, stand_in) = (self.rows, self.dim, self.stride(), Self::zeros(0, 1)?.map);
+        self.close_gaps();
+        let map = Arc::new(std::mem::replace(&mut self.map, stand_in));
+        let outcome = read(Floats::new(map.clone(), 0..rows * dim * 4));
+        self.map = Arc::into_inner(map).expect("no clone is kept");
+        let values = self.padded_mut();
+        for row in (0..rows).rev().filter(|_| dim != stride) {
+            values.copy_within(row * dim..(row + 1) * dim, row * stride);
+            values[row * stride + dim..(row + 1) * stride].fill(0.0);
         }
-        Floats::new(Arc::new(self.map), 0..rows * dim * 4)
+        outcome
+    }
+
+    fn close_gaps(&mut self) {
+        let (rows, dim, stride, values) = (self.rows, self.dim, self.stride(), self.padded_mut());
+        for row in (1..rows).filter(|_| dim != stride) {
+            values.copy_within(row * stride..row * stride + dim, row * dim);
+        }
     }
 }
 
@@ -154,73 +174,6 @@ impl Shared<'_> {
     }
 }
 
-/// Borrowed rows, padded or not.
-#[derive(Clone, Copy)]
-pub(crate) struct View<'a> {
-    values: &'a [f32],
-    dim: usize,
-    stride: usize,
-}
-
-impl<'a> View<'a> {
-    /// Rows of `dim` values with nothing between them.
-    pub fn packed(values: &'a [f32], dim: usize) -> Self {
-        Self { values, dim, stride: dim }
-    }
-
-    pub fn rows(self) -> usize {
-        self.values.len() / self.stride
-    }
-
-    pub fn dim(self) -> usize {
-        self.dim
-    }
-
-    pub fn iter(self) -> impl ExactSizeIterator<Item = &'a [f32]> {
-        self.values.chunks_exact(self.stride).map(move |row| &row[..self.dim])
-    }
-}
-
-/// Read-only values that keep their memory alive, be it a mapped file or an allocation. Clones share it.
-#[derive(Clone)]
-pub(crate) struct Floats {
-    owner: Arc<dyn AsRef<[u8]> + Send + Sync>,
-    bytes: Range<usize>,
-}
-
-impl Floats {
-    /// The values in `bytes` of `owner`, a range that the caller has checked for bounds and alignment.
-    pub fn new(owner: Arc<dyn AsRef<[u8]> + Send + Sync>, bytes: Range<usize>) -> Self {
-        Self { owner, bytes }
-    }
-
-    pub fn slice(&self, values: Range<usize>) -> Self {
-        assert!(values.end <= self.len());
-        Self::new(self.owner.clone(), self.bytes.start + 4 * values.start..self.bytes.start + 4 * values.end)
-    }
-}
-
-impl From<Vec<f32>> for Floats {
-    fn from(values: Vec<f32>) -> Self {
-        struct Owned(Vec<f32>);
-        impl AsRef<[u8]> for Owned {
-            fn as_ref(&self) -> &[u8] {
-                bytemuck::cast_slice(&self.0)
-            }
-        }
-        let bytes = 0..4 * values.len();
-        Self::new(Arc::new(Owned(values)), bytes)
-    }
-}
-
-impl Deref for Floats {
-    type Target = [f32];
-
-    fn deref(&self) -> &[f32] {
-        bytemuck::cast_slice(&(*self.owner).as_ref()[self.bytes.clone()])
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -229,6 +182,9 @@ mod tests {
     fn packing_closes_the_gaps_between_rows() {
         let mut matrix = Matrix::zeros(3, 2).unwrap();
         (0..3).for_each(|row| matrix.row_mut(row).fill(row as f32));
+        let before = matrix.padded().to_vec();
+        assert_eq!(matrix.lend(|values| Ok(values.to_vec())).unwrap(), [0.0, 0.0, 1.0, 1.0, 2.0, 2.0]);
+        assert_eq!(matrix.padded(), before);
         assert_eq!(*matrix.pack(), [0.0, 0.0, 1.0, 1.0, 2.0, 2.0]);
     }
 

@@ -13,10 +13,11 @@ from typing import TYPE_CHECKING
 
 from . import _native
 from ._classifier import Classifier
-from ._documents import Document, DocumentModel, train_documents
+from ._documents import DocumentModel, train_documents
 from ._matcher import Index, Matcher, train_matcher
 from ._model import Model, from_gensim, load
 from ._training import train
+from ._types import Document
 from .errors import (
     DeviceError,
     DivergedError,

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._flags import check_names, flags_of, is_path, options_of
 from ._inputs import check_is_list, noticing_rows
+from ._keywords import check_names, is_path, keywords_of, options_of
 from ._model import Model, model_of
 from ._progress import Progress, warn
 from ._stored import check_output
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
     from ._options import ClassifierOptions
 
-COMMAND = "classify train"
+JOB = "classify train"
 READING = ("text_column", "label_column", "encoding", "lossy")
 
 
@@ -46,7 +46,7 @@ class Classifier:
     """For each of `classes_`, its place among the labels of `_inner`, which are strings."""
 
     def __init__(self, vectors: Model | Path | None = None, **options: Unpack[ClassifierOptions]) -> None:
-        check_names(options, options_of(COMMAND))
+        check_names(options, options_of(JOB))
         self.vectors = vectors
         self._options: dict[str, Any] = dict(options)
 
@@ -73,7 +73,7 @@ class Classifier:
         if isinstance(options.get("class_weights"), Mapping):
             given = options.pop("class_weights")
             weights = list(zip(map(str, _among(classes, given)), given.values(), strict=True))
-        flags = flags_of(COMMAND, options)
+        keywords = keywords_of(JOB, options)
         if self.vectors is None:
             raise SettingError("a classifier starts from word vectors; give Classifier(vectors=model)")
         check_output(output, X, holdout, self.vectors)
@@ -81,7 +81,7 @@ class Classifier:
         if holdout is not None and not is_path(holdout):
             holdout = _examples(holdout[0], _among(classes, _labels(holdout[1])))
         with Progress(options.get("quiet"), "examples") as progress:
-            inner = _native.Classifier.train(examples, holdout, vectors, weights, flags, progress)
+            inner = _native.Classifier.train(examples, holdout, vectors, weights, keywords, progress)
         self._take(inner, np.array(inner.labels()) if classes is None else classes)
         if output is not None:
             self.save(output)
@@ -101,9 +101,9 @@ class Classifier:
 
     def test(self, X: Iterable[Text] | Path, y: Iterable[Any] | None = None) -> Report:
         """What `w2v classify test --json` prints: `accuracy`, `macro_f1`, `labels` and `confusion`."""
-        flags = flags_of(COMMAND, {name: self._options.get(name) for name in READING})
+        keywords = keywords_of(JOB, {name: self._options.get(name) for name in READING})
         inner = self._fitted()
-        scores = inner.test(_examples(X, None if y is None else _among(self.classes_, _labels(y))), flags)
+        scores = inner.test(_examples(X, None if y is None else _among(self.classes_, _labels(y))), keywords)
         warn(scores["warnings"])
         return scores
 
@@ -118,23 +118,23 @@ class Classifier:
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """`vectors`, and every option. One that is None has its default."""
-        return {**dict.fromkeys(options_of(COMMAND)), **self._options, "vectors": self.vectors}
+        return {**dict.fromkeys(options_of(JOB)), **self._options, "vectors": self.vectors}
 
     def set_params(self, **params: Any) -> Self:
         """Changes `vectors` or options, for the next `fit`."""
-        check_names(params, options_of(COMMAND))
+        check_names(params, options_of(JOB))
         self.vectors = params.pop("vectors", self.vectors)
         self._options = {**self._options, **params}
         return self
 
     def __getattr__(self, name: str) -> Any:
         """Each option is an attribute too."""
-        if name not in options_of(COMMAND):
+        if name not in options_of(JOB):
             raise AttributeError(f"a Classifier has no attribute {name!r}")
         return self._options.get(name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name != "vectors" and name in options_of(COMMAND):
+        if name != "vectors" and name in options_of(JOB):
             self.set_params(**{name: value})
         else:
             super().__setattr__(name, value)

@@ -5,18 +5,18 @@ from __future__ import annotations
 import functools
 import numbers
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from . import _native
-from ._flags import flags_of, is_path
 from ._inputs import noticing_rows, peek
+from ._keywords import is_path, keywords_of
 from ._model import Model
 from ._progress import Progress, warn
 from ._search import check_count, words_of
 from ._stored import Stored
 from ._training import split_options
-from ._types import Floats, Path, Text
+from ._types import Document, Documents, Floats, Path, Text
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -24,15 +24,6 @@ if TYPE_CHECKING:
     from ._options import DocumentColumns, DocumentOptions
 
 
-class Document(NamedTuple):
-    """A text or a list of tokens, with its id and any labels. Integers among those become strings."""
-
-    id: str | int
-    text: Text
-    labels: str | int | Iterable[str | int] = ()
-
-
-Documents: TypeAlias = "Path | Mapping[Any, Text] | Iterable[Document | Text]"
 Row: TypeAlias = tuple[str, Any, list[str]]
 """A document as the extension takes it."""
 
@@ -45,16 +36,16 @@ def train_documents(documents: Documents, **options: Unpack[DocumentOptions]) ->
 
     The options are the flags of `w2v docs train`, as for `train`.
     """
-    flags, objects = split_options("docs train", options)
+    keywords, objects = split_options("docs train", options)
     if objects.holdout is not None:
         objects.holdout = _file_or_rows(objects.holdout, "holdout", named=False)[1]
     file, rows = _file_or_rows(documents, "documents", named=True)
     first, rows = peek(rows)
     if first and not isinstance(first[1], str) and objects.model is None and not options.get("tokenizer"):
         # So that later texts are cut into tokens like these.
-        flags.append("--tokenizer=whitespace")
+        keywords["tokenizer"] = "whitespace"
     with Progress(options.get("quiet")) as progress:
-        inner = _native.DocumentModel.train(file, rows, flags, objects, progress)
+        inner = _native.DocumentModel.train(file, rows, keywords, objects, progress)
     return DocumentModel._of(inner, inner.report())._deliver(options)
 
 
@@ -169,7 +160,7 @@ class DocumentModel(Stored[_native.DocumentModel]):
         """A row for each text, inferred on all cores. `texts` is anything that `train_documents` takes."""
         check_count("epochs", epochs)
         file, rows = _file_or_rows(texts, "texts", named=False)
-        vectors = self._inner.infer(file, rows, flags_of("docs infer", columns), epochs)
+        vectors = self._inner.infer(file, rows, keywords_of("docs infer", columns), epochs)
         if blank := len(vectors) - int(vectors.any(axis=1).sum()):
             warn([f"{blank} of the {len(vectors)} texts have no known word, and get vectors of zeros"])
         return vectors

@@ -7,7 +7,7 @@ import reprlib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from ._flags import is_path
+from ._keywords import is_path
 from ._progress import warn
 from ._types import Path
 

@@ -3,24 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal
 
 from . import _native
-from ._flags import flags_of, is_path
 from ._inputs import check_is_list
+from ._keywords import is_path, keywords_of
 from ._model import model_of
 from ._progress import Progress, warn
 from ._search import check_count
 from ._stored import Stored, check_output
-from ._types import Floats, Path, Report
+from ._types import Floats, Pairs, Path, Report
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from ._options import MatcherOptions, PairColumns
 
-Pairs: TypeAlias = "Path | Iterable[tuple[str, str] | tuple[str, str, float]]"
-COMMAND = "match train"
+JOB = "match train"
 
 
 def train_matcher(pairs: Pairs, **options: Unpack[MatcherOptions]) -> Matcher:
@@ -31,12 +30,12 @@ def train_matcher(pairs: Pairs, **options: Unpack[MatcherOptions]) -> Matcher:
     """
     rest: dict[str, Any] = dict(options)
     holdout, vectors, output = (rest.pop(name, None) for name in ("holdout", "vectors", "output"))
-    flags = flags_of(COMMAND, rest)
+    keywords = keywords_of(JOB, rest)
     check_output(output, pairs, holdout, vectors)
     words = None if vectors is None else model_of(vectors, "vectors")._inner
     with Progress(options.get("quiet"), "pairs") as progress:
         inner = _native.Matcher.train(
-            _rows(pairs, "pairs"), _rows(holdout, "holdout"), words, flags, progress
+            _rows(pairs, "pairs"), _rows(holdout, "holdout"), words, keywords, progress
         )
     return Matcher._of(inner, inner.report())._deliver(options)
 
@@ -80,7 +79,7 @@ class Matcher(Stored[_native.Matcher]):
 
     def test(self, pairs: Pairs, **columns: Unpack[PairColumns]) -> Report:
         """What `w2v match test --json` prints: `mrr`, `map` and `ndcg_at_10`, and the same under `bm25` and `blend`."""
-        scores = self._inner.test(_rows(pairs, "pairs"), flags_of(COMMAND, columns))
+        scores = self._inner.test(_rows(pairs, "pairs"), keywords_of(JOB, columns))
         warn(scores.get("warnings", ()))
         return scores
 

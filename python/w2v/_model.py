@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 from . import _native
-from ._flags import check_names, flags_of, is_path
 from ._inputs import check_is_list
+from ._keywords import check_names, is_path, keywords_of
 from ._lists import ReadOnlyList
 from ._progress import warn
 from ._search import Query, Search, SearchOptions, check_count, floats_of, is_word, terms_of, words_of
@@ -160,8 +160,7 @@ class Model(Stored[_native.Embeddings]):
     ) -> None:
         """Writes the vectors for another program, as `w2v export` does. By default the name tells the format."""
         check_count("top_words", top_words)
-        flags = flags_of("export", {"output": path, "format": format})
-        self._inner.export(flags, output_vectors, top_words, replace_spaces)
+        self._inner.export(path, format, output_vectors, top_words, replace_spaces)
 
     def to_gensim(self) -> Any:
         """A copy as gensim's `KeyedVectors`, with the counts. It has no subwords, and normalises no query."""
@@ -244,10 +243,8 @@ def load(
     The content tells the format, and the file may be compressed. A plain `.w2v` file is mapped, so it opens at
     once. `DocumentModel`, `Classifier` and `Matcher` each have a `load` of their own.
     """
-    flags = flags_of("load", {"encoding": encoding, "lossy": lossy}) + (
-        [f"--from={format}"] if format else []
-    )
-    inner, warnings = _native.Embeddings.open(path, flags)
+    keywords = keywords_of("load", {"encoding": encoding, "lossy": lossy})
+    inner, warnings = _native.Embeddings.open(path, keywords | ({"from": format} if format else {}))
     warn(warnings)
     return Model._of(inner)
 

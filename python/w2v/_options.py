@@ -5,11 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
-from ._types import Path, Sentences
+from ._types import Documents, Pairs, Path, Sentences
 
 if TYPE_CHECKING:
-    from ._documents import Documents
-    from ._matcher import Pairs
     from ._model import Model
 
 

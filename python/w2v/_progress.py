@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NoReturn
 
+from . import _native
 from .errors import W2vWarning
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ def warn(messages: Iterable[str | None]) -> None:
     while frame.f_back and frame.f_code.co_filename.startswith(os.path.dirname(__file__) + os.sep):
         frame, level = frame.f_back, level + 1
     for message in filter(None, messages):
-        warnings.warn(message, W2vWarning, stacklevel=level)
+        warnings.warn(_native.respell(message), W2vWarning, stacklevel=level)
 
 
 def _is_watched() -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from . import _native
-from ._flags import is_path
+from ._keywords import is_path
 from ._progress import warn
 from ._types import Path, Report
 from .errors import FileError

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._flags import flags_of, is_path
 from ._inputs import paths_or_sentences
+from ._keywords import is_path, keywords_of
 from ._model import Model, model_of
 from ._progress import Progress
 from ._types import Path, Sentences
@@ -33,8 +33,8 @@ def train(corpus: Path | Iterable[Path] | Sentences, **options: Unpack[TrainOpti
     `init` may also be a `Model`, `holdout` token lists, and `connectors` a list of words. Training releases the
     GIL, shows its progress in a terminal or a notebook unless `quiet`, and stops on Ctrl-C.
     """
-    flags, objects = split_options("train", options)
-    trainer = _native.WordTrainer(flags, objects)
+    keywords, objects = split_options("train", options)
+    trainer = _native.WordTrainer(keywords, objects)
     # The outputs are checked before a generator is started.
     trainer.files([])
     paths, sentences = paths_or_sentences(corpus)
@@ -49,7 +49,7 @@ def train(corpus: Path | Iterable[Path] | Sentences, **options: Unpack[TrainOpti
 
 @dataclass
 class Objects:
-    """The options that no flag can carry, and the files that they came from."""
+    """The options that are no text, and the files that they came from."""
 
     model: Model | None = None
     connectors: list[str] | None = None
@@ -61,7 +61,7 @@ class Objects:
         return None if self.model is None else self.model._inner
 
 
-def split_options(command: str, options: Mapping[str, Any]) -> tuple[list[str], Objects]:
+def split_options(job: str, options: Mapping[str, Any]) -> tuple[dict[str, str], Objects]:
     rest, objects = dict(options), Objects()
     init = rest.pop("init", None)
     if not is_path(rest.get("holdout")):
@@ -70,10 +70,10 @@ def split_options(command: str, options: Mapping[str, Any]) -> tuple[list[str], 
         objects.connectors = list(rest.pop("connectors"))
         if not rest.get("phrases") or rest.get("no_connectors"):
             raise SettingError("connectors do nothing alone; add phrases=True, and leave out no_connectors")
-    flags = flags_of(command, rest)
+    keywords = keywords_of(job, rest)
     if init is not None:
         objects.model, objects.files = model_of(init, "init"), [init] if is_path(init) else []
-    return flags, objects
+    return keywords, objects
 
 
 def check_fit_for_tokens(options: Mapping[str, Any]) -> None:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 if TYPE_CHECKING:
     import numpy as np
@@ -18,3 +18,15 @@ Text: TypeAlias = str | Iterable[str]
 Sentences: TypeAlias = Iterable[Iterable[str]] | Iterable[Iterable[int]]
 Word: TypeAlias = str | Any
 """A `str`, but an `int` in a model that was trained on integers."""
+Pairs: TypeAlias = "Path | Iterable[tuple[str, str] | tuple[str, str, float]]"
+
+
+class Document(NamedTuple):
+    """A text or a list of tokens, with its id and any labels. Integers among those become strings."""
+
+    id: str | int
+    text: Text
+    labels: str | int | Iterable[str | int] = ()
+
+
+Documents: TypeAlias = "Path | Mapping[Any, Text] | Iterable[Document | Text]"

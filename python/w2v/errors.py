@@ -1,4 +1,4 @@
-"""What w2v raises and warns of. The messages are the command's, so they call `min_count` `--min-count`."""
+"""What w2v raises and warns of."""
 
 from typing import Any
 
@@ -8,10 +8,13 @@ class Error(Exception):
 
 
 class FileError(Error, OSError):
-    """A file could not be read or written."""
+    """A file could not be read or written. `errno` is the system's number for the cause."""
 
     model: Any = None
     """What was trained, if it was saving that failed."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self.args, {**vars(self), "errno": self.errno}
 
 
 class MissingFileError(FileError, FileNotFoundError):

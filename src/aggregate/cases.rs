@@ -5,7 +5,8 @@ use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use super::reference::Reference;
-use super::{Aggregate, Engine, Job, Negatives, Tally, Weights, draws};
+use super::savings::Savings;
+use super::{Aggregate, Engine, Job, LossSum, Negatives, Weights, draws};
 use crate::matrix::Matrix;
 use crate::vocab::lists::Lists;
 use crate::vocab::sampler::{Sampler, keep_thresholds};
@@ -49,7 +50,7 @@ pub(crate) struct Case {
     pub together: u32,
     pub thinned_levels: u32,
     pub sample: f64,
-    pub pieces: bool,
+    pub subwords: bool,
     pub tags: usize,
     pub frozen: bool,
     pub frozen_output: bool,
@@ -61,7 +62,7 @@ pub(crate) struct Case {
 /// The weights after a run, and the loss that it met.
 pub(crate) struct Outcome {
     pub weights: Weights,
-    pub tally: Tally,
+    pub loss_sum: LossSum,
 }
 
 impl Case {
@@ -86,7 +87,7 @@ impl Case {
         (text, step, rows, select(vec![1, 9, 1024]), any::<u64>()).prop_map(
             move |(text, step, rows, span, seed)| {
                 let ((words, ids), (dim, window, fixed_window, negatives, reuse, sample)) = (text, step);
-                let (pieces, tags, tags_alone, frozen, frozen_output) = rows;
+                let (subwords, tags, tags_alone, frozen, frozen_output) = rows;
                 let window = if tags > 0 && tags_alone { 0 } else { window };
                 let negatives = if sampling { negatives } else { 0 };
                 Self {
@@ -102,7 +103,7 @@ impl Case {
                     together: 1,
                     thinned_levels: 0,
                     sample,
-                    pieces,
+                    subwords,
                     tags,
                     frozen,
                     frozen_output,
@@ -117,7 +118,7 @@ impl Case {
     /// within a step.
     pub fn without_repeats(self) -> Self {
         let ids = (0..).zip(&self.ids).map(|(at, &id)| if id == BREAK { id } else { at }).collect();
-        Self { ids, words: 70, negatives: self.negatives.clamp(1, 5), tree: false, pieces: false, ..self }
+        Self { ids, words: 70, negatives: self.negatives.clamp(1, 5), tree: false, subwords: false, ..self }
     }
 
     /// The weights that every run starts from. Scores are of the order of 1.
@@ -143,9 +144,9 @@ impl Case {
     ) -> Outcome {
         let counts: Vec<u64> = (1..=u64::from(self.words)).map(|rank| 4000 / rank).collect();
         let (sampler, paths) = (Sampler::new(&counts, 0.75), huffman::paths(&counts));
-        let mut pieces = Lists::new();
+        let mut subwords = Lists::new();
         for word in 0..self.words {
-            pieces.push([word].into_iter().chain((0..word % 4).map(|n| self.words + (word + n * n) % 4)));
+            subwords.push([word].into_iter().chain((0..word % 4).map(|n| self.words + (word + n * n) % 4)));
         }
         let tags: Vec<u32> = (self.words + 4..self.words + EXTRA_ROWS).collect();
         let frozen: Vec<bool> = (0..self.words + EXTRA_ROWS).map(|row| row % 3 == 1).collect();
@@ -156,15 +157,10 @@ impl Case {
             cbow: self.cbow,
             window: self.window,
             fixed_window: self.fixed_window,
-            negatives: (self.negatives > 0).then_some(Negatives {
-                sampler: &sampler,
-                count: self.negatives,
-                reuse: self.reuse,
-                together: self.together,
-            }),
+            negatives: (self.negatives > 0).then_some(Negatives { sampler: &sampler, count: self.negatives }),
             paths: self.tree.then_some(&paths),
-            thinned_levels: self.thinned_levels,
-            pieces: self.pieces.then_some(&pieces),
+            savings: Savings { group: self.together, reuse: self.reuse, thinned_levels: self.thinned_levels },
+            subwords: self.subwords.then_some(&subwords),
             tags: &tags,
             frozen: if self.frozen { &frozen } else { &[] },
             frozen_output: self.frozen_output,
@@ -177,8 +173,8 @@ impl Case {
         };
         let batch: Vec<_> = (0..self.ids.len()).step_by(self.span).map(aggregate).collect();
         let mut engine = engine(job, self.start());
-        let tally = engine.run(&batch).unwrap();
-        Outcome { weights: engine.finish().unwrap(), tally }
+        let loss_sum = engine.run(&batch).unwrap();
+        Outcome { weights: engine.finish().unwrap(), loss_sum }
     }
 
     pub fn reference(&self, rate: f32) -> Outcome {
@@ -190,8 +186,8 @@ impl Case {
     pub fn rate_for(&self, distance: f32) -> f32 {
         let inputs = (2 * self.window as usize).min(self.ids.len()) + self.tags;
         let targets = self.negatives as usize + 1 + if self.tree { self.words.ilog2() as usize } else { 0 };
-        let repeats =
-            1 + self.ids.len() / (self.words as usize).min(if self.pieces || self.tags > 0 { 1 } else { 10 });
+        let repeats = 1 + self.ids.len()
+            / (self.words as usize).min(if self.subwords || self.tags > 0 { 1 } else { 10 });
         distance / (inputs * targets * repeats) as f32
     }
 
@@ -216,7 +212,7 @@ impl Case {
             let mut padding = found.padded().chunks(found.stride()).flat_map(|row| &row[self.dim..]);
             assert!(padding.all(|&value| value == 0.0), "the {side} rows' padding was written");
         }
-        let (expected, found) = (expected.tally, found.tally);
+        let (expected, found) = (expected.loss_sum, found.loss_sum);
         assert_eq!(found.predictions, expected.predictions);
         let allowed = f64::from(tolerance + 2e-3) * expected.loss + 2e-3 * expected.predictions as f64;
         assert!(
@@ -226,4 +222,33 @@ impl Case {
             expected.loss
         );
     }
+}
+
+#[test]
+fn the_reference_s_step_follows_the_finite_differences_of_its_loss() {
+    for_each(2, |case| {
+        let case = Case { dim: 7, words: 40, ids: vec![0], frozen: false, frozen_output: false, ..case };
+        case.run(0.0, |job, weights| {
+            // A repeated input and target, and a mean of two rows.
+            let inputs = [vec![(0, 1.0)], vec![(0, 1.0)], vec![(1, 0.5), (2, 0.5)]];
+            let targets = [(0, 1.0, 1.0), (1, 0.0, 1.0), (1, 0.0, 1.0)];
+            fn value(weights: &mut Weights, output: bool, row: usize) -> &mut f32 {
+                &mut (if output { &mut weights.output } else { &mut weights.input }).row_mut(row)[3]
+            }
+            let mut stepped = Reference { job, weights: case.start() };
+            stepped.step(&inputs, &targets, 1.0);
+            for (output, row, share) in [(false, 0, 1.0), (false, 2, 0.5), (true, 0, 1.0), (true, 1, 1.0)] {
+                let loss_at = |offset: f32| {
+                    let mut moved = Reference { job, weights: case.start() };
+                    *value(&mut moved.weights, output, row) += offset;
+                    moved.step(&inputs, &targets, 0.0) as f32
+                };
+                let slope = (loss_at(0.01) - loss_at(-0.01)) / 0.02;
+                let change =
+                    *value(&mut stepped.weights, output, row) - *value(&mut case.start(), output, row);
+                assert!((share * change + slope).abs() < 1e-3, "a change of {change} on a slope of {slope}");
+            }
+            Box::new(Reference { job, weights })
+        });
+    });
 }

@@ -4,21 +4,21 @@
 //! common words as any other. A replica sends each owner its changes to that owner's rows, and gets them back
 //! [merged](super::merge) with the other replicas'. All add the same numbers, and so keep the same bits.
 //!
-//! A message is a [`Tally`] and then, in rising order, each changed row's number and change. A change is in
+//! A message is a [`LossSum`] and then, in rising order, each changed row's number and change. A change is in
 //! bfloat16, which halves the traffic and has the range of `f32`.
 
 use rayon::prelude::*;
 
-use super::merge::{NO_SLACK, merge_row};
-use super::{RowNumbers, Tally, Weights};
+use super::merge::{NO_OVERSHOOT, merge_row};
+use super::{LossSum, RowNumbers, Weights};
 use crate::error::{Error, Result};
 use crate::matrix::LINE;
-use crate::simd::{Kernel, Simd, Vector};
+use crate::simd::{Kernel, SafeKernel, Simd, Vector};
 
 const RANGE: usize = 64;
 
 /// For each owner, the rows that differ between `base` and `now`.
-pub(crate) fn between(base: &Weights, now: &Weights, tally: Tally, owners: usize) -> Vec<Vec<u8>> {
+pub(crate) fn between(base: &Weights, now: &Weights, loss_sum: LossSum, owners: usize) -> Vec<Vec<u8>> {
     let (dim, stride) = (base.input.dim(), base.input.stride());
     let ranges: Vec<_> = ranges(base).zip(ranges(now)).collect();
     let of_range = |mut bytes: Vec<u8>, number: usize| {
@@ -31,15 +31,15 @@ pub(crate) fn between(base: &Weights, now: &Weights, tally: Tally, owners: usize
         bytes
     };
     let of_owner = |owner| (owner..ranges.len()).into_par_iter().step_by(owners).fold(Vec::new, of_range);
-    (0..owners).map(|owner| message(tally, of_owner(owner).collect())).collect()
+    (0..owners).map(|owner| message(loss_sum, of_owner(owner).collect())).collect()
 }
 
 /// One message for an owner's rows, from that of each replica in a fixed order.
 pub(crate) fn merge(messages: &[&[u8]], dim: usize, simd: Simd) -> Result<Vec<u8>> {
-    let (mut tally, mut all) = (Tally::default(), Vec::new());
+    let (mut loss_sum, mut all) = (LossSum::default(), Vec::new());
     for message in messages {
         let (theirs, changes) = read(message, dim)?;
-        tally += theirs;
+        loss_sum += theirs;
         all.extend(changes);
     }
     // Stable, so that each row's versions keep their order.
@@ -48,7 +48,7 @@ pub(crate) fn merge(messages: &[&[u8]], dim: usize, simd: Simd) -> Result<Vec<u8
         merger.push(versions, dim, simd);
         merger
     });
-    Ok(message(tally, rows.map(|merger| merger.bytes).collect()))
+    Ok(message(loss_sum, rows.map(|merger| merger.bytes).collect()))
 }
 
 /// Adds each owner's merged changes to `base`, and sets those rows of `now` to the result. Gives all replicas' loss,
@@ -57,10 +57,10 @@ pub(crate) fn apply(
     messages: &[&[u8]],
     base: &mut Weights,
     now: &mut Weights,
-) -> Result<(Tally, RowNumbers)> {
+) -> Result<(LossSum, RowNumbers)> {
     let (dim, stride) = (base.input.dim(), base.input.stride());
     let owners = messages.iter().map(|message| read(message, dim)).collect::<Result<Vec<_>>>()?;
-    let tally = owners.first().ok_or_else(damaged)?.0;
+    let loss_sum = owners.first().ok_or_else(damaged)?.0;
     let ranges: Vec<_> = ranges_mut(base).zip(ranges_mut(now)).collect();
     ranges.into_par_iter().enumerate().try_for_each(|(number, (base, now))| {
         let (changes, first) = (&owners[number % owners.len()].1, (number * RANGE) as u64);
@@ -80,7 +80,7 @@ pub(crate) fn apply(
             None => rows.input.push(change.row as u32),
         }
     }
-    Ok((tally, rows))
+    Ok((loss_sum, rows))
 }
 
 fn ranges(Weights { input, output }: &Weights) -> impl Iterator<Item = &[f32]> {
@@ -114,20 +114,20 @@ fn push(bytes: &mut Vec<u8>, row: u64, values: impl ExactSizeIterator<Item = f32
     }
 }
 
-fn message(tally: Tally, mut rows: Vec<Vec<u8>>) -> Vec<u8> {
-    rows.insert(0, [tally.loss.to_le_bytes(), tally.predictions.to_le_bytes()].concat());
+fn message(loss_sum: LossSum, mut rows: Vec<Vec<u8>>) -> Vec<u8> {
+    rows.insert(0, [loss_sum.loss.to_le_bytes(), loss_sum.predictions.to_le_bytes()].concat());
     rows.concat()
 }
 
-fn read(message: &[u8], dim: usize) -> Result<(Tally, Vec<Change<'_>>)> {
+fn read(message: &[u8], dim: usize) -> Result<(LossSum, Vec<Change<'_>>)> {
     let (loss, rest) = message.split_first_chunk().ok_or_else(damaged)?;
     let (predictions, rest) = rest.split_first_chunk().ok_or_else(damaged)?;
     let changes = rest.chunks(8 + 2 * dim).map(|bytes| {
         let (row, halves) = bytes.split_first_chunk().filter(|(_, halves)| halves.len() == 2 * dim)?;
         Some(Change { row: u64::from_le_bytes(*row), halves: halves.as_chunks().0 })
     });
-    let tally = Tally { loss: f64::from_le_bytes(*loss), predictions: u64::from_le_bytes(*predictions) };
-    Ok((tally, changes.collect::<Option<_>>().ok_or_else(damaged)?))
+    let loss_sum = LossSum { loss: f64::from_le_bytes(*loss), predictions: u64::from_le_bytes(*predictions) };
+    Ok((loss_sum, changes.collect::<Option<_>>().ok_or_else(damaged)?))
 }
 
 fn damaged() -> Error {
@@ -164,14 +164,18 @@ struct MergeRows<'a> {
     width: usize,
 }
 
+// SAFETY: it borrows its rows, and checks their width.
+unsafe impl SafeKernel for MergeRows<'_> {}
+
 impl Kernel for MergeRows<'_> {
     type Output = ();
 
     #[inline(always)]
     unsafe fn run<V: Vector>(self) {
+        assert!(self.width.is_multiple_of(LINE) && self.rows.len() >= 2 * self.width);
         let rows: Vec<_> = self.rows.chunks_exact_mut(self.width).map(<[f32]>::as_mut_ptr).collect();
         // SAFETY: the rows are whole cache lines long, and the caller vouches for the CPU.
-        unsafe { merge_row::<V>(rows[0], &rows[1..], NO_SLACK, self.width) }
+        unsafe { merge_row::<V>(rows[0], &rows[1..], NO_OVERSHOOT, self.width) }
     }
 }
 
@@ -193,8 +197,8 @@ mod tests {
     fn only_changed_rows_travel_each_to_its_owner_and_all_replicas_end_alike() {
         let mut replicas =
             [weights(&[(0, 0), (70, 0), (199, 2)]), weights(&[(0, 0), (70, 1)]), weights(&[(0, 0), (70, 2)])];
-        let tally = Tally { loss: 0.5, predictions: 2 };
-        let sent = replicas.each_ref().map(|now| between(&weights(&[]), now, tally, 3));
+        let loss_sum = LossSum { loss: 0.5, predictions: 2 };
+        let sent = replicas.each_ref().map(|now| between(&weights(&[]), now, loss_sum, 3));
         let rows = |message: &Vec<u8>| read(message, DIM).unwrap().1.len();
         assert_eq!(
             sent.each_ref().map(|sent| sent.iter().map(rows).collect::<Vec<_>>()),
@@ -206,8 +210,8 @@ mod tests {
             [0, 1, 2].map(|owner| merge(&sent.each_ref().map(|sent| &sent[owner][..]), DIM, simd).unwrap());
         for now in &mut replicas {
             let mut base = weights(&[]);
-            let (tally, written) = apply(&merged.each_ref().map(Vec::as_slice), &mut base, now).unwrap();
-            assert_eq!((tally.loss, tally.predictions), (1.5, 6));
+            let (loss_sum, written) = apply(&merged.each_ref().map(Vec::as_slice), &mut base, now).unwrap();
+            assert_eq!((loss_sum.loss, loss_sum.predictions), (1.5, 6));
             assert_eq!((written.input, written.output), (vec![], vec![70, 0, 199]));
             assert_eq!(base.output.padded(), now.output.padded());
             let rows = [0, 70, 199].map(|row| base.output.row(row));
@@ -219,7 +223,7 @@ mod tests {
     fn a_change_is_rounded_to_the_nearest_bfloat16_and_nan_stays_nan() {
         let (values, mut bytes) = ([1.005, -3e-20, f32::from_bits(u32::MAX)], Vec::new());
         push(&mut bytes, 7, values.into_iter());
-        let message = message(Tally::default(), vec![bytes]);
+        let message = message(LossSum::default(), vec![bytes]);
         let found: Vec<_> = read(&message, DIM).unwrap().1[0].values().collect();
         assert!(found[0] == 1.0078125 && (found[1] / values[1] - 1.0).abs() < 0.004 && found[2].is_nan());
         assert!(read(&message[..message.len() - 1], DIM).is_err());

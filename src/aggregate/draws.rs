@@ -27,26 +27,17 @@ pub(crate) fn is_kept_below(keep: u32, seed: u64, position: usize) -> bool {
     bits(seed, position as u64) as u32 <= keep
 }
 
-/// How many kept tokens a window reaches to each side, where `position` is that of its turn's first centre.
+/// How many kept tokens a window reaches to each side, where `position` is that of its group's first centre.
 #[inline(always)]
-pub(crate) fn reach(job: &Job, seed: u64, position: usize) -> usize {
+pub(crate) fn window_radius(job: &Job, seed: u64, position: usize) -> usize {
     let shrink = ((bits(seed, position as u64) >> 32) * u64::from(job.window)) >> 32;
     job.window as usize - if job.fixed_window { 0 } else { shrink as usize }
-}
-
-/// How many of the tree's top levels to thin in a run that has so many `centres` over all its epochs.
-pub(crate) fn levels_to_thin(words: usize, centres: f64) -> u32 {
-    // Thinning leaves each node this many steps, and most paths reach well below the thinned nodes.
-    const STEPS_PER_NODE: f64 = 32_768.0;
-    const WORDS_PER_NODE: f64 = 64.0;
-    const MOST_LEVELS: u32 = 10;
-    ((centres / STEPS_PER_NODE).min(words as f64 / WORDS_PER_NODE).log2() as u32).min(MOST_LEVELS)
 }
 
 /// How many of the tree's top levels are thinned for an aggregate. One that is only scored takes whole paths.
 #[inline(always)]
 pub(crate) fn thinned_levels(job: &Job, aggregate: &Aggregate) -> u32 {
-    if aggregate.rate == 0.0 { 0 } else { job.thinned_levels }
+    if aggregate.rate == 0.0 { 0 } else { job.savings.thinned_levels }
 }
 
 /// How many nodes at the start of its path the centre at `position` leaves out.
@@ -77,22 +68,22 @@ pub(crate) fn surroundings(job: &Job, aggregate: &Aggregate) -> Range<usize> {
 }
 
 /// The most that [`live_sets`] gives.
-pub(crate) const MOST_LIVE_SETS: usize = 63;
+pub(crate) const MAX_LIVE_SETS: usize = 63;
 
 /// How many sets of negatives are in use at once.
 #[inline(always)]
 pub(crate) fn live_sets(job: &Job) -> u32 {
-    (2 * job.window.clamp(5, MOST_LIVE_SETS as u32 / 2)).div_ceil(job.centres_per_turn() as u32) + 1
+    (2 * job.window.clamp(5, MAX_LIVE_SETS as u32 / 2)).div_ceil(job.group_size() as u32) + 1
 }
 
-/// Which set of negatives serves the aggregate's turn number `turn`, counted from 0.
+/// Which set of negatives serves the aggregate's group of centres with this number, counted from 0.
 ///
-/// The live sets go round, and each is replaced after `reuse` rounds. So its rows are still in the cache when
-/// it comes again, yet no input meets it in two turns, since a window is no wider than the round. The sets
-/// are staggered, so that few are new at once.
+/// The live sets are used in rotation, and each is replaced after `reuse` rounds. So a set's rows are still in the
+/// cache when it comes again. A round is at least as long as a window, so no input row is pushed away from the same
+/// negative twice in a row. The sets are staggered, so that few are new at once.
 #[inline(always)]
-pub(crate) fn negative_set(live: u32, reuse: u32, turn: u32) -> u32 {
-    let (round, slot) = (turn / live, turn % live);
+pub(crate) fn negative_set(live: u32, reuse: u32, group: u32) -> u32 {
+    let (round, slot) = (group / live, group % live);
     (round + slot) / reuse * live + slot
 }
 
@@ -107,4 +98,37 @@ pub(crate) fn negatives(
     let seed = bits(!aggregate.seed, aggregate.span.start as u64);
     let count = u64::from(settings.count);
     (u64::from(sets.start) * count..u64::from(sets.end) * count).map(move |counter| bits(seed, counter))
+}
+
+/// All the choices for one centre, as the reference takes them. The engines make the same ones in bulk.
+#[cfg(test)]
+pub(super) struct Centre {
+    pub position: usize,
+    pub radius: usize,
+    pub negatives: Vec<u32>,
+    /// The steps of its path that it takes, each with the chance of that.
+    pub path: Vec<(u32, f32)>,
+}
+
+#[cfg(test)]
+pub(super) fn centres(job: &Job, aggregate: &Aggregate) -> Vec<Centre> {
+    let (seed, thinned) = (aggregate.seed, thinned_levels(job, aggregate));
+    let kept: Vec<_> =
+        aggregate.span.clone().filter(|&at| job.ids[at] != BREAK && is_kept(job, seed, at)).collect();
+    let centre = |(number, &position): (usize, &usize)| {
+        let group = number / job.group_size();
+        let set = negative_set(live_sets(job), job.savings.reuse, group as u32);
+        let draw = |with: Negatives| {
+            negatives(with, aggregate, set..set + 1).map(|bits| with.sampler.word(bits)).collect()
+        };
+        let path = job.paths.iter().flat_map(|paths| paths.get(job.ids[position])).enumerate();
+        let path = path.skip(skipped_levels(thinned, seed, position));
+        Centre {
+            position,
+            radius: window_radius(job, seed, kept[group * job.group_size()]),
+            negatives: job.negatives.map(draw).unwrap_or_default(),
+            path: path.map(|(level, &step)| (step, chance_of_level(thinned, level))).collect(),
+        }
+    };
+    kept.iter().enumerate().map(centre).collect()
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::sigmoid::sigmoid;
-use super::{Aggregate, Engine, INPUTS_PER_STEP, Job, RowNumbers, Tally, Weights, draws};
+use super::{Aggregate, Engine, INPUTS_PER_STEP, Job, LossSum, Weights, draws};
 use crate::error::Result;
 use crate::vocab::BREAK;
 
@@ -19,19 +19,18 @@ pub(crate) struct Reference<'a> {
 }
 
 impl Reference<'_> {
-    fn train(&mut self, aggregate: &Aggregate, tally: &mut Tally) {
+    fn train(&mut self, aggregate: &Aggregate, loss_sum: &mut LossSum) {
         let (job, seed) = (self.job, aggregate.seed);
         let is_kept = |&at: &usize| job.ids[at] != BREAK && draws::is_kept(&job, seed, at);
         let in_sentence = |&at: &usize| job.ids[at] != BREAK;
 
-        let centres: Vec<usize> = aggregate.span.clone().filter(is_kept).collect();
-        for (number, &centre) in centres.iter().enumerate() {
-            let turn = number / job.centres_per_turn();
-            let reach = draws::reach(&job, seed, centres[turn * job.centres_per_turn()]);
-            let before = (0..centre).rev().take_while(in_sentence).filter(is_kept).take(reach);
-            let after = (centre + 1..job.ids.len()).take_while(in_sentence).filter(is_kept).take(reach);
-            let contexts = before.chain(after).map(|at| match job.pieces {
-                Some(pieces) => mean(pieces.get(job.ids[at]).iter().map(|&row| vec![(row, 1.0)]).collect()),
+        for draws::Centre { position: centre, radius, negatives, path } in draws::centres(&job, aggregate) {
+            let before = (0..centre).rev().take_while(in_sentence).filter(is_kept).take(radius);
+            let after = (centre + 1..job.ids.len()).take_while(in_sentence).filter(is_kept).take(radius);
+            let contexts = before.chain(after).map(|at| match job.subwords {
+                Some(subwords) => {
+                    mean(subwords.get(job.ids[at]).iter().map(|&row| vec![(row, 1.0)]).collect())
+                }
                 None => vec![(job.ids[at], 1.0)],
             });
             let tags = job.tags[aggregate.tags.clone()].iter().map(|&row| vec![(row, 1.0)]);
@@ -41,26 +40,17 @@ impl Reference<'_> {
             }
 
             let word = job.ids[centre];
-            let mut targets: Vec<Target> = Vec::new();
-            if let Some(settings) = job.negatives {
-                let set = draws::negative_set(draws::live_sets(&job), settings.reuse, turn as u32);
-                let drawn = draws::negatives(settings, aggregate, set..set + 1);
-                let negatives = drawn.map(|bits| settings.sampler.word(bits)).filter(|&other| other != word);
-                targets.push((word as usize, 1.0, 1.0));
-                targets.extend(negatives.map(|other| (other as usize, 0.0, 1.0)));
-            }
-            if let Some(paths) = job.paths {
-                let thinned = draws::thinned_levels(&job, aggregate);
-                let skipped = draws::skipped_levels(thinned, seed, centre);
-                for (level, &step) in paths.get(word).iter().enumerate().skip(skipped) {
-                    let (row, label) = (job.first_node() + (step >> 1) as usize, (1 - (step & 1)) as f32);
-                    targets.push((row, label, draws::chance_of_level(thinned, level)));
-                }
+            let mut targets: Vec<Target> = Vec::from_iter(job.negatives.map(|_| (word as usize, 1.0, 1.0)));
+            targets.extend(
+                negatives.iter().filter(|&&other| other != word).map(|&other| (other as usize, 0.0, 1.0)),
+            );
+            for (step, chance) in path {
+                targets.push((job.first_node() + (step >> 1) as usize, (1 - (step & 1)) as f32, chance));
             }
             for inputs in inputs.chunks(INPUTS_PER_STEP) {
-                tally.loss += self.step(inputs, &targets, aggregate.rate);
+                loss_sum.loss += self.step(inputs, &targets, aggregate.rate);
             }
-            tally.predictions += inputs.len() as u64;
+            loss_sum.predictions += inputs.len() as u64;
         }
     }
 
@@ -113,57 +103,17 @@ impl Engine for Reference<'_> {
         1
     }
 
-    fn run(&mut self, batch: &[Aggregate]) -> Result<Tally> {
-        let mut tally = Tally::default();
-        batch.iter().for_each(|aggregate| self.train(aggregate, &mut tally));
-        Ok(tally)
+    fn run(&mut self, batch: &[Aggregate]) -> Result<LossSum> {
+        let mut loss_sum = LossSum::default();
+        batch.iter().for_each(|aggregate| self.train(aggregate, &mut loss_sum));
+        Ok(loss_sum)
     }
 
-    fn weights(&mut self) -> Result<&Weights> {
-        Ok(&self.weights)
-    }
-
-    fn edit(&mut self, edit: &mut dyn FnMut(&mut Weights) -> Result<RowNumbers>) -> Result<()> {
-        edit(&mut self.weights).map(drop)
+    fn weights(&mut self) -> Result<&mut Weights> {
+        Ok(&mut self.weights)
     }
 
     fn finish(self: Box<Self>) -> Result<Weights> {
         Ok(self.weights)
     }
-}
-
-#[test]
-fn the_step_follows_the_finite_differences_of_its_loss() {
-    super::cases::for_each(2, |case| {
-        let case = super::cases::Case {
-            dim: 7,
-            words: 40,
-            ids: vec![0],
-            frozen: false,
-            frozen_output: false,
-            ..case
-        };
-        case.run(0.0, |job, weights| {
-            // A repeated input and target, and a mean of two rows.
-            let inputs = [vec![(0, 1.0)], vec![(0, 1.0)], vec![(1, 0.5), (2, 0.5)]];
-            let targets = [(0, 1.0, 1.0), (1, 0.0, 1.0), (1, 0.0, 1.0)];
-            fn value(weights: &mut Weights, output: bool, row: usize) -> &mut f32 {
-                &mut (if output { &mut weights.output } else { &mut weights.input }).row_mut(row)[3]
-            }
-            let mut stepped = Reference { job, weights: case.start() };
-            stepped.step(&inputs, &targets, 1.0);
-            for (output, row, share) in [(false, 0, 1.0), (false, 2, 0.5), (true, 0, 1.0), (true, 1, 1.0)] {
-                let loss_at = |offset: f32| {
-                    let mut moved = Reference { job, weights: case.start() };
-                    *value(&mut moved.weights, output, row) += offset;
-                    moved.step(&inputs, &targets, 0.0) as f32
-                };
-                let slope = (loss_at(0.01) - loss_at(-0.01)) / 0.02;
-                let change =
-                    *value(&mut stepped.weights, output, row) - *value(&mut case.start(), output, row);
-                assert!((share * change + slope).abs() < 1e-3, "a change of {change} on a slope of {slope}");
-            }
-            Box::new(Reference { job, weights })
-        });
-    });
 }

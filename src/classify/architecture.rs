@@ -2,9 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::matrix::{MAX_DIM, check_memory};
-use crate::nn::{Activation, Pattern, names};
+use crate::nn::{Activation, Pattern};
+use crate::options::{check_range, names};
 
 /// The most for `--units`, `--hidden`, and `--max-words` under attention.
 const MAX_WIDTH: usize = 8192;
@@ -119,6 +121,21 @@ impl Architecture {
         encoder + pooling + if hidden > 0 { hidden * (features + labels) } else { features * labels }
     }
 
+    /// Why this network cannot run on a GPU.
+    pub fn gpu_obstacle(&self) -> Option<String> {
+        match (self.encoder, self.norm) {
+            (Encoder::Mean, Norm::None) => None,
+            (Encoder::Mean, _) => Some("--norm runs on the CPU alone".into()),
+            (encoder, _) => Some(format!("the {encoder} encoder runs on the CPU alone")),
+        }
+    }
+
+    /// Refuses a GPU that was asked for and cannot be used.
+    pub fn check_device(&self, device: Device) -> Result<()> {
+        let obstacle = self.gpu_obstacle().filter(|_| matches!(device, Device::Cuda(_)));
+        obstacle.map_or(Ok(()), |obstacle| Err(Error::setting(format!("{obstacle}; use --device cpu"))))
+    }
+
     /// Whatever passes this can be built, so it guards against a damaged file too.
     pub fn check(&self, labels: usize) -> Result<()> {
         let is_attention = self.encoder == Encoder::Attention;
@@ -134,17 +151,12 @@ impl Architecture {
             ("--max-words", self.max_words, if is_attention { 1..=MAX_WIDTH } else { 0..=usize::MAX }),
         ];
         let windows = self.windows.iter().map(|&window| ("one of --windows", window, 1..=MAX_COUNT));
-        if let Some((what, size, range)) =
-            sizes.into_iter().chain(windows).find(|(_, size, range)| !range.contains(size))
-        {
-            return Err(Error::setting(format!(
-                "{what} is {size}; use {} to {}",
-                range.start(),
-                range.end()
-            )));
-        }
-        check_share("dropout", self.dropout.into())?;
-        check_share("vector-dropout", self.vector_dropout.into())?;
+        sizes
+            .into_iter()
+            .chain(windows)
+            .try_for_each(|(what, size, range)| check_range(what, &size, range))?;
+        check_range("--dropout", &self.dropout, 0.0..1.0)?;
+        check_range("--vector-dropout", &self.vector_dropout, 0.0..1.0)?;
         let (heads, features) = (self.heads, self.features());
         if (is_attention || self.pooling == Pooling::Attention) && !features.is_multiple_of(heads) {
             return Err(Error::setting(format!(
@@ -157,12 +169,5 @@ impl Architecture {
             ));
         }
         check_memory("the network", 4 * self.weights(labels))
-    }
-}
-
-pub(super) fn check_share(flag: &str, share: f64) -> Result<()> {
-    match (0.0..1.0).contains(&share) {
-        true => Ok(()),
-        false => Err(Error::setting(format!("--{flag} is {}; use 0 or more, and less than 1", share as f32))),
     }
 }

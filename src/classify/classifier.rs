@@ -3,23 +3,19 @@
 use std::fmt;
 use std::sync::{Mutex, PoisonError};
 
-use rayon::prelude::*;
 use serde::Serialize;
 
 use super::architecture::{Architecture, Encoder};
 use super::lexicon::{Lexicon, cut_warning};
-use super::network::{Network, head};
-use super::texts::Text;
-use super::training::{Report, gpu_obstacle};
+use super::network::{GROUP, Network, head};
+use crate::corpus::text::Text;
 use crate::device::{Device, Gpu};
 use crate::error::{Error, Result};
 use crate::nn::cuda::Predictor;
-use crate::nn::{Batch, Ids, Layer, Pass, Softmax};
+use crate::nn::{Batch, History, Ids, Layer, Pass, Softmax};
+use crate::threads;
 
-/// So many texts are one thread's piece of work.
-pub(super) const GROUP: usize = 96;
-
-/// So many go to a GPU at once.
+/// So many texts go to a GPU at once.
 const GPU_GROUP: usize = 2048;
 
 /// Gives texts labels. It holds all the word vectors that it needs, and threads can share it.
@@ -33,6 +29,25 @@ pub struct Classifier {
     pub(super) network: Network,
     pub(super) gpu: Option<Mutex<Predictor>>,
     pub(super) report: Option<Report>,
+}
+
+/// How a classifier's training went.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The examples that were trained on.
+    pub examples: usize,
+    /// Those that were held out.
+    pub held_out: usize,
+    /// The words that the vectors lacked, which got rows of their own.
+    pub new_words: usize,
+    /// `cpu` or `cuda`.
+    pub device: &'static str,
+    /// The epochs. A validation's score is its accuracy, with any class weights.
+    #[serde(flatten)]
+    pub history: History,
+    /// Each [warning](crate::nn::FitEvent::Warning).
+    pub warnings: Vec<String>,
 }
 
 /// One of a text's likeliest labels.
@@ -80,9 +95,7 @@ impl Classifier {
     /// since reading the text is most of that encoder's work.
     pub fn on(self, device: Device) -> Result<Self> {
         let Device::Cuda(ordinal) = device else { return Ok(Self { gpu: None, ..self }) };
-        if let Some(obstacle) = gpu_obstacle(&self.shape) {
-            return Err(Error::setting(format!("{obstacle}; use --device cpu")));
-        }
+        self.shape.check_device(device)?;
         let predictor =
             Predictor::new(&Gpu::open(ordinal)?, &self.network, head(&self.shape, self.labels.len()))?;
         Ok(Self { gpu: Some(predictor.into()), ..self })
@@ -93,11 +106,12 @@ impl Classifier {
         Ok(self.predict_group(&[text.into()], k)?.texts.remove(0))
     }
 
-    /// The same for many texts, on rayon's current pool.
+    /// The same for many texts, on all threads.
     pub fn predict_batch(&self, texts: &[Text], k: usize) -> Result<Predictions<'_>> {
-        let groups = texts.par_chunks(if self.gpu.is_some() { GPU_GROUP } else { GROUP });
+        let groups = texts.chunks(if self.gpu.is_some() { GPU_GROUP } else { GROUP });
         let mut all = Predictions { texts: Vec::with_capacity(texts.len()), cut: 0 };
-        for group in groups.map(|texts| self.predict_group(texts, k)).collect::<Result<Vec<_>>>()? {
+        for group in threads::map(groups, |texts| self.predict_group(texts, k)) {
+            let group = group?;
             all.texts.extend(group.texts);
             all.cut += group.cut;
         }

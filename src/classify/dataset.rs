@@ -5,9 +5,10 @@ use std::str::FromStr;
 use hashbrown::{HashMap, HashSet};
 
 use super::examples::Examples;
-use super::texts::Text;
+use crate::corpus::text::Text;
 use crate::error::{Error, Result};
 use crate::nn::Random;
+use crate::options::parsed_value;
 
 /// Fewer held-out examples than this would choose an epoch by chance.
 const FEWEST_HELD_OUT: usize = 10;
@@ -45,6 +46,8 @@ impl FromStr for ClassWeights {
         })
     }
 }
+
+parsed_value!(ClassWeights, "WEIGHTS", |_| None);
 
 /// A text and its label's number. A held-out label that training lacks has none.
 pub(super) type Labelled<'a> = (&'a Text, Option<u32>);

@@ -6,42 +6,11 @@ use std::path::Path;
 use hashbrown::HashMap;
 use unicode_normalization::UnicodeNormalization;
 
-use super::texts::Text;
-use crate::corpus::Decoding;
+use super::reading::ReadOptions;
 use crate::corpus::source::Source;
-use crate::corpus::table::{Cell, Schema, Table};
+use crate::corpus::table::{Schema, Table};
+use crate::corpus::text::Text;
 use crate::error::{Error, Result};
-
-/// How a file of [`Examples`] or [`Texts`](super::Texts) is read.
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct ReadOptions {
-    label_column: Option<String>,
-    pub(super) text_column: Option<String>,
-    pub(super) decoding: Decoding,
-}
-
-impl ReadOptions {
-    /// UTF-8, with the columns `label` and `text`.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// The name of the labels' column, or its number from 1 in TSV with no header.
-    pub fn label_column(self, name: impl Into<String>) -> Self {
-        Self { label_column: Some(name.into()), ..self }
-    }
-
-    /// The name of the texts' column, or its number from 1 in TSV with no header.
-    pub fn text_column(self, name: impl Into<String>) -> Self {
-        Self { text_column: Some(name.into()), ..self }
-    }
-
-    /// How bytes become text.
-    pub fn decoding(self, decoding: Decoding) -> Self {
-        Self { decoding, ..self }
-    }
-}
 
 /// Texts with one label each, to train or test on. A label is kept in NFC, without the spaces around it.
 #[derive(Clone, Debug, Default)]
@@ -83,17 +52,17 @@ impl Examples {
             Self { file: Some(table.name().into()), by_place: !table.has_names(), ..Self::new() };
         while let Some(mut row) = table.next_row()? {
             let label = match row.cells[0].take() {
-                Some(Cell::Text(label)) => label,
-                Some(Cell::Tokens(labels)) if labels.len() > 1 => {
+                Some(Text::Plain(label)) => label,
+                Some(Text::Tokens(labels)) if labels.len() > 1 => {
                     let (count, remedy) = (labels.len(), "keep one, or train a classifier for each label");
                     return Err(
                         table.error_at(row.line, format!("{count} labels, where a text has one; {remedy}"))
                     );
                 }
-                Some(Cell::Tokens(labels)) => labels.concat(),
+                Some(Text::Tokens(labels)) => labels.concat(),
                 None => String::new(),
             };
-            examples.add(&label, Text::of(row.cells[1].take()), row.line)?;
+            examples.add(&label, row.cells[1].take().unwrap_or(Text::EMPTY), row.line)?;
         }
         if examples.is_empty() {
             return Err(Error::input(format!(

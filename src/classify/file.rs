@@ -11,8 +11,8 @@ use super::network::Network;
 use crate::corpus::Tokenizer;
 use crate::corpus::source::Source;
 use crate::error::Result;
-use crate::model::container::{self, Container, Place, Tensor};
-use crate::model::weights::{self, Named};
+use crate::model::container::{self, Container, Place, Stored, Tensor};
+use crate::model::network;
 use crate::model::words::Words;
 use crate::nn::Random;
 
@@ -29,13 +29,19 @@ struct Details {
 impl Classifier {
     /// Writes one file that needs no other. The path holds the old file or the whole new one at every moment.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        self.write(Place::File(path.as_ref()))
+        self.save_as(path)
     }
 
-    pub(crate) fn write(&self, place: Place) -> Result<()> {
+    /// Maps a saved classifier, and reads only the rows that texts need.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::open_path(path)
+    }
+}
+
+impl Stored for Classifier {
+    fn write(&self, place: Place) -> Result<()> {
         let Lexicon { tokenizer, words, pairs } = &self.lexicon;
-        let parameters = Named::new(&self.network);
-        let mut tensors = parameters.tensors();
+        let mut tensors = network::tensors(&self.network);
         tensors.extend(words.tensors());
         tensors.push(Tensor::list("pairs", &pairs.keys));
         let details =
@@ -43,12 +49,7 @@ impl Classifier {
         container::save(place, KIND, &details, tensors)
     }
 
-    /// Maps a saved classifier, and reads only the rows that texts need.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::read(Source::open(path.as_ref())?)
-    }
-
-    pub(crate) fn read(source: Source) -> Result<Self> {
+    fn read(source: Source) -> Result<Self> {
         let file = Container::open_kind(source, KIND, "w2v classify train")?;
         let Details { tokenizer, labels, network: shape } = file.details()?;
         if labels.len() < 2 || !labels.is_sorted_by(|a, b| a < b) || shape.check(labels.len()).is_err() {
@@ -57,7 +58,7 @@ impl Classifier {
         let pairs = Pairs::new(file.array::<u64>("pairs")?.to_vec());
         let lexicon = Lexicon { tokenizer, words: Words::read(&file)?, pairs };
         let mut network = Network::new(&shape, Vec::new(), labels.len(), &mut Random::new(0));
-        weights::load(&mut network, &file)?;
+        network::load(&mut network, &file)?;
         if network.embedding.table.rows() != lexicon.rows() {
             return Err(file.misshapen("0.table"));
         }

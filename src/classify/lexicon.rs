@@ -6,9 +6,8 @@
 use hashbrown::HashMap;
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::texts::Text;
 use crate::corpus::Tokenizer;
-use crate::corpus::tokenizer::Sink;
+use crate::corpus::text::Text;
 use crate::model::words::Words;
 use crate::nn::Ids;
 
@@ -123,7 +122,7 @@ pub(super) fn for_each_word(
         }
     };
     match text {
-        Text::Plain(text) => Tokenizer::Whitespace.scan(text, &mut Calls(cut)),
+        Text::Plain(text) => Tokenizer::Whitespace.for_each(text, cut),
         Text::Tokens(tokens) => {
             tokens.iter().filter(|token| !token.is_empty()).for_each(|token| take(token, known(token)))
         }
@@ -133,16 +132,6 @@ pub(super) fn for_each_word(
 
 fn is_visible(word: &str) -> bool {
     !word.starts_with(|c: char| c.is_control() || matches!(c, '\u{200b}'..='\u{200f}' | '\u{feff}'))
-}
-
-struct Calls<F>(F);
-
-impl<F: FnMut(&str)> Sink for Calls<F> {
-    fn token(&mut self, token: &str) {
-        (self.0)(token);
-    }
-
-    fn end_line(&mut self) {}
 }
 
 /// What to tell a user whose texts were cut.

@@ -25,6 +25,7 @@ mod examples;
 mod file;
 mod lexicon;
 mod network;
+mod reading;
 mod scores;
 mod task;
 mod texts;
@@ -33,10 +34,12 @@ mod training;
 mod vocabulary;
 
 pub use architecture::{Encoder, Norm, Pooling, Position};
-pub use classifier::{Classifier, Prediction, Predictions};
+pub use classifier::{Classifier, Prediction, Predictions, Report};
 pub use dataset::ClassWeights;
-pub use examples::{Examples, ReadOptions};
+pub use examples::Examples;
+pub use reading::ReadOptions;
 pub use scores::{LabelScores, Scores};
-pub use texts::{Text, Texts};
+pub use texts::Texts;
 pub use trainer::Trainer;
-pub use training::Report;
+
+pub use crate::corpus::text::Text;

@@ -9,6 +9,9 @@ use crate::nn::{
     MaxPool, MeanPool, Pass, Positions, Random, Residual, Sequential, weights,
 };
 
+/// So many texts are one thread's piece of work in prediction.
+pub(super) const GROUP: usize = 96;
+
 /// The share that is dropped from the output of each part of an attention block.
 const BLOCK_DROPOUT: f32 = 0.1;
 

@@ -1,14 +1,12 @@
 //! Classification as a task for the training loop.
 
-use rayon::prelude::*;
-
-use super::classifier::GROUP;
 use super::lexicon::{START, UNKNOWN};
-use super::network::Network;
+use super::network::{GROUP, Network};
 use crate::error::Result;
 use crate::nn::cuda::Learner;
 use crate::nn::fit::Stepper;
 use crate::nn::{Ids, Pass, Task, Validation, Weights, cross_entropy, lanes, weights};
+use crate::threads;
 
 /// The fewest held-out examples that probabilities are calibrated on, and the most.
 const CALIBRATION: (usize, usize) = (100, 2000);
@@ -19,8 +17,8 @@ pub(super) struct Classification {
     pub labels: Vec<u32>,
     /// The held-out texts whose labels training has, and those labels.
     pub held_out: Vec<(Vec<u32>, u32)>,
-    /// How many others there are.
-    pub strangers: usize,
+    /// How many held-out texts have a label that training lacks. They count as wrong.
+    pub unseen_labels: usize,
     pub class_weights: Vec<f32>,
     pub word_dropout: f32,
 }
@@ -92,9 +90,9 @@ impl Task for Classification {
 
     /// The score is the accuracy, with each example counting as its label's weight.
     fn validate(&self) -> Option<Validation> {
-        let parts: Vec<_> = self.held_out.par_chunks(GROUP).map(|examples| self.measure(examples)).collect();
+        let parts = threads::map(self.held_out.chunks(GROUP), |examples| self.measure(examples));
         let [all, right, loss] = [0, 1, 2].map(|at| parts.iter().map(|part| part[at]).sum::<f64>());
-        (!parts.is_empty()).then(|| Validation::new(right / (all + self.strangers as f64), loss / all))
+        (!parts.is_empty()).then(|| Validation::new(right / (all + self.unseen_labels as f64), loss / all))
     }
 }
 

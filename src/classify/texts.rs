@@ -2,65 +2,14 @@
 
 use std::path::Path;
 
-use super::examples::ReadOptions;
+use super::reading::ReadOptions;
 use crate::corpus::source::{Body, Source};
-use crate::corpus::table::{Cell, FASTTEXT_LABEL, LineReader, Schema, Table};
+use crate::corpus::table::{FASTTEXT_LABEL, LineReader, Schema, Table};
+use crate::corpus::text::Text;
 use crate::error::Result;
 
 /// A batch ends with so many texts, or once it has so many bytes.
 const BATCH: (usize, usize) = (8192, 4 << 20);
-
-/// What a classifier reads. It converts from a string, or from a list of them.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Text {
-    /// To be cut into tokens, as the word vectors' corpus was.
-    Plain(String),
-    /// Already cut.
-    Tokens(Vec<String>),
-}
-
-impl From<String> for Text {
-    fn from(text: String) -> Self {
-        Self::Plain(text)
-    }
-}
-
-impl From<&str> for Text {
-    fn from(text: &str) -> Self {
-        Self::Plain(text.into())
-    }
-}
-
-impl From<Vec<String>> for Text {
-    fn from(tokens: Vec<String>) -> Self {
-        Self::Tokens(tokens)
-    }
-}
-
-impl Text {
-    pub(super) fn of(cell: Option<Cell>) -> Self {
-        match cell {
-            Some(Cell::Text(text)) => Self::Plain(text),
-            Some(Cell::Tokens(tokens)) => Self::Tokens(tokens),
-            None => Self::Tokens(Vec::new()),
-        }
-    }
-
-    pub(super) fn is_blank(&self) -> bool {
-        match self {
-            Self::Plain(text) => text.trim().is_empty(),
-            Self::Tokens(tokens) => tokens.is_empty(),
-        }
-    }
-
-    fn bytes(&self) -> usize {
-        match self {
-            Self::Plain(text) => text.len(),
-            Self::Tokens(tokens) => tokens.iter().map(String::len).sum(),
-        }
-    }
-}
 
 /// The texts of a file, in batches, in bounded memory.
 ///
@@ -105,7 +54,7 @@ impl Texts {
                 Reader::Lines(lines, true) if !texts.is_empty() && lines.is_drained() => break,
                 Reader::Lines(lines, _) => lines.next().map(|line| line.map(without_labels)),
                 Reader::Table(table) => {
-                    table.next_row().map(|row| row.map(|mut row| Text::of(row.cells.remove(0))))
+                    table.next_row().map(|row| row.map(|mut row| row.cells.remove(0).unwrap_or(Text::EMPTY)))
                 }
             };
             match next {

@@ -1,65 +1,117 @@
 //! The builder of a classifier's training, and its defaults.
 
-use super::architecture::{Architecture, Encoder, Norm, Pooling, Position, check_share};
-use super::classifier::Classifier;
+use super::architecture::{Architecture, Encoder, Norm, Pooling, Position};
 use super::dataset::ClassWeights;
 use super::examples::Examples;
-use super::training;
 use crate::device::Device;
 use crate::error::{Error, Result};
-use crate::model::Embeddings;
-use crate::nn::builder::{in_pool, trainer};
-use crate::nn::{Activation, Fit, OptimizerOptions, Pattern, Rule};
+use crate::nn::fit::FitEvents;
+use crate::nn::{Activation, Fit, FitEvent, OptimizerOptions, Pattern, Rule};
+use crate::options::{Options, flag, options, setters};
+use crate::run::{RunOptions, run_setters};
 
-trainer! {
-    /// Trains a [`Classifier`]. Its methods are the flags of `w2v classify train`, with the same defaults, and its
-    /// errors name settings by those flags. A setting that the encoder has no use for is an error.
+options! {
+    /// Trains a [`Classifier`](super::Classifier). Its methods are the flags of `w2v classify train`, with the same
+    /// defaults, and its errors name settings by those flags. A setting that the encoder has no use for is an error.
     ///
     /// For one seed, device and instruction set, the result has the same bytes on any number of threads.
-    encoder: Encoder, "How a text's words become one vector: by their mean.";
-    freeze: bool, "Holds the rows that came from the word vectors still. Those of new words and of pairs still learn.";
-    bigrams: bool, "Under `mean`, whether common pairs of neighbouring words get rows too: yes.";
-    units: usize, "The filters of each window (100), an LSTM's state in each direction (64), or the width of attention (64).";
-    windows: Vec<usize>, "The widths of the convolutions, in words: 3, 4 and 5.";
-    one_way: bool, "Has the LSTM read from first to last alone.";
-    blocks: usize, "How many blocks of attention there are: 1.";
-    heads: usize, "How many heads attention has, in blocks and in pooling: 4.";
-    attention: Pattern, "What attends to what: every word to every word.";
-    positions: Position, "How attention learns of word order: relative, or absolute under cross-covariance.";
-    pooling: Pooling, "How the encoder's rows become one: by their maximum.";
-    norm: Norm, "How the text's vector is normalised: not at all.";
-    hidden: usize, "The width of a dense layer before the last, or 0 for none: 128 under `mean`, and otherwise 0.";
-    activation: Activation, "What follows the hidden layer, the convolutions, and the dense layer of an attention block: tanh under `mean`, and otherwise ReLU.";
-    max_words: usize, "Where a text is cut, or 0 for nowhere: 0 under `mean`, 500 under `attention`, and otherwise 1,000.";
-    keep_words: usize, "Keeps only so many of the vectors' first words, beside those of the examples. The default is all.";
-    epochs: usize, "The most passes over the examples: 30.";
-    patience: usize, "Stops after so many epochs that better neither the held-out accuracy nor loss, or at 0 never: 3.";
-    validation: f64, "The share of each label's examples that is held out: 0.1.";
-    holdout: Examples, "Examples to validate on, in place of a share of those to train on.";
-    batch: usize, "The examples in a step: 32, or fewer for a small set.";
-    class_weights: ClassWeights, "How much each label counts, in the loss and in the held-out accuracy: every example alike.";
-    optimizer: Rule, "Adam, the default, or SGD.";
-    lr: f32, "The learning rate: 0.002, or 0.1 for SGD.";
-    vector_rate: f32, "A factor on the learning rate for the rows of words and pairs: 2 under `mean` and `cnn`, and otherwise 1.";
-    momentum: f32, "SGD's momentum, or Adam's first decay: 0.9.";
-    l1: f32, "The penalty on the weights' absolute values: 0.";
-    l2: f32, "The penalty on half the weights' squares: 0.";
-    clip: f32, "The greatest length of a step's gradient, or 0 for no limit: 5.";
-    average: f32, "The decay, at each step, of the moving average of the weights that is validated and saved, or 0 for none. By default it spans about an epoch.";
-    dropout: f32, "The share of the text's vector, and of the hidden layer, that training drops: 0.5.";
-    vector_dropout: f32, "The share of each word vector's values that training drops, except under `mean`: 0.2.";
-    word_dropout: f32, "The share of words that training takes as unknown: 0.1 under `cnn`, and otherwise 0.2.";
-    seed: u64, "The seed of every random choice: 1.";
-    device: Device, "Where to train. Only `mean`, with no `norm`, runs on a GPU.";
-    threads: usize, "How many CPU threads to use. The default is rayon's current pool.";
+    pub struct Trainer {
+        "Network" {
+            /// How a text's words become one vector: mean, cnn, lstm or attention.
+            encoder: Encoder = Encoder::Mean;
+            /// The number of filters for each window (100 by default), the size of the LSTM's state in each direction
+            /// (64), or the width of attention (64).
+            units: usize;
+            /// For cnn: the widths of the convolutions, in words. The default is 3,4,5.
+            windows: Vec<usize>;
+            /// For lstm: read the text forwards only.
+            one_way: bool = false;
+            /// For attention: full (the default), causal, sparse:N (each word's top N scores) or cross-covariance.
+            attention: Pattern;
+            /// For attention: how word order is encoded, as relative, absolute or none. The default is relative, or
+            /// absolute under cross-covariance.
+            positions: Position;
+            /// For attention: the number of blocks.
+            blocks: usize = 1;
+            /// The number of attention heads, in blocks and in pooling.
+            heads: usize = 4;
+            /// How the encoder's rows become one: max, mean, or attention from a learned query. Not for the mean encoder.
+            pooling: Pooling = Pooling::Max;
+            /// How the text's vector is normalised: none, layer or batch.
+            norm: Norm = Norm::None;
+            /// The width of a dense layer before the last, or 0 for none. The default is 128 for mean, and otherwise 0.
+            hidden: usize;
+            /// tanh, sigmoid, relu or leaky-relu. The default is tanh for mean, and otherwise relu.
+            activation: Activation;
+            /// Cut each text after this many words, with a warning. 0 keeps texts whole, which attention does not allow.
+            /// The default is 0 for mean, 500 for attention, and otherwise 1000.
+            max_words: usize;
+            /// For a smaller file, keep only this many of the vectors' first words, beside those of the examples.
+            keep_words: usize;
+        }
+        "Learning" {
+            /// Do not change the word vectors. The rows of new words and of word pairs still learn.
+            freeze: bool = false;
+            /// The most passes over the examples.
+            epochs: usize = 30;
+            /// Stop after this many epochs that improve neither the held-out accuracy nor its loss. 0 never stops early.
+            patience: usize = 3;
+            /// The share of each label's examples to hold out. With 0, every epoch runs and the last is kept.
+            validation: f64 = 0.1, in 0.0..1.0;
+            /// How much each label counts: balanced, or a list such as spam=5,urgent=2. By default every example counts
+            /// the same.
+            class_weights: ClassWeights;
+            /// The examples in a step. The default is 32, or fewer for a small set.
+            batch: usize;
+            /// adam or sgd.
+            optimizer: Rule = Rule::Adam;
+            /// The learning rate. The default is 0.002, or 0.1 for sgd.
+            lr: f32;
+            /// A factor on the learning rate for the rows of words and word pairs. The default is 2 for mean and cnn,
+            /// and otherwise 1.
+            vector_rate: f32, in f32::MIN_POSITIVE..f32::INFINITY => "; it must be above 0. To hold the vectors still, use --freeze";
+            /// SGD's momentum, or the decay of Adam's first moment.
+            momentum: f32 = 0.9;
+            /// The penalty on the weights' absolute values.
+            l1: f32 = 0.0;
+            /// The penalty on half the weights' squares.
+            l2: f32 = 0.0;
+            /// Scale down a step's gradient if its length is above this. 0 sets no limit.
+            clip: f32 = 5.0;
+            /// Validate and save a moving average of the weights, with this decay at each step. 0 keeps none. By default
+            /// the average spans about an epoch.
+            average: f32;
+            /// The share of the text's vector, and of the hidden layer, that training drops.
+            dropout: f32 = 0.5;
+            /// The share of each word vector's values that training drops. Not for the mean encoder.
+            vector_dropout: f32 = 0.2;
+            /// The share of words that training treats as unknown. The default is 0.1 for cnn, and otherwise 0.2.
+            word_dropout: f32, in 0.0..1.0;
+            /// The seed of every random choice. One seed gives the same file on any number of threads.
+            seed: u64 = 1;
+        }
+    }
+    private { bigrams: Option<bool>, holdout: Option<Examples>, run: RunOptions<FitEvents> }
 }
 
 impl Trainer {
-    /// Trains on `examples`, starting from `vectors`. The classifier keeps what it needs of them.
-    pub fn train(&self, examples: &Examples, vectors: &Embeddings) -> Result<Classifier> {
-        self.check()?;
-        in_pool(self.threads, || training::train(self, examples, vectors))
+    /// Every setting at its default.
+    pub fn new() -> Self {
+        Self::default()
     }
+
+    setters! {
+        /// For the mean encoder: whether common pairs of neighbouring words get rows too. By default they do.
+        bigrams: bool;
+        /// Examples to validate on, in place of a share of those to train on.
+        holdout: Examples;
+    }
+
+    run_setters!(
+        FitEvent,
+        device: Device, "Where to train. Only `mean`, with no `norm`, runs on a GPU.",
+        threads: usize, "How many CPU threads to use. The default is one for each core."
+    );
 
     /// Finds the faults in the settings that show without any data. [`train`](Self::train) starts with this.
     pub fn check(&self) -> Result<()> {
@@ -68,44 +120,30 @@ impl Trainer {
         let encoder = shape.encoder;
         let has_heads = encoder == Attention || shape.pooling == Pooling::Attention;
         let has_activation = matches!(encoder, Cnn | Attention) || shape.hidden > 0;
-        let uses = [
-            ("--no-bigrams", self.bigrams.is_some(), encoder == Mean),
-            ("--units", self.units.is_some(), encoder != Mean),
-            ("--pooling", self.pooling.is_some(), encoder != Mean),
-            ("--vector-dropout", self.vector_dropout.is_some(), encoder != Mean),
-            ("--windows", self.windows.is_some(), encoder == Cnn),
-            ("--one-way", self.one_way.is_some(), encoder == Lstm),
-            ("--blocks", self.blocks.is_some(), encoder == Attention),
-            ("--attention", self.attention.is_some(), encoder == Attention),
-            ("--positions", self.positions.is_some(), encoder == Attention),
-            ("--heads", self.heads.is_some(), has_heads),
-            ("--activation", self.activation.is_some(), has_activation),
-        ];
-        if let Some((flag, ..)) = uses.into_iter().find(|&(_, is_set, is_used)| is_set && !is_used) {
+        let is_unused = |name: &&str| match *name {
+            "no_bigrams" => encoder != Mean,
+            "units" | "pooling" | "vector_dropout" => encoder == Mean,
+            "windows" => encoder != Cnn,
+            "one_way" => encoder != Lstm,
+            "blocks" | "attention" | "positions" => encoder != Attention,
+            "heads" => !has_heads,
+            "activation" => !has_activation,
+            _ => false,
+        };
+        if let Some(flag) =
+            self.given.iter().copied().chain(self.bigrams.map(|_| "no_bigrams")).find(is_unused).map(flag)
+        {
             return Err(Error::setting(format!(
                 "{flag} does nothing for the {encoder} encoder with these settings; leave it out, or change --encoder"
             )));
         }
-        shape.check(2)?;
-        self.fitting(1).check()?;
-        check_share("validation", self.validation.unwrap_or(0.0))?;
-        check_share("word-dropout", self.word_dropout.unwrap_or(0.0).into())?;
-        let fault = match (self.device, training::gpu_obstacle(&shape)) {
-            (Some(Device::Cuda(_)), Some(obstacle)) => format!("{obstacle}; use --device cpu"),
-            _ if self.validation.is_some() && self.holdout.is_some() => {
-                "--holdout takes the place of --validation; give one".into()
-            }
-            _ if self.vector_rate.is_some_and(|rate| !(rate > 0.0 && rate.is_finite())) => {
-                "--vector-rate must be above 0; to hold the vectors still, use --freeze".into()
-            }
-            _ if self.threads == Some(0) => "--threads is 0; use 1 or more".into(),
-            _ => return Ok(()),
-        };
-        Err(Error::setting(fault))
+        shape.check(2).and(self.fitting(1).check()).and(self.check_ranges()).and(self.run.check())?;
+        shape.check_device(self.run.device)?;
+        Fit::check_held_out(self.given.contains(&"validation"), self.holdout.is_some())
     }
 
     pub(super) fn architecture(&self, dim: usize) -> Architecture {
-        let (encoder, attention) = (self.encoder.unwrap_or_default(), self.attention.unwrap_or_default());
+        let (encoder, attention) = (self.encoder, self.attention.unwrap_or_default());
         let (units, hidden, max_words) = match encoder {
             Encoder::Mean => (1, 128, 0),
             Encoder::Cnn => (100, 0, 1000),
@@ -121,23 +159,23 @@ impl Trainer {
             max_words: self.max_words.unwrap_or(max_words),
             units: self.units.unwrap_or(units),
             windows: self.windows.clone().unwrap_or(vec![3, 4, 5]),
-            one_way: self.one_way.unwrap_or(false),
-            blocks: self.blocks.unwrap_or(1),
-            heads: self.heads.unwrap_or(4),
+            one_way: self.one_way,
+            blocks: self.blocks,
+            heads: self.heads,
             attention,
             positions: self.positions.unwrap_or(positions),
-            pooling: self.pooling.unwrap_or(Pooling::Max),
-            norm: self.norm.unwrap_or_default(),
+            pooling: self.pooling,
+            norm: self.norm,
             hidden: self.hidden.unwrap_or(hidden),
             activation: self.activation.unwrap_or(activation),
-            dropout: self.dropout.unwrap_or(0.5),
-            vector_dropout: self.vector_dropout.unwrap_or(0.2),
+            dropout: self.dropout,
+            vector_dropout: self.vector_dropout,
         }
     }
 
     /// The factor on the table's learning rate, and the share of words to hide.
     pub(super) fn word_settings(&self) -> (f32, f32) {
-        let (rate, dropout) = match self.encoder.unwrap_or_default() {
+        let (rate, dropout) = match self.encoder {
             Encoder::Mean => (2.0, 0.2),
             Encoder::Cnn => (2.0, 0.1),
             Encoder::Lstm | Encoder::Attention => (1.0, 0.2),
@@ -150,17 +188,17 @@ impl Trainer {
         // A small set gets small batches, or its epochs would have too few steps to learn in.
         let batch = self.batch.unwrap_or((examples / 50).clamp(2, 32));
         let steps = examples.div_ceil(batch.max(1)).clamp(1, 1000);
-        let rule = self.optimizer.unwrap_or_default();
+        let rule = self.optimizer;
         let optimizer = OptimizerOptions {
             rule,
             lr: self.lr.unwrap_or(if rule == Rule::Sgd { 0.1 } else { 0.002 }),
-            momentum: self.momentum.unwrap_or(0.9),
-            l1: self.l1.unwrap_or(0.0),
-            l2: self.l2.unwrap_or(0.0),
-            clip: self.clip.unwrap_or(5.0),
+            momentum: self.momentum,
+            l1: self.l1,
+            l2: self.l2,
+            clip: self.clip,
             average: self.average.unwrap_or(1.0 - 1.0 / steps as f32),
         };
-        let fit = self.fit.clone().optimizer(optimizer).batch(batch).seed(!self.seed.unwrap_or(1));
-        fit.epochs(self.epochs.unwrap_or(30)).patience(self.patience.unwrap_or(3))
+        let fit = Fit::new().optimizer(optimizer).batch(batch).seed(!self.seed);
+        fit.epochs(self.epochs).patience(self.patience)
     }
 }

@@ -1,75 +1,61 @@
 //! One training, from examples and vectors to a classifier.
 
-use serde::Serialize;
-
-use super::architecture::{Architecture, Encoder, Norm};
-use super::classifier::Classifier;
-use super::dataset::Dataset;
+use super::architecture::{Architecture, Encoder};
+use super::classifier::{Classifier, Report};
+use super::dataset::{ClassWeights, Dataset};
 use super::examples::Examples;
 use super::lexicon::cut_warning;
 use super::network::{Network, head};
 use super::task::Classification;
 use super::trainer::Trainer;
 use super::vocabulary::{Encoded, Vocabulary};
-use crate::device::{Choice, Device, choose_device};
+use crate::device::Device;
 use crate::error::{Error, ErrorKind, Result};
 use crate::matrix::check_memory;
 use crate::model::Embeddings;
 use crate::nn::cuda::Learner;
-use crate::nn::{Fit, FitEvent, History, Optimizer, Random};
-use crate::simd::Simd;
+use crate::nn::fit::FitRun;
+use crate::nn::{Fit, FitEvent, Optimizer, Random};
+use crate::run::{Placement, Run};
 
 /// A GPU is expected to win if a step, and an epoch, have so many multiplications. Below that, its launches and its
 /// start cost more than a CPU's arithmetic.
 const WORTH_A_GPU: [u128; 2] = [30_000_000, 20_000_000_000];
 
-/// How a classifier's training went.
-#[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
-pub struct Report {
-    /// The examples that were trained on.
-    pub examples: usize,
-    /// Those that were held out.
-    pub held_out: usize,
-    /// The words that the vectors lacked, which got rows of their own.
-    pub new_words: usize,
-    /// `cpu` or `cuda`.
-    pub device: &'static str,
-    /// The epochs. A validation's score is its accuracy, with any class weights.
-    #[serde(flatten)]
-    pub history: History,
-    /// Each [`FitEvent::Warning`].
-    pub warnings: Vec<String>,
-}
-
-pub(super) fn train(trainer: &Trainer, examples: &Examples, vectors: &Embeddings) -> Result<Classifier> {
-    train_after(None, trainer, examples, vectors)
+impl Trainer {
+    /// Trains on `examples`, starting from `vectors`. The classifier keeps what it needs of them.
+    pub fn train(&self, examples: &Examples, vectors: &Embeddings) -> Result<Classifier> {
+        self.check()?;
+        let run = &Run::new(&self.run)?;
+        run.pool.install(|| train(self, examples, vectors, run, None))
+    }
 }
 
 /// `gpu_failure` ended a first try under `auto`, so that this one takes the CPU.
-fn train_after(
-    gpu_failure: Option<Error>,
+fn train(
     trainer: &Trainer,
     examples: &Examples,
     vectors: &Embeddings,
+    run: &FitRun,
+    gpu_failure: Option<Error>,
 ) -> Result<Classifier> {
-    let simd = Simd::choose()?;
-    let (shape, random) = (trainer.architecture(vectors.dim()), &mut Random::new(trainer.seed.unwrap_or(1)));
+    let (shape, random) = (trainer.architecture(vectors.dim()), &mut Random::new(trainer.seed));
     let mut dataset = Dataset::new(examples)?;
     let labels = dataset.labels.len();
     shape.check(labels)?;
     match &trainer.holdout {
         Some(examples) => dataset.hold_out(examples)?,
-        None => dataset.split(trainer.validation.unwrap_or(0.1), random),
+        None => dataset.split(trainer.validation, random),
     }
-    let class_weights = dataset.class_weights(&trainer.class_weights.clone().unwrap_or_default())?;
+    let class_weights =
+        dataset.class_weights(trainer.class_weights.as_ref().unwrap_or(&ClassWeights::None))?;
     let fit = trainer.fitting(dataset.training.len());
 
     let with_pairs = shape.encoder == Encoder::Mean && trainer.bigrams.unwrap_or(true);
     let (vocabulary, encoded) = Vocabulary::new(&dataset, vectors, shape.max_words, with_pairs);
-    let mut warnings = std::mem::take(&mut dataset.warnings);
-    warnings.extend(check_texts(&encoded, &shape)?);
-    warnings.iter().for_each(|message| fit.tell(FitEvent::Warning { message }));
+    if gpu_failure.is_none() {
+        run.warn([std::mem::take(&mut dataset.warnings), check_texts(&encoded, &shape)?].concat());
+    }
     let keep = trainer.keep_words.unwrap_or(usize::MAX);
     check_memory(
         "training",
@@ -78,7 +64,7 @@ fn train_after(
 
     let mut network = Network::new(&shape, vocabulary.table(random), labels, random);
     let (vector_rate, word_dropout) = trainer.word_settings();
-    let frozen_from = if trainer.freeze == Some(true) { vocabulary.first_known_row() } else { usize::MAX };
+    let frozen_from = if trainer.freeze { vocabulary.first_known_row() } else { usize::MAX };
     network.embedding = network.embedding.frozen_from(frozen_from).rate(vector_rate);
     let held_out = encoded.held_out.iter().zip(&dataset.held_out);
     let held_out: Vec<_> = held_out.filter_map(|(text, &(_, label))| Some((text.to_vec(), label?))).collect();
@@ -86,46 +72,34 @@ fn train_after(
         network,
         texts: encoded.training,
         labels: dataset.training.iter().filter_map(|&(_, label)| label).collect(),
-        strangers: dataset.held_out.len() - held_out.len(),
+        unseen_labels: dataset.held_out.len() - held_out.len(),
         held_out,
         class_weights,
         word_dropout,
     };
 
-    let device = trainer.device.unwrap_or_default();
-    let choice = match &gpu_failure {
-        Some(cause) => Choice::after_failure(cause),
-        None => choose_gpu(device, &shape, &task, &fit)?,
+    let Placement { on_gpu, device, description } = match &gpu_failure {
+        Some(cause) => run.fall_back(cause),
+        None => choose_device(&shape, &task, &fit, run)?,
     };
-    if let Choice::Cpu { warning: Some(message), .. } = &choice {
-        fit.tell(FitEvent::Warning { message });
-        warnings.push(message.clone());
-    }
-    let mut report = Report {
-        examples: dataset.training.len(),
-        held_out: dataset.held_out.len(),
-        new_words: vocabulary.new_words,
-        device: if matches!(choice, Choice::Gpu { .. }) { "cuda" } else { "cpu" },
-        warnings,
-        ..Report::default()
-    };
-    let place = choice.describe(simd.name(), rayon::current_num_threads());
-    let Report { examples: trained, held_out, new_words, .. } = report;
+    let (trained, held_out, new_words) =
+        (dataset.training.len(), dataset.held_out.len(), vocabulary.new_words);
     let message = &format!(
-        "{trained} examples and {held_out} held out, {labels} labels, {new_words} new words; training on {place}"
+        "{trained} examples and {held_out} held out, {labels} labels, {new_words} new words; training on {description}"
     );
-    fit.tell(FitEvent::Note { message });
-    report.history = match choice {
+    run.tell(FitEvent::Note { message });
+    let history = match on_gpu {
         // Its buffers grow with the batches, so another process can take their memory at any step.
-        Choice::Gpu { mut loaded, .. } => match fit.run_with(&mut task, &mut loaded) {
-            Err(cause) if device == Device::Auto && cause.kind() == ErrorKind::Limit => {
-                drop((loaded, task));
-                return train_after(Some(cause), trainer, examples, vectors);
+        Some(mut learner) => match fit.run_with(&mut task, &mut learner, run) {
+            Err(cause) if run.options.device == Device::Auto && cause.kind() == ErrorKind::Limit => {
+                drop((learner, task));
+                return train(trainer, examples, vectors, run, Some(cause));
             }
             history => history?,
         },
-        Choice::Cpu { .. } => fit.run_with(&mut task, &mut Optimizer::new(fit.optimizer)?)?,
+        None => fit.run_with(&mut task, &mut Optimizer::new(fit.optimizer)?, run)?,
     };
+    let report = Report { examples: trained, held_out, new_words, device, history, warnings: run.warnings() };
 
     task.calibrate();
     let mut network = task.network;
@@ -177,29 +151,19 @@ fn memory(
     4 * (weights + kept as u128 * shape.dim as u128 + words * per_word + batch * labels as u128)
 }
 
-/// Why this network cannot run on a GPU.
-pub(super) fn gpu_obstacle(shape: &Architecture) -> Option<String> {
-    match (shape.encoder, shape.norm) {
-        (Encoder::Mean, Norm::None) => None,
-        (Encoder::Mean, _) => Some("--norm runs on the CPU alone".into()),
-        (encoder, _) => Some(format!("the {encoder} encoder runs on the CPU alone")),
-    }
-}
-
-fn choose_gpu(
-    device: Device,
+fn choose_device(
     shape: &Architecture,
     task: &Classification,
     fit: &Fit,
-) -> Result<Choice<Learner>> {
+    run: &FitRun,
+) -> Result<Placement<Learner>> {
     let (labels, examples) = (task.class_weights.len(), task.labels.len() as u128);
     let epoch = 3 * examples * shape.weights(labels) + 20 * (task.texts.all().len() * shape.dim) as u128;
     let is_large = epoch * (fit.batch as u128) >= WORTH_A_GPU[0] * examples && epoch >= WORTH_A_GPU[1];
-    choose_device(
-        device,
-        gpu_obstacle(shape).as_deref(),
+    run.choose_device(
+        shape.gpu_obstacle().as_deref(),
         // In these kernels a multiprocessor is taken to be worth a CPU thread.
-        |card| is_large && card.multiprocessors as usize > rayon::current_num_threads(),
+        |card| is_large && card.multiprocessors as usize > run.threads(),
         |gpu| {
             let stages = head(shape, labels);
             Learner::new(gpu, &task.network.embedding, task, stages, &task.class_weights, fit.optimizer)

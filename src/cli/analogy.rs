@@ -1,11 +1,12 @@
 //! `w2v analogy`.
 
-use w2v::Query;
+use crate::Query;
 
+use super::failure::Outcome;
+use super::flags::Globals;
 use super::model::ModelArgs;
-use super::paths::check_stdin_once;
 use super::search::{SearchArgs, print_hits};
-use super::{Failure, Globals};
+use crate::frontend::paths::check_stdin_once;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  w2v analogy corpus.w2v man king woman", allow_negative_numbers = true)]
@@ -22,9 +23,9 @@ pub struct Args {
     search: SearchArgs,
 }
 
-pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
+pub fn run(args: Args, globals: &Globals) -> Outcome {
     check_stdin_once(args.search.files().chain([&args.model.path]))?;
     let model = args.model.open()?;
-    let options = args.search.options(&model, args.model.reading.decoding(), globals)?;
+    let options = args.search.options(&model, args.model.reading.decoding, globals)?;
     print_hits(&model.search(&Query::analogy(&args.a, &args.b, &args.c), &options)?, globals)
 }

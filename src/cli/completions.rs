@@ -1,8 +1,7 @@
 //! `w2v completions`.
 
+use super::failure::Outcome;
 use std::io::{self, Write};
-
-use super::Failure;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -13,7 +12,7 @@ pub struct Args {
     shell: clap_complete::Shell,
 }
 
-pub fn run(args: Args, mut command: clap::Command) -> Result<(), Failure> {
+pub fn run(args: Args, mut command: clap::Command) -> Outcome {
     // The generator panics when a write fails, as into a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut command, "w2v", &mut script);

@@ -4,12 +4,14 @@ use std::io;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
+use crate::{Analogies, AnalogyScore, Method, PairScore, SearchOptions, WordPairs};
 use serde_json::{Value, json};
-use w2v::{Analogies, AnalogyScore, Method, PairScore, SearchOptions, WordPairs};
 
-use super::model::{MODEL_HELP, ReadingArgs};
-use super::paths::check_stdin_once;
-use super::{Failure, Globals, Table, print_json, warn};
+use super::failure::Outcome;
+use super::flags::{Flags, Globals};
+use super::model::{self, MODEL_HELP};
+use super::print::{Table, print_json, warn};
+use crate::frontend::paths::check_stdin_once;
 
 #[derive(clap::Args)]
 #[command(
@@ -32,7 +34,7 @@ pub struct Args {
     #[arg(long, default_value_t)]
     method: Method,
     #[command(flatten)]
-    reading: ReadingArgs,
+    reading: Flags<crate::OpenOptions>,
 }
 
 /// One model's scores, in the order of the files.
@@ -41,21 +43,23 @@ struct Scores {
     pairs: Vec<PairScore>,
 }
 
-pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
+pub fn run(args: Args, globals: &Globals) -> Outcome {
     check_stdin_once(args.models.iter().chain(&args.analogies).chain(&args.pairs))?;
     // The sets are small, so a fault in one shows before a model is loaded.
-    let decoding = args.reading.decoding();
+    let decoding = args.reading.decoding;
     let analogies: Vec<_> =
         args.analogies.iter().map(|path| Analogies::open(path, decoding)).collect::<Result<_, _>>()?;
     let pairs: Vec<_> =
         args.pairs.iter().map(|path| WordPairs::open(path, decoding)).collect::<Result<_, _>>()?;
     pairs.iter().flat_map(WordPairs::warnings).for_each(warn);
-    let options =
-        SearchOptions::new().top_words(args.top_words.get()).method(args.method).device(globals.device);
+    let options = SearchOptions::new()
+        .top_words(args.top_words.get())
+        .method(args.method)
+        .device(globals.general.device);
 
     let mut all = Vec::new();
     for path in &args.models {
-        let model = args.reading.open(path)?;
+        let model = model::open(&args.reading, path)?;
         let scores = Scores {
             analogies: analogies
                 .iter()
@@ -142,7 +146,7 @@ fn print_table(args: &Args, all: &[Scores]) -> io::Result<()> {
         )?;
         row(&file, "pearson", scores.map(|score| (score.pearson, score.answered, score.skipped)).collect())?;
     }
-    table.finish()
+    table.flush()
 }
 
 fn coverage(answered: usize, skipped: usize) -> Option<f64> {

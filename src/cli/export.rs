@@ -1,17 +1,19 @@
 //! `w2v export`.
 
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use crate::{Embeddings, ExportOptions, Format};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::json;
-use w2v::{Embeddings, ExportOptions, Format};
 
+use super::failure::Outcome;
+use super::flags::Globals;
 use super::model::ModelArgs;
-use super::paths::extension;
-use super::{Failure, Globals, check_output, print_json};
-
-const FORMATS: [&str; 6] = ["word2vec-text", "word2vec-binary", "glove", "npy", "projector", "w2v"];
+use super::print::{print_json, warn};
+use crate::frontend::paths::{EXPORT_FORMATS, check_export};
+use crate::model::atomic::is_stdout;
+use crate::model::info::has_documents;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -33,14 +35,14 @@ pub struct Args {
     replace_spaces: bool,
 }
 
-pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
+pub fn run(args: Args, globals: &Globals) -> Outcome {
     let top_words = args.top_words.map(usize::from);
     let options = args.output.checked(&[&args.model.path])?;
     let options =
         options.output_vectors(args.output_vectors).top_words(top_words).replace_spaces(args.replace_spaces);
     let model = args.model.open()?;
-    if w2v::internal::has_documents(&model) {
-        super::warn("only the word vectors are written; `w2v docs vectors` prints the documents'");
+    if has_documents(&model) {
+        warn("only the word vectors are written; `w2v docs vectors` prints the documents'");
     }
     args.output.write(&model, &options, (model.len().min(top_words.unwrap_or(usize::MAX)), "words"), globals)
 }
@@ -52,16 +54,14 @@ pub struct OutputArgs {
     #[arg(short, long, value_name = "FILE")]
     pub output: PathBuf,
     /// The format to write [default: by the output's extension: .w2v, .txt or .vec, .bin, .npy, .tsv]
-    #[arg(long, value_parser = PossibleValuesParser::new(FORMATS).try_map(|name| name.parse::<Format>()))]
+    #[arg(long, value_parser = PossibleValuesParser::new(EXPORT_FORMATS).try_map(|name| name.parse::<Format>()))]
     format: Option<Format>,
 }
 
 impl OutputArgs {
     /// The options for the format, if its files can be written and are none of the `inputs`.
-    pub fn checked(&self, inputs: &[&PathBuf]) -> Result<ExportOptions, Failure> {
-        let options = ExportOptions::new(self.format()?);
-        self.files(&options).try_for_each(|file| check_output(&file, inputs))?;
-        Ok(options)
+    pub fn checked(&self, inputs: &[&PathBuf]) -> Outcome<ExportOptions> {
+        Ok(check_export(&self.output, self.format, inputs)?)
     }
 
     /// Exports `model`, and says how many rows of `what` were written.
@@ -71,11 +71,12 @@ impl OutputArgs {
         options: &ExportOptions,
         (rows, what): (usize, &str),
         globals: &Globals,
-    ) -> Result<(), Failure> {
+    ) -> Outcome {
         model.export(&self.output, options)?;
-        let (format, dim) = (self.format()?, model.dim());
-        let files: Vec<_> = self.files(options).map(|file| file.display().to_string()).collect();
-        if w2v::internal::is_stdout(&self.output) {
+        let (format, dim) = (options.format, model.dim());
+        let files = [self.output.clone()].into_iter().chain(options.words_path(&self.output));
+        let files: Vec<_> = files.map(|file| file.display().to_string()).collect();
+        if is_stdout(&self.output) {
             // Standard output holds the vectors, and must hold nothing else.
         } else if globals.json {
             print_json(&json!({"files": files, "format": format.to_string(), what: rows, "dim": dim}))?;
@@ -83,32 +84,5 @@ impl OutputArgs {
             globals.note(format_args!("wrote {rows} {what} × {dim} as {format} to {}", files.join(" and ")));
         }
         Ok(())
-    }
-
-    fn format(&self) -> Result<Format, Failure> {
-        self.format.or_else(|| format_of(&self.output)).ok_or_else(|| {
-            Failure::usage(format!(
-                "the name {} tells no format; give --format with one of {}",
-                self.output.display(),
-                FORMATS.join(", ")
-            ))
-        })
-    }
-
-    fn files(&self, options: &ExportOptions) -> impl Iterator<Item = PathBuf> {
-        [self.output.clone()].into_iter().chain(options.words_path(&self.output))
-    }
-}
-
-fn format_of(path: &Path) -> Option<Format> {
-    match extension(path).as_str() {
-        "w2v" => Some(Format::W2v),
-        "txt" | "vec" => Some(Format::Word2vecText),
-        "bin" => Some(Format::Word2vecBinary),
-        "npy" => Some(Format::Npy),
-        "tsv" => Some(Format::Projector),
-        "gz" | "bz2" | "xz" | "zst" => format_of(&path.with_extension(""))
-            .filter(|format| matches!(format, Format::Word2vecText | Format::Word2vecBinary)),
-        _ => None,
     }
 }

@@ -2,59 +2,45 @@
 
 use std::io;
 
-use w2v::ErrorKind;
-
 use super::print::to_stderr;
+use crate::error::{Error, ErrorKind};
 
-#[derive(Debug)]
-pub enum Failure {
-    Library(w2v::Error),
-    Other { code: u8, message: String },
+pub type Outcome<T = ()> = Result<T, Failure>;
+
+pub struct Failure {
+    pub code: u8,
+    pub message: String,
 }
 
 impl Failure {
-    pub const WRONG_CALL: u8 = 2;
     pub const INTERRUPTED: u8 = 130;
 
     /// Exits with 1.
     pub fn new(message: impl Into<String>) -> Self {
-        Self::with_code(1, message.into())
+        Self { code: 1, message: message.into() }
     }
 
     /// A wrong call, which exits with 2.
     pub fn usage(message: impl Into<String>) -> Self {
-        Self::with_code(Self::WRONG_CALL, message.into())
-    }
-
-    /// Ctrl-C, with nothing to say about it.
-    pub fn interrupted() -> Self {
-        Self::with_code(Self::INTERRUPTED, String::new())
-    }
-
-    pub fn with_code(code: u8, message: String) -> Self {
-        Self::Other { code, message }
+        Self { code: 2, message: message.into() }
     }
 
     /// Prints the message, and gives the exit code.
     pub fn report(self) -> u8 {
-        let (code, message) = match self {
-            Self::Library(error) => match error.kind() {
-                ErrorKind::Setting => (Self::WRONG_CALL, error.to_string()),
-                ErrorKind::Cancelled => (Self::INTERRUPTED, error.to_string()),
-                _ => (1, error.to_string()),
-            },
-            Self::Other { code, message } => (code, message),
-        };
-        if code != 0 && !message.is_empty() {
-            to_stderr(format_args!("error: {message}"));
+        if self.code != 0 && !self.message.is_empty() {
+            to_stderr(format_args!("error: {}", self.message));
         }
-        code
+        self.code
     }
 }
 
-impl From<w2v::Error> for Failure {
-    fn from(error: w2v::Error) -> Self {
-        Self::Library(error)
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        match error.kind() {
+            ErrorKind::Setting => Self::usage(error.to_string()),
+            ErrorKind::Cancelled => Self { code: Self::INTERRUPTED, message: error.to_string() },
+            _ => Self::new(error.to_string()),
+        }
     }
 }
 
@@ -62,6 +48,6 @@ impl From<w2v::Error> for Failure {
 impl From<io::Error> for Failure {
     fn from(cause: io::Error) -> Self {
         let code = u8::from(cause.kind() != io::ErrorKind::BrokenPipe);
-        Self::with_code(code, format!("cannot write standard output: {cause}"))
+        Self { code, message: format!("cannot write standard output: {cause}") }
     }
 }

@@ -2,12 +2,14 @@
 
 use std::io;
 
+use crate::model::{Format, info, network};
 use serde::Serialize;
 use serde_json::Value;
-use w2v::Format;
 
+use super::failure::Outcome;
+use super::flags::Globals;
 use super::model::ModelArgs;
-use super::{Failure, Globals, Table, print_json, warn};
+use super::print::{Table, print_json, warn};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,21 +28,22 @@ struct Report<T> {
     checksum: Option<&'static str>,
 }
 
-pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
-    if let Some(facts) = w2v::internal::describe_network(&args.model.path, args.verify)? {
+pub fn run(args: Args, globals: &Globals) -> Outcome {
+    if let Some(facts) = network::describe(&args.model.path, args.verify)? {
         return print(&Report { facts, checksum: args.verify.then_some("ok") }, globals);
     }
-    let model = w2v::internal::open_to_describe(&args.model.reading.options(), &args.model.path)?;
+    let file = args.model.reading.open_whole(&args.model.path)?;
+    let model = &file.words;
     model.warnings().iter().for_each(warn);
     if args.verify {
         model.verify()?;
     }
     let checksum =
         args.verify.then_some(if model.format() == Some(Format::W2v) { "ok" } else { "none in this format" });
-    print(&Report { facts: w2v::internal::describe(&model), checksum }, globals)
+    print(&Report { facts: info::describe(&file), checksum }, globals)
 }
 
-fn print(report: &impl Serialize, globals: &Globals) -> Result<(), Failure> {
+fn print(report: &impl Serialize, globals: &Globals) -> Outcome {
     if globals.json {
         return Ok(print_json(report)?);
     }
@@ -54,7 +57,7 @@ fn print(report: &impl Serialize, globals: &Globals) -> Result<(), Failure> {
     });
     let mut table = Table::new();
     rows.iter().try_for_each(|row| table.row(row))?;
-    Ok(table.finish()?)
+    Ok(table.flush()?)
 }
 
 /// A row for each value, under a name such as `training.window`.

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use w2v::{Decoding, Embeddings, Format, OpenOptions};
-
-use super::{EncodingArgs, Failure, warn};
+use super::flags::Flags;
+use super::print::warn;
+use crate::error::Result;
+use crate::model::{Embeddings, OpenOptions};
 
 pub const MODEL_HELP: &str = "A .w2v file, word2vec text or binary, GloVe, or fastText's .vec or .bin";
 
@@ -13,36 +14,16 @@ pub struct ModelArgs {
     #[arg(id = "model", value_name = "MODEL", help = MODEL_HELP)]
     pub path: PathBuf,
     #[command(flatten)]
-    pub reading: ReadingArgs,
+    pub reading: Flags<OpenOptions>,
 }
 
 impl ModelArgs {
-    pub fn open(&self) -> Result<Embeddings, Failure> {
-        self.reading.open(&self.path)
+    pub fn open(&self) -> Result<Embeddings> {
+        open(&self.reading, &self.path)
     }
 }
 
-#[derive(clap::Args)]
-pub struct ReadingArgs {
-    /// MODEL's format: w2v, word2vec-text, word2vec-binary, glove or fasttext-binary [default: its content tells]
-    #[arg(long, value_name = "FORMAT", display_order = 900)]
-    from: Option<Format>,
-    #[command(flatten)]
-    encoding: EncodingArgs,
-}
-
-impl ReadingArgs {
-    pub fn open(&self, path: &Path) -> Result<Embeddings, Failure> {
-        let model = self.options().open(path)?;
-        model.warnings().iter().for_each(warn);
-        Ok(model)
-    }
-
-    pub fn options(&self) -> OpenOptions {
-        OpenOptions::new().format(self.from).decoding(self.decoding())
-    }
-
-    pub fn decoding(&self) -> Decoding {
-        self.encoding.decoding()
-    }
+/// Opens vectors, and shows what had to be repaired.
+pub fn open(options: &OpenOptions, path: &Path) -> Result<Embeddings> {
+    options.open(path).inspect(|model| model.warnings().iter().for_each(warn))
 }

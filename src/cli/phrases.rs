@@ -1,55 +1,17 @@
-//! `w2v phrases`, and the flags that it shares with `--phrases`.
+//! `w2v phrases`.
 
 use std::path::{Path, PathBuf};
 
 use clap::Arg;
-use w2v::internal::{read_lines, write_atomically};
-use w2v::{Decoding, PhraseOptions, PhraseScoring, Trainer};
 
-use super::corpus::CorpusArgs;
-use super::paths::check_stdin_once;
-use super::progress::Progress;
-use super::{Failure, Globals, Table, check_output, print_json};
-
-#[derive(clap::Args, Default, PartialEq)]
-#[command(next_help_heading = "Phrases")]
-pub struct PhraseArgs {
-    /// mikolov or npmi [default: mikolov]
-    #[arg(long, value_name = "NAME")]
-    phrase_scoring: Option<PhraseScoring>,
-    /// The score that a phrase must exceed [default: 100; npmi: 0.5]
-    #[arg(long, value_name = "SCORE", allow_hyphen_values = true)]
-    phrase_threshold: Option<f64>,
-    /// How often a phrase must occur [default: 5]
-    #[arg(long, value_name = "N", allow_negative_numbers = true)]
-    phrase_min_count: Option<u64>,
-    /// A second pass joins the phrases of the first into longer ones, and so on [default: 1]
-    #[arg(long, value_name = "N", allow_negative_numbers = true)]
-    phrase_passes: Option<usize>,
-    /// The words that may stand only inside a phrase, one a line [default: the, of, and 13 more of English]
-    #[arg(long, value_name = "FILE")]
-    pub connectors: Option<PathBuf>,
-    /// Let any word start or end a phrase
-    #[arg(long, conflicts_with = "connectors")]
-    no_connectors: bool,
-}
-
-impl PhraseArgs {
-    pub fn options(&self) -> Result<PhraseOptions, Failure> {
-        let mut options = PhraseOptions::new().scoring(self.phrase_scoring.unwrap_or_default());
-        options = self.phrase_threshold.into_iter().fold(options, PhraseOptions::threshold);
-        options = self.phrase_min_count.into_iter().fold(options, PhraseOptions::min_count);
-        options = self.phrase_passes.into_iter().fold(options, PhraseOptions::passes);
-        if let Some(path) = &self.connectors {
-            let lines = read_lines(path, Decoding::default())?;
-            let words = lines
-                .iter()
-                .flat_map(|(_, line)| line.split(|c: char| c.is_whitespace() || ",;\"".contains(c)));
-            options = options.connectors(words.filter(|word| !word.is_empty()));
-        }
-        Ok(if self.no_connectors { options.connectors([""; 0]) } else { options })
-    }
-}
+use super::failure::{Failure, Outcome};
+use super::flags::{Flags, Globals};
+use super::print::{Table, print_json};
+use super::progress::{Progress, words_style};
+use crate::frontend::paths::{check_output, check_stdin_once};
+use crate::frontend::reading::{CorpusOptions, PhraseFlags};
+use crate::model::atomic::write_atomically;
+use crate::train::Trainer;
 
 /// Here a flag needs no `phrase-` before it.
 fn shortened(name: &'static str) -> impl Fn(Arg) -> Arg {
@@ -77,12 +39,12 @@ pub struct Args {
     #[arg(long, value_name = "FOLDER")]
     temp_dir: Option<PathBuf>,
     #[command(flatten)]
-    phrases: PhraseArgs,
+    phrases: Flags<PhraseFlags>,
     #[command(flatten)]
-    corpus: CorpusArgs,
+    corpus: Flags<CorpusOptions>,
 }
 
-pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
+pub fn run(args: Args, globals: &Globals) -> Outcome {
     let corpus = args.corpus.open(&args.inputs)?;
     let inputs = || corpus.files().iter().chain(&args.phrases.connectors);
     check_stdin_once(inputs())?;
@@ -92,12 +54,11 @@ pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
     }
     args.output.iter().try_for_each(|path| check_output(path, inputs()))?;
 
-    let progress = Progress::new(globals.quiet);
-    let (shown, trainer) = (progress.clone(), Trainer::new().threads(globals.threads()));
-    let trainer = trainer.phrases(args.phrases.options()?).on_event(move |event| shown.show(event));
-    let found = args.temp_dir.into_iter().fold(trainer, Trainer::temp_dir).find_phrases(&corpus);
-    progress.clear();
-    let phrases = found?;
+    let mut trainer = Trainer { temp_dir: args.temp_dir, ..Trainer::new().phrases(args.phrases.read()?) };
+    let (progress, watcher) = Progress::start(globals, words_style(), None);
+    watcher.watch_vectors(&mut trainer.run);
+    let phrases = trainer.find_phrases(&corpus)?;
+    drop(progress);
     if let Some(path) = &args.output {
         write_atomically(path, |out| phrases.write_corpus(out))?;
         globals.note(format_args!("wrote {} with {} phrases joined", path.display(), phrases.list().len()));
@@ -110,7 +71,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
         for found in phrases.list() {
             table.row([&found.phrase, &found.count.to_string(), &format!("{:.4}", found.score)])?;
         }
-        table.finish()?;
+        table.flush()?;
     }
     Ok(())
 }

@@ -2,13 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::model::atomic::write_atomically;
+use crate::plot::loss::LossCurve;
+use crate::{Query, SearchOptions, WordMap};
 use serde_json::json;
-use w2v::internal::{LossCurve, write_atomically};
-use w2v::{Query, SearchOptions, WordMap};
 
-use super::model::{MODEL_HELP, ReadingArgs};
-use super::paths::extension;
-use super::{Failure, Globals, check_output, print_json};
+use super::failure::{Failure, Outcome};
+use super::flags::{Flags, Globals};
+use super::model::{self, MODEL_HELP};
+use super::print::print_json;
+use crate::frontend::paths::{check_output, extension};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -37,10 +40,10 @@ pub struct Args {
     #[arg(long)]
     title: Option<String>,
     #[command(flatten)]
-    reading: ReadingArgs,
+    reading: Flags<crate::OpenOptions>,
 }
 
-pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
+pub fn run(args: Args, globals: &Globals) -> Outcome {
     let page = match extension(&args.output).as_str() {
         "html" | "htm" => true,
         "svg" => false,
@@ -60,8 +63,8 @@ pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
         let curve = LossCurve::open(input)?;
         if page { curve.html(&title) } else { curve.svg(&title) }
     } else {
-        let model = args.reading.open(input)?;
-        let mut options = SearchOptions::new().device(globals.device);
+        let model = model::open(&args.reading, input)?;
+        let mut options = SearchOptions::new().device(globals.general.device);
         let mut words: Vec<_> = args.words.iter().map(String::as_str).collect();
         let neighbours = args.neighbours.unwrap_or(if words.len() == 1 { 30 } else { 0 });
         if words.is_empty() {

@@ -30,7 +30,7 @@ pub fn print_json(value: &impl Serialize) -> io::Result<()> {
 pub struct Table {
     out: BufWriter<StdoutLock<'static>>,
     /// The rows so far, on a terminal.
-    held: Option<Vec<Vec<String>>>,
+    pending: Option<Vec<Vec<String>>>,
     cell: String,
 }
 
@@ -38,7 +38,7 @@ impl Table {
     pub fn new() -> Self {
         let out = io::stdout().lock();
         Self {
-            held: out.is_terminal().then(Vec::new),
+            pending: out.is_terminal().then(Vec::new),
             out: BufWriter::with_capacity(64 << 10, out),
             cell: String::new(),
         }
@@ -46,7 +46,7 @@ impl Table {
 
     /// A row that only a terminal shows.
     pub fn header(&mut self, names: impl IntoIterator<Item = impl Display>) -> io::Result<()> {
-        if self.held.is_some() { self.row(names) } else { Ok(()) }
+        if self.pending.is_some() { self.row(names) } else { Ok(()) }
     }
 
     pub fn row(&mut self, cells: impl IntoIterator<Item = impl Display>) -> io::Result<()> {
@@ -55,30 +55,67 @@ impl Table {
             self.cell.clear();
             write!(self.cell, "{cell}").map_err(io::Error::other)?;
             // A word must not break the table, nor give orders to a terminal.
-            let escaped = |c: char| matches!(c, '\t' | '\n' | '\r') || c.is_control() && self.held.is_some();
+            let escaped =
+                |c: char| matches!(c, '\t' | '\n' | '\r') || c.is_control() && self.pending.is_some();
             if self.cell.contains(escaped) {
                 let spell = |c: char| if escaped(c) { c.escape_default().to_string() } else { c.into() };
                 self.cell = self.cell.chars().map(spell).collect();
             }
-            if self.held.is_some() {
+            if self.pending.is_some() {
                 row.push(self.cell.clone());
             } else {
                 self.out.write_all(if column > 0 { b"\t" } else { b"" })?;
                 self.out.write_all(self.cell.as_bytes())?;
             }
         }
-        match &mut self.held {
+        match &mut self.pending {
             Some(rows) => rows.push(row),
             None => self.out.write_all(b"\n")?,
         }
         Ok(())
     }
 
-    pub fn finish(mut self) -> io::Result<()> {
-        for line in align(&self.held.take().unwrap_or_default()) {
+    /// Prints the rows so far.
+    pub fn flush(&mut self) -> io::Result<()> {
+        for line in align(&self.pending.as_mut().map(std::mem::take).unwrap_or_default()) {
             writeln!(self.out, "{line}")?;
         }
         self.out.flush()
+    }
+}
+
+/// Results that are printed as they come: as the rows of a table, or as the elements of one JSON array.
+pub struct Records {
+    table: Table,
+    /// Under `--json`, what comes before the next element.
+    separator: Option<&'static str>,
+}
+
+impl Records {
+    pub fn new(json: bool) -> Self {
+        Self { table: Table::new(), separator: json.then_some("[") }
+    }
+
+    pub fn print(
+        &mut self,
+        element: &impl Serialize,
+        cells: impl IntoIterator<Item: Display>,
+    ) -> io::Result<()> {
+        let Some(separator) = &mut self.separator else { return self.table.row(cells) };
+        self.table.out.write_all(std::mem::replace(separator, ",").as_bytes())?;
+        serde_json::to_writer(&mut self.table.out, element)?;
+        writeln!(self.table.out)
+    }
+
+    pub fn flush(&mut self) -> io::Result<()> {
+        self.table.flush()
+    }
+
+    pub fn finish(mut self) -> io::Result<()> {
+        if let Some(separator) = self.separator {
+            writeln!(self.table.out, "{}]", separator.trim_matches(','))?;
+        }
+        self.flush()
     }
 }
 

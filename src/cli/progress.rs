@@ -1,72 +1,56 @@
 //! Training's events on standard error: a bar on a terminal, a line an epoch, and warnings.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use indicatif::{HumanBytes, HumanCount, ProgressBar, ProgressState, ProgressStyle};
-use w2v::Event;
 
+use super::flags::Globals;
 use super::print::{to_stderr, warn};
+use super::signals::Signals;
+use crate::frontend::{Update, Watcher};
 
-#[derive(Clone)]
-pub struct Progress {
-    /// It hides itself where standard error is no terminal.
-    bar: ProgressBar,
-    quiet: bool,
-}
+/// The bar is cleared when this is dropped. It hides itself where standard error is no terminal.
+pub struct Progress(ProgressBar);
 
 impl Progress {
-    pub fn new(quiet: bool) -> Self {
+    /// `on_start` is the signals to hold back once training has started, if there will be work to save.
+    pub fn start(globals: &Globals, style: ProgressStyle, on_start: Option<Signals>) -> (Self, Watcher) {
+        let quiet = globals.general.quiet;
         let bar = if quiet { ProgressBar::hidden() } else { ProgressBar::new_spinner() };
-        Self { bar, quiet }
-    }
-
-    pub fn show(&self, event: Event) {
-        match event {
-            Event::Read { bytes, words, .. } => {
-                self.bar.set_message(format!("reading: {}, {} words", HumanBytes(bytes), HumanCount(words)));
+        let (progress, stop) = (Self(bar.clone()), on_start.as_ref().map(|signals| signals.stop.clone()));
+        let show = move |update| match update {
+            Update::Read { bytes, words } => {
+                bar.set_message(format!("reading: {}, {} words", HumanBytes(bytes), HumanCount(words)))
             }
-            Event::Progress { words, total, .. } => {
-                self.bar.set_position(words);
-                if self.bar.length().is_none() {
-                    self.bar.set_length(total);
-                    self.bar.reset_eta();
-                    self.bar.set_style(style());
+            Update::Progress { done, total } => {
+                bar.set_position(done);
+                if bar.length().is_none() {
+                    bar.set_length(total);
+                    bar.reset_eta();
+                    bar.set_style(style.clone());
                 }
             }
-            Event::Warning { message, .. } => self.bar.suspend(|| warn(message)),
-            _ => {
-                if let Some(line) = line_of(event).filter(|_| !self.quiet) {
-                    self.bar.suspend(|| to_stderr(line));
+            Update::Started(line) | Update::Epoch(line) => {
+                on_start.iter().for_each(|signals| signals.there_is_work_to_save(true));
+                if !quiet {
+                    bar.suspend(|| to_stderr(line));
                 }
             }
-        }
-    }
-
-    pub fn clear(&self) {
-        self.bar.finish_and_clear();
+            Update::Warning(message) => bar.suspend(|| warn(message)),
+        };
+        (progress, Watcher { show: Arc::new(show), stop: stop.unwrap_or_default() })
     }
 }
 
-/// The line that stays on the screen, if the event has one.
-pub fn line_of(event: Event) -> Option<String> {
-    match event {
-        Event::Started { report, device, .. } => {
-            let (words, vocabulary) = (HumanCount(report.corpus_words), HumanCount(report.vocabulary as u64));
-            let documents = report
-                .documents
-                .map_or_else(String::new, |count| format!("{} documents, ", HumanCount(count as u64)));
-            Some(format!("{documents}{words} words, {vocabulary} in the vocabulary; training on {device}"))
-        }
-        Event::Epoch { number, of, epoch, .. } => {
-            let holdout =
-                epoch.holdout_loss.map_or_else(String::new, |loss| format!("  holdout loss {loss:.4}"));
-            Some(format!("epoch {number}/{of}  loss {:.4}{holdout}", epoch.loss))
-        }
-        _ => None,
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
     }
 }
 
-fn style() -> ProgressStyle {
+/// A bar with the words a second, and the time that is left.
+pub fn words_style() -> ProgressStyle {
     let speed = |state: &ProgressState, out: &mut dyn std::fmt::Write| {
         let _ = write!(out, "{:.2} M words/s", state.per_sec() / 1e6);
         if state.eta() > Duration::ZERO {

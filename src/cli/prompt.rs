@@ -1,14 +1,15 @@
 //! `w2v similar` with no word: a prompt with line editing and history.
 
+use crate::{Embeddings, Query, SearchOptions};
 use rustyline::error::ReadlineError;
 use rustyline::{Behavior, Config, DefaultEditor};
-use w2v::{Embeddings, Query, SearchOptions};
 
+use super::failure::{Failure, Outcome};
+use super::flags::Globals;
 use super::print::to_stderr;
 use super::search::{parse_query, print_hits};
-use super::{Failure, Globals};
 
-pub fn run(model: &Embeddings, options: &SearchOptions, globals: &Globals) -> Result<(), Failure> {
+pub fn run(model: &Embeddings, options: &SearchOptions, globals: &Globals) -> Outcome {
     let failed =
         |cause| Failure::new(format!("cannot read from the terminal: {cause}; give the words as arguments"));
     // The prompt goes to the terminal even where the results go to a file.
@@ -23,7 +24,9 @@ pub fn run(model: &Embeddings, options: &SearchOptions, globals: &Globals) -> Re
             Ok(line) if line.trim().is_empty() => continue,
             Ok(line) => line,
             Err(ReadlineError::Eof) => return Ok(()),
-            Err(ReadlineError::Interrupted) => return Err(Failure::interrupted()),
+            Err(ReadlineError::Interrupted) => {
+                return Err(Failure { code: Failure::INTERRUPTED, message: String::new() });
+            }
             Err(cause) => return Err(failed(cause)),
         };
         // A search for the unknown word gives the error with its suggestions.

@@ -3,11 +3,14 @@
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
+use crate::corpus::list::read_lines;
+use crate::{Decoding, Embeddings, Hit, Method, Metric, Query, SearchOptions};
 use serde::Serialize;
-use w2v::internal::read_lines;
-use w2v::{Decoding, Embeddings, Hit, Method, Metric, Query, SearchOptions};
 
-use super::{Failure, Globals, Table, print_json, warn};
+use super::failure::{Failure, Outcome};
+use super::flags::Globals;
+use super::print::{Table, print_json, warn};
+use crate::error::quote_some;
 
 #[derive(clap::Args)]
 pub struct SearchArgs {
@@ -44,14 +47,14 @@ impl SearchArgs {
         model: &Embeddings,
         decoding: Decoding,
         globals: &Globals,
-    ) -> Result<SearchOptions, Failure> {
+    ) -> Outcome<SearchOptions> {
         let mut options = SearchOptions::new()
             .k(self.k.get())
             .metric(self.metric)
             .method(self.method)
             .top_words(self.top_words.map(usize::from))
             .exclude(&self.exclude)
-            .device(globals.device);
+            .device(globals.general.device);
         warn_of_unknown(
             "--exclude",
             self.exclude.iter().filter(|word| model.find(word).is_none()),
@@ -74,7 +77,7 @@ impl SearchArgs {
     }
 }
 
-fn known_words(model: &Embeddings, path: &Path, decoding: Decoding) -> Result<Vec<String>, Failure> {
+fn known_words(model: &Embeddings, path: &Path, decoding: Decoding) -> Outcome<Vec<String>> {
     let words = read_lines(path, decoding)?.into_iter().map(|line| unquoted(model, &line.1).to_owned());
     let (known, unknown): (Vec<_>, Vec<_>) = words.partition(|word| model.find(word).is_some());
     warn_of_unknown(path.display(), &unknown, known.len() + unknown.len());
@@ -93,16 +96,12 @@ pub fn warn_of_unknown(
     unknown: impl IntoIterator<Item = impl AsRef<str>>,
     of: usize,
 ) {
-    let mut unknown = unknown.into_iter();
-    let first: Vec<_> = unknown
-        .by_ref()
-        .take(5)
-        .map(|word| format!("{:?}", word.as_ref().chars().take(40).collect::<String>()))
-        .collect();
-    let count = first.len() + unknown.count();
-    if count > 0 {
-        let (shown, more) = (first.join(", "), if count > first.len() { ", …" } else { "" });
-        warn(format_args!("{place}: skipped {count} of {of} as unknown to the model: {shown}{more}"));
+    let unknown = Vec::from_iter(unknown);
+    if let count @ 1.. = unknown.len() {
+        warn(format_args!(
+            "{place}: skipped {count} of {of} as unknown to the model: {}",
+            quote_some(unknown, count)
+        ));
     }
 }
 
@@ -137,7 +136,7 @@ pub struct Found<'a> {
     pub score: f32,
 }
 
-pub fn print_hits(hits: &[Hit], globals: &Globals) -> Result<(), Failure> {
+pub fn print_hits(hits: &[Hit], globals: &Globals) -> Outcome {
     if hits.is_empty() {
         warn("nothing was found: the query comes to all zeros, or no other word is left to search");
     }
@@ -150,7 +149,7 @@ pub fn print_hits(hits: &[Hit], globals: &Globals) -> Result<(), Failure> {
     }
     let mut table = Table::new();
     hits.iter().try_for_each(|hit| table.row([hit.word, &score(hit.score)]))?;
-    Ok(table.finish()?)
+    Ok(table.flush()?)
 }
 
 pub fn score(score: f32) -> String {

@@ -1,4 +1,4 @@
-//! Ctrl-C and SIGTERM while training.
+//! Ctrl-C and other signals.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -6,9 +6,27 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 
-use super::Failure;
+use super::failure::{Failure, Outcome};
 
-/// A signal ends the process at once, which loses nothing that is on disk, except while there is work to
+fn failure(cause: std::io::Error) -> Failure {
+    Failure::new(format!("cannot handle signals: {cause}"))
+}
+
+/// Once the signal is caught, a write past `ulimit -f` fails with a message, as on a full disk.
+pub fn fail_past_the_file_size_limit() -> Outcome {
+    #[cfg(unix)]
+    flag::register(signal_hook::consts::SIGXFSZ, Arc::default()).map_err(failure)?;
+    Ok(())
+}
+
+pub fn exit_on_interrupt() -> Outcome {
+    let always = Arc::new(true.into());
+    flag::register_conditional_shutdown(SIGINT, Failure::INTERRUPTED.into(), always)
+        .map(drop)
+        .map_err(failure)
+}
+
+/// Signals during training. One ends the process at once, which loses nothing that is on disk, except while there is work to
 /// save: then it asks training to stop, and only a second one ends the process.
 #[derive(Clone)]
 pub struct Signals {
@@ -19,7 +37,7 @@ pub struct Signals {
 }
 
 impl Signals {
-    pub fn install() -> Result<Self, Failure> {
+    pub fn install() -> Outcome<Self> {
         let signals = Self { at_once: Arc::new(true.into()), stop: Arc::default(), code: Arc::default() };
         for signal in [SIGINT, SIGTERM] {
             // The actions run in this order.
@@ -27,7 +45,7 @@ impl Signals {
                 .and_then(|_| flag::register_conditional_shutdown(signal, 128 + signal, signals.stop.clone()))
                 .and_then(|_| flag::register_usize(signal, signals.code.clone(), 128 + signal as usize))
                 .and_then(|_| flag::register(signal, signals.stop.clone()))
-                .map_err(|cause| Failure::new(format!("cannot handle signals: {cause}")))?;
+                .map_err(failure)?;
         }
         Ok(signals)
     }

@@ -3,14 +3,17 @@
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
-use w2v::internal::read_lines;
-use w2v::{Embeddings, Query, SearchOptions};
+use crate::corpus::list::read_lines;
+use crate::{Embeddings, Query, SearchOptions};
 
+use super::failure::{Failure, Outcome};
+use super::flags::Globals;
 use super::model::ModelArgs;
-use super::paths::check_stdin_once;
+use super::print::{Table, print_json};
+use super::prompt;
 use super::search::{Found, SearchArgs, parse_query, print_hits, score, unquoted, warn_of_unknown};
 use super::vector::text_vector;
-use super::{Failure, Globals, Table, print_json, prompt};
+use crate::frontend::paths::check_stdin_once;
 
 /// The results that are held at once, which bounds the memory for any number of queries.
 const BATCH_HITS: usize = 1 << 20;
@@ -43,14 +46,14 @@ pub struct Args {
     search: SearchArgs,
 }
 
-pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
+pub fn run(args: Args, globals: &Globals) -> Outcome {
     let asked =
         !args.words.is_empty() || !args.minus.is_empty() || args.vector.is_some() || args.text.is_some();
     let piped = !asked && !io::stdin().is_terminal();
     let list = args.queries.clone().or_else(|| piped.then(|| "-".into()));
     check_stdin_once(args.search.files().chain(&list).chain([&args.model.path]))?;
     let model = args.model.open()?;
-    let options = args.search.options(&model, args.model.reading.decoding(), globals)?;
+    let options = args.search.options(&model, args.model.reading.decoding, globals)?;
     if let Some(path) = list {
         return answer_list(&args, &path, &model, &options, globals);
     }
@@ -76,8 +79,8 @@ fn answer_list(
     model: &Embeddings,
     options: &SearchOptions,
     globals: &Globals,
-) -> Result<(), Failure> {
-    let lines = read_lines(path, args.model.reading.decoding())?;
+) -> Outcome {
+    let lines = read_lines(path, args.model.reading.decoding)?;
     if lines.is_empty() && args.queries.is_none() {
         return Err(Failure::usage(
             "there is no query; give a word, as in `w2v similar MODEL king`, or --queries FILE",
@@ -109,7 +112,7 @@ fn answer_list(
             }
         }
     }
-    table.finish()?;
+    table.flush()?;
     if globals.json {
         print_json(&all)?;
     }

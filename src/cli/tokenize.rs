@@ -3,8 +3,11 @@
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
-use super::corpus::CorpusArgs;
-use super::{Failure, Globals, warn};
+use super::failure::{Failure, Outcome};
+use super::flags::{Flags, Globals};
+use super::print::warn;
+use crate::corpus::tokens::for_each_token;
+use crate::frontend::reading::CorpusOptions;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -12,14 +15,14 @@ pub struct Args {
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     #[command(flatten)]
-    corpus: CorpusArgs,
+    corpus: Flags<CorpusOptions>,
 }
 
-pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
+pub fn run(args: Args, globals: &Globals) -> Outcome {
     let corpus = args.corpus.open(&args.inputs)?;
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     let (mut in_sentence, mut first) = (false, true);
-    let warnings = w2v::internal::for_each_token(&corpus, |token| {
+    let warnings = for_each_token(&corpus, |token| {
         let before = match (globals.json, token, in_sentence) {
             (false, Some(_), false) => "",
             (false, Some(_), true) => " ",

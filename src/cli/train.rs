@@ -1,50 +1,144 @@
-//! `w2v train`.
+//! `w2v train` and `w2v docs train`: from the checks of the outputs, through training, to the saved model.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
 
-use w2v::{Arch, Trainer};
+use super::failure::{Failure, Outcome};
+use super::flags::{Flags, Globals};
+use super::model;
+use super::print::{print_json, warn};
+use super::progress::{Progress, words_style};
+use super::signals::Signals;
+use crate::error::{ErrorKind, Result};
+use crate::frontend::paths::extension;
+use crate::frontend::vectors::{DocumentJob, TrainingOptions, WordJob};
+use crate::model::atomic::write_atomically;
+use crate::model::{Format, OpenOptions, Stored};
+use crate::train::{Report, Trainer};
 
-use super::corpus::CorpusArgs;
-use super::run::{Run, default_output};
-use super::training::{RUNS, TrainingArgs};
-use super::{Failure, Globals};
+pub const DOCUMENTS_HELP: &str = "A document a line: text, id TAB text, or id TAB label TAB text. \
+    Or CSV, TSV or JSON Lines with columns of those names. It may be compressed, or - for standard input";
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct WordArgs {
     /// Text files or folders, compressed or not, or - for standard input. A line is a sentence
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
-    /// The model to write [default: the first input's name with .w2v, in this folder]
-    #[arg(short, long, value_name = "MODEL")]
-    pub output: Option<PathBuf>,
-    /// skipgram or cbow [default: skipgram]
-    #[arg(long, value_name = "NAME", help_heading = "Learning")]
-    arch: Option<Arch>,
     #[command(flatten)]
-    pub training: TrainingArgs,
-    /// Report this text's loss after every epoch, without training on it
-    #[arg(long, value_name = "FILE", help_heading = RUNS)]
-    holdout: Option<PathBuf>,
-    #[command(flatten)]
-    pub corpus: CorpusArgs,
+    job: Flags<WordJob>,
 }
 
-impl Args {
-    /// With every flag but `--init`, and the files that it will read beside the corpus.
-    pub fn trainer(&self, globals: &Globals) -> Result<(Trainer, Vec<PathBuf>), Failure> {
-        let trainer = self.training.trainer(globals)?.arch(self.arch.unwrap_or_default());
-        let Some(path) = &self.holdout else { return Ok((trainer, Vec::new())) };
-        let text = self.corpus.open(std::slice::from_ref(path))?;
-        let files = text.files().to_vec();
-        Ok((trainer.holdout(text), files))
+pub fn words(WordArgs { inputs, job: Flags(mut job) }: WordArgs, globals: &Globals) -> Outcome {
+    let corpus = job.corpus.open(&inputs)?;
+    let files = [corpus.files(), &job.configure(&globals.general)?].concat();
+    let output = output(&mut job.options, &inputs[0], false)?;
+    let training = Training::begin(&job.options, &mut job.trainer, &files, globals)?;
+    let trained = job.trainer.train(&corpus);
+    training.end(
+        trained.map(|trained| (trained.report().clone(), crate::Embeddings::from(trained))),
+        &output,
+        globals,
+    )
+}
+
+#[derive(clap::Args)]
+pub struct DocumentArgs {
+    #[arg(help = DOCUMENTS_HELP)]
+    file: PathBuf,
+    #[command(flatten)]
+    job: Flags<DocumentJob>,
+}
+
+pub fn documents(DocumentArgs { file, job: Flags(mut job) }: DocumentArgs, globals: &Globals) -> Outcome {
+    job.configure(&globals.general)?;
+    let output = output(&mut job.options, &file, true)?;
+    let files = Vec::from_iter(job.options.holdout.iter().chain([&file]).cloned());
+    let training = Training::begin(&job.options, &mut job.documents.trainer, &files, globals)?;
+    let trained = job.read_holdout().and_then(|()| job.documents.train_file(job.format.open(&file)?));
+    training.end(trained.map(|model| (model.report().cloned().unwrap_or_default(), model)), &output, globals)
+}
+
+/// Where the model goes. Without `-o`, `corpus.txt` and `corpus.txt.gz` give `corpus.w2v`.
+fn output(options: &mut TrainingOptions, input: &Path, of_documents: bool) -> Outcome<PathBuf> {
+    if let Some(path) = &options.output {
+        if ["bin", "txt", "vec"].contains(&&*extension(path)) {
+            let path = path.display();
+            warn(format_args!(
+                "{path} will be a .w2v file whatever its name; `w2v export` writes other formats"
+            ));
+        }
+        return Ok(path.clone());
     }
+    let folder = input.canonicalize().ok().filter(|path| path.is_dir());
+    let Some(name) = folder.as_deref().unwrap_or(input).file_name().filter(|&name| name != "-") else {
+        return Err(Failure::usage("this input has no name for the model to take; give one with -o MODEL"));
+    };
+    let mut name = PathBuf::from(name);
+    if folder.is_none() {
+        if ["gz", "xz", "zst", "zstd", "bz2"].contains(&&*extension(&name)) {
+            name.set_extension("");
+        }
+        name.set_extension("");
+    }
+    name.as_mut_os_string().push(".w2v");
+    let old = name.is_file().then(|| OpenOptions::new().format(Format::W2v).open_whole(&name));
+    if old.and_then(Result::ok).is_some_and(|old| old.documents.is_some() != of_documents) {
+        let (name, theirs) = (name.display(), if of_documents { "words" } else { "documents" });
+        warn(format_args!(
+            "{name} holds the vectors of {theirs}, and will be replaced; to keep it, stop now and give -o"
+        ));
+    }
+    Ok(options.output.insert(name).clone())
 }
 
-pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
-    let corpus = args.corpus.open(&args.inputs)?;
-    let (trainer, held_out) = args.trainer(globals)?;
-    let output = args.output.map_or_else(|| default_output(&args.inputs[0], false), Ok)?;
-    let run = Run::begin(&args.training, globals, &[corpus.files(), &held_out].concat(), &output)?;
-    let model = run.trained(run.watch(trainer)?.train(&corpus))?;
-    run.save(model.report(), |path| model.save(path))
+/// A training whose outputs have been checked, which is shown on standard error and stopped by signals.
+struct Training {
+    report: Option<PathBuf>,
+    checkpoint: Option<PathBuf>,
+    progress: Progress,
+    signals: Signals,
+    began: Instant,
+}
+
+impl Training {
+    fn begin(
+        options: &TrainingOptions,
+        trainer: &mut Trainer,
+        inputs: &[PathBuf],
+        globals: &Globals,
+    ) -> Outcome<Self> {
+        let (began, signals, checkpoint) = (Instant::now(), Signals::install()?, trainer.checkpoint.clone());
+        options.check_paths(trainer, inputs, globals.json)?;
+        if let Some(path) = &options.init {
+            trainer.init = Some(model::open(&OpenOptions::new(), path)?.into());
+        }
+        let (progress, watcher) =
+            Progress::start(globals, words_style(), checkpoint.as_ref().map(|_| signals.clone()));
+        watcher.watch_vectors(&mut trainer.run);
+        Ok(Self { report: options.report.clone(), checkpoint, progress, signals, began })
+    }
+
+    /// Saves the model and then the report, unless a signal came.
+    fn end(self, trained: Result<(Report, impl Stored)>, output: &Path, globals: &Globals) -> Outcome {
+        self.signals.there_is_work_to_save(false);
+        drop(self.progress);
+        let has_failed = trained.as_ref().is_err_and(|error| error.kind() != ErrorKind::Cancelled);
+        if let (Some(code), Some(path), false) = (self.signals.received(), &self.checkpoint, has_failed) {
+            let message = format!(
+                "stopped by a signal; to go on, run the same command with --resume {}",
+                path.display()
+            );
+            return Err(Failure { code, message });
+        }
+        let ((mut report, model), saving) = (trained?, Instant::now());
+        model.save_as(output)?;
+        report.seconds.save += saving.elapsed().as_secs_f64();
+        report.seconds.total = self.began.elapsed().as_secs_f64();
+        if let Some(path) = &self.report {
+            write_atomically(path, |file| writeln!(file, "{}", serde_json::to_string_pretty(&report)?))?;
+        }
+        let (path, seconds, speed) = (output.display(), report.seconds.total, report.words_per_second / 1e6);
+        globals.note(format_args!("saved {path} after {seconds:.1} s ({speed:.2} M words/s)"));
+        Ok(if globals.json { print_json(&report) } else { Ok(()) }?)
+    }
 }

@@ -2,12 +2,14 @@
 
 use std::borrow::Cow;
 
+use crate::Embeddings;
 use serde::Serialize;
-use w2v::Embeddings;
 
+use super::failure::Outcome;
+use super::flags::Globals;
 use super::model::ModelArgs;
+use super::print::{Table, print_json};
 use super::search::warn_of_unknown;
-use super::{Failure, Globals, Table, print_json};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,7 +29,7 @@ struct Row<'a> {
     vector: Cow<'a, [f32]>,
 }
 
-pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
+pub fn run(args: Args, globals: &Globals) -> Outcome {
     let model = args.model.open()?;
     let mut rows = Vec::new();
     for word in &args.words {
@@ -43,11 +45,11 @@ pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
     for Row { word, vector } in rows {
         table.row([word.to_owned()].into_iter().chain(vector.iter().map(f32::to_string)))?;
     }
-    Ok(table.finish()?)
+    Ok(table.flush()?)
 }
 
 /// The mean of a text, with a warning about the words that it leaves out.
-pub fn text_vector(model: &Embeddings, text: &str) -> Result<Vec<f32>, Failure> {
+pub fn text_vector(model: &Embeddings, text: &str) -> Outcome<Vec<f32>> {
     let (vector, tokens) = (model.text_vector(text)?, model.tokenize(text));
     warn_of_unknown("--text", tokens.iter().filter(|token| model.get(token).is_none()), tokens.len());
     Ok(vector)

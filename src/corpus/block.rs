@@ -7,6 +7,7 @@ use memmap2::Mmap;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::decode::{Lines, binary_data, find_binary, undecodable};
+use super::text::Text;
 use super::tokenizer::{Sink, Tokenizer, is_space};
 use crate::error::Result;
 
@@ -37,7 +38,7 @@ pub(super) enum Piece {
 
 /// Pieces of text, and ready tokens.
 #[derive(Default)]
-pub struct Block {
+pub(crate) struct Block {
     pieces: Vec<Piece>,
     /// The size of its text.
     pub bytes: usize,
@@ -46,6 +47,60 @@ pub struct Block {
 }
 
 impl Block {
+    /// Sentences of ready tokens. A block may end inside a sentence, so a sentence's length costs no memory.
+    pub fn of_sentences<S>(sentences: impl IntoIterator<Item = S>) -> impl Iterator<Item = Result<Self>>
+    where
+        S: IntoIterator<Item: AsRef<str>>,
+    {
+        let mut tokens =
+            sentences.into_iter().flat_map(|sentence| sentence.into_iter().map(Some).chain([None]));
+        std::iter::from_fn(move || {
+            let mut block = Self::default();
+            while !block.is_full()
+                && let Some(token) = tokens.next()
+            {
+                match token {
+                    Some(token) => block.push_token(token.as_ref()),
+                    None => block.end_sentence(),
+                }
+            }
+            (!block.is_empty()).then_some(Ok(block))
+        })
+    }
+
+    /// A sentence for each text, an empty one too. A block may end inside one.
+    pub fn of_texts(
+        mut texts: impl Iterator<Item = Result<Text>>,
+        tokenizer: Tokenizer,
+    ) -> impl Iterator<Item = Result<Block>> {
+        // The text that is under way, and how many of its bytes or tokens are done.
+        let mut open: Option<(Text, usize)> = None;
+        let mut next = move || {
+            let mut block = Block::default();
+            while block.bytes < BLOCK / 2 {
+                if open.is_none() {
+                    open = texts.next().transpose()?.map(|text| (text, 0));
+                }
+                match &mut open {
+                    Some((Text::Plain(text), done)) if *done < text.len() => {
+                        *done += block.push_unbroken(&text[*done..], tokenizer);
+                    }
+                    Some((Text::Tokens(tokens), done)) if *done < tokens.len() => {
+                        block.push_token(&tokens[*done]);
+                        *done += 1;
+                    }
+                    Some(_) => {
+                        block.end_sentence();
+                        open = None;
+                    }
+                    None => break,
+                }
+            }
+            Ok(Some(block).filter(|block| !block.is_empty()))
+        };
+        std::iter::from_fn(move || next().transpose())
+    }
+
     /// Whether it has as much as one thread should take at once.
     pub fn is_full(&self) -> bool {
         self.bytes >= BLOCK
@@ -76,7 +131,7 @@ impl Block {
     }
 
     /// Adds the start of `text` with spaces for its line breaks, and returns how many bytes that was.
-    pub fn push_unbroken(&mut self, text: &str, tokenizer: Tokenizer) -> usize {
+    fn push_unbroken(&mut self, text: &str, tokenizer: Tokenizer) -> usize {
         let (end, splits_token) =
             if text.len() > BLOCK { cut(&text.as_bytes()[..BLOCK], tokenizer) } else { (text.len(), false) };
         let text = &text[..end];

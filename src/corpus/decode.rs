@@ -1,11 +1,13 @@
 //! Bytes to UTF-8 text.
 
+use std::ffi::OsStr;
 use std::io::{self, BufRead, BufReader, Read};
 
 use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 use super::source::Source;
 use crate::error::{Error, Result};
+use crate::options::{Options, Spec, Value};
 
 /// How the bytes of a text file become characters. The default is UTF-8, or what a byte-order mark says,
 /// with an error for bytes that do not decode.
@@ -93,6 +95,35 @@ impl Decoding {
             used: 0,
             lines: Lines::default(),
         }
+    }
+}
+
+impl Options for Decoding {
+    fn specs() -> Vec<Spec> {
+        let encoding =
+            "The encoding of text files, such as latin1, windows-1251 or shift_jis. The default is UTF-8.";
+        let lossy = "Replace bytes that do not decode. Otherwise they are an error.";
+        vec![
+            Spec::new::<Self>("encoding", "Reading", encoding, None),
+            Spec::new::<bool>("lossy", "Reading", lossy, None),
+        ]
+    }
+
+    fn set(&mut self, name: &str, value: &OsStr) -> Result<()> {
+        match name {
+            "encoding" => self.encoding = Self::parse_os(value)?.encoding,
+            "lossy" => self.lossy = bool::parse_os(value)?,
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+impl Value for Decoding {
+    const PLACEHOLDER: &str = "LABEL";
+
+    fn parse(label: &str) -> Result<Self> {
+        Self::from_label(label)
     }
 }
 

@@ -5,28 +5,30 @@ use std::path::Path;
 
 use hashbrown::HashMap;
 
-use super::Decoding;
+use super::decode::Decoding;
 use super::source::Source;
-use super::table::{Cell, Row, Schema, Table};
+use super::table::{Row, Schema, Table};
+use super::text::Text;
 use crate::error::Result;
+use crate::options::{options, setters};
 
 /// A text with an id, and any number of labels.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Document {
     pub(crate) id: String,
     pub(crate) labels: Vec<String>,
-    pub(crate) text: Cell,
+    pub(crate) text: Text,
 }
 
 impl Document {
     /// A text that the model's tokenizer will cut. Its line breaks count as spaces.
     pub fn new(id: impl Into<String>, text: impl Into<String>) -> Self {
-        Self { id: id.into(), labels: Vec::new(), text: Cell::Text(text.into()) }
+        Self { id: id.into(), labels: Vec::new(), text: Text::Plain(text.into()) }
     }
 
     /// A text that is already cut into tokens, which are taken as they stand.
     pub fn from_tokens(id: impl Into<String>, tokens: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        let text = Cell::Tokens(tokens.into_iter().map(Into::into).collect());
+        let text = Text::Tokens(tokens.into_iter().map(Into::into).collect());
         Self { id: id.into(), labels: Vec::new(), text }
     }
 
@@ -48,19 +50,26 @@ impl Document {
     }
 }
 
-/// How to read a file of documents.
-///
-/// With no header, a line is `text`, `id TAB text` or `id TAB label TAB text`. CSV and TSV with a header, and
-/// JSON Lines, have columns of those names, of which only the text is needed. Documents with no id are numbered
-/// from 1.
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct DocumentFormat {
-    id: Option<String>,
-    label: Option<String>,
-    text: Option<String>,
-    label_separator: Option<String>,
-    decoding: Decoding,
+options! {
+    /// How to read a file of documents.
+    ///
+    /// With no header, a line is `text`, `id TAB text` or `id TAB label TAB text`. CSV and TSV with a header, and
+    /// JSON Lines, have columns of those names, of which only the text is needed. Documents with no id are numbered
+    /// from 1.
+    pub struct DocumentFormat {
+        "Reading" {
+            /// The column of the texts: its name, or its number from 1 in a table with no header. The default is text.
+            text_column(impl Into<String>): String;
+            /// The column of the ids. The default is id. Without one, documents are numbered from 1.
+            id_column(impl Into<String>): String;
+            /// The column of the labels. The default is label.
+            label_column(impl Into<String>): String;
+            /// What stands between several labels in one cell, such as a comma. By default a cell is one label, or a
+            /// JSON array of them.
+            label_separator(impl Into<String>): String;
+        }
+    }
+    include { decoding: Decoding }
 }
 
 impl DocumentFormat {
@@ -69,37 +78,17 @@ impl DocumentFormat {
         Self::default()
     }
 
-    /// The name of the ids' column, or its number from 1 in TSV with no header.
-    pub fn id_column(self, name: impl Into<String>) -> Self {
-        Self { id: Some(name.into()), ..self }
-    }
-
-    /// The same for the labels.
-    pub fn label_column(self, name: impl Into<String>) -> Self {
-        Self { label: Some(name.into()), ..self }
-    }
-
-    /// The same for the text.
-    pub fn text_column(self, name: impl Into<String>) -> Self {
-        Self { text: Some(name.into()), ..self }
-    }
-
-    /// What stands between several labels in one cell. By default a cell is one label, or a JSON array of them.
-    pub fn label_separator(self, separator: impl Into<String>) -> Self {
-        Self { label_separator: Some(separator.into()).filter(|text| !text.is_empty()), ..self }
-    }
-
-    /// How bytes become text.
-    pub fn decoding(self, decoding: Decoding) -> Self {
-        Self { decoding, ..self }
+    setters! {
+        /// How bytes become text.
+        decoding: Decoding;
     }
 
     /// Opens a file, which may be compressed, or `-` for standard input.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<DocumentFile> {
         let schema = Schema::default()
-            .optional("id", self.id.as_deref())
-            .optional("label", self.label.as_deref())
-            .required("text", self.text.as_deref())
+            .optional("id", self.id_column.as_deref())
+            .optional("label", self.label_column.as_deref())
+            .required("text", self.text_column.as_deref())
             .bare(&[&[2], &[0, 2], &[0, 1, 2]])
             .fasttext(1, 2);
         let mut table = Table::open(Source::open(path.as_ref())?, self.decoding, schema)?;
@@ -110,7 +99,7 @@ impl DocumentFormat {
         Ok(DocumentFile {
             table,
             warnings: warning.into_iter().collect(),
-            label_separator: self.label_separator.clone(),
+            label_separator: self.label_separator.clone().filter(|text| !text.is_empty()),
             count: 0,
             has_ids: None,
             lines: HashMap::new(),
@@ -169,7 +158,7 @@ impl DocumentFile {
             return Err(self.table.error_at(line, fault));
         }
         let id = match id {
-            Some(Cell::Text(id)) if !id.trim().is_empty() => id.trim().into(),
+            Some(Text::Plain(id)) if !id.trim().is_empty() => id.trim().into(),
             Some(_) => {
                 return Err(self.table.error_at(line, "the id is empty or is a list; give the document one"));
             }
@@ -182,9 +171,9 @@ impl DocumentFile {
             ));
         }
         let labels = match (labels, &self.label_separator) {
-            (Some(Cell::Text(labels)), Some(separator)) => labels.split(separator).map(Into::into).collect(),
-            (Some(Cell::Text(label)), None) => vec![label],
-            (Some(Cell::Tokens(labels)), _) => labels,
+            (Some(Text::Plain(labels)), Some(separator)) => labels.split(separator).map(Into::into).collect(),
+            (Some(Text::Plain(label)), None) => vec![label],
+            (Some(Text::Tokens(labels)), _) => labels,
             (None, _) => Vec::new(),
         };
         let labels = labels.iter().map(|label| label.trim()).filter(|label| !label.is_empty());

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::{Decoding, Tokenizer};
+use super::decode::Decoding;
+use super::tokenizer::Tokenizer;
 use crate::error::{Error, Result};
 
 /// Text files to train on. A line is a sentence, and may be of any length.

@@ -8,6 +8,7 @@ pub(crate) mod list;
 pub(crate) mod reader;
 pub(crate) mod source;
 pub(crate) mod table;
+pub(crate) mod text;
 pub(crate) mod tokenizer;
 pub(crate) mod tokens;
 

@@ -6,9 +6,11 @@ use std::sync::Arc;
 
 use super::block::{BLOCK, Block, MappedFile, Piece, cut};
 use super::decode::TextReader;
+use super::files::Corpus;
 use super::source::{Body, Source, has_extension};
-use super::table::{Cell, Schema, Table};
-use super::{Corpus, Tokenizer};
+use super::table::{Schema, Table};
+use super::text::Text;
+use super::tokenizer::Tokenizer;
 use crate::error::{Error, Result};
 
 /// Reads each file once, in order.
@@ -99,14 +101,14 @@ impl<'a> Reader<'a> {
                 (Piece::Text(piece.expect("decoded text is cut between characters")), more)
             }
             OpenFile::Table(table) => match table.next_row()?.and_then(|mut row| row.cells.pop().flatten()) {
-                Some(Cell::Text(text)) => {
+                Some(Text::Plain(text)) => {
                     if self.unsegmented.is_none() && lacks_spaces(text.as_bytes()) {
                         self.unsegmented = Some(name.into());
                     }
                     block.push(Piece::Text(text));
                     (Piece::EndOfLine, true)
                 }
-                Some(Cell::Tokens(tokens)) => {
+                Some(Text::Tokens(tokens)) => {
                     tokens.iter().for_each(|token| block.push_token(token));
                     (Piece::EndOfLine, true)
                 }

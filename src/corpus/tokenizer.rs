@@ -40,16 +40,22 @@ impl Tokenizer {
     /// assert_eq!(w2v::Tokenizer::Unicode.tokenize("Don’t panic: 3.5 km!"), ["don't", "panic", "3.5", "km"]);
     /// ```
     pub fn tokenize(self, text: &str) -> Vec<String> {
-        struct Collect(Vec<String>);
-        impl Sink for Collect {
+        let mut tokens = Vec::new();
+        self.for_each(text, |token| tokens.push(token.into()));
+        tokens
+    }
+
+    /// Gives `each` the tokens of `text`, without its line ends.
+    #[inline]
+    pub(crate) fn for_each(self, text: &str, each: impl FnMut(&str)) {
+        struct Tokens<F>(F);
+        impl<F: FnMut(&str)> Sink for Tokens<F> {
             fn token(&mut self, token: &str) {
-                self.0.push(token.into());
+                (self.0)(token);
             }
             fn end_line(&mut self) {}
         }
-        let mut tokens = Collect(Vec::new());
-        self.scan(text, &mut tokens);
-        tokens.0
+        self.scan(text, &mut Tokens(each));
     }
 
     /// One word as this tokenizer would spell it.

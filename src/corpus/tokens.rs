@@ -1,6 +1,6 @@
 //! A corpus's tokens, one by one.
 
-use super::Corpus;
+use super::files::Corpus;
 use super::reader::Reader;
 use super::tokenizer::Sink;
 use crate::error::{Error, Result};

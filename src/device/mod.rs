@@ -15,6 +15,7 @@ pub(crate) use self::absent::{Card, Gpu};
 pub(crate) use self::cuda::{Card, Gpu};
 pub(crate) use self::hardware::Specs;
 use crate::error::{Error, Result};
+use crate::options::parsed_value;
 
 /// Where to train or search. It parses from, and prints as, `auto`, `cpu`, `cuda` or `cuda:N`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -54,67 +55,9 @@ impl fmt::Display for Device {
     }
 }
 
+parsed_value!(Device, "DEVICE", |device| Some(device.to_string()));
+
 /// Fails where `device` names a GPU that is not there, or cannot be used.
-pub fn check_device(device: Device) -> Result<()> {
+pub(crate) fn check_device(device: Device) -> Result<()> {
     if let Device::Cuda(ordinal) = device { Card::find(ordinal).map(drop) } else { Ok(()) }
-}
-
-/// Where a job will run.
-pub(crate) enum Choice<T> {
-    /// `loaded` is the job, on the GPU.
-    Gpu { name: String, loaded: T },
-    /// `reason` is why `auto` passed over any GPU, and `warning` why one that it wanted could not be used.
-    Cpu { reason: Option<String>, warning: Option<String> },
-}
-
-impl<T> Choice<T> {
-    /// What `auto` goes on with when its GPU has failed.
-    pub fn after_failure(cause: &Error) -> Self {
-        Self::Cpu { reason: Some("the GPU cannot be used".into()), warning: Some(cause.to_string()) }
-    }
-
-    /// Such as `cuda (NVIDIA H100)` or `cpu (avx2, 8 threads)`.
-    pub fn describe(&self, simd: &str, threads: usize) -> String {
-        match self {
-            Self::Gpu { name, .. } => format!("cuda ({name})"),
-            Self::Cpu { reason, .. } => {
-                let reason = reason.as_ref().map_or_else(String::new, |reason| format!("; {reason}"));
-                format!("cpu ({simd}, {threads} thread{}{reason})", if threads == 1 { "" } else { "s" })
-            }
-        }
-    }
-}
-
-/// Chooses a job's device, and if that is a GPU, has `load` move the job there.
-///
-/// `auto` takes the CPU where there is an `obstacle`, where the card would not be faster, and where the GPU
-/// fails. It touches the driver only for a job that the fastest card would speed up, and makes a context only
-/// for one that this card would.
-pub(crate) fn choose_device<T>(
-    device: Device,
-    obstacle: Option<&str>,
-    is_faster_on: impl Fn(Specs) -> bool,
-    load: impl FnOnce(&Gpu) -> Result<T>,
-) -> Result<Choice<T>> {
-    let on_gpu = |ordinal| {
-        let gpu = Gpu::open(ordinal)?;
-        Ok(Choice::Gpu { name: gpu.name().into(), loaded: load(&gpu)? })
-    };
-    let on_cpu = |reason: Option<&str>| {
-        Ok(Choice::Cpu { reason: reason.filter(|_| cfg!(feature = "cuda")).map(Into::into), warning: None })
-    };
-    match device {
-        Device::Cuda(ordinal) => on_gpu(ordinal),
-        Device::Cpu => on_cpu(None),
-        Device::Auto if obstacle.is_some() => on_cpu(obstacle),
-        Device::Auto if !is_faster_on(Specs::FASTEST) => on_cpu(Some("the job is too small for a GPU")),
-        Device::Auto => {
-            let choice = Card::first().and_then(|card| match card {
-                None => on_cpu(None),
-                Some(card) if is_faster_on(card.specs()) => on_gpu(0),
-                Some(_) => on_cpu(Some("this GPU would not finish sooner")),
-            });
-            Ok(choice.unwrap_or_else(|cause| Choice::after_failure(&cause)))
-        }
-    }
 }

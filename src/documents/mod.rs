@@ -1,6 +1,5 @@
 //! Paragraph vectors: a vector for each document, learnt as a row that joins all its windows.
 
-mod infer;
 mod model;
 mod trainer;
 

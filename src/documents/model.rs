@@ -6,63 +6,58 @@ use std::sync::{Arc, OnceLock};
 
 use serde::Deserialize;
 
-use super::infer::Prepared;
+use crate::corpus::Document;
 use crate::corpus::source::Source;
+use crate::corpus::text::Text;
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::container::Place;
-use crate::model::tags::Tags;
-use crate::model::{Embeddings, Hit, OpenOptions, Query, SearchOptions};
-use crate::train::{Report, Settings};
+use crate::model::{
+    DocumentVectors, Embeddings, Hit, ModelFile, OpenOptions, Place, Query, SearchOptions, Stored,
+};
+use crate::train::{FrozenModel, Report, Settings, Trainer};
 
 /// The vectors of documents, and all that is needed to infer more. It never changes, so threads can share it.
 ///
 /// [`DocumentTrainer`](crate::DocumentTrainer) makes one.
 #[derive(Clone)]
 pub struct DocumentModel {
-    pub(super) words: Embeddings,
-    pub(super) tags: Arc<Tags>,
-    pub(super) settings: Settings,
-    pub(super) prepared: Arc<OnceLock<Prepared>>,
+    words: Embeddings,
+    vectors: DocumentVectors,
+    settings: Settings,
+    /// Made at the first inference, so that opening stays quick.
+    frozen: Arc<OnceLock<FrozenModel>>,
     report: Option<Report>,
 }
 
 impl DocumentModel {
-    pub(super) fn new(name: &str, report: Option<Report>, model: Embeddings) -> Result<Self> {
-        let (words, Some(tags)) = model.split_tags() else {
+    pub(super) fn new(name: &str, report: Option<Report>, model: ModelFile) -> Result<Self> {
+        let ModelFile { words, documents: Some(vectors) } = model else {
             return Err(Error::input(format!(
                 "{name} holds word vectors and no documents; give a file that `w2v docs train` wrote"
             )));
         };
         let is_sound = |settings: &Settings| {
-            settings.check().is_ok()
+            Trainer::check_settings(settings).is_ok()
                 && settings.arch.has_documents()
-                && settings.has_word_vectors() == tags.word_vectors
+                && settings.has_word_vectors() == vectors.word_vectors
                 && settings.loss.samples() == words.output_vectors().is_some()
-                && settings.loss.has_tree() == words.tree().is_some()
+                && settings.loss.has_tree() == words.tree.is_some()
         };
         let settings =
-            words.about().training.as_ref().and_then(|settings| Settings::deserialize(settings).ok());
-        let settings =
-            settings.filter(is_sound).ok_or_else(|| damaged(name, "its settings do not fit its tensors"))?;
-        Ok(Self { words, tags, settings, prepared: Arc::default(), report })
+            words.metadata.training.as_ref().and_then(|settings| Settings::deserialize(settings).ok());
+        let settings = settings
+            .filter(is_sound)
+            .ok_or_else(|| Error::damaged(name, "its settings do not fit its tensors"))?;
+        Ok(Self { words, vectors, settings, frozen: Arc::default(), report })
     }
 
     /// Opens a model or a checkpoint. A plain file is mapped, as by [`Embeddings::open`].
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::read(Source::open(path.as_ref())?)
-    }
-
-    pub(crate) fn read(source: Source) -> Result<Self> {
-        Self::new(&source.name.clone(), None, OpenOptions::new().read(source)?)
+        Self::open_path(path)
     }
 
     /// Writes a `.w2v` file. Whatever happens, `path` holds the whole old file or the whole new one.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        self.write(Place::File(path.as_ref()))
-    }
-
-    pub(crate) fn write(&self, place: Place) -> Result<()> {
-        self.words.clone().with_tags(self.tags.clone()).write(place)
+        self.save_as(path)
     }
 
     /// How training went, unless the model came from a file.
@@ -72,17 +67,17 @@ impl DocumentModel {
 
     /// The trained documents' vectors, in the order of the input, with their ids for words.
     pub fn documents(&self) -> &Embeddings {
-        &self.tags.documents
+        &self.vectors.documents
     }
 
     /// The labels' vectors, if they were trained.
     pub fn labels(&self) -> Option<&Embeddings> {
-        self.tags.labels.as_ref()
+        self.vectors.labels.as_ref()
     }
 
     /// The word vectors, unless DBOW was trained without them.
     pub fn words(&self) -> Option<&Embeddings> {
-        self.tags.word_vectors.then_some(&self.words)
+        self.vectors.word_vectors.then_some(&self.words)
     }
 
     /// The vector of a trained document.
@@ -108,10 +103,56 @@ impl DocumentModel {
     pub fn similar_to_text(&self, text: &str, k: usize) -> Result<Vec<Hit<'_>>> {
         self.documents().search(&Query::new().plus_vector(self.infer(text)?), &SearchOptions::new().k(k))
     }
+
+    /// How many passes inference makes over a document. The default is the epochs of training.
+    pub fn inference_epochs(mut self, epochs: u32) -> Result<Self> {
+        self.settings.epochs = epochs;
+        Trainer::check_settings(&self.settings).map(|()| self)
+    }
+
+    /// The vector of a text, which is all zeros if it has no known word.
+    ///
+    /// The model does not change, and with one instruction set the same words always give the same bits.
+    pub fn infer(&self, text: &str) -> Result<Vec<f32>> {
+        Ok(self.infer_batch(&[Document::new("", text)])?.pop().unwrap_or_default())
+    }
+
+    /// What [`infer`](Self::infer) gives for each document, on all threads. Ids and labels have no part in it.
+    pub fn infer_batch(&self, documents: &[Document]) -> Result<Vec<Vec<f32>>> {
+        let ids_of = |document: &Document| {
+            let tokens = match &document.text {
+                Text::Plain(text) => self.words.tokenize(text),
+                Text::Tokens(tokens) => self.words.join_phrases(tokens.clone()),
+            };
+            tokens.iter().filter_map(|token| Some(self.words.index(token)? as u32)).collect()
+        };
+        self.frozen()?.infer(documents, ids_of, &self.settings)
+    }
+
+    fn frozen(&self) -> Result<&FrozenModel> {
+        if let Some(frozen) = self.frozen.get() {
+            return Ok(frozen);
+        }
+        let (counts, corpus_counts) = (self.words.counts().unwrap_or_default(), &*self.vectors.corpus_counts);
+        if counts.len() < 2
+            || !counts.is_sorted_by(|a, b| a >= b)
+            || corpus_counts.iter().all(|&count| count == 0)
+        {
+            return Err(Error::damaged("the model", "its counts are impossible"));
+        }
+        let frozen = FrozenModel::new(&self.words, counts, corpus_counts, &self.settings)?;
+        Ok(self.frozen.get_or_init(|| frozen))
+    }
 }
 
-pub(super) fn damaged(name: &str, how: &str) -> Error {
-    Error::input(format!("{name} is damaged: {how}; restore it from a copy, or train it again"))
+impl Stored for DocumentModel {
+    fn read(source: Source) -> Result<Self> {
+        Self::new(&source.name.clone(), None, OpenOptions::new().read(source)?)
+    }
+
+    fn write(&self, place: Place) -> Result<()> {
+        ModelFile { words: self.words.clone(), documents: Some(self.vectors.clone()) }.write(place)
+    }
 }
 
 impl fmt::Debug for DocumentModel {

@@ -1,12 +1,12 @@
 //! The builder of a run on documents.
 
-use std::str::FromStr;
 use std::sync::Arc;
 
 use super::model::DocumentModel;
 use crate::corpus::{Document, DocumentFile, Tokenizer};
 use crate::error::{Error, Result};
-use crate::train::{self, Documents, Method, Text, Trainer};
+use crate::options::{names, options, setters};
+use crate::train::{self, Architecture, Documents, Settings, Trainer, TrainingText};
 
 /// How a document's vector predicts its words. It parses from `dbow` or `dm`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -19,41 +19,35 @@ pub enum DocumentArch {
     Dm,
 }
 
-impl FromStr for DocumentArch {
-    type Err = Error;
+names!(DocumentArch, "architecture for documents": Dbow = "dbow", Dm = "dm");
 
-    fn from_str(text: &str) -> Result<Self> {
-        match text {
-            "dbow" => Ok(Self::Dbow),
-            "dm" => Ok(Self::Dm),
-            _ => Err(Error::setting(format!("{text:?} is no architecture for documents; use dbow or dm"))),
+options! {
+    /// Learns a vector for each document, as `w2v docs train` does.
+    ///
+    /// ```
+    /// use w2v::{Document, DocumentTrainer, Trainer};
+    ///
+    /// let texts = ["the dog and the cat", "a violin and a piano", "a cat or a dog", "the piano or the violin"];
+    /// let documents = (0..).zip(texts).map(|(n, text)| Document::new(format!("d{n}"), text));
+    /// let trainer = Trainer::new().dim(8).min_count(1).sample(0.0).epochs(200).threads(1);
+    /// let model = DocumentTrainer::new(trainer).train(documents)?;
+    ///
+    /// assert_eq!(model.documents().get("d0").unwrap().len(), 8);
+    /// assert_eq!(model.similar_to_text("The piano or the violin?", 1)?[0].word, "d3");
+    /// # Ok::<(), w2v::Error>(())
+    /// ```
+    pub struct DocumentTrainer {
+        "Learning" {
+            /// dbow or dm.
+            arch: DocumentArch = DocumentArch::Dbow;
+            /// Have DBOW learn word vectors too, by skip-gram, as DM always does. `init` and `subwords` imply it.
+            train_words: bool = false;
+            /// Learn a vector for each label, which joins the windows of its documents. Otherwise labels are ignored.
+            train_labels: bool = false;
         }
     }
-}
-
-/// Learns a vector for each document, as `w2v docs train` does.
-///
-/// ```
-/// use w2v::{Document, DocumentTrainer, Trainer};
-///
-/// let texts = ["the dog and the cat", "a violin and a piano", "a cat or a dog", "the piano or the violin"];
-/// let documents = (0..).zip(texts).map(|(n, text)| Document::new(format!("d{n}"), text));
-/// let trainer = Trainer::new().dim(8).min_count(1).sample(0.0).epochs(200).threads(1);
-/// let model = DocumentTrainer::new(trainer).train(documents)?;
-///
-/// assert_eq!(model.documents().get("d0").unwrap().len(), 8);
-/// assert_eq!(model.similar_to_text("The piano or the violin?", 1)?[0].word, "d3");
-/// # Ok::<(), w2v::Error>(())
-/// ```
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct DocumentTrainer {
-    trainer: Trainer,
-    arch: DocumentArch,
-    train_words: bool,
-    train_labels: bool,
-    tokenizer: Option<Tokenizer>,
-    holdout: Option<Arc<[Document]>>,
+    include { trainer: Trainer }
+    private { tokenizer: Option<Tokenizer>, holdout: Option<Arc<[Document]>> }
 }
 
 impl DocumentTrainer {
@@ -63,25 +57,9 @@ impl DocumentTrainer {
         Self { trainer, ..Self::default() }
     }
 
-    /// DBOW, the default, or DM.
-    pub fn arch(self, arch: DocumentArch) -> Self {
-        Self { arch, ..self }
-    }
-
-    /// Has DBOW learn word vectors too, by skip-gram, in the documents' space. DM always does, and so does a
-    /// trainer with [`init`](Trainer::init) or [`subwords`](Trainer::subwords).
-    pub fn train_words(self, train_words: bool) -> Self {
-        Self { train_words, ..self }
-    }
-
-    /// Gives each label a vector, which joins the windows of all its documents. Otherwise labels are ignored.
-    pub fn train_labels(self, train_labels: bool) -> Self {
-        Self { train_labels, ..self }
-    }
-
-    /// How text is cut into tokens. The default is [`Tokenizer::Unicode`], or that of [`init`](Trainer::init).
-    pub fn tokenizer(self, tokenizer: Tokenizer) -> Self {
-        Self { tokenizer: Some(tokenizer), ..self }
+    setters! {
+        /// How text is cut into tokens. The default is [`Tokenizer::Unicode`], or that of [`init`](Trainer::init).
+        tokenizer: Tokenizer;
     }
 
     /// Documents that are not trained on. After every epoch their vectors are inferred, and their loss reported.
@@ -105,14 +83,23 @@ impl DocumentTrainer {
         warnings: Vec<String>,
         all: &mut dyn Iterator<Item = Result<Document>>,
     ) -> Result<DocumentModel> {
-        let method = match self.arch {
-            DocumentArch::Dbow => Method::Dbow,
-            DocumentArch::Dm => Method::Dm,
-        };
-        let trainer = self.trainer.for_documents(method, self.train_words, self.train_labels)?;
         let documents =
             Documents { name, warnings, all, holdout: self.holdout.as_deref(), tokenizer: self.tokenizer };
-        let trained = train::train(&trainer, Text::Documents(documents))?;
-        DocumentModel::new("the model", Some(trained.report().clone()), trained.into())
+        let (model, report) =
+            train::train(&self.trainer, self.settings()?, TrainingText::Documents(documents))?;
+        DocumentModel::new("the model", Some(report), model)
+    }
+
+    pub(crate) fn settings(&self) -> Result<Settings> {
+        if self.trainer.holdout.is_some() {
+            return Err(Error::setting(
+                "held-out documents go to DocumentTrainer::holdout, not to the Trainer's",
+            ));
+        }
+        let is_dbow = self.arch == DocumentArch::Dbow;
+        let settings = self.trainer.settings(if is_dbow { Architecture::Dbow } else { Architecture::Dm })?;
+        // Word vectors or n-grams that DBOW is given would otherwise have no part in it.
+        let has_words = self.train_words || self.trainer.init.is_some() || settings.subwords.is_some();
+        Ok(Settings { train_words: is_dbow && has_words, train_labels: self.train_labels, ..settings })
     }
 }

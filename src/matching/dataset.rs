@@ -3,9 +3,8 @@
 use hashbrown::HashMap;
 
 use super::pairs::{Pair, Pairs, by_query};
-use super::reading::quoted;
 use super::tokenized::Tokenized;
-use crate::error::Result;
+use crate::error::{Result, quote};
 use crate::nn::Random;
 
 /// Unless a share is given, a tenth of the queries is held out: no more than so many, and none if it would be so few.
@@ -101,7 +100,7 @@ impl Dataset {
                 return Err(pairs.error(format!(
                     "too few distinct documents to draw negatives from: of the {all} to train on, {left} are not \
                      right for the query {}, and it needs {wanted}; add pairs with other documents{}",
-                    quoted(pairs.queries.get(query)),
+                    quote(pairs.queries.get(query)),
                     if left > 0 { ", or lower --negatives" } else { "" }
                 )));
             }

@@ -11,9 +11,9 @@ use super::towers::Towers;
 use super::vectors::Vectors;
 use crate::corpus::source::Source;
 use crate::error::Result;
-use crate::matrix::{MAX_DIM, View, check_memory};
-use crate::model::container::{self, Container, Place, Tensor};
-use crate::model::weights::{self, Named};
+use crate::matrix::{MAX_DIM, check_memory};
+use crate::model::container::{self, Container, Place, Stored, Tensor};
+use crate::model::network;
 use crate::model::words::Words;
 use crate::nn::{Embedding, Lookup};
 
@@ -30,26 +30,27 @@ struct Details {
 impl Matcher {
     /// Writes one file, with any word vectors in it. The path holds the old file or the whole new one at every moment.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        self.write(Place::File(path.as_ref()))
+        self.save_as(path)
     }
 
-    pub(crate) fn write(&self, place: Place) -> Result<()> {
-        let parameters = Named::new(&*self.towers);
-        let mut tensors = parameters.tensors();
+    /// Maps a saved matcher. Only the rows that texts need are read.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::open_path(path)
+    }
+}
+
+impl Stored for Matcher {
+    fn write(&self, place: Place) -> Result<()> {
+        let mut tensors = network::tensors(&*self.towers);
         if let Some(vectors) = &self.towers.vectors {
-            tensors.push(Tensor::matrix(VECTORS, View::packed(vectors.rows.table.values(), vectors.dim())));
+            tensors.push(Tensor::matrix(VECTORS, vectors.rows.table.values(), vectors.dim()));
             tensors.extend(vectors.words.tensors());
         }
         let details = Details { network: self.towers.shape.clone(), blend_weight: self.blend_weight };
         container::save(place, KIND, &details, tensors)
     }
 
-    /// Maps a saved matcher. Only the rows that texts need are read.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::read(Source::open(path.as_ref())?)
-    }
-
-    pub(crate) fn read(source: Source) -> Result<Self> {
+    fn read(source: Source) -> Result<Self> {
         let file = Container::open_kind(source, KIND, "w2v match train")?;
         let Details { network: shape, blend_weight } = file.details()?;
         if shape.check().and(check_weight(blend_weight)).is_err() {
@@ -59,7 +60,7 @@ impl Matcher {
         let layers = Shape { buckets: 0, ..shape.clone() }.weights(vectors.as_ref().map_or(0, Vectors::dim));
         check_memory(file.name(), 4 * layers)?;
         let mut towers = Towers::new(shape, vectors, &[], 0);
-        weights::load(&mut towers, &file)?;
+        network::load(&mut towers, &file)?;
         if towers.networks.iter().any(|network| network.trigrams.table.rows() != towers.shape.buckets) {
             return Err(file.misshapen("table"));
         }

@@ -2,15 +2,15 @@
 
 use std::fmt;
 
-use rayon::prelude::*;
-
 use super::bm25::{Bm25, blend};
 use super::matcher::{Encoded, Matcher, tokenize};
 use super::shape::Side;
 use super::tokenized::Tokenized;
 use crate::device::Device;
 use crate::error::Result;
+use crate::options::setters;
 use crate::search::{Metric, Rows, Scoring, exact, search};
+use crate::threads;
 
 /// For a blend, the search goes so many documents deeper, which bounds the cosine of all others more tightly.
 const DEEPER: usize = 32;
@@ -45,19 +45,13 @@ impl RankOptions {
         Self::default()
     }
 
-    /// The most documents for a query.
-    pub fn k(self, k: usize) -> Self {
-        Self { k, ..self }
-    }
-
-    /// Blends the cosine with BM25, by [`Matcher::blend_weight`].
-    pub fn blend(self, blend: bool) -> Self {
-        Self { blend, ..self }
-    }
-
-    /// Where the documents' vectors are searched. The towers and BM25 run on the CPU.
-    pub fn device(self, device: Device) -> Self {
-        Self { device, ..self }
+    setters! {
+        /// The most documents for a query.
+        k: usize;
+        /// Blends the cosine with BM25, by [`Matcher::blend_weight`].
+        blend: bool;
+        /// Where the documents' vectors are searched. The towers and BM25 run on the CPU.
+        device: Device;
     }
 }
 
@@ -81,12 +75,17 @@ pub struct Ranked {
     pub warnings: Vec<String>,
 }
 
-impl Index {
-    pub(super) fn new(matcher: Matcher, words: Tokenized) -> Result<Self> {
-        let documents = matcher.encode_words(Side::Document, &words)?;
-        Ok(Self { matcher, documents, norms: vec![1.0; words.texts.sequences()], bm25: Bm25::new(words) })
+impl Matcher {
+    /// Encodes documents once, to rank them for any number of queries.
+    pub fn index(&self, documents: &[impl AsRef<str>]) -> Result<Index> {
+        let words = tokenize(Side::Document, documents)?;
+        let (documents, norms) =
+            (self.encode_words(Side::Document, &words)?, vec![1.0; words.texts.sequences()]);
+        Ok(Index { matcher: self.clone(), documents, norms, bm25: Bm25::new(words) })
     }
+}
 
+impl Index {
     /// Such as that documents were longer than the towers read. BM25 reads them whole.
     pub fn warnings(&self) -> &[String] {
         &self.documents.warnings
@@ -103,8 +102,8 @@ impl Index {
         let mut found =
             search(self.rows(), Scoring::Metric(Metric::Cosine), &vectors, depth, options.device)?;
         if options.blend {
-            let vectors = vectors.par_chunks(self.matcher.dim());
-            found.par_iter_mut().zip(vectors).enumerate().for_each(|(query, (found, vector))| {
+            let vectors = vectors.chunks(self.matcher.dim());
+            threads::map(found.iter_mut().zip(vectors).enumerate(), |(query, (found, vector))| {
                 self.blend(found, vector, self.bm25.terms(queries.words_of(query)).scores(), options.k);
             });
         }

@@ -3,26 +3,42 @@
 use std::fmt;
 use std::sync::Arc;
 
+use serde::Serialize;
+
 use super::bm25::check_weight;
-use super::exam::Exam;
+use super::evaluation::Evaluation;
 use super::figures::Scores;
-use super::index::Index;
 use super::input::cut_warning;
 use super::pairs::Pairs;
 use super::shape::Side;
 use super::tokenized::Tokenized;
 use super::towers::Towers;
-use super::training::Report;
 use crate::error::{Error, Result};
 use crate::matrix::check_memory;
+use crate::nn::History;
 
 /// Two towers that give a query and its documents vectors with a high cosine. Threads can share it, and its methods
-/// work on rayon's current pool. A text's vector has the same bits alone and in any batch. Clones share the weights.
+/// use all cores. A text's vector has the same bits alone and in any batch. Clones share the weights.
 #[derive(Clone)]
 pub struct Matcher {
     pub(super) towers: Arc<Towers>,
     pub(super) blend_weight: f32,
     pub(super) report: Option<Report>,
+}
+
+/// How a matcher's training went.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The right pairs that were trained on.
+    pub pairs: usize,
+    /// The epochs. A validation's score is the towers' MRR.
+    #[serde(flatten)]
+    pub history: History,
+    /// The figures on the held-out queries, if there were any. The epoch and the blend were chosen on them.
+    pub held_out: Option<Scores>,
+    /// Each [warning](crate::nn::FitEvent::Warning).
+    pub warnings: Vec<String>,
 }
 
 /// The vectors of some texts.
@@ -62,16 +78,11 @@ impl Matcher {
         self.encode_words(side, &tokenize(side, texts)?)
     }
 
-    /// Encodes documents once, to rank them for any number of queries.
-    pub fn index(&self, documents: &[impl AsRef<str>]) -> Result<Index> {
-        Index::new(self.clone(), tokenize(Side::Document, documents)?)
-    }
-
     /// Scores the towers, BM25 and their blend. Each query is ranked against all the distinct documents, or, if the
     /// pairs have a relevance, against its own.
     pub fn test(&self, pairs: &Pairs) -> Result<Scores> {
         self.check_memory(pairs.queries.all.len() + pairs.documents.all.len())?;
-        Ok(Exam::new(pairs, &self.towers)?.scores(&self.towers, self.blend_weight))
+        Ok(Evaluation::new(pairs, &self.towers)?.scores(&self.towers, self.blend_weight))
     }
 
     pub(super) fn encode_words(&self, side: Side, texts: &Tokenized) -> Result<Encoded> {

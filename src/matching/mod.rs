@@ -19,7 +19,7 @@
 
 mod bm25;
 mod dataset;
-mod exam;
+mod evaluation;
 mod figures;
 mod file;
 mod index;
@@ -40,11 +40,10 @@ mod vectors;
 
 pub use figures::{Figures, Scores};
 pub use index::{Hit, Index, RankOptions, Ranked};
-pub use matcher::{Encoded, Matcher};
+pub use matcher::{Encoded, Matcher, Report};
 pub use pairs::Pairs;
 pub use reading::ReadOptions;
 pub use shape::{Side, Tower};
 pub use task::Loss;
 pub use texts::Texts;
 pub use trainer::Trainer;
-pub use training::Report;

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use super::reading::{ReadOptions, quoted, text_of, tidy};
+use super::reading::{ReadOptions, text_of, tidy};
 use super::shape::Side;
 use super::tokenized::Dictionary;
 use crate::corpus::source::Source;
 use crate::corpus::table::{Schema, Table};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, quote};
 
 /// What a header may call the relevance. If such a column were passed over, its wrong pairs would pass for right.
 const RELEVANCE: [&str; 8] =
@@ -152,11 +152,11 @@ pub(super) fn by_query(rows: &[Pair], queries: usize) -> Vec<Vec<(u32, f32)>> {
 
 fn schema(options: &ReadOptions) -> Schema {
     let mut schema = Schema::default()
-        .required("query", options.query.as_deref())
-        .required("document", options.document.as_deref())
+        .required("query", options.query_column.as_deref())
+        .required("document", options.document_column.as_deref())
         .bare(&[&[0, 1], &[0, 1, 2]])
-        .optional(RELEVANCE[0], options.relevance.as_deref());
-    let chosen = [&options.query, &options.document];
+        .optional(RELEVANCE[0], options.relevance_column.as_deref());
+    let chosen = [&options.query_column, &options.document_column];
     for name in &RELEVANCE[1..] {
         if !chosen.into_iter().flatten().any(|chosen| chosen.eq_ignore_ascii_case(name)) {
             schema = schema.optional(name, None);
@@ -182,6 +182,6 @@ fn parse_relevance(text: &str, may_be_header: bool) -> Result<f32, String> {
 fn not_a_number(text: &str) -> String {
     format!(
         "the relevance {} is not a number; give 1 for a right document and 0 for a wrong one",
-        quoted(text)
+        quote(text)
     )
 }

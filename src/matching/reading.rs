@@ -4,18 +4,25 @@ use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use super::shape::Side;
 use crate::corpus::Decoding;
-use crate::corpus::table::Cell;
+use crate::corpus::text::Text;
+use crate::options::{options, setters};
 
-/// How a file of [`Pairs`](super::Pairs) or [`Texts`](super::Texts) is read. A column is given by its name, or by
-/// its number from 1 in TSV with no header.
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct ReadOptions {
-    pub(super) query: Option<String>,
-    pub(super) document: Option<String>,
-    pub(super) relevance: Option<String>,
-    pub(super) id: Option<String>,
-    pub(super) decoding: Decoding,
+options! {
+    /// How a file of [`Pairs`](super::Pairs) or [`Texts`](super::Texts) is read.
+    pub struct ReadOptions {
+        "Reading" {
+            /// The column of the queries: its name, or its number from 1 in a table with no header. The default is query.
+            query_column(impl Into<String>): String;
+            /// The column of the documents. The default is document.
+            document_column(impl Into<String>): String;
+            /// The column that marks a pair as right (above 0) or wrong. The default is relevance, label, score or the
+            /// like, if there is one.
+            relevance_column(impl Into<String>): String;
+            /// The column that names each text. The default is id, if there is one.
+            id_column(impl Into<String>): String;
+        }
+    }
+    include { decoding: Decoding }
 }
 
 impl ReadOptions {
@@ -24,39 +31,14 @@ impl ReadOptions {
         Self::default()
     }
 
-    /// The queries' column: `query`.
-    pub fn query_column(self, name: impl Into<String>) -> Self {
-        Self { query: Some(name.into()), ..self }
-    }
-
-    /// The documents' column: `document`.
-    pub fn document_column(self, name: impl Into<String>) -> Self {
-        Self { document: Some(name.into()), ..self }
-    }
-
-    /// The column of a pair's relevance: `relevance`, `label`, `score` or the like, if there is one.
-    pub fn relevance_column(self, name: impl Into<String>) -> Self {
-        Self { relevance: Some(name.into()), ..self }
-    }
-
-    /// The column that names a text: `id`, if there is one.
-    pub fn id_column(self, name: impl Into<String>) -> Self {
-        Self { id: Some(name.into()), ..self }
-    }
-
-    /// How bytes become text.
-    pub fn decoding(self, decoding: Decoding) -> Self {
-        Self { decoding, ..self }
+    setters! {
+        /// How bytes become text.
+        decoding: Decoding;
     }
 }
 
-/// A cell as text. Ready tokens get spaces between them.
-pub(super) fn text_of(cell: Option<Cell>) -> String {
-    match cell {
-        Some(Cell::Text(text)) => text,
-        Some(Cell::Tokens(tokens)) => tokens.join(" "),
-        None => String::new(),
-    }
+pub(super) fn text_of(cell: Option<Text>) -> String {
+    cell.map(Text::into_string).unwrap_or_default()
 }
 
 /// In NFC and without the spaces around it, or else what is wrong with it.
@@ -66,10 +48,4 @@ pub(super) fn tidy(text: &str, side: Side) -> Result<String, String> {
         text if is_nfc(text) => Ok(text.into()),
         text => Ok(text.nfc().collect()),
     }
-}
-
-/// The start of a text, as a message quotes it.
-pub(super) fn quoted(text: &str) -> String {
-    let end = text.char_indices().nth(60).map_or(text.len(), |(end, _)| end);
-    format!("{:?}{}", &text[..end], if end < text.len() { "…" } else { "" })
 }

@@ -3,7 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::nn::names;
+use crate::options::{check_range, names};
+
+/// The bound of the starting values in the rarest trigrams' rows.
+pub(super) const START_SIZE: f32 = 0.2;
 
 const MAX_WIDTH: usize = 4096;
 const MAX_HIDDEN_LAYERS: usize = 8;
@@ -61,9 +64,7 @@ impl Shape {
         for (flag, size, most) in sizes.into_iter().chain(hidden) {
             // One value has no direction to learn.
             let least = if matches!(flag, "window" | "max-words") { 1 } else { 2 };
-            if !(least..=most).contains(&size) {
-                return Err(Error::setting(format!("--{flag} is {size}; use {least} to {most}")));
-            }
+            check_range(&format!("--{flag}"), &size, least..=most)?;
         }
         if self.hidden.len() > MAX_HIDDEN_LAYERS {
             return Err(Error::setting(format!(

@@ -1,12 +1,13 @@
 //! The towers with their pairs and their loss, as the training loop takes them.
 
 use super::dataset::{Dataset, Negatives};
-use super::exam::Exam;
+use super::evaluation::Evaluation;
 use super::figures::Figures;
 use super::input::Input;
 use super::shape::Side;
 use super::towers::Towers;
-use crate::nn::{Batch, Parameter, Pass, Role, Task, Validation, cosine, lanes, names, ranking, weights};
+use crate::nn::{Batch, Parameter, Pass, Role, Task, Validation, cosine, lanes, ranking, weights};
+use crate::options::names;
 
 /// What training makes small. A logit is γ times a cosine. It parses from, and prints as, `softmax`, `nce` or
 /// `pair-rank`.
@@ -60,7 +61,7 @@ pub(super) struct Matching {
     pub dataset: Dataset,
     pub negatives: Negatives,
     pub dropout: f32,
-    pub exam: Option<Exam>,
+    pub evaluation: Option<Evaluation>,
 }
 
 weights!(Matching: towers, objective);
@@ -105,7 +106,7 @@ impl Task for Matching {
     }
 
     fn validate(&self) -> Option<Validation> {
-        let results = self.exam.as_ref()?.each(&self.towers, &|_, cosines, right| {
+        let results = self.evaluation.as_ref()?.each(&self.towers, &|_, cosines, right| {
             let mut chosen = Vec::with_capacity(cosines.len());
             chosen.push(cosines[right[0].0]);
             let mut start = 0;

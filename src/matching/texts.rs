@@ -26,10 +26,10 @@ impl Texts {
     /// perhaps an `id`. Blank lines are passed over.
     pub fn open(path: impl AsRef<Path>, side: Side, options: &ReadOptions) -> Result<Self> {
         let schema = match side {
-            Side::Query => Schema::default().required("query", options.query.as_deref()),
-            Side::Document => Schema::default().required("document", options.document.as_deref()),
+            Side::Query => Schema::default().required("query", options.query_column.as_deref()),
+            Side::Document => Schema::default().required("document", options.document_column.as_deref()),
         };
-        let schema = schema.optional("id", options.id.as_deref()).bare(&[&[0], &[1, 0]]);
+        let schema = schema.optional("id", options.id_column.as_deref()).bare(&[&[0], &[1, 0]]);
         let mut table = Table::open(Source::open(path.as_ref())?, options.decoding, schema)?;
         let mut all = Self { texts: Vec::new(), ids: Vec::new(), has_ids: false };
         while let Some(mut row) = table.next_row()? {

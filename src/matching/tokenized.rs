@@ -5,7 +5,6 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 use crate::corpus::Tokenizer;
-use crate::corpus::tokenizer::Sink;
 use crate::nn::Ids;
 
 /// Distinct strings, numbered as they first came.
@@ -42,24 +41,15 @@ pub(super) struct Tokenized {
 impl Tokenized {
     /// A text with no word, such as `:-)`, is taken as the pieces between its spaces.
     pub fn new<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
-        struct Numbers(Dictionary, Vec<u32>);
-        impl Sink for Numbers {
-            fn token(&mut self, token: &str) {
-                self.1.push(self.0.add(token));
-            }
-
-            fn end_line(&mut self) {}
-        }
-
-        let (mut numbers, mut ids) = (Numbers(Dictionary::default(), Vec::new()), Ids::default());
+        let (mut words, mut ids, mut all) = (Dictionary::default(), Vec::new(), Ids::default());
         for text in texts {
-            Tokenizer::Unicode.scan(text, &mut numbers);
-            if numbers.1.is_empty() {
-                text.split_whitespace().for_each(|piece| numbers.token(piece));
+            Tokenizer::Unicode.for_each(text, |token| ids.push(words.add(token)));
+            if ids.is_empty() {
+                ids.extend(text.split_whitespace().map(|piece| words.add(piece)));
             }
-            ids.push(numbers.1.drain(..));
+            all.push(ids.drain(..));
         }
-        Self { words: numbers.0, texts: ids }
+        Self { words, texts: all }
     }
 
     pub fn of(texts: &Dictionary) -> Self {

@@ -6,10 +6,8 @@
 //!
 //! A file stores the parameters in the order in which they are made here, so that order is part of its format.
 
-use rayon::prelude::*;
-
 use super::input::Input;
-use super::shape::{Shape, Side, Tower};
+use super::shape::{START_SIZE, Shape, Side, Tower};
 use super::tokenized::Tokenized;
 use super::vectors::Vectors;
 use crate::nn::compose::{join, split};
@@ -17,9 +15,7 @@ use crate::nn::{
     Activation, Batch, Concat, Convolution, Dense, Embedding, Ids, Layer, LayerNorm, Lookup, MaxPool,
     MeanPool, Pass, Random, Sequential, Weights, cosine, lanes, weights,
 };
-
-/// The bound of the starting values in the rarest trigrams' rows.
-pub(super) const START_SIZE: f32 = 0.2;
+use crate::threads;
 
 /// The size at which pooled values start: where tanh is nearly straight.
 const GAIN: f32 = 0.5;
@@ -93,7 +89,7 @@ impl Towers {
         let (texts, dim) = (Vec::from_iter(0..input.texts.sequences() as u32), self.shape.dim);
         let group = (GROUP * texts.len() / input.texts.all().len().max(1)).clamp(1, 256);
         let mut vectors = vec![0.0; texts.len() * dim];
-        vectors.par_chunks_mut(group * dim).zip(texts.par_chunks(group)).for_each(|(vectors, texts)| {
+        threads::map(vectors.chunks_mut(group * dim).zip(texts.chunks(group)), |(vectors, texts)| {
             let mut rows = self.forward(side, input, texts, 0.0, &mut Pass::inference());
             cosine::normalize(&mut rows);
             vectors.copy_from_slice(rows.values());

@@ -1,12 +1,9 @@
 //! One training, from pairs to a matcher.
 
-use serde::Serialize;
-
 use super::dataset::Dataset;
-use super::exam::Exam;
-use super::figures::Scores;
+use super::evaluation::Evaluation;
 use super::input::{Input, cut_warning, rarities};
-use super::matcher::Matcher;
+use super::matcher::{Matcher, Report};
 use super::pairs::Pairs;
 use super::shape::{Shape, Tower};
 use super::task::{Matching, Objective};
@@ -16,48 +13,42 @@ use super::trainer::Trainer;
 use super::vectors::Vectors;
 use crate::error::Result;
 use crate::matrix::check_memory;
-use crate::nn::{FitEvent, History, Random};
-use crate::simd::Simd;
+use crate::nn::fit::FitRun;
+use crate::nn::{FitEvent, Optimizer, Random};
+use crate::run::Run;
 
-/// How a matcher's training went.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Report {
-    /// The right pairs that were trained on.
-    pub pairs: usize,
-    /// The epochs. A validation's score is the towers' MRR.
-    #[serde(flatten)]
-    pub history: History,
-    /// The figures on the held-out queries, if there were any. The epoch and the blend were chosen on them.
-    pub held_out: Option<Scores>,
-    /// Each [`FitEvent::Warning`].
-    pub warnings: Vec<String>,
+impl Trainer {
+    /// Trains on `pairs`, keeps the epoch that ranks the held-out queries best, and chooses the blend on them.
+    pub fn train(&self, pairs: &Pairs) -> Result<Matcher> {
+        self.check()?;
+        let run = &Run::new(&self.run)?;
+        run.pool.install(|| train(self, pairs, run))
+    }
 }
 
-pub(super) fn train(trainer: &Trainer, pairs: &Pairs) -> Result<Matcher> {
-    let simd = Simd::choose()?;
+fn train(trainer: &Trainer, pairs: &Pairs, run: &FitRun) -> Result<Matcher> {
     let mut task = prepare(trainer, pairs)?;
-    let (examples, held_out) = (task.dataset.examples.len(), task.exam.as_ref().map_or(0, Exam::answered));
-    let (fit, warnings) = (trainer.fitting(examples), warnings(trainer, &task));
-    warnings.iter().for_each(|message| fit.tell(FitEvent::Warning { message }));
-    let (simd, threads) = (simd.name(), rayon::current_num_threads());
-    let message = &format!(
-        "{examples} right pairs, and {held_out} queries held out; training on cpu ({simd}, {threads} threads)"
-    );
-    fit.tell(FitEvent::Note { message });
+    run.warn(warnings(trainer, &task));
+    let (examples, held_out) =
+        (task.dataset.examples.len(), task.evaluation.as_ref().map_or(0, Evaluation::answered));
+    let device = run.on_cpu::<()>(None).description;
+    let message = &format!("{examples} right pairs, and {held_out} queries held out; training on {device}");
+    run.tell(FitEvent::Note { message });
 
-    let history = fit.run(&mut task)?;
-    let held_out = task.exam.as_ref().map(|exam| exam.scores(&task.towers, exam.choose_weight(&task.towers)));
+    let fit = trainer.fitting(examples);
+    let history = fit.run_with(&mut task, &mut Optimizer::new(fit.optimizer)?, run)?;
+    let Matching { evaluation, towers, .. } = task;
+    let held_out = evaluation.map(|evaluation| evaluation.scores(&towers, evaluation.choose_weight(&towers)));
     let blend_weight = held_out.as_ref().map_or(0.5, |scores| scores.blend_weight);
-    let report = Report { pairs: examples, history, held_out, warnings };
-    Ok(Matcher { towers: task.towers.into(), blend_weight, report: Some(report) })
+    let report = Report { pairs: examples, history, held_out, warnings: run.warnings() };
+    Ok(Matcher { towers: towers.into(), blend_weight, report: Some(report) })
 }
 
 pub(super) fn prepare(trainer: &Trainer, pairs: &Pairs) -> Result<Matching> {
     if pairs.is_empty() {
         return Err(pairs.error("there are no pairs to train on"));
     }
-    let (shape, random) = (trainer.shape(), &mut Random::new(trainer.seed.unwrap_or(1)));
+    let (shape, random) = (trainer.shape(), &mut Random::new(trainer.seed));
     let (queries, documents) = (Tokenized::of(&pairs.queries), Tokenized::of(&pairs.documents));
     let share = if trainer.holdout.is_some() { Some(0.0) } else { trainer.validation };
     let (dataset, held_out) = Dataset::split(pairs, [&queries, &documents], share, random)?;
@@ -74,9 +65,12 @@ pub(super) fn prepare(trainer: &Trainer, pairs: &Pairs) -> Result<Matching> {
 
     let held_out = trainer.holdout.as_ref().or((!held_out.is_empty()).then_some(&held_out));
     Ok(Matching {
-        exam: held_out.map(|pairs| Exam::new(pairs, &towers)).transpose()?.map(Exam::for_validation),
-        objective: Objective::new(trainer.loss.unwrap_or_default(), trainer.gamma.unwrap_or(20.0)),
-        dropout: trainer.dropout.unwrap_or(0.1),
+        evaluation: held_out
+            .map(|pairs| Evaluation::new(pairs, &towers))
+            .transpose()?
+            .map(Evaluation::for_validation),
+        objective: Objective::new(trainer.loss, trainer.gamma),
+        dropout: trainer.dropout,
         towers,
         queries,
         documents,
@@ -87,7 +81,7 @@ pub(super) fn prepare(trainer: &Trainer, pairs: &Pairs) -> Result<Matching> {
 
 fn warnings(trainer: &Trainer, task: &Matching) -> Vec<String> {
     let mut warnings = Vec::from_iter(cut_warning(task.queries.cut + task.documents.cut, &task.towers.shape));
-    if task.exam.is_none() && trainer.validation.is_none() {
+    if task.evaluation.is_none() && trainer.validation.is_none() {
         warnings.push(
             "there are too few queries to hold any out, so every epoch runs and the blend is half and half; \
              to choose both, add pairs or give --holdout"

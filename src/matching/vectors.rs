@@ -2,8 +2,8 @@
 //! comparable with those that it did.
 
 use super::input::{Input, rarities};
+use super::shape::START_SIZE;
 use super::tokenized::Dictionary;
-use super::towers::START_SIZE;
 use crate::corpus::Tokenizer;
 use crate::error::Result;
 use crate::model::Embeddings;

@@ -4,9 +4,10 @@ use std::io::{self, BufReader, Read, Write};
 
 use super::embeddings::Embeddings;
 use super::format::Format;
-use super::import::{Header, Import, MAX_WORD, length_of, quote, read_word};
+use super::import::{Header, Import, MAX_WORD, length_of, read_word};
 use crate::corpus::Decoding;
 use crate::corpus::source::Source;
+use crate::error::quote;
 use crate::error::{Error, Result};
 
 /// No trained value comes near this, and four bytes of text or of a shifted float often pass it.

@@ -14,11 +14,12 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
-use super::array::{Array, Bytes};
 use super::atomic::write_atomically;
+use crate::array::Floats;
+use crate::array::{Array, Bytes};
 use crate::corpus::source::{Body, Source};
 use crate::error::{Error, Result, size};
-use crate::matrix::{Floats, View, check_memory};
+use crate::matrix::check_memory;
 
 const _: () =
     assert!(cfg!(target_endian = "little"), "tensors are little-endian, and are used where they lie");
@@ -34,57 +35,63 @@ const BLANK: &str = "0000000000000000";
 /// The limit that safetensors sets.
 const MAX_HEADER: u64 = 100_000_000;
 
-/// A type of integer that tensors hold.
-pub(crate) trait Integer: Pod {
+/// A type of number that tensors hold.
+pub(crate) trait Number: Pod {
     const DTYPE: Dtype;
 }
 
-impl Integer for u8 {
-    const DTYPE: Dtype = Dtype::U8;
+macro_rules! numbers {
+    ($($type:ty: $dtype:ident),*) => {$(
+        impl Number for $type {
+            const DTYPE: Dtype = Dtype::$dtype;
+        }
+    )*};
 }
-
-impl Integer for u32 {
-    const DTYPE: Dtype = Dtype::U32;
-}
-
-impl Integer for u64 {
-    const DTYPE: Dtype = Dtype::U64;
-}
+numbers!(u8: U8, u32: U32, u64: U64, f32: F32);
 
 /// A tensor to be saved, borrowed from where it lies.
 pub(crate) struct Tensor<'a> {
-    name: &'a str,
+    name: String,
     dtype: Dtype,
     shape: Vec<usize>,
-    data: Data<'a>,
-}
-
-enum Data<'a> {
-    Integers(&'a [u8]),
-    Rows(View<'a>),
+    bytes: &'a [u8],
 }
 
 impl<'a> Tensor<'a> {
-    pub fn list<T: Integer>(name: &'a str, values: &'a [T]) -> Self {
+    pub fn list<T: Number>(name: &str, values: &'a [T]) -> Self {
         Self {
-            name,
+            name: name.into(),
             dtype: T::DTYPE,
             shape: vec![values.len()],
-            data: Data::Integers(bytemuck::cast_slice(values)),
+            bytes: bytemuck::cast_slice(values),
         }
     }
 
-    pub fn floats(name: &'a str, values: &'a [f32]) -> Self {
-        let data = Data::Rows(View::packed(values, values.len().max(1)));
-        Self { name, dtype: Dtype::F32, shape: vec![values.len()], data }
+    pub fn matrix(name: &str, values: &'a [f32], dim: usize) -> Self {
+        Self { shape: vec![values.len() / dim, dim], ..Self::list(name, values) }
     }
 
-    pub fn matrix(name: &'a str, rows: View<'a>) -> Self {
-        Self { name, dtype: Dtype::F32, shape: vec![rows.rows(), rows.dim()], data: Data::Rows(rows) }
+    /// The first row that holds a value that is not finite.
+    fn bad_row(&self) -> Option<usize> {
+        let values: &[f32] = if self.dtype == Dtype::F32 { bytemuck::cast_slice(self.bytes) } else { &[] };
+        // Without a branch, so that it is vectorised.
+        let is_finite = |row: &[f32]| row.iter().fold(true, |all, value| all & value.is_finite());
+        values.chunks(self.shape[self.shape.len() - 1].max(1)).position(|row| !is_finite(row))
+    }
+}
+
+/// A model that is stored as a `.w2v` file.
+pub(crate) trait Stored: Sized {
+    fn read(source: Source) -> Result<Self>;
+
+    fn write(&self, place: Place) -> Result<()>;
+
+    fn open_path(path: impl AsRef<Path>) -> Result<Self> {
+        Self::read(Source::open(path.as_ref())?)
     }
 
-    fn bytes(&self) -> usize {
-        self.shape.iter().product::<usize>() * (self.dtype.bitsize() / 8)
+    fn save_as(&self, path: impl AsRef<Path>) -> Result<()> {
+        self.write(Place::File(path.as_ref()))
     }
 }
 
@@ -125,30 +132,19 @@ pub(crate) fn save(
     let mut sum = Xxh3::new();
     sum.update(&header(BLANK)?);
     for tensor in &tensors {
-        match tensor.data {
-            Data::Integers(bytes) => sum.update(bytes),
-            Data::Rows(rows) => {
-                for (number, row) in rows.iter().enumerate() {
-                    // Without a branch, so that it is vectorised.
-                    if !row.iter().fold(true, |all, value| all & value.is_finite()) {
-                        return Err(Error::input(format!(
-                            "{name} was not written: row {number} of its {} tensor holds a value that is not finite",
-                            tensor.name
-                        )));
-                    }
-                    sum.update(bytemuck::cast_slice(row));
-                }
-            }
+        if let Some(row) = tensor.bad_row() {
+            return Err(Error::input(format!(
+                "{name} was not written: row {row} of its {} tensor holds a value that is not finite",
+                tensor.name
+            )));
         }
+        sum.update(tensor.bytes);
     }
 
     let header = header(&digits(&sum))?;
     let fill = |out: &mut dyn io::Write| {
         out.write_all(&header)?;
-        tensors.iter().try_for_each(|tensor| match tensor.data {
-            Data::Integers(bytes) => out.write_all(bytes),
-            Data::Rows(rows) => rows.iter().try_for_each(|row| out.write_all(bytemuck::cast_slice(row))),
-        })
+        tensors.iter().try_for_each(|tensor| out.write_all(tensor.bytes))
     };
     match place {
         Place::File(path) => write_atomically(path, fill),
@@ -173,9 +169,9 @@ fn header(entry: &impl Serialize, tensors: &[Tensor]) -> io::Result<Vec<u8>> {
         Header { metadata: [(ENTRY, serde_json::to_string(entry)?)].into(), tensors: BTreeMap::new() };
     let mut end = 0;
     for tensor in tensors {
-        let data_offsets = (end, end + tensor.bytes());
+        let data_offsets = (end, end + tensor.bytes.len());
         header.tensors.insert(
-            tensor.name,
+            &tensor.name,
             TensorInfo { dtype: tensor.dtype, shape: tensor.shape.clone(), data_offsets },
         );
         end = data_offsets.1;
@@ -185,7 +181,7 @@ fn header(entry: &impl Serialize, tensors: &[Tensor]) -> io::Result<Vec<u8>> {
     serde_json::to_writer(&mut bytes, &header)?;
     // Spaces put the first matrix on a cache line.
     let before: usize =
-        tensors.iter().take_while(|tensor| tensor.dtype == Dtype::U64).map(Tensor::bytes).sum();
+        tensors.iter().take_while(|tensor| tensor.dtype == Dtype::U64).map(|tensor| tensor.bytes.len()).sum();
     bytes.resize((bytes.len() + before).next_multiple_of(64) - before, b' ');
     let length = bytes.len() as u64 - 8;
     bytes[..8].copy_from_slice(&length.to_le_bytes());
@@ -229,12 +225,12 @@ impl Container {
         let (length, rest) = file.split_first_chunk().ok_or_else(|| cut_short("more"))?;
         let length = u64::from_le_bytes(*length);
         if length > MAX_HEADER {
-            return Err(damaged(&name, format!("its header claims to take {}", size(length.into()))));
+            return Err(Error::damaged(&name, format!("its header claims to take {}", size(length.into()))));
         }
         let header = rest.get(..length as usize).ok_or_else(|| cut_short("more"))?;
         let start = 8 + header.len();
         let tensors: Metadata = serde_json::from_slice(header)
-            .map_err(|cause| damaged(&name, format!("its header is not valid: {cause}")))?;
+            .map_err(|cause| Error::damaged(&name, format!("its header is not valid: {cause}")))?;
         let entry = read_entry(&name, &tensors)?;
 
         let whole = start as u128 + tensors.data_len() as u128;
@@ -242,7 +238,7 @@ impl Container {
             return Err(cut_short(&whole.to_string()));
         }
         if file.len() as u128 > whole {
-            return Err(damaged(
+            return Err(Error::damaged(
                 &name,
                 format!("it has {} bytes, and its header promises {whole}", file.len()),
             ));
@@ -293,15 +289,15 @@ impl Container {
         self.info(tensor)?.shape[..].try_into().map_err(|_| self.misshapen(tensor))
     }
 
-    pub fn array<T: Integer>(&self, tensor: &str) -> Result<Array<T>> {
-        Ok(Array::Stored(self.bytes.clone(), self.locate(tensor, T::DTYPE)?))
+    pub fn array<T: Number>(&self, tensor: &str) -> Result<Array<T>> {
+        Ok(Array::new(self.bytes.clone(), self.locate(tensor, T::DTYPE)?))
     }
 
     pub fn floats(&self, tensor: &str, shape: &[usize]) -> Result<Floats> {
         if self.info(tensor)?.shape != shape {
             return Err(self.misshapen(tensor));
         }
-        Ok(Floats::new(self.bytes.clone(), self.locate(tensor, Dtype::F32)?))
+        self.array(tensor)
     }
 
     /// Reads the whole file and compares it with its checksum.
@@ -322,7 +318,7 @@ impl Container {
     }
 
     pub fn damaged(&self, how: impl Display) -> Error {
-        damaged(&self.name, how)
+        Error::damaged(&self.name, how)
     }
 
     pub fn misshapen(&self, tensor: &str) -> Error {
@@ -341,10 +337,6 @@ impl Container {
     }
 }
 
-fn damaged(name: &str, how: impl Display) -> Error {
-    Error::input(format!("{name} is damaged: {how}; restore it from a copy, or make it again"))
-}
-
 fn read_entry(name: &str, tensors: &Metadata) -> Result<Entry<serde_json::Value>> {
     let text = tensors.metadata().as_ref().and_then(|entries| entries.get(ENTRY)).ok_or_else(|| {
         Error::input(format!(
@@ -352,14 +344,14 @@ fn read_entry(name: &str, tensors: &Metadata) -> Result<Entry<serde_json::Value>
              save the vectors and their words as word2vec text"
         ))
     })?;
-    let invalid = |cause| damaged(name, format!("its metadata is not valid: {cause}"));
+    let invalid = |cause| Error::damaged(name, format!("its metadata is not valid: {cause}"));
     // A later version may change everything but this.
     #[derive(Deserialize)]
     struct Version {
         format_version: u64,
     }
     match serde_json::from_str::<Version>(text).map_err(invalid)?.format_version {
-        0 => Err(damaged(name, "it claims format version 0")),
+        0 => Err(Error::damaged(name, "it claims format version 0")),
         1..=FORMAT_VERSION => serde_json::from_str(text).map_err(invalid),
         later => Err(Error::input(format!(
             "{name} has format version {later}, and this w2v reads up to version {FORMAT_VERSION}; install a newer w2v"

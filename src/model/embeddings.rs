@@ -4,16 +4,17 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-use super::array::Array;
+use serde::{Deserialize, Serialize};
+
 use super::container::Container;
 use super::format::Format;
-use super::native::About;
 use super::subwords::Subwords;
-use super::tags::Tags;
 use super::words::Words;
+use crate::array::Array;
+use crate::array::Floats;
 use crate::corpus::Tokenizer;
 use crate::error::{Error, Result};
-use crate::matrix::{Floats, MAX_DIM, View};
+use crate::matrix::MAX_DIM;
 use crate::vocab::phrases::table::PhraseTable;
 
 /// Words and their vectors. It never changes, so threads can share it, and a clone shares its memory.
@@ -31,21 +32,35 @@ use crate::vocab::phrases::table::PhraseTable;
 /// ```
 #[derive(Clone)]
 pub struct Embeddings {
-    pub(super) words: Words,
-    pub(super) counts: Option<Array<u64>>,
-    pub(super) about: About,
-    pub(super) dim: usize,
-    pub(super) input: Floats,
-    pub(super) norms: Floats,
-    pub(super) output: Option<Floats>,
-    pub(super) tree: Option<Floats>,
-    pub(super) subwords: Option<Subwords>,
-    pub(super) phrases: Option<Arc<PhraseTable>>,
-    /// Those of a document model on its way to or from a file. What users are given has none.
-    pub(super) tags: Option<Arc<Tags>>,
-    pub(super) format: Option<Format>,
-    pub(super) warnings: Vec<String>,
-    pub(super) file: Option<Container>,
+    pub(crate) words: Words,
+    pub(crate) counts: Option<Array<u64>>,
+    pub(crate) metadata: Metadata,
+    pub(crate) dim: usize,
+    pub(crate) input: Floats,
+    pub(crate) norms: Floats,
+    pub(crate) output: Option<Floats>,
+    /// The rows of the Huffman tree's nodes.
+    pub(crate) tree: Option<Floats>,
+    /// With these, `input` holds the words' finished vectors, their n-grams averaged in.
+    pub(crate) subwords: Option<Subwords>,
+    pub(crate) phrases: Option<Arc<PhraseTable>>,
+    pub(crate) format: Option<Format>,
+    pub(crate) warnings: Vec<String>,
+    pub(crate) file: Option<Container>,
+}
+
+/// What a model knows about itself.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Metadata {
+    /// Imported vectors have none.
+    pub tokenizer: Option<Tokenizer>,
+    /// The words are `u64`s in decimal.
+    pub integer_ids: bool,
+    /// The settings that it was trained with.
+    pub training: Option<serde_json::Value>,
+    /// How far training has come. It makes the file a checkpoint.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub progress: Option<serde_json::Value>,
 }
 
 impl Embeddings {
@@ -60,44 +75,6 @@ impl Embeddings {
         Self::from_table(Words::new(words)?, vectors.into(), dim)
     }
 
-    /// `counts` may be empty.
-    pub(crate) fn from_parts(
-        words: &[String],
-        counts: Vec<u64>,
-        about: About,
-        input: Floats,
-        output: Option<Floats>,
-        tree: Option<Floats>,
-        dim: usize,
-    ) -> Result<Self> {
-        debug_assert!([0, words.len()].contains(&counts.len()));
-        debug_assert!(output.as_ref().is_none_or(|output| output.len() == input.len()));
-        debug_assert!(tree.as_ref().is_none_or(|tree| tree.len() + dim == input.len()));
-        let counts = (!counts.is_empty()).then(|| counts.into());
-        Ok(Self { counts, about, output, tree, ..Self::from_table(Words::new(words)?, input, dim)? })
-    }
-
-    /// For a model whose main matrix holds the words' finished vectors, their n-grams averaged in.
-    pub(crate) fn with_subwords(self, subwords: Subwords) -> Self {
-        debug_assert!(
-            subwords.buckets.is_sorted() && subwords.buckets.len() * self.dim == subwords.rows.len()
-        );
-        Self { subwords: Some(subwords), ..self }
-    }
-
-    pub(crate) fn with_phrases(self, phrases: Arc<PhraseTable>) -> Self {
-        Self { phrases: Some(phrases), ..self }
-    }
-
-    pub(crate) fn with_tags(self, tags: Arc<Tags>) -> Self {
-        Self { tags: Some(tags), ..self }
-    }
-
-    pub(crate) fn split_tags(mut self) -> (Self, Option<Arc<Tags>>) {
-        let tags = self.tags.take();
-        (self, tags)
-    }
-
     pub(crate) fn from_table(words: Words, input: Floats, dim: usize) -> Result<Self> {
         if !(1..=MAX_DIM).contains(&dim) {
             return Err(Error::setting(format!("a vector has 1 to {MAX_DIM} values, not {dim}")));
@@ -109,7 +86,7 @@ impl Embeddings {
                 input.len()
             )));
         }
-        let norms = norms(View::packed(&input, dim));
+        let norms = norms(&input, dim);
         if let Some(row) = norms.iter().position(|norm| !norm.is_finite()) {
             return Err(Error::input(format!(
                 "the vector of {:?} is not finite; leave it out",
@@ -124,7 +101,7 @@ impl Embeddings {
         Self {
             words,
             counts: None,
-            about: About::default(),
+            metadata: Metadata::default(),
             dim,
             input,
             norms,
@@ -132,7 +109,6 @@ impl Embeddings {
             tree: None,
             subwords: None,
             phrases: None,
-            tags: None,
             format: None,
             warnings: Vec::new(),
             file: None,
@@ -157,7 +133,7 @@ impl Embeddings {
 
     /// The tokenizer that it was trained with. Imported vectors have none.
     pub fn tokenizer(&self) -> Option<Tokenizer> {
-        self.about.tokenizer
+        self.metadata.tokenizer
     }
 
     /// The number of words, which is at least one.
@@ -221,28 +197,11 @@ impl Embeddings {
     }
 
     pub(crate) fn normalize<'a>(&self, word: &'a str) -> Cow<'a, str> {
-        let word = self.about.tokenizer.map_or(word.into(), |tokenizer| tokenizer.normalize(word));
+        let word = self.metadata.tokenizer.map_or(word.into(), |tokenizer| tokenizer.normalize(word));
         if self.phrases.is_some() && word.contains(char::is_whitespace) {
             return word.split_whitespace().collect::<Vec<_>>().join("_").into();
         }
         word
-    }
-
-    pub(crate) fn phrase_table(&self) -> Option<&PhraseTable> {
-        self.phrases.as_deref()
-    }
-
-    pub(crate) fn subwords(&self) -> Option<&Subwords> {
-        self.subwords.as_ref()
-    }
-
-    pub(crate) fn about(&self) -> &About {
-        &self.about
-    }
-
-    /// The rows of the Huffman tree's nodes.
-    pub(crate) fn tree(&self) -> Option<&[f32]> {
-        self.tree.as_deref()
     }
 }
 
@@ -253,7 +212,7 @@ impl fmt::Debug for Embeddings {
 }
 
 /// The rows' lengths, summed in one fixed order, so that every CPU gives the same bits.
-pub(super) fn norms(rows: View) -> Vec<f32> {
+fn norms(rows: &[f32], dim: usize) -> Vec<f32> {
     let norm = |row: &[f32]| {
         let (mut sums, (blocks, rest)) = ([0.0; 8], row.as_chunks::<8>());
         for block in blocks.iter().map(|block| &block[..]).chain([rest]) {
@@ -261,5 +220,5 @@ pub(super) fn norms(rows: View) -> Vec<f32> {
         }
         sums.iter().sum::<f64>().sqrt() as f32
     };
-    rows.iter().map(norm).collect()
+    rows.chunks_exact(dim).map(norm).collect()
 }

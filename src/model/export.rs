@@ -5,22 +5,23 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use super::atomic::{check_writable, write_atomically};
-use super::container::Place;
+use super::container::Stored;
 use super::embeddings::Embeddings;
+use super::embeddings::Metadata;
 use super::format::Format;
-use super::import::quote;
-use super::native::About;
 use super::subwords::Subwords;
 use super::words::Words;
-use super::{binary, native, npy, text};
+use super::{binary, npy, text};
+use crate::array::Floats;
+use crate::error::quote;
 use crate::error::{Error, Result};
-use crate::matrix::Floats;
+use crate::options::setters;
 
 /// What [`Embeddings::export`] writes.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct ExportOptions {
-    format: Format,
+    pub(crate) format: Format,
     output_vectors: bool,
     top_words: Option<usize>,
     replace_spaces: bool,
@@ -32,19 +33,13 @@ impl ExportOptions {
         Self { format, output_vectors: false, top_words: None, replace_spaces: false }
     }
 
-    /// Writes the [output vectors](Embeddings::output_vectors) in place of the word vectors.
-    pub fn output_vectors(self, output_vectors: bool) -> Self {
-        Self { output_vectors, ..self }
-    }
-
-    /// Writes only so many of the first words.
-    pub fn top_words(self, top_words: impl Into<Option<usize>>) -> Self {
-        Self { top_words: top_words.into(), ..self }
-    }
-
-    /// Writes `_` for the white space in a word that the format cannot hold, where otherwise that is an error.
-    pub fn replace_spaces(self, replace_spaces: bool) -> Self {
-        Self { replace_spaces, ..self }
+    setters! {
+        /// Writes the [output vectors](Embeddings::output_vectors) in place of the word vectors.
+        output_vectors: bool;
+        /// Writes only so many of the first words.
+        top_words: impl Into<Option<usize>>;
+        /// Writes `_` for the white space in a word that the format cannot hold, where otherwise that is an error.
+        replace_spaces: bool;
     }
 
     /// Where the words go, for the formats that keep them in a second file: `vectors.npy` has
@@ -86,7 +81,7 @@ impl ExportOptions {
                     "the {} format cannot hold the word {} in row {}; give --replace-spaces to write _ for its white \
                      space, or use --format w2v",
                     self.format,
-                    quote(word.as_bytes()),
+                    quote(word),
                     row + 1
                 )));
             });
@@ -110,13 +105,7 @@ fn is_space(c: char) -> bool {
 impl Embeddings {
     /// Writes a `.w2v` file. Whatever happens, `path` holds the whole old file or the whole new one.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        self.write(Place::File(path.as_ref()))
-    }
-
-    pub(crate) fn write(&self, place: Place) -> Result<()> {
-        // A fresh checksum would hide any damage for good.
-        self.verify()?;
-        native::save(self, place)
+        self.save_as(path)
     }
 
     /// Writes the vectors for another program, as atomically as [`save`](Self::save). Every value reads back
@@ -148,10 +137,8 @@ impl Embeddings {
         self.verify()?;
         let words = || options.spell(self.words().take(rows), path);
         match options.format {
-            Format::W2v if rows == self.len() && !options.output_vectors => {
-                native::save(self, Place::File(path))
-            }
-            Format::W2v => native::save(&self.excerpt(values, options.output_vectors)?, Place::File(path)),
+            Format::W2v if rows == self.len() && !options.output_vectors => self.save(path),
+            Format::W2v => self.excerpt(values, options.output_vectors)?.save(path),
             Format::Word2vecBinary => {
                 let words = words()?;
                 write_compressed(path, |out| binary::write(out, &words, &values, dim))
@@ -182,7 +169,7 @@ impl Embeddings {
         let (used, rows) = (0..values.len(), values.len() / self.dim);
         Ok(Self {
             counts: self.counts().map(|counts| counts[..rows].to_vec().into()),
-            about: About { progress: None, ..self.about.clone() },
+            metadata: Metadata { progress: None, ..self.metadata.clone() },
             output: self.output.as_ref().filter(|_| !of_output).map(|output| output.slice(used)),
             phrases: self.phrases.clone(),
             subwords: self

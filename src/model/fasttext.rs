@@ -10,10 +10,12 @@ use super::embeddings::Embeddings;
 use super::format::Format;
 use super::import::{Vocabulary, length_of, read_word, reserve};
 use super::subwords::{Subwords, average};
+use crate::array::Floats;
 use crate::corpus::Decoding;
 use crate::corpus::source::Source;
 use crate::error::{Error, Result};
-use crate::matrix::{Floats, MAX_DIM};
+use crate::matrix::MAX_DIM;
+use crate::threads::parallel;
 use crate::vocab::subwords::Ngrams;
 
 const MAGIC: i32 = 793_712_314;
@@ -62,15 +64,13 @@ pub(super) fn read(source: Source, decoding: Decoding) -> Result<Embeddings> {
 
     if let Some(ngrams) = ngrams {
         let (own, buckets) = input.split_at_mut(words * dim);
-        own.par_chunks_mut(dim).zip(&entries).filter(|(_, entry)| entry.word != END_OF_LINE).for_each(
-            |(row, entry)| {
-                average(
-                    row,
-                    1,
-                    ngrams.of(&entry.word).into_iter().map(|bucket| &buckets[bucket as usize * dim..][..dim]),
-                );
-            },
-        );
+        let words = own.par_chunks_mut(dim).zip(&entries).filter(|(_, entry)| entry.word != END_OF_LINE);
+        let bucket_row = |bucket| &buckets[bucket as usize * dim..][..dim];
+        parallel(|| {
+            words.for_each(|(row, entry)| {
+                _ = average(row, 1, ngrams.of(&entry.word).into_iter().map(bucket_row))
+            })
+        });
     }
 
     // Words that differ only in bytes that do not decode become duplicates, and their rows are closed up.
@@ -100,7 +100,7 @@ pub(super) fn read(source: Source, decoding: Decoding) -> Result<Embeddings> {
     };
     let Some(ngrams) = ngrams else { return Ok(model) };
     let (buckets, rows) = (Vec::from_iter(0..ngrams.buckets).into(), input.slice(words * dim..kept * dim));
-    Ok(model.with_subwords(Subwords { ngrams, buckets, rows, own: None }))
+    Ok(Embeddings { subwords: Some(Subwords { ngrams, buckets, rows, own: None }), ..model })
 }
 
 struct Settings {

@@ -1,9 +1,7 @@
 //! The names of the file formats.
 
-use std::fmt;
-use std::str::FromStr;
-
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::options::{Value, names};
 
 /// A format of vector files. It parses from, and prints as, the name that each variant gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,49 +23,20 @@ pub enum Format {
     Projector,
 }
 
-impl Format {
-    const ALL: [Self; 7] = [
-        Self::W2v,
-        Self::Word2vecText,
-        Self::Word2vecBinary,
-        Self::Glove,
-        Self::FasttextBinary,
-        Self::Npy,
-        Self::Projector,
-    ];
+names!(Format, "format":
+    W2v = "w2v",
+    Word2vecText = "word2vec-text" | "fasttext-text" | "fasttext-vec",
+    Word2vecBinary = "word2vec-binary",
+    Glove = "glove",
+    FasttextBinary = "fasttext-binary" | "fasttext" | "fasttext-bin",
+    Npy = "npy",
+    Projector = "projector",
+);
 
-    fn name(self) -> &'static str {
-        match self {
-            Self::W2v => "w2v",
-            Self::Word2vecText => "word2vec-text",
-            Self::Word2vecBinary => "word2vec-binary",
-            Self::Glove => "glove",
-            Self::FasttextBinary => "fasttext-binary",
-            Self::Npy => "npy",
-            Self::Projector => "projector",
-        }
-    }
-}
+impl Value for Option<Format> {
+    const PLACEHOLDER: &str = "FORMAT";
 
-impl FromStr for Format {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        match text.to_ascii_lowercase().as_str() {
-            "fasttext-text" | "fasttext-vec" => Ok(Self::Word2vecText),
-            "fasttext" | "fasttext-bin" => Ok(Self::FasttextBinary),
-            name => Self::ALL.into_iter().find(|format| format.name() == name).ok_or_else(|| {
-                Error::setting(format!(
-                    "{text:?} is no format; the formats are {}",
-                    Self::ALL.map(Self::name).join(", ")
-                ))
-            }),
-        }
-    }
-}
-
-impl fmt::Display for Format {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
+    fn parse(text: &str) -> Result<Self> {
+        text.parse().map(Some)
     }
 }

@@ -8,7 +8,7 @@ use super::format::Format;
 use super::words::{Words, WordsBuilder};
 use crate::corpus::Decoding;
 use crate::corpus::source::{Body, Source};
-use crate::error::{Error, Result, size};
+use crate::error::{Error, Result, quote, size};
 use crate::matrix::{MAX_DIM, check_memory};
 
 /// The longest word of a binary file, in bytes.
@@ -51,12 +51,6 @@ pub(super) fn length_of(source: &Source) -> Option<u64> {
     }
 }
 
-/// A word as messages quote it.
-pub(super) fn quote(word: &[u8]) -> String {
-    let shown = &word[..word.len().min(60)];
-    format!("{:?}{}", String::from_utf8_lossy(shown), if shown.len() < word.len() { "…" } else { "" })
-}
-
 /// Reads up to `end` into `word`, and says whether `end` came within [`MAX_WORD`] bytes.
 pub(super) fn read_word(reader: &mut impl BufRead, end: u8, word: &mut Vec<u8>) -> io::Result<bool> {
     word.clear();
@@ -83,12 +77,12 @@ pub(super) fn reserve(name: &str, values: &mut Vec<f32>, more: usize) -> Result<
 
 /// Something that may be amiss with many rows, and gets one warning.
 #[derive(Default)]
-pub(super) struct Tally {
+pub(super) struct Occurrences {
     count: u64,
     first: String,
 }
 
-impl Tally {
+impl Occurrences {
     pub fn add(&mut self, row: u64, word: &[u8]) {
         if self.count == 0 {
             self.first = format!("{} in row {row}", quote(word));
@@ -106,8 +100,8 @@ impl Tally {
 pub(super) struct Vocabulary {
     decoding: Decoding,
     words: WordsBuilder,
-    replaced: Tally,
-    repeated: Tally,
+    replaced: Occurrences,
+    repeated: Occurrences,
 }
 
 impl Vocabulary {
@@ -115,8 +109,8 @@ impl Vocabulary {
         Self {
             decoding,
             words: WordsBuilder::default(),
-            replaced: Tally::default(),
-            repeated: Tally::default(),
+            replaced: Occurrences::default(),
+            repeated: Occurrences::default(),
         }
     }
 

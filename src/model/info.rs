@@ -1,15 +1,11 @@
 //! What `w2v info` says about a model.
 
-use std::path::Path;
-
 use serde::Serialize;
 
 use super::container::Container;
 use super::embeddings::Embeddings;
-use super::native::DOCUMENTS;
-use super::open::OpenOptions;
+use super::native::{DOCUMENTS, ModelFile};
 use crate::corpus::Tokenizer;
-use crate::error::Result;
 
 /// The facts, in the order in which they are shown. What does not apply is null.
 #[derive(Serialize)]
@@ -48,41 +44,36 @@ struct Documents {
     word_vectors: bool,
 }
 
-/// Opens a model to be described, which may be one of documents with no word vectors.
-pub fn open_to_describe(options: &OpenOptions, path: &Path) -> Result<Embeddings> {
-    options.open_whole(path)
-}
-
-/// Whether it came from a file of documents.
-pub fn has_documents(model: &Embeddings) -> bool {
+/// Whether the words came from a file of documents.
+pub(crate) fn has_documents(model: &Embeddings) -> bool {
     model.file.as_ref().is_some_and(|file| file.kind() == DOCUMENTS)
 }
 
 /// The facts about a model, as a JSON object.
-pub fn describe(model: &Embeddings) -> impl Serialize {
+pub(crate) fn describe(ModelFile { words: model, documents }: &ModelFile) -> impl Serialize {
     Info {
         words: model.len(),
         dim: model.dim,
         format: model.format.map(|format| format.to_string()),
         format_version: model.file.as_ref().map(Container::version),
         kind: model.file.as_ref().map(Container::kind),
-        tokenizer: model.about.tokenizer,
-        integer_ids: model.about.integer_ids,
+        tokenizer: model.metadata.tokenizer,
+        integer_ids: model.metadata.integer_ids,
         tokens: model.counts().map(|counts| counts.iter().copied().fold(0, u64::saturating_add)),
         output_vectors: model.output.is_some(),
-        subwords: model.subwords().map(|table| Subwords {
+        subwords: model.subwords.as_ref().map(|table| Subwords {
             min: table.ngrams.min,
             max: table.ngrams.max,
             buckets: table.ngrams.buckets,
             stored: table.buckets.len(),
         }),
         phrases: model.phrases.as_ref().map(|table| table.len()),
-        documents: model.tags.as_ref().map(|tags| Documents {
-            documents: tags.documents.len(),
-            labels: tags.labels.as_ref().map_or(0, Embeddings::len),
-            word_vectors: tags.word_vectors,
+        documents: documents.as_ref().map(|vectors| Documents {
+            documents: vectors.documents.len(),
+            labels: vectors.labels.as_ref().map_or(0, Embeddings::len),
+            word_vectors: vectors.word_vectors,
         }),
-        training: &model.about.training,
-        progress: &model.about.progress,
+        training: &model.metadata.training,
+        progress: &model.metadata.progress,
     }
 }

@@ -1,8 +1,8 @@
 //! The vector of a text.
 
 use super::embeddings::Embeddings;
-use super::import::quote;
 use crate::corpus::Tokenizer;
+use crate::error::quote;
 use crate::error::{Error, ErrorKind, Result};
 
 impl Embeddings {
@@ -47,10 +47,8 @@ impl Embeddings {
             count += 1.0;
         }
         if count == 0.0 {
-            let message = format!(
-                "no word of {} is in the model's vocabulary; try commoner words",
-                quote(text.as_bytes())
-            );
+            let message =
+                format!("no word of {} is in the model's vocabulary; try commoner words", quote(text));
             return Err(Error::new(ErrorKind::UnknownWord, message));
         }
         Ok(sum.iter().map(|sum| (sum / count) as f32).collect())

@@ -1,9 +1,9 @@
 //! Storage and lookup: [`Embeddings`], the `.w2v` container, and a file for each foreign format.
 
-mod array;
 pub(crate) mod atomic;
 mod binary;
 pub(crate) mod container;
+mod documents;
 mod embeddings;
 mod export;
 mod fasttext;
@@ -13,21 +13,23 @@ mod import;
 pub(crate) mod info;
 mod mean;
 mod native;
+pub(crate) mod network;
 mod npy;
 mod open;
 mod query;
 mod similar;
 mod spelling;
 pub(crate) mod subwords;
-pub(crate) mod tags;
 mod text;
-pub(crate) mod weights;
 pub(crate) mod words;
 
+pub(crate) use container::{Place, Stored};
+pub(crate) use documents::DocumentVectors;
 pub use embeddings::Embeddings;
+pub(crate) use embeddings::Metadata;
 pub use export::ExportOptions;
 pub use format::Format;
-pub(crate) use native::{About, Contents, Extras};
+pub(crate) use native::ModelFile;
 pub use open::OpenOptions;
 pub use query::{Hit, Query, SearchOptions};
 pub(crate) use words::{Words, WordsBuilder};

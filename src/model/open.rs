@@ -2,28 +2,34 @@
 
 use std::path::Path;
 
+use super::container::{Place, Stored};
 use super::embeddings::Embeddings;
 use super::format::Format;
 use super::import::Header;
-use super::native::About;
-use super::{binary, container, fasttext, native, text};
+use super::native::ModelFile;
+use super::{binary, container, fasttext, text};
 use crate::corpus::Decoding;
 use crate::corpus::source::Source;
 use crate::error::{Error, Result};
+use crate::options::{options, setters};
 
-/// How to open a vector file, where [`Embeddings::open`] needs telling.
-///
-/// ```no_run
-/// # fn main() -> w2v::Result<()> {
-/// let latin1 = w2v::Decoding::from_label("latin1")?;
-/// let embeddings = w2v::OpenOptions::new().format(w2v::Format::Glove).decoding(latin1).open("vectors.txt")?;
-/// # Ok(()) }
-/// ```
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct OpenOptions {
-    format: Option<Format>,
-    decoding: Decoding,
+options! {
+    /// How to open a vector file, where [`Embeddings::open`] needs telling.
+    ///
+    /// ```no_run
+    /// # fn main() -> w2v::Result<()> {
+    /// let latin1 = w2v::Decoding::from_label("latin1")?;
+    /// let embeddings = w2v::OpenOptions::new().format(w2v::Format::Glove).decoding(latin1).open("vectors.txt")?;
+    /// # Ok(()) }
+    /// ```
+    pub struct OpenOptions {
+        "Reading" {
+            /// Read the vectors as this format: w2v, word2vec-text, word2vec-binary, glove or fasttext-binary. By
+            /// default the content tells.
+            format(impl Into<Option<Format>>) as "from": Option<Format>;
+        }
+    }
+    include { decoding: Decoding }
 }
 
 impl OpenOptions {
@@ -32,46 +38,43 @@ impl OpenOptions {
         Self::default()
     }
 
-    /// Reads the file as this format, whatever it looks like.
-    pub fn format(self, format: impl Into<Option<Format>>) -> Self {
-        Self { format: format.into(), ..self }
-    }
-
-    /// The encoding of the words. A `.w2v` file is always UTF-8.
-    pub fn decoding(self, decoding: Decoding) -> Self {
-        Self { decoding, ..self }
+    setters! {
+        /// The encoding of the words. A `.w2v` file is always UTF-8.
+        decoding: Decoding;
     }
 
     /// See [`Embeddings::open`].
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Embeddings> {
         let path = path.as_ref();
-        match self.open_whole(path)?.split_tags() {
-            (model, None) => Ok(model),
-            (model, Some(tags)) if tags.word_vectors => {
-                Ok(Embeddings { about: About { progress: None, ..model.about }, ..model })
-            }
-            _ => Err(Error::input(format!(
+        let ModelFile { mut words, documents } = self.open_whole(path)?;
+        match documents {
+            Some(documents) if !documents.word_vectors => Err(Error::input(format!(
                 "{} holds the vectors of documents and none of words; use `w2v docs`, or train it with --train-words",
                 path.display()
             ))),
+            _ => {
+                // Without its documents, a checkpoint cannot be resumed.
+                words.metadata.progress.take_if(|_| documents.is_some());
+                Ok(words)
+            }
         }
     }
 
     /// A document model keeps its documents, and need not have word vectors.
-    pub(crate) fn open_whole(&self, path: &Path) -> Result<Embeddings> {
+    pub(crate) fn open_whole(&self, path: &Path) -> Result<ModelFile> {
         self.read(Source::open(path)?)
     }
 
-    pub(crate) fn read(&self, source: Source) -> Result<Embeddings> {
+    pub(crate) fn read(&self, source: Source) -> Result<ModelFile> {
         let (name, head) = (&source.name, source.head());
         if head.trim_ascii().is_empty() && head.len() < 1024 {
             return Err(Error::input(format!("{name} is empty; give a file of word vectors")));
         }
-        match self.format.or_else(|| binary_format(head)) {
+        let words = match self.format.flatten().or_else(|| binary_format(head)) {
             Some(Format::W2v) if !container::recognises(head) => Err(Error::input(format!(
                 "{name} is not a .w2v file; leave out --from, and its content will tell"
             ))),
-            Some(Format::W2v) => native::read(source),
+            Some(Format::W2v) => return ModelFile::read(source),
             Some(Format::Word2vecBinary) => binary::read(source, self.decoding),
             Some(Format::FasttextBinary) => fasttext::read(source, self.decoding),
             Some(format @ (Format::Npy | Format::Projector)) => Err(Error::setting(format!(
@@ -84,7 +87,18 @@ impl OpenOptions {
                 }
                 _ => text::read(source, self.decoding, None),
             },
-        }
+        };
+        words.map(ModelFile::from)
+    }
+}
+
+impl Stored for Embeddings {
+    fn read(source: Source) -> Result<Self> {
+        OpenOptions::new().read(source).map(|file| file.words)
+    }
+
+    fn write(&self, place: Place) -> Result<()> {
+        ModelFile::from(self.clone()).write(place)
     }
 }
 

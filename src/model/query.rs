@@ -1,6 +1,7 @@
 //! What a search is asked, and what it answers.
 
 use crate::device::Device;
+use crate::options::setters;
 use crate::search::{Method, Metric};
 
 /// What to search near: words or vectors, each added or subtracted.
@@ -83,24 +84,17 @@ impl SearchOptions {
         Self::default()
     }
 
-    /// The most results that a query gets.
-    pub fn k(self, k: usize) -> Self {
-        Self { k, ..self }
-    }
-
-    /// How vectors are compared.
-    pub fn metric(self, metric: Metric) -> Self {
-        Self { metric, ..self }
-    }
-
-    /// How a query's terms are combined.
-    pub fn method(self, method: Method) -> Self {
-        Self { method, ..self }
-    }
-
-    /// Searches only so many of the first words, which are the commonest. A query may still name any word.
-    pub fn top_words(self, top_words: impl Into<Option<usize>>) -> Self {
-        Self { top_words: top_words.into(), ..self }
+    setters! {
+        /// The most results that a query gets.
+        k: usize;
+        /// How vectors are compared.
+        metric: Metric;
+        /// How a query's terms are combined.
+        method: Method;
+        /// Searches only so many of the first words, which are the commonest. A query may still name any word.
+        top_words: impl Into<Option<usize>>;
+        /// Where to search. [`Device::Auto`] is the CPU, since a GPU first needs a copy of the matrix.
+        device: Device;
     }
 
     /// Searches only these words. Those that are not in the vocabulary are ignored.
@@ -112,11 +106,6 @@ impl SearchOptions {
     pub fn exclude(mut self, words: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.exclude.extend(words.into_iter().map(Into::into));
         self
-    }
-
-    /// Where to search. [`Device::Auto`] is the CPU, since a GPU first needs a copy of the matrix.
-    pub fn device(self, device: Device) -> Self {
-        Self { device, ..self }
     }
 }
 

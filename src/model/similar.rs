@@ -8,6 +8,7 @@ use super::embeddings::Embeddings;
 use super::query::{Hit, Query, SearchOptions, Term};
 use crate::error::{Error, Result};
 use crate::search::{self, Method, Metric, Rows, Scoring, exact};
+use crate::threads::parallel;
 
 /// Up to so many rows are excluded by asking for as many more results, whatever the size of the batch.
 const FEW_EXCLUDED: usize = 256;
@@ -55,7 +56,7 @@ impl Embeddings {
     }
 
     /// What [`search`](Self::search) gives for each query, many times faster than a loop: the matrix is read
-    /// once for hundreds of queries, on the threads of rayon's pool.
+    /// once for hundreds of queries, on all threads.
     pub fn search_batch(&self, queries: &[Query], options: &SearchOptions) -> Result<Vec<Vec<Hit<'_>>>> {
         if options.method == Method::Mul && options.metric != Metric::Cosine {
             return Err(Error::setting("3CosMul is made of cosines; use --metric cosine, or --method add"));
@@ -87,7 +88,9 @@ impl Embeddings {
                 let hit = |(index, score)| Hit { word: self.words.get(index), index, score };
                 (number, found.filter(|found| wanted(found.0)).take(options.k).map(hit).collect())
             });
-            named.collect::<Vec<_>>().into_iter().for_each(|(number, named)| hits[number] = named);
+            parallel(|| named.collect::<Vec<_>>())
+                .into_iter()
+                .for_each(|(number, named)| hits[number] = named);
         }
         Ok(hits)
     }

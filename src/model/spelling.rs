@@ -3,8 +3,9 @@
 use rayon::prelude::*;
 
 use super::embeddings::Embeddings;
-use super::import::quote;
-use crate::error::{Error, ErrorKind};
+use crate::error::quote;
+use crate::error::{Error, ErrorKind, alternatives};
+use crate::threads::parallel;
 
 /// Only the commonest words are compared, so that a miss stays quick in a model of millions.
 const COMPARED: usize = 200_000;
@@ -16,16 +17,14 @@ const SUGGESTIONS: usize = 3;
 
 impl Embeddings {
     pub(super) fn unknown(&self, word: &str) -> Error {
-        let near: Vec<_> =
-            self.spellings(word).into_iter().map(|row| quote(self.words.get(row).as_bytes())).collect();
-        let remedy = match &near[..] {
-            [] => "check the spelling, or try a commoner word".into(),
-            [only] => format!("did you mean {only}?"),
-            [first @ .., last] => format!("did you mean {} or {last}?", first.join(", ")),
+        let near: Vec<_> = self.spellings(word).into_iter().map(|row| quote(self.words.get(row))).collect();
+        let remedy = match near.is_empty() {
+            true => "check the spelling, or try a commoner word".into(),
+            false => format!("did you mean {}?", alternatives(&near)),
         };
         Error::new(
             ErrorKind::UnknownWord,
-            format!("{} is not in the model's vocabulary; {remedy}", quote(word.as_bytes())),
+            format!("{} is not in the model's vocabulary; {remedy}", quote(word)),
         )
     }
 
@@ -34,7 +33,7 @@ impl Embeddings {
         let lower = word.to_lowercase();
         let length = lower.chars().count();
         // A neighbouring number says nothing about an id.
-        if length > LONGEST || self.about.integer_ids {
+        if length > LONGEST || self.metadata.integer_ids {
             return Vec::new();
         }
         let most = (length / 3).clamp(1, 3);
@@ -43,7 +42,7 @@ impl Embeddings {
                 Some(self.words.get(row)).filter(|other| other.chars().count().abs_diff(length) <= most)?;
             Some((strsim::osa_distance(&lower, &other.to_lowercase()), row)).filter(|near| near.0 <= most)
         });
-        let mut near: Vec<_> = compared.collect();
+        let mut near: Vec<_> = parallel(|| compared.collect());
         let capital =
             lower.chars().take(1).flat_map(char::to_uppercase).chain(lower.chars().skip(1)).collect();
         let variants = [capital, word.to_uppercase(), word.replace(' ', "_"), word.trim().into(), lower];

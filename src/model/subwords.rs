@@ -1,9 +1,9 @@
 //! The vectors of character n-grams, from which a word that the model lacks gets its own.
 
-use super::array::Array;
 use super::container::{Container, Tensor};
+use crate::array::Array;
+use crate::array::Floats;
 use crate::error::Result;
-use crate::matrix::{Floats, View};
 use crate::vocab::subwords::Ngrams;
 
 /// The rows of the buckets that are present. Words of the vocabulary don't need them: the main matrix holds
@@ -19,15 +19,6 @@ pub(crate) struct Subwords {
     pub own: Option<Floats>,
 }
 
-/// [`Subwords`] that are still being trained, borrowed for a save.
-#[derive(Clone, Copy)]
-pub(crate) struct SubwordContents<'a> {
-    pub ngrams: Ngrams,
-    pub buckets: &'a [u32],
-    pub rows: View<'a>,
-    pub own: Option<View<'a>>,
-}
-
 impl Subwords {
     pub(super) fn read(file: &Container, ngrams: Ngrams, words: usize, dim: usize) -> Result<Self> {
         if !ngrams.is_valid() {
@@ -39,14 +30,10 @@ impl Subwords {
         Ok(Self { ngrams, buckets, rows, own })
     }
 
-    pub(super) fn contents(&self, dim: usize) -> SubwordContents<'_> {
-        let own = self.own.as_deref().map(|own| View::packed(own, dim));
-        SubwordContents {
-            ngrams: self.ngrams,
-            buckets: &self.buckets,
-            rows: View::packed(&self.rows, dim),
-            own,
-        }
+    pub(super) fn tensors(&self, dim: usize) -> impl Iterator<Item = Tensor<'_>> {
+        let own = self.own.as_ref().map(|own| Tensor::matrix("own_rows", own, dim));
+        let rows = Tensor::matrix("subword_rows", &self.rows, dim);
+        [rows, Tensor::list("subword_buckets", &self.buckets)].into_iter().chain(own)
     }
 
     /// The mean over those n-grams of `word` whose buckets are present, if any is.
@@ -59,16 +46,6 @@ impl Subwords {
         let mut vector = vec![0.0; dim];
         let count = average(&mut vector, 0, present.map(|row| &self.rows[row * dim..][..dim]));
         (count > 0).then_some(vector)
-    }
-}
-
-impl<'a> SubwordContents<'a> {
-    pub(super) fn tensors(self) -> impl Iterator<Item = Tensor<'a>> {
-        debug_assert!(self.buckets.is_sorted() && self.buckets.len() == self.rows.rows());
-        let own = self.own.map(|own| Tensor::matrix("own_rows", own));
-        [Tensor::matrix("subword_rows", self.rows), Tensor::list("subword_buckets", self.buckets)]
-            .into_iter()
-            .chain(own)
     }
 }
 

@@ -2,8 +2,8 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::array::Array;
 use super::container::{Container, Tensor};
+use crate::array::Array;
 use crate::error::{Error, Result};
 
 const EMPTY: u32 = u32::MAX;

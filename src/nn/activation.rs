@@ -1,9 +1,12 @@
 //! Functions of single values.
 
+use crate::options::names;
 use serde::{Deserialize, Serialize};
 
+use super::batch::Batch;
 use super::lanes::{self, vectorised};
-use super::{Batch, Layer, Pass, Weights};
+use super::layer::{Layer, Pass};
+use super::parameter::Weights;
 
 /// The slope of [`Activation::LeakyRelu`] below zero.
 const LEAK: f32 = 0.01;
@@ -60,3 +63,5 @@ impl Layer for Activation {
         gradient
     }
 }
+
+names!(Activation, "activation": Tanh = "tanh", Sigmoid = "sigmoid", Relu = "relu", LeakyRelu = "leaky-relu");

@@ -1,7 +1,9 @@
 //! Layers made of layers: one after another, side by side, and around a short cut.
 
+use super::batch::Batch;
 use super::lanes::{self, vectorised};
-use super::{Batch, Layer, Pass, weights};
+use super::layer::{Layer, Pass};
+use super::parameter::weights;
 
 /// Layers that run one after another. With none, it passes its input on.
 #[derive(Default)]

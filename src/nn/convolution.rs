@@ -2,11 +2,14 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
+use super::batch::Batch;
+use super::dense::Dense;
 use super::lanes::{self, vectorised};
+use super::layer::{Layer, Pass};
+use super::parameter::weights;
 use super::product::{Operand, add_product_strided, rows_per_thread};
-use super::{Batch, Dense, Layer, Pass, Random, weights};
+use super::random::Random;
+use crate::threads;
 
 /// So many windows are copied out at a time, which keeps them in the cache.
 const BLOCK: usize = 192;
@@ -80,7 +83,7 @@ impl Convolution {
                 }
             }
         };
-        rayon::join(to_input, to_weight);
+        threads::parallel(|| rayon::join(to_input, to_weight));
         by_input
     }
 
@@ -118,8 +121,8 @@ impl Layer for Convolution {
         let (weight, width, filters) =
             (self.dense.weight.matrix(), self.dense.weight.width(), output.width());
         let rows = rows_per_thread(input.rows(), width * filters);
-        let parts = output.values_mut().par_chunks_mut(rows * filters).zip(windows.par_chunks(rows));
-        parts.for_each(|(output, windows)| {
+        let parts = output.values_mut().chunks_mut(rows * filters).zip(windows.chunks(rows));
+        threads::map(parts, |(output, windows)| {
             let block = windows.len().div_ceil(windows.len().div_ceil(BLOCK));
             let mut unfolded = vec![0.0; block * width];
             for (output, windows) in output.chunks_mut(block * filters).zip(windows.chunks(block)) {

@@ -1,8 +1,9 @@
 //! The cosine of every row of one batch with every row of another.
 
+use super::batch::Batch;
 use super::lanes::{self, vectorised};
+use super::layer::Pass;
 use super::product::{Operand, add_product};
-use super::{Batch, Pass};
 
 /// A row that is shorter has no direction: its cosines are 0, and so is its gradient.
 const SHORTEST: f32 = 1e-12;

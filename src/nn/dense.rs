@@ -1,7 +1,10 @@
 //! The fully connected layer.
 
+use super::batch::Batch;
+use super::layer::{Layer, Pass};
+use super::parameter::{Parameter, Role, weights};
 use super::product::{Operand, add_product};
-use super::{Batch, Layer, Parameter, Pass, Random, Role, weights};
+use super::random::Random;
 
 /// Multiplies each row by a matrix, and adds a bias.
 #[derive(Clone, Debug)]

@@ -1,6 +1,9 @@
 //! The finite-difference check that every layer and loss is tested with.
 
-use super::{Batch, Layer, Pass, Random, Weights};
+use super::batch::Batch;
+use super::layer::{Layer, Pass};
+use super::parameter::Weights;
+use super::random::Random;
 
 const STEP: f32 = 4e-3;
 

@@ -1,7 +1,9 @@
 //! Dropout.
 
+use super::batch::Batch;
 use super::lanes::vectorised;
-use super::{Batch, Layer, Pass, Weights};
+use super::layer::{Layer, Pass};
+use super::parameter::Weights;
 
 /// In training, sets a share of the values to zero and scales the others up to match. In inference, does nothing.
 #[derive(Clone, Copy, Debug)]

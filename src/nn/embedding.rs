@@ -1,10 +1,11 @@
 //! Ids to rows.
 
-use rayon::prelude::*;
-
+use super::batch::{Batch, Ids};
 use super::lanes::{self, vectorised};
+use super::layer::Pass;
+use super::parameter::{Parameter, Role, weights};
 use super::product::rows_per_thread;
-use super::{Batch, Ids, Parameter, Pass, Role, weights};
+use crate::threads;
 
 /// What an [`Embedding`] makes of a sequence of ids.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -67,7 +68,7 @@ impl Embedding {
         }
         let mut output = Batch::zeros(ids.sequences(), width);
         let rows = rows_per_thread(ids.sequences(), 4 * width * ids.all().len() / ids.sequences().max(1));
-        output.values_mut().par_chunks_mut(rows * width).enumerate().for_each(|(part, sums)| {
+        threads::map(output.values_mut().chunks_mut(rows * width).enumerate(), |(part, sums)| {
             vectorised! {
                 for (row, sum) in sums.chunks_exact_mut(width).enumerate() {
                     let ids = ids.sequence(part * rows + row);

@@ -1,14 +1,16 @@
 //! The training loop: shuffled batches, validation, early stopping, and the best epoch's weights.
 
-use std::fmt;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use serde::Serialize;
 
-use super::{Optimizer, OptimizerOptions, Pass, Random, Weights};
+use super::layer::Pass;
+use super::optimizer::{Optimizer, OptimizerOptions};
+use super::parameter::Weights;
+use super::random::Random;
 use crate::error::{Error, ErrorKind, Result};
+use crate::options::{check_range, setters};
+use crate::run::{Events, Run, RunOptions, run_setters};
 
 /// An epoch whose loss is so many times that of the first batch has diverged, even if the weights are finite.
 const DIVERGED: f64 = 50.0;
@@ -102,8 +104,22 @@ pub enum FitEvent<'a> {
     },
 }
 
+/// Stands for [`FitEvent`] where a run is generic over its events.
+#[derive(Clone, Default)]
+pub(crate) struct FitEvents;
+
+impl Events for FitEvents {
+    type Event<'a> = FitEvent<'a>;
+
+    fn warning(message: &str) -> FitEvent<'_> {
+        FitEvent::Warning { message }
+    }
+}
+
+pub(crate) type FitRun = Run<FitEvents>;
+
 /// Trains a [`Task`]. For one seed and instruction set, the weights have the same bits on any number of threads.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 #[must_use]
 pub struct Fit {
     pub(crate) optimizer: OptimizerOptions,
@@ -111,16 +127,13 @@ pub struct Fit {
     pub(crate) batch: usize,
     pub(crate) patience: usize,
     pub(crate) seed: u64,
-    listener: Option<Arc<Listener>>,
-    cancel: Option<Arc<AtomicBool>>,
+    pub(crate) run: RunOptions<FitEvents>,
 }
-
-type Listener = dyn Fn(FitEvent) + Send + Sync;
 
 impl Default for Fit {
     fn default() -> Self {
-        let optimizer = OptimizerOptions::default();
-        Self { optimizer, epochs: 30, batch: 64, patience: 3, seed: 1, listener: None, cancel: None }
+        let (optimizer, run) = Default::default();
+        Self { optimizer, epochs: 30, batch: 64, patience: 3, seed: 1, run }
     }
 }
 
@@ -152,57 +165,48 @@ impl Fit {
         Self::default()
     }
 
-    /// How steps are taken. If it keeps a moving average, that is what is validated and kept.
-    pub fn optimizer(self, optimizer: OptimizerOptions) -> Self {
-        Self { optimizer, ..self }
+    setters! {
+        /// How steps are taken. If it keeps a moving average, that is what is validated and kept.
+        optimizer: OptimizerOptions;
+        /// The most passes over the examples: 30.
+        epochs: usize;
+        /// The most examples in a step: 64. An epoch's batches differ in size by one at most.
+        batch: usize;
+        /// Stops after so many epochs in a row that improve neither the validation score nor its loss: 3. At 0, every
+        /// epoch runs.
+        patience: usize;
+        /// The seed of the shuffles and of dropout: 1.
+        seed: u64;
     }
 
-    /// The most passes over the examples: 30.
-    pub fn epochs(self, epochs: usize) -> Self {
-        Self { epochs, ..self }
-    }
+    run_setters!(FitEvent);
 
-    /// The most examples in a step: 64. An epoch's batches differ in size by one at most.
-    pub fn batch(self, batch: usize) -> Self {
-        Self { batch, ..self }
-    }
-
-    /// Stops after so many epochs in a row that better neither the validation score nor its loss: 3. At 0, every
-    /// epoch runs.
-    pub fn patience(self, patience: usize) -> Self {
-        Self { patience, ..self }
-    }
-
-    /// The seed of the shuffles and of dropout: 1.
-    pub fn seed(self, seed: u64) -> Self {
-        Self { seed, ..self }
-    }
-
-    /// Calls `listener` as training goes on.
-    pub fn on_event(self, listener: impl Fn(FitEvent) + Send + Sync + 'static) -> Self {
-        Self { listener: Some(Arc::new(listener)), ..self }
-    }
-
-    /// Stops within a step of `flag` being set, with an error of the kind [`Cancelled`](ErrorKind::Cancelled).
-    pub fn cancel_flag(self, flag: Arc<AtomicBool>) -> Self {
-        Self { cancel: Some(flag), ..self }
-    }
-
-    /// Trains on rayon's current pool, and leaves `task` with the best epoch's weights.
+    /// Trains `task`, and leaves it with the best epoch's weights. Inside a rayon pool it takes as many threads as that
+    /// has, and otherwise one for each core.
     pub fn run(&self, task: &mut (impl Task + Send)) -> Result<History> {
-        let mut optimizer = Optimizer::new(self.optimizer)?;
-        // From outside the pool, every layer would wait for a thread to wake.
-        rayon::scope(|_| self.run_with(task, &mut optimizer))
+        let run = &Run::new(&self.run)?;
+        run.pool.install(|| self.run_with(task, &mut Optimizer::new(self.optimizer)?, run))
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        match [("epochs", self.epochs), ("batch", self.batch)].into_iter().find(|&(_, value)| value == 0) {
-            Some((flag, _)) => Err(Error::setting(format!("--{flag} is 0; use 1 or more"))),
-            None => self.optimizer.check(),
+        check_range("--epochs", &self.epochs, 1..)?;
+        check_range("--batch", &self.batch, 1..).and(self.optimizer.check())
+    }
+
+    /// Refuses a share to hold out beside examples to hold out.
+    pub(crate) fn check_held_out(has_share: bool, has_examples: bool) -> Result<()> {
+        match has_share && has_examples {
+            true => Err(Error::setting("--holdout takes the place of --validation; give one")),
+            false => Ok(()),
         }
     }
 
-    pub(crate) fn run_with<T: Task>(&self, task: &mut T, stepper: &mut dyn Stepper<T>) -> Result<History> {
+    pub(crate) fn run_with<T: Task>(
+        &self,
+        task: &mut T,
+        stepper: &mut dyn Stepper<T>,
+        run: &FitRun,
+    ) -> Result<History> {
         self.check()?;
         let mut order: Vec<usize> = (0..task.examples()).collect();
         if order.is_empty() {
@@ -214,14 +218,14 @@ impl Fit {
             let (began, batches, mut loss) = (Instant::now(), order.len().div_ceil(self.batch), 0.0);
             random.shuffle(&mut order);
             for batch in 0..batches {
-                self.check_cancelled()?;
+                run.check_cancelled()?;
                 let (start, done) = (batch * order.len() / batches, (batch + 1) * order.len() / batches);
                 let mean = stepper.step(task, &order[start..done], &mut Pass::training(random.bits()))?;
                 loss += mean * (done - start) as f64 / order.len() as f64;
                 if loss.is_nan() || loss > DIVERGED * *first_loss.get_or_insert(mean.max(1.0)) {
                     return Err(self.diverged(number));
                 }
-                self.tell(FitEvent::Progress { done, of: order.len() });
+                run.tell(FitEvent::Progress { done, of: order.len() });
             }
 
             let mut weights = copy(task);
@@ -244,7 +248,7 @@ impl Fit {
             }
             let epoch = FitEpoch { loss, validation, seconds: began.elapsed().as_secs_f64() };
             history.epochs.push(epoch);
-            self.tell(FitEvent::Epoch { number, of: self.epochs, epoch });
+            run.tell(FitEvent::Epoch { number, of: self.epochs, epoch });
             if self.patience > 0 && waited >= self.patience {
                 break;
             }
@@ -253,35 +257,12 @@ impl Fit {
         Ok(history)
     }
 
-    pub(crate) fn tell(&self, event: FitEvent) {
-        if let Some(listener) = &self.listener {
-            listener(event);
-        }
-    }
-
-    pub(crate) fn check_cancelled(&self) -> Result<()> {
-        match self.cancel.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed)) {
-            true => Err(Error::new(ErrorKind::Cancelled, "training was stopped")),
-            false => Ok(()),
-        }
-    }
-
     fn diverged(&self, epoch: usize) -> Error {
         let lr = self.optimizer.lr;
         Error::new(
             ErrorKind::Diverged,
             format!("training diverged in epoch {epoch}; use a lower --lr than {lr}"),
         )
-    }
-}
-
-impl fmt::Debug for Fit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Fit")
-            .field("optimizer", &self.optimizer)
-            .field("epochs", &self.epochs)
-            .field("batch", &self.batch)
-            .finish_non_exhaustive()
     }
 }
 

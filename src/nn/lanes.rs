@@ -4,7 +4,7 @@
 
 use std::sync::LazyLock;
 
-use crate::simd::{Kernel, Simd, Vector};
+use crate::simd::{Kernel, SafeKernel, Simd, Vector};
 
 /// Gradients below this count as zero. Their squares and products would be subnormal, which is many times
 /// slower on some CPUs.
@@ -16,6 +16,9 @@ pub(super) static SIMD: LazyLock<Simd> =
 
 pub(crate) fn with_simd<R>(work: impl FnOnce() -> R) -> R {
     struct Work<F>(F);
+    // SAFETY: the closure is safe code.
+    unsafe impl<R, F: FnOnce() -> R> SafeKernel for Work<F> {}
+
     impl<R, F: FnOnce() -> R> Kernel for Work<F> {
         type Output = R;
 

@@ -2,11 +2,15 @@
 
 use std::cmp::Reverse;
 
-use rayon::prelude::*;
-
+use super::batch::Batch;
+use super::compose::Concat;
+use super::dense::Dense;
 use super::lanes::{self, flush, vectorised};
+use super::layer::{Layer, Pass};
+use super::parameter::{Parameter, weights};
 use super::product::{Operand, add_product, add_product_strided, rows_per_thread};
-use super::{Batch, Concat, Dense, Layer, Parameter, Pass, Random, weights};
+use super::random::Random;
+use crate::threads;
 
 /// Reads each sequence a row at a time, and gives its hidden state after each.
 #[derive(Clone, Debug)]
@@ -209,7 +213,7 @@ impl Layer for Lstm {
         // Every step reads these weights, and is quicker with them transposed once.
         let recurrent = self.recurrent.matrix().transposed().to_vec();
         let hands = self.deal([&mut gates, &mut cells, &mut hidden]);
-        hands.into_par_iter().for_each(|mut hand| self.read(&mut hand, Operand::new(&recurrent, 4 * units)));
+        threads::map(hands, |mut hand| self.read(&mut hand, Operand::new(&recurrent, 4 * units)));
         pass.save(Saved { gates, cells, hidden: hidden.clone() });
         hidden
     }
@@ -218,7 +222,7 @@ impl Layer for Lstm {
         let (saved, units): (Saved, _) = (pass.restore(), self.recurrent.width());
         let (mut by_sums, mut last_states) = (gradient.zeros_like(4 * units), gradient.zeros_like(units));
         let hands = self.deal([&mut by_sums, &mut last_states]);
-        hands.into_par_iter().for_each(|mut hand| self.read_back(&mut hand, &saved, &gradient));
+        threads::map(hands, |mut hand| self.read_back(&mut hand, &saved, &gradient));
         let by_gates = Operand::new(by_sums.values(), 4 * units).transposed();
         add_product(by_gates, Operand::new(last_states.values(), units), self.recurrent.gradient_mut());
         self.input.backward(by_sums, pass)

@@ -2,7 +2,8 @@
 //!
 //! Each [`Layer`] has a forward and a backward pass, written out; there is no automatic differentiation. Layers
 //! pass a [`Batch`] of sequences with no padding, so in inference a sequence gives the same bits alone and in any
-//! batch. Work is spread over rayon's current pool, and no result depends on the number of threads.
+//! batch. Work is spread over the rayon pool that the caller is in, or else over all cores. No result depends on the
+//! number of threads.
 //!
 //! ```
 //! use w2v::nn::*;
@@ -33,7 +34,6 @@
 mod activation;
 mod attention;
 mod batch;
-pub(crate) mod builder;
 pub(crate) mod compose;
 mod convolution;
 pub(crate) mod cosine;
@@ -48,7 +48,6 @@ pub(crate) mod fit;
 pub(crate) mod lanes;
 mod layer;
 mod lstm;
-mod names;
 mod norm;
 mod optimizer;
 mod parameter;
@@ -73,7 +72,6 @@ pub use embedding::{Embedding, Lookup};
 pub use fit::{Fit, FitEpoch, FitEvent, History, Task, Validation};
 pub use layer::{Layer, Pass};
 pub use lstm::Lstm;
-pub(crate) use names::names;
 pub use norm::{BatchNorm, LayerNorm};
 pub use optimizer::{Optimizer, OptimizerOptions, Rule};
 pub(crate) use parameter::weights;

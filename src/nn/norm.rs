@@ -1,7 +1,9 @@
 //! Normalisation, of each row or of each column.
 
+use super::batch::Batch;
 use super::lanes::{self, vectorised};
-use super::{Batch, Layer, Parameter, Pass, Role, weights};
+use super::layer::{Layer, Pass};
+use super::parameter::{Parameter, Role, weights};
 
 /// Added to a variance before its root is divided by.
 const EPSILON: f32 = 1e-5;

@@ -1,14 +1,15 @@
 //! From gradients to new weights.
 
-use rayon::prelude::*;
+use crate::options::names;
 use serde::{Deserialize, Serialize};
 
 use super::lanes::{flush, vectorised};
+use super::parameter::{Parameter, Role, Weights};
 use super::product::rows_per_thread;
-use super::{Parameter, Role, Weights};
 use crate::error::{Error, Result};
 use crate::matrix::LINE;
 use crate::simd::prefetch;
+use crate::threads;
 
 /// How fast Adam forgets squared gradients.
 pub(super) const SQUARE_DECAY: f32 = 0.999;
@@ -199,9 +200,9 @@ impl Step {
         // The touched rows may crowd into one part of a table, so there are more parts than threads.
         let threads = count.div_ceil(rows_per_thread(count, 16 * width));
         let rows = all.div_ceil(if threads > 1 { 4 * threads } else { 1 });
-        let parts = values.par_chunks_mut(rows * width).zip(state.rows.par_chunks_mut(rows * kept * width));
-        let parts = parts.zip(state.averaged_to.par_chunks_mut(rows)).enumerate();
-        parts.for_each(|(part, ((values, state), averaged_to))| {
+        let parts = values.chunks_mut(rows * width).zip(state.rows.chunks_mut(rows * kept * width));
+        let parts = parts.zip(state.averaged_to.chunks_mut(rows)).enumerate();
+        threads::map(parts, |(part, ((values, state), averaged_to))| {
             vectorised! {
                 let row_of = |slot: usize| match touched {
                     Some(touched) => touched.get(slot).map_or(usize::MAX, |&row| (row as usize).wrapping_sub(part * rows)),
@@ -262,3 +263,5 @@ fn blend(averages: &mut [f32], old: f32, values: &[f32]) {
         *average = flush(old * *average + (1.0 - old) * value);
     }
 }
+
+names!(Rule, "optimiser": Adam = "adam", Sgd = "sgd");

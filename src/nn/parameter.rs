@@ -1,11 +1,10 @@
 //! What a layer learns, with its gradient.
 
-use rayon::prelude::*;
-
 use super::lanes::{self, vectorised};
 use super::product::{Operand, rows_per_thread};
 use super::random::Random;
-use crate::matrix::Floats;
+use crate::array::Floats;
+use crate::threads;
 
 /// How an [`Optimizer`](super::Optimizer) treats a [`Parameter`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -169,7 +168,7 @@ impl Parameter {
         self.gradient.resize(touched.rows.len() * width, 0.0);
         // A thread owns a range of slots and adds their terms in order, so the sums are the same on any number.
         let slots = rows_per_thread(touched.rows.len(), 4 * width * terms.len() / touched.rows.len().max(1));
-        self.gradient.par_chunks_mut(slots * width).enumerate().for_each(|(part, gradient)| {
+        threads::map(self.gradient.chunks_mut(slots * width).enumerate(), |(part, gradient)| {
             vectorised! {
                 for &(slot, factor, from) in &terms {
                     let slot = (slot as usize).wrapping_sub(part * slots);

@@ -1,7 +1,9 @@
 //! A sequence to one row.
 
+use super::batch::Batch;
 use super::lanes::{self, vectorised};
-use super::{Batch, Layer, Pass, Weights};
+use super::layer::{Layer, Pass};
+use super::parameter::Weights;
 
 /// Gives each sequence the greatest value of each column, or zeros if it is empty.
 #[derive(Clone, Copy, Debug, Default)]

@@ -1,7 +1,10 @@
 //! Absolute positions.
 
+use super::batch::{Batch, Ids};
 use super::compose::sum;
-use super::{Batch, Embedding, Ids, Layer, Lookup, Pass, weights};
+use super::embedding::{Embedding, Lookup};
+use super::layer::{Layer, Pass};
+use super::parameter::weights;
 
 /// Adds a learned row for its place in the sequence to each row. They start as sines and cosines.
 #[derive(Clone, Debug)]

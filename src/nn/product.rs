@@ -1,7 +1,7 @@
 //! Matrix products. Each value of a result is summed in an order that depends on the inner size alone, so it has
 //! the same bits in any batch and on any number of threads.
 
-use rayon::prelude::*;
+use crate::threads;
 
 /// Below this many multiplications, handing work to another thread costs more than it gains.
 const WORTH_A_THREAD: usize = 1 << 19;
@@ -85,12 +85,12 @@ pub(crate) fn add_product(a: Operand, b: Operand, out: &mut [f32]) {
     if rows >= a.rows {
         return add_product_strided(a, b, out, b.columns);
     }
-    out.par_chunks_mut(rows * b.columns).enumerate().for_each(|(part, out)| {
+    threads::map(out.chunks_mut(rows * b.columns).enumerate(), |(part, out)| {
         add_product_strided(a.rows(part * rows, out.len() / b.columns), b, out, b.columns);
     });
 }
 
 /// How many of `rows` one thread should take, if each costs `work` multiplications. It is at least 1.
 pub(crate) fn rows_per_thread(rows: usize, work: usize) -> usize {
-    rows.div_ceil((rows.saturating_mul(work) / WORTH_A_THREAD).clamp(1, rayon::current_num_threads())).max(1)
+    rows.div_ceil((rows.saturating_mul(work) / WORTH_A_THREAD).clamp(1, threads::count())).max(1)
 }

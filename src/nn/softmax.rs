@@ -1,7 +1,9 @@
 //! Softmax, alone and fused with its loss.
 
+use super::batch::Batch;
 use super::lanes::{self, vectorised};
-use super::{Batch, Layer, Pass, Weights};
+use super::layer::{Layer, Pass};
+use super::parameter::Weights;
 
 /// A logit that is this far below the greatest has the probability 0, and not one whose square is subnormal.
 const OUT_OF_SIGHT: f32 = -36.0;

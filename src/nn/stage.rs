@@ -1,6 +1,11 @@
 //! A network's last layers as data, so that the CPU and a GPU build the same.
 
-use super::{Activation, BatchNorm, Dense, Dropout, LayerNorm, Random, Sequential};
+use super::activation::Activation;
+use super::compose::Sequential;
+use super::dense::Dense;
+use super::dropout::Dropout;
+use super::norm::{BatchNorm, LayerNorm};
+use super::random::Random;
 
 /// A layer that takes each row alone.
 #[derive(Clone, Copy, Debug)]

@@ -10,8 +10,9 @@ use rayon::prelude::*;
 
 use super::best::Best;
 use super::exact::EPSILON;
-use super::{Metric, Rows, Scoring};
-use crate::simd::{Kernel, MAX_LANES, Simd, Vector};
+use super::metric::Metric;
+use super::rows::{Rows, Scoring};
+use crate::simd::{Kernel, MAX_LANES, SafeKernel, Simd, Vector};
 
 /// A task's panels take about this many bytes, so that they stay in the second-level cache.
 const PANEL_BYTES: usize = 128 << 10;
@@ -55,6 +56,9 @@ struct Scan<'a> {
     queries: &'a [f32],
     k: usize,
 }
+
+// SAFETY: it reaches only into slices that it borrows.
+unsafe impl SafeKernel for Scan<'_> {}
 
 impl Kernel for Scan<'_> {
     type Output = Vec<Best>;

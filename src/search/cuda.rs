@@ -6,7 +6,8 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::best::Best;
-use super::{Metric, Rows};
+use super::metric::Metric;
+use super::rows::Rows;
 use crate::device::Gpu;
 use crate::device::cuda::{Address, Buffer, Module, Stream, WARP, parameters};
 use crate::error::{Error, Result, size};

@@ -1,6 +1,7 @@
 //! The definition of every score, in plain `f64` loops.
 
-use super::{Metric, Rows, Scoring};
+use super::metric::Metric;
+use super::rows::{Rows, Scoring};
 
 /// What keeps 3CosMul from dividing by zero. It is gensim's value.
 pub(super) const EPSILON: f32 = 1e-6;

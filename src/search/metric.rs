@@ -1,9 +1,6 @@
 //! What "near" means.
 
-use std::fmt;
-use std::str::FromStr;
-
-use crate::error::{Error, Result};
+use crate::options::names;
 
 /// How two vectors are compared. It parses from, and prints as, its name in lower case.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -26,29 +23,7 @@ impl Metric {
     }
 }
 
-impl FromStr for Metric {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        [Self::Cosine, Self::Dot, Self::Euclidean, Self::Manhattan]
-            .into_iter()
-            .find(|metric| metric.to_string().eq_ignore_ascii_case(text))
-            .ok_or_else(|| {
-                Error::setting(format!("{text:?} is no metric; use cosine, dot, euclidean or manhattan"))
-            })
-    }
-}
-
-impl fmt::Display for Metric {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Cosine => "cosine",
-            Self::Dot => "dot",
-            Self::Euclidean => "euclidean",
-            Self::Manhattan => "manhattan",
-        })
-    }
-}
+names!(Metric, "metric": Cosine = "cosine", Dot = "dot", Euclidean = "euclidean", Manhattan = "manhattan");
 
 /// How a query's positive and negative terms are combined. It parses from `add` or `3cosadd`, and from `mul`
 /// or `3cosmul`.
@@ -63,23 +38,4 @@ pub enum Method {
     Mul,
 }
 
-impl FromStr for Method {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        match text.to_ascii_lowercase().as_str() {
-            "add" | "3cosadd" => Ok(Self::Add),
-            "mul" | "3cosmul" => Ok(Self::Mul),
-            _ => Err(Error::setting(format!("{text:?} is no method; use add (3CosAdd) or mul (3CosMul)"))),
-        }
-    }
-}
-
-impl fmt::Display for Method {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Add => "add",
-            Self::Mul => "mul",
-        })
-    }
-}
+names!(Method, "method": Add = "add" | "3cosadd", Mul = "mul" | "3cosmul");

@@ -9,60 +9,21 @@ mod cpu;
 mod cuda;
 pub(crate) mod exact;
 mod metric;
+mod rows;
 #[cfg(test)]
 mod tests;
 
 use rayon::prelude::*;
 
 pub use self::metric::{Method, Metric};
+pub(crate) use self::rows::{Rows, Scoring};
 use crate::device::{Device, Gpu};
 use crate::error::{Error, Result};
 use crate::simd::Simd;
+use crate::threads::parallel;
 
 /// How many more rows a device is asked for, so that its rounding does not decide the last places.
 const SPARE: usize = 4;
-
-/// The rows to search, with nothing between them, and their lengths.
-#[derive(Clone, Copy)]
-pub(crate) struct Rows<'a> {
-    pub values: &'a [f32],
-    pub norms: &'a [f32],
-    pub dim: usize,
-}
-
-impl<'a> Rows<'a> {
-    pub fn len(self) -> usize {
-        self.norms.len()
-    }
-
-    pub fn row(self, row: usize) -> &'a [f32] {
-        &self.values[row * self.dim..][..self.dim]
-    }
-
-    pub fn first(self, rows: usize) -> Self {
-        let rows = rows.min(self.len());
-        Self { values: &self.values[..rows * self.dim], norms: &self.norms[..rows], ..self }
-    }
-}
-
-/// How a query scores a row.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Scoring {
-    /// A query is one vector, of length 1 under [`Metric::Cosine`].
-    Metric(Metric),
-    /// 3CosMul. A query is so many positive vectors and then so many negative ones, each of length 1.
-    Product { positive: usize, negative: usize },
-}
-
-impl Scoring {
-    /// The number of vectors in a query.
-    pub fn terms(self) -> usize {
-        match self {
-            Self::Metric(_) => 1,
-            Self::Product { positive, negative } => positive + negative,
-        }
-    }
-}
 
 /// For each of the `queries`, which lie end to end, the best `k` rows with their scores, best first. Of two
 /// rows that tie, the earlier comes first.
@@ -74,15 +35,17 @@ pub(crate) fn search(
     device: Device,
 ) -> Result<Vec<Vec<(u32, f32)>>> {
     let wanted = k.saturating_add(SPARE).min(rows.len());
-    let found = match (scoring, device) {
-        (Scoring::Metric(metric), _) => nearest(rows, metric, queries, wanted, device)?,
+    let found = parallel(|| match (scoring, device) {
+        (Scoring::Metric(metric), _) => nearest(rows, metric, queries, wanted, device),
         (_, Device::Cuda(_)) => {
-            return Err(Error::setting("3CosMul runs on the CPU alone; use --device cpu, or --method add"));
+            Err(Error::setting("3CosMul runs on the CPU alone; use --device cpu, or --method add"))
         }
-        _ => cpu::nearest(Simd::choose()?, rows, scoring, queries, wanted),
-    };
+        _ => Ok(cpu::nearest(Simd::choose()?, rows, scoring, queries, wanted)),
+    })?;
     let queries = queries.par_chunks(scoring.terms() * rows.dim);
-    Ok(queries.zip(found).map(|(query, found)| exact::rank(rows, scoring, query, found, k)).collect())
+    Ok(parallel(|| {
+        queries.zip(found).map(|(query, found)| exact::rank(rows, scoring, query, found, k)).collect()
+    }))
 }
 
 /// The seam between devices: for each query of `rows.dim` values, the numbers of its best `k` rows.

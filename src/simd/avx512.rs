@@ -3,7 +3,7 @@
 use std::arch::x86_64::*;
 
 use super::avx2::Avx2;
-use super::{Kernel, Vector};
+use super::vector::{Kernel, Vector, lanewise};
 
 pub(super) fn available() -> bool {
     is_x86_feature_detected!("avx512f")

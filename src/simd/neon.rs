@@ -2,7 +2,7 @@
 
 use std::arch::aarch64::*;
 
-use super::Vector;
+use super::vector::Vector;
 
 #[derive(Clone, Copy)]
 pub(super) struct Neon(float32x4_t, float32x4_t);

@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use super::Vector;
+use super::vector::Vector;
 
 #[derive(Clone, Copy)]
 pub(super) struct Portable<const L: usize>([f32; L]);

@@ -1,58 +1,45 @@
 //! Where a run stands, and whether another run may go on from there.
 
-use std::path::Path;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::call::Call;
-use super::events::Epoch;
-use super::trainer::Trainer;
-use crate::aggregate::{Job, Tally};
+use super::events::{Epoch, WordRun};
+use super::layout::Layout;
+use super::weights::{init_warnings, starting_weights};
+use crate::aggregate::{LossSum, Weights};
 use crate::error::{Error, Result};
-use crate::model::tags::Tags;
-use crate::model::{About, Embeddings, Format, OpenOptions};
+use crate::model::atomic::check_writable;
+use crate::model::{Embeddings, Metadata, ModelFile, OpenOptions, Stored};
 use crate::vocab::Vocabulary;
 
 /// What a checkpoint holds beside the model.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Progress {
-    /// Those that are finished.
+    /// The epochs that are finished.
     pub epochs: Vec<Epoch>,
-    /// How many aggregates of the next are done, and what they met.
-    pub turn: usize,
-    pub tally: Tally,
-    pub corpus: Fingerprint,
-}
-
-impl Progress {
-    /// That of the checkpoint if it is of this `corpus`, which is looked at only where checkpoints are in use.
-    pub fn at_start(
-        trainer: &Trainer,
-        resumed: Option<&Resumed>,
-        corpus: impl FnOnce() -> Fingerprint,
-    ) -> Result<Self> {
-        match resumed {
-            Some(resumed) => resumed.check_corpus(&corpus()).map(|()| resumed.progress.clone()),
-            None if trainer.checkpoint.is_some() => Ok(Self { corpus: corpus(), ..Self::default() }),
-            None => Ok(Self::default()),
-        }
-    }
+    /// How many aggregates of the next epoch are done, and their loss.
+    #[serde(rename = "turn")]
+    pub aggregates: usize,
+    #[serde(rename = "tally")]
+    pub loss: LossSum,
+    corpus: Fingerprint,
 }
 
 /// Tells corpora apart by what training sees of them, whatever their files are called.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Fingerprint {
+struct Fingerprint {
     tokens: u64,
     vocabulary: usize,
     hash: String,
 }
 
 impl Fingerprint {
-    pub fn of(tokens: u64, vocabulary: &Vocabulary, ids: &[u32], job: &Job) -> Self {
-        let Vocabulary { words, counts, .. } = vocabulary;
+    fn of(layout: &Layout, ids: &[u32]) -> Self {
+        let (Vocabulary { words, counts, .. }, job, tokens) =
+            (&layout.vocabulary, layout.job(), layout.tokens);
         let mut hash = Xxh3::new();
         for (word, count) in words.iter().zip(counts) {
             hash.update(word.as_bytes());
@@ -66,45 +53,77 @@ impl Fingerprint {
     }
 }
 
-/// A checkpoint whose settings are this run's.
-pub(super) struct Resumed {
-    name: String,
-    pub model: Embeddings,
-    pub tags: Option<Arc<Tags>>,
-    pub progress: Progress,
+/// The checkpoint that a run writes, and the one that it resumes.
+pub(super) struct Checkpoints {
+    path: Option<PathBuf>,
+    resumed: Option<Resumed>,
 }
 
-/// Checks the files that a run starts from, and gives its checkpoint if it resumes.
-pub(super) fn open(call: &mut Call, about: &About) -> Result<Option<Resumed>> {
-    let trainer = call.trainer;
-    let resumed = trainer.resume.as_deref().map(|path| Resumed::open(path, about)).transpose()?;
-    trainer.init.as_deref().map(Embeddings::verify).transpose()?;
-    if let (Some(path), None) = (&trainer.checkpoint, &resumed) {
-        about_to_be_lost(path).into_iter().for_each(|warning| call.warn(warning));
+/// What a run starts with.
+pub(super) struct StartingPoint {
+    pub weights: Weights,
+    pub progress: Progress,
+    /// Where to save checkpoints.
+    pub checkpoint: Option<PathBuf>,
+}
+
+impl Checkpoints {
+    /// Checks the files that a run starts from or writes to, before it reads any text.
+    pub fn open(
+        path: &Option<PathBuf>,
+        resume: &Option<PathBuf>,
+        metadata: &Metadata,
+        init: Option<&Embeddings>,
+        run: &WordRun,
+    ) -> Result<Self> {
+        path.as_deref().map(check_writable).transpose()?;
+        let resumed = resume.as_deref().map(|path| Resumed::open(path, metadata)).transpose()?;
+        init.map(Embeddings::verify).transpose()?;
+        run.warn(path.as_deref().filter(|_| resumed.is_none()).and_then(replacement_warning));
+        Ok(Self { path: path.clone(), resumed })
     }
-    if let Some(Resumed { name, progress, .. }) = &resumed
-        && progress.epochs.len() >= call.settings.epochs as usize
-    {
-        call.warn(format!(
-            "{name} has finished all its epochs, so none is trained; to train it further, use --init"
-        ));
+
+    /// A checkpoint is resumed only if its corpus had the layout's vocabulary and these `ids`.
+    pub fn starting_point(self, layout: &Layout, ids: &[u32], run: &WordRun) -> Result<StartingPoint> {
+        run.warn(layout.init.iter().flat_map(|model| init_warnings(model, layout)));
+        let mut progress = Progress::default();
+        if let Some(resumed) = &self.resumed {
+            resumed.check_corpus(&Fingerprint::of(layout, ids))?;
+            progress = resumed.progress.clone();
+            run.warn((progress.epochs.len() >= layout.settings.epochs as usize).then(|| {
+                format!(
+                    "{} has finished all its epochs, so none is trained; to train it further, use --init",
+                    resumed.name
+                )
+            }));
+        } else if self.path.is_some() {
+            progress.corpus = Fingerprint::of(layout, ids);
+        }
+        let weights = run
+            .pool
+            .install(|| starting_weights(layout, self.resumed.as_ref().map(|resumed| &resumed.model)))?;
+        Ok(StartingPoint { weights, progress, checkpoint: self.path })
     }
-    Ok(resumed)
+}
+
+/// A checkpoint whose settings are this run's.
+struct Resumed {
+    name: String,
+    model: ModelFile,
+    progress: Progress,
 }
 
 impl Resumed {
-    fn open(path: &Path, ours: &About) -> Result<Self> {
-        let ((model, tags), name) =
-            (OpenOptions::new().open_whole(path)?.split_tags(), path.display().to_string());
-        let theirs = model.about();
+    fn open(path: &Path, ours: &Metadata) -> Result<Self> {
+        let (model, name) = (OpenOptions::new().open_whole(path)?, path.display().to_string());
+        let theirs = &model.words.metadata;
         let Some(progress) = &theirs.progress else {
             return Err(Error::input(format!(
                 "{name} is a finished model, not a checkpoint; to train it further, use --init"
             )));
         };
-        model.verify()?;
-        let progress = Progress::deserialize(progress)
-            .map_err(|cause| Error::input(format!("{name} is damaged: {cause}")))?;
+        model.words.verify()?;
+        let progress = Progress::deserialize(progress).map_err(|cause| Error::damaged(&name, cause))?;
         let differences = differences(&flags(theirs), &flags(ours));
         if !differences.is_empty() {
             return Err(Error::setting(format!(
@@ -112,7 +131,7 @@ impl Resumed {
                 differences.join(", ")
             )));
         }
-        Ok(Self { name, model, tags, progress })
+        Ok(Self { name, model, progress })
     }
 
     fn check_corpus(&self, ours: &Fingerprint) -> Result<()> {
@@ -135,10 +154,9 @@ impl Resumed {
 }
 
 /// A warning, if `path` holds a model or an unfinished run, which a new run's first checkpoint will replace.
-fn about_to_be_lost(path: &Path) -> Option<String> {
-    let model =
-        OpenOptions::new().format(Format::W2v).open_whole(Some(path).filter(|path| path.is_file())?).ok()?;
-    let (About { training, progress, .. }, name) = (model.about(), path.display());
+fn replacement_warning(path: &Path) -> Option<String> {
+    let model = ModelFile::open_path(Some(path).filter(|path| path.is_file())?).ok()?;
+    let (Metadata { training, progress, .. }, name) = (&model.words.metadata, path.display());
     let Some(progress) = progress else {
         return Some(format!("{name} is a finished model, and the first checkpoint will replace it"));
     };
@@ -148,9 +166,9 @@ fn about_to_be_lost(path: &Path) -> Option<String> {
     })
 }
 
-fn flags(about: &About) -> serde_json::Map<String, Value> {
-    let mut flags = about.training.as_ref().and_then(Value::as_object).cloned().unwrap_or_default();
-    flags.insert("tokenizer".into(), serde_json::json!(about.tokenizer));
+fn flags(metadata: &Metadata) -> serde_json::Map<String, Value> {
+    let mut flags = metadata.training.as_ref().and_then(Value::as_object).cloned().unwrap_or_default();
+    flags.insert("tokenizer".into(), serde_json::json!(metadata.tokenizer));
     flags
 }
 

@@ -1,71 +1,59 @@
-//! The choice of a device, and the start of a GPU while the corpus is read.
+//! The choice of an engine, and the start of a GPU while the corpus is read.
 
 use std::thread::JoinHandle;
 
-use super::call::Call;
+use super::events::WordRun;
+use super::layout::Layout;
 use crate::aggregate::cost::gpu_seconds;
-use crate::aggregate::cpu::{self, Hogwild, Shards};
+use crate::aggregate::cpu::{Hogwild, Shards};
 use crate::aggregate::cuda::{DeviceModel, compile_kernels};
-use crate::aggregate::{Engine, Job, Negatives, Weights, draws};
-use crate::device::{Choice, Device, Gpu, check_device, choose_device};
+use crate::aggregate::savings::Savings;
+use crate::aggregate::{Engine, Weights};
+use crate::device::{Device, Gpu, check_device};
 use crate::error::Result;
+use crate::run::Placement;
 
 /// A GPU that is starting on another thread. Any failure there comes again when the engine is made.
-pub(super) struct WarmUp(Option<JoinHandle<Result<()>>>);
+pub(super) struct GpuWarmUp(Option<JoinHandle<Result<()>>>);
 
-impl WarmUp {
+impl GpuWarmUp {
     /// Only a GPU that was asked for by name is started, and one that is not there is an error at once. Under
     /// `auto`, only the corpus can tell whether the driver should be touched.
-    pub fn begin(call: &Call) -> Result<Self> {
-        check_device(call.trainer.device)?;
-        let (Device::Cuda(ordinal), dim) = (call.trainer.device, call.settings.dim) else {
-            return Ok(Self(None));
-        };
+    pub fn start(device: Device, dim: usize) -> Result<Self> {
+        check_device(device)?;
+        let Device::Cuda(ordinal) = device else { return Ok(Self(None)) };
         Ok(Self(Some(std::thread::spawn(move || compile_kernels(&Gpu::open(ordinal)?, dim)))))
     }
 }
 
-impl Drop for WarmUp {
+impl Drop for GpuWarmUp {
     /// The driver must not be starting while the process ends.
     fn drop(&mut self) {
         let _ = self.0.take().map(JoinHandle::join);
     }
 }
 
-/// The engine for `job`, and its device in words. An epoch has `aggregates`, and `centres` kept tokens.
+/// The engine for a run of so many `centres` over all epochs, and where it runs.
 pub(super) fn choose<'a>(
-    call: &mut Call<'a>,
-    job: Job<'a>,
+    layout: &'a Layout,
     weights: Weights,
-    (aggregates, centres): (usize, f64),
-) -> Result<(Box<dyn Engine + 'a>, String)> {
-    let (simd, pool, settings) = (call.simd, call.pool, call.settings.clone());
-    let (threads, all_centres) = (pool.current_num_threads(), centres * f64::from(settings.epochs));
-    let job = Job { thinned_levels: draws::levels_to_thin(job.counts.len(), all_centres), ..job };
-    let one_thread = all_centres * job.seconds_per_centre(settings.dim);
-    let choice = choose_device(
-        call.trainer.device,
-        settings.deterministic.then_some("--deterministic needs the CPU"),
-        |card| gpu_seconds(card, job.ids.len(), one_thread) < one_thread / threads as f64,
-        |gpu| {
-            // A GPU has no cache of its own for each aggregate to keep reused negatives in.
-            let negatives = job.negatives.map(|negatives| Negatives { reuse: 1, ..negatives });
-            DeviceModel::new(gpu, Job { negatives, ..job }, &weights)
-        },
+    centres: f64,
+    run: &'a WordRun,
+) -> Result<(Box<dyn Engine + 'a>, Placement<DeviceModel<'a>>)> {
+    let (job, deterministic) = (layout.job(), layout.settings.deterministic);
+    let one_thread = centres * job.seconds_per_centre(layout.settings.dim);
+    let mut placement = run.choose_device(
+        deterministic.then_some("--deterministic needs the CPU"),
+        |card| gpu_seconds(card, job.ids.len(), one_thread) < one_thread / run.threads() as f64,
+        |gpu| DeviceModel::new(gpu, job.with_savings(Savings::for_gpu, centres), &weights),
     )?;
-    let device = choice.describe(simd.name(), threads);
-    let engine: Box<dyn Engine> = match choice {
-        Choice::Gpu { loaded, .. } => {
-            call.report.device = "cuda";
-            loaded.into_engine(weights)
+    let job = job.with_savings(Savings::for_cpu, centres);
+    let engine: Box<dyn Engine> = match placement.on_gpu.take() {
+        Some(model) => model.into_engine(weights),
+        None if deterministic => {
+            Box::new(Shards::new(job, weights, layout.spans.len(), run.simd, &run.pool)?)
         }
-        Choice::Cpu { warning, .. } => {
-            warning.into_iter().for_each(|warning| call.warn(warning));
-            match settings.deterministic {
-                true => Box::new(Shards::new(cpu::with_savings(job), weights, aggregates, simd, pool)?),
-                false => Box::new(Hogwild::new(cpu::with_savings(job), weights, simd, pool)?),
-            }
-        }
+        None => Box::new(Hogwild::new(job, weights, run.simd, &run.pool)?),
     };
-    Ok((engine, device))
+    Ok((engine, placement))
 }

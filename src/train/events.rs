@@ -4,6 +4,22 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use crate::run::{Events, Run};
+
+/// Stands for [`Event`] where a run is generic over its events.
+#[derive(Clone, Default)]
+pub(crate) struct WordEvents;
+
+impl Events for WordEvents {
+    type Event<'a> = Event<'a>;
+
+    fn warning(message: &str) -> Event<'_> {
+        Event::Warning { message }
+    }
+}
+
+pub(super) type WordRun = Run<WordEvents>;
+
 /// A step of training, for [`Trainer::on_event`](crate::Trainer::on_event).
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]

@@ -7,30 +7,71 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::schedule::{Schedule, Spans};
 use super::settings::Settings;
-use crate::aggregate::cpu::Fitter;
-use crate::aggregate::{Job, Tally, Weights};
+use super::tables::SamplingTables;
+use crate::aggregate::cpu::Inferrer;
+use crate::aggregate::savings::Savings;
+use crate::aggregate::{Job, LossSum, Weights};
 use crate::error::Result;
+use crate::matrix::Matrix;
+use crate::model::Embeddings;
 use crate::simd::Simd;
+use crate::threads::parallel;
 
 /// DBOW's share of the training rate. The trained vectors met output rows that were still growing, so at the full
 /// rate inferred ones come out longer than those, and noisier.
 const DBOW_RATE: f64 = 0.5;
 
-pub(crate) struct Inference<'a> {
-    job: Job<'a>,
-    weights: &'a Weights,
-    settings: &'a Settings,
-    held: &'a Held,
-    simd: Simd,
+/// A saved model, laid out as the kernels need it.
+pub(crate) struct FrozenModel {
+    tables: SamplingTables,
+    weights: Weights,
+    frozen: FrozenRows,
 }
 
-/// The tables that hold a model still.
-pub(crate) struct Held {
+impl FrozenModel {
+    /// The counts are those of `words`.
+    pub fn new(
+        words: &Embeddings,
+        counts: &[u64],
+        corpus_counts: &[u64],
+        settings: &Settings,
+    ) -> Result<Self> {
+        let (tables, dim) = (SamplingTables::new(settings, counts, corpus_counts), words.dim());
+        let job = tables.job(settings, &[]);
+        // With subwords too a word is one row here: its finished vector, which does not move.
+        let inputs = if job.cbow { words.vectors() } else { &[] };
+        let mut weights = Weights {
+            input: Matrix::zeros(inputs.len() / dim, dim)?,
+            output: Matrix::zeros(job.output_rows(), dim)?,
+        };
+        weights.input.fill(0, inputs);
+        weights.output.fill(0, words.output_vectors().unwrap_or_default());
+        weights.output.fill(job.first_node(), words.tree.as_deref().unwrap_or_default());
+        Ok(Self { frozen: FrozenRows::new(&job, &weights), tables, weights })
+    }
+
+    /// The vector of each document, whose word ids `ids_of` gives.
+    pub fn infer<T: Sync>(
+        &self,
+        documents: &[T],
+        ids_of: impl Fn(&T) -> Vec<u32> + Sync,
+        settings: &Settings,
+    ) -> Result<Vec<Vec<f32>>> {
+        let inference =
+            Inference::new(self.tables.job(settings, &[]), &self.weights, settings, &self.frozen)?;
+        inference.map(documents, |inferrer, document| {
+            inference.fit(inferrer, &ids_of(document)).map(|()| inferrer.vector().to_vec())
+        })
+    }
+}
+
+/// The tables that make a job leave the model's rows as they are.
+pub(super) struct FrozenRows {
     frozen: Vec<bool>,
     keep_all: Vec<u32>,
 }
 
-impl Held {
+impl FrozenRows {
     pub fn new(job: &Job, weights: &Weights) -> Self {
         // Without CBOW's mean, the words' input rows have no part in the document's step.
         let rows = if job.cbow { weights.input.rows() } else { 0 };
@@ -38,59 +79,76 @@ impl Held {
     }
 }
 
+pub(super) struct Inference<'a> {
+    job: Job<'a>,
+    weights: &'a Weights,
+    settings: &'a Settings,
+    keep_all: &'a [u32],
+    simd: Simd,
+}
+
 impl<'a> Inference<'a> {
     /// `job` is the one that trained `weights`, on any ids.
-    pub fn new(job: Job<'a>, weights: &'a Weights, settings: &'a Settings, held: &'a Held) -> Result<Self> {
+    pub fn new(
+        job: Job<'a>,
+        weights: &'a Weights,
+        settings: &'a Settings,
+        rows: &'a FrozenRows,
+    ) -> Result<Self> {
         let window = if job.cbow { job.window } else { 0 };
-        let job = Job { window, tags: &[Fitter::ROW], frozen: &held.frozen, frozen_output: true, ..job };
-        Ok(Self { job, weights, settings, held, simd: Simd::choose()? })
+        let job = Job { window, tags: &[Inferrer::ROW], frozen: &rows.frozen, frozen_output: true, ..job };
+        // With no centres to count, the tree is not thinned.
+        let job = job.with_savings(Savings::for_cpu, 0.0);
+        Ok(Self { job, weights, settings, keep_all: &rows.keep_all, simd: Simd::choose()? })
     }
 
-    /// Calls `each` on every item, on the threads of rayon's pool.
-    pub fn map<T: Sync, U: Send>(
+    /// The loss of documents under the vectors that are inferred for them.
+    pub fn mean_loss(&self, documents: &[&[u32]]) -> Result<f64> {
+        let sums = self.map(documents, |inferrer, &ids| {
+            self.fit(inferrer, ids)?;
+            let (job, batch) =
+                (Job { ids, ..self.job }, Spans::of_one_document(ids.len()).scored(self.settings.seed));
+            batch.iter().map(|aggregate| inferrer.run(&job, self.weights, aggregate)).sum::<Result<LossSum>>()
+        })?;
+        Ok(sums.into_iter().sum::<LossSum>().mean())
+    }
+
+    /// Calls `each` on every item, in parallel.
+    fn map<T: Sync, U: Send>(
         &self,
         items: &[T],
-        each: impl Fn(&mut Fitter, &T) -> Result<U> + Sync,
+        each: impl Fn(&mut Inferrer, &T) -> Result<U> + Sync,
     ) -> Result<Vec<U>> {
         let chunk = |items: &[T]| {
-            let mut fitter = Fitter::new(&self.job, self.weights.output.dim(), self.simd)?;
-            items.iter().map(|item| each(&mut fitter, item)).collect::<Result<Vec<_>>>()
+            let mut inferrer = Inferrer::new(&self.job, self.weights.output.dim(), self.simd)?;
+            items.iter().map(|item| each(&mut inferrer, item)).collect::<Result<Vec<_>>>()
         };
-        let length = (items.len() / (8 * rayon::current_num_threads())).clamp(1, 64);
-        let chunks: Vec<_> = items.par_chunks(length).with_max_len(1).map(chunk).collect::<Result<_>>()?;
+        let chunks: Vec<_> = parallel(|| {
+            let length = (items.len() / (8 * rayon::current_num_threads())).clamp(1, 64);
+            items.par_chunks(length).with_max_len(1).map(chunk).collect::<Result<_>>()
+        })?;
         Ok(chunks.into_iter().flatten().collect())
     }
 
-    /// Leaves the vector of the document `ids` in `fitter`. It starts at zero, where an empty one stays.
-    pub fn fit(&self, fitter: &mut Fitter, ids: &[u32]) -> Result<()> {
+    /// Leaves the vector of the document `ids` in `inferrer`. It starts at zero, where an empty one stays.
+    fn fit(&self, inferrer: &mut Inferrer, ids: &[u32]) -> Result<()> {
         let seed = xxh3_64_with_seed(bytemuck::cast_slice(ids), self.settings.seed);
         let lr = if self.job.cbow { 1.0 } else { DBOW_RATE } * self.settings.lr;
         let (spans, settings) =
             (Spans::of_one_document(ids.len()), Settings { seed, lr, ..self.settings.clone() });
-        fitter.vector().fill(0.0);
+        inferrer.vector().fill(0.0);
         // Subsampling may leave nothing of a few common words.
-        for keep in [self.job.keep, &self.held.keep_all] {
-            let (job, mut tally) = (Job { ids, keep, ..self.job }, Tally::default());
+        for keep in [self.job.keep, self.keep_all] {
+            let (job, mut sum) = (Job { ids, keep, ..self.job }, LossSum::default());
             for epoch in 0..settings.epochs as usize {
                 for aggregate in Schedule::new(&spans, &settings, epoch).batch(0..spans.len()) {
-                    tally += fitter.run(&job, self.weights, &aggregate)?;
+                    sum += inferrer.run(&job, self.weights, &aggregate)?;
                 }
             }
-            if tally.predictions > 0 {
+            if sum.predictions > 0 {
                 break;
             }
         }
         Ok(())
-    }
-
-    /// The loss of documents under the vectors that are inferred for them.
-    pub fn score(&self, documents: &[&[u32]]) -> Result<Tally> {
-        let tallies = self.map(documents, |fitter, &ids| {
-            self.fit(fitter, ids)?;
-            let (job, batch) =
-                (Job { ids, ..self.job }, Spans::of_one_document(ids.len()).scored(self.settings.seed));
-            batch.iter().map(|aggregate| fitter.run(&job, self.weights, aggregate)).sum::<Result<Tally>>()
-        })?;
-        Ok(tallies.into_iter().sum())
     }
 }

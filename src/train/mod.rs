@@ -1,41 +1,123 @@
-//! Training word vectors: from text to a model.
+//! Training word and document vectors: from text to a model.
 //!
-//! A [`Trainer`] reads the corpus into ids ([`text`]), sets up the weights ([`start`]), picks an engine
-//! ([`engine`]) and feeds it batches ([`run`]). Subwords ([`pieces`]) and documents ([`tagging`]) only add input rows.
-//! On a cluster, each worker has a [`replica`].
+//! [`train`] is the whole sequence, and each of its stages has a file. Subwords and documents only add input rows.
+//! On a cluster, each worker's [`replica`] goes through the same stages.
 
-mod call;
 mod checkpoint;
-mod draft;
+mod documents;
 mod engine;
+mod epochs;
 mod events;
 mod inference;
+mod input;
+mod layout;
+mod options;
 mod phrases;
-mod pieces;
-pub mod replica;
-mod run;
+pub(crate) mod replica;
 mod schedule;
-mod sentences;
 mod settings;
-mod setup;
-mod start;
+mod subwords;
 mod tables;
-mod tagging;
-mod text;
-mod trainer;
+mod tokens;
+mod trained;
 mod vocabulary;
-mod words;
+mod weights;
 
-pub use events::{Epoch, Event, Report, Seconds};
-pub(crate) use inference::{Held, Inference};
-pub use phrases::Phrases;
-pub use settings::{Arch, Loss};
-pub(crate) use settings::{Method, Settings};
-pub(crate) use start::fill;
-pub(crate) use tables::Tables;
-pub(crate) use tagging::Documents;
-pub use tagging::wordless_warning;
-pub(crate) use text::Text;
-pub use trainer::Trainer;
-pub use words::Trained;
-pub(crate) use words::train;
+use std::borrow::Borrow;
+
+use self::checkpoint::Checkpoints;
+pub(crate) use self::documents::wordless_warning;
+use self::engine::GpuWarmUp;
+use self::epochs::Training;
+pub(crate) use self::events::WordEvents;
+pub use self::events::{Epoch, Event, Report, Seconds};
+pub(crate) use self::inference::FrozenModel;
+use self::input::Input;
+use self::layout::Layout;
+pub use self::options::Trainer;
+pub use self::phrases::Phrases;
+pub use self::settings::{Arch, Loss};
+pub(crate) use self::settings::{Architecture, Settings};
+use self::tokens::TokenFile;
+pub(crate) use self::tokens::{Documents, TrainingText};
+pub use self::trained::Trained;
+use crate::corpus::Corpus;
+use crate::corpus::block::Block;
+use crate::error::{Error, Result};
+use crate::model::ModelFile;
+use crate::run::Run;
+
+/// Trains on `text` with `settings`, which have been checked.
+pub(crate) fn train(
+    trainer: &Trainer,
+    settings: Settings,
+    text: TrainingText,
+) -> Result<(ModelFile, Report)> {
+    let (run, init) = (&Run::new(&trainer.run)?, trainer.init.as_deref());
+    let metadata = settings.metadata(text.tokenizer(init, run), text.has_integer_ids(init));
+    let checkpoints = Checkpoints::open(&trainer.checkpoint, &trainer.resume, &metadata, init, run)?;
+    let _gpu = GpuWarmUp::start(run.options.device, settings.dim)?;
+
+    let tokens = TokenFile::read(text, &trainer.holdout, &trainer.temp_dir, &metadata, &settings, run)?;
+    let input = Input::new(tokens, &settings, init, run)?;
+    let layout = Layout::new(input, settings, metadata, trainer.init.clone(), run)?;
+    let start = checkpoints.starting_point(&layout, layout.trained_ids(), run)?;
+    let mut training = Training::new(&layout, start, 1, run)?;
+    training.run_epochs()?;
+    training.finish()
+}
+
+impl Trainer {
+    /// Trains on text files.
+    pub fn train(&self, corpus: &Corpus) -> Result<Trained> {
+        self.train_words(TrainingText::Files(corpus))
+    }
+
+    /// Trains on sentences that are already cut into tokens, which are taken as they stand. The iterator is
+    /// run once, on this thread.
+    ///
+    /// ```
+    /// let text = std::fs::read_to_string("corpora/sample.txt").unwrap();
+    /// let model = w2v::Trainer::new().dim(32).train_tokens(text.lines().map(|line| line.split(' ')))?;
+    /// assert!(model.get("queen").is_some());
+    /// # Ok::<(), w2v::Error>(())
+    /// ```
+    pub fn train_tokens<S>(&self, sentences: impl IntoIterator<Item = S>) -> Result<Trained>
+    where
+        S: IntoIterator<Item: AsRef<str>>,
+    {
+        self.train_words(TrainingText::Tokens {
+            blocks: &mut Block::of_sentences(sentences),
+            integer_ids: false,
+        })
+    }
+
+    /// Trains on sequences of the caller's own ids, however sparse, such as the items of each basket.
+    ///
+    /// ```
+    /// let baskets = (0..2000u64).map(|n| [900 + n % 4, 7_000_000_000 + n % 4]);
+    /// let model = w2v::Trainer::new().dim(8).sample(0.0).train_ids(baskets)?;
+    /// assert_eq!(model.len(), 8);
+    /// # Ok::<(), w2v::Error>(())
+    /// ```
+    pub fn train_ids<S>(&self, sequences: impl IntoIterator<Item = S>) -> Result<Trained>
+    where
+        S: IntoIterator<Item: Borrow<u64>>,
+    {
+        let sentences = sequences.into_iter().map(|ids| ids.into_iter().map(|id| id.borrow().to_string()));
+        self.train_words(TrainingText::Tokens {
+            blocks: &mut Block::of_sentences(sentences),
+            integer_ids: true,
+        })
+    }
+
+    pub(crate) fn train_words(&self, text: TrainingText) -> Result<Trained> {
+        if matches!(text, TrainingText::Tokens { integer_ids: true, .. }) && self.phrases.is_some() {
+            return Err(Error::setting(
+                "a phrase of integer ids would have no id; give the ids as tokens, or leave phrases out",
+            ));
+        }
+        let (model, report) = train(self, self.word_settings()?, text)?;
+        Ok(Trained { embeddings: model.words, report })
+    }
+}

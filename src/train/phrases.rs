@@ -3,13 +3,17 @@
 use std::fmt;
 use std::io::{self, Write};
 
-use super::call::{Call, thread_pool};
-use super::sentences;
-use super::text::{self, Text};
-use super::trainer::Trainer;
+use super::events::WordRun;
+use super::options::Trainer;
+use super::settings::Settings;
+use super::tokens::{TokenFile, TrainingText};
+use super::vocabulary::is_known;
+use crate::corpus::block::Block;
 use crate::corpus::{Corpus, Tokenizer};
 use crate::error::{Error, Result};
 use crate::matrix::check_memory;
+use crate::model::Embeddings;
+use crate::run::Run;
 use crate::vocab::count::{PART_MEMORY, Selection, count};
 use crate::vocab::phrases::pairs::HELD_PAIRS;
 use crate::vocab::phrases::stream::{Phrase, Search, Stream};
@@ -63,7 +67,7 @@ impl Trainer {
     /// Finds the phrases that training with [`phrases`](Self::phrases) would join, and trains nothing. Without
     /// that setting, the options are the default ones.
     pub fn find_phrases(&self, corpus: &Corpus) -> Result<Phrases> {
-        find_alone(self, Text::Files(corpus))
+        find_alone(self, TrainingText::Files(corpus))
     }
 
     /// The same in sentences that are already cut into tokens.
@@ -71,35 +75,41 @@ impl Trainer {
     where
         S: IntoIterator<Item: AsRef<str>>,
     {
-        let mut blocks = sentences::blocks(sentences, |block, token| block.push_token(token.as_ref()));
-        find_alone(self, Text::Tokens { blocks: &mut blocks, integer_ids: false })
+        find_alone(
+            self,
+            TrainingText::Tokens { blocks: &mut Block::of_sentences(sentences), integer_ids: false },
+        )
     }
 }
 
-fn find_alone(trainer: &Trainer, text: Text) -> Result<Phrases> {
-    let mut trainer = trainer.clone().phrases(trainer.phrases.clone().unwrap_or_default());
-    trainer.holdout = None;
-    let pool = thread_pool(&trainer)?;
-    let (mut call, tokenizer) = (Call::new(&trainer, &pool)?, text.tokenizer(trainer.init.as_deref()));
-    let (spill, _) = text::spill(&mut call, text, tokenizer)?;
-    find(&mut call, spill, tokenizer, false)
+fn find_alone(trainer: &Trainer, text: TrainingText) -> Result<Phrases> {
+    let settings = trainer.clone().phrases(trainer.phrases.clone().unwrap_or_default()).word_settings()?;
+    let (run, init) = (&Run::new(&trainer.run)?, trainer.init.as_deref());
+    let metadata = settings.metadata(text.tokenizer(init, run), false);
+    let file = TokenFile::read(text, &None, &trainer.temp_dir, &metadata, &settings, run)?;
+    find(file.spill, (file.tokenizer, file.count), &settings, init, false, run)
 }
 
-/// Joins the phrases that the trainer finds and those of its `init`. With `for_training`, the stream keeps the
-/// words that may get vectors. Otherwise it keeps the text of every token.
+/// Whether training joins any phrases.
+pub(super) fn are_joined(settings: &Settings, init: Option<&Embeddings>) -> bool {
+    settings.phrases.is_some() || init.is_some_and(|model| model.phrases.is_some())
+}
+
+/// Joins the phrases that the settings find in so many `tokens`, and those of `init`. With `for_training`, the stream
+/// keeps the words that may get vectors. Otherwise it keeps the text of every token.
 pub(super) fn find(
-    call: &mut Call,
     spill: Spill,
-    tokenizer: Tokenizer,
+    (tokenizer, tokens): (Tokenizer, u64),
+    settings: &Settings,
+    init: Option<&Embeddings>,
     for_training: bool,
+    run: &WordRun,
 ) -> Result<Phrases> {
-    let (trainer, pool) = (call.trainer, call.pool);
-    let (init, options, check) =
-        (trainer.init.as_deref(), trainer.phrases.as_ref(), || trainer.check_cancelled());
-    let given = init.and_then(|model| model.phrase_table());
-    let known = |word: &str| trainer.knows(word) || given.is_some_and(|table| table.has_word(word));
+    let (options, pool, check) = (settings.phrases.as_ref(), &run.pool, || run.check_cancelled());
+    let given = init.and_then(|model| model.phrases.as_deref());
+    let known = |word: &str| is_known(word, init) || given.is_some_and(|table| table.has_word(word));
     let min_counts = options.map(|options| options.min_count).into_iter();
-    let min_count = min_counts.chain(for_training.then_some(call.settings.min_count)).min().unwrap_or(1);
+    let min_count = min_counts.chain(for_training.then_some(settings.min_count)).min().unwrap_or(1);
     let selection = Selection { min_count, most: usize::MAX, known: &known, part_memory: PART_MEMORY };
     let counts = count(&spill, &selection, pool, &|words| {
         if words > MAX_WORDS / 2 {
@@ -113,14 +123,14 @@ pub(super) fn find(
         )?;
         check()
     })?;
-    let mut stream = Stream::new(spill, counts, call.report.corpus_words, !for_training, pool, &check)?;
+    let mut stream = Stream::new(spill, counts, tokens, !for_training, pool, &check)?;
     let search = Search { options, given, tokenizer, held_pairs: HELD_PAIRS };
     let (table, list) = pool.install(|| stream.join_phrases(&search, &check))?;
     if table.len() == 0 {
         let flag = if for_training { "--phrase-" } else { "--" };
-        call.warn(format!(
+        run.warn([format!(
             "no phrase was found; give more text, or lower {flag}threshold or {flag}min-count"
-        ));
+        )]);
     }
     Ok(Phrases { table, list, stream })
 }

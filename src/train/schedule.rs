@@ -76,17 +76,18 @@ impl<'a> Schedule<'a> {
         Self { spans, settings, epoch, seed, order }
     }
 
-    pub fn batch(&self, turns: Range<usize>) -> Vec<Aggregate> {
+    /// The aggregates at these places in the epoch's order.
+    pub fn batch(&self, places: Range<usize>) -> Vec<Aggregate> {
         let (per_epoch, Settings { lr, epochs, .. }) = (self.order.len() as f64, self.settings);
-        let aggregate = |turn: usize| {
-            let done = (self.epoch as f64 + turn as f64 / per_epoch) / f64::from(*epochs);
+        let aggregate = |place: usize| {
+            let done = (self.epoch as f64 + place as f64 / per_epoch) / f64::from(*epochs);
             self.spans.aggregate(
-                self.order[turn] as usize,
+                self.order[place] as usize,
                 self.seed,
                 (lr * (1.0 - done).max(LOWEST_RATE)) as f32,
             )
         };
-        turns.map(aggregate).collect()
+        places.map(aggregate).collect()
     }
 }
 
@@ -96,8 +97,10 @@ mod tests {
 
     #[test]
     fn each_epoch_covers_the_stream_once_in_its_own_order_at_a_falling_rate() {
-        let (spans, settings) =
-            (Spans::Plain(0..20 * SPAN + 7), Settings { epochs: 2, lr: 1.0, ..Settings::default() });
+        let (spans, settings) = (
+            Spans::Plain(0..20 * SPAN + 7),
+            crate::Trainer::new().epochs(2).lr(1.0).word_settings().unwrap(),
+        );
         let [first, second] = [0, 1].map(|epoch| Schedule::new(&spans, &settings, epoch).batch(0..21));
         for epoch in [&first, &second] {
             let mut covered: Vec<_> = epoch.iter().flat_map(|aggregate| aggregate.span.clone()).collect();

@@ -1,15 +1,13 @@
 //! The settings that decide what is learnt. A model stores them, and a checkpoint is held to them.
 
-use std::str::FromStr;
-
 use serde::{Deserialize, Serialize, Serializer};
 
-use crate::error::{Error, Result, size};
-use crate::matrix::{MAX_DIM, Matrix};
+use crate::corpus::Tokenizer;
+use crate::matrix::Matrix;
+use crate::model::Metadata;
+use crate::options::names;
+use crate::vocab::phrases::options::PhraseOptions;
 use crate::vocab::subwords::Ngrams;
-
-/// The most negatives for one window.
-const MAX_NEGATIVES: u32 = 1000;
 
 /// What predicts a word. It parses from `skipgram` or `cbow`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -23,44 +21,25 @@ pub enum Arch {
     Cbow,
 }
 
-impl FromStr for Arch {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        match text {
-            "skipgram" | "skip-gram" => Ok(Self::SkipGram),
-            "cbow" => Ok(Self::Cbow),
-            _ => Err(Error::setting(format!("{text:?} is no architecture; use skipgram or cbow"))),
-        }
-    }
-}
+names!(Arch, "architecture": SkipGram = "skipgram" | "skip-gram", Cbow = "cbow");
 
 /// The architectures of words and of documents together.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Method {
+pub(crate) enum Architecture {
     SkipGram,
     Cbow,
     Dbow,
     Dm,
 }
 
-impl Method {
+impl Architecture {
     pub fn has_documents(self) -> bool {
         matches!(self, Self::Dbow | Self::Dm)
     }
 
     pub fn takes_the_mean(self) -> bool {
         matches!(self, Self::Cbow | Self::Dm)
-    }
-}
-
-impl From<Arch> for Method {
-    fn from(arch: Arch) -> Self {
-        match arch {
-            Arch::SkipGram => Self::SkipGram,
-            Arch::Cbow => Self::Cbow,
-        }
     }
 }
 
@@ -90,24 +69,13 @@ impl Loss {
     }
 }
 
-impl FromStr for Loss {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        match text {
-            "ns" => Ok(Self::NegativeSampling),
-            "hs" => Ok(Self::HierarchicalSoftmax),
-            "both" => Ok(Self::Both),
-            _ => Err(Error::setting(format!("{text:?} is no loss; use ns, hs or both"))),
-        }
-    }
-}
+names!(Loss, "loss": NegativeSampling = "ns", HierarchicalSoftmax = "hs", Both = "both");
 
 /// Each field is stored under its flag's name. Inference reads back those that it needs.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) struct Settings {
-    pub arch: Method,
+    pub arch: Architecture,
     pub loss: Loss,
     pub dim: usize,
     pub window: u32,
@@ -128,7 +96,7 @@ pub(crate) struct Settings {
     #[serde(skip_serializing_if = "Option::is_none", skip_deserializing)]
     pub buckets: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none", skip_deserializing)]
-    pub phrases: Option<serde_json::Value>,
+    pub phrases: Option<PhraseOptions>,
     /// Under DBOW alone.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub train_words: bool,
@@ -140,78 +108,19 @@ fn as_flag<S: Serializer>(lengths: &Option<(u32, u32)>, serializer: S) -> Result
     lengths.map(|(min, max)| format!("{min}-{max}")).serialize(serializer)
 }
 
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            arch: Method::SkipGram,
-            loss: Loss::NegativeSampling,
-            dim: 128,
-            window: 5,
-            fixed_window: false,
-            negative: 5,
-            min_count: 5,
-            max_vocab: None,
-            sample: 1e-4,
-            ns_exponent: 0.75,
-            epochs: 5,
-            lr: 0.025,
-            seed: 1,
-            deterministic: false,
-            freeze: false,
-            subwords: None,
-            buckets: None,
-            phrases: None,
-            train_words: false,
-            train_labels: false,
-        }
-    }
-}
-
 impl Settings {
-    pub fn check(&self) -> Result<()> {
-        let Self { dim, window, negative, sample, ns_exponent, epochs, lr, .. } = *self;
-        let fault = if dim == 0 {
-            "--dim is 0, which leaves no room for a vector; 100 to 300 is usual".into()
-        } else if dim > MAX_DIM {
-            let each = size(self.bytes_per_word());
-            format!(
-                "--dim is {dim}, which would need {each} for every word; the limit is {MAX_DIM}, and 100 to 300 is usual"
-            )
-        } else if window == 0 {
-            "--window is 0, which gives no word a context; use 1 or more".into()
-        } else if self.loss.samples() && negative == 0 {
-            "--negative is 0, which leaves negative sampling nothing to learn from; use 1 or more, or --loss hs".into()
-        } else if negative > MAX_NEGATIVES {
-            format!("--negative is {negative}; the limit is {MAX_NEGATIVES}, and 5 to 20 is usual")
-        } else if let Some(most @ ..2) = self.max_vocab {
-            format!("--max-vocab is {most}, and training needs two words; use 2 or more")
-        } else if !(0.0..=1.0).contains(&sample) {
-            format!("--sample is {sample}; use a share of the corpus, such as 1e-4, or 0 to keep every token")
-        } else if !(-100.0..=100.0).contains(&ns_exponent) {
-            format!(
-                "--ns-exponent is {ns_exponent}; use a number from -100 to 100, of which -1 to 1 is usual"
-            )
-        } else if epochs == 0 {
-            "--epochs is 0, which trains nothing; use 1 or more".into()
-        } else if !(lr > 0.0 && lr.is_finite()) {
-            format!("--lr is {lr}; use a number above 0, such as 0.025")
-        } else if self.buckets == Some(0) {
-            "--buckets is 0, which leaves no room for an n-gram; 2000000 is usual".into()
-        } else if let Some(Ngrams { min, max, .. }) = self.ngrams().filter(|n| n.min == 0 || !n.is_valid()) {
-            format!(
-                "--subwords is {min}-{max}; give two lengths from 1 to {}, the shorter first, such as 3-6",
-                Ngrams::LONGEST
-            )
-        } else if self.buckets.is_some() && self.subwords.is_none() {
-            "--buckets is for n-grams, and there are none; give --subwords 3-6".into()
-        } else {
-            return Ok(());
-        };
-        Err(Error::setting(fault))
+    /// What a model that is trained with these will say of itself.
+    pub fn metadata(&self, tokenizer: Tokenizer, integer_ids: bool) -> Metadata {
+        Metadata {
+            tokenizer: Some(tokenizer),
+            integer_ids,
+            training: Some(serde_json::json!(self)),
+            progress: None,
+        }
     }
 
     pub fn has_word_vectors(&self) -> bool {
-        self.arch != Method::Dbow || self.train_words
+        self.arch != Architecture::Dbow || self.train_words
     }
 
     pub fn ngrams(&self) -> Option<Ngrams> {

@@ -1,24 +1,23 @@
-//! What follows from the counts and the settings, and makes a stream of ids a job.
+//! The tables that follow from the word counts: for subsampling, for drawing negatives, and the Huffman tree.
 
-use super::settings::{Method, Settings};
-use crate::aggregate::{Job, Negatives, cpu};
+use super::settings::Settings;
+use crate::aggregate::savings::Savings;
+use crate::aggregate::{Job, Negatives};
 use crate::vocab::huffman;
 use crate::vocab::lists::Lists;
 use crate::vocab::sampler::{Sampler, keep_thresholds};
 
-pub(crate) struct Tables {
-    settings: Settings,
+pub(super) struct SamplingTables {
     corpus_counts: Vec<u64>,
     keep: Vec<u32>,
     sampler: Option<Sampler>,
     paths: Option<Lists>,
 }
 
-impl Tables {
+impl SamplingTables {
     /// The counts are a [`Vocabulary`](crate::vocab::Vocabulary)'s.
     pub fn new(settings: &Settings, counts: &[u64], corpus_counts: &[u64]) -> Self {
         Self {
-            settings: settings.clone(),
             corpus_counts: corpus_counts.into(),
             keep: keep_thresholds(corpus_counts, settings.sample),
             sampler: settings.loss.samples().then(|| Sampler::new(corpus_counts, settings.ns_exponent)),
@@ -27,16 +26,7 @@ impl Tables {
     }
 
     /// A job in which each word is one row, and every row learns.
-    pub fn job<'a>(&'a self, ids: &'a [u32]) -> Job<'a> {
-        let settings = &self.settings;
-        // A document's row is in every window, so unlike a word's it meets a reused set of negatives each time.
-        // That costs most where it is the only input. So do common n-grams, at a cost of five points of analogies.
-        let reuse = match settings.arch {
-            _ if settings.ngrams().is_some() => 1,
-            Method::Dbow => 1,
-            Method::Dm => 4,
-            Method::SkipGram | Method::Cbow => cpu::REUSE,
-        };
+    pub fn job<'a>(&'a self, settings: &Settings, ids: &'a [u32]) -> Job<'a> {
         Job {
             ids,
             counts: &self.corpus_counts,
@@ -44,15 +34,10 @@ impl Tables {
             cbow: settings.arch.takes_the_mean(),
             window: if settings.has_word_vectors() { settings.window } else { 0 },
             fixed_window: settings.fixed_window,
-            negatives: self.sampler.as_ref().map(|sampler| Negatives {
-                sampler,
-                count: settings.negative,
-                reuse,
-                together: 1,
-            }),
+            negatives: self.sampler.as_ref().map(|sampler| Negatives { sampler, count: settings.negative }),
             paths: self.paths.as_ref(),
-            thinned_levels: 0,
-            pieces: None,
+            savings: Savings::NONE,
+            subwords: None,
             tags: &[],
             frozen: &[],
             frozen_output: false,

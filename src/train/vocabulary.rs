@@ -2,7 +2,8 @@
 
 use std::cmp::Reverse;
 
-use super::call::Call;
+use super::events::WordRun;
+use super::settings::Settings;
 use crate::error::{Error, Result};
 use crate::matrix::check_memory;
 use crate::model::Embeddings;
@@ -19,21 +20,31 @@ pub(super) enum Counted<'a> {
     Summed(Counts),
 }
 
-pub(super) fn choose_words(call: &Call, counted: Counted, name: &str) -> Result<Vocabulary> {
-    let (trainer, settings) = (call.trainer, &call.settings);
-    let init = trainer.init.as_deref();
+/// Whether `init` has the word, which then stays however rare it is.
+pub(super) fn is_known(word: &str, init: Option<&Embeddings>) -> bool {
+    init.is_some_and(|model| model.index(word).is_some())
+}
+
+/// The corpus's `name` and its number of `tokens` are for messages.
+pub(super) fn choose_words(
+    counted: Counted,
+    (name, tokens): (&str, u64),
+    settings: &Settings,
+    init: Option<&Embeddings>,
+    run: &WordRun,
+) -> Result<Vocabulary> {
     let old = init.map_or(0, Embeddings::len);
     let most = settings.max_vocab.unwrap_or(usize::MAX).checked_sub(old).ok_or_else(|| {
         Error::setting(format!(
             "--max-vocab is below the {old} words of --init, none of which is dropped; raise it"
         ))
     })?;
-    let known = |word: &str| trainer.knows(word);
+    let known = |word: &str| is_known(word, init);
     let selection =
         Selection { min_count: settings.min_count, most, known: &known, part_memory: PART_MEMORY };
     // Checked as the words come in, so that a hopeless vocabulary is refused before it fills the memory.
     let check = |new: usize| {
-        trainer.check_cancelled()?;
+        run.check_cancelled()?;
         let words = old + new;
         if words > MAX_WORDS {
             return Err(Error::limit(format!(
@@ -47,15 +58,15 @@ pub(super) fn choose_words(call: &Call, counted: Counted, name: &str) -> Result<
         check_memory(&model, words as u128 * (settings.bytes_per_word() + Vocabulary::BYTES_PER_WORD))
     };
     let counts = match counted {
-        Counted::Spill(spill) => count(spill, &selection, call.pool, &check)?,
-        Counted::Joined(stream) => call.pool.install(|| stream.select(&selection)),
-        Counted::Summed(counts) => call.pool.install(|| counts.finish(&selection)),
+        Counted::Spill(spill) => count(spill, &selection, &run.pool, &check)?,
+        Counted::Joined(stream) => run.pool.install(|| stream.select(&selection)),
+        Counted::Summed(counts) => run.pool.install(|| counts.finish(&selection)),
     };
     check(counts.words.len())?;
 
     let usable = counts.words.len() + counts.known.len();
     if usable < 2 {
-        let (tokens, min_count) = (call.report.corpus_words, settings.min_count);
+        let min_count = settings.min_count;
         let Counts { distinct, highest, .. } = counts;
         let remedy = if distinct < 2 { "give more text" } else { "lower --min-count, or give more text" };
         return Err(Error::input(format!(

@@ -15,7 +15,7 @@ from local_ray import local_cluster
 
 import w2v
 from w2v._progress import Progress
-from w2v.ray._seats import share_of_cores
+from w2v.ray._slots import share_of_cores
 
 
 @pytest.fixture(scope="module", autouse=True)

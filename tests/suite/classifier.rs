@@ -257,7 +257,7 @@ fn doubtful_examples_get_warnings() {
 fn wrong_flags_are_refused_before_any_input_is_read() {
     let folder = Folder::new();
     for (flags, says) in [
-        ("--encoder gru", "mean, cnn, lstm, attention"),
+        ("--encoder gru", "mean, cnn, lstm or attention"),
         ("--one-way", "--one-way does nothing for the mean encoder"),
         ("--encoder attention --heads 5", "5 heads"),
         ("--encoder attention --attention sparse:0", "sparse:N is 0"),
@@ -299,7 +299,7 @@ fn predict_gives_a_line_for_each_line() {
     assert_eq!(folder.json("classify predict model"), serde_json::json!([]));
 
     let (out, told) = folder.run("classify predict model test.tsv --text-column 2", 0);
-    assert!(out.lines().count() == 100 && told.is_empty());
+    assert!(out.lines().count() == 100 && told == "predicting on cpu\n");
     assert_says(folder.run("classify predict model test.tsv", 0).1, &["warning", "--text-column"]);
 }
 

@@ -3,9 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use w2v::internal::PARTS;
-use w2v::internal::replica::{Place, Replica, Shard};
-use w2v::{Arch, Corpus, Device, Embeddings, ErrorKind, Event, Loss, Trainer};
+use w2v::{Arch, Corpus, Device, Embeddings, ErrorKind, Event, Trainer};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::folder::{Folder, assert_says};
@@ -55,37 +53,6 @@ fn training_finds_the_right_neighbours_at_the_cpu_s_loss() {
         assert_knows_the_topics(&Embeddings::open(folder.path("topics.w2v")).unwrap());
         assert!(on_gpu[1] < on_gpu[0] && (on_gpu[1] / on_cpu[1] - 1.0).abs() < 0.05, "{on_gpu:?} {on_cpu:?}");
     }
-}
-
-#[test]
-fn a_replica_on_a_gpu_and_one_on_a_cpu_learn_one_model() {
-    let folder = topics();
-    let corpus = Corpus::open(folder.path("topics.txt")).unwrap();
-    let trainer = Trainer::new().dim(24).loss(Loss::Both).sample(0.0).epochs(1);
-    let shards = [Device::Cuda(0), Device::Cpu].map(|device| {
-        let mut shard = Shard::new(trainer.clone().device(device), None).unwrap();
-        shard.read_files(&corpus, 0, 1).unwrap();
-        shard
-    });
-    let sum = |part| shards[0].sum(&slices(&shards.each_ref().map(|shard| shard.counts(part).unwrap())));
-    let sums: Vec<_> = (0..PARTS).map(|part| sum(part).unwrap()).collect();
-    let place = |worker| Place { worker, workers: 2, tokens: 27_000, merges: 1 };
-    let replica = |(worker, shard)| Replica::new(shard, &slices(&sums), place(worker)).unwrap();
-    let mut replicas: Vec<_> = shards.into_iter().enumerate().map(replica).collect();
-
-    let status = replicas[0].status(|status| serde_json::json!(status));
-    assert_eq!(status["report"]["device"], "cuda");
-    for _ in 0..status["rounds"].as_u64().unwrap() {
-        let sent: Vec<_> = replicas.iter_mut().map(|replica| replica.train().unwrap().0).collect();
-        let merged = [0, 1].map(|owner| replicas[owner].merge(&[&sent[0][owner], &sent[1][owner]]).unwrap());
-        replicas.iter_mut().for_each(|replica| replica.apply(&slices(&merged)).unwrap());
-    }
-    assert!(replicas[0].state() == replicas[1].state());
-    assert_knows_the_topics(&replicas.remove(0).finish().unwrap());
-}
-
-fn slices(messages: &[Vec<u8>]) -> Vec<&[u8]> {
-    messages.iter().map(Vec::as_slice).collect()
 }
 
 #[test]

@@ -292,7 +292,7 @@ fn a_document_model_of_format_version_1_opens_and_no_damage_to_it_crashes() {
     assert!(refused > bytes.len() / 4);
 }
 
-/// Accuracy by a linear classifier needs scikit-learn, so scripts/benchmark_documents.py measures it.
+/// Accuracy by a linear classifier needs scikit-learn, so scripts/benchmark documents measures it.
 #[test]
 #[ignore = "needs real data"]
 fn a_review_that_is_inferred_again_finds_itself_and_its_sentiment() {

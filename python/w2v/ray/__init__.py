@@ -13,8 +13,8 @@ except ModuleNotFoundError as missing:
     raise ModuleNotFoundError('w2v.ray needs Ray; run pip install "w2v[ray]"', name=missing.name) from missing
 
 from .. import _native
-from .._flags import is_path
 from .._inputs import paths_or_sentences
+from .._keywords import is_path
 from .._model import Model
 from .._progress import Progress
 from .._search import check_count
@@ -23,8 +23,8 @@ from .._types import Path
 from ..errors import InputError
 from ._driver import Driver
 from ._record import Record
-from ._seats import seats_for
 from ._shards import deal_blocks, deal_files, text_column
+from ._slots import worker_slots
 
 if TYPE_CHECKING:
     from ray.data import Dataset
@@ -69,8 +69,8 @@ def train(
             list(tokens) if isinstance(tokens, Iterator) else tokens for tokens in given["holdout"]
         ]
     # This machine need not have a GPU.
-    flags, objects = split_options("train", {**given, "device": "cpu"})
-    trainer = _native.WordTrainer(flags, objects)
+    keywords, objects = split_options("train", {**given, "device": "cpu"})
+    trainer = _native.WordTrainer(keywords, objects)
     # It refuses what no worker could do.
     _native.Shard(trainer)
 
@@ -88,17 +88,17 @@ def train(
             )
 
     with _cluster(), Progress(given.get("quiet")) as progress:
-        seats = seats_for(workers, given, actor_options or {})
+        slots = worker_slots(workers, given, actor_options or {})
         if dataset is None:
-            shards = deal_files(files, len(seats))
+            shards = deal_files(files, len(slots))
         else:
             dataset = dataset.materialize()
             column, has_tokens = text_column(dataset, given.pop("text_column", None))
             if has_tokens:
                 check_fit_for_tokens(given)
                 given["tokenizer"] = "whitespace"
-            shards = deal_blocks(dataset, column, len(seats))
-        model = Driver({**given, "init": objects.model}, seats, shards, merges, Record(progress)).run()
+            shards = deal_blocks(dataset, column, len(slots))
+        model = Driver({**given, "init": objects.model}, slots, shards, merges, Record(progress)).run()
     return model._deliver(options)
 
 

@@ -7,11 +7,12 @@ from typing import Any
 import ray
 from ray.exceptions import RayActorError, RayError, RayTaskError
 
+from .. import _native
 from .._model import Model
 from ..errors import Error, InputError
 from ._record import Record
-from ._seats import Seat
 from ._shards import Shard
+from ._slots import WorkerSlot
 from ._worker import Worker
 
 MOST_FAILURES = 4
@@ -26,9 +27,14 @@ PATIENCE = 20
 
 class Driver:
     def __init__(
-        self, options: dict[str, Any], seats: list[Seat], shards: list[Shard], merges: int, record: Record
+        self,
+        options: dict[str, Any],
+        slots: list[WorkerSlot],
+        shards: list[Shard],
+        merges: int,
+        record: Record,
     ) -> None:
-        self.options, self.seats, self.shards = options, seats, shards
+        self.options, self.slots, self.shards = options, slots, shards
         self.merges, self.record = merges, record
         self.workers: list[Any] = []
         self.tokens: list[int] = []
@@ -37,8 +43,8 @@ class Driver:
 
     def run(self) -> Model:
         try:
-            for number, seat in enumerate(self.seats):
-                self.workers.append(self.start(number, seat.actor_options))
+            for number, slot in enumerate(self.slots):
+                self.workers.append(self.start(number, slot.actor_options))
             while True:
                 try:
                     self.assemble()
@@ -55,7 +61,7 @@ class Driver:
     def start(self, number: int, actor_options: dict[str, Any]) -> Any:
         name = f"w2v-worker-{number}-{uuid.uuid4().hex[:8]}"
         actor = ray.remote(Worker).options(**{**actor_options, **OURS, "name": name})
-        return actor.remote(number, len(self.seats))
+        return actor.remote(number, len(self.slots))
 
     def replace_the_dead(self, failure: RayError) -> None:
         reached = self.record.status.get("round", 0)
@@ -77,13 +83,13 @@ class Driver:
             self.record.warn(f"worker {number} died, and is replaced")
             ray.kill(self.workers[number])
             # Its machine may be gone, and the others full.
-            self.workers[number] = self.start(number, {**self.seats[number].actor_options, "num_cpus": 0})
+            self.workers[number] = self.start(number, {**self.slots[number].actor_options, "num_cpus": 0})
 
     def assemble(self) -> None:
         """Brings every worker to the last merge that any of them has."""
-        self.wait_for_seats()
-        options, each = ray.put(self.options), zip(self.workers, self.shards, self.seats, strict=True)
-        facts = ray.get([worker.read.remote(shard, options, seat.options) for worker, shard, seat in each])
+        self.wait_for_slots()
+        options, each = ray.put(self.options), zip(self.workers, self.shards, self.slots, strict=True)
+        facts = ray.get([worker.read.remote(shard, options, slot.options) for worker, shard, slot in each])
         tokens = [shard["tokens"] for shard in facts]
         if self.tokens not in ([], tokens):
             raise InputError(
@@ -94,7 +100,7 @@ class Driver:
             [worker.begin.remote(self.sums, sum(tokens), self.merges) for worker in self.workers]
         )
         if all(status["idle"] for status in statuses):
-            raise InputError(statuses[0]["idle"])
+            raise InputError(_native.respell(statuses[0]["idle"]))
 
         rounds = [status["round"] for status in statuses]
         ahead = rounds.index(max(rounds))
@@ -105,10 +111,10 @@ class Driver:
             self.record.start(facts, statuses)
         self.record.follow(statuses[ahead])
 
-    def wait_for_seats(self) -> None:
+    def wait_for_slots(self) -> None:
         answers = [worker.pid.remote() for worker in self.workers]
         if waiting := ray.wait(answers, num_returns=len(answers), timeout=PATIENCE)[1]:
-            asked = self.seats[answers.index(waiting[0])].actor_options
+            asked = self.slots[answers.index(waiting[0])].actor_options
             self.record.warn(
                 f"{len(waiting)} of the workers wait for room in the cluster: they ask for {asked}"
             )

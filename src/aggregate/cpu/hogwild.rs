@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
-use super::busy::{Busy, BusyRows, Exchange};
-use super::plan::{Row, Rows};
-use super::worker::{Between, Worker};
-use crate::aggregate::{Aggregate, Engine, Job, RowNumbers, Tally, Weights};
+use super::hot_rows::{Exchange, HotRows, HotRowsView};
+use super::rows::{Row, RowSource};
+use super::worker::{AfterStep, Worker};
+use crate::aggregate::{Aggregate, Engine, Job, LossSum, Weights};
 use crate::error::Result;
 use crate::matrix::Shared;
 use crate::simd::{Simd, Vector};
@@ -23,15 +23,15 @@ pub(crate) struct Hogwild<'a> {
 
 struct Thread {
     worker: Worker,
-    words: BusyRows,
-    nodes: BusyRows,
+    words: HotRows,
+    nodes: HotRows,
 }
 
 impl<'a> Hogwild<'a> {
     pub fn new(job: Job<'a>, weights: Weights, simd: Simd, pool: &'a ThreadPool) -> Result<Self> {
         let (dim, threads) = (weights.input.dim(), pool.current_num_threads());
         let thread = |_| {
-            let (words, nodes) = (BusyRows::words(&job, dim, threads)?, BusyRows::nodes(&job, dim, threads)?);
+            let (words, nodes) = (HotRows::words(&job, dim, threads)?, HotRows::nodes(&job, dim, threads)?);
             Ok(Thread { worker: Worker::new(&job, dim)?, words, nodes })
         };
         Ok(Self { job, weights, simd, pool, threads: (0..threads).map(thread).collect::<Result<_>>()? })
@@ -40,36 +40,32 @@ impl<'a> Hogwild<'a> {
 
 impl Engine for Hogwild<'_> {
     fn batch_size(&self) -> usize {
-        super::aggregates_per_tick(&self.job, self.weights.input.dim()) * self.threads.len()
+        self.job.aggregates_per_thread(self.weights.input.dim()) * self.threads.len()
     }
 
-    fn run(&mut self, batch: &[Aggregate]) -> Result<Tally> {
+    fn run(&mut self, batch: &[Aggregate]) -> Result<LossSum> {
         let (job, simd, next) = (&self.job, self.simd, AtomicUsize::new(0));
         let (input, output) = (self.weights.input.share(), self.weights.output.share());
         let work = |Thread { worker, words, nodes }: &mut Thread| {
             let mut view = View { input, words: words.over(output), nodes: nodes.over(output) };
-            let mut tally = Tally::default();
+            let mut loss_sum = LossSum::default();
             simd.run(Exchange { rows: [&view.words, &view.nodes], publish: false });
             while let Some(aggregate) = batch.get(next.fetch_add(1, Ordering::Relaxed)) {
                 worker.plan(job, aggregate, &mut view);
                 // SAFETY: the plan was just made, from matrices that are borrowed until the batch ends.
-                tally += unsafe { worker.run(simd, job, aggregate, &mut view)? };
+                loss_sum += unsafe { worker.run(simd, job, aggregate, &mut view)? };
             }
             simd.run(Exchange { rows: [&view.words, &view.nodes], publish: true });
-            Ok(tally)
+            Ok(loss_sum)
         };
         let threads = &mut self.threads;
-        let tallies: Result<Vec<_>> =
+        let loss_sums: Result<Vec<_>> =
             self.pool.install(|| threads.par_iter_mut().with_max_len(1).map(work).collect());
-        Ok(tallies?.into_iter().sum())
+        Ok(loss_sums?.into_iter().sum())
     }
 
-    fn weights(&mut self) -> Result<&Weights> {
-        Ok(&self.weights)
-    }
-
-    fn edit(&mut self, edit: &mut dyn FnMut(&mut Weights) -> Result<RowNumbers>) -> Result<()> {
-        edit(&mut self.weights).map(drop)
+    fn weights(&mut self) -> Result<&mut Weights> {
+        Ok(&mut self.weights)
     }
 
     fn finish(self: Box<Self>) -> Result<Weights> {
@@ -80,11 +76,11 @@ impl Engine for Hogwild<'_> {
 /// The weights as one thread sees them.
 struct View<'a> {
     input: Shared<'a>,
-    words: Busy<'a>,
-    nodes: Busy<'a>,
+    words: HotRowsView<'a>,
+    nodes: HotRowsView<'a>,
 }
 
-impl Rows for View<'_> {
+impl RowSource for View<'_> {
     #[inline]
     fn input(&mut self, row: u32) -> Row {
         self.input.row(row as usize)
@@ -101,9 +97,9 @@ impl Rows for View<'_> {
     }
 }
 
-impl Between for View<'_> {
+impl AfterStep for View<'_> {
     #[inline(always)]
-    unsafe fn steps<V: Vector>(&mut self) {
+    unsafe fn call<V: Vector>(&mut self) {
         // SAFETY: the caller vouches for the CPU.
         unsafe {
             self.words.step::<V>();

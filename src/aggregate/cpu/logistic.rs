@@ -38,13 +38,13 @@ impl<V: Vector> Logistic<V> {
 
     /// `rate × (label - sigmoid(score))` for each target, times how often it counts and is met.
     #[inline(always)]
-    pub fn gradients(&mut self, scores: V, meetings: V) -> V {
+    pub fn gradients(&mut self, scores: V, pair_counts: V) -> V {
         let wrongness = scores.mul(self.towards_wrong);
         // SAFETY: a value of `V` proves that the CPU has its instructions.
         unsafe {
             let error = sigmoid(wrongness);
-            self.loss = softplus(wrongness, error).mul_add(self.counts.mul(meetings), self.loss);
-            error.mul(self.rates.mul(meetings))
+            self.loss = softplus(wrongness, error).mul_add(self.counts.mul(pair_counts), self.loss);
+            error.mul(self.rates.mul(pair_counts))
         }
     }
 }

@@ -1,6 +1,8 @@
-//! An aggregate's sets of negatives, each made into a list of targets once for all the turns that it serves.
+//! An aggregate's sets of negatives, each made into a list of targets once for all the groups that it serves.
 
-use super::plan::{List, Rows, Targets};
+use super::rows::RowSource;
+use super::targets::{List, Targets};
+use crate::aggregate::savings::Savings;
 use crate::aggregate::{Aggregate, Job, Negatives, draws};
 use crate::vocab::BREAK;
 
@@ -12,8 +14,8 @@ pub(super) struct Set {
     number: usize,
     /// A bit for each of its words, modulo 128, which rules most other words out.
     filter: [u64; 2],
-    /// How many more turns it serves.
-    turns_left: u32,
+    /// How many more groups it serves.
+    groups_left: u32,
 }
 
 #[derive(Default)]
@@ -22,19 +24,21 @@ pub(super) struct Sets {
     drawn: Vec<u32>,
     bits: Vec<u64>,
     live: Vec<Set>,
-    /// The turns so far, and the next one's place in `live`.
-    turns: u32,
+    /// The groups so far, and the next one's place in `live`.
+    groups: u32,
     slot: usize,
     /// The words of one list.
     listed: Vec<u32>,
+    savings: Savings,
 }
 
 impl Sets {
     /// Draws the words for so many centres, all at once so that their misses in the alias table overlap.
     pub fn draw(&mut self, job: &Job, settings: Negatives, aggregate: &Aggregate, centres: usize) {
-        let (live, turns) = (draws::live_sets(job), centres.div_ceil(job.centres_per_turn()) as u32);
-        let last_set = |turn| draws::negative_set(live, settings.reuse, turn) + 1;
-        let sets = (turns.saturating_sub(live)..turns).map(last_set).max().unwrap_or(0);
+        self.savings = job.savings;
+        let (live, groups) = (draws::live_sets(job), centres.div_ceil(job.group_size()) as u32);
+        let last_set = |group| draws::negative_set(live, self.savings.reuse, group) + 1;
+        let sets = (groups.saturating_sub(live)..groups).map(last_set).max().unwrap_or(0);
         self.bits.clear();
         self.bits.extend(draws::negatives(settings, aggregate, 0..sets));
         self.bits.iter().for_each(|&bits| settings.sampler.fetch(bits));
@@ -42,22 +46,23 @@ impl Sets {
         self.drawn.extend(self.bits.iter().map(|&bits| settings.sampler.word(bits)));
         self.live.clear();
         self.live.resize(live as usize, Set::default());
-        (self.turns, self.slot) = (0, 0);
+        (self.groups, self.slot) = (0, 0);
     }
 
-    /// The set for the next turn.
+    /// The set for the next group.
     #[inline(always)]
-    pub fn next(&mut self, settings: Negatives, targets: &mut Targets, rows: &mut impl Rows) -> Set {
+    pub fn next(&mut self, settings: Negatives, targets: &mut Targets, rows: &mut impl RowSource) -> Set {
         let (slot, live) = (self.slot, self.live.len());
-        if self.live[slot].turns_left == 0 {
-            let number = draws::negative_set(live as u32, settings.reuse, self.turns) as usize;
-            let turns_left = settings.reuse - (self.turns / live as u32 + slot as u32) % settings.reuse;
+        if self.live[slot].groups_left == 0 {
+            let number = draws::negative_set(live as u32, self.savings.reuse, self.groups) as usize;
+            let groups_left =
+                self.savings.reuse - (self.groups / live as u32 + slot as u32) % self.savings.reuse;
             let set = self.list(number, BREAK, settings, targets, rows);
-            targets.fetch((set.list.0 + settings.together as usize, set.list.1));
-            self.live[slot] = Set { turns_left, ..set };
+            targets.fetch((set.list.0 + self.savings.group as usize, set.list.1));
+            self.live[slot] = Set { groups_left, ..set };
         }
-        self.live[slot].turns_left -= 1;
-        self.turns += 1;
+        self.live[slot].groups_left -= 1;
+        self.groups += 1;
         self.slot = if slot + 1 == live { 0 } else { slot + 1 };
         self.live[slot]
     }
@@ -76,7 +81,7 @@ impl Sets {
         word: u32,
         settings: Negatives,
         targets: &mut Targets,
-        rows: &mut impl Rows,
+        rows: &mut impl RowSource,
     ) -> List {
         self.list(set.number, word, settings, targets, rows).list
     }
@@ -87,10 +92,10 @@ impl Sets {
         skipped: u32,
         settings: Negatives,
         targets: &mut Targets,
-        rows: &mut impl Rows,
+        rows: &mut impl RowSource,
     ) -> Set {
         let (start, count, mut filter) = (targets.rows.len(), settings.count as usize, [0u64; 2]);
-        (0..settings.together).for_each(|_| targets.push(std::ptr::null_mut(), 1.0));
+        (0..self.savings.group).for_each(|_| targets.push(std::ptr::null_mut(), 1.0));
         let first = targets.rows.len();
         self.listed.clear();
         for &word in self.drawn[number * count..][..count].iter().filter(|&&word| word != skipped) {
@@ -105,6 +110,6 @@ impl Sets {
                 *bits |= bit;
             }
         }
-        Set { list: (start, targets.rows.len()), number, filter, turns_left: 0 }
+        Set { list: (start, targets.rows.len()), number, filter, groups_left: 0 }
     }
 }

@@ -1,10 +1,10 @@
-//! The vectors of words with pieces, for as long as a window can reach them. Each is averaged from its rows
+//! The vectors of words with subwords, for as long as a window can reach them. Each is averaged from its rows
 //! once and written back once, however many windows it is in.
 
 use std::ops::Range;
 
-use super::fetch::fetch_row;
 use super::plan::Plan;
+use super::prefetch::fetch_row;
 use super::rows::{add_to_each, average, copy};
 use super::scratch::Scratch;
 use crate::aggregate::Job;
@@ -36,8 +36,8 @@ impl<'a> Ring<'a> {
     }
 
     #[inline(always)]
-    fn pieces(&self, at: usize) -> &'a [u32] {
-        self.job.pieces.map_or(&[], |pieces| pieces.get(self.plan.kept.words[at]))
+    fn subwords(&self, at: usize) -> &'a [u32] {
+        self.job.subwords.map_or(&[], |subwords| subwords.get(self.plan.kept.words[at]))
     }
 
     /// # Safety
@@ -50,7 +50,7 @@ impl<'a> Ring<'a> {
             while self.held.end <= centre.saturating_add(window).min(self.plan.kept.words.len() - 1) {
                 self.release::<V>((self.held.end + 1).saturating_sub(self.scratch.ring));
                 let (rows, later) =
-                    self.plan.inputs[self.rows.end..].split_at(self.pieces(self.held.end).len());
+                    self.plan.inputs[self.rows.end..].split_at(self.subwords(self.held.end).len());
                 let (vector, start) = self.scratch.ring(self.held.end);
                 average::<V>(rows, vector, self.width);
                 copy::<V>(vector, start, self.width);
@@ -70,9 +70,9 @@ impl<'a> Ring<'a> {
     #[inline(always)]
     unsafe fn release<V: Vector>(&mut self, end: usize) {
         while self.held.start < end {
-            let ((change, start), pieces) =
-                (self.scratch.ring(self.held.start), self.pieces(self.held.start));
-            let rows = &self.plan.inputs[self.rows.start..][..pieces.len()];
+            let ((change, start), subwords) =
+                (self.scratch.ring(self.held.start), self.subwords(self.held.start));
+            let rows = &self.plan.inputs[self.rows.start..][..subwords.len()];
             // SAFETY: the caller vouches for the rows.
             unsafe {
                 for k in (0..self.width).step_by(V::LANES) {
@@ -81,8 +81,8 @@ impl<'a> Ring<'a> {
                 if self.job.frozen.is_empty() {
                     add_to_each::<V>(change, rows, self.width);
                 } else {
-                    for (&row, &piece) in rows.iter().zip(pieces) {
-                        if !self.job.is_frozen(piece) {
+                    for (&row, &subword) in rows.iter().zip(subwords) {
+                        if !self.job.is_frozen(subword) {
                             add_to_each::<V>(change, &[row], self.width);
                         }
                     }

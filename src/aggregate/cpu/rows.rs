@@ -1,4 +1,4 @@
-//! Arithmetic on whole rows.
+//! Rows by their addresses, and arithmetic on whole rows.
 //!
 //! # Safety
 //! For each function here, the CPU has `V`'s instruction set, `width` is a multiple of its lanes, and every
@@ -6,8 +6,18 @@
 
 #![allow(clippy::needless_range_loop)]
 
-use super::plan::Row;
 use crate::simd::Vector;
+
+/// The address of a row.
+pub(super) type Row = *mut f32;
+
+/// A scheduler's choice of where rows are. Each address is good for a padded row while the aggregate runs.
+pub(super) trait RowSource {
+    fn input(&mut self, row: u32) -> Row;
+    /// A word's row under negative sampling.
+    fn output(&mut self, word: u32) -> Row;
+    fn node(&mut self, node: u32) -> Row;
+}
 
 #[inline(always)]
 pub(super) unsafe fn copy<V: Vector>(from: Row, to: Row, width: usize) {

@@ -1,6 +1,6 @@
 //! A worker's own rows.
 
-use super::plan::Row;
+use super::rows::Row;
 use crate::matrix::Shared;
 
 #[derive(Clone, Copy)]
@@ -31,7 +31,7 @@ impl Scratch<'_> {
         self.rows.row(Self::FIXED + input)
     }
 
-    /// The vector of a word with pieces, as it is and as it was when the window reached it.
+    /// The vector of a word with subwords, as it is and as it was when the window reached it.
     #[inline(always)]
     pub fn ring(self, at: usize) -> (Row, Row) {
         let slot = Self::FIXED + self.most_inputs + 2 * (at % self.ring);

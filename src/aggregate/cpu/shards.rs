@@ -8,18 +8,17 @@ use hashbrown::HashMap;
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
-use super::fetch::{fetch_row, fetch_row_to_read};
-use super::plan::{Row, Rows};
-use super::rows::copy;
+use super::prefetch::{fetch_row, fetch_row_to_read};
+use super::rows::{Row, RowSource, copy};
 use super::worker::Worker;
-use crate::aggregate::merge::{SLACK, merge_row};
-use crate::aggregate::{Aggregate, Engine, Job, RowNumbers, Tally, Weights};
+use crate::aggregate::merge::{SHARD_OVERSHOOT, merge_row};
+use crate::aggregate::{Aggregate, Engine, Job, LossSum, Weights};
 use crate::error::Result;
 use crate::matrix::{Matrix, Shared};
 use crate::simd::{Kernel, Simd, Vector};
 
 /// The most shards, and so the most threads that can help.
-const MOST_SHARDS: usize = 16;
+const MAX_SHARDS: usize = 16;
 
 /// With fewer merges in an epoch than this, quality falls, so a small corpus gets fewer shards.
 const FEWEST_ROUNDS: usize = 256;
@@ -51,9 +50,9 @@ impl<'a> Shards<'a> {
     ) -> Result<Self> {
         // A tree's paths touch so many rows that a round of all the shards would fall out of the cache.
         let count =
-            (epoch / FEWEST_ROUNDS).clamp(1, if job.paths.is_some() { MOST_SHARDS / 2 } else { MOST_SHARDS });
+            (epoch / FEWEST_ROUNDS).clamp(1, if job.paths.is_some() { MAX_SHARDS / 2 } else { MAX_SHARDS });
         let (rows, dim) = (weights.input.rows() + weights.output.rows(), weights.input.dim());
-        let parts = pool.current_num_threads().min(MOST_SHARDS).next_power_of_two();
+        let parts = pool.current_num_threads().min(MAX_SHARDS).next_power_of_two();
         let shards = (0..count).map(|_| Shard::new(&job, dim, parts)).collect::<Result<_>>()?;
         let mergers = (0..parts)
             .map(|_| Merger { latest: vec![0; rows.div_ceil(parts)], versions: Vec::new() })
@@ -61,7 +60,7 @@ impl<'a> Shards<'a> {
         Ok(Self { job, weights, simd, pool, shards, mergers, demand: vec![0; rows] })
     }
 
-    fn round(&mut self, round: &[Aggregate]) -> Result<Tally> {
+    fn round(&mut self, round: &[Aggregate]) -> Result<LossSum> {
         let (job, simd, inputs) = (&self.job, self.simd, self.weights.input.rows());
         let width = self.weights.input.stride();
         let model =
@@ -71,39 +70,35 @@ impl<'a> Shards<'a> {
         shards.par_iter_mut().zip(round).for_each(|(shard, aggregate)| shard.plan(job, aggregate, inputs));
         shards.iter().flat_map(|shard| &shard.needs).for_each(|&row| demand[row] += 1);
         let train = |(shard, aggregate): (&mut Shard, _)| shard.train(job, aggregate, demand, model, simd);
-        let tallies: Result<Vec<Tally>> =
+        let loss_sums: Result<Vec<LossSum>> =
             shards.par_iter_mut().zip(round).with_max_len(1).map(train).collect();
 
         let (shards, parts) = (&*shards, self.mergers.par_iter_mut().enumerate().with_max_len(1));
         rayon::join(
             || shards.iter().flat_map(|shard| &shard.needs).for_each(|&row| demand[row] = 0),
             || {
-                parts
-                    .filter(|_| tallies.is_ok())
-                    .for_each(|(part, merger)| merger.merge(part, shards, model, simd))
+                let parts = parts.filter(|_| loss_sums.is_ok());
+                // SAFETY: every shard has just trained, and each merger has a part of its own.
+                parts.for_each(|(part, merger)| unsafe { merger.merge(part, shards, model, simd) })
             },
         );
-        Ok(tallies?.into_iter().sum())
+        Ok(loss_sums?.into_iter().sum())
     }
 }
 
 impl Engine for Shards<'_> {
     /// Whole rounds, so that where batches end makes no difference.
     fn batch_size(&self) -> usize {
-        super::aggregates_per_tick(&self.job, self.weights.input.dim()).next_multiple_of(self.shards.len())
+        self.job.aggregates_per_thread(self.weights.input.dim()).next_multiple_of(self.shards.len())
     }
 
-    fn run(&mut self, batch: &[Aggregate]) -> Result<Tally> {
+    fn run(&mut self, batch: &[Aggregate]) -> Result<LossSum> {
         let rounds = batch.chunks(self.shards.len());
         self.pool.install(|| rounds.map(|round| self.round(round)).sum())
     }
 
-    fn weights(&mut self) -> Result<&Weights> {
-        Ok(&self.weights)
-    }
-
-    fn edit(&mut self, edit: &mut dyn FnMut(&mut Weights) -> Result<RowNumbers>) -> Result<()> {
-        edit(&mut self.weights).map(drop)
+    fn weights(&mut self) -> Result<&mut Weights> {
+        Ok(&mut self.weights)
     }
 
     fn finish(self: Box<Self>) -> Result<Weights> {
@@ -193,7 +188,7 @@ impl Shard {
         demand: &[u8],
         model: Model,
         simd: Simd,
-    ) -> Result<Tally> {
+    ) -> Result<LossSum> {
         if self.copies.rows() < self.needs.len() {
             self.copies = Matrix::zeros(2 * self.needs.len(), self.copies.dim())?;
         }
@@ -212,7 +207,8 @@ impl Shard {
         let mask = self.parts.len() - 1;
         self.copied.iter().for_each(|&version| self.parts[version.row & mask].push(version));
 
-        simd.run(CopyIn { versions: &self.copied, model });
+        // SAFETY: the copies are rows of this shard's own matrix.
+        unsafe { simd.run_unchecked(CopyIn { versions: &self.copied, model }) };
         self.worker.relocate(|place| self.homes[place.addr()].copy);
         // SAFETY: the plan is this aggregate's, and now holds the shard's copies and rows that no other needs.
         unsafe { self.worker.run(simd, job, aggregate, &mut ()) }
@@ -239,7 +235,7 @@ impl Listing<'_> {
     }
 }
 
-impl Rows for Listing<'_> {
+impl RowSource for Listing<'_> {
     #[inline]
     fn input(&mut self, row: u32) -> Row {
         self.place(row as usize)
@@ -263,6 +259,7 @@ impl Rows for Listing<'_> {
     }
 }
 
+/// Every copy must be a valid row.
 struct CopyIn<'a> {
     versions: &'a [Version],
     model: Model<'a>,
@@ -294,7 +291,9 @@ struct Merger {
 }
 
 impl Merger {
-    fn merge(&mut self, part: usize, shards: &[Shard], model: Model, simd: Simd) {
+    /// # Safety
+    /// The shards have all just trained on `model`, and no other merger is given this `part`.
+    unsafe fn merge(&mut self, part: usize, shards: &[Shard], model: Model, simd: Simd) {
         let shift = shards[0].parts.len().ilog2();
         self.versions.clear();
         for &version in shards.iter().flat_map(|shard| &shard.parts[part]) {
@@ -302,10 +301,12 @@ impl Merger {
                 std::mem::replace(&mut self.latest[version.row >> shift], self.versions.len() as u32 + 1);
             self.versions.push((version, earlier));
         }
-        simd.run(MergeAll { merger: self, shift, model });
+        // SAFETY: the caller vouches for the copies.
+        unsafe { simd.run_unchecked(MergeAll { merger: self, shift, model }) };
     }
 }
 
+/// Every copy in the merger must be a valid row.
 struct MergeAll<'a> {
     merger: &'a mut Merger,
     shift: u32,
@@ -318,14 +319,14 @@ impl Kernel for MergeAll<'_> {
     #[inline(always)]
     unsafe fn run<V: Vector>(self) {
         let Self { merger: Merger { latest, versions }, shift, model } = self;
-        let mut copies = [std::ptr::null_mut(); MOST_SHARDS];
+        let mut copies = [std::ptr::null_mut(); MAX_SHARDS];
         for (at, &(version, _)) in versions.iter().enumerate() {
             if let Some((later, _)) = versions.get(at + AHEAD) {
                 fetch_row(model.row(later.row), model.width);
                 fetch_row(later.copy, model.width);
             }
             // A row is merged at its last version, by when all of them have been fetched.
-            let (latest, mut first) = (&mut latest[version.row >> shift], MOST_SHARDS);
+            let (latest, mut first) = (&mut latest[version.row >> shift], MAX_SHARDS);
             if *latest as usize != at + 1 {
                 continue;
             }
@@ -338,7 +339,9 @@ impl Kernel for MergeAll<'_> {
             unsafe {
                 match copies[first..] {
                     [only] => copy::<V>(only, model.row(version.row), model.width),
-                    _ => merge_row::<V>(model.row(version.row), &copies[first..], SLACK, model.width),
+                    _ => {
+                        merge_row::<V>(model.row(version.row), &copies[first..], SHARD_OVERSHOOT, model.width)
+                    }
                 }
             }
         }

@@ -9,7 +9,7 @@ use crate::vocab::BREAK;
 /// The ids in a cache line.
 const IDS_PER_LINE: usize = 16;
 
-pub(super) struct Kept {
+pub(super) struct KeptTokens {
     /// The kept tokens, with those beyond the span that its windows reach.
     pub words: Vec<u32>,
     /// Where each stands in the id stream.
@@ -22,7 +22,7 @@ pub(super) struct Kept {
     first_rare: usize,
 }
 
-impl Kept {
+impl KeptTokens {
     pub fn new(job: &Job) -> Self {
         let common = job.keep.iter().rposition(|&keep| keep < u32::MAX).map_or(0, |last| last + 1);
         let first_rare = common.min(job.keep.len() - 1);

@@ -1,10 +1,11 @@
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use super::{Hogwild, Shards, logistic, members};
+use super::{Hogwild, Shards, logistic};
 use crate::aggregate::cases::{self, Case};
 use crate::aggregate::draws;
+use crate::aggregate::savings::MAX_MERGED_RADIUS;
 use crate::aggregate::sigmoid::sigmoid;
-use crate::simd::{Kernel, MAX_LANES, Simd, Vector};
+use crate::simd::{Kernel, MAX_LANES, SafeKernel, Simd, Vector};
 
 /// Engines borrow their pool for any lifetime that a case chooses.
 fn pool(threads: usize) -> &'static ThreadPool {
@@ -16,17 +17,17 @@ fn for_each(per_mode: u32, check: impl Fn(Case)) {
     cases::for_each(per_mode, |case| {
         let choice = (case.seed >> 8) as usize;
         // The widest window that is merged, and more targets than one step takes.
-        let window = if case.window == 8 && choice % 5 < 3 { members::MOST_REACH } else { case.window };
+        let window = if case.window == 8 && choice % 5 < 3 { MAX_MERGED_RADIUS } else { case.window };
         let negatives = if case.negatives == 17 && choice % 7 < 3 { 30 } else { case.negatives };
         let case = Case { window, negatives, ..case };
         check(Case { together: [1, 2, 2, 2][choice % 4], thinned_levels: [0, 2, 6][choice % 3], ..case });
     });
 }
 
-/// A rate at which the order of steps shows, where writes come in the reference's order. Those of pieces are
+/// A rate at which the order of steps shows, where writes come in the reference's order. Those of subwords are
 /// delayed, and skip-gram makes its own early.
 fn rate_and_tolerance(case: &Case) -> (f32, f32) {
-    if case.pieces || !case.cbow { (case.rate_for(0.05), 0.03) } else { (case.rate_for(2.0), 1e-3) }
+    if case.subwords || !case.cbow { (case.rate_for(0.05), 0.03) } else { (case.rate_for(2.0), 1e-3) }
 }
 
 #[test]
@@ -91,7 +92,7 @@ fn many_shards_give_the_same_bits_on_any_number_of_threads() {
                 Box::new(Shards::new(job, weights, usize::MAX, simd, pool).unwrap())
             });
             let values = run.weights.input.padded().iter().chain(run.weights.output.padded());
-            (values.map(|value| value.to_bits()).collect::<Vec<_>>(), run.tally.loss.to_bits())
+            (values.map(|value| value.to_bits()).collect::<Vec<_>>(), run.loss_sum.loss.to_bits())
         });
         assert!(one == two && one == five);
     });
@@ -116,7 +117,7 @@ fn thinning_the_tree_leaves_the_loss_that_of_whole_paths() {
         let case = Case { tree: true, words: 64, ids, dim: 4, window: 2, sample: 0.0, span: 512, ..case };
         let [whole, thinned] = [0, 4].map(|thinned_levels| {
             let case = Case { thinned_levels, ..case.clone() };
-            case.run(1e-9, |job, weights| Box::new(Hogwild::new(job, weights, simd, pool).unwrap())).tally
+            case.run(1e-9, |job, weights| Box::new(Hogwild::new(job, weights, simd, pool).unwrap())).loss_sum
         });
         assert!(whole.predictions == thinned.predictions && whole.loss != thinned.loss);
         assert!((thinned.loss / whole.loss - 1.0).abs() < 0.04, "{thinned:?} for {whole:?}");
@@ -124,6 +125,9 @@ fn thinning_the_tree_leaves_the_loss_that_of_whole_paths() {
 }
 
 struct Formulas(f32);
+
+// SAFETY: it uses its own arrays alone.
+unsafe impl SafeKernel for Formulas {}
 
 impl Kernel for Formulas {
     type Output = [f32; 2];

@@ -2,15 +2,16 @@
 
 use std::ops::Range;
 
-use super::fetch::Fetcher;
-use super::mean::MeanStep;
-use super::members::{MOST_CENTRES, Members};
-use super::plan::{Plan, Row, Rows, Window};
+use super::cbow::CbowStep;
+use super::plan::Plan;
+use super::prefetch::Prefetcher;
 use super::ring::Ring;
-use super::rows::copy;
+use super::rows::{Row, RowSource, copy};
 use super::scratch::Scratch;
-use super::step::{GRADIENTS, Step};
-use crate::aggregate::{Aggregate, INPUTS_PER_STEP, Job, Tally};
+use super::skipgram::{GRADIENTS, Step};
+use super::window::{Pairings, Window};
+use crate::aggregate::savings::MAX_GROUP;
+use crate::aggregate::{Aggregate, INPUTS_PER_STEP, Job, LossSum};
 use crate::error::Result;
 use crate::matrix::Matrix;
 use crate::simd::{Kernel, MAX_LANES, Simd, Vector};
@@ -25,15 +26,15 @@ const INPUTS_PER_MERGED_STEP: usize = 12;
 const NARROW: usize = INPUTS_PER_STEP / 2;
 
 /// What a scheduler does between an aggregate's steps.
-pub(super) trait Between {
+pub(super) trait AfterStep {
     /// # Safety
     /// The CPU has `V`'s instruction set.
-    unsafe fn steps<V: Vector>(&mut self);
+    unsafe fn call<V: Vector>(&mut self);
 }
 
-impl Between for () {
+impl AfterStep for () {
     #[inline(always)]
-    unsafe fn steps<V: Vector>(&mut self) {}
+    unsafe fn call<V: Vector>(&mut self) {}
 }
 
 /// A plan and the buffers to run it in, kept from one aggregate to the next.
@@ -66,7 +67,7 @@ impl Worker {
         })
     }
 
-    pub fn plan(&mut self, job: &Job, aggregate: &Aggregate, rows: &mut impl Rows) {
+    pub fn plan(&mut self, job: &Job, aggregate: &Aggregate, rows: &mut impl RowSource) {
         self.plan.draw(job, aggregate, rows);
     }
 
@@ -82,13 +83,13 @@ impl Worker {
         simd: Simd,
         job: &Job,
         aggregate: &Aggregate,
-        between: &mut impl Between,
-    ) -> Result<Tally> {
+        after_step: &mut impl AfterStep,
+    ) -> Result<LossSum> {
         let plan = &self.plan;
         let widest =
-            (job.window as usize).saturating_mul(2).saturating_add(MOST_CENTRES).min(plan.kept.words.len());
+            (job.window as usize).saturating_mul(2).saturating_add(MAX_GROUP).min(plan.kept.words.len());
         let most_inputs = widest + plan.tags.len();
-        let ring = if job.pieces.is_some() && job.window > 0 { widest } else { 0 };
+        let ring = if job.subwords.is_some() && job.window > 0 { widest } else { 0 };
         let (dim, rows) = (self.scratch.dim(), Scratch::FIXED + most_inputs + 2 * ring);
         if self.scratch.rows() < rows {
             self.scratch = Matrix::zeros(rows.next_power_of_two(), dim)?;
@@ -116,7 +117,7 @@ impl Worker {
             }
         }
         let mut targets = std::mem::take(&mut self.plan.targets.rows);
-        let tally = simd.run(Run {
+        let kernel = TrainAggregate {
             job,
             plan: &self.plan,
             targets: &mut targets,
@@ -127,14 +128,17 @@ impl Worker {
             sources: &self.sources,
             destinations: &self.destinations,
             window: &mut self.window,
-            between,
-        });
+            after_step,
+        };
+        // SAFETY: the caller vouches for the plan's rows, and the others are scratch rows.
+        let loss_sum = unsafe { simd.run_unchecked(kernel) };
         self.plan.targets.rows = targets;
-        Ok(tally)
+        Ok(loss_sum)
     }
 }
 
-struct Run<'a, B> {
+/// Every row in it must be valid for `dim` values, rounded up to a cache line.
+struct TrainAggregate<'a, B> {
     job: &'a Job<'a>,
     plan: &'a Plan,
     /// The plan's, taken out of it to be written.
@@ -146,14 +150,14 @@ struct Run<'a, B> {
     sources: &'a [Row],
     destinations: &'a [Row],
     window: &'a mut [Vec<Row>; 2],
-    between: &'a mut B,
+    after_step: &'a mut B,
 }
 
-impl<B: Between> Kernel for Run<'_, B> {
-    type Output = Tally;
+impl<B: AfterStep> Kernel for TrainAggregate<'_, B> {
+    type Output = LossSum;
 
     #[inline(always)]
-    unsafe fn run<V: Vector>(self) -> Tally {
+    unsafe fn run<V: Vector>(self) -> LossSum {
         let Self { job, plan, targets, scratch, window: [sources, destinations], .. } = self;
         let width = self.dim.next_multiple_of(V::LANES);
         let tags = self.sources.len() - plan.tags.len()..self.sources.len();
@@ -168,14 +172,14 @@ impl<B: Between> Kernel for Run<'_, B> {
             gradients: self.gradients,
             loss: [0.0; MAX_LANES],
             weights: &plan.targets.weights,
-            fetcher: Fetcher::new(&plan.targets.fresh, scratch.mean()),
+            prefetcher: Prefetcher::new(&plan.targets.fresh, scratch.mean()),
         };
         // SAFETY: `Worker::run`'s caller vouches for the plan's rows, the scratch rows have the same
         // length, and the plan keeps a window's targets distinct and pads their weights.
         unsafe {
             for (number, window) in plan.windows.iter().enumerate() {
                 let ahead = &plan.windows[(number + AHEAD).min(plan.windows.len() - 1)];
-                step.fetcher.keep_between(window.fresh_end, ahead.fresh_end);
+                step.prefetcher.keep_between(window.fresh_end, ahead.fresh_end);
                 if scratch.ring > 0 {
                     ring.move_to::<V>(window.at);
                 }
@@ -196,7 +200,7 @@ impl<B: Between> Kernel for Run<'_, B> {
                         (if frozen { destinations } else { &*sources }, scratch.mean());
                     // Thinning may have left nothing of a short path.
                     if list.0 < list.1 {
-                        V::call(MeanStep { step: &mut step, sources, destinations, mean, targets, list });
+                        V::call(CbowStep { step: &mut step, sources, destinations, mean, targets, list });
                     }
                     predictions += 1;
                 } else {
@@ -206,19 +210,19 @@ impl<B: Between> Kernel for Run<'_, B> {
                             sources[i] = scratch.stand_in(i);
                         }
                     }
-                    let mut members = Members::of(window);
-                    predictions += members.pairs().map_or(sources.len() as u64, u64::from);
+                    let mut pairings = Pairings::of(window);
+                    predictions += pairings.pairs().map_or(sources.len() as u64, u64::from);
                     let at_once = if window.centres == 1 { INPUTS_PER_STEP } else { INPUTS_PER_MERGED_STEP };
                     for inputs in sources.chunks(at_once) {
-                        step.run::<V>(inputs, members, targets, list);
-                        members = members.skip_inputs(at_once);
+                        step.run::<V>(inputs, pairings, targets, list);
+                        pairings = pairings.skip_inputs(at_once);
                     }
                 }
-                self.between.steps::<V>();
+                self.after_step.call::<V>();
             }
             ring.finish::<V>();
         }
-        Tally { loss: step.loss.iter().sum::<f32>().into(), predictions }
+        LossSum { loss: step.loss.iter().sum::<f32>().into(), predictions }
     }
 }
 

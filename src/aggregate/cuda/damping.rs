@@ -2,8 +2,8 @@
 //!
 //! All blocks that hold a row work out their update from the same old value, so a common row would
 //! overshoot by their number. Where more than [`HOLDERS`] are expected, updates are scaled down to add up to
-//! that many. A row's *load* is how often one block is expected to hold it at any moment, and its *room*,
-//! `HOLDERS / load`, is how many other blocks may run before that begins. Kernels are given the rooms, and
+//! that many. A row's *load* is how often one block is expected to hold it at any moment, and its *capacity*,
+//! `HOLDERS / load`, is how many other blocks may run before that begins. Kernels are given the capacities, and
 //! with each launch the number of blocks.
 
 use crate::aggregate::{Job, draws};
@@ -13,26 +13,26 @@ const HOLDERS: f32 = 16.0;
 /// The inputs of an average window of 5, at which [`HOLDERS`] was chosen.
 const USUAL_INPUTS: f32 = 6.0;
 
-/// The room of a row that is never written.
+/// The capacity of a row that is never written.
 pub(super) const FROZEN: f32 = 0.0;
 
 /// Finite, so that a kernel can multiply it by anything.
-pub(super) fn room(load: f32) -> f32 {
+pub(super) fn capacity(load: f32) -> f32 {
     (HOLDERS / load).min(f32::MAX)
 }
 
-/// What a kernel multiplies rooms by while `blocks` run. A block is in nobody's way when it is alone.
+/// What a kernel multiplies capacities by while `blocks` run. A block is in nobody's way when it is alone.
 pub(super) fn per_block(blocks: u32) -> f32 {
     (1.0 / (blocks - 1) as f32).min(f32::MAX)
 }
 
-/// The room of every row.
-pub(super) struct Rooms {
+/// The capacity of every row.
+pub(super) struct Capacities {
     pub input: Vec<f32>,
     pub output: Vec<f32>,
 }
 
-impl Rooms {
+impl Capacities {
     pub fn new(job: &Job, input_rows: usize, ring: bool) -> Self {
         let (shares, inputs) = centres(job);
         // The ring holds a whole window. Otherwise skip-gram holds an input for one score and while its
@@ -47,7 +47,7 @@ impl Rooms {
 
         let (mut input, mut output) = (vec![0.0; input_rows], vec![0.0; job.output_rows()]);
         for (word, share) in (0..).zip(shares) {
-            for &row in job.pieces.map_or(&[word][..], |pieces| pieces.get(word)) {
+            for &row in job.subwords.map_or(&[word][..], |subwords| subwords.get(word)) {
                 input[row as usize] += held * share;
             }
             if let Some(negatives) = job.negatives {
@@ -55,15 +55,15 @@ impl Rooms {
                 output[word as usize] = weight * (share + drawn);
             }
             for (level, &step) in job.paths.map_or(&[][..], |paths| paths.get(word)).iter().enumerate() {
-                let chance = draws::chance_of_level(job.thinned_levels, level);
+                let chance = draws::chance_of_level(job.savings.thinned_levels, level);
                 output[job.first_node() + (step >> 1) as usize] += weight * share * chance;
             }
         }
         for (row, load) in (0..).zip(&mut input) {
-            *load = if job.is_frozen(row) { FROZEN } else { room(*load) };
+            *load = if job.is_frozen(row) { FROZEN } else { capacity(*load) };
         }
         for load in &mut output {
-            *load = if job.frozen_output { FROZEN } else { room(*load) };
+            *load = if job.frozen_output { FROZEN } else { capacity(*load) };
         }
         Self { input, output }
     }

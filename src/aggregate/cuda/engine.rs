@@ -2,12 +2,12 @@
 
 use bytemuck::Zeroable;
 
-use super::damping::{self, Rooms};
+use super::damping::{self, Capacities};
 use super::feed::Feed;
-use super::kernels::{self, Sums, Train, Variant};
+use super::kernels::{self, DeviceLoss, Train, Variant};
 use super::matrix::{self, DeviceMatrix};
 use super::plan::{Plan, Tuning};
-use crate::aggregate::{Aggregate, Engine, Job, RowNumbers, Tally, Weights, draws};
+use crate::aggregate::{Aggregate, Engine, Job, LossSum, RowNumbers, Weights, draws};
 use crate::device::Gpu;
 use crate::device::cuda::{Buffer, Kernel, Module, Stream};
 use crate::error::Result;
@@ -30,15 +30,15 @@ pub(crate) struct DeviceModel<'a> {
     train: Kernel<Train>,
     input: DeviceMatrix,
     output: DeviceMatrix,
-    input_room: Buffer<f32>,
-    output_room: Buffer<f32>,
+    input_capacity: Buffer<f32>,
+    output_capacity: Buffer<f32>,
     keep: Buffer<u32>,
     buckets: Buffer<[u32; 2]>,
     paths: (Buffer<u64>, Buffer<u32>),
-    pieces: (Buffer<u64>, Buffer<u32>),
+    subwords: (Buffer<u64>, Buffer<u32>),
     scratch: Buffer<f32>,
     ticket: Buffer<u32>,
-    sums: Buffer<Sums>,
+    sums: Buffer<DeviceLoss>,
 }
 
 impl<'a> DeviceModel<'a> {
@@ -51,7 +51,7 @@ impl<'a> DeviceModel<'a> {
         let Weights { input, output } = weights;
         assert!(job.keep.len() == job.counts.len() && output.rows() >= job.output_rows());
         assert!(job.tags.iter().all(|&row| (row as usize) < input.rows()));
-        assert!(job.centres_per_turn() == 1 && input.dim() == output.dim());
+        assert!(job.group_size() == 1 && input.dim() == output.dim());
 
         let mut plan = Plan::new(gpu, tuning, &job, input.rows(), input.dim())?;
         let train = kernels::train(Module::load(gpu, plan.variant.ptx)?, job.cbow);
@@ -64,16 +64,16 @@ impl<'a> DeviceModel<'a> {
             let (starts, items) = lists.map_or((&[][..], &[][..]), |lists| (&lists.starts, &lists.items));
             Ok((Buffer::from_slice(&stream, starts)?, Buffer::from_slice(&stream, items)?))
         };
-        let rooms = Rooms::new(&job, input.rows(), plan.variant.ring);
+        let capacities = Capacities::new(&job, input.rows(), plan.variant.ring);
         let mut model = Self {
             input: DeviceMatrix::new(gpu, &stream, input, plan.stride)?,
             output: DeviceMatrix::new(gpu, &stream, output, plan.stride)?,
-            input_room: Buffer::from_slice(&stream, &rooms.input)?,
-            output_room: Buffer::from_slice(&stream, &rooms.output)?,
+            input_capacity: Buffer::from_slice(&stream, &capacities.input)?,
+            output_capacity: Buffer::from_slice(&stream, &capacities.output)?,
             keep: Buffer::from_slice(&stream, job.keep)?,
             buckets: Buffer::from_slice(&stream, job.negatives.map_or(&[], |with| &with.sampler.buckets))?,
             paths: lists(job.paths)?,
-            pieces: lists(job.pieces)?,
+            subwords: lists(job.subwords)?,
             scratch: Buffer::zeros(&stream, plan.scratch_rows() * plan.stride)?,
             ticket: Buffer::zeros(&stream, 1)?,
             sums: Buffer::zeros(&stream, 1)?,
@@ -93,14 +93,14 @@ impl<'a> DeviceModel<'a> {
         Box::new(Cuda { model: self, host: weights, host_is_stale: false })
     }
 
-    fn run(&mut self, mut batch: &[Aggregate]) -> Result<Tally> {
+    fn run(&mut self, mut batch: &[Aggregate]) -> Result<LossSum> {
         self.sums.clear(&self.stream)?;
         while !batch.is_empty() {
             batch = &batch[self.launch(batch)?..];
         }
-        let mut sums = [Sums::zeroed()];
+        let mut sums = [DeviceLoss::zeroed()];
         self.sums.read(&self.stream, &mut sums)?;
-        Ok(Tally { loss: sums[0].loss, predictions: sums[0].predictions })
+        Ok(LossSum { loss: sums[0].loss, predictions: sums[0].predictions })
     }
 
     /// Queues the training of the first of `waiting`, and returns how many that is.
@@ -121,21 +121,21 @@ impl<'a> DeviceModel<'a> {
             words: self.buckets.len() as u32,
             negatives: job.negatives.map_or(0, |negatives| negatives.count),
             live_sets: draws::live_sets(job),
-            reuse: job.negatives.map_or(1, |negatives| negatives.reuse),
+            reuse: job.savings.reuse,
             path_starts: self.paths.0.address(),
             path_steps: self.paths.1.address(),
             first_node: job.first_node() as u32,
-            thinned_levels: job.thinned_levels,
-            piece_starts: self.pieces.0.address(),
-            piece_rows: self.pieces.1.address(),
+            thinned_levels: job.savings.thinned_levels,
+            subword_starts: self.subwords.0.address(),
+            subword_rows: self.subwords.1.address(),
             input: self.input.address(),
             output: self.output.address(),
             stride: plan.stride as u32,
-            input_room: self.input_room.address(),
-            output_room: self.output_room.address(),
+            input_capacity: self.input_capacity.address(),
+            output_capacity: self.output_capacity.address(),
             per_block: damping::per_block(if plan.tuning.damping { blocks } else { 1 }),
             scratch: self.scratch.address(),
-            tally: self.sums.address(),
+            loss_sum: self.sums.address(),
         };
         self.ticket.clear(stream)?;
         // SAFETY: the tables are the job's own, and the matrices have a row for all that those name, at the
@@ -158,24 +158,23 @@ impl Engine for Cuda<'_> {
         self.model.plan.batch_size()
     }
 
-    fn run(&mut self, batch: &[Aggregate]) -> Result<Tally> {
+    fn run(&mut self, batch: &[Aggregate]) -> Result<LossSum> {
         self.host_is_stale = true;
         self.model.run(batch)
     }
 
-    fn weights(&mut self) -> Result<&Weights> {
+    fn weights(&mut self) -> Result<&mut Weights> {
         if self.host_is_stale {
             let DeviceModel { stream, input, output, .. } = &self.model;
             input.download_changed(stream, &mut self.host.input)?;
             output.download_changed(stream, &mut self.host.output)?;
             self.host_is_stale = false;
         }
-        Ok(&self.host)
+        Ok(&mut self.host)
     }
 
-    fn edit(&mut self, edit: &mut dyn FnMut(&mut Weights) -> Result<RowNumbers>) -> Result<()> {
-        self.weights()?;
-        let (edited, DeviceModel { stream, input, output, .. }) = (edit(&mut self.host)?, &self.model);
+    fn upload(&mut self, edited: &RowNumbers) -> Result<()> {
+        let DeviceModel { stream, input, output, .. } = &self.model;
         input.upload(stream, &self.host.input, &edited.input)?;
         output.upload(stream, &self.host.output, &edited.output)
     }

@@ -5,7 +5,7 @@
 use hashbrown::HashMap;
 
 use super::damping;
-use super::kernels::{Placed, Tag};
+use super::kernels::{DeviceAggregate, Tag};
 use super::plan::Plan;
 use crate::aggregate::{Aggregate, Job, draws};
 use crate::device::Gpu;
@@ -16,7 +16,7 @@ use crate::error::{Error, Result, size};
 pub(super) struct Launch<'a> {
     /// How many aggregates it has.
     pub len: usize,
-    pub aggregates: &'a Buffer<Placed>,
+    pub aggregates: &'a Buffer<DeviceAggregate>,
     pub tags: &'a Buffer<Tag>,
     pub ids: &'a Buffer<u32>,
     /// To be recorded after the kernel. The slot is not filled again before it.
@@ -24,7 +24,7 @@ pub(super) struct Launch<'a> {
 }
 
 struct Slot {
-    aggregates: Buffer<Placed>,
+    aggregates: Buffer<DeviceAggregate>,
     tags: Buffer<Tag>,
     streamed_ids: Buffer<u32>,
     done: Event,
@@ -37,7 +37,7 @@ pub(super) struct Feed {
     /// The first was filled last.
     slots: [Slot; 2],
     // The next launch on the host. They are kept for their allocations.
-    aggregates: Vec<Placed>,
+    aggregates: Vec<DeviceAggregate>,
     tags: Vec<Tag>,
     ids: Vec<u32>,
 }
@@ -108,7 +108,7 @@ impl Feed {
                 shift = (self.ids.len() as u64).wrapping_sub(present.start as u64);
                 self.ids.extend_from_slice(&job.ids[present.clone()]);
             }
-            self.aggregates.push(Placed {
+            self.aggregates.push(DeviceAggregate {
                 start: span.start as u64,
                 end: span.end as u64,
                 floor: present.start as u64,
@@ -120,15 +120,16 @@ impl Feed {
                 tag_count: aggregate.tags.len() as u32,
                 padding: 0,
             });
-            self.tags
-                .extend(aggregate.tags.clone().map(|at| Tag { row: job.tags[at], room: damping::FROZEN }));
+            self.tags.extend(
+                aggregate.tags.clone().map(|at| Tag { row: job.tags[at], capacity: damping::FROZEN }),
+            );
         }
 
         // A block holds its tags throughout. A document's is its own, but a label's is shared by many.
         let mut holders = HashMap::<u32, f32>::new();
         self.tags.iter().for_each(|tag| *holders.entry(tag.row).or_default() += 1.0);
         for tag in self.tags.iter_mut().filter(|tag| !job.is_frozen(tag.row)) {
-            tag.room = damping::room(holders[&tag.row] / self.aggregates.len() as f32);
+            tag.capacity = damping::capacity(holders[&tag.row] / self.aggregates.len() as f32);
         }
         Ok(())
     }

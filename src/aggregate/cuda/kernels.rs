@@ -55,7 +55,7 @@ impl Variant {
 /// Whether the ring can run the job: it holds one changing row for each token, and nothing else.
 pub(super) fn suits_ring(job: &Job) -> bool {
     (1..=RING_WINDOW).contains(&job.window)
-        && job.pieces.is_none()
+        && job.subwords.is_none()
         && job.tags.is_empty()
         && job.frozen.is_empty()
 }
@@ -67,7 +67,7 @@ pub(super) fn train(module: Module, cbow: bool) -> Kernel<Train> {
 /// An aggregate, and where on the device its ids and tags are.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct Placed {
+pub(super) struct DeviceAggregate {
     pub start: u64,
     pub end: u64,
     /// The positions that are on the device. They include all that its windows can reach.
@@ -86,12 +86,12 @@ pub(super) struct Placed {
 #[repr(C)]
 pub(super) struct Tag {
     pub row: u32,
-    pub room: f32,
+    pub capacity: f32,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct Sums {
+pub(super) struct DeviceLoss {
     pub loss: f64,
     pub predictions: u64,
 }
@@ -99,7 +99,7 @@ pub(super) struct Sums {
 parameters! {
     /// What `skipgram` and `cbow` take. The tables of a feature that the job lacks are null.
     pub(super) struct Train {
-        aggregates: Address<Placed>,
+        aggregates: Address<DeviceAggregate>,
         aggregate_count: u32,
         /// Starts at zero, and counts the aggregates that blocks have taken after their first.
         ticket: Address<u32>,
@@ -117,17 +117,17 @@ parameters! {
         path_steps: Address<u32>,
         first_node: u32,
         thinned_levels: u32,
-        piece_starts: Address<u64>,
-        piece_rows: Address<u32>,
+        subword_starts: Address<u64>,
+        subword_rows: Address<u32>,
         input: Address<f32>,
         output: Address<f32>,
         stride: u32,
-        input_room: Address<f32>,
-        output_room: Address<f32>,
-        /// Times a row's room, and capped at 1, gives the factor on its updates.
+        input_capacity: Address<f32>,
+        output_capacity: Address<f32>,
+        /// Times a row's capacity, and capped at 1, gives the factor on its updates.
         per_block: f32,
         scratch: Address<f32>,
-        tally: Address<Sums>,
+        loss_sum: Address<DeviceLoss>,
     }
 }
 

@@ -1,6 +1,6 @@
 //! How a job is laid out on a GPU: which kernel, how many blocks, and what goes where in its memory.
 
-use super::kernels::{self, Placed, SCRATCH_ROWS, Tag, Variant};
+use super::kernels::{self, DeviceAggregate, SCRATCH_ROWS, Tag, Variant};
 use super::matrix::DeviceMatrix;
 use crate::aggregate::Job;
 use crate::aggregate::cost::{BLOCKS_PER_MULTIPROCESSOR, IDS_PER_BLOCK};
@@ -92,10 +92,11 @@ impl Plan {
         let tables = size_of_val(job.keep)
             + job.negatives.map_or(0, |negatives| size_of_val(&negatives.sampler.buckets[..]))
             + job.paths.map_or(0, lists)
-            + job.pieces.map_or(0, lists)
-            + 2 * (self.launch_size() * size_of::<Placed>() + self.launch_tags(job) * size_of::<Tag>())
+            + job.subwords.map_or(0, lists)
+            + 2 * (self.launch_size() * size_of::<DeviceAggregate>()
+                + self.launch_tags(job) * size_of::<Tag>())
             + 4 * self.scratch_rows() * self.stride;
-        // Each row has its room beside it.
+        // Each row has its capacity beside it.
         let matrix = |rows: usize| DeviceMatrix::bytes(rows, dim, self.stride) + 4 * rows as u128;
         matrix(input_rows) + matrix(job.output_rows()) + tables as u128
     }
@@ -121,8 +122,8 @@ impl Plan {
 
 /// For [`Plan::per_block`], given that an H100's block takes 1.6 ms for an aggregate at the default settings.
 fn aggregates_per_block(job: &Job, stride: usize) -> usize {
-    let pieces = job.pieces.map_or(1.0, |pieces| pieces.items.len() as f64 / job.counts.len() as f64);
-    let inputs = (f64::from(job.window) + 1.0) * pieces;
+    let subwords = job.subwords.map_or(1.0, |subwords| subwords.items.len() as f64 / job.counts.len() as f64);
+    let inputs = (f64::from(job.window) + 1.0) * subwords;
     let cost = stride as f64 / 128.0 * (job.targets() / 6.0).max(1.0) * (inputs / 6.0).max(1.0);
     (64.0 / cost).clamp(1.0, 64.0) as usize
 }

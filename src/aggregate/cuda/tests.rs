@@ -5,6 +5,7 @@ use super::kernels::{VARIANTS, Variant};
 use super::plan::{Plan, Tuning};
 use crate::aggregate::cases::{self, Case, Outcome};
 use crate::aggregate::reference::Reference;
+use crate::aggregate::savings::Savings;
 use crate::aggregate::{Aggregate, Engine, Job, Negatives, RowNumbers, Weights, draws};
 use crate::device::Gpu;
 use crate::error::{ErrorKind, Result};
@@ -63,7 +64,7 @@ fn assert_agrees_to_first_order(case: &Case, found: impl FnOnce(f32) -> Outcome)
 
 /// Makes a case one that the ring takes.
 fn plain(case: Case) -> Case {
-    Case { window: case.window.clamp(1, 5), pieces: false, tags: 0, frozen: false, ..case }
+    Case { window: case.window.clamp(1, 5), subwords: false, tags: 0, frozen: false, ..case }
 }
 
 /// Runs the case on the given variant, which is checked.
@@ -97,7 +98,7 @@ fn example(length: u64, words: u32) -> Case {
         together: 1,
         thinned_levels: 0,
         sample: 0.001,
-        pieces: false,
+        subwords: false,
         tags: 0,
         frozen: false,
         frozen_output: false,
@@ -153,11 +154,9 @@ fn weights_that_were_changed_on_the_host_are_those_that_train() {
                 [&weights.input, &weights.output].map(|rows| Matrix::zeros(rows.rows(), case.dim).unwrap());
             let mut engine = prepare(case.dim, undamped()).engine(job, Weights { input, output }).unwrap();
             let all = |rows: &Matrix| (0..rows.rows() as u32).collect();
-            let edit = &mut |now: &mut Weights| {
-                *now = case.start();
-                Ok(RowNumbers { input: all(&now.input), output: all(&now.output) })
-            };
-            engine.edit(edit).unwrap();
+            let rows = RowNumbers { input: all(&weights.input), output: all(&weights.output) };
+            *engine.weights().unwrap() = weights;
+            engine.upload(&rows).unwrap();
             engine
         })
     });
@@ -184,7 +183,7 @@ fn the_sigmoid_saturates_as_the_reference_s_does() {
     let (expected_rows, found_rows) = (expected.weights.input, found.weights.input);
     assert_eq!([0, 1].iter().filter(|&&row| expected_rows.row(row) == [6.5]).count(), 1);
     assert!((0..2).all(|row| (expected_rows.row(row)[0] - found_rows.row(row)[0]).abs() < 2e-6));
-    assert!((expected.tally.loss - found.tally.loss).abs() < 1e-4);
+    assert!((expected.loss_sum.loss - found.loss_sum.loss).abs() < 1e-4);
 }
 
 #[test]
@@ -204,7 +203,7 @@ fn scoring_leaves_the_weights_as_they_are() {
 #[test]
 fn frozen_rows_stay_exactly_as_they_are() {
     let case =
-        Case { frozen: true, frozen_output: true, pieces: true, tags: 3, tree: true, ..example(100, 40) };
+        Case { frozen: true, frozen_output: true, subwords: true, tags: 3, tree: true, ..example(100, 40) };
     let (start, found) = (case.start(), run(&case, 0.05, Tuning::default()).weights);
     assert!(found.output.padded() == start.output.padded());
     let has_moved = |row: &usize| found.input.row(*row) != start.input.row(*row);
@@ -258,15 +257,10 @@ impl Tables {
             cbow: false,
             window: 5,
             fixed_window: false,
-            negatives: (!tree).then_some(Negatives {
-                sampler: &self.sampler,
-                count: 5,
-                reuse: 1,
-                together: 1,
-            }),
+            negatives: (!tree).then_some(Negatives { sampler: &self.sampler, count: 5 }),
             paths: tree.then_some(&self.paths),
-            thinned_levels: 0,
-            pieces: None,
+            savings: Savings::NONE,
+            subwords: None,
             tags: &[],
             frozen: &[],
             frozen_output: false,
@@ -279,8 +273,8 @@ fn aggregate(span: std::ops::Range<usize>, rate: f32) -> Aggregate {
 }
 
 fn outcome(mut engine: Box<dyn Engine + '_>, batch: &[Aggregate]) -> Outcome {
-    let tally = engine.run(batch).unwrap();
-    Outcome { weights: engine.finish().unwrap(), tally }
+    let loss_sum = engine.run(batch).unwrap();
+    Outcome { weights: engine.finish().unwrap(), loss_sum }
 }
 
 #[test]

@@ -1,12 +1,13 @@
 //! `w2v classify predict`.
 
 use std::fmt::Display;
-use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
-use w2v::classify::{Classifier, Prediction, ReadOptions, Text, Texts};
-
-use crate::cli::{EncodingArgs, Failure, Globals, Table, warn};
+use crate::classify::{Classifier, ReadOptions, Text, Texts};
+use crate::cli::failure::Outcome;
+use crate::cli::flags::{Flags, Globals};
+use crate::cli::print::{Records, warn};
+use crate::frontend::paths::check_stdin_once;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,15 +23,23 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     text_column: Option<String>,
     #[command(flatten)]
-    encoding: EncodingArgs,
+    decoding: Flags<crate::Decoding>,
 }
 
-pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
-    let classifier = super::open(&args.classifier, &args.file, globals)?;
-    let options = ReadOptions::new().decoding(args.encoding.decoding());
-    let mut texts =
-        Texts::open(&args.file, &args.text_column.iter().fold(options, ReadOptions::text_column))?;
-    let (mut lines, mut cut) = (0, 0);
+/// The classifier on the device that was asked for, to read `file`.
+pub fn open(classifier: &PathBuf, file: &PathBuf, globals: &Globals) -> Outcome<Classifier> {
+    check_stdin_once([classifier, file])?;
+    let classifier = Classifier::open(classifier)?.on(globals.general.device)?;
+    globals.note(format_args!("predicting on {}", globals.query_device()));
+    Ok(classifier)
+}
+
+pub fn run(args: Args, globals: &Globals) -> Outcome {
+    let classifier = open(&args.classifier, &args.file, globals)?;
+    let options =
+        ReadOptions { text_column: args.text_column.clone(), ..ReadOptions::new().decoding(*args.decoding) };
+    let mut texts = Texts::open(&args.file, &options)?;
+    let (mut records, mut lines, mut cut) = (Records::new(globals.json), 0, 0);
     while let Some(batch) = texts.next_batch()? {
         if lines == 0 && args.text_column.is_none() && looks_like_table(&args, &batch[0], &classifier) {
             warn(
@@ -38,16 +47,16 @@ pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
             );
         }
         let predictions = classifier.predict_batch(&batch, args.k as usize)?;
-        if globals.json {
-            print_elements(&predictions.texts, lines == 0)?;
-        } else {
-            print_rows(&predictions.texts)?;
+        for predictions in &predictions.texts {
+            let cells = predictions
+                .iter()
+                .flat_map(|found| [Cell::Label(found.label), Cell::Probability(found.probability)]);
+            records.print(predictions, cells)?;
         }
+        records.flush()?;
         (lines, cut) = (lines + batch.len(), cut + predictions.cut);
     }
-    if globals.json {
-        writeln!(io::stdout(), "{}]", if lines == 0 { "[" } else { "" })?;
-    }
+    records.finish()?;
     classifier.cut_warning(cut).into_iter().for_each(warn);
     Ok(())
 }
@@ -58,40 +67,24 @@ fn looks_like_table(args: &Args, first: &Text, classifier: &Classifier) -> bool 
         && line.split('\t').any(|cell| classifier.labels().iter().any(|label| label == cell));
     let is_header =
         line.split(['\t', ',', ';']).any(|cell| cell.trim_matches('"').eq_ignore_ascii_case("text"));
-    let is_named = w2v::internal::has_extension(&args.file, &["csv", "jsonl", "ndjson"]);
+    let is_named = crate::corpus::source::has_extension(&args.file, &["csv", "jsonl", "ndjson"]);
     has_label || is_header || is_named || line.starts_with("{\"")
 }
 
-/// A probability with four decimals. Formatting it as a float would take as long as predicting it.
-struct Decimals(f32);
+enum Cell<'a> {
+    Label(&'a str),
+    Probability(f32),
+}
 
-impl Display for Decimals {
+impl Display for Cell<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let units = (f64::from(self.0) * 1e4 + 0.5) as u32;
-        write!(f, "{}.{:04}", units / 10_000, units % 10_000)
+        match *self {
+            Self::Label(label) => f.write_str(label),
+            // Formatting it as a float would take as long as predicting it.
+            Self::Probability(probability) => {
+                let units = (f64::from(probability) * 1e4 + 0.5) as u32;
+                write!(f, "{}.{:04}", units / 10_000, units % 10_000)
+            }
+        }
     }
-}
-
-fn print_rows(texts: &[Vec<Prediction>]) -> io::Result<()> {
-    let (mut table, mut decimals) = (Table::new(), Vec::new());
-    for predictions in texts {
-        decimals.clear();
-        decimals.extend(predictions.iter().map(|prediction| Decimals(prediction.probability)));
-        let pairs = predictions.iter().zip(&decimals);
-        table.row(
-            pairs.flat_map(|(prediction, decimals)| -> [&dyn Display; 2] { [&prediction.label, decimals] }),
-        )?;
-    }
-    table.finish()
-}
-
-/// Goes on with one JSON array, which is never held whole.
-fn print_elements(texts: &[Vec<Prediction>], opens: bool) -> io::Result<()> {
-    let mut out = BufWriter::new(io::stdout().lock());
-    for (place, predictions) in texts.iter().enumerate() {
-        out.write_all(if opens && place == 0 { b"[" } else { b"," })?;
-        serde_json::to_writer(&mut out, predictions)?;
-        writeln!(out)?;
-    }
-    out.flush()
 }

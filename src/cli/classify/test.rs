@@ -4,26 +4,27 @@ use std::io::{self, Write};
 use std::iter::once;
 use std::path::PathBuf;
 
-use w2v::classify::Scores;
+use crate::classify::{Examples, ReadOptions, Scores};
 
-use super::{ColumnArgs, FILE_HELP};
-use crate::cli::{EncodingArgs, Failure, Globals, Table, print_json, warn};
+use super::predict::open;
+use crate::cli::failure::Outcome;
+use crate::cli::flags::{Flags, Globals};
+use crate::cli::network::EXAMPLES_HELP;
+use crate::cli::print::{Table, print_json, warn};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// A file that `w2v classify train` wrote
     classifier: PathBuf,
-    #[arg(help = FILE_HELP)]
+    #[arg(help = EXAMPLES_HELP)]
     file: PathBuf,
     #[command(flatten)]
-    columns: ColumnArgs,
-    #[command(flatten)]
-    encoding: EncodingArgs,
+    columns: Flags<ReadOptions>,
 }
 
-pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
-    let classifier = super::open(&args.classifier, &args.file, globals)?;
-    let scores = classifier.test(&args.columns.read(&args.file, args.encoding.decoding())?)?;
+pub fn run(args: Args, globals: &Globals) -> Outcome {
+    let classifier = open(&args.classifier, &args.file, globals)?;
+    let scores = classifier.test(&Examples::open_with(&args.file, &args.columns)?)?;
     scores.warnings.iter().for_each(warn);
     Ok(if globals.json { print_json(&scores) } else { print(&scores) }?)
 }
@@ -35,7 +36,7 @@ fn print(scores: &Scores) -> io::Result<()> {
     table.row(["accuracy", &share(scores.accuracy)])?;
     table.row(["macro_f1", &share(scores.macro_f1)])?;
     table.row(["examples", &scores.examples.to_string()])?;
-    table.finish()?;
+    table.flush()?;
 
     writeln!(io::stdout())?;
     let mut table = Table::new();
@@ -49,7 +50,7 @@ fn print(scores: &Scores) -> io::Result<()> {
             &of.examples.to_string(),
         ])?;
     }
-    table.finish()?;
+    table.flush()?;
 
     writeln!(io::stdout())?;
     let mut table = Table::new();
@@ -57,5 +58,5 @@ fn print(scores: &Scores) -> io::Result<()> {
     for (label, counts) in scores.labels.keys().zip(&scores.confusion) {
         table.row(once(label.clone()).chain(counts.iter().map(usize::to_string)))?;
     }
-    table.finish()
+    table.flush()
 }

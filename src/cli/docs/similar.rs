@@ -2,12 +2,14 @@
 
 use std::num::NonZeroUsize;
 
+use crate::{Metric, Query, SearchOptions};
 use serde::Serialize;
-use w2v::{Metric, Query, SearchOptions};
 
-use super::{ModelArgs, documents_or_labels};
+use super::model::{ModelArgs, documents_or_labels};
+use crate::cli::failure::{Failure, Outcome};
+use crate::cli::flags::Globals;
+use crate::cli::print::{Table, print_json};
 use crate::cli::search::score;
-use crate::cli::{Failure, Globals, Table, print_json};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("query").required(true))]
@@ -37,7 +39,7 @@ struct Found<'a> {
     score: f32,
 }
 
-pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
+pub fn run(args: Args, globals: &Globals) -> Outcome {
     let model = args.model.open()?;
     let searched = documents_or_labels(&model, args.labels)?;
     let vector = match &args.id {
@@ -54,7 +56,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
             }
         }));
     }
-    let options = SearchOptions::new().k(args.k.get()).metric(args.metric).device(globals.device);
+    let options = SearchOptions::new().k(args.k.get()).metric(args.metric).device(globals.general.device);
     let hits = searched
         .search(&Query::new().plus_vector(vector), &options.exclude(args.id.filter(|_| !args.labels)))?;
     if globals.json {
@@ -64,5 +66,5 @@ pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
     }
     let mut table = Table::new();
     hits.iter().try_for_each(|hit| table.row([hit.word, &score(hit.score)]))?;
-    Ok(table.finish()?)
+    Ok(table.flush()?)
 }

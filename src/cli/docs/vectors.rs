@@ -1,16 +1,19 @@
 //! `w2v docs vectors` and `w2v docs infer`.
 
 use std::fmt::Display;
-use std::io::{self, BufWriter, StdoutLock, Write};
+use std::io::{self};
 use std::path::PathBuf;
 
+use crate::train::wordless_warning;
+use crate::{Device, DocumentModel};
 use serde::Serialize;
-use w2v::internal::wordless_warning;
-use w2v::{Device, DocumentModel};
 
-use super::{FILE_HELP, FormatArgs, ModelArgs, documents_or_labels};
-use crate::cli::paths::check_stdin_once;
-use crate::cli::{Failure, Globals, Table, warn};
+use super::model::{ModelArgs, documents_or_labels};
+use crate::cli::failure::Outcome;
+use crate::cli::flags::{Flags, Globals};
+use crate::cli::print::{Records, warn};
+use crate::cli::train::DOCUMENTS_HELP;
+use crate::frontend::paths::check_stdin_once;
 
 /// How many documents are in memory at once for each thread.
 const BATCH: usize = 256;
@@ -28,38 +31,38 @@ pub struct Args {
 pub struct InferArgs {
     #[command(flatten)]
     model: ModelArgs,
-    #[arg(help = FILE_HELP)]
+    #[arg(help = DOCUMENTS_HELP)]
     file: PathBuf,
     #[command(flatten)]
-    format: FormatArgs,
+    format: Flags<crate::DocumentFormat>,
 }
 
-pub fn trained(args: Args, globals: &Globals) -> Result<(), Failure> {
+pub fn trained(args: Args, globals: &Globals) -> Outcome {
     let model = DocumentModel::open(&args.model)?;
-    let (table, mut rows) = (documents_or_labels(&model, args.labels)?, Rows::new(globals));
+    let (table, mut rows) = (documents_or_labels(&model, args.labels)?, Records::new(globals.json));
     table
         .words()
         .zip(table.vectors().chunks(table.dim()))
-        .try_for_each(|(id, vector)| rows.print(id, vector))?;
+        .try_for_each(|(id, vector)| print(&mut rows, id, vector))?;
     Ok(rows.finish()?)
 }
 
-pub fn infer(args: InferArgs, globals: &Globals) -> Result<(), Failure> {
+pub fn infer(args: InferArgs, globals: &Globals) -> Outcome {
     check_stdin_once([&args.model.path, &args.file])?;
     let (model, mut file) = (args.model.open()?, args.format.open(&args.file)?);
     file.warnings().iter().for_each(warn);
-    if let Device::Cuda(_) = globals.device {
+    if let Device::Cuda(_) = globals.general.device {
         warn("inference runs on the CPU, where the same text always gives the same vector");
     }
-    let (mut rows, mut wordless, mut count) = (Rows::new(globals), Vec::new(), 0);
+    let (mut rows, mut wordless, mut count) = (Records::new(globals.json), Vec::new(), 0);
     loop {
-        let batch = file.by_ref().take(BATCH * globals.threads()).collect::<Result<Vec<_>, _>>()?;
+        let batch = file.by_ref().take(BATCH * crate::threads::count()).collect::<Result<Vec<_>, _>>()?;
         if batch.is_empty() {
             break;
         }
         for (document, vector) in batch.iter().zip(model.infer_batch(&batch)?) {
             wordless.extend(vector.iter().all(|&value| value == 0.0).then(|| document.id().to_owned()));
-            rows.print(document.id(), &vector)?;
+            print(&mut rows, document.id(), &vector)?;
         }
         count += batch.len();
     }
@@ -68,45 +71,14 @@ pub fn infer(args: InferArgs, globals: &Globals) -> Result<(), Failure> {
     Ok(())
 }
 
-/// Ids and their vectors, printed as they come.
-enum Rows {
-    Table(Table),
-    /// With whether the array has begun.
-    Json(BufWriter<StdoutLock<'static>>, bool),
-}
-
-impl Rows {
-    fn new(globals: &Globals) -> Self {
-        if globals.json {
-            Self::Json(BufWriter::new(io::stdout().lock()), false)
-        } else {
-            Self::Table(Table::new())
-        }
+fn print(records: &mut Records, id: &str, vector: &[f32]) -> io::Result<()> {
+    #[derive(Serialize)]
+    struct Row<'a> {
+        id: &'a str,
+        vector: &'a [f32],
     }
-
-    fn print(&mut self, id: &str, vector: &[f32]) -> io::Result<()> {
-        #[derive(Serialize)]
-        struct Row<'a> {
-            id: &'a str,
-            vector: &'a [f32],
-        }
-        match self {
-            Self::Table(table) => {
-                table.row([&id as &dyn Display].into_iter().chain(vector.iter().map(|value| value as _)))
-            }
-            Self::Json(out, begun) => {
-                out.write_all(if std::mem::replace(begun, true) { b",\n" } else { b"[" })?;
-                Ok(serde_json::to_writer(out, &Row { id, vector })?)
-            }
-        }
-    }
-
-    fn finish(self) -> io::Result<()> {
-        match self {
-            Self::Table(table) => table.finish(),
-            Self::Json(mut out, begun) => {
-                writeln!(out, "{}", if begun { "]" } else { "[]" }).and_then(|()| out.flush())
-            }
-        }
-    }
+    records.print(
+        &Row { id, vector },
+        [&id as &dyn Display].into_iter().chain(vector.iter().map(|value| value as _)),
+    )
 }

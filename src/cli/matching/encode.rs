@@ -3,13 +3,15 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use w2v::Embeddings;
-use w2v::matching::{Matcher, Side};
+use crate::Embeddings;
+use crate::matching::{Matcher, Side, Texts};
 
-use super::TextArgs;
 use crate::cli::export::OutputArgs;
-use crate::cli::paths::check_stdin_once;
-use crate::cli::{Failure, Globals, warn};
+use crate::cli::failure::{Failure, Outcome};
+use crate::cli::flags::{Flags, Globals};
+use crate::cli::print::warn;
+use crate::frontend::paths::check_stdin_once;
+use crate::frontend::reading::MatchColumns;
 
 #[derive(clap::Args)]
 #[command(
@@ -33,13 +35,13 @@ pub struct Args {
     #[arg(long)]
     replace_spaces: bool,
     #[command(flatten)]
-    reading: TextArgs,
+    reading: Flags<MatchColumns<false>>,
 }
 
-pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
+pub fn run(args: Args, globals: &Globals) -> Outcome {
     check_stdin_once([&args.matcher, &args.file])?;
     let options = args.output.checked(&[&args.matcher, &args.file])?.replace_spaces(args.replace_spaces);
-    let sides = &args.reading.sides;
+    let sides = &args.reading.0.0;
     if args.side == Side::Query && sides.document_column.is_some() {
         return Err(Failure::usage("--side query reads the queries' column; name it with --query-column"));
     }
@@ -47,7 +49,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
         return Err(Failure::usage("--query-column does nothing for the documents' tower; add --side query"));
     }
     let matcher = Matcher::open(&args.matcher)?;
-    let texts = args.reading.read(&args.file, args.side, true)?;
+    let texts = Texts::open(&args.file, args.side, sides)?;
     let mut seen = HashSet::new();
     if let Some(id) = texts.ids.iter().find(|id| !seen.insert(*id)) {
         let file = args.file.display();

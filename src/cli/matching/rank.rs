@@ -3,13 +3,15 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use crate::matching::{Matcher, RankOptions, ReadOptions, Side, Texts};
 use serde::Serialize;
-use w2v::matching::{RankOptions, Side};
 
-use super::TextArgs;
-use crate::cli::paths::check_stdin_once;
+use crate::cli::failure::{Failure, Outcome};
+use crate::cli::flags::{Flags, Globals};
+use crate::cli::print::{Table, print_json, warn};
 use crate::cli::search::score;
-use crate::cli::{Failure, Globals, Table, print_json, warn};
+use crate::frontend::paths::check_stdin_once;
+use crate::frontend::reading::MatchColumns;
 
 /// The results that are held at once, which bounds the memory for any number of queries.
 const BATCH_HITS: usize = 1 << 20;
@@ -42,7 +44,7 @@ pub struct Args {
     #[arg(long, value_name = "WEIGHT")]
     blend: Option<Option<f32>>,
     #[command(flatten)]
-    reading: TextArgs,
+    reading: Flags<MatchColumns<false>>,
 }
 
 #[derive(Serialize)]
@@ -57,19 +59,26 @@ struct Found<'a> {
     score: f32,
 }
 
-pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
+pub fn run(args: Args, globals: &Globals) -> Outcome {
     check_stdin_once([&args.matcher, &args.documents].into_iter().chain(&args.queries))?;
     if args.query.as_ref().is_some_and(|query| query.trim().is_empty()) {
         return Err(Failure::usage("--query is empty; give it a text"));
     }
-    let matcher = super::open(&args.matcher, args.blend.flatten())?;
-    let list = args.queries.as_ref().map(|path| args.reading.read(path, Side::Query, false)).transpose()?;
+    let matcher = args
+        .blend
+        .flatten()
+        .into_iter()
+        .try_fold(Matcher::open(&args.matcher)?, Matcher::with_blend_weight)?;
+    // `--id-column` is the documents'.
+    let (reading, no_ids) = (&args.reading.0.0, ReadOptions { id_column: None, ..args.reading.0.0.clone() });
+    let list = args.queries.as_ref().map(|path| Texts::open(path, Side::Query, &no_ids)).transpose()?;
     let queries = list.as_ref().map_or(args.query.as_slice(), |list| &list.texts);
-    let documents = args.reading.read(&args.documents, Side::Document, true)?;
+    let documents = Texts::open(&args.documents, Side::Document, reading)?;
     let index = matcher.index(&documents.texts)?;
     index.warnings().iter().for_each(warn);
 
-    let options = RankOptions::new().k(args.k.get()).blend(args.blend.is_some()).device(globals.device);
+    let options =
+        RankOptions::new().k(args.k.get()).blend(args.blend.is_some()).device(globals.general.device);
     let batch = (BATCH_HITS / args.k.get().min(documents.texts.len()).max(32)).max(1);
     let (mut table, mut all) = (Table::new(), Vec::new());
     for (first, queries) in (0..).step_by(batch).zip(queries.chunks(batch)) {
@@ -93,7 +102,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
             }
         }
     }
-    table.finish()?;
+    table.flush()?;
     if globals.json {
         print_json(&all)?;
     }

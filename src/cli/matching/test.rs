@@ -2,9 +2,13 @@
 
 use std::path::PathBuf;
 
-use super::{PAIRS_HELP, PairColumns};
-use crate::cli::paths::check_stdin_once;
-use crate::cli::{EncodingArgs, Failure, Globals, Table, print_json, warn};
+use crate::cli::failure::Outcome;
+use crate::cli::flags::{Flags, Globals};
+use crate::cli::network::PAIRS_HELP;
+use crate::cli::print::{Table, print_json, warn};
+use crate::frontend::paths::check_stdin_once;
+use crate::frontend::reading::MatchColumns;
+use crate::matching::{Matcher, Pairs};
 
 #[derive(clap::Args)]
 #[command(
@@ -20,15 +24,14 @@ pub struct Args {
     #[arg(long, value_name = "WEIGHT", num_args = 0..=1)]
     blend: Option<f32>,
     #[command(flatten)]
-    columns: PairColumns,
-    #[command(flatten)]
-    encoding: EncodingArgs,
+    columns: Flags<MatchColumns<true>>,
 }
 
-pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
+pub fn run(args: Args, globals: &Globals) -> Outcome {
     check_stdin_once([&args.matcher, &args.file])?;
-    let matcher = super::open(&args.matcher, args.blend)?;
-    let scores = matcher.test(&args.columns.read(&args.file, args.encoding.decoding())?)?;
+    let matcher =
+        args.blend.into_iter().try_fold(Matcher::open(&args.matcher)?, Matcher::with_blend_weight)?;
+    let scores = matcher.test(&Pairs::open_with(&args.file, &args.columns.0.0)?)?;
     scores.warnings.iter().for_each(warn);
     if globals.json {
         return Ok(print_json(&scores)?);
@@ -39,7 +42,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
         let [mrr, map, ndcg] = [of.mrr, of.map, of.ndcg_at_10].map(|figure| format!("{figure:.4}"));
         table.row([name, &mrr, &map, &ndcg, &of.queries.to_string()])?;
     }
-    table.finish()?;
+    table.flush()?;
     globals.note(format_args!("the towers' share of the blend is {}", scores.blend_weight));
     if scores.skipped > 0 {
         globals.note(format_args!("queries left out for having no right document: {}", scores.skipped));

@@ -1,8 +1,8 @@
 //! Tables with no header: TSV in which a `"` is text, and fastText's labelled lines.
 
-use super::Cell;
 use super::lines::LineReader;
 use super::schema::Schema;
+use crate::corpus::text::Text;
 use crate::error::Result;
 
 pub(crate) const LABEL: &str = "__label__";
@@ -36,7 +36,7 @@ impl Bare {
         })
     }
 
-    pub fn row(&mut self, line: &str, lines: &LineReader) -> Result<Vec<Option<Cell>>> {
+    pub fn row(&mut self, line: &str, lines: &LineReader) -> Result<Vec<Option<Text>>> {
         let fields: Vec<&str> = line.split('\t').collect();
         if self.width.is_none() {
             let is_mark =
@@ -58,7 +58,7 @@ impl Bare {
         let cell = |place: usize| {
             match fields.get(place) {
             // With no tab at all this is hardly TSV, and the whole line would pass for its first column.
-            Some(&field) if count > 1 || !self.numbered => Ok(Cell::Text(field.into())),
+            Some(&field) if count > 1 || !self.numbered => Ok(Text::Plain(field.into())),
             _ => Err(lines.error(format!(
                 "no column {} between tabs; a numbered column needs TSV with no header, and other tables need the column's name",
                 place + 1
@@ -75,7 +75,7 @@ pub(super) fn is_fasttext(start: &[String]) -> bool {
 }
 
 /// The labels and the text of a line. As in fastText, a label may stand anywhere.
-pub(super) fn fasttext_row(line: &str, lines: &LineReader) -> Result<[Cell; 2]> {
+pub(super) fn fasttext_row(line: &str, lines: &LineReader) -> Result<[Text; 2]> {
     let words = || line.split_ascii_whitespace();
     let mut labels: Vec<String> =
         words().filter_map(|word| word.strip_prefix(LABEL)).map(Into::into).collect();
@@ -86,8 +86,8 @@ pub(super) fn fasttext_row(line: &str, lines: &LineReader) -> Result<[Cell; 2]> 
                 lines.error(format!("no {LABEL}, which the first line has; add one, or remove the line"))
             );
         }
-        1 => Cell::Text(labels.remove(0)),
-        _ => Cell::Tokens(labels),
+        1 => Text::Plain(labels.remove(0)),
+        _ => Text::Tokens(labels),
     };
-    Ok([label, Cell::Text(text)])
+    Ok([label, Text::Plain(text)])
 }

@@ -5,8 +5,9 @@
 
 use super::lines::LineReader;
 use super::schema::{Column, Schema};
-use super::{Cell, MAX_ROW, is_named_like_an_id, listed, same_name};
+use super::{MAX_ROW, is_named_like_an_id, listed, same_name};
 use crate::corpus::source::has_extension;
+use crate::corpus::text::Text;
 use crate::error::{Error, Result};
 
 const DELIMITERS: [char; 4] = ['\t', ',', ';', '|'];
@@ -85,7 +86,7 @@ impl Delimited {
     }
 
     /// The row that starts with `line`, unless it is empty or is the header again, as in files joined with `cat`.
-    pub fn row(&self, line: String, lines: &mut LineReader) -> Result<Option<Vec<Option<Cell>>>> {
+    pub fn row(&self, line: String, lines: &mut LineReader) -> Result<Option<Vec<Option<Text>>>> {
         let first = lines.number;
         let fault = |lines: &LineReader, what: &str| {
             lines.error_at(
@@ -131,7 +132,7 @@ impl Delimited {
         if lines.number > first && fields.iter().any(|field| field.lines().skip(1).any(is_row)) {
             return Err(fault(lines, "a cell opens a quote that takes in the rows after it"));
         }
-        Ok(Some(self.wanted.iter().map(|at| at.map(|at| Cell::Text(fields[at].clone()))).collect()))
+        Ok(Some(self.wanted.iter().map(|at| at.map(|at| Text::Plain(fields[at].clone()))).collect()))
     }
 }
 

@@ -7,7 +7,8 @@ use serde_json::value::RawValue;
 
 use super::lines::LineReader;
 use super::schema::{Column, Schema};
-use super::{Cell, listed, same_name};
+use super::{listed, same_name};
+use crate::corpus::text::Text;
 use crate::error::Result;
 
 /// Whether the first line with anything in it starts an object.
@@ -36,7 +37,7 @@ pub(super) fn next_keys(lines: &mut LineReader) -> Result<Vec<String>> {
     Ok(object.into_keys().collect())
 }
 
-pub(super) fn row(line: &str, schema: &Schema, lines: &LineReader) -> Result<Vec<Option<Cell>>> {
+pub(super) fn row(line: &str, schema: &Schema, lines: &LineReader) -> Result<Vec<Option<Text>>> {
     let invalid = |cause: serde_json::Error| {
         let cause = cause.to_string().replace(" at line 1 column", " at column");
         lines.error(format!("not a JSON object ({cause}); mend or remove the line"))
@@ -65,10 +66,10 @@ pub(super) fn row(line: &str, schema: &Schema, lines: &LineReader) -> Result<Vec
             other => Ok(other.to_owned()),
         };
         if !value.get().starts_with('[') {
-            return text(value).map(Cell::Text).map(Some);
+            return text(value).map(Text::Plain).map(Some);
         }
         let tokens: Vec<&RawValue> = serde_json::from_str(value.get()).map_err(invalid)?;
-        tokens.into_iter().map(text).collect::<Result<_>>().map(Cell::Tokens).map(Some)
+        tokens.into_iter().map(text).collect::<Result<_>>().map(Text::Tokens).map(Some)
     };
     schema.columns.iter().map(cell).collect()
 }

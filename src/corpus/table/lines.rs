@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::BufRead;
 
 use super::MAX_ROW;
-use crate::corpus::Decoding;
+use crate::corpus::decode::Decoding;
 use crate::corpus::decode::TextReader;
 use crate::corpus::source::Source;
 use crate::error::{Error, Result};

@@ -16,26 +16,20 @@ use delimited::Delimited;
 pub(crate) use lines::LineReader;
 pub(crate) use schema::Schema;
 
-use super::Decoding;
+use super::decode::Decoding;
 use super::source::Source;
+use super::text::Text;
 use crate::error::{Error, Result};
 
 /// The most bytes in a row, and so in a cell.
 pub(crate) const MAX_ROW: usize = 64 << 20;
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Cell {
-    Text(String),
-    /// A JSON array: tokens to be taken as they stand.
-    Tokens(Vec<String>),
-}
 
 #[derive(Debug)]
 pub(crate) struct Row {
     /// Where it starts, from 1.
     pub line: u64,
     /// In the schema's order. Only an optional column can be `None`; in JSON Lines that may differ by row.
-    pub cells: Vec<Option<Cell>>,
+    pub cells: Vec<Option<Text>>,
 }
 
 pub(crate) struct Table {

@@ -19,8 +19,8 @@ fn read_as(name: &str, text: &str, schema: Schema) -> String {
         let mut rows = Vec::new();
         while let Some(row) = table.next_row()? {
             let cells = row.cells.into_iter().map(|cell| match cell {
-                Some(Cell::Text(text)) => text,
-                Some(Cell::Tokens(tokens)) => tokens.join("+"),
+                Some(Text::Plain(text)) => text,
+                Some(Text::Tokens(tokens)) => tokens.join("+"),
                 None => "-".into(),
             });
             rows.push(format!("{}:{}", row.line, cells.collect::<Vec<_>>().join("|")));

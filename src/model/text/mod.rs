@@ -9,10 +9,12 @@ use rayon::prelude::*;
 use self::row::{Fault, Shape, trailing_numbers};
 use super::embeddings::Embeddings;
 use super::format::Format;
-use super::import::{BOM, Header, Import, Tally, length_of, quote};
+use super::import::{BOM, Header, Import, Occurrences, length_of};
 use crate::corpus::Decoding;
 use crate::corpus::source::Source;
+use crate::error::quote;
 use crate::error::{Error, Result};
+use crate::threads::parallel;
 
 /// How much is read while the block before it is parsed.
 const BLOCK: usize = 4 << 20;
@@ -57,14 +59,14 @@ pub(super) fn read(source: Source, decoding: Decoding, format: Option<Format>) -
     let shape = Shape { dim, indented: lines.first().is_some_and(|line| row::is_indented(line.text, dim)) };
     let mut import = Import::new(&name, header.map(|header| header.rows), dim, room, decoding)?;
 
-    let (mut first_line, mut skip, mut numbered) = (1, usize::from(header.is_some()), Tally::default());
+    let (mut first_line, mut skip, mut numbered) = (1, usize::from(header.is_some()), Occurrences::default());
     let mut signs_of_a_cut = 0;
     while !block.is_empty() {
         let (lines, next_line) = lines_of(&block, newline, first_line);
-        let (next, taken) = rayon::join(
-            || blocks.next(next_line),
-            || take(&lines[skip..], shape, &mut import, &mut numbered),
-        );
+        let (next, taken) = {
+            let take = || take(&lines[skip..], shape, &mut import, &mut numbered);
+            parallel(|| rayon::join(|| blocks.next(next_line), take))
+        };
         // The earlier fault is the one to report.
         taken?;
         if let Some(last) = lines[skip..].last().filter(|last| !last.ended) {
@@ -88,7 +90,7 @@ pub(super) fn read(source: Source, decoding: Decoding, format: Option<Format>) -
 }
 
 /// Parses lines in parallel, and adds them in order.
-fn take(lines: &[Line], shape: Shape, import: &mut Import, numbered: &mut Tally) -> Result<()> {
+fn take(lines: &[Line], shape: Shape, import: &mut Import, numbered: &mut Occurrences) -> Result<()> {
     let parsed = lines.par_chunks(PIECE).map(|lines| {
         let (mut words, mut values) = (Vec::new(), Vec::new());
         for line in lines {
@@ -249,7 +251,7 @@ pub(super) fn write(
             text.push(b'\n');
             text
         });
-        pieces.collect::<Vec<_>>().iter().try_for_each(|text| out.write_all(text))?;
+        parallel(|| pieces.collect::<Vec<_>>()).iter().try_for_each(|text| out.write_all(text))?;
     }
     Ok(())
 }

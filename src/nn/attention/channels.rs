@@ -1,7 +1,7 @@
 //! One head of cross-covariance attention: V softmax(τ C)ᵀ, where C holds the cosines between the columns of Q
 //! and those of K.
 
-use super::{Gradients, Head};
+use super::head::{Gradients, Head};
 use crate::nn::lanes::{self, vectorised};
 use crate::nn::product::{Operand, add_product_strided};
 use crate::nn::softmax::{softmax, softmax_backward};

@@ -1,16 +1,24 @@
 //! Multi-head attention: the projections, and the work on each head of each sequence.
 
 mod channels;
+mod head;
 mod tokens;
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use self::head::{Gradients, Head};
 use self::tokens::{OFFSETS, Sight};
+use super::batch::Batch;
 use super::compose::sum;
+use super::dense::Dense;
 use super::lanes;
+use super::layer::{Layer, Pass};
+use super::parameter::{Parameter, Role, weights};
 use super::product::Operand;
-use super::{Batch, Dense, Layer, Parameter, Pass, Random, Role, weights};
+use super::random::Random;
+use crate::error::{Error, Result};
+use crate::options::parsed_value;
+use crate::threads;
 
 /// What attends to what.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -29,6 +37,28 @@ pub enum Pattern {
     CrossCovariance,
 }
 
+/// `full`, `causal`, `sparse:N`, `sparse` for the top 8, or `cross-covariance`.
+impl std::str::FromStr for Pattern {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text {
+            "full" => Some(Self::Full),
+            "causal" => Some(Self::Causal),
+            "sparse" => Some(Self::Sparse(8)),
+            "cross-covariance" | "xcit" => Some(Self::CrossCovariance),
+            _ => text.strip_prefix("sparse:").and_then(|top| top.parse().ok()).map(Self::Sparse),
+        }
+        .ok_or_else(|| {
+            Error::setting(format!(
+                "{text:?} is no kind of attention; use full, causal, sparse:N or cross-covariance"
+            ))
+        })
+    }
+}
+
+parsed_value!(Pattern, "NAME", |_| None);
+
 /// Multi-head attention within each sequence. It keeps the width of its input.
 #[derive(Clone, Debug)]
 pub struct Attention {
@@ -42,27 +72,6 @@ pub struct Attention {
     output: Dense,
     /// A row for each head: the bias of each offset, or the temperature of cross-covariance.
     per_head: Option<Parameter>,
-}
-
-/// One head of one sequence.
-#[derive(Clone, Copy)]
-struct Head<'a> {
-    queries: Operand<'a>,
-    keys: Operand<'a>,
-    values: Operand<'a>,
-    /// The numbers of queries and of keys.
-    lengths: [usize; 2],
-    /// Its own columns, and those of all heads together.
-    widths: [usize; 2],
-    /// Its row of `per_head`, or nothing.
-    own: &'a [f32],
-}
-
-/// Where a head's gradients are added. The first two start at its first column, and have all heads' columns.
-struct Gradients<'a> {
-    queries: &'a mut [f32],
-    keys_and_values: &'a mut [f32],
-    own: &'a mut [f32],
 }
 
 struct Saved {
@@ -162,7 +171,7 @@ impl Layer for Attention {
             });
             heads.filter(|_| keep).collect()
         };
-        let heads = mixed.sequences_mut().into_par_iter().enumerate().map(mix).collect();
+        let heads = threads::map(mixed.sequences_mut().into_iter().enumerate(), mix);
         pass.save(Saved { queries, keys_and_values, heads });
         self.output.forward(mixed, pass)
     }
@@ -193,8 +202,8 @@ impl Layer for Attention {
             }
             by_own
         };
-        let sequences = by_queries.sequences_mut().into_par_iter().zip(by_both.sequences_mut());
-        let by_own: Vec<Vec<f32>> = sequences.enumerate().map(unmix).collect();
+        let sequences = by_queries.sequences_mut().into_iter().zip(by_both.sequences_mut());
+        let by_own: Vec<Vec<f32>> = threads::map(sequences.enumerate(), unmix);
         if let Some(per_head) = &mut self.per_head {
             by_own.iter().for_each(|part| lanes::add(per_head.gradient_mut(), part));
         }

@@ -1,6 +1,6 @@
 //! One head of attention between rows: softmax(Q Kᵀ / √d + bias) V.
 
-use super::{Gradients, Head};
+use super::head::{Gradients, Head};
 use crate::nn::lanes::{self, vectorised};
 use crate::nn::product::{Operand, add_product_strided};
 use crate::nn::softmax::{softmax, softmax_backward};

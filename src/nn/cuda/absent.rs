@@ -1,7 +1,11 @@
 //! What stands for the GPU's networks in a build without the `cuda` feature. No value has these types.
 
+use super::batch::{Batch, Ids};
+use super::embedding::Embedding;
+use super::layer::Pass;
+use super::optimizer::OptimizerOptions;
+use super::parameter::Weights;
 use super::stage::Stage;
-use super::{Batch, Embedding, Ids, OptimizerOptions, Pass, Weights};
 use crate::device::Gpu;
 use crate::error::Result;
 

@@ -5,7 +5,8 @@ use bytemuck::Pod;
 use crate::device::Gpu;
 use crate::device::cuda::{Address, Buffer, Module, Parameters, Stream, WARP, parameters};
 use crate::error::Result;
-use crate::nn::{Activation, Dropout};
+use crate::nn::activation::Activation;
+use crate::nn::dropout::Dropout;
 
 pub(super) const PTX: &str = include_str!("../../../ptx/layers.ptx");
 

@@ -5,9 +5,13 @@ use super::predictor::Predictor;
 use crate::device::Gpu;
 use crate::device::cuda::{Address, Buffer};
 use crate::error::Result;
+use crate::nn::batch::Ids;
+use crate::nn::embedding::Embedding;
+use crate::nn::layer::Pass;
+use crate::nn::optimizer::{Optimizer, OptimizerOptions, Rule};
 use crate::nn::optimizer::{SQUARE_DECAY, State};
+use crate::nn::parameter::{Parameter, Weights};
 use crate::nn::stage::Stage;
-use crate::nn::{Embedding, Ids, Optimizer, OptimizerOptions, Parameter, Pass, Rule, Weights};
 
 /// A network that learns to classify on a GPU, by the same steps as on the CPU.
 pub(crate) struct Learner {

@@ -4,8 +4,10 @@ use super::kernels::{Kernels, Matrix, Sums, reserve};
 use crate::device::Gpu;
 use crate::device::cuda::Buffer;
 use crate::error::Result;
+use crate::nn::batch::{Batch, Ids};
+use crate::nn::layer::Pass;
+use crate::nn::parameter::Weights;
 use crate::nn::stage::Stage;
-use crate::nn::{Batch, Ids, Pass, Weights};
 
 /// A network's weights on a GPU.
 pub(crate) struct Predictor {

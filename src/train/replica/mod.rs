@@ -4,42 +4,35 @@
 //! [trains](Replica::train), every one [merges](Replica::merge) the changes to the rows that it owns, and every one
 //! [applies](Replica::apply) all of those. Between rounds the replicas are alike, so any can stand in for another.
 
+#[cfg(all(test, feature = "cuda"))]
+#[path = "tests.rs"]
+mod cuda;
 mod rounds;
 mod shard;
 
 use std::time::Instant;
 
-use rayon::ThreadPool;
-use serde::Serialize;
-
 use self::rounds::{Round, rounds};
-pub use self::shard::{Shard, ShardFacts};
-use super::call::Call;
-use super::checkpoint::{self, Fingerprint, Progress};
-use super::engine::{self, WarmUp};
-use super::events::{Epoch, Report};
-use super::run::Holdout;
-use super::schedule::{Schedule, Spans};
+pub(crate) use self::shard::Shard;
+use super::checkpoint::Checkpoints;
+use super::engine::GpuWarmUp;
+use super::epochs::{Training, finished_model};
+use super::events::WordRun;
+use super::input::Input;
+use super::layout::Layout;
+use super::schedule::Schedule;
 use super::settings::Settings;
-use super::setup::Setup;
-use super::text;
-use super::trainer::Trainer;
-use super::vocabulary::{Counted, choose_words};
-use crate::aggregate::{Engine, RowNumbers, Tally, Weights, changes, draws};
+use crate::aggregate::{LossSum, RowNumbers, Weights, changes, draws};
 use crate::error::{Error, Result};
 use crate::matrix::{Matrix, check_memory};
 use crate::model::Embeddings;
 use crate::vocab::exchange;
-use crate::vocab::ids::Ids;
 
-const CORPUS: &str = "the corpus";
-
-/// A replica's place in its run.
+/// Which worker a replica is, and what all of them do.
 #[derive(Clone, Copy)]
-pub struct Place {
-    /// Which worker it is, from 0.
+pub(crate) struct Cluster {
+    /// From 0.
     pub worker: usize,
-    /// How many there are.
     pub workers: usize,
     /// The tokens of all shards.
     pub tokens: u64,
@@ -48,32 +41,15 @@ pub struct Place {
 }
 
 /// A copy of the weights, and the shard that it trains on.
-pub struct Replica {
+pub(crate) struct Replica {
     cell: Cell,
-    place: Place,
+    cluster: Cluster,
     rounds: Vec<Round>,
-    device: String,
+    /// Why its shard teaches nothing. That is an error if it holds of every shard.
     idle: Option<String>,
-    /// The weights at the last merge, how many rounds that ended, and their losses.
+    /// The weights at the last merge, and how many rounds have ended.
     base: Weights,
     round: usize,
-    progress: Progress,
-}
-
-/// How far a [`Replica`] has come.
-#[derive(Serialize)]
-pub struct Status<'a> {
-    round: usize,
-    rounds: usize,
-    /// The corpus words trained so far, over all epochs, and what that will be at the end.
-    words: u64,
-    total: u64,
-    epochs: &'a [Epoch],
-    of: u32,
-    device: &'a str,
-    report: &'a Report,
-    /// Why its shard teaches nothing. That is an error if it holds of every shard.
-    idle: Option<&'a str>,
 }
 
 self_cell::self_cell! {
@@ -85,79 +61,58 @@ self_cell::self_cell! {
 }
 
 struct Fixed {
-    trainer: Trainer,
-    pool: ThreadPool,
-    setup: Setup,
-    ids: Ids,
-    spans: Spans,
+    layout: Layout,
+    run: WordRun,
     /// With a seed of its own, so that replicas draw different negatives.
-    schedule: Settings,
+    settings: Settings,
 }
 
 struct Running<'a> {
-    call: Call<'a>,
-    engine: Box<dyn Engine + 'a>,
+    training: Training<'a>,
+    /// That of the epoch with this number.
     schedule: Option<(usize, Schedule<'a>)>,
 }
 
 impl Replica {
-    /// `sums` has the [sum](Shard::sum) of every part of the words.
-    pub fn new(shard: Shard, sums: &[&[u8]], place: Place) -> Result<Self> {
-        let Shard { trainer, pool, tokenizer, mut spill, .. } = shard;
-        let mut call = Call::new(&trainer, &pool)?;
-        call.report.corpus_words = place.tokens;
-        let about = call.about(tokenizer, false);
-        let resumed = checkpoint::open(&mut call, &about)?;
-        let _warm_up = WarmUp::begin(&call)?;
-        text::spill_holdout(&mut call, &mut spill, tokenizer)?;
-        let vocabulary = choose_words(&call, Counted::Summed(exchange::gather(sums)?), CORPUS)?;
-        let ids = spill.into_ids(&vocabulary.words, &pool, &|| Ok(()))?;
-        text::check_ids(&ids, CORPUS, false, trainer.holdout.is_some())?;
-        let idle = !text::has_context(&ids.all()[..ids.trained], false);
-        let idle = idle.then(|| text::no_context(CORPUS, false).to_string());
+    /// Goes through the stages of [`train`](super::train) that follow reading. `sums` has the [sum](Shard::sum) of
+    /// every part of the words.
+    pub fn new(shard: Shard, sums: &[&[u8]], cluster: Cluster) -> Result<Self> {
+        let Shard { trainer, settings, run, mut file } = shard;
+        let (init, metadata) = (trainer.init.as_deref(), settings.metadata(file.tokenizer, false));
+        let checkpoints = Checkpoints::open(&trainer.checkpoint, &trainer.resume, &metadata, init, &run)?;
+        let _gpu = GpuWarmUp::start(run.options.device, settings.dim)?;
 
-        let setup = Setup::new(&mut call, about, vocabulary, None, None)?;
+        file.add_holdout(&trainer.holdout, &run)?;
+        file.count = cluster.tokens;
+        let input = Input::with_counts(file, Some(exchange::gather(sums)?), &settings, init, &run)?;
+        let idle = input.check_has_context("the corpus").err().map(|cause| cause.to_string());
+        let layout = Layout::new(input, settings.clone(), metadata, trainer.init.clone(), &run)?;
         // No worker sees all the ids, so the counts alone tell corpora apart.
-        let progress = Progress::at_start(&trainer, resumed.as_ref(), || {
-            Fingerprint::of(place.tokens, &setup.vocabulary, &[], &setup.job(&[]))
-        })?;
-        let weights = setup.weights(&call, resumed.as_ref())?;
-        let base = copy_of(&weights)?;
-        let centres = setup.job(&[]).centres();
-        call.warn_if_small(centres);
+        let mut start = checkpoints.starting_point(&layout, &[], &run)?;
+        start.checkpoint.take_if(|_| cluster.worker > 0);
 
-        let Call { settings, report, .. } = call;
-        let rounds = rounds(settings.epochs, place.merges, place.tokens as f64 / place.workers as f64);
-        let round = rounds.partition_point(|round| round.epoch < progress.epochs.len());
-        let schedule = Settings { seed: draws::bits(settings.seed, place.worker as u64), ..settings };
-        let (spans, mut device) = (Spans::Plain(0..ids.trained), String::new());
-        let cell = Cell::try_new(Fixed { trainer, pool, setup, ids, spans, schedule }, |fixed| {
-            let mut call = Call { report, ..Call::new(&fixed.trainer, &fixed.pool)? };
-            let (job, epoch) =
-                (fixed.setup.job(fixed.ids.all()), (fixed.spans.len(), centres / place.workers as f64));
-            let (engine, name) = engine::choose(&mut call, job, weights, epoch)?;
-            device = name;
-            Ok(Running { call, engine, schedule: None })
+        let base = copy_of(&start.weights)?;
+        let rounds = rounds(settings.epochs, cluster.merges, cluster.tokens as f64 / cluster.workers as f64);
+        let round = rounds.partition_point(|round| round.epoch < start.progress.epochs.len());
+        let settings = Settings { seed: draws::bits(settings.seed, cluster.worker as u64), ..settings };
+        let cell = Cell::try_new(Fixed { layout, run, settings }, |Fixed { layout, run, .. }| {
+            Training::new(layout, start, cluster.workers, run)
+                .map(|training| Running { training, schedule: None })
         })?;
-        Ok(Self { cell, place, rounds, device, idle, base, round, progress })
+        Ok(Self { cell, cluster, rounds, idle, base, round })
     }
 
-    /// Gives `read` how far it has come.
-    pub fn status<T>(&self, read: impl FnOnce(&Status) -> T) -> T {
-        let of = self.cell.borrow_owner().schedule.epochs;
+    /// How far it has come. `words` counts the corpus words trained over all epochs, and `total` is its end.
+    pub fn status(&self) -> serde_json::Value {
+        let (of, tokens) = (self.cell.borrow_owner().settings.epochs, self.cluster.tokens);
         let epochs =
             self.rounds.get(self.round).map_or(of.into(), |round| round.epoch as f64 + round.share.start);
-        self.cell.with_dependent(|_, running| {
-            read(&Status {
-                round: self.round,
-                rounds: self.rounds.len(),
-                words: (self.place.tokens as f64 * epochs) as u64,
-                total: self.place.tokens.saturating_mul(of.into()),
-                epochs: &self.progress.epochs,
-                of,
-                device: &self.device,
-                report: &running.call.report,
-                idle: self.idle.as_deref(),
+        self.cell.with_dependent(|_, Running { training, .. }| {
+            serde_json::json!({
+                "round": self.round, "rounds": self.rounds.len(),
+                "words": (tokens as f64 * epochs) as u64, "total": tokens.saturating_mul(of.into()),
+                "epochs": training.progress.epochs, "of": of,
+                "device": training.device, "report": training.report(), "idle": self.idle,
             })
         })
     }
@@ -165,47 +120,34 @@ impl Replica {
     /// Trains the next round, and gives its changes to each owner's rows, with the seconds of training alone.
     pub fn train(&mut self) -> Result<(Vec<Vec<u8>>, f64)> {
         let (round, began) = (self.rounds.get(self.round).ok_or_else(out_of_step)?, Instant::now());
-        self.cell.with_dependent_mut(|fixed, Running { call, engine, schedule }| {
+        self.cell.with_dependent_mut(|Fixed { layout, run, settings }, Running { training, schedule }| {
             schedule.take_if(|(epoch, _)| *epoch != round.epoch);
-            let new = || (round.epoch, Schedule::new(&fixed.spans, &fixed.schedule, round.epoch));
-            let aggregates = schedule.get_or_insert_with(new).1.batch(round.turns(fixed.spans.len()));
-            let (job, mut tally) = (fixed.setup.job(fixed.ids.all()), Tally::default());
-            for batch in aggregates.chunks(engine.batch_size()) {
-                tally += call.train_batch(&mut **engine, &job, batch)?;
-            }
-            let (seconds, now) = (began.elapsed().as_secs_f64(), engine.weights()?);
-            Ok((fixed.pool.install(|| changes::between(&self.base, now, tally, self.place.workers)), seconds))
+            let new = || (round.epoch, Schedule::new(&layout.spans, settings, round.epoch));
+            let aggregates = schedule.get_or_insert_with(new).1.batch(round.places(layout.spans.len()));
+            let batches = aggregates.chunks(training.engine.batch_size());
+            let loss = batches.map(|batch| training.train_batch(batch)).sum::<Result<LossSum>>()?;
+            let (seconds, now) = (began.elapsed().as_secs_f64(), &*training.engine.weights()?);
+            Ok((run.pool.install(|| changes::between(&self.base, now, loss, self.cluster.workers)), seconds))
         })
     }
 
     /// Merges the changes to the rows that it owns, which come in the order of the workers.
     pub fn merge(&self, changes: &[&[u8]]) -> Result<Vec<u8>> {
-        let (simd, dim) = (self.cell.with_dependent(|_, running| running.call.simd), self.base.input.dim());
-        self.cell.borrow_owner().pool.install(|| changes::merge(changes, dim, simd))
+        let (run, dim) = (&self.cell.borrow_owner().run, self.base.input.dim());
+        run.pool.install(|| changes::merge(changes, dim, run.simd))
     }
 
     /// Ends the round with what each owner has merged. After an epoch, the first worker writes the checkpoint.
     pub fn apply(&mut self, merged: &[&[u8]]) -> Result<()> {
-        let round = self.rounds.get(self.round).filter(|_| merged.len() == self.place.workers);
-        let (round, progress) = (round.ok_or_else(out_of_step)?, &mut self.progress);
-        self.cell.with_dependent_mut(|fixed, Running { call, engine, .. }| {
-            engine.edit(&mut |now| {
-                let (tally, rows) = fixed.pool.install(|| changes::apply(merged, &mut self.base, now))?;
-                progress.tally += tally;
-                Ok(rows)
-            })?;
+        let round = self.rounds.get(self.round).filter(|_| merged.len() == self.cluster.workers);
+        let round = round.ok_or_else(out_of_step)?;
+        self.cell.with_dependent_mut(|fixed, Running { training, .. }| {
+            let now = training.engine.weights()?;
+            let (loss, rows) = fixed.run.pool.install(|| changes::apply(merged, &mut self.base, now))?;
+            training.engine.upload(&rows)?;
+            training.progress.loss += loss;
             self.round += 1;
-            if !round.ends_its_epoch() {
-                return Ok(());
-            }
-            let (job, holdout) = (fixed.setup.job(fixed.ids.all()), fixed.trainer.holdout.as_ref());
-            let holdout = holdout.map(|_| Holdout::Text(Spans::Plain(fixed.ids.trained..job.ids.len())));
-            let holdout_loss = holdout.map(|text| call.score(&mut **engine, job, &text)).transpose()?;
-            progress.epochs.push(Epoch { loss: std::mem::take(&mut progress.tally).mean(), holdout_loss });
-            match self.place.worker {
-                0 => call.checkpoint(&fixed.setup.draft(), &mut **engine, progress),
-                _ => Ok(()),
-            }
+            if round.ends_its_epoch() { training.end_epoch() } else { Ok(()) }
         })
     }
 
@@ -213,26 +155,31 @@ impl Replica {
     pub fn state(&self) -> Vec<u8> {
         let [input, output] =
             [&self.base.input, &self.base.output].map(|rows| bytemuck::cast_slice(rows.padded()));
-        [input, output, serde_json::json!((self.round, &self.progress)).to_string().as_bytes()].concat()
+        let progress = self
+            .cell
+            .with_dependent(|_, running| serde_json::json!((self.round, &running.training.progress)));
+        [input, output, progress.to_string().as_bytes()].concat()
     }
 
     /// Drops what has been trained since the last merge: its own, or that of another replica's `state`.
     pub fn rewind(&mut self, state: Option<&[u8]>) -> Result<()> {
-        if let Some(mut state) = state {
-            for matrix in [&mut self.base.input, &mut self.base.output] {
-                let bytes = bytemuck::cast_slice_mut(matrix.padded_mut());
-                bytes.copy_from_slice(state.split_off(..bytes.len()).ok_or_else(out_of_step)?);
+        self.cell.with_dependent_mut(|_, Running { training, .. }| {
+            if let Some(mut state) = state {
+                for matrix in [&mut self.base.input, &mut self.base.output] {
+                    let bytes = bytemuck::cast_slice_mut(matrix.padded_mut());
+                    bytes.copy_from_slice(state.split_off(..bytes.len()).ok_or_else(out_of_step)?);
+                }
+                (self.round, training.progress) = serde_json::from_slice(state).map_err(|_| out_of_step())?;
             }
-            (self.round, self.progress) = serde_json::from_slice(state).map_err(|_| out_of_step())?;
-        }
-        self.cell.with_dependent_mut(|_, running| running.engine.edit(&mut |now| Ok(assign(now, &self.base))))
+            let rows = assign(training.engine.weights()?, &self.base);
+            training.engine.upload(&rows)
+        })
     }
 
     /// The model as it was at the last merge.
     pub fn finish(self) -> Result<Embeddings> {
-        self.cell.with_dependent(|_, running| running.call.check_finite(&self.base))?;
-        let Fixed { pool, setup, .. } = self.cell.into_owner();
-        pool.install(|| setup.draft().finish(self.base))
+        let Fixed { layout, run, .. } = self.cell.into_owner();
+        run.pool.install(|| finished_model(&layout, self.base)).map(|model| model.words)
     }
 }
 
@@ -252,7 +199,7 @@ fn assign(to: &mut Weights, from: &Weights) -> RowNumbers {
             to != from
         };
         let rows: Vec<u32> = (0..from.rows() as u32).filter(differs).collect();
-        rows.iter().for_each(|&row| to.row_mut(row as usize).copy_from_slice(from.row(row as usize)));
+        rows.iter().for_each(|&row| to.fill(row as usize, from.row(row as usize)));
         rows
     };
     RowNumbers { input: copy(&mut to.input, &from.input), output: copy(&mut to.output, &from.output) }

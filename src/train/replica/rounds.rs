@@ -19,10 +19,10 @@ pub(super) struct Round {
 }
 
 impl Round {
-    /// Its turns, in an epoch that has so many.
-    pub fn turns(&self, turns: usize) -> Range<usize> {
-        let turn = |share: f64| (share * turns as f64) as usize;
-        turn(self.share.start)..turn(self.share.end)
+    /// Its places in the order of an epoch that has so many aggregates.
+    pub fn places(&self, aggregates: usize) -> Range<usize> {
+        let place = |share: f64| (share * aggregates as f64) as usize;
+        place(self.share.start)..place(self.share.end)
     }
 
     pub fn ends_its_epoch(&self) -> bool {
@@ -53,14 +53,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn rounds_start_short_and_cover_each_turn_of_any_shard_once() {
+    fn rounds_start_short_and_cover_each_aggregate_of_any_shard_once() {
         let all = rounds(2, 64, 1e9);
         assert!(
-            all[0].turns(2_000_000).len() == 4 && all.iter().filter(|round| round.epoch == 1).count() == 64
+            all[0].places(2_000_000).len() == 4 && all.iter().filter(|round| round.epoch == 1).count() == 64
         );
-        for (tokens, turns) in [(1e9, 2_000_001), (1e9, 7), (1e9, 0), (5e4, 98), (3.0, 1)] {
+        for (tokens, aggregates) in [(1e9, 2_000_001), (1e9, 7), (1e9, 0), (5e4, 98), (3.0, 1)] {
             let all = rounds(2, 64, tokens);
-            assert!(all.iter().flat_map(|round| round.turns(turns)).eq((0..turns).chain(0..turns)));
+            assert!(
+                all.iter()
+                    .flat_map(|round| round.places(aggregates))
+                    .eq((0..aggregates).chain(0..aggregates))
+            );
             assert_eq!(all.iter().filter(|round| round.ends_its_epoch()).count(), 2);
         }
     }

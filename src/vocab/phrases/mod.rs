@@ -8,6 +8,3 @@ pub(crate) mod options;
 pub(crate) mod pairs;
 pub(crate) mod stream;
 pub(crate) mod table;
-
-/// The most passes. Each can double a phrase's length.
-const MAX_PASSES: usize = 8;

@@ -1,10 +1,15 @@
 //! What makes a pair of words a phrase.
 
-use std::str::FromStr;
+use serde::{Serialize, Serializer};
 
-use super::MAX_PASSES;
-use super::pairs::MAX_CONNECTORS;
 use crate::error::{Error, Result};
+use crate::options::{names, options};
+
+/// Each pass can double a phrase's length.
+pub(super) const MAX_PASSES: usize = 8;
+
+/// Nearly all that a pair's key can number. Where letter cases make more of them, the rarest are in no phrase.
+pub(super) const MAX_CONNECTORS: usize = 1000;
 
 const ENGLISH: [&str; 15] =
     ["a", "an", "and", "at", "by", "for", "from", "in", "of", "on", "or", "the", "to", "with", "without"];
@@ -22,34 +27,43 @@ pub enum PhraseScoring {
     Npmi,
 }
 
-impl FromStr for PhraseScoring {
-    type Err = Error;
+names!(PhraseScoring, "score of phrases": Mikolov = "mikolov", Npmi = "npmi");
 
-    fn from_str(text: &str) -> Result<Self> {
-        match text {
-            "mikolov" => Ok(Self::Mikolov),
-            "npmi" => Ok(Self::Npmi),
-            _ => Err(Error::setting(format!("{text:?} is no score of phrases; use mikolov or npmi"))),
+options! {
+    /// Which collocations are joined, for [`Trainer::phrases`](crate::Trainer::phrases).
+    pub struct PhraseOptions {
+        "Phrases" {
+            /// How pairs of words are scored: mikolov or npmi.
+            scoring as "phrase_scoring": PhraseScoring = PhraseScoring::Mikolov;
+            /// The score that a phrase must exceed. The default is 100, or 0.5 for npmi.
+            threshold as "phrase_threshold": f64;
+            /// How often a phrase must occur.
+            min_count as "phrase_min_count": u64 = 5;
+            /// How many times to look. A later pass joins the phrases of the earlier ones, as in new_york_city.
+            passes as "phrase_passes": usize = 1;
         }
+    }
+    private { connectors: Connectors }
+}
+
+/// In lower case, sorted.
+#[derive(Clone, Debug)]
+pub(crate) struct Connectors(Vec<String>);
+
+impl Default for Connectors {
+    fn default() -> Self {
+        Self(ENGLISH.map(String::from).into())
     }
 }
 
-/// Which collocations are joined, for [`Trainer::phrases`](crate::Trainer::phrases).
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct PhraseOptions {
-    scoring: PhraseScoring,
-    threshold: Option<f64>,
-    pub(crate) min_count: u64,
-    pub(super) passes: usize,
-    /// In lower case, sorted.
-    connectors: Vec<String>,
-}
-
-impl Default for PhraseOptions {
-    fn default() -> Self {
-        let connectors = ENGLISH.map(String::from).into();
-        Self { scoring: PhraseScoring::Mikolov, threshold: None, min_count: 5, passes: 1, connectors }
+/// As a model's settings have them.
+impl Serialize for PhraseOptions {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let described = serde_json::json!({
+            "scoring": self.scoring, "threshold": self.least_score(), "min-count": self.min_count,
+            "passes": self.passes, "connectors": self.connectors.0.join(" "),
+        });
+        described.serialize(serializer)
     }
 }
 
@@ -59,33 +73,13 @@ impl PhraseOptions {
         Self::default()
     }
 
-    /// How pairs are scored.
-    pub fn scoring(self, scoring: PhraseScoring) -> Self {
-        Self { scoring, ..self }
-    }
-
-    /// The score that a phrase must exceed: 100, or 0.5 for NPMI.
-    pub fn threshold(self, threshold: f64) -> Self {
-        Self { threshold: Some(threshold), ..self }
-    }
-
-    /// How often a phrase must occur: 5.
-    pub fn min_count(self, min_count: u64) -> Self {
-        Self { min_count, ..self }
-    }
-
-    /// How often to look: once. A later pass joins the phrases of the earlier ones, as in `new_york_city`.
-    pub fn passes(self, passes: usize) -> Self {
-        Self { passes, ..self }
-    }
-
     /// The words, in any letter case, that no phrase starts or ends with. Up to three may stand inside one, as in
     /// `lord_of_the_rings`. The default is a, an, and, at, by, for, from, in, of, on, or, the, to, with and without.
     pub fn connectors(self, words: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         let mut connectors: Vec<_> = words.into_iter().map(|word| folded(word.as_ref())).collect();
         connectors.sort_unstable();
         connectors.dedup();
-        Self { connectors, ..self }
+        Self { connectors: Connectors(connectors), ..self }
     }
 
     pub(crate) fn check(&self) -> Result<()> {
@@ -96,10 +90,10 @@ impl PhraseOptions {
             format!("the threshold of phrases is {threshold}, and NPMI lies from -1 to 1; try 0.5")
         } else if self.scoring == PhraseScoring::Mikolov && !(0.0..f64::INFINITY).contains(&threshold) {
             format!("the threshold of phrases is {threshold}; give a number from 0 up, such as 100")
-        } else if self.connectors.len() > MAX_CONNECTORS {
+        } else if self.connectors.0.len() > MAX_CONNECTORS {
             format!(
                 "there are {} connectors, and the limit is {MAX_CONNECTORS}; give the commonest",
-                self.connectors.len()
+                self.connectors.0.len()
             )
         } else {
             return Ok(());
@@ -107,23 +101,12 @@ impl PhraseOptions {
         Err(Error::setting(fault))
     }
 
-    /// As a model's settings have them.
-    pub(crate) fn described(&self) -> serde_json::Value {
-        serde_json::json!({
-            "scoring": self.scoring,
-            "threshold": self.least_score(),
-            "min-count": self.min_count,
-            "passes": self.passes,
-            "connectors": self.connectors.join(" "),
-        })
-    }
-
     fn least_score(&self) -> f64 {
         self.threshold.unwrap_or(if self.scoring == PhraseScoring::Npmi { 0.5 } else { 100.0 })
     }
 
     pub(super) fn is_connector(&self, word: &str) -> bool {
-        self.connectors.binary_search(&folded(word)).is_ok()
+        self.connectors.0.binary_search(&folded(word)).is_ok()
     }
 
     /// The score of a pair that is a phrase.

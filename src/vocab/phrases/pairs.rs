@@ -25,9 +25,6 @@ const LONGEST_RUN: usize = 3;
 /// The most words in a pair.
 pub(super) const LONGEST: usize = LONGEST_RUN + 2;
 
-/// Nearly all that can be numbered. Where letter cases make more of them, the rarest are in no phrase.
-pub(super) const MAX_CONNECTORS: usize = 1000;
-
 /// What a word can be in a pair, unless it is a connector: those have their numbers, from 1.
 const NOTHING: u16 = 0;
 const END: u16 = u16::MAX;

@@ -2,8 +2,8 @@
 
 use std::sync::OnceLock;
 
-use super::MAX_PASSES;
 use super::joins::{Joins, join};
+use super::options::MAX_PASSES;
 use crate::vocab::GAP;
 use crate::vocab::dictionary::Dictionary;
 

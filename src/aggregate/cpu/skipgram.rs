@@ -1,0 +1,287 @@
+//! Skip-gram's kernel: one gradient step on a window's inputs against its targets.
+//!
+//! It is two small matrix products. The first scores every input against every target; the second, a column
+//! at a time, updates both sides from one reading of each. Inputs are updated where they stand, so a later
+//! group of targets, or a word's second place in the window, finds them moved a little.
+
+// Indexed loops over constant bounds unroll into registers, and need no closure, which would not inline.
+#![allow(clippy::needless_range_loop)]
+
+use super::logistic::Logistic;
+use super::prefetch::{Prefetcher, RowsToPrefetch};
+use super::rows::{Row, in_tiles};
+use super::targets::List;
+use super::window::Pairings;
+use crate::simd::{Kernel, MAX_LANES, Vector};
+
+/// The most targets that are scored at once.
+pub(super) const GROUP: usize = 8;
+
+/// The most targets in one step, so that those that were scored first are still in the cache.
+const MAX_TARGETS: usize = 3 * GROUP;
+
+/// The room that an input's gradients take.
+pub(super) const GRADIENTS: usize = MAX_TARGETS + MAX_LANES;
+
+/// How many rows the update of a group fetches for later steps.
+const FETCHED: usize = 4;
+
+/// What an aggregate's steps share.
+pub(super) struct Step<'a> {
+    /// The dimension, rounded up to whole vectors.
+    pub width: usize,
+    pub rate: f32,
+    pub targets_learn: bool,
+    /// A row that is never read.
+    pub sink: Row,
+    /// Room for [`GRADIENTS`] for each input and one more.
+    pub gradients: &'a mut [f32],
+    /// The plan's.
+    pub weights: &'a [f32],
+    /// The loss so far, spread over the lanes.
+    pub loss: [f32; MAX_LANES],
+    pub prefetcher: Prefetcher<'a>,
+}
+
+/// Calls `$kernel::<N>($group)`, where `N` is the number of the group's targets.
+macro_rules! by_size {
+    ($kernel:ident($group:expr), $most:expr) => {{
+        let group = $group;
+        match group.targets.len() {
+            8 if $most >= 8 => V::call($kernel::<8>(group)),
+            7 if $most >= 7 => V::call($kernel::<7>(group)),
+            6 => V::call($kernel::<6>(group)),
+            5 => V::call($kernel::<5>(group)),
+            4 => V::call($kernel::<4>(group)),
+            3 => V::call($kernel::<3>(group)),
+            2 => V::call($kernel::<2>(group)),
+            _ => V::call($kernel::<1>(group)),
+        }
+    }};
+}
+
+impl Step<'_> {
+    /// # Safety
+    /// Every row is good for `width` values, and the listed targets are distinct.
+    #[inline(always)]
+    pub unsafe fn run<V: Vector>(&mut self, inputs: &[Row], pairings: Pairings, targets: &[Row], list: List) {
+        assert!(
+            self.gradients.len() > inputs.len() * GRADIENTS + GRADIENTS - 1
+                && self.weights.len() >= list.1 + MAX_LANES
+        );
+        for start in (list.0..list.1).step_by(MAX_TARGETS) {
+            let targets = &targets[start..list.1.min(start + MAX_TARGETS)];
+            let (weights, pairings) = (&self.weights[start..], pairings.skip_targets(start - list.0));
+            let mut done = 0;
+            while done < targets.len() {
+                let targets = first_group(&targets[done..], GROUP);
+                let group = Group { step: self, inputs, pairings, targets, weights, done };
+                // SAFETY: the caller vouches for the rows, and the lengths were checked above.
+                unsafe { by_size!(Score(group), GROUP) };
+                done += targets.len();
+            }
+            done = 0;
+            if !self.targets_learn {
+                // SAFETY: as above.
+                unsafe { V::call(Pull(Group { step: self, inputs, pairings, targets, weights, done })) };
+                continue;
+            }
+            while done < targets.len() {
+                let targets = first_group(&targets[done..], updated_at_once::<V>());
+                let group = Group { step: self, inputs, pairings, targets, weights, done };
+                // SAFETY: as above.
+                unsafe { by_size!(Update(group), const { updated_at_once::<V>() }) };
+                done += targets.len();
+            }
+        }
+    }
+}
+
+/// A column of each target, as it was and as it becomes, fills the registers but for three.
+const fn updated_at_once<V: Vector>() -> usize {
+    if V::REGISTERS >= 2 * GROUP + 3 { GROUP } else { 6 }
+}
+
+/// Nine targets go faster as five and four than as eight and one.
+#[inline(always)]
+fn first_group(targets: &[Row], most: usize) -> &[Row] {
+    &targets[..if targets.len() <= most { targets.len() } else { targets.len().div_ceil(2).min(most) }]
+}
+
+/// Some of a step's targets. Made only by [`Step::run`], whose caller vouches for the rows.
+struct Group<'a, 'b> {
+    step: &'a mut Step<'b>,
+    inputs: &'a [Row],
+    targets: &'a [Row],
+    /// How many of the step's targets come before these. The next two start at its first.
+    done: usize,
+    pairings: Pairings,
+    weights: &'a [f32],
+}
+
+/// Finds the gradients of a group of `N` targets.
+struct Score<'a, 'b, const N: usize>(Group<'a, 'b>);
+
+impl<const N: usize> Kernel for Score<'_, '_, N> {
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run<V: Vector>(self) {
+        let Group { step, inputs, targets, done, pairings, weights } = self.0;
+        // SAFETY: see `Group`.
+        unsafe {
+            let (gradients, width) = (step.gradients.as_mut_ptr().add(done), step.width);
+            let targets = *targets.first_chunk::<N>().unwrap_unchecked();
+            let mut i = 0;
+            while 2 * N + 3 <= V::REGISTERS && i + 2 <= inputs.len() {
+                let [a, b] =
+                    scores::<V, 2, N, 0>([inputs[i], inputs[i + 1]], targets, width, RowsToPrefetch([]));
+                a.store(gradients.add(i * GRADIENTS));
+                b.store(gradients.add((i + 1) * GRADIENTS));
+                i += 2;
+            }
+            while i < inputs.len() {
+                let [a] = scores::<V, 1, N, 0>([inputs[i]], targets, width, RowsToPrefetch([]));
+                a.store(gradients.add(i * GRADIENTS));
+                i += 1;
+            }
+
+            let mut logistic = Logistic::<V>::new(&weights[done..], N, step.rate, &step.loss);
+            let mut pairings = pairings.skip_targets(done);
+            for i in 0..inputs.len() {
+                let at = gradients.add(i * GRADIENTS);
+                logistic.gradients(V::load(at), V::load(pairings.pair_counts().as_ptr())).store(at);
+                pairings = pairings.skip_inputs(1);
+            }
+            logistic.loss.store(step.loss.as_mut_ptr());
+        }
+    }
+}
+
+/// Moves a group of `N` targets, and the inputs, by their gradients.
+struct Update<'a, 'b, const N: usize>(Group<'a, 'b>);
+
+impl<const N: usize> Kernel for Update<'_, '_, N> {
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run<V: Vector>(self) {
+        let Group { step, inputs, targets, done, .. } = self.0;
+        let (prefetch, width) = (step.prefetcher.take::<FETCHED>(), step.width);
+        // SAFETY: see `Group`.
+        unsafe {
+            let gradients = step.gradients.as_ptr().add(done);
+            let targets = *targets.first_chunk::<N>().unwrap_unchecked();
+            let mut k = 0;
+            while k < width {
+                prefetch.fetch(k);
+                let mut old = [V::splat(0.0); N];
+                for j in 0..N {
+                    old[j] = V::load(targets[j].add(k));
+                }
+                let mut new = old;
+                for (i, &row) in inputs.iter().enumerate() {
+                    let input = V::load(row.add(k));
+                    let mut moved = input;
+                    for j in 0..N {
+                        let gradient = V::splat(*gradients.add(i * GRADIENTS + j));
+                        new[j] = gradient.mul_add(input, new[j]);
+                        moved = gradient.mul_add(old[j], moved);
+                    }
+                    moved.store(row.add(k));
+                }
+                for j in 0..N {
+                    new[j].store(targets[j].add(k));
+                }
+                k += V::LANES;
+            }
+        }
+    }
+}
+
+/// Moves the inputs by their gradients for any number of targets that are held still.
+struct Pull<'a, 'b>(Group<'a, 'b>);
+
+impl Kernel for Pull<'_, '_> {
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run<V: Vector>(self) {
+        let Group { step, inputs, targets, done, .. } = self.0;
+        for (number, pair) in inputs.chunks(2).enumerate() {
+            let (pair, prefetch) = ([pair[0], *pair.get(1).unwrap_or(&step.sink)], step.prefetcher.take());
+            let gradients = step.gradients[2 * number * GRADIENTS + done..].as_ptr();
+            // SAFETY: see `Group`.
+            unsafe { in_tiles!(pull(pair, targets, gradients, prefetch), step.width, 6: 1 2 3 4 5) };
+        }
+    }
+}
+
+/// [`Pull`] for two inputs, and `C` vectors from column `k` on.
+#[inline(always)]
+unsafe fn pull<V: Vector, const C: usize>(
+    k: usize,
+    inputs: [Row; 2],
+    targets: &[Row],
+    gradients: *const f32,
+    prefetch: RowsToPrefetch<2>,
+) {
+    for c in 0..C {
+        prefetch.fetch(k + c * V::LANES);
+    }
+    // SAFETY: see `Group`.
+    unsafe {
+        let mut changes = [[V::splat(0.0); C]; 2];
+        for (j, &row) in targets.iter().enumerate() {
+            let gradients = [V::splat(*gradients.add(j)), V::splat(*gradients.add(GRADIENTS + j))];
+            for c in 0..C {
+                let target = V::load(row.add(k + c * V::LANES));
+                for i in 0..2 {
+                    changes[i][c] = gradients[i].mul_add(target, changes[i][c]);
+                }
+            }
+        }
+        for i in 0..2 {
+            for c in 0..C {
+                let at = inputs[i].add(k + c * V::LANES);
+                V::load(at).add(changes[i][c]).store(at);
+            }
+        }
+    }
+}
+
+/// Lane `j` of vector `i` is the dot product of input `i` and target `j`.
+///
+/// # Safety
+/// The CPU has `V`'s instruction set, and every row is good for `width` values.
+#[inline(always)]
+pub(super) unsafe fn scores<V: Vector, const M: usize, const N: usize, const F: usize>(
+    inputs: [Row; M],
+    targets: [Row; N],
+    width: usize,
+    prefetch: RowsToPrefetch<F>,
+) -> [V; M] {
+    // SAFETY: the caller vouches for the CPU and the rows.
+    unsafe {
+        let (mut products, mut input) = ([[V::splat(0.0); N]; M], [V::splat(0.0); M]);
+        let mut k = 0;
+        while k < width {
+            prefetch.fetch(k);
+            for i in 0..M {
+                input[i] = V::load(inputs[i].add(k));
+            }
+            for j in 0..N {
+                let target = V::load(targets[j].add(k));
+                for i in 0..M {
+                    products[i][j] = input[i].mul_add(target, products[i][j]);
+                }
+            }
+            k += V::LANES;
+        }
+        let mut sums = input;
+        for i in 0..M {
+            sums[i] = V::sums(products[i]);
+        }
+        sums
+    }
+}

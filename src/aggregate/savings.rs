@@ -1,0 +1,61 @@
+//! The shortcuts that make training faster than word2vec.c's step, and which of them each job gets.
+//!
+//! They only change which random choices are made. `draws.rs` applies them, and `docs/design.md` says what each gains.
+
+/// The most neighbouring centres that share their negatives. Three would be a sixth faster, and cost a point and a
+/// half on analogies.
+pub(crate) const MAX_GROUP: usize = 2;
+
+/// The widest window radius at which skip-gram can train the windows of a group as one.
+pub(crate) const MAX_MERGED_RADIUS: u32 = (u64::BITS / MAX_GROUP as u32 - 1 - MAX_GROUP as u32) / 2;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Savings {
+    /// How many neighbouring centres form a group, which shares one set of negatives and one window radius. Their
+    /// windows hold nearly the same inputs, so each input is scored against the negatives only once.
+    pub group: u32,
+    /// How many groups one set of negatives serves, while its rows are in the cache.
+    pub reuse: u32,
+    /// How many levels at the top of the Huffman tree are subsampled, as common words are.
+    pub thinned_levels: u32,
+}
+
+/// What the choice depends on.
+pub(crate) struct Workload {
+    pub cbow: bool,
+    pub window: u32,
+    pub words: usize,
+    pub has_tree: bool,
+    pub has_subwords: bool,
+    pub has_documents: bool,
+    /// How many centres there are over all epochs.
+    pub centres: f64,
+}
+
+impl Savings {
+    pub const NONE: Self = Self { group: 1, reuse: 1, thinned_levels: 0 };
+
+    /// A GPU has no cache of its own for each aggregate to keep negatives in, so it only thins the tree.
+    pub fn for_gpu(work: &Workload) -> Self {
+        // Thinning leaves each node this many steps, and most paths reach well below the thinned nodes.
+        const STEPS_PER_NODE: f64 = 32_768.0;
+        const WORDS_PER_NODE: f64 = 64.0;
+        const MAX_LEVELS: u32 = 10;
+        let nodes = (work.centres / STEPS_PER_NODE).min(work.words as f64 / WORDS_PER_NODE);
+        Self { thinned_levels: (nodes.log2() as u32).min(MAX_LEVELS), ..Self::NONE }
+    }
+
+    pub fn for_cpu(work: &Workload) -> Self {
+        // A word meets a reused set of negatives only once. A document's row or a common n-gram is in most
+        // windows, so it meets the set every time. With n-grams, that costs five points on analogies.
+        let centres_per_set: u32 = match work {
+            Workload { has_subwords: true, .. } | Workload { has_documents: true, cbow: false, .. } => 1,
+            Workload { has_documents: true, .. } => 4,
+            _ => 12,
+        };
+        let is_plain = !work.has_tree && !work.has_subwords && !work.has_documents;
+        let group =
+            if is_plain && (work.cbow || work.window <= MAX_MERGED_RADIUS) { MAX_GROUP as u32 } else { 1 };
+        Self { group, reuse: centres_per_set.div_ceil(group), ..Self::for_gpu(work) }
+    }
+}

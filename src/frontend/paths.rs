@@ -1,0 +1,98 @@
+//! Checks of paths, before long work starts.
+
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, Result};
+use crate::model::atomic::check_writable;
+use crate::model::{ExportOptions, Format};
+
+/// Refuses an output that is one of the inputs, under any name, or that cannot be written.
+pub fn check_output(output: &Path, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
+    if let Some(written) = identity(output) {
+        for input in inputs {
+            // Standard input may be redirected from the output.
+            let input = input.as_ref();
+            if identity(if input == Path::new("-") { Path::new("/dev/stdin") } else { input }).as_ref()
+                == Some(&written)
+            {
+                return Err(Error::setting(format!(
+                    "{} is an input too, and would be overwritten; choose another output",
+                    output.display()
+                )));
+            }
+        }
+    }
+    check_writable(output)
+}
+
+/// What all names of one ordinary file have in common.
+#[cfg(unix)]
+fn identity(path: &Path) -> Option<(u64, u64)> {
+    use std::os::unix::fs::MetadataExt;
+    path.metadata().ok().filter(|file| file.is_file()).map(|file| (file.dev(), file.ino()))
+}
+
+#[cfg(not(unix))]
+fn identity(path: &Path) -> Option<PathBuf> {
+    path.canonicalize().ok()
+}
+
+/// Refuses to read standard input twice: the second reader would find it empty.
+pub fn check_stdin_once<'a>(inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
+    if inputs.into_iter().filter(|path| *path == Path::new("-")).count() > 1 {
+        return Err(Error::setting("standard input can be read only once; give the other inputs as files"));
+    }
+    Ok(())
+}
+
+/// The extension, in lower case.
+pub fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// Refuses outputs of which two are one file.
+pub fn check_distinct(outputs: &[&PathBuf]) -> Result<()> {
+    // One name for a file that may not exist yet.
+    let resolved = |path: &Path| {
+        let in_folder =
+            || Some(std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?.join(path.file_name()?));
+        path.canonicalize().ok().or_else(in_folder)
+    };
+    match (0..outputs.len())
+        .find(|&at| outputs[..at].iter().any(|other| resolved(other) == resolved(outputs[at])))
+    {
+        Some(at) => Err(Error::setting(format!(
+            "{} is named for two outputs; give each its own file",
+            outputs[at].display()
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// The formats that can be written.
+pub const EXPORT_FORMATS: [&str; 6] =
+    ["word2vec-text", "word2vec-binary", "glove", "npy", "projector", "w2v"];
+
+/// The options for `format`, or for the one that the name tells, if its files can be written and are no `inputs`.
+pub fn check_export(output: &Path, format: Option<Format>, inputs: &[&PathBuf]) -> Result<ExportOptions> {
+    let options = ExportOptions::new(format.or_else(|| format_of(output)).ok_or_else(|| {
+        let (name, formats) = (output.display(), EXPORT_FORMATS.join(", "));
+        Error::setting(format!("the name {name} tells no format; give --format with one of {formats}"))
+    })?);
+    check_output(output, inputs)?;
+    options.words_path(output).iter().try_for_each(|words| check_output(words, inputs))?;
+    Ok(options)
+}
+
+fn format_of(path: &Path) -> Option<Format> {
+    match extension(path).as_str() {
+        "w2v" => Some(Format::W2v),
+        "txt" | "vec" => Some(Format::Word2vecText),
+        "bin" => Some(Format::Word2vecBinary),
+        "npy" => Some(Format::Npy),
+        "tsv" => Some(Format::Projector),
+        "gz" | "bz2" | "xz" | "zst" => format_of(&path.with_extension(""))
+            .filter(|format| matches!(format, Format::Word2vecText | Format::Word2vecBinary)),
+        _ => None,
+    }
+}

@@ -1,0 +1,152 @@
+//! Pairs made ready to score the towers, BM25 and their blends on: for `test`, and for validation.
+
+use super::bm25::{Bm25, blend};
+use super::figures::{Figures, Scores};
+use super::input::{Input, cut_warning};
+use super::pairs::{Pairs, by_query};
+use super::shape::Side;
+use super::tokenized::Tokenized;
+use super::towers::Towers;
+use crate::error::Result;
+use crate::nn::lanes;
+use crate::nn::product::{Operand, add_product_strided};
+use crate::threads;
+
+/// The queries whose cosines with all documents are held at once by a thread.
+const BLOCK: usize = 64;
+
+/// The steps from BM25 alone to the towers alone that are tried.
+const STEPS: u8 = 20;
+
+pub(super) struct Evaluation {
+    words: Tokenized,
+    queries: Input,
+    documents: Input,
+    bm25: Bm25,
+    /// For each query, its documents with their relevance.
+    judgements: Vec<Vec<(u32, f32)>>,
+    /// Whether a query is ranked against those alone, or else against all documents.
+    own_rows: bool,
+}
+
+/// Takes a query's number, its candidates' cosines, and the rising places and the relevance of the right ones.
+type Marker<'a, T> = dyn Fn(usize, &[f32], &[(usize, f32)]) -> T + Sync + 'a;
+
+impl Evaluation {
+    pub fn new(pairs: &Pairs, towers: &Towers) -> Result<Self> {
+        if !pairs.rows.iter().any(|row| row.relevance > 0.0) {
+            return Err(pairs.error("no query has a right document; give some pairs a relevance above 0"));
+        }
+        let (words, documents) = (Tokenized::of(&pairs.queries), Tokenized::of(&pairs.documents));
+        Ok(Self {
+            queries: towers.input(&words),
+            documents: towers.input(&documents),
+            bm25: Bm25::new(documents),
+            judgements: by_query(&pairs.rows, pairs.queries.all.len()),
+            own_rows: pairs.judged,
+            words,
+        })
+    }
+
+    /// How many queries have a right document. The others are left out of every figure.
+    pub fn answered(&self) -> usize {
+        self.judgements.iter().filter(|rows| rows.iter().any(|row| row.1 > 0.0)).count()
+    }
+
+    /// How many of those have no wrong candidate, so that any ranking is perfect.
+    fn trivial(&self) -> usize {
+        let is_whole = |rows: &[_]| self.own_rows || rows.len() == self.documents.texts.sequences();
+        self.judgements.iter().filter(|rows| is_whole(rows) && rows.iter().all(|row| row.1 > 0.0)).count()
+    }
+
+    /// Where a query's own rows mostly leave nothing to rank, as with counts of clicks, all documents take part.
+    pub fn for_validation(self) -> Self {
+        Self { own_rows: self.own_rows && 2 * self.trivial() < self.answered(), ..self }
+    }
+
+    /// What `mark` makes of each query that has a right document.
+    pub fn each<T: Send>(&self, towers: &Towers, mark: &Marker<T>) -> Vec<T> {
+        let (dim, all) = (towers.shape.dim, self.documents.texts.sequences());
+        let queries = towers.encode(Side::Query, &self.queries);
+        let documents = towers.encode(Side::Document, &self.documents);
+        let blocks = threads::map(queries.chunks(BLOCK * dim).enumerate(), |(block, vectors)| {
+            let (mut marks, mut cosines) = (Vec::new(), Vec::new());
+            if !self.own_rows {
+                cosines = vec![0.0; vectors.len() / dim * all];
+                let documents = Operand::new(&documents, dim).transposed();
+                add_product_strided(Operand::new(vectors, dim), documents, &mut cosines, all);
+            }
+            for (row, vector) in vectors.chunks_exact(dim).enumerate() {
+                let query = block * BLOCK + row;
+                let rows = &self.judgements[query];
+                let placed = rows.iter().enumerate().map(|(place, &(document, relevance))| {
+                    (if self.own_rows { place } else { document as usize }, relevance)
+                });
+                let right: Vec<_> = placed.filter(|row| row.1 > 0.0).collect();
+                if right.is_empty() {
+                    continue;
+                }
+                marks.push(if self.own_rows {
+                    let cosine =
+                        |row: &(u32, f32)| lanes::dot(vector, &documents[row.0 as usize * dim..][..dim]);
+                    mark(query, &Vec::from_iter(rows.iter().map(cosine)), &right)
+                } else {
+                    mark(query, &cosines[row * all..][..all], &right)
+                });
+            }
+            marks
+        });
+        blocks.into_iter().flatten().collect()
+    }
+
+    /// The figures of the blend with each of these weights. At 1 it is the towers, and at 0 it is BM25.
+    fn blends(&self, towers: &Towers, weights: &[f32]) -> Vec<Figures> {
+        let results = self.each(towers, &|query, cosines, right| {
+            let terms = self.bm25.terms(self.words.words_of(query));
+            let bm25 = match self.own_rows {
+                true => self.judgements[query].iter().map(|row| terms.score(row.0)).collect(),
+                false => terms.scores(),
+            };
+            let figures = |&weight: &f32| {
+                let scores = cosines.iter().zip(&bm25).map(|(&cosine, &bm25)| blend(weight, cosine, bm25));
+                Figures::of(&Vec::from_iter(scores), right)
+            };
+            weights.iter().map(figures).collect::<Vec<_>>()
+        });
+        (0..weights.len()).map(|weight| Figures::mean(results.iter().map(|result| result[weight]))).collect()
+    }
+
+    /// The figures of the towers, of BM25, and of the blend with this weight.
+    pub fn scores(&self, towers: &Towers, blend_weight: f32) -> Scores {
+        let figures = self.blends(towers, &[1.0, 0.0, blend_weight]);
+        let (answered, trivial) = (self.answered(), self.trivial());
+        let trivial = (2 * trivial > answered).then(|| {
+            let remedy = match self.own_rows {
+                true => "add rows marked 0, or leave the relevance out to rank against all documents",
+                false => "add pairs with other documents",
+            };
+            format!("{trivial} of the {answered} queries have no wrong document, so any ranking is perfect; {remedy}")
+        });
+        let cut = cut_warning(self.queries.cut + self.documents.cut, &towers.shape);
+        Scores {
+            towers: figures[0],
+            bm25: figures[1],
+            blend: figures[2],
+            blend_weight,
+            skipped: self.judgements.len() - answered,
+            warnings: trivial.into_iter().chain(cut).collect(),
+        }
+    }
+
+    /// The towers' best share of a blend. On few queries the very best is mostly luck, so this is a mean of all
+    /// that were tried, in which one counts e times as much for each further query's worth of reciprocal rank.
+    pub fn choose_weight(&self, towers: &Towers) -> f32 {
+        let weights: Vec<_> = (0..=STEPS).map(|step| f32::from(step) / f32::from(STEPS)).collect();
+        let totals: Vec<_> =
+            self.blends(towers, &weights).iter().map(|of| of.mrr * of.queries as f64).collect();
+        let best = totals.iter().copied().fold(0.0, f64::max);
+        let odds = totals.iter().map(|total| (total - best).exp() as f32);
+        let sum: f32 = odds.clone().zip(weights).map(|(odds, weight)| odds * weight).sum();
+        (100.0 * sum / odds.sum::<f32>()).round() / 100.0
+    }
+}

@@ -1,0 +1,44 @@
+//! Keyword arguments, as the library's options.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+
+use pyo3::prelude::*;
+
+use crate::corpus::DocumentFormat;
+use crate::error::{Error, Result};
+use crate::frontend::General;
+use crate::frontend::networks::{ClassifierJob, MatcherJob};
+use crate::frontend::vectors::{DocumentJob, WordJob};
+use crate::model::OpenOptions;
+use crate::options::{Options, flag};
+
+/// The options that were given, by name, each with its value as text.
+pub type Keywords = BTreeMap<String, OsString>;
+
+pub fn parse<T: Options>(keywords: &Keywords) -> Result<T> {
+    let mut options = T::default();
+    for (name, value) in keywords {
+        options.set(name, value).map_err(|cause| Error::setting(format!("{}: {cause}", flag(name))))?;
+    }
+    Ok(options)
+}
+
+pub fn general(keywords: &Keywords) -> Result<General> {
+    parse(keywords).and_then(|general: General| general.check_ranges().map(|()| general))
+}
+
+/// The options of a job, each with whether it takes a value.
+#[pyfunction]
+pub fn options_of(job: &str) -> PyResult<BTreeMap<&'static str, bool>> {
+    let specs = match job {
+        "train" => WordJob::specs(),
+        "docs train" => DocumentJob::specs(),
+        "docs infer" => DocumentFormat::specs(),
+        "classify train" => ClassifierJob::specs(),
+        "match train" => MatcherJob::specs(),
+        "load" => OpenOptions::specs(),
+        _ => return Err(Error::setting(format!("there is no job {job:?}")).into()),
+    };
+    Ok(specs.iter().chain(&General::specs()).map(|spec| (spec.name, !spec.is_switch())).collect())
+}

@@ -1,0 +1,111 @@
+//! Training word vectors.
+
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+
+use super::arrays::plain;
+use super::embeddings::Embeddings;
+use super::options::{Keywords, general, parse};
+use super::texts::Sentences;
+use super::watch::{feed, watch};
+use crate::error::{Error, Result};
+use crate::frontend::Watcher;
+use crate::frontend::vectors::WordJob;
+use crate::train::{Trained, Trainer, TrainingText};
+
+/// `w2v._training.Objects`: the options of a run that are no text.
+#[derive(FromPyObject)]
+pub struct Objects<'py> {
+    init: Option<Bound<'py, Embeddings>>,
+    connectors: Option<Vec<String>>,
+    pub holdout: Option<Bound<'py, PyAny>>,
+    /// The files that they came from, which no output may replace.
+    pub files: Vec<PathBuf>,
+}
+
+impl Objects<'_> {
+    /// Gives `trainer` all but `holdout`, and checks it.
+    pub fn add_to(&self, trainer: &mut Trainer) -> Result<()> {
+        trainer.init = self.init.as_ref().map(|model| model.get().0.clone().into());
+        if let Some(words) = &self.connectors {
+            trainer.phrases = trainer.phrases.take().map(|options| options.connectors(words));
+        }
+        trainer.check()
+    }
+}
+
+/// Options that have been checked.
+#[pyclass(frozen, module = "w2v._native")]
+pub struct WordTrainer {
+    pub job: WordJob,
+    other_inputs: Vec<PathBuf>,
+}
+
+type WithReport<'py> = (Embeddings, Bound<'py, PyAny>);
+
+#[pymethods]
+impl WordTrainer {
+    #[new]
+    fn new(keywords: Keywords, objects: Objects) -> PyResult<Self> {
+        let mut job: WordJob = parse(&keywords)?;
+        let held_out = job.configure(&general(&keywords)?)?;
+        objects.add_to(&mut job.trainer)?;
+        if let Some(sentences) = &objects.holdout {
+            job.trainer = job.trainer.holdout_tokens(Sentences::new(sentences, "holdout")?.into_lists()?);
+        }
+        Ok(Self { job, other_inputs: [held_out, objects.files].concat() })
+    }
+
+    /// The files that `paths` stand for, if no output would replace one.
+    fn files(&self, paths: Vec<PathBuf>) -> PyResult<Vec<PathBuf>> {
+        let files = if paths.is_empty() { paths } else { self.job.corpus.open(&paths)?.files().into() };
+        self.job.options.check_paths(&self.job.trainer, &[&files[..], &self.other_inputs].concat(), false)?;
+        Ok(files)
+    }
+
+    fn train_files<'py>(
+        &self,
+        paths: Vec<PathBuf>,
+        progress: &Bound<'py, PyAny>,
+    ) -> PyResult<WithReport<'py>> {
+        let (corpus, trainer) = (self.job.corpus.open(&self.files(paths)?)?, self.job.trainer.clone());
+        with_report(progress.py(), watch(progress, move |watcher| watched(trainer, watcher).train(&corpus))?)
+    }
+
+    fn train_tokens<'py>(
+        &self,
+        sentences: &Bound<'py, PyAny>,
+        progress: &Bound<'py, PyAny>,
+    ) -> PyResult<WithReport<'py>> {
+        let (mut sentences, trainer) = (Sentences::new(sentences, "corpus")?, self.job.trainer.clone());
+        // Whether the tokens are integers shows at the first, which empty sentences may precede.
+        let mut first = sentences.next_block()?;
+        while first.is_some() && sentences.integer_ids.is_none() {
+            progress.py().check_signals()?;
+            first = sentences.next_block()?;
+        }
+        let integer_ids = sentences.integer_ids == Some(true);
+        if integer_ids && trainer.init.as_ref().is_some_and(|model| !model.metadata.integer_ids) {
+            let fault = "the tokens are integers, and the words of init are strings; give the tokens as strings, \
+                         or init=w2v.Model(map(int, old.words), old.vectors)";
+            return Err(Error::setting(fault).into());
+        }
+        let next = || first.take().map_or_else(|| sentences.next_block(), |block| Ok(Some(block)));
+        let trained = feed(progress, next, move |watcher, blocks| {
+            watched(trainer, watcher)
+                .train_words(TrainingText::Tokens { blocks: &mut blocks.map(Ok), integer_ids })
+        });
+        with_report(progress.py(), trained?)
+    }
+}
+
+fn watched(mut trainer: Trainer, watcher: Watcher) -> Trainer {
+    watcher.watch_vectors(&mut trainer.run);
+    trainer
+}
+
+fn with_report(py: Python<'_>, trained: Trained) -> PyResult<WithReport<'_>> {
+    let report = plain(py, trained.report())?;
+    Ok((Embeddings(trained.into()), report))
+}

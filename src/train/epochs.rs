@@ -1,0 +1,177 @@
+//! The training loop: batches, losses, checkpoints and the watch for divergence.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use rayon::prelude::*;
+
+use super::checkpoint::{Progress, StartingPoint};
+use super::documents::sentences;
+use super::engine;
+use super::events::{Epoch, Event, Report, WordRun};
+use super::inference::{FrozenRows, Inference};
+use super::layout::Layout;
+use super::schedule::{Schedule, Spans};
+use super::settings::Settings;
+use crate::aggregate::{Aggregate, Engine, LossSum, Weights};
+use crate::error::{Error, ErrorKind, Result};
+use crate::model::{ModelFile, Stored};
+
+/// A batch whose loss is this many times that of knowing nothing has diverged.
+const DIVERGED: f64 = 20.0;
+
+/// The loss of fewer predictions is too noisy to judge alone, since that of a subsampled node counts many times.
+const FEW_PREDICTIONS: u64 = 1024;
+
+/// With fewer kept tokens than this over all epochs, little is learnt.
+const FEW_CENTRES: f64 = 100_000.0;
+
+/// An engine with the weights, and how far it has trained them.
+pub(super) struct Training<'a> {
+    layout: &'a Layout,
+    run: &'a WordRun,
+    checkpoint: Option<PathBuf>,
+    report: Report,
+    pub engine: Box<dyn Engine + 'a>,
+    pub progress: Progress,
+    /// The engine's device, in words.
+    pub device: String,
+}
+
+impl<'a> Training<'a> {
+    /// On a cluster, the corpus is shared between so many `workers`.
+    pub fn new(layout: &'a Layout, start: StartingPoint, workers: usize, run: &'a WordRun) -> Result<Self> {
+        let (StartingPoint { weights, progress, checkpoint }, centres) = (start, layout.job().centres());
+        run.warn(small_corpus_warning(centres, layout));
+        let own_centres = centres / workers as f64 * f64::from(layout.settings.epochs);
+        let (engine, placement) = engine::choose(layout, weights, own_centres, run)?;
+        let mut report = Report {
+            corpus_words: layout.tokens,
+            vocabulary: layout.vocabulary.words.len(),
+            documents: layout.documents.as_ref().map(|index| index.ids.len()),
+            device: placement.device,
+            simd: run.simd.name(),
+            threads: run.threads(),
+            ..Report::default()
+        };
+        report.seconds.read = run.began.elapsed().as_secs_f64();
+        Ok(Self { layout, run, checkpoint, report, engine, progress, device: placement.description })
+    }
+
+    /// The report as it stands.
+    pub fn report(&self) -> Report {
+        Report { epochs: self.progress.epochs.clone(), warnings: self.run.warnings(), ..self.report.clone() }
+    }
+
+    /// Trains to the end of the last epoch.
+    pub fn run_epochs(&mut self) -> Result<()> {
+        let (Layout { settings, spans, tokens, .. }, run) = (self.layout, self.run);
+        run.tell(Event::Started { report: &self.report(), device: &self.device });
+        let words_trained = |progress: &Progress| {
+            *tokens as f64 * (progress.epochs.len() as f64 + progress.aggregates as f64 / spans.len() as f64)
+        };
+        let (resumed_at, total) =
+            (words_trained(&self.progress), tokens.saturating_mul(settings.epochs.into()));
+        for epoch in self.progress.epochs.len()..settings.epochs as usize {
+            let (began, schedule) = (Instant::now(), Schedule::new(spans, settings, epoch));
+            while self.progress.aggregates < spans.len() {
+                run.check_cancelled().or_else(|stopped| self.save_checkpoint().and(Err(stopped)))?;
+                let end = spans.len().min(self.progress.aggregates + self.engine.batch_size());
+                let loss = self.train_batch(&schedule.batch(self.progress.aggregates..end))?;
+                self.progress.loss += loss;
+                self.progress.aggregates = end;
+                run.tell(Event::Progress { words: words_trained(&self.progress) as u64, total });
+            }
+            self.report.seconds.train += began.elapsed().as_secs_f64();
+            self.end_epoch()?;
+        }
+        let words = words_trained(&self.progress) - resumed_at;
+        self.report.words_per_second = words / self.report.seconds.train.max(1e-9);
+        Ok(())
+    }
+
+    pub fn train_batch(&mut self, batch: &[Aggregate]) -> Result<LossSum> {
+        let sum = self.engine.run(batch)?;
+        let predictions = sum.predictions.max(FEW_PREDICTIONS) as f64;
+        let loss_of_guessing = self.layout.job().targets() * std::f64::consts::LN_2 * predictions;
+        if sum.loss <= DIVERGED * loss_of_guessing { Ok(sum) } else { Err(diverged(&self.layout.settings)) }
+    }
+
+    /// Scores the held-out text, records the epoch, and saves a checkpoint.
+    pub fn end_epoch(&mut self) -> Result<()> {
+        let holdout_loss = self.layout.has_holdout.then(|| self.holdout_loss()).transpose()?;
+        let epoch = Epoch { loss: std::mem::take(&mut self.progress.loss).mean(), holdout_loss };
+        self.progress.epochs.push(epoch);
+        self.progress.aggregates = 0;
+        let number = self.progress.epochs.len() as u32;
+        self.run.tell(Event::Epoch { number, of: self.layout.settings.epochs, epoch });
+        self.save_checkpoint()
+    }
+
+    /// This changes no weight. Held-out documents first get their vectors by inference.
+    fn holdout_loss(&mut self) -> Result<f64> {
+        let (Layout { settings, ids, documents, .. }, job) = (self.layout, self.layout.job());
+        let held_out = ids.trained..ids.all().len();
+        if documents.is_none() {
+            return self.engine.run(&Spans::Plain(held_out).scored(settings.seed)).map(LossSum::mean);
+        }
+        let (weights, documents) =
+            (&*self.engine.weights()?, Vec::from_iter(sentences(&ids.all()[held_out])));
+        let frozen = FrozenRows::new(&job, weights);
+        self.run.pool.install(|| Inference::new(job, weights, settings, &frozen)?.mean_loss(&documents))
+    }
+
+    fn save_checkpoint(&mut self) -> Result<()> {
+        let Some(path) = &self.checkpoint else { return Ok(()) };
+        let (began, weights) = (Instant::now(), self.engine.weights()?);
+        let progress = Some(serde_json::json!(self.progress));
+        self.run.pool.install(|| {
+            check_finite(weights, &self.layout.settings)?;
+            let Weights { input, output } = weights;
+            input
+                .lend(|input| output.lend(|output| self.layout.model(input, output, progress)?.save_as(path)))
+        })?;
+        self.report.seconds.save += began.elapsed().as_secs_f64();
+        self.run.tell(Event::Checkpoint { path });
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<(ModelFile, Report)> {
+        let (mut report, weights) = (self.report(), self.engine.finish()?);
+        let model = self.run.pool.install(|| finished_model(self.layout, weights))?;
+        report.seconds.total = self.run.began.elapsed().as_secs_f64();
+        Ok((model, report))
+    }
+}
+
+pub(super) fn finished_model(layout: &Layout, weights: Weights) -> Result<ModelFile> {
+    check_finite(&weights, &layout.settings)?;
+    layout.model(weights.input.pack(), weights.output.pack(), None)
+}
+
+/// The last steps of a run can overflow after the last loss was measured.
+fn check_finite(weights: &Weights, settings: &Settings) -> Result<()> {
+    // No trained value comes near this, and the squares of smaller ones still add up to a finite norm.
+    let are_sound = |values: &[f32]| values.iter().fold(true, |all, value| all & (value.abs() < 1e15));
+    let is_finite =
+        [&weights.input, &weights.output].iter().all(|rows| rows.padded().par_chunks(1 << 16).all(are_sound));
+    if is_finite { Ok(()) } else { Err(diverged(settings)) }
+}
+
+fn diverged(&Settings { lr, .. }: &Settings) -> Error {
+    let lower = (lr / 4.0).min(0.025);
+    let message = format!("training diverged: the vectors grew without bound at --lr {lr}; try --lr {lower}");
+    Error::new(ErrorKind::Diverged, message)
+}
+
+/// An epoch has so many `centres`.
+fn small_corpus_warning(centres: f64, Layout { settings, tokens, .. }: &Layout) -> Option<String> {
+    (centres * f64::from(settings.epochs) < FEW_CENTRES).then(|| {
+        format!(
+            "the corpus is too small to learn much from: an epoch trains on about {centres:.0} of its {tokens} words; \
+             give more text, or try --epochs {} --min-count 1 --dim 32{}",
+            settings.epochs.saturating_mul(10).max(50),
+            if settings.sample > 0.0 { " --sample 0" } else { "" }
+        )
+    })
+}

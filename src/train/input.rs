@@ -1,0 +1,88 @@
+//! From tokens to a vocabulary and a stream of word ids.
+
+use super::documents::DocumentList;
+use super::events::WordRun;
+use super::phrases::{self, Phrases};
+use super::schedule::MAX_TOKENS;
+use super::settings::Settings;
+use super::tokens::TokenFile;
+use super::vocabulary::{Counted, choose_words};
+use crate::error::{Error, Result};
+use crate::model::Embeddings;
+use crate::vocab::count::Counts;
+use crate::vocab::ids::Ids;
+use crate::vocab::phrases::table::PhraseTable;
+use crate::vocab::{BREAK, Vocabulary};
+
+/// A text as training reads it.
+pub(super) struct Input {
+    pub vocabulary: Vocabulary,
+    pub ids: Ids,
+    /// How many tokens were read, before any was dropped.
+    pub tokens: u64,
+    pub has_holdout: bool,
+    pub phrases: Option<PhraseTable>,
+    /// If the text is documents, each of which is one sentence of `ids`.
+    pub documents: Option<DocumentList>,
+}
+
+impl Input {
+    pub fn new(
+        file: TokenFile,
+        settings: &Settings,
+        init: Option<&Embeddings>,
+        run: &WordRun,
+    ) -> Result<Self> {
+        let name = file.name.clone();
+        let input = Self::with_counts(file, None, settings, init, run)?;
+        input.check_has_context(&name).map(|()| input)
+    }
+
+    /// For a shard of a corpus, `summed` has the counts of all shards.
+    pub fn with_counts(
+        file: TokenFile,
+        summed: Option<Counts>,
+        settings: &Settings,
+        init: Option<&Embeddings>,
+        run: &WordRun,
+    ) -> Result<Self> {
+        let TokenFile { spill, tokenizer, name, count: tokens, has_holdout, documents } = file;
+        let choose = |counted: Counted| choose_words(counted, (&name, tokens), settings, init, run);
+        let check = || run.check_cancelled();
+        let (ids, vocabulary, phrases) = if phrases::are_joined(settings, init) {
+            let Phrases { table, stream, .. } =
+                phrases::find(spill, (tokenizer, tokens), settings, init, true, run)?;
+            let vocabulary = choose(Counted::Joined(&stream))?;
+            (stream.into_ids(&vocabulary.words, &check)?, vocabulary, Some(table))
+        } else {
+            let vocabulary = choose(summed.map_or(Counted::Spill(&spill), Counted::Summed))?;
+            (spill.into_ids(&vocabulary.words, &run.pool, &check)?, vocabulary, None)
+        };
+        if ids.trained as u64 > MAX_TOKENS {
+            return Err(Error::limit(format!(
+                "{name} is past the limit of {MAX_TOKENS} tokens; train on a part, and go on with --init"
+            )));
+        }
+        let input = Self { vocabulary, ids, tokens, has_holdout, phrases, documents };
+        match input.lacks_context(&input.ids.all()[input.ids.trained..]).filter(|_| has_holdout) {
+            Some(enough) => Err(Error::input(format!(
+                "no line of --holdout has {enough} of the vocabulary; give text like the corpus"
+            ))),
+            None => Ok(input),
+        }
+    }
+
+    pub fn check_has_context(&self, name: &str) -> Result<()> {
+        self.lacks_context(&self.ids.all()[..self.ids.trained]).map_or(Ok(()), |enough| {
+            Err(Error::input(format!(
+                "no line of {name} has {enough} of the vocabulary, so no word has a context; put a whole sentence on each line"
+            )))
+        })
+    }
+
+    /// What a line would need, if none has it. A document is the context of its words, so one word is enough there.
+    fn lacks_context(&self, ids: &[u32]) -> Option<&'static str> {
+        let (words, enough) = if self.documents.is_some() { (1, "a word") } else { (2, "two words") };
+        ids.windows(words).all(|words| words.contains(&BREAK)).then_some(enough)
+    }
+}
