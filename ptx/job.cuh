@@ -10,8 +10,8 @@ struct Aggregate {
     u64 floor, ceiling;  // the positions that are on the device
     u64 shift;           // added to a position, with wrapping, gives its index in `ids`
     u64 seed;
-    float rate;
-    u32 first_tag, tag_count, padding;
+    float rate, score_scale;
+    u32 first_tag, tag_count;
 };
 
 // A row's capacity is how many other blocks may run before its updates are damped. A frozen row has none.
@@ -30,14 +30,15 @@ struct LossSum {
     const u32 *keep, u32 window, u32 fixed_window, \
     const uint2 *buckets, u32 words, u32 negatives, u32 live_sets, u32 reuse, \
     const u64 *path_starts, const u32 *path_steps, u32 first_node, u32 thinned_levels, \
-    const u64 *subword_starts, const u32 *subword_rows, \
+    const u64 *subword_starts, const u32 *subword_rows, u32 first_position, u32 position_period, \
     float *input, float *output, u32 stride, const float *input_capacity, const float *output_capacity, \
     float per_block, float *scratch, LossSum *loss_sum
 
 #define JOB_ARGUMENTS \
     aggregates, aggregate_count, ticket, tags, ids, keep, window, fixed_window, buckets, words, negatives, \
-    live_sets, reuse, path_starts, path_steps, first_node, thinned_levels, subword_starts, subword_rows, input, \
-    output, stride, input_capacity, output_capacity, per_block, scratch, loss_sum
+    live_sets, reuse, path_starts, path_steps, first_node, thinned_levels, subword_starts, subword_rows, \
+    first_position, position_period, input, output, stride, input_capacity, output_capacity, per_block, scratch, \
+    loss_sum
 
 // The parameters under one name. Everything is inlined, so they stay in constant memory.
 struct Job {
@@ -45,13 +46,18 @@ struct Job {
     const u32 *keep; u32 window, fixed_window;
     const uint2 *buckets; u32 words, negatives, live_sets, reuse;
     const u64 *path_starts; const u32 *path_steps; u32 first_node, thinned_levels;
-    const u64 *subword_starts; const u32 *subword_rows;
+    const u64 *subword_starts; const u32 *subword_rows; u32 first_position, position_period;
     float *input, *output; u32 stride; const float *input_capacity, *output_capacity;
     float per_block; float *scratch; LossSum *loss_sum;
 };
 
 DEVICE u32 window_radius(const Job &job, const Aggregate &aggregate, u64 position) {
     return job.window - (job.fixed_window ? 0 : __umulhi(bits(aggregate.seed, position) >> 32, job.window));
+}
+
+// Whether the position weights learn from the window of the centre at `position`.
+DEVICE bool trains_positions(const Job &job, const Aggregate &aggregate, u64 position) {
+    return aggregate.rate != 0.f && __umulhi(bits(aggregate.seed, position) >> 32, job.position_period) == 0;
 }
 
 // How many of the tree's top levels are subsampled. An aggregate that is only scored takes whole paths.

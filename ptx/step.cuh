@@ -126,15 +126,16 @@ public:
 };
 
 // Scores INPUT against the group, and adds to both sides' changes. Returns this lane's part of the loss.
-DEVICE float score_and_update([[maybe_unused]] const Job &job, Vectors &v, float weight, float rate) {
+DEVICE float score_and_update([[maybe_unused]] const Job &job, const Aggregate &aggregate, Vectors &v,
+                              float weight) {
     float parts[GROUP] = {};
     EACH_COLUMN(c) EACH_TARGET(j) parts[j] += v(INPUT, c) * v(TARGET + j, c);
 
     // With the sign, a high score is always the wrong answer. `odds` cannot overflow.
     const float sign = fmaxf(-1.f, fminf(1.f, weight));
-    const float score = sign * six_sums(parts), odds = __expf(-fabsf(score));
+    const float score = sign * aggregate.score_scale * six_sums(parts), odds = __expf(-fabsf(score));
     const float small = fabsf(score) >= SATURATION ? 0.f : __fdividef(odds, 1.f + odds);
-    const float own_gradient = -sign * rate * (score > 0.f ? 1.f - small : small);
+    const float own_gradient = -sign * aggregate.rate * (score > 0.f ? 1.f - small : small);
 
     float gradients[GROUP];
     EACH_TARGET(j) gradients[j] = __shfl_sync(ALL_LANES, own_gradient, holder(j));
@@ -195,7 +196,7 @@ DEVICE void step(const Job &job, const Aggregate &aggregate, Window window, Cent
 
         float loss = 0.f;
         if (CBOW) {
-            loss = score_and_update(job, v, target.weight, aggregate.rate);
+            loss = score_and_update(job, aggregate, v, target.weight);
         } else {
             inputs = 0;
             window.each([&](auto input) {
@@ -205,7 +206,7 @@ DEVICE void step(const Job &job, const Aggregate &aggregate, Window window, Cent
                 }
                 clear_input();
                 window.add_to(v, input);
-                loss += score_and_update(job, v, target.weight, aggregate.rate);
+                loss += score_and_update(job, aggregate, v, target.weight);
                 window.change(v, input);
                 inputs++;
             });
@@ -223,8 +224,8 @@ DEVICE void step(const Job &job, const Aggregate &aggregate, Window window, Cent
 template <class Train> DEVICE void each_aggregate(const Job &job, Train train) {
     LossSum loss_sum = {};
     ROLLED for (u32 index = blockIdx.x; index < job.aggregate_count;) {
-        const Aggregate aggregate = job.aggregates[index];
-        train(aggregate, loss_sum);
+        // By reference: a copy would hold more registers than skip-gram can spare.
+        train(job.aggregates[index], loss_sum);
         index = gridDim.x + __shfl_sync(ALL_LANES, lane() == 0 ? atomicAdd(job.ticket, 1u) : 0, 0);
     }
     const double loss = warp_sum(loss_sum.loss);

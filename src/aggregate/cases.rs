@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
-use super::reference::Reference;
+use super::reference::{Part, Reference};
 use super::savings::Savings;
 use super::{Aggregate, Engine, Job, LossSum, Negatives, Weights, draws};
 use crate::matrix::Matrix;
@@ -12,7 +12,7 @@ use crate::vocab::lists::Lists;
 use crate::vocab::sampler::{Sampler, keep_thresholds};
 use crate::vocab::{BREAK, huffman};
 
-/// Input rows beyond the words': subwords, then tags.
+/// Input rows beyond the words': subwords, then tags. Any position weights follow.
 const EXTRA_ROWS: u32 = 8;
 
 /// Checks `per_mode` cases in each of the six modes. They are the same on every run.
@@ -47,11 +47,14 @@ pub(crate) struct Case {
     pub window: u32,
     pub fixed_window: bool,
     pub reuse: u32,
-    pub together: u32,
+    pub group: u32,
     pub thinned_levels: u32,
     pub sample: f64,
     pub subwords: bool,
     pub tags: usize,
+    /// Zero for no position weights.
+    pub position_period: u32,
+    pub score_scale: f32,
     pub frozen: bool,
     pub frozen_output: bool,
     /// The length of each aggregate.
@@ -100,11 +103,13 @@ impl Case {
                     window,
                     fixed_window,
                     reuse,
-                    together: 1,
+                    group: 1,
                     thinned_levels: 0,
                     sample,
                     subwords,
                     tags,
+                    position_period: 0,
+                    score_scale: if seed >> 20 & 1 == 0 { 1.0 } else { 0.4 },
                     frozen,
                     frozen_output,
                     span,
@@ -121,6 +126,12 @@ impl Case {
         Self { ids, words: 70, negatives: self.negatives.clamp(1, 5), tree: false, subwords: false, ..self }
     }
 
+    /// The case as CBOW with position weights.
+    pub fn with_positions(self) -> Self {
+        let (window, position_period) = (self.window.clamp(1, 40), [1, 3][self.seed as usize >> 21 & 1]);
+        Self { cbow: true, window, fixed_window: true, tags: 0, position_period, ..self }
+    }
+
     /// The weights that every run starts from. Scores are of the order of 1.
     pub fn start(&self) -> Weights {
         let words = self.words as usize;
@@ -133,7 +144,9 @@ impl Case {
             }
             matrix
         };
-        Weights { input: random(words + EXTRA_ROWS as usize, self.seed), output: random(outputs, !self.seed) }
+        let inputs =
+            words + EXTRA_ROWS as usize + if self.position_period > 0 { 2 * self.window as usize } else { 0 };
+        Weights { input: random(inputs, self.seed), output: random(outputs, !self.seed) }
     }
 
     /// Runs the case as one batch, on the engine that `engine` makes.
@@ -159,7 +172,13 @@ impl Case {
             fixed_window: self.fixed_window,
             negatives: (self.negatives > 0).then_some(Negatives { sampler: &sampler, count: self.negatives }),
             paths: self.tree.then_some(&paths),
-            savings: Savings { group: self.together, reuse: self.reuse, thinned_levels: self.thinned_levels },
+            savings: Savings {
+                group: self.group,
+                reuse: self.reuse,
+                thinned_levels: self.thinned_levels,
+                position_period: self.position_period,
+            },
+            positions: (self.position_period > 0).then_some(self.words + EXTRA_ROWS),
             subwords: self.subwords.then_some(&subwords),
             tags: &tags,
             frozen: if self.frozen { &frozen } else { &[] },
@@ -169,6 +188,7 @@ impl Case {
             span: start..(start + self.span).min(self.ids.len()),
             seed: self.seed,
             rate,
+            score_scale: self.score_scale,
             tags: start % 2..start % 2 + self.tags,
         };
         let batch: Vec<_> = (0..self.ids.len()).step_by(self.span).map(aggregate).collect();
@@ -191,8 +211,8 @@ impl Case {
         distance / (inputs * targets * repeats) as f32
     }
 
-    /// Asserts that each row changed as the reference changed it, to within `tolerance` of the largest
-    /// change of any row, plus rounding. NaN fails.
+    /// Asserts that each row changed as the reference changed it, to within `tolerance` of that row's own change,
+    /// plus rounding. A row whose updates nearly cancel is held to a tenth of the largest change instead. NaN fails.
     pub fn assert_agrees(&self, expected: &Outcome, found: &Outcome, tolerance: f32) {
         let start = self.start();
         let sides = [
@@ -206,7 +226,8 @@ impl Case {
             let largest = (0..start.rows()).map(|row| distance(start, expected, row)).fold(0.0, f32::max);
             for row in 0..start.rows() {
                 let length = start.row(row).iter().map(|value| value * value).sum::<f32>().sqrt();
-                let (error, allowed) = (distance(expected, found, row), tolerance * largest + 5e-6 * length);
+                let change = distance(start, expected, row).max(largest / 10.0);
+                let (error, allowed) = (distance(expected, found, row), tolerance * change + 5e-6 * length);
                 assert!(error <= allowed, "{side} row {row} is off by {error}, where {allowed} is allowed");
             }
             let mut padding = found.padded().chunks(found.stride()).flat_map(|row| &row[self.dim..]);
@@ -229,24 +250,37 @@ fn the_reference_s_step_follows_the_finite_differences_of_its_loss() {
     for_each(2, |case| {
         let case = Case { dim: 7, words: 40, ids: vec![0], frozen: false, frozen_output: false, ..case };
         case.run(0.0, |job, weights| {
-            // A repeated input and target, and a mean of two rows.
-            let inputs = [vec![(0, 1.0)], vec![(0, 1.0)], vec![(1, 0.5), (2, 0.5)]];
+            // A repeated input and target, and a mean of two rows, one of them under position weights.
+            let half = |row, weights| Part { row, share: 0.5, weights };
+            let inputs = [vec![Part::whole(0)], vec![Part::whole(0)], vec![half(1, None), half(2, Some(3))]];
             let targets = [(0, 1.0, 1.0), (1, 0.0, 1.0), (1, 0.0, 1.0)];
+            let at =
+                |rate| Aggregate { span: 0..0, seed: 0, rate, score_scale: case.score_scale, tags: 0..0 };
             fn value(weights: &mut Weights, output: bool, row: usize) -> &mut f32 {
                 &mut (if output { &mut weights.output } else { &mut weights.input }).row_mut(row)[3]
             }
             let mut stepped = Reference { job, weights: case.start() };
-            stepped.step(&inputs, &targets, 1.0);
-            for (output, row, share) in [(false, 0, 1.0), (false, 2, 0.5), (true, 0, 1.0), (true, 1, 1.0)] {
+            stepped.step(&inputs, &targets, &at(1.0), true);
+            // The rows that decay are stored too large, which shrinks their slopes by the scale.
+            let scale = case.score_scale;
+            let rows = [
+                (false, 0, scale),
+                (false, 1, 0.5 * scale),
+                (false, 2, 0.5 * scale),
+                (false, 3, 1.0),
+                (true, 0, scale),
+                (true, 1, scale),
+            ];
+            for (output, row, factor) in rows {
                 let loss_at = |offset: f32| {
                     let mut moved = Reference { job, weights: case.start() };
                     *value(&mut moved.weights, output, row) += offset;
-                    moved.step(&inputs, &targets, 0.0) as f32
+                    moved.step(&inputs, &targets, &at(0.0), false) as f32
                 };
                 let slope = (loss_at(0.01) - loss_at(-0.01)) / 0.02;
                 let change =
                     *value(&mut stepped.weights, output, row) - *value(&mut case.start(), output, row);
-                assert!((share * change + slope).abs() < 1e-3, "a change of {change} on a slope of {slope}");
+                assert!((factor * change + slope).abs() < 1e-3, "a change of {change} on a slope of {slope}");
             }
             Box::new(Reference { job, weights })
         });

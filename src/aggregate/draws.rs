@@ -34,6 +34,14 @@ pub(crate) fn window_radius(job: &Job, seed: u64, position: usize) -> usize {
     job.window as usize - if job.fixed_window { 0 } else { shrink as usize }
 }
 
+/// Whether the position weights learn from a window, where `position` is that of its group's first centre.
+#[inline(always)]
+pub(crate) fn trains_positions(job: &Job, aggregate: &Aggregate, position: usize) -> bool {
+    job.positions.is_some()
+        && aggregate.rate != 0.0
+        && ((bits(aggregate.seed, position as u64) >> 32) * u64::from(job.savings.position_period)) >> 32 == 0
+}
+
 /// How many of the tree's top levels are thinned for an aggregate. One that is only scored takes whole paths.
 #[inline(always)]
 pub(crate) fn thinned_levels(job: &Job, aggregate: &Aggregate) -> u32 {
@@ -105,6 +113,7 @@ pub(crate) fn negatives(
 pub(super) struct Centre {
     pub position: usize,
     pub radius: usize,
+    pub trains_positions: bool,
     pub negatives: Vec<u32>,
     /// The steps of its path that it takes, each with the chance of that.
     pub path: Vec<(u32, f32)>,
@@ -126,6 +135,7 @@ pub(super) fn centres(job: &Job, aggregate: &Aggregate) -> Vec<Centre> {
         Centre {
             position,
             radius: window_radius(job, seed, kept[group * job.group_size()]),
+            trains_positions: trains_positions(job, aggregate, kept[group * job.group_size()]),
             negatives: job.negatives.map(draw).unwrap_or_default(),
             path: path.map(|(level, &step)| (step, chance_of_level(thinned, level))).collect(),
         }

@@ -31,6 +31,11 @@ pub(crate) struct Aggregate {
     pub seed: u64,
     /// The learning rate. At zero, the aggregate is only scored.
     pub rate: f32,
+    /// What every score is multiplied by, which is how weights decay.
+    ///
+    /// Shrinking all rows by a factor shrinks all scores by its square, and changes nothing else in a step. So the rows
+    /// are left as they are until training ends, and decay costs nothing.
+    pub score_scale: f32,
     /// Its part of [`Job::tags`].
     pub tags: Range<usize>,
 }
@@ -55,6 +60,9 @@ pub(crate) struct Job<'a> {
     pub savings: Savings,
     /// The input rows whose mean stands for each word. Without it, word `i` is row `i`.
     pub subwords: Option<&'a Lists>,
+    /// Under position weights, the first of their input rows: one for each offset in the window, from left to right.
+    /// The window is then fixed, and there are no tags.
+    pub positions: Option<u32>,
     /// Input rows that join every window of an aggregate, such as a document's.
     pub tags: &'a [u32],
     /// For each input row, whether it is held still. Empty if none is.
@@ -73,10 +81,24 @@ impl Job<'_> {
         self.first_node() + self.paths.map_or(0, |_| self.counts.len() - 1)
     }
 
+    pub fn position_rows(&self) -> Range<u32> {
+        self.positions.map_or(0..0, |first| first..first + 2 * self.window)
+    }
+
     /// How many tokens an epoch is expected to keep.
     pub fn centres(&self) -> f64 {
+        self.kept_counts().sum()
+    }
+
+    /// [`centres`](Self::centres) for each word.
+    pub fn kept_counts(&self) -> impl Iterator<Item = f64> {
         let kept = |(&count, &keep): (&u64, &u32)| count as f64 * f64::from(keep) / f64::from(u32::MAX);
-        self.counts.iter().zip(self.keep).map(kept).sum()
+        self.counts.iter().zip(self.keep).map(kept)
+    }
+
+    /// How many tokens of a sentence are kept, on average.
+    pub fn centres_per_sentence(&self) -> f64 {
+        self.centres() / (self.ids.len() as u64).saturating_sub(self.counts.iter().sum()).max(1) as f64
     }
 
     /// How many targets a centre has, roughly.
@@ -106,6 +128,7 @@ impl Job<'_> {
             has_tree: self.paths.is_some(),
             has_subwords: self.subwords.is_some(),
             has_documents: !self.tags.is_empty(),
+            tokens: self.ids.len(),
             centres,
         };
         Self { savings: choose(&workload), ..self }

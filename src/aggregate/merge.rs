@@ -9,7 +9,7 @@ use crate::simd::Vector;
 /// The max_overshoot between shards: changes that agree entirely move a row twice as far as each would alone.
 pub(crate) const SHARD_OVERSHOOT: f32 = 2.0;
 
-/// AfterStep copies that train apart for long enough to correct a common row in full. Twice that correction would
+/// Between copies that train apart for long enough to correct a common row in full. Twice that correction would
 /// leave the row as wrong as it was, so here changes that agree move it once.
 pub(crate) const NO_OVERSHOOT: f32 = 1.0;
 

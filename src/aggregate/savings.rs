@@ -18,6 +18,8 @@ pub(crate) struct Savings {
     pub reuse: u32,
     /// How many levels at the top of the Huffman tree are subsampled, as common words are.
     pub thinned_levels: u32,
+    /// The position weights learn from one window in so many. Every window has them all, so that is plenty.
+    pub position_period: u32,
 }
 
 /// What the choice depends on.
@@ -28,34 +30,44 @@ pub(crate) struct Workload {
     pub has_tree: bool,
     pub has_subwords: bool,
     pub has_documents: bool,
+    /// The length of the corpus.
+    pub tokens: usize,
     /// How many centres there are over all epochs.
     pub centres: f64,
 }
 
 impl Savings {
-    pub const NONE: Self = Self { group: 1, reuse: 1, thinned_levels: 0 };
+    pub const NONE: Self = Self { group: 1, reuse: 1, thinned_levels: 0, position_period: 1 };
 
-    /// A GPU has no cache of its own for each aggregate to keep negatives in, so it only thins the tree.
+    /// A GPU has no cache of its own for each aggregate to keep negatives in, so it does not share them.
     pub fn for_gpu(work: &Workload) -> Self {
         // Thinning leaves each node this many steps, and most paths reach well below the thinned nodes.
         const STEPS_PER_NODE: f64 = 32_768.0;
         const WORDS_PER_NODE: f64 = 64.0;
         const MAX_LEVELS: u32 = 10;
+        // With many more steps than this, the position weights grow until training diverges.
+        const POSITION_STEPS: f64 = 400_000.0;
         let nodes = (work.centres / STEPS_PER_NODE).min(work.words as f64 / WORDS_PER_NODE);
-        Self { thinned_levels: (nodes.log2() as u32).min(MAX_LEVELS), ..Self::NONE }
+        Self {
+            thinned_levels: (nodes.log2() as u32).min(MAX_LEVELS),
+            position_period: ((work.centres / POSITION_STEPS) as u32).max(4),
+            ..Self::NONE
+        }
     }
 
     pub fn for_cpu(work: &Workload) -> Self {
+        // Shared negatives add noise, which only a long run averages out. A short run is quick without them.
+        let million_tokens = (work.tokens as f64).max(work.centres / 5.0) / 1e6;
         // A word meets a reused set of negatives only once. A document's row or a common n-gram is in most
         // windows, so it meets the set every time. With n-grams, that costs five points on analogies.
-        let centres_per_set: u32 = match work {
+        let centres_per_set = match work {
             Workload { has_subwords: true, .. } | Workload { has_documents: true, cbow: false, .. } => 1,
             Workload { has_documents: true, .. } => 4,
-            _ => 12,
+            _ => (million_tokens as u32).clamp(1, 12),
         };
-        let is_plain = !work.has_tree && !work.has_subwords && !work.has_documents;
-        let group =
-            if is_plain && (work.cbow || work.window <= MAX_MERGED_RADIUS) { MAX_GROUP as u32 } else { 1 };
+        let can_group =
+            !work.has_tree && !work.has_documents && (work.cbow || work.window <= MAX_MERGED_RADIUS);
+        let group = if can_group { centres_per_set.min(MAX_GROUP as u32) } else { 1 };
         Self { group, reuse: centres_per_set.div_ceil(group), ..Self::for_gpu(work) }
     }
 }

@@ -144,7 +144,11 @@ pub(crate) fn save(
     let header = header(&digits(&sum))?;
     let fill = |out: &mut dyn io::Write| {
         out.write_all(&header)?;
-        tensors.iter().try_for_each(|tensor| out.write_all(tensor.bytes))
+        // Linux takes several times as long over one huge write.
+        tensors
+            .iter()
+            .flat_map(|tensor| tensor.bytes.chunks(1 << 16))
+            .try_for_each(|bytes| out.write_all(bytes))
     };
     match place {
         Place::File(path) => write_atomically(path, fill),

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::container::Container;
+use super::finishing::Finishing;
 use super::format::Format;
 use super::subwords::Subwords;
 use super::words::Words;
@@ -43,6 +44,10 @@ pub struct Embeddings {
     pub(crate) tree: Option<Floats>,
     /// With these, `input` holds the words' finished vectors, their n-grams averaged in.
     pub(crate) subwords: Option<Subwords>,
+    /// Where the vectors are not simply the input rows.
+    pub(crate) finishing: Option<Finishing>,
+    /// A row for each offset in the window, from left to right.
+    pub(crate) position_weights: Option<Floats>,
     pub(crate) phrases: Option<Arc<PhraseTable>>,
     pub(crate) format: Option<Format>,
     pub(crate) warnings: Vec<String>,
@@ -108,6 +113,8 @@ impl Embeddings {
             output: None,
             tree: None,
             subwords: None,
+            finishing: None,
+            position_weights: None,
             phrases: None,
             format: None,
             warnings: Vec::new(),
@@ -152,7 +159,11 @@ impl Embeddings {
     pub fn get(&self, word: &str) -> Option<Cow<'_, [f32]>> {
         match self.find(word) {
             Some(row) => Some(self.row(row).into()),
-            None => self.subwords.as_ref()?.compose(&self.normalize(word), self.dim).map(Cow::Owned),
+            None => {
+                let mut vector = self.subwords.as_ref()?.compose(&self.normalize(word), self.dim)?;
+                self.finishing.iter().for_each(|finishing| finishing.apply(&mut vector, None));
+                Some(vector.into())
+            }
         }
     }
 
@@ -187,6 +198,13 @@ impl Embeddings {
         &self.input
     }
 
+    /// The input rows as they were trained, before output rows were added and the mean was taken out. Their dot products
+    /// with the [output vectors](Self::output_vectors) are the model's scores. In a model that was imported, or trained
+    /// with [`raw_vectors`](crate::Trainer::raw_vectors), they are the [`vectors`](Self::vectors).
+    pub fn input_vectors(&self) -> &[f32] {
+        self.finishing.as_ref().map_or(&self.input, |finishing| &finishing.input)
+    }
+
     /// The output (context) vectors of negative sampling, laid out as [`vectors`](Self::vectors).
     pub fn output_vectors(&self) -> Option<&[f32]> {
         self.output.as_deref()
@@ -194,6 +212,15 @@ impl Embeddings {
 
     pub(crate) fn row(&self, row: usize) -> &[f32] {
         &self.input[row * self.dim..][..self.dim]
+    }
+
+    pub(crate) fn input_row(&self, row: usize) -> &[f32] {
+        &self.input_vectors()[row * self.dim..][..self.dim]
+    }
+
+    /// The weight decay that a checkpoint's input and output rows have yet to be multiplied by.
+    pub(crate) fn pending_scale(&self) -> f32 {
+        self.finishing.as_ref().map_or(1.0, |finishing| finishing.factors.scale)
     }
 
     pub(crate) fn normalize<'a>(&self, word: &'a str) -> Cow<'a, str> {

@@ -8,6 +8,7 @@ use super::atomic::{check_writable, write_atomically};
 use super::container::Stored;
 use super::embeddings::Embeddings;
 use super::embeddings::Metadata;
+use super::finishing::Finishing;
 use super::format::Format;
 use super::subwords::Subwords;
 use super::words::Words;
@@ -170,7 +171,13 @@ impl Embeddings {
         Ok(Self {
             counts: self.counts().map(|counts| counts[..rows].to_vec().into()),
             metadata: Metadata { progress: None, ..self.metadata.clone() },
-            output: self.output.as_ref().filter(|_| !of_output).map(|output| output.slice(used)),
+            output: self.output.as_ref().filter(|_| !of_output).map(|output| output.slice(used.clone())),
+            finishing: self
+                .finishing
+                .clone()
+                .filter(|_| !of_output)
+                .map(|whole| Finishing { input: whole.input.slice(used), ..whole }),
+            position_weights: self.position_weights.clone().filter(|_| !of_output),
             phrases: self.phrases.clone(),
             subwords: self
                 .subwords

@@ -7,6 +7,7 @@ mod documents;
 mod embeddings;
 mod export;
 mod fasttext;
+pub(crate) mod finishing;
 mod format;
 mod ids;
 mod import;

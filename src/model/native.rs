@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::container::{self, Container, Place, Stored, Tensor};
 use super::documents::{self, DocumentVectors};
 use super::embeddings::{Embeddings, Metadata};
+use super::finishing::{Factors, Finishing};
 use super::format::Format;
 use super::subwords::Subwords;
 use super::words::Words;
@@ -28,6 +29,8 @@ struct Details {
     metadata: Metadata,
     #[serde(skip_serializing_if = "Option::is_none")]
     subwords: Option<Ngrams>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    finishing: Option<Factors>,
 }
 
 /// All that a file of word or document vectors holds.
@@ -58,6 +61,10 @@ impl Stored for ModelFile {
         tensors.extend(model.output.iter().map(|rows| Tensor::matrix("output", rows, model.dim)));
         tensors.extend(model.tree.iter().map(|rows| Tensor::matrix("tree", rows, model.dim)));
         tensors.extend(model.subwords.iter().flat_map(|subwords| subwords.tensors(model.dim)));
+        tensors.extend(model.finishing.iter().flat_map(|finishing| finishing.tensors(model.dim)));
+        tensors.extend(
+            model.position_weights.iter().map(|rows| Tensor::matrix("position_weights", rows, model.dim)),
+        );
         tensors.extend(word_vectors.then(|| Tensor::list("norms", &model.norms)));
         tensors.extend(model.counts.iter().map(|counts| Tensor::list("counts", counts)));
         tensors.extend(model.words.tensors());
@@ -69,7 +76,13 @@ impl Stored for ModelFile {
             (None, None) => WORDS,
         };
         let subwords = model.subwords.as_ref().map(|table| table.ngrams);
-        container::save(place, kind, &Details { metadata: model.metadata.clone(), subwords }, tensors)
+        let finishing = model.finishing.as_ref().map(|finishing| finishing.factors);
+        container::save(
+            place,
+            kind,
+            &Details { metadata: model.metadata.clone(), subwords, finishing },
+            tensors,
+        )
     }
 }
 
@@ -92,7 +105,7 @@ fn read(source: Source) -> Result<ModelFile> {
     if counts.as_ref().is_some_and(|counts| counts.len() != rows) {
         return Err(file.misshapen("counts"));
     }
-    let Details { metadata, subwords } = file.details()?;
+    let Details { metadata, subwords, finishing } = file.details()?;
     let optional = |name, rows| file.has(name).then(|| file.floats(name, &[rows, dim])).transpose();
     let documents =
         (file.kind() == DOCUMENTS).then(|| DocumentVectors::read(&file, rows, dim)).transpose()?;
@@ -110,6 +123,11 @@ fn read(source: Source) -> Result<ModelFile> {
         output: optional("output", rows)?,
         tree: optional("tree", rows - 1)?,
         subwords: subwords.map(|ngrams| Subwords::read(&file, ngrams, rows, dim)).transpose()?,
+        finishing: finishing.map(|factors| Finishing::read(&file, factors, rows, dim)).transpose()?,
+        position_weights: optional(
+            "position_weights",
+            file.shape("position_weights").map_or(0, |[rows, _]| rows),
+        )?,
         format: Some(Format::W2v),
         file: Some(file),
         ..Embeddings::bare(words, input, norms, dim)

@@ -66,6 +66,43 @@ impl Vector for Avx512 {
     }
 
     #[inline(always)]
+    fn join_halves(self, other: Self) -> Self {
+        Self(unsafe { _mm512_shuffle_f32x4::<0x44>(self.0, other.0) })
+    }
+
+    #[inline(always)]
+    fn high_half(self) -> Self {
+        Self(unsafe { _mm512_shuffle_f32x4::<0xee>(self.0, self.0) })
+    }
+
+    /// Each round adds the halves of two vectors' partial sums, and so leaves half as many vectors.
+    #[inline(always)]
+    fn sums_of_two<const N: usize>([first, second]: [[Self; N]; 2]) -> Self {
+        unsafe {
+            let mut v = [_mm512_setzero_ps(); 8];
+            for j in 0..N {
+                let (a, b) = (first[j].0, second[j].0);
+                v[j] = _mm512_add_ps(_mm512_mask_blend_ps(0xff00, a, b), _mm512_shuffle_f32x4::<0x4e>(a, b));
+            }
+            for j in 0..4 {
+                let (a, b) = (v[2 * j], v[2 * j + 1]);
+                v[j] = _mm512_add_ps(_mm512_unpacklo_ps(a, b), _mm512_unpackhi_ps(a, b));
+            }
+            for j in 0..2 {
+                let (a, b) = (v[2 * j], v[2 * j + 1]);
+                v[j] = _mm512_add_ps(_mm512_mask_blend_ps(0xcccc, a, b), _mm512_shuffle_ps::<0x4e>(a, b));
+            }
+            let (a, b) = (v[0], v[1]);
+            let crossed = _mm512_permutex2var_pd(
+                _mm512_castps_pd(a),
+                _mm512_setr_epi64(2, 3, 8, 9, 6, 7, 12, 13),
+                _mm512_castps_pd(b),
+            );
+            Self(_mm512_add_ps(_mm512_mask_blend_ps(0xf0f0, a, b), _mm512_castpd_ps(crossed)))
+        }
+    }
+
+    #[inline(always)]
     fn sums<const N: usize>(vectors: [Self; N]) -> Self {
         unsafe {
             let mut halves = [Avx2::splat(0.0); N];

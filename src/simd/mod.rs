@@ -148,6 +148,16 @@ mod tests {
             check(V::sums(vectors), &|j| if j < 8 { sum(j) } else { 0.0 });
             check(V::sums([vectors[0], vectors[1], vectors[2]]), &|j| if j < 3 { sum(j) } else { 0.0 });
             assert_eq!(x.sum(), total(&a));
+
+            let half = V::LANES / 2;
+            check(x.join_halves(y), &|i| if i < half { a[i] } else { b[i - half] });
+            check(x.high_half(), &|i| a[half + i % half]);
+            let [p, q, r, s, t, u, v, w] = vectors;
+            let places = |i: usize| [[0, 1, 2], [7, 5, 6]][i / half].get(i % half).copied();
+            check(V::sums_of_two([[p, q, r], [w, u, v]]), &|i| places(i).map_or(0.0, sum));
+            if half == 8 {
+                check(V::sums_of_two([vectors, [w, v, u, t, s, r, q, p]]), &|i| sum(i.min(15 - i)));
+            }
         }
     }
 

@@ -58,6 +58,36 @@ pub(crate) trait Vector: Copy {
     /// Lane `j` of the result is the sum of the lanes of `vectors[j]`, and the rest are zero. `N` is 1 to 8.
     fn sums<const N: usize>(vectors: [Self; N]) -> Self;
 
+    /// The low half of `self`, followed by the low half of `other`.
+    #[inline(always)]
+    fn join_halves(self, other: Self) -> Self {
+        let mut lanes = [0.0; 2 * MAX_LANES];
+        // SAFETY: `lanes` holds two vectors of any width, and `self` proves that the CPU has the instructions.
+        unsafe {
+            self.store(lanes.as_mut_ptr());
+            other.store(lanes.as_mut_ptr().add(Self::LANES / 2));
+            Self::load(lanes.as_ptr())
+        }
+    }
+
+    /// The high half of `self`, in both halves.
+    #[inline(always)]
+    fn high_half(self) -> Self {
+        let mut lanes = [0.0; 2 * MAX_LANES];
+        // SAFETY: as for `join_halves`.
+        unsafe {
+            self.store(lanes.as_mut_ptr());
+            let high = Self::load(lanes.as_ptr().add(Self::LANES / 2));
+            high.join_halves(high)
+        }
+    }
+
+    /// The [`sums`](Self::sums) of two lists, to the bit, in a half each. `N` is at most half the lanes.
+    #[inline(always)]
+    fn sums_of_two<const N: usize>([first, second]: [[Self; N]; 2]) -> Self {
+        Self::sums(first).join_halves(Self::sums(second))
+    }
+
     /// The sum of the lanes.
     #[inline(always)]
     fn sum(self) -> f32 {

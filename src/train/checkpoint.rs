@@ -8,6 +8,8 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::events::{Epoch, WordRun};
 use super::layout::Layout;
+use super::options::Trainer;
+use super::settings::Settings;
 use super::weights::{init_warnings, starting_weights};
 use crate::aggregate::{LossSum, Weights};
 use crate::error::{Error, Result};
@@ -68,19 +70,42 @@ pub(super) struct StartingPoint {
 }
 
 impl Checkpoints {
-    /// Checks the files that a run starts from or writes to, before it reads any text.
-    pub fn open(
-        path: &Option<PathBuf>,
-        resume: &Option<PathBuf>,
-        metadata: &Metadata,
-        init: Option<&Embeddings>,
-        run: &WordRun,
-    ) -> Result<Self> {
+    /// Checks the files that a run starts from or writes to, before it reads any text. The settings come back with the
+    /// checkpoint's in place of those defaults that differ between releases.
+    pub fn open(trainer: &Trainer, mut settings: Settings, run: &WordRun) -> Result<(Self, Settings)> {
+        let path = trainer.checkpoint.clone();
         path.as_deref().map(check_writable).transpose()?;
-        let resumed = resume.as_deref().map(|path| Resumed::open(path, metadata)).transpose()?;
-        init.map(Embeddings::verify).transpose()?;
+        let resumed = trainer.resume.as_deref().map(Resumed::open).transpose()?;
+        trainer.init.as_deref().map(Embeddings::verify).transpose()?;
         run.warn(path.as_deref().filter(|_| resumed.is_none()).and_then(replacement_warning));
-        Ok(Self { path: path.clone(), resumed })
+        run.warn(
+            trainer
+                .decay
+                .filter(|&decay| decay != settings.decay)
+                .map(|_| "--decay is ignored under --freeze, since it would move every vector".into()),
+        );
+        if let Some(Resumed { settings: theirs, .. }) = &resumed {
+            settings.lr = trainer.lr.unwrap_or(theirs.lr);
+            settings.decay = trainer.decay.map_or(theirs.decay, |_| settings.decay);
+            settings.raw_vectors = trainer.raw_vectors || theirs.raw_vectors;
+        }
+        Ok((Self { path, resumed }, settings))
+    }
+
+    /// A checkpoint is resumed only under the settings that it was written with.
+    pub fn check_settings(&self, ours: &Metadata) -> Result<()> {
+        let Some(Resumed { name, model, settings, .. }) = &self.resumed else { return Ok(()) };
+        let mut theirs = flags(&model.words.metadata);
+        theirs.extend([
+            ("decay".into(), settings.decay.into()),
+            ("raw-vectors".into(), settings.raw_vectors.into()),
+        ]);
+        match differences(&theirs, &flags(ours)).join(", ") {
+            none if none.is_empty() => Ok(()),
+            differences => Err(Error::setting(format!(
+                "{name} was written with other settings: {differences}; resume with the flags of the first run"
+            ))),
+        }
     }
 
     /// A checkpoint is resumed only if its corpus had the layout's vocabulary and these `ids`.
@@ -106,15 +131,15 @@ impl Checkpoints {
     }
 }
 
-/// A checkpoint whose settings are this run's.
 struct Resumed {
     name: String,
     model: ModelFile,
+    settings: Settings,
     progress: Progress,
 }
 
 impl Resumed {
-    fn open(path: &Path, ours: &Metadata) -> Result<Self> {
+    fn open(path: &Path) -> Result<Self> {
         let (model, name) = (OpenOptions::new().open_whole(path)?, path.display().to_string());
         let theirs = &model.words.metadata;
         let Some(progress) = &theirs.progress else {
@@ -124,14 +149,9 @@ impl Resumed {
         };
         model.words.verify()?;
         let progress = Progress::deserialize(progress).map_err(|cause| Error::damaged(&name, cause))?;
-        let differences = differences(&flags(theirs), &flags(ours));
-        if !differences.is_empty() {
-            return Err(Error::setting(format!(
-                "{name} was written with other settings: {}; resume with the flags of the first run",
-                differences.join(", ")
-            )));
-        }
-        Ok(Self { name, model, progress })
+        let settings = Settings::deserialize(theirs.training.as_ref().unwrap_or_default());
+        let settings = settings.map_err(|cause| Error::damaged(&name, cause))?;
+        Ok(Self { name, model, settings, progress })
     }
 
     fn check_corpus(&self, ours: &Fingerprint) -> Result<()> {

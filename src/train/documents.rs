@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use super::schedule::Spans;
+use super::schedule::{Spans, epoch_seed};
+use super::settings::Settings;
+use crate::aggregate::{Job, draws};
 use crate::corpus::Document;
 use crate::corpus::reader::{lacks_spaces, unsegmented_warning};
 use crate::corpus::text::Text;
@@ -110,6 +112,27 @@ impl DocumentIndex {
             self.empty.len(),
             self.ids.len(),
         )
+    }
+
+    /// The rows and the words of the documents that subsampling left next to nothing of, over all epochs together.
+    pub fn untrained<'a>(
+        &self,
+        job: &Job,
+        stream: &'a [u32],
+        settings: &Settings,
+    ) -> Vec<(usize, &'a [u32])> {
+        const FEWEST_STEPS: usize = 3;
+        let mut end = 0;
+        let is_untrained = |(_, words): &(usize, &[u32])| {
+            let positions = end..end + words.len();
+            end = positions.end + 1;
+            let seeds = (0..settings.epochs as usize).map(|epoch| epoch_seed(settings, epoch));
+            let kept =
+                seeds.flat_map(|seed| positions.clone().filter(move |&at| draws::is_kept(job, seed, at)));
+            let steps = FEWEST_STEPS.min(words.len() * settings.epochs as usize);
+            kept.take(steps).count() < steps
+        };
+        self.document_rows.clone().zip(sentences(stream)).filter(is_untrained).collect()
     }
 
     /// Sets the rows of empty documents to zero, or all rows to a checkpoint's.

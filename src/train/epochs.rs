@@ -9,10 +9,12 @@ use super::checkpoint::{Progress, StartingPoint};
 use super::documents::sentences;
 use super::engine;
 use super::events::{Epoch, Event, Report, WordRun};
+use super::finishing::{Unfinished, model_of};
 use super::inference::{FrozenRows, Inference};
 use super::layout::Layout;
-use super::schedule::{Schedule, Spans};
+use super::schedule::{Schedule, Spans, shrinkage};
 use super::settings::Settings;
+use super::weights::shrink;
 use crate::aggregate::{Aggregate, Engine, LossSum, Weights};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{ModelFile, Stored};
@@ -73,7 +75,7 @@ impl<'a> Training<'a> {
         let (resumed_at, total) =
             (words_trained(&self.progress), tokens.saturating_mul(settings.epochs.into()));
         for epoch in self.progress.epochs.len()..settings.epochs as usize {
-            let (began, schedule) = (Instant::now(), Schedule::new(spans, settings, epoch));
+            let (began, schedule) = (Instant::now(), Schedule::new(spans, settings, self.layout.lr, epoch));
             while self.progress.aggregates < spans.len() {
                 run.check_cancelled().or_else(|stopped| self.save_checkpoint().and(Err(stopped)))?;
                 let end = spans.len().min(self.progress.aggregates + self.engine.batch_size());
@@ -99,6 +101,8 @@ impl<'a> Training<'a> {
 
     /// Scores the held-out text, records the epoch, and saves a checkpoint.
     pub fn end_epoch(&mut self) -> Result<()> {
+        // For `scale`.
+        self.progress.aggregates = self.layout.spans.len();
         let holdout_loss = self.layout.has_holdout.then(|| self.holdout_loss()).transpose()?;
         let epoch = Epoch { loss: std::mem::take(&mut self.progress.loss).mean(), holdout_loss };
         self.progress.epochs.push(epoch);
@@ -108,28 +112,44 @@ impl<'a> Training<'a> {
         self.save_checkpoint()
     }
 
+    /// The weight decay so far, which the engine's rows have not been multiplied by.
+    fn scale(&self) -> f32 {
+        let (Layout { settings, spans, .. }, Progress { epochs, aggregates, .. }) =
+            (self.layout, &self.progress);
+        shrinkage(
+            settings,
+            (epochs.len() as f64 + *aggregates as f64 / spans.len() as f64) / f64::from(settings.epochs),
+        )
+    }
+
     /// This changes no weight. Held-out documents first get their vectors by inference.
     fn holdout_loss(&mut self) -> Result<f64> {
         let (Layout { settings, ids, documents, .. }, job) = (self.layout, self.layout.job());
-        let held_out = ids.trained..ids.all().len();
+        let (held_out, scale) = (ids.trained..ids.all().len(), self.scale());
         if documents.is_none() {
-            return self.engine.run(&Spans::Plain(held_out).scored(settings.seed)).map(LossSum::mean);
+            return self
+                .engine
+                .run(&Spans::Plain(held_out).scored(settings.seed, scale * scale))
+                .map(LossSum::mean);
         }
         let (weights, documents) =
             (&*self.engine.weights()?, Vec::from_iter(sentences(&ids.all()[held_out])));
         let frozen = FrozenRows::new(&job, weights);
-        self.run.pool.install(|| Inference::new(job, weights, settings, &frozen)?.mean_loss(&documents))
+        self.run
+            .pool
+            .install(|| Inference::new(job, weights, scale, settings, &frozen)?.mean_loss(&documents))
     }
 
     fn save_checkpoint(&mut self) -> Result<()> {
         let Some(path) = &self.checkpoint else { return Ok(()) };
+        let unfinished = Some(Unfinished { progress: serde_json::json!(self.progress), scale: self.scale() });
         let (began, weights) = (Instant::now(), self.engine.weights()?);
-        let progress = Some(serde_json::json!(self.progress));
         self.run.pool.install(|| {
             check_finite(weights, &self.layout.settings)?;
             let Weights { input, output } = weights;
-            input
-                .lend(|input| output.lend(|output| self.layout.model(input, output, progress)?.save_as(path)))
+            input.lend(|input| {
+                output.lend(|output| model_of(self.layout, input, output, unfinished)?.save_as(path))
+            })
         })?;
         self.report.seconds.save += began.elapsed().as_secs_f64();
         self.run.tell(Event::Checkpoint { path });
@@ -137,6 +157,13 @@ impl<'a> Training<'a> {
     }
 
     pub fn finish(self) -> Result<(ModelFile, Report)> {
+        let (Layout { settings, documents, .. }, epochs) = (self.layout, &self.progress.epochs);
+        if documents.is_some() && epochs.iter().all(|epoch| epoch.loss == 0.0) {
+            return Err(Error::setting(format!(
+                "--sample {} left no word to train on in any epoch, since the corpus is so small; give --sample 0",
+                settings.sample
+            )));
+        }
         let (mut report, weights) = (self.report(), self.engine.finish()?);
         let model = self.run.pool.install(|| finished_model(self.layout, weights))?;
         report.seconds.total = self.run.began.elapsed().as_secs_f64();
@@ -144,9 +171,23 @@ impl<'a> Training<'a> {
     }
 }
 
-pub(super) fn finished_model(layout: &Layout, weights: Weights) -> Result<ModelFile> {
-    check_finite(&weights, &layout.settings)?;
-    layout.model(weights.input.pack(), weights.output.pack(), None)
+/// The model of the weights at the end of a run.
+pub(super) fn finished_model(layout: &Layout, mut weights: Weights) -> Result<ModelFile> {
+    let (settings, job) = (&layout.settings, layout.job());
+    check_finite(&weights, settings)?;
+    shrink(&mut weights, layout, shrinkage(settings, 1.0), |word| layout.kept_from_init(word).is_none());
+    // Such a document's row would still be its random start.
+    let untrained = layout
+        .documents
+        .as_ref()
+        .map_or(Vec::new(), |index| index.untrained(&job, layout.trained_ids(), settings));
+    if !untrained.is_empty() {
+        let frozen = FrozenRows::new(&job, &weights);
+        let vectors = Inference::new(job, &weights, 1.0, settings, &frozen)?
+            .vectors(&untrained, |(_, words)| words.to_vec())?;
+        untrained.iter().zip(vectors).for_each(|(&(row, _), vector)| weights.input.fill(row, &vector));
+    }
+    model_of(layout, weights.input.pack(), weights.output.pack(), None)
 }
 
 /// The last steps of a run can overflow after the last loss was measured.

@@ -10,7 +10,7 @@ use super::settings::Settings;
 use super::tables::SamplingTables;
 use crate::aggregate::cpu::Inferrer;
 use crate::aggregate::savings::Savings;
-use crate::aggregate::{Job, LossSum, Weights};
+use crate::aggregate::{Aggregate, Job, LossSum, Weights};
 use crate::error::Result;
 use crate::matrix::Matrix;
 use crate::model::Embeddings;
@@ -26,6 +26,7 @@ pub(crate) struct FrozenModel {
     tables: SamplingTables,
     weights: Weights,
     frozen: FrozenRows,
+    scale: f32,
 }
 
 impl FrozenModel {
@@ -38,8 +39,8 @@ impl FrozenModel {
     ) -> Result<Self> {
         let (tables, dim) = (SamplingTables::new(settings, counts, corpus_counts), words.dim());
         let job = tables.job(settings, &[]);
-        // With subwords too a word is one row here: its finished vector, which does not move.
-        let inputs = if job.cbow { words.vectors() } else { &[] };
+        // With subwords too a word is one row here: the mean of its rows, which does not move.
+        let inputs = if job.cbow { words.input_vectors() } else { &[] };
         let mut weights = Weights {
             input: Matrix::zeros(inputs.len() / dim, dim)?,
             output: Matrix::zeros(job.output_rows(), dim)?,
@@ -47,7 +48,7 @@ impl FrozenModel {
         weights.input.fill(0, inputs);
         weights.output.fill(0, words.output_vectors().unwrap_or_default());
         weights.output.fill(job.first_node(), words.tree.as_deref().unwrap_or_default());
-        Ok(Self { frozen: FrozenRows::new(&job, &weights), tables, weights })
+        Ok(Self { frozen: FrozenRows::new(&job, &weights), tables, weights, scale: words.pending_scale() })
     }
 
     /// The vector of each document, whose word ids `ids_of` gives.
@@ -57,11 +58,8 @@ impl FrozenModel {
         ids_of: impl Fn(&T) -> Vec<u32> + Sync,
         settings: &Settings,
     ) -> Result<Vec<Vec<f32>>> {
-        let inference =
-            Inference::new(self.tables.job(settings, &[]), &self.weights, settings, &self.frozen)?;
-        inference.map(documents, |inferrer, document| {
-            inference.fit(inferrer, &ids_of(document)).map(|()| inferrer.vector().to_vec())
-        })
+        Inference::new(self.tables.job(settings, &[]), &self.weights, self.scale, settings, &self.frozen)?
+            .vectors(documents, ids_of)
     }
 }
 
@@ -82,16 +80,18 @@ impl FrozenRows {
 pub(super) struct Inference<'a> {
     job: Job<'a>,
     weights: &'a Weights,
+    score_scale: f32,
     settings: &'a Settings,
     keep_all: &'a [u32],
     simd: Simd,
 }
 
 impl<'a> Inference<'a> {
-    /// `job` is the one that trained `weights`, on any ids.
+    /// `job` is the one that trained `weights`, on any ids. `scale` is the weight decay that those still lack.
     pub fn new(
         job: Job<'a>,
         weights: &'a Weights,
+        scale: f32,
         settings: &'a Settings,
         rows: &'a FrozenRows,
     ) -> Result<Self> {
@@ -99,15 +99,35 @@ impl<'a> Inference<'a> {
         let job = Job { window, tags: &[Inferrer::ROW], frozen: &rows.frozen, frozen_output: true, ..job };
         // With no centres to count, the tree is not thinned.
         let job = job.with_savings(Savings::for_cpu, 0.0);
-        Ok(Self { job, weights, settings, keep_all: &rows.keep_all, simd: Simd::choose()? })
+        Ok(Self {
+            job,
+            weights,
+            score_scale: scale * scale,
+            settings,
+            keep_all: &rows.keep_all,
+            simd: Simd::choose()?,
+        })
+    }
+
+    /// The vector of each document, whose word ids `ids_of` gives.
+    pub fn vectors<T: Sync>(
+        &self,
+        documents: &[T],
+        ids_of: impl Fn(&T) -> Vec<u32> + Sync,
+    ) -> Result<Vec<Vec<f32>>> {
+        self.map(documents, |inferrer, document| {
+            self.fit(inferrer, &ids_of(document)).map(|()| inferrer.vector().to_vec())
+        })
     }
 
     /// The loss of documents under the vectors that are inferred for them.
     pub fn mean_loss(&self, documents: &[&[u32]]) -> Result<f64> {
         let sums = self.map(documents, |inferrer, &ids| {
             self.fit(inferrer, ids)?;
-            let (job, batch) =
-                (Job { ids, ..self.job }, Spans::of_one_document(ids.len()).scored(self.settings.seed));
+            let (job, batch) = (
+                Job { ids, ..self.job },
+                Spans::of_one_document(ids.len()).scored(self.settings.seed, self.score_scale),
+            );
             batch.iter().map(|aggregate| inferrer.run(&job, self.weights, aggregate)).sum::<Result<LossSum>>()
         })?;
         Ok(sums.into_iter().sum::<LossSum>().mean())
@@ -135,14 +155,18 @@ impl<'a> Inference<'a> {
         let seed = xxh3_64_with_seed(bytemuck::cast_slice(ids), self.settings.seed);
         let lr = if self.job.cbow { 1.0 } else { DBOW_RATE } * self.settings.lr;
         let (spans, settings) =
-            (Spans::of_one_document(ids.len()), Settings { seed, lr, ..self.settings.clone() });
+            (Spans::of_one_document(ids.len()), Settings { seed, ..self.settings.clone() });
         inferrer.vector().fill(0.0);
         // Subsampling may leave nothing of a few common words.
         for keep in [self.job.keep, self.keep_all] {
             let (job, mut sum) = (Job { ids, keep, ..self.job }, LossSum::default());
             for epoch in 0..settings.epochs as usize {
-                for aggregate in Schedule::new(&spans, &settings, epoch).batch(0..spans.len()) {
-                    sum += inferrer.run(&job, self.weights, &aggregate)?;
+                for aggregate in Schedule::new(&spans, &settings, lr, epoch).batch(0..spans.len()) {
+                    sum += inferrer.run(
+                        &job,
+                        self.weights,
+                        &Aggregate { score_scale: self.score_scale, ..aggregate },
+                    )?;
                 }
             }
             if sum.predictions > 0 {

@@ -1,9 +1,8 @@
 //! Which rows the weights have, and all else that stays the same while they change.
 //!
-//! The input rows are the words', the n-gram buckets', the documents' and the labels', in that order. The output rows
-//! are the words' under negative sampling, and then the Huffman tree's nodes'.
+//! The input rows are the words', the n-gram buckets', and then either the documents' and the labels', or the position
+//! weights. The output rows are the words' under negative sampling, and then the Huffman tree's nodes'.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use super::documents::DocumentIndex;
@@ -11,13 +10,12 @@ use super::events::WordRun;
 use super::input::Input;
 use super::schedule::Spans;
 use super::settings::Settings;
+use super::stability::stable_rate;
 use super::subwords::SubwordIndex;
 use super::tables::SamplingTables;
 use crate::aggregate::Job;
-use crate::array::Floats;
 use crate::error::Result;
-use crate::model::subwords::Subwords;
-use crate::model::{DocumentVectors, Embeddings, Metadata, ModelFile, Words};
+use crate::model::{Embeddings, Metadata};
 use crate::vocab::Vocabulary;
 use crate::vocab::ids::Ids;
 use crate::vocab::phrases::table::PhraseTable;
@@ -34,13 +32,15 @@ pub(super) struct Layout {
     pub subwords: Option<SubwordIndex>,
     pub documents: Option<DocumentIndex>,
     pub input_rows: usize,
+    /// The learning rate at the start: that of the settings, unless the corpus cannot bear it.
+    pub lr: f64,
     /// The model that training starts from.
     pub init: Option<Arc<Embeddings>>,
     /// Under `--freeze`, whether each input row is a part of one of `init`'s vectors.
     frozen: Vec<bool>,
     tables: SamplingTables,
-    metadata: Metadata,
-    phrases: Option<Arc<PhraseTable>>,
+    pub metadata: Metadata,
+    pub phrases: Option<Arc<PhraseTable>>,
 }
 
 impl Layout {
@@ -64,7 +64,8 @@ impl Layout {
             None => (None, Spans::Plain(0..ids.trained)),
         };
         run.warn(documents.as_ref().and_then(DocumentIndex::warning));
-        let input_rows = documents.as_ref().map_or(word_rows, |index| index.label_rows.end);
+        let input_rows = documents.as_ref().map_or(word_rows, |index| index.label_rows.end)
+            + if settings.position_weights { 2 * settings.window as usize } else { 0 };
 
         let mut frozen = Vec::new();
         if let Some(model) = init.as_deref().filter(|_| settings.freeze) {
@@ -74,7 +75,10 @@ impl Layout {
         }
         let (tables, phrases) =
             (SamplingTables::new(&settings, counts, corpus_counts), phrases.map(Arc::new));
+        let (lr, warning) = stable_rate(&tables.job(&settings, &ids.all()[..ids.trained]), settings.lr);
+        run.warn(warning);
         Ok(Self {
+            lr,
             settings,
             vocabulary,
             ids,
@@ -99,58 +103,22 @@ impl Layout {
     pub fn job(&self) -> Job<'_> {
         Job {
             subwords: self.subwords.as_ref().map(|index| &index.rows),
+            positions: self
+                .settings
+                .position_weights
+                .then(|| self.input_rows as u32 - 2 * self.settings.window),
             tags: self.documents.as_ref().map_or(&[], |index| &index.tags),
             frozen: &self.frozen,
             ..self.tables.job(&self.settings, self.ids.all())
         }
     }
 
-    /// The model that these packed weights make, with no copy of them. With `progress`, it is a checkpoint.
-    pub fn model(
-        &self,
-        input: Floats,
-        output: Floats,
-        progress: Option<serde_json::Value>,
-    ) -> Result<ModelFile> {
-        let (Vocabulary { words, counts, corpus_counts }, job, dim) =
-            (&self.vocabulary, self.job(), self.settings.dim);
-        let rows = |of: &Floats, rows: Range<usize>| of.slice(rows.start * dim..rows.end * dim);
-        let own = rows(&input, 0..words.len());
-        let vectors = match &self.subwords {
-            Some(index) => index.word_vectors(
-                &input,
-                words,
-                self.init.as_deref().filter(|_| self.settings.freeze),
-                dim,
-            )?,
-            None => own.clone(),
-        };
-        let subwords = self.subwords.as_ref().map(|index| Subwords {
-            ngrams: index.ngrams,
-            buckets: index.buckets.clone().into(),
-            rows: rows(&input, words.len()..words.len() + index.buckets.len()),
-            own: progress.is_some().then_some(own),
-        });
-        let table = |names: &Words, range: &Range<usize>| {
-            Embeddings::from_table(names.clone(), rows(&input, range.clone()), dim)
-        };
-        let documents = self.documents.as_ref().map(|index| {
-            Ok(DocumentVectors {
-                documents: table(&index.ids, &index.document_rows)?,
-                labels: index.labels.as_ref().map(|names| table(names, &index.label_rows)).transpose()?,
-                corpus_counts: corpus_counts.clone().into(),
-                word_vectors: self.settings.has_word_vectors(),
-            })
-        });
-        let words = Embeddings {
-            counts: Some(counts.clone().into()),
-            metadata: Metadata { progress, ..self.metadata.clone() },
-            output: job.negatives.map(|_| rows(&output, 0..words.len())),
-            tree: job.paths.map(|_| rows(&output, job.first_node()..job.output_rows())),
-            subwords,
-            phrases: self.phrases.clone(),
-            ..Embeddings::from_table(Words::new(words)?, vectors, dim)?
-        };
-        Ok(ModelFile { words, documents: documents.transpose()? })
+    /// The model of `--init` and its row for this word, if the word keeps its vector: it is frozen, or not in the corpus.
+    pub fn kept_from_init(&self, word: usize) -> Option<(&Embeddings, usize)> {
+        let model = self
+            .init
+            .as_deref()
+            .filter(|_| self.settings.freeze || self.vocabulary.corpus_counts[word] == 0)?;
+        Some((model, model.index(&self.vocabulary.words[word])?))
     }
 }

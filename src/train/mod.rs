@@ -8,6 +8,7 @@ mod documents;
 mod engine;
 mod epochs;
 mod events;
+mod finishing;
 mod inference;
 mod input;
 mod layout;
@@ -16,6 +17,7 @@ mod phrases;
 pub(crate) mod replica;
 mod schedule;
 mod settings;
+mod stability;
 mod subwords;
 mod tables;
 mod tokens;
@@ -54,8 +56,9 @@ pub(crate) fn train(
     text: TrainingText,
 ) -> Result<(ModelFile, Report)> {
     let (run, init) = (&Run::new(&trainer.run)?, trainer.init.as_deref());
+    let (checkpoints, settings) = Checkpoints::open(trainer, settings, run)?;
     let metadata = settings.metadata(text.tokenizer(init, run), text.has_integer_ids(init));
-    let checkpoints = Checkpoints::open(&trainer.checkpoint, &trainer.resume, &metadata, init, run)?;
+    checkpoints.check_settings(&metadata)?;
     let _gpu = GpuWarmUp::start(run.options.device, settings.dim)?;
 
     let tokens = TokenFile::read(text, &trainer.holdout, &trainer.temp_dir, &metadata, &settings, run)?;

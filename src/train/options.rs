@@ -17,6 +17,9 @@ use crate::run::{RunOptions, run_setters};
 use crate::vocab::phrases::options::PhraseOptions;
 use crate::vocab::subwords::Ngrams;
 
+/// Each offset in such a window has a row of weights.
+const MAX_WEIGHTED_WINDOW: u32 = 1000;
+
 options! {
     /// Learns word vectors. Its methods are the flags of `w2v train`, with the same defaults, and its errors name
     /// settings by those flags.
@@ -53,9 +56,18 @@ options! {
             ns_exponent: f64 = 0.75, in -100.0..=100.0 => "; use a number from -100 to 100, of which -1 to 1 is usual";
             /// How many passes over the corpus. The default is 5, or 20 for documents.
             epochs: u32, in 1.. => ", which trains nothing; use 1 or more";
-            /// The learning rate at the start, from which it falls in a straight line. The default is 0.025, or 0.05
-            /// for CBOW, DM or subwords.
+            /// The learning rate at the start, from which it falls in a straight line. The default depends on the mode:
+            /// about 0.05 for skip-gram and 0.1 for CBOW, and half that for documents or with `init`.
             lr: f64, in POSITIVE => "; use a number above 0, such as 0.025";
+            /// Weight decay: all rows shrink in step with the learning rate, by a factor of e to this power over the run.
+            /// 0 turns it off. The default depends on the mode: about 2, less at a lower `lr`, and 0 for documents or with `init`.
+            decay: f64, in 0.0..=10.0 => "; use 0 to 10, of which 1 to 3 is usual";
+            /// Give the input rows as they were trained. By default a share of each word's output row is added, and the
+            /// mean of all vectors is taken out.
+            raw_vectors: bool = false;
+            /// For CBOW, which it implies: learn a weight for each offset in the window and each dimension, so that word
+            /// order counts. The window is then fixed, and 10 by default.
+            position_weights: bool = false;
             /// Learn character n-grams of these lengths too, as fastText does, so that unseen words get vectors.
             /// 3 to 6 is usual. The default is none, or those of `init`.
             subwords(impl Into<Option<RangeInclusive<u32>>>): Option<RangeInclusive<u32>>;
@@ -126,7 +138,12 @@ impl Trainer {
     }
 
     pub(super) fn word_settings(&self) -> Result<Settings> {
-        self.settings(if self.arch == Arch::Cbow { Architecture::Cbow } else { Architecture::SkipGram })
+        let implies_cbow = self.position_weights && !self.given.contains(&"arch");
+        self.settings(if self.arch == Arch::Cbow || implies_cbow {
+            Architecture::Cbow
+        } else {
+            Architecture::SkipGram
+        })
     }
 
     /// The options with every default filled in, checked.
@@ -139,12 +156,18 @@ impl Trainer {
             Some(lengths) => lengths.clone().map(RangeInclusive::into_inner),
             None => init_ngrams.map(|ngrams| (ngrams.min.max(1), ngrams.max)),
         };
-        let settings = Settings {
+        let is_raw = match &self.init {
+            // Its words that keep their vectors must stay comparable with the others.
+            Some(model) => model.finishing.is_none(),
+            // The tree has no output rows for words, and leaves no common mean worth taking out.
+            None => arch.has_documents() || !self.loss.samples(),
+        };
+        let mut settings = Settings {
             arch,
             loss: self.loss,
             dim: self.dim.or(self.init.as_ref().map(|model| model.dim())).unwrap_or(128),
-            window: self.window,
-            fixed_window: self.fixed_window,
+            window: if self.position_weights && !self.given.contains(&"window") { 10 } else { self.window },
+            fixed_window: self.fixed_window || self.position_weights,
             negative: self.negative,
             min_count: self.min_count,
             max_vocab: self.max_vocab,
@@ -152,7 +175,10 @@ impl Trainer {
             ns_exponent: self.ns_exponent,
             // A document's row is trained on its own words alone, so it needs more passes than a word's.
             epochs: self.epochs.unwrap_or(if arch.has_documents() { 20 } else { 5 }),
-            lr: self.lr.unwrap_or(if arch.takes_the_mean() || subwords.is_some() { 0.05 } else { 0.025 }),
+            lr: 0.0,
+            decay: 0.0,
+            raw_vectors: self.raw_vectors || is_raw,
+            position_weights: self.position_weights,
             seed: self.seed,
             deterministic: self.deterministic,
             freeze: self.freeze,
@@ -164,6 +190,11 @@ impl Trainer {
             train_words: false,
             train_labels: false,
         };
+        // Decay would wear away what `init` knows, and inference could not repeat it for a new document.
+        let (tuned, decays) = (settings.tuning(), self.init.is_none() && !arch.has_documents());
+        settings.lr = self.lr.unwrap_or(if decays { tuned.lr } else { settings.lr_without_decay() });
+        let decay = if decays { tuned.decay * (settings.lr / tuned.lr).min(1.0) } else { 0.0 };
+        settings.decay = if self.freeze { 0.0 } else { self.decay.unwrap_or(decay) };
         self.conflict(&settings).map_or(Ok(settings), |conflict| Err(Error::setting(conflict)))
     }
 
@@ -188,6 +219,13 @@ impl Trainer {
             "--buckets is for n-grams, and there are none; give --subwords 3-6".into()
         } else if let Some(theirs) = init_dim.filter(|&theirs| theirs != dim) {
             format!("--dim is {dim}, but the vectors of --init have {theirs} values; leave --dim out")
+        } else if self.position_weights && settings.arch != Architecture::Cbow {
+            "--position-weights is for the word vectors of --arch cbow; leave out one of the two".into()
+        } else if self.position_weights && settings.window > MAX_WEIGHTED_WINDOW {
+            format!(
+                "--window is {}, and with --position-weights the limit is {MAX_WEIGHTED_WINDOW}; 10 is usual",
+                settings.window
+            )
         } else if self.freeze && self.init.is_none() {
             "--freeze holds the vectors of --init still, and there are none; give --init".into()
         } else if self.deterministic && matches!(self.run.device, Device::Cuda(_)) {

@@ -87,6 +87,13 @@ pub(crate) struct Settings {
     pub ns_exponent: f64,
     pub epochs: u32,
     pub lr: f64,
+    #[serde(default)]
+    pub decay: f64,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub position_weights: bool,
+    /// It is on in a file that lacks it.
+    #[serde(default = "on")]
+    pub raw_vectors: bool,
     pub seed: u64,
     pub deterministic: bool,
     pub freeze: bool,
@@ -102,6 +109,20 @@ pub(crate) struct Settings {
     pub train_words: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub train_labels: bool,
+}
+
+pub(super) const HIGHEST_DEFAULT_LR: f64 = 0.11;
+
+/// See [`Settings::tuning`].
+pub(crate) struct Tuning {
+    pub lr: f64,
+    pub decay: f64,
+    /// How much of a word's output row is added to its vector.
+    pub output_share: f32,
+}
+
+fn on() -> bool {
+    true
 }
 
 fn as_flag<S: Serializer>(lengths: &Option<(u32, u32)>, serializer: S) -> Result<S::Ok, S::Error> {
@@ -121,6 +142,25 @@ impl Settings {
 
     pub fn has_word_vectors(&self) -> bool {
         self.arch != Architecture::Dbow || self.train_words
+    }
+
+    /// The defaults that suit the mode. `docs/training.md` says how they were chosen.
+    pub fn tuning(&self) -> Tuning {
+        let (lr, decay, output_share) = match (self.arch.takes_the_mean(), self.loss, self.subwords) {
+            (false, _, Some(_)) => (0.05, 0.5, 0.125),
+            (false, Loss::NegativeSampling, None) => (0.05, 2.0, 0.125),
+            (false, Loss::HierarchicalSoftmax, None) => (0.05, 2.5, 0.0),
+            (false, Loss::Both, None) => (0.04, 2.5, 0.125),
+            (true, Loss::NegativeSampling, None) if !self.position_weights => (HIGHEST_DEFAULT_LR, 2.5, 1.0),
+            (true, Loss::NegativeSampling, _) => (0.1, 2.5, 1.0),
+            (true, ..) => (0.075, 2.5, 1.0),
+        };
+        Tuning { lr, decay, output_share }
+    }
+
+    /// The learning rate that suits the mode without weight decay.
+    pub fn lr_without_decay(&self) -> f64 {
+        if self.arch.takes_the_mean() || self.subwords.is_some() { 0.05 } else { 0.025 }
     }
 
     pub fn ngrams(&self) -> Option<Ngrams> {

@@ -2,7 +2,6 @@
 
 use rayon::prelude::*;
 
-use crate::array::Floats;
 use crate::error::{Error, Result};
 use crate::matrix::{Matrix, check_memory};
 use crate::model::Embeddings;
@@ -85,7 +84,7 @@ impl SubwordIndex {
             for &(word, index) in &old {
                 for row in self.rows_of(word) {
                     met[row] += 1.0;
-                    let values = input.row_mut(row).iter_mut().zip(model.row(index));
+                    let values = input.row_mut(row).iter_mut().zip(model.input_row(index));
                     values.for_each(|(mean, value)| *mean += (value - *mean) / met[row]);
                 }
             }
@@ -96,7 +95,7 @@ impl SubwordIndex {
                 continue;
             }
             let count = self.rows.get(word as u32).len() as f32;
-            let mut own: Vec<f32> = model.row(index).iter().map(|value| count * value).collect();
+            let mut own: Vec<f32> = model.input_row(index).iter().map(|value| count * value).collect();
             for row in self.rows_of(word) {
                 own.iter_mut().zip(input.row(row)).for_each(|(own, value)| *own -= value);
             }
@@ -104,27 +103,10 @@ impl SubwordIndex {
         }
     }
 
-    /// Each word's vector, from the packed `input` rows. The words of `frozen` get its vectors to the bit, which the
-    /// mean of their rows matches only within rounding.
-    pub fn word_vectors(
-        &self,
-        input: &[f32],
-        words: &[String],
-        frozen: Option<&Embeddings>,
-        dim: usize,
-    ) -> Result<Floats> {
-        let mut vectors = Matrix::zeros(words.len(), dim)?;
-        let stride = vectors.stride();
-        vectors.padded_mut().par_chunks_mut(stride).zip(words).enumerate().for_each(
-            |(id, (vector, word))| {
-                let rows = self.rows.get(id as u32).iter().map(|&row| &input[row as usize * dim..][..dim]);
-                match frozen.and_then(|model| Some(model.row(model.index(word)?))) {
-                    Some(old) => vector[..dim].copy_from_slice(old),
-                    None => _ = average(&mut vector[..dim], 0, rows),
-                }
-            },
-        );
-        Ok(vectors.pack())
+    /// Writes the mean of a word's rows over the zeros of `mean`. `input` is packed.
+    pub fn average(&self, word: usize, input: &[f32], mean: &mut [f32]) {
+        let dim = mean.len();
+        average(mean, 0, self.rows.get(word as u32).iter().map(|&row| &input[row as usize * dim..][..dim]));
     }
 }
 

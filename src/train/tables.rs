@@ -38,6 +38,7 @@ impl SamplingTables {
             paths: self.paths.as_ref(),
             savings: Savings::NONE,
             subwords: None,
+            positions: None,
             tags: &[],
             frozen: &[],
             frozen_output: false,

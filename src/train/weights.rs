@@ -22,13 +22,40 @@ pub(super) fn starting_weights(layout: &Layout, resumed: Option<&ModelFile>) -> 
     let (input, output) =
         (random(layout.input_rows, dim, seed)?, Matrix::zeros(layout.job().output_rows(), dim)?);
     let mut weights = Weights { input, output };
+    layout.job().position_rows().for_each(|row| weights.input.row_mut(row as usize).fill(1.0));
     if let Some(model) = resumed.map(|file| &file.words).or(layout.init.as_deref()) {
         take_over(&mut weights, model, layout);
+        if resumed.is_none() {
+            shrink(&mut weights, layout, model.pending_scale(), |_| true);
+        }
     }
     if let Some(index) = &layout.documents {
         index.start(&mut weights.input, resumed.and_then(|file| file.documents.as_ref()));
     }
     Ok(weights)
+}
+
+/// Multiplies the rows by `factor`: those of the words that are `chosen`, and all others but the position weights.
+pub(super) fn shrink(
+    weights: &mut Weights,
+    layout: &Layout,
+    factor: f32,
+    chosen: impl Fn(usize) -> bool + Sync,
+) {
+    if factor == 1.0 {
+        return;
+    }
+    let job = layout.job();
+    let inputs = layout.input_rows - job.position_rows().len();
+    for (matrix, words, all) in [
+        (&mut weights.input, job.counts.len(), inputs),
+        (&mut weights.output, job.first_node(), job.output_rows()),
+    ] {
+        let stride = matrix.stride();
+        let rows = matrix.padded_mut()[..all * stride].par_chunks_mut(stride).enumerate();
+        rows.filter(|&(row, _)| row >= words || chosen(row))
+            .for_each(|(_, row)| row.iter_mut().for_each(|value| *value *= factor));
+    }
 }
 
 /// Rows of small uniform values.
@@ -85,13 +112,18 @@ fn take_over(weights: &mut Weights, model: &Embeddings, layout: &Layout) {
     let (words, job, dim) = (&layout.vocabulary.words, layout.job(), model.dim());
     let mut same_words = words.len() == model.len();
     for (row, old) in words.iter().enumerate().filter_map(|(row, word)| Some((row, model.index(word)?))) {
-        weights.input.fill(row, model.row(old));
+        weights.input.fill(row, model.input_row(old));
         if let (Some(output), Some(_)) = (model.output_vectors(), job.negatives) {
             weights.output.fill(row, &output[old * dim..][..dim]);
         }
         same_words &= row == old;
     }
     layout.subwords.iter().for_each(|index| index.take_over(&mut weights.input, model, words));
+    if let (Some(first), Some(old)) = (job.positions, &model.position_weights)
+        && old.len() == job.position_rows().len() * dim
+    {
+        weights.input.fill(first as usize, old);
+    }
     // A node means something only in the tree that it was trained in.
     if let (true, Some(tree), Some(counts), Some(paths)) =
         (same_words, &model.tree, model.counts(), job.paths)

@@ -18,7 +18,6 @@ pub(crate) struct Sampler {
     /// For each word, the draws below which its bucket gives the word itself, and whom it gives otherwise.
     pub buckets: Vec<[u32; 2]>,
     /// Each word's probability.
-    #[cfg_attr(not(feature = "cuda"), expect(dead_code, reason = "only a GPU's damping needs it"))]
     pub shares: Vec<f32>,
 }
 

@@ -41,6 +41,7 @@ fn a_deterministic_run_that_is_stopped_again_and_again_ends_with_the_same_bytes(
     for (text, trainer) in [
         // Some of these stops fall inside an epoch.
         (sample::text().repeat(2), trainer.clone().dim(100).epochs(2)),
+        (sample::lines(500), trainer.clone().dim(20).position_weights(true).subwords(3..=4)),
         (sample::lines(500), trainer.dim(20).subwords(3..=6)),
     ] {
         let corpus = Corpus::open(folder.write("text", text)).unwrap();
@@ -113,6 +114,9 @@ fn a_checkpoint_of_format_version_1_resumes() {
     let report = folder.json("train text --dim 4 --epochs 3 --sample 0 --loss both --resume state");
     let losses = [0, 1, 2].map(|epoch| report["epochs"][epoch]["loss"].as_f64().unwrap());
     assert!(losses[1] < losses[0] && losses[2] < losses[1], "{losses:?}");
+    // It goes on under the defaults that it was started with.
+    let training = &folder.json("info text.w2v")["training"];
+    assert!(training["lr"] == 0.025 && training["decay"] == 0.0 && training["raw-vectors"] == true);
 }
 
 #[test]

@@ -326,3 +326,30 @@ fn a_review_that_is_inferred_again_finds_itself_and_its_sentiment() {
         assert!(themselves >= 990 && f64::from(right) / 1000.0 >= floor, "{arch}: {themselves} and {right}");
     }
 }
+
+#[test]
+fn a_run_that_subsampling_leaves_no_step_of_is_an_error() {
+    let folder = Folder::new();
+    folder.write("docs.tsv", "a\tThe dog and the cat\nb\tA violin and a piano\n");
+    let (_, said) =
+        folder.run("docs train docs.tsv --min-count 1 --epochs 5 --dim 2 --deterministic -o model", 2);
+    assert_says(said, &["--sample 0"]);
+    assert!(!folder.path("model").exists());
+}
+
+#[test]
+fn a_document_that_subsampling_always_drops_is_still_trained() {
+    let (folder, words) = (Folder::new(), ["cat", "dog", "horse", "piano", "flute"]);
+    let row = |n: usize| format!("d{n}\t{} {}\n", words[n % 5], words[n / 5 % 5]);
+    folder.write("docs.tsv", String::from_iter((0..40).map(row)));
+    for arch in ["dbow", "dm"] {
+        let [slow, fast] = [0.025, 0.05].map(|lr| {
+            folder.run(
+                &format!("docs train docs.tsv --arch {arch} --dim 2 --deterministic --lr {lr} -o model"),
+                0,
+            );
+            folder.run("docs vectors model", 0).0
+        });
+        assert!(slow.lines().count() == 40 && slow.lines().zip(fast.lines()).all(|(a, b)| a != b), "{arch}");
+    }
+}

@@ -9,6 +9,7 @@ mod documents;
 mod evaluation;
 mod export;
 mod faults;
+mod finishing;
 mod folder;
 mod matching;
 mod misreads;
@@ -21,6 +22,7 @@ mod queries;
 mod sample;
 #[cfg(feature = "cuda")]
 mod simulated;
+mod stability;
 mod subwords;
 mod tables;
 mod training;

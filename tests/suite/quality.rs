@@ -27,29 +27,25 @@ fn scores(flags: &str) -> (f64, f64) {
     )
 }
 
+/// Each mode runs once, with the default seed, and must reach both its floors. They lie about three standard deviations
+/// of a run below its mean. The two slowest modes run two epochs.
 #[test]
 #[ignore = "needs real data"]
 fn wiki8_reaches_the_quality_floors() {
     let mut misses = Vec::new();
-    // The two slowest modes run fewer epochs, against floors a few points under what they score then.
-    for (flags, floor) in [
-        ("--arch skipgram", 37.5),
-        ("--arch cbow", 37.5),
-        ("--loss hs", 36.5),
-        ("--arch cbow --loss hs --threads 64", 28.5),
-        ("--loss both --epochs 2", 32.0),
-        ("--subwords 3-6 --epochs 2", 54.0),
-        ("--deterministic", 37.5),
+    for (flags, floors) in [
+        ("--arch skipgram", (39.0, 0.67)),
+        ("--arch cbow", (41.0, 0.67)),
+        ("--position-weights", (46.0, 0.66)),
+        ("--loss hs", (36.5, 0.65)),
+        ("--arch cbow --loss hs --threads 64", (33.0, 0.63)),
+        ("--loss both --epochs 2", (32.0, 0.63)),
+        ("--subwords 3-6 --epochs 2", (54.0, 0.6)),
+        ("--deterministic", (39.0, 0.67)),
     ] {
-        let (mut analogies, mut pairs) = scores(flags);
-        // The floors are for the mean of two seeds. To save time, the second runs only where it matters.
-        let least_pairs = if flags.contains("--epochs") { 0.55 } else { 0.63 };
-        if analogies < floor || pairs < least_pairs {
-            let second = scores(&format!("{flags} --seed 2"));
-            (analogies, pairs) = (f64::midpoint(analogies, second.0), f64::midpoint(pairs, second.1));
-        }
+        let (analogies, pairs) = scores(flags);
         println!("{flags}: analogies {analogies:.1}, WordSim-353 {pairs:.3}");
-        if !(analogies >= floor && pairs >= least_pairs) {
+        if !(analogies >= floors.0 && pairs >= floors.1) {
             misses.push(flags);
         }
     }

@@ -12,10 +12,11 @@ pub fn modes() -> impl Iterator<Item = String> {
     ["skipgram", "cbow"]
         .into_iter()
         .flat_map(|arch| ["ns", "hs", "both"].map(|loss| format!("--arch {arch} --loss {loss}")))
+        .chain(["--position-weights --window 3".into()])
 }
 
 #[test]
-fn all_six_modes_learn_the_sample_at_a_falling_loss() {
+fn all_modes_learn_the_sample_at_a_falling_loss() {
     let folder = sample::folder();
     for mode in modes() {
         let report = folder.json(&format!("train sample.txt {QUICK} {mode}"));
@@ -101,6 +102,9 @@ fn a_senseless_flag_is_a_wrong_call_and_changes_no_file() {
         ("--epochs 0", "--epochs is 0"),
         ("--lr 0", "--lr is 0"),
         ("--lr nan", "--lr is NaN"),
+        ("--decay -1", "--decay is -1"),
+        ("--position-weights --arch skipgram", "--arch cbow"),
+        ("--position-weights --window 1001", "limit is 1000"),
         ("--sample -1e-4", "--sample is -0.0001"),
         ("--ns-exponent inf", "--ns-exponent"),
         ("--max-vocab 1", "--max-vocab is 1"),

@@ -23,16 +23,17 @@ pub(crate) struct Hogwild<'a> {
 
 struct Thread {
     worker: Worker,
-    words: HotRows,
-    nodes: HotRows,
+    /// The words', the nodes' and the position weights'.
+    hot: [HotRows; 3],
 }
 
 impl<'a> Hogwild<'a> {
     pub fn new(job: Job<'a>, weights: Weights, simd: Simd, pool: &'a ThreadPool) -> Result<Self> {
         let (dim, threads) = (weights.input.dim(), pool.current_num_threads());
         let thread = |_| {
-            let (words, nodes) = (HotRows::words(&job, dim, threads)?, HotRows::nodes(&job, dim, threads)?);
-            Ok(Thread { worker: Worker::new(&job, dim)?, words, nodes })
+            let [words, nodes, positions] =
+                [HotRows::words, HotRows::nodes, HotRows::positions].map(|new| new(&job, dim, threads));
+            Ok(Thread { worker: Worker::new(&job, dim)?, hot: [words?, nodes?, positions?] })
         };
         Ok(Self { job, weights, simd, pool, threads: (0..threads).map(thread).collect::<Result<_>>()? })
     }
@@ -46,16 +47,20 @@ impl Engine for Hogwild<'_> {
     fn run(&mut self, batch: &[Aggregate]) -> Result<LossSum> {
         let (job, simd, next) = (&self.job, self.simd, AtomicUsize::new(0));
         let (input, output) = (self.weights.input.share(), self.weights.output.share());
-        let work = |Thread { worker, words, nodes }: &mut Thread| {
-            let mut view = View { input, words: words.over(output), nodes: nodes.over(output) };
+        let work = |Thread { worker, hot: [words, nodes, positions] }: &mut Thread| {
+            let mut view = View {
+                input,
+                first_position: job.position_rows().start,
+                hot: [words.over(output), nodes.over(output), positions.over(input)],
+            };
             let mut loss_sum = LossSum::default();
-            simd.run(Exchange { rows: [&view.words, &view.nodes], publish: false });
+            simd.run(Exchange { rows: &view.hot, publish: false });
             while let Some(aggregate) = batch.get(next.fetch_add(1, Ordering::Relaxed)) {
                 worker.plan(job, aggregate, &mut view);
                 // SAFETY: the plan was just made, from matrices that are borrowed until the batch ends.
                 loss_sum += unsafe { worker.run(simd, job, aggregate, &mut view)? };
             }
-            simd.run(Exchange { rows: [&view.words, &view.nodes], publish: true });
+            simd.run(Exchange { rows: &view.hot, publish: true });
             Ok(loss_sum)
         };
         let threads = &mut self.threads;
@@ -76,8 +81,8 @@ impl Engine for Hogwild<'_> {
 /// The weights as one thread sees them.
 struct View<'a> {
     input: Shared<'a>,
-    words: HotRowsView<'a>,
-    nodes: HotRowsView<'a>,
+    first_position: u32,
+    hot: [HotRowsView<'a>; 3],
 }
 
 impl RowSource for View<'_> {
@@ -88,22 +93,25 @@ impl RowSource for View<'_> {
 
     #[inline]
     fn output(&mut self, word: u32) -> Row {
-        self.words.row(word as usize)
+        self.hot[0].row(word as usize)
     }
 
     #[inline]
     fn node(&mut self, node: u32) -> Row {
-        self.nodes.row(node as usize)
+        self.hot[1].row(node as usize)
+    }
+
+    fn position(&mut self, row: u32) -> Row {
+        self.hot[2].row((row - self.first_position) as usize)
     }
 }
 
 impl AfterStep for View<'_> {
     #[inline(always)]
     unsafe fn call<V: Vector>(&mut self) {
-        // SAFETY: the caller vouches for the CPU.
-        unsafe {
-            self.words.step::<V>();
-            self.nodes.step::<V>();
+        for rows in &mut self.hot {
+            // SAFETY: the caller vouches for the CPU.
+            unsafe { rows.step::<V>() };
         }
     }
 }

@@ -1,4 +1,5 @@
-//! A thread's own copies of the busiest output rows: the commonest words' and the top of the Huffman tree.
+//! A thread's own copies of the rows that change most often: the commonest words' output rows, the top of the
+//! Huffman tree, and the position weights.
 //!
 //! Shared, such rows move from core to core all the time, at hundreds of nanoseconds a move where the cores
 //! share no cache. A thread trains its copies, and every few steps exchanges one of them with the shared row.
@@ -25,7 +26,7 @@ const IDS_PER_COPY: usize = 1024;
 pub(super) struct HotRows {
     /// Each copy, and after it the row as it was at its last exchange.
     copies: Matrix,
-    /// The output row that the first stands for.
+    /// The row of the model that the first stands for.
     first: usize,
     steps: usize,
 }
@@ -46,15 +47,25 @@ impl HotRows {
         Ok(Self { copies: Matrix::zeros(2 * count, dim)?, first: job.first_node(), steps: 0 })
     }
 
+    /// Every step of every thread writes these input rows.
+    pub fn positions(job: &Job, dim: usize, threads: usize) -> Result<Self> {
+        let rows = if threads > 1 { job.position_rows() } else { 0..0 };
+        Ok(Self {
+            copies: Matrix::zeros(2 * rows.len(), dim)?,
+            first: job.position_rows().start as usize,
+            steps: 0,
+        })
+    }
+
     /// A power of two, or none.
     fn count(job: &Job, rows: usize, threads: usize) -> usize {
         if threads == 1 || job.frozen_output || rows < 2 { 0 } else { 1 << rows.min(MOST).ilog2() }
     }
 
-    pub fn over<'a>(&'a mut self, output: Shared<'a>) -> HotRowsView<'a> {
+    pub fn over<'a>(&'a mut self, shared: Shared<'a>) -> HotRowsView<'a> {
         let (count, width) = (self.copies.rows() / 2, self.copies.stride());
         HotRowsView {
-            output,
+            shared,
             copies: self.copies.share(),
             first: self.first,
             count,
@@ -66,7 +77,7 @@ impl HotRows {
 
 /// The copies during a batch, in front of the shared rows.
 pub(super) struct HotRowsView<'a> {
-    output: Shared<'a>,
+    shared: Shared<'a>,
     copies: Shared<'a>,
     first: usize,
     count: usize,
@@ -78,15 +89,15 @@ impl HotRowsView<'_> {
     /// Where this thread finds the word's or the node's row.
     #[inline(always)]
     pub fn row(&self, number: usize) -> Row {
-        let shared = self.output.row(self.first + number);
+        let shared = self.shared.row(self.first + number);
         let copy = self.copies.first_row().wrapping_add(2 * number * self.width);
         std::hint::select_unpredictable(number < self.count, copy, shared)
     }
 
-    /// The copy whose turn it is.
+    /// The copy that is exchanged next.
     #[inline(always)]
     fn due(&self) -> usize {
-        (*self.steps / PERIOD) & (self.count - 1)
+        *self.steps / PERIOD % self.count
     }
 
     /// Counts a step of training.
@@ -101,7 +112,7 @@ impl HotRowsView<'_> {
         *self.steps += 1;
         if *self.steps % PERIOD == PERIOD - 3 {
             let number = self.due();
-            fetch_row(self.output.row(self.first + number), self.width);
+            fetch_row(self.shared.row(self.first + number), self.width);
             fetch_row(self.copies.row(2 * number + 1), self.width);
         } else if *self.steps % PERIOD == PERIOD - 1 {
             // SAFETY: the caller vouches for the CPU.
@@ -115,7 +126,7 @@ impl HotRowsView<'_> {
     /// The CPU has `V`'s instruction set.
     #[inline(always)]
     unsafe fn exchange<V: Vector>(&self, number: usize, publish: bool) {
-        let shared = self.output.row(self.first + number);
+        let shared = self.shared.row(self.first + number);
         let (mine, start) = (self.copies.row(2 * number), self.copies.row(2 * number + 1));
         // SAFETY: all three rows are `width` long, and the caller vouches for the CPU.
         unsafe {
@@ -132,7 +143,7 @@ impl HotRowsView<'_> {
 
 /// Exchanges every copy, at the start or the end of a batch.
 pub(super) struct Exchange<'a> {
-    pub rows: [&'a HotRowsView<'a>; 2],
+    pub rows: &'a [HotRowsView<'a>],
     pub publish: bool,
 }
 

@@ -5,7 +5,7 @@ use crate::simd::{MAX_LANES, Vector};
 
 /// A few targets, a lane each, and the loss met so far.
 pub(super) struct Logistic<V> {
-    /// 1 where a high score is wrong, and -1 where a low one is.
+    /// The scale of scores where a high score is wrong, and its negative where a low one is.
     towards_wrong: V,
     counts: V,
     rates: V,
@@ -18,7 +18,13 @@ impl<V: Vector> Logistic<V> {
     /// # Safety
     /// The CPU has `V`'s instruction set.
     #[inline(always)]
-    pub unsafe fn new(weights: &[f32], count: usize, rate: f32, loss: &[f32; MAX_LANES]) -> Self {
+    pub unsafe fn new(
+        weights: &[f32],
+        count: usize,
+        rate: f32,
+        score_scale: f32,
+        loss: &[f32; MAX_LANES],
+    ) -> Self {
         const LANE_NUMBERS: [f32; MAX_LANES] =
             [0., 1., 2., 3., 4., 5., 6., 7., 8., 9., 10., 11., 12., 13., 14., 15.];
         // SAFETY: each array holds the widest vector, and the caller vouches for the CPU.
@@ -28,11 +34,23 @@ impl<V: Vector> Logistic<V> {
             let visits = lanes.if_below(V::splat(count as f32), one.div(weights.abs().min(one)), zero);
             let weights = weights.mul(visits);
             Self {
-                towards_wrong: weights.if_below(zero, one, V::splat(-1.0)),
+                towards_wrong: weights.if_below(zero, V::splat(score_scale), V::splat(-score_scale)),
                 counts: weights.abs().mul(visits),
                 rates: weights.mul(V::splat(rate)),
                 loss: V::load(loss.as_ptr()),
             }
+        }
+    }
+
+    /// The same targets in both halves of a vector, for the scores of two inputs.
+    #[inline(always)]
+    pub fn in_both_halves(self) -> Self {
+        let Self { towards_wrong, counts, rates, loss } = self;
+        Self {
+            towards_wrong: towards_wrong.join_halves(towards_wrong),
+            counts: counts.join_halves(counts),
+            rates: rates.join_halves(rates),
+            loss,
         }
     }
 

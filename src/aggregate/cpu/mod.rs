@@ -5,6 +5,7 @@
 //! rows, and [`shards`] private copies.
 
 mod cbow;
+mod context;
 mod hogwild;
 mod hot_rows;
 mod inference;

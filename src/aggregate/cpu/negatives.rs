@@ -6,7 +6,7 @@ use crate::aggregate::savings::Savings;
 use crate::aggregate::{Aggregate, Job, Negatives, draws};
 use crate::vocab::BREAK;
 
-/// A list of targets that starts with a free place for each centre of a turn.
+/// A list of targets that starts with a free place for each centre of a group.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Set {
     pub list: List,
@@ -14,8 +14,6 @@ pub(super) struct Set {
     number: usize,
     /// A bit for each of its words, modulo 128, which rules most other words out.
     filter: [u64; 2],
-    /// How many more groups it serves.
-    groups_left: u32,
 }
 
 #[derive(Default)]
@@ -24,6 +22,8 @@ pub(super) struct Sets {
     drawn: Vec<u32>,
     bits: Vec<u64>,
     live: Vec<Set>,
+    /// How many more groups each of those serves.
+    groups_left: Vec<u32>,
     /// The groups so far, and the next one's place in `live`.
     groups: u32,
     slot: usize,
@@ -46,6 +46,8 @@ impl Sets {
         self.drawn.extend(self.bits.iter().map(|&bits| settings.sampler.word(bits)));
         self.live.clear();
         self.live.resize(live as usize, Set::default());
+        self.groups_left.clear();
+        self.groups_left.resize(live as usize, 0);
         (self.groups, self.slot) = (0, 0);
     }
 
@@ -53,15 +55,15 @@ impl Sets {
     #[inline(always)]
     pub fn next(&mut self, settings: Negatives, targets: &mut Targets, rows: &mut impl RowSource) -> Set {
         let (slot, live) = (self.slot, self.live.len());
-        if self.live[slot].groups_left == 0 {
+        if self.groups_left[slot] == 0 {
             let number = draws::negative_set(live as u32, self.savings.reuse, self.groups) as usize;
             let groups_left =
                 self.savings.reuse - (self.groups / live as u32 + slot as u32) % self.savings.reuse;
             let set = self.list(number, BREAK, settings, targets, rows);
             targets.fetch((set.list.0 + self.savings.group as usize, set.list.1));
-            self.live[slot] = Set { groups_left, ..set };
+            (self.live[slot], self.groups_left[slot]) = (set, groups_left);
         }
-        self.live[slot].groups_left -= 1;
+        self.groups_left[slot] -= 1;
         self.groups += 1;
         self.slot = if slot + 1 == live { 0 } else { slot + 1 };
         self.live[slot]
@@ -110,6 +112,6 @@ impl Sets {
                 *bits |= bit;
             }
         }
-        Set { list: (start, targets.rows.len()), number, filter, groups_left: 0 }
+        Set { list: (start, targets.rows.len()), number, filter }
     }
 }

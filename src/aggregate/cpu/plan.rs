@@ -16,6 +16,8 @@ pub(super) struct Plan {
     /// The input rows of each kept word in turn: one each, unless the job has subwords.
     pub inputs: Vec<Row>,
     pub tags: Vec<Row>,
+    /// The rows of the position weights.
+    pub positions: Vec<Row>,
     pub targets: Targets,
     /// The output row of each window's centres in turn, under negative sampling.
     pub own: Vec<Row>,
@@ -24,8 +26,8 @@ pub(super) struct Plan {
 
 impl Plan {
     pub fn new(job: &Job) -> Self {
-        let (windows, inputs, tags, targets, own, sets) = Default::default();
-        Self { kept: KeptTokens::new(job), windows, inputs, tags, targets, own, sets }
+        let (windows, inputs, tags, positions, targets, own, sets) = Default::default();
+        Self { kept: KeptTokens::new(job), windows, inputs, tags, positions, targets, own, sets }
     }
 
     pub fn draw(&mut self, job: &Job, aggregate: &Aggregate, rows: &mut impl RowSource) {
@@ -50,6 +52,8 @@ impl Plan {
         }
         self.tags.clear();
         self.tags.extend(job.tags[aggregate.tags.clone()].iter().map(|&row| rows.input(row)));
+        self.positions.clear();
+        self.positions.extend(job.position_rows().map(|row| rows.position(row)));
         self.draw_windows(job, aggregate, rows);
     }
 
@@ -58,9 +62,14 @@ impl Plan {
         if self.windows.is_empty() {
             return;
         }
-        for rows in
-            [&mut self.inputs, &mut self.tags, &mut self.own, &mut self.targets.rows, &mut self.targets.fresh]
-        {
+        for rows in [
+            &mut self.inputs,
+            &mut self.tags,
+            &mut self.positions,
+            &mut self.own,
+            &mut self.targets.rows,
+            &mut self.targets.fresh,
+        ] {
             rows.iter_mut().for_each(|row| *row = new(*row));
         }
     }
@@ -82,13 +91,14 @@ impl Plan {
         targets.fresh.clear();
         let (group_size, has_tags) = (job.group_size(), !self.tags.is_empty());
         let (seed, thinned) = (aggregate.seed, draws::thinned_levels(job, aggregate));
-        let may_merge = !job.cbow && job.paths.is_none() && !has_tags && job.window <= MAX_MERGED_RADIUS;
+        let may_merge = job.paths.is_none() && !has_tags && (job.cbow || job.window <= MAX_MERGED_RADIUS);
         // Each word's row is fetched for the first window that can reach it.
         let entering = if job.subwords.is_some() { &[] } else { &self.inputs[..] };
         let entering = entering.get(job.window as usize..).unwrap_or_default();
         let (mut ends, mut sentence) = (ends.iter(), 0..0);
         for group in centres.clone().step_by(group_size) {
             let radius = draws::window_radius(job, seed, positions[group]);
+            let trains_positions = draws::trains_positions(job, aggregate, positions[group]);
             let set = job.negatives.map(|settings| (settings, sets.next(settings, targets, rows)));
             let (mut start, group_end) = (group, (group + group_size).min(centres.end));
             while start < group_end {
@@ -128,6 +138,7 @@ impl Plan {
                         last: end.saturating_add(radius).min(sentence.end) - 1,
                         centres: (end - start) as u32,
                         radius: radius as u32,
+                        trains_positions,
                         targets: list,
                         fresh_end: targets.fresh.len(),
                     });

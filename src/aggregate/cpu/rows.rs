@@ -17,6 +17,11 @@ pub(super) trait RowSource {
     /// A word's row under negative sampling.
     fn output(&mut self, word: u32) -> Row;
     fn node(&mut self, node: u32) -> Row;
+
+    /// An input row of position weights.
+    fn position(&mut self, row: u32) -> Row {
+        self.input(row)
+    }
 }
 
 #[inline(always)]
@@ -29,23 +34,57 @@ pub(super) unsafe fn copy<V: Vector>(from: Row, to: Row, width: usize) {
     }
 }
 
+/// `N` vectors of a row, from column `k` on.
+#[inline(always)]
+pub(super) unsafe fn load<V: Vector, const N: usize>(row: Row, k: usize) -> [V; N] {
+    // SAFETY: see the module's.
+    unsafe {
+        let mut values = [V::splat(0.0); N];
+        for n in 0..N {
+            values[n] = V::load(row.add(k + n * V::LANES));
+        }
+        values
+    }
+}
+
+/// Writes `N` vectors of a row, from column `k` on.
+#[inline(always)]
+pub(super) unsafe fn store<V: Vector, const N: usize>(row: Row, k: usize, values: [V; N]) {
+    for n in 0..N {
+        // SAFETY: see the module's.
+        unsafe { values[n].store(row.add(k + n * V::LANES)) };
+    }
+}
+
+/// Adds to `N` vectors of a row, from column `k` on.
+#[inline(always)]
+pub(super) unsafe fn add_to<V: Vector, const N: usize>(row: Row, k: usize, changes: [V; N]) {
+    for n in 0..N {
+        // SAFETY: see the module's.
+        unsafe { V::load(row.add(k + n * V::LANES)).add(changes[n]).store(row.add(k + n * V::LANES)) };
+    }
+}
+
 /// Calls `$tile::<V, N>(k, ..)` on tiles that cover a row: whole ones of `$whole` vectors, and then one of a
 /// smaller size for the rest. A tile stays in registers while a list of rows goes by. The list's length
 /// changes from call to call, so each pass over it risks a mispredicted branch, and tiles are wide.
 macro_rules! in_tiles {
-    ($tile:ident $arguments:tt, $width:expr, $whole:literal: $($smaller:literal)*) => {{
+    ($tile:ident $(::<$($generic:ident),*>)? ($($argument:expr),*), $($sizes:tt)*) => {
+        in_tiles!(@loop ($tile ($($($generic),*)?) ($($argument),*)), $($sizes)*)
+    };
+    (@loop $call:tt, $width:expr, $whole:literal: $($smaller:literal)*) => {{
         let (mut k, width) = (0, $width);
         while k + $whole * V::LANES <= width {
-            in_tiles!(@call $tile, $whole, k, $arguments);
+            in_tiles!(@call $call, $whole, k);
             k += $whole * V::LANES;
         }
         match (width - k) / V::LANES {
-            $($smaller => in_tiles!(@call $tile, $smaller, k, $arguments),)*
+            $($smaller => in_tiles!(@call $call, $smaller, k),)*
             _ => {}
         }
     }};
-    (@call $tile:ident, $size:literal, $k:ident, ($($argument:expr),*)) => {
-        $tile::<V, $size>($k, $($argument),*)
+    (@call ($tile:ident ($($generic:ident),*) ($($argument:expr),*)), $size:literal, $k:ident) => {
+        $tile::<V, $size $(, $generic)*>($k, $($argument),*)
     };
 }
 pub(super) use in_tiles;
@@ -79,15 +118,9 @@ pub(super) unsafe fn add_to_each<V: Vector>(change: Row, rows: &[Row], width: us
     unsafe fn tile<V: Vector, const N: usize>(k: usize, change: Row, rows: &[Row]) {
         // SAFETY: see the module's.
         unsafe {
-            let mut changes = [V::splat(0.0); N];
-            for j in 0..N {
-                changes[j] = V::load(change.add(k + j * V::LANES));
-            }
+            let changes = load::<V, N>(change, k);
             for &row in rows {
-                for j in 0..N {
-                    let at = row.add(k + j * V::LANES);
-                    V::load(at).add(changes[j]).store(at);
-                }
+                add_to(row, k, changes);
             }
         }
     }

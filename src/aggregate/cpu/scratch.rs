@@ -11,7 +11,7 @@ pub(super) struct Scratch<'a> {
 }
 
 impl Scratch<'_> {
-    pub const FIXED: usize = 2;
+    pub const FIXED: usize = 4;
 
     /// Takes the changes of frozen rows, and is never read.
     #[inline(always)]
@@ -19,10 +19,16 @@ impl Scratch<'_> {
         self.rows.row(0)
     }
 
-    /// CBOW's mean.
+    /// Is never written.
     #[inline(always)]
-    pub fn mean(self) -> Row {
+    pub fn zeros(self) -> Row {
         self.rows.row(1)
+    }
+
+    /// CBOW's mean, for each of two centres.
+    #[inline(always)]
+    pub fn means(self) -> [Row; 2] {
+        [self.rows.row(2), self.rows.row(3)]
     }
 
     /// Stands in for a frozen input during one step.

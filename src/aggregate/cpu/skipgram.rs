@@ -9,7 +9,7 @@
 
 use super::logistic::Logistic;
 use super::prefetch::{Prefetcher, RowsToPrefetch};
-use super::rows::{Row, in_tiles};
+use super::rows::{Row, in_tiles, load, store};
 use super::targets::List;
 use super::window::Pairings;
 use crate::simd::{Kernel, MAX_LANES, Vector};
@@ -20,17 +20,19 @@ pub(super) const GROUP: usize = 8;
 /// The most targets in one step, so that those that were scored first are still in the cache.
 const MAX_TARGETS: usize = 3 * GROUP;
 
-/// The room that an input's gradients take.
+/// How many values are set aside for one input's gradients.
 pub(super) const GRADIENTS: usize = MAX_TARGETS + MAX_LANES;
 
 /// How many rows the update of a group fetches for later steps.
-const FETCHED: usize = 4;
+const FETCHED: usize = 2;
 
 /// What an aggregate's steps share.
 pub(super) struct Step<'a> {
     /// The dimension, rounded up to whole vectors.
     pub width: usize,
     pub rate: f32,
+    /// The aggregate's.
+    pub score_scale: f32,
     pub targets_learn: bool,
     /// A row that is never read.
     pub sink: Row,
@@ -61,6 +63,16 @@ macro_rules! by_size {
 }
 
 impl Step<'_> {
+    /// The loss for `count` targets, whose entries in [`weights`](Self::weights) start `weights`.
+    ///
+    /// # Safety
+    /// The CPU has `V`'s instruction set.
+    #[inline(always)]
+    pub unsafe fn logistic<V: Vector>(&self, weights: &[f32], count: usize) -> Logistic<V> {
+        // SAFETY: the caller vouches for the CPU.
+        unsafe { Logistic::new(weights, count, self.rate, self.score_scale, &self.loss) }
+    }
+
     /// # Safety
     /// Every row is good for `width` values, and the listed targets are distinct.
     #[inline(always)]
@@ -132,26 +144,46 @@ impl<const N: usize> Kernel for Score<'_, '_, N> {
         unsafe {
             let (gradients, width) = (step.gradients.as_mut_ptr().add(done), step.width);
             let targets = *targets.first_chunk::<N>().unwrap_unchecked();
-            let mut i = 0;
-            while 2 * N + 3 <= V::REGISTERS && i + 2 <= inputs.len() {
-                let [a, b] =
-                    scores::<V, 2, N, 0>([inputs[i], inputs[i + 1]], targets, width, RowsToPrefetch([]));
-                a.store(gradients.add(i * GRADIENTS));
-                b.store(gradients.add((i + 1) * GRADIENTS));
-                i += 2;
-            }
-            while i < inputs.len() {
-                let [a] = scores::<V, 1, N, 0>([inputs[i]], targets, width, RowsToPrefetch([]));
-                a.store(gradients.add(i * GRADIENTS));
-                i += 1;
+            let mut pairings = pairings.skip_targets(done);
+            if V::LANES < 2 * GROUP {
+                for (i, pair) in inputs.chunks(2).enumerate() {
+                    let at = gradients.add(2 * i * GRADIENTS);
+                    if let (&[a, b], true) = (pair, 2 * N + 3 <= V::REGISTERS) {
+                        let [a, b] = scores::<V, 2, N, 1>([a, b], targets, width, step.prefetcher.take());
+                        a.store(at);
+                        b.store(at.add(GRADIENTS));
+                        continue;
+                    }
+                    for (i, &input) in pair.iter().enumerate() {
+                        scores::<V, 1, N, 0>([input], targets, width, RowsToPrefetch([]))[0]
+                            .store(at.add(i * GRADIENTS));
+                    }
+                }
+                let mut logistic = step.logistic::<V>(&weights[done..], N);
+                for i in 0..inputs.len() {
+                    let at = gradients.add(i * GRADIENTS);
+                    logistic.gradients(V::load(at), V::load(pairings.pair_counts().as_ptr())).store(at);
+                    pairings = pairings.skip_inputs(1);
+                }
+                return logistic.loss.store(step.loss.as_mut_ptr());
             }
 
-            let mut logistic = Logistic::<V>::new(&weights[done..], N, step.rate, &step.loss);
-            let mut pairings = pairings.skip_targets(done);
-            for i in 0..inputs.len() {
-                let at = gradients.add(i * GRADIENTS);
-                logistic.gradients(V::load(at), V::load(pairings.pair_counts().as_ptr())).store(at);
-                pairings = pairings.skip_inputs(1);
+            // A vector holds the scores of two inputs. A last one that is alone comes twice, and counts once.
+            for (i, pair) in inputs.chunks(2).enumerate() {
+                let (pair, prefetch) = ([pair[0], pair[pair.len() - 1]], step.prefetcher.take());
+                V::sums_of_two(products::<V, 2, N, 1>(pair, targets, width, prefetch))
+                    .store(gradients.add(2 * i * GRADIENTS));
+            }
+            let mut logistic = step.logistic::<V>(&weights[done..], N).in_both_halves();
+            for (i, pair) in inputs.chunks(2).enumerate() {
+                let at = gradients.add(2 * i * GRADIENTS);
+                let first = V::load(pairings.pair_counts().as_ptr());
+                let second = V::load(pairings.skip_inputs(1).pair_counts().as_ptr());
+                let both = logistic
+                    .gradients(V::load(at), first.join_halves(second.mul(V::splat((pair.len() - 1) as f32))));
+                both.store(at);
+                both.high_half().store(at.add(GRADIENTS));
+                pairings = pairings.skip_inputs(2);
             }
             logistic.loss.store(step.loss.as_mut_ptr());
         }
@@ -167,34 +199,54 @@ impl<const N: usize> Kernel for Update<'_, '_, N> {
     #[inline(always)]
     unsafe fn run<V: Vector>(self) {
         let Group { step, inputs, targets, done, .. } = self.0;
-        let (prefetch, width) = (step.prefetcher.take::<FETCHED>(), step.width);
+        let (prefetch, width) = (step.prefetcher.take(), step.width);
         // SAFETY: see `Group`.
         unsafe {
             let gradients = step.gradients.as_ptr().add(done);
             let targets = *targets.first_chunk::<N>().unwrap_unchecked();
-            let mut k = 0;
-            while k < width {
-                prefetch.fetch(k);
-                let mut old = [V::splat(0.0); N];
-                for j in 0..N {
-                    old[j] = V::load(targets[j].add(k));
-                }
-                let mut new = old;
-                for (i, &row) in inputs.iter().enumerate() {
-                    let input = V::load(row.add(k));
-                    let mut moved = input;
-                    for j in 0..N {
-                        let gradient = V::splat(*gradients.add(i * GRADIENTS + j));
-                        new[j] = gradient.mul_add(input, new[j]);
-                        moved = gradient.mul_add(old[j], moved);
-                    }
-                    moved.store(row.add(k));
-                }
-                for j in 0..N {
-                    new[j].store(targets[j].add(k));
-                }
-                k += V::LANES;
+            // With two vectors at once, each gradient is read half as often.
+            if V::REGISTERS > 16 && 4 * N + 4 <= V::REGISTERS {
+                in_tiles!(update::<N>(inputs, targets, gradients, prefetch), width, 2: 1);
+            } else {
+                in_tiles!(update::<N>(inputs, targets, gradients, prefetch), width, 1:);
             }
+        }
+    }
+}
+
+/// [`Update`] for `C` vectors of every row, from column `k` on.
+#[inline(always)]
+unsafe fn update<V: Vector, const C: usize, const N: usize>(
+    k: usize,
+    inputs: &[Row],
+    targets: [Row; N],
+    gradients: *const f32,
+    prefetch: RowsToPrefetch<FETCHED>,
+) {
+    for c in 0..C {
+        prefetch.fetch(k + c * V::LANES);
+    }
+    // SAFETY: see `Group`.
+    unsafe {
+        let mut old = [[V::splat(0.0); C]; N];
+        for j in 0..N {
+            old[j] = load(targets[j], k);
+        }
+        let mut new = old;
+        for (i, &row) in inputs.iter().enumerate() {
+            let input = load::<V, C>(row, k);
+            let mut moved = input;
+            for j in 0..N {
+                let gradient = V::splat(*gradients.add(i * GRADIENTS + j));
+                for c in 0..C {
+                    new[j][c] = gradient.mul_add(input[c], new[j][c]);
+                    moved[c] = gradient.mul_add(old[j][c], moved[c]);
+                }
+            }
+            store(row, k, moved);
+        }
+        for j in 0..N {
+            store(targets[j], k, new[j]);
         }
     }
 }
@@ -263,6 +315,25 @@ pub(super) unsafe fn scores<V: Vector, const M: usize, const N: usize, const F: 
 ) -> [V; M] {
     // SAFETY: the caller vouches for the CPU and the rows.
     unsafe {
+        let (products, mut sums) =
+            (products::<V, M, N, F>(inputs, targets, width, prefetch), [V::splat(0.0); M]);
+        for i in 0..M {
+            sums[i] = V::sums(products[i]);
+        }
+        sums
+    }
+}
+
+/// [`scores`], before the lanes of each are summed.
+#[inline(always)]
+unsafe fn products<V: Vector, const M: usize, const N: usize, const F: usize>(
+    inputs: [Row; M],
+    targets: [Row; N],
+    width: usize,
+    prefetch: RowsToPrefetch<F>,
+) -> [[V; N]; M] {
+    // SAFETY: the caller vouches for the CPU and the rows.
+    unsafe {
         let (mut products, mut input) = ([[V::splat(0.0); N]; M], [V::splat(0.0); M]);
         let mut k = 0;
         while k < width {
@@ -278,10 +349,6 @@ pub(super) unsafe fn scores<V: Vector, const M: usize, const N: usize, const F: 
             }
             k += V::LANES;
         }
-        let mut sums = input;
-        for i in 0..M {
-            sums[i] = V::sums(products[i]);
-        }
-        sums
+        products
     }
 }

@@ -20,14 +20,19 @@ fn for_each(per_mode: u32, check: impl Fn(Case)) {
         let window = if case.window == 8 && choice % 5 < 3 { MAX_MERGED_RADIUS } else { case.window };
         let negatives = if case.negatives == 17 && choice % 7 < 3 { 30 } else { case.negatives };
         let case = Case { window, negatives, ..case };
-        check(Case { together: [1, 2, 2, 2][choice % 4], thinned_levels: [0, 2, 6][choice % 3], ..case });
+        let case = Case { group: [1, 2, 2, 2][choice % 4], thinned_levels: [0, 2, 6][choice % 3], ..case };
+        if case.cbow {
+            check(case.clone().with_positions());
+        }
+        check(case);
     });
 }
 
-/// A rate at which the order of steps shows, where writes come in the reference's order. Those of subwords are
-/// delayed, and skip-gram makes its own early.
+/// A rate at which the order of steps shows, if the engine writes in the reference's order. It does so for plain CBOW.
+/// Other kernels write some rows early or late, and agree only to the first order in the rate.
 fn rate_and_tolerance(case: &Case) -> (f32, f32) {
-    if case.subwords || !case.cbow { (case.rate_for(0.05), 0.03) } else { (case.rate_for(2.0), 1e-3) }
+    let is_in_order = case.cbow && case.group == 1 && !case.subwords && case.position_period == 0;
+    if is_in_order { (case.rate_for(2.0), 1e-3) } else { (case.rate_for(0.02), 0.03) }
 }
 
 #[test]
@@ -60,7 +65,7 @@ fn every_instruction_set_does_what_the_reference_does() {
 }
 
 #[test]
-fn private_tree_nodes_lose_no_change() {
+fn private_tree_nodes_and_position_weights_lose_no_change() {
     let (pool, simd) = (pool(2), Simd::available()[0]);
     for_each(15, |case| {
         // One aggregate, so that the second thread finds nothing to race with.
@@ -68,6 +73,29 @@ fn private_tree_nodes_lose_no_change() {
         let (rate, tolerance) = rate_and_tolerance(&case);
         let found = case.run(rate, |job, weights| Box::new(Hogwild::new(job, weights, simd, pool).unwrap()));
         case.assert_agrees(&case.reference(rate), &found, tolerance);
+    });
+}
+
+#[test]
+fn private_word_rows_lose_no_change() {
+    let (pool, simd) = (pool(2), Simd::available()[0]);
+    cases::for_each(1, |case| {
+        // Long enough for each thread to copy four rows, in one aggregate.
+        let ids = (0..9000).map(|at| draws::bits(3, at) as u32 % 8).collect();
+        let case = Case {
+            cbow: true,
+            negatives: 3,
+            words: 8,
+            ids,
+            span: 9000,
+            dim: 16,
+            window: 2,
+            sample: 0.0,
+            ..case
+        };
+        let case = Case { subwords: false, frozen_output: false, ..case };
+        let found = case.run(1e-3, |job, weights| Box::new(Hogwild::new(job, weights, simd, pool).unwrap()));
+        case.assert_agrees(&case.reference(1e-3), &found, 2e-3);
     });
 }
 

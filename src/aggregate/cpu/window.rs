@@ -1,6 +1,10 @@
 //! A window of the plan, and which of its inputs pair with which of its centres.
 
+use std::ops::Range;
+
+use super::rows::Row;
 use super::targets::List;
+use crate::aggregate::INPUTS_PER_STEP;
 use crate::aggregate::savings::MAX_GROUP;
 use crate::simd::MAX_LANES;
 
@@ -13,11 +17,35 @@ pub(super) struct Window {
     pub last: usize,
     pub centres: u32,
     pub radius: u32,
+    pub trains_positions: bool,
     /// Several windows may share this list. Under negative sampling it starts with a place for each
     /// centre, which is to be filled from the plan's `own`.
     pub targets: List,
     /// Where its part of `Targets::fresh` ends.
     pub fresh_end: usize,
+}
+
+/// Windows with a radius up to this are gathered without a loop.
+pub(super) const NARROW: usize = INPUTS_PER_STEP / 2;
+
+/// Copies a window's two sides from `all` to the start of `buffer`, which has `2 * NARROW` places to spare.
+#[inline(always)]
+pub(super) fn join<'a>(
+    buffer: &'a mut [Row],
+    all: &[Row],
+    before: Range<usize>,
+    after: Range<usize>,
+) -> &'a [Row] {
+    let (middle, end) = (before.len(), before.len() + after.len());
+    if before.len().max(after.len()) <= NARROW && after.start + NARROW <= all.len() {
+        // Copying too much spares a loop whose length cannot be predicted.
+        buffer[..NARROW].copy_from_slice(&all[before.start..][..NARROW]);
+        buffer[middle..][..NARROW].copy_from_slice(&all[after.start..][..NARROW]);
+    } else {
+        buffer[..middle].copy_from_slice(&all[before]);
+        buffer[middle..end].copy_from_slice(&all[after]);
+    }
+    &buffer[..end]
 }
 
 /// For each choice of centres that an input belongs to, how often it meets each of those centres, and then
@@ -60,6 +88,12 @@ impl Pairings {
             }
         }
         Self { bits, column }
+    }
+
+    /// The mean of one of a window's `centres`, which meets that centre and not the other.
+    #[inline(always)]
+    pub fn of_mean(centre: usize, centres: usize) -> Self {
+        Self { bits: if centres > 1 { 1 << centre } else { 0 }, column: MAX_GROUP - centres }
     }
 
     /// How many pairs of an input and a centre there are, if the window is merged.

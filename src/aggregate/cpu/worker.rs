@@ -3,13 +3,14 @@
 use std::ops::Range;
 
 use super::cbow::CbowStep;
+use super::context::{Inputs, TwoWindows, WeightedInputs};
 use super::plan::Plan;
 use super::prefetch::Prefetcher;
 use super::ring::Ring;
 use super::rows::{Row, RowSource, copy};
 use super::scratch::Scratch;
 use super::skipgram::{GRADIENTS, Step};
-use super::window::{Pairings, Window};
+use super::window::{NARROW, Pairings, Window, join};
 use crate::aggregate::savings::MAX_GROUP;
 use crate::aggregate::{Aggregate, INPUTS_PER_STEP, Job, LossSum};
 use crate::error::Result;
@@ -21,9 +22,6 @@ const AHEAD: usize = 4;
 
 /// The most inputs in a step of a merged window, where most count twice.
 const INPUTS_PER_MERGED_STEP: usize = 12;
-
-/// Windows that reach no further than this are gathered without a loop.
-const NARROW: usize = INPUTS_PER_STEP / 2;
 
 /// What a scheduler does between an aggregate's steps.
 pub(super) trait AfterStep {
@@ -48,6 +46,8 @@ pub(super) struct Worker {
     destinations: Vec<Row>,
     /// The same for one window's inputs.
     window: [Vec<Row>; 2],
+    /// The same for the position weights of each offset, from one before the window to one after it.
+    positions: [Vec<Row>; 2],
 }
 
 // SAFETY: the addresses that a worker holds are used only by the `run` that follows the `plan` that found them.
@@ -64,6 +64,7 @@ impl Worker {
             sources: Vec::new(),
             destinations: Vec::new(),
             window: Default::default(),
+            positions: Default::default(),
         })
     }
 
@@ -97,7 +98,7 @@ impl Worker {
         let scratch = Scratch { rows: self.scratch.share(), most_inputs, ring };
         let most_targets =
             plan.windows.iter().map(|window| window.targets.1 - window.targets.0).max().unwrap_or(0);
-        self.gradients.resize((INPUTS_PER_STEP + 1) * GRADIENTS + most_targets, 0.0);
+        self.gradients.resize((INPUTS_PER_STEP + 1) * GRADIENTS + MAX_GROUP * most_targets, 0.0);
         self.window.iter_mut().for_each(|rows| rows.resize(most_inputs + 2 * NARROW, scratch.sink()));
 
         self.sources.clear();
@@ -116,18 +117,24 @@ impl Worker {
                 }
             }
         }
+        for (rows, unused) in self.positions.iter_mut().zip([scratch.zeros(), scratch.sink()]) {
+            let (before, after) = plan.positions.split_at(plan.positions.len() / 2);
+            rows.clear();
+            rows.extend([&[unused], before, &[unused], after, &[unused]].into_iter().flatten());
+        }
         let mut targets = std::mem::take(&mut self.plan.targets.rows);
         let kernel = TrainAggregate {
             job,
             plan: &self.plan,
             targets: &mut targets,
-            rate: aggregate.rate,
+            aggregate,
             dim,
             scratch,
             gradients: &mut self.gradients,
             sources: &self.sources,
             destinations: &self.destinations,
             window: &mut self.window,
+            positions: &self.positions,
             after_step,
         };
         // SAFETY: the caller vouches for the plan's rows, and the others are scratch rows.
@@ -143,13 +150,14 @@ struct TrainAggregate<'a, B> {
     plan: &'a Plan,
     /// The plan's, taken out of it to be written.
     targets: &'a mut [Row],
-    rate: f32,
+    aggregate: &'a Aggregate,
     dim: usize,
     scratch: Scratch<'a>,
     gradients: &'a mut [f32],
     sources: &'a [Row],
     destinations: &'a [Row],
     window: &'a mut [Vec<Row>; 2],
+    positions: &'a [Vec<Row>; 2],
     after_step: &'a mut B,
 }
 
@@ -166,13 +174,14 @@ impl<B: AfterStep> Kernel for TrainAggregate<'_, B> {
         let (mut own, mut predictions) = (plan.own.iter(), 0);
         let mut step = Step {
             width,
-            rate: self.rate,
+            rate: self.aggregate.rate,
+            score_scale: self.aggregate.score_scale,
             targets_learn: !job.frozen_output,
             sink: scratch.sink(),
             gradients: self.gradients,
             loss: [0.0; MAX_LANES],
             weights: &plan.targets.weights,
-            prefetcher: Prefetcher::new(&plan.targets.fresh, scratch.mean()),
+            prefetcher: Prefetcher::new(&plan.targets.fresh, scratch.means()[0]),
         };
         // SAFETY: `Worker::run`'s caller vouches for the plan's rows, the scratch rows have the same
         // length, and the plan keeps a window's targets distinct and pads their weights.
@@ -189,6 +198,38 @@ impl<B: AfterStep> Kernel for TrainAggregate<'_, B> {
                     *target = row;
                 }
 
+                let (means, all) =
+                    (scratch.means(), Inputs { sources: self.sources, destinations: self.destinations });
+                if job.cbow && (window.centres > 1 || job.positions.is_some()) {
+                    let (step, positions) =
+                        (&mut step, Inputs { sources: &self.positions[0], destinations: &self.positions[1] });
+                    let rate = if window.trains_positions { self.aggregate.score_scale } else { 0.0 };
+                    match (job.positions, window.centres) {
+                        // Subsampling may have left nothing of a short path.
+                        _ if list.0 == list.1 => {}
+                        (None, _) => {
+                            let context = TwoWindows::new(
+                                window,
+                                all,
+                                sources,
+                                frozen.then_some(destinations),
+                                scratch,
+                            );
+                            V::call(CbowStep { step, context, means, targets, list });
+                        }
+                        (Some(_), 1) => {
+                            let context = WeightedInputs::new(window, all, positions, rate);
+                            V::call(CbowStep { step, context, means: [means[0]], targets, list });
+                        }
+                        (Some(_), _) => {
+                            let context = WeightedInputs::new(window, all, positions, rate);
+                            V::call(CbowStep { step, context, means, targets, list });
+                        }
+                    }
+                    predictions += u64::from(window.centres);
+                    self.after_step.call::<V>();
+                    continue;
+                }
                 let sources = gather(sources, self.sources, window, tags.clone());
                 let destinations = if frozen {
                     &*gather(destinations, self.destinations, window, tags.clone())
@@ -196,11 +237,10 @@ impl<B: AfterStep> Kernel for TrainAggregate<'_, B> {
                     &[]
                 };
                 if job.cbow || sources.len() == 1 {
-                    let (destinations, mean) =
-                        (if frozen { destinations } else { &*sources }, scratch.mean());
-                    // Thinning may have left nothing of a short path.
+                    let context =
+                        Inputs { sources, destinations: if frozen { destinations } else { sources } };
                     if list.0 < list.1 {
-                        V::call(CbowStep { step: &mut step, sources, destinations, mean, targets, list });
+                        V::call(CbowStep { step: &mut step, context, means: [means[0]], targets, list });
                     }
                     predictions += 1;
                 } else {
@@ -233,19 +273,13 @@ fn gather<'a>(buffer: &'a mut [Row], all: &[Row], window: &Window, tags: Range<u
     // Merged centres are each other's inputs.
     let (before, contexts) = (at - first, last - first + usize::from(centres > 1));
     let after = at + usize::from(centres == 1);
-    if contexts == 0 {
-        // Tags alone: `all` need not hold the words.
-    } else if before.max(contexts - before) <= NARROW && at + NARROW < all.len() {
-        // Copying too much spares a loop whose length cannot be predicted.
-        buffer[..NARROW].copy_from_slice(&all[first..][..NARROW]);
-        buffer[before..][..NARROW].copy_from_slice(&all[after..][..NARROW]);
-    } else {
-        buffer[..before].copy_from_slice(&all[first..at]);
-        if contexts > INPUTS_PER_STEP && centres == 1 {
-            // The reference's order, which then decides the inputs of each step.
-            buffer[..before].reverse();
-        }
-        buffer[before..contexts].copy_from_slice(&all[after..][..contexts - before]);
+    // With tags alone, `all` need not hold the words.
+    if contexts > 0 {
+        join(buffer, all, first..at, after..last + 1);
+    }
+    if contexts > INPUTS_PER_STEP && centres == 1 {
+        // The reference's order, which then decides the inputs of each step.
+        buffer[..before].reverse();
     }
     let count = contexts + tags.len();
     if !tags.is_empty() {

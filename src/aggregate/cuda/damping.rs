@@ -71,11 +71,11 @@ impl Capacities {
 
 /// Each word's share of the centres, and about how many words a centre's window has.
 fn centres(job: &Job) -> (Vec<f32>, f32) {
-    let kept =
-        job.counts.iter().zip(job.keep).map(|(&count, &keep)| count as f64 * f64::from(keep) / 2f64.powi(32));
-    let total = kept.clone().sum::<f64>().max(1.0);
-    let sentences = (job.ids.len() as u64).saturating_sub(job.counts.iter().sum()).max(1);
+    let total = job.centres().max(1.0);
     let window = f64::from(job.window);
     let both_sides = if job.fixed_window { 2.0 * window } else { window + 1.0 };
-    (kept.map(|kept| (kept / total) as f32).collect(), both_sides.min(total / sentences as f64) as f32)
+    (
+        job.kept_counts().map(|kept| (kept / total) as f32).collect(),
+        both_sides.min(job.centres_per_sentence()) as f32,
+    )
 }

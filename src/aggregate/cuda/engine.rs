@@ -50,11 +50,11 @@ impl<'a> DeviceModel<'a> {
     pub(super) fn with_tuning(gpu: &Gpu, tuning: Tuning, job: Job<'a>, weights: &Weights) -> Result<Self> {
         let Weights { input, output } = weights;
         assert!(job.keep.len() == job.counts.len() && output.rows() >= job.output_rows());
-        assert!(job.tags.iter().all(|&row| (row as usize) < input.rows()));
+        assert!(job.tags.iter().copied().chain(job.position_rows()).all(|row| (row as usize) < input.rows()));
         assert!(job.group_size() == 1 && input.dim() == output.dim());
 
         let mut plan = Plan::new(gpu, tuning, &job, input.rows(), input.dim())?;
-        let train = kernels::train(Module::load(gpu, plan.variant.ptx)?, job.cbow);
+        let train = kernels::train(Module::load(gpu, plan.variant.ptx)?, &job);
         // Damping counts on every block of a launch running at once.
         plan.blocks =
             plan.blocks.min(gpu.specs().multiprocessors * train.blocks_per_multiprocessor()?.max(1));
@@ -84,7 +84,7 @@ impl<'a> DeviceModel<'a> {
             train,
         };
         // The driver takes memory for a kernel at its first launch, so that too fails here if it is going to.
-        model.run(&[Aggregate { span: 0..0, seed: 0, rate: 0.0, tags: 0..0 }])?;
+        model.run(&[Aggregate { span: 0..0, seed: 0, rate: 0.0, score_scale: 1.0, tags: 0..0 }])?;
         Ok(model)
     }
 
@@ -128,6 +128,8 @@ impl<'a> DeviceModel<'a> {
             thinned_levels: job.savings.thinned_levels,
             subword_starts: self.subwords.0.address(),
             subword_rows: self.subwords.1.address(),
+            first_position: job.position_rows().start,
+            position_period: job.savings.position_period,
             input: self.input.address(),
             output: self.output.address(),
             stride: plan.stride as u32,

@@ -116,9 +116,9 @@ impl Feed {
                 shift,
                 seed: aggregate.seed,
                 rate: aggregate.rate,
+                score_scale: aggregate.score_scale,
                 first_tag: self.tags.len() as u32,
                 tag_count: aggregate.tags.len() as u32,
-                padding: 0,
             });
             self.tags.extend(
                 aggregate.tags.clone().map(|at| Tag { row: job.tags[at], capacity: damping::FROZEN }),

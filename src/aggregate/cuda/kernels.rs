@@ -39,7 +39,7 @@ pub(super) static VARIANTS: [Variant; 8] = [
 ];
 
 impl Variant {
-    /// The fastest that can take rows of `dim` values, with or without leave to use the ring.
+    /// The fastest that can take rows of `dim` values, among all variants or among those without the ring.
     pub fn choose(dim: usize, ring: bool) -> &'static Self {
         let serves =
             |variant: &&Self| (ring || !variant.ring) && variant.width.is_none_or(|width| dim <= width);
@@ -56,12 +56,17 @@ impl Variant {
 pub(super) fn suits_ring(job: &Job) -> bool {
     (1..=RING_WINDOW).contains(&job.window)
         && job.subwords.is_none()
+        && job.positions.is_none()
         && job.tags.is_empty()
         && job.frozen.is_empty()
 }
 
-pub(super) fn train(module: Module, cbow: bool) -> Kernel<Train> {
-    module.kernel(if cbow { "cbow" } else { "skipgram" })
+pub(super) fn train(module: Module, job: &Job) -> Kernel<Train> {
+    module.kernel(match job {
+        Job { positions: Some(_), .. } => "weighted_cbow",
+        Job { cbow: true, .. } => "cbow",
+        _ => "skipgram",
+    })
 }
 
 /// An aggregate, and where on the device its ids and tags are.
@@ -77,9 +82,9 @@ pub(super) struct DeviceAggregate {
     pub shift: u64,
     pub seed: u64,
     pub rate: f32,
+    pub score_scale: f32,
     pub first_tag: u32,
     pub tag_count: u32,
-    pub padding: u32,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -97,7 +102,7 @@ pub(super) struct DeviceLoss {
 }
 
 parameters! {
-    /// What `skipgram` and `cbow` take. The tables of a feature that the job lacks are null.
+    /// What every entry point takes. The tables of a feature that the job lacks are null.
     pub(super) struct Train {
         aggregates: Address<DeviceAggregate>,
         aggregate_count: u32,
@@ -119,6 +124,8 @@ parameters! {
         thinned_levels: u32,
         subword_starts: Address<u64>,
         subword_rows: Address<u32>,
+        first_position: u32,
+        position_period: u32,
         input: Address<f32>,
         output: Address<f32>,
         stride: u32,
@@ -139,10 +146,12 @@ mod tests {
     #[test]
     fn every_entry_point_takes_what_its_wrapper_passes() {
         let job = include_str!("../../../ptx/job.cuh").replace("\n\n", ")");
-        for Variant { ptx, .. } in &VARIANTS {
-            Train::assert_matches(ptx, "skipgram", &job, "#define JOB_PARAMETERS");
-            Train::assert_matches(ptx, "cbow", &job, "#define JOB_PARAMETERS");
-            assert_eq!(ptx.matches(".entry ").count(), 2);
+        for Variant { ptx, ring, .. } in &VARIANTS {
+            let entries = &["skipgram", "cbow", "weighted_cbow"][..if *ring { 2 } else { 3 }];
+            entries
+                .iter()
+                .for_each(|entry| Train::assert_matches(ptx, entry, &job, "#define JOB_PARAMETERS"));
+            assert_eq!(ptx.matches(".entry ").count(), entries.len());
         }
     }
 

@@ -95,11 +95,13 @@ fn example(length: u64, words: u32) -> Case {
         window: 5,
         fixed_window: false,
         reuse: 1,
-        together: 1,
+        group: 1,
         thinned_levels: 0,
         sample: 0.001,
         subwords: false,
         tags: 0,
+        position_period: 0,
+        score_scale: 1.0,
         frozen: false,
         frozen_output: false,
         span: 512,
@@ -131,6 +133,19 @@ fn kernels_that_write_at_once_agree_with_the_reference_within_rounding() {
         for_each(6, |case| {
             let case = Case { dim: dim_for(variant, case.seed), negatives: case.negatives.min(5), ..case };
             let case = if case.cbow { case } else { case.without_repeats() };
+            let rate = case.rate_for(1.0).max(1e-3);
+            case.assert_agrees(&case.reference(rate), &run_on(variant, &case, rate, serial()), 1e-4);
+        });
+    }
+}
+
+#[test]
+fn position_weights_agree_with_the_reference() {
+    for variant in VARIANTS.iter().filter(|variant| !variant.ring) {
+        for_each(2, |case| {
+            let case = Case { dim: dim_for(variant, case.seed), ..case }.with_positions();
+            assert_agrees_to_first_order(&case, |rate| run_on(variant, &case, rate, undamped()));
+            let case = case.without_repeats();
             let rate = case.rate_for(1.0).max(1e-3);
             case.assert_agrees(&case.reference(rate), &run_on(variant, &case, rate, serial()), 1e-4);
         });
@@ -261,6 +276,7 @@ impl Tables {
             paths: tree.then_some(&self.paths),
             savings: Savings::NONE,
             subwords: None,
+            positions: None,
             tags: &[],
             frozen: &[],
             frozen_output: false,
@@ -269,7 +285,7 @@ impl Tables {
 }
 
 fn aggregate(span: std::ops::Range<usize>, rate: f32) -> Aggregate {
-    Aggregate { span, seed: 3, rate, tags: 0..0 }
+    Aggregate { span, seed: 3, rate, score_scale: 1.0, tags: 0..0 }
 }
 
 fn outcome(mut engine: Box<dyn Engine + '_>, batch: &[Aggregate]) -> Outcome {

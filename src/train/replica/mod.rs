@@ -78,8 +78,9 @@ impl Replica {
     /// every part of the words.
     pub fn new(shard: Shard, sums: &[&[u8]], cluster: Cluster) -> Result<Self> {
         let Shard { trainer, settings, run, mut file } = shard;
+        let (checkpoints, settings) = Checkpoints::open(&trainer, settings, &run)?;
         let (init, metadata) = (trainer.init.as_deref(), settings.metadata(file.tokenizer, false));
-        let checkpoints = Checkpoints::open(&trainer.checkpoint, &trainer.resume, &metadata, init, &run)?;
+        checkpoints.check_settings(&metadata)?;
         let _gpu = GpuWarmUp::start(run.options.device, settings.dim)?;
 
         file.add_holdout(&trainer.holdout, &run)?;
@@ -122,7 +123,7 @@ impl Replica {
         let (round, began) = (self.rounds.get(self.round).ok_or_else(out_of_step)?, Instant::now());
         self.cell.with_dependent_mut(|Fixed { layout, run, settings }, Running { training, schedule }| {
             schedule.take_if(|(epoch, _)| *epoch != round.epoch);
-            let new = || (round.epoch, Schedule::new(&layout.spans, settings, round.epoch));
+            let new = || (round.epoch, Schedule::new(&layout.spans, settings, layout.lr, round.epoch));
             let aggregates = schedule.get_or_insert_with(new).1.batch(round.places(layout.spans.len()));
             let batches = aggregates.chunks(training.engine.batch_size());
             let loss = batches.map(|batch| training.train_batch(batch)).sum::<Result<LossSum>>()?;
