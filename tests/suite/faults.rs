@@ -112,3 +112,13 @@ fn a_rate_that_diverges_is_an_error_and_writes_nothing() {
         }
     }
 }
+
+#[test]
+fn an_error_gives_the_system_s_error_as_its_source() {
+    use std::error::Error;
+    let folder = Folder::new();
+    let missing = w2v::Embeddings::open(folder.path("absent")).unwrap_err();
+    let source = missing.source().and_then(|source| source.downcast_ref::<std::io::Error>());
+    assert_eq!(source.map(std::io::Error::kind), Some(std::io::ErrorKind::NotFound));
+    assert!(folder.open("no vectors").unwrap_err().source().is_none());
+}
