@@ -12,6 +12,9 @@ use crate::error::{Error, Result};
 /// The range of an option that must be a finite number above 0.
 pub(crate) const POSITIVE: Range<f64> = f64::MIN_POSITIVE..f64::INFINITY;
 
+/// Stands between the names of several columns in one option's value. No name on a command line can hold it.
+pub(crate) const SEVERAL_COLUMNS: &str = "\0";
+
 /// A type that an option can have.
 pub(crate) trait Value: Sized {
     /// What stands for a value in the help. A switch has none.

@@ -77,7 +77,7 @@ impl<'a> Dataset<'a> {
             return Err(Error::input(examples.at(0, fault)));
         }
         self.held_out = numbered(examples, &places);
-        self.warnings.extend(warning);
+        self.warnings.extend(examples.warnings.iter().cloned().chain(warning));
         Ok(())
     }
 
@@ -155,7 +155,7 @@ fn check_labels(examples: &Examples) -> Result<Vec<String>> {
     let mut counts = vec![0usize; names.len()];
     examples.labels.iter().for_each(|&label| counts[label as usize] += 1);
     let lone = counts.iter().filter(|&&count| count == 1).count();
-    let mut warnings = Vec::new();
+    let mut warnings = examples.warnings.clone();
     if all >= 10 && 2 * lone > all {
         let distinct = examples.texts.iter().collect::<HashSet<_>>().len();
         if 3 * distinct <= all {
@@ -167,11 +167,6 @@ fn check_labels(examples: &Examples) -> Result<Vec<String>> {
         warnings.push(format!(
             "{lone} of the {} labels have one example each; check that the right column holds the labels",
             names.len()
-        ));
-    } else if examples.by_place && all >= 10 && lone == 1 && counts[0] == 1 {
-        warnings.push(examples.at(
-            0,
-            format!("no other row has the label {:?}; if this is a header, give its names with --label-column and --text-column", names[0]),
         ));
     }
     let mut caseless = HashMap::new();

@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 use unicode_normalization::UnicodeNormalization;
 
 use super::reading::ReadOptions;
-use crate::corpus::source::Source;
+use crate::corpus::place::Place;
 use crate::corpus::table::{Schema, Table};
 use crate::corpus::text::Text;
 use crate::error::{Error, Result};
@@ -21,11 +21,10 @@ pub struct Examples {
     /// In the order in which they first came.
     pub(super) names: Vec<String>,
     places: HashMap<String, u32>,
-    /// For each text, its line in `file`, or else its number.
-    lines: Vec<u64>,
-    file: Option<String>,
-    /// The columns went by place, so a header would have passed for an example.
-    pub(super) by_place: bool,
+    /// Where each text was read. Those that were pushed come last, and have no place.
+    origins: Vec<Place>,
+    /// From reading the file.
+    pub(super) warnings: Vec<String>,
 }
 
 impl Examples {
@@ -35,7 +34,7 @@ impl Examples {
     }
 
     /// Reads `label TAB text` lines, fastText's `__label__x text` lines, or CSV, TSV or JSON Lines with the columns
-    /// `label` and `text`. The file may be compressed, or be `-` for standard input.
+    /// `label` and `text`. The path may be a compressed file, a folder, or `-` for standard input.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         Self::open_with(path, &ReadOptions::new())
     }
@@ -45,44 +44,34 @@ impl Examples {
         let schema = Schema::default()
             .required("label", options.label_column.as_deref())
             .required("text", options.text_column.as_deref())
-            .bare(&[&[0, 1]])
-            .fasttext(0, 1);
-        let mut table = Table::open(Source::open(path.as_ref())?, options.decoding, schema)?;
-        let mut examples =
-            Self { file: Some(table.name().into()), by_place: !table.has_names(), ..Self::new() };
+            .without_header(&[&["label", "text"]]);
+        let (mut table, mut examples) = (Table::open(path.as_ref(), options.decoding, schema)?, Self::new());
         while let Some(mut row) = table.next_row()? {
-            let label = match row.cells[0].take() {
-                Some(Text::Plain(label)) => label,
-                Some(Text::Tokens(labels)) if labels.len() > 1 => {
+            let label = match row.text("label") {
+                Text::Tokens(labels) if labels.len() > 1 => {
                     let (count, remedy) = (labels.len(), "keep one, or train a classifier for each label");
-                    return Err(
-                        table.error_at(row.line, format!("{count} labels, where a text has one; {remedy}"))
-                    );
+                    return Err(row.place.error(format!("{count} labels, where a text has one; {remedy}")));
                 }
-                Some(Text::Tokens(labels)) => labels.concat(),
-                None => String::new(),
+                label => label.into_string(),
             };
-            examples.add(&label, row.cells[1].take().unwrap_or(Text::EMPTY), row.line)?;
+            examples.origins.push(row.place.clone());
+            examples.push(&label, row.text("text"))?;
         }
         if examples.is_empty() {
             return Err(Error::input(format!(
                 "{} has no examples; give a label and a text in each row",
-                table.name()
+                table.name
             )));
         }
-        Ok(examples)
+        Ok(Self { warnings: table.warnings().into(), ..examples })
     }
 
     /// Adds an example. It fails if the label is empty.
     pub fn push(&mut self, label: &str, text: impl Into<Text>) -> Result<()> {
-        self.add(label, text.into(), self.lines.last().map_or(1, |last| last + 1))
-    }
-
-    fn add(&mut self, label: &str, text: Text, line: u64) -> Result<()> {
         let label: String = label.trim().nfc().collect();
         if label.is_empty() {
             return Err(Error::input(
-                self.at_line(line, "the label is empty; give one, or remove the example"),
+                self.at(self.len(), "the label is empty; give one, or remove the example"),
             ));
         }
         let place = *self.places.entry(label).or_insert_with_key(|label| {
@@ -90,8 +79,7 @@ impl Examples {
             self.names.len() as u32 - 1
         });
         self.labels.push(place);
-        self.texts.push(text);
-        self.lines.push(line);
+        self.texts.push(text.into());
         Ok(())
     }
 
@@ -112,13 +100,9 @@ impl Examples {
 
     /// A message about one of the examples, with its place.
     pub(super) fn at(&self, example: usize, message: impl Display) -> String {
-        self.at_line(self.lines[example], message)
-    }
-
-    fn at_line(&self, line: u64, message: impl Display) -> String {
-        match &self.file {
-            Some(file) => format!("{file}, line {line}: {message}"),
-            None => format!("example {line}: {message}"),
+        match self.origins.get(example) {
+            Some(place) => format!("{place}: {message}"),
+            None => format!("example {}: {message}", example + 1),
         }
     }
 

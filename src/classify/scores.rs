@@ -59,7 +59,10 @@ impl Classifier {
             )
         });
         let warnings = [examples.match_labels(&self.labels).1, blank, self.cut_warning(predictions.cut)];
-        Scores::new(&pairs.collect::<Vec<_>>(), warnings.into_iter().flatten().collect())
+        Scores::new(
+            &pairs.collect::<Vec<_>>(),
+            examples.warnings.iter().cloned().chain(warnings.into_iter().flatten()).collect(),
+        )
     }
 }
 

@@ -3,8 +3,10 @@
 use std::path::Path;
 
 use super::reading::ReadOptions;
-use crate::corpus::source::{Body, Source};
-use crate::corpus::table::{FASTTEXT_LABEL, LineReader, Schema, Table};
+use crate::corpus::lines::LineReader;
+use crate::corpus::source::Source;
+use crate::corpus::table::fasttext::without_labels;
+use crate::corpus::table::{Schema, Table};
 use crate::corpus::text::Text;
 use crate::error::Result;
 
@@ -31,19 +33,26 @@ impl Texts {
     /// A file, or `-` for standard input. Every line is a text, blank ones too, without any `__label__x`. If the
     /// options name a text column, the file is a table and each row gives a text.
     pub fn open(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
-        let source = Source::open_for_lines(path.as_ref())?;
-        let reader = if let Some(column) = &options.text_column {
-            Reader::Table(Table::open(
-                source,
-                options.decoding,
-                Schema::default().required("text", Some(column)).with_empty_rows(),
-            )?)
-        } else {
-            options.decoding.check_is_text(&source)?;
-            let may_wait = matches!(source.body, Body::Streamed(_)) && !path.as_ref().is_file();
-            Reader::Lines(LineReader::new(source, options.decoding), may_wait)
+        let (path, decoding) = (path.as_ref(), options.decoding);
+        let reader = match options.text_column.as_deref() {
+            None => {
+                Reader::Lines(LineReader::open(Source::open_for_lines(path)?, decoding)?, !path.is_file())
+            }
+            column => Reader::Table(Table::open(
+                path,
+                decoding,
+                Schema::default().required("text", column).with_empty_rows(),
+            )?),
         };
         Ok(Self { reader, fault: None })
+    }
+
+    /// The warnings about what has been read so far.
+    pub(crate) fn warnings(&self) -> Vec<String> {
+        match &self.reader {
+            Reader::Lines(..) => Vec::new(),
+            Reader::Table(table) => table.warnings().into(),
+        }
     }
 
     /// The next texts, or `None` at the end. The texts before a faulty line come before its error.
@@ -52,10 +61,8 @@ impl Texts {
         while texts.len() < BATCH.0 && bytes < BATCH.1 && self.fault.is_none() {
             let next = match &mut self.reader {
                 Reader::Lines(lines, true) if !texts.is_empty() && lines.is_drained() => break,
-                Reader::Lines(lines, _) => lines.next().map(|line| line.map(without_labels)),
-                Reader::Table(table) => {
-                    table.next_row().map(|row| row.map(|mut row| row.cells.remove(0).unwrap_or(Text::EMPTY)))
-                }
+                Reader::Lines(lines, _) => lines.next().map(|line| line.map(without_labels).map(Text::from)),
+                Reader::Table(table) => table.next_row().map(|row| row.map(|mut row| row.text("text"))),
             };
             match next {
                 Ok(Some(text)) => {
@@ -68,12 +75,4 @@ impl Texts {
         }
         if texts.is_empty() { self.fault.take().map_or(Ok(None), Err) } else { Ok(Some(texts)) }
     }
-}
-
-fn without_labels(line: String) -> Text {
-    if !line.contains('_') || !line.contains(FASTTEXT_LABEL) {
-        return line.into();
-    }
-    let words = line.split_ascii_whitespace().filter(|word| !word.starts_with(FASTTEXT_LABEL));
-    words.collect::<Vec<_>>().join(" ").into()
 }

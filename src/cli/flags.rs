@@ -10,7 +10,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command};
 use super::print::to_stderr;
 use crate::device::Device;
 use crate::frontend::General;
-use crate::options::{Options, Spec, flag};
+use crate::options::{Options, SEVERAL_COLUMNS, Spec, flag};
 
 const SHORT: [(&str, char); 2] = [("output", 'o'), ("quiet", 'q')];
 
@@ -43,7 +43,8 @@ impl<T: Options> clap::FromArgMatches for Flags<T> {
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
         for spec in T::specs().iter().filter(|spec| !spec.is_switch() || matches.get_flag(spec.name)) {
             let Some(values) = matches.get_raw(spec.name) else { continue };
-            let set = self.0.set(spec.name, &Vec::from_iter(values).join(",".as_ref()));
+            let separator = if spec.name == "text_column" { SEVERAL_COLUMNS } else { "," };
+            let set = self.0.set(spec.name, &Vec::from_iter(values).join(separator.as_ref()));
             set.map_err(|cause| clap::Error::raw(clap::error::ErrorKind::InvalidValue, cause))?;
         }
         Ok(())
@@ -88,7 +89,11 @@ fn argument(spec: &Spec) -> Arg {
             clap::ValueHint::Other
         })
         .allow_hyphen_values(matches!(spec.placeholder, "N" | "NUMBER"))
-        .action(if spec.placeholder.ends_with("...") { ArgAction::Append } else { ArgAction::Set })
+        .action(if spec.placeholder.ends_with("...") || spec.name == "text_column" {
+            ArgAction::Append
+        } else {
+            ArgAction::Set
+        })
 }
 
 /// Moves a flag whose value may be left out past a file that follows it, so that the file is not taken for the value.

@@ -184,6 +184,10 @@ pub(crate) struct TextReader {
 impl TextReader {
     const BUFFER: usize = 32 << 10;
 
+    pub fn is_lossy(&self) -> bool {
+        self.lossy
+    }
+
     /// The text, and the bytes after it, that have been read but not consumed.
     pub fn buffered(&self) -> (&[u8], &[u8]) {
         (&self.text[self.used..], self.bytes.buffer())

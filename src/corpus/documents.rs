@@ -6,7 +6,7 @@ use std::path::Path;
 use hashbrown::HashMap;
 
 use super::decode::Decoding;
-use super::source::Source;
+use super::place::Place;
 use super::table::{Row, Schema, Table};
 use super::text::Text;
 use crate::error::Result;
@@ -83,26 +83,20 @@ impl DocumentFormat {
         decoding: Decoding;
     }
 
-    /// Opens a file, which may be compressed, or `-` for standard input.
+    /// Opens a file, a folder of files, or `-` for standard input. Files may be compressed.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<DocumentFile> {
         let schema = Schema::default()
-            .optional("id", self.id_column.as_deref())
-            .optional("label", self.label_column.as_deref())
+            .optional("id", self.id_column.as_deref(), &[])
+            .optional("label", self.label_column.as_deref(), &[])
             .required("text", self.text_column.as_deref())
-            .bare(&[&[2], &[0, 2], &[0, 1, 2]])
-            .fasttext(1, 2);
-        let mut table = Table::open(Source::open(path.as_ref())?, self.decoding, schema)?;
-        let warning = table.unread_ids()?.map(|name| {
-            let file = table.name();
-            format!("{file} has no column \"id\", so its documents are numbered from 1; to name them, give --id-column {name:?}")
-        });
+            .without_header(&[&["text"], &["id", "text"], &["id", "label", "text"]])
+            .with_empty_rows();
         Ok(DocumentFile {
-            table,
-            warnings: warning.into_iter().collect(),
+            table: Table::open(path.as_ref(), self.decoding, schema)?,
             label_separator: self.label_separator.clone().filter(|text| !text.is_empty()),
             count: 0,
             has_ids: None,
-            lines: HashMap::new(),
+            places: HashMap::new(),
             waiting: None,
         })
     }
@@ -111,14 +105,13 @@ impl DocumentFormat {
 /// The documents of a file, one by one. An id that comes twice is an error with both lines.
 pub struct DocumentFile {
     table: Table,
-    warnings: Vec<String>,
     label_separator: Option<String>,
     /// How many documents have been given.
     count: u64,
     /// Whether the first row had an id.
     has_ids: Option<bool>,
     /// Where each id was met.
-    lines: HashMap<String, u64>,
+    places: HashMap<String, Place>,
     /// A row that has empty lines above it still to be given.
     waiting: Option<Row>,
 }
@@ -131,45 +124,37 @@ impl DocumentFile {
 
     /// Such as that a column which seems to hold the ids is not read. Training passes these on.
     pub fn warnings(&self) -> &[String] {
-        &self.warnings
+        self.table.warnings()
     }
 
     pub(crate) fn name(&self) -> &str {
-        self.table.name()
+        &self.table.name
     }
 
     fn read(&mut self) -> Result<Option<Document>> {
-        let Some(row) = self.waiting.take().map_or_else(|| self.table.next_row(), |row| Ok(Some(row)))?
+        let Some(mut row) = self.waiting.take().map_or_else(|| self.table.next_row(), |row| Ok(Some(row)))?
         else {
             return Ok(None);
         };
         self.count += 1;
-        // In plain text a document's number is its line's, so an empty line is an empty document.
-        if row.cells[0].is_none() && !self.table.has_names() && self.count < row.line {
+        let id = row.take("id");
+        // In plain text a document's number is its line's, so a blank line is an empty document.
+        if id.is_none() && row.blank_lines > 0 {
+            row.blank_lines -= 1;
             self.waiting = Some(row);
             return Ok(Some(Document::new(self.count.to_string(), "")));
         }
-        let Row { line, cells } = row;
-        let Ok([id, labels, Some(text)]) = <[_; 3]>::try_from(cells) else {
-            unreachable!("the schema has three columns and requires the text")
-        };
+        let (labels, text, place) = (row.take("label"), row.text("text"), row.place);
         if *self.has_ids.get_or_insert(id.is_some()) != id.is_some() {
-            let fault = "some rows have an id and some have none; give one in every row, or in none";
-            return Err(self.table.error_at(line, fault));
+            return Err(
+                place.error("some rows have an id and some have none; give one in every row, or in none")
+            );
         }
         let id = match id {
-            Some(Text::Plain(id)) if !id.trim().is_empty() => id.trim().into(),
-            Some(_) => {
-                return Err(self.table.error_at(line, "the id is empty or is a list; give the document one"));
-            }
+            Some(Text::Plain(id)) if !id.trim().is_empty() => self.check_is_new(id.trim(), place)?,
+            Some(_) => return Err(place.error("the id is empty or is a list; give the document one")),
             None => self.count.to_string(),
         };
-        if let Some(first) = self.lines.insert(id.clone(), line) {
-            return Err(self.table.error_at(
-                line,
-                format!("the id {id:?} is already on line {first}; give each document its own, and put what documents share in the label column"),
-            ));
-        }
         let labels = match (labels, &self.label_separator) {
             (Some(Text::Plain(labels)), Some(separator)) => labels.split(separator).map(Into::into).collect(),
             (Some(Text::Plain(label)), None) => vec![label],
@@ -178,6 +163,15 @@ impl DocumentFile {
         };
         let labels = labels.iter().map(|label| label.trim()).filter(|label| !label.is_empty());
         Ok(Some(Document { id, labels: labels.map(Into::into).collect(), text }))
+    }
+
+    fn check_is_new(&mut self, id: &str, place: Place) -> Result<String> {
+        let Some(first) = self.places.insert(id.into(), place.clone()) else { return Ok(id.into()) };
+        let file = if first.file == place.file { String::new() } else { format!(" of {}", first.file) };
+        Err(place.error(format!(
+            "the id {id:?} is already on line {}{file}; give each document its own, and put what documents share in the label column",
+            first.line
+        )))
     }
 }
 

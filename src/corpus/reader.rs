@@ -7,8 +7,8 @@ use std::sync::Arc;
 use super::block::{BLOCK, Block, MappedFile, Piece, cut};
 use super::decode::TextReader;
 use super::files::Corpus;
-use super::source::{Body, Source, has_extension};
-use super::table::{Schema, Table};
+use super::source::{Body, Source};
+use super::table::{Schema, Table, looks_like_table};
 use super::text::Text;
 use super::tokenizer::Tokenizer;
 use crate::error::{Error, Result};
@@ -22,6 +22,7 @@ pub(crate) struct Reader<'a> {
     /// The first file of each kind that deserves a warning.
     unsegmented: Option<String>,
     table_as_text: Option<String>,
+    table_warnings: Vec<String>,
 }
 
 enum OpenFile {
@@ -34,13 +35,21 @@ enum OpenFile {
 
 impl<'a> Reader<'a> {
     pub fn new(corpus: &'a Corpus, tokenizer: Tokenizer) -> Self {
+        let table = corpus.text_column.as_deref().map(|column| {
+            Table::of_files(
+                corpus.files.clone(),
+                corpus.decoding,
+                Schema::default().required("text", Some(column)),
+            )
+        });
         Self {
             corpus,
             tokenizer,
-            waiting: corpus.files.iter(),
-            open: None,
+            waiting: if table.is_some() { [].iter() } else { corpus.files.iter() },
+            open: table.map(|table| (table.name.clone(), OpenFile::Table(Box::new(table)))),
             unsegmented: None,
             table_as_text: None,
+            table_warnings: Vec::new(),
         }
     }
 
@@ -49,18 +58,15 @@ impl<'a> Reader<'a> {
         let table = self.table_as_text.map(|name| {
             format!("{name} is read as plain text, all columns alike; to read one column, name it with --text-column")
         });
-        unsegmented.into_iter().chain(table).collect()
+        unsegmented.into_iter().chain(table).chain(self.table_warnings).collect()
     }
 
     fn open(&mut self, path: &Path) -> Result<(String, OpenFile)> {
         let (source, decoding) = (Source::open(path)?, self.corpus.decoding);
         let name = source.name.clone();
-        if let Some(column) = &self.corpus.text_column {
-            let schema = Schema::default().required("text", Some(column));
-            return Ok((name, OpenFile::Table(Box::new(Table::open(source, decoding, schema)?))));
-        }
         decoding.check_is_text(&source)?;
-        if has_extension(path, &["csv", "tsv", "jsonl", "ndjson", "json"]) {
+        if looks_like_table(&name, String::from_utf8_lossy(source.head()).lines().next().unwrap_or_default())
+        {
             self.table_as_text.get_or_insert_with(|| name.clone());
         }
         let as_it_is = decoding.is_strict_utf8(source.head());
@@ -100,7 +106,7 @@ impl<'a> Reader<'a> {
                 let piece = String::from_utf8(std::mem::replace(text, rest));
                 (Piece::Text(piece.expect("decoded text is cut between characters")), more)
             }
-            OpenFile::Table(table) => match table.next_row()?.and_then(|mut row| row.cells.pop().flatten()) {
+            OpenFile::Table(table) => match table.next_row()?.map(|mut row| row.text("text")) {
                 Some(Text::Plain(text)) => {
                     if self.unsegmented.is_none() && lacks_spaces(text.as_bytes()) {
                         self.unsegmented = Some(name.into());
@@ -112,7 +118,10 @@ impl<'a> Reader<'a> {
                     tokens.iter().for_each(|token| block.push_token(token));
                     (Piece::EndOfLine, true)
                 }
-                None => (Piece::EndOfLine, false),
+                None => {
+                    self.table_warnings = table.warnings().into();
+                    (Piece::EndOfLine, false)
+                }
             },
         };
         block.push(piece);

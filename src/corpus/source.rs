@@ -84,6 +84,11 @@ impl Source {
         &self.head
     }
 
+    /// Whether it holds nothing but white space.
+    pub fn is_empty(&self) -> bool {
+        self.head.len() < HEAD && self.head.trim_ascii().is_empty()
+    }
+
     /// Pass its failures to [`Error::io`].
     pub fn into_reader(self) -> Box<dyn Read + Send> {
         match self.body {

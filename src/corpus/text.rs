@@ -45,11 +45,28 @@ impl Text {
         }
     }
 
+    /// This text followed by another.
+    pub(crate) fn join(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Tokens(first), Self::Tokens(second)) => Self::Tokens([first, second].concat()),
+            (first, second) => Self::Plain(first.into_string() + " " + &second.into_string()),
+        }
+    }
+
     /// Ready tokens get spaces between them.
     pub(crate) fn into_string(self) -> String {
         match self {
             Self::Plain(text) => text,
             Self::Tokens(tokens) => tokens.join(" "),
         }
+    }
+}
+
+/// A cell that holds a relevance: a number with a decimal point or comma, or `true` or `false`.
+pub(crate) fn parse_relevance(cell: &str) -> Option<f32> {
+    match cell.trim().to_ascii_lowercase().as_str() {
+        "true" => Some(1.0),
+        "false" => Some(0.0),
+        number => number.replacen(',', ".", 1).parse().ok(),
     }
 }

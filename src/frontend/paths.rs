@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::corpus::folder::files_in;
 use crate::error::{Error, Result};
 use crate::model::atomic::check_writable;
 use crate::model::{ExportOptions, Format};
@@ -9,17 +10,20 @@ use crate::model::{ExportOptions, Format};
 /// Refuses an output that is one of the inputs, under any name, or that cannot be written.
 pub fn check_output(output: &Path, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
     if let Some(written) = identity(output) {
-        for input in inputs {
-            // Standard input may be redirected from the output.
-            let input = input.as_ref();
-            if identity(if input == Path::new("-") { Path::new("/dev/stdin") } else { input }).as_ref()
+        // Standard input may be redirected from the output.
+        let is_output = |input: &Path| {
+            identity(if input == Path::new("-") { Path::new("/dev/stdin") } else { input }).as_ref()
                 == Some(&written)
-            {
-                return Err(Error::setting(format!(
-                    "{} is an input too, and would be overwritten; choose another output",
-                    output.display()
-                )));
-            }
+        };
+        if inputs
+            .into_iter()
+            .flat_map(|input| files_in(input.as_ref()).unwrap_or_default())
+            .any(|input| is_output(&input))
+        {
+            let output = output.display();
+            return Err(Error::setting(format!(
+                "{output} is an input too, and would be overwritten; choose another output"
+            )));
         }
     }
     check_writable(output)

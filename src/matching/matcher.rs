@@ -82,7 +82,8 @@ impl Matcher {
     /// pairs have a relevance, against its own.
     pub fn test(&self, pairs: &Pairs) -> Result<Scores> {
         self.check_memory(pairs.queries.all.len() + pairs.documents.all.len())?;
-        Ok(Evaluation::new(pairs, &self.towers)?.scores(&self.towers, self.blend_weight))
+        let scores = Evaluation::new(pairs, &self.towers)?.scores(&self.towers, self.blend_weight);
+        Ok(Scores { warnings: [&pairs.warnings[..], &scores.warnings].concat(), ..scores })
     }
 
     pub(super) fn encode_words(&self, side: Side, texts: &Tokenized) -> Result<Encoded> {

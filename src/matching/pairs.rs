@@ -2,16 +2,16 @@
 
 use std::path::Path;
 
-use super::reading::{ReadOptions, text_of, tidy};
+use super::reading::{ReadOptions, tidy};
 use super::shape::Side;
 use super::tokenized::Dictionary;
-use crate::corpus::source::Source;
 use crate::corpus::table::{Schema, Table};
+use crate::corpus::text::{Text, parse_relevance};
 use crate::error::{Error, Result, quote};
 
-/// What a header may call the relevance. If such a column were passed over, its wrong pairs would pass for right.
-const RELEVANCE: [&str; 8] =
-    ["relevance", "label", "score", "relevant", "is_relevant", "clicked", "is_selected", "is_duplicate"];
+/// What else a header may call the relevance.
+const RELEVANCE: [&str; 7] =
+    ["label", "score", "relevant", "is_relevant", "clicked", "is_selected", "is_duplicate"];
 
 /// Pairs of a query and a document, to train or test on. A relevance above 0 says that the document is right for
 /// the query. Of a pair that comes several times, the highest relevance counts.
@@ -23,6 +23,8 @@ pub struct Pairs {
     /// Whether relevance was given.
     pub(super) judged: bool,
     file: Option<String>,
+    /// From reading the file.
+    pub(super) warnings: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -39,45 +41,40 @@ impl Pairs {
     }
 
     /// Reads `query TAB document` lines with or without `TAB relevance`, or CSV, TSV or JSON Lines with those
-    /// columns. The file may be compressed, or be `-` for standard input.
+    /// columns. The path may be a compressed file, a folder, or `-` for standard input.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         Self::open_with(path, &ReadOptions::new())
     }
 
     /// As [`open`](Self::open), with other columns or another encoding.
     pub fn open_with(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
-        let mut table = Table::open(Source::open(path.as_ref())?, options.decoding, schema(options))?;
-        let mut pairs = Self { file: Some(table.name().into()), ..Self::new() };
-        while let Some(row) = table.next_row()? {
-            let mut cells = row.cells.into_iter();
-            let [query, document] = [(); 2].map(|()| text_of(cells.next().flatten()));
-            let relevance = cells.find(Option::is_some).map(text_of);
-            let may_be_header = pairs.is_empty() && !table.has_names();
-            let added = match relevance {
-                _ if may_be_header && is_column_name(&query) && is_column_name(&document) => {
-                    Err("this looks like a header; name its columns with --query-column and --document-column, or \
-                         remove it"
-                        .into())
-                }
-                _ if !pairs.is_empty() && relevance.is_some() != pairs.judged => {
-                    Err("some rows have a relevance and some have none; give one in every row".into())
-                }
-                Some(text) => parse_relevance(&text, may_be_header)
-                    .and_then(|relevance| pairs.add(&query, &document, Some(relevance))),
-                None => match table.unread_marks() {
-                    Some(column) => Err(format!(
-                        "column {column} looks like a relevance, and would be passed over; give --relevance-column \
-                         {column}, or remove it"
-                    )),
-                    None => pairs.add(&query, &document, None),
-                },
-            };
-            added.map_err(|fault| table.error_at(row.line, fault))?;
+        let schema = Schema::default()
+            .required("query", options.query_column.as_deref())
+            .required("document", options.document_column.as_deref())
+            .optional("relevance", options.relevance_column.as_deref(), &RELEVANCE)
+            .without_header(&[&["query", "document"], &["query", "document", "relevance"]]);
+        let mut table = Table::open(path.as_ref(), options.decoding, schema)?;
+        let mut pairs = Self { file: Some(table.name.clone()), ..Self::new() };
+        while let Some(mut row) = table.next_row()? {
+            let [query, document] = ["query", "document"].map(|role| row.text(role).into_string());
+            let relevance = row.take("relevance").map(Text::into_string);
+            if !pairs.is_empty() && relevance.is_some() != pairs.judged {
+                return Err(row
+                    .place
+                    .error("some rows have a relevance and some have none; give one in every row"));
+            }
+            let relevance =
+                relevance.map(|cell| parse_relevance(&cell).ok_or_else(|| not_a_number(&cell))).transpose();
+            relevance.and_then(|relevance| pairs.add(&query, &document, relevance)).map_err(|fault| {
+                let hint =
+                    pairs.is_empty().then(|| table.warnings().join(". ")).filter(|hint| !hint.is_empty());
+                row.place.error(hint.iter().fold(fault, |fault, hint| format!("{fault}. {hint}")))
+            })?;
         }
         if pairs.is_empty() {
             return Err(pairs.error("there are no pairs; give a query and a document in each row"));
         }
-        Ok(pairs)
+        Ok(Self { warnings: table.warnings().into(), ..pairs })
     }
 
     /// Adds a query with a document that is right for it. It fails if either is empty.
@@ -148,35 +145,6 @@ pub(super) fn by_query(rows: &[Pair], queries: usize) -> Vec<Vec<(u32, f32)>> {
         list.dedup_by_key(|row| row.0);
     }
     lists
-}
-
-fn schema(options: &ReadOptions) -> Schema {
-    let mut schema = Schema::default()
-        .required("query", options.query_column.as_deref())
-        .required("document", options.document_column.as_deref())
-        .bare(&[&[0, 1], &[0, 1, 2]])
-        .optional(RELEVANCE[0], options.relevance_column.as_deref());
-    let chosen = [&options.query_column, &options.document_column];
-    for name in &RELEVANCE[1..] {
-        if !chosen.into_iter().flatten().any(|chosen| chosen.eq_ignore_ascii_case(name)) {
-            schema = schema.optional(name, None);
-        }
-    }
-    schema
-}
-
-/// Whether a header could call a column of texts so. With no names to go by, it would pass for a pair.
-pub(super) fn is_column_name(cell: &str) -> bool {
-    const NAMES: &str = "query question title anchor document doc answer passage positive text body sentence \
-                         response reply context content description abstract article";
-    let name = cell.trim().trim_end_matches(|c: char| c.is_ascii_digit()).to_lowercase();
-    NAMES.split(' ').any(|known| name.strip_suffix('s').unwrap_or(&name) == known)
-}
-
-fn parse_relevance(text: &str, may_be_header: bool) -> Result<f32, String> {
-    let hint = ". If this row is a header, name its columns with --query-column, --document-column and \
-                --relevance-column";
-    text.trim().parse().map_err(|_| not_a_number(text) + if may_be_header { hint } else { "" })
 }
 
 fn not_a_number(text: &str) -> String {

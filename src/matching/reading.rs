@@ -4,7 +4,6 @@ use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use super::shape::Side;
 use crate::corpus::Decoding;
-use crate::corpus::text::Text;
 use crate::options::{options, setters};
 
 options! {
@@ -35,10 +34,6 @@ impl ReadOptions {
         /// How bytes become text.
         decoding: Decoding;
     }
-}
-
-pub(super) fn text_of(cell: Option<Text>) -> String {
-    cell.map(Text::into_string).unwrap_or_default()
 }
 
 /// In NFC and without the spaces around it, or else what is wrong with it.

@@ -2,11 +2,10 @@
 
 use std::path::Path;
 
-use super::pairs::is_column_name;
-use super::reading::{ReadOptions, text_of, tidy};
+use super::reading::{ReadOptions, tidy};
 use super::shape::Side;
-use crate::corpus::source::{Source, has_extension};
 use crate::corpus::table::{Schema, Table};
+use crate::corpus::text::Text;
 use crate::error::{Error, Result};
 
 /// The texts of a file, to rank or to encode.
@@ -15,42 +14,46 @@ use crate::error::{Error, Result};
 pub struct Texts {
     /// In the file's order.
     pub texts: Vec<String>,
-    /// For each text its id, or else the number of its line.
+    /// For each text its id, or else the number of its line. In a folder that is `FILE:LINE`.
     pub ids: Vec<String>,
     /// Whether the file gave the ids.
     pub has_ids: bool,
+    /// Such as that the first row may be a header.
+    pub warnings: Vec<String>,
 }
 
 impl Texts {
     /// Reads a text a line, `id TAB text` lines, or CSV, TSV or JSON Lines with a column named after `side` and
     /// perhaps an `id`. Blank lines are passed over.
     pub fn open(path: impl AsRef<Path>, side: Side, options: &ReadOptions) -> Result<Self> {
-        let schema = match side {
-            Side::Query => Schema::default().required("query", options.query_column.as_deref()),
-            Side::Document => Schema::default().required("document", options.document_column.as_deref()),
+        let (role, column, orders): (_, _, &[&[_]]) = match side {
+            Side::Query => ("query", &options.query_column, &[&["query"], &["id", "query"]]),
+            Side::Document => ("document", &options.document_column, &[&["document"], &["id", "document"]]),
         };
-        let schema = schema.optional("id", options.id_column.as_deref()).bare(&[&[0], &[1, 0]]);
-        let mut table = Table::open(Source::open(path.as_ref())?, options.decoding, schema)?;
-        let mut all = Self { texts: Vec::new(), ids: Vec::new(), has_ids: false };
+        let schema = Schema::default().required(role, column.as_deref()).optional(
+            "id",
+            options.id_column.as_deref(),
+            &[],
+        );
+        let mut table = Table::open(path.as_ref(), options.decoding, schema.without_header(orders))?;
+        let mut all = Self { texts: Vec::new(), ids: Vec::new(), has_ids: false, warnings: Vec::new() };
         while let Some(mut row) = table.next_row()? {
-            let (text, id) = (text_of(row.cells[0].take()), row.cells[1].take());
-            let is_table = || id.is_some() || has_extension(table.name(), &["csv"]);
-            if all.texts.is_empty() && !table.has_names() && is_column_name(&text) && is_table() {
-                let fault =
-                    format!("this looks like a header; name its column with --{side}-column, or remove it");
-                return Err(table.error_at(row.line, fault));
-            }
+            let (text, id, place) = (row.text(role).into_string(), row.take("id"), row.place);
             all.has_ids |= all.ids.is_empty() && id.is_some();
-            let id = if all.has_ids { text_of(id).trim().into() } else { row.line.to_string() };
+            let id = match (all.has_ids, table.has_several_files) {
+                (true, _) => id.map(Text::into_string).unwrap_or_default().trim().into(),
+                (false, true) => format!("{}:{}", place.file, place.line),
+                (false, false) => place.line.to_string(),
+            };
             if id.is_empty() {
-                return Err(table.error_at(row.line, "the id is empty; give one in every row, or in none"));
+                return Err(place.error("the id is empty; give one in every row, or in none"));
             }
-            all.texts.push(tidy(&text, side).map_err(|fault| table.error_at(row.line, fault))?);
+            all.texts.push(tidy(&text, side).map_err(|fault| place.error(fault))?);
             all.ids.push(id);
         }
         if all.texts.is_empty() {
-            return Err(Error::input(format!("{} has no {side}; give one a line", table.name())));
+            return Err(Error::input(format!("{} has no {side}; give one a line", table.name)));
         }
-        Ok(all)
+        Ok(Self { warnings: table.warnings().into(), ..all })
     }
 }

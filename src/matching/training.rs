@@ -28,6 +28,7 @@ impl Trainer {
 
 fn train(trainer: &Trainer, pairs: &Pairs, run: &FitRun) -> Result<Matcher> {
     let mut task = prepare(trainer, pairs)?;
+    run.warn([pairs].into_iter().chain(&trainer.holdout).flat_map(|pairs| pairs.warnings.clone()));
     run.warn(warnings(trainer, &task));
     let (examples, held_out) =
         (task.dataset.examples.len(), task.evaluation.as_ref().map_or(0, Evaluation::answered));

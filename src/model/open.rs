@@ -67,7 +67,7 @@ impl OpenOptions {
 
     pub(crate) fn read(&self, source: Source) -> Result<ModelFile> {
         let (name, head) = (&source.name, source.head());
-        if head.trim_ascii().is_empty() && head.len() < 1024 {
+        if source.is_empty() {
             return Err(Error::input(format!("{name} is empty; give a file of word vectors")));
         }
         let words = match self.format.flatten().or_else(|| binary_format(head)) {

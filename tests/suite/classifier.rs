@@ -285,7 +285,7 @@ fn predict_gives_a_line_for_each_line() {
     folder.run(&format!("{TRAIN} --encoder cnn --units 8 --epochs 5 --max-words 6"), 0);
     folder.write(
         "texts",
-        "cat1 dog1\r\n\r\n__label__cat dog1 cat1\rcat1 dog1 a b c d\ncat1 dog1 a b c d dog1 cat1",
+        "cat1 dog1\r\n\r\n__label__cat dog1\rcat1\ncat1 dog1 a b c d\ncat1 dog1 a b c d dog1 cat1",
     );
     let (out, told) = folder.run("classify predict model texts -k 5", 0);
     let rows: Vec<Vec<_>> = out.lines().map(|line| line.split('\t').collect()).collect();

@@ -26,6 +26,35 @@ fn rows_marked_wrong_never_pass_for_right() {
     assert_eq!(folder.json(&format!("{numbered} --relevance-column 3"))["queries"], 1);
     folder.write("named", "query\tdocument\trelevant\nfox\ta fox\t1\nfox\tan owl\t0\nowl\tan owl\t0\n");
     assert_eq!(folder.json("match test model named")["queries"], 1);
+    for (name, [right, wrong]) in [("rating", ["1", "0"]), ("ok", ["True", "False"]), ("sim", ["0,8", "0,0"])]
+    {
+        let rows = format!("fox;a fox;{right}\nfox;an owl;{wrong}\nowl;an owl;{wrong}\n");
+        folder.write("other", format!("query;document;{name}\n{rows}"));
+        let flag = format!("--relevance-column \"{name}\"");
+        assert_says(folder.run("match test model other", 0).1, &["warning", &flag]);
+        assert_eq!(folder.json(&format!("match test model other --relevance-column {name}"))["queries"], 1);
+    }
+    folder.write("other", "query,document,rating\nfox,a fox,1\nowl,the sea,0\n");
+    assert_says(folder.run("match train other -o new --epochs 1 --buckets 64", 0).1, &["--relevance-column"]);
+    folder.write("other", ",query,document,year\n0,fox,a fox,2020\n1,owl,an owl,2020\n");
+    assert!(!folder.run("match test model other", 0).1.contains("warning"));
+}
+
+#[test]
+fn a_flag_whose_value_is_optional_leaves_the_file_after_it_alone() {
+    let folder = with_matcher();
+    assert_eq!(folder.json("match test model --blend pairs"), folder.json("match test model pairs"));
+    assert_eq!(folder.json("match test model --blend 0.25 pairs")["blend_weight"], 0.25);
+    folder.run("match rank --blend model --documents pairs --query fox", 0);
+
+    let folder = with_classifier();
+    folder.write("examples", "liked\tgood film\nliked\tgood\ndisliked\tbad film\n".repeat(3));
+    let train = |arguments: &str| {
+        folder.run(&format!("classify train --vectors vectors -o model --epochs 1 {arguments}"), 0);
+        std::fs::read(folder.path("model")).unwrap()
+    };
+    let balanced = train("examples --class-weights balanced");
+    assert!(train("--class-weights examples") == balanced && train("examples") != balanced);
 }
 
 #[test]

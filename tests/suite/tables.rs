@@ -69,7 +69,11 @@ fn a_table_that_cannot_be_read_for_certain_is_refused_with_the_line_and_the_caus
         assert_says(read(table, "text", 1).1, says);
     }
     assert_says(read("1\ta\n2\tb\tc\n", "2", 1).1, &["line 2", "tabs inside"]);
-    assert_says(read("a,b\n", "1", 1).1, &["line 1", "between tabs"]);
+    assert_says(read("a,b\n", "3", 1).1, &["line 1", "no column 3"]);
+    assert_says(
+        read(&format!("id,text\n{}", ",".repeat(1 << 21)), "text", 1).1,
+        &["line 2", "1048576 cells"],
+    );
 }
 
 #[test]
@@ -77,4 +81,27 @@ fn a_table_read_as_plain_text_gets_a_warning() {
     let folder = Folder::new();
     folder.write("reviews.CSV", "id,text\n1,hello\n");
     assert_says(folder.run("tokenize reviews.CSV", 0).1, &["warning", "--text-column"]);
+}
+
+#[test]
+fn a_folder_is_one_table_without_its_empty_files_and_markers() {
+    let folder = Folder::new();
+    std::fs::create_dir(folder.path("parts")).unwrap();
+    folder.write("parts/_SUCCESS", "{\"committer\": \"magic\"}");
+    folder.write("parts/part-0.csv", "id,label,text\na,x,dog barks\n");
+    folder.write("parts/part-1.csv", "");
+    folder.write("parts/part-2.jsonl", "{\"text\": \"piano plays\", \"label\": \"y\", \"id\": \"b\"}");
+    assert_eq!(folder.run("tokenize parts --text-column text", 0).0, "dog barks\npiano plays\n");
+    assert_eq!(folder.run("tokenize parts --text-column label --text-column id", 0).0, "x a\ny b\n");
+    let ids = w2v::DocumentFile::open(folder.path("parts")).unwrap().map(|one| one.unwrap().id().to_owned());
+    assert_eq!(ids.collect::<Vec<_>>(), ["a", "b"]);
+    assert_eq!(w2v::classify::Examples::open(folder.path("parts")).unwrap().len(), 2);
+    assert_says(folder.run("docs train parts -o parts/part-0.csv", 2).1, &["is an input too"]);
+    folder.write("parts/part-1.csv", "id,text\na,again\n");
+    assert_says(folder.run("docs train parts", 1).1, &["part-1.csv, line 2", "line 2 of parts/part-0.csv"]);
+}
+
+#[test]
+fn half_an_emoji_is_replaced_under_lossy() {
+    assert_eq!(read("{\"text\": \"a\\ud83d b\\ude00\"}", "text --lossy", 0).0, "a\u{fffd} b\u{fffd}\n");
 }

@@ -7,7 +7,9 @@ use crate::classify::{Classifier, ReadOptions, Text, Texts};
 use crate::cli::failure::Outcome;
 use crate::cli::flags::{Flags, Globals};
 use crate::cli::print::{Records, warn};
+use crate::corpus::table::looks_like_table;
 use crate::frontend::paths::check_stdin_once;
+use crate::options::SEVERAL_COLUMNS;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -19,9 +21,9 @@ pub struct Args {
     /// How many labels each line gets, the likeliest first
     #[arg(short, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
     k: u32,
-    /// Read CSV, TSV or JSON Lines, and take this column; a number counts the columns of TSV with no header
+    /// Read CSV, TSV or JSON Lines, and take this column: its name, or its number from 1. Give it twice to join two
     #[arg(long, value_name = "NAME")]
-    text_column: Option<String>,
+    text_column: Vec<String>,
     #[command(flatten)]
     decoding: Flags<crate::Decoding>,
 }
@@ -36,12 +38,12 @@ pub fn open(classifier: &PathBuf, file: &PathBuf, globals: &Globals) -> Outcome<
 
 pub fn run(args: Args, globals: &Globals) -> Outcome {
     let classifier = open(&args.classifier, &args.file, globals)?;
-    let options =
-        ReadOptions { text_column: args.text_column.clone(), ..ReadOptions::new().decoding(*args.decoding) };
+    let text_column = (!args.text_column.is_empty()).then(|| args.text_column.join(SEVERAL_COLUMNS));
+    let options = ReadOptions { text_column, ..ReadOptions::new().decoding(*args.decoding) };
     let mut texts = Texts::open(&args.file, &options)?;
     let (mut records, mut lines, mut cut) = (Records::new(globals.json), 0, 0);
     while let Some(batch) = texts.next_batch()? {
-        if lines == 0 && args.text_column.is_none() && looks_like_table(&args, &batch[0], &classifier) {
+        if lines == 0 && args.text_column.is_empty() && is_row_of_a_table(&batch[0], &args, &classifier) {
             warn(
                 "this looks like a table, yet each whole line is read as a text; to read one column, give --text-column",
             );
@@ -57,18 +59,15 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
         (lines, cut) = (lines + batch.len(), cut + predictions.cut);
     }
     records.finish()?;
-    classifier.cut_warning(cut).into_iter().for_each(warn);
+    texts.warnings().into_iter().chain(classifier.cut_warning(cut)).for_each(warn);
     Ok(())
 }
 
-fn looks_like_table(args: &Args, first: &Text, classifier: &Classifier) -> bool {
+fn is_row_of_a_table(first: &Text, args: &Args, classifier: &Classifier) -> bool {
     let Text::Plain(line) = first else { return false };
-    let has_label = line.contains('\t')
-        && line.split('\t').any(|cell| classifier.labels().iter().any(|label| label == cell));
-    let is_header =
-        line.split(['\t', ',', ';']).any(|cell| cell.trim_matches('"').eq_ignore_ascii_case("text"));
-    let is_named = crate::corpus::source::has_extension(&args.file, &["csv", "jsonl", "ndjson"]);
-    has_label || is_header || is_named || line.starts_with("{\"")
+    let is_label = |cell: &str| classifier.labels().iter().any(|label| label == cell);
+    line.contains('\t') && line.split('\t').any(is_label)
+        || looks_like_table(&args.file.to_string_lossy(), line)
 }
 
 enum Cell<'a> {

@@ -50,6 +50,7 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
     }
     let matcher = Matcher::open(&args.matcher)?;
     let texts = Texts::open(&args.file, args.side, sides)?;
+    texts.warnings.iter().for_each(warn);
     let mut seen = HashSet::new();
     if let Some(id) = texts.ids.iter().find(|id| !seen.insert(*id)) {
         let file = args.file.display();

@@ -74,6 +74,7 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
     let list = args.queries.as_ref().map(|path| Texts::open(path, Side::Query, &no_ids)).transpose()?;
     let queries = list.as_ref().map_or(args.query.as_slice(), |list| &list.texts);
     let documents = Texts::open(&args.documents, Side::Document, reading)?;
+    list.iter().chain([&documents]).flat_map(|file| &file.warnings).for_each(warn);
     let index = matcher.index(&documents.texts)?;
     index.warnings().iter().for_each(warn);
 

@@ -1,155 +1,106 @@
 //! The one reader of tables: CSV, TSV, JSON Lines and fastText's lines, told apart by their content.
+//!
+//! A caller describes the columns that it wants in a [`Schema`], and takes rows from a [`Table`]. A new file format
+//! implements [`RowSource`], and gets a branch in [`open_source`].
 
-mod bare;
+mod cells;
 mod delimited;
+pub(crate) mod fasttext;
+mod header;
 mod json_lines;
-mod lines;
+mod preview;
+mod row;
 mod schema;
 #[cfg(test)]
 mod tests;
 
-use std::fmt::Display;
+use std::path::{Path, PathBuf};
 
-use bare::Bare;
-pub(crate) use bare::LABEL as FASTTEXT_LABEL;
-use delimited::Delimited;
-pub(crate) use lines::LineReader;
-pub(crate) use schema::Schema;
-
+use self::delimited::Delimited;
+use self::fasttext::FastText;
+pub(crate) use self::header::looks_like_table;
+use self::json_lines::JsonLines;
+use self::preview::Preview;
+pub(crate) use self::row::Row;
+use self::row::RowSource;
+pub(crate) use self::schema::Schema;
 use super::decode::Decoding;
-use super::source::Source;
-use super::text::Text;
-use crate::error::{Error, Result};
+use super::folder::files_in;
+use super::lines::LineReader;
+use super::source::{Source, name_of};
+use crate::error::Result;
 
-/// The most bytes in a row, and so in a cell.
-pub(crate) const MAX_ROW: usize = 64 << 20;
-
-#[derive(Debug)]
-pub(crate) struct Row {
-    /// Where it starts, from 1.
-    pub line: u64,
-    /// In the schema's order. Only an optional column can be `None`; in JSON Lines that may differ by row.
-    pub cells: Vec<Option<Text>>,
-}
-
+/// The rows of a file, or of several files one after the other. Each file has its own format and header.
 pub(crate) struct Table {
-    lines: LineReader,
+    /// What messages call the file or the folder.
+    pub name: String,
+    pub has_several_files: bool,
     schema: Schema,
-    layout: Layout,
-}
-
-enum Layout {
-    Delimited(Delimited),
-    JsonLines,
-    Bare(Bare),
-    /// With the columns of the label and the text.
-    FastText([usize; 2]),
+    decoding: Decoding,
+    waiting: std::vec::IntoIter<PathBuf>,
+    source: Option<Box<dyn RowSource>>,
+    warnings: Vec<String>,
 }
 
 impl Table {
-    /// Columns go by name, in any letter case, if a header or the JSON keys hold the required names. Otherwise
-    /// they go by place, in one of the schema's forms.
-    pub fn open(source: Source, decoding: Decoding, schema: Schema) -> Result<Self> {
-        schema.check()?;
-        decoding.check_is_text(&source)?;
-        let mut lines = LineReader::new(source, decoding);
-        let layout = match schema.numbered()? {
-            Some(places) => Layout::Bare(Bare::numbered(places)),
-            None if json_lines::is_next(&mut lines)? => Layout::JsonLines,
-            None => Self::recognise(&mut lines, &schema)?,
-        };
-        Ok(Self { lines, schema, layout })
+    /// Opens a file, a folder, or `-` for standard input, and checks the first file's columns.
+    pub fn open(path: &Path, decoding: Decoding, schema: Schema) -> Result<Self> {
+        let mut table = Self { name: name_of(path), ..Self::of_files(files_in(path)?, decoding, schema) };
+        table.open_next_file().map(|_| table)
     }
 
-    fn recognise(lines: &mut LineReader, schema: &Schema) -> Result<Layout> {
-        let mut start = delimited::read_start(lines)?;
-        if let Some(layout) = Delimited::find_header(&mut start, lines, schema)? {
-            return Ok(Layout::Delimited(layout));
-        }
-        let layout = match schema.fasttext {
-            _ if schema.needs_header() => None,
-            Some(columns) if bare::is_fasttext(&start) => Some(Layout::FastText(columns)),
-            _ if delimited::has_other_header(&start, &lines.name, schema) => None,
-            _ => Bare::recognise(&start, schema).map(Layout::Bare),
-        };
-        let layout = layout.ok_or_else(|| delimited::no_header(&start, lines, schema))?;
-        start.into_iter().rev().for_each(|line| lines.put_back(line));
-        Ok(layout)
+    /// Opens nothing until the first row is asked for.
+    pub fn of_files(files: Vec<PathBuf>, decoding: Decoding, schema: Schema) -> Self {
+        let (name, has_several_files) = (name_of(&files[0]), files.len() > 1);
+        let waiting = files.into_iter();
+        Self { name, has_several_files, schema, decoding, waiting, source: None, warnings: Vec::new() }
     }
 
-    /// The wanted cells of the next row that is not empty.
     pub fn next_row(&mut self) -> Result<Option<Row>> {
-        while let Some(text) = self.lines.next()? {
-            let has_cells = text.contains('\t') && !matches!(self.layout, Layout::JsonLines);
-            if text.trim().is_empty() && !(self.schema.keeps_empty_rows && has_cells) {
-                continue;
+        loop {
+            if let Some(row) = self.source.as_mut().map_or(Ok(None), |source| source.next_row())? {
+                return Ok(Some(row));
             }
-            let line = self.lines.number;
-            let cells = match &mut self.layout {
-                Layout::Delimited(layout) => layout.row(text, &mut self.lines)?,
-                Layout::JsonLines => Some(json_lines::row(&text, &self.schema, &self.lines)?),
-                Layout::Bare(layout) => Some(layout.row(&text, &self.lines)?),
-                Layout::FastText(columns) => {
-                    let mut cells = vec![None; self.schema.columns.len()];
-                    for (&column, cell) in columns.iter().zip(bare::fasttext_row(&text, &self.lines)?) {
-                        cells[column] = Some(cell);
-                    }
-                    Some(cells)
-                }
-            };
-            if let Some(cells) = cells {
-                return Ok(Some(Row { line, cells }));
+            if !self.open_next_file()? {
+                return Ok(None);
             }
         }
-        Ok(None)
     }
 
-    /// What messages call the file.
-    pub fn name(&self) -> &str {
-        &self.lines.name
+    /// The warnings about the files so far, such as that an unread column looks like the ids.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
     }
 
-    /// Whether the columns were found by name. If not, a header of other names would pass for a row.
-    pub fn has_names(&self) -> bool {
-        matches!(self.layout, Layout::Delimited(_) | Layout::JsonLines)
-    }
-
-    /// Where the table has no column of ids, the name of one that seems to hold them. Ask before the first row.
-    pub fn unread_ids(&mut self) -> Result<Option<String>> {
-        let names = match &self.layout {
-            Layout::Delimited(layout) => layout.header.clone(),
-            Layout::JsonLines => json_lines::next_keys(&mut self.lines)?,
-            _ => Vec::new(),
-        };
-        let ids = self.schema.columns.iter().find(|column| column.role == "id");
-        let lacks_ids = ids.is_some_and(|ids| !names.iter().any(|name| same_name(name, ids.name())));
-        Ok(names.into_iter().find(|name| lacks_ids && is_named_like_an_id(name) && !self.schema.wants(name)))
-    }
-
-    /// The number from 1 of a column that no numbered column takes, and that held 0 or 1 in the first row.
-    pub fn unread_marks(&self) -> Option<usize> {
-        if let Layout::Bare(layout) = &self.layout { layout.unread_marks } else { None }
-    }
-
-    /// Reads "FILE, line N: `message`".
-    pub fn error_at(&self, line: u64, message: impl Display) -> Error {
-        self.lines.error_at(line, message)
+    /// Returns false after the last file.
+    fn open_next_file(&mut self) -> Result<bool> {
+        self.schema.check()?;
+        self.source = None;
+        let Some(path) = self.waiting.next() else { return Ok(false) };
+        let source = Source::open(&path)?;
+        // Spark and Hadoop write an empty file for each partition that has no rows.
+        if !(self.has_several_files && source.is_empty()) {
+            let (source, preview) = open_source(source, self.decoding, &self.schema)?;
+            let warnings = preview.check(&self.schema)?;
+            self.source = Some(source);
+            // The files of a folder are usually alike, so one file's warnings are enough.
+            if self.warnings.is_empty() {
+                self.warnings = warnings;
+            }
+        }
+        Ok(true)
     }
 }
 
-fn same_name(found: &str, wanted: &str) -> bool {
-    found.trim().to_lowercase() == wanted.trim().to_lowercase()
-}
-
-/// Such as `doc_id`, `docId` or `docid`, and not `paid`.
-fn is_named_like_an_id(name: &str) -> bool {
-    let name = name.trim();
-    let is_camel_case = name.ends_with("Id") && !name.contains(' ');
-    is_camel_case || ["_id", "-id", "docid", "uuid"].iter().any(|end| name.to_lowercase().ends_with(end))
-}
-
-/// Column names as a message lists them.
-fn listed<'a>(names: impl Iterator<Item = &'a str>) -> String {
-    let shown = |name: &str| format!("{:?}", name.trim().chars().take(40).collect::<String>());
-    names.take(30).map(shown).collect::<Vec<_>>().join(", ")
+/// Chooses a file's format by its content.
+fn open_source(source: Source, decoding: Decoding, schema: &Schema) -> Result<(Box<dyn RowSource>, Preview)> {
+    let mut lines = LineReader::open(source, decoding)?;
+    let start = lines.peek_start()?;
+    if json_lines::recognises(&start, &lines)? {
+        return JsonLines::open(lines, &start, schema);
+    }
+    if fasttext::recognises(&start) && schema.takes_fasttext() {
+        return Ok(FastText::open(lines));
+    }
+    Delimited::open(lines, &start, schema)
 }

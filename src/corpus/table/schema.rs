@@ -1,23 +1,24 @@
-//! What a caller wants of a table.
+//! The columns that a caller wants of a table.
 
-use super::same_name;
 use crate::error::{Error, Result};
+use crate::options::SEVERAL_COLUMNS;
 
-/// The columns that a caller wants, in the order in which each row gives them, and the forms that a file
-/// with no header may take.
+/// The wanted columns, and their order in a file that has no header.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Schema {
     pub(super) columns: Vec<Column>,
-    pub(super) bare: &'static [&'static [usize]],
-    pub(super) fasttext: Option<[usize; 2]>,
+    orders: &'static [&'static [&'static str]],
     pub(super) keeps_empty_rows: bool,
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Column {
-    /// What the column is for, and its name unless the user chose another.
+    /// What the column is for, such as `text`. It is also the column's name, unless the user chose another.
     pub role: &'static str,
-    pub chosen: Option<String>,
+    /// The name, or the number from 1, that the user gave.
+    chosen: Option<String>,
+    /// The names to try if the user chose none, and no column is named after the role.
+    aliases: &'static [&'static str],
     pub required: bool,
 }
 
@@ -26,118 +27,125 @@ impl Column {
         self.chosen.as_deref().unwrap_or(self.role)
     }
 
-    /// Its place from 0, if the user gave a number.
-    fn place(&self) -> Option<usize> {
-        self.chosen.as_ref()?.parse::<usize>().ok()?.checked_sub(1)
+    /// Its name, and then its aliases.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        [self.name()].into_iter().chain(self.aliases.iter().copied().filter(|_| self.chosen.is_none()))
     }
 
-    /// Whether the user gave it a name that only a header can have.
-    fn is_renamed(&self) -> bool {
-        !self.name().eq_ignore_ascii_case(self.role)
+    /// Its position from 0, if the user gave a number.
+    pub fn position(&self) -> Option<usize> {
+        self.chosen.as_ref()?.parse::<usize>().ok()?.checked_sub(1)
     }
 }
 
 impl Schema {
-    /// Adds a column that every table must have. It is called `role`, unless the user has `chosen` another
-    /// name, or its number from 1 in TSV with no header.
+    /// Adds a column that every table must have. The user may have `chosen` several, whose cells are then joined.
     pub fn required(mut self, role: &'static str, chosen: Option<&str>) -> Self {
-        self.columns.push(Column { role, chosen: chosen.map(Into::into), required: true });
+        for name in chosen.unwrap_or_default().split(SEVERAL_COLUMNS) {
+            self.columns.push(Column {
+                role,
+                chosen: chosen.map(|_| name.into()),
+                aliases: &[],
+                required: true,
+            });
+        }
         self
     }
 
     /// Adds a column that a table may lack, unless the user has `chosen` it.
-    pub fn optional(mut self, role: &'static str, chosen: Option<&str>) -> Self {
-        self.columns.push(Column { role, chosen: chosen.map(Into::into), required: chosen.is_some() });
+    pub fn optional(
+        mut self,
+        role: &'static str,
+        chosen: Option<&str>,
+        aliases: &'static [&'static str],
+    ) -> Self {
+        self.columns.push(Column {
+            role,
+            chosen: chosen.map(Into::into),
+            aliases,
+            required: chosen.is_some(),
+        });
         self
     }
 
-    /// The forms of TSV with no header, which differ in their number of cells. Each lists its columns from left
-    /// to right, as indices into those added: with id, label and text, `&[&[2], &[0, 2], &[0, 1, 2]]`.
-    pub fn bare(self, bare: &'static [&'static [usize]]) -> Self {
-        Self { bare, ..self }
+    /// Accepts TSV with no header. Each of the `orders` lists the roles for one number of cells in a row.
+    pub fn without_header(self, orders: &'static [&'static [&'static str]]) -> Self {
+        Self { orders, ..self }
     }
 
-    /// Also takes fastText's `__label__x text` lines, into these columns. Several labels come as tokens.
-    pub fn fasttext(self, label: usize, text: usize) -> Self {
-        Self { fasttext: Some([label, text]), ..self }
-    }
-
-    /// Rows of empty cells count too, for a caller that answers row by row. Blank lines still do not.
+    /// Keeps rows whose cells are all empty, for a caller that answers row by row. A table with ids needs none.
     pub fn with_empty_rows(self) -> Self {
         Self { keeps_empty_rows: true, ..self }
     }
 
-    /// Each column's place, if the user gave numbers.
-    pub(super) fn numbered(&self) -> Result<Option<Vec<Option<usize>>>> {
-        let places: Vec<_> = self.columns.iter().map(Column::place).collect();
-        let Some(numbered) = self.columns.iter().find(|column| column.place().is_some()) else {
-            return Ok(None);
-        };
-        match self.columns.iter().find(|column| column.required && column.place().is_none()) {
-            None => Ok(Some(places)),
-            Some(other) => Err(Error::setting(format!(
-                "--{}-column is a number, which means TSV with no header, so --{}-column needs a number too",
-                numbered.role, other.role
-            ))),
-        }
-    }
-
     /// Refuses one column in two roles.
     pub(super) fn check(&self) -> Result<()> {
-        for (at, column) in self.columns.iter().enumerate().filter(|(_, column)| column.required) {
-            if let Some(other) =
-                self.columns[..at].iter().find(|other| other.required && other.name() == column.name())
+        for (at, column) in self.required_columns().enumerate() {
+            if let Some(other) = self.required_columns().take(at).find(|other| other.name() == column.name())
             {
+                let (name, first, second) = (column.name(), other.role, column.role);
                 return Err(Error::setting(format!(
-                    "the column {:?} cannot be both the {} and the {}; name another",
-                    column.name(),
-                    other.role,
-                    column.role
+                    "the column {name:?} cannot be both the {first} and the {second}; name another"
                 )));
             }
         }
         Ok(())
     }
 
-    pub(super) fn needs_header(&self) -> bool {
-        self.bare.is_empty() || self.columns.iter().any(Column::is_renamed)
+    pub(super) fn required_columns(&self) -> impl Iterator<Item = &Column> + Clone {
+        self.columns.iter().filter(|column| column.required)
     }
 
-    /// Whether plain text, with a row a line, is one of the forms.
-    pub(super) fn takes_plain_text(&self) -> bool {
-        !self.needs_header() && self.has_plain_form()
+    /// The columns that the user gave by number.
+    pub(super) fn numbered(&self) -> impl Iterator<Item = &Column> + Clone {
+        self.columns.iter().filter(|column| column.position().is_some())
     }
 
-    pub(super) fn has_plain_form(&self) -> bool {
-        self.bare.iter().any(|form| form.len() == 1)
+    pub(super) fn has(&self, role: &str) -> bool {
+        self.columns.iter().any(|column| column.role == role)
     }
 
+    /// Whether `name` is a column's name or role.
     pub(super) fn wants(&self, name: &str) -> bool {
-        self.columns.iter().any(|column| same_name(name, column.name()))
+        self.columns.iter().any(|column| {
+            same_name(name, column.role)
+                || column.position().is_none() && column.names().any(|ours| same_name(name, ours))
+        })
     }
 
-    pub(super) fn required_names(&self) -> impl Iterator<Item = &str> {
-        self.columns.iter().filter(|column| column.required).map(Column::name)
+    /// The orders of columns that a file with no header can have. There are none if the user renamed a column.
+    pub(super) fn orders(&self) -> impl Iterator<Item = &'static [&'static str]> {
+        self.orders.iter().copied().filter(|order| {
+            self.required_columns()
+                .all(|column| same_name(column.name(), column.role) && order.contains(&column.role))
+        })
     }
 
-    /// Each column's place in the form that has `width` cells.
-    pub(super) fn bare_places(&self, width: usize) -> Option<Vec<Option<usize>>> {
-        let form = self.bare.iter().find(|form| form.len() == width)?;
-        let places: Vec<_> =
-            (0..self.columns.len()).map(|column| form.iter().position(|&at| at == column)).collect();
-        self.columns
-            .iter()
-            .zip(&places)
-            .all(|(column, place)| place.is_some() || !column.required)
-            .then_some(places)
+    /// Whether plain text, with a row a line, is accepted.
+    pub(super) fn takes_plain_text(&self) -> bool {
+        self.orders().any(|order| order.len() == 1)
     }
 
-    /// The forms with no header, as a message lists them.
-    pub(super) fn bare_forms(&self) -> String {
-        let shown = |form: &&[usize]| {
-            format!("`{}`", form.iter().map(|&at| self.columns[at].role).collect::<Vec<_>>().join(" TAB "))
-        };
-        let possible = self.bare.iter().filter(|form| self.bare_places(form.len()).is_some());
-        possible.map(shown).collect::<Vec<_>>().join(" or ")
+    pub(super) fn takes_fasttext(&self) -> bool {
+        self.has("label") && self.has("text") && self.orders().next().is_some()
     }
+}
+
+/// Column names match in any letter case, and without the spaces around them.
+pub(super) fn same_name(found: &str, wanted: &str) -> bool {
+    // The test of the length spares a long text the copy in lower case.
+    found.trim().len() <= 3 * wanted.len() && found.trim().to_lowercase() == wanted.trim().to_lowercase()
+}
+
+/// Such as `doc_id`, `docId` or `docid`, and not `paid`.
+pub(super) fn is_named_like_an_id(name: &str) -> bool {
+    let name = name.trim();
+    let is_camel_case = name.ends_with("Id") && !name.contains(' ');
+    is_camel_case || ["_id", "-id", "docid", "uuid"].iter().any(|end| name.to_lowercase().ends_with(end))
+}
+
+/// Column names as a message lists them.
+pub(super) fn listed(names: impl IntoIterator<Item: AsRef<str>>) -> String {
+    let shown = |name: &str| format!("{:?}", name.trim().chars().take(40).collect::<String>());
+    names.into_iter().take(30).map(|name| shown(name.as_ref())).collect::<Vec<_>>().join(", ")
 }
