@@ -110,7 +110,7 @@ def test_one_file_is_shared_and_the_options_of_a_run_apply(model, sentences, tmp
 
 def test_errors_come_from_the_workers_as_they_are(tmp_path):
     (corpus := tmp_path / "corpus.txt").write_bytes(b"caf\xe9\n")
-    with pytest.raises(w2v.InputError, match="line 1.*--encoding") as caught:
+    with pytest.raises(w2v.InputError, match='line 1.*encoding="latin1"') as caught:
         w2v.ray.train(corpus, 1)
     assert type(caught.value) is w2v.InputError
     os.mkfifo(tmp_path / "pipe")

@@ -19,7 +19,7 @@ from conftest import EXACT, QUICK, SAMPLE, assert_learnt
 
 import w2v
 from w2v import _options
-from w2v._flags import options_of
+from w2v._keywords import options_of
 
 COMMAND = os.path.join(os.path.dirname(sys.executable), "w2v")
 
@@ -122,8 +122,8 @@ def test_an_exception_in_the_iterator_comes_through_unchanged(sentences, after, 
 @pytest.mark.parametrize(
     ("options", "kind", "message"),
     [
-        ({"dim": 0}, w2v.SettingError, "--dim is 0"),
-        ({"dim": 1.5}, w2v.SettingError, "invalid value '1.5' for '--dim"),
+        ({"dim": 0}, w2v.SettingError, "^dim is 0"),
+        ({"dim": 1.5}, w2v.SettingError, '^dim: "1.5" is not a whole number'),
         ({"arch": "sg"}, ValueError, "use skipgram or cbow"),
         ({"vector_size": 8}, TypeError, "no option vector_size; use dim"),
         ({"mincount": 8}, TypeError, "use min_count"),
