@@ -3,20 +3,26 @@
 //! Nothing here or elsewhere in the crate uses rayon's global pool. A forked child inherits that pool without its
 //! threads, and would wait for them for ever.
 
-use std::sync::LazyLock;
-use std::sync::atomic::{AtomicPtr, Ordering};
+use std::cell::OnceCell;
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
+use std::sync::{Arc, LazyLock};
 
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::error::{Error, Result};
 
-/// The pool for callers that have none of their own, with the id of the process that made it. It is no mutex,
-/// because a fork can copy a mutex while it is locked.
+/// The pool for callers that have none of their own, with the id of the process that made it. It is not behind a
+/// mutex, because a fork can copy a mutex while it is locked.
 static SHARED: AtomicPtr<(u32, ThreadPool)> = AtomicPtr::new(std::ptr::null_mut());
 
-/// Asking the system reads several files, which would slow every prediction of a single text.
+/// The number of cores. It is cached because the system reads several files to tell it.
 static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+
+thread_local! {
+    /// The flag that stops the [`stoppable`] work of this thread.
+    static STOP: OnceCell<Arc<AtomicBool>> = const { OnceCell::new() };
+}
 
 /// A new pool. With 0 threads, it has one for each core.
 pub(crate) fn pool(threads: usize) -> Result<ThreadPool> {
@@ -55,11 +61,35 @@ pub(crate) fn count() -> usize {
     }
 }
 
-/// Calls `each` with every part of some work, in parallel. A lone part runs on this thread, and wakes no other.
+/// Runs `work` as the only job of a new thread. Once `flag` is set, the thread unwinds at its next [`stop_check`].
+///
+/// That lets a caller stop any job that is built on [`map`], without a flag being passed down to it.
+pub(crate) fn stoppable<T>(flag: Arc<AtomicBool>, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    STOP.with(|stop| _ = stop.set(flag));
+    // Here a pool that cannot be started is an error, where in `parallel` it would be a panic.
+    shared_pool().map_or_else(|| share_pool_of(0), Ok).and_then(|_| work())
+}
+
+/// A function, for any thread to call, that unwinds silently if this thread's [`stoppable`] work has been stopped.
+pub(crate) fn stop_check() -> impl Fn() + Send + Sync {
+    let flag = STOP.with(|stop| stop.get().cloned());
+    move || {
+        if flag.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+            std::panic::resume_unwind(Box::new(()));
+        }
+    }
+}
+
+/// Calls `each` with every part of some work, in parallel. A single part runs on the calling thread.
 pub(crate) fn map<P: Send, T: Send>(
     parts: impl IntoIterator<Item = P>,
     each: impl Fn(P) -> T + Send + Sync,
 ) -> Vec<T> {
+    let check = stop_check();
+    let each = |part| {
+        check();
+        each(part)
+    };
     match Vec::from_iter(parts) {
         parts if parts.len() < 2 => parts.into_iter().map(each).collect(),
         parts => parallel(|| parts.into_par_iter().map(each).collect()),

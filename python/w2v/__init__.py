@@ -1,11 +1,11 @@
-"""Learns word vectors from text, and puts them to work.
+"""Learns word vectors from text, and searches, classifies and matches with them.
 
     model = w2v.train("corpus.txt", dim=128)  # or any iterable of token lists
     model.similar("king", k=10)
     model.save("corpus.w2v")
 
-`load` opens anyone's vectors, `train_documents`, `Classifier` and `train_matcher` do the other jobs of the
-`w2v` command, and `w2v.ray.train` trains on a cluster.
+`load` opens vectors from w2v, word2vec, GloVe or fastText. `train_documents`, `Classifier` and `train_matcher`
+do the other jobs of the `w2v` command, and `w2v.ray.train` trains on a cluster.
 """
 
 import importlib
@@ -61,7 +61,7 @@ __all__ = [
     "train_matcher",
 ]
 
-# A pickle names its class by this, so it must not be a private module, which may move.
+# A pickle finds its class through `__module__`, so that must not name a private module, which may be renamed.
 for _class in (Classifier, Document, DocumentModel, Index, Matcher, Model):
     _class.__module__ = __name__
 

@@ -7,7 +7,7 @@ from . import _native
 
 
 def main() -> int:
-    # The command sees to Ctrl-C itself.
+    # The command installs its own handler for Ctrl-C.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     return _native.main(["w2v", *sys.argv[1:]])
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._inputs import check_is_list, noticing_rows
+from ._inputs import check_is_list, warn_of_table_rows
 from ._keywords import check_names, is_path, keywords_of, options_of
 from ._model import Model, model_of
 from ._progress import Progress, warn
@@ -33,8 +33,8 @@ class Classifier:
         classifier.predict(["What is the capital of France?"])
 
     `vectors` is a `Model` or its path. The options are the flags of `w2v classify train` with `_` for `-`.
-    `class_weights` may also be a dict, and `holdout` a pair `(X, y)`. A text is a string, which is cut as the
-    vectors' corpus was, or a list of tokens.
+    `class_weights` may also be a dict, and `holdout` a pair `(X, y)`. A text is a string, which is tokenized like the
+    vectors' corpus, or a list of tokens.
     """
 
     classes_: NDArray[Any]
@@ -42,8 +42,8 @@ class Classifier:
     report_: Report | None
     """The epochs and warnings of training. A classifier that came from a file has none."""
     _inner: _native.Classifier
-    _columns: list[int]
-    """For each of `classes_`, its place among the labels of `_inner`, which are strings."""
+    _columns: NDArray[Any]
+    """For each label of `_inner`, which are strings in their own order, its index in `classes_`."""
 
     def __init__(self, vectors: Model | Path | None = None, **options: Unpack[ClassifierOptions]) -> None:
         check_names(options, options_of(JOB))
@@ -56,7 +56,7 @@ class Classifier:
         import numpy as np
 
         classifier, inner = cls(), _native.Classifier.open(path, device)
-        return classifier._take(inner, np.array(inner.labels()))
+        return classifier._set_fitted(inner, np.array(inner.labels()))
 
     def save(self, path: Path) -> None:
         """Writes one `.w2v` file, which needs no other."""
@@ -72,38 +72,41 @@ class Classifier:
         classes = None if labels is None else _classes(labels)
         if isinstance(options.get("class_weights"), Mapping):
             given = options.pop("class_weights")
-            weights = list(zip(map(str, _among(classes, given)), given.values(), strict=True))
+            weights = list(zip(map(str, _as_classes(classes, given)), given.values(), strict=True))
         keywords = keywords_of(JOB, options)
         if self.vectors is None:
             raise SettingError("a classifier starts from word vectors; give Classifier(vectors=model)")
         check_output(output, X, holdout, self.vectors)
         examples, vectors = _examples(X, labels), model_of(self.vectors, "vectors")._inner
         if holdout is not None and not is_path(holdout):
-            holdout = _examples(holdout[0], _among(classes, _labels(holdout[1])))
+            holdout = _examples(holdout[0], _as_classes(classes, _labels(holdout[1])))
         with Progress(options.get("quiet"), "examples") as progress:
             inner = _native.Classifier.train(examples, holdout, vectors, weights, keywords, progress)
-        self._take(inner, np.array(inner.labels()) if classes is None else classes)
+        self._set_fitted(inner, np.array(inner.labels()) if classes is None else classes)
         if output is not None:
             self.save(output)
         return self
 
     def predict_proba(self, X: Iterable[Text]) -> Floats:
         """A row for each text, with the probability of each of `classes_`."""
-        probabilities, warning = self._fitted().probabilities(_texts(X))
+        probabilities, warning = self._fitted().probabilities(_texts(X), self._columns.tolist())
         warn([warning])
-        return probabilities[:, self._columns]
+        return probabilities
 
     def predict(self, X: Iterable[Text]) -> NDArray[Any]:
         """Each text's likeliest label."""
-        best = self.predict_proba(X).argmax(axis=1)
-        labels: NDArray[Any] = self.classes_[best]
+        best, warning = self._fitted().predict(_texts(X))
+        warn([warning])
+        labels: NDArray[Any] = self.classes_[self._columns[best]]
         return labels
 
     def test(self, X: Iterable[Text] | Path, y: Iterable[Any] | None = None) -> Report:
         """What `w2v classify test --json` prints: `accuracy`, `macro_f1`, `labels` and `confusion`."""
         keywords = keywords_of(JOB, {name: self._options.get(name) for name in READING})
         inner = self._fitted()
-        scores = inner.test(_examples(X, None if y is None else _among(self.classes_, _labels(y))), keywords)
+        scores = inner.test(
+            _examples(X, None if y is None else _as_classes(self.classes_, _labels(y))), keywords
+        )
         warn(scores["warnings"])
         return scores
 
@@ -111,7 +114,7 @@ class Classifier:
         """The share of the texts that get their label."""
         import numpy as np
 
-        given, labels = self.predict(X), _among(self.classes_, _labels(y))
+        given, labels = self.predict(X), _as_classes(self.classes_, _labels(y))
         _check_lengths(len(given), len(labels))
         right = [str(ours) == str(label) for ours, label in zip(given, labels, strict=True)]
         return float(np.average(right, weights=None if sample_weight is None else np.asarray(sample_weight)))
@@ -169,19 +172,20 @@ class Classifier:
     def __setstate__(self, state: Mapping[str, Any]) -> None:
         self.vectors, self._options = state["vectors"], state["options"]
         if "file" in state:
-            self._take(_native.Classifier.from_bytes(state["file"]), state["classes"]).report_ = state[
-                "report"
-            ]
+            self._set_fitted(_native.Classifier.from_bytes(state["file"]), state["classes"])
+            self.report_ = state["report"]
 
-    def _take(self, inner: _native.Classifier, classes: NDArray[Any]) -> Self:
-        places = {label: place for place, label in enumerate(inner.labels())}
-        self._columns = [places[inner.spell(str(label))] for label in classes]
+    def _set_fitted(self, inner: _native.Classifier, classes: NDArray[Any]) -> Self:
+        import numpy as np
+
+        columns = {inner.spell(str(label)): column for column, label in enumerate(classes)}
+        self._columns = np.array([columns[label] for label in inner.labels()])
         self._inner, self.classes_, self.report_ = inner, classes, inner.report()
         return self
 
     def _fitted(self) -> _native.Classifier:
         if not self.__sklearn_is_fitted__():
-            # Whoever would catch scikit-learn's class has imported it.
+            # A caller who wants to catch scikit-learn's NotFittedError has already imported it.
             kind = getattr(sys.modules.get("sklearn.exceptions"), "NotFittedError", SettingError)
             raise kind("the classifier is not trained yet; call fit, or Classifier.load")
         return self._inner
@@ -197,7 +201,7 @@ def _labels(y: Iterable[Any]) -> list[Any]:
             raise InputError(f"y[{index}] is {label!r}; give each text one label, a string or a number")
     if len({isinstance(label, str) for label in labels}) > 1:
         raise InputError("some labels are strings and some are numbers; make them alike")
-    # As one type, so that a label is spelled alike wherever it stands.
+    # NumPy gives the labels one type, so that 1 and 1.0 become the same string.
     return list(np.array(labels))
 
 
@@ -212,8 +216,8 @@ def _classes(labels: list[Any]) -> NDArray[Any]:
     return classes
 
 
-def _among(classes: NDArray[Any] | None, labels: Iterable[Any]) -> list[Any]:
-    """Each label as `classes` has it, since 1, 1.0 and True are one label and three spellings."""
+def _as_classes(classes: NDArray[Any] | None, labels: Iterable[Any]) -> list[Any]:
+    """Replaces each label by the equal one in `classes`: 1, 1.0 and True are equal, but differ as strings."""
     known = {} if classes is None else {label: label for label in classes}
     return [known.get(label, label) for label in labels]
 
@@ -224,7 +228,7 @@ def _texts(X: Any) -> list[Any]:
         raise TypeError(
             "X has several dimensions, so its cells would pass for tokens; give one column, as X[:, 0]"
         )
-    return list(noticing_rows(X, "X"))
+    return list(warn_of_table_rows(X, "X"))
 
 
 def _check_lengths(texts: int, labels: int) -> None:

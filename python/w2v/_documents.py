@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import numbers
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from . import _native
-from ._inputs import noticing_rows, peek
+from ._inputs import peek, warn_of_table_rows
 from ._keywords import is_path, keywords_of
 from ._model import Model
 from ._progress import Progress, warn
@@ -17,6 +18,7 @@ from ._search import check_count, words_of
 from ._stored import Stored
 from ._training import split_options
 from ._types import Document, Documents, Floats, Path, Text
+from .errors import InputError
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
     from ._options import DocumentColumns, DocumentOptions
 
 
+Item: TypeAlias = tuple[Any, Any]
+"""One of the caller's documents, after its key or its position."""
 Row: TypeAlias = tuple[str, Any, list[str]]
 """A document as the extension takes it."""
 
@@ -32,7 +36,8 @@ def train_documents(documents: Documents, **options: Unpack[DocumentOptions]) ->
     """Learns a vector for each document.
 
     `documents` is a file, a mapping or pandas Series from ids to texts, or an iterable of texts, token lists,
-    `Document`s or gensim's `TaggedDocument`s. An item with no id has its place, from 0.
+    `Document`s or gensim's `TaggedDocument`s. An item with no id gets its position, from 0. The
+    `TaggedDocument`s of a list or a Series may share their first tag, which then has one vector for all of them.
 
     The options are the flags of `w2v docs train`, as for `train`.
     """
@@ -42,43 +47,82 @@ def train_documents(documents: Documents, **options: Unpack[DocumentOptions]) ->
     file, rows = _file_or_rows(documents, "documents", named=True)
     first, rows = peek(rows)
     if first and not isinstance(first[1], str) and objects.model is None and not options.get("tokenizer"):
-        # So that later texts are cut into tokens like these.
+        # The documents are token lists, so texts for inference should be split at white space too.
         keywords["tokenizer"] = "whitespace"
     with Progress(options.get("quiet")) as progress:
         inner = _native.DocumentModel.train(file, rows, keywords, objects, progress)
-    return DocumentModel._of(inner, inner.report())._deliver(options)
+    return DocumentModel._of(inner, inner.report())._write_outputs(options)
 
 
 def _file_or_rows(documents: Any, name: str, named: bool) -> tuple[Path | None, Iterator[Row]]:
+    """Only `named` documents, which are those to be trained, keep their ids and labels."""
     if is_path(documents):
         return documents, iter(())
-    return None, _rows(_documents(documents, name), name, named)
-
-
-def _documents(documents: Any, name: str) -> Iterator[Document]:
     if hasattr(documents, "columns"):
         raise TypeError(f"{name} is a table; give its column of texts, whose index gives the ids")
-    if hasattr(documents, "items"):
-        yield from (Document(*item) for item in documents.items())
-        return
-    for index, item in enumerate(noticing_rows(documents, name)):
-        if hasattr(item, "words") and getattr(item, "tags", None):
-            tags = words_of(item.tags, _name)
-            item = Document(tags[0], item.words, tags[1:])
-        elif isinstance(item, tuple) and not isinstance(item, Document):
+    items = documents.items() if hasattr(documents, "items") else _numbered(documents, name)
+    first, items = peek(items)
+    if named and first and _is_tagged(first[1]):
+        items = _join_shared_tags(items) if isinstance(documents, Collection) else _refuse_shared_tags(items)
+    return None, _rows(warn_of_table_rows(itertools.starmap(_document, items), name), name, named)
+
+
+def _is_tagged(item: object) -> bool:
+    """Whether it is one of gensim's `TaggedDocument`s, or looks like one."""
+    return hasattr(item, "words") and hasattr(item, "tags")
+
+
+def _document(id: Any, item: Any) -> Document:
+    """`id` is the item's key or position, which counts only if the item has no id of its own."""
+    if _is_tagged(item):
+        tags = words_of(item.tags, _name) or [id]
+        return Document(tags[0], item.words, tags[1:])
+    return item if isinstance(item, Document) else Document(id, item)
+
+
+def _numbered(documents: Iterable[Any], name: str) -> Iterator[Item]:
+    for index, item in enumerate(documents):
+        if isinstance(item, tuple) and not isinstance(item, Document) and not _is_tagged(item):
             raise TypeError(
                 f"{name}[{index}] is a tuple, which could be tokens or an id with a text; "
                 "give a list of tokens, or w2v.Document(id, text)"
             )
-        elif index == 0 and isinstance(item, str) and "." in item and os.path.isfile(item):
+        if index == 0 and isinstance(item, str) and "." in item and os.path.isfile(item):
             raise TypeError(
                 f"{name}[0] names a file, where a text is expected; give one path, or the files' texts"
             )
-        yield item if isinstance(item, Document) else Document(index, item)
+        yield index, item
+
+
+def _join_shared_tags(items: Iterable[Item]) -> Iterator[Item]:
+    """Makes one document of the `TaggedDocument`s with the same first tag, at the position of the first of them."""
+    groups: dict[object, list[Item]] = {}
+    for place, (id, item) in enumerate(items):
+        groups.setdefault(str(_document(id, item).id) if _is_tagged(item) else place, []).append((id, item))
+    for group in groups.values():
+        if len(group) == 1:
+            yield group[0]
+            continue
+        tags, texts, labels = zip(*itertools.starmap(_document, group), strict=True)
+        text = "\n".join(texts) if isinstance(texts[0], str) else [word for text in texts for word in text]
+        yield tags[0], Document(tags[0], text, list(itertools.chain(*labels)))
+
+
+def _refuse_shared_tags(items: Iterable[Item]) -> Iterator[Item]:
+    """A stream may not fit in memory, so its documents cannot be joined."""
+    seen = set()
+    for id, item in items:
+        if _is_tagged(item):
+            if (tag := _document(id, item).id) in seen:
+                raise InputError(
+                    f"several documents have the tag {tag!r}; for one vector a tag, give list(documents), "
+                    "or w2v.Document(id, text, labels) with train_labels=True"
+                )
+            seen.add(tag)
+        yield id, item
 
 
 def _rows(documents: Iterable[Document], name: str, named: bool) -> Iterator[Row]:
-    """Unless they are `named`, ids and labels have no part."""
     are_strings = set()
     for index, (id, text, labels) in enumerate(documents):
         are_strings.add(isinstance(text, str))
@@ -96,7 +140,7 @@ def _name(name: object) -> str:
 class DocumentModel(Stored[_native.DocumentModel]):
     """The vectors of documents, and all that is needed to infer more. `train_documents` makes one."""
 
-    _read = staticmethod(_native.DocumentModel.from_bytes)
+    _inner_class = _native.DocumentModel
 
     @classmethod
     def load(cls, path: Path) -> DocumentModel:
@@ -127,7 +171,7 @@ class DocumentModel(Stored[_native.DocumentModel]):
 
     @property
     def vectors(self) -> Floats:
-        """A row for each of `ids`: a read-only view with no copy."""
+        """A row for each of `ids`: a read-only view, like `Model.vectors`."""
         return self.documents.vectors
 
     def __len__(self) -> int:
@@ -149,7 +193,7 @@ class DocumentModel(Stored[_native.DocumentModel]):
     def infer(self, text: Text, *, epochs: int | None = None) -> Floats:
         """The vector of one text or one list of tokens. It is all zeros if no word is known, with a warning.
 
-        The same words always give the same vector. The default for `epochs` is those of training.
+        The same words always give the same vector. By default `epochs` is the same as in training.
         """
         vector: Floats = self.infer_batch([Document(1, text)], epochs=epochs)[0]
         return vector

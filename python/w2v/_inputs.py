@@ -1,4 +1,4 @@
-"""Checks for what iterates as if it were text or tokens, and is something else."""
+"""Checks for arguments that are iterable, and so would be misread as texts or tokens without an error."""
 
 import itertools
 import os
@@ -9,35 +9,35 @@ from typing import Any
 
 from ._keywords import is_path
 from ._progress import warn
-from ._types import Path
+from ._types import Document, Path
 
 HEAD = 100
-"""How many items are looked at."""
+"""How many items at the start of an input these checks look at."""
 
 
 def check_is_list(items: object, name: str, of: str) -> None:
-    """A string would give its characters, a mapping its keys, and a table its columns' names."""
+    """Refuses a string, a mapping or a table, which would iterate as characters, keys or column names."""
     if is_path(items) or isinstance(items, bytes | Mapping) or hasattr(items, "columns"):
         raise TypeError(f"{name} is a {type(items).__name__}, where a list of {of} is expected")
 
 
 def peek(items: Iterable[Any]) -> tuple[Any, Iterator[Any]]:
-    """The first item or None, and all of them."""
+    """The first item or None, and an iterator over all the items."""
     rest = iter(items)
     head = list(itertools.islice(rest, 1))
     return head[0] if head else None, itertools.chain(head, rest)
 
 
 def paths_or_sentences(corpus: Any) -> tuple[list[Path], Iterable[Any]]:
-    """Tells a list of paths from one of sentences, and from one of strings, which is a mistake."""
+    """Returns the corpus's paths or its sentences, with the other empty. A list of texts is an error."""
     if is_path(corpus):
         return [corpus], ()
     check_is_list(corpus, "the corpus", "paths or of token lists")
     first, items = peek(corpus)
     if not is_path(first):
-        return [], noticing_rows(items, "corpus")
+        return [], warn_of_table_rows(items, "corpus")
     head = list(itertools.islice(items, HEAD))
-    # A word may happen to name a file, and a path may have a typing error.
+    # The majority decides, since a word may happen to name a file, and a path may be mistyped.
     texts = [item for item in head if not _seems_a_path(item)]
     if 2 * len(texts) > len(head):
         raise TypeError(
@@ -53,20 +53,15 @@ def _seems_a_path(item: object) -> bool:
     return os.path.exists(item) or bool(re.fullmatch(r"\S+\.[a-z][a-z0-9]{1,4}", item))
 
 
-def noticing_rows(texts: Iterable[Any], name: str) -> Iterator[Any]:
-    """`texts`, with a warning if the first seem to be rows of a table, whose cells would pass for tokens."""
-
-    def head() -> Iterator[Any]:
-        seen = rows = 0
-        for text in itertools.islice(rest, HEAD):
-            is_list = isinstance(text, list | tuple) or getattr(text, "ndim", 0) == 1
-            cells = itertools.islice(text, 20) if is_list else ()
-            seen, rows = seen + 1, rows + any(isinstance(cell, str) and cell.count(" ") > 2 for cell in cells)
-            yield text
-        if 2 * rows > seen:
-            warn(
-                [f"the lists in {name} hold whole texts, each taken as one token; give one column of a table"]
-            )
-
-    rest = iter(texts)
-    return itertools.chain(head(), rest)
+def warn_of_table_rows(items: Iterable[Any], name: str) -> Iterator[Any]:
+    """Yields the texts or `Document`s, and warns if they seem to be a table's rows, with cells in place of tokens."""
+    rest, seen, rows = iter(items), 0, 0
+    for item in itertools.islice(rest, HEAD):
+        text = item.text if isinstance(item, Document) else item
+        is_list = isinstance(text, list | tuple) or getattr(text, "ndim", 0) == 1
+        cells = itertools.islice(text, 20) if is_list else ()
+        seen, rows = seen + 1, rows + any(isinstance(cell, str) and cell.count(" ") > 2 for cell in cells)
+        yield item
+    if 2 * rows > seen:
+        warn([f"the lists in {name} hold whole texts, each taken as one token; give one column of a table"])
+    yield from rest

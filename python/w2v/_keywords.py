@@ -1,5 +1,6 @@
 """Keyword arguments as the extension takes them: by name, with their values as text."""
 
+import codecs
 import difflib
 import functools
 import numbers
@@ -27,11 +28,26 @@ GENSIM = {
     "max_final_vocab": "max_vocab",
     "dbow_words": "train_words",
 }
-"""Our names for options that users will try."""
-
+"""gensim's names of options, with ours, for the error that suggests the right one."""
 
 SEPARATORS = {"subwords": "-", "windows": ",", "hidden": ","}
-"""Of the options that take several numbers."""
+"""What stands between the numbers of each option that takes several."""
+
+ENCODINGS = {
+    "big5hkscs": "big5",
+    "cp874": "windows-874",
+    "cp932": "shift_jis",
+    "cp949": "euc-kr",
+    "cp950": "big5",
+    "iso2022-jp": "iso-2022-jp",
+    "iso8859-16": "iso-8859-16",
+    "mac-cyrillic": "x-mac-cyrillic",
+    "mac-roman": "macintosh",
+    "utf-16-be": "utf-16be",
+    "utf-16-le": "utf-16le",
+    "utf-8-sig": "utf-8",
+}
+"""The library names encodings by their WHATWG labels. These are the labels of the codecs whose names differ."""
 
 
 def is_path(value: object) -> TypeGuard[Path]:
@@ -61,7 +77,7 @@ def keywords_of(job: str, options: Mapping[str, Any]) -> dict[str, str]:
         if value is None:
             continue
         if options_of(job)[name]:
-            keywords[name] = _spelled(name, value)
+            keywords[name] = _as_text(name, value)
         elif value not in (True, False):
             raise TypeError(f"{name} is {value!r}; give True or False")
         elif value:
@@ -69,11 +85,13 @@ def keywords_of(job: str, options: Mapping[str, Any]) -> dict[str, str]:
     return keywords
 
 
-def _spelled(name: str, value: object) -> str:
+def _as_text(name: str, value: object) -> str:
     if isinstance(value, bool):
         if name == "subwords":
             return "3-6" if value else "off"
         raise TypeError(f"{name} is {value}, and is no switch; give it a value, or leave it out")
+    if name == "encoding" and isinstance(value, str):
+        return _encoding_label(value)
     if is_path(value):
         return os.fsdecode(value)
     if isinstance(value, numbers.Real):
@@ -81,3 +99,12 @@ def _spelled(name: str, value: object) -> str:
     if name in SEPARATORS and isinstance(value, Iterable) and not isinstance(value, bytes | Mapping):
         return SEPARATORS[name].join(map(str, value))
     raise TypeError(f"{name} is a {type(value).__name__}; give a string, a number or a path")
+
+
+def _encoding_label(name: str) -> str:
+    try:
+        codec = codecs.lookup(name).name.replace("_", "-")
+    except (LookupError, ValueError):
+        # It may be a label that Python does not know.
+        return name
+    return ENCODINGS.get(codec, codec)

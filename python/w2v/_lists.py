@@ -1,10 +1,10 @@
-"""A list that can be handed out again and again with no copy."""
+"""A read-only list, which every caller can be given without a copy."""
 
 from typing import Any, NoReturn
 
 
 class ReadOnlyList(list[Any]):
-    """Sorting a model's words in place would part them from their vectors. Copies and pickles are plain lists."""
+    """Sorted in place, a model's words would no longer match its rows. Copies and pickles are plain lists."""
 
     def _refuse(self, *_: object, **__: object) -> NoReturn:
         raise TypeError(

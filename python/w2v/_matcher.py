@@ -37,13 +37,13 @@ def train_matcher(pairs: Pairs, **options: Unpack[MatcherOptions]) -> Matcher:
         inner = _native.Matcher.train(
             _rows(pairs, "pairs"), _rows(holdout, "holdout"), words, keywords, progress
         )
-    return Matcher._of(inner, inner.report())._deliver(options)
+    return Matcher._of(inner, inner.report())._write_outputs(options)
 
 
 class Matcher(Stored[_native.Matcher]):
     """Ranks documents for queries, alone or blended with BM25. `train_matcher` makes one."""
 
-    _read = staticmethod(_native.Matcher.from_bytes)
+    _inner_class = _native.Matcher
 
     @classmethod
     def load(cls, path: Path) -> Matcher:
@@ -69,7 +69,7 @@ class Matcher(Stored[_native.Matcher]):
 
     def encode(self, texts: Iterable[str], side: Literal["query", "document"] = "document") -> Floats:
         """A row of length 1 for each text, from one of the towers."""
-        vectors, warnings = self._inner.encode(_several(texts, "texts"), side)
+        vectors, warnings = self._inner.encode(_checked_list(texts, "texts"), side)
         warn(warnings)
         return vectors
 
@@ -91,7 +91,7 @@ class Index:
     documents: Sequence[str]
 
     def __init__(self, matcher: Matcher, documents: Iterable[str]) -> None:
-        self.matcher, self.documents = matcher, tuple(_several(documents, "documents"))
+        self.matcher, self.documents = matcher, tuple(_checked_list(documents, "documents"))
         self._inner, warnings = matcher._inner.index(self.documents)
         warn(warnings)
 
@@ -107,7 +107,7 @@ class Index:
     def rank(
         self, query: str, k: int = 10, *, blend: bool = False, device: str = "auto"
     ) -> list[tuple[int, float]]:
-        """The places in `documents` of the `k` best, with their scores: cosines, or with `blend` mixed with BM25."""
+        """The `k` best documents, each as its index in `documents` and its cosine, or its `blend` with BM25."""
         return self.rank_batch([query], k, blend=blend, device=device)[0]
 
     def rank_batch(
@@ -115,12 +115,12 @@ class Index:
     ) -> list[list[tuple[int, float]]]:
         """What `rank` gives for each query, many times faster than a loop."""
         check_count("k", k)
-        hits, warnings = self._inner.rank(_several(queries, "queries"), k, blend, device)
+        hits, warnings = self._inner.rank(_checked_list(queries, "queries"), min(k, len(self)), blend, device)
         warn(warnings)
         return hits
 
 
-def _several(texts: Iterable[str], name: str) -> Iterable[str]:
+def _checked_list(texts: Iterable[str], name: str) -> Iterable[str]:
     check_is_list(texts, name, "strings")
     return texts
 

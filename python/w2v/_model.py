@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import functools
 import numbers
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 from . import _native
 from ._inputs import check_is_list
-from ._keywords import check_names, is_path, keywords_of
+from ._keywords import is_path, keywords_of
 from ._lists import ReadOnlyList
 from ._progress import warn
-from ._search import Query, Search, SearchOptions, check_count, floats_of, is_word, terms_of, words_of
+from ._search import Query, SearchOptions, check_count, floats_of, is_word, search_options, terms_of, words_of
 from ._stored import Stored
 from ._types import Floats, Path, Report, Word
 from .errors import UnknownWordError
@@ -32,11 +32,11 @@ class Model(Stored[_native.Embeddings]):
     An unknown one raises `UnknownWordError`, which is a `KeyError`, and suggests the nearest spellings.
     """
 
-    _read = staticmethod(_native.Embeddings.from_bytes)
+    _inner_class = _native.Embeddings
 
     def __init__(self, words: Iterable[str] | Iterable[int], vectors: ArrayLike) -> None:
         """Copies `vectors`, which has a row for each of `words`."""
-        self._inner, self.report = _adopt(words, vectors, None, []), None
+        self._inner, self.report = _embeddings_of(words, vectors, None, []), None
 
     @functools.cached_property
     def words(self) -> list[Word]:
@@ -46,18 +46,25 @@ class Model(Stored[_native.Embeddings]):
 
     @property
     def vectors(self) -> Floats:
-        """A row for each word: a read-only view with no copy, which keeps the model alive."""
-        return self._inner.vectors()
+        """A row for each word, as a read-only view that is cheap to ask for and outlives the model.
+
+        FAISS and PyTorch write to arrays in spite of that flag. Such a write changes the array that they were
+        given, and neither the model nor the next array that this returns.
+        """
+        vectors: Floats = self._view("vectors", "float32", -1, self.dim)
+        return vectors
 
     @property
     def output_vectors(self) -> Floats | None:
         """The same for the output (context) vectors of negative sampling, if the model has them."""
-        return self._inner.output_vectors()
+        vectors: Floats | None = self._view("output_vectors", "float32", -1, self.dim)
+        return vectors
 
     @property
     def counts(self) -> NDArray[np.uint64] | None:
         """How often each word occurred in training, where the model knows."""
-        return self._inner.counts()
+        counts: NDArray[np.uint64] | None = self._view("counts", "uint64", -1)
+        return counts
 
     @property
     def dim(self) -> int:
@@ -141,7 +148,9 @@ class Model(Stored[_native.Embeddings]):
         self, path: Path, *, top_words: int = 30000, method: Literal["add", "mul"] = "add"
     ) -> Report:
         """`accuracy`, `answered`, `skipped` and `sections`, on lines such as `man king woman queen`."""
-        return self._inner.score_analogies(path, Search(top_words=top_words, method=method))
+        return self._inner.score_analogies(
+            path, search_options(1, {"top_words": top_words, "method": method}, str)
+        )
 
     def score_pairs(self, path: Path) -> Report:
         """`spearman`, `pearson`, `answered` and `skipped`, on lines such as `tiger cat 7.35`."""
@@ -169,7 +178,8 @@ class Model(Stored[_native.Embeddings]):
         keyed = KeyedVectors(self.dim, len(self))
         keyed.index_to_key = list(self.words)
         keyed.key_to_index = {word: row for row, word in enumerate(self.words)}
-        keyed.vectors[:], keyed.next_index = self.vectors, len(self)
+        # Through a temporary model, so that what backs the view is freed again.
+        keyed.vectors[:], keyed.next_index = self._of(self._inner).vectors, len(self)
         if self.counts is not None:
             keyed.expandos["count"] = self.counts.astype("int64")
         return keyed
@@ -178,7 +188,7 @@ class Model(Stored[_native.Embeddings]):
     def from_gensim(model: Any) -> Model:
         """A copy of gensim's `KeyedVectors`, or of the words of a `Word2Vec`, `FastText` or `Doc2Vec`.
 
-        A whole model gives its output vectors too, so that `train(init=...)` can go on with it.
+        A whole model gives its output vectors too, so that `train(init=...)` can continue its training.
         """
         keyed = getattr(model, "wv", model)
         if not hasattr(keyed, "index_to_key"):
@@ -190,12 +200,22 @@ class Model(Stored[_native.Embeddings]):
                 ["the n-grams are left behind; to keep them, use gensim's save_facebook_model, and w2v.load"]
             )
         counts = keyed.expandos["count"].tolist() if "count" in keyed.expandos else []
-        # For vectors that it reads from a file, gensim makes these up.
+        # gensim invents descending counts for vectors that it reads from a file.
         if len(counts) != len(keyed) or counts == list(range(len(keyed), 0, -1)):
             counts = []
         output = getattr(model, "syn1neg", None)
         output = output if getattr(output, "shape", None) == keyed.vectors.shape else None
-        return Model._of(_adopt(keyed.index_to_key, keyed.vectors, output, counts))
+        return Model._of(_embeddings_of(keyed.index_to_key, keyed.vectors, output, counts))
+
+    @functools.cached_property
+    def _array_file(self) -> Callable[[str], _native.ArrayFile | None]:
+        return functools.cache(self._inner.array)
+
+    def _view(self, name: str, dtype: str, *shape: int) -> Any:
+        import numpy as np
+
+        file = self._array_file(name)
+        return None if file is None else file.view().view(np.dtype(dtype)).reshape(shape)
 
     def _spell(self, word: Any) -> str:
         if isinstance(word, str):
@@ -205,12 +225,9 @@ class Model(Stored[_native.Embeddings]):
         raise TypeError(f"{word!r} is no word; give a str, or for a row use model.vectors[row]")
 
     def _search(self, queries: list[tuple[Query, Query]], k: int, options: Mapping[str, Any]) -> list[Hits]:
-        check_names(options, ["k", "minus", *SearchOptions.__annotations__])
-        given = {name: value for name, value in options.items() if value is not None}
-        for name in given.keys() & {"candidates", "exclude"}:
-            given[name] = words_of(given[name], self._spell)
+        search = search_options(k, options, self._spell)
         terms = [(terms_of(plus, self._spell), terms_of(minus, self._spell)) for plus, minus in queries]
-        found = self._inner.search(terms, Search(k, **given))
+        found = self._inner.search(terms, search)
         if self._inner.integer_ids():
             return [[(int(word), score) for word, score in hits] for hits in found]
         return found
@@ -219,7 +236,7 @@ class Model(Stored[_native.Embeddings]):
 from_gensim = Model.from_gensim
 
 
-def _adopt(
+def _embeddings_of(
     words: Iterable[Any], vectors: ArrayLike, output: ArrayLike | None, counts: list[int]
 ) -> _native.Embeddings:
     check_is_list(words, "words", "words")
@@ -250,7 +267,7 @@ def load(
 
 
 def model_of(vectors: object, name: str) -> Model:
-    """The option `name`, which is a model or its path."""
+    """The model that the option `name` gives, as a `Model` or as a path."""
     if is_path(vectors):
         return load(vectors)
     if not isinstance(vectors, Model):

@@ -1,4 +1,4 @@
-"""What training shows: a bar and a line an epoch in a terminal or a notebook, warnings, and the `w2v` log."""
+"""Warnings, and the progress of training: a bar in a terminal or a notebook, and a log line for each epoch."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ log = logging.getLogger("w2v")
 
 
 def warn(messages: Iterable[str | None]) -> None:
-    """Blames the nearest caller outside this package."""
+    """Issues each message as a warning, attributed to the nearest caller outside this package."""
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_code.co_filename.startswith(os.path.dirname(__file__) + os.sep):
         frame, level = frame.f_back, level + 1
@@ -28,7 +28,7 @@ def warn(messages: Iterable[str | None]) -> None:
         warnings.warn(_native.respell(message), W2vWarning, stacklevel=level)
 
 
-def _is_watched() -> bool:
+def _is_interactive() -> bool:
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     return hasattr(shell, "kernel") or bool(sys.stderr and sys.stderr.isatty())
 
@@ -37,7 +37,7 @@ class Progress:
     """The extension calls these methods, on the thread that started training."""
 
     def __init__(self, quiet: object, unit: str = "words") -> None:
-        self._shown = not quiet and _is_watched()
+        self._shown = not quiet and _is_interactive()
         self._unit = unit
         self._bar: tqdm[NoReturn] | None = None
 
@@ -71,7 +71,7 @@ class Progress:
         if not self._shown:
             return
         if self._bar is None or self._bar.total != total or done < self._bar.n:
-            # The bar of text, which a notebook shows with no extension.
+            # The plain text bar, because tqdm's notebook widget needs an extension.
             from tqdm import tqdm
 
             self.__exit__()

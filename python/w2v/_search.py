@@ -1,13 +1,13 @@
-"""What a search is asked."""
+"""The queries and options of a search, converted for the extension."""
 
 from __future__ import annotations
 
 import numbers
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 
 from ._inputs import check_is_list
+from ._keywords import check_names
 from ._types import Floats
 from .errors import SettingError
 
@@ -27,21 +27,15 @@ class SearchOptions(TypedDict, total=False):
     device: str
 
 
-@dataclass
-class Search:
-    """The same as the extension takes them."""
-
-    k: int = 10
-    metric: str = "cosine"
-    method: str = "add"
-    top_words: int | None = None
-    candidates: list[str] | None = None
-    exclude: list[str] = field(default_factory=list)
-    device: str = "auto"
-
-    def __post_init__(self) -> None:
-        check_count("k", self.k or 0)
-        check_count("top_words", self.top_words)
+def search_options(k: int, options: Mapping[str, Any], spell: Callable[[Any], str]) -> dict[str, Any]:
+    """Checks `k` and the `SearchOptions`, and fills in the defaults."""
+    check_names(options, ["k", "minus", *SearchOptions.__annotations__])
+    check_count("k", k or 0)
+    check_count("top_words", options.get("top_words"))
+    given = {name: value for name, value in options.items() if value is not None}
+    given |= {name: words_of(given[name], spell) for name in given.keys() & {"candidates", "exclude"}}
+    defaults = {"metric": "cosine", "method": "add", "device": "auto", "top_words": None, "candidates": None}
+    return {"k": k, "exclude": [], **defaults, **given}
 
 
 def check_count(name: str, value: Any) -> None:
@@ -56,7 +50,7 @@ def is_word(value: object) -> bool:
 
 
 def words_of(words: Any, spell: Callable[[Any], str]) -> list[str]:
-    """A lone word stands for itself, and not for its characters."""
+    """A list of the words as strings. A single word gives a list of one, and not its characters."""
     return [spell(word) for word in ([words] if is_word(words) else words)]
 
 
@@ -74,7 +68,7 @@ def terms_of(query: Any, spell: Callable[[Any], str]) -> list[Any]:
 
 
 def floats_of(values: ArrayLike) -> Floats:
-    """Aligned and in C order, as the extension takes them. A field of a record array is neither."""
+    """The values as `float32`, aligned and in C order, as the extension needs them."""
     import numpy as np
 
     return np.require(values, np.float32, ("C", "A"))

@@ -7,7 +7,7 @@ import json
 import os
 import time
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from . import _native
 from ._keywords import is_path
@@ -25,27 +25,19 @@ def check_output(output: Path | None, *inputs: object) -> None:
         _native.check_output(output, [path for path in inputs if is_path(path)])
 
 
-class Inner(Protocol):
-    def save(self, path: Path, /) -> None: ...
-    def to_bytes(self) -> bytes: ...
-
-
-InnerT = TypeVar("InnerT", bound=Inner)
+InnerT = TypeVar("InnerT", bound="_native._Stored")
 
 
 class Stored(Generic[InnerT]):
-    """A model that never changes. It pickles as the bytes of its file, so a pickle lasts as long as a file does."""
+    """A model that never changes. It pickles as the bytes of its file, so later releases can read its pickles."""
 
+    _inner_class: type[InnerT]
     _inner: InnerT
     report: Report | None
     """The losses, times and warnings of its training. A model that came from a file has none."""
 
     def __init__(self) -> None:
         raise TypeError(f"a {type(self).__name__} comes from training, or from its load")
-
-    @staticmethod
-    def _read(file: bytes, /) -> InnerT:
-        raise NotImplementedError
 
     @classmethod
     def _of(cls, inner: InnerT, report: Report | None = None) -> Self:
@@ -59,8 +51,8 @@ class Stored(Generic[InnerT]):
             warn([f"{path} will be a .w2v file whatever its name; Model.export writes other formats"])
         self._inner.save(path)
 
-    def _deliver(self, options: Mapping[str, Any]) -> Self:
-        """Writes the files that the options of its training ask for."""
+    def _write_outputs(self, options: Mapping[str, Any]) -> Self:
+        """Writes the files that the options `output` and `report` name."""
         began = time.perf_counter()
         try:
             if options.get("output") is not None:
@@ -79,11 +71,11 @@ class Stored(Generic[InnerT]):
         return {"file": self._inner.to_bytes(), "report": self.report}
 
     def __setstate__(self, state: Mapping[str, Any]) -> None:
-        self._inner, self.report = self._read(state["file"]), state["report"]
+        self._inner, self.report = self._inner_class.from_bytes(state["file"]), state["report"]
 
     def __copy__(self) -> Self:
         return self._of(self._inner, self.report)
 
     def __deepcopy__(self, _: object) -> Self:
-        # scikit-learn copies an estimator's parameters for every fit.
+        # The vectors are shared, because scikit-learn deep-copies an estimator's parameters for every fit.
         return self._of(self._inner, copy.deepcopy(self.report))

@@ -24,7 +24,7 @@ def train(corpus: Path | Iterable[Path] | Sentences, **options: Unpack[TrainOpti
     """Learns word vectors.
 
     `corpus` is a file or a folder, a list of those, or any iterable of token lists. An iterable is run once, so
-    a generator will do. Its tokens are taken as they stand, and may be integer ids in place of strings.
+    a generator will do. Its tokens are used unchanged, and may be integer ids in place of strings.
 
     The options are the flags of `w2v train` with `_` for `-`, and have the same defaults:
 
@@ -42,14 +42,14 @@ def train(corpus: Path | Iterable[Path] | Sentences, **options: Unpack[TrainOpti
         if paths:
             trained = trainer.train_files(paths, progress)
         else:
-            check_fit_for_tokens(options)
+            refuse_tokenizer_options(options)
             trained = trainer.train_tokens(sentences, progress)
-    return Model._of(*trained)._deliver(options)
+    return Model._of(*trained)._write_outputs(options)
 
 
 @dataclass
 class Objects:
-    """The options that are no text, and the files that they came from."""
+    """The options whose values are Python objects, and the files that any of them were loaded from."""
 
     model: Model | None = None
     connectors: list[str] | None = None
@@ -62,6 +62,7 @@ class Objects:
 
 
 def split_options(job: str, options: Mapping[str, Any]) -> tuple[dict[str, str], Objects]:
+    """Separates the options that the extension takes as text from those that it takes as objects."""
     rest, objects = dict(options), Objects()
     init = rest.pop("init", None)
     if not is_path(rest.get("holdout")):
@@ -76,6 +77,6 @@ def split_options(job: str, options: Mapping[str, Any]) -> tuple[dict[str, str],
     return keywords, objects
 
 
-def check_fit_for_tokens(options: Mapping[str, Any]) -> None:
+def refuse_tokenizer_options(options: Mapping[str, Any]) -> None:
     if options.get("tokenizer") == "unicode" or options.get("text_column") is not None:
         raise SettingError("token lists are taken as they stand; leave out tokenizer and text_column")

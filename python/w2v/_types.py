@@ -14,7 +14,7 @@ Path: TypeAlias = "str | os.PathLike[str]"
 Floats: TypeAlias = "NDArray[np.float32]"
 Report: TypeAlias = dict[str, Any]
 Text: TypeAlias = str | Iterable[str]
-"""A string for the tokenizer to cut, or ready tokens."""
+"""A string for the tokenizer to split, or a list of tokens."""
 Sentences: TypeAlias = Iterable[Iterable[str]] | Iterable[Iterable[int]]
 Word: TypeAlias = str | Any
 """A `str`, but an `int` in a model that was trained on integers."""
@@ -22,7 +22,7 @@ Pairs: TypeAlias = "Path | Iterable[tuple[str, str] | tuple[str, str, float]]"
 
 
 class Document(NamedTuple):
-    """A text or a list of tokens, with its id and any labels. Integers among those become strings."""
+    """A text or a list of tokens, with its id and any labels. Integer ids and labels become strings."""
 
     id: str | int
     text: Text

@@ -1,4 +1,4 @@
-"""What w2v raises and warns of."""
+"""The exceptions and the warning class of w2v."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ class FileError(Error, OSError):
     """A file could not be read or written. `errno` is the system's number for the cause."""
 
     model: Any = None
-    """What was trained, if it was saving that failed."""
+    """The trained model, if the error came from saving it after training."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self.args, {**vars(self), "errno": self.errno}
@@ -50,4 +50,4 @@ class DivergedError(Error):
 
 
 class W2vWarning(UserWarning):
-    """What the command would print as a warning."""
+    """The class of all w2v's warnings, which are those that the command prints."""

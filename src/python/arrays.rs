@@ -1,54 +1,24 @@
-//! Values on their way between Rust and Python: NumPy arrays and reports.
+//! NumPy arrays that are copied into Rust, or that take over a Rust vector.
 
-use numpy::ndarray::{Array2, ArrayView, Dimension, ShapeBuilder};
-use numpy::{Element, IntoPyArray, PyArray, PyArray2, PyArrayMethods, PyReadonlyArrayDyn};
+use numpy::ndarray::Array2;
+use numpy::{IntoPyArray, PyArray2, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
-use serde::Serialize;
 
-use super::messages::respell;
+use super::memory::reserve;
 
-/// As `w2v._search.floats_of` gives them.
+/// An array as `w2v._search.floats_of` returns it: aligned, and in C order.
 pub type Floats<'py> = PyReadonlyArrayDyn<'py, f32>;
 
 pub type Matrix<'py> = Bound<'py, PyArray2<f32>>;
 
-pub fn values_of(array: &Floats) -> Vec<f32> {
-    array.as_array().iter().copied().collect()
+pub fn values_of(array: &Floats) -> PyResult<Vec<f32>> {
+    let values = array.as_slice()?;
+    let mut copy = reserve("a copy of the vectors", 1, values.len())?;
+    copy.extend_from_slice(values);
+    Ok(copy)
 }
 
-/// Takes over rows of `dim` values.
+/// An array that owns `values`, in rows of `dim`.
 pub fn matrix(py: Python<'_>, values: Vec<f32>, dim: usize) -> Matrix<'_> {
     Array2::from_shape_vec((values.len() / dim, dim), values).expect("whole rows").into_pyarray(py)
-}
-
-/// A read-only array of `values`, with no copy, which keeps `owner` alive.
-///
-/// # Safety
-/// `values` neither move nor change for as long as `owner` lives.
-pub unsafe fn view<'py, T: Element, D: Dimension>(
-    values: &[T],
-    shape: impl ShapeBuilder<Dim = D>,
-    owner: &Bound<'py, PyAny>,
-) -> Bound<'py, PyArray<T, D>> {
-    let values = ArrayView::from_shape(shape, values).expect("the shape of the values");
-    // SAFETY: the caller vouches for the values. NumPy cannot make the array writable again, since `owner` has no buffer.
-    let array = unsafe { PyArray::borrow_from_array(&values, owner.clone()) };
-    array.readwrite().make_nonwriteable();
-    array
-}
-
-/// As dicts and lists, with the keys that `--json` gives.
-pub fn plain<'py>(py: Python<'py>, value: &impl Serialize) -> PyResult<Bound<'py, PyAny>> {
-    let report = py
-        .import("json")?
-        .call_method1("loads", (serde_json::to_string(value).expect("reports are JSON"),))?;
-    for part in
-        [Ok(report.clone()), report.get_item("held_out"), report.get_item("report")].into_iter().flatten()
-    {
-        if let Ok(warnings) = part.get_item("warnings").and_then(|warnings| warnings.extract::<Vec<String>>())
-        {
-            part.set_item("warnings", Vec::from_iter(warnings.iter().map(|warning| respell(warning))))?;
-        }
-    }
-    Ok(report)
 }

@@ -4,42 +4,35 @@ use std::path::PathBuf;
 
 use numpy::PyArray1;
 use pyo3::prelude::*;
-use pyo3::types::PyIterator;
 
 use super::arrays::{self, Matrix};
-use super::embeddings::{Embeddings, pairs};
+use super::background::{interruptible, run_batch, train, train_on_stream};
+use super::embeddings::Embeddings;
+use super::memory::{MemoryMeter, reserve};
 use super::options::{Keywords, general, parse};
 use super::stored::model_class;
 use super::texts::text_of;
-use super::watch::{feed, in_parts, watch};
 use super::words::Objects;
 use crate::corpus::{Document, DocumentFormat};
 use crate::frontend::Watcher;
 use crate::frontend::vectors::DocumentJob;
+use crate::threads;
 
-/// So many documents go to training at once.
+/// The number of documents that are sent to training at once, or that each thread infers between checks for Ctrl-C.
 const BATCH: usize = 256;
 
 model_class!(DocumentModel(crate::DocumentModel), report);
 
-/// An iterable of `w2v.Document`s, whose ids and labels are strings.
-struct Documents<'py> {
-    name: &'static str,
-    all: std::iter::Enumerate<Bound<'py, PyIterator>>,
+/// Item `index` of an iterable of `w2v._documents.Row`s.
+fn document_of((index, row): (usize, PyResult<Bound<PyAny>>), meter: &mut MemoryMeter) -> PyResult<Document> {
+    let (id, text, labels): (String, Bound<PyAny>, Vec<String>) = row?.extract()?;
+    meter.add(id.len())?;
+    Ok(Document { id, labels, text: text_of(&text, index, meter)? })
 }
 
-impl<'py> Documents<'py> {
-    fn new(documents: &Bound<'py, PyAny>, name: &'static str) -> PyResult<Self> {
-        Ok(Self { name, all: documents.try_iter()?.enumerate() })
-    }
-
-    fn take(&mut self, most: usize) -> PyResult<Vec<Document>> {
-        let document = |(index, document): (usize, PyResult<Bound<PyAny>>)| {
-            let (id, text, labels): (String, Bound<PyAny>, Vec<String>) = document?.extract()?;
-            Ok(Document { id, labels, text: text_of(&text, self.name, index)? })
-        };
-        self.all.by_ref().take(most).map(document).collect()
-    }
+fn documents_of(rows: &Bound<PyAny>, name: &str) -> PyResult<Vec<Document>> {
+    let meter = &mut MemoryMeter::new(name);
+    rows.try_iter()?.enumerate().map(|row| document_of(row, meter)).collect()
 }
 
 #[pymethods]
@@ -58,9 +51,7 @@ impl DocumentModel {
         let inputs: Vec<_> = file.iter().chain(&job.options.holdout).chain(&objects.files).cloned().collect();
         job.options.check_paths(&job.documents.trainer, &inputs, false)?;
         match &objects.holdout {
-            Some(documents) => {
-                job.documents.holdout = Some(Documents::new(documents, "holdout")?.take(usize::MAX)?.into())
-            }
+            Some(rows) => job.documents.holdout = Some(documents_of(rows, "holdout")?.into()),
             None => progress.py().detach(|| job.read_holdout())?,
         }
         let file = file.map(|path| job.format.open(&path)).transpose()?;
@@ -69,11 +60,17 @@ impl DocumentModel {
             job.documents
         };
         if let Some(file) = file {
-            return watch(progress, move |watcher| watched(watcher).train_file(file)).map(Self);
+            return train(progress, move |watcher| watched(watcher).train_file(file)).map(Self);
         }
-        let mut documents = Documents::new(documents, "documents")?;
-        let next = || Ok(Some(documents.take(BATCH)?).filter(|batch| !batch.is_empty()));
-        feed(progress, next, move |watcher, batches| watched(watcher).train(batches.flatten())).map(Self)
+        let mut rows = documents.try_iter()?.enumerate();
+        let next = || {
+            let meter = &mut MemoryMeter::new("documents");
+            let batch: Vec<_> =
+                rows.by_ref().take(BATCH).map(|row| document_of(row, meter)).collect::<PyResult<_>>()?;
+            Ok(Some(batch).filter(|batch| !batch.is_empty()))
+        };
+        train_on_stream(progress, next, move |watcher, batches| watched(watcher).train(batches.flatten()))
+            .map(Self)
     }
 
     #[staticmethod]
@@ -81,7 +78,7 @@ impl DocumentModel {
         Ok(Self(py.detach(|| crate::DocumentModel::open(path))?))
     }
 
-    /// The documents', the labels' and the words'.
+    /// The vectors of the documents, of the labels and of the words.
     fn tables(&self) -> (Embeddings, Option<Embeddings>, Option<Embeddings>) {
         let optional = |table: Option<&crate::Embeddings>| table.cloned().map(Embeddings);
         (Embeddings(self.0.documents().clone()), optional(self.0.labels()), optional(self.0.words()))
@@ -92,7 +89,7 @@ impl DocumentModel {
     }
 
     fn similar(&self, py: Python, id: &str, k: usize) -> PyResult<Vec<(&str, f32)>> {
-        Ok(pairs(py.detach(|| self.0.similar(id, k))?))
+        Ok(py.detach(|| self.0.similar(id, k))?.iter().map(|hit| (hit.word, hit.score)).collect())
     }
 
     /// The vectors of the documents in `file` if there is one, or else of `documents`.
@@ -105,11 +102,26 @@ impl DocumentModel {
     ) -> PyResult<Matrix<'py>> {
         let (py, format) = (documents.py(), parse::<DocumentFormat>(&keywords)?);
         let model = epochs.into_iter().try_fold(self.0.clone(), crate::DocumentModel::inference_epochs)?;
-        let documents = match file.map(|path| format.open(&path)).transpose()? {
-            Some(file) => py.detach(|| file.collect::<crate::Result<_>>())?,
-            None => Documents::new(documents, "texts")?.take(usize::MAX)?,
+        let documents = match file {
+            Some(path) => interruptible(py, move || {
+                let mut meter = MemoryMeter::new("the file of texts");
+                let mut counted = |document: Document| {
+                    meter.add(document.id.len()).and(meter.add(document.text.bytes())).map(|()| document)
+                };
+                format.open(&path)?.map(|document| document.and_then(&mut counted)).collect()
+            })?,
+            None => documents_of(documents, "texts")?,
         };
-        let vectors = in_parts(py, &documents, |documents| Ok(model.infer_batch(documents)?.concat()))?;
-        Ok(arrays::matrix(py, vectors.concat(), model.documents().dim()))
+        let dim = model.documents().dim();
+        let vectors = run_batch(py, documents, move |documents| {
+            let mut vectors =
+                reserve(&format!("inferring {} vectors", documents.len()), documents.len(), dim)?;
+            for part in documents.chunks(BATCH * threads::count()) {
+                threads::stop_check()();
+                model.infer_batch(part)?.iter().for_each(|vector| vectors.extend_from_slice(vector));
+            }
+            Ok(vectors)
+        })?;
+        Ok(arrays::matrix(py, vectors, dim))
     }
 }

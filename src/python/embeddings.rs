@@ -7,15 +7,21 @@ use pyo3::prelude::*;
 use pyo3::types::PyList;
 use serde_json::{Value, json};
 
-use super::arrays::{self, Floats, Matrix, plain, values_of, view};
+use super::arrays::{self, Floats, Matrix, values_of};
+use super::background::{interruptible, run_batch};
 use super::errors::InputError;
+use super::memory::{BYTES_PER_HIT, check_available, reserve};
+use super::messages::report;
 use super::options::{Keywords, parse};
 use super::stored::model_class;
 use super::texts::strings_of;
-use super::watch::in_parts;
+use super::views::ArrayFile;
 use crate::frontend::paths::check_export;
 use crate::model::info::describe;
-use crate::{Analogies, AnalogyScore, Decoding, Hit, OpenOptions, Query, SearchOptions, WordPairs};
+use crate::{Analogies, AnalogyScore, Decoding, OpenOptions, Query, SearchOptions, WordPairs};
+
+/// The number of queries that are searched at once. It bounds the memory that their hits take in Rust.
+const QUERY_BATCH: usize = 4096;
 
 model_class!(Embeddings(crate::Embeddings));
 
@@ -25,8 +31,9 @@ enum Term<'py> {
     Vector(Floats<'py>),
 }
 
-/// `w2v._search.Search`.
+/// The dict that `w2v._search.search_options` returns.
 #[derive(FromPyObject)]
+#[pyo3(from_item_all)]
 struct Search {
     k: usize,
     metric: String,
@@ -46,8 +53,17 @@ impl Search {
     }
 }
 
-pub fn pairs(hits: Vec<Hit<'_>>) -> Vec<(&str, f32)> {
-    hits.into_iter().map(|hit| (hit.word, hit.score)).collect()
+/// From its positive terms and its negative ones.
+fn query_of((plus, minus): &(Vec<Term>, Vec<Term>)) -> PyResult<Query> {
+    let mut terms = plus.iter().map(|term| (true, term)).chain(minus.iter().map(|term| (false, term)));
+    terms.try_fold(Query::new(), |query, term| {
+        Ok(match term {
+            (true, Term::Word(word)) => query.plus(word),
+            (false, Term::Word(word)) => query.minus(word),
+            (true, Term::Vector(vector)) => query.plus_vector(values_of(vector)?),
+            (false, Term::Vector(vector)) => query.minus_vector(values_of(vector)?),
+        })
+    })
 }
 
 #[pymethods]
@@ -64,10 +80,8 @@ impl Embeddings {
         let &[_, dim] = vectors.shape() else {
             return Err(InputError::new_err("the vectors are no matrix; give a row for each word"));
         };
-        let (mut model, output) = (
-            crate::Embeddings::new(&words, values_of(&vectors), dim)?,
-            output_vectors.as_ref().map(values_of),
-        );
+        let mut model = crate::Embeddings::new(&words, values_of(&vectors)?, dim)?;
+        let output = output_vectors.as_ref().map(values_of).transpose()?;
         if ![0, words.len()].contains(&counts.len())
             || output.as_ref().is_some_and(|rows| rows.len() != model.input.len())
         {
@@ -80,7 +94,7 @@ impl Embeddings {
 
     #[staticmethod]
     fn open(py: Python, path: PathBuf, keywords: Keywords) -> PyResult<(Self, Vec<String>)> {
-        let model = py.detach(|| parse::<OpenOptions>(&keywords)?.open(path))?;
+        let model = interruptible(py, move || parse::<OpenOptions>(&keywords)?.open(path))?;
         let warnings = model.warnings().to_vec();
         Ok((Self(model), warnings))
     }
@@ -101,7 +115,7 @@ impl Embeddings {
     }
 
     fn info<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        plain(py, &describe(&self.0.clone().into()))
+        report(py, &describe(&self.0.clone().into()))
     }
 
     fn __len__(&self) -> usize {
@@ -117,24 +131,18 @@ impl Embeddings {
     }
 
     fn words<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
+        check_available("the list of words", self.0.len(), BYTES_PER_HIT / 2)?;
         PyList::new(py, self.0.words())
     }
 
-    fn vectors<'py>(this: &Bound<'py, Self>) -> Matrix<'py> {
-        let model = &this.get().0;
-        // SAFETY: the class is frozen, and a model never changes.
-        unsafe { view(model.vectors(), (model.len(), model.dim()), this) }
-    }
-
-    fn output_vectors<'py>(this: &Bound<'py, Self>) -> Option<Matrix<'py>> {
-        let model = &this.get().0;
-        // SAFETY: as for `vectors`.
-        model.output_vectors().map(|values| unsafe { view(values, (model.len(), model.dim()), this) })
-    }
-
-    fn counts<'py>(this: &Bound<'py, Self>) -> Option<Bound<'py, PyArray1<u64>>> {
-        // SAFETY: as for `vectors`.
-        this.get().0.counts().map(|counts| unsafe { view(counts, counts.len(), this) })
+    /// `vectors`, `output_vectors` or `counts`, if the model has them.
+    fn array(&self, name: &str) -> PyResult<Option<ArrayFile>> {
+        let file = match name {
+            "counts" => self.0.counts().map(ArrayFile::new),
+            "output_vectors" => self.0.output_vectors().map(ArrayFile::new),
+            _ => Some(ArrayFile::new(self.0.vectors())),
+        };
+        Ok(file.transpose()?)
     }
 
     fn find(&self, word: &str) -> Option<usize> {
@@ -149,9 +157,13 @@ impl Embeddings {
         Ok(PyArray1::from_slice(py, &self.0.vector(word)?))
     }
 
-    fn lookup<'py>(&self, py: Python<'py>, words: Vec<String>) -> PyResult<Matrix<'py>> {
-        let vectors = words.iter().map(|word| self.0.vector(word)).collect::<crate::Result<Vec<_>>>()?;
-        Ok(arrays::matrix(py, vectors.concat(), self.0.dim()))
+    fn lookup<'py>(&self, words: &Bound<'py, PyAny>) -> PyResult<Matrix<'py>> {
+        let (py, words, dim) = (words.py(), strings_of(words, "words")?, self.0.dim());
+        let mut vectors = reserve("a copy of the words' vectors", words.len(), dim)?;
+        for word in &words {
+            vectors.extend_from_slice(&self.0.vector(word)?);
+        }
+        Ok(arrays::matrix(py, vectors, dim))
     }
 
     fn text_vector<'py>(&self, py: Python<'py>, text: &str) -> PyResult<Bound<'py, PyArray1<f32>>> {
@@ -166,26 +178,30 @@ impl Embeddings {
         Ok(self.0.similarity(a, b)?)
     }
 
-    /// Each query is its positive terms and its negative ones.
-    fn search(
-        &self,
-        py: Python,
-        queries: Vec<(Vec<Term>, Vec<Term>)>,
+    /// For each query, a list of words with their scores.
+    fn search<'py>(
+        this: Py<Self>,
+        queries: &Bound<'py, PyList>,
         search: Search,
-    ) -> PyResult<Vec<Vec<(&str, f32)>>> {
-        let query = |(plus, minus): (Vec<Term>, Vec<Term>)| {
-            let query = plus.into_iter().fold(Query::new(), |query, term| match term {
-                Term::Word(word) => query.plus(word),
-                Term::Vector(vector) => query.plus_vector(values_of(&vector)),
-            });
-            minus.into_iter().fold(query, |query, term| match term {
-                Term::Word(word) => query.minus(word),
-                Term::Vector(vector) => query.minus_vector(values_of(&vector)),
-            })
-        };
-        let (queries, options) = (Vec::from_iter(queries.into_iter().map(query)), search.options()?);
-        let found = in_parts(py, &queries, |queries| self.0.search_batch(queries, &options))?;
-        Ok(found.into_iter().flatten().map(pairs).collect())
+    ) -> PyResult<Bound<'py, PyList>> {
+        let (py, model) = (queries.py(), &this.get().0);
+        let hits = queries.len().saturating_mul(search.k.min(model.len()));
+        check_available("the list of results", hits, BYTES_PER_HIT)?;
+        let (options, results) = (search.options()?, PyList::empty(py));
+        for start in (0..queries.len()).step_by(QUERY_BATCH) {
+            let part = queries.get_slice(start, start + QUERY_BATCH);
+            let part = part.iter().map(|terms| query_of(&terms.extract()?)).collect::<PyResult<_>>()?;
+            let (this, options) = (this.clone_ref(py), options.clone());
+            let found: Vec<Vec<_>> = run_batch(py, part, move |part| {
+                let found = this.get().0.search_batch(part, &options)?;
+                Ok(found.iter().map(|hits| hits.iter().map(|hit| (hit.index, hit.score)).collect()).collect())
+            })?;
+            for hits in found {
+                results
+                    .append(PyList::new(py, hits.iter().map(|&(row, score)| (model.word(row), score)))?)?;
+            }
+        }
+        Ok(results)
     }
 
     fn score_analogies<'py>(
@@ -198,11 +214,13 @@ impl Embeddings {
             let AnalogyScore { correct, answered, skipped, .. } = score;
             json!({"accuracy": score.accuracy(), "correct": correct, "answered": answered, "skipped": skipped})
         }
-        let options = search.options()?;
-        let score = py.detach(|| Analogies::open(path, Decoding::default())?.evaluate(&self.0, &options))?;
+        let (model, options) = (self.0.clone(), search.options()?);
+        let score = interruptible(py, move || {
+            Analogies::open(path, Decoding::default())?.evaluate(&model, &options)
+        })?;
         let mut all = figures(&score);
         all["sections"] = score.sections.iter().map(|(name, score)| (name, figures(score))).collect();
-        plain(py, &all)
+        report(py, &all)
     }
 
     fn score_pairs<'py>(&self, py: Python<'py>, path: PathBuf) -> PyResult<Bound<'py, PyAny>> {
@@ -214,6 +232,6 @@ impl Embeddings {
                 "skipped": score.skipped, "warnings": set.warnings(),
             }))
         })?;
-        plain(py, &figures)
+        report(py, &figures)
     }
 }

@@ -30,13 +30,13 @@ impl From<Error> for PyErr {
             ErrorKind::Diverged => DivergedError::new_err(message),
             ErrorKind::Cancelled => PyKeyboardInterrupt::new_err(message),
         };
-        // As an argument, the number would be printed before the message.
+        // `errno` is set afterwards: as an argument of `OSError`, it would be printed before the message.
         let Some(errno) = error.io_cause().and_then(std::io::Error::raw_os_error) else { return raised };
         Python::attach(|py| raised.value(py).setattr("errno", errno)).err().unwrap_or(raised)
     }
 }
 
-/// Reads "`place` is `value`; `remedy`", with the start of the value and its type.
+/// Reads "`place` is `value`; `remedy`", with a shortened `repr` of the value, and its type.
 pub fn wrong_type(place: &str, value: &Bound<PyAny>, remedy: &str) -> PyErr {
     let shown = || -> PyResult<String> {
         let short = value.py().import("reprlib")?.call_method1("repr", (value,))?;

@@ -5,13 +5,15 @@ use std::path::PathBuf;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
 
-use super::arrays::{self, Matrix, plain};
+use super::arrays::{self, Matrix};
+use super::background::{interruptible, run_batch, train};
 use super::embeddings::Embeddings;
 use super::errors::{InputError, wrong_type};
+use super::memory::{BYTES_PER_HIT, MemoryMeter, check_available};
+use super::messages::report;
 use super::options::{Keywords, general, parse};
 use super::stored::model_class;
 use super::texts::{string_of, strings_of};
-use super::watch::watch;
 use crate::frontend::networks::{Inputs, MatcherJob, NetworkJob};
 use crate::matching::{self, Pairs, RankOptions};
 
@@ -22,14 +24,15 @@ pub struct Index(matching::Index);
 
 type Warnings = Vec<String>;
 
-/// Those of a file, or of an iterable of rows.
+/// The pairs of a file, or of an iterable of rows.
 fn pairs_of(source: &Bound<PyAny>, name: &str, job: &MatcherJob) -> PyResult<Pairs> {
     if let Ok(path) = source.extract::<PathBuf>() {
-        return Ok(source.py().detach(|| job.read(&path))?);
+        let job = job.clone();
+        return interruptible(source.py(), move || job.read(&path));
     }
-    let (mut pairs, mut width) = (Pairs::new(), None);
+    let (mut pairs, mut width, mut meter) = (Pairs::new(), None, MemoryMeter::new(name));
     for (index, row) in source.try_iter()?.enumerate() {
-        let (row, place) = (row?, || format!("{name}[{index}]"));
+        let (row, place) = (source.py().check_signals().and(row)?, || format!("{name}[{index}]"));
         let is_row = row.is_instance_of::<PyTuple>() || row.is_instance_of::<PyList>();
         let cells: Vec<Bound<PyAny>> = if is_row { row.extract()? } else { Vec::new() };
         let ([query, document] | [query, document, _]) = &cells[..] else {
@@ -41,6 +44,7 @@ fn pairs_of(source: &Bound<PyAny>, name: &str, job: &MatcherJob) -> PyResult<Pai
         }
         let (query, document) =
             (string_of(query, || place() + "[0]")?, string_of(document, || place() + "[1]")?);
+        meter.add(query.len()).and(meter.add(document.len()))?;
         let relevance = |cell: &Bound<PyAny>| {
             cell.extract().map_err(|_| wrong_type(&(place() + "[2]"), cell, "give a number"))
         };
@@ -70,7 +74,7 @@ impl Matcher {
             holdout,
             vectors: vectors.map(|model| model.0.clone()),
         };
-        watch(progress, move |watcher| job.train(inputs, watcher)).map(Self)
+        train(progress, move |watcher| job.train(inputs, watcher)).map(Self)
     }
 
     #[staticmethod]
@@ -91,21 +95,31 @@ impl Matcher {
     }
 
     fn encode<'py>(&self, texts: &Bound<'py, PyAny>, side: &str) -> PyResult<(Matrix<'py>, Warnings)> {
-        let (py, texts) = (texts.py(), strings_of(texts, "texts")?);
-        let encoded = py.detach(|| self.0.encode(side.parse()?, &texts))?;
+        let (py, texts, side) = (texts.py(), strings_of(texts, "texts")?, side.parse()?);
+        let matcher = self.for_encoding(texts.len())?;
+        let encoded = run_batch(py, texts, move |texts| matcher.encode(side, texts))?;
         Ok((arrays::matrix(py, encoded.vectors, self.0.dim()), encoded.warnings))
     }
 
     fn index(&self, documents: &Bound<PyAny>) -> PyResult<(Index, Warnings)> {
         let (py, documents) = (documents.py(), strings_of(documents, "documents")?);
-        let index = py.detach(|| self.0.index(&documents))?;
+        let matcher = self.for_encoding(documents.len())?;
+        let index = run_batch(py, documents, move |documents| matcher.index(documents))?;
         let warnings = index.warnings().to_vec();
         Ok((Index(index), warnings))
     }
 
     fn test<'py>(&self, pairs: &Bound<'py, PyAny>, keywords: Keywords) -> PyResult<Bound<'py, PyAny>> {
         let (py, pairs) = (pairs.py(), pairs_of(pairs, "pairs", &parse(&keywords)?)?);
-        plain(py, &py.detach(|| self.0.test(&pairs))?)
+        let matcher = self.0.clone();
+        report(py, &interruptible(py, move || matcher.test(&pairs))?)
+    }
+}
+
+impl Matcher {
+    /// A clone for another thread, if there is memory for the vectors of this many `texts`.
+    fn for_encoding(&self, texts: usize) -> crate::Result<matching::Matcher> {
+        check_available(&format!("encoding {texts} texts"), texts, 4 * self.0.dim()).map(|()| self.0.clone())
     }
 }
 
@@ -115,7 +129,7 @@ type Hits = Vec<Vec<(usize, f32)>>;
 #[pymethods]
 impl Index {
     fn rank(
-        &self,
+        this: Py<Self>,
         queries: &Bound<PyAny>,
         k: usize,
         blend: bool,
@@ -123,7 +137,8 @@ impl Index {
     ) -> PyResult<(Hits, Warnings)> {
         let (py, queries) = (queries.py(), strings_of(queries, "queries")?);
         let options = RankOptions::new().k(k).blend(blend).device(device.parse()?);
-        let ranked = py.detach(|| self.0.rank(&queries, &options))?;
+        check_available("the list of results", queries.len(), k.saturating_mul(BYTES_PER_HIT))?;
+        let ranked = run_batch(py, queries, move |queries| this.get().0.rank(queries, &options))?;
         let pairs = |hits: &Vec<matching::Hit>| hits.iter().map(|hit| (hit.document, hit.score)).collect();
         Ok((ranked.hits.iter().map(pairs).collect(), ranked.warnings))
     }

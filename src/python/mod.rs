@@ -1,17 +1,19 @@
 //! `w2v._native`, which the classes of the Python package wrap. `python/w2v/_native.pyi` describes it.
 
 mod arrays;
+mod background;
 mod classifier;
 mod documents;
 mod embeddings;
 mod errors;
 mod matcher;
+mod memory;
 mod messages;
 mod options;
 mod replica;
 mod stored;
 mod texts;
-mod watch;
+mod views;
 mod words;
 
 #[pyo3::pymodule]
@@ -31,6 +33,7 @@ mod _native {
         messages::respell,
         options::options_of,
         replica::{Replica, Shard},
+        views::ArrayFile,
         words::WordTrainer,
     };
 
@@ -45,7 +48,7 @@ mod _native {
     fn main(py: Python, arguments: Vec<OsString>) -> u8 {
         py.detach(|| {
             let code = crate::cli::main(arguments);
-            // Rust does this at exit only for a program of its own. Commands have reported what they could not write.
+            // Rust flushes at exit only in a Rust program. A command has already reported any failure to write.
             let _ = std::io::stdout().flush();
             code
         })

@@ -1,4 +1,4 @@
-//! A Ray worker's shard and replica. Messages are NumPy arrays of bytes, which Ray hands over with no copy.
+//! A Ray worker's shard and replica. Messages are NumPy arrays of bytes, which Ray passes without copying.
 
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
@@ -6,8 +6,8 @@ use std::sync::{Mutex, PoisonError};
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 
-use super::arrays::plain;
 use super::embeddings::Embeddings;
+use super::messages::report;
 use super::texts::texts_of;
 use super::words::WordTrainer;
 use crate::corpus::block::Block;
@@ -23,10 +23,10 @@ fn slices<'a>(messages: &'a [Received]) -> PyResult<Vec<&'a [u8]>> {
     messages.iter().map(|message| message.as_slice().map_err(PyErr::from)).collect()
 }
 
-/// A value that methods change, and that the last of them uses up.
-struct Slot<T>(Mutex<Option<T>>);
+/// A value that Python's methods borrow mutably, until one of them takes it.
+struct Consumable<T>(Mutex<Option<T>>);
 
-impl<T: Send> Slot<T> {
+impl<T: Send> Consumable<T> {
     fn new(value: T) -> Self {
         Self(Mutex::new(Some(value)))
     }
@@ -49,7 +49,7 @@ fn used_up() -> Error {
 
 #[pyclass(frozen, module = "w2v._native")]
 pub struct Shard {
-    shard: Slot<replica::Shard>,
+    shard: Consumable<replica::Shard>,
     corpus: CorpusOptions,
 }
 
@@ -59,7 +59,7 @@ impl Shard {
     fn new(trainer: &WordTrainer) -> PyResult<Self> {
         let corpus = trainer.job.corpus.clone();
         let shard = replica::Shard::new(trainer.job.trainer.clone(), corpus.tokenizer.chosen())?;
-        Ok(Self { shard: Slot::new(shard), corpus })
+        Ok(Self { shard: Consumable::new(shard), corpus })
     }
 
     fn read_files(&self, py: Python, paths: Vec<PathBuf>, share: usize, shares: usize) -> PyResult<()> {
@@ -85,7 +85,7 @@ impl Shard {
     }
 
     fn facts<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        plain(py, &self.shard.with(py, |shard| Ok(shard.facts()))?)
+        report(py, &self.shard.with(py, |shard| Ok(shard.facts()))?)
     }
 
     fn counts<'py>(&self, py: Python<'py>, part: usize) -> PyResult<Sent<'py>> {
@@ -99,7 +99,7 @@ impl Shard {
 }
 
 #[pyclass(frozen, module = "w2v._native")]
-pub struct Replica(Slot<replica::Replica>);
+pub struct Replica(Consumable<replica::Replica>);
 
 #[pymethods]
 impl Replica {
@@ -112,11 +112,11 @@ impl Replica {
     ) -> PyResult<Self> {
         let (shard, sums, (worker, workers, tokens, merges)) = (shard.shard.take()?, slices(&sums)?, cluster);
         let cluster = Cluster { worker, workers, tokens, merges };
-        Ok(Self(Slot::new(py.detach(|| replica::Replica::new(shard, &sums, cluster))?)))
+        Ok(Self(Consumable::new(py.detach(|| replica::Replica::new(shard, &sums, cluster))?)))
     }
 
     fn status<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        plain(py, &self.0.with(py, |replica| Ok(replica.status()))?)
+        report(py, &self.0.with(py, |replica| Ok(replica.status()))?)
     }
 
     fn train<'py>(&self, py: Python<'py>) -> PyResult<(Vec<Sent<'py>>, f64)> {

@@ -1,5 +1,15 @@
 //! The methods that the classes of all models have.
 
+use std::io::Write;
+
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
+use super::memory::check_available;
+use crate::corpus::source::Source;
+use crate::error::Result;
+use crate::model::{Place, Stored};
+
 /// Defines the class `$class` around a `$model`, with the methods for its file and its pickle.
 macro_rules! model_class {
     ($class:ident($model:ty) $(, $report:ident)?) => {
@@ -10,14 +20,11 @@ macro_rules! model_class {
         impl $class {
             #[staticmethod]
             fn from_bytes(py: Python, bytes: &[u8]) -> PyResult<Self> {
-                let source = || $crate::corpus::source::Source::of_bytes("the pickled model", bytes.to_vec());
-                Ok(Self(py.detach(|| source().and_then($crate::model::Stored::read))?))
+                Ok(Self(py.detach(|| super::stored::from_bytes(bytes))?))
             }
 
-            fn to_bytes(&self, py: Python) -> PyResult<Vec<u8>> {
-                let mut bytes = Vec::new();
-                py.detach(|| $crate::model::Stored::write(&self.0, $crate::model::Place::Memory(&mut bytes)))?;
-                Ok(bytes)
+            fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, pyo3::types::PyBytes>> {
+                super::stored::to_bytes(py, &self.0)
             }
 
             fn save(&self, py: Python, path: std::path::PathBuf) -> PyResult<()> {
@@ -25,9 +32,22 @@ macro_rules! model_class {
             }
 
             $(fn $report<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-                super::arrays::plain(py, &self.0.$report())
+                super::messages::report(py, &self.0.$report())
             })?
         }
     };
 }
 pub(super) use model_class;
+
+pub fn from_bytes<M: Stored>(bytes: &[u8]) -> Result<M> {
+    // One copy is the source, and the model is read from it into another.
+    check_available("unpickling the model", 2, bytes.len())?;
+    M::read(Source::of_bytes("the pickled model", bytes.to_vec())?)
+}
+
+pub fn to_bytes<'py>(py: Python<'py>, model: &(impl Stored + Sync)) -> PyResult<Bound<'py, PyBytes>> {
+    let mut bytes = Vec::new();
+    py.detach(|| model.write(Place::Memory(&mut bytes)))?;
+    // Unlike `PyBytes::new`, this raises `MemoryError` and does not panic.
+    PyBytes::new_with_writer(py, bytes.len(), |copy| Ok(copy.write_all(&bytes)?))
+}

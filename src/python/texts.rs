@@ -1,16 +1,18 @@
-//! Python's strings and lists of tokens, checked as they are taken.
+//! Python's strings and lists of tokens, converted and checked item by item.
 
 use std::fmt::Write;
 
 use pyo3::intern;
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
 use pyo3::types::{PyByteArray, PyBytes, PyIterator, PyList, PyMapping, PyString, PyTuple};
 
 use super::errors::{InputError, wrong_type};
+use super::memory::MemoryMeter;
 use crate::corpus::block::Block;
 use crate::corpus::text::Text;
 
-/// `place` is called only to name a fault.
+/// `place` says where `value` stands in the input. It is called only for an error message.
 pub fn string_of<'a>(value: &'a Bound<PyAny>, place: impl Fn() -> String) -> PyResult<&'a str> {
     let string = value.cast::<PyString>().map_err(|_| wrong_type(&place(), value, "give a str"))?;
     let unpaired =
@@ -18,7 +20,7 @@ pub fn string_of<'a>(value: &'a Bound<PyAny>, place: impl Fn() -> String) -> PyR
     string.to_str().map_err(unpaired).map_err(InputError::new_err)
 }
 
-/// The tokens of `value`, unless it only iterates as if it had some.
+/// An iterator over the tokens of `value`. Strings, bytes, mappings and files iterate too, but are no token lists.
 fn tokens_of<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyIterator>>> {
     let py = value.py();
     if !value.is_instance_of::<PyList>() && !value.is_instance_of::<PyTuple>() {
@@ -31,26 +33,35 @@ fn tokens_of<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyIte
     value.try_iter().map(Some)
 }
 
-/// A string, or a list of tokens. `name` and `index` are its place, as in `texts[3]`.
-pub fn text_of(value: &Bound<PyAny>, name: &str, index: usize) -> PyResult<Text> {
+/// A string, or a list of tokens, which is item `index` of the argument that `meter` counts.
+pub fn text_of(value: &Bound<PyAny>, index: usize, meter: &mut MemoryMeter) -> PyResult<Text> {
+    value.py().check_signals()?;
+    let name = meter.name;
     let place = || format!("{name}[{index}]");
     if value.is_instance_of::<PyString>() {
-        return Ok(string_of(value, place)?.into());
+        return Ok(meter.copy(string_of(value, place)?)?.into());
     }
     let tokens =
         tokens_of(value)?.ok_or_else(|| wrong_type(&place(), value, "give a str, or a list of tokens"))?;
-    let token =
-        |(at, token): (usize, PyResult<_>)| Ok(string_of(&token?, || format!("{}[{at}]", place()))?.into());
+    let token = |(at, token): (usize, PyResult<_>)| {
+        Ok(meter.copy(string_of(&token?, || format!("{}[{at}]", place()))?)?)
+    };
     Ok(Text::Tokens(tokens.enumerate().map(token).collect::<PyResult<_>>()?))
 }
 
 pub fn texts_of(values: &Bound<PyAny>, name: &str) -> PyResult<Vec<Text>> {
-    values.try_iter()?.enumerate().map(|(index, value)| text_of(&value?, name, index)).collect()
+    let meter = &mut MemoryMeter::new(name);
+    values.try_iter()?.enumerate().map(|(index, value)| text_of(&value?, index, meter)).collect()
 }
 
-pub fn strings_of(values: &Bound<PyAny>, name: &str) -> PyResult<Vec<String>> {
-    let string =
-        |(index, value): (usize, PyResult<_>)| Ok(string_of(&value?, || format!("{name}[{index}]"))?.into());
+/// The strings, whose text stays in Python's memory.
+pub fn strings_of(values: &Bound<PyAny>, name: &str) -> PyResult<Vec<PyBackedStr>> {
+    let meter = &mut MemoryMeter::new(name);
+    let string = |(index, value): (usize, PyResult<Bound<PyAny>>)| {
+        let value = values.py().check_signals().and(value)?;
+        meter.add(string_of(&value, || format!("{name}[{index}]"))?.len())?;
+        value.extract()
+    };
     values.try_iter()?.enumerate().map(string).collect()
 }
 
@@ -58,6 +69,7 @@ pub fn strings_of(values: &Bound<PyAny>, name: &str) -> PyResult<Vec<String>> {
 pub struct Sentences<'py> {
     name: &'static str,
     sentences: Bound<'py, PyIterator>,
+    /// The rest of the sentence that is being read.
     open: Option<Bound<'py, PyIterator>>,
     /// How many sentences have ended, and how many tokens the open one has given.
     ended: usize,
@@ -85,11 +97,13 @@ impl<'py> Sentences<'py> {
     }
 
     pub fn into_lists(mut self) -> PyResult<Vec<Vec<String>>> {
-        let (mut lists, mut list) = (Vec::new(), Vec::new());
+        let (mut lists, mut list, mut meter) = (Vec::new(), Vec::new(), MemoryMeter::new(self.name));
         while self.step(|token| match token {
             Some(token) => list.push(token.into()),
             None => lists.push(std::mem::take(&mut list)),
-        })? {}
+        })? {
+            meter.add(list.last().map_or(0, String::len))?;
+        }
         Ok(lists)
     }
 

@@ -4,17 +4,17 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 
-use super::arrays::plain;
+use super::background::{train, train_on_stream};
 use super::embeddings::Embeddings;
+use super::messages::report;
 use super::options::{Keywords, general, parse};
 use super::texts::Sentences;
-use super::watch::{feed, watch};
 use crate::error::{Error, Result};
 use crate::frontend::Watcher;
 use crate::frontend::vectors::WordJob;
 use crate::train::{Trained, Trainer, TrainingText};
 
-/// `w2v._training.Objects`: the options of a run that are no text.
+/// `w2v._training.Objects`: the options whose values are Python objects, and so cannot be keywords.
 #[derive(FromPyObject)]
 pub struct Objects<'py> {
     init: Option<Bound<'py, Embeddings>>,
@@ -25,7 +25,7 @@ pub struct Objects<'py> {
 }
 
 impl Objects<'_> {
-    /// Gives `trainer` all but `holdout`, and checks it.
+    /// Sets `init` and the connectors on `trainer`, and checks its settings. The caller converts `holdout`.
     pub fn add_to(&self, trainer: &mut Trainer) -> Result<()> {
         trainer.init = self.init.as_ref().map(|model| model.get().0.clone().into());
         if let Some(words) = &self.connectors {
@@ -35,7 +35,7 @@ impl Objects<'_> {
     }
 }
 
-/// Options that have been checked.
+/// The checked options of `w2v.train`.
 #[pyclass(frozen, module = "w2v._native")]
 pub struct WordTrainer {
     pub job: WordJob,
@@ -57,7 +57,7 @@ impl WordTrainer {
         Ok(Self { job, other_inputs: [held_out, objects.files].concat() })
     }
 
-    /// The files that `paths` stand for, if no output would replace one.
+    /// The files at or under `paths`. It fails if an output would overwrite an input.
     fn files(&self, paths: Vec<PathBuf>) -> PyResult<Vec<PathBuf>> {
         let files = if paths.is_empty() { paths } else { self.job.corpus.open(&paths)?.files().into() };
         self.job.options.check_paths(&self.job.trainer, &[&files[..], &self.other_inputs].concat(), false)?;
@@ -70,7 +70,7 @@ impl WordTrainer {
         progress: &Bound<'py, PyAny>,
     ) -> PyResult<WithReport<'py>> {
         let (corpus, trainer) = (self.job.corpus.open(&self.files(paths)?)?, self.job.trainer.clone());
-        with_report(progress.py(), watch(progress, move |watcher| watched(trainer, watcher).train(&corpus))?)
+        with_report(progress.py(), train(progress, move |watcher| watched(trainer, watcher).train(&corpus))?)
     }
 
     fn train_tokens<'py>(
@@ -79,7 +79,7 @@ impl WordTrainer {
         progress: &Bound<'py, PyAny>,
     ) -> PyResult<WithReport<'py>> {
         let (mut sentences, trainer) = (Sentences::new(sentences, "corpus")?, self.job.trainer.clone());
-        // Whether the tokens are integers shows at the first, which empty sentences may precede.
+        // The first token tells whether all are integers. Empty sentences may come before it.
         let mut first = sentences.next_block()?;
         while first.is_some() && sentences.integer_ids.is_none() {
             progress.py().check_signals()?;
@@ -92,7 +92,7 @@ impl WordTrainer {
             return Err(Error::setting(fault).into());
         }
         let next = || first.take().map_or_else(|| sentences.next_block(), |block| Ok(Some(block)));
-        let trained = feed(progress, next, move |watcher, blocks| {
+        let trained = train_on_stream(progress, next, move |watcher, blocks| {
             watched(trainer, watcher)
                 .train_words(TrainingText::Tokens { blocks: &mut blocks.map(Ok), integer_ids })
         });
@@ -106,6 +106,6 @@ fn watched(mut trainer: Trainer, watcher: Watcher) -> Trainer {
 }
 
 fn with_report(py: Python<'_>, trained: Trained) -> PyResult<WithReport<'_>> {
-    let report = plain(py, trained.report())?;
+    let report = report(py, trained.report())?;
     Ok((Embeddings(trained.into()), report))
 }

@@ -18,12 +18,12 @@ from .._keywords import is_path
 from .._model import Model
 from .._progress import Progress
 from .._search import check_count
-from .._training import check_fit_for_tokens, split_options
+from .._training import refuse_tokenizer_options, split_options
 from .._types import Path
 from ..errors import InputError
 from ._driver import Driver
-from ._record import Record
-from ._shards import deal_blocks, deal_files, text_column
+from ._reporter import Reporter
+from ._shards import shard_dataset, shard_files, text_column
 from ._slots import worker_slots
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 __all__ = ["train"]
 
-PATHS = ("holdout", "checkpoint", "resume", "temp_dir")
+PATH_OPTIONS = ("holdout", "checkpoint", "resume", "temp_dir")
 """The options that name files which workers open."""
 
 
@@ -56,22 +56,22 @@ def train(
     for each machine. `merges` is how often in an epoch the workers merge their changes, and `actor_options` go
     to Ray with each worker.
 
-    The other options are those of `w2v.train`, but for `phrases`. `threads` counts each worker's.
+    The other options are those of `w2v.train`, except `phrases`. `threads` is the number for each worker.
     """
     check_count("workers", workers)
     check_count("merges", merges)
-    # Workers have another working directory.
+    # Paths are made absolute, because the workers have a different working directory.
     given: dict[str, Any] = dict(options)
-    given |= {name: os.path.abspath(given[name]) for name in PATHS if is_path(given.get(name))}
+    given |= {name: os.path.abspath(given[name]) for name in PATH_OPTIONS if is_path(given.get(name))}
     if given.get("holdout") is not None and not is_path(given["holdout"]):
-        # Every worker needs it, so a generator is run now.
+        # Every worker needs the held-out text, so a generator is run to its end here.
         given["holdout"] = [
             list(tokens) if isinstance(tokens, Iterator) else tokens for tokens in given["holdout"]
         ]
-    # This machine need not have a GPU.
+    # The options are checked for the CPU, because the driver's machine need not have a GPU.
     keywords, objects = split_options("train", {**given, "device": "cpu"})
     trainer = _native.WordTrainer(keywords, objects)
-    # It refuses what no worker could do.
+    # Making an empty shard raises an error now for options that the workers would refuse.
     _native.Shard(trainer)
 
     dataset: Any = corpus if hasattr(corpus, "to_arrow_refs") else None
@@ -90,16 +90,16 @@ def train(
     with _cluster(), Progress(given.get("quiet")) as progress:
         slots = worker_slots(workers, given, actor_options or {})
         if dataset is None:
-            shards = deal_files(files, len(slots))
+            shards = shard_files(files, len(slots))
         else:
             dataset = dataset.materialize()
             column, has_tokens = text_column(dataset, given.pop("text_column", None))
             if has_tokens:
-                check_fit_for_tokens(given)
+                refuse_tokenizer_options(given)
                 given["tokenizer"] = "whitespace"
-            shards = deal_blocks(dataset, column, len(slots))
-        model = Driver({**given, "init": objects.model}, slots, shards, merges, Record(progress)).run()
-    return model._deliver(options)
+            shards = shard_dataset(dataset, column, len(slots))
+        model = Driver({**given, "init": objects.model}, slots, shards, merges, Reporter(progress)).run()
+    return model._write_outputs(options)
 
 
 @contextlib.contextmanager

@@ -1,28 +1,28 @@
-"""Takes the workers through a run, and replaces those that die. It passes on references, and never sees a row."""
+"""Coordinates the workers and replaces those that die. It passes object references, and never holds weights."""
 
 import time
 import uuid
 from typing import Any
 
 import ray
-from ray.exceptions import RayActorError, RayError, RayTaskError
+from ray.exceptions import RayError, RayTaskError
 
 from .. import _native
 from .._model import Model
 from ..errors import Error, InputError
-from ._record import Record
+from ._reporter import Reporter
 from ._shards import Shard
-from ._slots import WorkerSlot
+from ._slots import WorkerSlot, avoid_machines_without_cpus
 from ._worker import Worker
 
-MOST_FAILURES = 4
-"""After so many that the run gets no further between, the cause is no accident."""
+MAX_FAILURES = 4
+"""The run is given up after this many failures with no progress between them."""
 
-OURS = {"max_restarts": 0, "max_task_retries": 0, "max_concurrency": 1}
-"""Ray's own restarts would give a worker that has lost its replica, and calls must run in order."""
+FIXED_ACTOR_OPTIONS = {"max_restarts": 0, "max_task_retries": 0, "max_concurrency": 1}
+"""A worker that Ray restarted would have lost its replica, and a worker's calls must run in order."""
 
-PATIENCE = 20
-"""The seconds after which a wait for the cluster is pointed out."""
+WAIT_WARNING_SECONDS = 20
+"""How long the workers may wait for resources before the user is warned."""
 
 
 class Driver:
@@ -32,10 +32,10 @@ class Driver:
         slots: list[WorkerSlot],
         shards: list[Shard],
         merges: int,
-        record: Record,
+        reporter: Reporter,
     ) -> None:
         self.options, self.slots, self.shards = options, slots, shards
-        self.merges, self.record = merges, record
+        self.merges, self.reporter = merges, reporter
         self.workers: list[Any] = []
         self.tokens: list[int] = []
         self.sums: ray.ObjectRef[Any] | None = None
@@ -47,47 +47,49 @@ class Driver:
                 self.workers.append(self.start(number, slot.actor_options))
             while True:
                 try:
-                    self.assemble()
+                    self.synchronize()
                     return self.train()
                 except RayError as error:
                     failure = _cause_of(error)
                 if not isinstance(failure, RayError):
                     raise failure
-                self.replace_the_dead(failure)
+                self.replace_dead_workers(failure)
         finally:
             for worker in self.workers:
                 ray.kill(worker)
 
     def start(self, number: int, actor_options: dict[str, Any]) -> Any:
         name = f"w2v-worker-{number}-{uuid.uuid4().hex[:8]}"
-        actor = ray.remote(Worker).options(**{**actor_options, **OURS, "name": name})
+        actor = ray.remote(Worker).options(
+            **{**avoid_machines_without_cpus(actor_options), **FIXED_ACTOR_OPTIONS, "name": name}
+        )
         return actor.remote(number, len(self.slots))
 
-    def replace_the_dead(self, failure: RayError) -> None:
-        reached = self.record.status.get("round", 0)
+    def replace_dead_workers(self, failure: RayError) -> None:
+        reached = self.reporter.status.get("round", 0)
         self.failures = 1 if reached > self.furthest else self.failures + 1
         self.furthest = max(self.furthest, reached)
-        if self.failures == MOST_FAILURES:
+        if self.failures == MAX_FAILURES:
             raise Error(
-                f"workers failed {self.failures} times and got no further, the last time so: {failure}"
+                f"workers failed {self.failures} times without progress; the last failure was: {failure}"
             )
         dead = [number for number, worker in enumerate(self.workers) if not _is_alive(worker)]
         if (
             len(dead) == len(self.workers)
-            and self.record.has_ended_an_epoch
+            and self.reporter.has_ended_an_epoch
             and self.options.get("checkpoint")
         ):
             self.options = {**self.options, "resume": self.options["checkpoint"]}
         for number in dead:
-            self.record.replaced += 1
-            self.record.warn(f"worker {number} died, and is replaced")
+            self.reporter.replaced += 1
+            self.reporter.warn(f"worker {number} died, and is replaced")
             ray.kill(self.workers[number])
-            # Its machine may be gone, and the others full.
+            # The replacement reserves no CPUs, because its machine may be gone and the others fully reserved.
             self.workers[number] = self.start(number, {**self.slots[number].actor_options, "num_cpus": 0})
 
-    def assemble(self) -> None:
+    def synchronize(self) -> None:
         """Brings every worker to the last merge that any of them has."""
-        self.wait_for_slots()
+        self.wait_for_workers()
         options, each = ray.put(self.options), zip(self.workers, self.shards, self.slots, strict=True)
         facts = ray.get([worker.read.remote(shard, options, slot.options) for worker, shard, slot in each])
         tokens = [shard["tokens"] for shard in facts]
@@ -107,16 +109,16 @@ class Driver:
         state = self.workers[ahead].state.remote() if min(rounds) < max(rounds) else None
         states = [state if own < max(rounds) else None for own in rounds]
         ray.get([worker.rewind.remote(state) for worker, state in zip(self.workers, states, strict=True)])
-        if not self.record.status:
-            self.record.start(facts, statuses)
-        self.record.follow(statuses[ahead])
+        if not self.reporter.status:
+            self.reporter.start(facts, statuses)
+        self.reporter.update(statuses[ahead])
 
-    def wait_for_slots(self) -> None:
+    def wait_for_workers(self) -> None:
         answers = [worker.pid.remote() for worker in self.workers]
-        if waiting := ray.wait(answers, num_returns=len(answers), timeout=PATIENCE)[1]:
+        if waiting := ray.wait(answers, num_returns=len(answers), timeout=WAIT_WARNING_SECONDS)[1]:
             asked = self.slots[answers.index(waiting[0])].actor_options
-            self.record.warn(
-                f"{len(waiting)} of the workers wait for room in the cluster: they ask for {asked}"
+            self.reporter.warn(
+                f"{len(waiting)} of the workers wait for resources in the cluster: they ask for {asked}"
             )
 
     def count(self) -> Any:
@@ -124,30 +126,30 @@ class Driver:
         return ray.put([part for parts in sums for part in parts])
 
     def exchange(self, send: str, arguments: list[Any], receive: str) -> tuple[list[Any], list[Any]]:
-        """Has each worker `send` to all, and `receive` what was sent to it. Gives the reports, and the results."""
+        """An all-to-all exchange through two methods of the workers. Returns their reports and their results."""
         senders = [
             getattr(worker, send).options(num_returns=1 + len(self.workers)) for worker in self.workers
         ]
-        reports, *parcels = zip(*(sender.remote(*arguments) for sender in senders), strict=True)
-        each = zip(self.workers, parcels, strict=True)
+        reports, *messages = zip(*(sender.remote(*arguments) for sender in senders), strict=True)
+        each = zip(self.workers, messages, strict=True)
         return list(reports), [getattr(worker, receive).remote(*theirs) for worker, theirs in each]
 
     def train(self) -> Model:
         merged: list[Any] = []
-        for _ in range(self.record.status["round"], self.record.status["rounds"]):
+        for _ in range(self.reporter.status["round"], self.reporter.status["rounds"]):
             began = time.perf_counter()
             reports, merged = self.exchange("train", merged, "merge")
             statuses = ray.get(reports)
-            self.record.add_round(time.perf_counter() - began, statuses)
+            self.reporter.add_round(time.perf_counter() - began, statuses)
         if merged:
-            self.record.follow(ray.get([worker.apply.remote(*merged) for worker in self.workers])[0])
+            self.reporter.update(ray.get([worker.apply.remote(*merged) for worker in self.workers])[0])
         model: Model = ray.get(self.workers[0].finish.remote())
-        model.report = self.record.report(self.tokens)
+        model.report = self.reporter.report(self.tokens)
         return model
 
 
 def _cause_of(error: BaseException) -> BaseException:
-    """A task that was given a failed task's result fails too."""
+    """The original error: a task that is given a failed task's result fails with that error as its cause."""
     while isinstance(error, RayTaskError) and error.cause is not None:
         error = error.cause
     return error
@@ -156,6 +158,7 @@ def _cause_of(error: BaseException) -> BaseException:
 def _is_alive(worker: Any) -> bool:
     try:
         ray.get(worker.pid.remote())
-    except RayActorError:
+    except RayError:
+        # Not only RayActorError: a worker that Ray's memory monitor has killed gives OutOfMemoryError.
         return False
     return True

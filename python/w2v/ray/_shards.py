@@ -1,4 +1,4 @@
-"""Which worker reads what. A shard is a list of sources, and can be read again by a worker's replacement."""
+"""Divides the corpus among the workers. A shard is a list of sources, and can be read again by a worker's replacement."""
 
 from __future__ import annotations
 
@@ -13,13 +13,13 @@ import ray
 from .. import _native
 from ..errors import InputError, SettingError
 
-ROWS = 20_000
+ROWS_AT_ONCE = 20_000
 """How many rows of a table become Python objects at once."""
 
 
 @dataclass
 class Files:
-    """Whole files, or of the 2 MiB blocks of their text one in every `shares`."""
+    """Whole files. If `shares` is above 1, only every `shares`-th block of 2 MiB, starting at block `share`."""
 
     paths: list[str]
     share: int = 0
@@ -38,8 +38,8 @@ class Block:
 
     def read(self, shard: _native.Shard) -> None:
         table = ray.get(self.table)
-        for start in range(0, len(table), ROWS):
-            texts = table.column(self.column).slice(start, ROWS).to_pylist()
+        for start in range(0, len(table), ROWS_AT_ONCE):
+            texts = table.column(self.column).slice(start, ROWS_AT_ONCE).to_pylist()
             # A missing text is an empty one, as in a file.
             shard.read_texts(["" if text is None else text for text in texts], self.column)
 
@@ -47,29 +47,30 @@ class Block:
 Shard = Sequence[Files | Block]
 
 
-def deal_files(files: list[str], workers: int) -> list[Shard]:
-    """Shards of about equal size. A file that is larger than that is shared."""
+def shard_files(files: list[str], workers: int) -> list[Shard]:
+    """Shards of about equal size. A file that is larger than a shard is split between workers."""
     sizes = [max(1, os.path.getsize(file)) for file in files]
     pieces, even = [], sum(sizes) / workers
     for file, size in zip(files, sizes, strict=True):
-        # Rounded up, but for a file that is only a little too large.
+        # Rounded up, unless the file is only a little larger than a whole number of shards.
         shares = max(1, int(size / even + 0.8))
         pieces += [(size / shares, Files([file], share, shares)) for share in range(shares)]
     shards: list[Shard] = []
-    for hand in _deal(pieces, workers):
-        whole = sorted(files.paths[0] for files in hand if files.shares == 1)
-        shards.append([Files(whole)] * bool(whole) + [files for files in hand if files.shares > 1])
+    for assigned in _balance(pieces, workers):
+        whole = sorted(files.paths[0] for files in assigned if files.shares == 1)
+        shards.append([Files(whole)] * bool(whole) + [files for files in assigned if files.shares > 1])
     return shards
 
 
-def _deal(pieces: list[tuple[float, Files]], workers: int) -> list[list[Files]]:
-    hands: list[list[Files]] = [[] for _ in range(workers)]
+def _balance(pieces: list[tuple[float, Files]], workers: int) -> list[list[Files]]:
+    """Gives each piece, from the largest down, to the worker that has the least so far."""
+    shards: list[list[Files]] = [[] for _ in range(workers)]
     loads = [(0.0, worker) for worker in range(workers)]
     for size, piece in sorted(pieces, key=lambda piece: -piece[0]):
         load, worker = loads[0]
         heapq.heapreplace(loads, (load + size, worker))
-        hands[worker].append(piece)
-    return hands
+        shards[worker].append(piece)
+    return shards
 
 
 def text_column(dataset: Any, name: object) -> tuple[str, bool]:
@@ -86,8 +87,8 @@ def text_column(dataset: Any, name: object) -> tuple[str, bool]:
     return column, not isinstance(first, str)
 
 
-def deal_blocks(dataset: Any, column: str, workers: int) -> list[Shard]:
-    """The same number of rows for each worker."""
+def shard_dataset(dataset: Any, column: str, workers: int) -> list[Shard]:
+    """Shards with the same number of rows each."""
     ends = [dataset.count() * worker // workers for worker in range(1, workers)]
     parts = dataset.split_at_indices(ends) if ends else [dataset]
     return [[Block(table, column) for table in part.to_arrow_refs()] for part in parts]

@@ -18,10 +18,25 @@ class WorkerSlot:
     actor_options: dict[str, Any]
 
 
+def _machines() -> dict[str, dict[str, float]]:
+    """The resources of each live node, by its id."""
+    return {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}  # type: ignore[no-untyped-call]
+
+
+def avoid_machines_without_cpus(actor_options: dict[str, Any]) -> dict[str, Any]:
+    """A head node is given no CPUs to keep work off it, but a worker that reserves none would fit there."""
+    machines = _machines()
+    avoided = [id for id, resources in machines.items() if not resources.get("CPU")]
+    is_placed = any(map(actor_options.get, ["num_cpus", "num_gpus", "resources", "label_selector"]))
+    if is_placed or actor_options["scheduling_strategy"] != "SPREAD" or len(avoided) in (0, len(machines)):
+        return actor_options
+    return {**actor_options, "label_selector": {"ray.io/node-id": f"!in({','.join(avoided)})"}}
+
+
 def worker_slots(
     workers: int | None, options: Mapping[str, Any], actor_options: Mapping[str, Any]
 ) -> list[WorkerSlot]:
-    machines = [node["Resources"] for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
+    machines = _machines().values()
     cores = [int(machine.get("CPU", 0)) for machine in machines]
     gpus = sum(int(machine.get("GPU", 0)) for machine in machines)
     device = options.get("device") or "auto"
@@ -35,7 +50,7 @@ def worker_slots(
 
     share = share_of_cores(cores, workers)
     threads = options.get("threads") or max(1, int(actor_options.get("num_cpus", share)))
-    # Where others hold cores, a reservation could wait for as long as they do.
+    # If other jobs have reserved CPUs, the workers reserve none: they could wait until those jobs end.
     is_busy = ray.available_resources().get("CPU", 0) < sum(cores)
     slots = []
     for worker in range(workers):
@@ -45,7 +60,7 @@ def worker_slots(
             "scheduling_strategy": "SPREAD",
         }
         asked |= actor_options
-        # In a cluster whose machines differ, one with a GPU may have fewer cores than its share.
+        # In a cluster whose machines differ, one with a GPU may have fewer CPUs than a worker's share.
         if asked["num_gpus"] and "num_cpus" not in actor_options:
             asked["num_cpus"] = 0
         has_gpu = asked["num_gpus"] and gpus > 0 or device == "cuda"
@@ -54,12 +69,12 @@ def worker_slots(
 
 
 def share_of_cores(cores: list[int], workers: int) -> float:
-    """The most that each worker can reserve on machines with so many `cores`, for all to fit."""
+    """The most CPUs that each worker can reserve so that all fit. `cores` has each machine's number."""
     if not any(cores):
-        # The cluster has yet to grow.
+        # An autoscaling cluster has no CPUs until some are asked for.
         return 1
     for share in range(max(cores), 0, -1):
         if sum(count // share for count in cores) >= workers:
             return share
-    # Ray counts in ten-thousandths.
+    # Ray counts resources in ten-thousandths.
     return math.floor(10_000 / math.ceil(workers / sum(cores))) / 10_000

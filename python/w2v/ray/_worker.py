@@ -17,9 +17,9 @@ Message = NDArray[np.uint8]
 
 
 class Worker:
-    """`read` and `begin` may be called again, so after a death the driver need not know how far each had come.
+    """`read` and `begin` are idempotent, so after a failure the driver can call them on every worker.
 
-    A method that returns several objects returns a report first, and then one for each worker.
+    A method that returns several objects returns a report first, and then a message for each worker.
     """
 
     def __init__(self, number: int, workers: int) -> None:
@@ -52,7 +52,7 @@ class Worker:
         return self.replica.status()
 
     def train(self, *merged: Message) -> tuple[Any, ...]:
-        """Ends the last round, if there is one to end, and trains the next."""
+        """Applies the previous round's merged changes, if there are any, and trains the next round."""
         status = self.apply(*merged) if merged else self.replica.status()
         changes, seconds = self.replica.train()
         moved = sum(len(message) for side in (merged, changes) for message in self._of_others(side))

@@ -1,4 +1,4 @@
-"""How far a run has come: what it shows on the way, and its report."""
+"""Shows the progress of a run on a cluster, and builds its report."""
 
 import collections
 import time
@@ -7,11 +7,11 @@ from .._progress import Progress
 from .._types import Report
 
 
-class Record:
+class Reporter:
     def __init__(self, progress: Progress) -> None:
         self.progress = progress
         self.status: Report = {}
-        """The first worker's latest. It is empty until training starts."""
+        """The first worker's latest status. It is empty until training starts."""
         self.began, self.read_seconds = time.perf_counter(), 0.0
         self.warnings: list[str] = []
         self.has_ended_an_epoch = False
@@ -23,7 +23,7 @@ class Record:
         self.progress.warn(message)
 
     def start(self, facts: list[Report], statuses: list[Report]) -> None:
-        """Takes what each worker has read, and its status."""
+        """Announces the start, from the facts about each worker's shard and its first status."""
         self.status, report = statuses[0], statuses[0]["report"]
         self.read_seconds = time.perf_counter() - self.began
         for warning in dict.fromkeys(
@@ -43,9 +43,9 @@ class Record:
         self.train_seconds += seconds
         self.merge_seconds += seconds - max(status["seconds"] for status in statuses)
         self.bytes += sum(status["bytes"] for status in statuses)
-        self.follow(statuses[0])
+        self.update(statuses[0])
 
-    def follow(self, status: Report) -> None:
+    def update(self, status: Report) -> None:
         """Shows what has happened since the last status."""
         before, self.status = self.status, status
         if status["round"] < before["round"]:
