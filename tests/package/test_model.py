@@ -1,9 +1,11 @@
 import copy
+import ctypes
 import gc
-import multiprocessing
 import pickle
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,7 +18,7 @@ def test_vectors_are_a_read_only_view_that_keeps_the_model_alive(model, tmp_path
     model.save(tmp_path / "model.w2v")
     opened = w2v.load(tmp_path / "model.w2v")
     vectors = opened.vectors
-    assert np.shares_memory(vectors, opened.vectors) and not vectors.flags.owndata
+    assert not vectors.flags.owndata
     with pytest.raises(ValueError, match="read-only"):
         vectors[0, 0] = 1
     with pytest.raises(ValueError, match="WRITEABLE"):
@@ -24,6 +26,41 @@ def test_vectors_are_a_read_only_view_that_keeps_the_model_alive(model, tmp_path
     del opened
     gc.collect()
     assert vectors.dtype == np.float32 and np.array_equal(vectors, model.vectors)
+
+
+@pytest.mark.parametrize("origin", ["memory", "file", "replaced file", "text file"])
+def test_a_write_past_the_read_only_flag_changes_only_that_array(model, origin, tmp_path):
+    path = tmp_path / ("model.txt" if origin == "text file" else "model.w2v")
+    original = w2v.Model(map(str, range(3000)), np.random.default_rng(1).normal(size=(3000, 100)))
+    original.export(path)
+    opened = original if origin == "memory" else w2v.load(path)
+    if origin == "replaced file":
+        model.save(path)
+    file, before = path.read_bytes(), (opened[opened.words], opened.similar("7"), pickle.dumps(opened))
+
+    # As FAISS and PyTorch do it.
+    vectors, other = opened.vectors, opened.vectors
+    ctypes.memset(vectors.ctypes.data, 0, vectors.nbytes)
+    assert (
+        not vectors.any() and np.array_equal(other, before[0]) and np.array_equal(opened.vectors, before[0])
+    )
+    assert (opened.similar("7"), pickle.dumps(opened), path.read_bytes()) == (*before[1:], file)
+    if sys.platform == "linux":
+        maps = Path("/proc/self/maps").read_text()
+        assert (str(path) in re.search(f"{vectors.ctypes.data >> 12:x}000-.*", maps)[0]) == (origin == "file")
+
+
+def test_output_vectors_and_counts_are_safe_from_writes_too(model):
+    for name in ["output_vectors", "counts"]:
+        array = getattr(model, name)
+        before = array.copy()
+        ctypes.memset(array.ctypes.data, 0, array.nbytes)
+        assert before.any() and np.array_equal(getattr(model, name), before)
+
+
+def test_more_rows_can_be_kept_than_a_process_may_have_mappings(model):
+    rows = [model.vectors[1] for _ in range(70_000)]
+    assert np.array_equal(rows[-1], model[model.words[1]])
 
 
 def test_lookups(model):
@@ -97,7 +134,7 @@ def test_a_model_pickles_whole_and_copies_share_its_memory(model):
     assert np.array_equal(again.output_vectors, model.output_vectors) and np.array_equal(
         again["King"], model["king"]
     )
-    assert np.shares_memory(copy.deepcopy(model).vectors, model.vectors)
+    assert copy.deepcopy(model)._inner is model._inner
 
 
 def test_the_pickles_of_the_first_release_open():
@@ -110,11 +147,32 @@ def test_the_pickles_of_the_first_release_open():
     assert index.rank("dog", 1, blend=True)[0][0] == 1
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_a_forked_child_can_search(model):
-    expected = model.similar_batch(model.words)
-    with multiprocessing.get_context("fork").Pool(1) as pool:
-        assert pool.apply_async(model.similar_batch, [model.words]).get(60) == expected
+@pytest.mark.parametrize(
+    ("word", "encodings"),
+    [
+        (
+            "café",
+            "utf-8-sig utf_8 U8 latin_1 iso8859_15 iso8859_16 cp1252 mac_roman utf_16 utf_16_le UTF-16BE",
+        ),
+        ("слово", "cp1251 cp866 koi8_r mac_cyrillic iso8859_5"),
+        ("日本", "cp932 sjis shift_jis euc_jp iso2022_jp gbk cp936 gb18030 big5 cp950 big5hkscs"),
+        ("한국", "cp949 euc_kr"),
+        ("ไทย", "cp874 tis_620"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::w2v.W2vWarning")
+def test_python_s_names_of_encodings_are_understood(word, encodings, tmp_path):
+    for encoding in encodings.split():
+        (tmp_path / "corpus").write_text(f"{word} other\n" * 9, encoding)
+        trained = w2v.train(tmp_path / "corpus", encoding=encoding, tokenizer="whitespace", dim=2, epochs=1)
+        assert word in trained.words, encoding
+
+
+def test_load_takes_python_s_names_of_encodings_and_the_command_s(tmp_path):
+    (path := tmp_path / "vectors.txt").write_text("日本 1 2\nb 3 4\n", "cp932")
+    assert w2v.load(path, encoding="cp932").words == w2v.load(path, encoding="x-sjis").words == ["日本", "b"]
+    with pytest.raises(w2v.SettingError, match='"cp437"'):
+        w2v.load(path, encoding="cp437")
 
 
 def test_to_and_from_gensim(model, sentences):

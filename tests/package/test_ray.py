@@ -15,7 +15,8 @@ from local_ray import local_cluster
 
 import w2v
 from w2v._progress import Progress
-from w2v.ray._slots import share_of_cores
+from w2v.ray._slots import avoid_machines_without_cpus, share_of_cores
+from w2v.ray._worker import Worker
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -77,6 +78,37 @@ def test_killed_workers_are_replaced_and_nothing_is_skipped_or_trained_twice(par
     assert model.report["cluster"]["replaced"] == 3 and model.report["epochs"] == undisturbed.report["epochs"]
     assert np.array_equal(model.vectors, undisturbed.vectors)
     assert_learnt(model)
+
+
+def test_a_worker_that_ray_kills_for_memory_is_replaced(parts, undisturbed, monkeypatch):
+    def get(*arguments, get=ray.get, **options):
+        """Ray reports such a death with this error in place of the usual one, on every later call too."""
+        try:
+            return get(*arguments, **options)
+        except ray.exceptions.RayActorError:
+            raise ray.exceptions.OutOfMemoryError("the node was low on memory") from None
+
+    monkeypatch.setattr(ray, "get", get)
+    with killing({5: [1]}), pytest.warns(w2v.W2vWarning, match="worker 1 died"):
+        model = w2v.ray.train(parts, 3, **EXACT)
+    assert np.array_equal(model.vectors, undisturbed.vectors)
+
+
+def test_workers_that_reserve_no_cpus_keep_off_a_machine_that_has_none(parts, monkeypatch):
+    (real,), options = ray.nodes(), {"num_cpus": 0, "num_gpus": 0, "scheduling_strategy": "SPREAD"}
+    other = {**real, "NodeID": ray.NodeID.from_random().hex()}
+
+    # If this cluster's only machine is taken for the head node, Ray has nowhere to start a worker.
+    monkeypatch.setattr(ray, "nodes", lambda: [{**real, "Resources": {}}, other])
+    worker = ray.remote(Worker).options(**avoid_machines_without_cpus(options)).remote(0, 1)
+    assert not ray.wait([worker.pid.remote()], timeout=5)[0]
+    ray.kill(worker)
+    for placed in [{"num_gpus": 1}, {"resources": {"disk": 1}}]:
+        assert avoid_machines_without_cpus(options | placed) == options | placed
+
+    monkeypatch.setattr(ray, "nodes", lambda: [real, {**other, "Resources": {}}])
+    with killing({5: [1]}), pytest.warns(w2v.W2vWarning, match="worker 1 died"):
+        assert_learnt(w2v.ray.train(parts, 2, actor_options={"num_cpus": 0}, **QUICK))
 
 
 def test_with_no_worker_left_the_run_goes_on_from_its_checkpoint(parts, undisturbed, tmp_path):

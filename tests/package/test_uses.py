@@ -2,10 +2,12 @@
 
 import pickle
 import random
+import warnings
 
 import numpy as np
 import pandas as pd
 import pytest
+from gensim.models.doc2vec import TaggedDocument
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -22,8 +24,6 @@ DOCUMENTS = {"dim": 8, "sample": 0, "epochs": 60, "deterministic": True}
 
 
 def test_documents_of_every_form_give_the_vectors_of_their_file(tmp_path):
-    from gensim.models.doc2vec import TaggedDocument
-
     (path := tmp_path / "documents.txt").write_text("\n".join(TEXTS))
     model = w2v.train_documents(path, **DOCUMENTS)
     for documents in [
@@ -46,6 +46,46 @@ def test_documents_of_every_form_give_the_vectors_of_their_file(tmp_path):
         assert np.array_equal(again.infer_batch(path)[4], model.infer(TEXTS[4].split()))
     with pytest.warns(w2v.W2vWarning, match="no known word"):
         assert not model.infer("zzz").any()
+
+
+def test_tags_are_the_ids_in_any_container():
+    tagged = [
+        TaggedDocument(["dog", "barks"], ["a"]),
+        TaggedDocument(["piano", "plays"], np.array(["b", "c"])),
+    ]
+    documents = [w2v.Document("a", ["dog", "barks"]), w2v.Document("b", ["piano", "plays"])]
+    model = w2v.train_documents(tagged, min_count=1, **DOCUMENTS)
+    for items in (tagged, documents):
+        for container in (pd.Series(items), dict(enumerate(items)), iter(items)):
+            again = w2v.train_documents(container, min_count=1, holdout=pd.Series(items), **DOCUMENTS)
+            assert again.ids == ["a", "b"] and np.array_equal(again.vectors, model.vectors)
+        assert np.array_equal(model.infer_batch(pd.Series(items))[1], model.infer(["piano", "plays"]))
+
+
+def test_texts_that_share_a_tag_train_one_vector():
+    tagged = [TaggedDocument(text.split(), [label]) for text, label in zip(TEXTS, LABELS, strict=True)]
+    tagged.append(TaggedDocument(["barks"] * 40, ["2"]))
+    for container in (tagged, pd.Series(tagged)):
+        model = w2v.train_documents(container, **DOCUMENTS)
+        assert model.ids == ["2", "10", "1"]
+        for text, tag in [("dog cat", "2"), ("barks barks", "2"), ("piano flute", "10"), ("king queen", "1")]:
+            assert model.similar_to_text(text, 1)[0][0] == tag
+    with pytest.raises(w2v.InputError, match=r"tag '2'; .* give list\(documents\)"):
+        w2v.train_documents(iter(tagged))
+
+
+def test_only_the_rows_of_a_table_are_warned_of():
+    model, text = w2v.train_documents(TEXTS, **DOCUMENTS), "A cat or a dog"
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        model.infer(text)
+        model.similar_to_text(text)
+        model.infer_batch([w2v.Document("a", text), TaggedDocument(text, ["b"])])
+    assert not caught
+    rows = [["dog", text]] * 9
+    for table in (rows, pd.Series(rows)):
+        with pytest.warns(w2v.W2vWarning, match="hold whole texts"):
+            model.infer_batch(table)
 
 
 def test_a_model_of_token_lists_cuts_later_texts_as_they_were():
@@ -124,5 +164,8 @@ def test_the_matcher_ranks(model, tmp_path):
     for bad in [["ab"], [("query",)], [("query", None)], [("query", "document", "yes")]]:
         with pytest.raises(TypeError, match=r"pairs\[0\]"):
             w2v.train_matcher(bad)
+    assert len(index.rank("delivry", 10**9)) == 3
+    with pytest.raises(w2v.SettingError, match="^weight is 2"):
+        matcher.with_blend_weight(2)
     with pytest.raises(TypeError, match="list of strings"):
         matcher.index("one document")
