@@ -9,7 +9,6 @@ The exit status is 0 only if every check that was asked for ran on a GPU and pas
 """
 
 import argparse
-import dataclasses
 import json
 import lzma
 import os
@@ -19,18 +18,19 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
 SHORT_WORDS = 2_000_000
+SEEDS = [1, 2, 3]
 WORDSIM_FLOOR = 0.63
 WHOLE_PROCESS_SECONDS = 1.5
 CLASSIFIER_FLOORS = {"trec6": 85.5, "sst2": 78.5}
 
 
-@dataclasses.dataclass(frozen=True)
-class Mode:
+class Mode(NamedTuple):
     name: str
     flags: str
     analogy_floor: float | None
@@ -47,8 +47,7 @@ MODES = [
 ]
 
 
-@dataclasses.dataclass(frozen=True)
-class Finding:
+class Finding(NamedTuple):
     what: str
     found: str
     wanted: str = ""
@@ -59,10 +58,10 @@ def at_least(what: str, found: float, floor: float) -> Finding:
     return Finding(what, f"{found:.4g}", f"at least {floor}", found >= floor)
 
 
-def output_of(command: Sequence[str | Path], env: Mapping[str, str] | None = None) -> str:
-    """Raises CalledProcessError, which holds all that the command printed, if it fails."""
-    environment = {**os.environ, **(env or {})}
-    return subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stdout
+def call(*command: object, **variables: str) -> subprocess.CompletedProcess[str]:
+    """Runs a command with extra environment variables. A CalledProcessError holds all that it printed."""
+    arguments, environment = [str(part) for part in command], os.environ | variables
+    return subprocess.run(arguments, env=environment, capture_output=True, text=True, check=True)
 
 
 def build(folder: Path) -> None:
@@ -72,13 +71,7 @@ def build(folder: Path) -> None:
         ("unit-tests", "test --no-run --lib"),
         ("suite", "test --no-run --test suite"),
     ]:
-        command = [
-            "cargo",
-            *arguments.split(),
-            "--features",
-            "cuda",
-            "--message-format=json-render-diagnostics",
-        ]
+        command = f"cargo {arguments} --features cuda --message-format=json-render-diagnostics".split()
         lines = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, text=True, check=True).stdout
         built = [
             message["executable"]
@@ -96,33 +89,22 @@ class Checks:
         self.corpus.write_bytes(text)
         self.short.write_bytes(b" ".join(text.split(maxsplit=SHORT_WORDS)[:SHORT_WORDS]))
 
-    def training(self, corpus: Path, flags: str, device: str = "cuda") -> list[str | Path]:
-        outputs: list[str | Path] = ["-o", self.model, "--report", self.work / "report.json"]
+    def training(self, corpus: Path, flags: str, device: str = "cuda") -> list[object]:
+        outputs = ["-o", self.model, "--report", self.work / "report.json"]
         return [self.built / "w2v", "train", corpus, *outputs, "--device", device, *flags.split()]
+
+    def w2v_json(self, *arguments: object) -> Any:
+        return json.loads(call(self.built / "w2v", "--json", *arguments).stdout)
 
     def device(self) -> str:
         """The GPU, as w2v names it."""
-        tiny = self.work / "tiny"
-        tiny.write_text("one two three\n" * 10)
-        told = subprocess.run(self.training(tiny, "--epochs 1"), capture_output=True, text=True, check=True)
-        return told.stderr.partition("cuda (")[2].partition(")")[0]
-
-    def scores(self) -> tuple[float, float]:
-        """Analogy accuracy in % and WordSim-353, of the model last trained."""
-        sets = self.data / "eval"
-        flags: list[str | Path] = [
-            "--analogies",
-            sets / "questions-words.txt",
-            "--pairs",
-            sets / "wordsim353.tsv",
-        ]
-        scores = json.loads(output_of([self.built / "w2v", "eval", self.model, "--json", *flags]))
-        return 100 * scores["analogies"][0]["accuracy"], scores["pairs"][0]["spearman"]
+        (tiny := self.work / "tiny").write_text("one two three\n" * 10)
+        return call(*self.training(tiny, "--epochs 1")).stderr.partition("cuda (")[2].partition(")")[0]
 
     def tests(self) -> Iterator[Finding]:
         for binary in ["unit-tests", "suite"]:
-            told = output_of([self.built / binary, "cuda::"], {"W2V_BINARY": str(self.built / "w2v")})
-            passed = int(told.rpartition("test result: ok. ")[2].split()[0])
+            output = call(self.built / binary, "cuda::", W2V_BINARY=str(self.built / "w2v")).stdout
+            passed = int(output.rpartition("test result: ok. ")[2].split()[0])
             yield at_least(f"{binary}: CUDA tests passed", passed, 1)
 
     def memcheck(self) -> Iterator[Finding]:
@@ -130,14 +112,14 @@ class Checks:
         if sanitizer is None:
             yield Finding("memcheck", "not run", "compute-sanitizer on PATH", passed=False)
             return
-        commands: dict[str, list[str | Path]] = {
+        commands: dict[str, list[object]] = {
             "unit tests": [self.built / "unit-tests", "cuda::", "--test-threads=1"],
             "skip-gram, both": self.training(self.short, "--loss both --epochs 1"),
             "CBOW, 300 dimensions": self.training(self.short, "--arch cbow --dim 300 --epochs 1"),
         }
         for name, command in commands.items():
-            told = output_of([sanitizer, "--tool", "memcheck", "--error-exitcode", "1", *command])
-            summary = told.rpartition("ERROR SUMMARY: ")[2].strip()
+            output = call(sanitizer, "--tool", "memcheck", "--error-exitcode", "1", *command).stdout
+            summary = output.rpartition("ERROR SUMMARY: ")[2].strip()
             yield Finding(f"memcheck: {name}", summary, "0 errors", summary == "0 errors")
 
     def quality(self) -> Iterator[Finding]:
@@ -153,29 +135,28 @@ class Checks:
         yield at_least("2 million words, 15 epochs, GPU: analogy %", gpu, round(cpu - 1, 2))
 
     def classifier(self) -> Iterator[Finding]:
-        output_of(self.training(self.corpus, ""))
+        call(*self.training(self.corpus, ""))
         for name, floor in CLASSIFIER_FLOORS.items():
             for device in ["cpu", "cuda"]:
-                accuracies, seconds = zip(
-                    *(self.classify(name, device, seed) for seed in [1, 2, 3]), strict=True
-                )
+                accuracies, seconds = zip(*(self.classify(name, device, seed) for seed in SEEDS), strict=True)
                 yield at_least(f"{name}, {device}: accuracy %", statistics.mean(accuracies), floor)
                 yield Finding(f"{name}, {device}: s an epoch", f"{min(seconds):.3g}")
 
     def classify(self, name: str, device: str, seed: int) -> tuple[float, float]:
         """The test accuracy in % of a classifier on the model last trained, and its quickest epoch's seconds."""
-        command: list[str | Path] = [self.built / "w2v", "--json", "--device", device, "classify"]
         sets, saved = self.data / "classify", self.work / "classifier.w2v"
-        flags: list[str | Path] = ["--vectors", self.model, "-o", saved, "--seed", str(seed)]
-        report = json.loads(output_of([*command, "train", sets / f"{name}.train.tsv", *flags]))
-        scores = json.loads(output_of([*command, "test", saved, sets / f"{name}.test.tsv"]))
+        flags = ["--device", device, "--vectors", self.model, "-o", saved, "--seed", seed]
+        report = self.w2v_json("classify", "train", sets / f"{name}.train.tsv", *flags)
+        scores = self.w2v_json("classify", "test", saved, sets / f"{name}.test.tsv", "--device", device)
         return 100 * scores["accuracy"], min(epoch["seconds"] for epoch in report["epochs"])
 
     def mean_scores(self, corpus: Path, flags: str, device: str) -> tuple[float, float]:
-        runs = []
-        for seed in [1, 2]:
-            output_of(self.training(corpus, f"{flags} --seed {seed}", device))
-            runs.append(self.scores())
+        """Analogy accuracy in % and WordSim-353, averaged over two seeds."""
+        analogies, pairs, runs = self.data / "eval/questions-words.txt", self.data / "eval/wordsim353.tsv", []
+        for seed in SEEDS[:2]:
+            call(*self.training(corpus, f"{flags} --seed {seed}", device))
+            scores = self.w2v_json("eval", self.model, "--analogies", analogies, "--pairs", pairs)
+            runs.append((100 * scores["analogies"][0]["accuracy"], scores["pairs"][0]["spearman"]))
         return statistics.mean(run[0] for run in runs), statistics.mean(run[1] for run in runs)
 
     def speed(self) -> Iterator[Finding]:
@@ -184,20 +165,16 @@ class Checks:
                 speed = statistics.median(self.timed(mode.flags)[1] for _ in range(3))
                 yield at_least(f"{mode.name}: M words/s", speed, mode.speed_target)
         for name, env in [("kernels cached", {}), ("kernels not cached", {"CUDA_CACHE_DISABLE": "1"})]:
-            seconds = statistics.median(self.timed("", env)[0] for _ in range(3))
-            wanted = f"at most {WHOLE_PROCESS_SECONDS}"
-            yield Finding(
-                f"whole process, {name}: s", f"{seconds:.3g}", wanted, seconds <= WHOLE_PROCESS_SECONDS
-            )
-            parts = json.loads((self.work / "report.json").read_text())["seconds"]
-            yield Finding(
-                "  its last run's parts: s", ", ".join(f"{part} {s:.2f}" for part, s in parts.items())
-            )
+            seconds = statistics.median(self.timed("", **env)[0] for _ in range(3))
+            wanted, passed = f"at most {WHOLE_PROCESS_SECONDS}", seconds <= WHOLE_PROCESS_SECONDS
+            yield Finding(f"whole process, {name}: s", f"{seconds:.3g}", wanted, passed)
+            parts = json.loads((self.work / "report.json").read_text())["seconds"].items()
+            yield Finding("  its last run's parts: s", ", ".join(f"{part} {s:.2f}" for part, s in parts))
 
-    def timed(self, flags: str, env: Mapping[str, str] | None = None) -> tuple[float, float]:
+    def timed(self, flags: str, **variables: str) -> tuple[float, float]:
         """One training's whole-process seconds, and its millions of words a second."""
         began = time.perf_counter()
-        output_of(self.training(self.corpus, flags), env)
+        call(*self.training(self.corpus, flags), **variables)
         seconds = time.perf_counter() - began
         return seconds, json.loads((self.work / "report.json").read_text())["words_per_second"] / 1e6
 
@@ -213,7 +190,7 @@ CHECKS: dict[str, Callable[[Checks], Iterator[Finding]]] = {
 
 
 def findings_of(checks: Checks, names: Sequence[str]) -> Iterator[Finding]:
-    """A check that breaks does not keep the others from running, unless there is no GPU at all."""
+    """If a check's command fails, the other checks still run, unless there is no GPU at all."""
     for name in ["device", *names]:
         try:
             if name == "device":
@@ -240,18 +217,15 @@ def run(data: Path, built: Path | None, names: Sequence[str], record: Path | Non
             print(f"{verdict:7}{finding.what:48}{finding.found:>14}  {finding.wanted}", flush=True)
             findings.append(finding)
             if record:
-                record.write_text(json.dumps([dataclasses.asdict(one) for one in findings], indent=1))
+                record.write_text(json.dumps([one._asdict() for one in findings], indent=1))
     return all(finding.passed for finding in findings)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("build", help="build the binaries, with or without a GPU").add_argument(
-        "folder", type=Path
-    )
+    building = commands.add_parser("build", help="build the binaries, with or without a GPU")
+    building.add_argument("folder", type=Path)
     running = commands.add_parser("run", help="run the checks")
     running.add_argument("data", type=Path)
     running.add_argument("--built", type=Path, help="the folder that `build` wrote [default: build now]")

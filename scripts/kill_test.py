@@ -2,8 +2,8 @@
 """Kills `w2v train` with SIGKILL at random moments, and checks that no file on disk is ever torn.
 
 The runs are deterministic, so every whole model and checkpoint is known by its hash. The model is wide and
-the text short, so that much of a run is spent in saves. After each kill, a resumed run must end with the
-bytes of one that was left alone. Needs Linux, whose /proc shows what a process was writing.
+the text short, so that much of a run is spent in saves. After each kill, a resumed run must write the
+same bytes as an uninterrupted one. Needs Linux, whose /proc shows what a process was writing.
 """
 
 import argparse
@@ -36,18 +36,18 @@ def is_saving(process: subprocess.Popen[bytes], folder: Path) -> bool:
 
 
 def whole_checkpoints(command: list[str], checkpoint: Path) -> set[str]:
-    """The hashes of all the checkpoints of a run that is left alone."""
+    """The hashes of all the checkpoints of an uninterrupted run."""
     seen: set[str] = set()
     while len(seen) < EPOCHS:
         checkpoint.unlink(missing_ok=True)
         with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
             assert process.stderr
-            # An epoch's line comes between two checkpoints, and the last line after them all.
+            # w2v prints a line between any two checkpoints, and one after the last, so every checkpoint is seen.
             for _ in process.stderr:
                 if checkpoint.exists():
                     seen.add(digest(checkpoint))
         if process.returncode != 0:
-            sys.exit("a run that was left alone failed")
+            sys.exit("an uninterrupted run failed")
     return seen
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
-# Ray reads these as it is imported. With the first, it does not connect to a public address to learn its own.
+# Ray reads these as it is imported. The first keeps it from connecting to a public address to find its own.
 os.environ |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
 
 import ray
@@ -19,7 +19,7 @@ import ray
 @contextlib.contextmanager
 def local_cluster(**resources: Any) -> Iterator[None]:
     with tempfile.TemporaryDirectory() as home:
-        # Without this file, Ray asks the clouds' metadata addresses where it runs, even with statistics off.
+        # Without this file, Ray queries the cloud providers' metadata addresses, even with usage statistics off.
         (Path(home) / "ray_bootstrap_config.yaml").write_text("cluster_name: local\n")
         with mock.patch.dict(os.environ, HOME=home, PYTHONUSERBASE=site.getuserbase()):
             ray.init(

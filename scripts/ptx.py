@@ -2,7 +2,7 @@
 """Builds the PTX in ptx/ from the kernels beside it. It needs no GPU and no CUDA toolkit.
 
     scripts/ptx.py build       rewrite ptx/*.ptx
-    scripts/ptx.py check       fail unless ptx/*.ptx is current, and assembles for cards from the oldest on
+    scripts/ptx.py check       fail unless ptx/*.ptx is current, and assembles for every supported generation of card
     scripts/ptx.py registers   each kernel's registers and spilled bytes on each generation of card
 
 The first run installs NVIDIA's compiler and assemblers from PyPI under target/cuda.
@@ -30,7 +30,8 @@ CARDS = [60, 75, 80, 89, 90, 121]
 # The one kernel that may spill registers. docs/gpu.md names it.
 SPILLS = ("direct_512", "skipgram")
 
-# SOURCE, or SOURCE_WIDTH for a training kernel. The width `any` is given at run time.
+# A module is named after its .cu file. A training kernel's name ends with its vector width, or `any` if that is
+# given at run time.
 MODULES = [
     *["ring_64", "ring_128"],
     *["direct_64", "direct_128", "direct_256", "direct_320", "direct_512", "direct_any"],
@@ -111,9 +112,7 @@ def print_registers() -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("action", choices=["build", "check", "registers"])
     action = parser.parse_args().action
     install()

@@ -18,7 +18,7 @@ parser = argparse.ArgumentParser("python scripts/benchmark", description=__doc__
 parser.add_argument("name", metavar="NAME", choices=BENCHMARKS, help="one of %(choices)s")
 name = parser.parse_args(sys.argv[1:2]).name
 
-# Where they are set, these hold OpenBLAS to old kernels and so slow the peers. It reads them as it loads.
+# These variables can restrict OpenBLAS to old kernels, which would slow the peers. It reads them as it loads.
 for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
     os.environ.pop(variable, None)
 

@@ -1,7 +1,7 @@
 """Trains on a local Ray cluster of --threads cores with the installed package.
 
-The corpus is cut into four files. A merge's seconds are those of a round, less the longest that a worker trained
-in it. They mean most where each worker has cores of its own.
+The corpus is cut into four files. A merge's time is that of a round, minus the slowest worker's training time
+in it. That figure is reliable only where each worker has cores of its own.
 """
 
 from importlib.metadata import version

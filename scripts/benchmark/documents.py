@@ -28,7 +28,7 @@ class Run(NamedTuple):
     training: float
     inference: float
     vectors: list[NDArray[np.float32]]
-    """Those trained, those inferred for the test, and those inferred again."""
+    """The trained vectors, those inferred for the test set, and those inferred again for training documents."""
 
 
 def ours(harness: Harness, arch: str) -> Run:
@@ -48,7 +48,7 @@ def gensim(harness: Harness, arch: str) -> Run:
 
 
 def quality(run: Run, train: Rows, test: Rows) -> tuple[float, float]:
-    """The accuracy, and the share of documents that find themselves first, in percent."""
+    """The accuracy, and the share of documents whose inferred vector is nearest their own, in percent."""
     trained, inferred, again = run.vectors
     classifier = LogisticRegression(max_iter=1000).fit(trained, [row[1] for row in train])
     units = trained / np.maximum(np.linalg.norm(trained, axis=1, keepdims=True), 1e-30)

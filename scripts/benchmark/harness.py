@@ -20,7 +20,7 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
     "--w2v": {"default": "target/release/w2v", "help": "the binary (default: %(default)s)"},
     "--threads": {"type": int, "default": 2, "help": "of each tool (default: %(default)s)"},
     "--device": {"default": "cpu", "help": "w2v's; the peers run on the CPU"},
-    "--runs": {"type": int, "default": 3, "help": "the median of so many counts"},
+    "--runs": {"type": int, "default": 3, "help": "the number of runs, whose median counts"},
     "--no-peer": {"action": "store_true", "help": "run w2v alone"},
 }
 SCORES = ("Analogy, % {:.1f}", "WordSim-353 {:.3f}")

@@ -1,8 +1,8 @@
 """Measures w2v's matchers, and times an epoch against the same towers in PyTorch, on the same CPU and threads.
 
 `quality` trains with default flags and scores the test files: as they are, and with one typing error in every title.
-`speed` times training on the pairs and validating on 2,000 others. PyTorch gets the same layers, start and
-rates, its batches ready made outside the clock, and sparse or dense gradients of the table, whichever is faster.
+`speed` times training on the pairs and validating on 2,000 others. PyTorch gets the same layers, starting
+weights and rates, batches that are prepared before the timing, and sparse or dense gradients of the table, whichever is faster.
 """
 
 import random
@@ -40,7 +40,7 @@ def trigrams(word: str) -> list[int]:
 class Texts(NamedTuple):
     ids: Tensor
     offsets: Tensor
-    """Where the trigrams of each text start, or under conv of each place of the padded texts."""
+    """Where each text's trigrams start in `ids`. For the conv tower, where each word's do, padding included."""
     is_word: Tensor
 
 
@@ -59,7 +59,7 @@ def prepare(texts: tuple[str, ...], tower: str, dropout: float) -> Texts:
 
 
 class Tower(nn.Module):  # type: ignore[misc, unused-ignore]
-    """w2v's default tower, started as w2v starts it."""
+    """w2v's default tower, initialised as in w2v."""
 
     def __init__(self, tower: str, rarity: Tensor, sparse: bool) -> None:
         super().__init__()
@@ -99,7 +99,7 @@ def torch_epochs(training: Rows, held_out: Rows, tower: str, epochs: int) -> lis
         sides = (zip(*chunk, strict=True) for chunk in chunks(pairs, BATCH))
         return [[prepare(texts, tower, dropout) for texts in both] for both in sides]
 
-    # Each query's right document has its own place in the batch.
+    # The right document of query i is document i of the batch.
     steps = [(*sides, torch.arange(len(sides[0].is_word))) for sides in batches(training, DROPOUT)]
     tests, counts = batches(held_out, 0), torch.ones(BUCKETS)
     for _, document in training:
@@ -125,7 +125,7 @@ def torch_epochs(training: Rows, held_out: Rows, tower: str, epochs: int) -> lis
 
 
 def misspell(title: str, chance: random.Random) -> str:
-    """With a letter left out, added, replaced or swapped with the next. In a title with none, any character."""
+    """Deletes, inserts, replaces or transposes one letter, or any character if the title has no letter."""
     places = [place for place, letter in enumerate(title) if letter.isalpha()] or range(len(title))
     while True:
         place, letter = chance.choice(places), chance.choice(string.ascii_lowercase)
@@ -182,8 +182,8 @@ def main(scratch: Path) -> None:
     parser.add_argument("--tower", action="append", choices=list(UNITS))
     parser.add_argument("--vectors", help="quality: also train with these word vectors")
     parser.add_argument("--losses", action="store_true", help="quality: also train with the other losses")
-    parser.add_argument("--epochs", type=int, default=2, help="speed: the quickest of so many counts")
-    parser.add_argument("--pairs", type=int, help="speed: train on only so many")
+    parser.add_argument("--epochs", type=int, default=2, help="speed: how many, of which the quickest counts")
+    parser.add_argument("--pairs", type=int, help="speed: train on only this many")
     harness = Harness(parser, scratch)
     args, folder = harness.args, harness.args.data / "pairs"
     if not folder.is_dir():

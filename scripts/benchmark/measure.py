@@ -1,4 +1,4 @@
-"""Takes the time of a call, or the time and memory of a whole process."""
+"""Measures the time of a call, or the time and memory of a whole process."""
 
 import json
 import platform
@@ -30,7 +30,7 @@ class Measured:
         return json.loads(self.output)
 
     def against(self, base: "Measured") -> tuple[float, float]:
-        """The seconds, and how many times the base's they are."""
+        """The seconds, and their ratio to those of `base`."""
         return self.seconds, self.seconds / base.seconds
 
 

@@ -1,7 +1,7 @@
 """Times the installed Python package against the command and against gensim.
 
-On the file, each is a whole process that ends with a saved model; they take turns, and the median counts. On the
-list, of sentences of 1,000 words, each is one call, vocabulary and all.
+From a file, the command and the package are timed alternately as whole processes that save a model, and the median
+counts. From a list of 1,000-word sentences, the package and gensim are timed as one call each, vocabulary included.
 """
 
 import statistics
@@ -31,8 +31,8 @@ def main(scratch: Path) -> None:
     harness.print_heading()
     table = Table("Corpus", "Tool", "Seconds {:.1f}", "Times the first {:.2f}", *SCORES)
     program = [sys.executable, "-c", PROGRAM, args.corpus, saved, args.threads]
-    turns = [(harness.train(args.corpus).seconds, measure(*program).seconds) for _ in range(args.runs)]
-    command, python = map(statistics.median, zip(*turns, strict=True))
+    runs = [(harness.train(args.corpus).seconds, measure(*program).seconds) for _ in range(args.runs)]
+    command, python = map(statistics.median, zip(*runs, strict=True))
     table.row("a file", "the command", command, 1, *scores(w2v.load(harness.model), args.eval))
     table.row("a file", "`w2v.train`", python, python / command, *scores(w2v.load(saved), args.eval))
 

@@ -1,6 +1,6 @@
 """Times w2v's queries and loading against gensim's, in one run, on one model.
 
-w2v's times are always of a whole process. gensim's are of the call alone, but for the cold query. Each figure is
+w2v's times are always of a whole process. gensim's are of the call alone, except for the cold query. Each figure is
 the median of --runs runs on a warm page cache. The large model takes 8 GB in the temporary folder while it is made.
 """
 
@@ -68,7 +68,7 @@ def large_model(harness: Harness, words: int) -> Figures:
 
     lookup = [args.w2v, "vector", str(model), f"word{words - 1}"]
     seconds = statistics.median(measure(*lookup).seconds for _ in range(args.runs))
-    # A child's `ru_maxrss` starts at its parent's, so the peak is read from /proc while a full pipe holds w2v up.
+    # A child's `ru_maxrss` starts at its parent's, so the peak is read from /proc while w2v waits on a full pipe.
     with subprocess.Popen([*lookup, *lookup[-1:] * 200], stdout=subprocess.PIPE) as process:
         assert process.stdout
         process.stdout.read(1)

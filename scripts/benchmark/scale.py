@@ -1,4 +1,4 @@
-"""Measures how w2v's time and memory follow the dimension, the threads, the corpus's size and its variety.
+"""Measures how w2v's time and memory depend on the dimension, the threads, and the corpus's size and vocabulary.
 
 The corpus should be about 100 MB. The temporary folder needs room for 25 times that.
 """
@@ -34,7 +34,7 @@ def main(scratch: Path) -> None:
             with args.corpus.open("rb") as text:
                 shutil.copyfileobj(text, out)
             out.write(b"\n")
-    # A shared machine's speed drifts, so the run to compare with stands on both sides.
+    # A shared machine's speed drifts, so the baseline runs both before and after.
     row("defaults, just before", args.corpus)
     row("ten copies, `--min-count 50`", made, "--min-count", 50)
     row("defaults, just after", args.corpus)

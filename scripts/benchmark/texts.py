@@ -26,7 +26,7 @@ def fold(corpus: Path, scratch: Path) -> tuple[Path, int]:
 
 
 def read_rows(path: Path) -> Rows:
-    """Of a file with tabs between its fields, which may be gzipped."""
+    """The rows of a tab-separated file, which may be gzipped."""
     data = path.read_bytes()
     text = (gzip.decompress(data) if path.suffix == ".gz" else data).decode()
     return [line.split("\t") for line in text.split("\n") if line]

@@ -17,7 +17,7 @@ def start_torch(harness: Harness) -> None:
 
 
 class Trainer:
-    """Adam on the cross-entropy of the network's logits. `rates` has one for each part, the table first."""
+    """Adam on the cross-entropy of the network's logits. `rates` has each part's learning rate, the table's first."""
 
     def __init__(self, network: nn.Module, rates: dict[nn.Module, float], sparse: bool) -> None:
         self.network = network

@@ -1,4 +1,4 @@
-//! The GPU of a build without the `cuda` feature. No value has these types, so code that takes one needs no `cfg`.
+//! Stand-ins for a GPU in a build without the `cuda` feature. The types are uninhabited, so their users need no `cfg`.
 
 use super::hardware::{Specs, has_nvidia_gpu};
 use crate::error::{Error, ErrorKind, Result};

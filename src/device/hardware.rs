@@ -1,8 +1,8 @@
-//! What can be said of a machine's GPU without a type from the driver.
+//! Facts about a machine's GPU that do not need the CUDA driver.
 
 use std::path::Path;
 
-/// What decides a card's speed.
+/// The properties that a GPU's speed is estimated from.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Specs {
     pub multiprocessors: u32,
@@ -12,7 +12,7 @@ pub(crate) struct Specs {
 }
 
 impl Specs {
-    /// As fast as any card on sale. A job that would not gain from this one need not look for a GPU.
+    /// An upper bound on current cards. If a job would not be faster on this one, `auto` does not look for a GPU.
     pub const FASTEST: Self = Self { multiprocessors: 192, gigahertz: 2.5, gigabytes_per_second: 8000.0 };
 }
 

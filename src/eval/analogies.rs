@@ -3,14 +3,13 @@
 use std::path::Path;
 
 use super::caseless::Caseless;
-use super::fields::{Splitter, is_comment};
+use super::fields::read_fields;
 use crate::corpus::Decoding;
-use crate::corpus::list::read_lines;
 use crate::corpus::source::name_of;
 use crate::error::{Error, Result};
 use crate::model::{Embeddings, Query, SearchOptions};
 
-/// gensim looks at so many results for one that is not a question's word in another case.
+/// How many results are searched for one that is not a question's word in another letter case. gensim does the same.
 const CONSIDERED: usize = 5;
 
 /// Questions of the form "a is to b as c is to d", in sections, as in word2vec's `questions-words.txt`.
@@ -63,30 +62,23 @@ impl AnalogyScore {
 impl Analogies {
     /// Reads lines of four words. `: name` starts a section, and `#` a comment. Any other line is an error.
     pub fn open(path: impl AsRef<Path>, decoding: Decoding) -> Result<Self> {
-        let (name, mut lines) = (name_of(path.as_ref()), read_lines(path.as_ref(), decoding)?);
-        lines.retain(|line| !is_comment(&line.1));
-        let splitter = Splitter::choose(lines.iter().map(|line| &*line.1), 4);
+        let name = name_of(path.as_ref());
         let (mut sections, mut questions) = (Vec::new(), Vec::new());
-        for (number, line) in &lines {
-            let fields = splitter.split(line);
+        for (number, fields) in read_fields(path.as_ref(), decoding, 4)? {
             let words: Result<[String; 4], _> = fields.clone().try_into();
-            match fields.first() {
-                None => {}
-                // `:) :( good bad` is a question.
-                Some(first) if first.starts_with(':') && (words.is_err() || first == ":") => {
-                    sections.push(fields.join(" ").trim_start_matches([':', ' ']).into());
-                }
-                _ => {
-                    let words = words.ok().filter(|words| words.iter().all(|word| !word.is_empty())).ok_or_else(|| {
-                        Error::input(format!(
-                            "{name}, line {number}: an analogy has four words, as in `man king woman queen`, and this \
-                             line has {}; correct it, or start it with # or, for a section, with a colon",
-                            fields.iter().filter(|field| !field.is_empty()).count()
-                        ))
-                    })?;
-                    questions.push((sections.len().checked_sub(1), words));
-                }
+            // `:) :( good bad` is a question.
+            if fields[0].starts_with(':') && (words.is_err() || fields[0] == ":") {
+                sections.push(fields.join(" ").trim_start_matches([':', ' ']).into());
+                continue;
             }
+            let words = words.ok().filter(|words| words.iter().all(|word| !word.is_empty())).ok_or_else(|| {
+                Error::input(format!(
+                    "{name}, line {number}: an analogy has four words, as in `man king woman queen`, and this \
+                     line has {}; correct it, or start it with # or, for a section, with a colon",
+                    fields.iter().filter(|field| !field.is_empty()).count()
+                ))
+            })?;
+            questions.push((sections.len().checked_sub(1), words));
         }
         if questions.is_empty() {
             return Err(Error::input(format!(

@@ -1,10 +1,10 @@
-//! A test set's words in a model, whatever their case.
+//! Finds a test set's words in a model, ignoring letter case.
 
 use hashbrown::HashMap;
 
 use crate::model::Embeddings;
 
-/// As in gensim, words are compared in upper case, and of those that then agree the first row stands for all.
+/// As in gensim, words are compared in upper case, and if several rows then match, the first one is used.
 pub(super) struct Caseless<'a> {
     model: &'a Embeddings,
     rows: HashMap<String, Option<usize>>,

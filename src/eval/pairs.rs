@@ -5,9 +5,8 @@ use std::path::Path;
 
 use super::caseless::Caseless;
 use super::correlation::{pearson, spearman};
-use super::fields::{Splitter, is_comment};
+use super::fields::read_fields;
 use crate::corpus::Decoding;
-use crate::corpus::list::read_lines;
 use crate::corpus::source::name_of;
 use crate::error::{Error, Result};
 use crate::model::Embeddings;
@@ -51,12 +50,7 @@ impl WordPairs {
     /// `#` starts a comment, and there may be a header. Where there are more columns, the score is the first
     /// number after the words, and a [warning](Self::warnings) says so.
     pub fn open(path: impl AsRef<Path>, decoding: Decoding) -> Result<Self> {
-        let (name, mut lines) = (name_of(path.as_ref()), read_lines(path.as_ref(), decoding)?);
-        lines.retain(|line| !is_comment(&line.1));
-        let splitter = Splitter::choose(lines.iter().map(|line| &*line.1), 3);
-        let mut rows: Vec<_> = lines.iter().map(|(number, line)| (*number, splitter.split(line))).collect();
-        rows.retain(|row| !row.1.is_empty());
-
+        let (name, rows) = (name_of(path.as_ref()), read_fields(path.as_ref(), decoding, 3)?);
         let not_a_pair = |line: usize, what: &str| {
             Error::input(format!(
                 "{name}, line {line}: {what}; a line has two words and a score, as in `tiger cat 7.35`, or starts with #"
@@ -64,11 +58,8 @@ impl WordPairs {
         };
         let score_column =
             |fields: &[String]| (2..fields.len()).find(|&column| number(&fields[column]).is_some());
-        let found = rows
-            .iter()
-            .take(PREAMBLE + 1)
-            .enumerate()
-            .find_map(|(row, (_, fields))| Some((row, score_column(fields)?)));
+        let found =
+            (0..rows.len().min(PREAMBLE + 1)).find_map(|row| Some((row, score_column(&rows[row].1)?)));
         let (start, column) =
             found.ok_or_else(|| not_a_pair(rows.first().map_or(1, |row| row.0), "no pair starts here"))?;
         let (preamble, rows) = rows.split_at(start);
@@ -78,12 +69,10 @@ impl WordPairs {
 
         let mut pairs = Vec::new();
         for (line, fields) in rows {
-            // Such a file has no spare columns, so one more is a decimal comma or a word with a space.
+            // If the score is the last column, an extra field comes from a decimal comma or a word with a space.
             if fields.len() <= column || width == column + 1 && fields.len() > width {
-                return Err(not_a_pair(
-                    *line,
-                    &format!("{} fields, where line {} has {width}", fields.len(), rows[0].0),
-                ));
+                let fault = format!("{} fields, where line {} has {width}", fields.len(), rows[0].0);
+                return Err(not_a_pair(*line, &fault));
             }
             let score = number(&fields[column])
                 .ok_or_else(|| not_a_pair(*line, &format!("{:?} is not a number", fields[column])))?;
@@ -100,12 +89,8 @@ impl WordPairs {
                 .push(format!("{name}: up to line {last} there is no score, so that is taken for a header"));
         }
         if width > 3 {
-            let columns = format!(
-                "the words are taken from {} and {}, and the score from {}",
-                first + 1,
-                first + 2,
-                column + 1
-            );
+            let (a, b, score) = (first + 1, first + 2, column + 1);
+            let columns = format!("the words are taken from {a} and {b}, and the score from {score}");
             warnings.push(format!("{name} has {width} columns: {columns}"));
         }
         Ok(Self { pairs, warnings })
@@ -124,7 +109,7 @@ impl WordPairs {
             |word: &str| caseless.find(word).map(|row| Cow::from(model.row(row))).or_else(|| model.get(word));
         let answers =
             self.pairs.iter().filter_map(|([a, b], score)| Some((*score, cosine(&vector(a)?, &vector(b)?))));
-        // Rounded as the vectors are, so that a word's cosines with itself tie.
+        // Cosines are rounded to `f32`, so that all pairs of a word with itself tie at 1.
         let (scores, cosines): (Vec<_>, Vec<_>) =
             answers.map(|(score, cosine)| (score, f64::from(cosine as f32))).unzip();
         PairScore {

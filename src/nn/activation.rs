@@ -1,28 +1,28 @@
-//! Functions of single values.
+//! Activation functions.
 
-use crate::options::names;
 use serde::{Deserialize, Serialize};
 
 use super::batch::Batch;
 use super::lanes::{self, vectorised};
 use super::layer::{Layer, Pass};
 use super::parameter::Weights;
+use crate::options::names;
 
 /// The slope of [`Activation::LeakyRelu`] below zero.
 const LEAK: f32 = 0.01;
 
-/// A function that is applied to every value.
+/// An activation function, which is applied to every value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Activation {
-    /// From -1 to 1.
+    /// The hyperbolic tangent, from -1 to 1.
     Tanh,
-    /// From 0 to 1.
+    /// The logistic function, from 0 to 1.
     Sigmoid,
-    /// Zero below zero.
+    /// `max(x, 0)`.
     Relu,
-    /// A hundredth below zero.
+    /// `max(x, 0.01 x)`.
     LeakyRelu,
 }
 
@@ -44,7 +44,7 @@ impl Layer for Activation {
     }
 
     fn backward(&mut self, mut gradient: Batch, pass: &mut Pass) -> Batch {
-        /// Each slope is a function of the output.
+        /// `slope` gives the activation's derivative from its output.
         #[inline(always)]
         fn apply(gradient: &mut [f32], output: &Batch, slope: impl Fn(f32) -> f32) {
             for (gradient, &y) in gradient.iter_mut().zip(output.values()) {

@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::product::Operand;
+
 /// Sequences of ids, of any lengths: what an [`Embedding`](super::Embedding) takes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Ids {
@@ -38,7 +40,7 @@ impl Ids {
         (0..self.sequences()).map(|index| self.sequence(index))
     }
 
-    /// All ids, a sequence after the other.
+    /// The ids of all sequences, end to end.
     pub fn all(&self) -> &[u32] {
         &self.ids
     }
@@ -52,7 +54,7 @@ impl<S: IntoIterator<Item = u32>> FromIterator<S> for Ids {
     }
 }
 
-/// Sequences of rows of one width, with nothing between them.
+/// Sequences of rows of one width, stored end to end.
 ///
 /// There is no padding, so none can change a result or cost time. Clones share the values until one is written.
 #[derive(Clone, Debug, PartialEq)]
@@ -92,7 +94,7 @@ impl Batch {
         Self { values: vec![0.0; self.rows() * width].into(), width, offsets: self.offsets.clone() }
     }
 
-    /// Zeros, a row for each of so many sequences.
+    /// A row of zeros for each sequence.
     pub(crate) fn zeros(sequences: usize, width: usize) -> Self {
         Self::new(vec![0.0; sequences * width], width)
     }
@@ -118,7 +120,7 @@ impl Batch {
         (0..self.sequences()).map(move |index| offsets[index]..offsets[index + 1])
     }
 
-    /// One row, counted through all sequences.
+    /// One row. Rows are numbered through the whole batch.
     #[inline(always)]
     pub fn row(&self, row: usize) -> &[f32] {
         &self.values[row * self.width..][..self.width]
@@ -129,17 +131,21 @@ impl Batch {
         &self.values[self.offsets[index] * self.width..self.offsets[index + 1] * self.width]
     }
 
-    /// All values, a row after the other.
+    /// All values, in row-major order.
     pub fn values(&self) -> &[f32] {
         &self.values
     }
 
-    /// As [`values`](Self::values), to write.
+    /// As [`values`](Self::values), but mutable.
     pub fn values_mut(&mut self) -> &mut [f32] {
         Arc::make_mut(&mut self.values).as_mut_slice()
     }
 
-    /// The rows of each sequence, for threads to write.
+    pub(crate) fn matrix(&self) -> Operand<'_> {
+        Operand::new(&self.values, self.width)
+    }
+
+    /// The rows of each sequence, as separate slices that threads can write.
     pub(crate) fn sequences_mut(&mut self) -> Vec<&mut [f32]> {
         let (spans, width) = (self.spans(), self.width);
         let mut rest = self.values_mut();

@@ -1,4 +1,4 @@
-//! Layers made of layers: one after another, side by side, and around a short cut.
+//! Layers made of layers: in sequence, side by side, or with a residual connection.
 
 use super::batch::Batch;
 use super::lanes::{self, vectorised};
@@ -72,7 +72,7 @@ impl Layer for Concat {
 pub struct Residual(Box<dyn Layer>);
 
 impl Residual {
-    /// Around `layer`, which must keep the shape of its input.
+    /// Wraps `layer`, which must keep the shape of its input.
     pub fn new(layer: impl Layer + 'static) -> Self {
         Self(Box::new(layer))
     }
@@ -97,7 +97,7 @@ pub(crate) fn sum(mut a: Batch, b: Batch) -> Batch {
     a
 }
 
-/// The rows of `parts`, end to end.
+/// Concatenates `parts` column-wise.
 pub(crate) fn join(parts: &[Batch]) -> Batch {
     assert!(parts.iter().all(|part| part.rows() == parts[0].rows()), "branches must give as many rows");
     let width = parts.iter().map(Batch::width).sum();

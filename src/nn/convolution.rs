@@ -7,14 +7,14 @@ use super::dense::Dense;
 use super::lanes::{self, vectorised};
 use super::layer::{Layer, Pass};
 use super::parameter::weights;
-use super::product::{Operand, add_product_strided, rows_per_thread};
+use super::product::{Operand, WRONG_WIDTH, add_product_strided, rows_per_thread};
 use super::random::Random;
 use crate::threads;
 
-/// So many windows are copied out at a time, which keeps them in the cache.
+/// The number of windows that are unfolded at a time, so that they stay in the cache.
 const BLOCK: usize = 192;
 
-/// With fewer nonzero gradients than one in so many, visiting each beats two matrix products.
+/// If fewer than one gradient in this many is nonzero, the sparse backward pass is faster than two matrix products.
 const SPARSE: usize = 5;
 
 /// A [`Dense`] layer over a window of rows around each row. Past a sequence's ends the window sees zeros, so
@@ -26,10 +26,10 @@ pub struct Convolution {
 }
 
 /// The part of a window that lies inside its sequence.
-struct Inside {
-    /// Among the batch's values.
+struct ClippedWindow {
+    /// Its range in the batch's values.
     input: Range<usize>,
-    /// Among the window's.
+    /// Its range in the window's values.
     window: Range<usize>,
 }
 
@@ -39,52 +39,49 @@ impl Convolution {
         Self { dense: Dense::new(window * inputs, filters, random), window }
     }
 
-    /// One for each row.
-    fn windows(&self, input: &Batch) -> Vec<Inside> {
+    /// The window around each row.
+    fn windows(&self, input: &Batch) -> Vec<ClippedWindow> {
         let (before, width) = ((self.window - 1) / 2, input.width());
-        assert_eq!(
-            self.window * width,
-            self.dense.weight.width(),
-            "a layer was given rows of the wrong width"
-        );
-        let inside = |span: &Range<usize>, row: usize| {
+        assert_eq!(self.window * width, self.dense.weight.width(), "{WRONG_WIDTH}");
+        let clipped = |span: &Range<usize>, row: usize| {
             let rows = row.saturating_sub(before).max(span.start)..span.end.min(row + self.window - before);
             let skipped = rows.start + before - row;
-            Inside {
+            ClippedWindow {
                 input: rows.start * width..rows.end * width,
                 window: skipped * width..(skipped + rows.len()) * width,
             }
         };
-        input.spans().flat_map(|span| span.clone().map(move |row| inside(&span, row))).collect()
+        input.spans().flat_map(|span| span.clone().map(move |row| clipped(&span, row))).collect()
     }
 
-    /// After max-pooling, one row of a sequence has a gradient for each filter. The rest cost nothing here.
+    /// Visits only the `terms`, the (row, filter) pairs with a nonzero gradient. After max-pooling, each filter has
+    /// one such row in a sequence.
     fn backward_sparse(&mut self, input: &Batch, gradient: &Batch, terms: &[(usize, usize)]) -> Batch {
         let (windows, width) = (self.windows(input), self.dense.weight.width());
-        let mut by_input = input.zeros_like(input.width());
+        let mut grad_input = input.zeros_like(input.width());
         self.dense.bias.add_to_bias_gradient(gradient.values());
-        let (weight, by_weight) = self.dense.weight.values_and_gradient();
-        let (by_values, input) = (by_input.values_mut(), input.values());
+        let (weight, grad_weight) = self.dense.weight.values_and_gradient();
+        let (grad_values, input) = (grad_input.values_mut(), input.values());
         let to_input = || {
             vectorised! {
                 for &(row, filter) in terms {
-                    let (inside, weights) = (&windows[row], &weight[filter * width..]);
-                    let to = &mut by_values[inside.input.clone()];
-                    lanes::add_scaled(to, gradient.row(row)[filter], &weights[inside.window.clone()]);
+                    let (clipped, weights) = (&windows[row], &weight[filter * width..]);
+                    let to = &mut grad_values[clipped.input.clone()];
+                    lanes::add_scaled(to, gradient.row(row)[filter], &weights[clipped.window.clone()]);
                 }
             }
         };
         let to_weight = || {
             vectorised! {
                 for &(row, filter) in terms {
-                    let inside = &windows[row];
-                    let to = &mut by_weight[filter * width..][inside.window.clone()];
-                    lanes::add_scaled(to, gradient.row(row)[filter], &input[inside.input.clone()]);
+                    let clipped = &windows[row];
+                    let to = &mut grad_weight[filter * width..][clipped.window.clone()];
+                    lanes::add_scaled(to, gradient.row(row)[filter], &input[clipped.input.clone()]);
                 }
             }
         };
         threads::parallel(|| rayon::join(to_input, to_weight));
-        by_input
+        grad_input
     }
 
     fn backward_dense(&mut self, input: &Batch, gradient: Batch, pass: &mut Pass) -> Batch {
@@ -92,24 +89,24 @@ impl Convolution {
         let mut unfolded = input.zeros_like(width);
         unfold(input, &windows, unfolded.values_mut(), width);
         pass.save(unfolded);
-        let by_window = self.dense.backward(gradient, pass);
-        let mut by_input = input.zeros_like(input.width());
-        let values = by_input.values_mut();
+        let grad_window = self.dense.backward(gradient, pass);
+        let mut grad_input = input.zeros_like(input.width());
+        let values = grad_input.values_mut();
         vectorised! {
-            for (row, inside) in windows.into_iter().enumerate() {
-                lanes::add(&mut values[inside.input], &by_window.row(row)[inside.window]);
+            for (row, clipped) in windows.into_iter().enumerate() {
+                lanes::add(&mut values[clipped.input], &grad_window.row(row)[clipped.window]);
             }
         }
-        by_input
+        grad_input
     }
 }
 
 /// Copies each window into a row of `width` values.
-fn unfold(input: &Batch, windows: &[Inside], rows: &mut [f32], width: usize) {
-    for (inside, row) in windows.iter().zip(rows.chunks_exact_mut(width)) {
-        row[..inside.window.start].fill(0.0);
-        row[inside.window.clone()].copy_from_slice(&input.values()[inside.input.clone()]);
-        row[inside.window.end..].fill(0.0);
+fn unfold(input: &Batch, windows: &[ClippedWindow], rows: &mut [f32], width: usize) {
+    for (clipped, row) in windows.iter().zip(rows.chunks_exact_mut(width)) {
+        row[..clipped.window.start].fill(0.0);
+        row[clipped.window.clone()].copy_from_slice(&input.values()[clipped.input.clone()]);
+        row[clipped.window.end..].fill(0.0);
     }
 }
 
@@ -142,7 +139,7 @@ impl Layer for Convolution {
         if nonzero * SPARSE > values.len() {
             return self.backward_dense(&input, gradient, pass);
         }
-        // Without a branch, which would be guessed wrong at every term.
+        // Every pair is written, and kept only if it is nonzero: a branch here would often be mispredicted.
         let (mut terms, mut count) = (vec![(0, 0); nonzero + 1], 0);
         for (row, values) in values.chunks_exact(filters).enumerate() {
             for (filter, &value) in values.iter().enumerate() {

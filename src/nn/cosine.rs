@@ -5,10 +5,10 @@ use super::lanes::{self, vectorised};
 use super::layer::Pass;
 use super::product::{Operand, add_product};
 
-/// A row that is shorter has no direction: its cosines are 0, and so is its gradient.
+/// A row that is shorter than this counts as zero: its cosines are 0, and so is its gradient.
 const SHORTEST: f32 = 1e-12;
 
-/// Brings each row to length 1, and returns the factors that did so.
+/// Scales each row to length 1, and returns the factors.
 pub(crate) fn normalize(batch: &mut Batch) -> Vec<f32> {
     let (width, mut factors) = (batch.width(), Vec::with_capacity(batch.rows()));
     vectorised! {
@@ -26,35 +26,31 @@ pub(crate) fn normalize(batch: &mut Batch) -> Vec<f32> {
 pub(crate) fn forward(mut left: Batch, mut right: Batch, pass: &mut Pass) -> Batch {
     let factors = [normalize(&mut left), normalize(&mut right)];
     let mut cosines = left.zeros_like(right.rows());
-    add_product(matrix(&left), matrix(&right).transposed(), cosines.values_mut());
+    add_product(left.matrix(), right.matrix().transposed(), cosines.values_mut());
     pass.save(([left, right], factors));
     cosines
 }
 
-/// The gradients by `left` and by `right`.
+/// The gradients with respect to `left` and to `right`.
 pub(crate) fn backward(gradient: &Batch, pass: &mut Pass) -> [Batch; 2] {
     let ([left, right], [left_factors, right_factors]): ([Batch; 2], [Vec<f32>; 2]) = pass.restore();
     [
-        by_side(matrix(gradient), &left, &left_factors, &right),
-        by_side(matrix(gradient).transposed(), &right, &right_factors, &left),
+        gradient_of_side(gradient.matrix(), &left, &left_factors, &right),
+        gradient_of_side(gradient.matrix().transposed(), &right, &right_factors, &left),
     ]
 }
 
-/// A row's length plays no part, so what would move it along itself is taken out.
-fn by_side(gradient: Operand, units: &Batch, factors: &[f32], others: &Batch) -> Batch {
-    let mut by_side = units.zeros_like(units.width());
-    add_product(gradient, matrix(others), by_side.values_mut());
+/// A cosine does not depend on a row's length, so the gradient's component along the row is removed.
+fn gradient_of_side(gradient: Operand, units: &Batch, factors: &[f32], others: &Batch) -> Batch {
+    let mut grad_side = units.zeros_like(units.width());
+    add_product(gradient, others.matrix(), grad_side.values_mut());
     vectorised! {
-        for (row, values) in by_side.values_mut().chunks_exact_mut(units.width()).enumerate() {
+        for (row, values) in grad_side.values_mut().chunks_exact_mut(units.width()).enumerate() {
             lanes::add_scaled(values, -lanes::dot(values, units.row(row)), units.row(row));
             lanes::scale(values, factors[row]);
         }
     }
-    by_side
-}
-
-fn matrix(batch: &Batch) -> Operand<'_> {
-    Operand::new(batch.values(), batch.width())
+    grad_side
 }
 
 #[cfg(test)]
@@ -70,9 +66,9 @@ mod tests {
             probe(&forward(Batch::new(left.to_vec(), 5), Batch::new(right.to_vec(), 5), pass))
         };
         let (mut pass, idle) = (Pass::training(1), &mut Pass::inference());
-        let [by_left, by_right] = backward(&cosines(&left, &right, &mut pass).1, &mut pass);
-        check_gradient("left", &left, by_left.values(), &mut |left| cosines(left, &right, idle).0);
-        check_gradient("right", &right, by_right.values(), &mut |right| cosines(&left, right, idle).0);
+        let [grad_left, grad_right] = backward(&cosines(&left, &right, &mut pass).1, &mut pass);
+        check_gradient("left", &left, grad_left.values(), &mut |left| cosines(left, &right, idle).0);
+        check_gradient("right", &right, grad_right.values(), &mut |right| cosines(&left, right, idle).0);
     }
 
     #[test]

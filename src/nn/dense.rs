@@ -3,7 +3,7 @@
 use super::batch::Batch;
 use super::layer::{Layer, Pass};
 use super::parameter::{Parameter, Role, weights};
-use super::product::{Operand, add_product};
+use super::product::add_product;
 use super::random::Random;
 
 /// Multiplies each row by a matrix, and adds a bias.
@@ -35,20 +35,17 @@ weights!(Dense: weight, bias);
 impl Layer for Dense {
     fn forward(&self, input: Batch, pass: &mut Pass) -> Batch {
         let mut output = self.biases(&input);
-        let rows = Operand::new(input.values(), input.width());
-        add_product(rows, self.weight.matrix().transposed(), output.values_mut());
+        add_product(input.matrix(), self.weight.matrix().transposed(), output.values_mut());
         pass.save(input);
         output
     }
 
     fn backward(&mut self, gradient: Batch, pass: &mut Pass) -> Batch {
         let input: Batch = pass.restore();
-        let by_output = Operand::new(gradient.values(), gradient.width());
-        let mut by_input = input.zeros_like(input.width());
-        add_product(by_output, self.weight.matrix(), by_input.values_mut());
-        let rows = Operand::new(input.values(), input.width());
-        add_product(by_output.transposed(), rows, self.weight.gradient_mut());
+        let mut grad_input = input.zeros_like(input.width());
+        add_product(gradient.matrix(), self.weight.matrix(), grad_input.values_mut());
+        add_product(gradient.matrix().transposed(), input.matrix(), self.weight.gradient_mut());
         self.bias.add_to_bias_gradient(gradient.values());
-        by_input
+        grad_input
     }
 }

@@ -80,11 +80,11 @@ pub(crate) fn probe(output: &Batch) -> (f64, Batch) {
 pub(crate) fn check_layer(what: &str, layer: &mut dyn Layer, input: &Batch) {
     let mut pass = Pass::training(3);
     let (_, gradient) = probe(&layer.forward(input.clone(), &mut pass));
-    let by_input = layer.backward(gradient, &mut pass);
-    assert!(by_input.spans().eq(input.spans()), "{what}: the gradient has other lengths than the input");
+    let grad_input = layer.backward(gradient, &mut pass);
+    assert!(grad_input.spans().eq(input.spans()), "{what}: the gradient has other lengths than the input");
 
     let loss = |layer: &dyn Layer, input: Batch| probe(&layer.forward(input, &mut Pass::training(3))).0;
-    check_gradient(&format!("{what}, input"), input.values(), by_input.values(), &mut |values| {
+    check_gradient(&format!("{what}, input"), input.values(), grad_input.values(), &mut |values| {
         let mut input = input.clone();
         input.values_mut().copy_from_slice(values);
         loss(layer, input)

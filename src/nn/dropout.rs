@@ -23,7 +23,7 @@ impl Dropout {
         Self { threshold: (f64::from(share) * 2f64.powi(32)) as u32, factor: 1.0 / (1.0 - share) }
     }
 
-    /// The seed of the next mask, if there is to be one.
+    /// The seed of the next mask, or `None` if nothing is to be dropped.
     pub(super) fn draw(self, pass: &mut Pass) -> Option<u32> {
         pass.random().filter(|_| self.threshold > 0).map(|random| random.bits() as u32)
     }
@@ -33,7 +33,7 @@ impl Dropout {
         let Some(seed) = seed else { return batch };
         let values = batch.values_mut();
         vectorised! {
-            // As locals, these are known not to change with the values.
+            // Copied to locals, so that the compiler knows that writing the values cannot change them.
             let (Self { threshold, factor }, seed) = (self, seed);
             for (place, value) in values.iter_mut().enumerate() {
                 let bits = (place as u32).wrapping_mul(0x9e37_79b9) ^ seed;

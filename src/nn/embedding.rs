@@ -1,4 +1,4 @@
-//! Ids to rows.
+//! The embedding table, which turns ids into rows.
 
 use super::batch::{Batch, Ids};
 use super::lanes::{self, vectorised};
@@ -38,7 +38,7 @@ impl Embedding {
         Self { table, lookup, frozen_from: usize::MAX }
     }
 
-    /// Holds the rows from this one on still. With 0, nothing is learned.
+    /// Freezes this row and all later ones. With 0, nothing is learned.
     #[must_use]
     pub fn frozen_from(self, row: usize) -> Self {
         Self { frozen_from: row, ..self }
@@ -79,7 +79,7 @@ impl Embedding {
         output
     }
 
-    /// Adds the gradient by the output to the rows that were looked up.
+    /// Adds the gradient with respect to the output to the rows that were looked up.
     pub fn backward(&mut self, gradient: Batch, pass: &mut Pass) {
         let ids: Ids = pass.restore();
         let mut terms = Vec::with_capacity(ids.all().len());
@@ -93,7 +93,7 @@ impl Embedding {
         self.table.add_to_rows(terms, gradient.values());
     }
 
-    /// The factor on each row of a sequence.
+    /// The weight of each row in a sequence's output.
     #[inline(always)]
     fn share(&self, ids: &[u32]) -> f32 {
         if self.lookup == Lookup::Mean { 1.0 / ids.len().max(1) as f32 } else { 1.0 }

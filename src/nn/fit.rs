@@ -12,7 +12,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::options::{check_range, setters};
 use crate::run::{Events, Run, RunOptions, run_setters};
 
-/// An epoch whose loss is so many times that of the first batch has diverged, even if the weights are finite.
+/// Training has diverged if an epoch's loss is this many times the first batch's, even while the weights are finite.
 const DIVERGED: f64 = 50.0;
 
 /// A network with its examples and its loss: what [`Fit`] trains.
@@ -33,7 +33,7 @@ pub trait Task: Weights {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Validation {
-    /// What the user cares for, such as accuracy. The epoch with the highest is kept.
+    /// The measure to maximise, such as accuracy. The epoch with the highest is kept.
     pub score: f64,
     /// The loss, which decides between equal scores.
     pub loss: f64,
@@ -46,13 +46,13 @@ impl Validation {
     }
 }
 
-/// What one epoch of [`Fit`] came to.
+/// The results of one epoch of [`Fit`].
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct FitEpoch {
     /// The mean loss of an example, each measured before its own step.
     pub loss: f64,
-    /// After the epoch, with the moving average of the weights if one is kept.
+    /// Measured after the epoch, with the moving average of the weights if one is kept.
     pub validation: Option<Validation>,
     /// The wall-clock time, with validation.
     pub seconds: f64,
@@ -64,7 +64,7 @@ pub struct FitEpoch {
 pub struct History {
     /// The epochs that ran.
     pub epochs: Vec<FitEpoch>,
-    /// The one whose weights were kept, from 1.
+    /// The number of the epoch whose weights were kept, from 1.
     pub best_epoch: usize,
 }
 
@@ -77,26 +77,26 @@ pub enum FitEvent<'a> {
     Progress {
         /// The examples of this epoch so far.
         done: usize,
-        /// How many an epoch has.
+        /// The examples in an epoch.
         of: usize,
     },
     /// An epoch is done.
     #[non_exhaustive]
     Epoch {
-        /// Which, from 1.
+        /// Its number, from 1.
         number: usize,
-        /// How many there are at most.
+        /// The most epochs that will run.
         of: usize,
-        /// What it came to.
+        /// Its results.
         epoch: FitEpoch,
     },
-    /// What a trainer that is built on [`Fit`] has read or chosen.
+    /// A line about the data or the device, from the trainer of a classifier or a matcher.
     #[non_exhaustive]
     Note {
         /// A line for the user.
         message: &'a str,
     },
-    /// Something that such a trainer's user should hear of.
+    /// A warning from the trainer of a classifier or a matcher.
     #[non_exhaustive]
     Warning {
         /// The cause and the remedy.
@@ -142,7 +142,7 @@ pub(crate) trait Stepper<T: ?Sized> {
     /// Learns from these examples, and returns their mean loss.
     fn step(&mut self, task: &mut T, examples: &[usize], pass: &mut Pass) -> Result<f64>;
 
-    /// Gives `task` the weights that are to be judged.
+    /// Gives `task` the weights to validate and keep: the moving average if there is one, or else the latest.
     fn publish(&mut self, task: &mut T) -> Result<()>;
 }
 
@@ -172,7 +172,7 @@ impl Fit {
         epochs: usize;
         /// The most examples in a step: 64. An epoch's batches differ in size by one at most.
         batch: usize;
-        /// Stops after so many epochs in a row that improve neither the validation score nor its loss: 3. At 0, every
+        /// Stops after this many epochs in a row that improve neither the validation score nor its loss: 3. At 0, every
         /// epoch runs.
         patience: usize;
         /// The seed of the shuffles and of dropout: 1.
@@ -193,7 +193,7 @@ impl Fit {
         check_range("--batch", &self.batch, 1..).and(self.optimizer.check())
     }
 
-    /// Refuses a share to hold out beside examples to hold out.
+    /// Refuses `--validation` together with `--holdout`.
     pub(crate) fn check_held_out(has_share: bool, has_examples: bool) -> Result<()> {
         match has_share && has_examples {
             true => Err(Error::setting("--holdout takes the place of --validation; give one")),
@@ -213,7 +213,8 @@ impl Fit {
             return Err(Error::input("there are no examples to train on"));
         }
         let (mut random, mut history) = (Random::new(self.seed), History::default());
-        let (mut best, mut first_loss, mut lowest_loss, mut waited) = (Vec::new(), None, f64::INFINITY, 0);
+        let (mut best, mut first_loss, mut lowest_loss, mut stale_epochs) =
+            (Vec::new(), None, f64::INFINITY, 0);
         for number in 1..=self.epochs {
             let (began, batches, mut loss) = (Instant::now(), order.len().div_ceil(self.batch), 0.0);
             random.shuffle(&mut order);
@@ -228,32 +229,32 @@ impl Fit {
                 run.tell(FitEvent::Progress { done, of: order.len() });
             }
 
-            let mut weights = copy(task);
+            let mut weights = copy_weights(task);
             stepper.publish(task)?;
             if !task.parameters().iter().all(|parameter| is_finite(parameter.values())) {
                 return Err(self.diverged(number));
             }
             let validation = task.validate();
-            exchange(task, &mut weights);
+            swap_weights(task, &mut weights);
 
             let rank = |validation: Validation| (validation.score, -validation.loss);
             let to_beat =
                 history.epochs.get(history.best_epoch.wrapping_sub(1)).and_then(|best| best.validation);
-            waited += 1;
+            stale_epochs += 1;
             if validation.zip(to_beat).is_none_or(|(new, old)| rank(new) > rank(old)) {
-                (best, history.best_epoch, waited) = (weights, number, 0);
+                (best, history.best_epoch, stale_epochs) = (weights, number, 0);
             }
             if let Some(validation) = validation.filter(|validation| validation.loss < lowest_loss) {
-                (lowest_loss, waited) = (validation.loss, 0);
+                (lowest_loss, stale_epochs) = (validation.loss, 0);
             }
             let epoch = FitEpoch { loss, validation, seconds: began.elapsed().as_secs_f64() };
             history.epochs.push(epoch);
             run.tell(FitEvent::Epoch { number, of: self.epochs, epoch });
-            if self.patience > 0 && waited >= self.patience {
+            if self.patience > 0 && stale_epochs >= self.patience {
                 break;
             }
         }
-        exchange(task, &mut best);
+        swap_weights(task, &mut best);
         Ok(history)
     }
 
@@ -266,16 +267,16 @@ impl Fit {
     }
 }
 
-/// Without a branch, so that it is vectorised.
+/// It does not stop at the first bad value, so that it can be vectorised.
 fn is_finite(values: &[f32]) -> bool {
     values.iter().fold(true, |all, value| all & value.is_finite())
 }
 
-fn copy(network: &dyn Weights) -> Vec<Vec<f32>> {
+fn copy_weights(network: &dyn Weights) -> Vec<Vec<f32>> {
     network.parameters().iter().map(|parameter| parameter.values().to_vec()).collect()
 }
 
-fn exchange(network: &mut dyn Weights, weights: &mut [Vec<f32>]) {
+fn swap_weights(network: &mut dyn Weights, weights: &mut [Vec<f32>]) {
     for (parameter, values) in network.parameters_mut().into_iter().zip(weights) {
         parameter.values_mut().swap_with_slice(values);
     }

@@ -10,7 +10,7 @@ use crate::simd::{Kernel, SafeKernel, Simd, Vector};
 /// slower on some CPUs.
 const NEGLIGIBLE: f32 = 1e-18;
 
-/// Commands and trainers report a wrong `W2V_SIMD` before they get here.
+/// An invalid `W2V_SIMD` is ignored here, because commands and trainers have already reported it.
 pub(super) static SIMD: LazyLock<Simd> =
     LazyLock::new(|| Simd::choose().unwrap_or_else(|_| Simd::available()[0]));
 
@@ -30,7 +30,8 @@ pub(crate) fn with_simd<R>(work: impl FnOnce() -> R) -> R {
     SIMD.run(Work(work))
 }
 
-/// Compiles its statements for each instruction set, and runs the best. What they call must be inlined.
+/// Compiles its statements once for each instruction set, and runs the version for this CPU. Functions that they call
+/// must be `#[inline(always)]`, or they are compiled for the baseline alone.
 macro_rules! vectorised {
     ($($body:tt)*) => {
         $crate::nn::lanes::with_simd(#[inline(always)] || { $($body)* })
@@ -43,7 +44,7 @@ pub(crate) fn flush(value: f32) -> f32 {
     if value.abs() < NEGLIGIBLE { 0.0 } else { value }
 }
 
-/// e^`x` within two units in the last place, for `x` from -40 to 40. Outside, it is that of the nearer end.
+/// e^`x` within two units in the last place, for `x` from -40 to 40. Other `x` are clamped to that range.
 #[inline(always)]
 pub(crate) fn exp(x: f32) -> f32 {
     // Adding this leaves a rounded integer in the low bits.

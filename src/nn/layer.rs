@@ -1,4 +1,4 @@
-//! What every layer does, and the record of one pass through a network.
+//! The trait of all layers, and the state of one pass through a network.
 
 use std::any::Any;
 
@@ -6,7 +6,7 @@ use super::batch::Batch;
 use super::parameter::Weights;
 use super::random::Random;
 
-/// A step of a network. Given rows of another width than it was made for, it panics.
+/// A layer of a network. It panics if its input rows do not have the width that it was made for.
 ///
 /// A layer keeps nothing about a batch: what `backward` will need goes into the [`Pass`]. So threads can share
 /// one layer to predict, and one layer can run several times in a step.
@@ -14,8 +14,8 @@ pub trait Layer: Weights + Send + Sync {
     /// The layer's output.
     fn forward(&self, input: Batch, pass: &mut Pass) -> Batch;
 
-    /// Takes the loss's gradient by the output, adds to the parameters' gradients, and returns the gradient by
-    /// the input. Calls must come in the reverse order of the `forward` calls on the same pass.
+    /// Takes the loss's gradient with respect to the output, adds to the parameters' gradients, and returns the
+    /// gradient with respect to the input. Calls must come in the reverse order of the `forward` calls on the same pass.
     fn backward(&mut self, gradient: Batch, pass: &mut Pass) -> Batch;
 }
 
@@ -47,7 +47,7 @@ impl Pass {
         self.random.is_some()
     }
 
-    /// Keeps `value` for the backward pass, if there can be one.
+    /// Keeps `value` for the backward pass, if this is a training pass.
     pub fn save(&mut self, value: impl Any + Send) {
         if self.is_training() {
             self.saved.push(Box::new(value));

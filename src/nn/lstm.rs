@@ -24,7 +24,7 @@ pub struct Lstm {
 
 /// What the backward pass needs.
 struct Saved {
-    /// After their activations.
+    /// The gates, after their activation functions.
     gates: Batch,
     cells: Batch,
     hidden: Batch,
@@ -41,7 +41,7 @@ impl Lstm {
     /// From rows of `inputs` values to rows of `units`, reading from first to last.
     pub fn new(inputs: usize, units: usize, random: &mut Random) -> Self {
         let mut input = Dense::new(inputs, 4 * units, random);
-        // Forget gates start open, so that gradients reach far back from the first step.
+        // Forget gates start open, so that gradients flow far back in time from the start of training.
         input.bias.values_mut()[units..2 * units].fill(1.0);
         Self { input, recurrent: Parameter::weight("recurrent", units, 4 * units, random), reversed: false }
     }
@@ -63,9 +63,12 @@ impl Lstm {
         if self.reversed { length - 1 - time } else { time }
     }
 
-    /// Deals the sequences out to threads. Each hand has its longest first, so those that are still being read
-    /// at any time are at its front.
-    fn deal<'a, const N: usize>(&self, batches: [&'a mut Batch; N]) -> Vec<Vec<Sequence<'a, N>>> {
+    /// A group of sequences for each thread. A group is sorted longest first, so at any time step the sequences that
+    /// have not yet ended are a prefix of it.
+    fn split_among_threads<'a, const N: usize>(
+        &self,
+        batches: [&'a mut Batch; N],
+    ) -> Vec<Vec<Sequence<'a, N>>> {
         let (spans, rows) = (batches[0].spans(), batches[0].rows());
         let mut parts = batches.map(|batch| batch.sequences_mut().into_iter());
         let mut next = || parts.each_mut().map(|part| part.next().expect("the batches have one shape"));
@@ -75,38 +78,33 @@ impl Lstm {
             .collect();
         sequences.sort_by_key(|sequence| Reverse(sequence.length));
         let threads = rows.div_ceil(rows_per_thread(rows, self.recurrent.values().len()));
-        let mut hands: Vec<Vec<_>> =
+        let mut groups: Vec<Vec<_>> =
             (0..threads.clamp(1, sequences.len().max(1))).map(|_| Vec::new()).collect();
         for (place, sequence) in sequences.into_iter().enumerate() {
-            let hand = place % hands.len();
-            hands[hand].push(sequence);
+            let group = place % groups.len();
+            groups[group].push(sequence);
         }
-        hands
+        groups
     }
 
-    /// Turns the inputs' sums into gates, and writes cells and hidden states.
-    fn read(&self, hand: &mut [Sequence<3>], recurrent: Operand) {
+    /// Replaces the inputs' contributions to the gates by the gates, and writes the cell states and hidden states.
+    fn forward_group(&self, group: &mut [Sequence<3>], recurrent: Operand) {
         let units = self.recurrent.width();
-        let (mut states, mut sums) = (vec![0.0; hand.len() * units], vec![0.0; hand.len() * 4 * units]);
+        let (mut states, mut sums) = (vec![0.0; group.len() * units], vec![0.0; group.len() * 4 * units]);
         let mut memories = states.clone();
-        for time in 0..hand.first().map_or(0, |longest| longest.length) {
-            let active = hand.partition_point(|sequence| sequence.length > time);
-            for (sequence, sums) in hand[..active].iter().zip(sums.chunks_exact_mut(4 * units)) {
-                sums.copy_from_slice(
-                    &sequence.rows[0][self.row_at(time, sequence.length) * 4 * units..][..4 * units],
-                );
+        for time in 0..group.first().map_or(0, |longest| longest.length) {
+            let active = group.partition_point(|sequence| sequence.length > time);
+            for (sequence, sums) in group[..active].iter().zip(sums.chunks_exact_mut(4 * units)) {
+                let row = self.row_at(time, sequence.length);
+                sums.copy_from_slice(&sequence.rows[0][row * 4 * units..][..4 * units]);
             }
             if time > 0 {
-                add_product_strided(
-                    Operand::new(&states[..active * units], units),
-                    recurrent,
-                    &mut sums,
-                    4 * units,
-                );
+                let states = Operand::new(&states[..active * units], units);
+                add_product_strided(states, recurrent, &mut sums, 4 * units);
             }
             let carried = states.chunks_exact_mut(units).zip(memories.chunks_exact_mut(units));
             vectorised! {
-                for ((sequence, sums), (state, memory)) in hand[..active].iter_mut().zip(sums.chunks_exact(4 * units)).zip(carried) {
+                for ((sequence, sums), (state, memory)) in group[..active].iter_mut().zip(sums.chunks_exact(4 * units)).zip(carried) {
                     let at = self.row_at(time, sequence.length) * units;
                     let [gates, cells, hidden] = &mut sequence.rows;
                     step(sums, &mut gates[4 * at..][..4 * units], memory, state);
@@ -117,17 +115,18 @@ impl Lstm {
         }
     }
 
-    /// Writes the gradient by the gates' sums, and for each row the hidden state that went into it.
-    fn read_back(&self, hand: &mut [Sequence<2>], saved: &Saved, gradient: &Batch) {
+    /// Writes the gradient with respect to the gates' pre-activations, and each row's previous hidden state.
+    fn backward_group(&self, group: &mut [Sequence<2>], saved: &Saved, gradient: &Batch) {
         let units = self.recurrent.width();
-        let (mut by_states, mut by_sums) = (vec![0.0; hand.len() * units], vec![0.0; hand.len() * 4 * units]);
-        let (mut by_memories, zeros) = (by_states.clone(), vec![0.0; units]);
-        for time in (0..hand.first().map_or(0, |longest| longest.length)).rev() {
-            let active = hand.partition_point(|sequence| sequence.length > time);
-            let carried = by_states.chunks_exact_mut(units).zip(by_memories.chunks_exact_mut(units));
-            let sequences = hand[..active].iter_mut().zip(by_sums.chunks_exact_mut(4 * units));
+        let (mut grad_states, mut grad_sums) =
+            (vec![0.0; group.len() * units], vec![0.0; group.len() * 4 * units]);
+        let (mut grad_memories, zeros) = (grad_states.clone(), vec![0.0; units]);
+        for time in (0..group.first().map_or(0, |longest| longest.length)).rev() {
+            let active = group.partition_point(|sequence| sequence.length > time);
+            let carried = grad_states.chunks_exact_mut(units).zip(grad_memories.chunks_exact_mut(units));
+            let sequences = group[..active].iter_mut().zip(grad_sums.chunks_exact_mut(4 * units));
             vectorised! {
-                for ((sequence, by_sums), (by_state, by_memory)) in sequences.zip(carried) {
+                for ((sequence, grad_sums), (grad_state, grad_memory)) in sequences.zip(carried) {
                     let (index, at) = (sequence.index, self.row_at(time, sequence.length) * units);
                     let (cells, mut last_cell) = (saved.cells.sequence(index), &zeros[..]);
                     if time > 0 {
@@ -135,16 +134,16 @@ impl Lstm {
                         last_cell = &cells[last..];
                         sequence.rows[1][at..][..units].copy_from_slice(&saved.hidden.sequence(index)[last..][..units]);
                     }
-                    lanes::add(by_state, &gradient.sequence(index)[at..]);
+                    lanes::add(grad_state, &gradient.sequence(index)[at..]);
                     let gates = &saved.gates.sequence(index)[4 * at..];
-                    step_back(gates, [&cells[at..], last_cell], by_state, by_memory, by_sums);
-                    sequence.rows[0][4 * at..][..4 * units].copy_from_slice(by_sums);
-                    by_state.fill(0.0);
+                    step_backward(gates, [&cells[at..], last_cell], grad_state, grad_memory, grad_sums);
+                    sequence.rows[0][4 * at..][..4 * units].copy_from_slice(grad_sums);
+                    grad_state.fill(0.0);
                 }
             }
             if time > 0 {
-                let by_sums = Operand::new(&by_sums[..active * 4 * units], 4 * units);
-                add_product_strided(by_sums, self.recurrent.matrix(), &mut by_states, units);
+                let grad_sums = Operand::new(&grad_sums[..active * 4 * units], 4 * units);
+                add_product_strided(grad_sums, self.recurrent.matrix(), &mut grad_states, units);
             }
         }
     }
@@ -172,34 +171,36 @@ fn step(sums: &[f32], gates: &mut [f32], memory: &mut [f32], state: &mut [f32]) 
     }
 }
 
-/// `cells` are this step's and the one before. `by_memory` goes from the first to the second.
+/// `cells` are the cell states of this step and of the previous one. `grad_memory` comes in as the gradient with
+/// respect to the first, and is left as that with respect to the second.
 #[inline(always)]
-fn step_back(
+fn step_backward(
     gates: &[f32],
     cells: [&[f32]; 2],
-    by_state: &[f32],
-    by_memory: &mut [f32],
-    by_sums: &mut [f32],
+    grad_state: &[f32],
+    grad_memory: &mut [f32],
+    grad_sums: &mut [f32],
 ) {
-    let units = by_memory.len();
+    let units = grad_memory.len();
     let [input, forget, output, candidate] = quarters(gates, units);
-    let (cell, last_cell, by_state) = (&cells[0][..units], &cells[1][..units], &by_state[..units]);
-    let (by_input, rest) = by_sums.split_at_mut(units);
-    let (by_forget, rest) = rest.split_at_mut(units);
-    let (by_output, rest) = rest.split_at_mut(units);
-    let by_candidate = &mut rest[..units];
+    let (cell, last_cell, grad_state) = (&cells[0][..units], &cells[1][..units], &grad_state[..units]);
+    let (grad_input, rest) = grad_sums.split_at_mut(units);
+    let (grad_forget, rest) = rest.split_at_mut(units);
+    let (grad_output, rest) = rest.split_at_mut(units);
+    let grad_candidate = &mut rest[..units];
     for unit in 0..units {
         let squashed = lanes::tanh(cell[unit]);
-        by_output[unit] = flush(by_state[unit] * squashed * output[unit] * (1.0 - output[unit]));
-        by_memory[unit] += by_state[unit] * output[unit] * (1.0 - squashed * squashed);
+        grad_output[unit] = flush(grad_state[unit] * squashed * output[unit] * (1.0 - output[unit]));
+        grad_memory[unit] += grad_state[unit] * output[unit] * (1.0 - squashed * squashed);
     }
     for unit in 0..units {
-        by_input[unit] = flush(by_memory[unit] * candidate[unit] * input[unit] * (1.0 - input[unit]));
-        by_candidate[unit] = flush(by_memory[unit] * input[unit] * (1.0 - candidate[unit] * candidate[unit]));
+        grad_input[unit] = flush(grad_memory[unit] * candidate[unit] * input[unit] * (1.0 - input[unit]));
+        grad_candidate[unit] =
+            flush(grad_memory[unit] * input[unit] * (1.0 - candidate[unit] * candidate[unit]));
     }
     for unit in 0..units {
-        by_forget[unit] = flush(by_memory[unit] * last_cell[unit] * forget[unit] * (1.0 - forget[unit]));
-        by_memory[unit] = flush(by_memory[unit] * forget[unit]);
+        grad_forget[unit] = flush(grad_memory[unit] * last_cell[unit] * forget[unit] * (1.0 - forget[unit]));
+        grad_memory[unit] = flush(grad_memory[unit] * forget[unit]);
     }
 }
 
@@ -212,19 +213,18 @@ impl Layer for Lstm {
         let mut gates = self.input.forward(input, pass);
         // Every step reads these weights, and is quicker with them transposed once.
         let recurrent = self.recurrent.matrix().transposed().to_vec();
-        let hands = self.deal([&mut gates, &mut cells, &mut hidden]);
-        threads::map(hands, |mut hand| self.read(&mut hand, Operand::new(&recurrent, 4 * units)));
+        let groups = self.split_among_threads([&mut gates, &mut cells, &mut hidden]);
+        threads::map(groups, |mut group| self.forward_group(&mut group, Operand::new(&recurrent, 4 * units)));
         pass.save(Saved { gates, cells, hidden: hidden.clone() });
         hidden
     }
 
     fn backward(&mut self, gradient: Batch, pass: &mut Pass) -> Batch {
         let (saved, units): (Saved, _) = (pass.restore(), self.recurrent.width());
-        let (mut by_sums, mut last_states) = (gradient.zeros_like(4 * units), gradient.zeros_like(units));
-        let hands = self.deal([&mut by_sums, &mut last_states]);
-        threads::map(hands, |mut hand| self.read_back(&mut hand, &saved, &gradient));
-        let by_gates = Operand::new(by_sums.values(), 4 * units).transposed();
-        add_product(by_gates, Operand::new(last_states.values(), units), self.recurrent.gradient_mut());
-        self.input.backward(by_sums, pass)
+        let (mut grad_sums, mut last_states) = (gradient.zeros_like(4 * units), gradient.zeros_like(units));
+        let groups = self.split_among_threads([&mut grad_sums, &mut last_states]);
+        threads::map(groups, |mut group| self.backward_group(&mut group, &saved, &gradient));
+        add_product(grad_sums.matrix().transposed(), last_states.matrix(), self.recurrent.gradient_mut());
+        self.input.backward(grad_sums, pass)
     }
 }

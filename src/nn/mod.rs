@@ -1,6 +1,6 @@
 //! Layers, losses, optimisers and a training loop: what the classifier and the matcher are built from.
 //!
-//! Each [`Layer`] has a forward and a backward pass, written out; there is no automatic differentiation. Layers
+//! Each [`Layer`] has its own forward and backward pass; there is no automatic differentiation. Layers
 //! pass a [`Batch`] of sequences with no padding, so in inference a sequence gives the same bits alone and in any
 //! batch. Work is spread over the rayon pool that the caller is in, or else over all cores. No result depends on the
 //! number of threads.

@@ -1,15 +1,16 @@
-//! Normalisation, of each row or of each column.
+//! Layer normalisation and batch normalisation.
 
 use super::batch::Batch;
 use super::lanes::{self, vectorised};
 use super::layer::{Layer, Pass};
 use super::parameter::{Parameter, Role, weights};
+use super::product::WRONG_WIDTH;
 
-/// Added to a variance before its root is divided by.
+/// Added to a variance, so that nothing is divided by zero.
 const EPSILON: f32 = 1e-5;
 
-/// The share of a batch's statistics in the running ones.
-const NEWS: f32 = 0.1;
+/// The weight of the newest batch in the running mean and variance.
+const MOMENTUM: f32 = 0.1;
 
 /// The learned gain and bias of each column, which follow either normalisation.
 #[derive(Clone, Debug)]
@@ -28,7 +29,7 @@ impl Affine {
 
     fn forward(&self, mut batch: Batch) -> Batch {
         let (gain, bias) = (self.gain.values(), self.bias.values());
-        assert_eq!(batch.width(), gain.len(), "a layer was given rows of the wrong width");
+        assert_eq!(batch.width(), gain.len(), "{WRONG_WIDTH}");
         vectorised! {
             for row in batch.values_mut().chunks_exact_mut(gain.len()) {
                 for ((value, gain), bias) in row.iter_mut().zip(gain).zip(bias) {
@@ -41,12 +42,12 @@ impl Affine {
 
     fn backward(&mut self, mut gradient: Batch, input: &Batch) -> Batch {
         self.bias.add_to_bias_gradient(gradient.values());
-        let (gain, by_gain) = self.gain.values_and_gradient();
+        let (gain, grad_gain) = self.gain.values_and_gradient();
         vectorised! {
             for (row, gradient) in gradient.values_mut().chunks_exact_mut(gain.len()).enumerate() {
-                let columns = gain.iter().zip(&mut *by_gain).zip(input.row(row));
-                for (gradient, ((gain, by_gain), input)) in gradient.iter_mut().zip(columns) {
-                    *by_gain += *gradient * input;
+                let columns = gain.iter().zip(&mut *grad_gain).zip(input.row(row));
+                for (gradient, ((gain, grad_gain), input)) in gradient.iter_mut().zip(columns) {
+                    *grad_gain += *gradient * input;
                     *gradient *= gain;
                 }
             }
@@ -115,7 +116,7 @@ impl Layer for LayerNorm {
 
 /// Brings each column to mean 0 and variance 1, then applies a learned gain and bias.
 ///
-/// Training measures the batch's rows. Inference uses running means of those measures, and so does a training
+/// Training uses the batch's own mean and variance. Inference uses their running averages, and so does a training
 /// batch with fewer than two rows.
 #[derive(Clone, Debug)]
 pub struct BatchNorm {
@@ -132,7 +133,7 @@ impl BatchNorm {
     }
 
     /// Calls `change` with each value, and its column's running mean and deviation.
-    fn by_running(&self, batch: &mut Batch, change: impl Fn(f32, f32, f32) -> f32) {
+    fn map_with_running_statistics(&self, batch: &mut Batch, change: impl Fn(f32, f32, f32) -> f32) {
         let columns = self.mean.values().iter().zip(self.variance.values());
         let columns: Vec<_> = columns.map(|(&mean, variance)| (mean, (variance + EPSILON).sqrt())).collect();
         for row in batch.values_mut().chunks_exact_mut(columns.len()) {
@@ -145,8 +146,7 @@ impl BatchNorm {
 
 /// `batch` with its rows as columns.
 fn transposed(batch: &Batch) -> Batch {
-    let column = |first| batch.values()[first..].iter().step_by(batch.width()).copied();
-    Batch::new((0..batch.width()).flat_map(column).collect(), batch.rows())
+    Batch::new(batch.matrix().transposed().to_vec(), batch.rows())
 }
 
 weights!(BatchNorm: affine, mean, variance);
@@ -159,7 +159,7 @@ impl Layer for BatchNorm {
             moments = standardise(&mut columns);
             batch.values_mut().copy_from_slice(transposed(&columns).values());
         } else {
-            self.by_running(&mut batch, |value, mean, deviation| (value - mean) / deviation);
+            self.map_with_running_statistics(&mut batch, |value, mean, deviation| (value - mean) / deviation);
         }
         pass.save((batch.clone(), moments));
         self.affine.forward(batch)
@@ -169,7 +169,7 @@ impl Layer for BatchNorm {
         let (standard, moments): (Batch, Vec<(f32, f32)>) = pass.restore();
         let mut gradient = self.affine.backward(gradient, &standard);
         if moments.is_empty() {
-            self.by_running(&mut gradient, |value, _, deviation| value / deviation);
+            self.map_with_running_statistics(&mut gradient, |value, _, deviation| value / deviation);
             return gradient;
         }
         let mut columns = transposed(&gradient);
@@ -179,8 +179,8 @@ impl Layer for BatchNorm {
         let unbiased = standard.rows() as f32 / (standard.rows() - 1) as f32;
         let running = self.mean.values_mut().iter_mut().zip(self.variance.values_mut());
         for ((mean, variance), (new_mean, new_variance)) in running.zip(moments) {
-            *mean = lanes::flush(*mean + NEWS * (new_mean - *mean));
-            *variance = lanes::flush(*variance + NEWS * (unbiased * new_variance - *variance));
+            *mean = lanes::flush(*mean + MOMENTUM * (new_mean - *mean));
+            *variance = lanes::flush(*variance + MOMENTUM * (unbiased * new_variance - *variance));
         }
         gradient
     }

@@ -1,6 +1,5 @@
-//! From gradients to new weights.
+//! The optimisers: Adam, and SGD with momentum.
 
-use crate::options::names;
 use serde::{Deserialize, Serialize};
 
 use super::lanes::{flush, vectorised};
@@ -8,10 +7,11 @@ use super::parameter::{Parameter, Role, Weights};
 use super::product::rows_per_thread;
 use crate::error::{Error, Result};
 use crate::matrix::LINE;
+use crate::options::names;
 use crate::simd::prefetch;
 use crate::threads;
 
-/// How fast Adam forgets squared gradients.
+/// Adam's β₂, the decay of its mean squared gradient.
 pub(super) const SQUARE_DECAY: f32 = 0.999;
 const EPSILON: f32 = 1e-8;
 
@@ -35,13 +35,13 @@ pub struct OptimizerOptions {
     pub rule: Rule,
     /// The learning rate.
     pub lr: f32,
-    /// SGD's momentum, or Adam's first decay: 0.9.
+    /// SGD's momentum, or Adam's β₁: 0.9.
     pub momentum: f32,
-    /// The loss gains this times the weights' absolute values.
+    /// The L1 penalty: this times the sum of the weights' absolute values is added to the loss.
     pub l1: f32,
-    /// The loss gains half of this times the weights' squares.
+    /// The L2 penalty: half of this times the sum of the weights' squares is added to the loss.
     pub l2: f32,
-    /// A longer gradient, over all parameters, is cut to this length. At 0, none is.
+    /// The gradient of all parameters together is clipped to this norm. 0 turns clipping off.
     pub clip: f32,
     /// The decay, at each step, of a moving average of the weights. At 0, none is kept.
     pub average: f32,
@@ -84,7 +84,7 @@ impl OptimizerOptions {
         Self { lr: self.lr * parameter.rate, l1, l2, ..self }
     }
 
-    /// The learning rate and Adam's ε at a step from 1, with the corrections for means that start at zero.
+    /// The learning rate and Adam's ε at a step from 1, with Adam's bias corrections folded in.
     pub(super) fn corrected(&self, step: u32) -> (f32, f32) {
         let filled = |decay: f32| 1.0 - f64::from(decay).powf(step.into());
         let root = filled(SQUARE_DECAY).sqrt();
@@ -97,8 +97,8 @@ impl OptimizerOptions {
 
 /// Changes the parameters of one network by their gradients.
 ///
-/// Of a sparse parameter, only the rows with a gradient are moved and penalised. Their moving average is exact all
-/// the same.
+/// Of a sparse parameter, only the rows with a gradient are moved and penalised. The moving average of the other
+/// rows is still exact: it catches up when they are next touched.
 #[derive(Debug)]
 pub struct Optimizer {
     options: OptimizerOptions,
@@ -106,12 +106,12 @@ pub struct Optimizer {
     pub(super) states: Vec<State>,
 }
 
-/// What is kept for one parameter.
+/// The optimiser's state for one parameter.
 #[derive(Debug)]
 pub(super) struct State {
     /// For each row: its mean gradient, its mean squared gradient, and its moving average if there is one.
     pub rows: Vec<f32>,
-    /// For each row, the last step that its average has taken in.
+    /// For each row, the last step that its moving average includes.
     pub averaged_to: Vec<u32>,
 }
 
@@ -122,14 +122,14 @@ impl Optimizer {
         Ok(Self { options, steps: 0, states: Vec::new() })
     }
 
-    /// How many values are kept for each of a parameter's.
-    pub(super) fn kept(&self) -> usize {
+    /// How many values of state there are for each value of a parameter.
+    pub(super) fn state_size(&self) -> usize {
         2 + usize::from(self.options.average > 0.0)
     }
 
     /// Takes a step, and clears the gradients. It must be given the same network every time.
     pub fn step(&mut self, network: &mut dyn Weights) {
-        let (mut parameters, kept, options) = (network.parameters_mut(), self.kept(), self.options);
+        let (mut parameters, kept, options) = (network.parameters_mut(), self.state_size(), self.options);
         if self.states.is_empty() {
             let state = |parameter: &&mut Parameter| State {
                 rows: vec![0.0; kept * parameter.values().len()],
@@ -159,7 +159,7 @@ impl Optimizer {
         if decay == 0.0 {
             return;
         }
-        // The average starts at zero, and has come this share of the way.
+        // The bias correction for an average that starts at zero.
         let filled = 1.0 - decayed(decay, self.steps);
         for (parameter, state) in network.parameters_mut().into_iter().zip(&self.states) {
             let width = parameter.width();
@@ -227,10 +227,10 @@ impl Step {
         let OptimizerOptions { rule, lr, momentum, l1, l2, average: decay, .. } = self.options;
         let (means, state) = state.split_at_mut(values.len());
         let (squares, averages) = state.split_at_mut(values.len());
-        // The row has stood still since it was last touched.
+        // The row's moving average catches up on the steps that did not touch it.
         let missed = self.number - 1 - std::mem::replace(averaged_to, self.number);
         if missed > 0 && decay > 0.0 {
-            blend(averages, decayed(decay, missed), values);
+            update_average(averages, decayed(decay, missed), values);
         }
         let &Self { epsilon, clipping, .. } = self;
         let slope = move |gradient: f32, value: f32| {
@@ -253,12 +253,12 @@ impl Step {
                 *value = flush(*value - lr * *mean);
             }
         }
-        blend(averages, decay, values);
+        update_average(averages, decay, values);
     }
 }
 
 #[inline(always)]
-fn blend(averages: &mut [f32], old: f32, values: &[f32]) {
+fn update_average(averages: &mut [f32], old: f32, values: &[f32]) {
     for (average, value) in averages.iter_mut().zip(values) {
         *average = flush(old * *average + (1.0 - old) * value);
     }

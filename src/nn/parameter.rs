@@ -14,7 +14,7 @@ pub enum Role {
     Weight,
     /// Learned, and never penalised: a bias or a gain.
     Bias,
-    /// Kept up by the layer itself, and only saved.
+    /// Updated by the layer itself, such as a running mean. It is saved, but has no gradient.
     Statistic,
 }
 
@@ -35,7 +35,7 @@ pub struct Parameter {
 #[derive(Clone)]
 enum Values {
     Own(Vec<f32>),
-    /// In a mapped file, until they are written.
+    /// In a mapped file. They are copied at the first write.
     Stored(Floats),
 }
 
@@ -48,24 +48,17 @@ struct Touched {
 }
 
 impl Parameter {
-    /// Rows of `width` values. The name tells it from the other parameters of its layer.
+    /// Rows of `width` values. The name distinguishes it from the other parameters of its layer.
     ///
     /// # Panics
     /// If `width` is 0 or does not divide the number of values.
     pub fn new(name: &'static str, role: Role, values: Vec<f32>, width: usize) -> Self {
         assert!(width > 0 && values.len().is_multiple_of(width), "values that are no rows of {width}");
-        Self {
-            name,
-            role,
-            width,
-            values: Values::Own(values),
-            gradient: Vec::new(),
-            touched: None,
-            rate: 1.0,
-        }
+        let values = Values::Own(values);
+        Self { name, role, width, values, gradient: Vec::new(), touched: None, rate: 1.0 }
     }
 
-    /// A row of weights for each output, at a size that keeps sums from growing or fading.
+    /// A row of weights for each output, drawn uniformly within ±1/√`inputs`.
     pub(crate) fn weight(name: &'static str, inputs: usize, outputs: usize, random: &mut Random) -> Self {
         Self::new(name, Role::Weight, random.uniform(inputs * outputs, (inputs as f32).powf(-0.5)), inputs)
     }
@@ -75,7 +68,7 @@ impl Parameter {
         Self::new(name, role, vec![value; width], width)
     }
 
-    /// From here on, only the rows that a gradient touches cost time.
+    /// Makes the gradient sparse, so that a step costs time only for the rows that it touches.
     pub(crate) fn sparse(self) -> Self {
         Self { touched: Some(Touched::default()), ..self }
     }
@@ -95,7 +88,7 @@ impl Parameter {
         self.values().len() / self.width
     }
 
-    /// The values, a row after the other.
+    /// The values, in row-major order.
     pub fn values(&self) -> &[f32] {
         match &self.values {
             Values::Own(values) => values,
@@ -103,7 +96,7 @@ impl Parameter {
         }
     }
 
-    /// As [`values`](Self::values), to write.
+    /// As [`values`](Self::values), but mutable.
     pub fn values_mut(&mut self) -> &mut [f32] {
         self.values.own()
     }
@@ -118,7 +111,7 @@ impl Parameter {
         &mut self.gradient
     }
 
-    /// The rows that have a gradient, each after its number.
+    /// The rows that have a gradient, each with its number.
     pub fn gradient_rows(&self) -> impl Iterator<Item = (usize, &[f32])> {
         let row = |slot: usize| self.touched.as_ref().map_or(slot, |touched| touched.rows[slot] as usize);
         self.gradient.chunks_exact(self.width).enumerate().map(move |(slot, values)| (row(slot), values))
@@ -137,7 +130,7 @@ impl Parameter {
         (self.values.own(), &mut self.gradient)
     }
 
-    /// Takes these rows, however many, in place of its own.
+    /// Replaces the values. The number of rows may change.
     pub(crate) fn load(&mut self, values: Floats) {
         self.values = Values::Stored(values);
     }
@@ -166,7 +159,7 @@ impl Parameter {
             *row = *slot - 1;
         }
         self.gradient.resize(touched.rows.len() * width, 0.0);
-        // A thread owns a range of slots and adds their terms in order, so the sums are the same on any number.
+        // A thread owns a range of slots and adds their terms in order, so no sum depends on the thread count.
         let slots = rows_per_thread(touched.rows.len(), 4 * width * terms.len() / touched.rows.len().max(1));
         threads::map(self.gradient.chunks_mut(slots * width).enumerate(), |(part, gradient)| {
             vectorised! {
@@ -229,7 +222,7 @@ pub trait Weights {
         Vec::new()
     }
 
-    /// The parameters, to change.
+    /// The parameters, mutably.
     fn parameters_mut(&mut self) -> Vec<&mut Parameter> {
         Vec::new()
     }

@@ -1,4 +1,4 @@
-//! A sequence to one row.
+//! Pooling, which turns a sequence into one row.
 
 use super::batch::Batch;
 use super::lanes::{self, vectorised};
@@ -40,15 +40,15 @@ impl Layer for MaxPool {
     fn backward(&mut self, gradient: Batch, pass: &mut Pass) -> Batch {
         let (input, winners): (Batch, Vec<u32>) = pass.restore();
         let width = input.width();
-        let mut by_input = input.zeros_like(width);
+        let mut grad_input = input.zeros_like(width);
         for (sequence, rows) in
-            by_input.sequences_mut().into_iter().enumerate().filter(|(_, rows)| !rows.is_empty())
+            grad_input.sequences_mut().into_iter().enumerate().filter(|(_, rows)| !rows.is_empty())
         {
             for (column, &value) in gradient.row(sequence).iter().enumerate() {
                 rows[winners[sequence * width + column] as usize * width + column] = value;
             }
         }
-        by_input
+        grad_input
     }
 }
 
@@ -73,15 +73,15 @@ impl Layer for MeanPool {
 
     fn backward(&mut self, gradient: Batch, pass: &mut Pass) -> Batch {
         let width = gradient.width();
-        let mut by_input = pass.restore::<Batch>().zeros_like(width);
+        let mut grad_input = pass.restore::<Batch>().zeros_like(width);
         vectorised! {
-            for (sequence, rows) in by_input.sequences_mut().into_iter().enumerate() {
+            for (sequence, rows) in grad_input.sequences_mut().into_iter().enumerate() {
                 let share = width as f32 / rows.len() as f32;
                 for row in rows.chunks_exact_mut(width) {
                     lanes::add_scaled(row, share, gradient.row(sequence));
                 }
             }
         }
-        by_input
+        grad_input
     }
 }

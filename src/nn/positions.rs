@@ -6,12 +6,12 @@ use super::embedding::{Embedding, Lookup};
 use super::layer::{Layer, Pass};
 use super::parameter::weights;
 
-/// Adds a learned row for its place in the sequence to each row. They start as sines and cosines.
+/// Adds a learned position embedding to each row. The embeddings start as sines and cosines.
 #[derive(Clone, Debug)]
 pub struct Positions(Embedding);
 
 impl Positions {
-    /// For rows of `width` values. So many `places` have a row of their own, and later ones share the last.
+    /// For rows of `width` values. The first `places` positions each have an embedding. Later ones share the last.
     pub fn new(width: usize, places: usize) -> Self {
         let wave = |at: usize| {
             let (place, column) = (at / width, at % width);

@@ -6,6 +6,8 @@ use crate::threads;
 /// Below this many multiplications, handing work to another thread costs more than it gains.
 const WORTH_A_THREAD: usize = 1 << 19;
 
+pub(super) const WRONG_WIDTH: &str = "a layer was given rows of the wrong width";
+
 /// A borrowed matrix, which may be transposed or be some columns of a wider one.
 #[derive(Clone, Copy)]
 pub(crate) struct Operand<'a> {
@@ -17,7 +19,7 @@ pub(crate) struct Operand<'a> {
 }
 
 impl<'a> Operand<'a> {
-    /// Rows of `columns` values with nothing between them.
+    /// Contiguous rows of `columns` values.
     pub fn new(values: &'a [f32], columns: usize) -> Self {
         Self { values, rows: values.len() / columns, columns, row_stride: columns, column_stride: 1 }
     }
@@ -35,7 +37,7 @@ impl<'a> Operand<'a> {
         self.transposed().rows(first, columns).transposed()
     }
 
-    /// The values, a row after the other.
+    /// The values, in row-major order.
     pub fn to_vec(self) -> Vec<f32> {
         let mut values = Vec::with_capacity(self.rows * self.columns);
         for first in (0..self.rows).map(|row| row * self.row_stride) {
@@ -51,7 +53,7 @@ impl<'a> Operand<'a> {
 
 /// Adds `a` × `b` to the rows that start every `stride` values of `out`, on this thread.
 pub(crate) fn add_product_strided(a: Operand, b: Operand, out: &mut [f32], stride: usize) {
-    assert_eq!(a.columns, b.rows, "a layer was given rows of the wrong width");
+    assert_eq!(a.columns, b.rows, "{WRONG_WIDTH}");
     if a.rows == 0 || a.columns == 0 || b.columns == 0 {
         return;
     }
@@ -78,7 +80,7 @@ pub(crate) fn add_product_strided(a: Operand, b: Operand, out: &mut [f32], strid
     }
 }
 
-/// Adds `a` × `b` to `out`, on as many threads as pay.
+/// Adds `a` × `b` to `out`, on as many threads as its size is worth.
 pub(crate) fn add_product(a: Operand, b: Operand, out: &mut [f32]) {
     assert_eq!(out.len(), a.rows * b.columns, "a layer was given the wrong number of rows");
     let rows = rows_per_thread(a.rows, a.columns * b.columns).next_multiple_of(24);

@@ -28,7 +28,7 @@ impl Random {
         (self.bits() >> 40) as f32 / (1 << 24) as f32
     }
 
-    /// So many numbers, spread evenly between `-bound` and `bound`.
+    /// `count` numbers, drawn uniformly between `-bound` and `bound`.
     pub fn uniform(&mut self, count: usize, bound: f32) -> Vec<f32> {
         (0..count).map(|_| (2.0 * self.fraction() - 1.0) * bound).collect()
     }

@@ -1,4 +1,4 @@
-//! Losses that want one score above the others.
+//! Ranking losses, which push the right candidate's score above those of the negatives.
 //!
 //! Each takes the right candidate's logit and then the negatives', leaves the gradient in their place, and returns
 //! the loss. There must be at least one negative.
@@ -6,7 +6,7 @@
 use super::lanes::{self, vectorised};
 use super::softmax::softmax;
 
-/// The cross-entropy of picking the right one.
+/// Softmax cross-entropy over the candidates.
 pub(crate) fn softmax_loss(logits: &mut [f32]) -> f64 {
     let right = logits[0];
     let (greatest, sum) = vectorised!(softmax(logits));
@@ -14,7 +14,7 @@ pub(crate) fn softmax_loss(logits: &mut [f32]) -> f64 {
     f64::from(greatest - right) + f64::from(sum).ln()
 }
 
-/// Noise-contrastive estimation: each candidate is to be told from the noise on its own. A logit is the logarithm
+/// Noise-contrastive estimation: each candidate is classified on its own as data or noise. A logit is the logarithm
 /// of the model's probability over the noise's, and is corrected here for the number of negatives.
 pub(crate) fn nce_loss(logits: &mut [f32]) -> f64 {
     let correction = ((logits.len() - 1) as f32).ln();
@@ -25,7 +25,7 @@ pub(crate) fn nce_loss(logits: &mut [f32]) -> f64 {
     loss
 }
 
-/// RankNet's logistic loss on the right one's lead over a negative, as the mean over the negatives.
+/// RankNet's logistic loss on the right candidate's margin over a negative, averaged over the negatives.
 pub(crate) fn pair_loss(logits: &mut [f32]) -> f64 {
     let (right, negatives) = logits.split_first_mut().expect("there is a right candidate");
     let share = 1.0 / negatives.len() as f32;
@@ -36,7 +36,7 @@ pub(crate) fn pair_loss(logits: &mut [f32]) -> f64 {
     loss * f64::from(share)
 }
 
-/// The sum of ln(1 + eˣ). Each value becomes its slope.
+/// The sum of ln(1 + eˣ). Each value is replaced by its derivative.
 fn softplus(values: &mut [f32]) -> f64 {
     let term = |&x: &f32| f64::from(x.max(0.0) + lanes::exp(-x.abs()).ln_1p());
     let sum = values.iter().map(term).sum();

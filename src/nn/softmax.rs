@@ -5,14 +5,14 @@ use super::lanes::{self, vectorised};
 use super::layer::{Layer, Pass};
 use super::parameter::Weights;
 
-/// A logit that is this far below the greatest has the probability 0, and not one whose square is subnormal.
-const OUT_OF_SIGHT: f32 = -36.0;
+/// A logit that is this far below the greatest gets the probability 0. Its true one would be subnormal when squared.
+const CUTOFF: f32 = -36.0;
 
 /// Turns each row of logits, however large, into probabilities.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Softmax;
 
-/// Returns the logarithm of the divisor in two parts: the greatest logit, and the sum that is left without it.
+/// Softmax in place. Returns the greatest logit, and the sum of the exponentials after that has been subtracted.
 #[inline(always)]
 pub(crate) fn softmax(row: &mut [f32]) -> (f32, f32) {
     let mut greatest = f32::MIN;
@@ -22,14 +22,14 @@ pub(crate) fn softmax(row: &mut [f32]) -> (f32, f32) {
     }
     for value in &mut *row {
         let below = *value - greatest;
-        *value = if below < OUT_OF_SIGHT { 0.0 } else { lanes::exp(below) };
+        *value = if below < CUTOFF { 0.0 } else { lanes::exp(below) };
     }
     let sum = lanes::sum(row);
     lanes::scale(row, 1.0 / sum);
     (greatest, sum)
 }
 
-/// Turns the gradient by a row of probabilities into that by their logits.
+/// Turns the gradient with respect to a row of probabilities into that with respect to their logits.
 #[inline(always)]
 pub(crate) fn softmax_backward(gradient: &mut [f32], probabilities: &[f32]) {
     let mean = lanes::dot(gradient, probabilities);
@@ -66,7 +66,7 @@ impl Layer for Softmax {
 /// Softmax and categorical cross-entropy in one, which is finite for any logits.
 ///
 /// Each row has its right column in `labels`, and counts as much as that label's entry in `class_weights`, or 1.
-/// Returns the mean loss of a row, and its gradient by the logits.
+/// Returns the mean loss of a row, and its gradient with respect to the logits.
 ///
 /// # Panics
 /// Unless there is a label for each row, and a column for each label.

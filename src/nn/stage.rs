@@ -1,4 +1,4 @@
-//! A network's last layers as data, so that the CPU and a GPU build the same.
+//! A description of a network's last layers, from which the CPU and a GPU build the same network.
 
 use super::activation::Activation;
 use super::compose::Sequential;
@@ -7,7 +7,7 @@ use super::dropout::Dropout;
 use super::norm::{BatchNorm, LayerNorm};
 use super::random::Random;
 
-/// A layer that takes each row alone.
+/// A layer that does not look along a sequence.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Stage {
     /// With the widths of its input and output.

@@ -1,11 +1,10 @@
 //! The loss of a training run, epoch by epoch.
 
-use std::fmt::Write;
 use std::path::Path;
 
 use serde::Deserialize;
 
-use super::markup::{COLOURS, FAINT, page, svg};
+use super::markup::{COLOURS, FAINT, label, page, svg};
 use crate::corpus::Decoding;
 use crate::corpus::source::Source;
 use crate::error::{Error, Result};
@@ -57,17 +56,15 @@ impl LossCurve {
     fn series(&self) -> [(&'static str, Vec<[f64; 2]>); 2] {
         let points = |loss: fn(&Epoch) -> Option<f32>| {
             let point = |(number, epoch): (u32, &Epoch)| {
-                Some([
-                    epoch.epoch.unwrap_or(number).into(),
-                    loss(epoch).filter(|loss| loss.is_finite())?.into(),
-                ])
+                let loss = loss(epoch).filter(|loss| loss.is_finite())?;
+                Some([epoch.epoch.unwrap_or(number).into(), loss.into()])
             };
             (1..).zip(&self.epochs).filter_map(point).collect()
         };
         [("training", points(|epoch| epoch.loss)), ("held out", points(|epoch| epoch.holdout_loss))]
     }
 
-    /// The picture.
+    /// The plot as SVG.
     pub fn svg(&self, title: &str) -> String {
         let series = self.series();
         let all = || series.iter().flat_map(|series| &series.1);
@@ -75,60 +72,35 @@ impl LossCurve {
         let losses = Axis::covering(all().map(|point| point[1]), 1e-4, [BOTTOM, TOP]);
 
         let mut body = format!("<g fill=\"{FAINT}\">\n");
-        for (y, label) in losses.ticks() {
-            let _ = writeln!(body, r##"<path d="M{LEFT} {y:.1}H{RIGHT}" stroke="#e4e8ef"/>"##);
-            let _ = writeln!(
-                body,
-                r#"<text x="{}" y="{:.1}" text-anchor="end">{label}</text>"#,
-                LEFT - 10.0,
-                y + 4.0
-            );
+        for (y, tick) in losses.ticks() {
+            body += &format!("<path d=\"M{LEFT} {y:.1}H{RIGHT}\" stroke=\"#e4e8ef\"/>\n");
+            body += &label(LEFT - 10.0, y + 4.0, "end", &tick);
         }
-        for (x, label) in epochs.ticks() {
-            let _ = writeln!(
-                body,
-                r#"<text x="{x:.1}" y="{}" text-anchor="middle">{label}</text>"#,
-                BOTTOM + 20.0
-            );
-        }
-        let _ = writeln!(
-            body,
-            "<text x=\"{}\" y=\"{}\" text-anchor=\"middle\">epoch</text>\n</g>",
-            LEFT.midpoint(RIGHT),
-            BOTTOM + 40.0
-        );
+        body.extend(epochs.ticks().map(|(x, tick)| label(x, BOTTOM + 20.0, "middle", &tick)));
+        body += &(label(LEFT.midpoint(RIGHT), BOTTOM + 40.0, "middle", "epoch") + "</g>\n");
 
-        for (((name, points), colour), y) in
-            series.iter().zip(COLOURS).filter(|series| !series.0.1.is_empty()).zip([32, 52])
-        {
-            let _ = writeln!(
-                body,
-                "<g fill=\"{colour}\">\n<text x=\"{RIGHT}\" y=\"{y}\" text-anchor=\"end\">● {name}</text>"
-            );
+        let drawn = series.iter().zip(COLOURS).filter(|((_, points), _)| !points.is_empty());
+        for (((name, points), colour), legend_y) in drawn.zip([32.0, 52.0]) {
+            body +=
+                &format!("<g fill=\"{colour}\">\n{}", label(RIGHT, legend_y, "end", &format!("● {name}")));
             let mut line = String::new();
             for &[epoch, loss] in points {
                 let (x, y) = (epochs.place(epoch), losses.place(loss));
-                let _ = write!(line, "{x:.1},{y:.1} ");
-                let _ = writeln!(
-                    body,
-                    r#"<circle cx="{x:.1}" cy="{y:.1}" r="3.5"><title>epoch {epoch}: {loss:.4}</title></circle>"#
-                );
+                let tooltip = format!("<title>epoch {epoch}: {loss:.4}</title>");
+                body += &format!("<circle cx=\"{x:.1}\" cy=\"{y:.1}\" r=\"3.5\">{tooltip}</circle>\n");
+                line += &format!("{x:.1},{y:.1} ");
             }
-            let _ = writeln!(
-                body,
-                "<polyline points=\"{line}\" fill=\"none\" stroke=\"{colour}\" stroke-width=\"2\"/>\n</g>"
+            body += &format!(
+                "<polyline points=\"{line}\" fill=\"none\" stroke=\"{colour}\" stroke-width=\"2\"/>\n</g>\n"
             );
         }
         svg(WIDTH, HEIGHT, title, "Mean loss in each epoch", &body)
     }
 
-    /// The picture as a page.
+    /// The plot as an HTML page.
     pub fn html(&self, title: &str) -> String {
-        page(
-            title,
-            "svg { display: block; margin: auto; max-width: 100%; height: auto; }\n",
-            &self.svg(title),
-        )
+        let style = "svg { display: block; margin: auto; max-width: 100%; height: auto; }\n";
+        page(title, style, &self.svg(title))
     }
 }
 

@@ -13,7 +13,7 @@ const extent = [0, 1].map((axis) => 2 * points.reduce((most, point) => Math.max(
 
 let view = { x: 0, y: 0, zoom: 1 };
 let size = { width: 0, height: 0 };
-// `chosen` stays when the pointer leaves it.
+// `chosen` is the word that was clicked. Unlike `hovered`, it stays when the pointer leaves.
 let hovered = null, chosen = null, matches = [];
 
 const scale = () => view.zoom * Math.max(50, Math.min((size.width - 160) / extent[0], (size.height - 60) / extent[1]));
@@ -99,7 +99,7 @@ function pan(dx, dy) {
   drawSoon();
 }
 
-// The place under (x, y) stays there.
+// Zooms around the point (x, y) of the screen.
 function zoom(factor, x = size.width / 2, y = size.height / 2) {
   pan(size.width / 2 - x, size.height / 2 - y);
   view.zoom = Math.min(1000, Math.max(0.5, view.zoom * factor));

@@ -1,11 +1,9 @@
-//! Words on a plane.
-
-use std::fmt::Write;
+//! A two-dimensional map of words.
 
 use hashbrown::{HashMap, HashSet};
 use serde_json::json;
 
-use super::markup::{COLOURS, Text, page, svg};
+use super::markup::{COLOURS, Text, label, page, svg};
 use super::pca;
 use crate::error::{Error, Result};
 use crate::model::{Embeddings, Query, SearchOptions};
@@ -30,14 +28,14 @@ const NEIGHBOURS: usize = 8;
 pub struct WordMap<'a> {
     model: &'a Embeddings,
     words: Vec<String>,
-    /// About the origin. The greater of their width and height is 1, unless they all coincide.
+    /// Centred on the origin. The greater of their width and height is 1, unless they all coincide.
     points: Vec<[f64; 2]>,
     /// The share of the variance that the plane keeps.
     kept: f64,
 }
 
 impl<'a> WordMap<'a> {
-    /// Places 1 to 20,000 words, each once. Where labels would overlap, the earlier word gets its own first.
+    /// Places 1 to 20,000 words, each once. Where labels would overlap, the earlier word has priority.
     /// An unknown word is an error.
     pub fn new(model: &'a Embeddings, words: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
         let (mut kept_words, mut rows, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
@@ -70,9 +68,9 @@ impl<'a> WordMap<'a> {
         Ok(Self { model, words: kept_words, points, kept })
     }
 
-    /// A still picture. Every word is a dot with its name as a tooltip, and has a label where there is room.
+    /// A static SVG. Every word is a dot with its name as a tooltip, and has a label where there is room.
     pub fn svg(&self, title: &str) -> String {
-        // The picture grows with the words, so that about as many of them find room.
+        // The picture grows with the words, so that a similar share of them gets a label.
         let width = (70.0 * (self.words.len() as f64).sqrt()).clamp(900.0, 4000.0).round();
         let height = (0.75 * width).round();
         let [xs, ys] = bounds(&self.points);
@@ -83,53 +81,35 @@ impl<'a> WordMap<'a> {
             .map(|[x, y]| [width / 2.0 + scale * x, height / 2.0 + 25.0 - scale * y])
             .collect();
 
-        // A few words were chosen one by one, so each is worth a line to its label.
-        let reach = if self.words.len() <= 150 { 12 } else { 0 };
+        // A small map's words were probably chosen one by one, so a label may stand far away, with a leader line.
+        let max_lines_away = if self.words.len() <= 150 { 12 } else { 0 };
         let (mut circles, mut labels, mut taken) = (String::new(), String::new(), Vec::new());
         for (word, &[x, y]) in self.words.iter().zip(&dots) {
-            let _ = writeln!(
-                circles,
-                r#"<circle cx="{x:.1}" cy="{y:.1}" r="2.5"><title>{}</title></circle>"#,
-                Text(word)
-            );
-            let fits = |label: &Label| {
-                label.left >= 0.0
-                    && label.right <= width
-                    && (66.0..height).contains(&label.y)
-                    && taken.iter().all(|other| label.clears(other))
+            let tooltip = format!("<title>{}</title>", Text(word));
+            circles += &format!("<circle cx=\"{x:.1}\" cy=\"{y:.1}\" r=\"2.5\">{tooltip}</circle>\n");
+            let fits = |place: &LabelPlace| {
+                let is_inside =
+                    place.left >= 0.0 && place.right <= width && (66.0..height).contains(&place.y);
+                is_inside && taken.iter().all(|other| place.is_clear_of(other))
             };
-            if let Some(label) = Label::around(word, x, y, reach).find(fits) {
-                if (label.y - 4.0 - y).abs() > 11.0 {
-                    let _ = writeln!(
-                        circles,
-                        r##"<path d="M{x:.1} {y:.1}L{:.1} {:.1}" stroke="#b8c2d3"/>"##,
-                        label.x,
-                        label.y - 4.0
-                    );
-                }
-                let Label { x, y, anchor, .. } = label;
-                let _ = writeln!(
-                    labels,
-                    r#"<text x="{x:.1}" y="{y:.1}" text-anchor="{anchor}">{}</text>"#,
-                    Text(word)
-                );
-                taken.push(label);
+            let Some(place) = LabelPlace::around(word, x, y, max_lines_away).find(fits) else { continue };
+            let (end_x, end_y) = (place.x, place.y - 4.0);
+            if (end_y - y).abs() > 11.0 {
+                circles +=
+                    &format!("<path d=\"M{x:.1} {y:.1}L{end_x:.1} {end_y:.1}\" stroke=\"#b8c2d3\"/>\n");
             }
+            labels += &label(place.x, place.y, place.anchor, word);
+            taken.push(place);
         }
         let mut subtitle = self.subtitle();
         if taken.len() < self.words.len() {
-            let _ = write!(subtitle, "; there is room for {} labels", taken.len());
+            subtitle += &format!("; there is room for {} labels", taken.len());
         }
-        svg(
-            width,
-            height,
-            title,
-            &subtitle,
-            &format!("<g fill=\"{}\" fill-opacity=\".7\">\n{circles}</g>\n{labels}", COLOURS[0]),
-        )
+        let body = format!("<g fill=\"{}\" fill-opacity=\".7\">\n{circles}</g>\n{labels}", COLOURS[0]);
+        svg(width, height, title, &subtitle, &body)
     }
 
-    /// One page that loads nothing, with pan, zoom, search, and on hover each word's nearest neighbours. It
+    /// A self-contained page with pan, zoom, search, and on hover each word's nearest neighbours. It
     /// finds them with `options`, whose `k` it ignores, so they need not be on the map.
     pub fn html(&self, title: &str, options: &SearchOptions) -> Result<String> {
         let queries: Vec<_> = self.words.iter().map(|word| Query::new().plus(word)).collect();
@@ -164,17 +144,14 @@ impl<'a> WordMap<'a> {
     }
 
     fn subtitle(&self) -> String {
-        let (count, dim) = (self.words.len(), self.model.dim());
+        let (count, dim, kept) = (self.words.len(), self.model.dim(), 100.0 * self.kept);
         let words = if count == 1 { "word" } else { "words" };
-        format!(
-            "{count} {words} of {dim} dimensions, by PCA, which keeps {:.0}% of their variance",
-            100.0 * self.kept
-        )
+        format!("{count} {words} of {dim} dimensions, by PCA, which keeps {kept:.0}% of their variance")
     }
 }
 
-/// A place for a word's name in the still picture.
-struct Label {
+/// A possible place for a word's label in the SVG.
+struct LabelPlace {
     x: f64,
     y: f64,
     anchor: &'static str,
@@ -182,9 +159,9 @@ struct Label {
     right: f64,
 }
 
-impl Label {
-    /// To the right of a dot, to its left, above it and below it, and then up to `reach` lines away.
-    fn around(word: &str, x: f64, y: f64, reach: u8) -> impl Iterator<Item = Self> {
+impl LabelPlace {
+    /// The places to try, in order: right of the dot, left, above, below, and then further and further away.
+    fn around(word: &str, x: f64, y: f64, max_lines_away: u8) -> impl Iterator<Item = Self> {
         // The viewer chooses the font, so this is an estimate.
         let length: f64 = word.chars().map(|c| if c < '\u{1100}' { 7.0 } else { 12.0 }).sum();
         let places = [
@@ -193,7 +170,8 @@ impl Label {
             (0.0, -6.0, "middle", 0.5),
             (0.0, 14.0, "middle", 0.5),
         ];
-        let away = (1..=reach).flat_map(|lines| [-13.0, 13.0].map(|line| 4.0 + line * f64::from(lines)));
+        let away =
+            (1..=max_lines_away).flat_map(|lines| [-13.0, 13.0].map(|line| 4.0 + line * f64::from(lines)));
         let away = away.flat_map(|dy| [(14.0, dy, "start", 0.0), (-14.0, dy, "end", 1.0)]);
         places.into_iter().chain(away).map(move |(dx, dy, anchor, before)| {
             let left = x + dx - before * length;
@@ -201,7 +179,7 @@ impl Label {
         })
     }
 
-    fn clears(&self, other: &Self) -> bool {
+    fn is_clear_of(&self, other: &Self) -> bool {
         self.left > other.right + 3.0 || other.left > self.right + 3.0 || (self.y - other.y).abs() >= 12.0
     }
 }

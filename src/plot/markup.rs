@@ -1,4 +1,4 @@
-//! What the pictures share: their frames, and the escaping that keeps words text.
+//! The SVG and HTML that the plots share, and the escaping that keeps a word from being read as markup.
 
 use std::fmt::{self, Display, Write};
 
@@ -21,6 +21,11 @@ impl Display for Text<'_> {
             _ => f.write_char(c),
         })
     }
+}
+
+/// An SVG text element. `anchor` is `start`, `middle` or `end`.
+pub(super) fn label(x: f64, y: f64, anchor: &str, text: &str) -> String {
+    format!("<text x=\"{x:.1}\" y=\"{y:.1}\" text-anchor=\"{anchor}\">{}</text>\n", Text(text))
 }
 
 pub(super) fn svg(width: f64, height: f64, title: &str, subtitle: &str, body: &str) -> String {

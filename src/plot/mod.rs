@@ -1,4 +1,4 @@
-//! Pictures that need nothing but themselves: a map of words, and the loss curve of a training run.
+//! Self-contained SVG and HTML plots: a map of words, and the loss curve of a training run.
 
 pub(crate) mod loss;
 mod map;

@@ -2,7 +2,7 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-/// Two components converge slowly only when their variances nearly tie, and then either will do.
+/// Power iteration is slow only when two components have nearly the same variance, and then either is good enough.
 const MAX_ROUNDS: usize = 500;
 
 /// Gives each row's two coordinates, and the share of the variance that they keep.
@@ -15,7 +15,7 @@ pub(super) fn project(mut rows: Vec<f64>, dim: usize) -> (Vec<[f64; 2]>, f64) {
     let total = dot(&rows, &rows);
     let mut points = vec![[0.0; 2]; count];
     for component in 0..2 {
-        // Below this, what is left is rounding.
+        // A variance below this limit is rounding error.
         let axis = main_axis(&rows, dim, total * 1e-20);
         for (row, point) in rows.chunks_mut(dim).zip(&mut points) {
             point[component] = dot(row, &axis);
@@ -28,7 +28,7 @@ pub(super) fn project(mut rows: Vec<f64>, dim: usize) -> (Vec<[f64; 2]>, f64) {
 
 /// The direction of the greatest variance, or zeros where that is no more than `least`.
 fn main_axis(rows: &[f64], dim: usize, least: f64) -> Vec<f64> {
-    // A fixed start with no pattern, so that it is not at right angles to the answer.
+    // A fixed pseudo-random start, which is unlikely to be orthogonal to the answer.
     let mut axis: Vec<_> =
         (0..dim as u64).map(|i| xxh3_64(&i.to_le_bytes()) as i64 as f64 / i64::MAX as f64).collect();
     for _ in 0..MAX_ROUNDS {

@@ -1,23 +1,27 @@
 //! Search as a blocked matrix product that keeps only the best of its results.
 //!
-//! Queries are transposed into *panels*, a query a lane. The matrix is read where it lies, a value at a time,
-//! and broadcast. So any dimension fits with no padding and no copy, a *tile* of scores (a few rows by one
-//! panel) is summed in registers, and one comparison a register shows that none of them is worth keeping.
+//! Queries are transposed into *panels*, with one query in each SIMD lane. The matrix is read in place, one value at a
+//! time, and each value is broadcast to all lanes, so any dimension works without padding or copying. A *tile* of
+//! scores (a few rows by one panel) is summed in registers. Usually one comparison for each register then shows that
+//! none of its scores is good enough to keep.
+
+// Iterator adaptors would bring closures, which are compiled without the instruction set.
+#![allow(clippy::needless_range_loop)]
 
 use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::best::Best;
 use super::exact::EPSILON;
-use super::metric::Metric;
+use super::metric::Metric::{self, Cosine, Dot, Euclidean, Manhattan};
 use super::rows::{Rows, Scoring};
+use super::top_k::TopK;
 use crate::simd::{Kernel, MAX_LANES, SafeKernel, Simd, Vector};
 
 /// A task's panels take about this many bytes, so that they stay in the second-level cache.
 const PANEL_BYTES: usize = 128 << 10;
 
-/// So many rows meet every panel before the next ones are read. Every tile's height divides it.
+/// This many rows are scored against every panel before the next ones are read. Every tile's height divides it.
 const BLOCK_ROWS: usize = 48;
 
 /// The fewest rows that are worth a task.
@@ -43,7 +47,7 @@ pub(super) fn nearest(simd: Simd, rows: Rows, scoring: Scoring, queries: &[f32],
             all.iter_mut().zip(more).for_each(|(all, more)| all.merge(more));
             all
         });
-        merged.into_iter().flatten().map(Best::into_rows)
+        merged.into_iter().flatten().map(TopK::into_rows)
     });
     groups.collect()
 }
@@ -57,14 +61,14 @@ struct Scan<'a> {
     k: usize,
 }
 
-// SAFETY: it reaches only into slices that it borrows.
+// SAFETY: it accesses only slices that it borrows.
 unsafe impl SafeKernel for Scan<'_> {}
 
 impl Kernel for Scan<'_> {
-    type Output = Vec<Best>;
+    type Output = Vec<TopK>;
 
     #[inline(always)]
-    unsafe fn run<V: Vector>(self) -> Vec<Best> {
+    unsafe fn run<V: Vector>(self) -> Vec<TopK> {
         // SAFETY: the caller vouches for the CPU.
         unsafe {
             // Twelve sums, two query registers and a broadcast fit AVX2's sixteen registers. For a few
@@ -74,8 +78,6 @@ impl Kernel for Scan<'_> {
     }
 }
 
-// Iterator adaptors would bring closures, which are compiled without the instruction set.
-#[allow(clippy::needless_range_loop)]
 impl Scan<'_> {
     fn count(&self) -> usize {
         self.queries.len() / (self.scoring.terms() * self.rows.dim)
@@ -98,13 +100,13 @@ impl Scan<'_> {
     /// # Safety
     /// The CPU has `V`'s instruction set.
     #[inline(always)]
-    unsafe fn scan<V: Vector, const R: usize, const W: usize>(&self) -> Vec<Best> {
+    unsafe fn scan<V: Vector, const R: usize, const W: usize>(&self) -> Vec<TopK> {
         let (lanes, count, end) = (W * V::LANES, self.count(), self.range.end);
         let panels = self.panels(lanes);
-        let mut best = vec![Best::new(self.k); count];
-        // What a score must beat. Nothing beats the bar of a spare lane.
-        let mut bars = vec![f32::NEG_INFINITY; count];
-        bars.resize(count.next_multiple_of(lanes), f32::INFINITY);
+        let mut best = vec![TopK::new(self.k); count];
+        // The score that a row must beat, for each query. Unused lanes get one that nothing beats.
+        let mut thresholds = vec![f32::NEG_INFINITY; count];
+        thresholds.resize(count.next_multiple_of(lanes), f32::INFINITY);
         let mut inverse_norms = [0.0; BLOCK_ROWS];
 
         for block in self.range.clone().step_by(BLOCK_ROWS) {
@@ -114,7 +116,7 @@ impl Scan<'_> {
                 inverse_norms[row - block.start] = if norm >= f32::MIN_POSITIVE { 1.0 / norm } else { 0.0 };
             }
             for (p, panel) in panels.chunks(lanes * self.scoring.terms() * self.rows.dim).enumerate() {
-                let (bars, best) = (&mut bars[p * lanes..][..lanes], &mut best[p * lanes..]);
+                let (thresholds, best) = (&mut thresholds[p * lanes..][..lanes], &mut best[p * lanes..]);
                 for first in block.clone().step_by(R) {
                     // Past the end, the last row stands in, and its scores are dropped.
                     let mut tile = [&[][..]; R];
@@ -122,10 +124,10 @@ impl Scan<'_> {
                         tile[r] = self.rows.row((first + r).min(end - 1));
                     }
                     let inverse_norms = &inverse_norms[first - block.start..][..R];
-                    // SAFETY: the caller vouches for the CPU, and `bars` has `W` registers' worth.
+                    // SAFETY: the caller vouches for the CPU, and `thresholds` has `W` registers' worth.
                     unsafe {
                         let scores = self.scores::<V, R, W>(panel, tile, inverse_norms);
-                        keep(scores, first..end.min(first + R), bars, best);
+                        keep(scores, first..end.min(first + R), thresholds, best);
                     }
                 }
             }
@@ -133,7 +135,7 @@ impl Scan<'_> {
         best
     }
 
-    /// The tile's scores, with the signs turned so that larger is better.
+    /// The tile's scores, with distances negated so that larger is better.
     ///
     /// # Safety
     /// The CPU has `V`'s instruction set.
@@ -147,18 +149,14 @@ impl Scan<'_> {
         // SAFETY: the caller vouches for the CPU.
         unsafe {
             match self.scoring {
-                Scoring::Metric(Metric::Dot) => sums::<V, Product, R, W>(panel, tile),
-                Scoring::Metric(Metric::Cosine) => {
-                    scale(sums::<V, Product, R, W>(panel, tile), inverse_norms)
-                }
-                Scoring::Metric(Metric::Euclidean) => scale(sums::<V, Square, R, W>(panel, tile), &[-1.0; R]),
-                Scoring::Metric(Metric::Manhattan) => {
-                    scale(sums::<V, Absolute, R, W>(panel, tile), &[-1.0; R])
-                }
+                Scoring::Metric(Dot) => sums::<V, R, W>(Dot, panel, tile),
+                Scoring::Metric(Cosine) => scale(sums::<V, R, W>(Dot, panel, tile), inverse_norms),
+                Scoring::Metric(Euclidean) => scale(sums::<V, R, W>(Euclidean, panel, tile), &[-1.0; R]),
+                Scoring::Metric(Manhattan) => scale(sums::<V, R, W>(Manhattan, panel, tile), &[-1.0; R]),
                 Scoring::Product { positive, .. } => {
                     let (half, mut products) = (V::splat(0.5), [[[V::splat(1.0); W]; R]; 2]);
                     for (term, panel) in panel.chunks(W * V::LANES * self.rows.dim).enumerate() {
-                        let cosines = scale(sums::<V, Product, R, W>(panel, tile), inverse_norms);
+                        let cosines = scale(sums::<V, R, W>(Dot, panel, tile), inverse_norms);
                         let product = &mut products[usize::from(term >= positive)];
                         for r in 0..R {
                             for w in 0..W {
@@ -179,42 +177,13 @@ impl Scan<'_> {
     }
 }
 
-/// What one dimension adds to a sum.
-trait Term {
-    fn add<V: Vector>(sum: V, a: V, b: V) -> V;
-}
-
-struct Product;
-struct Square;
-struct Absolute;
-
-impl Term for Product {
-    #[inline(always)]
-    fn add<V: Vector>(sum: V, a: V, b: V) -> V {
-        a.mul_add(b, sum)
-    }
-}
-
-impl Term for Square {
-    // |a|² - 2ab + |b|² would be quicker, but cancels just where it matters: between near neighbours.
-    #[inline(always)]
-    fn add<V: Vector>(sum: V, a: V, b: V) -> V {
-        a.sub(b).mul_add(a.sub(b), sum)
-    }
-}
-
-impl Term for Absolute {
-    #[inline(always)]
-    fn add<V: Vector>(sum: V, a: V, b: V) -> V {
-        sum.add(a.sub(b).abs())
-    }
-}
-
+/// The tile's sums over all dimensions. `metric` is a constant at every call, so the loop has no branch on it.
+///
 /// # Safety
 /// The CPU has `V`'s instruction set.
 #[inline(always)]
-#[allow(clippy::needless_range_loop)]
-unsafe fn sums<V: Vector, T: Term, const R: usize, const W: usize>(
+unsafe fn sums<V: Vector, const R: usize, const W: usize>(
+    metric: Metric,
     panel: &[f32],
     tile: [&[f32]; R],
 ) -> [[V; W]; R] {
@@ -233,7 +202,13 @@ unsafe fn sums<V: Vector, T: Term, const R: usize, const W: usize>(
             for r in 0..R {
                 let value = V::splat(*tile[r].get_unchecked(i));
                 for w in 0..W {
-                    sums[r][w] = T::add(sums[r][w], queries[w], value);
+                    let (sum, query) = (sums[r][w], queries[w]);
+                    sums[r][w] = match metric {
+                        Cosine | Dot => query.mul_add(value, sum),
+                        // |a|² - 2ab + |b|² would be faster, but loses its precision between near neighbours.
+                        Euclidean => query.sub(value).mul_add(query.sub(value), sum),
+                        Manhattan => sum.add(query.sub(value).abs()),
+                    };
                 }
             }
         }
@@ -244,7 +219,6 @@ unsafe fn sums<V: Vector, T: Term, const R: usize, const W: usize>(
 /// # Safety
 /// The CPU has `V`'s instruction set.
 #[inline(always)]
-#[allow(clippy::needless_range_loop)]
 unsafe fn scale<V: Vector, const R: usize, const W: usize>(
     mut sums: [[V; W]; R],
     factors: &[f32],
@@ -258,25 +232,24 @@ unsafe fn scale<V: Vector, const R: usize, const W: usize>(
     sums
 }
 
-/// Hands the scores that beat their query's bar to its list. NaN beats nothing.
+/// Adds each score that beats its query's threshold to that query's list. NaN beats nothing.
 ///
 /// # Safety
-/// The CPU has `V`'s instruction set, and `bars` has `W * V::LANES` values.
+/// The CPU has `V`'s instruction set, and `thresholds` has `W * V::LANES` values.
 #[inline(always)]
-#[allow(clippy::needless_range_loop)]
 unsafe fn keep<V: Vector, const R: usize, const W: usize>(
     scores: [[V; W]; R],
     rows: Range<usize>,
-    bars: &mut [f32],
-    best: &mut [Best],
+    thresholds: &mut [f32],
+    best: &mut [TopK],
 ) {
     for w in 0..W {
         let (mut beaten, mut spilled) = ([0.0; MAX_LANES], [[0.0; MAX_LANES]; R]);
-        // SAFETY: the caller vouches for the CPU and for `bars`, and the arrays hold the widest register.
+        // SAFETY: the caller vouches for the CPU and for `thresholds`, and the arrays hold the widest register.
         unsafe {
-            let (bar, mut any) = (V::load(bars.as_ptr().add(w * V::LANES)), V::splat(0.0));
+            let (threshold, mut any) = (V::load(thresholds.as_ptr().add(w * V::LANES)), V::splat(0.0));
             for r in 0..R {
-                any = bar.if_below(scores[r][w], V::splat(1.0), any);
+                any = threshold.if_below(scores[r][w], V::splat(1.0), any);
             }
             if any.sum() == 0.0 {
                 continue;
@@ -292,8 +265,8 @@ unsafe fn keep<V: Vector, const R: usize, const W: usize>(
             }
             let query = w * V::LANES + lane;
             for (row, scores) in rows.clone().zip(&spilled) {
-                if scores[lane] > bars[query] {
-                    best[query].push(scores[lane], row as u32, &mut bars[query]);
+                if scores[lane] > thresholds[query] {
+                    best[query].push(scores[lane], row as u32, &mut thresholds[query]);
                 }
             }
         }

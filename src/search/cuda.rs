@@ -5,9 +5,9 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::best::Best;
 use super::metric::Metric;
 use super::rows::Rows;
+use super::top_k::TopK;
 use crate::device::Gpu;
 use crate::device::cuda::{Address, Buffer, Module, Stream, WARP, parameters};
 use crate::error::{Error, Result, size};
@@ -39,9 +39,7 @@ parameters! {
         metric: u32,
         scores: Address<f32>,
     }
-}
 
-parameters! {
     struct Top {
         scores: Address<f32>,
         row_count: u32,
@@ -83,7 +81,7 @@ fn nearest_within(
     let hits = Buffer::zeros(&stream, group * k.min(slice))?;
     let mut found = vec![Hit::zeroed(); hits.len()];
     // Each query's best so far, and the score that a later row must beat.
-    let mut best = vec![(Best::new(k), f32::NEG_INFINITY); count];
+    let mut best = vec![(TopK::new(k), f32::NEG_INFINITY); count];
 
     for first in (0..rows.len()).step_by(slice) {
         let len = slice.min(rows.len() - first);
@@ -116,11 +114,11 @@ fn nearest_within(
                 top.launch(&stream, best.len() as u32, &choosing)?;
             }
             hits.read(&stream, &mut found[..best.len() * k])?;
-            // Hits come in the order of their rows, so a tie with the bar is rightly lost.
-            for ((best, bar), hits) in best.iter_mut().zip(found.chunks(k)) {
+            // Hits come in the order of their rows, so one that only ties with the threshold is later, and loses.
+            for ((best, threshold), hits) in best.iter_mut().zip(found.chunks(k)) {
                 for hit in hits {
-                    if hit.score > *bar {
-                        best.push(hit.score, first as u32 + hit.row, bar);
+                    if hit.score > *threshold {
+                        best.push(hit.score, first as u32 + hit.row, threshold);
                     }
                 }
             }
@@ -131,7 +129,7 @@ fn nearest_within(
 
 /// How many rows and how many queries the device holds at once. Each side has half of the memory.
 fn split(gpu: &Gpu, memory: usize, rows: Rows, count: usize, k: usize) -> Result<(usize, usize)> {
-    // Four values more than a row has: its norm, and enough that one query always fits its half.
+    // A row is counted as `dim + 4` values: one more for its norm, and a margin so that one query always fits.
     let slice = (memory / 2 / (4 * (rows.dim + 4))).min(SLICE_ROWS).min(rows.len());
     let group = (memory / 2 / (4 * (rows.dim + slice) + size_of::<Hit>() * k.min(slice))).min(count);
     if slice == 0 || group == 0 {

@@ -3,7 +3,7 @@
 use super::metric::Metric;
 use super::rows::{Rows, Scoring};
 
-/// What keeps 3CosMul from dividing by zero. It is gensim's value.
+/// Added to 3CosMul's denominator, so that it is never zero. It is gensim's value.
 pub(super) const EPSILON: f32 = 1e-6;
 
 /// The best `k` of the `candidates` with their scores, best first, and the earlier of two that tie.

@@ -1,4 +1,4 @@
-//! What "near" means.
+//! The metrics of a search, and the ways to combine a query's terms.
 
 use crate::options::names;
 

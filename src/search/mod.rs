@@ -1,9 +1,8 @@
 //! Exact nearest neighbours among the rows of a matrix.
 //!
-//! A device only finds rows, in `f32`. The few that it finds are scored again in `f64` by [`exact`], so
+//! A device only selects candidate rows, in `f32`. Those few are scored again in `f64` by [`exact`], so
 //! scores and their order are the same on every device and instruction set, alone or in a batch.
 
-mod best;
 mod cpu;
 #[cfg(feature = "cuda")]
 mod cuda;
@@ -12,6 +11,7 @@ mod metric;
 mod rows;
 #[cfg(test)]
 mod tests;
+mod top_k;
 
 use rayon::prelude::*;
 
@@ -22,7 +22,7 @@ use crate::error::{Error, Result};
 use crate::simd::Simd;
 use crate::threads::parallel;
 
-/// How many more rows a device is asked for, so that its rounding does not decide the last places.
+/// How many more rows a device is asked for, so that its rounding errors do not decide which rows make the top `k`.
 const SPARE: usize = 4;
 
 /// For each of the `queries`, which lie end to end, the best `k` rows with their scores, best first. Of two
@@ -48,11 +48,11 @@ pub(crate) fn search(
     }))
 }
 
-/// The seam between devices: for each query of `rows.dim` values, the numbers of its best `k` rows.
+/// What each device implements: for each query of `rows.dim` values, the numbers of its best `k` rows.
 ///
 /// `k` is at most the number of rows, and either may be zero. The best has the largest cosine or dot
 /// product, or the smallest distance, and of rows that tie the earlier are taken. A row of zeros has a cosine
-/// of zero. A row whose score is NaN, as in a damaged file, is never taken. The order of the `k` is free.
+/// of zero. A row whose score is NaN, as in a damaged file, is never taken. The `k` come in no particular order.
 fn nearest(rows: Rows, metric: Metric, queries: &[f32], k: usize, device: Device) -> Result<Vec<Vec<u32>>> {
     match device {
         Device::Auto | Device::Cpu => {

@@ -1,8 +1,8 @@
-//! What a search looks at, and how it scores.
+//! The matrix that is searched, and how its rows are scored.
 
 use super::metric::Metric;
 
-/// The rows to search, with nothing between them, and their lengths.
+/// The rows to search, without padding, and their norms.
 #[derive(Clone, Copy)]
 pub(crate) struct Rows<'a> {
     pub values: &'a [f32],
@@ -30,7 +30,7 @@ impl<'a> Rows<'a> {
 pub(crate) enum Scoring {
     /// A query is one vector, of length 1 under [`Metric::Cosine`].
     Metric(Metric),
-    /// 3CosMul. A query is so many positive vectors and then so many negative ones, each of length 1.
+    /// 3CosMul. A query is its positive vectors followed by its negative ones, each of length 1.
     Product { positive: usize, negative: usize },
 }
 

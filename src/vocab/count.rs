@@ -1,7 +1,7 @@
 //! Exact word counts in bounded memory.
 //!
-//! The spilled dictionaries are summed one part at a time, and only the words that qualify outlive their
-//! part. A part that outgrows its share of memory is split and counted again, so nothing is ever pruned.
+//! The spilled dictionaries are summed one hash partition (a *part*) at a time, and only the selected words are kept
+//! when a part is done. A part that outgrows its share of memory is split and counted again, so nothing is pruned.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
@@ -10,7 +10,7 @@ use rayon::ThreadPool;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::dictionary::{Dictionary, spread};
+use super::dictionary::{Dictionary, partition_hash};
 use super::spill::{PARTS, Spill};
 use crate::error::Result;
 
@@ -23,7 +23,7 @@ pub(crate) const PART_MEMORY: usize = 40 << 20;
 /// Which words are wanted.
 pub(crate) struct Selection<'a> {
     pub min_count: u64,
-    /// Only so many of the commonest are kept.
+    /// Only this many of the commonest are kept.
     pub most: usize,
     /// Words that are wanted however rare they are, and that `most` does not limit.
     pub known: &'a (dyn Fn(&str) -> bool + Sync),
@@ -42,8 +42,8 @@ pub(crate) struct Counts {
 }
 
 impl Counts {
-    /// Takes a word if it is wanted.
-    pub(super) fn offer(&mut self, word: &[u8], count: u64, selection: &Selection) {
+    /// Counts a distinct word, and keeps it if `selection` wants it.
+    pub(super) fn add(&mut self, word: &[u8], count: u64, selection: &Selection) {
         let word = String::from_utf8_lossy(word);
         self.distinct += 1;
         self.highest = self.highest.max(count);
@@ -60,7 +60,7 @@ impl Counts {
         self
     }
 
-    pub(super) fn absorb(&mut self, other: Self, most: usize) {
+    pub(super) fn merge(&mut self, other: Self, most: usize) {
         self.words.extend(other.words);
         self.known.extend(other.known);
         self.distinct += other.distinct;
@@ -86,13 +86,13 @@ pub(crate) fn count(
     let (all, next) = (Mutex::new(Counts::default()), AtomicUsize::new(0));
     let counter = |_| {
         while let part @ ..PARTS = next.fetch_add(1, Ordering::Relaxed) {
-            // Slices of the part, as a number of further hash bits and their value.
+            // A slice of the part is the words whose next `bits` hash bits equal `value`.
             let mut slices = vec![(0, 0)];
             while let Some((bits, value)) = slices.pop() {
                 match count_slice(spill, selection, part, bits, value)? {
                     Some(counts) => {
                         let mut all = all.lock().unwrap_or_else(PoisonError::into_inner);
-                        all.absorb(counts, selection.most);
+                        all.merge(counts, selection.most);
                         check(all.words.len().min(selection.most))?;
                     }
                     None => slices.extend([(bits + 1, value), (bits + 1, value | 1 << bits)]),
@@ -106,7 +106,7 @@ pub(crate) fn count(
     Ok(pool.install(|| all.finish(selection)))
 }
 
-/// None if the slice does not fit in memory.
+/// The counts of one slice of a part, or `None` if it does not fit in memory.
 fn count_slice(
     spill: &Spill,
     selection: &Selection,
@@ -115,9 +115,9 @@ fn count_slice(
     value: u32,
 ) -> Result<Option<Counts>> {
     const MOST_BITS: u32 = 20;
-    let mut sums = Sums::default();
+    let mut sums = WordCounter::default();
     let fits = spill.part(part, |entry| {
-        if bits > 0 && spread(entry.word) / PARTS as u32 % (1 << bits) != value {
+        if bits > 0 && partition_hash(entry.word) / PARTS as u32 % (1 << bits) != value {
             return true;
         }
         !sums.add(entry.word, entry.count.into())
@@ -129,13 +129,13 @@ fn count_slice(
 
 /// Words, each with the sum of the counts that were added for it.
 #[derive(Default)]
-pub(super) struct Sums {
+pub(super) struct WordCounter {
     dictionary: Dictionary,
     counts: Vec<u64>,
 }
 
-impl Sums {
-    /// Says whether the word is new.
+impl WordCounter {
+    /// Adds `count` to the word's sum, and returns whether the word is new.
     #[inline]
     pub fn add(&mut self, word: &[u8], count: u64) -> bool {
         let sum = self.counts.get_mut(self.dictionary.intern(word) as usize);
@@ -156,7 +156,7 @@ impl Sums {
 
     pub fn select(&self, selection: &Selection) -> Counts {
         let mut found = Counts::default();
-        self.iter().for_each(|(word, count)| found.offer(word, count, selection));
+        self.iter().for_each(|(word, count)| found.add(word, count, selection));
         found
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use hashbrown::HashTable;
 use xxhash_rust::xxh3::xxh3_64;
 
-/// Words up to this length are told apart by their keys alone, with no look at their text.
+/// Words up to this length are told apart by their keys alone, without comparing their text.
 const SHORT: usize = 16;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -20,7 +20,7 @@ impl Key {
     fn of(word: &[u8]) -> Self {
         let number = |bytes: &[u8]| match (bytes.first_chunk(), bytes.first_chunk(), bytes.last_chunk()) {
             (Some(&all), ..) => u64::from_le_bytes(all),
-            // The two ends overlap, where they hold the same bytes.
+            // 4 to 7 bytes are read as two words of 4, which overlap in the middle.
             (.., Some(&first), Some(&last)) => {
                 u64::from(u32::from_le_bytes(first))
                     | u64::from(u32::from_le_bytes(last)) << (8 * (bytes.len() - 4))
@@ -55,9 +55,10 @@ impl Key {
     }
 }
 
-/// A hash that is the same on every run. Tables use its lowest and highest bits, so it gives the others.
+/// A hash that assigns words to parts, the same on every run. It is the middle bits of the key's hash, because a hash
+/// table uses the lowest and the highest.
 #[inline]
-pub(super) fn spread(word: &[u8]) -> u32 {
+pub(super) fn partition_hash(word: &[u8]) -> u32 {
     (Key::of(word).hash() >> 28) as u32 & 0x0fff_ffff
 }
 
@@ -77,7 +78,7 @@ impl Dictionary {
         self.ends.len()
     }
 
-    /// The memory that it has taken.
+    /// The memory that it has allocated.
     pub fn bytes(&self) -> usize {
         self.table.allocation_size() + self.text.capacity() + self.ends.capacity() * size_of::<usize>()
     }

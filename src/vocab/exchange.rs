@@ -3,35 +3,28 @@
 //! A word that is rare in every shard may be common enough in all, so nothing is dropped before the sum. The words
 //! go by hash into [`PARTS`](super::spill::PARTS), each of which can be summed by another process.
 
-use super::count::{Counts, Selection, Sums};
-use super::spill::Spill;
+use super::count::{Counts, Selection, WordCounter};
+use super::spill::{Spill, read_record, write_record};
 use crate::error::{Error, Result};
 
-/// Every word of a shard's `part`: its count, its length and its text.
+/// Every word of a shard's `part` with its count, as a message.
 pub(crate) fn list(spill: &Spill, part: usize) -> Result<Vec<u8>> {
-    let (mut sums, mut list) = (Sums::default(), Vec::new());
+    let (mut sums, mut list) = (WordCounter::default(), Vec::new());
     spill.part(part, |entry| {
         sums.add(entry.word, entry.count.into());
         true
     })?;
-    for (word, count) in sums.iter() {
-        list.extend(count.to_le_bytes());
-        list.extend((word.len() as u16).to_le_bytes());
-        list.extend(word);
-    }
+    sums.iter().for_each(|(word, count)| write_record(&mut list, count, word));
     Ok(list)
 }
 
 /// The wanted words of a part, from each shard's [`list`] of it.
 pub(crate) fn sum(lists: &[&[u8]], selection: &Selection) -> Result<Vec<u8>> {
-    let mut sums = Sums::default();
+    let mut sums = WordCounter::default();
     for mut list in lists.iter().copied() {
         while !list.is_empty() {
-            let (count, rest) = list.split_first_chunk().ok_or_else(damaged)?;
-            let (length, rest) = rest.split_first_chunk().ok_or_else(damaged)?;
-            let word;
-            (word, list) = rest.split_at_checked(u16::from_le_bytes(*length).into()).ok_or_else(damaged)?;
-            sums.add(word, u64::from_le_bytes(*count));
+            let (count, word) = read_record(&mut list).ok_or_else(damaged)?;
+            sums.add(word, count);
         }
     }
     serde_json::to_vec(&sums.select(selection)).map_err(|_| damaged())
@@ -41,7 +34,7 @@ pub(crate) fn sum(lists: &[&[u8]], selection: &Selection) -> Result<Vec<u8>> {
 pub(crate) fn gather(sums: &[&[u8]]) -> Result<Counts> {
     let mut all = Counts::default();
     for sum in sums {
-        all.absorb(serde_json::from_slice(sum).map_err(|_| damaged())?, usize::MAX);
+        all.merge(serde_json::from_slice(sum).map_err(|_| damaged())?, usize::MAX);
     }
     Ok(all)
 }

@@ -2,10 +2,10 @@
 
 use super::lists::Lists;
 
-/// Each word's path from the root, as `node << 1 | branch`. `counts` do not rise, and there are at least two.
+/// Each word's path from the root, as `node << 1 | branch`. `counts` has at least two, in descending order.
 ///
-/// The `counts.len() - 1` inner nodes are numbered from the heaviest, so the busiest rows come first.
-/// Stored trees are matched with their words by building this again, so the result must never change.
+/// The `counts.len() - 1` inner nodes are numbered from the heaviest, so the most often used rows come first.
+/// A model stores only its nodes' vectors and builds the paths again, so the result must never change.
 pub(crate) fn paths(counts: &[u64]) -> Lists {
     let words = counts.len();
     // Leaves, then inner nodes as they are made. Both queues are sorted already, so no heap is needed.

@@ -27,11 +27,11 @@ pub(super) struct Omit {
 }
 
 impl Omit {
-    /// Replaces each id by its entry in `places`. The last entry is for breaks, and the one before it for gaps.
-    pub fn translate(self, ids: &mut Vec<u32>, places: &[u32]) {
-        let (words, mut kept) = (places.len() - 2, 0);
+    /// Replaces each id by its entry in `new_ids`. The last entry is for breaks, and the one before it for gaps.
+    pub fn translate(self, ids: &mut Vec<u32>, new_ids: &[u32]) {
+        let (words, mut kept) = (new_ids.len() - 2, 0);
         for at in 0..ids.len() {
-            ids[kept] = places[(ids[at] as usize).min(words + usize::from(ids[at] == BREAK))];
+            ids[kept] = new_ids[(ids[at] as usize).min(words + usize::from(ids[at] == BREAK))];
             kept += usize::from(ids[kept] != GAP || !self.gaps);
         }
         ids.truncate(kept);
@@ -41,7 +41,7 @@ impl Omit {
     }
 }
 
-/// [`Ids`] while they come in.
+/// Writes [`Ids`] a piece at a time.
 pub(super) struct IdWriter<'a> {
     file: &'a Temporary,
     omit: Omit,
@@ -49,6 +49,7 @@ pub(super) struct IdWriter<'a> {
     written: Written,
 }
 
+/// How many ids have been written, and how many of those are not held out.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Written {
     length: usize,
@@ -80,7 +81,7 @@ impl<'a> IdWriter<'a> {
 }
 
 impl Written {
-    /// The ids in the `file` that they were written to.
+    /// Maps the ids. `file` is the one that they were written to.
     pub fn map(self, file: Temporary) -> Result<Ids> {
         Ok(Ids { map: file.into_map(4 * self.length as u64)?, trained: self.trained })
     }

@@ -19,13 +19,13 @@ mod temporary;
 /// Ends a sentence in a stream of word ids.
 pub(crate) const BREAK: u32 = u32::MAX;
 
-/// Stands for a token that has no id, where its place still matters.
+/// Stands for a token that has no id, in a stream where its position still matters.
 const GAP: u32 = BREAK - 1;
 
 /// The most words in a vocabulary, so that a tree's nodes and branches fit 32 bits.
 pub(crate) const MAX_WORDS: usize = 1 << 30;
 
-/// The words that get vectors, commonest first. A word's id is its place.
+/// The words that get vectors, commonest first. A word's id is its index.
 pub(crate) struct Vocabulary {
     pub words: Vec<String>,
     /// How often each has been seen, in this corpus and by any model that training starts from.
@@ -35,6 +35,6 @@ pub(crate) struct Vocabulary {
 }
 
 impl Vocabulary {
-    /// About what a word takes outside the matrices: its text, its counts and its entries in tables.
+    /// The approximate memory for a word outside the matrices: its text, its counts and its entries in tables.
     pub const BYTES_PER_WORD: u128 = 160;
 }

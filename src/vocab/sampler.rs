@@ -2,7 +2,7 @@
 
 use crate::simd::prefetch_to_read;
 
-/// For each word, the largest of the 2³² draws that keeps a token of it: word2vec.c's subsampling rule.
+/// word2vec.c's subsampling rule. A token is kept if a random `u32` is at most its word's threshold.
 pub(crate) fn keep_thresholds(counts: &[u64], sample: f64) -> Vec<u32> {
     let threshold = sample * counts.iter().map(|&count| count as f64).sum::<f64>();
     let keep = |&count: &u64| {
@@ -15,7 +15,7 @@ pub(crate) fn keep_thresholds(counts: &[u64], sample: f64) -> Vec<u32> {
 
 /// Draws words in proportion to a power of their counts, from Walker's alias table.
 pub(crate) struct Sampler {
-    /// For each word, the draws below which its bucket gives the word itself, and whom it gives otherwise.
+    /// For each word, a threshold and an alias. A draw below the threshold gives the word, and any other the alias.
     pub buckets: Vec<[u32; 2]>,
     /// Each word's probability.
     #[cfg_attr(not(feature = "cuda"), expect(dead_code, reason = "only a GPU's damping needs it"))]
@@ -28,19 +28,19 @@ impl Sampler {
         // Through logarithms, so that no exponent overflows.
         let log = |&count: &u64| if count == 0 { f64::NEG_INFINITY } else { exponent * (count as f64).ln() };
         let top = counts.iter().map(log).fold(f64::NEG_INFINITY, f64::max);
-        let mut heights: Vec<f64> = counts.iter().map(|count| (log(count) - top).exp()).collect();
-        let total: f64 = heights.iter().sum();
-        let shares = heights.iter().map(|height| (height / total) as f32).collect();
-        heights.iter_mut().for_each(|height| *height *= counts.len() as f64 / total);
+        let mut weights: Vec<f64> = counts.iter().map(|count| (log(count) - top).exp()).collect();
+        let total: f64 = weights.iter().sum();
+        let shares = weights.iter().map(|weight| (weight / total) as f32).collect();
+        weights.iter_mut().for_each(|weight| *weight *= counts.len() as f64 / total);
 
         let mut buckets: Vec<_> = (0..counts.len() as u32).map(|word| [u32::MAX, word]).collect();
-        let (mut short, mut tall): (Vec<_>, Vec<_>) =
-            (0..counts.len()).partition(|&word| heights[word] < 1.0);
-        while let (Some(&giver), Some(taker)) = (tall.last(), short.pop()) {
-            buckets[taker] = [(heights[taker] * f64::from(u32::MAX)) as u32, giver as u32];
-            heights[giver] -= 1.0 - heights[taker];
-            if heights[giver] < 1.0 {
-                short.extend(tall.pop());
+        let (mut light, mut heavy): (Vec<_>, Vec<_>) =
+            (0..counts.len()).partition(|&word| weights[word] < 1.0);
+        while let (Some(&alias), Some(word)) = (heavy.last(), light.pop()) {
+            buckets[word] = [(weights[word] * f64::from(u32::MAX)) as u32, alias as u32];
+            weights[alias] -= 1.0 - weights[word];
+            if weights[alias] < 1.0 {
+                light.extend(heavy.pop());
             }
         }
         Self { buckets, shares }
@@ -54,7 +54,7 @@ impl Sampler {
         std::hint::select_unpredictable((bits as u32) < below, bucket, other)
     }
 
-    /// Starts to fetch what [`Self::word`] will need.
+    /// Prefetches what [`Self::word`] will need.
     #[inline]
     pub fn fetch(&self, bits: u64) {
         prefetch_to_read(self.buckets.as_ptr().wrapping_add(self.bucket(bits) as usize));

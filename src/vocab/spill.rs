@@ -7,7 +7,7 @@ use memmap2::Mmap;
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
-use super::dictionary::{Dictionary, spread};
+use super::dictionary::{Dictionary, partition_hash};
 use super::ids::{IdWriter, Ids, Omit};
 use super::temporary::Temporary;
 use super::{BREAK, GAP};
@@ -16,17 +16,17 @@ use crate::corpus::block::Block;
 use crate::corpus::tokenizer::Sink;
 use crate::error::Result;
 
-/// Each block's dictionary is stored in this many parts, by hash, so that the parts can be counted apart.
+/// Each block's dictionary is stored in this many parts, by hash, so that each part can be counted on its own.
 pub const PARTS: usize = 64;
 
-/// The most blocks in memory at once are twice this: those being tokenized, and those being read.
-const LONGEST_WAVE: usize = 16;
+/// The most blocks that are processed at once. Two such batches are in memory: one being tokenized, one being read.
+const MAX_BATCH: usize = 16;
 
-/// Follows each token that a gap stands for. UTF-8 never has it.
+/// Ends each token in the file of the tokens that have no id. This byte never occurs in UTF-8.
 pub(super) const END_OF_TOKEN: u8 = 0xff;
 
 /// Where a block lies in the file: its ids, then its dictionary's parts.
-struct Stored {
+struct StoredBlock {
     start: u64,
     /// The end of the ids and of each part, from `start`.
     ends: [u32; PARTS + 1],
@@ -35,45 +35,44 @@ struct Stored {
     counted: bool,
 }
 
-/// A word of a block's dictionary.
+/// A word of a block's dictionary. It is stored as a record whose number has the count above the id.
 pub(super) struct Entry<'a> {
     pub id: u32,
     pub count: u32,
     pub word: &'a [u8],
 }
 
-impl<'a> Entry<'a> {
-    fn write(&self, bytes: &mut Vec<u8>) {
-        bytes.extend(self.id.to_ne_bytes());
-        bytes.extend(self.count.to_ne_bytes());
-        bytes.extend((self.word.len() as u16).to_ne_bytes());
-        bytes.extend(self.word);
-    }
+/// Appends a number, the length of `word`, and `word`.
+pub(super) fn write_record(bytes: &mut Vec<u8>, number: u64, word: &[u8]) {
+    bytes.extend(number.to_le_bytes());
+    bytes.extend((word.len() as u16).to_le_bytes());
+    bytes.extend(word);
+}
 
-    fn read(bytes: &mut &'a [u8]) -> Option<Self> {
-        let (id, rest) = bytes.split_first_chunk()?;
-        let (count, rest) = rest.split_first_chunk()?;
-        let (length, rest) = rest.split_first_chunk()?;
-        let word;
-        (word, *bytes) = rest.split_at(u16::from_ne_bytes(*length).into());
-        Some(Self { id: u32::from_ne_bytes(*id), count: u32::from_ne_bytes(*count), word })
-    }
+/// Takes what [`write_record`] wrote off the front of `bytes`.
+pub(super) fn read_record<'a>(bytes: &mut &'a [u8]) -> Option<(u64, &'a [u8])> {
+    let (number, rest) = bytes.split_first_chunk()?;
+    let (length, rest) = rest.split_first_chunk()?;
+    let word;
+    (word, *bytes) = rest.split_at_checked(u16::from_le_bytes(*length).into())?;
+    Some((u64::from_le_bytes(*number), word))
 }
 
 /// How much text was read.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Totals {
     pub bytes: u64,
-    /// Without those that were too long.
+    /// Tokens that were too long are not counted here.
     pub tokens: u64,
     pub too_long: u64,
 }
 
+/// A tokenized corpus on disk: a sequence of blocks, each with ids and a dictionary of its own.
 pub(crate) struct Spill {
     file: Temporary,
     /// What the final stream leaves out.
     pub(super) omit: Omit,
-    blocks: Vec<Stored>,
+    blocks: Vec<StoredBlock>,
     length: u64,
 }
 
@@ -83,7 +82,7 @@ impl Spill {
         Ok(Self { file: Temporary::new(folder)?, omit, blocks: Vec::new(), length: 0 })
     }
 
-    /// For a stream whose sentences are known by their numbers.
+    /// For documents, where sentence `n` must stay document `n`.
     pub fn keep_empty_sentences(&mut self) {
         self.omit.empty_sentences = false;
     }
@@ -92,7 +91,9 @@ impl Spill {
         &self.file.folder
     }
 
-    /// Tokenizes `blocks` on the pool while this thread reads on. Held-out text is not `counted`, and comes last.
+    /// Tokenizes `blocks` on the pool while this thread reads the next ones.
+    ///
+    /// Held-out text is not `counted`, and comes last.
     pub fn add(
         &mut self,
         blocks: &mut dyn Iterator<Item = Result<Block>>,
@@ -102,13 +103,13 @@ impl Spill {
         progress: &mut dyn FnMut(Totals) -> Result<()>,
     ) -> Result<Totals> {
         let (mut totals, mut blocks) = (Totals::default(), blocks.fuse());
-        let mut read_wave = || blocks.by_ref().take(wave_length(pool)).collect::<Result<Vec<_>>>();
-        let (mut wave, omit) = (read_wave()?, self.omit);
-        while !wave.is_empty() {
+        let mut read_batch = || blocks.by_ref().take(batch_length(pool)).collect::<Result<Vec<_>>>();
+        let (mut batch, omit) = (read_batch()?, self.omit);
+        while !batch.is_empty() {
             let mut stored = Ok(());
             let next = pool.in_place_scope(|scope| {
                 scope.spawn(|_| {
-                    let encoded: Vec<_> = wave
+                    let encoded: Vec<_> = batch
                         .into_par_iter()
                         .with_max_len(1)
                         .map(|block| encode(block, tokenizer, omit))
@@ -117,19 +118,19 @@ impl Spill {
                     stored =
                         encoded.into_iter().try_for_each(|block| self.store(block?, counted, &mut totals));
                 });
-                read_wave()
+                read_batch()
             });
             stored?;
             progress(totals)?;
-            wave = next?;
+            batch = next?;
         }
         Ok(totals)
     }
 
-    fn store(&mut self, block: Encoded, counted: bool, totals: &mut Totals) -> Result<()> {
+    fn store(&mut self, block: EncodedBlock, counted: bool, totals: &mut Totals) -> Result<()> {
         self.file.write(self.length, bytemuck::cast_slice(&block.ids))?;
         self.file.write(self.length + u64::from(block.ends[0]), &block.dictionary)?;
-        self.blocks.push(Stored { start: self.length, ends: block.ends, words: block.words, counted });
+        self.blocks.push(StoredBlock { start: self.length, ends: block.ends, words: block.words, counted });
         self.length += u64::from(block.ends[PARTS]);
         totals.bytes += block.totals.bytes;
         totals.tokens += block.totals.tokens;
@@ -140,7 +141,7 @@ impl Spill {
     /// Gives `each` the entries in some parts of a block's dictionary, for as long as it returns true.
     fn entries(
         &self,
-        block: &Stored,
+        block: &StoredBlock,
         parts: Range<usize>,
         each: &mut impl FnMut(Entry) -> bool,
     ) -> Result<bool> {
@@ -148,7 +149,9 @@ impl Spill {
         let mut bytes = vec![0; (end - start) as usize];
         self.file.read(block.start + u64::from(start), &mut bytes)?;
         let mut rest = &bytes[..];
-        Ok(std::iter::from_fn(|| Entry::read(&mut rest)).all(each))
+        let entry =
+            |(number, word): (u64, _)| Entry { id: number as u32, count: (number >> 32) as u32, word };
+        Ok(std::iter::from_fn(|| read_record(&mut rest)).map(entry).all(each))
     }
 
     /// Gives `each` the entries in one part of every counted block, and says whether it took them all.
@@ -161,7 +164,7 @@ impl Spill {
         Ok(true)
     }
 
-    /// Rewrites the file as the places of its tokens in `words`, leaving out the tokens that have none.
+    /// Rewrites the file with each token's index in `words`, and leaves out the tokens that are not there.
     pub fn into_ids(
         self,
         words: &[String],
@@ -173,7 +176,7 @@ impl Spill {
         self.rewrite(&dictionary, None, pool, check)
     }
 
-    /// The same with a [`GAP`] for each token that has no place, and with `keep_text` those tokens in order.
+    /// The same, but a token that is not in `words` becomes a [`GAP`]. With `keep_text`, their text is returned too.
     pub(super) fn into_ids_with_gaps(
         mut self,
         words: &Dictionary,
@@ -187,7 +190,7 @@ impl Spill {
         Ok((ids, text.map(|(file, length)| file.into_map(length)).transpose()?))
     }
 
-    /// A block only shrinks, so this overwrites nothing that is still to be read.
+    /// Rewrites the file in place. A block only shrinks, so this overwrites nothing that is still to be read.
     fn rewrite(
         self,
         words: &Dictionary,
@@ -196,12 +199,12 @@ impl Spill {
         check: &dyn Fn() -> Result<()>,
     ) -> Result<Ids> {
         let (mut writer, keep_text) = (IdWriter::new(&self.file, self.omit), gaps.is_some());
-        for wave in self.blocks.chunks(wave_length(pool)) {
+        for batch in self.blocks.chunks(batch_length(pool)) {
             check()?;
             let translate = |block| self.translate(block, words, keep_text);
             let translated: Vec<_> =
-                pool.install(|| wave.par_iter().with_max_len(1).map(translate).collect::<Result<_>>())?;
-            for ((ids, text), block) in translated.iter().zip(wave) {
+                pool.install(|| batch.par_iter().with_max_len(1).map(translate).collect::<Result<_>>())?;
+            for ((ids, text), block) in translated.iter().zip(batch) {
                 writer.push(ids, block.counted)?;
                 if let Some((file, length)) = &mut gaps {
                     file.write(*length, text)?;
@@ -213,12 +216,18 @@ impl Spill {
     }
 
     /// The block's final ids, and with `keep_text` the tokens that have none.
-    fn translate(&self, block: &Stored, words: &Dictionary, keep_text: bool) -> Result<(Vec<u32>, Vec<u8>)> {
-        let mut places = vec![BREAK; block.words as usize + 2];
-        let (mut unknown, mut spellings) = (Vec::new(), vec![0..0; if keep_text { places.len() } else { 0 }]);
+    fn translate(
+        &self,
+        block: &StoredBlock,
+        words: &Dictionary,
+        keep_text: bool,
+    ) -> Result<(Vec<u32>, Vec<u8>)> {
+        let mut new_ids = vec![BREAK; block.words as usize + 2];
+        let (mut unknown, mut spellings) =
+            (Vec::new(), vec![0..0; if keep_text { new_ids.len() } else { 0 }]);
         self.entries(block, 0..PARTS, &mut |entry| {
-            places[entry.id as usize] = words.find(entry.word).unwrap_or(GAP);
-            if keep_text && places[entry.id as usize] == GAP {
+            new_ids[entry.id as usize] = words.find(entry.word).unwrap_or(GAP);
+            if keep_text && new_ids[entry.id as usize] == GAP {
                 let start = unknown.len();
                 unknown.extend(entry.word.iter().chain([&END_OF_TOKEN]));
                 spellings[entry.id as usize] = start..unknown.len();
@@ -228,20 +237,20 @@ impl Spill {
         let (mut ids, mut text) = (vec![0u32; block.ends[0] as usize / 4], Vec::new());
         self.file.read(block.start, bytemuck::cast_slice_mut(&mut ids))?;
         if keep_text {
-            let gaps = ids.iter().map(|&id| id as usize).filter(|&id| places.get(id) == Some(&GAP));
+            let gaps = ids.iter().map(|&id| id as usize).filter(|&id| new_ids.get(id) == Some(&GAP));
             gaps.for_each(|id| text.extend_from_slice(&unknown[spellings[id].clone()]));
         }
-        self.omit.translate(&mut ids, &places);
+        self.omit.translate(&mut ids, &new_ids);
         Ok((ids, text))
     }
 }
 
-fn wave_length(pool: &ThreadPool) -> usize {
-    (4 * pool.current_num_threads()).min(LONGEST_WAVE)
+fn batch_length(pool: &ThreadPool) -> usize {
+    (4 * pool.current_num_threads()).min(MAX_BATCH)
 }
 
-/// A block as ids of its own.
-struct Encoded {
+/// A tokenized block, whose ids refer to its own dictionary.
+struct EncodedBlock {
     ids: Vec<u32>,
     dictionary: Vec<u8>,
     ends: [u32; PARTS + 1],
@@ -249,6 +258,7 @@ struct Encoded {
     totals: Totals,
 }
 
+/// Receives a block's tokens from the tokenizer, and gives them ids.
 struct Numbering {
     dictionary: Dictionary,
     ids: Vec<u32>,
@@ -274,7 +284,7 @@ impl Sink for Numbering {
     }
 }
 
-fn encode(block: Block, tokenizer: Tokenizer, omit: Omit) -> Result<Encoded> {
+fn encode(block: Block, tokenizer: Tokenizer, omit: Omit) -> Result<EncodedBlock> {
     let bytes = block.bytes;
     let mut numbering = Numbering {
         dictionary: Dictionary::with_capacity(bytes / 64),
@@ -289,17 +299,13 @@ fn encode(block: Block, tokenizer: Tokenizer, omit: Omit) -> Result<Encoded> {
     ids.iter().for_each(|&id| counts[id.min(words) as usize] += 1);
     let mut parts = vec![Vec::new(); PARTS];
     for id in 0..words {
-        let word = dictionary.word(id);
-        Entry { id, count: counts[id as usize], word }.write(&mut parts[spread(word) as usize % PARTS]);
+        let (word, count): (_, u32) = (dictionary.word(id), counts[id as usize]);
+        let part = &mut parts[partition_hash(word) as usize % PARTS];
+        write_record(part, u64::from(count) << 32 | u64::from(id), word);
     }
     let mut ends = [4 * ids.len() as u32; PARTS + 1];
     (0..PARTS).for_each(|part| ends[part + 1] = ends[part] + parts[part].len() as u32);
     let tokens = ids.len() as u64 - u64::from(counts[words as usize]);
-    Ok(Encoded {
-        ids,
-        dictionary: parts.concat(),
-        ends,
-        words,
-        totals: Totals { bytes: bytes as u64, tokens, too_long },
-    })
+    let totals = Totals { bytes: bytes as u64, tokens, too_long };
+    Ok(EncodedBlock { ids, dictionary: parts.concat(), ends, words, totals })
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 /// Which n-grams a word has, and how many buckets they share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Ngrams {
-    /// The shortest and the longest, in characters, the marks `<` and `>` among them.
+    /// The shortest and the longest, in characters. The marks `<` and `>` count as characters.
     pub min: u32,
     pub max: u32,
     pub buckets: u32,
@@ -40,7 +40,7 @@ impl Ngrams {
     }
 }
 
-/// A step of FNV-1a, but for the sign extension that fastText's signed `char` brought, and its models keep.
+/// A step of FNV-1a, except that the byte is sign-extended. fastText does that, and its models depend on it.
 fn fnv(hash: u32, &byte: &u8) -> u32 {
     (hash ^ byte as i8 as u32).wrapping_mul(16_777_619)
 }

@@ -38,7 +38,7 @@ impl Temporary {
         self.at(offset, "read", |file| file.read_exact(bytes))
     }
 
-    /// Its first `length` bytes, and then four of `0xff`, since an empty file cannot be mapped everywhere.
+    /// Maps its first `length` bytes followed by four of `0xff`, since an empty file cannot be mapped everywhere.
     pub fn into_map(self, length: u64) -> Result<Mmap> {
         self.write(length, &[0xff; 4])?;
         self.at(0, "map", |file| {

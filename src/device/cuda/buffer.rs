@@ -1,6 +1,6 @@
 //! Memory on a GPU, and copies to and from it.
 //!
-//! A copy takes its turn in a stream and is over when its method returns, so no borrow outlives a call.
+//! A copy is queued in a stream, and its method waits for it, so the driver never uses a slice after the borrow ends.
 
 use std::marker::PhantomData;
 use std::ptr;
@@ -13,12 +13,12 @@ use super::gpu::Owned;
 use super::stream::Stream;
 use crate::error::{Result, size};
 
-/// A pointer for a kernel to follow.
+/// A device pointer, as an argument for a kernel.
 #[repr(transparent)]
 pub(crate) struct Address<T>(u64, PhantomData<T>);
 
 impl<T> Address<T> {
-    /// For an array that a kernel can do without.
+    /// For an optional array.
     pub const NULL: Self = Self(0, PhantomData);
 }
 
@@ -37,7 +37,7 @@ pub(crate) struct Buffer<T> {
 }
 
 impl<T: Pod> Buffer<T> {
-    /// An array that is all zeros for whatever follows in `stream`, and for everyone after a wait.
+    /// An array of zeros. The zeroing is queued in `stream`, so other streams must wait for that one first.
     pub fn zeros(stream: &Stream, len: usize) -> Result<Self> {
         let (gpu, bytes) = (&stream.0.gpu, len.saturating_mul(size_of::<T>()));
         let what = format!("allocate {}", size(bytes as u128));
@@ -96,6 +96,11 @@ impl<T: Pod> Buffer<T> {
         })
     }
 
+    pub fn to_vec(&self, stream: &Stream) -> Result<Vec<T>> {
+        let mut values = vec![T::zeroed(); self.len()];
+        self.read(stream, &mut values).map(|()| values)
+    }
+
     /// Overwrites the first rows. Padding is copied only where both sides have the same.
     pub fn write_rows(&self, stream: &Stream, rows: Rows, values: &[T]) -> Result<()> {
         if rows.host_stride == rows.device_stride {
@@ -105,9 +110,9 @@ impl<T: Pod> Buffer<T> {
             srcMemoryType: CUmemorytype::CU_MEMORYTYPE_HOST,
             srcHost: values.as_ptr().cast(),
             srcPitch: rows.host_stride * size_of::<T>(),
-            ..self.onto_itself(rows, values.len())
+            ..self.describe_copy(rows, values.len())
         };
-        // SAFETY: as in `write`; `onto_itself` checked the shape.
+        // SAFETY: as in `write`; `describe_copy` checked the shape.
         self.copy(stream, values.len(), || unsafe { sys::cuMemcpy2DAsync_v2(&copy, stream.0.as_inner()) })
     }
 
@@ -120,14 +125,15 @@ impl<T: Pod> Buffer<T> {
             dstMemoryType: CUmemorytype::CU_MEMORYTYPE_HOST,
             dstHost: values.as_mut_ptr().cast(),
             dstPitch: rows.host_stride * size_of::<T>(),
-            ..self.onto_itself(rows, values.len())
+            ..self.describe_copy(rows, values.len())
         };
-        // SAFETY: as in `read`; `onto_itself` checked the shape.
+        // SAFETY: as in `read`; `describe_copy` checked the shape.
         self.copy(stream, values.len(), || unsafe { sys::cuMemcpy2DAsync_v2(&copy, stream.0.as_inner()) })
     }
 
-    /// A copy of as many rows as `host_len` values hold, for the caller to point one side of at the host.
-    fn onto_itself(&self, rows: Rows, host_len: usize) -> CUDA_MEMCPY2D {
+    /// Describes a copy from this buffer to itself, of the rows in `host_len` values. The caller replaces one side by
+    /// the host's memory.
+    fn describe_copy(&self, rows: Rows, host_len: usize) -> CUDA_MEMCPY2D {
         let height = host_len / rows.host_stride;
         assert!(rows.dim <= rows.host_stride.min(rows.device_stride));
         assert!(height * rows.device_stride <= self.len());

@@ -93,7 +93,7 @@ fn count() -> Result<u32> {
     }
 }
 
-/// Words the failure of a call that needs no context.
+/// Turns the failure of a driver call that needs no context into our error.
 pub(super) fn checked<T>(outcome: CudaResult<T>) -> Result<T> {
     outcome.map_err(|_| refusal(&format!("the GPU cannot be used: {}", Status::last_failure().explain())))
 }

@@ -1,8 +1,8 @@
 //! The driver's functions, loaded at run time so that a program starts where there is no driver.
 //!
-//! cust expects the linker to supply them. This file supplies those that we reach, each forwarding to the real
-//! one, and `patches/find_cuda_helper` keeps cust from asking for `libcuda`. Using more of cust gives a link error
-//! that names the function to add here.
+//! cust expects the linker to supply them. This file defines the ones that w2v uses, each forwarding to the
+//! real one, and `patches/find_cuda_helper` keeps cust from asking for `libcuda`. Using more of cust gives a link
+//! error that names the function to add here.
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_void};
@@ -20,7 +20,7 @@ thread_local! {
     static LAST_FAILURE: Cell<Status> = const { Cell::new(Status::UNKNOWN) };
 }
 
-/// Why the driver's library did not load, if it did not.
+/// Why the driver's library did not load.
 pub(super) struct LoadFailure {
     pub cause: String,
     /// Whether there is no such library at all.
@@ -29,7 +29,8 @@ pub(super) struct LoadFailure {
 
 pub(super) fn load() -> Result<(), LoadFailure> {
     let Err(cause) = DRIVER.as_ref().map_err(ToString::to_string) else { return Ok(()) };
-    // glibc names a library that it has found by its whole path, and a missing dependency by that one's name.
+    // glibc's message starts with the bare name only if the library itself is missing. Otherwise it starts with the
+    // library's full path, or with the name of a missing dependency.
     Err(LoadFailure { is_absent: !cfg!(target_env = "gnu") || cause.starts_with(LIBRARY), cause })
 }
 
@@ -43,7 +44,7 @@ impl Status {
     const NOT_FOUND: Self = Self(500);
     const UNKNOWN: Self = Self(999);
 
-    /// That of the last call on this thread that failed.
+    /// The status of the last call on this thread that failed.
     pub fn last_failure() -> Self {
         LAST_FAILURE.get()
     }
@@ -75,12 +76,12 @@ impl Status {
                 "this card does not support the forward compatibility library that was found",
                 "take `cuda-compat` off the library path",
             ),
-            _ => (self.in_the_driver_s_words().unwrap_or("the driver gives no reason"), CHECK),
+            _ => (self.driver_message().unwrap_or("the driver gives no reason"), CHECK),
         };
         format!("{cause} (CUDA error {}); {remedy}", self.0)
     }
 
-    fn in_the_driver_s_words(self) -> Option<&'static str> {
+    fn driver_message(self) -> Option<&'static str> {
         let mut text = std::ptr::null();
         // SAFETY: that is the function's type. It leaves the pointer null, or points it at a constant C string.
         unsafe {
@@ -111,7 +112,7 @@ unsafe fn function<F: Copy>(name: &str) -> Option<F> {
 
 macro_rules! forward {
     ($($name:ident($($argument:ident: $type:ty),*);)*) => {$(
-        // Hidden, so that in a Python process we neither take another library's calls nor lose ours to it.
+        // The symbol is hidden, so that it cannot be confused with that of another CUDA library in a Python process.
         #[cfg(target_os = "linux")]
         std::arch::global_asm!(concat!(".hidden ", stringify!($name)));
 
@@ -120,7 +121,7 @@ macro_rules! forward {
             type Real = unsafe extern "C" fn($($type),*) -> i32;
             // SAFETY: the types below are those of cuda.h.
             static REAL: LazyLock<Option<Real>> = LazyLock::new(|| unsafe { function(stringify!($name)) });
-            // SAFETY: the caller owes what the real function asks.
+            // SAFETY: the caller upholds the real function's requirements.
             REAL.map_or(Status::NOT_FOUND, |real| Status(unsafe { real($($argument),*) })).for_cust()
         }
     )*};

@@ -20,7 +20,7 @@ use crate::error::{Error, ErrorKind, Result};
 #[derive(Clone)]
 pub(crate) struct Gpu {
     card: Arc<Card>,
-    /// Kept until the process ends, as the CUDA runtime keeps it: to make one again takes tenths of a second.
+    /// Kept until the process ends, as in the CUDA runtime, because creating a context takes tenths of a second.
     context: Arc<ManuallyDrop<Context>>,
 }
 
@@ -43,8 +43,8 @@ impl Gpu {
         self.card.specs
     }
 
-    /// The bytes that may be allocated now. Some are held back, since the driver rounds each allocation up
-    /// and needs room of its own to launch a kernel.
+    /// The bytes that may be allocated now. A margin is subtracted, since the driver rounds each allocation up
+    /// and needs memory of its own to launch a kernel.
     pub fn free_memory(&self) -> Result<usize> {
         let (free, _total) = self.call("report its memory", cust::memory::mem_get_info)?;
         Ok(free - (free / 8).min(256 << 20))
@@ -62,10 +62,7 @@ impl Gpu {
 
     /// As [`call`](Self::call), for the functions that cust does not wrap.
     pub(super) fn call_raw(&self, what: &str, call: impl FnOnce() -> CUresult) -> Result<()> {
-        self.call(
-            what,
-            || if call() == CUresult::CUDA_SUCCESS { Ok(()) } else { Err(CudaError::UnknownError) },
-        )
+        self.call(what, || (call() == CUresult::CUDA_SUCCESS).then_some(()).ok_or(CudaError::UnknownError))
     }
 
     fn enter(&self) -> CudaResult<()> {

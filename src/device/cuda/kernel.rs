@@ -36,7 +36,7 @@ macro_rules! arguments {
 }
 arguments!(u32 = "u32", u64 = "u64", f32 = "f32", Address<T> where T = "u64");
 
-/// All that a kernel takes.
+/// The parameter list of a kernel.
 pub(crate) trait Parameters {
     /// The name and PTX type of each, in order.
     #[cfg(test)]
@@ -60,9 +60,9 @@ pub(crate) trait Parameters {
     }
 }
 
-/// Defines a struct whose fields are a kernel's [`Parameters`].
+/// Defines structs, each of whose fields are one kernel's [`Parameters`].
 macro_rules! parameters {
-    ($(#[$doc:meta])* $vis:vis struct $name:ident { $($(#[$about:meta])* $field:ident: $type:ty,)* }) => {
+    ($($(#[$doc:meta])* $vis:vis struct $name:ident { $($(#[$about:meta])* $field:ident: $type:ty,)* })+) => {$(
         $(#[$doc])*
         $vis struct $name {
             $($(#[$about])* pub $field: $type,)*
@@ -77,7 +77,7 @@ macro_rules! parameters {
                 vec![$($crate::device::cuda::Argument::pointer(&self.$field)),*]
             }
         }
-    };
+    )+};
 }
 pub(crate) use parameters;
 
@@ -125,7 +125,7 @@ impl<P: Parameters> Kernel<P> {
     ///
     /// # Safety
     ///
-    /// `P` is what the entry point takes, and its arrays hold all that the kernel will reach.
+    /// `P` is what the entry point takes, and its arrays are large enough for all that the kernel accesses.
     pub unsafe fn launch(&self, stream: &Stream, blocks: u32, parameters: &P) -> Result<()> {
         let module = self.module.0;
         module.gpu.call("launch a kernel", || {

@@ -6,7 +6,7 @@ use cust::stream::StreamFlags;
 use super::gpu::{Gpu, Owned};
 use crate::error::Result;
 
-/// Work on one stream runs in order, and beside that of other streams.
+/// Work on one stream runs in order, and concurrently with that of other streams.
 pub(crate) struct Stream(pub(super) Owned<cust::stream::Stream>);
 
 impl Stream {
@@ -35,7 +35,7 @@ impl Event {
         self.0.gpu.call("record an event", || self.0.record(&stream.0))
     }
 
-    /// Waits for the work before the event, of which there is none until it is recorded.
+    /// Waits for the work that was queued before the event. It returns at once if the event was never recorded.
     pub fn wait(&self) -> Result<()> {
         self.0.gpu.call("finish its work", || self.0.synchronize())
     }

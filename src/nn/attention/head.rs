@@ -1,4 +1,4 @@
-//! What one head of attention is given, in each direction.
+//! The arguments of one attention head, in the forward and the backward pass.
 
 use crate::nn::product::Operand;
 
@@ -10,15 +10,15 @@ pub(super) struct Head<'a> {
     pub values: Operand<'a>,
     /// The numbers of queries and of keys.
     pub lengths: [usize; 2],
-    /// Its own columns, and those of all heads together.
+    /// The number of its own columns, and that of all heads together.
     pub widths: [usize; 2],
-    /// Its row of `per_head`, or nothing.
-    pub own: &'a [f32],
+    /// Its position biases or its temperature. It is empty if the layer has neither.
+    pub per_head: &'a [f32],
 }
 
-/// Where a head's gradients are added. The first two start at its first column, and have all heads' columns.
+/// Where a head's gradients are added. The first two slices start at its first column, in rows as wide as all heads.
 pub(super) struct Gradients<'a> {
     pub queries: &'a mut [f32],
     pub keys_and_values: &'a mut [f32],
-    pub own: &'a mut [f32],
+    pub per_head: &'a mut [f32],
 }

@@ -1,4 +1,4 @@
-//! What stands for the GPU's networks in a build without the `cuda` feature. No value has these types.
+//! Stand-ins for the GPU's networks in a build without the `cuda` feature. The types are uninhabited.
 
 use super::batch::{Batch, Ids};
 use super::embedding::Embedding;

@@ -1,4 +1,4 @@
-//! The kernels of `ptx/layers.cu`. Each wrapper checks that its buffers hold what the kernel will reach.
+//! The kernels of `ptx/layers.cu`. Each wrapper checks that its buffers are large enough for the kernel.
 
 use bytemuck::Pod;
 
@@ -25,9 +25,7 @@ parameters! {
         shares: Address<f32>,
         to: Address<f32>,
     }
-}
 
-parameters! {
     pub(super) struct Product {
         a: Address<f32>,
         a_down: u32,
@@ -41,9 +39,7 @@ parameters! {
         bias: Address<f32>,
         to: Address<f32>,
     }
-}
 
-parameters! {
     pub(super) struct Activate {
         from: Address<f32>,
         gradient: Address<f32>,
@@ -51,9 +47,7 @@ parameters! {
         kind: u32,
         to: Address<f32>,
     }
-}
 
-parameters! {
     pub(super) struct Mask {
         from: Address<f32>,
         count: u64,
@@ -62,9 +56,7 @@ parameters! {
         factor: f32,
         to: Address<f32>,
     }
-}
 
-parameters! {
     pub(super) struct Normalise {
         logits: Address<f32>,
         width: u32,
@@ -73,18 +65,14 @@ parameters! {
         losses: Address<f32>,
         to: Address<f32>,
     }
-}
 
-parameters! {
     pub(super) struct Square {
         values: Address<f32>,
         count: u64,
         first: u32,
         parts: Address<f32>,
     }
-}
 
-parameters! {
     pub(super) struct Update {
         values: Address<f32>,
         gradient: Address<f32>,
@@ -132,7 +120,7 @@ impl<'a> Matrix<'a> {
     }
 }
 
-/// Sums of rows: each is a run of picked rows with their shares.
+/// Weighted sums of rows. Sum `i` takes the `picks` and their `shares` from `starts[i]` to `starts[i + 1]`.
 #[derive(Default)]
 pub(super) struct Sums {
     pub starts: Vec<u32>,
@@ -143,7 +131,7 @@ pub(super) struct Sums {
 /// The labels of a batch, the weight of each label, and where each example's loss goes.
 pub(super) type Targets<'a> = (&'a [u32], &'a Buffer<f32>, &'a Buffer<f32>);
 
-/// A stream, the kernels, and room for a launch's lists.
+/// A stream, the kernels, and buffers for the lists that a launch is given.
 pub(super) struct Kernels {
     pub stream: Stream,
     module: Module,
@@ -169,9 +157,9 @@ pub(super) fn upload<T: Pod>(buffer: &mut Buffer<T>, stream: &Stream, values: &[
     buffer.write(stream, values)
 }
 
-/// The blocks for a kernel that deals out so many places.
-fn blocks_for(places: usize) -> usize {
-    places.div_ceil(4 * WARP).min(4096)
+/// The number of blocks for an element-wise kernel.
+fn blocks_for(elements: usize) -> usize {
+    elements.div_ceil(4 * WARP).min(4096)
 }
 
 impl Kernels {
@@ -239,7 +227,7 @@ impl Kernels {
         unsafe { self.launch("product", rows.div_ceil(TILE_ROWS) * columns.div_ceil(WARP), parameters) }
     }
 
-    /// Forward from the input, or with a `gradient` backward from the output.
+    /// The forward pass, where `from` is the input. With a `gradient`, the backward pass, where `from` is the output.
     pub fn activate(
         &self,
         activation: Activation,
@@ -278,14 +266,9 @@ impl Kernels {
         assert!(count <= from.len().min(to.len()));
         let Dropout { threshold, factor } = if seed.is_some() { dropout } else { Dropout::new(0.0) };
         let (from, to, seed) = (from.address(), to.address(), seed.unwrap_or(0));
+        let parameters = Mask { from, count: count as u64, seed, threshold, factor, to };
         // SAFETY: see the assertion.
-        unsafe {
-            self.launch(
-                "drop",
-                blocks_for(count),
-                Mask { from, count: count as u64, seed, threshold, factor, to },
-            )
-        }
+        unsafe { self.launch("drop", blocks_for(count), parameters) }
     }
 
     /// Writes probabilities, or with `targets` the losses and their mean's gradient.

@@ -8,37 +8,37 @@ use crate::error::Result;
 use crate::nn::batch::Ids;
 use crate::nn::embedding::Embedding;
 use crate::nn::layer::Pass;
-use crate::nn::optimizer::{Optimizer, OptimizerOptions, Rule};
-use crate::nn::optimizer::{SQUARE_DECAY, State};
+use crate::nn::optimizer::{Optimizer, OptimizerOptions, Rule, SQUARE_DECAY, State};
 use crate::nn::parameter::{Parameter, Weights};
 use crate::nn::stage::Stage;
 
 /// A network that learns to classify on a GPU, by the same steps as on the CPU.
 pub(crate) struct Learner {
     network: Predictor,
-    /// It counts the steps, and gets the device's state when the weights are fetched.
+    /// It counts the steps, and computes the moving average from the device's state in `download`.
     optimizer: Optimizer,
     /// One for each parameter.
-    learned: Vec<Learned>,
+    states: Vec<ParameterState>,
     frozen_from: usize,
     /// The rows of the table that a step touches.
     touched: Buffer<u32>,
     class_weights: Buffer<f32>,
     losses: Buffer<f32>,
-    /// The gradient by a stage's output, and that by its input.
+    /// The gradient with respect to a stage's output, and that with respect to its input.
     gradients: [Buffer<f32>; 2],
     squares: Buffer<f32>,
     one: Buffer<f32>,
 }
 
-struct Learned {
+/// The gradient and the optimiser's state of one parameter.
+struct ParameterState {
     options: OptimizerOptions,
     width: usize,
     /// It has `rows` rows: all, or for the table those that are touched.
     gradient: Buffer<f32>,
     rows: usize,
     /// Laid out as the CPU's [`State`].
-    state: Buffer<f32>,
+    moments: Buffer<f32>,
     averaged_to: Buffer<u32>,
 }
 
@@ -54,19 +54,19 @@ impl Learner {
     ) -> Result<Self> {
         let (optimizer, predictor) = (Optimizer::new(options)?, Predictor::new(gpu, network, stages)?);
         let stream = &predictor.kernels.stream;
-        let learned = |(place, parameter): (usize, &Parameter)| {
+        let state = |(place, parameter): (usize, &Parameter)| {
             let (rows, width) = (if place == 0 { 0 } else { parameter.rows() }, parameter.width());
-            Ok(Learned {
+            Ok(ParameterState {
                 options: options.for_parameter(parameter),
                 width,
                 gradient: Buffer::zeros(stream, rows * width)?,
                 rows,
-                state: Buffer::zeros(stream, optimizer.kept() * parameter.values().len())?,
+                moments: Buffer::zeros(stream, optimizer.state_size() * parameter.values().len())?,
                 averaged_to: Buffer::zeros(stream, parameter.rows())?,
             })
         };
         Ok(Self {
-            learned: network.parameters().into_iter().enumerate().map(learned).collect::<Result<_>>()?,
+            states: network.parameters().into_iter().enumerate().map(state).collect::<Result<_>>()?,
             frozen_from: table.frozen_from,
             touched: Buffer::zeros(stream, 0)?,
             class_weights: Buffer::from_slice(stream, class_weights)?,
@@ -104,33 +104,24 @@ impl Learner {
         let Predictor { kernels, stages, parameters, values } = &self.network;
         let mut next = parameters.len();
         for (at, &stage) in stages.iter().enumerate().rev() {
-            let ([gradient, by_input], (input, width)) = (&self.gradients, &values[at]);
+            let ([gradient, grad_input], (input, width)) = (&self.gradients, &values[at]);
             match stage {
                 Stage::Dense(inputs, outputs) => {
                     next -= 2;
                     let (gradient, input) =
                         (Matrix::new(gradient, rows, outputs), Matrix::new(input, rows, inputs));
                     let ones = Matrix { values: &self.one, shape: [1, rows], steps: [0, 0] };
-                    kernels.product(
-                        gradient,
-                        Matrix::new(&parameters[next], outputs, inputs),
-                        None,
-                        by_input,
-                    )?;
-                    kernels.product(gradient.transposed(), input, None, &self.learned[next].gradient)?;
-                    kernels.product(ones, gradient, None, &self.learned[next + 1].gradient)?;
+                    let weight = Matrix::new(&parameters[next], outputs, inputs);
+                    kernels.product(gradient, weight, None, grad_input)?;
+                    kernels.product(gradient.transposed(), input, None, &self.states[next].gradient)?;
+                    kernels.product(ones, gradient, None, &self.states[next + 1].gradient)?;
                 }
                 Stage::Activation(activation) => {
-                    kernels.activate(
-                        activation,
-                        &values[at + 1].0,
-                        Some(gradient),
-                        rows * width,
-                        by_input,
-                    )?;
+                    let (output, _) = &values[at + 1];
+                    kernels.activate(activation, output, Some(gradient), rows * width, grad_input)?;
                 }
                 Stage::Dropout(dropout) => {
-                    kernels.drop(dropout, pass.restore(), gradient, rows * width, by_input)?
+                    kernels.drop(dropout, pass.restore(), gradient, rows * width, grad_input)?
                 }
                 Stage::LayerNorm(_) | Stage::BatchNorm(_) => unreachable!("a normalisation has no kernel"),
             }
@@ -139,7 +130,7 @@ impl Learner {
         Ok(())
     }
 
-    /// The host sorts the texts by word, so that each word's gradient is one block's sum, in a fixed order.
+    /// The host sorts the (word, text) pairs, so that one block sums each word's gradient, in a fixed order.
     fn backward_to_table(&mut self, texts: &Ids) -> Result<()> {
         let uses = (0..).zip(texts.iter()).flat_map(|(text, ids)| ids.iter().map(move |&id| (id, text)));
         let mut uses: Vec<(u32, u32)> = uses.filter(|&(id, _)| (id as usize) < self.frozen_from).collect();
@@ -153,7 +144,7 @@ impl Learner {
         sums.shares =
             sums.picks.iter().map(|&text| 1.0 / texts.sequence(text as usize).len() as f32).collect();
 
-        let (kernels, table) = (&mut self.network.kernels, &mut self.learned[0]);
+        let (kernels, table) = (&mut self.network.kernels, &mut self.states[0]);
         table.rows = touched.len();
         reserve(&mut table.gradient, &kernels.stream, table.rows * table.width)?;
         upload(&mut self.touched, &kernels.stream, &touched)?;
@@ -162,23 +153,21 @@ impl Learner {
 
     fn update(&mut self) -> Result<()> {
         let kernels = &self.network.kernels;
-        for (place, learned) in
-            self.learned.iter().enumerate().filter(|(_, learned)| learned.options.clip > 0.0)
-        {
-            kernels.square(&learned.gradient, learned.rows * learned.width, place, &self.squares)?;
+        for (place, state) in self.states.iter().enumerate().filter(|(_, state)| state.options.clip > 0.0) {
+            kernels.square(&state.gradient, state.rows * state.width, place, &self.squares)?;
         }
         self.optimizer.steps += 1;
-        for (place, (learned, values)) in self.learned.iter().zip(&self.network.parameters).enumerate() {
-            let OptimizerOptions { rule, momentum, l1, l2, clip, average, .. } = learned.options;
-            let (lr, epsilon) = learned.options.corrected(self.optimizer.steps);
+        for (place, (state, values)) in self.states.iter().zip(&self.network.parameters).enumerate() {
+            let OptimizerOptions { rule, momentum, l1, l2, clip, average, .. } = state.options;
+            let (lr, epsilon) = state.options.corrected(self.optimizer.steps);
             let parameters = Update {
                 values: values.address(),
-                gradient: learned.gradient.address(),
+                gradient: state.gradient.address(),
                 rows: if place == 0 { self.touched.address() } else { Address::NULL },
-                width: learned.width as u32,
-                state: learned.state.address(),
-                kept: self.optimizer.kept() as u32,
-                averaged_to: learned.averaged_to.address(),
+                width: state.width as u32,
+                state: state.moments.address(),
+                kept: self.optimizer.state_size() as u32,
+                averaged_to: state.averaged_to.address(),
                 parts: self.squares.address(),
                 part_count: self.squares.len() as u32,
                 clip,
@@ -194,7 +183,7 @@ impl Learner {
             };
             // SAFETY: the state was sized for the values, and the gradient for `rows`. The touched rows are ids
             // that the forward pass has checked against the table.
-            unsafe { kernels.launch("update", learned.rows, parameters)? };
+            unsafe { kernels.launch("update", state.rows, parameters)? };
         }
         Ok(())
     }
@@ -206,14 +195,9 @@ impl Learner {
             values.read(stream, parameter.values_mut())?;
         }
         self.optimizer.states.clear();
-        for learned in self.learned.iter().filter(|learned| learned.options.average > 0.0) {
-            let mut state = State {
-                rows: vec![0.0; learned.state.len()],
-                averaged_to: vec![0; learned.averaged_to.len()],
-            };
-            learned.state.read(stream, &mut state.rows)?;
-            learned.averaged_to.read(stream, &mut state.averaged_to)?;
-            self.optimizer.states.push(state);
+        for state in self.states.iter().filter(|state| state.options.average > 0.0) {
+            let (rows, averaged_to) = (state.moments.to_vec(stream)?, state.averaged_to.to_vec(stream)?);
+            self.optimizer.states.push(State { rows, averaged_to });
         }
         self.optimizer.use_average(network);
         Ok(())

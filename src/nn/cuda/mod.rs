@@ -1,5 +1,5 @@
-//! The mean of a table's rows, then dense layers, activations and dropout, then softmax, on an NVIDIA GPU with the
-//! kernels of `ptx/layers.cu`. The weights stay on the device, and the host sends ids.
+//! The `mean` classifier on an NVIDIA GPU, with the kernels of `ptx/layers.cu`: an averaging embedding table, then
+//! dense layers, activations and dropout, then softmax. The weights stay on the device, and the host sends ids.
 
 mod kernels;
 mod learner;

@@ -15,7 +15,7 @@ pub(crate) struct Predictor {
     pub(super) stages: Vec<Stage>,
     /// The table, then each dense layer's weight and bias.
     pub(super) parameters: Vec<Buffer<f32>>,
-    /// Each stage's input, then the logits, then what softmax makes of them. Each has its width.
+    /// Each stage's input, then the logits, then the probabilities. Each has its width.
     pub(super) values: Vec<(Buffer<f32>, usize)>,
 }
 
@@ -25,11 +25,10 @@ impl Predictor {
         let (kernels, parameters) = (Kernels::new(gpu)?, network.parameters());
         let mut widths = vec![parameters[0].width()];
         for stage in stages.iter().map(Some).chain([None]) {
-            widths.push(if let Some(&Stage::Dense(_, outputs)) = stage {
-                outputs
-            } else {
-                widths[widths.len() - 1]
-            });
+            match stage {
+                Some(&Stage::Dense(_, outputs)) => widths.push(outputs),
+                _ => widths.push(widths[widths.len() - 1]),
+            }
         }
         let copies =
             parameters.iter().map(|parameter| Buffer::from_slice(&kernels.stream, parameter.values()));
@@ -42,7 +41,7 @@ impl Predictor {
         })
     }
 
-    /// A row for each text, of which there is at least one.
+    /// A row of probabilities for each text. There must be at least one text.
     pub fn probabilities(&mut self, texts: &Ids) -> Result<Batch> {
         self.forward(texts, &mut Pass::inference())?;
         let [(logits, width), (probabilities, _)] =
@@ -72,12 +71,8 @@ impl Predictor {
             match stage {
                 Stage::Dense(inputs, outputs) => {
                     let weight = Matrix::new(&self.parameters[next], outputs, inputs).transposed();
-                    self.kernels.product(
-                        Matrix::new(input, rows, inputs),
-                        weight,
-                        Some(&self.parameters[next + 1]),
-                        output,
-                    )?;
+                    let bias = Some(&self.parameters[next + 1]);
+                    self.kernels.product(Matrix::new(input, rows, inputs), weight, bias, output)?;
                     next += 2;
                 }
                 Stage::Activation(activation) => {

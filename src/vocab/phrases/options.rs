@@ -1,4 +1,4 @@
-//! What makes a pair of words a phrase.
+//! The options for finding phrases, and the scores of word pairs.
 
 use serde::{Serialize, Serializer};
 
@@ -8,7 +8,7 @@ use crate::options::{names, options};
 /// Each pass can double a phrase's length.
 pub(super) const MAX_PASSES: usize = 8;
 
-/// Nearly all that a pair's key can number. Where letter cases make more of them, the rarest are in no phrase.
+/// A pair's key has 10 bits for a connector. If variants in letter case make more than fit, the rarest are left out.
 pub(super) const MAX_CONNECTORS: usize = 1000;
 
 const ENGLISH: [&str; 15] =
@@ -56,7 +56,7 @@ impl Default for Connectors {
     }
 }
 
-/// As a model's settings have them.
+/// The form that is stored in a model's settings.
 impl Serialize for PhraseOptions {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let described = serde_json::json!({
@@ -109,7 +109,7 @@ impl PhraseOptions {
         self.connectors.0.binary_search(&folded(word)).is_ok()
     }
 
-    /// The score of a pair that is a phrase.
+    /// The pair's score, if it is high enough for a phrase.
     #[inline]
     pub(super) fn score(&self, pair: u64, [first, last]: [u64; 2], tokens: u64) -> Option<f64> {
         let surplus = pair.checked_sub(self.min_count)?;

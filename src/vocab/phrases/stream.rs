@@ -1,5 +1,5 @@
-//! A corpus as ids while its phrases are found and joined. Words too rare to matter are gaps, which no phrase
-//! crosses.
+//! A corpus as ids while its phrases are found and joined. A word that is too rare to be in a phrase or to get a
+//! vector is replaced by a [`GAP`], which no phrase crosses.
 
 use std::io::{self, Write};
 use std::ops::Range;
@@ -11,7 +11,7 @@ use rayon::ThreadPool;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::joins::{Joins, join};
+use super::joins::{PhraseTrie, join};
 use super::options::PhraseOptions;
 use super::pairs::Pairs;
 use super::table::PhraseTable;
@@ -27,7 +27,7 @@ use crate::vocab::{BREAK, GAP};
 
 /// How many ids a thread takes at once, and how many such chunks are in memory.
 const CHUNK: usize = if cfg!(test) { 7 } else { 1 << 16 };
-const WAVE: usize = 32;
+const CHUNKS_AT_ONCE: usize = 32;
 
 /// A collocation that was found.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -43,7 +43,7 @@ pub struct Phrase {
     pub pass: usize,
 }
 
-/// What phrases are found by.
+/// The settings of a search for phrases.
 pub(crate) struct Search<'a> {
     pub options: Option<&'a PhraseOptions>,
     /// Phrases that are joined whatever their scores.
@@ -56,7 +56,7 @@ type Check<'a> = &'a (dyn Fn() -> Result<()> + Sync);
 
 pub(crate) struct Stream {
     words: Dictionary,
-    /// Of each word, and of all tokens, without the held-out text.
+    /// The count of each word, and the number of all tokens. Neither includes the held-out text.
     counts: Vec<u64>,
     tokens: u64,
     ids: Ids,
@@ -67,7 +67,7 @@ pub(crate) struct Stream {
 }
 
 impl Stream {
-    /// `spill` has so many `tokens`, and those that `counts` lacks become gaps.
+    /// `tokens` is the number of tokens in `spill`. Those that `counts` lacks become gaps.
     pub fn new(
         spill: Spill,
         counts: Counts,
@@ -77,7 +77,7 @@ impl Stream {
         check: Check,
     ) -> Result<Self> {
         let (mut words, mut known) = (Dictionary::default(), counts.known);
-        // Only so that the ids are the same on every run.
+        // Sorted so that the ids are the same on every run.
         known.sort_unstable();
         let counts = counts.words.into_iter().chain(known).map(|(word, count)| {
             words.intern(word.as_bytes());
@@ -102,14 +102,14 @@ impl Stream {
             new.retain(|(words, _)| !old.contains(&**words));
             let phrases = || given.iter().copied().chain(new.iter().map(|(words, _)| &**words));
             phrases().chain([""]).for_each(|line| text.extend([line, "\n"]));
-            let joins = Joins::new(phrases(), &mut self.words);
+            let joins = PhraseTrie::new(phrases(), &mut self.words);
             self.rewrite(&joins, check)?;
             list.extend(new.into_iter().map(|(_, phrase)| phrase));
         }
         Ok((PhraseTable::new(text), list))
     }
 
-    /// Each phrase, after its words with spaces between them.
+    /// The phrases of one pass, best first, each with its words separated by spaces.
     fn find(
         &self,
         options: &PhraseOptions,
@@ -133,15 +133,15 @@ impl Stream {
         Ok(phrases)
     }
 
-    /// Threads find the phrases that start in their chunks, and this one chooses among them from left to right.
-    fn rewrite(&mut self, joins: &Joins, check: Check) -> Result<()> {
+    /// Threads find the phrases that start in their chunks, and this thread joins them from left to right.
+    fn rewrite(&mut self, joins: &PhraseTrie, check: Check) -> Result<()> {
         self.counts.resize(self.words.len(), 0);
         let (file, ids) = (Temporary::new(&self.folder)?, self.ids.all());
         let (mut writer, mut from, mut out) = (IdWriter::new(&file, self.omit), 0, Vec::new());
-        for wave in chunks(&self.ids).chunks(WAVE) {
+        for batch in chunks(&self.ids).chunks(CHUNKS_AT_ONCE) {
             check()?;
-            let matches: Vec<_> = wave.par_iter().map(|chunk| joins.find(ids, chunk.clone())).collect();
-            for (chunk, matches) in wave.iter().zip(matches) {
+            let matches: Vec<_> = batch.par_iter().map(|chunk| joins.find(ids, chunk.clone())).collect();
+            for (chunk, matches) in batch.iter().zip(matches) {
                 let trained = chunk.start < self.ids.trained;
                 out.clear();
                 from = join(ids, from..chunk.end, &matches, &mut out, |found| {
@@ -158,37 +158,37 @@ impl Stream {
         Ok(())
     }
 
-    /// The words and phrases that are wanted, by their counts as they stand.
+    /// The words and phrases that are wanted, by their counts after joining.
     pub fn select(&self, selection: &Selection) -> Counts {
         let mut counts = Counts::default();
         for (id, &count) in (0..).zip(&self.counts).filter(|&(_, &count)| count > 0) {
-            counts.offer(self.words.word(id), count, selection);
+            counts.add(self.words.word(id), count, selection);
         }
         counts.finish(selection)
     }
 
-    /// The stream as the places of its tokens in `words`, without those that have none.
+    /// The stream with each token's index in `words`, without the tokens that are not there.
     pub fn into_ids(self, words: &[String], check: Check) -> Result<Ids> {
-        let mut places = vec![GAP; self.words.len() + 2];
-        places[self.words.len() + 1] = BREAK;
+        let mut new_ids = vec![GAP; self.words.len() + 2];
+        new_ids[self.words.len() + 1] = BREAK;
         for (place, word) in (0..).zip(words) {
-            self.words.find(word.as_bytes()).into_iter().for_each(|id| places[id as usize] = place);
+            self.words.find(word.as_bytes()).into_iter().for_each(|id| new_ids[id as usize] = place);
         }
         let file = Temporary::new(&self.folder)?;
         let mut writer = IdWriter::new(&file, self.omit);
         for chunk in chunks(&self.ids) {
             check()?;
             let mut ids = self.ids.all()[chunk.clone()].to_vec();
-            self.omit.translate(&mut ids, &places);
+            self.omit.translate(&mut ids, &new_ids);
             writer.push(&ids, chunk.start < self.ids.trained)?;
         }
         writer.finish().map(file)
     }
 
-    /// Writes a sentence a line, with spaces between its tokens. The gaps were kept.
+    /// Writes a sentence a line, with spaces between its tokens. The stream must have been made with `keep_gaps`.
     pub fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
         let (ids, mut gaps) = (self.ids.all(), self.gaps.as_deref().unwrap_or_default());
-        for wave in chunks(&self.ids).chunks(WAVE) {
+        for batch in chunks(&self.ids).chunks(CHUNKS_AT_ONCE) {
             let mut with_its_gaps = |chunk: &Range<usize>| {
                 let count = ids[chunk.clone()].iter().filter(|&&id| id == GAP).count();
                 let end = memchr::memchr_iter(END_OF_TOKEN, gaps).take(count).last().map_or(0, |end| end + 1);
@@ -196,8 +196,8 @@ impl Stream {
                 (own, gaps) = gaps.split_at(end);
                 (chunk.clone(), own)
             };
-            let wave: Vec<_> = wave.iter().map(&mut with_its_gaps).collect();
-            let texts: Vec<_> = wave.into_par_iter().map(|(chunk, gaps)| self.spell(chunk, gaps)).collect();
+            let batch: Vec<_> = batch.iter().map(&mut with_its_gaps).collect();
+            let texts: Vec<_> = batch.into_par_iter().map(|(chunk, gaps)| self.spell(chunk, gaps)).collect();
             texts.iter().try_for_each(|text| out.write_all(text))?;
         }
         Ok(())
@@ -218,7 +218,7 @@ impl Stream {
     }
 }
 
-/// The stream without its spare break, in pieces that are each trained on or held out.
+/// The stream without its final extra break, in chunks. No chunk has both training text and held-out text.
 fn chunks(ids: &Ids) -> Vec<Range<usize>> {
     let cut =
         |part: Range<usize>| part.clone().step_by(CHUNK).map(move |start| start..part.end.min(start + CHUNK));

@@ -1,8 +1,8 @@
-//! Phrases as a model keeps them, and their joining in new text.
+//! The phrases that a model stores, and joins in new text.
 
 use std::sync::OnceLock;
 
-use super::joins::{Joins, join};
+use super::joins::{PhraseTrie, join};
 use super::options::MAX_PASSES;
 use crate::vocab::GAP;
 use crate::vocab::dictionary::Dictionary;
@@ -12,11 +12,11 @@ pub(crate) struct PhraseTable {
     /// A phrase a line, with spaces between its words, and an empty line after each pass.
     text: String,
     /// Made at the first use, so that opening a model stays quick.
-    tries: OnceLock<(Dictionary, Vec<Joins>)>,
+    tries: OnceLock<(Dictionary, Vec<PhraseTrie>)>,
 }
 
 impl PhraseTable {
-    /// Any text will do: a line of one word is no phrase.
+    /// It accepts any text, so a damaged file cannot make it fail. A line of one word is ignored.
     pub fn new(text: String) -> Self {
         Self { text, tries: OnceLock::new() }
     }
@@ -36,11 +36,11 @@ impl PhraseTable {
         passes.map(|pass| pass.iter().copied().filter(|line| !line.is_empty()).collect()).collect()
     }
 
-    fn tries(&self) -> &(Dictionary, Vec<Joins>) {
+    fn tries(&self) -> &(Dictionary, Vec<PhraseTrie>) {
         self.tries.get_or_init(|| {
             let mut words = Dictionary::default();
             let passes =
-                self.passes().into_iter().map(|pass| Joins::new(pass.into_iter(), &mut words)).collect();
+                self.passes().into_iter().map(|pass| PhraseTrie::new(pass.into_iter(), &mut words)).collect();
             (words, passes)
         })
     }
