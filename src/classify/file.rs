@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::architecture::Architecture;
 use super::classifier::Classifier;
-use super::lexicon::{Lexicon, Pairs};
+use super::lexicon::{Lexicon, Pairs, WordSplitter};
 use super::network::Network;
-use crate::corpus::Tokenizer;
 use crate::corpus::source::Source;
+use crate::corpus::stored_tokenizer::StoredTokenizer;
 use crate::error::Result;
 use crate::model::container::{self, Container, Place, Stored, Tensor};
 use crate::model::network;
@@ -21,7 +21,8 @@ const KIND: &str = "classifier";
 /// Our part of the file's metadata.
 #[derive(Serialize, Deserialize)]
 struct Details {
-    tokenizer: Option<Tokenizer>,
+    #[serde(flatten)]
+    tokenizer: StoredTokenizer,
     labels: Vec<String>,
     network: Architecture,
 }
@@ -40,12 +41,12 @@ impl Classifier {
 
 impl Stored for Classifier {
     fn write(&self, place: Place) -> Result<()> {
-        let Lexicon { tokenizer, words, pairs } = &self.lexicon;
+        let Lexicon { splitter, words, pairs } = &self.lexicon;
         let mut tensors = network::tensors(&self.network);
         tensors.extend(words.tensors());
         tensors.push(Tensor::list("pairs", &pairs.keys));
-        let details =
-            Details { tokenizer: *tokenizer, labels: self.labels.clone(), network: self.shape.clone() };
+        let tokenizer = StoredTokenizer::new(splitter.tokenizer, splitter.is_imported);
+        let details = Details { tokenizer, labels: self.labels.clone(), network: self.shape.clone() };
         container::save(place, KIND, &details, tensors)
     }
 
@@ -56,7 +57,9 @@ impl Stored for Classifier {
             return Err(file.damaged("its labels or its network's sizes are impossible"));
         }
         let pairs = Pairs::new(file.array::<u64>("pairs")?.to_vec());
-        let lexicon = Lexicon { tokenizer, words: Words::read(&file)?, pairs };
+        let splitter =
+            WordSplitter { tokenizer: tokenizer.tokenizer(), is_imported: tokenizer.is_imported() };
+        let lexicon = Lexicon { splitter, words: Words::read(&file)?, pairs };
         let mut network = Network::new(&shape, Vec::new(), labels.len(), &mut Random::new(0));
         network::load(&mut network, &file)?;
         if network.embedding.table.rows() != lexicon.rows() {

@@ -4,10 +4,10 @@
 //! row for each word.
 
 use hashbrown::HashMap;
-use unicode_segmentation::UnicodeSegmentation;
 
 use crate::corpus::Tokenizer;
 use crate::corpus::text::Text;
+use crate::model::Embeddings;
 use crate::model::words::Words;
 use crate::nn::Ids;
 
@@ -18,8 +18,7 @@ pub(super) const START: u32 = 1;
 pub(super) const FIRST: u32 = 2;
 
 pub(super) struct Lexicon {
-    /// Imported vectors have none.
-    pub tokenizer: Option<Tokenizer>,
+    pub splitter: WordSplitter,
     pub words: Words,
     pub pairs: Pairs,
 }
@@ -35,13 +34,8 @@ impl Lexicon {
         for text in texts {
             ids.push(START);
             let add = |word: &str| ids.push(find(word).map_or(UNKNOWN, |place| FIRST + place as u32));
-            cut += usize::from(for_each_word(
-                text,
-                self.tokenizer,
-                max_words,
-                &|word| find(word).is_some(),
-                add,
-            ));
+            cut +=
+                usize::from(self.splitter.for_each_word(text, max_words, &|word| find(word).is_some(), add));
             self.pairs.expand(&mut ids);
             all.push(ids.drain(..));
         }
@@ -79,55 +73,73 @@ impl Pairs {
     }
 }
 
-/// Gives `each` the first `max_words` words of a text, or all if that is 0, and says whether there were more.
+/// Cuts a classifier's texts into words.
 ///
-/// The words are the tokenizer's, and also the punctuation and emoji that it would drop, since those can decide a
-/// label. Imported vectors have no tokenizer. With them, whatever stands between spaces is a word if it is `known`,
-/// and is otherwise cut into Unicode's words, which lose their case unless they are known with it. So do ready tokens.
-pub(super) fn for_each_word(
-    text: &Text,
-    tokenizer: Option<Tokenizer>,
-    max_words: usize,
-    known: &dyn Fn(&str) -> bool,
-    mut each: impl FnMut(&str),
-) -> bool {
-    let (limit, mut count) = (if max_words == 0 { usize::MAX } else { max_words }, 0);
-    let (spelling, mut lower) = (tokenizer.unwrap_or_default(), String::new());
-    let mut take = |word: &str, as_it_is: bool| {
-        count += 1;
-        if count > limit {
-            return;
-        }
-        if as_it_is || spelling != Tokenizer::Unicode && word.is_ascii() {
-            each(word);
-        } else if word.is_ascii() {
-            word.clone_into(&mut lower);
-            lower.make_ascii_lowercase();
-            each(&lower);
-        } else {
-            each(&spelling.normalize(word));
-        }
-    };
-    let is_kept =
-        |word: &str| tokenizer.map_or_else(|| known(word), |tokenizer| tokenizer == Tokenizer::Whitespace);
-    let cut = |run: &str| {
-        if run.bytes().all(|byte| byte.is_ascii_lowercase()) || is_kept(run) {
-            take(run, true);
-        } else if run.len() == 1 && is_visible(run) || run.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
-            take(run, false);
-        } else {
-            let run = Tokenizer::UnicodeKeepCase.normalize(run);
-            let words = run.split_whitespace().flat_map(str::split_word_bounds);
-            words.filter(|word| is_visible(word)).for_each(|word| take(word, is_kept(word)));
-        }
-    };
-    match text {
-        Text::Plain(text) => Tokenizer::Whitespace.for_each(text, cut),
-        Text::Tokens(tokens) => {
-            tokens.iter().filter(|token| !token.is_empty()).for_each(|token| take(token, known(token)))
-        }
+/// The words are the tokenizer's, and also the punctuation that it would drop, since that can decide a label.
+#[derive(Clone, Copy)]
+pub(super) struct WordSplitter {
+    pub tokenizer: Tokenizer,
+    /// Imported vectors have no tokenizer of their own. With them, as with ready tokens, a word is first looked up as
+    /// it stands. Only an unknown one is cut at its punctuation, and then put in lower case.
+    pub is_imported: bool,
+}
+
+impl WordSplitter {
+    pub fn of(vectors: &Embeddings) -> Self {
+        let tokenizer = vectors.metadata.tokenizer;
+        Self { tokenizer: tokenizer.unwrap_or_default(), is_imported: tokenizer.is_none() }
     }
-    count > limit
+
+    /// Gives `each` the first `max_words` words of a text, or all if that is 0. Returns whether there were more.
+    pub fn for_each_word(
+        self,
+        text: &Text,
+        max_words: usize,
+        known: &dyn Fn(&str) -> bool,
+        mut each: impl FnMut(&str),
+    ) -> bool {
+        let (limit, mut count) = (if max_words == 0 { usize::MAX } else { max_words }, 0);
+        let (tokenizer, mut lower) = (self.tokenizer, String::new());
+        let mut take = |word: &str, as_it_is: bool| {
+            count += 1;
+            if count > limit {
+                return;
+            }
+            if as_it_is || !tokenizer.lowers_case() && word.is_ascii() {
+                each(word);
+            } else if word.is_ascii() {
+                word.clone_into(&mut lower);
+                lower.make_ascii_lowercase();
+                each(&lower);
+            } else {
+                each(&tokenizer.normalize(word));
+            }
+        };
+        let is_kept =
+            |word: &str| if self.is_imported { known(word) } else { tokenizer == Tokenizer::Whitespace };
+        let cut = |run: &str| {
+            if run.bytes().all(|byte| byte.is_ascii_lowercase()) || is_kept(run) {
+                take(run, true);
+            } else if run.len() == 1 && is_visible(run)
+                || run.bytes().all(|byte| byte.is_ascii_alphanumeric())
+            {
+                take(run, false);
+            } else {
+                tokenizer.for_each_segment(&tokenizer.canonical(run), |word| {
+                    if is_visible(word) {
+                        take(word, is_kept(word));
+                    }
+                });
+            }
+        };
+        match text {
+            Text::Plain(text) => Tokenizer::Whitespace.for_each(text, cut),
+            Text::Tokens(tokens) => {
+                tokens.iter().filter(|token| !token.is_empty()).for_each(|token| take(token, known(token)))
+            }
+        }
+        count > limit
+    }
 }
 
 fn is_visible(word: &str) -> bool {
@@ -156,7 +168,9 @@ mod tests {
             (None, "don't buy cafés , Paris : U.S. 3.5 👍🏽 !"),
         ] {
             let mut words = Vec::new();
-            for_each_word(&text, tokenizer, 0, &|word| ["Paris", "U.S."].contains(&word), |word| {
+            let splitter =
+                WordSplitter { tokenizer: tokenizer.unwrap_or_default(), is_imported: tokenizer.is_none() };
+            splitter.for_each_word(&text, 0, &|word| ["Paris", "U.S."].contains(&word), |word| {
                 words.push(word.to_owned())
             });
             assert_eq!(words.join(" "), expected);

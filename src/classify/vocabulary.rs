@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use hashbrown::HashMap;
 
 use super::dataset::Dataset;
-use super::lexicon::{FIRST, Lexicon, Pairs, START, UNKNOWN, for_each_word};
+use super::lexicon::{FIRST, Lexicon, Pairs, START, UNKNOWN, WordSplitter};
 use crate::error::Result;
 use crate::model::Embeddings;
 use crate::model::words::Words;
@@ -54,7 +54,7 @@ impl<'a> Vocabulary<'a> {
         let (mut texts, mut ids, mut cut) = (Ids::default(), Vec::new(), 0);
         let known = |word: &str| vectors.index(word).is_some();
         for (place, (text, _)) in dataset.training.iter().chain(&dataset.held_out).enumerate() {
-            cut += usize::from(for_each_word(text, vectors.tokenizer(), max_words, &known, |word| {
+            cut += usize::from(WordSplitter::of(vectors).for_each_word(text, max_words, &known, |word| {
                 ids.push(*numbers.entry_ref(word).or_insert_with(|| {
                     met.push((word.to_owned(), known(word), place < dataset.training.len()));
                     met.len() as u32 - 1
@@ -137,7 +137,11 @@ impl<'a> Vocabulary<'a> {
         let words =
             self.words.iter().map(String::as_str).chain(rest().filter_map(|row| self.vectors.word(row)));
         Ok((
-            Lexicon { tokenizer: self.vectors.tokenizer(), words: Words::new(words)?, pairs: self.pairs },
+            Lexicon {
+                splitter: WordSplitter::of(self.vectors),
+                words: Words::new(words)?,
+                pairs: self.pairs,
+            },
             whole,
         ))
     }

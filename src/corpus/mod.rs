@@ -10,10 +10,12 @@ pub(crate) mod list;
 pub(crate) mod place;
 pub(crate) mod reader;
 pub(crate) mod source;
+pub(crate) mod stored_tokenizer;
 pub(crate) mod table;
 pub(crate) mod text;
 pub(crate) mod tokenizer;
 pub(crate) mod tokens;
+mod unicode;
 
 pub use decode::Decoding;
 pub use documents::{Document, DocumentFile, DocumentFormat};

@@ -11,6 +11,7 @@ use super::source::{Body, Source};
 use super::table::{Schema, Table, looks_like_table};
 use super::text::Text;
 use super::tokenizer::Tokenizer;
+use super::unicode::is_written_without_spaces;
 use crate::error::{Error, Result};
 
 /// Reads each file once, in order.
@@ -172,9 +173,7 @@ pub(crate) fn lacks_spaces(text: &[u8]) -> bool {
     }
     let (mut unspaced, mut spaces, mut all) = (0, 0, 0);
     for character in start.utf8_chunks().flat_map(|chunk| chunk.valid().chars()) {
-        unspaced += usize::from(
-            matches!(character, '\u{e00}'..='\u{eff}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}'),
-        );
+        unspaced += usize::from(is_written_without_spaces(character));
         spaces += usize::from(character == ' ');
         all += 1;
     }

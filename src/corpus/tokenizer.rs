@@ -4,21 +4,31 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 use unicode_segmentation::UnicodeSegmentation;
+
+use super::unicode::{is_emoji, nfc, suffix_length, with_straight_apostrophes, without_invisible_marks};
 
 /// How text is cut into tokens. Under each, a line is a sentence.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Tokenizer {
-    /// The words of Unicode's UAX #29, in NFC and lower case, with curly apostrophes made straight.
+    /// The words of Unicode's UAX #29, in NFC and lower case, with curly apostrophes made straight and without
+    /// invisible marks. Emoji are words too, and so are `c++` and `c#`.
     #[default]
     Unicode,
     /// As [`Unicode`](Self::Unicode), with the case kept.
     UnicodeKeepCase,
     /// Whatever stands between ASCII white space, byte for byte: for ids and prepared text.
     Whitespace,
+    /// [`Unicode`](Self::Unicode) as models of the first release have it: it drops emoji and keeps invisible marks.
+    #[doc(hidden)]
+    #[serde(rename = "unicode", skip_deserializing)]
+    UnicodeV1,
+    /// The same for [`UnicodeKeepCase`](Self::UnicodeKeepCase).
+    #[doc(hidden)]
+    #[serde(rename = "unicode-keep-case", skip_deserializing)]
+    UnicodeKeepCaseV1,
 }
 
 /// Takes what a tokenizer finds.
@@ -62,9 +72,86 @@ impl Tokenizer {
     pub(crate) fn normalize(self, word: &str) -> Cow<'_, str> {
         match self {
             Self::Whitespace => word.into(),
-            Self::UnicodeKeepCase => canonical(word),
-            Self::Unicode => lower(&canonical(word)).into_owned().into(),
+            _ if self.lowers_case() => self.lower(&self.canonical(word)).into_owned().into(),
+            _ => self.canonical(word),
         }
+    }
+
+    /// The same tokenizer with the rules that new models get.
+    pub(crate) fn latest_version(self) -> Self {
+        match self {
+            Self::UnicodeV1 => Self::Unicode,
+            Self::UnicodeKeepCaseV1 => Self::UnicodeKeepCase,
+            latest => latest,
+        }
+    }
+
+    pub(crate) fn first_version(self) -> Self {
+        match self {
+            Self::Unicode => Self::UnicodeV1,
+            Self::UnicodeKeepCase => Self::UnicodeKeepCaseV1,
+            first => first,
+        }
+    }
+
+    /// The version that a model has, if that is a version of this tokenizer.
+    pub(crate) fn in_version_of(self, model: Option<Self>) -> Self {
+        model.filter(|theirs| theirs.latest_version() == self).unwrap_or(self)
+    }
+
+    pub(crate) fn lowers_case(self) -> bool {
+        matches!(self, Self::Unicode | Self::UnicodeV1)
+    }
+
+    fn is_first_version(self) -> bool {
+        self == self.first_version()
+    }
+
+    /// The text in NFC, with one spelling for what looks alike. The case stays.
+    pub(crate) fn canonical(self, text: &str) -> Cow<'_, str> {
+        nfc(with_straight_apostrophes(if self.is_first_version() {
+            text.into()
+        } else {
+            without_invisible_marks(text)
+        }))
+    }
+
+    /// Gives `each` the words and the punctuation of a [canonical](Self::canonical) text.
+    pub(crate) fn for_each_segment(self, text: &str, mut each: impl FnMut(&str)) {
+        for run in text.split_whitespace() {
+            let mut done = 0;
+            for (start, segment) in run.split_word_bound_indices() {
+                if start >= done {
+                    done = self.end_of_word(run, start..start + segment.len());
+                    each(&run[start..done]);
+                }
+            }
+        }
+    }
+
+    /// Where a word of `run` ends, with any `++` or `#` that belongs to it.
+    #[inline]
+    fn end_of_word(self, run: &str, word: Range<usize>) -> usize {
+        match run.as_bytes().get(word.end) {
+            Some(b'+' | b'#') if !self.is_first_version() => {
+                word.end + suffix_length(&run[word.clone()], &run[word.end..])
+            }
+            _ => word.end,
+        }
+    }
+
+    fn lower(self, word: &str) -> Cow<'_, str> {
+        const DOTTED_I: &str = "i\u{307}";
+        if word.chars().all(char::is_lowercase) {
+            return word.into();
+        }
+        let mut lower = word.to_lowercase();
+        // Unicode's lower case of the Turkish İ is an i with a second dot.
+        if !self.is_first_version() && lower.contains(DOTTED_I) {
+            lower = lower.replace(DOTTED_I, "i");
+        }
+        // A small letter may compose with a mark where its capital does not.
+        nfc(lower.into())
     }
 
     /// Gives `sink` the tokens and line ends of `text`.
@@ -106,19 +193,22 @@ impl Tokenizer {
     fn scan_run(self, run: &str, spare: &mut String, sink: &mut impl Sink) {
         if !run.is_ascii() {
             self.scan_unicode(run, sink);
-        } else if self == Self::Unicode && run.bytes().any(|byte| byte.is_ascii_uppercase()) {
+        } else if self.lowers_case() && run.bytes().any(|byte| byte.is_ascii_uppercase()) {
             run.clone_into(spare);
             spare.make_ascii_lowercase();
-            scan_ascii(spare, sink);
+            scan_ascii(self, spare, sink);
         } else {
-            scan_ascii(run, sink);
+            scan_ascii(self, run, sink);
         }
     }
 
     fn scan_unicode(self, run: &str, sink: &mut impl Sink) {
-        for word in canonical(run).split_whitespace().flat_map(str::unicode_words) {
-            sink.token(&if self == Self::Unicode { lower(word) } else { word.into() });
-        }
+        self.for_each_segment(&self.canonical(run), |word| {
+            if word.contains(char::is_alphanumeric) || !self.is_first_version() && word.starts_with(is_emoji)
+            {
+                sink.token(&if self.lowers_case() { self.lower(word) } else { word.into() });
+            }
+        });
     }
 }
 
@@ -141,7 +231,7 @@ fn bits_where(chunk: &[u8; 64], test: impl Fn(u8) -> bool) -> u64 {
 
 /// UAX #29 as far as ASCII goes: letters, digits and `_` always join, and a few marks join two letters or
 /// two digits.
-fn scan_ascii(run: &str, sink: &mut impl Sink) {
+fn scan_ascii(tokenizer: Tokenizer, run: &str, sink: &mut impl Sink) {
     let bytes = run.as_bytes();
     let joins = |at: usize| {
         let between =
@@ -157,30 +247,18 @@ fn scan_ascii(run: &str, sink: &mut impl Sink) {
     while start < bytes.len() {
         let end = (start..bytes.len()).find(|&at| !joins(at)).unwrap_or(bytes.len());
         if bytes[start..end].iter().any(|&byte| byte != b'_') {
-            sink.token(&run[start..end]);
+            sink.token(&run[start..tokenizer.end_of_word(run, start..end)]);
         }
         start = end + 1;
     }
-}
-
-fn composed(text: Cow<'_, str>) -> Cow<'_, str> {
-    if is_nfc_quick(text.chars()) == IsNormalized::Yes { text } else { text.nfc().collect::<String>().into() }
-}
-
-fn canonical(text: &str) -> Cow<'_, str> {
-    const CURLY: [char; 2] = ['\u{2018}', '\u{2019}'];
-    composed(if text.contains(CURLY) { text.replace(CURLY, "'").into() } else { text.into() })
-}
-
-fn lower(word: &str) -> Cow<'_, str> {
-    // A small letter may compose with a mark where its capital does not.
-    if word.chars().all(char::is_lowercase) { word.into() } else { composed(word.to_lowercase().into()) }
 }
 
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::{Config, RngSeed};
+
+    use unicode_normalization::UnicodeNormalization;
 
     use super::*;
 
@@ -191,9 +269,15 @@ mod tests {
         fn the_ascii_short_cut_gives_the_segmenter_s_words(text in "([aZ09_.,:;'\" \n-]|[\\x00-\\x7f]){0,16}") {
             // The iterator over all boundaries has no ASCII short cut of its own.
             let words: Vec<_> = text.split_word_bounds().filter(|w| w.chars().any(char::is_alphanumeric)).collect();
-            prop_assert_eq!(Tokenizer::UnicodeKeepCase.tokenize(&text), &words[..]);
+            prop_assert_eq!(Tokenizer::UnicodeKeepCaseV1.tokenize(&text), &words[..]);
             let lower: Vec<_> = words.iter().map(|word| word.to_lowercase()).collect();
-            prop_assert_eq!(Tokenizer::Unicode.tokenize(&text), lower);
+            prop_assert_eq!(Tokenizer::UnicodeV1.tokenize(&text), lower);
+        }
+
+        #[test]
+        fn ascii_words_are_cut_the_same_beside_other_scripts(text in "[aZ9_.'+# ]{0,12}") {
+            let mixed = Tokenizer::Unicode.tokenize(&format!("—{}", text.replace(' ', "\u{a0}")));
+            prop_assert_eq!(Tokenizer::Unicode.tokenize(&text), mixed);
         }
 
         #[test]
@@ -206,7 +290,7 @@ mod tests {
         #[test]
         fn mixed_text_gives_the_segmenter_s_words(text in "[aZ9_.,:' \téЖ中カא·—\u{a0}\u{301}\u{200d}]{0,12}") {
             let text: String = text.nfc().collect();
-            prop_assert_eq!(Tokenizer::UnicodeKeepCase.tokenize(&text), text.unicode_words().collect::<Vec<_>>());
+            prop_assert_eq!(Tokenizer::UnicodeKeepCaseV1.tokenize(&text), text.unicode_words().collect::<Vec<_>>());
         }
     }
 
@@ -215,6 +299,27 @@ mod tests {
         let clean = Tokenizer::Unicode.tokenize("Café isn't 10 km");
         assert_eq!(clean, ["café", "isn't", "10", "km"]);
         assert_eq!(Tokenizer::Unicode.tokenize("CAFE\u{301}\u{a0}isn’t 10\u{202f}km"), clean);
+    }
+
+    #[test]
+    fn the_second_version_drops_invisible_marks_and_keeps_emoji() {
+        for (text, first, second) in [
+            ("İzmir IZMIR i\u{307}zmir", "i\u{307}zmir izmir i\u{307}zmir", "izmir izmir izmir"),
+            ("wa\u{ad}ter wa\u{2060}ter", "wa\u{ad}ter wa\u{2060}ter", "water water"),
+            ("\u{202b}tea\u{202c} t\u{feff}ea", "tea\u{202c} t\u{feff}ea", "tea tea"),
+            ("wa\u{200b}ter Auf\u{200c}lage", "wa ter auf\u{200c}lage", "water auflage"),
+            (
+                "ก\u{200b}ข می\u{200c}رود क्\u{200d}ष",
+                "ก ข می\u{200c}رود क्\u{200d}ष",
+                "ก ข می\u{200c}رود क्\u{200d}ष",
+            ),
+            ("yes👍🏽😡 ❤\u{fe0f}❤ 🇫🇷🇩🇪 👩\u{200d}🔬 © €", "yes", "yes 👍🏽 😡 ❤ ❤ 🇫🇷 🇩🇪 👩\u{200d}🔬"),
+            ("C, C++17/C# (F#) a++b no# a#1 1++", "c c 17 c f a b no a 1 1", "c c++ 17 c# f# a b no a 1 1"),
+        ] {
+            assert_eq!(Tokenizer::UnicodeV1.tokenize(text).join(" "), first);
+            assert_eq!(Tokenizer::Unicode.tokenize(text).join(" "), second);
+        }
+        assert_eq!(Tokenizer::Unicode.normalize("İz\u{ad}mir"), "izmir");
     }
 
     #[test]

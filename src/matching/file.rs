@@ -10,6 +10,7 @@ use super::shape::Shape;
 use super::towers::Towers;
 use super::vectors::Vectors;
 use crate::corpus::source::Source;
+use crate::corpus::stored_tokenizer::StoredTokenizer;
 use crate::error::Result;
 use crate::matrix::{MAX_DIM, check_memory};
 use crate::model::container::{self, Container, Place, Stored, Tensor};
@@ -25,6 +26,8 @@ const VECTORS: &str = "vectors";
 struct Details {
     network: Shape,
     blend_weight: f32,
+    #[serde(flatten)]
+    tokenizer: StoredTokenizer,
 }
 
 impl Matcher {
@@ -46,13 +49,16 @@ impl Stored for Matcher {
             tensors.push(Tensor::matrix(VECTORS, vectors.rows.table.values(), vectors.dim()));
             tensors.extend(vectors.words.tensors());
         }
-        let details = Details { network: self.towers.shape.clone(), blend_weight: self.blend_weight };
+        let tokenizer = StoredTokenizer::new(self.towers.shape.tokenizer, false);
+        let details =
+            Details { network: self.towers.shape.clone(), blend_weight: self.blend_weight, tokenizer };
         container::save(place, KIND, &details, tensors)
     }
 
     fn read(source: Source) -> Result<Self> {
         let file = Container::open_kind(source, KIND, "w2v match train")?;
-        let Details { network: shape, blend_weight } = file.details()?;
+        let Details { network, blend_weight, tokenizer } = file.details()?;
+        let shape = Shape { tokenizer: tokenizer.tokenizer(), ..network };
         if shape.check().and(check_weight(blend_weight)).is_err() {
             return Err(file.damaged("its network's sizes or its blend are impossible"));
         }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::bm25::{Bm25, blend};
-use super::matcher::{Encoded, Matcher, tokenize};
+use super::matcher::{Encoded, Matcher};
 use super::shape::Side;
 use super::tokenized::Tokenized;
 use crate::device::Device;
@@ -78,7 +78,7 @@ pub struct Ranked {
 impl Matcher {
     /// Encodes documents once, to rank them for any number of queries.
     pub fn index(&self, documents: &[impl AsRef<str>]) -> Result<Index> {
-        let words = tokenize(Side::Document, documents)?;
+        let words = self.tokenize(Side::Document, documents)?;
         let (documents, norms) =
             (self.encode_words(Side::Document, &words)?, vec![1.0; words.texts.sequences()]);
         Ok(Index { matcher: self.clone(), documents, norms, bm25: Bm25::new(words) })
@@ -93,7 +93,7 @@ impl Index {
 
     /// The best documents for each query. The search is exact, for a blend too. It fails if a query is empty.
     pub fn rank(&self, queries: &[impl AsRef<str>], options: &RankOptions) -> Result<Ranked> {
-        self.rank_words(&tokenize(Side::Query, queries)?, options)
+        self.rank_words(&self.matcher.tokenize(Side::Query, queries)?, options)
     }
 
     fn rank_words(&self, queries: &Tokenized, options: &RankOptions) -> Result<Ranked> {

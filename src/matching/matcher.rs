@@ -75,7 +75,7 @@ impl Matcher {
 
     /// Runs texts through one tower. It fails if one is empty.
     pub fn encode(&self, side: Side, texts: &[impl AsRef<str>]) -> Result<Encoded> {
-        self.encode_words(side, &tokenize(side, texts)?)
+        self.encode_words(side, &self.tokenize(side, texts)?)
     }
 
     /// Scores the towers, BM25 and their blend. Each query is ranked against all the distinct documents, or, if the
@@ -96,12 +96,12 @@ impl Matcher {
     fn check_memory(&self, texts: usize) -> Result<()> {
         check_memory(&format!("encoding {texts} texts"), 4 * texts as u128 * self.dim() as u128)
     }
-}
 
-pub(super) fn tokenize(side: Side, texts: &[impl AsRef<str>]) -> Result<Tokenized> {
-    match texts.iter().position(|text| text.as_ref().trim().is_empty()) {
-        Some(place) => Err(Error::input(format!("{side} {} is empty; give it a text", place + 1))),
-        None => Ok(Tokenized::new(texts.iter().map(AsRef::as_ref))),
+    pub(super) fn tokenize(&self, side: Side, texts: &[impl AsRef<str>]) -> Result<Tokenized> {
+        match texts.iter().position(|text| text.as_ref().trim().is_empty()) {
+            Some(place) => Err(Error::input(format!("{side} {} is empty; give it a text", place + 1))),
+            None => Ok(Tokenized::new(texts.iter().map(AsRef::as_ref), self.towers.shape.tokenizer)),
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::corpus::Tokenizer;
 use crate::error::{Error, Result};
 use crate::options::{check_range, names};
 
@@ -48,6 +49,9 @@ pub(super) struct Shape {
     pub hidden: Vec<usize>,
     pub dim: usize,
     pub max_words: usize,
+    /// A file stores it beside the shape.
+    #[serde(skip)]
+    pub tokenizer: Tokenizer,
 }
 
 impl Shape {

@@ -40,10 +40,10 @@ pub(super) struct Tokenized {
 
 impl Tokenized {
     /// A text with no word, such as `:-)`, is taken as the pieces between its spaces.
-    pub fn new<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
+    pub fn new<'a>(texts: impl IntoIterator<Item = &'a str>, tokenizer: Tokenizer) -> Self {
         let (mut words, mut ids, mut all) = (Dictionary::default(), Vec::new(), Ids::default());
         for text in texts {
-            Tokenizer::Unicode.for_each(text, |token| ids.push(words.add(token)));
+            tokenizer.for_each(text, |token| ids.push(words.add(token)));
             if ids.is_empty() {
                 ids.extend(text.split_whitespace().map(|piece| words.add(piece)));
             }
@@ -52,8 +52,8 @@ impl Tokenized {
         Self { words, texts: all }
     }
 
-    pub fn of(texts: &Dictionary) -> Self {
-        Self::new(texts.all.iter().map(|text| &**text))
+    pub fn of(texts: &Dictionary, tokenizer: Tokenizer) -> Self {
+        Self::new(texts.all.iter().map(|text| &**text), tokenizer)
     }
 
     pub fn words_of(&self, text: usize) -> impl Iterator<Item = &str> {

@@ -108,6 +108,7 @@ impl Trainer {
             hidden: self.hidden.clone().unwrap_or_default(),
             dim: self.dim.unwrap_or(dim),
             max_words: self.max_words,
+            tokenizer: Default::default(),
         }
     }
 

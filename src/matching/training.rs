@@ -50,7 +50,8 @@ pub(super) fn prepare(trainer: &Trainer, pairs: &Pairs) -> Result<Matching> {
         return Err(pairs.error("there are no pairs to train on"));
     }
     let (shape, random) = (trainer.shape(), &mut Random::new(trainer.seed));
-    let (queries, documents) = (Tokenized::of(&pairs.queries), Tokenized::of(&pairs.documents));
+    let [queries, documents] =
+        [&pairs.queries, &pairs.documents].map(|texts| Tokenized::of(texts, shape.tokenizer));
     let share = if trainer.holdout.is_some() { Some(0.0) } else { trainer.validation };
     let (dataset, held_out) = Dataset::split(pairs, [&queries, &documents], share, random)?;
     let negatives = trainer.drawing();

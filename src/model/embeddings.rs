@@ -53,6 +53,7 @@ pub struct Embeddings {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Metadata {
     /// Imported vectors have none.
+    #[serde(flatten, with = "crate::corpus::stored_tokenizer")]
     pub tokenizer: Option<Tokenizer>,
     /// The words are `u64`s in decimal.
     pub integer_ids: bool,
@@ -133,7 +134,7 @@ impl Embeddings {
 
     /// The tokenizer that it was trained with. Imported vectors have none.
     pub fn tokenizer(&self) -> Option<Tokenizer> {
-        self.metadata.tokenizer
+        self.metadata.tokenizer.map(Tokenizer::latest_version)
     }
 
     /// The number of words, which is at least one.

@@ -15,6 +15,7 @@ struct Info<'a> {
     format: Option<String>,
     format_version: Option<u64>,
     kind: Option<&'a str>,
+    #[serde(flatten, with = "crate::corpus::stored_tokenizer")]
     tokenizer: Option<Tokenizer>,
     integer_ids: bool,
     /// The sum of the vocabulary's counts.

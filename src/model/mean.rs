@@ -11,17 +11,17 @@ impl Embeddings {
     /// Imported vectors have no tokenizer: their tokens are what
     /// stands between spaces, and one that is not in the vocabulary is cut further at its punctuation.
     pub fn tokenize(&self, text: &str) -> Vec<String> {
-        if let Some(tokenizer) = self.tokenizer() {
+        if let Some(tokenizer) = self.metadata.tokenizer {
             return self.join_phrases(tokenizer.tokenize(text));
         }
-        let cut = |token: String| {
-            if self.index(&token).is_some() {
-                vec![token]
-            } else {
-                Tokenizer::UnicodeKeepCase.tokenize(&token)
-            }
+        let cut = |token: String, tokenizer: Tokenizer| {
+            if self.index(&token).is_some() { vec![token] } else { tokenizer.tokenize(&token) }
         };
-        Tokenizer::Whitespace.tokenize(text).into_iter().flat_map(cut).collect()
+        // The first version comes first, so that a word which it found is still found.
+        let tokenizers = [Tokenizer::UnicodeKeepCaseV1, Tokenizer::UnicodeKeepCase];
+        tokenizers.into_iter().fold(Tokenizer::Whitespace.tokenize(text), |tokens, tokenizer| {
+            tokens.into_iter().flat_map(|token| cut(token, tokenizer)).collect()
+        })
     }
 
     pub(crate) fn join_phrases(&self, tokens: Vec<String>) -> Vec<String> {

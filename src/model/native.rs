@@ -130,7 +130,7 @@ mod tests {
     fn model(words: [&str; 3], metadata: Metadata) -> Embeddings {
         Embeddings {
             counts: Some(vec![9, 5, 1].into()),
-            metadata: Metadata { tokenizer: Some(Tokenizer::Unicode), ..metadata },
+            metadata: Metadata { tokenizer: Some(Tokenizer::UnicodeV1), ..metadata },
             output: Some(rows(3, 2.0)),
             tree: Some(rows(2, 3.0)),
             ..Embeddings::new(words, rows(3, 1.0).to_vec(), 2).unwrap()

@@ -153,6 +153,11 @@ impl Resumed {
     }
 }
 
+/// The tokenizer of the checkpoint to resume, whose version the run must keep.
+pub(super) fn tokenizer_of(resume: &Option<PathBuf>) -> Option<crate::Tokenizer> {
+    ModelFile::open_path(resume.as_ref().filter(|path| path.is_file())?).ok()?.words.metadata.tokenizer
+}
+
 /// A warning, if `path` holds a model or an unfinished run, which a new run's first checkpoint will replace.
 fn replacement_warning(path: &Path) -> Option<String> {
     let model = ModelFile::open_path(Some(path).filter(|path| path.is_file())?).ok()?;

@@ -54,7 +54,8 @@ pub(crate) fn train(
     text: TrainingText,
 ) -> Result<(ModelFile, Report)> {
     let (run, init) = (&Run::new(&trainer.run)?, trainer.init.as_deref());
-    let metadata = settings.metadata(text.tokenizer(init, run), text.has_integer_ids(init));
+    let tokenizer = text.tokenizer(init, run).in_version_of(checkpoint::tokenizer_of(&trainer.resume));
+    let metadata = settings.metadata(tokenizer, text.has_integer_ids(init));
     let checkpoints = Checkpoints::open(&trainer.checkpoint, &trainer.resume, &metadata, init, run)?;
     let _gpu = GpuWarmUp::start(run.options.device, settings.dim)?;
 

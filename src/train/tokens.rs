@@ -40,11 +40,13 @@ pub(crate) enum Holdout {
 impl TrainingText<'_> {
     /// The tokenizer that was chosen, or else that of `init`. It warns where the two differ.
     pub(super) fn tokenizer(&self, init: Option<&Embeddings>, run: &WordRun) -> Tokenizer {
-        let (theirs, chosen) = match self {
-            Self::Files(corpus) => (init.and_then(Embeddings::tokenizer), corpus.tokenizer),
-            Self::Documents(documents) => (init.and_then(Embeddings::tokenizer), documents.tokenizer),
+        let chosen = match self {
+            Self::Files(corpus) => corpus.tokenizer,
+            Self::Documents(documents) => documents.tokenizer,
             Self::Tokens { .. } => return Tokenizer::Whitespace,
         };
+        let theirs = init.and_then(|model| model.metadata.tokenizer);
+        let chosen = chosen.map(|chosen| chosen.in_version_of(theirs));
         if chosen.zip(theirs).is_some_and(|(chosen, theirs)| chosen != theirs) {
             run.warn(["the tokenizer differs from the one that the model of --init was trained with".into()]);
         }

@@ -203,3 +203,36 @@ fn a_token_of_megabytes_is_skipped_and_counted_once() {
         assert!(tokens(&text, flags) == (format!("before {longest} after\n"), warning), "{flags}");
     }
 }
+
+#[test]
+fn a_model_keeps_the_version_of_the_tokenizer_that_it_was_trained_with() {
+    use crate::folder::fixture;
+    let (folder, text) = (Folder::new(), "İzmir C++ 😀");
+    folder.write("old.w2v", fixture("version-1.w2v"));
+    folder.write("text", format!("the {text}\n").repeat(9));
+    for (flags, tokens) in [
+        ("--dim 2", "izmir c++ 😀"),
+        ("--init old.w2v", "i\u{307}zmir c"),
+        ("--init old.w2v --tokenizer unicode", "i\u{307}zmir c"),
+    ] {
+        let said = folder.run(&format!("train text -o new.w2v --sample 0 {flags}"), 0).1;
+        let model = Embeddings::open(folder.path("new.w2v")).unwrap();
+        assert_eq!(
+            (model.tokenize(text).join(" "), model.tokenizer()),
+            (tokens.into(), Some(Default::default()))
+        );
+        assert!(model.find("İzmir").is_some() && !said.contains("differs"), "{said}");
+    }
+
+    let classifier =
+        w2v::classify::Classifier::open(folder.write("old", fixture("classifier-1-mean.w2v"))).unwrap();
+    assert_ne!(classifier.predict("c\u{ad}at", 2).unwrap(), classifier.predict("cat", 2).unwrap());
+    folder.write("pairs", "c++\ta language\ntea\ta drink\n");
+    folder.run("match train pairs -o new --epochs 1 --buckets 64 --units 8 --dim 8", 0);
+    folder.write("old", fixture("matcher-1.w2v"));
+    for (name, sees_emoji) in [("old", false), ("new", true)] {
+        let matcher = w2v::matching::Matcher::open(folder.path(name)).unwrap();
+        let encode = |text| matcher.encode(w2v::matching::Side::Query, &[text]).unwrap().vectors;
+        assert_eq!(encode("tea 😀") != encode("tea"), sees_emoji);
+    }
+}

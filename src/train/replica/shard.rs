@@ -6,6 +6,7 @@ use crate::corpus::{Corpus, Tokenizer};
 use crate::device::check_device;
 use crate::error::{Error, Result};
 use crate::run::Run;
+use crate::train::checkpoint::tokenizer_of;
 use crate::train::events::WordRun;
 use crate::train::options::Trainer;
 use crate::train::phrases;
@@ -34,7 +35,9 @@ impl Shard {
             ));
         }
         check_device(trainer.run.device)?;
-        let tokenizer = tokenizer.or(init.and_then(|model| model.tokenizer())).unwrap_or_default();
+        let theirs = tokenizer_of(&trainer.resume).or(init.and_then(|model| model.metadata.tokenizer));
+        let tokenizer =
+            tokenizer.or(init.and_then(|model| model.tokenizer())).unwrap_or_default().in_version_of(theirs);
         let (run, file) = (Run::new(&trainer.run)?, TokenFile::new(&trainer.temp_dir, tokenizer)?);
         Ok(Self { trainer, settings, run, file })
     }

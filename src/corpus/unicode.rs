@@ -1,0 +1,59 @@
+//! What the `unicode` tokenizers do beyond UAX #29. Models depend on these rules, so a change needs a new version.
+
+use std::borrow::Cow;
+
+use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
+
+pub(super) fn nfc(text: Cow<'_, str>) -> Cow<'_, str> {
+    if is_nfc_quick(text.chars()) == IsNormalized::Yes { text } else { text.nfc().collect::<String>().into() }
+}
+
+pub(super) fn with_straight_apostrophes(text: Cow<'_, str>) -> Cow<'_, str> {
+    const CURLY: [char; 2] = ['\u{2018}', '\u{2019}'];
+    if text.contains(CURLY) { text.replace(CURLY, "'").into() } else { text }
+}
+
+/// Removes the invisible marks that would make two spellings of one word.
+pub(super) fn without_invisible_marks(text: &str) -> Cow<'_, str> {
+    let is_invisible = |&(at, mark): &(usize, char)| {
+        let (before, after) = (|| text[..at].chars().next_back(), || text[at..].chars().nth(1));
+        match mark {
+            // The zero-width space separates words in scripts that have no other.
+            '\u{200b}' => !before().into_iter().chain(after()).any(is_written_without_spaces),
+            // The joiners shape Arabic and Indic letters, and join emoji. They do nothing in Latin, Greek and Cyrillic.
+            '\u{200c}' | '\u{200d}' => {
+                before().is_none_or(|c| c < '\u{590}' || ('\u{1d00}'..'\u{2070}').contains(&c))
+            }
+            // The soft hyphen, word joiners, direction marks and variation selectors.
+            '\u{ad}' | '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' => true,
+            '\u{2060}'..='\u{2069}' | '\u{fe00}'..='\u{fe0f}' | '\u{feff}' => true,
+            _ => false,
+        }
+    };
+    match text.char_indices().any(|mark| is_invisible(&mark)) {
+        true => text.char_indices().filter(|mark| !is_invisible(mark)).map(|mark| mark.1).collect(),
+        false => text.into(),
+    }
+}
+
+/// Thai, Lao, Tibetan, Myanmar, Khmer, kana and Han.
+pub(super) fn is_written_without_spaces(c: char) -> bool {
+    matches!(c, '\u{e00}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}')
+}
+
+/// By Unicode's blocks of emoji and pictographs, which stay the same as they fill up.
+pub(super) fn is_emoji(c: char) -> bool {
+    matches!(c, '\u{231a}'..='\u{23ff}' | '\u{2600}'..='\u{27bf}' | '\u{2b00}'..='\u{2bff}' | '\u{1f000}'..='\u{1faff}')
+}
+
+/// How many bytes of `rest` belong to the `word` before it: the `++` of `C++` and `C++17`, or the `#` of `C#`.
+pub(super) fn suffix_length(word: &str, rest: &str) -> usize {
+    let length = match rest.as_bytes() {
+        [b'+', b'+', b'+', ..] | [b'#', b'#' | b'0'..=b'9', ..] => return 0,
+        [b'+', b'+', ..] => 2,
+        [b'#', ..] if word.len() == 1 => 1,
+        _ => return 0,
+    };
+    let is_letter = |c: char| c.is_ascii_alphabetic();
+    if word.ends_with(is_letter) && !rest[length..].starts_with(is_letter) { length } else { 0 }
+}
