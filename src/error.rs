@@ -84,6 +84,7 @@ impl Error {
                 io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => {
                     "; free some space, or choose another disk"
                 }
+                io::ErrorKind::OutOfMemory => "; allow more memory",
                 _ => "",
             };
             let message = format!("cannot {verb} {what}: {cause}{remedy}");
@@ -128,9 +129,17 @@ pub(crate) fn alternatives(names: &[impl std::borrow::Borrow<str>]) -> String {
     }
 }
 
-/// A size as messages give it, such as `1.5 GB`.
+/// A number of bytes, which prints as messages give it: `1.5 GB`.
+pub(crate) struct Size(pub u128);
+
+impl Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let units = ["bytes", "kB", "MB", "GB", "TB", "PB", "EB"];
+        let power = (self.0.max(1).ilog10() as usize / 3).min(units.len() - 1);
+        write!(f, "{:.*} {}", power.min(1), self.0 as f64 / 1000f64.powi(power as i32), units[power])
+    }
+}
+
 pub(crate) fn size(bytes: u128) -> String {
-    let units = ["bytes", "kB", "MB", "GB", "TB", "PB", "EB"];
-    let power = (bytes.max(1).ilog10() as usize / 3).min(units.len() - 1);
-    format!("{:.*} {}", power.min(1), bytes as f64 / 1000f64.powi(power as i32), units[power])
+    Size(bytes).to_string()
 }

@@ -45,6 +45,7 @@ mod eval;
 mod frontend;
 pub mod matching;
 mod matrix;
+mod memory;
 mod model;
 pub mod nn;
 mod options;

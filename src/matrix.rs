@@ -1,4 +1,4 @@
-//! Rows of `f32` while they are written, and the check that they fit in memory.
+//! Rows of `f32` while they are written.
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -6,35 +6,14 @@ use std::sync::Arc;
 use memmap2::MmapMut;
 
 use crate::array::Floats;
-use crate::error::{Error, Result, size};
+use crate::error::Result;
+use crate::memory::{check_memory, map_zeros};
 
 /// The values in one cache line. Rows are padded to a multiple of this.
 pub(crate) const LINE: usize = 16;
 
 /// The most values that a vector may have.
 pub(crate) const MAX_DIM: usize = 65_536;
-
-/// Refuses a job that needs more memory than the machine, or the container, has.
-pub(crate) fn check_memory(what: &str, bytes: u128) -> Result<()> {
-    // Asking costs a few system calls, which small jobs need not pay.
-    if bytes < 64 << 20 {
-        return Ok(());
-    }
-    let mut system = sysinfo::System::new();
-    system.refresh_memory();
-    let memory = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
-    if memory > 0 && bytes > memory.into() {
-        return Err(too_large(what, bytes, &format!("there is {}", size(memory.into()))));
-    }
-    Ok(())
-}
-
-fn too_large(what: &str, bytes: u128, reason: &str) -> Error {
-    Error::limit(format!(
-        "{what} needs {} of memory, and {reason}; use fewer words or dimensions",
-        size(bytes)
-    ))
-}
 
 /// Rows that start on cache lines. The padding after each row is zero, and kernels keep it so.
 pub(crate) struct Matrix {
@@ -48,8 +27,7 @@ impl Matrix {
     pub fn zeros(rows: usize, dim: usize) -> Result<Self> {
         let (what, bytes) = (format!("a matrix of {rows} × {dim}"), Self::bytes(rows, dim));
         check_memory(&what, bytes)?;
-        let map = MmapMut::map_anon(usize::try_from(bytes).unwrap_or(usize::MAX).max(4 * LINE))
-            .map_err(|cause| too_large(&what, bytes, &format!("the system refused it ({cause})")))?;
+        let map = map_zeros(&what, bytes.max(4 * LINE as u128))?;
         // Rows are reached at random, so small pages overflow the TLB. This is only advice.
         #[cfg(target_os = "linux")]
         let _ = map.advise(memmap2::Advice::HugePage);

@@ -11,6 +11,10 @@ use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::error::{Error, Result};
+use crate::memory::map_zeros;
+
+/// A thread's stack, and a little for it to start with.
+const BYTES_PER_THREAD: u128 = 3 << 20;
 
 /// The pool for callers that have none of their own, with the id of the process that made it. It is not behind a
 /// mutex, because a fork can copy a mutex while it is locked.
@@ -26,6 +30,9 @@ thread_local! {
 
 /// A new pool. With 0 threads, it has one for each core.
 pub(crate) fn pool(threads: usize) -> Result<ThreadPool> {
+    // A thread that starts with no memory left aborts the process.
+    let count = if threads == 0 { *CORES } else { threads };
+    map_zeros(&format!("starting {count} threads (see --threads)"), count as u128 * BYTES_PER_THREAD)?;
     let pool = ThreadPoolBuilder::new().num_threads(threads).build();
     pool.map_err(|cause| {
         Error::limit(format!("cannot start the threads: {cause}; give fewer with --threads"))
@@ -37,6 +44,11 @@ pub(crate) fn share_pool_of(threads: usize) -> Result<&'static ThreadPool> {
     let shared = Box::leak(Box::new((std::process::id(), pool(threads)?)));
     SHARED.store(shared, Ordering::Release);
     Ok(&shared.1)
+}
+
+/// Makes the next caller start a new shared pool.
+pub(crate) fn forget_shared_pool() {
+    SHARED.store(std::ptr::null_mut(), Ordering::Release);
 }
 
 fn shared_pool() -> Option<&'static ThreadPool> {
@@ -93,5 +105,24 @@ pub(crate) fn map<P: Send, T: Send>(
     match Vec::from_iter(parts) {
         parts if parts.len() < 2 => parts.into_iter().map(each).collect(),
         parts => parallel(|| parts.into_par_iter().map(each).collect()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::AtomicUsize;
+
+    use super::*;
+
+    #[test]
+    fn stopped_work_starts_no_further_part() {
+        let (stop, started) = (Arc::<AtomicBool>::default(), AtomicUsize::new(0));
+        let part = |_| {
+            stop.store(true, Ordering::SeqCst);
+            started.fetch_add(1, Ordering::SeqCst)
+        };
+        let work = || stoppable(stop.clone(), || Ok(map(0..100_000, part)));
+        assert!(std::thread::scope(|scope| scope.spawn(work).join()).is_err());
+        assert!((1..=count()).contains(&started.into_inner()));
     }
 }

@@ -1,3 +1,4 @@
 //! Links `w2v._native`, which is in the main crate's `src/python`, as a shared library.
 
-use w2v as _;
+#[global_allocator]
+static ALLOCATOR: w2v::cli::Allocator = w2v::cli::Allocator;

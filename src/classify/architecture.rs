@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::device::Device;
 use crate::error::{Error, Result};
-use crate::matrix::{MAX_DIM, check_memory};
+use crate::matrix::MAX_DIM;
+use crate::memory::check_memory;
 use crate::nn::{Activation, Pattern};
 use crate::options::{check_range, names};
 

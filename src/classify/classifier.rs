@@ -11,6 +11,7 @@ use super::network::{GROUP, Network, head};
 use crate::corpus::text::Text;
 use crate::device::{Device, Gpu};
 use crate::error::{Error, Result};
+use crate::memory::{STRING_OVERHEAD, check_memory};
 use crate::nn::cuda::Predictor;
 use crate::nn::{Batch, History, Ids, Layer, Pass, Softmax};
 use crate::threads;
@@ -108,6 +109,8 @@ impl Classifier {
 
     /// The same for many texts, on all threads.
     pub fn predict_batch(&self, texts: &[Text], k: usize) -> Result<Predictions<'_>> {
+        let per_text = STRING_OVERHEAD + k.min(self.labels.len()) * size_of::<Prediction>();
+        check_memory(&format!("predicting {} texts", texts.len()), texts.len() as u128 * per_text as u128)?;
         let groups = texts.chunks(if self.gpu.is_some() { GPU_GROUP } else { GROUP });
         let mut all = Predictions { texts: Vec::with_capacity(texts.len()), cut: 0 };
         for group in threads::map(groups, |texts| self.predict_group(texts, k)) {

@@ -11,6 +11,7 @@ use crate::corpus::place::Place;
 use crate::corpus::table::{Schema, Table};
 use crate::corpus::text::Text;
 use crate::error::{Error, Result};
+use crate::memory::MemoryMeter;
 
 /// Texts with one label each, to train or test on. A label is kept in NFC, without the spaces around it.
 #[derive(Clone, Debug, Default)]
@@ -46,6 +47,7 @@ impl Examples {
             .required("text", options.text_column.as_deref())
             .without_header(&[&["label", "text"]]);
         let (mut table, mut examples) = (Table::open(path.as_ref(), options.decoding, schema)?, Self::new());
+        let mut meter = MemoryMeter::new(&table.name);
         while let Some(mut row) = table.next_row()? {
             let label = match row.text("label") {
                 Text::Tokens(labels) if labels.len() > 1 => {
@@ -54,8 +56,10 @@ impl Examples {
                 }
                 label => label.into_string(),
             };
-            examples.origins.push(row.place.clone());
-            examples.push(&label, row.text("text"))?;
+            let text = row.text("text");
+            meter.add(text.bytes()).and(meter.add(label.len()))?;
+            examples.origins.push(row.place);
+            examples.push(&label, text)?;
         }
         if examples.is_empty() {
             return Err(Error::input(format!(
@@ -96,6 +100,15 @@ impl Examples {
     /// Each one's label and text, in order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &Text)> {
         self.labels.iter().zip(&self.texts).map(|(&label, text)| (&*self.names[label as usize], text))
+    }
+
+    /// About how much memory their texts take as lists of ids, while training prepares them.
+    pub(super) fn bytes_as_ids(&self) -> u128 {
+        let ids = |text: &Text| match text {
+            Text::Plain(text) => text.len() / 5,
+            Text::Tokens(tokens) => tokens.len(),
+        };
+        self.texts.iter().map(|text| 48 + 12 * ids(text) as u128).sum()
     }
 
     /// A message about one of the examples, with its place.

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::classifier::Classifier;
 use super::examples::Examples;
 use crate::error::{Error, Result};
-use crate::matrix::check_memory;
+use crate::memory::check_memory;
 
 /// What [`Classifier::test`] returns. Shares are from 0 to 1, and a share of nothing is 0.
 #[derive(Clone, Debug, Serialize)]

@@ -11,7 +11,7 @@ use super::trainer::Trainer;
 use super::vocabulary::{Encoded, Vocabulary};
 use crate::device::Device;
 use crate::error::{Error, ErrorKind, Result};
-use crate::matrix::check_memory;
+use crate::memory::check_memory;
 use crate::model::Embeddings;
 use crate::nn::cuda::Learner;
 use crate::nn::fit::FitRun;
@@ -40,6 +40,7 @@ fn train(
     gpu_failure: Option<Error>,
 ) -> Result<Classifier> {
     let (shape, random) = (trainer.architecture(vectors.dim()), &mut Random::new(trainer.seed));
+    check_memory(&format!("preparing {} examples", examples.len()), examples.bytes_as_ids())?;
     let mut dataset = Dataset::new(examples)?;
     let labels = dataset.labels.len();
     shape.check(labels)?;

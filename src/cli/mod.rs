@@ -33,6 +33,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 use self::failure::{Failure, Outcome};
 use self::flags::{Globals, keep_files_from_flags};
 use crate::device::check_device;
+pub use crate::memory::allocator::Allocator;
+use crate::memory::allocator::on_out_of_memory;
 use crate::options::Options;
 use crate::simd::Simd;
 use crate::threads;
@@ -84,6 +86,7 @@ enum Command {
 
 /// Runs the command, and gives its exit code.
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    on_out_of_memory(failure::exit_for_lack_of_memory);
     let arguments = keep_files_from_flags(arguments.into_iter().collect());
     run(Cli::parse_from(arguments)).map_or_else(Failure::report, |()| 0)
 }

@@ -10,6 +10,7 @@ use super::place::Place;
 use super::table::{Row, Schema, Table};
 use super::text::Text;
 use crate::error::Result;
+use crate::memory::MemoryMeter;
 use crate::options::{options, setters};
 
 /// A text with an id, and any number of labels.
@@ -91,8 +92,10 @@ impl DocumentFormat {
             .required("text", self.text_column.as_deref())
             .without_header(&[&["text"], &["id", "text"], &["id", "label", "text"]])
             .with_empty_rows();
+        let table = Table::open(path.as_ref(), self.decoding, schema)?;
         Ok(DocumentFile {
-            table: Table::open(path.as_ref(), self.decoding, schema)?,
+            meter: MemoryMeter::new(&table.name),
+            table,
             label_separator: self.label_separator.clone().filter(|text| !text.is_empty()),
             count: 0,
             has_ids: None,
@@ -112,6 +115,7 @@ pub struct DocumentFile {
     has_ids: Option<bool>,
     /// Where each id was met.
     places: HashMap<String, Place>,
+    meter: MemoryMeter,
     /// A row that has empty lines above it still to be given.
     waiting: Option<Row>,
 }
@@ -129,6 +133,16 @@ impl DocumentFile {
 
     pub(crate) fn name(&self) -> &str {
         &self.table.name
+    }
+
+    /// All the documents, if they fit in memory.
+    pub(crate) fn read_all(mut self) -> Result<Vec<Document>> {
+        let mut documents = Vec::new();
+        while let Some(document) = self.read()? {
+            self.meter.add(document.id.len()).and(self.meter.add(document.text.bytes()))?;
+            documents.push(document);
+        }
+        Ok(documents)
     }
 
     fn read(&mut self) -> Result<Option<Document>> {
@@ -166,6 +180,7 @@ impl DocumentFile {
     }
 
     fn check_is_new(&mut self, id: &str, place: Place) -> Result<String> {
+        self.meter.add(id.len() + size_of::<Place>())?;
         let Some(first) = self.places.insert(id.into(), place.clone()) else { return Ok(id.into()) };
         let file = if first.file == place.file { String::new() } else { format!(" of {}", first.file) };
         Err(place.error(format!(

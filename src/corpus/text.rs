@@ -1,5 +1,7 @@
 //! A text, as a string or as ready tokens.
 
+use crate::memory::STRING_OVERHEAD;
+
 /// What a classifier reads. It converts from a string, or from a list of them.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -38,10 +40,11 @@ impl Text {
         }
     }
 
+    /// About how much memory it takes.
     pub(crate) fn bytes(&self) -> usize {
         match self {
             Self::Plain(text) => text.len(),
-            Self::Tokens(tokens) => tokens.iter().map(String::len).sum(),
+            Self::Tokens(tokens) => tokens.iter().map(|token| token.len() + STRING_OVERHEAD).sum(),
         }
     }
 

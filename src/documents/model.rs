@@ -10,6 +10,7 @@ use crate::corpus::Document;
 use crate::corpus::source::Source;
 use crate::corpus::text::Text;
 use crate::error::{Error, ErrorKind, Result};
+use crate::memory::{STRING_OVERHEAD, check_memory};
 use crate::model::{
     DocumentVectors, Embeddings, Hit, ModelFile, OpenOptions, Place, Query, SearchOptions, Stored,
 };
@@ -126,6 +127,8 @@ impl DocumentModel {
             };
             tokens.iter().filter_map(|token| Some(self.words.index(token)? as u32)).collect()
         };
+        let (count, vector_bytes) = (documents.len(), 4 * self.words.dim() + STRING_OVERHEAD);
+        check_memory(&format!("inferring {count} vectors"), count as u128 * vector_bytes as u128)?;
         self.frozen()?.infer(documents, ids_of, &self.settings)
     }
 

@@ -96,7 +96,7 @@ impl DocumentJob {
     }
 
     pub fn read_holdout(&mut self) -> Result<()> {
-        let read = |path: &Path| self.format.open(path)?.collect();
+        let read = |path: &Path| self.format.open(path)?.read_all().map(Into::into);
         self.documents.holdout = self.options.holdout.as_deref().map(read).transpose()?;
         Ok(())
     }

@@ -37,8 +37,8 @@ impl Evaluation {
         if !pairs.rows.iter().any(|row| row.relevance > 0.0) {
             return Err(pairs.error("no query has a right document; give some pairs a relevance above 0"));
         }
-        let [words, documents] =
-            [&pairs.queries, &pairs.documents].map(|texts| Tokenized::of(texts, towers.shape.tokenizer));
+        let [words, documents] = pairs.tokenize(towers.shape.tokenizer)?;
+        towers.check_memory(pairs.queries.all.len() + pairs.documents.all.len())?;
         Ok(Self {
             queries: towers.input(&words),
             documents: towers.input(&documents),

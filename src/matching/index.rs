@@ -8,6 +8,7 @@ use super::shape::Side;
 use super::tokenized::Tokenized;
 use crate::device::Device;
 use crate::error::Result;
+use crate::memory::check_memory;
 use crate::options::setters;
 use crate::search::{Metric, Rows, Scoring, exact, search};
 use crate::threads;
@@ -99,6 +100,11 @@ impl Index {
     fn rank_words(&self, queries: &Tokenized, options: &RankOptions) -> Result<Ranked> {
         let Encoded { vectors, warnings } = self.matcher.encode_words(Side::Query, queries)?;
         let depth = options.k.saturating_add(if options.blend { DEEPER } else { 0 });
+        let (count, hits) = (queries.texts.sequences(), depth.min(self.norms.len()));
+        check_memory(
+            &format!("ranking for {count} queries at once"),
+            2 * (count * size_of::<Hit>()) as u128 * hits as u128,
+        )?;
         let mut found =
             search(self.rows(), Scoring::Metric(Metric::Cosine), &vectors, depth, options.device)?;
         if options.blend {

@@ -14,7 +14,6 @@ use super::shape::Side;
 use super::tokenized::Tokenized;
 use super::towers::Towers;
 use crate::error::{Error, Result};
-use crate::matrix::check_memory;
 use crate::nn::History;
 
 /// Two towers that give a query and its documents vectors with a high cosine. Threads can share it, and its methods
@@ -81,26 +80,21 @@ impl Matcher {
     /// Scores the towers, BM25 and their blend. Each query is ranked against all the distinct documents, or, if the
     /// pairs have a relevance, against its own.
     pub fn test(&self, pairs: &Pairs) -> Result<Scores> {
-        self.check_memory(pairs.queries.all.len() + pairs.documents.all.len())?;
         let scores = Evaluation::new(pairs, &self.towers)?.scores(&self.towers, self.blend_weight);
         Ok(Scores { warnings: [&pairs.warnings[..], &scores.warnings].concat(), ..scores })
     }
 
     pub(super) fn encode_words(&self, side: Side, texts: &Tokenized) -> Result<Encoded> {
-        self.check_memory(texts.texts.sequences())?;
+        self.towers.check_memory(texts.texts.sequences())?;
         let input = self.towers.input(texts);
         let warnings = Vec::from_iter(cut_warning(input.cut, &self.towers.shape));
         Ok(Encoded { vectors: self.towers.encode(side, &input), warnings })
     }
 
-    fn check_memory(&self, texts: usize) -> Result<()> {
-        check_memory(&format!("encoding {texts} texts"), 4 * texts as u128 * self.dim() as u128)
-    }
-
     pub(super) fn tokenize(&self, side: Side, texts: &[impl AsRef<str>]) -> Result<Tokenized> {
         match texts.iter().position(|text| text.as_ref().trim().is_empty()) {
             Some(place) => Err(Error::input(format!("{side} {} is empty; give it a text", place + 1))),
-            None => Ok(Tokenized::new(texts.iter().map(AsRef::as_ref), self.towers.shape.tokenizer)),
+            None => Tokenized::of(texts, self.towers.shape.tokenizer),
         }
     }
 }

@@ -4,10 +4,12 @@ use std::path::Path;
 
 use super::reading::{ReadOptions, tidy};
 use super::shape::Side;
-use super::tokenized::Dictionary;
+use super::tokenized::{Dictionary, Tokenized};
+use crate::corpus::Tokenizer;
 use crate::corpus::table::{Schema, Table};
 use crate::corpus::text::{Text, parse_relevance};
 use crate::error::{Error, Result, quote};
+use crate::memory::{MemoryMeter, STRING_OVERHEAD};
 
 /// What else a header may call the relevance.
 const RELEVANCE: [&str; 7] =
@@ -55,8 +57,13 @@ impl Pairs {
             .without_header(&[&["query", "document"], &["query", "document", "relevance"]]);
         let mut table = Table::open(path.as_ref(), options.decoding, schema)?;
         let mut pairs = Self { file: Some(table.name.clone()), ..Self::new() };
+        let mut meter = MemoryMeter::new(&table.name);
         while let Some(mut row) = table.next_row()? {
             let [query, document] = ["query", "document"].map(|role| row.text(role).into_string());
+            // A text that comes again is not stored again.
+            let new =
+                |known: &Dictionary, text: &str| known.find(text).map_or(text.len() + STRING_OVERHEAD, |_| 0);
+            meter.add(new(&pairs.queries, &query) + new(&pairs.documents, &document))?;
             let relevance = row.take("relevance").map(Text::into_string);
             if !pairs.is_empty() && relevance.is_some() != pairs.judged {
                 return Err(row
@@ -113,6 +120,11 @@ impl Pairs {
         self.rows.push(Pair { query, document, relevance: relevance.unwrap_or(1.0) });
         self.judged |= relevance.is_some();
         Ok(())
+    }
+
+    /// The distinct queries and the distinct documents, as words.
+    pub(super) fn tokenize(&self, tokenizer: Tokenizer) -> Result<[Tokenized; 2]> {
+        Ok([Tokenized::of(&self.queries.all, tokenizer)?, Tokenized::of(&self.documents.all, tokenizer)?])
     }
 
     /// The pairs of the queries that `keep` takes.

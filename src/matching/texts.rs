@@ -7,6 +7,7 @@ use super::shape::Side;
 use crate::corpus::table::{Schema, Table};
 use crate::corpus::text::Text;
 use crate::error::{Error, Result};
+use crate::memory::MemoryMeter;
 
 /// The texts of a file, to rank or to encode.
 #[derive(Clone, Debug)]
@@ -37,6 +38,7 @@ impl Texts {
         );
         let mut table = Table::open(path.as_ref(), options.decoding, schema.without_header(orders))?;
         let mut all = Self { texts: Vec::new(), ids: Vec::new(), has_ids: false, warnings: Vec::new() };
+        let mut meter = MemoryMeter::new(&table.name);
         while let Some(mut row) = table.next_row()? {
             let (text, id, place) = (row.text(role).into_string(), row.take("id"), row.place);
             all.has_ids |= all.ids.is_empty() && id.is_some();
@@ -48,6 +50,7 @@ impl Texts {
             if id.is_empty() {
                 return Err(place.error("the id is empty; give one in every row, or in none"));
             }
+            meter.add(text.len()).and(meter.add(id.len()))?;
             all.texts.push(tidy(&text, side).map_err(|fault| place.error(fault))?);
             all.ids.push(id);
         }

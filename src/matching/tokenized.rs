@@ -5,7 +5,10 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 use crate::corpus::Tokenizer;
+use crate::error::Result;
+use crate::memory::check_memory;
 use crate::nn::Ids;
+use crate::threads::stop_check;
 
 /// Distinct strings, numbered as they first came.
 #[derive(Clone, Debug, Default)]
@@ -42,7 +45,9 @@ impl Tokenized {
     /// A text with no word, such as `:-)`, is taken as the pieces between its spaces.
     pub fn new<'a>(texts: impl IntoIterator<Item = &'a str>, tokenizer: Tokenizer) -> Self {
         let (mut words, mut ids, mut all) = (Dictionary::default(), Vec::new(), Ids::default());
+        let check_stopped = stop_check();
         for text in texts {
+            check_stopped();
             tokenizer.for_each(text, |token| ids.push(words.add(token)));
             if ids.is_empty() {
                 ids.extend(text.split_whitespace().map(|piece| words.add(piece)));
@@ -52,8 +57,11 @@ impl Tokenized {
         Self { words, texts: all }
     }
 
-    pub fn of(texts: &Dictionary, tokenizer: Tokenizer) -> Self {
-        Self::new(texts.all.iter().map(|text| &**text), tokenizer)
+    /// The same, if there is memory for the words' ids, and for the towers' and BM25's copies of them.
+    pub fn of(texts: &[impl AsRef<str>], tokenizer: Tokenizer) -> Result<Self> {
+        let bytes = texts.iter().map(|text| 32 + 3 * text.as_ref().len() as u128).sum();
+        check_memory(&format!("tokenizing {} texts", texts.len()), bytes)?;
+        Ok(Self::new(texts.iter().map(AsRef::as_ref), tokenizer))
     }
 
     pub fn words_of(&self, text: usize) -> impl Iterator<Item = &str> {

@@ -10,6 +10,8 @@ use super::input::Input;
 use super::shape::{START_SIZE, Shape, Side, Tower};
 use super::tokenized::Tokenized;
 use super::vectors::Vectors;
+use crate::error::Result;
+use crate::memory::check_memory;
 use crate::nn::compose::{join, split};
 use crate::nn::{
     Activation, Batch, Concat, Convolution, Dense, Embedding, Ids, Layer, LayerNorm, Lookup, MaxPool,
@@ -82,6 +84,11 @@ impl Towers {
             gradient = split(&gradient, &[self.shape.units]).remove(0);
         }
         network.trigrams.backward(gradient, pass);
+    }
+
+    /// Fails unless there is memory for the vectors of this many texts.
+    pub fn check_memory(&self, texts: usize) -> Result<()> {
+        check_memory(&format!("encoding {texts} texts"), 4 * texts as u128 * self.shape.dim as u128)
     }
 
     /// Every text's vector, at length 1.

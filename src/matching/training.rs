@@ -12,7 +12,7 @@ use super::towers::Towers;
 use super::trainer::Trainer;
 use super::vectors::Vectors;
 use crate::error::Result;
-use crate::matrix::check_memory;
+use crate::memory::check_memory;
 use crate::nn::fit::FitRun;
 use crate::nn::{FitEvent, Optimizer, Random};
 use crate::run::Run;
@@ -50,8 +50,7 @@ pub(super) fn prepare(trainer: &Trainer, pairs: &Pairs) -> Result<Matching> {
         return Err(pairs.error("there are no pairs to train on"));
     }
     let (shape, random) = (trainer.shape(), &mut Random::new(trainer.seed));
-    let [queries, documents] =
-        [&pairs.queries, &pairs.documents].map(|texts| Tokenized::of(texts, shape.tokenizer));
+    let [queries, documents] = pairs.tokenize(shape.tokenizer)?;
     let share = if trainer.holdout.is_some() { Some(0.0) } else { trainer.validation };
     let (dataset, held_out) = Dataset::split(pairs, [&queries, &documents], share, random)?;
     let negatives = trainer.drawing();

@@ -19,7 +19,7 @@ use crate::array::Floats;
 use crate::array::{Array, Bytes};
 use crate::corpus::source::{Body, Source};
 use crate::error::{Error, Result, size};
-use crate::matrix::check_memory;
+use crate::memory::grow;
 
 const _: () =
     assert!(cfg!(target_endian = "little"), "tensors are little-endian, and are used where they lie");
@@ -148,7 +148,14 @@ pub(crate) fn save(
     };
     match place {
         Place::File(path) => write_atomically(path, fill),
-        Place::Memory(bytes) => fill(bytes).map_err(|cause| Error::io("write", &name, cause)),
+        Place::Memory(bytes) => {
+            grow(
+                &name,
+                bytes,
+                header.len() + tensors.iter().map(|tensor| tensor.bytes.len()).sum::<usize>(),
+            )?;
+            fill(bytes).map_err(|cause| Error::io("write", &name, cause))
+        }
     }
 }
 
@@ -370,10 +377,7 @@ impl Aligned {
         const STEP: usize = 1 << 20;
         let mut file = Self { memory: Vec::new(), len: 0 };
         loop {
-            if file.len + STEP > 8 * file.memory.capacity() {
-                check_memory(name, (file.len + STEP) as u128).map_err(io::Error::other)?;
-            }
-            file.memory.try_reserve(STEP / 8)?;
+            grow(name, &mut file.memory, STEP / 8).map_err(io::Error::other)?;
             file.memory.resize((file.len + STEP) / 8, 0);
             let mut room: &mut [u8] = &mut bytemuck::cast_slice_mut(&mut file.memory)[file.len..];
             let read = io::copy(&mut reader.by_ref().take(STEP as u64), &mut room)? as usize;

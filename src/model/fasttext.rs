@@ -8,13 +8,14 @@ use rayon::prelude::*;
 
 use super::embeddings::Embeddings;
 use super::format::Format;
-use super::import::{Vocabulary, length_of, read_word, reserve};
+use super::import::{Vocabulary, length_of, read_word};
 use super::subwords::{Subwords, average};
 use crate::array::Floats;
 use crate::corpus::Decoding;
 use crate::corpus::source::Source;
 use crate::error::{Error, Result};
 use crate::matrix::MAX_DIM;
+use crate::memory::grow;
 use crate::threads::parallel;
 use crate::vocab::subwords::Ngrams;
 
@@ -210,7 +211,7 @@ impl File {
         // Where the file cannot hold them, the rows are read only to find the place where it ends.
         let fits = self.length.map(|length| rows <= length / 4 / dim as u64);
         if fits == Some(true) {
-            reserve(&self.name, &mut values, kept * dim)?;
+            grow(&self.name, &mut values, kept * dim)?;
         }
         for row in 1..=rows {
             self.fill(
@@ -222,7 +223,7 @@ impl File {
                     .damaged(format!("row {row} of its {matrix} matrix holds a value that is not finite")));
             }
             if row <= kept as u64 && fits != Some(false) {
-                reserve(&self.name, &mut values, dim)?;
+                grow(&self.name, &mut values, dim)?;
                 values.extend(&row_values);
             }
         }

@@ -8,8 +8,9 @@ use super::format::Format;
 use super::words::{Words, WordsBuilder};
 use crate::corpus::Decoding;
 use crate::corpus::source::{Body, Source};
-use crate::error::{Error, Result, quote, size};
-use crate::matrix::{MAX_DIM, check_memory};
+use crate::error::{Error, Result, quote};
+use crate::matrix::MAX_DIM;
+use crate::memory::grow;
 
 /// The longest word of a binary file, in bytes.
 pub(super) const MAX_WORD: usize = 1 << 20;
@@ -56,23 +57,6 @@ pub(super) fn read_word(reader: &mut impl BufRead, end: u8, word: &mut Vec<u8>) 
     word.clear();
     reader.take(MAX_WORD as u64 + 1).read_until(end, word)?;
     Ok(word.pop_if(|last| *last == end).is_some())
-}
-
-/// Makes room for `more` values, or says why there is none.
-pub(super) fn reserve(name: &str, values: &mut Vec<f32>, more: usize) -> Result<()> {
-    if values.capacity() - values.len() >= more {
-        return Ok(());
-    }
-    // Growing by a quarter keeps the room that is never used small, and large blocks move without a copy.
-    let more = more.max(values.len() / 4);
-    let bytes = 4 * (values.len() as u128 + more as u128);
-    check_memory(name, bytes)?;
-    values.try_reserve_exact(more).map_err(|_| {
-        Error::limit(format!(
-            "{name} needs {} of memory, and the system refused it; free some, or use fewer words",
-            size(bytes)
-        ))
-    })
 }
 
 /// Something that may be amiss with many rows, and gets one warning.
@@ -172,7 +156,7 @@ impl Import {
         if let (Some(rows), Some(room)) = (promised, room) {
             keeps = rows <= room / dim as u64;
             if keeps {
-                reserve(name, &mut values, rows as usize * dim)?;
+                grow(name, &mut values, rows as usize * dim)?;
             }
         }
         Ok(Self {
@@ -194,7 +178,7 @@ impl Import {
     pub fn push(&mut self, word: &[u8], values: &[f32]) -> Result<()> {
         self.rows += 1;
         if self.keeps && self.vocabulary.push(self.rows, word)? {
-            reserve(&self.name, &mut self.values, values.len())?;
+            grow(&self.name, &mut self.values, values.len())?;
             self.values.extend(values);
         }
         Ok(())

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use super::embeddings::Embeddings;
 use super::query::{Hit, Query, SearchOptions, Term};
 use crate::error::{Error, Result};
+use crate::memory::{check_memory, reserve};
 use crate::search::{self, Method, Metric, Rows, Scoring, exact};
 use crate::threads::parallel;
 
@@ -61,10 +62,16 @@ impl Embeddings {
         if options.method == Method::Mul && options.metric != Metric::Cosine {
             return Err(Error::setting("3CosMul is made of cosines; use --metric cosine, or --method add"));
         }
+        let results = options.k.min(self.len()) as u128 * 2 * size_of::<Hit>() as u128;
+        let per_query = results + 8 * self.dim as u128 + 2 * size_of::<Resolved>() as u128;
+        check_memory(
+            &format!("searching for {} queries at once", queries.len()),
+            queries.len() as u128 * per_query,
+        )?;
         // In order, so that the first bad query is the one to be reported.
         let queries: Vec<_> =
             queries.iter().map(|query| self.resolve(query, options)).collect::<Result<_>>()?;
-        let scope = Scope::new(self, options, queries.len());
+        let scope = Scope::new(self, options, queries.len())?;
 
         let mut hits = vec![Vec::new(); queries.len()];
         let mut order: Vec<_> =
@@ -168,7 +175,7 @@ struct Scope<'a> {
 }
 
 impl<'a> Scope<'a> {
-    fn new(model: &'a Embeddings, options: &SearchOptions, queries: usize) -> Self {
+    fn new(model: &'a Embeddings, options: &SearchOptions, queries: usize) -> Result<Self> {
         let all = Rows { values: &model.input, norms: &model.norms, dim: model.dim }
             .first(options.top_words.unwrap_or(usize::MAX));
         let rows_of = |words: &[String]| {
@@ -186,16 +193,23 @@ impl<'a> Scope<'a> {
                 (0..all.len()).collect()
             }
             None => {
-                return Self { values: all.values.into(), norms: all.norms.into(), origins: None, excluded };
+                return Ok(Self {
+                    values: all.values.into(),
+                    norms: all.norms.into(),
+                    origins: None,
+                    excluded,
+                });
             }
         };
         origins.retain(|row| excluded.binary_search(row).is_err());
-        Self {
-            values: origins.iter().map(|&row| all.row(row)).collect::<Vec<_>>().concat().into(),
+        let mut values = reserve("a copy of the candidates' vectors", origins.len(), model.dim)?;
+        origins.iter().for_each(|&row| values.extend_from_slice(all.row(row)));
+        Ok(Self {
+            values: values.into(),
             norms: origins.iter().map(|&row| all.norms[row]).collect(),
             origins: Some(origins),
             excluded: Vec::new(),
-        }
+        })
     }
 
     fn rows(&self, dim: usize) -> Rows<'_> {

@@ -5,6 +5,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::container::{Container, Tensor};
 use crate::array::Array;
 use crate::error::{Error, Result};
+use crate::memory::check_memory;
 
 const EMPTY: u32 = u32::MAX;
 
@@ -136,6 +137,9 @@ impl WordsBuilder {
         self.offsets.push(self.text.len() as u64);
         self.slots[slot] = row as u32;
         if 2 * self.len() > self.slots.len() {
+            // The slots double now, and the words' text and offsets before they do so again.
+            let bytes = 8 * self.slots.len() + self.text.len() + 8 * self.offsets.len();
+            check_memory(&format!("a list of more than {row} words"), bytes as u128)?;
             self.grow();
         }
         Ok(None)

@@ -6,6 +6,7 @@ use serde_json::json;
 use super::markup::{COLOURS, Text, label, page, svg};
 use super::pca;
 use crate::error::{Error, Result};
+use crate::memory::grow;
 use crate::model::{Embeddings, Query, SearchOptions};
 use crate::search::exact::unit;
 
@@ -43,6 +44,7 @@ impl<'a> WordMap<'a> {
             let word = word.as_ref();
             let word = model.find(word).and_then(|row| model.word(row)).unwrap_or(word);
             if seen.insert(word.to_owned()) {
+                grow("the plot", &mut rows, model.dim())?;
                 rows.extend(unit(&model.vector(word)?));
                 kept_words.push(word.into());
             }

@@ -1,10 +1,10 @@
-//! NumPy arrays that are copied into Rust, or that take over a Rust vector.
+//! NumPy arrays that are copied into Rust, or that take over a Rust vector, and the memory of lists.
 
 use numpy::ndarray::Array2;
 use numpy::{IntoPyArray, PyArray2, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
 
-use super::memory::reserve;
+use crate::memory::{check_memory, reserve};
 
 /// An array as `w2v._search.floats_of` returns it: aligned, and in C order.
 pub type Floats<'py> = PyReadonlyArrayDyn<'py, f32>;
@@ -21,4 +21,9 @@ pub fn values_of(array: &Floats) -> PyResult<Vec<f32>> {
 /// An array that owns `values`, in rows of `dim`.
 pub fn matrix(py: Python<'_>, values: Vec<f32>, dim: usize) -> Matrix<'_> {
     Array2::from_shape_vec((values.len() / dim, dim), values).expect("whole rows").into_pyarray(py)
+}
+
+/// Fails unless there is memory for this many tuples of a word and its score. PyO3 would panic.
+pub fn check_results(count: usize) -> crate::Result<()> {
+    check_memory("the list of results", 160 * count as u128)
 }

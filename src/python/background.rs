@@ -5,33 +5,38 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, TrySendError};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
 use pyo3::prelude::*;
 
+use super::out_of_memory::{MemoryWatch, has_abandoned_a_job, mark_as_background};
 use crate::error::{Error, Result};
 use crate::frontend::{Update, Watcher};
 use crate::threads;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
-/// A batch of up to this many items is done before anyone can press Ctrl-C, so it is not worth a thread.
-const SMALL_BATCH: usize = 8;
+/// A batch of up to this many items and bytes is done before anyone can press Ctrl-C, so it is not worth a thread.
+const SMALL_BATCH: (usize, usize) = (8, 16 << 10);
 
 /// Work that has been started on a thread of its own.
 struct Background<T> {
     outcome: Receiver<Result<T>>,
     thread: Option<JoinHandle<()>>,
+    memory: MemoryWatch,
 }
 
 impl<T: Send + 'static> Background<T> {
     fn start(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<Self> {
-        let (sender, outcome) = mpsc::channel();
-        let thread = std::thread::Builder::new().spawn(move || _ = sender.send(work()));
+        let (memory, (sender, outcome)) = (MemoryWatch::start()?, mpsc::sync_channel(1));
+        let thread = std::thread::Builder::new().spawn(move || {
+            mark_as_background();
+            _ = sender.send(work());
+        });
         let thread = thread.map_err(|cause| Error::limit(format!("cannot start a thread: {cause}")))?;
-        Ok(Self { outcome, thread: Some(thread) })
+        Ok(Self { outcome, thread: Some(thread), memory })
     }
 
     /// Waits a moment for the outcome, without the GIL.
@@ -41,7 +46,8 @@ impl<T: Send + 'static> Background<T> {
             Err(RecvTimeoutError::Disconnected) => std::panic::resume_unwind(
                 self.thread.take()?.join().expect_err("only a thread that panics sends no outcome"),
             ),
-            outcome => outcome.ok(),
+            Err(RecvTimeoutError::Timeout) => self.memory.check().err().map(Err),
+            Ok(outcome) => Some(outcome),
         }
     }
 }
@@ -56,21 +62,37 @@ pub fn interruptible<T: Send + 'static>(
     let mut background = Background::start(move || threads::stoppable(flag, work))?;
     loop {
         if let Some(outcome) = background.poll(py) {
+            stop.store(true, Ordering::Relaxed);
             return Ok(outcome?);
         }
         py.check_signals().inspect_err(|_| stop.store(true, Ordering::Relaxed))?;
     }
 }
 
-/// Runs `work` on `items`. It is [`interruptible`] unless they are few.
+/// Runs `work` without the GIL, and to its end. It is for writing a file, which must not go on after Ctrl-C has raised.
+pub fn uninterrupted<T: Send + 'static>(
+    py: Python,
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> PyResult<T> {
+    let mut background = Background::start(move || threads::stoppable(Arc::default(), work))?;
+    loop {
+        if let Some(outcome) = background.poll(py) {
+            return Ok(outcome?);
+        }
+    }
+}
+
+/// Runs `work` on `items`. It is [`interruptible`] unless they are few and small. `bytes` gives an item's size.
 pub fn run_batch<I: Send + 'static, T: Send + 'static>(
     py: Python,
     items: Vec<I>,
+    bytes: fn(&I) -> usize,
     work: impl FnOnce(&[I]) -> Result<T> + Send + 'static,
 ) -> PyResult<T> {
-    match items.len() {
-        ..=SMALL_BATCH => Ok(py.detach(move || work(&items))?),
-        _ => interruptible(py, move || work(&items)),
+    let is_small = items.len() <= SMALL_BATCH.0 && items.iter().map(bytes).sum::<usize>() <= SMALL_BATCH.1;
+    match is_small && !has_abandoned_a_job() {
+        true => Ok(py.detach(move || work(&items))?),
+        false => interruptible(py, move || work(&items)),
     }
 }
 
@@ -94,11 +116,18 @@ pub fn train_on_stream<I: Send + 'static, T: Send + 'static>(
     let mut background = Background::start(move || work(watcher, inbox.into_iter()))?;
 
     let mut send_all = || -> PyResult<()> {
-        while let Some(item) = next()? {
-            if py.detach(|| items.send(item)).is_err() {
-                break;
-            }
+        let mut waiting = next()?;
+        while let Some(item) = waiting {
             show(progress, &updates)?;
+            waiting = match items.try_send(item) {
+                Ok(()) => next()?,
+                Err(TrySendError::Disconnected(_)) => None,
+                Err(TrySendError::Full(item)) => {
+                    background.memory.check()?;
+                    py.detach(|| std::thread::sleep(Duration::from_millis(1)));
+                    Some(item)
+                }
+            };
         }
         Ok(())
     };
@@ -116,6 +145,7 @@ pub fn train_on_stream<I: Send + 'static, T: Send + 'static>(
             raised = Some(error);
         }
         if let Some(outcome) = outcome {
+            stop.store(true, Ordering::SeqCst);
             return raised.map_or_else(|| Ok(outcome?), Err);
         }
     }

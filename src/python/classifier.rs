@@ -10,7 +10,6 @@ use pyo3::types::PyList;
 use super::arrays::{self, Matrix};
 use super::background::{interruptible, run_batch, train};
 use super::embeddings::Embeddings;
-use super::memory::{MemoryMeter, reserve};
 use super::messages::report;
 use super::options::{Keywords, general, parse};
 use super::stored::model_class;
@@ -18,6 +17,7 @@ use super::texts::{text_of, texts_of};
 use crate::classify::{self, ClassWeights, Examples, Prediction};
 use crate::corpus::text::Text;
 use crate::frontend::networks::{ClassifierJob, Inputs, NetworkJob};
+use crate::memory::{MemoryMeter, reserve};
 use crate::threads;
 
 model_class!(Classifier(classify::Classifier), report);
@@ -76,7 +76,8 @@ impl Classifier {
 
     #[staticmethod]
     fn open(py: Python, path: PathBuf, device: &str) -> PyResult<Self> {
-        Ok(Self(py.detach(|| classify::Classifier::open(path)?.on(device.parse()?))?))
+        let device = device.parse()?;
+        interruptible(py, move || classify::Classifier::open(path)?.on(device)).map(Self)
     }
 
     fn labels(&self) -> &[String] {
@@ -88,7 +89,7 @@ impl Classifier {
         this: Py<Self>,
         texts: &Bound<'py, PyAny>,
     ) -> PyResult<WithWarning<Bound<'py, PyArray1<usize>>>> {
-        let (places, warning) = run_batch(texts.py(), texts_of(texts, "X")?, move |texts| {
+        let (places, warning) = run_batch(texts.py(), texts_of(texts, "X")?, Text::bytes, move |texts| {
             let (classifier, mut places) = (&this.get().0, reserve("the texts' labels", texts.len(), 1)?);
             let place = |label: &str| classifier.labels().partition_point(|other| **other < *label);
             let warning = predict_each(classifier, texts, 1, |best| places.push(place(best[0].label)))?;
@@ -104,7 +105,7 @@ impl Classifier {
         columns: Vec<usize>,
     ) -> PyResult<WithWarning<Matrix<'py>>> {
         let width = columns.len();
-        let (values, warning) = run_batch(texts.py(), texts_of(texts, "X")?, move |texts| {
+        let (values, warning) = run_batch(texts.py(), texts_of(texts, "X")?, Text::bytes, move |texts| {
             let what = format!("a table of probabilities for {} texts and {width} labels", texts.len());
             let (classifier, mut values) = (&this.get().0, reserve(&what, texts.len(), width)?);
             let columns: HashMap<_, _> =

@@ -5,10 +5,9 @@ use std::path::PathBuf;
 use numpy::PyArray1;
 use pyo3::prelude::*;
 
-use super::arrays::{self, Matrix};
+use super::arrays::{self, Matrix, check_results};
 use super::background::{interruptible, run_batch, train, train_on_stream};
 use super::embeddings::Embeddings;
-use super::memory::{MemoryMeter, reserve};
 use super::options::{Keywords, general, parse};
 use super::stored::model_class;
 use super::texts::text_of;
@@ -16,6 +15,7 @@ use super::words::Objects;
 use crate::corpus::{Document, DocumentFormat};
 use crate::frontend::Watcher;
 use crate::frontend::vectors::DocumentJob;
+use crate::memory::{MemoryMeter, reserve};
 use crate::threads;
 
 /// The number of documents that are sent to training at once, or that each thread infers between checks for Ctrl-C.
@@ -75,7 +75,7 @@ impl DocumentModel {
 
     #[staticmethod]
     fn open(py: Python, path: PathBuf) -> PyResult<Self> {
-        Ok(Self(py.detach(|| crate::DocumentModel::open(path))?))
+        interruptible(py, move || crate::DocumentModel::open(path)).map(Self)
     }
 
     /// The vectors of the documents, of the labels and of the words.
@@ -88,8 +88,11 @@ impl DocumentModel {
         Ok(PyArray1::from_slice(py, self.0.vector(id)?))
     }
 
-    fn similar(&self, py: Python, id: &str, k: usize) -> PyResult<Vec<(&str, f32)>> {
-        Ok(py.detach(|| self.0.similar(id, k))?.iter().map(|hit| (hit.word, hit.score)).collect())
+    fn similar(this: Py<Self>, py: Python, id: String, k: usize) -> PyResult<Vec<(String, f32)>> {
+        check_results(k.min(this.get().0.documents().len()))?;
+        run_batch(py, vec![id], String::len, move |ids| {
+            Ok(this.get().0.similar(&ids[0], k)?.iter().map(|hit| (hit.word.into(), hit.score)).collect())
+        })
     }
 
     /// The vectors of the documents in `file` if there is one, or else of `documents`.
@@ -103,25 +106,24 @@ impl DocumentModel {
         let (py, format) = (documents.py(), parse::<DocumentFormat>(&keywords)?);
         let model = epochs.into_iter().try_fold(self.0.clone(), crate::DocumentModel::inference_epochs)?;
         let documents = match file {
-            Some(path) => interruptible(py, move || {
-                let mut meter = MemoryMeter::new("the file of texts");
-                let mut counted = |document: Document| {
-                    meter.add(document.id.len()).and(meter.add(document.text.bytes())).map(|()| document)
-                };
-                format.open(&path)?.map(|document| document.and_then(&mut counted)).collect()
-            })?,
+            Some(path) => interruptible(py, move || format.open(&path)?.read_all())?,
             None => documents_of(documents, "texts")?,
         };
         let dim = model.documents().dim();
-        let vectors = run_batch(py, documents, move |documents| {
-            let mut vectors =
-                reserve(&format!("inferring {} vectors", documents.len()), documents.len(), dim)?;
-            for part in documents.chunks(BATCH * threads::count()) {
-                threads::stop_check()();
-                model.infer_batch(part)?.iter().for_each(|vector| vectors.extend_from_slice(vector));
-            }
-            Ok(vectors)
-        })?;
+        let vectors = run_batch(
+            py,
+            documents,
+            |document| document.text.bytes(),
+            move |documents| {
+                let mut vectors =
+                    reserve(&format!("inferring {} vectors", documents.len()), documents.len(), dim)?;
+                for part in documents.chunks(BATCH * threads::count()) {
+                    threads::stop_check()();
+                    model.infer_batch(part)?.iter().for_each(|vector| vectors.extend_from_slice(vector));
+                }
+                Ok(vectors)
+            },
+        )?;
         Ok(arrays::matrix(py, vectors, dim))
     }
 }

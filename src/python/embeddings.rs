@@ -7,16 +7,16 @@ use pyo3::prelude::*;
 use pyo3::types::PyList;
 use serde_json::{Value, json};
 
-use super::arrays::{self, Floats, Matrix, values_of};
-use super::background::{interruptible, run_batch};
+use super::arrays::{self, Floats, Matrix, check_results, values_of};
+use super::background::{interruptible, run_batch, uninterrupted};
 use super::errors::InputError;
-use super::memory::{BYTES_PER_HIT, check_available, reserve};
 use super::messages::report;
 use super::options::{Keywords, parse};
 use super::stored::model_class;
 use super::texts::strings_of;
 use super::views::ArrayFile;
 use crate::frontend::paths::check_export;
+use crate::memory::{STRING_OVERHEAD, check_memory, reserve};
 use crate::model::info::describe;
 use crate::{Analogies, AnalogyScore, Decoding, OpenOptions, Query, SearchOptions, WordPairs};
 
@@ -66,6 +66,12 @@ fn query_of((plus, minus): &(Vec<Term>, Vec<Term>)) -> PyResult<Query> {
     })
 }
 
+/// Fails unless there is memory for a text's tokens, as strings of both Rust and Python.
+fn check_tokens(text: &str) -> crate::Result<()> {
+    let tokens = (text.len() / 6).max(text.split_ascii_whitespace().count());
+    check_memory("the text's list of tokens", 3 * STRING_OVERHEAD as u128 * tokens as u128)
+}
+
 #[pymethods]
 impl Embeddings {
     #[new]
@@ -111,7 +117,8 @@ impl Embeddings {
         let options = check_export(&path, format.map(str::parse).transpose()?, &[])?;
         let options =
             options.output_vectors(output_vectors).top_words(top_words).replace_spaces(replace_spaces);
-        Ok(py.detach(|| self.0.export(&path, &options))?)
+        let model = self.0.clone();
+        uninterrupted(py, move || model.export(&path, &options))
     }
 
     fn info<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
@@ -131,7 +138,10 @@ impl Embeddings {
     }
 
     fn words<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
-        check_available("the list of words", self.0.len(), BYTES_PER_HIT / 2)?;
+        check_memory(
+            "the list of words",
+            self.0.words().map(|word| (word.len() + STRING_OVERHEAD) as u128).sum(),
+        )?;
         PyList::new(py, self.0.words())
     }
 
@@ -167,11 +177,13 @@ impl Embeddings {
     }
 
     fn text_vector<'py>(&self, py: Python<'py>, text: &str) -> PyResult<Bound<'py, PyArray1<f32>>> {
+        check_tokens(text)?;
         Ok(PyArray1::from_vec(py, self.0.text_vector(text)?))
     }
 
-    fn tokenize(&self, text: &str) -> Vec<String> {
-        self.0.tokenize(text)
+    fn tokenize(&self, text: &str) -> PyResult<Vec<String>> {
+        check_tokens(text)?;
+        Ok(self.0.tokenize(text))
     }
 
     fn similarity(&self, a: &str, b: &str) -> PyResult<f32> {
@@ -186,16 +198,24 @@ impl Embeddings {
     ) -> PyResult<Bound<'py, PyList>> {
         let (py, model) = (queries.py(), &this.get().0);
         let hits = queries.len().saturating_mul(search.k.min(model.len()));
-        check_available("the list of results", hits, BYTES_PER_HIT)?;
+        check_results(hits)?;
         let (options, results) = (search.options()?, PyList::empty(py));
         for start in (0..queries.len()).step_by(QUERY_BATCH) {
             let part = queries.get_slice(start, start + QUERY_BATCH);
             let part = part.iter().map(|terms| query_of(&terms.extract()?)).collect::<PyResult<_>>()?;
             let (this, options) = (this.clone_ref(py), options.clone());
-            let found: Vec<Vec<_>> = run_batch(py, part, move |part| {
-                let found = this.get().0.search_batch(part, &options)?;
-                Ok(found.iter().map(|hits| hits.iter().map(|hit| (hit.index, hit.score)).collect()).collect())
-            })?;
+            let found: Vec<Vec<_>> = run_batch(
+                py,
+                part,
+                |_| 0,
+                move |part| {
+                    let found = this.get().0.search_batch(part, &options)?;
+                    Ok(found
+                        .iter()
+                        .map(|hits| hits.iter().map(|hit| (hit.index, hit.score)).collect())
+                        .collect())
+                },
+            )?;
             for hits in found {
                 results
                     .append(PyList::new(py, hits.iter().map(|&(row, score)| (model.word(row), score)))?)?;
@@ -224,9 +244,10 @@ impl Embeddings {
     }
 
     fn score_pairs<'py>(&self, py: Python<'py>, path: PathBuf) -> PyResult<Bound<'py, PyAny>> {
-        let figures = py.detach(|| -> crate::Result<_> {
+        let model = self.0.clone();
+        let figures = interruptible(py, move || {
             let set = WordPairs::open(path, Decoding::default())?;
-            let score = set.evaluate(&self.0);
+            let score = set.evaluate(&model);
             Ok(json!({
                 "spearman": score.spearman, "pearson": score.pearson, "answered": score.answered,
                 "skipped": score.skipped, "warnings": set.warnings(),

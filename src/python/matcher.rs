@@ -5,17 +5,17 @@ use std::path::PathBuf;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
 
-use super::arrays::{self, Matrix};
+use super::arrays::{self, Matrix, check_results};
 use super::background::{interruptible, run_batch, train};
 use super::embeddings::Embeddings;
 use super::errors::{InputError, wrong_type};
-use super::memory::{BYTES_PER_HIT, MemoryMeter, check_available};
 use super::messages::report;
 use super::options::{Keywords, general, parse};
 use super::stored::model_class;
 use super::texts::{string_of, strings_of};
 use crate::frontend::networks::{Inputs, MatcherJob, NetworkJob};
 use crate::matching::{self, Pairs, RankOptions};
+use crate::memory::MemoryMeter;
 
 model_class!(Matcher(matching::Matcher), report);
 
@@ -79,7 +79,7 @@ impl Matcher {
 
     #[staticmethod]
     fn open(py: Python, path: PathBuf) -> PyResult<Self> {
-        Ok(Self(py.detach(|| matching::Matcher::open(path))?))
+        interruptible(py, move || matching::Matcher::open(path)).map(Self)
     }
 
     fn dim(&self) -> usize {
@@ -96,15 +96,15 @@ impl Matcher {
 
     fn encode<'py>(&self, texts: &Bound<'py, PyAny>, side: &str) -> PyResult<(Matrix<'py>, Warnings)> {
         let (py, texts, side) = (texts.py(), strings_of(texts, "texts")?, side.parse()?);
-        let matcher = self.for_encoding(texts.len())?;
-        let encoded = run_batch(py, texts, move |texts| matcher.encode(side, texts))?;
+        let matcher = self.0.clone();
+        let encoded = run_batch(py, texts, |text| text.len(), move |texts| matcher.encode(side, texts))?;
         Ok((arrays::matrix(py, encoded.vectors, self.0.dim()), encoded.warnings))
     }
 
     fn index(&self, documents: &Bound<PyAny>) -> PyResult<(Index, Warnings)> {
         let (py, documents) = (documents.py(), strings_of(documents, "documents")?);
-        let matcher = self.for_encoding(documents.len())?;
-        let index = run_batch(py, documents, move |documents| matcher.index(documents))?;
+        let matcher = self.0.clone();
+        let index = run_batch(py, documents, |text| text.len(), move |documents| matcher.index(documents))?;
         let warnings = index.warnings().to_vec();
         Ok((Index(index), warnings))
     }
@@ -113,13 +113,6 @@ impl Matcher {
         let (py, pairs) = (pairs.py(), pairs_of(pairs, "pairs", &parse(&keywords)?)?);
         let matcher = self.0.clone();
         report(py, &interruptible(py, move || matcher.test(&pairs))?)
-    }
-}
-
-impl Matcher {
-    /// A clone for another thread, if there is memory for the vectors of this many `texts`.
-    fn for_encoding(&self, texts: usize) -> crate::Result<matching::Matcher> {
-        check_available(&format!("encoding {texts} texts"), texts, 4 * self.0.dim()).map(|()| self.0.clone())
     }
 }
 
@@ -137,8 +130,9 @@ impl Index {
     ) -> PyResult<(Hits, Warnings)> {
         let (py, queries) = (queries.py(), strings_of(queries, "queries")?);
         let options = RankOptions::new().k(k).blend(blend).device(device.parse()?);
-        check_available("the list of results", queries.len(), k.saturating_mul(BYTES_PER_HIT))?;
-        let ranked = run_batch(py, queries, move |queries| this.get().0.rank(queries, &options))?;
+        check_results(queries.len().saturating_mul(k))?;
+        let ranked =
+            run_batch(py, queries, |text| text.len(), move |queries| this.get().0.rank(queries, &options))?;
         let pairs = |hits: &Vec<matching::Hit>| hits.iter().map(|hit| (hit.document, hit.score)).collect();
         Ok((ranked.hits.iter().map(pairs).collect(), ranked.warnings))
     }

@@ -7,9 +7,9 @@ mod documents;
 mod embeddings;
 mod errors;
 mod matcher;
-mod memory;
 mod messages;
 mod options;
+mod out_of_memory;
 mod replica;
 mod stored;
 mod texts;
@@ -43,6 +43,12 @@ mod _native {
     const CUDA: bool = cfg!(feature = "cuda");
     #[pymodule_export]
     const PARTS: usize = crate::vocab::spill::PARTS;
+
+    #[pymodule_init]
+    fn init(_module: &Bound<PyModule>) -> PyResult<()> {
+        crate::memory::allocator::on_out_of_memory(super::out_of_memory::abandon_job);
+        Ok(())
+    }
 
     #[pyfunction]
     fn main(py: Python, arguments: Vec<OsString>) -> u8 {

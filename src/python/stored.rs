@@ -5,9 +5,9 @@ use std::io::Write;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use super::memory::check_available;
 use crate::corpus::source::Source;
 use crate::error::Result;
+use crate::memory::check_memory;
 use crate::model::{Place, Stored};
 
 /// Defines the class `$class` around a `$model`, with the methods for its file and its pickle.
@@ -41,7 +41,7 @@ pub(super) use model_class;
 
 pub fn from_bytes<M: Stored>(bytes: &[u8]) -> Result<M> {
     // One copy is the source, and the model is read from it into another.
-    check_available("unpickling the model", 2, bytes.len())?;
+    check_memory("unpickling the model", 2 * bytes.len() as u128)?;
     M::read(Source::of_bytes("the pickled model", bytes.to_vec())?)
 }
 

@@ -8,9 +8,9 @@ use pyo3::pybacked::PyBackedStr;
 use pyo3::types::{PyByteArray, PyBytes, PyIterator, PyList, PyMapping, PyString, PyTuple};
 
 use super::errors::{InputError, wrong_type};
-use super::memory::MemoryMeter;
 use crate::corpus::block::Block;
 use crate::corpus::text::Text;
+use crate::memory::MemoryMeter;
 
 /// `place` says where `value` stands in the input. It is called only for an error message.
 pub fn string_of<'a>(value: &'a Bound<PyAny>, place: impl Fn() -> String) -> PyResult<&'a str> {
@@ -36,15 +36,17 @@ fn tokens_of<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyIte
 /// A string, or a list of tokens, which is item `index` of the argument that `meter` counts.
 pub fn text_of(value: &Bound<PyAny>, index: usize, meter: &mut MemoryMeter) -> PyResult<Text> {
     value.py().check_signals()?;
-    let name = meter.name;
-    let place = || format!("{name}[{index}]");
     if value.is_instance_of::<PyString>() {
-        return Ok(meter.copy(string_of(value, place)?)?.into());
+        let text = string_of(value, || format!("{}[{index}]", meter.name))?;
+        return Ok(meter.copy(text)?.into());
     }
-    let tokens =
-        tokens_of(value)?.ok_or_else(|| wrong_type(&place(), value, "give a str, or a list of tokens"))?;
+    let tokens = tokens_of(value)?.ok_or_else(|| {
+        wrong_type(&format!("{}[{index}]", meter.name), value, "give a str, or a list of tokens")
+    })?;
     let token = |(at, token): (usize, PyResult<_>)| {
-        Ok(meter.copy(string_of(&token?, || format!("{}[{at}]", place()))?)?)
+        let token = token?;
+        let token = string_of(&token, || format!("{}[{index}][{at}]", meter.name))?;
+        Ok(meter.copy(token)?)
     };
     Ok(Text::Tokens(tokens.enumerate().map(token).collect::<PyResult<_>>()?))
 }

@@ -14,7 +14,7 @@ use numpy::{PyArray1, PyArrayMethods};
 use pyo3::prelude::*;
 
 use crate::error::{Error, Result, size};
-use crate::matrix::check_memory;
+use crate::memory::check_memory;
 
 /// A process may have only about 65,000 mappings, and `[model.vectors[row] for row in rows]` keeps one alive for each
 /// row. So while this many are alive, new arrays share the latest.

@@ -11,7 +11,7 @@ use super::vocabulary::is_known;
 use crate::corpus::block::Block;
 use crate::corpus::{Corpus, Tokenizer};
 use crate::error::{Error, Result};
-use crate::matrix::check_memory;
+use crate::memory::check_memory;
 use crate::model::Embeddings;
 use crate::run::Run;
 use crate::vocab::count::{PART_MEMORY, Selection, count};

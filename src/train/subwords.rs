@@ -4,7 +4,8 @@ use rayon::prelude::*;
 
 use crate::array::Floats;
 use crate::error::{Error, Result};
-use crate::matrix::{Matrix, check_memory};
+use crate::matrix::Matrix;
+use crate::memory::check_memory;
 use crate::model::Embeddings;
 use crate::model::subwords::{Subwords, average};
 use crate::vocab::lists::Lists;

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::events::WordRun;
 use super::settings::Settings;
 use crate::error::{Error, Result};
-use crate::matrix::check_memory;
+use crate::memory::check_memory;
 use crate::model::Embeddings;
 use crate::vocab::count::{Counts, PART_MEMORY, Selection, count};
 use crate::vocab::phrases::stream::Stream;

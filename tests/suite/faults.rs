@@ -68,7 +68,7 @@ fn a_job_past_a_limit_is_refused_under_a_cap_on_memory_and_time() {
         ),
         (
             "seq 2000 | tr '\\n' ' ' | w2v train - -o m --min-count 1 --dim 65536",
-            &["2000 × 65536", "524.3 MB"],
+            &["words or more", "--dim 65536", "the system refuses it"],
         ),
         ("(echo id,text; yes | tr -d '\\n') | w2v train - -o m --text-column text", &["line 2", "64 MiB"]),
         (

@@ -13,6 +13,7 @@ use crate::corpus::lines::LineReader;
 use crate::corpus::place::Place;
 use crate::corpus::text::Text;
 use crate::error::{Error, Result};
+use crate::memory::{STRING_OVERHEAD, check_memory};
 
 /// The values stay unparsed, so that numbers keep their spelling and unwanted values cost little.
 type Object<'a> = BTreeMap<String, &'a RawValue>;
@@ -102,6 +103,9 @@ impl JsonLines {
         if !value.get().starts_with('[') {
             return text(value).map(Text::Plain);
         }
+        let commas = memchr::memchr_iter(b',', value.get().as_bytes()).count();
+        check_memory(name, commas as u128 * STRING_OVERHEAD as u128)
+            .map_err(|cause| Error::limit(format!("{place}: {cause}")))?;
         let tokens: Vec<&RawValue> =
             serde_json::from_str(value.get()).map_err(|cause| invalid(&cause, place))?;
         tokens.into_iter().map(text).collect::<Result<_>>().map(Text::Tokens)

@@ -24,7 +24,8 @@ use super::schedule::Schedule;
 use super::settings::Settings;
 use crate::aggregate::{LossSum, RowNumbers, Weights, changes, draws};
 use crate::error::{Error, Result};
-use crate::matrix::{Matrix, check_memory};
+use crate::matrix::Matrix;
+use crate::memory::check_memory;
 use crate::model::Embeddings;
 use crate::vocab::exchange;
 
