@@ -68,6 +68,11 @@ impl Error {
         Self::new(ErrorKind::Limit, message)
     }
 
+    /// The same error, with one more sentence.
+    pub(crate) fn with_note(self, note: impl Display) -> Self {
+        Self { message: format!("{}. {note}", self.message), ..self }
+    }
+
     /// For a model's file whose contents are impossible.
     pub(crate) fn damaged(name: &str, how: impl Display) -> Self {
         Self::input(format!("{name} is damaged: {how}; restore it from a copy, or make it again"))

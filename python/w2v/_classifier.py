@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import sys
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
@@ -218,7 +219,12 @@ def _classes(labels: list[Any]) -> NDArray[Any]:
 
 def _as_classes(classes: NDArray[Any] | None, labels: Iterable[Any]) -> list[Any]:
     """Replaces each label by the equal one in `classes`: 1, 1.0 and True are equal, but differ as strings."""
-    known = {} if classes is None else {label: label for label in classes}
+    known: dict[Any, Any] = {}
+    for label in () if classes is None else classes:
+        # A file keeps numbers as strings.
+        if isinstance(label, str) and (number := re.fullmatch(r"(-?\d+)(\.0)?", label)):
+            known[int(number[1])] = label
+        known[label] = label
     return [known.get(label, label) for label in labels]
 
 

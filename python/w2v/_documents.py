@@ -6,7 +6,7 @@ import functools
 import itertools
 import numbers
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from . import _native
@@ -18,7 +18,7 @@ from ._search import check_count, words_of
 from ._stored import Stored
 from ._training import split_options
 from ._types import Document, Documents, Floats, Path, Text
-from .errors import InputError
+from .errors import InputError, SettingError
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -45,6 +45,7 @@ def train_documents(documents: Documents, **options: Unpack[DocumentOptions]) ->
     if objects.holdout is not None:
         objects.holdout = _file_or_rows(objects.holdout, "holdout", named=False)[1]
     file, rows = _file_or_rows(documents, "documents", named=True)
+    _check_separator(file, options)
     first, rows = peek(rows)
     if first and not isinstance(first[1], str) and objects.model is None and not options.get("tokenizer"):
         # The documents are token lists, so texts for inference should be split at white space too.
@@ -52,6 +53,11 @@ def train_documents(documents: Documents, **options: Unpack[DocumentOptions]) ->
     with Progress(options.get("quiet")) as progress:
         inner = _native.DocumentModel.train(file, rows, keywords, objects, progress)
     return DocumentModel._of(inner, inner.report())._write_outputs(options)
+
+
+def _check_separator(file: Path | None, options: Mapping[str, Any]) -> None:
+    if file is None and options.get("token_separator"):
+        raise SettingError("token_separator is for files; give each text as a list of tokens")
 
 
 def _file_or_rows(documents: Any, name: str, named: bool) -> tuple[Path | None, Iterator[Row]]:
@@ -204,7 +210,10 @@ class DocumentModel(Stored[_native.DocumentModel]):
         """A row for each text, inferred on all cores. `texts` is anything that `train_documents` takes."""
         check_count("epochs", epochs)
         file, rows = _file_or_rows(texts, "texts", named=False)
-        vectors = self._inner.infer(file, rows, keywords_of("docs infer", columns), epochs)
+        _check_separator(file, columns)
+        vectors, warnings = self._inner.infer(file, rows, keywords_of("docs infer", columns), epochs)
+        # The ids are not returned, so it does not matter which column has them.
+        warn(warning for warning in warnings if "--id-column" not in warning)
         if blank := len(vectors) - int(vectors.any(axis=1).sum()):
             warn([f"{blank} of the {len(vectors)} texts have no known word, and get vectors of zeros"])
         return vectors

@@ -33,22 +33,6 @@ GENSIM = {
 SEPARATORS = {"subwords": "-", "windows": ",", "hidden": ","}
 """What stands between the numbers of each option that takes several."""
 
-ENCODINGS = {
-    "big5hkscs": "big5",
-    "cp874": "windows-874",
-    "cp932": "shift_jis",
-    "cp949": "euc-kr",
-    "cp950": "big5",
-    "iso2022-jp": "iso-2022-jp",
-    "iso8859-16": "iso-8859-16",
-    "mac-cyrillic": "x-mac-cyrillic",
-    "mac-roman": "macintosh",
-    "utf-16-be": "utf-16be",
-    "utf-16-le": "utf-16le",
-    "utf-8-sig": "utf-8",
-}
-"""The library names encodings by their WHATWG labels. These are the labels of the codecs whose names differ."""
-
 
 def is_path(value: object) -> TypeGuard[Path]:
     return isinstance(value, str | os.PathLike)
@@ -102,9 +86,9 @@ def _as_text(name: str, value: object) -> str:
 
 
 def _encoding_label(name: str) -> str:
+    """The library knows the names of Python's codecs, and not their many aliases."""
     try:
-        codec = codecs.lookup(name).name.replace("_", "-")
+        return codecs.lookup(name).name
     except (LookupError, ValueError):
         # It may be a label that Python does not know.
         return name
-    return ENCODINGS.get(codec, codec)

@@ -54,6 +54,7 @@ class Learning(General, total=False):
     no_connectors: bool
     tokenizer: Literal["unicode", "whitespace"] | None
     keep_case: bool
+    token_separator: str | None
 
 
 class TrainOptions(Learning, total=False):
@@ -67,6 +68,7 @@ class DocumentColumns(Decoding, total=False):
     id_column: str | int | None
     label_column: str | int | None
     label_separator: str | None
+    token_separator: str | None
 
 
 class DocumentOptions(Learning, DocumentColumns, total=False):

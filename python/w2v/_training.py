@@ -80,3 +80,5 @@ def split_options(job: str, options: Mapping[str, Any]) -> tuple[dict[str, str],
 def refuse_tokenizer_options(options: Mapping[str, Any]) -> None:
     if options.get("tokenizer") == "unicode" or options.get("text_column") is not None:
         raise SettingError("token lists are taken as they stand; leave out tokenizer and text_column")
+    if options.get("token_separator"):
+        raise SettingError("token lists are already cut; leave out token_separator")

@@ -5,6 +5,8 @@ use std::str::FromStr;
 use hashbrown::{HashMap, HashSet};
 
 use super::examples::Examples;
+use crate::corpus::Tokenizer;
+use crate::corpus::label::{normalized, whole_number};
 use crate::corpus::text::Text;
 use crate::error::{Error, Result};
 use crate::nn::Random;
@@ -115,7 +117,7 @@ impl<'a> Dataset<'a> {
             ClassWeights::Balanced => weights = counts.iter().map(|count| 1.0 / count).collect(),
             ClassWeights::Given(given) => {
                 for (label, weight) in given {
-                    let Ok(place) = self.labels.binary_search(label) else {
+                    let Ok(place) = self.labels.binary_search(&normalized(label)) else {
                         let labels = &self.labels[..self.labels.len().min(20)];
                         return Err(Error::setting(format!(
                             "--class-weights names {label:?}, which no example has; the labels include {labels:?}"
@@ -169,9 +171,10 @@ fn check_labels(examples: &Examples) -> Result<Vec<String>> {
             names.len()
         ));
     }
-    let mut caseless = HashMap::new();
-    if let Some((first, second)) =
-        names.iter().find_map(|name| Some((caseless.insert(name.to_lowercase(), name)?, name)))
+    let (mut alike, key) = (HashMap::new(), |name: &str| {
+        Tokenizer::Unicode.normalize(whole_number(name).unwrap_or(name)).into_owned()
+    });
+    if let Some((first, second)) = names.iter().find_map(|name| Some((alike.insert(key(name), name)?, name)))
     {
         warnings
             .push(format!("{first:?} and {second:?} count as two labels; if they are one, spell them alike"));

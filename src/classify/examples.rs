@@ -4,9 +4,9 @@ use std::fmt::Display;
 use std::path::Path;
 
 use hashbrown::HashMap;
-use unicode_normalization::UnicodeNormalization;
 
 use super::reading::ReadOptions;
+use crate::corpus::label::{Spellings, normalized, whole_number};
 use crate::corpus::place::Place;
 use crate::corpus::table::{Schema, Table};
 use crate::corpus::text::Text;
@@ -47,7 +47,7 @@ impl Examples {
             .required("text", options.text_column.as_deref())
             .without_header(&[&["label", "text"]]);
         let (mut table, mut examples) = (Table::open(path.as_ref(), options.decoding, schema)?, Self::new());
-        let mut meter = MemoryMeter::new(&table.name);
+        let (mut meter, mut spellings) = (MemoryMeter::new(&table.name), Spellings::default());
         while let Some(mut row) = table.next_row()? {
             let label = match row.text("label") {
                 Text::Tokens(labels) if labels.len() > 1 => {
@@ -59,7 +59,7 @@ impl Examples {
             let text = row.text("text");
             meter.add(text.bytes()).and(meter.add(label.len()))?;
             examples.origins.push(row.place);
-            examples.push(&label, text)?;
+            examples.push(&spellings.unify(&label), text)?;
         }
         if examples.is_empty() {
             return Err(Error::input(format!(
@@ -72,7 +72,7 @@ impl Examples {
 
     /// Adds an example. It fails if the label is empty.
     pub fn push(&mut self, label: &str, text: impl Into<Text>) -> Result<()> {
-        let label: String = label.trim().nfc().collect();
+        let label = normalized(label);
         if label.is_empty() {
             return Err(Error::input(
                 self.at(self.len(), "the label is empty; give one, or remove the example"),
@@ -121,7 +121,15 @@ impl Examples {
 
     /// For each of `names`, its place among the sorted labels that are `known`, and a warning if some have none.
     pub(super) fn match_labels(&self, known: &[String]) -> (Vec<Option<u32>>, Option<String>) {
-        let place = |name| known.binary_search(name).ok().map(|place| place as u32);
+        let numbers: HashMap<_, _> = known
+            .iter()
+            .enumerate()
+            .filter_map(|(place, label)| Some((whole_number(label)?, place)))
+            .collect();
+        let place = |name: &String| {
+            let place = known.binary_search(name).ok().or_else(|| numbers.get(whole_number(name)?).copied());
+            place.map(|place| place as u32)
+        };
         let places: Vec<_> = self.names.iter().map(place).collect();
         let mut strange = (0..self.len()).filter(|&example| places[self.labels[example] as usize].is_none());
         let warning = strange.next().map(|first| {

@@ -50,7 +50,7 @@ impl Texts {
     /// The warnings about what has been read so far.
     pub(crate) fn warnings(&self) -> Vec<String> {
         match &self.reader {
-            Reader::Lines(..) => Vec::new(),
+            Reader::Lines(lines, _) => Vec::from_iter(lines.warning()),
             Reader::Table(table) => table.warnings().into(),
         }
     }

@@ -1,5 +1,7 @@
 //! What `similar` and `analogy` share: their flags, the words of a query, and the printing of results.
 
+use std::collections::BTreeSet;
+use std::fmt::Display;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
@@ -55,11 +57,7 @@ impl SearchArgs {
             .top_words(self.top_words.map(usize::from))
             .exclude(&self.exclude)
             .device(globals.general.device);
-        warn_of_unknown(
-            "--exclude",
-            self.exclude.iter().filter(|word| model.find(word).is_none()),
-            self.exclude.len(),
-        );
+        warn_of_unknown("--exclude", &self.exclude, |word| model.find(word).is_some());
         if let Some(path) = &self.exclude_from {
             options = options.exclude(known_words(model, path, decoding)?);
         }
@@ -77,11 +75,16 @@ impl SearchArgs {
     }
 }
 
+/// The words of a file that the model has, each once.
 fn known_words(model: &Embeddings, path: &Path, decoding: Decoding) -> Outcome<Vec<String>> {
-    let words = read_lines(path, decoding)?.into_iter().map(|line| unquoted(model, &line.1).to_owned());
-    let (known, unknown): (Vec<_>, Vec<_>) = words.partition(|word| model.find(word).is_some());
-    warn_of_unknown(path.display(), &unknown, known.len() + unknown.len());
-    Ok(known)
+    let (mut rows, mut unknown) = (BTreeSet::new(), UnknownWords::default());
+    for line in read_lines(path, decoding)? {
+        let line = line?.1;
+        let word = unquoted(model, &line);
+        rows.extend(unknown.count(model.find(word).ok_or(word)));
+    }
+    unknown.warn(path.display());
+    Ok(rows.into_iter().filter_map(|row| model.word(row)).map(Into::into).collect())
 }
 
 /// Spreadsheets and R put quotes around the cells of a column.
@@ -90,19 +93,36 @@ pub fn unquoted<'a>(model: &Embeddings, line: &'a str) -> &'a str {
     inner.filter(|inner| !inner.is_empty() && model.find(line).is_none()).unwrap_or(line)
 }
 
-/// One warning for all that was skipped, with the first few.
-pub fn warn_of_unknown(
-    place: impl std::fmt::Display,
-    unknown: impl IntoIterator<Item = impl AsRef<str>>,
-    of: usize,
-) {
-    let unknown = Vec::from_iter(unknown);
-    if let count @ 1.. = unknown.len() {
-        warn(format_args!(
-            "{place}: skipped {count} of {of} as unknown to the model: {}",
-            quote_some(unknown, count)
-        ));
+/// Counts the lookups that failed, and keeps the first few of their words for one warning.
+#[derive(Default)]
+pub struct UnknownWords {
+    pub lookups: usize,
+    pub failed: usize,
+    first: Vec<String>,
+}
+
+impl UnknownWords {
+    /// Counts a lookup, whose error is the unknown word, and returns what it found.
+    pub fn count<T>(&mut self, lookup: Result<T, impl Into<String>>) -> Option<T> {
+        self.lookups += 1;
+        self.failed += usize::from(lookup.is_err());
+        let has_room = self.first.len() < 5;
+        lookup.map_err(|word| self.first.extend(has_room.then(|| word.into()))).ok()
     }
+
+    pub fn warn(self, place: impl Display) {
+        let Self { lookups, failed, first } = self;
+        if failed > 0 {
+            let first = quote_some(first, failed);
+            warn(format_args!("{place}: skipped {failed} of {lookups} as unknown to the model: {first}"));
+        }
+    }
+}
+
+pub fn warn_of_unknown(place: &str, words: &[String], is_known: impl Fn(&str) -> bool) {
+    let mut unknown = UnknownWords::default();
+    words.iter().for_each(|word| _ = unknown.count(is_known(word).then_some(()).ok_or(word)));
+    unknown.warn(place);
 }
 
 /// A line of the prompt or of `--queries`: a word of the vocabulary, spaces and all, or else a sum such as

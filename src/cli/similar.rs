@@ -9,14 +9,15 @@ use crate::{Embeddings, Query, SearchOptions};
 use super::failure::{Failure, Outcome};
 use super::flags::Globals;
 use super::model::ModelArgs;
-use super::print::{Table, print_json};
+use super::print::Records;
 use super::prompt;
-use super::search::{Found, SearchArgs, parse_query, print_hits, score, unquoted, warn_of_unknown};
+use super::search::{Found, SearchArgs, UnknownWords, parse_query, print_hits, score, unquoted};
 use super::vector::text_vector;
 use crate::frontend::paths::check_stdin_once;
 
-/// The results that are held at once, which bounds the memory for any number of queries.
+/// The most results, and the most bytes of queries, that are in memory at once.
 const BATCH_HITS: usize = 1 << 20;
+const BATCH_BYTES: usize = 4 << 20;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -80,45 +81,39 @@ fn answer_list(
     options: &SearchOptions,
     globals: &Globals,
 ) -> Outcome {
-    let lines = read_lines(path, args.model.reading.decoding)?;
-    if lines.is_empty() && args.queries.is_none() {
+    let mut lines = read_lines(path, args.model.reading.decoding)?.peekable();
+    if lines.peek().is_none() && args.queries.is_none() {
         return Err(Failure::usage(
             "there is no query; give a word, as in `w2v similar MODEL king`, or --queries FILE",
         ));
     }
-    let (mut texts, mut queries, mut unknown) = (Vec::new(), Vec::new(), Vec::new());
-    for text in lines.iter().map(|line| unquoted(model, &line.1)) {
-        match parse_query(model, text) {
-            Ok(query) => {
-                texts.push(text);
+    let (mut records, mut unknown) = (Records::new(globals.json), UnknownWords::default());
+    let batch = (BATCH_HITS / args.search.k.get().min(model.len()).max(32)).max(1);
+    while lines.peek().is_some() {
+        let (mut texts, mut queries, mut bytes) = (Vec::new(), Vec::new(), 0);
+        while texts.len() < batch
+            && bytes < BATCH_BYTES
+            && let Some((_, line)) = lines.next().transpose()?
+        {
+            let text = unquoted(model, &line);
+            if let Some(query) = unknown.count(parse_query(model, text)) {
+                bytes += text.len();
+                texts.push(text.to_owned());
                 queries.push(query);
             }
-            Err(word) => unknown.push(word),
         }
-    }
-
-    let (mut table, mut all) = (Table::new(), Vec::new());
-    let batch = (BATCH_HITS / args.search.k.get().min(model.len()).max(32)).max(1);
-    for (texts, queries) in texts.chunks(batch).zip(queries.chunks(batch)) {
-        for (&text, hits) in texts.iter().zip(model.search_batch(queries, options)?) {
-            if globals.json {
-                all.extend(hits.iter().map(|hit| Found {
-                    query: Some(text),
-                    word: hit.word,
-                    score: hit.score,
-                }));
-            } else {
-                hits.iter().try_for_each(|hit| table.row([text, hit.word, &score(hit.score)]))?;
+        for (text, hits) in texts.iter().zip(model.search_batch(&queries, options)?) {
+            for hit in hits {
+                let found = Found { query: Some(text), word: hit.word, score: hit.score };
+                records.print(&found, [text, hit.word, &score(hit.score)])?;
             }
         }
+        records.flush()?;
     }
-    table.flush()?;
-    if globals.json {
-        print_json(&all)?;
-    }
-    let device = globals.query_device();
-    globals.note(format_args!("answered {} of {} queries on {device}", queries.len(), lines.len()));
-    warn_of_unknown("queries", unknown, lines.len());
+    records.finish()?;
+    let (answered, device) = (unknown.lookups - unknown.failed, globals.query_device());
+    globals.note(format_args!("answered {answered} of {} queries on {device}", unknown.lookups));
+    unknown.warn("queries");
     Ok(())
 }
 

@@ -51,6 +51,6 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
 /// The mean of a text, with a warning about the words that it leaves out.
 pub fn text_vector(model: &Embeddings, text: &str) -> Outcome<Vec<f32>> {
     let (vector, tokens) = (model.text_vector(text)?, model.tokenize(text));
-    warn_of_unknown("--text", tokens.iter().filter(|token| model.get(token).is_none()), tokens.len());
+    warn_of_unknown("--text", &tokens, |token| model.get(token).is_some());
     Ok(vector)
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use memmap2::Mmap;
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::decode::{Lines, binary_data, find_binary, undecodable};
+use super::decode::{Damage, LineCounter, undecodable};
 use super::text::Text;
 use super::tokenizer::{Sink, Tokenizer, is_space};
 use crate::error::Result;
@@ -169,9 +169,9 @@ impl Block {
         for piece in self.pieces {
             match piece {
                 Piece::Mapped(file, range) => {
-                    let line_at = |at: usize| Lines::default().pass(&file.map[..range.start + at]);
-                    if let Some(at) = find_binary(&file.map[range.clone()]) {
-                        return Err(binary_data(&file.name, line_at(at)));
+                    let line_at = |at: usize| LineCounter::default().pass(&file.map[..range.start + at]);
+                    if let Some((at, damage)) = Damage::find(&file.map[range.clone()]).next() {
+                        return Err(damage.error(&file.name, line_at(at)));
                     }
                     let text = str::from_utf8(&file.map[range.clone()]).map_err(|error| {
                         undecodable(&file.name, line_at(error.valid_up_to()), encoding_rs::UTF_8)

@@ -9,6 +9,23 @@ use super::source::Source;
 use crate::error::{Error, Result};
 use crate::options::{Options, Spec, Value};
 
+/// Python's names, without their hyphens, of the encodings whose WHATWG labels differ.
+const PYTHON_NAMES: [(&str, &str); 13] = [
+    ("big5hkscs", "big5"),
+    ("cp874", "windows-874"),
+    ("cp932", "shift_jis"),
+    ("cp936", "gbk"),
+    ("cp949", "euc-kr"),
+    ("cp950", "big5"),
+    ("iso885916", "iso-8859-16"),
+    ("iso2022jp", "iso-2022-jp"),
+    ("maccyrillic", "x-mac-cyrillic"),
+    ("macroman", "macintosh"),
+    ("utf16be", "utf-16be"),
+    ("utf16le", "utf-16le"),
+    ("utf8sig", "utf-8"),
+];
+
 /// How the bytes of a text file become characters. The default is UTF-8, or what a byte-order mark says,
 /// with an error for bytes that do not decode.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,12 +41,13 @@ impl Default for Decoding {
 }
 
 impl Decoding {
-    /// The encoding with this WHATWG label, such as `latin1`, `windows-1251`, `shift_jis` or `utf-16le`.
-    /// A byte-order mark still takes precedence.
+    /// The encoding with this WHATWG label, such as `latin1`, `windows-1251`, `shift_jis` or `utf-16le`, or with
+    /// this name in Python, such as `utf-8-sig` or `cp932`. A byte-order mark still takes precedence.
     pub fn from_label(label: &str) -> Result<Self> {
+        let (dashed, bare) = (label.replace('_', "-"), label.replace(['_', '-'], "").to_ascii_lowercase());
+        let from_python = PYTHON_NAMES.iter().find(|names| names.0 == bare).map_or(&*bare, |names| names.1);
         let find = |label: &str| Encoding::for_label_no_replacement(label.as_bytes());
-        // Python spells some with a hyphen more: `latin-1`.
-        let encoding = find(label).or_else(|| find(&label.replace('-', ""))).ok_or_else(|| {
+        let encoding = [label, &dashed, from_python].into_iter().find_map(find).ok_or_else(|| {
             Error::setting(format!(
                 "{label:?} is no encoding; use a label such as utf-8, latin1, windows-1251, shift_jis or utf-16le"
             ))
@@ -48,7 +66,7 @@ impl Decoding {
         self == Self::default() && Encoding::for_bom(head).is_none()
     }
 
-    /// A word of a vector file, and whether bytes in it had to be replaced against the user's wish.
+    /// A word of a vector file, and whether bytes in it were replaced though `lossy` is off.
     pub(crate) fn word(self, bytes: &[u8]) -> (std::borrow::Cow<'_, str>, bool) {
         let (word, replaced) = self.encoding.decode_without_bom_handling(bytes);
         (word, replaced && !self.lossy)
@@ -58,7 +76,6 @@ impl Decoding {
     pub(crate) fn check_is_text(self, source: &Source) -> Result<()> {
         let head = source.head();
         let encoding = Encoding::for_bom(head).map_or(self.encoding, |(encoding, _)| encoding);
-        let controls = controls(head);
         let what = match head {
             [b'%', b'P', b'D', b'F', b'-', ..] => {
                 "is a PDF, not text; extract its text first, with pdftotext for one"
@@ -72,16 +89,28 @@ impl Decoding {
             [b'P', b'K', 3, 4, ..] => {
                 "is a zip archive or an office document, not text; unpack it, or save it as text"
             }
-            _ if head.get(257..262) == Some(b"ustar") && controls > 0 => {
+            _ if head.get(257..262) == Some(b"ustar") && head.contains(&0) => {
                 "is a tar archive; unpack it and name the folder"
             }
-            // Noise has a control character in every ten bytes, and text next to none.
-            _ if controls > 2 + head.len() / 50 && encoding != UTF_16LE && encoding != UTF_16BE => {
+            // Binary data has a control character in every ten bytes, and text has almost none.
+            _ if noise(head) > 2 + head.len() / 50 && encoding != UTF_16LE && encoding != UTF_16BE => {
                 "holds binary data, not text; if it is UTF-16 with no byte-order mark, pass --encoding utf-16le or utf-16be"
             }
             _ => return Ok(()),
         };
         Err(Error::input(format!("{} {what}", source.name)))
+    }
+
+    /// The lines of a source's head that are not blank, for telling what kind of text it is.
+    pub(crate) fn first_lines(self, source: &Source) -> Vec<String> {
+        let head = self.encoding.decode(source.head()).0;
+        head.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).map(Into::into).collect()
+    }
+
+    /// As [`reader`](Self::reader), for text in which a gap loses only its own words. Under `lossy`, zero bytes
+    /// become spaces.
+    pub(crate) fn prose_reader(self, source: Source) -> TextReader {
+        TextReader { is_prose: true, ..self.reader(source) }
     }
 
     /// The source as valid UTF-8 with no byte-order mark. Pass its failures to [`Error::io`].
@@ -91,9 +120,11 @@ impl Decoding {
             bytes: BufReader::with_capacity(TextReader::BUFFER, source.into_reader()),
             decoder: Some(self.encoding.new_decoder()),
             lossy: self.lossy,
+            is_prose: false,
+            first_zero_line: None,
             text: Vec::new(),
             used: 0,
-            lines: Lines::default(),
+            lines: LineCounter::default(),
         }
     }
 }
@@ -127,19 +158,42 @@ impl Value for Decoding {
     }
 }
 
-fn controls(bytes: &[u8]) -> usize {
-    bytes.iter().filter(|byte| matches!(byte, 0..=8 | 14..=26 | 28..=30)).count()
+/// How many control characters there are, apart from runs of zeros, which a crash can leave in any file.
+fn noise(bytes: &[u8]) -> usize {
+    let is_noise = |run: &&[u8]| matches!(run[0], 1..=8 | 14..=26 | 28..=30) || run[0] == 0 && run.len() < 4;
+    bytes.chunk_by(u8::eq).filter(is_noise).map(<[u8]>::len).sum()
 }
 
-/// Where text turns into zeros or noise. A stray NUL, as scraped text has, is not that.
-pub(crate) fn find_binary(text: &[u8]) -> Option<usize> {
-    memchr::memchr_iter(0, text).find(|&at| controls(&text[at..text.len().min(at + 1024)]) > 32)
+/// What text can turn into part of the way through. A stray zero byte, as scraped text has, is neither.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Damage {
+    Zeros,
+    BinaryData,
 }
 
-pub(crate) fn binary_data(name: &str, line: u64) -> Error {
-    Error::input(format!(
-        "{name}, line {line}: the text turns into binary data, as in an unfinished or damaged copy; fetch it again"
-    ))
+impl Damage {
+    /// The places of damage in `text`.
+    pub fn find(text: &[u8]) -> impl Iterator<Item = (usize, Self)> {
+        memchr::memchr_iter(0, text).filter(|&at| at == 0 || text[at - 1] != 0).filter_map(|at| {
+            let after = &text[at..text.len().min(at + 1024)];
+            match (noise(after), after.iter().filter(|&&byte| byte == 0).count()) {
+                (33.., _) => Some((at, Self::BinaryData)),
+                (_, 33..) => Some((at, Self::Zeros)),
+                _ => None,
+            }
+        })
+    }
+
+    pub fn error(self, name: &str, line: u64) -> Error {
+        let (what, remedy) = match self {
+            Self::Zeros => (" (a run of zero bytes)", ", or read the zeros as spaces with --lossy"),
+            Self::BinaryData => ("", ""),
+        };
+        Error::input(format!(
+            "{name}, line {line}: the text turns into binary data{what}, as in an unfinished or damaged copy; \
+             fetch it again{remedy}"
+        ))
+    }
 }
 
 pub(crate) fn undecodable(name: &str, line: u64, encoding: &'static Encoding) -> Error {
@@ -151,14 +205,14 @@ pub(crate) fn undecodable(name: &str, line: u64, encoding: &'static Encoding) ->
 }
 
 /// Counts lines that end in LF, CRLF or CR, in text that comes in pieces.
-#[derive(Default)]
-pub(crate) struct Lines {
+#[derive(Clone, Default)]
+pub(crate) struct LineCounter {
     ended: u64,
     after_cr: bool,
 }
 
-impl Lines {
-    /// Passes over `text`, and gives the number of the line in which it ends, from 1.
+impl LineCounter {
+    /// Counts the lines of `text`, and returns the number of the line in which it ends, from 1.
     pub fn pass(&mut self, text: &[u8]) -> u64 {
         for at in memchr::memchr2_iter(b'\n', b'\r', text) {
             let after_cr = if at == 0 { self.after_cr } else { text[at - 1] == b'\r' };
@@ -173,12 +227,15 @@ impl Lines {
 pub(crate) struct TextReader {
     name: String,
     bytes: BufReader<Box<dyn Read + Send>>,
-    /// Gone once the input has ended.
+    /// `None` once the input has ended.
     decoder: Option<encoding_rs::Decoder>,
     lossy: bool,
+    is_prose: bool,
+    /// Where a zero byte first became a space.
+    first_zero_line: Option<u64>,
     text: Vec<u8>,
     used: usize,
-    lines: Lines,
+    lines: LineCounter,
 }
 
 impl TextReader {
@@ -186,6 +243,14 @@ impl TextReader {
 
     pub fn is_lossy(&self) -> bool {
         self.lossy
+    }
+
+    /// The warning about the zero bytes that have become spaces, if any has.
+    pub fn warning(&self) -> Option<String> {
+        let (name, line) = (&self.name, self.first_zero_line?);
+        Some(format!(
+            "{name}, line {line}: zero bytes were read as spaces; check that no text is missing there"
+        ))
     }
 
     /// The text, and the bytes after it, that have been read but not consumed.
@@ -213,12 +278,20 @@ impl BufRead for TextReader {
             self.bytes.consume(read);
             self.text.truncate(written);
             self.used = 0;
-            if let Some(at) = find_binary(&self.text) {
-                return Err(io::Error::other(binary_data(&self.name, self.lines.pass(&self.text[..at]))));
+            let (encoding, skips_zeros) = (decoder.encoding(), self.lossy && self.is_prose);
+            if let Some((at, damage)) =
+                Damage::find(&self.text).find(|found| !skips_zeros || found.1 != Damage::Zeros)
+            {
+                let damage = if self.is_prose { damage } else { Damage::BinaryData };
+                return Err(io::Error::other(damage.error(&self.name, self.lines.pass(&self.text[..at]))));
+            }
+            if skips_zeros && let Some(at) = memchr::memchr(0, &self.text) {
+                self.first_zero_line.get_or_insert(self.lines.clone().pass(&self.text[..at]));
+                self.text.iter_mut().filter(|byte| **byte == 0).for_each(|byte| *byte = b' ');
             }
             let line = self.lines.pass(&self.text);
             if malformed {
-                return Err(io::Error::other(undecodable(&self.name, line, decoder.encoding())));
+                return Err(io::Error::other(undecodable(&self.name, line, encoding)));
             }
             if last {
                 self.decoder = None;

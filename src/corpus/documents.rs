@@ -4,9 +4,12 @@ use std::fmt;
 use std::path::Path;
 
 use hashbrown::HashMap;
+use unicode_normalization::UnicodeNormalization;
 
 use super::decode::Decoding;
+use super::label::Spellings;
 use super::place::Place;
+use super::separator::split_tokens;
 use super::table::{Row, Schema, Table};
 use super::text::Text;
 use crate::error::Result;
@@ -33,14 +36,14 @@ impl Document {
         Self { id: id.into(), labels: Vec::new(), text }
     }
 
-    /// Adds a label, which other documents may have too.
+    /// Adds a label, which other documents may have too. It is kept in NFC.
     #[must_use]
     pub fn with_label(mut self, label: impl Into<String>) -> Self {
-        self.labels.push(label.into());
+        self.labels.push(label.into().nfc().collect());
         self
     }
 
-    /// What its vector is found by.
+    /// The id under which its vector is stored.
     pub fn id(&self) -> &str {
         &self.id
     }
@@ -68,6 +71,8 @@ options! {
             /// What stands between several labels in one cell, such as a comma. By default a cell is one label, or a
             /// JSON array of them.
             label_separator(impl Into<String>): String;
+            /// Cut texts at this character, such as a comma, and take the tokens as they stand.
+            token_separator: char;
         }
     }
     include { decoding: Decoding }
@@ -97,6 +102,8 @@ impl DocumentFormat {
             meter: MemoryMeter::new(&table.name),
             table,
             label_separator: self.label_separator.clone().filter(|text| !text.is_empty()),
+            token_separator: self.token_separator,
+            labels: Spellings::default(),
             count: 0,
             has_ids: None,
             places: HashMap::new(),
@@ -109,14 +116,16 @@ impl DocumentFormat {
 pub struct DocumentFile {
     table: Table,
     label_separator: Option<String>,
-    /// How many documents have been given.
+    token_separator: Option<char>,
+    labels: Spellings,
+    /// How many documents have been returned.
     count: u64,
     /// Whether the first row had an id.
     has_ids: Option<bool>,
     /// Where each id was met.
     places: HashMap<String, Place>,
     meter: MemoryMeter,
-    /// A row that has empty lines above it still to be given.
+    /// A row that waits until the blank lines above it have been returned as empty documents.
     waiting: Option<Row>,
 }
 
@@ -126,7 +135,7 @@ impl DocumentFile {
         DocumentFormat::new().open(path)
     }
 
-    /// Such as that a column which seems to hold the ids is not read. Training passes these on.
+    /// The warnings about what has been read so far, such as that a column of ids is ignored. Training passes them on.
     pub fn warnings(&self) -> &[String] {
         self.table.warnings()
     }
@@ -136,7 +145,7 @@ impl DocumentFile {
     }
 
     /// All the documents, if they fit in memory.
-    pub(crate) fn read_all(mut self) -> Result<Vec<Document>> {
+    pub(crate) fn read_all(&mut self) -> Result<Vec<Document>> {
         let mut documents = Vec::new();
         while let Some(document) = self.read()? {
             self.meter.add(document.id.len()).and(self.meter.add(document.text.bytes()))?;
@@ -175,8 +184,12 @@ impl DocumentFile {
             (Some(Text::Tokens(labels)), _) => labels,
             (None, _) => Vec::new(),
         };
-        let labels = labels.iter().map(|label| label.trim()).filter(|label| !label.is_empty());
-        Ok(Some(Document { id, labels: labels.map(Into::into).collect(), text }))
+        let labels = labels.iter().map(|label| self.labels.unify(label)).filter(|label| !label.is_empty());
+        let text = match (text, self.token_separator) {
+            (Text::Plain(text), Some(separator)) => split_tokens(&text, separator).into(),
+            (text, _) => text,
+        };
+        Ok(Some(Document { id, labels: labels.collect(), text }))
     }
 
     fn check_is_new(&mut self, id: &str, place: Place) -> Result<String> {

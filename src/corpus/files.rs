@@ -24,6 +24,7 @@ pub struct Corpus {
     pub(crate) tokenizer: Option<Tokenizer>,
     pub(super) decoding: Decoding,
     pub(super) text_column: Option<String>,
+    pub(super) token_separator: Option<char>,
 }
 
 impl Corpus {
@@ -43,7 +44,13 @@ impl Corpus {
         if files.iter().filter(|file| *file == Path::new("-")).count() > 1 {
             return Err(Error::setting("standard input can be read only once; give - once"));
         }
-        Ok(Self { files, tokenizer: None, decoding: Decoding::default(), text_column: None })
+        Ok(Self {
+            files,
+            tokenizer: None,
+            decoding: Decoding::default(),
+            text_column: None,
+            token_separator: None,
+        })
     }
 
     /// How text is cut into tokens. The default is [`Tokenizer::Unicode`], or the tokenizer of the model that
@@ -64,6 +71,13 @@ impl Corpus {
     #[must_use]
     pub fn text_column(self, name: impl Into<String>) -> Self {
         Self { text_column: Some(name.into()), ..self }
+    }
+
+    /// Cuts lines at this character, as in `101,205,307`. The tokens are taken as they stand, as by
+    /// [`Tokenizer::Whitespace`], and may have spaces inside them.
+    #[must_use]
+    pub fn token_separator(self, separator: char) -> Self {
+        Self { token_separator: Some(separator), ..self.tokenizer(Tokenizer::Whitespace) }
     }
 
     /// The files, in the order in which they are read.

@@ -17,6 +17,7 @@ pub(crate) struct LineReader {
     /// Of the line that was handed out last.
     place: Place,
     text: TextReader,
+    limit: (usize, fn(&Place) -> Error),
     /// Unknown until the first line end has come.
     ends_lines_with_cr: Option<bool>,
     after_cr: bool,
@@ -27,8 +28,20 @@ impl LineReader {
     /// Fails if the source is plainly no text.
     pub fn open(source: Source, decoding: Decoding) -> Result<Self> {
         decoding.check_is_text(&source)?;
-        let (place, text) = (Place { file: source.name.as_str().into(), line: 0 }, decoding.reader(source));
-        Ok(Self { place, text, ends_lines_with_cr: None, after_cr: false, put_back: Vec::new() })
+        let (place, text) =
+            (Place { file: source.name.as_str().into(), line: 0 }, decoding.prose_reader(source));
+        let limit = (MAX_LINE, too_long as _);
+        Ok(Self { place, text, limit, ends_lines_with_cr: None, after_cr: false, put_back: Vec::new() })
+    }
+
+    /// Makes a line of more than `bytes` the error that `refusal` gives.
+    pub fn with_limit(self, bytes: usize, refusal: fn(&Place) -> Error) -> Self {
+        Self { limit: (bytes, refusal), ..self }
+    }
+
+    /// The warning about what had to be repaired so far.
+    pub fn warning(&self) -> Option<String> {
+        self.text.warning()
     }
 
     /// The place of the line that was handed out last.
@@ -112,8 +125,8 @@ impl LineReader {
             line.extend_from_slice(&text[..end.unwrap_or(text.len())]);
             self.after_cr = end.is_some_and(|end| text[end] == b'\r');
             self.text.consume(used);
-            if line.len() > MAX_LINE {
-                return Err(too_long(&self.place.below(1)));
+            if line.len() > self.limit.0 {
+                return Err(self.limit.1(&self.place.below(1)));
             }
             if is_whole {
                 return Ok(Some(tidy(

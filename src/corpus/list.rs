@@ -1,42 +1,34 @@
-//! A text file that fits in memory, such as a list of words, as numbered lines.
+//! A list of words, queries or test items, a line at a time.
 
-use std::io::Read;
 use std::path::Path;
 
 use super::decode::Decoding;
+use super::lines::LineReader;
 use super::source::Source;
-use crate::error::{Error, Result, size};
+use crate::error::{Error, Result};
 
-/// Far more than any list has. It stops a corpus that was given by mistake from filling the memory.
-const MAX_BYTES: u64 = 1 << 30;
+/// The most bytes in a line: as many as a word of a vector file may have.
+const MAX_ITEM: usize = 1 << 20;
 
 /// The lines that are not blank, without the white space around them, each after its number from 1.
-pub fn read_lines(path: &Path, decoding: Decoding) -> Result<Vec<(usize, String)>> {
-    let source = Source::open(path)?;
-    let (name, mut text) = (source.name.clone(), String::new());
-    decoding
-        .reader(source)
-        .take(MAX_BYTES + 1)
-        .read_to_string(&mut text)
-        .map_err(|cause| Error::io("read", &name, cause))?;
-    if text.len() as u64 > MAX_BYTES {
-        return Err(Error::limit(format!(
-            "{name} is larger than a list may be ({}); split it",
-            size(MAX_BYTES.into())
-        )));
-    }
-    let mut lines = Vec::new();
-    for (number, line) in (1..).zip(text.lines().flat_map(|line| line.split('\r'))) {
+pub fn read_lines(
+    path: &Path,
+    decoding: Decoding,
+) -> Result<impl Iterator<Item = Result<(usize, String)>> + use<>> {
+    let mut lines = LineReader::open(Source::open(path)?, decoding)?.with_limit(MAX_ITEM, |place| {
+        Error::limit(format!(
+            "{place}: a line of more than 1 MiB, which is the limit in a list; give an item a line"
+        ))
+    });
+    // DOS ends a file with Ctrl-Z.
+    let is_margin = |c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{1a}');
+    let mut next = move || {
+        let Some(line) = lines.next_matching(|line| !line.chars().all(is_margin))? else { return Ok(None) };
         if line.contains('\0') {
-            return Err(Error::input(format!(
-                "{name}, line {number}: a zero byte, which text does not have; if this is UTF-16, give --encoding utf-16le"
-            )));
+            let fault = "a zero byte, which text does not have; if this is UTF-16, give --encoding utf-16le";
+            return Err(lines.place().error(fault));
         }
-        // Files that were joined keep their byte-order marks, and DOS ends a file with Ctrl-Z.
-        let line = line.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{1a}'));
-        if !line.is_empty() {
-            lines.push((number, line.into()));
-        }
-    }
-    Ok(lines)
+        Ok(Some((lines.place().line as usize, line.trim_matches(is_margin).into())))
+    };
+    Ok(std::iter::from_fn(move || next().transpose()))
 }

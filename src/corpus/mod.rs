@@ -1,14 +1,17 @@
 //! Sources of text, and the tokenizer.
 
 pub(crate) mod block;
+pub(crate) mod compression;
 pub(crate) mod decode;
 mod documents;
 mod files;
 pub(crate) mod folder;
+pub(crate) mod label;
 pub(crate) mod lines;
 pub(crate) mod list;
 pub(crate) mod place;
 pub(crate) mod reader;
+pub(crate) mod separator;
 pub(crate) mod source;
 pub(crate) mod stored_tokenizer;
 pub(crate) mod table;

@@ -7,12 +7,18 @@ use std::sync::Arc;
 use super::block::{BLOCK, Block, MappedFile, Piece, cut};
 use super::decode::TextReader;
 use super::files::Corpus;
-use super::source::{Body, Source};
-use super::table::{Schema, Table, looks_like_table};
+use super::lines::LineReader;
+use super::separator::{self, split_tokens};
+use super::source::{Body, Source, name_of};
+use super::table::fasttext::{self, without_labels};
+use super::table::{Schema, Table, looks_like_table, token_list};
 use super::text::Text;
 use super::tokenizer::Tokenizer;
 use super::unicode::is_written_without_spaces;
 use crate::error::{Error, Result};
+
+/// How many of a corpus's first lines are checked for a separator or for lists of tokens.
+const FIRST_LINES: usize = 100;
 
 /// Reads each file once, in order.
 pub(crate) struct Reader<'a> {
@@ -23,14 +29,22 @@ pub(crate) struct Reader<'a> {
     /// The first file of each kind that deserves a warning.
     unsegmented: Option<String>,
     table_as_text: Option<String>,
-    table_warnings: Vec<String>,
+    file_warnings: Vec<String>,
+    first_lines: Vec<String>,
 }
 
 enum OpenFile {
     /// With how much of it has been handed out.
     Mapped(Arc<MappedFile>, usize),
-    /// With the text after the last cut.
-    Streamed(Box<TextReader>, Vec<u8>),
+    Streamed {
+        reader: Box<TextReader>,
+        /// The text after the last cut.
+        rest: Vec<u8>,
+        /// Whether it has fastText's labels, which are not words.
+        has_labels: bool,
+    },
+    /// Lines with this character between their tokens.
+    Separated(Box<LineReader>, char),
     Table(Box<Table>),
 }
 
@@ -50,34 +64,72 @@ impl<'a> Reader<'a> {
             open: table.map(|table| (table.name.clone(), OpenFile::Table(Box::new(table)))),
             unsegmented: None,
             table_as_text: None,
-            table_warnings: Vec::new(),
+            file_warnings: Vec::new(),
+            first_lines: Vec::new(),
         }
     }
 
     pub fn warnings(self) -> Vec<String> {
+        let (name, separator) = (name_of(&self.corpus.files[0]), self.separator_advice());
         let unsegmented = self.unsegmented.as_deref().map(unsegmented_warning);
         let table = self.table_as_text.map(|name| {
             format!("{name} is read as plain text, all columns alike; to read one column, name it with --text-column")
         });
-        unsegmented.into_iter().chain(table).chain(self.table_warnings).collect()
+        let lists = token_list::are_lists(self.first_lines.iter().map(String::as_str)).then(|| {
+            format!("{name} has lists of tokens, which are read as plain text; to take the tokens, give --text-column 1")
+        });
+        [unsegmented, table, lists.or(separator)].into_iter().flatten().chain(self.file_warnings).collect()
+    }
+
+    /// What to tell the user if the first lines are such as `101,205,307`.
+    pub fn separator_advice(&self) -> Option<String> {
+        separator::advice(&name_of(&self.corpus.files[0]), &self.first_lines, self.tokenizer)
     }
 
     fn open(&mut self, path: &Path) -> Result<(String, OpenFile)> {
         let (source, decoding) = (Source::open(path)?, self.corpus.decoding);
         let name = source.name.clone();
+        if let Some(separator) = self.corpus.token_separator {
+            return Ok((name, OpenFile::Separated(Box::new(LineReader::open(source, decoding)?), separator)));
+        }
         decoding.check_is_text(&source)?;
-        if looks_like_table(&name, String::from_utf8_lossy(source.head()).lines().next().unwrap_or_default())
-        {
+        let lines = decoding.first_lines(&source);
+        if looks_like_table(&name, lines.first().map_or("", |line| line)) {
             self.table_as_text.get_or_insert_with(|| name.clone());
         }
-        let as_it_is = decoding.is_strict_utf8(source.head());
+        let has_labels = fasttext::recognises(&lines) || fasttext::are_labelled(&lines);
+        self.first_lines.extend(lines.into_iter().take(FIRST_LINES - self.first_lines.len()));
+        let as_it_is = decoding.is_strict_utf8(source.head()) && !has_labels;
         let file = match source.body {
             Body::Mapped(map) if as_it_is => {
                 OpenFile::Mapped(Arc::new(MappedFile { name: name.clone(), map }), 0)
             }
-            _ => OpenFile::Streamed(Box::new(decoding.reader(source)), Vec::new()),
+            _ => OpenFile::Streamed {
+                reader: Box::new(decoding.prose_reader(source)),
+                rest: Vec::new(),
+                has_labels,
+            },
         };
         Ok((name, file))
+    }
+
+    /// Adds a table's cell to `block`.
+    fn add_cell(&mut self, name: &str, cell: Text, block: &mut Block) {
+        match (cell, self.corpus.token_separator) {
+            (Text::Tokens(tokens), _) => tokens.iter().for_each(|token| block.push_token(token)),
+            (Text::Plain(text), Some(separator)) => {
+                self.add_cell(name, split_tokens(&text, separator).into(), block)
+            }
+            (Text::Plain(text), None) => {
+                if self.unsegmented.is_none() && lacks_spaces(text.as_bytes()) {
+                    self.unsegmented = Some(name.into());
+                }
+                if self.first_lines.len() < FIRST_LINES && !text.is_empty() {
+                    self.first_lines.push(text.chars().take(1000).collect());
+                }
+                block.push(Piece::Text(text));
+            }
+        }
     }
 
     /// Adds the open file's next piece to `block`, and says whether the file goes on.
@@ -99,28 +151,31 @@ impl<'a> Reader<'a> {
                 *start += length;
                 (Piece::Mapped(file.clone(), *start - length..*start), more)
             }
-            OpenFile::Streamed(reader, text) => {
+            OpenFile::Streamed { reader, rest: text, has_labels } => {
                 let wanted = (BLOCK - text.len()) as u64;
                 reader.take(wanted).read_to_end(text).map_err(|cause| Error::io("read", name, cause))?;
                 let (length, more) = piece_of(text);
                 let rest = text.split_off(length);
                 let piece = String::from_utf8(std::mem::replace(text, rest));
-                (Piece::Text(piece.expect("decoded text is cut between characters")), more)
+                let piece = piece.expect("decoded text is cut between characters");
+                self.file_warnings.extend(reader.warning().filter(|_| !more));
+                (Piece::Text(if *has_labels { without_labels(piece) } else { piece }), more)
             }
-            OpenFile::Table(table) => match table.next_row()?.map(|mut row| row.text("text")) {
-                Some(Text::Plain(text)) => {
-                    if self.unsegmented.is_none() && lacks_spaces(text.as_bytes()) {
-                        self.unsegmented = Some(name.into());
-                    }
-                    block.push(Piece::Text(text));
-                    (Piece::EndOfLine, true)
-                }
-                Some(Text::Tokens(tokens)) => {
-                    tokens.iter().for_each(|token| block.push_token(token));
+            OpenFile::Separated(lines, separator) => {
+                let line = lines.next()?;
+                line.iter()
+                    .flat_map(|line| split_tokens(line, *separator))
+                    .for_each(|token| block.push_token(&token));
+                self.file_warnings.extend(lines.warning().filter(|_| line.is_none()));
+                (Piece::EndOfLine, line.is_some())
+            }
+            OpenFile::Table(table) => match table.next_row()? {
+                Some(mut row) => {
+                    self.add_cell(name, row.text("text"), block);
                     (Piece::EndOfLine, true)
                 }
                 None => {
-                    self.table_warnings = table.warnings().into();
+                    self.file_warnings = table.warnings().into();
                     (Piece::EndOfLine, false)
                 }
             },

@@ -1,11 +1,12 @@
 //! A file or standard input as bytes: mapped where it is plain, and decompressed on the way where not.
 
 use std::fs::File;
-use std::io::{self, BufReader, Cursor, Read};
+use std::io::{self, Cursor, Read};
 use std::path::Path;
 
 use memmap2::Mmap;
 
+use super::compression::Compression;
 use crate::error::{Error, Result};
 
 /// Below this size, reading a file is quicker than mapping it.
@@ -34,7 +35,7 @@ impl Source {
         Self::open_until(path, |_| false)
     }
 
-    /// The same, but it waits for no more of a pipe than its first line, which may be all until that is answered.
+    /// The same, but it reads only the first line of a pipe ahead. The writer may wait for that line's answer.
     pub fn open_for_lines(path: &Path) -> Result<Self> {
         Self::open_until(path, |head| head.contains(&b'\n'))
     }
@@ -56,7 +57,7 @@ impl Source {
                 // SAFETY: the map is only read. As with any mapped input, cutting the file short from
                 // outside while we read it ends the process. A file system that cannot map is streamed.
                 if let Ok(map) = unsafe { Mmap::map(&file) }
-                    && Compression::of(&map).is_none()
+                    && Compression::of_content(&map).is_none()
                 {
                     return Ok(Self {
                         name: name.clone(),
@@ -72,9 +73,8 @@ impl Source {
 
     fn stream(name: &str, reader: Box<dyn Read + Send>, is_enough: IsEnough) -> io::Result<Self> {
         let (mut head, mut reader) = peek(reader, is_enough)?;
-        if let Some(compression) = Compression::of(&head) {
-            let decoder = compression.decoder(reader)?;
-            (head, reader) = peek(Box::new(Archive { name: name.into(), compression, decoder }), is_enough)?;
+        if let Some(compression) = Compression::of_content(&head) {
+            (head, reader) = peek(Box::new(compression.decompress(name, reader)?), is_enough)?;
         }
         Ok(Self { name: name.into(), head, body: Body::Streamed(reader) })
     }
@@ -109,7 +109,7 @@ pub fn has_extension(path: impl AsRef<Path>, extensions: &[&str]) -> bool {
     name.split('.').skip(1).any(|part| extensions.contains(&part))
 }
 
-/// Whether a head that is not yet full will do.
+/// Whether the bytes that have come so far are enough for the source's head.
 type IsEnough = fn(&[u8]) -> bool;
 
 fn peek(
@@ -129,71 +129,4 @@ fn peek(
     // A terminal would wait for more if it were read again after its end.
     let whole: Box<dyn Read + Send> = if ended { Box::new(start) } else { Box::new(start.chain(reader)) };
     Ok((head, whole))
-}
-
-#[derive(Clone, Copy)]
-enum Compression {
-    Gzip,
-    Xz,
-    Zstd,
-    Bzip2,
-}
-
-impl Compression {
-    fn of(head: &[u8]) -> Option<Self> {
-        match head {
-            [0x1f, 0x8b, ..] => Some(Self::Gzip),
-            [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Some(Self::Xz),
-            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Self::Zstd),
-            [b'B', b'Z', b'h', b'1'..=b'9', 0x31, 0x41, ..] | [b'B', b'Z', b'h', _, 0x17, 0x72, ..] => {
-                Some(Self::Bzip2)
-            }
-            _ => None,
-        }
-    }
-
-    fn name(self) -> &'static str {
-        match self {
-            Self::Gzip => "gzip",
-            Self::Xz => "xz",
-            Self::Zstd => "zstd",
-            Self::Bzip2 => "bzip2",
-        }
-    }
-
-    /// Each of these reads every member of a file that holds several.
-    fn decoder(self, reader: Box<dyn Read + Send>) -> io::Result<Box<dyn Read + Send>> {
-        let reader = BufReader::with_capacity(128 << 10, reader);
-        Ok(match self {
-            Self::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(reader)),
-            Self::Xz => Box::new(liblzma::bufread::XzDecoder::new_multi_decoder(reader)),
-            Self::Zstd => {
-                let mut decoder = zstd::Decoder::with_buffer(reader)?;
-                // Large public dumps are packed with `--long=31`.
-                decoder.window_log_max(if usize::BITS == 64 { 31 } else { 30 })?;
-                Box::new(decoder)
-            }
-            Self::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(reader)),
-        })
-    }
-}
-
-/// A decoder whose complaints say that the archive is at fault.
-struct Archive {
-    name: String,
-    compression: Compression,
-    decoder: Box<dyn Read + Send>,
-}
-
-impl Read for Archive {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.decoder.read(buffer).map_err(|cause| match cause.raw_os_error() {
-            Some(_) => cause,
-            None => io::Error::other(Error::input(format!(
-                "{} is a cut-off or damaged {} archive ({cause}); fetch or compress it again",
-                self.name,
-                self.compression.name()
-            ))),
-        })
-    }
 }

@@ -65,11 +65,11 @@ impl Text {
     }
 }
 
-/// A cell that holds a relevance: a number with a decimal point or comma, or `true` or `false`.
+/// A cell that holds a relevance: a number with a decimal point or comma, `true` or `false`, or `yes` or `no`.
 pub(crate) fn parse_relevance(cell: &str) -> Option<f32> {
     match cell.trim().to_ascii_lowercase().as_str() {
-        "true" => Some(1.0),
-        "false" => Some(0.0),
+        "true" | "yes" => Some(1.0),
+        "false" | "no" => Some(0.0),
         number => number.replacen(',', ".", 1).parse().ok(),
     }
 }

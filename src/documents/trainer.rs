@@ -1,5 +1,6 @@
 //! The builder of a run on documents.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use super::model::DocumentModel;
@@ -69,18 +70,23 @@ impl DocumentTrainer {
 
     /// Trains on documents with distinct ids. The iterator is run once, on this thread.
     pub fn train(&self, documents: impl IntoIterator<Item = Document>) -> Result<DocumentModel> {
-        self.run("the corpus".into(), Vec::new(), &mut documents.into_iter().map(Ok))
+        self.run("the corpus".into(), &Vec::new, &mut documents.into_iter().map(Ok))
     }
 
     /// Trains on the documents of a file.
-    pub fn train_file(&self, mut file: DocumentFile) -> Result<DocumentModel> {
-        self.run(file.name().into(), file.warnings().into(), &mut file)
+    pub fn train_file(&self, file: DocumentFile) -> Result<DocumentModel> {
+        let (name, file) = (file.name().into(), RefCell::new(file));
+        self.run(
+            name,
+            &|| file.borrow().warnings().into(),
+            &mut std::iter::from_fn(|| file.borrow_mut().next()),
+        )
     }
 
     fn run(
         &self,
         name: String,
-        warnings: Vec<String>,
+        warnings: &dyn Fn() -> Vec<String>,
         all: &mut dyn Iterator<Item = Result<Document>>,
     ) -> Result<DocumentModel> {
         let documents =

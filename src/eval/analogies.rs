@@ -64,7 +64,8 @@ impl Analogies {
     pub fn open(path: impl AsRef<Path>, decoding: Decoding) -> Result<Self> {
         let name = name_of(path.as_ref());
         let (mut sections, mut questions) = (Vec::new(), Vec::new());
-        for (number, fields) in read_fields(path.as_ref(), decoding, 4)? {
+        for row in read_fields(path.as_ref(), decoding, 4)? {
+            let (number, fields) = row?;
             let words: Result<[String; 4], _> = fields.clone().try_into();
             // `:) :( good bad` is a question.
             if fields[0].starts_with(':') && (words.is_err() || fields[0] == ":") {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::caseless::Caseless;
 use super::correlation::{pearson, spearman};
-use super::fields::read_fields;
+use super::fields::{FIRST_LINES, read_fields};
 use crate::corpus::Decoding;
 use crate::corpus::source::name_of;
 use crate::error::{Error, Result};
@@ -50,7 +50,8 @@ impl WordPairs {
     /// `#` starts a comment, and there may be a header. Where there are more columns, the score is the first
     /// number after the words, and a [warning](Self::warnings) says so.
     pub fn open(path: impl AsRef<Path>, decoding: Decoding) -> Result<Self> {
-        let (name, rows) = (name_of(path.as_ref()), read_fields(path.as_ref(), decoding, 3)?);
+        let (name, mut rest) = (name_of(path.as_ref()), read_fields(path.as_ref(), decoding, 3)?);
+        let rows = rest.by_ref().take(FIRST_LINES).collect::<Result<Vec<_>>>()?;
         let not_a_pair = |line: usize, what: &str| {
             Error::input(format!(
                 "{name}, line {line}: {what}; a line has two words and a score, as in `tiger cat 7.35`, or starts with #"
@@ -68,17 +69,21 @@ impl WordPairs {
         let (first, width) = (usize::from(numbered), rows[0].1.len());
 
         let mut pairs = Vec::new();
-        for (line, fields) in rows {
+        for row in rows.iter().cloned().map(Ok).chain(rest) {
+            let (line, fields) = row?;
             // If the score is the last column, an extra field comes from a decimal comma or a word with a space.
             if fields.len() <= column || width == column + 1 && fields.len() > width {
                 let fault = format!("{} fields, where line {} has {width}", fields.len(), rows[0].0);
-                return Err(not_a_pair(*line, &fault));
+                return Err(not_a_pair(line, &fault));
             }
             let score = number(&fields[column])
-                .ok_or_else(|| not_a_pair(*line, &format!("{:?} is not a number", fields[column])))?;
+                .ok_or_else(|| not_a_pair(line, &format!("{:?} is not a number", fields[column])))?;
+            if numbered && fields[0].parse::<u64>().is_err() {
+                return Err(not_a_pair(line, "it has no row number, as the lines above it do"));
+            }
             let words = [fields[first].clone(), fields[first + 1].clone()];
             if words.iter().any(String::is_empty) {
-                return Err(not_a_pair(*line, "a word is missing"));
+                return Err(not_a_pair(line, "a word is missing"));
             }
             pairs.push((words, score));
         }

@@ -1,5 +1,6 @@
 //! The options that say how text is read.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
@@ -8,7 +9,7 @@ use crate::corpus::{Corpus, Decoding, Tokenizer};
 use crate::error::{Error, Result};
 use crate::matching::ReadOptions;
 use crate::options::{Options, Spec, names, options};
-use crate::vocab::phrases::options::PhraseOptions;
+use crate::vocab::phrases::options::{MAX_CONNECTORS, PhraseOptions};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum TokenizerName {
@@ -31,13 +32,20 @@ options! {
 }
 
 impl TokenizerOptions {
-    pub fn chosen(&self) -> Option<Tokenizer> {
-        match (self.tokenizer, self.keep_case) {
+    /// The tokenizer that the user chose, for text that has this `--token-separator`.
+    pub fn chosen(&self, separator: Option<char>) -> Result<Option<Tokenizer>> {
+        Ok(match (self.tokenizer, self.keep_case) {
+            (Some(TokenizerName::Unicode), _) if separator.is_some() => {
+                return Err(Error::setting(
+                    "--token-separator takes tokens as they stand; leave out --tokenizer",
+                ));
+            }
+            _ if separator.is_some() => Some(Tokenizer::Whitespace),
             (Some(TokenizerName::Whitespace), _) => Some(Tokenizer::Whitespace),
             (_, true) => Some(Tokenizer::UnicodeKeepCase),
             (Some(TokenizerName::Unicode), false) => Some(Tokenizer::Unicode),
             (None, false) => None,
-        }
+        })
     }
 }
 
@@ -46,6 +54,8 @@ options! {
         "Reading" {
             /// Read CSV, TSV or JSON Lines, and take this column: its name, or its number from 1 in a table with no header.
             text_column: String;
+            /// Cut lines at this character, such as a comma, and take the tokens as they stand.
+            token_separator: char;
         }
     }
     include { tokenizer: TokenizerOptions, decoding: Decoding }
@@ -54,7 +64,12 @@ options! {
 impl CorpusOptions {
     pub fn open(&self, inputs: &[impl AsRef<Path>]) -> Result<Corpus> {
         let corpus = self.text_column.iter().fold(Corpus::open_all(inputs)?, Corpus::text_column);
-        Ok(self.tokenizer.chosen().into_iter().fold(corpus.decoding(self.decoding), Corpus::tokenizer))
+        let corpus = self.token_separator.into_iter().fold(corpus, Corpus::token_separator);
+        Ok(self.tokenizer()?.into_iter().fold(corpus.decoding(self.decoding), Corpus::tokenizer))
+    }
+
+    pub fn tokenizer(&self) -> Result<Option<Tokenizer>> {
+        self.tokenizer.chosen(self.token_separator)
     }
 }
 
@@ -79,21 +94,30 @@ impl PhraseFlags {
             (Some(_), true) => {
                 Err(Error::setting("--connectors cannot be used with --no-connectors; give one"))
             }
-            (Some(path), false) => {
-                let (lines, is_separator) = (read_lines(path, Decoding::default())?, |c: char| {
-                    c.is_whitespace() || ",;\"".contains(c)
-                });
-                Ok(options.connectors(
-                    lines.iter().flat_map(|line| line.1.split(is_separator)).filter(|word| !word.is_empty()),
-                ))
-            }
+            (Some(path), false) => Ok(options.connectors(read_connectors(path)?)),
             (None, true) => Ok(options.connectors([""; 0])),
             (None, false) => Ok(options),
         }
     }
 }
 
-/// A matcher's [`ReadOptions`] for a file of `PAIRS`, which has no ids, or else of texts, which has no relevance.
+fn read_connectors(path: &Path) -> Result<BTreeSet<String>> {
+    let mut words = BTreeSet::new();
+    for line in read_lines(path, Decoding::default())? {
+        let (number, line) = line?;
+        let is_separator = |c: char| c.is_whitespace() || ",;\"".contains(c);
+        words.extend(line.split(is_separator).filter(|word| !word.is_empty()).map(str::to_lowercase));
+        if words.len() > MAX_CONNECTORS {
+            return Err(Error::setting(format!(
+                "{}, line {number}: too many connectors, as the limit is {MAX_CONNECTORS}; give the commonest",
+                path.display()
+            )));
+        }
+    }
+    Ok(words)
+}
+
+/// A matcher's [`ReadOptions`], less one that does not apply: `id_column` for `PAIRS`, or else `relevance_column`.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct MatchColumns<const PAIRS: bool>(pub ReadOptions);
 

@@ -91,7 +91,7 @@ options! {
 impl DocumentJob {
     /// Gives the trainer every option but `init` and `holdout`, which take long to read.
     pub fn configure(&mut self, general: &General) -> Result<()> {
-        self.documents.tokenizer = self.tokenizer.chosen();
+        self.documents.tokenizer = self.tokenizer.chosen(self.format.token_separator)?;
         self.options.configure(&mut self.documents.trainer, general)
     }
 

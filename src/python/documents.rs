@@ -27,7 +27,8 @@ model_class!(DocumentModel(crate::DocumentModel), report);
 fn document_of((index, row): (usize, PyResult<Bound<PyAny>>), meter: &mut MemoryMeter) -> PyResult<Document> {
     let (id, text, labels): (String, Bound<PyAny>, Vec<String>) = row?.extract()?;
     meter.add(id.len())?;
-    Ok(Document { id, labels, text: text_of(&text, index, meter)? })
+    let document = Document { id, labels: Vec::new(), text: text_of(&text, index, meter)? };
+    Ok(labels.into_iter().fold(document, Document::with_label))
 }
 
 fn documents_of(rows: &Bound<PyAny>, name: &str) -> PyResult<Vec<Document>> {
@@ -95,19 +96,22 @@ impl DocumentModel {
         })
     }
 
-    /// The vectors of the documents in `file` if there is one, or else of `documents`.
+    /// The vectors of the documents in `file` if there is one, or else of `documents`, with any warnings.
     fn infer<'py>(
         &self,
         file: Option<PathBuf>,
         documents: &Bound<'py, PyAny>,
         keywords: Keywords,
         epochs: Option<u32>,
-    ) -> PyResult<Matrix<'py>> {
+    ) -> PyResult<(Matrix<'py>, Vec<String>)> {
         let (py, format) = (documents.py(), parse::<DocumentFormat>(&keywords)?);
         let model = epochs.into_iter().try_fold(self.0.clone(), crate::DocumentModel::inference_epochs)?;
-        let documents = match file {
-            Some(path) => interruptible(py, move || format.open(&path)?.read_all())?,
-            None => documents_of(documents, "texts")?,
+        let (documents, warnings) = match file {
+            Some(path) => interruptible(py, move || {
+                let mut file = format.open(&path)?;
+                Ok((file.read_all()?, file.warnings().to_vec()))
+            })?,
+            None => (documents_of(documents, "texts")?, Vec::new()),
         };
         let dim = model.documents().dim();
         let vectors = run_batch(
@@ -124,6 +128,6 @@ impl DocumentModel {
                 Ok(vectors)
             },
         )?;
-        Ok(arrays::matrix(py, vectors, dim))
+        Ok((arrays::matrix(py, vectors, dim), warnings))
     }
 }

@@ -97,7 +97,7 @@ fn is_value(spec: &Spec, word: &str) -> bool {
     match spec.placeholder {
         "" => false,
         "PATH" => word.contains(['/', '.']),
-        "TEXT" => {
+        "TEXT" | "CHARACTER" => {
             word.parse::<u32>().is_ok() || word.len() > 1 && word.starts_with('"') && word.ends_with('"')
         }
         _ => (spec.parse)(word.as_ref()).is_ok(),

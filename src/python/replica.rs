@@ -11,6 +11,7 @@ use super::messages::report;
 use super::texts::texts_of;
 use super::words::WordTrainer;
 use crate::corpus::block::Block;
+use crate::corpus::separator::split_tokens;
 use crate::corpus::text::Text;
 use crate::error::Error;
 use crate::frontend::reading::CorpusOptions;
@@ -58,7 +59,7 @@ impl Shard {
     #[new]
     fn new(trainer: &WordTrainer) -> PyResult<Self> {
         let corpus = trainer.job.corpus.clone();
-        let shard = replica::Shard::new(trainer.job.trainer.clone(), corpus.tokenizer.chosen())?;
+        let shard = replica::Shard::new(trainer.job.trainer.clone(), corpus.tokenizer()?)?;
         Ok(Self { shard: Consumable::new(shard), corpus })
     }
 
@@ -74,7 +75,12 @@ impl Shard {
             let block = blocks.last_mut().expect("there is a block");
             match text {
                 Text::Tokens(tokens) => tokens.iter().for_each(|token| block.push_token(token)),
-                Text::Plain(text) => block.push_lines(text),
+                Text::Plain(text) => match self.corpus.token_separator {
+                    Some(separator) => {
+                        split_tokens(&text, separator).iter().for_each(|token| block.push_token(token))
+                    }
+                    None => block.push_lines(text),
+                },
             }
             block.end_sentence();
             if block.is_full() {

@@ -7,7 +7,7 @@ use super::schedule::MAX_TOKENS;
 use super::settings::Settings;
 use super::tokens::TokenFile;
 use super::vocabulary::{Counted, choose_words};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::model::Embeddings;
 use crate::vocab::count::Counts;
 use crate::vocab::ids::Ids;
@@ -33,9 +33,12 @@ impl Input {
         init: Option<&Embeddings>,
         run: &WordRun,
     ) -> Result<Self> {
-        let name = file.name.clone();
-        let input = Self::with_counts(file, None, settings, init, run)?;
-        input.check_has_context(&name).map(|()| input)
+        let (name, advice) = (file.name.clone(), file.advice.clone());
+        let input = Self::with_counts(file, None, settings, init, run);
+        input.and_then(|input| input.check_has_context(&name).map(|()| input)).map_err(|error| match advice {
+            Some(advice) if error.kind() == ErrorKind::Input => error.with_note(advice),
+            _ => error,
+        })
     }
 
     /// For a shard of a corpus, `summed` has the counts of all shards.
@@ -46,7 +49,7 @@ impl Input {
         init: Option<&Embeddings>,
         run: &WordRun,
     ) -> Result<Self> {
-        let TokenFile { spill, tokenizer, name, count: tokens, has_holdout, documents } = file;
+        let TokenFile { spill, tokenizer, name, count: tokens, has_holdout, documents, .. } = file;
         let choose = |counted: Counted| choose_words(counted, (&name, tokens), settings, init, run);
         let check = || run.check_cancelled();
         let (ids, vocabulary, phrases) = if phrases::are_joined(settings, init) {

@@ -63,7 +63,7 @@ impl SubwordIndex {
     }
 
     /// Extends `frozen`, which is set for the words of `init`, to all the rows that `init`'s vectors are made of.
-    pub fn freeze(&self, frozen: &mut Vec<bool>, init: &Embeddings) {
+    pub fn freeze(&self, frozen: &mut [bool], init: &Embeddings) {
         for word in 0..self.words() {
             if frozen[word] {
                 self.rows_of(word).for_each(|row| frozen[row] = true);

@@ -24,7 +24,8 @@ pub(crate) enum TrainingText<'a> {
 pub(crate) struct Documents<'a> {
     /// What messages call them.
     pub name: String,
-    pub warnings: Vec<String>,
+    /// The warnings about those that have been read so far.
+    pub warnings: &'a dyn Fn() -> Vec<String>,
     pub all: &'a mut dyn Iterator<Item = Result<Document>>,
     pub holdout: Option<&'a [Document]>,
     pub tokenizer: Option<Tokenizer>,
@@ -69,6 +70,8 @@ pub(super) struct TokenFile {
     /// How many tokens there are to train on.
     pub count: u64,
     pub has_holdout: bool,
+    /// A likely cause, if the text turns out to have nothing to learn from.
+    pub advice: Option<String>,
     /// If the text is documents, each of which is one sentence.
     pub documents: Option<DocumentList>,
 }
@@ -82,6 +85,7 @@ impl TokenFile {
             name: "the corpus".into(),
             count: 0,
             has_holdout: false,
+            advice: None,
             documents: None,
         })
     }
@@ -104,12 +108,13 @@ impl TokenFile {
             }
             TrainingText::Tokens { blocks, .. } => file.add(blocks, run)?,
             TrainingText::Documents(Documents { name, warnings, all, holdout, .. }) => {
-                run.warn(warnings);
+                let warned = warnings().len();
+                run.warn(warnings());
                 file.spill.keep_empty_sentences();
                 let mut documents = DocumentList::new(settings.train_labels);
                 let texts = all.map(|document| documents.push(document?));
                 let too_long = file.add(&mut Block::of_texts(texts, file.tokenizer), run)?;
-                run.warn(documents.warning(&name));
+                run.warn(warnings().into_iter().skip(warned).chain(documents.warning(&name)));
                 (file.name, file.documents, held_out) = (name, Some(documents), holdout);
                 too_long
             }
@@ -143,7 +148,10 @@ impl TokenFile {
 
     fn add_files(&mut self, corpus: &Corpus, run: &WordRun) -> Result<u64> {
         let mut reader = Reader::new(corpus, self.tokenizer);
-        self.add(&mut reader, run).inspect(|_| run.warn(reader.warnings()))
+        let too_long = self.add(&mut reader, run)?;
+        self.advice = self.advice.take().or(reader.separator_advice());
+        run.warn(reader.warnings());
+        Ok(too_long)
     }
 
     /// Returns how many tokens were skipped for their length.

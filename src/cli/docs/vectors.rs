@@ -50,6 +50,7 @@ pub fn trained(args: Args, globals: &Globals) -> Outcome {
 pub fn infer(args: InferArgs, globals: &Globals) -> Outcome {
     check_stdin_once([&args.model.path, &args.file])?;
     let (model, mut file) = (args.model.open()?, args.format.open(&args.file)?);
+    let warned = file.warnings().len();
     file.warnings().iter().for_each(warn);
     if let Device::Cuda(_) = globals.general.device {
         warn("inference runs on the CPU, where the same text always gives the same vector");
@@ -67,6 +68,7 @@ pub fn infer(args: InferArgs, globals: &Globals) -> Outcome {
         count += batch.len();
     }
     rows.finish()?;
+    file.warnings()[warned..].iter().for_each(warn);
     wordless_warning(wordless.iter().map(String::as_str), wordless.len(), count).into_iter().for_each(warn);
     Ok(())
 }

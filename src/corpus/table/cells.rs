@@ -13,7 +13,7 @@ pub(super) const MAX_CELLS: usize = 1 << 20;
 /// The delimiter of a table with one column. No line holds it, so no row is split.
 pub(super) const NO_DELIMITER: char = '\n';
 
-pub(super) enum Fault {
+pub(crate) enum Fault {
     Read(Error),
     TooLong,
     TooManyCells,
@@ -28,7 +28,7 @@ pub(super) fn split_unquoted(line: &str, delimiter: char) -> Result<Vec<String>,
 }
 
 /// The cells of the row that starts with `line`. Where a quoted cell holds a line break, `more` gives the next line.
-pub(super) fn split_quoted(
+pub(crate) fn split_quoted(
     line: &str,
     delimiter: char,
     more: &mut dyn FnMut() -> Result<Option<String>>,
@@ -53,7 +53,7 @@ pub(super) fn split_quoted(
         if end == line.len() {
             return Ok(cells);
         }
-        start = end + 1;
+        start = end + delimiter.len_utf8();
     }
     Err(Fault::TooManyCells)
 }

@@ -5,10 +5,11 @@ use super::header::Layout;
 use super::preview::Preview;
 use super::row::{Row, RowSource};
 use super::schema::Schema;
+use super::token_list;
 use crate::corpus::lines::{LineReader, too_long};
 use crate::corpus::place::Place;
 use crate::corpus::text::Text;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, quote};
 
 const QUOTE_IT: &str = "put such a cell in quotes, and double each quote inside it";
 
@@ -18,6 +19,8 @@ pub(super) struct Delimited {
     keeps_empty_rows: bool,
     /// With column numbers, a row of TSV may lack the cells to the right of those.
     least_width: usize,
+    /// The positions of the columns whose texts are lists of tokens.
+    list_columns: Vec<usize>,
 }
 
 impl Delimited {
@@ -43,7 +46,23 @@ impl Delimited {
         let last_read = layout.columns.iter().map(|column| column.1).max().unwrap_or(0);
         let least_width =
             if layout.is_quoted { layout.width } else { layout.width.min(2).max(last_read + 1) };
-        Ok((Box::new(Self { lines, layout, keeps_empty_rows, least_width }), preview))
+        let texts = layout.columns.iter().filter(|column| ["text", "query", "document"].contains(&column.0));
+        let list_columns =
+            texts.map(|column| column.1).filter(|&at| token_list::are_lists(preview.values(at))).collect();
+        Ok((Box::new(Self { lines, layout, keeps_empty_rows, least_width, list_columns }), preview))
+    }
+
+    fn text_of(&self, cell: String, position: usize, place: &Place) -> Result<Text> {
+        if !self.list_columns.contains(&position) || cell.trim().is_empty() {
+            return Ok(Text::Plain(cell));
+        }
+        token_list::parse(&cell).map(Text::Tokens).ok_or_else(|| {
+            place.error(format!(
+                "{} is not a whole list such as ['a', 'b'], as the other cells of its column are; correct it, or \
+                 save the table as JSON Lines",
+                quote(&cell)
+            ))
+        })
     }
 
     /// The cells of a row of quoted CSV or TSV.
@@ -125,6 +144,10 @@ impl Delimited {
 }
 
 impl RowSource for Delimited {
+    fn warning(&self) -> Option<String> {
+        self.lines.warning()
+    }
+
     fn next_row(&mut self) -> Result<Option<Row>> {
         let mut blank_lines = 0;
         while let Some(line) = self.lines.next()? {
@@ -140,13 +163,11 @@ impl RowSource for Delimited {
                 continue;
             }
             self.check_width(&cells, &place)?;
-            let cell =
-                |&(role, at): &(&'static str, usize)| (role, Text::Plain(std::mem::take(&mut cells[at])));
-            return Ok(Some(Row {
-                cells: self.layout.columns.iter().map(cell).collect(),
-                place,
-                blank_lines,
-            }));
+            let cell = |&(role, at): &(&'static str, usize)| {
+                Ok((role, self.text_of(std::mem::take(&mut cells[at]), at, &place)?))
+            };
+            let cells = self.layout.columns.iter().map(cell).collect::<Result<_>>()?;
+            return Ok(Some(Row { cells, place, blank_lines }));
         }
         Ok(None)
     }

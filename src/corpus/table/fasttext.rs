@@ -14,6 +14,11 @@ pub(crate) fn recognises(start: &[String]) -> bool {
     first.is_some_and(|line| labels(line).next().is_some())
 }
 
+/// Whether more than half of the lines have a label.
+pub(crate) fn are_labelled(lines: &[String]) -> bool {
+    2 * lines.iter().filter(|line| labels(line).next().is_some()).count() > lines.len()
+}
+
 fn labels(line: &str) -> impl Iterator<Item = &str> {
     line.split_ascii_whitespace().filter_map(|word| word.strip_prefix(LABEL))
 }
@@ -39,6 +44,10 @@ impl FastText {
 }
 
 impl RowSource for FastText {
+    fn warning(&self) -> Option<String> {
+        self.0.warning()
+    }
+
     /// Several labels come as a list.
     fn next_row(&mut self) -> Result<Option<Row>> {
         let before = self.0.place().line;

@@ -10,6 +10,7 @@ use hashbrown::HashMap;
 use super::cells::{NO_DELIMITER, Record, filled, records, split_unquoted};
 use super::json_lines::{is_comment, starts_an_object};
 use super::schema::{Column, Schema, is_named_like_an_id, listed, same_name};
+use super::token_list;
 use crate::corpus::place::Place;
 use crate::corpus::source::has_extension;
 use crate::error::{Error, Result};
@@ -69,7 +70,12 @@ impl Layout {
         if let Some((header, delimiter)) = find_named_header(start, schema, is_csv) {
             return Self::with_header(header, delimiter, top, schema);
         }
-        let delimiter = guess_delimiter(start, is_csv);
+        let delimiter = match guess_delimiter(start, is_csv) {
+            delimiter if delimiter != '\t' && !is_csv && is_one_column(start, delimiter, schema) => {
+                NO_DELIMITER
+            }
+            delimiter => delimiter,
+        };
         let mut rows = records(start, 0, delimiter);
         let first = rows.next().ok_or_else(|| no_header(start, top, schema))?;
         let (below, place) = (Vec::from_iter(rows.map(|row| row.cells)), top.below(first.lines.start));
@@ -286,6 +292,14 @@ fn guess_delimiter(start: &[String], is_csv: bool) -> char {
     };
     let scored = DELIMITERS.into_iter().rev().filter_map(|delimiter| Some((evenness(delimiter)?, delimiter)));
     scored.max_by_key(|scored| scored.0).map_or(NO_DELIMITER, |scored| scored.1)
+}
+
+/// Whether the user asked for column 1 alone, of lines in which `delimiter` is only punctuation.
+fn is_one_column(start: &[String], delimiter: char, schema: &Schema) -> bool {
+    let widths: Vec<_> = records(start, 0, delimiter).take(20).map(|row| row.cells.len()).collect();
+    schema.required_columns().all(|column| column.position() == Some(0))
+        && (widths.iter().any(|&width| width != widths[0])
+            || token_list::are_lists(start.iter().map(String::as_str)))
 }
 
 /// The number of cells in a row of TSV with no header. Quotes in the first row count only if the second row agrees.

@@ -113,6 +113,10 @@ impl JsonLines {
 }
 
 impl RowSource for JsonLines {
+    fn warning(&self) -> Option<String> {
+        self.lines.warning()
+    }
+
     fn next_row(&mut self) -> Result<Option<Row>> {
         let Some(line) = self.lines.next_matching(is_row)? else { return Ok(None) };
         let (place, line, mut cells) = (self.lines.place(), with_null_for_nan(&line), Vec::new());

@@ -3,7 +3,7 @@
 //! A caller describes the columns that it wants in a [`Schema`], and takes rows from a [`Table`]. A new file format
 //! implements [`RowSource`], and gets a branch in [`open_source`].
 
-mod cells;
+pub(super) mod cells;
 mod delimited;
 pub(crate) mod fasttext;
 mod header;
@@ -13,6 +13,7 @@ mod row;
 mod schema;
 #[cfg(test)]
 mod tests;
+pub(super) mod token_list;
 
 use std::path::{Path, PathBuf};
 
@@ -75,7 +76,7 @@ impl Table {
     /// Returns false after the last file.
     fn open_next_file(&mut self) -> Result<bool> {
         self.schema.check()?;
-        self.source = None;
+        self.warnings.extend(self.source.take().and_then(|source| source.warning()));
         let Some(path) = self.waiting.next() else { return Ok(false) };
         let source = Source::open(&path)?;
         // Spark and Hadoop write an empty file for each partition that has no rows.

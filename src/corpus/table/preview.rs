@@ -47,7 +47,8 @@ impl Preview {
         Ok(self.warnings)
     }
 
-    fn values(&self, at: usize) -> impl Iterator<Item = &str> + Clone {
+    /// The cells of a column that are not blank.
+    pub fn values(&self, at: usize) -> impl Iterator<Item = &str> + Clone {
         self.rows
             .iter()
             .filter_map(move |row| row.get(at))
@@ -121,15 +122,9 @@ impl Preview {
             let is_small = |score: &f32| score.abs() <= if repeats { 10.0 } else { 1.0 };
             let has_scores =
                 (repeats || at > 0) && scores(at).is_some_and(|scores| scores.iter().all(is_small));
-            let has_answers = self.values(at).next().is_some()
-                && self
-                    .values(at)
-                    .all(|value| ["yes", "no"].iter().any(|answer| value.eq_ignore_ascii_case(answer)));
             !is_named_like_an_id(name)
                 && !name.eq_ignore_ascii_case("id")
-                && (has_scores
-                    || has_answers
-                    || RELEVANCE_NAMES.iter().any(|part| name.to_lowercase().contains(part)))
+                && (has_scores || RELEVANCE_NAMES.iter().any(|part| name.to_lowercase().contains(part)))
         };
         let Some((at, name)) = self.unread().find(is_relevance) else { return Ok(None) };
         let column =

@@ -7,6 +7,9 @@ use crate::error::Result;
 /// One file in one format. It was opened with a schema, and gives only that schema's columns.
 pub(super) trait RowSource: Send {
     fn next_row(&mut self) -> Result<Option<Row>>;
+
+    /// The warning about what had to be repaired in the rows so far.
+    fn warning(&self) -> Option<String>;
 }
 
 #[derive(Debug)]

@@ -9,7 +9,7 @@ use crate::options::{names, options};
 pub(super) const MAX_PASSES: usize = 8;
 
 /// A pair's key has 10 bits for a connector. If variants in letter case make more than fit, the rarest are left out.
-pub(super) const MAX_CONNECTORS: usize = 1000;
+pub(crate) const MAX_CONNECTORS: usize = 1000;
 
 const ENGLISH: [&str; 15] =
     ["a", "an", "and", "at", "by", "for", "from", "in", "of", "on", "or", "the", "to", "with", "without"];
