@@ -36,6 +36,8 @@ class Learning(General, total=False):
     max_vocab: int | None
     sample: float | None
     ns_exponent: float | None
+    decay: float | None
+    raw_vectors: bool
     subwords: tuple[int, int] | str | bool | None
     buckets: int | None
     deterministic: bool
@@ -54,10 +56,12 @@ class Learning(General, total=False):
     no_connectors: bool
     tokenizer: Literal["unicode", "whitespace"] | None
     keep_case: bool
+    token_separator: str | None
 
 
 class TrainOptions(Learning, total=False):
     arch: Literal["skipgram", "cbow"] | None
+    position_weights: bool
     holdout: Path | Sentences | None
     text_column: str | int | None
 
@@ -67,6 +71,7 @@ class DocumentColumns(Decoding, total=False):
     id_column: str | int | None
     label_column: str | int | None
     label_separator: str | None
+    token_separator: str | None
 
 
 class DocumentOptions(Learning, DocumentColumns, total=False):

@@ -5,6 +5,8 @@ use std::str::FromStr;
 use hashbrown::{HashMap, HashSet};
 
 use super::examples::Examples;
+use crate::corpus::Tokenizer;
+use crate::corpus::label::{normalized, whole_number};
 use crate::corpus::text::Text;
 use crate::error::{Error, Result};
 use crate::nn::Random;
@@ -77,7 +79,7 @@ impl<'a> Dataset<'a> {
             return Err(Error::input(examples.at(0, fault)));
         }
         self.held_out = numbered(examples, &places);
-        self.warnings.extend(warning);
+        self.warnings.extend(examples.warnings.iter().cloned().chain(warning));
         Ok(())
     }
 
@@ -115,7 +117,7 @@ impl<'a> Dataset<'a> {
             ClassWeights::Balanced => weights = counts.iter().map(|count| 1.0 / count).collect(),
             ClassWeights::Given(given) => {
                 for (label, weight) in given {
-                    let Ok(place) = self.labels.binary_search(label) else {
+                    let Ok(place) = self.labels.binary_search(&normalized(label)) else {
                         let labels = &self.labels[..self.labels.len().min(20)];
                         return Err(Error::setting(format!(
                             "--class-weights names {label:?}, which no example has; the labels include {labels:?}"
@@ -155,7 +157,7 @@ fn check_labels(examples: &Examples) -> Result<Vec<String>> {
     let mut counts = vec![0usize; names.len()];
     examples.labels.iter().for_each(|&label| counts[label as usize] += 1);
     let lone = counts.iter().filter(|&&count| count == 1).count();
-    let mut warnings = Vec::new();
+    let mut warnings = examples.warnings.clone();
     if all >= 10 && 2 * lone > all {
         let distinct = examples.texts.iter().collect::<HashSet<_>>().len();
         if 3 * distinct <= all {
@@ -168,15 +170,11 @@ fn check_labels(examples: &Examples) -> Result<Vec<String>> {
             "{lone} of the {} labels have one example each; check that the right column holds the labels",
             names.len()
         ));
-    } else if examples.by_place && all >= 10 && lone == 1 && counts[0] == 1 {
-        warnings.push(examples.at(
-            0,
-            format!("no other row has the label {:?}; if this is a header, give its names with --label-column and --text-column", names[0]),
-        ));
     }
-    let mut caseless = HashMap::new();
-    if let Some((first, second)) =
-        names.iter().find_map(|name| Some((caseless.insert(name.to_lowercase(), name)?, name)))
+    let (mut alike, key) = (HashMap::new(), |name: &str| {
+        Tokenizer::Unicode.normalize(whole_number(name).unwrap_or(name)).into_owned()
+    });
+    if let Some((first, second)) = names.iter().find_map(|name| Some((alike.insert(key(name), name)?, name)))
     {
         warnings
             .push(format!("{first:?} and {second:?} count as two labels; if they are one, spell them alike"));

@@ -4,13 +4,14 @@ use std::fmt::Display;
 use std::path::Path;
 
 use hashbrown::HashMap;
-use unicode_normalization::UnicodeNormalization;
 
 use super::reading::ReadOptions;
-use crate::corpus::source::Source;
+use crate::corpus::label::{Spellings, normalized, whole_number};
+use crate::corpus::place::Place;
 use crate::corpus::table::{Schema, Table};
 use crate::corpus::text::Text;
 use crate::error::{Error, Result};
+use crate::memory::MemoryMeter;
 
 /// Texts with one label each, to train or test on. A label is kept in NFC, without the spaces around it.
 #[derive(Clone, Debug, Default)]
@@ -21,11 +22,10 @@ pub struct Examples {
     /// In the order in which they first came.
     pub(super) names: Vec<String>,
     places: HashMap<String, u32>,
-    /// For each text, its line in `file`, or else its number.
-    lines: Vec<u64>,
-    file: Option<String>,
-    /// The columns went by place, so a header would have passed for an example.
-    pub(super) by_place: bool,
+    /// Where each text was read. Those that were pushed come last, and have no place.
+    origins: Vec<Place>,
+    /// From reading the file.
+    pub(super) warnings: Vec<String>,
 }
 
 impl Examples {
@@ -35,7 +35,7 @@ impl Examples {
     }
 
     /// Reads `label TAB text` lines, fastText's `__label__x text` lines, or CSV, TSV or JSON Lines with the columns
-    /// `label` and `text`. The file may be compressed, or be `-` for standard input.
+    /// `label` and `text`. The path may be a compressed file, a folder, or `-` for standard input.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         Self::open_with(path, &ReadOptions::new())
     }
@@ -45,44 +45,37 @@ impl Examples {
         let schema = Schema::default()
             .required("label", options.label_column.as_deref())
             .required("text", options.text_column.as_deref())
-            .bare(&[&[0, 1]])
-            .fasttext(0, 1);
-        let mut table = Table::open(Source::open(path.as_ref())?, options.decoding, schema)?;
-        let mut examples =
-            Self { file: Some(table.name().into()), by_place: !table.has_names(), ..Self::new() };
+            .without_header(&[&["label", "text"]]);
+        let (mut table, mut examples) = (Table::open(path.as_ref(), options.decoding, schema)?, Self::new());
+        let (mut meter, mut spellings) = (MemoryMeter::new(&table.name), Spellings::default());
         while let Some(mut row) = table.next_row()? {
-            let label = match row.cells[0].take() {
-                Some(Text::Plain(label)) => label,
-                Some(Text::Tokens(labels)) if labels.len() > 1 => {
+            let label = match row.text("label") {
+                Text::Tokens(labels) if labels.len() > 1 => {
                     let (count, remedy) = (labels.len(), "keep one, or train a classifier for each label");
-                    return Err(
-                        table.error_at(row.line, format!("{count} labels, where a text has one; {remedy}"))
-                    );
+                    return Err(row.place.error(format!("{count} labels, where a text has one; {remedy}")));
                 }
-                Some(Text::Tokens(labels)) => labels.concat(),
-                None => String::new(),
+                label => label.into_string(),
             };
-            examples.add(&label, row.cells[1].take().unwrap_or(Text::EMPTY), row.line)?;
+            let text = row.text("text");
+            meter.add(text.bytes()).and(meter.add(label.len()))?;
+            examples.origins.push(row.place);
+            examples.push(&spellings.unify(&label), text)?;
         }
         if examples.is_empty() {
             return Err(Error::input(format!(
                 "{} has no examples; give a label and a text in each row",
-                table.name()
+                table.name
             )));
         }
-        Ok(examples)
+        Ok(Self { warnings: table.warnings().into(), ..examples })
     }
 
     /// Adds an example. It fails if the label is empty.
     pub fn push(&mut self, label: &str, text: impl Into<Text>) -> Result<()> {
-        self.add(label, text.into(), self.lines.last().map_or(1, |last| last + 1))
-    }
-
-    fn add(&mut self, label: &str, text: Text, line: u64) -> Result<()> {
-        let label: String = label.trim().nfc().collect();
+        let label = normalized(label);
         if label.is_empty() {
             return Err(Error::input(
-                self.at_line(line, "the label is empty; give one, or remove the example"),
+                self.at(self.len(), "the label is empty; give one, or remove the example"),
             ));
         }
         let place = *self.places.entry(label).or_insert_with_key(|label| {
@@ -90,8 +83,7 @@ impl Examples {
             self.names.len() as u32 - 1
         });
         self.labels.push(place);
-        self.texts.push(text);
-        self.lines.push(line);
+        self.texts.push(text.into());
         Ok(())
     }
 
@@ -110,21 +102,34 @@ impl Examples {
         self.labels.iter().zip(&self.texts).map(|(&label, text)| (&*self.names[label as usize], text))
     }
 
-    /// A message about one of the examples, with its place.
-    pub(super) fn at(&self, example: usize, message: impl Display) -> String {
-        self.at_line(self.lines[example], message)
+    /// About how much memory their texts take as lists of ids, while training prepares them.
+    pub(super) fn bytes_as_ids(&self) -> u128 {
+        let ids = |text: &Text| match text {
+            Text::Plain(text) => text.len() / 5,
+            Text::Tokens(tokens) => tokens.len(),
+        };
+        self.texts.iter().map(|text| 48 + 12 * ids(text) as u128).sum()
     }
 
-    fn at_line(&self, line: u64, message: impl Display) -> String {
-        match &self.file {
-            Some(file) => format!("{file}, line {line}: {message}"),
-            None => format!("example {line}: {message}"),
+    /// A message about one of the examples, with its place.
+    pub(super) fn at(&self, example: usize, message: impl Display) -> String {
+        match self.origins.get(example) {
+            Some(place) => format!("{place}: {message}"),
+            None => format!("example {}: {message}", example + 1),
         }
     }
 
     /// For each of `names`, its place among the sorted labels that are `known`, and a warning if some have none.
     pub(super) fn match_labels(&self, known: &[String]) -> (Vec<Option<u32>>, Option<String>) {
-        let place = |name| known.binary_search(name).ok().map(|place| place as u32);
+        let numbers: HashMap<_, _> = known
+            .iter()
+            .enumerate()
+            .filter_map(|(place, label)| Some((whole_number(label)?, place)))
+            .collect();
+        let place = |name: &String| {
+            let place = known.binary_search(name).ok().or_else(|| numbers.get(whole_number(name)?).copied());
+            place.map(|place| place as u32)
+        };
         let places: Vec<_> = self.names.iter().map(place).collect();
         let mut strange = (0..self.len()).filter(|&example| places[self.labels[example] as usize].is_none());
         let warning = strange.next().map(|first| {

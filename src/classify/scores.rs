@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::classifier::Classifier;
 use super::examples::Examples;
 use crate::error::{Error, Result};
-use crate::matrix::check_memory;
+use crate::memory::check_memory;
 
 /// What [`Classifier::test`] returns. Shares are from 0 to 1, and a share of nothing is 0.
 #[derive(Clone, Debug, Serialize)]
@@ -59,7 +59,10 @@ impl Classifier {
             )
         });
         let warnings = [examples.match_labels(&self.labels).1, blank, self.cut_warning(predictions.cut)];
-        Scores::new(&pairs.collect::<Vec<_>>(), warnings.into_iter().flatten().collect())
+        Scores::new(
+            &pairs.collect::<Vec<_>>(),
+            examples.warnings.iter().cloned().chain(warnings.into_iter().flatten()).collect(),
+        )
     }
 }
 

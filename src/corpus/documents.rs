@@ -4,12 +4,16 @@ use std::fmt;
 use std::path::Path;
 
 use hashbrown::HashMap;
+use unicode_normalization::UnicodeNormalization;
 
 use super::decode::Decoding;
-use super::source::Source;
+use super::label::Spellings;
+use super::place::Place;
+use super::separator::split_tokens;
 use super::table::{Row, Schema, Table};
 use super::text::Text;
 use crate::error::Result;
+use crate::memory::MemoryMeter;
 use crate::options::{options, setters};
 
 /// A text with an id, and any number of labels.
@@ -32,14 +36,14 @@ impl Document {
         Self { id: id.into(), labels: Vec::new(), text }
     }
 
-    /// Adds a label, which other documents may have too.
+    /// Adds a label, which other documents may have too. It is kept in NFC.
     #[must_use]
     pub fn with_label(mut self, label: impl Into<String>) -> Self {
-        self.labels.push(label.into());
+        self.labels.push(label.into().nfc().collect());
         self
     }
 
-    /// What its vector is found by.
+    /// The id under which its vector is stored.
     pub fn id(&self) -> &str {
         &self.id
     }
@@ -67,6 +71,8 @@ options! {
             /// What stands between several labels in one cell, such as a comma. By default a cell is one label, or a
             /// JSON array of them.
             label_separator(impl Into<String>): String;
+            /// Cut texts at this character, such as a comma, and take the tokens as they stand.
+            token_separator: char;
         }
     }
     include { decoding: Decoding }
@@ -83,26 +89,24 @@ impl DocumentFormat {
         decoding: Decoding;
     }
 
-    /// Opens a file, which may be compressed, or `-` for standard input.
+    /// Opens a file, a folder of files, or `-` for standard input. Files may be compressed.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<DocumentFile> {
         let schema = Schema::default()
-            .optional("id", self.id_column.as_deref())
-            .optional("label", self.label_column.as_deref())
+            .optional("id", self.id_column.as_deref(), &[])
+            .optional("label", self.label_column.as_deref(), &[])
             .required("text", self.text_column.as_deref())
-            .bare(&[&[2], &[0, 2], &[0, 1, 2]])
-            .fasttext(1, 2);
-        let mut table = Table::open(Source::open(path.as_ref())?, self.decoding, schema)?;
-        let warning = table.unread_ids()?.map(|name| {
-            let file = table.name();
-            format!("{file} has no column \"id\", so its documents are numbered from 1; to name them, give --id-column {name:?}")
-        });
+            .without_header(&[&["text"], &["id", "text"], &["id", "label", "text"]])
+            .with_empty_rows();
+        let table = Table::open(path.as_ref(), self.decoding, schema)?;
         Ok(DocumentFile {
+            meter: MemoryMeter::new(&table.name),
             table,
-            warnings: warning.into_iter().collect(),
             label_separator: self.label_separator.clone().filter(|text| !text.is_empty()),
+            token_separator: self.token_separator,
+            labels: Spellings::default(),
             count: 0,
             has_ids: None,
-            lines: HashMap::new(),
+            places: HashMap::new(),
             waiting: None,
         })
     }
@@ -111,15 +115,17 @@ impl DocumentFormat {
 /// The documents of a file, one by one. An id that comes twice is an error with both lines.
 pub struct DocumentFile {
     table: Table,
-    warnings: Vec<String>,
     label_separator: Option<String>,
-    /// How many documents have been given.
+    token_separator: Option<char>,
+    labels: Spellings,
+    /// How many documents have been returned.
     count: u64,
     /// Whether the first row had an id.
     has_ids: Option<bool>,
     /// Where each id was met.
-    lines: HashMap<String, u64>,
-    /// A row that has empty lines above it still to be given.
+    places: HashMap<String, Place>,
+    meter: MemoryMeter,
+    /// A row that waits until the blank lines above it have been returned as empty documents.
     waiting: Option<Row>,
 }
 
@@ -129,55 +135,71 @@ impl DocumentFile {
         DocumentFormat::new().open(path)
     }
 
-    /// Such as that a column which seems to hold the ids is not read. Training passes these on.
+    /// The warnings about what has been read so far, such as that a column of ids is ignored. Training passes them on.
     pub fn warnings(&self) -> &[String] {
-        &self.warnings
+        self.table.warnings()
     }
 
     pub(crate) fn name(&self) -> &str {
-        self.table.name()
+        &self.table.name
+    }
+
+    /// All the documents, if they fit in memory.
+    pub(crate) fn read_all(&mut self) -> Result<Vec<Document>> {
+        let mut documents = Vec::new();
+        while let Some(document) = self.read()? {
+            self.meter.add(document.id.len()).and(self.meter.add(document.text.bytes()))?;
+            documents.push(document);
+        }
+        Ok(documents)
     }
 
     fn read(&mut self) -> Result<Option<Document>> {
-        let Some(row) = self.waiting.take().map_or_else(|| self.table.next_row(), |row| Ok(Some(row)))?
+        let Some(mut row) = self.waiting.take().map_or_else(|| self.table.next_row(), |row| Ok(Some(row)))?
         else {
             return Ok(None);
         };
         self.count += 1;
-        // In plain text a document's number is its line's, so an empty line is an empty document.
-        if row.cells[0].is_none() && !self.table.has_names() && self.count < row.line {
+        let id = row.take("id");
+        // In plain text a document's number is its line's, so a blank line is an empty document.
+        if id.is_none() && row.blank_lines > 0 {
+            row.blank_lines -= 1;
             self.waiting = Some(row);
             return Ok(Some(Document::new(self.count.to_string(), "")));
         }
-        let Row { line, cells } = row;
-        let Ok([id, labels, Some(text)]) = <[_; 3]>::try_from(cells) else {
-            unreachable!("the schema has three columns and requires the text")
-        };
+        let (labels, text, place) = (row.take("label"), row.text("text"), row.place);
         if *self.has_ids.get_or_insert(id.is_some()) != id.is_some() {
-            let fault = "some rows have an id and some have none; give one in every row, or in none";
-            return Err(self.table.error_at(line, fault));
+            return Err(
+                place.error("some rows have an id and some have none; give one in every row, or in none")
+            );
         }
         let id = match id {
-            Some(Text::Plain(id)) if !id.trim().is_empty() => id.trim().into(),
-            Some(_) => {
-                return Err(self.table.error_at(line, "the id is empty or is a list; give the document one"));
-            }
+            Some(Text::Plain(id)) if !id.trim().is_empty() => self.check_is_new(id.trim(), place)?,
+            Some(_) => return Err(place.error("the id is empty or is a list; give the document one")),
             None => self.count.to_string(),
         };
-        if let Some(first) = self.lines.insert(id.clone(), line) {
-            return Err(self.table.error_at(
-                line,
-                format!("the id {id:?} is already on line {first}; give each document its own, and put what documents share in the label column"),
-            ));
-        }
         let labels = match (labels, &self.label_separator) {
             (Some(Text::Plain(labels)), Some(separator)) => labels.split(separator).map(Into::into).collect(),
             (Some(Text::Plain(label)), None) => vec![label],
             (Some(Text::Tokens(labels)), _) => labels,
             (None, _) => Vec::new(),
         };
-        let labels = labels.iter().map(|label| label.trim()).filter(|label| !label.is_empty());
-        Ok(Some(Document { id, labels: labels.map(Into::into).collect(), text }))
+        let labels = labels.iter().map(|label| self.labels.unify(label)).filter(|label| !label.is_empty());
+        let text = match (text, self.token_separator) {
+            (Text::Plain(text), Some(separator)) => split_tokens(&text, separator).into(),
+            (text, _) => text,
+        };
+        Ok(Some(Document { id, labels: labels.collect(), text }))
+    }
+
+    fn check_is_new(&mut self, id: &str, place: Place) -> Result<String> {
+        self.meter.add(id.len() + size_of::<Place>())?;
+        let Some(first) = self.places.insert(id.into(), place.clone()) else { return Ok(id.into()) };
+        let file = if first.file == place.file { String::new() } else { format!(" of {}", first.file) };
+        Err(place.error(format!(
+            "the id {id:?} is already on line {}{file}; give each document its own, and put what documents share in the label column",
+            first.line
+        )))
     }
 }
 

@@ -1,16 +1,24 @@
 //! Sources of text, and the tokenizer.
 
 pub(crate) mod block;
+pub(crate) mod compression;
 pub(crate) mod decode;
 mod documents;
 mod files;
+pub(crate) mod folder;
+pub(crate) mod label;
+pub(crate) mod lines;
 pub(crate) mod list;
+pub(crate) mod place;
 pub(crate) mod reader;
+pub(crate) mod separator;
 pub(crate) mod source;
+pub(crate) mod stored_tokenizer;
 pub(crate) mod table;
 pub(crate) mod text;
 pub(crate) mod tokenizer;
 pub(crate) mod tokens;
+mod unicode;
 
 pub use decode::Decoding;
 pub use documents::{Document, DocumentFile, DocumentFormat};

@@ -1,5 +1,7 @@
 //! A text, as a string or as ready tokens.
 
+use crate::memory::STRING_OVERHEAD;
+
 /// What a classifier reads. It converts from a string, or from a list of them.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -38,10 +40,19 @@ impl Text {
         }
     }
 
+    /// About how much memory it takes.
     pub(crate) fn bytes(&self) -> usize {
         match self {
             Self::Plain(text) => text.len(),
-            Self::Tokens(tokens) => tokens.iter().map(String::len).sum(),
+            Self::Tokens(tokens) => tokens.iter().map(|token| token.len() + STRING_OVERHEAD).sum(),
+        }
+    }
+
+    /// This text followed by another.
+    pub(crate) fn join(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Tokens(first), Self::Tokens(second)) => Self::Tokens([first, second].concat()),
+            (first, second) => Self::Plain(first.into_string() + " " + &second.into_string()),
         }
     }
 
@@ -51,5 +62,14 @@ impl Text {
             Self::Plain(text) => text,
             Self::Tokens(tokens) => tokens.join(" "),
         }
+    }
+}
+
+/// A cell that holds a relevance: a number with a decimal point or comma, `true` or `false`, or `yes` or `no`.
+pub(crate) fn parse_relevance(cell: &str) -> Option<f32> {
+    match cell.trim().to_ascii_lowercase().as_str() {
+        "true" | "yes" => Some(1.0),
+        "false" | "no" => Some(0.0),
+        number => number.replacen(',', ".", 1).parse().ok(),
     }
 }

@@ -1,47 +1,71 @@
 //! The fields of a test set's lines. Such sets come with tabs, semicolons, commas or spaces between them.
 
-/// Splits lines, each at the file's separator.
-pub(super) struct Splitter(Option<u8>);
+use std::path::Path;
 
-impl Splitter {
-    /// The separator that gives the most lines `least` fields or more. Of those that tie, the one that is least
-    /// likely to be inside a field.
-    pub fn choose<'a>(lines: impl Iterator<Item = &'a str> + Clone, least: usize) -> Self {
-        let fitting = |splitter: &Self| {
-            lines.clone().take(100).filter(|line| splitter.split(line).len() >= least).count()
-        };
-        [None, Some(b','), Some(b'|'), Some(b';'), Some(b'\t')]
-            .map(Self)
-            .into_iter()
-            .max_by_key(fitting)
-            .unwrap_or(Self(None))
-    }
+use crate::corpus::Decoding;
+use crate::corpus::list::read_lines;
+use crate::corpus::source::name_of;
+use crate::error::{Error, Result};
+use crate::memory::{MemoryMeter, STRING_OVERHEAD};
 
-    /// The fields without quotes, the space around them, or the empty ones at the end that spreadsheets add.
-    pub fn split(&self, line: &str) -> Vec<String> {
-        let mut fields: Vec<_> = match self.0 {
-            None => line.split_whitespace().map(String::from).collect(),
-            Some(separator) if !line.contains('"') => {
-                line.split(char::from(separator)).map(|field| field.trim().into()).collect()
-            }
-            Some(separator) => {
-                let mut reader = csv::ReaderBuilder::new()
-                    .has_headers(false)
-                    .delimiter(separator)
-                    .from_reader(line.as_bytes());
-                reader
-                    .records()
-                    .flatten()
-                    .flat_map(|record| record.iter().map(|field| field.trim().into()).collect::<Vec<_>>())
-                    .collect()
-            }
-        };
-        while fields.pop_if(|field| field.is_empty()).is_some() {}
-        fields
-    }
+/// `None` stands for white space. If several fit a file equally well, the last is taken: it is the least likely to
+/// occur inside a field.
+const SEPARATORS: [Option<u8>; 5] = [None, Some(b','), Some(b'|'), Some(b';'), Some(b'\t')];
+
+/// The most lines, and the most bytes, in a test set. The largest in use have about a twentieth of that.
+const MAX_LINES: usize = 2_000_000;
+const MAX_BYTES: usize = 128 << 20;
+
+/// How many of a file's first lines tell its layout.
+pub(super) const FIRST_LINES: usize = 100;
+
+/// The number and the fields of each line that is neither blank nor a comment, as they are read.
+///
+/// The file's separator is the one that gives the most lines at least `expected` fields.
+pub(super) fn read_fields(
+    path: &Path,
+    decoding: Decoding,
+    expected: usize,
+) -> Result<impl Iterator<Item = Result<(usize, Vec<String>)>> + use<>> {
+    // `#` before a word could be a hashtag, but gensim takes it for a comment.
+    let is_comment = |(_, line): &(usize, String)| line.starts_with('#') || line.starts_with("\"#");
+    let mut lines = read_lines(path, decoding)?.filter(move |line| !line.as_ref().is_ok_and(is_comment));
+    let first = lines.by_ref().take(FIRST_LINES).collect::<Result<Vec<_>>>()?;
+    let fitting = |&separator: &Option<u8>| {
+        first.iter().filter(|(_, line)| split(line, separator).len() >= expected).count()
+    };
+    let separator = SEPARATORS.into_iter().max_by_key(fitting).flatten();
+    let (mut meter, mut bytes) = (MemoryMeter::new(&name_of(path)), 0);
+    let rows = first.into_iter().map(Ok).chain(lines).enumerate().map(move |(count, line)| {
+        let (number, line) = line?;
+        bytes += line.len();
+        if count >= MAX_LINES || bytes > MAX_BYTES {
+            return Err(Error::limit(format!(
+                "{}, line {number}: a test set has at most {MAX_LINES} lines and {} MiB; split it",
+                meter.name,
+                MAX_BYTES >> 20
+            )));
+        }
+        meter.add(line.len() + expected * STRING_OVERHEAD)?;
+        Ok((number, split(&line, separator)))
+    });
+    Ok(rows.filter(|row| !row.as_ref().is_ok_and(|(_, fields)| fields.is_empty())))
 }
 
-/// `#` before a word is a hashtag or a comment, and gensim takes it for a comment.
-pub(super) fn is_comment(line: &str) -> bool {
-    line.starts_with('#') || line.starts_with("\"#")
+/// The fields without quotes, the space around them, or the empty ones at the end that spreadsheets add.
+fn split(line: &str, separator: Option<u8>) -> Vec<String> {
+    let mut fields: Vec<String> = match separator {
+        None => line.split_whitespace().map(String::from).collect(),
+        Some(separator) if !line.contains('"') => {
+            line.split(char::from(separator)).map(|field| field.trim().into()).collect()
+        }
+        Some(separator) => {
+            let mut builder = csv::ReaderBuilder::new();
+            let reader = builder.has_headers(false).delimiter(separator).from_reader(line.as_bytes());
+            let records: Vec<_> = reader.into_records().flatten().collect();
+            records.iter().flatten().map(|field| field.trim().into()).collect()
+        }
+    };
+    while fields.pop_if(|field| field.is_empty()).is_some() {}
+    fields
 }

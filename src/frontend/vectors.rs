@@ -91,12 +91,12 @@ options! {
 impl DocumentJob {
     /// Gives the trainer every option but `init` and `holdout`, which take long to read.
     pub fn configure(&mut self, general: &General) -> Result<()> {
-        self.documents.tokenizer = self.tokenizer.chosen();
+        self.documents.tokenizer = self.tokenizer.chosen(self.format.token_separator)?;
         self.options.configure(&mut self.documents.trainer, general)
     }
 
     pub fn read_holdout(&mut self) -> Result<()> {
-        let read = |path: &Path| self.format.open(path)?.collect();
+        let read = |path: &Path| self.format.open(path)?.read_all().map(Into::into);
         self.documents.holdout = self.options.holdout.as_deref().map(read).transpose()?;
         Ok(())
     }

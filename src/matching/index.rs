@@ -3,11 +3,12 @@
 use std::fmt;
 
 use super::bm25::{Bm25, blend};
-use super::matcher::{Encoded, Matcher, tokenize};
+use super::matcher::{Encoded, Matcher};
 use super::shape::Side;
 use super::tokenized::Tokenized;
 use crate::device::Device;
 use crate::error::Result;
+use crate::memory::check_memory;
 use crate::options::setters;
 use crate::search::{Metric, Rows, Scoring, exact, search};
 use crate::threads;
@@ -78,7 +79,7 @@ pub struct Ranked {
 impl Matcher {
     /// Encodes documents once, to rank them for any number of queries.
     pub fn index(&self, documents: &[impl AsRef<str>]) -> Result<Index> {
-        let words = tokenize(Side::Document, documents)?;
+        let words = self.tokenize(Side::Document, documents)?;
         let (documents, norms) =
             (self.encode_words(Side::Document, &words)?, vec![1.0; words.texts.sequences()]);
         Ok(Index { matcher: self.clone(), documents, norms, bm25: Bm25::new(words) })
@@ -93,12 +94,17 @@ impl Index {
 
     /// The best documents for each query. The search is exact, for a blend too. It fails if a query is empty.
     pub fn rank(&self, queries: &[impl AsRef<str>], options: &RankOptions) -> Result<Ranked> {
-        self.rank_words(&tokenize(Side::Query, queries)?, options)
+        self.rank_words(&self.matcher.tokenize(Side::Query, queries)?, options)
     }
 
     fn rank_words(&self, queries: &Tokenized, options: &RankOptions) -> Result<Ranked> {
         let Encoded { vectors, warnings } = self.matcher.encode_words(Side::Query, queries)?;
         let depth = options.k.saturating_add(if options.blend { DEEPER } else { 0 });
+        let (count, hits) = (queries.texts.sequences(), depth.min(self.norms.len()));
+        check_memory(
+            &format!("ranking for {count} queries at once"),
+            2 * (count * size_of::<Hit>()) as u128 * hits as u128,
+        )?;
         let mut found =
             search(self.rows(), Scoring::Metric(Metric::Cosine), &vectors, depth, options.device)?;
         if options.blend {

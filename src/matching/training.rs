@@ -12,7 +12,7 @@ use super::towers::Towers;
 use super::trainer::Trainer;
 use super::vectors::Vectors;
 use crate::error::Result;
-use crate::matrix::check_memory;
+use crate::memory::check_memory;
 use crate::nn::fit::FitRun;
 use crate::nn::{FitEvent, Optimizer, Random};
 use crate::run::Run;
@@ -28,6 +28,7 @@ impl Trainer {
 
 fn train(trainer: &Trainer, pairs: &Pairs, run: &FitRun) -> Result<Matcher> {
     let mut task = prepare(trainer, pairs)?;
+    run.warn([pairs].into_iter().chain(&trainer.holdout).flat_map(|pairs| pairs.warnings.clone()));
     run.warn(warnings(trainer, &task));
     let (examples, held_out) =
         (task.dataset.examples.len(), task.evaluation.as_ref().map_or(0, Evaluation::answered));
@@ -49,7 +50,7 @@ pub(super) fn prepare(trainer: &Trainer, pairs: &Pairs) -> Result<Matching> {
         return Err(pairs.error("there are no pairs to train on"));
     }
     let (shape, random) = (trainer.shape(), &mut Random::new(trainer.seed));
-    let (queries, documents) = (Tokenized::of(&pairs.queries), Tokenized::of(&pairs.documents));
+    let [queries, documents] = pairs.tokenize(shape.tokenizer)?;
     let share = if trainer.holdout.is_some() { Some(0.0) } else { trainer.validation };
     let (dataset, held_out) = Dataset::split(pairs, [&queries, &documents], share, random)?;
     let negatives = trainer.drawing();

@@ -57,7 +57,8 @@ pub(crate) fn train(
 ) -> Result<(ModelFile, Report)> {
     let (run, init) = (&Run::new(&trainer.run)?, trainer.init.as_deref());
     let (checkpoints, settings) = Checkpoints::open(trainer, settings, run)?;
-    let metadata = settings.metadata(text.tokenizer(init, run), text.has_integer_ids(init));
+    let tokenizer = text.tokenizer(init, run).in_version_of(checkpoint::tokenizer_of(&trainer.resume));
+    let metadata = settings.metadata(tokenizer, text.has_integer_ids(init));
     checkpoints.check_settings(&metadata)?;
     let _gpu = GpuWarmUp::start(run.options.device, settings.dim)?;
 

@@ -3,7 +3,8 @@
 use rayon::prelude::*;
 
 use crate::error::{Error, Result};
-use crate::matrix::{Matrix, check_memory};
+use crate::matrix::Matrix;
+use crate::memory::check_memory;
 use crate::model::Embeddings;
 use crate::model::subwords::{Subwords, average};
 use crate::vocab::lists::Lists;
@@ -61,7 +62,7 @@ impl SubwordIndex {
     }
 
     /// Extends `frozen`, which is set for the words of `init`, to all the rows that `init`'s vectors are made of.
-    pub fn freeze(&self, frozen: &mut Vec<bool>, init: &Embeddings) {
+    pub fn freeze(&self, frozen: &mut [bool], init: &Embeddings) {
         for word in 0..self.words() {
             if frozen[word] {
                 self.rows_of(word).for_each(|row| frozen[row] = true);

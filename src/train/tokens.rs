@@ -24,7 +24,8 @@ pub(crate) enum TrainingText<'a> {
 pub(crate) struct Documents<'a> {
     /// What messages call them.
     pub name: String,
-    pub warnings: Vec<String>,
+    /// The warnings about those that have been read so far.
+    pub warnings: &'a dyn Fn() -> Vec<String>,
     pub all: &'a mut dyn Iterator<Item = Result<Document>>,
     pub holdout: Option<&'a [Document]>,
     pub tokenizer: Option<Tokenizer>,
@@ -40,11 +41,13 @@ pub(crate) enum Holdout {
 impl TrainingText<'_> {
     /// The tokenizer that was chosen, or else that of `init`. It warns where the two differ.
     pub(super) fn tokenizer(&self, init: Option<&Embeddings>, run: &WordRun) -> Tokenizer {
-        let (theirs, chosen) = match self {
-            Self::Files(corpus) => (init.and_then(Embeddings::tokenizer), corpus.tokenizer),
-            Self::Documents(documents) => (init.and_then(Embeddings::tokenizer), documents.tokenizer),
+        let chosen = match self {
+            Self::Files(corpus) => corpus.tokenizer,
+            Self::Documents(documents) => documents.tokenizer,
             Self::Tokens { .. } => return Tokenizer::Whitespace,
         };
+        let theirs = init.and_then(|model| model.metadata.tokenizer);
+        let chosen = chosen.map(|chosen| chosen.in_version_of(theirs));
         if chosen.zip(theirs).is_some_and(|(chosen, theirs)| chosen != theirs) {
             run.warn(["the tokenizer differs from the one that the model of --init was trained with".into()]);
         }
@@ -67,6 +70,8 @@ pub(super) struct TokenFile {
     /// How many tokens there are to train on.
     pub count: u64,
     pub has_holdout: bool,
+    /// A likely cause, if the text turns out to have nothing to learn from.
+    pub advice: Option<String>,
     /// If the text is documents, each of which is one sentence.
     pub documents: Option<DocumentList>,
 }
@@ -80,6 +85,7 @@ impl TokenFile {
             name: "the corpus".into(),
             count: 0,
             has_holdout: false,
+            advice: None,
             documents: None,
         })
     }
@@ -102,12 +108,13 @@ impl TokenFile {
             }
             TrainingText::Tokens { blocks, .. } => file.add(blocks, run)?,
             TrainingText::Documents(Documents { name, warnings, all, holdout, .. }) => {
-                run.warn(warnings);
+                let warned = warnings().len();
+                run.warn(warnings());
                 file.spill.keep_empty_sentences();
                 let mut documents = DocumentList::new(settings.train_labels);
                 let texts = all.map(|document| documents.push(document?));
                 let too_long = file.add(&mut Block::of_texts(texts, file.tokenizer), run)?;
-                run.warn(documents.warning(&name));
+                run.warn(warnings().into_iter().skip(warned).chain(documents.warning(&name)));
                 (file.name, file.documents, held_out) = (name, Some(documents), holdout);
                 too_long
             }
@@ -141,7 +148,10 @@ impl TokenFile {
 
     fn add_files(&mut self, corpus: &Corpus, run: &WordRun) -> Result<u64> {
         let mut reader = Reader::new(corpus, self.tokenizer);
-        self.add(&mut reader, run).inspect(|_| run.warn(reader.warnings()))
+        let too_long = self.add(&mut reader, run)?;
+        self.advice = self.advice.take().or(reader.separator_advice());
+        run.warn(reader.warnings());
+        Ok(too_long)
     }
 
     /// Returns how many tokens were skipped for their length.

@@ -68,7 +68,7 @@ fn a_job_past_a_limit_is_refused_under_a_cap_on_memory_and_time() {
         ),
         (
             "seq 2000 | tr '\\n' ' ' | w2v train - -o m --min-count 1 --dim 65536",
-            &["2000 × 65536", "524.3 MB"],
+            &["words or more", "--dim 65536", "the system refuses it"],
         ),
         ("(echo id,text; yes | tr -d '\\n') | w2v train - -o m --text-column text", &["line 2", "64 MiB"]),
         (
@@ -111,4 +111,14 @@ fn a_rate_that_diverges_is_an_error_and_writes_nothing() {
             assert_eq!(names(&folder), ["sample.txt"]);
         }
     }
+}
+
+#[test]
+fn an_error_gives_the_system_s_error_as_its_source() {
+    use std::error::Error;
+    let folder = Folder::new();
+    let missing = w2v::Embeddings::open(folder.path("absent")).unwrap_err();
+    let source = missing.source().and_then(|source| source.downcast_ref::<std::io::Error>());
+    assert_eq!(source.map(std::io::Error::kind), Some(std::io::ErrorKind::NotFound));
+    assert!(folder.open("no vectors").unwrap_err().source().is_none());
 }

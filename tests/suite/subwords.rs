@@ -18,11 +18,11 @@ fn unseen_words_land_beside_their_kin_in_every_mode() {
     let folder = sample::folder();
     folder.write("pairs", "violins piano 9\nviolins horses 1\nhorses dog 8\n");
     for mode in ["--loss ns", "--loss hs --arch cbow", "--loss both --deterministic"] {
-        folder.run(&format!("train sample.txt {QUICK} --subwords 3-6 {mode}"), 0);
+        folder.run(&format!("train sample.txt {QUICK} --subwords 3-6 --threads 1 {mode}"), 0);
         let model = open(&folder, "sample.w2v");
         for (word, near, far) in [("king", "prince", "apple"), ("Violins", "piano", "train")] {
             let [near, far] = [near, far].map(|other| model.similarity(word, other).unwrap());
-            assert!(near > far + 0.1, "{mode}: {word} has {near} to its own kind, and {far} to another");
+            assert!(near > far + 0.3, "{mode}: {word} has {near} to its own kind, and {far} to another");
         }
         assert_eq!(model.index("violins"), None);
         assert_eq!(model.get("жук"), None);

@@ -203,3 +203,17 @@ fn deterministic_runs_give_the_same_bytes_for_any_threads_paths_and_line_ends() 
         assert!(one != bytes("a", "--seed 2"));
     }
 }
+
+/// A process that forks once that pool exists hangs when the child uses it.
+#[test]
+fn rayon_s_global_pool_is_never_started() {
+    let (folder, text) = (Folder::new(), sample::lines(300));
+    let corpus = Corpus::open(folder.write("text", &text)).unwrap();
+    let trainer = Trainer::new().dim(8).epochs(1).checkpoint(folder.path("state"));
+    trainer.clone().subwords(3..=4).train(&corpus).unwrap();
+    let model = trainer.train(&corpus).unwrap();
+    assert!(model.similar("king", 3).is_ok() && model.similar("kinng", 3).is_err());
+    model.export(folder.path("vectors.txt"), &w2v::ExportOptions::new()).unwrap();
+    Embeddings::open(folder.path("vectors.txt")).unwrap();
+    assert!(rayon::ThreadPoolBuilder::new().num_threads(1).build_global().is_ok());
+}
