@@ -214,7 +214,9 @@ impl Case {
     /// Asserts that each row changed as the reference changed it, to within `tolerance` of that row's own change,
     /// plus rounding. A row whose updates nearly cancel is held to a tenth of the largest change instead. NaN fails.
     pub fn assert_agrees(&self, expected: &Outcome, found: &Outcome, tolerance: f32) {
-        let start = self.start();
+        // Each update of a row is rounded, and a row of a tiny vocabulary gets thousands.
+        let updates = self.ids.len() * (2 * self.window as usize).min(self.ids.len()) / self.words as usize;
+        let (start, rounding) = (self.start(), f32::EPSILON / 4.0 * updates as f32);
         let sides = [
             ("input", &start.input, &expected.weights.input, &found.weights.input),
             ("output", &start.output, &expected.weights.output, &found.weights.output),
@@ -226,8 +228,9 @@ impl Case {
             let largest = (0..start.rows()).map(|row| distance(start, expected, row)).fold(0.0, f32::max);
             for row in 0..start.rows() {
                 let length = start.row(row).iter().map(|value| value * value).sum::<f32>().sqrt();
-                let change = distance(start, expected, row).max(largest / 10.0);
-                let (error, allowed) = (distance(expected, found, row), tolerance * change + 5e-6 * length);
+                let own = tolerance * distance(start, expected, row).max(largest / 10.0) + rounding * length;
+                let (error, allowed) =
+                    (distance(expected, found, row), own.min(tolerance * largest) + 5e-6 * length);
                 assert!(error <= allowed, "{side} row {row} is off by {error}, where {allowed} is allowed");
             }
             let mut padding = found.padded().chunks(found.stride()).flat_map(|row| &row[self.dim..]);

@@ -157,13 +157,6 @@ impl<'a> Training<'a> {
     }
 
     pub fn finish(self) -> Result<(ModelFile, Report)> {
-        let (Layout { settings, documents, .. }, epochs) = (self.layout, &self.progress.epochs);
-        if documents.is_some() && epochs.iter().all(|epoch| epoch.loss == 0.0) {
-            return Err(Error::setting(format!(
-                "--sample {} left no word to train on in any epoch, since the corpus is so small; give --sample 0",
-                settings.sample
-            )));
-        }
         let (mut report, weights) = (self.report(), self.engine.finish()?);
         let model = self.run.pool.install(|| finished_model(self.layout, weights))?;
         report.seconds.total = self.run.began.elapsed().as_secs_f64();

@@ -73,8 +73,9 @@ impl Layout {
             frozen.resize(input_rows, false);
             subwords.iter().for_each(|index| index.freeze(&mut frozen, model));
         }
-        let (tables, phrases) =
+        let (mut tables, phrases) =
             (SamplingTables::new(&settings, counts, corpus_counts), phrases.map(Arc::new));
+        run.warn(tables.keep_enough(&settings));
         let (lr, warning) = stable_rate(&tables.job(&settings, &ids.all()[..ids.trained]), settings.lr);
         run.warn(warning);
         Ok(Self {

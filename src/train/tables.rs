@@ -25,6 +25,16 @@ impl SamplingTables {
         }
     }
 
+    /// Turns subsampling off, with a warning, where it might leave nothing at all to train on.
+    pub fn keep_enough(&mut self, settings: &Settings) -> Option<String> {
+        const FEWEST_STEPS: f64 = 30.0;
+        let is_subsampled = self.keep.iter().any(|&keep| keep < u32::MAX);
+        (is_subsampled && self.job(settings, &[]).centres() * f64::from(settings.epochs) < FEWEST_STEPS).then(|| {
+            self.keep.fill(u32::MAX);
+            "subsampling would leave next to nothing of this corpus, so every word is kept, as with --sample 0".into()
+        })
+    }
+
     /// A job in which each word is one row, and every row learns.
     pub fn job<'a>(&'a self, settings: &Settings, ids: &'a [u32]) -> Job<'a> {
         Job {

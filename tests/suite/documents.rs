@@ -328,20 +328,23 @@ fn a_review_that_is_inferred_again_finds_itself_and_its_sentiment() {
 }
 
 #[test]
-fn a_run_that_subsampling_leaves_no_step_of_is_an_error() {
+fn a_corpus_that_subsampling_would_leave_nothing_of_is_trained_whole() {
     let folder = Folder::new();
     folder.write("docs.tsv", "a\tThe dog and the cat\nb\tA violin and a piano\n");
+    folder.write("new.tsv", "n1\tdog\nn2\tpiano\n");
     let (_, said) =
-        folder.run("docs train docs.tsv --min-count 1 --epochs 5 --dim 2 --deterministic -o model", 2);
-    assert_says(said, &["--sample 0"]);
-    assert!(!folder.path("model").exists());
+        folder.run("docs train docs.tsv --min-count 1 --epochs 5 --dim 2 --deterministic -o model", 0);
+    assert_says(said, &["every word is kept"]);
+    let (vectors, said) = folder.run("docs infer model new.tsv", 0);
+    let mut values = vectors.lines().flat_map(|line| line.split('\t').skip(1));
+    assert!(said.is_empty() && values.all(|value| value.parse::<f32>().unwrap() != 0.0), "{vectors}{said}");
 }
 
 #[test]
 fn a_document_that_subsampling_always_drops_is_still_trained() {
     let (folder, words) = (Folder::new(), ["cat", "dog", "horse", "piano", "flute"]);
     let row = |n: usize| format!("d{n}\t{} {}\n", words[n % 5], words[n / 5 % 5]);
-    folder.write("docs.tsv", String::from_iter((0..40).map(row)));
+    folder.write("docs.tsv", String::from_iter((0..200).map(row)));
     for arch in ["dbow", "dm"] {
         let [slow, fast] = [0.025, 0.05].map(|lr| {
             folder.run(
@@ -350,6 +353,6 @@ fn a_document_that_subsampling_always_drops_is_still_trained() {
             );
             folder.run("docs vectors model", 0).0
         });
-        assert!(slow.lines().count() == 40 && slow.lines().zip(fast.lines()).all(|(a, b)| a != b), "{arch}");
+        assert!(slow.lines().count() == 200 && slow.lines().zip(fast.lines()).all(|(a, b)| a != b), "{arch}");
     }
 }

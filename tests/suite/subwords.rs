@@ -49,7 +49,7 @@ fn init_goes_on_from_the_same_vectors_with_or_without_n_grams() {
     folder.write("more", sample::lines(1000).replace("violin", "viola"));
     folder.write("fasttext", fixture("fasttext.bin"));
     folder.run(&format!("train text {QUICK} --subwords 3-5 --buckets 5000 -o grams"), 0);
-    folder.run(&format!("train text {QUICK} -o plain"), 0);
+    folder.run(&format!("train text {QUICK} --raw-vectors -o plain"), 0);
     for (init, flags) in [("grams", ""), ("fasttext", ""), ("plain", " --subwords 3-5")] {
         // At this rate nothing is learnt.
         folder.run(&format!("train more --epochs 1 --lr 1e-12 --init {init}{flags}"), 0);

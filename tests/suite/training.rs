@@ -213,7 +213,7 @@ fn rayon_s_global_pool_is_never_started() {
     trainer.clone().subwords(3..=4).train(&corpus).unwrap();
     let model = trainer.train(&corpus).unwrap();
     assert!(model.similar("king", 3).is_ok() && model.similar("kinng", 3).is_err());
-    model.export(folder.path("vectors.txt"), &w2v::ExportOptions::new()).unwrap();
+    model.export(folder.path("vectors.txt"), &w2v::ExportOptions::new(w2v::Format::Word2vecText)).unwrap();
     Embeddings::open(folder.path("vectors.txt")).unwrap();
     assert!(rayon::ThreadPoolBuilder::new().num_threads(1).build_global().is_ok());
 }

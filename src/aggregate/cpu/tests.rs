@@ -32,7 +32,7 @@ fn for_each(per_mode: u32, check: impl Fn(Case)) {
 /// Other kernels write some rows early or late, and agree only to the first order in the rate.
 fn rate_and_tolerance(case: &Case) -> (f32, f32) {
     let is_in_order = case.cbow && case.group == 1 && !case.subwords && case.position_period == 0;
-    if is_in_order { (case.rate_for(2.0), 1e-3) } else { (case.rate_for(0.02), 0.03) }
+    if is_in_order { (case.rate_for(2.0), 1e-3) } else { (case.rate_for(0.05), 0.03) }
 }
 
 #[test]
