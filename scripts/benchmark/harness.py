@@ -14,7 +14,7 @@ from .measure import Measured, cpu, measure
 CORES = len(os.sched_getaffinity(0))
 ARGUMENTS: dict[str, dict[str, Any]] = {
     "corpus": {"type": Path, "help": "plain text with words between spaces"},
-    "eval": {"type": Path, "help": "a folder with questions-words.txt and wordsim353.tsv"},
+    "eval": {"type": Path, "help": "a folder with questions-words.txt, wordsim353.tsv and simlex999.txt"},
     "data": {"type": Path, "help": "the folder that holds classify/ and pairs/"},
     "model": {"type": Path, "help": "a .w2v file, such as wiki8 gives with default flags"},
     "--w2v": {"default": "target/release/w2v", "help": "the binary (default: %(default)s)"},
@@ -23,7 +23,7 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
     "--runs": {"type": int, "default": 3, "help": "the number of runs, whose median counts"},
     "--no-peer": {"action": "store_true", "help": "run w2v alone"},
 }
-SCORES = ("Analogy, % {:.1f}", "WordSim-353 {:.3f}")
+SCORES = ("Analogy, % {:.1f}", "WordSim-353 {:.3f}", "SimLex {:.3f}")
 RATIO = "Times w2v's {:.1f}"
 
 
@@ -54,12 +54,12 @@ class Harness:
         """Writes `self.model` with `w2v [KIND] train`. The output is the report, as JSON."""
         return self.w2v(*kind.split(), "train", *arguments, "-o", self.model, "--json", threads=threads)
 
-    def scores(self) -> tuple[float, float]:
+    def scores(self) -> list[float]:
         """The SCORES of `self.model`, whichever tool wrote it."""
-        analogies, pairs = self.args.eval / "questions-words.txt", self.args.eval / "wordsim353.tsv"
-        command = [self.args.w2v, "eval", self.model, "--analogies", analogies, "--pairs", pairs]
-        scores = measure(*command, "--json", "--quiet").json()
-        return 100 * scores["analogies"][0]["accuracy"], scores["pairs"][0]["spearman"]
+        sets = ["--analogies", self.args.eval / "questions-words.txt"]
+        sets += ["--pairs", self.args.eval / "wordsim353.tsv", "--pairs", self.args.eval / "simlex999.txt"]
+        scores = measure(self.args.w2v, "eval", self.model, *sets, "--json", "--quiet").json()
+        return [100 * scores["analogies"][0]["accuracy"], *(pairs["spearman"] for pairs in scores["pairs"])]
 
 
 def run_peer(job: Callable[..., object], *arguments: object, **options: object) -> Measured:

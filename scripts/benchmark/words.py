@@ -1,75 +1,95 @@
 """Trains w2v, gensim and fastText side by side on one corpus, as whole processes.
 
-w2v's figures are of the run of median time. A peer runs once.
+w2v's figures are the mean of seeds 1 and 2. A peer runs once.
 """
 
 from pathlib import Path
+from statistics import mean
 from typing import NamedTuple
 
 from .harness import RATIO, SCORES, Harness, Table, parser_for, run_peer
+from .measure import Measured
 from .peers import fasttext_words, gensim_words
 from .texts import fold
 
+
+class Mode(NamedTuple):
+    label: str
+    arch: str
+    loss: str = "ns"
+    subwords: bool = False
+    position_weights: bool = False
+    peers: tuple[str, ...] = ()
+
+    def flags(self) -> list[str]:
+        flags = ["--arch", self.arch, "--loss", self.loss]
+        return flags + ["--subwords", "3-6"] * self.subwords + ["--position-weights"] * self.position_weights
+
+
 MODES = {
-    "skipgram-ns": "skip-gram NS",
-    "cbow-ns": "CBOW NS",
-    "skipgram-hs": "skip-gram HS",
-    "cbow-hs": "CBOW HS",
+    "skipgram": Mode("skip-gram", "skipgram", peers=("gensim",)),
+    "cbow": Mode("CBOW", "cbow", peers=("gensim", "fastText")),
+    "positions": Mode("position weights", "cbow", position_weights=True),
+    "skipgram-hs": Mode("skip-gram HS", "skipgram", "hs", peers=("gensim",)),
+    "cbow-hs": Mode("CBOW HS", "cbow", "hs", peers=("gensim",)),
+    "subwords": Mode("subwords", "skipgram", subwords=True, peers=("fastText",)),
+    "positions-subwords": Mode("position weights, subwords", "cbow", subwords=True, position_weights=True),
 }
 PEERS = {"gensim": gensim_words, "fastText": fasttext_words}
-RATES = {"skipgram": 0.025, "cbow": 0.05}
-EPOCHS = 5
+SEEDS = (1, 2)
 
 
-class Bar(NamedTuple):
-    mode: str
+class Point(NamedTuple):
+    label: str
     tool: str
     seconds: float
     analogy: float
 
 
-def draw(bars: list[Bar], title: str, path: Path) -> None:
+def draw(points: list[Point], title: str, path: Path) -> None:
+    """Draws analogy accuracy against seconds."""
     import matplotlib.pyplot as plt
 
-    colours = {"w2v": "#1a6fb5", "gensim": "#8a8f98", "fastText": "#c3c7cd"}
-    modes = list(dict.fromkeys(bar.mode for bar in bars))
-    places = [at + modes.index(bar.mode) * 0.7 for at, bar in enumerate(bars)]
     plt.rcParams.update({"svg.fonttype": "none", "font.family": "sans-serif"})
-    figure, axes = plt.subplots(figsize=(8, 1 + 0.3 * places[-1]), layout="constrained")
-    drawn = axes.barh(places, [bar.seconds for bar in bars], color=[colours[bar.tool] for bar in bars])
-    axes.bar_label(drawn, [f"{bar.seconds:.1f} s, {bar.analogy:.1f}%" for bar in bars], padding=4)
-    axes.set_yticks(places, [f"{MODES[bar.mode]}, {bar.tool}" for bar in bars])
-    axes.set(title=title, xlabel="seconds, whole process; analogy accuracy beside each bar", xmargin=0.2)
-    axes.invert_yaxis()
+    figure, axes = plt.subplots(figsize=(8, 5), layout="constrained")
+    for tool, colour, marker in [("w2v", "#1a6fb5", "o"), ("gensim", "#b5651a", "s"), ("fastText", "#5f6670", "^")]:
+        own = [point for point in points if point.tool == tool]
+        axes.scatter([p.seconds for p in own], [p.analogy for p in own], c=colour, marker=marker, label=tool)
+        for point in own:
+            place = (point.seconds, point.analogy)
+            axes.annotate(point.label, place, (6, -3), textcoords="offset points", color=colour, size=9)
+    axes.set(title=title, xlabel="seconds, whole process", ylabel="analogies, %", xscale="log", xmargin=0.15)
+    axes.xaxis.set_major_formatter("{x:g}")
     axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False, loc="upper left")
     figure.savefig(path, metadata={"Date": None, "Creator": None})
 
 
 def main(scratch: Path) -> None:
-    parser = parser_for(__doc__, "corpus", "eval", "--threads", "--device", "--runs")
+    parser = parser_for(__doc__, "corpus", "eval", "--threads", "--device", "--no-peer")
     parser.add_argument("--modes", nargs="+", choices=MODES, default=MODES)
-    parser.add_argument("--fasttext-modes", nargs="*", choices=MODES, default=MODES, help="where it runs too")
     parser.add_argument("--chart", type=Path, help="an SVG to draw")
     harness = Harness(parser, scratch)
-    args, bars = harness.args, []
+    args, points = harness.args, []
 
     folded, words = fold(args.corpus, scratch)
     harness.print_heading(f"{args.corpus.name}, {words:,} words")
-    costs = ["Process, s {:.1f}", RATIO, "Training, M words/s {:.2f}", "Peak memory, MB {:.0f}"]
-    table = Table("Mode", "Tool", *costs, *SCORES)
-    for mode in args.modes:
-        arch, loss = mode.split("-")
-        runs = [harness.train(args.corpus, "--arch", arch, "--loss", loss) for _ in range(args.runs)]
-        ours = sorted(runs)[len(runs) // 2]
-        for tool in ["w2v", "gensim"] + ["fastText"] * (mode in args.fasttext_modes):
-            if tool == "w2v":
-                run, training = ours, ours.json()["seconds"]["train"]
-            else:
-                run = run_peer(PEERS[tool], folded, harness.model, args.threads, arch, loss, RATES[arch])
-                training = run.json()
-            analogy, pairs = harness.scores()
-            speed = words * EPOCHS / training / 1e6
-            table.row(MODES[mode], tool, *run.against(ours), speed, run.peak_mb, analogy, pairs)
-            bars.append(Bar(mode, tool, run.seconds, analogy))
+    table = Table("Mode", "Tool", "Process, s {:.1f}", RATIO, "Peak memory, MB {:.0f}", "File, MB {:.0f}", *SCORES)
+
+    def measured(run: Measured) -> list[float]:
+        return [run.seconds, run.peak_mb, harness.model.stat().st_size / 1e6, *harness.scores()]
+
+    for mode in map(MODES.__getitem__, args.modes):
+        runs = [measured(harness.train(args.corpus, *mode.flags(), "--seed", seed)) for seed in SEEDS]
+        rows = {"w2v": [mean(column) for column in zip(*runs, strict=True)]}
+        # The rates are the peers' own defaults, and word2vec.c's for gensim's CBOW.
+        lr = 0.025 if mode.arch == "skipgram" and not mode.subwords else 0.05
+        ngrams = {"minn": 3, "maxn": 6, "bucket": 2_000_000} if mode.subwords else {}
+        for tool in () if args.no_peer else mode.peers:
+            settings = (folded, harness.model, args.threads, mode.arch, mode.loss, lr)
+            rows[tool] = measured(run_peer(PEERS[tool], *settings, **ngrams))
+        for tool, (seconds, peak, size, *scores) in rows.items():
+            table.row(mode.label, tool, seconds, seconds / rows["w2v"][0], peak, size, *scores)
+            points.append(Point(mode.label, tool, seconds, scores[0]))
     if args.chart:
-        draw(bars, f"{args.corpus.name} on {args.threads} threads", args.chart)
+        draw(points, f"{args.corpus.name} on {args.threads} threads", args.chart)

@@ -33,7 +33,9 @@ pub(crate) struct Shards<'a> {
     weights: Weights,
     simd: Simd,
     pool: &'a ThreadPool,
-    shards: Vec<Shard>,
+    /// Each shard has one of both.
+    planners: Vec<Planner>,
+    copies: Vec<Copies>,
     mergers: Vec<Merger>,
     /// For each of the model's rows, how many shards need it in this round.
     demand: Vec<u8>,
@@ -53,48 +55,59 @@ impl<'a> Shards<'a> {
             (epoch / FEWEST_ROUNDS).clamp(1, if job.paths.is_some() { MAX_SHARDS / 2 } else { MAX_SHARDS });
         let (rows, dim) = (weights.input.rows() + weights.output.rows(), weights.input.dim());
         let parts = pool.current_num_threads().min(MAX_SHARDS).next_power_of_two();
-        let shards = (0..count).map(|_| Shard::new(&job, dim, parts)).collect::<Result<_>>()?;
+        let planners = (0..count).map(|_| Planner::new(&job, dim)).collect::<Result<_>>()?;
+        let copies = (0..count).map(|_| Copies::new(dim, parts)).collect::<Result<_>>()?;
         let mergers = (0..parts)
             .map(|_| Merger { latest: vec![0; rows.div_ceil(parts)], versions: Vec::new() })
             .collect();
-        Ok(Self { job, weights, simd, pool, shards, mergers, demand: vec![0; rows] })
+        Ok(Self { job, weights, simd, pool, planners, copies, mergers, demand: vec![0; rows] })
     }
 
-    fn round(&mut self, round: &[Aggregate]) -> Result<LossSum> {
-        let (job, simd, inputs) = (&self.job, self.simd, self.weights.input.rows());
-        let width = self.weights.input.stride();
-        let model =
-            Model { input: self.weights.input.share(), output: self.weights.output.share(), inputs, width };
-        let (shards, demand) = (&mut self.shards[..round.len()], &mut self.demand);
-
-        shards.par_iter_mut().zip(round).for_each(|(shard, aggregate)| shard.plan(job, aggregate, inputs));
-        shards.iter().flat_map(|shard| &shard.needs).for_each(|&row| demand[row] += 1);
-        let train = |(shard, aggregate): (&mut Shard, _)| shard.train(job, aggregate, demand, model, simd);
-        let loss_sums: Result<Vec<LossSum>> =
-            shards.par_iter_mut().zip(round).with_max_len(1).map(train).collect();
-
-        let (shards, parts) = (&*shards, self.mergers.par_iter_mut().enumerate().with_max_len(1));
-        rayon::join(
-            || shards.iter().flat_map(|shard| &shard.needs).for_each(|&row| demand[row] = 0),
-            || {
-                let parts = parts.filter(|_| loss_sums.is_ok());
-                // SAFETY: every shard has just trained, and each merger has a part of its own.
-                parts.for_each(|(part, merger)| unsafe { merger.merge(part, shards, model, simd) })
-            },
-        );
-        Ok(loss_sums?.into_iter().sum())
+    /// Each round is planned while the one before it is merged, so that threads wait for each other less often.
+    fn run_rounds(&mut self, batch: &[Aggregate]) -> Result<LossSum> {
+        let Self { job, simd, planners, copies, mergers, demand, weights: Weights { input, output }, .. } =
+            self;
+        let (inputs, width, simd) = (input.rows(), input.stride(), *simd);
+        let model = Model { input: input.share(), output: output.share(), inputs, width };
+        let (mut loss_sum, mut unmerged) = (LossSum::default(), 0);
+        // The last round is empty, and only merges.
+        for round in batch.chunks(planners.len()).chain([&[][..]]) {
+            let (trained, parts) = (&copies[..unmerged], mergers.par_iter_mut().enumerate().with_max_len(1));
+            rayon::join(
+                || plan_round(job, round, planners, demand, inputs),
+                // SAFETY: these shards have just trained, and each merger has a part of its own.
+                || parts.for_each(|(part, merger)| unsafe { merger.merge(part, trained, model, simd) }),
+            );
+            let shards = planners.par_iter_mut().zip(&mut *copies).zip(round).with_max_len(1);
+            let train = |((planner, copies), aggregate): ((&mut Planner, &mut Copies), _)| {
+                copies.make(&planner.needs, demand, model, simd)?;
+                planner.worker.relocate(|place| copies.homes[place.addr()].copy);
+                // SAFETY: the plan is this aggregate's, and now holds the shard's copies and rows that no other needs.
+                unsafe { planner.worker.run(simd, job, aggregate, &mut ()) }
+            };
+            // Summed in the shards' order.
+            loss_sum += shards.map(train).collect::<Result<Vec<_>>>()?.into_iter().sum();
+            unmerged = round.len();
+        }
+        Ok(loss_sum)
     }
+}
+
+/// Plans an aggregate for each shard, and counts in `demand` how many of them need each row.
+fn plan_round(job: &Job, round: &[Aggregate], planners: &mut [Planner], demand: &mut [u8], inputs: usize) {
+    planners.iter_mut().flat_map(|planner| planner.needs.drain(..)).for_each(|row| demand[row] = 0);
+    planners.par_iter_mut().zip(round).for_each(|(planner, aggregate)| planner.plan(job, aggregate, inputs));
+    planners.iter().flat_map(|planner| &planner.needs).for_each(|&row| demand[row] += 1);
 }
 
 impl Engine for Shards<'_> {
     /// Whole rounds, so that where batches end makes no difference.
     fn batch_size(&self) -> usize {
-        self.job.aggregates_per_thread(self.weights.input.dim()).next_multiple_of(self.shards.len())
+        self.job.aggregates_per_thread(self.weights.input.dim()).next_multiple_of(self.planners.len())
     }
 
     fn run(&mut self, batch: &[Aggregate]) -> Result<LossSum> {
-        let rounds = batch.chunks(self.shards.len());
-        self.pool.install(|| rounds.map(|round| self.round(round)).sum())
+        self.pool.install(|| self.run_rounds(batch))
     }
 
     fn weights(&mut self) -> Result<&mut Weights> {
@@ -136,66 +149,58 @@ unsafe impl Send for Version {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Version {}
 
-struct Shard {
+/// A shard's plan, in which rows are still numbers.
+struct Planner {
     worker: Worker,
     /// The model's rows that the plan needs, and each one's place in that list.
     needs: Vec<usize>,
     places: HashMap<usize, usize>,
-    /// Where each of `needs` is trained.
+}
+
+impl Planner {
+    fn new(job: &Job, dim: usize) -> Result<Self> {
+        Ok(Self { worker: Worker::new(job, dim)?, needs: Vec::new(), places: HashMap::new() })
+    }
+
+    fn plan(&mut self, job: &Job, aggregate: &Aggregate, inputs: usize) {
+        let (Self { worker, needs, places }, first_node) = (self, inputs + job.first_node());
+        places.clear();
+        worker.plan(
+            job,
+            aggregate,
+            &mut Listing { needs, places, inputs, first_node, top: [None; TOP_NODES] },
+        );
+    }
+}
+
+/// A shard's copies of the rows that other shards need too.
+struct Copies {
+    rows: Matrix,
+    /// Where each row that the shard needs is trained.
     homes: Vec<Version>,
-    copies: Matrix,
     /// The rows that are copied: all of them, and by the merger that they go to.
     copied: Vec<Version>,
     parts: Vec<Vec<Version>>,
 }
 
-impl Shard {
-    fn new(job: &Job, dim: usize, parts: usize) -> Result<Self> {
-        let (worker, copies, parts) =
-            (Worker::new(job, dim)?, Matrix::zeros(0, dim)?, vec![Vec::new(); parts]);
+impl Copies {
+    fn new(dim: usize, parts: usize) -> Result<Self> {
         Ok(Self {
-            worker,
-            needs: Vec::new(),
-            places: HashMap::new(),
+            rows: Matrix::zeros(0, dim)?,
             homes: Vec::new(),
-            copies,
             copied: Vec::new(),
-            parts,
+            parts: vec![Vec::new(); parts],
         })
     }
 
-    fn plan(&mut self, job: &Job, aggregate: &Aggregate, inputs: usize) {
-        self.needs.clear();
-        self.places.clear();
-        let first_node = inputs + job.first_node();
-        self.worker.plan(
-            job,
-            aggregate,
-            &mut Listing {
-                needs: &mut self.needs,
-                places: &mut self.places,
-                inputs,
-                first_node,
-                top: [None; TOP_NODES],
-            },
-        );
-    }
-
-    fn train(
-        &mut self,
-        job: &Job,
-        aggregate: &Aggregate,
-        demand: &[u8],
-        model: Model,
-        simd: Simd,
-    ) -> Result<LossSum> {
-        if self.copies.rows() < self.needs.len() {
-            self.copies = Matrix::zeros(2 * self.needs.len(), self.copies.dim())?;
+    fn make(&mut self, needs: &[usize], demand: &[u8], model: Model, simd: Simd) -> Result<()> {
+        if self.rows.rows() < needs.len() {
+            self.rows = Matrix::zeros(2 * needs.len(), self.rows.dim())?;
         }
-        let (copies, mut count) = (self.copies.share(), 0);
+        let (copies, mut count) = (self.rows.share(), 0);
         self.homes.clear();
-        self.copied.resize(self.needs.len(), Version { row: 0, copy: std::ptr::null_mut() });
-        self.homes.extend(self.needs.iter().map(|&row| {
+        self.copied.resize(needs.len(), Version { row: 0, copy: std::ptr::null_mut() });
+        self.homes.extend(needs.iter().map(|&row| {
             // Written either way, since a branch here could not be predicted.
             let (contested, copy) = (demand[row] > 1, copies.row(count));
             self.copied[count] = Version { row, copy };
@@ -206,12 +211,9 @@ impl Shard {
         self.parts.iter_mut().for_each(Vec::clear);
         let mask = self.parts.len() - 1;
         self.copied.iter().for_each(|&version| self.parts[version.row & mask].push(version));
-
         // SAFETY: the copies are rows of this shard's own matrix.
         unsafe { simd.run_unchecked(CopyIn { versions: &self.copied, model }) };
-        self.worker.relocate(|place| self.homes[place.addr()].copy);
-        // SAFETY: the plan is this aggregate's, and now holds the shard's copies and rows that no other needs.
-        unsafe { self.worker.run(simd, job, aggregate, &mut ()) }
+        Ok(())
     }
 }
 
@@ -293,8 +295,8 @@ struct Merger {
 impl Merger {
     /// # Safety
     /// The shards have all just trained on `model`, and no other merger is given this `part`.
-    unsafe fn merge(&mut self, part: usize, shards: &[Shard], model: Model, simd: Simd) {
-        let shift = shards[0].parts.len().ilog2();
+    unsafe fn merge(&mut self, part: usize, shards: &[Copies], model: Model, simd: Simd) {
+        let shift = shards.first().map_or(0, |shard| shard.parts.len().ilog2());
         self.versions.clear();
         for &version in shards.iter().flat_map(|shard| &shard.parts[part]) {
             let earlier =
