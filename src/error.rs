@@ -4,6 +4,8 @@ use std::fmt::{self, Display};
 use std::io;
 use std::panic::AssertUnwindSafe;
 
+use crate::terminal::escape_controls;
+
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -100,7 +102,8 @@ impl Error {
 
 impl Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
+        // A file's name may hold anything.
+        f.write_str(&escape_controls(&self.message))
     }
 }
 
@@ -108,6 +111,14 @@ impl std::error::Error for Error {
     /// The system's error, where a file could not be read or written.
     fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
         self.io_cause().map(|cause| cause as _)
+    }
+}
+
+/// Fails on a value that no whole model holds or gives. Opening a model reads too little of it to find one.
+pub(crate) fn check_finite(values: &[f32]) -> Result<()> {
+    match values.iter().fold(true, |all, value| all & value.is_finite()) {
+        true => Ok(()),
+        false => Err(Error::damaged("the model", "it holds a value that is not finite")),
     }
 }
 

@@ -55,6 +55,7 @@ mod python;
 mod run;
 mod search;
 mod simd;
+mod terminal;
 mod threads;
 mod train;
 mod vocab;

@@ -13,7 +13,7 @@ from ._inputs import check_is_list, warn_of_table_rows
 from ._keywords import check_names, is_path, keywords_of, options_of
 from ._model import Model, model_of
 from ._progress import Progress, warn
-from ._stored import check_output
+from ._stored import attached_to_errors, check_output
 from ._types import Floats, Path, Report, Text
 from .errors import InputError, SettingError
 
@@ -78,14 +78,15 @@ class Classifier:
         if self.vectors is None:
             raise SettingError("a classifier starts from word vectors; give Classifier(vectors=model)")
         check_output(output, X, holdout, self.vectors)
-        examples, vectors = _examples(X, labels), model_of(self.vectors, "vectors")._inner
+        examples, vectors = _examples(X, labels), model_of(self.vectors, "vectors", options.get("limit"))._inner
         if holdout is not None and not is_path(holdout):
             holdout = _examples(holdout[0], _as_classes(classes, _labels(holdout[1])))
         with Progress(options.get("quiet"), "examples") as progress:
             inner = _native.Classifier.train(examples, holdout, vectors, weights, keywords, progress)
         self._set_fitted(inner, np.array(inner.labels()) if classes is None else classes)
         if output is not None:
-            self.save(output)
+            with attached_to_errors(self):
+                inner.save_trained(output)
         return self
 
     def predict_proba(self, X: Iterable[Text]) -> Floats:
@@ -102,7 +103,7 @@ class Classifier:
         return labels
 
     def test(self, X: Iterable[Text] | Path, y: Iterable[Any] | None = None) -> Report:
-        """What `w2v classify test --json` prints: `accuracy`, `macro_f1`, `labels` and `confusion`."""
+        """What `w2v classify test --json` prints: `accuracy`, `macro_f1`, `labels`, `confusion` and more."""
         keywords = keywords_of(JOB, {name: self._options.get(name) for name in READING})
         inner = self._fitted()
         scores = inner.test(

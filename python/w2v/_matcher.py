@@ -32,7 +32,7 @@ def train_matcher(pairs: Pairs, **options: Unpack[MatcherOptions]) -> Matcher:
     holdout, vectors, output = (rest.pop(name, None) for name in ("holdout", "vectors", "output"))
     keywords = keywords_of(JOB, rest)
     check_output(output, pairs, holdout, vectors)
-    words = None if vectors is None else model_of(vectors, "vectors")._inner
+    words = None if vectors is None else model_of(vectors, "vectors", options.get("limit"))._inner
     with Progress(options.get("quiet"), "pairs") as progress:
         inner = _native.Matcher.train(
             _rows(pairs, "pairs"), _rows(holdout, "holdout"), words, keywords, progress

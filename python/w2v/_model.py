@@ -250,26 +250,28 @@ def _embeddings_of(
 
 def load(
     path: Path,
-    format: Literal["w2v", "word2vec-text", "word2vec-binary", "glove", "fasttext-binary"] | None = None,
+    format: Literal["w2v", "word2vec-text", "word2vec-binary", "glove", "fasttext-binary", "projector"] | None = None,
     *,
     encoding: str | None = None,
     lossy: bool = False,
+    limit: int | None = None,
 ) -> Model:
     """Opens word vectors: `.w2v`, word2vec text or binary, GloVe, or fastText's `.vec` or `.bin`.
 
     The content tells the format, and the file may be compressed. A plain `.w2v` file is mapped, so it opens at
-    once. `DocumentModel`, `Classifier` and `Matcher` each have a `load` of their own.
+    once. Of any other, `limit` reads only the first words. `DocumentModel`, `Classifier` and `Matcher` each have a
+    `load` of their own.
     """
-    keywords = keywords_of("load", {"encoding": encoding, "lossy": lossy})
+    keywords = keywords_of("load", {"encoding": encoding, "lossy": lossy, "limit": limit})
     inner, warnings = _native.Embeddings.open(path, keywords | ({"from": format} if format else {}))
     warn(warnings)
     return Model._of(inner)
 
 
-def model_of(vectors: object, name: str) -> Model:
+def model_of(vectors: object, name: str, limit: int | None) -> Model:
     """The model that the option `name` gives, as a `Model` or as a path."""
     if is_path(vectors):
-        return load(vectors)
+        return load(vectors, limit=limit)
     if not isinstance(vectors, Model):
         raise TypeError(
             f"{name} is a {type(vectors).__name__}; give a w2v.Model, its path, or from_gensim(...)"

@@ -24,6 +24,7 @@ class General(Decoding, total=False):
     epochs: int | None
     lr: float | None
     seed: int | None
+    limit: int | None
 
 
 class Learning(General, total=False):

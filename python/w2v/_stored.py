@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import json
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from . import _native
@@ -23,6 +24,21 @@ def check_output(output: Path | None, *inputs: object) -> None:
     """Refuses an `output` that cannot be written, or is one of the `inputs` that are paths."""
     if output is not None:
         _native.check_output(output, [path for path in inputs if is_path(path)])
+
+
+@contextlib.contextmanager
+def attached_to_errors(model: object) -> Iterator[None]:
+    """Gives a `FileError` the `model` that has just been trained, which its caller would otherwise never get."""
+    try:
+        yield
+    except FileError as error:
+        error.model, error.args = model, (f"{error}. The trained model is this exception's `model`",)
+        raise
+
+
+def _warn_of_name(path: Path) -> None:
+    if os.fsdecode(path).lower().endswith((".bin", ".txt", ".vec")):
+        warn([f"{path} will be a .w2v file whatever its name; Model.export writes other formats"])
 
 
 InnerT = TypeVar("InnerT", bound="_native._Stored")
@@ -47,24 +63,21 @@ class Stored(Generic[InnerT]):
 
     def save(self, path: Path) -> None:
         """Writes a `.w2v` file. Whatever happens, `path` holds the whole old file or the whole new one."""
-        if os.fsdecode(path).lower().endswith((".bin", ".txt", ".vec")):
-            warn([f"{path} will be a .w2v file whatever its name; Model.export writes other formats"])
+        _warn_of_name(path)
         self._inner.save(path)
 
     def _write_outputs(self, options: Mapping[str, Any]) -> Self:
         """Writes the files that the options `output` and `report` name."""
         began = time.perf_counter()
-        try:
+        with attached_to_errors(self):
             if options.get("output") is not None:
-                self.save(options["output"])
+                _warn_of_name(options["output"])
+                self._inner.save_trained(options["output"])
             if self.report and "seconds" in self.report:
                 for key in ("save", "total"):
                     self.report["seconds"][key] += time.perf_counter() - began
             if options.get("report") is not None:
                 _native.write_text(options["report"], json.dumps(self.report, indent=2) + "\n")
-        except FileError as error:
-            error.model, error.args = self, (f"{error}. The trained model is this exception's `model`",)
-            raise
         return self
 
     def __getstate__(self) -> dict[str, Any]:

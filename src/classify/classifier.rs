@@ -121,6 +121,11 @@ impl Classifier {
         Ok(all)
     }
 
+    /// How many texts to predict at once with `k` labels each, to keep all threads busy in little memory.
+    pub(crate) fn texts_per_batch(&self, k: usize) -> usize {
+        ((1 << 16) / k.clamp(1, self.labels.len())).max(2 * GROUP * threads::count())
+    }
+
     /// What to tell a user if so many texts were cut.
     #[doc(hidden)]
     pub fn cut_warning(&self, texts: usize) -> Option<String> {

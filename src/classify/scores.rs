@@ -1,13 +1,15 @@
 //! How well a classifier does on labelled texts.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
 use super::classifier::Classifier;
 use super::examples::Examples;
 use crate::error::{Error, Result};
-use crate::memory::check_memory;
+
+/// With more labels, a confusion matrix is too large to read, and nearly all zeros.
+const MAX_MATRIX_LABELS: usize = 1000;
 
 /// What [`Classifier::test`] returns. Shares are from 0 to 1, and a share of nothing is 0.
 #[derive(Clone, Debug, Serialize)]
@@ -22,7 +24,11 @@ pub struct Scores {
     /// Every label that an example has or was given.
     pub labels: BTreeMap<String, LabelScores>,
     /// `confusion[i][j]` examples of label `i` were given label `j`, both in the order of `labels`.
+    /// With more than 1,000 labels it is empty.
     pub confusion: Vec<Vec<usize>>,
+    /// The cells of that matrix that are not 0, for any number of labels: the examples' label, the label that they
+    /// were given, and their number.
+    pub confusion_cells: Vec<(String, String, usize)>,
     /// About labels that training never saw, and texts that were cut.
     pub warnings: Vec<String>,
 }
@@ -48,9 +54,19 @@ impl Classifier {
         if examples.is_empty() {
             return Err(Error::input("there are no examples to test on"));
         }
-        let predictions = self.predict_batch(&examples.texts, 1)?;
-        let pairs =
-            examples.iter().zip(&predictions.texts).map(|((label, _), given)| (label, given[0].label));
+        let (places, unseen) = examples.match_labels(&self.labels);
+        let mut own = examples.labels.iter().map(|&label| match places[label as usize] {
+            Some(place) => &*self.labels[place as usize],
+            None => &*examples.names[label as usize],
+        });
+        let (mut cells, mut cut) = (BTreeMap::new(), 0);
+        for texts in examples.texts.chunks(self.texts_per_batch(1)) {
+            let predictions = self.predict_batch(texts, 1)?;
+            for (given, own) in predictions.texts.iter().zip(&mut own) {
+                *cells.entry((own, given[0].label)).or_default() += 1;
+            }
+            cut += predictions.cut;
+        }
         let blank = examples.texts.iter().filter(|text| text.is_blank()).count();
         let blank = (blank > 0).then(|| {
             format!(
@@ -58,48 +74,57 @@ impl Classifier {
                 examples.len()
             )
         });
-        let warnings = [examples.match_labels(&self.labels).1, blank, self.cut_warning(predictions.cut)];
-        Scores::new(
-            &pairs.collect::<Vec<_>>(),
-            examples.warnings.iter().cloned().chain(warnings.into_iter().flatten()).collect(),
-        )
+        let warnings = [unseen, blank, self.cut_warning(cut)].into_iter().flatten();
+        Ok(Scores::new(&cells, examples.warnings.iter().cloned().chain(warnings).collect()))
     }
 }
 
+/// One label's examples: those that have it, those that were given it, and those that are both.
+#[derive(Default)]
+struct Counts {
+    own: usize,
+    given: usize,
+    right: usize,
+}
+
 impl Scores {
-    /// From each example's own label and the one that it was given.
-    fn new(pairs: &[(&str, &str)], warnings: Vec<String>) -> Result<Self> {
-        let names =
-            Vec::from_iter(pairs.iter().flat_map(|&(own, given)| [own, given]).collect::<BTreeSet<_>>());
-        check_memory(
-            &format!("the confusion matrix of {} labels", names.len()),
-            8 * (names.len() as u128).pow(2),
-        )?;
-        let (mut confusion, mut times_given) =
-            (vec![vec![0; names.len()]; names.len()], vec![0; names.len()]);
-        for &(own, given) in pairs {
-            let [own, given] = [own, given].map(|label| names.partition_point(|&name| name < label));
-            confusion[own][given] += 1;
-            times_given[given] += 1;
+    /// `cells` has the number of examples for each pair of their own label and the one that they were given.
+    fn new(cells: &BTreeMap<(&str, &str), usize>, warnings: Vec<String>) -> Self {
+        let mut counts = BTreeMap::<&str, Counts>::new();
+        for (&(own, given), &count) in cells {
+            counts.entry(own).or_default().own += count;
+            counts.entry(given).or_default().given += count;
+            counts.entry(own).or_default().right += if own == given { count } else { 0 };
         }
         let share = |part: usize, whole: usize| part as f64 / whole.max(1) as f64;
-        let of_label = |(at, name): (usize, &&str)| {
-            let (right, examples, given) = (confusion[at][at], confusion[at].iter().sum(), times_given[at]);
-            let (precision, recall) = (share(right, given), share(right, examples));
-            (
-                name.to_string(),
-                LabelScores { precision, recall, f1: share(2 * right, examples + given), examples },
-            )
+        let scores = |&Counts { own, given, right }: &Counts| LabelScores {
+            precision: share(right, given),
+            recall: share(right, own),
+            f1: share(2 * right, own + given),
+            examples: own,
         };
-        let labels: BTreeMap<_, _> = names.iter().enumerate().map(of_label).collect();
-        Ok(Self {
-            accuracy: share((0..names.len()).map(|at| confusion[at][at]).sum(), pairs.len()),
+        let labels: BTreeMap<_, _> =
+            counts.iter().map(|(&label, of)| (label.to_owned(), scores(of))).collect();
+        let row = |&own: &&str| {
+            counts.keys().map(|&given| cells.get(&(own, given)).copied().unwrap_or(0)).collect()
+        };
+        let examples = cells.values().sum();
+        Self {
+            accuracy: share(counts.values().map(|of| of.right).sum(), examples),
             macro_f1: labels.values().map(|label| label.f1).sum::<f64>() / labels.len() as f64,
-            examples: pairs.len(),
+            examples,
+            confusion: if labels.len() <= MAX_MATRIX_LABELS {
+                counts.keys().map(row).collect()
+            } else {
+                Vec::new()
+            },
+            confusion_cells: cells
+                .iter()
+                .map(|(&(own, given), &count)| (own.into(), given.into(), count))
+                .collect(),
             labels,
-            confusion,
             warnings,
-        })
+        }
     }
 }
 
@@ -109,8 +134,8 @@ mod tests {
 
     #[test]
     fn scores_follow_their_definitions() {
-        let pairs = [("a", "a"), ("a", "a"), ("a", "b"), ("b", "b"), ("c", "b")];
-        let scores = Scores::new(&pairs, Vec::new()).unwrap();
+        let cells = [(("a", "a"), 2), (("a", "b"), 1), (("b", "b"), 1), (("c", "b"), 1)];
+        let scores = Scores::new(&cells.into(), Vec::new());
         assert_eq!(scores.confusion, [[2, 1, 0], [0, 1, 0], [0, 1, 0]]);
         assert_eq!(
             scores.labels["a"],

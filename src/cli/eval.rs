@@ -60,6 +60,7 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
     let mut all = Vec::new();
     for path in &args.models {
         let model = model::open(&args.reading, path)?;
+        model.verify()?;
         let scores = Scores {
             analogies: analogies
                 .iter()
@@ -78,7 +79,11 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
         }
         all.push(scores);
     }
-    Ok(if globals.json { print_json(&to_json(&args, &all)) } else { print_table(&args, &all) }?)
+    Ok(if globals.format.json {
+        print_json(&to_json(&args, &all))
+    } else {
+        print_table(&args, &all, globals)
+    }?)
 }
 
 fn to_json(args: &Args, all: &[Scores]) -> Value {
@@ -111,8 +116,8 @@ fn to_json(args: &Args, all: &[Scores]) -> Value {
 }
 
 /// A row is a file, a part of it, its size, and each model's score and coverage.
-fn print_table(args: &Args, all: &[Scores]) -> io::Result<()> {
-    let mut table = Table::new();
+fn print_table(args: &Args, all: &[Scores], globals: &Globals) -> io::Result<()> {
+    let mut table = Table::new(globals.format);
     let titles = args.models.iter().flat_map(|model| [short(model, &args.models), "coverage".into()]);
     table.header(["file", "part", "items"].map(String::from).into_iter().chain(titles))?;
     let mut row = |file: &str, part: &str, results: Vec<(Option<f64>, usize, usize)>| {

@@ -3,13 +3,13 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use crate::{Embeddings, ExportOptions, Format};
+use crate::{Embeddings, ExportOptions, Format, OpenOptions};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::json;
 
 use super::failure::Outcome;
 use super::flags::Globals;
-use super::model::ModelArgs;
+use super::model::{self, ModelArgs};
 use super::print::{print_json, warn};
 use crate::frontend::paths::{EXPORT_FORMATS, check_export};
 use crate::model::atomic::is_stdout;
@@ -40,7 +40,8 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
     let options = args.output.checked(&[&args.model.path])?;
     let options =
         options.output_vectors(args.output_vectors).top_words(top_words).replace_spaces(args.replace_spaces);
-    let model = args.model.open()?;
+    let limit = args.model.reading.limit.into_iter().chain(top_words).min();
+    let model = model::open(&OpenOptions { limit, ..args.model.reading.0.clone() }, &args.model.path)?;
     if has_documents(&model) {
         warn("only the word vectors are written; `w2v docs vectors` prints the documents'");
     }
@@ -78,7 +79,7 @@ impl OutputArgs {
         let files: Vec<_> = files.map(|file| file.display().to_string()).collect();
         if is_stdout(&self.output) {
             // Standard output holds the vectors, and must hold nothing else.
-        } else if globals.json {
+        } else if globals.format.json {
             print_json(&json!({"files": files, "format": format.to_string(), what: rows, "dim": dim}))?;
         } else {
             globals.note(format_args!("wrote {rows} {what} × {dim} as {format} to {}", files.join(" and ")));

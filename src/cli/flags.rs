@@ -7,7 +7,7 @@ use std::path::Path;
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
-use super::print::to_stderr;
+use super::print::{GENERAL, OutputFormat, to_stderr};
 use crate::device::Device;
 use crate::frontend::General;
 use crate::options::{Options, SEVERAL_COLUMNS, Spec, flag};
@@ -110,14 +110,11 @@ pub fn keep_files_from_flags(mut arguments: Vec<OsString>) -> Vec<OsString> {
     arguments
 }
 
-const GENERAL: &str = "General options";
-
 /// The flags that every command takes.
 #[derive(clap::Args)]
 pub struct Globals {
-    /// Print one JSON value
-    #[arg(long, global = true, help_heading = GENERAL)]
-    pub json: bool,
+    #[command(flatten)]
+    pub format: OutputFormat,
     #[command(flatten)]
     pub general: Flags<General>,
 }

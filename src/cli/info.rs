@@ -44,7 +44,7 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
 }
 
 fn print(report: &impl Serialize, globals: &Globals) -> Outcome {
-    if globals.json {
+    if globals.format.json {
         return Ok(print_json(report)?);
     }
 
@@ -55,7 +55,7 @@ fn print(report: &impl Serialize, globals: &Globals) -> Outcome {
     rows.sort_by_key(|[name, _]| {
         (first.iter().position(|first| first == name).unwrap_or(first.len()), name.contains('.'))
     });
-    let mut table = Table::new();
+    let mut table = Table::new(globals.format);
     rows.iter().try_for_each(|row| table.row(row))?;
     Ok(table.flush()?)
 }

@@ -11,7 +11,7 @@ use super::print::{print_json, warn};
 use super::progress::Progress;
 use crate::frontend::networks::{ClassifierJob, Inputs, MatcherJob, NetworkFiles, NetworkJob};
 use crate::frontend::paths::{check_output, check_stdin_once};
-use crate::model::Stored;
+use crate::frontend::saving::save_trained;
 
 pub const EXAMPLES_HELP: &str = "`label TAB text` lines, fastText's `__label__x text` lines, or CSV, TSV or JSON Lines with named columns";
 
@@ -41,7 +41,7 @@ pub fn classifier(args: ClassifierArgs, globals: &Globals) -> Outcome {
         }
         None => format!("saved {output}"),
     });
-    Ok(if globals.json { print_json(report) } else { Ok(()) }?)
+    Ok(if globals.format.json { print_json(report) } else { Ok(()) }?)
 }
 
 #[derive(clap::Args)]
@@ -64,7 +64,7 @@ pub fn matcher(args: MatcherArgs, globals: &Globals) -> Outcome {
         ));
     }
     globals.note(format_args!("saved epoch {} as {output}", report.history.best_epoch));
-    Ok(if globals.json { print_json(report) } else { Ok(()) }?)
+    Ok(if globals.format.json { print_json(report) } else { Ok(()) }?)
 }
 
 /// Checks, reads, trains and saves. Gives the model and the name of its file.
@@ -81,6 +81,6 @@ fn train<J: NetworkJob>(mut job: J, file: &PathBuf, globals: &Globals) -> Outcom
     let (progress, watcher) = Progress::start(globals, ProgressStyle::default_bar(), None);
     let model = job.train(inputs, watcher)?;
     drop(progress);
-    model.save_as(&output)?;
+    save_trained(&model, &output)?;
     Ok((model, output.display().to_string()))
 }

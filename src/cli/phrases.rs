@@ -48,7 +48,7 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
     let corpus = args.corpus.open(&args.inputs)?;
     let inputs = || corpus.files().iter().chain(&args.phrases.connectors);
     check_stdin_once(inputs())?;
-    let lists = args.list || globals.json || args.output.is_none();
+    let lists = args.list || globals.format.json || args.output.is_none();
     if lists && args.output.as_deref() == Some(Path::new("-")) {
         return Err(Failure::usage("only one of -o and the list can have standard output; give -o a file"));
     }
@@ -63,10 +63,10 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
         write_atomically(path, |out| phrases.write_corpus(out))?;
         globals.note(format_args!("wrote {} with {} phrases joined", path.display(), phrases.list().len()));
     }
-    if globals.json {
+    if globals.format.json {
         print_json(&phrases.list())?;
     } else if lists {
-        let mut table = Table::new();
+        let mut table = Table::new(globals.format);
         table.header(["phrase", "count", "score"])?;
         for found in phrases.list() {
             table.row([&found.phrase, &found.count.to_string(), &format!("{:.4}", found.score)])?;

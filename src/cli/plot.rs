@@ -87,7 +87,7 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
         if page { map.html(&title, &options)? } else { map.svg(&title) }
     };
     write_atomically(&args.output, |out| out.write_all(picture.as_bytes()))?;
-    if globals.json {
+    if globals.format.json {
         return Ok(print_json(&json!({"file": args.output.to_string_lossy()}))?);
     }
     globals.note(format_args!("wrote {}", args.output.display()));

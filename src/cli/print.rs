@@ -1,23 +1,40 @@
 //! Results to standard output, and everything else to standard error.
 
+use std::borrow::Cow;
 use std::fmt::{Display, Write as _};
-use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
+use std::io::{self, Write};
 
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
+
+use crate::terminal::{Stdout, escape_controls};
+
+/// The form of a command's results.
+#[derive(Clone, Copy, clap::Args)]
+pub struct OutputFormat {
+    /// Print one JSON value
+    #[arg(long, global = true, help_heading = GENERAL)]
+    pub json: bool,
+    /// Print rows as CSV, which keeps every text as it is. In the default TSV, \t \n \r \\ and a leading \" are escapes
+    #[arg(long, global = true, help_heading = GENERAL, conflicts_with = "json")]
+    pub csv: bool,
+}
+
+/// The section of the help with the flags that every command takes.
+pub const GENERAL: &str = "General options";
 
 pub fn warn(message: impl Display) {
     to_stderr(format_args!("warning: {message}"));
 }
 
-/// Unlike `eprintln!`, this does not panic when standard error is closed.
+/// Unlike `eprintln!`, this does not panic when standard error is closed. Control characters are escaped.
 pub fn to_stderr(line: impl Display) {
-    let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+    let _ = io::stderr().write_all(format!("{}\n", escape_controls(&line.to_string())).as_bytes());
 }
 
 pub fn print_json(value: &impl Serialize) -> io::Result<()> {
-    let mut out = BufWriter::new(io::stdout().lock());
-    if out.get_ref().is_terminal() {
+    let mut out = Stdout::lock();
+    if out.is_terminal {
         serde_json::to_writer_pretty(&mut out, value)?;
     } else {
         serde_json::to_writer(&mut out, value)?;
@@ -26,20 +43,22 @@ pub fn print_json(value: &impl Serialize) -> io::Result<()> {
     out.flush()
 }
 
-/// Tab-separated lines in a pipe, and aligned columns on a terminal.
+/// TSV in a pipe, aligned columns on a terminal, and CSV under `--csv`.
 pub struct Table {
-    out: BufWriter<StdoutLock<'static>>,
-    /// The rows so far, on a terminal.
+    out: Stdout,
+    is_csv: bool,
+    /// The rows that are yet to be aligned, on a terminal.
     pending: Option<Vec<Vec<String>>>,
     cell: String,
 }
 
 impl Table {
-    pub fn new() -> Self {
-        let out = io::stdout().lock();
+    pub fn new(format: OutputFormat) -> Self {
+        let out = Stdout::lock();
         Self {
-            pending: out.is_terminal().then(Vec::new),
-            out: BufWriter::with_capacity(64 << 10, out),
+            pending: (out.is_terminal && !format.csv).then(Vec::new),
+            out,
+            is_csv: format.csv,
             cell: String::new(),
         }
     }
@@ -50,22 +69,16 @@ impl Table {
     }
 
     pub fn row(&mut self, cells: impl IntoIterator<Item = impl Display>) -> io::Result<()> {
-        let mut row = Vec::new();
+        let (mut row, separator) = (Vec::new(), if self.is_csv { b"," } else { b"\t" });
         for (column, cell) in cells.into_iter().enumerate() {
             self.cell.clear();
             write!(self.cell, "{cell}").map_err(io::Error::other)?;
-            // A word must not break the table, nor give orders to a terminal.
-            let escaped =
-                |c: char| matches!(c, '\t' | '\n' | '\r') || c.is_control() && self.pending.is_some();
-            if self.cell.contains(escaped) {
-                let spell = |c: char| if escaped(c) { c.escape_default().to_string() } else { c.into() };
-                self.cell = self.cell.chars().map(spell).collect();
-            }
+            let cell = if self.is_csv { csv_cell(&self.cell) } else { tsv_cell(&self.cell) };
             if self.pending.is_some() {
-                row.push(self.cell.clone());
+                row.push(escape_controls(&cell).into());
             } else {
-                self.out.write_all(if column > 0 { b"\t" } else { b"" })?;
-                self.out.write_all(self.cell.as_bytes())?;
+                self.out.write_all(if column > 0 { separator } else { b"" })?;
+                self.out.write_all(cell.as_bytes())?;
             }
         }
         match &mut self.pending {
@@ -84,6 +97,26 @@ impl Table {
     }
 }
 
+/// A backslash escapes whatever would break a row, and the quote that a CSV reader would take for the start of a cell.
+fn tsv_cell(text: &str) -> Cow<'_, str> {
+    const ESCAPED: [char; 4] = ['\\', '\t', '\n', '\r'];
+    if !text.starts_with('"') && !text.contains(ESCAPED) {
+        return text.into();
+    }
+    let is_escaped = |at, c| ESCAPED.contains(&c) || (at, c) == (0, '"');
+    text.char_indices()
+        .map(|(at, c)| if is_escaped(at, c) { c.escape_default().to_string() } else { c.into() })
+        .collect()
+}
+
+/// As in RFC 4180. Everything but a number is quoted, so that a reader can tell `=1+1` and `nan` for texts.
+pub fn csv_cell(text: &str) -> Cow<'_, str> {
+    match text.parse().is_ok_and(f64::is_finite) {
+        true => text.into(),
+        false => format!("\"{}\"", text.replace('"', "\"\"")).into(),
+    }
+}
+
 /// Results that are printed as they come: as the rows of a table, or as the elements of one JSON array.
 pub struct Records {
     table: Table,
@@ -92,8 +125,8 @@ pub struct Records {
 }
 
 impl Records {
-    pub fn new(json: bool) -> Self {
-        Self { table: Table::new(), separator: json.then_some("[") }
+    pub fn new(format: OutputFormat) -> Self {
+        Self { table: Table::new(format), separator: format.json.then_some("[") }
     }
 
     pub fn print(

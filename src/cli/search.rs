@@ -160,14 +160,14 @@ pub fn print_hits(hits: &[Hit], globals: &Globals) -> Outcome {
     if hits.is_empty() {
         warn("nothing was found: the query comes to all zeros, or no other word is left to search");
     }
-    if globals.json {
+    if globals.format.json {
         return Ok(print_json(&Vec::from_iter(hits.iter().map(|hit| Found {
             query: None,
             word: hit.word,
             score: hit.score,
         })))?);
     }
-    let mut table = Table::new();
+    let mut table = Table::new(globals.format);
     hits.iter().try_for_each(|hit| table.row([hit.word, &score(hit.score)]))?;
     Ok(table.flush()?)
 }

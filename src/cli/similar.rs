@@ -87,7 +87,7 @@ fn answer_list(
             "there is no query; give a word, as in `w2v similar MODEL king`, or --queries FILE",
         ));
     }
-    let (mut records, mut unknown) = (Records::new(globals.json), UnknownWords::default());
+    let (mut records, mut unknown) = (Records::new(globals.format), UnknownWords::default());
     let batch = (BATCH_HITS / args.search.k.get().min(model.len()).max(32)).max(1);
     while lines.peek().is_some() {
         let (mut texts, mut queries, mut bytes) = (Vec::new(), Vec::new(), 0);

@@ -1,13 +1,14 @@
 //! `w2v tokenize`.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use super::failure::{Failure, Outcome};
 use super::flags::{Flags, Globals};
-use super::print::warn;
+use super::print::{csv_cell, warn};
 use crate::corpus::tokens::for_each_token;
 use crate::frontend::reading::CorpusOptions;
+use crate::terminal::Stdout;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,10 +21,11 @@ pub struct Args {
 
 pub fn run(args: Args, globals: &Globals) -> Outcome {
     let corpus = args.corpus.open(&args.inputs)?;
-    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    let mut out = Stdout::lock();
     let (mut in_sentence, mut first) = (false, true);
     let warnings = for_each_token(&corpus, |token| {
-        let before = match (globals.json, token, in_sentence) {
+        let before = match (globals.format.json, token, in_sentence) {
+            (false, Some(_), true) if globals.format.csv => ",",
             (false, Some(_), false) => "",
             (false, Some(_), true) => " ",
             (false, None, _) => "\n",
@@ -35,12 +37,15 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
         (in_sentence, first) = (token.is_some(), false);
         out.write_all(before.as_bytes())?;
         match token {
-            Some(token) if globals.json => serde_json::to_writer(&mut out, token).map_err(io::Error::from)?,
+            Some(token) if globals.format.json => {
+                serde_json::to_writer(&mut out, token).map_err(io::Error::from)?
+            }
+            Some(token) if globals.format.csv => out.write_all(csv_cell(token).as_bytes())?,
             _ => out.write_all(token.unwrap_or_default().as_bytes())?,
         }
         Ok::<(), Failure>(())
     })?;
-    if globals.json {
+    if globals.format.json {
         writeln!(out, "{}", if first { "[]" } else { "]" })?;
     }
     out.flush()?;

@@ -9,8 +9,10 @@ use super::model;
 use super::print::{print_json, warn};
 use super::progress::{Progress, words_style};
 use super::signals::Signals;
+use crate::corpus::compression::Compression;
 use crate::error::{ErrorKind, Result};
 use crate::frontend::paths::extension;
+use crate::frontend::saving::save_trained;
 use crate::frontend::vectors::{DocumentJob, TrainingOptions, WordJob};
 use crate::model::atomic::write_atomically;
 use crate::model::{Format, OpenOptions, Stored};
@@ -75,7 +77,7 @@ fn output(options: &mut TrainingOptions, input: &Path, of_documents: bool) -> Ou
     };
     let mut name = PathBuf::from(name);
     if folder.is_none() {
-        if ["gz", "xz", "zst", "zstd", "bz2"].contains(&&*extension(&name)) {
+        if Compression::of_name(&name).is_some() {
             name.set_extension("");
         }
         name.set_extension("");
@@ -108,9 +110,10 @@ impl Training {
         globals: &Globals,
     ) -> Outcome<Self> {
         let (began, signals, checkpoint) = (Instant::now(), Signals::install()?, trainer.checkpoint.clone());
-        options.check_paths(trainer, inputs, globals.json)?;
+        options.check_paths(trainer, inputs, globals.format.json)?;
         if let Some(path) = &options.init {
-            trainer.init = Some(model::open(&OpenOptions::new(), path)?.into());
+            trainer.init =
+                Some(model::open(&OpenOptions { limit: options.limit, ..OpenOptions::new() }, path)?.into());
         }
         let (progress, watcher) =
             Progress::start(globals, words_style(), checkpoint.as_ref().map(|_| signals.clone()));
@@ -131,7 +134,7 @@ impl Training {
             return Err(Failure { code, message });
         }
         let ((mut report, model), saving) = (trained?, Instant::now());
-        model.save_as(output)?;
+        save_trained(&model, output)?;
         report.seconds.save += saving.elapsed().as_secs_f64();
         report.seconds.total = self.began.elapsed().as_secs_f64();
         if let Some(path) = &self.report {
@@ -139,6 +142,6 @@ impl Training {
         }
         let (path, seconds, speed) = (output.display(), report.seconds.total, report.words_per_second / 1e6);
         globals.note(format_args!("saved {path} after {seconds:.1} s ({speed:.2} M words/s)"));
-        Ok(if globals.json { print_json(&report) } else { Ok(()) }?)
+        Ok(if globals.format.json { print_json(&report) } else { Ok(()) }?)
     }
 }

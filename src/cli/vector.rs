@@ -38,10 +38,10 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
     for text in &args.text {
         rows.push(Row { word: text, vector: text_vector(&model, text)?.into() });
     }
-    if globals.json {
+    if globals.format.json {
         return Ok(print_json(&rows)?);
     }
-    let mut table = Table::new();
+    let mut table = Table::new(globals.format);
     for Row { word, vector } in rows {
         table.row([word.to_owned()].into_iter().chain(vector.iter().map(f32::to_string)))?;
     }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use crate::corpus::Document;
 use crate::corpus::source::Source;
 use crate::corpus::text::Text;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, check_finite};
 use crate::memory::{STRING_OVERHEAD, check_memory};
 use crate::model::{
     DocumentVectors, Embeddings, Hit, ModelFile, OpenOptions, Place, Query, SearchOptions, Stored,
@@ -84,13 +84,14 @@ impl DocumentModel {
     /// The vector of a trained document.
     pub fn vector(&self, id: &str) -> Result<&[f32]> {
         let documents = self.documents();
-        documents.index(id).map(|row| documents.row(row)).ok_or_else(|| {
+        let row = documents.index(id).ok_or_else(|| {
             let first = documents.word(0).unwrap_or_default();
             Error::new(
                 ErrorKind::UnknownWord,
                 format!("no document has the id {id:?}; the first is {first:?}, and `w2v docs vectors` lists them all"),
             )
-        })
+        })?;
+        check_finite(documents.row(row)).map(|()| documents.row(row))
     }
 
     /// The `k` documents nearest to a trained one by cosine, without itself. A hit's `word` is its id.
@@ -143,6 +144,8 @@ impl DocumentModel {
         {
             return Err(Error::damaged("the model", "its counts are impossible"));
         }
+        // Inference would turn a damaged value into a wrong vector, or into NaN.
+        self.words.verify()?;
         let frozen = FrozenModel::new(&self.words, counts, corpus_counts, &self.settings)?;
         Ok(self.frozen.get_or_init(|| frozen))
     }

@@ -7,6 +7,7 @@ pub(crate) mod networks;
 pub(crate) mod paths;
 mod progress;
 pub(crate) mod reading;
+pub(crate) mod saving;
 pub(crate) mod vectors;
 
 pub(crate) use self::general::General;

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::corpus::compression::Compression;
 use crate::corpus::folder::files_in;
 use crate::error::{Error, Result};
 use crate::model::atomic::check_writable;
@@ -9,6 +10,12 @@ use crate::model::{ExportOptions, Format};
 
 /// Refuses an output that is one of the inputs, under any name, or that cannot be written.
 pub fn check_output(output: &Path, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
+    if ["zip", "7z", "rar", "tgz", "lz4", "lzma"].contains(&&*extension(output)) {
+        return Err(Error::setting(format!(
+            "the name {} promises a kind of archive that w2v does not write; end it in .gz, .xz, .zst or .bz2",
+            output.display()
+        )));
+    }
     if let Some(written) = identity(output) {
         // Standard input may be redirected from the output.
         let is_output = |input: &Path| {
@@ -77,7 +84,7 @@ pub fn check_distinct(outputs: &[&PathBuf]) -> Result<()> {
 pub const EXPORT_FORMATS: [&str; 6] =
     ["word2vec-text", "word2vec-binary", "glove", "npy", "projector", "w2v"];
 
-/// The options for `format`, or for the one that the name tells, if its files can be written and are no `inputs`.
+/// The options for `format`, or else for the format of the name. It fails as [`check_output`] does for any of its files.
 pub fn check_export(output: &Path, format: Option<Format>, inputs: &[&PathBuf]) -> Result<ExportOptions> {
     let options = ExportOptions::new(format.or_else(|| format_of(output)).ok_or_else(|| {
         let (name, formats) = (output.display(), EXPORT_FORMATS.join(", "));
@@ -95,8 +102,6 @@ fn format_of(path: &Path) -> Option<Format> {
         "bin" => Some(Format::Word2vecBinary),
         "npy" => Some(Format::Npy),
         "tsv" => Some(Format::Projector),
-        "gz" | "bz2" | "xz" | "zst" => format_of(&path.with_extension(""))
-            .filter(|format| matches!(format, Format::Word2vecText | Format::Word2vecBinary)),
-        _ => None,
+        _ => Compression::of_name(path).and_then(|_| format_of(&path.with_extension(""))),
     }
 }

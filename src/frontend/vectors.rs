@@ -22,6 +22,8 @@ options! {
         "Starting, stopping and watching" {
             /// Start from these vectors, in any format, and add the new words.
             init: PathBuf;
+            /// Read only the first N words of `init`, if it is another program's file.
+            limit: usize;
             /// Report this file's loss after every epoch, without training on it.
             holdout: PathBuf;
             /// Write the losses and times to this file, as JSON.

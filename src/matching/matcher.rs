@@ -13,8 +13,8 @@ use super::pairs::Pairs;
 use super::shape::Side;
 use super::tokenized::Tokenized;
 use super::towers::Towers;
-use crate::error::{Error, Result};
-use crate::nn::History;
+use crate::error::{Error, Result, check_finite};
+use crate::nn::{History, Weights};
 
 /// Two towers that give a query and its documents vectors with a high cosine. Threads can share it, and its methods
 /// use all cores. A text's vector has the same bits alone and in any batch. Clones share the weights.
@@ -80,6 +80,7 @@ impl Matcher {
     /// Scores the towers, BM25 and their blend. Each query is ranked against all the distinct documents, or, if the
     /// pairs have a relevance, against its own.
     pub fn test(&self, pairs: &Pairs) -> Result<Scores> {
+        self.towers.parameters().iter().try_for_each(|parameter| check_finite(parameter.values()))?;
         let scores = Evaluation::new(pairs, &self.towers)?.scores(&self.towers, self.blend_weight);
         Ok(Scores { warnings: [&pairs.warnings[..], &scores.warnings].concat(), ..scores })
     }
@@ -88,7 +89,8 @@ impl Matcher {
         self.towers.check_memory(texts.texts.sequences())?;
         let input = self.towers.input(texts);
         let warnings = Vec::from_iter(cut_warning(input.cut, &self.towers.shape));
-        Ok(Encoded { vectors: self.towers.encode(side, &input), warnings })
+        let vectors = self.towers.encode(side, &input);
+        check_finite(&vectors).map(|()| Encoded { vectors, warnings })
     }
 
     pub(super) fn tokenize(&self, side: Side, texts: &[impl AsRef<str>]) -> Result<Tokenized> {

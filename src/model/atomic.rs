@@ -1,38 +1,75 @@
 //! Writes a file so that its path always holds the whole old contents or the whole new ones.
 
 use std::fs::{self, File, Metadata, OpenOptions};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
+use crate::corpus::compression::Compression;
 use crate::error::{Error, Result};
+use crate::terminal::Stdout;
 
-/// Gives `fill` a temporary file beside `path`, syncs it, and renames it to `path`.
+/// Gives `fill` a temporary file beside `path`, syncs it, and renames it to `path`. The contents are compressed if the
+/// name says so, because other programs go by the name.
 ///
 /// A file that is replaced keeps its permissions, and a symbolic link keeps pointing to it. Pipes, devices
-/// and standard output (`-`) cannot be replaced, so they are written as they are.
+/// and standard output (`-`) cannot be replaced, so they are written as they are. A file that cannot be renamed over,
+/// such as a bind mount, is overwritten once its new contents are complete.
 pub fn write_atomically(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let fill = |out: &mut dyn Write| match Compression::of_name(path) {
+        Some(compression) => compression.compress(out, fill),
+        None => fill(out),
+    };
     let written = Target::of(path).and_then(|target| match target {
-        Target::Stdout => match buffered(io::stdout().lock(), fill) {
+        Target::Stdout => match buffered(Stdout::lock(), fill) {
             Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(()),
             other => other,
         },
         Target::Stream => buffered(OpenOptions::new().append(true).open(path)?, fill),
         Target::File { path, old } => {
-            let draft = Draft::create(folder_of(&path))?;
-            if let Some(old) = old {
-                inherit(draft.file(), &old);
+            let file = PendingFile::for_target(&path, old.is_some())?;
+            if let Some(old) = &old {
+                inherit(file.file(), old);
             }
-            buffered(draft.file(), fill)?;
-            draft.file().sync_all()?;
-            draft.publish(&path)?;
+            buffered(file.file(), fill)?;
+            file.file().sync_all()?;
+            let contents = file.file().try_clone()?;
+            match file.rename_to(&path) {
+                Err(cause) if old.is_some() && is_pinned(&cause) => overwrite(&path, contents)?,
+                renamed => renamed?,
+            }
             // Some file systems cannot sync a folder, and the file is in place either way.
             let _ = File::open(folder_of(&path)).and_then(|folder| folder.sync_all());
             Ok(())
         }
     });
     written.map_err(|cause| Error::io("write", path.display(), cause))
+}
+
+/// Whether the error says that a name cannot be replaced: it is a mount point, or its folder is not ours to change.
+fn is_pinned(cause: &io::Error) -> bool {
+    use io::ErrorKind::{CrossesDevices, PermissionDenied, ReadOnlyFilesystem, ResourceBusy};
+    matches!(cause.kind(), ResourceBusy | CrossesDevices | PermissionDenied | ReadOnlyFilesystem)
+}
+
+/// Copies `contents` into the file at `path`. The space is reserved first, so that a full disk leaves the old contents.
+fn overwrite(path: &Path, mut contents: File) -> io::Result<()> {
+    let (mut file, length) = (OpenOptions::new().write(true).open(path)?, contents.metadata()?.len());
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::fs::{FallocateFlags, fallocate};
+        use rustix::io::Errno;
+        if let Err(cause @ (Errno::NOSPC | Errno::DQUOT)) =
+            fallocate(&file, FallocateFlags::KEEP_SIZE, 0, length)
+        {
+            return Err(cause.into());
+        }
+    }
+    contents.rewind()?;
+    io::copy(&mut contents, &mut file)?;
+    file.set_len(length)?;
+    file.sync_all()
 }
 
 /// Whether `path` is a name of standard output.
@@ -43,7 +80,7 @@ pub fn is_stdout(path: &Path) -> bool {
 /// Fails as [`write_atomically`] would for a missing folder or missing rights, and changes nothing.
 pub fn check_writable(path: &Path) -> Result<()> {
     let checked = Target::of(path).and_then(|target| match target {
-        Target::File { path, .. } => Draft::create(folder_of(&path)).map(drop),
+        Target::File { path, old } => PendingFile::for_target(&path, old.is_some()).map(drop),
         // To open a pipe would wait for its reader, and to close it would end what that reads.
         Target::Stdout | Target::Stream => Ok(()),
     });
@@ -114,27 +151,37 @@ impl Target {
     }
 }
 
-/// Whoever opened such a file would go on with the old one after a rename.
+/// Such a path stands for a file that is already open, and its reader would not see a file that was renamed over it.
 fn names_a_descriptor(path: &Path) -> bool {
     path.starts_with("/dev/fd") || path.starts_with("/proc/self/fd")
 }
 
-/// A file that goes away unless it is published.
-enum Draft {
+/// A file that goes away unless it is given its final name.
+enum PendingFile {
     /// It has no name, so not even `kill -9` leaves it behind.
     #[cfg(target_os = "linux")]
     Unnamed(File),
     Named(NamedTempFile),
 }
 
-impl Draft {
+impl PendingFile {
+    /// It is made beside `path`. If that folder takes no new files and the target `exists`, any other place will do.
+    fn for_target(path: &Path, exists: bool) -> io::Result<Self> {
+        match Self::create(folder_of(path)) {
+            Err(cause) if exists && is_pinned(&cause) => {
+                Self::create(&std::env::temp_dir()).map_err(|_| cause)
+            }
+            beside => beside,
+        }
+    }
+
     fn create(folder: &Path) -> io::Result<Self> {
         #[cfg(target_os = "linux")]
         {
             use rustix::fs::{Mode, OFlags, open};
             // NFS, for one, has no unnamed files, and only /proc can give one a name.
             if let Ok(file) =
-                open(folder, OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC, Mode::from(0o666))
+                open(folder, OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC, Mode::from(0o666))
                     .map(File::from)
                 && descriptor_path(&file).exists()
             {
@@ -153,7 +200,7 @@ impl Draft {
         }
     }
 
-    fn publish(self, path: &Path) -> io::Result<()> {
+    fn rename_to(self, path: &Path) -> io::Result<()> {
         match self {
             #[cfg(target_os = "linux")]
             Self::Unnamed(file) => {
@@ -163,7 +210,7 @@ impl Draft {
                         .map_err(io::Error::from)
                 };
                 match link(path) {
-                    // A link cannot replace a file, so the draft has a name for an instant.
+                    // A link cannot replace a file, so the new one has a temporary name for an instant.
                     Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => {
                         Ok(names().make_in(folder_of(path), link)?.persist(path)?)
                     }
@@ -225,6 +272,16 @@ mod tests {
         write(&path, "new");
         assert_eq!((mode(&path), fs::read_to_string(&path).unwrap().as_str()), (0o604, "new"));
         assert_eq!(fs::read_dir(&folder).unwrap().count(), 2);
+    }
+
+    #[test]
+    fn overwriting_in_place_leaves_nothing_of_longer_old_contents() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, pending) = (folder.path().join("model"), PendingFile::create(folder.path()).unwrap());
+        write(&path, "old and long");
+        pending.file().write_all(b"new").unwrap();
+        overwrite(&path, pending.file().try_clone().unwrap()).unwrap();
+        assert_eq!(fs::read_to_string(&path).unwrap(), "new");
     }
 
     #[test]

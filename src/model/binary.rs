@@ -4,29 +4,28 @@ use std::io::{self, BufReader, Read, Write};
 
 use super::embeddings::Embeddings;
 use super::format::Format;
-use super::import::{Header, Import, MAX_WORD, length_of, read_word};
-use crate::corpus::Decoding;
+use super::import::{Header, Import, MAX_WORD, Reading, length_of, read_word};
 use crate::corpus::source::Source;
 use crate::error::quote;
 use crate::error::{Error, Result};
 
 /// No trained value comes near this, and four bytes of text or of a shifted float often pass it.
-const WILD: f32 = 1e9;
+const IMPLAUSIBLE: f32 = 1e9;
 
 const OUT_OF_STEP: &str = "the rows are out of step: the header's dimension is wrong, the values are not 32-bit \
                            floats, or a word holds a space; save the vectors as text";
 
-pub(super) fn read(source: Source, decoding: Decoding) -> Result<Embeddings> {
+pub(super) fn read(source: Source, reading: Reading) -> Result<Embeddings> {
     let (name, room) = (source.name.clone(), length_of(&source).map(|length| length / 4));
     let failed = |cause| Error::io("read", &name, cause);
     let mut reader = BufReader::with_capacity(256 << 10, source.into_reader());
     let mut bytes = Vec::new();
     read_word(&mut reader, b'\n', &mut bytes).map_err(failed)?;
     let header = Header::parse(&bytes).ok_or_else(|| Header::missing(&name))?;
-    let mut import = Import::new(&name, Some(header.rows), header.dim, room, decoding)?;
+    let mut import = Import::new(&name, Some(header.rows), header.dim, room, reading)?;
 
     let mut values = vec![0f32; header.dim];
-    while !import.is_full() {
+    while !import.is_full() && !import.is_at_limit() {
         if !read_word(&mut reader, b' ', &mut bytes).map_err(failed)? {
             return Err(if bytes.len() > MAX_WORD {
                 import.fault(None, OUT_OF_STEP)
@@ -36,9 +35,9 @@ pub(super) fn read(source: Source, decoding: Decoding) -> Result<Embeddings> {
         }
         // word2vec.c ends each row with a newline, and gensim does not.
         let word = &bytes[bytes.iter().take_while(|byte| matches!(byte, b'\n' | b'\r')).count()..];
-        // Nothing marks a row's start, so a slip shows only as noise in values and then in the next word.
-        let noise = word.iter().any(u8::is_ascii_control) || decoding.word(word).1;
-        if noise && values.iter().any(|value| value.abs() > WILD) {
+        // Nothing marks a row's start, so a misalignment shows only as huge values followed by a garbled word.
+        let noise = word.iter().any(u8::is_ascii_control) || reading.decoding.word(word).1;
+        if noise && values.iter().any(|value| value.abs() > IMPLAUSIBLE) {
             return Err(import.fault(None, OUT_OF_STEP));
         }
         match reader.read_exact(bytemuck::cast_slice_mut(&mut values)) {
@@ -54,8 +53,8 @@ pub(super) fn read(source: Source, decoding: Decoding) -> Result<Embeddings> {
         }
         import.push(word, &values)?;
     }
-    // This also takes an archive to its end, where its checksum is.
-    for byte in reader.bytes() {
+    // This also reads an archive to its end, where its checksum is.
+    for byte in reader.bytes().take_while(|_| !import.is_at_limit()) {
         if !byte.map_err(failed)?.is_ascii_whitespace() {
             return Err(import.surplus(None));
         }

@@ -1,7 +1,7 @@
 //! Writes a model in our format or another's.
 
 use std::borrow::Cow;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::atomic::{check_writable, write_atomically};
@@ -111,7 +111,7 @@ impl Embeddings {
     /// Writes the vectors for another program, as atomically as [`save`](Self::save). Every value reads back
     /// as the same bits, and a word that would not read back the same is an error.
     ///
-    /// A word2vec or GloVe file is compressed if its name ends in `.gz`, `.bz2`, `.xz` or `.zst`.
+    /// The file is compressed if its name ends in `.gz`, `.bz2`, `.xz` or `.zst`.
     ///
     /// ```
     /// # fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -141,11 +141,11 @@ impl Embeddings {
             Format::W2v => self.excerpt(values, options.output_vectors)?.save(path),
             Format::Word2vecBinary => {
                 let words = words()?;
-                write_compressed(path, |out| binary::write(out, &words, &values, dim))
+                write_atomically(path, |out| binary::write(out, &words, &values, dim))
             }
             Format::Word2vecText | Format::Glove => {
                 let words = words()?;
-                write_compressed(path, |out| {
+                write_atomically(path, |out| {
                     if options.format == Format::Word2vecText {
                         writeln!(out, "{rows} {dim}")?;
                     }
@@ -204,25 +204,5 @@ fn write_pair(
         out.flush()?;
         write_atomically(&words_path, |out| words.iter().try_for_each(|word| writeln!(out, "{word}")))
             .map_err(io::Error::other)
-    })
-}
-
-/// Other programs go by a file's name, so it has to be true.
-fn write_compressed(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    fn through<W: Write>(encoder: W, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<W> {
-        let mut buffered = BufWriter::with_capacity(256 << 10, encoder);
-        fill(&mut buffered)?;
-        Ok(buffered.into_inner()?)
-    }
-    write_atomically(path, |out| match path.extension().and_then(|extension| extension.to_str()) {
-        Some("gz") => through(flate2::write::GzEncoder::new(out, flate2::Compression::default()), fill)?
-            .finish()
-            .map(drop),
-        Some("bz2") => through(bzip2::write::BzEncoder::new(out, bzip2::Compression::default()), fill)?
-            .finish()
-            .map(drop),
-        Some("xz") => through(liblzma::write::XzEncoder::new(out, 1), fill)?.finish().map(drop),
-        Some("zst") => through(zstd::Encoder::new(out, 0)?, fill)?.finish().map(drop),
-        _ => fill(out),
     })
 }

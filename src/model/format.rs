@@ -19,7 +19,7 @@ pub enum Format {
     FasttextBinary,
     /// `npy`: a NumPy matrix, and a file of words beside it. It is written and not read.
     Npy,
-    /// `projector`: the two TSV files of TensorFlow's Embedding Projector. It is written and not read.
+    /// `projector`: the two TSV files of TensorFlow's Embedding Projector.
     Projector,
 }
 

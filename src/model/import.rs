@@ -1,4 +1,4 @@
-//! What the readers of foreign formats share: the header line, and the gathering of rows.
+//! What the readers of foreign formats share: the header line, and collecting rows.
 
 use std::fmt::Display;
 use std::io::{self, BufRead, Read};
@@ -16,6 +16,17 @@ use crate::memory::grow;
 pub(super) const MAX_WORD: usize = 1 << 20;
 
 pub(super) const BOM: &[u8] = b"\xef\xbb\xbf";
+
+/// GloVe's `-write-header 1` adds a last row for this word, which its header does not count.
+const UNCOUNTED_WORD: &[u8] = b"<unk>";
+
+/// What the user chose about reading a file.
+#[derive(Clone, Copy)]
+pub(super) struct Reading {
+    pub decoding: Decoding,
+    /// Reading stops after this many words.
+    pub limit: usize,
+}
 
 /// The first line of a word2vec file.
 #[derive(Clone, Copy)]
@@ -59,7 +70,7 @@ pub(super) fn read_word(reader: &mut impl BufRead, end: u8, word: &mut Vec<u8>) 
     Ok(word.pop_if(|last| *last == end).is_some())
 }
 
-/// Something that may be amiss with many rows, and gets one warning.
+/// Counts the rows that have one kind of fault, for a single warning.
 #[derive(Default)]
 pub(super) struct Occurrences {
     count: u64,
@@ -80,15 +91,15 @@ impl Occurrences {
     }
 }
 
-/// A file's words while they come in.
-pub(super) struct Vocabulary {
+/// The words of a file that is being read.
+pub(super) struct ImportedWords {
     decoding: Decoding,
     words: WordsBuilder,
     replaced: Occurrences,
     repeated: Occurrences,
 }
 
-impl Vocabulary {
+impl ImportedWords {
     pub fn new(decoding: Decoding) -> Self {
         Self {
             decoding,
@@ -121,28 +132,30 @@ impl Vocabulary {
     }
 }
 
-/// A file's rows while they come in.
+/// The rows of a file that is being read.
 pub(super) struct Import {
     pub name: String,
     pub dim: usize,
     /// How many rows have come, duplicates included.
     pub rows: u64,
     promised: Option<u64>,
+    limit: usize,
+    has_uncounted_row: bool,
     /// False where the header promises more than the file can hold. Its rows are then read only to find the
     /// place of the damage.
-    keeps: bool,
-    vocabulary: Vocabulary,
+    stores_rows: bool,
+    vocabulary: ImportedWords,
     values: Vec<f32>,
 }
 
 impl Import {
-    /// `room` is the most values that the file can hold. Memory is taken on a header's word only within it.
+    /// `room` is the most values that the file can hold. Memory is reserved for the header's rows only if they fit in that.
     pub fn new(
         name: &str,
         promised: Option<u64>,
         dim: usize,
         room: Option<u64>,
-        decoding: Decoding,
+        Reading { decoding, limit }: Reading,
     ) -> Result<Self> {
         if promised == Some(0) || !(1..=MAX_DIM).contains(&dim) {
             let rows =
@@ -152,10 +165,11 @@ impl Import {
                  check that this is the right file"
             )));
         }
-        let (mut values, mut keeps) = (Vec::new(), true);
+        let (mut values, mut stores_rows) = (Vec::new(), true);
         if let (Some(rows), Some(room)) = (promised, room) {
-            keeps = rows <= room / dim as u64;
-            if keeps {
+            let rows = rows.min(limit as u64);
+            stores_rows = rows <= room / dim as u64;
+            if stores_rows {
                 grow(name, &mut values, rows as usize * dim)?;
             }
         }
@@ -164,8 +178,10 @@ impl Import {
             dim,
             rows: 0,
             promised,
-            keeps,
-            vocabulary: Vocabulary::new(decoding),
+            limit,
+            has_uncounted_row: false,
+            stores_rows,
+            vocabulary: ImportedWords::new(decoding),
             values,
         })
     }
@@ -175,9 +191,25 @@ impl Import {
         self.promised == Some(self.rows)
     }
 
+    /// Whether as many words have come as the user wants. The rest of the file is then not read.
+    pub fn is_at_limit(&self) -> bool {
+        self.values.len() / self.dim >= self.limit
+    }
+
+    /// Fails unless the header leaves room for a row of `word`.
+    pub fn check_room(&mut self, word: &[u8], line: u64) -> Result<()> {
+        if self.is_full() {
+            if word != UNCOUNTED_WORD || std::mem::replace(&mut self.has_uncounted_row, true) {
+                return Err(self.surplus(Some(line)));
+            }
+            self.promised = Some(self.rows + 1);
+        }
+        Ok(())
+    }
+
     pub fn push(&mut self, word: &[u8], values: &[f32]) -> Result<()> {
         self.rows += 1;
-        if self.keeps && self.vocabulary.push(self.rows, word)? {
+        if self.stores_rows && self.vocabulary.push(self.rows, word)? {
             grow(&self.name, &mut self.values, values.len())?;
             self.values.extend(values);
         }
@@ -194,8 +226,8 @@ impl Import {
         self.fault(
             None,
             format!(
-                "the file ends after {} whole rows, and its header promises {}; it is cut off or the header is \
-                 wrong, so copy or download it again, or correct the header",
+                "the file ends after {0} whole rows, and its header promises {1}; it is cut off or the header is \
+                 wrong, so copy or download it again, correct the header, or take the rows that are there with --limit {0}",
                 self.rows,
                 self.promised.unwrap_or_default()
             ),
@@ -207,13 +239,13 @@ impl Import {
             line,
             format!(
                 "the file goes on past the {} rows that its header promises; correct the header",
-                self.rows
+                self.rows - u64::from(self.has_uncounted_row)
             ),
         )
     }
 
     pub fn finish(mut self, format: Format) -> Result<Embeddings> {
-        if self.promised.is_some() && !self.is_full() {
+        if self.promised.is_some() && !self.is_full() && !self.is_at_limit() {
             return Err(self.cut_off());
         }
         self.values.shrink_to_fit();

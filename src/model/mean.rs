@@ -3,7 +3,7 @@
 use super::embeddings::Embeddings;
 use crate::corpus::Tokenizer;
 use crate::error::quote;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, check_finite};
 
 impl Embeddings {
     /// The tokens of `text` under the model's tokenizer, with the model's phrases joined.
@@ -43,6 +43,7 @@ impl Embeddings {
     pub fn text_vector(&self, text: &str) -> Result<Vec<f32>> {
         let (mut sum, mut count) = (vec![0.0; self.dim], 0.0);
         for vector in self.tokenize(text).iter().filter_map(|token| self.get(token)) {
+            check_finite(&vector)?;
             sum.iter_mut().zip(&*vector).for_each(|(sum, &value)| *sum += f64::from(value));
             count += 1.0;
         }

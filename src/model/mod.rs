@@ -16,6 +16,7 @@ mod native;
 pub(crate) mod network;
 mod npy;
 mod open;
+mod projector;
 mod query;
 mod similar;
 mod spelling;

@@ -5,16 +5,16 @@ use std::path::Path;
 use super::container::{Place, Stored};
 use super::embeddings::Embeddings;
 use super::format::Format;
-use super::import::Header;
+use super::import::{Header, Reading};
 use super::native::ModelFile;
-use super::{binary, container, fasttext, text};
+use super::{binary, container, fasttext, projector, text};
 use crate::corpus::Decoding;
 use crate::corpus::source::Source;
 use crate::error::{Error, Result};
-use crate::options::{options, setters};
+use crate::options::{Options, options, setters};
 
 options! {
-    /// How to open a vector file, where [`Embeddings::open`] needs telling.
+    /// How to open a vector file, where the defaults of [`Embeddings::open`] do not fit.
     ///
     /// ```no_run
     /// # fn main() -> w2v::Result<()> {
@@ -24,9 +24,11 @@ options! {
     /// ```
     pub struct OpenOptions {
         "Reading" {
-            /// Read the vectors as this format: w2v, word2vec-text, word2vec-binary, glove or fasttext-binary. By
-            /// default the content tells.
+            /// Read the vectors as this format: w2v, word2vec-text, word2vec-binary, glove, fasttext-binary or
+            /// projector. By default it is told from the content.
             format(impl Into<Option<Format>>) as "from": Option<Format>;
+            /// Read only the first N words of another program's file. A .w2v file is always mapped whole.
+            limit: usize, in 1..;
         }
     }
     include { decoding: Decoding }
@@ -62,11 +64,18 @@ impl OpenOptions {
 
     /// A document model keeps its documents, and need not have word vectors.
     pub(crate) fn open_whole(&self, path: &Path) -> Result<ModelFile> {
-        self.read(Source::open(path)?)
+        self.check_ranges()?;
+        self.read_at(Source::open(path)?, Some(path))
     }
 
     pub(crate) fn read(&self, source: Source) -> Result<ModelFile> {
+        self.read_at(source, None)
+    }
+
+    /// A projector file needs its `path`, to find its words.
+    fn read_at(&self, source: Source, path: Option<&Path>) -> Result<ModelFile> {
         let (name, head) = (&source.name, source.head());
+        let reading = Reading { decoding: self.decoding, limit: self.limit.unwrap_or(usize::MAX) };
         if source.is_empty() {
             return Err(Error::input(format!("{name} is empty; give a file of word vectors")));
         }
@@ -75,17 +84,21 @@ impl OpenOptions {
                 "{name} is not a .w2v file; leave out --from, and its content will tell"
             ))),
             Some(Format::W2v) => return ModelFile::read(source),
-            Some(Format::Word2vecBinary) => binary::read(source, self.decoding),
-            Some(Format::FasttextBinary) => fasttext::read(source, self.decoding),
-            Some(format @ (Format::Npy | Format::Projector)) => Err(Error::setting(format!(
-                "w2v writes the {format} format and does not read it; give the vectors as word2vec text"
-            ))),
-            Some(format) => text::read(source, self.decoding, Some(format)),
-            None => match impostor(head) {
+            Some(Format::Word2vecBinary) => binary::read(source, reading),
+            Some(Format::FasttextBinary) => fasttext::read(source, reading),
+            Some(Format::Projector) => projector::read(source, path, reading),
+            Some(Format::Npy) => Err(Error::setting(
+                "w2v writes the npy format and does not read it; give the vectors as word2vec text",
+            )),
+            Some(format) => text::read(source, reading, Some(format)),
+            None => match other_kind_of_file(head) {
                 Some(what) if !text::starts_with_a_row(head) => {
                     Err(Error::input(format!("{name} is {what}")))
                 }
-                _ => text::read(source, self.decoding, None),
+                _ if projector::recognises(&self.decoding.first_lines(&source), path) => {
+                    projector::read(source, path, reading)
+                }
+                _ => text::read(source, reading, None),
             },
         };
         words.map(ModelFile::from)
@@ -109,8 +122,8 @@ impl Embeddings {
     /// standard input. Show the user its [`warnings`](Self::warnings).
     ///
     /// A plain `.w2v` file is mapped: opening it takes the same short time whatever its size, and processes
-    /// share its memory. Replace such a file by renaming, as [`save`](Self::save) does. To write into it while
-    /// it is open may end the process.
+    /// share its memory. Replace such a file by renaming, as [`save`](Self::save) does. Writing into it while
+    /// it is open may crash the process.
     ///
     /// ```
     /// # fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -148,8 +161,8 @@ fn binary_format(head: &[u8]) -> Option<Format> {
     ((control || undecodable) && !is_text).then_some(Format::Word2vecBinary)
 }
 
-/// What people take for vector files, with the way from there.
-fn impostor(head: &[u8]) -> Option<&'static str> {
+/// Recognises the files that people mistake for vector files, and says what each is and what to do with it.
+fn other_kind_of_file(head: &[u8]) -> Option<&'static str> {
     let starts =
         |magic: &[u8]| head.get(..magic.len()).is_some_and(|start| start.eq_ignore_ascii_case(magic));
     Some(match head {

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::embeddings::Embeddings;
 use super::query::{Hit, Query, SearchOptions, Term};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, check_finite};
 use crate::memory::{check_memory, reserve};
 use crate::search::{self, Method, Metric, Rows, Scoring, exact};
 use crate::threads::parallel;
@@ -34,7 +34,8 @@ impl Embeddings {
 
     /// As [`get`](Self::get), with an error that suggests the nearest spellings of an unknown word.
     pub fn vector(&self, word: &str) -> Result<Cow<'_, [f32]>> {
-        self.get(word).ok_or_else(|| self.unknown(word))
+        let vector = self.get(word).ok_or_else(|| self.unknown(word))?;
+        check_finite(&vector).map(|()| vector)
     }
 
     /// The words nearest to a query, nearest first. The search is exact, and words that tie come in the order

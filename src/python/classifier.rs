@@ -18,7 +18,6 @@ use crate::classify::{self, ClassWeights, Examples, Prediction};
 use crate::corpus::text::Text;
 use crate::frontend::networks::{ClassifierJob, Inputs, NetworkJob};
 use crate::memory::{MemoryMeter, reserve};
-use crate::threads;
 
 model_class!(Classifier(classify::Classifier), report);
 
@@ -142,7 +141,7 @@ fn predict_each(
     mut each: impl FnMut(&[Prediction]),
 ) -> crate::Result<Option<String>> {
     let mut cut = 0;
-    for part in texts.chunks(((1 << 16) / k).max(256 * threads::count())) {
+    for part in texts.chunks(classifier.texts_per_batch(k)) {
         let predictions = classifier.predict_batch(part, k)?;
         predictions.texts.iter().for_each(|of_text| each(of_text));
         cut += predictions.cut;

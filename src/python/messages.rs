@@ -11,6 +11,7 @@ use crate::frontend::vectors::{DocumentJob, WordJob};
 use crate::model::Format;
 use crate::options::{Options, Spec};
 use crate::search::Method;
+use crate::terminal::escape_controls;
 
 /// Every option that a message can name. A name may come several times, with different types.
 static SPECS: LazyLock<Vec<Spec>> = LazyLock::new(|| {
@@ -82,7 +83,7 @@ pub fn respell(message: &str) -> String {
             None => format!("{before}{name}{after}"),
         });
     }
-    spelled.join(" ")
+    escape_controls(&spelled.join(" ")).into()
 }
 
 /// The punctuation before a word, the word, and the punctuation after it.

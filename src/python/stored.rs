@@ -27,8 +27,12 @@ macro_rules! model_class {
                 super::stored::to_bytes(py, &self.0)
             }
 
-            fn save(&self, py: Python, path: std::path::PathBuf) -> PyResult<()> {
-                Ok(py.detach(|| self.0.save(path))?)
+            fn save(this: Py<Self>, py: Python, path: std::path::PathBuf) -> PyResult<()> {
+                super::background::uninterrupted(py, move || this.get().0.save(path))
+            }
+
+            fn save_trained(this: Py<Self>, py: Python, path: std::path::PathBuf) -> PyResult<()> {
+                super::background::uninterrupted(py, move || crate::frontend::saving::save_trained(&this.get().0, &path))
             }
 
             $(fn $report<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {

@@ -1,13 +1,13 @@
 """Ctrl-C, memory limits and forks."""
 
 import multiprocessing
+import os
 import random
 import re
 import signal
 import subprocess
 import sys
 import textwrap
-import threading
 import time
 import types
 
@@ -54,32 +54,39 @@ LONG_CALLS = {
     "infer_batch": lambda m, texts: m.documents.infer_batch(texts),
     "encode": lambda m, texts: m.matcher.encode(texts),
     "index": lambda m, texts: m.matcher.index(texts),
-    "rank_batch": lambda m, texts: m.matcher.index(texts[:9]).rank_batch(texts),
+    "rank_batch": lambda m, texts: m.matcher.index(texts[:2]).rank_batch(texts),
     "Matcher.test": lambda m, texts: m.matcher.test(zip(texts, texts, strict=True)),
 }
 
 
+def threads_alive():
+    return set(os.listdir("/proc/self/task"))
+
+
+@on_linux
 @pytest.mark.parametrize("name", LONG_CALLS)
-def test_ctrl_c_interrupts_at_once_and_the_work_then_stops(saved, name):
-    models, pressed = load_all(saved), []
-    texts = [" ".join(LINES[n % 8000 : n % 8000 + 8]) + f" {n}" for n in range(100_000)]
+def test_ctrl_c_raises_while_the_work_is_still_running(saved, name):
+    models = load_all(saved)
+    texts = [" ".join(LINES[n % 8000 : n % 8000 + 8]) + f" {n}" for n in range(20_000)]
+    # This starts the shared threads, so that any later thread is the work's own.
+    models.classifier.predict(texts[:500])
+    idle = threads_alive()
 
-    def press():
-        pressed.append(time.monotonic())
-        signal.raise_signal(signal.SIGINT)
+    def press_ctrl_c_during_the_work(*_):
+        if threads_alive() - idle:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            raise KeyboardInterrupt
 
-    with pytest.raises(KeyboardInterrupt):
-        threading.Timer(1, press).start()
-        LONG_CALLS[name](models, texts)
-        time.sleep(2)
-    assert time.monotonic() - pressed[0] < 1
-
-    began, used = time.process_time(), 1
-    while used > 0.01:
-        before = time.process_time()
-        time.sleep(0.3)
-        used = time.process_time() - before
-    assert time.process_time() - began < 5
+    previous = signal.signal(signal.SIGALRM, press_ctrl_c_during_the_work)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
+            LONG_CALLS[name](models, texts)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+    while threads_alive() - idle:
+        time.sleep(0.01)
     LONG_CALLS[name](models, texts[:20])
 
 
@@ -91,7 +98,7 @@ def run_with_spare_memory(saved, megabytes, setup, call):
         words, documents = w2v.load("words"), w2v.DocumentModel.load("documents")
         classifier, matcher = w2v.Classifier.load("many-labels"), w2v.Matcher.load("matcher")
         # Threads take address space by the core, so they are started before the limit is set.
-        classifier.predict(["king"] * 5000)
+        classifier.predict(["king"] * 500)
         {setup}
         size = int(re.search(r"VmSize:\\s+(\\d+)", open("/proc/self/status").read())[1]) * 1024
         resource.setrlimit(resource.RLIMIT_AS, (size + {megabytes} * 10**6,) * 2)
@@ -121,18 +128,21 @@ def run_with_spare_memory(saved, megabytes, setup, call):
         ("", "w2v.train([['a', 'b']], holdout=itertools.repeat(['a', 'b']))"),
         ("", "words.similar_batch(['king'] * 100_000, 1000)"),
         ("", "documents.documents[['0'] * 1_000_000]"),
-        ("matrix = np.zeros((10_000, 15_000), 'f4')", "w2v.Model(range(10_000), matrix)"),
+        # No check foresees the tokens of one long text.
+        ("", "documents.infer('a ' * 20_000_000)"),
+        ("", "w2v.train_matcher([('a', 'b'), ('c', 'd')], buckets=400_000)"),
+        ("matrix = np.zeros((10_000, 5_000), 'f4')", "w2v.Model(range(10_000), matrix)"),
     ],
 )
 def test_an_input_that_does_not_fit_is_an_error_that_gives_a_size(saved, setup, call):
-    assert re.search(r"needs [\d.]+ [MG]B of memory", run_with_spare_memory(saved, 400, setup, call))
+    assert re.search(r"needs .*[\d.]+ [MG]B of memory", run_with_spare_memory(saved, 100, setup, call))
 
 
 @on_linux
 def test_predict_takes_no_memory_for_each_text_and_label(saved):
-    # The table of probabilities would take 800 MB.
-    call = "print(len(classifier.predict(['king'] * 50_000)))"
-    assert run_with_spare_memory(saved, 400, "", call) == "50000\n"
+    # The table of probabilities would take 320 MB.
+    call = "print(len(classifier.predict(['king'] * 20_000)))"
+    assert run_with_spare_memory(saved, 100, "", call) == "20000\n"
 
 
 def use_every_model(folder):

@@ -199,3 +199,11 @@ def test_to_and_from_gensim(model, sentences):
 def test_importing_the_package_imports_nothing_heavy():
     code = "import sys, w2v; print({'numpy', 'ray', 'tqdm', 'sklearn', 'gensim'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout == b"set()\n"
+
+
+def test_a_limit_reads_only_the_first_words(tmp_path):
+    (path := tmp_path / "vectors.txt").write_text("4 2\ndog 0.9 0.1\ncat 0.8 0.2\npiano 0.1 0.9\n")
+    with pytest.raises(w2v.InputError, match="limit=3"):
+        w2v.load(path)
+    assert w2v.load(path, limit=2).words == ["dog", "cat"]
+    assert w2v.train([["dog", "cat"]] * 99, init=path, limit=2, sample=0).words == ["dog", "cat"]

@@ -16,7 +16,6 @@ from local_ray import local_cluster
 import w2v
 from w2v._progress import Progress
 from w2v.ray._slots import avoid_machines_without_cpus, share_of_cores
-from w2v.ray._worker import Worker
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -98,15 +97,11 @@ def test_workers_that_reserve_no_cpus_keep_off_a_machine_that_has_none(parts, mo
     (real,), options = ray.nodes(), {"num_cpus": 0, "num_gpus": 0, "scheduling_strategy": "SPREAD"}
     other = {**real, "NodeID": ray.NodeID.from_random().hex()}
 
-    # If this cluster's only machine is taken for the head node, Ray has nowhere to start a worker.
-    monkeypatch.setattr(ray, "nodes", lambda: [{**real, "Resources": {}}, other])
-    worker = ray.remote(Worker).options(**avoid_machines_without_cpus(options)).remote(0, 1)
-    assert not ray.wait([worker.pid.remote()], timeout=5)[0]
-    ray.kill(worker)
+    monkeypatch.setattr(ray, "nodes", lambda: [real, {**other, "Resources": {}}])
+    selector = avoid_machines_without_cpus(options)["label_selector"]
+    assert selector == {"ray.io/node-id": f"!in({other['NodeID']})"}
     for placed in [{"num_gpus": 1}, {"resources": {"disk": 1}}]:
         assert avoid_machines_without_cpus(options | placed) == options | placed
-
-    monkeypatch.setattr(ray, "nodes", lambda: [real, {**other, "Resources": {}}])
     with killing({5: [1]}), pytest.warns(w2v.W2vWarning, match="worker 1 died"):
         assert_learnt(w2v.ray.train(parts, 2, actor_options={"num_cpus": 0}, **QUICK))
 

@@ -52,7 +52,7 @@ def test_every_flag_of_the_command_is_a_typed_option(command, typed, others):
     flags = {
         flag.replace("-", "_") for flag in re.findall(r"^ +(?:-\w, )?--([a-z0-9-]+)", text, re.MULTILINE)
     }
-    assert flags - {"help", "json", "from"} == set(typed.__annotations__) | others == set(options_of(command))
+    assert flags - {"help", "json", "csv", "from"} == set(typed.__annotations__) | others == set(options_of(command))
 
 
 def test_token_lists_of_any_kind_give_the_vectors_of_their_file(sentences, model):
@@ -180,14 +180,20 @@ def test_rows_of_a_table_and_ids_beside_words_are_pointed_out(model):
         w2v.train(["typo.txt"])
 
 
-def test_a_model_that_cannot_be_saved_is_not_lost(sentences, tmp_path):
+def test_a_model_that_cannot_be_saved_is_not_lost(sentences, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (folder := tmp_path / "models").mkdir()
+
     def corpus():
         yield from sentences
-        tmp_path.rmdir()
+        folder.rmdir()
 
     with pytest.raises(w2v.FileError, match="exception's `model`") as caught:
-        w2v.train(corpus(), output=tmp_path / "model", **QUICK)
+        w2v.train(corpus(), output=folder / "model", **QUICK)
     assert_learnt(caught.value.model)
+    (rescued,) = tmp_path.iterdir()
+    assert rescued.name in str(caught.value)
+    assert np.array_equal(w2v.load(rescued).vectors, caught.value.model.vectors)
 
 
 def test_options_may_be_objects(model, sentences):

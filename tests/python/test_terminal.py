@@ -51,3 +51,22 @@ def test_ctrl_c_exits_with_130_and_writes_nothing(binary: str, tmp_path: Path) -
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == 130
     assert os.listdir(tmp_path) == ["model"]
+
+
+def test_no_control_character_reaches_a_terminal(binary: str, tmp_path: Path) -> None:
+    word = "a\x1b[2J\x9b\u202eb"
+    (tmp_path / "model").write_text(f"{word} 1 0\nc 1 1\n")
+    for arguments in [
+        "similar model c",
+        "similar model c --json",
+        "similar model c --csv",
+        "tokenize model --tokenizer whitespace",
+        "phrases model --tokenizer whitespace -o -",
+        "export model --format glove -o -",
+    ]:
+        terminal, inside = pty.openpty()
+        subprocess.run([binary, *arguments.split()], cwd=tmp_path, stdout=inside, check=True)
+        os.write(inside, b"END")
+        assert r"a\u001b[2J\u009b\u202eb" in read_until(terminal, "END"), arguments
+        os.close(terminal)
+        os.close(inside)

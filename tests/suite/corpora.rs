@@ -141,9 +141,11 @@ fn a_folder_gives_its_files_in_order_without_the_hidden_ones() {
 }
 
 #[test]
-fn archives_are_read_to_their_last_member_from_files_and_standard_input() {
+fn archives_are_read_to_their_last_member_past_any_padding_from_files_and_standard_input() {
     for archive in archives(CLEAN.as_bytes()) {
         assert_eq!(tokens(archive.repeat(3), "").0, CLEAN.repeat(3));
+        assert_eq!(tokens([&archive[..], &[0; 509]].concat().repeat(2), "").0, CLEAN.repeat(2));
+        assert_says(refusal([&archive[..], b"\0\0junk"].concat(), ""), &["damaged"]);
         Folder::new().command("tokenize -").write_stdin(archive).assert().success().stdout(CLEAN);
     }
 }
@@ -234,5 +236,68 @@ fn a_model_keeps_the_version_of_the_tokenizer_that_it_was_trained_with() {
         let matcher = w2v::matching::Matcher::open(folder.path(name)).unwrap();
         let encode = |text| matcher.encode(w2v::matching::Side::Query, &[text]).unwrap().vectors;
         assert_eq!(encode("tea 😀") != encode("tea"), sees_emoji);
+    }
+}
+
+#[test]
+fn a_run_of_zeros_is_an_error_with_its_line_and_under_lossy_a_space() {
+    for lines in [2, 50_000] {
+        let text = format!("{}the{}cat\n", "a dog\n".repeat(lines), "\0".repeat(64));
+        let line = format!("line {}:", lines + 1);
+        assert_says(refusal(&text, ""), &[&line, "--lossy"]);
+        for flags in ["--lossy --tokenizer whitespace", "--lossy --text-column 1"] {
+            let (printed, said) = tokens(&text, flags);
+            assert!(printed.ends_with("a dog\nthe cat\n"));
+            assert_says(said, &["warning", &line, "zero bytes"]);
+        }
+    }
+    let folder = Folder::new();
+    folder.write("text", format!("a dog\nthe{}cat\n", "\0".repeat(64)));
+    assert_says(folder.run("docs train text --min-count 1 --dim 2 --lossy", 0).1, &["line 2: zero bytes"]);
+}
+
+#[test]
+fn python_s_names_of_encodings_serve_too() {
+    for (bytes, name, word) in [
+        (&b"\xef\xbb\xbf\xc3\xa9"[..], "utf-8-sig", "é\n"),
+        (b"\xe9", "latin_1", "é\n"),
+        (b"\x94L", "cp932", "猫\n"),
+        (b"\xc7\xad", "euc_jp", "猫\n"),
+    ] {
+        assert_eq!(tokens(bytes, &format!("--encoding {name}")).0, word);
+    }
+}
+
+#[test]
+fn a_flag_cuts_tokens_at_a_separator_and_the_errors_name_it() {
+    let baskets = "101,205,307\n205,307,412\n101,412\n";
+    for flags in ["", "--min-count 1", "--min-count 1 --tokenizer whitespace"] {
+        let said = refusal(baskets, flags);
+        assert_says(said.lines().last().unwrap(), &["error", "\"101,205,307\"", "--token-separator \",\""]);
+    }
+    assert_eq!(tokens(baskets, "--token-separator ,"), (baskets.replace(',', " "), String::new()));
+    let items = "[[\"Whole milk\",\"a;b\",\"7\"]]\n";
+    assert_eq!(tokens("Whole milk; \"a;b\";7;;\r\n", "--token-separator ; --json").0, items);
+    assert_eq!(
+        tokens("id,text\n1,Whole milk|a;b|7\n", "--token-separator | --text-column text --json").0,
+        items
+    );
+    assert_eq!(tokens("It cost 1,000.\nYes, it did\n", "").1, "");
+
+    let folder = Folder::new();
+    folder.write("text", baskets);
+    for command in ["train", "docs train"] {
+        assert_eq!(
+            folder.json(&format!("{command} text --token-separator , --min-count 1"))["vocabulary"],
+            4
+        );
+    }
+}
+
+#[test]
+fn fasttext_s_labels_are_not_words() {
+    for times in [1, 5000] {
+        let text = "__label__a dog barks\npiano __label__b plays __label__c\n".repeat(times);
+        assert!(tokens(text, "") == ("dog barks\npiano plays\n".repeat(times), String::new()));
     }
 }

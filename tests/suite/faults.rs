@@ -24,7 +24,6 @@ fn shell_failure(folder: &Folder, script: &str) -> String {
     String::from_utf8_lossy(&run.get_output().stderr).into()
 }
 
-#[cfg(target_os = "linux")]
 #[test]
 fn a_default_output_of_the_other_kind_and_a_finished_checkpoint_are_pointed_out() {
     let folder = crate::folder::Folder::new();
@@ -40,6 +39,7 @@ fn a_default_output_of_the_other_kind_and_a_finished_checkpoint_are_pointed_out(
     assert_says(folder.run(train, 0).1, &["vectors of documents", "-o"]);
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn a_write_that_fails_is_an_error_that_leaves_the_old_files_and_no_litter() {
     let folder = sample::folder();
@@ -121,4 +121,75 @@ fn an_error_gives_the_system_s_error_as_its_source() {
     let source = missing.source().and_then(|source| source.downcast_ref::<std::io::Error>());
     assert_eq!(source.map(std::io::Error::kind), Some(std::io::ErrorKind::NotFound));
     assert!(folder.open("no vectors").unwrap_err().source().is_none());
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn networks_wide_rows_and_endless_lists_are_refused_in_little_memory() {
+    let folder = Folder::new();
+    folder.write("vectors", "a 1 0\nb 0 1\n");
+    folder.write("pairs", "a\tb\nc\td\n");
+    folder.write("matcher", crate::folder::fixture("matcher-1.w2v"));
+    let long_rows = "yes \"$(printf 'a\\t%0999d' 0)\"";
+    for (script, says) in [
+        ("w2v match train pairs -o m --buckets 400000", &["training needs 4.1 GB of memory"][..]),
+        (
+            &format!("{long_rows} | w2v classify train - --vectors vectors -o m"),
+            &["standard input takes", "MB of memory"],
+        ),
+        (
+            &format!("{long_rows} | w2v match encode matcher - -o m.npy"),
+            &["standard input takes", "MB of memory"],
+        ),
+        (
+            "(echo id,text; yes , | tr -d '\\n' | head -c 9000000) | w2v tokenize - --text-column text",
+            &["cells"],
+        ),
+        ("yes | tr -d '\\n' | w2v similar vectors --queries -", &["line 1", "1 MiB"]),
+        ("yes | tr -d '\\n' | w2v similar vectors a --candidates -", &["line 1", "1 MiB"]),
+        ("yes some words | w2v eval vectors --pairs -", &["line 1", "no pair"]),
+        ("seq 99999999 | w2v phrases pairs --connectors - || exit 1", &["line 1001", "too many connectors"]),
+        // No check foresees the tokens of one long text.
+        (
+            "yes a | tr '\\n' ' ' | head -c 20000000 | w2v docs infer documents -",
+            &["needs more than", "MB of memory"],
+        ),
+    ] {
+        folder.write("documents", crate::folder::fixture("documents-1.w2v"));
+        assert_says(shell_failure(&folder, &format!("ulimit -d 200000; {script}")), says);
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_model_whose_last_save_fails_is_kept_elsewhere() {
+    let folder = Folder::new();
+    folder.write("vectors", "a 1 0\nb 0 1\n");
+    folder.write("rows", "a\tb a\nb\ta b b\n");
+    for command in [
+        "train rows --min-count 1",
+        "docs train rows --min-count 1",
+        "classify train rows --vectors vectors",
+        "match train rows --buckets 9 --units 4 --dim 4",
+    ] {
+        let said = folder.run(&format!("{command} --epochs 1 -o /dev/full"), 1).1;
+        let rescued = said.split_once("was saved as ").unwrap().1.strip_suffix(" instead\n").unwrap();
+        folder.command("info --verify").arg(rescued).assert().success();
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+#[ignore = "needs the right to make a mount namespace"]
+fn an_output_that_is_a_bind_mount_is_overwritten() {
+    let folder = Folder::new();
+    folder.write("text", "a b a b");
+    folder.write("host", "old".repeat(9999));
+    folder.write("mounted", "");
+    let script = "mount --bind host mounted && \"$0\" train text --min-count 1 -o mounted";
+    let mut shell = assert_cmd::Command::new("unshare");
+    shell.args(["-rm", "sh", "-c", script]).arg(folder.process("").get_program());
+    shell.current_dir(folder.path("")).assert().success();
+    folder.run("info host --verify", 0);
+    assert_eq!(names(&folder), ["host", "mounted", "text"]);
 }

@@ -14,6 +14,7 @@ mod matching;
 mod misreads;
 mod model_file;
 mod mutation;
+mod output;
 mod phrases;
 mod plots;
 mod quality;

@@ -134,3 +134,29 @@ fn documents_are_not_renumbered_and_a_header_is_no_document() {
         assert!(rows.starts_with("d1\t") && !warnings.contains("numbered"), "{warnings}");
     }
 }
+
+#[test]
+fn spellings_of_one_label_are_one_label() {
+    let folder = with_classifier();
+    folder.write("numbers", "1\tgood film\n0.0\tbad film\n1.0\tgood\n0\tbad\n".repeat(9));
+    folder.run("classify train numbers --vectors vectors -o model", 0);
+    folder.write("test", "1.0\tgood\n0\tbad\n");
+    let scores = folder.json("classify test model test");
+    assert_eq!(scores["confusion_cells"], serde_json::json!([["0.0", "0.0", 1], ["1", "1", 1]]));
+
+    let labels = ["café", "cafe\u{301}", "2", "2.0", "2.10", "2.1"];
+    folder.write("documents", (0..6).map(|id| format!("{id}\t{}\ta b\n", labels[id])).collect::<String>());
+    folder.run("docs train documents --train-labels --dim 2", 0);
+    let model = w2v::DocumentModel::open(folder.path("documents.w2v")).unwrap();
+    assert_eq!(Vec::from_iter(model.labels().unwrap().words()), ["café", "2", "2.10", "2.1"]);
+    assert_eq!(w2v::Document::new("a", "b").with_label(labels[1]).labels(), [labels[0]]);
+}
+
+#[test]
+fn a_lone_carriage_return_does_not_shift_the_answers() {
+    let folder = with_classifier();
+    folder.write("texts", "good\nbad\rfilm\ngood\n");
+    let answers = folder.run("classify predict model texts", 0).0;
+    folder.write("texts", "good\nbad film\ngood\n");
+    assert_eq!(answers, folder.run("classify predict model texts", 0).0);
+}

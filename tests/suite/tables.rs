@@ -105,3 +105,27 @@ fn a_folder_is_one_table_without_its_empty_files_and_markers() {
 fn half_an_emoji_is_replaced_under_lossy() {
     assert_eq!(read("{\"text\": \"a\\ud83d b\\ude00\"}", "text --lossy", 0).0, "a\u{fffd} b\u{fffd}\n");
 }
+
+#[test]
+fn a_column_of_token_lists_gives_its_tokens() {
+    let folder = Folder::new();
+    let lists = ["['SKU-10', \"it's\"]", "[]", "['a b', 'SKU-10']"];
+    let csv = lists.map(|list| format!("1,\"{}\"\n", list.replace('"', "\"\""))).concat();
+    folder.write("table", format!("id,tokens\n{csv}"));
+    folder.write("lines", lists.join("\n"));
+    for arguments in ["table --text-column tokens", "lines --text-column 1"] {
+        let tokens = serde_json::json!([["SKU-10", "it's"], ["a b", "SKU-10"]]);
+        assert_eq!(folder.json(&format!("tokenize {arguments}")), tokens);
+    }
+    assert_says(folder.run("tokenize lines", 0).1, &["lists of tokens", "--text-column 1"]);
+    assert_says(
+        read(&format!("id,text\n{csv}1,['a' ... 'z']\n"), "text", 1).1,
+        &["line 5", "not a whole list"],
+    );
+    assert_eq!(read("id,text\n1,[deleted]\n2,[1]\n3,see [2]\n", "text", 0).0, "[deleted]\n[1]\nsee [2]\n");
+}
+
+#[test]
+fn the_first_column_of_plain_text_is_the_whole_line() {
+    assert_eq!(read("well, yes\nno\n", "1", 0).0, "well, yes\nno\n");
+}

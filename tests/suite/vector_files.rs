@@ -263,3 +263,71 @@ fn real_files_give_their_known_values() {
         );
     }
 }
+
+#[test]
+fn glove_s_uncounted_last_row_loads_and_no_other_does() {
+    let (folder, rows) = (Folder::new(), "2 2\ndog 0.9 0.1\ncat 0.8 0.2\n");
+    assert_eq!(words(&folder.open(format!("{rows}<unk> 0.6 0.4\n")).unwrap()), ["dog", "cat", "<unk>"]);
+    for more in ["owl 1 2\n", "<unk> 1 2\nowl 1 2\n", "<unk> 1 2\n<unk> 1 2\n"] {
+        assert_says(folder.open(format!("{rows}{more}")).unwrap_err(), &["past the 2 rows"]);
+    }
+}
+
+#[test]
+fn a_row_of_column_names_is_not_a_word() {
+    let (folder, rows) = (Folder::new(), "cat\t0.5\t-0.25\t1\né\t0.125\t2\t-3\n");
+    for header in
+        ["\t0\t1\t2", "word 0 1 2", "\"\" 0 1 2", "0\t1\t2\t3", "\"V1\"\t\"V2\"\t\"V3\"", "term x y z"]
+    {
+        let model = folder.open(format!("{header}\n{rows}")).unwrap();
+        assert_eq!((words(&model), model.vectors()), (vec!["cat", "é"], &VALUES[..]), "{header}");
+        assert_says(model.warnings().concat(), &["line 1", "--from glove"]);
+    }
+    assert_says(folder.open("\tword\t0\t1\n0\tcat\t0.5\t0.2\n").unwrap_err(), &["line 1", "index"]);
+    assert_eq!(words(&folder.open("up 0 1\nslant 0.5 0.5\n").unwrap()), ["up", "slant"]);
+}
+
+#[test]
+fn a_projector_file_gets_its_words_from_the_second_file() {
+    let folder = Folder::new();
+    let path = folder.write("out.tsv", "0.5\t-0.25\t1\n0.125\t2\t-3\n");
+    assert_says(Embeddings::open(&path).unwrap_err(), &["projector", "out.metadata.tsv", "--from glove"]);
+    for (name, text) in
+        [("metadata.tsv", "word\tcount\r\na b\t9\r\né\t8\r\n"), ("out.metadata.tsv", "a b\né")]
+    {
+        folder.write(name, text);
+        let model = Embeddings::open(&path).unwrap();
+        assert_eq!((words(&model), model.vectors()), (vec!["a b", "é"], &VALUES[..]));
+    }
+    folder.write("out.metadata.tsv", "cat\n");
+    assert_says(Embeddings::open(&path).unwrap_err(), &["row 2", "fewer words"]);
+    assert_eq!(words(&folder.open("401.9 0.5 1\n250.01 2 3\n").unwrap()), ["401.9", "250.01"]);
+}
+
+#[test]
+fn a_limit_stops_reading_before_the_rest_of_the_file() {
+    let folder = Folder::new();
+    let cut_off = binary("9000000000 3\n", &[b"cat", "é".as_bytes()], &VALUES, b"\n");
+    for bytes in [&cut_off[..], "4 3\ncat 0.5 -0.25 1\né 0.125 2 -3\nowl nan\n".as_bytes()] {
+        let model = OpenOptions::new().limit(2).open(folder.write("model", bytes)).unwrap();
+        assert_eq!((words(&model), model.vectors()), (vec!["cat", "é"], &VALUES[..]));
+    }
+    assert_eq!(folder.run("export model --top-words 1 --format glove -o -", 0).0, "cat 0.5 -0.25 1.0\n");
+    folder.write("text", "cat é cat é");
+    assert_eq!(folder.json("train text --init model --limit 2")["vocabulary"], 2);
+    assert_says(folder.open(cut_off).unwrap_err(), &["--limit 2"]);
+
+    let path = folder.write("model", fixture("fasttext.bin"));
+    let (whole, first) = (Embeddings::open(&path).unwrap(), OpenOptions::new().limit(2).open(&path).unwrap());
+    assert_eq!(first.vectors(), &whole.vectors()[..2 * whole.dim()]);
+    assert_eq!(first.get("unseen").unwrap(), whole.get("unseen").unwrap());
+}
+
+#[test]
+fn floret_s_files_are_read_in_fasttext_mode_and_otherwise_named() {
+    let (folder, plain) = (Folder::new(), fixture("fasttext.bin"));
+    // Its mode and its number of hashes follow the n-gram lengths.
+    let floret = |mode: i32| [&plain[..52], bytemuck::cast_slice(&[mode, 1]), &plain[52..]].concat();
+    assert_eq!(folder.open(floret(1)).unwrap().vectors(), folder.open(&plain).unwrap().vectors());
+    assert_says(folder.open(floret(2)).unwrap_err(), &["is a floret model", ".vec"]);
+}

@@ -41,22 +41,25 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
     let text_column = (!args.text_column.is_empty()).then(|| args.text_column.join(SEVERAL_COLUMNS));
     let options = ReadOptions { text_column, ..ReadOptions::new().decoding(*args.decoding) };
     let mut texts = Texts::open(&args.file, &options)?;
-    let (mut records, mut lines, mut cut) = (Records::new(globals.json), 0, 0);
+    let (mut records, mut lines, mut cut) = (Records::new(globals.format), 0, 0);
     while let Some(batch) = texts.next_batch()? {
         if lines == 0 && args.text_column.is_empty() && is_row_of_a_table(&batch[0], &args, &classifier) {
             warn(
                 "this looks like a table, yet each whole line is read as a text; to read one column, give --text-column",
             );
         }
-        let predictions = classifier.predict_batch(&batch, args.k as usize)?;
-        for predictions in &predictions.texts {
-            let cells = predictions
-                .iter()
-                .flat_map(|found| [Cell::Label(found.label), Cell::Probability(found.probability)]);
-            records.print(predictions, cells)?;
+        for texts in batch.chunks(classifier.texts_per_batch(args.k as usize)) {
+            let predictions = classifier.predict_batch(texts, args.k as usize)?;
+            for predictions in &predictions.texts {
+                let cells = predictions
+                    .iter()
+                    .flat_map(|found| [Cell::Label(found.label), Cell::Probability(found.probability)]);
+                records.print(predictions, cells)?;
+            }
+            records.flush()?;
+            cut += predictions.cut;
         }
-        records.flush()?;
-        (lines, cut) = (lines + batch.len(), cut + predictions.cut);
+        lines += batch.len();
     }
     records.finish()?;
     texts.warnings().into_iter().chain(classifier.cut_warning(cut)).for_each(warn);

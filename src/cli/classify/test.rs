@@ -26,20 +26,20 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
     let classifier = open(&args.classifier, &args.file, globals)?;
     let scores = classifier.test(&Examples::open_with(&args.file, &args.columns)?)?;
     scores.warnings.iter().for_each(warn);
-    Ok(if globals.json { print_json(&scores) } else { print(&scores) }?)
+    Ok(if globals.format.json { print_json(&scores) } else { print(&scores, globals) }?)
 }
 
 /// Three tables, with a blank line between them.
-fn print(scores: &Scores) -> io::Result<()> {
+fn print(scores: &Scores, globals: &Globals) -> io::Result<()> {
     let share = |share: f64| format!("{share:.4}");
-    let mut table = Table::new();
+    let mut table = Table::new(globals.format);
     table.row(["accuracy", &share(scores.accuracy)])?;
     table.row(["macro_f1", &share(scores.macro_f1)])?;
     table.row(["examples", &scores.examples.to_string()])?;
     table.flush()?;
 
     writeln!(io::stdout())?;
-    let mut table = Table::new();
+    let mut table = Table::new(globals.format);
     table.header(["label", "precision", "recall", "f1", "examples"])?;
     for (label, of) in &scores.labels {
         table.row([
@@ -53,8 +53,17 @@ fn print(scores: &Scores) -> io::Result<()> {
     table.flush()?;
 
     writeln!(io::stdout())?;
-    let mut table = Table::new();
-    table.header(once("label \\ given").chain(scores.labels.keys().map(String::as_str)))?;
+    let mut table = Table::new(globals.format);
+    if scores.confusion.is_empty() {
+        globals
+            .note("there are too many labels for a confusion matrix, so its cells that are not 0 are listed");
+        table.header(["label", "given", "examples"])?;
+        for (label, given, count) in &scores.confusion_cells {
+            table.row([label, given, &count.to_string()])?;
+        }
+        return table.flush();
+    }
+    table.header(once("label / given").chain(scores.labels.keys().map(String::as_str)))?;
     for (label, counts) in scores.labels.keys().zip(&scores.confusion) {
         table.row(once(label.clone()).chain(counts.iter().map(usize::to_string)))?;
     }

@@ -59,12 +59,12 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
     let options = SearchOptions::new().k(args.k.get()).metric(args.metric).device(globals.general.device);
     let hits = searched
         .search(&Query::new().plus_vector(vector), &options.exclude(args.id.filter(|_| !args.labels)))?;
-    if globals.json {
+    if globals.format.json {
         return Ok(print_json(&Vec::from_iter(
             hits.iter().map(|hit| Found { id: hit.word, score: hit.score }),
         ))?);
     }
-    let mut table = Table::new();
+    let mut table = Table::new(globals.format);
     hits.iter().try_for_each(|hit| table.row([hit.word, &score(hit.score)]))?;
     Ok(table.flush()?)
 }

@@ -13,6 +13,7 @@ use crate::cli::failure::Outcome;
 use crate::cli::flags::{Flags, Globals};
 use crate::cli::print::{Records, warn};
 use crate::cli::train::DOCUMENTS_HELP;
+use crate::error::check_finite;
 use crate::frontend::paths::check_stdin_once;
 
 /// How many documents are in memory at once for each thread.
@@ -39,7 +40,8 @@ pub struct InferArgs {
 
 pub fn trained(args: Args, globals: &Globals) -> Outcome {
     let model = DocumentModel::open(&args.model)?;
-    let (table, mut rows) = (documents_or_labels(&model, args.labels)?, Records::new(globals.json));
+    let (table, mut rows) = (documents_or_labels(&model, args.labels)?, Records::new(globals.format));
+    check_finite(table.vectors())?;
     table
         .words()
         .zip(table.vectors().chunks(table.dim()))
@@ -55,7 +57,7 @@ pub fn infer(args: InferArgs, globals: &Globals) -> Outcome {
     if let Device::Cuda(_) = globals.general.device {
         warn("inference runs on the CPU, where the same text always gives the same vector");
     }
-    let (mut rows, mut wordless, mut count) = (Records::new(globals.json), Vec::new(), 0);
+    let (mut rows, mut wordless, mut count) = (Records::new(globals.format), Vec::new(), 0);
     loop {
         let batch = file.by_ref().take(BATCH * crate::threads::count()).collect::<Result<Vec<_>, _>>()?;
         if batch.is_empty() {

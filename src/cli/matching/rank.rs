@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::cli::failure::{Failure, Outcome};
 use crate::cli::flags::{Flags, Globals};
-use crate::cli::print::{Table, print_json, warn};
+use crate::cli::print::{Records, warn};
 use crate::cli::search::score;
 use crate::frontend::paths::check_stdin_once;
 use crate::frontend::reading::MatchColumns;
@@ -81,7 +81,7 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
     let options =
         RankOptions::new().k(args.k.get()).blend(args.blend.is_some()).device(globals.general.device);
     let batch = (BATCH_HITS / args.k.get().min(documents.texts.len()).max(32)).max(1);
-    let (mut table, mut all) = (Table::new(), Vec::new());
+    let mut records = Records::new(globals.format);
     for (first, queries) in (0..).step_by(batch).zip(queries.chunks(batch)) {
         let ranked = index.rank(queries, &options)?;
         ranked.warnings.iter().for_each(warn);
@@ -94,19 +94,14 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
                     document: &documents.texts[hit.document],
                     score: hit.score,
                 };
-                if globals.json {
-                    all.push(found);
-                } else {
-                    let names = [found.query_id, found.query, documents.has_ids.then_some(found.id)];
-                    table.row(names.into_iter().flatten().chain([found.document, &score(hit.score)]))?;
-                }
+                let names = [found.query_id, found.query, documents.has_ids.then_some(found.id)];
+                records
+                    .print(&found, names.into_iter().flatten().chain([found.document, &score(hit.score)]))?;
             }
         }
+        records.flush()?;
     }
-    table.flush()?;
-    if globals.json {
-        print_json(&all)?;
-    }
+    records.finish()?;
     let queries = if queries.len() == 1 { "1 query".into() } else { format!("{} queries", queries.len()) };
     let (documents, device) = (documents.texts.len(), globals.query_device());
     globals.note(format_args!("ranked {documents} documents for {queries} on {device}"));

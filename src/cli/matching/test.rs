@@ -33,10 +33,10 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
         args.blend.into_iter().try_fold(Matcher::open(&args.matcher)?, Matcher::with_blend_weight)?;
     let scores = matcher.test(&Pairs::open_with(&args.file, &args.columns.0.0)?)?;
     scores.warnings.iter().for_each(warn);
-    if globals.json {
+    if globals.format.json {
         return Ok(print_json(&scores)?);
     }
-    let mut table = Table::new();
+    let mut table = Table::new(globals.format);
     table.header(["", "mrr", "map", "ndcg_at_10", "queries"])?;
     for (name, of) in [("towers", scores.towers), ("bm25", scores.bm25), ("blend", scores.blend)] {
         let [mrr, map, ndcg] = [of.mrr, of.map, of.ndcg_at_10].map(|figure| format!("{figure:.4}"));

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use self::row::{Fault, Shape, trailing_numbers};
 use super::embeddings::Embeddings;
 use super::format::Format;
-use super::import::{BOM, Header, Import, Occurrences, length_of};
+use super::import::{BOM, Header, Import, Occurrences, Reading, length_of};
 use crate::corpus::Decoding;
 use crate::corpus::source::Source;
 use crate::error::quote;
@@ -19,18 +19,17 @@ use crate::threads::parallel;
 /// How much is read while the block before it is parsed.
 const BLOCK: usize = 4 << 20;
 
-/// The lines of one task.
-const PIECE: usize = 64;
+const LINES_PER_TASK: usize = 64;
 
-/// The first rows vote on the dimension, since any one may have a word such as `route 66`.
-const VOTERS: usize = 64;
+/// How many rows the layout is guessed from. A single one could mislead, with a word such as `route 66`.
+const SAMPLE_ROWS: usize = 64;
 
-/// By chance, so many values would hardly all have one length in a file that drops zeros at the end.
-const PROOF_OF_A_CUT: usize = 50;
+/// If this many values have the same number of decimals, the file pads them, and a shorter last one was cut off.
+const PROOF_OF_TRUNCATION: usize = 50;
 
 /// `format` says whether there is a header. Without it, a first line of two whole numbers is one.
-pub(super) fn read(source: Source, decoding: Decoding, format: Option<Format>) -> Result<Embeddings> {
-    let (name, head) = (source.name.clone(), source.head());
+pub(super) fn read(source: Source, reading: Reading, format: Option<Format>) -> Result<Embeddings> {
+    let (name, head, decoding) = (source.name.clone(), source.head(), reading.decoding);
     // A value takes a digit and a space at least.
     let room = length_of(&source).map(|length| length / 2);
     // UTF-8 is decoded a word at a time, because word2vec.c cuts long words in the middle of a character.
@@ -55,24 +54,33 @@ pub(super) fn read(source: Source, decoding: Decoding, format: Option<Format>) -
     } else if format == Some(Format::Word2vecText) {
         return Err(Header::missing(&name));
     }
-    let dim = header.map_or_else(|| vote(&name, &lines), |header| Ok(header.dim))?;
+    let has_names = header.is_none() && format.is_none() && starts_with_column_names(&name, &lines)?;
+    let names_line = has_names.then(|| lines.remove(0).number);
+    let dim = header.map_or_else(|| guess_dim(&name, &lines), |header| Ok(header.dim))?;
     let shape = Shape { dim, indented: lines.first().is_some_and(|line| row::is_indented(line.text, dim)) };
-    let mut import = Import::new(&name, header.map(|header| header.rows), dim, room, decoding)?;
+    let mut import =
+        Import::new(&name, header.map(|header| header.rows), dim, room, Reading { decoding, ..reading })?;
 
-    let (mut first_line, mut skip, mut numbered) = (1, usize::from(header.is_some()), Occurrences::default());
-    let mut signs_of_a_cut = 0;
+    let (mut first_line, mut skip, mut numbered) =
+        (1, usize::from(header.is_some() || has_names), Occurrences::default());
+    let mut signs_of_truncation = 0;
     while !block.is_empty() {
         let (lines, next_line) = lines_of(&block, newline, first_line);
         let (next, taken) = {
-            let take = || take(&lines[skip..], shape, &mut import, &mut numbered);
+            let take = || add_rows(&lines[skip..], shape, &mut import, &mut numbered);
             parallel(|| rayon::join(|| blocks.next(next_line), take))
         };
         // The earlier fault is the one to report.
         taken?;
+        if import.is_at_limit() {
+            break;
+        }
         if let Some(last) = lines[skip..].last().filter(|last| !last.ended) {
-            signs_of_a_cut =
-                row::signs_of_a_cut(lines[skip..].iter().rev().take(VOTERS).map(|line| line.text), dim);
-            if signs_of_a_cut >= PROOF_OF_A_CUT {
+            signs_of_truncation = row::signs_of_truncation(
+                lines[skip..].iter().rev().take(SAMPLE_ROWS).map(|line| line.text),
+                dim,
+            );
+            if signs_of_truncation >= PROOF_OF_TRUNCATION {
                 import.rows -= 1;
                 return Err(import.fault(Some(last.number), explain(Fault::Short(dim - 1), last, dim)));
             }
@@ -83,15 +91,18 @@ pub(super) fn read(source: Source, decoding: Decoding, format: Option<Format>) -
     let doubt =
         "the number at the end is taken as part of the word; if it is a value too many, correct the row";
     model.warnings.extend(numbered.warning(&name, doubt));
-    if signs_of_a_cut > 1 {
+    model.warnings.extend(names_line.map(|line| {
+        format!("{name}, line {line}: this row is taken for the names of the columns; if it is a word, give --from glove")
+    }));
+    if signs_of_truncation > 1 {
         model.warnings.push(format!("{name}: the last value is shorter than the others, and no newline follows; check that the file is not cut off"));
     }
     Ok(model)
 }
 
 /// Parses lines in parallel, and adds them in order.
-fn take(lines: &[Line], shape: Shape, import: &mut Import, numbered: &mut Occurrences) -> Result<()> {
-    let parsed = lines.par_chunks(PIECE).map(|lines| {
+fn add_rows(lines: &[Line], shape: Shape, import: &mut Import, numbered: &mut Occurrences) -> Result<()> {
+    let parsed = lines.par_chunks(LINES_PER_TASK).map(|lines| {
         let (mut words, mut values) = (Vec::new(), Vec::new());
         for line in lines {
             words.push(row::parse(line.text, shape, &mut values));
@@ -103,11 +114,12 @@ fn take(lines: &[Line], shape: Shape, import: &mut Import, numbered: &mut Occurr
     });
     for (lines, words, values) in parsed.collect::<Vec<_>>() {
         for (row, (line, word)) in lines.iter().zip(words).enumerate() {
+            if import.is_at_limit() {
+                return Ok(());
+            }
             let word =
                 word.map_err(|fault| import.fault(Some(line.number), explain(fault, line, shape.dim)))?;
-            if import.is_full() {
-                return Err(import.surplus(Some(line.number)));
-            }
+            import.check_room(word.bytes, line.number)?;
             import.push(word.bytes, &values[row * shape.dim..][..shape.dim])?;
             if word.ends_in_a_number {
                 numbered.add(import.rows, word.bytes);
@@ -149,9 +161,44 @@ fn explain(fault: Fault, line: &Line, dim: usize) -> String {
     }
 }
 
+/// Whether the first line is a table's header: names such as `V1 V2`, or `0 1 2` as pandas numbers columns.
+fn starts_with_column_names(name: &str, lines: &[Line]) -> Result<bool> {
+    let [first, below @ ..] = lines else { return Ok(false) };
+    let Ok(dim) = guess_dim(name, below) else { return Ok(false) };
+    let fields: Vec<_> =
+        row::fields(first.text).map(|field| String::from_utf8_lossy(field).replace('"', "")).collect();
+    let Some((before, names)) = fields.len().checked_sub(dim).map(|at| fields.split_at(at)) else {
+        return Ok(false);
+    };
+    let counts_from = |start: usize| names.iter().zip(start..).all(|(name, at)| *name == at.to_string());
+    let are_names = if counts_from(0) || counts_from(1) {
+        // A toy vector can be `0 1` too, but not one of many values among rows of fractions.
+        let is_word_column = |name: &String| {
+            ["", "0", "word", "token", "term", "key", "index", "id"].contains(&&*name.to_lowercase())
+        };
+        let has_fractions = below.iter().take(SAMPLE_ROWS).all(|line| line.text.contains(&b'.'));
+        has_fractions && (dim > 2 || before.iter().all(is_word_column))
+    } else {
+        dim > 1
+            && before.len() < 3
+            && names.iter().all(|name| {
+                !name.starts_with(|c: char| c.is_ascii_digit() || c == '-')
+                    && row::number(name.as_bytes()).is_none()
+            })
+    };
+    if are_names && !before.is_empty() && (first.text[0] == b'\t' || before.len() > 1 && before[0].is_empty())
+    {
+        return Err(Error::input(format!(
+            "{name}, line {}: the header has a column of row numbers before the words; save the table without its index",
+            first.number
+        )));
+    }
+    Ok(are_names)
+}
+
 /// The dimension of a file with no header: the commonest among its first rows, or the earlier of two that tie.
-fn vote(name: &str, lines: &[Line]) -> Result<usize> {
-    let votes: Vec<_> = lines.iter().take(VOTERS).map(|line| trailing_numbers(line.text)).collect();
+fn guess_dim(name: &str, lines: &[Line]) -> Result<usize> {
+    let votes: Vec<_> = lines.iter().take(SAMPLE_ROWS).map(|line| trailing_numbers(line.text)).collect();
     let winner = votes.iter().rev().max_by_key(|&dim| votes.iter().filter(|&other| other == dim).count());
     winner
         .copied()
@@ -197,7 +244,7 @@ fn lines_of(block: &[u8], newline: u8, mut number: u64) -> (Vec<Line<'_>>, u64) 
     (lines, number - 1)
 }
 
-/// A reader cut at line ends.
+/// Reads blocks that end at a line end.
 struct Blocks<'a> {
     name: &'a str,
     reader: Box<dyn Read + Send>,

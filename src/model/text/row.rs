@@ -35,7 +35,7 @@ pub(super) fn parse<'a>(line: &'a [u8], shape: Shape, values: &mut Vec<f32>) -> 
     }
 }
 
-/// In one pass, the row that nearly all are: a word without blanks, and `dim` finite values.
+/// The fast path for the usual row: a word without blanks, and `dim` finite values.
 fn parse_plain<'a>(line: &'a [u8], dim: usize, values: &mut Vec<f32>) -> Option<&'a [u8]> {
     let (word, mut rest) = line.split_at(line.iter().position(is_blank).filter(|&length| length > 0)?);
     for _ in 0..dim {
@@ -77,7 +77,7 @@ fn parse_from_the_end<'a>(line: &'a [u8], dim: usize, values: &mut Vec<f32>) -> 
     Ok(Word { bytes, ends_in_a_number })
 }
 
-/// Tells `66` and `2.0` in a phrase from a value among `0.418` and `-0.24968`.
+/// Whether `field` looks like one more of the `values`. Beside `0.418`, the `66` or `2.0` of a phrase does not.
 fn is_written_like(field: &[u8], values: &[&[u8]]) -> bool {
     let mut lengths: Vec<_> = values.iter().map(|value| decimals(value)).collect();
     lengths.sort_unstable();
@@ -88,9 +88,9 @@ fn is_written_like(field: &[u8], values: &[&[u8]]) -> bool {
     }
 }
 
-/// Where all values have one number of decimals but the very last has fewer, how many values show that. The
-/// lines come last first. Other cuts inside a file's last value cannot be seen.
-pub(super) fn signs_of_a_cut<'a>(lines: impl Iterator<Item = &'a [u8]>, dim: usize) -> usize {
+/// If the file's last value has fewer decimals than all the others, which agree, this is the number of those others.
+/// Otherwise it is 0. The `lines` are in reverse order.
+pub(super) fn signs_of_truncation<'a>(lines: impl Iterator<Item = &'a [u8]>, dim: usize) -> usize {
     let lengths: Vec<_> = lines.flat_map(|line| fields(line).rev().take(dim).map(decimals)).collect();
     match lengths[..] {
         [last, usual, ref rest @ ..]
