@@ -1,6 +1,7 @@
 //! Finds a test set's words in a model, ignoring letter case.
 
 use hashbrown::HashMap;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::model::Embeddings;
 
@@ -13,10 +14,9 @@ pub(super) struct Caseless<'a> {
 impl<'a> Caseless<'a> {
     /// Looks for `words` in the model's first `top` rows.
     pub fn new(model: &'a Embeddings, words: impl Iterator<Item = &'a String>, top: usize) -> Self {
-        let mut rows: HashMap<_, _> =
-            words.map(|word| (model.normalize(word).to_uppercase(), None)).collect();
+        let mut rows: HashMap<_, _> = words.map(|word| (folded(&model.normalize(word)), None)).collect();
         for (row, word) in model.words().take(top).enumerate() {
-            if let Some(first) = rows.get_mut(&word.to_uppercase()) {
+            if let Some(first) = rows.get_mut(&folded(word)) {
                 first.get_or_insert(row);
             }
         }
@@ -30,6 +30,11 @@ impl<'a> Caseless<'a> {
 
     /// The row that stands for a word as the model spells it.
     pub fn of_spelling(&self, word: &str) -> Option<usize> {
-        *self.rows.get(&word.to_uppercase())?
+        *self.rows.get(&folded(word))?
     }
+}
+
+/// In NFC too, since a test set that was saved on a Mac may not be.
+fn folded(word: &str) -> String {
+    if word.is_ascii() { word.to_ascii_uppercase() } else { word.nfc().collect::<String>().to_uppercase() }
 }

@@ -106,3 +106,11 @@ fn a_line_that_makes_no_sense_is_an_error_with_its_number() {
     }
     folder.run("eval model", 2);
 }
+
+#[test]
+fn a_test_set_s_decomposed_accents_find_the_model_s_words() {
+    let folder = Folder::new();
+    folder.write("model", "café 1 0\ntea 1 1\n");
+    folder.write("pairs", "cafe\u{301} tea 7\n");
+    assert_eq!(folder.json("eval model --pairs pairs")["pairs"][0]["answered"], 1);
+}

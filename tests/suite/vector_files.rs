@@ -283,6 +283,8 @@ fn a_row_of_column_names_is_not_a_word() {
         assert_eq!((words(&model), model.vectors()), (vec!["cat", "é"], &VALUES[..]), "{header}");
         assert_says(model.warnings().concat(), &["line 1", "--from glove"]);
     }
+    let from_r = "\"V1\" \"V2\"\n\"a\" 0.5 1\n\"b c\" 2 3.5\n";
+    assert_eq!(words(&folder.open(from_r).unwrap()), ["a", "b c"]);
     assert_says(folder.open("\tword\t0\t1\n0\tcat\t0.5\t0.2\n").unwrap_err(), &["line 1", "index"]);
     assert_eq!(words(&folder.open("up 0 1\nslant 0.5 0.5\n").unwrap()), ["up", "slant"]);
 }

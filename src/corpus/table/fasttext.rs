@@ -20,7 +20,7 @@ pub(crate) fn are_labelled(lines: &[String]) -> bool {
 }
 
 fn labels(line: &str) -> impl Iterator<Item = &str> {
-    line.split_ascii_whitespace().filter_map(|word| word.strip_prefix(LABEL))
+    line.split_whitespace().filter_map(|word| word.strip_prefix(LABEL))
 }
 
 /// The text without its labels. Line breaks stay.
@@ -28,10 +28,8 @@ pub(crate) fn without_labels(text: String) -> String {
     if !text.contains('_') || !text.contains(LABEL) {
         return text;
     }
-    let words = text.split_inclusive(|c: char| c.is_ascii_whitespace());
-    words
-        .map(|word| if word.starts_with(LABEL) { &word[word.trim_ascii_end().len()..] } else { word })
-        .collect()
+    let words = text.split_inclusive(char::is_whitespace);
+    words.map(|word| if word.starts_with(LABEL) { &word[word.trim_end().len()..] } else { word }).collect()
 }
 
 pub(super) struct FastText(LineReader);

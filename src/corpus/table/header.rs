@@ -89,11 +89,19 @@ impl Layout {
             let (cells, flags) = (listed(&first.cells), flags(schema));
             format!("{place}: no other row is like {cells}; if this is a header, give its names with {flags}")
         });
+        let warning = warning.or_else(|| {
+            let is_unread_table = is_plain_text && kind == FirstRow::Data && schema.numbered().next().is_none() && has_even_cells(start, delimiter, &first);
+            is_unread_table.then(|| {
+                let (file, flags) = (&top.file, flags(schema));
+                format!("{file} is read as a text a line, though it has columns between {delimiter:?}; to read one, give {flags} its number")
+            })
+        });
         let (is_header, is_numbered) =
             (matches!(kind, FirstRow::Names | FirstRow::Numbers), schema.numbered().next().is_some());
-        // CSV is quoted. So is TSV that pandas wrote, while other TSV with no header of the wanted names is not.
-        let is_quoted = kind == FirstRow::Numbers
-            || delimiter != '\t' && (is_csv || is_numbered && delimiter != NO_DELIMITER);
+        // CSV is quoted. TSV that lacks the wanted names is not, unless it shows that pandas or R wrote it.
+        let is_written_quoted = kind == FirstRow::Numbers || delimiter == '\t' && quotes_every_text(start);
+        let is_quoted =
+            is_written_quoted || delimiter != '\t' && (is_csv || is_numbered && delimiter != NO_DELIMITER);
         if is_numbered && is_header {
             let layout = Self::with_header(first, delimiter, top, schema)?;
             let skipped =
@@ -113,8 +121,9 @@ impl Layout {
         if is_numbered {
             return Ok(Self { columns: positions(schema, None, width, &place)?, ..layout });
         }
-        // Only TSV has a known order of columns. One column has no order, and pandas' numbers name none.
-        let has_usual_order = kind == FirstRow::Numbers || if is_quoted { width == 1 } else { !is_header };
+        // Columns go by the schema's order only in TSV with no header, under pandas' numbers, or if there is just one.
+        let has_usual_order =
+            kind == FirstRow::Numbers || !is_header && delimiter == '\t' || is_quoted && width == 1;
         layout
             .in_usual_order(start, schema)
             .filter(|_| has_usual_order)
@@ -168,7 +177,7 @@ fn find_named_header(start: &[String], schema: &Schema, is_csv: bool) -> Option<
         is_header.then_some((header, delimiter))
     };
     let candidates = (0..start.len()).filter(|&at| !start[at].trim().is_empty()).take(MAX_TITLE_LINES + 1);
-    // A title may be the column's name, so a header of several columns just below it comes first.
+    // A title line may happen to be the column's name, so a header of several columns just below it is preferred.
     let alone = candidates.clone().find_map(|at| header_at(at, NO_DELIMITER));
     let end = alone.as_ref().map_or(start.len(), |(header, _)| header.lines.start + 4);
     let mut several =
@@ -176,7 +185,7 @@ fn find_named_header(start: &[String], schema: &Schema, is_csv: bool) -> Option<
     several.find_map(|(at, delimiter)| header_at(at, delimiter)).or(alone)
 }
 
-/// Whether a first row that lacks the wanted names is a header all the same, judged against the rows `below` it.
+/// Decides whether a first row that lacks the wanted names is still a header, by comparing it with the rows `below`.
 fn classify_first_row(first: &[String], below: &[Vec<String>], schema: &Schema, is_csv: bool) -> FirstRow {
     let column = |at: usize| below.iter().filter_map(move |row| row.get(at));
     let counts_up =
@@ -203,7 +212,7 @@ fn classify_first_row(first: &[String], below: &[Vec<String>], schema: &Schema, 
     {
         return FirstRow::Names;
     }
-    // A column of numbers or of labels has no lone word in it, except for its name.
+    // In a column of numbers or of labels, the only text that occurs just once is the column's name.
     let stands_out = |at: usize| {
         let mut counts = HashMap::<_, usize>::new();
         column(at).filter(|cell| !is_number(cell)).for_each(|cell| *counts.entry(cell).or_default() += 1);
@@ -292,6 +301,29 @@ fn guess_delimiter(start: &[String], is_csv: bool) -> char {
     };
     let scored = DELIMITERS.into_iter().rev().filter_map(|delimiter| Some((evenness(delimiter)?, delimiter)));
     scored.max_by_key(|scored| scored.0).map_or(NO_DELIMITER, |scored| scored.1)
+}
+
+/// Whether every cell of several lines of TSV is a number or is in quotes, as R writes them, and some are in quotes.
+fn quotes_every_text(start: &[String]) -> bool {
+    // A quote inside a text must be doubled.
+    let is_quoted = |cell: &str| {
+        let inner = cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+        inner.is_some_and(|inner| !inner.replace("\"\"", "").contains('"'))
+    };
+    let fits = |line: &&String| {
+        line.contains('"') && line.split('\t').all(|cell| is_quoted(cell) || is_number(cell))
+    };
+    let lines: Vec<_> = start.iter().filter(|line| !line.trim().is_empty()).collect();
+    lines.len() > 2 && lines.iter().all(fits)
+}
+
+/// Whether several rows all have as many cells as the `first`, with no space after the delimiter as prose would have.
+fn has_even_cells(start: &[String], delimiter: char, first: &Record) -> bool {
+    let rows: Vec<_> = records(start, 0, delimiter).collect();
+    let fits = |row: &Record| {
+        row.cells.len() == first.cells.len() && row.cells.get(1).is_some_and(|cell| !cell.starts_with(' '))
+    };
+    rows.len() > 3 && rows.iter().all(fits)
 }
 
 /// Whether the user asked for column 1 alone, of lines in which `delimiter` is only punctuation.

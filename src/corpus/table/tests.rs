@@ -57,7 +57,7 @@ fn labelled_texts_come_in_every_form() {
     for (table, rows) in [
         ("text\tone\nimage\ttwo\ntext\tthree\n", "1:text|one 2:image|two 3:text|three"),
         ("text;label\none;x\n", "2:x|one"),
-        ("__label__x one\ttwo\nthree __label__y __label__z\n", "1:x|one two 2:y+z|three"),
+        ("__label__x\u{a0}one\ttwo\nthree __label__y __label__z\n", "1:x|one two 2:y+z|three"),
     ] {
         assert_eq!(read_as("table", table, labelled(None, None)), rows, "{table:?}");
     }
@@ -133,6 +133,8 @@ fn quotes_in_tsv_with_no_header_count_only_where_the_rows_need_them() {
         ("a\tz\n\"b\nc\"\t\"x\"\n", "1:a|z 2:b\nc|x"),
         ("a\t\"x\"\nb\t\"y\n\nc\tz\"\n", "1:a|\"x\" 2:b|\"y 4:c|z\""),
         ("\"a\tx\"\nb\ty\n", "1:\"a|x\" 2:b|y"),
+        ("\"a\"\t\"x\"\n7\t\"\"\"y\"\"\"\n\"c\"\t\"z\"\n", "1:a|x 2:7|\"y\" 3:c|z"),
+        ("a\t\"x\"\nb\t\"y\"\nc\t\"z\"\n", "1:a|\"x\" 2:b|\"y\" 3:c|\"z\""),
         ("a\t\"x\nb\ty\"\nc\tz\n", "1:a|\"x 2:b|y\" 3:c|z"),
     ] {
         assert_eq!(read_as("t", table, labelled(None, None)), rows, "{table:?}");
@@ -171,6 +173,11 @@ fn doubts_about_the_columns_name_the_flags_that_settle_them() {
         ("t", &swapped_ids, "give --text-column 1 --id-column 2."),
         ("t", &numbered, "line 1: no other row is like \"Nr\", \"Inhalt\"; if this is a header"),
         ("t.csv", "Bewertung\ngut\n", "if this is a header, give its names with --text-column"),
+        (
+            "t",
+            &sentences(|n| format!("d{n};the dog barks\n")),
+            "columns between ';'; to read one, give --text-column",
+        ),
         ("t", ",text\n17,a\n", "--id-column 1"),
         ("t", "Export\n{\"text\": \"a\"}\n{\"text\": \"b\"}\n", "line 1: not a JSON object"),
         ("t", "{\"text\": \"a\\ud83d\"}\n", "--lossy"),

@@ -57,7 +57,14 @@ pub(super) fn read(source: Source, reading: Reading, format: Option<Format>) -> 
     let has_names = header.is_none() && format.is_none() && starts_with_column_names(&name, &lines)?;
     let names_line = has_names.then(|| lines.remove(0).number);
     let dim = header.map_or_else(|| guess_dim(&name, &lines), |header| Ok(header.dim))?;
-    let shape = Shape { dim, indented: lines.first().is_some_and(|line| row::is_indented(line.text, dim)) };
+    let shape = Shape {
+        dim,
+        indented: lines.first().is_some_and(|line| row::is_indented(line.text, dim)),
+        quoted: header.is_none()
+            && format.is_none()
+            && lines.len() > 1
+            && lines.iter().all(|line| line.text[0] == b'"'),
+    };
     let mut import =
         Import::new(&name, header.map(|header| header.rows), dim, room, Reading { decoding, ..reading })?;
 
@@ -227,7 +234,7 @@ pub(super) fn starts_with_a_row(text: &[u8]) -> bool {
 struct Line<'a> {
     text: &'a [u8],
     number: u64,
-    /// Whether anything follows its last field, which shows that the field is whole.
+    /// Whether white space or a line end follows its last field, which shows that the field was not cut off.
     ended: bool,
 }
 

@@ -6,6 +6,8 @@ pub(super) struct Shape {
     pub dim: usize,
     /// Whether blanks before a word are layout. Otherwise they belong to it, as in ` the` beside `the`.
     pub indented: bool,
+    /// Whether the words are in quotes, as R writes them.
+    pub quoted: bool,
 }
 
 pub(super) struct Word<'a> {
@@ -26,12 +28,16 @@ pub(super) enum Fault<'a> {
 pub(super) fn parse<'a>(line: &'a [u8], shape: Shape, values: &mut Vec<f32>) -> Result<Word<'a>, Fault<'a>> {
     let line = if shape.indented { line.trim_ascii_start() } else { line };
     let start = values.len();
-    match parse_plain(line, shape.dim, values) {
-        Some(bytes) => Ok(Word { bytes, ends_in_a_number: false }),
+    let word = match parse_plain(line, shape.dim, values) {
+        Some(bytes) => Word { bytes, ends_in_a_number: false },
         None => {
             values.truncate(start);
-            parse_from_the_end(line, shape.dim, values)
+            parse_from_the_end(line, shape.dim, values)?
         }
+    };
+    match word.bytes {
+        [b'"', bytes @ .., b'"'] if shape.quoted => Ok(Word { bytes, ..word }),
+        _ => Ok(word),
     }
 }
 
