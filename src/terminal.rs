@@ -8,7 +8,7 @@ pub(crate) fn escape_controls(text: &str) -> Cow<'_, str> {
     escape(text, is_control)
 }
 
-fn is_control(c: char) -> bool {
+pub(crate) fn is_control(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

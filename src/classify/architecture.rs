@@ -9,10 +9,10 @@ use crate::memory::check_memory;
 use crate::nn::{Activation, Pattern};
 use crate::options::{check_range, names};
 
-/// The most for `--units`, `--hidden`, and `--max-words` under attention.
+/// The upper limit of `--units`, `--hidden`, and `--max-words` under attention.
 const MAX_WIDTH: usize = 8192;
 
-/// The most for `--blocks`, for the width of a window, and for the number of windows.
+/// The upper limit of `--blocks`, of the width of a window, and of the number of windows.
 const MAX_COUNT: usize = 32;
 
 /// How a text's word vectors become one vector. It parses from `mean`, `cnn`, `lstm` or `attention`.
@@ -39,7 +39,7 @@ names!(Encoder, "encoder": Mean = "mean", Cnn = "cnn", Lstm = "lstm", Attention 
 pub enum Pooling {
     /// Each column's greatest value.
     Max,
-    /// Their mean.
+    /// Each column's mean.
     Mean,
     /// Cross-attention from a learned query.
     Attention,
@@ -55,7 +55,7 @@ pub enum Position {
     Absolute,
     /// Each score gets a learned bias for the offset between its two words.
     Relative,
-    /// It does not.
+    /// Word order is not encoded.
     None,
 }
 names!(Position, "kind of positions": Absolute = "absolute", Relative = "relative", None = "none");
@@ -65,12 +65,12 @@ names!(Position, "kind of positions": Absolute = "absolute", Relative = "relativ
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Norm {
-    /// It is not.
+    /// No normalisation.
     #[default]
     None,
-    /// By its own values.
+    /// Layer normalisation: over the values of one vector.
     Layer,
-    /// Each value by the texts of its batch.
+    /// Batch normalisation: each value over the texts of its batch.
     Batch,
 }
 names!(Norm, "normalisation": None = "none", Layer = "layer", Batch = "batch");
@@ -137,7 +137,7 @@ impl Architecture {
         obstacle.map_or(Ok(()), |obstacle| Err(Error::setting(format!("{obstacle}; use --device cpu"))))
     }
 
-    /// Whatever passes this can be built, so it guards against a damaged file too.
+    /// Any network that passes this check can be built, so it also guards against a damaged file.
     pub fn check(&self, labels: usize) -> Result<()> {
         let is_attention = self.encoder == Encoder::Attention;
         let top = if let Pattern::Sparse(top) = self.attention { top } else { 1 };

@@ -16,10 +16,10 @@ use crate::nn::cuda::Predictor;
 use crate::nn::{Batch, History, Ids, Layer, Pass, Softmax};
 use crate::threads;
 
-/// So many texts go to a GPU at once.
+/// How many texts go to a GPU at once.
 const GPU_GROUP: usize = 2048;
 
-/// Gives texts labels. It holds all the word vectors that it needs, and threads can share it.
+/// Predicts the labels of texts. It holds all the word vectors that it needs, and threads can share it.
 ///
 /// A text gets the same probabilities, to the bit, alone and in any batch.
 pub struct Classifier {
@@ -38,7 +38,7 @@ pub struct Classifier {
 pub struct Report {
     /// The examples that were trained on.
     pub examples: usize,
-    /// Those that were held out.
+    /// The examples that were held out.
     pub held_out: usize,
     /// The words that the vectors lacked, which got rows of their own.
     pub new_words: usize,
@@ -77,7 +77,7 @@ impl Classifier {
         &self.labels
     }
 
-    /// How it reads a text.
+    /// The encoder that turns a text into a vector.
     pub fn encoder(&self) -> Encoder {
         self.shape.encoder
     }
@@ -126,7 +126,7 @@ impl Classifier {
         ((1 << 16) / k.clamp(1, self.labels.len())).max(2 * GROUP * threads::count())
     }
 
-    /// What to tell a user if so many texts were cut.
+    /// The warning for this many texts that were cut at `max_words`.
     #[doc(hidden)]
     pub fn cut_warning(&self, texts: usize) -> Option<String> {
         cut_warning(texts, self.shape.max_words)

@@ -1,4 +1,4 @@
-//! Examples made ready to train on: their labels checked, weighed and numbered, and a share held out.
+//! Examples made ready to train on: their labels checked, weighted and numbered, and a share held out.
 
 use std::str::FromStr;
 
@@ -63,7 +63,7 @@ pub(super) struct Dataset<'a> {
 }
 
 impl<'a> Dataset<'a> {
-    /// With every example to train on.
+    /// At first, every example is for training.
     pub fn new(examples: &'a Examples) -> Result<Self> {
         let warnings = check_labels(examples)?;
         let mut labels = examples.names.clone();
@@ -156,9 +156,9 @@ fn check_labels(examples: &Examples) -> Result<Vec<String>> {
     }
     let mut counts = vec![0usize; names.len()];
     examples.labels.iter().for_each(|&label| counts[label as usize] += 1);
-    let lone = counts.iter().filter(|&&count| count == 1).count();
+    let single = counts.iter().filter(|&&count| count == 1).count();
     let mut warnings = examples.warnings.clone();
-    if all >= 10 && 2 * lone > all {
+    if all >= 10 && 2 * single > all {
         let distinct = examples.texts.iter().collect::<HashSet<_>>().len();
         if 3 * distinct <= all {
             return Err(Error::input(examples.at(
@@ -167,7 +167,7 @@ fn check_labels(examples: &Examples) -> Result<Vec<String>> {
             )));
         }
         warnings.push(format!(
-            "{lone} of the {} labels have one example each; check that the right column holds the labels",
+            "{single} of the {} labels have one example each; check that the right column holds the labels",
             names.len()
         ));
     }

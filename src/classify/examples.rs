@@ -24,12 +24,12 @@ pub struct Examples {
     places: HashMap<String, u32>,
     /// Where each text was read. Those that were pushed come last, and have no place.
     origins: Vec<Place>,
-    /// From reading the file.
+    /// The warnings from reading the file.
     pub(super) warnings: Vec<String>,
 }
 
 impl Examples {
-    /// None yet.
+    /// An empty set.
     pub fn new() -> Self {
         Self::default()
     }
@@ -87,7 +87,7 @@ impl Examples {
         Ok(())
     }
 
-    /// How many there are.
+    /// The number of examples.
     pub fn len(&self) -> usize {
         self.texts.len()
     }
@@ -97,7 +97,7 @@ impl Examples {
         self.texts.is_empty()
     }
 
-    /// Each one's label and text, in order.
+    /// Each example's label and text, in order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &Text)> {
         self.labels.iter().zip(&self.texts).map(|(&label, text)| (&*self.names[label as usize], text))
     }
@@ -131,9 +131,9 @@ impl Examples {
             place.map(|place| place as u32)
         };
         let places: Vec<_> = self.names.iter().map(place).collect();
-        let mut strange = (0..self.len()).filter(|&example| places[self.labels[example] as usize].is_none());
-        let warning = strange.next().map(|first| {
-            let (label, count) = (&self.names[self.labels[first] as usize], 1 + strange.count());
+        let mut unseen = (0..self.len()).filter(|&example| places[self.labels[example] as usize].is_none());
+        let warning = unseen.next().map(|first| {
+            let (label, count) = (&self.names[self.labels[first] as usize], 1 + unseen.count());
             self.at(
                 first,
                 format!("training never saw the label {label:?}; examples with such labels count as wrong ({count} of {})", self.len()),

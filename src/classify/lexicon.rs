@@ -1,6 +1,6 @@
 //! From a text to rows of a classifier's table.
 //!
-//! The table has the row of anything unknown, the row that starts every text, a row for each word pair, and then a
+//! The table has a row for unknown words, the row that starts every text, a row for each word pair, and then a
 //! row for each word.
 
 use hashbrown::HashMap;
@@ -146,7 +146,7 @@ fn is_visible(word: &str) -> bool {
     !word.starts_with(|c: char| c.is_control() || matches!(c, '\u{200b}'..='\u{200f}' | '\u{feff}'))
 }
 
-/// What to tell a user whose texts were cut.
+/// The warning for this many texts that were cut at `max_words`.
 pub(super) fn cut_warning(texts: usize, max_words: usize) -> Option<String> {
     let texts_were = if texts == 1 { "text was" } else { "texts were" };
     (texts > 0).then(|| {

@@ -9,7 +9,7 @@ use crate::nn::{
     MaxPool, MeanPool, Pass, Positions, Random, Residual, Sequential, weights,
 };
 
-/// So many texts are one thread's piece of work in prediction.
+/// How many texts one thread predicts at a time.
 pub(super) const GROUP: usize = 96;
 
 /// The share that is dropped from the output of each part of an attention block.
@@ -68,7 +68,7 @@ impl Network {
     }
 }
 
-/// From a text's vector to its logits.
+/// The layers that turn a text's vector into its logits.
 pub(super) fn head(shape: &Architecture, labels: usize) -> Vec<Stage> {
     let (mut width, dropout) = (shape.features(), Stage::Dropout(Dropout::new(shape.dropout)));
     let mut stages = match shape.norm {
@@ -93,7 +93,7 @@ fn pooled(shape: &Architecture, layers: Sequential, random: &mut Random) -> Sequ
 }
 
 fn convolutions(shape: &Architecture, layers: Sequential, random: &mut Random) -> Sequential {
-    // Every activation rises, so it may as well follow a maximum, where it has far fewer values to work on.
+    // Every activation is monotonic, so applying it after max-pooling gives the same result from far fewer values.
     let pools_first = shape.pooling == Pooling::Max;
     let mut branch = |window| {
         let filters = Sequential::new().then(Convolution::new(shape.dim, shape.units, window, random));

@@ -26,7 +26,7 @@ pub(super) struct Classification {
 weights!(Classification: network);
 
 impl Classification {
-    /// The examples' texts and labels. Some words are hidden, which also teaches the row of the unknown.
+    /// The examples' texts and labels. Some words are replaced by the unknown word, which also trains that word's row.
     fn batch(&self, examples: &[usize], pass: &mut Pass) -> (Ids, Vec<u32>) {
         let mut hide = |id: u32| {
             let is_hidden = pass.random().is_some_and(|random| random.fraction() < self.word_dropout);
@@ -39,7 +39,7 @@ impl Classification {
         (texts, examples.iter().map(|&example| self.labels[example]).collect())
     }
 
-    /// The most accurate epoch tends to be too sure of itself. This scales the logits down by the factor that gives
+    /// The most accurate epoch tends to be overconfident. Temperature scaling: this scales the logits down by the factor that gives
     /// the held-out examples the least loss, which changes no text's order of labels.
     pub fn calibrate(&mut self) {
         if self.held_out.len() < CALIBRATION.0 {
@@ -60,7 +60,7 @@ impl Classification {
         }
     }
 
-    /// The summed weight, weight of right answers, and loss of some held-out examples.
+    /// For some held-out examples: their total weight, the weight of those that are answered rightly, and their loss.
     fn measure(&self, examples: &[(Vec<u32>, u32)]) -> [f64; 3] {
         let logits = self.network.logits(&examples.iter().map(|(text, _)| text.iter().copied()).collect());
         let labels: Vec<u32> = examples.iter().map(|&(_, label)| label).collect();

@@ -10,7 +10,7 @@ use crate::corpus::table::{Schema, Table};
 use crate::corpus::text::Text;
 use crate::error::Result;
 
-/// A batch ends with so many texts, or once it has so many bytes.
+/// The most texts in a batch, and the number of bytes after which it ends.
 const BATCH: (usize, usize) = (8192, 4 << 20);
 
 /// The texts of a file, in batches, in bounded memory.
@@ -19,12 +19,12 @@ const BATCH: (usize, usize) = (8192, 4 << 20);
 /// and wait for its answer.
 pub struct Texts {
     reader: Reader,
-    /// What ended the last batch early.
+    /// The error that ended the last batch early, which the next call returns.
     fault: Option<crate::Error>,
 }
 
 enum Reader {
-    /// With whether a read can have to wait for the writer.
+    /// The flag says that the input is a pipe or a terminal, where a read may block.
     Lines(LineReader, bool),
     Table(Table),
 }

@@ -113,7 +113,7 @@ impl Trainer {
         threads: usize, "How many CPU threads to use. The default is one for each core."
     );
 
-    /// Finds the faults in the settings that show without any data. [`train`](Self::train) starts with this.
+    /// Checks the settings, as far as that is possible without the data. [`train`](Self::train) starts with this.
     pub fn check(&self) -> Result<()> {
         use Encoder::{Attention, Cnn, Lstm, Mean};
         let shape = self.architecture(1);
@@ -183,7 +183,7 @@ impl Trainer {
         (self.vector_rate.unwrap_or(rate), self.word_dropout.unwrap_or(dropout))
     }
 
-    /// The loop for so many training examples.
+    /// The settings of the training loop, for this many examples.
     pub(super) fn fitting(&self, examples: usize) -> Fit {
         // A small set gets small batches, or its epochs would have too few steps to learn in.
         let batch = self.batch.unwrap_or((examples / 50).clamp(2, 32));

@@ -18,8 +18,8 @@ use crate::nn::fit::FitRun;
 use crate::nn::{Fit, FitEvent, Optimizer, Random};
 use crate::run::{Placement, Run};
 
-/// A GPU is expected to win if a step, and an epoch, have so many multiplications. Below that, its launches and its
-/// start cost more than a CPU's arithmetic.
+/// The multiplications in a step, and in an epoch, from which a GPU is expected to be faster. Below that, starting it
+/// and launching kernels cost more than the arithmetic on a CPU.
 const WORTH_A_GPU: [u128; 2] = [30_000_000, 20_000_000_000];
 
 impl Trainer {
@@ -31,7 +31,7 @@ impl Trainer {
     }
 }
 
-/// `gpu_failure` ended a first try under `auto`, so that this one takes the CPU.
+/// `gpu_failure` is the error of a first attempt on a GPU under `--device auto`. With it, training runs on the CPU.
 fn train(
     trainer: &Trainer,
     examples: &Examples,
@@ -119,17 +119,17 @@ fn check_texts(encoded: &Encoded, shape: &Architecture) -> Result<Vec<String>> {
         (encoded.training.iter().filter(|text| text.len() == 1).count(), encoded.training.sequences());
     let empty = (empty > 0)
         .then(|| format!("{empty} of the {all} texts to train on hold no word; mend or remove them"));
-    let strange = (2 * known_words < words).then(|| {
+    let unknown = (2 * known_words < words).then(|| {
         format!(
             "the vectors have only {}% of the texts' words, and the rest are learned from the examples alone; \
              vectors of the same language and kind of text would do better",
             100 * known_words / words
         )
     });
-    Ok([cut_warning(cut, shape.max_words), empty, strange].into_iter().flatten().collect())
+    Ok([cut_warning(cut, shape.max_words), empty, unknown].into_iter().flatten().collect())
 }
 
-/// About how many bytes training needs, with so many rows to train and so many more to keep.
+/// About how many bytes training needs, for a table of `trained` rows and `kept` more that only go into the file.
 fn memory(
     shape: &Architecture,
     labels: usize,
@@ -137,7 +137,7 @@ fn memory(
     encoded: &Encoded,
     [trained, kept]: [usize; 2],
 ) -> u128 {
-    // Beside each weight: two means, the moving average, the best epoch's copy and the current one.
+    // Beside each weight: Adam's two moments, the moving average, and the copies of the best and the current epoch.
     let weights = 6 * (shape.weights(labels) + trained as u128 * shape.dim as u128);
     let longest = encoded.training.iter().map(<[u32]>::len).max().unwrap_or(0) as u128;
     let batch = fit.batch.min(encoded.training.sequences()) as u128;

@@ -1,4 +1,4 @@
-//! The words and word pairs that training meets, and their starting rows.
+//! The words and word pairs that occur in the examples, and their starting rows.
 //!
 //! Training works on a table of these alone, so its cost does not grow with the number of word vectors. The words
 //! that the vectors lack come first, then the others; the rest of the vectors are added when it is over.
@@ -14,11 +14,12 @@ use crate::model::Embeddings;
 use crate::model::words::Words;
 use crate::nn::{Ids, Random};
 
-/// A word pair gets a row if training has it so often, and it is among so many of the commonest.
-const PAIRS: (u32, usize) = (2, 200_000);
+/// A word pair gets a row if it occurs at least this often, and is among the commonest [`MAX_PAIRS`].
+const MIN_PAIR_COUNT: u32 = 2;
+const MAX_PAIRS: usize = 200_000;
 
 /// The root mean square of the vectors' values once they are scaled, which lets one learning rate suit any.
-const SIZE: f32 = 0.25;
+const TARGET_RMS: f32 = 0.25;
 
 pub(super) struct Vocabulary<'a> {
     vectors: &'a Embeddings,
@@ -26,7 +27,7 @@ pub(super) struct Vocabulary<'a> {
     /// How many of `words` the vectors lack.
     pub new_words: usize,
     pairs: Pairs,
-    /// The mean of the vectors, and the factor on what is left without it.
+    /// The mean of the vectors, which is subtracted from each before it is multiplied by `factor`.
     centre: Vec<f32>,
     factor: f32,
 }
@@ -63,7 +64,7 @@ impl<'a> Vocabulary<'a> {
             texts.push(ids.drain(..));
         }
 
-        // A new word that only held-out texts have stays unknown, as it will be for texts to come.
+        // A new word that only held-out texts have stays unknown, as it would be in prediction.
         let (mut words, mut renumbered, mut new_words) = (Vec::new(), vec![UNKNOWN; met.len()], 0);
         for wanted in [false, true] {
             new_words = words.len();
@@ -109,12 +110,12 @@ impl<'a> Vocabulary<'a> {
         let dim = self.vectors.dim();
         let mut table = Vec::with_capacity(self.rows() * dim);
         table.resize(dim, 0.0);
-        table.extend(random.uniform(dim, SIZE));
+        table.extend(random.uniform(dim, TARGET_RMS));
         table.resize((self.rows() - self.words.len()) * dim, 0.0);
         for word in &self.words {
             match self.vectors.get(word) {
                 Some(vector) => table.extend(self.scaled(&vector)),
-                None => table.extend(random.uniform(dim, SIZE / 2.0)),
+                None => table.extend(random.uniform(dim, TARGET_RMS / 2.0)),
             }
         }
         table
@@ -155,12 +156,12 @@ fn common_pairs(texts: impl Iterator<Item = Vec<u32>>) -> Pairs {
             *count = count.saturating_add(1);
         }
     }
-    let mut common: Vec<_> = counts.into_iter().filter(|&(_, count)| count >= PAIRS.0).collect();
+    let mut common: Vec<_> = counts.into_iter().filter(|&(_, count)| count >= MIN_PAIR_COUNT).collect();
     common.sort_unstable_by_key(|&(key, count)| (Reverse(count), key));
-    Pairs::new(common.into_iter().take(PAIRS.1).map(|(key, _)| key).collect())
+    Pairs::new(common.into_iter().take(MAX_PAIRS).map(|(key, _)| key).collect())
 }
 
-/// The mean of the first, and so commonest, vectors, and the factor that brings them to [`SIZE`] around it.
+/// The mean of the first, and so commonest, vectors, and the factor that brings them to [`TARGET_RMS`] around it.
 fn standardisation(vectors: &Embeddings) -> (Vec<f32>, f32) {
     let (dim, rows) = (vectors.dim(), vectors.len().min(20_000));
     let (mut sums, mut squares) = (vec![0.0; dim], 0.0);
@@ -171,6 +172,6 @@ fn standardisation(vectors: &Embeddings) -> (Vec<f32>, f32) {
         }
     }
     let spread = ((squares - sums.iter().map(|mean| mean * mean).sum::<f64>()) / dim as f64).sqrt();
-    let factor = if spread > 1e-6 * squares.sqrt() { SIZE / spread as f32 } else { 1.0 };
+    let factor = if spread > 1e-6 * squares.sqrt() { TARGET_RMS / spread as f32 } else { 1.0 };
     (sums.iter().map(|&mean| mean as f32).collect(), factor)
 }

@@ -158,7 +158,7 @@ fn coverage(answered: usize, skipped: usize) -> Option<f64> {
     (answered + skipped > 0).then(|| answered as f64 / (answered + skipped) as f64)
 }
 
-/// The file's name without its folder, where that tells it from the others.
+/// The file's name without its folder, unless another of the files has the same name.
 fn short(path: &Path, among: &[PathBuf]) -> String {
     let unique = among.iter().filter(|other| other.file_name() == path.file_name()).count() == 1;
     path.file_name().filter(|_| unique).unwrap_or(path.as_os_str()).to_string_lossy().into()

@@ -30,7 +30,7 @@ pub struct Args {
     /// Write only the N commonest words
     #[arg(long, value_name = "N")]
     top_words: Option<NonZeroUsize>,
-    /// Write _ for the white space in a word that the format cannot hold, where otherwise that is an error
+    /// Write _ for the white space in a word that the format cannot hold. Otherwise such a word is an error
     #[arg(long)]
     replace_spaces: bool,
 }

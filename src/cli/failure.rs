@@ -45,7 +45,7 @@ impl From<Error> for Failure {
     }
 }
 
-/// For writes to standard output alone. A reader that has seen enough is no failure.
+/// Only for writes to standard output. A closed pipe, as after `head`, is not a failure.
 impl From<io::Error> for Failure {
     fn from(cause: io::Error) -> Self {
         let code = u8::from(cause.kind() != io::ErrorKind::BrokenPipe);

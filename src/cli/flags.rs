@@ -14,7 +14,7 @@ use crate::options::{Options, SEVERAL_COLUMNS, Spec, flag};
 
 const SHORT: [(&str, char); 2] = [("output", 'o'), ("quiet", 'q')];
 
-/// What users of the other commands will try on a matcher.
+/// A matcher also accepts the names that the other commands have for the same things.
 const ALIASES: [(&str, &str); 3] =
     [("negatives", "negative"), ("document_column", "text-column"), ("relevance_column", "label-column")];
 

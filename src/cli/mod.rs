@@ -26,7 +26,6 @@ mod tokenize;
 mod train;
 mod vector;
 
-use std::borrow::Cow;
 use std::ffi::OsString;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -38,7 +37,7 @@ pub use crate::memory::allocator::Allocator;
 use crate::memory::allocator::on_out_of_memory;
 use crate::options::Options;
 use crate::simd::Simd;
-use crate::terminal::escape_controls_in_lines;
+use crate::terminal::{escape_controls_in_lines, is_control};
 use crate::threads;
 
 /// Train and query word vectors, and use them for documents, classifiers and matching.
@@ -90,14 +89,15 @@ enum Command {
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     on_out_of_memory(failure::exit_for_lack_of_memory);
     let arguments = keep_files_from_flags(arguments.into_iter().collect());
+    let has_controls = arguments.iter().any(|argument| argument.to_string_lossy().contains(is_control));
     let cli = Cli::try_parse_from(arguments).unwrap_or_else(|error| {
         // The message quotes the argument that was wrong.
-        match escape_controls_in_lines(&error.to_string()) {
-            Cow::Owned(escaped) => {
-                clap::Error::raw(error.kind(), escaped.trim_start_matches("error: ")).exit()
-            }
-            Cow::Borrowed(_) => error.exit(),
+        if has_controls && error.use_stderr() {
+            let message = error.to_string();
+            clap::Error::raw(error.kind(), escape_controls_in_lines(message.trim_start_matches("error: ")))
+                .exit()
         }
+        error.exit()
     });
     run(cli).map_or_else(Failure::report, |()| 0)
 }

@@ -13,7 +13,7 @@ use crate::frontend::reading::{CorpusOptions, PhraseFlags};
 use crate::model::atomic::write_atomically;
 use crate::train::Trainer;
 
-/// Here a flag needs no `phrase-` before it.
+/// Drops the prefix `phrase-` that the flag has in `w2v train`.
 fn shortened(name: &'static str) -> impl Fn(Arg) -> Arg {
     move |arg| arg.long(&name["phrase-".len()..]).alias(name)
 }
@@ -35,7 +35,7 @@ pub struct Args {
     /// Print each phrase with its count and score, beside -o too
     #[arg(long)]
     list: bool,
-    /// Where the corpus is kept as ids meanwhile [default: the system's temporary folder]
+    /// The folder for the temporary file of the corpus's ids [default: the system's temporary folder]
     #[arg(long, value_name = "FOLDER")]
     temp_dir: Option<PathBuf>,
     #[command(flatten)]

@@ -14,7 +14,7 @@ use crate::frontend::{Update, Watcher};
 pub struct Progress(ProgressBar);
 
 impl Progress {
-    /// `on_start` is the signals to hold back once training has started, if there will be work to save.
+    /// With `on_start`, those signals stop training gracefully once it has started, so that a checkpoint is written.
     pub fn start(globals: &Globals, style: ProgressStyle, on_start: Option<Signals>) -> (Self, Watcher) {
         let quiet = globals.general.quiet;
         let bar = if quiet { ProgressBar::hidden() } else { ProgressBar::new_spinner() };
@@ -32,7 +32,7 @@ impl Progress {
                 }
             }
             Update::Started(line) | Update::Epoch(line) => {
-                on_start.iter().for_each(|signals| signals.there_is_work_to_save(true));
+                on_start.iter().for_each(|signals| signals.set_graceful(true));
                 if !quiet {
                     bar.suspend(|| to_stderr(line));
                 }

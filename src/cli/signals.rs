@@ -26,8 +26,8 @@ pub fn exit_on_interrupt() -> Outcome {
         .map_err(failure)
 }
 
-/// Signals during training. One ends the process at once, which loses nothing that is on disk, except while there is work to
-/// save: then it asks training to stop, and only a second one ends the process.
+/// Signals during training. By default one ends the process at once, which harms no file. While there is a
+/// checkpoint to write, the first asks training to stop gracefully, and only a second ends the process.
 #[derive(Clone)]
 pub struct Signals {
     at_once: Arc<AtomicBool>,
@@ -50,8 +50,8 @@ impl Signals {
         Ok(signals)
     }
 
-    pub fn there_is_work_to_save(&self, there_is: bool) {
-        self.at_once.store(!there_is, Ordering::SeqCst);
+    pub fn set_graceful(&self, is_graceful: bool) {
+        self.at_once.store(!is_graceful, Ordering::SeqCst);
     }
 
     /// The exit code, if a signal has come.

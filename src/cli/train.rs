@@ -123,7 +123,7 @@ impl Training {
 
     /// Saves the model and then the report, unless a signal came.
     fn end(self, trained: Result<(Report, impl Stored)>, output: &Path, globals: &Globals) -> Outcome {
-        self.signals.there_is_work_to_save(false);
+        self.signals.set_graceful(false);
         drop(self.progress);
         let has_failed = trained.as_ref().is_err_and(|error| error.kind() != ErrorKind::Cancelled);
         if let (Some(code), Some(path), false) = (self.signals.received(), &self.checkpoint, has_failed) {

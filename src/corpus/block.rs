@@ -68,12 +68,12 @@ impl Block {
         })
     }
 
-    /// A sentence for each text, an empty one too. A block may end inside one.
+    /// Makes each text one sentence, even if it is empty. A block may end inside a text.
     pub fn of_texts(
         mut texts: impl Iterator<Item = Result<Text>>,
         tokenizer: Tokenizer,
     ) -> impl Iterator<Item = Result<Block>> {
-        // The text that is under way, and how many of its bytes or tokens are done.
+        // The current text, and how many of its bytes or tokens have been added.
         let mut open: Option<(Text, usize)> = None;
         let mut next = move || {
             let mut block = Block::default();
@@ -83,7 +83,7 @@ impl Block {
                 }
                 match &mut open {
                     Some((Text::Plain(text), done)) if *done < text.len() => {
-                        *done += block.push_unbroken(&text[*done..], tokenizer);
+                        *done += block.push_as_one_line(&text[*done..], tokenizer);
                     }
                     Some((Text::Tokens(tokens), done)) if *done < tokens.len() => {
                         block.push_token(&tokens[*done]);
@@ -101,7 +101,7 @@ impl Block {
         std::iter::from_fn(move || next().transpose())
     }
 
-    /// Whether it has as much as one thread should take at once.
+    /// Whether the block has as much text as one thread should take at once.
     pub fn is_full(&self) -> bool {
         self.bytes >= BLOCK
     }
@@ -115,7 +115,7 @@ impl Block {
         self.bytes += match &piece {
             Piece::Mapped(_, range) => range.len(),
             Piece::Text(text) | Piece::Tokens(text, _) => text.len(),
-            // So that a run of empty rows fills a block too.
+            // It has a size, so that a long run of empty rows also fills a block.
             Piece::EndOfLine => size_of::<Piece>(),
         };
         self.pieces.push(piece);
@@ -131,7 +131,7 @@ impl Block {
     }
 
     /// Adds the start of `text` with spaces for its line breaks, and returns how many bytes that was.
-    fn push_unbroken(&mut self, text: &str, tokenizer: Tokenizer) -> usize {
+    fn push_as_one_line(&mut self, text: &str, tokenizer: Tokenizer) -> usize {
         let (end, splits_token) =
             if text.len() > BLOCK { cut(&text.as_bytes()[..BLOCK], tokenizer) } else { (text.len(), false) };
         let text = &text[..end];
@@ -163,9 +163,9 @@ impl Block {
         }
     }
 
-    /// Gives `sink` the block's tokens, and returns how many were too long for that.
+    /// Gives `sink` the block's tokens, and returns how many were skipped as too long.
     pub(crate) fn scan(self, tokenizer: Tokenizer, sink: &mut impl Sink) -> Result<u64> {
-        let mut sink = Limited { sink, too_long: 0 };
+        let mut sink = LengthFilter { sink, too_long: 0 };
         for piece in self.pieces {
             match piece {
                 Piece::Mapped(file, range) => {
@@ -204,12 +204,13 @@ impl Block {
     }
 }
 
-struct Limited<'a, S> {
+/// Passes tokens on, except those above [`MAX_TOKEN`], which it counts.
+struct LengthFilter<'a, S> {
     sink: &'a mut S,
     too_long: u64,
 }
 
-impl<S: Sink> Sink for Limited<'_, S> {
+impl<S: Sink> Sink for LengthFilter<'_, S> {
     #[inline(always)]
     fn token(&mut self, token: &str) {
         if token.len() > MAX_TOKEN { self.too_long += 1 } else { self.sink.token(token) }
@@ -226,8 +227,8 @@ impl<S: Sink> Sink for Limited<'_, S> {
     }
 }
 
-/// Where text that goes on beyond `text`, which is [`BLOCK`] bytes long, can be cut without changing its
-/// tokens, and whether that is inside a token that is too long anyway.
+/// Where to end a block, given the next [`BLOCK`] bytes of a longer text, so that no token changes. It also returns
+/// whether the cut is inside a token, which happens only to one that is too long anyway.
 pub(super) fn cut(text: &[u8], tokenizer: Tokenizer) -> (usize, bool) {
     const TAIL: usize = 32 * MAX_TOKEN;
     let boundary_from = |at: usize| (at..at + 4).find(|&at| text[at] & 0xc0 != 0x80).unwrap_or(at);

@@ -1,4 +1,4 @@
-//! A text file's lines, numbered and of bounded length, for every reader that answers line by line.
+//! A text file's lines, numbered and of bounded length, for every reader that works line by line.
 
 use std::io::BufRead;
 
@@ -14,7 +14,7 @@ pub(crate) const MAX_LINE: usize = 64 << 20;
 const START: (usize, usize) = (1000, 1 << 20);
 
 pub(crate) struct LineReader {
-    /// Of the line that was handed out last.
+    /// The place of the line that was returned last.
     place: Place,
     text: TextReader,
     limit: (usize, fn(&Place) -> Error),
@@ -25,7 +25,7 @@ pub(crate) struct LineReader {
 }
 
 impl LineReader {
-    /// Fails if the source is plainly no text.
+    /// Fails if the source is clearly not text.
     pub fn open(source: Source, decoding: Decoding) -> Result<Self> {
         decoding.check_is_text(&source)?;
         let (place, text) =
@@ -44,7 +44,7 @@ impl LineReader {
         self.text.warning()
     }
 
-    /// The place of the line that was handed out last.
+    /// The place of the line that was returned last.
     pub fn place(&self) -> Place {
         self.place.clone()
     }
@@ -76,13 +76,13 @@ impl LineReader {
         self.put_back.push(line);
     }
 
-    /// The next line, which stays to be read.
+    /// The next line, without consuming it.
     pub fn peek(&mut self) -> Result<Option<&String>> {
         self.next()?.into_iter().for_each(|line| self.put_back(line));
         Ok(self.put_back.last())
     }
 
-    /// The first lines, which stay to be read.
+    /// The first lines, without consuming them.
     pub fn peek_start(&mut self) -> Result<Vec<String>> {
         let (mut start, mut bytes) = (Vec::new(), 0);
         while start.len() < START.0
@@ -129,7 +129,7 @@ impl LineReader {
                 return Err(self.limit.1(&self.place.below(1)));
             }
             if is_whole {
-                return Ok(Some(tidy(
+                return Ok(Some(cleaned(
                     String::from_utf8(line).expect("decoded text is cut between characters"),
                 )));
             }
@@ -146,7 +146,7 @@ fn ends_lines_with_cr(text: &[u8]) -> Option<bool> {
     Some(is_lone_cr(&first) && lone_crs.count() > memchr::memchr_iter(b'\n', text).count())
 }
 
-fn tidy(mut line: String) -> String {
+fn cleaned(mut line: String) -> String {
     // Files that were joined with `cat` bring their byte-order marks along.
     if line.starts_with('\u{feff}') {
         line.remove(0);

@@ -14,7 +14,7 @@ pub(crate) struct Place {
 }
 
 impl Place {
-    /// The place so many lines further down.
+    /// The place this many lines further down.
     pub fn below(&self, lines: usize) -> Self {
         Self { file: self.file.clone(), line: self.line + lines as u64 }
     }

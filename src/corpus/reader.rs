@@ -26,15 +26,16 @@ pub(crate) struct Reader<'a> {
     tokenizer: Tokenizer,
     waiting: std::slice::Iter<'a, PathBuf>,
     open: Option<(String, OpenFile)>,
-    /// The first file of each kind that deserves a warning.
+    /// The first file in a script without spaces.
     unsegmented: Option<String>,
+    /// The first file that looks like a table, and is read as plain text.
     table_as_text: Option<String>,
     file_warnings: Vec<String>,
     first_lines: Vec<String>,
 }
 
 enum OpenFile {
-    /// With how much of it has been handed out.
+    /// With the number of its bytes that are already in blocks.
     Mapped(Arc<MappedFile>, usize),
     Streamed {
         reader: Box<TextReader>,
@@ -99,9 +100,9 @@ impl<'a> Reader<'a> {
         }
         let has_labels = fasttext::recognises(&lines) || fasttext::are_labelled(&lines);
         self.first_lines.extend(lines.into_iter().take(FIRST_LINES - self.first_lines.len()));
-        let as_it_is = decoding.is_strict_utf8(source.head()) && !has_labels;
+        let needs_no_decoding = decoding.is_strict_utf8(source.head()) && !has_labels;
         let file = match source.body {
-            Body::Mapped(map) if as_it_is => {
+            Body::Mapped(map) if needs_no_decoding => {
                 OpenFile::Mapped(Arc::new(MappedFile { name: name.clone(), map }), 0)
             }
             _ => OpenFile::Streamed {

@@ -1,4 +1,4 @@
-//! A file or standard input as bytes: mapped where it is plain, and decompressed on the way where not.
+//! A file or standard input as bytes: mapped if it is uncompressed, and otherwise decompressed as it is read.
 
 use std::fs::File;
 use std::io::{self, Cursor, Read};
@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 /// Below this size, reading a file is quicker than mapping it.
 const SMALL: u64 = 64 << 10;
 
-/// How much of a source's start is at hand for telling its format.
+/// How many of a source's first bytes are kept, to recognise its format.
 const HEAD: usize = 8 << 10;
 
 /// An open input.

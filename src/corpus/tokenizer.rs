@@ -31,10 +31,10 @@ pub enum Tokenizer {
     UnicodeKeepCaseV1,
 }
 
-/// Takes what a tokenizer finds.
+/// Receives a tokenizer's tokens and line ends.
 pub(crate) trait Sink {
     fn token(&mut self, token: &str);
-    /// The same, for a sink that is quicker if it may read past the token's end.
+    /// As `token`, with the text around it. A sink can be quicker if it may read past the token's end.
     #[inline(always)]
     fn token_in(&mut self, text: &str, token: Range<usize>) {
         self.token(&text[token]);
@@ -94,7 +94,7 @@ impl Tokenizer {
         }
     }
 
-    /// The version that a model has, if that is a version of this tokenizer.
+    /// The `model`'s tokenizer if that is a version of this one, and otherwise this one.
     pub(crate) fn in_version_of(self, model: Option<Self>) -> Self {
         model.filter(|theirs| theirs.latest_version() == self).unwrap_or(self)
     }
@@ -188,7 +188,7 @@ impl Tokenizer {
         }
     }
 
-    /// A run that holds more than small letters and digits.
+    /// Tokenizes the text between two spaces, where it holds more than lower-case ASCII letters and digits.
     #[inline(never)]
     fn scan_run(self, run: &str, spare: &mut String, sink: &mut impl Sink) {
         if !run.is_ascii() {

@@ -36,7 +36,7 @@ pub fn check_output(output: &Path, inputs: impl IntoIterator<Item = impl AsRef<P
     check_writable(output)
 }
 
-/// What all names of one ordinary file have in common.
+/// A value that is the same for all names and links of one regular file.
 #[cfg(unix)]
 fn identity(path: &Path) -> Option<(u64, u64)> {
     use std::os::unix::fs::MetadataExt;

@@ -1,4 +1,4 @@
-//! The events of every kind of training, as what a front end shows of them.
+//! Turns the events of every kind of training into the updates that a front end shows.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -16,7 +16,7 @@ pub(crate) enum Update {
         bytes: u64,
         words: u64,
     },
-    /// The line that says what is trained and where. From here on, there may be work to lose.
+    /// The line that says what is trained and where. From here on, Ctrl-C may have a checkpoint to write.
     Started(String),
     Progress {
         done: u64,

@@ -3,11 +3,11 @@
 use super::tokenized::{Dictionary, Tokenized};
 use crate::error::{Error, Result};
 
-/// Lucene's settings: how soon repeats of a word stop counting, and how much a document's length does.
+/// Lucene's defaults for the saturation of term frequency, and for the normalisation by document length.
 const K1: f32 = 1.2;
 const B: f32 = 0.75;
 
-/// A score is BM25's over the most that the query could get, so it lies from 0 to 1. A query whose rare words are in
+/// A score is BM25's divided by the most that the query could get, so it lies from 0 to 1. A query whose rare words are in
 /// no document, as after a typing error, scores low everywhere, which leaves a blend to the towers.
 pub(super) struct Bm25 {
     words: Dictionary,

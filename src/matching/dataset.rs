@@ -7,23 +7,23 @@ use super::tokenized::Tokenized;
 use crate::error::{Result, quote};
 use crate::nn::Random;
 
-/// Unless a share is given, a tenth of the queries is held out: no more than so many, and none if it would be so few.
+/// Unless a share is given, a tenth of the queries is held out: at most this range's end, and none if below its start.
 const HELD_OUT: std::ops::RangeInclusive<usize> = 10..=2000;
 
-/// Texts with the same words count as one here, under the number of the first. So no twin of a right document
-/// becomes a negative, and no twin of a held-out query is trained on.
+/// Texts with the same words count as one here, under the number of the first. So no duplicate of a right document
+/// becomes a negative, and no duplicate of a held-out query is trained on.
 pub(super) struct Dataset {
-    /// Each a query and a document that is right for it.
+    /// Pairs of a query and a document that is right for it.
     pub examples: Vec<(u32, u32)>,
     /// For each query, its documents in rising order, with their relevance.
     judgements: Vec<Vec<(u32, f32)>>,
-    /// Those that can be drawn.
+    /// The documents that can be drawn as negatives.
     documents: Vec<u32>,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Negatives {
-    /// How many are drawn for an example. Otherwise all of the batch's documents serve.
+    /// How many are drawn for an example. With `None`, all of the batch's documents are negatives.
     pub sampled: Option<usize>,
     /// The most of its query's wrong documents that an example gets as well.
     pub hard: usize,
@@ -56,7 +56,7 @@ impl Dataset {
         share: Option<f64>,
         random: &mut Random,
     ) -> Result<(Self, Pairs)> {
-        let (queries, documents) = (queries.first_twins(), documents.first_twins());
+        let (queries, documents) = (queries.first_duplicates(), documents.first_duplicates());
         let merged = |row: &Pair| Pair {
             query: queries[row.query as usize],
             document: documents[row.document as usize],
@@ -146,7 +146,7 @@ impl Dataset {
     }
 }
 
-/// So many of `items`, or all.
+/// A random `count` of `items`, or all if there are no more.
 fn sample(mut items: Vec<usize>, count: usize, random: &mut Random) -> Vec<usize> {
     if count < items.len() {
         for taken in 0..count {

@@ -29,8 +29,8 @@ pub(super) struct Evaluation {
     own_rows: bool,
 }
 
-/// Takes a query's number, its candidates' cosines, and the rising places and the relevance of the right ones.
-type Marker<'a, T> = dyn Fn(usize, &[f32], &[(usize, f32)]) -> T + Sync + 'a;
+/// Scores one query from its number, its candidates' cosines, and the right candidates' positions (sorted) and relevance.
+type Scorer<'a, T> = dyn Fn(usize, &[f32], &[(usize, f32)]) -> T + Sync + 'a;
 
 impl Evaluation {
     pub fn new(pairs: &Pairs, towers: &Towers) -> Result<Self> {
@@ -60,18 +60,18 @@ impl Evaluation {
         self.judgements.iter().filter(|rows| is_whole(rows) && rows.iter().all(|row| row.1 > 0.0)).count()
     }
 
-    /// Where a query's own rows mostly leave nothing to rank, as with counts of clicks, all documents take part.
+    /// If most queries have only right rows, as in a log of clicks, validation ranks them against all documents instead.
     pub fn for_validation(self) -> Self {
         Self { own_rows: self.own_rows && 2 * self.trivial() < self.answered(), ..self }
     }
 
-    /// What `mark` makes of each query that has a right document.
-    pub fn each<T: Send>(&self, towers: &Towers, mark: &Marker<T>) -> Vec<T> {
+    /// Calls `score` for each query that has a right document, and collects its results.
+    pub fn each<T: Send>(&self, towers: &Towers, score: &Scorer<T>) -> Vec<T> {
         let (dim, all) = (towers.shape.dim, self.documents.texts.sequences());
         let queries = towers.encode(Side::Query, &self.queries);
         let documents = towers.encode(Side::Document, &self.documents);
         let blocks = threads::map(queries.chunks(BLOCK * dim).enumerate(), |(block, vectors)| {
-            let (mut marks, mut cosines) = (Vec::new(), Vec::new());
+            let (mut results, mut cosines) = (Vec::new(), Vec::new());
             if !self.own_rows {
                 cosines = vec![0.0; vectors.len() / dim * all];
                 let documents = Operand::new(&documents, dim).transposed();
@@ -87,15 +87,15 @@ impl Evaluation {
                 if right.is_empty() {
                     continue;
                 }
-                marks.push(if self.own_rows {
+                results.push(if self.own_rows {
                     let cosine =
                         |row: &(u32, f32)| lanes::dot(vector, &documents[row.0 as usize * dim..][..dim]);
-                    mark(query, &Vec::from_iter(rows.iter().map(cosine)), &right)
+                    score(query, &Vec::from_iter(rows.iter().map(cosine)), &right)
                 } else {
-                    mark(query, &cosines[row * all..][..all], &right)
+                    score(query, &cosines[row * all..][..all], &right)
                 });
             }
-            marks
+            results
         });
         blocks.into_iter().flatten().collect()
     }
@@ -139,8 +139,8 @@ impl Evaluation {
         }
     }
 
-    /// The towers' best share of a blend. On few queries the very best is mostly luck, so this is a mean of all
-    /// that were tried, in which one counts e times as much for each further query's worth of reciprocal rank.
+    /// The towers' best share of a blend. On few queries the top scorer is mostly luck, so this is the mean of all
+    /// the shares that were tried, weighted by the softmax of their summed reciprocal ranks.
     pub fn choose_weight(&self, towers: &Towers) -> f32 {
         let weights: Vec<_> = (0..=STEPS).map(|step| f32::from(step) / f32::from(STEPS)).collect();
         let totals: Vec<_> =

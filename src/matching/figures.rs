@@ -1,4 +1,4 @@
-//! How good a ranking is.
+//! Ranking metrics: MRR, MAP and nDCG.
 
 use serde::Serialize;
 
@@ -20,12 +20,12 @@ pub struct Figures {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Scores {
-    /// Of the towers alone.
+    /// The figures of the towers alone.
     #[serde(flatten)]
     pub towers: Figures,
-    /// Of BM25 alone, with the statistics of the tested documents.
+    /// The figures of BM25 alone, with the statistics of the tested documents.
     pub bm25: Figures,
-    /// Of their blend.
+    /// The figures of their blend.
     pub blend: Figures,
     /// The towers' share of the blend.
     pub blend_weight: f32,
@@ -36,7 +36,7 @@ pub struct Scores {
 }
 
 impl Figures {
-    /// Of one query. `right` has the places of its right documents among the `scores`, each with its relevance.
+    /// The figures of one query. `right` has the places of its right documents among the `scores`, each with its relevance.
     pub(super) fn of(scores: &[f32], right: &[(usize, f32)]) -> Self {
         let mut right: Vec<_> = right.iter().map(|&(place, gain)| (scores[place], f64::from(gain))).collect();
         right.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.total_cmp(&b.1)));
@@ -44,7 +44,7 @@ impl Figures {
             |rank: usize, gain: f64| if rank <= 10 { gain / (rank as f64 + 1.0).log2() } else { 0.0 };
         let (mut figures, count) = (Self { queries: 1, ..Self::default() }, right.len());
         for (found, &(score, gain)) in (1..).zip(&right) {
-            // Counting those below makes a tie, or a NaN from a damaged file, count against us.
+            // The rank comes from the number of strictly lower scores, so a tie or a NaN lowers it.
             let wrong_below = scores.iter().filter(|&&other| other < score).count()
                 - right.iter().filter(|other| other.0 < score).count();
             let rank = found + scores.len() - count - wrong_below;

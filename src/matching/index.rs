@@ -13,8 +13,8 @@ use crate::options::setters;
 use crate::search::{Metric, Rows, Scoring, exact, search};
 use crate::threads;
 
-/// For a blend, the search goes so many documents deeper, which bounds the cosine of all others more tightly.
-const DEEPER: usize = 32;
+/// For a blend, the search returns this many extra documents, which lowers the bound on the cosines of all the others.
+const EXTRA_CANDIDATES: usize = 32;
 
 /// Documents that [`Matcher::index`] has encoded. Threads can share it.
 pub struct Index {
@@ -72,7 +72,7 @@ pub struct Hit {
 pub struct Ranked {
     /// For each query its documents, best first.
     pub hits: Vec<Vec<Hit>>,
-    /// Such as that queries were longer than the towers read.
+    /// Warnings, such as that queries were longer than the towers read.
     pub warnings: Vec<String>,
 }
 
@@ -87,7 +87,7 @@ impl Matcher {
 }
 
 impl Index {
-    /// Such as that documents were longer than the towers read. BM25 reads them whole.
+    /// Warnings, such as that documents were longer than the towers read. BM25 reads them whole.
     pub fn warnings(&self) -> &[String] {
         &self.documents.warnings
     }
@@ -99,7 +99,7 @@ impl Index {
 
     fn rank_words(&self, queries: &Tokenized, options: &RankOptions) -> Result<Ranked> {
         let Encoded { vectors, warnings } = self.matcher.encode_words(Side::Query, queries)?;
-        let depth = options.k.saturating_add(if options.blend { DEEPER } else { 0 });
+        let depth = options.k.saturating_add(if options.blend { EXTRA_CANDIDATES } else { 0 });
         let (count, hits) = (queries.texts.sequences(), depth.min(self.norms.len()));
         check_memory(
             &format!("ranking for {count} queries at once"),
@@ -128,7 +128,7 @@ impl Index {
         let weight = self.matcher.blend_weight;
         let Some(&(_, ceiling)) = found.last().filter(|_| k > 0) else { return found.clear() };
         for (document, score) in found.iter_mut() {
-            // The zero that is left keeps it from being scored again.
+            // Its BM25 score is set to zero, so that it is not scored again below.
             *score = blend(weight, *score, std::mem::take(&mut bm25[*document as usize]));
         }
         let best_first = |a: &(u32, f32), b: &(u32, f32)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));

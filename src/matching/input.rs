@@ -7,7 +7,7 @@ use super::tokenized::Tokenized;
 use crate::model::words::Words;
 use crate::nn::Ids;
 
-/// The trigrams that are taken of one word, so that a blob costs no more than a long address.
+/// The most trigrams that are taken of one word, so that a long run such as Base64 costs no more than a long URL.
 const MAX_TRIGRAMS: usize = 256;
 
 pub(super) struct Input {
@@ -41,7 +41,8 @@ fn trigrams(word: &str, buckets: usize) -> Vec<u32> {
     starts.clone().zip(starts.skip(3)).take(MAX_TRIGRAMS).map(bucket).collect()
 }
 
-/// For each of `count` features, the root of its inverse document frequency, from near 0 to 1: a cosine squares it.
+/// For each of `count` features, the square root of its inverse document frequency, from near 0 to 1. A cosine
+/// multiplies two of these, and so weights by the frequency itself.
 /// `features` gives those of each word. One that is common on either side, such as `what` in questions,
 /// counts as common.
 pub(super) fn rarities(sides: [&Input; 2], count: usize, features: fn(&Input) -> &Ids) -> Vec<f32> {
@@ -64,7 +65,7 @@ pub(super) fn rarities(sides: [&Input; 2], count: usize, features: fn(&Input) ->
     shares.iter().map(|share| (share.ln() / least.ln()).sqrt()).collect()
 }
 
-/// What to tell a user whose texts were cut.
+/// The warning for this many texts that were cut at `max_words`.
 pub(super) fn cut_warning(texts: usize, shape: &Shape) -> Option<String> {
     (texts > 0).then(|| {
         format!(

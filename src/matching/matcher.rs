@@ -47,7 +47,7 @@ pub struct Encoded {
     /// [`Matcher::dim`] values for each text, of length 1. [`Embeddings::new`](crate::Embeddings::new) takes them,
     /// and can then export them.
     pub vectors: Vec<f32>,
-    /// Such as that texts were longer than the towers read.
+    /// Warnings, such as that texts were longer than the towers read.
     pub warnings: Vec<String>,
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::reading::{ReadOptions, tidy};
+use super::reading::{ReadOptions, normalized};
 use super::shape::Side;
 use super::tokenized::{Dictionary, Tokenized};
 use crate::corpus::Tokenizer;
@@ -25,7 +25,7 @@ pub struct Pairs {
     /// Whether relevance was given.
     pub(super) judged: bool,
     file: Option<String>,
-    /// From reading the file.
+    /// The warnings from reading the file.
     pub(super) warnings: Vec<String>,
 }
 
@@ -37,7 +37,7 @@ pub(super) struct Pair {
 }
 
 impl Pairs {
-    /// None yet.
+    /// An empty set.
     pub fn new() -> Self {
         Self::default()
     }
@@ -94,7 +94,7 @@ impl Pairs {
         self.add(query, document, Some(relevance)).map_err(|fault| self.refuse_next(fault))
     }
 
-    /// How many there are.
+    /// The number of pairs.
     pub fn len(&self) -> usize {
         self.rows.len()
     }
@@ -104,7 +104,7 @@ impl Pairs {
         self.rows.is_empty()
     }
 
-    /// Each one's query, document and relevance, in order. The relevance is 1 where none was given.
+    /// Each pair's query, document and relevance, in order. The relevance is 1 where none was given.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &str, f32)> {
         self.rows
             .iter()
@@ -112,7 +112,7 @@ impl Pairs {
     }
 
     fn add(&mut self, query: &str, document: &str, relevance: Option<f32>) -> Result<(), String> {
-        let (query, document) = (tidy(query, Side::Query)?, tidy(document, Side::Document)?);
+        let (query, document) = (normalized(query, Side::Query)?, normalized(document, Side::Document)?);
         if let Some(relevance) = relevance.filter(|relevance| !relevance.is_finite()) {
             return Err(not_a_number(&relevance.to_string()));
         }
@@ -138,7 +138,7 @@ impl Pairs {
         part
     }
 
-    /// An error about all of them, which names their file.
+    /// An error about the pairs as a whole, which names their file.
     pub(super) fn error(&self, message: impl std::fmt::Display) -> Error {
         Error::input(self.file.as_ref().map_or(message.to_string(), |file| format!("{file}: {message}")))
     }
@@ -148,7 +148,7 @@ impl Pairs {
     }
 }
 
-/// For each of so many queries, its documents in rising order, each once and with its highest relevance.
+/// For each query, its documents in rising order, each once and with its highest relevance.
 pub(super) fn by_query(rows: &[Pair], queries: usize) -> Vec<Vec<(u32, f32)>> {
     let mut lists = vec![Vec::new(); queries];
     rows.iter().for_each(|row| lists[row.query as usize].push((row.document, row.relevance)));

@@ -36,8 +36,8 @@ impl ReadOptions {
     }
 }
 
-/// In NFC and without the spaces around it, or else what is wrong with it.
-pub(super) fn tidy(text: &str, side: Side) -> Result<String, String> {
+/// The text in NFC and without the spaces around it. An empty one is an error.
+pub(super) fn normalized(text: &str, side: Side) -> Result<String, String> {
     match text.trim() {
         "" => Err(format!("the {side} is empty; give it a text, or remove the row")),
         text if is_nfc(text) => Ok(text.into()),

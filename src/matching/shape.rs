@@ -29,9 +29,9 @@ names!(Tower, "tower": Bag = "bag", Conv = "conv");
 /// Which of the two towers a text goes through.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Side {
-    /// What is asked.
+    /// The tower for queries.
     Query,
-    /// What is found.
+    /// The tower for documents.
     Document,
 }
 

@@ -9,7 +9,7 @@ use super::towers::Towers;
 use crate::nn::{Batch, Parameter, Pass, Role, Task, Validation, cosine, lanes, ranking, weights};
 use crate::options::names;
 
-/// What training makes small. A logit is γ times a cosine. It parses from, and prints as, `softmax`, `nce` or
+/// The loss that training minimises. A logit is γ times a cosine. It parses from, and prints as, `softmax`, `nce` or
 /// `pair-rank`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -28,7 +28,7 @@ names!(Loss, "loss": Softmax = "softmax", Nce = "nce", PairRank = "pair-rank");
 pub(super) struct Objective {
     loss: Loss,
     gamma: f32,
-    /// Taken from every cosine. It is NCE's normaliser; the other losses see differences alone.
+    /// Subtracted from every cosine. It is NCE's normaliser, and cancels out in the other losses.
     offset: Parameter,
 }
 
@@ -39,7 +39,7 @@ impl Objective {
         Self { loss, gamma, offset: Parameter::filled("offset", Role::Bias, 1, 0.0) }
     }
 
-    /// The loss of one query's cosines, the right one first. It leaves their gradient in their place.
+    /// The loss of one query's cosines, the right one first. It overwrites the cosines with their gradient.
     fn apply(&self, cosines: &mut [f32]) -> f64 {
         let offset = self.offset.values()[0];
         cosines.iter_mut().for_each(|cosine| *cosine = self.gamma * (*cosine - offset));

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::reading::{ReadOptions, tidy};
+use super::reading::{ReadOptions, normalized};
 use super::shape::Side;
 use crate::corpus::table::{Schema, Table};
 use crate::corpus::text::Text;
@@ -19,13 +19,13 @@ pub struct Texts {
     pub ids: Vec<String>,
     /// Whether the file gave the ids.
     pub has_ids: bool,
-    /// Such as that the first row may be a header.
+    /// Warnings, such as that the first row may be a header.
     pub warnings: Vec<String>,
 }
 
 impl Texts {
     /// Reads a text a line, `id TAB text` lines, or CSV, TSV or JSON Lines with a column named after `side` and
-    /// perhaps an `id`. Blank lines are passed over.
+    /// perhaps an `id`. Blank lines are skipped.
     pub fn open(path: impl AsRef<Path>, side: Side, options: &ReadOptions) -> Result<Self> {
         let (role, column, orders): (_, _, &[&[_]]) = match side {
             Side::Query => ("query", &options.query_column, &[&["query"], &["id", "query"]]),
@@ -51,7 +51,7 @@ impl Texts {
                 return Err(place.error("the id is empty; give one in every row, or in none"));
             }
             meter.add(text.len()).and(meter.add(id.len()))?;
-            all.texts.push(tidy(&text, side).map_err(|fault| place.error(fault))?);
+            all.texts.push(normalized(&text, side).map_err(|fault| place.error(fault))?);
             all.ids.push(id);
         }
         if all.texts.is_empty() {

@@ -68,8 +68,8 @@ impl Tokenized {
         self.texts.sequence(text).iter().map(|&word| self.words.get(word))
     }
 
-    /// For each text, the first that has the same words, and so cannot be told from it.
-    pub fn first_twins(&self) -> Vec<u32> {
+    /// For each text, the number of the first text that has the same words.
+    pub fn first_duplicates(&self) -> Vec<u32> {
         let mut firsts = HashMap::new();
         self.texts.iter().zip(0..).map(|(words, text)| *firsts.entry(words).or_insert(text)).collect()
     }

@@ -2,7 +2,7 @@
 //!
 //! The towers start as a working matcher: each trigram's row is random and as long as the trigram is rare, and the
 //! dense layers pass their input on. So the first cosine is about that of TF-IDF over trigrams, and training only has
-//! to improve on it. That is what lets a few hundred pairs suffice, and words that training never met match.
+//! to improve on it. That is what lets a few hundred pairs suffice, and words that are not in the training pairs match.
 //!
 //! A file stores the parameters in the order in which they are made here, so that order is part of its format.
 
@@ -22,11 +22,11 @@ use crate::threads;
 /// The size at which pooled values start: where tanh is nearly straight.
 const GAIN: f32 = 0.5;
 
-/// Factors on the learning rate. At the full rate, the dense layers would lose the start faster than they learn.
+/// Factors on the learning rate. At the full rate, the dense layers would forget their near-identity start faster than they learn.
 const FAST: f32 = 3.0;
 const SLOW: f32 = 0.1;
 
-/// Texts are encoded in groups of about so many words, which stay in the cache.
+/// Texts are encoded in groups of about this many words, which stay in the cache.
 const GROUP: usize = 2048;
 
 pub(super) struct Towers {
@@ -45,7 +45,7 @@ weights!(Towers: networks);
 weights!(Network: trigrams, layers);
 
 impl Towers {
-    /// With a row for each of the trigrams' `rarities`. Towers that are apart start alike.
+    /// With a row for each of the trigrams' `rarities`. Separate towers start with the same weights.
     pub fn new(shape: Shape, vectors: Option<Vectors>, rarities: &[f32], seed: u64) -> Self {
         let vector_dim = vectors.as_ref().map_or(0, Vectors::dim);
         let network = |_| Network::new(&shape, vector_dim, rarities, &mut Random::new(seed));
@@ -130,7 +130,7 @@ impl Network {
         let (inputs, widths) = (shape.units + vector_dim, shape.widths(vector_dim));
         let mut layers = match shape.tower {
             Tower::Bag => Sequential::new().then(norm(inputs)),
-            // A maximum forgets most of a long text's words, so their mean goes round it.
+            // A maximum forgets most of a long text's words, so their mean bypasses the convolution.
             Tower::Conv => {
                 let filters = Sequential::new().then(centred_filters(shape, inputs, random)).then(MaxPool);
                 let mean = Sequential::new().then(MeanPool).then(norm(inputs));
@@ -138,13 +138,13 @@ impl Network {
             }
         };
         for layer in widths.windows(2) {
-            layers = layers.then(Activation::Tanh).then(passing_dense(layer[0], layer[1], random));
+            layers = layers.then(Activation::Tanh).then(near_identity_dense(layer[0], layer[1], random));
         }
         Self { trigrams: Embedding::new(table, shape.units, Lookup::Sum).rate(FAST), layers }
     }
 }
 
-/// A sum or a maximum grows with the text, and a query must meet documents many times its length.
+/// Layer normalisation. A sum or a maximum grows with the text, and documents are many times longer than queries.
 fn norm(width: usize) -> LayerNorm {
     let mut layer = LayerNorm::new(width);
     lanes::scale(layer.parameters_mut()[0].values_mut(), GAIN);
@@ -163,7 +163,7 @@ fn centred_filters(shape: &Shape, inputs: usize, random: &mut Random) -> Convolu
 
 /// A layer that starts near the identity. Inputs beyond its outputs wrap round, which keeps cosines as well as a
 /// random projection does.
-fn passing_dense(inputs: usize, outputs: usize, random: &mut Random) -> Dense {
+fn near_identity_dense(inputs: usize, outputs: usize, random: &mut Random) -> Dense {
     let mut layer = Dense::new(inputs, outputs, random);
     let weights = layer.parameters_mut().swap_remove(0);
     weights.rate = SLOW;

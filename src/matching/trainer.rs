@@ -40,7 +40,7 @@ options! {
             loss: Loss = Loss::Softmax;
             /// The factor that turns a cosine into a logit.
             gamma: f32 = 20.0, in f32::MIN_POSITIVE..=1000.0 => "; it must be above 0, and at most 1000";
-            /// Draw this many negatives for each pair. By default, all the other documents of its batch serve.
+            /// Draw this many negatives for each pair. By default, all the other documents of its batch are used.
             negatives: usize, in 1.. => "; use 1 or more, or leave it out to use the batch";
             /// Documents marked wrong for a pair's query are negatives too: at most this many, drawn anew each epoch.
             hard_negatives: usize = 8;
@@ -80,7 +80,7 @@ impl Trainer {
 
     run_setters!(FitEvent, threads: usize, "How many threads to use. The default is one for each core.");
 
-    /// Finds the faults in the settings that show without any data. [`train`](Self::train) starts with this.
+    /// Checks the settings, as far as that is possible without the data. [`train`](Self::train) starts with this.
     pub fn check(&self) -> Result<()> {
         self.shape().check().and(self.fitting(1).check()).and(self.check_ranges()).and(self.run.check())?;
         if self.tower == Tower::Bag && self.given.iter().any(|name| matches!(*name, "filters" | "window")) {
@@ -88,7 +88,7 @@ impl Trainer {
                 "--filters and --window do nothing for the bag tower; leave them out, or give --tower conv",
             ));
         }
-        // Cosines are bounded, so the loss would not show it.
+        // Cosines are bounded, so the loss would not reveal that training diverges.
         if self.lr > 0.1 {
             return Err(Error::setting("training would diverge with an --lr above 0.1; use a lower one"));
         }
@@ -116,7 +116,7 @@ impl Trainer {
         Negatives { sampled: self.negatives, hard: self.hard_negatives }
     }
 
-    /// The loop for so many right pairs.
+    /// The settings of the training loop, for this many right pairs.
     pub(super) fn fitting(&self, examples: usize) -> Fit {
         // A small set gets small batches, or its epochs would have too few steps to learn in.
         let batch = self.batch.unwrap_or((examples / 20).clamp(8, 256));

@@ -110,6 +110,6 @@ fn memory(trainer: &Trainer, shape: &Shape, dataset: &Dataset, documents: &Token
     let length = (documents.texts.all().len() / all).min(shape.max_words);
     let rows = if shape.tower == Tower::Conv { length * (shape.filters + shape.units + dim) } else { 0 };
     let step = texts as u128 * (rows + shape.widths(dim).iter().sum::<usize>() + batch) as u128;
-    // Beside each weight: two means, the best epoch's copy and the current one.
+    // Beside each weight: Adam's two moments, and the copies of the best and the current epoch.
     4 * (5 * shape.weights(dim) + 2 * words as u128 * dim as u128 + 3 * step)
 }

@@ -1,5 +1,5 @@
-//! The word vectors that are joined to the trigrams. They are held still, so words that training never met stay
-//! comparable with those that it did.
+//! The word vectors that are joined to the trigrams. They are frozen, so the words that are not in the training
+//! pairs stay comparable with those that are.
 
 use super::input::{Input, rarities};
 use super::shape::START_SIZE;

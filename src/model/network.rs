@@ -20,8 +20,8 @@ pub(crate) fn tensors(network: &dyn Weights) -> Vec<Tensor<'_>> {
         .collect()
 }
 
-/// Gives `network` the stored values, which stay in the file's map. Each shape must be the parameter's own, except
-/// that one with no rows, such as a table that is not worth filling first, takes as many as there are.
+/// Gives `network` the stored values, which stay in the file's map. Each tensor must have its parameter's shape,
+/// except that a parameter with no rows yet, such as an embedding table, takes any number.
 pub(crate) fn load(network: &mut dyn Weights, file: &Container) -> Result<()> {
     for (place, parameter) in network.parameters_mut().into_iter().enumerate() {
         let name = name(place, parameter);

@@ -1,4 +1,4 @@
-//! What a search is asked, and what it answers.
+//! A search's query, options and results.
 
 use crate::device::Device;
 use crate::options::setters;
@@ -91,7 +91,7 @@ impl SearchOptions {
         metric: Metric;
         /// How a query's terms are combined.
         method: Method;
-        /// Searches only so many of the first words, which are the commonest. A query may still name any word.
+        /// Searches only this many of the first words, which are the commonest. A query may still name any word.
         top_words: impl Into<Option<usize>>;
         /// Where to search. [`Device::Auto`] is the CPU, since a GPU first needs a copy of the matrix.
         device: Device;

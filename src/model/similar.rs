@@ -11,7 +11,7 @@ use crate::memory::{check_memory, reserve};
 use crate::search::{self, Method, Metric, Rows, Scoring, exact};
 use crate::threads::parallel;
 
-/// Up to so many rows are excluded by asking for as many more results, whatever the size of the batch.
+/// Up to this many excluded rows are handled by asking for as many more results, and filtering them.
 const FEW_EXCLUDED: usize = 256;
 
 impl Embeddings {
@@ -155,7 +155,7 @@ impl Embeddings {
     }
 }
 
-/// A query as numbers.
+/// A query whose words have been replaced by vectors.
 struct Resolved {
     /// Empty for a query with no direction.
     vectors: Vec<f32>,
@@ -189,7 +189,7 @@ impl<'a> Scope<'a> {
         let excluded = rows_of(&options.exclude);
         let mut origins = match &options.candidates {
             Some(candidates) => rows_of(candidates),
-            // A copy of the rest is then cheaper than so many more results for every query.
+            // A copy of the rest is then cheaper than that many more results for every query.
             None if excluded.len() > FEW_EXCLUDED && excluded.len() * queries > all.len() => {
                 (0..all.len()).collect()
             }

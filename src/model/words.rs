@@ -79,7 +79,7 @@ impl Words {
         self.finder()(word)
     }
 
-    /// [`find`](Self::find) for many words, which reaches into the file once.
+    /// [`find`](Self::find) for many words. It looks up the table's arrays only once.
     pub fn finder(&self) -> impl Fn(&str) -> Option<usize> {
         let (text, offsets, slots) = (&*self.text, &*self.offsets, &*self.slots);
         move |word| probe(text, offsets, slots, word.as_bytes()).ok()
@@ -105,7 +105,7 @@ fn probe(text: &[u8], offsets: &[u64], slots: &[u32], word: &[u8]) -> Result<usi
     Err(0)
 }
 
-/// [`Words`] while they come in.
+/// Builds [`Words`] a word at a time.
 pub(crate) struct WordsBuilder {
     text: Vec<u8>,
     offsets: Vec<u64>,
@@ -145,7 +145,7 @@ impl WordsBuilder {
         Ok(None)
     }
 
-    /// Rows go in in order, so the table depends on the words alone.
+    /// Rows are inserted in order, so the same words always give the same table.
     fn grow(&mut self) {
         self.slots = vec![EMPTY; 2 * self.slots.len()];
         let mask = self.slots.len() - 1;

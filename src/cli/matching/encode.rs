@@ -31,7 +31,7 @@ pub struct Args {
     side: Side,
     #[command(flatten)]
     output: OutputArgs,
-    /// Write _ for the white space in an id that the format cannot hold, where otherwise that is an error
+    /// Write _ for the white space in an id that the format cannot hold. Otherwise such an id is an error
     #[arg(long)]
     replace_spaces: bool,
     #[command(flatten)]

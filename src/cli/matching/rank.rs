@@ -13,7 +13,7 @@ use crate::cli::search::score;
 use crate::frontend::paths::check_stdin_once;
 use crate::frontend::reading::MatchColumns;
 
-/// The results that are held at once, which bounds the memory for any number of queries.
+/// The most results that are in memory at once.
 const BATCH_HITS: usize = 1 << 20;
 
 #[derive(clap::Args)]
