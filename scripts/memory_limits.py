@@ -61,7 +61,7 @@ COMMANDS = [
     f"docs train documents.tsv -o out {WORD_TRAINING} --train-labels",
     "docs infer documents.w2v long.txt",
     "docs vectors documents.w2v",
-    "docs similar documents.w2v --text w1",
+    "docs similar documents.w2v --id l1",
     "classify train labelled.tsv --vectors words.w2v -o out --epochs 1 --hidden 8 --batch 999",
     "classify train few.tsv --vectors words.w2v -o out --epochs 1 --encoder cnn --units 999",
     "classify predict classifier.w2v queries.txt -k 9999",
@@ -90,7 +90,7 @@ CALLS = [
     "words.tokenize(long), words.text_vector(long)",
     "words.score_analogies('analogies.txt', top_words=100), words.score_pairs('pairs.txt')",
     "documents.infer_batch(texts)",
-    "documents.infer(long), documents.similar('l1'), documents.similar_to_text('w1')",
+    "documents.infer(long), documents.similar('l1'), documents.similar_to_text(texts[0])",
     "w2v.Classifier(words, epochs=1, hidden=8, batch=999).fit(texts, labels)",
     "w2v.Classifier(words, epochs=1, encoder='cnn', units=999).fit('few.tsv')",
     "classifier.predict(texts), classifier.predict([long])",
@@ -134,11 +134,10 @@ def size_of(process: int | str, field: str) -> int:
 def size_at_start(binary: str, field: str) -> int:
     """The size of a command that has started its threads, and waits for its input."""
     os.mkfifo("pipe")
-    with subprocess.Popen([binary, "tokenize", "pipe"]) as process, open("pipe", "w"):
-        size = size_of(process.pid, field)
-    os.remove("pipe")
-    # Each thread's allocator reserves address space where there is some, and does without where there is none.
-    return min(size, 40 * MEGABYTE + os.path.getsize(binary))
+    # Under a small limit, the command's threads have no arenas of their own either.
+    environment = {**os.environ, "MALLOC_ARENA_MAX": "1"}
+    with subprocess.Popen([binary, "tokenize", "pipe"], env=environment) as process, open("pipe", "w"):
+        return size_of(process.pid, field)
 
 
 def run_in_child(job: Callable[[], None]) -> tuple[int, str]:

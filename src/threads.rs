@@ -10,11 +10,11 @@ use std::sync::{Arc, LazyLock};
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, size};
 use crate::memory::map_zeros;
 
 /// A thread's stack, and a little for it to start with.
-const BYTES_PER_THREAD: u128 = 3 << 20;
+pub(crate) const BYTES_PER_THREAD: u128 = 3 << 20;
 
 /// The pool for callers that have none of their own, with the id of the process that made it. It is not behind a
 /// mutex, because a fork can copy a mutex while it is locked.
@@ -30,13 +30,22 @@ thread_local! {
 
 /// A new pool. With 0 threads, it has one for each core.
 pub(crate) fn pool(threads: usize) -> Result<ThreadPool> {
-    // A thread that starts with no memory left aborts the process.
     let count = if threads == 0 { *CORES } else { threads };
-    map_zeros(&format!("starting {count} threads (see --threads)"), count as u128 * BYTES_PER_THREAD)?;
-    let pool = ThreadPoolBuilder::new().num_threads(threads).build();
-    pool.map_err(|cause| {
-        Error::limit(format!("cannot start the threads: {cause}; give fewer with --threads"))
+    let bytes = count as u128 * BYTES_PER_THREAD;
+    // A thread that starts with no memory left aborts the process.
+    map_zeros(&format!("starting {count} threads (see --threads)"), bytes)?;
+    ThreadPoolBuilder::new().num_threads(threads).build().map_err(|cause| {
+        let size = size(bytes);
+        Error::limit(format!(
+            "cannot start {count} threads, with {size} of memory: {cause}; give fewer with --threads"
+        ))
     })
+}
+
+/// Makes any use of rayon's global pool panic, so that the tests find it.
+pub(crate) fn forbid_global_pool() {
+    let refuse = |_| Err(std::io::Error::other("run this in `threads::parallel`"));
+    let _ = ThreadPoolBuilder::new().spawn_handler(refuse).build_global();
 }
 
 /// Replaces the shared pool. The old one is leaked: other threads may be using it, or it may be a parent process's.

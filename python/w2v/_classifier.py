@@ -78,7 +78,10 @@ class Classifier:
         if self.vectors is None:
             raise SettingError("a classifier starts from word vectors; give Classifier(vectors=model)")
         check_output(output, X, holdout, self.vectors)
-        examples, vectors = _examples(X, labels), model_of(self.vectors, "vectors", options.get("limit"))._inner
+        examples, vectors = (
+            _examples(X, labels),
+            model_of(self.vectors, "vectors", options.get("limit"))._inner,
+        )
         if holdout is not None and not is_path(holdout):
             holdout = _examples(holdout[0], _as_classes(classes, _labels(holdout[1])))
         with Progress(options.get("quiet"), "examples") as progress:

@@ -250,7 +250,8 @@ def _embeddings_of(
 
 def load(
     path: Path,
-    format: Literal["w2v", "word2vec-text", "word2vec-binary", "glove", "fasttext-binary", "projector"] | None = None,
+    format: Literal["w2v", "word2vec-text", "word2vec-binary", "glove", "fasttext-binary", "projector"]
+    | None = None,
     *,
     encoding: str | None = None,
     lossy: bool = False,

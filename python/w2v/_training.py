@@ -73,7 +73,10 @@ def split_options(job: str, options: Mapping[str, Any]) -> tuple[dict[str, str],
             raise SettingError("connectors do nothing alone; add phrases=True, and leave out no_connectors")
     keywords = keywords_of(job, rest)
     if init is not None:
-        objects.model, objects.files = model_of(init, "init", rest.get("limit")), [init] if is_path(init) else []
+        objects.model, objects.files = (
+            model_of(init, "init", rest.get("limit")),
+            [init] if is_path(init) else [],
+        )
     return keywords, objects
 
 

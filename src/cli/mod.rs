@@ -34,7 +34,7 @@ use self::failure::{Failure, Outcome};
 use self::flags::{Globals, keep_files_from_flags};
 use crate::device::check_device;
 pub use crate::memory::allocator::Allocator;
-use crate::memory::allocator::on_out_of_memory;
+use crate::memory::allocator::{limit_arenas, on_out_of_memory};
 use crate::options::Options;
 use crate::simd::Simd;
 use crate::terminal::{escape_controls_in_lines, is_control};
@@ -88,6 +88,10 @@ enum Command {
 /// Runs the command, and gives its exit code.
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     on_out_of_memory(failure::exit_for_lack_of_memory);
+    limit_arenas();
+    if cfg!(debug_assertions) {
+        threads::forbid_global_pool();
+    }
     let arguments = keep_files_from_flags(arguments.into_iter().collect());
     let has_controls = arguments.iter().any(|argument| argument.to_string_lossy().contains(is_control));
     let cli = Cli::try_parse_from(arguments).unwrap_or_else(|error| {

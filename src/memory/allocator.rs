@@ -18,6 +18,21 @@ pub(crate) fn on_out_of_memory(handler: fn(OutOfMemory)) {
     }
 }
 
+/// Under `ulimit -v`, keeps glibc's arenas to an eighth of the limit. It reserves 64 MiB of address space for each
+/// thread's own arena, so on a machine with many cores those alone could use the limit up.
+pub(crate) fn limit_arenas() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+        // SAFETY: `limit` is valid for the first call to write, and the second only sets a number.
+        unsafe {
+            if libc::getrlimit(libc::RLIMIT_AS, &mut limit) == 0 && limit.rlim_cur != libc::RLIM_INFINITY {
+                libc::mallopt(libc::M_ARENA_MAX, (limit.rlim_cur >> 29).clamp(1, 1024) as _);
+            }
+        }
+    }
+}
+
 /// A refused allocation. It prints as an error message, without allocating.
 #[derive(Clone, Copy)]
 pub(crate) struct OutOfMemory {

@@ -12,7 +12,7 @@ use std::time::Duration;
 use pyo3::prelude::*;
 
 use super::out_of_memory::{MemoryWatch, has_abandoned_a_job, mark_as_background};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, size};
 use crate::frontend::{Update, Watcher};
 use crate::threads;
 
@@ -35,7 +35,12 @@ impl<T: Send + 'static> Background<T> {
             mark_as_background();
             _ = sender.send(work());
         });
-        let thread = thread.map_err(|cause| Error::limit(format!("cannot start a thread: {cause}")))?;
+        let thread = thread.map_err(|cause| {
+            Error::limit(format!(
+                "cannot start a thread, with {} of memory: {cause}",
+                size(threads::BYTES_PER_THREAD)
+            ))
+        })?;
         Ok(Self { outcome, thread: Some(thread), memory })
     }
 

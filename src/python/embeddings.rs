@@ -69,7 +69,7 @@ fn query_of((plus, minus): &(Vec<Term>, Vec<Term>)) -> PyResult<Query> {
 /// Fails unless there is memory for a text's tokens, as strings of both Rust and Python.
 fn check_tokens(text: &str) -> crate::Result<()> {
     let tokens = (text.len() / 6).max(text.split_ascii_whitespace().count());
-    check_memory("the text's list of tokens", 3 * STRING_OVERHEAD as u128 * tokens as u128)
+    check_memory("the text's list of tokens", 2 * STRING_OVERHEAD as u128 * tokens as u128)
 }
 
 #[pymethods]

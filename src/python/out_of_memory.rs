@@ -10,7 +10,7 @@ use std::time::Duration;
 use memmap2::MmapMut;
 
 use crate::error::{Error, Result};
-use crate::memory::allocator::OutOfMemory;
+use crate::memory::allocator::{OutOfMemory, limit_arenas};
 use crate::memory::map_zeros;
 use crate::threads;
 
@@ -56,6 +56,7 @@ pub struct MemoryWatch {
 
 impl MemoryWatch {
     pub fn start() -> Result<Self> {
+        limit_arenas();
         let spare = Some(map_zeros("starting the job", SPARE_BYTES)?);
         WATCHES.fetch_add(1, Ordering::SeqCst);
         Ok(Self { failures_before: FAILURES.load(Ordering::SeqCst), spare })

@@ -51,7 +51,7 @@ LONG_CALLS = {
     "predict": lambda m, texts: m.classifier.predict(texts),
     "predict_proba": lambda m, texts: m.classifier.predict_proba(texts),
     "Classifier.test": lambda m, texts: m.classifier.test(texts, ["a"] * len(texts)),
-    "infer_batch": lambda m, texts: m.documents.infer_batch(texts),
+    "infer_batch": lambda m, texts: m.documents.infer_batch(texts, epochs=2),
     "encode": lambda m, texts: m.matcher.encode(texts),
     "index": lambda m, texts: m.matcher.index(texts),
     "rank_batch": lambda m, texts: m.matcher.index(texts[:2]).rank_batch(texts),

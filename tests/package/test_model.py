@@ -206,4 +206,4 @@ def test_a_limit_reads_only_the_first_words(tmp_path):
     with pytest.raises(w2v.InputError, match="limit=3"):
         w2v.load(path)
     assert w2v.load(path, limit=2).words == ["dog", "cat"]
-    assert w2v.train([["dog", "cat"]] * 99, init=path, limit=2, sample=0).words == ["dog", "cat"]
+    assert w2v.train([["dog", "cat"]] * 9999, init=path, limit=2, sample=0, epochs=50).words == ["dog", "cat"]

@@ -52,7 +52,11 @@ def test_every_flag_of_the_command_is_a_typed_option(command, typed, others):
     flags = {
         flag.replace("-", "_") for flag in re.findall(r"^ +(?:-\w, )?--([a-z0-9-]+)", text, re.MULTILINE)
     }
-    assert flags - {"help", "json", "csv", "from"} == set(typed.__annotations__) | others == set(options_of(command))
+    assert (
+        flags - {"help", "json", "csv", "from"}
+        == set(typed.__annotations__) | others
+        == set(options_of(command))
+    )
 
 
 def test_token_lists_of_any_kind_give_the_vectors_of_their_file(sentences, model):

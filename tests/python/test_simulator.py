@@ -62,5 +62,7 @@ def test_a_fault_in_a_kernel_ends_the_process_with_its_cause(body, fault):
         Path(__file__).parents[2] / "scripts/simulate.sh",
         KERNEL.replace("BODY", body.replace("; ", ";\n")),
     )
-    done = subprocess.run([simulate, sys.executable, "-c", LAUNCH, ptx], capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        [simulate, sys.executable, "-c", LAUNCH, ptx], capture_output=True, text=True, check=False
+    )
     assert fault in done.stderr and (done.returncode != 0) == bool(fault), done.stderr

@@ -162,6 +162,20 @@ fn networks_wide_rows_and_endless_lists_are_refused_in_little_memory() {
 
 #[cfg(target_os = "linux")]
 #[test]
+fn many_threads_fit_under_a_limit_on_address_space() {
+    let folder = sample::folder();
+    let script = "ulimit -v 600000; \"$0\" train sample.txt --dim 8 --epochs 1 --threads 48";
+    let mut shell = assert_cmd::Command::new("sh");
+    shell
+        .args(["-c", script])
+        .arg(folder.process("").get_program())
+        .current_dir(folder.path(""))
+        .assert()
+        .success();
+}
+
+#[cfg(target_os = "linux")]
+#[test]
 fn a_model_whose_last_save_fails_is_kept_elsewhere() {
     let folder = Folder::new();
     folder.write("vectors", "a 1 0\nb 0 1\n");

@@ -33,7 +33,7 @@ fn tsv_escapes_keep_every_row_apart_and_csv_keeps_every_text() {
 #[test]
 fn messages_escape_the_control_characters_of_names_and_arguments() {
     let folder = Folder::new();
-    for (arguments, code) in [("info a\x1b]0;b\u{202e}\n", 1), ("info a --a\x1b]0;b\u{202e}", 2)] {
+    for (arguments, code) in [("info a\x1b]0;b\u{202e}\n", 1), ("info a --a\x1b[2Jb\u{202e}", 2)] {
         let said = folder.run(arguments, code).1;
         assert!(said.contains("\\u202e") && !said.contains(['\x1b', '\u{202e}']), "{said:?}");
     }

@@ -18,6 +18,7 @@ use super::table::PhraseTable;
 use crate::corpus::Tokenizer;
 use crate::corpus::block::MAX_TOKEN;
 use crate::error::Result;
+use crate::threads;
 use crate::vocab::count::{Counts, Selection};
 use crate::vocab::dictionary::Dictionary;
 use crate::vocab::ids::{IdWriter, Ids, Omit};
@@ -197,7 +198,7 @@ impl Stream {
                 (chunk.clone(), own)
             };
             let batch: Vec<_> = batch.iter().map(&mut with_its_gaps).collect();
-            let texts: Vec<_> = batch.into_par_iter().map(|(chunk, gaps)| self.spell(chunk, gaps)).collect();
+            let texts: Vec<_> = threads::map(batch, |(chunk, gaps)| self.spell(chunk, gaps));
             texts.iter().try_for_each(|text| out.write_all(text))?;
         }
         Ok(())
