@@ -10,7 +10,7 @@ use std::sync::{Mutex, PoisonError};
 
 use memmap2::Mmap;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, size};
 
 pub(super) struct Temporary {
     file: Mutex<File>,
@@ -41,7 +41,7 @@ impl Temporary {
     /// Maps its first `length` bytes followed by four of `0xff`, since an empty file cannot be mapped everywhere.
     pub fn into_map(self, length: u64) -> Result<Mmap> {
         self.write(length, &[0xff; 4])?;
-        self.at(0, "map", |file| {
+        self.at(0, &format!("map {} of", size(length.into())), |file| {
             file.set_len(length + 4)?;
             // SAFETY: the file has no name, and this was its last write.
             unsafe { Mmap::map(&*file) }

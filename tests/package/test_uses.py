@@ -169,3 +169,15 @@ def test_the_matcher_ranks(model, tmp_path):
         matcher.with_blend_weight(2)
     with pytest.raises(TypeError, match="list of strings"):
         matcher.index("one document")
+
+
+def test_a_loaded_classifier_s_labels_equal_the_numbers_that_they_were(model, tmp_path):
+    labels = [int(label) for label in LABELS]
+    fitted = w2v.Classifier(model, epochs=3, output=tmp_path / "classifier").fit(TEXTS, labels)
+    loaded, floats = w2v.Classifier.load(tmp_path / "classifier"), np.array(labels, float)
+    assert (
+        loaded.score(TEXTS, floats)
+        == loaded.test(TEXTS, floats)["accuracy"]
+        == fitted.score(TEXTS, labels)
+        > 0.5
+    )

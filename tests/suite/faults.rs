@@ -194,8 +194,10 @@ fn a_model_whose_last_save_fails_is_kept_elsewhere() {
 
 #[cfg(target_os = "linux")]
 #[test]
-#[ignore = "needs the right to make a mount namespace"]
 fn an_output_that_is_a_bind_mount_is_overwritten() {
+    if assert_cmd::Command::new("unshare").args(["-rm", "true"]).ok().is_err() {
+        return eprintln!("skipped: this system allows no mount namespace");
+    }
     let folder = Folder::new();
     folder.write("text", "a b a b");
     folder.write("host", "old".repeat(9999));

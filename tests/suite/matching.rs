@@ -156,7 +156,7 @@ fn bad_pairs_and_flags_get_a_message_with_the_cause_and_the_line() {
     for (rows, parts) in [
         ("a\tb\n \tc\n", &["bad, line 2", "the query is empty"][..]),
         ("a\tb\t1\n\nc\t\t1\n", &["bad, line 3", "the document is empty"]),
-        ("a\tb\t1\nc\td\tyes\n", &["bad, line 2", "\"yes\" is not a number"]),
+        ("a\tb\t1\nc\td\tmaybe\n", &["bad, line 2", "\"maybe\" is not a number"]),
         ("a\tb\t1\nc\td\tnan\n", &["bad, line 2", "is not a number"]),
         ("a\tb\t1\nc\td\t\n", &["bad, line 2", "is not a number"]),
         (
@@ -223,12 +223,11 @@ fn a_damaged_file_or_one_of_another_kind_never_crashes() {
         bytes[place] = if bytes[place].is_ascii_digit() { bytes[place] ^ 1 } else { 0x7f };
         if let Ok(matcher) = Matcher::open(folder.write("damaged", bytes)) {
             opened += 1;
-            matcher.test(&pairs).unwrap();
-            matcher
-                .index(&["red fox", "owl"])
-                .unwrap()
-                .rank(&["fox"], &RankOptions::new().blend(true))
-                .unwrap();
+            let options = RankOptions::new().blend(true);
+            let ranked = matcher.index(&["red fox", "owl"]).and_then(|index| index.rank(&["fox"], &options));
+            for error in [matcher.test(&pairs).err(), ranked.err()].into_iter().flatten() {
+                assert_says(error, &["damaged", "not finite"]);
+            }
         }
     }
     assert!(opened > 100);

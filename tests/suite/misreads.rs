@@ -26,7 +26,8 @@ fn rows_marked_wrong_never_pass_for_right() {
     assert_eq!(folder.json(&format!("{numbered} --relevance-column 3"))["queries"], 1);
     folder.write("named", "query\tdocument\trelevant\nfox\ta fox\t1\nfox\tan owl\t0\nowl\tan owl\t0\n");
     assert_eq!(folder.json("match test model named")["queries"], 1);
-    for (name, [right, wrong]) in [("rating", ["1", "0"]), ("ok", ["True", "False"]), ("sim", ["0,8", "0,0"])]
+    for (name, [right, wrong]) in
+        [("rating", ["1", "0"]), ("ok", ["True", "False"]), ("sim", ["0,8", "0,0"]), ("fits", ["yes", "No"])]
     {
         let rows = format!("fox;a fox;{right}\nfox;an owl;{wrong}\nowl;an owl;{wrong}\n");
         folder.write("other", format!("query;document;{name}\n{rows}"));
