@@ -37,6 +37,8 @@ class Learning(General, total=False):
     max_vocab: int | None
     sample: float | None
     ns_exponent: float | None
+    decay: float | None
+    raw_vectors: bool
     subwords: tuple[int, int] | str | bool | None
     buckets: int | None
     deterministic: bool
@@ -60,6 +62,7 @@ class Learning(General, total=False):
 
 class TrainOptions(Learning, total=False):
     arch: Literal["skipgram", "cbow"] | None
+    position_weights: bool
     holdout: Path | Sentences | None
     text_column: str | int | None
 

@@ -145,10 +145,11 @@ impl Embeddings {
         PyList::new(py, self.0.words())
     }
 
-    /// `vectors`, `output_vectors` or `counts`, if the model has them.
+    /// `vectors`, `input_vectors`, `output_vectors` or `counts`, if the model has them.
     fn array(&self, name: &str) -> PyResult<Option<ArrayFile>> {
         let file = match name {
             "counts" => self.0.counts().map(ArrayFile::new),
+            "input_vectors" => Some(ArrayFile::new(self.0.input_vectors())),
             "output_vectors" => self.0.output_vectors().map(ArrayFile::new),
             _ => Some(ArrayFile::new(self.0.vectors())),
         };

@@ -8,6 +8,7 @@ mod documents;
 mod engine;
 mod epochs;
 mod events;
+mod finishing;
 mod inference;
 mod input;
 mod layout;
@@ -16,6 +17,7 @@ mod phrases;
 pub(crate) mod replica;
 mod schedule;
 mod settings;
+mod stability;
 mod subwords;
 mod tables;
 mod tokens;
@@ -54,9 +56,10 @@ pub(crate) fn train(
     text: TrainingText,
 ) -> Result<(ModelFile, Report)> {
     let (run, init) = (&Run::new(&trainer.run)?, trainer.init.as_deref());
+    let (checkpoints, settings) = Checkpoints::open(trainer, settings, run)?;
     let tokenizer = text.tokenizer(init, run).in_version_of(checkpoint::tokenizer_of(&trainer.resume));
     let metadata = settings.metadata(tokenizer, text.has_integer_ids(init));
-    let checkpoints = Checkpoints::open(&trainer.checkpoint, &trainer.resume, &metadata, init, run)?;
+    checkpoints.check_settings(&metadata)?;
     let _gpu = GpuWarmUp::start(run.options.device, settings.dim)?;
 
     let tokens = TokenFile::read(text, &trainer.holdout, &trainer.temp_dir, &metadata, &settings, run)?;

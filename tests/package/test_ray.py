@@ -135,6 +135,15 @@ def test_one_file_is_shared_and_the_options_of_a_run_apply(model, sentences, tmp
     assert grown.report["epochs"][0]["holdout_loss"] > 0
 
 
+def test_position_weights_and_decay_train_as_on_one_machine(parts):
+    options = {**QUICK, "position_weights": True, "window": 3}
+    cluster, alone = w2v.ray.train(parts, 2, **options), w2v.train(parts, **options)
+    assert_learnt(cluster)
+    lengths = [np.linalg.norm(model.input_vectors) for model in (cluster, alone)]
+    assert 0.7 < lengths[0] / lengths[1] < 1.3
+    assert np.abs(cluster.vectors.mean(0)).max() < 1e-5 < np.abs(cluster.input_vectors.mean(0)).max()
+
+
 def test_errors_come_from_the_workers_as_they_are(tmp_path):
     (corpus := tmp_path / "corpus.txt").write_bytes(b"caf\xe9\n")
     with pytest.raises(w2v.InputError, match='line 1.*encoding="latin1"') as caught:

@@ -46,6 +46,7 @@ fn training_finds_the_right_neighbours_at_the_cpu_s_loss() {
         "--dim 24",
         "--dim 24 --loss hs --window 7",
         "--dim 130 --arch cbow --loss both",
+        "--dim 24 --position-weights --window 3",
         "--dim 24 --subwords 3-4",
     ] {
         let on_cpu = losses(&folder, &format!("{mode} --device cpu"), "loss");

@@ -18,11 +18,11 @@ fn unseen_words_land_beside_their_kin_in_every_mode() {
     let folder = sample::folder();
     folder.write("pairs", "violins piano 9\nviolins horses 1\nhorses dog 8\n");
     for mode in ["--loss ns", "--loss hs --arch cbow", "--loss both --deterministic"] {
-        folder.run(&format!("train sample.txt {QUICK} --subwords 3-6 {mode}"), 0);
+        folder.run(&format!("train sample.txt {QUICK} --subwords 3-6 --threads 1 {mode}"), 0);
         let model = open(&folder, "sample.w2v");
         for (word, near, far) in [("king", "prince", "apple"), ("Violins", "piano", "train")] {
             let [near, far] = [near, far].map(|other| model.similarity(word, other).unwrap());
-            assert!(near > far + 0.1, "{mode}: {word} has {near} to its own kind, and {far} to another");
+            assert!(near > far + 0.3, "{mode}: {word} has {near} to its own kind, and {far} to another");
         }
         assert_eq!(model.index("violins"), None);
         assert_eq!(model.get("жук"), None);
@@ -49,7 +49,7 @@ fn init_goes_on_from_the_same_vectors_with_or_without_n_grams() {
     folder.write("more", sample::lines(1000).replace("violin", "viola"));
     folder.write("fasttext", fixture("fasttext.bin"));
     folder.run(&format!("train text {QUICK} --subwords 3-5 --buckets 5000 -o grams"), 0);
-    folder.run(&format!("train text {QUICK} -o plain"), 0);
+    folder.run(&format!("train text {QUICK} --raw-vectors -o plain"), 0);
     for (init, flags) in [("grams", ""), ("fasttext", ""), ("plain", " --subwords 3-5")] {
         // At this rate nothing is learnt.
         folder.run(&format!("train more --epochs 1 --lr 1e-12 --init {init}{flags}"), 0);

@@ -12,10 +12,11 @@ pub fn modes() -> impl Iterator<Item = String> {
     ["skipgram", "cbow"]
         .into_iter()
         .flat_map(|arch| ["ns", "hs", "both"].map(|loss| format!("--arch {arch} --loss {loss}")))
+        .chain(["--position-weights --window 3".into()])
 }
 
 #[test]
-fn all_six_modes_learn_the_sample_at_a_falling_loss() {
+fn all_modes_learn_the_sample_at_a_falling_loss() {
     let folder = sample::folder();
     for mode in modes() {
         let report = folder.json(&format!("train sample.txt {QUICK} {mode}"));
@@ -101,6 +102,9 @@ fn a_senseless_flag_is_a_wrong_call_and_changes_no_file() {
         ("--epochs 0", "--epochs is 0"),
         ("--lr 0", "--lr is 0"),
         ("--lr nan", "--lr is NaN"),
+        ("--decay -1", "--decay is -1"),
+        ("--position-weights --arch skipgram", "--arch cbow"),
+        ("--position-weights --window 1001", "limit is 1000"),
         ("--sample -1e-4", "--sample is -0.0001"),
         ("--ns-exponent inf", "--ns-exponent"),
         ("--max-vocab 1", "--max-vocab is 1"),
@@ -198,4 +202,18 @@ fn deterministic_runs_give_the_same_bytes_for_any_threads_paths_and_line_ends() 
         assert_learnt(&Embeddings::open(folder.path("a.w2v")).unwrap());
         assert!(one != bytes("a", "--seed 2"));
     }
+}
+
+/// A process that forks once that pool exists hangs when the child uses it.
+#[test]
+fn rayon_s_global_pool_is_never_started() {
+    let (folder, text) = (Folder::new(), sample::lines(300));
+    let corpus = Corpus::open(folder.write("text", &text)).unwrap();
+    let trainer = Trainer::new().dim(8).epochs(1).checkpoint(folder.path("state"));
+    trainer.clone().subwords(3..=4).train(&corpus).unwrap();
+    let model = trainer.train(&corpus).unwrap();
+    assert!(model.similar("king", 3).is_ok() && model.similar("kinng", 3).is_err());
+    model.export(folder.path("vectors.txt"), &w2v::ExportOptions::new(w2v::Format::Word2vecText)).unwrap();
+    Embeddings::open(folder.path("vectors.txt")).unwrap();
+    assert!(rayon::ThreadPoolBuilder::new().num_threads(1).build_global().is_ok());
 }
