@@ -7,14 +7,14 @@ use std::path::Path;
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
-use super::print::to_stderr;
+use super::print::{GENERAL, OutputFormat, to_stderr};
 use crate::device::Device;
 use crate::frontend::General;
 use crate::options::{Options, SEVERAL_COLUMNS, Spec, flag};
 
 const SHORT: [(&str, char); 2] = [("output", 'o'), ("quiet", 'q')];
 
-/// What users of the other commands will try on a matcher.
+/// A matcher also accepts the names that the other commands have for the same things.
 const ALIASES: [(&str, &str); 3] =
     [("negatives", "negative"), ("document_column", "text-column"), ("relevance_column", "label-column")];
 
@@ -110,14 +110,11 @@ pub fn keep_files_from_flags(mut arguments: Vec<OsString>) -> Vec<OsString> {
     arguments
 }
 
-const GENERAL: &str = "General options";
-
 /// The flags that every command takes.
 #[derive(clap::Args)]
 pub struct Globals {
-    /// Print one JSON value
-    #[arg(long, global = true, help_heading = GENERAL)]
-    pub json: bool,
+    #[command(flatten)]
+    pub format: OutputFormat,
     #[command(flatten)]
     pub general: Flags<General>,
 }

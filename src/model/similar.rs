@@ -6,12 +6,12 @@ use rayon::prelude::*;
 
 use super::embeddings::Embeddings;
 use super::query::{Hit, Query, SearchOptions, Term};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, check_finite};
 use crate::memory::{check_memory, reserve};
 use crate::search::{self, Method, Metric, Rows, Scoring, exact};
 use crate::threads::parallel;
 
-/// Up to so many rows are excluded by asking for as many more results, whatever the size of the batch.
+/// Up to this many excluded rows are handled by asking for as many more results, and filtering them.
 const FEW_EXCLUDED: usize = 256;
 
 impl Embeddings {
@@ -34,7 +34,8 @@ impl Embeddings {
 
     /// As [`get`](Self::get), with an error that suggests the nearest spellings of an unknown word.
     pub fn vector(&self, word: &str) -> Result<Cow<'_, [f32]>> {
-        self.get(word).ok_or_else(|| self.unknown(word))
+        let vector = self.get(word).ok_or_else(|| self.unknown(word))?;
+        check_finite(&vector).map(|()| vector)
     }
 
     /// The words nearest to a query, nearest first. The search is exact, and words that tie come in the order
@@ -154,7 +155,7 @@ impl Embeddings {
     }
 }
 
-/// A query as numbers.
+/// A query whose words have been replaced by vectors.
 struct Resolved {
     /// Empty for a query with no direction.
     vectors: Vec<f32>,
@@ -188,7 +189,7 @@ impl<'a> Scope<'a> {
         let excluded = rows_of(&options.exclude);
         let mut origins = match &options.candidates {
             Some(candidates) => rows_of(candidates),
-            // A copy of the rest is then cheaper than so many more results for every query.
+            // A copy of the rest is then cheaper than that many more results for every query.
             None if excluded.len() > FEW_EXCLUDED && excluded.len() * queries > all.len() => {
                 (0..all.len()).collect()
             }

@@ -26,7 +26,8 @@ fn rows_marked_wrong_never_pass_for_right() {
     assert_eq!(folder.json(&format!("{numbered} --relevance-column 3"))["queries"], 1);
     folder.write("named", "query\tdocument\trelevant\nfox\ta fox\t1\nfox\tan owl\t0\nowl\tan owl\t0\n");
     assert_eq!(folder.json("match test model named")["queries"], 1);
-    for (name, [right, wrong]) in [("rating", ["1", "0"]), ("ok", ["True", "False"]), ("sim", ["0,8", "0,0"])]
+    for (name, [right, wrong]) in
+        [("rating", ["1", "0"]), ("ok", ["True", "False"]), ("sim", ["0,8", "0,0"]), ("fits", ["yes", "No"])]
     {
         let rows = format!("fox;a fox;{right}\nfox;an owl;{wrong}\nowl;an owl;{wrong}\n");
         folder.write("other", format!("query;document;{name}\n{rows}"));
@@ -133,4 +134,30 @@ fn documents_are_not_renumbered_and_a_header_is_no_document() {
         let (rows, warnings) = folder.run(&format!("docs infer model named --id-column {column}"), 0);
         assert!(rows.starts_with("d1\t") && !warnings.contains("numbered"), "{warnings}");
     }
+}
+
+#[test]
+fn spellings_of_one_label_are_one_label() {
+    let folder = with_classifier();
+    folder.write("numbers", "1\tgood film\n0.0\tbad film\n1.0\tgood\n0\tbad\n".repeat(9));
+    folder.run("classify train numbers --vectors vectors -o model", 0);
+    folder.write("test", "1.0\tgood\n0\tbad\n");
+    let scores = folder.json("classify test model test");
+    assert_eq!(scores["confusion_cells"], serde_json::json!([["0.0", "0.0", 1], ["1", "1", 1]]));
+
+    let labels = ["café", "cafe\u{301}", "2", "2.0", "2.10", "2.1"];
+    folder.write("documents", (0..6).map(|id| format!("{id}\t{}\ta b\n", labels[id])).collect::<String>());
+    folder.run("docs train documents --train-labels --dim 2", 0);
+    let model = w2v::DocumentModel::open(folder.path("documents.w2v")).unwrap();
+    assert_eq!(Vec::from_iter(model.labels().unwrap().words()), ["café", "2", "2.10", "2.1"]);
+    assert_eq!(w2v::Document::new("a", "b").with_label(labels[1]).labels(), [labels[0]]);
+}
+
+#[test]
+fn a_lone_carriage_return_does_not_shift_the_answers() {
+    let folder = with_classifier();
+    folder.write("texts", "good\nbad\rfilm\ngood\n");
+    let answers = folder.run("classify predict model texts", 0).0;
+    folder.write("texts", "good\nbad film\ngood\n");
+    assert_eq!(answers, folder.run("classify predict model texts", 0).0);
 }
