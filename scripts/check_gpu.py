@@ -38,10 +38,11 @@ class Mode(NamedTuple):
 
 
 MODES = [
-    Mode("skip-gram NS", "", 37.5, 600),
-    Mode("CBOW NS", "--arch cbow", 37.5, 600),
+    Mode("skip-gram NS", "", 39.0, 600),
+    Mode("CBOW NS", "--arch cbow", 41.0, 600),
+    Mode("position weights", "--position-weights", 46.0, None),
     Mode("skip-gram HS", "--loss hs", 36.5, 250),
-    Mode("CBOW HS", "--arch cbow --loss hs", 28.5, 350),
+    Mode("CBOW HS", "--arch cbow --loss hs", 33.0, 350),
     Mode("skip-gram, both", "--loss both", 36.0, None),
     Mode("skip-gram NS, 300 dimensions", "--dim 300", None, 180),
 ]

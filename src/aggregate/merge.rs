@@ -6,7 +6,7 @@
 
 use crate::simd::Vector;
 
-/// The max_overshoot between shards: changes that agree entirely move a row twice as far as each would alone.
+/// The limit between shards: changes that agree entirely move a row twice as far as each would alone.
 pub(crate) const SHARD_OVERSHOOT: f32 = 2.0;
 
 /// Between copies that train apart for long enough to correct a common row in full. Twice that correction would
@@ -19,7 +19,7 @@ pub(crate) fn factor(max_overshoot: f32, apart: f32, together: f32) -> f32 {
     if together > max_overshoot * apart { max_overshoot * apart / together } else { 1.0 }
 }
 
-/// Moves `base` by the merged changes that led from it to each of `versions`. The first version is spoilt.
+/// Moves `base` by the merged changes that led from it to each of `versions`. The first version is overwritten.
 ///
 /// # Safety
 /// The CPU has `V`'s instruction set, `width` is a multiple of its lanes, every row is good for `width`
