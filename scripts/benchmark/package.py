@@ -17,10 +17,11 @@ from .texts import SENTENCE, chunks
 PROGRAM = "import sys, w2v; w2v.train(sys.argv[1], output=sys.argv[2], threads=sys.argv[3], device='cpu', quiet=True)"
 
 
-def scores(model: w2v.Model, sets: Path) -> tuple[float, float]:
+def scores(model: w2v.Model, sets: Path) -> list[float]:
     """The SCORES of a model in memory."""
     analogies = model.score_analogies(sets / "questions-words.txt")
-    return 100 * analogies["accuracy"], model.score_pairs(sets / "wordsim353.tsv")["spearman"]
+    pairs = [model.score_pairs(sets / name)["spearman"] for name in ["wordsim353.tsv", "simlex999.txt"]]
+    return [100 * analogies["accuracy"], *pairs]
 
 
 def main(scratch: Path) -> None:

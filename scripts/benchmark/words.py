@@ -52,7 +52,11 @@ def draw(points: list[Point], title: str, path: Path) -> None:
 
     plt.rcParams.update({"svg.fonttype": "none", "font.family": "sans-serif"})
     figure, axes = plt.subplots(figsize=(8, 5), layout="constrained")
-    for tool, colour, marker in [("w2v", "#1a6fb5", "o"), ("gensim", "#b5651a", "s"), ("fastText", "#5f6670", "^")]:
+    for tool, colour, marker in [
+        ("w2v", "#1a6fb5", "o"),
+        ("gensim", "#b5651a", "s"),
+        ("fastText", "#5f6670", "^"),
+    ]:
         own = [point for point in points if point.tool == tool]
         axes.scatter([p.seconds for p in own], [p.analogy for p in own], c=colour, marker=marker, label=tool)
         for point in own:
@@ -74,7 +78,9 @@ def main(scratch: Path) -> None:
 
     folded, words = fold(args.corpus, scratch)
     harness.print_heading(f"{args.corpus.name}, {words:,} words")
-    table = Table("Mode", "Tool", "Process, s {:.1f}", RATIO, "Peak memory, MB {:.0f}", "File, MB {:.0f}", *SCORES)
+    table = Table(
+        "Mode", "Tool", "Process, s {:.1f}", RATIO, "Peak memory, MB {:.0f}", "File, MB {:.0f}", *SCORES
+    )
 
     def measured(run: Measured) -> list[float]:
         return [run.seconds, run.peak_mb, harness.model.stat().st_size / 1e6, *harness.scores()]

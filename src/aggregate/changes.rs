@@ -1,6 +1,6 @@
 //! Changed rows, as they travel between replicas of the weights.
 //!
-//! The rows go in ranges of [`RANGE`], which are dealt in turn to their *owners*, so that each owner has as many
+//! The rows go in ranges of [`RANGE`], which are assigned round-robin to their *owners*, so that each owner has as many
 //! common words as any other. A replica sends each owner its changes to that owner's rows, and gets them back
 //! [merged](super::merge) with the other replicas'. All add the same numbers, and so keep the same bits.
 //!
