@@ -57,7 +57,8 @@ DEVICE u32 window_radius(const Job &job, const Aggregate &aggregate, u64 positio
 
 // Whether the position weights learn from the window of the centre at `position`.
 DEVICE bool trains_positions(const Job &job, const Aggregate &aggregate, u64 position) {
-    return aggregate.rate != 0.f && __umulhi(bits(aggregate.seed, position) >> 32, job.position_period) == 0;
+    const bool is_drawn = __umulhi(bits(aggregate.seed, position) >> 32, job.position_period) == 0;
+    return is_drawn & (aggregate.rate != 0.f);
 }
 
 // How many of the tree's top levels are subsampled. An aggregate that is only scored takes whole paths.
