@@ -28,9 +28,11 @@ mod weights;
 use std::borrow::Borrow;
 
 use self::checkpoint::Checkpoints;
+#[cfg(feature = "cli")]
 pub(crate) use self::documents::wordless_warning;
 use self::engine::GpuWarmUp;
 use self::epochs::Training;
+#[cfg(feature = "cli")]
 pub(crate) use self::events::WordEvents;
 pub use self::events::{Epoch, Event, Report, Seconds};
 pub(crate) use self::inference::FrozenModel;
