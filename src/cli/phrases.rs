@@ -45,7 +45,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args, globals: &Globals) -> Outcome {
-    let corpus = args.corpus.open(&args.inputs)?;
+    let mut corpus = args.corpus.open(&args.inputs)?;
+    // The joined text may be meant for a classifier.
+    corpus.keeps_labels = true;
     let inputs = || corpus.files().iter().chain(&args.phrases.connectors);
     check_stdin_once(inputs())?;
     let lists = args.list || globals.format.json || args.output.is_none();

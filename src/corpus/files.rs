@@ -25,6 +25,8 @@ pub struct Corpus {
     pub(super) decoding: Decoding,
     pub(super) text_column: Option<String>,
     pub(super) token_separator: Option<char>,
+    /// Whether fastText's labels stay among the tokens.
+    pub(crate) keeps_labels: bool,
 }
 
 impl Corpus {
@@ -50,6 +52,7 @@ impl Corpus {
             decoding: Decoding::default(),
             text_column: None,
             token_separator: None,
+            keeps_labels: false,
         })
     }
 

@@ -30,6 +30,8 @@ pub(crate) struct Reader<'a> {
     unsegmented: Option<String>,
     /// The first file that looks like a table, and is read as plain text.
     table_as_text: Option<String>,
+    /// The first file with fastText's labels.
+    labelled: Option<String>,
     file_warnings: Vec<String>,
     first_lines: Vec<String>,
 }
@@ -65,6 +67,7 @@ impl<'a> Reader<'a> {
             open: table.map(|table| (table.name.clone(), OpenFile::Table(Box::new(table)))),
             unsegmented: None,
             table_as_text: None,
+            labelled: None,
             file_warnings: Vec::new(),
             first_lines: Vec::new(),
         }
@@ -79,7 +82,14 @@ impl<'a> Reader<'a> {
         let lists = token_list::are_lists(self.first_lines.iter().map(String::as_str)).then(|| {
             format!("{name} has lists of tokens, which are read as plain text; to take the tokens, give --text-column 1")
         });
-        [unsegmented, table, lists.or(separator)].into_iter().flatten().chain(self.file_warnings).collect()
+        let labelled = self.labelled.map(|name| {
+            format!("{name} has fastText's labels (__label__x), which are left out of its words")
+        });
+        [unsegmented, table, labelled, lists.or(separator)]
+            .into_iter()
+            .flatten()
+            .chain(self.file_warnings)
+            .collect()
     }
 
     /// What to tell the user if the first lines are such as `101,205,307`.
@@ -98,7 +108,11 @@ impl<'a> Reader<'a> {
         if looks_like_table(&name, lines.first().map_or("", |line| line)) {
             self.table_as_text.get_or_insert_with(|| name.clone());
         }
-        let has_labels = fasttext::recognises(&lines) || fasttext::are_labelled(&lines);
+        let has_labels =
+            !self.corpus.keeps_labels && (fasttext::recognises(&lines) || fasttext::are_labelled(&lines));
+        if has_labels {
+            self.labelled.get_or_insert_with(|| name.clone());
+        }
         self.first_lines.extend(lines.into_iter().take(FIRST_LINES - self.first_lines.len()));
         let needs_no_decoding = decoding.is_strict_utf8(source.head()) && !has_labels;
         let file = match source.body {

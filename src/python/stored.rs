@@ -18,9 +18,9 @@ macro_rules! model_class {
 
         #[pymethods]
         impl $class {
-            #[staticmethod]
-            fn from_bytes(py: Python, bytes: &[u8]) -> PyResult<Self> {
-                Ok(Self(py.detach(|| super::stored::from_bytes(bytes))?))
+            #[classmethod]
+            fn from_bytes(class: &Bound<pyo3::types::PyType>, bytes: &[u8]) -> PyResult<Self> {
+                Ok(Self(class.py().detach(|| super::stored::from_bytes(bytes))?))
             }
 
             fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, pyo3::types::PyBytes>> {

@@ -29,7 +29,9 @@ def test_warnings_and_reports_spell_options_as_keywords(sentences):
     with pytest.warns(w2v.W2vWarning) as caught:
         model = w2v.train(sentences[:20])
     shown = [str(warning.message) for warning in caught]
-    assert shown == model.report["warnings"] and "min_count=1 dim=32" in shown[0] and "--" not in shown[0]
+    assert (
+        shown == model.report["warnings"] and "min_count=1 dim=32" in shown[-1] and "--" not in "".join(shown)
+    )
 
 
 @pytest.mark.parametrize("word", ["--dim", "a --dim 3 b", 'a" --dim `b', "`a --dim", "a\\"])

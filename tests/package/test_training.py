@@ -40,7 +40,7 @@ def test_the_installed_command_and_python_write_the_same_bytes(tmp_path):
     ("command", "typed", "others"),
     [
         ("train", _options.TrainOptions, set()),
-        ("docs train", _options.DocumentOptions, set()),
+        ("docs train", _options.DocumentOptions, {"position_weights"}),
         ("classify train", _options.ClassifierOptions, {"vectors"}),
         ("match train", _options.MatcherOptions, set()),
     ],

@@ -298,6 +298,10 @@ fn a_flag_cuts_tokens_at_a_separator_and_the_errors_name_it() {
 fn fasttext_s_labels_are_not_words() {
     for times in [1, 5000] {
         let text = "__label__a dog barks\npiano __label__b plays __label__c\n".repeat(times);
-        assert!(tokens(text, "") == ("dog barks\npiano plays\n".repeat(times), String::new()));
+        let (printed, said) = tokens(text, "");
+        assert!(printed == "dog barks\npiano plays\n".repeat(times));
+        assert_says(said, &["warning", "labels", "left out"]);
     }
+    let line = "__label__a dog barks\n";
+    Folder::new().command("phrases - -o -").write_stdin(line).assert().success().stdout(line);
 }

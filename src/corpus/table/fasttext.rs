@@ -60,7 +60,7 @@ impl RowSource for FastText {
             1 => Text::Plain(labels.remove(0)),
             _ => Text::Tokens(labels),
         };
-        let text = Vec::from_iter(without_labels(line).split_ascii_whitespace()).join(" ");
+        let text = Vec::from_iter(without_labels(line).trim().split_ascii_whitespace()).join(" ");
         let cells = vec![("label", label), ("text", text.into())];
         Ok(Some(Row { blank_lines: place.line - before - 1, place, cells }))
     }
