@@ -76,7 +76,9 @@ impl Layout {
         let (mut tables, phrases) =
             (SamplingTables::new(&settings, counts, corpus_counts), phrases.map(Arc::new));
         run.warn(tables.keep_enough(&settings));
-        let (lr, warning) = stable_rate(&tables.job(&settings, &ids.all()[..ids.trained]), settings.lr);
+        let job = tables.job(&settings, &ids.all()[..ids.trained]);
+        let (lr, warning) =
+            stable_rate(&Job { subwords: subwords.as_ref().map(|index| &index.rows), ..job }, settings.lr);
         run.warn(warning);
         Ok(Self {
             lr,

@@ -7,6 +7,7 @@
 use super::settings::HIGHEST_DEFAULT_LR;
 use crate::aggregate::savings::MAX_GROUP;
 use crate::aggregate::{INPUTS_PER_STEP, Job, Negatives};
+use crate::vocab::lists::Lists;
 
 /// The largest product of the rate and the number of times that two rows meet in a step. Runs diverge from about 0.7 on.
 const LIMIT: f64 = 0.4;
@@ -23,17 +24,35 @@ pub(super) fn stable_rate(job: &Job, lr: f64) -> (f64, Option<String>) {
     // In CBOW the inputs move by their number, and the targets only by the inputs' mean.
     let as_input =
         if job.cbow { (share * inputs).sqrt() } else { share * inputs.min(INPUTS_PER_STEP as f64) };
-    // The tree's root is a target in every step.
+    // Words with n-grams are written back only as they leave the window, so the delay grows with its width too.
+    let as_input =
+        as_input.max(job.subwords.map_or(0.0, |rows| overlap(job, rows)) * inputs * (inputs / 10.0).max(1.0));
+    // The tree's root and one of its children are targets in every step.
     let as_target = job.negatives.map_or(0.0, |with| MAX_GROUP as f64 * (share + drawn(with)))
-        + job.paths.map_or(0.0, |_| 1.0);
+        + job.paths.map_or(0.0, |_| 2.0);
     let factor = (LIMIT / (as_input.max(1.0) * as_target * lr.min(HIGHEST_DEFAULT_LR))).min(1.0);
     let warning = (factor < 0.25).then(|| {
         format!(
-            "one word is {:.0}% of the tokens that are trained on, so the learning rate is lowered to {:.1e} to keep \
-             training stable; a lower --sample, --window or --negative would allow a higher one",
+            "the tokens that are trained on are so alike (one word is {:.0}% of them) that the learning rate is lowered to \
+             {:.1e} to keep training stable; a lower --sample, --window or --negative would allow a higher one",
             100.0 * share,
             lr * factor
         )
     });
     (lr * factor, warning)
+}
+
+/// The share of their input rows that two kept tokens have in common, on average.
+fn overlap(job: &Job, rows: &Lists) -> f64 {
+    let (centres, row_count) =
+        (job.centres().max(1.0), rows.items.iter().max().map_or(0, |&last| last as usize + 1));
+    let words = || (0..).zip(job.kept_counts()).map(|(word, kept)| (rows.get(word), kept / centres));
+    // For each row, the share of the tokens that have it.
+    let mut shares = vec![0.0; row_count];
+    words().for_each(|(own, share)| own.iter().for_each(|&row| shares[row as usize] += share));
+    words()
+        .map(|(own, share)| {
+            share * own.iter().map(|&row| shares[row as usize]).sum::<f64>() / own.len() as f64
+        })
+        .sum()
 }

@@ -32,8 +32,11 @@ fn a_corpus_of_padding_or_of_four_words_does_not_diverge() {
     assert_stable(trainer.clone().window(10), &padding);
     assert_stable(trainer.clone().negative(10), &padding);
     assert_stable(trainer.clone().negative(50), &padded(1000, 30, 0, 4));
+    let wide = trainer.clone().window(40).loss(Loss::HierarchicalSoftmax);
+    assert_stable(wide.clone(), &padded(80, 300, 60, 50));
+    assert_stable(wide.subwords(2..=3), &padded(80, 300, 0, 500));
     let model = trainer.sample(0.0).epochs(1).window(10).train_tokens(&padding).unwrap();
-    assert!(model.report().warnings.iter().any(|warning| warning.contains("one word is 90% of the tokens")));
+    assert!(model.report().warnings.iter().any(|warning| warning.contains("one word is 90% of them")));
 }
 
 #[test]
