@@ -34,7 +34,9 @@ pub(crate) fn pool(threads: usize) -> Result<ThreadPool> {
     let bytes = count as u128 * BYTES_PER_THREAD;
     // A thread that starts with no memory left aborts the process.
     map_zeros(&format!("starting {count} threads (see --threads)"), bytes)?;
-    ThreadPoolBuilder::new().num_threads(threads).build().map_err(|cause| {
+    let pool = ThreadPoolBuilder::new().num_threads(threads).build();
+    // This waits until they have all started, so that the caller cannot take that memory first.
+    pool.inspect(|pool| _ = pool.broadcast(|_| ())).map_err(|cause| {
         let size = size(bytes);
         Error::limit(format!(
             "cannot start {count} threads, with {size} of memory: {cause}; give fewer with --threads"

@@ -4,6 +4,10 @@ use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::path::Path;
 
 use crate::error::Error;
+use crate::memory::check_memory;
+
+/// More than any of the encoders takes at the levels that are used here.
+const ENCODER_BYTES: u128 = 12 << 20;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Compression {
@@ -52,6 +56,8 @@ impl Compression {
             fill(&mut buffered)?;
             Ok(buffered.into_inner()?)
         }
+        // The encoders panic if their memory is refused.
+        check_memory("compressing the file", ENCODER_BYTES).map_err(io::Error::other)?;
         let mut out = match self {
             Self::Gzip => through(flate2::write::GzEncoder::new(out, Default::default()), fill)?.finish(),
             Self::Bzip2 => through(bzip2::write::BzEncoder::new(out, Default::default()), fill)?.finish(),

@@ -14,6 +14,7 @@ use pyo3::prelude::*;
 use super::out_of_memory::{MemoryWatch, has_abandoned_a_job, mark_as_background};
 use crate::error::{Error, Result, size};
 use crate::frontend::{Update, Watcher};
+use crate::memory::map_zeros;
 use crate::threads;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
@@ -31,6 +32,7 @@ struct Background<T> {
 impl<T: Send + 'static> Background<T> {
     fn start(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<Self> {
         let (memory, (sender, outcome)) = (MemoryWatch::start()?, mpsc::sync_channel(1));
+        map_zeros("starting a thread", threads::BYTES_PER_THREAD)?;
         let thread = std::thread::Builder::new().spawn(move || {
             mark_as_background();
             _ = sender.send(work());

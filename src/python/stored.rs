@@ -1,7 +1,5 @@
 //! The methods that the classes of all models have.
 
-use std::io::Write;
-
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
@@ -52,6 +50,10 @@ pub fn from_bytes<M: Stored>(bytes: &[u8]) -> Result<M> {
 pub fn to_bytes<'py>(py: Python<'py>, model: &(impl Stored + Sync)) -> PyResult<Bound<'py, PyBytes>> {
     let mut bytes = Vec::new();
     py.detach(|| model.write(Place::Memory(&mut bytes)))?;
+    check_memory("pickling the model", bytes.len() as u128)?;
     // Unlike `PyBytes::new`, this raises `MemoryError` and does not panic.
-    PyBytes::new_with_writer(py, bytes.len(), |copy| Ok(copy.write_all(&bytes)?))
+    PyBytes::new_with(py, bytes.len(), |copy| {
+        copy.copy_from_slice(&bytes);
+        Ok(())
+    })
 }
