@@ -27,8 +27,8 @@ fn scores(flags: &str) -> (f64, f64) {
     )
 }
 
-/// Each mode runs once, with the default seed, and must reach both its floors. They lie about three standard deviations
-/// of a run below its mean. The two slowest modes run two epochs.
+/// Each mode runs once, with the default seed, and must reach both its floors. They leave room for the noise between runs, which is
+/// about a point on analogies. The two slowest modes run two epochs.
 #[test]
 #[ignore = "needs real data"]
 fn wiki8_reaches_the_quality_floors() {
