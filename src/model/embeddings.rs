@@ -202,6 +202,8 @@ impl Embeddings {
     /// The input rows as they were trained, before output rows were added and the mean was taken out. Their dot products
     /// with the [output vectors](Self::output_vectors) are the model's scores. In a model that was imported, or trained
     /// with [`raw_vectors`](crate::Trainer::raw_vectors), they are the [`vectors`](Self::vectors).
+    ///
+    /// In a checkpoint, both kinds of row are still too long by the weight decay so far, which is one factor for all.
     pub fn input_vectors(&self) -> &[f32] {
         self.finishing.as_ref().map_or(&self.input, |finishing| &finishing.input)
     }

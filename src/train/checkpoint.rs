@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use xxhash_rust::xxh3::Xxh3;
+use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::events::{Epoch, WordRun};
 use super::layout::Layout;
@@ -28,6 +28,9 @@ pub(super) struct Progress {
     #[serde(rename = "tally")]
     pub loss: LossSum,
     corpus: Fingerprint,
+    /// The hash of the vectors of `--init`. The first release did not record it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    init: Option<String>,
 }
 
 /// Tells corpora apart by what training sees of them, whatever their files are called.
@@ -78,12 +81,10 @@ impl Checkpoints {
         let resumed = trainer.resume.as_deref().map(Resumed::open).transpose()?;
         trainer.init.as_deref().map(Embeddings::verify).transpose()?;
         run.warn(path.as_deref().filter(|_| resumed.is_none()).and_then(replacement_warning));
-        run.warn(
-            trainer
-                .decay
-                .filter(|&decay| decay != settings.decay)
-                .map(|_| "--decay is ignored under --freeze, since it would move every vector".into()),
-        );
+        run.warn(trainer.decay.filter(|&decay| decay != settings.decay).map(|_| {
+            "--decay is ignored under --init, since words that the corpus lacks must keep their vectors"
+                .into()
+        }));
         if let Some(Resumed { settings: theirs, .. }) = &resumed {
             settings.lr = trainer.lr.unwrap_or(theirs.lr);
             settings.decay = trainer.decay.map_or(theirs.decay, |_| settings.decay);
@@ -111,10 +112,22 @@ impl Checkpoints {
     /// A checkpoint is resumed only if its corpus had the layout's vocabulary and these `ids`.
     pub fn starting_point(self, layout: &Layout, ids: &[u32], run: &WordRun) -> Result<StartingPoint> {
         run.warn(layout.init.iter().flat_map(|model| init_warnings(model, layout)));
+        let hash_of_init = || {
+            layout
+                .init
+                .as_ref()
+                .map(|model| format!("{:016x}", xxh3_64(bytemuck::cast_slice(model.vectors()))))
+        };
         let mut progress = Progress::default();
         if let Some(resumed) = &self.resumed {
             resumed.check_corpus(&Fingerprint::of(layout, ids))?;
             progress = resumed.progress.clone();
+            if progress.init.is_some() && progress.init != hash_of_init() {
+                return Err(Error::input(format!(
+                    "{} was written with other vectors as --init; resume with those of the first run",
+                    resumed.name
+                )));
+            }
             run.warn((progress.epochs.len() >= layout.settings.epochs as usize).then(|| {
                 format!(
                     "{} has finished all its epochs, so none is trained; to train it further, use --init",
@@ -122,7 +135,7 @@ impl Checkpoints {
                 )
             }));
         } else if self.path.is_some() {
-            progress.corpus = Fingerprint::of(layout, ids);
+            (progress.corpus, progress.init) = (Fingerprint::of(layout, ids), hash_of_init());
         }
         let weights = run
             .pool

@@ -168,7 +168,7 @@ impl<'a> Training<'a> {
 pub(super) fn finished_model(layout: &Layout, mut weights: Weights) -> Result<ModelFile> {
     let (settings, job) = (&layout.settings, layout.job());
     check_finite(&weights, settings)?;
-    shrink(&mut weights, layout, shrinkage(settings, 1.0), |word| layout.kept_from_init(word).is_none());
+    shrink(&mut weights, layout, shrinkage(settings, 1.0));
     // Such a document's row would still be its random start.
     let untrained = layout
         .documents
@@ -192,9 +192,15 @@ fn check_finite(weights: &Weights, settings: &Settings) -> Result<()> {
     if is_finite { Ok(()) } else { Err(diverged(settings)) }
 }
 
-fn diverged(&Settings { lr, .. }: &Settings) -> Error {
-    let lower = (lr / 4.0).min(0.025);
-    let message = format!("training diverged: the vectors grew without bound at --lr {lr}; try --lr {lower}");
+fn diverged(settings: &Settings) -> Error {
+    let (Settings { lr, decay, .. }, lower) = (settings, (settings.lr / 4.0).min(0.025));
+    let or_decay = if *decay > settings.tuning().decay {
+        format!(", or a --decay below {decay}")
+    } else {
+        String::new()
+    };
+    let message =
+        format!("training diverged: the vectors grew without bound at --lr {lr}; try --lr {lower}{or_decay}");
     Error::new(ErrorKind::Diverged, message)
 }
 

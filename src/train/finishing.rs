@@ -40,7 +40,7 @@ pub(super) fn model_of(
         Some(index) => vectors(layout, |word, row| match layout.kept_from_init(word) {
             // The mean of its rows would match only within rounding.
             Some((model, old)) => {
-                let factor = model.pending_scale() / scale;
+                let factor = model.pending_scale();
                 row.iter_mut().zip(model.input_row(old)).for_each(|(value, old)| *value = factor * old);
             }
             None => index.average(word, &input, row),

@@ -60,7 +60,8 @@ options! {
             /// about 0.05 for skip-gram and 0.1 for CBOW, and half that for documents or with `init`.
             lr: f64, in POSITIVE => "; use a number above 0, such as 0.025";
             /// Weight decay: all rows shrink in step with the learning rate, by a factor of e to this power over the run.
-            /// 0 turns it off. The default depends on the mode: about 2, less at a lower `lr`, and 0 for documents or with `init`.
+            /// 0 turns it off. The default depends on the mode: about 2, less at a lower `lr`, and 0 for documents. There
+            /// is none with `init`.
             decay: f64, in 0.0..=10.0 => "; use 0 to 10, of which 1 to 3 is usual";
             /// Give the input rows as they were trained. By default a share of each word's output row is added, and the
             /// mean of all vectors is taken out.
@@ -194,7 +195,7 @@ impl Trainer {
         let (tuned, decays) = (settings.tuning(), self.init.is_none() && !arch.has_documents());
         settings.lr = self.lr.unwrap_or(if decays { tuned.lr } else { settings.lr_without_decay() });
         let decay = if decays { tuned.decay * (settings.lr / tuned.lr).min(1.0) } else { 0.0 };
-        settings.decay = if self.freeze { 0.0 } else { self.decay.unwrap_or(decay) };
+        settings.decay = if self.init.is_some() { 0.0 } else { self.decay.unwrap_or(decay) };
         self.conflict(&settings).map_or(Ok(settings), |conflict| Err(Error::setting(conflict)))
     }
 
@@ -228,6 +229,11 @@ impl Trainer {
             )
         } else if self.freeze && self.init.is_none() {
             "--freeze holds the vectors of --init still, and there are none; give --init".into()
+        } else if self.freeze
+            && self.raw_vectors
+            && self.init.as_ref().is_some_and(|model| model.finishing.is_some())
+        {
+            "the vectors of --init are not raw, so --raw-vectors would change those that --freeze holds still; leave out one of the two".into()
         } else if self.deterministic && matches!(self.run.device, Device::Cuda(_)) {
             "--deterministic runs on the CPU, since a GPU's updates land in no fixed order; leave out one of it and --device cuda".into()
         } else {

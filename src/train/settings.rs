@@ -144,7 +144,7 @@ impl Settings {
         self.arch != Architecture::Dbow || self.train_words
     }
 
-    /// The defaults that suit the mode. `docs/training.md` says how they were chosen.
+    /// The defaults that suit the mode. `docs/benchmarks.md` says how they were chosen.
     pub fn tuning(&self) -> Tuning {
         let (lr, decay, output_share) = match (self.arch.takes_the_mean(), self.loss, self.subwords) {
             (false, _, Some(_)) => (0.05, 0.5, 0.125),

@@ -26,7 +26,7 @@ pub(super) fn starting_weights(layout: &Layout, resumed: Option<&ModelFile>) -> 
     if let Some(model) = resumed.map(|file| &file.words).or(layout.init.as_deref()) {
         take_over(&mut weights, model, layout);
         if resumed.is_none() {
-            shrink(&mut weights, layout, model.pending_scale(), |_| true);
+            shrink(&mut weights, layout, model.pending_scale());
         }
     }
     if let Some(index) = &layout.documents {
@@ -35,26 +35,15 @@ pub(super) fn starting_weights(layout: &Layout, resumed: Option<&ModelFile>) -> 
     Ok(weights)
 }
 
-/// Multiplies the rows by `factor`: those of the words that are `chosen`, and all others but the position weights.
-pub(super) fn shrink(
-    weights: &mut Weights,
-    layout: &Layout,
-    factor: f32,
-    chosen: impl Fn(usize) -> bool + Sync,
-) {
-    if factor == 1.0 {
-        return;
-    }
-    let job = layout.job();
-    let inputs = layout.input_rows - job.position_rows().len();
-    for (matrix, words, all) in [
-        (&mut weights.input, job.counts.len(), inputs),
-        (&mut weights.output, job.first_node(), job.output_rows()),
-    ] {
-        let stride = matrix.stride();
-        let rows = matrix.padded_mut()[..all * stride].par_chunks_mut(stride).enumerate();
-        rows.filter(|&(row, _)| row >= words || chosen(row))
-            .for_each(|(_, row)| row.iter_mut().for_each(|value| *value *= factor));
+/// Multiplies all rows but the position weights by `factor`.
+pub(super) fn shrink(Weights { input, output }: &mut Weights, layout: &Layout, factor: f32) {
+    if factor != 1.0 {
+        let decaying = (layout.input_rows - layout.job().position_rows().len()) * input.stride();
+        for values in [&mut input.padded_mut()[..decaying], output.padded_mut()] {
+            values
+                .par_chunks_mut(1 << 16)
+                .for_each(|values| values.iter_mut().for_each(|value| *value *= factor));
+        }
     }
 }
 

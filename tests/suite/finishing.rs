@@ -55,22 +55,39 @@ fn decay_shrinks_the_rows_by_e_to_its_power_and_its_default_follows_the_rate() {
 }
 
 #[test]
-fn under_init_and_decay_an_absent_or_frozen_word_keeps_its_bits() {
+fn under_init_an_absent_or_frozen_word_keeps_its_bits() {
     let folder = Folder::new();
     folder.write("text", sample::lines(1000));
     folder.write("more", sample::lines(1000).replace("violin", "viola"));
     let open = |name| Embeddings::open(folder.path(name)).unwrap();
-    for mode in ["--arch cbow", "--position-weights", "--subwords 3-4", "--raw-vectors"] {
+    for mode in ["--raw-vectors", "--arch cbow", "--position-weights", "--subwords 3-4"] {
         folder.run(&format!("train text {QUICK} {mode}"), 0);
-        folder.run(&format!("train more {QUICK} {mode} --init text.w2v --decay 2"), 0);
-        let (old, new) = (open("text.w2v"), open("more.w2v"));
-        assert!(old.get("violin") == new.get("violin") && old.get("king") != new.get("king"), "{mode}");
-        let said = folder.run(&format!("train more {QUICK} {mode} --init text.w2v --decay 2 --freeze"), 0).1;
-        assert_says(said, &["--decay is ignored"]);
+        let more = format!("train more {QUICK} {mode} --init text.w2v");
+        assert_says(
+            folder.run(&format!("{more} --decay 2 --checkpoint state"), 0).1,
+            &["--decay is ignored"],
+        );
+        let old = open("text.w2v");
+        for new in [open("more.w2v"), open("state")] {
+            assert!(old.get("violin") == new.get("violin") && old.get("king") != new.get("king"), "{mode}");
+        }
+        folder.run(&format!("{more} --freeze"), 0);
         let frozen = open("more.w2v");
         assert!(old.words().all(|word| old.get(word) == frozen.get(word)), "{mode}");
         assert!(frozen.similarity("viola", "violin").unwrap() > 0.7, "{mode}");
     }
+    assert_says(folder.run("train more --init text.w2v --freeze --raw-vectors", 2).1, &["not raw"]);
+}
+
+#[test]
+fn a_run_does_not_resume_with_other_vectors_of_the_same_words() {
+    let folder = Folder::new();
+    folder.write("text", sample::lines(200));
+    folder.run("train text --dim 4 -o first", 0);
+    folder.run("train text --dim 4 -o second --seed 2", 0);
+    folder.run("train text --init first --checkpoint state", 0);
+    folder.run("train text --init first --resume state", 0);
+    assert_says(folder.run("train text --init second --resume state", 1).1, &["other vectors as --init"]);
 }
 
 #[test]

@@ -333,3 +333,9 @@ fn floret_s_files_are_read_in_fasttext_mode_and_otherwise_named() {
     assert_eq!(folder.open(floret(1)).unwrap().vectors(), folder.open(&plain).unwrap().vectors());
     assert_says(folder.open(floret(2)).unwrap_err(), &["is a floret model", ".vec"]);
 }
+
+#[test]
+fn pandas_names_of_two_columns_are_no_count_of_rows() {
+    let model = Folder::new().open("\t0\t1\ndog\t0.9\t0.1\ncat\t0.8\t0.2\n").unwrap();
+    assert_eq!((model.len(), model.vectors()), (2, &[0.9, 0.1, 0.8, 0.2][..]));
+}

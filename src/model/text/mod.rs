@@ -47,8 +47,11 @@ pub(super) fn read(source: Source, reading: Reading, format: Option<Format>) -> 
     let newline = blocks.newline.unwrap_or(b'\n');
 
     let mut lines = lines_of(&block, newline, 1).0;
-    let header =
-        lines.first().and_then(|line| Header::parse(line.text)).filter(|_| format != Some(Format::Glove));
+    // With rows below it, `0 1` is how pandas names two columns.
+    let is_count =
+        |header: &Header| format.is_some() || lines.len() < 2 || (header.rows, header.dim) != (0, 1);
+    let header = lines.first().and_then(|line| Header::parse(line.text)).filter(is_count);
+    let header = header.filter(|_| format != Some(Format::Glove));
     if header.is_some() {
         lines.remove(0);
     } else if format == Some(Format::Word2vecText) {
