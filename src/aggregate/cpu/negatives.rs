@@ -8,8 +8,8 @@ use crate::vocab::BREAK;
 
 /// A list of targets that starts with a free place for each centre of a group.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Set {
-    pub list: List,
+struct Set {
+    list: List,
     /// Its number in [`Sets::drawn`].
     number: usize,
     /// A bit for each of its words, modulo 128, which rules most other words out.
@@ -24,9 +24,10 @@ pub(super) struct Sets {
     live: Vec<Set>,
     /// How many more groups each of those serves.
     groups_left: Vec<u32>,
-    /// The groups so far, and the next one's place in `live`.
+    /// The groups so far, and the places in `live` of the next one's set and of the current one's.
     groups: u32,
     slot: usize,
+    current: usize,
     /// The words of one list.
     listed: Vec<u32>,
     savings: Savings,
@@ -51,9 +52,9 @@ impl Sets {
         (self.groups, self.slot) = (0, 0);
     }
 
-    /// The set for the next group.
+    /// Goes on to the next group's set, and gives its list.
     #[inline(always)]
-    pub fn next(&mut self, settings: Negatives, targets: &mut Targets, rows: &mut impl RowSource) -> Set {
+    pub fn next(&mut self, settings: Negatives, targets: &mut Targets, rows: &mut impl RowSource) -> List {
         let (slot, live) = (self.slot, self.live.len());
         if self.groups_left[slot] == 0 {
             let number = draws::negative_set(live as u32, self.savings.reuse, self.groups) as usize;
@@ -66,26 +67,28 @@ impl Sets {
         self.groups_left[slot] -= 1;
         self.groups += 1;
         self.slot = if slot + 1 == live { 0 } else { slot + 1 };
-        self.live[slot]
+        self.current = slot;
+        self.live[slot].list
     }
 
+    /// Whether the current set has `word`.
     #[inline(always)]
-    pub fn holds(&self, set: &Set, word: u32, settings: Negatives) -> bool {
+    pub fn holds(&self, word: u32, settings: Negatives) -> bool {
+        let set = &self.live[self.current];
         set.filter[word as usize / 64 % 2] >> (word % 64) & 1 == 1
             && self.drawn[set.number * settings.count as usize..][..settings.count as usize].contains(&word)
     }
 
-    /// A copy of the set that lacks `word`.
+    /// A copy of the current set that lacks `word`.
     #[cold]
     pub fn without(
         &mut self,
-        set: &Set,
         word: u32,
         settings: Negatives,
         targets: &mut Targets,
         rows: &mut impl RowSource,
     ) -> List {
-        self.list(set.number, word, settings, targets, rows).list
+        self.list(self.live[self.current].number, word, settings, targets, rows).list
     }
 
     fn list(

@@ -99,30 +99,32 @@ impl Plan {
         for group in centres.clone().step_by(group_size) {
             let radius = draws::window_radius(job, seed, positions[group]);
             let trains_positions = draws::trains_positions(job, aggregate, positions[group]);
-            let set = job.negatives.map(|settings| (settings, sets.next(settings, targets, rows)));
+            let negatives = match job.negatives {
+                Some(settings) => sets.next(settings, targets, rows),
+                None => (0, 0),
+            };
             let (mut start, group_end) = (group, (group + group_size).min(centres.end));
             while start < group_end {
                 while sentence.end <= start {
                     sentence = sentence.end..*ends.next().expect("the last sentence ends with the words");
                 }
-                let (mut end, mut list) = (start + 1, (0, 0));
+                let (mut end, mut list) = (start + 1, negatives);
                 if sentence.len() > 1 && radius > 0 || has_tags {
-                    if let Some((settings, set)) = set {
-                        list = set.list;
-                        if sets.holds(&set, words[start], settings) {
-                            list = sets.without(&set, words[start], settings, targets, rows);
+                    if let Some(settings) = job.negatives {
+                        if sets.holds(words[start], settings) {
+                            list = sets.without(words[start], settings, targets, rows);
                         } else if may_merge {
                             // No row may be a target twice.
                             let joins = end < group_end.min(sentence.end)
                                 && words[end] != words[start]
-                                && !sets.holds(&set, words[end], settings);
+                                && !sets.holds(words[end], settings);
                             end += usize::from(joins);
                         }
                         list.0 += group_size - (end - start);
                     }
                     for (at, &word) in (start..).zip(&words[start..end]) {
                         targets.fresh.extend(entering.get(at));
-                        if set.is_some() {
+                        if job.negatives.is_some() {
                             let row = rows.output(word);
                             own.push(row);
                             targets.fresh.push(row);

@@ -23,8 +23,9 @@ const MAX_TARGETS: usize = 3 * GROUP;
 /// How many values are set aside for one input's gradients.
 pub(super) const GRADIENTS: usize = MAX_TARGETS + MAX_LANES;
 
-/// How many rows the update of a group fetches for later steps.
-const FETCHED: usize = 2;
+/// How many rows the update of a group fetches for later steps. With wide vectors, scoring fetches some too.
+const FETCHED: usize = 4;
+const FETCHED_IF_WIDE: usize = 2;
 
 /// What an aggregate's steps share.
 pub(super) struct Step<'a> {
@@ -149,7 +150,7 @@ impl<const N: usize> Kernel for Score<'_, '_, N> {
                 for (i, pair) in inputs.chunks(2).enumerate() {
                     let at = gradients.add(2 * i * GRADIENTS);
                     if let (&[a, b], true) = (pair, 2 * N + 3 <= V::REGISTERS) {
-                        let [a, b] = scores::<V, 2, N, 1>([a, b], targets, width, step.prefetcher.take());
+                        let [a, b] = scores::<V, 2, N, 0>([a, b], targets, width, RowsToPrefetch([]));
                         a.store(at);
                         b.store(at.add(GRADIENTS));
                         continue;
@@ -199,16 +200,21 @@ impl<const N: usize> Kernel for Update<'_, '_, N> {
     #[inline(always)]
     unsafe fn run<V: Vector>(self) {
         let Group { step, inputs, targets, done, .. } = self.0;
-        let (prefetch, width) = (step.prefetcher.take(), step.width);
+        let width = step.width;
         // SAFETY: see `Group`.
         unsafe {
             let gradients = step.gradients.as_ptr().add(done);
             let targets = *targets.first_chunk::<N>().unwrap_unchecked();
+            if V::LANES < 2 * GROUP {
+                let prefetch = step.prefetcher.take();
+                return in_tiles!(update::<N, FETCHED>(inputs, targets, gradients, prefetch), width, 1:);
+            }
+            let prefetch = step.prefetcher.take();
             // With two vectors at once, each gradient is read half as often.
-            if V::REGISTERS > 16 && 4 * N + 4 <= V::REGISTERS {
-                in_tiles!(update::<N>(inputs, targets, gradients, prefetch), width, 2: 1);
+            if 4 * N + 4 <= V::REGISTERS {
+                in_tiles!(update::<N, FETCHED_IF_WIDE>(inputs, targets, gradients, prefetch), width, 2: 1);
             } else {
-                in_tiles!(update::<N>(inputs, targets, gradients, prefetch), width, 1:);
+                in_tiles!(update::<N, FETCHED_IF_WIDE>(inputs, targets, gradients, prefetch), width, 1:);
             }
         }
     }
@@ -216,12 +222,12 @@ impl<const N: usize> Kernel for Update<'_, '_, N> {
 
 /// [`Update`] for `C` vectors of every row, from column `k` on.
 #[inline(always)]
-unsafe fn update<V: Vector, const C: usize, const N: usize>(
+unsafe fn update<V: Vector, const C: usize, const N: usize, const F: usize>(
     k: usize,
     inputs: &[Row],
     targets: [Row; N],
     gradients: *const f32,
-    prefetch: RowsToPrefetch<FETCHED>,
+    prefetch: RowsToPrefetch<F>,
 ) {
     for c in 0..C {
         prefetch.fetch(k + c * V::LANES);

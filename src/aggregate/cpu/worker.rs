@@ -117,10 +117,12 @@ impl Worker {
                 }
             }
         }
-        for (rows, unused) in self.positions.iter_mut().zip([scratch.zeros(), scratch.sink()]) {
-            let (before, after) = plan.positions.split_at(plan.positions.len() / 2);
-            rows.clear();
-            rows.extend([&[unused], before, &[unused], after, &[unused]].into_iter().flatten());
+        if job.positions.is_some() {
+            for (rows, unused) in self.positions.iter_mut().zip([scratch.zeros(), scratch.sink()]) {
+                let (before, after) = plan.positions.split_at(plan.positions.len() / 2);
+                rows.clear();
+                rows.extend([&[unused], before, &[unused], after, &[unused]].into_iter().flatten());
+            }
         }
         let mut targets = std::mem::take(&mut self.plan.targets.rows);
         let kernel = TrainAggregate {
