@@ -64,6 +64,8 @@ COMMANDS = [
     "docs similar documents.w2v --id l1",
     "classify train labelled.tsv --vectors words.w2v -o out --epochs 1 --hidden 8 --batch 999",
     "classify train few.tsv --vectors words.w2v -o out --epochs 1 --encoder cnn --units 999",
+    "classify train labelled.tsv -o out --epochs 1 --dim 4 --subwords 3-4 --max-size 900kB --batch 999",
+    "classify filter classifier.w2v tokens.jsonl -o out.jsonl.gz",
     "classify predict classifier.w2v queries.txt -k 9999",
     "classify predict classifier.w2v long.txt",
     "classify test classifier.w2v labelled.tsv",

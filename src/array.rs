@@ -25,6 +25,11 @@ impl<T: Pod> Array<T> {
         Self { owner, bytes, _of: PhantomData }
     }
 
+    /// The same bytes as values of another type, which must need no more alignment.
+    pub fn cast<U: Pod>(self) -> Array<U> {
+        Array::new(self.owner, self.bytes)
+    }
+
     pub fn slice(&self, values: Range<usize>) -> Self {
         assert!(values.end <= self.len());
         let byte = |value: usize| self.bytes.start + size_of::<T>() * value;

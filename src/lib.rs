@@ -19,13 +19,13 @@
 //! | open, look up, search and export vectors | [`Embeddings`], [`Query`], [`SearchOptions`] |
 //! | join collocations | [`PhraseOptions`], [`Phrases`] |
 //! | train and infer vectors of documents | [`DocumentTrainer`], [`DocumentModel`] |
-//! | classify texts, or build a network on the vectors | [`classify`], [`nn`] |
+//! | classify and filter texts, or build a network on the vectors | [`classify`], [`nn`] |
 //! | match queries to documents | [`matching`] |
 //! | score word vectors | [`Analogies`], [`WordPairs`] |
 //! | draw them | [`WordMap`] |
 //!
-//! The library never prints. The default feature `cli` builds the `w2v` command, and `cuda` adds NVIDIA GPUs. A
-//! program that turns `cuda` on needs a CUDA toolkit to build, or the `[patch]` that `docs/gpu.md` gives.
+//! The library never prints. The default features `cli` and `parquet` build the `w2v` command and read Parquet, and
+//! `cuda` adds NVIDIA GPUs. A program that turns `cuda` on needs a CUDA toolkit to build, or the `[patch]` that `docs/gpu.md` gives.
 
 // Ray's part of training, and much else, is used by the Python package alone.
 #![cfg_attr(not(feature = "python"), allow(dead_code))]

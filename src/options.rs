@@ -87,6 +87,32 @@ impl Value for Option<RangeInclusive<u32>> {
     }
 }
 
+/// A number of bytes, such as `500kB` or `1.5MB`. The units are decimal, but for `KiB`, `MiB` and `GiB`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ByteCount(pub u64);
+
+impl Value for ByteCount {
+    const PLACEHOLDER: &str = "SIZE";
+
+    fn parse(text: &str) -> Result<Self> {
+        let (number, unit) = text.split_at(text.trim_end_matches(char::is_alphabetic).len());
+        let units = [
+            ("", 1.0),
+            ("k", 1e3),
+            ("m", 1e6),
+            ("g", 1e9),
+            ("ki", 1024.0),
+            ("mi", 1024f64.powi(2)),
+            ("gi", 1024f64.powi(3)),
+        ];
+        let unit = units.iter().find(|known| known.0.eq_ignore_ascii_case(unit.trim_end_matches(['b', 'B'])));
+        match (number.trim().parse::<f64>(), unit) {
+            (Ok(number @ 0.0..), Some(unit)) => Ok(Self((number * unit.1).round() as u64)),
+            _ => Err(Error::setting(format!("{text:?} is no size; give one such as 500kB or 2MB"))),
+        }
+    }
+}
+
 /// What the command and Python need to know of an option.
 pub(crate) struct Spec {
     /// Such as `min_count`.

@@ -115,7 +115,7 @@ pub(crate) fn map<P: Send, T: Send>(
     };
     match Vec::from_iter(parts) {
         parts if parts.len() < 2 => parts.into_iter().map(each).collect(),
-        parts => parallel(|| parts.into_par_iter().map(each).collect()),
+        parts => parallel(|| parts.into_par_iter().with_max_len(1).map(each).collect()),
     }
 }
 

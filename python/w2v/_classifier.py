@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import math
-import re
+import itertools
 import sys
 from collections.abc import Iterable, Mapping
+from inspect import Parameter, Signature
 from typing import TYPE_CHECKING, Any
 
 from . import _native
 from ._inputs import check_is_list, warn_of_table_rows
 from ._keywords import check_names, is_path, keywords_of, options_of
+from ._labels import INDICATOR, Labels, stored_classes
 from ._model import Model, model_of
 from ._progress import Progress, warn
 from ._stored import attached_to_errors, check_output
@@ -21,21 +22,20 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
     from typing_extensions import Self, Unpack
 
-    from ._options import ClassifierOptions
+    from ._options import ClassifierOptions, FilterOptions
 
 JOB = "classify train"
-READING = ("text_column", "label_column", "encoding", "lossy")
+READING = ("text_column", "label_column", "label_separator", "encoding", "lossy")
 
 
 class Classifier:
-    """Gives each text one label, starting from word vectors. It works in a scikit-learn pipeline or search.
+    """Gives each text a label, or several. It works in a scikit-learn pipeline or search.
 
-        classifier = w2v.Classifier(model, encoder="cnn").fit(texts, labels)
+        classifier = w2v.Classifier().fit(texts, labels)
         classifier.predict(["What is the capital of France?"])
 
-    `vectors` is a `Model` or its path. The options are the flags of `w2v classify train` with `_` for `-`.
-    `class_weights` may also be a dict, and `holdout` a pair `(X, y)`. A text is a string, which is tokenized like the
-    vectors' corpus, or a list of tokens.
+    `vectors` is a `Model` to start from, or its path. The options are the flags of `w2v classify train` with `_` for
+    `-`. `class_weights` may also be a dict, and `holdout` a pair `(X, y)`. A text is a string or a list of tokens.
     """
 
     classes_: NDArray[Any]
@@ -46,6 +46,16 @@ class Classifier:
     _columns: NDArray[Any]
     """For each label of `_inner`, which are strings in their own order, its index in `classes_`."""
 
+    # For `help` and scikit-learn, which would otherwise see `options` as one parameter.
+    __signature__ = Signature(
+        [Parameter("vectors", Parameter.POSITIONAL_OR_KEYWORD, default=None)]
+        + [
+            Parameter(name, Parameter.KEYWORD_ONLY, default=None)
+            for name in options_of(JOB)
+            if name != "vectors"
+        ]
+    )
+
     def __init__(self, vectors: Model | Path | None = None, **options: Unpack[ClassifierOptions]) -> None:
         check_names(options, options_of(JOB))
         self.vectors = vectors
@@ -53,76 +63,165 @@ class Classifier:
 
     @classmethod
     def load(cls, path: Path, *, device: str = "auto") -> Self:
-        """Opens a file that `save` or `w2v classify train` wrote. A file's labels are strings, and sort as such."""
-        import numpy as np
+        """Opens a file that `save` or `w2v classify train` wrote, or fastText's `.bin` or `.ftz`.
 
-        classifier, inner = cls(), _native.Classifier.open(path, device)
-        return classifier._set_fitted(inner, np.array(inner.labels()))
+        Labels that were numbers in `fit` come back as numbers. Those that were read from a file are strings.
+        """
+        inner = _native.Classifier.open(path, device)
+        return cls()._set_fitted(inner, stored_classes(inner.labels(), inner.label_type()))
 
     def save(self, path: Path) -> None:
-        """Writes one `.w2v` file, which needs no other."""
+        """Writes one `.w2v` file, which needs no other. One of fastText's classifiers is written as it was read."""
         self._fitted().save(path)
 
     def fit(self, X: Iterable[Text] | Path, y: Iterable[Any] | None = None) -> Self:
-        """Trains on texts with a label for each, or on a file of labelled texts."""
-        import numpy as np
+        """Trains on texts with their labels, or on a file of labelled texts.
 
+        With `multi_label=True`, `y` has a list of labels for each text, or is a matrix of 0 and 1.
+        """
         options = dict(self._options)
         holdout, output, weights = options.pop("holdout", None), options.pop("output", None), None
-        labels = None if y is None else _labels(y)
-        classes = None if labels is None else _classes(labels)
+        multi_label = bool(options.get("multi_label"))
+        labels = None if y is None else Labels.of(y, multi_label)
+        classes = None if labels is None else labels.classes()
         if isinstance(options.get("class_weights"), Mapping):
             given = options.pop("class_weights")
-            weights = list(zip(map(str, _as_classes(classes, given)), given.values(), strict=True))
+            weights = list(zip(Labels([list(given)], None).spelled(classes)[0], given.values(), strict=True))
         keywords = keywords_of(JOB, options)
-        if self.vectors is None:
-            raise SettingError("a classifier starts from word vectors; give Classifier(vectors=model)")
         check_output(output, X, holdout, self.vectors)
-        examples, vectors = (
-            _examples(X, labels),
-            model_of(self.vectors, "vectors", options.get("limit"))._inner,
+        examples = _examples(X, labels, None)
+        vectors = (
+            None if self.vectors is None else model_of(self.vectors, "vectors", options.get("limit"))._inner
         )
         if holdout is not None and not is_path(holdout):
-            holdout = _examples(holdout[0], _as_classes(classes, _labels(holdout[1])))
+            holdout = _examples(holdout[0], Labels.of(holdout[1], multi_label), classes)
+        label_type = None if labels is None or classes is None else labels.stored_type(classes)
         with Progress(options.get("quiet"), "examples") as progress:
-            inner = _native.Classifier.train(examples, holdout, vectors, weights, keywords, progress)
-        self._set_fitted(inner, np.array(inner.labels()) if classes is None else classes)
+            inner = _native.Classifier.train(
+                examples, holdout, vectors, label_type, weights, keywords, progress
+            )
+        self._set_fitted(inner, stored_classes(inner.labels(), None) if classes is None else classes)
         if output is not None:
             with attached_to_errors(self):
                 inner.save_trained(output)
         return self
 
+    @property
+    def thresholds_(self) -> Floats | None:
+        """For a multi-label classifier, the probability from which it gives each of `classes_`."""
+        import numpy as np
+
+        if not self.__sklearn_is_fitted__():
+            raise AttributeError("thresholds_")
+        thresholds = self._inner.thresholds()
+        return None if thresholds is None else self._spread(np.array([thresholds], np.float32), 1)[0]
+
     def predict_proba(self, X: Iterable[Text]) -> Floats:
         """A row for each text, with the probability of each of `classes_`."""
-        probabilities, warning = self._fitted().probabilities(_texts(X), self._columns.tolist())
+        inner = self._fitted()
+        if len(self._columns) < len(self.classes_):
+            probabilities, warning = inner.probabilities(_texts(X), list(range(len(self._columns))))
+            probabilities = self._spread(probabilities, 0)
+        else:
+            probabilities, warning = inner.probabilities(_texts(X), self._columns.tolist())
         warn([warning])
         return probabilities
 
     def predict(self, X: Iterable[Text]) -> NDArray[Any]:
-        """Each text's likeliest label."""
-        best, warning = self._fitted().predict(_texts(X))
-        warn([warning])
-        labels: NDArray[Any] = self.classes_[self._columns[best]]
-        return labels
+        """Each text's likeliest label.
 
-    def test(self, X: Iterable[Text] | Path, y: Iterable[Any] | None = None) -> Report:
-        """What `w2v classify test --json` prints: `accuracy`, `macro_f1`, `labels`, `confusion` and more."""
+        A multi-label classifier gives each a list of the labels that reach their thresholds, or a row of 0 and 1 if it was
+        trained on such rows.
+        """
+        import numpy as np
+
+        counts, columns, _ = self._given(X, None, None)
+        labels: NDArray[Any] = self.classes_[columns]
+        if self._inner.thresholds() is None:
+            return labels
+        if (self._inner.label_type() or "").startswith(INDICATOR):
+            matrix = np.zeros((len(counts), len(self.classes_)), int)
+            matrix[np.repeat(np.arange(len(counts)), counts), columns] = 1
+            return matrix
+        return np.fromiter(_cut(labels.tolist(), counts), object, len(counts))
+
+    def predict_labels(
+        self, X: Iterable[Text], k: int | None = None, *, threshold: float | None = None
+    ) -> list[list[tuple[Any, float]]]:
+        """For each text `[(label, probability)]`, the likeliest first, as `w2v classify predict` prints them.
+
+        `k` is the most labels that a text gets, and `threshold` the least probability. With neither, they are `predict`'s.
+        """
+        counts, columns, chances = self._given(X, k, threshold)
+        return _cut(zip(self.classes_[columns].tolist(), chances.tolist(), strict=True), counts)
+
+    def filter(
+        self,
+        inputs: Path | Iterable[Path],
+        output: Path,
+        *,
+        keep: Any = None,
+        **options: Unpack[FilterOptions],
+    ) -> Report:
+        """Copies the rows of files or folders whose label is `keep`, or one of them, as `w2v classify filter` does.
+
+        It returns the counts: `rows`, `kept`, `labels` and more.
+        """
+        inner, keywords = self._fitted(), keywords_of("classify filter", options)
+        labels = [] if keep is None else Labels.of([keep], False).spelled(self.classes_)[0]
+        if keep is not None and not labels:
+            raise SettingError("keep is empty; give a label, or None to keep any")
+        paths = [inputs] if is_path(inputs) else list(inputs)  # type: ignore[arg-type]
+        summary = inner.filter(paths, output, labels, keywords)
+        warn(summary["warnings"])
+        return summary
+
+    def test(
+        self,
+        X: Iterable[Text] | Path,
+        y: Iterable[Any] | None = None,
+        *,
+        k: int | None = None,
+        threshold: float | None = None,
+    ) -> Report:
+        """What `w2v classify test --json` prints: `accuracy`, `micro_f1`, `macro_f1`, `labels`, `confusion` and more."""
         keywords = keywords_of(JOB, {name: self._options.get(name) for name in READING})
         inner = self._fitted()
-        scores = inner.test(
-            _examples(X, None if y is None else _as_classes(self.classes_, _labels(y))), keywords
-        )
+        labels = None if y is None else Labels.of(y, inner.thresholds() is not None)
+        scores = inner.test(_examples(X, labels, self.classes_), keywords, _checked_k(k), threshold)
         warn(scores["warnings"])
         return scores
 
     def score(self, X: Iterable[Text], y: Iterable[Any], sample_weight: ArrayLike | None = None) -> float:
-        """The share of the texts that get their label."""
+        """The share of the texts that get their label, or under a multi-label classifier exactly their labels."""
         import numpy as np
 
-        given, labels = self.predict(X), _as_classes(self.classes_, _labels(y))
+        counts, columns, _ = self._given(X, None, None)
+        multi_label = self._inner.thresholds() is not None
+        given, labels = (
+            _cut(map(str, self.classes_[columns]), counts),
+            Labels.of(y, multi_label).spelled(self.classes_),
+        )
         _check_lengths(len(given), len(labels))
-        right = [str(ours) == str(label) for ours, label in zip(given, labels, strict=True)]
+        compare = set.__eq__ if multi_label else set.issubset
+        right = [compare(set(ours), set(own)) for ours, own in zip(given, labels, strict=True)]
         return float(np.average(right, weights=None if sample_weight is None else np.asarray(sample_weight)))
+
+    def get_metadata_routing(self) -> Any:
+        """For scikit-learn's metadata routing: `score` can take `sample_weight`."""
+        from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
+
+        if hasattr(self, "_metadata_request"):
+            return get_routing_for_object(self._metadata_request)
+        request = MetadataRequest(owner=type(self).__name__)
+        request.score.add_request(param="sample_weight", alias=None)
+        return request
+
+    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
+        """Says whether scikit-learn is to pass `sample_weight` on to `score`, or under which name."""
+        self._metadata_request = self.get_metadata_routing()
+        self._metadata_request.score.add_request(param="sample_weight", alias=sample_weight)
+        return self
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """`vectors`, and every option. One that is None has its default."""
@@ -155,7 +254,10 @@ class Classifier:
 
         inputs = InputTags(one_d_array=True, two_d_array=False, string=True)
         return Tags(
-            "classifier", TargetTags(required=True), classifier_tags=ClassifierTags(), input_tags=inputs
+            "classifier",
+            TargetTags(required=True),
+            classifier_tags=ClassifierTags(multi_label=bool(self.multi_label)),
+            input_tags=inputs,
         )
 
     _estimator_type = "classifier"
@@ -172,6 +274,8 @@ class Classifier:
         state: dict[str, Any] = {"vectors": self.vectors, "options": self._options}
         if self.__sklearn_is_fitted__():
             state |= {"file": self._inner.to_bytes(), "classes": self.classes_, "report": self.report_}
+        if hasattr(self, "_metadata_request"):
+            state["score_request"] = self._metadata_request.score.requests["sample_weight"]
         return state
 
     def __setstate__(self, state: Mapping[str, Any]) -> None:
@@ -179,11 +283,32 @@ class Classifier:
         if "file" in state:
             self._set_fitted(_native.Classifier.from_bytes(state["file"]), state["classes"])
             self.report_ = state["report"]
+        if "score_request" in state:
+            self.set_score_request(sample_weight=state["score_request"])
+
+    def _given(
+        self, X: Iterable[Text], k: int | None, threshold: float | None
+    ) -> tuple[list[int], NDArray[Any], Floats]:
+        """How many labels each text is given, and end to end their places in `classes_` and their probabilities."""
+        (counts, places, chances), warning = self._fitted().predict(_texts(X), _checked_k(k), threshold)
+        warn([warning])
+        return counts.tolist(), self._columns[places], chances
+
+    def _spread(self, values: Floats, fill: float) -> Floats:
+        """Puts the columns of `_inner`'s labels in their places. A column of an indicator matrix may have had no example."""
+        import numpy as np
+
+        spread = np.full((len(values), len(self.classes_)), fill, np.float32)
+        spread[:, self._columns] = values
+        return spread
 
     def _set_fitted(self, inner: _native.Classifier, classes: NDArray[Any]) -> Self:
         import numpy as np
 
-        columns = {inner.spell(str(label)): column for column, label in enumerate(classes)}
+        # fastText's labels are kept as they stand, and ours in one spelling.
+        columns = {
+            spell(str(label)): column for spell in (inner.spell, str) for column, label in enumerate(classes)
+        }
         self._columns = np.array([columns[label] for label in inner.labels()])
         self._inner, self.classes_, self.report_ = inner, classes, inner.report()
         return self
@@ -196,40 +321,15 @@ class Classifier:
         return self._inner
 
 
-def _labels(y: Iterable[Any]) -> list[Any]:
-    import numpy as np
-
-    labels = list(y)
-    for index, label in enumerate(labels):
-        is_number = isinstance(label, int | float | np.number | np.bool_) and not math.isnan(label)
-        if not (is_number or isinstance(label, str)):
-            raise InputError(f"y[{index}] is {label!r}; give each text one label, a string or a number")
-    if len({isinstance(label, str) for label in labels}) > 1:
-        raise InputError("some labels are strings and some are numbers; make them alike")
-    # NumPy gives the labels one type, so that 1 and 1.0 become the same string.
-    return list(np.array(labels))
+def _checked_k(k: int | None) -> int | None:
+    if k is not None and k < 1:
+        raise SettingError(f"k is {k}; use 1 or more, or len(classifier.classes_) for all")
+    return k
 
 
-def _classes(labels: list[Any]) -> NDArray[Any]:
-    import numpy as np
-
-    classes = np.unique(labels)
-    if len({_native.Classifier.spell(str(label)) for label in classes}) < len(classes):
-        raise InputError(
-            "some labels differ only in the spaces around them or in their accents; make them alike"
-        )
-    return classes
-
-
-def _as_classes(classes: NDArray[Any] | None, labels: Iterable[Any]) -> list[Any]:
-    """Replaces each label by the equal one in `classes`: 1, 1.0 and True are equal, but differ as strings."""
-    known: dict[Any, Any] = {}
-    for label in () if classes is None else classes:
-        # A file keeps numbers as strings.
-        if isinstance(label, str) and (number := re.fullmatch(r"(-?\d+)(\.0)?", label)):
-            known[int(number[1])] = label
-        known[label] = label
-    return [known.get(label, label) for label in labels]
+def _cut(items: Iterable[Any], counts: list[int]) -> list[list[Any]]:
+    rest = iter(items)
+    return [list(itertools.islice(rest, count)) for count in counts]
 
 
 def _texts(X: Any) -> list[Any]:
@@ -246,11 +346,13 @@ def _check_lengths(texts: int, labels: int) -> None:
         raise InputError(f"there are {texts} texts and {labels} labels; give one label for each text")
 
 
-def _examples(X: Any, labels: list[Any] | None) -> Path | tuple[list[Any], list[str]]:
+def _examples(
+    X: Any, labels: Labels | None, classes: NDArray[Any] | None
+) -> Path | tuple[list[Any], list[list[str]]]:
     if labels is None:
         if not is_path(X):
             raise TypeError("y is missing; give a label for each text, or the path of a file that has both")
         return X
     texts = _texts(X)
-    _check_lengths(len(texts), len(labels))
-    return texts, [str(label) for label in labels]
+    _check_lengths(len(texts), len(labels.rows))
+    return texts, labels.spelled(classes)

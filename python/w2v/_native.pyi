@@ -13,7 +13,7 @@ _Keywords: TypeAlias = dict[str, str]
 _Progress: TypeAlias = Any
 """A `_progress.Progress`, whose module imports this one. `_training.Objects` is `object` here for the same reason."""
 _Hits: TypeAlias = list[tuple[str, float]]
-_Labelled: TypeAlias = Path | tuple[list[Any], list[str]]
+_Labelled: TypeAlias = Path | tuple[list[Any], list[list[str]]]
 _Documents: TypeAlias = Iterable[tuple[str, Any, list[str]]]
 _Message: TypeAlias = NDArray[np.uint8]
 
@@ -128,7 +128,8 @@ class Classifier(_Trained):
     def train(
         examples: _Labelled,
         holdout: _Labelled | None,
-        vectors: Embeddings,
+        vectors: Embeddings | None,
+        label_type: str | None,
         class_weights: list[tuple[str, float]] | None,
         keywords: _Keywords,
         progress: _Progress,
@@ -138,9 +139,16 @@ class Classifier(_Trained):
     @staticmethod
     def open(path: Path, device: str) -> Classifier: ...
     def labels(self) -> list[str]: ...
-    def predict(self, texts: Iterable[Any]) -> tuple[NDArray[np.uintp], str | None]: ...
+    def label_type(self) -> str | None: ...
+    def thresholds(self) -> list[float] | None: ...
+    def predict(
+        self, texts: Iterable[Any], k: int | None, threshold: float | None
+    ) -> tuple[tuple[NDArray[np.uintp], NDArray[np.uintp], Floats], str | None]: ...
     def probabilities(self, texts: Iterable[Any], columns: list[int]) -> tuple[Floats, str | None]: ...
-    def test(self, examples: _Labelled, keywords: _Keywords) -> Report: ...
+    def test(
+        self, examples: _Labelled, keywords: _Keywords, k: int | None, threshold: float | None
+    ) -> Report: ...
+    def filter(self, inputs: list[Path], output: Path, keep: list[str], keywords: _Keywords) -> Report: ...
 
 @final
 class Matcher(_Trained):

@@ -93,6 +93,10 @@ class Fitting(General, total=False):
 
 class ClassifierOptions(Fitting, total=False):
     encoder: Literal["mean", "cnn", "lstm", "attention"] | None
+    dim: int | None
+    subwords: tuple[int, int] | str | bool | None
+    multi_label: bool
+    max_size: int | str | None
     no_bigrams: bool
     windows: Sequence[int] | None
     one_way: bool
@@ -119,6 +123,15 @@ class ClassifierOptions(Fitting, total=False):
     holdout: Path | tuple[Iterable[Any], Iterable[Any]] | None
     text_column: str | int | None
     label_column: str | int | None
+    label_separator: str | None
+
+
+class FilterOptions(Decoding, total=False):
+    threshold: float | None
+    add_columns: bool
+    column_prefix: str | None
+    skip_existing: bool
+    text_column: str | int | None
 
 
 class PairColumns(Decoding, total=False):

@@ -62,10 +62,12 @@ class Harness:
         return [100 * scores["analogies"][0]["accuracy"], *(pairs["spearman"] for pairs in scores["pairs"])]
 
 
-def run_peer(job: Callable[..., object], *arguments: object, **options: object) -> Measured:
+def run_peer(
+    job: Callable[..., object], *arguments: object, python: object = sys.executable, **options: object
+) -> Measured:
     """Calls a function of peers.py in a process of its own. The output is its result, as JSON."""
     call = json.dumps([job.__name__, arguments, options], default=str)
-    return measure(sys.executable, peers.__file__, call)
+    return measure(python, peers.__file__, call)
 
 
 def quickest_epoch(report: dict[str, Any]) -> float:

@@ -1,6 +1,8 @@
 """The jobs of gensim and fastText that run as whole processes. Each imports only what it needs."""
 
+import importlib
 import json
+import os
 import sys
 import time
 from pathlib import Path
@@ -74,6 +76,37 @@ def gensim_documents(folder: str, threads: int, arch: str, lr: float) -> dict[st
             seconds[name] = time.perf_counter() - began
             np.save(Path(folder, name), vectors)
     return seconds
+
+
+def fasttext_classifier(train: str, output: str, threads: int, **flags: object) -> list[float]:
+    """Saves `output`.bin and `output`.ftz, and returns the seconds until each was trained."""
+    import fasttext
+
+    began = time.perf_counter()
+    model = fasttext.train_supervised(train, thread=threads, verbose=0, **flags)
+    whole = time.perf_counter() - began
+    model.save_model(f"{output}.bin")
+    began = time.perf_counter()
+    model.quantize(train, cutoff=20_000, retrain=True, qnorm=True, thread=threads, verbose=0)
+    quantising = time.perf_counter() - began
+    model.save_model(f"{output}.ftz")
+    return [whole, whole + quantising]
+
+
+def predict(package: str, path: str, texts: str) -> float:
+    """The seconds that a package takes to label the lines of `texts` on one thread, once model and lines are in memory."""
+    os.environ["RAYON_NUM_THREADS"] = "1"
+    module, lines = importlib.import_module(package), Path(texts).read_text("utf-8").split("\n")[:-1]
+    model = module.FastText.load(path) if package == "underthesea_core" else module.load_model(path)
+    began = time.perf_counter()
+    if hasattr(model, "batch"):
+        model.batch(lines)
+    elif package == "fasttext" and hasattr(model, "test"):
+        model.predict(lines)
+    else:
+        for line in lines:
+            model.predict(line)
+    return time.perf_counter() - began
 
 
 if __name__ == "__main__":

@@ -1,13 +1,16 @@
 //! The shape of a classifier's network, as its file stores it.
 
+use std::ops::Not;
+
 use serde::{Deserialize, Serialize};
 
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::matrix::MAX_DIM;
 use crate::memory::check_memory;
-use crate::nn::{Activation, Pattern};
+use crate::nn::{Activation, Lookup, Pattern};
 use crate::options::{check_range, names};
+use crate::vocab::subwords::Ngrams;
 
 /// The upper limit of `--units`, `--hidden`, and `--max-words` under attention.
 const MAX_WIDTH: usize = 8192;
@@ -95,6 +98,15 @@ pub(super) struct Architecture {
     pub activation: Activation,
     pub dropout: f32,
     pub vector_dropout: f32,
+    /// The shortest and the longest n-gram.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subwords: Option<[u32; 2]>,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub multi_label: bool,
+    /// For the mean encoder with no vectors: a row counts once in a text, and the sum of the rows is divided by the
+    /// square root of their number.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub binary_counts: bool,
 }
 
 impl Architecture {
@@ -106,6 +118,20 @@ impl Architecture {
             Encoder::Lstm if !self.one_way => 2 * self.units,
             Encoder::Lstm | Encoder::Attention => self.units,
         }
+    }
+
+    pub fn lookup(&self) -> Lookup {
+        match self.encoder {
+            Encoder::Mean if self.binary_counts => Lookup::SqrtN,
+            // With n-grams, the other encoders take the mean of each word's rows.
+            encoder if encoder == Encoder::Mean || self.subwords.is_some() => Lookup::Mean,
+            _ => Lookup::Each,
+        }
+    }
+
+    /// Every n-gram that training meets gets a row of its own, so their hashes are not folded into fewer buckets.
+    pub fn ngrams(&self) -> Option<Ngrams> {
+        self.subwords.map(|[min, max]| Ngrams { min, max, buckets: u32::MAX })
     }
 
     /// About how many weights the layers have, without the table of words.
@@ -125,7 +151,9 @@ impl Architecture {
     /// Why this network cannot run on a GPU.
     pub fn gpu_obstacle(&self) -> Option<String> {
         match (self.encoder, self.norm) {
-            (Encoder::Mean, Norm::None) => None,
+            (Encoder::Mean, Norm::None) => {
+                self.multi_label.then(|| "--multi-label runs on the CPU alone".into())
+            }
             (Encoder::Mean, _) => Some("--norm runs on the CPU alone".into()),
             (encoder, _) => Some(format!("the {encoder} encoder runs on the CPU alone")),
         }
@@ -142,7 +170,7 @@ impl Architecture {
         let is_attention = self.encoder == Encoder::Attention;
         let top = if let Pattern::Sparse(top) = self.attention { top } else { 1 };
         let sizes = [
-            ("the vectors' dimension", self.dim, 1..=MAX_DIM),
+            ("--dim, or the vectors' dimension,", self.dim, 1..=MAX_DIM),
             ("--units", self.units, 1..=MAX_WIDTH),
             ("--hidden", self.hidden, 0..=MAX_WIDTH),
             ("--blocks", self.blocks, 1..=MAX_COUNT),
@@ -158,6 +186,14 @@ impl Architecture {
             .try_for_each(|(what, size, range)| check_range(what, &size, range))?;
         check_range("--dropout", &self.dropout, 0.0..1.0)?;
         check_range("--vector-dropout", &self.vector_dropout, 0.0..1.0)?;
+        if let Some(Ngrams { min, max, .. }) =
+            self.ngrams().filter(|ngrams| ngrams.min == 0 || !ngrams.is_valid())
+        {
+            return Err(Error::setting(format!(
+                "--subwords is {min}-{max}; give two lengths from 1 to {}, the shorter first, such as 1-4",
+                Ngrams::LONGEST
+            )));
+        }
         let (heads, features) = (self.heads, self.features());
         if (is_attention || self.pooling == Pooling::Attention) && !features.is_multiple_of(heads) {
             return Err(Error::setting(format!(

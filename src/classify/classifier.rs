@@ -1,20 +1,27 @@
 //! A trained classifier, and its predictions.
 
 use std::fmt;
-use std::sync::{Mutex, PoisonError};
 
 use serde::Serialize;
 
-use super::architecture::{Architecture, Encoder};
-use super::lexicon::{Lexicon, cut_warning};
-use super::network::{GROUP, Network, head};
+use super::architecture::Encoder;
+use super::fasttext::FastText;
+use super::network::GROUP;
+use super::network_model::NetworkModel;
+use super::ranking::{Ranked, Ties, likeliest};
+use super::splitter::cut_warning;
+use super::thresholds::Thresholds;
+use crate::corpus::table::looks_like_table;
 use crate::corpus::text::Text;
-use crate::device::{Device, Gpu};
+use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::memory::{STRING_OVERHEAD, check_memory};
-use crate::nn::cuda::Predictor;
-use crate::nn::{Batch, History, Ids, Layer, Pass, Softmax};
+use crate::nn::History;
+use crate::options::{Options, options};
 use crate::threads;
+
+/// A group of texts, which one thread predicts, ends after this many bytes.
+const GROUP_BYTES: usize = 32 << 10;
 
 /// How many texts go to a GPU at once.
 const GPU_GROUP: usize = 2048;
@@ -23,13 +30,35 @@ const GPU_GROUP: usize = 2048;
 ///
 /// A text gets the same probabilities, to the bit, alone and in any batch.
 pub struct Classifier {
-    pub(super) shape: Architecture,
     /// Sorted.
     pub(super) labels: Vec<String>,
-    pub(super) lexicon: Lexicon,
-    pub(super) network: Network,
-    pub(super) gpu: Option<Mutex<Predictor>>,
+    pub(super) model: Model,
     pub(super) report: Option<Report>,
+}
+
+pub(super) enum Model {
+    Network(Box<NetworkModel>),
+    FastText(Box<FastText>),
+}
+
+options! {
+    /// Which labels a text is given. By default that is its likeliest, or under a multi-label classifier those that
+    /// reach their thresholds.
+    pub struct PredictOptions {
+        "Options" {
+            /// Give a text its k likeliest labels, or fewer if some are below `threshold`.
+            k: usize;
+            /// Give only labels with at least this probability. It takes the place of a multi-label classifier's own thresholds.
+            threshold: f32, in 0.0..=1.0;
+        }
+    }
+}
+
+impl PredictOptions {
+    /// The classifier's own choice of labels.
+    pub fn new() -> Self {
+        Self::default()
+    }
 }
 
 /// How a classifier's training went.
@@ -44,7 +73,7 @@ pub struct Report {
     pub new_words: usize,
     /// `cpu` or `cuda`.
     pub device: &'static str,
-    /// The epochs. A validation's score is its accuracy, with any class weights.
+    /// The epochs. A validation's score is its accuracy, with any class weights, or its micro F1 under `multi_label`.
     #[serde(flatten)]
     pub history: History,
     /// Each [warning](crate::nn::FitEvent::Warning).
@@ -57,7 +86,8 @@ pub struct Report {
 pub struct Prediction<'a> {
     /// The label.
     pub label: &'a str,
-    /// From 0 to 1. Over all labels, these add up to 1.
+    /// From 0 to 1. Over all labels these add up to 1, unless each label has its own sigmoid. fastText's hierarchical
+    /// softmax can pass 1 by about 0.0001, and does so here too.
     pub probability: f32,
 }
 
@@ -77,14 +107,19 @@ impl Classifier {
         &self.labels
     }
 
-    /// The encoder that turns a text into a vector.
+    /// The encoder that turns a text into a vector. fastText's is a mean.
     pub fn encoder(&self) -> Encoder {
-        self.shape.encoder
+        self.network().map_or(Encoder::Mean, |model| model.shape.encoder)
     }
 
     /// How many words of a text it reads, unless it reads all.
     pub fn max_words(&self) -> Option<usize> {
-        Some(self.shape.max_words).filter(|&words| words > 0)
+        self.network().map(|model| model.shape.max_words).filter(|&words| words > 0)
+    }
+
+    /// For a multi-label classifier, the probability from which it gives each of [`labels`](Self::labels).
+    pub fn thresholds(&self) -> Option<&[f32]> {
+        self.own_thresholds().map(|thresholds| &*thresholds.each)
     }
 
     /// How training went, unless the classifier came from a file.
@@ -94,26 +129,49 @@ impl Classifier {
 
     /// Moves prediction to a device. Only the `mean` encoder runs on a GPU, and [`Device::Auto`] takes the CPU,
     /// since reading the text is most of that encoder's work.
-    pub fn on(self, device: Device) -> Result<Self> {
-        let Device::Cuda(ordinal) = device else { return Ok(Self { gpu: None, ..self }) };
-        self.shape.check_device(device)?;
-        let predictor =
-            Predictor::new(&Gpu::open(ordinal)?, &self.network, head(&self.shape, self.labels.len()))?;
-        Ok(Self { gpu: Some(predictor.into()), ..self })
+    pub fn on(mut self, device: Device) -> Result<Self> {
+        match (&mut self.model, device) {
+            (Model::Network(model), Device::Cuda(ordinal)) => model
+                .shape
+                .check_device(device)
+                .and_then(|()| model.move_to_gpu(ordinal, self.labels.len()))?,
+            (Model::FastText(_), Device::Cuda(_)) => {
+                return Err(Error::setting("fastText's classifiers run on the CPU alone; use --device cpu"));
+            }
+            (Model::Network(model), _) => model.gpu = None,
+            (Model::FastText(_), _) => {}
+        }
+        Ok(self)
     }
 
-    /// A text's `k` likeliest labels, the likeliest first. Of two that tie, the first in sorted order wins.
+    /// A text's `k` likeliest labels, the likeliest first. Of two that tie, the first in sorted order wins, or under
+    /// fastText's classifiers the one that fastText gives.
     pub fn predict(&self, text: impl Into<Text>, k: usize) -> Result<Vec<Prediction<'_>>> {
-        Ok(self.predict_group(&[text.into()], k)?.texts.remove(0))
+        Ok(self.predict_group(&[text.into()], &PredictOptions::new().k(k))?.texts.remove(0))
     }
 
     /// The same for many texts, on all threads.
     pub fn predict_batch(&self, texts: &[Text], k: usize) -> Result<Predictions<'_>> {
-        let per_text = STRING_OVERHEAD + k.min(self.labels.len()) * size_of::<Prediction>();
+        self.predict_with(texts, &PredictOptions::new().k(k))
+    }
+
+    /// The labels that `options` choose for each text, on all threads. A text may get none.
+    pub fn predict_with(&self, texts: &[Text], options: &PredictOptions) -> Result<Predictions<'_>> {
+        options.check_ranges()?;
+        let per_text =
+            STRING_OVERHEAD + options.k.unwrap_or(1).min(self.labels.len()) * size_of::<Prediction>();
         check_memory(&format!("predicting {} texts", texts.len()), texts.len() as u128 * per_text as u128)?;
-        let groups = texts.chunks(if self.gpu.is_some() { GPU_GROUP } else { GROUP });
+        let on_gpu = self.network().is_some_and(|model| model.gpu.is_some());
+        let (most, mut count, mut bytes) =
+            (if on_gpu { (GPU_GROUP, usize::MAX) } else { (GROUP, GROUP_BYTES) }, 0, 0);
+        let groups = texts.split_inclusive(|text| {
+            (count, bytes) = (count + 1, bytes + text.bytes());
+            let is_full = count == most.0 || bytes >= most.1;
+            (count, bytes) = if is_full { (0, 0) } else { (count, bytes) };
+            is_full
+        });
         let mut all = Predictions { texts: Vec::with_capacity(texts.len()), cut: 0 };
-        for group in threads::map(groups, |texts| self.predict_group(texts, k)) {
+        for group in threads::map(groups, |texts| self.predict_group(texts, options)) {
             let group = group?;
             all.texts.extend(group.texts);
             all.cut += group.cut;
@@ -121,52 +179,85 @@ impl Classifier {
         Ok(all)
     }
 
-    /// How many texts to predict at once with `k` labels each, to keep all threads busy in little memory.
-    pub(crate) fn texts_per_batch(&self, k: usize) -> usize {
-        ((1 << 16) / k.clamp(1, self.labels.len())).max(2 * GROUP * threads::count())
+    /// How many texts to predict at once, to keep all threads busy in little memory.
+    pub(crate) fn texts_per_batch(&self, options: &PredictOptions) -> usize {
+        ((1 << 16) / self.most_labels(options).max(1)).max(2 * GROUP * threads::count())
     }
 
     /// The warning for this many texts that were cut at `max_words`.
     #[doc(hidden)]
     pub fn cut_warning(&self, texts: usize) -> Option<String> {
-        cut_warning(texts, self.shape.max_words)
+        cut_warning(texts, self.max_words()?)
     }
 
-    fn predict_group(&self, texts: &[Text], k: usize) -> Result<Predictions<'_>> {
-        let (group, cut) = self.lexicon.encode(texts, self.shape.max_words);
-        let probabilities = self.probabilities(&group)?;
-        let mut order = Vec::new();
-        let likeliest = |row: &[f32]| {
-            let likelier = |a: &usize, b: &usize| row[*b].total_cmp(&row[*a]).then(a.cmp(b));
-            order.clear();
-            order.extend(0..row.len());
-            if (1..row.len()).contains(&k) {
-                order.select_nth_unstable_by(k - 1, likelier);
-            }
-            order.truncate(k);
-            order.sort_unstable_by(likelier);
-            order
-                .iter()
-                .map(|&label| Prediction { label: &self.labels[label], probability: row[label] })
-                .collect()
-        };
-        Ok(Predictions {
-            texts: probabilities.values().chunks_exact(self.labels.len()).map(likeliest).collect(),
-            cut,
+    /// The warning for a `file` that is read as a text a line, if its `first` line seems to be a row of a table.
+    pub(crate) fn table_warning(&self, file: &str, first: &Text) -> Option<String> {
+        let Text::Plain(line) = first else { return None };
+        let is_label = |cell: &str| self.labels.iter().any(|label| label == cell);
+        (line.contains('\t') && line.split('\t').any(is_label) || looks_like_table(file, line)).then(|| {
+            "this looks like a table, yet each whole line is read as a text; to read one column, give --text-column".into()
         })
     }
 
-    fn probabilities(&self, texts: &Ids) -> Result<Batch> {
-        let probabilities = match &self.gpu {
-            Some(gpu) => gpu.lock().unwrap_or_else(PoisonError::into_inner).probabilities(texts)?,
-            None => Softmax.forward(self.network.logits(texts), &mut Pass::inference()),
+    /// Whether a label cell of its test examples lists labels with commas between them.
+    pub(crate) fn takes_label_lists(&self) -> bool {
+        let has_sigmoids = match &self.model {
+            Model::Network(model) => model.shape.multi_label,
+            Model::FastText(model) => model.has_sigmoids(),
         };
-        match probabilities.values().iter().any(|value| value.is_nan()) {
-            true => Err(Error::input(
-                "the classifier's weights are damaged; restore its file from a copy, or train it again",
-            )),
-            false => Ok(probabilities),
+        has_sigmoids && !self.labels.iter().any(|label| label.contains(','))
+    }
+
+    /// What Python's labels were, unless they were strings.
+    pub(crate) fn label_type(&self) -> Option<&str> {
+        self.network()?.label_type.as_deref()
+    }
+
+    /// The most labels that a text can get under `options`.
+    pub(super) fn most_labels(&self, options: &PredictOptions) -> usize {
+        options
+            .k
+            .unwrap_or(if self.own_thresholds().is_some() { usize::MAX } else { 1 })
+            .min(self.labels.len())
+    }
+
+    fn network(&self) -> Option<&NetworkModel> {
+        if let Model::Network(model) = &self.model { Some(model) } else { None }
+    }
+
+    fn own_thresholds(&self) -> Option<&Thresholds> {
+        self.network()?.thresholds.as_ref()
+    }
+
+    fn predict_group(&self, texts: &[Text], options: &PredictOptions) -> Result<Predictions<'_>> {
+        let own = self.own_thresholds().filter(|_| options.k.is_none() && options.threshold.is_none());
+        let is_given = |(rank, found): &(usize, &Ranked)| match own {
+            Some(own) => {
+                found.probability >= own.each[found.label as usize] || *rank == 0 && own.gives_one_or_more
+            }
+            None => found.probability >= options.threshold.unwrap_or(0.0),
+        };
+        let (k, mut all) =
+            (self.most_labels(options), Predictions { texts: Vec::with_capacity(texts.len()), cut: 0 });
+        let mut add = |best: &[Ranked]| {
+            let named = |(_, found): (_, &Ranked)| Prediction {
+                label: &self.labels[found.label as usize],
+                probability: found.probability,
+            };
+            all.texts.push(best.iter().enumerate().filter(is_given).map(named).collect());
+        };
+        match &self.model {
+            Model::FastText(model) => model.predict(texts, k, add)?,
+            Model::Network(model) => {
+                let ((probabilities, cut), mut best) = (model.probabilities(texts)?, Vec::new());
+                for row in probabilities.values().chunks_exact(self.labels.len()) {
+                    likeliest(row, k, Ties::First, &mut best);
+                    add(&best);
+                }
+                all.cut = cut;
+            }
         }
+        Ok(all)
     }
 }
 

@@ -51,25 +51,28 @@ impl FromStr for ClassWeights {
 
 parsed_value!(ClassWeights, "WEIGHTS", |_| None);
 
-/// A text and its label's number. A held-out label that training lacks has none.
-pub(super) type Labelled<'a> = (&'a Text, Option<u32>);
+/// A text and its labels' numbers.
+pub(super) type Labelled<'a> = (&'a Text, Vec<u32>);
 
 pub(super) struct Dataset<'a> {
     /// Sorted.
     pub labels: Vec<String>,
     pub training: Vec<Labelled<'a>>,
+    /// Without the labels that training lacks.
     pub held_out: Vec<Labelled<'a>>,
+    /// How many of those there were. Each counts as missed.
+    pub unseen_labels: usize,
     pub warnings: Vec<String>,
 }
 
 impl<'a> Dataset<'a> {
     /// At first, every example is for training.
-    pub fn new(examples: &'a Examples) -> Result<Self> {
-        let warnings = check_labels(examples)?;
+    pub fn new(examples: &'a Examples, is_multi_label: bool) -> Result<Self> {
+        let warnings = check_labels(examples, is_multi_label)?;
         let mut labels = examples.names.clone();
         labels.sort();
         let training = numbered(examples, &examples.match_labels(&labels).0);
-        Ok(Self { labels, training, held_out: Vec::new(), warnings })
+        Ok(Self { labels, training, held_out: Vec::new(), unseen_labels: 0, warnings })
     }
 
     pub fn hold_out(&mut self, examples: &'a Examples) -> Result<()> {
@@ -79,11 +82,13 @@ impl<'a> Dataset<'a> {
             return Err(Error::input(examples.at(0, fault)));
         }
         self.held_out = numbered(examples, &places);
+        self.unseen_labels =
+            examples.labels.all().iter().filter(|&&label| places[label as usize].is_none()).count();
         self.warnings.extend(examples.warnings.iter().cloned().chain(warning));
         Ok(())
     }
 
-    /// Holds out a share of each label's examples, but never its last.
+    /// Holds out a share of each label's examples, but never its last. An example goes by its rarest label.
     pub fn split(&mut self, share: f64, random: &mut Random) {
         let all = self.training.len();
         if share * (all as f64) < FEWEST_HELD_OUT as f64 {
@@ -92,25 +97,44 @@ impl<'a> Dataset<'a> {
             }));
             return;
         }
+        let counts = self.counts();
+        let rarest =
+            |example: &Labelled| example.1.iter().copied().min_by_key(|&label| counts[label as usize]);
         let mut examples = std::mem::take(&mut self.training);
         random.shuffle(&mut examples);
-        examples.sort_by_key(|&(_, label)| label);
+        examples.sort_by_key(rarest);
         let mut seen = 0;
-        for group in examples.chunk_by(|a, b| a.1 == b.1) {
+        for group in examples.chunk_by(|a, b| rarest(a) == rarest(b)) {
             // Rounding the running total lets small labels make up the share between them.
             let before = (share * seen as f64).round() as usize;
             seen += group.len();
             let (held_out, training) =
                 group.split_at(((share * seen as f64).round() as usize - before).min(group.len() - 1));
-            self.held_out.extend(held_out);
-            self.training.extend(training);
+            self.held_out.extend_from_slice(held_out);
+            self.training.extend_from_slice(training);
         }
+    }
+
+    /// Makes a text an example of each of its labels, for a classifier that gives one.
+    pub fn one_label_each(&mut self) {
+        for examples in [&mut self.training, &mut self.held_out] {
+            *examples = examples
+                .iter()
+                .flat_map(|(text, labels)| labels.iter().map(|&label| (*text, vec![label])))
+                .collect();
+        }
+    }
+
+    /// How many training examples have each label.
+    pub fn counts(&self) -> Vec<usize> {
+        let mut counts = vec![0; self.labels.len()];
+        self.training.iter().flat_map(|(_, labels)| labels).for_each(|&label| counts[label as usize] += 1);
+        counts
     }
 
     /// Each label's weight, scaled so that the mean training example has 1.
     pub fn class_weights(&self, wanted: &ClassWeights) -> Result<Vec<f32>> {
-        let mut counts = vec![0.0; self.labels.len()];
-        self.training.iter().filter_map(|&(_, label)| label).for_each(|label| counts[label as usize] += 1.0);
+        let counts: Vec<f64> = self.counts().into_iter().map(|count| count.max(1) as f64).collect();
         let mut weights = vec![1.0f64; counts.len()];
         match wanted {
             ClassWeights::None => {}
@@ -133,20 +157,29 @@ impl<'a> Dataset<'a> {
             }
         }
         let total: f64 = weights.iter().zip(&counts).map(|(weight, count)| weight * count).sum();
-        Ok(weights.iter().map(|weight| (weight * self.training.len() as f64 / total) as f32).collect())
+        let all: f64 = counts.iter().sum();
+        Ok(weights.iter().map(|weight| (weight * all / total) as f32).collect())
     }
 }
 
 fn numbered<'a>(examples: &'a Examples, places: &[Option<u32>]) -> Vec<Labelled<'a>> {
-    examples.texts.iter().zip(&examples.labels).map(|(text, &label)| (text, places[label as usize])).collect()
+    let known = |labels: &[u32]| labels.iter().filter_map(|&label| places[label as usize]).collect();
+    examples.texts.iter().zip(examples.labels.iter().map(known)).collect()
 }
 
 /// Refuses labels that nothing can be learned from, and returns warnings about those that look like mistakes.
-fn check_labels(examples: &Examples) -> Result<Vec<String>> {
+fn check_labels(examples: &Examples, is_multi_label: bool) -> Result<Vec<String>> {
     let (names, all) = (&examples.names, examples.len());
+    let first_with = |is_it: &dyn Fn(&[u32]) -> bool| examples.labels.iter().position(is_it);
+    let unlabelled = first_with(&|labels| labels.is_empty());
+    if let Some(example) = unlabelled.filter(|_| !is_multi_label || names.is_empty()) {
+        let fault =
+            "the label is empty; give one, or remove the example. Only --multi-label takes a text with none";
+        return Err(Error::input(examples.at(example, fault)));
+    }
     match &names[..] {
         [] => return Err(Error::input("there are no examples; add some with at least two labels")),
-        [only] => {
+        [only] if unlabelled.is_none() => {
             let message = format!(
                 "the last of {all} examples, and all have the one label {only:?}; a classifier needs two or more"
             );
@@ -155,7 +188,7 @@ fn check_labels(examples: &Examples) -> Result<Vec<String>> {
         _ => {}
     }
     let mut counts = vec![0usize; names.len()];
-    examples.labels.iter().for_each(|&label| counts[label as usize] += 1);
+    examples.labels.all().iter().for_each(|&label| counts[label as usize] += 1);
     let single = counts.iter().filter(|&&count| count == 1).count();
     let mut warnings = examples.warnings.clone();
     if all >= 10 && 2 * single > all {
@@ -170,6 +203,26 @@ fn check_labels(examples: &Examples) -> Result<Vec<String>> {
             "{single} of the {} labels have one example each; check that the right column holds the labels",
             names.len()
         ));
+    }
+    if let Some(example) = first_with(&|labels| labels.len() > 1).filter(|_| !is_multi_label) {
+        let advice = "a text with several labels is an example of each; to predict several for a text, give --multi-label";
+        warnings.push(examples.at(example, advice));
+    }
+    let known: HashSet<_> = names.iter().map(String::as_str).collect();
+    let separator_in = |name: &String| {
+        [',', ';', '|']
+            .into_iter()
+            .find(|&mark| name.contains(mark) && name.split(mark).all(|part| known.contains(part.trim())))
+    };
+    if let Some((list, separator)) =
+        (0..).zip(names).find_map(|(label, name)| Some((label, separator_in(name)?)))
+    {
+        let (example, name) =
+            (first_with(&|labels| labels.contains(&list)).unwrap_or(0), &names[list as usize]);
+        warnings.push(examples.at(example, format!(
+            "{name:?} counts as one label, though it lists labels that also occur alone; to cut it apart, give \
+             --label-separator \"{separator}\", and --multi-label to predict several for a text"
+        )));
     }
     let (mut alike, key) = (HashMap::new(), |name: &str| {
         Tokenizer::Unicode.normalize(whole_number(name).unwrap_or(name)).into_owned()

@@ -8,17 +8,18 @@ use hashbrown::HashMap;
 use super::reading::ReadOptions;
 use crate::corpus::label::{Spellings, normalized, whole_number};
 use crate::corpus::place::Place;
-use crate::corpus::table::{Schema, Table};
+use crate::corpus::table::{Schema, Table, token_list};
 use crate::corpus::text::Text;
 use crate::error::{Error, Result};
 use crate::memory::MemoryMeter;
+use crate::nn::Ids;
 
-/// Texts with one label each, to train or test on. A label is kept in NFC, without the spaces around it.
+/// Texts with their labels, to train or test on. A label is kept in NFC, without the spaces around it.
 #[derive(Clone, Debug, Default)]
 pub struct Examples {
     pub(super) texts: Vec<Text>,
-    /// For each text, its label's place in `names`.
-    pub(super) labels: Vec<u32>,
+    /// For each text, its labels' places in `names`.
+    pub(super) labels: Ids,
     /// In the order in which they first came.
     pub(super) names: Vec<String>,
     places: HashMap<String, u32>,
@@ -34,32 +35,39 @@ impl Examples {
         Self::default()
     }
 
-    /// Reads `label TAB text` lines, fastText's `__label__x text` lines, or CSV, TSV or JSON Lines with the columns
-    /// `label` and `text`. The path may be a compressed file, a folder, or `-` for standard input.
+    /// Reads `label TAB text` lines, fastText's `__label__x text` lines, or CSV, TSV, JSON Lines or Parquet with the
+    /// columns `label` and `text`. The path may be a compressed file, a folder, or `-` for standard input.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         Self::open_with(path, &ReadOptions::new())
     }
 
     /// As [`open`](Self::open), with other columns or another encoding.
     pub fn open_with(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
+        let separator = options.label_separator.as_deref().filter(|separator| !separator.is_empty());
         let schema = Schema::default()
+            .with_label_separator(separator)
             .required("label", options.label_column.as_deref())
             .required("text", options.text_column.as_deref())
             .without_header(&[&["label", "text"]]);
         let (mut table, mut examples) = (Table::open(path.as_ref(), options.decoding, schema)?, Self::new());
         let (mut meter, mut spellings) = (MemoryMeter::new(&table.name), Spellings::default());
         while let Some(mut row) = table.next_row()? {
-            let label = match row.text("label") {
-                Text::Tokens(labels) if labels.len() > 1 => {
-                    let (count, remedy) = (labels.len(), "keep one, or train a classifier for each label");
-                    return Err(row.place.error(format!("{count} labels, where a text has one; {remedy}")));
-                }
-                label => label.into_string(),
+            let labels = match row.text("label") {
+                Text::Tokens(labels) => labels,
+                Text::Plain(cell) => match (token_list::parse(&cell), separator) {
+                    (Some(labels), _) => labels,
+                    (None, Some(separator)) => cell
+                        .split(separator)
+                        .filter(|label| !label.trim().is_empty())
+                        .map(Into::into)
+                        .collect(),
+                    (None, None) => vec![cell],
+                },
             };
             let text = row.text("text");
-            meter.add(text.bytes()).and(meter.add(label.len()))?;
+            meter.add(text.bytes()).and(meter.add(4 * labels.len()))?;
             examples.origins.push(row.place);
-            examples.push(&spellings.unify(&label), text)?;
+            examples.push_labels(labels.iter().map(|label| spellings.unify(label)), text)?;
         }
         if examples.is_empty() {
             return Err(Error::input(format!(
@@ -72,17 +80,30 @@ impl Examples {
 
     /// Adds an example. It fails if the label is empty.
     pub fn push(&mut self, label: &str, text: impl Into<Text>) -> Result<()> {
-        let label = normalized(label);
-        if label.is_empty() {
+        self.push_labels([label], text)
+    }
+
+    /// Adds an example with any number of labels. One that is repeated counts once.
+    pub fn push_labels(
+        &mut self,
+        labels: impl IntoIterator<Item = impl AsRef<str>>,
+        text: impl Into<Text>,
+    ) -> Result<()> {
+        let labels: Vec<_> = labels.into_iter().map(|label| normalized(label.as_ref())).collect();
+        if labels.iter().any(String::is_empty) {
             return Err(Error::input(
                 self.at(self.len(), "the label is empty; give one, or remove the example"),
             ));
         }
-        let place = *self.places.entry(label).or_insert_with_key(|label| {
-            self.names.push(label.clone());
-            self.names.len() as u32 - 1
-        });
-        self.labels.push(place);
+        let mut places = Vec::with_capacity(labels.len());
+        for label in labels {
+            let place = *self.places.entry(label).or_insert_with_key(|label| {
+                self.names.push(label.clone());
+                self.names.len() as u32 - 1
+            });
+            places.extend((!places.contains(&place)).then_some(place));
+        }
+        self.labels.push(places);
         self.texts.push(text.into());
         Ok(())
     }
@@ -97,16 +118,27 @@ impl Examples {
         self.texts.is_empty()
     }
 
-    /// Each example's label and text, in order.
+    /// Each example's label and text, in order. Of several labels it is the first, and of none it is empty.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &Text)> {
-        self.labels.iter().zip(&self.texts).map(|(&label, text)| (&*self.names[label as usize], text))
+        self.texts
+            .iter()
+            .enumerate()
+            .map(|(example, text)| (self.labels_of(example).next().unwrap_or_default(), text))
+    }
+
+    /// All the labels of an example, which is counted from 0.
+    ///
+    /// # Panics
+    /// If there is no such example.
+    pub fn labels_of(&self, example: usize) -> impl ExactSizeIterator<Item = &str> {
+        self.labels.sequence(example).iter().map(|&label| &*self.names[label as usize])
     }
 
     /// About how much memory their texts take as lists of ids, while training prepares them.
-    pub(super) fn bytes_as_ids(&self) -> u128 {
+    pub(super) fn bytes_as_ids(&self, ngrams_per_character: usize) -> u128 {
         let ids = |text: &Text| match text {
-            Text::Plain(text) => text.len() / 5,
-            Text::Tokens(tokens) => tokens.len(),
+            Text::Plain(text) => text.len() / 5 + ngrams_per_character * text.len() / 2,
+            Text::Tokens(tokens) => tokens.len() * (1 + 3 * ngrams_per_character),
         };
         self.texts.iter().map(|text| 48 + 12 * ids(text) as u128).sum()
     }
@@ -119,21 +151,18 @@ impl Examples {
         }
     }
 
-    /// For each of `names`, its place among the sorted labels that are `known`, and a warning if some have none.
+    /// For each of `names`, its place among the labels that are `known`, and a warning if some have none.
     pub(super) fn match_labels(&self, known: &[String]) -> (Vec<Option<u32>>, Option<String>) {
-        let numbers: HashMap<_, _> = known
-            .iter()
-            .enumerate()
-            .filter_map(|(place, label)| Some((whole_number(label)?, place)))
-            .collect();
-        let place = |name: &String| {
-            let place = known.binary_search(name).ok().or_else(|| numbers.get(whole_number(name)?).copied());
-            place.map(|place| place as u32)
-        };
+        let spellings: HashMap<_, _> = known.iter().map(|label| normalized(label)).zip(0..).collect();
+        let numbers: HashMap<_, _> =
+            known.iter().zip(0..).filter_map(|(label, place)| Some((whole_number(label)?, place))).collect();
+        let place = |name: &String| spellings.get(name).or_else(|| numbers.get(whole_number(name)?)).copied();
         let places: Vec<_> = self.names.iter().map(place).collect();
-        let mut unseen = (0..self.len()).filter(|&example| places[self.labels[example] as usize].is_none());
-        let warning = unseen.next().map(|first| {
-            let (label, count) = (&self.names[self.labels[first] as usize], 1 + unseen.count());
+        let mut unseen = self.labels.iter().enumerate().filter_map(|(example, labels)| {
+            Some((example, *labels.iter().find(|&&label| places[label as usize].is_none())?))
+        });
+        let warning = unseen.next().map(|(first, label)| {
+            let (label, count) = (&self.names[label as usize], 1 + unseen.count());
             self.at(
                 first,
                 format!("training never saw the label {label:?}; examples with such labels count as wrong ({count} of {})", self.len()),

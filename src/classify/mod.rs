@@ -1,4 +1,4 @@
-//! Text classifiers on word vectors.
+//! Text classifiers: ours, trained from labelled texts with or without word vectors, and fastText's.
 //!
 //! ```
 //! use w2v::classify::{Examples, Trainer};
@@ -22,21 +22,30 @@ mod architecture;
 mod classifier;
 mod dataset;
 mod examples;
+mod fasttext;
 mod file;
+mod filter;
 mod lexicon;
 mod network;
+mod network_model;
+mod prune;
+mod ranking;
 mod reading;
 mod scores;
+mod shrink;
+mod splitter;
 mod task;
 mod texts;
+mod thresholds;
 mod trainer;
 mod training;
 mod vocabulary;
 
 pub use architecture::{Encoder, Norm, Pooling, Position};
-pub use classifier::{Classifier, Prediction, Predictions, Report};
+pub use classifier::{Classifier, PredictOptions, Prediction, Predictions, Report};
 pub use dataset::ClassWeights;
 pub use examples::Examples;
+pub use filter::{Filter, Filtered, LabelCounts};
 pub use reading::ReadOptions;
 pub use scores::{LabelScores, Scores};
 pub use texts::Texts;

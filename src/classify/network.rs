@@ -2,11 +2,14 @@
 //!
 //! A file stores the parameters in the order in which they are made here, so that order is part of its format.
 
+use std::ops::Range;
+
 use super::architecture::{Architecture, Encoder, Norm, Pooling, Position};
+use super::lexicon::Lexicon;
 use crate::nn::stage::Stage;
 use crate::nn::{
-    Attention, Batch, Concat, Convolution, Dense, Dropout, Embedding, Ids, Layer, LayerNorm, Lookup, Lstm,
-    MaxPool, MeanPool, Pass, Positions, Random, Residual, Sequential, weights,
+    Attention, Batch, Concat, Convolution, Dense, Dropout, Embedding, Ids, Layer, LayerNorm, Lstm, MaxPool,
+    MeanPool, Pass, Positions, Random, Residual, Sequential, weights,
 };
 
 /// How many texts one thread predicts at a time.
@@ -18,12 +21,21 @@ const BLOCK_DROPOUT: f32 = 0.1;
 pub(super) struct Network {
     pub embedding: Embedding,
     layers: Sequential,
+    /// Under an encoder that takes a row for each word: the ids of the n-grams, each of which joins the word before it.
+    ngram_ids: Option<Range<usize>>,
+    has_row_per_word: bool,
 }
 
 weights!(Network: embedding, layers);
 
 impl Network {
-    pub fn new(shape: &Architecture, table: Vec<f32>, labels: usize, random: &mut Random) -> Self {
+    pub fn new(
+        shape: &Architecture,
+        lexicon: &Lexicon,
+        table: Vec<f32>,
+        labels: usize,
+        random: &mut Random,
+    ) -> Self {
         let start = || Sequential::new().then(Dropout::new(shape.vector_dropout));
         let encoder = match shape.encoder {
             Encoder::Mean => Sequential::new(),
@@ -38,12 +50,38 @@ impl Network {
         };
         let layers =
             head(shape, labels).into_iter().fold(encoder, |layers, stage| stage.append_to(layers, random));
-        let lookup = if shape.encoder == Encoder::Mean { Lookup::Mean } else { Lookup::Each };
-        Self { embedding: Embedding::new(table, shape.dim, lookup), layers }
+        let has_row_per_word = shape.encoder != Encoder::Mean;
+        let ngram_ids = (has_row_per_word && shape.subwords.is_some()).then(|| lexicon.rows_of_ngrams());
+        Self {
+            embedding: Embedding::new(table, shape.dim, shape.lookup()),
+            layers,
+            ngram_ids,
+            has_row_per_word,
+        }
+    }
+
+    /// Replaces the table by one for another lexicon.
+    pub fn set_table(&mut self, table: Vec<f32>, lexicon: &Lexicon) {
+        self.embedding.table.load(table.into());
+        self.ngram_ids = self.ngram_ids.take().map(|_| lexicon.rows_of_ngrams());
+    }
+
+    /// Whether this id only joins the word before it.
+    pub fn joins_word(&self, id: u32) -> bool {
+        self.ngram_ids.as_ref().is_some_and(|ids| ids.contains(&(id as usize)))
     }
 
     pub fn forward(&self, texts: &Ids, pass: &mut Pass) -> Batch {
-        self.layers.forward(self.embedding.forward(texts, pass), pass)
+        if self.ngram_ids.is_none() {
+            return self.layers.forward(self.embedding.forward(texts, pass), pass);
+        }
+        let words_of = |text| <[u32]>::chunk_by(text, |_, &next| self.joins_word(next));
+        let words: Ids = texts.iter().flat_map(words_of).map(|word| word.iter().copied()).collect();
+        let rows = self
+            .embedding
+            .forward(&words, pass)
+            .with_lengths(texts.iter().map(|text| words_of(text).count()));
+        self.layers.forward(rows, pass)
     }
 
     pub fn backward(&mut self, gradient: Batch, pass: &mut Pass) {
@@ -56,9 +94,7 @@ impl Network {
         let (mut logits, mut width, mut group) = (Vec::new(), 1, Ids::default());
         for (number, text) in (1..).zip(texts.iter()) {
             group.push(text.iter().copied());
-            if group.all().len() >= IDS && self.embedding.lookup == Lookup::Each
-                || number == texts.sequences()
-            {
+            if group.all().len() >= IDS && self.has_row_per_word || number == texts.sequences() {
                 let output = self.forward(&std::mem::take(&mut group), &mut Pass::inference());
                 logits.extend_from_slice(output.values());
                 width = output.width();

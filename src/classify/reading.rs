@@ -9,6 +9,9 @@ options! {
         "Reading" {
             /// The column of the labels: its name, or its number from 1 in a table with no header. The default is label.
             label_column(impl Into<String>): String;
+            /// What stands between several labels in one cell, such as a comma. By default a cell is one label, or a list
+            /// of them; for a `multi_label` classifier, commas stand between them.
+            label_separator(impl Into<String>): String;
             /// The column of the texts. The default is text.
             text_column(impl Into<String>): String;
         }
@@ -20,6 +23,12 @@ impl ReadOptions {
     /// UTF-8, with the columns `label` and `text`.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// The same, with commas between labels if `is_multi_label` and no other separator is set.
+    pub(crate) fn for_labels(&self, is_multi_label: bool) -> Self {
+        let label_separator = self.label_separator.clone().or(is_multi_label.then(|| ",".into()));
+        Self { label_separator, ..self.clone() }
     }
 
     setters! {

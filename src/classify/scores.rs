@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::classifier::Classifier;
+use super::classifier::{Classifier, PredictOptions};
 use super::examples::Examples;
 use crate::error::{Error, Result};
 
@@ -15,8 +15,11 @@ const MAX_MATRIX_LABELS: usize = 1000;
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Scores {
-    /// The share of examples that got their label.
+    /// The share of examples that got their label, or one of them. Where a text can get several labels, it is the
+    /// share that got exactly theirs.
     pub accuracy: f64,
+    /// The F1 of all labels together. With one label for each text, it is the accuracy.
+    pub micro_f1: f64,
     /// The mean of the F1 of `labels`.
     pub macro_f1: f64,
     /// How many examples there were.
@@ -24,7 +27,7 @@ pub struct Scores {
     /// Every label that an example has or was given.
     pub labels: BTreeMap<String, LabelScores>,
     /// `confusion[i][j]` examples of label `i` were given label `j`, both in the order of `labels`.
-    /// With more than 1,000 labels it is empty.
+    /// With more than 1,000 labels it is empty. Where a text can get several labels or none, so are the cells.
     pub confusion: Vec<Vec<usize>>,
     /// The cells of that matrix that are not 0, for any number of labels: the examples' label, the label that they
     /// were given, and their number.
@@ -48,22 +51,33 @@ pub struct LabelScores {
 }
 
 impl Classifier {
-    /// Compares its likeliest label for each example with the example's own. A label that training never saw
+    /// Compares the labels that it gives each example with the example's own. A label that training never saw
     /// counts as wrong, with a warning.
     pub fn test(&self, examples: &Examples) -> Result<Scores> {
+        self.test_with(examples, &PredictOptions::new())
+    }
+
+    /// As [`test`](Self::test), with the labels that `options` choose.
+    pub fn test_with(&self, examples: &Examples, options: &PredictOptions) -> Result<Scores> {
         if examples.is_empty() {
             return Err(Error::input("there are no examples to test on"));
         }
         let (places, unseen) = examples.match_labels(&self.labels);
-        let mut own = examples.labels.iter().map(|&label| match places[label as usize] {
+        let name = |&label: &u32| match places[label as usize] {
             Some(place) => &*self.labels[place as usize],
             None => &*examples.names[label as usize],
-        });
-        let (mut cells, mut cut) = (BTreeMap::new(), 0);
-        for texts in examples.texts.chunks(self.texts_per_batch(1)) {
-            let predictions = self.predict_batch(texts, 1)?;
+        };
+        let gives_one =
+            self.most_labels(options) == 1 && options.threshold.is_none() && self.thresholds().is_none();
+        let (mut own, mut tally, mut cut) =
+            (examples.labels.iter(), Tally { gives_one, ..Tally::default() }, 0);
+        for texts in examples.texts.chunks(self.texts_per_batch(options)) {
+            let predictions = self.predict_with(texts, options)?;
             for (given, own) in predictions.texts.iter().zip(&mut own) {
-                *cells.entry((own, given[0].label)).or_default() += 1;
+                tally.add(
+                    &Vec::from_iter(own.iter().map(name)),
+                    &Vec::from_iter(given.iter().map(|given| given.label)),
+                );
             }
             cut += predictions.cut;
         }
@@ -75,7 +89,7 @@ impl Classifier {
             )
         });
         let warnings = [unseen, blank, self.cut_warning(cut)].into_iter().flatten();
-        Ok(Scores::new(&cells, examples.warnings.iter().cloned().chain(warnings).collect()))
+        Ok(Scores::new(&tally, examples.warnings.iter().cloned().chain(warnings).collect()))
     }
 }
 
@@ -87,15 +101,39 @@ struct Counts {
     right: usize,
 }
 
-impl Scores {
-    /// `cells` has the number of examples for each pair of their own label and the one that they were given.
-    fn new(cells: &BTreeMap<(&str, &str), usize>, warnings: Vec<String>) -> Self {
-        let mut counts = BTreeMap::<&str, Counts>::new();
-        for (&(own, given), &count) in cells {
-            counts.entry(own).or_default().own += count;
-            counts.entry(given).or_default().given += count;
-            counts.entry(own).or_default().right += if own == given { count } else { 0 };
+#[derive(Default)]
+struct Tally<'a> {
+    /// Whether every example is given exactly one label.
+    gives_one: bool,
+    examples: usize,
+    right: usize,
+    counts: BTreeMap<&'a str, Counts>,
+    /// The number of examples for each pair of their own label and the one that they were given.
+    cells: BTreeMap<(&'a str, &'a str), usize>,
+}
+
+impl<'a> Tally<'a> {
+    fn add(&mut self, own: &[&'a str], given: &[&'a str]) {
+        own.iter().for_each(|label| self.counts.entry(label).or_default().own += 1);
+        let mut right = 0;
+        for label in given {
+            let (counts, is_right) =
+                (self.counts.entry(label).or_default(), usize::from(own.contains(label)));
+            (counts.given, counts.right, right) =
+                (counts.given + 1, counts.right + is_right, right + is_right);
         }
+        self.examples += 1;
+        self.right += usize::from(right == given.len() && (self.gives_one || right == own.len()));
+        // A text with several labels stands in the row of the one that it was given, or else of its first.
+        if let (true, [given], [first, ..]) = (self.gives_one, given, own) {
+            *self.cells.entry((if right == 1 { given } else { first }, given)).or_default() += 1;
+        }
+    }
+}
+
+impl Scores {
+    fn new(tally: &Tally, warnings: Vec<String>) -> Self {
+        let Tally { counts, cells, examples, .. } = tally;
         let share = |part: usize, whole: usize| part as f64 / whole.max(1) as f64;
         let scores = |&Counts { own, given, right }: &Counts| LabelScores {
             precision: share(right, given),
@@ -108,12 +146,15 @@ impl Scores {
         let row = |&own: &&str| {
             counts.keys().map(|&given| cells.get(&(own, given)).copied().unwrap_or(0)).collect()
         };
-        let examples = cells.values().sum();
         Self {
-            accuracy: share(counts.values().map(|of| of.right).sum(), examples),
-            macro_f1: labels.values().map(|label| label.f1).sum::<f64>() / labels.len() as f64,
-            examples,
-            confusion: if labels.len() <= MAX_MATRIX_LABELS {
+            accuracy: share(tally.right, *examples),
+            micro_f1: share(
+                counts.values().map(|of| 2 * of.right).sum(),
+                counts.values().map(|of| of.own + of.given).sum(),
+            ),
+            macro_f1: labels.values().map(|label| label.f1).sum::<f64>() / labels.len().max(1) as f64,
+            examples: *examples,
+            confusion: if labels.len() <= MAX_MATRIX_LABELS && tally.gives_one {
                 counts.keys().map(row).collect()
             } else {
                 Vec::new()
@@ -134,8 +175,11 @@ mod tests {
 
     #[test]
     fn scores_follow_their_definitions() {
-        let cells = [(("a", "a"), 2), (("a", "b"), 1), (("b", "b"), 1), (("c", "b"), 1)];
-        let scores = Scores::new(&cells.into(), Vec::new());
+        let mut tally = Tally { gives_one: true, ..Tally::default() };
+        for (own, given) in [("a", "a"), ("a", "a"), ("a", "b"), ("b", "b"), ("c", "b")] {
+            tally.add(&[own], &[given]);
+        }
+        let scores = Scores::new(&tally, Vec::new());
         assert_eq!(scores.confusion, [[2, 1, 0], [0, 1, 0], [0, 1, 0]]);
         assert_eq!(
             scores.labels["a"],
@@ -145,6 +189,15 @@ mod tests {
             scores.labels["b"],
             LabelScores { precision: 1.0 / 3.0, recall: 1.0, f1: 0.5, examples: 1 }
         );
-        assert_eq!([scores.accuracy, scores.macro_f1], [0.6, 1.3 / 3.0]);
+        assert_eq!([scores.accuracy, scores.micro_f1, scores.macro_f1], [0.6, 0.6, 1.3 / 3.0]);
+
+        let mut tally = Tally::default();
+        tally.add(&["a", "b"], &["a"]);
+        tally.add(&["a"], &["a", "b"]);
+        tally.add(&[], &[]);
+        tally.add(&["b", "a"], &["a", "b"]);
+        let scores = Scores::new(&tally, Vec::new());
+        assert_eq!([scores.accuracy, scores.micro_f1, scores.macro_f1], [0.5, 0.8, 0.75]);
+        assert!(scores.confusion.is_empty() && scores.confusion_cells.is_empty());
     }
 }

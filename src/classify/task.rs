@@ -2,104 +2,178 @@
 
 use super::lexicon::{START, UNKNOWN};
 use super::network::{GROUP, Network};
+use super::thresholds::{Candidates, Thresholds};
 use crate::error::Result;
 use crate::nn::cuda::Learner;
 use crate::nn::fit::Stepper;
-use crate::nn::{Ids, Pass, Task, Validation, Weights, cross_entropy, lanes, weights};
+use crate::nn::sigmoid::{binary_cross_entropy, sigmoids};
+use crate::nn::{Batch, Ids, Pass, Task, Validation, Weights, cross_entropy, lanes, weights};
 use crate::threads;
 
 /// The fewest held-out examples that probabilities are calibrated on, and the most.
 const CALIBRATION: (usize, usize) = (100, 2000);
 
+/// Texts as rows of the table, and the labels of each.
+#[derive(Default)]
+pub(super) struct Encoded {
+    pub texts: Ids,
+    pub labels: Ids,
+}
+
+impl Encoded {
+    fn some(&self, examples: impl Iterator<Item = usize> + Clone) -> Self {
+        let pick =
+            |all: &Ids| examples.clone().map(|example| all.sequence(example).iter().copied()).collect();
+        Self { texts: pick(&self.texts), labels: pick(&self.labels) }
+    }
+}
+
 pub(super) struct Classification {
     pub network: Network,
-    pub texts: Ids,
-    pub labels: Vec<u32>,
-    /// The held-out texts whose labels training has, and those labels.
-    pub held_out: Vec<(Vec<u32>, u32)>,
-    /// How many held-out texts have a label that training lacks. They count as wrong.
+    pub training: Encoded,
+    pub held_out: Encoded,
+    /// How many labels of held-out texts training lacks. They count as missed.
     pub unseen_labels: usize,
     pub class_weights: Vec<f32>,
     pub word_dropout: f32,
+    /// Otherwise every example has exactly one label.
+    pub is_multi_label: bool,
 }
 
 weights!(Classification: network);
 
 impl Classification {
-    /// The examples' texts and labels. Some words are replaced by the unknown word, which also trains that word's row.
-    fn batch(&self, examples: &[usize], pass: &mut Pass) -> (Ids, Vec<u32>) {
-        let mut hide = |id: u32| {
-            let is_hidden = pass.random().is_some_and(|random| random.fraction() < self.word_dropout);
-            if is_hidden && id != START { UNKNOWN } else { id }
-        };
-        let mut texts = Ids::default();
-        examples
-            .iter()
-            .for_each(|&example| texts.push(self.texts.sequence(example).iter().map(|&id| hide(id))));
-        (texts, examples.iter().map(|&example| self.labels[example]).collect())
+    /// Starts each label's bias at the odds of the label, so that the first steps are not all spent on learning those.
+    pub fn start_from_odds(&mut self, counts: &[usize]) {
+        let examples = self.examples();
+        let Some(bias) = self.network.parameters_mut().pop() else { return };
+        for (bias, &count) in bias.values_mut().iter_mut().zip(counts) {
+            *bias = ((count + 1) as f32 / (examples - count + 1) as f32).ln();
+        }
     }
 
-    /// The most accurate epoch tends to be overconfident. Temperature scaling: this scales the logits down by the factor that gives
-    /// the held-out examples the least loss, which changes no text's order of labels.
-    pub fn calibrate(&mut self) {
-        if self.held_out.len() < CALIBRATION.0 {
-            return;
+    /// Some words are replaced by the unknown word, which also trains that word's row.
+    fn batch(&self, examples: &[usize], pass: &mut Pass) -> Encoded {
+        let mut batch = Encoded::default();
+        for &example in examples {
+            batch.texts.push(self.training.texts.sequence(example).iter().filter_map(|&id| {
+                let is_hidden = pass.random().is_some_and(|random| random.fraction() < self.word_dropout);
+                if is_hidden && id != START {
+                    (!self.network.joins_word(id)).then_some(UNKNOWN)
+                } else {
+                    Some(id)
+                }
+            }));
+            batch.labels.push(self.training.labels.sequence(example).iter().copied());
         }
-        let examples = self.held_out.iter().step_by(self.held_out.len().div_ceil(CALIBRATION.1));
-        let logits = self.network.logits(&examples.clone().map(|(text, _)| text.iter().copied()).collect());
-        let labels: Vec<u32> = examples.map(|&(_, label)| label).collect();
+        batch
+    }
+
+    fn loss(&self, logits: Batch, labels: &Ids) -> (f64, Batch) {
+        match self.is_multi_label {
+            true => binary_cross_entropy(logits, labels, &self.class_weights),
+            false => cross_entropy(logits, labels.all(), Some(&self.class_weights)),
+        }
+    }
+
+    /// The most accurate epoch tends to be overconfident. Temperature scaling: this is the factor on the logits that gives
+    /// the held-out examples the least loss.
+    pub fn calibration(&self) -> f32 {
+        let count = self.held_out.texts.sequences();
+        if count < CALIBRATION.0 {
+            return 1.0;
+        }
+        let Encoded { texts, labels } = self.held_out.some((0..count).step_by(count.div_ceil(CALIBRATION.1)));
+        let logits = self.network.logits(&texts);
         let with_loss = |factor: f32| {
             let mut scaled = logits.clone();
             lanes::scale(scaled.values_mut(), factor);
-            (factor, cross_entropy(scaled, &labels, Some(&self.class_weights)).0)
+            (factor, self.loss(scaled, &labels).0)
         };
         let tried = (5..=20).map(|twentieths| with_loss(twentieths as f32 / 20.0));
-        let factor = tried.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(1.0, |best| best.0);
+        tried.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(1.0, |best| best.0)
+    }
+
+    /// It changes no text's order of labels.
+    pub fn scale_logits(&mut self, factor: f32) {
         for weight_or_bias in self.network.parameters_mut().into_iter().rev().take(2) {
             lanes::scale(weight_or_bias.values_mut(), factor);
         }
     }
 
-    /// For some held-out examples: their total weight, the weight of those that are answered rightly, and their loss.
-    fn measure(&self, examples: &[(Vec<u32>, u32)]) -> [f64; 3] {
-        let logits = self.network.logits(&examples.iter().map(|(text, _)| text.iter().copied()).collect());
-        let labels: Vec<u32> = examples.iter().map(|&(_, label)| label).collect();
-        let (mut all, mut right) = (0.0, 0.0);
-        for (row, &label) in labels.iter().enumerate() {
-            let (logits, weight) = (logits.row(row), f64::from(self.class_weights[label as usize]));
-            let first_best = (0..logits.len()).min_by(|&a, &b| logits[b].total_cmp(&logits[a]));
-            all += weight;
-            right += if first_best == Some(label as usize) { weight } else { 0.0 };
-        }
-        [all, right, cross_entropy(logits, &labels, Some(&self.class_weights)).0 * labels.len() as f64]
+    /// With no held-out examples, each is 0.5.
+    pub fn thresholds(&self) -> Thresholds {
+        let gives_one_or_more = self.gives_one_or_more();
+        let parts =
+            self.for_held_out(|logits, labels| Candidates::new(&sigmoids(logits), labels, gives_one_or_more));
+        Candidates::join(parts).thresholds(self.class_weights.len(), gives_one_or_more)
+    }
+
+    fn gives_one_or_more(&self) -> bool {
+        self.training.labels.iter().all(|labels| !labels.is_empty())
+    }
+
+    /// Gives `measure` the logits and the labels of the held-out examples, a group at a time.
+    fn for_held_out<T: Send>(&self, measure: impl Fn(Batch, &Ids) -> T + Sync) -> Vec<T> {
+        let count = self.held_out.texts.sequences();
+        threads::map((0..count).step_by(GROUP), |first| {
+            let Encoded { texts, labels } = self.held_out.some(first..count.min(first + GROUP));
+            measure(self.network.logits(&texts), &labels)
+        })
+    }
+
+    /// The accuracy, with each example counting as its label's weight.
+    fn validate_one_label(&self) -> Validation {
+        let parts = self.for_held_out(|logits, labels| {
+            let (mut all, mut right) = (0.0, 0.0);
+            for (row, &label) in labels.all().iter().enumerate() {
+                let (logits, weight) = (logits.row(row), f64::from(self.class_weights[label as usize]));
+                let first_best = (0..logits.len()).min_by(|&a, &b| logits[b].total_cmp(&logits[a]));
+                all += weight;
+                right += if first_best == Some(label as usize) { weight } else { 0.0 };
+            }
+            [all, right, self.loss(logits, labels).0 * labels.sequences() as f64]
+        });
+        let [all, right, loss] = [0, 1, 2].map(|at| parts.iter().map(|part| part[at]).sum::<f64>());
+        Validation::new(right / (all + self.unseen_labels as f64), loss / all)
+    }
+
+    /// The micro F1.
+    fn validate_multi_label(&self) -> Validation {
+        let gives_one_or_more = self.gives_one_or_more();
+        let parts = self.for_held_out(|logits, labels| {
+            let candidates = Candidates::new(&sigmoids(logits.clone()), labels, gives_one_or_more);
+            (candidates, self.loss(logits, labels).0 * labels.sequences() as f64)
+        });
+        let (candidates, losses): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
+        let loss = losses.iter().sum::<f64>() / self.held_out.texts.sequences() as f64;
+        Validation::new(Candidates::join(candidates).best_f1(self.unseen_labels), loss)
     }
 }
 
 impl Task for Classification {
     fn examples(&self) -> usize {
-        self.labels.len()
+        self.training.texts.sequences()
     }
 
     fn gradients(&mut self, examples: &[usize], pass: &mut Pass) -> f64 {
-        let (texts, labels) = self.batch(examples, pass);
-        let (loss, gradient) =
-            cross_entropy(self.network.forward(&texts, pass), &labels, Some(&self.class_weights));
+        let Encoded { texts, labels } = self.batch(examples, pass);
+        let (loss, gradient) = self.loss(self.network.forward(&texts, pass), &labels);
         self.network.backward(gradient, pass);
         loss
     }
 
-    /// The score is the accuracy, with each example counting as its label's weight.
     fn validate(&self) -> Option<Validation> {
-        let parts = threads::map(self.held_out.chunks(GROUP), |examples| self.measure(examples));
-        let [all, right, loss] = [0, 1, 2].map(|at| parts.iter().map(|part| part[at]).sum::<f64>());
-        (!parts.is_empty()).then(|| Validation::new(right / (all + self.unseen_labels as f64), loss / all))
+        let validate =
+            if self.is_multi_label { Self::validate_multi_label } else { Self::validate_one_label };
+        (self.held_out.texts.sequences() > 0).then(|| validate(self))
     }
 }
 
 impl Stepper<Classification> for Learner {
     fn step(&mut self, task: &mut Classification, examples: &[usize], pass: &mut Pass) -> Result<f64> {
-        let (texts, labels) = task.batch(examples, pass);
-        self.learn(&texts, &labels, pass)
+        let Encoded { texts, labels } = task.batch(examples, pass);
+        self.learn(&texts, labels.all(), pass)
     }
 
     fn publish(&mut self, task: &mut Classification) -> Result<()> {

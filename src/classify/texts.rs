@@ -31,20 +31,21 @@ enum Reader {
 
 impl Texts {
     /// A file, or `-` for standard input. Every line is a text, blank ones too, without any `__label__x`. If the
-    /// options name a text column, the file is a table and each row gives a text.
+    /// options name a text column, or the file is Parquet, it is a table and each row gives a text.
     pub fn open(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
         let (path, decoding) = (path.as_ref(), options.decoding);
-        let reader = match options.text_column.as_deref() {
-            None => {
-                Reader::Lines(LineReader::open(Source::open_for_lines(path)?, decoding)?, !path.is_file())
-            }
-            column => Reader::Table(Table::open(
-                path,
-                decoding,
-                Schema::default().required("text", column).with_empty_rows(),
-            )?),
+        let column = options.text_column.as_deref();
+        let schema = Schema::default().required("text", column).with_empty_rows();
+        let reader = match column.is_none().then(|| Source::open_for_lines(path)).transpose()? {
+            None => Reader::Table(Table::open(path, decoding, schema)?),
+            Some(source) if source.is_parquet() => Reader::Table(Table::of_source(source, decoding, schema)?),
+            Some(source) => Reader::Lines(LineReader::open(source, decoding)?, !path.is_file()),
         };
         Ok(Self { reader, fault: None })
+    }
+
+    pub(crate) fn is_table(&self) -> bool {
+        matches!(self.reader, Reader::Table(_))
     }
 
     /// The warnings about what has been read so far.

@@ -1,5 +1,7 @@
 //! The builder of a classifier's training, and its defaults.
 
+use std::ops::RangeInclusive;
+
 use super::architecture::{Architecture, Encoder, Norm, Pooling, Position};
 use super::dataset::ClassWeights;
 use super::examples::Examples;
@@ -10,6 +12,9 @@ use crate::nn::{Activation, Fit, FitEvent, OptimizerOptions, Pattern, Rule};
 use crate::options::{Options, flag, options, setters};
 use crate::run::{RunOptions, run_setters};
 
+/// From this many examples on, a tenth more makes little difference.
+pub(super) const LARGE_SET: usize = 10_000;
+
 options! {
     /// Trains a [`Classifier`](super::Classifier). Its methods are the flags of `w2v classify train`, with the same
     /// defaults, and its errors name settings by those flags. A setting that the encoder has no use for is an error.
@@ -17,12 +22,20 @@ options! {
     /// For one seed, device and instruction set, the result has the same bytes on any number of threads.
     pub struct Trainer {
         "Network" {
-            /// How a text's words become one vector: mean, cnn, lstm or attention.
-            encoder: Encoder = Encoder::Mean;
+            /// How a text's words become one vector: mean, cnn, lstm or attention. The default is mean, or a small cnn
+            /// for `multi_label` with no vectors.
+            encoder: Encoder;
+            /// With no vectors: the width of a word's row. The default is 16 to 128 for mean, by the number of labels, 32 for
+            /// cnn, and otherwise 64.
+            dim: usize;
+            /// Give rows to n-grams of this many characters too, such as 1-4: for unseen words, and for scripts without spaces.
+            subwords(impl Into<Option<RangeInclusive<u32>>>): Option<RangeInclusive<u32>>;
+            /// Let a text have any number of labels. Each gets a sigmoid, and a threshold that is chosen on the held-out examples.
+            multi_label: bool = false;
             /// The number of filters for each window (100 by default), the size of the LSTM's state in each direction
             /// (64), or the width of attention (64).
             units: usize;
-            /// For cnn: the widths of the convolutions, in words. The default is 3,4,5.
+            /// For cnn: the widths of the convolutions, in words. The default is 3,4,5, or 1,3 with no vectors.
             windows: Vec<usize>;
             /// For lstm: read the text forwards only.
             one_way: bool = false;
@@ -39,7 +52,7 @@ options! {
             pooling: Pooling = Pooling::Max;
             /// How the text's vector is normalised: none, layer or batch.
             norm: Norm = Norm::None;
-            /// The width of a dense layer before the last, or 0 for none. The default is 128 for mean, and otherwise 0.
+            /// The width of a dense layer before the last, or 0 for none. The default is 128 for mean on vectors, and otherwise 0.
             hidden: usize;
             /// tanh, sigmoid, relu or leaky-relu. The default is tanh for mean, and otherwise relu.
             activation: Activation;
@@ -54,18 +67,19 @@ options! {
             freeze: bool = false;
             /// The most passes over the examples.
             epochs: usize = 30;
-            /// Stop after this many epochs that improve neither the held-out accuracy nor its loss. 0 never stops early.
-            patience: usize = 3;
+            /// Stop after this many epochs that improve neither the held-out score nor its loss. 0 never stops early.
+            /// The default is 3, or 2 with no vectors.
+            patience: usize;
             /// The share of each label's examples to hold out. With 0, every epoch runs and the last is kept.
             validation: f64 = 0.1, in 0.0..1.0;
             /// How much each label counts: balanced, or a list such as spam=5,urgent=2. By default every example counts
             /// the same.
             class_weights: ClassWeights;
-            /// The examples in a step. The default is 32, or fewer for a small set.
+            /// The examples in a step. The default is 32, fewer for a small set, and 64 for a large one with no vectors.
             batch: usize;
             /// adam or sgd.
             optimizer: Rule = Rule::Adam;
-            /// The learning rate. The default is 0.002, or 0.1 for sgd.
+            /// The learning rate. The default is 0.002, 0.005 for mean and cnn with no vectors, or 0.1 for sgd.
             lr: f32;
             /// A factor on the learning rate for the rows of words and word pairs. The default is 2 for mean and cnn,
             /// and otherwise 1.
@@ -81,17 +95,18 @@ options! {
             /// Validate and save a moving average of the weights, with this decay at each step. 0 keeps none. By default
             /// the average spans about an epoch.
             average: f32;
-            /// The share of the text's vector, and of the hidden layer, that training drops.
-            dropout: f32 = 0.5;
+            /// The share of the text's vector, and of the hidden layer, that training drops. The default is 0.5, or 0.3 with
+            /// no vectors.
+            dropout: f32;
             /// The share of each word vector's values that training drops. Not for the mean encoder.
             vector_dropout: f32 = 0.2;
-            /// The share of words that training treats as unknown. The default is 0.1 for cnn, and otherwise 0.2.
+            /// The share of words that training treats as unknown. The default is 0.1 for cnn and with no vectors, and otherwise 0.2.
             word_dropout: f32, in 0.0..1.0;
             /// The seed of every random choice. One seed gives the same file on any number of threads.
             seed: u64 = 1;
         }
     }
-    private { bigrams: Option<bool>, holdout: Option<Examples>, run: RunOptions<FitEvents> }
+    private { bigrams: Option<bool>, max_size: Option<u64>, label_type: Option<String>, holdout: Option<Examples>, run: RunOptions<FitEvents> }
 }
 
 impl Trainer {
@@ -105,6 +120,8 @@ impl Trainer {
         bigrams: bool;
         /// Examples to validate on, in place of a share of those to train on.
         holdout: Examples;
+        /// The most bytes that the saved file may take. A larger classifier is pruned and quantised to fit.
+        max_size: u64;
     }
 
     run_setters!(
@@ -113,10 +130,16 @@ impl Trainer {
         threads: usize, "How many CPU threads to use. The default is one for each core."
     );
 
-    /// Checks the settings, as far as that is possible without the data. [`train`](Self::train) starts with this.
+    /// Checks the settings, as far as that is possible without the data: they must suit training with word vectors, or
+    /// with none. Training starts with a check of its own.
     pub fn check(&self) -> Result<()> {
+        self.check_for(true).or_else(|fault| self.check_for(false).map_err(|_| fault))
+    }
+
+    pub(crate) fn check_for(&self, has_vectors: bool) -> Result<()> {
         use Encoder::{Attention, Cnn, Lstm, Mean};
-        let shape = self.architecture(1);
+        self.check_vectors(has_vectors)?;
+        let shape = self.architecture(has_vectors.then_some(1), 2);
         let encoder = shape.encoder;
         let has_heads = encoder == Attention || shape.pooling == Pooling::Attention;
         let has_activation = matches!(encoder, Cnn | Attention) || shape.hidden > 0;
@@ -137,28 +160,55 @@ impl Trainer {
                 "{flag} does nothing for the {encoder} encoder with these settings; leave it out, or change --encoder"
             )));
         }
-        shape.check(2).and(self.fitting(1).check()).and(self.check_ranges()).and(self.run.check())?;
+        shape
+            .check(2)
+            .and(self.fitting(&shape, has_vectors, 1).check())
+            .and(self.check_ranges())
+            .and(self.run.check())?;
         shape.check_device(self.run.device)?;
         Fit::check_held_out(self.given.contains(&"validation"), self.holdout.is_some())
     }
 
-    pub(super) fn architecture(&self, dim: usize) -> Architecture {
-        let (encoder, attention) = (self.encoder, self.attention.unwrap_or_default());
-        let (units, hidden, max_words) = match encoder {
-            Encoder::Mean => (1, 128, 0),
-            Encoder::Cnn => (100, 0, 1000),
-            Encoder::Lstm => (64, 0, 1000),
-            Encoder::Attention => (64, 0, 500),
+    /// Refuses the settings that need word vectors if there are none, and the other way round.
+    fn check_vectors(&self, has_vectors: bool) -> Result<()> {
+        let fault = match has_vectors {
+            true if self.dim.is_some() => "--dim is set by --vectors; leave one of them out",
+            false if self.freeze => "--freeze holds word vectors still, and there are none; give --vectors",
+            false if self.keep_words.is_some() => {
+                "--keep-words is about word vectors, and there are none; give --vectors, or use --max-size"
+            }
+            _ => return Ok(()),
         };
+        Err(Error::setting(fault))
+    }
+
+    /// `vectors` is the dimension of the word vectors, if there are any.
+    pub(super) fn architecture(&self, vectors: Option<usize>, labels: usize) -> Architecture {
+        // One word or phrase often decides one label of several. A maximum keeps that, where a mean thins it out.
+        let encoder = self.encoder.unwrap_or(if self.multi_label && vectors.is_none() {
+            Encoder::Cnn
+        } else {
+            Encoder::Mean
+        });
+        let attention = self.attention.unwrap_or_default();
+        let (dim, units, hidden, max_words) = match encoder {
+            // With no hidden layer, more columns than labels add nothing.
+            Encoder::Mean if vectors.is_none() => (labels.min(128).next_multiple_of(16), 1, 0, 0),
+            Encoder::Mean => (0, 1, 128, 0),
+            Encoder::Cnn => (32, 100, 0, 1000),
+            Encoder::Lstm => (64, 64, 0, 1000),
+            Encoder::Attention => (64, 64, 0, 500),
+        };
+        let (windows, dropout) = if vectors.is_some() { (vec![3, 4, 5], 0.5) } else { (vec![1, 3], 0.3) };
         let activation = if encoder == Encoder::Mean { Activation::Tanh } else { Activation::Relu };
         let positions =
             if attention == Pattern::CrossCovariance { Position::Absolute } else { Position::Relative };
         Architecture {
             encoder,
-            dim,
+            dim: vectors.or(self.dim).unwrap_or(dim),
             max_words: self.max_words.unwrap_or(max_words),
             units: self.units.unwrap_or(units),
-            windows: self.windows.clone().unwrap_or(vec![3, 4, 5]),
+            windows: self.windows.clone().unwrap_or(windows),
             one_way: self.one_way,
             blocks: self.blocks,
             heads: self.heads,
@@ -168,37 +218,42 @@ impl Trainer {
             norm: self.norm,
             hidden: self.hidden.unwrap_or(hidden),
             activation: self.activation.unwrap_or(activation),
-            dropout: self.dropout,
+            dropout: self.dropout.unwrap_or(dropout),
             vector_dropout: self.vector_dropout,
+            subwords: self.subwords.clone().flatten().map(|lengths| [*lengths.start(), *lengths.end()]),
+            multi_label: self.multi_label,
+            binary_counts: encoder == Encoder::Mean && vectors.is_none(),
         }
     }
 
     /// The factor on the table's learning rate, and the share of words to hide.
-    pub(super) fn word_settings(&self) -> (f32, f32) {
-        let (rate, dropout) = match self.encoder {
-            Encoder::Mean => (2.0, 0.2),
-            Encoder::Cnn => (2.0, 0.1),
-            Encoder::Lstm | Encoder::Attention => (1.0, 0.2),
-        };
+    pub(super) fn word_settings(&self, shape: &Architecture, has_vectors: bool) -> (f32, f32) {
+        let rate = if matches!(shape.encoder, Encoder::Mean | Encoder::Cnn) { 2.0 } else { 1.0 };
+        let dropout = if shape.encoder == Encoder::Cnn || !has_vectors { 0.1 } else { 0.2 };
         (self.vector_rate.unwrap_or(rate), self.word_dropout.unwrap_or(dropout))
     }
 
     /// The settings of the training loop, for this many examples.
-    pub(super) fn fitting(&self, examples: usize) -> Fit {
+    pub(super) fn fitting(&self, shape: &Architecture, has_vectors: bool, examples: usize) -> Fit {
         // A small set gets small batches, or its epochs would have too few steps to learn in.
-        let batch = self.batch.unwrap_or((examples / 50).clamp(2, 32));
+        let largest_batch = if !has_vectors && examples >= LARGE_SET { 64 } else { 32 };
+        let batch = self.batch.unwrap_or((examples / 50).clamp(2, largest_batch));
+        let adam_rate =
+            if !has_vectors && matches!(shape.encoder, Encoder::Mean | Encoder::Cnn) { 0.005 } else { 0.002 };
         let steps = examples.div_ceil(batch.max(1)).clamp(1, 1000);
         let rule = self.optimizer;
         let optimizer = OptimizerOptions {
             rule,
-            lr: self.lr.unwrap_or(if rule == Rule::Sgd { 0.1 } else { 0.002 }),
+            lr: self.lr.unwrap_or(if rule == Rule::Sgd { 0.1 } else { adam_rate }),
             momentum: self.momentum,
             l1: self.l1,
             l2: self.l2,
             clip: self.clip,
             average: self.average.unwrap_or(1.0 - 1.0 / steps as f32),
         };
-        let fit = Fit::new().optimizer(optimizer).batch(batch).seed(!self.seed);
-        fit.epochs(self.epochs).patience(self.patience)
+        // Where all held-out examples are right, their loss would go on falling by a little for many epochs.
+        let tolerance = if has_vectors { 0.0 } else { 0.01 };
+        let fit = Fit { tolerance, ..Fit::new() }.optimizer(optimizer).batch(batch).seed(!self.seed);
+        fit.epochs(self.epochs).patience(self.patience.unwrap_or(if has_vectors { 3 } else { 2 }))
     }
 }

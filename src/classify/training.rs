@@ -1,22 +1,34 @@
 //! One training, from examples and vectors to a classifier.
 
 use super::architecture::{Architecture, Encoder};
-use super::classifier::{Classifier, Report};
-use super::dataset::{ClassWeights, Dataset};
+use super::classifier::{Classifier, Model, Report};
+use super::dataset::{ClassWeights, Dataset, Labelled};
 use super::examples::Examples;
-use super::lexicon::cut_warning;
-use super::network::{Network, head};
-use super::task::Classification;
-use super::trainer::Trainer;
-use super::vocabulary::{Encoded, Vocabulary};
+use super::lexicon::Lexicon;
+use super::network::{GROUP, Network, head};
+use super::network_model::NetworkModel;
+use super::prune::Table;
+use super::shrink::{check_size, shrink};
+use super::splitter::cut_warning;
+use super::task::{Classification, Encoded};
+use super::thresholds::Thresholds;
+use super::trainer::{LARGE_SET, Trainer};
+use super::vocabulary::Vocabulary;
 use crate::device::Device;
 use crate::error::{Error, ErrorKind, Result};
 use crate::memory::check_memory;
 use crate::model::Embeddings;
 use crate::nn::cuda::Learner;
 use crate::nn::fit::FitRun;
-use crate::nn::{Fit, FitEvent, Optimizer, Random};
+use crate::nn::{Fit, FitEvent, History, Ids, Optimizer, Random, Task};
 use crate::run::{Placement, Run};
+use crate::threads;
+
+/// How many texts a shrunken classifier is compared with the whole one on.
+const COMPARED: usize = 1000;
+
+/// Above this held-out score, training again on more examples is not worth its time.
+const NEARLY_PERFECT: f64 = 0.99;
 
 /// The multiplications in a step, and in an epoch, from which a GPU is expected to be faster. Below that, starting it
 /// and launching kernels cost more than the arithmetic on a CPU.
@@ -25,123 +37,256 @@ const WORTH_A_GPU: [u128; 2] = [30_000_000, 20_000_000_000];
 impl Trainer {
     /// Trains on `examples`, starting from `vectors`. The classifier keeps what it needs of them.
     pub fn train(&self, examples: &Examples, vectors: &Embeddings) -> Result<Classifier> {
-        self.check()?;
+        self.train_with(examples, Some(vectors))
+    }
+
+    /// Trains on `examples` alone, with no word vectors.
+    pub fn train_from_scratch(&self, examples: &Examples) -> Result<Classifier> {
+        self.train_with(examples, None)
+    }
+
+    pub(crate) fn train_with(&self, examples: &Examples, vectors: Option<&Embeddings>) -> Result<Classifier> {
+        self.check_for(vectors.is_some())?;
         let run = &Run::new(&self.run)?;
-        run.pool.install(|| train(self, examples, vectors, run, None))
+        run.pool.install(|| train(self, examples, vectors, run))
+    }
+
+    fn dataset<'a>(&'a self, examples: &'a Examples, random: &mut Random) -> Result<Dataset<'a>> {
+        let mut dataset = Dataset::new(examples, self.multi_label)?;
+        match &self.holdout {
+            Some(examples) => dataset.hold_out(examples)?,
+            None => dataset.split(self.validation, random),
+        }
+        if !self.multi_label {
+            dataset.one_label_each();
+        }
+        Ok(dataset)
     }
 }
 
-/// `gpu_failure` is the error of a first attempt on a GPU under `--device auto`. With it, training runs on the CPU.
 fn train(
     trainer: &Trainer,
     examples: &Examples,
-    vectors: &Embeddings,
+    vectors: Option<&Embeddings>,
     run: &FitRun,
-    gpu_failure: Option<Error>,
 ) -> Result<Classifier> {
-    let (shape, random) = (trainer.architecture(vectors.dim()), &mut Random::new(trainer.seed));
-    check_memory(&format!("preparing {} examples", examples.len()), examples.bytes_as_ids())?;
-    let mut dataset = Dataset::new(examples)?;
+    let shape = trainer.architecture(vectors.map(Embeddings::dim), examples.names.len().max(1));
+    let ngram_lengths = shape.subwords.map_or(0, |[min, max]| (max + 1 - min).min(12) as usize);
+    check_memory(&format!("preparing {} examples", examples.len()), examples.bytes_as_ids(ngram_lengths))?;
+    let mut random = Random::new(trainer.seed);
+    let mut dataset = trainer.dataset(examples, &mut random)?;
     let labels = dataset.labels.len();
-    shape.check(labels)?;
-    match &trainer.holdout {
-        Some(examples) => dataset.hold_out(examples)?,
-        None => dataset.split(trainer.validation, random),
+    shape.check(labels).and(trainer.max_size.map_or(Ok(()), |most| check_size(&shape, labels, most)))?;
+
+    let training = Training { trainer, shape: &shape, vectors, random, run };
+    let (mut fitted, trained) = (training.fit(&dataset, Round::First, None)?, dataset.training.len());
+    let report = Report {
+        examples: trained,
+        held_out: trainer.holdout.as_ref().map_or(dataset.held_out.len(), Examples::len),
+        new_words: fitted.vocabulary.new_words,
+        device: fitted.device,
+        history: fitted.history.clone(),
+        warnings: run.warnings(),
+    };
+    let calibration = fitted.task.calibration();
+    fitted.task.scale_logits(calibration);
+    let thresholds = shape.multi_label.then(|| fitted.task.thresholds());
+
+    // With no vectors, a small set cannot spare the words that only its held-out examples have.
+    let History { epochs, best_epoch } = &report.history;
+    let can_improve =
+        epochs[best_epoch - 1].validation.is_some_and(|held_out| held_out.score < NEARLY_PERFECT);
+    if can_improve && vectors.is_none() && trainer.holdout.is_none() && trained < LARGE_SET {
+        drop(fitted);
+        dataset.training.append(&mut dataset.held_out);
+        fitted = training.fit(&dataset, Round::Again { epochs: *best_epoch }, None)?;
+        fitted.task.scale_logits(calibration);
     }
-    let class_weights =
-        dataset.class_weights(trainer.class_weights.as_ref().unwrap_or(&ClassWeights::None))?;
-    let fit = trainer.fitting(dataset.training.len());
+    let model = Model::Network(training.finish(fitted, thresholds, &dataset)?.into());
+    Ok(Classifier { labels: dataset.labels, model, report: Some(report) })
+}
 
-    let with_pairs = shape.encoder == Encoder::Mean && trainer.bigrams.unwrap_or(true);
-    let (vocabulary, encoded) = Vocabulary::new(&dataset, vectors, shape.max_words, with_pairs);
-    if gpu_failure.is_none() {
-        run.warn([std::mem::take(&mut dataset.warnings), check_texts(&encoded, &shape)?].concat());
+struct Training<'a> {
+    trainer: &'a Trainer,
+    shape: &'a Architecture,
+    vectors: Option<&'a Embeddings>,
+    /// Of the starting weights.
+    random: Random,
+    run: &'a FitRun,
+}
+
+#[derive(Clone, Copy)]
+enum Round {
+    First,
+    /// On the held-out examples too, for as many epochs as did best on them.
+    Again {
+        epochs: usize,
+    },
+}
+
+struct Fitted<'a> {
+    task: Classification,
+    vocabulary: Vocabulary<'a>,
+    history: History,
+    device: &'static str,
+}
+
+impl<'a> Training<'a> {
+    /// `gpu_failure` is the error of a first attempt on a GPU under `--device auto`. With it, training runs on the CPU.
+    fn fit(&self, dataset: &Dataset, round: Round, gpu_failure: Option<Error>) -> Result<Fitted<'a>> {
+        let &Self { trainer, shape, vectors, run, .. } = self;
+        let (trained, labels) = (dataset.training.len(), dataset.labels.len());
+        let fit = trainer.fitting(shape, vectors.is_some(), trained);
+        let fit = if let Round::Again { epochs } = round { fit.epochs(epochs) } else { fit };
+        let (mut task, vocabulary) =
+            self.prepare(dataset, &fit, matches!((round, &gpu_failure), (Round::First, None)))?;
+
+        let Placement { on_gpu, device, description } = match &gpu_failure {
+            Some(cause) => run.fall_back(cause),
+            None => choose_device(shape, &task, &fit, run)?,
+        };
+        let (held_out, words) = (dataset.held_out.len(), vocabulary.new_words);
+        let new = if vectors.is_some() { "new " } else { "" };
+        let message = &match round {
+            Round::First => format!(
+                "{trained} examples and {held_out} held out, {labels} labels, {words} {new}words; training on {description}"
+            ),
+            Round::Again { .. } => format!("training again, on all {trained} examples"),
+        };
+        run.tell(FitEvent::Note { message });
+        let history = match on_gpu {
+            // Its buffers grow with the batches, so another process can take their memory at any step.
+            Some(mut learner) => match fit.run_with(&mut task, &mut learner, run) {
+                Err(cause) if run.options.device == Device::Auto && cause.kind() == ErrorKind::Limit => {
+                    drop((learner, task, vocabulary));
+                    return self.fit(dataset, round, Some(cause));
+                }
+                history => history?,
+            },
+            None => fit.run_with(&mut task, &mut Optimizer::new(fit.optimizer)?, run)?,
+        };
+        Ok(Fitted { task, vocabulary, history, device })
     }
-    let keep = trainer.keep_words.unwrap_or(usize::MAX);
-    check_memory(
-        "training",
-        memory(&shape, labels, &fit, &encoded, [vocabulary.rows(), vectors.len().min(keep)]),
-    )?;
 
-    let mut network = Network::new(&shape, vocabulary.table(random), labels, random);
-    let (vector_rate, word_dropout) = trainer.word_settings();
-    let frozen_from = if trainer.freeze { vocabulary.first_known_row() } else { usize::MAX };
-    network.embedding = network.embedding.frozen_from(frozen_from).rate(vector_rate);
-    let held_out = encoded.held_out.iter().zip(&dataset.held_out);
-    let held_out: Vec<_> = held_out.filter_map(|(text, &(_, label))| Some((text.to_vec(), label?))).collect();
-    let mut task = Classification {
-        network,
-        texts: encoded.training,
-        labels: dataset.training.iter().filter_map(|&(_, label)| label).collect(),
-        unseen_labels: dataset.held_out.len() - held_out.len(),
-        held_out,
-        class_weights,
-        word_dropout,
-    };
+    /// Turns the texts into rows, and makes the untrained network.
+    fn prepare(
+        &self,
+        dataset: &Dataset,
+        fit: &Fit,
+        gives_warnings: bool,
+    ) -> Result<(Classification, Vocabulary<'a>)> {
+        let (&Self { trainer, shape, vectors, .. }, random) = (self, &mut self.random.clone());
+        let class_weights =
+            dataset.class_weights(trainer.class_weights.as_ref().unwrap_or(&ClassWeights::None))?;
+        let with_pairs = shape.encoder == Encoder::Mean && trainer.bigrams.unwrap_or(true);
+        let vocabulary = Vocabulary::new(dataset, vectors, shape, with_pairs)?;
+        let [(training, cut), (held_out, cut_held_out)] = [&dataset.training, &dataset.held_out]
+            .map(|examples| encode(examples, &vocabulary.lexicon, shape));
+        if gives_warnings {
+            let warnings = check_texts(&vocabulary, dataset.training.len(), vectors.is_some())?;
+            let cut = cut_warning(cut + cut_held_out, shape.max_words);
+            self.run.warn(dataset.warnings.iter().cloned().chain(cut).chain(warnings));
+        }
+        let kept = vectors.map_or(0, Embeddings::len).min(trainer.keep_words.unwrap_or(usize::MAX));
+        let labels = dataset.labels.len();
+        check_memory(
+            "training",
+            memory(shape, labels, fit, &training.texts, [vocabulary.lexicon.rows(), kept]),
+        )?;
 
-    let Placement { on_gpu, device, description } = match &gpu_failure {
-        Some(cause) => run.fall_back(cause),
-        None => choose_device(&shape, &task, &fit, run)?,
-    };
-    let (trained, held_out, new_words) =
-        (dataset.training.len(), dataset.held_out.len(), vocabulary.new_words);
-    let message = &format!(
-        "{trained} examples and {held_out} held out, {labels} labels, {new_words} new words; training on {description}"
-    );
-    run.tell(FitEvent::Note { message });
-    let history = match on_gpu {
-        // Its buffers grow with the batches, so another process can take their memory at any step.
-        Some(mut learner) => match fit.run_with(&mut task, &mut learner, run) {
-            Err(cause) if run.options.device == Device::Auto && cause.kind() == ErrorKind::Limit => {
-                drop((learner, task));
-                return train(trainer, examples, vectors, run, Some(cause));
-            }
-            history => history?,
-        },
-        None => fit.run_with(&mut task, &mut Optimizer::new(fit.optimizer)?, run)?,
-    };
-    let report = Report { examples: trained, held_out, new_words, device, history, warnings: run.warnings() };
+        let mut network =
+            Network::new(shape, &vocabulary.lexicon, vocabulary.table(shape, random), labels, random);
+        let (vector_rate, word_dropout) = trainer.word_settings(shape, vectors.is_some());
+        let frozen_from = if trainer.freeze { vocabulary.first_known_row() } else { usize::MAX };
+        network.embedding = network.embedding.frozen_from(frozen_from).rate(vector_rate);
+        let (unseen_labels, is_multi_label) = (dataset.unseen_labels, shape.multi_label);
+        let mut task = Classification {
+            network,
+            training,
+            held_out,
+            unseen_labels,
+            class_weights,
+            word_dropout,
+            is_multi_label,
+        };
+        if is_multi_label {
+            task.start_from_odds(&dataset.counts());
+        }
+        Ok((task, vocabulary))
+    }
 
-    task.calibrate();
-    let mut network = task.network;
-    let (lexicon, table) = vocabulary.finish(network.embedding.table.values(), keep)?;
-    network.embedding.table.load(table.into());
-    Ok(Classifier { shape, labels: dataset.labels, lexicon, network, gpu: None, report: Some(report) })
+    /// Gives the trained network its final table.
+    fn finish(
+        &self,
+        Fitted { task, vocabulary, .. }: Fitted,
+        thresholds: Option<Thresholds>,
+        dataset: &Dataset,
+    ) -> Result<NetworkModel> {
+        let (trainer, first_known, mut network) = (self.trainer, vocabulary.first_known_row(), task.network);
+        let keep = trainer.keep_words.unwrap_or(usize::MAX);
+        let (lexicon, values) = vocabulary.finish(network.embedding.table.values(), keep)?;
+        let table = Table::new(&lexicon, &values, &task.training.texts);
+        let (lexicon, values) = table.keep(&table.rows_that_matter(first_known))?;
+        network.set_table(values, &lexicon);
+        let (shape, label_type) = (self.shape.clone(), trainer.label_type.clone());
+        let mut model =
+            NetworkModel { shape, lexicon, network, thresholds, quantised: None, label_type, gpu: None };
+        let Some(most) = trainer.max_size else { return Ok(model) };
+        let examples =
+            if dataset.held_out.len() >= COMPARED / 10 { &dataset.held_out } else { &dataset.training };
+        let texts = examples.iter().step_by(examples.len().div_ceil(COMPARED)).map(|example| example.0);
+        if let Some(agreement) = shrink(&mut model, &dataset.labels, &table, &Vec::from_iter(texts), most)? {
+            let (kept, all, percent) = (model.lexicon.rows(), table.lexicon.rows(), 100.0 * agreement);
+            let message = &format!(
+                "quantised {kept} of {all} rows; the likeliest label stays the same for {percent:.1}% of the texts"
+            );
+            self.run.tell(FitEvent::Note { message });
+        }
+        Ok(model)
+    }
+}
+
+/// Also returns how many texts were cut.
+fn encode(examples: &[Labelled], lexicon: &Lexicon, shape: &Architecture) -> (Encoded, usize) {
+    let (mut encoded, mut all_cut) = (Encoded::default(), 0);
+    // A part at a time, so that the ids are never in memory twice.
+    for examples in examples.chunks(16 * GROUP * threads::count()) {
+        for (texts, cut) in threads::map(examples.chunks(GROUP), |group| {
+            lexicon.encode(group.iter().map(|example| example.0), shape)
+        }) {
+            texts.iter().for_each(|text| encoded.texts.push(text.iter().copied()));
+            all_cut += cut;
+        }
+        examples.iter().for_each(|(_, labels)| encoded.labels.push(labels.iter().copied()));
+    }
+    (encoded, all_cut)
 }
 
 /// Refuses texts that nothing can be learned from, and returns warnings.
-fn check_texts(encoded: &Encoded, shape: &Architecture) -> Result<Vec<String>> {
-    let &Encoded { words, known_words, cut, .. } = encoded;
-    if words == 0 {
+fn check_texts(vocabulary: &Vocabulary, all: usize, has_vectors: bool) -> Result<Vec<String>> {
+    let &Vocabulary { tokens, known_tokens, empty_texts: empty, .. } = vocabulary;
+    if tokens == 0 {
         return Err(Error::input("no text holds a word; check that the right column holds the texts"));
     }
-    let (empty, all) =
-        (encoded.training.iter().filter(|text| text.len() == 1).count(), encoded.training.sequences());
     let empty = (empty > 0)
         .then(|| format!("{empty} of the {all} texts to train on hold no word; mend or remove them"));
-    let unknown = (2 * known_words < words).then(|| {
+    let unknown = (has_vectors && 2 * known_tokens < tokens).then(|| {
         format!(
             "the vectors have only {}% of the texts' words, and the rest are learned from the examples alone; \
              vectors of the same language and kind of text would do better",
-            100 * known_words / words
+            100 * known_tokens / tokens
         )
     });
-    Ok([cut_warning(cut, shape.max_words), empty, unknown].into_iter().flatten().collect())
+    Ok(empty.into_iter().chain(unknown).collect())
 }
 
 /// About how many bytes training needs, for a table of `trained` rows and `kept` more that only go into the file.
-fn memory(
-    shape: &Architecture,
-    labels: usize,
-    fit: &Fit,
-    encoded: &Encoded,
-    [trained, kept]: [usize; 2],
-) -> u128 {
+fn memory(shape: &Architecture, labels: usize, fit: &Fit, texts: &Ids, [trained, kept]: [usize; 2]) -> u128 {
     // Beside each weight: Adam's two moments, the moving average, and the copies of the best and the current epoch.
     let weights = 6 * (shape.weights(labels) + trained as u128 * shape.dim as u128);
-    let longest = encoded.training.iter().map(<[u32]>::len).max().unwrap_or(0) as u128;
-    let batch = fit.batch.min(encoded.training.sequences()) as u128;
-    let words = longest + batch * (encoded.words / encoded.training.sequences()) as u128;
+    let longest = texts.iter().map(<[u32]>::len).max().unwrap_or(0) as u128;
+    let batch = fit.batch.min(texts.sequences()) as u128;
+    let words = longest + batch * (texts.all().len() / texts.sequences()) as u128;
     let per_word = match shape.encoder {
         Encoder::Mean => 0,
         Encoder::Cnn | Encoder::Lstm => 3 * shape.dim as u128 + 12 * shape.features() as u128,
@@ -149,7 +294,7 @@ fn memory(
             shape.blocks as u128 * (16 * shape.units as u128 + shape.heads as u128 * longest)
         }
     };
-    4 * (weights + kept as u128 * shape.dim as u128 + words * per_word + batch * labels as u128)
+    4 * (weights + 2 * kept as u128 * shape.dim as u128 + words * per_word + batch * labels as u128)
 }
 
 fn choose_device(
@@ -158,8 +303,9 @@ fn choose_device(
     fit: &Fit,
     run: &FitRun,
 ) -> Result<Placement<Learner>> {
-    let (labels, examples) = (task.class_weights.len(), task.labels.len() as u128);
-    let epoch = 3 * examples * shape.weights(labels) + 20 * (task.texts.all().len() * shape.dim) as u128;
+    let (labels, examples) = (task.class_weights.len(), task.examples() as u128);
+    let epoch =
+        3 * examples * shape.weights(labels) + 20 * (task.training.texts.all().len() * shape.dim) as u128;
     let is_large = epoch * (fit.batch as u128) >= WORTH_A_GPU[0] * examples && epoch >= WORTH_A_GPU[1];
     run.choose_device(
         shape.gpu_obstacle().as_deref(),

@@ -1,164 +1,175 @@
-//! The words and word pairs that occur in the examples, and their starting rows.
+//! The words, word pairs and n-grams that occur in the examples, and their starting rows.
 //!
 //! Training works on a table of these alone, so its cost does not grow with the number of word vectors. The words
 //! that the vectors lack come first, then the others; the rest of the vectors are added when it is over.
 
 use std::cmp::Reverse;
+use std::hash::Hash;
 
 use hashbrown::HashMap;
 
+use super::architecture::{Architecture, Encoder};
 use super::dataset::Dataset;
-use super::lexicon::{FIRST, Lexicon, Pairs, START, UNKNOWN, WordSplitter};
+use super::lexicon::{FIRST, Lexicon, START, pair_key};
+use super::splitter::WordSplitter;
 use crate::error::Result;
 use crate::model::Embeddings;
 use crate::model::words::Words;
 use crate::nn::{Ids, Random};
 
-/// A word pair gets a row if it occurs at least this often, and is among the commonest [`MAX_PAIRS`].
-const MIN_PAIR_COUNT: u32 = 2;
-const MAX_PAIRS: usize = 200_000;
+/// A word pair or an n-gram gets a row if it occurs at least this often.
+const MIN_COUNT: u32 = 2;
+
+/// The rows of the pairs, and those of the n-grams, hold at most this many values: 200,000 rows of 128.
+const MAX_VALUES: usize = 25_600_000;
 
 /// The root mean square of the vectors' values once they are scaled, which lets one learning rate suit any.
 const TARGET_RMS: f32 = 0.25;
 
 pub(super) struct Vocabulary<'a> {
-    vectors: &'a Embeddings,
-    words: Vec<String>,
-    /// How many of `words` the vectors lack.
+    pub lexicon: Lexicon,
+    vectors: Option<Scaled<'a>>,
+    /// How many of the lexicon's words the vectors lack.
     pub new_words: usize,
-    pairs: Pairs,
+    /// The training texts' words: all, and those that the vectors have.
+    pub tokens: usize,
+    pub known_tokens: usize,
+    /// How many training texts hold no word.
+    pub empty_texts: usize,
+}
+
+struct Scaled<'a> {
+    vectors: &'a Embeddings,
     /// The mean of the vectors, which is subtracted from each before it is multiplied by `factor`.
     centre: Vec<f32>,
     factor: f32,
 }
 
-/// The dataset's texts as rows of the table.
-pub(super) struct Encoded {
-    pub training: Ids,
-    pub held_out: Ids,
-    /// How many texts were cut.
-    pub cut: usize,
-    /// The training texts' words: all, and those that the vectors have.
-    pub words: usize,
-    pub known_words: usize,
+struct Word {
+    text: String,
+    is_known: bool,
+    /// In the training texts.
+    count: u32,
 }
 
 impl<'a> Vocabulary<'a> {
     pub fn new(
         dataset: &Dataset,
-        vectors: &'a Embeddings,
-        max_words: usize,
+        vectors: Option<&'a Embeddings>,
+        shape: &Architecture,
         with_pairs: bool,
-    ) -> (Self, Encoded) {
+    ) -> Result<Self> {
         // For now, words are numbered as they come.
         let (mut numbers, mut met) = (HashMap::<String, u32>::new(), Vec::new());
-        let (mut texts, mut ids, mut cut) = (Ids::default(), Vec::new(), 0);
-        let known = |word: &str| vectors.index(word).is_some();
+        let (splitter, mut texts, mut ids) = (WordSplitter::of(vectors), Ids::default(), Vec::new());
+        let known = |word: &str| vectors.is_some_and(|vectors| vectors.index(word).is_some());
         for (place, (text, _)) in dataset.training.iter().chain(&dataset.held_out).enumerate() {
-            cut += usize::from(WordSplitter::of(vectors).for_each_word(text, max_words, &known, |word| {
+            splitter.for_each_word(text, shape.max_words, &known, |word| {
                 ids.push(*numbers.entry_ref(word).or_insert_with(|| {
-                    met.push((word.to_owned(), known(word), place < dataset.training.len()));
+                    met.push(Word { text: word.into(), is_known: known(word), count: 0 });
                     met.len() as u32 - 1
                 }));
-            }));
-            texts.push(ids.drain(..));
+            });
+            if place < dataset.training.len() {
+                ids.iter().for_each(|&id| met[id as usize].count = met[id as usize].count.saturating_add(1));
+                texts.push(ids.iter().copied());
+            }
+            ids.clear();
         }
 
         // A new word that only held-out texts have stays unknown, as it would be in prediction.
-        let (mut words, mut renumbered, mut new_words) = (Vec::new(), vec![UNKNOWN; met.len()], 0);
-        for wanted in [false, true] {
-            new_words = words.len();
-            for ((word, known, trained), id) in met.iter_mut().zip(&mut renumbered) {
-                if *known == wanted && (*known || *trained) {
-                    *id = FIRST + words.len() as u32;
-                    words.push(std::mem::take(word));
-                }
-            }
-        }
-        let renumber = |text: &[u32]| {
-            [START].into_iter().chain(text.iter().map(|&id| renumbered[id as usize])).collect::<Vec<_>>()
-        };
-        let training = || texts.iter().take(dataset.training.len());
-        let pairs = if with_pairs { common_pairs(training().map(renumber)) } else { Pairs::default() };
-        let rows = |text| {
-            let mut ids = renumber(text);
-            pairs.expand(&mut ids);
-            ids
-        };
-        let encoded = Encoded {
-            training: training().map(rows).collect(),
-            held_out: texts.iter().skip(dataset.training.len()).map(rows).collect(),
-            cut,
-            words: training().map(<[u32]>::len).sum(),
-            known_words: training().flatten().filter(|&&id| met[id as usize].1).count(),
-        };
-        let (centre, factor) = standardisation(vectors);
-        (Self { vectors, words, new_words, pairs, centre, factor }, encoded)
-    }
+        let mut order: Vec<usize> =
+            (0..met.len()).filter(|&id| met[id].is_known || met[id].count > 0).collect();
+        order.sort_by_key(|&id| met[id].is_known);
+        let mut renumbered = vec![0; met.len()];
+        order.iter().zip(FIRST..).for_each(|(&id, number)| renumbered[id] = number);
 
-    pub fn rows(&self) -> usize {
-        FIRST as usize + self.pairs.keys.len() + self.words.len()
+        let (most, mut pairs, mut ngrams) = (MAX_VALUES / shape.dim.max(32), HashMap::new(), HashMap::new());
+        for text in texts.iter().filter(|_| with_pairs) {
+            text.iter().map(|&id| renumbered[id as usize]).fold(START, |first, second| {
+                add(&mut pairs, pair_key(first, second), 1);
+                second
+            });
+        }
+        if let Some(lengths) = shape.ngrams() {
+            met.iter().for_each(|word| {
+                lengths.for_each(word.text.as_bytes(), |hash| add(&mut ngrams, hash, word.count))
+            });
+        }
+        let words = Words::new(order.iter().map(|&id| &met[id].text))?;
+        Ok(Self {
+            lexicon: Lexicon::new(splitter, commonest(pairs, most), commonest(ngrams, most), words),
+            vectors: vectors.map(Scaled::new),
+            new_words: order.partition_point(|&id| !met[id].is_known),
+            tokens: texts.all().len(),
+            known_tokens: met.iter().filter(|word| word.is_known).map(|word| word.count as usize).sum(),
+            empty_texts: texts.iter().filter(|text| text.is_empty()).count(),
+        })
     }
 
     /// The first row that came from the vectors.
     pub fn first_known_row(&self) -> usize {
-        self.rows() - self.words.len() + self.new_words
+        self.lexicon.first_word() + self.new_words
     }
 
     /// The rows to start from. A new word's is made from its subwords where the vectors have them.
-    pub fn table(&self, random: &mut Random) -> Vec<f32> {
-        let dim = self.vectors.dim();
-        let mut table = Vec::with_capacity(self.rows() * dim);
+    pub fn table(&self, shape: &Architecture, random: &mut Random) -> Vec<f32> {
+        let (dim, words) = (shape.dim, &self.lexicon.words);
+        let mut table = Vec::with_capacity(self.lexicon.rows() * dim);
         table.resize(dim, 0.0);
         table.extend(random.uniform(dim, TARGET_RMS));
-        table.resize((self.rows() - self.words.len()) * dim, 0.0);
-        for word in &self.words {
-            match self.vectors.get(word) {
-                Some(vector) => table.extend(self.scaled(&vector)),
-                None => table.extend(random.uniform(dim, TARGET_RMS / 2.0)),
+        table.resize(self.lexicon.first_word() * dim, 0.0);
+        // In a mean with no vectors, a word that training has hardly moved should say nothing.
+        let bound =
+            if shape.encoder == Encoder::Mean && self.vectors.is_none() { 0.0 } else { TARGET_RMS / 2.0 };
+        for word in (0..words.len()).map(|place| words.get(place)) {
+            match self.vectors.as_ref().and_then(|scaled| Some((scaled, scaled.vectors.get(word)?))) {
+                Some((scaled, vector)) => table.extend(scaled.of(&vector)),
+                None => table.extend(random.uniform(dim, bound)),
             }
         }
         table
     }
 
-    fn scaled(&self, vector: &[f32]) -> impl Iterator<Item = f32> {
-        vector.iter().zip(&self.centre).map(|(value, centre)| (value - centre) * self.factor)
-    }
-
     /// Adds to the trained `table` those of the vectors' first `keep` words that it lacks.
     pub fn finish(self, table: &[f32], keep: usize) -> Result<(Lexicon, Vec<f32>)> {
-        let mut is_wanted = vec![true; self.vectors.len().min(keep)];
-        for row in self.words.iter().filter_map(|word| self.vectors.index(word)).filter(|&row| row < keep) {
+        let Some(scaled @ Scaled { vectors, .. }) = &self.vectors else {
+            return Ok((self.lexicon, table.into()));
+        };
+        let (mut lexicon, mut is_wanted) = (self.lexicon, vec![true; vectors.len().min(keep)]);
+        let trained = || (0..lexicon.words.len()).map(|place| lexicon.words.get(place));
+        for row in trained().filter_map(|word| vectors.index(word)).filter(|&row| row < keep) {
             is_wanted[row] = false;
         }
         let rest = || (0..is_wanted.len()).filter(|&row| is_wanted[row]);
-        let mut whole = Vec::with_capacity(table.len() + rest().count() * self.vectors.dim());
+        let mut whole = Vec::with_capacity(table.len() + rest().count() * vectors.dim());
         whole.extend_from_slice(table);
-        rest().for_each(|row| whole.extend(self.scaled(self.vectors.row(row))));
-        let words =
-            self.words.iter().map(String::as_str).chain(rest().filter_map(|row| self.vectors.word(row)));
-        Ok((
-            Lexicon {
-                splitter: WordSplitter::of(self.vectors),
-                words: Words::new(words)?,
-                pairs: self.pairs,
-            },
-            whole,
-        ))
+        rest().for_each(|row| whole.extend(scaled.of(vectors.row(row))));
+        lexicon.words = Words::new(trained().chain(rest().filter_map(|row| vectors.word(row))))?;
+        Ok((lexicon, whole))
     }
 }
 
-fn common_pairs(texts: impl Iterator<Item = Vec<u32>>) -> Pairs {
-    let mut counts = HashMap::<u64, u32>::new();
-    for text in texts {
-        for pair in text.windows(2) {
-            let count = counts.entry(Pairs::key(pair[0], pair[1])).or_default();
-            *count = count.saturating_add(1);
-        }
-    }
-    let mut common: Vec<_> = counts.into_iter().filter(|&(_, count)| count >= MIN_PAIR_COUNT).collect();
+fn add<K: Eq + Hash>(counts: &mut HashMap<K, u32>, key: K, more: u32) {
+    let count = counts.entry(key).or_default();
+    *count = count.saturating_add(more);
+}
+
+fn commonest<K: Copy + Ord>(counts: HashMap<K, u32>, most: usize) -> Vec<K> {
+    let mut common: Vec<_> = counts.into_iter().filter(|&(_, count)| count >= MIN_COUNT).collect();
     common.sort_unstable_by_key(|&(key, count)| (Reverse(count), key));
-    Pairs::new(common.into_iter().take(MAX_PAIRS).map(|(key, _)| key).collect())
+    common.into_iter().take(most).map(|(key, _)| key).collect()
+}
+
+impl<'a> Scaled<'a> {
+    fn new(vectors: &'a Embeddings) -> Self {
+        let (centre, factor) = standardisation(vectors);
+        Self { vectors, centre, factor }
+    }
+
+    fn of(&self, vector: &[f32]) -> impl Iterator<Item = f32> {
+        vector.iter().zip(&self.centre).map(|(value, centre)| (value - centre) * self.factor)
+    }
 }
 
 /// The mean of the first, and so commonest, vectors, and the factor that brings them to [`TARGET_RMS`] around it.

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use crate::model::{Format, info, network};
+use crate::model::{Format, fasttext, info, network};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -31,6 +31,9 @@ struct Report<T> {
 pub fn run(args: Args, globals: &Globals) -> Outcome {
     if let Some(facts) = network::describe(&args.model.path, args.verify)? {
         return print(&Report { facts, checksum: args.verify.then_some("ok") }, globals);
+    }
+    if let Some(facts) = fasttext::describe_quantised(&args.model.path) {
+        return print(&Report { facts, checksum: args.verify.then_some("none in this format") }, globals);
     }
     let file = args.model.reading.open_whole(&args.model.path)?;
     let model = &file.words;

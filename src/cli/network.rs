@@ -13,15 +13,13 @@ use crate::frontend::networks::{ClassifierJob, Inputs, MatcherJob, NetworkFiles,
 use crate::frontend::paths::{check_output, check_stdin_once};
 use crate::frontend::saving::save_trained;
 
-pub const EXAMPLES_HELP: &str = "`label TAB text` lines, fastText's `__label__x text` lines, or CSV, TSV or JSON Lines with named columns";
+pub const EXAMPLES_HELP: &str = "`label TAB text` lines, fastText's `__label__x text` lines, or CSV, TSV, JSON Lines or Parquet with named columns";
 
-pub const PAIRS_HELP: &str =
-    "`query TAB document` lines, with or without `TAB 0|1`, or CSV, TSV or JSON Lines with named columns";
+pub const PAIRS_HELP: &str = "`query TAB document` lines, with or without `TAB 0|1`, or CSV, TSV, JSON Lines or Parquet with named columns";
 
 #[derive(clap::Args)]
 #[command(
     mut_arg("output", |arg| arg.required(true)),
-    mut_arg("vectors", |arg| arg.required(true)),
     mut_arg("class_weights", |arg| arg.num_args(0..=1).default_missing_value("balanced"))
 )]
 pub struct ClassifierArgs {
@@ -32,12 +30,13 @@ pub struct ClassifierArgs {
 }
 
 pub fn classifier(args: ClassifierArgs, globals: &Globals) -> Outcome {
+    let score = args.job.score_name();
     let (classifier, output) = train(args.job.0, &args.file, globals)?;
     let Some(report) = classifier.report() else { return Ok(()) };
     let best = report.history.best_epoch;
     globals.note(match report.history.epochs[best - 1].validation {
         Some(held_out) => {
-            format!("saved epoch {best}, with held-out accuracy {:.4}, as {output}", held_out.score)
+            format!("saved epoch {best}, with held-out {score} {:.4}, as {output}", held_out.score)
         }
         None => format!("saved {output}"),
     });

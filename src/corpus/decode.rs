@@ -61,6 +61,15 @@ impl Decoding {
         Self { lossy, ..self }
     }
 
+    pub(crate) fn is_lossy(self) -> bool {
+        self.lossy
+    }
+
+    /// The encoding of a source that starts with `head`, and the length of its byte-order mark.
+    pub(crate) fn encoding_of(self, head: &[u8]) -> (&'static Encoding, usize) {
+        Encoding::for_bom(head).unwrap_or((self.encoding, 0))
+    }
+
     /// Whether a source that starts with `head` can be used as it is, once checked to be UTF-8.
     pub(crate) fn is_strict_utf8(self, head: &[u8]) -> bool {
         self == Self::default() && Encoding::for_bom(head).is_none()
@@ -75,8 +84,9 @@ impl Decoding {
     /// Refuses a source that is plainly something other than text.
     pub(crate) fn check_is_text(self, source: &Source) -> Result<()> {
         let head = source.head();
-        let encoding = Encoding::for_bom(head).map_or(self.encoding, |(encoding, _)| encoding);
+        let encoding = self.encoding_of(head).0;
         let what = match head {
+            _ if source.is_parquet() => "is a Parquet table, not text; name its column with --text-column",
             [b'%', b'P', b'D', b'F', b'-', ..] => {
                 "is a PDF, not text; extract its text first, with pdftotext for one"
             }

@@ -96,6 +96,7 @@ impl DocumentFormat {
             .optional("label", self.label_column.as_deref(), &[])
             .required("text", self.text_column.as_deref())
             .without_header(&[&["text"], &["id", "text"], &["id", "label", "text"]])
+            .with_label_separator(self.label_separator.as_deref())
             .with_empty_rows();
         let table = Table::open(path.as_ref(), self.decoding, schema)?;
         Ok(DocumentFile {
@@ -197,8 +198,8 @@ impl DocumentFile {
         let Some(first) = self.places.insert(id.into(), place.clone()) else { return Ok(id.into()) };
         let file = if first.file == place.file { String::new() } else { format!(" of {}", first.file) };
         Err(place.error(format!(
-            "the id {id:?} is already on line {}{file}; give each document its own, and put what documents share in the label column",
-            first.line
+            "the id {id:?} is already on {} {}{file}; give each document its own, and put what documents share in the label column",
+            first.unit, first.line
         )))
     }
 }

@@ -28,8 +28,7 @@ impl LineReader {
     /// Fails if the source is clearly not text.
     pub fn open(source: Source, decoding: Decoding) -> Result<Self> {
         decoding.check_is_text(&source)?;
-        let (place, text) =
-            (Place { file: source.name.as_str().into(), line: 0 }, decoding.prose_reader(source));
+        let (place, text) = (Place::start_of(&source.name), decoding.prose_reader(source));
         let limit = (MAX_LINE, too_long as _);
         Ok(Self { place, text, limit, ends_lines_with_cr: None, after_cr: false, put_back: Vec::new() })
     }
@@ -47,6 +46,11 @@ impl LineReader {
     /// The place of the line that was returned last.
     pub fn place(&self) -> Place {
         self.place.clone()
+    }
+
+    /// Whether a lone CR ends a line. That is known once the first line has been read.
+    pub fn ends_lines_with_cr(&self) -> bool {
+        self.ends_lines_with_cr == Some(true)
     }
 
     pub fn is_lossy(&self) -> bool {

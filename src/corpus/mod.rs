@@ -10,6 +10,7 @@ pub(crate) mod label;
 pub(crate) mod lines;
 pub(crate) mod list;
 pub(crate) mod place;
+mod raw_lines;
 pub(crate) mod reader;
 pub(crate) mod separator;
 pub(crate) mod source;

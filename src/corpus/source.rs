@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Cursor, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use memmap2::Mmap;
 
@@ -21,6 +21,8 @@ pub(crate) struct Source {
     pub name: String,
     head: Vec<u8>,
     pub body: Body,
+    /// The path, if it is a regular file that is not compressed, so that a reader can seek in it.
+    pub seekable: Option<PathBuf>,
 }
 
 /// A source's bytes, from the first on.
@@ -32,28 +34,40 @@ pub(crate) enum Body {
 impl Source {
     /// Opens a file, or standard input for `-`.
     pub fn open(path: &Path) -> Result<Self> {
-        Self::open_until(path, |_| false)
+        Self::open_until(path, |_| false, SMALL)
     }
 
-    /// The same, but it reads only the first line of a pipe ahead. The writer may wait for that line's answer.
+    /// As [`open_streamed`](Self::open_streamed), but it reads only the first line of a pipe ahead. The writer may wait for that line's answer.
     pub fn open_for_lines(path: &Path) -> Result<Self> {
-        Self::open_until(path, |head| head.contains(&b'\n'))
+        Self::open_until(path, |head| head.contains(&b'\n'), u64::MAX)
+    }
+
+    /// As [`open`](Self::open), but never mapped. The pages of a map count as the process's memory once they have been read.
+    pub fn open_streamed(path: &Path) -> Result<Self> {
+        Self::open_until(path, |_| false, u64::MAX)
     }
 
     pub fn of_bytes(name: &str, bytes: Vec<u8>) -> Result<Self> {
-        Self::stream(name, Box::new(Cursor::new(bytes)), |_| false)
+        Self::stream(name, Box::new(Cursor::new(bytes)), |_| false, None)
             .map_err(|cause| Error::io("read", name, cause))
     }
 
-    fn open_until(path: &Path, is_enough: IsEnough) -> Result<Self> {
+    /// The same bytes, read through `wrap`.
+    pub fn wrapped<R: Read + Send + 'static>(self, wrap: impl FnOnce(Box<dyn Read + Send>) -> R) -> Self {
+        let (name, head) = (self.name.clone(), self.head.clone());
+        Self { name, head, body: Body::Streamed(Box::new(wrap(self.into_reader()))), seekable: None }
+    }
+
+    fn open_until(path: &Path, is_enough: IsEnough, mapped_from: u64) -> Result<Self> {
         let name = name_of(path);
         let opened = || {
             if path == Path::new("-") {
-                return Self::stream(&name, Box::new(io::stdin()), is_enough);
+                return Self::stream(&name, Box::new(io::stdin()), is_enough, None);
             }
             let file = File::open(path)?;
             let metadata = file.metadata()?;
-            if metadata.is_file() && metadata.len() >= SMALL {
+            let seekable = metadata.is_file().then(|| path.to_owned());
+            if metadata.is_file() && metadata.len() >= mapped_from {
                 // SAFETY: the map is only read. As with any mapped input, cutting the file short from
                 // outside while we read it ends the process. A file system that cannot map is streamed.
                 if let Ok(map) = unsafe { Mmap::map(&file) }
@@ -63,25 +77,37 @@ impl Source {
                         name: name.clone(),
                         head: map[..HEAD].to_vec(),
                         body: Body::Mapped(map),
+                        seekable,
                     });
                 }
             }
-            Self::stream(&name, Box::new(file), is_enough)
+            Self::stream(&name, Box::new(file), is_enough, seekable)
         };
         opened().map_err(|cause| Error::io("read", &name, cause))
     }
 
-    fn stream(name: &str, reader: Box<dyn Read + Send>, is_enough: IsEnough) -> io::Result<Self> {
+    fn stream(
+        name: &str,
+        reader: Box<dyn Read + Send>,
+        is_enough: IsEnough,
+        mut seekable: Option<PathBuf>,
+    ) -> io::Result<Self> {
         let (mut head, mut reader) = peek(reader, is_enough)?;
         if let Some(compression) = Compression::of_content(&head) {
             (head, reader) = peek(Box::new(compression.decompress(name, reader)?), is_enough)?;
+            seekable = None;
         }
-        Ok(Self { name: name.into(), head, body: Body::Streamed(reader) })
+        Ok(Self { name: name.into(), head, body: Body::Streamed(reader), seekable })
     }
 
     /// The first few kilobytes, after decompression.
     pub fn head(&self) -> &[u8] {
         &self.head
+    }
+
+    /// After its mark, Parquet goes on with a Thrift structure, which tells it from a text that starts with `PAR1`.
+    pub fn is_parquet(&self) -> bool {
+        self.head.starts_with(b"PAR1\x15")
     }
 
     /// Whether it holds nothing but white space.

@@ -1,4 +1,4 @@
-//! The jobs that train a network on word vectors: a classifier, or a matcher.
+//! The jobs that train a network: a classifier, or a matcher.
 
 use std::path::{Path, PathBuf};
 
@@ -10,7 +10,7 @@ use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::matching::{self, Matcher, Pairs};
 use crate::model::{Embeddings, OpenOptions, Stored};
-use crate::options::{Options, options};
+use crate::options::{ByteCount, Options, options};
 
 options! {
     /// The files that both jobs name.
@@ -59,9 +59,26 @@ options! {
         "Network" {
             /// For mean: give no rows to pairs of neighbouring words, so that word order plays no part.
             no_bigrams: bool = false;
+            /// The most that the saved file may take, such as 500kB. A larger classifier is pruned and quantised to fit.
+            max_size: ByteCount;
         }
     }
     include { trainer: classify::Trainer, files: NetworkFiles, columns: classify::ReadOptions }
+}
+
+impl ClassifierJob {
+    /// As `configure`, once it is known whether there are word vectors.
+    pub fn configure_for(&mut self, general: &General, has_vectors: bool) -> Result<()> {
+        general.apply(&mut self.trainer.run);
+        self.trainer.bigrams = self.no_bigrams.then_some(false);
+        self.trainer.max_size = self.max_size.map(|size| size.0);
+        self.trainer.check_for(has_vectors)
+    }
+
+    /// What the held-out examples are scored by.
+    pub fn score_name(&self) -> &'static str {
+        if self.trainer.multi_label { "micro F1" } else { "accuracy" }
+    }
 }
 
 impl NetworkJob for ClassifierJob {
@@ -73,21 +90,18 @@ impl NetworkJob for ClassifierJob {
     }
 
     fn configure(&mut self, general: &General) -> Result<()> {
-        general.apply(&mut self.trainer.run);
-        self.trainer.bigrams = self.no_bigrams.then_some(false);
-        self.trainer.check()
+        self.configure_for(general, self.files.vectors.is_some())
     }
 
     fn read(&self, path: &Path) -> Result<Examples> {
-        Examples::open_with(path, &self.columns)
+        Examples::open_with(path, &self.columns.for_labels(self.trainer.multi_label))
     }
 
     fn fit(mut self, inputs: Inputs<Examples>, watcher: Watcher) -> Result<Classifier> {
-        let vectors = inputs
-            .vectors
-            .ok_or_else(|| Error::setting("a classifier starts from word vectors; give --vectors"))?;
-        watcher.watch_network(&mut self.trainer.run, "accuracy");
-        classify::Trainer { holdout: inputs.holdout, ..self.trainer }.train(&inputs.training, &vectors)
+        let score = self.score_name();
+        watcher.watch_network(&mut self.trainer.run, score);
+        classify::Trainer { holdout: inputs.holdout, ..self.trainer }
+            .train_with(&inputs.training, inputs.vectors.as_ref())
     }
 }
 

@@ -53,7 +53,7 @@ impl Stored for Matcher {
         let tokenizer = StoredTokenizer::new(self.towers.shape.tokenizer, false);
         let details =
             Details { network: self.towers.shape.clone(), blend_weight: self.blend_weight, tokenizer };
-        container::save(place, KIND, &details, tensors)
+        container::save(place, (KIND, 1), &details, tensors)
     }
 
     fn read(source: Source) -> Result<Self> {

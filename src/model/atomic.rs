@@ -17,10 +17,14 @@ use crate::terminal::Stdout;
 /// and standard output (`-`) cannot be replaced, so they are written as they are. A file that cannot be renamed over,
 /// such as a bind mount, is overwritten once its new contents are complete.
 pub fn write_atomically(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    let fill = |out: &mut dyn Write| match Compression::of_name(path) {
+    write_uncompressed(path, |out| match Compression::of_name(path) {
         Some(compression) => compression.compress(out, fill),
         None => fill(out),
-    };
+    })
+}
+
+/// As [`write_atomically`], whatever the name says.
+pub fn write_uncompressed(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let written = Target::of(path).and_then(|target| match target {
         Target::Stdout => match buffered(Stdout::lock(), fill) {
             Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(()),

@@ -24,7 +24,8 @@ use crate::memory::grow;
 const _: () =
     assert!(cfg!(target_endian = "little"), "tensors are little-endian, and are used where they lie");
 
-pub(crate) const FORMAT_VERSION: u64 = 1;
+/// The latest version. A file gets the lowest one that describes it, so that older releases open all that they can.
+const FORMAT_VERSION: u64 = 2;
 
 /// The name of our entry in the safetensors metadata.
 const ENTRY: &str = "w2v";
@@ -113,19 +114,36 @@ pub(crate) enum Place<'a> {
     Memory(&'a mut Vec<u8>),
 }
 
+impl Place<'_> {
+    fn name(&self) -> String {
+        if let Self::File(path) = self { path.display().to_string() } else { "the model".into() }
+    }
+
+    /// `fill` writes `length` bytes.
+    pub fn write(self, length: usize, fill: impl FnOnce(&mut dyn io::Write) -> io::Result<()>) -> Result<()> {
+        let name = self.name();
+        match self {
+            Self::File(path) => write_atomically(path, fill),
+            Self::Memory(bytes) => {
+                grow(&name, bytes, length)?;
+                fill(bytes).map_err(|cause| Error::io("write", &name, cause))
+            }
+        }
+    }
+}
+
 /// The bytes depend on the arguments alone, and a value that is not finite is refused.
 pub(crate) fn save(
     place: Place,
-    kind: &str,
+    (kind, format_version): (&str, u64),
     details: &impl Serialize,
     mut tensors: Vec<Tensor>,
 ) -> Result<()> {
-    let name = if let Place::File(path) = place { path.display().to_string() } else { "the model".into() };
+    let name = place.name();
     // The format allows no gaps, so only this order keeps every tensor aligned.
     tensors.sort_by_key(|tensor| Reverse(tensor.dtype.bitsize()));
     let header = |checksum: &str| {
-        let entry =
-            Entry { format_version: FORMAT_VERSION, checksum: checksum.into(), kind: kind.into(), details };
+        let entry = Entry { format_version, checksum: checksum.into(), kind: kind.into(), details };
         header(&entry, &tensors).map_err(|cause| Error::io("write", &name, cause))
     };
 
@@ -150,17 +168,7 @@ pub(crate) fn save(
             .flat_map(|tensor| tensor.bytes.chunks(1 << 16))
             .try_for_each(|bytes| out.write_all(bytes))
     };
-    match place {
-        Place::File(path) => write_atomically(path, fill),
-        Place::Memory(bytes) => {
-            grow(
-                &name,
-                bytes,
-                header.len() + tensors.iter().map(|tensor| tensor.bytes.len()).sum::<usize>(),
-            )?;
-            fill(bytes).map_err(|cause| Error::io("write", &name, cause))
-        }
-    }
+    place.write(header.len() + tensors.iter().map(|tensor| tensor.bytes.len()).sum::<usize>(), fill)
 }
 
 fn digits(sum: &Xxh3) -> String {
@@ -218,13 +226,7 @@ pub(crate) struct Container {
 
 impl Container {
     pub fn open(source: Source) -> Result<Self> {
-        let name = source.name;
-        let bytes: Bytes = match source.body {
-            Body::Mapped(map) => Arc::new(map),
-            Body::Streamed(reader) => {
-                Arc::new(Aligned::read(&name, reader).map_err(|cause| Error::io("read", &name, cause))?)
-            }
-        };
+        let (name, bytes) = (source.name.clone(), whole(source)?);
         let file = (*bytes).as_ref();
         let cut_short = |whole: &str| {
             Error::input(format!(
@@ -368,6 +370,17 @@ fn read_entry(name: &str, tensors: &Metadata) -> Result<Entry<serde_json::Value>
             "{name} has format version {later}, and this w2v reads up to version {FORMAT_VERSION}; install a newer w2v"
         ))),
     }
+}
+
+/// All of a source: its map, or else its bytes in memory.
+pub(super) fn whole(source: Source) -> Result<Bytes> {
+    let name = &source.name;
+    Ok(match source.body {
+        Body::Mapped(map) => Arc::new(map),
+        Body::Streamed(reader) => {
+            Arc::new(Aligned::read(name, reader).map_err(|cause| Error::io("read", name, cause))?)
+        }
+    })
 }
 
 /// A file that could not be mapped, in memory that is aligned for every tensor.

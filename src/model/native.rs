@@ -79,7 +79,7 @@ impl Stored for ModelFile {
         let finishing = model.finishing.as_ref().map(|finishing| finishing.factors);
         container::save(
             place,
-            kind,
+            (kind, 1),
             &Details { metadata: model.metadata.clone(), subwords, finishing },
             tensors,
         )

@@ -45,8 +45,9 @@ pub(crate) fn describe(path: &Path, verify: bool) -> Result<Option<Value>> {
     let mut facts: Map<String, Value> = file.details()?;
     let dim = facts.get("network").and_then(|network| network.get("dim")).cloned();
     facts.insert("dim".into(), dim.unwrap_or_default());
-    facts
-        .insert("words".into(), file.shape("word_offsets").map_or(0, |[ends]| ends.saturating_sub(1)).into());
+    let quantised = facts.get("quantised").and_then(|sizes| sizes.get("words")).cloned();
+    let words = file.shape("word_offsets").map_or(0, |[ends]| ends.saturating_sub(1));
+    facts.insert("words".into(), quantised.unwrap_or(words.into()));
     facts.insert("format".into(), "w2v".into());
     facts.insert("format_version".into(), file.version().into());
     facts.insert("kind".into(), file.kind().into());

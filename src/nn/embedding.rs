@@ -18,6 +18,20 @@ pub enum Lookup {
     Sum,
     /// One row: the mean of theirs, or zeros if there are none.
     Mean,
+    /// One row: the sum of theirs, divided by the square root of their number.
+    SqrtN,
+}
+
+impl Lookup {
+    /// The weight of each row in a sequence's output.
+    #[inline(always)]
+    pub(super) fn share(self, ids: &[u32]) -> f32 {
+        match self {
+            Self::Each | Self::Sum => 1.0,
+            Self::Mean => 1.0 / ids.len().max(1) as f32,
+            Self::SqrtN => 1.0 / (ids.len().max(1) as f32).sqrt(),
+        }
+    }
 }
 
 /// A table with a row for each id. Its gradient is sparse: a step costs what the batch touches, whatever the size
@@ -72,7 +86,8 @@ impl Embedding {
             vectorised! {
                 for (row, sum) in sums.chunks_exact_mut(width).enumerate() {
                     let ids = ids.sequence(part * rows + row);
-                    add_rows(table, ids, self.share(ids), sum);
+                    lanes::add_rows(table, ids, sum);
+                    lanes::scale(sum, self.lookup.share(ids));
                 }
             }
         });
@@ -86,39 +101,12 @@ impl Embedding {
         for (sequence, ids) in ids.iter().enumerate() {
             for &id in ids {
                 let from = if self.lookup == Lookup::Each { terms.len() } else { sequence };
-                terms.push((id, self.share(ids), from));
+                terms.push((id, self.lookup.share(ids), from));
             }
         }
         terms.retain(|&(id, ..)| (id as usize) < self.frozen_from);
         self.table.add_to_rows(terms, gradient.values());
     }
-
-    /// The weight of each row in a sequence's output.
-    #[inline(always)]
-    fn share(&self, ids: &[u32]) -> f32 {
-        if self.lookup == Lookup::Mean { 1.0 / ids.len().max(1) as f32 } else { 1.0 }
-    }
 }
 
 weights!(Embedding: table);
-
-/// Writes `share` times the sum of the rows `ids` of `table`. A block of columns stays in registers meanwhile.
-#[inline(always)]
-fn add_rows(table: &[f32], ids: &[u32], share: f32, sum: &mut [f32]) {
-    const BLOCK: usize = 64;
-    let width = sum.len();
-    let (blocks, rest) = sum.as_chunks_mut::<BLOCK>();
-    for (number, block) in blocks.iter_mut().enumerate() {
-        let mut sums = [0.0; BLOCK];
-        for &id in ids {
-            lanes::add(&mut sums, &table[id as usize * width + number * BLOCK..][..BLOCK]);
-        }
-        *block = sums;
-    }
-    if !rest.is_empty() {
-        for &id in ids {
-            lanes::add(rest, &table[id as usize * width..][width - rest.len()..width]);
-        }
-    }
-    lanes::scale(sum, share);
-}

@@ -126,6 +126,8 @@ pub struct Fit {
     pub(crate) epochs: usize,
     pub(crate) batch: usize,
     pub(crate) patience: usize,
+    /// A loss that falls by less than this does not count as an improvement for `patience`.
+    pub(crate) tolerance: f64,
     pub(crate) seed: u64,
     pub(crate) run: RunOptions<FitEvents>,
 }
@@ -133,7 +135,7 @@ pub struct Fit {
 impl Default for Fit {
     fn default() -> Self {
         let (optimizer, run) = Default::default();
-        Self { optimizer, epochs: 30, batch: 64, patience: 3, seed: 1, run }
+        Self { optimizer, epochs: 30, batch: 64, patience: 3, tolerance: 0.0, seed: 1, run }
     }
 }
 
@@ -242,9 +244,16 @@ impl Fit {
                 history.epochs.get(history.best_epoch.wrapping_sub(1)).and_then(|best| best.validation);
             stale_epochs += 1;
             if validation.zip(to_beat).is_none_or(|(new, old)| rank(new) > rank(old)) {
-                (best, history.best_epoch, stale_epochs) = (weights, number, 0);
+                (best, history.best_epoch) = (weights, number);
             }
-            if let Some(validation) = validation.filter(|validation| validation.loss < lowest_loss) {
+            let improves =
+                |(new, old): (Validation, Validation)| rank(new) > (old.score, self.tolerance - old.loss);
+            if validation.zip(to_beat).is_none_or(improves) {
+                stale_epochs = 0;
+            }
+            if let Some(validation) =
+                validation.filter(|validation| validation.loss < lowest_loss - self.tolerance)
+            {
                 (lowest_loss, stale_epochs) = (validation.loss, 0);
             }
             let epoch = FitEpoch { loss, validation, seconds: began.elapsed().as_secs_f64() };

@@ -4,6 +4,8 @@
 
 use std::sync::LazyLock;
 
+use bytemuck::Pod;
+
 use crate::simd::{Kernel, SafeKernel, Simd, Vector};
 
 /// Gradients below this count as zero. Their squares and products would be subnormal, which is many times
@@ -88,6 +90,35 @@ pub(crate) fn scale(values: &mut [f32], factor: f32) {
     for value in values {
         *value *= factor;
     }
+}
+
+/// Adds the rows `ids` of `table` to `sum`, in order. A block of columns stays in registers meanwhile.
+#[inline(always)]
+pub(crate) fn add_rows<T: Pod>(table: &[T], ids: &[u32], sum: &mut [f32]) {
+    #[inline(always)]
+    fn add_blocks<const BLOCK: usize, T: Pod>(
+        table: &[T],
+        ids: &[u32],
+        sum: &mut [f32],
+        first: usize,
+    ) -> usize {
+        let (width, mut column) = (sum.len(), first);
+        for block in sum[first..].as_chunks_mut::<BLOCK>().0 {
+            let mut sums = *block;
+            for &id in ids {
+                for (sum, &value) in sums.iter_mut().zip(&table[id as usize * width + column..][..BLOCK]) {
+                    *sum += bytemuck::cast::<T, f32>(value);
+                }
+            }
+            (*block, column) = (sums, column + BLOCK);
+        }
+        column
+    }
+    let done = add_blocks::<64, T>(table, ids, sum, 0);
+    let done = add_blocks::<32, T>(table, ids, sum, done);
+    let done = add_blocks::<16, T>(table, ids, sum, done);
+    let done = add_blocks::<4, T>(table, ids, sum, done);
+    add_blocks::<1, T>(table, ids, sum, done);
 }
 
 /// The sum of `term` over pairs of values, in sixteen lanes.

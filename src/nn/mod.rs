@@ -45,6 +45,7 @@ pub(crate) mod differences;
 mod dropout;
 mod embedding;
 pub(crate) mod fit;
+pub(crate) mod kmeans;
 pub(crate) mod lanes;
 mod layer;
 mod lstm;
@@ -56,6 +57,7 @@ mod positions;
 pub(crate) mod product;
 mod random;
 pub(crate) mod ranking;
+pub(crate) mod sigmoid;
 pub(crate) mod softmax;
 pub(crate) mod stage;
 #[cfg(test)]

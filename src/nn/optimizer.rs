@@ -15,6 +15,9 @@ use crate::threads;
 pub(super) const SQUARE_DECAY: f32 = 0.999;
 const EPSILON: f32 = 1e-8;
 
+/// A sparse step fetches the row that lies about this many values ahead.
+const AHEAD: usize = 128;
+
 /// How a gradient becomes a step.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -208,10 +211,14 @@ impl Step {
                     Some(touched) => touched.get(slot).map_or(usize::MAX, |&row| (row as usize).wrapping_sub(part * rows)),
                     None => slot.wrapping_sub(part * rows),
                 };
+                let ahead = (AHEAD / width).max(2);
                 for (slot, gradient) in gradient.chunks_exact(width).enumerate() {
-                    let (row, soon) = (row_of(slot), row_of(slot + 2));
+                    let (row, soon) = (row_of(slot), row_of(slot + ahead));
                     if touched.is_some() && soon < averaged_to.len() {
                         state[soon * kept * width..][..kept * width].iter().step_by(LINE).for_each(|line| prefetch(line));
+                        prefetch(&state[(soon + 1) * kept * width - 1]);
+                        prefetch(&values[soon * width]);
+                        prefetch(&averaged_to[soon]);
                     }
                     if row < rows {
                         let state = &mut state[row * kept * width..][..kept * width];

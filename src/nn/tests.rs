@@ -73,7 +73,7 @@ fn the_check_finds_a_gradient_that_is_slightly_wrong() {
 fn an_embedding_s_gradients_add_up_over_two_runs_in_one_pass() {
     let first: Ids = [vec![1, 3, 1], vec![], vec![0]].into_iter().collect();
     let second: Ids = [[3, 4]].into_iter().collect();
-    for lookup in [Lookup::Each, Lookup::Sum, Lookup::Mean] {
+    for lookup in [Lookup::Each, Lookup::Sum, Lookup::Mean, Lookup::SqrtN] {
         let mut table = Embedding::new(Random::new(1).uniform(18, 1.0), 3, lookup);
         let mut pass = Pass::training(1);
         let gradients = [&first, &second].map(|ids| probe(&table.forward(ids, &mut pass)).1);

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use pyo3::prelude::*;
 use serde::Serialize;
 
+use crate::classify::Filter;
 use crate::frontend::General;
 use crate::frontend::networks::{ClassifierJob, MatcherJob};
 use crate::frontend::vectors::{DocumentJob, WordJob};
@@ -19,6 +20,7 @@ static SPECS: LazyLock<Vec<Spec>> = LazyLock::new(|| {
         Spec::new::<Format>("format", "", "", None),
         Spec::new::<Method>("method", "", "", None),
         Spec::new::<usize>("top_words", "", "", None),
+        Spec::new::<String>("keep", "", "", None),
         Spec::new::<f32>("blend", "", "", None),
         Spec::new::<bool>("replace_spaces", "", "", None),
         Spec::new::<bool>("output_vectors", "", "", None),
@@ -28,6 +30,7 @@ static SPECS: LazyLock<Vec<Spec>> = LazyLock::new(|| {
         WordJob::specs(),
         DocumentJob::specs(),
         ClassifierJob::specs(),
+        Filter::specs(),
         MatcherJob::specs(),
     ];
     jobs.into_iter().flatten().chain(arguments).collect()

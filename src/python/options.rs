@@ -5,13 +5,14 @@ use std::ffi::OsString;
 
 use pyo3::prelude::*;
 
+use crate::classify::Filter;
 use crate::corpus::DocumentFormat;
 use crate::error::{Error, Result};
 use crate::frontend::General;
 use crate::frontend::networks::{ClassifierJob, MatcherJob};
 use crate::frontend::vectors::{DocumentJob, WordJob};
 use crate::model::OpenOptions;
-use crate::options::{Options, flag};
+use crate::options::{Options, Spec, flag};
 
 /// The options that were given, by name, each with its value as text.
 pub type Keywords = BTreeMap<String, OsString>;
@@ -31,14 +32,17 @@ pub fn general(keywords: &Keywords) -> Result<General> {
 /// The options of a job, each with whether it takes a value.
 #[pyfunction]
 pub fn options_of(job: &str) -> PyResult<BTreeMap<&'static str, bool>> {
+    let takes_value = |spec: &Spec| (spec.name, !spec.is_switch());
     let specs = match job {
         "train" => WordJob::specs(),
         "docs train" => DocumentJob::specs(),
         "docs infer" => DocumentFormat::specs(),
         "classify train" => ClassifierJob::specs(),
+        // Predicting has no threads or device of its own: it takes all cores, and the classifier's device.
+        "classify filter" => return Ok(Filter::specs().iter().map(takes_value).collect()),
         "match train" => MatcherJob::specs(),
         "load" => OpenOptions::specs(),
         _ => return Err(Error::setting(format!("there is no job {job:?}")).into()),
     };
-    Ok(specs.iter().chain(&General::specs()).map(|spec| (spec.name, !spec.is_switch())).collect())
+    Ok(specs.iter().chain(&General::specs()).map(takes_value).collect())
 }

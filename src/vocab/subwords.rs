@@ -23,25 +23,46 @@ impl Ngrams {
     ///
     /// It takes bytes because fastText does, and its files may hold words that are not UTF-8.
     pub fn of(self, word: &[u8]) -> Vec<u32> {
-        let marked = [b"<", word, b">"].concat();
-        let characters: Vec<_> = marked.chunk_by(|_, next| next & 0xc0 == 0x80).collect();
         let mut buckets = Vec::new();
-        for start in 0..characters.len() {
-            let mut hash = 2_166_136_261;
-            for (length, character) in (1..=self.max).zip(&characters[start..]) {
-                hash = character.iter().fold(hash, fnv);
-                let lone_mark = length == 1 && (start == 0 || start + 1 == characters.len());
-                if length >= self.min && !lone_mark {
-                    buckets.push(hash % self.buckets);
+        self.for_each(word, |bucket| buckets.push(bucket));
+        buckets
+    }
+
+    /// As [`of`](Self::of), with no allocation.
+    #[inline]
+    pub fn for_each(self, word: &[u8], mut each: impl FnMut(u32)) {
+        let continues = |at: usize| word.get(at).is_some_and(|byte| byte & 0xc0 == 0x80);
+        // An n-gram that has the opening mark starts at `None`.
+        for start in [None].into_iter().chain((0..word.len()).filter(|&at| !continues(at)).map(Some)) {
+            let (mut hash, mut at) =
+                (fnv(EMPTY_HASH, start.map_or(&b'<', |at| &word[at])), start.map_or(0, |at| at + 1));
+            for length in 1..=self.max {
+                while continues(at) {
+                    (hash, at) = (fnv(hash, &word[at]), at + 1);
                 }
+                if length >= self.min && (length > 1 || start.is_some()) {
+                    each(hash % self.buckets);
+                }
+                if at > word.len() {
+                    break;
+                }
+                (hash, at) = (fnv(hash, word.get(at).unwrap_or(&b'>')), at + 1);
             }
         }
-        buckets
     }
 }
 
+/// The hash of no bytes.
+pub(crate) const EMPTY_HASH: u32 = 2_166_136_261;
+
+/// fastText's hash of a word.
+pub(crate) fn hash(word: &[u8]) -> u32 {
+    word.iter().fold(EMPTY_HASH, fnv)
+}
+
 /// A step of FNV-1a, except that the byte is sign-extended. fastText does that, and its models depend on it.
-fn fnv(hash: u32, &byte: &u8) -> u32 {
+#[inline]
+pub(crate) fn fnv(hash: u32, &byte: &u8) -> u32 {
     (hash ^ byte as i8 as u32).wrapping_mul(16_777_619)
 }
 
@@ -51,9 +72,8 @@ mod tests {
 
     #[test]
     fn n_grams_are_counted_in_characters_and_a_mark_alone_is_none() {
-        let hashes = |grams: &[&str]| -> Vec<u32> {
-            grams.iter().map(|gram| gram.as_bytes().iter().fold(2_166_136_261, fnv) % 1000).collect()
-        };
+        let hashes =
+            |grams: &[&str]| -> Vec<u32> { grams.iter().map(|gram| hash(gram.as_bytes()) % 1000).collect() };
         let of = |min, max, word: &str| Ngrams { min, max, buckets: 1000 }.of(word.as_bytes());
         assert_eq!(of(3, 4, "aж中"), hashes(&["<aж", "<aж中", "aж中", "aж中>", "ж中>"]));
         assert_eq!(of(1, 2, "ab"), hashes(&["<a", "a", "ab", "b", "b>"]));

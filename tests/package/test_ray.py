@@ -182,3 +182,19 @@ def test_wiki8_on_four_workers_reaches_the_floor_though_one_is_killed(data, tmp_
     with killing({100: [2]}), pytest.warns(w2v.W2vWarning, match="worker 2 died"):
         model = w2v.ray.train(tmp_path, 4, device="cpu")
     assert model.score_analogies(data / "eval/questions-words.txt")["accuracy"] >= 0.36
+
+
+def test_a_classifier_labels_a_dataset(tmp_path):
+    w2v.Classifier(lr=0.05, output=tmp_path / "model").fit(["purr", "bark"] * 60, ["cat", "dog"] * 60)
+
+    class Label:
+        def __init__(self, path):
+            self.classifier = w2v.Classifier.load(path)
+
+        def __call__(self, batch):
+            return {**batch, "label": self.classifier.predict(batch["text"])}
+
+    rows = ray.data.from_items([{"text": "bark"}, {"text": "purr"}], override_num_blocks=1)
+    pool = ray.data.ActorPoolStrategy(size=1)
+    labelled = rows.map_batches(Label, fn_constructor_args=[tmp_path / "model"], compute=pool)
+    assert [row["label"] for row in labelled.take_all()] == ["dog", "cat"]

@@ -125,7 +125,7 @@ def test_the_classifier_keeps_its_labels_types_and_order(model, tmp_path):
     classifier.epochs = 7
     assert classifier.get_params()["epochs"] == classifier.epochs == 7 and classifier.encoder is None
     classifier.save(tmp_path / "classifier")
-    assert w2v.Classifier.load(tmp_path / "classifier").predict(asked).tolist() == ["1", "2", "10"]
+    assert w2v.Classifier.load(tmp_path / "classifier").predict(asked).tolist() == [1, 2, 10]
 
 
 def test_the_classifier_works_in_a_scikit_learn_search_over_a_pipeline(model):
@@ -143,7 +143,13 @@ def test_the_classifier_reads_files_and_refuses_what_it_would_misread(model, tmp
     for X in ["one text", pd.DataFrame({"text": TEXTS}), np.array([TEXTS, TEXTS]).T, [None]]:
         with pytest.raises(TypeError):
             classifier.predict(X)
-    for y in [LABELS[1:], [np.nan, *LABELS[1:]], ["1", *LABELS[1:]], [[1]] * 120, ["a", "a ", "b"] * 40]:
+    for y in [
+        LABELS[1:],
+        [np.nan, *LABELS[1:]],
+        ["1", *LABELS[1:]],
+        np.ones((120, 2)),
+        ["a", "a ", "b"] * 40,
+    ]:
         with pytest.raises(w2v.InputError):
             classifier.fit(TEXTS, y)
     with pytest.raises(NotFittedError):

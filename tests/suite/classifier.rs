@@ -230,7 +230,10 @@ fn bad_examples_are_refused_with_the_line() {
         ("{\"label\": null, \"text\": \"one\"}\n", &["line 1", "label is empty"]),
         ("class,text\na,one\n", &["line 1", "\"label\"", "\"class\", \"text\"", "--label-column"]),
         ("a\tone\nb two\n", &["line 2", "tab"]),
-        ("__label__a one\n__label__a __label__b two\n", &["line 2", "2 labels"]),
+        (
+            "{\"label\": \"a\", \"text\": \"x\"}\n{\"label\": [], \"text\": \"y\"}\n",
+            &["line 2", "--multi-label"],
+        ),
         ("label,text\n", &["no examples"]),
         ("a\t \nb\t\n", &["no text holds a word"]),
         (&swapped, &["swapped", "--label-column 2"]),

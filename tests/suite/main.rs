@@ -9,8 +9,10 @@ mod documents;
 mod evaluation;
 mod export;
 mod faults;
+mod filtering;
 mod finishing;
 mod folder;
+mod labels;
 mod matching;
 mod misreads;
 mod model_file;
@@ -21,6 +23,7 @@ mod plots;
 mod quality;
 mod queries;
 mod sample;
+mod scratch_classifiers;
 #[cfg(feature = "cuda")]
 mod simulated;
 mod stability;

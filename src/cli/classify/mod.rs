@@ -1,5 +1,6 @@
 //! `w2v classify`.
 
+mod filter;
 mod predict;
 mod test;
 
@@ -9,12 +10,14 @@ use crate::cli::flags::Globals;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Train a classifier on labelled texts, starting from word vectors
+    /// Train a classifier on labelled texts, with or without word vectors
     Train(Box<network::ClassifierArgs>),
     /// Print the likeliest label of each line, with its probability
     Predict(predict::Args),
     /// Score a classifier on labelled texts
     Test(test::Args),
+    /// Copy the rows of files that get certain labels
+    Filter(filter::Args),
 }
 
 pub fn run(command: Command, globals: &Globals) -> Outcome {
@@ -22,5 +25,6 @@ pub fn run(command: Command, globals: &Globals) -> Outcome {
         Command::Train(args) => network::classifier(*args, globals),
         Command::Predict(args) => predict::run(args, globals),
         Command::Test(args) => test::run(args, globals),
+        Command::Filter(args) => filter::run(args, globals),
     }
 }

@@ -3,53 +3,74 @@
 use std::fmt::Display;
 use std::path::PathBuf;
 
-use crate::classify::{Classifier, ReadOptions, Text, Texts};
+use crate::classify::{Classifier, PredictOptions, ReadOptions, Texts};
 use crate::cli::failure::Outcome;
 use crate::cli::flags::{Flags, Globals};
 use crate::cli::print::{Records, warn};
-use crate::corpus::table::looks_like_table;
 use crate::frontend::paths::check_stdin_once;
-use crate::options::SEVERAL_COLUMNS;
+use crate::options::{Options, SEVERAL_COLUMNS};
+
+pub const CLASSIFIER_HELP: &str = "A file that `w2v classify train` wrote, or fastText's .bin or .ftz";
+
+/// The flags that choose a text's labels.
+#[derive(clap::Args)]
+pub struct Choice {
+    /// How many labels a text gets, the likeliest first. The default is 1, or for a multi-label classifier those that reach their thresholds
+    #[arg(short, value_parser = clap::value_parser!(u32).range(1..))]
+    k: Option<u32>,
+    /// Give only labels with at least this probability. It takes the place of a multi-label classifier's own thresholds
+    #[arg(long, value_name = "P", allow_hyphen_values = true)]
+    threshold: Option<f32>,
+}
+
+impl Choice {
+    pub fn options(&self) -> Outcome<PredictOptions> {
+        let options = PredictOptions {
+            k: self.k.map(|k| k as usize),
+            threshold: self.threshold,
+            ..PredictOptions::new()
+        };
+        Ok(options.check_ranges().map(|()| options)?)
+    }
+}
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A file that `w2v classify train` wrote
+    #[arg(help = CLASSIFIER_HELP)]
     classifier: PathBuf,
     /// A text a line, or - for standard input. Each line, blank or not, gets a line of output
     #[arg(default_value = "-")]
     file: PathBuf,
-    /// How many labels each line gets, the likeliest first
-    #[arg(short, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
-    k: u32,
-    /// Read CSV, TSV or JSON Lines, and take this column: its name, or its number from 1. Give it twice to join two
+    #[command(flatten)]
+    choice: Choice,
+    /// Read CSV, TSV, JSON Lines or Parquet, and take this column: its name, or its number from 1. Give it twice to join two
     #[arg(long, value_name = "NAME")]
     text_column: Vec<String>,
     #[command(flatten)]
     decoding: Flags<crate::Decoding>,
 }
 
-/// The classifier on the device that was asked for, to read `file`.
-pub fn open(classifier: &PathBuf, file: &PathBuf, globals: &Globals) -> Outcome<Classifier> {
-    check_stdin_once([classifier, file])?;
+/// The classifier on the device that was asked for, to read `files`.
+pub fn open(classifier: &PathBuf, files: &[PathBuf], globals: &Globals) -> Outcome<Classifier> {
+    check_stdin_once(files.iter().chain([classifier]))?;
     let classifier = Classifier::open(classifier)?.on(globals.general.device)?;
     globals.note(format_args!("predicting on {}", globals.query_device()));
     Ok(classifier)
 }
 
 pub fn run(args: Args, globals: &Globals) -> Outcome {
-    let classifier = open(&args.classifier, &args.file, globals)?;
+    let choice = args.choice.options()?;
+    let classifier = open(&args.classifier, std::slice::from_ref(&args.file), globals)?;
     let text_column = (!args.text_column.is_empty()).then(|| args.text_column.join(SEVERAL_COLUMNS));
     let options = ReadOptions { text_column, ..ReadOptions::new().decoding(*args.decoding) };
     let mut texts = Texts::open(&args.file, &options)?;
     let (mut records, mut lines, mut cut) = (Records::new(globals.format), 0, 0);
     while let Some(batch) = texts.next_batch()? {
-        if lines == 0 && args.text_column.is_empty() && is_row_of_a_table(&batch[0], &args, &classifier) {
-            warn(
-                "this looks like a table, yet each whole line is read as a text; to read one column, give --text-column",
-            );
+        if lines == 0 && !texts.is_table() {
+            classifier.table_warning(&args.file.to_string_lossy(), &batch[0]).into_iter().for_each(warn);
         }
-        for texts in batch.chunks(classifier.texts_per_batch(args.k as usize)) {
-            let predictions = classifier.predict_batch(texts, args.k as usize)?;
+        for texts in batch.chunks(classifier.texts_per_batch(&choice)) {
+            let predictions = classifier.predict_with(texts, &choice)?;
             for predictions in &predictions.texts {
                 let cells = predictions
                     .iter()
@@ -64,13 +85,6 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
     records.finish()?;
     texts.warnings().into_iter().chain(classifier.cut_warning(cut)).for_each(warn);
     Ok(())
-}
-
-fn is_row_of_a_table(first: &Text, args: &Args, classifier: &Classifier) -> bool {
-    let Text::Plain(line) = first else { return false };
-    let is_label = |cell: &str| classifier.labels().iter().any(|label| label == cell);
-    line.contains('\t') && line.split('\t').any(is_label)
-        || looks_like_table(&args.file.to_string_lossy(), line)
 }
 
 enum Cell<'a> {

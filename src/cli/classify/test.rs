@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use crate::classify::{Examples, ReadOptions, Scores};
 
-use super::predict::open;
+use super::predict::{CLASSIFIER_HELP, Choice, open};
 use crate::cli::failure::Outcome;
 use crate::cli::flags::{Flags, Globals};
 use crate::cli::network::EXAMPLES_HELP;
@@ -14,26 +14,34 @@ use crate::cli::print::{Table, print_json, warn};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A file that `w2v classify train` wrote
+    #[arg(help = CLASSIFIER_HELP)]
     classifier: PathBuf,
     #[arg(help = EXAMPLES_HELP)]
     file: PathBuf,
+    #[command(flatten)]
+    choice: Choice,
     #[command(flatten)]
     columns: Flags<ReadOptions>,
 }
 
 pub fn run(args: Args, globals: &Globals) -> Outcome {
-    let classifier = open(&args.classifier, &args.file, globals)?;
-    let scores = classifier.test(&Examples::open_with(&args.file, &args.columns)?)?;
+    let choice = args.choice.options()?;
+    let classifier = open(&args.classifier, std::slice::from_ref(&args.file), globals)?;
+    let examples = Examples::open_with(&args.file, &args.columns.for_labels(classifier.takes_label_lists()))?;
+    let scores = classifier.test_with(&examples, &choice)?;
     scores.warnings.iter().for_each(warn);
     Ok(if globals.format.json { print_json(&scores) } else { print(&scores, globals) }?)
 }
 
-/// Three tables, with a blank line between them.
+/// The totals, each label's scores and any confusion, with a blank line between them.
 fn print(scores: &Scores, globals: &Globals) -> io::Result<()> {
     let share = |share: f64| format!("{share:.4}");
     let mut table = Table::new(globals.format);
     table.row(["accuracy", &share(scores.accuracy)])?;
+    let own_labels: usize = scores.labels.values().map(|label| label.examples).sum();
+    if scores.confusion_cells.is_empty() || own_labels != scores.examples {
+        table.row(["micro_f1", &share(scores.micro_f1)])?;
+    }
     table.row(["macro_f1", &share(scores.macro_f1)])?;
     table.row(["examples", &scores.examples.to_string()])?;
     table.flush()?;
@@ -52,6 +60,9 @@ fn print(scores: &Scores, globals: &Globals) -> io::Result<()> {
     }
     table.flush()?;
 
+    if scores.confusion_cells.is_empty() {
+        return Ok(());
+    }
     writeln!(io::stdout())?;
     let mut table = Table::new(globals.format);
     if scores.confusion.is_empty() {

@@ -1,13 +1,14 @@
 //! The rows of CSV and TSV, with or without a header.
 
-use super::cells::{Fault, MAX_CELLS, filled, records, split_quoted, split_unquoted};
+use super::cells::{Fault, MAX_CELLS, NO_DELIMITER, filled, records, split_quoted, split_unquoted};
 use super::header::Layout;
 use super::preview::Preview;
-use super::row::{Row, RowSource};
+use super::row::{Row, RowSource, Syntax, TextRows};
 use super::schema::Schema;
 use super::token_list;
 use crate::corpus::lines::{LineReader, too_long};
 use crate::corpus::place::Place;
+use crate::corpus::source::has_extension;
 use crate::corpus::text::Text;
 use crate::error::{Error, Result, quote};
 
@@ -21,6 +22,8 @@ pub(super) struct Delimited {
     least_width: usize,
     /// The positions of the columns whose texts are lists of tokens.
     list_columns: Vec<usize>,
+    /// Whether every row must have exactly the same number of cells, because more will be put after them.
+    is_exact: bool,
 }
 
 impl Delimited {
@@ -29,7 +32,7 @@ impl Delimited {
         mut lines: LineReader,
         start: &[String],
         schema: &Schema,
-    ) -> Result<(Box<dyn RowSource>, Preview)> {
+    ) -> Result<(Box<dyn TextRows>, Preview)> {
         let top = lines.place().below(1);
         let mut layout = Layout::recognise(start, &top, schema)?;
         let first_row = layout.header.as_ref().map_or(0, |header| header.lines.end);
@@ -49,7 +52,8 @@ impl Delimited {
         let texts = layout.columns.iter().filter(|column| ["text", "query", "document"].contains(&column.0));
         let list_columns =
             texts.map(|column| column.1).filter(|&at| token_list::are_lists(preview.values(at))).collect();
-        Ok((Box::new(Self { lines, layout, keeps_empty_rows, least_width, list_columns }), preview))
+        let is_exact = !schema.added.is_empty();
+        Ok((Box::new(Self { lines, layout, keeps_empty_rows, least_width, list_columns, is_exact }), preview))
     }
 
     fn text_of(&self, cell: String, position: usize, place: &Place) -> Result<Text> {
@@ -128,10 +132,12 @@ impl Delimited {
     fn check_width(&self, cells: &[String], place: &Place) -> Result<()> {
         let Layout { width, delimiter, is_quoted, ref header, .. } = self.layout;
         let is_short = cells.len() < self.least_width;
-        if !is_short && filled(cells.get(width..).unwrap_or_default()) == 0 {
+        let is_readable = !is_short && filled(cells.get(width..).unwrap_or_default()) == 0;
+        if is_readable && (!self.is_exact || cells.len() == width) {
             return Ok(());
         }
         let advice = match (is_quoted, is_short) {
+            _ if is_readable => ", so added columns would not line up; give every row as many".into(),
             (true, true) => format!(", perhaps because a cell holds a line break; {QUOTE_IT}"),
             (true, false) => format!(", perhaps because a cell holds {delimiter:?}; {QUOTE_IT}"),
             (false, true) => "; put a tab between its cells, and remove any line break inside a text".into(),
@@ -140,6 +146,18 @@ impl Delimited {
         let (first, plural) =
             (if header.is_some() { "header" } else { "first row" }, if width == 1 { "" } else { "s" });
         Err(place.error(format!("the {first} has {width} cell{plural} and this row {}{advice}", cells.len())))
+    }
+}
+
+impl TextRows for Delimited {
+    fn lines(&self) -> &LineReader {
+        &self.lines
+    }
+
+    fn syntax(&self) -> Syntax {
+        let Layout { delimiter, is_quoted, .. } = self.layout;
+        let usual = if has_extension(&*self.lines.place().file, &["csv"]) { ',' } else { '\t' };
+        Syntax::Delimited { delimiter: if delimiter == NO_DELIMITER { usual } else { delimiter }, is_quoted }
     }
 }
 

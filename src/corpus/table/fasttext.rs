@@ -1,12 +1,15 @@
 //! fastText's labelled lines: `__label__x text`. As in fastText, a label may stand anywhere in its line.
 
+use hashbrown::HashMap;
+
 use super::preview::Preview;
-use super::row::{Row, RowSource};
+use super::row::{Row, RowSource, Syntax, TextRows};
+use super::schema::Schema;
 use crate::corpus::lines::LineReader;
 use crate::corpus::text::Text;
-use crate::error::Result;
+use crate::error::{Result, quote};
 
-const LABEL: &str = "__label__";
+pub(crate) const LABEL: &str = "__label__";
 
 /// Whether the first line that is not blank has a label.
 pub(crate) fn recognises(start: &[String]) -> bool {
@@ -32,25 +35,92 @@ pub(crate) fn without_labels(text: String) -> String {
     words.map(|word| if word.starts_with(LABEL) { &word[word.trim_end().len()..] } else { word }).collect()
 }
 
-pub(super) struct FastText(LineReader);
+pub(super) struct FastText {
+    lines: LineReader,
+    /// Whether the caller cuts labels at commas.
+    has_label_lists: bool,
+    /// The labels that have a comma inside them.
+    with_commas: Vec<String>,
+    /// About the first comma that was in doubt.
+    comma_warning: Option<String>,
+}
 
 impl FastText {
-    pub fn open(lines: LineReader) -> (Box<dyn RowSource>, Preview) {
-        let preview = Preview::empty(lines.place());
-        (Box::new(Self(lines)), preview)
+    /// `start` is the lines that `lines` will give first.
+    pub fn open(lines: LineReader, start: &[String], schema: &Schema) -> (Box<dyn TextRows>, Preview) {
+        let (preview, has_label_lists) =
+            (Preview::empty(lines.place()), schema.label_separator.as_deref() == Some(","));
+        let rows =
+            Self { lines, has_label_lists, with_commas: labels_with_commas(start), comma_warning: None };
+        (Box::new(rows), preview)
+    }
+
+    /// Adds the labels of a word that starts with one, and returns any text that a comma has glued to them.
+    fn split<'a>(&mut self, mut word: &'a str, labels: &mut Vec<String>) -> &'a str {
+        while let Some(rest) = word.strip_prefix(LABEL) {
+            let (label, after) = rest.split_once(',').unwrap_or((rest, ""));
+            let is_in_doubt = !after.is_empty() && !after.starts_with(LABEL);
+            if is_in_doubt && (self.has_label_lists || self.with_commas.iter().any(|whole| whole == rest)) {
+                labels.extend(
+                    rest.split(|c| c == ',' && self.has_label_lists).map(|label| label.replace(LABEL, "")),
+                );
+                return "";
+            }
+            if is_in_doubt && self.comma_warning.is_none() {
+                self.comma_warning = Some(format!(
+                    "{}: {} is read as the label {} and the start of its text; put a space after a label, or give \
+                     --label-separator \",\" if these are several labels",
+                    self.lines.place(),
+                    quote(word),
+                    quote(label)
+                ));
+            }
+            labels.push(label.into());
+            word = after;
+        }
+        word
+    }
+}
+
+/// A comma is part of a label if that label recurs, and nothing else starts as it does before the comma.
+fn labels_with_commas(start: &[String]) -> Vec<String> {
+    let mut by_start = HashMap::<_, Vec<_>>::new();
+    for label in start.iter().flat_map(|line| labels(line)) {
+        by_start.entry(label.split(',').next()).or_default().push(label);
+    }
+    let is_whole = |all: &Vec<&str>| {
+        all.len() > 1
+            && all.iter().all(|label| *label == all[0])
+            && all[0].trim_end_matches(',').contains(',')
+    };
+    by_start.into_values().filter(is_whole).map(|all| all[0].into()).collect()
+}
+
+impl TextRows for FastText {
+    fn lines(&self) -> &LineReader {
+        &self.lines
+    }
+
+    fn syntax(&self) -> Syntax {
+        Syntax::PLAIN
     }
 }
 
 impl RowSource for FastText {
     fn warning(&self) -> Option<String> {
-        self.0.warning()
+        self.lines.warning().or_else(|| self.comma_warning.clone())
     }
 
     /// Several labels come as a list.
     fn next_row(&mut self) -> Result<Option<Row>> {
-        let before = self.0.place().line;
-        let Some(line) = self.0.next_matching(|line| !line.trim().is_empty())? else { return Ok(None) };
-        let (place, mut labels) = (self.0.place(), Vec::from_iter(labels(&line).map(String::from)));
+        let before = self.lines.place().line;
+        let Some(line) = self.lines.next_matching(|line| !line.trim().is_empty())? else { return Ok(None) };
+        let (place, mut labels, mut text) =
+            (self.lines.place(), Vec::new(), String::with_capacity(line.len()));
+        for word in line.split_inclusive(char::is_whitespace) {
+            let (word, space) = word.split_at(word.trim_end().len());
+            text.extend([self.split(word, &mut labels), space]);
+        }
         let label = match labels.len() {
             0 => {
                 return Err(
@@ -60,7 +130,7 @@ impl RowSource for FastText {
             1 => Text::Plain(labels.remove(0)),
             _ => Text::Tokens(labels),
         };
-        let text = Vec::from_iter(without_labels(line).trim().split_ascii_whitespace()).join(" ");
+        let text = Vec::from_iter(text.trim().split_ascii_whitespace()).join(" ");
         let cells = vec![("label", label), ("text", text.into())];
         Ok(Some(Row { blank_lines: place.line - before - 1, place, cells }))
     }

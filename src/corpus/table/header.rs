@@ -227,7 +227,7 @@ fn classify_first_row(first: &[String], below: &[Vec<String>], schema: &Schema, 
 }
 
 /// The role and the position of each of the schema's columns that the table has.
-fn positions(
+pub(super) fn positions(
     schema: &Schema,
     header: Option<&[String]>,
     width: usize,

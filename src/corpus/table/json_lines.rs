@@ -7,7 +7,7 @@ use serde::Deserializer;
 use serde_json::value::RawValue;
 
 use super::preview::Preview;
-use super::row::{Row, RowSource};
+use super::row::{Row, RowSource, Syntax, TextRows};
 use super::schema::{Column, Schema, listed, same_name};
 use crate::corpus::lines::LineReader;
 use crate::corpus::place::Place;
@@ -59,7 +59,7 @@ impl JsonLines {
         lines: LineReader,
         start: &[String],
         schema: &Schema,
-    ) -> Result<(Box<dyn RowSource>, Preview)> {
+    ) -> Result<(Box<dyn TextRows>, Preview)> {
         let texts: Vec<_> = start.iter().map(|line| with_null_for_nan(line)).collect();
         let objects: Vec<Object> = texts.iter().filter_map(|text| serde_json::from_str(text).ok()).collect();
         let names: Vec<_> = objects.iter().take(1).flat_map(|first| first.keys().cloned()).collect();
@@ -112,6 +112,16 @@ impl JsonLines {
     }
 }
 
+impl TextRows for JsonLines {
+    fn lines(&self) -> &LineReader {
+        &self.lines
+    }
+
+    fn syntax(&self) -> Syntax {
+        Syntax::Json
+    }
+}
+
 impl RowSource for JsonLines {
     fn warning(&self) -> Option<String> {
         self.lines.warning()
@@ -121,6 +131,7 @@ impl RowSource for JsonLines {
         let Some(line) = self.lines.next_matching(is_row)? else { return Ok(None) };
         let (place, line, mut cells) = (self.lines.place(), with_null_for_nan(&line), Vec::new());
         let object: Object = serde_json::from_str(&line).map_err(|cause| invalid(&cause, &place))?;
+        self.schema.check_added(object.keys(), &place)?;
         for column in &self.schema.columns {
             let is_taken =
                 |name: &&str| self.schema.required_columns().any(|other| same_name(other.name(), name));

@@ -1,33 +1,34 @@
-//! The one reader of tables: CSV, TSV, JSON Lines and fastText's lines, told apart by their content.
+//! The one reader of tables: CSV, TSV, JSON Lines, Parquet and fastText's lines, told apart by their content.
 //!
 //! A caller describes the columns that it wants in a [`Schema`], and takes rows from a [`Table`]. A new file format
-//! implements [`RowSource`], and gets a branch in [`open_source`].
+//! implements [`RowSource`], and gets a branch in `open.rs`. [`copy`] writes chosen rows out again.
 
 pub(super) mod cells;
+pub(crate) mod copy;
 mod delimited;
 pub(crate) mod fasttext;
 mod header;
 mod json_lines;
+mod open;
+#[cfg_attr(not(feature = "parquet"), path = "parquet/absent.rs")]
+mod parquet;
 mod preview;
 mod row;
 mod schema;
 #[cfg(test)]
 mod tests;
-pub(super) mod token_list;
+pub(crate) mod token_list;
+mod writer;
 
 use std::path::{Path, PathBuf};
 
-use self::delimited::Delimited;
-use self::fasttext::FastText;
 pub(crate) use self::header::looks_like_table;
-use self::json_lines::JsonLines;
-use self::preview::Preview;
+use self::open::open_source;
 pub(crate) use self::row::Row;
 use self::row::RowSource;
 pub(crate) use self::schema::Schema;
 use super::decode::Decoding;
 use super::folder::files_in;
-use super::lines::LineReader;
 use super::source::{Source, name_of};
 use crate::error::Result;
 
@@ -57,6 +58,13 @@ impl Table {
         Self { name, has_several_files, schema, decoding, waiting, source: None, warnings: Vec::new() }
     }
 
+    /// A file that is already open.
+    pub fn of_source(source: Source, decoding: Decoding, schema: Schema) -> Result<Self> {
+        let (name, waiting) = (source.name.clone(), Default::default());
+        let (source, warnings) = open_source(source, decoding, &schema)?;
+        Ok(Self { name, has_several_files: false, schema, decoding, waiting, source: Some(source), warnings })
+    }
+
     pub fn next_row(&mut self) -> Result<Option<Row>> {
         loop {
             if let Some(row) = self.source.as_mut().map_or(Ok(None), |source| source.next_row())? {
@@ -78,11 +86,10 @@ impl Table {
         self.schema.check()?;
         self.warnings.extend(self.source.take().and_then(|source| source.warning()));
         let Some(path) = self.waiting.next() else { return Ok(false) };
-        let source = Source::open(&path)?;
+        let source = Source::open_streamed(&path)?;
         // Spark and Hadoop write an empty file for each partition that has no rows.
         if !(self.has_several_files && source.is_empty()) {
-            let (source, preview) = open_source(source, self.decoding, &self.schema)?;
-            let warnings = preview.check(&self.schema)?;
+            let (source, warnings) = open_source(source, self.decoding, &self.schema)?;
             self.source = Some(source);
             // The files of a folder are usually alike, so one file's warnings are enough.
             if self.warnings.is_empty() {
@@ -91,17 +98,4 @@ impl Table {
         }
         Ok(true)
     }
-}
-
-/// Chooses a file's format by its content.
-fn open_source(source: Source, decoding: Decoding, schema: &Schema) -> Result<(Box<dyn RowSource>, Preview)> {
-    let mut lines = LineReader::open(source, decoding)?;
-    let start = lines.peek_start()?;
-    if json_lines::recognises(&start, &lines)? {
-        return JsonLines::open(lines, &start, schema);
-    }
-    if fasttext::recognises(&start) && schema.takes_fasttext() {
-        return Ok(FastText::open(lines));
-    }
-    Delimited::open(lines, &start, schema)
 }

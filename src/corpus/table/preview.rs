@@ -36,6 +36,7 @@ impl Preview {
 
     /// Refuses columns that are swapped, and returns the warnings.
     pub fn check(mut self, schema: &Schema) -> Result<Vec<String>> {
+        schema.check_added(self.names.iter().flatten(), &self.top.file)?;
         if self.names.is_none() && schema.numbered().next().is_none() {
             self.check_order(schema)?;
         }

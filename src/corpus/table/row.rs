@@ -1,5 +1,6 @@
 //! A table's row, and the trait of the file formats that give rows.
 
+use crate::corpus::lines::LineReader;
 use crate::corpus::place::Place;
 use crate::corpus::text::Text;
 use crate::error::Result;
@@ -10,6 +11,30 @@ pub(super) trait RowSource: Send {
 
     /// The warning about what had to be repaired in the rows so far.
     fn warning(&self) -> Option<String>;
+}
+
+/// A format that is made of lines.
+pub(super) trait TextRows: RowSource {
+    /// The reader of the lines. It stands at the end of the last row, or of the header before the first.
+    fn lines(&self) -> &LineReader;
+
+    fn syntax(&self) -> Syntax;
+}
+
+/// How a row is written.
+#[derive(Clone, Copy)]
+pub(super) enum Syntax {
+    /// Cells with a character between them. Unless it `is_quoted`, a `"` is text.
+    Delimited {
+        delimiter: char,
+        is_quoted: bool,
+    },
+    Json,
+}
+
+impl Syntax {
+    /// A line of text, after which a tab starts another cell.
+    pub const PLAIN: Self = Self::Delimited { delimiter: '\t', is_quoted: false };
 }
 
 #[derive(Debug)]

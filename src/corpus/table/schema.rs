@@ -1,5 +1,7 @@
 //! The columns that a caller wants of a table.
 
+use std::fmt::Display;
+
 use crate::error::{Error, Result};
 use crate::options::SEVERAL_COLUMNS;
 
@@ -9,6 +11,9 @@ pub(crate) struct Schema {
     pub(super) columns: Vec<Column>,
     orders: &'static [&'static [&'static str]],
     pub(super) keeps_empty_rows: bool,
+    pub(super) label_separator: Option<String>,
+    /// The names of the columns that will be added to the rows, and so must not be there yet.
+    pub(super) added: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -76,6 +81,25 @@ impl Schema {
     /// Keeps rows whose cells are all empty, for a caller that answers row by row. A table with ids needs none.
     pub fn with_empty_rows(self) -> Self {
         Self { keeps_empty_rows: true, ..self }
+    }
+
+    /// Says that the caller cuts label cells at this text, so that it is not in doubt inside one of fastText's labels.
+    pub fn with_label_separator(self, separator: Option<&str>) -> Self {
+        Self { label_separator: separator.map(Into::into), ..self }
+    }
+
+    /// Refuses a table, at `place`, whose column `names` include one that is to be added.
+    pub(super) fn check_added<'a>(
+        &self,
+        mut names: impl Iterator<Item = &'a String>,
+        place: impl Display,
+    ) -> Result<()> {
+        match names.find(|name| self.added.iter().any(|added| same_name(name, added))) {
+            Some(name) => Err(Error::input(format!(
+                "{place}: there is a column {name:?} already; name the added columns apart, as with --column-prefix \"predicted_\""
+            ))),
+            None => Ok(()),
+        }
     }
 
     /// Refuses one column in two roles.

@@ -12,7 +12,7 @@ use crate::error::Result;
 pub(crate) enum Predictor {}
 
 impl Predictor {
-    pub fn new(gpu: &Gpu, _: &dyn Weights, _: Vec<Stage>) -> Result<Self> {
+    pub fn new(gpu: &Gpu, _: &dyn Weights, _: super::embedding::Lookup, _: Vec<Stage>) -> Result<Self> {
         match *gpu {}
     }
 

@@ -52,7 +52,8 @@ impl Learner {
         class_weights: &[f32],
         options: OptimizerOptions,
     ) -> Result<Self> {
-        let (optimizer, predictor) = (Optimizer::new(options)?, Predictor::new(gpu, network, stages)?);
+        let (optimizer, predictor) =
+            (Optimizer::new(options)?, Predictor::new(gpu, network, table.lookup, stages)?);
         let stream = &predictor.kernels.stream;
         let state = |(place, parameter): (usize, &Parameter)| {
             let (rows, width) = (if place == 0 { 0 } else { parameter.rows() }, parameter.width());
@@ -101,7 +102,7 @@ impl Learner {
     }
 
     fn backward(&mut self, rows: usize, pass: &mut Pass) -> Result<()> {
-        let Predictor { kernels, stages, parameters, values } = &self.network;
+        let Predictor { kernels, stages, parameters, values, .. } = &self.network;
         let mut next = parameters.len();
         for (at, &stage) in stages.iter().enumerate().rev() {
             let ([gradient, grad_input], (input, width)) = (&self.gradients, &values[at]);
@@ -142,7 +143,7 @@ impl Learner {
             sums.starts.push(sums.picks.len() as u32);
         }
         sums.shares =
-            sums.picks.iter().map(|&text| 1.0 / texts.sequence(text as usize).len() as f32).collect();
+            sums.picks.iter().map(|&text| self.network.lookup.share(texts.sequence(text as usize))).collect();
 
         let (kernels, table) = (&mut self.network.kernels, &mut self.states[0]);
         table.rows = touched.len();

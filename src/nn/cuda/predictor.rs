@@ -5,6 +5,7 @@ use crate::device::Gpu;
 use crate::device::cuda::Buffer;
 use crate::error::Result;
 use crate::nn::batch::{Batch, Ids};
+use crate::nn::embedding::Lookup;
 use crate::nn::layer::Pass;
 use crate::nn::parameter::Weights;
 use crate::nn::stage::Stage;
@@ -12,6 +13,7 @@ use crate::nn::stage::Stage;
 /// A network's weights on a GPU.
 pub(crate) struct Predictor {
     pub(super) kernels: Kernels,
+    pub(super) lookup: Lookup,
     pub(super) stages: Vec<Stage>,
     /// The table, then each dense layer's weight and bias.
     pub(super) parameters: Vec<Buffer<f32>>,
@@ -20,8 +22,8 @@ pub(crate) struct Predictor {
 }
 
 impl Predictor {
-    /// `network` is a table, whose rows are averaged, and then `stages`, of which none is a normalisation.
-    pub fn new(gpu: &Gpu, network: &dyn Weights, stages: Vec<Stage>) -> Result<Self> {
+    /// `network` is a table, whose rows `lookup` makes one, and then `stages`, of which none is a normalisation.
+    pub fn new(gpu: &Gpu, network: &dyn Weights, lookup: Lookup, stages: Vec<Stage>) -> Result<Self> {
         let (kernels, parameters) = (Kernels::new(gpu)?, network.parameters());
         let mut widths = vec![parameters[0].width()];
         for stage in stages.iter().map(Some).chain([None]) {
@@ -36,6 +38,7 @@ impl Predictor {
         Ok(Self {
             parameters: copies.collect::<Result<_>>()?,
             values: values.collect::<Result<_>>()?,
+            lookup,
             stages,
             kernels,
         })
@@ -60,7 +63,7 @@ impl Predictor {
         }
         let mut means = Sums { starts: vec![0], picks: texts.all().to_vec(), shares: Vec::new() };
         for text in texts.iter() {
-            means.shares.extend(text.iter().map(|_| 1.0 / text.len() as f32));
+            means.shares.extend(text.iter().map(|_| self.lookup.share(text)));
             means.starts.push(means.shares.len() as u32);
         }
         self.kernels.gather(&self.parameters[0], self.values[0].1, &means, &self.values[0].0)?;

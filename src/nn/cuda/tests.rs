@@ -96,7 +96,7 @@ fn steps_and_predictions_are_the_cpu_s() {
         let pass = &mut Pass::inference();
         let expected = Softmax.forward(cpu.1.forward(cpu.0.forward(&texts, pass), pass), pass);
         assert_close(
-            Predictor::new(&gpu, &cpu, stages).unwrap().probabilities(&texts).unwrap().values(),
+            Predictor::new(&gpu, &cpu, Lookup::Mean, stages).unwrap().probabilities(&texts).unwrap().values(),
             expected.values(),
         );
     }

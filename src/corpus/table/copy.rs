@@ -1,0 +1,214 @@
+//! Reads the texts of a file's rows, so that chosen rows can be written again unchanged.
+
+use std::io::{self, Write};
+
+use encoding_rs::Encoding;
+
+use super::fasttext::without_labels;
+use super::header::looks_like_table;
+use super::open::open_text;
+use super::parquet::ParquetFile;
+use super::row::{Row, RowSource, Syntax, TextRows};
+use super::schema::Schema;
+pub(crate) use super::writer::{Chunk, Kept, RowWriter};
+use crate::corpus::decode::Decoding;
+use crate::corpus::lines::LineReader;
+use crate::corpus::raw_lines::{RawLines, encode};
+use crate::corpus::source::Source;
+use crate::error::{Error, Result, quote};
+
+/// The most rows in a chunk, and the number of bytes after which it ends.
+const TEXT_CHUNK: (usize, usize) = (1 << 14, 2 << 20);
+
+/// The same in Parquet, where a chunk becomes a row group.
+const PARQUET_CHUNK: (usize, usize) = (1 << 16, 8 << 20);
+
+pub(crate) struct RowReader {
+    rows: Rows,
+    warnings: Vec<String>,
+}
+
+enum Rows {
+    Text(Box<dyn TextRows>, RawLines),
+    Parquet(Box<dyn RowSource>),
+}
+
+/// The reader and the writer of one file. `added` has the names of the label's and the score's columns, or none.
+///
+/// A file that neither looks like a table nor has a `text_column` named is read as a text a line.
+pub(crate) fn open(
+    source: Source,
+    decoding: Decoding,
+    text_column: Option<&str>,
+    added: &[String],
+) -> Result<(RowReader, Box<dyn RowWriter>)> {
+    let mut schema = Schema::default()
+        .required("text", text_column)
+        .without_header(&[&["text"], &["label", "text"], &["id", "label", "text"]])
+        .with_empty_rows();
+    schema.added = added.into();
+    schema.check()?;
+    if source.is_parquet() {
+        let file = ParquetFile::open(source)?;
+        let (rows, warnings) = file.rows(decoding, &schema)?;
+        return Ok((RowReader { rows: Rows::Parquet(rows), warnings }, file.writer(added)?));
+    }
+    let first_line = decoding.first_lines(&source).into_iter().next();
+    let is_table =
+        first_line.is_some_and(|line| text_column.is_some() || looks_like_table(&source.name, &line));
+    let (mut raw, source) = RawLines::follow(source, decoding);
+    let (rows, warnings) = match is_table {
+        true => open_text(source, decoding, &schema)?,
+        false => (Box::new(Lines(LineReader::open(source, decoding)?)) as _, Vec::new()),
+    };
+    let mut writer = TextWriter {
+        head: raw.mark.clone(),
+        syntax: rows.syntax(),
+        encoding: raw.encoding,
+        added: added.into(),
+    };
+    let end = take_lines(&mut raw, rows.lines(), rows.lines().place().line, &mut writer.head)?;
+    if raw.taken > 0 && !added.is_empty() {
+        let (at, names) = (writer.head.len() - end, writer.cells(&added[0], &writer.quoted(&added[1]))?);
+        writer.head.splice(at..at, names);
+    }
+    Ok((RowReader { rows: Rows::Text(rows, raw), warnings }, Box::new(writer)))
+}
+
+/// Appends the raw lines up to the one with the number `last`, and returns the length of that one's line end.
+fn take_lines(raw: &mut RawLines, lines: &LineReader, last: u64, out: &mut Vec<u8>) -> Result<usize> {
+    let end = (raw.taken..last).try_fold(0, |_, _| raw.take(lines.ends_lines_with_cr(), out));
+    end.map_err(|cause| Error::io("read", lines.place().file, cause))
+}
+
+impl RowReader {
+    /// The next rows. There are none at the end.
+    pub fn next_chunk(&mut self) -> Result<Chunk> {
+        let (mut chunk, mut text_bytes) = (Chunk::default(), 0);
+        let most = if matches!(self.rows, Rows::Text(..)) { TEXT_CHUNK } else { PARQUET_CHUNK };
+        while chunk.texts.len() < most.0
+            && text_bytes.max(chunk.bytes.len()) < most.1
+            && let Some(mut row) = self.source().next_row()?
+        {
+            if let Rows::Text(rows, raw) = &mut self.rows {
+                // Blank lines, comments and repeated headers are no rows.
+                take_lines(raw, rows.lines(), row.place.line - 1, &mut Vec::new())?;
+                let end = take_lines(raw, rows.lines(), rows.lines().place().line, &mut chunk.bytes)?;
+                chunk.ends.push([chunk.bytes.len() - end, chunk.bytes.len()]);
+            }
+            let text = row.text("text");
+            text_bytes += text.bytes();
+            chunk.texts.push(text);
+        }
+        Ok(chunk)
+    }
+
+    /// Whether the file is read as a text a line, or as a table of one column.
+    pub fn has_whole_lines(&self) -> bool {
+        matches!(&self.rows, Rows::Text(rows, _) if matches!(rows.syntax(), Syntax::Delimited { is_quoted: false, .. }))
+    }
+
+    pub fn into_warnings(mut self) -> Vec<String> {
+        let repairs = self.source().warning();
+        self.warnings.into_iter().chain(repairs).collect()
+    }
+
+    fn source(&mut self) -> &mut dyn RowSource {
+        match &mut self.rows {
+            Rows::Text(rows, _) => &mut **rows,
+            Rows::Parquet(rows) => &mut **rows,
+        }
+    }
+}
+
+/// Plain text, in which every line is a row, blank ones too.
+struct Lines(LineReader);
+
+impl RowSource for Lines {
+    fn next_row(&mut self) -> Result<Option<Row>> {
+        let cells = self.0.next()?.map(|line| vec![("text", without_labels(line).into())]);
+        Ok(cells.map(|cells| Row { place: self.0.place(), blank_lines: 0, cells }))
+    }
+
+    fn warning(&self) -> Option<String> {
+        self.0.warning()
+    }
+}
+
+impl TextRows for Lines {
+    fn lines(&self) -> &LineReader {
+        &self.0
+    }
+
+    fn syntax(&self) -> Syntax {
+        Syntax::PLAIN
+    }
+}
+
+struct TextWriter {
+    /// What stands above the first row, until it is written: a byte-order mark, titles and the header.
+    head: Vec<u8>,
+    syntax: Syntax,
+    encoding: &'static Encoding,
+    added: Vec<String>,
+}
+
+impl TextWriter {
+    /// The bytes that add a label and a score to a row.
+    fn cells(&self, label: &str, score: &str) -> Result<Vec<u8>> {
+        let cells = match self.syntax {
+            Syntax::Delimited { delimiter, .. } => {
+                format!("{delimiter}{}{delimiter}{score}", self.quoted(label))
+            }
+            Syntax::Json => {
+                let [label_key, score_key, label] =
+                    [&self.added[0], &self.added[1], label].map(|text| self.quoted(text));
+                format!(", {label_key}: {label}, {score_key}: {score}")
+            }
+        };
+        encode(self.encoding, &cells).ok_or_else(|| {
+            let (label, encoding) = (quote(label), self.encoding.name());
+            Error::input(format!("{label} cannot be written in {encoding}; convert the input to UTF-8"))
+        })
+    }
+
+    fn quoted(&self, text: &str) -> String {
+        match self.syntax {
+            Syntax::Json => serde_json::Value::from(text).to_string(),
+            Syntax::Delimited { delimiter, is_quoted }
+                if text.contains([delimiter, '\n', '\r']) || is_quoted && text.contains('"') =>
+            {
+                format!("\"{}\"", text.replace('"', "\"\""))
+            }
+            Syntax::Delimited { .. } => text.into(),
+        }
+    }
+}
+
+impl RowWriter for TextWriter {
+    fn write(&mut self, chunk: &Chunk, rows: &[Kept], out: &mut dyn Write) -> io::Result<()> {
+        out.write_all(&std::mem::take(&mut self.head))?;
+        let (brace, mut start) = (encode(self.encoding, "}").unwrap_or_default(), 0);
+        for (&[line_end, end], kept) in chunk.ends.iter().zip(rows) {
+            let (row, line_end) = (&chunk.bytes[start..end], line_end - start);
+            start = end;
+            let Some((label, score)) = kept else { continue };
+            if self.added.is_empty() {
+                out.write_all(row)?;
+                continue;
+            }
+            let at = match self.syntax {
+                // Only white space follows an object's last brace.
+                Syntax::Json => memchr::memmem::rfind(row, &brace).unwrap_or(line_end),
+                Syntax::Delimited { .. } => line_end,
+            };
+            let cells = self.cells(label, &format!("{score:.6}")).map_err(io::Error::other)?;
+            [&row[..at], &cells, &row[at..]].into_iter().try_for_each(|part| out.write_all(part))?;
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, out: &mut dyn Write) -> io::Result<()> {
+        out.write_all(&self.head)
+    }
+}

@@ -1,0 +1,27 @@
+//! What stands in for Parquet in a build without it.
+
+use super::row::RowSource;
+use super::schema::Schema;
+use super::writer::RowWriter;
+use crate::corpus::decode::Decoding;
+use crate::corpus::source::Source;
+use crate::error::{Error, Result};
+
+pub(super) enum ParquetFile {}
+
+impl ParquetFile {
+    pub fn open(source: Source) -> Result<Self> {
+        Err(Error::input(format!(
+            "{} is a Parquet table, and this build of w2v reads none; build it with the feature `parquet`",
+            source.name
+        )))
+    }
+
+    pub fn rows(&self, _: Decoding, _: &Schema) -> Result<(Box<dyn RowSource>, Vec<String>)> {
+        match *self {}
+    }
+
+    pub fn writer(&self, _: &[String]) -> Result<Box<dyn RowWriter>> {
+        match *self {}
+    }
+}

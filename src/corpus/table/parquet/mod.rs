@@ -1,0 +1,11 @@
+//! Parquet, through the `parquet` crate's readers and writers of single columns.
+//!
+//! They need no Arrow, so they build quickly, and a copy has the very schema of its original.
+
+mod cell;
+mod column;
+mod file;
+mod rows;
+mod writer;
+
+pub(super) use file::ParquetFile;

@@ -1,0 +1,9 @@
+//! fastText's `.bin` and `.ftz`: its settings, its dictionary, the rows of words and n-gram buckets, and the output rows.
+
+mod file;
+mod supervised;
+mod vectors;
+
+pub(crate) use file::{END_OF_LINE, Loss, recognises};
+pub(crate) use supervised::{Matrix, Supervised, describe_quantised};
+pub(super) use vectors::read;

@@ -1,0 +1,96 @@
+"""Classifiers with no vectors: several labels, filtering, and scikit-learn's conventions."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.utils import estimator_checks
+
+import w2v
+
+TEXTS = ["purr", "bark", "purr bark", "hoot"] * 30
+LISTS = [["cat"], {"dog"}, ("dog", "cat"), []] * 30
+QUICK = {"lr": 0.05, "epochs": 6, "quiet": True, "validation": 0}
+
+
+def saved(classifier, tmp_path):
+    classifier.save(tmp_path / "saved")
+    return w2v.Classifier.load(tmp_path / "saved")
+
+
+def test_several_labels_come_back_in_the_form_that_they_went_in(tmp_path):
+    fitted = w2v.Classifier(multi_label=True, **QUICK).fit(TEXTS, LISTS)
+    for classifier in (fitted, saved(fitted, tmp_path), pickle.loads(pickle.dumps(fitted))):
+        assert list(map(sorted, classifier.predict(TEXTS[:4]))) == [["cat"], ["dog"], ["cat", "dog"], []]
+        assert classifier.score(TEXTS, LISTS) == classifier.test(TEXTS, LISTS)["micro_f1"] == 1
+    [[(label, probability), _]] = fitted.predict_labels(["bark"], 2)
+    assert label == "dog" and probability == fitted.predict_proba(["bark"])[0, 1] >= fitted.thresholds_[1]
+    assert fitted.predict_labels(["hoot"], threshold=0.9) == [[]]
+
+    # The middle column has no example.
+    matrix = np.array([[1, 0, 0], [0, 0, 1], [1, 0, 1], [0, 0, 0]] * 30)
+    fitted = w2v.Classifier(multi_label=True, **QUICK).fit(TEXTS, pd.DataFrame(matrix))
+    for classifier in (fitted, saved(fitted, tmp_path)):
+        assert np.array_equal(classifier.predict(TEXTS), matrix)
+        assert np.array_equal(classifier.predict_proba(TEXTS).round(), matrix)
+    with pytest.raises(w2v.InputError, match="multi_label"):
+        w2v.Classifier().fit(TEXTS, LISTS)
+
+
+@pytest.mark.parametrize(
+    "labels", [[10, -2], [0.5, 2.0], [True, False], np.array([200, 3], np.uint8), ["1", "02"]]
+)
+def test_a_saved_classifier_s_labels_keep_their_type(labels, tmp_path):
+    fitted = w2v.Classifier(class_weights={labels[0]: 2}, **QUICK).fit(TEXTS[:2] * 50, list(labels) * 50)
+    loaded = saved(fitted, tmp_path)
+    assert loaded.classes_.dtype == fitted.classes_.dtype and loaded.predict(TEXTS[:2]).tolist() == list(
+        labels
+    )
+    assert np.array_equal(loaded.predict_proba(TEXTS), fitted.predict_proba(TEXTS))
+
+
+def test_filter_and_max_size(tmp_path):
+    classifier = w2v.Classifier(subwords=(2, 3), max_size="30kB", **QUICK).fit(TEXTS[:2] * 60, [1, 2] * 60)
+    (tmp_path / "in.txt").write_text("purring\nbarks\n")
+    summary = classifier.filter(tmp_path / "in.txt", tmp_path / "out.txt", keep=1, threshold=0.5)
+    assert (summary["rows"], summary["kept"], (tmp_path / "out.txt").read_text()) == (2, 1, "purring\n")
+    with pytest.raises(w2v.SettingError, match="^keep names"):
+        classifier.filter([tmp_path / "in.txt"], tmp_path / "out.txt", keep=[3])
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        "check_estimator_cloneable",
+        "check_estimator_tags_renamed",
+        "check_valid_tag_types",
+        "check_estimator_repr",
+        "check_no_attributes_set_in_init",
+        "check_parameters_default_constructible",
+        "check_get_params_invariance",
+        "check_set_params",
+        "check_do_not_raise_errors_in_init_or_set_params",
+        "check_mixin_order",
+        "check_estimators_unfitted",
+    ],
+)
+def test_scikit_learn_s_checks_that_need_no_numeric_features(check):
+    with sklearn.config_context(enable_metadata_routing=True):
+        getattr(estimator_checks, check)("Classifier", w2v.Classifier())
+
+
+def test_metadata_routing_passes_weights_to_score():
+    labels, wrong = ["cat", "dog", "dog", "owl"] * 30, ["cat", "cat", "cat", "cat"]
+    with sklearn.config_context(enable_metadata_routing=True):
+        assert make_pipeline(w2v.Classifier(**QUICK)).fit(TEXTS, labels).score(TEXTS, labels) == 1
+        classifier = pickle.loads(pickle.dumps(w2v.Classifier(**QUICK).set_score_request(sample_weight=True)))
+        pipeline = make_pipeline(sklearn.clone(classifier)).fit(TEXTS, labels)
+        assert pipeline.score(TEXTS[:4], wrong, sample_weight=[3, 1, 0, 0]) == 0.75
+        assert (
+            cross_val_score(classifier, TEXTS, labels, cv=2, params={"sample_weight": np.ones(120)}).min()
+            == 1
+        )

@@ -1,0 +1,137 @@
+//! Classifiers with no word vectors, with subwords, and within a size.
+
+use w2v::ErrorKind;
+use w2v::classify::{Classifier, Encoder, Examples, Trainer};
+use w2v::nn::Random;
+
+use crate::folder::{Folder, assert_says, fixture};
+use crate::quality::data;
+
+/// Each text has a few words of its label's among many that say nothing. `words` is the number of either kind.
+fn examples(count: usize, words: usize, seed: u64) -> Examples {
+    let (random, mut examples) = (&mut Random::new(seed), Examples::new());
+    for label in ["cat", "dog", "owl"].into_iter().cycle().take(count) {
+        let mut text: Vec<_> = (0..12).map(|_| format!("the{}", random.below(words))).collect();
+        text.extend((0..2).map(|_| format!("{label}{}", random.below(words / 50))));
+        random.shuffle(&mut text);
+        examples.push(label, text.join(" ")).unwrap();
+    }
+    examples
+}
+
+#[test]
+fn with_subwords_every_encoder_knows_unseen_words() {
+    let (folder, training) = (Folder::new(), examples(150, 200, 1));
+    let mut unseen = Examples::new();
+    (0..30).for_each(|number| {
+        unseen
+            .push(
+                ["cat", "dog", "owl"][number % 3],
+                format!("the1 {}s the2", ["cat", "dog", "owl"][number % 3]),
+            )
+            .unwrap()
+    });
+    for encoder in [Encoder::Mean, Encoder::Cnn, Encoder::Lstm, Encoder::Attention] {
+        let trainer = Trainer::new().encoder(encoder).dim(16).lr(0.02).epochs(6).batch(8).validation(0.0);
+        let trainer = if encoder == Encoder::Mean { trainer } else { trainer.units(16) };
+        let trained = trainer.subwords(3..=4).train_from_scratch(&training).unwrap();
+        trained.save(folder.path("model")).unwrap();
+        let opened = Classifier::open(folder.path("model")).unwrap();
+        assert_eq!(opened.test(&unseen).unwrap().accuracy, 1.0, "{encoder}");
+        assert_eq!(opened.predict("owls", 3).unwrap(), trained.predict("owls", 3).unwrap());
+    }
+    let plain = Trainer::new().train_from_scratch(&training).unwrap();
+    assert!(
+        plain.test(&unseen).unwrap().accuracy < 0.4
+            && plain.test(&examples(90, 200, 2)).unwrap().accuracy > 0.95
+    );
+}
+
+#[test]
+fn a_small_set_s_held_out_examples_are_trained_on_in_the_end() {
+    let mut examples = Examples::new();
+    (0..200).for_each(|number| examples.push(["even", "odd"][number % 2], format!("w{number}")).unwrap());
+    let classifier = Trainer::new().lr(0.05).train_from_scratch(&examples).unwrap();
+    assert_eq!(
+        (classifier.report().unwrap().held_out, classifier.test(&examples).unwrap().accuracy),
+        (20, 1.0)
+    );
+}
+
+#[test]
+fn a_classifier_is_pruned_by_default_and_fits_any_size_that_its_layers_do() {
+    let (folder, training, test) = (Folder::new(), examples(2400, 20_000, 1), examples(600, 20_000, 2));
+    let train = |trainer: Trainer| {
+        let trained = trainer.epochs(3).validation(0.0).train_from_scratch(&training)?;
+        trained.save(folder.path("model"))?;
+        let opened = Classifier::open(folder.path("model"))?;
+        assert_eq!(opened.predict("the1 cat1", 3)?, trained.predict("the1 cat1", 3)?);
+        opened.save(folder.path("again"))?;
+        assert!(std::fs::read(folder.path("again")).unwrap() == std::fs::read(folder.path("model")).unwrap());
+        Ok::<_, w2v::Error>((
+            folder.path("model").metadata().unwrap().len(),
+            opened.test(&test)?.accuracy,
+            trained.report().unwrap().new_words,
+        ))
+    };
+    let (whole, accuracy, words) = train(Trainer::new()).unwrap();
+    assert!(accuracy > 0.95 && folder.json("info model")["words"].as_u64().unwrap() < words as u64);
+    assert_eq!(train(Trainer::new().max_size(whole)).unwrap().0, whole);
+    for most in [100_000, 40_001] {
+        let (size, small, _) = train(Trainer::new().max_size(most)).unwrap();
+        assert!(size <= most && size > most - 1000 && small > accuracy - 0.02, "{size} {small} {accuracy}");
+    }
+    assert_says(train(Trainer::new().max_size(17_000)).unwrap_err(), &["--max-size is 17.0 kB", "--dim"]);
+}
+
+#[test]
+fn flags_that_do_not_go_together_are_refused_before_any_input_is_read() {
+    let folder = Folder::new();
+    for (flags, says) in [
+        ("--freeze", "give --vectors"),
+        ("--keep-words 5", "give --vectors"),
+        ("--dim 8 --vectors vectors", "--dim is set by --vectors"),
+        ("--subwords 4-2", "--subwords is 4-2"),
+        ("--max-size 5parsecs", "such as 500kB"),
+    ] {
+        assert_says(folder.run(&format!("classify train train.tsv -o model {flags}"), 2).1, &[says]);
+    }
+}
+
+#[test]
+fn files_of_format_version_2_give_the_same_answers_and_no_damage_to_them_crashes() {
+    let folder = Folder::new();
+    for (name, expected) in [("quantised", 0.5023), ("multi-label", 0.5806)] {
+        let (whole, random) = (fixture(&format!("classifier-2-{name}.w2v")), &mut Random::new(1));
+        let classifier = Classifier::open(folder.write("model", &whole)).unwrap();
+        let answers = classifier.predict("The dogs, new cat", 2).unwrap();
+        let cat = answers.iter().find(|answer| answer.label == "cat").unwrap();
+        assert!((cat.probability - expected).abs() < 1e-4, "{name}: {cat:?}");
+        for _ in 0..400 {
+            let mut bytes = whole.clone();
+            bytes[random.below(whole.len())] ^= 1 << random.below(8);
+            let answer = Classifier::open(folder.write("model", bytes))
+                .and_then(|one| one.predict("the cat dog", 2).map(drop));
+            assert!(answer.is_ok() || answer.is_err_and(|error| error.kind() == ErrorKind::Input));
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs real data"]
+fn real_texts_are_classified_well_with_no_vectors() {
+    let folder = Folder::new();
+    for (set, flags, floors) in [
+        ("classify/trec6.{}.tsv", "--max-size 500kB", [0.88, 0.85]),
+        ("classify/languages.{}.tsv.gz", "--subwords 1-4 --epochs 3", [0.93, 0.93]),
+        ("classify/emotions.{}.tsv.gz", "--multi-label --epochs 4", [0.55, 0.43]),
+    ] {
+        let path = |part| data(&set.replace("{}", part));
+        folder.command(&format!("classify train -o model {flags}")).arg(path("train")).assert().success();
+        std::fs::copy(path("test"), folder.path("test")).unwrap();
+        let scores = folder.json("classify test model test");
+        let scores = ["micro_f1", "macro_f1"].map(|key| scores[key].as_f64().unwrap());
+        println!("{set}: {scores:?}");
+        assert!(scores[0] >= floors[0] && scores[1] >= floors[1], "{set}: {scores:?}");
+    }
+}
