@@ -64,7 +64,7 @@ enum Command {
     Eval(eval::Args),
     /// Write a model in another format
     Export(export::Args),
-    /// Draw a map of words, or a training run's loss
+    /// Draw a map of words or documents, or a training run's loss
     Plot(plot::Args),
     /// Describe a model, and check it for damage
     Info(info::Args),

@@ -98,7 +98,7 @@ impl Table {
 }
 
 /// A backslash escapes whatever would break a row, and the quote that a CSV reader would take for the start of a cell.
-fn tsv_cell(text: &str) -> Cow<'_, str> {
+pub fn tsv_cell(text: &str) -> Cow<'_, str> {
     const ESCAPED: [char; 4] = ['\\', '\t', '\n', '\r'];
     if !text.starts_with('"') && !text.contains(ESCAPED) {
         return text.into();

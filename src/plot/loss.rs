@@ -17,6 +17,20 @@ const RIGHT: f64 = WIDTH - 40.0;
 const TOP: f64 = 80.0;
 const BOTTOM: f64 = HEIGHT - 56.0;
 
+/// The width that a loss needs when it is written beside its point.
+const VALUE_WIDTH: f64 = 48.0;
+
+/// The columns of the list of losses below a crowded plot.
+const LIST_COLUMNS: usize = 4;
+
+const SUBTITLE: &str = "Mean loss in each epoch";
+
+const STYLE: &str = "body { font: 14px/1.5 system-ui, sans-serif; color: #1c2430; }
+svg { display: block; margin: auto; max-width: 100%; height: auto; }
+table { margin: 0 auto 24px; border-collapse: collapse; font-variant-numeric: tabular-nums; }
+th, td { padding: 3px 16px; border-bottom: 1px solid #e4e8ef; text-align: right; }
+";
+
 /// The losses in a file that `w2v train --report` wrote.
 #[derive(Clone, Debug, Deserialize)]
 pub struct LossCurve {
@@ -54,22 +68,62 @@ impl LossCurve {
 
     /// Each curve's name, and its epochs and losses.
     fn series(&self) -> [(&'static str, Vec<[f64; 2]>); 2] {
-        let points = |loss: fn(&Epoch) -> Option<f32>| {
-            let point = |(number, epoch): (u32, &Epoch)| {
-                let loss = loss(epoch).filter(|loss| loss.is_finite())?;
-                Some([epoch.epoch.unwrap_or(number).into(), loss.into()])
-            };
-            (1..).zip(&self.epochs).filter_map(point).collect()
-        };
-        [("training", points(|epoch| epoch.loss)), ("held out", points(|epoch| epoch.holdout_loss))]
+        [(0, "training"), (1, "held out")].map(|(curve, name)| {
+            let point =
+                |(epoch, losses): (u32, [Option<f32>; 2])| Some([epoch.into(), losses[curve]?.into()]);
+            (name, self.rows().filter_map(point).collect())
+        })
     }
 
-    /// The plot as SVG.
+    /// Each epoch's number, with its training and held-out losses.
+    fn rows(&self) -> impl Iterator<Item = (u32, [Option<f32>; 2])> {
+        (1..).zip(&self.epochs).map(|(number, epoch)| {
+            let losses = [epoch.loss, epoch.holdout_loss].map(|loss| loss.filter(|loss| loss.is_finite()));
+            (epoch.epoch.unwrap_or(number), losses)
+        })
+    }
+
+    /// The plot as SVG. Where the losses do not fit beside their points, they are listed below it.
     pub fn svg(&self, title: &str) -> String {
+        let (mut body, has_values) = self.chart();
+        if has_values {
+            return svg(WIDTH, HEIGHT, title, SUBTITLE, &body);
+        }
+        let lines = self.epochs.len().div_ceil(LIST_COLUMNS);
+        let baseline = |line: usize| HEIGHT + 16.0 + 18.0 * line as f64;
+        for (at, (epoch, losses)) in self.rows().enumerate() {
+            let (x, y) =
+                (LEFT + (RIGHT - LEFT) * (at / lines) as f64 / LIST_COLUMNS as f64, baseline(at % lines));
+            body += &label(x + 16.0, y, "end", &epoch.to_string());
+            for ((loss, colour), right) in losses.into_iter().zip(COLOURS).zip([70.0, 124.0]) {
+                body += &format!("<g fill=\"{colour}\">{}</g>\n", label(x + right, y, "end", &written(loss)));
+            }
+        }
+        svg(WIDTH, baseline(lines), title, SUBTITLE, &body)
+    }
+
+    /// The plot as an HTML page, above a table of the losses.
+    pub fn html(&self, title: &str) -> String {
+        let series = self.series();
+        let curves = || (0..2).filter(|&curve| !series[curve].1.is_empty());
+        let names: String = curves().map(|curve| format!("<th>{}</th>", series[curve].0)).collect();
+        let mut table = format!("<table>\n<tr><th>epoch</th>{names}</tr>\n");
+        for (epoch, losses) in self.rows() {
+            let cells: String =
+                curves().map(|curve| format!("<td>{}</td>", written(losses[curve]))).collect();
+            table += &format!("<tr><td>{epoch}</td>{cells}</tr>\n");
+        }
+        page(title, STYLE, &(svg(WIDTH, HEIGHT, title, SUBTITLE, &self.chart().0) + &table + "</table>\n"))
+    }
+
+    /// The axes and the curves, and whether there was room to write each loss beside its point.
+    fn chart(&self) -> (String, bool) {
         let series = self.series();
         let all = || series.iter().flat_map(|series| &series.1);
-        let epochs = Axis::covering(all().map(|point| point[0]), 1.0, [LEFT, RIGHT]);
-        let losses = Axis::covering(all().map(|point| point[1]), 1e-4, [BOTTOM, TOP]);
+        // The margin keeps the first value clear of the axis.
+        let epochs = Axis::covering(all().map(|point| point[0]), 1.0, [LEFT + VALUE_WIDTH / 2.0, RIGHT]);
+        let losses = Axis::covering(all().map(|point| point[1]), 1e-4, [BOTTOM - 16.0, TOP]);
+        let has_values = epochs.place(1.0) - epochs.place(0.0) >= VALUE_WIDTH;
 
         let mut body = format!("<g fill=\"{FAINT}\">\n");
         for (y, tick) in losses.ticks() {
@@ -79,29 +133,34 @@ impl LossCurve {
         body.extend(epochs.ticks().map(|(x, tick)| label(x, BOTTOM + 20.0, "middle", &tick)));
         body += &(label(LEFT.midpoint(RIGHT), BOTTOM + 40.0, "middle", "epoch") + "</g>\n");
 
-        let drawn = series.iter().zip(COLOURS).filter(|((_, points), _)| !points.is_empty());
-        for (((name, points), colour), legend_y) in drawn.zip([32.0, 52.0]) {
-            body +=
-                &format!("<g fill=\"{colour}\">\n{}", label(RIGHT, legend_y, "end", &format!("● {name}")));
-            let mut line = String::new();
+        for (curve, (name, points)) in series.iter().enumerate().filter(|series| !series.1.1.is_empty()) {
+            let (mut line, mut marks) = (String::new(), String::new());
             for &[epoch, loss] in points {
                 let (x, y) = (epochs.place(epoch), losses.place(loss));
                 let tooltip = format!("<title>epoch {epoch}: {loss:.4}</title>");
-                body += &format!("<circle cx=\"{x:.1}\" cy=\"{y:.1}\" r=\"3.5\">{tooltip}</circle>\n");
                 line += &format!("{x:.1},{y:.1} ");
+                marks += &format!("<circle cx=\"{x:.1}\" cy=\"{y:.1}\" r=\"3.5\">{tooltip}</circle>\n");
+                if has_values {
+                    // Of an epoch's two values, the lower is written below its point.
+                    let is_lower =
+                        |other: &[f64; 2]| other[0] == epoch && (loss, curve) < (other[1], 1 - curve);
+                    let offset = if series[1 - curve].1.iter().any(is_lower) { 19.0 } else { -10.0 };
+                    marks += &label(x, y + offset, "middle", &format!("{loss:.4}"));
+                }
             }
+            let colour = COLOURS[curve];
+            let legend = label(RIGHT, 32.0 + 20.0 * curve as f64, "end", &format!("● {name}"));
             body += &format!(
-                "<polyline points=\"{line}\" fill=\"none\" stroke=\"{colour}\" stroke-width=\"2\"/>\n</g>\n"
+                "<polyline points=\"{line}\" fill=\"none\" stroke=\"{colour}\" stroke-width=\"2\"/>\n\
+                 <g fill=\"{colour}\" stroke=\"#fff\" stroke-width=\"3\" paint-order=\"stroke\">\n{legend}{marks}</g>\n"
             );
         }
-        svg(WIDTH, HEIGHT, title, "Mean loss in each epoch", &body)
+        (body, has_values)
     }
+}
 
-    /// The plot as an HTML page.
-    pub fn html(&self, title: &str) -> String {
-        let style = "svg { display: block; margin: auto; max-width: 100%; height: auto; }\n";
-        page(title, style, &self.svg(title))
-    }
+fn written(loss: Option<f32>) -> String {
+    loss.map_or_else(String::new, |loss| format!("{loss:.4}"))
 }
 
 /// A scale whose ends and ticks are round numbers.

@@ -1,200 +1,229 @@
-//! A two-dimensional map of words.
+//! A two-dimensional map of words: which words are on it, where, and in which colours.
 
-use hashbrown::{HashMap, HashSet};
-use serde_json::json;
+use hashbrown::HashMap;
 
-use super::markup::{COLOURS, Text, label, page, svg};
-use super::pca;
+use super::colours::Colouring;
+use super::options::{MAX_WORDS, MapLayout, MapOptions};
+use super::{pca, tsne};
 use crate::error::{Error, Result};
-use crate::memory::grow;
+use crate::memory::{check_memory, reserve};
 use crate::model::{Embeddings, Query, SearchOptions};
+use crate::options::Options;
 use crate::search::exact::unit;
+use crate::search::{Metric, Rows, Scoring, search};
 
-/// More words than this would make the page slow.
-const MAX_WORDS: usize = 20_000;
-
-/// How many neighbours the page shows for a word.
-const NEIGHBOURS: usize = 8;
-
-/// Words placed by the first two principal components of their vectors at length 1.
+/// Words placed on a plane, so that those with similar vectors lie close together.
 ///
 /// ```
 /// # fn main() -> w2v::Result<()> {
 /// let model = w2v::Embeddings::new(["cat", "dog", "<b>"], vec![1.0, 0.0, 0.9, 0.1, 0.0, 1.0], 2)?;
-/// let svg = w2v::WordMap::new(&model, model.words().take(200))?.svg("Pets");
+/// let map = w2v::WordMap::new(&model, model.words().take(200))?.labels([("cat", "pet"), ("dog", "pet")]);
+/// assert_eq!(map.coordinates().count(), 3);
+///
+/// let svg = map.svg("Pets");
 /// assert!(svg.contains(">cat<") && svg.contains(">&lt;b&gt;<"));
 /// # Ok(()) }
 /// ```
 #[derive(Clone, Debug)]
 pub struct WordMap<'a> {
-    model: &'a Embeddings,
-    words: Vec<String>,
+    pub(super) model: &'a Embeddings,
+    pub(super) words: Vec<String>,
     /// Centred on the origin. The greater of their width and height is 1, unless they all coincide.
-    points: Vec<[f64; 2]>,
-    /// The share of the variance that the plane keeps.
-    kept: f64,
+    pub(super) points: Vec<[f64; 2]>,
+    /// If neighbours were added, the given word that heads each word's group. A given word heads its own.
+    pub(super) heads: Vec<usize>,
+    pub(super) colouring: Colouring,
+    /// What a dot is: `word` or `document`.
+    pub(super) noun: &'static str,
+    /// How the words were placed, for the subtitle.
+    method: String,
 }
 
 impl<'a> WordMap<'a> {
-    /// Places 1 to 20,000 words, each once. Where labels would overlap, the earlier word has priority.
-    /// An unknown word is an error.
+    /// Places 1 to 20,000 words by t-SNE, each once, and colours them by cluster. Where their names would overlap,
+    /// the earlier word has priority. An unknown word is an error.
     pub fn new(model: &'a Embeddings, words: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
-        let (mut kept_words, mut rows, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+        Self::with_options(model, words, &MapOptions::new())
+    }
+
+    /// As [`new`](Self::new). The same options give the same map, on any number of threads.
+    pub fn with_options(
+        model: &'a Embeddings,
+        words: impl IntoIterator<Item = impl AsRef<str>>,
+        options: &MapOptions,
+    ) -> Result<Self> {
+        Self::with_progress(model, words, options, &|_, _| ())
+    }
+
+    /// `progress` gets the layout's steps that are done, and their total.
+    pub(crate) fn with_progress(
+        model: &'a Embeddings,
+        words: impl IntoIterator<Item = impl AsRef<str>>,
+        options: &MapOptions,
+        progress: &dyn Fn(usize, usize),
+    ) -> Result<Self> {
+        options.check_ranges()?;
+        let mut selection = Selection::default();
         for word in words {
-            let word = word.as_ref();
-            let word = model.find(word).and_then(|row| model.word(row)).unwrap_or(word);
-            if seen.insert(word.to_owned()) {
-                grow("the plot", &mut rows, model.dim())?;
-                rows.extend(unit(&model.vector(word)?));
-                kept_words.push(word.into());
-            }
-            if kept_words.len() > MAX_WORDS {
-                return Err(Error::limit(format!("a plot holds at most {MAX_WORDS} words; choose fewer")));
-            }
+            selection.add(spelling(model, word.as_ref()))?;
         }
-        if kept_words.is_empty() {
+        if selection.words.is_empty() {
             return Err(Error::setting("there is no word to plot; give one or more"));
         }
-        if !rows.iter().all(|value| value.is_finite()) {
-            return Err(Error::input(
-                "the model holds a value that is not finite; check it with `w2v info --verify`",
-            ));
-        }
+        let heads = selection.add_neighbours(model, options)?;
+        let words = selection.words;
 
-        let (mut points, kept) = pca::project(rows, model.dim());
-        let [xs, ys] = bounds(&points);
-        let size = (xs.1 - xs.0).max(ys.1 - ys.0).max(f64::MIN_POSITIVE);
-        for [x, y] in &mut points {
-            (*x, *y) = ((*x - xs.0.midpoint(xs.1)) / size, (*y - ys.0.midpoint(ys.1)) / size);
+        let mut values = reserve("the plot", words.len(), model.dim())?;
+        for word in &words {
+            values.extend(unit(&model.vector(word)?).map(|value| value as f32));
         }
-        Ok(Self { model, words: kept_words, points, kept })
+        let rows = Rows { values: &values, norms: &vec![1.0; words.len()], dim: model.dim() };
+        let (points, method) = place(rows, options, progress)?;
+        let colouring = match heads.is_empty() {
+            true => Colouring::by_cluster(&words, rows),
+            false => {
+                Colouring::new("group", &Vec::from_iter(heads.iter().map(|&head| vec![words[head].clone()])))
+            }
+        };
+        Ok(Self { model, words, points: centred(points), heads, colouring, noun: "word", method })
     }
 
-    /// A static SVG. Every word is a dot with its name as a tooltip, and has a label where there is room.
-    pub fn svg(&self, title: &str) -> String {
-        // The picture grows with the words, so that a similar share of them gets a label.
-        let width = (70.0 * (self.words.len() as f64).sqrt()).clamp(900.0, 4000.0).round();
-        let height = (0.75 * width).round();
-        let [xs, ys] = bounds(&self.points);
-        let scale = ((width - 200.0) / (xs.1 - xs.0)).min((height - 130.0) / (ys.1 - ys.0)).min(width);
-        let dots: Vec<_> = self
-            .points
-            .iter()
-            .map(|[x, y]| [width / 2.0 + scale * x, height / 2.0 + 25.0 - scale * y])
-            .collect();
-
-        // A small map's words were probably chosen one by one, so a label may stand far away, with a leader line.
-        let max_lines_away = if self.words.len() <= 150 { 12 } else { 0 };
-        let (mut circles, mut labels, mut taken) = (String::new(), String::new(), Vec::new());
-        for (word, &[x, y]) in self.words.iter().zip(&dots) {
-            let tooltip = format!("<title>{}</title>", Text(word));
-            circles += &format!("<circle cx=\"{x:.1}\" cy=\"{y:.1}\" r=\"2.5\">{tooltip}</circle>\n");
-            let fits = |place: &LabelPlace| {
-                let is_inside =
-                    place.left >= 0.0 && place.right <= width && (66.0..height).contains(&place.y);
-                is_inside && taken.iter().all(|other| place.is_clear_of(other))
+    /// Colours the words by these pairs of a word and a label. A word with several labels has the colour of its
+    /// first, and one with none is grey. Words that are not on the map are ignored.
+    #[must_use]
+    pub fn labels(mut self, labels: impl IntoIterator<Item = (impl AsRef<str>, impl Into<String>)>) -> Self {
+        let numbers: HashMap<String, usize> = self.words.iter().cloned().zip(0..).collect();
+        let mut of_word = vec![Vec::new(); self.words.len()];
+        for (word, label) in labels {
+            let Some(&number) = numbers.get(spelling(self.model, word.as_ref())) else {
+                continue;
             };
-            let Some(place) = LabelPlace::around(word, x, y, max_lines_away).find(fits) else { continue };
-            let (end_x, end_y) = (place.x, place.y - 4.0);
-            if (end_y - y).abs() > 11.0 {
-                circles +=
-                    &format!("<path d=\"M{x:.1} {y:.1}L{end_x:.1} {end_y:.1}\" stroke=\"#b8c2d3\"/>\n");
+            let label = label.into();
+            if !of_word[number].contains(&label) {
+                of_word[number].push(label);
             }
-            labels += &label(place.x, place.y, place.anchor, word);
-            taken.push(place);
         }
-        let mut subtitle = self.subtitle();
-        if taken.len() < self.words.len() {
-            subtitle += &format!("; there is room for {} labels", taken.len());
-        }
-        let body = format!("<g fill=\"{}\" fill-opacity=\".7\">\n{circles}</g>\n{labels}", COLOURS[0]);
-        svg(width, height, title, &subtitle, &body)
+        self.colouring = Colouring::new("label", &of_word);
+        self
     }
 
-    /// A self-contained page with pan, zoom, search, and on hover each word's nearest neighbours. It
-    /// finds them with `options`, whose `k` it ignores, so they need not be on the map.
-    pub fn html(&self, title: &str, options: &SearchOptions) -> Result<String> {
+    /// Colours each word by the nearest of the labels' vectors.
+    pub(crate) fn nearest_labels(self, labels: &Embeddings) -> Result<Self> {
+        let query = |word: &String| Ok(Query::new().plus_vector(self.model.vector(word)?));
+        let queries: Vec<_> = self.words.iter().map(query).collect::<Result<_>>()?;
+        let hits = labels.search_batch(&queries, &SearchOptions::new().k(1))?;
+        let of_word = hits.iter().map(|hits| hits.iter().map(|hit| hit.word.into()).collect());
+        Ok(Self { colouring: Colouring::new("nearest label", &Vec::from_iter(of_word)), ..self })
+    }
+
+    /// Calls the dots documents.
+    pub(crate) fn of_documents(self) -> Self {
+        Self { noun: "document", ..self }
+    }
+
+    /// Each word with its x and y, which lie between -0.5 and 0.5. On the map, y points up.
+    pub fn coordinates(&self) -> impl Iterator<Item = (&str, [f64; 2])> {
+        self.words.iter().map(String::as_str).zip(self.points.iter().copied())
+    }
+
+    pub(super) fn is_head(&self, word: usize) -> bool {
+        self.heads.get(word) == Some(&word)
+    }
+
+    pub(super) fn subtitle(&self) -> String {
+        let Self { noun, method, colouring: Colouring { kind, .. }, .. } = self;
+        let (count, plural) = (self.words.len(), if self.words.len() == 1 { "" } else { "s" });
+        format!(
+            "{count} {noun}{plural} of {} dimensions, placed by {method}, coloured by {kind}",
+            self.model.dim()
+        )
+    }
+}
+
+/// The word as the model spells it. One that is composed of subwords stays as it is.
+fn spelling<'a>(model: &'a Embeddings, word: &'a str) -> &'a str {
+    model.find(word).and_then(|row| model.word(row)).unwrap_or(word)
+}
+
+/// The words to draw, each once.
+#[derive(Default)]
+struct Selection {
+    words: Vec<String>,
+    numbers: HashMap<String, usize>,
+}
+
+impl Selection {
+    /// Returns the word's number.
+    fn add(&mut self, word: &str) -> Result<usize> {
+        let number = *self.numbers.entry_ref(word).or_insert(self.words.len());
+        if number == MAX_WORDS {
+            return Err(Error::limit(format!("a plot holds at most {MAX_WORDS} words; choose fewer")));
+        }
+        if number == self.words.len() {
+            self.words.push(word.into());
+        }
+        Ok(number)
+    }
+
+    /// Returns the head of each word's group. A neighbour of several words joins the nearest.
+    fn add_neighbours(&mut self, model: &Embeddings, options: &MapOptions) -> Result<Vec<usize>> {
+        if options.neighbours == 0 {
+            return Ok(Vec::new());
+        }
         let queries: Vec<_> = self.words.iter().map(|word| Query::new().plus(word)).collect();
-        // Neighbours that are not on the map get numbers after those that are.
-        let mut names: Vec<&str> = self.words.iter().map(String::as_str).collect();
-        let mut numbers: HashMap<&str, usize> = names.iter().copied().zip(0..).collect();
-        let mut neighbours = Vec::new();
-        for hits in self.model.search_batch(&queries, &options.clone().k(NEIGHBOURS))? {
-            let mut near = Vec::new();
+        let search = SearchOptions::new().k(options.neighbours).device(options.device);
+        let mut heads: Vec<_> = (0..queries.len()).map(|head| (head, f32::INFINITY)).collect();
+        for (head, hits) in model.search_batch(&queries, &search)?.into_iter().enumerate() {
             for hit in hits {
-                let number = *numbers.entry(hit.word).or_insert_with(|| {
-                    names.push(hit.word);
-                    names.len() - 1
-                });
-                near.push((number, rounded(hit.score.into(), 100.0)));
+                match heads.get_mut(self.add(hit.word)?) {
+                    Some(best) if hit.score > best.1 => *best = (head, hit.score),
+                    Some(_) => {}
+                    None => heads.push((head, hit.score)),
+                }
             }
-            neighbours.push(near);
         }
-        let points: Vec<_> = self.points.iter().map(|point| point.map(|value| rounded(value, 1e5))).collect();
-        // With no `<`, nothing in a word can end the script element or start a comment.
-        let data = json!({"words": names, "points": points, "neighbours": neighbours})
-            .to_string()
-            .replace('<', "\\u003c");
-        let body = format!(
-            include_str!("map.html"),
-            title = Text(title),
-            subtitle = self.subtitle(),
-            data = data,
-            script = include_str!("map.js")
-        );
-        Ok(page(title, include_str!("map.css"), &body))
-    }
-
-    fn subtitle(&self) -> String {
-        let (count, dim, kept) = (self.words.len(), self.model.dim(), 100.0 * self.kept);
-        let words = if count == 1 { "word" } else { "words" };
-        format!("{count} {words} of {dim} dimensions, by PCA, which keeps {kept:.0}% of their variance")
+        Ok(heads.into_iter().map(|best| best.0).collect())
     }
 }
 
-/// A possible place for a word's label in the SVG.
-struct LabelPlace {
-    x: f64,
-    y: f64,
-    anchor: &'static str,
-    left: f64,
-    right: f64,
+/// The places of vectors of length 1, and the name of the method.
+fn place(
+    rows: Rows,
+    options: &MapOptions,
+    progress: &dyn Fn(usize, usize),
+) -> Result<(Vec<[f64; 2]>, String)> {
+    let mut values = reserve("the plot", rows.len(), rows.dim)?;
+    values.extend(rows.values.iter().map(|&value| f64::from(value)));
+    // Three points lie in a plane, so PCA keeps their distances exactly.
+    if options.layout == MapLayout::Pca || rows.len() <= 3 {
+        let (points, kept) = pca::project(values, rows.dim, pca::EXACT);
+        return Ok((points, format!("PCA, which keeps {:.0}% of their variance", 100.0 * kept)));
+    }
+    progress(0, tsne::STEPS);
+    let (start, _) = pca::project(values, rows.dim, pca::ROUGH);
+    let count = tsne::neighbours_for(options.perplexity).min(rows.len() - 1);
+    // An edge takes 8 bytes. It is held as found, and in both directions in lists that grow by doubling.
+    check_memory("the plot's neighbours", (rows.len() * count * 48) as u128)?;
+    let mut nearest = search(rows, Scoring::Metric(Metric::Cosine), rows.values, count + 1, options.device)?;
+    for (nearest, word) in nearest.iter_mut().zip(0..) {
+        nearest.retain(|other| other.0 != word);
+    }
+    let progress = |done| progress(done, tsne::STEPS);
+    Ok((tsne::embed(&nearest, &start, options.perplexity, options.seed, &progress), "t-SNE".into()))
 }
 
-impl LabelPlace {
-    /// The places to try, in order: right of the dot, left, above, below, and then further and further away.
-    fn around(word: &str, x: f64, y: f64, max_lines_away: u8) -> impl Iterator<Item = Self> {
-        // The viewer chooses the font, so this is an estimate.
-        let length: f64 = word.chars().map(|c| if c < '\u{1100}' { 7.0 } else { 12.0 }).sum();
-        let places = [
-            (5.0, 4.0, "start", 0.0),
-            (-5.0, 4.0, "end", 1.0),
-            (0.0, -6.0, "middle", 0.5),
-            (0.0, 14.0, "middle", 0.5),
-        ];
-        let away =
-            (1..=max_lines_away).flat_map(|lines| [-13.0, 13.0].map(|line| 4.0 + line * f64::from(lines)));
-        let away = away.flat_map(|dy| [(14.0, dy, "start", 0.0), (-14.0, dy, "end", 1.0)]);
-        places.into_iter().chain(away).map(move |(dx, dy, anchor, before)| {
-            let left = x + dx - before * length;
-            Self { x: x + dx, y: y + dy, anchor, left, right: left + length }
-        })
-    }
-
-    fn is_clear_of(&self, other: &Self) -> bool {
-        self.left > other.right + 3.0 || other.left > self.right + 3.0 || (self.y - other.y).abs() >= 12.0
-    }
+fn centred(points: Vec<[f64; 2]>) -> Vec<[f64; 2]> {
+    let [xs, ys] = bounds(&points);
+    let size = (xs.1 - xs.0).max(ys.1 - ys.0).max(f64::MIN_POSITIVE);
+    let centre = [xs.0.midpoint(xs.1), ys.0.midpoint(ys.1)];
+    points.into_iter().map(|[x, y]| [(x - centre[0]) / size, (y - centre[1]) / size]).collect()
 }
 
 /// The least and the greatest of each coordinate.
-fn bounds(points: &[[f64; 2]]) -> [(f64, f64); 2] {
+pub(super) fn bounds(points: &[[f64; 2]]) -> [(f64, f64); 2] {
     [0, 1].map(|axis| {
         points
             .iter()
             .fold((f64::MAX, f64::MIN), |(low, high), point| (low.min(point[axis]), high.max(point[axis])))
     })
-}
-
-fn rounded(value: f64, steps: f64) -> f64 {
-    (value * steps).round() / steps
 }

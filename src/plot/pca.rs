@@ -2,11 +2,15 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-/// Power iteration is slow only when two components have nearly the same variance, and then either is good enough.
-const MAX_ROUNDS: usize = 500;
+/// The most rounds of power iteration. It is slow only when two components have nearly the same variance, and then
+/// either is good enough.
+pub(super) const EXACT: usize = 500;
+
+/// The rounds that are enough for t-SNE to start from.
+pub(super) const ROUGH: usize = 20;
 
 /// Gives each row's two coordinates, and the share of the variance that they keep.
-pub(super) fn project(mut rows: Vec<f64>, dim: usize) -> (Vec<[f64; 2]>, f64) {
+pub(super) fn project(mut rows: Vec<f64>, dim: usize, max_rounds: usize) -> (Vec<[f64; 2]>, f64) {
     let count = rows.len() / dim;
     for column in 0..dim {
         let mean = rows[column..].iter().step_by(dim).sum::<f64>() / count as f64;
@@ -16,7 +20,7 @@ pub(super) fn project(mut rows: Vec<f64>, dim: usize) -> (Vec<[f64; 2]>, f64) {
     let mut points = vec![[0.0; 2]; count];
     for component in 0..2 {
         // A variance below this limit is rounding error.
-        let axis = main_axis(&rows, dim, total * 1e-20);
+        let axis = main_axis(&rows, dim, total * 1e-20, max_rounds);
         for (row, point) in rows.chunks_mut(dim).zip(&mut points) {
             point[component] = dot(row, &axis);
             add(row, -point[component], &axis);
@@ -27,11 +31,11 @@ pub(super) fn project(mut rows: Vec<f64>, dim: usize) -> (Vec<[f64; 2]>, f64) {
 }
 
 /// The direction of the greatest variance, or zeros where that is no more than `least`.
-fn main_axis(rows: &[f64], dim: usize, least: f64) -> Vec<f64> {
+fn main_axis(rows: &[f64], dim: usize, least: f64, max_rounds: usize) -> Vec<f64> {
     // A fixed pseudo-random start, which is unlikely to be orthogonal to the answer.
     let mut axis: Vec<_> =
         (0..dim as u64).map(|i| xxh3_64(&i.to_le_bytes()) as i64 as f64 / i64::MAX as f64).collect();
-    for _ in 0..MAX_ROUNDS {
+    for _ in 0..max_rounds {
         let mut next = vec![0.0; dim];
         rows.chunks(dim).for_each(|row| add(&mut next, dot(row, &axis), row));
         let length = dot(&next, &next).sqrt();
@@ -70,7 +74,7 @@ mod tests {
             .map(sides)
             .flat_map(|[x, y, z]| [z + 5.0, 0.6 * x + 0.8 * y, 0.8 * x - 0.6 * y - 9.0])
             .collect();
-        let (points, kept) = project(rows, 3);
+        let (points, kept) = project(rows, 3, EXACT);
         assert!(
             points.iter().all(|[x, y]| (x.abs() - 3.0).abs() < 1e-4 && (y.abs() - 2.0).abs() < 1e-4),
             "{points:?}"
@@ -80,7 +84,9 @@ mod tests {
 
     #[test]
     fn one_row_lies_at_the_origin_and_two_lie_on_a_line() {
-        assert_eq!(project(vec![1.0, 2.0], 2).0, [[0.0, 0.0]]);
-        assert!(project(vec![0.3, 0.1, 0.7, 0.9], 2).0.iter().all(|[x, y]| x.abs() > 0.4 && *y == 0.0));
+        assert_eq!(project(vec![1.0, 2.0], 2, EXACT).0, [[0.0, 0.0]]);
+        assert!(
+            project(vec![0.3, 0.1, 0.7, 0.9], 2, EXACT).0.iter().all(|[x, y]| x.abs() > 0.4 && *y == 0.0)
+        );
     }
 }

@@ -1,86 +1,24 @@
-"""The plots in headless Chromium, driven by real mouse and key events through its DevTools pipe."""
+"""The plots in a browser. The tests see only what a user would: texts, and their places on the screen."""
 
 import json
-import shutil
-import subprocess
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pytest
+from chromium import Browser, Point
 
 Run = Callable[..., Any]
-ODD = ["</script><script>window.ran=1</script>", "<img/src=x/onerror=window.ran=1>", "<!--", "&amp;", "=1+1"]
-WORDS = ["king", "kingdom", *ODD, *(f"w{number}" for number in range(30))]
-
-
-class Browser:
-    def __init__(self, profile: Path) -> None:
-        chromium = next(
-            filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
-        )
-        assert chromium, "install Chromium"
-        flags = ["--headless", "--no-sandbox", "--disable-background-networking", "--window-size=1200,900"]
-        # It reads commands on descriptor 3 and answers on 4.
-        redirect = ["sh", "-c", 'exec "$@" 3<&0 4>&1 >/dev/null 2>&1', "sh"]
-        self.process = subprocess.Popen(
-            [*redirect, chromium, *flags, "--remote-debugging-pipe", f"--user-data-dir={profile}"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-        )
-        self.events: list[str] = []
-        self.tab: dict[str, str] = {}
-        target = self.call("Target.createTarget", url="about:blank")
-        self.tab = self.call("Target.attachToTarget", flatten=True, **target)
-        for domain in ("Page", "Runtime", "Network"):
-            self.call(f"{domain}.enable")
-
-    def receive(self) -> Any:
-        assert self.process.stdout
-        text = bytearray()
-        while (byte := self.process.stdout.read(1)) != b"\0":
-            assert byte, "Chromium has ended"
-            text += byte
-        message = json.loads(text)
-        self.events.append(message.get("method"))
-        return message
-
-    def call(self, method: str, **params: object) -> Any:
-        assert self.process.stdin
-        self.process.stdin.write(
-            json.dumps({"id": 1, "method": method, "params": params, **self.tab}).encode() + b"\0"
-        )
-        self.process.stdin.flush()
-        while "id" not in (message := self.receive()):
-            pass
-        return message["result"]
-
-    def open(self, path: Path) -> None:
-        self.events.clear()
-        self.call("Page.navigate", url=path.as_uri())
-        while "Page.loadEventFired" not in self.events:
-            self.receive()
-
-    def value(self, expression: str) -> Any:
-        """Its value once the page has been drawn."""
-        drawn = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
-        script = f"{drawn}.then(() => {expression})"
-        answer = self.call("Runtime.evaluate", expression=script, awaitPromise=True, returnByValue=True)
-        assert "exceptionDetails" not in answer and "Runtime.exceptionThrown" not in self.events, answer
-        return answer["result"].get("value")
-
-    def texts(self, selector: str) -> Any:
-        return self.value(f"[...document.querySelectorAll('{selector}')].map((node) => node.textContent)")
-
-    def mouse(self, kind: str, x: float, y: float, **more: object) -> None:
-        self.call("Input.dispatchMouseEvent", type=f"mouse{kind}", x=x, y=y, **more)
+ODD = ["</script><script>window.ran=1</script>", "<img/src=x/onerror=window.ran=1>", "<!--", "&amp;", "#a=1%"]
+# Word n is in group n % 12. There are too many for all to have a label.
+WORDS = [*ODD, "king", "kingdom", *(f"w{number}" for number in range(593))]
 
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory: pytest.TempPathFactory) -> Path:
-    path = tmp_path_factory.mktemp("plot") / "model"
-    rows = np.random.default_rng(1).normal(size=(len(WORDS), 5))
+    path, random = tmp_path_factory.mktemp("plot") / "model", np.random.default_rng(1)
+    rows = np.tile(random.normal(size=(12, 16)), (50, 1)) + 0.8 * random.normal(size=(len(WORDS), 16))
     path.write_text(
         "".join(" ".join([word, *map(str, row)]) + "\n" for word, row in zip(WORDS, rows, strict=True))
     )
@@ -88,57 +26,236 @@ def model(tmp_path_factory: pytest.TempPathFactory) -> Path:
 
 
 @pytest.fixture(scope="module")
+def address(w2v: Run, model: Path) -> str:
+    labels, page = model.with_name("labels"), model.with_name("map.html")
+    labels.write_text(f"king royal {ODD[1]}\nkingdom royal\nw0 {ODD[1]}\nw1 royal\n")
+    w2v("plot", model, "-o", page, "--title", ODD[0], "--labels", labels)
+    return page.as_uri()
+
+
+@pytest.fixture(scope="module")
 def browser(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Browser]:
     browser = Browser(tmp_path_factory.mktemp("profile"))
     yield browser
-    browser.process.terminate()
-    browser.process.communicate()
+    browser.close()
 
 
 @pytest.fixture
-def page(w2v: Run, model: Path, browser: Browser, tmp_path: Path) -> Browser:
-    w2v("plot", model, "-o", tmp_path / "map.html", "--title", ODD[0])
-    browser.open(tmp_path / "map.html")
+def page(browser: Browser, address: str) -> Browser:
+    browser.open(address)
     return browser
 
 
+def nearest(w2v: Run, model: Path, word: str, count: int = 8) -> list[str]:
+    return [hit["word"] for hit in w2v("similar", model, word, "-k", count)]
+
+
+def shown_word(page: Browser) -> str:
+    return str(page.texts("h2")[0])
+
+
+def find(page: Browser, text: str) -> None:
+    page.click(page.middles("input")[""])
+    page.press(*text)
+
+
+def shifts(before: dict[str, Point], after: dict[str, Point]) -> Any:
+    """How far the labels that are in both have moved."""
+    return np.array([np.subtract(after[word], before[word]) for word in before if word in after])
+
+
+def spread(labels: dict[str, Point], others: dict[str, Point]) -> float:
+    """How far apart those labels are that the `others` have too."""
+    return float(np.std([labels[word] for word in labels if word in others], axis=0).sum())
+
+
 def test_words_stay_text_and_nothing_is_fetched(page: Browser) -> None:
-    assert set(ODD) <= set(page.texts("text"))
     assert page.texts("h1") == [ODD[0]]
+    assert ODD[1] in page.texts("#legend span")
+    for word in ODD:
+        page.press("/")
+        page.call("Input.insertText", text=word)
+        page.press("Enter", "Tab")
+        assert shown_word(page) == word
+        assert any(text.startswith(word[:30]) for text in page.texts("text"))
     assert page.value("[window.ran, document.images.length]") == [None, 0]
     assert page.events.count("Network.requestWillBeSent") == 1
+    page.reload()
+    assert shown_word(page) == ODD[-1]
 
 
-def test_hovering_shows_a_word_s_neighbours(w2v: Run, model: Path, page: Browser) -> None:
-    page.mouse("Moved", *page.value("place(0)"))
-    assert page.texts("h2") == ["king"]
-    assert page.texts("li button") == [hit["word"] for hit in w2v("similar", model, "king", "-k", 8)]
+def test_pointing_at_a_word_lists_its_neighbours_and_moves_no_label(
+    w2v: Run, model: Path, page: Browser
+) -> None:
+    labels = page.middles("text")
+    word = list(labels)[-1]
+    page.mouse("Moved", labels[word])
+    assert shown_word(page) == word
+    assert page.texts("li button") == nearest(w2v, model, word)
+    assert page.middles("text") == labels
+
+
+def test_a_click_on_any_part_of_a_label_chooses_its_word(page: Browser) -> None:
+    # Each click changes the labels, so later ones are made beside a chosen word and its neighbours.
+    for click, share in enumerate([0.05, 0.5, 0.95] * 4):
+        boxes = [(word, box) for word, box in page.boxes("text").items() if word in WORDS]
+        word, box = boxes[click * 5 % len(boxes)]
+        page.click((box["x"] + share * box["width"], box["y"] + box["height"] / 2))
+        page.mouse("Moved", (1090, 690))
+        assert shown_word(page) == word
 
 
 def test_dragging_pans_and_the_wheel_zooms_about_the_pointer(page: Browser) -> None:
-    before = np.array(page.value("[place(0), place(1)]"))
-    for kind, x, y in [("Pressed", 300, 300), ("Moved", 340, 320), ("Released", 340, 320)]:
-        page.mouse(kind, x, y, button="left", clickCount=1)
-    panned = np.array(page.value("[place(0), place(1)]"))
-    assert np.allclose(panned - before, [40, 20])
+    before = page.middles("text")
+    page.drag((300, 300), (340, 320))
+    page.mouse("Moved", (1090, 690))
+    panned = page.middles("text")
+    assert np.allclose(np.median(shifts(before, panned), axis=0), [40, 20], atol=0.1)
+    assert shown_word(page) == ""
 
-    page.mouse("Wheel", 340, 320, deltaX=0, deltaY=-200)
-    factors = (np.array(page.value("[place(0), place(1)]")) - [340, 320]) / (panned - [340, 320])
-    assert factors.min() > 1.2
-    assert np.allclose(factors, factors[0, 0])
+    find(page, "king")
+    page.press("Enter")
+    page.drag((300, 300), (200, 250))
+    ring = "#marks circle:last-child"
+    before, pointer = np.array(page.middles(ring)[""]), (200, 250)
+    page.wheel(pointer, -100)
+    factors = (np.array(page.middles(ring)[""]) - pointer) / (before - pointer)
+    assert factors[0] > 1.1
+    assert np.isclose(factors[0], factors[1], atol=0.01)
+
+
+def test_no_drag_or_zoom_empties_the_screen(page: Browser) -> None:
+    for wheel in (0, 9000, -9000):
+        page.wheel((20, 680), wheel)
+        assert page.texts("text")
+        for start, end in [((790, 680), (10, 80)), ((10, 680), (790, 80))]:
+            for _ in range(2):
+                page.drag(start, end)
+                assert page.texts("text")
 
 
 def test_search_marks_matches_and_enter_goes_to_the_best(page: Browser) -> None:
-    page.value("document.querySelector('input').focus()")
-    page.call("Input.insertText", text="KING")
+    find(page, "KING")
     assert sorted(page.texts("text.marked")) == page.texts("li button") == ["king", "kingdom"]
-    page.call("Input.dispatchKeyEvent", type="keyDown", key="Enter", text="\r", windowsVirtualKeyCode=13)
-    assert page.texts("h2") == ["king"]
-    assert page.value("place(0)") == page.value("[size.width / 2, size.height / 2]")
+    page.press("Enter")
+    assert shown_word(page) == "king"
+    assert np.allclose(page.middles("#marks circle:last-child")[""], *page.middles("#map").values(), atol=1)
+
+
+def test_a_word_that_is_not_there_gets_a_message(page: Browser, address: str) -> None:
+    find(page, "queen")
+    page.press("Enter")
+    assert "“queen” is not on this map" in page.texts("[role=status]")[0]
+    page.open(address + "#word=jack&x=oops&y=1e99&zoom=-1")
+    assert "“jack” is not on this map" in page.texts("[role=status]")[0]
+    assert len(page.texts("text")) > 20
+
+
+def test_given_words_stand_out_each_with_its_group(w2v: Run, model: Path, browser: Browser) -> None:
+    given, path = ["king", "w1", "w2"], model.with_name("groups.html")
+    w2v("plot", model, *given, "--neighbours", 10, "-o", path)
+    browser.open(path.as_uri())
+    sizes = dict(browser.each("text", "[node.textContent, parseFloat(getComputedStyle(node).fontSize)]"))
+    assert len(sizes) == 33
+    assert sorted(word for word in sizes if sizes[word] > min(sizes.values())) == given
+    assert len(set(browser.each("#dots path", "getComputedStyle(node).stroke"))) == 3
+    for word, at in browser.middles("#legend span").items():
+        browser.click(at)
+        assert set(browser.texts("text")) == {*given, *nearest(w2v, model, word, 10)}
+
+
+def test_the_legend_picks_out_a_label_s_words(page: Browser) -> None:
+    assert page.texts("#legend button") == ["royal3", f"{ODD[1]}2", "no label596"]
+    page.click(page.middles("#legend span")[ODD[1]])
+    assert sorted(page.texts("text")) == ["king", "w0"]
+    page.reload()
+    assert sorted(page.texts("text")) == ["king", "w0"]
+
+
+def test_back_forward_reloading_and_a_link_keep_the_word_and_the_view(page: Browser) -> None:
+    def assert_shows(word: str, labels: dict[str, Point]) -> None:
+        assert shown_word(page) == word
+        now = page.middles("text")
+        assert now.keys() == labels.keys() and np.abs(shifts(labels, now)).max() < 0.1
+
+    start = page.middles("text")
+    find(page, "king")
+    page.press("Enter")
+    page.drag((300, 300), (340, 320))
+    page.click(page.middles("#in")["+"])
+    first = page.middles("text")
+    second_word, at = list(page.middles("li button").items())[2]
+    page.click(at)
+    second = page.middles("text")
+    assert second != first
+
+    page.go(-1)
+    assert_shows("king", first)
+    page.go(-1)
+    assert_shows("", start)
+    page.go(2)
+    assert_shows(second_word, second)
+    page.reload()
+    assert_shows(second_word, second)
+    page.open(page.value("location.href"))
+    assert_shows(second_word, second)
+
+
+def test_the_keyboard_alone_pans_zooms_and_goes_from_word_to_word(page: Browser) -> None:
+    page.press("Tab")
+    start = page.middles("text")
+    page.press("ArrowLeft")
+    panned = page.middles("text")
+    assert np.allclose(np.median(shifts(start, panned), axis=0), [60, 0], atol=0.1)
+    page.press("+")
+    zoomed = page.middles("text")
+    assert spread(zoomed, panned) > 1.3 * spread(panned, zoomed)
+
+    page.press("Enter")
+    assert shown_word(page) != ""
+    # Past the search box and its three buttons. After that, the list is one Tab away.
+    for tabs in (5, 1):
+        neighbour = page.texts("li button")[0]
+        page.press(*["Tab"] * tabs, "Enter")
+        assert shown_word(page) == neighbour
+    page.press("Escape")
+    assert shown_word(page) == ""
+
+
+@pytest.mark.parametrize("size", [(320, 568), (667, 375)])
+def test_on_a_phone_a_tap_shows_all_the_neighbours(
+    w2v: Run, model: Path, browser: Browser, address: str, size: tuple[int, int]
+) -> None:
+    browser.open(address, size, touch=True)
+    word, at = list(browser.middles("text").items())[-1]
+    browser.touch([at])
+    assert shown_word(browser) == word
+    boxes = browser.boxes("li button")
+    assert list(boxes) == nearest(w2v, model, word)
+    for name, box in boxes.items():
+        corners = f"[[{box['left'] + 1}, {box['top'] + 1}], [{box['right'] - 1}, {box['bottom'] - 1}]]"
+        on_top = browser.value(f"{corners}.map((at) => document.elementFromPoint(...at)?.textContent)")
+        assert on_top == [name, name]
+
+    before = browser.middles("text")
+    browser.touch([(130, 200), (190, 200)], [(115, 200), (205, 200)])
+    after = browser.middles("text")
+    assert spread(after, before) > 1.2 * spread(before, after)
+    assert shown_word(browser) == word
+
+
+def test_each_epoch_s_loss_can_be_read(w2v: Run, browser: Browser, tmp_path: Path) -> None:
+    epochs = [{"loss": 3 - epoch / 8, "holdout_loss": 2.9 - epoch / 10} for epoch in range(7)]
+    (tmp_path / "run.json").write_text(json.dumps({"epochs": epochs}))
+    w2v("plot", "--report", tmp_path / "run.json", "-o", tmp_path / "loss.html")
+    browser.open((tmp_path / "loss.html").as_uri())
+    rows = [[str(at + 1), *(f"{loss:.4f}" for loss in epoch.values())] for at, epoch in enumerate(epochs)]
+    assert browser.each("tr:has(td)", "[...node.cells].map((cell) => cell.textContent)") == rows
+    assert {loss for row in rows for loss in row[1:]} <= set(browser.texts("text"))
 
 
 def test_the_picture_is_well_formed(w2v: Run, model: Path, browser: Browser, tmp_path: Path) -> None:
     w2v("plot", model, "-o", tmp_path / "map.svg")
-    browser.open(tmp_path / "map.svg")
+    browser.open((tmp_path / "map.svg").as_uri())
     assert browser.texts("parsererror") == []
-    assert browser.texts("circle title") == WORDS
+    assert browser.texts("circle title") == WORDS[:300]

@@ -1,0 +1,70 @@
+//! The categories that colour a map's dots: the groups of chosen words, labels, or clusters.
+
+use hashbrown::HashMap;
+
+use crate::nn::kmeans;
+use crate::search::Rows;
+
+/// These can be told apart on white and on black.
+const PALETTE: [&str; 10] = [
+    "#2f6fde", "#e8590c", "#2b9a48", "#d6336c", "#8b5cf6", "#0ca5b0", "#d4a106", "#96613a", "#f07fd0",
+    "#8fb31d",
+];
+
+/// The colour of a word that has no category.
+pub(super) const GREY: &str = "#98a2b3";
+
+/// How many of its words name a cluster.
+const NAMING_WORDS: usize = 3;
+
+#[derive(Clone, Debug)]
+pub(super) struct Colouring {
+    /// What a category is, such as `cluster`.
+    pub kind: &'static str,
+    pub names: Vec<String>,
+    /// Each word's categories. The first gives its colour.
+    pub of_word: Vec<Vec<usize>>,
+}
+
+impl Colouring {
+    /// Each word has the categories of these names. They are numbered from the largest to the smallest.
+    pub fn new(kind: &'static str, of_word: &[Vec<String>]) -> Self {
+        let (mut names, mut sizes) = (Vec::new(), HashMap::<&String, usize>::new());
+        for name in of_word.iter().flatten() {
+            *sizes.entry(name).or_insert_with(|| {
+                names.push(name.clone());
+                0
+            }) += 1;
+        }
+        names.sort_by_key(|name| std::cmp::Reverse(sizes[name]));
+        let numbers: HashMap<_, _> = names.iter().cloned().zip(0..).collect();
+        let of_word = of_word.iter().map(|own| own.iter().map(|name| numbers[name]).collect()).collect();
+        Self { kind, names, of_word }
+    }
+
+    /// Clusters vectors of length 1 by k-means, and names each cluster after the words nearest to its centroid.
+    pub fn by_cluster(words: &[String], rows: Rows) -> Self {
+        let count = (words.len() / 2).isqrt().clamp(1, PALETTE.len());
+        let clusters = kmeans::cluster(rows.values, rows.dim, count);
+        let name = |(centroid, cluster): (&[f32], u8)| {
+            let closeness = |word| rows.row(word).iter().zip(centroid).map(|(a, b)| a * b).sum::<f32>();
+            let members = (0..words.len()).filter(|&word| clusters.nearest[word] == cluster);
+            let mut members: Vec<_> = members.map(|word| (closeness(word), &*words[word])).collect();
+            members.sort_by(|a, b| b.0.total_cmp(&a.0));
+            Vec::from_iter(members.iter().take(NAMING_WORDS).map(|member| member.1)).join(", ")
+        };
+        let names: Vec<_> = clusters.centroids.chunks(rows.dim).zip(0..).map(name).collect();
+        let of_word = clusters.nearest.iter().map(|&cluster| vec![names[usize::from(cluster)].clone()]);
+        Self::new("cluster", &Vec::from_iter(of_word))
+    }
+
+    pub fn colour_of(&self, word: usize) -> String {
+        self.of_word[word].first().map_or(GREY.into(), |&category| colour(category))
+    }
+}
+
+/// Past the palette, hues are a golden angle apart.
+pub(super) fn colour(category: usize) -> String {
+    let made_up = || format!("hsl({}, 60%, {}%)", category * 1375 / 10 % 360, 38 + category % 3 * 14);
+    PALETTE.get(category).map_or_else(made_up, |&colour| colour.into())
+}

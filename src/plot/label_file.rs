@@ -1,0 +1,153 @@
+//! Reads the labels that colour a map: a table, or lines of `word label...` between spaces.
+
+use std::path::Path;
+
+use crate::corpus::Decoding;
+use crate::corpus::label::Spellings;
+use crate::corpus::lines::LineReader;
+use crate::corpus::place::Place;
+use crate::corpus::source::Source;
+use crate::corpus::table::{Schema, Table};
+use crate::corpus::text::Text;
+use crate::error::{Error, Result, quote};
+use crate::memory::{MemoryMeter, grow};
+use crate::model::Embeddings;
+use crate::options::options;
+
+/// What a header may call the column of words, beside `id`.
+const ID_NAMES: [&str; 8] = ["word", "node", "item", "name", "token", "node_id", "item_id", "doc_id"];
+
+/// What a header between spaces may call the labels.
+const LABEL_NAMES: [&str; 5] = ["label", "labels", "class", "category", "group"];
+
+options! {
+    pub(crate) struct LabelColumns {
+        "Labels" {
+            /// The column of words or ids in the table of labels: its name, or its number from 1. The default is id,
+            /// word, node, item or name.
+            id_column: String;
+            /// The column of labels. The default is label.
+            label_column: String;
+        }
+    }
+}
+
+/// The labels that a file gives to a model's words.
+pub(crate) struct LabelFile<'a> {
+    /// Each word with a label, in the file's order.
+    pub pairs: Vec<(&'a str, String)>,
+    pub warnings: Vec<String>,
+}
+
+impl<'a> LabelFile<'a> {
+    /// Rows for other words than the model's are counted in a warning. If all are, that is an error.
+    pub fn read(
+        path: &Path,
+        columns: &LabelColumns,
+        decoding: Decoding,
+        model: &'a Embeddings,
+    ) -> Result<Self> {
+        let source = Source::open_streamed(path)?;
+        let name = source.name.clone();
+        let (mut pairs, mut spellings, mut meter) =
+            (Vec::new(), Spellings::default(), MemoryMeter::new(&name));
+        let (mut unknown, mut first_unknown) = (0, None);
+        let mut add = |place: Place, word: &str, labels: Vec<String>| {
+            let Some(word) =
+                model.find(word).or_else(|| model.find(word.trim())).and_then(|row| model.word(row))
+            else {
+                unknown += 1;
+                first_unknown
+                    .get_or_insert_with(|| format!("{} in {} {}", quote(word), place.unit, place.line));
+                return Ok(());
+            };
+            for label in labels.iter().filter(|label| !label.trim().is_empty()) {
+                meter.add(label.len())?;
+                grow("the labels", &mut pairs, 1)?;
+                pairs.push((word, spellings.unify(label)));
+            }
+            Ok(())
+        };
+        let mut warnings = match columns.given.is_empty() && is_between_spaces(&source, decoding) {
+            true => read_lines(source, decoding, &mut add)?,
+            false => read_table(source, columns, decoding, &mut add)?,
+        };
+        if pairs.is_empty() {
+            let example = first_unknown.map_or_else(String::new, |first| format!(", which lacks {first}"));
+            return Err(Error::input(format!(
+                "{name} gives no label to anything in the model{example}; start each row with a word or an id, such as {}",
+                quote(model.word(0).unwrap_or_default())
+            )));
+        }
+        warnings.extend(
+            first_unknown.map(|first| {
+                format!("{name}: the model lacks {unknown} of its words or ids, such as {first}")
+            }),
+        );
+        Ok(Self { pairs, warnings })
+    }
+}
+
+/// Takes a row's place, its word and its labels.
+type AddRow<'a> = &'a mut dyn FnMut(Place, &str, Vec<String>) -> Result<()>;
+
+fn is_comment(line: &str) -> bool {
+    line.starts_with("# ")
+}
+
+/// Whether most of the first lines have none of a table's delimiters. A word may still be a comma.
+fn is_between_spaces(source: &Source, decoding: Decoding) -> bool {
+    let mut lines = decoding.first_lines(source);
+    lines.retain(|line| !is_comment(line));
+    let delimited = lines.iter().filter(|line| line.trim().contains(['\t', ',', ';', '|'])).count();
+    !source.is_parquet() && 2 * delimited < lines.len()
+}
+
+/// Returns the warnings.
+fn read_lines(source: Source, decoding: Decoding, add: AddRow) -> Result<Vec<String>> {
+    let (mut lines, mut is_first) = (LineReader::open(source, decoding)?, true);
+    let is_among = |names: &[&str], field: &str| names.iter().any(|name| name.eq_ignore_ascii_case(field));
+    let names_ids = |field: &str| is_among(&ID_NAMES, field) || is_among(&["id"], field);
+    while let Some(line) = lines.next_matching(|line| !line.trim().is_empty() && !is_comment(line))? {
+        match (std::mem::take(&mut is_first), &Vec::from_iter(line.split_ascii_whitespace())[..]) {
+            (true, [word, label]) if names_ids(word) && is_among(&LABEL_NAMES, label) => {}
+            (true, [label, word]) if names_ids(word) && is_among(&LABEL_NAMES, label) => {
+                return Err(lines
+                    .place()
+                    .error("the labels come first; swap the columns, or put tabs between them"));
+            }
+            (_, [word, labels @ ..]) => {
+                add(lines.place(), word, labels.iter().map(|&label| label.into()).collect())?
+            }
+            (_, []) => {}
+        }
+    }
+    Ok(lines.warning().into_iter().collect())
+}
+
+/// Returns the warnings.
+fn read_table(
+    source: Source,
+    columns: &LabelColumns,
+    decoding: Decoding,
+    add: AddRow,
+) -> Result<Vec<String>> {
+    let schema = Schema::default()
+        .optional("id", columns.id_column.as_deref(), &ID_NAMES)
+        .required("label", columns.label_column.as_deref())
+        .without_header(&[&["id", "label"], &["id", "label", "text"]]);
+    let mut table = Table::of_source(source, decoding, schema)?;
+    while let Some(mut row) = table.next_row()? {
+        let Some(word) = row.take("id") else {
+            return Err(row
+                .place
+                .error("no column is called id, word, node, item or name; give one with --id-column"));
+        };
+        let labels = match row.text("label") {
+            Text::Plain(label) => vec![label],
+            Text::Tokens(labels) => labels,
+        };
+        add(row.place, &word.into_string(), labels)?;
+    }
+    Ok(table.warnings().to_vec())
+}

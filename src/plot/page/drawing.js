@@ -1,0 +1,98 @@
+// Draws the map, and says what has been drawn where. Words reach the page only as text nodes, never as markup.
+
+// What is on the screen now.
+let drawn = { places: [], visible: [], labels: new Map() };
+
+function shape(tag, attributes, text = "") {
+  const node = document.createElementNS(map.namespaceURI, tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.textContent = text;
+  return node;
+}
+
+const segment = ([x, y], [toX, toY]) => `M${x.toFixed(1)} ${y.toFixed(1)}L${toX.toFixed(1)} ${toY.toFixed(1)}`;
+
+// One path for each colour is far quicker than an element for each word.
+function pathsByColour(some, colour, outline, attributes = {}) {
+  const outlines = new Map();
+  for (const word of some) outlines.set(colour(word), (outlines.get(colour(word)) ?? "") + outline(word));
+  return [...outlines].map(([stroke, d]) => shape("path", { stroke, d, ...attributes }));
+}
+
+function draw() {
+  const places = screenPlaces(), { chosen, hovered } = state;
+  const isVisible = (word) => isOnScreen(boxAround(...places[word], 0, 0));
+  const visible = mapWords.filter(isVisible);
+
+  // The hovered word has no part in the layout, so that no label moves away from under the pointer.
+  const picked = chosen === null ? state.matches : [chosen, ...neighboursOnMap(chosen)];
+  const marked = new Set([...visible.filter(isHead), ...picked.filter(isVisible)]);
+  const styleOf = (word) => STYLES[word === chosen || isHead(word) ? "leading" : marked.has(word) ? "marked" : "plain"];
+  const others = visible.filter((word) => !marked.has(word) && !isDimmed(word));
+  drawn = { places, visible, labels: placeLabels([...marked], others, places, styleOf) };
+
+  drawDots();
+  const ringed = new Set(marked.size <= FEW_WORDS ? marked : []), focus = hovered ?? chosen;
+  const near = focus === null ? [] : neighboursOnMap(focus);
+  if (focus !== null) [...near, focus].forEach((word) => ringed.add(word));
+  element("links").setAttribute("d", near.map((word) => segment(places[focus], places[word])).join(""));
+  element("marks").replaceChildren(...[...ringed].map((word) => {
+    const [cx, cy] = places[word];
+    return shape("circle", { cx, cy, r: styleOf(word).radius, fill: colourOf(word) });
+  }));
+  drawLabels((word) => picked.length > 0 && !marked.has(word));
+  element("crosshair").setAttribute("d", `M${size.width / 2 - 8} ${size.height / 2}h16m-8 -8v16`);
+}
+
+function drawDots() {
+  const { places, visible } = drawn;
+  const dot = (word) => segment(places[word], places[word]);
+  const colour = (word) => (state.category === null || isDimmed(word) ? colourOf(word) : categories[state.category].colour);
+  element("dots").setAttribute("stroke-width", visible.length > 5000 ? 3.5 : 6);
+  element("dots").replaceChildren(
+    ...pathsByColour(visible.filter(isDimmed), () => grey, dot, { class: "dimmed" }),
+    ...pathsByColour(visible.filter((word) => !isDimmed(word)), colour, dot),
+  );
+  const spoke = (word) => segment(places[word], places[heads[word]]);
+  element("spokes").replaceChildren(...pathsByColour(heads.keys(), colourOf, spoke));
+}
+
+function drawLabels(isFaint) {
+  const texts = [], leaders = [];
+  for (const [word, { left, right, top, bottom, style, isAway }] of drawn.labels) {
+    const y = (top + bottom) / 2, dot = drawn.places[word];
+    const text = shape("text", { x: left, y }, shortName(word));
+    text.style.font = style.font;
+    text.classList.toggle("marked", style !== STYLES.plain);
+    text.classList.toggle("faint", isFaint(word));
+    text.classList.toggle("hovered", word === state.hovered);
+    texts.push(text);
+    if (isAway) leaders.push(segment(dot, [clamp(dot[0], left, right), y]));
+  }
+  element("labels").replaceChildren(...texts);
+  element("leaders").setAttribute("d", leaders.join(""));
+}
+
+let isDrawDue = false;
+function drawSoon() {
+  if (isDrawDue) return;
+  isDrawDue = true;
+  requestAnimationFrame(() => {
+    isDrawDue = false;
+    draw();
+  });
+}
+
+// The word whose label is at this place, or else the one whose dot or label is nearest, within `radius` pixels.
+function wordAt([x, y], radius) {
+  let best = null, least = radius;
+  const consider = (word, distance) => {
+    if (distance < least) [best, least] = [word, distance];
+  };
+  for (const [word, { left, right, top, bottom }] of drawn.labels) {
+    consider(word, Math.hypot(x - clamp(x, left, right), y - clamp(y, top, bottom)));
+  }
+  for (const word of drawn.visible) consider(word, Math.hypot(x - drawn.places[word][0], y - drawn.places[word][1]));
+  return best;
+}
+

@@ -1,0 +1,93 @@
+// Where the words' labels stand. No label covers another label, or the dot of a word that has one.
+
+const STYLES = {
+  plain: { font: "12px system-ui, sans-serif", height: 16, radius: 3 },
+  marked: { font: "bold 12px system-ui, sans-serif", height: 16, radius: 4 },
+  leading: { font: "bold 17px system-ui, sans-serif", height: 22, radius: 7 },
+};
+const MAX_CHARACTERS = 32;
+// With no more words than this to place, a label may stand some lines away from its dot, with a leader line.
+const FEW_WORDS = 120;
+const MAX_LINES_AWAY = 8;
+// The space around a label in a crowd. Ids say less than the dots' colours do, so they get more.
+const CROWD_MARGIN = mapWords.every((word) => /\d/.test(words[word])) ? 28 : 5;
+
+function shortName(word) {
+  const characters = [...words[word]];
+  return characters.length > MAX_CHARACTERS ? characters.slice(0, MAX_CHARACTERS - 1).join("") + "…" : words[word];
+}
+
+const ruler = document.createElement("canvas").getContext("2d");
+const knownWidths = new Map(Object.values(STYLES).map((style) => [style, []]));
+
+function widthOf(word, style) {
+  const widths = knownWidths.get(style);
+  if (widths[word] === undefined) {
+    ruler.font = style.font;
+    widths[word] = ruler.measureText(shortName(word)).width;
+  }
+  return widths[word];
+}
+
+const boxAround = (x, y, width, height) => ({ left: x - width / 2, right: x + width / 2, top: y - height / 2, bottom: y + height / 2 });
+const isOnScreen = (box) => box.left >= 0 && box.top >= 0 && box.right <= size.width && box.bottom <= size.height;
+
+// The boxes that are taken, filed by bands of the screen so that a test looks at few of them.
+class Occupancy {
+  static BAND = 16;
+  bands = [];
+
+  add(box) {
+    for (let band = Math.floor(box.top / Occupancy.BAND); band <= box.bottom / Occupancy.BAND; band++) {
+      (this.bands[band] ??= []).push(box);
+    }
+  }
+
+  isFree(box, margin) {
+    const left = box.left - margin, right = box.right + margin, top = box.top - margin, bottom = box.bottom + margin;
+    const overlaps = (other) => left < other.right && other.left < right && top < other.bottom && other.top < bottom;
+    for (let band = Math.floor(top / Occupancy.BAND); band <= bottom / Occupancy.BAND; band++) {
+      if (this.bands[band]?.some(overlaps)) return false;
+    }
+    return true;
+  }
+}
+
+// The boxes to try for a label: right of its dot, left, above, below, and then further and further away.
+function* boxesFor(word, [x, y], style, linesAway) {
+  const width = widthOf(word, style), { height, radius } = style;
+  const beside = width / 2 + radius + 3, above = height / 2 + radius + 1;
+  for (const [dx, dy] of [[beside, 0], [-beside, 0], [0, -above], [0, above]]) {
+    yield boxAround(x + dx, y + dy, width, height);
+  }
+  for (let lines = 1; lines <= linesAway; lines++) {
+    for (const [side, way] of [[1, -1], [1, 1], [-1, -1], [-1, 1]]) {
+      yield { ...boxAround(x + side * (beside + 6), y + way * lines * height, width, height), isAway: true };
+    }
+  }
+}
+
+// Labels the `marked` words first, and then the `others` in their order. Returns a map from words to their labels.
+function placeLabels(marked, others, places, styleOf) {
+  const labels = new Map(), taken = new Occupancy();
+  const dotOf = (word) => boxAround(...places[word], 2 * styleOf(word).radius, 2 * styleOf(word).radius);
+  const tryToPlace = (word, linesAway, margin) => {
+    for (const box of boxesFor(word, places[word], styleOf(word), linesAway)) {
+      if (!isOnScreen(box) || !taken.isFree(box, margin)) continue;
+      labels.set(word, { ...box, style: styleOf(word) });
+      taken.add(box);
+      return true;
+    }
+    return false;
+  };
+
+  const all = [...marked, ...others];
+  const few = all.length <= FEW_WORDS ? all : marked.length <= FEW_WORDS ? marked : [];
+  few.forEach((word) => taken.add(dotOf(word)));
+  few.forEach((word) => tryToPlace(word, MAX_LINES_AWAY, 1));
+  for (const word of all.slice(few.length)) {
+    if (taken.isFree(dotOf(word), CROWD_MARGIN) && tryToPlace(word, 0, CROWD_MARGIN)) taken.add(dotOf(word));
+  }
+  return labels;
+}
+

@@ -1,0 +1,39 @@
+// The page's data, and what the user has picked. A word is its number in `words`.
+
+const element = (id) => document.getElementById(id);
+const { noun, words, points, neighbours, heads, categories, categoriesOf, grey } = JSON.parse(element("data").textContent);
+
+// The words that have a dot. The rest of `words` are only somebody's neighbours.
+const mapWords = points.map((_, word) => word);
+const isOnMap = (word) => word < points.length;
+const isHead = (word) => heads[word] === word;
+const colourOf = (word) => categories[categoriesOf[word][0]]?.colour ?? grey;
+
+const state = {
+  // The word that was clicked. Unlike `hovered`, it stays when the pointer leaves.
+  chosen: null,
+  hovered: null,
+  // The category that was picked in the legend.
+  category: null,
+  // The text that is searched for, and the words that contain it, best first.
+  query: "",
+  matches: [],
+};
+
+const neighboursOnMap = (word) => neighbours[word].map(([other]) => other).filter(isOnMap);
+const isDimmed = (word) => state.category !== null && !categoriesOf[word].includes(state.category);
+
+const fold = (text) => text.normalize("NFC").toLowerCase().replaceAll("_", " ");
+const foldedWords = mapWords.map((word) => fold(words[word]));
+
+function search(query) {
+  const wanted = fold(query);
+  const rank = (word) => {
+    const tests = [words[word] === query, foldedWords[word] === wanted, foldedWords[word].startsWith(wanted), true];
+    return tests.indexOf(true);
+  };
+  state.query = query;
+  state.matches = mapWords.filter((word) => wanted && foldedWords[word].includes(wanted));
+  state.matches.sort((a, b) => rank(a) - rank(b));
+}
+
