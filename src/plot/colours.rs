@@ -2,8 +2,12 @@
 
 use hashbrown::HashMap;
 
+use super::tsne::Graph;
+use crate::error::Result;
+use crate::memory::reserve;
 use crate::nn::kmeans;
 use crate::search::Rows;
+use crate::search::exact::unit;
 
 /// These can be told apart on white and on black.
 const PALETTE: [&str; 10] = [
@@ -16,6 +20,11 @@ pub(super) const GREY: &str = "#98a2b3";
 
 /// How many of its words name a cluster.
 const NAMING_WORDS: usize = 3;
+
+/// Before clustering, each vector is averaged with its nearest neighbours', this many times over. On the vectors as they
+/// are, k-means splits tight groups such as the letters of the alphabet.
+const SMOOTHING_ROUNDS: usize = 3;
+pub(super) const SMOOTHING_NEIGHBOURS: usize = 10;
 
 #[derive(Clone, Debug)]
 pub(super) struct Colouring {
@@ -43,9 +52,14 @@ impl Colouring {
     }
 
     /// Clusters vectors of length 1 by k-means, and names each cluster after the words nearest to its centroid.
-    pub fn by_cluster(words: &[String], rows: Rows) -> Self {
+    pub fn by_cluster(words: &[String], rows: Rows, nearest: &Graph) -> Result<Self> {
         let count = (words.len() / 2).isqrt().clamp(1, PALETTE.len());
-        let clusters = kmeans::cluster(rows.values, rows.dim, count);
+        let neighbours = SMOOTHING_NEIGHBOURS.min(words.len() / count / 2);
+        let mut values = smoothed(rows.values, rows.dim, nearest, neighbours)?;
+        for _ in 1..SMOOTHING_ROUNDS {
+            values = smoothed(&values, rows.dim, nearest, neighbours)?;
+        }
+        let clusters = kmeans::cluster(&values, rows.dim, count);
         let name = |(centroid, cluster): (&[f32], u8)| {
             let closeness = |word| rows.row(word).iter().zip(centroid).map(|(a, b)| a * b).sum::<f32>();
             let members = (0..words.len()).filter(|&word| clusters.nearest[word] == cluster);
@@ -55,12 +69,25 @@ impl Colouring {
         };
         let names: Vec<_> = clusters.centroids.chunks(rows.dim).zip(0..).map(name).collect();
         let of_word = clusters.nearest.iter().map(|&cluster| vec![names[usize::from(cluster)].clone()]);
-        Self::new("cluster", &Vec::from_iter(of_word))
+        Ok(Self::new("cluster", &Vec::from_iter(of_word)))
     }
 
     pub fn colour_of(&self, word: usize) -> String {
         self.of_word[word].first().map_or(GREY.into(), |&category| colour(category))
     }
+}
+
+/// Each row plus the rows of its first `count` neighbours, at length 1.
+fn smoothed(values: &[f32], dim: usize, nearest: &Graph, count: usize) -> Result<Vec<f32>> {
+    let mut smoothed = reserve("the plot's clusters", nearest.len(), dim)?;
+    for (row, nearest) in values.chunks(dim).zip(nearest) {
+        let mut sum = row.to_vec();
+        for &(other, _) in nearest.iter().take(count) {
+            sum.iter_mut().zip(&values[other as usize * dim..]).for_each(|(sum, value)| *sum += value);
+        }
+        smoothed.extend(unit(&sum).map(|value| value as f32));
+    }
+    Ok(smoothed)
 }
 
 /// Past the palette, hues are a golden angle apart.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::corpus::Decoding;
-use crate::corpus::label::Spellings;
+use crate::corpus::label::{Spellings, normalized};
 use crate::corpus::lines::LineReader;
 use crate::corpus::place::Place;
 use crate::corpus::source::Source;
@@ -54,7 +54,7 @@ impl<'a> LabelFile<'a> {
         let (mut unknown, mut first_unknown) = (0, None);
         let mut add = |place: Place, word: &str, labels: Vec<String>| {
             let Some(word) =
-                model.find(word).or_else(|| model.find(word.trim())).and_then(|row| model.word(row))
+                model.find(word).or_else(|| model.find(&normalized(word))).and_then(|row| model.word(row))
             else {
                 unknown += 1;
                 first_unknown

@@ -2,9 +2,10 @@
 
 use hashbrown::HashMap;
 
-use super::colours::Colouring;
+use super::colours::{Colouring, SMOOTHING_NEIGHBOURS};
 use super::options::{MAX_WORDS, MapLayout, MapOptions};
-use super::{pca, tsne};
+use super::pca;
+use super::tsne::{self, Graph};
 use crate::error::{Error, Result};
 use crate::memory::{check_memory, reserve};
 use crate::model::{Embeddings, Query, SearchOptions};
@@ -78,9 +79,10 @@ impl<'a> WordMap<'a> {
             values.extend(unit(&model.vector(word)?).map(|value| value as f32));
         }
         let rows = Rows { values: &values, norms: &vec![1.0; words.len()], dim: model.dim() };
-        let (points, method) = place(rows, options, progress)?;
+        let nearest = neighbour_graph(rows, options)?;
+        let (points, method) = place(rows, &nearest, options, progress)?;
         let colouring = match heads.is_empty() {
-            true => Colouring::by_cluster(&words, rows),
+            true => Colouring::by_cluster(&words, rows, &nearest)?,
             false => {
                 Colouring::new("group", &Vec::from_iter(heads.iter().map(|&head| vec![words[head].clone()])))
             }
@@ -132,11 +134,13 @@ impl<'a> WordMap<'a> {
 
     pub(super) fn subtitle(&self) -> String {
         let Self { noun, method, colouring: Colouring { kind, .. }, .. } = self;
-        let (count, plural) = (self.words.len(), if self.words.len() == 1 { "" } else { "s" });
-        format!(
-            "{count} {noun}{plural} of {} dimensions, placed by {method}, coloured by {kind}",
-            self.model.dim()
-        )
+        let (drawn, all, dim) = (self.words.len(), self.model.len(), self.model.dim());
+        let count = match drawn {
+            _ if drawn < all => format!("{drawn} of {all} {noun}s"),
+            1 => format!("1 {noun}"),
+            _ => format!("{drawn} {noun}s"),
+        };
+        format!("{count} in {dim} dimensions, placed by {method}, coloured by {kind}")
     }
 }
 
@@ -186,9 +190,22 @@ impl Selection {
     }
 }
 
+/// Each row's nearest other rows with their cosines, as many as the layout and the clusters need.
+fn neighbour_graph(rows: Rows, options: &MapOptions) -> Result<Graph> {
+    let count = tsne::neighbours_for(options.perplexity).max(SMOOTHING_NEIGHBOURS).min(rows.len() - 1);
+    // An edge takes 8 bytes. It is held as found, and by t-SNE in both directions in lists that grow by doubling.
+    check_memory("the plot's neighbours", (rows.len() * count * 48) as u128)?;
+    let mut nearest = search(rows, Scoring::Metric(Metric::Cosine), rows.values, count + 1, options.device)?;
+    for (nearest, row) in nearest.iter_mut().zip(0..) {
+        nearest.retain(|other| other.0 != row);
+    }
+    Ok(nearest)
+}
+
 /// The places of vectors of length 1, and the name of the method.
 fn place(
     rows: Rows,
+    nearest: &Graph,
     options: &MapOptions,
     progress: &dyn Fn(usize, usize),
 ) -> Result<(Vec<[f64; 2]>, String)> {
@@ -201,15 +218,8 @@ fn place(
     }
     progress(0, tsne::STEPS);
     let (start, _) = pca::project(values, rows.dim, pca::ROUGH);
-    let count = tsne::neighbours_for(options.perplexity).min(rows.len() - 1);
-    // An edge takes 8 bytes. It is held as found, and in both directions in lists that grow by doubling.
-    check_memory("the plot's neighbours", (rows.len() * count * 48) as u128)?;
-    let mut nearest = search(rows, Scoring::Metric(Metric::Cosine), rows.values, count + 1, options.device)?;
-    for (nearest, word) in nearest.iter_mut().zip(0..) {
-        nearest.retain(|other| other.0 != word);
-    }
     let progress = |done| progress(done, tsne::STEPS);
-    Ok((tsne::embed(&nearest, &start, options.perplexity, options.seed, &progress), "t-SNE".into()))
+    Ok((tsne::embed(nearest, &start, options.perplexity, options.seed, &progress), "t-SNE".into()))
 }
 
 fn centred(points: Vec<[f64; 2]>) -> Vec<[f64; 2]> {

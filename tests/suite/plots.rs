@@ -160,7 +160,7 @@ fn documents_are_sampled_evenly_and_coloured_by_their_labels() {
     for (flags, kind) in [("", "by nearest label"), (" --labels texts.tsv", "by label")] {
         folder.run(&format!("plot model --top-words 4 -o map.svg{flags}"), 0);
         let picture = folder.read("map.svg");
-        assert_says(&picture, &["4 documents", kind, ">pets<", ">trees<"]);
+        assert_says(&picture, &["4 of 40 documents", kind, ">pets<", ">trees<"]);
         let [a, b, c, d] = ["d0", "d10", "d20", "d30"].map(|id| colour(&picture, id));
         assert!(a == b && c == d && a != c);
     }

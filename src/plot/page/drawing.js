@@ -1,7 +1,7 @@
 // Draws the map, and says what has been drawn where. Words reach the page only as text nodes, never as markup.
 
 // What is on the screen now.
-let drawn = { places: [], visible: [], labels: new Map() };
+let drawn = { places: [], visible: [], marked: new Set(), labels: new Map() };
 
 function shape(tag, attributes, text = "") {
   const node = document.createElementNS(map.namespaceURI, tag);
@@ -10,7 +10,8 @@ function shape(tag, attributes, text = "") {
   return node;
 }
 
-const segment = ([x, y], [toX, toY]) => `M${x.toFixed(1)} ${y.toFixed(1)}L${toX.toFixed(1)} ${toY.toFixed(1)}`;
+const inPath = ([x, y]) => `${Math.round(10 * x) / 10} ${Math.round(10 * y) / 10}`;
+const segment = (from, to) => `M${inPath(from)}L${inPath(to)}`;
 
 // One path for each colour is far quicker than an element for each word.
 function pathsByColour(some, colour, outline, attributes = {}) {
@@ -19,34 +20,30 @@ function pathsByColour(some, colour, outline, attributes = {}) {
   return [...outlines].map(([stroke, d]) => shape("path", { stroke, d, ...attributes }));
 }
 
+function styleOf(word) {
+  if (word === state.chosen || isHead(word)) return STYLES.leading;
+  return drawn.marked.has(word) ? STYLES.marked : STYLES.plain;
+}
+
 function draw() {
-  const places = screenPlaces(), { chosen, hovered } = state;
+  const places = screenPlaces(), { chosen } = state;
   const isVisible = (word) => isOnScreen(boxAround(...places[word], 0, 0));
   const visible = mapWords.filter(isVisible);
-
-  // The hovered word has no part in the layout, so that no label moves away from under the pointer.
   const picked = chosen === null ? state.matches : [chosen, ...neighboursOnMap(chosen)];
   const marked = new Set([...visible.filter(isHead), ...picked.filter(isVisible)]);
-  const styleOf = (word) => STYLES[word === chosen || isHead(word) ? "leading" : marked.has(word) ? "marked" : "plain"];
   const others = visible.filter((word) => !marked.has(word) && !isDimmed(word));
-  drawn = { places, visible, labels: placeLabels([...marked], others, places, styleOf) };
+  drawn = { places, visible, marked };
+  drawn.labels = placeLabels([...marked], others, places, styleOf);
 
   drawDots();
-  const ringed = new Set(marked.size <= FEW_WORDS ? marked : []), focus = hovered ?? chosen;
-  const near = focus === null ? [] : neighboursOnMap(focus);
-  if (focus !== null) [...near, focus].forEach((word) => ringed.add(word));
-  element("links").setAttribute("d", near.map((word) => segment(places[focus], places[word])).join(""));
-  element("marks").replaceChildren(...[...ringed].map((word) => {
-    const [cx, cy] = places[word];
-    return shape("circle", { cx, cy, r: styleOf(word).radius, fill: colourOf(word) });
-  }));
   drawLabels((word) => picked.length > 0 && !marked.has(word));
+  drawFocus();
   element("crosshair").setAttribute("d", `M${size.width / 2 - 8} ${size.height / 2}h16m-8 -8v16`);
 }
 
 function drawDots() {
   const { places, visible } = drawn;
-  const dot = (word) => segment(places[word], places[word]);
+  const dot = (word) => `M${inPath(places[word])}h0`;
   const colour = (word) => (state.category === null || isDimmed(word) ? colourOf(word) : categories[state.category].colour);
   element("dots").setAttribute("stroke-width", visible.length > 5000 ? 3.5 : 6);
   element("dots").replaceChildren(
@@ -57,6 +54,20 @@ function drawDots() {
   element("spokes").replaceChildren(...pathsByColour(heads.keys(), colourOf, spoke));
 }
 
+// Rings the marked words, and joins the word in focus to its neighbours. This is all that hovering changes, so no
+// label moves away from under the pointer.
+function drawFocus() {
+  const { places } = drawn, focus = state.hovered ?? state.chosen;
+  const near = focus === null ? [] : neighboursOnMap(focus), marked = [...drawn.marked];
+  const ringed = [...(areFew(marked) ? marked : []), ...near, ...(focus === null ? [] : [focus])];
+  const ring = (word) => {
+    const [cx, cy] = places[word];
+    return shape("circle", { cx, cy, r: styleOf(word).radius, fill: colourOf(word) });
+  };
+  element("links").setAttribute("d", near.map((word) => segment(places[focus], places[word])).join(""));
+  element("marks").replaceChildren(...ringed.map(ring));
+}
+
 function drawLabels(isFaint) {
   const texts = [], leaders = [];
   for (const [word, { left, right, top, bottom, style, isAway }] of drawn.labels) {
@@ -65,7 +76,6 @@ function drawLabels(isFaint) {
     text.style.font = style.font;
     text.classList.toggle("marked", style !== STYLES.plain);
     text.classList.toggle("faint", isFaint(word));
-    text.classList.toggle("hovered", word === state.hovered);
     texts.push(text);
     if (isAway) leaders.push(segment(dot, [clamp(dot[0], left, right), y]));
   }

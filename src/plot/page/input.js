@@ -46,7 +46,7 @@ function hover(word) {
   state.hovered = word;
   map.classList.toggle("pointing", word !== null);
   fillPanel();
-  drawSoon();
+  drawFocus();
 }
 
 function clear() {
@@ -67,22 +67,27 @@ const placeOf = (event) => [event.clientX - size.left, event.clientY - size.top]
 const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
 const kindOf = (event) => (event.pointerType === "touch" ? "finger" : "mouse");
 
-// The last place of each pointer that is down, and whether they have done more than click.
+// The last place of each pointer that is down, and whether they are doing more than a single click.
 const pressed = new Map();
-let hasDragged = false;
+let isGesture = false;
 
 map.onpointerdown = (event) => {
   if (event.button !== 0) return;
   map.setPointerCapture(event.pointerId);
   pressed.set(event.pointerId, placeOf(event));
-  hasDragged = pressed.size > 1;
+  isGesture = pressed.size > 1;
+};
+
+// A click rearranges the labels, so the second half of a double click would choose another word.
+map.onmousedown = (event) => {
+  isGesture ||= event.detail > 1;
 };
 
 map.onpointermove = (event) => {
   const now = placeOf(event), last = pressed.get(event.pointerId);
   if (!last) return hover(wordAt(now, REACH.mouse));
-  hasDragged ||= distance(now, last) > SLIP[kindOf(event)];
-  if (!hasDragged) return;
+  isGesture ||= distance(now, last) > SLIP[kindOf(event)];
+  if (!isGesture) return;
   pressed.set(event.pointerId, now);
   const other = [...pressed.values()].find((place) => place !== now);
   if (other) move(() => zoomBy((distance(now, other) + 1) / (distance(last, other) + 1), other));
@@ -92,7 +97,7 @@ map.onpointermove = (event) => {
 map.onpointerup = (event) => {
   const place = pressed.get(event.pointerId);
   if (!pressed.delete(event.pointerId)) return;
-  if (hasDragged) save();
+  if (isGesture) save();
   else choose(wordAt(place, REACH[kindOf(event)]));
 };
 

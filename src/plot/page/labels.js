@@ -6,11 +6,14 @@ const STYLES = {
   leading: { font: "bold 17px system-ui, sans-serif", height: 22, radius: 7 },
 };
 const MAX_CHARACTERS = 32;
-// With no more words than this to place, a label may stand some lines away from its dot, with a leader line.
-const FEW_WORDS = 120;
-const MAX_LINES_AWAY = 8;
-// The space around a label in a crowd. Ids say less than the dots' colours do, so they get more.
-const CROWD_MARGIN = mapWords.every((word) => /\d/.test(words[word])) ? 28 : 5;
+const MAX_LINES_AWAY = 5;
+const ARE_IDS = mapWords.every((word) => /\d/.test(words[word]));
+
+// So few words can all have a label, since it may stand some lines away from its dot, with a leader line.
+const areFew = (some) => some.length <= Math.max(50, (size.width * size.height) / 4000);
+
+// The space around a label in a crowd. From afar, the dots must show between labels, and they say more than ids do.
+const crowdMargin = () => (view.zoom >= zoomFor(0.9 * READABLE_SPACING) ? 2 : ARE_IDS ? 30 : 7);
 
 function shortName(word) {
   const characters = [...words[word]];
@@ -69,24 +72,24 @@ function* boxesFor(word, [x, y], style, linesAway) {
 
 // Labels the `marked` words first, and then the `others` in their order. Returns a map from words to their labels.
 function placeLabels(marked, others, places, styleOf) {
-  const labels = new Map(), taken = new Occupancy();
+  const labels = new Map(), texts = new Occupancy(), dots = new Occupancy();
   const dotOf = (word) => boxAround(...places[word], 2 * styleOf(word).radius, 2 * styleOf(word).radius);
   const tryToPlace = (word, linesAway, margin) => {
     for (const box of boxesFor(word, places[word], styleOf(word), linesAway)) {
-      if (!isOnScreen(box) || !taken.isFree(box, margin)) continue;
+      if (!isOnScreen(box) || !texts.isFree(box, margin) || !dots.isFree(box, 0)) continue;
       labels.set(word, { ...box, style: styleOf(word) });
-      taken.add(box);
+      texts.add(box);
       return true;
     }
     return false;
   };
 
-  const all = [...marked, ...others];
-  const few = all.length <= FEW_WORDS ? all : marked.length <= FEW_WORDS ? marked : [];
-  few.forEach((word) => taken.add(dotOf(word)));
-  few.forEach((word) => tryToPlace(word, MAX_LINES_AWAY, 1));
+  const all = [...marked, ...others], margin = crowdMargin();
+  const few = areFew(all) ? all : areFew(marked) ? marked : [];
+  few.forEach((word) => dots.add(dotOf(word)));
+  few.forEach((word) => tryToPlace(word, MAX_LINES_AWAY, 0.5));
   for (const word of all.slice(few.length)) {
-    if (taken.isFree(dotOf(word), CROWD_MARGIN) && tryToPlace(word, 0, CROWD_MARGIN)) taken.add(dotOf(word));
+    if (texts.isFree(dotOf(word), 0) && tryToPlace(word, 0, margin)) dots.add(dotOf(word));
   }
   return labels;
 }
