@@ -1,20 +1,20 @@
-//! Learns which products are bought together, from baskets of the shop's own ids.
+//! Learns which products are bought together, and finishes a basket.
 //!
 //! ```sh
 //! cargo run --release --example item2vec
 //! ```
 
+use w2v::items::{Event, ItemTrainer, Recommender};
+
 fn main() -> w2v::Result<()> {
-    // Made-up baskets: each holds four of the seven products of one of twenty aisles.
-    let product = |aisle: u64, shelf: u64| 4_000_000_000_000 + 1000 * aisle + shelf % 7;
-    let baskets = (0..20_000).map(|n| [0, 1, 3, 5].map(|step| product(n % 20, n / 20 + step)));
+    // Made-up sales: each invoice has four of the seven products of one of twenty aisles.
+    let product = |aisle: u32, shelf: u32| format!("SKU-{aisle}-{}", shelf % 7);
+    let sales =
+        (0..5000).flat_map(|n| [0, 1, 3, 5].map(|step| Event::new(n, product(n % 20, n / 20 + step))));
+    let model = ItemTrainer::new(w2v::Trainer::new().dim(32)).train_events(sales)?;
 
-    // A basket has no order, so every item is in every other's window. Nor is any item too common to count.
-    let trainer = w2v::Trainer::new().dim(32).window(1000).fixed_window(true).sample(0.0);
-    let model = trainer.train_ids(baskets)?;
-
-    for (id, score) in model.similar_ids(product(12, 0), 5)? {
-        println!("{id} {score:.3}");
+    for hit in Recommender::new(&model)?.recommend(&["SKU-12-0", "SKU-12-1"], 5)?.hits {
+        println!("{} {:.3}", hit.word, hit.score);
     }
     Ok(())
 }

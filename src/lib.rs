@@ -19,6 +19,7 @@
 //! | open, look up, search and export vectors | [`Embeddings`], [`Query`], [`SearchOptions`] |
 //! | join collocations | [`PhraseOptions`], [`Phrases`] |
 //! | train and infer vectors of documents | [`DocumentTrainer`], [`DocumentModel`] |
+//! | learn items from a log and recommend them, or nodes from a graph | [`items`], [`graph`] |
 //! | classify and filter texts, or build a network on the vectors | [`classify`], [`nn`] |
 //! | match queries to documents | [`matching`] |
 //! | score word vectors | [`Analogies`], [`WordPairs`] |
@@ -43,6 +44,8 @@ mod error;
 mod eval;
 #[cfg(feature = "cli")]
 mod frontend;
+pub mod graph;
+pub mod items;
 pub mod matching;
 mod matrix;
 mod memory;

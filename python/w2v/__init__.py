@@ -4,8 +4,8 @@
     model.similar("king", k=10)
     model.save("corpus.w2v")
 
-`load` opens vectors from w2v, word2vec, GloVe or fastText. `train_documents`, `Classifier` and `train_matcher`
-do the other jobs of the `w2v` command, and `w2v.ray.train` trains on a cluster.
+`load` opens vectors from w2v, word2vec, GloVe or fastText. `train_documents`, `train_items`, `train_graph`,
+`Classifier` and `train_matcher` do the other jobs of the `w2v` command, and `w2v.ray.train` trains on a cluster.
 """
 
 import importlib
@@ -16,6 +16,7 @@ from ._classifier import Classifier
 from ._documents import DocumentModel, train_documents
 from ._matcher import Index, Matcher, train_matcher
 from ._model import Model, from_gensim, load
+from ._sequences import train_graph, train_items
 from ._training import train
 from ._types import Document
 from .errors import (
@@ -58,6 +59,8 @@ __all__ = [
     "load",
     "train",
     "train_documents",
+    "train_graph",
+    "train_items",
     "train_matcher",
 ]
 

@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 from . import _native
+from ._events import Log, LogColumns, events_of, text_of
 from ._inputs import check_is_list
 from ._keywords import is_path, keywords_of
 from ._lists import ReadOnlyList
-from ._progress import warn
+from ._progress import Progress, warn
 from ._search import Query, SearchOptions, check_count, floats_of, is_word, search_options, terms_of, words_of
 from ._stored import Stored
 from ._types import Floats, Path, Report, Word
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 Hits = list[tuple[Word, float]]
+Basket = str | int | Iterable[str | int]
 
 
 class Model(Stored[_native.Embeddings]):
@@ -142,6 +144,56 @@ class Model(Stored[_native.Embeddings]):
         """The cosine of two words' vectors."""
         return self._inner.similarity(self._spell(a), self._spell(b))
 
+    def recommend(
+        self, basket: Basket, k: int = 10, *, candidates: Basket | None = None, sharpness: float | None = None
+    ) -> Hits:
+        """The `k` items that go best with a basket, without its own, as `w2v items recommend` gives them.
+
+        Items that the model lacks are skipped with a warning. If all are, that is an `UnknownWordError`.
+        """
+        items = words_of(basket, text_of)
+        if items and all(self._inner.find(item) is None for item in items):
+            self._inner.vector(items[0])
+        return self.recommend_batch([items], k, candidates=candidates, sharpness=sharpness)[0]
+
+    def recommend_batch(
+        self,
+        baskets: Iterable[Basket],
+        k: int = 10,
+        *,
+        candidates: Basket | None = None,
+        sharpness: float | None = None,
+    ) -> list[Hits]:
+        """What `recommend` gives for each basket, many times faster than a loop. One with no known item gets `[]`."""
+        check_is_list(baskets, "baskets", "baskets")
+        check_count("k", k or 0)
+        lists = [words_of(basket, text_of) for basket in baskets]
+        found = _native.recommend(self._inner, lists, k, _scoring(candidates, sharpness))
+        if unknown := [items[at] for items, (_, places) in zip(lists, found, strict=True) for at in places]:
+            warn(
+                [f"skipped {len(unknown)} of {sum(map(len, lists))} items as unknown, such as {unknown[0]!r}"]
+            )
+        word = int if self._inner.integer_ids() else str
+        return [[(word(item), score) for item, score in hits] for hits, _ in found]
+
+    def score_items(
+        self,
+        log: Log,
+        k: int = 20,
+        *,
+        candidates: Basket | None = None,
+        sharpness: float | None = None,
+        **columns: Unpack[LogColumns],
+    ) -> Report:
+        """`hit_rate`, `mrr`, `groups` and `popularity`, as `w2v items test` gives them. `log` is as for `train_items`."""
+        check_count("k", k or 0)
+        keywords, scoring = keywords_of("items test", columns), _scoring(candidates, sharpness)
+        scores = _native.score_items(
+            self._inner, events_of(log, columns), keywords, k, scoring, Progress(True)
+        )
+        warn(scores.pop("warnings"))
+        return scores
+
     def tokenize(self, text: str) -> list[str]:
         """The tokens of `text` under the model's tokenizer, with the model's phrases joined."""
         return self._inner.tokenize(text)
@@ -240,6 +292,10 @@ class Model(Stored[_native.Embeddings]):
 
 
 from_gensim = Model.from_gensim
+
+
+def _scoring(candidates: Basket | None, sharpness: float | None) -> tuple[list[str] | None, float | None]:
+    return None if candidates is None else words_of(candidates, text_of), sharpness
 
 
 def _embeddings_of(

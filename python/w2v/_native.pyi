@@ -15,6 +15,7 @@ _Progress: TypeAlias = Any
 _Hits: TypeAlias = list[tuple[str, float]]
 _Labelled: TypeAlias = Path | tuple[list[Any], list[list[str]]]
 _Documents: TypeAlias = Iterable[tuple[str, Any, list[str]]]
+_Scoring: TypeAlias = tuple[list[str] | None, float | None]
 _Message: TypeAlias = NDArray[np.uint8]
 
 __all__ = [
@@ -33,7 +34,11 @@ __all__ = [
     "check_output",
     "main",
     "options_of",
+    "recommend",
     "respell",
+    "score_items",
+    "train_graph",
+    "train_items",
     "write_text",
 ]
 
@@ -46,6 +51,18 @@ def options_of(job: str) -> dict[str, bool]: ...
 def respell(message: str) -> str: ...
 def check_output(path: Path, inputs: list[Path]) -> None: ...
 def write_text(path: Path, text: str) -> None: ...
+def train_items(
+    log: object, keywords: _Keywords, objects: object, progress: _Progress
+) -> tuple[Embeddings, Report]: ...
+def train_graph(
+    graph: object, keywords: _Keywords, objects: object, progress: _Progress
+) -> tuple[Embeddings, Report]: ...
+def recommend(
+    model: Embeddings, baskets: list[list[str]], k: int, scoring: _Scoring
+) -> list[tuple[_Hits, list[int]]]: ...
+def score_items(
+    model: Embeddings, log: object, keywords: _Keywords, k: int, scoring: _Scoring, progress: _Progress
+) -> Report: ...
 
 @type_check_only
 class _Stored:

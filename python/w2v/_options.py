@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
+from ._events import LogColumns
 from ._types import Documents, Pairs, Path, Sentences
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ class General(Decoding, total=False):
     limit: int | None
 
 
-class Learning(General, total=False):
+class Vectors(General, total=False):
     loss: Literal["ns", "hs", "both"] | None
     dim: int | None
     window: int | None
@@ -48,6 +49,9 @@ class Learning(General, total=False):
     resume: Path | None
     report: Path | None
     temp_dir: Path | None
+
+
+class Learning(Vectors, total=False):
     phrases: bool
     phrase_scoring: Literal["mikolov", "npmi"] | None
     phrase_threshold: float | None
@@ -65,6 +69,29 @@ class TrainOptions(Learning, total=False):
     position_weights: bool
     holdout: Path | Sentences | None
     text_column: str | int | None
+
+
+class SequenceOptions(Vectors, total=False):
+    arch: Literal["skipgram", "cbow"] | None
+    position_weights: bool
+    holdout: Path | None
+
+
+class ItemOptions(SequenceOptions, LogColumns, total=False):
+    pass
+
+
+class GraphOptions(SequenceOptions, total=False):
+    directed: bool | None
+    weighted: bool | None
+    walks: int | None
+    length: int | None
+    p: float | None
+    q: float | None
+    adjacency: bool
+    source_column: str | int | None
+    target_column: str | int | None
+    weight_column: str | int | None
 
 
 class DocumentColumns(Decoding, total=False):

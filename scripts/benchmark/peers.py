@@ -1,4 +1,4 @@
-"""The jobs of gensim and fastText that run as whole processes. Each imports only what it needs."""
+"""The jobs of gensim, fastText and PecanPy that run as whole processes. Each imports only what it needs."""
 
 import importlib
 import json
@@ -107,6 +107,32 @@ def predict(package: str, path: str, texts: str) -> float:
         for line in lines:
             model.predict(line)
     return time.perf_counter() - began
+
+
+def gensim_items(log: str, output: str, threads: int) -> None:
+    """Skip-gram on each invoice's rows, with the settings that suit it best of those tried."""
+    import csv
+
+    from gensim.models import Word2Vec
+
+    baskets: dict[str, list[str]] = {}
+    with open(log, encoding="utf-8") as rows:
+        for row in csv.DictReader(rows):
+            baskets.setdefault(row["invoice"], []).append(row["item"])
+    model = Word2Vec(list(baskets.values()), vector_size=128, sg=1, window=20, epochs=20, workers=threads)
+    model.wv.save_word2vec_format(output, binary=True)
+
+
+def pecanpy_nodes(edges: str, output: str, threads: int) -> None:
+    """DeepWalk: ten walks of 80 from each node, and one epoch of gensim's skip-gram with a window of 10."""
+    from gensim.models import Word2Vec
+    from pecanpy.pecanpy import FirstOrderUnweighted
+
+    graph = FirstOrderUnweighted(workers=threads)
+    graph.read_edg(edges, weighted=False, directed=False)
+    walks = graph.simulate_walks(10, 80)
+    model = Word2Vec(walks, vector_size=128, sg=1, window=10, min_count=0, epochs=1, workers=threads)
+    model.wv.save_word2vec_format(output, binary=True)
 
 
 if __name__ == "__main__":

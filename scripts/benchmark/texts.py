@@ -3,7 +3,9 @@
 import gzip
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
+
+from numpy.typing import NDArray
 
 T = TypeVar("T")
 Rows = list[list[str]]
@@ -35,3 +37,11 @@ def read_rows(path: Path) -> Rows:
 def write_rows(path: Path, rows: Iterable[Sequence[str]]) -> Path:
     path.write_text("".join("\t".join(row) + "\n" for row in rows), encoding="utf-8")
     return path
+
+
+def write_numbers(path: Path, header: str, blocks: Iterable[NDArray[Any]]) -> None:
+    """Writes CSV with two columns, from arrays whose values are rounded down."""
+    with path.open("w", encoding="utf-8") as file:
+        print(header, file=file)
+        for block in blocks:
+            file.write("%d,%d\n" * len(block) % tuple(block.astype(int).ravel().tolist()))

@@ -183,6 +183,7 @@ impl Case {
             tags: &tags,
             frozen: if self.frozen { &frozen } else { &[] },
             frozen_output: self.frozen_output,
+            drawn_ids: None,
         };
         let aggregate = |start: usize| Aggregate {
             span: start..(start + self.span).min(self.ids.len()),

@@ -45,6 +45,8 @@ pub(crate) struct Aggregate {
 pub(crate) struct Job<'a> {
     /// Word ids, with [`BREAK`](crate::vocab::BREAK) after each sentence.
     pub ids: &'a [u32],
+    /// Where the ids are drawn a batch at a time, for [`Engine::run_on`], about how many an epoch has.
+    pub drawn_ids: Option<usize>,
     /// How often each word occurs in `ids`.
     pub counts: &'a [u64],
     /// For each word, the largest draw that keeps a token of it.
@@ -72,6 +74,11 @@ pub(crate) struct Job<'a> {
 }
 
 impl Job<'_> {
+    /// The length of an epoch's stream.
+    pub fn epoch_ids(&self) -> usize {
+        self.drawn_ids.unwrap_or(self.ids.len())
+    }
+
     /// The output row of the tree's root. Nodes follow the words' rows, where there are those.
     pub fn first_node(&self) -> usize {
         if self.negatives.is_some() { self.counts.len() } else { 0 }
@@ -98,7 +105,7 @@ impl Job<'_> {
 
     /// How many tokens of a sentence are kept, on average.
     pub fn centres_per_sentence(&self) -> f64 {
-        self.centres() / (self.ids.len() as u64).saturating_sub(self.counts.iter().sum()).max(1) as f64
+        self.centres() / (self.epoch_ids() as u64).saturating_sub(self.counts.iter().sum()).max(1) as f64
     }
 
     /// How many targets a centre has, roughly.
@@ -128,7 +135,7 @@ impl Job<'_> {
             has_tree: self.paths.is_some(),
             has_subwords: self.subwords.is_some(),
             has_documents: !self.tags.is_empty(),
-            tokens: self.ids.len(),
+            tokens: self.epoch_ids(),
             centres,
         };
         Self { savings: choose(&workload), ..self }
@@ -204,6 +211,10 @@ pub(crate) trait Engine: Send {
 
     /// Trains on the aggregates, starting them in order and running many at once.
     fn run(&mut self, batch: &[Aggregate]) -> Result<LossSum>;
+
+    /// As [`run`](Self::run), for spans of these `ids`, each of which is a word's or a break. The job has
+    /// [`drawn_ids`](Job::drawn_ids).
+    fn run_on(&mut self, ids: &[u32], batch: &[Aggregate]) -> Result<LossSum>;
 
     /// The weights as they stand. A caller that changes rows must then pass them to [`upload`](Self::upload).
     fn weights(&mut self) -> Result<&mut Weights>;

@@ -34,8 +34,8 @@ pub(crate) struct Reference<'a> {
 }
 
 impl Reference<'_> {
-    fn train(&mut self, aggregate: &Aggregate, loss_sum: &mut LossSum) {
-        let (job, seed) = (self.job, aggregate.seed);
+    fn train(&mut self, ids: &[u32], aggregate: &Aggregate, loss_sum: &mut LossSum) {
+        let (job, seed) = (Job { ids, ..self.job }, aggregate.seed);
         let is_kept = |&at: &usize| job.ids[at] != BREAK && draws::is_kept(&job, seed, at);
         let in_sentence = |&at: &usize| job.ids[at] != BREAK;
 
@@ -147,8 +147,12 @@ impl Engine for Reference<'_> {
     }
 
     fn run(&mut self, batch: &[Aggregate]) -> Result<LossSum> {
+        self.run_on(self.job.ids, batch)
+    }
+
+    fn run_on(&mut self, ids: &[u32], batch: &[Aggregate]) -> Result<LossSum> {
         let mut loss_sum = LossSum::default();
-        batch.iter().for_each(|aggregate| self.train(aggregate, &mut loss_sum));
+        batch.iter().for_each(|aggregate| self.train(ids, aggregate, &mut loss_sum));
         Ok(loss_sum)
     }
 

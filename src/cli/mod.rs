@@ -10,7 +10,9 @@ mod eval;
 mod export;
 mod failure;
 mod flags;
+mod graph;
 mod info;
+mod items;
 mod matching;
 mod model;
 mod network;
@@ -75,6 +77,12 @@ enum Command {
     /// Train, infer and search vectors of documents (paragraph vectors)
     #[command(subcommand)]
     Docs(docs::Command),
+    /// Train vectors of items on a log of events, and recommend with them
+    #[command(subcommand)]
+    Items(items::Command),
+    /// Train vectors of a graph's nodes
+    #[command(subcommand)]
+    Graph(graph::Command),
     /// Train, apply and score text classifiers
     #[command(subcommand)]
     Classify(classify::Command),
@@ -110,7 +118,13 @@ fn run(Cli { command, globals }: Cli) -> Outcome {
     globals.general.check_ranges().and(Simd::choose())?;
     signals::fail_past_the_file_size_limit()?;
     // These check their flags before the device, and have work to save on Ctrl-C.
-    if !matches!(command, Command::Train(_) | Command::Docs(docs::Command::Train(_))) {
+    if !matches!(
+        command,
+        Command::Train(_)
+            | Command::Docs(docs::Command::Train(_))
+            | Command::Items(items::Command::Train(_))
+            | Command::Graph(_)
+    ) {
         check_device(globals.general.device)?;
         signals::exit_on_interrupt()?;
     }
@@ -129,6 +143,8 @@ fn run(Cli { command, globals }: Cli) -> Outcome {
         Command::Completions(args) => completions::run(args, Cli::command()),
         Command::Phrases(args) => phrases::run(args, &globals),
         Command::Docs(command) => docs::run(command, &globals),
+        Command::Items(command) => items::run(command, &globals),
+        Command::Graph(command) => graph::run(command, &globals),
         Command::Tokenize(args) => tokenize::run(args, &globals),
     }
 }

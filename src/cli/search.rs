@@ -62,17 +62,17 @@ impl SearchArgs {
             options = options.exclude(known_words(model, path, decoding)?);
         }
         if let Some(path) = &self.candidates {
-            let words = known_words(model, path, decoding)?;
-            if words.is_empty() {
-                return Err(Failure::new(format!(
-                    "{} has no word of the model's vocabulary; give one a line",
-                    path.display()
-                )));
-            }
-            options = options.candidates(words);
+            options = options.candidates(candidates(model, path, decoding)?);
         }
         Ok(options)
     }
+}
+
+/// The words of `--candidates` that the model has. There is at least one.
+pub fn candidates(model: &Embeddings, path: &Path, decoding: Decoding) -> Outcome<Vec<String>> {
+    Some(known_words(model, path, decoding)?).filter(|words| !words.is_empty()).ok_or_else(|| {
+        Failure::new(format!("{} has no word of the model's vocabulary; give one a line", path.display()))
+    })
 }
 
 /// The words of a file that the model has, each once.

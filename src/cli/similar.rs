@@ -1,7 +1,7 @@
 //! `w2v similar`.
 
 use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use crate::corpus::list::read_lines;
 use crate::{Embeddings, Query, SearchOptions};
@@ -24,6 +24,7 @@ const BATCH_BYTES: usize = 4 << 20;
   w2v similar corpus.w2v king
   w2v similar corpus.w2v king woman --minus man -k 3
   w2v similar corpus.w2v --queries words.txt > neighbours.tsv
+  w2v similar corpus.w2v --all -k 20 > neighbours.tsv
   w2v similar corpus.w2v                       # a prompt")]
 pub struct Args {
     #[command(flatten)]
@@ -43,6 +44,9 @@ pub struct Args {
     /// Answer each line of this file: a word, or a sum such as `king - man + woman`
     #[arg(long, value_name = "FILE", conflicts_with_all = ["words", "minus", "vector", "text"])]
     queries: Option<PathBuf>,
+    /// Answer every word of the model, as --queries would
+    #[arg(long, conflicts_with_all = ["words", "minus", "vector", "text", "queries"])]
+    all: bool,
     #[command(flatten)]
     search: SearchArgs,
 }
@@ -50,13 +54,17 @@ pub struct Args {
 pub fn run(args: Args, globals: &Globals) -> Outcome {
     let asked =
         !args.words.is_empty() || !args.minus.is_empty() || args.vector.is_some() || args.text.is_some();
-    let piped = !asked && !io::stdin().is_terminal();
+    let piped = !asked && !args.all && !io::stdin().is_terminal();
     let list = args.queries.clone().or_else(|| piped.then(|| "-".into()));
     check_stdin_once(args.search.files().chain(&list).chain([&args.model.path]))?;
     let model = args.model.open()?;
     let options = args.search.options(&model, args.model.reading.decoding, globals)?;
+    if args.all {
+        return answer_list(&args, model.words().map(|word| Ok(word.into())), &model, &options, globals);
+    }
     if let Some(path) = list {
-        return answer_list(&args, &path, &model, &options, globals);
+        let lines = read_lines(&path, args.model.reading.decoding)?.map(|line| Ok(line?.1));
+        return answer_list(&args, lines, &model, &options, globals);
     }
     if !asked {
         return prompt::run(&model, &options, globals);
@@ -76,12 +84,12 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
 
 fn answer_list(
     args: &Args,
-    path: &Path,
+    lines: impl Iterator<Item = crate::Result<String>>,
     model: &Embeddings,
     options: &SearchOptions,
     globals: &Globals,
 ) -> Outcome {
-    let mut lines = read_lines(path, args.model.reading.decoding)?.peekable();
+    let mut lines = lines.peekable();
     if lines.peek().is_none() && args.queries.is_none() {
         return Err(Failure::usage(
             "there is no query; give a word, as in `w2v similar MODEL king`, or --queries FILE",
@@ -93,7 +101,7 @@ fn answer_list(
         let (mut texts, mut queries, mut bytes) = (Vec::new(), Vec::new(), 0);
         while texts.len() < batch
             && bytes < BATCH_BYTES
-            && let Some((_, line)) = lines.next().transpose()?
+            && let Some(line) = lines.next().transpose()?
         {
             let text = unquoted(model, &line);
             if let Some(query) = unknown.count(parse_query(model, text)) {

@@ -1,4 +1,4 @@
-//! `w2v train` and `w2v docs train`: from the checks of the outputs, through training, to the saved model.
+//! The commands that train vectors: from the checks of the outputs, through training, to the saved model.
 
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -13,10 +13,11 @@ use crate::corpus::compression::Compression;
 use crate::error::{ErrorKind, Result};
 use crate::frontend::paths::extension;
 use crate::frontend::saving::save_trained;
+use crate::frontend::sequences::{Front, SequenceJob};
 use crate::frontend::vectors::{DocumentJob, TrainingOptions, WordJob};
 use crate::model::atomic::write_atomically;
 use crate::model::{Format, OpenOptions, Stored};
-use crate::train::{Report, Trainer};
+use crate::train::{Report, Trained, Trainer};
 
 pub const DOCUMENTS_HELP: &str = "A document a line: text, id TAB text, or id TAB label TAB text. \
     Or CSV, TSV or JSON Lines with columns of those names. It may be compressed, or - for standard input";
@@ -58,6 +59,22 @@ pub fn documents(DocumentArgs { file, job: Flags(mut job) }: DocumentArgs, globa
     let training = Training::begin(&job.options, &mut job.documents.trainer, &files, globals)?;
     let trained = job.read_holdout().and_then(|()| job.documents.train_file(job.format.open(&file)?));
     training.end(trained.map(|model| (model.report().cloned().unwrap_or_default(), model)), &output, globals)
+}
+
+/// Runs `w2v items train` or `w2v graph train`, whose trainer `train` calls on the `inputs`.
+pub fn sequences<T: Front>(
+    mut job: SequenceJob<T>,
+    inputs: &[PathBuf],
+    globals: &Globals,
+    train: impl FnOnce(&T) -> Result<Trained>,
+) -> Outcome {
+    job.configure(&globals.general)?;
+    let output = output(&mut job.options, &inputs[0], false)?;
+    let files = Vec::from_iter(job.options.holdout.iter().chain(inputs).cloned());
+    let training = Training::begin(&job.options, job.front.trainer(), &files, globals)?;
+    let trained =
+        train(&job.front).map(|trained| (trained.report().clone(), crate::Embeddings::from(trained)));
+    training.end(trained, &output, globals)
 }
 
 /// Where the model goes. Without `-o`, `corpus.txt` and `corpus.txt.gz` give `corpus.w2v`.

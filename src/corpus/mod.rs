@@ -4,6 +4,7 @@ pub(crate) mod block;
 pub(crate) mod compression;
 pub(crate) mod decode;
 mod documents;
+mod event_log;
 mod files;
 pub(crate) mod folder;
 pub(crate) mod label;

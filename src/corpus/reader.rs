@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::block::{BLOCK, Block, MappedFile, Piece, cut};
 use super::decode::TextReader;
+use super::event_log;
 use super::files::Corpus;
 use super::lines::LineReader;
 use super::separator::{self, split_tokens};
@@ -85,7 +86,9 @@ impl<'a> Reader<'a> {
         let labelled = self.labelled.map(|name| {
             format!("{name} has fastText's labels (__label__x), which are left out of its words")
         });
-        [unsegmented, table, labelled, lists.or(separator)]
+        let is_cut_as_asked = self.corpus.token_separator.is_some() || self.corpus.text_column.is_some();
+        let events = event_log::warning(&name, &self.first_lines).filter(|_| !is_cut_as_asked);
+        [unsegmented, table, events, labelled, lists.or(separator)]
             .into_iter()
             .flatten()
             .chain(self.file_warnings)

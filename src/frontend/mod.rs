@@ -8,6 +8,7 @@ pub(crate) mod paths;
 mod progress;
 pub(crate) mod reading;
 pub(crate) mod saving;
+pub(crate) mod sequences;
 pub(crate) mod vectors;
 
 pub(crate) use self::general::General;

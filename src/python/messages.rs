@@ -8,6 +8,7 @@ use serde::Serialize;
 use crate::classify::Filter;
 use crate::frontend::General;
 use crate::frontend::networks::{ClassifierJob, MatcherJob};
+use crate::frontend::sequences::{GraphJob, ItemJob};
 use crate::frontend::vectors::{DocumentJob, WordJob};
 use crate::model::Format;
 use crate::options::{Options, Spec};
@@ -22,6 +23,7 @@ static SPECS: LazyLock<Vec<Spec>> = LazyLock::new(|| {
         Spec::new::<usize>("top_words", "", "", None),
         Spec::new::<String>("keep", "", "", None),
         Spec::new::<f32>("blend", "", "", None),
+        Spec::new::<f32>("sharpness", "", "", None),
         Spec::new::<bool>("replace_spaces", "", "", None),
         Spec::new::<bool>("output_vectors", "", "", None),
     ];
@@ -29,6 +31,8 @@ static SPECS: LazyLock<Vec<Spec>> = LazyLock::new(|| {
         General::specs(),
         WordJob::specs(),
         DocumentJob::specs(),
+        ItemJob::specs(),
+        GraphJob::specs(),
         ClassifierJob::specs(),
         Filter::specs(),
         MatcherJob::specs(),

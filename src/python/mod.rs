@@ -11,6 +11,7 @@ mod messages;
 mod options;
 mod out_of_memory;
 mod replica;
+mod sequences;
 mod stored;
 mod texts;
 mod views;
@@ -33,6 +34,7 @@ mod _native {
         messages::respell,
         options::options_of,
         replica::{Replica, Shard},
+        sequences::{recommend, score_items, train_graph, train_items},
         views::ArrayFile,
         words::WordTrainer,
     };

@@ -10,6 +10,7 @@ use crate::corpus::DocumentFormat;
 use crate::error::{Error, Result};
 use crate::frontend::General;
 use crate::frontend::networks::{ClassifierJob, MatcherJob};
+use crate::frontend::sequences::{GraphJob, ItemJob};
 use crate::frontend::vectors::{DocumentJob, WordJob};
 use crate::model::OpenOptions;
 use crate::options::{Options, Spec, flag};
@@ -37,6 +38,9 @@ pub fn options_of(job: &str) -> PyResult<BTreeMap<&'static str, bool>> {
         "train" => WordJob::specs(),
         "docs train" => DocumentJob::specs(),
         "docs infer" => DocumentFormat::specs(),
+        "items train" => ItemJob::specs(),
+        "items test" => crate::items::LogFormat::specs(),
+        "graph train" => GraphJob::specs(),
         "classify train" => ClassifierJob::specs(),
         // Predicting has no threads or device of its own: it takes all cores, and the classifier's device.
         "classify filter" => return Ok(Filter::specs().iter().map(takes_value).collect()),

@@ -42,7 +42,7 @@ pub struct WordTrainer {
     other_inputs: Vec<PathBuf>,
 }
 
-type WithReport<'py> = (Embeddings, Bound<'py, PyAny>);
+pub type WithReport<'py> = (Embeddings, Bound<'py, PyAny>);
 
 #[pymethods]
 impl WordTrainer {
@@ -105,7 +105,7 @@ fn watched(mut trainer: Trainer, watcher: Watcher) -> Trainer {
     trainer
 }
 
-fn with_report(py: Python<'_>, trained: Trained) -> PyResult<WithReport<'_>> {
+pub fn with_report(py: Python<'_>, trained: Trained) -> PyResult<WithReport<'_>> {
     let report = report(py, trained.report())?;
     Ok((Embeddings(trained.into()), report))
 }

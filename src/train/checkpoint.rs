@@ -7,6 +7,7 @@ use serde_json::Value;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::events::{Epoch, WordRun};
+use super::inherited::other_defaults_warning;
 use super::layout::Layout;
 use super::options::Trainer;
 use super::settings::Settings;
@@ -85,6 +86,7 @@ impl Checkpoints {
             "--decay is ignored under --init, since words that the corpus lacks must keep their vectors"
                 .into()
         }));
+        run.warn(other_defaults_warning(trainer, &settings));
         if let Some(Resumed { settings: theirs, .. }) = &resumed {
             settings.lr = trainer.lr.unwrap_or(theirs.lr);
             settings.decay = trainer.decay.map_or(theirs.decay, |_| settings.decay);

@@ -44,7 +44,7 @@ pub(super) fn choose<'a>(
     let one_thread = centres * job.seconds_per_centre(layout.settings.dim);
     let mut placement = run.choose_device(
         deterministic.then_some("--deterministic needs the CPU"),
-        |card| gpu_seconds(card, job.ids.len(), one_thread) < one_thread / run.threads() as f64,
+        |card| gpu_seconds(card, job.epoch_ids(), one_thread) < one_thread / run.threads() as f64,
         |gpu| DeviceModel::new(gpu, job.with_savings(Savings::for_gpu, centres), &weights),
     )?;
     let job = job.with_savings(Savings::for_cpu, centres);

@@ -44,7 +44,7 @@ impl<'a> Training<'a> {
     /// On a cluster, the corpus is shared between so many `workers`.
     pub fn new(layout: &'a Layout, start: StartingPoint, workers: usize, run: &'a WordRun) -> Result<Self> {
         let (StartingPoint { weights, progress, checkpoint }, centres) = (start, layout.job().centres());
-        run.warn(small_corpus_warning(centres, layout));
+        run.warn(small_corpus_warning(centres, layout).filter(|_| layout.drawn.is_none()));
         let own_centres = centres / workers as f64 * f64::from(layout.settings.epochs);
         let (engine, placement) = engine::choose(layout, weights, own_centres, run)?;
         let mut report = Report {
@@ -93,7 +93,10 @@ impl<'a> Training<'a> {
     }
 
     pub fn train_batch(&mut self, batch: &[Aggregate]) -> Result<LossSum> {
-        let sum = self.engine.run(batch)?;
+        let sum = match &self.layout.drawn {
+            Some(drawn) => drawn.trained.run(&mut *self.engine, batch, &self.run.pool)?,
+            None => self.engine.run(batch)?,
+        };
         let predictions = sum.predictions.max(FEW_PREDICTIONS) as f64;
         let loss_of_guessing = self.layout.job().targets() * std::f64::consts::LN_2 * predictions;
         if sum.loss <= DIVERGED * loss_of_guessing { Ok(sum) } else { Err(diverged(&self.layout.settings)) }
@@ -126,6 +129,9 @@ impl<'a> Training<'a> {
     fn holdout_loss(&mut self) -> Result<f64> {
         let (Layout { settings, ids, documents, .. }, job) = (self.layout, self.layout.job());
         let (held_out, scale) = (ids.trained..ids.all().len(), self.scale());
+        if let Some(held_out) = self.layout.drawn.as_ref().and_then(|drawn| drawn.held_out.as_ref()) {
+            return held_out.mean_loss(&mut *self.engine, settings.seed, scale * scale, &self.run.pool);
+        }
         if documents.is_none() {
             return self
                 .engine

@@ -115,7 +115,7 @@ fn finishing(layout: &Layout, input: Floats, output: Option<&[f32]>, scale: f32)
 }
 
 /// The mean of no rows is zero.
-fn mean(rows: &[f32], dim: usize) -> Vec<f32> {
+pub(super) fn mean(rows: &[f32], dim: usize) -> Vec<f32> {
     let mut sums = vec![0.0; dim];
     for row in rows.chunks(dim) {
         sums.iter_mut().zip(row).for_each(|(sum, &value)| *sum += f64::from(value));

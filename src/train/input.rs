@@ -1,6 +1,7 @@
 //! From tokens to a vocabulary and a stream of word ids.
 
 use super::documents::DocumentList;
+use super::drawn::Drawn;
 use super::events::WordRun;
 use super::phrases::{self, Phrases};
 use super::schedule::MAX_TOKENS;
@@ -24,6 +25,8 @@ pub(super) struct Input {
     pub phrases: Option<PhraseTable>,
     /// If the text is documents, each of which is one sentence of `ids`.
     pub documents: Option<DocumentList>,
+    /// If the ids are drawn for each batch. `ids` then has none.
+    pub drawn: Option<Drawn>,
 }
 
 impl Input {
@@ -66,7 +69,7 @@ impl Input {
                 "{name} is past the limit of {MAX_TOKENS} tokens; train on a part, and go on with --init"
             )));
         }
-        let input = Self { vocabulary, ids, tokens, has_holdout, phrases, documents };
+        let input = Self { vocabulary, ids, tokens, has_holdout, phrases, documents, drawn: None };
         match input.lacks_context(&input.ids.all()[input.ids.trained..]).filter(|_| has_holdout) {
             Some(enough) => Err(Error::input(format!(
                 "no line of --holdout has {enough} of the vocabulary; give text like the corpus"
@@ -78,7 +81,8 @@ impl Input {
     pub fn check_has_context(&self, name: &str) -> Result<()> {
         self.lacks_context(&self.ids.all()[..self.ids.trained]).map_or(Ok(()), |enough| {
             Err(Error::input(format!(
-                "no line of {name} has {enough} of the vocabulary, so no word has a context; put a whole sentence on each line"
+                "no line of {name} has {enough} of the vocabulary, so no word has a context; put a whole sentence on each line, \
+                 or for a log with an event a row use `w2v items train`"
             )))
         })
     }

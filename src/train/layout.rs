@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use super::documents::DocumentIndex;
+use super::drawn::Drawn;
 use super::events::WordRun;
 use super::input::Input;
 use super::schedule::Spans;
@@ -24,6 +25,8 @@ pub(super) struct Layout {
     pub settings: Settings,
     pub vocabulary: Vocabulary,
     pub ids: Ids,
+    /// If the ids are drawn for each batch. `ids` then has none.
+    pub drawn: Option<Drawn>,
     /// How many tokens were read, before any was dropped.
     pub tokens: u64,
     pub has_holdout: bool,
@@ -51,7 +54,7 @@ impl Layout {
         init: Option<Arc<Embeddings>>,
         run: &WordRun,
     ) -> Result<Self> {
-        let Input { vocabulary, ids, tokens, has_holdout, phrases, documents } = input;
+        let Input { vocabulary, ids, tokens, has_holdout, phrases, documents, drawn } = input;
         let Vocabulary { words, counts, corpus_counts } = &vocabulary;
         let index =
             |ngrams| run.pool.install(|| SubwordIndex::new(ngrams, words, init.as_deref(), settings.dim));
@@ -61,7 +64,9 @@ impl Layout {
             Some(list) => {
                 list.index(&ids.all()[..ids.trained], word_rows).map(|(index, spans)| (Some(index), spans))?
             }
-            None => (None, Spans::Plain(0..ids.trained)),
+            None => {
+                (None, drawn.as_ref().map_or(Spans::Plain(0..ids.trained), |drawn| drawn.trained.spans()))
+            }
         };
         run.warn(documents.as_ref().and_then(DocumentIndex::warning));
         let input_rows = documents.as_ref().map_or(word_rows, |index| index.label_rows.end)
@@ -73,8 +78,11 @@ impl Layout {
             frozen.resize(input_rows, false);
             subwords.iter().for_each(|index| index.freeze(&mut frozen, model));
         }
-        let (mut tables, phrases) =
-            (SamplingTables::new(&settings, counts, corpus_counts), phrases.map(Arc::new));
+        let mut tables = match &drawn {
+            Some(drawn) => SamplingTables::for_drawn(&settings, counts, corpus_counts, drawn.epoch_ids),
+            None => SamplingTables::new(&settings, counts, corpus_counts),
+        };
+        let phrases = phrases.map(Arc::new);
         run.warn(tables.keep_enough(&settings));
         let job = tables.job(&settings, &ids.all()[..ids.trained]);
         let (lr, warning) =
@@ -85,6 +93,7 @@ impl Layout {
             settings,
             vocabulary,
             ids,
+            drawn,
             tokens,
             has_holdout,
             spans,

@@ -5,17 +5,20 @@
 
 mod checkpoint;
 mod documents;
+mod drawn;
 mod engine;
 mod epochs;
 mod events;
 mod finishing;
 mod inference;
+mod inherited;
 mod input;
 mod layout;
 mod options;
 mod phrases;
 pub(crate) mod replica;
 mod schedule;
+mod sequences;
 mod settings;
 mod stability;
 mod subwords;
@@ -30,16 +33,19 @@ use std::borrow::Borrow;
 use self::checkpoint::Checkpoints;
 #[cfg(feature = "cli")]
 pub(crate) use self::documents::wordless_warning;
+pub(crate) use self::drawn::{Sequences, Source};
 use self::engine::GpuWarmUp;
 use self::epochs::Training;
 #[cfg(feature = "cli")]
 pub(crate) use self::events::WordEvents;
 pub use self::events::{Epoch, Event, Report, Seconds};
 pub(crate) use self::inference::FrozenModel;
+pub(crate) use self::inherited::{fill_in, stored_settings};
 use self::input::Input;
 use self::layout::Layout;
 pub use self::options::Trainer;
 pub use self::phrases::Phrases;
+pub(crate) use self::sequences::{SequenceRun, Sources};
 pub use self::settings::{Arch, Loss};
 pub(crate) use self::settings::{Architecture, Settings};
 use self::tokens::TokenFile;

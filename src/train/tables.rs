@@ -12,6 +12,7 @@ pub(super) struct SamplingTables {
     keep: Vec<u32>,
     sampler: Option<Sampler>,
     paths: Option<Lists>,
+    drawn_ids: Option<usize>,
 }
 
 impl SamplingTables {
@@ -22,7 +23,17 @@ impl SamplingTables {
             keep: keep_thresholds(corpus_counts, settings.sample),
             sampler: settings.loss.samples().then(|| Sampler::new(corpus_counts, settings.ns_exponent)),
             paths: settings.loss.has_tree().then(|| huffman::paths(counts)),
+            drawn_ids: None,
         }
+    }
+
+    /// For an epoch of about so many `ids`, which are drawn a batch at a time.
+    ///
+    /// Negatives follow the counts of all training so far. Drawn from one day's items alone, they would push those
+    /// below all the others.
+    pub fn for_drawn(settings: &Settings, counts: &[u64], corpus_counts: &[u64], ids: usize) -> Self {
+        let sampler = settings.loss.samples().then(|| Sampler::new(counts, settings.ns_exponent));
+        Self { sampler, drawn_ids: Some(ids), ..Self::new(settings, counts, corpus_counts) }
     }
 
     /// Turns subsampling off, with a warning, where it might leave nothing at all to train on.
@@ -39,6 +50,7 @@ impl SamplingTables {
     pub fn job<'a>(&'a self, settings: &Settings, ids: &'a [u32]) -> Job<'a> {
         Job {
             ids,
+            drawn_ids: self.drawn_ids,
             counts: &self.corpus_counts,
             keep: &self.keep,
             cbow: settings.arch.takes_the_mean(),

@@ -1,5 +1,7 @@
 //! A corpus as one stream of word ids, in a temporary file.
 
+use std::path::Path;
+
 use memmap2::Mmap;
 
 use super::temporary::Temporary;
@@ -14,6 +16,11 @@ pub(crate) struct Ids {
 }
 
 impl Ids {
+    /// No ids but the last break.
+    pub fn none(folder: &Path) -> Result<Self> {
+        Written::default().map(Temporary::new(folder)?)
+    }
+
     pub fn all(&self) -> &[u32] {
         bytemuck::cast_slice(&self.map)
     }

@@ -10,11 +10,12 @@ pub(crate) mod exchange;
 pub(crate) mod huffman;
 pub(crate) mod ids;
 pub(crate) mod lists;
+pub(crate) mod names;
 pub(crate) mod phrases;
 pub(crate) mod sampler;
 pub(crate) mod spill;
 pub(crate) mod subwords;
-mod temporary;
+pub(crate) mod temporary;
 
 /// Ends a sentence in a stream of word ids.
 pub(crate) const BREAK: u32 = u32::MAX;

@@ -12,7 +12,7 @@ use memmap2::Mmap;
 
 use crate::error::{Error, Result, size};
 
-pub(super) struct Temporary {
+pub(crate) struct Temporary {
     file: Mutex<File>,
     pub folder: PathBuf,
 }

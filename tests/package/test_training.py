@@ -41,6 +41,8 @@ def test_the_installed_command_and_python_write_the_same_bytes(tmp_path):
     [
         ("train", _options.TrainOptions, set()),
         ("docs train", _options.DocumentOptions, {"position_weights"}),
+        ("items train", _options.ItemOptions, set()),
+        ("graph train", _options.GraphOptions, set()),
         ("classify train", _options.ClassifierOptions, {"vectors"}),
         ("match train", _options.MatcherOptions, set()),
     ],

@@ -176,3 +176,19 @@ fn match_rank_prints_what_it_prints_on_the_cpu() {
     }
     assert_says(folder.run("match train train.tsv -o model --device cuda", 2).1, &["CPU alone"]);
 }
+
+#[test]
+fn baskets_and_walks_are_trained_at_the_cpu_s_loss() {
+    let (shop, cliques) = (crate::items::shop(), crate::graphs::cliques());
+    let items = format!("{} --epochs 3 --negative 5 --holdout log.csv", crate::items::TRAIN);
+    for (folder, command, key) in [(&shop, &*items, "holdout_loss"), (&cliques, crate::graphs::TRAIN, "loss")]
+    {
+        let [on_cpu, on_gpu] = ["cpu", "cuda"].map(|device| {
+            let report = folder.json(&format!("{command} --device {device}"));
+            assert_eq!(report["device"], device);
+            report["epochs"].as_array().unwrap().last().unwrap()[key].as_f64().unwrap()
+        });
+        assert!((on_gpu / on_cpu - 1.0).abs() < 0.05, "{on_gpu} {on_cpu}");
+    }
+    crate::graphs::assert_knows_the_cliques(&cliques);
+}

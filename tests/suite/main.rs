@@ -12,6 +12,8 @@ mod faults;
 mod filtering;
 mod finishing;
 mod folder;
+mod graphs;
+mod items;
 mod labels;
 mod matching;
 mod misreads;

@@ -45,7 +45,11 @@ impl Engine for Hogwild<'_> {
     }
 
     fn run(&mut self, batch: &[Aggregate]) -> Result<LossSum> {
-        let (job, simd, next) = (&self.job, self.simd, AtomicUsize::new(0));
+        self.run_on(self.job.ids, batch)
+    }
+
+    fn run_on(&mut self, ids: &[u32], batch: &[Aggregate]) -> Result<LossSum> {
+        let (job, simd, next) = (&Job { ids, ..self.job }, self.simd, AtomicUsize::new(0));
         let (input, output) = (self.weights.input.share(), self.weights.output.share());
         let work = |Thread { worker, hot: [words, nodes, positions] }: &mut Thread| {
             let mut view = View {

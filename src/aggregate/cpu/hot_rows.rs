@@ -33,7 +33,7 @@ pub(super) struct HotRows {
 
 impl HotRows {
     pub fn words(job: &Job, dim: usize, threads: usize) -> Result<Self> {
-        let count = Self::count(job, job.first_node().min(job.ids.len() / threads / IDS_PER_COPY), threads);
+        let count = Self::count(job, job.first_node().min(job.epoch_ids() / threads / IDS_PER_COPY), threads);
         Ok(Self { copies: Matrix::zeros(2 * count, dim)?, first: 0, steps: 0 })
     }
 

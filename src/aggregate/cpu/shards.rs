@@ -64,9 +64,8 @@ impl<'a> Shards<'a> {
     }
 
     /// Each round is planned while the one before it is merged, so that threads wait for each other less often.
-    fn run_rounds(&mut self, batch: &[Aggregate]) -> Result<LossSum> {
-        let Self { job, simd, planners, copies, mergers, demand, weights: Weights { input, output }, .. } =
-            self;
+    fn run_rounds(&mut self, job: &Job, batch: &[Aggregate]) -> Result<LossSum> {
+        let Self { simd, planners, copies, mergers, demand, weights: Weights { input, output }, .. } = self;
         let (inputs, width, simd) = (input.rows(), input.stride(), *simd);
         let model = Model { input: input.share(), output: output.share(), inputs, width };
         let (mut loss_sum, mut unmerged) = (LossSum::default(), 0);
@@ -107,7 +106,11 @@ impl Engine for Shards<'_> {
     }
 
     fn run(&mut self, batch: &[Aggregate]) -> Result<LossSum> {
-        self.pool.install(|| self.run_rounds(batch))
+        self.run_on(self.job.ids, batch)
+    }
+
+    fn run_on(&mut self, ids: &[u32], batch: &[Aggregate]) -> Result<LossSum> {
+        self.pool.install(|| self.run_rounds(&Job { ids, ..self.job }, batch))
     }
 
     fn weights(&mut self) -> Result<&mut Weights> {

@@ -84,7 +84,7 @@ impl<'a> DeviceModel<'a> {
             train,
         };
         // The driver takes memory for a kernel at its first launch, so that too fails here if it is going to.
-        model.run(&[Aggregate { span: 0..0, seed: 0, rate: 0.0, score_scale: 1.0, tags: 0..0 }])?;
+        model.run(job.ids, &[Aggregate { span: 0..0, seed: 0, rate: 0.0, score_scale: 1.0, tags: 0..0 }])?;
         Ok(model)
     }
 
@@ -93,10 +93,10 @@ impl<'a> DeviceModel<'a> {
         Box::new(Cuda { model: self, host: weights, host_is_stale: false })
     }
 
-    fn run(&mut self, mut batch: &[Aggregate]) -> Result<LossSum> {
+    fn run(&mut self, ids: &[u32], mut batch: &[Aggregate]) -> Result<LossSum> {
         self.sums.clear(&self.stream)?;
         while !batch.is_empty() {
-            batch = &batch[self.launch(batch)?..];
+            batch = &batch[self.launch(ids, batch)?..];
         }
         let mut sums = [DeviceLoss::zeroed()];
         self.sums.read(&self.stream, &mut sums)?;
@@ -104,9 +104,9 @@ impl<'a> DeviceModel<'a> {
     }
 
     /// Queues the training of the first of `waiting`, and returns how many that is.
-    fn launch(&mut self, waiting: &[Aggregate]) -> Result<usize> {
+    fn launch(&mut self, ids: &[u32], waiting: &[Aggregate]) -> Result<usize> {
         let Self { job, plan, stream, feed, .. } = self;
-        let launch = feed.next(job, waiting)?;
+        let launch = feed.next(&Job { ids, ..*job }, waiting)?;
         let blocks = plan.blocks.min(launch.len as u32);
         let parameters = Train {
             aggregates: launch.aggregates.address(),
@@ -161,8 +161,12 @@ impl Engine for Cuda<'_> {
     }
 
     fn run(&mut self, batch: &[Aggregate]) -> Result<LossSum> {
+        self.run_on(self.model.job.ids, batch)
+    }
+
+    fn run_on(&mut self, ids: &[u32], batch: &[Aggregate]) -> Result<LossSum> {
         self.host_is_stale = true;
-        self.model.run(batch)
+        self.model.run(ids, batch)
     }
 
     fn weights(&mut self) -> Result<&mut Weights> {

@@ -63,13 +63,13 @@ impl Plan {
             blocks = blocks.min(SCRATCH_BYTES / (4 * SCRATCH_ROWS * stride)).max(multiprocessors);
         }
         let blocks =
-            blocks.min(job.ids.len() / tuning.ids_per_block).clamp(1, tuning.max_blocks as usize) as u32;
+            blocks.min(job.epoch_ids() / tuning.ids_per_block).clamp(1, tuning.max_blocks as usize) as u32;
         let per_block = aggregates_per_block(job, stride);
         let mut plan = Self { tuning, variant, stride, blocks, per_block, streamed_ids: None };
 
         let free = gpu.free_memory()?.min(tuning.max_memory) as u128;
-        let (model, ids) = (plan.model_bytes(job, input_rows, dim), size_of_val(job.ids) as u128);
-        if model + ids > free {
+        let (model, ids) = (plan.model_bytes(job, input_rows, dim), 4 * job.epoch_ids() as u128);
+        if model + ids > free || job.drawn_ids.is_some() {
             // Two launches' worth: one that runs, and one that arrives.
             let least = model + ids.min(2 * 4 * STREAMED_IDS.start as u128);
             if least > free {

@@ -280,6 +280,7 @@ impl Tables {
             tags: &[],
             frozen: &[],
             frozen_output: false,
+            drawn_ids: None,
         }
     }
 }

@@ -3,7 +3,7 @@
 //! A caller describes the columns that it wants in a [`Schema`], and takes rows from a [`Table`]. A new file format
 //! implements [`RowSource`], and gets a branch in `open.rs`. [`copy`] writes chosen rows out again.
 
-pub(super) mod cells;
+pub(crate) mod cells;
 pub(crate) mod copy;
 mod delimited;
 pub(crate) mod fasttext;

@@ -1,0 +1,108 @@
+"""A graph as the extension takes it: its nodes' names, and arrays of its edges."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ._events import column_of, is_id, text_of, values_of
+from .errors import InputError, SettingError
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import ArrayLike, NDArray
+
+
+class Edges(NamedTuple):
+    nodes: list[str]
+    ends: NDArray[np.uint32]
+    """Each edge's two places in `nodes`, end to end."""
+    weights: NDArray[np.float64] | None
+    integer_ids: bool
+
+
+def edges_of(graph: Any, options: Mapping[str, Any]) -> tuple[Edges, dict[str, bool]]:
+    """The edges, and the options `directed` and `weighted`. Where those are not given, the graph tells."""
+    if options.get("adjacency"):
+        raise SettingError("adjacency is for files; leave it out")
+    if hasattr(graph, "is_directed"):
+        edges, directed = _of_networkx(graph), graph.is_directed()
+    elif hasattr(graph, "tocoo"):
+        edges, directed = _of_matrix(graph, options.get("directed"))
+    elif hasattr(graph, "columns"):
+        edges, directed = _of_frame(graph, options), False
+    else:
+        edges, directed = _of_rows(graph), False
+    if options.get("directed") and hasattr(graph, "is_directed") and not directed:
+        raise SettingError("the graph's edges have no direction; give a DiGraph, or leave out directed")
+    told = {"directed": directed, "weighted": edges.weights is not None}
+    return edges, {name: told[name] if options.get(name) is None else options[name] for name in told}
+
+
+def _edges(nodes: Iterable[Any], ends: ArrayLike, weights: ArrayLike | None) -> Edges:
+    import numpy as np
+
+    nodes = [int(node) if isinstance(node, float) and node.is_integer() else node for node in nodes]
+    names = [text_of(node) for node in nodes]
+    if not all(name.strip() for name in names):
+        raise InputError("a node's name is empty or missing; fill it in, or remove its edges")
+    if len(set(names)) < len(names):
+        raise InputError("two nodes are the same as text, such as 1 and '1'; rename one")
+    if weights is not None:
+        weights = np.require(weights, np.float64, ("C", "A"))
+    return Edges(names, np.require(ends, np.uint32, ("C", "A")).ravel(), weights, all(map(is_id, nodes)))
+
+
+def _of_networkx(graph: Any) -> Edges:
+    places = {node: place for place, node in enumerate(graph)}
+    edges = list(graph.edges(data="weight"))
+    weights = [1 if weight is None else weight for _, _, weight in edges]
+    has_weights = any(weight is not None for _, _, weight in edges)
+    return _edges(places, [(places[a], places[b]) for a, b, _ in edges], weights if has_weights else None)
+
+
+def _of_matrix(matrix: Any, directed: bool | None) -> tuple[Edges, bool]:
+    """Node `i` is row `i`. A symmetric matrix has each undirected edge twice."""
+    import numpy as np
+
+    if len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise InputError(f"the matrix has the shape {matrix.shape}; give a row and a column for each node")
+    rows = matrix.tocsr()
+    is_symmetric = (rows != rows.T).nnz == 0
+    directed = not is_symmetric if directed is None else directed
+    cells = rows.tocoo()
+    kept = (cells.data != 0) & ((cells.row <= cells.col) | bool(directed or not is_symmetric))
+    ends, weights = np.column_stack([cells.row[kept], cells.col[kept]]), cells.data[kept]
+    return _edges(range(matrix.shape[0]), ends, weights if (weights != 1).any() else None), directed
+
+
+def _of_frame(frame: Any, options: Mapping[str, Any]) -> Edges:
+    has_weights = options.get("weighted") or options.get("weight_column") is not None
+    if options.get("weighted") is None and "weight" in list(getattr(frame, "column_names", frame.columns)):
+        has_weights = True
+    roles = ["source", "target"] + ["weight"] * bool(has_weights)
+    columns = [values_of(column_of(frame, role, options.get(f"{role}_column"))) for role in roles]
+    return _of_rows(zip(*columns, strict=True))
+
+
+def _of_rows(rows: Any) -> Edges:
+    import numpy as np
+
+    wrong = "give the edges as rows of (node, node) or of (node, node, weight)"
+    if isinstance(rows, np.ndarray) and rows.dtype.kind in "iuf":
+        if rows.ndim != 2 or rows.shape[1] not in (2, 3):
+            raise InputError(f"the array has the shape {rows.shape}; {wrong}, or a matrix of scipy.sparse")
+        nodes, inverse = np.unique(rows[:, :2], return_inverse=True)
+        return _edges(nodes.tolist(), inverse, rows[:, 2] if rows.shape[1] == 3 else None)
+    if isinstance(rows, Mapping):
+        raise TypeError(f"the graph is a {type(rows).__name__}; {wrong}")
+    places: dict[Any, int] = {}
+    ends: list[int] = []
+    weights: list[float] = []
+    for number, row in enumerate(rows):
+        is_row = hasattr(row, "__len__") and not isinstance(row, str | bytes) and len(row) in (2, 3)
+        if not is_row or len(weights) != number * (len(row) - 2):
+            raise TypeError(f"edge {number} is {row!r}; {wrong}, all alike")
+        ends += [places.setdefault(node, len(places)) for node in (row[0], row[1])]
+        weights += [row[2]] if len(row) == 3 else []
+    return _edges(places, ends, weights or None)

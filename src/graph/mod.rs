@@ -1,0 +1,22 @@
+//! Node vectors from random walks on a graph: DeepWalk and node2vec.
+//!
+//! ```
+//! use w2v::Trainer;
+//! use w2v::graph::GraphTrainer;
+//!
+//! // Two cliques of ten nodes, and one edge between them.
+//! let pairs = (0..20).flat_map(|a| (0..a).map(move |b| (a, b)));
+//! let edges = pairs.filter(|(a, b)| a / 10 == b / 10).chain([(0, 10)]);
+//! let model = GraphTrainer::new(Trainer::new().dim(16)).q(2.0).train_edges(edges)?;
+//!
+//! assert!(model.similarity("3", "4")? > model.similarity("3", "14")?);
+//! # Ok::<(), w2v::Error>(())
+//! ```
+
+mod adjacency;
+mod edge_list;
+mod trainer;
+mod walks;
+
+pub use self::edge_list::EdgeFormat;
+pub use self::trainer::GraphTrainer;

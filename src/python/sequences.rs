@@ -1,0 +1,178 @@
+//! Items and graphs.
+
+use std::path::PathBuf;
+use std::sync::atomic::Ordering;
+
+use numpy::PyReadonlyArray1;
+use pyo3::prelude::*;
+
+use super::arrays::check_results;
+use super::background::{interruptible, train, train_on_stream};
+use super::embeddings::Embeddings;
+use super::messages::report;
+use super::options::{Keywords, general, parse};
+use super::words::{Objects, WithReport, with_report};
+use crate::error::{Error, ErrorKind, Result};
+use crate::frontend::Watcher;
+use crate::frontend::sequences::{Front, SequenceJob};
+use crate::graph::GraphTrainer;
+use crate::items::{Event, ItemTrainer, Log, LogFormat, Recommender};
+use crate::memory::reserve;
+
+/// `w2v._events.Events`: a log's files, or else an iterator over the cells of its rows, a few thousand at a time.
+#[derive(FromPyObject)]
+pub struct Events<'py> {
+    paths: Vec<PathBuf>,
+    chunks: Bound<'py, PyAny>,
+    integer_ids: bool,
+}
+
+/// Groups, items, and perhaps times.
+type Chunk = (Vec<String>, Vec<String>, Option<Vec<String>>);
+
+impl Events<'_> {
+    /// Runs `work` on the log in the background, while this thread converts its rows.
+    fn run<T: Send + 'static>(
+        self,
+        progress: &Bound<PyAny>,
+        work: impl FnOnce(Watcher, Log) -> Result<T> + Send + 'static,
+    ) -> PyResult<T> {
+        let (Self { paths, integer_ids, .. }, mut chunks) = (&self, self.chunks.try_iter()?);
+        let (paths, integer_ids) = (paths.clone(), *integer_ids);
+        let next = || chunks.next().map(|chunk| chunk?.extract::<Chunk>()).transpose();
+        train_on_stream(progress, next, move |watcher, chunks| {
+            let all = &mut chunks.flat_map(|(groups, items, times)| {
+                let mut times = times.into_iter().flatten();
+                groups.into_iter().zip(items).map(move |(group, item)| {
+                    times.next().into_iter().fold(Event::new(group, item), Event::at)
+                })
+            });
+            work(watcher, if paths.is_empty() { Log::Events { all, integer_ids } } else { Log::open(paths)? })
+        })
+    }
+}
+
+/// The trainer of these options, whose outputs are none of the `inputs`.
+fn configured<T: Front>(keywords: &Keywords, objects: &Objects, inputs: &[PathBuf]) -> Result<T> {
+    let mut job: SequenceJob<T> = parse(keywords)?;
+    job.configure(&general(keywords)?)?;
+    objects.add_to(job.front.trainer())?;
+    let inputs = Vec::from_iter(inputs.iter().chain(&objects.files).chain(&job.options.holdout).cloned());
+    job.options.check_paths(job.front.trainer(), &inputs, false).map(|()| job.front)
+}
+
+fn watched<T: Front>(mut front: T, watcher: Watcher) -> T {
+    watcher.watch_vectors(&mut front.trainer().run);
+    front
+}
+
+#[pyfunction]
+pub fn train_items<'py>(
+    log: Events,
+    keywords: Keywords,
+    objects: Objects,
+    progress: &Bound<'py, PyAny>,
+) -> PyResult<WithReport<'py>> {
+    let trainer: ItemTrainer = configured(&keywords, &objects, &log.paths)?;
+    with_report(progress.py(), log.run(progress, |watcher, log| watched(trainer, watcher).train_log(log))?)
+}
+
+/// A path, or `w2v._graphs.Edges`.
+#[derive(FromPyObject)]
+pub enum Graph<'py> {
+    File(PathBuf),
+    Arrays {
+        nodes: Vec<String>,
+        /// Each edge's two places in `nodes`.
+        ends: PyReadonlyArray1<'py, u32>,
+        weights: Option<PyReadonlyArray1<'py, f64>>,
+        integer_ids: bool,
+    },
+}
+
+#[pyfunction]
+pub fn train_graph<'py>(
+    graph: Graph,
+    keywords: Keywords,
+    objects: Objects,
+    progress: &Bound<'py, PyAny>,
+) -> PyResult<WithReport<'py>> {
+    let trained = match graph {
+        Graph::File(path) => {
+            let trainer: GraphTrainer = configured(&keywords, &objects, std::slice::from_ref(&path))?;
+            train(progress, move |watcher| watched(trainer, watcher).train(path))
+        }
+        Graph::Arrays { nodes, ends, weights, integer_ids } => {
+            let trainer: GraphTrainer = configured(&keywords, &objects, &[])?;
+            let (ends, weights) =
+                (copy_of(ends.as_slice()?)?, weights.as_ref().map(|weights| weights.as_slice()).transpose()?);
+            let weights = copy_of(weights.unwrap_or_default())?;
+            train(progress, move |watcher| {
+                watched(trainer, watcher).train_on("the graph".into(), integer_ids, move |edges, _| {
+                    let numbers =
+                        nodes.iter().map(|name| edges.nodes.number(name)).collect::<Result<Vec<_>>>()?;
+                    ends.as_chunks().0.iter().enumerate().try_for_each(|(edge, ends)| {
+                        edges.join(
+                            ends.map(|place| numbers[place as usize]),
+                            weights.get(edge).copied().unwrap_or(1.0),
+                        )
+                    })
+                })
+            })
+        }
+    };
+    with_report(progress.py(), trained?)
+}
+
+fn copy_of<T: Copy>(values: &[T]) -> Result<Vec<T>> {
+    let mut copy = reserve("a copy of the edges", 1, values.len())?;
+    copy.extend_from_slice(values);
+    Ok(copy)
+}
+
+/// The candidates and the sharpness, where they were given.
+type Scoring = (Option<Vec<String>>, Option<f32>);
+
+fn recommender(model: &crate::Embeddings, (candidates, sharpness): Scoring) -> Result<Recommender<'_>> {
+    let recommender = sharpness.into_iter().try_fold(Recommender::new(model)?, Recommender::sharpness)?;
+    candidates.into_iter().try_fold(recommender, Recommender::candidates)
+}
+
+/// A basket's hits, and the places of its unknown items.
+type Found = (Vec<(String, f32)>, Vec<usize>);
+
+#[pyfunction]
+pub fn recommend(
+    py: Python,
+    model: Py<Embeddings>,
+    baskets: Vec<Vec<String>>,
+    k: usize,
+    scoring: Scoring,
+) -> PyResult<Vec<Found>> {
+    check_results(baskets.len().saturating_mul(k.min(model.get().0.len())))?;
+    interruptible(py, move || {
+        let found = recommender(&model.get().0, scoring)?.recommend_batch(&baskets, k)?;
+        let owned = |hit: &crate::Hit| (hit.word.to_owned(), hit.score);
+        Ok(found.into_iter().map(|found| (found.hits.iter().map(owned).collect(), found.unknown)).collect())
+    })
+}
+
+#[pyfunction]
+pub fn score_items<'py>(
+    model: Py<Embeddings>,
+    log: Events,
+    keywords: Keywords,
+    k: usize,
+    scoring: Scoring,
+    progress: &Bound<'py, PyAny>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let format: LogFormat = parse(&keywords)?;
+    let scores = log.run(progress, move |watcher, log| {
+        let check_cancelled = || match watcher.stop.load(Ordering::Relaxed) {
+            true => Err(Error::new(ErrorKind::Cancelled, "the test was stopped")),
+            false => Ok(()),
+        };
+        recommender(&model.get().0, scoring)?.test_log(log, &format, k, &check_cancelled)
+    })?;
+    report(progress.py(), &scores)
+}

@@ -1,0 +1,145 @@
+//! Training on [drawn](super::drawn) sequences: the stages of [`train`](super::train), with no text to tokenize.
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use super::checkpoint::Checkpoints;
+use super::drawn::{Drawn, Source, Stream};
+use super::engine::GpuWarmUp;
+use super::epochs::Training;
+use super::events::{Event, WordRun};
+use super::finishing::mean;
+use super::input::Input;
+use super::layout::Layout;
+use super::options::Trainer;
+use super::settings::Settings;
+use super::trained::Trained;
+use super::vocabulary::{Counted, choose_words, is_known};
+use crate::aggregate::Weights;
+use crate::corpus::Tokenizer;
+use crate::error::{Error, Result};
+use crate::model::{Embeddings, Words};
+use crate::run::Run;
+use crate::vocab::count::Counts;
+use crate::vocab::ids::Ids;
+
+/// What a front end has read.
+pub(crate) struct Sources {
+    pub trained: Source,
+    pub held_out: Option<Source>,
+    /// What messages call the input, and one of its sequences.
+    pub name: String,
+    pub sequence: &'static str,
+    pub integer_ids: bool,
+    /// The front end's own settings, by their flags. The model stores them beside the trainer's.
+    pub settings: Value,
+}
+
+/// A run whose settings and paths have been checked, and whose input is yet to be read.
+pub(crate) struct SequenceRun<'a> {
+    pub run: WordRun,
+    pub settings: Settings,
+    trainer: &'a Trainer,
+    checkpoints: Checkpoints,
+    _gpu: GpuWarmUp,
+}
+
+impl<'a> SequenceRun<'a> {
+    pub fn begin(trainer: &'a Trainer) -> Result<Self> {
+        if trainer.phrases.is_some() || trainer.holdout.is_some() {
+            return Err(Error::setting(
+                "phrases and held-out text are for words; leave them out of the Trainer",
+            ));
+        }
+        let (settings, run) = (trainer.word_settings()?, Run::new(&trainer.run)?);
+        let (checkpoints, settings) = Checkpoints::open(trainer, settings, &run)?;
+        let _gpu = GpuWarmUp::start(run.options.device, settings.dim)?;
+        Ok(Self { run, settings, trainer, checkpoints, _gpu })
+    }
+
+    pub fn temp_dir(&self) -> PathBuf {
+        self.trainer.temp_dir.clone().unwrap_or_else(std::env::temp_dir)
+    }
+
+    /// Tells the listener how much has been read, and fails if the run has been stopped.
+    pub fn has_read(&self, bytes: u64, words: u64) -> Result<()> {
+        self.run.tell(Event::Read { bytes, words });
+        self.run.check_cancelled()
+    }
+
+    pub fn train(self, sources: Sources) -> Result<Trained> {
+        let (init, digest) = (self.trainer.init.as_deref(), sources.trained.digest);
+        let integer_ids = sources.integer_ids && init.is_none_or(|model| model.metadata.integer_ids);
+        let mut metadata = self.settings.metadata(Tokenizer::Whitespace, integer_ids);
+        if let (Some(Value::Object(all)), Value::Object(own)) = (&mut metadata.training, &sources.settings) {
+            all.extend(own.clone());
+        }
+        self.checkpoints.check_settings(&metadata)?;
+
+        let (input, run) = (self.input(sources)?, &self.run);
+        let layout = Layout::new(input, self.settings, metadata, self.trainer.init.clone(), run)?;
+        let mut start =
+            self.checkpoints.starting_point(&layout, &[digest as u32, (digest >> 32) as u32], run)?;
+        if let Some(model) = init.filter(|_| self.trainer.resume.is_none()) {
+            start_new_rows_at_the_mean(&mut start.weights, model, &layout);
+        }
+        let mut training = Training::new(&layout, start, 1, run)?;
+        training.run_epochs()?;
+        training.finish().map(|(model, report)| Trained { embeddings: model.words, report })
+    }
+
+    fn input(&self, Sources { trained, held_out, name, sequence, .. }: Sources) -> Result<Input> {
+        let (init, min_count) = (self.trainer.init.as_deref(), self.settings.min_count);
+        let (mut counts, tokens) = (Counts::default(), trained.counts.iter().sum());
+        for (name, &count) in trained.names.iter().zip(&trained.counts) {
+            if is_known(name, init) {
+                counts.known.push((name.clone(), count));
+            } else if count >= min_count {
+                counts.words.push((name.clone(), count));
+            }
+        }
+        let (usable, distinct) = (counts.words.len() + counts.known.len(), trained.names.len());
+        if usable < 2 {
+            return Err(Error::input(format!(
+                "{name} has {distinct} distinct ids, of which {usable} can be used at --min-count {min_count}, and \
+                 training needs 2; lower --min-count, or give more data"
+            )));
+        }
+        let vocabulary =
+            choose_words(Counted::Summed(counts), (&name, tokens), &self.settings, init, &self.run)?;
+
+        let (words, kept) = (Words::new(&vocabulary.words)?, vocabulary.corpus_counts.iter().sum::<u64>());
+        let epoch_ids = (kept + (kept as f64 / trained.length) as u64) as usize;
+        let stream = |source: Source, name: &str| {
+            let stream = Stream::new(source, &words);
+            stream.has_context()?.then_some(stream).ok_or_else(|| {
+                Error::input(format!(
+                    "no {sequence} of {name} has two ids of the vocabulary, so none has a context; lower --min-count, \
+                     or give more data"
+                ))
+            })
+        };
+        let drawn = Drawn {
+            trained: stream(trained, &name)?,
+            held_out: held_out.map(|source| stream(source, "--holdout")).transpose()?,
+            epoch_ids,
+        };
+        let (ids, has_holdout) = (Ids::none(&self.temp_dir())?, drawn.held_out.is_some());
+        Ok(Input { vocabulary, ids, tokens, has_holdout, phrases: None, documents: None, drawn: Some(drawn) })
+    }
+}
+
+/// Most scores of a trained model are far below zero. A new item whose output row started at zero would outrank
+/// most others for every basket, and a gentle refresh would not correct that.
+fn start_new_rows_at_the_mean(weights: &mut Weights, model: &Embeddings, layout: &Layout) {
+    let Some(output) = model.output_vectors().filter(|_| layout.job().negatives.is_some()) else { return };
+    let (dim, scale) = (model.dim(), model.pending_scale());
+    let means = [model.input_vectors(), output].map(|rows| mean(rows, dim));
+    for (row, _) in layout.vocabulary.words.iter().enumerate().filter(|(_, word)| model.index(word).is_none())
+    {
+        for (matrix, means) in [&mut weights.input, &mut weights.output].into_iter().zip(&means) {
+            matrix.row_mut(row).iter_mut().zip(means).for_each(|(value, mean)| *value += scale * mean);
+        }
+    }
+}

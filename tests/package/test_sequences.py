@@ -1,0 +1,89 @@
+"""Items from data frames, and nodes from arrays, matrices and NetworkX's graphs."""
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+
+import w2v
+
+QUICK = {"dim": 16, "deterministic": True}
+
+
+@pytest.fixture(scope="module")
+def sales():
+    """Each invoice has four of an aisle's six items, which are 100 to 105, 200 to 205, and so on."""
+    invoices = np.arange(2000) // 4
+    items = 100 * (1 + invoices % 5) + np.random.default_rng(1).integers(6, size=2000)
+    times = pd.Timestamp("2024-05-01") + pd.to_timedelta(np.arange(2000), "min")
+    return pd.DataFrame({"Invoice": invoices, "item": items, "time": times}).sample(frac=1, random_state=1)
+
+
+def test_a_frame_a_dict_rows_and_a_file_give_one_model(sales, tmp_path):
+    columns = {"group_column": "invoice", "time_column": "time"}
+    sales.to_csv(tmp_path / "sales.csv", index=False)
+    expected = w2v.train_items(tmp_path / "sales.csv", **columns, session_gap="1h", **QUICK)
+    for log, names in [
+        (sales, columns),
+        (sales.astype({"item": float}).assign(time=sales.time.dt.tz_localize("Europe/Oslo")), columns),
+        ({name: sales[name].to_numpy() for name in sales}, columns),
+        (sales.itertuples(index=False), {}),
+    ]:
+        model = w2v.train_items(log, **names, session_gap="1h", **QUICK)
+        assert model.words == [int(word) for word in expected.words]
+        assert np.array_equal(model.vectors, expected.vectors)
+
+
+def test_recommending_and_scoring(sales):
+    model = w2v.train_items(sales, group_column="Invoice", **QUICK)
+    with pytest.warns(w2v.W2vWarning, match="skipped 1 of 3"):
+        assert {item for item, _ in model.recommend([200, 201, 7], 4)} == {202, 203, 204, 205}
+    assert model.recommend_batch([[300], []], 2) == [model.recommend(300, 2), []]
+    assert [item for item, _ in model.recommend(300, candidates=[100, 301])] == [301, 100]
+    with pytest.raises(w2v.UnknownWordError):
+        model.recommend([7])
+    scores = model.score_items(sales, 5, group_column="Invoice")
+    assert scores["hit_rate"] == 1 and scores["popularity"]["hit_rate"] < 0.4
+    assert w2v.train_items(sales[:99], group_column="Invoice", init=model).info()["training"]["dim"] == 16
+
+
+def test_faults_of_a_frame_are_named(sales):
+    with pytest.raises(w2v.InputError, match="no column 'group'.*group_column"):
+        w2v.train_items(sales)
+    with pytest.raises(w2v.InputError, match="event 0.*ambiguous"):
+        w2v.train_items(sales.assign(time="01/02/2024"), group_column="Invoice", time_column="time")
+    with pytest.raises(TypeError, match="lists of items"):
+        w2v.train_items([["tea", "mug"], ["tent", "rope"]])
+    holes = sales.assign(item=sales.item.astype("Int64").where(sales.item != 100))
+    with pytest.warns(w2v.W2vWarning, match="whose group or item is empty"):
+        assert len(w2v.train_items(holes, group_column="Invoice", **QUICK)) == 29
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_each_kind_of_graph_gives_the_file_s_model(directed, tmp_path):
+    graph = nx.karate_club_graph()
+    graph = nx.DiGraph(list(graph.edges(data=True))) if directed else graph
+    nx.write_edgelist(graph, tmp_path / "edges")
+    options = {**QUICK, "q": 2, "length": 10}
+    expected = w2v.train_graph(tmp_path / "edges", weighted=True, directed=directed, **options)
+    rows = list(graph.edges(data="weight"))
+    for form, told in [
+        (graph, {}),
+        (nx.to_scipy_sparse_array(graph, range(34)), {}),
+        (np.array(rows), {"directed": directed}),
+        (iter(rows), {"directed": directed}),
+        (nx.to_pandas_edgelist(graph), {"directed": directed}),
+    ]:
+        model = w2v.train_graph(form, **told, **options)
+        assert sorted(model.words) == list(range(34)) and np.array_equal(model.vectors, expected.vectors)
+
+
+def test_faults_of_a_graph_are_named():
+    with pytest.warns(w2v.W2vWarning, match="1 of 3 nodes"):
+        assert "alone" in w2v.train_graph(nx.Graph({"a": ["b"], "alone": []}), window=1, **QUICK)
+    with pytest.raises(w2v.InputError, match="shape"):
+        w2v.train_graph(np.zeros((2, 9), int))
+    with pytest.raises(w2v.InputError, match="weight -1"):
+        w2v.train_graph([("a", "b", -1)])
+    with pytest.raises(w2v.InputError, match="same as text"):
+        w2v.train_graph([(1, "1")])

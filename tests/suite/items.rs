@@ -1,0 +1,246 @@
+//! `w2v items`, on made-up logs in which each group has the items of one aisle.
+
+use serde_json::Value;
+use w2v::items::{Event, ItemTrainer, LogFormat, Recommender};
+use w2v::{Embeddings, Trainer};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::folder::{Folder, assert_says};
+
+pub const TRAIN: &str = "items train log.csv --dim 16";
+
+fn pick(choices: u64, at: u64) -> u64 {
+    xxh3_64(&at.to_le_bytes()) % choices
+}
+
+/// Four events for each group, among the items `a0` to `a5`, or `b0` to `b5`, and so on up to `e`.
+fn rows(groups: std::ops::Range<u64>) -> Vec<String> {
+    let event = |group: u64, at| {
+        format!("g{group},{}{}", (b'a' + (group % 5) as u8) as char, pick(6, 4 * group + at))
+    };
+    groups.flat_map(|group| (0..4).map(move |at| event(group, at))).collect()
+}
+
+fn table(rows: &[String]) -> String {
+    format!("group,item\n{}\n", rows.join("\n"))
+}
+
+/// A folder with `log.csv`.
+pub fn shop() -> Folder {
+    let folder = Folder::new();
+    folder.write("log.csv", table(&rows(0..600)));
+    folder
+}
+
+fn trained() -> Folder {
+    let folder = shop();
+    folder.run(&format!("{TRAIN} --deterministic"), 0);
+    folder
+}
+
+fn column(output: &str, at: usize) -> Vec<&str> {
+    output.lines().map(|line| line.split('\t').nth(at).unwrap()).collect()
+}
+
+fn open(folder: &Folder, name: &str) -> Embeddings {
+    Embeddings::open(folder.path(name)).unwrap()
+}
+
+#[test]
+fn a_basket_is_finished_from_its_aisle_without_its_own_or_unknown_items() {
+    let folder = trained();
+    let (out, warnings) = folder.run("items recommend log.w2v b0 nothing b1 -k 4", 0);
+    let mut found = column(&out, 0);
+    found.sort_unstable();
+    assert_eq!(found, ["b2", "b3", "b4", "b5"]);
+    assert_says(warnings, &["skipped 1 of 3", "nothing"]);
+    assert_says(folder.run("items recommend log.w2v b77", 1).1, &["b77"]);
+
+    folder.write("stock.txt", "c1\nb0\nb3\ngone\n");
+    assert_eq!(
+        column(&folder.run("items recommend log.w2v b0 --candidates stock.txt", 0).0, 0),
+        ["b3", "c1"]
+    );
+
+    folder.write("baskets.tsv", "c2\n\nnothing\nb0\tb1\n");
+    let (listed, warnings) = folder.run("items recommend log.w2v --queries baskets.tsv -k 4", 0);
+    assert_eq!(column(&listed, 0), ["1", "1", "1", "1", "4", "4", "4", "4"]);
+    assert!(listed.ends_with(&out.lines().map(|line| format!("4\t{line}\n")).collect::<String>()));
+    assert_says(warnings, &["1 baskets have no known item"]);
+}
+
+#[test]
+fn scores_pool_the_products_of_input_rows_and_output_rows() {
+    let model = open(&trained(), "log.w2v");
+    let product = |input: usize, output: usize| -> f32 {
+        let output = &model.output_vectors().unwrap()[16 * output..];
+        model.input_vectors()[16 * input..][..16].iter().zip(output).map(|(a, b)| a * b).sum()
+    };
+    let all = Vec::from_iter((0..30 * 30).map(|pair| product(pair / 30, pair % 30)));
+    let mean = all.iter().sum::<f32>() / 900.0;
+    let t = 0.35 / (all.iter().map(|score| (score - mean).powi(2)).sum::<f32>() / 900.0).sqrt();
+    let (soft, basket) = (Recommender::new(&model).unwrap(), ["a0", "c3", "a0"]);
+    let products = |row| ["a0", "c3"].map(|item| product(model.index(item).unwrap(), row));
+    let hits = soft.recommend(&basket, 99).unwrap().hits;
+    assert!(hits.len() == 28 && hits.is_sorted_by(|a, b| a.score >= b.score));
+    for hit in hits {
+        let expected =
+            (products(hit.index).iter().map(|score| (t * score).exp()).sum::<f32>() / 2.0).ln() / t;
+        assert!((hit.score - expected).abs() < 1e-3, "{hit:?} {expected}");
+    }
+    for hit in soft.sharpness(0.0).unwrap().recommend(&basket, 99).unwrap().hits {
+        assert!((hit.score - products(hit.index).iter().sum::<f32>() / 2.0).abs() < 1e-4);
+    }
+}
+
+#[test]
+fn a_test_hides_the_middle_of_a_set_and_the_end_of_a_sequence() {
+    let folder = trained();
+    folder.write(
+        "test.csv",
+        "group,item,time\n1,a0,4\n2,e0,1\n1,new,9\n1,b0,5\n1,a0,2\n1,a1,3\n2,e0,2\n1,c0,1\n",
+    );
+    let model = open(&folder, "log.w2v");
+    let count = |item: &str| model.counts().unwrap()[model.index(item).unwrap()];
+    for (flags, basket, hidden) in
+        [("", ["a0", "b0", "c0"], "a1"), (" --time-column time", ["c0", "a0", "a1"], "b0")]
+    {
+        let hits = Recommender::new(&model).unwrap().recommend(&basket, 99).unwrap().hits;
+        let rank = 1 + hits.iter().position(|hit| hit.word == hidden).unwrap();
+        let by_count = hits.iter().filter(|hit| count(hit.word) >= count(hidden)).count();
+        let test = |k: usize| folder.json(&format!("items test log.w2v test.csv -k {k}{flags}"));
+        let scores = test(rank);
+        assert_eq!([&scores["groups"], &scores["unknown_events"]], [1, 1]);
+        assert_eq!([&scores["hit_rate"], &scores["mrr"]], [1.0, 1.0 / rank as f64]);
+        assert_eq!(scores["popularity"]["mrr"], 1.0 / by_count as f64);
+        assert!(rank == 1 || test(rank - 1)["hit_rate"] == 0.0);
+    }
+}
+
+#[test]
+fn neither_the_order_of_rows_nor_the_files_nor_the_threads_change_the_model() {
+    let (folder, mut rows) = (trained(), rows(0..600));
+    rows.sort_by_key(|row| xxh3_64(row.as_bytes()));
+    folder.write("first.csv", table(&rows[..999]));
+    let object = |row: &String| format!("{{\"group\": \"{}\"}}\n", row.replace(',', "\", \"item\": \""));
+    folder.write("second.jsonl", rows[999..].iter().map(object).collect::<String>());
+    folder.run("items train second.jsonl first.csv --dim 16 --deterministic --threads 3 -o other.w2v", 0);
+    assert_eq!(open(&folder, "other.w2v").vectors(), open(&folder, "log.w2v").vectors());
+}
+
+#[test]
+fn ids_are_whole_cells_and_empty_ones_are_counted() {
+    let folder = Folder::new();
+    folder.write("log.csv", "group,item\n1,007\n1,7\n1, Red Mug \n1,\"a,b\"\n1,NA\n,lost\n1,\n1,e\u{301}\n");
+    assert_says(folder.run(&format!("{TRAIN} --min-count 1"), 0).1, &["skipped 2 of 8 rows", "line 7"]);
+    assert!(open(&folder, "log.w2v").words().eq([" Red Mug ", "007", "7", "NA", "a,b", "e\u{301}"]));
+}
+
+#[test]
+fn times_order_a_group_and_a_gap_cuts_it() {
+    // Each user goes five steps round a ring of items, and the next day five steps round another.
+    let events = (0..3000).map(|n| {
+        let (user, day, step) = (n % 300, n / 300 % 2, 3 * (n / 600) % 5);
+        Event::new(user, format!("{}{}", ["x", "y"][day], (user + step) % 12))
+            .at(format!("2024-05-0{}T10:{step}0", day + 1))
+    });
+    let trainer = ItemTrainer::new(Trainer::new().dim(24).window(1).deterministic(true));
+    let best = |format: LogFormat, k| {
+        let model = trainer.clone().format(format).train_events(events.clone()).unwrap();
+        let hits = Recommender::new(&model).unwrap().recommend(&["x6"], k).unwrap().hits;
+        let mut items = Vec::from_iter(hits.iter().map(|hit| hit.word.to_owned()));
+        items.sort();
+        items
+    };
+    assert_eq!(best(LogFormat::new().session_gap("10m"), 2), ["x5", "x7"]);
+    assert_eq!(best(LogFormat::new(), 3), ["x5", "x7", "y2"]);
+    let error = trainer.format(LogFormat::new().session_gap("9m")).train_events(events).unwrap_err();
+    assert_says(error, &["no group", "--session-gap"]);
+}
+
+#[test]
+fn a_log_that_could_be_misread_is_refused() {
+    let folder = Folder::new();
+    for (rows, flags, code, parts) in [
+        ("1,a,01/02/2011", " --time-column time", 1, &["line 2", "ambiguous"][..]),
+        ("1,a,2011-02-01\n1,b,5", " --time-column time", 1, &["line 3", "one way"]),
+        ("1,a,2011-02-01T10:00\n1,b,2011-02-01T10:00Z", " --time-column time", 1, &["line 3", "time zone"]),
+        ("1,a,", " --time-column time", 1, &["line 2", "empty"]),
+        ("1,a,1317403320000", " --time-column time --session-gap 30m", 1, &["line 2", "milliseconds"]),
+        ("1,a,1", " --session-gap 30m", 2, &["--time-column"]),
+        ("1,a,1", " --time-column time --session-gap soon", 2, &["30m"]),
+        ("1,a,1", " --group-column user", 1, &["user", "--group-column"]),
+        ("1,a,1\n2,b,1", "", 1, &["no group", "--group-column"]),
+        ("1,a,1\n1,b,1", "", 1, &["2 distinct", "--min-count 5"]),
+        ("", "", 1, &["no row"]),
+        ("1,a,1", " -o log.csv", 2, &["is an input"]),
+    ] {
+        folder.write("log.csv", format!("group,item,time\n{rows}\n"));
+        assert_says(folder.run(&format!("{TRAIN}{flags}"), code).1, parts);
+    }
+}
+
+#[test]
+fn a_refresh_takes_the_old_settings_and_keeps_what_the_day_lacks() {
+    let folder = shop();
+    folder.run(&format!("{TRAIN} --window 7 --negative 9 --deterministic"), 0);
+    let day = (0..40).flat_map(|group| ["a0", "a1", "new"].map(|item| format!("{group},{item}")));
+    folder.write("day.csv", table(&Vec::from_iter(day)));
+    let warnings = folder.run("items train day.csv --init log.w2v --sample 0.5 --deterministic -q", 0).1;
+    let settings = folder.json("info day.w2v")["training"].clone();
+    assert_eq!([&settings["window"], &settings["negative"], &settings["dim"]], [7, 9, 16]);
+    assert!(settings["sample"] == 0.5 && warnings.is_empty(), "{warnings}");
+    assert_eq!(open(&folder, "day.w2v").get("c0"), open(&folder, "log.w2v").get("c0"));
+    assert!(
+        column(&folder.run("items recommend day.w2v c0 -k 5", 0).0, 0)
+            .iter()
+            .all(|item| item.starts_with('c'))
+    );
+    assert!(column(&folder.run("items recommend day.w2v a0 a1 -k 5", 0).0, 0).contains(&"new"));
+
+    folder.write("text.txt", "a0 a1 a2\n".repeat(9));
+    let warnings = folder.run("train text.txt --init log.w2v --negative 3 --epochs 1", 0).1;
+    assert_says(warnings, &["give --arch cbow --window 7 --sample 0.0 --ns-exponent", "`w2v items train`"]);
+}
+
+#[test]
+fn a_stopped_run_resumes_to_the_same_model_and_only_on_its_own_log() {
+    let folder = shop();
+    let (log, stop) = ([folder.path("log.csv")], std::sync::Arc::<std::sync::atomic::AtomicBool>::default());
+    let trainer = Trainer::new().dim(16).epochs(4).deterministic(true);
+    let run = |trainer| ItemTrainer::new(trainer).holdout(&log[0]).train(&log);
+    let whole = run(trainer.clone()).unwrap();
+    let losses = Vec::from_iter(whole.report().epochs.iter().map(|epoch| epoch.holdout_loss.unwrap()));
+    assert!(losses[3] < losses[0]);
+
+    let stopping = trainer.clone().checkpoint(folder.path("state")).cancel_flag(stop.clone());
+    let stopped = run(stopping.on_event(move |event| {
+        stop.fetch_or(
+            matches!(event, w2v::Event::Epoch { number: 2, .. }),
+            std::sync::atomic::Ordering::SeqCst,
+        );
+    }));
+    assert_eq!(stopped.unwrap_err().kind(), w2v::ErrorKind::Cancelled);
+    let resuming = trainer.resume(folder.path("state"));
+    assert_eq!(run(resuming.clone()).unwrap().vectors(), whole.vectors());
+    folder.write("log.csv", folder.read("log.csv").replacen("g0,", "g1,", 1));
+    assert_says(run(resuming).unwrap_err(), &["another corpus"]);
+}
+
+#[test]
+fn a_log_that_is_given_as_text_gets_a_warning_that_leads_to_its_neighbours() {
+    let folder = Folder::new();
+    folder.write(
+        "events.log",
+        rows(0..600).iter().map(|row| row.replace(',', "\t") + "\tview\n").collect::<String>(),
+    );
+    assert_says(
+        folder.run("train events.log --epochs 1 --dim 8", 0).1,
+        &["looks like a table", "w2v items train"],
+    );
+    folder.run("items train events.log --group-column 1 --item-column 2 --dim 16", 0);
+    let Value::Array(all) = folder.json("similar events.w2v --all -k 5") else { panic!("no list") };
+    let aisle = |item: &Value| item.as_str().unwrap().chars().next();
+    assert_eq!(all.len(), 30 * 5);
+    assert!(all.iter().all(|hit| hit["query"] != hit["word"] && aisle(&hit["query"]) == aisle(&hit["word"])));
+}
