@@ -68,7 +68,7 @@ pub use device::Device;
 pub use documents::{DocumentArch, DocumentModel, DocumentTrainer};
 pub use error::{Error, ErrorKind, Result};
 pub use eval::{Analogies, AnalogyScore, PairScore, WordPairs};
-pub use model::{Embeddings, ExportOptions, Format, Hit, OpenOptions, Query, SearchOptions};
+pub use model::{Embeddings, ExportOptions, Format, Hit, OpenOptions, Query, SearchOptions, Weighting};
 pub use plot::{MapLayout, MapOptions, WordMap};
 pub use search::{Method, Metric};
 pub use train::{Arch, Epoch, Event, Loss, Phrases, Report, Seconds, Trained, Trainer};

@@ -34,6 +34,12 @@ impl Matrix {
         Ok(Self { map, rows, dim })
     }
 
+    pub fn try_clone(&self) -> Result<Self> {
+        let mut copy = Self::zeros(self.rows, self.dim)?;
+        copy.padded_mut().copy_from_slice(self.padded());
+        Ok(copy)
+    }
+
     /// The memory that a matrix of this shape takes.
     pub fn bytes(rows: usize, dim: usize) -> u128 {
         rows as u128 * (dim as u128).next_multiple_of(LINE as u128) * 4

@@ -6,16 +6,19 @@
 
 `load` opens vectors from w2v, word2vec, GloVe or fastText. `train_documents`, `train_items`, `train_graph`,
 `Classifier` and `train_matcher` do the other jobs of the `w2v` command, and `w2v.ray.train` trains on a cluster.
+`w2v.gensim` has gensim's classes, trained by w2v.
 """
 
 import importlib
 from typing import TYPE_CHECKING
 
 from . import _native
+from ._callback import Epoch
 from ._classifier import Classifier
 from ._documents import DocumentModel, train_documents
 from ._matcher import Index, Matcher, train_matcher
 from ._model import Model, from_gensim, load
+from ._phrases import Phrases
 from ._sequences import train_graph, train_items
 from ._training import train
 from ._types import Document
@@ -44,6 +47,7 @@ __all__ = [
     "DivergedError",
     "Document",
     "DocumentModel",
+    "Epoch",
     "Error",
     "FileError",
     "Index",
@@ -52,6 +56,7 @@ __all__ = [
     "Matcher",
     "MissingFileError",
     "Model",
+    "Phrases",
     "SettingError",
     "UnknownWordError",
     "W2vWarning",
@@ -65,15 +70,16 @@ __all__ = [
 ]
 
 # A pickle finds its class through `__module__`, so that must not name a private module, which may be renamed.
-for _class in (Classifier, Document, DocumentModel, Index, Matcher, Model):
+for _class in (Classifier, Document, DocumentModel, Epoch, Index, Matcher, Model, Phrases):
     _class.__module__ = __name__
 
 if TYPE_CHECKING:
+    from . import gensim as gensim
     from . import ray as ray
 else:
 
     def __getattr__(name: str) -> object:
-        # Ray is optional, and takes a second to import.
-        if name == "ray":
-            return importlib.import_module(".ray", __name__)
+        # Ray and gensim are optional, and each takes a second to import.
+        if name in ("gensim", "ray"):
+            return importlib.import_module(f".{name}", __name__)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -6,10 +6,11 @@ import functools
 import itertools
 import numbers
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from . import _native
+from ._callback import Epoch, wrap
 from ._inputs import peek, warn_of_table_rows
 from ._keywords import is_path, keywords_of
 from ._model import Model
@@ -32,16 +33,22 @@ Row: TypeAlias = tuple[str, Any, list[str]]
 """A document as the extension takes it."""
 
 
-def train_documents(documents: Documents, **options: Unpack[DocumentOptions]) -> DocumentModel:
+def train_documents(
+    documents: Documents,
+    *,
+    callback: Callable[[Epoch[DocumentModel]], object] | None = None,
+    **options: Unpack[DocumentOptions],
+) -> DocumentModel:
     """Learns a vector for each document.
 
     `documents` is a file, a mapping or pandas Series from ids to texts, or an iterable of texts, token lists,
     `Document`s or gensim's `TaggedDocument`s. An item with no id gets its position, from 0. The
     `TaggedDocument`s of a list or a Series may share their first tag, which then has one vector for all of them.
 
-    The options are the flags of `w2v docs train`, as for `train`.
+    The options are the flags of `w2v docs train`. They and `callback` work as in `train`.
     """
     keywords, objects = split_options("docs train", options)
+    objects.callback = wrap(callback, DocumentModel._of)
     if objects.holdout is not None:
         objects.holdout = _file_or_rows(objects.holdout, "holdout", named=False)[1]
     file, rows = _file_or_rows(documents, "documents", named=True)

@@ -5,18 +5,18 @@ from __future__ import annotations
 import functools
 import numbers
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from . import _native
 from ._events import Log, LogColumns, events_of, text_of
-from ._inputs import check_is_list
+from ._inputs import check_is_list, warn_of_table_rows
 from ._keywords import is_path, keywords_of
 from ._lists import ReadOnlyList
 from ._progress import Progress, warn
 from ._search import Query, SearchOptions, check_count, floats_of, is_word, search_options, terms_of, words_of
 from ._stored import Stored
-from ._types import Floats, Path, Report, Word
-from .errors import UnknownWordError
+from ._types import Floats, Path, Report, Text, Word
+from .errors import SettingError, UnknownWordError
 
 if TYPE_CHECKING:
     import numpy as np
@@ -115,9 +115,17 @@ class Model(Stored[_native.Embeddings]):
             raise UnknownWordError(f"{word!r} is not in the model's vocabulary, so it has no row")
         return row
 
+    @overload
     def similar(
         self, query: Query, k: int = 10, *, minus: Query = (), **options: Unpack[SearchOptions]
-    ) -> Hits:
+    ) -> Hits: ...
+    @overload
+    def similar(
+        self, query: Query, k: None, *, minus: Query = (), **options: Unpack[SearchOptions]
+    ) -> Floats: ...
+    def similar(
+        self, query: Query, k: int | None = 10, *, minus: Query = (), **options: Unpack[SearchOptions]
+    ) -> Any:
         """The `k` nearest words with their scores, nearest first, and without the query's own.
 
         `query` and `minus` are each a word, a vector, or a list of those:
@@ -125,14 +133,24 @@ class Model(Stored[_native.Embeddings]):
             model.similar(["king", "woman"], minus="man")
 
         The options are those of `w2v similar`: `metric`, `method`, `top_words`, `candidates`, `exclude` and
-        `device`.
+        `device`. `rows` is as `candidates`, with row numbers or a mask.
+
+        `k=None` gives an array of all scores, in the order of `words`, or of the `candidates` or `rows`.
         """
         return self._search([(query, minus)], k, options)[0]
 
+    @overload
     def similar_batch(
         self, queries: Iterable[Query], k: int = 10, **options: Unpack[SearchOptions]
-    ) -> list[Hits]:
-        """What `similar` gives for each query, many times faster than a loop."""
+    ) -> list[Hits]: ...
+    @overload
+    def similar_batch(
+        self, queries: Iterable[Query], k: None, **options: Unpack[SearchOptions]
+    ) -> Floats: ...
+    def similar_batch(
+        self, queries: Iterable[Query], k: int | None = 10, **options: Unpack[SearchOptions]
+    ) -> Any:
+        """What `similar` gives for each query, many times faster than a loop. `k=None` gives a row of scores each."""
         check_is_list(queries, "queries", "queries")
         return self._search([(query, ()) for query in queries], k, options)
 
@@ -194,6 +212,12 @@ class Model(Stored[_native.Embeddings]):
         warn(scores.pop("warnings"))
         return scores
 
+    def doesnt_match(self, words: Iterable[str] | Iterable[int]) -> Word:
+        """The word that goes least with the others: that with the lowest cosine to the mean of their directions."""
+        check_is_list(words, "words", "words")
+        word = self._inner.doesnt_match(words_of(words, self._spell))
+        return int(word) if self._inner.integer_ids() else word
+
     def tokenize(self, text: str) -> list[str]:
         """The tokens of `text` under the model's tokenizer, with the model's phrases joined."""
         return self._inner.tokenize(text)
@@ -201,6 +225,32 @@ class Model(Stored[_native.Embeddings]):
     def text_vector(self, text: str) -> Floats:
         """The mean of the vectors of a text's tokens. Unknown ones are left out, and it is an error if all are."""
         return self._inner.text_vector(text)
+
+    def text_vectors(
+        self,
+        texts: Iterable[Text] | Iterable[Iterable[int]],
+        weighting: Literal["mean", "sif"] = "mean",
+        *,
+        a: float | None = None,
+    ) -> Floats:
+        """A row for each string or token list, on all cores. One with no known token gets zeros, and a warning.
+
+        Under `"sif"` a word with the share `p` of the corpus counts `a / (a + p)`, where `a` is 0.001 by default.
+        """
+        import numpy as np
+
+        check_is_list(texts, "texts", "texts or token lists")
+        if weighting not in ("mean", "sif") or weighting == "mean" and a is not None:
+            raise SettingError(f'weighting is {weighting!r}; use "mean", or "sif", which alone takes `a`')
+        spelled: Iterable[Any] = warn_of_table_rows(texts, "texts")
+        if self._inner.integer_ids():
+            spelled = (text if isinstance(text, str) else words_of(text, self._spell) for text in spelled)
+        vectors = self._inner.text_vectors(spelled, None if weighting == "mean" else 1e-3 if a is None else a)
+        empty = np.flatnonzero(~vectors.any(axis=1))
+        if len(empty):
+            counts = f"{len(empty)} of {len(vectors)} texts"
+            warn([f"{counts} had no known word, and got a vector of zeros; the first is texts[{empty[0]}]"])
+        return vectors
 
     def score_analogies(
         self, path: Path, *, top_words: int = 30000, method: Literal["add", "mul"] = "add"
@@ -219,7 +269,8 @@ class Model(Stored[_native.Embeddings]):
     def export(
         self,
         path: Path,
-        format: Literal["word2vec-text", "word2vec-binary", "glove", "npy", "projector", "w2v"] | None = None,
+        format: Literal["word2vec-text", "word2vec-binary", "glove", "fasttext", "npy", "projector", "w2v"]
+        | None = None,
         *,
         output_vectors: bool = False,
         top_words: int | None = None,
@@ -282,9 +333,12 @@ class Model(Stored[_native.Embeddings]):
             return str(int(word))
         raise TypeError(f"{word!r} is no word; give a str, or for a row use model.vectors[row]")
 
-    def _search(self, queries: list[tuple[Query, Query]], k: int, options: Mapping[str, Any]) -> list[Hits]:
-        search = search_options(k, options, self._spell)
+    def _search(self, queries: list[tuple[Query, Query]], k: int | None, options: Mapping[str, Any]) -> Any:
+        search = search_options(1 if k is None else k, options, self._spell, len(self))
         terms = [(terms_of(plus, self._spell), terms_of(minus, self._spell)) for plus, minus in queries]
+        if k is None:
+            scores = self._inner.scores(terms, search)
+            return scores.reshape(len(terms), len(scores) // len(terms) if terms else len(self))
         found = self._inner.search(terms, search)
         if self._inner.integer_ids():
             return [[(int(word), score) for word, score in hits] for hits in found]

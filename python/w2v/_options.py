@@ -94,6 +94,16 @@ class GraphOptions(SequenceOptions, total=False):
     weight_column: str | int | None
 
 
+class PhraseReading(Decoding, total=False):
+    threads: int | None
+    quiet: bool
+    temp_dir: Path | None
+    tokenizer: Literal["unicode", "whitespace"] | None
+    keep_case: bool
+    token_separator: str | None
+    text_column: str | int | None
+
+
 class DocumentColumns(Decoding, total=False):
     text_column: str | int | None
     id_column: str | int | None

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import os
 import sys
 import warnings
 from collections.abc import Iterable
@@ -20,9 +19,9 @@ log = logging.getLogger("w2v")
 
 
 def warn(messages: Iterable[str | None]) -> None:
-    """Issues each message as a warning, attributed to the nearest caller outside this package."""
+    """Issues each message as a warning, attributed to the nearest caller outside this package and gensim."""
     frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_code.co_filename.startswith(os.path.dirname(__file__) + os.sep):
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in ("w2v", "gensim"):
         frame, level = frame.f_back, level + 1
     for message in filter(None, messages):
         warnings.warn(_native.respell(message), W2vWarning, stacklevel=level)

@@ -23,19 +23,40 @@ class SearchOptions(TypedDict, total=False):
     method: Literal["add", "mul"]
     top_words: int | None
     candidates: Iterable[str | int] | None
+    rows: ArrayLike | Iterable[int] | None
     exclude: Iterable[str | int]
     device: str
 
 
-def search_options(k: int, options: Mapping[str, Any], spell: Callable[[Any], str]) -> dict[str, Any]:
-    """Checks `k` and the `SearchOptions`, and fills in the defaults."""
+def search_options(
+    k: int, options: Mapping[str, Any], spell: Callable[[Any], str], words: int = 0
+) -> dict[str, Any]:
+    """Checks `k` and the `SearchOptions` for a model of so many `words`, and fills in the defaults."""
     check_names(options, ["k", "minus", *SearchOptions.__annotations__])
     check_count("k", k or 0)
     check_count("top_words", options.get("top_words"))
     given = {name: value for name, value in options.items() if value is not None}
     given |= {name: words_of(given[name], spell) for name in given.keys() & {"candidates", "exclude"}}
     defaults = {"metric": "cosine", "method": "add", "device": "auto", "top_words": None, "candidates": None}
-    return {"k": k, "exclude": [], **defaults, **given}
+    rows = _rows_of(given["rows"], words) if "rows" in given else None
+    return {"k": k, "exclude": [], **defaults, **given, "rows": rows}
+
+
+def _rows_of(rows: Any, words: int) -> list[int]:
+    """From row numbers, or from a mask with a place for each of so many `words`."""
+    import numpy as np
+
+    rows = np.asarray(rows if hasattr(rows, "__array__") else list(rows))
+    if rows.dtype == bool and rows.shape == (words,):
+        rows = np.flatnonzero(rows)
+    if rows.ndim != 1 or rows.size and rows.dtype.kind not in "iu":
+        raise TypeError(
+            f"rows must be whole numbers, or a mask of {words} booleans; give words as candidates"
+        )
+    if rows.size and rows.min() < 0:
+        raise SettingError(f"there is no row {rows.min()} to search; give rows from 0 to {words - 1}")
+    listed: list[int] = rows.tolist()
+    return listed
 
 
 def check_count(name: str, value: Any) -> None:

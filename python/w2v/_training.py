@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from . import _native
+from ._callback import Epoch, wrap
 from ._inputs import paths_or_sentences
 from ._keywords import is_path, keywords_of
 from ._model import Model, model_of
@@ -20,7 +21,12 @@ if TYPE_CHECKING:
     from ._options import TrainOptions
 
 
-def train(corpus: Path | Iterable[Path] | Sentences, **options: Unpack[TrainOptions]) -> Model:
+def train(
+    corpus: Path | Iterable[Path] | Sentences,
+    *,
+    callback: Callable[[Epoch[Model]], object] | None = None,
+    **options: Unpack[TrainOptions],
+) -> Model:
     """Learns word vectors.
 
     `corpus` is a file or a folder, a list of those, or any iterable of token lists. An iterable is run once, so
@@ -32,8 +38,11 @@ def train(corpus: Path | Iterable[Path] | Sentences, **options: Unpack[TrainOpti
 
     `init` may also be a `Model`, `holdout` token lists, and `connectors` a list of words. Training releases the
     GIL, shows its progress in a terminal or a notebook unless `quiet`, and stops on Ctrl-C.
+
+    `callback` is given an `Epoch` after each one, with the loss and the model so far. It returns True to stop there.
     """
     keywords, objects = split_options("train", options)
+    objects.callback = wrap(callback, Model._of)
     trainer = _native.WordTrainer(keywords, objects)
     # The outputs are checked before a generator is started.
     trainer.files([])
@@ -54,6 +63,7 @@ class Objects:
     model: Model | None = None
     connectors: list[str] | None = None
     holdout: Any = None
+    callback: Callable[..., bool] | None = None
     files: list[Path] = field(default_factory=list)
 
     @property

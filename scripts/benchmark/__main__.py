@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 MODULES = "words phrases scale documents items graphs classifier filtering matcher queries maps".split()
-BENCHMARKS = {name: name for name in MODULES} | {"python": "package", "ray": "cluster"}
+BENCHMARKS = {name: name for name in MODULES} | {"python": "package", "ray": "cluster", "gensim": "drop_in"}
 
 parser = argparse.ArgumentParser("python scripts/benchmark", description=__doc__)
 parser.add_argument("name", metavar="NAME", choices=BENCHMARKS, help="one of %(choices)s")

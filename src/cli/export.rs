@@ -18,6 +18,7 @@ use crate::model::info::has_documents;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   w2v export corpus.w2v -o vectors.bin --format word2vec-binary    # for gensim
+  w2v export corpus.w2v -o model.bin --format fasttext             # with its subwords
   w2v export glove.840B.300d.txt -o glove.w2v                      # parse once, then open at once")]
 pub struct Args {
     #[command(flatten)]

@@ -38,6 +38,7 @@ impl Progress {
                 }
             }
             Update::Warning(message) => bar.suspend(|| warn(message)),
+            Update::Call(work) => work(),
         };
         (progress, Watcher { show: Arc::new(show), stop: stop.unwrap_or_default() })
     }

@@ -1,13 +1,14 @@
 //! The builder of a run on documents.
 
 use std::cell::RefCell;
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use super::model::DocumentModel;
 use crate::corpus::{Document, DocumentFile, Tokenizer};
 use crate::error::{Error, Result};
 use crate::options::{names, options, setters};
-use crate::train::{self, Architecture, Documents, Settings, Trainer, TrainingText};
+use crate::train::{self, Architecture, Documents, EpochCallback, Settings, Trainer, TrainingText};
 
 /// How a document's vector predicts its words. It parses from `dbow` or `dm`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -66,6 +67,17 @@ impl DocumentTrainer {
     /// Documents that are not trained on. After every epoch their vectors are inferred, and their loss reported.
     pub fn holdout(self, documents: impl IntoIterator<Item = Document>) -> Self {
         Self { holdout: Some(documents.into_iter().collect()), ..self }
+    }
+
+    /// As [`Trainer::on_epoch`], which it replaces, with the model of the documents so far.
+    pub fn on_epoch(
+        mut self,
+        callback: impl Fn(DocumentModel) -> ControlFlow<()> + Send + Sync + 'static,
+    ) -> Self {
+        let callback =
+            move |model, report| DocumentModel::new("the model", Some(report), model).map(&callback);
+        self.trainer.callback = Some(EpochCallback::new(callback));
+        self
     }
 
     /// Trains on documents with distinct ids. The iterator is run once, on this thread.

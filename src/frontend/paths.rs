@@ -81,8 +81,8 @@ pub fn check_distinct(outputs: &[&PathBuf]) -> Result<()> {
 }
 
 /// The formats that can be written.
-pub const EXPORT_FORMATS: [&str; 6] =
-    ["word2vec-text", "word2vec-binary", "glove", "npy", "projector", "w2v"];
+pub const EXPORT_FORMATS: [&str; 7] =
+    ["word2vec-text", "word2vec-binary", "glove", "fasttext", "npy", "projector", "w2v"];
 
 /// The options for `format`, or else for the format of the name. It fails as [`check_output`] does for any of its files.
 pub fn check_export(output: &Path, format: Option<Format>, inputs: &[&PathBuf]) -> Result<ExportOptions> {

@@ -25,6 +25,8 @@ pub(crate) enum Update {
     /// The line that sums up an epoch.
     Epoch(String),
     Warning(String),
+    /// Work for the thread that shows the updates.
+    Call(Box<dyn FnOnce() + Send>),
 }
 
 /// How a front end follows a training, and stops it.

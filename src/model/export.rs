@@ -12,7 +12,7 @@ use super::finishing::Finishing;
 use super::format::Format;
 use super::subwords::Subwords;
 use super::words::Words;
-use super::{binary, npy, text};
+use super::{binary, fasttext, npy, text};
 use crate::array::Floats;
 use crate::error::quote;
 use crate::error::{Error, Result};
@@ -57,6 +57,7 @@ impl ExportOptions {
     fn holds(&self, word: &str) -> bool {
         match self.format {
             Format::W2v => true,
+            Format::FasttextBinary => !word.is_empty() && !word.contains('\0'),
             Format::Npy => !word.contains(['\n', '\r']),
             // The projector leaves out blank lines, and takes a first line with a tab for a header.
             Format::Projector => !word.contains(['\n', '\r', '\t']) && !word.trim().is_empty(),
@@ -75,7 +76,7 @@ impl ExportOptions {
                 word.into()
             } else if self.replace_spaces {
                 let blank = word.trim().is_empty();
-                let replaced = word.replace(|c| blank || is_space(c) || c == '\u{feff}', "_");
+                let replaced = word.replace(|c| blank || is_space(c) || matches!(c, '\0' | '\u{feff}'), "_");
                 Cow::Owned(if word.is_empty() { "_".into() } else { replaced })
             } else {
                 return Err(refuse(format!(
@@ -110,7 +111,7 @@ impl Embeddings {
     }
 
     /// Writes the vectors for another program, as atomically as [`save`](Self::save). Every value reads back
-    /// as the same bits, and a word that would not read back the same is an error.
+    /// as the same bits, or within rounding where fastText averages it with n-grams, and a word that would not read back the same is an error.
     ///
     /// The file is compressed if its name ends in `.gz`, `.bz2`, `.xz` or `.zst`.
     ///
@@ -159,9 +160,20 @@ impl Embeddings {
             Format::Projector => {
                 write_pair(path, options, &words()?, |out| text::write(out, &values, dim, b'\t', |_, _| {}))
             }
-            Format::FasttextBinary => Err(Error::setting(
-                "w2v reads fastText's .bin and does not write it; use --format word2vec-text, which is its .vec",
-            )),
+            Format::FasttextBinary => {
+                let (words, model) = (words()?, self.excerpt(values, options.output_vectors)?);
+                if model
+                    .subwords
+                    .as_ref()
+                    .is_some_and(|table| rows + table.ngrams.buckets as usize > i32::MAX as usize)
+                {
+                    return Err(Error::limit(format!(
+                        "fastText holds at most {} words and buckets together; train with fewer --buckets",
+                        i32::MAX
+                    )));
+                }
+                write_atomically(path, |out| fasttext::write(out, &model, &words))
+            }
         }
     }
 

@@ -15,7 +15,7 @@ pub enum Format {
     Word2vecBinary,
     /// `glove`: a line a word, and no header.
     Glove,
-    /// `fasttext-binary`: fastText's `.bin`, with its subwords. It is read and not written.
+    /// `fasttext-binary`: fastText's `.bin`, with its subwords. `fasttext` is the same.
     FasttextBinary,
     /// `npy`: a NumPy matrix, and a file of words beside it. It is written and not read.
     Npy,

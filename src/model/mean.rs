@@ -1,9 +1,26 @@
-//! The vector of a text.
+//! The vectors of texts.
 
 use super::embeddings::Embeddings;
 use crate::corpus::Tokenizer;
 use crate::error::quote;
 use crate::error::{Error, ErrorKind, Result, check_finite};
+use crate::memory::reserve;
+use crate::threads;
+
+/// How many texts a thread takes at once.
+const TEXTS_PER_PART: usize = 128;
+
+/// How much each token counts in the vector of a text.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum Weighting {
+    /// All alike.
+    #[default]
+    Mean,
+    /// Smooth inverse frequency: a word with the share `p` of the corpus counts `a / (a + p)`, for this `a`, and an unseen
+    /// one counts 1. 0.001 is usual. Where a model has no counts, the shares follow from the rows by Zipf's law.
+    Sif(f64),
+}
 
 impl Embeddings {
     /// The tokens of `text` under the model's tokenizer, with the model's phrases joined.
@@ -41,17 +58,89 @@ impl Embeddings {
     /// # Ok(()) }
     /// ```
     pub fn text_vector(&self, text: &str) -> Result<Vec<f32>> {
-        let (mut sum, mut count) = (vec![0.0; self.dim], 0.0);
-        for vector in self.tokenize(text).iter().filter_map(|token| self.get(token)) {
-            check_finite(&vector)?;
-            sum.iter_mut().zip(&*vector).for_each(|(sum, &value)| *sum += f64::from(value));
-            count += 1.0;
-        }
-        if count == 0.0 {
+        let mut vector = vec![0.0; self.dim];
+        if !self.write_mean(&self.tokenize(text), &|_| 1.0, &mut vector)? {
             let message =
                 format!("no word of {} is in the model's vocabulary; try commoner words", quote(text));
             return Err(Error::new(ErrorKind::UnknownWord, message));
         }
-        Ok(sum.iter().map(|sum| (sum / count) as f32).collect())
+        Ok(vector)
+    }
+
+    /// The vectors of many texts, a row after the other, on all threads. Under [`Weighting::Mean`] each is the
+    /// [`text_vector`](Self::text_vector), except that a text with no known token gets zeros.
+    ///
+    /// ```
+    /// # fn main() -> w2v::Result<()> {
+    /// let embeddings = w2v::Embeddings::new(["black", "cat"], vec![1.0, 0.0, 0.0, 3.0], 2)?;
+    /// assert_eq!(embeddings.text_vectors(&["black cat", "dog"], w2v::Weighting::Mean)?, [0.5, 1.5, 0.0, 0.0]);
+    /// # Ok(()) }
+    /// ```
+    pub fn text_vectors(&self, texts: &[impl AsRef<str> + Sync], weighting: Weighting) -> Result<Vec<f32>> {
+        self.means(texts, weighting, |text| self.tokenize(text.as_ref()))
+    }
+
+    /// The same for texts that are already cut into tokens. The model's phrases are joined in them too.
+    pub fn token_list_vectors<S: AsRef<str>>(
+        &self,
+        texts: &[impl AsRef<[S]> + Sync],
+        weighting: Weighting,
+    ) -> Result<Vec<f32>> {
+        self.means(texts, weighting, |tokens| {
+            self.join_phrases(tokens.as_ref().iter().map(|token| token.as_ref().into()).collect())
+        })
+    }
+
+    pub(crate) fn means<T: Sync>(
+        &self,
+        texts: &[T],
+        weighting: Weighting,
+        tokens_of: impl Fn(&T) -> Vec<String> + Sync,
+    ) -> Result<Vec<f32>> {
+        let weight = self.weights(weighting)?;
+        let mut vectors = reserve(&format!("the vectors of {} texts", texts.len()), texts.len(), self.dim)?;
+        vectors.resize(texts.len() * self.dim, 0.0);
+        let parts = texts.chunks(TEXTS_PER_PART).zip(vectors.chunks_mut(TEXTS_PER_PART * self.dim));
+        let outcomes = threads::map(parts, |(texts, vectors)| {
+            let mut rows = texts.iter().zip(vectors.chunks_mut(self.dim));
+            rows.try_for_each(|(text, vector)| self.write_mean(&tokens_of(text), &weight, vector).map(drop))
+        });
+        outcomes.into_iter().collect::<Result<()>>().map(|()| vectors)
+    }
+
+    /// The weight of each row's word.
+    fn weights(&self, weighting: Weighting) -> Result<impl Fn(usize) -> f64 + Sync> {
+        let counts = self.counts().filter(|counts| counts[0] > 0);
+        let count = move |row: usize| counts.map_or(1.0 / (row + 1) as f64, |counts| counts[row] as f64);
+        let half_at = match weighting {
+            Weighting::Mean => None,
+            Weighting::Sif(a) if a > 0.0 && a.is_finite() => {
+                Some(a * (0..self.len()).map(count).sum::<f64>())
+            }
+            Weighting::Sif(a) => {
+                return Err(Error::setting(format!(
+                    "SIF's parameter is {a}; use a number above 0, such as 0.001"
+                )));
+            }
+        };
+        Ok(move |row| half_at.map_or(1.0, |half_at| 1.0 / (1.0 + count(row) / half_at)))
+    }
+
+    /// Writes the weighted sum of the known tokens' vectors over their number, and says whether there are any.
+    fn write_mean(
+        &self,
+        tokens: &[String],
+        weight: &impl Fn(usize) -> f64,
+        mean: &mut [f32],
+    ) -> Result<bool> {
+        let (mut sum, mut count) = (vec![0.0; self.dim], 0.0);
+        for token in tokens {
+            let known = self.find(token).map(|row| (self.row(row).into(), weight(row)));
+            let Some((vector, weight)) = known.or_else(|| Some((self.get(token)?, 1.0))) else { continue };
+            sum.iter_mut().zip(&*vector).for_each(|(sum, &value)| *sum += weight * f64::from(value));
+            count += 1.0;
+        }
+        mean.iter_mut().zip(sum).for_each(|(mean, sum)| *mean = (sum / f64::max(count, 1.0)) as f32);
+        check_finite(mean).map(|()| count > 0.0)
     }
 }

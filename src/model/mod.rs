@@ -32,6 +32,7 @@ pub use embeddings::Embeddings;
 pub(crate) use embeddings::Metadata;
 pub use export::ExportOptions;
 pub use format::Format;
+pub use mean::Weighting;
 pub(crate) use native::ModelFile;
 pub use open::OpenOptions;
 pub use query::{Hit, Query, SearchOptions};

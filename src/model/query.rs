@@ -67,6 +67,7 @@ pub struct SearchOptions {
     pub(crate) method: Method,
     pub(crate) top_words: Option<usize>,
     pub(crate) candidates: Option<Vec<String>>,
+    pub(crate) rows: Option<Vec<usize>>,
     pub(crate) exclude: Vec<String>,
     pub(crate) device: Device,
 }
@@ -74,7 +75,16 @@ pub struct SearchOptions {
 impl Default for SearchOptions {
     fn default() -> Self {
         let (metric, method, device) = Default::default();
-        Self { k: 10, metric, method, top_words: None, candidates: None, exclude: Vec::new(), device }
+        Self {
+            k: 10,
+            metric,
+            method,
+            top_words: None,
+            candidates: None,
+            rows: None,
+            exclude: Vec::new(),
+            device,
+        }
     }
 }
 
@@ -100,6 +110,11 @@ impl SearchOptions {
     /// Searches only these words. Those that are not in the vocabulary are ignored.
     pub fn candidates(self, words: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { candidates: Some(words.into_iter().map(Into::into).collect()), ..self }
+    }
+
+    /// Searches only these rows, in place of [`candidates`](Self::candidates). One that the model lacks is an error.
+    pub fn rows(self, rows: impl IntoIterator<Item = usize>) -> Self {
+        Self { rows: Some(rows.into_iter().collect()), ..self }
     }
 
     /// Leaves these words out of the results too.

@@ -60,9 +60,7 @@ impl Embeddings {
     /// What [`search`](Self::search) gives for each query, many times faster than a loop: the matrix is read
     /// once for hundreds of queries, on all threads.
     pub fn search_batch(&self, queries: &[Query], options: &SearchOptions) -> Result<Vec<Vec<Hit<'_>>>> {
-        if options.method == Method::Mul && options.metric != Metric::Cosine {
-            return Err(Error::setting("3CosMul is made of cosines; use --metric cosine, or --method add"));
-        }
+        self.check_options(options)?;
         let results = options.k.min(self.len()) as u128 * 2 * size_of::<Hit>() as u128;
         let per_query = results + 8 * self.dim as u128 + 2 * size_of::<Resolved>() as u128;
         check_memory(
@@ -79,10 +77,7 @@ impl Embeddings {
             (0..queries.len()).filter(|&number| !queries[number].vectors.is_empty()).collect();
         order.sort_by_key(|&number| queries[number].shape);
         for group in order.chunk_by(|&a, &b| queries[a].shape == queries[b].shape) {
-            let scoring = match queries[group[0]].shape {
-                Some((positive, negative)) => Scoring::Product { positive, negative },
-                None => Scoring::Metric(options.metric),
-            };
+            let scoring = queries[group[0]].scoring(options.metric);
             let vectors: Vec<_> =
                 group.iter().flat_map(|&number| &queries[number].vectors).copied().collect();
             let own = group.iter().map(|&number| queries[number].own.len()).max().unwrap_or(0);
@@ -101,6 +96,69 @@ impl Embeddings {
                 .for_each(|(number, named)| hits[number] = named);
         }
         Ok(hits)
+    }
+
+    /// The query's score for every row, in the order of the rows and with its own words, on the CPU. With
+    /// [`candidates`](SearchOptions::candidates) or [`rows`](SearchOptions::rows), it is for those, in the order given.
+    ///
+    /// `k` is not used. An unknown candidate is an error, and so is [`exclude`](SearchOptions::exclude), since either would
+    /// shift the scores after it.
+    pub fn scores(&self, query: &Query, options: &SearchOptions) -> Result<Vec<f32>> {
+        self.check_options(options)?;
+        let row_of = |word: &String| self.find(word).ok_or_else(|| self.unknown(word));
+        let named = options
+            .candidates
+            .as_ref()
+            .map(|words| words.iter().map(row_of).collect::<Result<Vec<_>>>())
+            .transpose()?;
+        let chosen = named.as_ref().or(options.rows.as_ref());
+        if !options.exclude.is_empty() || chosen.is_some() && options.top_words.is_some() {
+            return Err(Error::setting(
+                "all scores have a place for each word, so none can be left out; give only the candidates or rows that you want",
+            ));
+        }
+        let (mut query, all) =
+            (self.resolve(query, options)?, Rows { values: &self.input, norms: &self.norms, dim: self.dim });
+        // A query with no direction has a cosine of zero with every row.
+        query.vectors.resize(query.vectors.len().max(self.dim), 0.0);
+        let count = chosen.map_or(all.first(options.top_words.unwrap_or(usize::MAX)).len(), Vec::len);
+        let (scoring, row) =
+            (query.scoring(options.metric), |place: usize| chosen.map_or(place, |rows| rows[place]));
+        let score = |place| exact::quick_score(all, scoring, &query.vectors, row(place));
+        Ok(parallel(|| (0..count).into_par_iter().with_min_len(1024).map(score).collect()))
+    }
+
+    /// The word that goes least with the others: that with the lowest cosine to the mean of all their directions.
+    ///
+    /// ```
+    /// # fn main() -> w2v::Result<()> {
+    /// let embeddings = w2v::Embeddings::new(["king", "queen", "apple"], vec![0.9, 0.1, 0.8, 0.2, 0.0, 1.0], 2)?;
+    /// assert_eq!(*embeddings.doesnt_match(&["king", "apple", "queen"])?, "apple");
+    /// # Ok(()) }
+    /// ```
+    pub fn doesnt_match<'a, S: AsRef<str>>(&self, words: &'a [S]) -> Result<&'a S> {
+        let (vectors, mut sum) = (words.iter().map(|word| self.vector(word.as_ref())), vec![0.0; self.dim]);
+        let vectors = vectors.collect::<Result<Vec<_>>>()?;
+        for vector in &vectors {
+            sum.iter_mut().zip(exact::unit(vector)).for_each(|(sum, value)| *sum += value as f32);
+        }
+        let cosines = vectors.iter().map(|vector| exact::cosine(vector, &sum));
+        let least = words.iter().zip(cosines).min_by(|a, b| a.1.total_cmp(&b.1));
+        least
+            .map(|(word, _)| word)
+            .ok_or_else(|| Error::setting("there are no words to choose from; give three or more"))
+    }
+
+    fn check_options(&self, options: &SearchOptions) -> Result<()> {
+        Err(Error::setting(if options.method == Method::Mul && options.metric != Metric::Cosine {
+            "3CosMul is made of cosines; use --metric cosine, or --method add".into()
+        } else if options.rows.is_some() && options.candidates.is_some() {
+            "candidates and rows both say what to search; give one of the two".into()
+        } else if let Some(row) = options.rows.iter().flatten().find(|&&row| row >= self.len()) {
+            format!("there is no row {row} to search; give rows from 0 to {}", self.len() - 1)
+        } else {
+            return Ok(());
+        }))
     }
 
     fn resolve(&self, query: &Query, options: &SearchOptions) -> Result<Resolved> {
@@ -165,6 +223,13 @@ struct Resolved {
     own: Vec<usize>,
 }
 
+impl Resolved {
+    fn scoring(&self, metric: Metric) -> Scoring {
+        self.shape
+            .map_or(Scoring::Metric(metric), |(positive, negative)| Scoring::Product { positive, negative })
+    }
+}
+
 /// The rows that a search looks at.
 struct Scope<'a> {
     values: Cow<'a, [f32]>,
@@ -179,16 +244,16 @@ impl<'a> Scope<'a> {
     fn new(model: &'a Embeddings, options: &SearchOptions, queries: usize) -> Result<Self> {
         let all = Rows { values: &model.input, norms: &model.norms, dim: model.dim }
             .first(options.top_words.unwrap_or(usize::MAX));
-        let rows_of = |words: &[String]| {
-            let mut rows: Vec<_> =
-                words.iter().filter_map(|word| model.find(word)).filter(|&row| row < all.len()).collect();
+        let in_order = |mut rows: Vec<usize>| {
+            rows.retain(|&row| row < all.len());
             rows.sort_unstable();
             rows.dedup();
             rows
         };
-        let excluded = rows_of(&options.exclude);
-        let mut origins = match &options.candidates {
-            Some(candidates) => rows_of(candidates),
+        let rows_of = |words: &Vec<String>| words.iter().filter_map(|word| model.find(word)).collect();
+        let excluded = in_order(rows_of(&options.exclude));
+        let mut origins = match options.candidates.as_ref().map(rows_of).or_else(|| options.rows.clone()) {
+            Some(rows) => in_order(rows),
             // A copy of the rest is then cheaper than that many more results for every query.
             None if excluded.len() > FEW_EXCLUDED && excluded.len() * queries > all.len() => {
                 (0..all.len()).collect()

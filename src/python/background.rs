@@ -167,6 +167,10 @@ fn show(progress: &Bound<PyAny>, updates: &Receiver<Update>) -> PyResult<()> {
             Update::Progress { done, total } => progress.call_method1("advance", (done, total)),
             Update::Started(line) | Update::Epoch(line) => progress.call_method1("note", (line,)),
             Update::Warning(message) => progress.call_method1("warn", (message,)),
+            Update::Call(work) => {
+                work();
+                continue;
+            }
         }?;
     }
     Ok(())

@@ -7,6 +7,7 @@ use pyo3::prelude::*;
 
 use super::arrays::{self, Matrix, check_results};
 use super::background::{interruptible, run_batch, train, train_on_stream};
+use super::callback::Callback;
 use super::embeddings::Embeddings;
 use super::options::{Keywords, general, parse};
 use super::stored::model_class;
@@ -56,12 +57,19 @@ impl DocumentModel {
             None => progress.py().detach(|| job.read_holdout())?,
         }
         let file = file.map(|path| job.format.open(&path)).transpose()?;
+        let (callback, py) = (objects.callback(), progress.py());
+        let after_epoch = callback.clone();
         let watched = move |watcher: Watcher| {
-            watcher.watch_vectors(&mut job.documents.trainer.run);
-            job.documents
+            watcher.clone().watch_vectors(&mut job.documents.trainer.run);
+            let Some(callback) = after_epoch else { return job.documents };
+            job.documents.on_epoch(move |model| {
+                let report = model.report().cloned();
+                callback.call(&watcher, Self(model), report)
+            })
         };
         if let Some(file) = file {
-            return train(progress, move |watcher| watched(watcher).train_file(file)).map(Self);
+            let trained = train(progress, move |watcher| watched(watcher).train_file(file));
+            return Callback::check(callback.as_ref(), py, trained).map(Self);
         }
         let mut rows = documents.try_iter()?.enumerate();
         let next = || {
@@ -70,8 +78,10 @@ impl DocumentModel {
                 rows.by_ref().take(BATCH).map(|row| document_of(row, meter)).collect::<PyResult<_>>()?;
             Ok(Some(batch).filter(|batch| !batch.is_empty()))
         };
-        train_on_stream(progress, next, move |watcher, batches| watched(watcher).train(batches.flatten()))
-            .map(Self)
+        let trained = train_on_stream(progress, next, move |watcher, batches| {
+            watched(watcher).train(batches.flatten())
+        });
+        Callback::check(callback.as_ref(), py, trained).map(Self)
     }
 
     #[staticmethod]

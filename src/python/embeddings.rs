@@ -13,12 +13,15 @@ use super::errors::InputError;
 use super::messages::report;
 use super::options::{Keywords, parse};
 use super::stored::model_class;
-use super::texts::strings_of;
+use super::texts::{strings_of, texts_of};
 use super::views::ArrayFile;
+use crate::corpus::text::Text;
 use crate::frontend::paths::check_export;
 use crate::memory::{STRING_OVERHEAD, check_memory, reserve};
 use crate::model::info::describe;
-use crate::{Analogies, AnalogyScore, Decoding, OpenOptions, Query, SearchOptions, WordPairs};
+use crate::{
+    Analogies, AnalogyScore, Decoding, OpenOptions, Query, SearchOptions, Weighting, WordPairs, threads,
+};
 
 /// The number of queries that are searched at once. It bounds the memory that their hits take in Rust.
 const QUERY_BATCH: usize = 4096;
@@ -40,6 +43,7 @@ struct Search {
     method: String,
     top_words: Option<usize>,
     candidates: Option<Vec<String>>,
+    rows: Option<Vec<usize>>,
     exclude: Vec<String>,
     device: String,
 }
@@ -49,6 +53,7 @@ impl Search {
         let options = SearchOptions::new().k(self.k).top_words(self.top_words).exclude(self.exclude);
         let options =
             options.metric(self.metric.parse()?).method(self.method.parse()?).device(self.device.parse()?);
+        let options = self.rows.into_iter().fold(options, SearchOptions::rows);
         Ok(self.candidates.into_iter().fold(options, SearchOptions::candidates))
     }
 }
@@ -180,6 +185,50 @@ impl Embeddings {
     fn text_vector<'py>(&self, py: Python<'py>, text: &str) -> PyResult<Bound<'py, PyArray1<f32>>> {
         check_tokens(text)?;
         Ok(PyArray1::from_vec(py, self.0.text_vector(text)?))
+    }
+
+    /// `sif` is the parameter of that weighting.
+    fn text_vectors<'py>(&self, texts: &Bound<'py, PyAny>, sif: Option<f64>) -> PyResult<Matrix<'py>> {
+        let (py, model) = (texts.py(), self.0.clone());
+        let vectors = run_batch(py, texts_of(texts, "texts")?, Text::bytes, move |texts| {
+            model.means(texts, sif.map_or(Weighting::Mean, Weighting::Sif), |text| match text {
+                Text::Plain(text) => model.tokenize(text),
+                Text::Tokens(tokens) => model.join_phrases(tokens.clone()),
+            })
+        })?;
+        Ok(arrays::matrix(py, vectors, self.0.dim()))
+    }
+
+    fn doesnt_match(&self, words: Vec<String>) -> PyResult<String> {
+        Ok(self.0.doesnt_match(&words)?.clone())
+    }
+
+    /// The queries' scores, one query after the other.
+    fn scores<'py>(
+        &self,
+        queries: &Bound<'py, PyList>,
+        search: Search,
+    ) -> PyResult<Bound<'py, PyArray1<f32>>> {
+        let (py, model, options) = (queries.py(), self.0.clone(), search.options()?);
+        let queries = queries.iter().map(|terms| query_of(&terms.extract()?)).collect::<PyResult<_>>()?;
+        let scores = run_batch(
+            py,
+            queries,
+            |_| 0,
+            move |queries| {
+                let mut all = Vec::new();
+                for query in queries {
+                    threads::stop_check()();
+                    let scores = model.scores(query, &options)?;
+                    if all.is_empty() {
+                        all = reserve("the table of all scores", queries.len(), scores.len())?;
+                    }
+                    all.extend(scores);
+                }
+                Ok(all)
+            },
+        )?;
+        Ok(PyArray1::from_vec(py, scores))
     }
 
     fn tokenize(&self, text: &str) -> PyResult<Vec<String>> {

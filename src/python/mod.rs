@@ -2,14 +2,17 @@
 
 mod arrays;
 mod background;
+mod callback;
 mod classifier;
 mod documents;
 mod embeddings;
 mod errors;
+mod gensim;
 mod matcher;
 mod messages;
 mod options;
 mod out_of_memory;
+mod phrases;
 mod replica;
 mod sequences;
 mod stored;
@@ -30,9 +33,11 @@ mod _native {
         classifier::Classifier,
         documents::DocumentModel,
         embeddings::Embeddings,
+        gensim::{Scan, Stream},
         matcher::{Index, Matcher},
         messages::respell,
         options::options_of,
+        phrases::Phrases,
         replica::{Replica, Shard},
         sequences::{recommend, score_items, train_graph, train_items},
         views::ArrayFile,

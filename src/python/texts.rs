@@ -87,6 +87,11 @@ impl<'py> Sentences<'py> {
         Ok(Self { name, sentences, open: None, ended: 0, tokens: 0, integer_ids: None, digits })
     }
 
+    /// Refuses integer tokens.
+    pub fn of_strings(self) -> Self {
+        Self { integer_ids: Some(false), ..self }
+    }
+
     pub fn next_block(&mut self) -> PyResult<Option<Block>> {
         let mut block = Block::default();
         while !block.is_full()
@@ -129,8 +134,11 @@ impl<'py> Sentences<'py> {
             return Ok(true);
         };
         let (place, is_id) = (|| format!("{name}[{ended}][{tokens}]"), !token.is_instance_of::<PyString>());
-        let wrong =
-            || wrong_type(&place(), &token, "tokens must all be str, or all be integers from 0 to 2**64 - 1");
+        let remedy = match (self.integer_ids, ended + tokens) {
+            (Some(false), 0) => "give a str",
+            _ => "tokens must all be str, or all be integers from 0 to 2**64 - 1",
+        };
+        let wrong = || wrong_type(&place(), &token, remedy);
         if *self.integer_ids.get_or_insert(is_id) != is_id {
             return Err(wrong());
         } else if is_id {

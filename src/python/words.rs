@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use pyo3::prelude::*;
 
 use super::background::{train, train_on_stream};
+use super::callback::Callback;
 use super::embeddings::Embeddings;
 use super::messages::report;
 use super::options::{Keywords, general, parse};
@@ -20,11 +21,16 @@ pub struct Objects<'py> {
     init: Option<Bound<'py, Embeddings>>,
     connectors: Option<Vec<String>>,
     pub holdout: Option<Bound<'py, PyAny>>,
+    callback: Option<Bound<'py, PyAny>>,
     /// The files that they came from, which no output may replace.
     pub files: Vec<PathBuf>,
 }
 
 impl Objects<'_> {
+    pub fn callback(&self) -> Option<Callback> {
+        self.callback.as_ref().map(Callback::new)
+    }
+
     /// Sets `init` and the connectors on `trainer`, and checks its settings. The caller converts `holdout`.
     pub fn add_to(&self, trainer: &mut Trainer) -> Result<()> {
         trainer.init = self.init.as_ref().map(|model| model.get().0.clone().into());
@@ -40,6 +46,7 @@ impl Objects<'_> {
 pub struct WordTrainer {
     pub job: WordJob,
     other_inputs: Vec<PathBuf>,
+    callback: Option<Callback>,
 }
 
 pub type WithReport<'py> = (Embeddings, Bound<'py, PyAny>);
@@ -54,11 +61,11 @@ impl WordTrainer {
         if let Some(sentences) = &objects.holdout {
             job.trainer = job.trainer.holdout_tokens(Sentences::new(sentences, "holdout")?.into_lists()?);
         }
-        Ok(Self { job, other_inputs: [held_out, objects.files].concat() })
+        Ok(Self { job, callback: objects.callback(), other_inputs: [held_out, objects.files].concat() })
     }
 
     /// The files at or under `paths`. It fails if an output would overwrite an input.
-    fn files(&self, paths: Vec<PathBuf>) -> PyResult<Vec<PathBuf>> {
+    pub fn files(&self, paths: Vec<PathBuf>) -> PyResult<Vec<PathBuf>> {
         let files = if paths.is_empty() { paths } else { self.job.corpus.open(&paths)?.files().into() };
         self.job.options.check_paths(&self.job.trainer, &[&files[..], &self.other_inputs].concat(), false)?;
         Ok(files)
@@ -69,8 +76,8 @@ impl WordTrainer {
         paths: Vec<PathBuf>,
         progress: &Bound<'py, PyAny>,
     ) -> PyResult<WithReport<'py>> {
-        let (corpus, trainer) = (self.job.corpus.open(&self.files(paths)?)?, self.job.trainer.clone());
-        with_report(progress.py(), train(progress, move |watcher| watched(trainer, watcher).train(&corpus))?)
+        let (corpus, watched) = (self.job.corpus.open(&self.files(paths)?)?, self.watched());
+        self.with_report(progress.py(), train(progress, move |watcher| watched(watcher).train(&corpus)))
     }
 
     fn train_tokens<'py>(
@@ -78,7 +85,8 @@ impl WordTrainer {
         sentences: &Bound<'py, PyAny>,
         progress: &Bound<'py, PyAny>,
     ) -> PyResult<WithReport<'py>> {
-        let (mut sentences, trainer) = (Sentences::new(sentences, "corpus")?, self.job.trainer.clone());
+        let (mut sentences, trainer, watched) =
+            (Sentences::new(sentences, "corpus")?, &self.job.trainer, self.watched());
         // The first token tells whether all are integers. Empty sentences may come before it.
         let mut first = sentences.next_block()?;
         while first.is_some() && sentences.integer_ids.is_none() {
@@ -93,16 +101,29 @@ impl WordTrainer {
         }
         let next = || first.take().map_or_else(|| sentences.next_block(), |block| Ok(Some(block)));
         let trained = train_on_stream(progress, next, move |watcher, blocks| {
-            watched(trainer, watcher)
-                .train_words(TrainingText::Tokens { blocks: &mut blocks.map(Ok), integer_ids })
+            watched(watcher).train_words(TrainingText::Tokens { blocks: &mut blocks.map(Ok), integer_ids })
         });
-        with_report(progress.py(), trained?)
+        self.with_report(progress.py(), trained)
     }
 }
 
-fn watched(mut trainer: Trainer, watcher: Watcher) -> Trainer {
-    watcher.watch_vectors(&mut trainer.run);
-    trainer
+impl WordTrainer {
+    /// Gives the trainer that reports to a watcher.
+    pub fn watched(&self) -> impl FnOnce(Watcher) -> Trainer + Send + use<> {
+        let (mut trainer, callback) = (self.job.trainer.clone(), self.callback.clone());
+        move |watcher| {
+            watcher.clone().watch_vectors(&mut trainer.run);
+            let Some(callback) = callback else { return trainer };
+            trainer.on_epoch(move |model| {
+                let report = model.report().clone();
+                callback.call(&watcher, Embeddings(model.into()), report)
+            })
+        }
+    }
+
+    fn with_report<'py>(&self, py: Python<'py>, trained: PyResult<Trained>) -> PyResult<WithReport<'py>> {
+        with_report(py, Callback::check(self.callback.as_ref(), py, trained)?)
+    }
 }
 
 pub fn with_report(py: Python<'_>, trained: Trained) -> PyResult<WithReport<'_>> {

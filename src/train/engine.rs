@@ -3,12 +3,12 @@
 use std::thread::JoinHandle;
 
 use super::events::WordRun;
-use super::layout::Layout;
+use super::settings::Settings;
 use crate::aggregate::cost::gpu_seconds;
 use crate::aggregate::cpu::{Hogwild, Shards};
 use crate::aggregate::cuda::{DeviceModel, compile_kernels};
 use crate::aggregate::savings::Savings;
-use crate::aggregate::{Engine, Weights};
+use crate::aggregate::{Engine, Job, Weights};
 use crate::device::{Device, Gpu, check_device};
 use crate::error::Result;
 use crate::run::Placement;
@@ -33,15 +33,16 @@ impl Drop for GpuWarmUp {
     }
 }
 
-/// The engine for a run of so many `centres` over all epochs, and where it runs.
+/// The engine for a run of so many `centres` over all epochs, and where it runs. An epoch has so many `aggregates`.
 pub(super) fn choose<'a>(
-    layout: &'a Layout,
+    (job, aggregates): (Job<'a>, usize),
+    settings: &Settings,
     weights: Weights,
     centres: f64,
     run: &'a WordRun,
 ) -> Result<(Box<dyn Engine + 'a>, Placement<DeviceModel<'a>>)> {
-    let (job, deterministic) = (layout.job(), layout.settings.deterministic);
-    let one_thread = centres * job.seconds_per_centre(layout.settings.dim);
+    let deterministic = settings.deterministic;
+    let one_thread = centres * job.seconds_per_centre(settings.dim);
     let mut placement = run.choose_device(
         deterministic.then_some("--deterministic needs the CPU"),
         |card| gpu_seconds(card, job.epoch_ids(), one_thread) < one_thread / run.threads() as f64,
@@ -50,9 +51,7 @@ pub(super) fn choose<'a>(
     let job = job.with_savings(Savings::for_cpu, centres);
     let engine: Box<dyn Engine> = match placement.on_gpu.take() {
         Some(model) => model.into_engine(weights),
-        None if deterministic => {
-            Box::new(Shards::new(job, weights, layout.spans.len(), run.simd, &run.pool)?)
-        }
+        None if deterministic => Box::new(Shards::new(job, weights, aggregates, run.simd, &run.pool)?),
         None => Box::new(Hogwild::new(job, weights, run.simd, &run.pool)?),
     };
     Ok((engine, placement))

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 
+use super::callback::EpochCallback;
 use super::checkpoint::{Progress, StartingPoint};
 use super::documents::sentences;
 use super::engine;
@@ -15,7 +16,7 @@ use super::layout::Layout;
 use super::schedule::{Schedule, Spans, shrinkage};
 use super::settings::Settings;
 use super::weights::shrink;
-use crate::aggregate::{Aggregate, Engine, LossSum, Weights};
+use crate::aggregate::{Aggregate, Engine, Job, LossSum, Weights};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{ModelFile, Stored};
 
@@ -46,7 +47,8 @@ impl<'a> Training<'a> {
         let (StartingPoint { weights, progress, checkpoint }, centres) = (start, layout.job().centres());
         run.warn(small_corpus_warning(centres, layout).filter(|_| layout.drawn.is_none()));
         let own_centres = centres / workers as f64 * f64::from(layout.settings.epochs);
-        let (engine, placement) = engine::choose(layout, weights, own_centres, run)?;
+        let (engine, placement) =
+            engine::choose((layout.job(), layout.spans.len()), &layout.settings, weights, own_centres, run)?;
         let mut report = Report {
             corpus_words: layout.tokens,
             vocabulary: layout.vocabulary.words.len(),
@@ -65,8 +67,8 @@ impl<'a> Training<'a> {
         Report { epochs: self.progress.epochs.clone(), warnings: self.run.warnings(), ..self.report.clone() }
     }
 
-    /// Trains to the end of the last epoch.
-    pub fn run_epochs(&mut self) -> Result<()> {
+    /// Trains to the end of the last epoch, or of the one after which `callback` stops it.
+    pub fn run_epochs(&mut self, callback: Option<&EpochCallback>) -> Result<()> {
         let (Layout { settings, spans, tokens, .. }, run) = (self.layout, self.run);
         run.tell(Event::Started { report: &self.report(), device: &self.device });
         let words_trained = |progress: &Progress| {
@@ -86,6 +88,11 @@ impl<'a> Training<'a> {
             }
             self.report.seconds.train += began.elapsed().as_secs_f64();
             self.end_epoch()?;
+            if let Some(callback) = callback
+                && callback.call(self.model_so_far()?, self.report())?.is_break()
+            {
+                break;
+            }
         }
         let words = words_trained(&self.progress) - resumed_at;
         self.report.words_per_second = words / self.report.seconds.train.max(1e-9);
@@ -97,9 +104,7 @@ impl<'a> Training<'a> {
             Some(drawn) => drawn.trained.run(&mut *self.engine, batch, &self.run.pool)?,
             None => self.engine.run(batch)?,
         };
-        let predictions = sum.predictions.max(FEW_PREDICTIONS) as f64;
-        let loss_of_guessing = self.layout.job().targets() * std::f64::consts::LN_2 * predictions;
-        if sum.loss <= DIVERGED * loss_of_guessing { Ok(sum) } else { Err(diverged(&self.layout.settings)) }
+        check_loss(sum, &self.layout.job(), &self.layout.settings)
     }
 
     /// Scores the held-out text, records the epoch, and saves a checkpoint.
@@ -162,19 +167,26 @@ impl<'a> Training<'a> {
         Ok(())
     }
 
+    /// What [`finish`](Self::finish) would give now, from a copy of the weights.
+    fn model_so_far(&mut self) -> Result<ModelFile> {
+        let (layout, scale, Weights { input, output }) = (self.layout, self.scale(), self.engine.weights()?);
+        let weights = Weights { input: input.try_clone()?, output: output.try_clone()? };
+        self.run.pool.install(|| finished_model(layout, weights, scale))
+    }
+
     pub fn finish(self) -> Result<(ModelFile, Report)> {
-        let (mut report, weights) = (self.report(), self.engine.finish()?);
-        let model = self.run.pool.install(|| finished_model(self.layout, weights))?;
+        let (mut report, scale, weights) = (self.report(), self.scale(), self.engine.finish()?);
+        let model = self.run.pool.install(|| finished_model(self.layout, weights, scale))?;
         report.seconds.total = self.run.began.elapsed().as_secs_f64();
         Ok((model, report))
     }
 }
 
-/// The model of the weights at the end of a run.
-pub(super) fn finished_model(layout: &Layout, mut weights: Weights) -> Result<ModelFile> {
+/// The model of the weights at the end of a run, which weight decay has yet to multiply by `scale`.
+pub(super) fn finished_model(layout: &Layout, mut weights: Weights, scale: f32) -> Result<ModelFile> {
     let (settings, job) = (&layout.settings, layout.job());
     check_finite(&weights, settings)?;
-    shrink(&mut weights, layout, shrinkage(settings, 1.0));
+    shrink(&mut weights, layout, scale);
     // Such a document's row would still be its random start.
     let untrained = layout
         .documents
@@ -189,8 +201,15 @@ pub(super) fn finished_model(layout: &Layout, mut weights: Weights) -> Result<Mo
     model_of(layout, weights.input.pack(), weights.output.pack(), None)
 }
 
+/// Fails if a batch's loss shows that training has diverged.
+pub(super) fn check_loss(sum: LossSum, job: &Job, settings: &Settings) -> Result<LossSum> {
+    let predictions = sum.predictions.max(FEW_PREDICTIONS) as f64;
+    let loss_of_guessing = job.targets() * std::f64::consts::LN_2 * predictions;
+    if sum.loss <= DIVERGED * loss_of_guessing { Ok(sum) } else { Err(diverged(settings)) }
+}
+
 /// The last steps of a run can overflow after the last loss was measured.
-fn check_finite(weights: &Weights, settings: &Settings) -> Result<()> {
+pub(super) fn check_finite(weights: &Weights, settings: &Settings) -> Result<()> {
     // No trained value comes near this, and the squares of smaller ones still add up to a finite norm.
     let are_sound = |values: &[f32]| values.iter().fold(true, |all, value| all & (value.abs() < 1e15));
     let is_finite =

@@ -56,8 +56,8 @@ impl Input {
         let choose = |counted: Counted| choose_words(counted, (&name, tokens), settings, init, run);
         let check = || run.check_cancelled();
         let (ids, vocabulary, phrases) = if phrases::are_joined(settings, init) {
-            let Phrases { table, stream, .. } =
-                phrases::find(spill, (tokenizer, tokens), settings, init, true, run)?;
+            let (Phrases { table, .. }, stream) =
+                phrases::find(spill, (tokenizer, tokens), settings, phrases::given_by(init), true, run)?;
             let vocabulary = choose(Counted::Joined(&stream))?;
             (stream.into_ids(&vocabulary.words, &check)?, vocabulary, Some(table))
         } else {

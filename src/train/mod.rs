@@ -3,6 +3,7 @@
 //! [`train`] is the whole sequence, and each of its stages has a file. Subwords and documents only add input rows.
 //! On a cluster, each worker's [`replica`] goes through the same stages.
 
+mod callback;
 mod checkpoint;
 mod documents;
 mod drawn;
@@ -10,11 +11,13 @@ mod engine;
 mod epochs;
 mod events;
 mod finishing;
+pub(crate) mod foreign;
 mod inference;
 mod inherited;
 mod input;
 mod layout;
 mod options;
+mod phrase_file;
 mod phrases;
 pub(crate) mod replica;
 mod schedule;
@@ -29,7 +32,9 @@ mod vocabulary;
 mod weights;
 
 use std::borrow::Borrow;
+use std::ops::ControlFlow;
 
+pub(crate) use self::callback::EpochCallback;
 use self::checkpoint::Checkpoints;
 #[cfg(feature = "cli")]
 pub(crate) use self::documents::wordless_warning;
@@ -45,6 +50,8 @@ use self::input::Input;
 use self::layout::Layout;
 pub use self::options::Trainer;
 pub use self::phrases::Phrases;
+#[cfg(feature = "python")]
+pub(crate) use self::phrases::find_alone as find_phrases;
 pub(crate) use self::sequences::{SequenceRun, Sources};
 pub use self::settings::{Arch, Loss};
 pub(crate) use self::settings::{Architecture, Settings};
@@ -75,7 +82,7 @@ pub(crate) fn train(
     let layout = Layout::new(input, settings, metadata, trainer.init.clone(), run)?;
     let start = checkpoints.starting_point(&layout, layout.trained_ids(), run)?;
     let mut training = Training::new(&layout, start, 1, run)?;
-    training.run_epochs()?;
+    training.run_epochs(trainer.callback.as_ref())?;
     training.finish()
 }
 
@@ -121,6 +128,26 @@ impl Trainer {
             blocks: &mut Block::of_sentences(sentences),
             integer_ids: true,
         })
+    }
+
+    /// Calls `callback` after each epoch, on the thread that started training, with a copy of the model so far. Its
+    /// [report](Trained::report) has the losses. [`ControlFlow::Break`] ends training, which then returns that model.
+    ///
+    /// ```
+    /// use std::ops::ControlFlow;
+    ///
+    /// let trainer = w2v::Trainer::new().dim(16).sample(0.0).epochs(50).on_epoch(|model| {
+    ///     println!("{:?} {:?}", model.report().epochs.last(), model.similar("king", 1));
+    ///     if model.report().epochs.len() == 2 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    /// });
+    /// assert_eq!(trainer.train(&w2v::Corpus::open("corpora/sample.txt")?)?.report().epochs.len(), 2);
+    /// # Ok::<(), w2v::Error>(())
+    /// ```
+    pub fn on_epoch(self, callback: impl Fn(Trained) -> ControlFlow<()> + Send + Sync + 'static) -> Self {
+        let callback = EpochCallback::new(move |model, report| {
+            Ok(callback(Trained { embeddings: model.words, report }))
+        });
+        Self { callback: Some(callback), ..self }
     }
 
     pub(crate) fn train_words(&self, text: TrainingText) -> Result<Trained> {

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::callback::EpochCallback;
 use super::events::{Event, WordEvents};
 use super::settings::{Arch, Architecture, Loss, Settings};
 use super::tokens::Holdout;
@@ -96,6 +97,7 @@ options! {
         phrases: Option<PhraseOptions>,
         init: Option<Arc<Embeddings>>,
         holdout: Option<Holdout>,
+        callback: Option<EpochCallback>,
         run: RunOptions<WordEvents>,
     }
 }

@@ -35,8 +35,11 @@ use crate::vocab::{MAX_WORDS, Vocabulary};
 /// ```
 pub struct Phrases {
     pub(super) table: PhraseTable,
-    list: Vec<Phrase>,
-    pub(super) stream: Stream,
+    pub(super) list: Vec<Phrase>,
+    /// That of the corpus which they were found in.
+    pub(super) tokenizer: Tokenizer,
+    /// Phrases from a file have no corpus.
+    pub(super) stream: Option<Stream>,
 }
 
 impl Phrases {
@@ -51,9 +54,23 @@ impl Phrases {
     }
 
     /// Writes the tokens of the corpus, a sentence a line, with its phrases joined. They are kept in a temporary
-    /// file for as long as this value lives.
+    /// file for as long as this value lives. It fails for phrases that were [opened](Self::open), until
+    /// [`Trainer::apply_phrases`] gives them a corpus.
     pub fn write_corpus(&self, mut out: impl Write) -> io::Result<()> {
-        self.stream.write_text(&mut out)
+        let none = || {
+            io::Error::other("these phrases came from a file, and have no corpus; use Trainer::apply_phrases")
+        };
+        self.stream.as_ref().ok_or_else(none)?.write_text(&mut out)
+    }
+
+    /// The tokenizer of the corpus that they were found in. Other text must be cut by it, for its phrases to be found.
+    pub fn tokenizer(&self) -> Tokenizer {
+        self.tokenizer.latest_version()
+    }
+
+    /// Frees the temporary file.
+    pub(crate) fn without_corpus(self) -> Self {
+        Self { stream: None, ..self }
     }
 }
 
@@ -80,14 +97,33 @@ impl Trainer {
             TrainingText::Tokens { blocks: &mut Block::of_sentences(sentences), integer_ids: false },
         )
     }
+
+    /// Joins `phrases` in another corpus, for [`Phrases::write_corpus`], and looks for no new ones. The default
+    /// tokenizer is theirs.
+    pub fn apply_phrases(&self, phrases: Phrases, corpus: &Corpus) -> Result<Phrases> {
+        let (settings, run) = (Self::new().word_settings()?, &Run::new(&self.run)?);
+        let tokenizer = corpus.tokenizer.unwrap_or(phrases.tokenizer).in_version_of(Some(phrases.tokenizer));
+        run.warn(
+            (tokenizer != phrases.tokenizer)
+                .then(|| "the tokenizer differs from the one that the phrases were found with".into()),
+        );
+        let metadata = settings.metadata(tokenizer, false);
+        let file =
+            TokenFile::read(TrainingText::Files(corpus), &None, &self.temp_dir, &metadata, &settings, run)?;
+        let (_, stream) =
+            find(file.spill, (tokenizer, file.count), &settings, (None, Some(&phrases.table)), false, run)?;
+        Ok(Phrases { stream: Some(stream), ..phrases })
+    }
 }
 
-fn find_alone(trainer: &Trainer, text: TrainingText) -> Result<Phrases> {
+pub(crate) fn find_alone(trainer: &Trainer, text: TrainingText) -> Result<Phrases> {
     let settings = trainer.clone().phrases(trainer.phrases.clone().unwrap_or_default()).word_settings()?;
     let (run, init) = (&Run::new(&trainer.run)?, trainer.init.as_deref());
     let metadata = settings.metadata(text.tokenizer(init, run), false);
     let file = TokenFile::read(text, &None, &trainer.temp_dir, &metadata, &settings, run)?;
-    find(file.spill, (file.tokenizer, file.count), &settings, init, false, run)
+    let (phrases, stream) =
+        find(file.spill, (file.tokenizer, file.count), &settings, given_by(init), false, run)?;
+    Ok(Phrases { stream: Some(stream), ..phrases })
 }
 
 /// Whether training joins any phrases.
@@ -95,21 +131,27 @@ pub(super) fn are_joined(settings: &Settings, init: Option<&Embeddings>) -> bool
     settings.phrases.is_some() || init.is_some_and(|model| model.phrases.is_some())
 }
 
-/// Joins the phrases that the settings find in so many `tokens`, and those of `init`. With `for_training`, the stream
+/// The model that training starts from, and phrases that are joined whatever their scores.
+type Given<'a> = (Option<&'a Embeddings>, Option<&'a PhraseTable>);
+
+pub(super) fn given_by(init: Option<&Embeddings>) -> Given<'_> {
+    (init, init.and_then(|model| model.phrases.as_deref()))
+}
+
+/// Joins the phrases that the settings find in so many `tokens`, and those that are `given`. With `for_training`, the stream
 /// keeps the words that may get vectors. Otherwise it keeps the text of every token.
 pub(super) fn find(
     spill: Spill,
     (tokenizer, tokens): (Tokenizer, u64),
     settings: &Settings,
-    init: Option<&Embeddings>,
+    (init, given): Given,
     for_training: bool,
     run: &WordRun,
-) -> Result<Phrases> {
+) -> Result<(Phrases, Stream)> {
     let (options, pool, check) = (settings.phrases.as_ref(), &run.pool, || run.check_cancelled());
-    let given = init.and_then(|model| model.phrases.as_deref());
     let known = |word: &str| is_known(word, init) || given.is_some_and(|table| table.has_word(word));
     let min_counts = options.map(|options| options.min_count).into_iter();
-    let min_count = min_counts.chain(for_training.then_some(settings.min_count)).min().unwrap_or(1);
+    let min_count = min_counts.chain(for_training.then_some(settings.min_count)).min().unwrap_or(u64::MAX);
     let selection = Selection { min_count, most: usize::MAX, known: &known, part_memory: PART_MEMORY };
     let counts = count(&spill, &selection, pool, &|words| {
         if words > MAX_WORDS / 2 {
@@ -126,11 +168,11 @@ pub(super) fn find(
     let mut stream = Stream::new(spill, counts, tokens, !for_training, pool, &check)?;
     let search = Search { options, given, tokenizer, held_pairs: HELD_PAIRS };
     let (table, list) = pool.install(|| stream.join_phrases(&search, &check))?;
-    if table.len() == 0 {
+    if table.len() == 0 && options.is_some() {
         let flag = if for_training { "--phrase-" } else { "--" };
         run.warn([format!(
             "no phrase was found; give more text, or lower {flag}threshold or {flag}min-count"
         )]);
     }
-    Ok(Phrases { table, list, stream })
+    Ok((Phrases { table, list, tokenizer, stream: None }, stream))
 }

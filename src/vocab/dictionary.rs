@@ -121,11 +121,16 @@ impl Dictionary {
         self.find(word).unwrap_or_else(|| self.add(word))
     }
 
+    /// Finds the first `length` bytes of `text`.
+    #[inline(always)]
+    pub fn find_start(&self, text: &[u8], length: usize) -> Option<u32> {
+        self.find_key(Key::of_start(text, length), &text[..length])
+    }
+
     /// Interns the first `length` bytes of `text`.
     #[inline(always)]
     pub fn intern_start(&mut self, text: &[u8], length: usize) -> u32 {
-        let word = &text[..length];
-        self.find_key(Key::of_start(text, length), word).unwrap_or_else(|| self.add(word))
+        self.find_start(text, length).unwrap_or_else(|| self.add(&text[..length]))
     }
 
     #[inline(never)]

@@ -11,6 +11,7 @@ pub(crate) mod huffman;
 pub(crate) mod ids;
 pub(crate) mod lists;
 pub(crate) mod names;
+pub(crate) mod numbered;
 pub(crate) mod phrases;
 pub(crate) mod sampler;
 pub(crate) mod spill;

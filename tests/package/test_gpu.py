@@ -59,3 +59,20 @@ def test_ray_s_workers_follow_device_and_move_only_the_rows_that_changed(simulat
     model = 2 * 20_000 * 64 * 4
     moved = {way: sum(int(size) for what, size in log if what == way) for way in ("upload", "download")}
     assert model < moved["upload"] < 4.5 * model and model < moved["download"] < 3.5 * model
+
+
+def test_gensim_s_classes_train_on_the_gpu(simulate):
+    log = simulate(
+        """
+        from gensim.models.doc2vec import TaggedDocument
+        from w2v.gensim import Doc2Vec, FastText
+
+        texts = [[f"{'ab'[n % 2] * 4}{(n + at * at) % 9}" for at in range(20)] for n in range(40)]
+        options = dict(vector_size=16, sample=0, epochs=3, alpha=0.1, device="cuda")
+        words = FastText(texts, sg=1, hs=1, negative=0, bucket=999, **options).wv
+        assert words.similarity("aaaa1", "aaaa2") > words.similarity("aaaa1", "bbbb1") + 0.3
+        tags = Doc2Vec([TaggedDocument(text, [n]) for n, text in enumerate(texts)], dm=0, **options | {"epochs": 9}).dv
+        assert all(tag % 2 == 0 for tag, _ in tags.most_similar(0, topn=5))
+        """
+    )
+    assert ["cuLaunchKernel", "0"] in log

@@ -9,6 +9,7 @@ from typing import Any
 import fasttext
 import numpy as np
 import pytest
+from gensim.models.fasttext import load_facebook_model
 
 Run = Callable[..., Any]
 UNSEEN = ["unseen", "невиданный", "naïveté", "未知の語", "🙂🙃", "ab"]
@@ -67,3 +68,29 @@ def test_a_quantised_model_is_named_as_one(binary: str, tmp_path: Path) -> None:
     done = subprocess.run([binary, "info", path], capture_output=True, text=True, check=False)
     assert done.returncode == 1
     assert "quantised" in done.stderr
+
+
+@pytest.mark.parametrize("flags", ["--subwords 2-5 --buckets 20000", "--loss hs"])
+def test_an_exported_model_gives_our_vectors_in_fasttext_and_gensim(
+    w2v: Run, tmp_path: Path, flags: str
+) -> None:
+    text, ours, exported = (tmp_path / name for name in ("text", "model.w2v", "model.bin"))
+    text.write_text(
+        "".join(f"the cat{n % 9} sat на ковре{n % 7} aaaaaaa 東京\n" for n in range(300)), "utf-8"
+    )
+    w2v("train", text, "-o", ours, "--dim", 8, "--sample", 0, *flags.split())
+    w2v("export", ours, "-o", exported, "--format", "fasttext")
+    theirs, gensim = fasttext.load_model(str(exported)), load_facebook_model(str(exported)).wv
+    assert theirs.words == gensim.index_to_key and len(theirs.words) == w2v("info", ours)["words"]
+
+    unseen = ["cats", "коврик"] if "subwords" in flags else []
+    words, known = theirs.words + unseen, len(theirs.words)
+    expected, again = (
+        np.array([row["vector"] for row in w2v("vector", file, *words)]) for file in (ours, exported)
+    )
+    for vectors in (np.array([theirs.get_word_vector(word) for word in words]), gensim[words], again):
+        np.testing.assert_allclose(vectors[:known], expected[:known], atol=1e-5)
+        # An unseen word's vector is ours, shortened by the share of its n-grams that training met.
+        shares = np.linalg.norm(vectors[known:], axis=1) / np.linalg.norm(expected[known:], axis=1)
+        np.testing.assert_allclose(vectors[known:], shares[:, None] * expected[known:], atol=1e-5)
+        assert all(0.1 < share < 1 for share in shares)

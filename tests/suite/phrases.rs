@@ -137,3 +137,23 @@ fn wiki8_has_names_for_phrases_and_no_connectors_at_their_ends() {
     assert!(["los_angeles", "hong_kong", "new_york"].iter().all(|name| phrases.contains(name)));
     assert!(!phrases.iter().any(|phrase| phrase.starts_with("of_") || phrase.ends_with("_the")));
 }
+
+#[test]
+fn saved_phrases_are_listed_and_joined_as_when_they_were_found() {
+    let folder = folder();
+    let list = folder.run("phrases text --keep-case --passes 2 --list --save saved -o joined", 0).0;
+    assert_eq!(folder.run("phrases --load saved", 0).0, list);
+    assert_eq!(folder.run("phrases text --load saved -o -", 0).0, folder.read("joined"));
+    folder.write("other", "To New York City, not new york\n");
+    assert_eq!(folder.run("phrases other --load saved -o -", 0).0, "To New_York_City not new york\n");
+    folder.write("none", "quite unlike\n");
+    assert_eq!(folder.run("phrases none --load saved -o -", 0).0, "quite unlike\n");
+
+    let opened = w2v::Phrases::open(folder.path("saved")).unwrap();
+    assert_eq!(opened.apply(["Hong", "Kong"]), ["Hong_Kong"]);
+    assert_says(opened.write_corpus(Vec::new()).unwrap_err(), &["no corpus"]);
+    assert_says(folder.run("phrases other --load text -o -", 1).1, &["is not a phrase list", "--save"]);
+    assert_says(folder.run("phrases other --load saved --passes 2 -o -", 2).1, &["--passes"]);
+    assert_says(folder.run("phrases other --load saved", 2).1, &["-o"]);
+    assert_says(folder.run("phrases other --load saved -o saved", 2).1, &["overwritten"]);
+}

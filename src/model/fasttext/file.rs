@@ -10,8 +10,8 @@ use crate::matrix::MAX_DIM;
 use crate::model::import::read_word;
 use crate::vocab::subwords::Ngrams;
 
-const MAGIC: i32 = 793_712_314;
-const VERSION: i32 = 12;
+pub(super) const MAGIC: i32 = 793_712_314;
+pub(super) const VERSION: i32 = 12;
 const SUPERVISED: i32 = 3;
 /// The mode in which floret hashes n-grams as fastText does.
 const FLORET_AS_FASTTEXT: i32 = 1;

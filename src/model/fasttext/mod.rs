@@ -3,7 +3,9 @@
 mod file;
 mod supervised;
 mod vectors;
+mod writer;
 
 pub(crate) use file::{END_OF_LINE, Loss, recognises};
 pub(crate) use supervised::{Matrix, Supervised, describe_quantised};
 pub(super) use vectors::read;
+pub(super) use writer::write;

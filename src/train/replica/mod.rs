@@ -20,7 +20,7 @@ use super::epochs::{Training, finished_model};
 use super::events::WordRun;
 use super::input::Input;
 use super::layout::Layout;
-use super::schedule::Schedule;
+use super::schedule::{Schedule, shrinkage};
 use super::settings::Settings;
 use crate::aggregate::{LossSum, RowNumbers, Weights, changes, draws};
 use crate::error::{Error, Result};
@@ -181,7 +181,8 @@ impl Replica {
     /// The model as it was at the last merge.
     pub fn finish(self) -> Result<Embeddings> {
         let Fixed { layout, run, .. } = self.cell.into_owner();
-        run.pool.install(|| finished_model(&layout, self.base)).map(|model| model.words)
+        let scale = shrinkage(&layout.settings, 1.0);
+        run.pool.install(|| finished_model(&layout, self.base, scale)).map(|model| model.words)
     }
 }
 

@@ -1,0 +1,173 @@
+//! Training the weights of another library's model, which has its own vocabulary, tables and learning rates.
+
+use std::ops::Range;
+
+use super::documents::sentences;
+use super::engine;
+use super::epochs::{check_finite, check_loss};
+use super::options::Trainer;
+use super::schedule::{MAX_TOKENS, Schedule, Spans, shrinkage};
+use super::settings::Settings;
+use super::stability::stable_rate;
+use crate::aggregate::savings::Savings;
+use crate::aggregate::{Engine, Job, Negatives, Weights};
+use crate::error::{Error, ErrorKind, Result};
+use crate::run::Run;
+use crate::vocab::ids::Ids;
+use crate::vocab::lists::Lists;
+use crate::vocab::sampler::Sampler;
+
+/// What stands in for a [`Layout`](super::layout::Layout). Each table means what it does in a [`Job`].
+pub(crate) struct ForeignModel<'a> {
+    pub ids: &'a Ids,
+    pub counts: &'a [u64],
+    pub keep: Vec<u32>,
+    /// Under negative sampling, in proportion to what each word is drawn.
+    pub noise: Option<Vec<u64>>,
+    pub paths: Option<Lists>,
+    pub subwords: Option<Lists>,
+    /// For documents, the input rows that join each sentence's windows.
+    pub tags: Option<Lists>,
+    /// Without it, the tags are the only inputs.
+    pub trains_words: bool,
+    pub frozen: Vec<bool>,
+}
+
+/// Some neighbouring epochs of a run.
+pub(crate) struct Epochs {
+    /// How many came before them.
+    pub first: usize,
+    /// Each one's learning rate at its start and at its end.
+    pub rates: Vec<(f64, f64)>,
+}
+
+pub(crate) struct Outcome {
+    /// If training was stopped, they are as far as it came.
+    pub weights: Weights,
+    /// Each epoch's, summed over its predictions.
+    pub losses: Vec<f64>,
+    /// How many tokens an epoch is expected to keep.
+    pub centres: f64,
+    /// What the rates were multiplied by, to keep training stable.
+    pub rate_factor: f64,
+    /// How much of a word's output row our own finishing would add to its vector.
+    pub output_share: f32,
+    pub device: String,
+}
+
+impl ForeignModel<'_> {
+    /// `trainer` has the architecture, the window, the number of negatives and of all epochs, the decay and the seed.
+    pub fn train(&self, trainer: &Trainer, weights: Weights, epochs: &Epochs) -> Result<Outcome> {
+        let (settings, run) = (trainer.word_settings()?, Run::new(&trainer.run)?);
+        self.check(&weights)?;
+        let sampler = self.noise.as_ref().map(|noise| Sampler::new(noise, 1.0));
+        let (job, spans) = (self.job(&settings, sampler.as_ref()), self.spans());
+        let highest =
+            epochs.rates.iter().fold(f64::MIN_POSITIVE, |most, rates| most.max(rates.0).max(rates.1));
+        let (stable, warning) = stable_rate(&job, highest);
+        run.warn(warning);
+        let (centres, rate_factor) = (job.centres(), stable / highest);
+        let all_centres = centres * f64::from(settings.epochs);
+        let (mut engine, placement) =
+            engine::choose((job, spans.len()), &settings, weights, all_centres, &run)?;
+
+        // The decay of earlier epochs is in the weights already.
+        let decayed = |epochs: f64| shrinkage(&settings, epochs / f64::from(settings.epochs));
+        let (earlier, mut scale, mut losses) = (decayed(epochs.first as f64), 1.0, Vec::new());
+        let mut train_epoch = |engine: &mut dyn Engine, epoch: usize, (start, end): (f64, f64)| {
+            let (schedule, mut loss) = (Schedule::new(&spans, &settings, 0.0, epoch), 0.0);
+            for first in (0..spans.len()).step_by(engine.batch_size()) {
+                run.check_cancelled()?;
+                let places = first..spans.len().min(first + engine.batch_size());
+                let mut batch = schedule.batch(places.clone());
+                for (aggregate, place) in batch.iter_mut().zip(places.clone()) {
+                    aggregate.rate =
+                        (rate_factor * (start + (end - start) * place as f64 / spans.len() as f64)) as f32;
+                    aggregate.score_scale /= earlier * earlier;
+                }
+                loss += check_loss(engine.run(&batch)?, &job, &settings)?.loss;
+                scale = decayed(epoch as f64 + places.end as f64 / spans.len() as f64) / earlier;
+            }
+            Ok::<_, Error>(loss)
+        };
+        for (epoch, &rates) in (epochs.first..).zip(&epochs.rates) {
+            match train_epoch(&mut *engine, epoch, rates) {
+                Err(error) if error.kind() == ErrorKind::Cancelled => break,
+                loss => losses.push(loss?),
+            }
+        }
+
+        let mut weights = engine.finish()?;
+        run.pool.install(|| check_finite(&weights, &settings))?;
+        if scale != 1.0 {
+            weights
+                .input
+                .padded_mut()
+                .iter_mut()
+                .chain(weights.output.padded_mut())
+                .for_each(|value| *value *= scale);
+        }
+        let (output_share, device) = (settings.tuning().output_share, placement.description);
+        Ok(Outcome { weights, losses, centres, rate_factor, output_share, device })
+    }
+
+    fn job<'a>(&'a self, settings: &Settings, sampler: Option<&'a Sampler>) -> Job<'a> {
+        Job {
+            ids: self.ids.all(),
+            counts: self.counts,
+            keep: &self.keep,
+            cbow: settings.arch.takes_the_mean(),
+            window: if self.trains_words { settings.window } else { 0 },
+            fixed_window: settings.fixed_window,
+            negatives: sampler.map(|sampler| Negatives { sampler, count: settings.negative }),
+            paths: self.paths.as_ref(),
+            savings: Savings::NONE,
+            subwords: self.subwords.as_ref(),
+            positions: None,
+            tags: self.tags.as_ref().map_or(&[], |tags| &tags.items),
+            frozen: &self.frozen,
+            frozen_output: false,
+        }
+    }
+
+    fn spans(&self) -> Spans {
+        let Some(tags) = &self.tags else { return Spans::Plain(0..self.ids.trained) };
+        let (mut spans, mut start) = (Vec::new(), 0);
+        for (text, tags) in sentences(&self.ids.all()[..self.ids.trained]).zip(tags.starts.windows(2)) {
+            if self.trains_words || tags[0] < tags[1] {
+                spans.extend(Spans::cut(start..start + text.len(), tags[0] as usize..tags[1] as usize));
+            }
+            start += text.len() + 1;
+        }
+        Spans::Tagged(spans)
+    }
+
+    /// The engines rely on every row that a table names being there.
+    fn check(&self, Weights { input, output }: &Weights) -> Result<()> {
+        let words = self.counts.len();
+        let fits = |lists: &Option<Lists>, rows: Range<usize>| {
+            lists.as_ref().is_none_or(|lists| {
+                lists.starts.len() == words + 1
+                    && lists.starts.windows(2).all(|ends| ends[0] < ends[1])
+                    && lists.items.iter().all(|&row| rows.contains(&(row as usize)))
+            })
+        };
+        let output_rows =
+            self.noise.as_ref().map_or(0, |_| words) + self.paths.as_ref().map_or(0, |_| words.max(1) - 1);
+        let is_sound = words >= 2
+            && self.ids.trained as u64 <= MAX_TOKENS
+            && (words..u32::MAX as usize).contains(&input.rows())
+            && (output.rows(), output.dim()) == (output_rows, input.dim())
+            && self.keep.len() == words
+            && self
+                .noise
+                .as_ref()
+                .is_none_or(|noise| noise.len() == words && noise.iter().any(|&share| share > 0))
+            && fits(&self.paths, 0..2 * (words - 1))
+            && fits(&self.subwords, 0..input.rows())
+            && self.tags.iter().flat_map(|tags| &tags.items).all(|&row| (row as usize) < input.rows())
+            && [0, input.rows()].contains(&self.frozen.len());
+        let fault = "the model's matrices and tables do not fit its vocabulary; build the vocabulary again";
+        if is_sound { Ok(()) } else { Err(Error::input(fault)) }
+    }
+}

@@ -1,0 +1,232 @@
+"""`w2v.gensim`: gensim's classes, trained by our engine. `scripts/gensim_tests.py` runs gensim's own tests on them."""
+
+import _thread
+import pickle
+import threading
+
+import numpy as np
+import pytest
+from conftest import SAMPLE, assert_learnt
+from gensim import models, utils
+from gensim.models.callbacks import CallbackAny2Vec
+from gensim.models.doc2vec import TaggedDocument
+
+import w2v
+from w2v.gensim import Doc2Vec, FastText, Word2Vec
+
+pytestmark = pytest.mark.filterwarnings("error::w2v.W2vWarning")
+SMALL = {"vector_size": 24, "sample": 0, "epochs": 2, "workers": 1}
+
+
+@pytest.fixture
+def engine_only(monkeypatch):
+    """Fails if gensim trains."""
+    for name in ("_train_epoch", "_train_epoch_corpusfile"):
+        monkeypatch.delattr(models.Word2Vec, name)
+
+
+def train(model, corpus, epochs=1, **options):
+    return model.train(corpus, total_examples=len(corpus), epochs=epochs, **options)
+
+
+def loss_by_gensim(model, corpus):
+    """At a rate too low to change anything."""
+    options = {"epochs": 1, "start_alpha": 1e-9, "end_alpha": 1e-9, "compute_loss": True}
+    models.Word2Vec.train(model, corpus, total_examples=len(corpus), **options)
+    return model.get_latest_training_loss()
+
+
+@pytest.mark.parametrize("options", [{"sg": 1}, {"alpha": 0.1}, {"sg": 1, "hs": 1, "negative": 0}])
+def test_a_list_and_a_file_learn_the_same_vectors(sentences, engine_only, options):
+    model = Word2Vec(sentences, **SMALL, **options)
+    assert_learnt(model.wv)
+    assert np.array_equal(model.wv.vectors, Word2Vec(corpus_file=str(SAMPLE), **SMALL, **options).wv.vectors)
+    assert not np.array_equal(model.wv.vectors, Word2Vec(sentences, seed=2, **SMALL, **options).wv.vectors)
+
+
+def test_the_vocabulary_and_its_tables_are_gensim_s(sentences, tmp_path):
+    def rule(word, count, min_count):
+        return utils.RULE_DISCARD if word == "king" else utils.RULE_DEFAULT
+
+    path = tmp_path / "odd.txt"
+    path.write_bytes(("\ufeffa\xa0b\x1cc\rd\r\n\n" + "x y " * 6000 + "\n" + "z" * 5000).encode())
+    odd = [[1, "1", "", "\ud800", (2, 3), "a b"], [], [1, (2, 3), np.str_("a b")]]
+    for options, corpus in [
+        ({"max_final_vocab": 60}, {"corpus_iterable": sentences[:500], "trim_rule": rule}),
+        ({"max_vocab_size": 90, "sorted_vocab": 0}, {"corpus_iterable": sentences[:500]}),
+        ({"min_count": 1, "ns_exponent": -0.5}, {"corpus_file": str(path)}),
+        ({"min_count": 1}, {"corpus_iterable": odd}),
+    ]:
+        ours, theirs = Word2Vec(**options), models.Word2Vec(**options)
+        for model in (ours, theirs):
+            model.build_vocab(**corpus, keep_raw_vocab=True)
+        for name in ("raw_vocab", "corpus_count", "corpus_total_words"):
+            assert getattr(ours, name) == getattr(theirs, name)
+        assert ours.wv.index_to_key == theirs.wv.index_to_key
+        np.testing.assert_allclose(ours.cum_table, theirs.cum_table, atol=1, rtol=0)
+    train(ours, odd)
+    path.write_bytes(b"a b\nc \xff\n")
+    with pytest.raises(ValueError, match="line 2: the text is not UTF-8"):
+        Word2Vec(corpus_file=str(path))
+
+
+@pytest.mark.parametrize("options", [{"sg": 1}, {"hs": 1, "negative": 0}, {"hs": 1, "sorted_vocab": 0}])
+def test_gensim_finds_the_loss_that_training_reached(sentences, options):
+    """So the output rows, and the tree's nodes, mean to gensim what they meant to the engine."""
+    corpus = sentences[:1500]
+    model = Word2Vec(**SMALL, **options)
+    model.build_vocab(corpus)
+    untrained = loss_by_gensim(model, corpus)
+    train(model, corpus, 3, start_alpha=0.05, end_alpha=0.001)
+    train(model, corpus, start_alpha=1e-9, end_alpha=1e-9, compute_loss=True)
+    ours = model.get_latest_training_loss()
+    assert ours < 0.85 * untrained and loss_by_gensim(model, corpus) == pytest.approx(ours, rel=0.03)
+
+
+def test_new_words_are_learnt_while_locked_rows_stay(sentences, engine_only):
+    model = Word2Vec([words for words in sentences if "king" not in words], sg=1, **SMALL)
+    old = model.wv.vectors.copy()
+    model.build_vocab(sentences, update=True)
+    model.wv.vectors_lockf = np.float32(np.arange(len(model.wv)) >= len(old))
+    assert train(model, sentences, 2) == (2 * model.corpus_total_words,) * 2
+    assert np.array_equal(model.wv.vectors[: len(old)], old) and model.wv.similarity("king", "prince") > 0.9
+    assert len(model.predict_output_word(["king"], topn=3)) == 3
+
+
+def test_callbacks_see_each_epoch_and_their_changes_count(sentences, engine_only):
+    class Watch(CallbackAny2Vec):
+        def on_epoch_end(self, model):
+            seen.append((model.get_latest_training_loss(), pickle.loads(pickle.dumps(model)).wv.vectors))
+            if len(seen) == 2:
+                model.wv.vectors_lockf[:] = 0
+
+    seen = []
+    model = Word2Vec(sentences[:1500], **SMALL | {"epochs": 3}, compute_loss=True, callbacks=[Watch()])
+    losses, vectors = zip(*seen, strict=True)
+    assert 0 < losses[1] - losses[0] < losses[0] and model.min_alpha_yet_reached == pytest.approx(0.0001)
+    assert not np.array_equal(vectors[0], vectors[1]) and np.array_equal(vectors[1], vectors[2])
+
+
+def test_an_iterable_is_read_until_two_passes_are_the_same(sentences, engine_only):
+    class Corpus:
+        def __init__(self, step):
+            self.passes, self.step = 0, step
+
+        def __iter__(self):
+            self.passes += 1
+            return iter(sentences[self.passes * self.step :][:300])
+
+    for step, passes in [(0, 2), (1, 5)]:
+        corpus = Corpus(step)
+        Word2Vec(corpus, **SMALL | {"epochs": 4})
+        assert corpus.passes == passes
+    with pytest.warns(w2v.W2vWarning, match="gave no sentence"):
+        Word2Vec(iter(sentences[:300]), **SMALL)
+
+
+def test_fasttext_s_n_grams_are_learnt_and_can_be_locked(sentences, engine_only):
+    model = FastText(sentences, sg=1, bucket=50_000, **SMALL)
+    assert model.wv.similarity("violins", "piano") > model.wv.similarity("violins", "horse") + 0.1
+    vectors = model.wv.vectors
+    model.wv.adjust_vectors()
+    np.testing.assert_allclose(vectors, model.wv.vectors, atol=1e-7)
+    own, ngrams = model.wv.vectors_vocab.copy(), model.wv.vectors_ngrams.copy()
+    model.wv.vectors_ngrams_lockf = np.float32([0, 1])
+    train(model, sentences[:500])
+    changed = np.flatnonzero((model.wv.vectors_ngrams != ngrams).any(axis=1))
+    assert len(changed) > 100 and set(changed) <= {
+        row for rows in model.wv.buckets_word for row in rows if row % 2
+    }
+    assert not np.array_equal(model.wv.vectors_vocab, own)
+
+
+@pytest.mark.parametrize("options", [{"dm": 0}, {"dm": 0, "dbow_words": 1}, {"alpha": 0.1}])
+def test_gensim_infers_documents_near_their_tags(engine_only, options):
+    draw = np.random.default_rng(1)
+    texts = [[f"t{n % 4}w{word}" for word in draw.integers(30, size=40)] for n in range(80)]
+    documents = [TaggedDocument(text, [n, f"topic{n % 4}"]) for n, text in enumerate(texts)]
+    model = Doc2Vec(
+        [*documents, TaggedDocument([], [80]), TaggedDocument(texts[0], [])],
+        **SMALL | {"epochs": 20},
+        **options,
+    )
+    assert model.dv.index_to_key[80:] == [80, "topic0", "topic1", "topic2", "topic3"]
+    assert model.dv.get_vecattr("topic1", "word_count") == 800
+    for topic in range(4):
+        nearest = model.dv.most_similar(model.infer_vector(texts[topic]), topn=5)
+        assert all(tag == f"topic{topic}" or tag % 4 == topic for tag, _ in nearest)
+
+
+def test_a_file_s_lines_are_its_documents_also_after_empty_ones(sentences, tmp_path, engine_only):
+    texts = [[], *sentences[:50], [], *sentences[50:100]]
+    (tmp_path / "text").write_text("\n".join(map(" ".join, texts)))
+    listed = Doc2Vec([TaggedDocument(text, [line]) for line, text in enumerate(texts)], **SMALL)
+    assert np.array_equal(listed.dv.vectors, Doc2Vec(corpus_file=str(tmp_path / "text"), **SMALL).dv.vectors)
+
+
+def test_what_the_engine_lacks_is_trained_by_gensim_with_one_warning(sentences):
+    corpus = sentences[:200]
+    documents = [TaggedDocument(words, [number]) for number, words in enumerate(corpus)]
+    for name, text, option in [
+        ("Word2Vec", corpus, {"cbow_mean": 0}),
+        ("Doc2Vec", documents, {"dm_concat": 1}),
+    ]:
+        with pytest.warns(w2v.W2vWarning, match=f"{next(iter(option))}.*gensim trains") as caught:
+            model = getattr(w2v.gensim, name)(text, **SMALL, **option)
+        assert len(caught) == 1 and caught[0].filename == __file__
+        assert np.array_equal(model.wv.vectors, getattr(models, name)(text, **SMALL, **option).wv.vectors)
+    model = Word2Vec(corpus, **SMALL)
+    model.wv.vectors_lockf[:] = 0.5
+    with pytest.warns(w2v.W2vWarning, match="lockf"):
+        train(model, corpus)
+    with pytest.warns(w2v.W2vWarning, match="alpha"):
+        Word2Vec(corpus, sg=1, alpha=50, **SMALL)
+    with pytest.warns(w2v.W2vWarning, match="dm_mean"):
+        Doc2Vec(dm_mean=0)
+    for wrong in [
+        {"device": "tpu"},
+        {"decay": -1},
+        {"workers": -1},
+        {"raw_vectors": False, "hs": 1, "negative": 0},
+    ]:
+        with pytest.raises(w2v.SettingError, match=next(iter(wrong))):
+            Word2Vec(corpus, **wrong)
+
+
+@pytest.mark.parametrize(("kind", "options"), [(Word2Vec, {}), (FastText, {"bucket": 999})])
+def test_decay_and_finishing_are_off_unless_asked_for(sentences, kind, options):
+    corpus, options = sentences[:1500], SMALL | options
+    raw, finished = kind(corpus, **options), kind(corpus, raw_vectors=False, **options)
+    summed = raw.wv.vectors + raw.syn1neg
+    np.testing.assert_allclose(finished.wv.vectors, summed - summed.mean(axis=0), atol=1e-4)
+    decayed = kind(corpus, decay=2, **options)
+    assert np.linalg.norm(decayed.wv.vectors) < 0.8 * np.linalg.norm(raw.wv.vectors)
+    by_epoch = kind(corpus, decay=2, callbacks=[CallbackAny2Vec()], **options)
+    assert np.linalg.norm(by_epoch.wv.vectors) == pytest.approx(np.linalg.norm(decayed.wv.vectors), rel=0.05)
+    # Training goes on from the rows as they were.
+    finished.raw_vectors = True
+    train(raw, corpus[:100]), train(finished, corpus[:100])
+    np.testing.assert_allclose(finished.wv.vectors, raw.wv.vectors, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["Word2Vec", "FastText", "Doc2Vec"])
+def test_a_saved_model_needs_no_w2v_and_loads_as_either_class(sentences, tmp_path, name):
+    ours, theirs, path = getattr(w2v.gensim, name), getattr(models, name), tmp_path / "model"
+    corpus = [TaggedDocument(words, [0]) if name == "Doc2Vec" else words for words in sentences[:200]]
+    model = ours(corpus, **SMALL, **({"bucket": 99} if name == "FastText" else {}))
+    model.save(str(path))
+    assert type(model) is ours and b"w2v.gensim" not in path.read_bytes()
+    for kind in (ours, theirs):
+        loaded = kind.load(str(path))
+        assert type(loaded) is kind and np.allclose(loaded.wv.vectors, model.wv.vectors)
+        train(loaded, corpus)
+        assert not np.allclose(loaded.wv.vectors, model.wv.vectors)
+
+
+def test_ctrl_c_leaves_the_model_as_far_as_it_came(sentences):
+    model = Word2Vec(**SMALL)
+    model.build_vocab(sentences)
+    threading.Timer(0.7, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt):
+        train(model, sentences, 10_000)
+    assert model.syn1neg.any()
