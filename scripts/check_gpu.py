@@ -4,13 +4,17 @@
     scripts/check_gpu.py build DIR          # on any machine; puts three binaries in DIR
     scripts/check_gpu.py run DATA [--built DIR] [--only CHECK]... [--json FILE]
 
-DATA holds wiki8.xz, eval/ and classify/. The speed targets are an H100's.
+DATA holds wiki8.xz, eval/, classify/ and pairs/. The speed targets are an H100's. The check `torch` needs
+scripts/requirements.txt, with a PyTorch that has CUDA.
 The exit status is 0 only if every check that was asked for ran on a GPU and passed.
 """
 
 import argparse
+import functools
+import itertools
 import json
 import lzma
+import math
 import os
 import shutil
 import statistics
@@ -28,6 +32,11 @@ SEEDS = [1, 2, 3]
 WORDSIM_FLOOR = 0.63
 WHOLE_PROCESS_SECONDS = 1.5
 CLASSIFIER_FLOORS = {"trec6": 85.5, "sst2": 78.5}
+ENCODERS = ["mean", "cnn", "lstm", "attention"]
+TOWERS = ["bag", "conv"]
+DEVICES = ["cpu", "cuda"]
+# How far a GPU's mean may fall below the CPU's: in points of accuracy, and in MRR.
+ACCURACY_MARGIN, MRR_MARGIN = 1.0, 0.005
 
 
 class Mode(NamedTuple):
@@ -135,21 +144,80 @@ class Checks:
         yield Finding("2 million words, 15 epochs, CPU: analogy %", f"{cpu:.4g}")
         yield at_least("2 million words, 15 epochs, GPU: analogy %", gpu, round(cpu - 1, 2))
 
-    def classifier(self) -> Iterator[Finding]:
+    @functools.cached_property
+    def vectors(self) -> Path:
+        """Word vectors with default flags."""
         call(*self.training(self.corpus, ""))
-        for name, floor in CLASSIFIER_FLOORS.items():
-            for device in ["cpu", "cuda"]:
-                accuracies, seconds = zip(*(self.classify(name, device, seed) for seed in SEEDS), strict=True)
-                yield at_least(f"{name}, {device}: accuracy %", statistics.mean(accuracies), floor)
-                yield Finding(f"{name}, {device}: s an epoch", f"{min(seconds):.3g}")
+        return self.model.rename(self.work / "vectors.w2v")
 
-    def classify(self, name: str, device: str, seed: int) -> tuple[float, float]:
-        """The test accuracy in % of a classifier on the model last trained, and its quickest epoch's seconds."""
-        sets, saved = self.data / "classify", self.work / "classifier.w2v"
-        flags = ["--device", device, "--vectors", self.model, "-o", saved, "--seed", seed]
-        report = self.w2v_json("classify", "train", sets / f"{name}.train.tsv", *flags)
-        scores = self.w2v_json("classify", "test", saved, sets / f"{name}.test.tsv", "--device", device)
-        return 100 * scores["accuracy"], min(epoch["seconds"] for epoch in report["epochs"])
+    def classifier(self) -> Iterator[Finding]:
+        for (name, floor), encoder in itertools.product(CLASSIFIER_FLOORS.items(), ENCODERS):
+            files = [self.data / f"classify/{name}.{part}.tsv" for part in ("train", "test")]
+            flags = ["--vectors", self.vectors, "--encoder", encoder]
+            (cpu, cpu_seconds), (gpu, gpu_seconds) = (
+                self.fit("classify", files, flags, device, "accuracy") for device in DEVICES
+            )
+            least = max(floor, round(100 * cpu - ACCURACY_MARGIN, 2))
+            yield at_least(f"{name}, {encoder}: accuracy %, CPU {100 * cpu:.1f}", 100 * gpu, least)
+            yield Finding(f"{name}, {encoder}: s an epoch, CPU {cpu_seconds:.3g}", f"{gpu_seconds:.3g}")
+
+    def matcher(self) -> Iterator[Finding]:
+        files = [self.data / f"pairs/wiki-title-lead.{part}.tsv.gz" for part in ("train", "test")]
+        for tower in TOWERS:
+            (cpu, cpu_seconds), (gpu, gpu_seconds) = (
+                self.fit("match", files, ["--tower", tower], device, "mrr") for device in DEVICES
+            )
+            yield at_least(f"{tower}: MRR, CPU {cpu:.3f}", gpu, round(cpu - MRR_MARGIN, 4))
+            yield Finding(f"{tower}: s an epoch, CPU {cpu_seconds:.3g}", f"{gpu_seconds:.3g}")
+
+    def fit(
+        self, kind: str, files: Sequence[Path], flags: Sequence[object], device: str, score: str
+    ) -> tuple[float, float]:
+        """A network's mean `score` on the second file after training on the first, and its quickest epoch's seconds."""
+        saved, scores, seconds = self.work / "network.w2v", [], []
+        for seed in SEEDS:
+            report = self.w2v_json(
+                kind, "train", files[0], *flags, "--device", device, "-o", saved, "--seed", seed
+            )
+            scores.append(self.w2v_json(kind, "test", saved, files[1], "--device", device)[score])
+            seconds += [epoch["seconds"] for epoch in report["epochs"]]
+        return statistics.mean(scores), min(seconds)
+
+    def torch(self) -> Iterator[Finding]:
+        """Reads the column `ratio` of the benchmarks' tables, which is PyTorch's time over ours."""
+        for arguments in [
+            ["classifier", self.data, self.vectors, "--only", "torch", "--seeds", 1, "--torch-epochs", 3],
+            ["matcher", self.data, "--only", "speed"],
+        ]:
+            flags = ["--device", "cuda", "--w2v", self.built / "w2v"]
+            lines = call(sys.executable, ROOT / "scripts/benchmark", *arguments, *flags).stdout.splitlines()
+            titles, _, *rows = (line.strip("| ").split(" | ") for line in lines if line.startswith("|"))
+            for row in (dict(zip(titles, row, strict=True)) for row in rows):
+                name = ", ".join(row[title] for title in ("set", "encoder", "tower") if title in row)
+                yield at_least(f"{name}: PyTorch's epoch over ours", float(row["ratio"].rstrip("×")), 1)
+
+    def inference(self) -> Iterator[Finding]:
+        train, test = (self.data / f"classify/sst2.{part}.tsv" for part in ("train", "test"))
+        texts, saved = self.work / "texts.txt", self.work / "documents.w2v"
+        for arch in ["dbow", "dm"]:
+            texts.write_text("".join(line.partition("\t")[2] for line in train.open()))
+            call(self.built / "w2v", "docs", "train", texts, "--arch", arch, "-o", saved)
+            texts.write_text("".join(line.partition("\t")[2] for line in test.open()))
+            cpu, gpu = (
+                [
+                    x
+                    for row in self.w2v_json("docs", "infer", saved, texts, "--device", on)
+                    for x in row["vector"]
+                ]
+                for on in DEVICES
+            )
+            distance = math.dist(cpu, gpu) / math.hypot(*cpu)
+            yield Finding(
+                f"{arch}: inferred vectors off the CPU's by",
+                f"{distance:.2g}",
+                "at most 0.001",
+                distance <= 1e-3,
+            )
 
     def mean_scores(self, corpus: Path, flags: str, device: str) -> tuple[float, float]:
         """Analogy accuracy in % and WordSim-353, averaged over two seeds."""
@@ -186,6 +254,9 @@ CHECKS: dict[str, Callable[[Checks], Iterator[Finding]]] = {
     "quality": Checks.quality,
     "short": Checks.short_corpus,
     "classifier": Checks.classifier,
+    "matcher": Checks.matcher,
+    "inference": Checks.inference,
+    "torch": Checks.torch,
     "memcheck": Checks.memcheck,
 }
 

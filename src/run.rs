@@ -160,6 +160,12 @@ impl<E: Events> Run<E> {
         }
     }
 
+    /// Whether a job that failed on a GPU for this `cause` is to start again on the CPU. Memory that a job takes as it
+    /// goes can be gone at any step.
+    pub fn can_fall_back(&self, cause: &Error) -> bool {
+        self.options.device == Device::Auto && cause.kind() == ErrorKind::Limit
+    }
+
     /// Warns that `auto` gives up its GPU.
     pub fn fall_back<T>(&self, cause: &Error) -> Placement<T> {
         self.warn([cause.to_string()]);

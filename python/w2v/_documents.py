@@ -156,9 +156,9 @@ class DocumentModel(Stored[_native.DocumentModel]):
     _inner_class = _native.DocumentModel
 
     @classmethod
-    def load(cls, path: Path) -> DocumentModel:
-        """Opens a file that `save` or `w2v docs train` wrote."""
-        return cls._of(_native.DocumentModel.open(path))
+    def load(cls, path: Path, *, device: str = "auto") -> DocumentModel:
+        """Opens a file that `save` or `w2v docs train` wrote. With `device="cuda"`, it infers on a GPU."""
+        return cls._of(_native.DocumentModel.open(path, device))
 
     @functools.cached_property
     def documents(self) -> Model:

@@ -46,9 +46,9 @@ class Matcher(Stored[_native.Matcher]):
     _inner_class = _native.Matcher
 
     @classmethod
-    def load(cls, path: Path) -> Matcher:
-        """Opens a file that `save` or `w2v match train` wrote."""
-        return cls._of(_native.Matcher.open(path))
+    def load(cls, path: Path, *, device: str = "auto") -> Matcher:
+        """Opens a file that `save` or `w2v match train` wrote. With `device="cuda"`, its towers run on a GPU."""
+        return cls._of(_native.Matcher.open(path, device))
 
     @property
     def dim(self) -> int:

@@ -128,7 +128,7 @@ def read_vectors(model: Path) -> dict[str, Tensor]:
     file = load_file(model)
     text = file["words"].tobytes()
     words = [text[start:end].decode() for start, end in pairwise(file["word_offsets"])]
-    return dict(zip(words, torch.from_numpy(file["input"]), strict=True))
+    return dict(zip(words, torch.tensor(file["input"]), strict=True))
 
 
 def ours(harness: Harness, train: Path, test: Path, encoder: str, seed: int) -> tuple[float, float]:
@@ -182,7 +182,7 @@ def against_fasttext(harness: Harness, sets: dict[str, tuple[Path, Path]]) -> No
 
 
 def main(scratch: Path) -> None:
-    parser = parser_for(__doc__, "data", "model", "--threads")
+    parser = parser_for(__doc__, "data", "model", "--threads", "--device")
     parser.set_defaults(threads=CORES)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--torch-epochs", type=int, default=8, help="0 takes PyTorch's speed alone")

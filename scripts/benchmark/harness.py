@@ -19,7 +19,7 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
     "model": {"type": Path, "help": "a .w2v file, such as wiki8 gives with default flags"},
     "--w2v": {"default": "target/release/w2v", "help": "the binary (default: %(default)s)"},
     "--threads": {"type": int, "default": 2, "help": "of each tool (default: %(default)s)"},
-    "--device": {"default": "cpu", "help": "w2v's; the peers run on the CPU"},
+    "--device": {"default": "cpu", "help": "w2v's and PyTorch's; the other peers run on the CPU"},
     "--runs": {"type": int, "default": 3, "help": "the number of runs, whose median counts"},
     "--no-peer": {"action": "store_true", "help": "run w2v alone"},
 }

@@ -176,7 +176,7 @@ def speed(harness: Harness, folder: Path) -> None:
 
 
 def main(scratch: Path) -> None:
-    parser = parser_for(__doc__, "data", "--threads")
+    parser = parser_for(__doc__, "data", "--threads", "--device")
     parser.set_defaults(threads=CORES)
     parser.add_argument("--only", choices=["quality", "speed"])
     parser.add_argument("--tower", action="append", choices=list(UNITS))

@@ -12,8 +12,9 @@ from .harness import Harness
 
 def start_torch(harness: Harness) -> None:
     torch.set_num_threads(harness.args.threads)
+    torch.set_default_device("cpu" if harness.args.device == "auto" else harness.args.device)
     torch.manual_seed(1)
-    harness.print_heading(f"PyTorch {torch.__version__}")
+    harness.print_heading(f"PyTorch {torch.__version__} on {torch.get_default_device()}")
 
 
 class Trainer:

@@ -4,7 +4,6 @@ use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 
-use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::matrix::MAX_DIM;
 use crate::memory::check_memory;
@@ -136,33 +135,20 @@ impl Architecture {
 
     /// About how many weights the layers have, without the table of words.
     pub fn weights(&self, labels: usize) -> u128 {
-        let [dim, units, features, hidden, labels] =
-            [self.dim, self.units, self.features(), self.hidden, labels].map(|size| size as u128);
+        let [features, hidden, labels] = [self.features(), self.hidden, labels].map(|size| size as u128);
+        self.encoder_weights() + if hidden > 0 { hidden * (features + labels) } else { features * labels }
+    }
+
+    /// Those of them that every word of a text meets.
+    pub fn encoder_weights(&self) -> u128 {
+        let [dim, units, features] = [self.dim, self.units, self.features()].map(|size| size as u128);
         let encoder = match self.encoder {
             Encoder::Mean => 0,
             Encoder::Cnn => dim * units * self.windows.iter().sum::<usize>() as u128,
             Encoder::Lstm => 4 * features * (dim + units),
             Encoder::Attention => units * (dim + 8 * units * self.blocks as u128),
         };
-        let pooling = if self.pooling == Pooling::Attention { 4 * features * features } else { 0 };
-        encoder + pooling + if hidden > 0 { hidden * (features + labels) } else { features * labels }
-    }
-
-    /// Why this network cannot run on a GPU.
-    pub fn gpu_obstacle(&self) -> Option<String> {
-        match (self.encoder, self.norm) {
-            (Encoder::Mean, Norm::None) => {
-                self.multi_label.then(|| "--multi-label runs on the CPU alone".into())
-            }
-            (Encoder::Mean, _) => Some("--norm runs on the CPU alone".into()),
-            (encoder, _) => Some(format!("the {encoder} encoder runs on the CPU alone")),
-        }
-    }
-
-    /// Refuses a GPU that was asked for and cannot be used.
-    pub fn check_device(&self, device: Device) -> Result<()> {
-        let obstacle = self.gpu_obstacle().filter(|_| matches!(device, Device::Cuda(_)));
-        obstacle.map_or(Ok(()), |obstacle| Err(Error::setting(format!("{obstacle}; use --device cpu"))))
+        encoder + if self.pooling == Pooling::Attention { 4 * features * features } else { 0 }
     }
 
     /// Any network that passes this check can be built, so it also guards against a damaged file.

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::architecture::Encoder;
 use super::fasttext::FastText;
-use super::network::GROUP;
+use super::network::{GPU_GROUP, GROUP};
 use super::network_model::NetworkModel;
 use super::ranking::{Ranked, Ties, likeliest};
 use super::splitter::cut_warning;
@@ -14,17 +14,15 @@ use super::thresholds::Thresholds;
 use crate::corpus::table::looks_like_table;
 use crate::corpus::text::Text;
 use crate::device::Device;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::memory::{STRING_OVERHEAD, check_memory};
 use crate::nn::History;
+use crate::nn::placement::{move_to, queue_for};
 use crate::options::{Options, options};
 use crate::threads;
 
 /// A group of texts, which one thread predicts, ends after this many bytes.
 const GROUP_BYTES: usize = 32 << 10;
-
-/// How many texts go to a GPU at once.
-const GPU_GROUP: usize = 2048;
 
 /// Predicts the labels of texts. It holds all the word vectors that it needs, and threads can share it.
 ///
@@ -127,19 +125,12 @@ impl Classifier {
         self.report.as_ref()
     }
 
-    /// Moves prediction to a device. Only the `mean` encoder runs on a GPU, and [`Device::Auto`] takes the CPU,
-    /// since reading the text is most of that encoder's work.
+    /// Moves prediction to a device. [`Device::Auto`] takes the CPU, since a GPU first needs a copy of the weights.
     pub fn on(mut self, device: Device) -> Result<Self> {
-        match (&mut self.model, device) {
-            (Model::Network(model), Device::Cuda(ordinal)) => model
-                .shape
-                .check_device(device)
-                .and_then(|()| model.move_to_gpu(ordinal, self.labels.len()))?,
-            (Model::FastText(_), Device::Cuda(_)) => {
-                return Err(Error::setting("fastText's classifiers run on the CPU alone; use --device cpu"));
-            }
-            (Model::Network(model), _) => model.gpu = None,
-            (Model::FastText(_), _) => {}
+        let queue = queue_for(device)?;
+        match &mut self.model {
+            Model::Network(model) => move_to(&mut model.network, queue.as_ref())?,
+            Model::FastText(model) => model.move_to(queue.as_ref())?,
         }
         Ok(self)
     }
@@ -161,9 +152,12 @@ impl Classifier {
         let per_text =
             STRING_OVERHEAD + options.k.unwrap_or(1).min(self.labels.len()) * size_of::<Prediction>();
         check_memory(&format!("predicting {} texts", texts.len()), texts.len() as u128 * per_text as u128)?;
-        let on_gpu = self.network().is_some_and(|model| model.gpu.is_some());
+        let on_gpu = match &self.model {
+            Model::Network(model) => model.network.queue().is_some(),
+            Model::FastText(model) => model.is_on_gpu(),
+        };
         let (most, mut count, mut bytes) =
-            (if on_gpu { (GPU_GROUP, usize::MAX) } else { (GROUP, GROUP_BYTES) }, 0, 0);
+            (if on_gpu { (GPU_GROUP, 32 * GROUP_BYTES) } else { (GROUP, GROUP_BYTES) }, 0, 0);
         let groups = texts.split_inclusive(|text| {
             (count, bytes) = (count + 1, bytes + text.bytes());
             let is_full = count == most.0 || bytes >= most.1;

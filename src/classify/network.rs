@@ -6,14 +6,17 @@ use std::ops::Range;
 
 use super::architecture::{Architecture, Encoder, Norm, Pooling, Position};
 use super::lexicon::Lexicon;
-use crate::nn::stage::Stage;
+use crate::device::Queue;
 use crate::nn::{
-    Attention, Batch, Concat, Convolution, Dense, Dropout, Embedding, Ids, Layer, LayerNorm, Lstm, MaxPool,
-    MeanPool, Pass, Positions, Random, Residual, Sequential, weights,
+    Attention, Batch, BatchNorm, Concat, Convolution, Dense, Dropout, Embedding, Ids, Layer, LayerNorm, Lstm,
+    MaxPool, MeanPool, Pass, Positions, Random, Residual, Sequential, weights,
 };
 
 /// How many texts one thread predicts at a time.
 pub(super) const GROUP: usize = 96;
+
+/// How many texts go to a GPU at once.
+pub(super) const GPU_GROUP: usize = 1024;
 
 /// The share that is dropped from the output of each part of an attention block.
 const BLOCK_DROPOUT: f32 = 0.1;
@@ -48,8 +51,7 @@ impl Network {
             }
             Encoder::Attention => pooled(shape, attention(shape, start(), random), random),
         };
-        let layers =
-            head(shape, labels).into_iter().fold(encoder, |layers, stage| stage.append_to(layers, random));
+        let layers = head(shape, labels, encoder, random);
         let has_row_per_word = shape.encoder != Encoder::Mean;
         let ngram_ids = (has_row_per_word && shape.subwords.is_some()).then(|| lexicon.rows_of_ngrams());
         Self {
@@ -88,36 +90,48 @@ impl Network {
         self.embedding.backward(self.layers.backward(gradient, pass), pass);
     }
 
-    /// The logits of each text. They pass in groups small enough to stay in the cache.
+    /// The queue of the GPU that it is on, if it is on one.
+    pub fn queue(&self) -> Option<&Queue> {
+        Some(self.embedding.table.array()?.queue())
+    }
+
+    /// The logits of each text. If a GPU fails, only its queue tells of that.
     pub fn logits(&self, texts: &Ids) -> Batch {
-        const IDS: usize = 1024;
-        let (mut logits, mut width, mut group) = (Vec::new(), 1, Ids::default());
+        self.infer(texts, |logits| logits)
+    }
+
+    /// What `finish` makes of each text's logits, on the network's device. The texts pass in groups that are small
+    /// enough to stay in the cache, or to fit a GPU.
+    pub fn infer(&self, texts: &Ids, finish: impl Fn(Batch) -> Batch) -> Batch {
+        let turn = self.queue().map(Queue::take_turn);
+        let most_ids = if turn.is_some() { 1 << 15 } else { 1024 };
+        let (mut values, mut width, mut group) = (Vec::new(), 1, Ids::default());
         for (number, text) in (1..).zip(texts.iter()) {
             group.push(text.iter().copied());
-            if group.all().len() >= IDS && self.has_row_per_word || number == texts.sequences() {
-                let output = self.forward(&std::mem::take(&mut group), &mut Pass::inference());
-                logits.extend_from_slice(output.values());
+            if group.all().len() >= most_ids && self.has_row_per_word || number == texts.sequences() {
+                let output =
+                    finish(self.forward(&std::mem::take(&mut group), &mut Pass::inference())).fetched();
+                values.extend_from_slice(output.values());
                 width = output.width();
             }
         }
-        Batch::new(logits, width)
+        Batch::new(values, width)
     }
 }
 
-/// The layers that turn a text's vector into its logits.
-pub(super) fn head(shape: &Architecture, labels: usize) -> Vec<Stage> {
-    let (mut width, dropout) = (shape.features(), Stage::Dropout(Dropout::new(shape.dropout)));
-    let mut stages = match shape.norm {
-        Norm::None => vec![dropout],
-        Norm::Layer => vec![Stage::LayerNorm(width), dropout],
-        Norm::Batch => vec![Stage::BatchNorm(width), dropout],
+/// Adds the layers that turn a text's vector into its logits.
+fn head(shape: &Architecture, labels: usize, layers: Sequential, random: &mut Random) -> Sequential {
+    let (mut width, dropout) = (shape.features(), Dropout::new(shape.dropout));
+    let mut layers = match shape.norm {
+        Norm::None => layers.then(dropout),
+        Norm::Layer => layers.then(LayerNorm::new(width)).then(dropout),
+        Norm::Batch => layers.then(BatchNorm::new(width)).then(dropout),
     };
     if shape.hidden > 0 {
-        stages.extend([Stage::Dense(width, shape.hidden), Stage::Activation(shape.activation), dropout]);
+        layers = layers.then(Dense::new(width, shape.hidden, random)).then(shape.activation).then(dropout);
         width = shape.hidden;
     }
-    stages.push(Stage::Dense(width, labels));
-    stages
+    layers.then(Dense::new(width, labels, random))
 }
 
 fn pooled(shape: &Architecture, layers: Sequential, random: &mut Random) -> Sequential {

@@ -1,26 +1,22 @@
 //! A classifier that w2v trained: its words, its network, and its part of a `.w2v` file.
 
-use std::sync::{Mutex, PoisonError};
-
 use serde::{Deserialize, Serialize};
 
 use super::architecture::Architecture;
 use super::lexicon::Lexicon;
-use super::network::{Network, head};
+use super::network::Network;
 use super::splitter::WordSplitter;
 use super::thresholds::Thresholds;
 use crate::corpus::stored_tokenizer::StoredTokenizer;
 use crate::corpus::text::Text;
-use crate::device::Gpu;
+use crate::device::Queue;
 use crate::error::{Error, Result};
 use crate::memory::check_memory;
 use crate::model::container::{self, Container, Place, Tensor};
 use crate::model::network;
 use crate::model::quantised::Quantised;
 use crate::model::words::Words;
-use crate::nn::cuda::Predictor;
-use crate::nn::sigmoid::sigmoids;
-use crate::nn::{Batch, Layer, Pass, Random, Softmax};
+use crate::nn::{Activation, Batch, Layer, Pass, Random, Softmax};
 
 pub(super) const KIND: &str = "classifier";
 
@@ -37,7 +33,6 @@ pub(super) struct NetworkModel {
     pub quantised: Option<Quantised>,
     /// What Python's labels were, unless they were strings: `int`, `float` or `bool`.
     pub label_type: Option<String>,
-    pub gpu: Option<Mutex<Predictor>>,
 }
 
 /// Our part of the file's metadata.
@@ -63,21 +58,12 @@ struct QuantisedSizes {
 }
 
 impl NetworkModel {
-    pub fn move_to_gpu(&mut self, ordinal: u32, labels: usize) -> Result<()> {
-        let stages = head(&self.shape, labels);
-        self.gpu =
-            Some(Predictor::new(&Gpu::open(ordinal)?, &self.network, self.shape.lookup(), stages)?.into());
-        Ok(())
-    }
-
     /// A row for each text, of which there is at least one, and how many were cut at `max_words`.
     pub fn probabilities<'a>(&self, texts: impl IntoIterator<Item = &'a Text>) -> Result<(Batch, usize)> {
         let (texts, cut) = self.lexicon.encode(texts, &self.shape);
-        let probabilities = match &self.gpu {
-            Some(gpu) => gpu.lock().unwrap_or_else(PoisonError::into_inner).probabilities(&texts)?,
-            None if self.shape.multi_label => sigmoids(self.network.logits(&texts)),
-            None => Softmax.forward(self.network.logits(&texts), &mut Pass::inference()),
-        };
+        let last: &dyn Layer = if self.shape.multi_label { &Activation::Sigmoid } else { &Softmax };
+        let probabilities = self.network.infer(&texts, |logits| last.forward(logits, &mut Pass::inference()));
+        self.network.queue().map_or(Ok(()), Queue::check)?;
         match probabilities.values().iter().any(|value| value.is_nan()) {
             true => Err(Error::input(
                 "the classifier's weights are damaged; restore its file from a copy, or train it again",
@@ -161,6 +147,6 @@ impl NetworkModel {
         if network.embedding.table.rows() != lexicon.rows() {
             return Err(file.misshapen("0.table"));
         }
-        Ok((Self { shape, lexicon, network, thresholds, quantised, label_type, gpu: None }, labels))
+        Ok((Self { shape, lexicon, network, thresholds, quantised, label_type }, labels))
     }
 }

@@ -1,13 +1,11 @@
 //! Classification as a task for the training loop.
 
 use super::lexicon::{START, UNKNOWN};
-use super::network::{GROUP, Network};
+use super::network::{GPU_GROUP, GROUP, Network};
 use super::thresholds::{Candidates, Thresholds};
-use crate::error::Result;
-use crate::nn::cuda::Learner;
-use crate::nn::fit::Stepper;
-use crate::nn::sigmoid::{binary_cross_entropy, sigmoids};
-use crate::nn::{Batch, Ids, Pass, Task, Validation, Weights, cross_entropy, lanes, weights};
+use crate::nn::fit::DeviceTask;
+use crate::nn::ops::MeanLoss;
+use crate::nn::{Activation, Batch, Ids, Pass, Validation, Weights, lanes, weights};
 use crate::threads;
 
 /// The fewest held-out examples that probabilities are calibrated on, and the most.
@@ -69,10 +67,10 @@ impl Classification {
         batch
     }
 
-    fn loss(&self, logits: Batch, labels: &Ids) -> (f64, Batch) {
+    fn loss(&self, logits: Batch, labels: &Ids) -> (MeanLoss, Batch) {
         match self.is_multi_label {
-            true => binary_cross_entropy(logits, labels, &self.class_weights),
-            false => cross_entropy(logits, labels.all(), Some(&self.class_weights)),
+            true => logits.ops().binary_cross_entropy(logits, labels, &self.class_weights),
+            false => logits.ops().cross_entropy(logits, labels.all(), Some(&self.class_weights)),
         }
     }
 
@@ -88,7 +86,7 @@ impl Classification {
         let with_loss = |factor: f32| {
             let mut scaled = logits.clone();
             lanes::scale(scaled.values_mut(), factor);
-            (factor, self.loss(scaled, &labels).0)
+            (factor, self.loss(scaled, &labels).0.read())
         };
         let tried = (5..=20).map(|twentieths| with_loss(twentieths as f32 / 20.0));
         tried.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(1.0, |best| best.0)
@@ -116,8 +114,9 @@ impl Classification {
     /// Gives `measure` the logits and the labels of the held-out examples, a group at a time.
     fn for_held_out<T: Send>(&self, measure: impl Fn(Batch, &Ids) -> T + Sync) -> Vec<T> {
         let count = self.held_out.texts.sequences();
-        threads::map((0..count).step_by(GROUP), |first| {
-            let Encoded { texts, labels } = self.held_out.some(first..count.min(first + GROUP));
+        let group = if self.network.queue().is_some() { GPU_GROUP } else { GROUP };
+        threads::map((0..count).step_by(group), |first| {
+            let Encoded { texts, labels } = self.held_out.some(first..count.min(first + group));
             measure(self.network.logits(&texts), &labels)
         })
     }
@@ -132,7 +131,7 @@ impl Classification {
                 all += weight;
                 right += if first_best == Some(label as usize) { weight } else { 0.0 };
             }
-            [all, right, self.loss(logits, labels).0 * labels.sequences() as f64]
+            [all, right, self.loss(logits, labels).0.read() * labels.sequences() as f64]
         });
         let [all, right, loss] = [0, 1, 2].map(|at| parts.iter().map(|part| part[at]).sum::<f64>());
         Validation::new(right / (all + self.unseen_labels as f64), loss / all)
@@ -143,7 +142,7 @@ impl Classification {
         let gives_one_or_more = self.gives_one_or_more();
         let parts = self.for_held_out(|logits, labels| {
             let candidates = Candidates::new(&sigmoids(logits.clone()), labels, gives_one_or_more);
-            (candidates, self.loss(logits, labels).0 * labels.sequences() as f64)
+            (candidates, self.loss(logits, labels).0.read() * labels.sequences() as f64)
         });
         let (candidates, losses): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
         let loss = losses.iter().sum::<f64>() / self.held_out.texts.sequences() as f64;
@@ -151,12 +150,12 @@ impl Classification {
     }
 }
 
-impl Task for Classification {
+impl DeviceTask for Classification {
     fn examples(&self) -> usize {
         self.training.texts.sequences()
     }
 
-    fn gradients(&mut self, examples: &[usize], pass: &mut Pass) -> f64 {
+    fn gradients(&mut self, examples: &[usize], pass: &mut Pass) -> MeanLoss {
         let Encoded { texts, labels } = self.batch(examples, pass);
         let (loss, gradient) = self.loss(self.network.forward(&texts, pass), &labels);
         self.network.backward(gradient, pass);
@@ -170,13 +169,6 @@ impl Task for Classification {
     }
 }
 
-impl Stepper<Classification> for Learner {
-    fn step(&mut self, task: &mut Classification, examples: &[usize], pass: &mut Pass) -> Result<f64> {
-        let Encoded { texts, labels } = task.batch(examples, pass);
-        self.learn(&texts, labels.all(), pass)
-    }
-
-    fn publish(&mut self, task: &mut Classification) -> Result<()> {
-        self.download(task)
-    }
+fn sigmoids(logits: Batch) -> Batch {
+    logits.ops().activate(Activation::Sigmoid, logits)
 }

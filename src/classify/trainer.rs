@@ -126,7 +126,7 @@ impl Trainer {
 
     run_setters!(
         FitEvent,
-        device: Device, "Where to train. Only `mean`, with no `norm`, runs on a GPU.",
+        device: Device, "Where to train.",
         threads: usize, "How many CPU threads to use. The default is one for each core."
     );
 
@@ -165,7 +165,6 @@ impl Trainer {
             .and(self.fitting(&shape, has_vectors, 1).check())
             .and(self.check_ranges())
             .and(self.run.check())?;
-        shape.check_device(self.run.device)?;
         Fit::check_held_out(self.given.contains(&"validation"), self.holdout.is_some())
     }
 

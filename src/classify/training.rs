@@ -5,7 +5,7 @@ use super::classifier::{Classifier, Model, Report};
 use super::dataset::{ClassWeights, Dataset, Labelled};
 use super::examples::Examples;
 use super::lexicon::Lexicon;
-use super::network::{GROUP, Network, head};
+use super::network::{GROUP, Network};
 use super::network_model::NetworkModel;
 use super::prune::Table;
 use super::shrink::{check_size, shrink};
@@ -14,13 +14,12 @@ use super::task::{Classification, Encoded};
 use super::thresholds::Thresholds;
 use super::trainer::{LARGE_SET, Trainer};
 use super::vocabulary::Vocabulary;
-use crate::device::Device;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::memory::check_memory;
 use crate::model::Embeddings;
-use crate::nn::cuda::Learner;
 use crate::nn::fit::FitRun;
-use crate::nn::{Fit, FitEvent, History, Ids, Optimizer, Random, Task};
+use crate::nn::placement::fetch;
+use crate::nn::{Fit, FitEvent, History, Ids, Random};
 use crate::run::{Placement, Run};
 use crate::threads;
 
@@ -29,10 +28,6 @@ const COMPARED: usize = 1000;
 
 /// Above this held-out score, training again on more examples is not worth its time.
 const NEARLY_PERFECT: f64 = 0.99;
-
-/// The multiplications in a step, and in an epoch, from which a GPU is expected to be faster. Below that, starting it
-/// and launching kernels cost more than the arithmetic on a CPU.
-const WORTH_A_GPU: [u128; 2] = [30_000_000, 20_000_000_000];
 
 impl Trainer {
     /// Trains on `examples`, starting from `vectors`. The classifier keeps what it needs of them.
@@ -143,7 +138,10 @@ impl<'a> Training<'a> {
 
         let Placement { on_gpu, device, description } = match &gpu_failure {
             Some(cause) => run.fall_back(cause),
-            None => choose_device(shape, &task, &fit, run)?,
+            None => {
+                let work = multiplications(shape, &task);
+                fit.place(&mut task, work, run)?
+            }
         };
         let (held_out, words) = (dataset.held_out.len(), vocabulary.new_words);
         let new = if vectors.is_some() { "new " } else { "" };
@@ -154,17 +152,14 @@ impl<'a> Training<'a> {
             Round::Again { .. } => format!("training again, on all {trained} examples"),
         };
         run.tell(FitEvent::Note { message });
-        let history = match on_gpu {
-            // Its buffers grow with the batches, so another process can take their memory at any step.
-            Some(mut learner) => match fit.run_with(&mut task, &mut learner, run) {
-                Err(cause) if run.options.device == Device::Auto && cause.kind() == ErrorKind::Limit => {
-                    drop((learner, task, vocabulary));
+        let history =
+            match fit.run_with(&mut task, run).and_then(|history| fetch(&mut task).map(|()| history)) {
+                Err(cause) if on_gpu.is_some() && run.can_fall_back(&cause) => {
+                    drop((task, vocabulary));
                     return self.fit(dataset, round, Some(cause));
                 }
                 history => history?,
-            },
-            None => fit.run_with(&mut task, &mut Optimizer::new(fit.optimizer)?, run)?,
-        };
+            };
         Ok(Fitted { task, vocabulary, history, device })
     }
 
@@ -229,8 +224,7 @@ impl<'a> Training<'a> {
         let (lexicon, values) = table.keep(&table.rows_that_matter(first_known))?;
         network.set_table(values, &lexicon);
         let (shape, label_type) = (self.shape.clone(), trainer.label_type.clone());
-        let mut model =
-            NetworkModel { shape, lexicon, network, thresholds, quantised: None, label_type, gpu: None };
+        let mut model = NetworkModel { shape, lexicon, network, thresholds, quantised: None, label_type };
         let Some(most) = trainer.max_size else { return Ok(model) };
         let examples =
             if dataset.held_out.len() >= COMPARED / 10 { &dataset.held_out } else { &dataset.training };
@@ -297,23 +291,10 @@ fn memory(shape: &Architecture, labels: usize, fit: &Fit, texts: &Ids, [trained,
     4 * (weights + 2 * kept as u128 * shape.dim as u128 + words * per_word + batch * labels as u128)
 }
 
-fn choose_device(
-    shape: &Architecture,
-    task: &Classification,
-    fit: &Fit,
-    run: &FitRun,
-) -> Result<Placement<Learner>> {
-    let (labels, examples) = (task.class_weights.len(), task.examples() as u128);
-    let epoch =
-        3 * examples * shape.weights(labels) + 20 * (task.training.texts.all().len() * shape.dim) as u128;
-    let is_large = epoch * (fit.batch as u128) >= WORTH_A_GPU[0] * examples && epoch >= WORTH_A_GPU[1];
-    run.choose_device(
-        shape.gpu_obstacle().as_deref(),
-        // In these kernels a multiprocessor is taken to be worth a CPU thread.
-        |card| is_large && card.multiprocessors as usize > run.threads(),
-        |gpu| {
-            let stages = head(shape, labels);
-            Learner::new(gpu, &task.network.embedding, task, stages, &task.class_weights, fit.optimizer)
-        },
-    )
+/// About how many multiplications an epoch has.
+fn multiplications(shape: &Architecture, task: &Classification) -> u128 {
+    let (texts, ids) = (task.training.texts.sequences() as u128, task.training.texts.all());
+    let words = ids.iter().filter(|&&id| !task.network.joins_word(id)).count() as u128;
+    let layers = texts * shape.weights(task.class_weights.len()) + words * shape.encoder_weights();
+    3 * layers + 20 * ids.len() as u128 * shape.dim as u128
 }

@@ -33,3 +33,49 @@ impl Gpu {
         match *self {}
     }
 }
+
+/// As a private field, it keeps the compiler from calling the code after a use of its owner unreachable.
+#[derive(Clone, Debug, PartialEq)]
+enum Never {}
+
+#[derive(Clone)]
+pub(crate) struct Queue(Never);
+
+impl Queue {
+    pub fn never(&self) -> ! {
+        match self.0 {}
+    }
+
+    pub fn upload<T>(&self, _: &[T]) -> Array {
+        match self.0 {}
+    }
+
+    pub fn keep<T>(&self, _: &[T]) -> Array {
+        match self.0 {}
+    }
+
+    pub fn take_turn(&self) {
+        match self.0 {}
+    }
+
+    pub fn check(&self) -> Result<()> {
+        match self.0 {}
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Array(Never);
+
+impl Array {
+    pub fn queue(&self) -> &Queue {
+        match self.0 {}
+    }
+
+    pub fn len(&self) -> usize {
+        match self.0 {}
+    }
+
+    pub fn to_vec(&self) -> Vec<f32> {
+        match self.0 {}
+    }
+}

@@ -10,9 +10,9 @@ use std::fmt;
 use std::str::FromStr;
 
 #[cfg(not(feature = "cuda"))]
-pub(crate) use self::absent::{Card, Gpu};
+pub(crate) use self::absent::{Array, Card, Gpu, Queue};
 #[cfg(feature = "cuda")]
-pub(crate) use self::cuda::{Card, Gpu};
+pub(crate) use self::cuda::{Array, Card, Gpu, Queue};
 pub(crate) use self::hardware::Specs;
 use crate::error::{Error, Result};
 use crate::options::parsed_value;

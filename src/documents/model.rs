@@ -6,9 +6,11 @@ use std::sync::{Arc, OnceLock};
 
 use serde::Deserialize;
 
+use crate::aggregate::cuda::GpuInferrer;
 use crate::corpus::Document;
 use crate::corpus::source::Source;
 use crate::corpus::text::Text;
+use crate::device::{Device, Gpu};
 use crate::error::{Error, ErrorKind, Result, check_finite};
 use crate::memory::{STRING_OVERHEAD, check_memory};
 use crate::model::{
@@ -26,6 +28,7 @@ pub struct DocumentModel {
     settings: Settings,
     /// Made at the first inference, so that opening stays quick.
     frozen: Arc<OnceLock<FrozenModel>>,
+    on_gpu: Option<Arc<GpuInferrer>>,
     report: Option<Report>,
 }
 
@@ -48,7 +51,7 @@ impl DocumentModel {
         let settings = settings
             .filter(is_sound)
             .ok_or_else(|| Error::damaged(name, "its settings do not fit its tensors"))?;
-        Ok(Self { words, vectors, settings, frozen: Arc::default(), report })
+        Ok(Self { words, vectors, settings, frozen: Arc::default(), on_gpu: None, report })
     }
 
     /// Opens a model or a checkpoint. A plain file is mapped, as by [`Embeddings::open`].
@@ -112,9 +115,21 @@ impl DocumentModel {
         Trainer::check_settings(&self.settings).map(|()| self)
     }
 
+    /// Moves inference to a device. [`Device::Auto`] takes the CPU, since a GPU first needs a copy of the weights.
+    /// A GPU gives the CPU's vectors within rounding.
+    pub fn on(self, device: Device) -> Result<Self> {
+        let on_gpu = match device {
+            Device::Cuda(ordinal) => {
+                Some(self.frozen()?.copy_to(&Gpu::open(ordinal)?, &self.settings)?.into())
+            }
+            _ => None,
+        };
+        Ok(Self { on_gpu, ..self })
+    }
+
     /// The vector of a text, which is all zeros if it has no known word.
     ///
-    /// The model does not change, and with one instruction set the same words always give the same bits.
+    /// The model does not change, and with one device and instruction set the same words always give the same bits.
     pub fn infer(&self, text: &str) -> Result<Vec<f32>> {
         Ok(self.infer_batch(&[Document::new("", text)])?.pop().unwrap_or_default())
     }
@@ -130,7 +145,7 @@ impl DocumentModel {
         };
         let (count, vector_bytes) = (documents.len(), 4 * self.words.dim() + STRING_OVERHEAD);
         check_memory(&format!("inferring {count} vectors"), count as u128 * vector_bytes as u128)?;
-        self.frozen()?.infer(documents, ids_of, &self.settings)
+        self.frozen()?.infer(documents, ids_of, &self.settings, self.on_gpu.as_deref())
     }
 
     fn frozen(&self) -> Result<&FrozenModel> {

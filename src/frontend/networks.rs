@@ -6,8 +6,7 @@ use super::general::General;
 use super::progress::Watcher;
 use super::reading::MatchColumns;
 use crate::classify::{self, Classifier, Examples};
-use crate::device::Device;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::matching::{self, Matcher, Pairs};
 use crate::model::{Embeddings, OpenOptions, Stored};
 use crate::options::{ByteCount, Options, options};
@@ -124,9 +123,6 @@ impl NetworkJob for MatcherJob {
     }
 
     fn configure(&mut self, general: &General) -> Result<()> {
-        if let Device::Cuda(_) = general.device {
-            return Err(Error::setting("the towers train on the CPU alone; use --device cpu"));
-        }
         general.apply(&mut self.trainer.run);
         self.trainer.shared = Some(!self.separate);
         self.trainer.check()

@@ -8,8 +8,7 @@ use super::shape::Side;
 use super::tokenized::Tokenized;
 use super::towers::Towers;
 use crate::error::Result;
-use crate::nn::lanes;
-use crate::nn::product::{Operand, add_product_strided};
+use crate::nn::{Batch, lanes};
 use crate::threads;
 
 /// The queries whose cosines with all documents are held at once by a thread.
@@ -67,16 +66,19 @@ impl Evaluation {
 
     /// Calls `score` for each query that has a right document, and collects its results.
     pub fn each<T: Send>(&self, towers: &Towers, score: &Scorer<T>) -> Vec<T> {
-        let (dim, all) = (towers.shape.dim, self.documents.texts.sequences());
+        let dim = towers.shape.dim;
         let queries = towers.encode(Side::Query, &self.queries);
-        let documents = towers.encode(Side::Document, &self.documents);
+        let documents = Batch::new(towers.encode(Side::Document, &self.documents), dim);
+        let on_device = (!self.own_rows).then(|| documents.clone().sent(towers.queue()));
         let blocks = threads::map(queries.chunks(BLOCK * dim).enumerate(), |(block, vectors)| {
-            let (mut results, mut cosines) = (Vec::new(), Vec::new());
-            if !self.own_rows {
-                cosines = vec![0.0; vectors.len() / dim * all];
-                let documents = Operand::new(&documents, dim).transposed();
-                add_product_strided(Operand::new(vectors, dim), documents, &mut cosines, all);
-            }
+            let mut results = Vec::new();
+            let cosines = on_device.as_ref().map(|documents| {
+                let queries = Batch::new(vectors.to_vec(), dim).sent(towers.queue());
+                queries
+                    .ops()
+                    .product(queries.factor(), documents.factor().transposed(), None, &queries)
+                    .fetched()
+            });
             for (row, vector) in vectors.chunks_exact(dim).enumerate() {
                 let query = block * BLOCK + row;
                 let rows = &self.judgements[query];
@@ -87,12 +89,12 @@ impl Evaluation {
                 if right.is_empty() {
                     continue;
                 }
-                results.push(if self.own_rows {
-                    let cosine =
-                        |row: &(u32, f32)| lanes::dot(vector, &documents[row.0 as usize * dim..][..dim]);
-                    score(query, &Vec::from_iter(rows.iter().map(cosine)), &right)
-                } else {
-                    score(query, &cosines[row * all..][..all], &right)
+                results.push(match &cosines {
+                    Some(cosines) => score(query, cosines.row(row), &right),
+                    None => {
+                        let cosine = |row: &(u32, f32)| lanes::dot(vector, documents.row(row.0 as usize));
+                        score(query, &Vec::from_iter(rows.iter().map(cosine)), &right)
+                    }
                 });
             }
             results

@@ -51,7 +51,7 @@ impl RankOptions {
         k: usize;
         /// Blends the cosine with BM25, by [`Matcher::blend_weight`].
         blend: bool;
-        /// Where the documents' vectors are searched. The towers and BM25 run on the CPU.
+        /// Where the documents' vectors are searched. The towers run where [`Matcher::on`] has put them, and BM25 on the CPU.
         device: Device;
     }
 }

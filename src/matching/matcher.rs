@@ -13,7 +13,9 @@ use super::pairs::Pairs;
 use super::shape::Side;
 use super::tokenized::Tokenized;
 use super::towers::Towers;
+use crate::device::Device;
 use crate::error::{Error, Result, check_finite};
+use crate::nn::placement::queue_for;
 use crate::nn::{History, Weights};
 
 /// Two towers that give a query and its documents vectors with a high cosine. Threads can share it, and its methods
@@ -31,6 +33,8 @@ pub struct Matcher {
 pub struct Report {
     /// The right pairs that were trained on.
     pub pairs: usize,
+    /// `cpu` or `cuda`.
+    pub device: &'static str,
     /// The epochs. A validation's score is the towers' MRR.
     #[serde(flatten)]
     pub history: History,
@@ -67,6 +71,14 @@ impl Matcher {
         check_weight(blend_weight).map(|()| Self { blend_weight, ..self })
     }
 
+    /// Moves the towers to a device. [`Device::Auto`] takes the CPU, since a GPU first needs a copy of the weights.
+    pub fn on(self, device: Device) -> Result<Self> {
+        match queue_for(device)? {
+            None if self.towers.queue().is_none() => Ok(self),
+            queue => Ok(Self { towers: self.towers.copy_to(queue.as_ref())?.into(), ..self }),
+        }
+    }
+
     /// How training went. A matcher that was opened from a file has none.
     pub fn report(&self) -> Option<&Report> {
         self.report.as_ref()
@@ -82,6 +94,7 @@ impl Matcher {
     pub fn test(&self, pairs: &Pairs) -> Result<Scores> {
         self.towers.parameters().iter().try_for_each(|parameter| check_finite(parameter.values()))?;
         let scores = Evaluation::new(pairs, &self.towers)?.scores(&self.towers, self.blend_weight);
+        self.towers.check()?;
         Ok(Scores { warnings: [&pairs.warnings[..], &scores.warnings].concat(), ..scores })
     }
 
@@ -90,7 +103,7 @@ impl Matcher {
         let input = self.towers.input(texts);
         let warnings = Vec::from_iter(cut_warning(input.cut, &self.towers.shape));
         let vectors = self.towers.encode(side, &input);
-        check_finite(&vectors).map(|()| Encoded { vectors, warnings })
+        self.towers.check().and(check_finite(&vectors)).map(|()| Encoded { vectors, warnings })
     }
 
     pub(super) fn tokenize(&self, side: Side, texts: &[impl AsRef<str>]) -> Result<Tokenized> {

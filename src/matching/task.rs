@@ -6,7 +6,11 @@ use super::figures::Figures;
 use super::input::Input;
 use super::shape::Side;
 use super::towers::Towers;
-use crate::nn::{Batch, Parameter, Pass, Role, Task, Validation, cosine, lanes, ranking, weights};
+use crate::nn::cpu::ranking;
+use crate::nn::fit::DeviceTask;
+use crate::nn::kinds::RankingLoss;
+use crate::nn::ops::{MeanLoss, Ranking};
+use crate::nn::{Batch, Ids, Parameter, Pass, Role, Validation, cosine, weights};
 use crate::options::names;
 
 /// The loss that training minimises. A logit is γ times a cosine. It parses from, and prints as, `softmax`, `nce` or
@@ -26,8 +30,7 @@ pub enum Loss {
 names!(Loss, "loss": Softmax = "softmax", Nce = "nce", PairRank = "pair-rank");
 
 pub(super) struct Objective {
-    loss: Loss,
-    gamma: f32,
+    ranking: Ranking,
     /// Subtracted from every cosine. It is NCE's normaliser, and cancels out in the other losses.
     offset: Parameter,
 }
@@ -36,20 +39,12 @@ weights!(Objective: offset);
 
 impl Objective {
     pub fn new(loss: Loss, gamma: f32) -> Self {
-        Self { loss, gamma, offset: Parameter::filled("offset", Role::Bias, 1, 0.0) }
-    }
-
-    /// The loss of one query's cosines, the right one first. It overwrites the cosines with their gradient.
-    fn apply(&self, cosines: &mut [f32]) -> f64 {
-        let offset = self.offset.values()[0];
-        cosines.iter_mut().for_each(|cosine| *cosine = self.gamma * (*cosine - offset));
-        let loss = match self.loss {
-            Loss::Softmax => ranking::softmax_loss(cosines),
-            Loss::Nce => ranking::nce_loss(cosines),
-            Loss::PairRank => ranking::pair_loss(cosines),
+        let loss = match loss {
+            Loss::Softmax => RankingLoss::Softmax,
+            Loss::Nce => RankingLoss::Nce,
+            Loss::PairRank => RankingLoss::PairRank,
         };
-        lanes::scale(cosines, self.gamma);
-        loss
+        Self { ranking: Ranking { loss, gamma }, offset: Parameter::filled("offset", Role::Bias, 1, 0.0) }
     }
 }
 
@@ -67,38 +62,36 @@ pub(super) struct Matching {
 weights!(Matching: towers, objective);
 
 impl Matching {
-    /// The examples' mean loss, and its gradient by the cosines.
-    pub fn forward(&self, examples: &[usize], pass: &mut Pass) -> (f64, Batch) {
+    /// The examples' cosines with the documents that were drawn, and the places of each one's candidates.
+    fn cosines(&self, examples: &[usize], pass: &mut Pass) -> (Batch, Ids) {
         let random = pass.random().expect("only training draws negatives");
         let draw = self.dataset.draw(examples, self.negatives, random);
         let queries: Vec<_> = examples.iter().map(|&example| self.dataset.examples[example].0).collect();
         let queries = self.towers.forward(Side::Query, &self.queries, &queries, self.dropout, pass);
         let documents =
             self.towers.forward(Side::Document, &self.documents, &draw.documents, self.dropout, pass);
-        let mut cosines = cosine::forward(queries, documents, pass);
+        let candidates = draw.candidates.iter().map(|places| places.iter().map(|&place| place as u32));
+        (cosine::forward(queries, documents, pass), candidates.collect())
+    }
 
-        let (mut loss, share) = (0.0, 1.0 / examples.len() as f32);
-        for (row, places) in cosines.values_mut().chunks_exact_mut(draw.documents.len()).zip(&draw.candidates)
-        {
-            let mut chosen: Vec<_> = places.iter().map(|&place| row[place]).collect();
-            loss += self.objective.apply(&mut chosen);
-            row.fill(0.0);
-            places.iter().zip(chosen).for_each(|(&place, gradient)| row[place] = share * gradient);
-        }
-        (loss / examples.len() as f64, cosines)
+    /// The examples' mean loss.
+    #[cfg(test)]
+    pub fn loss(&self, examples: &[usize], pass: &mut Pass) -> f64 {
+        let ((cosines, candidates), Objective { ranking, offset }) =
+            (self.cosines(examples, pass), &self.objective);
+        cosines.ops().rank(cosines, &candidates, *ranking, &mut offset.clone()).0.read()
     }
 }
 
-impl Task for Matching {
+impl DeviceTask for Matching {
     fn examples(&self) -> usize {
         self.dataset.examples.len()
     }
 
-    fn gradients(&mut self, examples: &[usize], pass: &mut Pass) -> f64 {
-        let (loss, gradient) = self.forward(examples, pass);
-        if self.objective.loss == Loss::Nce {
-            self.objective.offset.gradient_mut()[0] -= lanes::sum(gradient.values());
-        }
+    fn gradients(&mut self, examples: &[usize], pass: &mut Pass) -> MeanLoss {
+        let (cosines, candidates) = self.cosines(examples, pass);
+        let Objective { ranking, offset } = &mut self.objective;
+        let (loss, gradient) = cosines.ops().rank(cosines, &candidates, *ranking, offset);
         let [by_queries, by_documents] = cosine::backward(&gradient, pass);
         self.towers.backward(Side::Document, by_documents, pass);
         self.towers.backward(Side::Query, by_queries, pass);
@@ -106,6 +99,7 @@ impl Task for Matching {
     }
 
     fn validate(&self) -> Option<Validation> {
+        let (objective, offset) = (self.objective.ranking, self.objective.offset.fetched()[0]);
         let results = self.evaluation.as_ref()?.each(&self.towers, &|_, cosines, right| {
             let mut chosen = Vec::with_capacity(cosines.len());
             chosen.push(cosines[right[0].0]);
@@ -116,7 +110,7 @@ impl Task for Matching {
             }
             (
                 Figures::of(cosines, right),
-                if chosen.len() > 1 { self.objective.apply(&mut chosen) } else { 0.0 },
+                if chosen.len() > 1 { ranking::loss(&mut chosen, objective, offset) } else { 0.0 },
             )
         });
         let loss = results.iter().map(|result| result.1).sum::<f64>() / results.len() as f64;

@@ -4,7 +4,8 @@ use super::training::prepare;
 use super::*;
 use crate::model::Embeddings;
 use crate::nn::differences::check_parameters;
-use crate::nn::{Pass, Random, Task, Weights};
+use crate::nn::fit::DeviceTask;
+use crate::nn::{Pass, Random, Weights};
 
 fn judged(rows: &[(&str, &str, f32)]) -> Pairs {
     let mut pairs = Pairs::new();
@@ -39,7 +40,7 @@ fn every_loss_and_tower_has_the_gradient_of_finite_differences() {
             }
             task.gradients(&[0, 1, 2, 3], &mut Pass::training(1));
             let what = format!("{loss}, {:?}", task.towers.shape);
-            check_parameters(&what, &mut task, &|task| task.forward(&[0, 1, 2, 3], &mut Pass::training(1)).0);
+            check_parameters(&what, &mut task, &|task| task.loss(&[0, 1, 2, 3], &mut Pass::training(1)));
         }
     }
 }

@@ -10,9 +10,11 @@ use super::input::Input;
 use super::shape::{START_SIZE, Shape, Side, Tower};
 use super::tokenized::Tokenized;
 use super::vectors::Vectors;
+use crate::device::Queue;
 use crate::error::Result;
 use crate::memory::check_memory;
 use crate::nn::compose::{join, split};
+use crate::nn::placement::move_to;
 use crate::nn::{
     Activation, Batch, Concat, Convolution, Dense, Embedding, Ids, Layer, LayerNorm, Lookup, MaxPool,
     MeanPool, Pass, Random, Sequential, Weights, cosine, lanes, weights,
@@ -28,6 +30,9 @@ const SLOW: f32 = 0.1;
 
 /// Texts are encoded in groups of about this many words, which stay in the cache.
 const GROUP: usize = 2048;
+
+/// A GPU takes groups that are this many times as large.
+const GPU_GROUPS: usize = 16;
 
 pub(super) struct Towers {
     pub shape: Shape,
@@ -50,6 +55,29 @@ impl Towers {
         let vector_dim = vectors.as_ref().map_or(0, Vectors::dim);
         let network = |_| Network::new(&shape, vector_dim, rarities, &mut Random::new(seed));
         Self { networks: (0..shape.towers()).map(network).collect(), shape, vectors }
+    }
+
+    /// The queue of the GPU that they are on, if they are on one.
+    pub fn queue(&self) -> Option<&Queue> {
+        Some(self.networks[0].trigrams.table.array()?.queue())
+    }
+
+    /// Fails if their GPU has. What they have encoded counts only after this.
+    pub fn check(&self) -> Result<()> {
+        self.queue().map_or(Ok(()), Queue::check)
+    }
+
+    /// Brings the word vectors, which are not learned, to the device that the weights are on.
+    pub fn place_vectors(&mut self) -> Result<()> {
+        let queue = self.queue().cloned();
+        self.vectors.iter_mut().try_for_each(|vectors| move_to(&mut vectors.rows, queue.as_ref()))
+    }
+
+    /// A copy on the GPU of `queue`, or with none on the CPU.
+    pub fn copy_to(&self, queue: Option<&Queue>) -> Result<Self> {
+        let mut copy = Self::new(self.shape.clone(), self.vectors.clone(), &[], 0);
+        copy.parameters_mut().into_iter().zip(self.parameters()).for_each(|(to, from)| to.clone_from(from));
+        move_to(&mut copy, queue).and_then(|()| copy.place_vectors()).map(|()| copy)
     }
 
     pub fn input(&self, texts: &Tokenized) -> Input {
@@ -95,11 +123,12 @@ impl Towers {
     pub fn encode(&self, side: Side, input: &Input) -> Vec<f32> {
         let (texts, dim) = (Vec::from_iter(0..input.texts.sequences() as u32), self.shape.dim);
         let group = (GROUP * texts.len() / input.texts.all().len().max(1)).clamp(1, 256);
+        let group = if self.queue().is_some() { GPU_GROUPS * group } else { group };
         let mut vectors = vec![0.0; texts.len() * dim];
         threads::map(vectors.chunks_mut(group * dim).zip(texts.chunks(group)), |(vectors, texts)| {
-            let mut rows = self.forward(side, input, texts, 0.0, &mut Pass::inference());
-            cosine::normalize(&mut rows);
-            vectors.copy_from_slice(rows.values());
+            let _turn = self.queue().map(Queue::take_turn);
+            let rows = cosine::normalized(self.forward(side, input, texts, 0.0, &mut Pass::inference()));
+            vectors.copy_from_slice(rows.fetched().values());
         });
         vectors
     }

@@ -4,6 +4,7 @@ use super::dataset::Negatives;
 use super::pairs::Pairs;
 use super::shape::{Shape, Tower};
 use super::task::Loss;
+use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::model::Embeddings;
 use crate::nn::fit::FitEvents;
@@ -12,10 +13,10 @@ use crate::options::{Options, options, setters};
 use crate::run::{RunOptions, run_setters};
 
 options! {
-    /// Trains a [`Matcher`](super::Matcher), on the CPU. Its methods are the flags of `w2v match train`, with the same
+    /// Trains a [`Matcher`](super::Matcher). Its methods are the flags of `w2v match train`, with the same
     /// defaults, and its errors name settings by those flags.
     ///
-    /// For one seed and instruction set, the result has the same bytes on any number of threads.
+    /// For one seed, device and instruction set, the result has the same bytes on any number of threads.
     pub struct Trainer {
         "Towers" {
             /// How a text becomes a vector: bag (a sum of trigrams) or conv (a convolution over words).
@@ -78,7 +79,11 @@ impl Trainer {
         holdout: Pairs;
     }
 
-    run_setters!(FitEvent, threads: usize, "How many threads to use. The default is one for each core.");
+    run_setters!(
+        FitEvent,
+        device: Device, "Where to train.",
+        threads: usize, "How many CPU threads to use. The default is one for each core."
+    );
 
     /// Checks the settings, as far as that is possible without the data. [`train`](Self::train) starts with this.
     pub fn check(&self) -> Result<()> {

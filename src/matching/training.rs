@@ -2,6 +2,7 @@
 
 use super::dataset::Dataset;
 use super::evaluation::Evaluation;
+use super::figures::Scores;
 use super::input::{Input, cut_warning, rarities};
 use super::matcher::{Matcher, Report};
 use super::pairs::Pairs;
@@ -11,38 +12,72 @@ use super::tokenized::Tokenized;
 use super::towers::Towers;
 use super::trainer::Trainer;
 use super::vectors::Vectors;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::memory::check_memory;
 use crate::nn::fit::FitRun;
-use crate::nn::{FitEvent, Optimizer, Random};
-use crate::run::Run;
+use crate::nn::placement::fetch;
+use crate::nn::{Fit, FitEvent, History, Random};
+use crate::run::{Placement, Run};
 
 impl Trainer {
     /// Trains on `pairs`, keeps the epoch that ranks the held-out queries best, and chooses the blend on them.
     pub fn train(&self, pairs: &Pairs) -> Result<Matcher> {
         self.check()?;
         let run = &Run::new(&self.run)?;
-        run.pool.install(|| train(self, pairs, run))
+        run.pool.install(|| train(self, pairs, run, None))
     }
 }
 
-fn train(trainer: &Trainer, pairs: &Pairs, run: &FitRun) -> Result<Matcher> {
+/// `gpu_failure` is the error of a first attempt on a GPU under `--device auto`. With it, training runs on the CPU.
+fn train(trainer: &Trainer, pairs: &Pairs, run: &FitRun, gpu_failure: Option<Error>) -> Result<Matcher> {
     let mut task = prepare(trainer, pairs)?;
-    run.warn([pairs].into_iter().chain(&trainer.holdout).flat_map(|pairs| pairs.warnings.clone()));
-    run.warn(warnings(trainer, &task));
+    if gpu_failure.is_none() {
+        run.warn([pairs].into_iter().chain(&trainer.holdout).flat_map(|pairs| pairs.warnings.clone()));
+        run.warn(warnings(trainer, &task));
+    }
     let (examples, held_out) =
         (task.dataset.examples.len(), task.evaluation.as_ref().map_or(0, Evaluation::answered));
-    let device = run.on_cpu::<()>(None).description;
-    let message = &format!("{examples} right pairs, and {held_out} queries held out; training on {device}");
+    let (fit, work) = (trainer.fitting(examples), multiplications(&task));
+    let Placement { on_gpu, device, description } = match &gpu_failure {
+        Some(cause) => run.fall_back(cause),
+        None => fit.place(&mut task, work, run)?,
+    };
+    let message =
+        &format!("{examples} right pairs, and {held_out} queries held out; training on {description}");
     run.tell(FitEvent::Note { message });
 
-    let fit = trainer.fitting(examples);
-    let history = fit.run_with(&mut task, &mut Optimizer::new(fit.optimizer)?, run)?;
-    let Matching { evaluation, towers, .. } = task;
-    let held_out = evaluation.map(|evaluation| evaluation.scores(&towers, evaluation.choose_weight(&towers)));
+    let (towers, history, held_out) = match learn(task, &fit, run) {
+        Err(cause) if on_gpu.is_some() && run.can_fall_back(&cause) => {
+            return train(trainer, pairs, run, Some(cause));
+        }
+        learned => learned?,
+    };
     let blend_weight = held_out.as_ref().map_or(0.5, |scores| scores.blend_weight);
-    let report = Report { pairs: examples, history, held_out, warnings: run.warnings() };
+    let report = Report { pairs: examples, device, history, held_out, warnings: run.warnings() };
     Ok(Matcher { towers: towers.into(), blend_weight, report: Some(report) })
+}
+
+/// Trains and scores the towers on the device that their weights are on, and brings them to the CPU.
+fn learn(mut task: Matching, fit: &Fit, run: &FitRun) -> Result<(Towers, History, Option<Scores>)> {
+    task.towers.place_vectors()?;
+    let history = fit.run_with(&mut task, run)?;
+    let Matching { evaluation, mut towers, .. } = task;
+    let held_out = evaluation.map(|evaluation| evaluation.scores(&towers, evaluation.choose_weight(&towers)));
+    fetch(&mut towers).and_then(|()| towers.place_vectors())?;
+    Ok((towers, history, held_out))
+}
+
+/// About how many multiplications an epoch has, without any hard negatives.
+fn multiplications(task: &Matching) -> u128 {
+    let (shape, dim) = (&task.towers.shape, task.towers.vectors.as_ref().map_or(0, Vectors::dim));
+    let dense: usize = shape.widths(dim).windows(2).map(|widths| widths[0] * widths[1]).sum();
+    let filters =
+        if shape.tower == Tower::Conv { shape.window * (shape.units + dim) * shape.filters } else { 0 };
+    // A word has about five trigrams, and each is added forward and backward.
+    let per_word = (3 * filters + 10 * shape.units) as u128;
+    let words = |side: &Input| (side.texts.all().len() / side.texts.sequences().max(1)) as u128;
+    let per_pair = 6 * dense as u128 + (words(&task.queries) + words(&task.documents)) * per_word;
+    task.dataset.examples.len() as u128 * per_pair
 }
 
 pub(super) fn prepare(trainer: &Trainer, pairs: &Pairs) -> Result<Matching> {

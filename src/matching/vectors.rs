@@ -8,9 +8,10 @@ use crate::corpus::Tokenizer;
 use crate::error::Result;
 use crate::model::Embeddings;
 use crate::model::words::Words;
-use crate::nn::cosine::normalize;
+use crate::nn::cosine::normalized;
 use crate::nn::{Batch, Embedding, Lookup, lanes};
 
+#[derive(Clone)]
 pub(super) struct Vectors {
     pub words: Words,
     pub rows: Embedding,
@@ -26,8 +27,7 @@ impl Vectors {
                 values.extend_from_slice(source.row(row));
             }
         }
-        let (mut rows, mut mean) = (Batch::new(values, dim), vec![0.0; dim]);
-        normalize(&mut rows);
+        let (mut rows, mut mean) = (normalized(Batch::new(values, dim)), vec![0.0; dim]);
         let share = 1.0 / rows.rows() as f32;
         rows.values().chunks_exact(dim).for_each(|row| lanes::add_scaled(&mut mean, share, row));
         rows.values_mut().chunks_exact_mut(dim).for_each(|row| lanes::add_scaled(row, -1.0, &mean));

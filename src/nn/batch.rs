@@ -1,9 +1,10 @@
 //! What goes into and between layers: sequences of ids, and sequences of rows.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use super::product::Operand;
+use super::product::{Factor, Operand};
+use crate::device::{Array, Queue};
 
 /// Sequences of ids, of any lengths: what an [`Embedding`](super::Embedding) takes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -63,6 +64,15 @@ pub struct Batch {
     width: usize,
     /// Sequence `i` has the rows `offsets[i]..offsets[i + 1]`.
     offsets: Arc<[usize]>,
+    /// If the values lie on a GPU, `values` is empty. Only the crate's own networks are ever there.
+    on_gpu: Option<OnGpu>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct OnGpu {
+    values: Array,
+    /// The offsets, which are sent once a kernel needs them. Batches with the same sequences share them.
+    starts: Arc<OnceLock<Array>>,
 }
 
 impl Batch {
@@ -72,7 +82,7 @@ impl Batch {
     /// If `width` is 0 or does not divide the number of values.
     pub fn new(values: Vec<f32>, width: usize) -> Self {
         assert!(width > 0 && values.len().is_multiple_of(width), "values that are no rows of {width}");
-        Self { offsets: (0..=values.len() / width).collect(), values: values.into(), width }
+        Self { offsets: (0..=values.len() / width).collect(), values: values.into(), width, on_gpu: None }
     }
 
     /// The same rows, as sequences of these lengths.
@@ -84,14 +94,20 @@ impl Batch {
         let mut offsets = vec![0];
         lengths.into_iter().for_each(|length| offsets.push(offsets[offsets.len() - 1] + length));
         assert_eq!(offsets.last(), Some(&self.rows()), "lengths that do not add up to the rows");
-        Self { offsets: offsets.into(), ..self }
+        let on_gpu = self.on_gpu.map(|old| OnGpu { starts: Arc::default(), ..old });
+        Self { offsets: offsets.into(), on_gpu, ..self }
     }
 
     /// Zeros in sequences of the same lengths, with rows of `width`.
     #[must_use]
     pub fn zeros_like(&self, width: usize) -> Self {
         assert!(width > 0, "rows of no values");
-        Self { values: vec![0.0; self.rows() * width].into(), width, offsets: self.offsets.clone() }
+        Self {
+            values: vec![0.0; self.rows() * width].into(),
+            width,
+            offsets: self.offsets.clone(),
+            on_gpu: None,
+        }
     }
 
     /// A row of zeros for each sequence.
@@ -145,10 +161,84 @@ impl Batch {
         Operand::new(&self.values, self.width)
     }
 
+    pub(crate) fn factor(&self) -> Factor<'_> {
+        Factor::new(&self.values, self.array(), [self.rows(), self.width])
+    }
+
+    /// The values, if they lie on a GPU.
+    pub(crate) fn array(&self) -> Option<&Array> {
+        self.on_gpu.as_ref().map(|on_gpu| &on_gpu.values)
+    }
+
+    /// The same batch in the host's memory. If it comes from a GPU, this waits for it.
+    pub(crate) fn fetched(self) -> Self {
+        let Some(array) = self.array() else { return self };
+        Self { values: array.to_vec().into(), on_gpu: None, ..self }
+    }
+
+    /// The same batch on the GPU of `queue`, if there is one.
+    pub(crate) fn sent(self, queue: Option<&Queue>) -> Self {
+        let Some(queue) = queue else { return self };
+        let on_gpu = Some(OnGpu { values: queue.upload(&self.values), starts: Arc::default() });
+        Self { values: Arc::default(), on_gpu, ..self }
+    }
+
     /// The rows of each sequence, as separate slices that threads can write.
     pub(crate) fn sequences_mut(&mut self) -> Vec<&mut [f32]> {
         let (spans, width) = (self.spans(), self.width);
         let mut rest = self.values_mut();
         spans.map(|span| rest.split_off_mut(..span.len() * width).expect("spans cover the rows")).collect()
+    }
+}
+
+#[cfg(feature = "cuda")]
+impl Batch {
+    /// Rows for a kernel to write, each a sequence of its own.
+    pub(super) fn unwritten(queue: &Queue, rows: usize, width: usize) -> Self {
+        let on_gpu = Some(OnGpu { values: queue.array(rows * width), starts: Arc::default() });
+        Self { values: Arc::default(), width, offsets: (0..=rows).collect(), on_gpu }
+    }
+
+    /// Rows for a kernel to write, in sequences of the same lengths.
+    pub(super) fn unwritten_like(&self, width: usize) -> Self {
+        let OnGpu { values, starts } = self.on_gpu();
+        let on_gpu =
+            Some(OnGpu { values: values.queue().array(self.rows() * width), starts: starts.clone() });
+        Self { width, on_gpu, ..self.clone() }
+    }
+
+    /// The values of a batch that must be on a GPU.
+    pub(super) fn gpu_values(&self) -> &Array {
+        &self.on_gpu().values
+    }
+
+    /// The first row of each sequence, and then the number of rows.
+    pub(super) fn starts(&self) -> &Array {
+        let OnGpu { values, starts } = self.on_gpu();
+        starts.get_or_init(|| {
+            values.queue().upload(&Vec::from_iter(self.offsets.iter().map(|&row| row as u32)))
+        })
+    }
+
+    #[track_caller]
+    pub(super) fn assert_shape_of(&self, other: &Self) {
+        assert_eq!([self.rows(), self.width], [other.rows(), other.width], "batches of two shapes");
+    }
+
+    /// The most rows in a sequence.
+    pub(super) fn longest(&self) -> usize {
+        self.spans().map(|span| span.len()).max().unwrap_or(0)
+    }
+
+    fn on_gpu(&self) -> &OnGpu {
+        self.on_gpu.as_ref().expect("a network's batches are all on one device")
+    }
+}
+
+#[cfg(feature = "cuda")]
+impl Ids {
+    /// Where each sequence starts among all ids, and then their number.
+    pub(super) fn starts(&self) -> impl Iterator<Item = u32> {
+        self.offsets.iter().map(|&start| start as u32)
     }
 }

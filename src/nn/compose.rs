@@ -1,7 +1,6 @@
 //! Layers made of layers: in sequence, side by side, or with a residual connection.
 
 use super::batch::Batch;
-use super::lanes::{self, vectorised};
 use super::layer::{Layer, Pass};
 use super::parameter::weights;
 
@@ -90,37 +89,23 @@ impl Layer for Residual {
     }
 }
 
-pub(crate) fn sum(mut a: Batch, b: Batch) -> Batch {
+pub(crate) fn sum(a: Batch, b: Batch) -> Batch {
     assert_eq!([a.rows(), a.width()], [b.rows(), b.width()], "batches of two shapes cannot be added");
-    let values = a.values_mut();
-    vectorised!(lanes::add(values, b.values()));
-    a
+    a.ops().add(a, &b)
 }
 
 /// Concatenates `parts` column-wise.
 pub(crate) fn join(parts: &[Batch]) -> Batch {
     assert!(parts.iter().all(|part| part.rows() == parts[0].rows()), "branches must give as many rows");
-    let width = parts.iter().map(Batch::width).sum();
-    let mut whole = parts[0].zeros_like(width);
-    for (row, mut values) in whole.values_mut().chunks_exact_mut(width).enumerate() {
-        for part in parts {
-            values[..part.width()].copy_from_slice(part.row(row));
-            values = &mut values[part.width()..];
-        }
-    }
-    whole
+    parts[0].ops().join(parts)
 }
 
 /// Undoes [`join`].
 pub(crate) fn split(whole: &Batch, widths: &[usize]) -> Vec<Batch> {
-    let mut first = 0;
+    let (ops, mut end) = (whole.ops(), 0);
     let part = |&width: &usize| {
-        let mut part = whole.zeros_like(width);
-        for (row, values) in part.values_mut().chunks_exact_mut(width).enumerate() {
-            values.copy_from_slice(&whole.row(row)[first..][..width]);
-        }
-        first += width;
-        part
+        end += width;
+        ops.columns(whole, end - width, width)
     };
     widths.iter().map(part).collect()
 }

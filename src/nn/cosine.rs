@@ -1,56 +1,31 @@
 //! The cosine of every row of one batch with every row of another.
 
 use super::batch::Batch;
-use super::lanes::{self, vectorised};
 use super::layer::Pass;
-use super::product::{Operand, add_product};
+use super::product::Factor;
 
-/// A row that is shorter than this counts as zero: its cosines are 0, and so is its gradient.
-const SHORTEST: f32 = 1e-12;
-
-/// Scales each row to length 1, and returns the factors.
-pub(crate) fn normalize(batch: &mut Batch) -> Vec<f32> {
-    let (width, mut factors) = (batch.width(), Vec::with_capacity(batch.rows()));
-    vectorised! {
-        for row in batch.values_mut().chunks_exact_mut(width) {
-            let length = lanes::dot(row, row).sqrt();
-            let factor = if length < SHORTEST { 0.0 } else { 1.0 / length };
-            lanes::scale(row, factor);
-            factors.push(factor);
-        }
-    }
-    factors
+/// Scales each row to length 1.
+pub(crate) fn normalized(batch: Batch) -> Batch {
+    batch.ops().normalize(batch).0
 }
 
 /// A row for each of `left`, with a column for each of `right`.
-pub(crate) fn forward(mut left: Batch, mut right: Batch, pass: &mut Pass) -> Batch {
-    let factors = [normalize(&mut left), normalize(&mut right)];
-    let mut cosines = left.zeros_like(right.rows());
-    add_product(left.matrix(), right.matrix().transposed(), cosines.values_mut());
-    pass.save(([left, right], factors));
+pub(crate) fn forward(left: Batch, right: Batch, pass: &mut Pass) -> Batch {
+    let ops = left.ops();
+    let sides = [left, right].map(|side| ops.normalize(side));
+    let [(left, _), (right, _)] = &sides;
+    let cosines = ops.product(left.factor(), right.factor().transposed(), None, left);
+    pass.save(sides);
     cosines
 }
 
 /// The gradients with respect to `left` and to `right`.
 pub(crate) fn backward(gradient: &Batch, pass: &mut Pass) -> [Batch; 2] {
-    let ([left, right], [left_factors, right_factors]): ([Batch; 2], [Vec<f32>; 2]) = pass.restore();
-    [
-        gradient_of_side(gradient.matrix(), &left, &left_factors, &right),
-        gradient_of_side(gradient.matrix().transposed(), &right, &right_factors, &left),
-    ]
-}
-
-/// A cosine does not depend on a row's length, so the gradient's component along the row is removed.
-fn gradient_of_side(gradient: Operand, units: &Batch, factors: &[f32], others: &Batch) -> Batch {
-    let mut grad_side = units.zeros_like(units.width());
-    add_product(gradient, others.matrix(), grad_side.values_mut());
-    vectorised! {
-        for (row, values) in grad_side.values_mut().chunks_exact_mut(units.width()).enumerate() {
-            lanes::add_scaled(values, -lanes::dot(values, units.row(row)), units.row(row));
-            lanes::scale(values, factors[row]);
-        }
-    }
-    grad_side
+    let (ops, [left, right]): (_, [(Batch, Batch); 2]) = (gradient.ops(), pass.restore());
+    let of_side = |gradient: Factor, (units, factors): &(Batch, Batch), others: &Batch| {
+        ops.normalize_backward(ops.product(gradient, others.factor(), None, units), units, factors)
+    };
+    [of_side(gradient.factor(), &left, &right.0), of_side(gradient.factor().transposed(), &right, &left.0)]
 }
 
 #[cfg(test)]

@@ -3,7 +3,6 @@
 use super::batch::Batch;
 use super::layer::{Layer, Pass};
 use super::parameter::{Parameter, Role, weights};
-use super::product::add_product;
 use super::random::Random;
 
 /// Multiplies each row by a matrix, and adds a bias.
@@ -20,32 +19,23 @@ impl Dense {
         let weight = Parameter::weight("weight", inputs, outputs, random);
         Self { weight, bias: Parameter::filled("bias", Role::Bias, outputs, 0.0) }
     }
-
-    /// The bias, once for each row of `input`.
-    pub(super) fn biases(&self, input: &Batch) -> Batch {
-        let mut output = input.zeros_like(self.bias.width());
-        let bias = self.bias.values();
-        output.values_mut().chunks_exact_mut(bias.len()).for_each(|row| row.copy_from_slice(bias));
-        output
-    }
 }
 
 weights!(Dense: weight, bias);
 
 impl Layer for Dense {
     fn forward(&self, input: Batch, pass: &mut Pass) -> Batch {
-        let mut output = self.biases(&input);
-        add_product(input.matrix(), self.weight.matrix().transposed(), output.values_mut());
+        let output =
+            input.ops().product(input.factor(), self.weight.factor().transposed(), Some(&self.bias), &input);
         pass.save(input);
         output
     }
 
     fn backward(&mut self, gradient: Batch, pass: &mut Pass) -> Batch {
-        let input: Batch = pass.restore();
-        let mut grad_input = input.zeros_like(input.width());
-        add_product(gradient.matrix(), self.weight.matrix(), grad_input.values_mut());
-        add_product(gradient.matrix().transposed(), input.matrix(), self.weight.gradient_mut());
-        self.bias.add_to_bias_gradient(gradient.values());
+        let (ops, input): (_, Batch) = (gradient.ops(), pass.restore());
+        let grad_input = ops.product(gradient.factor(), self.weight.factor(), None, &input);
+        ops.add_product(gradient.factor().transposed(), input.factor(), &mut self.weight);
+        ops.add_rows(&gradient, &mut self.bias);
         grad_input
     }
 }

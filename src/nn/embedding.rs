@@ -1,38 +1,9 @@
 //! The embedding table, which turns ids into rows.
 
 use super::batch::{Batch, Ids};
-use super::lanes::{self, vectorised};
+use super::kinds::Lookup;
 use super::layer::Pass;
 use super::parameter::{Parameter, Role, weights};
-use super::product::rows_per_thread;
-use crate::threads;
-
-/// What an [`Embedding`] makes of a sequence of ids.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Lookup {
-    /// A sequence of their rows.
-    #[default]
-    Each,
-    /// One row: the sum of theirs.
-    Sum,
-    /// One row: the mean of theirs, or zeros if there are none.
-    Mean,
-    /// One row: the sum of theirs, divided by the square root of their number.
-    SqrtN,
-}
-
-impl Lookup {
-    /// The weight of each row in a sequence's output.
-    #[inline(always)]
-    pub(super) fn share(self, ids: &[u32]) -> f32 {
-        match self {
-            Self::Each | Self::Sum => 1.0,
-            Self::Mean => 1.0 / ids.len().max(1) as f32,
-            Self::SqrtN => 1.0 / (ids.len().max(1) as f32).sqrt(),
-        }
-    }
-}
 
 /// A table with a row for each id. Its gradient is sparse: a step costs what the batch touches, whatever the size
 /// of the table.
@@ -42,7 +13,7 @@ impl Lookup {
 pub struct Embedding {
     pub(crate) table: Parameter,
     pub(crate) lookup: Lookup,
-    pub(super) frozen_from: usize,
+    frozen_from: usize,
 }
 
 impl Embedding {
@@ -74,38 +45,18 @@ impl Embedding {
         if pass.is_training() {
             pass.save(ids.clone());
         }
-        let (table, width) = (self.table.values(), self.table.width());
-        if self.lookup == Lookup::Each {
-            let mut values = Vec::with_capacity(ids.all().len() * width);
-            ids.all().iter().for_each(|&id| values.extend_from_slice(&table[id as usize * width..][..width]));
-            return Batch::new(values, width).with_lengths(ids.iter().map(<[u32]>::len));
-        }
-        let mut output = Batch::zeros(ids.sequences(), width);
-        let rows = rows_per_thread(ids.sequences(), 4 * width * ids.all().len() / ids.sequences().max(1));
-        threads::map(output.values_mut().chunks_mut(rows * width).enumerate(), |(part, sums)| {
-            vectorised! {
-                for (row, sum) in sums.chunks_exact_mut(width).enumerate() {
-                    let ids = ids.sequence(part * rows + row);
-                    lanes::add_rows(table, ids, sum);
-                    lanes::scale(sum, self.lookup.share(ids));
-                }
-            }
-        });
-        output
+        self.table.ops().look_up(&self.table, ids, self.lookup)
     }
 
     /// Adds the gradient with respect to the output to the rows that were looked up.
     pub fn backward(&mut self, gradient: Batch, pass: &mut Pass) {
-        let ids: Ids = pass.restore();
-        let mut terms = Vec::with_capacity(ids.all().len());
-        for (sequence, ids) in ids.iter().enumerate() {
-            for &id in ids {
-                let from = if self.lookup == Lookup::Each { terms.len() } else { sequence };
-                terms.push((id, self.lookup.share(ids), from));
-            }
-        }
-        terms.retain(|&(id, ..)| (id as usize) < self.frozen_from);
-        self.table.add_to_rows(terms, gradient.values());
+        gradient.ops().look_up_backward(
+            &gradient,
+            &mut self.table,
+            &pass.restore(),
+            self.lookup,
+            self.frozen_from,
+        );
     }
 }
 

@@ -4,16 +4,24 @@ use std::time::Instant;
 
 use serde::Serialize;
 
+use super::cuda;
 use super::layer::Pass;
+use super::ops::MeanLoss;
 use super::optimizer::{Optimizer, OptimizerOptions};
 use super::parameter::Weights;
+use super::placement::{move_to, queue_of};
 use super::random::Random;
+use super::stepper::Stepper;
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::{check_range, setters};
-use crate::run::{Events, Run, RunOptions, run_setters};
+use crate::run::{Events, Placement, Run, RunOptions, run_setters};
 
 /// Training has diverged if an epoch's loss is this many times the first batch's, even while the weights are finite.
 const DIVERGED: f64 = 50.0;
+
+/// The multiplications in a step, and in an epoch, from which a GPU is expected to be faster. Below that, starting it
+/// and launching kernels cost more than the arithmetic on a CPU.
+const WORTH_A_GPU: [u128; 2] = [30_000_000, 20_000_000_000];
 
 /// A network with its examples and its loss: what [`Fit`] trains.
 pub trait Task: Weights {
@@ -26,6 +34,29 @@ pub trait Task: Weights {
     /// Measures the network on held-out examples. Without any, every epoch runs and the last is kept.
     fn validate(&self) -> Option<Validation> {
         None
+    }
+}
+
+/// A [`Task`] that runs on whichever device its weights are on, so that a step's loss may come later.
+pub(crate) trait DeviceTask: Weights {
+    fn examples(&self) -> usize;
+
+    fn gradients(&mut self, examples: &[usize], pass: &mut Pass) -> MeanLoss;
+
+    fn validate(&self) -> Option<Validation>;
+}
+
+impl<T: Task> DeviceTask for T {
+    fn examples(&self) -> usize {
+        Task::examples(self)
+    }
+
+    fn gradients(&mut self, examples: &[usize], pass: &mut Pass) -> MeanLoss {
+        MeanLoss::Known(Task::gradients(self, examples, pass))
+    }
+
+    fn validate(&self) -> Option<Validation> {
+        Task::validate(self)
     }
 }
 
@@ -72,7 +103,7 @@ pub struct History {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum FitEvent<'a> {
-    /// A batch is done.
+    /// A batch is done, or on a GPU several.
     #[non_exhaustive]
     Progress {
         /// The examples of this epoch so far.
@@ -139,28 +170,6 @@ impl Default for Fit {
     }
 }
 
-/// Where the steps are taken: on the CPU by an [`Optimizer`], or on a GPU that has its own copy of the weights.
-pub(crate) trait Stepper<T: ?Sized> {
-    /// Learns from these examples, and returns their mean loss.
-    fn step(&mut self, task: &mut T, examples: &[usize], pass: &mut Pass) -> Result<f64>;
-
-    /// Gives `task` the weights to validate and keep: the moving average if there is one, or else the latest.
-    fn publish(&mut self, task: &mut T) -> Result<()>;
-}
-
-impl<T: Task> Stepper<T> for Optimizer {
-    fn step(&mut self, task: &mut T, examples: &[usize], pass: &mut Pass) -> Result<f64> {
-        let loss = task.gradients(examples, pass);
-        Optimizer::step(self, task);
-        Ok(loss)
-    }
-
-    fn publish(&mut self, task: &mut T) -> Result<()> {
-        self.use_average(task);
-        Ok(())
-    }
-}
-
 impl Fit {
     /// At most 30 epochs in batches of 64, with the default optimiser.
     pub fn new() -> Self {
@@ -187,7 +196,7 @@ impl Fit {
     /// has, and otherwise one for each core.
     pub fn run(&self, task: &mut (impl Task + Send)) -> Result<History> {
         let run = &Run::new(&self.run)?;
-        run.pool.install(|| self.run_with(task, &mut Optimizer::new(self.optimizer)?, run))
+        run.pool.install(|| self.run_with(task, run))
     }
 
     pub(crate) fn check(&self) -> Result<()> {
@@ -203,13 +212,41 @@ impl Fit {
         }
     }
 
-    pub(crate) fn run_with<T: Task>(
+    /// Chooses the device for a `task` with so many multiplications in an `epoch`, and sends its weights there.
+    pub(crate) fn place(
         &self,
-        task: &mut T,
-        stepper: &mut dyn Stepper<T>,
+        task: &mut impl DeviceTask,
+        epoch: u128,
+        run: &FitRun,
+    ) -> Result<Placement<()>> {
+        let steps = task.examples().div_ceil(self.batch) as u128;
+        let is_large = epoch >= WORTH_A_GPU[0] * steps && epoch >= WORTH_A_GPU[1];
+        run.choose_device(
+            None,
+            // In these kernels a multiprocessor is taken to be worth a CPU thread.
+            |card| is_large && card.multiprocessors as usize > run.threads(),
+            |gpu| cuda::queue(gpu).and_then(|queue| move_to(task, Some(&queue))),
+        )
+    }
+
+    /// Trains on the device that the weights of `task` are on.
+    pub(crate) fn run_with(&self, task: &mut impl DeviceTask, run: &FitRun) -> Result<History> {
+        self.check()?;
+        match queue_of(task) {
+            Some(queue) => {
+                let optimizer = cuda::Optimizer::new(queue, self.optimizer, task)?;
+                self.run_epochs(task, optimizer, run)
+            }
+            None => self.run_epochs(task, Optimizer::new(self.optimizer)?, run),
+        }
+    }
+
+    fn run_epochs<S: Stepper>(
+        &self,
+        task: &mut impl DeviceTask,
+        mut stepper: S,
         run: &FitRun,
     ) -> Result<History> {
-        self.check()?;
         let mut order: Vec<usize> = (0..task.examples()).collect();
         if order.is_empty() {
             return Err(Error::input("there are no examples to train on"));
@@ -219,25 +256,37 @@ impl Fit {
             (Vec::new(), None, f64::INFINITY, 0);
         for number in 1..=self.epochs {
             let (began, batches, mut loss) = (Instant::now(), order.len().div_ceil(self.batch), 0.0);
+            let mut unread = Vec::new();
             random.shuffle(&mut order);
             for batch in 0..batches {
                 run.check_cancelled()?;
                 let (start, done) = (batch * order.len() / batches, (batch + 1) * order.len() / batches);
-                let mean = stepper.step(task, &order[start..done], &mut Pass::training(random.bits()))?;
-                loss += mean * (done - start) as f64 / order.len() as f64;
-                if loss.is_nan() || loss > DIVERGED * *first_loss.get_or_insert(mean.max(1.0)) {
-                    return Err(self.diverged(number));
+                unread.push((
+                    task.gradients(&order[start..done], &mut Pass::training(random.bits())),
+                    done - start,
+                ));
+                stepper.step(task);
+                if unread.len() < S::STEPS_AHEAD && done < order.len() {
+                    continue;
+                }
+                for (mean, examples) in unread.drain(..) {
+                    let mean = mean.read();
+                    stepper.check()?;
+                    loss += mean * examples as f64 / order.len() as f64;
+                    if loss.is_nan() || loss > DIVERGED * *first_loss.get_or_insert(mean.max(1.0)) {
+                        return Err(self.diverged(number));
+                    }
                 }
                 run.tell(FitEvent::Progress { done, of: order.len() });
             }
 
-            let mut weights = copy_weights(task);
-            stepper.publish(task)?;
-            if !task.parameters().iter().all(|parameter| is_finite(parameter.values())) {
-                return Err(self.diverged(number));
+            let mut weights = S::copy(task);
+            if !stepper.publish(task) {
+                return stepper.check().and(Err(self.diverged(number)));
             }
             let validation = task.validate();
-            swap_weights(task, &mut weights);
+            stepper.check()?;
+            S::swap(task, &mut weights);
 
             let rank = |validation: Validation| (validation.score, -validation.loss);
             let to_beat =
@@ -263,7 +312,7 @@ impl Fit {
                 break;
             }
         }
-        swap_weights(task, &mut best);
+        S::swap(task, &mut best);
         Ok(history)
     }
 
@@ -273,20 +322,5 @@ impl Fit {
             ErrorKind::Diverged,
             format!("training diverged in epoch {epoch}; use a lower --lr than {lr}"),
         )
-    }
-}
-
-/// It does not stop at the first bad value, so that it can be vectorised.
-fn is_finite(values: &[f32]) -> bool {
-    values.iter().fold(true, |all, value| all & value.is_finite())
-}
-
-fn copy_weights(network: &dyn Weights) -> Vec<Vec<f32>> {
-    network.parameters().iter().map(|parameter| parameter.values().to_vec()).collect()
-}
-
-fn swap_weights(network: &mut dyn Weights, weights: &mut [Vec<f32>]) {
-    for (parameter, values) in network.parameters_mut().into_iter().zip(weights) {
-        parameter.values_mut().swap_with_slice(values);
     }
 }

@@ -33,51 +33,56 @@
 
 mod activation;
 mod attention;
+mod backend;
 mod batch;
 pub(crate) mod compose;
 mod convolution;
 pub(crate) mod cosine;
+pub(crate) mod cpu;
 #[cfg_attr(not(feature = "cuda"), path = "cuda/absent.rs")]
-pub(crate) mod cuda;
+mod cuda;
 mod dense;
 #[cfg(test)]
 pub(crate) mod differences;
 mod dropout;
 mod embedding;
 pub(crate) mod fit;
+pub(crate) mod kinds;
 pub(crate) mod kmeans;
 pub(crate) mod lanes;
 mod layer;
 mod lstm;
 mod norm;
+pub(crate) mod ops;
 mod optimizer;
 mod parameter;
+mod pattern;
+pub(crate) mod placement;
 mod pooling;
 mod positions;
 pub(crate) mod product;
 mod random;
-pub(crate) mod ranking;
-pub(crate) mod sigmoid;
-pub(crate) mod softmax;
-pub(crate) mod stage;
+mod softmax;
+mod stepper;
 #[cfg(test)]
 mod tests;
 
-pub use activation::Activation;
-pub use attention::{Attention, Pattern};
+pub use attention::Attention;
 pub use batch::{Batch, Ids};
 pub use compose::{Concat, Residual, Sequential};
 pub use convolution::Convolution;
 pub use dense::Dense;
 pub use dropout::Dropout;
-pub use embedding::{Embedding, Lookup};
+pub use embedding::Embedding;
 pub use fit::{Fit, FitEpoch, FitEvent, History, Task, Validation};
+pub use kinds::{Activation, Lookup};
 pub use layer::{Layer, Pass};
 pub use lstm::Lstm;
 pub use norm::{BatchNorm, LayerNorm};
 pub use optimizer::{Optimizer, OptimizerOptions, Rule};
 pub(crate) use parameter::weights;
 pub use parameter::{Parameter, Role, Weights};
+pub use pattern::Pattern;
 pub use pooling::{MaxPool, MeanPool};
 pub use positions::Positions;
 pub use random::Random;

@@ -105,17 +105,17 @@ impl OptimizerOptions {
 #[derive(Debug)]
 pub struct Optimizer {
     options: OptimizerOptions,
-    pub(super) steps: u32,
-    pub(super) states: Vec<State>,
+    steps: u32,
+    states: Vec<State>,
 }
 
 /// The optimiser's state for one parameter.
 #[derive(Debug)]
-pub(super) struct State {
+struct State {
     /// For each row: its mean gradient, its mean squared gradient, and its moving average if there is one.
-    pub rows: Vec<f32>,
+    rows: Vec<f32>,
     /// For each row, the last step that its moving average includes.
-    pub averaged_to: Vec<u32>,
+    averaged_to: Vec<u32>,
 }
 
 impl Optimizer {
@@ -126,7 +126,7 @@ impl Optimizer {
     }
 
     /// How many values of state there are for each value of a parameter.
-    pub(super) fn state_size(&self) -> usize {
+    fn state_size(&self) -> usize {
         2 + usize::from(self.options.average > 0.0)
     }
 
@@ -180,7 +180,7 @@ impl Optimizer {
 }
 
 #[inline(always)]
-fn decayed(decay: f32, steps: u32) -> f32 {
+pub(super) fn decayed(decay: f32, steps: u32) -> f32 {
     flush(f64::from(decay).powi(steps.min(i32::MAX as u32) as i32) as f32)
 }
 

@@ -1,9 +1,10 @@
 //! What a layer learns, with its gradient.
 
 use super::lanes::{self, vectorised};
-use super::product::{Operand, rows_per_thread};
+use super::product::{Factor, Operand, rows_per_thread};
 use super::random::Random;
 use crate::array::Floats;
+use crate::device::Array;
 use crate::threads;
 
 /// How an [`Optimizer`](super::Optimizer) treats a [`Parameter`].
@@ -30,6 +31,19 @@ pub struct Parameter {
     touched: Option<Touched>,
     /// A factor on the learning rate.
     pub(crate) rate: f32,
+    /// While it has one, passes and steps use that, and `values` may be out of date.
+    pub(super) on_gpu: Option<OnGpu>,
+}
+
+/// A parameter's copy on a GPU.
+#[derive(Clone)]
+#[cfg_attr(not(feature = "cuda"), expect(dead_code))]
+pub(super) struct OnGpu {
+    pub values: Array,
+    /// As large as the values, also where it is sparse. It is made when it is first needed.
+    pub gradient: Option<Array>,
+    /// Whether anything has been added to that since the last step.
+    pub has_gradient: bool,
 }
 
 #[derive(Clone)]
@@ -47,6 +61,19 @@ struct Touched {
     slots: Vec<u32>,
 }
 
+impl Touched {
+    /// The place of `row` among the rows, to which it is added if it is new.
+    #[inline(always)]
+    fn slot(&mut self, row: u32) -> u32 {
+        let slot = &mut self.slots[row as usize];
+        if *slot == 0 {
+            self.rows.push(row);
+            *slot = self.rows.len() as u32;
+        }
+        *slot - 1
+    }
+}
+
 impl Parameter {
     /// Rows of `width` values. The name distinguishes it from the other parameters of its layer.
     ///
@@ -55,7 +82,7 @@ impl Parameter {
     pub fn new(name: &'static str, role: Role, values: Vec<f32>, width: usize) -> Self {
         assert!(width > 0 && values.len().is_multiple_of(width), "values that are no rows of {width}");
         let values = Values::Own(values);
-        Self { name, role, width, values, gradient: Vec::new(), touched: None, rate: 1.0 }
+        Self { name, role, width, values, gradient: Vec::new(), touched: None, rate: 1.0, on_gpu: None }
     }
 
     /// A row of weights for each output, drawn uniformly within ±1/√`inputs`.
@@ -85,7 +112,7 @@ impl Parameter {
 
     /// How many rows there are.
     pub fn rows(&self) -> usize {
-        self.values().len() / self.width
+        self.array().map_or(self.values().len(), Array::len) / self.width
     }
 
     /// The values, in row-major order.
@@ -125,6 +152,25 @@ impl Parameter {
         Operand::new(self.values(), self.width)
     }
 
+    pub(crate) fn factor(&self) -> Factor<'_> {
+        Factor::new(self.values(), self.array(), [self.rows(), self.width])
+    }
+
+    /// The values on a GPU, if it has been sent to one.
+    pub(crate) fn array(&self) -> Option<&Array> {
+        self.on_gpu.as_ref().map(|on_gpu| &on_gpu.values)
+    }
+
+    /// Makes `values` its copy on a GPU.
+    pub(crate) fn set_array(&mut self, values: Array) {
+        self.on_gpu = Some(OnGpu { values, gradient: None, has_gradient: false });
+    }
+
+    /// The latest values, from whichever device has them.
+    pub(crate) fn fetched(&self) -> Vec<f32> {
+        self.array().map_or_else(|| self.values().to_vec(), Array::to_vec)
+    }
+
     pub(super) fn values_and_gradient(&mut self) -> (&[f32], &mut [f32]) {
         self.gradient_mut();
         (self.values.own(), &mut self.gradient)
@@ -150,14 +196,7 @@ impl Parameter {
         let (rows, width) = (self.rows(), self.width);
         let touched = self.touched.as_mut().expect("only a sparse parameter is given single rows");
         touched.slots.resize(rows, 0);
-        for (row, ..) in &mut terms {
-            let slot = &mut touched.slots[*row as usize];
-            if *slot == 0 {
-                touched.rows.push(*row);
-                *slot = touched.rows.len() as u32;
-            }
-            *row = *slot - 1;
-        }
+        terms.iter_mut().for_each(|(row, ..)| *row = touched.slot(*row));
         self.gradient.resize(touched.rows.len() * width, 0.0);
         // A thread owns a range of slots and adds their terms in order, so no sum depends on the thread count.
         let slots = rows_per_thread(touched.rows.len(), 4 * width * terms.len() / touched.rows.len().max(1));
@@ -191,9 +230,43 @@ impl Parameter {
 
     pub(super) fn clear_gradient(&mut self) {
         self.gradient.clear();
+        // The kernel that takes a step clears the gradient on a GPU.
+        self.on_gpu.iter_mut().for_each(|on_gpu| on_gpu.has_gradient = false);
         if let Some(Touched { rows, slots }) = &mut self.touched {
             rows.drain(..).for_each(|row| slots[row as usize] = 0);
         }
+    }
+}
+
+#[cfg(feature = "cuda")]
+impl Parameter {
+    /// The values of a parameter that must be on a GPU.
+    pub(super) fn gpu_values(&self) -> &Array {
+        self.array().expect("a network's parameters are all on one device")
+    }
+
+    /// The gradient on the GPU, for a kernel to add to.
+    pub(super) fn gpu_gradient(&mut self) -> Array {
+        let on_gpu = self.on_gpu.as_mut().expect("a network's parameters are all on one device");
+        on_gpu.has_gradient = true;
+        on_gpu.gradient.get_or_insert_with(|| on_gpu.values.queue().zeros(on_gpu.values.len())).clone()
+    }
+
+    pub(super) fn has_gpu_gradient(&self) -> bool {
+        self.on_gpu.as_ref().is_some_and(|on_gpu| on_gpu.has_gradient)
+    }
+
+    /// The rows that have a gradient, if that is sparse.
+    pub(super) fn touched_rows(&self) -> Option<&[u32]> {
+        self.touched.as_ref().map(|touched| &touched.rows[..])
+    }
+
+    /// Notes that these rows have a gradient, and gives the place of each among [`Self::touched_rows`].
+    pub(super) fn touch(&mut self, rows: impl Iterator<Item = u32>) -> Vec<u32> {
+        let all = self.rows();
+        let touched = self.touched.as_mut().expect("only a sparse parameter is given single rows");
+        touched.slots.resize(all, 0);
+        rows.map(|row| touched.slot(row)).collect()
     }
 }
 

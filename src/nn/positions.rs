@@ -2,7 +2,8 @@
 
 use super::batch::{Batch, Ids};
 use super::compose::sum;
-use super::embedding::{Embedding, Lookup};
+use super::embedding::Embedding;
+use super::kinds::Lookup;
 use super::layer::{Layer, Pass};
 use super::parameter::weights;
 

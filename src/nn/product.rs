@@ -1,6 +1,7 @@
 //! Matrix products. Each value of a result is summed in an order that depends on the inner size alone, so it has
 //! the same bits in any batch and on any number of threads.
 
+use crate::device::Array;
 use crate::threads;
 
 /// Below this many multiplications, handing work to another thread costs more than it gains.
@@ -48,6 +49,34 @@ impl<'a> Operand<'a> {
 
     fn is_in_bounds(self) -> bool {
         (self.rows - 1) * self.row_stride + (self.columns - 1) * self.column_stride < self.values.len()
+    }
+}
+
+/// A whole matrix on either device, as a factor of a product.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "cuda"), expect(dead_code))]
+pub(crate) struct Factor<'a> {
+    values: &'a [f32],
+    pub array: Option<&'a Array>,
+    /// Its rows and columns, after any transposition.
+    pub shape: [usize; 2],
+    pub is_transposed: bool,
+}
+
+impl<'a> Factor<'a> {
+    pub fn new(values: &'a [f32], array: Option<&'a Array>, shape: [usize; 2]) -> Self {
+        Self { values, array, shape, is_transposed: false }
+    }
+
+    pub fn transposed(self) -> Self {
+        Self { shape: [self.shape[1], self.shape[0]], is_transposed: !self.is_transposed, ..self }
+    }
+
+    /// For one in the host's memory.
+    pub fn operand(self) -> Operand<'a> {
+        let [rows, columns] = self.shape;
+        let (row_stride, column_stride) = if self.is_transposed { (1, rows) } else { (columns, 1) };
+        Operand { values: self.values, rows, columns, row_stride, column_stride }
     }
 }
 

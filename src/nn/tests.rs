@@ -4,12 +4,12 @@ use super::differences::{check_gradient, check_layer, check_parameters, probe};
 use super::*;
 use crate::error::ErrorKind;
 
-fn sequences(lengths: &[usize], width: usize) -> Batch {
+pub(super) fn sequences(lengths: &[usize], width: usize) -> Batch {
     let values = Random::new(5).uniform(lengths.iter().sum::<usize>() * width, 1.5);
     Batch::new(values, width).with_lengths(lengths.iter().copied())
 }
 
-fn every_layer(width: usize) -> Vec<(&'static str, Box<dyn Layer>)> {
+pub(super) fn every_layer(width: usize) -> Vec<(&'static str, Box<dyn Layer>)> {
     let random = &mut Random::new(2);
     let attention = |pattern, random: &mut Random| Attention::new(width, 2, pattern, random);
     vec![
@@ -44,14 +44,14 @@ fn every_layer(width: usize) -> Vec<(&'static str, Box<dyn Layer>)> {
 }
 
 /// Moves gains and biases off their starting values, at which some faults would not show.
-fn disturb(network: &mut dyn Weights) {
+pub(super) fn disturb(network: &mut dyn Weights) {
     let random = &mut Random::new(4);
     for parameter in network.parameters_mut() {
         parameter.values_mut().iter_mut().for_each(|value| *value += 0.4 * random.fraction() - 0.2);
     }
 }
 
-fn infer(layer: &dyn Layer, input: &Batch) -> Batch {
+pub(super) fn infer(layer: &dyn Layer, input: &Batch) -> Batch {
     layer.forward(input.clone(), &mut Pass::inference())
 }
 

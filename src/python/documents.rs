@@ -85,8 +85,9 @@ impl DocumentModel {
     }
 
     #[staticmethod]
-    fn open(py: Python, path: PathBuf) -> PyResult<Self> {
-        interruptible(py, move || crate::DocumentModel::open(path)).map(Self)
+    fn open(py: Python, path: PathBuf, device: &str) -> PyResult<Self> {
+        let device = device.parse()?;
+        interruptible(py, move || crate::DocumentModel::open(path)?.on(device)).map(Self)
     }
 
     /// The vectors of the documents, of the labels and of the words.

@@ -78,8 +78,9 @@ impl Matcher {
     }
 
     #[staticmethod]
-    fn open(py: Python, path: PathBuf) -> PyResult<Self> {
-        interruptible(py, move || matching::Matcher::open(path)).map(Self)
+    fn open(py: Python, path: PathBuf, device: &str) -> PyResult<Self> {
+        let device = device.parse()?;
+        interruptible(py, move || matching::Matcher::open(path)?.on(device)).map(Self)
     }
 
     fn dim(&self) -> usize {

@@ -9,8 +9,10 @@ use super::schedule::{Schedule, Spans};
 use super::settings::Settings;
 use super::tables::SamplingTables;
 use crate::aggregate::cpu::Inferrer;
+use crate::aggregate::cuda::GpuInferrer;
 use crate::aggregate::savings::Savings;
 use crate::aggregate::{Aggregate, Job, LossSum, Weights};
+use crate::device::Gpu;
 use crate::error::Result;
 use crate::matrix::Matrix;
 use crate::model::Embeddings;
@@ -51,15 +53,27 @@ impl FrozenModel {
         Ok(Self { frozen: FrozenRows::new(&job, &weights), tables, weights, scale: words.pending_scale() })
     }
 
-    /// The vector of each document, whose word ids `ids_of` gives.
+    /// A copy of it on a GPU.
+    pub fn copy_to(&self, gpu: &Gpu, settings: &Settings) -> Result<GpuInferrer> {
+        GpuInferrer::new(gpu, &self.inference(settings)?.job, &self.weights)
+    }
+
+    /// The vector of each document, whose word ids `ids_of` gives. Its copy `on_gpu` infers them, if there is one.
     pub fn infer<T: Sync>(
         &self,
         documents: &[T],
         ids_of: impl Fn(&T) -> Vec<u32> + Sync,
         settings: &Settings,
+        on_gpu: Option<&GpuInferrer>,
     ) -> Result<Vec<Vec<f32>>> {
-        Inference::new(self.tables.job(settings, &[]), &self.weights, self.scale, settings, &self.frozen)?
-            .vectors(documents, ids_of)
+        match on_gpu {
+            Some(gpu) => self.inference(settings)?.vectors_on(gpu, documents, ids_of),
+            None => self.inference(settings)?.vectors(documents, ids_of),
+        }
+    }
+
+    fn inference<'a>(&'a self, settings: &'a Settings) -> Result<Inference<'a>> {
+        Inference::new(self.tables.job(settings, &[]), &self.weights, self.scale, settings, &self.frozen)
     }
 }
 
@@ -120,6 +134,26 @@ impl<'a> Inference<'a> {
         })
     }
 
+    /// The same on a GPU.
+    fn vectors_on<T: Sync>(
+        &self,
+        gpu: &GpuInferrer,
+        documents: &[T],
+        ids_of: impl Fn(&T) -> Vec<u32> + Sync,
+    ) -> Result<Vec<Vec<f32>>> {
+        let ids: Vec<_> = parallel(|| documents.par_iter().map(&ids_of).collect());
+        let mut vectors = vec![vec![0.0; self.weights.output.dim()]; ids.len()];
+        // As in `fit`, a document that subsampling has left nothing of is taken again with all its words.
+        for keeps_all in [false, true] {
+            let waiting =
+                vectors.iter_mut().zip(&ids).filter(|(vector, _)| vector.iter().all(|&value| value == 0.0));
+            let (places, ids): (Vec<_>, Vec<_>) = waiting.map(|(vector, ids)| (vector, &ids[..])).unzip();
+            let found = gpu.vectors(&self.job, &ids, keeps_all, |ids| self.aggregates(ids))?;
+            places.into_iter().zip(found).for_each(|(place, vector)| *place = vector);
+        }
+        Ok(vectors)
+    }
+
     /// The loss of documents under the vectors that are inferred for them.
     pub fn mean_loss(&self, documents: &[&[u32]]) -> Result<f64> {
         let sums = self.map(documents, |inferrer, &ids| {
@@ -150,24 +184,26 @@ impl<'a> Inference<'a> {
         Ok(chunks.into_iter().flatten().collect())
     }
 
-    /// Leaves the vector of the document `ids` in `inferrer`. It starts at zero, where an empty one stays.
-    fn fit(&self, inferrer: &mut Inferrer, ids: &[u32]) -> Result<()> {
+    /// Those of all epochs over the document `ids`, in order.
+    fn aggregates(&self, ids: &[u32]) -> impl Iterator<Item = Aggregate> + use<> {
         let seed = xxh3_64_with_seed(bytemuck::cast_slice(ids), self.settings.seed);
-        let lr = if self.job.cbow { 1.0 } else { DBOW_RATE } * self.settings.lr;
+        let (lr, score_scale) =
+            (if self.job.cbow { 1.0 } else { DBOW_RATE } * self.settings.lr, self.score_scale);
         let (spans, settings) =
             (Spans::of_one_document(ids.len()), Settings { seed, ..self.settings.clone() });
+        (0..settings.epochs as usize)
+            .flat_map(move |epoch| Schedule::new(&spans, &settings, lr, epoch).batch(0..spans.len()))
+            .map(move |aggregate| Aggregate { score_scale, ..aggregate })
+    }
+
+    /// Leaves the vector of the document `ids` in `inferrer`. It starts at zero, where an empty one stays.
+    fn fit(&self, inferrer: &mut Inferrer, ids: &[u32]) -> Result<()> {
         inferrer.vector().fill(0.0);
         // Subsampling may leave nothing of a few common words.
         for keep in [self.job.keep, self.keep_all] {
             let (job, mut sum) = (Job { ids, keep, ..self.job }, LossSum::default());
-            for epoch in 0..settings.epochs as usize {
-                for aggregate in Schedule::new(&spans, &settings, lr, epoch).batch(0..spans.len()) {
-                    sum += inferrer.run(
-                        &job,
-                        self.weights,
-                        &Aggregate { score_scale: self.score_scale, ..aggregate },
-                    )?;
-                }
+            for aggregate in self.aggregates(ids) {
+                sum += inferrer.run(&job, self.weights, &aggregate)?;
             }
             if sum.predictions > 0 {
                 break;

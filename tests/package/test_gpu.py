@@ -39,6 +39,26 @@ def test_a_small_job_on_a_list_leaves_the_driver_alone_and_cuda_uses_it(simulate
     assert ["cuLaunchKernel", "0"] in simulate(f"assert_learnt({train.format('cuda')})")
 
 
+def test_a_matcher_and_a_model_of_documents_load_onto_the_gpu(simulate):
+    log = simulate(
+        """
+        import numpy
+
+        pairs = [("money back", "Returns are free"), ("delivery time", "We ship within two days")]
+        matcher = w2v.train_matcher(pairs, buckets=64, units=8, dim=8, epochs=1, device="cuda", output="m.w2v")
+        assert matcher.report["device"] == "cuda"
+        found = w2v.Matcher.load("m.w2v", device="cuda").encode(["free delivery"])
+        assert numpy.allclose(found, matcher.encode(["free delivery"]), atol=1e-5)
+
+        documents = w2v.train_documents(["a b c", "c d e"], dim=8, min_count=1, sample=0, output="d.w2v")
+        found = w2v.DocumentModel.load("d.w2v", device="cuda").infer("a b")
+        assert found.any() and numpy.allclose(found, documents.infer("a b"), atol=1e-5)
+        """
+    )
+    kernels = [name for name, _ in log]
+    assert "skipgram" in kernels and "normalize" in kernels[kernels.index("publish") :]
+
+
 def test_ray_s_workers_follow_device_and_move_only_the_rows_that_changed(simulate):
     log = simulate(
         """

@@ -13,8 +13,8 @@ from w2v._native import respell
 def test_errors_spell_options_as_keywords(model, tmp_path):
     with pytest.raises(w2v.InputError, match="at min_count=9 .* lower min_count, or"):
         w2v.train([["a", "b"]], min_count=9)
-    with pytest.raises(w2v.SettingError, match='use device="cpu"$'):
-        w2v.train_matcher([("a", "b")], device="cuda")
+    with pytest.raises(w2v.SettingError, match='and device="cuda"$'):
+        w2v.train(SAMPLE, deterministic=True, device="cuda")
     with pytest.raises(w2v.DeviceError, match='use `device="cpu"`$'):
         w2v.train(SAMPLE, device="cuda:99")
     with pytest.raises(w2v.SettingError, match="add phrases=True$"):

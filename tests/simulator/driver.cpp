@@ -11,6 +11,7 @@
 #include <functional>
 #include <mutex>
 #include <set>
+#include <utility>
 
 #include "ptx.h"
 
@@ -151,7 +152,8 @@ Status enqueue_copy(Stream *stream, Copy copy) {
             if (side.pitch < copy.width || on_device(side.row(0), extent) != (side.kind == Side::DEVICE))
                 return refuse(INVALID_VALUE, "a copy's range is not in the memory that it claims");
         }
-        record(copy.to.kind == Side::HOST ? "download" : "upload", copy.width * copy.height);
+        const char *way = copy.to.kind == Side::HOST ? "download" : copy.from.kind == Side::HOST ? "upload" : "copy";
+        record(way, copy.width * copy.height);
         return enqueue(stream, [copy] {
             for (size_t row = 0; row < copy.height; row++)
                 memcpy(copy.to.row(row), copy.from.row(row), copy.width);
@@ -260,6 +262,15 @@ API cuMemFree_v2(char *address) {
     });
 }
 
+API cuMemAllocHost_v2(void **address, size_t size) {
+    return in_context([&] { return (*address = malloc(size)) ? SUCCESS : OUT_OF_MEMORY; });
+}
+
+API cuMemFreeHost(void *address) {
+    free(address);
+    return SUCCESS;
+}
+
 API cuMemsetD8Async(char *address, unsigned char byte, size_t size, Stream *stream) {
     return in_context([&] {
         if (!on_device(address, size)) return refuse(INVALID_VALUE, "clearing what is not device memory");
@@ -273,6 +284,10 @@ API cuMemcpyHtoDAsync_v2(char *to, char *from, size_t size, Stream *stream) {
 
 API cuMemcpyDtoHAsync_v2(char *to, char *from, size_t size, Stream *stream) {
     return enqueue_copy(stream, {on_gpu(from, size), on_host(to, size), size, 1});
+}
+
+API cuMemcpyDtoDAsync_v2(char *to, char *from, size_t size, Stream *stream) {
+    return enqueue_copy(stream, {on_gpu(from, size), on_gpu(to, size), size, 1});
 }
 
 API cuMemcpy2DAsync_v2(const Copy *copy, Stream *stream) { return enqueue_copy(stream, *copy); }
@@ -371,6 +386,7 @@ API cuLaunchKernel(const machine::Kernel *kernel, unsigned blocks, unsigned grid
         return enqueue(stream, [=] {
             if (machine::run(*kernel, values, blocks, MULTIPROCESSORS * BLOCKS_PER_MULTIPROCESSOR) > WATCHDOG)
                 ruined = LAUNCH_TIMEOUT;
+            record(kernel->name.c_str(), std::exchange(machine::traffic, 0));
         });
     });
 }

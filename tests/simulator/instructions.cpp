@@ -74,6 +74,12 @@ u32 reversed(u32 bits) {
     return result;
 }
 
+// `into`, with the low `count` bits of `bits` from bit `at` on.
+u32 inserted(u32 bits, u32 into, u32 at, u32 count) {
+    const u32 mask = at < 32 ? ((u64(1) << std::min(count, 32u)) - 1) << at : 0;
+    return (into & ~mask) | (bits << at % 32 & mask);
+}
+
 // Memory. Every access is checked against its allocation or its shared array.
 
 enum Access { LOAD, STORE, ADD };
@@ -91,6 +97,8 @@ void reach(Warp &warp, const Register &base, s64 offset, size_t size, Mask lanes
     if (bits % size) warp.fault("a misaligned access");
     if constexpr (!is_shared) {
         if (!on_device((void *)lowest, highest - lowest + size)) warp.fault("an access outside its allocation");
+        // Lanes that name one address share one access, as they do on a GPU.
+        traffic += size * std::min<u64>(std::popcount(lanes), (highest - lowest) / size + 1);
         EACH_OF(lanes) use(lane, (char *)addresses[lane]);
     } else {
         const u64 array = lowest / SHARED_SPACING - 1, start = (array + 1) * SHARED_SPACING;
@@ -281,6 +289,7 @@ struct Table : std::map<std::string, Instruction> {
         DEFINE("mul.hi.u32", (u32 a, u32 b), u32(u64(a) * b >> 32));
         DEFINE("mul.wide.u32", (u32 a, u32 b), u64(a) * b);
         DEFINE("mul.wide.s32", (s32 a, s32 b), s64(a) * b);
+        DEFINE("bfi.b32", (u32 a, u32 b, u32 at, u32 n), inserted(a, b, at & 255, n & 255));
         DEFINE("popc.b32", (u32 a), u32(std::popcount(a)));
         DEFINE("brev.b32", (u32 a), reversed(a));
         DEFINE("bfind.shiftamt.u32", (u32 a), a ? u32(std::countl_zero(a)) : ~0u);

@@ -85,6 +85,7 @@ void execute_one(Warp &warp) {
 }  // namespace
 
 std::map<char *, size_t> allocations;
+uint64_t traffic;
 
 bool on_device(const void *address, size_t size) {
     const auto after = allocations.upper_bound((char *)address);

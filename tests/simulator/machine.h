@@ -87,6 +87,10 @@ struct Warp {
 
 // Device memory: where each allocation starts, and its size.
 extern std::map<char *, size_t> allocations;
+
+// The bytes of it that lanes have loaded, stored or added to.
+extern uint64_t traffic;
+
 bool on_device(const void *address, size_t size);
 
 // Runs a grid, of which `resident` blocks take turns at any time. Returns the most instructions of any block.

@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 
-use w2v::classify::{ClassWeights, Classifier, Encoder, Examples, Text, Trainer};
+use w2v::classify::{ClassWeights, Classifier, Examples, Text, Trainer};
 use w2v::nn::Random;
 use w2v::{Embeddings, ErrorKind};
 
@@ -278,8 +278,6 @@ fn wrong_flags_are_refused_before_any_input_is_read() {
     assert_says(folder.run(&format!("{TRAIN} --class-weights cow=2"), 2).1, &["\"cow\"", "\"cat\""]);
     assert_says(folder.run(&TRAIN.replace("-o model", "-o train.tsv"), 2).1, &["is an input too"]);
     assert_says(folder.run(&TRAIN.replace("0.01", "1000"), 1).1, &["diverged", "--lr"]);
-    let on_gpu = Trainer::new().encoder(Encoder::Lstm).device(w2v::Device::Cuda(0)).check().unwrap_err();
-    assert_says(on_gpu, &["lstm encoder runs on the CPU alone"]);
 }
 
 #[test]

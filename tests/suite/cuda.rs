@@ -1,12 +1,16 @@
 //! `--device cuda` from end to end, on whatever driver is found: the simulator, or a real GPU.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use serde_json::Value;
+use w2v::matching::{Matcher, Side};
+use w2v::nn::Random;
 use w2v::{Arch, Corpus, Device, Embeddings, ErrorKind, Event, Trainer};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::folder::{Folder, assert_says};
+use crate::folder::{Folder, assert_says, fixture};
 
 const TOPICS: [char; 4] = ['a', 'b', 'c', 'd'];
 pub const TRAIN: &str = "train topics.txt --sample 0 --epochs 2";
@@ -135,46 +139,161 @@ fn a_gpu_that_is_not_there_is_an_error() {
     assert_says(folder.run("similar vectors.txt a --device cuda:999", 1).1, &["no GPU cuda:999"]);
 }
 
-#[test]
-fn a_classifier_trains_and_predicts_as_on_the_cpu() {
-    use crate::classifier::{TRAIN, animals};
-
-    let folder = animals();
-    // Each text's probability of "cat", from a classifier that was trained on one device and run on another.
-    let chances = |trained_on: &str, run_on: &str| {
-        let report = folder.json(&format!("{TRAIN} --epochs 2 --hidden 8 --batch 30 --device {trained_on}"));
-        assert_eq!(report["device"], trained_on);
-        let texts =
-            folder.json(&format!("classify predict model test.tsv --text-column 2 --device {run_on}"));
-        let of_cat = |best: &serde_json::Value| {
-            (best[0]["probability"].as_f64().unwrap() - f64::from(best[0]["label"] != "cat")).abs()
-        };
-        texts.as_array().unwrap().iter().map(of_cat).collect::<Vec<_>>()
-    };
-    let expected = chances("cpu", "cpu");
-    for found in [chances("cuda", "cpu"), chances("cpu", "cuda")] {
-        assert!(found.len() == 100 && found.iter().zip(&expected).all(|(a, b)| (a - b).abs() < 1e-4));
+/// All the numbers in `value`, except times.
+fn numbers(value: &Value) -> Vec<f64> {
+    match value {
+        Value::Array(all) => all.iter().flat_map(numbers).collect(),
+        Value::Object(all) => {
+            all.iter().filter(|(key, _)| *key != "seconds").flat_map(|(_, one)| numbers(one)).collect()
+        }
+        _ => Vec::from_iter(value.as_f64()),
     }
+}
 
-    let cnn = format!("{TRAIN} --epochs 1 --encoder cnn --units 4");
-    assert_says(folder.run(&cnn, 0).1, &["on cpu", "; the cnn encoder runs on the CPU alone"]);
-    for arguments in [&cnn, "classify test model test.tsv"] {
-        assert_says(folder.run(&format!("{arguments} --device cuda"), 2).1, &["cnn encoder", "--device cpu"]);
+/// Asserts that the command prints the same numbers on both devices, within rounding. The GPU runs it last.
+#[track_caller]
+fn assert_devices_agree(folder: &Folder, command: &str) {
+    let [on_cpu, on_gpu] = ["cpu", "cuda"].map(|device| folder.json(&format!("{command} --device {device}")));
+    assert!(on_gpu.get("device").is_none_or(|device| device == "cuda"));
+    let (expected, found) = (numbers(&on_cpu), numbers(&on_gpu));
+    let is_close =
+        |(found, expected): (&f64, &f64)| (found - expected).abs() <= 1e-4 * expected.abs().max(1.0);
+    assert!(
+        found.len() > 1 && found.len() == expected.len() && found.iter().zip(&expected).all(is_close),
+        "{command}\n{on_gpu}\n{on_cpu}"
+    );
+}
+
+/// Asserts that `train` on a GPU writes the `model` again that it has just written there.
+#[track_caller]
+fn assert_repeats(folder: &Folder, train: &str) {
+    let model = || std::fs::read(folder.path("model")).unwrap();
+    let first = model();
+    folder.run(&format!("{train} --device cuda --threads 3"), 0);
+    assert!(model() == first, "{train}");
+}
+
+/// Keeps the first lines of a file.
+fn shorten(folder: &Folder, file: &str, lines: usize) {
+    folder.write(file, folder.read(file).split_inclusive('\n').take(lines).collect::<String>());
+}
+
+#[test]
+fn every_encoder_trains_and_predicts_as_on_the_cpu_and_repeats_exactly() {
+    let folder = crate::classifier::animals();
+    shorten(&folder, "train.tsv", 20);
+    shorten(&folder, "test.tsv", 6);
+    folder.write("texts.txt", "cat1 dog2\n\nthe0 dog4 unknown cat0 the3\n");
+    for flags in [
+        "--hidden 8 --norm batch --class-weights cat=2",
+        "--multi-label --optimizer sgd",
+        "--encoder cnn --units 3 --windows 2,3 --subwords 2-3",
+        "--encoder lstm --units 3 --pooling attention --heads 2 --freeze",
+        "--encoder attention --units 4 --heads 2 --attention sparse:2 --norm layer",
+        "--encoder attention --units 4 --heads 1 --attention cross-covariance --pooling mean",
+    ] {
+        let train = format!("{} --epochs 2 --batch 10 --holdout test.tsv {flags}", crate::classifier::TRAIN);
+        assert_devices_agree(&folder, &train);
+        assert_repeats(&folder, &train);
+        assert_devices_agree(&folder, "classify predict model texts.txt -k 2");
+    }
+    assert_devices_agree(&folder, "classify test model test.tsv");
+    assert_devices_agree(&folder, "classify train train.tsv -o model --epochs 2 --batch 10");
+    for encoder in ["mean", "cnn", "lstm", "attention"] {
+        folder.write("old", fixture(&format!("classifier-1-{encoder}.w2v")));
+        assert_devices_agree(&folder, "classify predict old texts.txt -k 2");
+    }
+}
+
+/// A supervised model in fastText's format, with random weights and the loss of this number.
+fn fasttext_classifier(loss: i32) -> Vec<u8> {
+    let (dim, buckets, words, labels) =
+        (5, 11, ["</s>", "red", "fox"], ["__label__a", "__label__b", "__label__c"]);
+    // The magic number, the version, the settings with word pairs and n-grams of 2 to 3, and the dictionary's sizes.
+    let header = [793_712_314, 12, dim, 5, 5, 1, 5, 2, loss, 3, buckets, 2, 3, 100, 0, 0, 6, 3, 3];
+    let mut file = [header.map(i32::to_le_bytes).concat(), [60, -1].map(i64::to_le_bytes).concat()].concat();
+    for (place, name) in (0..).zip(words.into_iter().chain(labels)) {
+        file.extend([name.as_bytes(), &[0], &(9i64 - place).to_le_bytes(), &[u8::from(place >= 3)]].concat());
+    }
+    for rows in [3 + buckets, 3] {
+        file.push(0);
+        file.extend([rows, dim].map(|size| i64::from(size).to_le_bytes()).concat());
+        file.extend(
+            Random::new(rows as u64)
+                .uniform((rows * dim) as usize, 2.0)
+                .into_iter()
+                .flat_map(f32::to_le_bytes),
+        );
+    }
+    file
+}
+
+#[test]
+fn fasttext_s_classifiers_predict_as_on_the_cpu() {
+    let folder = Folder::new();
+    folder.write("texts.txt", format!("red fox\n\n{}\n", "a fox runs ".repeat(20)));
+    for loss in 1..=4 {
+        folder.write("model.bin", fasttext_classifier(loss));
+        assert_devices_agree(&folder, "classify predict model.bin texts.txt -k 3");
     }
 }
 
 #[test]
-fn match_rank_prints_what_it_prints_on_the_cpu() {
+fn every_tower_and_loss_trains_and_scores_as_on_the_cpu_and_repeats_exactly() {
+    let folder = crate::matching::folder();
+    folder.write("train.tsv", folder.read("train.tsv").split_inclusive('\n').step_by(21).collect::<String>());
+    shorten(&folder, "test.tsv", 5);
+    let words = folder.read("train.tsv");
+    let words = (0..).zip(BTreeSet::from_iter(words.split_whitespace()));
+    folder.write(
+        "vectors.txt",
+        words.map(|(number, word)| format!("{word} {} 1\n", number % 5)).collect::<String>(),
+    );
+    for flags in [
+        "--separate --hidden 5",
+        "--loss pair-rank --negatives 3",
+        "--tower conv --filters 3 --loss nce --vectors vectors.txt",
+    ] {
+        let train = format!(
+            "match train train.tsv -o model --buckets 64 --units 6 --dim 7 --epochs 2 --holdout test.tsv {flags}"
+        );
+        assert_devices_agree(&folder, &train);
+        assert_repeats(&folder, &train);
+        assert_devices_agree(&folder, "match test model test.tsv");
+    }
+
+    let texts = ["red fox", "an owl sleeps in the barn"];
+    let on_cpu = Matcher::open(folder.path("model")).unwrap();
+    let on_gpu = on_cpu.clone().on(Device::Cuda(0)).unwrap();
+    let [expected, found, back] = [on_cpu, on_gpu.clone(), on_gpu.on(Device::Cpu).unwrap()]
+        .map(|matcher| matcher.encode(Side::Query, &texts).unwrap().vectors);
+    assert!(
+        back == expected
+            && found.iter().zip(&expected).all(|(found, expected)| (found - expected).abs() < 1e-5)
+    );
+}
+
+#[test]
+fn match_rank_finds_what_it_finds_on_the_cpu() {
     let folder = crate::matching::folder();
     folder.write("queries.txt", "red fox\nan owl\nwaves\n");
-    for blend in ["", " --blend"] {
-        let rank = format!("match rank tiny --documents test.tsv --queries queries.txt -k 7{blend} --device");
-        let [on_cpu, on_gpu] = ["cpu", "cuda"].map(|device| folder.run(&format!("{rank} {device}"), 0));
-        assert_eq!(on_gpu.0.lines().count(), 21);
-        assert_eq!(on_gpu.0, on_cpu.0);
-        assert_says(on_gpu.1, &["58 documents for 3 queries on cuda"]);
+    let rank = "match rank tiny --documents test.tsv --queries queries.txt -k 7";
+    assert_devices_agree(&folder, rank);
+    assert_devices_agree(&folder, &format!("{rank} --blend"));
+    assert_says(folder.run(&format!("{rank} --device cuda"), 0).1, &["58 documents for 3 queries on cuda"]);
+}
+
+#[test]
+fn inferred_vectors_are_the_cpu_s() {
+    let folder = crate::documents::folder();
+    shorten(&folder, "new.tsv", 2);
+    // Subsampling leaves nothing of the second, and the third is longer than one aggregate.
+    let more = format!("none\tx\tqqq\nthe\tx\tthe\nlong\tx\t{}\n", "the furry juicy ".repeat(200));
+    folder.write("new.tsv", folder.read("new.tsv") + &more);
+    for mode in ["--arch dbow --dim 20", "--arch dm --loss both --dim 70", "--arch dm --dim 520"] {
+        folder.run(&format!("docs train train.tsv --epochs 20 --sample 0.0001 --device cpu {mode}"), 0);
+        assert_devices_agree(&folder, "docs infer train.w2v new.tsv --epochs 3");
     }
-    assert_says(folder.run("match train train.tsv -o model --device cuda", 2).1, &["CPU alone"]);
 }
 
 #[test]

@@ -152,6 +152,50 @@ fn a_classifier_starts_again_on_the_cpu_where_a_step_finds_no_memory() {
 }
 
 #[test]
+fn a_network_s_steps_neither_allocate_nor_wait() {
+    let Some(folder) = simulated() else { return };
+    folder
+        .write("pairs.tsv", (0..12).map(|n| format!("a{}\tb{n} c{} a0\n", n % 2, n % 3)).collect::<String>());
+    folder.write("distinct.tsv", (0..12).map(|n| format!("a{n}\tb{n} c{}\n", n % 3)).collect::<String>());
+    for train in [
+        "classify train pairs.tsv --encoder attention --units 4 --heads 1",
+        "match train distinct.tsv --tower conv --buckets 16 --units 4 --dim 4 --filters 2",
+    ] {
+        run(&folder, &format!("{train} -o model --epochs 1 --batch 2 --validation 0 --device cuda"), "", 0);
+        // From the first launch, which has made the pool, to the last step's.
+        let log = folder.read("log");
+        let steps = &log[log.find("cuLaunchKernel").unwrap()..log.find("download").unwrap()];
+        assert!(steps.matches("cuLaunchKernel").count() > 100);
+        assert!(!["Alloc", "Free", "Synchronize"].iter().any(|call| steps.contains(call)), "{train}");
+        assert_eq!(calls(&folder, "update"), 6);
+    }
+}
+
+#[test]
+fn a_gpu_that_fails_in_a_network_gives_an_error_and_no_result() {
+    let Some(folder) = simulated() else { return };
+    folder.write("pairs.tsv", "a\ta0 a1\nb\tb0 b1\n".repeat(3));
+    for (job, uses) in [
+        ("classify train pairs.tsv --epochs 1", "classify predict model"),
+        ("match train pairs.tsv --epochs 1 --buckets 16 --units 4 --dim 4", "match test model pairs.tsv"),
+        ("docs train topics.txt --epochs 1 --dim 4", "docs infer model few.txt"),
+    ] {
+        folder.run(&format!("{job} -o model --device cpu"), 0);
+        let told = run(&folder, &format!("{uses} --device cuda"), "FAIL=cuLaunchKernel:719", 1);
+        assert_says(told, &["failed to launch a kernel", "--device cpu"]);
+        if !job.starts_with("docs") {
+            for failure in ["FAIL=cuLaunchKernel:2:9", "FAIL=cuMemAlloc_v2:2:1", "MEMORY=100"] {
+                assert_says(
+                    run(&folder, &format!("{job} -o other --device cuda"), failure, 1),
+                    &["out of memory"],
+                );
+                assert!(!folder.path("other").exists());
+            }
+        }
+    }
+}
+
+#[test]
 fn the_held_out_pass_is_cut_into_launches_as_short_as_training_s() {
     let Some(folder) = simulated() else { return };
     let text = "a b c d\n".repeat(102);

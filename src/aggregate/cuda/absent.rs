@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::{Engine, Job, Weights};
+use super::{Aggregate, Engine, Job, Weights};
 use crate::device::Gpu;
 use crate::error::Result;
 
@@ -19,5 +19,23 @@ impl<'a> DeviceModel<'a> {
 
     pub fn into_engine(self, _weights: Weights) -> Box<dyn Engine + 'a> {
         match self.0 {}
+    }
+}
+
+pub(crate) enum GpuInferrer {}
+
+impl GpuInferrer {
+    pub fn new(gpu: &Gpu, _job: &Job, _weights: &Weights) -> Result<Self> {
+        match *gpu {}
+    }
+
+    pub fn vectors<A: Iterator<Item = Aggregate>>(
+        &self,
+        _job: &Job,
+        _documents: &[&[u32]],
+        _keeps_all: bool,
+        _plan: impl Fn(&[u32]) -> A,
+    ) -> Result<Vec<Vec<f32>>> {
+        match *self {}
     }
 }

@@ -3,6 +3,7 @@
 mod damping;
 mod engine;
 mod feed;
+mod inference;
 mod kernels;
 mod matrix;
 mod plan;
@@ -10,3 +11,4 @@ mod plan;
 mod tests;
 
 pub(crate) use self::engine::{DeviceModel, compile_kernels};
+pub(crate) use self::inference::GpuInferrer;

@@ -4,6 +4,7 @@ use super::cache::WordCache;
 use crate::corpus::table::fasttext::LABEL;
 use crate::matrix::LINE;
 use crate::model::fasttext::{END_OF_LINE, Matrix, Supervised};
+use crate::nn::Ids;
 use crate::nn::lanes::{self, vectorised};
 use crate::simd::prefetch_to_read;
 use crate::vocab::subwords::{self, EMPTY_HASH, fnv};
@@ -31,14 +32,29 @@ struct Rows<'a> {
     plain: &'a [[u8; 4]],
     pending: Vec<u32>,
     added: usize,
+    /// Whether all rows stay pending, for a GPU to add.
+    only_lists: bool,
 }
 
 impl<'a> TextVectors<'a> {
     pub fn new(model: &'a Supervised, cache: Option<&'a mut WordCache>) -> Self {
         let plain = if let Matrix::Plain(rows) = &model.input { &**rows } else { &[] };
-        let (rows, zeros) =
-            (Rows { model, plain, pending: Vec::new(), added: 0 }, vec![0.0; model.settings.dim]);
+        let (rows, zeros) = (
+            Rows { model, plain, pending: Vec::new(), added: 0, only_lists: false },
+            vec![0.0; model.settings.dim],
+        );
         Self { model, cache, rows, hashes: Vec::new(), vector: zeros.clone(), spare: zeros }
+    }
+
+    /// The rows that each text's vector is the mean of.
+    pub fn rows_of(model: &'a Supervised, texts: impl Iterator<Item: AsRef<[u8]>>) -> Ids {
+        let (mut vectors, mut all) = (Self::new(model, None), Ids::default());
+        (vectors.rows.plain, vectors.rows.only_lists) = (&[], true);
+        for text in texts {
+            vectors.of(text.as_ref());
+            all.push(vectors.rows.pending.drain(..));
+        }
+        all
     }
 
     /// A line break counts as a space. As in fastText, the text ends with the token `</s>`, or at one that it holds.
@@ -130,6 +146,9 @@ impl Rows<'_> {
     }
 
     fn flush(&mut self, sum: &mut [f32]) {
+        if self.only_lists {
+            return;
+        }
         match &self.model.input {
             Matrix::Plain(_) => vectorised!(lanes::add_rows(self.plain, &self.pending, sum)),
             Matrix::Quantised(table) => self.pending.iter().for_each(|&row| table.add_row(row as usize, sum)),

@@ -5,9 +5,9 @@ use std::collections::BinaryHeap;
 use crate::classify::ranking::{Ranked, Ties, likeliest};
 use crate::model::fasttext::{Loss, Matrix, Supervised};
 use crate::model::quantised::Quantised;
+use crate::nn::cpu::softmax::softmax;
 use crate::nn::lanes::{self, vectorised};
 use crate::nn::product::Operand;
-use crate::nn::softmax::softmax;
 
 /// fastText adds this to each chance on a label's path through the tree.
 const EPSILON: f32 = 1e-5;
@@ -45,16 +45,43 @@ impl Output {
         Self::Flat { columns, norms, is_softmax: model.settings.loss == Loss::Softmax }
     }
 
+    /// A row for each label, or for each node of the tree. A text's scores are its vector's products with them.
+    pub fn rows(&self) -> Vec<f32> {
+        match self {
+            Self::Flat { columns, norms, .. } => Operand::new(columns, norms.len()).transposed().to_vec(),
+            Self::Tree { rows, .. } => rows.clone(),
+        }
+    }
+
     /// Puts the `k` likeliest labels into `best`, by their numbers in the file. `scores` is working memory.
     pub fn likeliest(&self, vector: &[f32], k: usize, scores: &mut Vec<f32>, best: &mut Vec<Ranked>) {
         match self {
-            Self::Flat { columns, norms, is_softmax } => {
+            Self::Flat { columns, norms, .. } => {
                 scores.clear();
                 scores.resize(norms.len(), 0.0);
                 vectorised! {
                     for (&value, column) in vector.iter().zip(columns.chunks_exact(norms.len())) {
                         lanes::add_scaled(scores, value, column);
                     }
+                }
+                self.likeliest_by(scores, k, best);
+            }
+            Self::Tree { rows, children } => {
+                search(
+                    children,
+                    |node| lanes::dot(vector, &rows[node * vector.len()..][..vector.len()]),
+                    k,
+                    best,
+                );
+            }
+        }
+    }
+
+    /// The same from all of a text's `scores`, which it overwrites.
+    pub fn likeliest_by(&self, scores: &mut [f32], k: usize, best: &mut Vec<Ranked>) {
+        match self {
+            Self::Flat { norms, is_softmax, .. } => {
+                vectorised! {
                     for (score, norm) in scores.iter_mut().zip(norms) {
                         *score = if *is_softmax { *score * norm } else { stepped_sigmoid(*score * norm) };
                     }
@@ -64,7 +91,7 @@ impl Output {
                 }
                 likeliest(scores, k, Ties::Last, best);
             }
-            Self::Tree { rows, children } => search(rows, children, vector, k, best),
+            Self::Tree { children, .. } => search(children, |node| scores[node], k, best),
         }
     }
 }
@@ -103,7 +130,7 @@ fn tree(mut counts: Vec<u64>) -> Vec<[u32; 2]> {
 }
 
 /// Always opens the likeliest node, so the first leaves that it comes to are the likeliest labels.
-fn search(rows: &[f32], children: &[[u32; 2]], vector: &[f32], k: usize, best: &mut Vec<Ranked>) {
+fn search(children: &[[u32; 2]], score: impl Fn(usize) -> f32, k: usize, best: &mut Vec<Ranked>) {
     let labels = children.len() + 1;
     // Floats from 0 up sort as their bits do.
     let mut open = BinaryHeap::from([(1f32.to_bits(), (2 * children.len()) as u32)]);
@@ -116,7 +143,7 @@ fn search(rows: &[f32], children: &[[u32; 2]], vector: &[f32], k: usize, best: &
             best.push(Ranked { label: node, probability });
             continue;
         };
-        let right = lanes::sigmoid(lanes::dot(vector, &rows[inner * vector.len()..][..vector.len()]));
+        let right = lanes::sigmoid(score(inner));
         let chances = [1.0 - right, right].map(|chance| (probability * (chance + EPSILON)).to_bits());
         open.extend(chances.into_iter().zip(children[inner]));
     }

@@ -19,6 +19,9 @@ use crate::frontend::paths::check_stdin_once;
 /// How many documents are in memory at once for each thread.
 const BATCH: usize = 256;
 
+/// The same for a GPU.
+const GPU_BATCH: usize = 4096;
+
 #[derive(clap::Args)]
 pub struct Args {
     /// A file that `w2v docs train` wrote
@@ -51,15 +54,16 @@ pub fn trained(args: Args, globals: &Globals) -> Outcome {
 
 pub fn infer(args: InferArgs, globals: &Globals) -> Outcome {
     check_stdin_once([&args.model.path, &args.file])?;
-    let (model, mut file) = (args.model.open()?, args.format.open(&args.file)?);
+    let (model, mut file) = (args.model.open()?.on(globals.general.device)?, args.format.open(&args.file)?);
     let warned = file.warnings().len();
     file.warnings().iter().for_each(warn);
-    if let Device::Cuda(_) = globals.general.device {
-        warn("inference runs on the CPU, where the same text always gives the same vector");
-    }
+    let at_once = match globals.general.device {
+        Device::Cuda(_) => GPU_BATCH,
+        _ => BATCH * crate::threads::count(),
+    };
     let (mut rows, mut wordless, mut count) = (Records::new(globals.format), Vec::new(), 0);
     loop {
-        let batch = file.by_ref().take(BATCH * crate::threads::count()).collect::<Result<Vec<_>, _>>()?;
+        let batch = file.by_ref().take(at_once).collect::<Result<Vec<_>, _>>()?;
         if batch.is_empty() {
             break;
         }

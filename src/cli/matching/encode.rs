@@ -48,7 +48,7 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
     if args.side == Side::Document && sides.query_column.is_some() {
         return Err(Failure::usage("--query-column does nothing for the documents' tower; add --side query"));
     }
-    let matcher = Matcher::open(&args.matcher)?;
+    let matcher = Matcher::open(&args.matcher)?.on(globals.general.device)?;
     let texts = Texts::open(&args.file, args.side, sides)?;
     texts.warnings.iter().for_each(warn);
     let mut seen = HashSet::new();

@@ -5,9 +5,8 @@ mod rank;
 mod test;
 
 use super::network;
-use crate::cli::failure::{Failure, Outcome};
+use crate::cli::failure::Outcome;
 use crate::cli::flags::Globals;
-use crate::device::Device;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -22,11 +21,6 @@ pub enum Command {
 }
 
 pub fn run(command: Command, globals: &Globals) -> Outcome {
-    if matches!(globals.general.device, Device::Cuda(_)) && !matches!(command, Command::Rank(_)) {
-        return Err(Failure::usage(
-            "the towers run on the CPU alone, and only `match rank` uses a GPU; use --device cpu",
-        ));
-    }
     match command {
         Command::Train(args) => network::matcher(*args, globals),
         Command::Rank(args) => rank::run(args, globals),

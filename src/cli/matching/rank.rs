@@ -68,7 +68,8 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
         .blend
         .flatten()
         .into_iter()
-        .try_fold(Matcher::open(&args.matcher)?, Matcher::with_blend_weight)?;
+        .try_fold(Matcher::open(&args.matcher)?, Matcher::with_blend_weight)?
+        .on(globals.general.device)?;
     // `--id-column` is the documents'.
     let (reading, no_ids) = (&args.reading.0.0, ReadOptions { id_column: None, ..args.reading.0.0.clone() });
     let list = args.queries.as_ref().map(|path| Texts::open(path, Side::Query, &no_ids)).transpose()?;

@@ -29,8 +29,11 @@ pub struct Args {
 
 pub fn run(args: Args, globals: &Globals) -> Outcome {
     check_stdin_once([&args.matcher, &args.file])?;
-    let matcher =
-        args.blend.into_iter().try_fold(Matcher::open(&args.matcher)?, Matcher::with_blend_weight)?;
+    let matcher = args
+        .blend
+        .into_iter()
+        .try_fold(Matcher::open(&args.matcher)?, Matcher::with_blend_weight)?
+        .on(globals.general.device)?;
     let scores = matcher.test(&Pairs::open_with(&args.file, &args.columns.0.0)?)?;
     scores.warnings.iter().for_each(warn);
     if globals.format.json {

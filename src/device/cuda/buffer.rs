@@ -20,6 +20,14 @@ pub(crate) struct Address<T>(u64, PhantomData<T>);
 impl<T> Address<T> {
     /// For an optional array.
     pub const NULL: Self = Self(0, PhantomData);
+
+    pub(super) fn new(raw: u64) -> Self {
+        Self(raw, PhantomData)
+    }
+
+    pub fn raw(&self) -> u64 {
+        self.0
+    }
 }
 
 /// The shape of a copy between matrices whose rows are padded differently. All are counted in values.
@@ -39,13 +47,18 @@ pub(crate) struct Buffer<T> {
 impl<T: Pod> Buffer<T> {
     /// An array of zeros. The zeroing is queued in `stream`, so other streams must wait for that one first.
     pub fn zeros(stream: &Stream, len: usize) -> Result<Self> {
-        let (gpu, bytes) = (&stream.0.gpu, len.saturating_mul(size_of::<T>()));
-        let what = format!("allocate {}", size(bytes as u128));
-        // SAFETY: it is cleared below, and any bytes are a valid `T` in any case.
-        let bytes = gpu.call(&what, || unsafe { DeviceBuffer::uninitialized(bytes) })?;
-        let buffer = Self { bytes: gpu.own(bytes), _of: PhantomData };
+        let buffer = Self::unwritten(stream, len)?;
         buffer.clear(stream)?;
         Ok(buffer)
+    }
+
+    /// An array of any bytes.
+    pub(super) fn unwritten(stream: &Stream, len: usize) -> Result<Self> {
+        let (gpu, bytes) = (&stream.0.gpu, len.saturating_mul(size_of::<T>()));
+        let what = format!("allocate {}", size(bytes as u128));
+        // SAFETY: any bytes are a valid `T`.
+        let bytes = gpu.call(&what, || unsafe { DeviceBuffer::uninitialized(bytes) })?;
+        Ok(Self { bytes: gpu.own(bytes), _of: PhantomData })
     }
 
     pub fn from_slice(stream: &Stream, values: &[T]) -> Result<Self> {
@@ -62,7 +75,7 @@ impl<T: Pod> Buffer<T> {
         Address(self.raw(), PhantomData)
     }
 
-    fn raw(&self) -> u64 {
+    pub(super) fn raw(&self) -> u64 {
         self.bytes.as_device_ptr().as_raw()
     }
 
@@ -96,9 +109,18 @@ impl<T: Pod> Buffer<T> {
         })
     }
 
-    pub fn to_vec(&self, stream: &Stream) -> Result<Vec<T>> {
-        let mut values = vec![T::zeroed(); self.len()];
-        self.read(stream, &mut values).map(|()| values)
+    /// Reads the array from the value `first` on, and then queues the zeroing of what was read.
+    pub fn take(&self, stream: &Stream, first: usize, values: &mut [T]) -> Result<()> {
+        assert!(!values.is_empty() && first + values.len() <= self.len());
+        let (from, bytes) = (self.raw() + (first * size_of::<T>()) as u64, size_of_val(values));
+        // SAFETY: as in `read`.
+        self.copy(stream, values.len(), || unsafe {
+            sys::cuMemcpyDtoHAsync_v2(values.as_mut_ptr().cast(), from, bytes, stream.0.as_inner())
+        })?;
+        // SAFETY: as in `clear`.
+        self.bytes
+            .gpu
+            .call_raw("clear memory", || unsafe { sys::cuMemsetD8Async(from, 0, bytes, stream.0.as_inner()) })
     }
 
     /// Overwrites the first rows. Padding is copied only where both sides have the same.

@@ -143,9 +143,12 @@ forward! {
     cuMemGetInfo_v2(free: Pointer, total: Pointer);
     cuMemAlloc_v2(address: Pointer, bytes: usize);
     cuMemFree_v2(address: u64);
+    cuMemAllocHost_v2(address: Pointer, bytes: usize);
+    cuMemFreeHost(address: Pointer);
     cuMemsetD8Async(address: u64, byte: u8, bytes: usize, stream: Pointer);
     cuMemcpyHtoDAsync_v2(to: u64, from: Pointer, bytes: usize, stream: Pointer);
     cuMemcpyDtoHAsync_v2(to: Pointer, from: u64, bytes: usize, stream: Pointer);
+    cuMemcpyDtoDAsync_v2(to: u64, from: u64, bytes: usize, stream: Pointer);
     cuMemcpy2DAsync_v2(copy: Pointer, stream: Pointer);
     cuStreamCreateWithPriority(stream: Pointer, flags: u32, priority: i32);
     cuStreamSynchronize(stream: Pointer);

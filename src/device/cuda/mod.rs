@@ -5,10 +5,14 @@ mod card;
 mod driver;
 mod gpu;
 mod kernel;
+mod pool;
+mod queue;
+mod staging;
 mod stream;
 
 pub(crate) use self::buffer::{Address, Buffer, Rows};
 pub(crate) use self::card::Card;
 pub(crate) use self::gpu::Gpu;
 pub(crate) use self::kernel::{Argument, Kernel, Module, Parameters, WARP, parameters};
+pub(crate) use self::queue::{Array, Queue};
 pub(crate) use self::stream::{Event, Stream};

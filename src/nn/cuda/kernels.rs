@@ -1,308 +1,206 @@
-//! The kernels of `ptx/layers.cu`. Each wrapper checks that its buffers are large enough for the kernel.
+//! The kernels of `ptx/layers.cu`, and what each takes. Their sources say what they do.
 
-use bytemuck::Pod;
-
-use crate::device::Gpu;
-use crate::device::cuda::{Address, Buffer, Module, Parameters, Stream, WARP, parameters};
-use crate::error::Result;
-use crate::nn::activation::Activation;
-use crate::nn::dropout::Dropout;
+use crate::device::cuda::{Address, Array, Queue, WARP, parameters};
+use crate::nn::batch::Batch;
+use crate::nn::parameter::Parameter;
 
 pub(super) const PTX: &str = include_str!("../../../ptx/layers.ptx");
 
-/// The rows of a tile of the product.
-const TILE_ROWS: usize = 8;
+pub(super) type Pointer = Address<u32>;
 
-/// How many blocks sum the squares of one gradient.
-pub(super) const PARTS: usize = 32;
+pub(super) const NULL: Pointer = Address::NULL;
+
+/// The blocks of a kernel that takes a `WideStrip` of a matrix in each.
+pub(super) fn wide_strips(rows: usize, width: usize) -> usize {
+    rows * width.div_ceil(256)
+}
+
+/// The same for a `NarrowStrip`.
+pub(super) fn narrow_strips(rows: usize, width: usize) -> usize {
+    rows * width.div_ceil(WARP)
+}
+
+/// The blocks of a kernel that deals `count` places out to its lanes.
+pub(super) fn places(count: usize) -> usize {
+    count.div_ceil(2 * WARP).min(1 << 13)
+}
+
+/// What can be given for a kernel's parameter of the type `T`.
+pub(super) trait Argument<T> {
+    fn value(self) -> T;
+}
+
+macro_rules! arguments {
+    ($($from:ty => $to:ty, |$it:ident| $value:expr;)*) => {$(
+        impl Argument<$to> for $from {
+            fn value(self) -> $to {
+                let $it = self;
+                $value
+            }
+        }
+    )*};
+}
+
+arguments! {
+    usize => u32, |size| size.try_into().expect("a batch has fewer than 2³² rows and columns");
+    usize => u64, |count| count as u64;
+    bool => u32, |flag| flag.into();
+    f32 => f32, |number| number;
+    Pointer => Pointer, |pointer| pointer;
+    &Array => Pointer, |array| array.at(0);
+    &Batch => Pointer, |batch| batch.gpu_values().at(0);
+    &Parameter => Pointer, |parameter| parameter.gpu_values().at(0);
+}
+
+impl<T: Argument<Pointer>> Argument<Pointer> for Option<T> {
+    fn value(self) -> Pointer {
+        self.map_or(NULL, T::value)
+    }
+}
+
+/// Defines a function for each kernel, which queues a launch of so many blocks.
+macro_rules! kernels {
+    ($($name:ident($($field:ident: $type:ty),*);)*) => {
+        $(
+            mod $name {
+                use super::*;
+
+                parameters! {
+                    pub struct Parameters {
+                        $($field: $type,)*
+                    }
+                }
+            }
+
+            /// # Safety
+            /// The arrays hold all that the kernel accesses with these sizes and blocks.
+            #[allow(clippy::too_many_arguments)]
+            pub(super) unsafe fn $name(queue: &Queue, blocks: usize, $($field: impl Argument<$type>),*) {
+                // SAFETY: the caller's promise, and a test compares the parameters with the PTX.
+                unsafe { queue.launch(stringify!($name), blocks, &$name::Parameters { $($field: $field.value()),* }) }
+            }
+        )*
+
+        #[test]
+        fn every_entry_point_takes_what_its_wrapper_passes() {
+            use crate::device::cuda::Parameters;
+
+            let source = concat!(
+                include_str!("../../../ptx/attention.cuh"),
+                include_str!("../../../ptx/losses.cuh"),
+                include_str!("../../../ptx/norms.cuh"),
+                include_str!("../../../ptx/optimizer.cuh"),
+                include_str!("../../../ptx/pointwise.cuh"),
+                include_str!("../../../ptx/product.cuh"),
+                include_str!("../../../ptx/sequences.cuh"),
+            );
+            $($name::Parameters::assert_matches(PTX, stringify!($name), source, concat!("KERNEL ", stringify!($name), "("));)*
+            for entry in ["small_product", "large_product"] {
+                Product::assert_matches(PTX, entry, &source.replace("\n\n", ")"), "#define PRODUCT_PARAMETERS");
+            }
+            assert_eq!(PTX.matches(".entry ").count(), [$(stringify!($name)),*].len() + 2);
+        }
+    };
+}
+
+kernels! {
+    sum_rows(from: Pointer, factors: Pointer, rows: u32, each: u32, width: u64, adds: u32, to: Pointer);
+    copy(from: Pointer, down: u32, across: u32, width: u32, to: Pointer, to_stride: u32);
+    add(a: Pointer, b: Pointer, count: u64, to: Pointer);
+    activate(from: Pointer, gradient: Pointer, count: u64, kind: u32, to: Pointer);
+    drop_out(from: Pointer, count: u64, seed: u32, threshold: u32, factor: f32, to: Pointer);
+    standardise(from: Pointer, width: u32, epsilon: f32, moments: Pointer, to: Pointer);
+    standardise_backward(
+        gradient: Pointer, output: Pointer, moments: Pointer, width: u32, epsilon: f32, to: Pointer
+    );
+    standardise_by(from: Pointer, width: u32, mean: Pointer, variance: Pointer, epsilon: f32, to: Pointer);
+    track(moments: Pointer, count: u64, share: f32, unbiased: f32, mean: Pointer, variance: Pointer);
+    affine(from: Pointer, width: u32, gain: Pointer, bias: Pointer, to: Pointer);
+    normalize(from: Pointer, width: u32, shortest: f32, factors: Pointer, to: Pointer);
+    normalize_backward(gradient: Pointer, units: Pointer, factors: Pointer, width: u32, to: Pointer);
+    look_up(table: Pointer, width: u32, ids: Pointer, starts: Pointer, shares: Pointer, to: Pointer);
+    look_up_backward(
+        gradient: Pointer, width: u32, rows: Pointer, starts: Pointer, uses: Pointer, shares: Pointer,
+        to: Pointer
+    );
+    unfold(from: Pointer, width: u32, starts: Pointer, sequences: u32, window: u32, to: Pointer);
+    fold(from: Pointer, width: u32, starts: Pointer, sequences: u32, window: u32, to: Pointer);
+    pool(from: Pointer, width: u32, starts: Pointer, winners: Pointer, to: Pointer);
+    pool_backward(
+        gradient: Pointer, width: u32, starts: Pointer, sequences: u32, winners: Pointer, to: Pointer
+    );
+    recur(
+        sums: Pointer, transposed: Pointer, units: u32, starts: Pointer, sequences: u32, time: u32,
+        reversed: u32, gates: Pointer, cells: Pointer, hidden: Pointer
+    );
+    recur_backward(
+        gradient: Pointer, gates: Pointer, cells: Pointer, hidden: Pointer, recurrent: Pointer, units: u32,
+        starts: Pointer, sequences: u32, time: u32, reversed: u32, carried: Pointer, grad_sums: Pointer,
+        last_states: Pointer
+    );
+    weigh_keys(
+        scores: Pointer, query_starts: Pointer, key_starts: Pointer, sequences: u32, heads: u32,
+        longest: u32, scale: f32, biases: Pointer, is_causal: u32, top: u32
+    );
+    weigh_keys_backward(
+        gradient: Pointer, weights: Pointer, query_starts: Pointer, key_starts: Pointer, sequences: u32,
+        heads: u32, longest: u32, scale: f32, by_offset: Pointer
+    );
+    weigh_columns(cosines: Pointer, heads: u32, columns: u32, temperatures: Pointer, to: Pointer);
+    weigh_columns_backward(
+        gradient: Pointer, weights: Pointer, cosines: Pointer, heads: u32, columns: u32,
+        temperatures: Pointer, by_temperature: Pointer
+    );
+    unit_columns(
+        from: Pointer, stride: u32, width: u32, starts: Pointer, epsilon: f32, factors: Pointer, to: Pointer
+    );
+    unit_columns_backward(
+        gradient: Pointer, units: Pointer, factors: Pointer, width: u32, starts: Pointer, to: Pointer,
+        stride: u32
+    );
+    softmax(logits: Pointer, width: u32, labels: Pointer, weights: Pointer, losses: Pointer, to: Pointer);
+    softmax_backward(gradient: Pointer, output: Pointer, width: u32, to: Pointer);
+    binary_cross_entropy(
+        logits: Pointer, width: u32, starts: Pointer, labels: Pointer, weights: Pointer, losses: Pointer,
+        to: Pointer
+    );
+    rank(
+        cosines: Pointer, width: u32, starts: Pointer, places: Pointer, kind: u32, gamma: f32,
+        offset: Pointer, losses: Pointer, by_offset: Pointer, to: Pointer
+    );
+    square(tensors: Pointer, count: u32, rows: u32, squares: Pointer);
+    update(
+        tensors: Pointer, count: u32, squares: Pointer, clip: f32, is_adam: u32, momentum: f32,
+        square_decay: f32, epsilon: f32, decay: f32, log_decay: f32, number: u32
+    );
+    publish(
+        tensors: Pointer, count: u32, decay: f32, log_decay: f32, steps: u32, filled: f32,
+        is_broken: Pointer
+    );
+}
 
 parameters! {
-    pub(super) struct Gather {
-        from: Address<f32>,
-        width: u32,
-        starts: Address<u32>,
-        picks: Address<u32>,
-        shares: Address<f32>,
-        to: Address<f32>,
-    }
-
+    /// What `small_product` and `large_product` take.
     pub(super) struct Product {
-        a: Address<f32>,
-        a_down: u32,
-        a_across: u32,
-        b: Address<f32>,
-        b_down: u32,
-        b_across: u32,
+        a: Pointer,
+        a_stride: u32,
+        a_head: u64,
+        b: Pointer,
+        b_stride: u32,
+        b_head: u64,
+        to: Pointer,
+        to_stride: u32,
+        to_head: u64,
+        row_starts: Pointer,
         rows: u32,
+        depth_starts: Pointer,
         depth: u32,
+        column_starts: Pointer,
         columns: u32,
-        bias: Address<f32>,
-        to: Address<f32>,
-    }
-
-    pub(super) struct Activate {
-        from: Address<f32>,
-        gradient: Address<f32>,
-        count: u64,
-        kind: u32,
-        to: Address<f32>,
-    }
-
-    pub(super) struct Mask {
-        from: Address<f32>,
-        count: u64,
-        seed: u32,
-        threshold: u32,
-        factor: f32,
-        to: Address<f32>,
-    }
-
-    pub(super) struct Normalise {
-        logits: Address<f32>,
-        width: u32,
-        labels: Address<u32>,
-        class_weights: Address<f32>,
-        losses: Address<f32>,
-        to: Address<f32>,
-    }
-
-    pub(super) struct Square {
-        values: Address<f32>,
-        count: u64,
-        first: u32,
-        parts: Address<f32>,
-    }
-
-    pub(super) struct Update {
-        values: Address<f32>,
-        gradient: Address<f32>,
-        rows: Address<u32>,
-        width: u32,
-        state: Address<f32>,
-        kept: u32,
-        averaged_to: Address<u32>,
-        parts: Address<f32>,
-        part_count: u32,
-        clip: f32,
-        is_adam: u32,
-        lr: f32,
-        momentum: f32,
-        square_decay: f32,
-        epsilon: f32,
-        l1: f32,
-        l2: f32,
-        decay: f32,
-        number: u32,
-    }
-}
-
-/// A matrix in a buffer, with the steps between its rows and between its columns.
-#[derive(Clone, Copy)]
-pub(super) struct Matrix<'a> {
-    pub values: &'a Buffer<f32>,
-    pub shape: [usize; 2],
-    pub steps: [usize; 2],
-}
-
-impl<'a> Matrix<'a> {
-    pub fn new(values: &'a Buffer<f32>, rows: usize, columns: usize) -> Self {
-        Self { values, shape: [rows, columns], steps: [columns, 1] }
-    }
-
-    pub fn transposed(mut self) -> Self {
-        self.shape.reverse();
-        self.steps.reverse();
-        self
-    }
-
-    fn is_in_bounds(self) -> bool {
-        (self.shape[0] - 1) * self.steps[0] + (self.shape[1] - 1) * self.steps[1] < self.values.len()
-    }
-}
-
-/// Weighted sums of rows. Sum `i` takes the `picks` and their `shares` from `starts[i]` to `starts[i + 1]`.
-#[derive(Default)]
-pub(super) struct Sums {
-    pub starts: Vec<u32>,
-    pub picks: Vec<u32>,
-    pub shares: Vec<f32>,
-}
-
-/// The labels of a batch, the weight of each label, and where each example's loss goes.
-pub(super) type Targets<'a> = (&'a [u32], &'a Buffer<f32>, &'a Buffer<f32>);
-
-/// A stream, the kernels, and buffers for the lists that a launch is given.
-pub(super) struct Kernels {
-    pub stream: Stream,
-    module: Module,
-    starts: Buffer<u32>,
-    picks: Buffer<u32>,
-    shares: Buffer<f32>,
-}
-
-fn or_null<T: Pod>(buffer: Option<&Buffer<T>>) -> Address<T> {
-    buffer.map_or(Address::NULL, Buffer::address)
-}
-
-/// Makes `buffer` hold at least `len` values. What it held may be lost.
-pub(super) fn reserve<T: Pod>(buffer: &mut Buffer<T>, stream: &Stream, len: usize) -> Result<()> {
-    if buffer.len() < len {
-        *buffer = Buffer::zeros(stream, len + len / 4)?;
-    }
-    Ok(())
-}
-
-pub(super) fn upload<T: Pod>(buffer: &mut Buffer<T>, stream: &Stream, values: &[T]) -> Result<()> {
-    reserve(buffer, stream, values.len())?;
-    buffer.write(stream, values)
-}
-
-/// The number of blocks for an element-wise kernel.
-fn blocks_for(elements: usize) -> usize {
-    elements.div_ceil(4 * WARP).min(4096)
-}
-
-impl Kernels {
-    pub fn new(gpu: &Gpu) -> Result<Self> {
-        let (stream, module) = (Stream::new(gpu)?, Module::load(gpu, PTX)?);
-        let (starts, picks) = (Buffer::zeros(&stream, 0)?, Buffer::zeros(&stream, 0)?);
-        Ok(Self { starts, picks, shares: Buffer::zeros(&stream, 0)?, module, stream })
-    }
-
-    /// # Safety
-    /// As for [`Kernel::launch`](crate::device::cuda::Kernel::launch).
-    pub unsafe fn launch<P: Parameters>(
-        &self,
-        name: &'static str,
-        blocks: usize,
-        parameters: P,
-    ) -> Result<()> {
-        if blocks == 0 {
-            return Ok(());
-        }
-        // SAFETY: the caller's promise.
-        unsafe { self.module.kernel(name).launch(&self.stream, blocks as u32, &parameters) }
-    }
-
-    pub fn gather(&mut self, from: &Buffer<f32>, width: usize, sums: &Sums, to: &Buffer<f32>) -> Result<()> {
-        let (count, rows) = (sums.starts.len() - 1, from.len() / width);
-        assert!(sums.starts.is_sorted() && sums.starts[count] as usize == sums.picks.len());
-        assert!(
-            sums.picks.len() == sums.shares.len() && sums.picks.iter().all(|&pick| (pick as usize) < rows)
-        );
-        assert!(count * width <= to.len());
-        upload(&mut self.starts, &self.stream, &sums.starts)?;
-        upload(&mut self.picks, &self.stream, &sums.picks)?;
-        upload(&mut self.shares, &self.stream, &sums.shares)?;
-        let parameters = Gather {
-            from: from.address(),
-            width: width as u32,
-            starts: self.starts.address(),
-            picks: self.picks.address(),
-            shares: self.shares.address(),
-            to: to.address(),
-        };
-        // SAFETY: see the assertions.
-        unsafe { self.launch("gather", count, parameters) }
-    }
-
-    pub fn product(&self, a: Matrix, b: Matrix, bias: Option<&Buffer<f32>>, to: &Buffer<f32>) -> Result<()> {
-        let ([rows, depth], columns) = (a.shape, b.shape[1]);
-        assert!(depth == b.shape[0] && a.is_in_bounds() && b.is_in_bounds() && rows * columns <= to.len());
-        assert!(bias.is_none_or(|bias| columns <= bias.len()));
-        let parameters = Product {
-            a: a.values.address(),
-            a_down: a.steps[0] as u32,
-            a_across: a.steps[1] as u32,
-            b: b.values.address(),
-            b_down: b.steps[0] as u32,
-            b_across: b.steps[1] as u32,
-            rows: rows as u32,
-            depth: depth as u32,
-            columns: columns as u32,
-            bias: or_null(bias),
-            to: to.address(),
-        };
-        // SAFETY: see the assertions.
-        unsafe { self.launch("product", rows.div_ceil(TILE_ROWS) * columns.div_ceil(WARP), parameters) }
-    }
-
-    /// The forward pass, where `from` is the input. With a `gradient`, the backward pass, where `from` is the output.
-    pub fn activate(
-        &self,
-        activation: Activation,
-        from: &Buffer<f32>,
-        gradient: Option<&Buffer<f32>>,
-        count: usize,
-        to: &Buffer<f32>,
-    ) -> Result<()> {
-        assert!([from, to].into_iter().chain(gradient).all(|buffer| count <= buffer.len()));
-        let kind = match activation {
-            Activation::Tanh => 0,
-            Activation::Sigmoid => 1,
-            Activation::Relu => 2,
-            Activation::LeakyRelu => 3,
-        };
-        let parameters = Activate {
-            from: from.address(),
-            gradient: or_null(gradient),
-            count: count as u64,
-            kind,
-            to: to.address(),
-        };
-        // SAFETY: see the assertion.
-        unsafe { self.launch("activate", blocks_for(count), parameters) }
-    }
-
-    /// With no seed, this copies.
-    pub fn drop(
-        &self,
-        dropout: Dropout,
-        seed: Option<u32>,
-        from: &Buffer<f32>,
-        count: usize,
-        to: &Buffer<f32>,
-    ) -> Result<()> {
-        assert!(count <= from.len().min(to.len()));
-        let Dropout { threshold, factor } = if seed.is_some() { dropout } else { Dropout::new(0.0) };
-        let (from, to, seed) = (from.address(), to.address(), seed.unwrap_or(0));
-        let parameters = Mask { from, count: count as u64, seed, threshold, factor, to };
-        // SAFETY: see the assertion.
-        unsafe { self.launch("drop", blocks_for(count), parameters) }
-    }
-
-    /// Writes probabilities, or with `targets` the losses and their mean's gradient.
-    pub fn softmax(&mut self, logits: Matrix, targets: Option<Targets>, to: &Buffer<f32>) -> Result<()> {
-        let [rows, width] = logits.shape;
-        assert!(rows * width <= logits.values.len().min(to.len()));
-        if let Some((labels, class_weights, losses)) = targets {
-            assert!(labels.len() == rows && labels.iter().all(|&label| (label as usize) < width));
-            assert!(width <= class_weights.len() && rows <= losses.len());
-            upload(&mut self.picks, &self.stream, labels)?;
-        }
-        let parameters = Normalise {
-            logits: logits.values.address(),
-            width: width as u32,
-            labels: or_null(targets.map(|_| &self.picks)),
-            class_weights: or_null(targets.map(|targets| targets.1)),
-            losses: or_null(targets.map(|targets| targets.2)),
-            to: to.address(),
-        };
-        // SAFETY: see the assertions.
-        unsafe { self.launch("softmax", rows, parameters) }
-    }
-
-    /// Writes [`PARTS`] sums of squares, as the `place`-th such set in `parts`.
-    pub fn square(
-        &self,
-        values: &Buffer<f32>,
-        count: usize,
-        place: usize,
-        parts: &Buffer<f32>,
-    ) -> Result<()> {
-        assert!(count <= values.len() && (place + 1) * PARTS <= parts.len());
-        let (values, parts, first) = (values.address(), parts.address(), (place * PARTS) as u32);
-        // SAFETY: see the assertion.
-        unsafe { self.launch("square", PARTS, Square { values, count: count as u64, first, parts }) }
+        heads: u32,
+        all_depth: u32,
+        form: u32,
+        bias: Pointer,
+        adds: u32,
     }
 }

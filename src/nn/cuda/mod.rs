@@ -1,11 +1,26 @@
-//! The `mean` classifier on an NVIDIA GPU, with the kernels of `ptx/layers.cu`: an averaging embedding table, then
-//! dense layers, activations and dropout, then softmax. The weights stay on the device, and the host sends ids.
+//! The operations of [`ops`](super::ops) on an NVIDIA GPU, and its optimiser. The kernels are in `ptx/layers.cu`.
+//!
+//! A kernel never changes a batch that another may share: it writes a new one, from the pool of the [`Queue`].
+//! The array of a batch holds its rows times its width, and that of a parameter or a gradient all of its values. The
+//! safety of each launch rests on that.
 
+mod attention;
 mod kernels;
-mod learner;
-mod predictor;
+mod losses;
+mod lstm;
+mod norms;
+mod optimizer;
+mod pointwise;
+mod products;
+mod sequences;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use learner::Learner;
-pub(crate) use predictor::Predictor;
+pub(super) use self::optimizer::Optimizer;
+use crate::device::{Gpu, Queue};
+use crate::error::Result;
+
+/// A queue that networks can be sent to.
+pub(crate) fn queue(gpu: &Gpu) -> Result<Queue> {
+    Queue::new(gpu, kernels::PTX)
+}

@@ -3,11 +3,25 @@
 //! Each takes the right candidate's logit and then the negatives', leaves the gradient in their place, and returns
 //! the loss. There must be at least one negative.
 
-use super::lanes::{self, vectorised};
 use super::softmax::softmax;
+use crate::nn::kinds::RankingLoss;
+use crate::nn::lanes::{self, vectorised};
+use crate::nn::ops::Ranking;
+
+/// The same from cosines, for whichever loss `ranking` names.
+pub(crate) fn loss(cosines: &mut [f32], Ranking { loss, gamma }: Ranking, offset: f32) -> f64 {
+    cosines.iter_mut().for_each(|cosine| *cosine = gamma * (*cosine - offset));
+    let loss = match loss {
+        RankingLoss::Softmax => softmax_loss(cosines),
+        RankingLoss::Nce => nce_loss(cosines),
+        RankingLoss::PairRank => pair_loss(cosines),
+    };
+    lanes::scale(cosines, gamma);
+    loss
+}
 
 /// Softmax cross-entropy over the candidates.
-pub(crate) fn softmax_loss(logits: &mut [f32]) -> f64 {
+fn softmax_loss(logits: &mut [f32]) -> f64 {
     let right = logits[0];
     let (greatest, sum) = vectorised!(softmax(logits));
     logits[0] -= 1.0;
@@ -16,7 +30,7 @@ pub(crate) fn softmax_loss(logits: &mut [f32]) -> f64 {
 
 /// Noise-contrastive estimation: each candidate is classified on its own as data or noise. A logit is the logarithm
 /// of the model's probability over the noise's, and is corrected here for the number of negatives.
-pub(crate) fn nce_loss(logits: &mut [f32]) -> f64 {
+fn nce_loss(logits: &mut [f32]) -> f64 {
     let correction = ((logits.len() - 1) as f32).ln();
     logits.iter_mut().for_each(|logit| *logit -= correction);
     logits[0] = -logits[0];
@@ -26,7 +40,7 @@ pub(crate) fn nce_loss(logits: &mut [f32]) -> f64 {
 }
 
 /// RankNet's logistic loss on the right candidate's margin over a negative, averaged over the negatives.
-pub(crate) fn pair_loss(logits: &mut [f32]) -> f64 {
+fn pair_loss(logits: &mut [f32]) -> f64 {
     let (right, negatives) = logits.split_first_mut().expect("there is a right candidate");
     let share = 1.0 / negatives.len() as f32;
     negatives.iter_mut().for_each(|logit| *logit -= *right);

@@ -2,18 +2,16 @@
 //! and those of K.
 
 use super::head::{Gradients, Head};
+use crate::nn::cpu::softmax::{softmax, softmax_backward};
 use crate::nn::lanes::{self, vectorised};
+use crate::nn::ops::COLUMN_EPSILON;
 use crate::nn::product::{Operand, add_product_strided};
-use crate::nn::softmax::{softmax, softmax_backward};
-
-/// Added to a column's squared length, so that a column of zeros is not divided by zero.
-const EPSILON: f32 = 1e-6;
 
 /// The columns of a matrix as rows of length 1, and the factor that each was scaled by.
 fn unit_columns(matrix: Operand, length: usize) -> (Vec<f32>, Vec<f32>) {
     let mut columns = matrix.transposed().to_vec();
     let to_unit = |column: &mut [f32]| {
-        let factor = 1.0 / (lanes::dot(column, column) + EPSILON).sqrt();
+        let factor = 1.0 / (lanes::dot(column, column) + COLUMN_EPSILON).sqrt();
         lanes::scale(column, factor);
         factor
     };

@@ -1,13 +1,11 @@
 //! One head of attention between rows: softmax(Q Kᵀ / √d + bias) V.
 
 use super::head::{Gradients, Head};
-use super::pattern::Pattern;
+use crate::nn::cpu::softmax::{softmax, softmax_backward};
 use crate::nn::lanes::{self, vectorised};
+use crate::nn::ops::OFFSETS;
+use crate::nn::pattern::Pattern;
 use crate::nn::product::{Operand, add_product_strided};
-use crate::nn::softmax::{softmax, softmax_backward};
-
-/// How many offsets between a query and a key have a bias of their own.
-pub(super) const OFFSETS: usize = 33;
 
 #[inline(always)]
 fn offset(query: usize, key: usize) -> usize {

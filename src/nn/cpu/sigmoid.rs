@@ -1,25 +1,16 @@
 //! The loss of rows that have any number of labels: a sigmoid and binary cross-entropy for each column.
 
-use super::batch::{Batch, Ids};
-use super::lanes::{self, vectorised};
+use super::Cpu;
+use crate::nn::batch::{Batch, Ids};
+use crate::nn::kinds::Activation;
+use crate::nn::lanes;
+use crate::nn::ops::Pointwise;
 
-/// Turns each logit into its own probability.
-pub(crate) fn sigmoids(mut logits: Batch) -> Batch {
-    let values = logits.values_mut();
-    vectorised! {
-        for value in values {
-            *value = lanes::sigmoid(*value);
-        }
-    }
-    logits
-}
-
-/// Each row has its right columns in `labels`. The loss of missing one is multiplied by its entry in `class_weights`.
 /// Returns the mean loss of a row, and its gradient with respect to the logits.
-pub(crate) fn binary_cross_entropy(logits: Batch, labels: &Ids, class_weights: &[f32]) -> (f64, Batch) {
+pub(super) fn binary_cross_entropy(logits: Batch, labels: &Ids, class_weights: &[f32]) -> (f64, Batch) {
     assert_eq!(logits.rows(), labels.sequences(), "each row needs its labels");
     let (width, share) = (logits.width(), 1.0 / labels.sequences().max(1) as f32);
-    let mut gradient = sigmoids(logits.clone());
+    let mut gradient = Cpu.activate(Activation::Sigmoid, logits.clone());
     // At first every column counts as wrong, with the loss ln(1 + e^x) = max(x, 0) - ln(sigmoid(|x|)).
     let mut loss: f64 = logits.values().iter().map(|logit| f64::from(logit.max(0.0))).sum();
     for part in gradient.values().chunks(64) {
