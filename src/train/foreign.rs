@@ -114,6 +114,7 @@ impl ForeignModel<'_> {
     fn job<'a>(&'a self, settings: &Settings, sampler: Option<&'a Sampler>) -> Job<'a> {
         Job {
             ids: self.ids.all(),
+            drawn_ids: None,
             counts: self.counts,
             keep: &self.keep,
             cbow: settings.arch.takes_the_mean(),

@@ -85,7 +85,7 @@ impl<'a> SequenceRun<'a> {
             start_new_rows_at_the_mean(&mut start.weights, model, &layout);
         }
         let mut training = Training::new(&layout, start, 1, run)?;
-        training.run_epochs()?;
+        training.run_epochs(self.trainer.callback.as_ref())?;
         training.finish().map(|(model, report)| Trained { embeddings: model.words, report })
     }
 
