@@ -65,7 +65,7 @@ def test_output_vectors_are_fasttext_s(w2v: Run, tmp_path: Path) -> None:
 
 def test_a_quantised_model_is_named_as_one(binary: str, tmp_path: Path) -> None:
     path = train(tmp_path, "train_supervised", "bucket=1009, wordNgrams=2", then="model.quantize()")
-    done = subprocess.run([binary, "info", path], capture_output=True, text=True, check=False)
+    done = subprocess.run([binary, "similar", path, "a"], capture_output=True, text=True, check=False)
     assert done.returncode == 1
     assert "quantised" in done.stderr
 

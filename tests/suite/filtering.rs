@@ -4,7 +4,7 @@ use std::io::Read;
 
 use w2v::classify::{Classifier, Examples, Filter, Trainer};
 
-use crate::folder::{Folder, assert_says};
+use crate::folder::{Folder, assert_says, fixture};
 
 /// A folder with a `model` that tells `cat` from `dog`.
 fn with_model() -> Folder {
@@ -108,10 +108,19 @@ fn columns_are_added_in_the_file_s_own_syntax() {
 }
 
 #[test]
+fn a_row_is_kept_if_its_label_reaches_the_threshold() {
+    let (folder, row) = (Folder::new(), "The dogs, new cat\n");
+    // It gives the row the label cat, with a probability of 0.5023.
+    folder.write("model", fixture("classifier-2-quantised.w2v"));
+    assert_eq!(filtered(&folder, "a", row, "--threshold 0.502"), row.as_bytes());
+    assert_eq!(filtered(&folder, "a", row, "--threshold 0.503"), b"");
+}
+
+#[test]
 fn a_folder_keeps_its_names_and_a_stopped_run_goes_on() {
     let folder = with_model();
     std::fs::create_dir_all(folder.path("in/deep")).unwrap();
-    folder.write("plain", "purr\nbark\nunknown\n");
+    folder.write("plain", "purr\nbark\nbark bark\n");
     folder.run("classify filter model plain -o in/a.txt.gz", 0);
     folder.write("in/deep/b.jsonl", "{\"text\": \"purr\"}\n{\"text\": \"purr\n");
     let filter = "classify filter model in -o out --keep __label__cat --threshold 0.9 --skip-existing";

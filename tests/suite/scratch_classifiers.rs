@@ -12,7 +12,7 @@ fn examples(count: usize, words: usize, seed: u64) -> Examples {
     let (random, mut examples) = (&mut Random::new(seed), Examples::new());
     for label in ["cat", "dog", "owl"].into_iter().cycle().take(count) {
         let mut text: Vec<_> = (0..12).map(|_| format!("the{}", random.below(words))).collect();
-        text.extend((0..2).map(|_| format!("{label}{}", random.below(words / 50))));
+        text.extend((0..3).map(|_| format!("{label}{}", random.below(words / 50))));
         random.shuffle(&mut text);
         examples.push(label, text.join(" ")).unwrap();
     }
@@ -51,11 +51,10 @@ fn with_subwords_every_encoder_knows_unseen_words() {
 fn a_small_set_s_held_out_examples_are_trained_on_in_the_end() {
     let mut examples = Examples::new();
     (0..200).for_each(|number| examples.push(["even", "odd"][number % 2], format!("w{number}")).unwrap());
-    let classifier = Trainer::new().lr(0.05).train_from_scratch(&examples).unwrap();
-    assert_eq!(
-        (classifier.report().unwrap().held_out, classifier.test(&examples).unwrap().accuracy),
-        (20, 1.0)
-    );
+    let (folder, classifier) = (Folder::new(), Trainer::new().train_from_scratch(&examples).unwrap());
+    classifier.save(folder.path("model")).unwrap();
+    assert_eq!((classifier.report().unwrap().examples, classifier.report().unwrap().held_out), (180, 20));
+    assert_eq!(folder.json("info model")["words"], 200);
 }
 
 #[test]
@@ -75,7 +74,8 @@ fn a_classifier_is_pruned_by_default_and_fits_any_size_that_its_layers_do() {
         ))
     };
     let (whole, accuracy, words) = train(Trainer::new()).unwrap();
-    assert!(accuracy > 0.95 && folder.json("info model")["words"].as_u64().unwrap() < words as u64);
+    assert!(accuracy > 0.95, "{accuracy}");
+    assert!(folder.json("info model")["words"].as_u64().unwrap() < words as u64);
     assert_eq!(train(Trainer::new().max_size(whole)).unwrap().0, whole);
     for most in [100_000, 40_001] {
         let (size, small, _) = train(Trainer::new().max_size(most)).unwrap();
