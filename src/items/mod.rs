@@ -21,6 +21,7 @@ mod stored;
 mod time;
 mod trainer;
 
+#[cfg(feature = "python")]
 pub(crate) use self::log::Log;
 pub use self::log::{Event, LogFormat};
 pub use self::recommender::{Recommendations, Recommender};
