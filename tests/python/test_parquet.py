@@ -128,3 +128,23 @@ def test_filter_keeps_the_schema_and_every_value(w2v, model, tmp_path):
 
     w2v("classify", "filter", model, path, "-o", out, "--threshold", 1)
     assert pq.read_table(out).schema == table.schema and pq.read_table(out).num_rows < 10
+
+
+def test_filter_packs_what_came_packed_and_adds_no_second_column_of_one_name(w2v, error, model, tmp_path):
+    table, path, out = pa.table({"text": ["purr"], "score": [{"a": 1}]}), tmp_path / "in", tmp_path / "out.gz"
+    pq.write_table(table, path)
+    path.write_bytes(gzip.compress(path.read_bytes()))
+    w2v("classify", "filter", model, path, "-o", out)
+    assert pq.read_table(pa.BufferReader(gzip.decompress(out.read_bytes()))) == table
+    assert 'a column "score" already' in error("classify", "filter", model, path, "-o", out, "--add-columns")
+
+
+def test_damage_that_makes_the_parquet_crate_panic_gives_one_message(error, model, tmp_path):
+    path, plain = tmp_path / "t.parquet", {"compression": "none", "use_dictionary": False}
+    pq.write_table(
+        pa.table({"text": ["purr", "bark"]}), path, column_encoding="DELTA_LENGTH_BYTE_ARRAY", **plain
+    )
+    # These bytes are the widths of the packed lengths.
+    path.write_bytes(path.read_bytes().replace(b"\0\0\0\0purrbark", b"\x20\0\0\0purrbark"))
+    [message] = error("classify", "predict", model, path, "--quiet").splitlines()
+    assert "damaged Parquet" in message

@@ -81,6 +81,7 @@ fn columns_are_added_in_the_file_s_own_syntax() {
     for (name, input, expected) in [
         ("a.txt", "purr\r\nbark\r\n", "purr\tcat\tP\r\n"),
         ("b.csv", "id;text\r\n1;\"purr\"", "id;text;label;score\r\n1;\"purr\";cat;P"),
+        ("c.tsv", "x\tpurr\t\n", "x\tpurr\t\tcat\tP\n"),
         ("c.csv", "text\npurr\n", "text,label,score\npurr,cat,P\n"),
         (
             "d.jsonl",
@@ -166,12 +167,25 @@ fn a_call_that_would_lose_or_mislabel_data_is_refused() {
         ("a.csv -o model", "is an input too"),
         ("in -o in/out", "is in the folder"),
         ("in a.csv -o out", "would both be written"),
-        ("in -o out.csv", "name a folder"),
+        ("in -o out.csv", "name a folder, as in out.csv/"),
         ("a.csv -o out.parquet", "promises parquet"),
         ("a.csv -o out --keep cow", "\"cat\", \"dog\""),
         ("a.csv -o out --threshold 65", "--threshold is 65"),
     ] {
         assert_says(folder.run(&format!("classify filter model {arguments}"), 2).1, &[says]);
     }
+    folder.write("b.tsv", "a cat can purr\tx\nso can a lion\ty\nbut no dog can\tx\n");
+    assert_says(folder.run("classify filter model b.tsv -o out", 1).1, &["give --text-column 1."]);
     assert!(!folder.path("out").exists() && folder.read("a.csv") == "text\npurr\n");
+}
+
+#[test]
+fn a_file_whose_texts_were_not_found_is_named() {
+    let folder = with_model();
+    folder.write("empty.csv", "text,body\n,purr\n");
+    folder.write("table.txt", "cat\tpurr\n");
+    assert_says(
+        folder.run("classify filter model empty.csv table.txt -o out", 0).1,
+        &["empty.csv: every text is empty", "table.txt: this looks like a table"],
+    );
 }

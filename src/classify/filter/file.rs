@@ -32,29 +32,34 @@ struct Counts<'a> {
     all: Filtered,
     labels: HashMap<&'a str, LabelCounts>,
     cut: usize,
+    has_words: bool,
 }
 
 impl<'a> Job<'a> {
     /// Also returns how many texts were cut.
     pub fn filter(&self, files: &Files) -> Result<(Filtered, usize)> {
         let source = Source::open_streamed(&files.input)?;
-        let (is_parquet, mut counts) = (source.is_parquet(), Counts::default());
+        let (name, is_parquet, mut counts) = (source.name.clone(), source.is_parquet(), Counts::default());
         files.check_format(is_parquet)?;
+        let is_archive = source.seekable.is_none() && files.input.is_file();
         let (mut reader, mut writer) = copy::open(source, self.decoding, self.text_column, &self.added)?;
         if let Some(folder) = files.output.parent().filter(|_| files.is_in_folder) {
             std::fs::create_dir_all(folder).map_err(|cause| Error::io("make", folder.display(), cause))?;
         }
         threads::parallel(|| {
             let fill = |out: &mut dyn Write| self.copy(&mut reader, &mut *writer, out, &mut counts);
-            // Parquet is compressed inside, even where its name ends in `.gzip`.
-            if is_parquet {
+            // Parquet is compressed inside, even where its name ends in `.gzip`, unless it came in an archive.
+            if is_parquet && !is_archive {
                 write_uncompressed(&files.output, fill)
             } else {
                 write_atomically(&files.output, fill)
             }
         })?;
         let labels = counts.labels.into_iter().map(|(label, counts)| (label.into(), counts)).collect();
-        let warnings = [counts.all.warnings, reader.into_warnings()].concat();
+        let blank = (counts.all.rows > 0 && !counts.has_words)
+            .then(|| "every text is empty; check that the right column holds the texts".into());
+        let named = counts.all.warnings.into_iter().chain(blank).map(|warning| format!("{name}: {warning}"));
+        let warnings = named.chain(reader.into_warnings()).collect();
         Ok((Filtered { files: 1, labels, warnings, ..counts.all }, counts.cut))
     }
 
@@ -81,6 +86,7 @@ impl<'a> Job<'a> {
             })?;
             let predictions = predictions.map_err(io::Error::other)?;
             counts.cut += predictions.cut;
+            counts.has_words = counts.has_words || current.texts.iter().any(|text| !text.is_blank());
             let rows = predictions.texts.iter().map(|labels| self.judge(labels, counts)).collect();
             last = (std::mem::replace(&mut current, next.map_err(io::Error::other)?), rows);
         }

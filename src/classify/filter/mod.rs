@@ -99,9 +99,12 @@ impl Filter {
         }
         let prefix = self.column_prefix.as_deref().unwrap_or_default();
         let (check_stop, has_failed) = (threads::stop_check(), AtomicBool::new(false));
+        let keeps_all = self.keep.is_empty() && self.threshold.is_none();
         let job = Job {
             classifier,
             choice: PredictOptions {
+                // Under its own thresholds a multi-label classifier gives some rows no label, and those would be lost.
+                k: keeps_all.then_some(1),
                 threshold: self.threshold.filter(|_| classifier.thresholds().is_some()),
                 ..PredictOptions::new()
             },

@@ -69,8 +69,11 @@ pub(super) fn pair_up(inputs: &[&Path], output: &Path) -> Result<Vec<Files>> {
         && !is_named_as_folder
         && (is_stdout(output) || output.exists() || format_of(output).is_some())
     {
+        // Spark names its folders as if they were files.
+        let or_slash =
+            if is_stdout(output) || output.exists() { String::new() } else { format!(", as in {name}/") };
         return Err(Error::setting(format!(
-            "a folder or several files are written to a folder, and {name} is a file; name a folder"
+            "a folder or several files are written to a folder, and {name} names a file; name a folder{or_slash}"
         )));
     }
     let (mut files, mut sources) = (Vec::new(), HashMap::new());

@@ -136,7 +136,9 @@ impl Layout {
         let used = start.iter().map(|line| line.trim_end().split(self.delimiter).count()).max()?;
         let order_of = |width| schema.orders().find(|order| order.len() == width);
         let order = order_of(self.width.min(used)).or_else(|| order_of(self.width))?;
-        Some(Self { width: order.len(), columns: order.iter().copied().zip(0..).collect(), ..self })
+        // Added columns go after those too.
+        let width = if schema.added.is_empty() { order.len() } else { self.width };
+        Some(Self { width, columns: order.iter().copied().zip(0..).collect(), ..self })
     }
 
     fn with_header(header: Record, delimiter: char, top: &Place, schema: &Schema) -> Result<Self> {

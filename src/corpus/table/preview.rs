@@ -86,16 +86,19 @@ impl Preview {
         } else {
             role
         };
-        let rest = others
-            .iter()
-            .filter(|column| column.1 != at)
+        let rest = others.iter().filter(|column| column.1 != at).map(|&&column| column);
+        // A command has no flag for a column that it does not read.
+        let flags = [(text_role, at), (role, text)]
+            .into_iter()
+            .chain(rest)
+            .filter(|column| schema.has(column.0))
             .map(|(role, at)| format!(" --{role}-column {}", at + 1));
         Err(self.top.error(format!(
-            "column {0} holds sentences and column {1} a word or two, so the columns seem to be swapped; give \
-             --{text_role}-column {0} --{role}-column {1}{2}. If they are not, give the numbers as they are",
+            "column {} holds sentences and column {} a word or two, so the columns seem to be swapped; give{}. \
+             If they are not, give the numbers as they are",
             at + 1,
             text + 1,
-            rest.collect::<String>()
+            flags.collect::<String>()
         )))
     }
 

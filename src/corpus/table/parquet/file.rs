@@ -1,9 +1,10 @@
 //! An open Parquet file, and its errors.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Arc, Mutex, Once, PoisonError};
 
 use bytes::Bytes;
 use parquet::errors::{ParquetError, Result as ParquetResult};
@@ -43,8 +44,7 @@ impl ParquetFile {
 
 /// Runs a call of the `parquet` crate, which reports some kinds of damage by panicking.
 pub(super) fn guarded<T>(name: &str, call: impl FnOnce() -> ParquetResult<T>) -> Result<T> {
-    let outcome = catch_unwind(AssertUnwindSafe(call))
-        .unwrap_or_else(|_| Err(ParquetError::General("invalid data".into())));
+    let outcome = catch_silently(call).unwrap_or_else(|| Err(ParquetError::General("invalid data".into())));
     outcome.map_err(|cause| match cause {
         ParquetError::NYI(what) => Error::input(format!(
             "{name} uses a part of Parquet that w2v does not read ({what}); save it again"
@@ -53,6 +53,24 @@ pub(super) fn guarded<T>(name: &str, call: impl FnOnce() -> ParquetResult<T>) ->
             "{name} is a cut-off or damaged Parquet file ({cause}); fetch or write it again"
         )),
     })
+}
+
+/// Catches a panic, and keeps its message off standard error. Any other panic still reaches the hook that was there.
+fn catch_silently<T>(call: impl FnOnce() -> T) -> Option<T> {
+    thread_local!(static IS_SILENT: Cell<bool> = const { Cell::new(false) });
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let report = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| {
+            if !IS_SILENT.get() {
+                report(panic);
+            }
+        }));
+    });
+    let was_silent = IS_SILENT.replace(true);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(call));
+    IS_SILENT.set(was_silent);
+    outcome.ok()
 }
 
 /// A reader with a position of its own. Clones of a `File` share theirs.

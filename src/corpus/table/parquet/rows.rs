@@ -46,6 +46,10 @@ impl ParquetFile {
                 "{file} has no column {name:?}; its columns are {names}. Name one with --{role}-column"
             )));
         }
+        // A struct's own name is not among those of the leaves.
+        let fields =
+            Vec::from_iter(self.schema().root_schema().get_fields().iter().map(|field| field.name().into()));
+        schema.check_added(fields.iter(), &self.name)?;
         let columns = positions(schema, Some(&names), names.len(), &place.below(1))?;
         let wanted = |&(role, at): &(&'static str, usize)| match leaves[at].max_rep_level() {
             depth @ 0..=1 => Ok(Wanted { role, is_list: depth == 1, column: column::open(self, at) }),
