@@ -209,19 +209,20 @@ fn check_labels(examples: &Examples, is_multi_label: bool) -> Result<Vec<String>
         warnings.push(examples.at(example, advice));
     }
     let known: HashSet<_> = names.iter().map(String::as_str).collect();
+    let is_known = |part: &str| known.contains(part.trim()) || known.contains(&*format!("[{}]", part.trim()));
     let separator_in = |name: &String| {
-        [',', ';', '|']
-            .into_iter()
-            .find(|&mark| name.contains(mark) && name.split(mark).all(|part| known.contains(part.trim())))
+        let mut marks = [',', ';', '|'].into_iter().chain(is_multi_label.then_some(' '));
+        marks.find(|&mark| name.contains(mark) && name.trim_matches(['[', ']']).split(mark).all(is_known))
     };
     if let Some((list, separator)) =
         (0..).zip(names).find_map(|(label, name)| Some((label, separator_in(name)?)))
     {
         let (example, name) =
             (first_with(&|labels| labels.contains(&list)).unwrap_or(0), &names[list as usize]);
+        let more = if is_multi_label { "" } else { ", and --multi-label to predict several for a text" };
         warnings.push(examples.at(example, format!(
             "{name:?} counts as one label, though it lists labels that also occur alone; to cut it apart, give \
-             --label-separator \"{separator}\", and --multi-label to predict several for a text"
+             --label-separator \"{separator}\"{more}"
         )));
     }
     let (mut alike, key) = (HashMap::new(), |name: &str| {

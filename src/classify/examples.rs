@@ -5,10 +5,11 @@ use std::path::Path;
 
 use hashbrown::HashMap;
 
+use super::label_cells::LabelCells;
 use super::reading::ReadOptions;
 use crate::corpus::label::{Spellings, normalized, whole_number};
 use crate::corpus::place::Place;
-use crate::corpus::table::{Schema, Table, token_list};
+use crate::corpus::table::{Schema, Table};
 use crate::corpus::text::Text;
 use crate::error::{Error, Result};
 use crate::memory::MemoryMeter;
@@ -51,19 +52,9 @@ impl Examples {
             .without_header(&[&["label", "text"]]);
         let (mut table, mut examples) = (Table::open(path.as_ref(), options.decoding, schema)?, Self::new());
         let (mut meter, mut spellings) = (MemoryMeter::new(&table.name), Spellings::default());
+        let mut cells = LabelCells::new(separator);
         while let Some(mut row) = table.next_row()? {
-            let labels = match row.text("label") {
-                Text::Tokens(labels) => labels,
-                Text::Plain(cell) => match (token_list::parse(&cell), separator) {
-                    (Some(labels), _) => labels,
-                    (None, Some(separator)) => cell
-                        .split(separator)
-                        .filter(|label| !label.trim().is_empty())
-                        .map(Into::into)
-                        .collect(),
-                    (None, None) => vec![cell],
-                },
-            };
+            let labels = cells.labels(row.text("label"), &row.place);
             let text = row.text("text");
             meter.add(text.bytes()).and(meter.add(4 * labels.len()))?;
             examples.origins.push(row.place);
@@ -75,7 +66,8 @@ impl Examples {
                 table.name
             )));
         }
-        Ok(Self { warnings: table.warnings().into(), ..examples })
+        let warning = cells.finish(&examples.origins[0])?;
+        Ok(Self { warnings: table.warnings().iter().cloned().chain(warning).collect(), ..examples })
     }
 
     /// Adds an example. It fails if the label is empty.

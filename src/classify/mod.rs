@@ -25,6 +25,7 @@ mod examples;
 mod fasttext;
 mod file;
 mod filter;
+mod label_cells;
 mod lexicon;
 mod network;
 mod network_model;

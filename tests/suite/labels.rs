@@ -44,6 +44,8 @@ fn a_multi_label_classifier_gives_each_text_its_labels_or_none() {
             [[2, 0], [3, 3], [3, 3], [1, 0]]
         );
     }
+    let kept = |flags: &str| folder.run(format!("classify filter model texts -o - {flags}").trim(), 0).0;
+    assert_eq!([kept(""), kept("--keep cat")], [&*folder.read("texts"), "the1 owl0 cat2\n"]);
     assert_says(folder.run("classify test model test.tsv", 0).0, &["micro_f1\t"]);
     assert!(folder.json("classify test model test.tsv -k 3")["labels"]["cat"]["recall"] == 1.0);
 
@@ -127,4 +129,28 @@ fn a_comma_makes_no_new_label_in_silence() {
     );
     folder.run("classify train train -o model --label-separator ,", 0);
     assert_eq!(Classifier::open(folder.path("model")).unwrap().labels(), ["0", "1", "11"]);
+}
+
+#[test]
+fn label_cells_that_are_in_doubt_are_named() {
+    let folder = Folder::new();
+    let train = |[first, second, third]: [&str; 3], flags: &[&str], status| {
+        folder.write("train", format!("{first}\tdog\n{second}\tpiano\n{third}\tdog piano\n"));
+        let flags = flags.iter().map(|flag| format!(" {flag}")).collect::<String>();
+        folder.run(&format!("classify train train -o model --epochs 1 --encoder mean{flags}"), status).1
+    };
+    let multi = &["--multi-label"];
+    for cells in [["[1, 0]", "[0, 1]", "[1, 0]"], ["1,0,0", "0,1,0", "1.0,1.0,0.0"]] {
+        assert_says(train(cells, multi, 1), &["line 1", "zeros and ones"]);
+    }
+    assert_says(train(["[a]", "[b]", "[a, b]"], multi, 0), &["line 3", "\"[a\""]);
+    assert_says(train(["a", "b", "a b"], multi, 0), &["line 3", "--label-separator \" \""]);
+    assert_says(train(["__label__a", "__label__b", "__label__a,the"], multi, 0), &["line 3", "\"the\""]);
+    assert!(!train(["__label__a", "__label__b", "__label__a,b,"], multi, 0).contains("line 3"));
+
+    let labels = || Classifier::open(folder.path("model")).unwrap().labels().join("+");
+    assert_says(train(["[3]", "[7]", "[3, 7]"], &[], 0), &["line 3", "--label-separator \",\""]);
+    assert_eq!(labels(), "[3, 7]+[3]+[7]");
+    train(["[0]", "[1]", "[0, 1]"], multi, 0);
+    assert_eq!(labels(), "0+1");
 }

@@ -1,6 +1,6 @@
 //! fastText's labelled lines: `__label__x text`. As in fastText, a label may stand anywhere in its line.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::preview::Preview;
 use super::row::{Row, RowSource, Syntax, TextRows};
@@ -41,6 +41,8 @@ pub(super) struct FastText {
     has_label_lists: bool,
     /// The labels that have a comma inside them.
     with_commas: Vec<String>,
+    /// The labels of the first lines, each up to any comma.
+    certain: HashSet<String>,
     /// About the first comma that was in doubt.
     comma_warning: Option<String>,
 }
@@ -50,8 +52,9 @@ impl FastText {
     pub fn open(lines: LineReader, start: &[String], schema: &Schema) -> (Box<dyn TextRows>, Preview) {
         let (preview, has_label_lists) =
             (Preview::empty(lines.place()), schema.label_separator.as_deref() == Some(","));
-        let rows =
-            Self { lines, has_label_lists, with_commas: labels_with_commas(start), comma_warning: None };
+        let certain = start.iter().flat_map(|line| labels(line)).filter_map(|label| label.split(',').next());
+        let (certain, with_commas) = (certain.map(Into::into).collect(), labels_with_commas(start));
+        let rows = Self { lines, has_label_lists, with_commas, certain, comma_warning: None };
         (Box::new(rows), preview)
     }
 
@@ -60,10 +63,12 @@ impl FastText {
         while let Some(rest) = word.strip_prefix(LABEL) {
             let (label, after) = rest.split_once(',').unwrap_or((rest, ""));
             let is_in_doubt = !after.is_empty() && !after.starts_with(LABEL);
-            if is_in_doubt && (self.has_label_lists || self.with_commas.iter().any(|whole| whole == rest)) {
-                labels.extend(
-                    rest.split(|c| c == ',' && self.has_label_lists).map(|label| label.replace(LABEL, "")),
-                );
+            if is_in_doubt && self.has_label_lists {
+                labels.extend(self.split_list(word));
+                return "";
+            }
+            if is_in_doubt && self.with_commas.iter().any(|whole| whole == rest) {
+                labels.push(rest.into());
                 return "";
             }
             if is_in_doubt && self.comma_warning.is_none() {
@@ -79,6 +84,21 @@ impl FastText {
             word = after;
         }
         word
+    }
+
+    /// The labels of a word such as `__label__a,b`, where `b` may also be the start of the text, or part of one label.
+    fn split_list(&mut self, word: &str) -> Vec<String> {
+        let parts = word.split(',').filter(|part| !part.is_empty());
+        let is_new = |part: &&str| !part.starts_with(LABEL) && !self.certain.contains(*part);
+        if let (None, Some(part)) = (&self.comma_warning, parts.clone().find(is_new)) {
+            self.comma_warning = Some(format!(
+                "{}: {} in {} is read as a label of its own; if it is none, give --label-separator \"\"",
+                self.lines.place(),
+                quote(part),
+                quote(word)
+            ));
+        }
+        parts.map(|part| part.trim_start_matches(LABEL).into()).collect()
     }
 }
 
