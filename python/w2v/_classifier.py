@@ -77,12 +77,14 @@ class Classifier:
     def fit(self, X: Iterable[Text] | Path, y: Iterable[Any] | None = None) -> Self:
         """Trains on texts with their labels, or on a file of labelled texts.
 
-        With `multi_label=True`, `y` has a list of labels for each text, or is a matrix of 0 and 1.
+        With `multi_label=True`, `y` has a list of labels for each text, or a string with commas between them, or is a
+        matrix of 0 and 1.
         """
         options = dict(self._options)
         holdout, output, weights = options.pop("holdout", None), options.pop("output", None), None
         multi_label = bool(options.get("multi_label"))
-        labels = None if y is None else Labels.of(y, multi_label)
+        separator = self._separator(multi_label, ())
+        labels = None if y is None else Labels.of(y, multi_label, separator)
         classes = None if labels is None else labels.classes()
         if isinstance(options.get("class_weights"), Mapping):
             given = options.pop("class_weights")
@@ -94,7 +96,7 @@ class Classifier:
             None if self.vectors is None else model_of(self.vectors, "vectors", options.get("limit"))._inner
         )
         if holdout is not None and not is_path(holdout):
-            holdout = _examples(holdout[0], Labels.of(holdout[1], multi_label), classes)
+            holdout = _examples(holdout[0], Labels.of(holdout[1], multi_label, separator), classes)
         label_type = None if labels is None or classes is None else labels.stored_type(classes)
         with Progress(options.get("quiet"), "examples") as progress:
             inner = _native.Classifier.train(
@@ -168,7 +170,7 @@ class Classifier:
         It returns the counts: `rows`, `kept`, `labels` and more.
         """
         inner, keywords = self._fitted(), keywords_of("classify filter", options)
-        labels = [] if keep is None else Labels.of([keep], False).spelled(self.classes_)[0]
+        labels = [] if keep is None else Labels.of_one(keep).spelled(self.classes_)[0]
         if keep is not None and not labels:
             raise SettingError("keep is empty; give a label, or None to keep any")
         paths = [inputs] if is_path(inputs) else list(inputs)  # type: ignore[arg-type]
@@ -187,7 +189,7 @@ class Classifier:
         """What `w2v classify test --json` prints: `accuracy`, `micro_f1`, `macro_f1`, `labels`, `confusion` and more."""
         keywords = keywords_of(JOB, {name: self._options.get(name) for name in READING})
         inner = self._fitted()
-        labels = None if y is None else Labels.of(y, inner.thresholds() is not None)
+        labels = None if y is None else self._true_labels(y)
         scores = inner.test(_examples(X, labels, self.classes_), keywords, _checked_k(k), threshold)
         warn(scores["warnings"])
         return scores
@@ -198,10 +200,8 @@ class Classifier:
 
         counts, columns, _ = self._given(X, None, None)
         multi_label = self._inner.thresholds() is not None
-        given, labels = (
-            _cut(map(str, self.classes_[columns]), counts),
-            Labels.of(y, multi_label).spelled(self.classes_),
-        )
+        given = _cut(map(str, self.classes_[columns]), counts)
+        labels = self._true_labels(y).spelled(self.classes_)
         _check_lengths(len(given), len(labels))
         compare = set.__eq__ if multi_label else set.issubset
         right = [compare(set(ours), set(own)) for ours, own in zip(given, labels, strict=True)]
@@ -293,6 +293,16 @@ class Classifier:
         (counts, places, chances), warning = self._fitted().predict(_texts(X), _checked_k(k), threshold)
         warn([warning])
         return counts.tolist(), self._columns[places], chances
+
+    def _separator(self, multi_label: bool, known: Iterable[str]) -> str | None:
+        """What stands between the labels in one string. By default it is no part of a `known` label."""
+        given: str | None = self._options.get("label_separator")
+        has_commas = multi_label and not any("," in label for label in known)
+        return "," if given is None and has_commas else given
+
+    def _true_labels(self, y: Iterable[Any]) -> Labels:
+        multi_label = self._inner.thresholds() is not None
+        return Labels.of(y, multi_label, self._separator(multi_label, self._inner.labels()))
 
     def _spread(self, values: Floats, fill: float) -> Floats:
         """Puts the columns of `_inner`'s labels in their places. A column of an indicator matrix may have had no example."""

@@ -25,8 +25,11 @@ class Labels(NamedTuple):
     """The width of the indicator matrix that they came as, if they did."""
 
     @classmethod
-    def of(cls, y: Any, multi_label: bool) -> Labels:
-        """`y` has a label or a list of labels for each text, or is an indicator matrix."""
+    def of(cls, y: Any, multi_label: bool, separator: str | None = None) -> Labels:
+        """`y` has a label or a list of labels for each text, or is an indicator matrix.
+
+        A string that is not in a list is cut at `separator`, as a file's cell is.
+        """
         import numpy as np
 
         if getattr(y, "ndim", 1) == 2 and (multi_label or y.shape[1] != 1):
@@ -38,15 +41,22 @@ class Labels(NamedTuple):
                 )
             return cls([list(np.flatnonzero(row)) for row in matrix], matrix.shape[1])
         rows = [
-            _checked(labels, index)
+            _checked(labels, index, separator)
             for index, labels in enumerate(np.asarray(y) if hasattr(y, "columns") else y)
         ]
+        if _are_indicators(rows):
+            return cls.of(np.array(rows), multi_label)
         labels = [label for row in rows for label in row]
         if len({isinstance(label, str) for label in labels}) > 1:
             raise InputError("some labels are strings and some are numbers; make them alike")
         # NumPy gives the labels one type, so that 1 and 1.0 become the same string.
         alike = iter(np.array(labels))
         return cls([list(itertools.islice(alike, len(row))) for row in rows], None)
+
+    @classmethod
+    def of_one(cls, labels: Any) -> Labels:
+        """A label, or a list of them."""
+        return cls([_checked(labels, 0, None)], None)
 
     def classes(self) -> NDArray[Any]:
         import numpy as np
@@ -68,6 +78,8 @@ class Labels(NamedTuple):
 
     def spelled(self, classes: NDArray[Any] | None) -> list[list[str]]:
         """Each label as the string of the equal one in `classes`: 1, 1.0 and True are equal, but differ as strings."""
+        if classes is not None and self.columns == len(classes):
+            return [[str(classes[column]) for column in row] for row in self.rows]
         known: dict[Any, Any] = {}
         for label in () if classes is None else classes:
             # The command keeps numbers as strings.
@@ -77,9 +89,20 @@ class Labels(NamedTuple):
         return [[str(known.get(label, label)) for label in row] for row in self.rows]
 
 
-def _checked(labels: Any, index: int) -> list[Any]:
+def _are_indicators(rows: list[list[Any]]) -> bool:
+    """Whether lists are the rows of an indicator matrix. `[0, 1]` alone may well be two labels."""
+    return (
+        any(row != [0, 1] for row in rows)
+        and len(rows[0]) > 1
+        and all(len(row) == len(rows[0]) and set(row) <= {0, 1} for row in rows)
+    )
+
+
+def _checked(labels: Any, index: int, separator: str | None) -> list[Any]:
     import numpy as np
 
+    if separator and isinstance(labels, str):
+        return [label.strip() for label in labels.split(separator) if label.strip()]
     row = list(labels) if isinstance(labels, list | tuple | set | frozenset | np.ndarray) else [labels]
     for label in row:
         is_number = isinstance(label, int | float | np.number | np.bool_) and not math.isnan(label)

@@ -41,6 +41,17 @@ def test_several_labels_come_back_in_the_form_that_they_went_in(tmp_path):
         w2v.Classifier().fit(TEXTS, LISTS)
 
 
+def test_strings_with_commas_and_lists_of_0_and_1_are_several_labels():
+    cells = [", ".join(labels) for labels in LISTS]
+    rows = [[int(name in labels) for name in ("cat", "dog")] for labels in LISTS]
+    fitted = w2v.Classifier(multi_label=True, **QUICK).fit(TEXTS, cells)
+    assert fitted.classes_.tolist() == ["cat", "dog"]
+    assert (
+        fitted.score(TEXTS, cells) == fitted.score(TEXTS, rows) == fitted.test(TEXTS, rows)["accuracy"] == 1
+    )
+    assert fitted.fit(TEXTS, rows).predict(TEXTS).tolist() == rows
+
+
 @pytest.mark.parametrize(
     "labels", [[10, -2], [0.5, 2.0], [True, False], np.array([200, 3], np.uint8), ["1", "02"]]
 )
