@@ -8,6 +8,7 @@ use pyo3::prelude::*;
 
 use super::arrays::check_results;
 use super::background::{interruptible, train, train_on_stream};
+use super::callback::Callback;
 use super::embeddings::Embeddings;
 use super::messages::report;
 use super::options::{Keywords, general, parse};
@@ -61,8 +62,15 @@ fn configured<T: Front>(keywords: &Keywords, objects: &Objects, inputs: &[PathBu
     job.options.check_paths(job.front.trainer(), &inputs, false).map(|()| job.front)
 }
 
-fn watched<T: Front>(mut front: T, watcher: Watcher) -> T {
-    watcher.watch_vectors(&mut front.trainer().run);
+fn watched<T: Front>(mut front: T, watcher: Watcher, callback: Option<Callback>) -> T {
+    let trainer = front.trainer();
+    watcher.clone().watch_vectors(&mut trainer.run);
+    if let Some(callback) = callback {
+        *trainer = std::mem::take(trainer).on_epoch(move |model| {
+            let report = model.report().clone();
+            callback.call(&watcher, Embeddings(model.into()), report)
+        });
+    }
     front
 }
 
@@ -74,7 +82,10 @@ pub fn train_items<'py>(
     progress: &Bound<'py, PyAny>,
 ) -> PyResult<WithReport<'py>> {
     let trainer: ItemTrainer = configured(&keywords, &objects, &log.paths)?;
-    with_report(progress.py(), log.run(progress, |watcher, log| watched(trainer, watcher).train_log(log))?)
+    let (callback, py) = (objects.callback(), progress.py());
+    let after_epoch = callback.clone();
+    let trained = log.run(progress, |watcher, log| watched(trainer, watcher, after_epoch).train_log(log));
+    with_report(py, Callback::check(callback.as_ref(), py, trained)?)
 }
 
 /// A path, or `w2v._graphs.Edges`.
@@ -97,10 +108,12 @@ pub fn train_graph<'py>(
     objects: Objects,
     progress: &Bound<'py, PyAny>,
 ) -> PyResult<WithReport<'py>> {
+    let (callback, py) = (objects.callback(), progress.py());
+    let after_epoch = callback.clone();
     let trained = match graph {
         Graph::File(path) => {
             let trainer: GraphTrainer = configured(&keywords, &objects, std::slice::from_ref(&path))?;
-            train(progress, move |watcher| watched(trainer, watcher).train(path))
+            train(progress, move |watcher| watched(trainer, watcher, after_epoch).train(path))
         }
         Graph::Arrays { nodes, ends, weights, integer_ids } => {
             let trainer: GraphTrainer = configured(&keywords, &objects, &[])?;
@@ -108,7 +121,8 @@ pub fn train_graph<'py>(
                 (copy_of(ends.as_slice()?)?, weights.as_ref().map(|weights| weights.as_slice()).transpose()?);
             let weights = copy_of(weights.unwrap_or_default())?;
             train(progress, move |watcher| {
-                watched(trainer, watcher).train_on("the graph".into(), integer_ids, move |edges, _| {
+                let trainer = watched(trainer, watcher, after_epoch);
+                trainer.train_on("the graph".into(), integer_ids, move |edges, _| {
                     let numbers =
                         nodes.iter().map(|name| edges.nodes.number(name)).collect::<Result<Vec<_>>>()?;
                     ends.as_chunks().0.iter().enumerate().try_for_each(|(edge, ends)| {
@@ -121,7 +135,7 @@ pub fn train_graph<'py>(
             })
         }
     };
-    with_report(progress.py(), trained?)
+    with_report(py, Callback::check(callback.as_ref(), py, trained)?)
 }
 
 fn copy_of<T: Copy>(values: &[T]) -> Result<Vec<T>> {
