@@ -139,8 +139,8 @@ impl GraphTrainer {
     fn with_defaults(&self) -> Trainer {
         let mut trainer = self.trainer.inheriting(Self::DEFAULTS);
         // A walk can go back and forth until two nodes fill the window, and their updates add up. At the rate for text,
-        // a low `p` diverges.
-        if trainer.lr.is_none() && trainer.init.is_none() {
+        // a low `p` diverges. A checkpoint brings its own rate and decay.
+        if trainer.lr.is_none() && trainer.init.is_none() && trainer.resume.is_none() {
             let takes_the_mean = trainer.arch == Arch::Cbow || trainer.position_weights;
             trainer.lr = Some(if takes_the_mean { 0.05 } else { 0.025 });
             trainer.decay = trainer.decay.or(Some(1.5));

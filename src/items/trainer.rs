@@ -104,11 +104,15 @@ impl ItemTrainer {
 
     fn with_defaults(&self) -> Trainer {
         let mut trainer = self.trainer.inheriting(Self::DEFAULTS);
+        // A checkpoint brings its own rate and decay.
+        let is_fresh = trainer.resume.is_none();
         // Imported vectors have no output rows that could be spoilt, and need the usual rate to get some.
         if !stored_settings(trainer.init.as_deref(), &["arch"]).is_empty() {
             let lr = if trainer.arch == Arch::Cbow { REFRESH_LR } else { REFRESH_LR / 4.0 };
-            (trainer.lr, trainer.epochs) = (trainer.lr.or(Some(lr)), trainer.epochs.or(Some(REFRESH_EPOCHS)));
-        } else if trainer.init.is_none()
+            (trainer.lr, trainer.epochs) =
+                (trainer.lr.or(is_fresh.then_some(lr)), trainer.epochs.or(Some(REFRESH_EPOCHS)));
+        } else if is_fresh
+            && trainer.init.is_none()
             && trainer.arch == Arch::Cbow
             && trainer.loss == Loss::NegativeSampling
             && trainer.lr.is_none()
