@@ -23,10 +23,12 @@ pub(super) fn warning(name: &str, lines: &[String]) -> Option<String> {
     {
         return None;
     }
-    // In sequences that happen to be of one length, the same tokens stand in the first column and the second.
+    // In sequences that happen to be of one length, the same tokens stand in every column. Users and items
+    // may share their numbers too, but not with a time or an action.
     let column = |at: usize| rows.iter().map(move |row| row[at]);
     let first = HashSet::<_>::from_iter(column(0));
-    (10 * column(1).filter(|cell| first.contains(cell)).count() < rows.len()).then(|| {
+    let is_unlike_the_first = |at| 10 * column(at).filter(|cell| first.contains(cell)).count() < rows.len();
+    (1..width).any(is_unlike_the_first).then(|| {
         format!(
             "{name} looks like a table with an event a row, and each row is taken for a sentence; to make each user's or \
              basket's rows one sentence, use `w2v items train` with --group-column and --item-column, or for a list of \

@@ -8,7 +8,7 @@ use super::time::{Clock, Gap};
 use crate::corpus::table::{Schema, Table};
 use crate::corpus::text::Text;
 use crate::corpus::{Corpus, Decoding};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, quote};
 use crate::options::{options, setters};
 
 /// How many rows are read between two reports of progress.
@@ -97,8 +97,16 @@ impl LogFormat {
     ) -> Result<Events> {
         let gap = self.session_gap.as_deref().map(Gap::parse).transpose()?;
         let groups = Groups::new(temp_dir, gap.map(|gap| gap.length))?;
-        let mut reader =
-            Reader { groups, clock: Clock::new(gap), number, progress, bytes: 0, rows: 0, blank: None };
+        let mut reader = Reader {
+            groups,
+            clock: Clock::new(gap),
+            number,
+            progress,
+            bytes: 0,
+            rows: 0,
+            blank: None,
+            padded: None,
+        };
         let check_gap = |has_times: bool| match gap {
             Some(_) if !has_times => {
                 Err(Error::setting("--session-gap needs the events' times; give --time-column"))
@@ -135,7 +143,7 @@ impl LogFormat {
                 ("the log".into(), has_times, Vec::new())
             }
         };
-        let Reader { groups, rows, blank, .. } = reader;
+        let Reader { groups, clock, rows, blank, padded, .. } = reader;
         if rows == blank.as_ref().map_or(0, |blank| blank.0) {
             return Err(Error::input(format!(
                 "{name} has no row with both a group and an item; check the file, --group-column and --item-column"
@@ -144,6 +152,7 @@ impl LogFormat {
         warnings.extend(blank.map(|(count, first)| {
             format!("skipped {count} of {rows} rows whose group or item is empty; the first is {first}")
         }));
+        warnings.extend(padded.into_iter().chain(clock.warning()));
         Ok(Events { groups, name, has_times, warnings })
     }
 
@@ -163,6 +172,8 @@ struct Reader<'a> {
     rows: u64,
     /// How many rows lack a group or an item, and the place of the first.
     blank: Option<(u64, String)>,
+    /// The warning about the first item with white space around it.
+    padded: Option<String>,
 }
 
 impl Reader<'_> {
@@ -182,6 +193,12 @@ impl Reader<'_> {
         let time = time.map_err(|fault| Error::input(format!("{place}: {fault}")))?;
         for item in items {
             self.bytes += item.len() as u64;
+            if self.padded.is_none() && item.trim().len() < item.len() {
+                let item = quote(item);
+                self.padded = Some(format!(
+                    "{place}: the spaces around {item} are part of the item's id; if they should not be, remove them"
+                ));
+            }
             if let Some(item) = (self.number)(item)? {
                 self.groups.push(Record::new(group, time, item))?;
             }

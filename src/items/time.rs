@@ -63,12 +63,26 @@ impl Kind {
 /// Reads the times of one log.
 pub(super) struct Clock {
     first: Option<Kind>,
-    expects_seconds: bool,
+    /// The gap's length, if it has a unit. Numbers are then seconds.
+    gap_in_seconds: Option<i128>,
+    earliest: i128,
+    latest: i128,
 }
 
 impl Clock {
     pub fn new(gap: Option<Gap>) -> Self {
-        Self { first: None, expects_seconds: gap.is_some_and(|gap| gap.has_unit) }
+        let gap_in_seconds = gap.filter(|gap| gap.has_unit).map(|gap| gap.length);
+        Self { first: None, gap_in_seconds, earliest: i128::MAX, latest: i128::MIN }
+    }
+
+    /// A warning, if numbers that were taken for seconds may be days, such as 20110930 or a spreadsheet's 40816.7.
+    pub fn warning(&self) -> Option<String> {
+        let gap = self.gap_in_seconds.filter(|_| self.first == Some(Kind::Number))?;
+        (self.latest - self.earliest <= gap).then(|| {
+            "taken as seconds, all times lie within one --session-gap, so it cuts nothing; if they are days, write them \
+             as 2011-09-30, or give the gap as a bare number in their unit"
+                .into()
+        })
     }
 
     /// The error says what is wrong with the cell, and what to do.
@@ -93,13 +107,14 @@ impl Clock {
                 "the time {text} is {kind}, and the first was {first}; write all in one way"
             ));
         }
-        if self.expects_seconds && kind == Kind::Number && time.abs() >= MOST_SECONDS * UNIT {
+        if self.gap_in_seconds.is_some() && kind == Kind::Number && time.abs() >= MOST_SECONDS * UNIT {
             return Err(format!(
                 "the time {} is too large to be in seconds; give --session-gap as a bare number in the column's own \
                  unit, such as 1800000 for 30 minutes in milliseconds",
                 quote(text)
             ));
         }
+        (self.earliest, self.latest) = (self.earliest.min(time), self.latest.max(time));
         Ok(time)
     }
 }

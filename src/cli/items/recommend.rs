@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::scoring::ScoringArgs;
-use crate::cli::failure::Outcome;
+use crate::cli::failure::{Failure, Outcome};
 use crate::cli::flags::{Flags, Globals};
 use crate::cli::model;
 use crate::cli::print::{Records, warn};
@@ -59,8 +59,9 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
     }
     let found = recommender.recommend(&args.items, args.k.get())?;
     if found.unknown.len() == args.items.len() {
-        // This error suggests the nearest spellings.
+        // This error suggests the nearest spellings. A model with subwords gives none.
         model.vector(&args.items[0])?;
+        return Err(Failure::new("no item of the basket is in the model's vocabulary; check the spelling"));
     }
     printer.print(None, &args.items, found)?;
     printer.finish("the basket")
