@@ -25,15 +25,19 @@ def edges_of(graph: Any, options: Mapping[str, Any]) -> tuple[Edges, dict[str, b
     """The edges, and the options `directed` and `weighted`. Where those are not given, the graph tells."""
     if options.get("adjacency"):
         raise SettingError("adjacency is for files; leave it out")
-    if hasattr(graph, "is_directed"):
-        edges, directed = _of_networkx(graph), graph.is_directed()
+    is_networkx = hasattr(graph, "is_directed")
+    for name in ["source_column", "target_column"] + ["weight_column"] * (not is_networkx):
+        if options.get(name) is not None and not hasattr(graph, "columns"):
+            raise SettingError(f"{name} is for files and data frames; leave it out")
+    if is_networkx:
+        edges, directed = _of_networkx(graph, options.get("weight_column")), graph.is_directed()
     elif hasattr(graph, "tocoo"):
         edges, directed = _of_matrix(graph, options.get("directed"))
     elif hasattr(graph, "columns"):
         edges, directed = _of_frame(graph, options), False
     else:
         edges, directed = _of_rows(graph), False
-    if options.get("directed") and hasattr(graph, "is_directed") and not directed:
+    if options.get("directed") and is_networkx and not directed:
         raise SettingError("the graph's edges have no direction; give a DiGraph, or leave out directed")
     told = {"directed": directed, "weighted": edges.weights is not None}
     return edges, {name: told[name] if options.get(name) is None else options[name] for name in told}
@@ -53,11 +57,13 @@ def _edges(nodes: Iterable[Any], ends: ArrayLike, weights: ArrayLike | None) -> 
     return Edges(names, np.require(ends, np.uint32, ("C", "A")).ravel(), weights, all(map(is_id, nodes)))
 
 
-def _of_networkx(graph: Any) -> Edges:
+def _of_networkx(graph: Any, attribute: str | None) -> Edges:
     places = {node: place for place, node in enumerate(graph)}
-    edges = list(graph.edges(data="weight"))
+    edges = list(graph.edges(data=attribute or "weight"))
     weights = [1 if weight is None else weight for _, _, weight in edges]
     has_weights = any(weight is not None for _, _, weight in edges)
+    if attribute and not has_weights:
+        raise InputError(f"no edge has the attribute {attribute!r}; name another with weight_column")
     return _edges(places, [(places[a], places[b]) for a, b, _ in edges], weights if has_weights else None)
 
 
@@ -78,7 +84,8 @@ def _of_matrix(matrix: Any, directed: bool | None) -> tuple[Edges, bool]:
 
 def _of_frame(frame: Any, options: Mapping[str, Any]) -> Edges:
     has_weights = options.get("weighted") or options.get("weight_column") is not None
-    if options.get("weighted") is None and "weight" in list(getattr(frame, "column_names", frame.columns)):
+    names = [str(name).lower() for name in getattr(frame, "column_names", frame.columns)]
+    if options.get("weighted") is None and "weight" in names:
         has_weights = True
     roles = ["source", "target"] + ["weight"] * bool(has_weights)
     columns = [values_of(column_of(frame, role, options.get(f"{role}_column"))) for role in roles]
