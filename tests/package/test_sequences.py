@@ -78,6 +78,34 @@ def test_each_kind_of_graph_gives_the_file_s_model(directed, tmp_path):
         assert sorted(model.words) == list(range(34)) and np.array_equal(model.vectors, expected.vectors)
 
 
+def test_a_callback_sees_each_epoch_and_can_stop(sales, tmp_path):
+    (tmp_path / "edges").write_text("1 2\n2 3\n")
+    for train, data, options in [
+        (w2v.train_items, sales, {"group_column": "Invoice"}),
+        (w2v.train_graph, [(1, 2), (2, 3)], {}),
+        (w2v.train_graph, tmp_path / "edges", {}),
+    ]:
+        seen, options = [], {**options, **QUICK, "epochs": 9, "window": 1}
+        model = train(data, callback=lambda epoch, seen=seen: seen.append(epoch) or len(seen) == 2, **options)
+        assert [epoch.number for epoch in seen] == [1, 2]
+        assert model.words == seen[1].model.words and np.array_equal(model.vectors, seen[1].model.vectors)
+        with pytest.raises(ZeroDivisionError):
+            train(data, callback=lambda epoch: 1 / 0, **options)
+
+
+def test_weights_are_found_under_other_names():
+    rows, options = [("a", "b", 9), ("a", "c", 1)], {**QUICK, "window": 1}
+    graph, expected = nx.Graph(), w2v.train_graph(rows, **options).vectors
+    graph.add_weighted_edges_from(rows, "seats")
+    assert np.array_equal(w2v.train_graph(graph, weight_column="seats", **options).vectors, expected)
+    frame = pd.DataFrame(rows, columns=["Source", "Target", "Weight"])
+    assert np.array_equal(w2v.train_graph(frame, **options).vectors, expected)
+    with pytest.raises(w2v.InputError, match="attribute 'cost'"):
+        w2v.train_graph(graph, weight_column="cost")
+    with pytest.raises(w2v.SettingError, match="source_column"):
+        w2v.train_graph(rows, source_column=2)
+
+
 def test_faults_of_a_graph_are_named():
     with pytest.warns(w2v.W2vWarning, match="1 of 3 nodes"):
         assert "alone" in w2v.train_graph(nx.Graph({"a": ["b"], "alone": []}), window=1, **QUICK)

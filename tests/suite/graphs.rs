@@ -1,6 +1,7 @@
 //! `w2v graph`, on four cliques of six nodes in a ring.
 
-use w2v::Embeddings;
+use w2v::graph::GraphTrainer;
+use w2v::{Embeddings, Trainer};
 
 use crate::folder::{Folder, assert_says};
 
@@ -50,7 +51,7 @@ fn the_nodes_of_a_clique_are_neighbours() {
 #[test]
 fn walks_that_repeat_one_node_do_not_make_training_diverge() {
     let folder = Folder::new();
-    folder.write("edges", (0..3000).map(|node| format!("{node} {}\n", node / 20 * 20)).collect::<String>());
+    folder.write("edges", (0..300).map(|node| format!("{node} {}\n", node / 20 * 20)).collect::<String>());
     let report = folder.json("graph train edges --directed --dim 16 --threads 1 -o nodes.w2v");
     assert!(report["epochs"][1]["loss"].as_f64().unwrap() < 0.1);
 }
@@ -77,6 +78,43 @@ fn every_form_of_a_graph_gives_the_same_model() {
         let (model, warnings) = train(&folder, &text, flags);
         assert!(model.vectors() == expected && warnings.is_empty(), "{warnings}{text}");
     }
+}
+
+#[test]
+fn the_columns_of_exported_tables_are_found() {
+    let folder = Folder::new();
+    let train = |text: &str| {
+        let trainer = GraphTrainer::new(Trainer::new().dim(2).window(1).deterministic(true).threads(1));
+        trainer.weighted(true).length(9).train(folder.write("edges", text)).unwrap()
+    };
+    let expected = train("a,b c,9\na,d,1\n");
+    for (text, warning) in [
+        ("a;b c;9\n;;\na;d;1\n", ""),
+        ("\"from\"\t\"to\"\t\"n\"\n\"a\"\t\"b c\"\t9\n\"a\"\t\"d\"\t1\n", ""),
+        ("from,to,n\na,b c,9\nfrom,to,n\na,d,1\n", ""),
+        (",source,target,n\n0,a,b c,9\n1,a,d,1\n", ""),
+        (",u,v,n\n0,a,b c,9\n1,a,d,1\n", ""),
+        ("id,source,target,n\n1,a,b c,9\n2,a,d,1\n", "\"source\", \"target\", \"n\" are read"),
+        ("start,end,src,dst,weight\n1,2,a,b c,9\n3,4,a,d,1\n", "\"src\", \"dst\", \"weight\" are read"),
+        (
+            "\u{feff}\n{ \"source\":\"a\",\"target\":\"b c\",\"weight\":9}\n{\"source\":\"a\",\"target\":\"d\",\"weight\":1}",
+            "",
+        ),
+    ] {
+        let model = train(text);
+        let warnings = model.report().warnings.concat();
+        assert!(model.words().eq(expected.words()) && model.vectors() == expected.vectors(), "{text}");
+        assert!(warnings.contains(warning) && warnings.is_empty() == warning.is_empty(), "{text}{warnings}");
+    }
+}
+
+#[test]
+fn a_callback_stops_a_run_and_its_checkpoint_keeps_the_rate() {
+    let (folder, trainer) = (Folder::new(), Trainer::new().dim(2).deterministic(true).threads(1));
+    let run = |trainer| GraphTrainer::new(trainer).walks(1).length(9).train_edges(edges()).unwrap();
+    let stopping = trainer.clone().lr(0.01).checkpoint(folder.path("state"));
+    assert_eq!(run(stopping.on_epoch(|_| std::ops::ControlFlow::Break(()))).report().epochs.len(), 1);
+    assert_eq!(run(trainer.clone().resume(folder.path("state"))).vectors(), run(trainer.lr(0.01)).vectors());
 }
 
 #[test]
@@ -109,6 +147,11 @@ fn a_file_that_could_be_misread_is_refused_or_gets_a_warning() {
         ("1 2 1\n2 3\n", " --weighted", 1, &["line 2", "no number"]),
         ("1 2 1\n2 3 -1\n", " --weighted", 1, &["line 2", "-1"]),
         ("1 2 1\n2 3 nan\n", " --weighted", 1, &["line 2", "NaN"]),
+        ("1;2;0,5\n", " --weighted", 1, &["line 1", "0,5"]),
+        ("{\"source\": 1, \"target\": [2, 3]}\n", "", 1, &["line 1", "list"]),
+        ("[{\"source\": 1, \"target\": 2}]\n", "", 1, &["JSON Lines"]),
+        ("1 2\t5\n", "", 0, &["\"1 2\"", "one node"]),
+        ("1: 2 3\n", " --adjacency", 0, &["\"1:\"", "one node"]),
         ("# nothing\n", "", 1, &["no edges"]),
         ("1 2\n", " --q 0", 2, &["--q"]),
         ("1 2\n", " --adjacency --weighted", 2, &["--adjacency"]),

@@ -55,6 +55,8 @@ fn a_basket_is_finished_from_its_aisle_without_its_own_or_unknown_items() {
     assert_eq!(found, ["b2", "b3", "b4", "b5"]);
     assert_says(warnings, &["skipped 1 of 3", "nothing"]);
     assert_says(folder.run("items recommend log.w2v b77", 1).1, &["b77"]);
+    folder.run(&format!("{TRAIN} --subwords 2 --epochs 1 -o pieces.w2v"), 0);
+    assert_says(folder.run("items recommend pieces.w2v b77", 1).1, &["no item"]);
 
     folder.write("stock.txt", "c1\nb0\nb3\ngone\n");
     assert_eq!(
@@ -132,7 +134,10 @@ fn neither_the_order_of_rows_nor_the_files_nor_the_threads_change_the_model() {
 fn ids_are_whole_cells_and_empty_ones_are_counted() {
     let folder = Folder::new();
     folder.write("log.csv", "group,item\n1,007\n1,7\n1, Red Mug \n1,\"a,b\"\n1,NA\n,lost\n1,\n1,e\u{301}\n");
-    assert_says(folder.run(&format!("{TRAIN} --min-count 1"), 0).1, &["skipped 2 of 8 rows", "line 7"]);
+    assert_says(
+        folder.run(&format!("{TRAIN} --min-count 1"), 0).1,
+        &["skipped 2 of 8 rows", "line 7", "line 4: the spaces around"],
+    );
     assert!(open(&folder, "log.w2v").words().eq([" Red Mug ", "007", "7", "NA", "a,b", "e\u{301}"]));
 }
 
@@ -159,7 +164,7 @@ fn times_order_a_group_and_a_gap_cuts_it() {
 }
 
 #[test]
-fn a_log_that_could_be_misread_is_refused() {
+fn a_log_that_could_be_misread_is_refused_or_gets_a_warning() {
     let folder = Folder::new();
     for (rows, flags, code, parts) in [
         ("1,a,01/02/2011", " --time-column time", 1, &["line 2", "ambiguous"][..]),
@@ -167,6 +172,7 @@ fn a_log_that_could_be_misread_is_refused() {
         ("1,a,2011-02-01T10:00\n1,b,2011-02-01T10:00Z", " --time-column time", 1, &["line 3", "time zone"]),
         ("1,a,", " --time-column time", 1, &["line 2", "empty"]),
         ("1,a,1317403320000", " --time-column time --session-gap 30m", 1, &["line 2", "milliseconds"]),
+        ("1,a,20110930\n1,b,20111130", " --time-column time --session-gap 1d --min-count 1", 0, &["days"]),
         ("1,a,1", " --session-gap 30m", 2, &["--time-column"]),
         ("1,a,1", " --time-column time --session-gap soon", 2, &["30m"]),
         ("1,a,1", " --group-column user", 1, &["user", "--group-column"]),
@@ -225,6 +231,23 @@ fn a_stopped_run_resumes_to_the_same_model_and_only_on_its_own_log() {
     assert_eq!(run(resuming.clone()).unwrap().vectors(), whole.vectors());
     folder.write("log.csv", folder.read("log.csv").replacen("g0,", "g1,", 1));
     assert_says(run(resuming).unwrap_err(), &["another corpus"]);
+}
+
+#[test]
+fn a_callback_stops_a_run_and_its_checkpoint_keeps_the_rate() {
+    let (folder, trainer) = (Folder::new(), Trainer::new().dim(2).epochs(2).deterministic(true).threads(1));
+    let run =
+        |trainer| ItemTrainer::new(trainer).train_events((0..60).map(|n| Event::new(n / 3, n % 7))).unwrap();
+    let stopping = trainer.clone().lr(0.01).checkpoint(folder.path("state"));
+    assert_eq!(run(stopping.on_epoch(|_| std::ops::ControlFlow::Break(()))).report().epochs.len(), 1);
+    assert_eq!(run(trainer.clone().resume(folder.path("state"))).vectors(), run(trainer.lr(0.01)).vectors());
+}
+
+#[test]
+fn a_log_whose_users_and_items_share_their_numbers_is_no_text_either() {
+    let (folder, row) = (Folder::new(), |n| format!("{}\t{}\t{}\n", n % 7, n % 5, 881_250_949 + n));
+    folder.write("u.data", (0..40).map(row).collect::<String>());
+    assert_says(folder.run("train u.data --epochs 1 --dim 2", 0).1, &["w2v items train"]);
 }
 
 #[test]
