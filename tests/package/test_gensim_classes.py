@@ -1,6 +1,7 @@
 """`w2v.gensim`: gensim's classes, trained by our engine. `scripts/gensim_tests.py` runs gensim's own tests on them."""
 
 import _thread
+import collections
 import pickle
 import threading
 
@@ -70,6 +71,32 @@ def test_the_vocabulary_and_its_tables_are_gensim_s(sentences, tmp_path):
         Word2Vec(corpus_file=str(path))
 
 
+def test_a_generator_keeps_its_first_sentence_when_gensim_counts():
+    corpus = [["first", "words"], ["other", "words"]]
+    documents = [TaggedDocument(words, [number]) for number, words in enumerate(corpus)]
+    for kind, items in [(Word2Vec, corpus), (Doc2Vec, documents)]:
+        model = kind(max_vocab_size=9, min_count=1)
+        model.build_vocab(item for item in items)
+        assert model.corpus_count == 2 and "first" in model.wv
+
+
+def test_train_refuses_unknown_keywords_and_read_only_vectors(sentences, tmp_path):
+    corpus, path = sentences[:100], str(tmp_path / "model")
+    model = Word2Vec(corpus, **SMALL)
+    with pytest.raises(TypeError, match="'alpha'"):
+        train(model, corpus, alpha=0.01)
+    with pytest.raises(TypeError, match="set the model's device"):
+        train(model, corpus, device="cuda")
+    model.save(path, sep_limit=0)
+    with pytest.raises(w2v.InputError, match="read-only.*mmap"):
+        train(Word2Vec.load(path, mmap="r"), corpus)
+
+
+def test_none_is_the_default_of_device_and_decay(sentences):
+    unset = Word2Vec(sentences[:100], device=None, decay=None, **SMALL)
+    assert np.array_equal(unset.wv.vectors, Word2Vec(sentences[:100], **SMALL).wv.vectors)
+
+
 @pytest.mark.parametrize("options", [{"sg": 1}, {"hs": 1, "negative": 0}, {"hs": 1, "sorted_vocab": 0}])
 def test_gensim_finds_the_loss_that_training_reached(sentences, options):
     """So the output rows, and the tree's nodes, mean to gensim what they meant to the engine."""
@@ -122,6 +149,14 @@ def test_an_iterable_is_read_until_two_passes_are_the_same(sentences, engine_onl
         assert corpus.passes == passes
     with pytest.warns(w2v.W2vWarning, match="gave no sentence"):
         Word2Vec(iter(sentences[:300]), **SMALL)
+
+
+def test_the_constructor_gives_what_build_vocab_and_train_give(sentences, engine_only):
+    for corpus in (sentences[:300], collections.deque(sentences[:300])):
+        model = Word2Vec(**SMALL)
+        model.build_vocab(corpus)
+        train(model, corpus, SMALL["epochs"])
+        assert np.array_equal(model.wv.vectors, Word2Vec(corpus, **SMALL).wv.vectors)
 
 
 def test_fasttext_s_n_grams_are_learnt_and_can_be_locked(sentences, engine_only):

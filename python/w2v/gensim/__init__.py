@@ -73,7 +73,8 @@ class Word2Vec(_Word2Vec):  # type: ignore[misc]
         text, has_strings = peek_for_strings(text)
         # gensim's own count is the one that prunes, and that explains what is wrong with strings for sentences.
         if self.max_vocab_size or has_strings:
-            corpus = (text.iterable, None) if has_strings else (corpus_iterable, corpus_file)
+            # Peeking has taken a generator's first sentence, which only `text` still has.
+            corpus = (text.iterable, None) if text.path is None else (corpus_iterable, corpus_file)
             totals: tuple[int, int] = super().scan_vocab(*corpus, *args, **kwargs)
             return totals
         counted = text.count()

@@ -20,6 +20,12 @@ from ._tables import Ragged, Tables, locks, tag_rows, word_rows
 
 MAX_NEGATIVES = 1000
 
+EPOCH_OPTIONS = {
+    *("total_examples", "total_words", "queue_factor", "report_delay", "callbacks"),
+    *("offsets", "start_doctags"),
+}
+"""What gensim's `train` gives an epoch, beside the keywords that it does not know."""
+
 
 def check_keywords(model: Any) -> None:
     """Refuses wrong values of our own keywords."""
@@ -28,10 +34,16 @@ def check_keywords(model: Any) -> None:
         raise SettingError("infer_vector needs the words' rows as they were trained; leave out raw_vectors")
 
 
+def _refuse_unknown(options: dict[str, Any]) -> None:
+    for name in sorted(options.keys() - EPOCH_OPTIONS):
+        remedy = f"; set the model's {name}" if name in ("device", "decay", "raw_vectors") else ""
+        raise TypeError(f"train() got an unexpected keyword argument {name!r}{remedy}")
+
+
 def _obstacle(model: Any) -> str | None:
     """What the model has that the engine lacks."""
     obstacles = {
-        "dm_concat": not model.sg and getattr(model, "dm_concat", 0),
+        "dm_concat": not model.sg and getattr(model, "dm_concat", False),
         "cbow_mean=0": not model.sg and not model.cbow_mean,
         "lockf values other than 0 and 1": any(np.any((lock != 0) & (lock != 1)) for lock in locks(model)),
         "a vocabulary of one word": len(model.wv) < 2,
@@ -72,11 +84,12 @@ class Run:
         """The numbers of kept words, of all words and of jobs, or None if gensim must train this epoch."""
         model = self.model
         if cur_epoch == 0:
+            _refuse_unknown(options)
             _finishing.undo(model)
         if not self.trained:
             too_high = f"an alpha as high as {model.alpha} on this corpus"
             if obstacle := too_high if self.has_diverged else _obstacle(model):
-                has_keywords = model.decay or not model.raw_vectors or model.device.startswith("cuda")
+                has_keywords = model.decay or not model.raw_vectors or str(model.device).startswith("cuda")
                 unused = ", and device, decay and raw_vectors do not apply" if has_keywords else ""
                 self.progress.warn(f"w2v cannot train with {obstacle}, so gensim trains this model{unused}")
                 return None
@@ -131,7 +144,9 @@ class Run:
             )
         # As in gensim, the rate follows the totals that the caller has given.
         pace = examples / total_examples if total_examples else words / (options["total_words"] or 1)
-        epochs = range(first, model.epochs if self.is_settled and not has_callbacks else first + 1)
+        # Only the constructor can know an iterable to be settled in the first epoch, and it must give what `train` gives.
+        is_alone = has_callbacks or not self.is_settled or first == 0 and not text.is_constant()
+        epochs = range(first, first + 1 if is_alone else model.epochs)
         rates = [(model._get_next_alpha(0.0, epoch), model._get_next_alpha(pace, epoch)) for epoch in epochs]
         try:
             facts = stream.train(tables, self._keywords(), first, rates, self.progress)
@@ -156,11 +171,11 @@ class Run:
             "fixed_window": not model.shrink_windows,
             "negative": model.negative,
             "epochs": model.epochs,
-            "decay": model.decay,
+            "decay": model.decay or 0,
             "subwords": bool(getattr(model.wv, "bucket", 0)),
             "seed": int.from_bytes(model.random.bytes(8), "little"),
             "threads": min(model.workers, cores or model.workers),
             # One worker is how gensim's users ask for the same vectors on every run, which a GPU does not give.
-            "device": "cpu" if model.device == "auto" and model.workers == 1 else model.device,
+            "device": "cpu" if model.device in ("auto", None) and model.workers == 1 else model.device,
         }
         return keywords_of("train", options)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from gensim.models import Doc2Vec, FastText
 
+from ..errors import InputError
 from ._subwords import rows_of_words
 
 Ragged = tuple[Any, Any]
@@ -71,6 +72,9 @@ class Tables:
             self.subwords = lengths, rows
             self.inputs.append(wv.vectors_ngrams[self._buckets])
             numbers.append(self._buckets)
+        trained = self.inputs + self.outputs + ([] if self._buckets is None else [wv.vectors_ngrams])
+        if not all(rows.flags.writeable for rows in trained):
+            raise InputError('the vectors are read-only, so they cannot be trained; load without mmap="r"')
         # A lock array that is too short is repeated, as in gensim.
         pairs = zip(locks(model), numbers, strict=False)
         frozen = np.concatenate([np.asarray(lock)[rows % len(lock)] == 0 for lock, rows in pairs])
