@@ -53,14 +53,18 @@ class Replacement:
             names.update(replaced)
 
 
-def run_here(classes: str, passes: Path, pytest_arguments: list[str]) -> None:
+def run_here(classes: str, passes: Path, pytest_arguments: list[str]) -> bool:
+    """Whether the tests ran to their end, passing or not."""
     import pytest
 
     package = Path(importlib.import_module("gensim").__path__[0])
     files = [str(package / "test" / f"test_{module}.py") for module in CLASSES]
     options = ["-q", "--tb=short", "--disable-warnings", "-p", "no:cacheprovider", f"--rootdir={package}"]
+    # test_fasttext.py imports this class, whose tests would then count twice.
+    options.append("--deselect=test/test_fasttext.py::TestWord2VecModel")
     plugins: list[object] = [Passes(passes), Replacement()] if classes == "w2v" else [Passes(passes)]
-    pytest.main([*options, *files, *pytest_arguments], plugins=plugins)
+    outcome = pytest.main([*options, *files, *pytest_arguments], plugins=plugins)
+    return outcome in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
 
 
 def run(classes: str, passes: Path, pytest_arguments: list[str]) -> None:
@@ -73,12 +77,14 @@ def main() -> int:
     parser.add_argument("--only", nargs=2, metavar=("gensim|w2v", "FILE"), help="run one side, into FILE")
     arguments, for_pytest = parser.parse_known_args()
     if arguments.only:
-        run_here(arguments.only[0], Path(arguments.only[1]), for_pytest)
-        return 0
+        return int(not run_here(arguments.only[0], Path(arguments.only[1]), for_pytest))
     with tempfile.TemporaryDirectory() as folder:
-        baseline, ours = arguments.baseline or Path(folder, "gensim"), Path(folder, "w2v")
+        theirs, ours = Path(folder, "gensim"), Path(folder, "w2v")
+        baseline = arguments.baseline or theirs
         if not baseline.exists():
-            run("gensim", baseline, for_pytest)
+            # A run that is broken off must leave no baseline.
+            run("gensim", theirs, for_pytest)
+            baseline.write_text(theirs.read_text())
         run("w2v", ours, for_pytest)
         expected = set(baseline.read_text().splitlines())
         failed = sorted(expected - set(ours.read_text().splitlines()))
