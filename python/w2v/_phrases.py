@@ -15,6 +15,7 @@ from ._progress import Progress
 from ._stored import Stored
 from ._training import refuse_tokenizer_options, split_options
 from ._types import Path, Text
+from .errors import SettingError
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -47,9 +48,14 @@ class Phrases(Stored[_native.Phrases]):
         )
         own = {"scoring": scoring, "threshold": threshold, "min_count": min_count, "passes": passes}
         flags = {f"phrase_{name}": value for name, value in own.items()}
-        trainer = _native.WordTrainer(
-            *split_options("train", {**options, **flags, "phrases": True, "connectors": connectors})
-        )
+        try:
+            trainer = _native.WordTrainer(
+                *split_options("train", {**options, **flags, "phrases": True, "connectors": connectors})
+            )
+        except (SettingError, TypeError) as error:
+            # Here the keywords lack the prefix that they have in `train`.
+            error.args = (str(error).removeprefix("phrase_"),)
+            raise
         paths, sentences = paths_or_sentences(corpus)
         if not paths:
             refuse_tokenizer_options(options)

@@ -33,7 +33,7 @@ def search_options(
 ) -> dict[str, Any]:
     """Checks `k` and the `SearchOptions` for a model of so many `words`, and fills in the defaults."""
     check_names(options, ["k", "minus", *SearchOptions.__annotations__])
-    check_count("k", k or 0)
+    check_count("k", k)
     check_count("top_words", options.get("top_words"))
     given = {name: value for name, value in options.items() if value is not None}
     given |= {name: words_of(given[name], spell) for name in given.keys() & {"candidates", "exclude"}}

@@ -111,7 +111,8 @@ impl Embeddings {
     }
 
     /// Writes the vectors for another program, as atomically as [`save`](Self::save). Every value reads back
-    /// as the same bits, or within rounding where fastText averages it with n-grams, and a word that would not read back the same is an error.
+    /// as the same bits, or within rounding where fastText averages it with n-grams. A word that would not read back
+    /// the same is an error.
     ///
     /// The file is compressed if its name ends in `.gz`, `.bz2`, `.xz` or `.zst`.
     ///

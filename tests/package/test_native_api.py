@@ -62,6 +62,8 @@ def test_phrases_are_learnt_applied_and_stored_without_a_model(tmp_path):
         w2v.Phrases.load(ROOT / "tests/fixtures/version-1.w2v")
     with pytest.raises(TypeError, match=r"corpus\[0\]\[0\] is 1.*give a str"):
         w2v.Phrases([[1, 2]])
+    with pytest.raises(w2v.SettingError, match="^scoring"):
+        w2v.Phrases(corpus, scoring="pmi")
     with pytest.raises(TypeError, match="no option dim"):
         w2v.Phrases(corpus, dim=8)
 
