@@ -27,7 +27,7 @@ struct Model {
     dim: usize,
     stride: usize,
     blocks: usize,
-    /// The words' rows, and from `first_document` on those of the documents, which are zero between calls.
+    /// The words' rows, and from `first_document` on those of the documents.
     input: Buffer<f32>,
     first_document: usize,
     output: Buffer<f32>,
@@ -99,9 +99,12 @@ impl GpuInferrer {
     ) -> Result<Vec<Vec<f32>>> {
         let (mut model, mut vectors) = (self.0.lock().unwrap_or_else(PoisonError::into_inner), Vec::new());
         for documents in documents.chunks(model.tags.len()) {
+            // Cleared before use, since a call that failed has left its documents half fitted.
+            let first = model.first_document * model.stride;
+            model.input.clear_from(&model.stream, first)?;
             model.fit(job, documents, keeps_all, &plan)?;
             let mut rows = vec![0.0; documents.len() * model.stride];
-            model.input.take(&model.stream, model.first_document * model.stride, &mut rows)?;
+            model.input.read_from(&model.stream, first, &mut rows)?;
             vectors.extend(rows.chunks(model.stride).map(|row| row[..model.dim].to_vec()));
         }
         Ok(vectors)

@@ -81,11 +81,18 @@ impl<T: Pod> Buffer<T> {
 
     /// Queues the zeroing of the array, and does not wait for it.
     pub fn clear(&self, stream: &Stream) -> Result<()> {
-        if self.bytes.is_empty() {
+        self.clear_from(stream, 0)
+    }
+
+    /// The same for the values from `first` on.
+    pub fn clear_from(&self, stream: &Stream, first: usize) -> Result<()> {
+        if first >= self.len() {
             return Ok(());
         }
-        // SAFETY: the range is the allocation, which is not freed while work is queued.
-        let clear = || unsafe { sys::cuMemsetD8Async(self.raw(), 0, self.bytes.len(), stream.0.as_inner()) };
+        let skipped = first * size_of::<T>();
+        let (start, bytes) = (self.raw() + skipped as u64, self.bytes.len() - skipped);
+        // SAFETY: the range lies in the allocation, which is not freed while work is queued.
+        let clear = || unsafe { sys::cuMemsetD8Async(start, 0, bytes, stream.0.as_inner()) };
         self.bytes.gpu.call_raw("clear memory", clear)
     }
 
@@ -101,26 +108,17 @@ impl<T: Pod> Buffer<T> {
 
     /// Reads the start of the array.
     pub fn read(&self, stream: &Stream, values: &mut [T]) -> Result<()> {
-        assert!(values.len() <= self.len());
-        // SAFETY: as in `write`. Any bytes are a valid `T`.
-        self.copy(stream, values.len(), || unsafe {
-            let to = values.as_mut_ptr().cast();
-            sys::cuMemcpyDtoHAsync_v2(to, self.raw(), size_of_val(values), stream.0.as_inner())
-        })
+        self.read_from(stream, 0, values)
     }
 
-    /// Reads the array from the value `first` on, and then queues the zeroing of what was read.
-    pub fn take(&self, stream: &Stream, first: usize, values: &mut [T]) -> Result<()> {
-        assert!(!values.is_empty() && first + values.len() <= self.len());
+    /// Reads the array from the value `first` on.
+    pub fn read_from(&self, stream: &Stream, first: usize, values: &mut [T]) -> Result<()> {
+        assert!(first + values.len() <= self.len());
         let (from, bytes) = (self.raw() + (first * size_of::<T>()) as u64, size_of_val(values));
-        // SAFETY: as in `read`.
+        // SAFETY: as in `write`. Any bytes are a valid `T`.
         self.copy(stream, values.len(), || unsafe {
             sys::cuMemcpyDtoHAsync_v2(values.as_mut_ptr().cast(), from, bytes, stream.0.as_inner())
-        })?;
-        // SAFETY: as in `clear`.
-        self.bytes
-            .gpu
-            .call_raw("clear memory", || unsafe { sys::cuMemsetD8Async(from, 0, bytes, stream.0.as_inner()) })
+        })
     }
 
     /// Overwrites the first rows. Padding is copied only where both sides have the same.
