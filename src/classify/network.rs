@@ -9,7 +9,7 @@ use super::lexicon::Lexicon;
 use crate::device::Queue;
 use crate::nn::{
     Attention, Batch, BatchNorm, Concat, Convolution, Dense, Dropout, Embedding, Ids, Layer, LayerNorm, Lstm,
-    MaxPool, MeanPool, Pass, Positions, Random, Residual, Sequential, weights,
+    MaxPool, MeanPool, Pass, Pattern, Positions, Random, Residual, Sequential, weights,
 };
 
 /// How many texts one thread predicts at a time.
@@ -17,6 +17,9 @@ pub(super) const GROUP: usize = 96;
 
 /// How many texts go to a GPU at once.
 pub(super) const GPU_GROUP: usize = 1024;
+
+/// The most scores of attention that a GPU holds at once in inference, unless one text has more.
+const GPU_SCORES: usize = 1 << 26;
 
 /// The share that is dropped from the output of each part of an attention block.
 const BLOCK_DROPOUT: f32 = 0.1;
@@ -27,6 +30,8 @@ pub(super) struct Network {
     /// Under an encoder that takes a row for each word: the ids of the n-grams, each of which joins the word before it.
     ngram_ids: Option<Range<usize>>,
     has_row_per_word: bool,
+    /// How many heads give a score to each pair of a text's words.
+    scoring_heads: usize,
 }
 
 weights!(Network: embedding, layers);
@@ -54,11 +59,13 @@ impl Network {
         let layers = head(shape, labels, encoder, random);
         let has_row_per_word = shape.encoder != Encoder::Mean;
         let ngram_ids = (has_row_per_word && shape.subwords.is_some()).then(|| lexicon.rows_of_ngrams());
+        let has_scores = shape.encoder == Encoder::Attention && shape.attention != Pattern::CrossCovariance;
         Self {
             embedding: Embedding::new(table, shape.dim, shape.lookup()),
             layers,
             ngram_ids,
             has_row_per_word,
+            scoring_heads: if has_scores { shape.heads } else { 0 },
         }
     }
 
@@ -104,19 +111,32 @@ impl Network {
     /// enough to stay in the cache, or to fit a GPU.
     pub fn infer(&self, texts: &Ids, finish: impl Fn(Batch) -> Batch) -> Batch {
         let turn = self.queue().map(Queue::take_turn);
-        let most_ids = if turn.is_some() { 1 << 15 } else { 1024 };
-        let (mut values, mut width, mut group) = (Vec::new(), 1, Ids::default());
-        for (number, text) in (1..).zip(texts.iter()) {
-            group.push(text.iter().copied());
-            if group.all().len() >= most_ids && self.has_row_per_word || number == texts.sequences() {
-                let output =
-                    finish(self.forward(&std::mem::take(&mut group), &mut Pass::inference())).fetched();
-                values.extend_from_slice(output.values());
-                width = output.width();
-            }
+        let (most_ids, heads) = if turn.is_some() { (1 << 15, self.scoring_heads) } else { (1024, 0) };
+        let most_ids = if self.has_row_per_word { most_ids } else { usize::MAX };
+        let words = |text: &[u32]| text.iter().filter(|&&id| !self.joins_word(id)).count();
+        let (mut values, mut width, mut rest) = (Vec::new(), 1, texts.iter());
+        while rest.len() > 0 {
+            let sizes = rest.clone().map(|text| (text.len(), if heads > 0 { words(text) } else { 0 }));
+            let count = next_group(sizes, most_ids, heads);
+            let group: Ids = rest.by_ref().take(count).map(|text| text.iter().copied()).collect();
+            let output = finish(self.forward(&group, &mut Pass::inference())).fetched();
+            values.extend_from_slice(output.values());
+            width = output.width();
         }
         Batch::new(values, width)
     }
+}
+
+/// How many of the next texts pass together, from the ids and the words of each. It is at least one. On a GPU, each of
+/// the `heads` keeps a score for every word of the group with every word of its longest text.
+fn next_group(sizes: impl Iterator<Item = (usize, usize)>, most_ids: usize, heads: usize) -> usize {
+    let (mut all_ids, mut all_words, mut longest) = (0, 0, 0);
+    let fits = |&(ids, words): &(usize, usize)| {
+        let has_room = all_ids < most_ids;
+        (all_ids, all_words, longest) = (all_ids + ids, all_words + words, words.max(longest));
+        has_room && heads * all_words * longest <= GPU_SCORES
+    };
+    sizes.take_while(fits).count().max(1)
 }
 
 /// Adds the layers that turn a text's vector into its logits.
@@ -177,4 +197,12 @@ fn attention(shape: &Architecture, mut layers: Sequential, random: &mut Random) 
             .then(around(normed().then(widen).then(shape.activation).then(narrow)));
     }
     layers.then(LayerNorm::new(width))
+}
+
+#[test]
+fn a_long_text_does_not_multiply_the_scores_of_many_short_ones() {
+    let group = |lengths: &[usize], heads| next_group(lengths.iter().map(|&n| (n, n)), 1 << 15, heads);
+    let lengths = [&[20; 1000][..], &[8000, 20]].concat();
+    assert_eq!([group(&lengths, 4), group(&lengths[1000..], 4), group(&lengths, 0)], [1000, 1, 1002]);
+    assert_eq!(group(&[400; 100], 4), 82);
 }

@@ -7,6 +7,7 @@ use super::pairs::{Pairs, by_query};
 use super::shape::Side;
 use super::tokenized::Tokenized;
 use super::towers::Towers;
+use crate::device::Queue;
 use crate::error::Result;
 use crate::nn::{Batch, lanes};
 use crate::threads;
@@ -73,6 +74,7 @@ impl Evaluation {
         let blocks = threads::map(queries.chunks(BLOCK * dim).enumerate(), |(block, vectors)| {
             let mut results = Vec::new();
             let cosines = on_device.as_ref().map(|documents| {
+                let _turn = towers.queue().map(Queue::take_turn);
                 let queries = Batch::new(vectors.to_vec(), dim).sent(towers.queue());
                 queries
                     .ops()
