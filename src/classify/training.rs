@@ -92,9 +92,10 @@ fn train(
     let can_improve =
         epochs[best_epoch - 1].validation.is_some_and(|held_out| held_out.score < NEARLY_PERFECT);
     if can_improve && vectors.is_none() && trainer.holdout.is_none() && trained < LARGE_SET {
+        let round = Round::Again { epochs: *best_epoch, is_on_cpu: fitted.device == "cpu" };
         drop(fitted);
         dataset.training.append(&mut dataset.held_out);
-        fitted = training.fit(&dataset, Round::Again { epochs: *best_epoch }, None)?;
+        fitted = training.fit(&dataset, round, None)?;
         fitted.task.scale_logits(calibration);
     }
     let model = Model::Network(training.finish(fitted, thresholds, &dataset)?.into());
@@ -113,9 +114,11 @@ struct Training<'a> {
 #[derive(Clone, Copy)]
 enum Round {
     First,
-    /// On the held-out examples too, for as many epochs as did best on them.
+    /// On the held-out examples too, for as many epochs as did best on them. After a first round on the CPU, it
+    /// stays there.
     Again {
         epochs: usize,
+        is_on_cpu: bool,
     },
 }
 
@@ -132,13 +135,14 @@ impl<'a> Training<'a> {
         let &Self { trainer, shape, vectors, run, .. } = self;
         let (trained, labels) = (dataset.training.len(), dataset.labels.len());
         let fit = trainer.fitting(shape, vectors.is_some(), trained);
-        let fit = if let Round::Again { epochs } = round { fit.epochs(epochs) } else { fit };
+        let fit = if let Round::Again { epochs, .. } = round { fit.epochs(epochs) } else { fit };
         let (mut task, vocabulary) =
             self.prepare(dataset, &fit, matches!((round, &gpu_failure), (Round::First, None)))?;
 
-        let Placement { on_gpu, device, description } = match &gpu_failure {
-            Some(cause) => run.fall_back(cause),
-            None => {
+        let Placement { on_gpu, device, description } = match (&gpu_failure, round) {
+            (Some(cause), _) => run.fall_back(cause),
+            (None, Round::Again { is_on_cpu: true, .. }) => run.on_cpu(None),
+            (None, _) => {
                 let work = multiplications(shape, &task);
                 fit.place(&mut task, work, run)?
             }
