@@ -152,6 +152,17 @@ fn a_classifier_starts_again_on_the_cpu_where_a_step_finds_no_memory() {
 }
 
 #[test]
+fn the_pool_gives_up_idle_memory_that_an_epoch_s_weights_need() {
+    let Some(folder) = simulated() else { return };
+    folder.write("pairs.tsv", "a\ta0 a1\nb\tb0 b1\n");
+    // The pool's 16 MiB fit beside the weights and the optimiser's state, but a copy of the weights then does not.
+    let train = "match train pairs.tsv -o model --epochs 1 --buckets 1024 --units 4 --dim 4 --device cuda";
+    run(&folder, train, &format!("MEMORY={}", (16 << 20) + 76_000), 0);
+    let log = folder.read("log");
+    assert!(log.find("cuMemFree_v2").unwrap() < log.find("publish").unwrap());
+}
+
+#[test]
 fn a_network_s_steps_neither_allocate_nor_wait() {
     let Some(folder) = simulated() else { return };
     folder
@@ -178,7 +189,7 @@ fn a_gpu_that_fails_in_a_network_gives_an_error_and_no_result() {
     for (job, uses) in [
         ("classify train pairs.tsv --epochs 1", "classify predict model"),
         ("match train pairs.tsv --epochs 1 --buckets 16 --units 4 --dim 4", "match test model pairs.tsv"),
-        ("docs train topics.txt --epochs 1 --dim 4", "docs infer model few.txt"),
+        ("docs train topics.txt --epochs 1 --dim 4", "docs infer model topics.txt"),
     ] {
         folder.run(&format!("{job} -o model --device cpu"), 0);
         let told = run(&folder, &format!("{uses} --device cuda"), "FAIL=cuLaunchKernel:719", 1);

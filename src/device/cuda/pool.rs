@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use bytemuck::Pod;
+
 use super::buffer::Buffer;
 use super::stream::Stream;
 use crate::error::Result;
@@ -31,11 +33,19 @@ impl Pool {
             return Ok(range);
         }
         let held: u64 = self.chunks.iter().map(|chunk| chunk.buffer.len() as u64).sum();
-        let allocate = |bytes: u64| Buffer::<u8>::unwritten(stream, bytes as usize);
-        let buffer = allocate(held.max(4 * bytes).max(FIRST_CHUNK)).or_else(|_| allocate(bytes))?;
+        let buffer = Buffer::<u8>::unwritten(stream, held.max(4 * bytes).max(FIRST_CHUNK) as usize)
+            .or_else(|_| self.allocate(stream, bytes as usize))?;
         let (start, end) = (buffer.raw(), buffer.raw() + buffer.len() as u64);
         self.chunks.push(Chunk { buffer, free: FreeRanges(Vec::from_iter(Some(start + bytes..end))) });
         Ok(start..start + bytes)
+    }
+
+    /// An allocation of its own. If the device has no room for it, the chunks that are not in use are freed first.
+    pub fn allocate<T: Pod>(&mut self, stream: &Stream, len: usize) -> Result<Buffer<T>> {
+        Buffer::unwritten(stream, len).or_else(|_| {
+            self.chunks.retain(|chunk| chunk.free.bytes() < chunk.buffer.len() as u64);
+            Buffer::unwritten(stream, len)
+        })
     }
 
     /// Takes back a range that [`take`](Self::take) gave. It ignores any other.
@@ -52,6 +62,10 @@ impl Pool {
 struct FreeRanges(Vec<Range<u64>>);
 
 impl FreeRanges {
+    fn bytes(&self) -> u64 {
+        self.0.iter().map(|free| free.end - free.start).sum()
+    }
+
     /// The start of the first that is long enough.
     fn take(&mut self, bytes: u64) -> Option<Range<u64>> {
         let free = self.0.iter_mut().find(|free| free.end - free.start >= bytes)?;

@@ -66,6 +66,12 @@ impl Queue {
         Self { is_pooled: false, ..self }
     }
 
+    /// Chooses kernels as for a card with so many multiprocessors.
+    #[cfg(test)]
+    pub fn with_multiprocessors(self, multiprocessors: usize) -> Self {
+        Self { multiprocessors, ..self }
+    }
+
     pub fn multiprocessors(&self) -> usize {
         self.multiprocessors
     }
@@ -127,7 +133,8 @@ impl Queue {
     }
 
     fn allocate(&self, len: usize) -> Array {
-        let buffer = (len > 0).then(|| self.attempt(|state| Buffer::unwritten(&state.stream, len))).flatten();
+        let buffer =
+            (len > 0).then(|| self.attempt(|state| state.pool.allocate(&state.stream, len))).flatten();
         let start = buffer.as_ref().map_or(0, Buffer::raw);
         Array(
             Memory { queue: self.clone(), addresses: start..start, len, own: buffer.map(Mutex::new) }.into(),

@@ -13,8 +13,9 @@ use crate::nn::*;
 /// All that a computation has given, each part with its name.
 type Results = Vec<(String, Vec<f32>)>;
 
+/// With a real card's multiprocessors, no product here would be given the large tiles.
 fn gpu() -> Queue {
-    super::queue(&Gpu::open(0).unwrap()).unwrap()
+    super::queue(&Gpu::open(0).unwrap()).unwrap().with_multiprocessors(2)
 }
 
 /// Unlike a search for a difference above a bound, this fails on NaN.
