@@ -225,6 +225,15 @@ impl Task for Climb {
     }
 }
 
+/// These can hold a GPU's memory, which must not cost their users any trait.
+#[test]
+fn batches_and_parameters_keep_their_auto_traits() {
+    fn is_shared<T: Send + Sync + Unpin>() {}
+    fn survives_a_panic<T: std::panic::UnwindSafe + std::panic::RefUnwindSafe>() {}
+    is_shared::<(Batch, Parameter, Embedding, Sequential, Optimizer)>();
+    survives_a_panic::<(Batch, Optimizer)>();
+}
+
 #[test]
 fn fitting_stops_early_and_keeps_the_best_epoch() {
     let options = OptimizerOptions { rule: Rule::Sgd, lr: 0.1, momentum: 0.0, ..Default::default() };

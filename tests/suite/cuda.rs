@@ -1,4 +1,6 @@
 //! `--device cuda` from end to end, on whatever driver is found: the simulator, or a real GPU.
+//!
+//! These tests read no file of the repository, since the machine with the GPU may have only their binary.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -10,7 +12,7 @@ use w2v::nn::Random;
 use w2v::{Arch, Corpus, Device, Embeddings, ErrorKind, Event, Trainer};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::folder::{Folder, assert_says, fixture};
+use crate::folder::{Folder, assert_says};
 
 const TOPICS: [char; 4] = ['a', 'b', 'c', 'd'];
 pub const TRAIN: &str = "train topics.txt --sample 0 --epochs 2";
@@ -199,8 +201,13 @@ fn every_encoder_trains_and_predicts_as_on_the_cpu_and_repeats_exactly() {
     }
     assert_devices_agree(&folder, "classify test model test.tsv");
     assert_devices_agree(&folder, "classify train train.tsv -o model --epochs 2 --batch 10");
-    for encoder in ["mean", "cnn", "lstm", "attention"] {
-        folder.write("old", fixture(&format!("classifier-1-{encoder}.w2v")));
+    for old in [
+        &include_bytes!("../fixtures/classifier-1-mean.w2v")[..],
+        include_bytes!("../fixtures/classifier-1-cnn.w2v"),
+        include_bytes!("../fixtures/classifier-1-lstm.w2v"),
+        include_bytes!("../fixtures/classifier-1-attention.w2v"),
+    ] {
+        folder.write("old", old);
         assert_devices_agree(&folder, "classify predict old texts.txt -k 2");
     }
 }
@@ -238,10 +245,22 @@ fn fasttext_s_classifiers_predict_as_on_the_cpu() {
     }
 }
 
+/// A folder with 16 pairs in `train.tsv`, and 58 others in `test.tsv`.
+fn pairs() -> Folder {
+    let word = |number: u64| format!("{:x}", xxh3_64(&number.to_le_bytes()) >> 40);
+    let pair = |n: u64| {
+        let [a, b, c, d] = [n % 9, 10 + n / 9, 20 + n % 9, 30 + n / 9].map(word);
+        format!("{a} {b}\t{c} {b} {d}\n")
+    };
+    let folder = Folder::new();
+    folder.write("train.tsv", (0..16).map(pair).collect::<String>());
+    folder.write("test.tsv", (16..74).map(pair).collect::<String>());
+    folder
+}
+
 #[test]
 fn every_tower_and_loss_trains_and_scores_as_on_the_cpu_and_repeats_exactly() {
-    let folder = crate::matching::folder();
-    folder.write("train.tsv", folder.read("train.tsv").split_inclusive('\n').step_by(21).collect::<String>());
+    let folder = pairs();
     shorten(&folder, "test.tsv", 5);
     let words = folder.read("train.tsv");
     let words = (0..).zip(BTreeSet::from_iter(words.split_whitespace()));
@@ -275,7 +294,8 @@ fn every_tower_and_loss_trains_and_scores_as_on_the_cpu_and_repeats_exactly() {
 
 #[test]
 fn match_rank_finds_what_it_finds_on_the_cpu() {
-    let folder = crate::matching::folder();
+    let folder = pairs();
+    folder.write("tiny", include_bytes!("../fixtures/matcher-1.w2v"));
     folder.write("queries.txt", "red fox\nan owl\nwaves\n");
     let rank = "match rank tiny --documents test.tsv --queries queries.txt -k 7";
     assert_devices_agree(&folder, rank);
