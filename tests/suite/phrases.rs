@@ -157,3 +157,12 @@ fn saved_phrases_are_listed_and_joined_as_when_they_were_found() {
     assert_says(folder.run("phrases other --load saved", 2).1, &["-o"]);
     assert_says(folder.run("phrases other --load saved -o saved", 2).1, &["overwritten"]);
 }
+
+#[test]
+fn a_label_of_fasttext_s_is_joined_to_nothing() {
+    let folder = Folder::new();
+    let line = |number| format!("__label__a hong kong w{number}\nx{number} y{number} z{number}\n");
+    folder.write("text", (0..50).map(line).collect::<String>());
+    let joined = folder.run("phrases text --tokenizer whitespace -o -", 0).0;
+    assert!(joined.starts_with("__label__a hong_kong w0\n"), "{joined}");
+}

@@ -10,6 +10,7 @@ use hashbrown::HashMap;
 use rayon::prelude::*;
 
 use super::options::PhraseOptions;
+use crate::corpus::table::fasttext::LABEL;
 use crate::corpus::tokenizer::is_space;
 use crate::error::Result;
 use crate::vocab::dictionary::Dictionary;
@@ -60,8 +61,9 @@ impl<'a> Pairs<'a> {
         let (mut roles, mut connectors) = (vec![EXCLUDED; counts.len() + 1], Vec::new());
         for id in (0..counts.len() as u32).filter(|&id| counts[id as usize] >= options.min_count) {
             let word = words.word(id);
-            if word.iter().copied().any(is_space) {
-                // A token from a token list may hold a space, which a table of phrases cannot.
+            if word.iter().copied().any(is_space) || word.starts_with(LABEL.as_bytes()) {
+                // A token from a token list may hold a space, which a table of phrases cannot. A label that was
+                // joined to a word would be another label.
             } else if !options.is_connector(&String::from_utf8_lossy(word)) {
                 roles[id as usize] = ORDINARY;
             } else if connectors.len() + 1 < 1 << CONNECTOR_BITS {
