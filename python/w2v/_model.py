@@ -171,7 +171,9 @@ class Model(Stored[_native.Embeddings]):
         """
         items = words_of(basket, text_of)
         if items and all(self._inner.find(item) is None for item in items):
+            # This error suggests the nearest spellings. A model with subwords gives none.
             self._inner.vector(items[0])
+            raise UnknownWordError("no item of the basket is in the model's vocabulary; check the spelling")
         return self.recommend_batch([items], k, candidates=candidates, sharpness=sharpness)[0]
 
     def recommend_batch(
