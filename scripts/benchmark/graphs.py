@@ -5,6 +5,7 @@ labels, as many as it has. The F1 scores are means over five splits. Times are o
 """
 
 import gzip
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -54,7 +55,7 @@ def compare(harness: Harness) -> None:
     harness.w2v("export", harness.model, "-o", vectors)
     table.row("w2v", *base.against(base), base.peak_mb, *f1_scores(vectors, labelled))
     if not harness.args.no_peer:
-        run = run_peer(pecanpy_nodes, edges, vectors, harness.args.threads)
+        run = run_peer(pecanpy_nodes, edges, vectors, harness.args.threads, python=harness.args.pecanpy)
         table.row("PecanPy", *run.against(base), run.peak_mb, *f1_scores(vectors, labelled))
 
 
@@ -83,6 +84,12 @@ def main(scratch: Path) -> None:
         "graph", type=Path, nargs="?", help="a node and its neighbours on a line; may be gzipped"
     )
     parser.add_argument("labels", type=Path, nargs="?", help="a node and its labels on a line")
+    parser.add_argument(
+        "--pecanpy",
+        default=sys.executable,
+        metavar="PYTHON",
+        help="one that has PecanPy, which needs NumPy 1",
+    )
     parser.add_argument("--scale", type=int, metavar="EDGES", help="time a made-up graph, and a tenth of it")
     parser.add_argument("--flags", default="", help="more flags for training under --scale")
     harness = Harness(parser, scratch)

@@ -89,7 +89,7 @@ def compare(harness: Harness, train: Rows) -> None:
     places = {item: place for place, item in enumerate(items)}
     test = baskets_of(read_log(harness.args.test), places)
     run = run_peer(gensim_items, log, harness.model, harness.args.threads)
-    vectors = KeyedVectors.load_word2vec_format(harness.model, binary=True)
+    vectors = KeyedVectors.load(str(harness.model))
     units = np.array([vectors.get_vector(item, norm=True) for item in items])
     table.row("gensim", *run.against(base), *ranked(units @ units.T, test))
     seconds, weights = timed(ease, baskets_of(train, places), len(items))

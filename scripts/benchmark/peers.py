@@ -120,7 +120,7 @@ def gensim_items(log: str, output: str, threads: int) -> None:
         for row in csv.DictReader(rows):
             baskets.setdefault(row["invoice"], []).append(row["item"])
     model = Word2Vec(list(baskets.values()), vector_size=128, sg=1, window=20, epochs=20, workers=threads)
-    model.wv.save_word2vec_format(output, binary=True)
+    model.wv.save(output)
 
 
 def pecanpy_nodes(edges: str, output: str, threads: int) -> None:
