@@ -32,11 +32,11 @@ impl Front for ItemTrainer {
         ("min_count", "Drop the items that have fewer events than this"),
         (
             "epochs",
-            "How many passes over the log. The default is 20, fewer above 1.5 million events, or 5 with `init`",
+            "How many passes over the log. The default is 20, or 40 with `init`, and fewer where that would train on over 30 million events",
         ),
         (
             "lr",
-            "The learning rate at the start, from which it falls in a straight line. The default is 0.11, or 0.005 with `init`",
+            "The learning rate at the start, from which it falls in a straight line. The default is 0.11, or 0.01 with `init`",
         ),
         (
             "decay",

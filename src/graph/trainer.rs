@@ -131,6 +131,7 @@ impl GraphTrainer {
             name,
             sequence: "walk",
             integer_ids,
+            is_damped: false,
             settings,
         };
         run.train(sources)

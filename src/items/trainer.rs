@@ -15,9 +15,11 @@ use crate::vocab::names::Names;
 const EVENTS_TO_TRAIN: u64 = 30_000_000;
 const EPOCHS: (u64, u64) = (3, 20);
 
-/// The defaults under `init`. At four times this rate, a month of daily refreshes does more harm than good.
-const REFRESH_EPOCHS: u32 = 5;
-const REFRESH_LR: f64 = 0.005;
+/// The default rate under `init`, and the most epochs by default, where the changes are damped.
+const DAMPED_REFRESH: (f64, u64) = (0.01, 40);
+
+/// The same where they cannot be. At four times this rate, a month of daily refreshes does more harm than good.
+const GENTLE_REFRESH: (f64, u64) = (0.005, 5);
 
 /// With fewer events than this over all epochs, little is learnt.
 const FEW_EVENTS: u64 = 10_000;
@@ -81,7 +83,8 @@ impl ItemTrainer {
         let held_out = held_out.map(|log| read(&format, log, &run).map(|(source, ..)| source)).transpose()?;
         let events = trained.counts.iter().sum::<u64>();
         if trainer.epochs.is_none() {
-            run.settings.epochs = EVENTS_TO_TRAIN.div_ceil(events).clamp(EPOCHS.0, EPOCHS.1) as u32;
+            let most = refresh_defaults(&trainer).map_or(EPOCHS.1, |(_, most)| most);
+            run.settings.epochs = EVENTS_TO_TRAIN.div_ceil(events).clamp(EPOCHS.0, most) as u32;
         }
         run.run.warn((init.is_none() && events * u64::from(run.settings.epochs) < FEW_EVENTS).then(|| {
             format!("{name} has {events} events, too few to learn much from; give more, or try --epochs 300 --min-count 1")
@@ -99,18 +102,17 @@ impl ItemTrainer {
             }
         }));
         let settings = json!({ "sequences": has_times, "session-gap": format.session_gap });
-        run.train(Sources { trained, held_out, name, sequence: "group", integer_ids, settings })
+        let is_damped = refresh_defaults(&trainer) == Some(DAMPED_REFRESH);
+        run.train(Sources { trained, held_out, name, sequence: "group", integer_ids, is_damped, settings })
     }
 
     fn with_defaults(&self) -> Trainer {
         let mut trainer = self.trainer.inheriting(Self::DEFAULTS);
         // A checkpoint brings its own rate and decay.
         let is_fresh = trainer.resume.is_none();
-        // Imported vectors have no output rows that could be spoilt, and need the usual rate to get some.
-        if !stored_settings(trainer.init.as_deref(), &["arch"]).is_empty() {
-            let lr = if trainer.arch == Arch::Cbow { REFRESH_LR } else { REFRESH_LR / 4.0 };
-            (trainer.lr, trainer.epochs) =
-                (trainer.lr.or(is_fresh.then_some(lr)), trainer.epochs.or(Some(REFRESH_EPOCHS)));
+        if let Some((lr, _)) = refresh_defaults(&trainer) {
+            let lr = if trainer.arch == Arch::Cbow { lr } else { lr / 4.0 };
+            trainer.lr = trainer.lr.or(is_fresh.then_some(lr));
         } else if is_fresh
             && trainer.init.is_none()
             && trainer.arch == Arch::Cbow
@@ -121,6 +123,21 @@ impl ItemTrainer {
         }
         trainer
     }
+}
+
+/// `None` unless the run goes on with a model that was trained here. Imported vectors have no output rows that could be
+/// spoilt, and need the usual rate to get some.
+fn refresh_defaults(trainer: &Trainer) -> Option<(f64, u64)> {
+    let model =
+        trainer.init.as_deref().filter(|model| !stored_settings(Some(model), &["arch"]).is_empty())?;
+    // A tree's nodes, n-grams and position weights are shared between items, so no item's count can damp them.
+    let has_own_rows_only = trainer.loss == Loss::NegativeSampling
+        && model.output_vectors().is_some()
+        && model.subwords.is_none()
+        && model.position_weights.is_none()
+        && trainer.subwords.is_none()
+        && !trainer.position_weights;
+    Some(if has_own_rows_only { DAMPED_REFRESH } else { GENTLE_REFRESH })
 }
 
 /// A log's groups, what messages call it, and whether it has times.

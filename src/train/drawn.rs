@@ -37,6 +37,8 @@ pub(super) struct Drawn {
     pub held_out: Option<Stream>,
     /// About how many ids an epoch has.
     pub epoch_ids: usize,
+    /// Whether to [damp](super::weights::damp) the changes to the rows of `init`.
+    pub is_damped: bool,
 }
 
 /// Sequences as ids of the vocabulary.

@@ -15,7 +15,7 @@ use super::inference::{FrozenRows, Inference};
 use super::layout::Layout;
 use super::schedule::{Schedule, Spans, shrinkage};
 use super::settings::Settings;
-use super::weights::shrink;
+use super::weights::{damp, shrink};
 use crate::aggregate::{Aggregate, Engine, Job, LossSum, Weights};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{ModelFile, Stored};
@@ -187,6 +187,9 @@ pub(super) fn finished_model(layout: &Layout, mut weights: Weights, scale: f32) 
     let (settings, job) = (&layout.settings, layout.job());
     check_finite(&weights, settings)?;
     shrink(&mut weights, layout, scale);
+    if layout.drawn.as_ref().is_some_and(|drawn| drawn.is_damped) {
+        damp(&mut weights, layout);
+    }
     // Such a document's row would still be its random start.
     let untrained = layout
         .documents

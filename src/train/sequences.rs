@@ -32,6 +32,8 @@ pub(crate) struct Sources {
     pub name: String,
     pub sequence: &'static str,
     pub integer_ids: bool,
+    /// Whether to [damp](super::weights::damp) the changes to the rows of `init`.
+    pub is_damped: bool,
     /// The front end's own settings, by their flags. The model stores them beside the trainer's.
     pub settings: Value,
 }
@@ -89,7 +91,7 @@ impl<'a> SequenceRun<'a> {
         training.finish().map(|(model, report)| Trained { embeddings: model.words, report })
     }
 
-    fn input(&self, Sources { trained, held_out, name, sequence, .. }: Sources) -> Result<Input> {
+    fn input(&self, Sources { trained, held_out, name, sequence, is_damped, .. }: Sources) -> Result<Input> {
         let (init, min_count) = (self.trainer.init.as_deref(), self.settings.min_count);
         let (mut counts, tokens) = (Counts::default(), trained.counts.iter().sum());
         for (name, &count) in trained.names.iter().zip(&trained.counts) {
@@ -124,6 +126,7 @@ impl<'a> SequenceRun<'a> {
             trained: stream(trained, &name)?,
             held_out: held_out.map(|source| stream(source, "--holdout")).transpose()?,
             epoch_ids,
+            is_damped,
         };
         let (ids, has_holdout) = (Ids::none(&self.temp_dir())?, drawn.held_out.is_some());
         Ok(Input { vocabulary, ids, tokens, has_holdout, phrases: None, documents: None, drawn: Some(drawn) })

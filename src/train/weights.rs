@@ -47,6 +47,22 @@ pub(super) fn shrink(Weights { input, output }: &mut Weights, layout: &Layout, f
     }
 }
 
+/// Takes back a part of what training has changed in the rows of `init`. A word keeps the square root of this corpus's
+/// share in its count, so a small corpus can teach a new word all it has and still leave a common one in place.
+pub(super) fn damp(Weights { input, output }: &mut Weights, layout: &Layout) {
+    let Some(model) = layout.init.as_deref() else { return };
+    let (Vocabulary { words, counts, corpus_counts }, dim) = (&layout.vocabulary, model.dim());
+    let (Some(outputs), scale) = (model.output_vectors(), model.pending_scale()) else { return };
+    for (row, old) in words.iter().enumerate().filter_map(|(row, word)| Some((row, model.index(word)?))) {
+        let kept = (corpus_counts[row] as f32 / counts[row].max(1) as f32).sqrt();
+        for (matrix, start) in [(&mut *input, model.input_row(old)), (output, &outputs[old * dim..][..dim])] {
+            for (value, start) in matrix.row_mut(row).iter_mut().zip(start) {
+                *value = scale * start + kept * (*value - scale * start);
+            }
+        }
+    }
+}
+
 /// Rows of small uniform values.
 fn random(input_rows: usize, dim: usize, seed: u64) -> Result<Matrix> {
     const ROWS_PER_STREAM: usize = 1024;

@@ -203,6 +203,12 @@ fn a_refresh_takes_the_old_settings_and_keeps_what_the_day_lacks() {
             .all(|item| item.starts_with('c'))
     );
     assert!(column(&folder.run("items recommend day.w2v a0 a1 -k 5", 0).0, 0).contains(&"new"));
+    // It was drawn as a negative, and that change is taken back whole.
+    let output_row = |name| {
+        let model = open(&folder, name);
+        model.output_vectors().unwrap()[16 * model.index("c0").unwrap()..][..16].to_vec()
+    };
+    assert_eq!(output_row("day.w2v"), output_row("log.w2v"));
 
     folder.write("text.txt", "a0 a1 a2\n".repeat(9));
     let warnings = folder.run("train text.txt --init log.w2v --negative 3 --epochs 1", 0).1;
