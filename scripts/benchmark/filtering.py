@@ -109,6 +109,8 @@ def prediction(harness: Harness) -> None:
         table.row(name, megabytes, "w2v", megabytes / ours, "")
         for peer in ["fasttext", *args.port]:
             package, _, python = peer.partition("=")
+            if package == "underthesea_core" and model.suffix == ".bin":
+                continue  # It crashes on this model.
             seconds = run_peer(
                 peers.predict, package, model, texts, **{"python": python} if python else {}
             ).json()
