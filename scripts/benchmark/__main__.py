@@ -11,9 +11,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-MODULES = (
-    "words phrases scale documents items graphs classifier filtering matcher queries maps launches".split()
-)
+MODULES = ["words", "phrases", "scale", "documents", "items", "graphs", "classifier", "filtering", "matcher"]
+MODULES += ["queries", "maps", "launches"]
 BENCHMARKS = {name: name for name in MODULES} | {"python": "package", "ray": "cluster", "gensim": "drop_in"}
 
 parser = argparse.ArgumentParser("python scripts/benchmark", description=__doc__)

@@ -163,6 +163,6 @@ fn a_label_of_fasttext_s_is_joined_to_nothing() {
     let folder = Folder::new();
     let line = |number| format!("__label__a hong kong w{number}\nx{number} y{number} z{number}\n");
     folder.write("text", (0..50).map(line).collect::<String>());
-    let joined = folder.run("phrases text --tokenizer whitespace -o -", 0).0;
+    let joined = folder.run("phrases text --tokenizer whitespace --scoring npmi -o -", 0).0;
     assert!(joined.starts_with("__label__a hong_kong w0\n"), "{joined}");
 }
