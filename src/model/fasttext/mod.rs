@@ -6,6 +6,8 @@ mod vectors;
 mod writer;
 
 pub(crate) use file::{END_OF_LINE, Loss, recognises};
-pub(crate) use supervised::{Matrix, Supervised, describe_quantised};
+#[cfg(feature = "cli")]
+pub(crate) use supervised::describe_quantised;
+pub(crate) use supervised::{Matrix, Supervised};
 pub(super) use vectors::read;
 pub(super) use writer::write;
