@@ -1,6 +1,7 @@
 """Fixtures for the tests of the installed Python package. Without W2V_DATA, those on real data are skipped."""
 
 import os
+import signal
 from pathlib import Path
 
 import local_ray  # noqa: F401 (before anything imports Ray)
@@ -38,3 +39,9 @@ def data():
     if "W2V_DATA" not in os.environ:
         pytest.skip("W2V_DATA is not set")
     return Path(os.environ["W2V_DATA"])
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_raises() -> None:
+    """A shell starts a background job with SIGINT ignored, and the tests of Ctrl-C would then never end."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
