@@ -13,7 +13,7 @@ from gensim.models import KeyedVectors
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
-from .harness import RATIO, Harness, Table, parser_for, run_peer
+from .harness import EPOCH_COSTS, RATIO, Harness, Table, parser_for, run_peer
 from .peers import pecanpy_nodes
 from .texts import write_numbers
 
@@ -60,22 +60,14 @@ def compare(harness: Harness) -> None:
 
 
 def scale(harness: Harness, edges: int) -> None:
-    table = Table(
-        "Edges {:,}",
-        "Reading, s {:.1f}",
-        "An epoch, s {:.1f}",
-        "Peak memory, MB {:,.0f}",
-        "Model, MB {:,.0f}",
-    )
+    table = Table("Edges {:,}", *EPOCH_COSTS)
     draw, path = np.random.default_rng(1), harness.scratch / "edges.csv"
     for size in (edges // 10, edges):
         # Twenty edges for each node. One end of each favours the low numbers, which makes those hubs.
         write_numbers(
             path, "source,target", (size // 20 * draw.random((n, 2)) ** [1, 3] for n in [size // 50] * 50)
         )
-        run = harness.train(path, "--epochs", 1, *harness.args.flags.split(), kind="graph")
-        seconds = run.json()["seconds"]
-        table.row(size, seconds["read"], seconds["train"], run.peak_mb, harness.model.stat().st_size / 1e6)
+        table.row(size, *harness.epoch_costs(path, *harness.args.flags.split(), kind="graph"))
 
 
 def main(scratch: Path) -> None:

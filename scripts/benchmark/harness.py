@@ -24,6 +24,7 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
     "--no-peer": {"action": "store_true", "help": "run w2v alone"},
 }
 SCORES = ("Analogy, % {:.1f}", "WordSim-353 {:.3f}", "SimLex {:.3f}")
+EPOCH_COSTS = ("Reading, s {:.1f}", "An epoch, s {:.1f}", "Peak memory, MB {:,.0f}", "Model, MB {:,.0f}")
 RATIO = "Times w2v's {:.1f}"
 
 
@@ -53,6 +54,12 @@ class Harness:
     def train(self, *arguments: object, kind: str = "", threads: int | None = None) -> Measured:
         """Writes `self.model` with `w2v [KIND] train`. The output is the report, as JSON."""
         return self.w2v(*kind.split(), "train", *arguments, "-o", self.model, "--json", threads=threads)
+
+    def epoch_costs(self, *arguments: object, kind: str) -> list[float]:
+        """Trains for one epoch, and gives the EPOCH_COSTS."""
+        run = self.train(*arguments, "--epochs", 1, kind=kind)
+        seconds = run.json()["seconds"]
+        return [seconds["read"], seconds["train"], run.peak_mb, self.model.stat().st_size / 1e6]
 
     def scores(self) -> list[float]:
         """The SCORES of `self.model`, whichever tool wrote it."""

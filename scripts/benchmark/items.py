@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from .harness import RATIO, Harness, Table, parser_for, run_peer
+from .harness import EPOCH_COSTS, RATIO, Harness, Table, parser_for, run_peer
 from .measure import timed
 from .peers import gensim_items
 from .texts import write_numbers
@@ -110,13 +110,7 @@ def refresh(harness: Harness, train: Rows) -> None:
 
 
 def scale(harness: Harness, events: int) -> None:
-    table = Table(
-        "Events {:,}",
-        "Reading, s {:.1f}",
-        "An epoch, s {:.1f}",
-        "Peak memory, MB {:,.0f}",
-        "Model, MB {:,.0f}",
-    )
+    table = Table("Events {:,}", *EPOCH_COSTS)
     draw, log = np.random.default_rng(1), harness.scratch / "log.csv"
     for size in (events // 10, events):
         # Rows in random order: ten for each group on average, among 100,000 items whose counts follow Zipf's law.
@@ -125,9 +119,7 @@ def scale(harness: Harness, events: int) -> None:
             for n in [size // 50] * 50
         )
         write_numbers(log, "invoice,item", blocks)
-        run = harness.train(log, *COLUMNS, "--epochs", 1, *harness.args.flags.split(), kind="items")
-        seconds = run.json()["seconds"]
-        table.row(size, seconds["read"], seconds["train"], run.peak_mb, harness.model.stat().st_size / 1e6)
+        table.row(size, *harness.epoch_costs(log, *COLUMNS, *harness.args.flags.split(), kind="items"))
 
 
 def main(scratch: Path) -> None:
