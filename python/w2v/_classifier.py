@@ -119,7 +119,11 @@ class Classifier:
         return None if thresholds is None else self._spread(np.array([thresholds], np.float32), 1)[0]
 
     def predict_proba(self, X: Iterable[Text]) -> Floats:
-        """A row for each text, with the probability of each of `classes_`."""
+        """A row for each text, with the probability of each of `classes_`.
+
+        A text with no known word, pair or n-gram has the labels' shares of the training examples, or zeros under a
+        multi-label classifier.
+        """
         inner = self._fitted()
         if len(self._columns) < len(self.classes_):
             probabilities, warning = inner.probabilities(_texts(X), list(range(len(self._columns))))
@@ -134,10 +138,13 @@ class Classifier:
 
         A multi-label classifier gives each a list of the labels that reach their thresholds, or a row of 0 and 1 if it was
         trained on such rows.
+
+        A text with no known word, pair or n-gram gets no label from a multi-label classifier. From any other it gets the
+        commonest label of training, since scikit-learn needs one for each text. `predict_labels` gives it none.
         """
         import numpy as np
 
-        counts, columns, _ = self._given(X, None, None)
+        counts, columns = self._predicted(X)
         labels: NDArray[Any] = self.classes_[columns]
         if self._inner.thresholds() is None:
             return labels
@@ -153,6 +160,7 @@ class Classifier:
         """For each text `[(label, probability)]`, the likeliest first, as `w2v classify predict` prints them.
 
         `k` is the most labels that a text gets, and `threshold` the least probability. With neither, they are `predict`'s.
+        The list of a text with no known word, pair or n-gram is empty.
         """
         counts, columns, chances = self._given(X, k, threshold)
         return _cut(zip(self.classes_[columns].tolist(), chances.tolist(), strict=True), counts)
@@ -195,10 +203,10 @@ class Classifier:
         return scores
 
     def score(self, X: Iterable[Text], y: Iterable[Any], sample_weight: ArrayLike | None = None) -> float:
-        """The share of the texts that get their label, or under a multi-label classifier exactly their labels."""
+        """The share of the texts that `predict` gives their label, or under a multi-label classifier exactly theirs."""
         import numpy as np
 
-        counts, columns, _ = self._given(X, None, None)
+        counts, columns = self._predicted(X)
         multi_label = self._inner.thresholds() is not None
         given = _cut(map(str, self.classes_[columns]), counts)
         labels = self._true_labels(y).spelled(self.classes_)
@@ -293,6 +301,17 @@ class Classifier:
         (counts, places, chances), warning = self._fitted().predict(_texts(X), _checked_k(k), threshold)
         warn([warning])
         return counts.tolist(), self._columns[places], chances
+
+    def _predicted(self, X: Iterable[Text]) -> tuple[list[int], NDArray[Any]]:
+        """How many labels `predict` gives each text, and end to end their places in `classes_`."""
+        import numpy as np
+
+        counts, columns, _ = self._given(X, None, None)
+        if self._inner.thresholds() is not None or all(counts):
+            return counts, columns
+        filled = np.full(len(counts), self.predict_proba([""]).argmax())
+        filled[np.array(counts, bool)] = columns
+        return [1] * len(counts), filled
 
     def _separator(self, multi_label: bool, known: Iterable[str]) -> str | None:
         """What stands between the labels in one string. By default it is no part of a `known` label."""

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::architecture::Encoder;
 use super::fasttext::FastText;
 use super::network::{GPU_GROUP, GROUP};
-use super::network_model::NetworkModel;
+use super::network_model::{NetworkModel, Probabilities};
 use super::ranking::{Ranked, Ties, likeliest};
 use super::splitter::cut_warning;
 use super::thresholds::Thresholds;
@@ -26,7 +26,8 @@ const GROUP_BYTES: usize = 32 << 10;
 
 /// Predicts the labels of texts. It holds all the word vectors that it needs, and threads can share it.
 ///
-/// A text gets the same probabilities, to the bit, alone and in any batch.
+/// A text gets the same probabilities, to the bit, alone and in any batch. A text with no known word, word pair or n-gram
+/// gets no label, except from fastText's classifiers, which answer as fastText does.
 pub struct Classifier {
     /// Sorted.
     pub(super) labels: Vec<String>,
@@ -97,6 +98,8 @@ pub struct Predictions<'a> {
     pub texts: Vec<Vec<Prediction<'a>>>,
     /// How many texts were cut at [`max_words`](Classifier::max_words).
     pub cut: usize,
+    /// How many texts got no label because they hold no known word, word pair or n-gram.
+    pub unknown: usize,
 }
 
 impl Classifier {
@@ -166,11 +169,12 @@ impl Classifier {
             (count, bytes) = if is_full { (0, 0) } else { (count, bytes) };
             is_full
         });
-        let mut all = Predictions { texts: Vec::with_capacity(texts.len()), cut: 0 };
+        let mut all = Predictions { texts: Vec::with_capacity(texts.len()), ..Predictions::default() };
         for group in threads::map(groups, |texts| self.predict_group(texts, options)) {
             let group = group?;
             all.texts.extend(group.texts);
             all.cut += group.cut;
+            all.unknown += group.unknown;
         }
         Ok(all)
     }
@@ -209,6 +213,17 @@ impl Classifier {
         self.network()?.label_type.as_deref()
     }
 
+    /// The probabilities of [`labels`](Self::labels) for a text that it knows nothing of: their shares of the training
+    /// examples, or equal shares if the file does not have those. Under a multi-label classifier they are 0.
+    pub fn priors(&self) -> Vec<f32> {
+        let equal = vec![1; self.labels.len()];
+        let counts = self.network().and_then(|model| model.label_counts.as_ref()).unwrap_or(&equal);
+        let all: f64 = counts.iter().map(|&count| count as f64).sum();
+        let share =
+            |&count: &usize| if self.thresholds().is_some() { 0.0 } else { (count as f64 / all) as f32 };
+        counts.iter().map(share).collect()
+    }
+
     /// The most labels that a text can get under `options`.
     pub(super) fn most_labels(&self, options: &PredictOptions) -> usize {
         options
@@ -233,8 +248,8 @@ impl Classifier {
             }
             None => found.probability >= options.threshold.unwrap_or(0.0),
         };
-        let (k, mut all) =
-            (self.most_labels(options), Predictions { texts: Vec::with_capacity(texts.len()), cut: 0 });
+        let k = self.most_labels(options);
+        let mut all = Predictions { texts: Vec::with_capacity(texts.len()), ..Predictions::default() };
         let mut add = |best: &[Ranked]| {
             let named = |(_, found): (_, &Ranked)| Prediction {
                 label: &self.labels[found.label as usize],
@@ -245,12 +260,14 @@ impl Classifier {
         match &self.model {
             Model::FastText(model) => model.predict(texts, k, add)?,
             Model::Network(model) => {
-                let ((probabilities, cut), mut best) = (model.probabilities(texts)?, Vec::new());
-                for row in probabilities.values().chunks_exact(self.labels.len()) {
-                    likeliest(row, k, Ties::First, &mut best);
+                let Probabilities { rows, is_known, cut } = model.probabilities(texts)?;
+                let mut best = Vec::new();
+                for (row, &is_known) in rows.values().chunks_exact(self.labels.len()).zip(&is_known) {
+                    likeliest(row, if is_known { k } else { 0 }, Ties::First, &mut best);
                     add(&best);
                 }
                 all.cut = cut;
+                all.unknown = is_known.iter().filter(|&&is_known| !is_known).count();
             }
         }
         Ok(all)

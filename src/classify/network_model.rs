@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::architecture::Architecture;
-use super::lexicon::Lexicon;
+use super::lexicon::{FIRST, Lexicon};
 use super::network::Network;
 use super::splitter::WordSplitter;
 use super::thresholds::Thresholds;
@@ -33,6 +33,18 @@ pub(super) struct NetworkModel {
     pub quantised: Option<Quantised>,
     /// What Python's labels were, unless they were strings: `int`, `float` or `bool`.
     pub label_type: Option<String>,
+    /// How many training examples had each label. Multi-label classifiers and older files have none.
+    pub label_counts: Option<Vec<usize>>,
+}
+
+/// What a network makes of some texts.
+pub(super) struct Probabilities {
+    /// A row for each text.
+    pub rows: Batch,
+    /// Whether each text has a known word, pair or n-gram. The row of any other text means nothing.
+    pub is_known: Vec<bool>,
+    /// How many texts were cut at `max_words`.
+    pub cut: usize,
 }
 
 /// Our part of the file's metadata.
@@ -48,6 +60,8 @@ struct Details {
     quantised: Option<QuantisedSizes>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     label_type: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    label_counts: Option<Vec<usize>>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -58,9 +72,10 @@ struct QuantisedSizes {
 }
 
 impl NetworkModel {
-    /// A row for each text, of which there is at least one, and how many were cut at `max_words`.
-    pub fn probabilities<'a>(&self, texts: impl IntoIterator<Item = &'a Text>) -> Result<(Batch, usize)> {
+    /// There must be at least one text.
+    pub fn probabilities<'a>(&self, texts: impl IntoIterator<Item = &'a Text>) -> Result<Probabilities> {
         let (texts, cut) = self.lexicon.encode(texts, &self.shape);
+        let is_known = texts.iter().map(|rows| rows.iter().any(|&row| row >= FIRST)).collect();
         let last: &dyn Layer = if self.shape.multi_label { &Activation::Sigmoid } else { &Softmax };
         let probabilities = self.network.infer(&texts, |logits| last.forward(logits, &mut Pass::inference()));
         self.network.queue().map_or(Ok(()), Queue::check)?;
@@ -68,7 +83,7 @@ impl NetworkModel {
             true => Err(Error::input(
                 "the classifier's weights are damaged; restore its file from a copy, or train it again",
             )),
-            false => Ok((probabilities, cut)),
+            false => Ok(Probabilities { rows: probabilities, is_known, cut }),
         }
     }
 
@@ -102,6 +117,7 @@ impl NetworkModel {
                 .as_ref()
                 .map(|table| QuantisedSizes { words: words.len(), part: table.part }),
             label_type: self.label_type.clone(),
+            label_counts: self.label_counts.clone(),
         };
         let needs_version_2 =
             shape.subwords.is_some() || shape.multi_label || shape.binary_counts || self.quantised.is_some();
@@ -110,10 +126,11 @@ impl NetworkModel {
 
     /// The model, and its labels.
     pub fn read(file: &Container) -> Result<(Self, Vec<String>)> {
-        let Details { tokenizer, labels, network: shape, thresholds, quantised, label_type } =
+        let Details { tokenizer, labels, network: shape, thresholds, quantised, label_type, label_counts } =
             file.details()?;
         let fits = labels.len() >= if shape.multi_label { 1 } else { 2 }
             && labels.is_sorted_by(|a, b| a < b)
+            && label_counts.as_ref().is_none_or(|counts| counts.len() == labels.len())
             && thresholds.as_ref().map(|thresholds| thresholds.each.len())
                 == shape.multi_label.then_some(labels.len());
         if !fits || shape.check(labels.len()).is_err() {
@@ -147,6 +164,6 @@ impl NetworkModel {
         if network.embedding.table.rows() != lexicon.rows() {
             return Err(file.misshapen("0.table"));
         }
-        Ok((Self { shape, lexicon, network, thresholds, quantised, label_type }, labels))
+        Ok((Self { shape, lexicon, network, thresholds, quantised, label_type, label_counts }, labels))
     }
 }

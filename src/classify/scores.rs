@@ -24,6 +24,9 @@ pub struct Scores {
     pub macro_f1: f64,
     /// How many examples there were.
     pub examples: usize,
+    /// How many of them got no label because their text holds no known word, word pair or n-gram. Their labels count as
+    /// missed, and they are in no cell of `confusion`.
+    pub unknown: usize,
     /// Every label that an example has or was given.
     pub labels: BTreeMap<String, LabelScores>,
     /// `confusion[i][j]` examples of label `i` were given label `j`, both in the order of `labels`.
@@ -69,8 +72,9 @@ impl Classifier {
         };
         let gives_one =
             self.most_labels(options) == 1 && options.threshold.is_none() && self.thresholds().is_none();
-        let (mut own, mut tally, mut cut) =
-            (examples.labels.iter(), Tally { gives_one, ..Tally::default() }, 0);
+        let mut own = examples.labels.iter();
+        let mut tally = Tally { gives_one, ..Tally::default() };
+        let mut cut = 0;
         for texts in examples.texts.chunks(self.texts_per_batch(options)) {
             let predictions = self.predict_with(texts, options)?;
             for (given, own) in predictions.texts.iter().zip(&mut own) {
@@ -80,6 +84,7 @@ impl Classifier {
                 );
             }
             cut += predictions.cut;
+            tally.unknown += predictions.unknown;
         }
         let blank = examples.texts.iter().filter(|text| text.is_blank()).count();
         let blank = (blank > 0).then(|| {
@@ -103,9 +108,10 @@ struct Counts {
 
 #[derive(Default)]
 struct Tally<'a> {
-    /// Whether every example is given exactly one label.
+    /// Whether every example is given one label, unless its text is unknown.
     gives_one: bool,
     examples: usize,
+    unknown: usize,
     right: usize,
     counts: BTreeMap<&'a str, Counts>,
     /// The number of examples for each pair of their own label and the one that they were given.
@@ -123,7 +129,8 @@ impl<'a> Tally<'a> {
                 (counts.given + 1, counts.right + is_right, right + is_right);
         }
         self.examples += 1;
-        self.right += usize::from(right == given.len() && (self.gives_one || right == own.len()));
+        self.right +=
+            usize::from(if self.gives_one { right == 1 } else { right == given.len() && right == own.len() });
         // A text with several labels stands in the row of the one that it was given, or else of its first.
         if let (true, [given], [first, ..]) = (self.gives_one, given, own) {
             *self.cells.entry((if right == 1 { given } else { first }, given)).or_default() += 1;
@@ -154,6 +161,7 @@ impl Scores {
             ),
             macro_f1: labels.values().map(|label| label.f1).sum::<f64>() / labels.len().max(1) as f64,
             examples: *examples,
+            unknown: tally.unknown,
             confusion: if labels.len() <= MAX_MATRIX_LABELS && tally.gives_one {
                 counts.keys().map(row).collect()
             } else {

@@ -99,7 +99,11 @@ fn set_rows(model: &mut NetworkModel, (lexicon, rows): (Lexicon, Quantised)) {
 
 fn probabilities(model: &NetworkModel, texts: &[&Text]) -> Result<Vec<f32>> {
     let groups = threads::map(texts.chunks(GROUP), |texts| model.probabilities(texts.iter().copied()));
-    Ok(groups.into_iter().map(|group| Ok(group?.0.values().to_vec())).collect::<Result<Vec<_>>>()?.concat())
+    Ok(groups
+        .into_iter()
+        .map(|group| Ok(group?.rows.values().to_vec()))
+        .collect::<Result<Vec<_>>>()?
+        .concat())
 }
 
 fn file_size(model: &NetworkModel, labels: &[String]) -> Result<usize> {

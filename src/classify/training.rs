@@ -228,7 +228,9 @@ impl<'a> Training<'a> {
         let (lexicon, values) = table.keep(&table.rows_that_matter(first_known))?;
         network.set_table(values, &lexicon);
         let (shape, label_type) = (self.shape.clone(), trainer.label_type.clone());
-        let mut model = NetworkModel { shape, lexicon, network, thresholds, quantised: None, label_type };
+        let label_counts = (!shape.multi_label).then(|| dataset.counts());
+        let mut model =
+            NetworkModel { shape, lexicon, network, thresholds, quantised: None, label_type, label_counts };
         let Some(most) = trainer.max_size else { return Ok(model) };
         let examples =
             if dataset.held_out.len() >= COMPARED / 10 { &dataset.held_out } else { &dataset.training };

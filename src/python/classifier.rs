@@ -127,7 +127,8 @@ impl Classifier {
         ))
     }
 
-    /// A row for each text, with any warning. `columns` has the column of each of `labels`.
+    /// A row for each text, with any warning. `columns` has the column of each of `labels`. A text that gets no label
+    /// has the priors.
     fn probabilities<'py>(
         this: Py<Self>,
         texts: &Bound<'py, PyAny>,
@@ -137,9 +138,14 @@ impl Classifier {
         let (values, warning) = run_batch(texts.py(), texts_of(texts, "X")?, Text::bytes, move |texts| {
             let what = format!("a table of probabilities for {} texts and {width} labels", texts.len());
             let (classifier, mut values) = (&this.get().0, reserve(&what, texts.len(), width)?);
+            let mut priors = vec![0.0; width];
+            columns.iter().zip(classifier.priors()).for_each(|(&column, prior)| priors[column] = prior);
             let columns: HashMap<_, _> =
                 classifier.labels().iter().map(String::as_str).zip(columns).collect();
             let warning = predict_each(classifier, texts, &PredictOptions::new().k(width), |predictions| {
+                if predictions.is_empty() {
+                    return values.extend_from_slice(&priors);
+                }
                 let start = values.len();
                 values.resize(start + width, 0.0);
                 predictions.iter().for_each(|one| values[start + columns[one.label]] = one.probability);

@@ -105,3 +105,16 @@ def test_metadata_routing_passes_weights_to_score():
             cross_val_score(classifier, TEXTS, labels, cv=2, params={"sample_weight": np.ones(120)}).min()
             == 1
         )
+
+
+def test_a_text_with_nothing_known_gets_no_label_or_the_priors(tmp_path):
+    fitted = w2v.Classifier(**QUICK).fit(["purr", "bark", "bark", "bark"] * 30, [10, 9, 9, 9] * 30)
+    texts = ["zzxq", "purr", ""]
+    for classifier in (fitted, saved(fitted, tmp_path)):
+        assert list(map(len, classifier.predict_labels(texts, 2))) == [0, 2, 0]
+        assert classifier.predict_proba(texts)[[0, 2]].tolist() == [[0.75, 0.25]] * 2
+        assert classifier.predict(texts).tolist() == [9, 10, 9]
+        assert classifier.score(texts, [9, 10, 10]) == 2 / 3
+        assert classifier.test(texts, [9, 10, 10])["accuracy"] == 1 / 3
+    several = w2v.Classifier(multi_label=True, **QUICK).fit(TEXTS[:3] * 30, LISTS[:3] * 30)
+    assert several.predict(["zzxq"]).tolist() == [[]] and not several.predict_proba(["zzxq"]).any()

@@ -291,7 +291,7 @@ fn predict_gives_a_line_for_each_line() {
     let (out, told) = folder.run("classify predict model texts -k 5", 0);
     let rows: Vec<Vec<_>> = out.lines().map(|line| line.split('\t').collect()).collect();
     assert_eq!([rows[0][0], rows[0][2], rows[2][0]], ["cat", "dog", "dog"]);
-    assert!(rows.len() == 5 && rows.iter().all(|row| row.len() == 4) && rows[3] == rows[4]);
+    assert!(rows.iter().map(Vec::len).eq([4, 1, 4, 4, 4]) && rows[3] == rows[4]);
     assert_says(told, &["warning: 1 text was cut at 6 words"]);
 
     let json = folder.json("classify predict model texts");
@@ -302,6 +302,25 @@ fn predict_gives_a_line_for_each_line() {
     let (out, told) = folder.run("classify predict model test.tsv --text-column 2", 0);
     assert!(out.lines().count() == 100 && told == "predicting on cpu\n");
     assert_says(folder.run("classify predict model test.tsv", 0).1, &["warning", "--text-column"]);
+}
+
+#[test]
+fn a_text_with_nothing_known_gets_no_label() {
+    let folder = animals();
+    folder.write("texts", "\nzzxq qqwv\n今天天气很好\nzzxq cat1 dog1\n");
+    folder.write("test.tsv", "cat\tcat1 dog1\ncat\tzzxq\ndog\tzzxq\ndog\tdog1 cat1\n");
+    for flags in
+        ["--vectors vectors.w2v", "--subwords 1-3", "--encoder cnn --units 8", "--multi-label --units 8"]
+    {
+        folder.run(&format!("classify train train.tsv -o model --lr 0.02 --epochs 4 {flags}"), 0);
+        for choice in ["", " -k 2", " --threshold 0"] {
+            let out = folder.run(&format!("classify predict model texts{choice}"), 0).0;
+            assert!(out.starts_with("\n\n\ncat\t") && out.lines().count() == 4, "{flags}{choice}: {out}");
+        }
+        let scores = folder.json("classify test model test.tsv");
+        assert_eq!([&scores["accuracy"], &scores["unknown"]], [0.5, 2.0], "{flags}");
+    }
+    assert_says(folder.run("classify test model test.tsv", 0).0, &["unknown\t2\n"]);
 }
 
 #[test]

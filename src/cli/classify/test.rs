@@ -39,11 +39,14 @@ fn print(scores: &Scores, globals: &Globals) -> io::Result<()> {
     let mut table = Table::new(globals.format);
     table.row(["accuracy", &share(scores.accuracy)])?;
     let own_labels: usize = scores.labels.values().map(|label| label.examples).sum();
-    if scores.confusion_cells.is_empty() || own_labels != scores.examples {
+    if scores.confusion_cells.is_empty() || own_labels != scores.examples || scores.unknown > 0 {
         table.row(["micro_f1", &share(scores.micro_f1)])?;
     }
     table.row(["macro_f1", &share(scores.macro_f1)])?;
     table.row(["examples", &scores.examples.to_string()])?;
+    if scores.unknown > 0 {
+        table.row(["unknown", &scores.unknown.to_string()])?;
+    }
     table.flush()?;
 
     writeln!(io::stdout())?;
