@@ -83,7 +83,9 @@ class ItemOptions(SequenceOptions, LogColumns, total=False):
 
 class GraphOptions(SequenceOptions, total=False):
     directed: bool | None
+    undirected: bool
     weighted: bool | None
+    unweighted: bool
     walks: int | None
     length: int | None
     p: float | None
@@ -107,6 +109,7 @@ class PhraseReading(Decoding, total=False):
 class DocumentColumns(Decoding, total=False):
     text_column: str | int | None
     id_column: str | int | None
+    no_ids: bool
     label_column: str | int | None
     label_separator: str | None
     token_separator: str | None
@@ -175,6 +178,7 @@ class PairColumns(Decoding, total=False):
     query_column: str | int | None
     document_column: str | int | None
     relevance_column: str | int | None
+    no_relevance: bool
 
 
 class MatcherOptions(Fitting, PairColumns, total=False):
