@@ -41,7 +41,7 @@ def train_matcher(pairs: Pairs, **options: Unpack[MatcherOptions]) -> Matcher:
 
 
 class Matcher(Stored[_native.Matcher]):
-    """Ranks documents for queries, alone or blended with BM25. `train_matcher` makes one."""
+    """Ranks documents for queries, blended with BM25 or alone. `train_matcher` makes one."""
 
     _inner_class = _native.Matcher
 
@@ -105,13 +105,16 @@ class Index:
         return f"<w2v.Index: {len(self):,} documents>"
 
     def rank(
-        self, query: str, k: int = 10, *, blend: bool = False, device: str = "auto"
+        self, query: str, k: int = 10, *, blend: bool = True, device: str = "auto"
     ) -> list[tuple[int, float]]:
-        """The `k` best documents, each as its index in `documents` and its cosine, or its `blend` with BM25."""
+        """The `k` best documents, each as its index in `documents` and its score.
+
+        The score is the blend of the cosine and BM25 that training chose, or with `blend=False` the cosine.
+        """
         return self.rank_batch([query], k, blend=blend, device=device)[0]
 
     def rank_batch(
-        self, queries: Iterable[str], k: int = 10, *, blend: bool = False, device: str = "auto"
+        self, queries: Iterable[str], k: int = 10, *, blend: bool = True, device: str = "auto"
     ) -> list[list[tuple[int, float]]]:
         """What `rank` gives for each query, many times faster than a loop."""
         check_count("k", k)

@@ -38,7 +38,7 @@ impl Evaluation {
             return Err(pairs.error("no query has a right document; give some pairs a relevance above 0"));
         }
         let [words, documents] = pairs.tokenize(towers.shape.tokenizer)?;
-        towers.check_memory(pairs.queries.all.len() + pairs.documents.all.len())?;
+        towers.check_memory(&[&words, &documents])?;
         Ok(Self {
             queries: towers.input(&words),
             documents: towers.input(&documents),

@@ -36,12 +36,12 @@ pub struct RankOptions {
 
 impl Default for RankOptions {
     fn default() -> Self {
-        Self { k: 10, blend: false, device: Device::Auto }
+        Self { k: 10, blend: true, device: Device::Auto }
     }
 }
 
 impl RankOptions {
-    /// The best ten by the towers alone, on the CPU.
+    /// The best ten by the blend that training chose, on the CPU.
     pub fn new() -> Self {
         Self::default()
     }
@@ -49,7 +49,7 @@ impl RankOptions {
     setters! {
         /// The most documents for a query.
         k: usize;
-        /// Blends the cosine with BM25, by [`Matcher::blend_weight`].
+        /// Blends the cosine with BM25, by [`Matcher::blend_weight`]. It is on by default, and off the towers rank alone.
         blend: bool;
         /// Where the documents' vectors are searched. The towers run where [`Matcher::on`] has put them, and BM25 on the CPU.
         device: Device;
@@ -62,7 +62,7 @@ impl RankOptions {
 pub struct Hit {
     /// Its place among the documents, from 0.
     pub document: usize,
-    /// The cosine, or the blend.
+    /// The blend, or the cosine.
     pub score: f32,
 }
 
@@ -99,7 +99,8 @@ impl Index {
 
     fn rank_words(&self, queries: &Tokenized, options: &RankOptions) -> Result<Ranked> {
         let Encoded { vectors, warnings } = self.matcher.encode_words(Side::Query, queries)?;
-        let depth = options.k.saturating_add(if options.blend { EXTRA_CANDIDATES } else { 0 });
+        let blends = options.blend && self.matcher.blend_weight < 1.0;
+        let depth = options.k.saturating_add(if blends { EXTRA_CANDIDATES } else { 0 });
         let (count, hits) = (queries.texts.sequences(), depth.min(self.norms.len()));
         check_memory(
             &format!("ranking for {count} queries at once"),
@@ -107,7 +108,7 @@ impl Index {
         )?;
         let mut found =
             search(self.rows(), Scoring::Metric(Metric::Cosine), &vectors, depth, options.device)?;
-        if options.blend {
+        if blends {
             let vectors = vectors.chunks(self.matcher.dim());
             threads::map(found.iter_mut().zip(vectors).enumerate(), |(query, (found, vector))| {
                 self.blend(found, vector, self.bm25.terms(queries.words_of(query)).scores(), options.k);

@@ -25,10 +25,10 @@ impl Input {
     pub fn new(Tokenized { words, texts }: &Tokenized, shape: &Shape, known: Option<&Words>) -> Self {
         let row = |word| known?.find(word).map(|row| row as u32);
         Self {
-            texts: texts.iter().map(|text| text.iter().copied().take(shape.max_words)).collect(),
+            texts: texts.iter().map(|text| text.iter().copied().take(shape.words_read())).collect(),
             trigrams: words.all.iter().map(|word| trigrams(word, shape.buckets)).collect(),
             vectors: words.all.iter().map(|word| row(word)).collect(),
-            cut: texts.iter().filter(|text| text.len() > shape.max_words).count(),
+            cut: texts.iter().filter(|text| text.len() > shape.words_read()).count(),
         }
     }
 }
@@ -69,7 +69,7 @@ pub(super) fn rarities(sides: [&Input; 2], count: usize, features: fn(&Input) ->
 pub(super) fn cut_warning(texts: usize, shape: &Shape) -> Option<String> {
     (texts > 0).then(|| {
         format!(
-            "the towers read only the first {} words of {texts} of the texts; split them, or train with a higher --max-words",
+            "the towers read only the first {} words of {texts} of the texts; split them, or train without --max-words",
             shape.max_words
         )
     })

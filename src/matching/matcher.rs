@@ -99,7 +99,7 @@ impl Matcher {
     }
 
     pub(super) fn encode_words(&self, side: Side, texts: &Tokenized) -> Result<Encoded> {
-        self.towers.check_memory(texts.texts.sequences())?;
+        self.towers.check_memory(&[texts])?;
         let input = self.towers.input(texts);
         let warnings = Vec::from_iter(cut_warning(input.cut, &self.towers.shape));
         let vectors = self.towers.encode(side, &input);

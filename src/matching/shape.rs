@@ -48,6 +48,7 @@ pub(super) struct Shape {
     pub window: usize,
     pub hidden: Vec<usize>,
     pub dim: usize,
+    /// 0 for no limit.
     pub max_words: usize,
     /// A file stores it beside the shape.
     #[serde(skip)]
@@ -67,7 +68,11 @@ impl Shape {
         let hidden = self.hidden.iter().map(|&width| ("hidden", width, MAX_WIDTH));
         for (flag, size, most) in sizes.into_iter().chain(hidden) {
             // One value has no direction to learn.
-            let least = if matches!(flag, "window" | "max-words") { 1 } else { 2 };
+            let least = match flag {
+                "max-words" => 0,
+                "window" => 1,
+                _ => 2,
+            };
             check_range(&format!("--{flag}"), &size, least..=most)?;
         }
         if self.hidden.len() > MAX_HIDDEN_LAYERS {
@@ -76,6 +81,17 @@ impl Shape {
             )));
         }
         Ok(())
+    }
+
+    /// The most words of a text that the towers read.
+    pub fn words_read(&self) -> usize {
+        if self.max_words == 0 { usize::MAX } else { self.max_words }
+    }
+
+    /// How many values a tower holds for the words of a text of this `length`.
+    pub fn word_values(&self, length: usize, vector_dim: usize) -> usize {
+        let width = if self.tower == Tower::Conv { self.filters + self.units + vector_dim } else { 0 };
+        length.min(self.words_read()) * width
     }
 
     pub fn towers(&self) -> usize {

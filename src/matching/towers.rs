@@ -114,9 +114,13 @@ impl Towers {
         network.trigrams.backward(gradient, pass);
     }
 
-    /// Fails unless there is memory for the vectors of this many texts.
-    pub fn check_memory(&self, texts: usize) -> Result<()> {
-        check_memory(&format!("encoding {texts} texts"), 4 * texts as u128 * self.shape.dim as u128)
+    /// Fails unless there is memory for the vectors of these texts, and for the words of the longest.
+    pub fn check_memory(&self, sides: &[&Tokenized]) -> Result<()> {
+        let count: usize = sides.iter().map(|side| side.texts.sequences()).sum();
+        let longest = sides.iter().flat_map(|side| side.texts.iter()).map(<[u32]>::len).max().unwrap_or(0);
+        let words = self.shape.word_values(longest, self.vectors.as_ref().map_or(0, Vectors::dim));
+        let values = count as u128 * self.shape.dim as u128 + 2 * words as u128;
+        check_memory(&format!("encoding {count} texts"), 4 * values)
     }
 
     /// Every text's vector, at length 1.

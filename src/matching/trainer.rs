@@ -33,8 +33,8 @@ options! {
             hidden: Vec<usize>;
             /// How many values a text's vector has. The default is 512, or 320 for conv.
             dim: usize;
-            /// The most words of a text that the towers read.
-            max_words: usize = 1000;
+            /// The most words of a text that the towers read. At 0 they read all.
+            max_words: usize = 0;
         }
         "Learning" {
             /// softmax, nce or pair-rank.

@@ -142,9 +142,10 @@ fn memory(trainer: &Trainer, shape: &Shape, dataset: &Dataset, documents: &Token
     let batch = trainer.fitting(examples).batch.min(examples);
     let hard = if pairs.judged { trainer.drawing().hard.min(all) } else { 0 };
     let texts = batch.saturating_mul(1 + hard).max(trainer.negatives.unwrap_or(0)).min(all);
-    let length = (documents.texts.all().len() / all).min(shape.max_words);
-    let rows = if shape.tower == Tower::Conv { length * (shape.filters + shape.units + dim) } else { 0 };
-    let step = texts as u128 * (rows + shape.widths(dim).iter().sum::<usize>() + batch) as u128;
+    let rows = shape.word_values(documents.texts.all().len() / all, dim);
+    let longest = shape.word_values(documents.texts.iter().map(<[u32]>::len).max().unwrap_or(0), dim);
+    let step =
+        texts as u128 * (rows + shape.widths(dim).iter().sum::<usize>() + batch) as u128 + longest as u128;
     // Beside each weight: Adam's two moments, and the copies of the best and the current epoch.
     4 * (5 * shape.weights(dim) + 2 * words as u128 * dim as u128 + 3 * step)
 }

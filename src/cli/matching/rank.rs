@@ -21,7 +21,7 @@ const BATCH_HITS: usize = 1 << 20;
     after_help = "Prints `document TAB score`, after the query under --queries. An id stands before its text.
 
 Examples:
-  w2v match rank faq.w2v --documents answers.txt --query \"how do I get a refund\" --blend
+  w2v match rank faq.w2v --documents answers.txt --query \"how do I get a refund\"
   w2v match rank faq.w2v --documents answers.csv --queries questions.txt -k 3"
 )]
 pub struct Args {
@@ -39,8 +39,8 @@ pub struct Args {
     /// The number of results
     #[arg(short, value_name = "N", default_value = "10")]
     k: NonZeroUsize,
-    /// Blend the cosine with BM25. WEIGHT is the towers' share, so 0 is BM25 alone. With no WEIGHT, it is
-    /// the share that training chose
+    /// The towers' share of the blend with BM25: 1 is the towers alone, and 0 is BM25 alone [default: as chosen
+    /// in training]
     #[arg(long, value_name = "WEIGHT")]
     blend: Option<Option<f32>>,
     #[command(flatten)]
@@ -79,8 +79,7 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
     let index = matcher.index(&documents.texts)?;
     index.warnings().iter().for_each(warn);
 
-    let options =
-        RankOptions::new().k(args.k.get()).blend(args.blend.is_some()).device(globals.general.device);
+    let options = RankOptions::new().k(args.k.get()).device(globals.general.device);
     let batch = (BATCH_HITS / args.k.get().min(documents.texts.len()).max(32)).max(1);
     let mut records = Records::new(globals.format);
     for (first, queries) in (0..).step_by(batch).zip(queries.chunks(batch)) {
