@@ -76,8 +76,8 @@ def values_of(column: Any) -> list[Any]:
     return list(getattr(column, method)() if method else column)
 
 
-def column_of(frame: Any, role: str, chosen: str | int | None) -> Any:
-    """The column of this name in any letter case, or of this number from 1."""
+def column_name(frame: Any, role: str, chosen: str | int | None) -> Any:
+    """What the frame calls the column of this name in any letter case, or of this number from 1."""
     names = list(frame if isinstance(frame, Mapping) else getattr(frame, "column_names", frame.columns))
     wanted = role if chosen is None else chosen
     found = [name for name in names if name == wanted]
@@ -87,12 +87,12 @@ def column_of(frame: Any, role: str, chosen: str | int | None) -> Any:
     if len(found) != 1:
         fault = "more than one column" if found else "no column"
         raise InputError(f"there is {fault} {wanted!r} among {names[:30]}; name one with {role}_column")
-    return frame[found[0]]
+    return found[0]
 
 
 def _events_of_frame(frame: Any, options: Mapping[str, Any]) -> Events:
     roles = ["group", "item"] + ["time"] * (options.get("time_column") is not None)
-    columns = [column_of(frame, role, options.get(f"{role}_column")) for role in roles]
+    columns = [frame[column_name(frame, role, options.get(f"{role}_column"))] for role in roles]
     if len({len(column) for column in columns}) > 1:
         raise InputError("the log's columns differ in length; give each a cell for every event")
     return _events_of_chunks(

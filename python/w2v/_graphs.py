@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ._events import column_of, is_id, text_of, values_of
+from ._events import column_name, is_id, text_of, values_of
 from .errors import InputError, SettingError
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import ArrayLike, NDArray
+
+PREVIEW_ROWS = 1000
+"""How many rows of a data frame are looked at for weights that would go unread."""
 
 
 class Edges(NamedTuple):
@@ -19,10 +22,18 @@ class Edges(NamedTuple):
     """Each edge's two places in `nodes`, end to end."""
     weights: NDArray[np.float64] | None
     integer_ids: bool
+    unread: Sequence[tuple[str, list[str]]] = ()
+    """The name and the first cells of each column of a data frame that is not read."""
+
+
+def switches_of(options: Mapping[str, Any]) -> dict[str, bool]:
+    """`directed=False` and `weighted=False` as the switches that say so."""
+    return {f"un{name}": True for name in ("directed", "weighted") if options.get(name) not in (None, True)}
 
 
 def edges_of(graph: Any, options: Mapping[str, Any]) -> tuple[Edges, dict[str, bool]]:
-    """The edges, and the options `directed` and `weighted`. Where those are not given, the graph tells."""
+    """The edges, and the switch for their direction, if the graph tells it and the options do not."""
+    directed = False if options.get("undirected") else options.get("directed")
     if options.get("adjacency"):
         raise SettingError("adjacency is for files; leave it out")
     is_networkx = hasattr(graph, "is_directed")
@@ -30,17 +41,14 @@ def edges_of(graph: Any, options: Mapping[str, Any]) -> tuple[Edges, dict[str, b
         if options.get(name) is not None and not hasattr(graph, "columns"):
             raise SettingError(f"{name} is for files and data frames; leave it out")
     if is_networkx:
-        edges, directed = _of_networkx(graph, options.get("weight_column")), graph.is_directed()
+        if directed and not graph.is_directed():
+            raise SettingError("the graph's edges have no direction; give a DiGraph, or leave out directed")
+        edges, told = _of_networkx(graph, options.get("weight_column")), graph.is_directed()
     elif hasattr(graph, "tocoo"):
-        edges, directed = _of_matrix(graph, options.get("directed"))
-    elif hasattr(graph, "columns"):
-        edges, directed = _of_frame(graph, options), False
+        edges, told = _of_matrix(graph, directed)
     else:
-        edges, directed = _of_rows(graph), False
-    if options.get("directed") and is_networkx and not directed:
-        raise SettingError("the graph's edges have no direction; give a DiGraph, or leave out directed")
-    told = {"directed": directed, "weighted": edges.weights is not None}
-    return edges, {name: told[name] if options.get(name) is None else options[name] for name in told}
+        return _of_frame(graph, options) if hasattr(graph, "columns") else _of_rows(graph), {}
+    return edges, {"directed" if told else "undirected": True} if directed is None else {}
 
 
 def _edges(nodes: Iterable[Any], ends: ArrayLike, weights: ArrayLike | None) -> Edges:
@@ -83,13 +91,20 @@ def _of_matrix(matrix: Any, directed: bool | None) -> tuple[Edges, bool]:
 
 
 def _of_frame(frame: Any, options: Mapping[str, Any]) -> Edges:
-    has_weights = options.get("weighted") or options.get("weight_column") is not None
-    names = [str(name).lower() for name in getattr(frame, "column_names", frame.columns)]
-    if options.get("weighted") is None and "weight" in names:
-        has_weights = True
-    roles = ["source", "target"] + ["weight"] * bool(has_weights)
-    columns = [values_of(column_of(frame, role, options.get(f"{role}_column"))) for role in roles]
-    return _of_rows(zip(*columns, strict=True))
+    names = list(getattr(frame, "column_names", frame.columns))
+    chosen = {role: options.get(f"{role}_column") for role in ("source", "target", "weight")}
+    if chosen["weight"] is None:
+        chosen["weight"] = next((name for name in names if str(name).lower() in ("weight", "weights")), None)
+        if options.get("unweighted") or switches_of(options).get("unweighted"):
+            chosen["weight"] = None
+    if chosen["weight"] is None and not options.get("weighted"):
+        del chosen["weight"]
+    read = [column_name(frame, role, name) for role, name in chosen.items()]
+    edges = _of_rows(zip(*(values_of(frame[name]) for name in read), strict=True))
+    start = frame.head(PREVIEW_ROWS) if hasattr(frame, "head") else frame.slice(0, PREVIEW_ROWS)
+    unread = (name for name in names if name not in read and names.count(name) == 1)
+    cells = {str(name): [str(cell) for cell in values_of(start[name]) if cell is not None] for name in unread}
+    return edges._replace(unread=list(cells.items()))
 
 
 def _of_rows(rows: Any) -> Edges:

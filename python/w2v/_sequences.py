@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from . import _native
 from ._callback import Epoch, wrap
 from ._events import Log, events_of
-from ._graphs import edges_of
+from ._graphs import edges_of, switches_of
 from ._keywords import is_path
 from ._model import Model
 from ._progress import Progress
@@ -51,7 +51,7 @@ def train_graph(
     in `train`.
     """
     edges, told = (graph, {}) if is_path(graph) else edges_of(graph, options)
-    keywords, objects = _split("graph train", {**options, **told})
+    keywords, objects = _split("graph train", {**options, **switches_of(options), **told})
     objects.callback = wrap(callback, Model._of)
     with Progress(options.get("quiet"), "steps") as progress:
         trained = _native.train_graph(edges, keywords, objects, progress)

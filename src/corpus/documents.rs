@@ -12,7 +12,7 @@ use super::place::Place;
 use super::separator::split_tokens;
 use super::table::{Row, Schema, Table};
 use super::text::Text;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::memory::MemoryMeter;
 use crate::options::{options, setters};
 
@@ -64,8 +64,11 @@ options! {
         "Reading" {
             /// The column of the texts: its name, or its number from 1 in a table with no header. The default is text.
             text_column(impl Into<String>): String;
-            /// The column of the ids. The default is id. Without one, documents are numbered from 1.
+            /// The column of the ids. The default is id, or else the only one with a name such as doc_id and no value
+            /// twice. Without one, documents are numbered from 1.
             id_column(impl Into<String>): String;
+            /// Number the documents from 1, whatever columns there are.
+            no_ids: bool = false;
             /// The column of the labels. The default is label.
             label_column(impl Into<String>): String;
             /// What stands between several labels in one cell, such as a comma. By default a cell is one label, or a
@@ -91,7 +94,12 @@ impl DocumentFormat {
 
     /// Opens a file, a folder of files, or `-` for standard input. Files may be compressed.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<DocumentFile> {
+        if self.no_ids && self.id_column.is_some() {
+            return Err(Error::setting("--id-column cannot be used with --no-ids; give one"));
+        }
         let schema = Schema::default()
+            .seeking("id", !self.no_ids)
+            .with_token_separator(self.token_separator.is_some())
             .optional("id", self.id_column.as_deref(), &[])
             .optional("label", self.label_column.as_deref(), &[])
             .required("text", self.text_column.as_deref())
@@ -106,6 +114,7 @@ impl DocumentFormat {
             token_separator: self.token_separator,
             labels: Spellings::default(),
             count: 0,
+            reads_ids: !self.no_ids,
             has_ids: None,
             places: HashMap::new(),
             waiting: None,
@@ -121,6 +130,7 @@ pub struct DocumentFile {
     labels: Spellings,
     /// How many documents have been returned.
     count: u64,
+    reads_ids: bool,
     /// Whether the first row had an id.
     has_ids: Option<bool>,
     /// Where each id was met.
@@ -136,7 +146,7 @@ impl DocumentFile {
         DocumentFormat::new().open(path)
     }
 
-    /// The warnings about what has been read so far, such as that a column of ids is ignored. Training passes them on.
+    /// The warnings about what has been read so far, such as that zero bytes became spaces. Training passes them on.
     pub fn warnings(&self) -> &[String] {
         self.table.warnings()
     }
@@ -161,7 +171,7 @@ impl DocumentFile {
             return Ok(None);
         };
         self.count += 1;
-        let id = row.take("id");
+        let id = row.take("id").filter(|_| self.reads_ids);
         // In plain text a document's number is its line's, so a blank line is an empty document.
         if id.is_none() && row.blank_lines > 0 {
             row.blank_lines -= 1;
@@ -174,11 +184,14 @@ impl DocumentFile {
                 place.error("some rows have an id and some have none; give one in every row, or in none")
             );
         }
-        let id = match id {
-            Some(Text::Plain(id)) if !id.trim().is_empty() => self.check_is_new(id.trim(), place)?,
-            Some(_) => return Err(place.error("the id is empty or is a list; give the document one")),
-            None => self.count.to_string(),
-        };
+        let id =
+            match id {
+                Some(Text::Plain(id)) if !id.trim().is_empty() => self.check_is_new(id.trim(), place)?,
+                Some(_) => return Err(place.error(
+                    "the id is empty or is a list; give the document one, or number them all with --no-ids",
+                )),
+                None => self.count.to_string(),
+            };
         let labels = match (labels, &self.label_separator) {
             (Some(Text::Plain(labels)), Some(separator)) => labels.split(separator).map(Into::into).collect(),
             (Some(Text::Plain(label)), None) => vec![label],
@@ -198,7 +211,7 @@ impl DocumentFile {
         let Some(first) = self.places.insert(id.into(), place.clone()) else { return Ok(id.into()) };
         let file = if first.file == place.file { String::new() } else { format!(" of {}", first.file) };
         Err(place.error(format!(
-            "the id {id:?} is already on {} {}{file}; give each document its own, and put what documents share in the label column",
+            "the id {id:?} is already on {} {}{file}; give each document its own, and put what documents share in the label column. To number them instead, give --no-ids",
             first.unit, first.line
         )))
     }

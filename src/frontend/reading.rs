@@ -117,14 +117,14 @@ fn read_connectors(path: &Path) -> Result<BTreeSet<String>> {
     Ok(words)
 }
 
-/// A matcher's [`ReadOptions`], less one that does not apply: `id_column` for `PAIRS`, or else `relevance_column`.
+/// A matcher's [`ReadOptions`], less those that do not apply: of the ids for `PAIRS`, or else of the relevance.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct MatchColumns<const PAIRS: bool>(pub ReadOptions);
 
 impl<const PAIRS: bool> Options for MatchColumns<PAIRS> {
     fn specs() -> Vec<Spec> {
-        let unused = if PAIRS { "id_column" } else { "relevance_column" };
-        ReadOptions::specs().into_iter().filter(|spec| spec.name != unused).collect()
+        let unused = if PAIRS { ["id_column", "no_ids"] } else { ["relevance_column", "no_relevance"] };
+        ReadOptions::specs().into_iter().filter(|spec| !unused.contains(&spec.name)).collect()
     }
 
     fn set(&mut self, name: &str, value: &OsStr) -> Result<()> {

@@ -20,6 +20,16 @@ impl Edges {
         Self { nodes: Names::new("the list of nodes"), ends: Vec::new(), weights: weighted.then(Vec::new) }
     }
 
+    pub(super) fn is_weighted(&self) -> bool {
+        self.weights.is_some()
+    }
+
+    /// Keeps the weights of the edges. None may have been added yet.
+    pub fn keep_weights(&mut self) {
+        debug_assert!(self.ends.is_empty());
+        self.weights.get_or_insert_default();
+    }
+
     pub(super) fn len(&self) -> usize {
         self.ends.len()
     }
@@ -43,7 +53,7 @@ impl Edges {
                 return Ok(());
             } else if !(0.0..=f32::MAX.into()).contains(&weight) {
                 return Err(Error::input(format!(
-                    "an edge has the weight {weight}; give a finite number from 0 up"
+                    "an edge has the weight {weight}; give a finite number from 0 up, or --unweighted to leave the weights out"
                 )));
             }
             grow("the list of weights", weights, 1)?;

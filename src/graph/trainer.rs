@@ -16,15 +16,24 @@ use crate::train::{
     Arch, SequenceRun, Sequences, Source, Sources, Trained, Trainer, fill_in, stored_settings,
 };
 
+/// The most by which short walks multiply the default number of epochs.
+const MOST_SHORTFALL: f64 = 200.0;
+
 options! {
     /// Learns a vector for each node of a graph, as `w2v graph train` does. The result is an ordinary word model.
     pub struct GraphTrainer {
         "Walks" {
             /// Walk each edge only from its first node to its second.
             directed: bool = false;
-            /// Choose among a node's edges in proportion to their weights.
+            /// Walk each edge both ways. This is the default, unless the model of `init` is directed.
+            undirected: bool = false;
+            /// Choose among a node's edges in proportion to their weights. This is the default where a column is called
+            /// weight.
             weighted: bool = false;
-            /// How many walks start at each node, in each epoch.
+            /// Leave out any weights, and all other cells beside an edge's two nodes.
+            unweighted: bool = false;
+            /// How many walks start at each node, in each epoch. Unless it is given, short walks are added where those of
+            /// a directed graph rarely come.
             walks: u32 = 10, in 1..=100_000;
             /// How many nodes a walk has.
             length: u32 = 80, in 2..=100_000;
@@ -97,22 +106,34 @@ impl GraphTrainer {
         fill_in(&mut options, &self.given, &stored_settings(init, &["walks", "length", "p", "q"]));
         options.check_ranges()?;
         let trainer = self.with_defaults();
-        let run = SequenceRun::begin(&trainer)?;
-        let Self { directed, weighted, walks, length, p, q, .. } = options;
-        // These say what the input is, so they are not taken over in silence.
-        for (flag, ours) in [("directed", directed), ("weighted", weighted)] {
-            let differs =
-                stored_settings(init, &[flag]).iter().any(|(_, theirs)| *theirs != ours.to_string());
-            let theirs = if ours { "without" } else { "with" };
-            run.run.warn(
-                differs
-                    .then(|| format!("the model of --init was trained {theirs} --{flag}, unlike this run")),
-            );
-        }
+        let weighted = self.says_weighted()?;
+        let stored = |flag| stored_settings(init, &[flag]).pop().map(|(_, value)| value == "true");
+        options.directed = self.says_directed()?.or(stored("directed")).unwrap_or(false);
+        let mut run = SequenceRun::begin(&trainer)?;
+        let Self { directed, walks, length, p, q, .. } = options;
 
-        let mut edges = Edges::new(weighted);
+        let mut edges = Edges::new(weighted == Some(true));
         fill(&mut edges, &run)?;
-        let (trained, isolated) = options.walks_on(edges, &name, &run)?;
+        if weighted.is_none() && stored("weighted").is_some_and(|theirs| theirs != edges.is_weighted()) {
+            return Err(Error::input(match edges.is_weighted() {
+                true => format!(
+                    "{name} has weights, and the model of --init was trained without; give --weighted or --unweighted"
+                ),
+                false => format!(
+                    "{name} has no weights, and the model of --init was trained with some; add them, or give --unweighted"
+                ),
+            }));
+        }
+        let weighted = edges.is_weighted();
+        let adds_short_walks = !self.given.contains(&"walks");
+        let (trained, isolated) = options.walks_on(edges, adds_short_walks, &name, &run)?;
+        if directed && !adds_short_walks && self.trainer.epochs.is_none() {
+            // No short walks were added, so more epochs make up for the steps that dead ends cut off.
+            let joined = (trained.names.len() - isolated).max(1) as f64;
+            let steps = (trained.length - 1.0) * trained.names.len() as f64 / joined;
+            let shortfall = (f64::from(length - 1) / steps).clamp(1.0, MOST_SHORTFALL);
+            run.settings.epochs = (f64::from(run.settings.epochs) * shortfall).round() as u32;
+        }
         run.run.warn((isolated > 0).then(|| {
             format!(
                 "{isolated} of {} nodes have no edge to another, so no walk teaches their vectors anything",
@@ -120,9 +141,9 @@ impl GraphTrainer {
             )
         }));
         let held_out = self.holdout.as_deref().map(|path| {
-            let mut edges = Edges::new(weighted);
+            let mut edges = Edges::new(self.says_weighted()? == Some(true));
             self.read(path, &mut edges, &run)?;
-            options.walks_on(edges, &name_of(path), &run).map(|(source, _)| source)
+            options.walks_on(edges, adds_short_walks, &name_of(path), &run).map(|(source, _)| source)
         });
         let settings = json!({ "directed": directed, "weighted": weighted, "walks": walks, "length": length, "p": p, "q": q });
         let sources = Sources {
@@ -135,6 +156,30 @@ impl GraphTrainer {
             settings,
         };
         run.train(sources)
+    }
+
+    /// Whether the edges have weights, if the caller has said so.
+    pub(crate) fn says_weighted(&self) -> Result<Option<bool>> {
+        let said = self.says("weighted", self.weighted, self.unweighted)?;
+        match (said, self.format.weight_column.is_some()) {
+            (Some(false), true) => {
+                Err(Error::setting("--weight-column cannot be used with --unweighted; give one"))
+            }
+            (_, true) => Ok(Some(true)),
+            _ => Ok(said),
+        }
+    }
+
+    fn says_directed(&self) -> Result<Option<bool>> {
+        self.says("directed", self.directed, self.undirected)
+    }
+
+    /// The value of the switch `name`, if it or its `opposite` was given.
+    fn says(&self, name: &str, value: bool, opposite: bool) -> Result<Option<bool>> {
+        if value && opposite {
+            return Err(Error::setting(format!("--{name} cannot be used with --un{name}; give one")));
+        }
+        Ok((opposite || self.given.contains(&name)).then_some(value))
     }
 
     fn with_defaults(&self) -> Trainer {
@@ -152,15 +197,22 @@ impl GraphTrainer {
     fn read(&self, path: &Path, edges: &mut Edges, run: &SequenceRun) -> Result<()> {
         for file in files_in(path)? {
             run.run.warn(
-                self.format
-                    .read(&file, self.weighted, edges, &|bytes, rows| run.has_read(bytes, 2 * rows))?,
+                self.format.read(&file, self.says_weighted()?, edges, &|bytes, rows| {
+                    run.has_read(bytes, 2 * rows)
+                })?,
             );
         }
         Ok(())
     }
 
     /// The walks on a graph, and how many of its nodes are isolated.
-    fn walks_on(&self, edges: Edges, name: &str, run: &SequenceRun) -> Result<(Source, usize)> {
+    fn walks_on(
+        &self,
+        edges: Edges,
+        adds_short_walks: bool,
+        name: &str,
+        run: &SequenceRun,
+    ) -> Result<(Source, usize)> {
         if edges.len() == 0 {
             return Err(Error::input(format!(
                 "{name} has no edges; give one a line, as `node node [weight]`"
@@ -171,13 +223,22 @@ impl GraphTrainer {
             let (graph, names) = edges.into_graph(self.directed)?;
             let (digest, isolated) = (graph.digest(), graph.isolated_nodes());
             let (per_node, length) = (self.walks as usize, self.length as usize);
-            let walks = Walks { graph, per_node, length, back: 1.0 / self.p, away: 1.0 / self.q };
-            if walks.parts() > u32::MAX as usize {
-                return Err(Error::limit(
-                    "an epoch would have too many walks; use fewer --walks, and more --epochs",
-                ));
+            let short_starts = Vec::new();
+            let mut walks =
+                Walks { graph, per_node, length, back: 1.0 / self.p, away: 1.0 / self.q, short_starts };
+            let visits = |walks: &Walks| {
+                if walks.parts() > u32::MAX as usize {
+                    return Err(Error::limit(
+                        "an epoch would have too many walks; use fewer --walks, and more --epochs",
+                    ));
+                }
+                walks.visits(seed, &|| run.check_cancelled())
+            };
+            let mut counts = visits(&walks)?;
+            if self.directed && adds_short_walks {
+                walks.add_short_walks(&counts);
+                counts = visits(&walks)?;
             }
-            let counts = walks.visits(seed, &|| run.check_cancelled())?;
             let length = counts.iter().sum::<u64>() as f64 / walks.len() as f64;
             Ok((Source { sequences: Box::new(walks), names, counts, length, digest }, isolated))
         })

@@ -15,6 +15,15 @@ use crate::vocab::BREAK;
 /// A step tries so many neighbours, and one more for each that there is, before it weighs them all.
 const FEWEST_TRIES: usize = 8;
 
+/// A node is rarely visited if an epoch comes to it less than this often for each walk that starts at every node.
+const FEW_VISITS: u64 = 20;
+
+/// For each walk that starts at every node, so many short ones start at a rarely visited node.
+const SHORT_WALKS: usize = 60;
+
+/// The most nodes of a short walk.
+const SHORT_LENGTH: usize = 4;
+
 /// One epoch's walks.
 pub(super) struct Walks {
     pub graph: Graph,
@@ -26,11 +35,51 @@ pub(super) struct Walks {
     /// before (1 / q).
     pub back: f64,
     pub away: f64,
+    /// Where further, short walks start. A node may be listed several times.
+    pub short_starts: Vec<u32>,
+}
+
+/// The walks of one length.
+struct Kind {
+    count: usize,
+    per_start: usize,
+    length: usize,
+}
+
+impl Kind {
+    fn parts(&self) -> usize {
+        self.count.div_ceil((SPAN / (self.length + 1)).max(1))
+    }
 }
 
 impl Walks {
     pub fn len(&self) -> usize {
-        self.graph.nodes() * self.per_node
+        self.full_walks().count + self.short_walks().count
+    }
+
+    fn full_walks(&self) -> Kind {
+        Kind { count: self.graph.nodes() * self.per_node, per_start: self.per_node, length: self.length }
+    }
+
+    fn short_walks(&self) -> Kind {
+        let per_start = SHORT_WALKS * self.per_node;
+        Kind { count: self.short_starts.len() * per_start, per_start, length: self.length.min(SHORT_LENGTH) }
+    }
+
+    /// Adds short walks through the nodes that have few `visits`, as in a directed graph those do that no edge leads
+    /// to, or that only short walks reach. No walk leaves a dead end, so the nodes that lead to it share its walks.
+    pub fn add_short_walks(&mut self, visits: &[u64]) {
+        let neighbours = &self.graph.neighbours;
+        let is_rare = |node: u32| visits[node as usize] < FEW_VISITS * self.per_node as u64;
+        let mut in_degrees = vec![0u32; visits.len()];
+        neighbours.items.iter().for_each(|&node| in_degrees[node as usize] += 1);
+        for node in (0..visits.len() as u32).filter(|&node| !neighbours.get(node).is_empty()) {
+            let dead_ends =
+                neighbours.get(node).iter().filter(|&&next| is_rare(next) && neighbours.get(next).is_empty());
+            let share: f64 = dead_ends.map(|&end| 1.0 / f64::from(in_degrees[end as usize])).sum();
+            let times = (share.ceil() as usize).max(is_rare(node).into());
+            self.short_starts.extend(std::iter::repeat_n(node, times));
+        }
     }
 
     /// How often an epoch of other draws visits each node.
@@ -88,17 +137,22 @@ fn uniform(rng: &mut Xoshiro256PlusPlus) -> f64 {
 
 impl Sequences for Walks {
     fn parts(&self) -> usize {
-        self.len().div_ceil((SPAN / (self.length + 1)).max(1))
+        self.full_walks().parts() + self.short_walks().parts()
     }
 
     fn draw(&self, part: usize, rng: &mut Xoshiro256PlusPlus) -> Result<Vec<u32>> {
-        let (stride, is_biased) = (self.length + 1, self.back != 1.0 || self.away != 1.0);
+        let short_part = part.checked_sub(self.full_walks().parts());
+        let kind = if short_part.is_some() { self.short_walks() } else { self.full_walks() };
+        let stride = kind.length + 1;
+        let is_biased = self.back != 1.0 || self.away != 1.0;
+        let node = |start: usize| if short_part.is_some() { self.short_starts[start] } else { start as u32 };
         // Walks are numbered node by node, so a part's start far apart.
-        let starts = (part..self.len()).step_by(self.parts()).map(|walk| (walk / self.per_node) as u32);
+        let walks = (short_part.unwrap_or(part)..kind.count).step_by(kind.parts());
+        let starts = walks.map(|walk| node(walk / kind.per_start));
         let mut ids = vec![BREAK; starts.len() * stride];
         ids.iter_mut().step_by(stride).zip(starts).for_each(|(first, start)| *first = start);
         // The walks take their steps in turn, so that their cache misses overlap.
-        for step in 1..self.length {
+        for step in 1..kind.length {
             for walk in ids.chunks_exact_mut(stride) {
                 walk[step] = match walk[step - 1] {
                     node if node == BREAK || self.graph.neighbours.get(node).is_empty() => BREAK,
@@ -141,7 +195,7 @@ mod tests {
             .iter()
             .for_each(|(from, to, weight)| edges.add(&from.to_string(), &to.to_string(), *weight).unwrap());
         let (graph, _) = parallel(|| edges.into_graph(directed)).unwrap();
-        Walks { graph, per_node: 1500, length: 12, back: 1.0 / p, away: 1.0 / q }
+        Walks { graph, per_node: 1500, length: 12, back: 1.0 / p, away: 1.0 / q, short_starts: Vec::new() }
     }
 
     fn epoch(walks: &Walks) -> Vec<u32> {

@@ -152,7 +152,8 @@ impl LogFormat {
         warnings.extend(blank.map(|(count, first)| {
             format!("skipped {count} of {rows} rows whose group or item is empty; the first is {first}")
         }));
-        warnings.extend(padded.into_iter().chain(clock.warning()));
+        warnings.extend(padded);
+        clock.warning().map_or(Ok(()), |doubt| Err(Error::input(format!("{name}: {doubt}"))))?;
         Ok(Events { groups, name, has_times, warnings })
     }
 

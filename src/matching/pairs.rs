@@ -50,7 +50,9 @@ impl Pairs {
 
     /// As [`open`](Self::open), with other columns or another encoding.
     pub fn open_with(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
+        options.check()?;
         let schema = Schema::default()
+            .seeking("relevance", !options.no_relevance)
             .required("query", options.query_column.as_deref())
             .required("document", options.document_column.as_deref())
             .optional("relevance", options.relevance_column.as_deref(), &RELEVANCE)
@@ -64,7 +66,7 @@ impl Pairs {
             let new =
                 |known: &Dictionary, text: &str| known.find(text).map_or(text.len() + STRING_OVERHEAD, |_| 0);
             meter.add(new(&pairs.queries, &query) + new(&pairs.documents, &document))?;
-            let relevance = row.take("relevance").map(Text::into_string);
+            let relevance = row.take("relevance").filter(|_| !options.no_relevance).map(Text::into_string);
             if !pairs.is_empty() && relevance.is_some() != pairs.judged {
                 return Err(row
                     .place
@@ -161,7 +163,7 @@ pub(super) fn by_query(rows: &[Pair], queries: usize) -> Vec<Vec<(u32, f32)>> {
 
 fn not_a_number(text: &str) -> String {
     format!(
-        "the relevance {} is not a number; give 1 for a right document and 0 for a wrong one",
+        "the relevance {} is not a number; give 1 for a right document and 0 for a wrong one, or --no-relevance if all are right",
         quote(text)
     )
 }

@@ -4,6 +4,7 @@ use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use super::shape::Side;
 use crate::corpus::Decoding;
+use crate::error::{Error, Result};
 use crate::options::{options, setters};
 
 options! {
@@ -17,8 +18,13 @@ options! {
             /// The column that marks a pair as right (above 0) or wrong. The default is relevance, label, score or the
             /// like, if there is one.
             relevance_column(impl Into<String>): String;
-            /// The column that names each text. The default is id, if there is one.
+            /// Count every pair as right, whatever columns there are.
+            no_relevance: bool = false;
+            /// The column that names each text. The default is id, or else the only one with a name such as doc_id and
+            /// no value twice.
             id_column(impl Into<String>): String;
+            /// Name each text by the number of its line, whatever columns there are.
+            no_ids: bool = false;
         }
     }
     include { decoding: Decoding }
@@ -33,6 +39,17 @@ impl ReadOptions {
     setters! {
         /// How bytes become text.
         decoding: Decoding;
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        let conflict = match self {
+            Self { no_ids: true, id_column: Some(_), .. } => "--id-column cannot be used with --no-ids",
+            Self { no_relevance: true, relevance_column: Some(_), .. } => {
+                "--relevance-column cannot be used with --no-relevance"
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::setting(format!("{conflict}; give one")))
     }
 }
 

@@ -19,7 +19,7 @@ pub struct Texts {
     pub ids: Vec<String>,
     /// Whether the file gave the ids.
     pub has_ids: bool,
-    /// Warnings, such as that the first row may be a header.
+    /// Warnings, such as that zero bytes became spaces.
     pub warnings: Vec<String>,
 }
 
@@ -31,16 +31,18 @@ impl Texts {
             Side::Query => ("query", &options.query_column, &[&["query"], &["id", "query"]]),
             Side::Document => ("document", &options.document_column, &[&["document"], &["id", "document"]]),
         };
-        let schema = Schema::default().required(role, column.as_deref()).optional(
-            "id",
-            options.id_column.as_deref(),
-            &[],
-        );
+        options.check()?;
+        let schema = Schema::default()
+            .seeking("id", !options.no_ids)
+            .required(role, column.as_deref())
+            .optional("id", options.id_column.as_deref(), &[]);
         let mut table = Table::open(path.as_ref(), options.decoding, schema.without_header(orders))?;
         let mut all = Self { texts: Vec::new(), ids: Vec::new(), has_ids: false, warnings: Vec::new() };
         let mut meter = MemoryMeter::new(&table.name);
         while let Some(mut row) = table.next_row()? {
-            let (text, id, place) = (row.text(role).into_string(), row.take("id"), row.place);
+            let text = row.text(role).into_string();
+            let id = row.take("id").filter(|_| !options.no_ids);
+            let place = row.place;
             all.has_ids |= all.ids.is_empty() && id.is_some();
             let id = match (all.has_ids, table.has_several_files) {
                 (true, _) => id.map(Text::into_string).unwrap_or_default().trim().into(),

@@ -119,7 +119,9 @@ impl DocumentModel {
         let model = epochs.into_iter().try_fold(self.0.clone(), crate::DocumentModel::inference_epochs)?;
         let (documents, warnings) = match file {
             Some(path) => interruptible(py, move || {
-                let mut file = format.open(&path)?;
+                // The ids are not returned, so it does not matter which column has them.
+                let no_ids = format.id_column.is_none();
+                let mut file = format.no_ids(no_ids).open(&path)?;
                 Ok((file.read_all()?, file.warnings().to_vec()))
             })?,
             None => (documents_of(documents, "texts")?, Vec::new()),

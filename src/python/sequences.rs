@@ -13,6 +13,7 @@ use super::embeddings::Embeddings;
 use super::messages::report;
 use super::options::{Keywords, general, parse};
 use super::words::{Objects, WithReport, with_report};
+use crate::corpus::table::unread::{looks_like_weights, unread_weights};
 use crate::error::{Error, ErrorKind, Result};
 use crate::frontend::Watcher;
 use crate::frontend::sequences::{Front, SequenceJob};
@@ -97,6 +98,8 @@ pub enum Graph<'py> {
         /// Each edge's two places in `nodes`.
         ends: PyReadonlyArray1<'py, u32>,
         weights: Option<PyReadonlyArray1<'py, f64>>,
+        /// The name and the first cells of each column of a data frame that is not read.
+        unread: Vec<(String, Vec<String>)>,
         integer_ids: bool,
     },
 }
@@ -115,14 +118,24 @@ pub fn train_graph<'py>(
             let trainer: GraphTrainer = configured(&keywords, &objects, std::slice::from_ref(&path))?;
             train(progress, move |watcher| watched(trainer, watcher, after_epoch).train(path))
         }
-        Graph::Arrays { nodes, ends, weights, integer_ids } => {
+        Graph::Arrays { nodes, ends, weights, unread, integer_ids } => {
             let trainer: GraphTrainer = configured(&keywords, &objects, &[])?;
+            let may_be_weighted = trainer.says_weighted()? != Some(false);
+            let has_weights = may_be_weighted && weights.is_some();
+            for (name, cells) in unread.iter().filter(|_| may_be_weighted && !has_weights) {
+                if looks_like_weights(name, cells.iter().map(String::as_str)) {
+                    return Err(Error::input(unread_weights(&format!("{name:?}"))).into());
+                }
+            }
             let (ends, weights) =
                 (copy_of(ends.as_slice()?)?, weights.as_ref().map(|weights| weights.as_slice()).transpose()?);
             let weights = copy_of(weights.unwrap_or_default())?;
             train(progress, move |watcher| {
                 let trainer = watched(trainer, watcher, after_epoch);
                 trainer.train_on("the graph".into(), integer_ids, move |edges, _| {
+                    if has_weights {
+                        edges.keep_weights();
+                    }
                     let numbers =
                         nodes.iter().map(|name| edges.nodes.number(name)).collect::<Result<Vec<_>>>()?;
                     ends.as_chunks().0.iter().enumerate().try_for_each(|(edge, ends)| {

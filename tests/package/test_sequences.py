@@ -106,6 +106,34 @@ def test_weights_are_found_under_other_names():
         w2v.train_graph(rows, source_column=2)
 
 
+def test_weights_of_frames_and_parquet_are_read_or_refused(tmp_path):
+    rows, options = [("a", "b", 9), ("a", "c", 1)], {**QUICK, "window": 1}
+    weighted = w2v.train_graph(rows, **options).vectors
+    unweighted = w2v.train_graph([row[:2] for row in rows], **options).vectors
+    for name in ["weight", "seats"]:
+        frame = pd.DataFrame(rows, columns=["source", "target", name], index=[7, 3])
+        frame.to_parquet(tmp_path / name)
+        for graph in [frame, tmp_path / name]:
+            told = {} if name == "weight" else {"weight_column": name}
+            if told:
+                with pytest.raises(w2v.InputError, match="weight_column.*unweighted"):
+                    w2v.train_graph(graph, **options)
+            assert np.array_equal(w2v.train_graph(graph, **told, **options).vectors, weighted)
+            for without in [{"weighted": False}, {"unweighted": True}]:
+                assert np.array_equal(w2v.train_graph(graph, **without, **options).vectors, unweighted)
+
+
+def test_ids_and_relevances_of_parquet_are_not_passed_over(tmp_path):
+    texts = {"doc_id": ["x", "y"], "user_id": [1, 1], "text": ["a b", "b a"]}
+    pd.DataFrame(texts).to_parquet(tmp_path / "texts")
+    assert w2v.train_documents(tmp_path / "texts", min_count=1, sample=0, **QUICK).ids == ["x", "y"]
+    pd.DataFrame({"query": ["a", "b"], "document": ["c", "d"], "ok": [True, False]}).to_parquet(
+        tmp_path / "pairs"
+    )
+    with pytest.raises(w2v.InputError, match="relevance_column.*no_relevance"):
+        w2v.train_matcher(tmp_path / "pairs")
+
+
 def test_faults_of_a_graph_are_named():
     with pytest.warns(w2v.W2vWarning, match="1 of 3 nodes"):
         assert "alone" in w2v.train_graph(nx.Graph({"a": ["b"], "alone": []}), window=1, **QUICK)

@@ -52,7 +52,7 @@ fn the_nodes_of_a_clique_are_neighbours() {
 fn walks_that_repeat_one_node_do_not_make_training_diverge() {
     let folder = Folder::new();
     folder.write("edges", (0..300).map(|node| format!("{node} {}\n", node / 20 * 20)).collect::<String>());
-    let report = folder.json("graph train edges --directed --dim 16 --threads 1 -o nodes.w2v");
+    let report = folder.json("graph train edges --directed --walks 10 --dim 16 --threads 1 -o nodes.w2v");
     assert!(report["epochs"][1]["loss"].as_f64().unwrap() < 0.1);
 }
 
@@ -88,23 +88,20 @@ fn the_columns_of_exported_tables_are_found() {
         trainer.weighted(true).length(9).train(folder.write("edges", text)).unwrap()
     };
     let expected = train("a,b c,9\na,d,1\n");
-    for (text, warning) in [
-        ("a;b c;9\n;;\na;d;1\n", ""),
-        ("\"from\"\t\"to\"\t\"n\"\n\"a\"\t\"b c\"\t9\n\"a\"\t\"d\"\t1\n", ""),
-        ("from,to,n\na,b c,9\nfrom,to,n\na,d,1\n", ""),
-        (",source,target,n\n0,a,b c,9\n1,a,d,1\n", ""),
-        (",u,v,n\n0,a,b c,9\n1,a,d,1\n", ""),
-        ("id,source,target,n\n1,a,b c,9\n2,a,d,1\n", "\"source\", \"target\", \"n\" are read"),
-        ("start,end,src,dst,weight\n1,2,a,b c,9\n3,4,a,d,1\n", "\"src\", \"dst\", \"weight\" are read"),
-        (
-            "\u{feff}\n{ \"source\":\"a\",\"target\":\"b c\",\"weight\":9}\n{\"source\":\"a\",\"target\":\"d\",\"weight\":1}",
-            "",
-        ),
+    for text in [
+        "a;b c;9\n;;\na;d;1\n",
+        "\"from\"\t\"to\"\t\"n\"\n\"a\"\t\"b c\"\t9\n\"a\"\t\"d\"\t1\n",
+        "from,to,n\na,b c,9\nfrom,to,n\na,d,1\n",
+        ",source,target,n\n0,a,b c,9\n1,a,d,1\n",
+        ",u,v,n\n0,a,b c,9\n1,a,d,1\n",
+        "id,source,target,n\n1,a,b c,9\n2,a,d,1\n",
+        "source,target,year,n\na,b c,2001,9\na,d,2002,1\n",
+        "start,end,src,dst,weight\n1,2,a,b c,9\n3,4,a,d,1\n",
+        "\u{feff}\n{ \"source\":\"a\",\"target\":\"b c\",\"weight\":9}\n{\"source\":\"a\",\"target\":\"d\",\"weight\":1}",
     ] {
         let model = train(text);
-        let warnings = model.report().warnings.concat();
         assert!(model.words().eq(expected.words()) && model.vectors() == expected.vectors(), "{text}");
-        assert!(warnings.contains(warning) && warnings.is_empty() == warning.is_empty(), "{text}{warnings}");
+        assert!(model.report().warnings.is_empty(), "{text}");
     }
 }
 
@@ -118,15 +115,83 @@ fn a_callback_stops_a_run_and_its_checkpoint_keeps_the_rate() {
 }
 
 #[test]
-fn weights_steer_the_walks_and_unread_ones_get_a_warning() {
+fn weights_steer_the_walks() {
     let (folder, star) = (Folder::new(), "from,to,weight\nhub,New York,9\nhub,Oslo,1\nhub,nowhere,0\n");
     let visits = |model: &Embeddings, node| model.counts().unwrap()[model.index(node).unwrap()];
-    let (model, warnings) = train(&folder, star, " --weighted");
+    let (model, warnings) = train(&folder, star, "");
     assert!(visits(&model, "New York") > 4 * visits(&model, "Oslo") && visits(&model, "nowhere") == 10);
     assert_says(warnings, &["1 of 4 nodes have no edge"]);
-    let (model, warnings) = train(&folder, star, "");
+    let (model, _) = train(&folder, star, " --unweighted");
     assert!(visits(&model, "New York") < 2 * visits(&model, "Oslo"));
-    assert_says(warnings, &["--weighted"]);
+}
+
+#[test]
+fn weights_are_read_or_refused_and_never_passed_over() {
+    let folder = Folder::new();
+    let vectors =
+        |text: &str, flags: &str| train(&folder, text, &format!(" --window 1{flags}")).0.vectors().to_vec();
+    let weighted = vectors("1 2 9\n1 3 1\n", " --weighted");
+    let unweighted = vectors("1 2\n1 3\n", "");
+    assert_ne!(weighted, unweighted);
+    let json =
+        |key| format!("{{\"source\":1,\"target\":2,\"{key}\":9}}\n{{\"source\":1,\"target\":3,\"{key}\":1}}");
+    for text in [
+        "source,target,Weight\n1,2,9\n1,3,1\n",
+        "weight\tfrom\tto\tcost\n9\t1\t2\t4\n1\t1\t3\t4\n",
+        "1 2 {'weight': 9}\n1 3 {}\n",
+        "1,2,{'weight': 9}\n1,3,{'weight': 1}\n",
+        "%%MatrixMarket matrix coordinate real general\n3 3 2\n1 2 9\n1 3 1\n",
+        &json("weight"),
+    ] {
+        assert!(vectors(text, "") == weighted && vectors(text, " --unweighted") == unweighted, "{text}");
+    }
+    for (text, remedy) in [
+        ("1 2 9\n1 3 1\n", "--weighted"),
+        ("1 2 9 1999\n1 3 1 2001\n", "--weighted --source-column 1 --target-column 2 --weight-column 3"),
+        ("from to seats\n1 2 9\n1 3 1\n", "--weighted"),
+        (
+            "u v seats km\n1 2 9 5\n1 3 1 7\n",
+            "--source-column \"u\" --target-column \"v\" --weight-column \"seats\"",
+        ),
+        (&json("seats"), "--weight-column \"seats\""),
+    ] {
+        folder.write("edges", text);
+        assert_says(folder.run(TRAIN, 1).1, &[remedy, "--unweighted"]);
+        assert!(vectors(text, &format!(" {}", remedy.replace('"', ""))) == weighted, "{text}");
+        assert!(vectors(text, " --unweighted") == unweighted, "{text}");
+    }
+    assert!(vectors("edge_id,source,target,kind,timestamp\n7,1,2,x,50\n8,1,3,y,60\n", "") == unweighted);
+}
+
+#[test]
+fn a_refresh_keeps_the_direction_and_does_not_drop_the_weights() {
+    let folder = Folder::new();
+    folder.write("plain", "1 2\n2 3\n");
+    folder.write("weighted", "from,to,weight\n1,2,5\n2,3,1\n");
+    let run = |arguments: &str, code| {
+        folder.run(&format!("graph train {arguments} --dim 2 --walks 1 --length 3"), code).1
+    };
+    run("weighted --directed -o old", 0);
+    assert_says(run("plain --init old -o new", 1), &["has no weights", "--unweighted"]);
+    for (flag, directed) in [("--unweighted", true), ("--unweighted --undirected", false)] {
+        run(&format!("plain --init old -o {directed} {flag}"), 0);
+        assert_eq!(folder.json(&format!("info {directed}"))["training"]["directed"], directed);
+    }
+    assert_says(run("weighted --init true -o new", 1), &["has weights", "--weighted or --unweighted"]);
+}
+
+#[test]
+fn a_directed_graph_from_users_to_items_is_learned() {
+    // Each of 30 users has three of the six items of one of three kinds.
+    let items = |user: u32| [0, 1, 3].map(|step| (user, 30 + user % 3 + 3 * ((user / 3 + step) % 6)));
+    let trainer = GraphTrainer::new(Trainer::new().dim(16).deterministic(true)).directed(true);
+    for trainer in [trainer.clone(), trainer.walks(10)] {
+        let model = trainer.train_edges((0..30).flat_map(items)).unwrap();
+        for node in 0..48 {
+            let nearest: u32 = model.similar(&node.to_string(), 1).unwrap()[0].word.parse().unwrap();
+            assert_eq!(nearest % 3, node % 3, "{node}");
+        }
+    }
 }
 
 #[test]
@@ -138,8 +203,8 @@ fn every_node_gets_a_vector_though_no_walk_leads_to_it_or_from_it() {
 }
 
 #[test]
-fn a_file_that_could_be_misread_is_refused_or_gets_a_warning() {
-    let (folder, named) = (Folder::new(), lines(|a, b| format!("n{a},n{b}")));
+fn a_file_that_could_be_misread_is_refused() {
+    let folder = Folder::new();
     for (text, flags, code, parts) in [
         ("1 2\n2 3 4 5\n", "", 1, &["line 2", "--adjacency"][..]),
         ("1 2\n3\n", "", 1, &["line 2", "--adjacency"]),
@@ -150,15 +215,37 @@ fn a_file_that_could_be_misread_is_refused_or_gets_a_warning() {
         ("1;2;0,5\n", " --weighted", 1, &["line 1", "0,5"]),
         ("{\"source\": 1, \"target\": [2, 3]}\n", "", 1, &["line 1", "list"]),
         ("[{\"source\": 1, \"target\": 2}]\n", "", 1, &["JSON Lines"]),
-        ("1 2\t5\n", "", 0, &["\"1 2\"", "one node"]),
-        ("1: 2 3\n", " --adjacency", 0, &["\"1:\"", "one node"]),
+        ("1 2\t5\n", "", 1, &["\"1 2\"", "one node"]),
+        ("1: 2 3\n", " --adjacency", 1, &["\"1:\"", "one node"]),
         ("# nothing\n", "", 1, &["no edges"]),
         ("1 2\n", " --q 0", 2, &["--q"]),
         ("1 2\n", " --adjacency --weighted", 2, &["--adjacency"]),
-        (&format!("person,friend\n{named}"), "", 0, &["\"person\"", "header"]),
-        (&format!("{named}#rust,n1\n"), "", 0, &["comments"]),
+        ("1 2\n", " --weighted --unweighted", 2, &["give one"]),
+        ("a b c d\nb c\n", "", 1, &["line 1", "--adjacency", "--weighted"]),
     ] {
         folder.write("edges", text);
         assert_says(folder.run(&format!("{TRAIN}{flags}"), code).1, parts);
+    }
+}
+
+#[test]
+fn the_flags_that_a_doubtful_row_s_refusal_names_settle_it() {
+    let folder = Folder::new();
+    let by_number = "--source-column 1 --target-column 2";
+    for separator in [",", " "] {
+        let edges = lines(|a, b| format!("n{a},n{b}"));
+        for (text, remedy, nodes) in [
+            (format!("person,friend\n{edges}"), "--source-column \"person\" --target-column \"friend\"", 24),
+            (format!("person,friend\n{edges}"), by_number, 26),
+            (format!("{edges}#rust,n1\n"), by_number, 25),
+        ] {
+            let text = text.replace(',', separator);
+            folder.write("edges", &text);
+            assert_says(folder.run(TRAIN, 1).1, &[remedy]);
+            assert_eq!(
+                train(&folder, &text, &format!(" --walks 1 {}", remedy.replace('"', ""))).0.len(),
+                nodes
+            );
+        }
     }
 }

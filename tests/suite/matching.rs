@@ -128,7 +128,7 @@ fn rank_finds_misspelt_words_and_agrees_with_the_encoded_vectors() {
     folder.write("documents.txt", "Glaciers carve valleys\n\nVolcanoes, and their lava\n:-)\n");
     folder.write("queries.txt", "vulcanoes\n:-)\n");
     let rank = "match rank model --documents documents.txt";
-    let hits = folder.json(&format!("{rank} --queries queries.txt -k 1"));
+    let hits = folder.json(&format!("{rank} --queries queries.txt -k 1 --blend 1"));
     assert!(
         hits[0]["id"] == "3" && hits[0]["query"] == "vulcanoes" && hits[1]["document"] == ":-)",
         "{hits}"
@@ -145,9 +145,34 @@ fn rank_finds_misspelt_words_and_agrees_with_the_encoded_vectors() {
     folder.write("documents.txt", "d1\tlava lava\nd2\tice ice\n");
     let by_bm25 = folder.run(&format!("{rank} --query lava --blend 0"), 0).0;
     assert_eq!(by_bm25, "d1\tlava lava\t0.625000\nd2\tice ice\t0.000000\n");
-    let [towers, blend] =
-        ["", " --blend"].map(|flag| figure(&folder.json(&format!("{rank} --query lava{flag}")), "/0/score"));
+    let [towers, blend] = [" --blend 1", ""]
+        .map(|flag| figure(&folder.json(&format!("{rank} --query lava{flag}")), "/0/score"));
     assert!((blend - (towers + 0.625) / 2.0).abs() < 1e-6);
+}
+
+#[test]
+fn the_towers_read_long_texts_whole_and_the_library_blends_by_default() {
+    let mut pairs = Pairs::new();
+    ["red fox", "owl"].into_iter().for_each(|text| pairs.push(text, text).unwrap());
+    let matcher =
+        w2v::matching::Trainer::new().buckets(256).units(16).dim(16).epochs(1).train(&pairs).unwrap();
+    let documents = ["lava ", "glacier "].map(|end| "a ".repeat(1000) + &end.repeat(1000));
+    let index = matcher.index(&documents).unwrap();
+    let best = |options| index.rank(&["glacier"], &options).unwrap().hits[0][0];
+    assert!(index.warnings().is_empty() && best(RankOptions::new().blend(false)).document == 1);
+    assert_eq!(best(RankOptions::new()), best(RankOptions::new().blend(true)));
+    assert_ne!(best(RankOptions::new()), best(RankOptions::new().blend(false)));
+}
+
+#[test]
+fn columns_named_like_ids_name_the_queries_and_the_documents() {
+    let folder = folder();
+    folder.write("documents.csv", "doc_id,document\n9,lava\n2,ice\n");
+    folder.write("queries.csv", "query_id,query,doc_id\nq7,lava,9\n");
+    let rank = "match rank tiny --documents documents.csv --queries queries.csv -k 1 --blend 0";
+    let hit = &folder.json(rank)[0];
+    assert!(hit["id"] == "9" && hit["query_id"] == "q7", "{hit}");
+    assert_eq!(folder.json(&format!("{rank} --no-ids"))[0]["id"], "2");
 }
 
 #[test]

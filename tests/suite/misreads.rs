@@ -32,11 +32,12 @@ fn rows_marked_wrong_never_pass_for_right() {
         let rows = format!("fox;a fox;{right}\nfox;an owl;{wrong}\nowl;an owl;{wrong}\n");
         folder.write("other", format!("query;document;{name}\n{rows}"));
         let flag = format!("--relevance-column \"{name}\"");
-        assert_says(folder.run("match test model other", 0).1, &["warning", &flag]);
+        assert_says(folder.run("match test model other", 1).1, &[&flag, "--no-relevance"]);
+        assert_eq!(folder.json("match test model other --no-relevance")["queries"], 2);
         assert_eq!(folder.json(&format!("match test model other --relevance-column {name}"))["queries"], 1);
     }
     folder.write("other", "query,document,rating\nfox,a fox,1\nowl,the sea,0\n");
-    assert_says(folder.run("match train other -o new --epochs 1 --buckets 64", 0).1, &["--relevance-column"]);
+    assert_says(folder.run("match train other -o new --epochs 1 --buckets 64", 1).1, &["--relevance-column"]);
     folder.write("other", ",query,document,year\n0,fox,a fox,2020\n1,owl,an owl,2020\n");
     assert!(!folder.run("match test model other", 0).1.contains("warning"));
 }
@@ -124,15 +125,27 @@ fn documents_are_not_renumbered_and_a_header_is_no_document() {
     assert_says(folder.run("docs infer model some", 1).1, &["line 2", "some have none"]);
     folder.write("other", "doc_id\treview\n1\tthe film\n");
     assert_says(folder.run("docs infer model other", 1).1, &["doc_id", "review"]);
-    for (table, column) in
-        [("doc_id,text\nd1,the film\n", "doc_id"), ("{\"postId\": \"d1\", \"text\": \"the film\"}", "postId")]
-    {
+    for table in ["doc_id,text\nd1,the film\n", "{\"postId\": \"d1\", \"text\": \"the film\"}"] {
         folder.write("named", table);
-        for command in ["docs infer model named", "docs train named --min-count 1"] {
-            assert_says(folder.run(command, 0).1, &["numbered from 1", "--id-column", column]);
-        }
-        let (rows, warnings) = folder.run(&format!("docs infer model named --id-column {column}"), 0);
-        assert!(rows.starts_with("d1\t") && !warnings.contains("numbered"), "{warnings}");
+        assert!(folder.run("docs infer model named", 0).0.starts_with("d1\t"));
+    }
+    folder.write("named", "doc_id,post_id,text\nd1,p1,the film\n");
+    for command in ["docs infer model named", "docs train named --min-count 1"] {
+        assert_says(folder.run(command, 1).1, &["--id-column", "post_id", "--no-ids"]);
+    }
+    assert!(folder.run("docs infer model named --id-column post_id", 0).0.starts_with("p1\t"));
+    assert!(folder.run("docs infer model named --no-ids", 0).0.starts_with("1\t"));
+}
+
+#[test]
+fn lines_with_columns_are_read_whole_only_when_that_is_said() {
+    let folder = with_document_model();
+    let lines = "a,the film\nb,the movie\nc,it is\nd,is good\n";
+    folder.write("lines", lines);
+    assert_says(folder.run("docs infer model lines", 1).1, &["--text-column", "a line with \"text\""]);
+    folder.write("headed", format!("text\n{lines}"));
+    for arguments in ["lines --text-column 2", "lines --token-separator ,", "headed"] {
+        assert_eq!(folder.run(&format!("docs infer model {arguments}"), 0).0.lines().count(), 4);
     }
 }
 

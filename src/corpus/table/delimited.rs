@@ -37,13 +37,14 @@ impl Delimited {
         let mut layout = Layout::recognise(start, &top, schema)?;
         let first_row = layout.header.as_ref().map_or(0, |header| header.lines.end);
         (0..first_row).try_for_each(|_| lines.next().map(drop))?;
-        let preview = Preview {
+        let mut preview = Preview {
             top,
             names: layout.header.as_ref().map(|header| header.cells.clone()),
             rows: records(start, first_row, layout.delimiter).map(|row| row.cells).collect(),
             columns: layout.columns.clone(),
             warnings: Vec::from_iter(layout.warning.take()),
         };
+        layout.columns.extend(preview.adopt_ids(schema)?.map(|at| ("id", at)));
         let keeps_empty_rows =
             schema.keeps_empty_rows && layout.columns.iter().all(|column| column.0 != "id");
         let last_read = layout.columns.iter().map(|column| column.1).max().unwrap_or(0);

@@ -3,7 +3,8 @@
 //! 1. A row that holds the required column names, with nothing but titles above it, is the header.
 //! 2. Otherwise the first row is a header if it [looks like one](classify_first_row). Unless the user gave column
 //!    numbers, that is an error which lists its names: reading such a table by position could swap its columns.
-//! 3. Otherwise there is no header, and columns go by number, or in the schema's order.
+//! 3. Otherwise there is no header, and columns go by number, or in the schema's order. If the first row is unlike the
+//!    others, only numbers will do, by which the user says that there is no header.
 
 use hashbrown::HashMap;
 
@@ -42,7 +43,7 @@ pub(super) struct Layout {
 #[derive(Clone, Copy, PartialEq)]
 enum FirstRow {
     Data,
-    /// It is read as data, with a warning.
+    /// It is unlike the others, and is read as data only if the user gave column numbers.
     Doubtful,
     Names,
     /// `0`, `1` and so on, as pandas names columns that have no names.
@@ -85,19 +86,23 @@ impl Layout {
             _ if is_plain_text && is_prose(start, first.lines.start, schema) => FirstRow::Data,
             kind => kind,
         };
-        let warning = (kind == FirstRow::Doubtful).then(|| {
+        let is_header = matches!(kind, FirstRow::Names | FirstRow::Numbers);
+        let is_numbered = schema.numbered().next().is_some();
+        let may_be_table =
+            is_plain_text && kind == FirstRow::Data && !is_numbered && !schema.has_token_separator;
+        if may_be_table && has_even_cells(start, delimiter, &first) {
+            return Err(Error::input(format!(
+                "{} has columns between {delimiter:?}; to read one, give {} its number. To read each whole line, put \
+                 a line with {} above the first",
+                top.file,
+                flags(schema),
+                listed(schema.required_columns().map(Column::name))
+            )));
+        }
+        let doubt = (kind == FirstRow::Doubtful).then(|| {
             let (cells, flags) = (listed(&first.cells), flags(schema));
             format!("{place}: no other row is like {cells}; if this is a header, give its names with {flags}")
         });
-        let warning = warning.or_else(|| {
-            let is_unread_table = is_plain_text && kind == FirstRow::Data && schema.numbered().next().is_none() && has_even_cells(start, delimiter, &first);
-            is_unread_table.then(|| {
-                let (file, flags) = (&top.file, flags(schema));
-                format!("{file} is read as a text a line, though it has columns between {delimiter:?}; to read one, give {flags} its number")
-            })
-        });
-        let (is_header, is_numbered) =
-            (matches!(kind, FirstRow::Names | FirstRow::Numbers), schema.numbered().next().is_some());
         // CSV is quoted. TSV that lacks the wanted names is not, unless it shows that pandas or R wrote it.
         let is_written_quoted = kind == FirstRow::Numbers || delimiter == '\t' && quotes_every_text(start);
         let is_quoted =
@@ -106,7 +111,7 @@ impl Layout {
             let layout = Self::with_header(first, delimiter, top, schema)?;
             let skipped =
                 (kind == FirstRow::Names).then(|| format!("{place}: this row is taken for a header"));
-            return Ok(Self { is_quoted, warning: layout.warning.or(skipped), ..layout });
+            return Ok(Self { is_quoted, warning: skipped, ..layout });
         }
         let (delimiter, width) =
             if is_quoted { (delimiter, first.cells.len()) } else { ('\t', unquoted_width(start)) };
@@ -116,18 +121,20 @@ impl Layout {
             header: is_header.then_some(first),
             width,
             columns: Vec::new(),
-            warning,
+            warning: None,
         };
         if is_numbered {
-            return Ok(Self { columns: positions(schema, None, width, &place)?, ..layout });
+            return Ok(Self { columns: positions(schema, None, width, &place)?, warning: doubt, ..layout });
         }
         // Columns go by the schema's order only in TSV with no header, under pandas' numbers, or if there is just one.
         let has_usual_order =
             kind == FirstRow::Numbers || !is_header && delimiter == '\t' || is_quoted && width == 1;
-        layout
-            .in_usual_order(start, schema)
-            .filter(|_| has_usual_order)
-            .ok_or_else(|| no_header(start, top, schema))
+        let layout = layout.in_usual_order(start, schema).filter(|_| has_usual_order);
+        let layout = layout.ok_or_else(|| no_header(start, top, schema))?;
+        let Some(doubt) = doubt else { return Ok(layout) };
+        let read = layout.columns.iter().filter(|column| schema.has(column.0));
+        let numbers = String::from_iter(read.map(|(role, at)| format!(" --{role}-column {}", at + 1)));
+        Err(Error::input(format!("{doubt}, and if it is not, give{numbers}")))
     }
 
     /// Takes the columns in the schema's order for their number.
@@ -146,11 +153,16 @@ impl Layout {
         let columns = positions(schema, Some(&header.cells), width, &place)?;
         let is_ambiguous = numbers_are_names(schema, &header.cells)
             && schema.required_columns().all(|column| column.position().is_some_and(|at| at < width));
-        let warning = is_ambiguous.then(|| {
-            let numbers = listed(schema.numbered().map(Column::name));
-            format!("{place}: {numbers} is taken as a name in this header, and not as a position; to count columns from 1, remove the header")
-        });
-        Ok(Self { delimiter, is_quoted: true, header: Some(header), width, columns, warning })
+        let is_elsewhere =
+            |column: &Column| column.position().is_some_and(|at| header.cells[at].trim() != column.name());
+        if is_ambiguous && schema.numbered().any(|column| column.required && is_elsewhere(column)) {
+            return Err(place.error(format!(
+                "{} could be a name in this header or a position; give the columns other names, or remove the header \
+                 and count them from 1",
+                listed(schema.numbered().map(Column::name))
+            )));
+        }
+        Ok(Self { delimiter, is_quoted: true, header: Some(header), width, columns, warning: None })
     }
 }
 
@@ -212,6 +224,11 @@ fn classify_first_row(first: &[String], below: &[Vec<String>], schema: &Schema, 
         || first.iter().all(|cell| is_common(cell) || cell.is_empty())
         || names_a_column && numbers_are_names(schema, first)
     {
+        return FirstRow::Names;
+    }
+    let tops_numbers = |at: usize| column(at).count() >= 9 && column(at).all(|cell| is_number(cell));
+    let is_all_names = names.len() == first.len() && first.iter().all(|cell| !cell.trim().is_empty());
+    if schema.numbered().next().is_some() && is_all_names && (0..first.len()).any(tops_numbers) {
         return FirstRow::Names;
     }
     // In a column of numbers or of labels, the only text that occurs just once is the column's name.

@@ -1,7 +1,7 @@
 //! JSON Lines: an object a line.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserializer;
 use serde_json::value::RawValue;
@@ -14,6 +14,9 @@ use crate::corpus::place::Place;
 use crate::corpus::text::Text;
 use crate::error::{Error, Result};
 use crate::memory::{STRING_OVERHEAD, check_memory};
+
+/// How many of the keys that the first row lacks are previewed.
+const MOST_LATER_KEYS: usize = 64;
 
 /// The values stay unparsed, so that numbers keep their spelling and unwanted values cost little.
 type Object<'a> = BTreeMap<String, &'a RawValue>;
@@ -62,25 +65,32 @@ impl JsonLines {
     ) -> Result<(Box<dyn TextRows>, Preview)> {
         let texts: Vec<_> = start.iter().map(|line| with_null_for_nan(line)).collect();
         let objects: Vec<Object> = texts.iter().filter_map(|text| serde_json::from_str(text).ok()).collect();
-        let names: Vec<_> = objects.iter().take(1).flat_map(|first| first.keys().cloned()).collect();
+        let mut names: Vec<_> = objects.iter().take(1).flat_map(|first| first.keys().cloned()).collect();
+        let later = objects.iter().flat_map(Object::keys).filter(|&key| !objects[0].contains_key(key));
+        names.extend(BTreeSet::from_iter(later).into_iter().take(MOST_LATER_KEYS).cloned());
         let cell = |object: &Object, name: &String| {
-            object.get(name).map_or("", |value| value.get().trim_matches('"')).into()
+            let value = object.get(name).map(|value| value.get()).filter(|&value| value != "null");
+            value.unwrap_or_default().trim_matches('"').into()
         };
         let position = |column: &Column| {
             let found = column.names().find_map(|name| names.iter().position(|key| same_name(key, name)));
-            // A nested key, or one that the first row lacks, has no position.
+            // A nested key, or one that the first rows lack, has no position.
             Some((column.role, found.or(column.required.then_some(usize::MAX))?))
         };
-        let preview = Preview {
+        let mut preview = Preview {
             rows: objects
                 .iter()
                 .map(|object| names.iter().map(|name| cell(object, name)).collect())
                 .collect(),
             columns: schema.columns.iter().filter_map(position).collect(),
-            names: Some(names),
+            names: Some(names.clone()),
             ..Preview::empty(lines.place())
         };
-        Ok((Box::new(Self { lines, schema: schema.clone() }), preview))
+        let mut schema = schema.clone();
+        if let Some(at) = preview.adopt_ids(&schema)? {
+            schema.rename("id", &names[at]);
+        }
+        Ok((Box::new(Self { lines, schema }), preview))
     }
 
     /// A value as a text, or as a list of tokens.

@@ -18,6 +18,7 @@ mod schema;
 #[cfg(test)]
 mod tests;
 pub(crate) mod token_list;
+pub(crate) mod unread;
 mod writer;
 
 use std::path::{Path, PathBuf};
@@ -76,7 +77,7 @@ impl Table {
         }
     }
 
-    /// The warnings about the files so far, such as that an unread column looks like the ids.
+    /// The warnings about the files so far, such as that a row was taken for a header.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }

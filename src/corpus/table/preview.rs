@@ -2,14 +2,10 @@
 
 use hashbrown::HashSet;
 
-use super::schema::{Schema, is_named_like_an_id};
+use super::schema::{Schema, listed};
+use super::unread::{is_id, is_index, looks_like_relevance, looks_like_weights, unread_weights};
 use crate::corpus::place::Place;
-use crate::corpus::text::parse_relevance;
 use crate::error::Result;
-
-/// Parts of the names that people give to a column which says whether a pair is right.
-const RELEVANCE_NAMES: [&str; 9] =
-    ["relevan", "label", "rating", "score", "grade", "click", "correct", "judg", "target"];
 
 /// The start of a file, with all its columns.
 pub(super) struct Preview {
@@ -34,18 +30,74 @@ impl Preview {
         }
     }
 
-    /// Refuses columns that are swapped, and returns the warnings.
-    pub fn check(mut self, schema: &Schema) -> Result<Vec<String>> {
+    /// Refuses columns that are swapped or would be passed over, and returns the warnings.
+    pub fn check(self, schema: &Schema) -> Result<Vec<String>> {
         schema.check_added(self.names.iter().flatten(), &self.top.file)?;
         if self.names.is_none() && schema.numbered().next().is_none() {
             self.check_order(schema)?;
         }
-        let lacks = |role| schema.has(role) && self.columns.iter().all(|column| column.0 != role);
-        // No flag names the ids of queries.
-        let ids = self.unread_ids().filter(|_| lacks("id") && !schema.has("query"));
-        let relevance = if lacks("relevance") { self.unread_relevance()? } else { None };
-        self.warnings.extend(ids.into_iter().chain(relevance));
-        Ok(self.warnings)
+        let refusal = match self.lacking(schema) {
+            Some("relevance") => self.find_unread(|name, at| {
+                looks_like_relevance(name, &Vec::from_iter(self.values(at)), at == 0)
+            }).map(|column| format!(
+                "column {column} looks like a relevance; to read it give --relevance-column {column}, and to count \
+                 every pair as right --no-relevance"
+            )),
+            Some("weight") => self
+                .find_unread(|name, at| looks_like_weights(name, self.values(at)))
+                .map(|column| unread_weights(&column)),
+            _ => None,
+        };
+        refusal.map_or(Ok(self.warnings), |message| Err(self.top.error(message)))
+    }
+
+    /// The role that the schema seeks, if no column has it.
+    pub fn lacking(&self, schema: &Schema) -> Option<&'static str> {
+        schema.sought.filter(|&role| self.columns.iter().all(|column| column.0 != role))
+    }
+
+    /// Adds the column of ids, if they are sought and have another name than `id`, and returns its position. It is the
+    /// only one that is named like an id and has no value twice, or else pandas' index.
+    pub fn adopt_ids(&mut self, schema: &Schema) -> Result<Option<usize>> {
+        if self.lacking(schema) != Some("id") {
+            return Ok(None);
+        }
+        let starts =
+            |name: &str, starts: &[&str]| starts.iter().any(|start| name.to_lowercase().starts_with(start));
+        let (of_documents, of_queries) = (&["doc"][..], &["query", "qid"][..]);
+        let (ours, theirs) =
+            if schema.has("query") { (of_queries, of_documents) } else { (of_documents, &[][..]) };
+        // A `doc_id` with a value twice is a fault that the caller reports, and a `user_id` with one names no document.
+        let names_rows =
+            |at: usize, name: &str| self.distinct(at) == self.values(at).count() || starts(name, ours);
+        let unread = Vec::from_iter(self.unread().filter_map(|(at, name)| Some((at, name?))));
+        let (named, repeating): (Vec<_>, Vec<_>) = unread
+            .iter()
+            .filter(|(_, name)| is_id(name) && !starts(name, theirs))
+            .partition(|&&(at, name)| names_rows(at, name));
+        let index = unread
+            .iter()
+            .find(|&&(at, name)| (is_index(name) || at == 0 && name.is_empty()) && names_rows(at, name));
+        let found = match named[..] {
+            [] => index.map(|column| column.0),
+            [&(at, _)] => Some(at),
+            [&(_, first), ..] => {
+                let names = listed(named.iter().map(|column| column.1));
+                return Err(self.top.error(format!(
+                    "any of {names} may hold the ids; name one, as with --id-column {first:?}, or call it id. To number \
+                     the rows instead, give --no-ids"
+                )));
+            }
+        };
+        let warning = repeating.first().filter(|_| found.is_none()).map(|(_, name)| {
+            format!(
+                "{}: {name:?} has a value twice, so it gives no ids, and the rows are numbered",
+                self.top.file
+            )
+        });
+        self.warnings.extend(warning);
+        self.columns.extend(found.map(|at| ("id", at)));
+        Ok(found)
     }
 
     /// The cells of a column that are not blank.
@@ -62,7 +114,7 @@ impl Preview {
     }
 
     /// The position and the name of each column that is not read.
-    fn unread(&self) -> impl Iterator<Item = (usize, Option<&str>)> {
+    pub fn unread(&self) -> impl Iterator<Item = (usize, Option<&str>)> {
         let width = self.names.as_ref().or(self.rows.first()).map_or(0, Vec::len);
         let unread = (0..width).filter(|&at| self.columns.iter().all(|column| column.1 != at));
         unread.map(|at| (at, self.names.as_ref().map(|names| names[at].trim())))
@@ -102,44 +154,11 @@ impl Preview {
         )))
     }
 
-    fn unread_ids(&self) -> Option<String> {
-        let flag_value = |(at, name): (usize, Option<&str>)| match name? {
-            // pandas and R write their index so.
-            "" if at == 0 => Some("1".into()),
-            name => (is_named_like_an_id(name) || name == "Unnamed: 0").then(|| format!("{name:?}")),
-        };
-        let (file, column) = (&self.top.file, self.unread().find_map(flag_value)?);
-        Some(format!(
-            "{file} has no column \"id\", so its documents are numbered from 1; to name them, give --id-column {column}"
-        ))
-    }
-
-    /// Without a relevance every pair counts as right, the wrong ones too.
-    fn unread_relevance(&self) -> Result<Option<String>> {
-        let scores = |at| {
-            self.values(at).map(parse_relevance).collect::<Option<Vec<_>>>().filter(|all| !all.is_empty())
-        };
-        let is_relevance = |&(at, name): &(usize, Option<&str>)| {
-            let name = name.unwrap_or_default();
-            let repeats = self.distinct(at) < self.values(at).count();
-            // A first column of small numbers that all differ is the row's number.
-            let is_small = |score: &f32| score.abs() <= if repeats { 10.0 } else { 1.0 };
-            let has_scores =
-                (repeats || at > 0) && scores(at).is_some_and(|scores| scores.iter().all(is_small));
-            !is_named_like_an_id(name)
-                && !name.eq_ignore_ascii_case("id")
-                && (has_scores || RELEVANCE_NAMES.iter().any(|part| name.to_lowercase().contains(part)))
-        };
-        let Some((at, name)) = self.unread().find(is_relevance) else { return Ok(None) };
-        let column =
-            name.filter(|name| !name.is_empty()).map_or((at + 1).to_string(), |name| format!("{name:?}"));
-        let message = format!(
-            "column {column} looks like a relevance and is not read, so every pair counts as right; give \
-             --relevance-column {column}, or remove it"
-        );
-        match name.is_none() && at > 0 && self.values(at).all(|value| ["0", "1"].contains(&value)) {
-            true => Err(self.top.error(message)),
-            false => Ok(Some(format!("{}: {message}", self.top.file))),
-        }
+    /// The first unread column whose name and position `fit`, as a flag would name it.
+    fn find_unread(&self, fit: impl Fn(&str, usize) -> bool) -> Option<String> {
+        let is_index = |at: usize, name: Option<&str>| at == 0 && name == Some("");
+        let (at, name) =
+            self.unread().find(|&(at, name)| !is_index(at, name) && fit(name.unwrap_or_default(), at))?;
+        Some(name.filter(|name| !name.is_empty()).map_or((at + 1).to_string(), |name| format!("{name:?}")))
     }
 }

@@ -11,6 +11,10 @@ pub(crate) struct Schema {
     pub(super) columns: Vec<Column>,
     orders: &'static [&'static [&'static str]],
     pub(super) keeps_empty_rows: bool,
+    /// The optional column that may not be passed over for having another name.
+    pub(super) sought: Option<&'static str>,
+    /// Whether a delimiter in a line of plain text stands between tokens.
+    pub(super) has_token_separator: bool,
     pub(super) label_separator: Option<String>,
     /// The names of the columns that will be added to the rows, and so must not be there yet.
     pub(super) added: Vec<String>,
@@ -71,6 +75,25 @@ impl Schema {
             required: chosen.is_some(),
         });
         self
+    }
+
+    /// If it `is_sought`, a table that lacks the column of this role is searched for it under other names: `id`,
+    /// `relevance` or `weight`. Ids are then read, and the others refused with the flags that settle the doubt.
+    pub fn seeking(self, role: &'static str, is_sought: bool) -> Self {
+        Self { sought: is_sought.then_some(role), ..self }
+    }
+
+    /// Says whether the caller cuts texts at a separator, so that lines of as many tokens each are no table.
+    pub fn with_token_separator(self, has_token_separator: bool) -> Self {
+        Self { has_token_separator, ..self }
+    }
+
+    /// Takes the column of this `name` for an optional `role`.
+    pub(super) fn rename(&mut self, role: &str, name: &str) {
+        self.columns
+            .iter_mut()
+            .filter(|column| column.role == role)
+            .for_each(|column| column.chosen = Some(name.into()));
     }
 
     /// Accepts TSV with no header. Each of the `orders` lists the roles for one number of cells in a row.

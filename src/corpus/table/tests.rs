@@ -5,7 +5,10 @@ use crate::error::Error;
 fn documents(text: Option<&str>) -> Schema {
     let schema =
         Schema::default().optional("id", None, &[]).optional("label", None, &[]).required("text", text);
-    schema.without_header(&[&["text"], &["id", "text"], &["id", "label", "text"]]).with_empty_rows()
+    schema
+        .seeking("id", true)
+        .without_header(&[&["text"], &["id", "text"], &["id", "label", "text"]])
+        .with_empty_rows()
 }
 
 fn labelled(label: Option<&str>, text: Option<&str>) -> Schema {
@@ -50,6 +53,23 @@ fn optional_columns_go_by_name_or_by_the_number_of_cells() {
     ] {
         assert_eq!(read_as("table", table, documents(None)), rows, "{table:?}");
     }
+}
+
+#[test]
+fn the_only_column_that_can_name_the_rows_gives_the_ids() {
+    for (table, rows) in [
+        ("Doc ID,text\n3,a\n1,b\n", "2:3|-|a 3:1|-|b"),
+        ("user_id,review_id,text\nu,3,a\nu,1,b\n", "2:3|-|a 3:1|-|b"),
+        (",text\n17,a\n", "2:17|-|a"),
+        (",doc_id,text\n0,17,a\n", "2:17|-|a"),
+        ("id,doc_id,text\n0,17,a\n", "2:0|-|a"),
+        ("paid,text\n17,a\n", "2:-|-|a"),
+        ("{\"postId\": 17, \"text\": \"a\"}", "1:17|-|a"),
+    ] {
+        assert_eq!(read_as("table", table, documents(None)), rows, "{table:?}");
+    }
+    let repeating = read_as("table", "user_id,text\nu,a\nu,b\n", documents(None));
+    assert!(repeating.starts_with("2:-|-|a 3:-|-|b FILE: \"user_id\" has a value twice"), "{repeating}");
 }
 
 #[test]
@@ -119,7 +139,7 @@ fn numbers_choose_columns_of_csv_and_tsv_with_or_without_a_header() {
     }
     let named_by_pandas = read_as("t", "0\t1\nx\ta\n", documents(Some("1")));
     assert!(
-        named_by_pandas.starts_with("2:-|-|a FILE, line 1: \"1\" is taken as a name"),
+        named_by_pandas.contains("line 1: \"1\" could be a name in this header or a position"),
         "{named_by_pandas}"
     );
     assert_eq!(read_as("t", "0,1\nx,a\n", labelled(None, None)), "2:x|a");
@@ -178,7 +198,8 @@ fn doubts_about_the_columns_name_the_flags_that_settle_them() {
             &sentences(|n| format!("d{n};the dog barks\n")),
             "columns between ';'; to read one, give --text-column",
         ),
-        ("t", ",text\n17,a\n", "--id-column 1"),
+        ("t", &numbered, "if it is not, give --id-column 1 --text-column 2"),
+        ("t", "doc_id,postID,text\n1,2,a\n", "--id-column \"doc_id\""),
         ("t", "Export\n{\"text\": \"a\"}\n{\"text\": \"b\"}\n", "line 1: not a JSON object"),
         ("t", "{\"text\": \"a\\ud83d\"}\n", "--lossy"),
     ] {

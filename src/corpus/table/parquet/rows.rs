@@ -1,5 +1,6 @@
 //! The rows of a Parquet file. Only the wanted columns are read.
 
+use parquet::basic::Type;
 use parquet::schema::types::ColumnDescriptor;
 
 use super::column::{self, Column};
@@ -10,6 +11,7 @@ use crate::corpus::table::header::positions;
 use crate::corpus::table::preview::Preview;
 use crate::corpus::table::row::{Row, RowSource};
 use crate::corpus::table::schema::{Schema, listed, same_name};
+use crate::corpus::table::unread::is_id;
 use crate::corpus::text::Text;
 use crate::error::{Error, Result};
 
@@ -51,6 +53,17 @@ impl ParquetFile {
             Vec::from_iter(self.schema().root_schema().get_fields().iter().map(|field| field.name().into()));
         schema.check_added(fields.iter(), &self.name)?;
         let columns = positions(schema, Some(&names), names.len(), &place.below(1))?;
+        let mut preview = Preview { names: Some(names.clone()), columns, ..Preview::empty(place.clone()) };
+        let count = self
+            .reader
+            .metadata()
+            .row_groups()
+            .iter()
+            .fold(0u64, |all, group| all.saturating_add_signed(group.num_rows()));
+        if preview.lacking(schema).is_some() {
+            preview.rows = self.first_rows(&preview, count.min(BATCH as u64) as usize)?;
+        }
+        preview.adopt_ids(schema)?;
         let wanted = |&(role, at): &(&'static str, usize)| match leaves[at].max_rep_level() {
             depth @ 0..=1 => Ok(Wanted { role, is_list: depth == 1, column: column::open(self, at) }),
             _ => Err(Error::input(format!(
@@ -59,18 +72,28 @@ impl ParquetFile {
             ))),
         };
         let rows = Rows {
-            columns: columns.iter().map(wanted).collect::<Result<_>>()?,
-            place: place.clone(),
-            count: self
-                .reader
-                .metadata()
-                .row_groups()
-                .iter()
-                .fold(0, |all, group| all.saturating_add_signed(group.num_rows())),
+            columns: preview.columns.iter().map(wanted).collect::<Result<_>>()?,
+            place,
+            count,
             is_lossy: decoding.is_lossy(),
             waiting: Default::default(),
         };
-        Ok((Box::new(rows), Preview { names: Some(names), columns, ..Preview::empty(place) }.check(schema)?))
+        Ok((Box::new(rows), preview.check(schema)?))
+    }
+
+    /// The first `count` rows, with the cells of the unread columns that could hold ids, relevances or weights.
+    fn first_rows(&self, preview: &Preview, count: usize) -> Result<Vec<Vec<String>>> {
+        let leaves = self.schema().columns();
+        let mut rows = vec![vec![String::new(); leaves.len()]; count];
+        for (at, name) in preview.unread().filter(|&(at, _)| leaves[at].max_rep_level() == 0) {
+            // Other texts may be long.
+            if leaves[at].physical_type() != Type::BYTE_ARRAY || name.is_some_and(is_id) {
+                let mut add =
+                    |row: usize, bytes: Vec<u8>| rows[row][at] = String::from_utf8_lossy(&bytes).into();
+                guarded(&self.name, || column::open(self, at).read(count, &mut add))?;
+            }
+        }
+        Ok(rows)
     }
 }
 
