@@ -132,7 +132,7 @@ impl GraphTrainer {
             let joined = (trained.names.len() - isolated).max(1) as f64;
             let steps = (trained.length - 1.0) * trained.names.len() as f64 / joined;
             let shortfall = (f64::from(length - 1) / steps).clamp(1.0, MOST_SHORTFALL);
-            run.settings.epochs = (f64::from(run.settings.epochs) * shortfall).round() as u32;
+            run.settings.epochs = (f64::from(trainer.epochs.unwrap_or(1)) * shortfall).round() as u32;
         }
         run.run.warn((isolated > 0).then(|| {
             format!(

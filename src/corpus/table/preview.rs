@@ -2,6 +2,7 @@
 
 use hashbrown::HashSet;
 
+use super::cells::filled;
 use super::schema::{Schema, listed};
 use super::unread::{is_id, is_index, looks_like_relevance, looks_like_weights, unread_weights};
 use crate::corpus::place::Place;
@@ -67,9 +68,9 @@ impl Preview {
         let (of_documents, of_queries) = (&["doc"][..], &["query", "qid"][..]);
         let (ours, theirs) =
             if schema.has("query") { (of_queries, of_documents) } else { (of_documents, &[][..]) };
+        let rows = self.rows.iter().filter(|row| filled(row) > 0).count().max(1);
         // A `doc_id` with a value twice is a fault that the caller reports, and a `user_id` with one names no document.
-        let names_rows =
-            |at: usize, name: &str| self.distinct(at) == self.values(at).count() || starts(name, ours);
+        let names_rows = |at: usize, name: &str| self.distinct(at) == rows || starts(name, ours);
         let unread = Vec::from_iter(self.unread().filter_map(|(at, name)| Some((at, name?))));
         let (named, repeating): (Vec<_>, Vec<_>) = unread
             .iter()
@@ -91,7 +92,7 @@ impl Preview {
         };
         let warning = repeating.first().filter(|_| found.is_none()).map(|(_, name)| {
             format!(
-                "{}: {name:?} has a value twice, so it gives no ids, and the rows are numbered",
+                "{}: {name:?} has a value twice or an empty cell, so it gives no ids, and the rows are numbered",
                 self.top.file
             )
         });

@@ -68,6 +68,7 @@ fn the_only_column_that_can_name_the_rows_gives_the_ids() {
     ] {
         assert_eq!(read_as("table", table, documents(None)), rows, "{table:?}");
     }
+    assert!(read_as("table", "parent_id,text\n,a\n7,b\n", documents(None)).starts_with("2:-|-|a 3:-|-|b"));
     let repeating = read_as("table", "user_id,text\nu,a\nu,b\n", documents(None));
     assert!(repeating.starts_with("2:-|-|a 3:-|-|b FILE: \"user_id\" has a value twice"), "{repeating}");
 }

@@ -28,7 +28,7 @@ pub(super) fn is_id(name: &str) -> bool {
         || name.strip_suffix("ID").is_some_and(|rest| rest.ends_with(char::is_lowercase))
         || lower.ends_with(" id")
         || lower.starts_with("id_")
-        || ["id", "ids", "idx", "qid", "pid", "uid", "guid", "pmid", "docno", "documentid"].contains(&&*lower)
+        || ["id", "idx", "qid", "pid", "uid", "guid", "pmid", "docno", "documentid"].contains(&&*lower)
 }
 
 /// Whether a column that is no id has the name of a relevance, or only small numbers. One that `is_first` and whose
