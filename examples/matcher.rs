@@ -24,7 +24,7 @@ fn main() -> w2v::Result<()> {
     documents.sort_unstable();
     documents.dedup();
     let index = matcher.index(&documents)?;
-    for hit in &index.rank(&[query], &RankOptions::new().k(3).blend(true))?.hits[0] {
+    for hit in &index.rank(&[query], &RankOptions::new().k(3))?.hits[0] {
         println!("{:.3} {}", hit.score, documents[hit.document]);
     }
     Ok(())
