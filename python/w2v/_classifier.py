@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import sys
 from collections.abc import Iterable, Mapping
-from inspect import Parameter, Signature
+from inspect import Parameter, Signature, signature
 from typing import TYPE_CHECKING, Any
 
 from . import _native
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 JOB = "classify train"
 READING = ("text_column", "label_column", "label_separator", "encoding", "lossy")
+FITTED = ("_inner", "_columns", "classes_", "report_")
 
 
 class Classifier:
@@ -42,6 +43,9 @@ class Classifier:
     """The labels, sorted. They are the columns of `predict_proba`."""
     report_: Report | None
     """The epochs and warnings of training. A classifier that came from a file has none."""
+    vectors: Model | Path | None = None
+    _options: Mapping[str, Any] = {}
+    """The options that were given. A subclass may set some before it calls `__init__`."""
     _inner: _native.Classifier
     _columns: NDArray[Any]
     """For each label of `_inner`, which are strings in their own order, its index in `classes_`."""
@@ -59,7 +63,12 @@ class Classifier:
     def __init__(self, vectors: Model | Path | None = None, **options: Unpack[ClassifierOptions]) -> None:
         check_names(options, options_of(JOB))
         self.vectors = vectors
-        self._options: dict[str, Any] = dict(options)
+        self._options = {**self._options, **options}
+
+    def __init_subclass__(cls, **arguments: Any) -> None:
+        super().__init_subclass__(**arguments)
+        if "__init__" in vars(cls):
+            cls.__signature__ = Signature(list(signature(cls.__init__).parameters.values())[1:])
 
     @classmethod
     def load(cls, path: Path, *, device: str = "auto") -> Self:
@@ -232,14 +241,23 @@ class Classifier:
         return self
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """`vectors`, and every option. One that is None has its default."""
-        return {**dict.fromkeys(options_of(JOB)), **self._options, "vectors": self.vectors}
+        """`vectors`, and every option. One that is None has its default.
+
+        For a subclass with its own `__init__`, they are the arguments of that, each from the attribute of its name.
+        """
+        names: list[str] = []
+        for name, parameter in self.__signature__.parameters.items():
+            if parameter.kind is Parameter.VAR_KEYWORD:
+                names += options_of(JOB)
+            elif parameter.kind is not Parameter.VAR_POSITIONAL:
+                names.append(name)
+        return {name: getattr(self, name) for name in names}
 
     def set_params(self, **params: Any) -> Self:
         """Changes `vectors` or options, for the next `fit`."""
-        check_names(params, options_of(JOB))
-        self.vectors = params.pop("vectors", self.vectors)
-        self._options = {**self._options, **params}
+        check_names(params, list({**dict.fromkeys(options_of(JOB)), **self.get_params()}))
+        for name, value in params.items():
+            setattr(self, name, value)
         return self
 
     def __getattr__(self, name: str) -> Any:
@@ -250,9 +268,21 @@ class Classifier:
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name != "vectors" and name in options_of(JOB):
-            self.set_params(**{name: value})
+            self._options = {**self._options, name: value}
         else:
             super().__setattr__(name, value)
+
+    def __sklearn_clone__(self) -> Self:
+        """An untrained copy. It does not call `__init__`, to which a subclass may add options of its own."""
+        from sklearn.base import clone
+
+        copy = object.__new__(type(self))
+        for name, value in vars(self).items():
+            if name == "_options":
+                copy._options = {option: clone(given, safe=False) for option, given in value.items()}
+            elif name not in FITTED and not name.endswith("_"):
+                vars(copy)[name] = clone(value, safe=False)
+        return copy
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_inner")
@@ -272,14 +302,16 @@ class Classifier:
     """What scikit-learn before 1.6 reads in place of the tags."""
 
     def __repr__(self) -> str:
-        given = {"vectors": self.vectors, **self._options}
+        given = {"vectors": self.vectors, **self._options, **self.get_params()}
         shown = (
             f"{name}={value!r}" for name, value in given.items() if value is not None and name != "holdout"
         )
-        return f"Classifier({', '.join(shown)})"
+        return f"{type(self).__name__}({', '.join(shown)})"
 
     def __getstate__(self) -> dict[str, Any]:
         state: dict[str, Any] = {"vectors": self.vectors, "options": self._options}
+        ours = (*FITTED, "vectors", "_options", "_metadata_request")
+        state["attributes"] = {name: value for name, value in vars(self).items() if name not in ours}
         if self.__sklearn_is_fitted__():
             state |= {"file": self._inner.to_bytes(), "classes": self.classes_, "report": self.report_}
         if hasattr(self, "_metadata_request"):
@@ -288,6 +320,7 @@ class Classifier:
 
     def __setstate__(self, state: Mapping[str, Any]) -> None:
         self.vectors, self._options = state["vectors"], state["options"]
+        vars(self).update(state.get("attributes", {}))
         if "file" in state:
             self._set_fitted(_native.Classifier.from_bytes(state["file"]), state["classes"])
             self.report_ = state["report"]

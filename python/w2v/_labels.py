@@ -84,7 +84,7 @@ class Labels(NamedTuple):
         for label in () if classes is None else classes:
             # The command keeps numbers as strings.
             if isinstance(label, str) and (number := re.fullmatch(r"(-?\d+)(\.0)?", label)):
-                known[int(number[1])] = label
+                known.setdefault(int(number[1]), label)
             known[label] = label
         return [[str(known.get(label, label)) for label in row] for row in self.rows]
 

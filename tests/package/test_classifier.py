@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
@@ -109,7 +109,7 @@ def test_metadata_routing_passes_weights_to_score():
 
 def test_a_text_with_nothing_known_gets_no_label_or_the_priors(tmp_path):
     fitted = w2v.Classifier(**QUICK).fit(["purr", "bark", "bark", "bark"] * 30, [10, 9, 9, 9] * 30)
-    texts = ["zzxq", "purr", ""]
+    texts = ["zzxq", "purr", "今天"]
     for classifier in (fitted, saved(fitted, tmp_path)):
         assert list(map(len, classifier.predict_labels(texts, 2))) == [0, 2, 0]
         assert classifier.predict_proba(texts)[[0, 2]].tolist() == [[0.75, 0.25]] * 2
@@ -118,3 +118,30 @@ def test_a_text_with_nothing_known_gets_no_label_or_the_priors(tmp_path):
         assert classifier.test(texts, [9, 10, 10])["accuracy"] == 1 / 3
     several = w2v.Classifier(multi_label=True, **QUICK).fit(TEXTS[:3] * 30, LISTS[:3] * 30)
     assert several.predict(["zzxq"]).tolist() == [[]] and not several.predict_proba(["zzxq"]).any()
+
+
+class Shouting(w2v.Classifier):
+    def __init__(self, epochs=6, upper=True):
+        self.epochs = epochs
+        super().__init__(lr=0.05, quiet=True, validation=0)
+        self.upper = upper
+
+
+class Quiet(w2v.Classifier):
+    def __init__(self, name, **options):
+        super().__init__(quiet=True, **options)
+        self.name = name
+
+
+def test_a_subclass_with_its_own_init_is_cloned_searched_and_pickled():
+    texts, labels = TEXTS[:2] * 20, ["cat", "dog"] * 20
+    fitted = Shouting(upper=False).fit(texts, labels)
+    copy = sklearn.clone(fitted)
+    assert type(copy) is Shouting and not hasattr(copy, "classes_") and copy.lr == 0.05
+    assert (
+        copy.get_params() == pickle.loads(pickle.dumps(fitted)).get_params() == {"epochs": 6, "upper": False}
+    )
+    best = GridSearchCV(copy, {"upper": [True], "epochs": [3]}, cv=2).fit(texts, labels).best_estimator_
+    assert best.upper and len(best.report_["epochs"]) == 3 and best.score(texts, labels) == 1
+    copy = sklearn.clone(Quiet("one", epochs=2))
+    assert (copy.name, copy.get_params()["epochs"], copy.quiet) == ("one", 2, True)
