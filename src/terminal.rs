@@ -1,4 +1,4 @@
-//! Keeps words and file names from giving orders to a terminal.
+//! Keeps words and file names from giving orders to a terminal or a spreadsheet.
 
 use std::borrow::Cow;
 use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
@@ -20,7 +20,13 @@ fn escape(text: &str, is_escaped: fn(char) -> bool) -> Cow<'_, str> {
     text.chars().map(|c| if is_escaped(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() }).collect()
 }
 
-/// The same for text whose tabs and line feeds are layout.
+/// Puts an apostrophe before a text that a spreadsheet would run as a formula, as it does even in quotes.
+pub(crate) fn escape_formula(text: &str) -> Cow<'_, str> {
+    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+    if is_formula { format!("'{text}").into() } else { text.into() }
+}
+
+/// As [`escape_controls`], for text whose tabs and line feeds are layout.
 pub(crate) fn escape_controls_in_lines(text: &str) -> Cow<'_, str> {
     escape(text, |c| is_control(c) && !matches!(c, '\t' | '\n'))
 }

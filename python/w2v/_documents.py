@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from . import _native
 from ._callback import Epoch, wrap
-from ._inputs import peek, warn_of_table_rows
+from ._inputs import peek, refuse_table_rows
 from ._keywords import is_path, keywords_of
 from ._model import Model
 from ._progress import Progress, warn
@@ -77,7 +77,7 @@ def _file_or_rows(documents: Any, name: str, named: bool) -> tuple[Path | None, 
     first, items = peek(items)
     if named and first and _is_tagged(first[1]):
         items = _join_shared_tags(items) if isinstance(documents, Collection) else _refuse_shared_tags(items)
-    return None, _rows(warn_of_table_rows(itertools.starmap(_document, items), name), name, named)
+    return None, _rows(refuse_table_rows(itertools.starmap(_document, items), name), name, named)
 
 
 def _is_tagged(item: object) -> bool:

@@ -4,15 +4,18 @@ import itertools
 import os
 import re
 import reprlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from ._keywords import is_path
-from ._progress import warn
 from ._types import Document, Path
 
 HEAD = 100
 """How many items at the start of an input these checks look at."""
+
+
+UNSPACED_TEXT = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]{8}|[\u0e00-\u0e7f]{20}|\w[，。！？、]")
+"""More Chinese, Japanese or Thai than a word has."""
 
 
 def check_is_list(items: object, name: str, of: str) -> None:
@@ -35,7 +38,7 @@ def paths_or_sentences(corpus: Any) -> tuple[list[Path], Iterable[Any]]:
     check_is_list(corpus, "the corpus", "paths or of token lists")
     first, items = peek(corpus)
     if not is_path(first):
-        return [], warn_of_table_rows(items, "corpus")
+        return [], refuse_table_rows(items, "corpus")
     head = list(itertools.islice(items, HEAD))
     # The majority decides, since a word may happen to name a file, and a path may be mistyped.
     texts = [item for item in head if not _seems_a_path(item)]
@@ -53,15 +56,36 @@ def _seems_a_path(item: object) -> bool:
     return os.path.exists(item) or bool(re.fullmatch(r"\S+\.[a-z][a-z0-9]{1,4}", item))
 
 
-def warn_of_table_rows(items: Iterable[Any], name: str) -> Iterator[Any]:
-    """Yields the texts or `Document`s, and warns if they seem to be a table's rows, with cells in place of tokens."""
-    rest, seen, rows = iter(items), 0, 0
+def refuse_table_rows(
+    items: Iterable[Any], name: str, is_token: Callable[[str], bool] = lambda _: False
+) -> Iterator[Any]:
+    """Yields the texts or `Document`s, and raises if most are a table's rows, with whole texts in place of tokens.
+
+    `is_token` tells the cells that a model has as words, whatever they hold.
+    """
+    rest, seen, rows = iter(items), 0, []
     for item in itertools.islice(rest, HEAD):
         text = item.text if isinstance(item, Document) else item
-        is_list = isinstance(text, list | tuple) or getattr(text, "ndim", 0) == 1
-        cells = itertools.islice(text, 20) if is_list else ()
-        seen, rows = seen + 1, rows + any(isinstance(cell, str) and cell.count(" ") > 2 for cell in cells)
+        if isinstance(text, list | tuple) or getattr(text, "ndim", 0) == 1:
+            # Beside other tokens, a name such as "new york" is a token too.
+            most_words = 1 if len(text) == 1 else 3
+            cells = (cell for cell in itertools.islice(text, 20) if _is_text(cell, most_words))
+            rows += itertools.islice((cell for cell in cells if not is_token(cell)), 1)
+        seen += 1
         yield item
-    if 2 * rows > seen:
-        warn([f"the lists in {name} hold whole texts, each taken as one token; give one column of a table"])
+    if 2 * len(rows) > seen:
+        raise TypeError(
+            f"the lists in {name} hold whole texts, such as {reprlib.repr(rows[0])}, and each would be taken for "
+            "one token; give one column of the table, split each text into tokens, or join the words of a real "
+            "token with _"
+        )
     yield from rest
+
+
+def _is_text(cell: object, most_words: int) -> bool:
+    if not isinstance(cell, str):
+        return False
+    return len(cell.split(maxsplit=most_words)) > most_words or bool(UNSPACED_TEXT.search(cell))
+
+
+warn_of_table_rows = refuse_table_rows

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 
 from . import _native
 from ._events import Log, LogColumns, events_of, text_of
-from ._inputs import check_is_list, warn_of_table_rows
+from ._inputs import check_is_list, refuse_table_rows
 from ._keywords import is_path, keywords_of
 from ._lists import ReadOnlyList
 from ._progress import Progress, warn
@@ -231,23 +231,28 @@ class Model(Stored[_native.Embeddings]):
     def text_vectors(
         self,
         texts: Iterable[Text] | Iterable[Iterable[int]],
-        weighting: Literal["mean", "sif"] = "mean",
+        weighting: Literal["mean", "sif", "fasttext"] = "mean",
         *,
         a: float | None = None,
     ) -> Floats:
         """A row for each string or token list, on all cores. One with no known token gets zeros, and a warning.
 
         Under `"sif"` a word with the share `p` of the corpus counts `a / (a + p)`, where `a` is 0.001 by default.
+        `"fasttext"` gives what `get_sentence_vector` gives for an unsupervised fastText model.
         """
         import numpy as np
 
         check_is_list(texts, "texts", "texts or token lists")
-        if weighting not in ("mean", "sif") or weighting == "mean" and a is not None:
-            raise SettingError(f'weighting is {weighting!r}; use "mean", or "sif", which alone takes `a`')
-        spelled: Iterable[Any] = warn_of_table_rows(texts, "texts")
+        if weighting not in ("mean", "sif", "fasttext") or weighting != "sif" and a is not None:
+            raise SettingError(
+                f'weighting is {weighting!r}; use "mean", "fasttext", or "sif", which alone takes `a`'
+            )
+        spelled: Iterable[Any] = refuse_table_rows(
+            texts, "texts", lambda cell: self._inner.find(cell) is not None
+        )
         if self._inner.integer_ids():
             spelled = (text if isinstance(text, str) else words_of(text, self._spell) for text in spelled)
-        vectors = self._inner.text_vectors(spelled, None if weighting == "mean" else 1e-3 if a is None else a)
+        vectors = self._inner.text_vectors(spelled, weighting, a)
         empty = np.flatnonzero(~vectors.any(axis=1))
         if len(empty):
             counts = f"{len(empty)} of {len(vectors)} texts"
@@ -300,15 +305,12 @@ class Model(Stored[_native.Embeddings]):
         """A copy of gensim's `KeyedVectors`, or of the words of a `Word2Vec`, `FastText` or `Doc2Vec`.
 
         A whole model gives its output vectors too, so that `train(init=...)` can continue its training.
+        `FastText` gives its n-grams.
         """
         keyed = getattr(model, "wv", model)
         if not hasattr(keyed, "index_to_key"):
             raise TypeError(
                 f"a {type(model).__name__} is no model of gensim 4; give KeyedVectors or a Word2Vec"
-            )
-        if getattr(keyed, "bucket", 0):
-            warn(
-                ["the n-grams are left behind; to keep them, use gensim's save_facebook_model, and w2v.load"]
             )
         counts = keyed.expandos["count"].tolist() if "count" in keyed.expandos else []
         # gensim invents descending counts for vectors that it reads from a file.
@@ -316,7 +318,10 @@ class Model(Stored[_native.Embeddings]):
             counts = []
         output = getattr(model, "syn1neg", None)
         output = output if getattr(output, "shape", None) == keyed.vectors.shape else None
-        return Model._of(_embeddings_of(keyed.index_to_key, keyed.vectors, output, counts))
+        inner = _embeddings_of(keyed.index_to_key, keyed.vectors, output, counts)
+        if getattr(keyed, "bucket", 0) and keyed.max_n >= max(keyed.min_n, 1):
+            inner = inner.with_ngrams(keyed.min_n, keyed.max_n, floats_of(keyed.vectors_ngrams))
+        return Model._of(inner)
 
     @functools.cached_property
     def _array_file(self) -> Callable[[str], _native.ArrayFile | None]:

@@ -5,14 +5,12 @@ from __future__ import annotations
 import contextlib
 import copy
 import json
-import os
 import time
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from . import _native
 from ._keywords import is_path
-from ._progress import warn
 from ._types import Path, Report
 from .errors import FileError
 
@@ -21,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def check_output(output: Path | None, *inputs: object) -> None:
-    """Refuses an `output` that cannot be written, or is one of the `inputs` that are paths."""
+    """Refuses an `output` that cannot take a `.w2v` file, or is one of the `inputs` that are paths."""
     if output is not None:
         _native.check_output(output, [path for path in inputs if is_path(path)])
 
@@ -34,11 +32,6 @@ def attached_to_errors(model: object) -> Iterator[None]:
     except FileError as error:
         error.model, error.args = model, (f"{error}. The trained model is this exception's `model`",)
         raise
-
-
-def _warn_of_name(path: Path) -> None:
-    if os.fsdecode(path).lower().endswith((".bin", ".txt", ".vec")):
-        warn([f"{path} will be a .w2v file whatever its name; Model.export writes other formats"])
 
 
 InnerT = TypeVar("InnerT", bound="_native._Stored")
@@ -62,8 +55,11 @@ class Stored(Generic[InnerT]):
         return model
 
     def save(self, path: Path) -> None:
-        """Writes a `.w2v` file. Whatever happens, `path` holds the whole old file or the whole new one."""
-        _warn_of_name(path)
+        """Writes a `.w2v` file. Whatever happens, `path` holds the whole old file or the whole new one.
+
+        A `Model` is exported if the name ends in `.bin`, `.txt`, `.vec`, `.npy` or `.tsv`. Any other name that
+        promises another format is refused, and so is a path that holds a file which is no model.
+        """
         self._inner.save(path)
 
     def _write_outputs(self, options: Mapping[str, Any]) -> Self:
@@ -71,7 +67,6 @@ class Stored(Generic[InnerT]):
         began = time.perf_counter()
         with attached_to_errors(self):
             if options.get("output") is not None:
-                _warn_of_name(options["output"])
                 self._inner.save_trained(options["output"])
             if self.report and "seconds" in self.report:
                 for key in ("save", "total"):

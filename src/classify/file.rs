@@ -5,15 +5,17 @@ use std::path::Path;
 use super::classifier::{Classifier, Model};
 use super::fasttext::FastText;
 use super::network_model::{KIND, NetworkModel};
-use crate::corpus::source::Source;
+use crate::corpus::source::{Source, has_extension};
 use crate::error::Result;
 use crate::model::container::{self, Container, Place, Stored};
 use crate::model::fasttext;
+use crate::model::names::check_native_name;
 
 impl Classifier {
     /// Writes one file that needs no other. The path holds the old file or the whole new one at every moment.
     ///
-    /// One of fastText's classifiers is written as it was read.
+    /// One of fastText's classifiers is written as it was read, and only its name may end in `.bin` or `.ftz`. A file
+    /// that is no model is never replaced.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         self.save_as(path)
     }
@@ -33,6 +35,14 @@ impl Stored for Classifier {
                 place.write(model.file.bytes.len(), |out| out.write_all(&model.file.bytes))
             }
         }
+    }
+
+    fn save_as(&self, path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
+        if !(matches!(self.model, Model::FastText(_)) && has_extension(path, &["bin", "ftz"])) {
+            check_native_name(path)?;
+        }
+        self.write(Place::File(path))
     }
 
     fn read(source: Source) -> Result<Self> {

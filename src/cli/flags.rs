@@ -117,6 +117,9 @@ pub struct Globals {
     pub format: OutputFormat,
     #[command(flatten)]
     pub general: Flags<General>,
+    /// The subcommands and their columns, which tell one training of an input from another.
+    #[arg(skip)]
+    pub job: String,
 }
 
 impl Globals {

@@ -5,6 +5,7 @@
 mod analogy;
 mod classify;
 mod completions;
+mod default_output;
 mod docs;
 mod eval;
 mod export;
@@ -16,6 +17,7 @@ mod items;
 mod matching;
 mod model;
 mod network;
+mod patterns;
 mod phrases;
 mod plot;
 mod print;
@@ -30,7 +32,7 @@ mod vector;
 
 use std::ffi::OsString;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::failure::{Failure, Outcome};
 use self::flags::{Globals, keep_files_from_flags};
@@ -102,7 +104,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     }
     let arguments = keep_files_from_flags(arguments.into_iter().collect());
     let has_controls = arguments.iter().any(|argument| argument.to_string_lossy().contains(is_control));
-    let cli = Cli::try_parse_from(arguments).unwrap_or_else(|error| {
+    let cli = parse(&arguments).unwrap_or_else(|error| {
         // The message quotes the argument that was wrong.
         if has_controls && error.use_stderr() {
             let message = error.to_string();
@@ -111,10 +113,21 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         }
         error.exit()
     });
-    run(cli).map_or_else(Failure::report, |()| 0)
+    run(cli, &arguments).map_or_else(Failure::report, |()| 0)
 }
 
-fn run(Cli { command, globals }: Cli) -> Outcome {
+fn parse(arguments: &[OsString]) -> Result<Cli, clap::Error> {
+    let matches = Cli::command().try_get_matches_from(arguments)?;
+    let mut cli = Cli::from_arg_matches(&matches).map_err(|error| error.format(&mut Cli::command()))?;
+    cli.globals.job = default_output::job_of(&matches);
+    Ok(cli)
+}
+
+fn run(Cli { command, globals }: Cli, arguments: &[OsString]) -> Outcome {
+    // These write the sort of file that they read, so an old output's contents do not tell it from an input.
+    if matches!(command, Command::Export(_) | Command::Phrases(_) | Command::Classify(_)) {
+        patterns::check_output_is_no_match(arguments)?;
+    }
     globals.general.check_ranges().and(Simd::choose())?;
     signals::fail_past_the_file_size_limit()?;
     // These check their flags before the device, and have work to save on Ctrl-C.

@@ -10,7 +10,7 @@ use super::model;
 use super::print::{print_json, warn};
 use super::progress::Progress;
 use crate::frontend::networks::{ClassifierJob, Inputs, MatcherJob, NetworkFiles, NetworkJob};
-use crate::frontend::paths::{check_output, check_stdin_once};
+use crate::frontend::paths::{check_model_output, check_stdin_once};
 use crate::frontend::saving::save_trained;
 
 pub const EXAMPLES_HELP: &str = "`label TAB text` lines, fastText's `__label__x text` lines, or CSV, TSV, JSON Lines or Parquet with named columns";
@@ -71,7 +71,7 @@ fn train<J: NetworkJob>(mut job: J, file: &PathBuf, globals: &Globals) -> Outcom
     job.configure(&globals.general)?;
     let NetworkFiles { output, vectors, holdout, opening, .. } = job.files().clone();
     let (output, paths) = (output.unwrap_or_default(), [file].into_iter().chain(&vectors).chain(&holdout));
-    check_stdin_once(paths.clone()).and(check_output(&output, paths))?;
+    check_stdin_once(paths.clone()).and(check_model_output(&output, paths))?;
     let inputs = Inputs {
         training: job.read(file)?,
         holdout: holdout.map(|path| job.read(&path)).transpose()?,

@@ -9,7 +9,7 @@ use super::flags::{Flags, Globals};
 use super::print::{Table, print_json};
 use super::progress::{Progress, words_style};
 use crate::corpus::Corpus;
-use crate::frontend::paths::{check_distinct, check_output, check_stdin_once};
+use crate::frontend::paths::{check_distinct, check_model_output, check_output, check_stdin_once};
 use crate::frontend::reading::{CorpusOptions, PhraseFlags};
 use crate::model::atomic::write_atomically;
 use crate::train::{Phrases, Trainer};
@@ -71,7 +71,8 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
             "only one of -o, --save and the list can have standard output; give the others files",
         ));
     }
-    outputs.iter().try_for_each(|path| check_output(path, inputs()))?;
+    args.output.iter().try_for_each(|path| check_output(path, inputs()))?;
+    args.save.iter().try_for_each(|path| check_model_output(path, inputs()))?;
     check_distinct(&outputs)?;
 
     let mut trainer = Trainer { temp_dir: args.temp_dir, ..Trainer::new().phrases(args.phrases.read()?) };

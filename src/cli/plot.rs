@@ -14,6 +14,8 @@ use crate::frontend::Update;
 use crate::frontend::paths::{check_distinct, check_output, check_stdin_once, extension};
 use crate::model::ModelFile;
 use crate::model::atomic::write_atomically;
+use crate::model::names::inner_extension;
+use crate::model::replacing::{Contents, check_replaces};
 use crate::options::Options;
 use crate::plot::label_file::{LabelColumns, LabelFile};
 use crate::plot::loss::LossCurve;
@@ -124,7 +126,14 @@ fn check(args: &Args, input: &PathBuf, is_report: bool) -> Outcome {
     let outputs: Vec<_> = [&args.output].into_iter().chain(&args.coordinates).collect();
     check_stdin_once(inputs.iter().copied())?;
     outputs.iter().try_for_each(|output| check_output(output, &inputs))?;
-    Ok(check_distinct(&outputs)?)
+    check_distinct(&outputs)?;
+    if let Some(path) = &args.coordinates {
+        if inner_extension(path) == "csv" {
+            return Err(Failure::usage("--coordinates writes tabs between its cells; end the name in .tsv"));
+        }
+        check_replaces(path, "the coordinates", &[Contents::Rows])?;
+    }
+    Ok(())
 }
 
 /// The vectors that are drawn.

@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
-use crate::terminal::{Stdout, escape_controls};
+use crate::terminal::{Stdout, escape_controls, escape_formula};
 
 /// The form of a command's results.
 #[derive(Clone, Copy, clap::Args)]
@@ -15,7 +15,7 @@ pub struct OutputFormat {
     /// Print one JSON value
     #[arg(long, global = true, help_heading = GENERAL)]
     pub json: bool,
-    /// Print rows as CSV, which keeps every text as it is. In the default TSV, \t \n \r \\ and a leading \" are escapes
+    /// Print rows as CSV for a spreadsheet: a text that starts with = + - or @ gets a ' before it. TSV and --json keep texts exact
     #[arg(long, global = true, help_heading = GENERAL, conflicts_with = "json")]
     pub csv: bool,
 }
@@ -109,12 +109,13 @@ pub fn tsv_cell(text: &str) -> Cow<'_, str> {
         .collect()
 }
 
-/// As in RFC 4180. Everything but a number is quoted, so that a reader can tell `=1+1` and `nan` for texts.
+/// As in RFC 4180, with everything but a number in quotes, and with no formula.
 pub fn csv_cell(text: &str) -> Cow<'_, str> {
-    match text.parse().is_ok_and(f64::is_finite) {
-        true => text.into(),
-        false => format!("\"{}\"", text.replace('"', "\"\"")).into(),
+    // No number of ours has a plus sign.
+    if !text.starts_with('+') && text.parse().is_ok_and(f64::is_finite) {
+        return text.into();
     }
+    format!("\"{}\"", escape_formula(text).replace('"', "\"\"")).into()
 }
 
 /// Results that are printed as they come: as the rows of a table, or as the elements of one JSON array.

@@ -1,22 +1,21 @@
 //! The commands that train vectors: from the checks of the outputs, through training, to the saved model.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 
+use super::default_output::Origin;
 use super::failure::{Failure, Outcome};
 use super::flags::{Flags, Globals};
 use super::model;
-use super::print::{print_json, warn};
+use super::print::print_json;
 use super::progress::{Progress, words_style};
 use super::signals::Signals;
-use crate::corpus::compression::Compression;
 use crate::error::{ErrorKind, Result};
-use crate::frontend::paths::extension;
 use crate::frontend::saving::save_trained;
 use crate::frontend::sequences::{Front, SequenceJob};
 use crate::frontend::vectors::{DocumentJob, TrainingOptions, WordJob};
 use crate::model::atomic::write_atomically;
-use crate::model::{Format, OpenOptions, Stored};
+use crate::model::{OpenOptions, Stored};
 use crate::train::{Report, Trained, Trainer};
 
 pub const DOCUMENTS_HELP: &str = "A document a line: text, id TAB text, or id TAB label TAB text. \
@@ -34,7 +33,7 @@ pub struct WordArgs {
 pub fn words(WordArgs { inputs, job: Flags(mut job) }: WordArgs, globals: &Globals) -> Outcome {
     let corpus = job.corpus.open(&inputs)?;
     let files = [corpus.files(), &job.configure(&globals.general)?].concat();
-    let output = output(&mut job.options, &inputs[0], false)?;
+    let output = Output::of(&mut job.options, &inputs, globals)?;
     let training = Training::begin(&job.options, &mut job.trainer, &files, globals)?;
     let trained = job.trainer.train(&corpus);
     training.end(
@@ -54,7 +53,7 @@ pub struct DocumentArgs {
 
 pub fn documents(DocumentArgs { file, job: Flags(mut job) }: DocumentArgs, globals: &Globals) -> Outcome {
     job.configure(&globals.general)?;
-    let output = output(&mut job.options, &file, true)?;
+    let output = Output::of(&mut job.options, std::slice::from_ref(&file), globals)?;
     let files = Vec::from_iter(job.options.holdout.iter().chain([&file]).cloned());
     let training = Training::begin(&job.options, &mut job.documents.trainer, &files, globals)?;
     let trained = job.read_holdout().and_then(|()| job.documents.train_file(job.format.open(&file)?));
@@ -69,7 +68,7 @@ pub fn sequences<T: Front>(
     train: impl FnOnce(&T) -> Result<Trained>,
 ) -> Outcome {
     job.configure(&globals.general)?;
-    let output = output(&mut job.options, &inputs[0], false)?;
+    let output = Output::of(&mut job.options, inputs, globals)?;
     let files = Vec::from_iter(job.options.holdout.iter().chain(inputs).cloned());
     let training = Training::begin(&job.options, job.front.trainer(), &files, globals)?;
     let trained =
@@ -77,37 +76,20 @@ pub fn sequences<T: Front>(
     training.end(trained, &output, globals)
 }
 
-/// Where the model goes. Without `-o`, `corpus.txt` and `corpus.txt.gz` give `corpus.w2v`.
-fn output(options: &mut TrainingOptions, input: &Path, of_documents: bool) -> Outcome<PathBuf> {
-    if let Some(path) = &options.output {
-        if ["bin", "txt", "vec"].contains(&&*extension(path)) {
-            let path = path.display();
-            warn(format_args!(
-                "{path} will be a .w2v file whatever its name; `w2v export` writes other formats"
-            ));
-        }
-        return Ok(path.clone());
+/// Where the model goes, and what it comes from.
+struct Output<'a> {
+    path: PathBuf,
+    origin: Origin<'a>,
+}
+
+impl<'a> Output<'a> {
+    /// Without `-o`, the `options` get the default name.
+    fn of(options: &mut TrainingOptions, inputs: &'a [PathBuf], globals: &'a Globals) -> Outcome<Self> {
+        let origin = Origin { job: &globals.job, inputs };
+        let path = options.output.clone().map_or_else(|| origin.default_output(), Ok)?;
+        options.output = Some(path.clone());
+        Ok(Self { path, origin })
     }
-    let folder = input.canonicalize().ok().filter(|path| path.is_dir());
-    let Some(name) = folder.as_deref().unwrap_or(input).file_name().filter(|&name| name != "-") else {
-        return Err(Failure::usage("this input has no name for the model to take; give one with -o MODEL"));
-    };
-    let mut name = PathBuf::from(name);
-    if folder.is_none() {
-        if Compression::of_name(&name).is_some() {
-            name.set_extension("");
-        }
-        name.set_extension("");
-    }
-    name.as_mut_os_string().push(".w2v");
-    let old = name.is_file().then(|| OpenOptions::new().format(Format::W2v).open_whole(&name));
-    if old.and_then(Result::ok).is_some_and(|old| old.documents.is_some() != of_documents) {
-        let (name, theirs) = (name.display(), if of_documents { "words" } else { "documents" });
-        warn(format_args!(
-            "{name} holds the vectors of {theirs}, and will be replaced; to keep it, stop now and give -o"
-        ));
-    }
-    Ok(options.output.insert(name).clone())
 }
 
 /// A training whose outputs have been checked, which is shown on standard error and stopped by signals.
@@ -139,7 +121,7 @@ impl Training {
     }
 
     /// Saves the model and then the report, unless a signal came.
-    fn end(self, trained: Result<(Report, impl Stored)>, output: &Path, globals: &Globals) -> Outcome {
+    fn end(self, trained: Result<(Report, impl Stored)>, output: &Output, globals: &Globals) -> Outcome {
         self.signals.set_graceful(false);
         drop(self.progress);
         let has_failed = trained.as_ref().is_err_and(|error| error.kind() != ErrorKind::Cancelled);
@@ -151,13 +133,15 @@ impl Training {
             return Err(Failure { code, message });
         }
         let ((mut report, model), saving) = (trained?, Instant::now());
-        save_trained(&model, output)?;
+        save_trained(&model, &output.path)?;
+        output.origin.mark(&output.path);
         report.seconds.save += saving.elapsed().as_secs_f64();
         report.seconds.total = self.began.elapsed().as_secs_f64();
         if let Some(path) = &self.report {
             write_atomically(path, |file| writeln!(file, "{}", serde_json::to_string_pretty(&report)?))?;
         }
-        let (path, seconds, speed) = (output.display(), report.seconds.total, report.words_per_second / 1e6);
+        let (path, seconds, speed) =
+            (output.path.display(), report.seconds.total, report.words_per_second / 1e6);
         globals.note(format_args!("saved {path} after {seconds:.1} s ({speed:.2} M words/s)"));
         Ok(if globals.format.json { print_json(&report) } else { Ok(()) }?)
     }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::Embeddings;
+use crate::{Embeddings, Weighting};
 use serde::Serialize;
 
 use super::failure::Outcome;
@@ -21,6 +21,9 @@ pub struct Args {
     /// Print the mean of this text's words (may be repeated)
     #[arg(long)]
     text: Vec<String>,
+    /// How the words of --text count: mean, sif, or fasttext for fastText's sentence vectors
+    #[arg(long, default_value = "mean", requires = "text")]
+    weighting: Weighting,
 }
 
 #[derive(Serialize)]
@@ -36,7 +39,7 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
         rows.push(Row { word, vector: model.vector(word)? });
     }
     for text in &args.text {
-        rows.push(Row { word: text, vector: text_vector(&model, text)?.into() });
+        rows.push(Row { word: text, vector: weighted_vector(&model, text, args.weighting)?.into() });
     }
     if globals.format.json {
         return Ok(print_json(&rows)?);
@@ -50,7 +53,11 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
 
 /// The mean of a text, with a warning about the words that it leaves out.
 pub fn text_vector(model: &Embeddings, text: &str) -> Outcome<Vec<f32>> {
-    let (vector, tokens) = (model.text_vector(text)?, model.tokenize(text));
-    warn_of_unknown("--text", &tokens, |token| model.get(token).is_some());
+    weighted_vector(model, text, Weighting::Mean)
+}
+
+fn weighted_vector(model: &Embeddings, text: &str, weighting: Weighting) -> Outcome<Vec<f32>> {
+    let vector = model.weighted_text_vector(text, weighting)?;
+    warn_of_unknown("--text", &model.tokens_under(weighting, text), |token| model.get(token).is_some());
     Ok(vector)
 }

@@ -15,6 +15,10 @@ use crate::search::exact::cosine;
 /// The most lines, a title and a header among them, that may come before the first pair.
 const PREAMBLE: usize = 5;
 
+/// What a header calls the column of scores, in lower case.
+const SCORE_NAMES: [&str; 8] =
+    ["score", "sim", "similarity", "relatedness", "gold", "mean", "human (mean)", "simlex999"];
+
 /// Pairs of words with a score each, such as WordSim-353 or SimLex-999.
 ///
 /// ```no_run
@@ -47,8 +51,9 @@ pub struct PairScore {
 impl WordPairs {
     /// Reads lines of two words and a score, with tabs, commas, semicolons or spaces between them.
     ///
-    /// `#` starts a comment, and there may be a header. Where there are more columns, the score is the first
-    /// number after the words, and a [warning](Self::warnings) says so.
+    /// `#` starts a comment, and there may be a header. Where there are more columns, the score is the one that
+    /// the header calls `score` or the like, or else the first number after the words. If that number only counts
+    /// the rows, the file is refused.
     pub fn open(path: impl AsRef<Path>, decoding: Decoding) -> Result<Self> {
         let (name, mut rest) = (name_of(path.as_ref()), read_fields(path.as_ref(), decoding, 3)?);
         let rows = rest.by_ref().take(FIRST_LINES).collect::<Result<Vec<_>>>()?;
@@ -67,6 +72,21 @@ impl WordPairs {
         // pandas and R write the row's number before it.
         let numbered = column > 2 && rows.iter().all(|row| row.1[0].parse::<u64>().is_ok());
         let (first, width) = (usize::from(numbered), rows[0].1.len());
+
+        let header = preamble.last().map(|row| &row.1).filter(|names| names.len() == width);
+        let is_score = |name: &String| SCORE_NAMES.contains(&&*name.to_lowercase());
+        let named = header.and_then(|names| (first + 2..width).find(|&at| is_score(&names[at])));
+        let column = named.unwrap_or(column);
+        let value = |row: &(usize, Vec<String>)| row.1.get(column)?.parse::<u32>().ok().map(u64::from);
+        let counts_rows = rows.len() > 2
+            && rows.windows(2).all(|two| value(&two[0]).is_some_and(|one| value(&two[1]) == Some(one + 1)));
+        if named.is_none() && counts_rows && width > column + 1 {
+            return Err(Error::input(format!(
+                "{name}: column {} seems to number the rows; remove it, or add a header that calls the right column \
+                 `score`",
+                column + 1
+            )));
+        }
 
         let mut pairs = Vec::new();
         for row in rows.iter().cloned().map(Ok).chain(rest) {
@@ -93,7 +113,7 @@ impl WordPairs {
             warnings
                 .push(format!("{name}: up to line {last} there is no score, so that is taken for a header"));
         }
-        if width > 3 {
+        if width > 3 && named.is_none() {
             let (a, b, score) = (first + 1, first + 2, column + 1);
             let columns = format!("the words are taken from {a} and {b}, and the score from {score}");
             warnings.push(format!("{name} has {width} columns: {columns}"));

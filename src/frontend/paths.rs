@@ -2,20 +2,34 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::corpus::compression::Compression;
 use crate::corpus::folder::files_in;
 use crate::error::{Error, Result};
 use crate::model::atomic::check_writable;
+use crate::model::names::{check_archive_name, format_of};
+use crate::model::replacing::{Contents, check_replaces, check_savable};
 use crate::model::{ExportOptions, Format};
 
-/// Refuses an output that is one of the inputs, under any name, or that cannot be written.
+/// Checks the path of a text, a table or a picture. Such a file never replaces a model.
 pub fn check_output(output: &Path, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
-    if ["zip", "7z", "rar", "tgz", "lz4", "lzma"].contains(&&*extension(output)) {
-        return Err(Error::setting(format!(
-            "the name {} promises a kind of archive that w2v does not write; end it in .gz, .xz, .zst or .bz2",
-            output.display()
-        )));
-    }
+    check_path(output, inputs)?;
+    check_replaces(output, "this output", &[Contents::Rows, Contents::Report, Contents::Other])
+}
+
+/// Checks the path of a model that only a `.w2v` file can hold.
+pub fn check_model_output(output: &Path, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
+    check_path(output, inputs)?;
+    check_savable(output)
+}
+
+/// Checks the path of a training's report.
+pub fn check_report_output(output: &Path, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
+    check_path(output, inputs)?;
+    check_replaces(output, "a report", &[Contents::Report])
+}
+
+/// Refuses an output that is one of the inputs, under any name, or that cannot be written.
+fn check_path(output: &Path, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
+    check_archive_name(output)?;
     if let Some(written) = identity(output) {
         // Standard input may be redirected from the output.
         let is_output = |input: &Path| {
@@ -84,24 +98,14 @@ pub fn check_distinct(outputs: &[&PathBuf]) -> Result<()> {
 pub const EXPORT_FORMATS: [&str; 7] =
     ["word2vec-text", "word2vec-binary", "glove", "fasttext", "npy", "projector", "w2v"];
 
-/// The options for `format`, or else for the format of the name. It fails as [`check_output`] does for any of its files.
+/// The options for `format`, or else for the format of the name. It checks the path of each of its files.
 pub fn check_export(output: &Path, format: Option<Format>, inputs: &[&PathBuf]) -> Result<ExportOptions> {
     let options = ExportOptions::new(format.or_else(|| format_of(output)).ok_or_else(|| {
         let (name, formats) = (output.display(), EXPORT_FORMATS.join(", "));
         Error::setting(format!("the name {name} tells no format; give --format with one of {formats}"))
     })?);
-    check_output(output, inputs)?;
-    options.words_path(output).iter().try_for_each(|words| check_output(words, inputs))?;
+    check_path(output, inputs)?;
+    options.words_path(output).iter().try_for_each(|words| check_path(words, inputs))?;
+    options.check_replaces(output)?;
     Ok(options)
-}
-
-fn format_of(path: &Path) -> Option<Format> {
-    match extension(path).as_str() {
-        "w2v" => Some(Format::W2v),
-        "txt" | "vec" => Some(Format::Word2vecText),
-        "bin" => Some(Format::Word2vecBinary),
-        "npy" => Some(Format::Npy),
-        "tsv" => Some(Format::Projector),
-        _ => Compression::of_name(path).and_then(|_| format_of(&path.with_extension(""))),
-    }
 }

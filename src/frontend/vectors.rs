@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use super::general::General;
-use super::paths::{check_distinct, check_output, check_stdin_once};
+use super::paths::{check_distinct, check_export, check_model_output, check_report_output, check_stdin_once};
 use super::reading::{CorpusOptions, PhraseFlags, TokenizerOptions};
 use crate::corpus::DocumentFormat;
 use crate::documents::DocumentTrainer;
 use crate::error::{Error, Result};
 use crate::model::atomic::is_stdout;
+use crate::model::names::{check_native_name, saved_format};
 use crate::options::options;
 use crate::train::Trainer;
 
@@ -16,7 +17,7 @@ options! {
     /// What both jobs take beside their trainer's options.
     pub(crate) struct TrainingOptions {
         "Options" {
-            /// The model to write. The default is the input's name with .w2v, in this folder.
+            /// The model to write, in the format of its name. The default is the input's name with .w2v, in this folder.
             output: PathBuf;
         }
         "Starting, stopping and watching" {
@@ -63,9 +64,15 @@ impl TrainingOptions {
                 "only one of -o, --report and --json can have standard output; give the others files",
             ));
         }
-        results().try_for_each(|path| check_output(path, inputs().chain(&trainer.resume)))?;
-        checkpoint.iter().try_for_each(|path| check_output(path, inputs()))?;
-        check_distinct(&Vec::from_iter(results().chain(checkpoint)))
+        let read = Vec::from_iter(inputs().chain(&trainer.resume));
+        let mut words_file = None;
+        if let Some(path) = &self.output {
+            let format = saved_format(path, trainer.subwords.clone().flatten().is_some())?;
+            words_file = check_export(path, Some(format), &read)?.words_path(path);
+        }
+        self.report.iter().try_for_each(|path| check_report_output(path, &read))?;
+        checkpoint.iter().try_for_each(|path| check_model_output(path, inputs()))?;
+        check_distinct(&Vec::from_iter(results().chain(checkpoint).chain(&words_file)))
     }
 }
 
@@ -93,6 +100,7 @@ options! {
 impl DocumentJob {
     /// Gives the trainer every option but `init` and `holdout`, which take long to read.
     pub fn configure(&mut self, general: &General) -> Result<()> {
+        self.options.output.as_deref().map(check_native_name).transpose()?;
         self.documents.tokenizer = self.tokenizer.chosen(self.format.token_separator)?;
         self.options.configure(&mut self.documents.trainer, general)
     }

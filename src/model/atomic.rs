@@ -1,7 +1,7 @@
 //! Writes a file so that its path always holds the whole old contents or the whole new ones.
 
 use std::fs::{self, File, Metadata, OpenOptions};
-use std::io::{self, BufWriter, Seek, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
@@ -15,7 +15,7 @@ use crate::terminal::Stdout;
 ///
 /// A file that is replaced keeps its permissions, and a symbolic link keeps pointing to it. Pipes, devices
 /// and standard output (`-`) cannot be replaced, so they are written as they are. A file that cannot be renamed over,
-/// such as a bind mount, is overwritten once its new contents are complete.
+/// such as a bind mount, is refused: writing into it would end any process that has it mapped.
 pub fn write_atomically(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     write_uncompressed(path, |out| match Compression::of_name(path) {
         Some(compression) => compression.compress(out, fill),
@@ -32,17 +32,13 @@ pub fn write_uncompressed(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::
         },
         Target::Stream => buffered(OpenOptions::new().append(true).open(path)?, fill),
         Target::File { path, old } => {
-            let file = PendingFile::for_target(&path, old.is_some())?;
+            let file = PendingFile::for_target(&path, old.as_ref())?;
             if let Some(old) = &old {
                 inherit(file.file(), old);
             }
             buffered(file.file(), fill)?;
             file.file().sync_all()?;
-            let contents = file.file().try_clone()?;
-            match file.rename_to(&path) {
-                Err(cause) if old.is_some() && is_pinned(&cause) => overwrite(&path, contents)?,
-                renamed => renamed?,
-            }
+            file.rename_to(&path).map_err(|cause| explain(cause, old.as_ref()))?;
             // Some file systems cannot sync a folder, and the file is in place either way.
             let _ = File::open(folder_of(&path)).and_then(|folder| folder.sync_all());
             Ok(())
@@ -51,29 +47,50 @@ pub fn write_uncompressed(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::
     written.map_err(|cause| Error::io("write", path.display(), cause))
 }
 
-/// Whether the error says that a name cannot be replaced: it is a mount point, or its folder is not ours to change.
-fn is_pinned(cause: &io::Error) -> bool {
-    use io::ErrorKind::{CrossesDevices, PermissionDenied, ReadOnlyFilesystem, ResourceBusy};
-    matches!(cause.kind(), ResourceBusy | CrossesDevices | PermissionDenied | ReadOnlyFilesystem)
+/// The error for a file that cannot be renamed over.
+fn pinned() -> io::Error {
+    io::Error::other(
+        "it cannot be replaced by renaming, and writing into it would crash programs that have it open; make its \
+         folder writable, mount the folder and not the file, or choose another name",
+    )
 }
 
-/// Copies `contents` into the file at `path`. The space is reserved first, so that a full disk leaves the old contents.
-fn overwrite(path: &Path, mut contents: File) -> io::Result<()> {
-    let (mut file, length) = (OpenOptions::new().write(true).open(path)?, contents.metadata()?.len());
-    #[cfg(target_os = "linux")]
-    {
-        use rustix::fs::{FallocateFlags, fallocate};
-        use rustix::io::Errno;
-        if let Err(cause @ (Errno::NOSPC | Errno::DQUOT)) =
-            fallocate(&file, FallocateFlags::KEEP_SIZE, 0, length)
-        {
-            return Err(cause.into());
-        }
+/// Gives the remedy, if `cause` says that the `old` file is a mount point or that its folder is not ours to change.
+fn explain(cause: io::Error, old: Option<&Metadata>) -> io::Error {
+    use io::ErrorKind::{CrossesDevices, PermissionDenied, ReadOnlyFilesystem, ResourceBusy};
+    match cause.kind() {
+        ResourceBusy | CrossesDevices | PermissionDenied | ReadOnlyFilesystem if old.is_some() => pinned(),
+        _ => cause,
     }
-    contents.rewind()?;
-    io::copy(&mut contents, &mut file)?;
-    file.set_len(length)?;
-    file.sync_all()
+}
+
+#[cfg(target_os = "linux")]
+fn is_mount_point(path: &Path) -> bool {
+    use rustix::fs::{AtFlags, CWD, StatxAttributes, StatxFlags, statx};
+    statx(CWD, path, AtFlags::empty(), StatxFlags::empty())
+        .is_ok_and(|file| file.stx_attributes.contains(StatxAttributes::MOUNT_ROOT))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn is_mount_point(_: &Path) -> bool {
+    false
+}
+
+/// In a sticky folder, such as `/tmp`, only root and the owners of the file and the folder may replace a file.
+#[cfg(unix)]
+fn is_kept_by_sticky_bit(folder: &Metadata, old: &Metadata, ours: &Metadata) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    folder.mode() & 0o1000 != 0 && ![0, folder.uid(), old.uid()].contains(&ours.uid())
+}
+
+#[cfg(not(unix))]
+fn is_kept_by_sticky_bit(_: &Metadata, _: &Metadata, _: &Metadata) -> bool {
+    false
+}
+
+/// Whether writing to `path` would replace a file that is not empty.
+pub fn replaces_contents(path: &Path) -> bool {
+    matches!(Target::of(path), Ok(Target::File { old: Some(old), .. }) if old.len() > 0)
 }
 
 /// Whether `path` is a name of standard output.
@@ -81,10 +98,10 @@ pub fn is_stdout(path: &Path) -> bool {
     path == Path::new("-") || path == Path::new("/dev/stdout")
 }
 
-/// Fails as [`write_atomically`] would for a missing folder or missing rights, and changes nothing.
+/// Fails as [`write_atomically`] would for a missing folder, missing rights or a mounted file, and changes nothing.
 pub fn check_writable(path: &Path) -> Result<()> {
     let checked = Target::of(path).and_then(|target| match target {
-        Target::File { path, old } => PendingFile::for_target(&path, old.is_some()).map(drop),
+        Target::File { path, old } => PendingFile::for_target(&path, old.as_ref()).map(drop),
         // To open a pipe would wait for its reader, and to close it would end what that reads.
         Target::Stdout | Target::Stream => Ok(()),
     });
@@ -169,14 +186,17 @@ enum PendingFile {
 }
 
 impl PendingFile {
-    /// It is made beside `path`. If that folder takes no new files and the target `exists`, any other place will do.
-    fn for_target(path: &Path, exists: bool) -> io::Result<Self> {
-        match Self::create(folder_of(path)) {
-            Err(cause) if exists && is_pinned(&cause) => {
-                Self::create(&std::env::temp_dir()).map_err(|_| cause)
-            }
-            beside => beside,
+    /// It is made beside `path`. It fails if it could not be renamed over the `old` file there.
+    fn for_target(path: &Path, old: Option<&Metadata>) -> io::Result<Self> {
+        let folder = folder_of(path);
+        let pending = Self::create(folder).map_err(|cause| explain(cause, old))?;
+        if let Some(old) = old
+            && (is_mount_point(path)
+                || is_kept_by_sticky_bit(&folder.metadata()?, old, &pending.file().metadata()?))
+        {
+            return Err(pinned());
         }
+        Ok(pending)
     }
 
     fn create(folder: &Path) -> io::Result<Self> {
@@ -276,16 +296,6 @@ mod tests {
         write(&path, "new");
         assert_eq!((mode(&path), fs::read_to_string(&path).unwrap().as_str()), (0o604, "new"));
         assert_eq!(fs::read_dir(&folder).unwrap().count(), 2);
-    }
-
-    #[test]
-    fn overwriting_in_place_leaves_nothing_of_longer_old_contents() {
-        let folder = tempfile::tempdir().unwrap();
-        let (path, pending) = (folder.path().join("model"), PendingFile::create(folder.path()).unwrap());
-        write(&path, "old and long");
-        pending.file().write_all(b"new").unwrap();
-        overwrite(&path, pending.file().try_clone().unwrap()).unwrap();
-        assert_eq!(fs::read_to_string(&path).unwrap(), "new");
     }
 
     #[test]

@@ -15,6 +15,8 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::atomic::write_atomically;
+use super::names::check_native_name;
+use super::replacing::check_replaces_model;
 use crate::array::Floats;
 use crate::array::{Array, Bytes};
 use crate::corpus::source::{Body, Source};
@@ -91,7 +93,9 @@ pub(crate) trait Stored: Sized {
         Self::read(Source::open(path.as_ref())?)
     }
 
+    /// Refuses a name that promises another format.
     fn save_as(&self, path: impl AsRef<Path>) -> Result<()> {
+        check_native_name(path.as_ref())?;
         self.write(Place::File(path.as_ref()))
     }
 }
@@ -109,7 +113,7 @@ struct Entry<T> {
 
 /// Where a model is written.
 pub(crate) enum Place<'a> {
-    /// Atomically.
+    /// Atomically, and over no file but a model.
     File(&'a Path),
     Memory(&'a mut Vec<u8>),
 }
@@ -123,7 +127,7 @@ impl Place<'_> {
     pub fn write(self, length: usize, fill: impl FnOnce(&mut dyn io::Write) -> io::Result<()>) -> Result<()> {
         let name = self.name();
         match self {
-            Self::File(path) => write_atomically(path, fill),
+            Self::File(path) => check_replaces_model(path).and_then(|()| write_atomically(path, fill)),
             Self::Memory(bytes) => {
                 grow(&name, bytes, length)?;
                 fill(bytes).map_err(|cause| Error::io("write", &name, cause))

@@ -62,6 +62,9 @@ pub(crate) struct Metadata {
     pub tokenizer: Option<Tokenizer>,
     /// The words are `u64`s in decimal.
     pub integer_ids: bool,
+    /// The vectors are those of a fastText classifier.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub supervised: bool,
     /// The settings that it was trained with.
     pub training: Option<serde_json::Value>,
     /// How far training has come. It makes the file a checkpoint.

@@ -4,12 +4,14 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::atomic::{check_writable, write_atomically};
-use super::container::Stored;
+use super::atomic::{check_writable, replaces_contents, write_atomically};
+use super::container::{Place, Stored};
 use super::embeddings::Embeddings;
 use super::embeddings::Metadata;
 use super::finishing::Finishing;
 use super::format::Format;
+use super::names::saved_format;
+use super::replacing::{check_replaces, check_replaces_model};
 use super::subwords::Subwords;
 use super::words::Words;
 use super::{binary, fasttext, npy, text};
@@ -51,6 +53,13 @@ impl ExportOptions {
             Format::Projector => Some(path.as_ref().with_extension("metadata.tsv")),
             _ => None,
         }
+    }
+
+    /// Refuses to replace a file that is no model, or a file of words that has no matrix beside it.
+    pub(crate) fn check_replaces(&self, path: &Path) -> Result<()> {
+        check_replaces_model(path)?;
+        let lone_words = self.words_path(path).filter(|_| !replaces_contents(path));
+        lone_words.map_or(Ok(()), |words| check_replaces(&words, "the list of words", &[]))
     }
 
     /// Whether the format's usual readers would give `word` back.
@@ -105,9 +114,16 @@ fn is_space(c: char) -> bool {
 }
 
 impl Embeddings {
-    /// Writes a `.w2v` file. Whatever happens, `path` holds the whole old file or the whole new one.
+    /// Writes a `.w2v` file, or [exports](Self::export) the vectors if the name ends in `.bin`, `.txt`, `.vec`, `.npy`
+    /// or `.tsv`. Whatever happens, `path` holds the whole old file or the whole new one.
+    ///
+    /// It refuses a name that promises any other format, and a path that holds a file which is no model.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        self.save_as(path)
+        let path = path.as_ref();
+        match saved_format(path, self.subwords.is_some())? {
+            Format::W2v => self.write(Place::File(path)),
+            format => self.export(path, &ExportOptions::new(format)),
+        }
     }
 
     /// Writes the vectors for another program, as atomically as [`save`](Self::save). Every value reads back
@@ -137,11 +153,12 @@ impl Embeddings {
         let values = matrix.map(|matrix| matrix.slice(0..rows * dim)).ok_or_else(|| {
             Error::input("the model has no output vectors; only a .w2v or fastText .bin trained with negative sampling does")
         })?;
+        options.check_replaces(path)?;
         self.verify()?;
         let words = || options.spell(self.words().take(rows), path);
         match options.format {
-            Format::W2v if rows == self.len() && !options.output_vectors => self.save(path),
-            Format::W2v => self.excerpt(values, options.output_vectors)?.save(path),
+            Format::W2v if rows == self.len() && !options.output_vectors => self.write(Place::File(path)),
+            Format::W2v => self.excerpt(values, options.output_vectors)?.write(Place::File(path)),
             Format::Word2vecBinary => {
                 let words = words()?;
                 write_atomically(path, |out| binary::write(out, &words, &values, dim))

@@ -3,6 +3,9 @@
 use crate::error::Result;
 use crate::options::{Value, names};
 
+/// The first 32-bit number of fastText's files.
+pub(super) const FASTTEXT_MAGIC: i32 = 793_712_314;
+
 /// A format of vector files. It parses from, and prints as, the name that each variant gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

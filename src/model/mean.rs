@@ -20,6 +20,23 @@ pub enum Weighting {
     /// Smooth inverse frequency: a word with the share `p` of the corpus counts `a / (a + p)`, for this `a`, and an unseen
     /// one counts 1. 0.001 is usual. Where a model has no counts, the shares follow from the rows by Zipf's law.
     Sif(f64),
+    /// The sentence vector of fastText's unsupervised models: the text is cut only at ASCII white space, each
+    /// token's vector is brought to length 1, and those are averaged. A fastText classifier's vectors are refused.
+    Fasttext,
+}
+
+impl std::str::FromStr for Weighting {
+    type Err = Error;
+
+    /// `mean`, `fasttext`, or `sif` with its usual parameter.
+    fn from_str(name: &str) -> Result<Self> {
+        match name {
+            "mean" => Ok(Self::Mean),
+            "sif" => Ok(Self::Sif(1e-3)),
+            "fasttext" => Ok(Self::Fasttext),
+            _ => Err(Error::setting(format!("there is no weighting {name:?}; use mean, sif or fasttext"))),
+        }
+    }
 }
 
 impl Embeddings {
@@ -41,6 +58,14 @@ impl Embeddings {
         })
     }
 
+    /// The tokens whose mean `weighting` takes.
+    pub(crate) fn tokens_under(&self, weighting: Weighting, text: &str) -> Vec<String> {
+        match weighting {
+            Weighting::Fasttext => self.join_phrases(Tokenizer::Whitespace.tokenize(text)),
+            _ => self.tokenize(text),
+        }
+    }
+
     pub(crate) fn join_phrases(&self, tokens: Vec<String>) -> Vec<String> {
         match &self.phrases {
             Some(phrases) => phrases.apply(tokens),
@@ -58,8 +83,12 @@ impl Embeddings {
     /// # Ok(()) }
     /// ```
     pub fn text_vector(&self, text: &str) -> Result<Vec<f32>> {
+        self.weighted_text_vector(text, Weighting::Mean)
+    }
+
+    pub(crate) fn weighted_text_vector(&self, text: &str, weighting: Weighting) -> Result<Vec<f32>> {
         let mut vector = vec![0.0; self.dim];
-        if !self.write_mean(&self.tokenize(text), &|_| 1.0, &mut vector)? {
+        if !self.write_mean(&self.tokens_under(weighting, text), &self.weights(weighting)?, &mut vector)? {
             let message =
                 format!("no word of {} is in the model's vocabulary; try commoner words", quote(text));
             return Err(Error::new(ErrorKind::UnknownWord, message));
@@ -77,7 +106,7 @@ impl Embeddings {
     /// # Ok(()) }
     /// ```
     pub fn text_vectors(&self, texts: &[impl AsRef<str> + Sync], weighting: Weighting) -> Result<Vec<f32>> {
-        self.means(texts, weighting, |text| self.tokenize(text.as_ref()))
+        self.means(texts, weighting, |text| self.tokens_under(weighting, text.as_ref()))
     }
 
     /// The same for texts that are already cut into tokens. The model's phrases are joined in them too.
@@ -108,12 +137,18 @@ impl Embeddings {
         outcomes.into_iter().collect::<Result<()>>().map(|()| vectors)
     }
 
-    /// The weight of each row's word.
-    fn weights(&self, weighting: Weighting) -> Result<impl Fn(usize) -> f64 + Sync> {
+    /// The weight of a token, from its row if it has one and its vector. A token with no weight is left out.
+    fn weights(&self, weighting: Weighting) -> Result<impl Fn(Option<usize>, &[f32]) -> Option<f64> + Sync> {
         let counts = self.counts().filter(|counts| counts[0] > 0);
         let count = move |row: usize| counts.map_or(1.0 / (row + 1) as f64, |counts| counts[row] as f64);
         let half_at = match weighting {
-            Weighting::Mean => None,
+            Weighting::Fasttext if self.metadata.supervised => {
+                return Err(Error::setting(
+                    "these are the vectors of a fastText classifier, whose sentence vectors are made in another way \
+                     than this weighting's; use the mean, or an unsupervised model",
+                ));
+            }
+            Weighting::Mean | Weighting::Fasttext => None,
             Weighting::Sif(a) if a > 0.0 && a.is_finite() => {
                 Some(a * (0..self.len()).map(count).sum::<f64>())
             }
@@ -123,20 +158,29 @@ impl Embeddings {
                 )));
             }
         };
-        Ok(move |row| half_at.map_or(1.0, |half_at| 1.0 / (1.0 + count(row) / half_at)))
+        Ok(move |row: Option<usize>, vector: &[f32]| {
+            if weighting == Weighting::Fasttext {
+                let length = vector.iter().map(|&value| f64::from(value).powi(2)).sum::<f64>().sqrt();
+                return (length != 0.0).then(|| 1.0 / length);
+            }
+            Some(row.zip(half_at).map_or(1.0, |(row, half_at)| 1.0 / (1.0 + count(row) / half_at)))
+        })
     }
 
     /// Writes the weighted sum of the known tokens' vectors over their number, and says whether there are any.
     fn write_mean(
         &self,
         tokens: &[String],
-        weight: &impl Fn(usize) -> f64,
+        weight: &impl Fn(Option<usize>, &[f32]) -> Option<f64>,
         mean: &mut [f32],
     ) -> Result<bool> {
         let (mut sum, mut count) = (vec![0.0; self.dim], 0.0);
         for token in tokens {
-            let known = self.find(token).map(|row| (self.row(row).into(), weight(row)));
-            let Some((vector, weight)) = known.or_else(|| Some((self.get(token)?, 1.0))) else { continue };
+            let row = self.find(token);
+            let Some(vector) = row.map(|row| self.row(row).into()).or_else(|| self.get(token)) else {
+                continue;
+            };
+            let Some(weight) = weight(row, &vector) else { continue };
             sum.iter_mut().zip(&*vector).for_each(|(sum, &value)| *sum += weight * f64::from(value));
             count += 1.0;
         }

@@ -113,6 +113,10 @@ impl Stored for Embeddings {
     fn write(&self, place: Place) -> Result<()> {
         ModelFile::from(self.clone()).write(place)
     }
+
+    fn save_as(&self, path: impl AsRef<Path>) -> Result<()> {
+        self.save(path)
+    }
 }
 
 impl Embeddings {

@@ -19,6 +19,8 @@ use crate::corpus::text::Text;
 use crate::frontend::paths::check_export;
 use crate::memory::{STRING_OVERHEAD, check_memory, reserve};
 use crate::model::info::describe;
+use crate::model::subwords::Subwords;
+use crate::vocab::subwords::Ngrams;
 use crate::{
     Analogies, AnalogyScore, Decoding, OpenOptions, Query, SearchOptions, Weighting, WordPairs, threads,
 };
@@ -101,6 +103,23 @@ impl Embeddings {
         (model.output, model.counts) = (output.map(Into::into), (!counts.is_empty()).then(|| counts.into()));
         model.metadata.integer_ids = integer_ids;
         Ok(Self(model))
+    }
+
+    /// The same words with fastText's n-grams of `min` to `max` characters. `rows` has a row for every bucket.
+    fn with_ngrams(&self, min: u32, max: u32, rows: Floats) -> PyResult<Self> {
+        let buckets = match *rows.shape() {
+            [buckets, dim] if dim == self.0.dim() => u32::try_from(buckets).unwrap_or(0),
+            _ => 0,
+        };
+        let ngrams = Ngrams { min, max, buckets };
+        if !ngrams.is_valid() {
+            return Err(InputError::new_err(
+                "the model's n-gram lengths or its matrix of n-grams are impossible",
+            ));
+        }
+        let buckets = Vec::from_iter(0..buckets).into();
+        let subwords = Subwords { ngrams, buckets, rows: values_of(&rows)?.into(), own: None };
+        Ok(Self(crate::Embeddings { subwords: Some(subwords), ..self.0.clone() }))
     }
 
     #[staticmethod]
@@ -187,12 +206,18 @@ impl Embeddings {
         Ok(PyArray1::from_vec(py, self.0.text_vector(text)?))
     }
 
-    /// `sif` is the parameter of that weighting.
-    fn text_vectors<'py>(&self, texts: &Bound<'py, PyAny>, sif: Option<f64>) -> PyResult<Matrix<'py>> {
+    /// `sif` is the parameter of that weighting, in place of the usual one.
+    fn text_vectors<'py>(
+        &self,
+        texts: &Bound<'py, PyAny>,
+        weighting: &str,
+        sif: Option<f64>,
+    ) -> PyResult<Matrix<'py>> {
         let (py, model) = (texts.py(), self.0.clone());
+        let weighting = sif.map_or(weighting.parse()?, Weighting::Sif);
         let vectors = run_batch(py, texts_of(texts, "texts")?, Text::bytes, move |texts| {
-            model.means(texts, sif.map_or(Weighting::Mean, Weighting::Sif), |text| match text {
-                Text::Plain(text) => model.tokenize(text),
+            model.means(texts, weighting, |text| match text {
+                Text::Plain(text) => model.tokens_under(weighting, text),
                 Text::Tokens(tokens) => model.join_phrases(tokens.clone()),
             })
         })?;

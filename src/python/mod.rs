@@ -69,7 +69,7 @@ mod _native {
 
     #[pyfunction]
     fn check_output(path: PathBuf, inputs: Vec<PathBuf>) -> PyResult<()> {
-        Ok(crate::frontend::paths::check_output(&path, inputs)?)
+        Ok(crate::frontend::paths::check_model_output(&path, inputs)?)
     }
 
     #[pyfunction]

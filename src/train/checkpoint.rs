@@ -14,7 +14,7 @@ use super::settings::Settings;
 use super::weights::{init_warnings, starting_weights};
 use crate::aggregate::{LossSum, Weights};
 use crate::error::{Error, Result};
-use crate::model::atomic::check_writable;
+use crate::model::replacing::check_savable;
 use crate::model::{Embeddings, Metadata, ModelFile, OpenOptions, Stored};
 use crate::vocab::Vocabulary;
 
@@ -78,7 +78,7 @@ impl Checkpoints {
     /// checkpoint's in place of those defaults that differ between releases.
     pub fn open(trainer: &Trainer, mut settings: Settings, run: &WordRun) -> Result<(Self, Settings)> {
         let path = trainer.checkpoint.clone();
-        path.as_deref().map(check_writable).transpose()?;
+        path.as_deref().map(check_savable).transpose()?;
         let resumed = trainer.resume.as_deref().map(Resumed::open).transpose()?;
         trainer.init.as_deref().map(Embeddings::verify).transpose()?;
         run.warn(path.as_deref().filter(|_| resumed.is_none()).and_then(replacement_warning));

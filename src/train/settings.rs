@@ -136,7 +136,7 @@ impl Settings {
             tokenizer: Some(tokenizer),
             integer_ids,
             training: Some(serde_json::json!(self)),
-            progress: None,
+            ..Metadata::default()
         }
     }
 

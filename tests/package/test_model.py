@@ -207,3 +207,39 @@ def test_a_limit_reads_only_the_first_words(tmp_path):
         w2v.load(path)
     assert w2v.load(path, limit=2).words == ["dog", "cat"]
     assert w2v.train([["dog", "cat"]] * 9999, init=path, limit=2, sample=0, epochs=50).words == ["dog", "cat"]
+
+
+def test_save_writes_what_the_name_promises_and_replaces_only_models(tmp_path):
+    model, corpus = w2v.Model(["a", "b"], [[1, 2], [3, 4]]), tmp_path / "corpus.txt"
+    model.save(tmp_path / "vectors.bin")
+    assert w2v.load(tmp_path / "vectors.bin").info()["format"] == "word2vec-binary"
+    corpus.write_text("some words\n")
+    with pytest.raises(w2v.SettingError, match="another sort of file"):
+        model.save(corpus)
+    assert corpus.read_text() == "some words\n"
+    with pytest.raises(w2v.SettingError, match="end the name in .w2v"):
+        model.save(tmp_path / "model.pkl")
+    with pytest.raises(w2v.SettingError, match="end the name in .w2v"):
+        w2v.Classifier(output=tmp_path / "new.bin").fit(["a", "b"], ["x", "y"])
+
+
+@pytest.mark.parametrize("row", [["good film"], ["liked", "it is a good film"], ["这部电影非常好看我很喜欢"]])
+def test_rows_of_a_table_are_no_token_lists(row):
+    model, rows = w2v.Model(["good", "new york"], [[1, 2], [3, 4]]), [row] * 200
+    for call in (model.text_vectors, w2v.train, w2v.train_documents):
+        with pytest.raises(TypeError, match="one column"):
+            call(rows)
+    assert model.text_vectors([["new york"]]).tolist() == [[3, 4]]
+
+
+def test_fasttext_s_weighting_averages_directions_and_cuts_only_at_spaces():
+    model = w2v.Model(["a", "b", "zero"], [[3, 0], [0, 5], [0, 0]])
+    assert model.text_vectors(["a b zero", "a b,"], "fasttext").tolist() == [[0.5, 0.5], [1, 0]]
+
+
+def test_gensim_s_n_grams_come_along():
+    from gensim.models import FastText
+
+    theirs = FastText([["cats", "dogs"]] * 9, vector_size=4, min_count=1, bucket=99, workers=1)
+    words = ["cats", "unseen", "кошки"]
+    np.testing.assert_allclose(w2v.from_gensim(theirs)[words], theirs.wv[words], atol=1e-6)

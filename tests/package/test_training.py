@@ -176,9 +176,8 @@ def test_an_exception_from_a_sentence_comes_through_too():
         w2v.train([["a"], Sentence()])
 
 
-@pytest.mark.filterwarnings("ignore:the corpus is too small")
-def test_rows_of_a_table_and_ids_beside_words_are_pointed_out(model):
-    with pytest.warns(w2v.W2vWarning, match="hold whole texts"):
+def test_rows_of_a_table_and_ids_beside_words_are_refused(model):
+    with pytest.raises(TypeError, match="hold whole texts"):
         w2v.train([["label", "text"], *[["liked", "it is a good film"]] * 9])
     with pytest.raises(w2v.SettingError, match="tokens are integers"):
         w2v.train([[1, 2]] * 9, init=model)

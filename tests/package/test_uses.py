@@ -84,7 +84,7 @@ def test_only_the_rows_of_a_table_are_warned_of():
     assert not caught
     rows = [["dog", text]] * 9
     for table in (rows, pd.Series(rows)):
-        with pytest.warns(w2v.W2vWarning, match="hold whole texts"):
+        with pytest.raises(TypeError, match="hold whole texts"):
             model.infer_batch(table)
 
 

@@ -94,3 +94,23 @@ def test_an_exported_model_gives_our_vectors_in_fasttext_and_gensim(
         shares = np.linalg.norm(vectors[known:], axis=1) / np.linalg.norm(expected[known:], axis=1)
         np.testing.assert_allclose(vectors[known:], shares[:, None] * expected[known:], atol=1e-5)
         assert all(0.1 < share < 1 for share in shares)
+
+
+SENTENCES = ["the cat3 sat", "The cat3, unseen!\tна ковре2", "café\u00a0in 東京 the the", "sat </s>"]
+
+
+@pytest.mark.parametrize("settings", ["bucket=1009, t=1", "maxn=0, t=1"])
+def test_sentence_vectors_are_fasttext_s(w2v: Run, tmp_path: Path, settings: str) -> None:
+    path = train(tmp_path, "train_unsupervised", settings)
+    model = fasttext.load_model(str(path))
+    rows = w2v("vector", path, "--weighting", "fasttext", *(f"--text={text}" for text in SENTENCES))
+    expected = [model.get_sentence_vector(text) for text in SENTENCES]
+    np.testing.assert_allclose([row["vector"] for row in rows], expected, atol=1e-6)
+
+
+def test_a_classifier_s_sentence_vectors_are_refused(binary: str, tmp_path: Path) -> None:
+    path = train(tmp_path, "train_supervised", "bucket=1009")
+    command = [binary, "vector", str(path), "--weighting", "fasttext", "--text", "the cat3"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 2
+    assert "classifier" in done.stderr

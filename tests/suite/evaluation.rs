@@ -74,6 +74,10 @@ fn sets_are_read_in_the_forms_that_they_come_in() {
         each_line(&|n, line| {
             line.rsplit_once('\t').map(|(words, score)| format!("{words}\tN\t{score}\t{n}")).unwrap()
         }),
+        "a\tb\tid\tScore\n".to_owned()
+            + &each_line(&|n, line| {
+                line.rsplit_once('\t').map(|(words, score)| format!("{words}\t{n}\t{score}")).unwrap()
+            }),
     ];
     let analogies = [
         ANALOGIES.replace(' ', "\t"),
@@ -99,6 +103,7 @@ fn a_line_that_makes_no_sense_is_an_error_with_its_number() {
         ("pairs", b"man king 1\nman boy high\n", &["set, line 2", "high"]),
         ("pairs", b"man,king,1\nman,boy,7,5\n", &["set, line 2", "4 fields"]),
         ("pairs", b"man king 1\nman caf\xe9 2\n", &["set, line 2", "--encoding"]),
+        ("pairs", b"a b 1 7.5\na c 2 3.5\nb c 3 9.5\n", &["column 3", "`score`"]),
         ("pairs", b"", &["no pair"]),
     ] {
         folder.write("set", text);

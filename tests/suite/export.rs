@@ -98,10 +98,11 @@ fn an_input_is_never_overwritten() {
 fn a_write_that_runs_out_of_room_leaves_the_old_file() {
     let folder = Folder::new();
     folder.write("model", (0..2000).map(|row| format!("w{row} 0.5 0.25\n")).collect::<String>());
-    folder.write("old.w2v", "old");
+    let old = "1 1\nold 0.5\n";
+    folder.write("old.w2v", old);
     let mut limited = assert_cmd::Command::new("sh");
     limited.args(["-c", "ulimit -f 8; exec \"$0\" export model -o old.w2v", env!("CARGO_BIN_EXE_w2v")]);
     let run = limited.current_dir(folder.path("")).assert().code(1);
     assert_says(run.get_output().stderr.escape_ascii(), &["old.w2v", "free some space"]);
-    assert_eq!((folder.read("old.w2v").as_str(), folder.path("").read_dir().unwrap().count()), ("old", 2));
+    assert_eq!((folder.read("old.w2v").as_str(), folder.path("").read_dir().unwrap().count()), (old, 2));
 }

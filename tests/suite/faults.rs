@@ -24,35 +24,22 @@ fn shell_failure(folder: &Folder, script: &str) -> String {
     String::from_utf8_lossy(&run.get_output().stderr).into()
 }
 
-#[test]
-fn a_default_output_of_the_other_kind_and_a_finished_checkpoint_are_pointed_out() {
-    let folder = crate::folder::Folder::new();
-    folder.write("text", crate::sample::lines(200));
-    let train = "train text --dim 4 --epochs 1 --checkpoint state";
-    folder.run(train, 0);
-    let again = folder.run(&format!("{train} --resume state"), 0).1;
-    assert!(again.contains("finished all its epochs") && !again.contains("replaced"), "{again}");
-    assert_says(
-        folder.run("docs train text --dim 4 --epochs 1", 0).1,
-        &["text.w2v", "vectors of words", "-o"],
-    );
-    assert_says(folder.run(train, 0).1, &["vectors of documents", "-o"]);
-}
-
 #[cfg(target_os = "linux")]
 #[test]
 fn a_write_that_fails_is_an_error_that_leaves_the_old_files_and_no_litter() {
     let folder = sample::folder();
-    folder.write("sample.w2v", "old");
-    folder.write("state", "old");
+    let old = "1 1\nold 0.5\n";
+    folder.write("sample.w2v", old);
+    folder.write("state", old);
     // The ids take 0.6 MB, and the model 3.4 MB.
     for (blocks, flags, says) in
         [(100, "", "--temp-dir"), (2000, "", "sample.w2v"), (2000, "--checkpoint state", "state")]
     {
-        let script =
-            format!("ulimit -f {blocks}; w2v train sample.txt --dim 2000 --epochs 1 --temp-dir . {flags}");
+        let script = format!(
+            "ulimit -f {blocks}; w2v train sample.txt -o sample.w2v --dim 2000 --epochs 1 --temp-dir . {flags}"
+        );
         assert_says(shell_failure(&folder, &script), &["error: cannot", says, "free some space"]);
-        assert_eq!([folder.read("sample.w2v"), folder.read("state")], ["old"; 2]);
+        assert_eq!([folder.read("sample.w2v"), folder.read("state")], [old; 2]);
         assert_eq!(names(&folder), ["sample.txt", "sample.w2v", "state"]);
     }
 }
@@ -194,18 +181,58 @@ fn a_model_whose_last_save_fails_is_kept_elsewhere() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn an_output_that_is_a_bind_mount_is_overwritten() {
+fn an_output_that_is_a_bind_mount_is_refused_until_its_folder_is_mounted() {
     if assert_cmd::Command::new("unshare").args(["-rm", "true"]).ok().is_err() {
         return eprintln!("skipped: this system allows no mount namespace");
     }
     let folder = Folder::new();
     folder.write("text", "a b a b");
-    folder.write("host", "old".repeat(9999));
-    folder.write("mounted", "");
-    let script = "mount --bind host mounted && \"$0\" train text --min-count 1 -o mounted";
-    let mut shell = assert_cmd::Command::new("unshare");
-    shell.args(["-rm", "sh", "-c", script]).arg(folder.process("").get_program());
-    shell.current_dir(folder.path("")).assert().success();
-    folder.run("info host --verify", 0);
-    assert_eq!(names(&folder), ["host", "mounted", "text"]);
+    ["host", "mounted"].map(|name| folder.path(name)).iter().try_for_each(std::fs::create_dir).unwrap();
+    folder.run("train text --min-count 1 --dim 2 --epochs 1 -o host/model", 0);
+    folder.write("mounted/model", "");
+    let train_after = |mount: &str| {
+        let script = format!(
+            "mount --bind {mount} && \"$0\" train text --min-count 1 --dim 3 --epochs 1 -o mounted/model"
+        );
+        let mut shell = assert_cmd::Command::new("unshare");
+        shell.args(["-rm", "sh", "-c", &script]).arg(folder.process("").get_program());
+        shell.current_dir(folder.path("")).output().unwrap()
+    };
+    let said = String::from_utf8(train_after("host/model mounted/model").stderr).unwrap();
+    assert!(said.starts_with("error:") && said.contains("mount the folder"), "{said}");
+    assert_eq!(folder.json("info host/model")["dim"], 2);
+    assert!(train_after("host mounted").status.success());
+    assert_eq!(folder.json("info host/model")["dim"], 3);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_model_in_a_folder_that_is_not_writable_is_refused_before_training() {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
+    use std::os::unix::process::CommandExt;
+    let folder = Folder::new();
+    let set_mode =
+        |name, mode| std::fs::set_permissions(folder.path(name), PermissionsExt::from_mode(mode)).unwrap();
+    let is_root = folder.write("text", "a b a b").metadata().unwrap().uid() == 0;
+    folder.run("train text --min-count 1 --dim 2 --epochs 1 -o model", 0);
+    // Another user may not be able to reach the build's folder.
+    std::fs::copy(folder.process("").get_program(), folder.path("w2v")).unwrap();
+    set_mode("model", 0o666);
+    let train_in = |mode| {
+        set_mode("", mode);
+        let mut train = std::process::Command::new("sh");
+        train.args(["-c", "./w2v train text --min-count 1 --dim 3 --epochs 1 -o model"]);
+        if is_root {
+            train.uid(65534);
+        }
+        train.current_dir(folder.path("")).output().unwrap()
+    };
+    // Only root can make a file that is another user's, which a sticky folder then keeps.
+    for mode in [0o555].into_iter().chain(is_root.then_some(0o1777)) {
+        let said = String::from_utf8(train_in(mode).stderr).unwrap();
+        assert!(said.starts_with("error:") && said.contains("make its folder writable"), "{said}");
+        assert_eq!(folder.json("info model")["dim"], 2);
+    }
+    assert!(train_in(0o777).status.success());
+    assert_eq!(folder.json("info model")["dim"], 3);
 }

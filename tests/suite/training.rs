@@ -91,7 +91,6 @@ fn a_wide_window_does_not_overshoot() {
 #[test]
 fn a_senseless_flag_is_a_wrong_call_and_changes_no_file() {
     let folder = sample::folder();
-    folder.write("sample.w2v", "old");
     for (flags, says) in [
         ("--dim 0", "--dim is 0"),
         ("--dim -3", "--dim"),
@@ -120,7 +119,7 @@ fn a_senseless_flag_is_a_wrong_call_and_changes_no_file() {
         ("-o new.w2v --checkpoint ./new.w2v", "two outputs"),
     ] {
         assert_says(folder.run(&format!("train sample.txt {flags}"), 2).1, &[says]);
-        assert_eq!(folder.read("sample.w2v"), "old");
+        assert!(!folder.path("sample.w2v").exists());
     }
 }
 

@@ -165,10 +165,11 @@ fn damage_is_refused_with_the_file_and_the_row() {
 }
 
 #[test]
-fn a_cut_in_the_last_value_is_an_error_where_it_is_certain_and_a_warning_where_it_is_not() {
+fn a_cut_in_the_last_value_is_an_error_and_a_newline_removes_the_doubt() {
     let (folder, row) = (Folder::new(), " 0.1234".repeat(20));
     assert_says(folder.open(format!("a{row}\nb{row}\nc{}", &row[..138])).unwrap_err(), &["row 3", "cut off"]);
-    assert_says(&folder.open("a 0.70853 0.57088 -0.4716").unwrap().warnings()[0], &["cut off"]);
+    assert_says(folder.open("a 0.70853 0.57088 -0.4716").unwrap_err(), &["cut off", "newline"]);
+    assert!(folder.open("a 0.70853 0.57088 -0.4716\n").unwrap().warnings().is_empty());
     assert!(folder.open("a 0.418 0.24968 1\nb 0.70853 0.57088 -0.4716").unwrap().warnings().is_empty());
 }
 

@@ -16,6 +16,7 @@ use crate::corpus::lines::LineReader;
 use crate::corpus::raw_lines::{RawLines, encode};
 use crate::corpus::source::Source;
 use crate::error::{Error, Result, quote};
+use crate::terminal::escape_formula;
 
 /// The most rows in a chunk, and the number of bytes after which it ends.
 const TEXT_CHUNK: (usize, usize) = (1 << 14, 2 << 20);
@@ -158,7 +159,9 @@ impl TextWriter {
     fn cells(&self, label: &str, score: &str) -> Result<Vec<u8>> {
         let cells = match self.syntax {
             Syntax::Delimited { delimiter, .. } => {
-                format!("{delimiter}{}{delimiter}{score}", self.quoted(label))
+                let is_exact = delimiter == '\t' || label.parse::<f64>().is_ok();
+                let label = if is_exact { label.into() } else { escape_formula(label) };
+                format!("{delimiter}{}{delimiter}{score}", self.quoted(&label))
             }
             Syntax::Json => {
                 let [label_key, score_key, label] =

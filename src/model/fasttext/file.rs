@@ -7,10 +7,10 @@ use bytemuck::Pod;
 
 use crate::error::{Error, Result};
 use crate::matrix::MAX_DIM;
+use crate::model::format::FASTTEXT_MAGIC;
 use crate::model::import::read_word;
 use crate::vocab::subwords::Ngrams;
 
-pub(super) const MAGIC: i32 = 793_712_314;
 pub(super) const VERSION: i32 = 12;
 const SUPERVISED: i32 = 3;
 /// The mode in which floret hashes n-grams as fastText does.
@@ -22,7 +22,8 @@ pub(crate) const END_OF_LINE: &[u8] = b"</s>";
 /// Files from before 2017 have no magic number, and start with the settings.
 pub(crate) fn recognises(head: &[u8]) -> bool {
     let within = |n, most| (1..=most).contains(&field(head, n));
-    field(head, 0) == MAGIC || within(0, MAX_DIM as i32) && within(1, 1 << 16) && within(6, 3) && within(7, 3)
+    field(head, 0) == FASTTEXT_MAGIC
+        || within(0, MAX_DIM as i32) && within(1, 1 << 16) && within(6, 3) && within(7, 3)
 }
 
 /// The `n`th 32-bit number of a file.
@@ -36,7 +37,7 @@ fn floret_mode(head: &[u8]) -> Option<i32> {
     let has_sizes_at = |n| {
         field(head, n + 1) > 0 && field(head, n + 1).checked_add(field(head, n + 2)) == Some(field(head, n))
     };
-    (field(head, 0) == MAGIC && !has_sizes_at(16) && has_sizes_at(18)).then(|| field(head, 13))
+    (field(head, 0) == FASTTEXT_MAGIC && !has_sizes_at(16) && has_sizes_at(18)).then(|| field(head, 13))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -86,7 +87,7 @@ impl<R: BufRead> File<R> {
                  save_vectors, and give that"
             )));
         }
-        let mut file = Self { name, reader, is_versioned: field(head, 0) == MAGIC };
+        let mut file = Self { name, reader, is_versioned: field(head, 0) == FASTTEXT_MAGIC };
         file.settings(floret.is_some()).map(|settings| (file, settings))
     }
 

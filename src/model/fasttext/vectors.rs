@@ -10,7 +10,7 @@ use crate::array::Floats;
 use crate::corpus::source::Source;
 use crate::error::{Error, Result};
 use crate::memory::{MemoryMeter, grow};
-use crate::model::embeddings::Embeddings;
+use crate::model::embeddings::{Embeddings, Metadata};
 use crate::model::format::Format;
 use crate::model::import::{ImportedWords, Reading, length_of};
 use crate::model::subwords::{Subwords, average};
@@ -89,6 +89,7 @@ pub(in crate::model) fn read(source: Source, Reading { decoding, limit }: Readin
     let output = has_output_vectors.then(|| Floats::from(output).slice(used));
     let model = Embeddings {
         counts: Some(counts.into()),
+        metadata: Metadata { supervised: is_supervised, ..Metadata::default() },
         output,
         format: Some(Format::FasttextBinary),
         warnings,

@@ -8,8 +8,9 @@ use std::io::{self, Write};
 
 use bytemuck::{bytes_of, cast_slice};
 
-use super::file::{END_OF_LINE, MAGIC, VERSION};
+use super::file::{END_OF_LINE, VERSION};
 use crate::model::embeddings::Embeddings;
+use crate::model::format::FASTTEXT_MAGIC;
 
 // fastText's numbers for them.
 const CBOW: i32 = 1;
@@ -65,7 +66,7 @@ fn write_settings(out: &mut dyn Write, model: &Embeddings) -> io::Result<()> {
     });
     let (dim, word_ngrams, rate_period) = (model.dim as i32, 1, 100);
     out.write_all(cast_slice(&[
-        MAGIC,
+        FASTTEXT_MAGIC,
         VERSION,
         dim,
         window,

@@ -25,6 +25,7 @@ const LINES_PER_TASK: usize = 64;
 const SAMPLE_ROWS: usize = 64;
 
 /// If this many values have the same number of decimals, the file pads them, and a shorter last one was cut off.
+/// Fewer leave it in doubt.
 const PROOF_OF_TRUNCATION: usize = 50;
 
 /// `format` says whether there is a header. Without it, a first line of two whole numbers is one.
@@ -73,7 +74,6 @@ pub(super) fn read(source: Source, reading: Reading, format: Option<Format>) -> 
 
     let (mut first_line, mut skip, mut numbered) =
         (1, usize::from(header.is_some() || has_names), Occurrences::default());
-    let mut signs_of_truncation = 0;
     while !block.is_empty() {
         let (lines, next_line) = lines_of(&block, newline, first_line);
         let (next, taken) = {
@@ -86,13 +86,21 @@ pub(super) fn read(source: Source, reading: Reading, format: Option<Format>) -> 
             break;
         }
         if let Some(last) = lines[skip..].last().filter(|last| !last.ended) {
-            signs_of_truncation = row::signs_of_truncation(
+            let signs_of_truncation = row::signs_of_truncation(
                 lines[skip..].iter().rev().take(SAMPLE_ROWS).map(|line| line.text),
                 dim,
             );
-            if signs_of_truncation >= PROOF_OF_TRUNCATION {
+            if signs_of_truncation > 1 {
+                let fault = match signs_of_truncation >= PROOF_OF_TRUNCATION {
+                    true => explain(Fault::Short(dim - 1), last, dim),
+                    false => {
+                        "the last value is shorter than the others and no newline follows, so the file seems \
+                              cut off; copy it again, or if it is whole, end it with a newline"
+                            .into()
+                    }
+                };
                 import.rows -= 1;
-                return Err(import.fault(Some(last.number), explain(Fault::Short(dim - 1), last, dim)));
+                return Err(import.fault(Some(last.number), fault));
             }
         }
         (block, first_line, skip) = (next?, next_line, 0);
@@ -104,9 +112,6 @@ pub(super) fn read(source: Source, reading: Reading, format: Option<Format>) -> 
     model.warnings.extend(names_line.map(|line| {
         format!("{name}, line {line}: this row is taken for the names of the columns; if it is a word, give --from glove")
     }));
-    if signs_of_truncation > 1 {
-        model.warnings.push(format!("{name}: the last value is shorter than the others, and no newline follows; check that the file is not cut off"));
-    }
     Ok(model)
 }
 
