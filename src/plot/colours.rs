@@ -9,7 +9,7 @@ use crate::nn::kmeans;
 use crate::search::Rows;
 use crate::search::exact::unit;
 
-/// These can be told apart on white and on black.
+/// Colours that can be told apart on white and on black.
 const PALETTE: [&str; 10] = [
     "#2f6fde", "#e8590c", "#2b9a48", "#d6336c", "#8b5cf6", "#0ca5b0", "#d4a106", "#96613a", "#f07fd0",
     "#8fb31d",
@@ -18,7 +18,7 @@ const PALETTE: [&str; 10] = [
 /// The colour of a word that has no category.
 pub(super) const GREY: &str = "#98a2b3";
 
-/// How many of its words name a cluster.
+/// How many words make up a cluster's name.
 const NAMING_WORDS: usize = 3;
 
 /// Before clustering, each vector is averaged with its nearest neighbours', this many times over. On the vectors as they
@@ -31,14 +31,15 @@ pub(super) struct Colouring {
     /// What a category is, such as `cluster`.
     pub kind: &'static str,
     pub names: Vec<String>,
-    /// Each word's categories. The first gives its colour.
+    /// Each word's categories. The first category gives the word's colour.
     pub of_word: Vec<Vec<usize>>,
 }
 
 impl Colouring {
-    /// Each word has the categories of these names. They are numbered from the largest to the smallest.
+    /// `of_word` has the names of each word's categories. Categories are numbered from the largest to the smallest.
     pub fn new(kind: &'static str, of_word: &[Vec<String>]) -> Self {
-        let (mut names, mut sizes) = (Vec::new(), HashMap::<&String, usize>::new());
+        let mut names = Vec::new();
+        let mut sizes = HashMap::<&String, usize>::new();
         for name in of_word.iter().flatten() {
             *sizes.entry(name).or_insert_with(|| {
                 names.push(name.clone());

@@ -40,7 +40,7 @@ pub(crate) struct LabelFile<'a> {
 }
 
 impl<'a> LabelFile<'a> {
-    /// Rows for other words than the model's are counted in a warning. If all are, that is an error.
+    /// Rows for words that the model lacks are counted in a warning. A file that labels no word is an error.
     pub fn read(
         path: &Path,
         columns: &LabelColumns,
@@ -49,9 +49,11 @@ impl<'a> LabelFile<'a> {
     ) -> Result<Self> {
         let source = Source::open_streamed(path)?;
         let name = source.name.clone();
-        let (mut pairs, mut spellings, mut meter) =
-            (Vec::new(), Spellings::default(), MemoryMeter::new(&name));
-        let (mut unknown, mut first_unknown) = (0, None);
+        let mut pairs = Vec::new();
+        let mut spellings = Spellings::default();
+        let mut meter = MemoryMeter::new(&name);
+        let mut unknown = 0;
+        let mut first_unknown = None;
         let mut add = |place: Place, word: &str, labels: Vec<String>| {
             let Some(word) =
                 model.find(word).or_else(|| model.find(&normalized(word))).and_then(|row| model.word(row))
@@ -95,7 +97,7 @@ fn is_comment(line: &str) -> bool {
     line.starts_with("# ")
 }
 
-/// Whether most of the first lines have none of a table's delimiters. A word may still be a comma.
+/// Whether most of the first lines have none of a table's delimiters. A few lines may have one, since a comma can be a word.
 fn is_between_spaces(source: &Source, decoding: Decoding) -> bool {
     let mut lines = decoding.first_lines(source);
     lines.retain(|line| !is_comment(line));
@@ -105,7 +107,8 @@ fn is_between_spaces(source: &Source, decoding: Decoding) -> bool {
 
 /// Returns the warnings.
 fn read_lines(source: Source, decoding: Decoding, add: AddRow) -> Result<Vec<String>> {
-    let (mut lines, mut is_first) = (LineReader::open(source, decoding)?, true);
+    let mut lines = LineReader::open(source, decoding)?;
+    let mut is_first = true;
     let is_among = |names: &[&str], field: &str| names.iter().any(|name| name.eq_ignore_ascii_case(field));
     let names_ids = |field: &str| is_among(&ID_NAMES, field) || is_among(&["id"], field);
     while let Some(line) = lines.next_matching(|line| !line.trim().is_empty() && !is_comment(line))? {

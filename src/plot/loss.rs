@@ -39,7 +39,7 @@ pub struct LossCurve {
 
 #[derive(Clone, Debug, Deserialize)]
 struct Epoch {
-    /// A resumed run does not start at 1.
+    /// The epoch's number. A resumed run does not start at 1.
     epoch: Option<u32>,
     loss: Option<f32>,
     #[serde(alias = "holdout")]
@@ -92,8 +92,8 @@ impl LossCurve {
         let lines = self.epochs.len().div_ceil(LIST_COLUMNS);
         let baseline = |line: usize| HEIGHT + 16.0 + 18.0 * line as f64;
         for (at, (epoch, losses)) in self.rows().enumerate() {
-            let (x, y) =
-                (LEFT + (RIGHT - LEFT) * (at / lines) as f64 / LIST_COLUMNS as f64, baseline(at % lines));
+            let x = LEFT + (RIGHT - LEFT) * (at / lines) as f64 / LIST_COLUMNS as f64;
+            let y = baseline(at % lines);
             body += &label(x + 16.0, y, "end", &epoch.to_string());
             for ((loss, colour), right) in losses.into_iter().zip(COLOURS).zip([70.0, 124.0]) {
                 body += &format!("<g fill=\"{colour}\">{}</g>\n", label(x + right, y, "end", &written(loss)));
@@ -134,7 +134,8 @@ impl LossCurve {
         body += &(label(LEFT.midpoint(RIGHT), BOTTOM + 40.0, "middle", "epoch") + "</g>\n");
 
         for (curve, (name, points)) in series.iter().enumerate().filter(|series| !series.1.1.is_empty()) {
-            let (mut line, mut marks) = (String::new(), String::new());
+            let mut line = String::new();
+            let mut marks = String::new();
             for &[epoch, loss] in points {
                 let (x, y) = (epochs.place(epoch), losses.place(loss));
                 let tooltip = format!("<title>epoch {epoch}: {loss:.4}</title>");

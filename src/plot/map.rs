@@ -29,9 +29,9 @@ use crate::search::{Metric, Rows, Scoring, search};
 pub struct WordMap<'a> {
     pub(super) model: &'a Embeddings,
     pub(super) words: Vec<String>,
-    /// Centred on the origin. The greater of their width and height is 1, unless they all coincide.
+    /// Each word's place, centred on the origin. The longer side of the map is 1, unless all places coincide.
     pub(super) points: Vec<[f64; 2]>,
-    /// If neighbours were added, the given word that heads each word's group. A given word heads its own.
+    /// If neighbours were added, the given word that heads each word's group. A given word heads its own group.
     pub(super) heads: Vec<usize>,
     pub(super) colouring: Colouring,
     /// What a dot is: `word` or `document`.
@@ -47,7 +47,7 @@ impl<'a> WordMap<'a> {
         Self::with_options(model, words, &MapOptions::new())
     }
 
-    /// As [`new`](Self::new). The same options give the same map, on any number of threads.
+    /// Places words as [`new`](Self::new) does, with options. The same options give the same map, on any number of threads.
     pub fn with_options(
         model: &'a Embeddings,
         words: impl IntoIterator<Item = impl AsRef<str>>,
@@ -56,7 +56,7 @@ impl<'a> WordMap<'a> {
         Self::with_progress(model, words, options, &|_, _| ())
     }
 
-    /// `progress` gets the layout's steps that are done, and their total.
+    /// `progress` gets the number of the layout's steps that are done, and the number of all steps.
     pub(crate) fn with_progress(
         model: &'a Embeddings,
         words: impl IntoIterator<Item = impl AsRef<str>>,
@@ -90,8 +90,8 @@ impl<'a> WordMap<'a> {
         Ok(Self { model, words, points: centred(points), heads, colouring, noun: "word", method })
     }
 
-    /// Colours the words by these pairs of a word and a label. A word with several labels has the colour of its
-    /// first, and one with none is grey. Words that are not on the map are ignored.
+    /// Colours the words by these pairs of a word and a label. A word has the colour of its first label, and is grey
+    /// if it has no label. Words that are not on the map are ignored.
     #[must_use]
     pub fn labels(mut self, labels: impl IntoIterator<Item = (impl AsRef<str>, impl Into<String>)>) -> Self {
         let numbers: HashMap<String, usize> = self.words.iter().cloned().zip(0..).collect();
@@ -134,7 +134,9 @@ impl<'a> WordMap<'a> {
 
     pub(super) fn subtitle(&self) -> String {
         let Self { noun, method, colouring: Colouring { kind, .. }, .. } = self;
-        let (drawn, all, dim) = (self.words.len(), self.model.len(), self.model.dim());
+        let drawn = self.words.len();
+        let all = self.model.len();
+        let dim = self.model.dim();
         let count = match drawn {
             _ if drawn < all => format!("{drawn} of {all} {noun}s"),
             1 => format!("1 {noun}"),
@@ -144,7 +146,7 @@ impl<'a> WordMap<'a> {
     }
 }
 
-/// The word as the model spells it. One that is composed of subwords stays as it is.
+/// The word as the model spells it. A word outside the vocabulary, whose vector comes from subwords, is unchanged.
 fn spelling<'a>(model: &'a Embeddings, word: &'a str) -> &'a str {
     model.find(word).and_then(|row| model.word(row)).unwrap_or(word)
 }
@@ -169,7 +171,7 @@ impl Selection {
         Ok(number)
     }
 
-    /// Returns the head of each word's group. A neighbour of several words joins the nearest.
+    /// Returns the head of each word's group. A neighbour of several words joins the nearest word's group.
     fn add_neighbours(&mut self, model: &Embeddings, options: &MapOptions) -> Result<Vec<usize>> {
         if options.neighbours == 0 {
             return Ok(Vec::new());
@@ -193,7 +195,8 @@ impl Selection {
 /// Each row's nearest other rows with their cosines, as many as the layout and the clusters need.
 fn neighbour_graph(rows: Rows, options: &MapOptions) -> Result<Graph> {
     let count = tsne::neighbours_for(options.perplexity).max(SMOOTHING_NEIGHBOURS).min(rows.len() - 1);
-    // An edge takes 8 bytes. It is held as found, and by t-SNE in both directions in lists that grow by doubling.
+    // An edge takes 8 bytes. The search holds each edge once, and t-SNE holds it in both directions, in lists that
+    // grow by doubling.
     check_memory("the plot's neighbours", (rows.len() * count * 48) as u128)?;
     let mut nearest = search(rows, Scoring::Metric(Metric::Cosine), rows.values, count + 1, options.device)?;
     for (nearest, row) in nearest.iter_mut().zip(0..) {

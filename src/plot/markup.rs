@@ -16,7 +16,7 @@ impl Display for Text<'_> {
             '<' => f.write_str("&lt;"),
             '>' => f.write_str("&gt;"),
             '"' => f.write_str("&quot;"),
-            // XML cannot hold these, not even escaped.
+            // XML cannot hold most control characters, nor these two noncharacters, even when they are escaped.
             '\0'..='\u{1f}' | '\u{fffe}' | '\u{ffff}' => f.write_char('\u{fffd}'),
             _ => f.write_char(c),
         })
@@ -29,7 +29,8 @@ pub(super) fn label(x: f64, y: f64, anchor: &str, text: &str) -> String {
 }
 
 pub(super) fn svg(width: f64, height: f64, title: &str, subtitle: &str, body: &str) -> String {
-    let (title, subtitle) = (Text(title), Text(subtitle));
+    let title = Text(title);
+    let subtitle = Text(subtitle);
     format!(
         r##"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}" height="{height}" font-family="sans-serif" font-size="12" fill="{INK}">
 <title>{title}</title>

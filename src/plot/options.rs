@@ -40,7 +40,7 @@ impl MapOptions {
     }
 
     setters! {
-        /// Adds this many of each word's nearest. The given words then stand out, each with its group.
+        /// Adds this many of each word's nearest neighbours. The given words then stand out, each with its group.
         neighbours: usize;
         /// Where neighbours are searched for.
         device: Device;

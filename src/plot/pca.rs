@@ -2,8 +2,8 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-/// The most rounds of power iteration. It is slow only when two components have nearly the same variance, and then
-/// either is good enough.
+/// The most rounds of power iteration. Convergence is slow only when two components have nearly the same variance,
+/// and then either component is good enough.
 pub(super) const EXACT: usize = 500;
 
 /// The rounds that are enough for t-SNE to start from.
@@ -30,7 +30,7 @@ pub(super) fn project(mut rows: Vec<f64>, dim: usize, max_rounds: usize) -> (Vec
     (points, if total > 0.0 { kept / total } else { 1.0 })
 }
 
-/// The direction of the greatest variance, or zeros where that is no more than `least`.
+/// The direction of the greatest variance, or zeros where that variance is no more than `least`.
 fn main_axis(rows: &[f64], dim: usize, least: f64, max_rounds: usize) -> Vec<f64> {
     // A fixed pseudo-random start, which is unlikely to be orthogonal to the answer.
     let mut axis: Vec<_> =

@@ -7,10 +7,11 @@ use super::markup::{FAINT, Text, label, svg};
 /// The height of the title and the subtitle.
 const HEADING: f64 = 66.0;
 
-/// The legend has at most this many entries, of at most this many characters.
-const LEGEND: (usize, usize) = (50, 40);
+/// The most categories that the legend lists, and the most characters of a category's name.
+const LEGEND_ENTRIES: usize = 50;
+const LEGEND_CHARACTERS: usize = 40;
 
-/// The font size of a group's head, as a multiple of the others'.
+/// The font size of a group's head, as a multiple of the other words' font size.
 const HEAD_SCALE: f64 = 1.5;
 
 impl WordMap<'_> {
@@ -35,9 +36,11 @@ impl WordMap<'_> {
 
     /// The dots, over a line from each to the head of its group.
     fn dots(&self, places: &[[f64; 2]]) -> String {
-        let (mut lines, mut dots) = (String::new(), String::new());
+        let mut lines = String::new();
+        let mut dots = String::new();
         for (word, &[x, y]) in places.iter().enumerate() {
-            let (colour, name) = (self.colouring.colour_of(word), Text(&self.words[word]));
+            let colour = self.colouring.colour_of(word);
+            let name = Text(&self.words[word]);
             let radius = if self.is_head(word) { 7 } else { 3 };
             dots += &format!(
                 "<circle cx=\"{x:.1}\" cy=\"{y:.1}\" r=\"{radius}\" fill=\"{colour}\"><title>{name}</title></circle>\n"
@@ -53,7 +56,8 @@ impl WordMap<'_> {
     fn word_labels(&self, places: &[[f64; 2]], width: f64, height: f64) -> (String, usize) {
         // A small map's words were probably chosen one by one, so a label may stand far away, with a leader line.
         let max_lines_away = if self.words.len() <= 150 { 12 } else { 0 };
-        let (mut labels, mut taken) = (String::new(), Vec::new());
+        let mut labels = String::new();
+        let mut taken = Vec::new();
         for (number, (word, &[x, y])) in self.words.iter().zip(places).enumerate() {
             let fits = |place: &LabelPlace| {
                 let is_inside =
@@ -80,18 +84,20 @@ impl WordMap<'_> {
     /// The categories' names in rows from `top` down, and where the picture ends below them.
     fn legend(&self, width: f64, top: f64) -> (String, f64) {
         let names = &self.colouring.names;
-        let shortened = |name: &String| match name.char_indices().nth(LEGEND.1) {
+        let shortened = |name: &String| match name.char_indices().nth(LEGEND_CHARACTERS) {
             Some((end, _)) => format!("{}…", &name[..end]),
             None => name.clone(),
         };
-        let mut entries: Vec<_> = names.iter().take(LEGEND.0).map(shortened).zip((0..).map(colour)).collect();
-        if names.len() > LEGEND.0 {
-            entries.push((format!("and {} more", names.len() - LEGEND.0), "none".into()));
+        let mut entries: Vec<_> =
+            names.iter().take(LEGEND_ENTRIES).map(shortened).zip((0..).map(colour)).collect();
+        if names.len() > LEGEND_ENTRIES {
+            entries.push((format!("and {} more", names.len() - LEGEND_ENTRIES), "none".into()));
         }
         if self.colouring.of_word.iter().any(Vec::is_empty) {
             entries.push(("no label".into(), GREY.into()));
         }
-        let (mut legend, mut x, mut y) = (String::new(), 24.0, top);
+        let mut legend = String::new();
+        let (mut x, mut y) = (24.0, top);
         for (name, colour) in entries {
             let length = 30.0 + text_width(&name);
             if x + length > width {
@@ -109,7 +115,7 @@ fn line([x, y]: [f64; 2], [to_x, to_y]: [f64; 2], colour: &str) -> String {
     format!("<path d=\"M{x:.1} {y:.1}L{to_x:.1} {to_y:.1}\" stroke=\"{colour}\"/>\n")
 }
 
-/// The viewer chooses the font, so this is an estimate.
+/// An estimate of a text's width in pixels. The viewer chooses the font, so the true width is unknown.
 fn text_width(text: &str) -> f64 {
     text.chars().map(|c| if c < '\u{1100}' { 7.0 } else { 12.0 }).sum()
 }

@@ -1,7 +1,7 @@
 //! The force with which all points of t-SNE repel each other, by Barnes and Hut's approximation: from far enough
 //! away, a cell of a tree counts as one heavy point.
 //!
-//! The tree is a k-d tree with full leaves. It is walked once for a whole leaf, whose points then fill SIMD lanes.
+//! The tree is a k-d tree with full leaves. The tree is walked once for a whole leaf, whose points then fill SIMD lanes.
 
 use crate::threads;
 
@@ -23,7 +23,8 @@ pub(super) fn repulsion(points: &[[f32; 2]]) -> Vec<[f32; 2]> {
         Vec::from_iter(chunk.chunks(LEAF).map(|leaf| sums_for(leaf, &cells, &sorted)))
     });
 
-    let (mut forces, mut total) = (vec![[0.0; 2]; points.len()], 0.0);
+    let mut forces = vec![[0.0; 2]; points.len()];
+    let mut total = 0.0;
     for (leaf, sums) in sorted.chunks(LEAF).zip(sums.iter().flatten()) {
         for (lane, &(_, number)) in leaf.iter().enumerate() {
             forces[number] = [sums.force_x[lane], sums.force_y[lane]];
@@ -42,15 +43,17 @@ type Numbered = ([f32; 2], usize);
 struct Cell {
     bounds: Bounds,
     centre: [f32; 2],
-    /// Its part of the sorted points.
+    /// The cell's range of the sorted points.
     points: std::ops::Range<usize>,
-    /// The first cell that is not inside it.
+    /// The index of the first later cell that is not inside this cell.
     after: usize,
 }
 
-/// Sorts `points`, which start at `first` among all, into cells.
+/// Sorts `points` into cells. `first` is the index of `points[0]` among all the sorted points.
 fn build(points: &mut [Numbered], first: usize, cells: &mut Vec<Cell>) {
-    let (bounds, count, at) = (Bounds::of(points), points.len(), cells.len());
+    let bounds = Bounds::of(points);
+    let count = points.len();
+    let at = cells.len();
     let centre = [0, 1].map(|axis| points.iter().map(|point| point.0[axis]).sum::<f32>() / count as f32);
     cells.push(Cell { bounds, centre, points: first..first + count, after: 0 });
     if count > LEAF {
@@ -64,7 +67,9 @@ fn build(points: &mut [Numbered], first: usize, cells: &mut Vec<Cell>) {
 }
 
 fn sums_for(leaf: &[Numbered], cells: &[Cell], sorted: &[Numbered]) -> Sums {
-    let (bounds, mut sums, mut at) = (Bounds::of(leaf), Sums::default(), 0);
+    let bounds = Bounds::of(leaf);
+    let mut sums = Sums::default();
+    let mut at = 0;
     for (lane, (point, _)) in leaf.iter().enumerate() {
         [sums.x[lane], sums.y[lane]] = *point;
     }
@@ -82,7 +87,7 @@ fn sums_for(leaf: &[Numbered], cells: &[Cell], sorted: &[Numbered]) -> Sums {
     sums
 }
 
-/// The points of a leaf, a lane each, and what the other points have added up to.
+/// The points of a leaf, a lane each, with the sums of the forces on each point and of its similarities.
 #[derive(Default)]
 struct Sums {
     x: [f32; LEAF],
@@ -141,7 +146,7 @@ mod tests {
     use super::*;
     use crate::nn::Random;
 
-    /// The definition, pair by pair.
+    /// The repulsion by its definition, summed pair by pair.
     fn exact(points: &[[f32; 2]]) -> Vec<[f32; 2]> {
         let similarity = |a: &[f32; 2], b: &[f32; 2]| 1.0 / (1.0 + (a[0] - b[0]).hypot(a[1] - b[1]).powi(2));
         let others = |a| points.iter().map(|b| similarity(a, b)).sum::<f32>() - 1.0;
@@ -157,7 +162,8 @@ mod tests {
         for count in [2, LEAF, LEAF + 1, 1000] {
             let values = Random::new(1).uniform(2 * count, 20.0);
             let points = values.as_chunks().0;
-            let (ours, exact) = (repulsion(points).concat(), exact(points).concat());
+            let ours = repulsion(points).concat();
+            let exact = exact(points).concat();
             let error: f32 = ours.iter().zip(&exact).map(|(a, b)| (a - b).powi(2)).sum();
             let size: f32 = exact.iter().map(|value| value * value).sum();
             assert!((error / size).sqrt() < 0.03, "{count}: {}", (error / size).sqrt());

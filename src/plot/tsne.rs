@@ -17,7 +17,7 @@ const MOMENTUM: f32 = 0.8;
 /// The most that a coordinate changes in a step. A word that is many words' neighbour would otherwise overshoot.
 const MAX_MOVE: f32 = 5.0;
 
-/// A weak pull to the centre. Without it, unconnected groups drift apart until each is a speck.
+/// A weak pull to the centre. Without the pull, unconnected groups drift apart until each is a speck.
 const GRAVITY: f32 = 0.05;
 
 /// The starting places lie about this far from the centre.
@@ -29,12 +29,12 @@ const CHUNK: usize = 512;
 /// For each point, some other points, each with a value.
 pub(super) type Graph = Vec<Vec<(u32, f32)>>;
 
-/// How many neighbours of each point [`embed`] needs. The rest would have next to no weight.
+/// How many neighbours of each point [`embed`] needs. Further neighbours would have next to no weight.
 pub(super) fn neighbours_for(perplexity: f32) -> usize {
     (3.0 * perplexity) as usize
 }
 
-/// Places two or more points. `nearest` has each one's neighbours with their cosines, nearest first, and `start` a
+/// Places two or more points. `nearest` has each point's neighbours with their cosines, nearest first, and `start` a
 /// rough layout. `progress` gets the number of steps that are done.
 pub(super) fn embed(
     nearest: &Graph,
@@ -49,7 +49,8 @@ pub(super) fn embed(
     let mut motions = vec![[Motion { velocity: 0.0, gain: 1.0 }; 2]; count];
     for step in 0..STEPS {
         let exaggeration = if step < EXAGGERATED_STEPS { EXAGGERATION } else { 1.0 };
-        let (pulls, pushes) = (attraction(&affinities, &points), repulsion(&points));
+        let pulls = attraction(&affinities, &points);
+        let pushes = repulsion(&points);
         for (at, point) in points.iter_mut().enumerate() {
             for axis in 0..2 {
                 let outward = pushes[at][axis] - GRAVITY * point[axis] / count as f32;
@@ -65,7 +66,7 @@ pub(super) fn embed(
 #[derive(Clone, Copy)]
 struct Motion {
     velocity: f32,
-    /// It grows while the force keeps its direction.
+    /// The factor on the force. The gain grows while the force keeps its direction.
     gain: f32,
 }
 
@@ -77,15 +78,17 @@ impl Motion {
     }
 }
 
-/// `start`, shrunk and shaken. The noise also parts points that coincide.
+/// The rough layout, scaled down and with random noise added. The noise also separates points that coincide.
 fn starting_places(start: &[[f64; 2]], seed: u64) -> Vec<[f32; 2]> {
     let variance = start.iter().map(|[x, y]| x * x + y * y).sum::<f64>() / start.len() as f64;
-    let (radius, mut random) = (variance.sqrt().max(f64::MIN_POSITIVE), Random::new(seed));
+    let radius = variance.sqrt().max(f64::MIN_POSITIVE);
+    let mut random = Random::new(seed);
     let mut shake = |value: f64| START_RADIUS * ((value / radius) as f32 + random.fraction() - 0.5);
     start.iter().map(|point| point.map(&mut shake)).collect()
 }
 
-/// How strongly each pair attracts: the mean of the weights that its points give each other. A point's add up to about 1.
+/// How strongly each pair attracts: the mean of the weights that its points give each other. A point's affinities
+/// add up to about 1.
 fn affinities(nearest: &Graph, perplexity: f32) -> Graph {
     let weights = threads::map(nearest, |nearest| weights(nearest, perplexity));
     let mut graph: Graph = vec![Vec::new(); nearest.len()];
@@ -105,7 +108,8 @@ fn affinities(nearest: &Graph, perplexity: f32) -> Graph {
 
 /// A softmax of the neighbours' cosines, whose sharpness is found by bisection so that it has this perplexity.
 fn weights(nearest: &[(u32, f32)], perplexity: f32) -> Vec<f32> {
-    let (mut low, mut high, mut weights) = (-8f32, 24f32, Vec::new());
+    let (mut low, mut high) = (-8f32, 24f32);
+    let mut weights = Vec::new();
     for _ in 0..20 {
         let middle = low.midpoint(high);
         let sharpness = middle.exp2();

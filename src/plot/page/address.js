@@ -23,7 +23,7 @@ function save(method = "replaceState") {
   try {
     if (address() !== location.hash) history[method](null, "", address());
   } catch {
-    // In a sandboxed frame, such as a notebook's, the address cannot change. The map works without it.
+    // In a sandboxed frame, such as a notebook's, the address cannot change. The map works without an address.
   }
 }
 
@@ -36,7 +36,8 @@ function saveSoon() {
 // An address may be typed, or come from another map, so any field may be missing or wrong.
 function restore() {
   cancelSave();
-  const fields = new URLSearchParams(location.hash.slice(1)), name = fields.get("word");
+  const fields = new URLSearchParams(location.hash.slice(1));
+  const name = fields.get("word");
   const word = mapWords.find((word) => words[word] === name) ?? null;
   const category = categories.findIndex(({ name }) => name === fields.get("colour"));
   Object.assign(state, { chosen: word, hovered: null, category: category < 0 ? null : category });

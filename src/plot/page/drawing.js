@@ -26,7 +26,8 @@ function styleOf(word) {
 }
 
 function draw() {
-  const places = screenPlaces(), { chosen } = state;
+  const places = screenPlaces();
+  const { chosen } = state;
   const isVisible = (word) => isOnScreen(boxAround(...places[word], 0, 0));
   const visible = mapWords.filter(isVisible);
   const picked = chosen === null ? state.matches : [chosen, ...neighboursOnMap(chosen)];
@@ -54,11 +55,13 @@ function drawDots() {
   element("spokes").replaceChildren(...pathsByColour(heads.keys(), colourOf, spoke));
 }
 
-// Rings the marked words, and joins the word in focus to its neighbours. This is all that hovering changes, so no
+// Rings the marked words, and joins the word in focus to its neighbours. Hovering redraws nothing else, so no
 // label moves away from under the pointer.
 function drawFocus() {
-  const { places } = drawn, focus = state.hovered ?? state.chosen;
-  const near = focus === null ? [] : neighboursOnMap(focus), marked = [...drawn.marked];
+  const { places } = drawn;
+  const focus = state.hovered ?? state.chosen;
+  const near = focus === null ? [] : neighboursOnMap(focus);
+  const marked = [...drawn.marked];
   const ringed = [...(areFew(marked) ? marked : []), ...near, ...(focus === null ? [] : [focus])];
   const ring = (word) => {
     const [cx, cy] = places[word];
@@ -71,7 +74,8 @@ function drawFocus() {
 function drawLabels(isFaint) {
   const texts = [], leaders = [];
   for (const [word, { left, right, top, bottom, style, isAway }] of drawn.labels) {
-    const y = (top + bottom) / 2, dot = drawn.places[word];
+    const y = (top + bottom) / 2;
+    const dot = drawn.places[word];
     const text = shape("text", { x: left, y }, shortName(word));
     text.style.font = style.font;
     text.classList.toggle("marked", style !== STYLES.plain);

@@ -84,7 +84,8 @@ map.onmousedown = (event) => {
 };
 
 map.onpointermove = (event) => {
-  const now = placeOf(event), last = pressed.get(event.pointerId);
+  const now = placeOf(event);
+  const last = pressed.get(event.pointerId);
   if (!last) return hover(wordAt(now, REACH.mouse));
   isGesture ||= distance(now, last) > SLIP[kindOf(event)];
   if (!isGesture) return;

@@ -9,10 +9,10 @@ const MAX_CHARACTERS = 32;
 const MAX_LINES_AWAY = 5;
 const ARE_IDS = mapWords.every((word) => /\d/.test(words[word]));
 
-// So few words can all have a label, since it may stand some lines away from its dot, with a leader line.
+// Whether the words are few enough for each to get a label, which may stand some lines away from its dot, with a leader line.
 const areFew = (some) => some.length <= Math.max(50, (size.width * size.height) / 4000);
 
-// The space around a label in a crowd. From afar, the dots must show between labels, and they say more than ids do.
+// The space around a label in a crowd. From afar, the dots must show between labels, and dots say more than ids do.
 const crowdMargin = () => (view.zoom >= zoomFor(0.9 * READABLE_SPACING) ? 2 : ARE_IDS ? 30 : 7);
 
 function shortName(word) {
@@ -58,7 +58,8 @@ class Occupancy {
 
 // The boxes to try for a label: right of its dot, left, above, below, and then further and further away.
 function* boxesFor(word, [x, y], style, linesAway) {
-  const width = widthOf(word, style), { height, radius } = style;
+  const width = widthOf(word, style);
+  const { height, radius } = style;
   const beside = width / 2 + radius + 3, above = height / 2 + radius + 1;
   for (const [dx, dy] of [[beside, 0], [-beside, 0], [0, -above], [0, above]]) {
     yield boxAround(x + dx, y + dy, width, height);
@@ -72,7 +73,9 @@ function* boxesFor(word, [x, y], style, linesAway) {
 
 // Labels the `marked` words first, and then the `others` in their order. Returns a map from words to their labels.
 function placeLabels(marked, others, places, styleOf) {
-  const labels = new Map(), texts = new Occupancy(), dots = new Occupancy();
+  const labels = new Map();
+  const texts = new Occupancy();
+  const dots = new Occupancy();
   const dotOf = (word) => boxAround(...places[word], 2 * styleOf(word).radius, 2 * styleOf(word).radius);
   const tryToPlace = (word, linesAway, margin) => {
     for (const box of boxesFor(word, places[word], styleOf(word), linesAway)) {
@@ -84,7 +87,8 @@ function placeLabels(marked, others, places, styleOf) {
     return false;
   };
 
-  const all = [...marked, ...others], margin = crowdMargin();
+  const all = [...marked, ...others];
+  const margin = crowdMargin();
   const few = areFew(all) ? all : areFew(marked) ? marked : [];
   few.forEach((word) => dots.add(dotOf(word)));
   few.forEach((word) => tryToPlace(word, MAX_LINES_AWAY, 0.5));

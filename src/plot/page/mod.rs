@@ -1,4 +1,4 @@
-//! A map as an HTML page. The files beside this one are its markup, its style and its script.
+//! A map as an HTML page. The other files in this folder are the page's markup, style and script.
 
 use hashbrown::HashMap;
 use serde_json::json;
@@ -12,7 +12,7 @@ use crate::model::{Query, SearchOptions};
 /// How many neighbours the page lists for a word.
 const NEIGHBOURS: usize = 8;
 
-/// Each part uses only those before it.
+/// The page's script. Each file uses only the files before it.
 const SCRIPT: &str = concat!(
     include_str!("state.js"),
     include_str!("view.js"),
@@ -28,7 +28,7 @@ impl WordMap<'_> {
     /// `options`, whose `k` it ignores, so they need not be on the map.
     pub fn html(&self, title: &str, options: &SearchOptions) -> Result<String> {
         let queries: Vec<_> = self.words.iter().map(|word| Query::new().plus(word)).collect();
-        // Neighbours that are not on the map get numbers after those that are.
+        // Neighbours that are not on the map get numbers after the drawn words.
         let mut names: Vec<&str> = self.words.iter().map(String::as_str).collect();
         let mut numbers: HashMap<&str, usize> = names.iter().copied().zip(0..).collect();
         let mut neighbours = Vec::new();

@@ -47,7 +47,8 @@ function fillLegend() {
     return html("button", properties, swatch, html("span", {}, name), html("small", {}, count));
   };
   const entries = categories.slice(0, MAX_LISTED_CATEGORIES).map((category, value) => entry({ value }, category, sizes[value]));
-  const unlisted = categories.length - entries.length, unlabelled = categoriesOf.filter((own) => own.length === 0).length;
+  const unlisted = categories.length - entries.length;
+  const unlabelled = categoriesOf.filter((own) => own.length === 0).length;
   if (unlisted > 0) entries.push(entry({ disabled: true }, { name: `and ${unlisted} more`, colour: "none" }, ""));
   if (unlabelled > 0) entries.push(entry({ disabled: true }, { name: "no label", colour: grey }, unlabelled));
   element("legend").replaceChildren(...entries);

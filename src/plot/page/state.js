@@ -3,7 +3,7 @@
 const element = (id) => document.getElementById(id);
 const { noun, words, points, neighbours, heads, categories, categoriesOf, grey } = JSON.parse(element("data").textContent);
 
-// The words that have a dot. The rest of `words` are only somebody's neighbours.
+// The words that have a dot. The rest of `words` are only listed, as neighbours of the drawn words.
 const mapWords = points.map((_, word) => word);
 const isOnMap = (word) => word < points.length;
 const isHead = (word) => heads[word] === word;

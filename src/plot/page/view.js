@@ -22,7 +22,8 @@ const allowedZoom = (zoom) => clamp(zoom, MIN_ZOOM, zoomFor(MAX_SPACING));
 
 // Each word's place on the screen.
 function screenPlaces() {
-  const factor = scale(), middleX = size.width / 2, middleY = size.height / 2;
+  const factor = scale();
+  const middleX = size.width / 2, middleY = size.height / 2;
   return points.map(([x, y]) => [middleX + (x - view.x) * factor, middleY - (y - view.y) * factor]);
 }
 
@@ -48,7 +49,8 @@ function panBy(dx, dy) {
 
 // Keeps what is at (x, y) on the screen in its place.
 function zoomBy(factor, [x, y] = [size.width / 2, size.height / 2]) {
-  const zoom = allowedZoom(view.zoom * factor), change = (1 - view.zoom / zoom) / scale();
+  const zoom = allowedZoom(view.zoom * factor);
+  const change = (1 - view.zoom / zoom) / scale();
   setView({ x: view.x + (x - size.width / 2) * change, y: view.y - (y - size.height / 2) * change, zoom });
 }
 
