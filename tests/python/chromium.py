@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import time
 from pathlib import Path
 from typing import Any
 
@@ -113,6 +114,22 @@ class Browser:
 
     def click(self, at: Point) -> None:
         self.drag(at, at)
+
+    def click_twice(self, at: Point, *, touch: bool) -> None:
+        """A double click or tap. The events carry their own times, so that a busy machine does not part them."""
+        start = time.time()
+        for count in (1, 2):
+            when = start + 0.15 * count
+            if touch:
+                # A finger never comes down on the same place.
+                finger = {"x": at[0] + 3 * (count - 1), "y": at[1] + 3 * (count - 1)}
+                self.call("Input.dispatchTouchEvent", type="touchStart", touchPoints=[finger], timestamp=when)
+                self.call("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[], timestamp=when + 0.03)
+            else:
+                for kind in ("Moved", "Pressed", "Released"):
+                    button = {} if kind == "Moved" else {"button": "left", "clickCount": count}
+                    self.mouse(kind, at, timestamp=when, **button)
+            self.value("null")
 
     def drag(self, start: Point, end: Point) -> None:
         self.mouse("Moved", start)

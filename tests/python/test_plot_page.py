@@ -1,6 +1,7 @@
 """The plots in a browser. The tests see only what a user would: texts, and their places on the screen."""
 
 import json
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -15,13 +16,16 @@ ODD = ["</script><script>window.ran=1</script>", "<img/src=x/onerror=window.ran=
 WORDS = [*ODD, "king", "kingdom", *(f"w{number}" for number in range(593))]
 
 
+def write_model(path: Path, words: list[str], rows: Any) -> None:
+    lines = (" ".join([word, *map(str, row)]) + "\n" for word, row in zip(words, rows, strict=True))
+    path.write_text("".join(lines))
+
+
 @pytest.fixture(scope="module")
 def model(tmp_path_factory: pytest.TempPathFactory) -> Path:
     path, random = tmp_path_factory.mktemp("plot") / "model", np.random.default_rng(1)
     rows = np.tile(random.normal(size=(12, 16)), (50, 1)) + 0.8 * random.normal(size=(len(WORDS), 16))
-    path.write_text(
-        "".join(" ".join([word, *map(str, row)]) + "\n" for word, row in zip(WORDS, rows, strict=True))
-    )
+    write_model(path, WORDS, rows)
     return path
 
 
@@ -31,6 +35,18 @@ def address(w2v: Run, model: Path) -> str:
     labels.write_text(f"king royal {ODD[1]}\nkingdom royal\nw0 {ODD[1]}\nw1 royal\n")
     w2v("plot", model, "-o", page, "--title", ODD[0], "--labels", labels)
     return page.as_uri()
+
+
+@pytest.fixture(scope="module")
+def groups(w2v: Run, tmp_path_factory: pytest.TempPathFactory) -> str:
+    """The address of a map of three tight groups, far apart. A word's first letter is its group's label."""
+    folder = tmp_path_factory.mktemp("groups")
+    words = [f"{group}{number}" for group in "abc" for number in range(40)]
+    rows = np.eye(3, 8).repeat(40, axis=0) + 0.02 * np.random.default_rng(1).normal(size=(120, 8))
+    write_model(folder / "model", words, rows)
+    (folder / "labels").write_text("".join(f"{word} {word[0]}\n" for word in words))
+    w2v("plot", folder / "model", "-o", folder / "map.html", "--layout", "pca", "--labels", folder / "labels")
+    return (folder / "map.html").as_uri()
 
 
 @pytest.fixture(scope="module")
@@ -57,6 +73,11 @@ def shown_word(page: Browser) -> str:
 def find(page: Browser, text: str) -> None:
     page.click(page.middles("input")[""])
     page.press(*text)
+
+
+def named_groups(page: Browser) -> set[str]:
+    """The groups whose words are named on the screen, apart from signposts."""
+    return {text[0] for text in page.texts("text") if " " not in text}
 
 
 def shifts(before: dict[str, Point], after: dict[str, Point]) -> Any:
@@ -103,6 +124,132 @@ def test_a_click_on_any_part_of_a_label_chooses_its_word(page: Browser) -> None:
         page.click((box["x"] + share * box["width"], box["y"] + box["height"] / 2))
         page.mouse("Moved", (1090, 690))
         assert shown_word(page) == word
+
+
+def test_a_clicked_name_stays_under_the_pointer(w2v: Run, model: Path, page: Browser) -> None:
+    for word, (x, y) in list(page.middles("text").items())[5::6]:
+        page.click((x, y))
+        for slip in (1, -5):
+            page.mouse("Moved", (x + slip, y))
+            assert shown_word(page) == word
+        assert page.texts("li button") == nearest(w2v, model, word)
+        assert page.value(f"document.elementFromPoint({x}, {y}).textContent") == word
+        page.press("Escape")
+
+
+def test_a_resting_mouse_does_not_replace_a_search_s_word(page: Browser) -> None:
+    ((x, y),) = page.middles("#map").values()
+    for word in WORDS[5:11]:
+        find(page, word)
+        page.mouse("Moved", (x + 60, y + 60))
+        page.press("Enter")
+        page.mouse("Moved", (x + 61, y + 60))
+        assert shown_word(page) == word
+
+
+@pytest.mark.parametrize("touch", [False, True])
+def test_a_double_click_or_tap_chooses_the_word_that_was_there(
+    browser: Browser, address: str, touch: bool
+) -> None:
+    for turn in range(4):
+        browser.open(address, touch=touch)
+        word, at = list(browser.middles("text").items())[5 + 9 * turn]
+        browser.click_twice(at, touch=touch)
+        assert shown_word(browser) == word
+        neighbour, at = list(browser.middles("li button").items())[turn]
+        browser.click_twice(at, touch=touch)
+        assert shown_word(browser) == neighbour
+
+
+def test_two_slow_taps_on_a_name_choose_its_word(browser: Browser, address: str) -> None:
+    for turn in range(4):
+        browser.open(address, touch=True)
+        word, at = list(browser.middles("text").items())[5 + 9 * turn]
+        browser.touch([at])
+        time.sleep(0.6)
+        browser.touch([at])
+        assert shown_word(browser) == word
+
+
+def test_a_drag_crosses_the_gap_between_groups(browser: Browser, groups: str) -> None:
+    browser.open(groups)
+    places = {word[0]: np.array(at) for word, at in browser.middles("text").items()}
+    browser.wheel(tuple(places["a"]), -9000)
+    assert named_groups(browser) <= {"a"}
+    browser.press("/", *"a0", "Enter")
+    way = (places["b"] - places["a"]) / np.linalg.norm(places["b"] - places["a"])
+    middle = np.array(*browser.middles("#map").values())
+    for _ in range(25):
+        browser.drag(tuple(middle + 150 * way), tuple(middle - 150 * way))
+        assert browser.texts("text")
+        if named_groups(browser) == {"b"}:
+            break
+    assert named_groups(browser) == {"b"}
+
+
+def test_in_a_gap_a_signpost_leads_to_each_group(browser: Browser, groups: str) -> None:
+    browser.open(groups + "#x=0&y=0&zoom=8")
+    signposts = browser.middles("text")
+    assert {text.split()[1][0] for text in signposts} == {"a", "b", "c"}
+    text, at = next(iter(signposts.items()))
+    browser.click(at)
+    word = text.split()[1]
+    assert shown_word(browser) == word
+    assert named_groups(browser) == {word[0]}
+
+
+def test_the_legend_brings_a_label_s_dots_into_view(browser: Browser, groups: str) -> None:
+    browser.open(groups + "#word=a0&zoom=9")
+    browser.wheel(*browser.middles("#map").values(), -9000)
+    for label in "bca":
+        browser.click_twice(browser.middles("#legend span")[label], touch=False)
+        assert named_groups(browser) == {label}
+        (dots,) = browser.each("#dots path:not(.dimmed)", "node.getAttribute(`d`)")
+        assert dots.count("M") == 40
+    browser.press("/", *"b0", "Enter")
+    assert browser.texts("#dots .dimmed") == []
+
+
+def test_a_search_chooses_only_the_word_that_was_typed(w2v: Run, browser: Browser, tmp_path: Path) -> None:
+    words = ["catholic", "359", "apple", "New_York", "cat", "35", "Apple"]
+    write_model(tmp_path / "model", words, np.random.default_rng(1).normal(size=(len(words), 4)))
+    w2v("plot", tmp_path / "model", "--top-words", 4, "-o", tmp_path / "map.html")
+    address = (tmp_path / "map.html").as_uri()
+    for typed, offered in [("cat", "catholic"), ("35", "359"), ("Apple", "apple")]:
+        browser.open(address)
+        browser.press("/", *typed, "Enter")
+        assert shown_word(browser) == ""
+        assert f"“{typed}” is not on this map" in browser.texts("[role=status]")[0]
+        assert browser.texts("li button") == [offered]
+        browser.click(browser.middles("li button")[offered])
+        assert shown_word(browser) == offered
+    for typed, word in [("apple", "apple"), ("new york", "New_York")]:
+        find(browser, typed)
+        browser.press("Enter")
+        assert shown_word(browser) == word
+
+
+def test_each_search_is_one_step_back(page: Browser) -> None:
+    for word in ["king", "w17", "queen"]:
+        find(page, word)
+        page.press("Enter")
+    for word in ["w17", "king", ""]:
+        page.go(-1)
+        assert shown_word(page) == word
+    page.go(3)
+    assert "“queen” is not on this map" in page.texts("[role=status]")[0]
+
+
+def test_the_list_says_what_it_shows(w2v: Run, model: Path, page: Browser, tmp_path: Path) -> None:
+    def panel() -> str:
+        return str(page.each("aside", "node.innerText")[0])
+
+    assert "cosine" not in panel()
+    page.press("/", *"king", "Enter")
+    assert "By cosine, among the drawn words" in panel()
+    w2v("plot", model, "king", "w1", "-o", tmp_path / "map.html")
+    page.open((tmp_path / "map.html").as_uri() + "#word=king")
+    assert "By cosine, in the whole model" in panel()
 
 
 def test_dragging_pans_and_the_wheel_zooms_about_the_pointer(page: Browser) -> None:

@@ -1,4 +1,4 @@
-// Keeps the chosen word, the picked category and the view in the address, for Back, reloading and links.
+// Keeps the chosen word, the search, the picked category and the view in the address, for Back, reloading and links.
 
 // Browsers limit how often a page may change its address, so a run of moves is saved at its start and after this pause.
 const PAUSE_MS = 150;
@@ -7,6 +7,7 @@ let pendingSave = null;
 function address() {
   const fields = new URLSearchParams();
   if (state.chosen !== null) fields.set("word", words[state.chosen]);
+  if (state.query !== "") fields.set("search", state.query);
   if (state.category !== null) fields.set("colour", categories[state.category].name);
   for (const [name, value] of Object.entries(view)) fields.set(name, Number(value.toFixed(6)));
   return `#${fields}`;
@@ -38,10 +39,10 @@ function restore() {
   cancelSave();
   const fields = new URLSearchParams(location.hash.slice(1));
   const name = fields.get("word");
-  const word = mapWords.find((word) => words[word] === name) ?? null;
+  const word = name === null ? null : wordNamed(name);
   const category = categories.findIndex(({ name }) => name === fields.get("colour"));
-  Object.assign(state, { chosen: word, hovered: null, category: category < 0 ? null : category });
-  search(word === null ? (name ?? "") : "");
+  Object.assign(state, { chosen: word, category: category < 0 ? null : category });
+  search(word === null ? (name ?? fields.get("search") ?? "") : "");
   element("search").value = state.query;
 
   const [x, y, zoom] = ["x", "y", "zoom"].map((field) => parseFloat(fields.get(field)));

@@ -33,11 +33,13 @@ function draw() {
   const picked = chosen === null ? state.matches : [chosen, ...neighboursOnMap(chosen)];
   const marked = new Set([...visible.filter(isHead), ...picked.filter(isVisible)]);
   const others = visible.filter((word) => !marked.has(word) && !isDimmed(word));
+  // In a gap between groups, signposts show the way.
+  const distant = visible.every(isDimmed) ? mapWords.filter((word) => !isDimmed(word)) : [];
   drawn = { places, visible, marked };
-  drawn.labels = placeLabels([...marked], others, places, styleOf);
+  drawn.labels = placeLabels([...marked], others, distant, places, styleOf);
 
   drawDots();
-  drawLabels((word) => picked.length > 0 && !marked.has(word));
+  drawLabels((word) => picked.length > 0 && state.category === null && !marked.has(word));
   drawFocus();
   element("crosshair").setAttribute("d", `M${size.width / 2 - 8} ${size.height / 2}h16m-8 -8v16`);
 }
@@ -55,14 +57,15 @@ function drawDots() {
   element("spokes").replaceChildren(...pathsByColour(heads.keys(), colourOf, spoke));
 }
 
+const ringedWords = () => (areFew([...drawn.marked]) ? [...drawn.marked] : []);
+
 // Rings the marked words, and joins the word in focus to its neighbours. Hovering redraws nothing else, so no
 // label moves away from under the pointer.
 function drawFocus() {
   const { places } = drawn;
   const focus = state.hovered ?? state.chosen;
   const near = focus === null ? [] : neighboursOnMap(focus);
-  const marked = [...drawn.marked];
-  const ringed = [...(areFew(marked) ? marked : []), ...near, ...(focus === null ? [] : [focus])];
+  const ringed = [...ringedWords(), ...near, ...(focus === null ? [] : [focus])];
   const ring = (word) => {
     const [cx, cy] = places[word];
     return shape("circle", { cx, cy, r: styleOf(word).radius, fill: colourOf(word) });
@@ -73,10 +76,10 @@ function drawFocus() {
 
 function drawLabels(isFaint) {
   const texts = [], leaders = [];
-  for (const [word, { left, right, top, bottom, style, isAway }] of drawn.labels) {
+  for (const [word, { left, right, top, bottom, style, isAway, arrow }] of drawn.labels) {
     const y = (top + bottom) / 2;
     const dot = drawn.places[word];
-    const text = shape("text", { x: left, y }, shortName(word));
+    const text = shape("text", { x: left, y }, arrow ? `${arrow} ${shortName(word)}` : shortName(word));
     text.style.font = style.font;
     text.classList.toggle("marked", style !== STYLES.plain);
     text.classList.toggle("faint", isFaint(word));
@@ -97,16 +100,39 @@ function drawSoon() {
   });
 }
 
-// The word whose label is at this place, or else the one whose dot or label is nearest, within `radius` pixels.
-function wordAt([x, y], radius) {
-  let best = null, least = radius;
-  const consider = (word, distance) => {
-    if (distance < least) [best, least] = [word, distance];
-  };
-  for (const [word, { left, right, top, bottom }] of drawn.labels) {
-    consider(word, Math.hypot(x - clamp(x, left, right), y - clamp(y, top, bottom)));
+const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
+const distanceToBox = ([x, y], { left, right, top, bottom }) => distance([x, y], [clamp(x, left, right), clamp(y, top, bottom)]);
+
+// The word with the least gap, if that gap is no more than `most`. Of equals, the first wins.
+function nearestOf(some, gapOf, most) {
+  let best = null, least = Infinity;
+  for (const word of some) {
+    const gap = gapOf(word);
+    if (gap < least && gap <= most) [best, least] = [word, gap];
   }
-  for (const word of drawn.visible) consider(word, Math.hypot(x - drawn.places[word][0], y - drawn.places[word][1]));
   return best;
 }
 
+// The word that is drawn on top at this place, or else the word whose dot or label is nearest, within `radius` pixels.
+function wordAt(place, radius) {
+  const { labels, places, visible } = drawn;
+  const toDot = (word) => distance(place, places[word]);
+  const toLabel = (word) => (labels.has(word) ? distanceToBox(place, labels.get(word)) : Infinity);
+  const toEither = (word) => Math.min(toDot(word), toLabel(word));
+  const isPinned = [state.pin?.click, state.pin?.label].some((box) => box && distanceToBox(place, box) === 0);
+  if (isPinned) return state.chosen;
+  const rings = ringedWords().filter((word) => toDot(word) <= styleOf(word).radius);
+  return (
+    nearestOf(labels.keys(), toLabel, 0) ??
+    (rings.includes(state.chosen) ? state.chosen : nearestOf(rings, toDot, Infinity)) ??
+    nearestOf([...labels.keys(), ...visible.filter((word) => !isDimmed(word))], toEither, radius) ??
+    nearestOf(visible, toDot, radius)
+  );
+}
+
+// The pin for a click at this place on this word.
+function pinAt(place, word) {
+  const label = drawn.labels.get(word);
+  const isOnLabel = label && distanceToBox(place, label) < distance(place, drawn.places[word]);
+  return { click: boxAround(...place, 6, 6), label: isOnLabel ? label : null };
+}

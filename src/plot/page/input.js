@@ -5,22 +5,41 @@ const REACH = { mouse: 12, finger: 22 };
 const SLIP = { mouse: 4, finger: 10 };
 const ZOOM_STEP = 1.5;
 const PAN_STEP = 60;
+const DOUBLE_CLICK_MS = 500;
+
+// Whether the history's current entry is a search that is still being typed.
+let isTyping = false;
+// The mouse's last place on the map, and its place at the last step. A mouse that rests there points at nothing.
+let mouseAt = null;
+let restingAt = null;
+// The place and time of the click or tap that made the last step, if it chose a word.
+let lastChoice = null;
 
 function refresh() {
   fillPanel();
   draw();
 }
 
-// Makes a change that Back undoes.
+function forgetPointing() {
+  Object.assign(state, { hovered: null, pin: null });
+  map.classList.remove("pointing");
+  restingAt = mouseAt;
+  lastChoice = null;
+}
+
+// Makes a change that Back undoes. The end of a search takes the place of its typing, so that a search is one step.
 function step(change) {
   save();
-  state.hovered = null;
+  forgetPointing();
   change();
-  save("pushState");
+  save(isTyping ? "replaceState" : "pushState");
+  isTyping = state.query !== "";
   refresh();
 }
 
 function move(change) {
+  hover(null);
+  state.pin = null;
   change();
   saveSoon();
   drawSoon();
@@ -31,14 +50,28 @@ function clearSearch() {
   search("");
 }
 
-function choose(word, { centre = false } = {}) {
+// `place` is where the word was clicked on the map. A word that was chosen elsewhere, or by a signpost, is centred.
+function choose(word, place = null) {
   if (word === null && state.chosen === null) return;
   step(() => {
     state.chosen = word;
     clearSearch();
-    if (centre) centreOn(word);
+    if (word === null) return;
+    if (place && !drawn.labels.get(word)?.arrow) {
+      state.pin = pinAt(place, word);
+    } else {
+      if (isDimmed(word)) state.category = null;
+      centreOn(word);
+    }
   });
   document.querySelector("aside").scrollTop = 0;
+}
+
+function pickCategory(category) {
+  step(() => {
+    state.category = category;
+    if (category !== null) bringIntoView(mapWords.filter((word) => !isDimmed(word)));
+  });
 }
 
 function hover(word) {
@@ -64,12 +97,27 @@ function showAll() {
 // The pointer
 
 const placeOf = (event) => [event.clientX - size.left, event.clientY - size.top];
-const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
 const kindOf = (event) => (event.pointerType === "touch" ? "finger" : "mouse");
 
 // The last place of each pointer that is down, and whether they are doing more than a single click.
 const pressed = new Map();
 let isGesture = false;
+
+// Whether this press is the second half of a double click or tap. The first half has changed what is under the pointer,
+// so the second would choose something that the user never saw.
+let isRepeat = false;
+const noteChoice = (event) => (lastChoice = { place: placeOf(event), time: event.timeStamp });
+
+document.addEventListener("pointerdown", (event) => {
+  const isSoon = lastChoice !== null && event.timeStamp - lastChoice.time < DOUBLE_CLICK_MS;
+  isRepeat = isSoon && distance(placeOf(event), lastChoice.place) <= 2 * SLIP[kindOf(event)];
+}, { capture: true });
+
+// A mouse counts its clicks by the user's own setting, which may be slower.
+document.addEventListener("mousedown", (event) => (isRepeat ||= event.detail > 1), { capture: true });
+
+// A click that comes from the keyboard has no count.
+const isRepeatedClick = (event) => event.detail > 0 && isRepeat;
 
 map.onpointerdown = (event) => {
   if (event.button !== 0) return;
@@ -78,15 +126,12 @@ map.onpointerdown = (event) => {
   isGesture = pressed.size > 1;
 };
 
-// A click rearranges the labels, so the second half of a double click would choose another word.
-map.onmousedown = (event) => {
-  isGesture ||= event.detail > 1;
-};
-
 map.onpointermove = (event) => {
   const now = placeOf(event);
   const last = pressed.get(event.pointerId);
-  if (!last) return hover(wordAt(now, REACH.mouse));
+  mouseAt = now;
+  if (restingAt && distance(now, restingAt) > SLIP.mouse) restingAt = null;
+  if (!last) return hover(restingAt ? null : wordAt(now, REACH.mouse));
   isGesture ||= distance(now, last) > SLIP[kindOf(event)];
   if (!isGesture) return;
   pressed.set(event.pointerId, now);
@@ -98,8 +143,10 @@ map.onpointermove = (event) => {
 map.onpointerup = (event) => {
   const place = pressed.get(event.pointerId);
   if (!pressed.delete(event.pointerId)) return;
-  if (isGesture) save();
-  else choose(wordAt(place, REACH[kindOf(event)]));
+  if (isGesture) return save();
+  mouseAt = place;
+  if (!isRepeat) choose(wordAt(place, REACH[kindOf(event)]), place);
+  noteChoice(event);
 };
 
 map.onpointercancel = (event) => pressed.delete(event.pointerId);
@@ -125,7 +172,8 @@ const MAP_KEYS = {
   Home: showAll,
   Enter: () => {
     draw();
-    choose(wordAt([size.width / 2, size.height / 2], Infinity));
+    const middle = [size.width / 2, size.height / 2];
+    choose(wordAt(middle, Infinity), middle);
   },
 };
 const PAGE_KEYS = { "/": () => element("search").select(), Escape: () => step(clear) };
@@ -143,30 +191,40 @@ document.onkeydown = (event) => {
 // The panel
 
 element("search").oninput = ({ target }) => {
-  if (state.chosen !== null) step(() => (state.chosen = null));
-  state.hovered = null;
-  search(target.value.trim());
+  const query = target.value.trim();
+  if (query === state.query) return;
+  const type = () => {
+    state.chosen = null;
+    search(query);
+  };
+  if (!isTyping) return step(type);
+  forgetPointing();
+  type();
+  saveSoon();
   refresh();
 };
 
 element("search").form.onsubmit = (event) => {
   event.preventDefault();
-  if (state.matches.length === 0) return;
-  choose(state.matches[0], { centre: true });
-  // A phone's keyboard would hide the neighbours.
+  if (state.query === "") return;
+  const word = wordNamed(state.query);
+  if (word === null) save();
+  else choose(word);
+  // A phone's keyboard would hide the list.
   if (matchMedia("(pointer: coarse)").matches) element("search").blur();
 };
 
-element("list").onclick = ({ target }) => {
-  if (!target.matches("button")) return;
-  choose(Number(target.value), { centre: true });
-  // The button is gone. From the heading, Tab leads into the new list.
+element("list").onclick = (event) => {
+  if (!event.target.matches("button")) return;
+  if (!isRepeatedClick(event)) choose(Number(event.target.value));
+  if (event.detail > 0) noteChoice(event);
+  // The clicked button is gone. From the heading, Tab leads into the new list.
   element("heading").focus();
 };
 
-element("legend").onclick = ({ target }) => {
-  const button = target.closest("button:enabled");
-  if (button) step(() => (state.category = state.category === Number(button.value) ? null : Number(button.value)));
+element("legend").onclick = (event) => {
+  const button = event.target.closest("button:enabled");
+  if (button && !isRepeatedClick(event)) pickCategory(state.category === Number(button.value) ? null : Number(button.value));
 };
 
 element("in").onclick = MAP_KEYS["+"];
@@ -177,15 +235,18 @@ element("reset").onclick = showAll;
 
 new ResizeObserver(() => {
   size = map.getBoundingClientRect();
+  state.pin = null;
   setView(view);
   draw();
 }).observe(map);
 
-window.onpopstate = () => {
+function showAddress() {
+  forgetPointing();
   restore();
+  isTyping = state.query !== "";
   refresh();
-};
+}
 
+window.onpopstate = showAddress;
 fillLegend();
-restore();
-refresh();
+showAddress();

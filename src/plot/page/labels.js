@@ -7,6 +7,10 @@ const STYLES = {
 };
 const MAX_CHARACTERS = 32;
 const MAX_LINES_AWAY = 5;
+// Clockwise from the right, as angles run on a screen.
+const ARROWS = ["→", "↘", "↓", "↙", "←", "↖", "↑", "↗"];
+// In pixels: the room for a signpost's arrow, and the gap between a signpost and the edge of the screen.
+const SIGNPOST_ROOM = 18;
 const ARE_IDS = mapWords.every((word) => /\d/.test(words[word]));
 
 // Whether the words are few enough for each to get a label, which may stand some lines away from its dot, with a leader line.
@@ -71,21 +75,71 @@ function* boxesFor(word, [x, y], style, linesAway) {
   }
 }
 
-// Labels the `marked` words first, and then the `others` in their order. Returns a map from words to their labels.
-function placeLabels(marked, others, places, styleOf) {
+// A box of this size on the screen, as near to (x, y) as leaves a margin.
+function boxInside(x, y, width, height, margin) {
+  const inside = (middle, length, most) => clamp(middle, length / 2 + margin, most - length / 2 - margin);
+  return boxAround(inside(x, width, size.width), inside(y, height, size.height), width, height);
+}
+
+// The box of a label that takes a larger style where it stands. The label grows away from its dot.
+function grownBox(word, old, [x, y], style) {
+  const middle = (low, high, dot, length) => {
+    if (low > dot) return Math.max(low, dot + style.radius + 3) + length / 2;
+    if (high < dot) return Math.min(high, dot - style.radius - 3) - length / 2;
+    return (low + high) / 2;
+  };
+  const width = widthOf(word, style);
+  return boxInside(middle(old.left, old.right, x, width), middle(old.top, old.bottom, y, style.height), width, style.height, 0);
+}
+
+// Labels at the edges of the screen that point to the nearest of these words in each of eight directions.
+function signposts(some, places) {
+  const offset = (word) => [places[word][0] - size.width / 2, places[word][1] - size.height / 2];
+  const nearest = new Map();
+  for (const word of some) {
+    const [x, y] = offset(word);
+    const direction = (Math.round(Math.atan2(y, x) / (Math.PI / 4)) + 8) % 8;
+    if (!nearest.has(direction) || Math.hypot(x, y) < Math.hypot(...offset(nearest.get(direction)))) nearest.set(direction, word);
+  }
+  return [...nearest].map(([direction, word]) => {
+    const [across, down] = [Math.cos, Math.sin].map((part) => (1 + Math.round(part((direction * Math.PI) / 4))) / 2);
+    const style = STYLES.plain;
+    const box = boxInside(across * size.width, down * size.height, widthOf(word, style) + SIGNPOST_ROOM, style.height, SIGNPOST_ROOM);
+    return [word, { ...box, style, arrow: ARROWS[direction] }];
+  });
+}
+
+// Labels the pinned word, then the `marked` words, and then the `others` in their order. The `distant` words are off
+// the screen, and get signposts. Returns a map from words to their labels.
+function placeLabels(marked, others, distant, places, styleOf) {
   const labels = new Map();
   const texts = new Occupancy();
   const dots = new Occupancy();
   const dotOf = (word) => boxAround(...places[word], 2 * styleOf(word).radius, 2 * styleOf(word).radius);
+  const put = (word, label) => {
+    labels.set(word, label);
+    texts.add(label);
+  };
   const tryToPlace = (word, linesAway, margin) => {
+    if (labels.has(word)) return true;
     for (const box of boxesFor(word, places[word], styleOf(word), linesAway)) {
       if (!isOnScreen(box) || !texts.isFree(box, margin) || !dots.isFree(box, 0)) continue;
-      labels.set(word, { ...box, style: styleOf(word) });
-      texts.add(box);
+      put(word, { ...box, style: styleOf(word) });
       return true;
     }
     return false;
   };
+
+  const { chosen, pin } = state;
+  if (pin) texts.add(pin.click);
+  if (pin?.label) {
+    const style = styleOf(chosen);
+    texts.add(pin.label);
+    put(chosen, { ...grownBox(chosen, pin.label, places[chosen], style), style, isAway: pin.label.isAway });
+  }
+  for (const [word, label] of signposts(distant, places)) {
+    if (texts.isFree(label, 0)) put(word, label);
+  }
 
   const all = [...marked, ...others];
   const margin = crowdMargin();

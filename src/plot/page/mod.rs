@@ -1,6 +1,6 @@
 //! A map as an HTML page. The other files in this folder are the page's markup, style and script.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use serde_json::json;
 
 use super::colours::{GREY, colour};
@@ -8,6 +8,7 @@ use super::map::WordMap;
 use super::markup::{Text, page};
 use crate::error::Result;
 use crate::model::{Query, SearchOptions};
+use crate::search::{Method, Metric};
 
 /// How many neighbours the page lists for a word.
 const NEIGHBOURS: usize = 8;
@@ -43,6 +44,7 @@ impl WordMap<'_> {
             }
             neighbours.push(near);
         }
+        names.extend(self.other_spellings().filter(|word| !numbers.contains_key(word)));
         let points: Vec<_> = self.points.iter().map(|point| point.map(|value| rounded(value, 1e5))).collect();
         let category = |(number, name)| json!({"name": name, "colour": colour(number)});
         let data = json!({
@@ -60,12 +62,41 @@ impl WordMap<'_> {
             title = Text(title),
             subtitle = self.subtitle(),
             noun = self.noun,
+            caption = self.caption(options),
             kind = self.colouring.kind,
             // With no `<`, nothing in a word can end the script element or start a comment.
             data = data.to_string().replace('<', "\\u003c"),
             script = SCRIPT
         );
         Ok(page(title, include_str!("map.css"), &body))
+    }
+
+    /// The model's words that differ from a drawn word only in case or in underscores for spaces. The page's search
+    /// overlooks such differences, and must not take an undrawn `Apple` for a drawn `apple`.
+    fn other_spellings(&self) -> impl Iterator<Item = &str> {
+        let fold = |word: &str| word.to_lowercase().replace('_', " ");
+        let drawn: HashSet<_> = self.words.iter().map(|word| fold(word)).collect();
+        self.model.words().filter(move |word| drawn.contains(&fold(word)))
+    }
+
+    /// Says what the numbers in the list of neighbours are, and which words were searched.
+    fn caption(&self, options: &SearchOptions) -> String {
+        let score = match (options.method, options.metric) {
+            (Method::Mul, _) => "3CosMul",
+            (_, Metric::Cosine) => "cosine",
+            (_, Metric::Dot) => "dot product",
+            (_, Metric::Euclidean) => "Euclidean distance",
+            (_, Metric::Manhattan) => "Manhattan distance",
+        };
+        let is_limited = options.top_words.is_some() || options.rows.is_some() || !options.exclude.is_empty();
+        let noun = self.noun;
+        match &options.candidates {
+            None if !is_limited => format!("By {score}, in the whole model"),
+            Some(words) if !is_limited && *words == self.words => {
+                format!("By {score}, among the drawn {noun}s")
+            }
+            _ => format!("By {score}, in part of the model"),
+        }
     }
 }
 

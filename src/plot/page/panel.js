@@ -13,9 +13,11 @@ function html(tag, properties, ...children) {
 const counted = (count) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 function searchMessage() {
-  if (state.query === "" || state.chosen !== null) return "";
-  if (state.matches.length > 0) return `${counted(state.matches.length)} found`;
-  return `“${state.query}” is not on this map of ${counted(points.length)}. To draw it, give it to w2v plot after the model.`;
+  const { query, matches } = state;
+  if (query === "") return "";
+  if (wordNamed(query) !== null) return `${counted(matches.length)} found`;
+  const absent = `“${query}” is not on this map of ${counted(points.length)}. To draw it, give it to w2v plot after the model.`;
+  return matches.length === 0 ? absent : `${absent} Near matches:`;
 }
 
 // A button's value is the number of its word.
@@ -28,7 +30,8 @@ function listItem([word, score]) {
 function fillPanel() {
   const focus = state.hovered ?? state.chosen;
   const rows = focus === null ? state.matches.slice(0, MAX_LISTED_MATCHES).map((word) => [word]) : neighbours[focus];
-  element("message").textContent = searchMessage();
+  element("message").textContent = focus === null ? searchMessage() : "";
+  element("caption").hidden = focus === null;
   element("heading").textContent = element("heading").title = words[focus] ?? "";
   element("category").textContent = (categoriesOf[focus] ?? []).map((category) => categories[category].name).join("; ");
   element("list").replaceChildren(...rows.map(listItem));

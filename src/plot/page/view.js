@@ -15,7 +15,9 @@ let view = { ...WHOLE_MAP };
 let size = map.getBoundingClientRect();
 
 const clamp = (value, least, most) => Math.min(most, Math.max(least, value));
-const fittingScale = () => Math.max(50, Math.min((0.42 * size.width) / reach[0], (0.46 * size.height) / reach[1]));
+// The pixels to a unit at which points fit that lie up to x and y from the middle of the screen.
+const scaleFor = ([x, y]) => Math.max(50, Math.min((0.42 * size.width) / x, (0.46 * size.height) / y));
+const fittingScale = () => scaleFor(reach);
 const scale = () => view.zoom * fittingScale();
 const zoomFor = (spacing) => Math.max(1, (spacing * Math.sqrt(points.length)) / fittingScale());
 const allowedZoom = (zoom) => clamp(zoom, MIN_ZOOM, zoomFor(MAX_SPACING));
@@ -27,20 +29,9 @@ function screenPlaces() {
   return points.map(([x, y]) => [middleX + (x - view.x) * factor, middleY - (y - view.y) * factor]);
 }
 
-// Moves as near to the wanted view as leaves the middle of the screen on the map, and a dot well inside the screen.
+// Moves as near to the wanted view as leaves the middle of the screen on the map.
 function setView({ x, y, zoom }) {
   view = { x: clamp(x, -reach[0], reach[0]), y: clamp(y, -reach[1], reach[1]), zoom: allowedZoom(zoom) };
-  // The whole map is always allowed, though all its dots may be near the edges.
-  const [spanX, spanY] = [(0.46 * size.width) / scale(), (0.46 * size.height) / scale()];
-  const beyond = (offset, span) => offset - clamp(offset, -span, span);
-  let shift = [Infinity, Infinity];
-  for (const point of points) {
-    const needed = [beyond(point[0] - view.x, spanX), beyond(point[1] - view.y, spanY)];
-    if (Math.hypot(...needed) < Math.hypot(...shift)) shift = needed;
-    if (shift[0] === 0 && shift[1] === 0) return;
-  }
-  view.x += shift[0];
-  view.y += shift[1];
 }
 
 function panBy(dx, dy) {
@@ -52,6 +43,21 @@ function zoomBy(factor, [x, y] = [size.width / 2, size.height / 2]) {
   const zoom = allowedZoom(view.zoom * factor);
   const change = (1 - view.zoom / zoom) / scale();
   setView({ x: view.x + (x - size.width / 2) * change, y: view.y - (y - size.height / 2) * change, zoom });
+}
+
+// Unless the words are all well inside the screen, moves to their middle and zooms out as far as they need.
+function bringIntoView(some) {
+  const ranges = [0, 1].map((axis) => {
+    const values = some.map((word) => points[word][axis]);
+    return [Math.min(...values), Math.max(...values)];
+  });
+  const zoomAbout = (middle) => {
+    const furthest = ranges.map(([low, high], axis) => Math.max(middle[axis] - low, high - middle[axis]));
+    return scaleFor(furthest) / fittingScale();
+  };
+  if (zoomAbout([view.x, view.y]) >= 0.99 * view.zoom) return;
+  const [x, y] = ranges.map(([low, high]) => (low + high) / 2);
+  setView({ x, y, zoom: Math.min(view.zoom, zoomAbout([x, y])) });
 }
 
 function centreOn(word) {
