@@ -1,5 +1,6 @@
 //! `w2v plot`.
 
+use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
 use indicatif::ProgressStyle;
@@ -10,6 +11,7 @@ use super::flags::{Flags, Globals};
 use super::model::MODEL_HELP;
 use super::print::{print_json, tsv_cell, warn};
 use super::progress::Progress;
+use crate::error::quote;
 use crate::frontend::Update;
 use crate::frontend::paths::{check_distinct, check_output, check_stdin_once, extension};
 use crate::model::ModelFile;
@@ -142,33 +144,60 @@ struct Subject {
     is_documents: bool,
     /// The vectors of the documents' labels, if they were trained.
     labels: Option<Embeddings>,
+    /// The model's documents, if its words are drawn in their place.
+    undrawn_documents: Option<Embeddings>,
 }
 
 impl Subject {
     fn open(args: &Args, path: &Path, globals: &Globals) -> Outcome<Self> {
         let ModelFile { words, documents } = args.reading.open_whole(path)?;
         words.warnings().iter().for_each(warn);
-        match documents {
+        let undrawn_documents = match documents {
             Some(model) if args.documents || !model.word_vectors => {
-                return Ok(Self { vectors: model.documents, is_documents: true, labels: model.labels });
+                return Ok(Self {
+                    vectors: model.documents,
+                    is_documents: true,
+                    labels: model.labels,
+                    undrawn_documents: None,
+                });
             }
-            Some(_) => globals.note("drawing the model's words; give --documents for its documents"),
+            Some(model) => {
+                if let Some(id) = args
+                    .words
+                    .iter()
+                    .find(|id| words.find(id).is_none() && model.documents.index(id).is_some())
+                {
+                    return Err(Failure::new(format!(
+                        "{} is a document of this model, and not a word; give --documents to draw documents",
+                        quote(id)
+                    )));
+                }
+                globals.note("drawing the model's words; give --documents for its documents");
+                Some(model.documents)
+            }
             None if args.documents => {
                 let path = path.display();
                 return Err(Failure::new(format!(
                     "{path} holds no documents; give a file that `w2v docs train` wrote"
                 )));
             }
-            None => {}
-        }
-        Ok(Self { vectors: words, is_documents: false, labels: None })
+            None => None,
+        };
+        Ok(Self { vectors: words, is_documents: false, labels: None, undrawn_documents })
     }
 
     /// The commonest words. Documents are taken at even steps, since their file may be sorted by label.
     fn sample(&self, count: usize) -> Vec<&str> {
-        let count = count.min(self.vectors.len());
-        let span = if self.is_documents { self.vectors.len() } else { count };
-        (0..count).filter_map(|at| self.vectors.word(at * span / count)).collect()
+        let all = self.vectors.len();
+        let count = count.min(all);
+        let mut rows = Vec::from_iter(0..all);
+        if self.is_documents {
+            rows = (0..count).map(|at| at * all / count).collect();
+        } else if let Some(counts) = self.vectors.counts() {
+            // A model that was trained further has its new words last, however common they are.
+            rows.sort_by_key(|&row| Reverse(counts[row]));
+        }
+        rows[..count].iter().filter_map(|&row| self.vectors.word(row)).collect()
     }
 }
 
@@ -178,7 +207,9 @@ fn make_map<'a>(
     default_count: usize,
     globals: &Globals,
 ) -> Outcome<WordMap<'a>> {
-    let read = |path| LabelFile::read(path, &args.columns, args.reading.decoding, &subject.vectors);
+    let documents = subject.undrawn_documents.as_ref();
+    let read =
+        |path| LabelFile::read(path, &args.columns, args.reading.decoding, &subject.vectors, documents);
     let labels = args.labels.as_deref().map(read).transpose()?;
     labels.iter().flat_map(|labels| &labels.warnings).for_each(warn);
 

@@ -20,6 +20,9 @@ const ID_NAMES: [&str; 8] = ["word", "node", "item", "name", "token", "node_id",
 /// What a header between spaces may call the labels.
 const LABEL_NAMES: [&str; 5] = ["label", "labels", "class", "category", "group"];
 
+/// The most spaces that a word is taken to hold. The limit keeps a long line quick to check.
+const MAX_SPACES: usize = 16;
+
 options! {
     pub(crate) struct LabelColumns {
         "Labels" {
@@ -40,12 +43,14 @@ pub(crate) struct LabelFile<'a> {
 }
 
 impl<'a> LabelFile<'a> {
-    /// Rows for words that the model lacks are counted in a warning. A file that labels no word is an error.
+    /// Rows for words that the model lacks are counted in a warning. A file that labels no word is an error,
+    /// and so is a file that fits the model's `documents` better than its words.
     pub fn read(
         path: &Path,
         columns: &LabelColumns,
         decoding: Decoding,
         model: &'a Embeddings,
+        documents: Option<&Embeddings>,
     ) -> Result<Self> {
         let source = Source::open_streamed(path)?;
         let name = source.name.clone();
@@ -54,15 +59,19 @@ impl<'a> LabelFile<'a> {
         let mut meter = MemoryMeter::new(&name);
         let mut unknown = 0;
         let mut first_unknown = None;
+        let mut word_rows = 0;
+        let mut document_rows = 0;
+        let find =
+            |model: &Embeddings, word: &str| model.find(word).or_else(|| model.find(&normalized(word)));
         let mut add = |place: Place, word: &str, labels: Vec<String>| {
-            let Some(word) =
-                model.find(word).or_else(|| model.find(&normalized(word))).and_then(|row| model.word(row))
-            else {
+            document_rows += usize::from(documents.is_some_and(|documents| find(documents, word).is_some()));
+            let Some(word) = find(model, word).and_then(|row| model.word(row)) else {
                 unknown += 1;
                 first_unknown
                     .get_or_insert_with(|| format!("{} in {} {}", quote(word), place.unit, place.line));
                 return Ok(());
             };
+            word_rows += 1;
             for label in labels.iter().filter(|label| !label.trim().is_empty()) {
                 meter.add(label.len())?;
                 grow("the labels", &mut pairs, 1)?;
@@ -71,9 +80,14 @@ impl<'a> LabelFile<'a> {
             Ok(())
         };
         let mut warnings = match columns.given.is_empty() && is_between_spaces(&source, decoding) {
-            true => read_lines(source, decoding, &mut add)?,
+            true => read_lines(source, decoding, model, &mut add)?,
             false => read_table(source, columns, decoding, &mut add)?,
         };
+        if document_rows > word_rows {
+            return Err(Error::input(format!(
+                "{name} labels the model's documents, and not its words; give --documents to draw the documents"
+            )));
+        }
         if pairs.is_empty() {
             let example = first_unknown.map_or_else(String::new, |first| format!(", which lacks {first}"));
             return Err(Error::input(format!(
@@ -106,7 +120,7 @@ fn is_between_spaces(source: &Source, decoding: Decoding) -> bool {
 }
 
 /// Returns the warnings.
-fn read_lines(source: Source, decoding: Decoding, add: AddRow) -> Result<Vec<String>> {
+fn read_lines(source: Source, decoding: Decoding, model: &Embeddings, add: AddRow) -> Result<Vec<String>> {
     let mut lines = LineReader::open(source, decoding)?;
     let mut is_first = true;
     let is_among = |names: &[&str], field: &str| names.iter().any(|name| name.eq_ignore_ascii_case(field));
@@ -119,7 +133,17 @@ fn read_lines(source: Source, decoding: Decoding, add: AddRow) -> Result<Vec<Str
                     .place()
                     .error("the labels come first; swap the columns, or put tabs between them"));
             }
-            (_, [word, labels @ ..]) => {
+            (_, fields @ [word, labels @ ..]) => {
+                let mut starts = (2..fields.len()).take(MAX_SPACES).map(|count| fields[..count].join(" "));
+                if let Some(start) = starts.find(|start| {
+                    model
+                        .find(start)
+                        .is_some_and(|row| model.word(row).is_some_and(|word| word.contains(' ')))
+                }) {
+                    return Err(lines.place().error(format!(
+                        "the model's {} holds a space, so its labels cannot be told from it; put a tab between each word and its label", quote(&start)
+                    )));
+                }
                 add(lines.place(), word, labels.iter().map(|&label| label.into()).collect())?
             }
             (_, []) => {}

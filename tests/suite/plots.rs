@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use w2v::nn::Random;
-use w2v::{Embeddings, MapLayout, MapOptions, WordMap};
+use w2v::{Embeddings, MapLayout, MapOptions, Metric, SearchOptions, WordMap};
 
 use crate::folder::{Folder, assert_says};
 
@@ -145,6 +145,58 @@ fn labels_that_do_not_fit_the_model_are_reported() {
     assert_says(run("sku,label\ncat,pet\n", 1), &["--id-column"]);
     assert!(!folder.path("map.svg").exists());
     assert_says(run("cat pet\ncow farm\n", 0), &["lacks 1 of", "\"cow\" in line 2"]);
+}
+
+#[test]
+fn a_word_with_a_space_is_not_cut_into_a_word_and_a_label() {
+    let folder = Folder::new();
+    let model = Embeddings::new(["red", "red mug", "oak"], vec![1.0, 0.0, 0.0, 1.0, 1.0, 1.0], 2).unwrap();
+    model.save(folder.path("model")).unwrap();
+    let plot = "plot model -o map.svg --labels labels";
+    folder.write("labels", "oak tree\nred mug kitchen\n");
+    assert_says(folder.run(plot, 1).1, &["line 2", "\"red mug\"", "put a tab"]);
+    folder.write("labels", "oak\ttree\nred mug\tkitchen\n");
+    folder.run(plot, 0);
+    let picture = folder.read("map.svg");
+    assert_eq!(HashSet::from(["red", "red mug", "oak"].map(|word| colour(&picture, word))).len(), 3);
+}
+
+#[test]
+fn documents_ids_are_not_taken_for_words() {
+    let folder = Folder::new();
+    // The id 1 is a word too.
+    let row = |id| format!("{id}\tpets\t{}\n", "1 cat and dog ".repeat(10));
+    folder.write("texts.tsv", (1..=8).map(row).collect::<String>());
+    folder.run("docs train texts.tsv --dim 8 --epochs 1 --threads 1 --train-words -o both", 0);
+    for plot in ["plot both -o map.svg --labels texts.tsv", "plot both 1 2 -o map.svg"] {
+        assert_says(folder.run(plot, 1).1, &["give --documents to draw"]);
+        folder.run(&format!("{plot} --documents"), 0);
+        assert_says(folder.read("map.svg"), &["8 documents"]);
+    }
+}
+
+#[test]
+fn the_commonest_words_are_drawn_wherever_their_rows_are() {
+    let folder = Folder::new();
+    folder.write("old.txt", "cat dog hen\n".repeat(20));
+    folder.write("new.txt", "oak elm\n".repeat(200));
+    folder.run("train old.txt --dim 8 --epochs 1 --sample 0 -o old.w2v", 0);
+    folder.run("train new.txt --init old.w2v --epochs 1 --sample 0 -o new.w2v", 0);
+    folder.run("plot new.w2v --top-words 2 -o map.svg", 0);
+    assert_says(folder.read("map.svg"), &[">oak<", ">elm<"]);
+}
+
+#[test]
+fn the_page_says_how_its_neighbours_were_found() {
+    let model = groups();
+    let map = WordMap::new(&model, ["w0", "w1"]).unwrap();
+    for (search, caption) in [
+        (SearchOptions::new(), "By cosine, in the whole model"),
+        (SearchOptions::new().candidates(["w0", "w1"]), "By cosine, among the drawn words"),
+        (SearchOptions::new().metric(Metric::Dot).top_words(9), "By dot product, in part of the model"),
+    ] {
+        assert_says(map.html("", &search).unwrap(), &[caption]);
+    }
 }
 
 #[test]
