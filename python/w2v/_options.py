@@ -172,6 +172,7 @@ class FilterOptions(Decoding, total=False):
     column_prefix: str | None
     skip_existing: bool
     text_column: str | int | None
+    plain_text: bool
 
 
 class PairColumns(Decoding, total=False):

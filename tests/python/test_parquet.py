@@ -3,11 +3,15 @@
 import datetime
 import gzip
 import subprocess
+import uuid
 from decimal import Decimal
 
+import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from polars.testing import assert_frame_equal
 
 ROWS = 700
 TEXTS = [f"{['purr', 'bark', 'bark'][row % 3]} é{row % 5}" for row in range(ROWS)]
@@ -112,9 +116,10 @@ def test_filter_keeps_the_schema_and_every_value(w2v, model, tmp_path):
     table = pa.concat_tables([few] * 100).append_column(pa.field("row", pa.int64(), False), rows)
     path, out = tmp_path / "in.parquet.gzip", tmp_path / "out.parquet.gzip"
     pq.write_table(table.replace_schema_metadata({"source": "test"}), path, 30_001, compression="zstd")
-    table, answers = pq.read_table(path), [row[0] for row in w2v("classify", "predict", model, path)]
-    kept = [answer for answer in answers if answer["label"] == "cat"]
-    expected = table.filter([answer["label"] == "cat" for answer in answers])
+    table, answers = pq.read_table(path), w2v("classify", "predict", model, path)
+    is_cat = [any(answer["label"] == "cat" for answer in row) for row in answers]
+    kept = [row[0] for row, is_kept in zip(answers, is_cat, strict=True) if is_kept]
+    expected = table.filter(is_cat)
 
     assert w2v("classify", "filter", model, path, "-o", out, "--keep", "cat")["kept"] == len(kept) > 20_000
     ours = pq.read_table(out)
@@ -123,11 +128,136 @@ def test_filter_keeps_the_schema_and_every_value(w2v, model, tmp_path):
 
     w2v("classify", "filter", model, path, "-o", out, "--keep", "cat", "--add-columns")
     ours = pq.read_table(out)
+    assert (
+        ours.schema.types[:-2] == table.schema.types
+        and ours["kind"].to_pylist() == expected["kind"].to_pylist()
+    )
     assert ours["row"] == expected["row"] and ours["label"].unique().to_pylist() == ["cat"]
     assert ours["score"].to_pylist() == pytest.approx([answer["probability"] for answer in kept])
 
     w2v("classify", "filter", model, path, "-o", out, "--threshold", 1)
     assert pq.read_table(out).schema == table.schema and pq.read_table(out).num_rows < 10
+
+
+FOUR = ["bark", "purr", "bark", "purr"]
+ADDED = ["label", "score"]
+
+
+@pytest.mark.parametrize("flags", [[], ["--add-columns"]])
+@pytest.mark.parametrize(
+    ("index", "column"),
+    [
+        (pd.RangeIndex(100, 104, name="id"), "id"),
+        (pd.RangeIndex(4, name="id"), "id"),
+        (pd.RangeIndex(9, -2, -3), "__index_level_0__"),
+        (pd.RangeIndex(100, 104, name="text"), "__index_level_0__"),
+        (pd.Index([5, 7, 8, 20], name="id"), "id"),
+    ],
+)
+def test_kept_rows_keep_pandas_ids(w2v, model, tmp_path, index, column, flags):
+    frame, path, out = pd.DataFrame({"text": FOUR}, index), tmp_path / "in", tmp_path / "out"
+    frame.attrs = {"mean": float("nan")}
+    frame.to_parquet(path, row_group_size=3)
+    w2v("classify", "filter", model, path, "-o", out, "--keep", "cat", *flags)
+    pd.testing.assert_frame_equal(pd.read_parquet(out)[["text"]], frame.iloc[[1, 3]])
+    assert list(pd.read_parquet(out)) == ["text", *ADDED[: 2 * len(flags)]]
+    assert (
+        pl.read_parquet(out)[column].to_list() == pq.read_table(out)[column].to_pylist() == list(index[1::2])
+    )
+
+
+def test_an_index_becomes_a_column_only_where_ids_would_be_lost(w2v, model, tmp_path):
+    frame, path, out = pd.DataFrame({"text": FOUR}), tmp_path / "in", tmp_path / "out"
+    frame.to_parquet(path)
+    w2v("classify", "filter", model, path, "-o", out, "--keep", "cat")
+    assert pq.read_schema(out).equals(pq.read_schema(path), check_metadata=True)
+
+    frame.set_axis(pd.RangeIndex(100, 104, name="id")).to_parquet(path)
+    w2v("classify", "filter", model, path, "-o", out, "--add-columns")
+    assert list(pd.read_parquet(out).index) == [100, 101, 102, 103]
+    assert pl.read_parquet(out).columns == ["text", *ADDED]
+
+    # This range is of two rows, so it does not belong to these four, nor to the two that are kept.
+    stale = pa.Table.from_pandas(frame[2:])
+    pq.write_table(pa.concat_tables([stale, stale]), path)
+    w2v("classify", "filter", model, path, "-o", out, "--keep", "cat")
+    assert list(pd.read_parquet(out).index) == [0, 1]
+
+
+def test_a_filtered_folder_reads_back_as_one_table(w2v, model, tmp_path):
+    frame, parts, out = pd.DataFrame({"text": FOUR * 20_000}), tmp_path / "in", tmp_path / "out"
+    parts.mkdir()
+    frame[:4].to_parquet(parts / "0.parquet")
+    frame[4:].to_parquet(parts / "1.parquet")
+    w2v("classify", "filter", model, parts, "-o", out, "--keep", "cat")
+    assert list(pd.read_parquet(out).index) == list(frame.index[1::2])
+    assert pl.read_parquet(out).shape == pq.read_table(out).shape == (40_000, 2)
+
+
+def write_with_pyarrow(path):
+    numbers, ids = [1, None, 3, 4], [uuid.UUID(int=number).bytes for number in range(4)]
+    columns = {
+        "text": pa.array(FOUR, pa.large_string()),
+        "wait": pa.array(numbers, pa.duration("ms")),
+        "time": pa.array(numbers, pa.timestamp("s", "Asia/Tokyo")),
+        "day": pa.array([0, 86_400_000, None, 0], pa.date64()),
+        "view": pa.array(FOUR, pa.string_view()),
+        "pair": pa.array([[1.0, 2.0]] * 4, pa.list_(pa.float32(), 2)),
+        "waits": pa.array([[{"a": 1}]] * 4, pa.large_list(pa.struct({"a": pa.duration("ns")}))),
+        "kind": pa.DictionaryArray.from_arrays([0, 2, 1, None], ["a", "b", "c"], ordered=True),
+        "key": pa.array(ids, pa.uuid()),
+    }
+    pq.write_table(pa.table(columns, metadata={"source": "test"}), path)
+
+
+def write_with_pandas(path):
+    columns = {
+        "text": FOUR,
+        "wait": pd.to_timedelta([1, 2, 3, 4], "s"),
+        "time": pd.date_range("2020", periods=4, tz="Europe/Paris"),
+        "month": pd.period_range("2020-01", periods=4, freq="M"),
+        "span": pd.interval_range(0, 4),
+        "count": pd.array([1, None, 3, 4], "Int32"),
+        "size": pd.Categorical(["low", "high", "mid", "low"], ["low", "mid", "high", "huge"], ordered=True),
+    }
+    pd.DataFrame(columns).to_parquet(path, row_group_size=3)
+
+
+def write_with_polars(path):
+    columns = {
+        "text": FOUR,
+        "wait": pl.Series([1, 2, 3, 4], dtype=pl.Duration("ns")),
+        "size": pl.Series(["low", "high", "mid", "low"], dtype=pl.Enum(["low", "mid", "high"])),
+        "kind": pl.Series(["b", "a", "b", None], dtype=pl.Categorical),
+        "pair": pl.Series([[1, 2]] * 4, dtype=pl.Array(pl.Int8, 2)),
+    }
+    pl.DataFrame(columns).write_parquet(path)
+
+
+@pytest.mark.parametrize("flags", [[], ["--add-columns"]])
+@pytest.mark.parametrize("write", [write_with_pyarrow, write_with_pandas, write_with_polars])
+def test_kept_rows_read_back_the_same_in_each_library(w2v, model, tmp_path, write, flags):
+    path, out, added = tmp_path / "in", tmp_path / "out", ADDED[: 2 * len(flags)]
+    write(path)
+    w2v("classify", "filter", model, path, "-o", out, "--keep", "cat", *flags)
+    table, ours = pq.read_table(path), pq.read_table(out).drop_columns(added)
+    assert (
+        ours.schema.equals(table.schema, check_metadata=True) and ours.to_pylist() == table.to_pylist()[1::2]
+    )
+    assert_frame_equal(pl.read_parquet(out).drop(added), pl.read_parquet(path)[1::2])
+    expected = pd.read_parquet(path)[1::2].reset_index(drop=True)
+    pd.testing.assert_frame_equal(pd.read_parquet(out).drop(columns=added), expected)
+
+
+def test_a_text_with_no_known_word_gets_nulls_beside_columns_named_by_numbers(w2v, model, tmp_path):
+    path, out = tmp_path / "in", tmp_path / "out"
+    pd.DataFrame({7: ["purr", None]}).to_parquet(path)
+    assert (
+        w2v("classify", "filter", model, path, "-o", out, "--add-columns", "--text-column", 1)["unjudged"]
+        == 1
+    )
+    assert pl.read_parquet(out)["label"].to_list() == ["cat", None]
+    assert list(pd.read_parquet(out)["score"].isna()) == [False, True]
 
 
 def test_filter_packs_what_came_packed_and_adds_no_second_column_of_one_name(w2v, error, model, tmp_path):

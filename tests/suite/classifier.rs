@@ -301,7 +301,7 @@ fn predict_gives_a_line_for_each_line() {
 
     let (out, told) = folder.run("classify predict model test.tsv --text-column 2", 0);
     assert!(out.lines().count() == 100 && told == "predicting on cpu\n");
-    assert_says(folder.run("classify predict model test.tsv", 0).1, &["warning", "--text-column"]);
+    assert_eq!(folder.run("classify predict model test.tsv", 0), (out, told));
 }
 
 #[test]

@@ -180,12 +180,175 @@ fn a_call_that_would_lose_or_mislabel_data_is_refused() {
 }
 
 #[test]
-fn a_file_whose_texts_were_not_found_is_named() {
+fn a_file_whose_texts_are_all_empty_is_named() {
     let folder = with_model();
     folder.write("empty.csv", "text,body\n,purr\n");
-    folder.write("table.txt", "cat\tpurr\n");
     assert_says(
-        folder.run("classify filter model empty.csv table.txt -o out", 0).1,
-        &["empty.csv: every text is empty", "table.txt: this looks like a table"],
+        folder.run("classify filter model empty.csv -o out", 0).1,
+        &["empty.csv: every text is empty"],
     );
+}
+
+#[test]
+fn a_threshold_applies_to_the_kept_label_s_own_probability() {
+    let (folder, mut examples) = (Folder::new(), Examples::new());
+    let words = [("cat", "purr"), ("dog", "bark"), ("cow", "moo")];
+    words.iter().cycle().take(60).for_each(|&(label, word)| examples.push(label, word).unwrap());
+    let texts = ["purr", "bark", "moo", "purr bark bark", "moo moo bark purr", "purr purr moo"];
+    let input = folder.write("in", texts.join("\n") + "\n");
+    for is_multi_label in [false, true] {
+        let classifier = Trainer::new().multi_label(is_multi_label).train_from_scratch(&examples).unwrap();
+        let chances = texts.map(|text| {
+            classifier
+                .predict(text, 3)
+                .unwrap()
+                .iter()
+                .find(|found| found.label == "cat")
+                .unwrap()
+                .probability
+        });
+        for threshold in chances.into_iter().chain([0.0]) {
+            let filter = Filter::new().keep(["cat"]).threshold(threshold).add_columns(true);
+            filter.run(&classifier, &[&input], folder.path("out")).unwrap();
+            let kept = texts.iter().zip(chances).filter(|(_, chance)| *chance >= threshold);
+            let rows = kept.map(|(text, chance)| format!("{text}\tcat\t{chance:.6}\n"));
+            assert_eq!(folder.read("out"), String::from_iter(rows), "{threshold}");
+        }
+    }
+}
+
+#[test]
+fn a_text_with_no_known_word_is_counted_and_kept_only_with_every_row() {
+    let folder = with_model();
+    folder.write("texts", "purr\n\nzzxq qqwv\n你好\nbark\n");
+    assert_eq!(labels(&folder, "texts"), ["cat", "", "", "", "dog"]);
+    for flags in ["--keep cat,dog", "--keep cat,dog --threshold 0", "--threshold 0"] {
+        let summary = folder.json(&format!("classify filter model texts -o out {flags}"));
+        assert_eq!([&summary["rows"], &summary["kept"], &summary["unjudged"]], [5, 2, 3]);
+        assert_eq!(folder.read("out"), "purr\nbark\n");
+    }
+    for (input, expected) in [
+        ("zzxq\n", "zzxq\t\t\n"),
+        ("id,text\n1,zzxq\n", "id,text,label,score\n1,zzxq,,\n"),
+        ("{\"text\": \"zzxq\"}\n", "{\"text\": \"zzxq\", \"label\": null, \"score\": null}\n"),
+    ] {
+        folder.write("in", input);
+        let (out, told) = folder.run("classify filter model in -o - --add-columns", 0);
+        assert_eq!(out, expected);
+        assert_says(told, &["could not judge 1"]);
+    }
+}
+
+/// What `predict` gives each text.
+fn labels(folder: &Folder, arguments: &str) -> Vec<String> {
+    let (out, told) = folder.run(&format!("classify predict model {arguments}"), 0);
+    assert!(!told.contains("table"), "{told}");
+    out.lines().map(|line| line.split('\t').next().unwrap().into()).collect()
+}
+
+#[test]
+fn predict_and_filter_read_a_table_s_texts_unasked() {
+    let folder = with_model();
+    for (name, input) in [
+        ("a.csv", "id,text\n1,purr\n2,\"bark\nbark\"\n"),
+        ("b", "note;Text\nbark bark;purr\npurr purr;bark\n"),
+        ("c", "{\"text\": \"purr\", \"x\": \"bark bark\"}\n{\"text\": \"bark\"}\n"),
+        ("d.tsv", "bark bark\tpurr\npurr purr\tbark\n"),
+        ("e.txt", "dog\tpurr\ncat\tbark\n"),
+        ("f.csv", "text\npurr\nbark\n"),
+        ("g.csv", "__label__dog purr, purr\n__label__cat bark\n"),
+    ] {
+        folder.write(name, input);
+        assert_eq!(labels(&folder, name), ["cat", "dog"], "{name}");
+        let summary = folder.json(&format!("classify filter model {name} -o out --keep cat"));
+        assert_eq!([&summary["rows"], &summary["kept"]], [2, 1], "{name}");
+    }
+    folder.write("lines.tsv", "purr\n\nbark\n");
+    assert_eq!(labels(&folder, "lines.tsv"), ["cat", "", "dog"]);
+}
+
+#[test]
+fn a_table_whose_texts_are_in_doubt_is_refused_with_remedies_that_work() {
+    let folder = with_model();
+    for (name, input, says, column) in [
+        ("a.csv", "id,body\n1,purr\n2,bark\n", "\"id\", \"body\"", "body"),
+        ("b", "{\"body\": \"purr\"}\n{\"body\": \"bark\"}\n", "\"body\"", "body"),
+        ("c.txt", "purr\tcat\nbark\tdog\n", "labels in column 2", "1"),
+        ("d.txt", "purr\tcat\t0.9\nbark\tdog\t0.8\n", "labels in column 2", "1"),
+        ("e.txt", "text\npurr\nbark\n", "header", "text"),
+    ] {
+        folder.write(name, input);
+        let (out, told) = folder.run(&format!("classify predict model {name}"), 1);
+        assert!(out.is_empty());
+        assert_says(told, &[says, "--text-column", "--plain-text"]);
+        assert_eq!(labels(&folder, &format!("{name} --text-column {column}")), ["cat", "dog"]);
+        assert_eq!(labels(&folder, &format!("{name} --plain-text")).len(), input.lines().count());
+        let summary = folder.json(&format!("classify filter model {name} -o out --plain-text"));
+        assert_eq!(summary["rows"], input.lines().count());
+    }
+    assert_says(folder.run("classify filter model c.txt -o out", 1).1, &["--text-column", "--plain-text"]);
+}
+
+/// A folder with a model, and two files in `in`.
+fn with_inputs() -> Folder {
+    let folder = with_model();
+    std::fs::create_dir(folder.path("in")).unwrap();
+    folder.write("in/a", "purr\nbark\n");
+    folder.write("in/b", "purr\nbark\n");
+    folder
+}
+
+#[test]
+fn outputs_that_other_settings_made_are_not_skipped() {
+    let folder = with_inputs();
+    folder.write("other", fixture("classifier-2-quantised.w2v"));
+    folder.write("copy", std::fs::read(folder.path("model")).unwrap());
+    folder.run("classify filter model in -o out --keep cat", 0);
+    for (arguments, says) in [
+        ("model --keep dog", "--keep was cat, and is now dog"),
+        ("model --keep cat --threshold 0.5", "--threshold was not given, and is now 0.5"),
+        ("model --keep cat --add-columns", "--add-columns"),
+        ("model --keep cat --text-column a/b", "--text-column differs"),
+        ("model --keep cat --encoding latin1", "--encoding"),
+        ("other --keep cat", "the classifier was another"),
+    ] {
+        assert_says(
+            folder.run(&format!("classify filter {arguments} in -o out --skip-existing"), 2).1,
+            &[says],
+        );
+    }
+    let skipped = |arguments: &str| {
+        folder.json(&format!("classify filter {arguments} --skip-existing"))["skipped_files"].clone()
+    };
+    assert_eq!(skipped("copy in -o out/ --keep __label__cat"), 2);
+    assert_eq!(skipped("model in/a -o out/a --keep cat"), 1);
+
+    // A run on one file takes away the record of the output that it replaces.
+    folder.run("classify filter model in/a -o out/a --keep dog", 0);
+    assert_says(
+        folder.run("classify filter model in -o out --keep cat --skip-existing", 2).1,
+        &["no record"],
+    );
+    std::fs::remove_file(folder.path("out/a")).unwrap();
+    assert_eq!(skipped("model in -o out --keep cat"), 1);
+
+    // Another input of the same name is older than the output too.
+    let other = std::fs::File::options().write(true).open(folder.write("a", "bark\npurr purr\n")).unwrap();
+    other.set_modified(std::time::UNIX_EPOCH).unwrap();
+    assert_eq!(skipped("model a -o out/ --keep cat"), 0);
+    assert_eq!(folder.read("out/a"), "purr purr\n");
+}
+
+#[test]
+fn a_stopped_run_with_new_flags_leaves_no_old_output_that_seems_done() {
+    let folder = with_inputs();
+    folder.run("classify filter model in -o out --keep cat", 0);
+    folder.write("in/a2.csv", "id,body\n1,purr\n");
+    folder.run("classify filter model in -o out --keep dog --threads 1", 1);
+    assert_eq!([folder.read("out/a"), folder.read("out/b")], ["bark\n", "purr\n"]);
+    std::fs::remove_file(folder.path("in/a2.csv")).unwrap();
+    let summary = folder.json("classify filter model in -o out --keep dog --skip-existing");
+    assert_eq!([&summary["files"], &summary["skipped_files"]], [1, 1]);
+    assert_eq!(folder.read("out/b"), "bark\n");
+    assert_eq!(std::fs::read_dir(folder.path("out")).unwrap().count(), 4);
 }

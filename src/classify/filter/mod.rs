@@ -1,19 +1,27 @@
 //! Copies the rows of files that a classifier gives certain labels.
 
 mod file;
+mod judge;
 mod paths;
+mod record;
 mod summary;
 
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
+use xxhash_rust::xxh3::xxh3_64;
+
 use self::file::Job;
+use self::judge::Judge;
+use self::record::{Records, Settings};
 pub use self::summary::{Filtered, LabelCounts};
-use super::classifier::{Classifier, PredictOptions};
+use super::classifier::{Classifier, Model};
 use crate::corpus::Decoding;
 use crate::corpus::label::normalized;
+use crate::corpus::table::copy::{Index, has_range_of_ids};
 use crate::corpus::table::fasttext::LABEL;
 use crate::error::{Error, Result, quote_some};
+use crate::model::container::{Place, Stored};
 use crate::options::{Options, options, setters};
 use crate::threads;
 
@@ -30,18 +38,20 @@ options! {
     /// ```
     pub struct Filter {
         "Options" {
-            /// Keep a row only if its label has at least this probability.
+            /// Keep the rows in which a label to keep has at least this probability, whether or not it is the likeliest.
             threshold: f32, in 0.0..=1.0;
             /// Add the columns label and score to each row.
             add_columns: bool = false;
             /// Put this before the names of the added columns, for a table that has such columns already.
             column_prefix(impl Into<String>): String;
-            /// Go on with a run that was stopped: leave out each file whose output exists and is not older than it.
+            /// Go on with a run that was stopped: leave out each file whose output is there. The classifier and the flags must be the same.
             skip_existing: bool = false;
         }
         "Reading" {
             /// The column of the texts: its name, or its number from 1. The default is text, or a plain file's whole line.
             text_column(impl Into<String>): String;
+            /// Read each line as a text, even in a file that looks like a table.
+            plain_text: bool = false;
         }
     }
     include { decoding: Decoding }
@@ -54,8 +64,8 @@ impl Filter {
         Self::default()
     }
 
-    /// Keeps only the rows whose likeliest label is one of these. Under a multi-label classifier, any label that a row is
-    /// given will do.
+    /// Keeps only the rows whose likeliest label is one of these, or under a multi-label classifier any label that they
+    /// are given. With a `threshold`, it keeps the rows in which one of these labels reaches that.
     pub fn keep(self, labels: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { keep: labels.into_iter().map(Into::into).collect(), ..self }
     }
@@ -97,34 +107,51 @@ impl Filter {
                 "--column-prefix names added columns, and there are none; give --add-columns",
             ));
         }
+        if self.plain_text && self.text_column.is_some() {
+            return Err(Error::setting(
+                "--plain-text reads whole lines, and --text-column one column; give only one",
+            ));
+        }
         let prefix = self.column_prefix.as_deref().unwrap_or_default();
         let (check_stop, has_failed) = (threads::stop_check(), AtomicBool::new(false));
-        let keeps_all = self.keep.is_empty() && self.threshold.is_none();
+        let judge = Judge { classifier, keep: self.labels_to_keep(classifier)?, threshold: self.threshold };
+        let pairs = paths::pair_up(inputs, output)?;
+        let all = pairs.len();
+        let index = if judge.keeps_all() {
+            Index::Unchanged
+        } else if all > 1
+            && pairs.iter().inspect(|_| check_stop()).any(|files| has_range_of_ids(&files.input))
+        {
+            Index::Column
+        } else {
+            Index::ColumnOfIds
+        };
+        let is_recorded = self.skip_existing || pairs.iter().any(|files| files.is_in_folder);
+        let records = Records::read(&pairs, is_recorded.then(|| self.settings(&judge)).transpose()?);
+        let mut files = Vec::new();
+        for pair in pairs {
+            if !(self.skip_existing && records.is_done(&pair)?) {
+                files.push(pair);
+            }
+        }
         let job = Job {
-            classifier,
-            choice: PredictOptions {
-                // Under its own thresholds a multi-label classifier gives some rows no label, and those would be lost.
-                k: keeps_all.then_some(1),
-                threshold: self.threshold.filter(|_| classifier.thresholds().is_some()),
-                ..PredictOptions::new()
-            },
-            keep: self.labels_to_keep(classifier)?,
-            threshold: self.threshold.unwrap_or(0.0),
+            judge,
+            files: &files,
+            records,
+            index,
             added: ["label", "score"]
                 .iter()
                 .filter(|_| self.add_columns)
                 .map(|name| format!("{prefix}{name}"))
                 .collect(),
             text_column: self.text_column.as_deref(),
+            plain_text: self.plain_text,
             decoding: self.decoding,
             on_rows: &|rows| {
                 check_stop();
                 on_rows(rows);
             },
         };
-        let mut files = paths::pair_up(inputs, output)?;
-        let all = files.len();
-        files.retain(|file| !(self.skip_existing && file.is_done()));
 
         // Reading, decompressing and writing a file take one thread each, so several files go on at once. After a
         // failure, those that have begun are finished.
@@ -153,6 +180,27 @@ impl Filter {
         Ok(summary)
     }
 
+    fn settings(&self, judge: &Judge) -> Result<Settings> {
+        let mut keep = Vec::from_iter(judge.keep.iter().map(|&label| String::from(label)));
+        keep.sort();
+        keep.dedup();
+        let switch = |is_on: bool| Vec::from_iter(is_on.then(|| "given".into()));
+        let encoding = |decoding: Decoding| decoding.encoding_of(&[]).0.name();
+        let other_encoding =
+            Some(encoding(self.decoding)).filter(|&name| name != encoding(Decoding::default()));
+        let flags = [
+            ("keep", keep),
+            ("threshold", Vec::from_iter(self.threshold.map(|threshold| threshold.to_string()))),
+            ("add-columns", switch(self.add_columns)),
+            ("column-prefix", Vec::from_iter(self.column_prefix.clone())),
+            ("text-column", Vec::from_iter(self.text_column.clone())),
+            ("plain-text", switch(self.plain_text)),
+            ("encoding", Vec::from_iter(other_encoding.map(Into::into))),
+            ("lossy", switch(self.decoding.is_lossy())),
+        ];
+        Ok(Settings::new(hash_of(judge.classifier)?, &flags))
+    }
+
     /// The labels as the classifier spells them. `en,de` stands for two, unless it is a label itself.
     fn labels_to_keep<'a>(&self, classifier: &'a Classifier) -> Result<Vec<&'a str>> {
         let labels = classifier.labels();
@@ -177,4 +225,13 @@ impl Filter {
         };
         names.map(known).collect()
     }
+}
+
+/// A hash of the classifier's file, whatever that is called, and whether or not it has been saved.
+fn hash_of(classifier: &Classifier) -> Result<u64> {
+    if let Model::FastText(model) = &classifier.model {
+        return Ok(xxh3_64(&model.file.bytes));
+    }
+    let mut bytes = Vec::new();
+    classifier.write(Place::Memory(&mut bytes)).map(|()| xxh3_64(&bytes))
 }

@@ -30,8 +30,8 @@ pub(super) struct Files {
 }
 
 impl Files {
-    /// An output appears only when it is whole.
-    pub fn is_done(&self) -> bool {
+    /// Whether both are files, and the output is not the older.
+    pub fn is_output_newer(&self) -> bool {
         let changed = |path: &Path| path.metadata().ok().filter(|file| file.is_file())?.modified().ok();
         changed(&self.output).zip(changed(&self.input)).is_some_and(|(output, input)| output >= input)
     }

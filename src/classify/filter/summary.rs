@@ -19,7 +19,10 @@ pub struct Filtered {
     pub rows: u64,
     /// How many were written.
     pub kept: u64,
-    /// The same for each label. A row counts for the label that it was kept for, or else for its likeliest.
+    /// How many rows got no label, because the classifier knows nothing in their texts. They are written only if every
+    /// row is.
+    pub unjudged: u64,
+    /// The rows that were read and written for each label. A row counts for the label that it was kept for, or else for its likeliest.
     pub labels: BTreeMap<String, LabelCounts>,
     /// About how the files were read, and texts that were cut.
     pub warnings: Vec<String>,
@@ -39,6 +42,7 @@ impl Filtered {
     pub(super) fn add(&mut self, other: Self) {
         (self.files, self.rows, self.kept) =
             (self.files + other.files, self.rows + other.rows, self.kept + other.kept);
+        self.unjudged += other.unjudged;
         for (label, counts) in other.labels {
             let sum = self.labels.entry(label).or_default();
             (sum.rows, sum.kept) = (sum.rows + counts.rows, sum.kept + counts.kept);

@@ -27,7 +27,7 @@ pub struct Args {
     /// For one file, the file to write, or - for standard output. Otherwise a folder, which gets files of the same names
     #[arg(short, long)]
     output: PathBuf,
-    /// Keep the rows whose likeliest label is this one. Give it again for more. By default any label is kept
+    /// Keep the rows whose likeliest label is this one, or with --threshold those in which this label reaches it. Give it again for more. By default any label is kept
     #[arg(long, value_name = "LABEL", allow_negative_numbers = true)]
     keep: Vec<String>,
     #[command(flatten)]
@@ -66,7 +66,7 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
 }
 
 fn tell(summary: &Filtered, globals: &Globals) {
-    let &Filtered { files, skipped_files, rows, kept, .. } = summary;
+    let &Filtered { files, skipped_files, rows, kept, unjudged, .. } = summary;
     let skipped =
         if skipped_files > 0 { format!("; {skipped_files} skipped, as done before") } else { String::new() };
     let (percent, plural) = (100.0 * kept as f64 / rows.max(1) as f64, if files == 1 { "" } else { "s" });
@@ -75,6 +75,12 @@ fn tell(summary: &Filtered, globals: &Globals) {
         HumanCount(kept),
         HumanCount(rows)
     ));
+    if unjudged > 0 {
+        globals.note(format_args!(
+            "  could not judge {}, in which the classifier knows no word",
+            HumanCount(unjudged)
+        ));
+    }
     let mut labels = Vec::from_iter(&summary.labels);
     labels.sort_by_key(|(_, counts)| Reverse((counts.kept, counts.rows)));
     for (label, counts) in labels.iter().take(SHOWN_LABELS) {

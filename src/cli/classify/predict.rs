@@ -38,14 +38,17 @@ impl Choice {
 pub struct Args {
     #[arg(help = CLASSIFIER_HELP)]
     classifier: PathBuf,
-    /// A text a line, or - for standard input. Each line, blank or not, gets a line of output
+    /// A text a line or a table, or - for standard input. Each line or row gets a line of output, which is empty if it has no label
     #[arg(default_value = "-")]
     file: PathBuf,
     #[command(flatten)]
     choice: Choice,
-    /// Read CSV, TSV, JSON Lines or Parquet, and take this column: its name, or its number from 1. Give it twice to join two
+    /// The column of the texts in CSV, TSV, JSON Lines or Parquet: its name, or its number from 1. The default is text. Give it twice to join two
     #[arg(long, value_name = "NAME")]
     text_column: Vec<String>,
+    /// Read each line as a text, even in a file that looks like a table
+    #[arg(long, conflicts_with = "text_column")]
+    plain_text: bool,
     #[command(flatten)]
     decoding: Flags<crate::Decoding>,
 }
@@ -63,12 +66,12 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
     let classifier = open(&args.classifier, std::slice::from_ref(&args.file), globals)?;
     let text_column = (!args.text_column.is_empty()).then(|| args.text_column.join(SEVERAL_COLUMNS));
     let options = ReadOptions { text_column, ..ReadOptions::new().decoding(*args.decoding) };
-    let mut texts = Texts::open(&args.file, &options)?;
-    let (mut records, mut lines, mut cut) = (Records::new(globals.format), 0, 0);
+    let mut texts = match args.plain_text {
+        true => Texts::plain_text(&args.file, options.decoding)?,
+        false => Texts::open_for(&args.file, &options, classifier.labels())?,
+    };
+    let (mut records, mut cut) = (Records::new(globals.format), 0);
     while let Some(batch) = texts.next_batch()? {
-        if lines == 0 && !texts.is_table() {
-            classifier.table_warning(&args.file.to_string_lossy(), &batch[0]).into_iter().for_each(warn);
-        }
         for texts in batch.chunks(classifier.texts_per_batch(&choice)) {
             let predictions = classifier.predict_with(texts, &choice)?;
             for predictions in &predictions.texts {
@@ -80,7 +83,6 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
             records.flush()?;
             cut += predictions.cut;
         }
-        lines += batch.len();
     }
     records.finish()?;
     texts.warnings().into_iter().chain(classifier.cut_warning(cut)).for_each(warn);

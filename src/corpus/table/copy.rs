@@ -1,16 +1,16 @@
 //! Reads the texts of a file's rows, so that chosen rows can be written again unchanged.
 
 use std::io::{self, Write};
+use std::path::Path;
 
 use encoding_rs::Encoding;
 
 use super::fasttext::without_labels;
-use super::header::looks_like_table;
 use super::open::open_text;
 use super::parquet::ParquetFile;
 use super::row::{Row, RowSource, Syntax, TextRows};
 use super::schema::Schema;
-pub(crate) use super::writer::{Chunk, Kept, RowWriter};
+pub(crate) use super::writer::{Chunk, Index, Kept, RowWriter};
 use crate::corpus::decode::Decoding;
 use crate::corpus::lines::LineReader;
 use crate::corpus::raw_lines::{RawLines, encode};
@@ -36,27 +36,24 @@ enum Rows {
 
 /// The reader and the writer of one file. `added` has the names of the label's and the score's columns, or none.
 ///
-/// A file that neither looks like a table nor has a `text_column` named is read as a text a line.
+/// With no `table`, the file is read as a text a line.
 pub(crate) fn open(
     source: Source,
     decoding: Decoding,
-    text_column: Option<&str>,
+    table: Option<Schema>,
     added: &[String],
+    index: Index,
 ) -> Result<(RowReader, Box<dyn RowWriter>)> {
-    let mut schema = Schema::default()
-        .required("text", text_column)
-        .without_header(&[&["text"], &["label", "text"], &["id", "label", "text"]])
-        .with_empty_rows();
+    let is_table = table.is_some();
+    let mut schema = table.unwrap_or_default();
     schema.added = added.into();
     schema.check()?;
-    if source.is_parquet() {
+    if is_table && source.is_parquet() {
         let file = ParquetFile::open(source)?;
         let (rows, warnings) = file.rows(decoding, &schema)?;
-        return Ok((RowReader { rows: Rows::Parquet(rows), warnings }, file.writer(added)?));
+        return Ok((RowReader { rows: Rows::Parquet(rows), warnings }, file.writer(added, index)?));
     }
-    let first_line = decoding.first_lines(&source).into_iter().next();
-    let is_table =
-        first_line.is_some_and(|line| text_column.is_some() || looks_like_table(&source.name, &line));
+    let is_table = is_table && !decoding.first_lines(&source).is_empty();
     let (mut raw, source) = RawLines::follow(source, decoding);
     let (rows, warnings) = match is_table {
         true => open_text(source, decoding, &schema)?,
@@ -70,10 +67,20 @@ pub(crate) fn open(
     };
     let end = take_lines(&mut raw, rows.lines(), rows.lines().place().line, &mut writer.head)?;
     if raw.taken > 0 && !added.is_empty() {
-        let (at, names) = (writer.head.len() - end, writer.cells(&added[0], &writer.quoted(&added[1]))?);
+        let (at, names) = (
+            writer.head.len() - end,
+            writer.cells(&writer.label_cell(&added[0]), &writer.quoted(&added[1]))?,
+        );
         writer.head.splice(at..at, names);
     }
     Ok((RowReader { rows: Rows::Text(rows, raw), warnings }, Box::new(writer)))
+}
+
+/// Whether `path` is a Parquet file in which pandas has stored ids as a range. A fault is left for [`open`] to report.
+pub(crate) fn has_range_of_ids(path: &Path) -> bool {
+    let source =
+        path.is_file().then(|| Source::open_streamed(path).ok()).flatten().filter(Source::is_parquet);
+    source.is_some_and(|source| ParquetFile::open(source).is_ok_and(|file| file.has_range_of_ids()))
 }
 
 /// Appends the raw lines up to the one with the number `last`, and returns the length of that one's line end.
@@ -102,11 +109,6 @@ impl RowReader {
             chunk.texts.push(text);
         }
         Ok(chunk)
-    }
-
-    /// Whether the file is read as a text a line, or as a table of one column.
-    pub fn has_whole_lines(&self) -> bool {
-        matches!(&self.rows, Rows::Text(rows, _) if matches!(rows.syntax(), Syntax::Delimited { is_quoted: false, .. }))
     }
 
     pub fn into_warnings(mut self) -> Vec<String> {
@@ -155,24 +157,26 @@ struct TextWriter {
 }
 
 impl TextWriter {
-    /// The bytes that add a label and a score to a row.
+    /// The bytes that add a label and a score to a row. Both are quoted already.
     fn cells(&self, label: &str, score: &str) -> Result<Vec<u8>> {
         let cells = match self.syntax {
-            Syntax::Delimited { delimiter, .. } => {
-                let is_exact = delimiter == '\t' || label.parse::<f64>().is_ok();
-                let label = if is_exact { label.into() } else { escape_formula(label) };
-                format!("{delimiter}{}{delimiter}{score}", self.quoted(&label))
-            }
+            Syntax::Delimited { delimiter, .. } => format!("{delimiter}{label}{delimiter}{score}"),
             Syntax::Json => {
-                let [label_key, score_key, label] =
-                    [&self.added[0], &self.added[1], label].map(|text| self.quoted(text));
+                let [label_key, score_key] = [0, 1].map(|at| self.quoted(&self.added[at]));
                 format!(", {label_key}: {label}, {score_key}: {score}")
             }
         };
         encode(self.encoding, &cells).ok_or_else(|| {
-            let (label, encoding) = (quote(label), self.encoding.name());
+            let (label, encoding) = (quote(label.trim_matches('"')), self.encoding.name());
             Error::input(format!("{label} cannot be written in {encoding}; convert the input to UTF-8"))
         })
+    }
+
+    /// In CSV, a label that a spreadsheet would run as a formula is escaped.
+    fn label_cell(&self, label: &str) -> String {
+        let is_csv = matches!(self.syntax, Syntax::Delimited { delimiter, .. } if delimiter != '\t');
+        let is_exact = !is_csv || label.parse::<f64>().is_ok();
+        self.quoted(&if is_exact { label.into() } else { escape_formula(label) })
     }
 
     fn quoted(&self, text: &str) -> String {
@@ -195,7 +199,7 @@ impl RowWriter for TextWriter {
         for (&[line_end, end], kept) in chunk.ends.iter().zip(rows) {
             let (row, line_end) = (&chunk.bytes[start..end], line_end - start);
             start = end;
-            let Some((label, score)) = kept else { continue };
+            let Some(label) = kept else { continue };
             if self.added.is_empty() {
                 out.write_all(row)?;
                 continue;
@@ -205,7 +209,12 @@ impl RowWriter for TextWriter {
                 Syntax::Json => memchr::memmem::rfind(row, &brace).unwrap_or(line_end),
                 Syntax::Delimited { .. } => line_end,
             };
-            let cells = self.cells(label, &format!("{score:.6}")).map_err(io::Error::other)?;
+            let cells = match (label, self.syntax) {
+                (Some((label, score)), _) => self.cells(&self.label_cell(label), &format!("{score:.6}")),
+                (None, Syntax::Json) => self.cells("null", "null"),
+                (None, Syntax::Delimited { .. }) => self.cells("", ""),
+            };
+            let cells = cells.map_err(io::Error::other)?;
             [&row[..at], &cells, &row[at..]].into_iter().try_for_each(|part| out.write_all(part))?;
         }
         Ok(())

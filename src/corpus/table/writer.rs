@@ -14,8 +14,22 @@ pub(crate) struct Chunk {
     pub(super) ends: Vec<[usize; 2]>,
 }
 
-/// For a row that is kept, its label and its score. They are written only if columns are added.
-pub(crate) type Kept<'a> = Option<(&'a str, f32)>;
+/// A row's label and its score, unless it has none. They are written only if columns are added.
+pub(crate) type Label<'a> = Option<(&'a str, f32)>;
+
+/// `None` for a row that is left out.
+pub(crate) type Kept<'a> = Option<Label<'a>>;
+
+/// What becomes of an index that pandas has stored in Parquet as a range, which cannot say that rows are gone.
+#[derive(Clone, Copy)]
+pub(crate) enum Index {
+    /// Every row is kept, so the range stays true.
+    Unchanged,
+    /// It becomes a column, unless it has no name and only numbers the rows from 0.
+    ColumnOfIds,
+    /// It becomes a column in any case, so that all files of a data set have the same columns.
+    Column,
+}
 
 /// Writes rows in the format that they were read in. It must be given every chunk, in order.
 pub(crate) trait RowWriter: Send {

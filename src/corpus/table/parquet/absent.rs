@@ -2,7 +2,7 @@
 
 use super::row::RowSource;
 use super::schema::Schema;
-use super::writer::RowWriter;
+use super::writer::{Index, RowWriter};
 use crate::corpus::decode::Decoding;
 use crate::corpus::source::Source;
 use crate::error::{Error, Result};
@@ -21,7 +21,11 @@ impl ParquetFile {
         match *self {}
     }
 
-    pub fn writer(&self, _: &[String]) -> Result<Box<dyn RowWriter>> {
+    pub fn has_range_of_ids(&self) -> bool {
+        match *self {}
+    }
+
+    pub fn writer(&self, _: &[String], _: Index) -> Result<Box<dyn RowWriter>> {
         match *self {}
     }
 }

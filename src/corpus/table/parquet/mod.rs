@@ -2,9 +2,13 @@
 //!
 //! They need no Arrow, so they build quickly, and a copy has the very schema of its original.
 
+mod arrow;
+mod base64;
+mod categories;
 mod cell;
 mod column;
 mod file;
+mod metadata;
 mod rows;
 mod writer;
 
