@@ -184,7 +184,7 @@ class Classifier:
     ) -> Report:
         """Copies the rows of files or folders whose label is `keep`, or one of them, as `w2v classify filter` does.
 
-        It returns the counts: `rows`, `kept`, `labels` and more.
+        It returns the counts: `rows`, `kept`, `unjudged`, `labels` and more.
         """
         inner, keywords = self._fitted(), keywords_of("classify filter", options)
         labels = [] if keep is None else Labels.of_one(keep).spelled(self.classes_)[0]

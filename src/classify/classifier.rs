@@ -11,7 +11,6 @@ use super::network_model::{NetworkModel, Probabilities};
 use super::ranking::{Ranked, Ties, likeliest};
 use super::splitter::cut_warning;
 use super::thresholds::Thresholds;
-use crate::corpus::table::looks_like_table;
 use crate::corpus::text::Text;
 use crate::device::Device;
 use crate::error::Result;
@@ -190,22 +189,17 @@ impl Classifier {
         cut_warning(texts, self.max_words()?)
     }
 
-    /// The warning for a `file` that is read as a text a line, if its `first` line seems to be a row of a table.
-    pub(crate) fn table_warning(&self, file: &str, first: &Text) -> Option<String> {
-        let Text::Plain(line) = first else { return None };
-        let is_label = |cell: &str| self.labels.iter().any(|label| label == cell);
-        (line.contains('\t') && line.split('\t').any(is_label) || looks_like_table(file, line)).then(|| {
-            "this looks like a table, yet each whole line is read as a text; to read one column, give --text-column".into()
-        })
+    /// Whether each label has a probability of its own, so that they need not add up to 1.
+    pub(super) fn has_sigmoids(&self) -> bool {
+        match &self.model {
+            Model::Network(model) => model.shape.multi_label,
+            Model::FastText(model) => model.has_sigmoids(),
+        }
     }
 
     /// Whether a label cell of its test examples lists labels with commas between them.
     pub(crate) fn takes_label_lists(&self) -> bool {
-        let has_sigmoids = match &self.model {
-            Model::Network(model) => model.shape.multi_label,
-            Model::FastText(model) => model.has_sigmoids(),
-        };
-        has_sigmoids && !self.labels.iter().any(|label| label.contains(','))
+        self.has_sigmoids() && !self.labels.iter().any(|label| label.contains(','))
     }
 
     /// What Python's labels were, unless they were strings.

@@ -9,7 +9,7 @@ use crate::corpus::source::{Source, has_extension};
 use crate::corpus::table::fasttext::{LABEL, without_labels};
 use crate::corpus::table::{Schema, Table, looks_like_table};
 use crate::corpus::text::Text;
-use crate::error::{Error, Result, quote_some};
+use crate::error::{Error, Result, quote};
 
 /// The most texts in a batch, and the number of bytes after which it ends.
 const BATCH: (usize, usize) = (8192, 4 << 20);
@@ -124,8 +124,7 @@ pub(super) fn is_table(source: &Source, decoding: Decoding, labels: &[String]) -
     if let Ok(object) = serde_json::from_str::<serde_json::Map<_, _>>(first)
         && !object.keys().any(|key| key.trim().eq_ignore_ascii_case("text"))
     {
-        let keys = Vec::from_iter(object.into_iter().map(|entry| entry.0));
-        let keys = quote_some(&keys, keys.len());
+        let keys = Vec::from_iter(object.keys().map(|key| quote(key))).join(", ");
         let fault =
             format!("{} has no key \"text\"; its keys are {keys}. Name one with --text-column", source.name);
         return Err(Error::input(fault).with_note(OR_PLAIN_TEXT));

@@ -84,7 +84,7 @@ fn predict_answers_empty_rows_and_notices_tables() {
     }
     for table in ["{\"text\": \"good\"}\n", "id,text\n1,good\n"] {
         folder.write("table", table);
-        assert_says(folder.run("classify predict model table", 0).1, &["--text-column"]);
+        assert_eq!(folder.run("classify predict model table", 0).0.lines().count(), 1);
     }
 }
 

@@ -1,6 +1,6 @@
 //! Decides from its text whether a row is kept.
 
-use crate::classify::classifier::{Classifier, Model, PredictOptions, Prediction};
+use crate::classify::classifier::{Classifier, PredictOptions, Prediction};
 use crate::corpus::text::Text;
 use crate::error::Result;
 
@@ -52,13 +52,11 @@ impl<'a> Judge<'a> {
     /// How many of a text's likeliest labels can decide, or `None` if the classifier's own thresholds do.
     fn labels_needed(&self) -> Option<usize> {
         let is_multi_label = self.classifier.thresholds().is_some();
-        let has_sigmoids = is_multi_label
-            || matches!(&self.classifier.model, Model::FastText(model) if model.has_sigmoids());
         let all = self.classifier.labels().len();
         match self.threshold {
             _ if self.keep.is_empty() => Some(1),
             None => (!is_multi_label).then_some(1),
-            Some(_) if has_sigmoids => Some(all),
+            Some(_) if self.classifier.has_sigmoids() => Some(all),
             Some(threshold) => Some(((MAX_TOTAL / threshold.abs()) as usize).min(all)),
         }
     }
