@@ -9,7 +9,7 @@ from inspect import Parameter, Signature, signature
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._inputs import check_is_list, warn_of_table_rows
+from ._inputs import check_is_list, refuse_table_rows
 from ._keywords import check_names, is_path, keywords_of, options_of
 from ._labels import INDICATOR, Labels, stored_classes
 from ._model import Model, model_of
@@ -400,7 +400,7 @@ def _texts(X: Any) -> list[Any]:
         raise TypeError(
             "X has several dimensions, so its cells would pass for tokens; give one column, as X[:, 0]"
         )
-    return list(warn_of_table_rows(X, "X"))
+    return list(refuse_table_rows(X, "X"))
 
 
 def _check_lengths(texts: int, labels: int) -> None:

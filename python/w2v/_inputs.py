@@ -86,6 +86,3 @@ def _is_text(cell: object, most_words: int) -> bool:
     if not isinstance(cell, str):
         return False
     return len(cell.split(maxsplit=most_words)) > most_words or bool(UNSPACED_TEXT.search(cell))
-
-
-warn_of_table_rows = refuse_table_rows

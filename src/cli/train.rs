@@ -113,6 +113,8 @@ impl Training {
         if let Some(path) = &options.init {
             trainer.init =
                 Some(model::open(&OpenOptions { limit: options.limit, ..OpenOptions::new() }, path)?.into());
+            // The model's n-grams may rule out the output's format.
+            options.check_paths(trainer, inputs, globals.format.json)?;
         }
         let (progress, watcher) =
             Progress::start(globals, words_style(), checkpoint.as_ref().map(|_| signals.clone()));

@@ -67,7 +67,9 @@ impl TrainingOptions {
         let read = Vec::from_iter(inputs().chain(&trainer.resume));
         let mut words_file = None;
         if let Some(path) = &self.output {
-            let format = saved_format(path, trainer.subwords.clone().flatten().is_some())?;
+            let inherits_subwords = trainer.init.as_ref().is_some_and(|model| model.subwords.is_some());
+            let has_subwords = trainer.subwords.as_ref().map_or(inherits_subwords, Option::is_some);
+            let format = saved_format(path, has_subwords)?;
             words_file = check_export(path, Some(format), &read)?.words_path(path);
         }
         self.report.iter().try_for_each(|path| check_report_output(path, &read))?;

@@ -243,3 +243,13 @@ def test_gensim_s_n_grams_come_along():
     theirs = FastText([["cats", "dogs"]] * 9, vector_size=4, min_count=1, bucket=99, workers=1)
     words = ["cats", "unseen", "кошки"]
     np.testing.assert_allclose(w2v.from_gensim(theirs)[words], theirs.wv[words], atol=1e-6)
+
+
+def test_a_classifier_refuses_rows_of_one_text():
+    texts, labels = ["good film", "bad film"] * 9, ["liked", "disliked"] * 9
+    rows, classifier = [[text] for text in texts], w2v.Classifier(epochs=1).fit(texts, labels)
+    for call in (classifier.score, classifier.fit):
+        with pytest.raises(TypeError, match="one column"):
+            call(rows, labels)
+    with pytest.raises(TypeError, match="one column"):
+        classifier.predict(rows)
