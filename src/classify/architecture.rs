@@ -17,6 +17,9 @@ const MAX_WIDTH: usize = 8192;
 /// The upper limit of `--blocks`, of the width of a window, and of the number of windows.
 const MAX_COUNT: usize = 32;
 
+/// How many words a piece of a text shares with the next, so that the words of any window are together in one piece.
+pub(super) const OVERLAP: usize = MAX_COUNT;
+
 /// How a text's word vectors become one vector. It parses from `mean`, `cnn`, `lstm` or `attention`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -84,6 +87,9 @@ pub(super) struct Architecture {
     pub dim: usize,
     /// 0 takes texts whole.
     pub max_words: usize,
+    /// No flag sets it. A text of more words is encoded in pieces of at most this many, whose vectors are then pooled.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub piece_words: Option<usize>,
     pub units: usize,
     pub windows: Vec<usize>,
     pub one_way: bool,
@@ -117,6 +123,11 @@ impl Architecture {
             Encoder::Lstm if !self.one_way => 2 * self.units,
             Encoder::Lstm | Encoder::Attention => self.units,
         }
+    }
+
+    /// The most words that the encoder reads together, or 0 for any number.
+    pub fn words_at_once(&self) -> usize {
+        self.piece_words.unwrap_or(self.max_words)
     }
 
     pub fn lookup(&self) -> Lookup {
@@ -163,7 +174,8 @@ impl Architecture {
             ("--heads", self.heads, 1..=MAX_WIDTH),
             ("the N of --attention sparse:N", top, 1..=MAX_WIDTH),
             ("the number of --windows", self.windows.len(), 1..=MAX_COUNT),
-            ("--max-words", self.max_words, if is_attention { 1..=MAX_WIDTH } else { 0..=usize::MAX }),
+            ("a piece's length", self.piece_words.unwrap_or(MAX_WIDTH), 2 * OVERLAP..=MAX_WIDTH),
+            ("--max-words", self.words_at_once(), if is_attention { 1..=MAX_WIDTH } else { 0..=usize::MAX }),
         ];
         let windows = self.windows.iter().map(|&window| ("one of --windows", window, 1..=MAX_COUNT));
         sizes

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use hashbrown::{HashMap, HashSet};
 
-use super::examples::Examples;
+use super::examples::{Examples, SEPARATORS};
 use crate::corpus::Tokenizer;
 use crate::corpus::label::{normalized, whole_number};
 use crate::corpus::text::Text;
@@ -14,6 +14,12 @@ use crate::options::parsed_value;
 
 /// Fewer held-out examples than this would choose an epoch by chance.
 const FEWEST_HELD_OUT: usize = 10;
+
+/// A scale of grades, such as 0 to 5 stars in halves, has no more labels than this.
+const MOST_GRADES: usize = 11;
+
+/// A label with fewer examples is taken for a stray, and not for a rare label that training must serve.
+const FEWEST_OF_RARE: usize = 5;
 
 /// How much each label's examples count. It parses from `none`, `balanced`, or a list such as `spam=5,urgent=2`.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -71,16 +77,12 @@ impl<'a> Dataset<'a> {
         let warnings = check_labels(examples, is_multi_label)?;
         let mut labels = examples.names.clone();
         labels.sort();
-        let training = numbered(examples, &examples.match_labels(&labels).0);
+        let training = numbered(examples, &examples.match_labels(&labels)?.0);
         Ok(Self { labels, training, held_out: Vec::new(), unseen_labels: 0, warnings })
     }
 
     pub fn hold_out(&mut self, examples: &'a Examples) -> Result<()> {
-        let (places, warning) = examples.match_labels(&self.labels);
-        if !examples.is_empty() && places.iter().all(Option::is_none) {
-            let fault = "no held-out example has a label that training has; check the columns of --holdout";
-            return Err(Error::input(examples.at(0, fault)));
-        }
+        let (places, warning) = examples.match_labels(&self.labels)?;
         self.held_out = numbered(examples, &places);
         self.unseen_labels =
             examples.labels.all().iter().filter(|&&label| places[label as usize].is_none()).count();
@@ -130,6 +132,17 @@ impl<'a> Dataset<'a> {
         let mut counts = vec![0; self.labels.len()];
         self.training.iter().flat_map(|(_, labels)| labels).for_each(|&label| counts[label as usize] += 1);
         counts
+    }
+
+    /// The rarest label, if it is so rare that ignoring it would cost little accuracy: the commonest has 20 times its
+    /// examples, or four fifths of all.
+    pub fn rare_label(&self) -> Option<&str> {
+        let counts = self.counts();
+        let most = *counts.iter().max()?;
+        let candidates =
+            counts.iter().zip(&self.labels).filter(|(count, _)| (FEWEST_OF_RARE..most).contains(count));
+        let (&fewest, label) = candidates.min()?;
+        (most >= 20 * fewest || 5 * most >= 4 * self.training.len()).then_some(label)
     }
 
     /// Each label's weight, scaled so that the mean training example has 1.
@@ -187,6 +200,7 @@ fn check_labels(examples: &Examples, is_multi_label: bool) -> Result<Vec<String>
         }
         _ => {}
     }
+    check_not_measurements(examples)?;
     let mut counts = vec![0usize; names.len()];
     examples.labels.all().iter().for_each(|&label| counts[label as usize] += 1);
     let single = counts.iter().filter(|&&count| count == 1).count();
@@ -204,26 +218,10 @@ fn check_labels(examples: &Examples, is_multi_label: bool) -> Result<Vec<String>
             names.len()
         ));
     }
+    check_not_lists(examples, is_multi_label)?;
     if let Some(example) = first_with(&|labels| labels.len() > 1).filter(|_| !is_multi_label) {
         let advice = "a text with several labels is an example of each; to predict several for a text, give --multi-label";
         warnings.push(examples.at(example, advice));
-    }
-    let known: HashSet<_> = names.iter().map(String::as_str).collect();
-    let is_known = |part: &str| known.contains(part.trim()) || known.contains(&*format!("[{}]", part.trim()));
-    let separator_in = |name: &String| {
-        let mut marks = [',', ';', '|'].into_iter().chain(is_multi_label.then_some(' '));
-        marks.find(|&mark| name.contains(mark) && name.trim_matches(['[', ']']).split(mark).all(is_known))
-    };
-    if let Some((list, separator)) =
-        (0..).zip(names).find_map(|(label, name)| Some((label, separator_in(name)?)))
-    {
-        let (example, name) =
-            (first_with(&|labels| labels.contains(&list)).unwrap_or(0), &names[list as usize]);
-        let more = if is_multi_label { "" } else { ", and --multi-label to predict several for a text" };
-        warnings.push(examples.at(example, format!(
-            "{name:?} counts as one label, though it lists labels that also occur alone; to cut it apart, give \
-             --label-separator \"{separator}\"{more}"
-        )));
     }
     let (mut alike, key) = (HashMap::new(), |name: &str| {
         Tokenizer::Unicode.normalize(whole_number(name).unwrap_or(name)).into_owned()
@@ -234,4 +232,57 @@ fn check_labels(examples: &Examples, is_multi_label: bool) -> Result<Vec<String>
             .push(format!("{first:?} and {second:?} count as two labels; if they are one, spell them alike"));
     }
     Ok(warnings)
+}
+
+/// Refuses numbers with fractions that seldom recur, which are values to regress on and no classes.
+fn check_not_measurements(examples: &Examples) -> Result<()> {
+    let names = &examples.names;
+    let numbers: Option<Vec<f64>> = names.iter().map(|name| name.parse().ok()).collect();
+    let has_fractions = numbers.is_some_and(|numbers| numbers.iter().any(|number| number.fract() != 0.0));
+    if has_fractions && names.len() > MOST_GRADES && 4 * names.len() > examples.len() {
+        return Err(Error::input(examples.at(0, format!(
+            "{} examples have {} different numbers as labels, such as {}, so these are continuous values and no classes; \
+             round them to a few classes, or if each is a class, name it with a letter too, as c{2}",
+            examples.len(),
+            names.len(),
+            names[0]
+        ))));
+    }
+    Ok(())
+}
+
+/// Refuses a label that seems to be a list: one of its parts is a label too, or comes first in one label and later in another.
+fn check_not_lists(examples: &Examples, is_multi_label: bool) -> Result<()> {
+    if examples.has_whole_labels {
+        return Ok(());
+    }
+    let names = || examples.names.iter().map(|name| name.trim_matches(['[', ']']));
+    let alone: HashSet<_> = names().collect();
+    for mark in SEPARATORS.into_iter().chain(is_multi_label.then_some(' ')) {
+        let first_parts: HashSet<_> =
+            names().filter_map(|name| Some(name.split_once(mark)?.0.trim())).collect();
+        let is_list = |name: &str| {
+            let mut parts = name.split(mark).map(str::trim);
+            match mark {
+                // Many labels have a word that is a label too.
+                ' ' => parts.all(|part| alone.contains(part)),
+                _ => parts
+                    .enumerate()
+                    .any(|(at, part)| alone.contains(part) || at > 0 && first_parts.contains(part)),
+            }
+        };
+        let Some(list) = names().position(|name| name.contains(mark) && is_list(name)) else { continue };
+        let to_cut = match (is_multi_label, mark) {
+            (false, ',') => "--multi-label".into(),
+            (false, _) => format!("--multi-label --label-separator \"{mark}\""),
+            (true, _) => format!("--label-separator \"{mark}\""),
+        };
+        let to_keep = if is_multi_label && mark != ',' { "," } else { "" };
+        return Err(Error::input(examples.at(examples.first_with(list as u32), format!(
+            "{:?} seems to list several labels; if a text can have several, give {to_cut}, or if this is one label, \
+             --label-separator \"{to_keep}\"",
+            examples.names[list]
+        ))));
+    }
+    Ok(())
 }

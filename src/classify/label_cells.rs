@@ -16,7 +16,6 @@ pub(super) struct LabelCells<'a> {
     has_names: bool,
     /// Whether a cell has been anything but `0,1`, which may well be two labels.
     has_other_order: bool,
-    warning: Option<String>,
 }
 
 impl<'a> LabelCells<'a> {
@@ -24,36 +23,36 @@ impl<'a> LabelCells<'a> {
         Self { separator, ..Self::default() }
     }
 
-    pub fn labels(&mut self, cell: Text, place: &Place) -> Vec<String> {
+    pub fn labels(&mut self, cell: Text, place: &Place) -> Result<Vec<String>> {
         let labels = match cell {
             Text::Tokens(labels) => labels,
-            Text::Plain(cell) => self.split(cell, place),
+            Text::Plain(cell) => self.split(cell, place)?,
         };
         let numbers = || labels.iter().map(|label| whole_number(label.trim()));
         self.has_names = self.has_names
             || *self.width.get_or_insert(labels.len()) != labels.len()
             || numbers().any(|number| !matches!(number, Some("0" | "1")));
         self.has_other_order = self.has_other_order || numbers().ne([Some("0"), Some("1")]);
-        labels
+        Ok(labels)
     }
 
-    /// Refuses cells that are the rows of a matrix of 0 and 1, and returns any warning. `first` is the first cell's place.
-    pub fn finish(self, first: &Place) -> Result<Option<String>> {
+    /// Refuses cells that are the rows of a matrix of 0 and 1. `first` is the first cell's place.
+    pub fn finish(self, first: &Place) -> Result<()> {
         match self.width {
             Some(width @ 2..) if !self.has_names && self.has_other_order => Err(first.error(format!(
                 "every label cell is a row of {width} zeros and ones, which would be read as the labels 0 and 1; \
                  list the names or the numbers of the labels that each text has"
             ))),
-            _ => Ok(self.warning),
+            _ => Ok(()),
         }
     }
 
-    fn split(&mut self, cell: String, place: &Place) -> Vec<String> {
+    fn split(&self, cell: String, place: &Place) -> Result<Vec<String>> {
         // Where no list is expected, `[18, 25]` is a range.
         let list =
             token_list::parse(&cell).filter(|_| self.separator.is_some() || cell.contains(['\'', '"']));
         let (None, Some(separator)) = (&list, self.separator) else {
-            return list.unwrap_or_else(|| vec![cell]);
+            return Ok(list.unwrap_or_else(|| vec![cell]));
         };
         let labels: Vec<String> =
             cell.split(separator).filter(|label| !label.trim().is_empty()).map(Into::into).collect();
@@ -63,14 +62,14 @@ impl<'a> LabelCells<'a> {
             };
             [['(', ')'], ['[', ']'], ['{', '}']].into_iter().any(opens)
         };
-        if let (None, Some(label)) = (&self.warning, labels.iter().find(is_open)) {
-            self.warning = Some(format!(
-                "{place}: {} is cut inside its brackets, which makes a label of {}; write a list as ['a', 'b'], or \
-                 give another --label-separator",
+        if let Some(label) = labels.iter().find(is_open) {
+            return Err(place.error(format!(
+                "{} would be cut inside its brackets, which makes a label of {}; write a list as ['a', 'b'], or give \
+                 another --label-separator, or --label-separator \"\" to cut nothing",
                 quote(&cell),
                 quote(label)
-            ));
+            )));
         }
-        labels
+        Ok(labels)
     }
 }

@@ -32,6 +32,7 @@ mod network_model;
 mod prune;
 mod ranking;
 mod reading;
+mod regression;
 mod scores;
 mod shrink;
 mod splitter;

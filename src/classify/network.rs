@@ -2,10 +2,11 @@
 //!
 //! A file stores the parameters in the order in which they are made here, so that order is part of its format.
 
+use std::iter::{once, repeat_n};
 use std::ops::Range;
 
-use super::architecture::{Architecture, Encoder, Norm, Pooling, Position};
-use super::lexicon::Lexicon;
+use super::architecture::{Architecture, Encoder, Norm, OVERLAP, Pooling, Position};
+use super::lexicon::{Lexicon, START};
 use crate::device::Queue;
 use crate::nn::{
     Attention, Batch, BatchNorm, Concat, Convolution, Dense, Dropout, Embedding, Ids, Layer, LayerNorm, Lstm,
@@ -26,7 +27,13 @@ const BLOCK_DROPOUT: f32 = 0.1;
 
 pub(super) struct Network {
     pub embedding: Embedding,
-    layers: Sequential,
+    /// From the rows of a text, or of a piece of one, to its vector.
+    encoder: Sequential,
+    piece_words: Option<usize>,
+    /// From the vectors of a long text's pieces to its vector.
+    across_pieces: Sequential,
+    /// From a text's vector to its logits.
+    head: Sequential,
     /// Under an encoder that takes a row for each word: the ids of the n-grams, each of which joins the word before it.
     ngram_ids: Option<Range<usize>>,
     has_row_per_word: bool,
@@ -34,7 +41,7 @@ pub(super) struct Network {
     scoring_heads: usize,
 }
 
-weights!(Network: embedding, layers);
+weights!(Network: embedding, encoder, head);
 
 impl Network {
     pub fn new(
@@ -56,13 +63,19 @@ impl Network {
             }
             Encoder::Attention => pooled(shape, attention(shape, start(), random), random),
         };
-        let layers = head(shape, labels, encoder, random);
+        let across_pieces = match shape.pooling {
+            Pooling::Max => Sequential::new().then(MaxPool),
+            Pooling::Mean | Pooling::Attention => Sequential::new().then(MeanPool),
+        };
         let has_row_per_word = shape.encoder != Encoder::Mean;
         let ngram_ids = (has_row_per_word && shape.subwords.is_some()).then(|| lexicon.rows_of_ngrams());
         let has_scores = shape.encoder == Encoder::Attention && shape.attention != Pattern::CrossCovariance;
         Self {
             embedding: Embedding::new(table, shape.dim, shape.lookup()),
-            layers,
+            encoder,
+            piece_words: shape.piece_words,
+            across_pieces,
+            head: head(shape, labels, random),
             ngram_ids,
             has_row_per_word,
             scoring_heads: if has_scores { shape.heads } else { 0 },
@@ -80,21 +93,78 @@ impl Network {
         self.ngram_ids.as_ref().is_some_and(|ids| ids.contains(&(id as usize)))
     }
 
+    /// The ids of each word of a text. The first is the row that starts every text.
+    fn words_of<'a>(&self, text: &'a [u32]) -> impl Iterator<Item = &'a [u32]> {
+        text.chunk_by(|_, &next| self.joins_word(next))
+    }
+
+    /// The logits of each text, in training.
     pub fn forward(&self, texts: &Ids, pass: &mut Pass) -> Batch {
-        if self.ngram_ids.is_none() {
-            return self.layers.forward(self.embedding.forward(texts, pass), pass);
+        self.forward_with(texts, pass, |pieces, pass| self.encode(pieces, pass))
+    }
+
+    /// `encode_pieces` gives the vectors of the pieces, if any text has several.
+    fn forward_with(
+        &self,
+        texts: &Ids,
+        pass: &mut Pass,
+        encode_pieces: impl Fn(&Ids, &mut Pass) -> Batch,
+    ) -> Batch {
+        let pieces = self.pieces(texts);
+        let is_in_pieces = pieces.is_some();
+        let vectors = match pieces {
+            Some((pieces, counts)) => {
+                self.across_pieces.forward(encode_pieces(&pieces, pass).with_lengths(counts), pass)
+            }
+            None => self.encode(texts, pass),
+        };
+        pass.save(is_in_pieces);
+        self.head.forward(vectors, pass)
+    }
+
+    /// If any text is too long for one piece: the pieces of all texts, and how many each has. A text's pieces are of about
+    /// one length, and each starts as a text does.
+    fn pieces(&self, texts: &Ids) -> Option<(Ids, Vec<usize>)> {
+        let most = self
+            .piece_words
+            .filter(|&most| texts.iter().any(|text| self.words_of(text).count() > most + 1))?;
+        let mut pieces = Ids::default();
+        let mut counts = Vec::new();
+        for text in texts.iter() {
+            let words = Vec::from_iter(self.words_of(text).skip(1));
+            let span = words.len().saturating_sub(OVERLAP);
+            let count = span.div_ceil(most - OVERLAP).max(1);
+            for piece in 0..count {
+                let end = words.len().min((piece + 1) * span / count + OVERLAP);
+                pieces.push(once(START).chain(words[piece * span / count..end].concat()));
+            }
+            counts.push(count);
         }
-        let words_of = |text| <[u32]>::chunk_by(text, |_, &next| self.joins_word(next));
+        Some((pieces, counts))
+    }
+
+    fn encode(&self, texts: &Ids, pass: &mut Pass) -> Batch {
+        if self.ngram_ids.is_none() {
+            return self.encoder.forward(self.embedding.forward(texts, pass), pass);
+        }
+        let words_of = |text| self.words_of(text);
         let words: Ids = texts.iter().flat_map(words_of).map(|word| word.iter().copied()).collect();
         let rows = self
             .embedding
             .forward(&words, pass)
             .with_lengths(texts.iter().map(|text| words_of(text).count()));
-        self.layers.forward(rows, pass)
+        self.encoder.forward(rows, pass)
     }
 
     pub fn backward(&mut self, gradient: Batch, pass: &mut Pass) {
-        self.embedding.backward(self.layers.backward(gradient, pass), pass);
+        let mut gradient = self.head.backward(gradient, pass);
+        let is_in_pieces: bool = pass.restore();
+        if is_in_pieces {
+            let of_pieces = self.across_pieces.backward(gradient, pass);
+            let pieces = of_pieces.rows();
+            gradient = of_pieces.with_lengths(repeat_n(1, pieces));
+        }
+        self.embedding.backward(self.encoder.backward(gradient, pass), pass);
     }
 
     /// The queue of the GPU that it is on, if it is on one.
@@ -107,11 +177,20 @@ impl Network {
         self.infer(texts, |logits| logits)
     }
 
-    /// What `finish` makes of each text's logits, on the network's device. The texts pass in groups that are small
-    /// enough to stay in the cache, or to fit a GPU.
+    /// What `finish` makes of each text's logits, on the network's device.
     pub fn infer(&self, texts: &Ids, finish: impl Fn(Batch) -> Batch) -> Batch {
-        let turn = self.queue().map(Queue::take_turn);
-        let (most_ids, heads) = if turn.is_some() { (1 << 15, self.scoring_heads) } else { (1024, 0) };
+        let _turn = self.queue().map(Queue::take_turn);
+        let encode_pieces = |pieces: &Ids, _: &mut Pass| {
+            self.in_groups(pieces, |group| self.encode(group, &mut Pass::inference())).sent(self.queue())
+        };
+        self.in_groups(texts, |group| finish(self.forward_with(group, &mut Pass::inference(), encode_pieces)))
+    }
+
+    /// The row that `compute` gives each text. The texts pass in groups that are small enough to stay in the cache, or to
+    /// fit a GPU.
+    fn in_groups(&self, texts: &Ids, compute: impl Fn(&Ids) -> Batch) -> Batch {
+        let (most_ids, heads) =
+            if self.queue().is_some() { (1 << 15, self.scoring_heads) } else { (1024, 0) };
         let most_ids = if self.has_row_per_word { most_ids } else { usize::MAX };
         let words = |text: &[u32]| text.iter().filter(|&&id| !self.joins_word(id)).count();
         let (mut values, mut width, mut rest) = (Vec::new(), 1, texts.iter());
@@ -119,7 +198,7 @@ impl Network {
             let sizes = rest.clone().map(|text| (text.len(), if heads > 0 { words(text) } else { 0 }));
             let count = next_group(sizes, most_ids, heads);
             let group: Ids = rest.by_ref().take(count).map(|text| text.iter().copied()).collect();
-            let output = finish(self.forward(&group, &mut Pass::inference())).fetched();
+            let output = compute(&group).fetched();
             values.extend_from_slice(output.values());
             width = output.width();
         }
@@ -139,8 +218,9 @@ fn next_group(sizes: impl Iterator<Item = (usize, usize)>, most_ids: usize, head
     sizes.take_while(fits).count().max(1)
 }
 
-/// Adds the layers that turn a text's vector into its logits.
-fn head(shape: &Architecture, labels: usize, layers: Sequential, random: &mut Random) -> Sequential {
+/// The layers that turn a text's vector into its logits.
+fn head(shape: &Architecture, labels: usize, random: &mut Random) -> Sequential {
+    let layers = Sequential::new();
     let (mut width, dropout) = (shape.features(), Dropout::new(shape.dropout));
     let mut layers = match shape.norm {
         Norm::None => layers.then(dropout),
@@ -182,7 +262,7 @@ fn attention(shape: &Architecture, mut layers: Sequential, random: &mut Random) 
         layers = layers.then(Dense::new(shape.dim, width, random));
     }
     if shape.positions == Position::Absolute {
-        layers = layers.then(Positions::new(width, shape.max_words + 1));
+        layers = layers.then(Positions::new(width, shape.words_at_once() + 1));
     }
     let normed = || Sequential::new().then(LayerNorm::new(width));
     let around = |part: Sequential| Residual::new(part.then(Dropout::new(BLOCK_DROPOUT)));

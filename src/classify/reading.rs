@@ -10,13 +10,17 @@ options! {
             /// The column of the labels: its name, or its number from 1 in a table with no header. The default is label.
             label_column(impl Into<String>): String;
             /// What stands between several labels in one cell, such as a comma. By default a cell is one label, or a list
-            /// of them; for a `multi_label` classifier, commas stand between them.
+            /// of them; for a `multi_label` classifier, commas stand between them. "" keeps every label whole.
             label_separator(impl Into<String>): String;
             /// The column of the texts. The default is text.
             text_column(impl Into<String>): String;
         }
     }
     include { decoding: Decoding }
+    private {
+        /// The labels of the classifier to be tested. They are read as they stand.
+        own_labels: Vec<String>,
+    }
 }
 
 impl ReadOptions {

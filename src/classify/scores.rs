@@ -1,11 +1,13 @@
 //! How well a classifier does on labelled texts.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde::Serialize;
 
 use super::classifier::{Classifier, PredictOptions};
 use super::examples::Examples;
+use super::reading::ReadOptions;
 use crate::error::{Error, Result};
 
 /// With more labels, a confusion matrix is too large to read, and nearly all zeros.
@@ -54,6 +56,22 @@ pub struct LabelScores {
 }
 
 impl Classifier {
+    /// Reads a file to test on, as `w2v classify test` does. This classifier's own labels are matched first, so one such
+    /// as `a,b`, or `1.0` beside `1`, is neither cut nor merged.
+    pub fn read_examples(&self, path: impl AsRef<Path>, options: &ReadOptions) -> Result<Examples> {
+        Examples::open_with(path, &self.test_options(options))
+    }
+
+    /// `options`, with this classifier's labels and a separator that suits them.
+    pub(crate) fn test_options(&self, options: &ReadOptions) -> ReadOptions {
+        let would_be_cut =
+            |label: &String| label.contains(|c: char| c == ',' || c.is_whitespace() && !c.is_ascii());
+        let whole = self.labels.iter().any(would_be_cut).then(String::new);
+        let label_separator = options.label_separator.clone().or(whole);
+        ReadOptions { label_separator, own_labels: self.labels.clone(), ..options.clone() }
+            .for_labels(self.takes_label_lists())
+    }
+
     /// Compares the labels that it gives each example with the example's own. A label that training never saw
     /// counts as wrong, with a warning.
     pub fn test(&self, examples: &Examples) -> Result<Scores> {
@@ -65,7 +83,7 @@ impl Classifier {
         if examples.is_empty() {
             return Err(Error::input("there are no examples to test on"));
         }
-        let (places, unseen) = examples.match_labels(&self.labels);
+        let (places, unseen) = examples.match_labels(&self.labels)?;
         let name = |&label: &u32| match places[label as usize] {
             Some(place) => &*self.labels[place as usize],
             None => &*examples.names[label as usize],

@@ -81,7 +81,7 @@ fn is_visible(word: &str) -> bool {
 pub(super) fn cut_warning(texts: usize, max_words: usize) -> Option<String> {
     let texts_were = if texts == 1 { "text was" } else { "texts were" };
     (texts > 0).then(|| {
-        format!("{texts} {texts_were} cut at {max_words} words; to use more of each, train with a higher --max-words")
+        format!("{texts} {texts_were} cut at {max_words} words; to read them whole, train again without --max-words")
     })
 }
 

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use super::architecture::{Architecture, Encoder, Norm, Pooling, Position};
 use super::dataset::ClassWeights;
 use super::examples::Examples;
+use super::regression::MOST_LABELS;
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::nn::fit::FitEvents;
@@ -14,6 +15,21 @@ use crate::run::{RunOptions, run_setters};
 
 /// From this many examples on, a tenth more makes little difference.
 pub(super) const LARGE_SET: usize = 10_000;
+
+/// The settings that only training in steps has a use for.
+const OF_STEPS: [&str; 11] = [
+    "batch",
+    "optimizer",
+    "lr",
+    "vector_rate",
+    "momentum",
+    "l1",
+    "l2",
+    "clip",
+    "average",
+    "dropout",
+    "word_dropout",
+];
 
 options! {
     /// Trains a [`Classifier`](super::Classifier). Its methods are the flags of `w2v classify train`, with the same
@@ -56,9 +72,9 @@ options! {
             hidden: usize;
             /// tanh, sigmoid, relu or leaky-relu. The default is tanh for mean, and otherwise relu.
             activation: Activation;
-            /// Cut each text after this many words, with a warning. 0 keeps texts whole, which attention does not allow.
-            /// The default is 0 for mean, 500 for attention, and otherwise 1000.
-            max_words: usize;
+            /// Cut each text after this many words, with a warning. With 0, all of a text is read: by cnn and lstm in pieces
+            /// of 1000 words, and by attention in pieces of 500.
+            max_words: usize = 0;
             /// For a smaller file, keep only this many of the vectors' first words, beside those of the examples.
             keep_words: usize;
         }
@@ -68,12 +84,12 @@ options! {
             /// The most passes over the examples.
             epochs: usize = 30;
             /// Stop after this many epochs that improve neither the held-out score nor its loss. 0 never stops early.
-            /// The default is 3, or 2 with no vectors.
+            /// The default is 3, 2 with no vectors, or 5 if a label is rare.
             patience: usize;
             /// The share of each label's examples to hold out. With 0, every epoch runs and the last is kept.
             validation: f64 = 0.1, in 0.0..1.0;
-            /// How much each label counts: balanced, or a list such as spam=5,urgent=2. By default every example counts
-            /// the same.
+            /// How much each label counts: balanced, none, or a list such as spam=5,urgent=2. The default is balanced
+            /// if a label is rare, and otherwise none: every example counts the same.
             class_weights: ClassWeights;
             /// The examples in a step. The default is 32, fewer for a small set, and 64 for a large one with no vectors.
             batch: usize;
@@ -190,7 +206,7 @@ impl Trainer {
             Encoder::Mean
         });
         let attention = self.attention.unwrap_or_default();
-        let (dim, units, hidden, max_words) = match encoder {
+        let (dim, units, hidden, piece_words) = match encoder {
             // With no hidden layer, more columns than labels add nothing.
             Encoder::Mean if vectors.is_none() => (labels.min(128).next_multiple_of(16), 1, 0, 0),
             Encoder::Mean => (0, 1, 128, 0),
@@ -205,7 +221,8 @@ impl Trainer {
         Architecture {
             encoder,
             dim: vectors.or(self.dim).unwrap_or(dim),
-            max_words: self.max_words.unwrap_or(max_words),
+            max_words: self.max_words,
+            piece_words: (self.max_words == 0 && piece_words > 0).then_some(piece_words),
             units: self.units.unwrap_or(units),
             windows: self.windows.clone().unwrap_or(windows),
             one_way: self.one_way,
@@ -223,6 +240,15 @@ impl Trainer {
             multi_label: self.multi_label,
             binary_counts: encoder == Encoder::Mean && vectors.is_none(),
         }
+    }
+
+    /// Whether the network is linear and small enough to be solved as a regression, and no setting asks for Adam's or
+    /// SGD's steps.
+    pub(super) fn can_solve(&self, shape: &Architecture, labels: usize) -> bool {
+        let is_linear = shape.binary_counts && shape.hidden == 0 && shape.norm == Norm::None;
+        is_linear
+            && labels <= MOST_LABELS.min(shape.dim)
+            && !self.given.iter().any(|name| OF_STEPS.contains(name))
     }
 
     /// The factor on the table's learning rate, and the share of words to hide.

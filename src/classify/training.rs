@@ -8,6 +8,7 @@ use super::lexicon::Lexicon;
 use super::network::{GROUP, Network};
 use super::network_model::NetworkModel;
 use super::prune::Table;
+use super::regression::solve;
 use super::shrink::{check_size, shrink};
 use super::splitter::cut_warning;
 use super::task::{Classification, Encoded};
@@ -25,6 +26,9 @@ use crate::threads;
 
 /// How many texts a shrunken classifier is compared with the whole one on.
 const COMPARED: usize = 1000;
+
+/// The held-out score rests on a rare label's few examples, so it takes more epochs to tell that it has stopped rising.
+const PATIENCE_WITH_RARE_LABEL: usize = 5;
 
 /// Above this held-out score, training again on more examples is not worth its time.
 const NEARLY_PERFECT: f64 = 0.99;
@@ -73,7 +77,16 @@ fn train(
     let labels = dataset.labels.len();
     shape.check(labels).and(trainer.max_size.map_or(Ok(()), |most| check_size(&shape, labels, most)))?;
 
-    let training = Training { trainer, shape: &shape, vectors, random, run };
+    let rare = dataset
+        .rare_label()
+        .filter(|_| !shape.multi_label && trainer.class_weights != Some(ClassWeights::None));
+    if let (Some(label), None) = (rare, &trainer.class_weights) {
+        let message = &format!(
+            "the label {label:?} is rare, so every label counts the same, as under --class-weights balanced"
+        );
+        run.tell(FitEvent::Note { message });
+    }
+    let training = Training { trainer, shape: &shape, vectors, has_rare_label: rare.is_some(), random, run };
     let (mut fitted, trained) = (training.fit(&dataset, Round::First, None)?, dataset.training.len());
     let report = Report {
         examples: trained,
@@ -106,6 +119,8 @@ struct Training<'a> {
     trainer: &'a Trainer,
     shape: &'a Architecture,
     vectors: Option<&'a Embeddings>,
+    /// False under `--class-weights none`, which asks for the best accuracy.
+    has_rare_label: bool,
     /// Of the starting weights.
     random: Random,
     run: &'a FitRun,
@@ -135,11 +150,18 @@ impl<'a> Training<'a> {
         let &Self { trainer, shape, vectors, run, .. } = self;
         let (trained, labels) = (dataset.training.len(), dataset.labels.len());
         let fit = trainer.fitting(shape, vectors.is_some(), trained);
+        let fit = if self.has_rare_label && trainer.patience.is_none() {
+            fit.patience(PATIENCE_WITH_RARE_LABEL)
+        } else {
+            fit
+        };
+        let is_solved = self.has_rare_label && trainer.can_solve(shape, labels);
         let fit = if let Round::Again { epochs, .. } = round { fit.epochs(epochs) } else { fit };
         let (mut task, vocabulary) =
             self.prepare(dataset, &fit, matches!((round, &gpu_failure), (Round::First, None)))?;
 
         let Placement { on_gpu, device, description } = match (&gpu_failure, round) {
+            _ if is_solved => run.on_cpu(Some("a regression is solved there")),
             (Some(cause), _) => run.fall_back(cause),
             (None, Round::Again { is_on_cpu: true, .. }) => run.on_cpu(None),
             (None, _) => {
@@ -156,6 +178,10 @@ impl<'a> Training<'a> {
             Round::Again { .. } => format!("training again, on all {trained} examples"),
         };
         run.tell(FitEvent::Note { message });
+        if is_solved {
+            let history = solve(&mut task, &vocabulary.lexicon, fit.epochs, run)?;
+            return Ok(Fitted { task, vocabulary, history, device });
+        }
         let history =
             match fit.run_with(&mut task, run).and_then(|history| fetch(&mut task).map(|()| history)) {
                 Err(cause) if on_gpu.is_some() && run.can_fall_back(&cause) => {
@@ -175,8 +201,8 @@ impl<'a> Training<'a> {
         gives_warnings: bool,
     ) -> Result<(Classification, Vocabulary<'a>)> {
         let (&Self { trainer, shape, vectors, .. }, random) = (self, &mut self.random.clone());
-        let class_weights =
-            dataset.class_weights(trainer.class_weights.as_ref().unwrap_or(&ClassWeights::None))?;
+        let by_default = if self.has_rare_label { ClassWeights::Balanced } else { ClassWeights::None };
+        let class_weights = dataset.class_weights(trainer.class_weights.as_ref().unwrap_or(&by_default))?;
         let with_pairs = shape.encoder == Encoder::Mean && trainer.bigrams.unwrap_or(true);
         let vocabulary = Vocabulary::new(dataset, vectors, shape, with_pairs)?;
         let [(training, cut), (held_out, cut_held_out)] = [&dataset.training, &dataset.held_out]
@@ -291,7 +317,9 @@ fn memory(shape: &Architecture, labels: usize, fit: &Fit, texts: &Ids, [trained,
         Encoder::Mean => 0,
         Encoder::Cnn | Encoder::Lstm => 3 * shape.dim as u128 + 12 * shape.features() as u128,
         Encoder::Attention => {
-            shape.blocks as u128 * (16 * shape.units as u128 + shape.heads as u128 * longest)
+            shape.blocks as u128
+                * (16 * shape.units as u128
+                    + shape.heads as u128 * longest.min(shape.words_at_once() as u128))
         }
     };
     4 * (weights + 2 * kept as u128 * shape.dim as u128 + words * per_word + batch * labels as u128)

@@ -51,6 +51,7 @@ pub(crate) mod kinds;
 pub(crate) mod kmeans;
 pub(crate) mod lanes;
 mod layer;
+pub(crate) mod lbfgs;
 mod lstm;
 mod norm;
 pub(crate) mod ops;

@@ -34,7 +34,8 @@ impl Labelled<'_> {
         match self {
             Self::File(path) => interruptible(py, move || job.read(&path)),
             Self::Texts(texts, labels) => {
-                let (mut examples, meter) = (Examples::new(), &mut MemoryMeter::new("X"));
+                let (mut examples, meter) =
+                    (Examples::with_options(&job.columns), &mut MemoryMeter::new("X"));
                 for (index, (text, labels)) in texts.iter().zip(labels).enumerate() {
                     let labels: Vec<String> = labels.extract()?;
                     meter.add(4 * labels.len())?;
@@ -164,7 +165,7 @@ impl Classifier {
         threshold: Option<f32>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let mut job = parse::<ClassifierJob>(&keywords)?;
-        job.trainer.multi_label = this.get().0.takes_label_lists();
+        job.columns = this.get().0.test_options(&job.columns);
         let (examples, options) =
             (examples.read(py, job)?, PredictOptions { k, threshold, ..PredictOptions::new() });
         report(py, &interruptible(py, move || this.get().0.test_with(&examples, &options))?)

@@ -145,3 +145,32 @@ def test_a_subclass_with_its_own_init_is_cloned_searched_and_pickled():
     assert best.upper and len(best.report_["epochs"]) == 3 and best.score(texts, labels) == 1
     copy = sklearn.clone(Quiet("one", epochs=2))
     assert (copy.name, copy.get_params()["epochs"], copy.quiet) == ("one", 2, True)
+
+
+def test_labels_that_are_lists_or_continuous_values_are_refused():
+    cells = ["cat", "dog", "cat,dog"] * 4
+    with pytest.raises(w2v.InputError, match="multi_label.*label_separator"):
+        w2v.Classifier(**QUICK).fit(TEXTS[:12], cells)
+    whole = w2v.Classifier(label_separator="", **QUICK).fit(TEXTS[:12], cells)
+    assert whole.classes_.tolist() == ["cat", "cat,dog", "dog"]
+
+    values = np.random.default_rng(1).random(60)
+    for continuous in (values, values.round(2).tolist()):
+        with pytest.raises(w2v.InputError, match="continuous"):
+            w2v.Classifier(**QUICK).fit(TEXTS[:60], continuous)
+    assert len(w2v.Classifier(**QUICK).fit(TEXTS[:60], (2 * values).round() / 2).classes_) == 3
+    with pytest.warns(w2v.W2vWarning, match="one example each"):
+        named = w2v.Classifier(**QUICK).fit(list(map(str, range(60))), [f"c{value}" for value in values])
+    assert len(named.classes_) == 60
+
+
+def test_a_list_of_rows_that_hold_one_text_is_refused():
+    texts, labels = ["a cat purrs", "a dog barks"] * 10, ["cat", "dog"] * 10
+    rows = [[text] for text in texts]
+    fitted = w2v.Classifier(**QUICK).fit(texts, labels)
+    for call in (fitted.fit, fitted.score, fitted.test):
+        with pytest.raises(TypeError, match="one column"):
+            call(rows, labels)
+    for call in (fitted.predict, fitted.predict_proba, fitted.predict_labels):
+        with pytest.raises(TypeError, match="one column"):
+            call(rows)

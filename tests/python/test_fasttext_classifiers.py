@@ -94,3 +94,17 @@ def test_a_cut_or_damaged_file_is_an_error_and_never_a_crash(binary, w2v, folder
         assert (
             done.returncode == 1 and done.stderr.count("error: ") == 1 or done.returncode == 0 and at % 8 != 4
         )
+
+
+@pytest.mark.parametrize("loss", ["softmax", "ova"])
+def test_a_model_s_own_labels_are_neither_cut_nor_merged(w2v, tmp_path, loss):
+    labels = ["a", "b", "a,b", "a,c", "1", "1.0", "new\u00a0york", "café", "cafe\u0301"]
+    for name, row in [("train", "__label__{} w{}\n"), ("table", "{}\tw{}\n")]:
+        rows = "".join(row.format(label, word) for word, label in enumerate(labels))
+        (tmp_path / name).write_text(rows * 50, "utf-8")
+    settings = f"dim=10, lr=0.5, epoch=30, thread=10, verbose=0, loss={loss!r}"
+    script = f"import fasttext; fasttext.train_supervised('train', {settings}).save_model('model.bin')"
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    for name in ("train", "table"):
+        scores = w2v("classify", "test", tmp_path / "model.bin", tmp_path / name)
+        assert scores["accuracy"] == 1 and sorted(scores["labels"]) == sorted(labels)

@@ -124,7 +124,7 @@ fn a_comma_makes_no_new_label_in_silence() {
 
     folder.write("train", "label\ttext\n0\tdog\n1\tpiano\n11\tcat\n0,1\tdog piano\n0,1,11\tall\n");
     assert_says(
-        folder.run("classify train train -o model", 0).1,
+        folder.run("classify train train -o model", 1).1,
         &["line 5", "\"0,1\"", "--label-separator"],
     );
     folder.run("classify train train -o model --label-separator ,", 0);
@@ -143,14 +143,80 @@ fn label_cells_that_are_in_doubt_are_named() {
     for cells in [["[1, 0]", "[0, 1]", "[1, 0]"], ["1,0,0", "0,1,0", "1.0,1.0,0.0"]] {
         assert_says(train(cells, multi, 1), &["line 1", "zeros and ones"]);
     }
-    assert_says(train(["[a]", "[b]", "[a, b]"], multi, 0), &["line 3", "\"[a\""]);
-    assert_says(train(["a", "b", "a b"], multi, 0), &["line 3", "--label-separator \" \""]);
+    assert_says(train(["[a]", "[b]", "[a, b]"], multi, 1), &["line 3", "\"[a\""]);
+    assert_says(train(["a", "b", "a b"], multi, 1), &["line 3", "--label-separator \" \""]);
     assert_says(train(["__label__a", "__label__b", "__label__a,the"], multi, 0), &["line 3", "\"the\""]);
     assert!(!train(["__label__a", "__label__b", "__label__a,b,"], multi, 0).contains("line 3"));
 
     let labels = || Classifier::open(folder.path("model")).unwrap().labels().join("+");
-    assert_says(train(["[3]", "[7]", "[3, 7]"], &[], 0), &["line 3", "--label-separator \",\""]);
+    assert_says(train(["[3]", "[7]", "[3, 7]"], &[], 1), &["line 3", "--multi-label"]);
+    train(["[3]", "[7]", "[3, 7]"], &["--label-separator="], 0);
     assert_eq!(labels(), "[3, 7]+[3]+[7]");
     train(["[0]", "[1]", "[0, 1]"], multi, 0);
     assert_eq!(labels(), "0+1");
+}
+
+#[test]
+fn a_long_text_is_read_to_its_end_unless_max_words_is_given() {
+    let folder = Folder::new();
+    let filler = "the1 the2 the3 ".repeat(400);
+    // One long text also takes training through the pieces.
+    folder.write("train.tsv", animals(120, 1, with_commas) + &format!("owl\t{filler}owl1\n"));
+    folder.write("texts", format!("{filler}cat1\n{filler}dog1 {filler}\n"));
+    let labels = |flags: &str| {
+        let quick = "--units 8 --dim 8 --lr 0.02 --batch 8 --epochs 12 --validation 0";
+        folder.run(&format!("classify train train.tsv -o model --multi-label {quick} {flags}"), 0);
+        let (out, told) = folder.run("classify predict model texts", 0);
+        (Vec::from_iter(out.lines().map(|line| line.split('\t').next().unwrap().to_owned())), told)
+    };
+    for flags in ["--encoder cnn", "--subwords 4", "--encoder lstm", "--encoder attention --heads 1"] {
+        let (labels, told) = labels(flags);
+        assert!(labels == ["cat", "dog"] && !told.contains("warning"), "{flags}: {labels:?} {told}");
+    }
+    let (labels, told) = labels("--max-words 1000");
+    assert_eq!(labels[0], labels[1]);
+    assert_says(told, &["2 texts were cut at 1000 words"]);
+}
+
+#[test]
+fn lists_of_labels_are_refused_until_a_flag_says_what_they_are() {
+    let folder = Folder::new();
+    for (cells, to_cut, whole) in [
+        (["a\t", "b\t", "a,b\t"], "--multi-label", "a+a,b+b"),
+        (["a\t", "a\t", "b, a\t"], "--multi-label", "a+b, a"),
+        (["b,a\t", "a,b\t", "a,b\t"], "--multi-label", "a,b+b,a"),
+        (["a\t", "b\t", "a;b\t"], "--multi-label --label-separator \";\"", "a+a;b+b"),
+        (["__label__a ", "__label__b ", "__label__a,b "], "--multi-label", "a+a,b+b"),
+    ] {
+        folder.write("train", cells.map(|cell| format!("{cell}some text\n")).concat());
+        assert_says(folder.run("classify train train -o model", 1).1, &[to_cut, "--label-separator \"\""]);
+        for (flags, labels) in [(&*to_cut.replace('"', ""), "a+b"), ("--label-separator=", whole)] {
+            folder.run(&format!("classify train train -o model --epochs 1 {flags}"), 0);
+            assert_eq!(Classifier::open(folder.path("model")).unwrap().labels().join("+"), labels);
+            assert_eq!(
+                folder.json(&format!(
+                    "classify test model train{}",
+                    if flags.contains(';') { " --label-separator ;" } else { "" }
+                ))["warnings"],
+                serde_json::json!([])
+            );
+        }
+    }
+    folder.write("train", "Paris, TX\tone\nAustin, TX\ttwo\nParis, FR\tthree\n");
+    folder.run("classify train train -o model --epochs 1", 0);
+}
+
+#[test]
+fn a_test_file_of_lists_or_of_other_labels_is_refused() {
+    let folder = Folder::new();
+    folder.write("train", "a\tone\nb\ttwo\n");
+    folder.run("classify train train -o model", 0);
+    folder.write("test", "__label__a\tone\n");
+    assert_eq!(folder.json("classify test model test")["accuracy"], 1.0);
+    folder.write("test", "a\tone\na,b\ttwo\n");
+    assert_says(folder.run("classify test model test", 1).1, &["line 2", "--label-separator \",\""]);
+    assert_eq!(folder.json("classify test model test --label-separator ,")["accuracy"], 1.0);
+    folder.write("test", "one\ta\ntwo\tb\n");
+    assert_says(folder.run("classify test model test", 1).1, &["--label-column"]);
+    assert_eq!(folder.json("classify test model test --label-column 2 --text-column 1")["accuracy"], 1.0);
 }

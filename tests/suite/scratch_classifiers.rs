@@ -1,7 +1,7 @@
 //! Classifiers with no word vectors, with subwords, and within a size.
 
 use w2v::ErrorKind;
-use w2v::classify::{Classifier, Encoder, Examples, Trainer};
+use w2v::classify::{Classifier, Encoder, Examples, Text, Trainer};
 use w2v::nn::Random;
 
 use crate::folder::{Folder, assert_says, fixture};
@@ -45,6 +45,61 @@ fn with_subwords_every_encoder_knows_unseen_words() {
         plain.test(&unseen).unwrap().accuracy < 0.4
             && plain.test(&examples(90, 200, 2)).unwrap().accuracy > 0.95
     );
+}
+
+/// One text in 40 has the label `rare`. Most of those have one of three words, among words that say nothing.
+fn with_rare_label(count: usize, seed: u64) -> Examples {
+    let random = &mut Random::new(seed);
+    let mut examples = Examples::new();
+    for number in 0..count {
+        let mut text: Vec<_> = (0..8).map(|_| format!("the{}", random.below(3000))).collect();
+        let is_rare = number % 40 == 0;
+        if is_rare && random.below(5) > 0 {
+            text[0] = format!("sign{}", random.below(3));
+        }
+        examples.push(if is_rare { "rare" } else { "other" }, text.join(" ")).unwrap();
+    }
+    examples
+}
+
+#[test]
+fn a_rare_label_is_learned_by_default() {
+    let training = with_rare_label(1600, 1);
+    let test = with_rare_label(2000, 2);
+    for (trainer, floor) in
+        [(Trainer::new(), 0.8), (Trainer::new().encoder(Encoder::Cnn).units(8).dim(8), 0.65)]
+    {
+        let scores = trainer.train_from_scratch(&training).unwrap().test(&test).unwrap();
+        assert!(scores.macro_f1 > floor, "{scores:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs real data"]
+fn fear_is_told_from_the_other_emotions() {
+    let fear_or_other = |part: &str, most: usize| {
+        let all = Examples::open(data(&format!("classify/emotions.{part}.tsv.gz"))).unwrap();
+        let mut examples = Examples::new();
+        for (labels, text) in all.iter().take(most) {
+            let has_fear = labels.split(',').any(|label| label == "fear");
+            examples.push(if has_fear { "fear" } else { "other" }, text.clone()).unwrap();
+        }
+        examples
+    };
+    let classifier = Trainer::new().train_from_scratch(&fear_or_other("train", 8000)).unwrap();
+    let test = fear_or_other("test", usize::MAX);
+    let chances = |label: &str| {
+        let chance = |(_, text): (&str, &Text)| {
+            let given = classifier.predict(text.clone(), 2).unwrap();
+            given.iter().find(|one| one.label == "fear").map_or(0.0, |one| one.probability)
+        };
+        Vec::from_iter(test.iter().filter(|example| example.0 == label).map(chance))
+    };
+    let [fears, others] = ["fear", "other"].map(chances);
+    let in_order: usize = fears.iter().map(|fear| others.iter().filter(|&other| other < fear).count()).sum();
+    let auc = in_order as f64 / (fears.len() * others.len()) as f64;
+    let macro_f1 = classifier.test(&test).unwrap().macro_f1;
+    assert!(auc >= 0.87 && macro_f1 >= 0.65, "{auc} {macro_f1}");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::iter::once;
 use std::path::PathBuf;
 
-use crate::classify::{Examples, ReadOptions, Scores};
+use crate::classify::{ReadOptions, Scores};
 
 use super::predict::{CLASSIFIER_HELP, Choice, open};
 use crate::cli::failure::Outcome;
@@ -27,7 +27,7 @@ pub struct Args {
 pub fn run(args: Args, globals: &Globals) -> Outcome {
     let choice = args.choice.options()?;
     let classifier = open(&args.classifier, std::slice::from_ref(&args.file), globals)?;
-    let examples = Examples::open_with(&args.file, &args.columns.for_labels(classifier.takes_label_lists()))?;
+    let examples = classifier.read_examples(&args.file, &args.columns)?;
     let scores = classifier.test_with(&examples, &choice)?;
     scores.warnings.iter().for_each(warn);
     Ok(if globals.format.json { print_json(&scores) } else { print(&scores, globals) }?)

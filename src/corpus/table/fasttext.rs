@@ -39,6 +39,8 @@ pub(super) struct FastText {
     lines: LineReader,
     /// Whether the caller cuts labels at commas.
     has_label_lists: bool,
+    /// Whether the caller cuts nothing, so that only ASCII white space ends a label, as in fastText.
+    has_whole_labels: bool,
     /// The labels that have a comma inside them.
     with_commas: Vec<String>,
     /// The labels of the first lines, each up to any comma.
@@ -54,27 +56,36 @@ impl FastText {
             (Preview::empty(lines.place()), schema.label_separator.as_deref() == Some(","));
         let certain = start.iter().flat_map(|line| labels(line)).filter_map(|label| label.split(',').next());
         let (certain, with_commas) = (certain.map(Into::into).collect(), labels_with_commas(start));
-        let rows = Self { lines, has_label_lists, with_commas, certain, comma_warning: None };
+        let has_whole_labels = schema.label_separator.as_deref() == Some("");
+        let rows =
+            Self { lines, has_label_lists, has_whole_labels, with_commas, certain, comma_warning: None };
         (Box::new(rows), preview)
     }
 
     /// Adds the labels of a word that starts with one, and returns any text that a comma has glued to them.
-    fn split<'a>(&mut self, mut word: &'a str, labels: &mut Vec<String>) -> &'a str {
+    fn split<'a>(&mut self, mut word: &'a str, labels: &mut Vec<String>) -> Result<&'a str> {
         while let Some(rest) = word.strip_prefix(LABEL) {
             let (label, after) = rest.split_once(',').unwrap_or((rest, ""));
             let is_in_doubt = !after.is_empty() && !after.starts_with(LABEL);
             if is_in_doubt && self.has_label_lists {
                 labels.extend(self.split_list(word));
-                return "";
+                return Ok("");
             }
-            if is_in_doubt && self.with_commas.iter().any(|whole| whole == rest) {
+            if self.has_whole_labels || is_in_doubt && self.with_commas.iter().any(|whole| whole == rest) {
                 labels.push(rest.into());
-                return "";
+                return Ok("");
+            }
+            if is_in_doubt && after.split_terminator(',').all(|part| self.certain.contains(part)) {
+                return Err(self.lines.place().error(format!(
+                    "{} seems to list several labels; give --label-separator \",\", or to train a classifier \
+                     --multi-label, or if this is one label, --label-separator \"\"",
+                    quote(word)
+                )));
             }
             if is_in_doubt && self.comma_warning.is_none() {
                 self.comma_warning = Some(format!(
                     "{}: {} is read as the label {} and the start of its text; put a space after a label, or give \
-                     --label-separator \",\" if these are several labels",
+                     --label-separator \",\" if these are several labels, or \"\" if they are one",
                     self.lines.place(),
                     quote(word),
                     quote(label)
@@ -83,7 +94,7 @@ impl FastText {
             labels.push(label.into());
             word = after;
         }
-        word
+        Ok(word)
     }
 
     /// The labels of a word such as `__label__a,b`, where `b` may also be the start of the text, or part of one label.
@@ -92,7 +103,7 @@ impl FastText {
         let is_new = |part: &&str| !part.starts_with(LABEL) && !self.certain.contains(*part);
         if let (None, Some(part)) = (&self.comma_warning, parts.clone().find(is_new)) {
             self.comma_warning = Some(format!(
-                "{}: {} in {} is read as a label of its own; if it is none, give --label-separator \"\"",
+                "{}: {} in {} is read as a label of its own; if it starts the text, put a space before it, and if it is part of one label, give --label-separator \"\"",
                 self.lines.place(),
                 quote(part),
                 quote(word)
@@ -137,9 +148,11 @@ impl RowSource for FastText {
         let Some(line) = self.lines.next_matching(|line| !line.trim().is_empty())? else { return Ok(None) };
         let (place, mut labels, mut text) =
             (self.lines.place(), Vec::new(), String::with_capacity(line.len()));
-        for word in line.split_inclusive(char::is_whitespace) {
-            let (word, space) = word.split_at(word.trim_end().len());
-            text.extend([self.split(word, &mut labels), space]);
+        let has_whole_labels = self.has_whole_labels;
+        let is_space = |c: char| c.is_whitespace() && (c.is_ascii() || !has_whole_labels);
+        for word in line.split_inclusive(is_space) {
+            let (word, space) = word.split_at(word.trim_end_matches(is_space).len());
+            text.extend([self.split(word, &mut labels)?, space]);
         }
         let label = match labels.len() {
             0 => {
