@@ -64,7 +64,12 @@ impl JsonLines {
         schema: &Schema,
     ) -> Result<(Box<dyn TextRows>, Preview)> {
         let texts: Vec<_> = start.iter().map(|line| with_null_for_nan(line)).collect();
-        let objects: Vec<Object> = texts.iter().filter_map(|text| serde_json::from_str(text).ok()).collect();
+        let mut objects: Vec<Object> = Vec::new();
+        for (line, text) in (1..).zip(&texts) {
+            let Ok(object) = serde_json::from_str::<Object>(text) else { continue };
+            schema.check_added(object.keys(), lines.place().below(line))?;
+            objects.push(object);
+        }
         let mut names: Vec<_> = objects.iter().take(1).flat_map(|first| first.keys().cloned()).collect();
         let later = objects.iter().flat_map(Object::keys).filter(|&key| !objects[0].contains_key(key));
         names.extend(BTreeSet::from_iter(later).into_iter().take(MOST_LATER_KEYS).cloned());
