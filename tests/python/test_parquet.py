@@ -166,6 +166,14 @@ def test_kept_rows_keep_pandas_ids(w2v, model, tmp_path, index, column, flags):
     )
 
 
+def test_kept_rows_keep_every_level_of_an_index(w2v, model, tmp_path):
+    frame, path, out = pd.DataFrame({"text": FOUR, "site": list("abab")}), tmp_path / "in", tmp_path / "out"
+    frame = frame.set_index("site", append=True).set_index(pd.RangeIndex(7, 11, name="id"), append=True)
+    frame.to_parquet(path)
+    w2v("classify", "filter", model, path, "-o", out, "--keep", "cat")
+    pd.testing.assert_frame_equal(pd.read_parquet(out), frame.iloc[[1, 3]])
+
+
 def test_an_index_becomes_a_column_only_where_ids_would_be_lost(w2v, model, tmp_path):
     frame, path, out = pd.DataFrame({"text": FOUR}), tmp_path / "in", tmp_path / "out"
     frame.to_parquet(path)

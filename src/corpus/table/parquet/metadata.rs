@@ -11,21 +11,20 @@ const PANDAS: &str = "pandas";
 const SPARK: &str = "org.apache.spark.sql.parquet.row.metadata";
 const AVRO: [&str; 2] = ["parquet.avro.schema", "avro.schema"];
 
-/// An index of evenly spaced integers. pandas stores it in the metadata alone, and ignores it once a row is gone.
+/// An index of evenly spaced integers, or such a level of an index. pandas stores it in the metadata alone, and ignores it once a row is gone.
 pub(super) struct RangeIndex {
+    /// Its place among the index's levels.
+    level: usize,
     name: Value,
     start: i64,
     step: i64,
     /// Whether it has a number for each of the file's rows. Otherwise pandas numbers the rows from 0.
     fits: bool,
+    /// Whether it says more than where a row stands.
+    has_ids: bool,
 }
 
 impl RangeIndex {
-    /// Whether it says more than where a row stands.
-    fn has_ids(&self) -> bool {
-        !self.name.is_null() || (self.start, self.step) != (0, 1)
-    }
-
     pub fn id_of(&self, row: i64) -> i64 {
         self.start.wrapping_add(self.step.wrapping_mul(row))
     }
@@ -34,15 +33,15 @@ impl RangeIndex {
 /// The metadata of a copy, and the columns that follow the file's own.
 pub(super) struct Additions {
     pub metadata: Option<Vec<KeyValue>>,
-    /// If it is there, it fills the first of the `columns`.
-    pub index: Option<RangeIndex>,
+    /// They fill the first of the `columns`.
+    pub ranges: Vec<RangeIndex>,
     pub columns: Vec<(String, Kind)>,
 }
 
 impl ParquetFile {
     /// Whether pandas reads ids from it that are in no column.
     pub fn has_range_of_ids(&self) -> bool {
-        self.range_index().is_some_and(|index| index.fits && index.has_ids())
+        self.ranges().iter().any(|range| range.fits && range.has_ids)
     }
 
     pub(super) fn arrow_schema(&self) -> Option<ArrowSchema> {
@@ -52,30 +51,31 @@ impl ParquetFile {
     /// `added` has the names of the label's and the score's columns, or none.
     pub(super) fn additions(&self, added: &[String], index: Index) -> Additions {
         let mut pandas = self.pandas();
-        let range = self.range_index();
-        if range.as_ref().is_some_and(|range| !range.fits && range.has_ids()) {
-            // It could fit the kept rows by chance.
-            edit_list(&mut pandas, "index_columns", Vec::clear);
-        }
-        let range = range.filter(|range| match index {
+        let (mut ranges, stale): (Vec<_>, Vec<_>) = self.ranges().into_iter().partition(|range| range.fits);
+        ranges.retain(|range| match index {
             Index::Unchanged => false,
-            Index::ColumnOfIds => range.fits && range.has_ids(),
-            Index::Column => range.fits,
+            Index::ColumnOfIds => range.has_ids,
+            Index::Column => true,
         });
-        let mut columns = Vec::new();
-        if let Some(range) = &range {
+        let mut columns: Vec<(String, Kind)> = Vec::new();
+        for range in &ranges {
             let own = self.schema().root_schema().get_fields().iter().map(|field| field.name());
-            let taken = Vec::from_iter(own.chain(added.iter().map(String::as_str)));
-            let names = range.name.as_str().map(String::from).into_iter();
-            // pandas calls an index's column so if the index has no name, or its name is taken.
-            let mut names = names.chain((0..).map(|level| format!("__index_level_{level}__")));
-            let index_name = names.find(|name| !taken.contains(&name.as_str())).unwrap_or_default();
+            let new = added.iter().chain(columns.iter().map(|column| &column.0));
+            let taken = Vec::from_iter(own.chain(new.map(String::as_str)));
+            // pandas calls a level's column so if the level has no name, or its name is taken.
+            let spare = (range.level..).map(|level| format!("__index_level_{level}__"));
+            let mut names = range.name.as_str().map(String::from).into_iter().chain(spare);
+            let name = names.find(|name| !taken.contains(&name.as_str())).unwrap_or_default();
             let column = json!({
-                "name": range.name, "field_name": index_name, "pandas_type": "int64", "numpy_type": "int64", "metadata": null
+                "name": range.name, "field_name": name, "pandas_type": "int64", "numpy_type": "int64", "metadata": null
             });
-            edit_list(&mut pandas, "index_columns", |all| *all = vec![index_name.as_str().into()]);
+            edit_list(&mut pandas, "index_columns", |levels| levels[range.level] = name.as_str().into());
             edit_list(&mut pandas, "columns", |all| all.push(column));
-            columns.push((index_name, Kind::Integer));
+            columns.push((name, Kind::Integer));
+        }
+        // A range that does not fit the file could fit the kept rows by chance.
+        for range in stale.iter().rev().filter(|range| range.has_ids) {
+            edit_list(&mut pandas, "index_columns", |levels| _ = levels.remove(range.level));
         }
         if let [label, score] = added {
             // pandas would try to read the added names as numbers or tuples, if the other names are such.
@@ -90,7 +90,7 @@ impl ParquetFile {
         if !columns.is_empty() || pandas != self.pandas() {
             metadata.iter_mut().flatten().for_each(|entry| update(entry, &columns, pandas.as_deref()));
         }
-        Additions { metadata, index: range, columns }
+        Additions { metadata, ranges, columns }
     }
 
     fn entry(&self, key: &str) -> Option<&str> {
@@ -106,15 +106,20 @@ impl ParquetFile {
             .or_else(|| self.entry(PANDAS).map(Into::into))
     }
 
-    fn range_index(&self) -> Option<RangeIndex> {
-        let (levels, _) = find_list(&self.pandas()?, "index_columns")?;
-        let [range] = &levels[..] else { return None };
-        let [start, stop, step] = ["start", "stop", "step"].map(|key| range[key].as_i64());
-        let (start, stop, step) = (start?, stop?, step?);
-        let span = (i128::from(stop) - i128::from(start)) * i128::from(step.signum());
-        let length = (span.max(0) as u128).div_ceil(step.unsigned_abs().max(1).into());
-        let fits = length == self.reader.metadata().file_metadata().num_rows() as u128;
-        Some(RangeIndex { name: range["name"].clone(), start, step, fits })
+    fn ranges(&self) -> Vec<RangeIndex> {
+        let (levels, _) =
+            self.pandas().and_then(|pandas| find_list(&pandas, "index_columns")).unwrap_or_default();
+        let range = |(level, range): (usize, &Value)| {
+            let [start, stop, step] = ["start", "stop", "step"].map(|key| range[key].as_i64());
+            let (start, stop, step) = (start?, stop?, step?);
+            let span = (i128::from(stop) - i128::from(start)) * i128::from(step.signum());
+            let length = (span.max(0) as u128).div_ceil(step.unsigned_abs().max(1).into());
+            let fits = length == self.reader.metadata().file_metadata().num_rows() as u128;
+            let name = range["name"].clone();
+            let has_ids = !name.is_null() || (start, step) != (0, 1) || levels.len() > 1;
+            Some(RangeIndex { level, name, start, step, fits, has_ids })
+        };
+        levels.iter().enumerate().filter_map(range).collect()
     }
 }
 

@@ -26,7 +26,7 @@ struct Writer {
     categorical: Vec<usize>,
     /// How many of the input's rows have gone by.
     rows: i64,
-    index: Option<RangeIndex>,
+    ranges: Vec<RangeIndex>,
     adds_columns: bool,
     file: SerializedFileWriter<Outbox>,
     outbox: Outbox,
@@ -40,7 +40,7 @@ impl ParquetFile {
     /// `added` has the names of the label's and the score's columns, or none.
     pub fn writer(&self, added: &[String], index: Index) -> Result<Box<dyn RowWriter>> {
         let (metadata, outbox) = (self.reader.metadata(), Outbox::default());
-        let Additions { metadata: entries, index, columns: new_columns } = self.additions(added, index);
+        let Additions { metadata: entries, ranges, columns: new_columns } = self.additions(added, index);
         let mut properties = WriterProperties::builder().set_key_value_metadata(entries);
         for column in metadata.row_groups().iter().take(1).flat_map(|group| group.columns()) {
             properties =
@@ -56,7 +56,7 @@ impl ParquetFile {
             columns,
             categorical: self.categorical_columns(),
             rows: 0,
-            index,
+            ranges,
             adds_columns: !added.is_empty(),
             file,
             outbox,
@@ -142,9 +142,9 @@ impl RowWriter for Writer {
                     categories::write(&mut group, &self.input, at, &categories, fill)?;
                 }
             }
-            if let Some(index) = &self.index {
-                let kept = numbers.zip(&is_kept).filter(|(_, is_kept)| **is_kept);
-                write_added::<Int64Type>(&mut group, kept.map(|(row, _)| Some(index.id_of(row))))?;
+            for range in &self.ranges {
+                let kept = numbers.clone().zip(&is_kept).filter(|(_, is_kept)| **is_kept);
+                write_added::<Int64Type>(&mut group, kept.map(|(row, _)| Some(range.id_of(row))))?;
             }
             if self.adds_columns {
                 let labels = rows.iter().flatten();
