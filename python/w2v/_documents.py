@@ -138,10 +138,13 @@ def _refuse_shared_tags(items: Iterable[Item]) -> Iterator[Item]:
 def _rows(documents: Iterable[Document], name: str, named: bool) -> Iterator[Row]:
     are_strings = set()
     for index, (id, text, labels) in enumerate(documents):
-        are_strings.add(isinstance(text, str))
+        if isinstance(text, str | list) and text:
+            are_strings.add(isinstance(text, str))
+        if named and len(are_strings) > 1:
+            raise TypeError(
+                f"{name}[{index}] mixes strings and token lists, which may spell one word in two ways; give one kind"
+            )
         yield (_name(id), text, words_of(labels, _name)) if named else (str(index), text, [])
-    if named and len(are_strings) > 1:
-        warn([f"{name} mixes strings and token lists, which may spell one word in two ways; give one kind"])
 
 
 def _name(name: object) -> str:
@@ -219,8 +222,7 @@ class DocumentModel(Stored[_native.DocumentModel]):
         file, rows = _file_or_rows(texts, "texts", named=False)
         _check_separator(file, columns)
         vectors, warnings = self._inner.infer(file, rows, keywords_of("docs infer", columns), epochs)
-        # The ids are not returned, so it does not matter which column has them.
-        warn(warning for warning in warnings if "--id-column" not in warning)
+        warn(warnings)
         if blank := len(vectors) - int(vectors.any(axis=1).sum()):
             warn([f"{blank} of the {len(vectors)} texts have no known word, and get vectors of zeros"])
         return vectors

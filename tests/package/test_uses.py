@@ -91,7 +91,7 @@ def test_only_the_rows_of_a_table_are_warned_of():
 def test_a_model_of_token_lists_cuts_later_texts_as_they_were():
     model = w2v.train_documents([["Paris", "is", "e-mail"], ["Rome", "is", "old"]] * 9, **DOCUMENTS)
     assert np.array_equal(model.infer("Paris is e-mail"), model.infer(["Paris", "is", "e-mail"]))
-    with pytest.warns(w2v.W2vWarning, match="mixes strings and token lists"):
+    with pytest.raises(TypeError, match="mixes strings and token lists"):
         w2v.train_documents([*TEXTS, ["Dog"]], **DOCUMENTS)
 
 
@@ -164,7 +164,8 @@ def test_the_matcher_ranks(model, tmp_path):
     )
     index = pickle.loads(pickle.dumps(matcher.index(documents)))
     cosines = matcher.encode(["delivry"], "query") @ matcher.encode(documents).T
-    assert index.rank("delivry", 1) == [(1, pytest.approx(cosines[0, 1], abs=1e-5))]
+    assert index.rank("delivry", 1, blend=False) == [(1, pytest.approx(cosines[0, 1], abs=1e-5))]
+    assert index.rank("delivry") == index.rank("delivry", blend=True) != index.rank("delivry", blend=False)
     assert w2v.Matcher.load(tmp_path / "m").test(pairs)["mrr"] == 1
     assert matcher.test([(*pairs[0], 0), (pairs[0][0], documents[1], 1)])["mrr"] == 0.5
     for bad in [["ab"], [("query",)], [("query", None)], [("query", "document", "yes")]]:

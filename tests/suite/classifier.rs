@@ -248,7 +248,9 @@ fn bad_examples_are_refused_with_the_line() {
 fn doubtful_examples_get_warnings() {
     let folder = animals();
     folder.write("train.tsv", format!("kind\tbody\n{}CAT\t\nCAT\tcat1\n", lines(30, 1)));
-    let told = folder.run(&format!("{TRAIN} --epochs 1 --quiet"), 0).1;
+    let numbers = "--label-column 1 --text-column 2";
+    assert_says(folder.run(TRAIN, 1).1, &["header", numbers]);
+    let told = folder.run(&format!("{TRAIN} {numbers} --epochs 1 --quiet"), 0).1;
     assert_says(
         &told,
         &["line 1: no other row", "\"cat\" and \"CAT\"", "too few to hold", "1 of the 33 texts"],
