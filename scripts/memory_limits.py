@@ -36,7 +36,7 @@ MATCHER = "--epochs 1 --validation 0"
 
 MODELS = [
     "export vectors.txt -o words.w2v",
-    "phrases few.tsv --save phrases.w2v --min-count 1 --scoring npmi",
+    "phrases few.tsv --text-column 2 --save phrases.w2v --min-count 1 --scoring npmi",
     f"docs train few.tsv -o documents.w2v {WORD_TRAINING}",
     "classify train few.tsv --vectors words.w2v --keep-words 9 -o classifier.w2v --epochs 1 --hidden 8",
     f"match train few.tsv -o matcher.w2v {MATCHER} --buckets 999 --units 16 --dim 128",
@@ -47,7 +47,7 @@ COMMANDS = [
     f"train texts.txt -o out {WORD_TRAINING} --dim 128",
     f"train texts.txt -o out {WORD_TRAINING} --dim 16 --subwords 3-6 --loss hs",
     f"train texts.txt -o out {WORD_TRAINING} --init vectors.txt --phrases --deterministic --checkpoint state",
-    f"train few.tsv -o out {WORD_TRAINING} --threads 64",
+    f"train few.tsv --text-column 2 -o out {WORD_TRAINING} --threads 64",
     "tokenize commas.csv --text-column text",
     "tokenize tokens.jsonl --text-column text",
     "phrases texts.txt -o out.xz --min-count 1",

@@ -69,6 +69,7 @@ class TrainOptions(Learning, total=False):
     position_weights: bool
     holdout: Path | Sentences | None
     text_column: str | int | None
+    plain_text: bool
 
 
 class SequenceOptions(Vectors, total=False):
@@ -104,6 +105,7 @@ class PhraseReading(Decoding, total=False):
     keep_case: bool
     token_separator: str | None
     text_column: str | int | None
+    plain_text: bool
 
 
 class DocumentColumns(Decoding, total=False):

@@ -121,7 +121,12 @@ impl NetworkModel {
         };
         let needs_version_2 =
             shape.subwords.is_some() || shape.multi_label || shape.binary_counts || self.quantised.is_some();
-        container::save(place, (KIND, 1 + u64::from(needs_version_2)), &details, tensors)
+        let version = if splitter.tokenizer.has_dictionary() {
+            container::SEGMENTED
+        } else {
+            1 + u64::from(needs_version_2)
+        };
+        container::save(place, (KIND, version), &details, tensors)
     }
 
     /// The model, and its labels.

@@ -18,7 +18,8 @@ pub(super) struct WordSplitter {
 impl WordSplitter {
     pub fn of(vectors: Option<&Embeddings>) -> Self {
         let tokenizer = vectors.map_or(Some(Tokenizer::Unicode), |vectors| vectors.metadata.tokenizer);
-        Self { tokenizer: tokenizer.unwrap_or_default(), is_imported: tokenizer.is_none() }
+        let words = vectors.into_iter().flat_map(Embeddings::words);
+        Self { tokenizer: tokenizer.unwrap_or_default().for_network(words), is_imported: tokenizer.is_none() }
     }
 
     /// Gives `each` the first `max_words` words of a text, or all if that is 0. Returns whether there were more.

@@ -7,6 +7,7 @@ use memmap2::Mmap;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::decode::{Damage, LineCounter, undecodable};
+use super::segmenter::{check_has_segmenter, needs_dictionary, word_ends};
 use super::text::Text;
 use super::tokenizer::{Sink, Tokenizer, is_space};
 use crate::error::Result;
@@ -165,6 +166,13 @@ impl Block {
 
     /// Gives `sink` the block's tokens, and returns how many were skipped as too long.
     pub(crate) fn scan(self, tokenizer: Tokenizer, sink: &mut impl Sink) -> Result<u64> {
+        if tokenizer.has_dictionary() {
+            check_has_segmenter(self.pieces.iter().map(|piece| match piece {
+                Piece::Mapped(file, range) => &file.map[range.clone()],
+                Piece::Text(text) => text.as_bytes(),
+                Piece::Tokens(..) | Piece::EndOfLine => &[],
+            }))?;
+        }
         let mut sink = LengthFilter { sink, too_long: 0 };
         for piece in self.pieces {
             match piece {
@@ -237,10 +245,19 @@ pub(super) fn cut(text: &[u8], tokenizer: Tokenizer) -> (usize, bool) {
         return (start + space + 1, false);
     }
     // Near the tail's ends the segmenter lacks context, so only the middle half counts.
-    let tail = text[start..].utf8_chunks().next().map_or("", |chunk| chunk.valid());
-    let mut boundaries = tail.split_word_bound_indices().map(|(at, _)| at);
-    match boundaries.find(|at| (TAIL / 4..3 * TAIL / 4).contains(at)) {
-        Some(at) if tokenizer != Tokenizer::Whitespace => (start + at, false),
+    let valid_from = |at: usize| text[at..].utf8_chunks().next().map_or("", |chunk| chunk.valid());
+    let middle = start + TAIL / 4..start + 3 * TAIL / 4;
+    // Where a dictionary's word ends depends on the letters before it, back to the last mark.
+    let is_sure = |segment: &str| {
+        !tokenizer.has_dictionary() || !segment.starts_with(|c| c == '_' || needs_dictionary(c))
+    };
+    let segments = valid_from(start).split_word_bound_indices().filter(|segment| is_sure(segment.1));
+    let boundary = segments.map(|(at, _)| start + at).find(|at| middle.contains(at)).or_else(|| {
+        let has_words = tokenizer.has_dictionary() && valid_from(start).contains(needs_dictionary);
+        has_words.then(|| word_ends(valid_from(0)))?.into_iter().find(|at| middle.contains(at))
+    });
+    match boundary {
+        Some(at) if tokenizer != Tokenizer::Whitespace => (at, false),
         _ => (boundary_from(text.len() - TAIL / 2), true),
     }
 }

@@ -9,7 +9,8 @@ use crate::error::{Error, Result};
 
 /// Text files to train on. A line is a sentence, and may be of any length.
 ///
-/// Files may be compressed with gzip, xz, zstd or bzip2. Nothing is read until training starts.
+/// Files may be compressed with gzip, xz, zstd or bzip2. A table is read from its column `text`, and refused if it has
+/// none. Nothing is read until training starts.
 ///
 /// ```
 /// use w2v::{Corpus, Tokenizer};
@@ -25,6 +26,7 @@ pub struct Corpus {
     pub(super) decoding: Decoding,
     pub(super) text_column: Option<String>,
     pub(super) token_separator: Option<char>,
+    pub(super) is_plain_text: bool,
     /// Whether fastText's labels stay among the tokens.
     pub(crate) keeps_labels: bool,
 }
@@ -52,6 +54,7 @@ impl Corpus {
             decoding: Decoding::default(),
             text_column: None,
             token_separator: None,
+            is_plain_text: false,
             keeps_labels: false,
         })
     }
@@ -74,6 +77,12 @@ impl Corpus {
     #[must_use]
     pub fn text_column(self, name: impl Into<String>) -> Self {
         Self { text_column: Some(name.into()), ..self }
+    }
+
+    /// Reads the text as prose, even where it looks like a table or like lists of tokens.
+    #[must_use]
+    pub fn plain_text(self, is_plain_text: bool) -> Self {
+        Self { is_plain_text, ..self }
     }
 
     /// Cuts lines at this character, as in `101,205,307`. The tokens are taken as they stand, as by

@@ -2,9 +2,9 @@
 
 pub(crate) mod block;
 pub(crate) mod compression;
+mod content;
 pub(crate) mod decode;
 mod documents;
-mod event_log;
 mod files;
 pub(crate) mod folder;
 pub(crate) mod label;
@@ -13,6 +13,7 @@ pub(crate) mod list;
 pub(crate) mod place;
 mod raw_lines;
 pub(crate) mod reader;
+pub(crate) mod segmenter;
 pub(crate) mod separator;
 pub(crate) mod source;
 pub(crate) mod stored_tokenizer;

@@ -5,21 +5,24 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::block::{BLOCK, Block, MappedFile, Piece, cut};
+use super::content::Content;
 use super::decode::TextReader;
-use super::event_log;
 use super::files::Corpus;
 use super::lines::LineReader;
+use super::segmenter::lacks_spaces;
 use super::separator::{self, split_tokens};
 use super::source::{Body, Source, name_of};
 use super::table::fasttext::{self, without_labels};
-use super::table::{Schema, Table, looks_like_table, token_list};
+use super::table::{Schema, Table};
 use super::text::Text;
 use super::tokenizer::Tokenizer;
-use super::unicode::is_written_without_spaces;
 use crate::error::{Error, Result};
 
-/// How many of a corpus's first lines are checked for a separator or for lists of tokens.
+/// How many of a corpus's first lines are checked for a separator.
 const FIRST_LINES: usize = 100;
+
+/// Fewer lines than this may be numbers such as `1,000`.
+const FEWEST_LISTS: usize = 3;
 
 /// Reads each file once, in order.
 pub(crate) struct Reader<'a> {
@@ -29,12 +32,11 @@ pub(crate) struct Reader<'a> {
     open: Option<(String, OpenFile)>,
     /// The first file in a script without spaces.
     unsegmented: Option<String>,
-    /// The first file that looks like a table, and is read as plain text.
-    table_as_text: Option<String>,
     /// The first file with fastText's labels.
     labelled: Option<String>,
     file_warnings: Vec<String>,
     first_lines: Vec<String>,
+    has_given_a_block: bool,
 }
 
 enum OpenFile {
@@ -49,7 +51,8 @@ enum OpenFile {
     },
     /// Lines with this character between their tokens.
     Separated(Box<LineReader>, char),
-    Table(Box<Table>),
+    /// With whether no row has been read yet from a text file that the user did not call a table.
+    Table(Box<Table>, bool),
 }
 
 impl<'a> Reader<'a> {
@@ -65,34 +68,21 @@ impl<'a> Reader<'a> {
             corpus,
             tokenizer,
             waiting: if table.is_some() { [].iter() } else { corpus.files.iter() },
-            open: table.map(|table| (table.name.clone(), OpenFile::Table(Box::new(table)))),
+            open: table.map(|table| (table.name.clone(), OpenFile::Table(Box::new(table), false))),
             unsegmented: None,
-            table_as_text: None,
             labelled: None,
             file_warnings: Vec::new(),
             first_lines: Vec::new(),
+            has_given_a_block: false,
         }
     }
 
     pub fn warnings(self) -> Vec<String> {
-        let (name, separator) = (name_of(&self.corpus.files[0]), self.separator_advice());
-        let unsegmented = self.unsegmented.as_deref().map(unsegmented_warning);
-        let table = self.table_as_text.map(|name| {
-            format!("{name} is read as plain text, all columns alike; to read one column, name it with --text-column")
-        });
-        let lists = token_list::are_lists(self.first_lines.iter().map(String::as_str)).then(|| {
-            format!("{name} has lists of tokens, which are read as plain text; to take the tokens, give --text-column 1")
-        });
+        let unsegmented = self.unsegmented.and_then(|name| unsegmented_warning(&name, self.tokenizer));
         let labelled = self.labelled.map(|name| {
             format!("{name} has fastText's labels (__label__x), which are left out of its words")
         });
-        let is_cut_as_asked = self.corpus.token_separator.is_some() || self.corpus.text_column.is_some();
-        let events = event_log::warning(&name, &self.first_lines).filter(|_| !is_cut_as_asked);
-        [unsegmented, table, events, labelled, lists.or(separator)]
-            .into_iter()
-            .flatten()
-            .chain(self.file_warnings)
-            .collect()
+        unsegmented.into_iter().chain(labelled).chain(self.file_warnings).collect()
     }
 
     /// What to tell the user if the first lines are such as `101,205,307`.
@@ -103,16 +93,31 @@ impl<'a> Reader<'a> {
     fn open(&mut self, path: &Path) -> Result<(String, OpenFile)> {
         let (source, decoding) = (Source::open(path)?, self.corpus.decoding);
         let name = source.name.clone();
-        if let Some(separator) = self.corpus.token_separator {
-            return Ok((name, OpenFile::Separated(Box::new(LineReader::open(source, decoding)?), separator)));
+        let table = |source: Source, column| {
+            let is_guessed = !source.is_parquet();
+            let table = Table::of_source(source, decoding, Schema::default().required("text", column));
+            let table = table.map_err(|cause| with_table_remedy(cause, is_guessed))?;
+            Ok((name.clone(), OpenFile::Table(Box::new(table), is_guessed)))
+        };
+        if source.is_parquet() && !self.corpus.is_plain_text {
+            return table(source, None);
         }
         decoding.check_is_text(&source)?;
         let lines = decoding.first_lines(&source);
-        if looks_like_table(&name, lines.first().map_or("", |line| line)) {
-            self.table_as_text.get_or_insert_with(|| name.clone());
+        let is_labelled = fasttext::recognises(&lines) || fasttext::are_labelled(&lines);
+        let is_cut_otherwise = is_labelled || self.corpus.token_separator.is_some();
+        if !self.corpus.is_plain_text {
+            match Content::of(&name, &lines, source.is_short()) {
+                Content::TextColumn => return table(source, None),
+                Content::TokenLists => return table(source, Some("1")),
+                Content::OtherTable(refusal) if !is_cut_otherwise => return Err(refusal),
+                Content::OtherTable(_) | Content::Prose => {}
+            }
         }
-        let has_labels =
-            !self.corpus.keeps_labels && (fasttext::recognises(&lines) || fasttext::are_labelled(&lines));
+        if let Some(separator) = self.corpus.token_separator {
+            return Ok((name, OpenFile::Separated(Box::new(LineReader::open(source, decoding)?), separator)));
+        }
+        let has_labels = is_labelled && !self.corpus.keeps_labels;
         if has_labels {
             self.labelled.get_or_insert_with(|| name.clone());
         }
@@ -187,13 +192,14 @@ impl<'a> Reader<'a> {
                 self.file_warnings.extend(lines.warning().filter(|_| line.is_none()));
                 (Piece::EndOfLine, line.is_some())
             }
-            OpenFile::Table(table) => match table.next_row()? {
-                Some(mut row) => {
+            OpenFile::Table(table, is_guessed) => match (table.next_row(), std::mem::take(is_guessed)) {
+                (Err(cause), is_guessed) => return Err(with_table_remedy(cause, is_guessed)),
+                (Ok(Some(mut row)), _) => {
                     self.add_cell(name, row.text("text"), block);
                     (Piece::EndOfLine, true)
                 }
-                None => {
-                    self.file_warnings = table.warnings().into();
+                (Ok(None), _) => {
+                    self.file_warnings.extend_from_slice(table.warnings());
                     (Piece::EndOfLine, false)
                 }
             },
@@ -219,7 +225,19 @@ impl<'a> Reader<'a> {
                 block.push(Piece::EndOfLine);
             }
         }
+        if !std::mem::replace(&mut self.has_given_a_block, true) {
+            self.check_separator()?;
+        }
         Ok(Some(block).filter(|block| !block.is_empty()))
+    }
+
+    fn check_separator(&self) -> Result<()> {
+        match self.separator_advice() {
+            Some(advice) if !self.corpus.is_plain_text && self.first_lines.len() >= FEWEST_LISTS => {
+                Err(Error::input(format!("{advice}, or to keep them whole, --plain-text")))
+            }
+            _ => Ok(()),
+        }
     }
 }
 
@@ -231,24 +249,19 @@ impl Iterator for Reader<'_> {
     }
 }
 
-pub(crate) fn unsegmented_warning(name: &str) -> String {
-    format!(
-        "{name} looks like Chinese, Japanese or another script without spaces, so its tokens are not words; \
-         segment it first (with jieba or MeCab, say) and use --tokenizer whitespace"
-    )
+/// The error for a table whose start cannot be read, with the other ways to read it if it `is_guessed` to be one.
+fn with_table_remedy(cause: Error, is_guessed: bool) -> Error {
+    let remedy =
+        "To read another column, name it with --text-column. To read the file as prose, give --plain-text";
+    if is_guessed { cause.with_note(remedy) } else { cause }
 }
 
-/// Whether the start of `text` is mostly Han, kana or Thai, with too few spaces to have been segmented.
-pub(crate) fn lacks_spaces(text: &[u8]) -> bool {
-    let start = &text[..text.len().min(4096)];
-    if start.is_ascii() {
-        return false;
-    }
-    let (mut unspaced, mut spaces, mut all) = (0, 0, 0);
-    for character in start.utf8_chunks().flat_map(|chunk| chunk.valid().chars()) {
-        unspaced += usize::from(is_written_without_spaces(character));
-        spaces += usize::from(character == ' ');
-        all += 1;
-    }
-    unspaced >= 20 && 2 * unspaced > all && 8 * spaces < unspaced
+/// The warning for text without spaces, if the user or a saved model chose a `tokenizer` that has no dictionary.
+pub(crate) fn unsegmented_warning(name: &str, tokenizer: Tokenizer) -> Option<String> {
+    (!tokenizer.has_dictionary()).then(|| {
+        format!(
+            "{name} is in a script without spaces, which this tokenizer does not cut into words; train a new model \
+             with the default tokenizer, or put spaces between the words"
+        )
+    })
 }

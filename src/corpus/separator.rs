@@ -1,5 +1,6 @@
 //! Lines such as `101,205,307`, whose tokens have one character between them.
 
+use super::segmenter::needs_dictionary;
 use super::table::cells::split_quoted;
 use super::tokenizer::Tokenizer;
 use crate::error::{Error, Result, quote};
@@ -30,6 +31,7 @@ pub(super) fn advice(name: &str, lines: &[String], tokenizer: Tokenizer) -> Opti
     [',', ';', '|'].into_iter().find_map(|separator| {
         let is_list = |line: &&String| {
             line.contains(separator)
+                && !line.contains(needs_dictionary)
                 && line.split(separator).all(|cell| !cell.trim().contains(char::is_whitespace))
         };
         let lists: Vec<_> = lines.iter().filter(is_list).collect();

@@ -110,9 +110,14 @@ impl Source {
         self.head.starts_with(b"PAR1\x15")
     }
 
+    /// Whether the [`head`](Self::head) is all of it.
+    pub fn is_short(&self) -> bool {
+        self.head.len() < HEAD
+    }
+
     /// Whether it holds nothing but white space.
     pub fn is_empty(&self) -> bool {
-        self.head.len() < HEAD && self.head.trim_ascii().is_empty()
+        self.is_short() && self.head.trim_ascii().is_empty()
     }
 
     /// Pass its failures to [`Error::io`].

@@ -15,13 +15,12 @@ pub(crate) struct StoredTokenizer {
 impl StoredTokenizer {
     /// A model on imported vectors stores the version of `tokenizer`, and not its name.
     pub fn new(tokenizer: Tokenizer, is_imported: bool) -> Self {
-        let tokenizer_version = (tokenizer != tokenizer.first_version()).then_some(2);
+        let tokenizer_version = Some(tokenizer.version()).filter(|&version| version > 1);
         Self { tokenizer: Some(tokenizer).filter(|_| !is_imported), tokenizer_version }
     }
 
     pub fn tokenizer(&self) -> Tokenizer {
-        let tokenizer = self.tokenizer.unwrap_or_default();
-        if self.tokenizer_version.is_some() { tokenizer } else { tokenizer.first_version() }
+        self.tokenizer.unwrap_or_default().in_version(self.tokenizer_version.unwrap_or(1))
     }
 
     pub fn is_imported(&self) -> bool {

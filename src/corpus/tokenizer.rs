@@ -6,7 +6,10 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::unicode::{is_emoji, nfc, suffix_length, with_straight_apostrophes, without_invisible_marks};
+use super::segmenter::{HAS_SEGMENTER, needs_dictionary, word_ends};
+use super::unicode::{
+    is_emoji, nfc, suffix_length, with_straight_apostrophes, without_ignorables, without_listed_marks,
+};
 
 /// How text is cut into tokens. Under each, a line is a sentence.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -14,7 +17,8 @@ use super::unicode::{is_emoji, nfc, suffix_length, with_straight_apostrophes, wi
 #[non_exhaustive]
 pub enum Tokenizer {
     /// The words of Unicode's UAX #29, in NFC and lower case, with curly apostrophes made straight and without
-    /// invisible marks. Emoji are words too, and so are `c++` and `c#`.
+    /// invisible marks. Emoji are words too, and so are `c++` and `c#`. Chinese, Japanese and Thai are cut by a
+    /// dictionary, which needs the feature `segmenter`.
     #[default]
     Unicode,
     /// As [`Unicode`](Self::Unicode), with the case kept.
@@ -29,6 +33,22 @@ pub enum Tokenizer {
     #[doc(hidden)]
     #[serde(rename = "unicode-keep-case", skip_deserializing)]
     UnicodeKeepCaseV1,
+    /// [`Unicode`](Self::Unicode) in version 2: it has no dictionary, and drops fewer invisible marks.
+    #[doc(hidden)]
+    #[serde(rename = "unicode", skip_deserializing)]
+    UnicodeV2,
+    /// The same for [`UnicodeKeepCase`](Self::UnicodeKeepCase).
+    #[doc(hidden)]
+    #[serde(rename = "unicode-keep-case", skip_deserializing)]
+    UnicodeKeepCaseV2,
+    /// [`Unicode`](Self::Unicode) in version 3, which lacks only the dictionary.
+    #[doc(hidden)]
+    #[serde(rename = "unicode", skip_deserializing)]
+    UnicodeV3,
+    /// The same for [`UnicodeKeepCase`](Self::UnicodeKeepCase).
+    #[doc(hidden)]
+    #[serde(rename = "unicode-keep-case", skip_deserializing)]
+    UnicodeKeepCaseV3,
 }
 
 /// Receives a tokenizer's tokens and line ends.
@@ -77,21 +97,34 @@ impl Tokenizer {
         }
     }
 
-    /// The same tokenizer with the rules that new models get.
-    pub(crate) fn latest_version(self) -> Self {
+    /// The version of its rules.
+    pub(crate) fn version(self) -> u32 {
         match self {
-            Self::UnicodeV1 => Self::Unicode,
-            Self::UnicodeKeepCaseV1 => Self::UnicodeKeepCase,
-            latest => latest,
+            Self::Whitespace | Self::UnicodeV1 | Self::UnicodeKeepCaseV1 => 1,
+            Self::UnicodeV2 | Self::UnicodeKeepCaseV2 => 2,
+            Self::UnicodeV3 | Self::UnicodeKeepCaseV3 => 3,
+            Self::Unicode | Self::UnicodeKeepCase => 4,
         }
     }
 
-    pub(crate) fn first_version(self) -> Self {
-        match self {
-            Self::Unicode => Self::UnicodeV1,
-            Self::UnicodeKeepCase => Self::UnicodeKeepCaseV1,
-            first => first,
+    /// The same tokenizer with the rules of this version.
+    pub(crate) fn in_version(self, version: u32) -> Self {
+        match (version, self.lowers_case()) {
+            _ if self == Self::Whitespace => self,
+            (1, true) => Self::UnicodeV1,
+            (1, false) => Self::UnicodeKeepCaseV1,
+            (2, true) => Self::UnicodeV2,
+            (2, false) => Self::UnicodeKeepCaseV2,
+            (3, true) => Self::UnicodeV3,
+            (3, false) => Self::UnicodeKeepCaseV3,
+            (_, true) => Self::Unicode,
+            (_, false) => Self::UnicodeKeepCase,
         }
+    }
+
+    /// The same tokenizer with the rules that new models get.
+    pub(crate) fn latest_version(self) -> Self {
+        self.in_version(Self::default().version())
     }
 
     /// The `model`'s tokenizer if that is a version of this one, and otherwise this one.
@@ -100,19 +133,44 @@ impl Tokenizer {
     }
 
     pub(crate) fn lowers_case(self) -> bool {
-        matches!(self, Self::Unicode | Self::UnicodeV1)
+        matches!(self, Self::Unicode | Self::UnicodeV1 | Self::UnicodeV2 | Self::UnicodeV3)
     }
 
     fn is_first_version(self) -> bool {
-        self == self.first_version()
+        self.version() == 1
+    }
+
+    pub(crate) fn has_dictionary(self) -> bool {
+        matches!(self, Self::Unicode | Self::UnicodeKeepCase)
+    }
+
+    /// Whether only the dictionary finds this word in a text.
+    fn is_dictionary_word(self, word: &str) -> bool {
+        HAS_SEGMENTER
+            && self.has_dictionary()
+            && word.contains(needs_dictionary)
+            && self.in_version(3).tokenize(word).len() > 1
+    }
+
+    /// Whether a w2v that has no dictionary must refuse a model with these `words`.
+    pub(crate) fn needs_segmenter<'a>(self, mut words: impl Iterator<Item = &'a str>) -> bool {
+        words.any(|word| self.is_dictionary_word(word))
+    }
+
+    /// The tokenizer of a network that starts from the vectors of these `words`. A network learns more from characters
+    /// than from words that have no vectors, so it gets the dictionary only if one word in a hundred needs it.
+    pub(crate) fn for_network<'a>(self, words: impl Iterator<Item = &'a str>) -> Self {
+        let mut all = 0;
+        let cut = words.inspect(|_| all += 1).filter(|word| self.is_dictionary_word(word)).count();
+        if 100 * cut > all { self } else { self.in_version(self.version().min(3)) }
     }
 
     /// The text in NFC, with one spelling for what looks alike. The case stays.
     pub(crate) fn canonical(self, text: &str) -> Cow<'_, str> {
-        nfc(with_straight_apostrophes(if self.is_first_version() {
-            text.into()
-        } else {
-            without_invisible_marks(text)
+        nfc(with_straight_apostrophes(match self.version() {
+            1 => text.into(),
+            2 => without_listed_marks(text),
+            _ => without_ignorables(text),
         }))
     }
 
@@ -120,11 +178,18 @@ impl Tokenizer {
     pub(crate) fn for_each_segment(self, text: &str, mut each: impl FnMut(&str)) {
         for run in text.split_whitespace() {
             let mut done = 0;
-            for (start, segment) in run.split_word_bound_indices() {
+            let mut next = 0;
+            let mut end_at = |end: usize| {
+                let start = std::mem::replace(&mut next, end);
                 if start >= done {
-                    done = self.end_of_word(run, start..start + segment.len());
+                    done = self.end_of_word(run, start..end);
                     each(&run[start..done]);
                 }
+            };
+            if self.has_dictionary() && run.contains(needs_dictionary) {
+                word_ends(run).into_iter().for_each(end_at);
+            } else {
+                run.split_word_bound_indices().for_each(|(start, segment)| end_at(start + segment.len()));
             }
         }
     }
@@ -317,6 +382,7 @@ mod tests {
             ("C, C++17/C# (F#) a++b no# a#1 1++", "c c 17 c f a b no a 1 1", "c c++ 17 c# f# a b no a 1 1"),
         ] {
             assert_eq!(Tokenizer::UnicodeV1.tokenize(text).join(" "), first);
+            assert_eq!(Tokenizer::UnicodeV2.tokenize(text).join(" "), second);
             assert_eq!(Tokenizer::Unicode.tokenize(text).join(" "), second);
         }
         assert_eq!(Tokenizer::Unicode.normalize("İz\u{ad}mir"), "izmir");

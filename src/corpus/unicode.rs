@@ -1,7 +1,9 @@
 //! What the `unicode` tokenizers do beyond UAX #29. Models depend on these rules, so a change needs a new version.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
+use regex_syntax::hir::{Class, HirKind};
 use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 
 pub(super) fn nfc(text: Cow<'_, str>) -> Cow<'_, str> {
@@ -13,8 +15,56 @@ pub(super) fn with_straight_apostrophes(text: Cow<'_, str>) -> Cow<'_, str> {
     if text.contains(CURLY) { text.replace(CURLY, "'").into() } else { text }
 }
 
-/// Removes the invisible marks that would make two spellings of one word.
-pub(super) fn without_invisible_marks(text: &str) -> Cow<'_, str> {
+/// A bit for each character up to the last that has Unicode's property Default_Ignorable_Code_Point.
+static IGNORABLE: LazyLock<Vec<u64>> = LazyLock::new(|| {
+    let property = regex_syntax::parse(r"\p{Default_Ignorable_Code_Point}").map(|class| class.into_kind());
+    let Ok(HirKind::Class(Class::Unicode(class))) = property else { unreachable!("the property is a class") };
+    let mut bits = Vec::new();
+    for at in class.iter().flat_map(|range| range.start() as usize..=range.end() as usize) {
+        bits.resize(at / 64 + 1, 0);
+        bits[at / 64] |= 1 << (at % 64);
+    }
+    bits
+});
+
+/// Removes the invisible characters that would make two spellings of one word.
+pub(super) fn without_ignorables(text: &str) -> Cow<'_, str> {
+    const FLAG: char = '\u{1f3f4}';
+    let bits = &IGNORABLE[..];
+    let is_ignorable =
+        |c: char| bits.get(c as usize / 64).is_some_and(|bits| bits >> (c as usize % 64) & 1 == 1);
+    if !text.contains(is_ignorable) {
+        return text.into();
+    }
+    let is_tag = |c: char| matches!(c, '\u{e0020}'..='\u{e007e}');
+    let mut kept = String::new();
+    let mut rest = text.chars().peekable();
+    while let Some(character) = rest.next() {
+        let stays = match character {
+            // The zero-width space separates words in scripts that have no other.
+            '\u{200b}' => {
+                kept.ends_with(is_written_without_spaces)
+                    || rest.peek().is_some_and(|&c| is_written_without_spaces(c))
+            }
+            '\u{200c}' => kept.ends_with(is_shaped_by_joiners),
+            '\u{200d}' => kept.ends_with(is_shaped_by_joiners) || kept.ends_with(is_emoji),
+            // Tags after a black flag make it that of a region, such as Wales.
+            '\u{e0020}'..='\u{e007f}' => kept.ends_with(FLAG) || kept.ends_with(is_tag),
+            other => !is_ignorable(other),
+        };
+        kept.extend(stays.then_some(character));
+    }
+    kept.into()
+}
+
+/// Arabic, Syriac, Mongolian and the Indic scripts.
+fn is_shaped_by_joiners(c: char) -> bool {
+    matches!(c, '\u{600}'..='\u{dff}' | '\u{1800}'..='\u{18af}' | '\u{a800}'..='\u{abff}' | '\u{fb50}'..='\u{fdff}'
+        | '\u{fe70}'..='\u{fefc}' | '\u{11000}'..='\u{11fff}')
+}
+
+/// What version 2 has in place of [`without_ignorables`].
+pub(super) fn without_listed_marks(text: &str) -> Cow<'_, str> {
     let is_invisible = |&(at, mark): &(usize, char)| {
         let (before, after) = (|| text[..at].chars().next_back(), || text[at..].chars().nth(1));
         match mark {

@@ -52,8 +52,10 @@ impl TokenizerOptions {
 options! {
     pub(crate) struct CorpusOptions {
         "Reading" {
-            /// Read CSV, TSV or JSON Lines, and take this column: its name, or its number from 1 in a table with no header.
+            /// The column to read in CSV, TSV, JSON Lines or Parquet: its name, or its number from 1. The default is text.
             text_column: String;
+            /// Read the text as prose, even where it looks like a table or like lists of tokens.
+            plain_text: bool = false;
             /// Cut lines at this character, such as a comma, and take the tokens as they stand.
             token_separator: char;
         }
@@ -65,7 +67,8 @@ impl CorpusOptions {
     pub fn open(&self, inputs: &[impl AsRef<Path>]) -> Result<Corpus> {
         let corpus = self.text_column.iter().fold(Corpus::open_all(inputs)?, Corpus::text_column);
         let corpus = self.token_separator.into_iter().fold(corpus, Corpus::token_separator);
-        Ok(self.tokenizer()?.into_iter().fold(corpus.decoding(self.decoding), Corpus::tokenizer))
+        let corpus = corpus.plain_text(self.plain_text).decoding(self.decoding);
+        Ok(self.tokenizer()?.into_iter().fold(corpus, Corpus::tokenizer))
     }
 
     pub fn tokenizer(&self) -> Result<Option<Tokenizer>> {

@@ -53,7 +53,8 @@ impl Stored for Matcher {
         let tokenizer = StoredTokenizer::new(self.towers.shape.tokenizer, false);
         let details =
             Details { network: self.towers.shape.clone(), blend_weight: self.blend_weight, tokenizer };
-        container::save(place, (KIND, 1), &details, tensors)
+        let version = if self.towers.shape.tokenizer.has_dictionary() { container::SEGMENTED } else { 1 };
+        container::save(place, (KIND, version), &details, tensors)
     }
 
     fn read(source: Source) -> Result<Self> {

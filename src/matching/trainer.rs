@@ -4,6 +4,7 @@ use super::dataset::Negatives;
 use super::pairs::Pairs;
 use super::shape::{Shape, Tower};
 use super::task::Loss;
+use crate::corpus::Tokenizer;
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::model::Embeddings;
@@ -113,7 +114,8 @@ impl Trainer {
             hidden: self.hidden.clone().unwrap_or_default(),
             dim: self.dim.unwrap_or(dim),
             max_words: self.max_words,
-            tokenizer: Default::default(),
+            tokenizer: Tokenizer::default()
+                .for_network(self.vectors.iter().flat_map(|vectors| vectors.words())),
         }
     }
 

@@ -19,6 +19,7 @@ use super::names::check_native_name;
 use super::replacing::check_replaces_model;
 use crate::array::Floats;
 use crate::array::{Array, Bytes};
+use crate::corpus::segmenter::HAS_SEGMENTER;
 use crate::corpus::source::{Body, Source};
 use crate::error::{Error, Result, size};
 use crate::memory::grow;
@@ -27,7 +28,10 @@ const _: () =
     assert!(cfg!(target_endian = "little"), "tensors are little-endian, and are used where they lie");
 
 /// The latest version. A file gets the lowest one that describes it, so that older releases open all that they can.
-const FORMAT_VERSION: u64 = 2;
+const FORMAT_VERSION: u64 = 3;
+
+/// The version of a model that has words which only the tokenizer's dictionary finds.
+pub(crate) const SEGMENTED: u64 = 3;
 
 /// The name of our entry in the safetensors metadata.
 const ENTRY: &str = "w2v";
@@ -369,6 +373,10 @@ fn read_entry(name: &str, tensors: &Metadata) -> Result<Entry<serde_json::Value>
     }
     match serde_json::from_str::<Version>(text).map_err(invalid)?.format_version {
         0 => Err(Error::damaged(name, "it claims format version 0")),
+        SEGMENTED if !HAS_SEGMENTER => Err(Error::input(format!(
+            "{name} has words that a dictionary cut from Chinese, Japanese or Thai, and this w2v has no dictionary; build \
+             it with the feature `segmenter`"
+        ))),
         1..=FORMAT_VERSION => serde_json::from_str(text).map_err(invalid),
         later => Err(Error::input(format!(
             "{name} has format version {later}, and this w2v reads up to version {FORMAT_VERSION}; install a newer w2v"

@@ -2,6 +2,7 @@
 
 use super::embeddings::Embeddings;
 use crate::corpus::Tokenizer;
+use crate::corpus::segmenter::needs_dictionary;
 use crate::error::quote;
 use crate::error::{Error, ErrorKind, Result, check_finite};
 use crate::memory::reserve;
@@ -51,9 +52,12 @@ impl Embeddings {
         let cut = |token: String, tokenizer: Tokenizer| {
             if self.index(&token).is_some() { vec![token] } else { tokenizer.tokenize(&token) }
         };
-        // The first version comes first, so that a word which it found is still found.
-        let tokenizers = [Tokenizer::UnicodeKeepCaseV1, Tokenizer::UnicodeKeepCase];
-        tokenizers.into_iter().fold(Tokenizer::Whitespace.tokenize(text), |tokens, tokenizer| {
+        // The first version comes first, so that a word which it found is still found. It would cut Chinese into
+        // characters, so there it takes only the dictionary's words that are unknown.
+        let dictionary = text.contains(needs_dictionary).then_some(Tokenizer::UnicodeKeepCase);
+        let tokenizers =
+            dictionary.into_iter().chain([Tokenizer::UnicodeKeepCaseV1, Tokenizer::UnicodeKeepCase]);
+        tokenizers.fold(Tokenizer::Whitespace.tokenize(text), |tokens, tokenizer| {
             tokens.into_iter().flat_map(|token| cut(token, tokenizer)).collect()
         })
     }

@@ -77,9 +77,11 @@ impl Stored for ModelFile {
         };
         let subwords = model.subwords.as_ref().map(|table| table.ngrams);
         let finishing = model.finishing.as_ref().map(|finishing| finishing.factors);
+        let needs_segmenter =
+            model.metadata.tokenizer.is_some_and(|tokenizer| tokenizer.needs_segmenter(model.words()));
         container::save(
             place,
-            (kind, 1),
+            (kind, if needs_segmenter { container::SEGMENTED } else { 1 }),
             &Details { metadata: model.metadata.clone(), subwords, finishing },
             tensors,
         )

@@ -5,9 +5,10 @@ use std::ops::Range;
 use super::schedule::{Spans, epoch_seed};
 use super::settings::Settings;
 use crate::aggregate::{Job, draws};
-use crate::corpus::Document;
-use crate::corpus::reader::{lacks_spaces, unsegmented_warning};
+use crate::corpus::reader::unsegmented_warning;
+use crate::corpus::segmenter::lacks_spaces;
 use crate::corpus::text::Text;
+use crate::corpus::{Document, Tokenizer};
 use crate::error::{Error, Result, quote_some};
 use crate::matrix::Matrix;
 use crate::model::{DocumentVectors, Words, WordsBuilder};
@@ -52,8 +53,8 @@ impl DocumentList {
         Ok(document.text)
     }
 
-    pub fn warning(&self, name: &str) -> Option<String> {
-        self.unsegmented.then(|| unsegmented_warning(name))
+    pub fn warning(&self, name: &str, tokenizer: Tokenizer) -> Option<String> {
+        unsegmented_warning(name, tokenizer).filter(|_| self.unsegmented)
     }
 
     /// `stream` has the documents of the list, and their rows start at `first_row`.

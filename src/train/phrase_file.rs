@@ -69,6 +69,8 @@ impl Stored for Phrases {
             Tensor::list("joined", joined.as_bytes()),
             Tensor::list("figures", &figures),
         ];
-        container::save(place, (KIND, 1), &Details { tokenizer: Some(self.tokenizer) }, tensors)
+        let needs_segmenter = self.tokenizer.needs_segmenter(joined.lines());
+        let version = if needs_segmenter { container::SEGMENTED } else { 1 };
+        container::save(place, (KIND, version), &Details { tokenizer: Some(self.tokenizer) }, tensors)
     }
 }

@@ -114,7 +114,7 @@ impl TokenFile {
                 let mut documents = DocumentList::new(settings.train_labels);
                 let texts = all.map(|document| documents.push(document?));
                 let too_long = file.add(&mut Block::of_texts(texts, file.tokenizer), run)?;
-                run.warn(warnings().into_iter().skip(warned).chain(documents.warning(&name)));
+                run.warn(warnings().into_iter().skip(warned).chain(documents.warning(&name, file.tokenizer)));
                 (file.name, file.documents, held_out) = (name, Some(documents), holdout);
                 too_long
             }

@@ -87,7 +87,7 @@ def test_faults_are_named(error, model, tmp_path):
     assert "row 2: the text is not UTF-8" in error(*train, "--text-column", "body")
     assert "row 2: the label is empty" in error(*train, "--text-column", "body", "--lossy")
     assert "neither text nor a list" in error(*train, "--text-column", 3, "--label-column", 1)
-    assert "is a Parquet table" in error("train", path, "-o", tmp_path / "model")
+    assert 'no column "text"' in error("train", path, "-o", tmp_path / "model")
     assert "promises csv" in error("classify", "filter", model, path, "-o", tmp_path / "out.csv")
     path.write_bytes(path.read_bytes()[:-20])
     assert "cut-off or damaged Parquet" in error(*train)

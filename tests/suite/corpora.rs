@@ -68,9 +68,12 @@ fn item_ids_are_kept_byte_for_byte() {
 #[test]
 fn cutting_a_long_line_into_blocks_loses_and_splits_no_word() {
     // Five megabytes each: with spaces, with commas alone, and with no separator at all.
-    for (unit, words) in
-        [("naïve words ", "naïve words "), ("один,two's,", "один two's "), ("中文", "中 文 ")]
-    {
+    for (unit, words) in [
+        ("naïve words ", "naïve words "),
+        ("один,two's,", "один two's "),
+        ("我们昨天在大学学习。", "我们 昨天 在 大学 学习 "),
+        ("我们学习", "我们 学习 "),
+    ] {
         let times = 5_000_000 / unit.len();
         let expected = words.repeat(times).trim_end().to_owned() + "\n";
         for flags in ["", "--lossy"] {
@@ -99,11 +102,182 @@ fn no_window_crosses_a_line_or_a_file() {
 }
 
 #[test]
-fn text_without_spaces_trains_with_a_warning() {
+fn scripts_without_spaces_are_cut_into_words() {
+    for (text, words) in [
+        ("我们昨天在大学休息。", "我们 昨天 在 大学 休息"),
+        ("学生用C++和iPhone15学习", "学生 用 c++ 和 iphone15 学习"),
+        ("今日は東京でコーヒーを買う", "今日 は 東京 で コーヒー を 買う"),
+        ("ฉันชอบกินข้าว", "ฉัน ชอบ กิน ข้าว"),
+        ("在北京_大学学习", "在 北京_大学 学习"),
+    ] {
+        assert_eq!(tokens(text, ""), (format!("{words}\n"), String::new()));
+    }
+    let segmented = "我们 在 这里 写 一些 句子\n".repeat(20);
+    assert_eq!(tokens(&segmented, "--tokenizer whitespace"), (segmented.clone(), String::new()));
+    assert_says(tokens(segmented.replace(' ', ""), "--tokenizer whitespace").1, &["without spaces"]);
+}
+
+#[test]
+fn only_a_model_with_the_dictionary_s_words_has_the_format_that_needs_it() {
     let folder = Folder::new();
-    folder.write("zh", "我们在这里写一些没有空格的句子，用来看看程序怎么说。\n".repeat(20));
-    assert_says(folder.run("train zh --quiet", 0).1, &["warning: zh", "segment it first"]);
-    assert_eq!(tokens("我们 在 这里 写 一些 句子\n".repeat(20), "--tokenizer whitespace").1, "");
+    folder.write("zh", "我们昨天在大学休息。\n老师今天在图书馆工作。\n".repeat(9));
+    folder.write("en", "we rested at the university\n".repeat(9));
+    for (command, version) in [("train zh", 3), ("docs train zh", 3), ("train en", 1)] {
+        let model = format!("{}.w2v", command.replace(' ', "-"));
+        let said = folder.run(&format!("{command} -o {model} --dim 2 --epochs 1"), 0).1;
+        assert!(!said.contains("without spaces"), "{said}");
+        let info = folder.json(&format!("info {model}"));
+        assert_eq!([&info["format_version"], &info["tokenizer_version"]], [version, 4]);
+    }
+    let model = Embeddings::open(folder.path("train-zh.w2v")).unwrap();
+    assert_eq!(model.text_vector("大学！").unwrap(), *model.get("大学").unwrap());
+
+    let imported = Embeddings::new(["大学", "休", "息"], vec![1.0, 2.0, 3.0], 1).unwrap();
+    assert_eq!(imported.tokenize("大学休息"), ["大学", "休", "息"]);
+}
+
+#[test]
+fn a_network_takes_characters_unless_its_vectors_have_the_dictionary_s_words() {
+    let folder = Folder::new();
+    folder.write("rows", "大学\t我们在大学学习\n公园\t老师在公园休息\n".repeat(9));
+    folder.write("zh.vec", "2 2\n大学 1 0\n公园 0 1\n");
+    folder.write("en.vec", "2 2\ncat 1 0\ndog 0 1\n");
+    for command in ["classify train", "match train --buckets 64 --units 8 --dim 8"] {
+        for (flags, has_dictionary) in
+            [("", false), (" --vectors en.vec", false), (" --vectors zh.vec", true)]
+        {
+            folder.run(&format!("{command} rows -o m.w2v --epochs 1{flags}"), 0);
+            let info = folder.json("info m.w2v");
+            assert_eq!(info["tokenizer_version"], if has_dictionary { 4 } else { 3 });
+            assert_eq!(info["format_version"] == 3, has_dictionary);
+            std::fs::remove_file(folder.path("m.w2v")).unwrap();
+        }
+    }
+}
+
+#[test]
+fn models_of_both_later_tokenizers_keep_their_rules() {
+    use crate::folder::fixture;
+    let folder = Folder::new();
+    folder.write("text", "大学 wa\u{34f}ter\n".repeat(9));
+    for (name, tokens) in [("tokenizer-2.w2v", "大 学 wa\u{34f}ter"), ("version-3.w2v", "大学 water")] {
+        folder.write(name, fixture(name));
+        let next = format!("next-{name}");
+        folder.run(&format!("train text --init {name} -o {next} --epochs 1"), 0);
+        for name in [name, &next] {
+            let model = Embeddings::open(folder.path(name)).unwrap();
+            assert_eq!(model.tokenize("大学 wa\u{34f}ter").join(" "), tokens);
+            assert!(tokens.split(' ').all(|token| model.find(token).is_some()));
+        }
+    }
+}
+
+#[test]
+fn invisible_characters_make_no_second_spelling() {
+    for mark in [
+        '\u{34f}',
+        '\u{115f}',
+        '\u{17b4}',
+        '\u{180e}',
+        '\u{206a}',
+        '\u{3164}',
+        '\u{200d}',
+        '\u{e0041}',
+        '\u{e0100}',
+    ] {
+        let text = format!("wa{mark}ter 大{mark}学 e{mark}\u{301}");
+        assert_eq!(w2v::Tokenizer::Unicode.tokenize(&text), ["water", "大学", "é"], "{mark:?}");
+    }
+    let wales = "🏴\u{e0067}\u{e0062}\u{e0077}\u{e006c}\u{e0073}\u{e007f}";
+    for word in [wales, "👩\u{200d}🔬", "می\u{200c}رود", "क्\u{200d}ष"] {
+        assert_eq!(w2v::Tokenizer::Unicode.tokenize(word), [word]);
+    }
+}
+
+#[test]
+fn a_table_is_read_from_its_column_text() {
+    for (name, table) in [
+        ("posts", "{\"id\": 0, \"text\": \"Kr\\u00f6te sat\"}\n{\"id\": 1, \"text\": \"a dog\"}\n"),
+        ("posts", "id,Text\n0,\"Kröte, sat\"\n1,a dog\n"),
+        ("posts.txt", "text\tlabel\nKröte sat\tx\na dog\ty\n"),
+        ("posts.csv", "Our posts\n\nid;text\n0;Kröte sat\n1;a dog\n"),
+        ("posts.csv", "label,text\n__label__x,Kröte sat\n__label__y,a dog\n"),
+        ("posts.csv", "text\nKröte sat\na dog\n"),
+        ("posts", "['kröte', 'sat']\n['a', 'dog']\n"),
+    ] {
+        let folder = Folder::new();
+        folder.write(name, table);
+        folder.write("prose", "the end\n");
+        let expected = ("kröte sat\na dog\nthe end\n".to_owned(), String::new());
+        assert_eq!(folder.run(&format!("tokenize {name} prose"), 0), expected, "{table}");
+        assert_eq!(folder.run(&format!("phrases {name} prose -o -"), 0).0, expected.0);
+        let report =
+            folder.json(&format!("train {name} --holdout {name} -o m.w2v --min-count 1 --dim 2 --epochs 1"));
+        assert_eq!(report["corpus_words"], 4);
+    }
+    assert_eq!(tokens("id,text\n0,a dog\n", "--plain-text"), ("id text\n0 a dog\n".into(), String::new()));
+}
+
+#[test]
+fn any_other_table_is_refused_with_remedies_that_work() {
+    let rows = |header: &str, row: &dyn Fn(usize) -> String| {
+        header.to_owned() + &String::from_iter((0..30).map(row))
+    };
+    let events = rows("invoice,item\n", &|row| format!("{},{}\n", row / 3, ["cow", "pig", "hen"][row % 3]));
+    let long = "the cat sat\n".repeat(200);
+    for (name, table, says, remedy) in [
+        ("events.csv", events.clone(), "w2v items train", "--text-column item"),
+        ("events", events, "w2v items train", "--token-separator ,"),
+        (
+            "labelled",
+            rows("", &|row| format!("{}\tthe cat sat\n", ["good", "bad"][row % 2])),
+            "--text-column 2",
+            "--text-column 2",
+        ),
+        (
+            "films",
+            rows("name,plot\n", &|_| "Big Cat,\"it sat, and left\"\n".into()),
+            "\"plot\"",
+            "--text-column plot",
+        ),
+        (
+            "long.csv",
+            rows("id,body\n", &|row| format!("{row},\"{long}\"\n")),
+            "\"body\"",
+            "--text-column body",
+        ),
+        ("posts", rows("", &|_| "{\"body\": \"the cat sat\"}\n".into()), "\"body\"", "--text-column body"),
+        ("posts", "[\n {\"text\": \"the cat sat\"}\n]\n".into(), "one JSON document", "--plain-text"),
+    ] {
+        let folder = Folder::new();
+        folder.write(name, table);
+        folder.write("prose", "the cat sat\n".repeat(9));
+        for command in ["tokenize", "phrases", "train -o m.w2v", "train prose -o m.w2v --holdout"] {
+            assert_says(folder.run(&format!("{command} {name}"), 1).1, &[name, says, "--plain-text"]);
+        }
+        assert!(!folder.path("m.w2v").exists());
+        for flags in [remedy, "--plain-text"] {
+            assert_ne!(folder.run(&format!("tokenize {name} {flags}"), 0).0, "");
+        }
+    }
+}
+
+#[test]
+fn prose_with_commas_or_tabs_is_no_table() {
+    for lines in [
+        "Well, the cat sat.\nYes, the dog left.\n",
+        "text, sound and pictures\nwords, notes and colours\n",
+        "\tIt was late.\n\tThe cat sat down.\n",
+        "It was late.\tThe cat sat down.\nNobody came in.\tIt slept all day.\n",
+        "cat\tdog\thorse\ndog\thorse\tcat\nhorse\tcat\tdog\n",
+        "It cost 1,000 pounds.\nAbout 2,500 people came.\n",
+        "今天,我们在大学学习。\n昨天,他们花了1,000元。\n",
+        "text\nthe cat \"sat\n",
+        "{curly} words; more words\n[1] a note; another note\n",
+    ] {
+        let text = lines.repeat(15);
+        assert_eq!(tokens(&text, ""), (tokens(&text, "--plain-text").0, String::new()), "{lines}");
+    }
 }
 
 #[test]
@@ -283,12 +457,14 @@ fn a_flag_cuts_tokens_at_a_separator_and_the_errors_name_it() {
         items
     );
     assert_eq!(tokens("It cost 1,000.\nYes, it did\n", "").1, "");
+    assert_eq!(tokens(baskets, "--plain-text"), (baskets.into(), String::new()));
+    assert_says(refusal("1,2,3\n4,5\n".repeat(9), ""), &["--token-separator \",\"", "--plain-text"]);
 
     let folder = Folder::new();
     folder.write("text", baskets);
     for command in ["train", "docs train"] {
         assert_eq!(
-            folder.json(&format!("{command} text --token-separator , --min-count 1"))["vocabulary"],
+            folder.json(&format!("{command} text -o out.w2v --token-separator , --min-count 1"))["vocabulary"],
             4
         );
     }

@@ -254,18 +254,18 @@ fn a_callback_stops_a_run_and_its_checkpoint_keeps_the_rate() {
 fn a_log_whose_users_and_items_share_their_numbers_is_no_text_either() {
     let (folder, row) = (Folder::new(), |n| format!("{}\t{}\t{}\n", n % 7, n % 5, 881_250_949 + n));
     folder.write("u.data", (0..40).map(row).collect::<String>());
-    assert_says(folder.run("train u.data --epochs 1 --dim 2", 0).1, &["w2v items train"]);
+    assert_says(folder.run("train u.data --epochs 1 --dim 2", 1).1, &["w2v items train"]);
 }
 
 #[test]
-fn a_log_that_is_given_as_text_gets_a_warning_that_leads_to_its_neighbours() {
+fn a_log_that_is_given_as_text_is_refused_with_a_remedy_that_leads_to_its_neighbours() {
     let folder = Folder::new();
     folder.write(
         "events.log",
         rows(0..600).iter().map(|row| row.replace(',', "\t") + "\tview\n").collect::<String>(),
     );
     assert_says(
-        folder.run("train events.log --epochs 1 --dim 8", 0).1,
+        folder.run("train events.log --epochs 1 --dim 8", 1).1,
         &["looks like a table", "w2v items train"],
     );
     folder.run("items train events.log --group-column 1 --item-column 2 --dim 16", 0);

@@ -37,7 +37,7 @@ fn messages_escape_the_control_characters_of_names_and_arguments() {
         let said = folder.run(arguments, code).1;
         assert!(said.contains("\\u202e") && !said.contains(['\x1b', '\u{202e}']), "{said:?}");
     }
-    folder.write("a\u{9b}.csv", "text\na b\n");
+    folder.write("a\u{9b}.csv", "__label__x a b\n");
     assert_says(folder.run("tokenize a\u{9b}.csv", 0).1, &["warning: a\\u009b.csv"]);
 }
 

@@ -166,3 +166,11 @@ fn a_label_of_fasttext_s_is_joined_to_nothing() {
     let joined = folder.run("phrases text --tokenizer whitespace --scoring npmi -o -", 0).0;
     assert!(joined.starts_with("__label__a hong_kong w0\n"), "{joined}");
 }
+
+#[test]
+fn phrases_of_chinese_words_read_back_as_one_token() {
+    let folder = Folder::new();
+    folder.write("zh", "北京大学\n我们\n".repeat(9));
+    folder.run("phrases zh --scoring npmi -o joined", 0);
+    assert_eq!(folder.run("tokenize joined", 0).0, "北京_大学\n我们\n".repeat(9));
+}

@@ -77,13 +77,6 @@ fn a_table_that_cannot_be_read_for_certain_is_refused_with_the_line_and_the_caus
 }
 
 #[test]
-fn a_table_read_as_plain_text_gets_a_warning() {
-    let folder = Folder::new();
-    folder.write("reviews.CSV", "id,text\n1,hello\n");
-    assert_says(folder.run("tokenize reviews.CSV", 0).1, &["warning", "--text-column"]);
-}
-
-#[test]
 fn a_folder_is_one_table_without_its_empty_files_and_markers() {
     let folder = Folder::new();
     std::fs::create_dir(folder.path("parts")).unwrap();
@@ -113,11 +106,10 @@ fn a_column_of_token_lists_gives_its_tokens() {
     let csv = lists.map(|list| format!("1,\"{}\"\n", list.replace('"', "\"\""))).concat();
     folder.write("table", format!("id,tokens\n{csv}"));
     folder.write("lines", lists.join("\n"));
-    for arguments in ["table --text-column tokens", "lines --text-column 1"] {
+    for arguments in ["table --text-column tokens", "lines --text-column 1", "lines"] {
         let tokens = serde_json::json!([["SKU-10", "it's"], ["a b", "SKU-10"]]);
         assert_eq!(folder.json(&format!("tokenize {arguments}")), tokens);
     }
-    assert_says(folder.run("tokenize lines", 0).1, &["lists of tokens", "--text-column 1"]);
     assert_says(
         read(&format!("id,text\n{csv}1,['a' ... 'z']\n"), "text", 1).1,
         &["line 5", "not a whole list"],

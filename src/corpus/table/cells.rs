@@ -78,14 +78,14 @@ fn closing_quote(
 }
 
 /// A row among a file's first lines.
-pub(super) struct Record {
+pub(crate) struct Record {
     /// The indices of its lines.
     pub lines: std::ops::Range<usize>,
     pub cells: Vec<String>,
 }
 
 /// The rows of `lines` from the index `at` on, without blank lines. Where quotes do not pair up, they are text.
-pub(super) fn records(lines: &[String], mut at: usize, delimiter: char) -> impl Iterator<Item = Record> {
+pub(crate) fn records(lines: &[String], mut at: usize, delimiter: char) -> impl Iterator<Item = Record> {
     std::iter::from_fn(move || {
         let first = (at..lines.len()).find(|&at| !lines[at].trim().is_empty())?;
         let mut rest = lines[first + 1..].iter();
@@ -102,6 +102,6 @@ pub(super) fn records(lines: &[String], mut at: usize, delimiter: char) -> impl 
 }
 
 /// How many cells are not blank.
-pub(super) fn filled(cells: &[String]) -> usize {
+pub(crate) fn filled(cells: &[String]) -> usize {
     cells.iter().filter(|cell| !cell.trim().is_empty()).count()
 }
