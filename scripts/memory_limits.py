@@ -62,7 +62,7 @@ COMMANDS = [
     "vector vectors.txt w1",
     "eval words.w2v --analogies analogies.txt --pairs pairs.txt --top-words 100",
     "plot words.w2v --top-words 3000 -o out.svg --layout pca",
-    "plot words.w2v --top-words 1000 -o out.html --coordinates out",
+    "plot words.w2v --top-words 1000 -o out.html --coordinates places.tsv",
     f"docs train documents.tsv -o out {WORD_TRAINING} --train-labels",
     "docs infer documents.w2v long.txt",
     "docs vectors documents.w2v",
