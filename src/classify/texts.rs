@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::reading::ReadOptions;
 use crate::corpus::Decoding;
+use crate::corpus::content::{Content, DELIMITERS};
 use crate::corpus::lines::LineReader;
 use crate::corpus::source::{Source, has_extension};
 use crate::corpus::table::fasttext::{LABEL, without_labels};
@@ -13,6 +14,9 @@ use crate::error::{Error, Result, quote};
 
 /// The most texts in a batch, and the number of bytes after which it ends.
 const BATCH: (usize, usize) = (8192, 4 << 20);
+
+/// How many of a first row's cells a refusal lists.
+const SHOWN_CELLS: usize = 30;
 
 /// Follows the refusal of a file that was taken for a table unasked.
 pub(super) const OR_PLAIN_TEXT: &str = "If it is no table, --plain-text reads each line as a text";
@@ -113,8 +117,8 @@ pub(super) fn text_schema(column: Option<&str>) -> Schema {
     Schema::default().required("text", column).without_header(orders).with_empty_rows()
 }
 
-/// Whether a file for which no column is named is a table. Refuses JSON Lines without the key `text`, and a file in
-/// which the classifier's `labels` stand in a column, unless the texts clearly follow them.
+/// Whether a file for which no column is named is a table. Refuses a table whose column of texts is in doubt. The
+/// classifier's `labels` settle that doubt if they stand just before the last column.
 pub(super) fn is_table(source: &Source, decoding: Decoding, labels: &[String]) -> Result<bool> {
     if source.is_parquet() {
         return Ok(true);
@@ -154,8 +158,23 @@ pub(super) fn is_table(source: &Source, decoding: Decoding, labels: &[String]) -
         );
         return Err(Error::input(fault).with_note(OR_PLAIN_TEXT));
     }
+    if !looks_like_table(&source.name, first) {
+        return match Content::of(&source.name, &lines, source.is_short()) {
+            Content::Prose | Content::TokenLists => Ok(false),
+            Content::TextColumn => Ok(true),
+            Content::OtherTable(_) => {
+                let cells = Vec::from_iter(first.split(DELIMITERS).take(SHOWN_CELLS).map(quote)).join(", ");
+                let fault = format!(
+                    "{} looks like a table, and has no column \"text\"; it starts with {cells}. Give --text-column a \
+                     column's name, or its number from 1",
+                    source.name
+                );
+                Err(Error::input(fault).with_note(OR_PLAIN_TEXT))
+            }
+        };
+    }
     // TSV of one column and no header is a text a line, and so its blank lines count.
     let is_one_column =
         has_extension(&source.name, &["tsv"]) && !lines.iter().any(|line| line.contains('\t'));
-    Ok(!is_one_column && looks_like_table(&source.name, first))
+    Ok(!is_one_column)
 }

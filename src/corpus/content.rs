@@ -8,13 +8,13 @@ use super::table::cells::{filled, records};
 use super::table::token_list;
 use crate::error::{Error, quote_some};
 
-const DELIMITERS: [char; 4] = ['\t', ',', ';', '|'];
+pub(crate) const DELIMITERS: [char; 4] = ['\t', ',', ';', '|'];
 
 /// Fewer rows than these tell too little, in a table with a column of texts and in one without.
 const FEWEST_ROWS: (usize, usize) = (4, 20);
 
 /// What a corpus's file holds.
-pub(super) enum Content {
+pub(crate) enum Content {
     Prose,
     /// JSON Lines, or a header with the column `text`.
     TextColumn,

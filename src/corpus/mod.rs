@@ -2,7 +2,7 @@
 
 pub(crate) mod block;
 pub(crate) mod compression;
-mod content;
+pub(crate) mod content;
 pub(crate) mod decode;
 mod documents;
 mod files;

@@ -286,6 +286,17 @@ fn a_table_whose_texts_are_in_doubt_is_refused_with_remedies_that_work() {
         let summary = folder.json(&format!("classify filter model {name} -o out --plain-text"));
         assert_eq!(summary["rows"], input.lines().count());
     }
+    folder.write(
+        "f",
+        format!("shop,remark,stars\n{}", "x,purr and purr again,5\ny,bark and bark again,1\n".repeat(2)),
+    );
+    assert_says(
+        folder.run("classify predict model f", 1).1,
+        &["\"shop\", \"remark\", \"stars\"", "--plain-text"],
+    );
+    assert_eq!(labels(&folder, "f --text-column remark"), ["cat", "dog", "cat", "dog"]);
+    folder.write("prose", "well, a cat can purr\nyes, a dog can bark\n".repeat(20));
+    assert_eq!(labels(&folder, "prose").len(), 40);
     assert_says(folder.run("classify filter model c.txt -o out", 1).1, &["--text-column", "--plain-text"]);
 }
 
