@@ -104,8 +104,8 @@ options! {
             momentum: f32 = 0.9;
             /// The penalty on the weights' absolute values.
             l1: f32 = 0.0;
-            /// The penalty on half the weights' squares.
-            l2: f32 = 0.0;
+            /// The penalty on half the weights' squares. The default is 0, or 0.001 for mean if a label is rare.
+            l2: f32;
             /// Scale down a step's gradient if its length is above this. 0 sets no limit.
             clip: f32 = 5.0;
             /// Validate and save a moving average of the weights, with this decay at each step. 0 keeps none. By default
@@ -258,6 +258,16 @@ impl Trainer {
         (self.vector_rate.unwrap_or(rate), self.word_dropout.unwrap_or(dropout))
     }
 
+    /// `fit`, with the defaults for a set that has a rare label.
+    pub(super) fn for_rare_label(&self, mut fit: Fit, shape: &Architecture) -> Fit {
+        // Without a penalty, a mean learns the label's few texts by heart.
+        if shape.encoder == Encoder::Mean {
+            fit.optimizer.l2 = self.l2.unwrap_or(0.001);
+        }
+        // The held-out score rests on few examples, so it takes more epochs to tell that it has stopped rising.
+        fit.patience(self.patience.unwrap_or(5))
+    }
+
     /// The settings of the training loop, for this many examples.
     pub(super) fn fitting(&self, shape: &Architecture, has_vectors: bool, examples: usize) -> Fit {
         // A small set gets small batches, or its epochs would have too few steps to learn in.
@@ -272,7 +282,7 @@ impl Trainer {
             lr: self.lr.unwrap_or(if rule == Rule::Sgd { 0.1 } else { adam_rate }),
             momentum: self.momentum,
             l1: self.l1,
-            l2: self.l2,
+            l2: self.l2.unwrap_or(0.0),
             clip: self.clip,
             average: self.average.unwrap_or(1.0 - 1.0 / steps as f32),
         };

@@ -27,9 +27,6 @@ use crate::threads;
 /// How many texts a shrunken classifier is compared with the whole one on.
 const COMPARED: usize = 1000;
 
-/// The held-out score rests on a rare label's few examples, so it takes more epochs to tell that it has stopped rising.
-const PATIENCE_WITH_RARE_LABEL: usize = 5;
-
 /// Above this held-out score, training again on more examples is not worth its time.
 const NEARLY_PERFECT: f64 = 0.99;
 
@@ -150,11 +147,7 @@ impl<'a> Training<'a> {
         let &Self { trainer, shape, vectors, run, .. } = self;
         let (trained, labels) = (dataset.training.len(), dataset.labels.len());
         let fit = trainer.fitting(shape, vectors.is_some(), trained);
-        let fit = if self.has_rare_label && trainer.patience.is_none() {
-            fit.patience(PATIENCE_WITH_RARE_LABEL)
-        } else {
-            fit
-        };
+        let fit = if self.has_rare_label { trainer.for_rare_label(fit, shape) } else { fit };
         let is_solved = self.has_rare_label && trainer.can_solve(shape, labels);
         let fit = if let Round::Again { epochs, .. } = round { fit.epochs(epochs) } else { fit };
         let (mut task, vocabulary) =

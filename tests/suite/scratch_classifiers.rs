@@ -66,9 +66,11 @@ fn with_rare_label(count: usize, seed: u64) -> Examples {
 fn a_rare_label_is_learned_by_default() {
     let training = with_rare_label(1600, 1);
     let test = with_rare_label(2000, 2);
-    for (trainer, floor) in
-        [(Trainer::new(), 0.8), (Trainer::new().encoder(Encoder::Cnn).units(8).dim(8), 0.65)]
-    {
+    for (trainer, floor) in [
+        (Trainer::new(), 0.8),
+        (Trainer::new().hidden(8), 0.65),
+        (Trainer::new().encoder(Encoder::Cnn).units(8).dim(8), 0.65),
+    ] {
         let scores = trainer.train_from_scratch(&training).unwrap().test(&test).unwrap();
         assert!(scores.macro_f1 > floor, "{scores:?}");
     }
