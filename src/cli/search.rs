@@ -25,7 +25,7 @@ pub struct SearchArgs {
     /// How words are combined: add (3CosAdd) or mul (3CosMul)
     #[arg(long, default_value_t)]
     method: Method,
-    /// Search only the N commonest words
+    /// Search only the first N words, which training sorts by their counts
     #[arg(long, value_name = "N")]
     top_words: Option<NonZeroUsize>,
     /// Search only the words in this file, one a line

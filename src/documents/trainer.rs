@@ -8,7 +8,10 @@ use super::model::DocumentModel;
 use crate::corpus::{Document, DocumentFile, Tokenizer};
 use crate::error::{Error, Result};
 use crate::options::{names, options, setters};
-use crate::train::{self, Architecture, Documents, EpochCallback, Settings, Trainer, TrainingText};
+use crate::train::{
+    self, Architecture, Documents, EpochCallback, Settings, Trainer, TrainingText, fill_in,
+    stored_document_settings,
+};
 
 /// How a document's vector predicts its words. It parses from `dbow` or `dm`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -114,8 +117,12 @@ impl DocumentTrainer {
                 "held-out documents go to DocumentTrainer::holdout, not to the Trainer's",
             ));
         }
-        let is_dbow = self.arch == DocumentArch::Dbow;
-        let settings = self.trainer.settings(if is_dbow { Architecture::Dbow } else { Architecture::Dm })?;
+        let mut options = self.clone();
+        let stored = stored_document_settings(self.trainer.init.as_deref(), &["arch"]);
+        fill_in(&mut options, &self.given, &stored);
+        let is_dbow = options.arch == DocumentArch::Dbow;
+        let settings =
+            self.trainer.document_settings(if is_dbow { Architecture::Dbow } else { Architecture::Dm })?;
         // Word vectors or n-grams that DBOW is given would otherwise have no part in it.
         let has_words = self.train_words || self.trainer.init.is_some() || settings.subwords.is_some();
         Ok(Settings { train_words: is_dbow && has_words, train_labels: self.train_labels, ..settings })

@@ -47,9 +47,17 @@ impl Watcher {
                         .documents
                         .map_or_else(String::new, |all| format!("{} documents, ", count(all)));
                     let (words, vocabulary) = (HumanCount(report.corpus_words), count(report.vocabulary));
-                    Update::Started(format!(
+                    let mut line = format!(
                         "{documents}{words} words, {vocabulary} in the vocabulary; training on {device}"
-                    ))
+                    );
+                    if !report.chosen.is_empty() {
+                        line += &format!(", with {} for a corpus of this size", report.chosen.join(" and "));
+                    }
+                    if !report.epochs.is_empty() {
+                        line +=
+                            &format!("; going on from the checkpoint after epoch {}", report.epochs.len());
+                    }
+                    Update::Started(line)
                 }
                 Event::Progress { words, total } => Update::Progress { done: words, total },
                 Event::Epoch { number, of, epoch } => {

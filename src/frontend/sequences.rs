@@ -29,10 +29,13 @@ impl Front for ItemTrainer {
             "window",
             "How many items to each side are an item's context. A set is shuffled anew for each epoch",
         ),
-        ("min_count", "Drop the items that have fewer events than this"),
+        (
+            "min_count",
+            "Drop the items that have fewer events than this. With `init`, every new item is added unless this is given",
+        ),
         (
             "epochs",
-            "How many passes over the log. The default is 20, or 40 with `init`, and fewer where that would train on over 30 million events",
+            "How many passes over the log. The default is 20, or 40 with `init`, fewer where that would train on over 30 million events, and up to 300 for a small log",
         ),
         (
             "lr",

@@ -21,8 +21,9 @@ const DAMPED_REFRESH: (f64, u64) = (0.01, 40);
 /// The same where they cannot be. At four times this rate, a month of daily refreshes does more harm than good.
 const GENTLE_REFRESH: (f64, u64) = (0.005, 5);
 
-/// With fewer events than this over all epochs, little is learnt.
-const FEW_EVENTS: u64 = 10_000;
+/// A small log gets more epochs, up to [`MOST_EPOCHS`], until it has trained on so many events.
+const FEWEST_EVENTS: u64 = 100_000;
+const MOST_EPOCHS: u64 = 300;
 
 options! {
     /// Learns a vector for each item of a log, as `w2v items train` does. The result is an ordinary word model.
@@ -84,22 +85,18 @@ impl ItemTrainer {
         let events = trained.counts.iter().sum::<u64>();
         if trainer.epochs.is_none() {
             let most = refresh_defaults(&trainer).map_or(EPOCHS.1, |(_, most)| most);
-            run.settings.epochs = EVENTS_TO_TRAIN.div_ceil(events).clamp(EPOCHS.0, most) as u32;
+            let fewest = if init.is_none() { FEWEST_EVENTS.div_ceil(events).min(MOST_EPOCHS) } else { 0 };
+            run.settings.epochs = EVENTS_TO_TRAIN.div_ceil(events).clamp(EPOCHS.0, most).max(fewest) as u32;
         }
-        run.run.warn((init.is_none() && events * u64::from(run.settings.epochs) < FEW_EVENTS).then(|| {
-            format!("{name} has {events} events, too few to learn much from; give more, or try --epochs 300 --min-count 1")
-        }));
-        run.run.warn(stored("sequences").filter(|theirs| *theirs != has_times.to_string()).map(|_| {
-            match has_times {
-                true => {
-                    "the model of --init was trained on sets; to go on as it was, leave out --time-column"
-                        .into()
-                }
-                false => {
-                    "the model of --init was trained on sequences; to go on as it was, give --time-column"
-                        .into()
-                }
-            }
+        let were_sequences = stored("sequences").map(|theirs| theirs == "true");
+        if were_sequences == Some(true) && !has_times {
+            return Err(Error::setting(
+                "the model of --init was trained on sequences, and this log has no times; give --time-column, or train \
+                 anew without --init",
+            ));
+        }
+        run.run.warn((were_sequences == Some(false) && has_times).then(|| {
+            "the model of --init was trained on sets; to go on as it was, leave out --time-column".into()
         }));
         let settings = json!({ "sequences": has_times, "session-gap": format.session_gap });
         let is_damped = refresh_defaults(&trainer) == Some(DAMPED_REFRESH);
@@ -108,8 +105,12 @@ impl ItemTrainer {
 
     fn with_defaults(&self) -> Trainer {
         let mut trainer = self.trainer.inheriting(Self::DEFAULTS);
-        // A checkpoint brings its own rate and decay.
+        // A checkpoint brings its own settings.
         let is_fresh = trainer.resume.is_none();
+        // The model has no counts of the items that it left out, so a slow seller would fall short every day.
+        if is_fresh && trainer.init.is_some() && !self.trainer.given.contains(&"min_count") {
+            trainer = trainer.min_count(1);
+        }
         if let Some((lr, _)) = refresh_defaults(&trainer) {
             let lr = if trainer.arch == Arch::Cbow { lr } else { lr / 4.0 };
             trainer.lr = trainer.lr.or(is_fresh.then_some(lr));

@@ -21,6 +21,7 @@ use crate::vocab::phrases::table::PhraseTable;
 /// Words and their vectors. It never changes, so threads can share it, and a clone shares its memory.
 ///
 /// A word's *index* is its row. In a trained model, and in most files, the commonest words come first.
+/// Words that [`Trainer::init`](crate::Trainer::init) has added follow the older ones.
 ///
 /// ```
 /// # fn main() -> w2v::Result<()> {

@@ -7,10 +7,10 @@ use serde_json::Value;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::events::{Epoch, WordRun};
-use super::inherited::other_defaults_warning;
 use super::layout::Layout;
 use super::options::Trainer;
 use super::settings::Settings;
+use super::small_corpora::Adjustable;
 use super::weights::{init_warnings, starting_weights};
 use crate::aggregate::{LossSum, Weights};
 use crate::error::{Error, Result};
@@ -59,10 +59,11 @@ impl Fingerprint {
     }
 }
 
-/// The checkpoint that a run writes, and the one that it resumes.
+/// The checkpoint that a run writes, and those that it finds.
 pub(super) struct Checkpoints {
     path: Option<PathBuf>,
-    resumed: Option<Resumed>,
+    /// The files of `--resume` and of `--checkpoint`. Each must be of this run, which goes on from the further one.
+    found: Vec<Resumed>,
 }
 
 /// What a run starts with.
@@ -74,80 +75,79 @@ pub(super) struct StartingPoint {
 }
 
 impl Checkpoints {
-    /// Checks the files that a run starts from or writes to, before it reads any text. The settings come back with the
-    /// checkpoint's in place of those defaults that differ between releases.
-    pub fn open(trainer: &Trainer, mut settings: Settings, run: &WordRun) -> Result<(Self, Settings)> {
+    /// Checks the files that a run starts from or writes to, before it reads any text.
+    pub fn open(trainer: &Trainer) -> Result<Self> {
         let path = trainer.checkpoint.clone();
-        path.as_deref().map(check_savable).transpose()?;
-        let resumed = trainer.resume.as_deref().map(Resumed::open).transpose()?;
-        trainer.init.as_deref().map(Embeddings::verify).transpose()?;
-        run.warn(path.as_deref().filter(|_| resumed.is_none()).and_then(replacement_warning));
-        run.warn(trainer.decay.filter(|&decay| decay != settings.decay).map(|_| {
-            "--decay is ignored under --init, since words that the corpus lacks must keep their vectors"
-                .into()
-        }));
-        run.warn(other_defaults_warning(trainer, &settings));
-        if let Some(Resumed { settings: theirs, .. }) = &resumed {
-            settings.lr = trainer.lr.unwrap_or(theirs.lr);
-            settings.decay = trainer.decay.map_or(theirs.decay, |_| settings.decay);
-            settings.raw_vectors = trainer.raw_vectors || theirs.raw_vectors;
+        let mut found = Vec::from_iter(trainer.resume.as_deref().map(Resumed::open).transpose()?);
+        if let Some(path) = &path {
+            check_savable(path)?;
+            if trainer.resume.as_ref() != Some(path) && has_contents(path) {
+                found.push(Resumed::open_unasked(path)?);
+            }
         }
-        Ok((Self { path, resumed }, settings))
+        found.sort_by_key(|found| (found.progress.epochs.len(), found.progress.aggregates));
+        trainer.init.as_deref().map(Embeddings::verify).transpose()?;
+        Ok(Self { path, found })
     }
 
-    /// A checkpoint is resumed only under the settings that it was written with.
-    pub fn check_settings(&self, ours: &Metadata) -> Result<()> {
-        let Some(Resumed { name, model, settings, .. }) = &self.resumed else { return Ok(()) };
-        let mut theirs = flags(&model.words.metadata);
-        theirs.extend([
-            ("decay".into(), settings.decay.into()),
-            ("raw-vectors".into(), settings.raw_vectors.into()),
-        ]);
-        match differences(&theirs, &flags(ours)).join(", ") {
-            none if none.is_empty() => Ok(()),
-            differences => Err(Error::setting(format!(
-                "{name} was written with other settings: {differences}; resume with the flags of the first run"
-            ))),
+    pub fn resumes(&self) -> bool {
+        !self.found.is_empty()
+    }
+
+    /// A checkpoint is resumed only under the settings that it was written with. Those that the corpus's size may
+    /// still change are not compared.
+    pub fn check_settings(&self, ours: &Metadata, open: Adjustable) -> Result<()> {
+        let open = [("epochs", open.epochs), ("sample", open.sample)];
+        let is_open = |flag: &str| open.contains(&(flag, true));
+        for found in &self.found {
+            let mut theirs = flags(&found.model.words.metadata);
+            // The first release stored neither of these.
+            theirs.insert("decay".into(), found.settings.decay.into());
+            theirs.insert("raw-vectors".into(), found.settings.raw_vectors.into());
+            let differences = differences(&theirs, &flags(ours), is_open).join(", ");
+            if !differences.is_empty() {
+                let cause = format!("was written with other settings: {differences}");
+                return Err(Error::setting(found.refusal(&cause, "the flags of the first run")));
+            }
         }
+        Ok(())
     }
 
     /// A checkpoint is resumed only if its corpus had the layout's vocabulary and these `ids`.
     pub fn starting_point(self, layout: &Layout, ids: &[u32], run: &WordRun) -> Result<StartingPoint> {
         run.warn(layout.init.iter().flat_map(|model| init_warnings(model, layout)));
-        let hash_of_init = || {
-            layout
-                .init
-                .as_ref()
-                .map(|model| format!("{:016x}", xxh3_64(bytemuck::cast_slice(model.vectors()))))
-        };
         let mut progress = Progress::default();
-        if let Some(resumed) = &self.resumed {
-            resumed.check_corpus(&Fingerprint::of(layout, ids))?;
-            progress = resumed.progress.clone();
-            if progress.init.is_some() && progress.init != hash_of_init() {
-                return Err(Error::input(format!(
-                    "{} was written with other vectors as --init; resume with those of the first run",
-                    resumed.name
-                )));
-            }
-            run.warn((progress.epochs.len() >= layout.settings.epochs as usize).then(|| {
-                format!(
-                    "{} has finished all its epochs, so none is trained; to train it further, use --init",
-                    resumed.name
-                )
-            }));
-        } else if self.path.is_some() {
-            (progress.corpus, progress.init) = (Fingerprint::of(layout, ids), hash_of_init());
+        if self.path.is_some() || self.resumes() {
+            let hash_of =
+                |model: &Embeddings| format!("{:016x}", xxh3_64(bytemuck::cast_slice(model.vectors())));
+            progress.corpus = Fingerprint::of(layout, ids);
+            progress.init = layout.init.as_deref().map(hash_of);
         }
-        let weights = run
-            .pool
-            .install(|| starting_weights(layout, self.resumed.as_ref().map(|resumed| &resumed.model)))?;
+        self.found.iter().try_for_each(|found| found.check_inputs(&progress))?;
+        self.check_settings(&layout.metadata, Adjustable::default())?;
+
+        let resumed = self.found.last();
+        let weights = run.pool.install(|| starting_weights(layout, resumed.map(|resumed| &resumed.model)))?;
+        let progress = resumed.map_or(progress, |resumed| resumed.progress.clone());
         Ok(StartingPoint { weights, progress, checkpoint: self.path })
     }
+
+    /// Whether the run goes on from a checkpoint whose rows are in the order of their counts. Earlier releases
+    /// sorted them so under `--init` too.
+    pub fn has_sorted_rows(&self) -> bool {
+        let counts = self.found.last().and_then(|found| found.model.words.counts());
+        counts.is_some_and(|counts| counts.is_sorted_by(|a, b| a >= b))
+    }
+}
+
+fn has_contents(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0)
 }
 
 struct Resumed {
     name: String,
+    /// Whether `--resume` names the file. Otherwise it was found where the run's checkpoints would go.
+    is_asked_for: bool,
     model: ModelFile,
     settings: Settings,
     progress: Progress,
@@ -155,7 +155,8 @@ struct Resumed {
 
 impl Resumed {
     fn open(path: &Path) -> Result<Self> {
-        let (model, name) = (OpenOptions::new().open_whole(path)?, path.display().to_string());
+        let model = OpenOptions::new().open_whole(path)?;
+        let name = path.display().to_string();
         let theirs = &model.words.metadata;
         let Some(progress) = &theirs.progress else {
             return Err(Error::input(format!(
@@ -166,44 +167,60 @@ impl Resumed {
         let progress = Progress::deserialize(progress).map_err(|cause| Error::damaged(&name, cause))?;
         let settings = Settings::deserialize(theirs.training.as_ref().unwrap_or_default());
         let settings = settings.map_err(|cause| Error::damaged(&name, cause))?;
-        Ok(Self { name, model, settings, progress })
+        Ok(Self { name, is_asked_for: true, model, settings, progress })
     }
 
-    fn check_corpus(&self, ours: &Fingerprint) -> Result<()> {
-        let theirs = &self.progress.corpus;
-        let difference = if theirs.tokens != ours.tokens {
-            format!("it had {} words and this one has {}", theirs.tokens, ours.tokens)
-        } else if theirs.vocabulary != ours.vocabulary {
-            format!("its vocabulary had {} words and this one's has {}", theirs.vocabulary, ours.vocabulary)
-        } else if theirs != ours {
-            "this one is as long, but its words, their order, their labels or the model of --init differ"
+    /// Opens the file that the run's first checkpoint would replace.
+    fn open_unasked(path: &Path) -> Result<Self> {
+        if ModelFile::open_path(path).is_ok_and(|file| file.words.metadata.progress.is_some()) {
+            return Ok(Self { is_asked_for: false, ..Self::open(path)? });
+        }
+        Err(Error::setting(format!(
+            "{} is no checkpoint that --resume could go on from, and --checkpoint would replace it; remove the file, or \
+             choose another",
+            path.display()
+        )))
+    }
+
+    /// The message for a run that cannot go on from this checkpoint, but could with what is `needed`.
+    fn refusal(&self, cause: &str, needed: &str) -> String {
+        let name = &self.name;
+        match self.is_asked_for {
+            true => format!("{name} {cause}; resume with {needed}, or start anew from it with --init"),
+            false => format!(
+                "{name} {cause}; to go on with it, use --resume and {needed}, or to start anew, remove the file or choose \
+                 another --checkpoint"
+            ),
+        }
+    }
+
+    /// `ours` is the progress of a run that starts anew.
+    fn check_inputs(&self, ours: &Progress) -> Result<()> {
+        let Progress { corpus: theirs, init, .. } = &self.progress;
+        let Fingerprint { tokens, vocabulary, .. } = ours.corpus;
+        let cause = if theirs.tokens != tokens {
+            format!("for another corpus: it had {} words and this one has {tokens}", theirs.tokens)
+        } else if theirs.vocabulary != vocabulary {
+            format!(
+                "for another corpus: its vocabulary had {} words and this one's has {vocabulary}",
+                theirs.vocabulary
+            )
+        } else if *theirs != ours.corpus {
+            "for another corpus: this one is as long, but its words, their order, their labels or the model of --init differ"
                 .into()
+        } else if init.is_some() && *init != ours.init {
+            "with other vectors as --init".into()
         } else {
             return Ok(());
         };
-        Err(Error::input(format!(
-            "{} was written for another corpus: {difference}; resume with the same inputs, or start anew from it with --init",
-            self.name
-        )))
+        Err(Error::input(self.refusal(&format!("was written {cause}"), "the inputs of the first run")))
     }
 }
 
 /// The tokenizer of the checkpoint to resume, whose version the run must keep.
-pub(super) fn tokenizer_of(resume: &Option<PathBuf>) -> Option<crate::Tokenizer> {
-    ModelFile::open_path(resume.as_ref().filter(|path| path.is_file())?).ok()?.words.metadata.tokenizer
-}
-
-/// A warning, if `path` holds a model or an unfinished run, which a new run's first checkpoint will replace.
-fn replacement_warning(path: &Path) -> Option<String> {
-    let model = ModelFile::open_path(Some(path).filter(|path| path.is_file())?).ok()?;
-    let (Metadata { training, progress, .. }, name) = (&model.words.metadata, path.display());
-    let Some(progress) = progress else {
-        return Some(format!("{name} is a finished model, and the first checkpoint will replace it"));
-    };
-    let (done, all) = (progress["epochs"].as_array()?.len() as u64, training.as_ref()?["epochs"].as_u64()?);
-    (done < all).then(|| {
-        format!("{name} holds a run with {done} of {all} epochs done, and the first checkpoint will replace it; to go on with it instead, give --resume {name}")
-    })
+pub(super) fn tokenizer_of(trainer: &Trainer) -> Option<crate::Tokenizer> {
+    let path = trainer.resume.as_ref().or(trainer.checkpoint.as_ref());
+    ModelFile::open_path(path.filter(|path| path.is_file())?).ok()?.words.metadata.tokenizer
 }
 
 fn flags(metadata: &Metadata) -> serde_json::Map<String, Value> {
@@ -216,6 +233,7 @@ fn flags(metadata: &Metadata) -> serde_json::Map<String, Value> {
 fn differences(
     theirs: &serde_json::Map<String, Value>,
     ours: &serde_json::Map<String, Value>,
+    is_open: impl Fn(&str) -> bool,
 ) -> Vec<String> {
     let shown = |value: Option<&Value>| match value {
         None | Some(Value::Null | Value::Bool(false)) => "off".into(),
@@ -226,7 +244,7 @@ fn differences(
     let flags = ours.keys().chain(theirs.keys().filter(|flag| !ours.contains_key(*flag)));
     let values = flags.map(|flag| (flag, shown(theirs.get(flag)), shown(ours.get(flag))));
     values
-        .filter(|(_, was, is)| was != is)
+        .filter(|(flag, was, is)| was != is && !is_open(flag))
         .map(|(flag, was, is)| format!("--{flag} was {was} and is now {is}"))
         .collect()
 }

@@ -15,6 +15,7 @@ use super::inference::{FrozenRows, Inference};
 use super::layout::Layout;
 use super::schedule::{Schedule, Spans, shrinkage};
 use super::settings::Settings;
+use super::small_corpora::Adjustable;
 use super::weights::{damp, shrink};
 use crate::aggregate::{Aggregate, Engine, Job, LossSum, Weights};
 use crate::error::{Error, ErrorKind, Result};
@@ -53,6 +54,7 @@ impl<'a> Training<'a> {
             corpus_words: layout.tokens,
             vocabulary: layout.vocabulary.words.len(),
             documents: layout.documents.as_ref().map(|index| index.ids.len()),
+            chosen: layout.chosen.clone(),
             device: placement.device,
             simd: run.simd.name(),
             threads: run.threads(),
@@ -235,11 +237,13 @@ fn diverged(settings: &Settings) -> Error {
 /// An epoch has so many `centres`.
 fn small_corpus_warning(centres: f64, Layout { settings, tokens, .. }: &Layout) -> Option<String> {
     (centres * f64::from(settings.epochs) < FEW_CENTRES).then(|| {
+        let remedy = match settings.adjustable {
+            Adjustable { epochs: true, sample: true } => "",
+            _ => ", or leave out --epochs and --sample, which then follow its size",
+        };
         format!(
             "the corpus is too small to learn much from: an epoch trains on about {centres:.0} of its {tokens} words; \
-             give more text, or try --epochs {} --min-count 1 --dim 32{}",
-            settings.epochs.saturating_mul(10).max(50),
-            if settings.sample > 0.0 { " --sample 0" } else { "" }
+             give more text{remedy}"
         )
     })
 }

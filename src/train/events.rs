@@ -94,6 +94,9 @@ pub struct Report {
     /// How many documents got vectors, in a run on documents.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub documents: Option<usize>,
+    /// The settings that were not given and follow from a small corpus's size, as flags such as `--epochs 50`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub chosen: Vec<String>,
     /// `cpu` or `cuda`.
     pub device: &'static str,
     /// The CPU's instruction set: `avx512`, `avx2`, `neon` or `portable`.

@@ -1,6 +1,6 @@
 //! From weights to a model.
 //!
-//! A word's vector is its input row plus a share of its output row, less the mean of all words' vectors. That mean
+//! A word's vector is its input row plus a share of its output row, less all or a part of the mean of all words' vectors. That mean
 //! is a direction that all rows share, which adds to every cosine and says nothing about any word.
 
 use std::ops::Range;
@@ -8,6 +8,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::layout::Layout;
+use super::settings::Tuning;
 use crate::array::Floats;
 use crate::error::Result;
 use crate::matrix::Matrix;
@@ -105,10 +106,9 @@ fn finishing(layout: &Layout, input: Floats, output: Option<&[f32]>, scale: f32)
         Some(inherited) => (inherited.factors.output_share, inherited.means.clone()),
         None => {
             let (input, output) = rayon::join(|| mean(&input, dim), || mean(output.unwrap_or_default(), dim));
-            (
-                settings.tuning().output_share,
-                Vec::from_iter(input.iter().chain(&output).map(|mean| scale * mean)).into(),
-            )
+            let Tuning { output_share, centring, .. } = settings.tuning();
+            let means = input.iter().chain(&output).map(|mean| centring * scale * mean);
+            (output_share, Vec::from_iter(means).into())
         }
     };
     Some(Finishing { factors: Factors { output_share, scale }, input, means })

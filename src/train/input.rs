@@ -7,9 +7,8 @@ use super::phrases::{self, Phrases};
 use super::schedule::MAX_TOKENS;
 use super::settings::Settings;
 use super::tokens::TokenFile;
-use super::vocabulary::{Counted, choose_words};
+use super::vocabulary::{Counted, Inherited, choose_words};
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::Embeddings;
 use crate::vocab::count::Counts;
 use crate::vocab::ids::Ids;
 use crate::vocab::phrases::table::PhraseTable;
@@ -30,14 +29,9 @@ pub(super) struct Input {
 }
 
 impl Input {
-    pub fn new(
-        file: TokenFile,
-        settings: &Settings,
-        init: Option<&Embeddings>,
-        run: &WordRun,
-    ) -> Result<Self> {
+    pub fn new(file: TokenFile, settings: &Settings, inherited: Inherited, run: &WordRun) -> Result<Self> {
         let (name, advice) = (file.name.clone(), file.advice.clone());
-        let input = Self::with_counts(file, None, settings, init, run);
+        let input = Self::with_counts(file, None, settings, inherited, run);
         input.and_then(|input| input.check_has_context(&name).map(|()| input)).map_err(|error| match advice {
             Some(advice) if error.kind() == ErrorKind::Input => error.with_note(advice),
             _ => error,
@@ -49,11 +43,12 @@ impl Input {
         file: TokenFile,
         summed: Option<Counts>,
         settings: &Settings,
-        init: Option<&Embeddings>,
+        inherited: Inherited,
         run: &WordRun,
     ) -> Result<Self> {
         let TokenFile { spill, tokenizer, name, count: tokens, has_holdout, documents, .. } = file;
-        let choose = |counted: Counted| choose_words(counted, (&name, tokens), settings, init, run);
+        let choose = |counted: Counted| choose_words(counted, (&name, tokens), settings, inherited, run);
+        let init = inherited.model;
         let check = || run.check_cancelled();
         let (ids, vocabulary, phrases) = if phrases::are_joined(settings, init) {
             let (Phrases { table, .. }, stream) =

@@ -11,6 +11,7 @@ use super::events::WordRun;
 use super::input::Input;
 use super::schedule::Spans;
 use super::settings::Settings;
+use super::small_corpora;
 use super::stability::stable_rate;
 use super::subwords::SubwordIndex;
 use super::tables::SamplingTables;
@@ -23,6 +24,8 @@ use crate::vocab::phrases::table::PhraseTable;
 
 pub(super) struct Layout {
     pub settings: Settings,
+    /// The settings that the corpus's size has changed, as flags.
+    pub chosen: Vec<String>,
     pub vocabulary: Vocabulary,
     pub ids: Ids,
     /// If the ids are drawn for each batch. `ids` then has none.
@@ -49,13 +52,21 @@ pub(super) struct Layout {
 impl Layout {
     pub fn new(
         input: Input,
-        settings: Settings,
-        metadata: Metadata,
+        mut settings: Settings,
+        mut metadata: Metadata,
         init: Option<Arc<Embeddings>>,
         run: &WordRun,
     ) -> Result<Self> {
         let Input { vocabulary, ids, tokens, has_holdout, phrases, documents, drawn } = input;
         let Vocabulary { words, counts, corpus_counts } = &vocabulary;
+        // Many epochs on a little text would pull apart what a larger corpus has taught, so all counts so far decide.
+        let is_imported = init.as_ref().is_some_and(|model| model.counts().is_none());
+        settings.adjustable.epochs &= !is_imported;
+        let chosen = small_corpora::adjust(&mut settings, if is_imported { corpus_counts } else { counts });
+        if let Some(stored) = &mut metadata.training {
+            stored["epochs"] = settings.epochs.into();
+            stored["sample"] = settings.sample.into();
+        }
         let index =
             |ngrams| run.pool.install(|| SubwordIndex::new(ngrams, words, init.as_deref(), settings.dim));
         let subwords = settings.ngrams().map(index).transpose()?;
@@ -91,6 +102,7 @@ impl Layout {
         Ok(Self {
             lr,
             settings,
+            chosen,
             vocabulary,
             ids,
             drawn,

@@ -23,6 +23,7 @@ pub(crate) mod replica;
 mod schedule;
 mod sequences;
 mod settings;
+mod small_corpora;
 mod stability;
 mod subwords;
 mod tables;
@@ -45,7 +46,7 @@ use self::epochs::Training;
 pub(crate) use self::events::WordEvents;
 pub use self::events::{Epoch, Event, Report, Seconds};
 pub(crate) use self::inference::FrozenModel;
-pub(crate) use self::inherited::{fill_in, stored_settings};
+pub(crate) use self::inherited::{fill_in, stored_document_settings, stored_settings};
 use self::input::Input;
 use self::layout::Layout;
 pub use self::options::Trainer;
@@ -58,6 +59,7 @@ pub(crate) use self::settings::{Architecture, Settings};
 use self::tokens::TokenFile;
 pub(crate) use self::tokens::{Documents, TrainingText};
 pub use self::trained::Trained;
+use self::vocabulary::Inherited;
 use crate::corpus::Corpus;
 use crate::corpus::block::Block;
 use crate::error::{Error, Result};
@@ -71,14 +73,14 @@ pub(crate) fn train(
     text: TrainingText,
 ) -> Result<(ModelFile, Report)> {
     let (run, init) = (&Run::new(&trainer.run)?, trainer.init.as_deref());
-    let (checkpoints, settings) = Checkpoints::open(trainer, settings, run)?;
-    let tokenizer = text.tokenizer(init, run).in_version_of(checkpoint::tokenizer_of(&trainer.resume));
+    let checkpoints = Checkpoints::open(trainer)?;
+    let tokenizer = text.tokenizer(init, run).in_version_of(checkpoint::tokenizer_of(trainer));
     let metadata = settings.metadata(tokenizer, text.has_integer_ids(init));
-    checkpoints.check_settings(&metadata)?;
+    checkpoints.check_settings(&metadata, settings.adjustable)?;
     let _gpu = GpuWarmUp::start(run.options.device, settings.dim)?;
 
     let tokens = TokenFile::read(text, &trainer.holdout, &trainer.temp_dir, &metadata, &settings, run)?;
-    let input = Input::new(tokens, &settings, init, run)?;
+    let input = Input::new(tokens, &settings, Inherited::of(trainer, &checkpoints), run)?;
     let layout = Layout::new(input, settings, metadata, trainer.init.clone(), run)?;
     let start = checkpoints.starting_point(&layout, layout.trained_ids(), run)?;
     let mut training = Training::new(&layout, start, 1, run)?;

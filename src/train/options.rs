@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::callback::EpochCallback;
 use super::events::{Event, WordEvents};
 use super::settings::{Arch, Architecture, Loss, Settings};
+use super::small_corpora::Adjustable;
 use super::tokens::Holdout;
 use crate::corpus::Corpus;
 use crate::device::{Device, check_device};
@@ -41,31 +42,33 @@ options! {
             loss: Loss = Loss::NegativeSampling;
             /// How many values a vector has. The default is 128, or that of `init`.
             dim: usize, in 1.. => ", which leaves no room for a vector; 100 to 300 is usual";
-            /// How many words to each side are a word's context. A window never leaves its sentence.
-            window: u32 = 5, in 1.. => ", which gives no word a context; use 1 or more";
+            /// How many words to each side are a word's context. A window never leaves its sentence. The default is 5,
+            /// or 4 for plain skip-gram.
+            window: u32, in 1.. => ", which gives no word a context; use 1 or more";
             /// Keep every window at its full width. By default each shrinks at random, so near words count more.
             fixed_window: bool = false;
-            /// How many negatives each prediction is scored against.
-            negative: u32 = 5, in 0..=1000 => "; the limit is 1000, and 5 to 20 is usual";
+            /// How many negatives each prediction is scored against. The default is 5, or 6 for plain skip-gram.
+            negative: u32, in 0..=1000 => "; the limit is 1000, and 5 to 20 is usual";
             /// Drop the words that occur less often than this.
             min_count: u64 = 5;
             /// Keep only so many of the commonest words.
             max_vocab: usize, in 2.. => ", and training needs two words; use 2 or more";
-            /// Subsample the words that make up more than this share of the corpus. At 0, every token is kept.
+            /// Subsample the words that make up more than this share of the corpus. At 0, every token is kept. Unless it
+            /// is given, it is raised for a small vocabulary.
             sample: f64 = 1e-4, in 0.0..=1.0 => "; use a share of the corpus, such as 1e-4, or 0 to keep every token";
-            /// Draw negatives in proportion to this power of their counts.
-            ns_exponent: f64 = 0.75, in -100.0..=100.0 => "; use a number from -100 to 100, of which -1 to 1 is usual";
-            /// How many passes over the corpus. The default is 5, or 20 for documents.
+            /// Draw negatives in proportion to this power of their counts. The default is 0.75, or 0.6 for plain skip-gram.
+            ns_exponent: f64, in -100.0..=100.0 => "; use a number from -100 to 100, of which -1 to 1 is usual";
+            /// How many passes over the corpus. The default is 5, or 20 for documents, and up to 100 for a small corpus.
             epochs: u32, in 1.. => ", which trains nothing; use 1 or more";
             /// The learning rate at the start, from which it falls in a straight line. The default depends on the mode:
-            /// about 0.05 for skip-gram and 0.1 for CBOW, and half that for documents or with `init`.
+            /// 0.035 to 0.05 for skip-gram and about 0.1 for CBOW, and less for documents or with `init`.
             lr: f64, in POSITIVE => "; use a number above 0, such as 0.025";
             /// Weight decay: all rows shrink in step with the learning rate, by a factor of e to this power over the run.
-            /// 0 turns it off. The default depends on the mode: about 2, less at a lower `lr`, and 0 for documents. There
+            /// 0 turns it off. The default depends on the mode: 0.3 to 2.5, less at a lower `lr`, and 0 for documents. There
             /// is none with `init`.
             decay: f64, in 0.0..=10.0 => "; use 0 to 10, of which 1 to 3 is usual";
-            /// Give the input rows as they were trained. By default a share of each word's output row is added, and the
-            /// mean of all vectors is taken out.
+            /// Give the input rows as they were trained. By default the mean of all vectors is taken out, and in most modes a
+            /// share of each word's output row is added.
             raw_vectors: bool = false;
             /// For CBOW, which it implies: learn a weight for each offset in the window and each dimension, so that word
             /// order counts. The window is then fixed, and 10 by default.
@@ -84,10 +87,11 @@ options! {
         "Starting, stopping and watching" {
             /// Hold the vectors of `init` still.
             freeze: bool = false;
-            /// Save the run's state to this file after every epoch, and when the run is stopped.
+            /// Save the run's state to this file after every epoch, and when the run is stopped. The same run, started
+            /// again, goes on from it.
             checkpoint(impl Into<PathBuf>): PathBuf;
-            /// Go on from this checkpoint. The corpus and the settings must be the same. The threads need not, nor
-            /// the device unless the run is deterministic.
+            /// Go on from this checkpoint. The corpus must be the same, and so must the settings that are given. The
+            /// threads need not, nor the device unless the run is deterministic.
             resume(impl Into<PathBuf>): PathBuf;
             /// The folder where the corpus is kept as ids during the run. The default is the system's temporary one.
             temp_dir(impl Into<PathBuf>): PathBuf;
@@ -116,7 +120,8 @@ impl Trainer {
         Self { phrases: Some(options), ..self }
     }
 
-    /// Starts from a model's vectors. All its words stay, the corpus's new ones are added, and counts add up.
+    /// Starts from a model's vectors. Its words keep their rows, the corpus's new ones follow, and counts add up. The
+    /// settings that are not given are the model's.
     pub fn init(self, model: impl Into<Arc<Embeddings>>) -> Self {
         Self { init: Some(model.into()), ..self }
     }
@@ -141,16 +146,27 @@ impl Trainer {
     }
 
     pub(super) fn word_settings(&self) -> Result<Settings> {
-        let implies_cbow = self.position_weights && !self.given.contains(&"arch");
-        self.settings(if self.arch == Arch::Cbow || implies_cbow {
-            Architecture::Cbow
-        } else {
-            Architecture::SkipGram
-        })
+        self.settings_of_ids(true)
+    }
+
+    /// The settings for the items of a log, or the nodes of a graph. Their front ends know how long to train.
+    pub(super) fn sequence_settings(&self) -> Result<Settings> {
+        Ok(Settings { adjustable: Adjustable::default(), ..self.settings_of_ids(false)? })
+    }
+
+    fn settings_of_ids(&self, are_words: bool) -> Result<Settings> {
+        let trainer = self.inheriting_for(false, &[]);
+        let implies_cbow = trainer.position_weights && !trainer.given.contains(&"arch");
+        let is_cbow = trainer.arch == Arch::Cbow || implies_cbow;
+        trainer.settings(if is_cbow { Architecture::Cbow } else { Architecture::SkipGram }, are_words)
+    }
+
+    pub(crate) fn document_settings(&self, arch: Architecture) -> Result<Settings> {
+        self.inheriting_for(true, &[]).settings(arch, false)
     }
 
     /// The options with every default filled in, checked.
-    pub(crate) fn settings(&self, arch: Architecture) -> Result<Settings> {
+    fn settings(&self, arch: Architecture, are_words: bool) -> Result<Settings> {
         self.check_ranges().and(self.run.check())?;
         self.phrases.iter().try_for_each(PhraseOptions::check)?;
         let init_ngrams =
@@ -165,17 +181,22 @@ impl Trainer {
             // The tree has no output rows for words, and leaves no common mean worth taking out.
             None => arch.has_documents() || !self.loss.samples(),
         };
+        let is_plain_skipgram = are_words
+            && arch == Architecture::SkipGram
+            && self.loss == Loss::NegativeSampling
+            && subwords.is_none();
+        let (window, negative, ns_exponent) = if is_plain_skipgram { (4, 6, 0.6) } else { (5, 5, 0.75) };
         let mut settings = Settings {
             arch,
             loss: self.loss,
             dim: self.dim.or(self.init.as_ref().map(|model| model.dim())).unwrap_or(128),
-            window: if self.position_weights && !self.given.contains(&"window") { 10 } else { self.window },
+            window: self.window.unwrap_or(if self.position_weights { 10 } else { window }),
             fixed_window: self.fixed_window || self.position_weights,
-            negative: self.negative,
+            negative: self.negative.unwrap_or(negative),
             min_count: self.min_count,
             max_vocab: self.max_vocab,
             sample: self.sample,
-            ns_exponent: self.ns_exponent,
+            ns_exponent: self.ns_exponent.unwrap_or(ns_exponent),
             // A document's row is trained on its own words alone, so it needs more passes than a word's.
             epochs: self.epochs.unwrap_or(if arch.has_documents() { 20 } else { 5 }),
             lr: 0.0,
@@ -192,12 +213,14 @@ impl Trainer {
             phrases: self.phrases.clone(),
             train_words: false,
             train_labels: false,
+            is_plain_skipgram,
+            adjustable: Adjustable { epochs: self.epochs.is_none(), sample: !self.given.contains(&"sample") },
         };
         // Decay would wear away what `init` knows, and inference could not repeat it for a new document.
         let (tuned, decays) = (settings.tuning(), self.init.is_none() && !arch.has_documents());
         settings.lr = self.lr.unwrap_or(if decays { tuned.lr } else { settings.lr_without_decay() });
         let decay = if decays { tuned.decay * (settings.lr / tuned.lr).min(1.0) } else { 0.0 };
-        settings.decay = if self.init.is_some() { 0.0 } else { self.decay.unwrap_or(decay) };
+        settings.decay = self.decay.unwrap_or(decay);
         self.conflict(&settings).map_or(Ok(settings), |conflict| Err(Error::setting(conflict)))
     }
 
@@ -209,7 +232,7 @@ impl Trainer {
             format!(
                 "--dim is {dim}, which would need {each} for every word; the limit is {MAX_DIM}, and 100 to 300 is usual"
             )
-        } else if self.loss.samples() && self.negative == 0 {
+        } else if self.loss.samples() && settings.negative == 0 {
             "--negative is 0, which leaves negative sampling nothing to learn from; use 1 or more, or --loss hs".into()
         } else if let Some(Ngrams { min, max, .. }) =
             settings.ngrams().filter(|n| n.min == 0 || !n.is_valid())
@@ -229,6 +252,8 @@ impl Trainer {
                 "--window is {}, and with --position-weights the limit is {MAX_WEIGHTED_WINDOW}; 10 is usual",
                 settings.window
             )
+        } else if self.init.is_some() && settings.decay > 0.0 {
+            "--decay would wear away the vectors of --init whose words the corpus lacks; leave it out".into()
         } else if self.freeze && self.init.is_none() {
             "--freeze holds the vectors of --init still, and there are none; give --init".into()
         } else if self.freeze
@@ -247,6 +272,6 @@ impl Trainer {
     pub(crate) fn check_settings(settings: &Settings) -> Result<()> {
         let &Settings { arch, loss, dim, window, negative, sample, ns_exponent, epochs, lr, .. } = settings;
         let trainer = Self::new().loss(loss).dim(dim).window(window).negative(negative).sample(sample);
-        trainer.ns_exponent(ns_exponent).epochs(epochs).lr(lr).settings(arch).map(drop)
+        trainer.ns_exponent(ns_exponent).epochs(epochs).lr(lr).settings(arch, false).map(drop)
     }
 }

@@ -15,7 +15,7 @@ use super::layout::Layout;
 use super::options::Trainer;
 use super::settings::Settings;
 use super::trained::Trained;
-use super::vocabulary::{Counted, choose_words, is_known};
+use super::vocabulary::{Counted, Inherited, choose_words, is_known};
 use crate::aggregate::Weights;
 use crate::corpus::Tokenizer;
 use crate::error::{Error, Result};
@@ -54,8 +54,8 @@ impl<'a> SequenceRun<'a> {
                 "phrases and held-out text are for words; leave them out of the Trainer",
             ));
         }
-        let (settings, run) = (trainer.word_settings()?, Run::new(&trainer.run)?);
-        let (checkpoints, settings) = Checkpoints::open(trainer, settings, &run)?;
+        let (settings, run) = (trainer.sequence_settings()?, Run::new(&trainer.run)?);
+        let checkpoints = Checkpoints::open(trainer)?;
         let _gpu = GpuWarmUp::start(run.options.device, settings.dim)?;
         Ok(Self { run, settings, trainer, checkpoints, _gpu })
     }
@@ -77,13 +77,13 @@ impl<'a> SequenceRun<'a> {
         if let (Some(Value::Object(all)), Value::Object(own)) = (&mut metadata.training, &sources.settings) {
             all.extend(own.clone());
         }
-        self.checkpoints.check_settings(&metadata)?;
 
         let (input, run) = (self.input(sources)?, &self.run);
         let layout = Layout::new(input, self.settings, metadata, self.trainer.init.clone(), run)?;
+        let is_fresh = !self.checkpoints.resumes();
         let mut start =
             self.checkpoints.starting_point(&layout, &[digest as u32, (digest >> 32) as u32], run)?;
-        if let Some(model) = init.filter(|_| self.trainer.resume.is_none()) {
+        if let Some(model) = init.filter(|_| is_fresh) {
             start_new_rows_at_the_mean(&mut start.weights, model, &layout);
         }
         let mut training = Training::new(&layout, start, 1, run)?;
@@ -108,8 +108,9 @@ impl<'a> SequenceRun<'a> {
                  training needs 2; lower --min-count, or give more data"
             )));
         }
+        let inherited = Inherited::of(self.trainer, &self.checkpoints);
         let vocabulary =
-            choose_words(Counted::Summed(counts), (&name, tokens), &self.settings, init, &self.run)?;
+            choose_words(Counted::Summed(counts), (&name, tokens), &self.settings, inherited, &self.run)?;
 
         let (words, kept) = (Words::new(&vocabulary.words)?, vocabulary.corpus_counts.iter().sum::<u64>());
         let epoch_ids = (kept + (kept as f64 / trained.length) as u64) as usize;

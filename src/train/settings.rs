@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize, Serializer};
 
+use super::small_corpora::Adjustable;
 use crate::corpus::Tokenizer;
 use crate::matrix::Matrix;
 use crate::model::Metadata;
@@ -99,7 +100,7 @@ pub(crate) struct Settings {
     pub freeze: bool,
     #[serde(skip_serializing_if = "Option::is_none", serialize_with = "as_flag", skip_deserializing)]
     pub subwords: Option<(u32, u32)>,
-    /// There if `subwords` is.
+    /// The number of buckets. Present only when `subwords` is set.
     #[serde(skip_serializing_if = "Option::is_none", skip_deserializing)]
     pub buckets: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none", skip_deserializing)]
@@ -109,6 +110,11 @@ pub(crate) struct Settings {
     pub train_words: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub train_labels: bool,
+    /// Whether this is skip-gram on words, with negative sampling alone and no subwords. That mode has defaults of its own.
+    #[serde(skip)]
+    pub is_plain_skipgram: bool,
+    #[serde(skip)]
+    pub adjustable: Adjustable,
 }
 
 pub(super) const HIGHEST_DEFAULT_LR: f64 = 0.11;
@@ -119,6 +125,8 @@ pub(crate) struct Tuning {
     pub decay: f64,
     /// How much of a word's output row is added to its vector.
     pub output_share: f32,
+    /// How much of the mean of all vectors is taken out of each.
+    pub centring: f32,
 }
 
 fn on() -> bool {
@@ -146,6 +154,9 @@ impl Settings {
 
     /// The defaults that suit the mode. `docs/benchmarks.md` says how they were chosen.
     pub fn tuning(&self) -> Tuning {
+        if self.is_plain_skipgram {
+            return Tuning { lr: 0.035, decay: 0.3, output_share: 0.0, centring: 0.6 };
+        }
         let (lr, decay, output_share) = match (self.arch.takes_the_mean(), self.loss, self.subwords) {
             (false, _, Some(_)) => (0.05, 0.5, 0.125),
             (false, Loss::NegativeSampling, None) => (0.05, 2.0, 0.125),
@@ -155,7 +166,7 @@ impl Settings {
             (true, Loss::NegativeSampling, _) => (0.1, 2.5, 1.0),
             (true, ..) => (0.075, 2.5, 1.0),
         };
-        Tuning { lr, decay, output_share }
+        Tuning { lr, decay, output_share, centring: 1.0 }
     }
 
     /// The learning rate that suits the mode without weight decay.

@@ -41,17 +41,17 @@ pub(crate) enum Holdout {
 impl TrainingText<'_> {
     /// The tokenizer that was chosen, or else that of `init`. It warns where the two differ.
     pub(super) fn tokenizer(&self, init: Option<&Embeddings>, run: &WordRun) -> Tokenizer {
+        let theirs = init.and_then(|model| model.metadata.tokenizer);
         let chosen = match self {
             Self::Files(corpus) => corpus.tokenizer,
             Self::Documents(documents) => documents.tokenizer,
-            Self::Tokens { .. } => return Tokenizer::Whitespace,
+            Self::Tokens { .. } => return theirs.unwrap_or(Tokenizer::Whitespace),
         };
-        let theirs = init.and_then(|model| model.metadata.tokenizer);
         let chosen = chosen.map(|chosen| chosen.in_version_of(theirs));
         if chosen.zip(theirs).is_some_and(|(chosen, theirs)| chosen != theirs) {
             run.warn(["the tokenizer differs from the one that the model of --init was trained with".into()]);
         }
-        chosen.or(theirs).unwrap_or_default()
+        chosen.unwrap_or_else(|| default_tokenizer(init))
     }
 
     /// Whether all words of the model will be integer ids.
@@ -59,6 +59,21 @@ impl TrainingText<'_> {
         matches!(self, Self::Tokens { integer_ids: true, .. })
             && init.is_none_or(|model| model.metadata.integer_ids)
     }
+}
+
+/// The tokenizer of `init`. Imported vectors have none, and keep their case if they have any.
+pub(super) fn default_tokenizer(init: Option<&Embeddings>) -> Tokenizer {
+    // Vectors in lower case often have a few markers such as `<UNK>`.
+    let is_cased = |word: &&str| {
+        word.starts_with(char::is_alphanumeric)
+            && word.contains(char::is_uppercase)
+            && !["UNK", "PAD"].contains(word)
+    };
+    init.map_or(Tokenizer::default(), |model| match model.metadata.tokenizer {
+        Some(theirs) => theirs,
+        None if 200 * model.words().filter(is_cased).count() > model.len() => Tokenizer::UnicodeKeepCase,
+        None => Tokenizer::default(),
+    })
 }
 
 /// The tokens of the text, and after them those of the held-out text.

@@ -2,7 +2,9 @@
 
 use std::cmp::Reverse;
 
+use super::checkpoint::Checkpoints;
 use super::events::WordRun;
+use super::options::Trainer;
 use super::settings::Settings;
 use crate::error::{Error, Result};
 use crate::memory::check_memory;
@@ -20,6 +22,21 @@ pub(super) enum Counted<'a> {
     Summed(Counts),
 }
 
+/// The words that a run starts with.
+#[derive(Clone, Copy)]
+pub(super) struct Inherited<'a> {
+    /// The model of `--init`.
+    pub model: Option<&'a Embeddings>,
+    /// Whether old and new words are sorted together, as the checkpoint that is resumed has them.
+    is_sorted: bool,
+}
+
+impl<'a> Inherited<'a> {
+    pub fn of(trainer: &'a Trainer, checkpoints: &Checkpoints) -> Self {
+        Self { model: trainer.init.as_deref(), is_sorted: checkpoints.has_sorted_rows() }
+    }
+}
+
 /// Whether `init` has the word, which then stays however rare it is.
 pub(super) fn is_known(word: &str, init: Option<&Embeddings>) -> bool {
     init.is_some_and(|model| model.index(word).is_some())
@@ -30,9 +47,10 @@ pub(super) fn choose_words(
     counted: Counted,
     (name, tokens): (&str, u64),
     settings: &Settings,
-    init: Option<&Embeddings>,
+    inherited: Inherited,
     run: &WordRun,
 ) -> Result<Vocabulary> {
+    let init = inherited.model;
     let old = init.map_or(0, Embeddings::len);
     let most = settings.max_vocab.unwrap_or(usize::MAX).checked_sub(old).ok_or_else(|| {
         Error::setting(format!(
@@ -74,13 +92,13 @@ pub(super) fn choose_words(
              (the highest count is {highest}), and training needs 2; {remedy}"
         )));
     }
-    Ok(join(init, counts))
+    Ok(join(inherited, counts))
 }
 
-/// The words of `init` and the new ones. Where counts tie, old words come first and keep their order.
-fn join(init: Option<&Embeddings>, counts: Counts) -> Vocabulary {
+/// The inherited words in their rows, and then the new ones.
+fn join(inherited: Inherited, counts: Counts) -> Vocabulary {
     let mut words: Vec<(String, u64, u64)> = Vec::new();
-    if let Some(model) = init {
+    if let Some(model) = inherited.model {
         let before = |index: usize| model.counts().map_or(0, |counts| counts[index]);
         words.extend(
             (0..model.len()).map(|index| (model.word(index).unwrap_or_default().into(), before(index), 0)),
@@ -92,7 +110,9 @@ fn join(init: Option<&Embeddings>, counts: Counts) -> Vocabulary {
         }
     }
     words.extend(counts.words.into_iter().map(|(word, count)| (word, count, count)));
-    words.sort_by_key(|&(_, count, _)| Reverse(count));
+    if inherited.is_sorted {
+        words.sort_by_key(|&(_, count, _)| Reverse(count));
+    }
     let (words, counts, corpus_counts) = words.into_iter().collect();
     Vocabulary { words, counts, corpus_counts }
 }

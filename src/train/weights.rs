@@ -84,20 +84,11 @@ pub(super) fn init_warnings(model: &Embeddings, layout: &Layout) -> Vec<String> 
         words.iter().zip(corpus_counts).filter(|(word, _)| model.index(word).is_none()).collect();
     let (new_tokens, tokens) =
         (new.iter().map(|(_, count)| **count).sum::<u64>(), corpus_counts.iter().sum::<u64>());
-    let capitalised = |word: &&String| {
-        word.get(..1).is_some_and(|first| model.index(&(first.to_uppercase() + &word[1..])).is_some())
-    };
-    let cased = new.iter().map(|(word, _)| *word).filter(capitalised).count();
     let mut warnings = Vec::new();
     if 2 * new_tokens > tokens {
         warnings.push(format!(
             "--init lacks the words of {}% of the corpus, which start at random",
             100 * new_tokens / tokens
-        ));
-    }
-    if cased > 0 {
-        warnings.push(format!(
-            "--init has {cased} of the new words with a capital letter; give --keep-case to train those"
         ));
     }
     if settings.freeze && new.is_empty() && !settings.arch.has_documents() {

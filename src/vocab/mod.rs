@@ -27,7 +27,8 @@ const GAP: u32 = BREAK - 1;
 /// The most words in a vocabulary, so that a tree's nodes and branches fit 32 bits.
 pub(crate) const MAX_WORDS: usize = 1 << 30;
 
-/// The words that get vectors, commonest first. A word's id is its index.
+/// The words that get vectors: those of any model that training starts from, and then the others, commonest first. A
+/// word's id is its index.
 pub(crate) struct Vocabulary {
     pub words: Vec<String>,
     /// How often each has been seen, in this corpus and by any model that training starts from.

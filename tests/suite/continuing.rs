@@ -1,7 +1,8 @@
 //! Checkpoints, and going on with a model.
 
-use std::sync::Arc;
+use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
 use w2v::{Corpus, Embeddings, ErrorKind, Event, Trainer};
 
@@ -13,12 +14,9 @@ fn open(folder: &Folder, name: &str) -> Embeddings {
 }
 
 /// Stops `train` after every batch and resumes it on another number of threads, until it is done.
-pub fn stopped_again_and_again<T>(
-    trainer: &Trainer,
-    folder: &Folder,
-    train: impl Fn(Trainer) -> w2v::Result<T>,
-) -> T {
-    let checkpoint = folder.path("checkpoint");
+pub fn stopped_again_and_again<T>(trainer: &Trainer, train: impl Fn(Trainer) -> w2v::Result<T>) -> T {
+    let checkpoints = Folder::new();
+    let checkpoint = checkpoints.path("checkpoint");
     for stops in 0.. {
         let stop = Arc::new(AtomicBool::new(false));
         let run = trainer.clone().threads(1 + stops % 3).checkpoint(&checkpoint).cancel_flag(stop.clone());
@@ -46,7 +44,7 @@ fn a_deterministic_run_that_is_stopped_again_and_again_ends_with_the_same_bytes(
     ] {
         let corpus = Corpus::open(folder.write("text", text)).unwrap();
         let alone = trainer.train(&corpus).unwrap();
-        let resumed = stopped_again_and_again(&trainer, &folder, |trainer| trainer.train(&corpus));
+        let resumed = stopped_again_and_again(&trainer, |trainer| trainer.train(&corpus));
         alone.save(folder.path("alone")).unwrap();
         resumed.save(folder.path("resumed")).unwrap();
         assert!(
@@ -92,7 +90,7 @@ fn resuming_with_another_corpus_or_other_settings_names_the_difference() {
     folder.write("reversed", text.split_inclusive('\n').rev().collect::<String>());
     folder.run("train text --checkpoint state", 0);
     for (arguments, code, says) in [
-        ("text --dim 64 --window 3", 2, "--dim was 128 and is now 64, --window was 5 and is now 3"),
+        ("text --dim 64 --window 3", 2, "--dim was 128 and is now 64, --window was 4 and is now 3"),
         ("text --deterministic", 2, "--deterministic was off and is now on"),
         ("text --keep-case", 2, "--tokenizer was unicode"),
         ("shorter", 1, "it had 8000 words and this one has 7984"),
@@ -120,17 +118,107 @@ fn a_checkpoint_of_format_version_1_resumes() {
 }
 
 #[test]
-fn a_run_says_when_it_will_replace_a_checkpoint_or_gain_little_from_init() {
-    let folder = sample::folder();
-    folder.write("state", fixture("checkpoint-1.w2v"));
-    folder.write("cased", "King 1 2\nQueen 3 4\n");
-    let (_, said) = folder.run("train sample.txt --checkpoint state --init cased", 0);
-    assert_says(
-        said,
-        &["1 of 3 epochs", "--resume state", "100% of the corpus", "2 of the new words", "--keep-case"],
+fn a_restarted_job_goes_on_from_its_checkpoint() {
+    let folder = Folder::new();
+    let corpus = Corpus::open(folder.write("text", sample::lines(300))).unwrap();
+    let trainer = Trainer::new().dim(8).deterministic(true);
+    let alone = trainer.train(&corpus).unwrap();
+    let trainer = trainer.checkpoint(folder.path("state"));
+    let stop_at = |end: usize| {
+        let seen = Arc::new(Mutex::new(Vec::new()));
+        let record = seen.clone();
+        let run = trainer.clone().on_epoch(move |model| {
+            let done = model.report().epochs.len();
+            record.lock().unwrap().push(done);
+            if done == end { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        });
+        run.train(&corpus).unwrap();
+        seen.lock().unwrap().clone()
+    };
+    assert_eq!(stop_at(3), [1, 2, 3]);
+    std::fs::copy(folder.path("state"), folder.path("early")).unwrap();
+    assert_eq!(stop_at(5), [4, 5]);
+    // A job that first resumed another file has come further in its own.
+    let (_, said) = folder.run("train text --dim 8 --deterministic --resume early --checkpoint state", 0);
+    assert_says(said, &["going on from the checkpoint after epoch 5"]);
+    assert_eq!(open(&folder, "text.w2v").vectors(), alone.vectors());
+}
+
+#[test]
+fn a_checkpoint_replaces_nothing_but_its_own_run() {
+    let folder = Folder::new();
+    folder.write("text", "one two three\nthree two four\n".repeat(50));
+    folder.write("other", "one two three\n".repeat(50));
+    folder.write("notes", "to keep");
+    folder.write("old", fixture("checkpoint-1.w2v"));
+    folder.run("train text --dim 4 -o model --checkpoint state", 0);
+    for (input, file, code) in [
+        ("other --dim 4", "state", 1),
+        ("text --dim 4 --epochs 7", "state", 2),
+        ("text --dim 4 --loss both", "old", 2),
+        ("text --dim 4", "model", 2),
+    ] {
+        let before = std::fs::read(folder.path(file)).unwrap();
+        let (_, said) = folder.run(&format!("train {input} -o next --checkpoint {file}"), code);
+        assert_says(said, &["--resume", "remove the file"]);
+        assert_eq!(std::fs::read(folder.path(file)).unwrap(), before);
+    }
+    folder.run("train text -o next --checkpoint notes", 2);
+    assert_eq!(folder.read("notes"), "to keep");
+    folder.run("train text --dim 4 -o next --checkpoint old --resume old", 0);
+}
+
+#[test]
+fn init_brings_the_settings_that_are_not_given() {
+    let folder = Folder::new();
+    folder.write("text", sample::lines(100));
+    folder.run(
+        "train text -o old --dim 4 --epochs 1 --keep-case --position-weights --window 3 --negative 2",
+        0,
     );
-    let (_, said) = folder.run("train sample.txt --checkpoint state --init sample.w2v --freeze -o next", 0);
-    assert!(said.contains("no new word") && !said.contains("replace"), "{said}");
+    let settings = |flags: &str| {
+        folder.run(&format!("train text -o new --init old --epochs 1{flags}"), 0);
+        let info = folder.json("info new");
+        assert_eq!(info["tokenizer"], "unicode-keep-case");
+        let training = &info["training"];
+        ["arch", "position-weights", "window", "negative"].map(|key| training[key].to_string()).join(" ")
+    };
+    assert_eq!(settings(""), "\"cbow\" true 3 2");
+    assert_eq!(settings(" --negative 9"), "\"cbow\" true 3 9");
+    assert_eq!(settings(" --arch skipgram"), "\"skipgram\" null 4 2");
+
+    let more = Trainer::new().init(open(&folder, "old")).epochs(1).train_tokens([["a", "king", "New"]; 9]);
+    assert_eq!(more.unwrap().tokenizer(), Some(w2v::Tokenizer::UnicodeKeepCase));
+
+    folder.run("docs train text -o docs --dim 4 --epochs 1 --arch dm --window 2", 0);
+    folder.run("docs train text -o more --init docs --epochs 1", 0);
+    let training = &folder.json("info more")["training"];
+    assert!(training["arch"] == "dm" && training["window"] == 2, "{training}");
+}
+
+#[test]
+fn imported_vectors_that_have_capitals_keep_their_case() {
+    let folder = Folder::new();
+    folder.write("text", "Hund und Katze\n".repeat(20));
+    for (old, words) in [
+        ("Hund 1 2\nKatze 3 4\n", "Hund Katze und"),
+        ("<UNK> 0 1\nhund 1 2\nkatze 3 4\n", "<UNK> hund katze und"),
+    ] {
+        folder.write("old", old);
+        folder.run("train text --init old -o new", 0);
+        let new = open(&folder, "new");
+        assert_eq!(Vec::from_iter(new.words()).join(" "), words);
+        assert_ne!(*new.get(new.word(new.len() - 3).unwrap()).unwrap(), [1.0, 2.0]);
+    }
+}
+
+#[test]
+fn a_run_says_when_it_will_gain_little_from_init() {
+    let folder = Folder::new();
+    folder.write("text", sample::lines(200));
+    folder.write("foreign", "roi 1 2\nreine 3 4\n");
+    assert_says(folder.run("train text --init foreign", 0).1, &["100% of the corpus"]);
+    assert_says(folder.run("train text --init text.w2v --freeze -o next", 0).1, &["no new word"]);
 }
 
 #[test]
@@ -149,6 +237,7 @@ fn init_keeps_every_old_word_adds_the_new_ones_and_adds_up_the_counts() {
         let (old, new) = (open(&folder, "sample.w2v"), open(&folder, "more.w2v"));
         let count = |model: &Embeddings, word| model.counts().unwrap()[model.index(word).unwrap()];
         assert_eq!([count(&new, "king"), count(&new, "dog")], [count(&old, "king") + 1, count(&old, "dog")]);
+        assert!(new.words().eq(old.words().chain(["monarch"])));
         assert_eq!((new.dim(), new.get("dog")), (24, old.get("dog")));
         assert_eq!(old.words().all(|word| new.get(word) == old.get(word)), freeze);
         assert!(new.similarity("monarch", "king").unwrap() > 0.9);

@@ -216,7 +216,7 @@ fn a_deterministic_run_resumes_to_the_same_bytes() {
         let train =
             |trainer| DocumentTrainer::new(trainer).arch(arch).train_labels(true).train(documents.clone());
         train(trainer.clone()).unwrap().save(folder.path("alone")).unwrap();
-        stopped_again_and_again(&trainer, &folder, train).save(folder.path("resumed")).unwrap();
+        stopped_again_and_again(&trainer, train).save(folder.path("resumed")).unwrap();
         assert!(
             std::fs::read(folder.path("alone")).unwrap() == std::fs::read(folder.path("resumed")).unwrap()
         );

@@ -17,7 +17,7 @@ fn length(values: &[f32]) -> f32 {
 #[test]
 fn a_vector_is_the_input_row_and_a_share_of_the_output_row_less_their_mean() {
     let (folder, text) = (Folder::new(), sample::lines(1000));
-    for (arch, share) in [(Arch::SkipGram, 0.125), (Arch::Cbow, 1.0)] {
+    for (arch, share, centring) in [(Arch::SkipGram, 0.0, 0.6), (Arch::Cbow, 1.0, 1.0)] {
         train(Trainer::new().arch(arch), &text).save(folder.path("model")).unwrap();
         let model = Embeddings::open(folder.path("model")).unwrap();
         let raw = train(Trainer::new().arch(arch).raw_vectors(true), &text);
@@ -28,7 +28,7 @@ fn a_vector_is_the_input_row_and_a_share_of_the_output_row_less_their_mean() {
         );
         for (at, found) in model.vectors().iter().enumerate() {
             let mean = sums[at % 16..].iter().step_by(16).sum::<f32>() / model.len() as f32;
-            assert!((found - (sums[at] - mean)).abs() < 1e-5);
+            assert!((found - (sums[at] - centring * mean)).abs() < 1e-5);
         }
     }
 }
@@ -43,9 +43,9 @@ fn decay_shrinks_the_rows_by_e_to_its_power_and_its_default_follows_the_rate() {
     let folder = Folder::new();
     folder.write("text", sample::lines(100));
     for (flags, lr, decay) in [
-        ("", 0.05, 2.0),
-        (" --lr 0.025", 0.025, 1.0),
-        (" --lr 0.1", 0.1, 2.0),
+        ("", 0.035, 0.3),
+        (" --lr 0.0175", 0.0175, 0.15),
+        (" --lr 0.1", 0.1, 0.3),
         (" --init text.w2v -o next", 0.025, 0.0),
     ] {
         folder.run(&format!("train text --dim 4{flags}"), 0);
@@ -63,10 +63,9 @@ fn under_init_an_absent_or_frozen_word_keeps_its_bits() {
     for mode in ["--raw-vectors", "--arch cbow", "--position-weights", "--subwords 3-4"] {
         folder.run(&format!("train text {QUICK} {mode}"), 0);
         let more = format!("train more {QUICK} {mode} --init text.w2v");
-        assert_says(
-            folder.run(&format!("{more} --decay 2 --checkpoint state"), 0).1,
-            &["--decay is ignored"],
-        );
+        assert_says(folder.run(&format!("{more} --decay 2"), 2).1, &["--decay", "leave it out"]);
+        folder.write("state", "");
+        folder.run(&format!("{more} --checkpoint state"), 0);
         let old = open("text.w2v");
         for new in [open("more.w2v"), open("state")] {
             assert!(old.get("violin") == new.get("violin") && old.get("king") != new.get("king"), "{mode}");

@@ -1,5 +1,6 @@
 //! Quality on real text. These need `W2V_DATA`, a folder with `wiki8.xz` and `eval/`.
 
+use std::io::Read;
 use std::path::PathBuf;
 
 use crate::folder::Folder;
@@ -50,4 +51,22 @@ fn wiki8_reaches_the_quality_floors() {
         }
     }
     assert!(misses.is_empty(), "under their floors: {misses:?}");
+}
+
+/// A corpus of 160,000 words, and one of a million.
+#[test]
+#[ignore = "needs real data"]
+fn small_corpora_reach_their_floors_with_no_flags() {
+    let folder = Folder::new();
+    let wiki8 = std::fs::File::open(data("wiki8.xz")).unwrap();
+    let start = std::io::read_to_string(liblzma::read::XzDecoder::new(wiki8).take(7_000_000)).unwrap();
+    let million = Vec::from_iter(start.split_whitespace().take(1_000_000)).join(" ");
+    for (corpus, floor) in [(data("raw/en.txt"), 0.50), (folder.write("million", million), 0.62)] {
+        folder.command("train -o model --device cpu").arg(&corpus).assert().success();
+        let model = w2v::Embeddings::open(folder.path("model")).unwrap();
+        let pairs = w2v::WordPairs::open(data("eval/wordsim353.tsv"), w2v::Decoding::default()).unwrap();
+        let found = pairs.evaluate(&model).spearman.unwrap();
+        println!("{}: WordSim-353 {found:.3}", corpus.display());
+        assert!(found >= floor);
+    }
 }

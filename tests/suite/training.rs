@@ -216,3 +216,21 @@ fn rayon_s_global_pool_is_never_started() {
     Embeddings::open(folder.path("vectors.txt")).unwrap();
     assert!(rayon::ThreadPoolBuilder::new().num_threads(1).build_global().is_ok());
 }
+
+#[test]
+fn a_small_corpus_is_learnt_with_no_flags_and_the_run_says_what_it_chose() {
+    // 40 words in five groups, each named by its first letter.
+    let pick = |at: u64| xxhash_rust::xxh3::xxh3_64(&at.to_le_bytes()) % 8;
+    let line = |n: u64| {
+        (0..8)
+            .map(|at| format!("{}{} ", ["a", "b", "c", "d", "e"][n as usize % 5], pick(8 * n + at)))
+            .collect::<String>()
+    };
+    let folder = Folder::new();
+    folder.write("text", Vec::from_iter((0..600).map(line)).join("\n"));
+    let (_, said) = folder.run("train text", 0);
+    assert!(said.contains("--epochs 40 for a corpus of this size") && !said.contains("warning"), "{said}");
+    let (found, _) = folder.run("similar text.w2v --all -k 7", 0);
+    let pairs = found.lines().map(|line| line.split('\t').map(|word| &word[..1]).collect::<Vec<_>>());
+    assert_eq!(pairs.filter(|cells| cells[0] == cells[1]).count(), 280);
+}

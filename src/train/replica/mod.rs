@@ -22,6 +22,7 @@ use super::input::Input;
 use super::layout::Layout;
 use super::schedule::{Schedule, shrinkage};
 use super::settings::Settings;
+use super::vocabulary::Inherited;
 use crate::aggregate::{LossSum, RowNumbers, Weights, changes, draws};
 use crate::error::{Error, Result};
 use crate::matrix::Matrix;
@@ -79,16 +80,18 @@ impl Replica {
     /// every part of the words.
     pub fn new(shard: Shard, sums: &[&[u8]], cluster: Cluster) -> Result<Self> {
         let Shard { trainer, settings, run, mut file } = shard;
-        let (checkpoints, settings) = Checkpoints::open(&trainer, settings, &run)?;
-        let (init, metadata) = (trainer.init.as_deref(), settings.metadata(file.tokenizer, false));
-        checkpoints.check_settings(&metadata)?;
+        let checkpoints = Checkpoints::open(&trainer)?;
+        let init = Inherited::of(&trainer, &checkpoints);
+        let metadata = settings.metadata(file.tokenizer, false);
+        checkpoints.check_settings(&metadata, settings.adjustable)?;
         let _gpu = GpuWarmUp::start(run.options.device, settings.dim)?;
 
         file.add_holdout(&trainer.holdout, &run)?;
         file.count = cluster.tokens;
         let input = Input::with_counts(file, Some(exchange::gather(sums)?), &settings, init, &run)?;
         let idle = input.check_has_context("the corpus").err().map(|cause| cause.to_string());
-        let layout = Layout::new(input, settings.clone(), metadata, trainer.init.clone(), &run)?;
+        let layout = Layout::new(input, settings, metadata, trainer.init.clone(), &run)?;
+        let settings = layout.settings.clone();
         // No worker sees all the ids, so the counts alone tell corpora apart.
         let mut start = checkpoints.starting_point(&layout, &[], &run)?;
         start.checkpoint.take_if(|_| cluster.worker > 0);

@@ -11,7 +11,7 @@ use crate::train::events::WordRun;
 use crate::train::options::Trainer;
 use crate::train::phrases;
 use crate::train::settings::Settings;
-use crate::train::tokens::TokenFile;
+use crate::train::tokens::{TokenFile, default_tokenizer};
 use crate::train::vocabulary::is_known;
 use crate::vocab::count::{PART_MEMORY, Selection};
 use crate::vocab::exchange;
@@ -35,9 +35,9 @@ impl Shard {
             ));
         }
         check_device(trainer.run.device)?;
-        let theirs = tokenizer_of(&trainer.resume).or(init.and_then(|model| model.metadata.tokenizer));
+        let theirs = tokenizer_of(&trainer).or(init.and_then(|model| model.metadata.tokenizer));
         let tokenizer =
-            tokenizer.or(init.and_then(|model| model.tokenizer())).unwrap_or_default().in_version_of(theirs);
+            tokenizer.unwrap_or_else(|| default_tokenizer(init).latest_version()).in_version_of(theirs);
         let (run, file) = (Run::new(&trainer.run)?, TokenFile::new(&trainer.temp_dir, tokenizer)?);
         Ok(Self { trainer, settings, run, file })
     }
