@@ -360,12 +360,13 @@ fn a_corpus_with_nothing_to_learn_is_refused_with_its_counts() {
 }
 
 #[test]
-fn a_small_corpus_trains_with_a_warning_that_suggests_settings() {
+fn a_small_corpus_gets_a_warning_only_where_flags_keep_it_from_learning() {
     let folder = Folder::new();
     folder.write("small", sample::lines(100));
+    assert_eq!(folder.run("train small --quiet", 0).1, "");
     assert_says(
-        folder.run("train small --quiet", 0).1,
-        &["warning", "too small", "--epochs 50", "--sample 0"],
+        folder.run("train small --quiet --epochs 2", 0).1,
+        &["warning", "too small", "leave out --epochs"],
     );
     assert!(folder.path("small.w2v").exists());
 }

@@ -212,8 +212,19 @@ fn a_refresh_takes_the_old_settings_and_keeps_what_the_day_lacks() {
     assert_eq!(output_row("day.w2v"), output_row("log.w2v"));
 
     folder.write("text.txt", "a0 a1 a2\n".repeat(9));
-    let warnings = folder.run("train text.txt --init log.w2v --negative 3 --epochs 1", 0).1;
-    assert_says(warnings, &["give --arch cbow --window 7 --sample 0.0 --ns-exponent", "`w2v items train`"]);
+    folder.run("train text.txt --init log.w2v --negative 3 --epochs 1", 0);
+    let settings = folder.json("info text.w2v")["training"].clone();
+    assert!(settings["arch"] == "cbow" && settings["window"] == 7 && settings["negative"] == 3, "{settings}");
+}
+
+#[test]
+fn a_refresh_adds_a_slow_seller_after_the_old_items() {
+    let folder = trained();
+    folder.write("day.csv", table(&["1,a0", "1,banjo", "2,a1", "2,banjo"].map(String::from)));
+    folder.run("items train day.csv --init log.w2v", 0);
+    assert!(open(&folder, "day.w2v").words().eq(open(&folder, "log.w2v").words().chain(["banjo"])));
+    folder.run("items train day.csv --init log.w2v --min-count 5", 0);
+    assert_eq!(open(&folder, "day.w2v").index("banjo"), None);
 }
 
 #[test]
