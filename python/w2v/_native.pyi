@@ -158,8 +158,7 @@ class Stream:
         self,
         tables: object,
         keywords: _Keywords,
-        first: int,
-        rates: list[tuple[float, float]],
+        schedule: object,
         progress: _Progress,
     ) -> Report: ...
 

@@ -136,6 +136,15 @@ struct Tables<'py> {
     trains_words: bool,
 }
 
+/// `w2v.gensim._schedule.Schedule`.
+#[derive(FromPyObject)]
+struct Schedule {
+    first: usize,
+    rates: Vec<(f64, f64)>,
+    lowest_rate: f64,
+    step: f64,
+}
+
 fn lists_of((lengths, items): &Ragged) -> PyResult<Lists> {
     let (mut lists, mut rest) = (Lists::new(), items.as_slice()?);
     for &length in lengths.as_slice()? {
@@ -177,14 +186,13 @@ impl Stream {
         self.0.0.all() == other.0.0.all()
     }
 
-    /// Trains the arrays of `tables` in place, from the epoch `first` on, for as many epochs as there are `rates`.
+    /// Trains the arrays of `tables` in place, for the epochs of `schedule`.
     /// Ctrl-C leaves them as far as they have come, and any other failure as they were.
     fn train<'py>(
         &self,
         mut tables: Tables<'py>,
         keywords: Keywords,
-        first: usize,
-        rates: Vec<(f64, f64)>,
+        schedule: Schedule,
         progress: &Bound<'py, PyAny>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let mut job: WordJob = parse(&keywords)?;
@@ -197,16 +205,17 @@ impl Stream {
         let (paths, subwords, tags, trains_words) = (paths?, subwords?, tags?, tables.trains_words);
         let (keep, frozen) = (tables.keep.to_vec()?, tables.frozen.to_vec()?);
         let noise = tables.noise.as_ref().map(|noise| noise.to_vec()).transpose()?;
+        let Schedule { first, rates, lowest_rate, step } = schedule;
 
         let facts = train(progress, move |watcher| {
             watcher.watch_vectors(&mut trainer.run);
             let (ids, counts) = &*stream;
             let model =
                 ForeignModel { ids, counts, keep, noise, paths, subwords, tags, trains_words, frozen };
-            let outcome = model.train(&trainer, weights, &Epochs { first, rates })?;
+            let outcome = model.train(&trainer, weights, &Epochs { first, rates, lowest_rate, step })?;
             _ = sender.send(outcome.weights);
             Ok(json!({
-                "losses": outcome.losses, "centres": outcome.centres, "rate_factor": outcome.rate_factor,
+                "losses": outcome.losses, "centres": outcome.centres, "passes": outcome.passes,
                 "output_share": outcome.output_share, "device": outcome.device,
             }))
         });

@@ -17,6 +17,12 @@ use crate::vocab::ids::Ids;
 use crate::vocab::lists::Lists;
 use crate::vocab::sampler::Sampler;
 
+/// An epoch may be run several times at a fraction of its rate, but no more often than this.
+const MAX_PASSES: f64 = 4.0;
+
+/// A run with fewer centres than this has time for more passes.
+const SHORT_RUN: f64 = 400_000.0;
+
 /// What stands in for a [`Layout`](super::layout::Layout). Each table means what it does in a [`Job`].
 pub(crate) struct ForeignModel<'a> {
     pub ids: &'a Ids,
@@ -37,8 +43,24 @@ pub(crate) struct ForeignModel<'a> {
 pub(crate) struct Epochs {
     /// How many came before them.
     pub first: usize,
-    /// Each one's learning rate at its start and at its end.
+    /// Each one's learning rate at its start, and how far that falls by its end if `lowest_rate` does not stop it.
     pub rates: Vec<(f64, f64)>,
+    pub lowest_rate: f64,
+    /// The rate falls in steps, each of which lasts this share of an epoch.
+    pub step: f64,
+}
+
+impl Epochs {
+    /// The mean learning rate over this `part` of an epoch, which goes from 0 to 1.
+    fn rate(&self, epoch: usize, part: Range<f64>) -> f64 {
+        const POINTS: u32 = 16;
+        let (start, fall) = self.rates[epoch - self.first];
+        let rate_at = |point: u32| {
+            let done = part.start + (part.end - part.start) * (f64::from(point) + 0.5) / f64::from(POINTS);
+            (start - fall * (done / self.step).floor() * self.step).max(self.lowest_rate)
+        };
+        (0..POINTS).map(rate_at).sum::<f64>() / f64::from(POINTS)
+    }
 }
 
 pub(crate) struct Outcome {
@@ -48,11 +70,24 @@ pub(crate) struct Outcome {
     pub losses: Vec<f64>,
     /// How many tokens an epoch is expected to keep.
     pub centres: f64,
-    /// What the rates were multiplied by, to keep training stable.
-    pub rate_factor: f64,
+    /// How often each epoch was run, with its rates divided by as much.
+    pub passes: usize,
     /// How much of a word's output row our own finishing would add to its vector.
     pub output_share: f32,
     pub device: String,
+}
+
+/// Into how many passes each of so many `epochs` is divided, where the highest rate is `rate`.
+fn passes(job: &Job, epochs: u32, rate: f64) -> Result<usize> {
+    let rate = rate.max(f64::MIN_POSITIVE);
+    let stable = (rate / stable_rate(job, rate).0).ceil();
+    if stable > MAX_PASSES {
+        return Err(Error::new(ErrorKind::Diverged, format!("training would diverge at a rate of {rate}")));
+    }
+    // The inputs of a window share their negatives, which adds noise. Each pass draws its own, and so averages it out.
+    let shares_negatives = job.negatives.is_some() && !job.cbow && job.window > 0;
+    let affordable = SHORT_RUN / (job.centres() * f64::from(epochs)).max(1.0);
+    Ok(if shares_negatives { affordable.min(MAX_PASSES).max(stable) } else { stable } as usize)
 }
 
 impl ForeignModel<'_> {
@@ -62,38 +97,40 @@ impl ForeignModel<'_> {
         self.check(&weights)?;
         let sampler = self.noise.as_ref().map(|noise| Sampler::new(noise, 1.0));
         let (job, spans) = (self.job(&settings, sampler.as_ref()), self.spans());
-        let highest =
-            epochs.rates.iter().fold(f64::MIN_POSITIVE, |most, rates| most.max(rates.0).max(rates.1));
-        let (stable, warning) = stable_rate(&job, highest);
-        run.warn(warning);
-        let (centres, rate_factor) = (job.centres(), stable / highest);
+        let highest = epochs.rates.iter().fold(epochs.lowest_rate, |most, rates| most.max(rates.0));
+        let passes = passes(&job, settings.epochs, highest)?;
+        // From here on, each pass counts as an epoch.
+        let settings = Settings { epochs: settings.epochs.saturating_mul(passes as u32), ..settings };
+        let centres = job.centres();
         let all_centres = centres * f64::from(settings.epochs);
         let (mut engine, placement) =
             engine::choose((job, spans.len()), &settings, weights, all_centres, &run)?;
 
         // The decay of earlier epochs is in the weights already.
-        let decayed = |epochs: f64| shrinkage(&settings, epochs / f64::from(settings.epochs));
-        let (earlier, mut scale, mut losses) = (decayed(epochs.first as f64), 1.0, Vec::new());
-        let mut train_epoch = |engine: &mut dyn Engine, epoch: usize, (start, end): (f64, f64)| {
-            let (schedule, mut loss) = (Schedule::new(&spans, &settings, 0.0, epoch), 0.0);
+        let decayed = |passes: f64| shrinkage(&settings, passes / f64::from(settings.epochs));
+        let (earlier, mut scale, mut losses) = (decayed((epochs.first * passes) as f64), 1.0, Vec::new());
+        let mut train_pass = |engine: &mut dyn Engine, pass: usize| {
+            let (schedule, mut loss) = (Schedule::new(&spans, &settings, 0.0, pass), 0.0);
+            let done = |place| ((pass % passes) as f64 + place as f64 / spans.len() as f64) / passes as f64;
             for first in (0..spans.len()).step_by(engine.batch_size()) {
                 run.check_cancelled()?;
                 let places = first..spans.len().min(first + engine.batch_size());
                 let mut batch = schedule.batch(places.clone());
                 for (aggregate, place) in batch.iter_mut().zip(places.clone()) {
-                    aggregate.rate =
-                        (rate_factor * (start + (end - start) * place as f64 / spans.len() as f64)) as f32;
+                    let rate = epochs.rate(pass / passes, done(place)..done(place + 1));
+                    aggregate.rate = (rate / passes as f64) as f32;
                     aggregate.score_scale /= earlier * earlier;
                 }
                 loss += check_loss(engine.run(&batch)?, &job, &settings)?.loss;
-                scale = decayed(epoch as f64 + places.end as f64 / spans.len() as f64) / earlier;
+                scale = decayed(pass as f64 + places.end as f64 / spans.len() as f64) / earlier;
             }
             Ok::<_, Error>(loss)
         };
-        for (epoch, &rates) in (epochs.first..).zip(&epochs.rates) {
-            match train_epoch(&mut *engine, epoch, rates) {
+        for epoch in epochs.first..epochs.first + epochs.rates.len() {
+            let own_passes = epoch * passes..(epoch + 1) * passes;
+            match own_passes.map(|pass| train_pass(&mut *engine, pass)).sum::<Result<f64>>() {
                 Err(error) if error.kind() == ErrorKind::Cancelled => break,
-                loss => losses.push(loss?),
+                loss => losses.push(loss? / passes as f64),
             }
         }
 
@@ -108,7 +145,7 @@ impl ForeignModel<'_> {
                 .for_each(|value| *value *= scale);
         }
         let (output_share, device) = (settings.tuning().output_share, placement.description);
-        Ok(Outcome { weights, losses, centres, rate_factor, output_share, device })
+        Ok(Outcome { weights, losses, centres, passes, output_share, device })
     }
 
     fn job<'a>(&'a self, settings: &Settings, sampler: Option<&'a Sampler>) -> Job<'a> {

@@ -45,6 +45,99 @@ def test_a_list_and_a_file_learn_the_same_vectors(sentences, engine_only, option
     assert not np.array_equal(model.wv.vectors, Word2Vec(sentences, seed=2, **SMALL, **options).wv.vectors)
 
 
+def clusters(seed, tokens, count, size, length):
+    """Sentences that each draw from one of `count` clusters of `size` words. A word's cluster is its first letter."""
+    draw = np.random.default_rng(seed)
+    return [
+        [f"{chr(97 + cluster)}{word}" for word in draw.integers(size, size=length)]
+        for cluster in draw.integers(count, size=tokens // length)
+    ]
+
+
+def test_a_small_corpus_teaches_as_much_as_in_gensim():
+    def right_neighbours(kind, seed):
+        wv = kind(clusters(seed, 5000, 10, 50, 10), sg=1, seed=seed).wv
+        return np.mean([wv.most_similar(word, topn=1)[0][0][0] == word[0] for word in wv.index_to_key])
+
+    ours, theirs = (
+        np.mean([right_neighbours(kind, seed) for seed in range(3)]) for kind in (Word2Vec, models.Word2Vec)
+    )
+    assert 0.7 < theirs < 0.95 and ours > theirs - 0.03
+
+
+@pytest.mark.parametrize("batch_words", [20_000, 2500])
+@pytest.mark.parametrize("share", [0.1, 1, 10])
+@pytest.mark.parametrize(("total", "size"), [("total_examples", 2000), ("total_words", 20_000)])
+def test_the_rates_add_up_to_gensim_s_whatever_total_is_given(total, size, share, batch_words):
+    def moved(kind):
+        """With equal input rows that are locked, the output rows move in proportion to the sum of the rates."""
+        model = kind(**SMALL, alpha=1e-4, min_alpha=1e-6, batch_words=batch_words)
+        model.build_vocab(corpus)
+        model.wv.vectors[:], model.wv.vectors_lockf[:] = 0.01, 0
+        model.train(corpus, epochs=2, **{total: int(size * share)})
+        return model.syn1neg.sum()
+
+    corpus = clusters(1, 20_000, 10, 20, 10)
+    assert moved(Word2Vec) == pytest.approx(moved(models.Word2Vec), rel=0.03)
+
+
+def test_a_rate_that_one_pass_cannot_bear_is_spread_over_several(engine_only, caplog):
+    corpus = [["common"] * 9 + words for words in clusters(1, 200, 2, 3, 1)]
+    with caplog.at_level("INFO", "w2v"):
+        model = Word2Vec(corpus, negative=10, alpha=0.025, **SMALL)
+    assert "passes in an epoch: 4" in caplog.text and model.predict_output_word(["common"])[0][0] == "common"
+
+
+@pytest.mark.parametrize("options", [{}, {"sg": 1, "hs": 1}])
+@pytest.mark.parametrize("kind", [Word2Vec, FastText])
+def test_training_goes_on_after_vectors_are_added(sentences, engine_only, kind, options):
+    options = SMALL | options | {"sample": 0.1} | ({"bucket": 99_999} if kind is FastText else {})
+    model, given = kind(sentences[:200], **options), np.linspace(-1, 1, 48, dtype=np.float32).reshape(2, 24)
+    with pytest.warns(UserWarning, match="Adding single vectors"):
+        model.wv.add_vector("ж", given[0])
+    model.wv.add_vectors(["щ"], given[1:])
+    corpus, king = [["ж", *words, "щ"] for words in sentences[:200]], model.wv["king"].copy()
+    train(model, corpus)
+    np.testing.assert_allclose(model.wv["ж", "щ"], given, atol=1e-5)
+    assert not np.array_equal(model.wv["king"], king)
+    model.build_vocab(corpus, update=True)
+    train(model, corpus)
+    assert np.abs(model.wv["ж", "щ"] - given).max(axis=1).min() > 1e-3
+
+
+@pytest.mark.parametrize("dm", [0, 1])
+def test_a_repeated_tag_counts_each_time(dm):
+    def moved(kind):
+        model = kind(**SMALL, dm=dm, alpha=1e-4)
+        model.build_vocab(documents)
+        model.syn1neg[:], before = 0.01, model.dv.vectors.copy()
+        train(model, documents)
+        return (model.dv.vectors - before).sum(axis=1)
+
+    documents = [TaggedDocument(words, ["once", *["thrice"] * 3]) for words in clusters(1, 1000, 10, 10, 10)]
+    once, thrice = moved(Doc2Vec)
+    assert thrice == pytest.approx(3 * once, rel=0.01)
+    assert [once, thrice] == pytest.approx(moved(models.Doc2Vec), rel=0.05)
+
+
+def test_doc2vec_applies_dm_mean_and_trim_rule(sentences):
+    def rule(word, count, min_count):
+        return utils.RULE_DISCARD if word == "king" else utils.RULE_DEFAULT
+
+    documents = [TaggedDocument(words, [number]) for number, words in enumerate(sentences[:200])]
+    assert "king" in Doc2Vec(documents, **SMALL).wv
+    assert "king" not in Doc2Vec(documents, trim_rule=rule, **SMALL).wv
+    with pytest.warns(w2v.W2vWarning, match="gensim trains"):
+        summed = Doc2Vec(documents, dm_mean=0, **SMALL)
+    assert np.array_equal(summed.dv.vectors, models.Doc2Vec(documents, cbow_mean=0, **SMALL).dv.vectors)
+    for kind in (Word2Vec, FastText, Doc2Vec):
+        with pytest.raises(w2v.SettingError, match="give the rule to build_vocab"):
+            kind(trim_rule=rule)
+    model = Doc2Vec()
+    model.build_vocab(documents, trim_rule=rule)
+    assert "king" not in model.wv
+
+
 def test_the_vocabulary_and_its_tables_are_gensim_s(sentences, tmp_path):
     def rule(word, count, min_count):
         return utils.RULE_DISCARD if word == "king" else utils.RULE_DEFAULT
@@ -147,8 +240,17 @@ def test_an_iterable_is_read_until_two_passes_are_the_same(sentences, engine_onl
         corpus = Corpus(step)
         Word2Vec(corpus, **SMALL | {"epochs": 4})
         assert corpus.passes == passes
-    with pytest.warns(w2v.W2vWarning, match="gave no sentence"):
-        Word2Vec(iter(sentences[:300]), **SMALL)
+
+
+def test_an_iterator_serves_every_epoch_and_a_used_up_one_is_refused(sentences):
+    corpus = sentences[:300]
+    model = Word2Vec(iter(corpus), **SMALL)
+    assert np.array_equal(model.wv.vectors, Word2Vec(collections.deque(corpus), **SMALL).wv.vectors)
+    with pytest.raises(w2v.InputError, match="gave no sentence.*give a list"):
+        model.train(iter(()), total_examples=len(corpus), epochs=1)
+    with pytest.warns(w2v.W2vWarning, match="gensim trains"), pytest.raises(w2v.InputError, match="a list"):
+        Word2Vec(iter(corpus), cbow_mean=0, **SMALL)
+    assert train(model, []) == (0, 0)
 
 
 def test_the_constructor_gives_what_build_vocab_and_train_give(sentences, engine_only):
@@ -216,12 +318,12 @@ def test_what_the_engine_lacks_is_trained_by_gensim_with_one_warning(sentences):
         train(model, corpus)
     with pytest.warns(w2v.W2vWarning, match="alpha"):
         Word2Vec(corpus, sg=1, alpha=50, **SMALL)
-    with pytest.warns(w2v.W2vWarning, match="dm_mean"):
-        Doc2Vec(dm_mean=0)
     for wrong in [
         {"device": "tpu"},
         {"decay": -1},
         {"workers": -1},
+        {"decay": 1, "cbow_mean": 0},
+        {"raw_vectors": False, "cbow_mean": 0},
         {"raw_vectors": False, "hs": 1, "negative": 0},
     ]:
         with pytest.raises(w2v.SettingError, match=next(iter(wrong))):

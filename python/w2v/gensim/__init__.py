@@ -24,10 +24,10 @@ except ModuleNotFoundError as error:
         "w2v.gensim needs gensim: pip install 'w2v[gensim]'", name=error.name
     ) from error
 
-from .._progress import warn
+from ..errors import SettingError
 from . import _finishing
 from ._corpus import Counted, Text, as_tagged, peek_for_strings
-from ._run import Run, check_keywords
+from ._run import Run, check_keywords, refuse_used_up
 from ._subwords import adjusting_quickly
 
 if TYPE_CHECKING:
@@ -58,12 +58,21 @@ class Word2Vec(_Word2Vec):  # type: ignore[misc]
     ) -> None:
         self.device, self.decay, self.raw_vectors = device, decay, raw_vectors
         check_keywords(self)
+        given = self._by_name(args, kwargs)
+        has_corpus = any(given.get(name) is not None for name in ("sentences", "documents", "corpus_file"))
+        if given.get("trim_rule") is not None and not has_corpus:
+            raise SettingError("a model does not keep its trim_rule; give the rule to build_vocab")
         # The constructor counts a corpus and then trains on it, so it keeps what it has read from one to the other.
         self._counted: Counted | None = None
         try:
             super().__init__(*args, **kwargs)
         finally:
             self.__dict__.pop("_counted", None)
+
+    @classmethod
+    def _by_name(cls, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+        """The constructor's arguments."""
+        return dict(zip(inspect.signature(cls._gensim_class).parameters, args, strict=False)) | kwargs
 
     def scan_vocab(
         self, corpus_iterable: Any = None, corpus_file: Any = None, *args: Any, **kwargs: Any
@@ -105,7 +114,11 @@ class Word2Vec(_Word2Vec):  # type: ignore[misc]
 
     def _train_epoch(self, corpus: Any, w2v_run: Run | None = None, **options: Any) -> Any:
         totals = w2v_run and w2v_run.epoch(corpus, None, **options)
-        return totals or super()._train_epoch(corpus, **options)
+        if not totals:
+            totals = super()._train_epoch(corpus, **options)
+            if w2v_run and not totals[2]:
+                refuse_used_up(Text.of(corpus, None, isinstance(self, models.Doc2Vec)), options)
+        return totals
 
     def _train_epoch_corpusfile(self, path: Any, w2v_run: Run | None = None, **options: Any) -> Any:
         totals = w2v_run and options["total_words"] and w2v_run.epoch(None, path, **options)
@@ -150,9 +163,18 @@ class Doc2Vec(Word2Vec, _Doc2Vec):  # type: ignore[misc]
     _gensim_class = models.Doc2Vec
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        given = dict(zip(inspect.signature(models.Doc2Vec).parameters, args, strict=False)) | kwargs
-        super().__init__(*args, **kwargs)
-        if given.get("dm_mean") == 0 and self.dm and self.cbow_mean and not self.dm_concat:
-            warn(["dm_mean=0 has no effect in gensim, and so none here; for the sum, give cbow_mean=0"])
-        if given.get("trim_rule") is not None:
-            warn(["Doc2Vec's trim_rule has no effect in gensim, and so none here; give it to build_vocab"])
+        # gensim's constructor documents `dm_mean` and `trim_rule`, and then loses both.
+        given = self._by_name(args, kwargs)
+        if given.get("dm_mean") is not None:
+            kwargs.setdefault("cbow_mean", given["dm_mean"])
+        self._trim_rule = given.get("trim_rule")
+        try:
+            super().__init__(*args, **kwargs)
+        finally:
+            vars(self).pop("_trim_rule", None)
+
+    def build_vocab(self, *args: Any, **kwargs: Any) -> None:
+        """gensim's `build_vocab`."""
+        if "_trim_rule" in vars(self):
+            kwargs["trim_rule"] = vars(self).pop("_trim_rule")
+        super().build_vocab(*args, **kwargs)

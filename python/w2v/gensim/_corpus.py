@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -27,10 +27,10 @@ class Counted:
     documents: Iterable[tuple[int, Any]]
     """Each document's length and tags, if the corpus has tags."""
 
-    def stream(self, wv: Any) -> _native.Stream:
-        """The corpus as rows of `wv`."""
+    def stream(self, wv: Any, words: int) -> _native.Stream:
+        """The corpus as rows of `wv`, without those after the first so many `words`."""
         rows = map(wv.key_to_index.get, self.words, itertools.repeat(-1))
-        return self.scan.stream(np.fromiter(rows, np.int64, len(self.words)), len(wv))
+        return self.scan.stream(np.fromiter(rows, np.int64, len(self.words)), words)
 
 
 @dataclass
@@ -59,6 +59,10 @@ class Text:
     def is_constant(self) -> bool:
         """Whether every pass is sure to be the same, unless a callback changes the corpus."""
         return self.path is not None or isinstance(self.iterable, list | tuple | np.ndarray)
+
+    def is_lazy(self) -> bool:
+        """Whether reading it may use it up."""
+        return self.path is None and not isinstance(self.iterable, Sized)
 
     def count(self, vocabulary: Iterable[Any] | None = None) -> Counted:
         """With a `vocabulary`, other words are not counted."""

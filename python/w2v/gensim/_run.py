@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import math
 import os
 import time
 from typing import Any
 
 import numpy as np
 from gensim.models import Doc2Vec
+from gensim.models.word2vec import MAX_WORDS_IN_BATCH
 
 from .. import _native
 from .._keywords import keywords_of
 from .._progress import Progress, log
 from .._training import Objects
-from ..errors import DivergedError, SettingError
+from ..errors import DivergedError, InputError, SettingError
 from . import _finishing
+from ._added import add_missing_rows, trainable_words
 from ._corpus import Counted, Text
+from ._schedule import Schedule
 from ._tables import Ragged, Tables, locks, tag_rows, word_rows
 
 MAX_NEGATIVES = 1000
@@ -38,6 +42,15 @@ def _refuse_unknown(options: dict[str, Any]) -> None:
     for name in sorted(options.keys() - EPOCH_OPTIONS):
         remedy = f"; set the model's {name}" if name in ("device", "decay", "raw_vectors") else ""
         raise TypeError(f"train() got an unexpected keyword argument {name!r}{remedy}")
+
+
+def refuse_used_up(text: Text, options: dict[str, Any]) -> None:
+    """For a pass that gave nothing. That is no fault in an empty list, or where the caller expects nothing."""
+    if text.is_lazy() and (options["total_examples"] or options["total_words"]):
+        raise InputError(
+            "the corpus gave no sentence, as an iterator does once it has been read; give a list, or an iterable "
+            "that can be run again"
+        )
 
 
 def _obstacle(model: Any) -> str | None:
@@ -87,14 +100,14 @@ class Run:
             _refuse_unknown(options)
             _finishing.undo(model)
         if not self.trained:
+            add_missing_rows(model)
             too_high = f"an alpha as high as {model.alpha} on this corpus"
             if obstacle := too_high if self.has_diverged else _obstacle(model):
-                has_keywords = model.decay or not model.raw_vectors or str(model.device).startswith("cuda")
-                unused = ", and device, decay and raw_vectors do not apply" if has_keywords else ""
-                self.progress.warn(f"w2v cannot train with {obstacle}, so gensim trains this model{unused}")
+                self._leave_to_gensim(obstacle)
                 return None
             try:
-                self._train(Text.of(iterable, path, isinstance(model, Doc2Vec)), cur_epoch, options)
+                text = Text.of(iterable, path, isinstance(model, Doc2Vec))
+                self._train(text, path is not None, cur_epoch, options)
             except DivergedError:
                 self.has_diverged = True
                 return self.epoch(iterable, path, cur_epoch, **options)
@@ -107,6 +120,19 @@ class Run:
         )
         return kept, words, 1
 
+    def _leave_to_gensim(self, obstacle: str) -> None:
+        model = self.model
+        keywords = {
+            "decay": model.decay,
+            "raw_vectors": not model.raw_vectors,
+            "device": str(model.device).startswith("cuda"),
+        }
+        if given := " and ".join(name for name, is_given in keywords.items() if is_given):
+            raise SettingError(
+                f"w2v cannot train with {obstacle}, and gensim cannot apply {given}; leave out {given}"
+            )
+        self.progress.warn(f"w2v cannot train with {obstacle}, so gensim trains this model")
+
     def _read(self, text: Text, has_callbacks: bool) -> _native.Stream:
         """An iterable may give other sentences on every pass, so it is read until two passes in a row are the same."""
         is_constant = text.path is not None or text.is_constant() and not has_callbacks
@@ -114,7 +140,10 @@ class Run:
             self._take(self.counted)
             self.counted, self.is_settled = None, is_constant
         if self.stream is None or not self.is_settled:
-            is_same = self._take(text.count(self.model.wv.key_to_index))
+            counted = text.count(self.model.wv.key_to_index)
+            # An iterator gives its sentences only once, so that pass serves every epoch.
+            is_used_up = self.stream is not None and not counted.scan.totals()[1] and text.is_lazy()
+            is_same = is_used_up or self._take(counted)
             self.is_settled = is_constant or is_same and not has_callbacks
         assert self.stream is not None
         return self.stream
@@ -122,12 +151,13 @@ class Run:
     def _take(self, counted: Counted) -> bool:
         """Keeps a pass, and says whether it is the same as the one before."""
         stream, tags = self.stream, self.tags
-        self.stream, self.totals = counted.stream(self.model.wv), counted.scan.totals()
+        self.stream = counted.stream(self.model.wv, trainable_words(self.model))
+        self.totals = counted.scan.totals()
         self.tags = tag_rows(self.model, counted.documents) if isinstance(self.model, Doc2Vec) else None
         same_tags = all(map(np.array_equal, tags or (), self.tags or ()))
         return stream is not None and stream.is_same_as(self.stream) and same_tags
 
-    def _train(self, text: Text, first: int, options: dict[str, Any]) -> None:
+    def _train(self, text: Text, is_file: bool, first: int, options: dict[str, Any]) -> None:
         model, began, has_callbacks = self.model, time.perf_counter(), bool(options["callbacks"])
         stream = self._read(text, has_callbacks)
         tables = Tables(model, self.tags)
@@ -137,28 +167,27 @@ class Run:
             )
         if not model.raw_vectors and not model.negative:
             raise SettingError("raw_vectors=False needs the output rows of negative sampling; leave it out")
-        (words, examples), total_examples = self.totals, options["total_examples"]
+        words, examples = self.totals
         if not examples:
-            self.progress.warn(
-                "the corpus gave no sentence; give a list, or an iterable that can be run again"
-            )
-        # As in gensim, the rate follows the totals that the caller has given.
-        pace = examples / total_examples if total_examples else words / (options["total_words"] or 1)
+            refuse_used_up(text, options)
         # Only the constructor can know an iterable to be settled in the first epoch, and it must give what `train` gives.
         is_alone = has_callbacks or not self.is_settled or first == 0 and not text.is_constant()
         epochs = range(first, first + 1 if is_alone else model.epochs)
-        rates = [(model._get_next_alpha(0.0, epoch), model._get_next_alpha(pace, epoch)) for epoch in epochs]
+        job_words = MAX_WORDS_IN_BATCH if is_file else model.batch_words
+        schedule = Schedule(model, epochs, words, examples, job_words, options)
         try:
-            facts = stream.train(tables, self._keywords(), first, rates, self.progress)
+            facts = stream.train(
+                tables, self._keywords(math.ceil(1 / schedule.step)), schedule, self.progress
+            )
         finally:
             tables.write_back(model)
-        log.info("trained on %s, at %.3g times alpha", facts["device"], facts["rate_factor"])
+        log.info("trained on %s; passes in an epoch: %d", facts["device"], facts["passes"])
         if not model.raw_vectors and epochs.stop == model.epochs:
             _finishing.finish(model, facts["output_share"])
         seconds = (time.perf_counter() - began) / len(epochs)
         self.trained = [(loss, round(facts["centres"]), seconds) for loss in facts["losses"]]
 
-    def _keywords(self) -> dict[str, str]:
+    def _keywords(self, jobs: int) -> dict[str, str]:
         model = self.model
         if model.workers < 1:
             raise SettingError(f"workers is {model.workers}, at which gensim trains nothing; use 1 or more")
@@ -174,7 +203,8 @@ class Run:
             "decay": model.decay or 0,
             "subwords": bool(getattr(model.wv, "bucket", 0)),
             "seed": int.from_bytes(model.random.bytes(8), "little"),
-            "threads": min(model.workers, cores or model.workers),
+            # As in gensim, a job is one thread's. Threads lose each other's updates to a small vocabulary.
+            "threads": min(model.workers, jobs, cores or model.workers),
             # One worker is how gensim's users ask for the same vectors on every run, which a GPU does not give.
             "device": "cpu" if model.device in ("auto", None) and model.workers == 1 else model.device,
         }

@@ -10,6 +10,7 @@ import numpy as np
 from gensim.models import Doc2Vec, FastText
 
 from ..errors import InputError
+from ._added import trainable_words
 from ._subwords import rows_of_words
 
 Ragged = tuple[Any, Any]
@@ -35,7 +36,7 @@ def _lengths(lists: Sequence[Any]) -> Any:
 def tag_rows(model: Any, documents: Iterable[tuple[int, Any]]) -> Ragged:
     """The input rows of each document's tags, which follow the words'."""
     dv, first = model.dv, len(model.wv)
-    rows = [dict.fromkeys(first + dv.get_index(tag) for tag in tags if tag in dv) for _, tags in documents]
+    rows = [[first + dv.get_index(tag) for tag in tags if tag in dv] for _, tags in documents]
     return _lengths(rows), np.fromiter(itertools.chain.from_iterable(rows), np.uint32)
 
 
@@ -43,25 +44,27 @@ class Tables:
     """The engine trains `inputs` and `outputs` in place. They are the model's own arrays, but for the n-grams' rows."""
 
     def __init__(self, model: Any, tags: Ragged | None) -> None:
-        wv, words = model.wv, len(model.wv)
+        wv, words = model.wv, trainable_words(model)
         self.inputs, self.outputs, self.tags = [word_rows(model)], [], tags
         self.trains_words = tags is None or bool(model.dm or model.dbow_words)
         self.keep = np.array(
-            wv.expandos["sample_int"] if model.sample else np.full(words, 2**32 - 1), np.uint32
+            wv.expandos["sample_int"][:words] if model.sample else np.full(words, 2**32 - 1), np.uint32
         )
         self.noise = self.paths = self.subwords = self._buckets = None
-        numbers = [np.arange(words)]
+        numbers = [np.arange(len(wv))]
         if model.negative:
-            self.outputs.append(model.syn1neg)
-            self.noise = np.diff(model.cum_table, prepend=0).astype(np.uint64)
+            self.outputs.append(model.syn1neg[:words])
+            # A word that was added after the table was made is never drawn.
+            self.noise = np.zeros(words, np.uint64)
+            self.noise[: len(model.cum_table)] = np.diff(model.cum_table[:words], prepend=0)
         if model.hs:
             # gensim numbers the tree's nodes up to the root, and the engine down from it.
             self.outputs.append(model.syn1[words - 2 :: -1])
             nodes, branches = (
-                np.concatenate(wv.expandos[name]).astype(np.int64) for name in ("point", "code")
+                np.concatenate(wv.expandos[name][:words]).astype(np.int64) for name in ("point", "code")
             )
             self.paths = (
-                _lengths(wv.expandos["point"]),
+                _lengths(wv.expandos["point"][:words]),
                 ((words - 2 - nodes) << 1 | branches).astype(np.uint32),
             )
         if tags is not None:
@@ -69,7 +72,7 @@ class Tables:
             numbers.append(np.arange(len(model.dv.vectors)))
         elif isinstance(model, FastText) and wv.bucket:
             self._buckets, lengths, rows = rows_of_words(wv)
-            self.subwords = lengths, rows
+            self.subwords = lengths[:words], rows[: lengths[:words].sum()]
             self.inputs.append(wv.vectors_ngrams[self._buckets])
             numbers.append(self._buckets)
         trained = self.inputs + self.outputs + ([] if self._buckets is None else [wv.vectors_ngrams])
