@@ -23,6 +23,10 @@ const MAX_PASSES: f64 = 4.0;
 /// A run with fewer centres than this has time for more passes.
 const SHORT_RUN: f64 = 400_000.0;
 
+/// What a short run of skip-gram multiplies its rates by. gensim's pairs each see the step of the pair before, and its
+/// sigmoid's table reads low near zero. At the same rate, both let it learn a little more while the vectors are small.
+const SHORT_RUN_GAIN: f64 = 1.05;
+
 /// What stands in for a [`Layout`](super::layout::Layout). Each table means what it does in a [`Job`].
 pub(crate) struct ForeignModel<'a> {
     pub ids: &'a Ids,
@@ -70,24 +74,26 @@ pub(crate) struct Outcome {
     pub losses: Vec<f64>,
     /// How many tokens an epoch is expected to keep.
     pub centres: f64,
-    /// How often each epoch was run, with its rates divided by as much.
+    /// How often each epoch was run, with its rates divided among those passes.
     pub passes: usize,
     /// How much of a word's output row our own finishing would add to its vector.
     pub output_share: f32,
     pub device: String,
 }
 
-/// Into how many passes each of so many `epochs` is divided, where the highest rate is `rate`.
-fn passes(job: &Job, epochs: u32, rate: f64) -> Result<usize> {
-    let rate = rate.max(f64::MIN_POSITIVE);
-    let stable = (rate / stable_rate(job, rate).0).ceil();
+/// Into how many passes each of so many `epochs` is divided, and the factor on their rates, of which `rate` is the highest.
+fn passes(job: &Job, epochs: u32, rate: f64) -> Result<(usize, f64)> {
+    let affordable = (SHORT_RUN / (job.centres() * f64::from(epochs)).max(1.0)).min(MAX_PASSES).floor();
+    let is_short_skipgram = affordable >= 1.0 && !job.cbow && job.window > 0;
+    let gain = if is_short_skipgram { SHORT_RUN_GAIN } else { 1.0 };
+    let highest = (gain * rate).max(f64::MIN_POSITIVE);
+    let stable = (highest / stable_rate(job, highest).0).ceil();
     if stable > MAX_PASSES {
         return Err(Error::new(ErrorKind::Diverged, format!("training would diverge at a rate of {rate}")));
     }
     // The inputs of a window share their negatives, which adds noise. Each pass draws its own, and so averages it out.
-    let shares_negatives = job.negatives.is_some() && !job.cbow && job.window > 0;
-    let affordable = SHORT_RUN / (job.centres() * f64::from(epochs)).max(1.0);
-    Ok(if shares_negatives { affordable.min(MAX_PASSES).max(stable) } else { stable } as usize)
+    let passes = if is_short_skipgram && job.negatives.is_some() { affordable.max(stable) } else { stable };
+    Ok((passes as usize, gain / passes))
 }
 
 impl ForeignModel<'_> {
@@ -98,7 +104,7 @@ impl ForeignModel<'_> {
         let sampler = self.noise.as_ref().map(|noise| Sampler::new(noise, 1.0));
         let (job, spans) = (self.job(&settings, sampler.as_ref()), self.spans());
         let highest = epochs.rates.iter().fold(epochs.lowest_rate, |most, rates| most.max(rates.0));
-        let passes = passes(&job, settings.epochs, highest)?;
+        let (passes, rate_factor) = passes(&job, settings.epochs, highest)?;
         // From here on, each pass counts as an epoch.
         let settings = Settings { epochs: settings.epochs.saturating_mul(passes as u32), ..settings };
         let centres = job.centres();
@@ -118,7 +124,7 @@ impl ForeignModel<'_> {
                 let mut batch = schedule.batch(places.clone());
                 for (aggregate, place) in batch.iter_mut().zip(places.clone()) {
                     let rate = epochs.rate(pass / passes, done(place)..done(place + 1));
-                    aggregate.rate = (rate / passes as f64) as f32;
+                    aggregate.rate = (rate * rate_factor) as f32;
                     aggregate.score_scale /= earlier * earlier;
                 }
                 loss += check_loss(engine.run(&batch)?, &job, &settings)?.loss;

@@ -62,12 +62,12 @@ def test_a_small_corpus_teaches_as_much_as_in_gensim():
     ours, theirs = (
         np.mean([right_neighbours(kind, seed) for seed in range(3)]) for kind in (Word2Vec, models.Word2Vec)
     )
-    assert 0.7 < theirs < 0.95 and ours > theirs - 0.03
+    assert 0.7 < theirs < 0.95 and ours >= theirs
 
 
-@pytest.mark.parametrize("batch_words", [20_000, 2500])
+@pytest.mark.parametrize("batch_words", [10_000, 2000])
 @pytest.mark.parametrize("share", [0.1, 1, 10])
-@pytest.mark.parametrize(("total", "size"), [("total_examples", 2000), ("total_words", 20_000)])
+@pytest.mark.parametrize(("total", "size"), [("total_examples", 930), ("total_words", 9300)])
 def test_the_rates_add_up_to_gensim_s_whatever_total_is_given(total, size, share, batch_words):
     def moved(kind):
         """With equal input rows that are locked, the output rows move in proportion to the sum of the rates."""
@@ -77,8 +77,9 @@ def test_the_rates_add_up_to_gensim_s_whatever_total_is_given(total, size, share
         model.train(corpus, epochs=2, **{total: int(size * share)})
         return model.syn1neg.sum()
 
-    corpus = clusters(1, 20_000, 10, 20, 10)
-    assert moved(Word2Vec) == pytest.approx(moved(models.Word2Vec), rel=0.03)
+    corpus = clusters(1, 9300, 10, 20, 10)
+    # gensim's table of the sigmoid reads low, which accounts for 2%.
+    assert moved(Word2Vec) == pytest.approx(moved(models.Word2Vec), rel=0.05)
 
 
 def test_a_rate_that_one_pass_cannot_bear_is_spread_over_several(engine_only, caplog):

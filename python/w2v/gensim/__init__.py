@@ -171,10 +171,10 @@ class Doc2Vec(Word2Vec, _Doc2Vec):  # type: ignore[misc]
         try:
             super().__init__(*args, **kwargs)
         finally:
-            vars(self).pop("_trim_rule", None)
+            self.__dict__.pop("_trim_rule", None)
 
     def build_vocab(self, *args: Any, **kwargs: Any) -> None:
         """gensim's `build_vocab`."""
         if "_trim_rule" in vars(self):
-            kwargs["trim_rule"] = vars(self).pop("_trim_rule")
+            kwargs["trim_rule"] = self.__dict__.pop("_trim_rule")
         super().build_vocab(*args, **kwargs)
