@@ -1,5 +1,5 @@
 // What a training kernel is given, and the random choices that follow from it. The choices repeat
-// src/aggregate/draws.rs; src/aggregate/cuda/kernels.rs has the host's side of these types.
+// src/engines/aggregate/draws.rs; src/engines/aggregate/cuda/kernels.rs has the host's side of these types.
 #pragma once
 #include "warp.cuh"
 

@@ -1,4 +1,4 @@
-// The operations that the layers of src/nn are made of. src/nn/cuda launches them, and src/nn/cpu is their
+// The operations that the layers of src/engines/nn are made of. src/engines/nn/cuda launches them, and src/engines/nn/cpu is their
 // definition. No kernel uses an atomic, so a run repeats exactly.
 #include "attention.cuh"
 #include "losses.cuh"

@@ -1,4 +1,4 @@
-// Adam and SGD. One launch takes all parameters, one row a block. src/nn/cuda/optimizer.rs has the host's side.
+// Adam and SGD. One launch takes all parameters, one row a block. src/engines/nn/cuda/optimizer.rs has the host's side.
 #pragma once
 #include "rows.cuh"
 

@@ -1,5 +1,5 @@
 // Exact nearest neighbours in two steps: `score` rates every row for every query, and `top` finds each
-// query's best k. src/search/cuda.rs gives them the matrix a slice at a time.
+// query's best k. src/engines/search/cuda.rs gives them the matrix a slice at a time.
 #include "warp.cuh"
 
 enum Metric : u32 { COSINE, DOT, EUCLIDEAN, MANHATTAN };

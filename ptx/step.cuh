@@ -1,4 +1,4 @@
-// The step of src/aggregate/reference.rs for one centre, on one warp.
+// The step of src/engines/aggregate/reference.rs for one centre, on one warp.
 //
 // Lane `l` owns columns l, l + 32, ... of every row, so lanes exchange nothing but dot products. Targets
 // are taken six at a time: their rows are read once, meet every input of the window, and are written once.

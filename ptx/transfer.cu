@@ -1,5 +1,5 @@
 // Finds the rows of a matrix that training has changed, and packs or unpacks chosen rows, so that only those
-// travel between the host and the device. src/aggregate/cuda/matrix.rs runs these.
+// travel between the host and the device. src/engines/aggregate/cuda/matrix.rs runs these.
 #include "warp.cuh"
 
 // Appends to `changed` each row whose 64-bit checksum differs from the one in `checksums`, and stores the new

@@ -21,7 +21,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 SOURCES, TOOLS = ROOT / "ptx", ROOT / "target/cuda"
 
-# The compiler decides the PTX's ISA version, and so the oldest driver. src/device/cuda/card.rs states both limits.
+# The compiler decides the PTX's ISA version, and so the oldest driver. src/base/device/cuda/card.rs states both limits.
 PACKAGES = ["nvidia-cuda-nvrtc-cu11==11.8.89", "nvidia-cuda-nvcc-cu11==11.8.89", "nvidia-cuda-nvcc==13.0.88"]
 COMPILER = TOOLS / "nvidia/cuda_nvrtc/lib"
 OLD_ASSEMBLER, NEW_ASSEMBLER = TOOLS / "nvidia/cuda_nvcc/bin/ptxas", TOOLS / "nvidia/cu13/bin/ptxas"

@@ -31,55 +31,36 @@
 // Ray's part of training, and much else, is used by the Python package alone.
 #![cfg_attr(not(feature = "python"), allow(dead_code))]
 
-mod aggregate;
-mod array;
-pub mod classify;
+mod base;
+mod engines;
+mod frontends;
+mod models;
+mod tasks;
+mod text;
+mod train;
+
+pub use base::device::Device;
+pub use base::error::{Error, ErrorKind, Result};
+pub use engines::nn;
+pub use engines::search::{Method, Metric};
 #[cfg(feature = "cli")]
 #[doc(hidden)]
-pub mod cli;
-mod corpus;
-mod device;
-mod documents;
-mod error;
-mod eval;
-#[cfg(feature = "cli")]
-mod frontend;
-pub mod graph;
-pub mod items;
-pub mod matching;
-mod matrix;
-mod memory;
-mod model;
-pub mod nn;
-mod options;
-mod plot;
-#[cfg(feature = "python")]
-mod python;
-mod run;
-mod search;
-mod simd;
-mod terminal;
-mod threads;
-mod train;
-mod vocab;
-
-pub use corpus::{Corpus, Decoding, Document, DocumentFile, DocumentFormat, Tokenizer};
-pub use device::Device;
-pub use documents::{DocumentArch, DocumentModel, DocumentTrainer};
-pub use error::{Error, ErrorKind, Result};
-pub use eval::{Analogies, AnalogyScore, PairScore, WordPairs};
-pub use model::{Embeddings, ExportOptions, Format, Hit, OpenOptions, Query, SearchOptions, Weighting};
-pub use plot::{MapLayout, MapOptions, WordMap};
-pub use search::{Method, Metric};
+pub use frontends::cli;
+pub use models::{Embeddings, ExportOptions, Format, Hit, OpenOptions, Query, SearchOptions, Weighting};
+pub use tasks::documents::{DocumentArch, DocumentModel, DocumentTrainer};
+pub use tasks::eval::{Analogies, AnalogyScore, PairScore, WordPairs};
+pub use tasks::plot::{MapLayout, MapOptions, WordMap};
+pub use tasks::{classify, graph, items, matching};
+pub use text::vocab::phrases::options::{PhraseOptions, PhraseScoring};
+pub use text::vocab::phrases::stream::Phrase;
+pub use text::{Corpus, Decoding, Document, DocumentFile, DocumentFormat, Tokenizer};
 pub use train::{Arch, Epoch, Event, Loss, Phrases, Report, Seconds, Trained, Trainer};
-pub use vocab::phrases::options::{PhraseOptions, PhraseScoring};
-pub use vocab::phrases::stream::Phrase;
 
 /// For this repository's benchmarks and fuzzers. Anything here may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::corpus::tokens::for_each_token;
-    pub use crate::plot::loss::LossCurve;
+    pub use crate::tasks::plot::loss::LossCurve;
+    pub use crate::text::corpus::tokens::for_each_token;
 }
 
 #[cfg(doctest)]

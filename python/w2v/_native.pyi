@@ -1,4 +1,4 @@
-"""The extension, from `src/python`. Anything here may change in any release."""
+"""The extension, from `src/frontends/python`. Anything here may change in any release."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias, final, type_check_only

@@ -1,70 +1,48 @@
 //! Training word and document vectors: from text to a model.
 //!
 //! [`train`] is the whole sequence, and each of its stages has a file. Subwords and documents only add input rows.
-//! On a cluster, each worker's [`replica`] goes through the same stages.
+//! On a cluster, each worker's [replica](ray) goes through the same stages.
 
-mod callback;
-mod checkpoint;
-mod documents;
-mod drawn;
-mod engine;
-mod epochs;
-mod events;
-mod finishing;
-pub(crate) mod foreign;
-mod inference;
-mod inherited;
-mod input;
-mod layout;
-mod options;
-mod phrase_file;
-mod phrases;
-pub(crate) mod replica;
-mod schedule;
+pub(crate) mod gensim;
+pub(crate) mod ray;
+pub(crate) mod run;
 mod sequences;
-mod settings;
-mod small_corpora;
-mod stability;
-mod subwords;
-mod tables;
-mod tokens;
-mod trained;
-mod vocabulary;
-mod weights;
+pub(crate) mod setup;
+pub(crate) mod sources;
 
 use std::borrow::Borrow;
 use std::ops::ControlFlow;
 
-pub(crate) use self::callback::EpochCallback;
-use self::checkpoint::Checkpoints;
+pub(crate) use self::run::callback::EpochCallback;
+use self::run::epochs::Training;
 #[cfg(feature = "cli")]
-pub(crate) use self::documents::wordless_warning;
-pub(crate) use self::drawn::{Sequences, Source};
-use self::engine::GpuWarmUp;
-use self::epochs::Training;
-#[cfg(feature = "cli")]
-pub(crate) use self::events::WordEvents;
-pub use self::events::{Epoch, Event, Report, Seconds};
-pub(crate) use self::inference::FrozenModel;
-pub(crate) use self::inherited::{fill_in, stored_document_settings, stored_settings};
-use self::input::Input;
-use self::layout::Layout;
-pub use self::options::Trainer;
-pub use self::phrases::Phrases;
-#[cfg(feature = "python")]
-pub(crate) use self::phrases::find_alone as find_phrases;
+pub(crate) use self::run::events::WordEvents;
+pub use self::run::events::{Epoch, Event, Report, Seconds};
+pub(crate) use self::run::inference::FrozenModel;
+pub use self::run::outcome::Trained;
 pub(crate) use self::sequences::{SequenceRun, Sources};
-pub use self::settings::{Arch, Loss};
-pub(crate) use self::settings::{Architecture, Settings};
-use self::tokens::TokenFile;
-pub(crate) use self::tokens::{Documents, TrainingText};
-pub use self::trained::Trained;
-use self::vocabulary::Inherited;
-use crate::corpus::Corpus;
-use crate::corpus::block::Block;
-use crate::error::{Error, Result};
-use crate::model::ModelFile;
-use crate::run::Run;
+use self::setup::checkpoint::Checkpoints;
+pub(crate) use self::setup::defaults::{fill_in, stored_document_settings, stored_settings};
+use self::setup::engine::GpuWarmUp;
+use self::setup::layout::Layout;
+pub use self::setup::options::Trainer;
+pub use self::setup::settings::{Arch, Loss};
+pub(crate) use self::setup::settings::{Architecture, Settings};
+#[cfg(feature = "cli")]
+pub(crate) use self::sources::documents::wordless_warning;
+pub use self::sources::phrases::Phrases;
+#[cfg(feature = "python")]
+pub(crate) use self::sources::phrases::find_alone as find_phrases;
+pub(crate) use self::sources::sequences::{Sequences, Source};
+use self::sources::tokens::TokenFile;
+pub(crate) use self::sources::tokens::{Documents, TrainingText};
+use self::sources::vocabulary::Inherited;
+use self::sources::word_ids::Input;
+use crate::base::error::{Error, Result};
+use crate::base::run::Run;
+use crate::models::ModelFile;
+use crate::text::Corpus;
+use crate::text::corpus::block::Block;
 
 /// Trains on `text` with `settings`, which have been checked.
 pub(crate) fn train(
@@ -74,7 +52,7 @@ pub(crate) fn train(
 ) -> Result<(ModelFile, Report)> {
     let (run, init) = (&Run::new(&trainer.run)?, trainer.init.as_deref());
     let checkpoints = Checkpoints::open(trainer)?;
-    let tokenizer = text.tokenizer(init, run).in_version_of(checkpoint::tokenizer_of(trainer));
+    let tokenizer = text.tokenizer(init, run).in_version_of(setup::checkpoint::tokenizer_of(trainer));
     let metadata = settings.metadata(tokenizer, text.has_integer_ids(init));
     checkpoints.check_settings(&metadata, settings.adjustable)?;
     let _gpu = GpuWarmUp::start(run.options.device, settings.dim)?;

@@ -1,28 +1,28 @@
-//! Training on [drawn](super::drawn) sequences: the stages of [`train`](super::train), with no text to tokenize.
+//! Training on [drawn](super::sources::sequences) sequences: the stages of [`train`](super::train), with no text to tokenize.
 
 use std::path::PathBuf;
 
 use serde_json::Value;
 
-use super::checkpoint::Checkpoints;
-use super::drawn::{Drawn, Source, Stream};
-use super::engine::GpuWarmUp;
-use super::epochs::Training;
-use super::events::{Event, WordRun};
-use super::finishing::mean;
-use super::input::Input;
-use super::layout::Layout;
-use super::options::Trainer;
-use super::settings::Settings;
-use super::trained::Trained;
-use super::vocabulary::{Counted, Inherited, choose_words, is_known};
-use crate::aggregate::Weights;
-use crate::corpus::Tokenizer;
-use crate::error::{Error, Result};
-use crate::model::{Embeddings, Words};
-use crate::run::Run;
-use crate::vocab::count::Counts;
-use crate::vocab::ids::Ids;
+use super::run::epochs::Training;
+use super::run::events::{Event, WordRun};
+use super::run::finishing::mean;
+use super::run::outcome::Trained;
+use super::setup::checkpoint::Checkpoints;
+use super::setup::engine::GpuWarmUp;
+use super::setup::layout::Layout;
+use super::setup::options::Trainer;
+use super::setup::settings::Settings;
+use super::sources::sequences::{Drawn, Source, Stream};
+use super::sources::vocabulary::{Counted, Inherited, choose_words, is_known};
+use super::sources::word_ids::Input;
+use crate::base::error::{Error, Result};
+use crate::base::run::Run;
+use crate::engines::aggregate::Weights;
+use crate::models::{Embeddings, Words};
+use crate::text::Tokenizer;
+use crate::text::vocab::count::Counts;
+use crate::text::vocab::ids::Ids;
 
 /// What a front end has read.
 pub(crate) struct Sources {
@@ -32,7 +32,7 @@ pub(crate) struct Sources {
     pub name: String,
     pub sequence: &'static str,
     pub integer_ids: bool,
-    /// Whether to [damp](super::weights::damp) the changes to the rows of `init`.
+    /// Whether to [damp](super::setup::weights::damp) the changes to the rows of `init`.
     pub is_damped: bool,
     /// The front end's own settings, by their flags. The model stores them beside the trainer's.
     pub settings: Value,

@@ -1,4 +1,4 @@
-"""The actor that holds a shard and a replica. The extension does the work; see `src/train/replica`."""
+"""The actor that holds a shard and a replica. The extension does the work; see `src/train/ray`."""
 
 import os
 from collections.abc import Mapping

@@ -1,0 +1,96 @@
+//! A GPU's context, and calls within it.
+//!
+//! The driver keeps a current context for each thread. Every call here first makes its own GPU's context
+//! current, so a [`Gpu`] and all that it owns may move between threads.
+
+use std::mem::ManuallyDrop;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use cust::context::{Context, CurrentContext};
+use cust::error::{CudaError, CudaResult};
+use cust::sys::CUresult;
+
+use super::card::{Card, checked};
+use super::driver::Status;
+use crate::base::device::hardware::Specs;
+use crate::base::error::{Error, ErrorKind, Result};
+
+/// An open GPU. Clones share it.
+#[derive(Clone)]
+pub(crate) struct Gpu {
+    card: Arc<Card>,
+    /// Kept until the process ends, as in the CUDA runtime, because creating a context takes tenths of a second.
+    context: Arc<ManuallyDrop<Context>>,
+}
+
+impl Gpu {
+    pub fn open(ordinal: u32) -> Result<Self> {
+        let card = Card::find(ordinal)?;
+        let context = ManuallyDrop::new(checked(Context::new(card.device))?);
+        Ok(Self { card: card.into(), context: context.into() })
+    }
+
+    pub(super) fn ordinal(&self) -> u32 {
+        self.card.ordinal
+    }
+
+    pub fn name(&self) -> &str {
+        &self.card.name
+    }
+
+    pub fn specs(&self) -> Specs {
+        self.card.specs
+    }
+
+    /// The bytes that may be allocated now. A margin is subtracted, since the driver rounds each allocation up
+    /// and needs memory of its own to launch a kernel.
+    pub fn free_memory(&self) -> Result<usize> {
+        let (free, _total) = self.call("report its memory", cust::memory::mem_get_info)?;
+        Ok(free - (free / 8).min(256 << 20))
+    }
+
+    /// Calls the driver in this GPU's context. A failure reads "NAME failed to `what`".
+    pub(super) fn call<T>(&self, what: &str, call: impl FnOnce() -> CudaResult<T>) -> Result<T> {
+        self.enter().and_then(|()| call()).map_err(|_| {
+            let status = Status::last_failure();
+            let kind = if status == Status::OUT_OF_MEMORY { ErrorKind::Limit } else { ErrorKind::Device };
+            let (name, cause) = (self.name(), status.explain());
+            Error::new(kind, format!("{name} failed to {what}: {cause}, or use `--device cpu`"))
+        })
+    }
+
+    /// As [`call`](Self::call), for the functions that cust does not wrap.
+    pub(super) fn call_raw(&self, what: &str, call: impl FnOnce() -> CUresult) -> Result<()> {
+        self.call(what, || (call() == CUresult::CUDA_SUCCESS).then_some(()).ok_or(CudaError::UnknownError))
+    }
+
+    fn enter(&self) -> CudaResult<()> {
+        CurrentContext::set_current(&**self.context)
+    }
+
+    pub(super) fn own<T>(&self, handle: T) -> Owned<T> {
+        Owned { handle, gpu: self.clone() }
+    }
+}
+
+/// One of cust's handles, which is released in its own context once no queued work can need it.
+pub(super) struct Owned<T> {
+    handle: T,
+    pub gpu: Gpu,
+}
+
+impl<T> Deref for Owned<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.handle
+    }
+}
+
+impl<T> Drop for Owned<T> {
+    fn drop(&mut self) {
+        // This fails only where the context is broken, and then nothing runs in it.
+        let _ = self.gpu.enter().and_then(|()| CurrentContext::synchronize());
+    }
+}

@@ -1,0 +1,109 @@
+//! Checks before the allocations that an input or a setting sizes, so that a job which is too large gets an error.
+//!
+//! Without them, a refused allocation aborts the process, and a container's limit kills it. For the allocations
+//! that no check foresaw, the command and the Python package install the [`allocator`].
+
+#[cfg(feature = "cli")]
+pub(crate) mod allocator;
+mod cgroup;
+
+use memmap2::MmapMut;
+
+use crate::base::error::{Error, Result, size};
+
+pub(crate) const REMEDY: &str = "use a smaller input or smaller settings, or allow more memory";
+
+/// A check takes several system calls, so allocations below this size get none.
+const SMALL: usize = 4 << 20;
+
+/// About what a string costs beside its text: its place in a list, and the allocator's bookkeeping.
+pub(crate) const STRING_OVERHEAD: usize = 64;
+
+/// Fails unless `bytes` more fit in the machine, in the process's cgroups, and under its `ulimit`s.
+pub(crate) fn check_memory(what: &str, bytes: u128) -> Result<()> {
+    if bytes < SMALL as u128 {
+        return Ok(());
+    }
+    let mut system = sysinfo::System::new();
+    system.refresh_memory();
+    let machine = Some(system.total_memory()).filter(|&total| total > 0);
+    match machine.into_iter().chain(cgroup::free_memory()).min() {
+        Some(free) if bytes > free.into() => {
+            Err(too_large(what, bytes, &format!("there is {}", size(free.into()))))
+        }
+        _ => map_zeros(what, bytes).map(drop),
+    }
+}
+
+/// Zeros that take address space at once, and memory only where they are written.
+pub(crate) fn map_zeros(what: &str, bytes: u128) -> Result<MmapMut> {
+    MmapMut::map_anon(usize::try_from(bytes).unwrap_or(usize::MAX)).map_err(|_| refused(what, bytes))
+}
+
+/// An empty vector with capacity for `rows` × `width` values.
+pub(crate) fn reserve<T>(what: &str, rows: usize, width: usize) -> Result<Vec<T>> {
+    let mut values = Vec::new();
+    check_memory(what, rows as u128 * width as u128 * size_of::<T>() as u128)?;
+    grow(what, &mut values, rows * width).map(|()| values)
+}
+
+/// Makes room for `more` values.
+pub(crate) fn grow<T>(what: &str, values: &mut Vec<T>, more: usize) -> Result<()> {
+    if values.capacity() - values.len() >= more {
+        return Ok(());
+    }
+    // Growing by a quarter leaves little unused, and large blocks move without a copy.
+    let more = more.max(values.len() / 4);
+    let (what, bytes) = (growth_of(what, size_of_val(&values[..])), more as u128 * size_of::<T>() as u128);
+    check_memory(&what, bytes)?;
+    values.try_reserve_exact(more).map_err(|_| refused(&what, bytes))
+}
+
+/// Counts the memory of a collection that grows an item at a time, and checks for more before it is needed.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct MemoryMeter {
+    /// What messages call the collection.
+    pub name: String,
+    items: usize,
+    bytes: usize,
+    next_check: usize,
+}
+
+impl MemoryMeter {
+    pub fn new(name: &str) -> Self {
+        Self { name: name.into(), ..Self::default() }
+    }
+
+    pub fn copy(&mut self, text: &str) -> Result<String> {
+        self.add(text.len()).map(|()| text.into())
+    }
+
+    /// Counts a string of `length` bytes, which the caller is about to keep.
+    pub fn add(&mut self, length: usize) -> Result<()> {
+        let before = self.bytes;
+        (self.items, self.bytes) = (self.items + 1, before + length + STRING_OVERHEAD);
+        if self.bytes < self.next_check.max(SMALL) {
+            return Ok(());
+        }
+        let step = SMALL.max(self.bytes / 8);
+        self.next_check = self.bytes + step;
+        // Before the next check, the list of the items may double its capacity.
+        let needed = length + step + self.items * STRING_OVERHEAD / 2;
+        check_memory(&growth_of(&self.name, before), needed as u128)
+    }
+}
+
+fn growth_of(what: &str, bytes_so_far: usize) -> String {
+    match bytes_so_far {
+        0 => what.into(),
+        bytes => format!("{what} takes {} so far; its next part", size(bytes as u128)),
+    }
+}
+
+fn refused(what: &str, bytes: u128) -> Error {
+    too_large(what, bytes, "the system refuses it")
+}
+
+fn too_large(what: &str, bytes: u128, reason: &str) -> Error {
+    Error::limit(format!("{what} needs {} of memory, and {reason}; {REMEDY}", size(bytes)))
+}

@@ -1,0 +1,139 @@
+//! The threads that parallel work runs on.
+//!
+//! Nothing here or elsewhere in the crate uses rayon's global pool. A forked child inherits that pool without its
+//! threads, and would wait for them for ever.
+
+use std::cell::OnceCell;
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
+use std::sync::{Arc, LazyLock};
+
+use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::base::error::{Error, Result, size};
+use crate::base::memory::map_zeros;
+
+/// A thread's stack, and a little for it to start with.
+pub(crate) const BYTES_PER_THREAD: u128 = 3 << 20;
+
+/// The pool for callers that have none of their own, with the id of the process that made it. It is not behind a
+/// mutex, because a fork can copy a mutex while it is locked.
+static SHARED: AtomicPtr<(u32, ThreadPool)> = AtomicPtr::new(std::ptr::null_mut());
+
+/// The number of cores. It is cached because the system reads several files to tell it.
+static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+
+thread_local! {
+    /// The flag that stops the [`stoppable`] work of this thread.
+    static STOP: OnceCell<Arc<AtomicBool>> = const { OnceCell::new() };
+}
+
+/// A new pool. With 0 threads, it has one for each core.
+pub(crate) fn pool(threads: usize) -> Result<ThreadPool> {
+    let count = if threads == 0 { *CORES } else { threads };
+    let bytes = count as u128 * BYTES_PER_THREAD;
+    // A thread that starts with no memory left aborts the process.
+    map_zeros(&format!("starting {count} threads (see --threads)"), bytes)?;
+    let pool = ThreadPoolBuilder::new().num_threads(threads).build();
+    // This waits until they have all started, so that the caller cannot take that memory first.
+    pool.inspect(|pool| _ = pool.broadcast(|_| ())).map_err(|cause| {
+        let size = size(bytes);
+        Error::limit(format!(
+            "cannot start {count} threads, with {size} of memory: {cause}; give fewer with --threads"
+        ))
+    })
+}
+
+/// Makes any use of rayon's global pool panic, so that the tests find it.
+pub(crate) fn forbid_global_pool() {
+    let refuse = |_| Err(std::io::Error::other("run this in `threads::parallel`"));
+    let _ = ThreadPoolBuilder::new().spawn_handler(refuse).build_global();
+}
+
+/// Replaces the shared pool. The old one is leaked: other threads may be using it, or it may be a parent process's.
+pub(crate) fn share_pool_of(threads: usize) -> Result<&'static ThreadPool> {
+    let shared = Box::leak(Box::new((std::process::id(), pool(threads)?)));
+    SHARED.store(shared, Ordering::Release);
+    Ok(&shared.1)
+}
+
+/// Makes the next caller start a new shared pool.
+pub(crate) fn forget_shared_pool() {
+    SHARED.store(std::ptr::null_mut(), Ordering::Release);
+}
+
+fn shared_pool() -> Option<&'static ThreadPool> {
+    // SAFETY: the pointer is null, or was leaked and is only ever read.
+    let (process, pool) = unsafe { SHARED.load(Ordering::Acquire).as_ref()? };
+    (*process == std::process::id()).then_some(pool)
+}
+
+/// Runs `work`, which may use rayon, in the pool that the caller is in, or else in the shared one.
+pub(crate) fn parallel<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    if rayon::current_thread_index().is_some() {
+        return work();
+    }
+    shared_pool().unwrap_or_else(|| share_pool_of(0).expect("threads can be started")).install(work)
+}
+
+/// How many threads [`parallel`] would use.
+pub(crate) fn count() -> usize {
+    match rayon::current_thread_index() {
+        Some(_) => rayon::current_num_threads(),
+        None => shared_pool().map_or(*CORES, ThreadPool::current_num_threads),
+    }
+}
+
+/// Runs `work` as the only job of a new thread. Once `flag` is set, the thread unwinds at its next [`stop_check`].
+///
+/// That lets a caller stop any job that is built on [`map`], without a flag being passed down to it.
+pub(crate) fn stoppable<T>(flag: Arc<AtomicBool>, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    STOP.with(|stop| _ = stop.set(flag));
+    // Here a pool that cannot be started is an error, where in `parallel` it would be a panic.
+    shared_pool().map_or_else(|| share_pool_of(0), Ok).and_then(|_| work())
+}
+
+/// A function, for any thread to call, that unwinds silently if this thread's [`stoppable`] work has been stopped.
+pub(crate) fn stop_check() -> impl Fn() + Send + Sync {
+    let flag = STOP.with(|stop| stop.get().cloned());
+    move || {
+        if flag.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+            std::panic::resume_unwind(Box::new(()));
+        }
+    }
+}
+
+/// Calls `each` with every part of some work, in parallel. A single part runs on the calling thread.
+pub(crate) fn map<P: Send, T: Send>(
+    parts: impl IntoIterator<Item = P>,
+    each: impl Fn(P) -> T + Send + Sync,
+) -> Vec<T> {
+    let check = stop_check();
+    let each = |part| {
+        check();
+        each(part)
+    };
+    match Vec::from_iter(parts) {
+        parts if parts.len() < 2 => parts.into_iter().map(each).collect(),
+        parts => parallel(|| parts.into_par_iter().with_max_len(1).map(each).collect()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::AtomicUsize;
+
+    use super::*;
+
+    #[test]
+    fn stopped_work_starts_no_further_part() {
+        let (stop, started) = (Arc::<AtomicBool>::default(), AtomicUsize::new(0));
+        let part = |_| {
+            stop.store(true, Ordering::SeqCst);
+            started.fetch_add(1, Ordering::SeqCst)
+        };
+        let work = || stoppable(stop.clone(), || Ok(map(0..100_000, part)));
+        assert!(std::thread::scope(|scope| scope.spawn(work).join()).is_err());
+        assert!((1..=count()).contains(&started.into_inner()));
+    }
+}

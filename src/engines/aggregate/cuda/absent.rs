@@ -1,0 +1,41 @@
+//! The CUDA engine of a build without the `cuda` feature, which has no [`Gpu`] to make one from.
+
+use std::marker::PhantomData;
+
+use super::{Aggregate, Engine, Job, Weights};
+use crate::base::device::Gpu;
+use crate::base::error::Result;
+
+pub(crate) fn compile_kernels(gpu: &Gpu, _dim: usize) -> Result<()> {
+    match *gpu {}
+}
+
+pub(crate) struct DeviceModel<'a>(Gpu, PhantomData<Job<'a>>);
+
+impl<'a> DeviceModel<'a> {
+    pub fn new(gpu: &Gpu, _job: Job<'a>, _weights: &Weights) -> Result<Self> {
+        match *gpu {}
+    }
+
+    pub fn into_engine(self, _weights: Weights) -> Box<dyn Engine + 'a> {
+        match self.0 {}
+    }
+}
+
+pub(crate) enum GpuInferrer {}
+
+impl GpuInferrer {
+    pub fn new(gpu: &Gpu, _job: &Job, _weights: &Weights) -> Result<Self> {
+        match *gpu {}
+    }
+
+    pub fn vectors<A: Iterator<Item = Aggregate>>(
+        &self,
+        _job: &Job,
+        _documents: &[&[u32]],
+        _keeps_all: bool,
+        _plan: impl Fn(&[u32]) -> A,
+    ) -> Result<Vec<Vec<f32>>> {
+        match *self {}
+    }
+}

@@ -1,0 +1,326 @@
+//! The training loop: shuffled batches, validation, early stopping, and the best epoch's weights.
+
+use std::time::Instant;
+
+use serde::Serialize;
+
+use super::cuda;
+use super::layer::Pass;
+use super::ops::MeanLoss;
+use super::optimizer::{Optimizer, OptimizerOptions};
+use super::parameter::Weights;
+use super::placement::{move_to, queue_of};
+use super::stepper::Stepper;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::options::{check_range, setters};
+use crate::base::random::Random;
+use crate::base::run::{Events, Placement, Run, RunOptions, run_setters};
+
+/// Training has diverged if an epoch's loss is this many times the first batch's, even while the weights are finite.
+const DIVERGED: f64 = 50.0;
+
+/// The multiplications in a step, and in an epoch, from which a GPU is expected to be faster. Below that, starting it
+/// and launching kernels cost more than the arithmetic on a CPU.
+const WORTH_A_GPU: [u128; 2] = [30_000_000, 20_000_000_000];
+
+/// A network with its examples and its loss: what [`Fit`] trains.
+pub trait Task: Weights {
+    /// How many examples there are to train on.
+    fn examples(&self) -> usize;
+
+    /// Runs the examples with these indices forward and backward, and returns their mean loss.
+    fn gradients(&mut self, examples: &[usize], pass: &mut Pass) -> f64;
+
+    /// Measures the network on held-out examples. Without any, every epoch runs and the last is kept.
+    fn validate(&self) -> Option<Validation> {
+        None
+    }
+}
+
+/// A [`Task`] that runs on whichever device its weights are on, so that a step's loss may come later.
+pub(crate) trait DeviceTask: Weights {
+    fn examples(&self) -> usize;
+
+    fn gradients(&mut self, examples: &[usize], pass: &mut Pass) -> MeanLoss;
+
+    fn validate(&self) -> Option<Validation>;
+}
+
+impl<T: Task> DeviceTask for T {
+    fn examples(&self) -> usize {
+        Task::examples(self)
+    }
+
+    fn gradients(&mut self, examples: &[usize], pass: &mut Pass) -> MeanLoss {
+        MeanLoss::Known(Task::gradients(self, examples, pass))
+    }
+
+    fn validate(&self) -> Option<Validation> {
+        Task::validate(self)
+    }
+}
+
+/// How a network does on held-out examples.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Validation {
+    /// The measure to maximise, such as accuracy. The epoch with the highest is kept.
+    pub score: f64,
+    /// The loss, which decides between equal scores.
+    pub loss: f64,
+}
+
+impl Validation {
+    /// A higher `score` is better, and a lower `loss`.
+    pub fn new(score: f64, loss: f64) -> Self {
+        Self { score, loss }
+    }
+}
+
+/// The results of one epoch of [`Fit`].
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct FitEpoch {
+    /// The mean loss of an example, each measured before its own step.
+    pub loss: f64,
+    /// Measured after the epoch, with the moving average of the weights if one is kept.
+    pub validation: Option<Validation>,
+    /// The wall-clock time, with validation.
+    pub seconds: f64,
+}
+
+/// How a run of [`Fit`] went.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct History {
+    /// The epochs that ran.
+    pub epochs: Vec<FitEpoch>,
+    /// The number of the epoch whose weights were kept, from 1.
+    pub best_epoch: usize,
+}
+
+/// A step of training, for [`Fit::on_event`].
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum FitEvent<'a> {
+    /// A batch is done, or on a GPU several.
+    #[non_exhaustive]
+    Progress {
+        /// The examples of this epoch so far.
+        done: usize,
+        /// The examples in an epoch.
+        of: usize,
+    },
+    /// An epoch is done.
+    #[non_exhaustive]
+    Epoch {
+        /// Its number, from 1.
+        number: usize,
+        /// The most epochs that will run.
+        of: usize,
+        /// Its results.
+        epoch: FitEpoch,
+    },
+    /// A line about the data or the device, from the trainer of a classifier or a matcher.
+    #[non_exhaustive]
+    Note {
+        /// A line for the user.
+        message: &'a str,
+    },
+    /// A warning from the trainer of a classifier or a matcher.
+    #[non_exhaustive]
+    Warning {
+        /// The cause and the remedy.
+        message: &'a str,
+    },
+}
+
+/// Stands for [`FitEvent`] where a run is generic over its events.
+#[derive(Clone, Default)]
+pub(crate) struct FitEvents;
+
+impl Events for FitEvents {
+    type Event<'a> = FitEvent<'a>;
+
+    fn warning(message: &str) -> FitEvent<'_> {
+        FitEvent::Warning { message }
+    }
+}
+
+pub(crate) type FitRun = Run<FitEvents>;
+
+/// Trains a [`Task`]. For one seed and instruction set, the weights have the same bits on any number of threads.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Fit {
+    pub(crate) optimizer: OptimizerOptions,
+    pub(crate) epochs: usize,
+    pub(crate) batch: usize,
+    pub(crate) patience: usize,
+    /// A loss that falls by less than this does not count as an improvement for `patience`.
+    pub(crate) tolerance: f64,
+    pub(crate) seed: u64,
+    pub(crate) run: RunOptions<FitEvents>,
+}
+
+impl Default for Fit {
+    fn default() -> Self {
+        let (optimizer, run) = Default::default();
+        Self { optimizer, epochs: 30, batch: 64, patience: 3, tolerance: 0.0, seed: 1, run }
+    }
+}
+
+impl Fit {
+    /// At most 30 epochs in batches of 64, with the default optimiser.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    setters! {
+        /// How steps are taken. If it keeps a moving average, that is what is validated and kept.
+        optimizer: OptimizerOptions;
+        /// The most passes over the examples: 30.
+        epochs: usize;
+        /// The most examples in a step: 64. An epoch's batches differ in size by one at most.
+        batch: usize;
+        /// Stops after this many epochs in a row that improve neither the validation score nor its loss: 3. At 0, every
+        /// epoch runs.
+        patience: usize;
+        /// The seed of the shuffles and of dropout: 1.
+        seed: u64;
+    }
+
+    run_setters!(FitEvent);
+
+    /// Trains `task`, and leaves it with the best epoch's weights. Inside a rayon pool it takes as many threads as that
+    /// has, and otherwise one for each core.
+    pub fn run(&self, task: &mut (impl Task + Send)) -> Result<History> {
+        let run = &Run::new(&self.run)?;
+        run.pool.install(|| self.run_with(task, run))
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        check_range("--epochs", &self.epochs, 1..)?;
+        check_range("--batch", &self.batch, 1..).and(self.optimizer.check())
+    }
+
+    /// Refuses `--validation` together with `--holdout`.
+    pub(crate) fn check_held_out(has_share: bool, has_examples: bool) -> Result<()> {
+        match has_share && has_examples {
+            true => Err(Error::setting("--holdout takes the place of --validation; give one")),
+            false => Ok(()),
+        }
+    }
+
+    /// Chooses the device for a `task` with so many multiplications in an `epoch`, and sends its weights there.
+    pub(crate) fn place(
+        &self,
+        task: &mut impl DeviceTask,
+        epoch: u128,
+        run: &FitRun,
+    ) -> Result<Placement<()>> {
+        let steps = task.examples().div_ceil(self.batch) as u128;
+        let is_large = epoch >= WORTH_A_GPU[0] * steps && epoch >= WORTH_A_GPU[1];
+        run.choose_device(
+            None,
+            // In these kernels a multiprocessor is taken to be worth a CPU thread.
+            |card| is_large && card.multiprocessors as usize > run.threads(),
+            |gpu| cuda::queue(gpu).and_then(|queue| move_to(task, Some(&queue))),
+        )
+    }
+
+    /// Trains on the device that the weights of `task` are on.
+    pub(crate) fn run_with(&self, task: &mut impl DeviceTask, run: &FitRun) -> Result<History> {
+        self.check()?;
+        match queue_of(task) {
+            Some(queue) => {
+                let optimizer = cuda::Optimizer::new(queue, self.optimizer, task)?;
+                self.run_epochs(task, optimizer, run)
+            }
+            None => self.run_epochs(task, Optimizer::new(self.optimizer)?, run),
+        }
+    }
+
+    fn run_epochs<S: Stepper>(
+        &self,
+        task: &mut impl DeviceTask,
+        mut stepper: S,
+        run: &FitRun,
+    ) -> Result<History> {
+        let mut order: Vec<usize> = (0..task.examples()).collect();
+        if order.is_empty() {
+            return Err(Error::input("there are no examples to train on"));
+        }
+        let (mut random, mut history) = (Random::new(self.seed), History::default());
+        let (mut best, mut first_loss, mut lowest_loss, mut stale_epochs) =
+            (Vec::new(), None, f64::INFINITY, 0);
+        for number in 1..=self.epochs {
+            let (began, batches, mut loss) = (Instant::now(), order.len().div_ceil(self.batch), 0.0);
+            let mut unread = Vec::new();
+            random.shuffle(&mut order);
+            for batch in 0..batches {
+                run.check_cancelled()?;
+                let (start, done) = (batch * order.len() / batches, (batch + 1) * order.len() / batches);
+                unread.push((
+                    task.gradients(&order[start..done], &mut Pass::training(random.bits())),
+                    done - start,
+                ));
+                stepper.step(task);
+                if unread.len() < S::STEPS_AHEAD && done < order.len() {
+                    continue;
+                }
+                for (mean, examples) in unread.drain(..) {
+                    let mean = mean.read();
+                    stepper.check()?;
+                    loss += mean * examples as f64 / order.len() as f64;
+                    if loss.is_nan() || loss > DIVERGED * *first_loss.get_or_insert(mean.max(1.0)) {
+                        return Err(self.diverged(number));
+                    }
+                }
+                run.tell(FitEvent::Progress { done, of: order.len() });
+            }
+
+            let mut weights = S::copy(task);
+            if !stepper.publish(task) {
+                return stepper.check().and(Err(self.diverged(number)));
+            }
+            let validation = task.validate();
+            stepper.check()?;
+            S::swap(task, &mut weights);
+
+            let rank = |validation: Validation| (validation.score, -validation.loss);
+            let to_beat =
+                history.epochs.get(history.best_epoch.wrapping_sub(1)).and_then(|best| best.validation);
+            stale_epochs += 1;
+            if validation.zip(to_beat).is_none_or(|(new, old)| rank(new) > rank(old)) {
+                (best, history.best_epoch) = (weights, number);
+            }
+            let improves =
+                |(new, old): (Validation, Validation)| rank(new) > (old.score, self.tolerance - old.loss);
+            if validation.zip(to_beat).is_none_or(improves) {
+                stale_epochs = 0;
+            }
+            if let Some(validation) =
+                validation.filter(|validation| validation.loss < lowest_loss - self.tolerance)
+            {
+                (lowest_loss, stale_epochs) = (validation.loss, 0);
+            }
+            let epoch = FitEpoch { loss, validation, seconds: began.elapsed().as_secs_f64() };
+            history.epochs.push(epoch);
+            run.tell(FitEvent::Epoch { number, of: self.epochs, epoch });
+            if self.patience > 0 && stale_epochs >= self.patience {
+                break;
+            }
+        }
+        S::swap(task, &mut best);
+        Ok(history)
+    }
+
+    fn diverged(&self, epoch: usize) -> Error {
+        let lr = self.optimizer.lr;
+        Error::new(
+            ErrorKind::Diverged,
+            format!("training diverged in epoch {epoch}; use a lower --lr than {lr}"),
+        )
+    }
+}

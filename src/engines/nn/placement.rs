@@ -1,0 +1,41 @@
+//! Moving a network between the CPU and a GPU.
+
+use super::cuda;
+use super::parameter::Weights;
+use crate::base::device::{Device, Gpu, Queue};
+use crate::base::error::Result;
+
+/// A queue for inference on `device`, if that is a GPU. `auto` takes the CPU.
+pub(crate) fn queue_for(device: Device) -> Result<Option<Queue>> {
+    let Device::Cuda(ordinal) = device else { return Ok(None) };
+    cuda::queue(&Gpu::open(ordinal)?).map(Some)
+}
+
+/// The queue of the GPU that `network` is on, if it is on one.
+pub(crate) fn queue_of(network: &dyn Weights) -> Option<Queue> {
+    Some(network.parameters().first()?.array()?.queue().clone())
+}
+
+/// Copies `network` to the GPU of `queue`, where it then runs. With none, or if that fails, it runs on the CPU.
+pub(crate) fn move_to(network: &mut dyn Weights, queue: Option<&Queue>) -> Result<()> {
+    leave_gpu(network);
+    let Some(queue) = queue else { return Ok(()) };
+    for parameter in network.parameters_mut() {
+        parameter.set_array(queue.keep(parameter.values()));
+    }
+    queue.check().inspect_err(|_| leave_gpu(network))
+}
+
+/// Brings `network` back to the CPU, with the values that it has learned on a GPU.
+pub(crate) fn fetch(network: &mut dyn Weights) -> Result<()> {
+    let Some(queue) = queue_of(network) else { return Ok(()) };
+    for parameter in network.parameters_mut() {
+        parameter.load(parameter.fetched().into());
+    }
+    leave_gpu(network);
+    queue.check()
+}
+
+fn leave_gpu(network: &mut dyn Weights) {
+    network.parameters_mut().into_iter().for_each(|parameter| parameter.on_gpu = None);
+}

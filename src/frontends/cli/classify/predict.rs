@@ -1,0 +1,108 @@
+//! `w2v classify predict`.
+
+use std::fmt::Display;
+use std::path::PathBuf;
+
+use crate::base::options::{Options, SEVERAL_COLUMNS};
+use crate::frontends::cli::failure::Outcome;
+use crate::frontends::cli::flags::{Flags, Globals};
+use crate::frontends::cli::print::{Records, warn};
+use crate::frontends::jobs::paths::check_stdin_once;
+use crate::tasks::classify::{Classifier, PredictOptions, ReadOptions, Texts};
+
+pub const CLASSIFIER_HELP: &str = "A file that `w2v classify train` wrote, or fastText's .bin or .ftz";
+
+/// The flags that choose a text's labels.
+#[derive(clap::Args)]
+pub struct Choice {
+    /// How many labels a text gets, the likeliest first. The default is 1, or for a multi-label classifier those that reach their thresholds
+    #[arg(short, value_parser = clap::value_parser!(u32).range(1..))]
+    k: Option<u32>,
+    /// Give only labels with at least this probability. It takes the place of a multi-label classifier's own thresholds
+    #[arg(long, value_name = "P", allow_hyphen_values = true)]
+    threshold: Option<f32>,
+}
+
+impl Choice {
+    pub fn options(&self) -> Outcome<PredictOptions> {
+        let options = PredictOptions {
+            k: self.k.map(|k| k as usize),
+            threshold: self.threshold,
+            ..PredictOptions::new()
+        };
+        Ok(options.check_ranges().map(|()| options)?)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(help = CLASSIFIER_HELP)]
+    classifier: PathBuf,
+    /// A text a line or a table, or - for standard input. Each line or row gets a line of output, which is empty if it has no label
+    #[arg(default_value = "-")]
+    file: PathBuf,
+    #[command(flatten)]
+    choice: Choice,
+    /// The column of the texts in CSV, TSV, JSON Lines or Parquet: its name, or its number from 1. The default is text. Give it twice to join two
+    #[arg(long, value_name = "NAME")]
+    text_column: Vec<String>,
+    /// Read each line as a text, even in a file that looks like a table
+    #[arg(long, conflicts_with = "text_column")]
+    plain_text: bool,
+    #[command(flatten)]
+    decoding: Flags<crate::Decoding>,
+}
+
+/// The classifier on the device that was asked for, to read `files`.
+pub fn open(classifier: &PathBuf, files: &[PathBuf], globals: &Globals) -> Outcome<Classifier> {
+    check_stdin_once(files.iter().chain([classifier]))?;
+    let classifier = Classifier::open(classifier)?.on(globals.general.device)?;
+    globals.note(format_args!("predicting on {}", globals.query_device()));
+    Ok(classifier)
+}
+
+pub fn run(args: Args, globals: &Globals) -> Outcome {
+    let choice = args.choice.options()?;
+    let classifier = open(&args.classifier, std::slice::from_ref(&args.file), globals)?;
+    let text_column = (!args.text_column.is_empty()).then(|| args.text_column.join(SEVERAL_COLUMNS));
+    let options = ReadOptions { text_column, ..ReadOptions::new().decoding(*args.decoding) };
+    let mut texts = match args.plain_text {
+        true => Texts::plain_text(&args.file, options.decoding)?,
+        false => Texts::open_for(&args.file, &options, classifier.labels())?,
+    };
+    let (mut records, mut cut) = (Records::new(globals.format), 0);
+    while let Some(batch) = texts.next_batch()? {
+        for texts in batch.chunks(classifier.texts_per_batch(&choice)) {
+            let predictions = classifier.predict_with(texts, &choice)?;
+            for predictions in &predictions.texts {
+                let cells = predictions
+                    .iter()
+                    .flat_map(|found| [Cell::Label(found.label), Cell::Probability(found.probability)]);
+                records.print(predictions, cells)?;
+            }
+            records.flush()?;
+            cut += predictions.cut;
+        }
+    }
+    records.finish()?;
+    texts.warnings().into_iter().chain(classifier.cut_warning(cut)).for_each(warn);
+    Ok(())
+}
+
+enum Cell<'a> {
+    Label(&'a str),
+    Probability(f32),
+}
+
+impl Display for Cell<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match *self {
+            Self::Label(label) => f.write_str(label),
+            // Formatting it as a float would take as long as predicting it.
+            Self::Probability(probability) => {
+                let units = (f64::from(probability) * 1e4 + 0.5) as u32;
+                write!(f, "{}.{:04}", units / 10_000, units % 10_000)
+            }
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! `w2v docs vectors` and `w2v docs infer`.
+
+use std::fmt::Display;
+use std::io::{self};
+use std::path::PathBuf;
+
+use crate::train::wordless_warning;
+use crate::{Device, DocumentModel};
+use serde::Serialize;
+
+use super::model::{ModelArgs, documents_or_labels};
+use crate::base::error::check_finite;
+use crate::frontends::cli::failure::Outcome;
+use crate::frontends::cli::flags::{Flags, Globals};
+use crate::frontends::cli::print::{Records, warn};
+use crate::frontends::cli::train::DOCUMENTS_HELP;
+use crate::frontends::jobs::paths::check_stdin_once;
+
+/// How many documents are in memory at once for each thread.
+const BATCH: usize = 256;
+
+/// The same for a GPU.
+const GPU_BATCH: usize = 4096;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A file that `w2v docs train` wrote
+    model: PathBuf,
+    /// Print the labels' vectors instead
+    #[arg(long)]
+    labels: bool,
+}
+
+#[derive(clap::Args)]
+pub struct InferArgs {
+    #[command(flatten)]
+    model: ModelArgs,
+    #[arg(help = DOCUMENTS_HELP)]
+    file: PathBuf,
+    #[command(flatten)]
+    format: Flags<crate::DocumentFormat>,
+}
+
+pub fn trained(args: Args, globals: &Globals) -> Outcome {
+    let model = DocumentModel::open(&args.model)?;
+    let (table, mut rows) = (documents_or_labels(&model, args.labels)?, Records::new(globals.format));
+    check_finite(table.vectors())?;
+    table
+        .words()
+        .zip(table.vectors().chunks(table.dim()))
+        .try_for_each(|(id, vector)| print(&mut rows, id, vector))?;
+    Ok(rows.finish()?)
+}
+
+pub fn infer(args: InferArgs, globals: &Globals) -> Outcome {
+    check_stdin_once([&args.model.path, &args.file])?;
+    let (model, mut file) = (args.model.open()?.on(globals.general.device)?, args.format.open(&args.file)?);
+    let warned = file.warnings().len();
+    file.warnings().iter().for_each(warn);
+    let at_once = match globals.general.device {
+        Device::Cuda(_) => GPU_BATCH,
+        _ => BATCH * crate::base::threads::count(),
+    };
+    let (mut rows, mut wordless, mut count) = (Records::new(globals.format), Vec::new(), 0);
+    loop {
+        let batch = file.by_ref().take(at_once).collect::<Result<Vec<_>, _>>()?;
+        if batch.is_empty() {
+            break;
+        }
+        for (document, vector) in batch.iter().zip(model.infer_batch(&batch)?) {
+            wordless.extend(vector.iter().all(|&value| value == 0.0).then(|| document.id().to_owned()));
+            print(&mut rows, document.id(), &vector)?;
+        }
+        count += batch.len();
+    }
+    rows.finish()?;
+    file.warnings()[warned..].iter().for_each(warn);
+    wordless_warning(wordless.iter().map(String::as_str), wordless.len(), count).into_iter().for_each(warn);
+    Ok(())
+}
+
+fn print(records: &mut Records, id: &str, vector: &[f32]) -> io::Result<()> {
+    #[derive(Serialize)]
+    struct Row<'a> {
+        id: &'a str,
+        vector: &'a [f32],
+    }
+    records.print(
+        &Row { id, vector },
+        [&id as &dyn Display].into_iter().chain(vector.iter().map(|value| value as _)),
+    )
+}

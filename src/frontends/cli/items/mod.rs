@@ -1,0 +1,48 @@
+//! `w2v items`.
+
+mod recommend;
+mod scoring;
+mod test;
+
+use std::path::PathBuf;
+
+use super::failure::{Failure, Outcome};
+use super::flags::{Flags, Globals};
+use super::train;
+use crate::base::device::Device;
+use crate::frontends::jobs::sequences::ItemJob;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Train a vector for each item of a log, such as of purchases or clicks
+    Train(Box<TrainArgs>),
+    /// Find the items that go with a basket
+    Recommend(recommend::Args),
+    /// Hide an item of each group in a log, and score how well the rest find it
+    Test(test::Args),
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  w2v items train sales.csv --group-column invoice --item-column item
+  w2v items train clicks/ --group-column user --item-column page --time-column time --session-gap 30m
+  w2v items train today.csv --group-column invoice --item-column item --init sales.w2v -o new.w2v")]
+pub struct TrainArgs {
+    #[arg(required = true, value_name = "LOG", help = scoring::LOG_HELP)]
+    logs: Vec<PathBuf>,
+    #[command(flatten)]
+    job: Flags<ItemJob>,
+}
+
+pub fn run(command: Command, globals: &Globals) -> Outcome {
+    match command {
+        Command::Train(args) => {
+            train::sequences(args.job.0, &args.logs, globals, |trainer| trainer.train(&args.logs))
+        }
+        _ if matches!(globals.general.device, Device::Cuda(_)) => {
+            Err(Failure::usage("recommendations are scored on the CPU alone; use --device cpu"))
+        }
+        Command::Recommend(args) => recommend::run(args, globals),
+        Command::Test(args) => test::run(args, globals),
+    }
+}

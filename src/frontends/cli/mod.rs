@@ -1,0 +1,155 @@
+//! The `w2v` command: a file for each subcommand, and a few that they share. It is the only part that prints.
+//!
+//! It lives in the library so that both `main.rs` and the Python package can run it.
+
+mod classify;
+mod completions;
+mod default_output;
+mod docs;
+mod failure;
+mod flags;
+mod graph;
+mod items;
+mod matching;
+mod network;
+mod patterns;
+mod phrases;
+mod plot;
+mod print;
+mod progress;
+mod signals;
+mod tokenize;
+mod train;
+pub(crate) mod words;
+
+use std::ffi::OsString;
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use self::failure::{Failure, Outcome};
+use self::flags::{Globals, keep_files_from_flags};
+use crate::base::device::check_device;
+pub use crate::base::memory::allocator::Allocator;
+use crate::base::memory::allocator::{limit_arenas, on_out_of_memory};
+use crate::base::options::Options;
+use crate::base::simd::Simd;
+use crate::base::terminal::{escape_controls_in_lines, is_control};
+use crate::base::threads;
+
+/// Train and query word vectors, and use them for documents, classifiers and matching.
+#[derive(Parser)]
+#[command(name = "w2v", version, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    globals: Globals,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Train word vectors on text
+    Train(Box<train::WordArgs>),
+    /// Find the words nearest to a word, a sum of words or a vector
+    Similar(words::similar::Args),
+    /// Answer "A is to B as C is to what?"
+    Analogy(words::analogy::Args),
+    /// Print the vectors of words, or the mean of a text's
+    Vector(words::vector::Args),
+    /// Score models on analogies and word pairs
+    Eval(words::eval::Args),
+    /// Write a model in another format
+    Export(words::export::Args),
+    /// Draw a map of words or documents, or a training run's loss
+    Plot(plot::Args),
+    /// Describe a model, and check it for damage
+    Info(words::info::Args),
+    /// Print the tokens that training would see, a sentence a line
+    Tokenize(tokenize::Args),
+    /// Find collocations, and write the text with them joined: new_york
+    Phrases(phrases::Args),
+    /// Train, infer and search vectors of documents (paragraph vectors)
+    #[command(subcommand)]
+    Docs(docs::Command),
+    /// Train vectors of items on a log of events, and recommend with them
+    #[command(subcommand)]
+    Items(items::Command),
+    /// Train vectors of a graph's nodes
+    #[command(subcommand)]
+    Graph(graph::Command),
+    /// Train, apply and score text classifiers
+    #[command(subcommand)]
+    Classify(classify::Command),
+    /// Train two towers that match queries to documents, and rank with them
+    #[command(subcommand)]
+    Match(matching::Command),
+    /// Print a shell's completion script
+    Completions(completions::Args),
+}
+
+/// Runs the command, and gives its exit code.
+pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    on_out_of_memory(failure::exit_for_lack_of_memory);
+    limit_arenas();
+    if cfg!(debug_assertions) {
+        threads::forbid_global_pool();
+    }
+    let arguments = keep_files_from_flags(arguments.into_iter().collect());
+    let has_controls = arguments.iter().any(|argument| argument.to_string_lossy().contains(is_control));
+    let cli = parse(&arguments).unwrap_or_else(|error| {
+        // The message quotes the argument that was wrong.
+        if has_controls && error.use_stderr() {
+            let message = error.to_string();
+            clap::Error::raw(error.kind(), escape_controls_in_lines(message.trim_start_matches("error: ")))
+                .exit()
+        }
+        error.exit()
+    });
+    run(cli, &arguments).map_or_else(Failure::report, |()| 0)
+}
+
+fn parse(arguments: &[OsString]) -> Result<Cli, clap::Error> {
+    let matches = Cli::command().try_get_matches_from(arguments)?;
+    let mut cli = Cli::from_arg_matches(&matches).map_err(|error| error.format(&mut Cli::command()))?;
+    cli.globals.job = default_output::job_of(&matches);
+    Ok(cli)
+}
+
+fn run(Cli { command, globals }: Cli, arguments: &[OsString]) -> Outcome {
+    // These write the sort of file that they read, so an old output's contents do not tell it from an input.
+    if matches!(command, Command::Export(_) | Command::Phrases(_) | Command::Classify(_)) {
+        patterns::check_output_is_no_match(arguments)?;
+    }
+    globals.general.check_ranges().and(Simd::choose())?;
+    signals::fail_past_the_file_size_limit()?;
+    // These check their flags before the device, and have work to save on Ctrl-C.
+    if !matches!(
+        command,
+        Command::Train(_)
+            | Command::Docs(docs::Command::Train(_))
+            | Command::Items(items::Command::Train(_))
+            | Command::Graph(_)
+    ) {
+        check_device(globals.general.device)?;
+        signals::exit_on_interrupt()?;
+    }
+    threads::share_pool_of(globals.general.threads.unwrap_or_else(threads::count))?;
+    match command {
+        Command::Train(args) => train::words(*args, &globals),
+        Command::Similar(args) => words::similar::run(args, &globals),
+        Command::Analogy(args) => words::analogy::run(args, &globals),
+        Command::Vector(args) => words::vector::run(args, &globals),
+        Command::Eval(args) => words::eval::run(args, &globals),
+        Command::Export(args) => words::export::run(args, &globals),
+        Command::Plot(args) => plot::run(args, &globals),
+        Command::Info(args) => words::info::run(args, &globals),
+        Command::Classify(command) => classify::run(command, &globals),
+        Command::Match(command) => matching::run(command, &globals),
+        Command::Completions(args) => completions::run(args, Cli::command()),
+        Command::Phrases(args) => phrases::run(args, &globals),
+        Command::Docs(command) => docs::run(command, &globals),
+        Command::Items(command) => items::run(command, &globals),
+        Command::Graph(command) => graph::run(command, &globals),
+        Command::Tokenize(args) => tokenize::run(args, &globals),
+    }
+}

@@ -1,0 +1,85 @@
+//! `w2v classify train` and `w2v match train`.
+
+use std::path::{Path, PathBuf};
+
+use indicatif::ProgressStyle;
+
+use super::failure::Outcome;
+use super::flags::{Flags, Globals};
+use super::print::{print_json, warn};
+use super::progress::Progress;
+use super::words::model;
+use crate::frontends::jobs::networks::{ClassifierJob, Inputs, MatcherJob, NetworkFiles, NetworkJob};
+use crate::frontends::jobs::paths::{check_model_output, check_stdin_once};
+use crate::frontends::jobs::saving::save_trained;
+
+pub const EXAMPLES_HELP: &str = "`label TAB text` lines, fastText's `__label__x text` lines, or CSV, TSV, JSON Lines or Parquet with named columns";
+
+pub const PAIRS_HELP: &str = "`query TAB document` lines, with or without `TAB 0|1`, or CSV, TSV, JSON Lines or Parquet with named columns";
+
+#[derive(clap::Args)]
+#[command(
+    mut_arg("output", |arg| arg.required(true)),
+    mut_arg("class_weights", |arg| arg.num_args(0..=1).default_missing_value("balanced"))
+)]
+pub struct ClassifierArgs {
+    #[arg(help = EXAMPLES_HELP)]
+    file: PathBuf,
+    #[command(flatten)]
+    job: Flags<ClassifierJob>,
+}
+
+pub fn classifier(args: ClassifierArgs, globals: &Globals) -> Outcome {
+    let score = args.job.score_name();
+    let (classifier, output) = train(args.job.0, &args.file, globals)?;
+    let Some(report) = classifier.report() else { return Ok(()) };
+    let best = report.history.best_epoch;
+    globals.note(match report.history.epochs[best - 1].validation {
+        Some(held_out) => {
+            format!("saved epoch {best}, with held-out {score} {:.4}, as {output}", held_out.score)
+        }
+        None => format!("saved {output}"),
+    });
+    Ok(if globals.format.json { print_json(report) } else { Ok(()) }?)
+}
+
+#[derive(clap::Args)]
+#[command(mut_arg("output", |arg| arg.required(true)))]
+pub struct MatcherArgs {
+    #[arg(help = PAIRS_HELP)]
+    file: PathBuf,
+    #[command(flatten)]
+    job: Flags<MatcherJob>,
+}
+
+pub fn matcher(args: MatcherArgs, globals: &Globals) -> Outcome {
+    let (matcher, output) = train(args.job.0, &args.file, globals)?;
+    let Some(report) = matcher.report() else { return Ok(()) };
+    if let Some(of) = &report.held_out {
+        of.warnings.iter().for_each(|warning| warn(format_args!("held out: {warning}")));
+        globals.note(format_args!(
+            "held-out MRR: towers {:.4}, BM25 {:.4}, blend {:.4} with the towers' share at {}",
+            of.towers.mrr, of.bm25.mrr, of.blend.mrr, of.blend_weight
+        ));
+    }
+    globals.note(format_args!("saved epoch {} as {output}", report.history.best_epoch));
+    Ok(if globals.format.json { print_json(report) } else { Ok(()) }?)
+}
+
+/// Checks, reads, trains and saves. Gives the model and the name of its file.
+fn train<J: NetworkJob>(mut job: J, file: &PathBuf, globals: &Globals) -> Outcome<(J::Model, String)> {
+    job.configure(&globals.general)?;
+    let NetworkFiles { output, vectors, holdout, opening, .. } = job.files().clone();
+    let (output, paths) = (output.unwrap_or_default(), [file].into_iter().chain(&vectors).chain(&holdout));
+    check_stdin_once(paths.clone()).and(check_model_output(&output, paths))?;
+    let inputs = Inputs {
+        training: job.read(file)?,
+        holdout: holdout.map(|path| job.read(&path)).transpose()?,
+        vectors: vectors.as_deref().map(|path: &Path| model::open(&opening, path)).transpose()?,
+    };
+    let (progress, watcher) = Progress::start(globals, ProgressStyle::default_bar(), None);
+    let model = job.train(inputs, watcher)?;
+    drop(progress);
+    save_trained(&model, &output)?;
+    Ok((model, output.display().to_string()))
+}

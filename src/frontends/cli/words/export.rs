@@ -1,0 +1,91 @@
+//! `w2v export`.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use crate::{Embeddings, ExportOptions, Format, OpenOptions};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use serde_json::json;
+
+use super::model;
+use super::model::ModelArgs;
+use crate::frontends::cli::failure::Outcome;
+use crate::frontends::cli::flags::Globals;
+use crate::frontends::cli::print::{print_json, warn};
+use crate::frontends::jobs::paths::{EXPORT_FORMATS, check_export};
+use crate::models::lookup::info::has_documents;
+use crate::models::storage::atomic::is_stdout;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  w2v export corpus.w2v -o vectors.bin --format word2vec-binary    # for gensim
+  w2v export corpus.w2v -o model.bin --format fasttext             # with its subwords
+  w2v export glove.840B.300d.txt -o glove.w2v                      # parse once, then open at once")]
+pub struct Args {
+    #[command(flatten)]
+    model: ModelArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+    /// Write the output (context) vectors in place of the word vectors
+    #[arg(long)]
+    output_vectors: bool,
+    /// Write only the first N words, which training sorts by their counts
+    #[arg(long, value_name = "N")]
+    top_words: Option<NonZeroUsize>,
+    /// Write _ for the white space in a word that the format cannot hold. Otherwise such a word is an error
+    #[arg(long)]
+    replace_spaces: bool,
+}
+
+pub fn run(args: Args, globals: &Globals) -> Outcome {
+    let top_words = args.top_words.map(usize::from);
+    let options = args.output.checked(&[&args.model.path])?;
+    let options =
+        options.output_vectors(args.output_vectors).top_words(top_words).replace_spaces(args.replace_spaces);
+    let limit = args.model.reading.limit.into_iter().chain(top_words).min();
+    let model = model::open(&OpenOptions { limit, ..args.model.reading.0.clone() }, &args.model.path)?;
+    if has_documents(&model) {
+        warn("only the word vectors are written; `w2v docs vectors` prints the documents'");
+    }
+    args.output.write(&model, &options, (model.len().min(top_words.unwrap_or(usize::MAX)), "words"), globals)
+}
+
+/// Where and how a command writes vectors.
+#[derive(clap::Args)]
+pub struct OutputArgs {
+    /// The file to write, or - for standard output. npy and projector put the words in a second file beside it
+    #[arg(short, long, value_name = "FILE")]
+    pub output: PathBuf,
+    /// The format to write [default: by the output's extension: .w2v, .txt or .vec, .bin, .npy, .tsv]
+    #[arg(long, value_parser = PossibleValuesParser::new(EXPORT_FORMATS).try_map(|name| name.parse::<Format>()))]
+    format: Option<Format>,
+}
+
+impl OutputArgs {
+    /// The options for the format, if its files can be written and are none of the `inputs`.
+    pub fn checked(&self, inputs: &[&PathBuf]) -> Outcome<ExportOptions> {
+        Ok(check_export(&self.output, self.format, inputs)?)
+    }
+
+    /// Exports `model`, and says how many rows of `what` were written.
+    pub fn write(
+        &self,
+        model: &Embeddings,
+        options: &ExportOptions,
+        (rows, what): (usize, &str),
+        globals: &Globals,
+    ) -> Outcome {
+        model.export(&self.output, options)?;
+        let (format, dim) = (options.format, model.dim());
+        let files = [self.output.clone()].into_iter().chain(options.words_path(&self.output));
+        let files: Vec<_> = files.map(|file| file.display().to_string()).collect();
+        if is_stdout(&self.output) {
+            // Standard output holds the vectors, and must hold nothing else.
+        } else if globals.format.json {
+            print_json(&json!({"files": files, "format": format.to_string(), what: rows, "dim": dim}))?;
+        } else {
+            globals.note(format_args!("wrote {rows} {what} × {dim} as {format} to {}", files.join(" and ")));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,133 @@
+//! `w2v similar`.
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+
+use crate::text::input::list::read_lines;
+use crate::{Embeddings, Query, SearchOptions};
+
+use super::model::ModelArgs;
+use super::prompt;
+use super::search::{Found, SearchArgs, UnknownWords, parse_query, print_hits, score, unquoted};
+use super::vector::text_vector;
+use crate::frontends::cli::failure::{Failure, Outcome};
+use crate::frontends::cli::flags::Globals;
+use crate::frontends::cli::print::Records;
+use crate::frontends::jobs::paths::check_stdin_once;
+
+/// The most results, and the most bytes of queries, that are in memory at once.
+const BATCH_HITS: usize = 1 << 20;
+const BATCH_BYTES: usize = 4 << 20;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  w2v similar corpus.w2v king
+  w2v similar corpus.w2v king woman --minus man -k 3
+  w2v similar corpus.w2v --queries words.txt > neighbours.tsv
+  w2v similar corpus.w2v --all -k 20 > neighbours.tsv
+  w2v similar corpus.w2v                       # a prompt")]
+pub struct Args {
+    #[command(flatten)]
+    model: ModelArgs,
+    /// The words to search near. With no query at all, they are asked for, or read from a pipe
+    #[arg(value_name = "WORD", allow_negative_numbers = true)]
+    words: Vec<String>,
+    /// A word to subtract (may be repeated)
+    #[arg(long, value_name = "WORD")]
+    minus: Vec<String>,
+    /// Search near a vector, with commas or spaces between its values
+    #[arg(long, value_name = "VALUES", allow_hyphen_values = true, value_parser = parse_vector)]
+    vector: Option<Box<[f32]>>,
+    /// Search near the mean of a text's words
+    #[arg(long)]
+    text: Option<String>,
+    /// Answer each line of this file: a word, or a sum such as `king - man + woman`
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["words", "minus", "vector", "text"])]
+    queries: Option<PathBuf>,
+    /// Answer every word of the model, as --queries would
+    #[arg(long, conflicts_with_all = ["words", "minus", "vector", "text", "queries"])]
+    all: bool,
+    #[command(flatten)]
+    search: SearchArgs,
+}
+
+pub fn run(args: Args, globals: &Globals) -> Outcome {
+    let asked =
+        !args.words.is_empty() || !args.minus.is_empty() || args.vector.is_some() || args.text.is_some();
+    let piped = !asked && !args.all && !io::stdin().is_terminal();
+    let list = args.queries.clone().or_else(|| piped.then(|| "-".into()));
+    check_stdin_once(args.search.files().chain(&list).chain([&args.model.path]))?;
+    let model = args.model.open()?;
+    let options = args.search.options(&model, args.model.reading.decoding, globals)?;
+    if args.all {
+        return answer_list(&args, model.words().map(|word| Ok(word.into())), &model, &options, globals);
+    }
+    if let Some(path) = list {
+        let lines = read_lines(&path, args.model.reading.decoding)?.map(|line| Ok(line?.1));
+        return answer_list(&args, lines, &model, &options, globals);
+    }
+    if !asked {
+        return prompt::run(&model, &options, globals);
+    }
+
+    let mut query = args.minus.iter().fold(args.words.iter().fold(Query::new(), Query::plus), Query::minus);
+    let mut options = options;
+    if let Some(vector) = args.vector {
+        query = query.plus_vector(vector);
+    }
+    if let Some(text) = &args.text {
+        query = query.plus_vector(text_vector(&model, text)?);
+        options = options.exclude(model.tokenize(text));
+    }
+    print_hits(&model.search(&query, &options)?, globals)
+}
+
+fn answer_list(
+    args: &Args,
+    lines: impl Iterator<Item = crate::Result<String>>,
+    model: &Embeddings,
+    options: &SearchOptions,
+    globals: &Globals,
+) -> Outcome {
+    let mut lines = lines.peekable();
+    if lines.peek().is_none() && args.queries.is_none() {
+        return Err(Failure::usage(
+            "there is no query; give a word, as in `w2v similar MODEL king`, or --queries FILE",
+        ));
+    }
+    let (mut records, mut unknown) = (Records::new(globals.format), UnknownWords::default());
+    let batch = (BATCH_HITS / args.search.k.get().min(model.len()).max(32)).max(1);
+    while lines.peek().is_some() {
+        let (mut texts, mut queries, mut bytes) = (Vec::new(), Vec::new(), 0);
+        while texts.len() < batch
+            && bytes < BATCH_BYTES
+            && let Some(line) = lines.next().transpose()?
+        {
+            let text = unquoted(model, &line);
+            if let Some(query) = unknown.count(parse_query(model, text)) {
+                bytes += text.len();
+                texts.push(text.to_owned());
+                queries.push(query);
+            }
+        }
+        for (text, hits) in texts.iter().zip(model.search_batch(&queries, options)?) {
+            for hit in hits {
+                let found = Found { query: Some(text), word: hit.word, score: hit.score };
+                records.print(&found, [text, hit.word, &score(hit.score)])?;
+            }
+        }
+        records.flush()?;
+    }
+    records.finish()?;
+    let (answered, device) = (unknown.lookups - unknown.failed, globals.query_device());
+    globals.note(format_args!("answered {answered} of {} queries on {device}", unknown.lookups));
+    unknown.warn("queries");
+    Ok(())
+}
+
+/// Brackets are allowed, so that a list from Python or JSON can be pasted.
+fn parse_vector(text: &str) -> Result<Box<[f32]>, String> {
+    let fields =
+        text.split(|c: char| c.is_whitespace() || ",[]".contains(c)).filter(|field| !field.is_empty());
+    fields.map(|field| field.parse().map_err(|_| format!("{field:?} is not a number"))).collect()
+}

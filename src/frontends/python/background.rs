@@ -1,0 +1,177 @@
+//! Long work runs on a background thread, while the caller's thread checks for Ctrl-C.
+//!
+//! In training, the caller's thread also shows the progress and runs the caller's iterator, so that an exception
+//! from the iterator comes through unchanged.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, TrySendError};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use pyo3::prelude::*;
+
+use super::out_of_memory::{MemoryWatch, has_abandoned_a_job, mark_as_background};
+use crate::base::error::{Error, Result, size};
+use crate::base::memory::map_zeros;
+use crate::base::threads;
+use crate::frontends::jobs::{Update, Watcher};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+/// A batch of up to this many items and bytes is done before anyone can press Ctrl-C, so it is not worth a thread.
+const SMALL_BATCH: (usize, usize) = (8, 16 << 10);
+
+/// Work that has been started on a thread of its own.
+struct Background<T> {
+    outcome: Receiver<Result<T>>,
+    thread: Option<JoinHandle<()>>,
+    memory: MemoryWatch,
+}
+
+impl<T: Send + 'static> Background<T> {
+    fn start(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<Self> {
+        let (memory, (sender, outcome)) = (MemoryWatch::start()?, mpsc::sync_channel(1));
+        map_zeros("starting a thread", threads::BYTES_PER_THREAD)?;
+        let thread = std::thread::Builder::new().spawn(move || {
+            mark_as_background();
+            _ = sender.send(work());
+        });
+        let thread = thread.map_err(|cause| {
+            Error::limit(format!(
+                "cannot start a thread, with {} of memory: {cause}",
+                size(threads::BYTES_PER_THREAD)
+            ))
+        })?;
+        Ok(Self { outcome, thread: Some(thread), memory })
+    }
+
+    /// Waits a moment for the outcome, without the GIL.
+    fn poll(&mut self, py: Python) -> Option<Result<T>> {
+        let outcome = &mut self.outcome;
+        match py.detach(move || outcome.recv_timeout(POLL_INTERVAL)) {
+            Err(RecvTimeoutError::Disconnected) => std::panic::resume_unwind(
+                self.thread.take()?.join().expect_err("only a thread that panics sends no outcome"),
+            ),
+            Err(RecvTimeoutError::Timeout) => self.memory.check().err().map(Err),
+            Ok(outcome) => Some(outcome),
+        }
+    }
+}
+
+/// Runs `work` without the GIL. Ctrl-C raises at once, and `work` ends at its next [`threads::stop_check`].
+pub fn interruptible<T: Send + 'static>(
+    py: Python,
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> PyResult<T> {
+    let stop = Arc::<AtomicBool>::default();
+    let flag = stop.clone();
+    let mut background = Background::start(move || threads::stoppable(flag, work))?;
+    loop {
+        if let Some(outcome) = background.poll(py) {
+            stop.store(true, Ordering::Relaxed);
+            return Ok(outcome?);
+        }
+        py.check_signals().inspect_err(|_| stop.store(true, Ordering::Relaxed))?;
+    }
+}
+
+/// Runs `work` without the GIL, and to its end. It is for writing a file, which must not go on after Ctrl-C has raised.
+pub fn uninterrupted<T: Send + 'static>(
+    py: Python,
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> PyResult<T> {
+    let mut background = Background::start(move || threads::stoppable(Arc::default(), work))?;
+    loop {
+        if let Some(outcome) = background.poll(py) {
+            return Ok(outcome?);
+        }
+    }
+}
+
+/// Runs `work` on `items`. It is [`interruptible`] unless they are few and small. `bytes` gives an item's size.
+pub fn run_batch<I: Send + 'static, T: Send + 'static>(
+    py: Python,
+    items: Vec<I>,
+    bytes: fn(&I) -> usize,
+    work: impl FnOnce(&[I]) -> Result<T> + Send + 'static,
+) -> PyResult<T> {
+    let is_small = items.len() <= SMALL_BATCH.0 && items.iter().map(bytes).sum::<usize>() <= SMALL_BATCH.1;
+    match is_small && !has_abandoned_a_job() {
+        true => Ok(py.detach(move || work(&items))?),
+        false => interruptible(py, move || work(&items)),
+    }
+}
+
+/// Runs a training, and shows it on `progress`, which is a `w2v._progress.Progress`.
+pub fn train<T: Send + 'static>(
+    progress: &Bound<PyAny>,
+    work: impl FnOnce(Watcher) -> Result<T> + Send + 'static,
+) -> PyResult<T> {
+    train_on_stream(progress, || Ok(None::<()>), |watcher, _| work(watcher))
+}
+
+/// As [`train`], and `work` receives the items that `next` returns, up to its first `None`.
+pub fn train_on_stream<I: Send + 'static, T: Send + 'static>(
+    progress: &Bound<PyAny>,
+    mut next: impl FnMut() -> PyResult<Option<I>>,
+    work: impl FnOnce(Watcher, mpsc::IntoIter<I>) -> Result<T> + Send + 'static,
+) -> PyResult<T> {
+    let (py, stop) = (progress.py(), Arc::<AtomicBool>::default());
+    let ((sender, updates), (items, inbox)) = (mpsc::channel(), mpsc::sync_channel(2));
+    let watcher = Watcher { show: Arc::new(move |update| _ = sender.send(update)), stop: stop.clone() };
+    let mut background = Background::start(move || work(watcher, inbox.into_iter()))?;
+
+    let mut send_all = || -> PyResult<()> {
+        let mut waiting = next()?;
+        while let Some(item) = waiting {
+            show(progress, &updates)?;
+            waiting = match items.try_send(item) {
+                Ok(()) => next()?,
+                Err(TrySendError::Disconnected(_)) => None,
+                Err(TrySendError::Full(item)) => {
+                    background.memory.check()?;
+                    py.detach(|| std::thread::sleep(Duration::from_millis(1)));
+                    Some(item)
+                }
+            };
+        }
+        Ok(())
+    };
+    let mut raised = send_all().err();
+    // The flag is set before the stream is closed. Otherwise training would take a broken-off corpus for a whole one.
+    stop.store(raised.is_some(), Ordering::SeqCst);
+    drop(items);
+    loop {
+        let outcome = background.poll(py);
+        if raised.is_some() {
+            // Training may still have a checkpoint to write. A second Ctrl-C does not wait for that.
+            py.check_signals()?;
+        } else if let Err(error) = show(progress, &updates) {
+            stop.store(true, Ordering::SeqCst);
+            raised = Some(error);
+        }
+        if let Some(outcome) = outcome {
+            stop.store(true, Ordering::SeqCst);
+            return raised.map_or_else(|| Ok(outcome?), Err);
+        }
+    }
+}
+
+/// Raises `KeyboardInterrupt` after Ctrl-C, and otherwise shows the updates that have arrived.
+fn show(progress: &Bound<PyAny>, updates: &Receiver<Update>) -> PyResult<()> {
+    progress.py().check_signals()?;
+    for update in updates.try_iter() {
+        match update {
+            Update::Read { words, .. } => progress.call_method1("read", (words,)),
+            Update::Progress { done, total } => progress.call_method1("advance", (done, total)),
+            Update::Started(line) | Update::Epoch(line) => progress.call_method1("note", (line,)),
+            Update::Warning(message) => progress.call_method1("warn", (message,)),
+            Update::Call(work) => {
+                work();
+                continue;
+            }
+        }?;
+    }
+    Ok(())
+}

@@ -1,0 +1,207 @@
+//! Text classifiers.
+
+use std::path::PathBuf;
+
+use hashbrown::HashMap;
+use numpy::PyArray1;
+use pyo3::prelude::*;
+use pyo3::types::PyList;
+
+use super::arrays;
+use super::arrays::Matrix;
+use super::background::{interruptible, run_batch, train};
+use super::embeddings::Embeddings;
+use super::messages::report;
+use super::options::{Keywords, general, parse};
+use super::stored::model_class;
+use super::texts::{text_of, texts_of};
+use crate::base::memory::{MemoryMeter, reserve};
+use crate::frontends::jobs::networks::{ClassifierJob, Inputs, NetworkJob};
+use crate::tasks::classify;
+use crate::tasks::classify::{ClassWeights, Examples, Filter, PredictOptions, Prediction};
+use crate::text::table::label::normalized;
+use crate::text::tokenizer::text::Text;
+
+model_class!(Classifier(classify::Classifier), report);
+
+/// A file, or texts with a list of labels for each.
+#[derive(FromPyObject)]
+enum Labelled<'py> {
+    Texts(Bound<'py, PyList>, Bound<'py, PyList>),
+    File(PathBuf),
+}
+
+impl Labelled<'_> {
+    fn read(self, py: Python, job: ClassifierJob) -> PyResult<Examples> {
+        match self {
+            Self::File(path) => interruptible(py, move || job.read(&path)),
+            Self::Texts(texts, labels) => {
+                let (mut examples, meter) =
+                    (Examples::with_options(&job.columns), &mut MemoryMeter::new("X"));
+                for (index, (text, labels)) in texts.iter().zip(labels).enumerate() {
+                    let labels: Vec<String> = labels.extract()?;
+                    meter.add(4 * labels.len())?;
+                    examples.push_labels(labels, text_of(&text, index, meter)?)?;
+                }
+                Ok(examples)
+            }
+        }
+    }
+}
+
+#[pymethods]
+impl Classifier {
+    #[staticmethod]
+    fn train(
+        examples: Labelled,
+        holdout: Option<Labelled>,
+        vectors: Option<&Embeddings>,
+        label_type: Option<String>,
+        class_weights: Option<Vec<(String, f32)>>,
+        keywords: Keywords,
+        progress: &Bound<PyAny>,
+    ) -> PyResult<Self> {
+        let (mut job, py) = (parse::<ClassifierJob>(&keywords)?, progress.py());
+        job.trainer.class_weights = class_weights.map(ClassWeights::Given).or(job.trainer.class_weights);
+        job.trainer.label_type = label_type;
+        job.configure_for(&general(&keywords)?, vectors.is_some())?;
+        let (training, holdout) =
+            (examples.read(py, job.clone())?, holdout.map(|texts| texts.read(py, job.clone())).transpose()?);
+        let inputs = Inputs { training, holdout, vectors: vectors.map(|vectors| vectors.0.clone()) };
+        train(progress, move |watcher| job.train(inputs, watcher)).map(Self)
+    }
+
+    /// A label in the normalised spelling that a classifier stores.
+    #[staticmethod]
+    fn spell(label: &str) -> String {
+        normalized(label)
+    }
+
+    #[staticmethod]
+    fn open(py: Python, path: PathBuf, device: &str) -> PyResult<Self> {
+        let device = device.parse()?;
+        interruptible(py, move || classify::Classifier::open(path)?.on(device)).map(Self)
+    }
+
+    fn labels(&self) -> &[String] {
+        self.0.labels()
+    }
+
+    fn label_type(&self) -> Option<&str> {
+        self.0.label_type()
+    }
+
+    fn thresholds(&self) -> Option<&[f32]> {
+        self.0.thresholds()
+    }
+
+    /// The labels that the texts are given, end to end: how many each text has, their places in `labels`, and their
+    /// probabilities. With any warning.
+    fn predict<'py>(
+        this: Py<Self>,
+        texts: &Bound<'py, PyAny>,
+        k: Option<usize>,
+        threshold: Option<f32>,
+    ) -> PyResult<WithWarning<Given<'py>>> {
+        let (py, options) = (texts.py(), PredictOptions { k, threshold, ..PredictOptions::new() });
+        let (counts, places, chances, warning) =
+            run_batch(py, texts_of(texts, "X")?, Text::bytes, move |texts| {
+                let (classifier, what) = (&this.get().0, "the texts' labels");
+                let most = k.unwrap_or(1).min(classifier.labels().len());
+                let (mut counts, mut places, mut chances) = (
+                    reserve(what, texts.len(), 1)?,
+                    reserve(what, texts.len(), most)?,
+                    reserve(what, texts.len(), most)?,
+                );
+                let warning = predict_each(classifier, texts, &options, |given| {
+                    counts.push(given.len());
+                    places.extend(
+                        given
+                            .iter()
+                            .map(|one| classifier.labels().partition_point(|other| **other < *one.label)),
+                    );
+                    chances.extend(given.iter().map(|one| one.probability));
+                })?;
+                Ok((counts, places, chances, warning))
+            })?;
+        Ok((
+            (PyArray1::from_vec(py, counts), PyArray1::from_vec(py, places), PyArray1::from_vec(py, chances)),
+            warning,
+        ))
+    }
+
+    /// A row for each text, with any warning. `columns` has the column of each of `labels`. A text that gets no label
+    /// has the priors.
+    fn probabilities<'py>(
+        this: Py<Self>,
+        texts: &Bound<'py, PyAny>,
+        columns: Vec<usize>,
+    ) -> PyResult<WithWarning<Matrix<'py>>> {
+        let width = columns.len();
+        let (values, warning) = run_batch(texts.py(), texts_of(texts, "X")?, Text::bytes, move |texts| {
+            let what = format!("a table of probabilities for {} texts and {width} labels", texts.len());
+            let (classifier, mut values) = (&this.get().0, reserve(&what, texts.len(), width)?);
+            let mut priors = vec![0.0; width];
+            columns.iter().zip(classifier.priors()).for_each(|(&column, prior)| priors[column] = prior);
+            let columns: HashMap<_, _> =
+                classifier.labels().iter().map(String::as_str).zip(columns).collect();
+            let warning = predict_each(classifier, texts, &PredictOptions::new().k(width), |predictions| {
+                if predictions.is_empty() {
+                    return values.extend_from_slice(&priors);
+                }
+                let start = values.len();
+                values.resize(start + width, 0.0);
+                predictions.iter().for_each(|one| values[start + columns[one.label]] = one.probability);
+            })?;
+            Ok((values, warning))
+        })?;
+        Ok((arrays::matrix(texts.py(), values, width), warning))
+    }
+
+    fn test<'py>(
+        this: Py<Self>,
+        py: Python<'py>,
+        examples: Labelled,
+        keywords: Keywords,
+        k: Option<usize>,
+        threshold: Option<f32>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let mut job = parse::<ClassifierJob>(&keywords)?;
+        job.columns = this.get().0.test_options(&job.columns);
+        let (examples, options) =
+            (examples.read(py, job)?, PredictOptions { k, threshold, ..PredictOptions::new() });
+        report(py, &interruptible(py, move || this.get().0.test_with(&examples, &options))?)
+    }
+
+    fn filter(
+        this: Py<Self>,
+        py: Python<'_>,
+        inputs: Vec<PathBuf>,
+        output: PathBuf,
+        keep: Vec<String>,
+        keywords: Keywords,
+    ) -> PyResult<Bound<'_, PyAny>> {
+        let filter = parse::<Filter>(&keywords)?.keep(keep);
+        report(py, &interruptible(py, move || filter.run(&this.get().0, &inputs, output))?)
+    }
+}
+
+type WithWarning<T> = (T, Option<String>);
+type Given<'py> = (Bound<'py, PyArray1<usize>>, Bound<'py, PyArray1<usize>>, Bound<'py, PyArray1<f32>>);
+
+/// Calls `each` with the labels that every text is given, and returns any warning. It predicts a part of the texts at
+/// a time, so that the predictions of all are never in memory together.
+fn predict_each(
+    classifier: &classify::Classifier,
+    texts: &[Text],
+    options: &PredictOptions,
+    mut each: impl FnMut(&[Prediction]),
+) -> crate::Result<Option<String>> {
+    let mut cut = 0;
+    for part in texts.chunks(classifier.texts_per_batch(options)) {
+        let predictions = classifier.predict_with(part, options)?;
+        predictions.texts.iter().for_each(|of_text| each(of_text));
+        cut += predictions.cut;
+    }
+    Ok(classifier.cut_warning(cut))
+}

@@ -1,0 +1,147 @@
+//! The vectors of documents.
+
+use std::path::PathBuf;
+
+use numpy::PyArray1;
+use pyo3::prelude::*;
+
+use super::arrays;
+use super::arrays::{Matrix, check_results};
+use super::background::{interruptible, run_batch, train, train_on_stream};
+use super::callback::Callback;
+use super::embeddings::Embeddings;
+use super::options::{Keywords, general, parse};
+use super::stored::model_class;
+use super::texts::text_of;
+use super::words::Objects;
+use crate::base::memory::{MemoryMeter, reserve};
+use crate::base::threads;
+use crate::frontends::jobs::Watcher;
+use crate::frontends::jobs::vectors::DocumentJob;
+use crate::text::{Document, DocumentFormat};
+
+/// The number of documents that are sent to training at once, or that each thread infers between checks for Ctrl-C.
+const BATCH: usize = 256;
+
+model_class!(DocumentModel(crate::DocumentModel), report);
+
+/// Item `index` of an iterable of `w2v._documents.Row`s.
+fn document_of((index, row): (usize, PyResult<Bound<PyAny>>), meter: &mut MemoryMeter) -> PyResult<Document> {
+    let (id, text, labels): (String, Bound<PyAny>, Vec<String>) = row?.extract()?;
+    meter.add(id.len())?;
+    let document = Document { id, labels: Vec::new(), text: text_of(&text, index, meter)? };
+    Ok(labels.into_iter().fold(document, Document::with_label))
+}
+
+fn documents_of(rows: &Bound<PyAny>, name: &str) -> PyResult<Vec<Document>> {
+    let meter = &mut MemoryMeter::new(name);
+    rows.try_iter()?.enumerate().map(|row| document_of(row, meter)).collect()
+}
+
+#[pymethods]
+impl DocumentModel {
+    /// Trains on `file` if there is one, or else on `documents`.
+    #[staticmethod]
+    fn train(
+        file: Option<PathBuf>,
+        documents: &Bound<PyAny>,
+        keywords: Keywords,
+        objects: Objects,
+        progress: &Bound<PyAny>,
+    ) -> PyResult<Self> {
+        let mut job: DocumentJob = parse(&keywords)?;
+        job.configure(&general(&keywords)?).and_then(|()| objects.add_to(&mut job.documents.trainer))?;
+        let inputs: Vec<_> = file.iter().chain(&job.options.holdout).chain(&objects.files).cloned().collect();
+        job.options.check_paths(&job.documents.trainer, &inputs, false)?;
+        match &objects.holdout {
+            Some(rows) => job.documents.holdout = Some(documents_of(rows, "holdout")?.into()),
+            None => progress.py().detach(|| job.read_holdout())?,
+        }
+        let file = file.map(|path| job.format.open(&path)).transpose()?;
+        let (callback, py) = (objects.callback(), progress.py());
+        let after_epoch = callback.clone();
+        let watched = move |watcher: Watcher| {
+            watcher.clone().watch_vectors(&mut job.documents.trainer.run);
+            let Some(callback) = after_epoch else { return job.documents };
+            job.documents.on_epoch(move |model| {
+                let report = model.report().cloned();
+                callback.call(&watcher, Self(model), report)
+            })
+        };
+        if let Some(file) = file {
+            let trained = train(progress, move |watcher| watched(watcher).train_file(file));
+            return Callback::check(callback.as_ref(), py, trained).map(Self);
+        }
+        let mut rows = documents.try_iter()?.enumerate();
+        let next = || {
+            let meter = &mut MemoryMeter::new("documents");
+            let batch: Vec<_> =
+                rows.by_ref().take(BATCH).map(|row| document_of(row, meter)).collect::<PyResult<_>>()?;
+            Ok(Some(batch).filter(|batch| !batch.is_empty()))
+        };
+        let trained = train_on_stream(progress, next, move |watcher, batches| {
+            watched(watcher).train(batches.flatten())
+        });
+        Callback::check(callback.as_ref(), py, trained).map(Self)
+    }
+
+    #[staticmethod]
+    fn open(py: Python, path: PathBuf, device: &str) -> PyResult<Self> {
+        let device = device.parse()?;
+        interruptible(py, move || crate::DocumentModel::open(path)?.on(device)).map(Self)
+    }
+
+    /// The vectors of the documents, of the labels and of the words.
+    fn tables(&self) -> (Embeddings, Option<Embeddings>, Option<Embeddings>) {
+        let optional = |table: Option<&crate::Embeddings>| table.cloned().map(Embeddings);
+        (Embeddings(self.0.documents().clone()), optional(self.0.labels()), optional(self.0.words()))
+    }
+
+    fn vector<'py>(&self, py: Python<'py>, id: &str) -> PyResult<Bound<'py, PyArray1<f32>>> {
+        Ok(PyArray1::from_slice(py, self.0.vector(id)?))
+    }
+
+    fn similar(this: Py<Self>, py: Python, id: String, k: usize) -> PyResult<Vec<(String, f32)>> {
+        check_results(k.min(this.get().0.documents().len()))?;
+        run_batch(py, vec![id], String::len, move |ids| {
+            Ok(this.get().0.similar(&ids[0], k)?.iter().map(|hit| (hit.word.into(), hit.score)).collect())
+        })
+    }
+
+    /// The vectors of the documents in `file` if there is one, or else of `documents`, with any warnings.
+    fn infer<'py>(
+        &self,
+        file: Option<PathBuf>,
+        documents: &Bound<'py, PyAny>,
+        keywords: Keywords,
+        epochs: Option<u32>,
+    ) -> PyResult<(Matrix<'py>, Vec<String>)> {
+        let (py, format) = (documents.py(), parse::<DocumentFormat>(&keywords)?);
+        let model = epochs.into_iter().try_fold(self.0.clone(), crate::DocumentModel::inference_epochs)?;
+        let (documents, warnings) = match file {
+            Some(path) => interruptible(py, move || {
+                // The ids are not returned, so it does not matter which column has them.
+                let no_ids = format.id_column.is_none();
+                let mut file = format.no_ids(no_ids).open(&path)?;
+                Ok((file.read_all()?, file.warnings().to_vec()))
+            })?,
+            None => (documents_of(documents, "texts")?, Vec::new()),
+        };
+        let dim = model.documents().dim();
+        let vectors = run_batch(
+            py,
+            documents,
+            |document| document.text.bytes(),
+            move |documents| {
+                let mut vectors =
+                    reserve(&format!("inferring {} vectors", documents.len()), documents.len(), dim)?;
+                for part in documents.chunks(BATCH * threads::count()) {
+                    threads::stop_check()();
+                    model.infer_batch(part)?.iter().for_each(|vector| vectors.extend_from_slice(vector));
+                }
+                Ok(vectors)
+            },
+        )?;
+        Ok((arrays::matrix(py, vectors, dim), warnings))
+    }
+}

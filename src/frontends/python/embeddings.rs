@@ -1,0 +1,333 @@
+//! Words and their vectors.
+
+use std::path::PathBuf;
+
+use numpy::{PyArray1, PyUntypedArrayMethods};
+use pyo3::prelude::*;
+use pyo3::types::PyList;
+use serde_json::{Value, json};
+
+use super::arrays;
+use super::arrays::{Floats, Matrix, check_results, values_of};
+use super::background::{interruptible, run_batch, uninterrupted};
+use super::errors::InputError;
+use super::messages::report;
+use super::options::{Keywords, parse};
+use super::stored::model_class;
+use super::texts::{strings_of, texts_of};
+use super::views::ArrayFile;
+use crate::base::memory::{STRING_OVERHEAD, check_memory, reserve};
+use crate::base::threads;
+use crate::frontends::jobs::paths::check_export;
+use crate::models::lookup::info::describe;
+use crate::models::lookup::subwords::Subwords;
+use crate::text::tokenizer::text::Text;
+use crate::text::vocab::subwords::Ngrams;
+use crate::{Analogies, AnalogyScore, Decoding, OpenOptions, Query, SearchOptions, Weighting, WordPairs};
+
+/// The number of queries that are searched at once. It bounds the memory that their hits take in Rust.
+const QUERY_BATCH: usize = 4096;
+
+model_class!(Embeddings(crate::Embeddings));
+
+#[derive(FromPyObject)]
+enum Term<'py> {
+    Word(String),
+    Vector(Floats<'py>),
+}
+
+/// The dict that `w2v._search.search_options` returns.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Search {
+    k: usize,
+    metric: String,
+    method: String,
+    top_words: Option<usize>,
+    candidates: Option<Vec<String>>,
+    rows: Option<Vec<usize>>,
+    exclude: Vec<String>,
+    device: String,
+}
+
+impl Search {
+    fn options(self) -> PyResult<SearchOptions> {
+        let options = SearchOptions::new().k(self.k).top_words(self.top_words).exclude(self.exclude);
+        let options =
+            options.metric(self.metric.parse()?).method(self.method.parse()?).device(self.device.parse()?);
+        let options = self.rows.into_iter().fold(options, SearchOptions::rows);
+        Ok(self.candidates.into_iter().fold(options, SearchOptions::candidates))
+    }
+}
+
+/// From its positive terms and its negative ones.
+fn query_of((plus, minus): &(Vec<Term>, Vec<Term>)) -> PyResult<Query> {
+    let mut terms = plus.iter().map(|term| (true, term)).chain(minus.iter().map(|term| (false, term)));
+    terms.try_fold(Query::new(), |query, term| {
+        Ok(match term {
+            (true, Term::Word(word)) => query.plus(word),
+            (false, Term::Word(word)) => query.minus(word),
+            (true, Term::Vector(vector)) => query.plus_vector(values_of(vector)?),
+            (false, Term::Vector(vector)) => query.minus_vector(values_of(vector)?),
+        })
+    })
+}
+
+/// Fails unless there is memory for a text's tokens, as strings of both Rust and Python.
+fn check_tokens(text: &str) -> crate::Result<()> {
+    let tokens = (text.len() / 6).max(text.split_ascii_whitespace().count());
+    check_memory("the text's list of tokens", 2 * STRING_OVERHEAD as u128 * tokens as u128)
+}
+
+#[pymethods]
+impl Embeddings {
+    #[new]
+    fn new(
+        words: &Bound<PyAny>,
+        vectors: Floats,
+        output_vectors: Option<Floats>,
+        counts: Vec<u64>,
+        integer_ids: bool,
+    ) -> PyResult<Self> {
+        let words = strings_of(words, "words")?;
+        let &[_, dim] = vectors.shape() else {
+            return Err(InputError::new_err("the vectors are no matrix; give a row for each word"));
+        };
+        let mut model = crate::Embeddings::new(&words, values_of(&vectors)?, dim)?;
+        let output = output_vectors.as_ref().map(values_of).transpose()?;
+        if ![0, words.len()].contains(&counts.len())
+            || output.as_ref().is_some_and(|rows| rows.len() != model.input.len())
+        {
+            return Err(InputError::new_err("the counts or the output vectors are not one for each word"));
+        }
+        (model.output, model.counts) = (output.map(Into::into), (!counts.is_empty()).then(|| counts.into()));
+        model.metadata.integer_ids = integer_ids;
+        Ok(Self(model))
+    }
+
+    /// The same words with fastText's n-grams of `min` to `max` characters. `rows` has a row for every bucket.
+    fn with_ngrams(&self, min: u32, max: u32, rows: Floats) -> PyResult<Self> {
+        let buckets = match *rows.shape() {
+            [buckets, dim] if dim == self.0.dim() => u32::try_from(buckets).unwrap_or(0),
+            _ => 0,
+        };
+        let ngrams = Ngrams { min, max, buckets };
+        if !ngrams.is_valid() {
+            return Err(InputError::new_err(
+                "the model's n-gram lengths or its matrix of n-grams are impossible",
+            ));
+        }
+        let buckets = Vec::from_iter(0..buckets).into();
+        let subwords = Subwords { ngrams, buckets, rows: values_of(&rows)?.into(), own: None };
+        Ok(Self(crate::Embeddings { subwords: Some(subwords), ..self.0.clone() }))
+    }
+
+    #[staticmethod]
+    fn open(py: Python, path: PathBuf, keywords: Keywords) -> PyResult<(Self, Vec<String>)> {
+        let model = interruptible(py, move || parse::<OpenOptions>(&keywords)?.open(path))?;
+        let warnings = model.warnings().to_vec();
+        Ok((Self(model), warnings))
+    }
+
+    fn export(
+        &self,
+        py: Python,
+        path: PathBuf,
+        format: Option<&str>,
+        output_vectors: bool,
+        top_words: Option<usize>,
+        replace_spaces: bool,
+    ) -> PyResult<()> {
+        let options = check_export(&path, format.map(str::parse).transpose()?, &[])?;
+        let options =
+            options.output_vectors(output_vectors).top_words(top_words).replace_spaces(replace_spaces);
+        let model = self.0.clone();
+        uninterrupted(py, move || model.export(&path, &options))
+    }
+
+    fn info<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        report(py, &describe(&self.0.clone().into()))
+    }
+
+    fn __len__(&self) -> usize {
+        self.0.len()
+    }
+
+    fn dim(&self) -> usize {
+        self.0.dim()
+    }
+
+    fn integer_ids(&self) -> bool {
+        self.0.metadata.integer_ids
+    }
+
+    fn words<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
+        check_memory(
+            "the list of words",
+            self.0.words().map(|word| (word.len() + STRING_OVERHEAD) as u128).sum(),
+        )?;
+        PyList::new(py, self.0.words())
+    }
+
+    /// `vectors`, `input_vectors`, `output_vectors` or `counts`, if the model has them.
+    fn array(&self, name: &str) -> PyResult<Option<ArrayFile>> {
+        let file = match name {
+            "counts" => self.0.counts().map(ArrayFile::new),
+            "input_vectors" => Some(ArrayFile::new(self.0.input_vectors())),
+            "output_vectors" => self.0.output_vectors().map(ArrayFile::new),
+            _ => Some(ArrayFile::new(self.0.vectors())),
+        };
+        Ok(file.transpose()?)
+    }
+
+    fn find(&self, word: &str) -> Option<usize> {
+        self.0.find(word)
+    }
+
+    fn has_vector(&self, word: &str) -> bool {
+        self.0.get(word).is_some()
+    }
+
+    fn vector<'py>(&self, py: Python<'py>, word: &str) -> PyResult<Bound<'py, PyArray1<f32>>> {
+        Ok(PyArray1::from_slice(py, &self.0.vector(word)?))
+    }
+
+    fn lookup<'py>(&self, words: &Bound<'py, PyAny>) -> PyResult<Matrix<'py>> {
+        let (py, words, dim) = (words.py(), strings_of(words, "words")?, self.0.dim());
+        let mut vectors = reserve("a copy of the words' vectors", words.len(), dim)?;
+        for word in &words {
+            vectors.extend_from_slice(&self.0.vector(word)?);
+        }
+        Ok(arrays::matrix(py, vectors, dim))
+    }
+
+    fn text_vector<'py>(&self, py: Python<'py>, text: &str) -> PyResult<Bound<'py, PyArray1<f32>>> {
+        check_tokens(text)?;
+        Ok(PyArray1::from_vec(py, self.0.text_vector(text)?))
+    }
+
+    /// `sif` is the parameter of that weighting, in place of the usual one.
+    fn text_vectors<'py>(
+        &self,
+        texts: &Bound<'py, PyAny>,
+        weighting: &str,
+        sif: Option<f64>,
+    ) -> PyResult<Matrix<'py>> {
+        let (py, model) = (texts.py(), self.0.clone());
+        let weighting = sif.map_or(weighting.parse()?, Weighting::Sif);
+        let vectors = run_batch(py, texts_of(texts, "texts")?, Text::bytes, move |texts| {
+            model.means(texts, weighting, |text| match text {
+                Text::Plain(text) => model.tokens_under(weighting, text),
+                Text::Tokens(tokens) => model.join_phrases(tokens.clone()),
+            })
+        })?;
+        Ok(arrays::matrix(py, vectors, self.0.dim()))
+    }
+
+    fn doesnt_match(&self, words: Vec<String>) -> PyResult<String> {
+        Ok(self.0.doesnt_match(&words)?.clone())
+    }
+
+    /// The queries' scores, one query after the other.
+    fn scores<'py>(
+        &self,
+        queries: &Bound<'py, PyList>,
+        search: Search,
+    ) -> PyResult<Bound<'py, PyArray1<f32>>> {
+        let (py, model, options) = (queries.py(), self.0.clone(), search.options()?);
+        let queries = queries.iter().map(|terms| query_of(&terms.extract()?)).collect::<PyResult<_>>()?;
+        let scores = run_batch(
+            py,
+            queries,
+            |_| 0,
+            move |queries| {
+                let mut all = Vec::new();
+                for query in queries {
+                    threads::stop_check()();
+                    let scores = model.scores(query, &options)?;
+                    if all.is_empty() {
+                        all = reserve("the table of all scores", queries.len(), scores.len())?;
+                    }
+                    all.extend(scores);
+                }
+                Ok(all)
+            },
+        )?;
+        Ok(PyArray1::from_vec(py, scores))
+    }
+
+    fn tokenize(&self, text: &str) -> PyResult<Vec<String>> {
+        check_tokens(text)?;
+        Ok(self.0.tokenize(text))
+    }
+
+    fn similarity(&self, a: &str, b: &str) -> PyResult<f32> {
+        Ok(self.0.similarity(a, b)?)
+    }
+
+    /// For each query, a list of words with their scores.
+    fn search<'py>(
+        this: Py<Self>,
+        queries: &Bound<'py, PyList>,
+        search: Search,
+    ) -> PyResult<Bound<'py, PyList>> {
+        let (py, model) = (queries.py(), &this.get().0);
+        let hits = queries.len().saturating_mul(search.k.min(model.len()));
+        check_results(hits)?;
+        let (options, results) = (search.options()?, PyList::empty(py));
+        for start in (0..queries.len()).step_by(QUERY_BATCH) {
+            let part = queries.get_slice(start, start + QUERY_BATCH);
+            let part = part.iter().map(|terms| query_of(&terms.extract()?)).collect::<PyResult<_>>()?;
+            let (this, options) = (this.clone_ref(py), options.clone());
+            let found: Vec<Vec<_>> = run_batch(
+                py,
+                part,
+                |_| 0,
+                move |part| {
+                    let found = this.get().0.search_batch(part, &options)?;
+                    Ok(found
+                        .iter()
+                        .map(|hits| hits.iter().map(|hit| (hit.index, hit.score)).collect())
+                        .collect())
+                },
+            )?;
+            for hits in found {
+                results
+                    .append(PyList::new(py, hits.iter().map(|&(row, score)| (model.word(row), score)))?)?;
+            }
+        }
+        Ok(results)
+    }
+
+    fn score_analogies<'py>(
+        &self,
+        py: Python<'py>,
+        path: PathBuf,
+        search: Search,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        fn figures(score: &AnalogyScore) -> Value {
+            let AnalogyScore { correct, answered, skipped, .. } = score;
+            json!({"accuracy": score.accuracy(), "correct": correct, "answered": answered, "skipped": skipped})
+        }
+        let (model, options) = (self.0.clone(), search.options()?);
+        let score = interruptible(py, move || {
+            Analogies::open(path, Decoding::default())?.evaluate(&model, &options)
+        })?;
+        let mut all = figures(&score);
+        all["sections"] = score.sections.iter().map(|(name, score)| (name, figures(score))).collect();
+        report(py, &all)
+    }
+
+    fn score_pairs<'py>(&self, py: Python<'py>, path: PathBuf) -> PyResult<Bound<'py, PyAny>> {
+        let model = self.0.clone();
+        let figures = interruptible(py, move || {
+            let set = WordPairs::open(path, Decoding::default())?;
+            let score = set.evaluate(&model);
+            Ok(json!({
+                "spearman": score.spearman, "pearson": score.pearson, "answered": score.answered,
+                "skipped": score.skipped, "warnings": set.warnings(),
+            }))
+        })?;
+        report(py, &figures)
+    }
+}

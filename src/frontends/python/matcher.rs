@@ -1,0 +1,142 @@
+//! Matching queries to documents.
+
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+use pyo3::types::{PyList, PyTuple};
+
+use super::arrays;
+use super::arrays::{Matrix, check_results};
+use super::background::{interruptible, run_batch, train};
+use super::embeddings::Embeddings;
+use super::errors::{InputError, wrong_type};
+use super::messages::report;
+use super::options::{Keywords, general, parse};
+use super::stored::model_class;
+use super::texts::{string_of, strings_of};
+use crate::base::memory::MemoryMeter;
+use crate::frontends::jobs::networks::{Inputs, MatcherJob, NetworkJob};
+use crate::tasks::matching;
+use crate::tasks::matching::{Pairs, RankOptions};
+
+model_class!(Matcher(matching::Matcher), report);
+
+#[pyclass(frozen, module = "w2v._native")]
+pub struct Index(matching::Index);
+
+type Warnings = Vec<String>;
+
+/// The pairs of a file, or of an iterable of rows.
+fn pairs_of(source: &Bound<PyAny>, name: &str, job: &MatcherJob) -> PyResult<Pairs> {
+    if let Ok(path) = source.extract::<PathBuf>() {
+        let job = job.clone();
+        return interruptible(source.py(), move || job.read(&path));
+    }
+    let (mut pairs, mut width, mut meter) = (Pairs::new(), None, MemoryMeter::new(name));
+    for (index, row) in source.try_iter()?.enumerate() {
+        let (row, place) = (source.py().check_signals().and(row)?, || format!("{name}[{index}]"));
+        let is_row = row.is_instance_of::<PyTuple>() || row.is_instance_of::<PyList>();
+        let cells: Vec<Bound<PyAny>> = if is_row { row.extract()? } else { Vec::new() };
+        let ([query, document] | [query, document, _]) = &cells[..] else {
+            return Err(wrong_type(&place(), &row, "give (query, document) or (query, document, relevance)"));
+        };
+        if *width.get_or_insert(cells.len()) != cells.len() {
+            let fault = "some rows have a relevance and some have none; give one in every row";
+            return Err(InputError::new_err(format!("{}: {fault}", place())));
+        }
+        let (query, document) =
+            (string_of(query, || place() + "[0]")?, string_of(document, || place() + "[1]")?);
+        meter.add(query.len()).and(meter.add(document.len()))?;
+        let relevance = |cell: &Bound<PyAny>| {
+            cell.extract().map_err(|_| wrong_type(&(place() + "[2]"), cell, "give a number"))
+        };
+        match cells.get(2).map(relevance).transpose()? {
+            Some(relevance) => pairs.push_judged(query, document, relevance)?,
+            None => pairs.push(query, document)?,
+        }
+    }
+    Ok(pairs)
+}
+
+#[pymethods]
+impl Matcher {
+    #[staticmethod]
+    fn train(
+        pairs: &Bound<PyAny>,
+        holdout: Option<&Bound<PyAny>>,
+        vectors: Option<&Embeddings>,
+        keywords: Keywords,
+        progress: &Bound<PyAny>,
+    ) -> PyResult<Self> {
+        let mut job: MatcherJob = parse(&keywords)?;
+        job.configure(&general(&keywords)?)?;
+        let holdout = holdout.map(|source| pairs_of(source, "holdout", &job)).transpose()?;
+        let inputs = Inputs {
+            training: pairs_of(pairs, "pairs", &job)?,
+            holdout,
+            vectors: vectors.map(|model| model.0.clone()),
+        };
+        train(progress, move |watcher| job.train(inputs, watcher)).map(Self)
+    }
+
+    #[staticmethod]
+    fn open(py: Python, path: PathBuf, device: &str) -> PyResult<Self> {
+        let device = device.parse()?;
+        interruptible(py, move || matching::Matcher::open(path)?.on(device)).map(Self)
+    }
+
+    fn dim(&self) -> usize {
+        self.0.dim()
+    }
+
+    fn blend_weight(&self) -> f32 {
+        self.0.blend_weight()
+    }
+
+    fn with_blend_weight(&self, weight: f32) -> PyResult<Self> {
+        Ok(Self(self.0.clone().with_blend_weight(weight)?))
+    }
+
+    fn encode<'py>(&self, texts: &Bound<'py, PyAny>, side: &str) -> PyResult<(Matrix<'py>, Warnings)> {
+        let (py, texts, side) = (texts.py(), strings_of(texts, "texts")?, side.parse()?);
+        let matcher = self.0.clone();
+        let encoded = run_batch(py, texts, |text| text.len(), move |texts| matcher.encode(side, texts))?;
+        Ok((arrays::matrix(py, encoded.vectors, self.0.dim()), encoded.warnings))
+    }
+
+    fn index(&self, documents: &Bound<PyAny>) -> PyResult<(Index, Warnings)> {
+        let (py, documents) = (documents.py(), strings_of(documents, "documents")?);
+        let matcher = self.0.clone();
+        let index = run_batch(py, documents, |text| text.len(), move |documents| matcher.index(documents))?;
+        let warnings = index.warnings().to_vec();
+        Ok((Index(index), warnings))
+    }
+
+    fn test<'py>(&self, pairs: &Bound<'py, PyAny>, keywords: Keywords) -> PyResult<Bound<'py, PyAny>> {
+        let (py, pairs) = (pairs.py(), pairs_of(pairs, "pairs", &parse(&keywords)?)?);
+        let matcher = self.0.clone();
+        report(py, &interruptible(py, move || matcher.test(&pairs))?)
+    }
+}
+
+/// For each query, the places and scores of its best documents.
+type Hits = Vec<Vec<(usize, f32)>>;
+
+#[pymethods]
+impl Index {
+    fn rank(
+        this: Py<Self>,
+        queries: &Bound<PyAny>,
+        k: usize,
+        blend: bool,
+        device: &str,
+    ) -> PyResult<(Hits, Warnings)> {
+        let (py, queries) = (queries.py(), strings_of(queries, "queries")?);
+        let options = RankOptions::new().k(k).blend(blend).device(device.parse()?);
+        check_results(queries.len().saturating_mul(k))?;
+        let ranked =
+            run_batch(py, queries, |text| text.len(), move |queries| this.get().0.rank(queries, &options))?;
+        let pairs = |hits: &Vec<matching::Hit>| hits.iter().map(|hit| (hit.document, hit.score)).collect();
+        Ok((ranked.hits.iter().map(pairs).collect(), ranked.warnings))
+    }
+}

@@ -1,0 +1,64 @@
+//! Phrases apart from a model.
+
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+
+use super::background::{interruptible, train, train_on_stream};
+use super::stored::model_class;
+use super::texts::{Sentences, text_of};
+use super::words::WordTrainer;
+use crate::base::memory::MemoryMeter;
+use crate::text::tokenizer::text::Text;
+use crate::train::{TrainingText, find_phrases};
+
+model_class!(Phrases(crate::Phrases));
+
+#[pymethods]
+impl Phrases {
+    /// Finds them in `paths` if there are any, or else in `sentences`.
+    #[staticmethod]
+    fn find(
+        trainer: &WordTrainer,
+        paths: Vec<PathBuf>,
+        sentences: &Bound<PyAny>,
+        progress: &Bound<PyAny>,
+    ) -> PyResult<Self> {
+        let watched = trainer.watched();
+        let found = if paths.is_empty() {
+            let mut sentences = Sentences::new(sentences, "corpus")?.of_strings();
+            train_on_stream(
+                progress,
+                || sentences.next_block(),
+                move |watcher, blocks| {
+                    find_phrases(
+                        &watched(watcher),
+                        TrainingText::Tokens { blocks: &mut blocks.map(Ok), integer_ids: false },
+                    )
+                },
+            )
+        } else {
+            let corpus = trainer.job.corpus.open(&paths)?;
+            train(progress, move |watcher| watched(watcher).find_phrases(&corpus))
+        };
+        Ok(Self(found?.without_corpus()))
+    }
+
+    #[staticmethod]
+    fn open(py: Python, path: PathBuf) -> PyResult<Self> {
+        interruptible(py, move || crate::Phrases::open(path)).map(Self)
+    }
+
+    /// Each with its count and its score.
+    fn found(&self) -> Vec<(&str, u64, f64)> {
+        self.0.list().iter().map(|found| (&*found.phrase, found.count, found.score)).collect()
+    }
+
+    /// `text` is item `index` of the caller's.
+    fn apply(&self, text: &Bound<PyAny>, index: usize) -> PyResult<Vec<String>> {
+        Ok(self.0.apply(match text_of(text, index, &mut MemoryMeter::new("texts"))? {
+            Text::Plain(text) => self.0.tokenizer().tokenize(&text),
+            Text::Tokens(tokens) => tokens,
+        }))
+    }
+}

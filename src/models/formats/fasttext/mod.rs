@@ -1,0 +1,13 @@
+//! fastText's `.bin` and `.ftz`: its settings, its dictionary, the rows of words and n-gram buckets, and the output rows.
+
+mod file;
+mod supervised;
+mod vectors;
+mod writer;
+
+pub(crate) use file::{END_OF_LINE, Loss, recognises};
+#[cfg(feature = "cli")]
+pub(crate) use supervised::describe_quantised;
+pub(crate) use supervised::{Matrix, Supervised};
+pub(crate) use vectors::read;
+pub(crate) use writer::write;

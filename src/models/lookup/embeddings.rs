@@ -1,0 +1,258 @@
+//! Words and their vectors.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::finishing::Finishing;
+use super::subwords::Subwords;
+use super::words::Words;
+use crate::base::array::Array;
+use crate::base::array::Floats;
+use crate::base::error::{Error, Result};
+use crate::base::matrix::MAX_DIM;
+use crate::models::formats::format::Format;
+use crate::models::storage::container::Container;
+use crate::text::Tokenizer;
+use crate::text::vocab::phrases::table::PhraseTable;
+
+/// Words and their vectors. It never changes, so threads can share it, and a clone shares its memory.
+///
+/// A word's *index* is its row. In a trained model, and in most files, the commonest words come first.
+/// Words that [`Trainer::init`](crate::Trainer::init) has added follow the older ones.
+///
+/// ```
+/// # fn main() -> w2v::Result<()> {
+/// let words = ["king", "queen", "apple"];
+/// let embeddings = w2v::Embeddings::new(words, vec![0.9, 0.1, 0.8, 0.2, 0.0, 1.0], 2)?;
+///
+/// assert_eq!(*embeddings.get("king").unwrap(), [0.9, 0.1]);
+/// assert_eq!(embeddings.similar("king", 1)?[0].word, "queen");
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct Embeddings {
+    pub(crate) words: Words,
+    pub(crate) counts: Option<Array<u64>>,
+    pub(crate) metadata: Metadata,
+    pub(crate) dim: usize,
+    pub(crate) input: Floats,
+    pub(crate) norms: Floats,
+    pub(crate) output: Option<Floats>,
+    /// The rows of the Huffman tree's nodes.
+    pub(crate) tree: Option<Floats>,
+    /// With these, `input` holds the words' finished vectors, their n-grams averaged in.
+    pub(crate) subwords: Option<Subwords>,
+    /// Where the vectors are not simply the input rows.
+    pub(crate) finishing: Option<Finishing>,
+    /// A row for each offset in the window, from left to right.
+    pub(crate) position_weights: Option<Floats>,
+    pub(crate) phrases: Option<Arc<PhraseTable>>,
+    pub(crate) format: Option<Format>,
+    pub(crate) warnings: Vec<String>,
+    pub(crate) file: Option<Container>,
+}
+
+/// What a model knows about itself.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Metadata {
+    /// Imported vectors have none.
+    #[serde(flatten, with = "crate::text::tokenizer::stored")]
+    pub tokenizer: Option<Tokenizer>,
+    /// The words are `u64`s in decimal.
+    pub integer_ids: bool,
+    /// The vectors are those of a fastText classifier.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub supervised: bool,
+    /// The settings that it was trained with.
+    pub training: Option<serde_json::Value>,
+    /// How far training has come. It makes the file a checkpoint.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub progress: Option<serde_json::Value>,
+}
+
+impl Embeddings {
+    /// Takes over a matrix that has `dim` values for each word, a row after the other.
+    ///
+    /// It fails if the sizes disagree, a word comes twice, or a value is not finite.
+    pub fn new(
+        words: impl IntoIterator<Item = impl AsRef<str>>,
+        vectors: Vec<f32>,
+        dim: usize,
+    ) -> Result<Self> {
+        Self::from_table(Words::new(words)?, vectors.into(), dim)
+    }
+
+    pub(crate) fn from_table(words: Words, input: Floats, dim: usize) -> Result<Self> {
+        if !(1..=MAX_DIM).contains(&dim) {
+            return Err(Error::setting(format!("a vector has 1 to {MAX_DIM} values, not {dim}")));
+        }
+        if words.len() == 0 || words.len().checked_mul(dim) != Some(input.len()) {
+            return Err(Error::input(format!(
+                "there are {} words and {} values; give at least one word, and {dim} values for each",
+                words.len(),
+                input.len()
+            )));
+        }
+        let norms = norms(&input, dim);
+        if let Some(row) = norms.iter().position(|norm| !norm.is_finite()) {
+            return Err(Error::input(format!(
+                "the vector of {:?} is not finite; leave it out",
+                words.get(row)
+            )));
+        }
+        Ok(Self::bare(words, input, norms.into(), dim))
+    }
+
+    /// Words and vectors with nothing else, whose sizes the caller has checked.
+    pub(crate) fn bare(words: Words, input: Floats, norms: Floats, dim: usize) -> Self {
+        Self {
+            words,
+            counts: None,
+            metadata: Metadata::default(),
+            dim,
+            input,
+            norms,
+            output: None,
+            tree: None,
+            subwords: None,
+            finishing: None,
+            position_weights: None,
+            phrases: None,
+            format: None,
+            warnings: Vec::new(),
+            file: None,
+        }
+    }
+
+    /// Reads the whole of a `.w2v` file and compares it with its checksum. Other formats have none, and
+    /// were checked as they were read.
+    pub fn verify(&self) -> Result<()> {
+        self.file.as_ref().map_or(Ok(()), Container::verify)
+    }
+
+    /// What was repaired or left out while the file was read.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// The format of the file that it was read from.
+    pub fn format(&self) -> Option<Format> {
+        self.format
+    }
+
+    /// The tokenizer that it was trained with. Imported vectors have none.
+    pub fn tokenizer(&self) -> Option<Tokenizer> {
+        self.metadata.tokenizer.map(Tokenizer::latest_version)
+    }
+
+    /// The number of words, which is at least one.
+    #[allow(clippy::len_without_is_empty)]
+    pub fn len(&self) -> usize {
+        self.words.len()
+    }
+
+    /// The number of values in a vector.
+    pub fn dim(&self) -> usize {
+        self.dim
+    }
+
+    /// The vector of the word that [`find`](Self::find) finds, borrowed from the matrix. Failing that, a model
+    /// with subwords composes one from the word's character n-grams.
+    pub fn get(&self, word: &str) -> Option<Cow<'_, [f32]>> {
+        match self.find(word) {
+            Some(row) => Some(self.row(row).into()),
+            None => {
+                let mut vector = self.subwords.as_ref()?.compose(&self.normalize(word), self.dim)?;
+                self.finishing.iter().for_each(|finishing| finishing.apply(&mut vector, None));
+                Some(vector.into())
+            }
+        }
+    }
+
+    /// The row of a word, looked up as typed and then as the model's tokenizer would spell it, so that `Paris`
+    /// finds `paris`. In a model with phrases, `New York` finds `new_york`.
+    pub fn find(&self, word: &str) -> Option<usize> {
+        self.index(word).or_else(|| self.index(&self.normalize(word)))
+    }
+
+    /// The words, in the order of their rows.
+    pub fn words(&self) -> impl ExactSizeIterator<Item = &str> + DoubleEndedIterator {
+        (0..self.len()).map(|row| self.words.get(row))
+    }
+
+    /// The word in a row.
+    pub fn word(&self, index: usize) -> Option<&str> {
+        (index < self.len()).then(|| self.words.get(index))
+    }
+
+    /// The row of exactly this word.
+    pub fn index(&self, word: &str) -> Option<usize> {
+        self.words.find(word)
+    }
+
+    /// How often each word occurred in training, where the model knows.
+    pub fn counts(&self) -> Option<&[u64]> {
+        self.counts.as_deref()
+    }
+
+    /// The whole matrix, a row after the other.
+    pub fn vectors(&self) -> &[f32] {
+        &self.input
+    }
+
+    /// The input rows as they were trained, before output rows were added and the mean was taken out. Their dot products
+    /// with the [output vectors](Self::output_vectors) are the model's scores. In a model that was imported, or trained
+    /// with [`raw_vectors`](crate::Trainer::raw_vectors), they are the [`vectors`](Self::vectors).
+    ///
+    /// In a checkpoint, both kinds of row are still too long by the weight decay so far, which is one factor for all.
+    pub fn input_vectors(&self) -> &[f32] {
+        self.finishing.as_ref().map_or(&self.input, |finishing| &finishing.input)
+    }
+
+    /// The output (context) vectors of negative sampling, laid out as [`vectors`](Self::vectors).
+    pub fn output_vectors(&self) -> Option<&[f32]> {
+        self.output.as_deref()
+    }
+
+    pub(crate) fn row(&self, row: usize) -> &[f32] {
+        &self.input[row * self.dim..][..self.dim]
+    }
+
+    pub(crate) fn input_row(&self, row: usize) -> &[f32] {
+        &self.input_vectors()[row * self.dim..][..self.dim]
+    }
+
+    /// The weight decay that a checkpoint's input and output rows have yet to be multiplied by.
+    pub(crate) fn pending_scale(&self) -> f32 {
+        self.finishing.as_ref().map_or(1.0, |finishing| finishing.factors.scale)
+    }
+
+    pub(crate) fn normalize<'a>(&self, word: &'a str) -> Cow<'a, str> {
+        let word = self.metadata.tokenizer.map_or(word.into(), |tokenizer| tokenizer.normalize(word));
+        if self.phrases.is_some() && word.contains(char::is_whitespace) {
+            return word.split_whitespace().collect::<Vec<_>>().join("_").into();
+        }
+        word
+    }
+}
+
+impl fmt::Debug for Embeddings {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Embeddings").field("len", &self.len()).field("dim", &self.dim).finish_non_exhaustive()
+    }
+}
+
+/// The rows' lengths, summed in one fixed order, so that every CPU gives the same bits.
+fn norms(rows: &[f32], dim: usize) -> Vec<f32> {
+    let norm = |row: &[f32]| {
+        let (mut sums, (blocks, rest)) = ([0.0; 8], row.as_chunks::<8>());
+        for block in blocks.iter().map(|block| &block[..]).chain([rest]) {
+            sums.iter_mut().zip(block).for_each(|(sum, &value)| *sum += f64::from(value) * f64::from(value));
+        }
+        sums.iter().sum::<f64>().sqrt() as f32
+    };
+    rows.chunks_exact(dim).map(norm).collect()
+}

@@ -1,0 +1,80 @@
+//! What `w2v info` says about a model.
+
+use serde::Serialize;
+
+use super::embeddings::Embeddings;
+use crate::models::formats::native::{DOCUMENTS, ModelFile};
+use crate::models::storage::container::Container;
+use crate::text::Tokenizer;
+
+/// The facts, in the order in which they are shown. What does not apply is null.
+#[derive(Serialize)]
+struct Info<'a> {
+    words: usize,
+    dim: usize,
+    format: Option<String>,
+    format_version: Option<u64>,
+    kind: Option<&'a str>,
+    #[serde(flatten, with = "crate::text::tokenizer::stored")]
+    tokenizer: Option<Tokenizer>,
+    integer_ids: bool,
+    /// The sum of the vocabulary's counts.
+    tokens: Option<u64>,
+    output_vectors: bool,
+    subwords: Option<Subwords>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    phrases: Option<usize>,
+    #[serde(flatten)]
+    documents: Option<Documents>,
+    training: &'a Option<serde_json::Value>,
+    progress: &'a Option<serde_json::Value>,
+}
+
+#[derive(Serialize)]
+struct Subwords {
+    min: u32,
+    max: u32,
+    buckets: u32,
+    stored: usize,
+}
+
+#[derive(Serialize)]
+struct Documents {
+    documents: usize,
+    labels: usize,
+    word_vectors: bool,
+}
+
+/// Whether the words came from a file of documents.
+pub(crate) fn has_documents(model: &Embeddings) -> bool {
+    model.file.as_ref().is_some_and(|file| file.kind() == DOCUMENTS)
+}
+
+/// The facts about a model, as a JSON object.
+pub(crate) fn describe(ModelFile { words: model, documents }: &ModelFile) -> impl Serialize {
+    Info {
+        words: model.len(),
+        dim: model.dim,
+        format: model.format.map(|format| format.to_string()),
+        format_version: model.file.as_ref().map(Container::version),
+        kind: model.file.as_ref().map(Container::kind),
+        tokenizer: model.metadata.tokenizer,
+        integer_ids: model.metadata.integer_ids,
+        tokens: model.counts().map(|counts| counts.iter().copied().fold(0, u64::saturating_add)),
+        output_vectors: model.output.is_some(),
+        subwords: model.subwords.as_ref().map(|table| Subwords {
+            min: table.ngrams.min,
+            max: table.ngrams.max,
+            buckets: table.ngrams.buckets,
+            stored: table.buckets.len(),
+        }),
+        phrases: model.phrases.as_ref().map(|table| table.len()),
+        documents: documents.as_ref().map(|vectors| Documents {
+            documents: vectors.documents.len(),
+            labels: vectors.labels.as_ref().map_or(0, Embeddings::len),
+            word_vectors: vectors.word_vectors,
+        }),
+        training: &model.metadata.training,
+        progress: &model.metadata.progress,
+    }
+}

@@ -1,0 +1,13 @@
+//! Words and their vectors in memory, and the queries that they answer.
+
+pub(crate) mod documents;
+pub(crate) mod embeddings;
+pub(crate) mod finishing;
+pub(crate) mod ids;
+pub(crate) mod info;
+pub(crate) mod query;
+pub(crate) mod similar;
+pub(crate) mod spelling;
+pub(crate) mod subwords;
+pub(crate) mod text_vectors;
+pub(crate) mod words;

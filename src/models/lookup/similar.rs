@@ -1,0 +1,289 @@
+//! Searches by word: words become vectors, and the rows that are found become words.
+
+use std::borrow::Cow;
+
+use rayon::prelude::*;
+
+use super::embeddings::Embeddings;
+use super::query::{Hit, Query, SearchOptions, Term};
+use crate::base::error::{Error, Result, check_finite};
+use crate::base::memory::{check_memory, reserve};
+use crate::base::threads::parallel;
+use crate::engines::search;
+use crate::engines::search::{Method, Metric, Rows, Scoring, exact};
+
+/// Up to this many excluded rows are handled by asking for as many more results, and filtering them.
+const FEW_EXCLUDED: usize = 256;
+
+impl Embeddings {
+    /// The `k` words nearest to `word` by cosine, nearest first, without the word itself.
+    ///
+    /// An unknown word is an error that suggests the nearest spellings.
+    pub fn similar(&self, word: &str, k: usize) -> Result<Vec<Hit<'_>>> {
+        self.search(&Query::new().plus(word), &SearchOptions::new().k(k))
+    }
+
+    /// The `k` best answers to "`a` is to `b` as `c` is to what?", by 3CosAdd.
+    pub fn analogy(&self, a: &str, b: &str, c: &str, k: usize) -> Result<Vec<Hit<'_>>> {
+        self.search(&Query::analogy(a, b, c), &SearchOptions::new().k(k))
+    }
+
+    /// The cosine of two words' vectors.
+    pub fn similarity(&self, a: &str, b: &str) -> Result<f32> {
+        Ok(exact::cosine(&self.vector(a)?, &self.vector(b)?) as f32)
+    }
+
+    /// As [`get`](Self::get), with an error that suggests the nearest spellings of an unknown word.
+    pub fn vector(&self, word: &str) -> Result<Cow<'_, [f32]>> {
+        let vector = self.get(word).ok_or_else(|| self.unknown(word))?;
+        check_finite(&vector).map(|()| vector)
+    }
+
+    /// The words nearest to a query, nearest first. The search is exact, and words that tie come in the order
+    /// of their rows. By cosine, a query that comes to all zeros has no direction, and finds nothing.
+    ///
+    /// ```
+    /// # fn main() -> w2v::Result<()> {
+    /// use w2v::{Embeddings, Metric, Query, SearchOptions};
+    ///
+    /// let words = ["man", "woman", "king", "queen", "apple"];
+    /// let embeddings = Embeddings::new(words, vec![1., 0., 2., 0., 1., 3., 2., 3., -4., 1.], 2)?;
+    ///
+    /// let query = Query::new().plus("king").minus("man").plus("woman");
+    /// let hits = embeddings.search(&query, &SearchOptions::new().metric(Metric::Euclidean).k(1))?;
+    /// assert_eq!((hits[0].word, hits[0].score), ("queen", 0.0));
+    /// # Ok(()) }
+    /// ```
+    pub fn search(&self, query: &Query, options: &SearchOptions) -> Result<Vec<Hit<'_>>> {
+        Ok(self.search_batch(std::slice::from_ref(query), options)?.pop().unwrap_or_default())
+    }
+
+    /// What [`search`](Self::search) gives for each query, many times faster than a loop: the matrix is read
+    /// once for hundreds of queries, on all threads.
+    pub fn search_batch(&self, queries: &[Query], options: &SearchOptions) -> Result<Vec<Vec<Hit<'_>>>> {
+        self.check_options(options)?;
+        let results = options.k.min(self.len()) as u128 * 2 * size_of::<Hit>() as u128;
+        let per_query = results + 8 * self.dim as u128 + 2 * size_of::<Resolved>() as u128;
+        check_memory(
+            &format!("searching for {} queries at once", queries.len()),
+            queries.len() as u128 * per_query,
+        )?;
+        // In order, so that the first bad query is the one to be reported.
+        let queries: Vec<_> =
+            queries.iter().map(|query| self.resolve(query, options)).collect::<Result<_>>()?;
+        let scope = Scope::new(self, options, queries.len())?;
+
+        let mut hits = vec![Vec::new(); queries.len()];
+        let mut order: Vec<_> =
+            (0..queries.len()).filter(|&number| !queries[number].vectors.is_empty()).collect();
+        order.sort_by_key(|&number| queries[number].shape);
+        for group in order.chunk_by(|&a, &b| queries[a].shape == queries[b].shape) {
+            let scoring = queries[group[0]].scoring(options.metric);
+            let vectors: Vec<_> =
+                group.iter().flat_map(|&number| &queries[number].vectors).copied().collect();
+            let own = group.iter().map(|&number| queries[number].own.len()).max().unwrap_or(0);
+            let k = options.k.saturating_add(own + scope.excluded.len());
+            let found = search::search(scope.rows(self.dim), scoring, &vectors, k, options.device)?;
+            let named = group.par_iter().zip(found).map(|(&number, found)| {
+                let found = found.into_iter().map(|(row, score)| (scope.index(row as usize), score));
+                let wanted = |index| {
+                    !queries[number].own.contains(&index) && scope.excluded.binary_search(&index).is_err()
+                };
+                let hit = |(index, score)| Hit { word: self.words.get(index), index, score };
+                (number, found.filter(|found| wanted(found.0)).take(options.k).map(hit).collect())
+            });
+            parallel(|| named.collect::<Vec<_>>())
+                .into_iter()
+                .for_each(|(number, named)| hits[number] = named);
+        }
+        Ok(hits)
+    }
+
+    /// The query's score for every row, in the order of the rows and with its own words, on the CPU. With
+    /// [`candidates`](SearchOptions::candidates) or [`rows`](SearchOptions::rows), it is for those, in the order given.
+    ///
+    /// `k` is not used. An unknown candidate is an error, and so is [`exclude`](SearchOptions::exclude), since either would
+    /// shift the scores after it.
+    pub fn scores(&self, query: &Query, options: &SearchOptions) -> Result<Vec<f32>> {
+        self.check_options(options)?;
+        let row_of = |word: &String| self.find(word).ok_or_else(|| self.unknown(word));
+        let named = options
+            .candidates
+            .as_ref()
+            .map(|words| words.iter().map(row_of).collect::<Result<Vec<_>>>())
+            .transpose()?;
+        let chosen = named.as_ref().or(options.rows.as_ref());
+        if !options.exclude.is_empty() || chosen.is_some() && options.top_words.is_some() {
+            return Err(Error::setting(
+                "all scores have a place for each word, so none can be left out; give only the candidates or rows that you want",
+            ));
+        }
+        let (mut query, all) =
+            (self.resolve(query, options)?, Rows { values: &self.input, norms: &self.norms, dim: self.dim });
+        // A query with no direction has a cosine of zero with every row.
+        query.vectors.resize(query.vectors.len().max(self.dim), 0.0);
+        let count = chosen.map_or(all.first(options.top_words.unwrap_or(usize::MAX)).len(), Vec::len);
+        let (scoring, row) =
+            (query.scoring(options.metric), |place: usize| chosen.map_or(place, |rows| rows[place]));
+        let score = |place| exact::quick_score(all, scoring, &query.vectors, row(place));
+        Ok(parallel(|| (0..count).into_par_iter().with_min_len(1024).map(score).collect()))
+    }
+
+    /// The word that goes least with the others: that with the lowest cosine to the mean of all their directions.
+    ///
+    /// ```
+    /// # fn main() -> w2v::Result<()> {
+    /// let embeddings = w2v::Embeddings::new(["king", "queen", "apple"], vec![0.9, 0.1, 0.8, 0.2, 0.0, 1.0], 2)?;
+    /// assert_eq!(*embeddings.doesnt_match(&["king", "apple", "queen"])?, "apple");
+    /// # Ok(()) }
+    /// ```
+    pub fn doesnt_match<'a, S: AsRef<str>>(&self, words: &'a [S]) -> Result<&'a S> {
+        let (vectors, mut sum) = (words.iter().map(|word| self.vector(word.as_ref())), vec![0.0; self.dim]);
+        let vectors = vectors.collect::<Result<Vec<_>>>()?;
+        for vector in &vectors {
+            sum.iter_mut().zip(exact::unit(vector)).for_each(|(sum, value)| *sum += value as f32);
+        }
+        let cosines = vectors.iter().map(|vector| exact::cosine(vector, &sum));
+        let least = words.iter().zip(cosines).min_by(|a, b| a.1.total_cmp(&b.1));
+        least
+            .map(|(word, _)| word)
+            .ok_or_else(|| Error::setting("there are no words to choose from; give three or more"))
+    }
+
+    fn check_options(&self, options: &SearchOptions) -> Result<()> {
+        Err(Error::setting(if options.method == Method::Mul && options.metric != Metric::Cosine {
+            "3CosMul is made of cosines; use --metric cosine, or --method add".into()
+        } else if options.rows.is_some() && options.candidates.is_some() {
+            "candidates and rows both say what to search; give one of the two".into()
+        } else if let Some(row) = options.rows.iter().flatten().find(|&&row| row >= self.len()) {
+            format!("there is no row {row} to search; give rows from 0 to {}", self.len() - 1)
+        } else {
+            return Ok(());
+        }))
+    }
+
+    fn resolve(&self, query: &Query, options: &SearchOptions) -> Result<Resolved> {
+        let (positive, negative) = (query.positive.len(), query.negative.len());
+        if positive + negative == 0 || options.method == Method::Mul && positive == 0 {
+            return Err(Error::setting("the query has nothing to search near; give a word or a vector"));
+        }
+        let (mut own, mut terms) = (Vec::new(), Vec::new());
+        for term in query.positive.iter().chain(&query.negative) {
+            terms.push(match term {
+                Term::Word(word) => {
+                    own.extend(self.find(word));
+                    self.vector(word)?
+                }
+                Term::Vector(vector)
+                    if vector.len() == self.dim && vector.iter().all(|value| value.is_finite()) =>
+                {
+                    vector.into()
+                }
+                Term::Vector(vector) => {
+                    return Err(Error::setting(format!(
+                        "the query's vector has {} finite values; give {}, as the model's have",
+                        vector.iter().filter(|value| value.is_finite()).count(),
+                        self.dim
+                    )));
+                }
+            });
+        }
+        if options.method == Method::Mul {
+            let vectors = terms.iter().flat_map(|term| exact::unit(term)).map(|value| value as f32).collect();
+            return Ok(Resolved { vectors, shape: Some((positive, negative)), own });
+        }
+
+        let (cosine, mut sum) = (options.metric == Metric::Cosine, vec![0.0; self.dim]);
+        for (number, term) in terms.iter().enumerate() {
+            let sign = if number < positive { 1.0 } else { -1.0 };
+            if cosine {
+                sum.iter_mut().zip(exact::unit(term)).for_each(|(sum, value)| *sum += sign * value);
+            } else {
+                sum.iter_mut().zip(&**term).for_each(|(sum, &value)| *sum += sign * f64::from(value));
+            }
+        }
+        let length = sum.iter().map(|value| value * value).sum::<f64>().sqrt();
+        let divisor = if cosine { length } else { positive.saturating_sub(negative).max(1) as f64 };
+        // What is left when vectors of length 1 cancel is rounding, which points anywhere.
+        let vectors = if divisor < 1e-12 {
+            Vec::new()
+        } else {
+            sum.iter().map(|value| (value / divisor) as f32).collect()
+        };
+        Ok(Resolved { vectors, shape: None, own })
+    }
+}
+
+/// A query whose words have been replaced by vectors.
+struct Resolved {
+    /// Empty for a query with no direction.
+    vectors: Vec<f32>,
+    /// Under 3CosMul, how many are positive and how many negative.
+    shape: Option<(usize, usize)>,
+    /// The rows of its words.
+    own: Vec<usize>,
+}
+
+impl Resolved {
+    fn scoring(&self, metric: Metric) -> Scoring {
+        self.shape
+            .map_or(Scoring::Metric(metric), |(positive, negative)| Scoring::Product { positive, negative })
+    }
+}
+
+/// The rows that a search looks at.
+struct Scope<'a> {
+    values: Cow<'a, [f32]>,
+    norms: Cow<'a, [f32]>,
+    /// Where the rows were gathered from, if they were.
+    origins: Option<Vec<usize>>,
+    /// Rows of the model that are in scope and must still be left out, in rising order.
+    excluded: Vec<usize>,
+}
+
+impl<'a> Scope<'a> {
+    fn new(model: &'a Embeddings, options: &SearchOptions, queries: usize) -> Result<Self> {
+        let all = Rows { values: &model.input, norms: &model.norms, dim: model.dim }
+            .first(options.top_words.unwrap_or(usize::MAX));
+        let in_order = |mut rows: Vec<usize>| {
+            rows.retain(|&row| row < all.len());
+            rows.sort_unstable();
+            rows.dedup();
+            rows
+        };
+        let rows_of = |words: &Vec<String>| words.iter().filter_map(|word| model.find(word)).collect();
+        let excluded = in_order(rows_of(&options.exclude));
+        let mut origins = match options.candidates.as_ref().map(rows_of).or_else(|| options.rows.clone()) {
+            Some(rows) => in_order(rows),
+            // A copy of the rest is then cheaper than that many more results for every query.
+            None if excluded.len() > FEW_EXCLUDED && excluded.len() * queries > all.len() => {
+                (0..all.len()).collect()
+            }
+            None => {
+                return Ok(Self {
+                    values: all.values.into(),
+                    norms: all.norms.into(),
+                    origins: None,
+                    excluded,
+                });
+            }
+        };
+        origins.retain(|row| excluded.binary_search(row).is_err());
+        let mut values = reserve("a copy of the candidates' vectors", origins.len(), model.dim)?;
+        origins.iter().for_each(|&row| values.extend_from_slice(all.row(row)));
+        Ok(Self {
+            values: values.into(),
+            norms: origins.iter().map(|&row| all.norms[row]).collect(),
+            origins: Some(origins),
+            excluded: Vec::new(),
+        })
+    }
+
+    fn rows(&self, dim: usize) -> Rows<'_> {
+        Rows { values: &self.values, norms: &self.norms, dim }
+    }
+
+    fn index(&self, row: usize) -> usize {
+        self.origins.as_ref().map_or(row, |origins| origins[row])
+    }
+}

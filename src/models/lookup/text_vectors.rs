@@ -1,0 +1,194 @@
+//! The vectors of texts.
+
+use super::embeddings::Embeddings;
+use crate::base::error::quote;
+use crate::base::error::{Error, ErrorKind, Result, check_finite};
+use crate::base::memory::reserve;
+use crate::base::threads;
+use crate::text::Tokenizer;
+use crate::text::tokenizer::segmenter::needs_dictionary;
+
+/// How many texts a thread takes at once.
+const TEXTS_PER_PART: usize = 128;
+
+/// How much each token counts in the vector of a text.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum Weighting {
+    /// All alike.
+    #[default]
+    Mean,
+    /// Smooth inverse frequency: a word with the share `p` of the corpus counts `a / (a + p)`, for this `a`, and an unseen
+    /// one counts 1. 0.001 is usual. Where a model has no counts, the shares follow from the rows by Zipf's law.
+    Sif(f64),
+    /// The sentence vector of fastText's unsupervised models: the text is cut only at ASCII white space, each
+    /// token's vector is brought to length 1, and those are averaged. A fastText classifier's vectors are refused.
+    Fasttext,
+}
+
+impl std::str::FromStr for Weighting {
+    type Err = Error;
+
+    /// `mean`, `fasttext`, or `sif` with its usual parameter.
+    fn from_str(name: &str) -> Result<Self> {
+        match name {
+            "mean" => Ok(Self::Mean),
+            "sif" => Ok(Self::Sif(1e-3)),
+            "fasttext" => Ok(Self::Fasttext),
+            _ => Err(Error::setting(format!("there is no weighting {name:?}; use mean, sif or fasttext"))),
+        }
+    }
+}
+
+impl Embeddings {
+    /// The tokens of `text` under the model's tokenizer, with the model's phrases joined.
+    ///
+    /// Imported vectors have no tokenizer: their tokens are what
+    /// stands between spaces, and one that is not in the vocabulary is cut further at its punctuation.
+    pub fn tokenize(&self, text: &str) -> Vec<String> {
+        if let Some(tokenizer) = self.metadata.tokenizer {
+            return self.join_phrases(tokenizer.tokenize(text));
+        }
+        let cut = |token: String, tokenizer: Tokenizer| {
+            if self.index(&token).is_some() { vec![token] } else { tokenizer.tokenize(&token) }
+        };
+        // The first version comes first, so that a word which it found is still found. It would cut Chinese into
+        // characters, so there it takes only the dictionary's words that are unknown.
+        let dictionary = text.contains(needs_dictionary).then_some(Tokenizer::UnicodeKeepCase);
+        let tokenizers =
+            dictionary.into_iter().chain([Tokenizer::UnicodeKeepCaseV1, Tokenizer::UnicodeKeepCase]);
+        tokenizers.fold(Tokenizer::Whitespace.tokenize(text), |tokens, tokenizer| {
+            tokens.into_iter().flat_map(|token| cut(token, tokenizer)).collect()
+        })
+    }
+
+    /// The tokens whose mean `weighting` takes.
+    pub(crate) fn tokens_under(&self, weighting: Weighting, text: &str) -> Vec<String> {
+        match weighting {
+            Weighting::Fasttext => self.join_phrases(Tokenizer::Whitespace.tokenize(text)),
+            _ => self.tokenize(text),
+        }
+    }
+
+    pub(crate) fn join_phrases(&self, tokens: Vec<String>) -> Vec<String> {
+        match &self.phrases {
+            Some(phrases) => phrases.apply(tokens),
+            None => tokens,
+        }
+    }
+
+    /// The mean of the vectors of a text's [tokens](Self::tokenize), as they are and not at length 1.
+    /// Unknown tokens are left out, and it is an error if all are.
+    ///
+    /// ```
+    /// # fn main() -> w2v::Result<()> {
+    /// let embeddings = w2v::Embeddings::new(["black", "cat"], vec![1.0, 0.0, 0.0, 3.0], 2)?;
+    /// assert_eq!(embeddings.text_vector("a black cat!")?, [0.5, 1.5]);
+    /// # Ok(()) }
+    /// ```
+    pub fn text_vector(&self, text: &str) -> Result<Vec<f32>> {
+        self.weighted_text_vector(text, Weighting::Mean)
+    }
+
+    pub(crate) fn weighted_text_vector(&self, text: &str, weighting: Weighting) -> Result<Vec<f32>> {
+        let mut vector = vec![0.0; self.dim];
+        if !self.write_mean(&self.tokens_under(weighting, text), &self.weights(weighting)?, &mut vector)? {
+            let message =
+                format!("no word of {} is in the model's vocabulary; try commoner words", quote(text));
+            return Err(Error::new(ErrorKind::UnknownWord, message));
+        }
+        Ok(vector)
+    }
+
+    /// The vectors of many texts, a row after the other, on all threads. Under [`Weighting::Mean`] each is the
+    /// [`text_vector`](Self::text_vector), except that a text with no known token gets zeros.
+    ///
+    /// ```
+    /// # fn main() -> w2v::Result<()> {
+    /// let embeddings = w2v::Embeddings::new(["black", "cat"], vec![1.0, 0.0, 0.0, 3.0], 2)?;
+    /// assert_eq!(embeddings.text_vectors(&["black cat", "dog"], w2v::Weighting::Mean)?, [0.5, 1.5, 0.0, 0.0]);
+    /// # Ok(()) }
+    /// ```
+    pub fn text_vectors(&self, texts: &[impl AsRef<str> + Sync], weighting: Weighting) -> Result<Vec<f32>> {
+        self.means(texts, weighting, |text| self.tokens_under(weighting, text.as_ref()))
+    }
+
+    /// The same for texts that are already cut into tokens. The model's phrases are joined in them too.
+    pub fn token_list_vectors<S: AsRef<str>>(
+        &self,
+        texts: &[impl AsRef<[S]> + Sync],
+        weighting: Weighting,
+    ) -> Result<Vec<f32>> {
+        self.means(texts, weighting, |tokens| {
+            self.join_phrases(tokens.as_ref().iter().map(|token| token.as_ref().into()).collect())
+        })
+    }
+
+    pub(crate) fn means<T: Sync>(
+        &self,
+        texts: &[T],
+        weighting: Weighting,
+        tokens_of: impl Fn(&T) -> Vec<String> + Sync,
+    ) -> Result<Vec<f32>> {
+        let weight = self.weights(weighting)?;
+        let mut vectors = reserve(&format!("the vectors of {} texts", texts.len()), texts.len(), self.dim)?;
+        vectors.resize(texts.len() * self.dim, 0.0);
+        let parts = texts.chunks(TEXTS_PER_PART).zip(vectors.chunks_mut(TEXTS_PER_PART * self.dim));
+        let outcomes = threads::map(parts, |(texts, vectors)| {
+            let mut rows = texts.iter().zip(vectors.chunks_mut(self.dim));
+            rows.try_for_each(|(text, vector)| self.write_mean(&tokens_of(text), &weight, vector).map(drop))
+        });
+        outcomes.into_iter().collect::<Result<()>>().map(|()| vectors)
+    }
+
+    /// The weight of a token, from its row if it has one and its vector. A token with no weight is left out.
+    fn weights(&self, weighting: Weighting) -> Result<impl Fn(Option<usize>, &[f32]) -> Option<f64> + Sync> {
+        let counts = self.counts().filter(|counts| counts[0] > 0);
+        let count = move |row: usize| counts.map_or(1.0 / (row + 1) as f64, |counts| counts[row] as f64);
+        let half_at = match weighting {
+            Weighting::Fasttext if self.metadata.supervised => {
+                return Err(Error::setting(
+                    "these are the vectors of a fastText classifier, whose sentence vectors are made in another way \
+                     than this weighting's; use the mean, or an unsupervised model",
+                ));
+            }
+            Weighting::Mean | Weighting::Fasttext => None,
+            Weighting::Sif(a) if a > 0.0 && a.is_finite() => {
+                Some(a * (0..self.len()).map(count).sum::<f64>())
+            }
+            Weighting::Sif(a) => {
+                return Err(Error::setting(format!(
+                    "SIF's parameter is {a}; use a number above 0, such as 0.001"
+                )));
+            }
+        };
+        Ok(move |row: Option<usize>, vector: &[f32]| {
+            if weighting == Weighting::Fasttext {
+                let length = vector.iter().map(|&value| f64::from(value).powi(2)).sum::<f64>().sqrt();
+                return (length != 0.0).then(|| 1.0 / length);
+            }
+            Some(row.zip(half_at).map_or(1.0, |(row, half_at)| 1.0 / (1.0 + count(row) / half_at)))
+        })
+    }
+
+    /// Writes the weighted sum of the known tokens' vectors over their number, and says whether there are any.
+    fn write_mean(
+        &self,
+        tokens: &[String],
+        weight: &impl Fn(Option<usize>, &[f32]) -> Option<f64>,
+        mean: &mut [f32],
+    ) -> Result<bool> {
+        let (mut sum, mut count) = (vec![0.0; self.dim], 0.0);
+        for token in tokens {
+            let row = self.find(token);
+            let Some(vector) = row.map(|row| self.row(row).into()).or_else(|| self.get(token)) else {
+                continue;
+            };
+            let Some(weight) = weight(row, &vector) else { continue };
+            sum.iter_mut().zip(&*vector).for_each(|(sum, &value)| *sum += weight * f64::from(value));
+            count += 1.0;
+        }
+        mean.iter_mut().zip(sum).for_each(|(mean, sum)| *mean = (sum / f64::max(count, 1.0)) as f32);
+        check_finite(mean).map(|()| count > 0.0)
+    }
+}

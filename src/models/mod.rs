@@ -1,0 +1,17 @@
+//! Trained vectors: [`storage`] saves files, [`lookup`] answers queries, and [`formats`] reads and writes each format.
+
+pub(crate) mod formats;
+pub(crate) mod lookup;
+pub(crate) mod storage;
+
+pub use formats::export::ExportOptions;
+pub use formats::format::Format;
+pub(crate) use formats::native::ModelFile;
+pub use formats::open::OpenOptions;
+pub(crate) use lookup::documents::DocumentVectors;
+pub use lookup::embeddings::Embeddings;
+pub(crate) use lookup::embeddings::Metadata;
+pub use lookup::query::{Hit, Query, SearchOptions};
+pub use lookup::text_vectors::Weighting;
+pub(crate) use lookup::words::{Words, WordsBuilder};
+pub(crate) use storage::container::{Place, Stored};

@@ -1,0 +1,7 @@
+//! Saving files: atomic writes, and the `.w2v` container of named tensors.
+
+pub(crate) mod atomic;
+pub(crate) mod container;
+pub(crate) mod network;
+pub(crate) mod quantised;
+pub(crate) mod replacing;

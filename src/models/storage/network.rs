@@ -1,0 +1,55 @@
+//! A network's parameters as tensors of a `.w2v` file, named by their place and their own name: `0.table`.
+
+use std::path::Path;
+
+use serde_json::{Map, Value};
+
+use super::container::{Container, Tensor, recognises};
+use crate::base::error::Result;
+use crate::engines::nn::{Parameter, Weights};
+use crate::text::input::source::Source;
+
+fn name(place: usize, parameter: &Parameter) -> String {
+    format!("{place}.{}", parameter.name())
+}
+
+pub(crate) fn tensors(network: &dyn Weights) -> Vec<Tensor<'_>> {
+    let parameters = network.parameters().into_iter().enumerate();
+    parameters
+        .map(|(place, values)| Tensor::matrix(&name(place, values), values.values(), values.width()))
+        .collect()
+}
+
+/// Gives `network` the stored values, which stay in the file's map. Each tensor must have its parameter's shape,
+/// except that a parameter with no rows yet, such as an embedding table, takes any number.
+pub(crate) fn load(network: &mut dyn Weights, file: &Container) -> Result<()> {
+    for (place, parameter) in network.parameters_mut().into_iter().enumerate() {
+        let name = name(place, parameter);
+        let rows = if parameter.rows() == 0 { file.shape::<2>(&name)?[0] } else { parameter.rows() };
+        parameter.load(file.floats(&name, &[rows, parameter.width()])?);
+    }
+    Ok(())
+}
+
+/// What `w2v info` says about a file that holds a network, after checking it for damage if `verify` is set. Any
+/// other file gives nothing, and is left for the readers of word vectors to explain.
+pub(crate) fn describe(path: &Path, verify: bool) -> Result<Option<Value>> {
+    // A pipe cannot be read again.
+    let source = path.is_file().then(|| Source::open(path).ok()).flatten();
+    let file =
+        source.filter(|source| recognises(source.head())).and_then(|source| Container::open(source).ok());
+    let Some(file) = file.filter(|file| file.has("0.table")) else { return Ok(None) };
+    if verify {
+        file.verify()?;
+    }
+    let mut facts: Map<String, Value> = file.details()?;
+    let dim = facts.get("network").and_then(|network| network.get("dim")).cloned();
+    facts.insert("dim".into(), dim.unwrap_or_default());
+    let quantised = facts.get("quantised").and_then(|sizes| sizes.get("words")).cloned();
+    let words = file.shape("word_offsets").map_or(0, |[ends]| ends.saturating_sub(1));
+    facts.insert("words".into(), quantised.unwrap_or(words.into()));
+    facts.insert("format".into(), "w2v".into());
+    facts.insert("format_version".into(), file.version().into());
+    facts.insert("kind".into(), file.kind().into());
+    Ok(Some(facts.into()))
+}

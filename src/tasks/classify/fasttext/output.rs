@@ -1,0 +1,152 @@
+//! From a text's vector to its likeliest labels, under each of fastText's losses.
+
+use std::collections::BinaryHeap;
+
+use crate::engines::algebra::lanes;
+use crate::engines::algebra::lanes::vectorised;
+use crate::engines::algebra::product::Operand;
+use crate::engines::nn::cpu::softmax::softmax;
+use crate::models::formats::fasttext::{Loss, Matrix, Supervised};
+use crate::models::storage::quantised::Quantised;
+use crate::tasks::classify::ranking::{Ranked, Ties, likeliest};
+
+/// fastText adds this to each chance on a label's path through the tree.
+const EPSILON: f32 = 1e-5;
+
+pub(super) enum Output {
+    /// A score for each label.
+    Flat {
+        /// The transposed matrix, so that all labels' sums go on at once, each in fastText's order.
+        columns: Vec<f32>,
+        /// The factor on each label's score.
+        norms: Vec<f32>,
+        is_softmax: bool,
+    },
+    /// A Huffman tree. Its nodes are numbered after the labels, and the last is the root.
+    Tree { rows: Vec<f32>, children: Vec<[u32; 2]> },
+}
+
+impl Output {
+    pub fn new(model: &Supervised) -> Self {
+        let (labels, dim) = (model.labels.len(), model.settings.dim);
+        let (mut rows, norms): (Vec<f32>, Vec<f32>) = match &model.output {
+            Matrix::Plain(rows) => {
+                (rows.iter().copied().map(f32::from_le_bytes).collect(), vec![1.0; labels])
+            }
+            Matrix::Quantised(table) => (
+                Quantised { norms: None, ..table.clone() }.decode(),
+                (0..labels).map(|row| table.norm(row)).collect(),
+            ),
+        };
+        if model.settings.loss == Loss::HierarchicalSoftmax {
+            rows.chunks_exact_mut(dim).zip(norms).for_each(|(row, norm)| lanes::scale(row, norm));
+            return Self::Tree { rows, children: tree(model.labels.iter().map(|label| label.1).collect()) };
+        }
+        let columns = Operand::new(&rows, dim).transposed().to_vec();
+        Self::Flat { columns, norms, is_softmax: model.settings.loss == Loss::Softmax }
+    }
+
+    /// A row for each label, or for each node of the tree. A text's scores are its vector's products with them.
+    pub fn rows(&self) -> Vec<f32> {
+        match self {
+            Self::Flat { columns, norms, .. } => Operand::new(columns, norms.len()).transposed().to_vec(),
+            Self::Tree { rows, .. } => rows.clone(),
+        }
+    }
+
+    /// Puts the `k` likeliest labels into `best`, by their numbers in the file. `scores` is working memory.
+    pub fn likeliest(&self, vector: &[f32], k: usize, scores: &mut Vec<f32>, best: &mut Vec<Ranked>) {
+        match self {
+            Self::Flat { columns, norms, .. } => {
+                scores.clear();
+                scores.resize(norms.len(), 0.0);
+                vectorised! {
+                    for (&value, column) in vector.iter().zip(columns.chunks_exact(norms.len())) {
+                        lanes::add_scaled(scores, value, column);
+                    }
+                }
+                self.likeliest_by(scores, k, best);
+            }
+            Self::Tree { rows, children } => {
+                search(
+                    children,
+                    |node| lanes::dot(vector, &rows[node * vector.len()..][..vector.len()]),
+                    k,
+                    best,
+                );
+            }
+        }
+    }
+
+    /// The same from all of a text's `scores`, which it overwrites.
+    pub fn likeliest_by(&self, scores: &mut [f32], k: usize, best: &mut Vec<Ranked>) {
+        match self {
+            Self::Flat { norms, is_softmax, .. } => {
+                vectorised! {
+                    for (score, norm) in scores.iter_mut().zip(norms) {
+                        *score = if *is_softmax { *score * norm } else { stepped_sigmoid(*score * norm) };
+                    }
+                    if *is_softmax {
+                        softmax(scores);
+                    }
+                }
+                likeliest(scores, k, Ties::Last, best);
+            }
+            Self::Tree { children, .. } => search(children, |node| scores[node], k, best),
+        }
+    }
+}
+
+/// The value in fastText's table, which has 512 steps from -8 to 8.
+#[inline(always)]
+fn stepped_sigmoid(x: f32) -> f32 {
+    let on_step = lanes::sigmoid(((x + 8.0) * 32.0).floor() / 32.0 - 8.0);
+    if x < -8.0 {
+        0.0
+    } else if x > 8.0 {
+        1.0
+    } else {
+        on_step
+    }
+}
+
+/// The children of each node. Ties between `counts`, which fall from first to last, are broken as fastText breaks them.
+fn tree(mut counts: Vec<u64>) -> Vec<[u32; 2]> {
+    let (labels, mut children) = (counts.len(), Vec::new());
+    let (mut leaves, mut next_node) = (labels, labels);
+    for _ in 1..labels {
+        let pair = [(); 2].map(|()| {
+            if leaves > 0 && counts.get(next_node).is_none_or(|&node| counts[leaves - 1] < node) {
+                leaves -= 1;
+                leaves
+            } else {
+                next_node += 1;
+                next_node - 1
+            }
+        });
+        counts.push(counts[pair[0]].saturating_add(counts[pair[1]]));
+        children.push(pair.map(|child| child as u32));
+    }
+    children
+}
+
+/// Always opens the likeliest node, so the first leaves that it comes to are the likeliest labels.
+fn search(children: &[[u32; 2]], score: impl Fn(usize) -> f32, k: usize, best: &mut Vec<Ranked>) {
+    let labels = children.len() + 1;
+    // Floats from 0 up sort as their bits do.
+    let mut open = BinaryHeap::from([(1f32.to_bits(), (2 * children.len()) as u32)]);
+    best.clear();
+    while best.len() < k
+        && let Some((bits, node)) = open.pop()
+    {
+        let probability = f32::from_bits(bits);
+        let Some(inner) = (node as usize).checked_sub(labels) else {
+            best.push(Ranked { label: node, probability });
+            continue;
+        };
+        let right = lanes::sigmoid(score(inner));
+        let chances = [1.0 - right, right].map(|chance| (probability * (chance + EPSILON)).to_bits());
+        open.extend(chances.into_iter().zip(children[inner]));
+    }
+    best.sort_by(|a, b| b.probability.total_cmp(&a.probability));
+}

@@ -1,0 +1,59 @@
+//! A classifier's file: a `.w2v`, or fastText's.
+
+use std::path::Path;
+
+use super::classifier::{Classifier, Model};
+use super::fasttext::FastText;
+use super::network::model::{KIND, NetworkModel};
+use crate::base::error::Result;
+use crate::models::formats::fasttext;
+use crate::models::formats::names::check_native_name;
+use crate::models::storage::container;
+use crate::models::storage::container::{Container, Place, Stored};
+use crate::text::input::source::{Source, has_extension};
+
+impl Classifier {
+    /// Writes one file that needs no other. The path holds the old file or the whole new one at every moment.
+    ///
+    /// One of fastText's classifiers is written as it was read, and only its name may end in `.bin` or `.ftz`. A file
+    /// that is no model is never replaced.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        self.save_as(path)
+    }
+
+    /// Opens a saved classifier, or fastText's `.bin` or `.ftz`. The file is mapped, so only the rows that texts need
+    /// are read, and processes share them.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::open_path(path)
+    }
+}
+
+impl Stored for Classifier {
+    fn write(&self, place: Place) -> Result<()> {
+        match &self.model {
+            Model::Network(model) => model.write(&self.labels, place),
+            Model::FastText(model) => {
+                place.write(model.file.bytes.len(), |out| out.write_all(&model.file.bytes))
+            }
+        }
+    }
+
+    fn save_as(&self, path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
+        if !(matches!(self.model, Model::FastText(_)) && has_extension(path, &["bin", "ftz"])) {
+            check_native_name(path)?;
+        }
+        self.write(Place::File(path))
+    }
+
+    fn read(source: Source) -> Result<Self> {
+        let (model, labels) = if fasttext::recognises(source.head()) && !container::recognises(source.head())
+        {
+            FastText::read(source).map(|(model, labels)| (Model::FastText(model.into()), labels))?
+        } else {
+            let file = Container::open_kind(source, KIND, "w2v classify train")?;
+            NetworkModel::read(&file).map(|(model, labels)| (Model::Network(model.into()), labels))?
+        };
+        Ok(Self { labels, model, report: None })
+    }
+}

@@ -1,0 +1,127 @@
+//! Filters one file. While a chunk of rows is predicted, the next is read and the last is written.
+
+use std::io::{self, Write};
+
+use hashbrown::HashMap;
+
+use super::judge::{Judge, Verdict};
+use super::paths::Files;
+use super::record::Records;
+use super::summary::{Filtered, LabelCounts};
+use crate::base::error::{Error, Result};
+use crate::base::threads;
+use crate::models::storage::atomic::{write_atomically, write_uncompressed};
+use crate::tasks::classify::data::texts::{OR_PLAIN_TEXT, is_table, text_schema};
+use crate::text::Decoding;
+use crate::text::input::source::Source;
+use crate::text::table::copy;
+use crate::text::table::copy::{Chunk, Index, Kept, RowReader, RowWriter};
+
+pub(super) struct Job<'a> {
+    pub judge: Judge<'a>,
+    /// All that are to be filtered.
+    pub files: &'a [Files],
+    pub records: Records,
+    pub index: Index,
+    /// The names of the columns to add.
+    pub added: Vec<String>,
+    pub text_column: Option<&'a str>,
+    pub plain_text: bool,
+    pub decoding: Decoding,
+    pub on_rows: &'a (dyn Fn(usize) + Sync),
+}
+
+#[derive(Default)]
+struct Counts<'a> {
+    all: Filtered,
+    labels: HashMap<&'a str, LabelCounts>,
+    cut: usize,
+    has_words: bool,
+}
+
+impl<'a> Job<'a> {
+    /// Also returns how many texts were cut.
+    pub fn filter(&self, files: &Files) -> Result<(Filtered, usize)> {
+        let source = Source::open_streamed(&files.input)?;
+        let (name, is_parquet, mut counts) = (source.name.clone(), source.is_parquet(), Counts::default());
+        files.check_format(is_parquet)?;
+        let is_archive = source.seekable.is_none() && files.input.is_file();
+        let (mut reader, mut writer) = self.open(source)?;
+        if let Some(folder) = files.output.parent().filter(|_| files.is_in_folder) {
+            std::fs::create_dir_all(folder).map_err(|cause| Error::io("make", folder.display(), cause))?;
+        }
+        self.records.begin(self.files)?;
+        threads::parallel(|| {
+            let fill = |out: &mut dyn Write| {
+                self.copy(&mut reader, &mut *writer, out, &mut counts)?;
+                self.records.write(files).map_err(io::Error::other)
+            };
+            // Parquet is compressed inside, even where its name ends in `.gzip`, unless it came in an archive.
+            if is_parquet && !is_archive {
+                write_uncompressed(&files.output, fill)
+            } else {
+                write_atomically(&files.output, fill)
+            }
+        })?;
+        self.records.finish(files)?;
+        let labels = counts.labels.into_iter().map(|(label, counts)| (label.into(), counts)).collect();
+        let blank = (counts.all.rows > 0 && !counts.has_words)
+            .then(|| format!("{name}: every text is empty; check that the right column holds the texts"));
+        let warnings = blank.into_iter().chain(reader.into_warnings()).collect();
+        Ok((Filtered { files: 1, labels, warnings, ..counts.all }, counts.cut))
+    }
+
+    fn open(&self, source: Source) -> Result<(RowReader, Box<dyn RowWriter>)> {
+        let is_told = self.text_column.is_some() || source.is_parquet();
+        let is_guessed =
+            !is_told && !self.plain_text && is_table(&source, self.decoding, self.judge.classifier.labels())?;
+        let table = (is_told || is_guessed).then(|| text_schema(self.text_column));
+        copy::open(source, self.decoding, table, &self.added, self.index)
+            .map_err(|cause| if is_guessed { cause.with_note(OR_PLAIN_TEXT) } else { cause })
+    }
+
+    fn copy(
+        &self,
+        reader: &mut RowReader,
+        writer: &mut dyn RowWriter,
+        out: &mut dyn Write,
+        counts: &mut Counts<'a>,
+    ) -> io::Result<()> {
+        let (mut current, mut last) =
+            (reader.next_chunk().map_err(io::Error::other)?, (Chunk::default(), Vec::new()));
+        while !current.texts.is_empty() || !last.1.is_empty() {
+            let mut next = Ok(Chunk::default());
+            let mut verdicts = Ok((Vec::new(), 0));
+            rayon::in_place_scope(|scope| {
+                scope.spawn(|_| {
+                    next = if current.texts.is_empty() { Ok(Chunk::default()) } else { reader.next_chunk() }
+                });
+                scope.spawn(|_| verdicts = self.judge.verdicts(&current.texts));
+                let (chunk, rows) = std::mem::take(&mut last);
+                writer.write(&chunk, &rows, out).map(|()| (self.on_rows)(rows.len()))
+            })?;
+            let (verdicts, cut) = verdicts.map_err(io::Error::other)?;
+            counts.cut += cut;
+            counts.has_words = counts.has_words || current.texts.iter().any(|text| !text.is_blank());
+            let rows = verdicts.into_iter().map(|verdict| counts.add(verdict)).collect();
+            last = (std::mem::replace(&mut current, next.map_err(io::Error::other)?), rows);
+        }
+        writer.finish(out)
+    }
+}
+
+impl<'a> Counts<'a> {
+    fn add(&mut self, Verdict { is_kept, label }: Verdict<'a>) -> Kept<'a> {
+        self.all.rows += 1;
+        self.all.kept += u64::from(is_kept);
+        match label {
+            Some(found) => {
+                let of_label = self.labels.entry(found.label).or_default();
+                of_label.rows += 1;
+                of_label.kept += u64::from(is_kept);
+            }
+            None => self.all.unjudged += 1,
+        }
+        is_kept.then_some(label.map(|found| (found.label, found.probability)))
+    }
+}

@@ -1,0 +1,114 @@
+//! Leaves rows out of a classifier's table. What had such a row is unknown from then on.
+
+use super::lexicon::{FIRST, Lexicon, UNKNOWN, pair_key, words_of_pair};
+use crate::base::error::Result;
+use crate::engines::nn::Ids;
+use crate::models::lookup::words::Words;
+
+/// By default, rows are left out while they have no more than this share of all importance together.
+const NEGLIGIBLE: f64 = 0.01;
+
+/// A table with fewer rows is too small to be worth that.
+const FEWEST_ROWS: usize = 10_000;
+
+/// What is rare in the training texts is rarer still in new ones: this is subtracted from each count.
+const DISCOUNT: f32 = 0.75;
+
+/// A lexicon with its rows.
+pub(crate) struct Table<'a> {
+    pub lexicon: &'a Lexicon,
+    pub values: &'a [f32],
+    /// For each row, how much the texts' vectors would change without it: how often it is expected, times its squared
+    /// distance from the row for what is unknown.
+    pub importance: Vec<f32>,
+}
+
+impl<'a> Table<'a> {
+    /// `texts` are the training texts.
+    pub fn new(lexicon: &'a Lexicon, values: &'a [f32], texts: &Ids) -> Self {
+        let (dim, mut counts) = (values.len() / lexicon.rows(), vec![0u32; lexicon.rows()]);
+        texts.all().iter().for_each(|&row| counts[row as usize] = counts[row as usize].saturating_add(1));
+        let unknown = &values[UNKNOWN as usize * dim..][..dim];
+        let importance = |(row, (values, count)): (usize, (&[f32], u32))| {
+            // Of the words that only the vectors have, the first are the commonest.
+            let unseen = (1.0 - DISCOUNT) * (1.0 - row as f32 / lexicon.rows() as f32);
+            let distance: f32 =
+                values.iter().zip(unknown).map(|(value, unknown)| (value - unknown).powi(2)).sum();
+            (count as f32 - DISCOUNT).max(unseen) * distance
+        };
+        Self {
+            lexicon,
+            values,
+            importance: values.chunks_exact(dim).zip(counts).enumerate().map(importance).collect(),
+        }
+    }
+
+    /// The rows to keep by default. Those from `first_known` on came from the word vectors, and all stay.
+    pub fn rows_that_matter(&self, first_known: usize) -> Vec<bool> {
+        let mut is_kept = vec![true; self.lexicon.rows()];
+        if first_known < FEWEST_ROWS {
+            return is_kept;
+        }
+        let mut order: Vec<_> = (FIRST as usize..first_known).collect();
+        order.sort_by(|&a, &b| self.importance[a].total_cmp(&self.importance[b]));
+        let mut allowed = NEGLIGIBLE * order.iter().map(|&row| f64::from(self.importance[row])).sum::<f64>();
+        for row in order {
+            allowed -= f64::from(self.importance[row]);
+            is_kept[row] = allowed <= 0.0;
+        }
+        for row in FIRST as usize..self.lexicon.rows_of_ngrams().start {
+            let is_pair_kept = is_kept[row];
+            self.words_of(row).for_each(|word| is_kept[word] |= is_pair_kept);
+        }
+        is_kept
+    }
+
+    /// The most important rows that take `budget` bytes at most, if each takes `bytes`.
+    pub fn rows_within(&self, mut budget: usize, bytes: impl Fn(usize) -> usize) -> Vec<bool> {
+        let mut is_kept: Vec<_> = (0..self.lexicon.rows()).map(|row| row < FIRST as usize).collect();
+        let mut order: Vec<_> = (FIRST as usize..is_kept.len())
+            .map(|row| (self.importance[row] / bytes(row) as f32, row))
+            .collect();
+        order.sort_by(|a, b| b.0.total_cmp(&a.0));
+        for (_, row) in order {
+            let needed = || self.words_of(row).chain([row]);
+            if let Some(left) = budget.checked_sub(needed().filter(|&row| !is_kept[row]).map(&bytes).sum()) {
+                needed().for_each(|row| is_kept[row] = true);
+                budget = left;
+            }
+        }
+        is_kept
+    }
+
+    /// The rows of the words that a pair's row needs. Other rows need none.
+    fn words_of(&self, row: usize) -> impl Iterator<Item = usize> {
+        let words =
+            self.lexicon.pairs.get(row - FIRST as usize).into_iter().flat_map(|&key| words_of_pair(key));
+        words.filter_map(|word| Some(self.lexicon.first_word() + word.checked_sub(FIRST)? as usize))
+    }
+
+    /// A lexicon and a table of the rows that are kept. With a pair, its words must be.
+    pub fn keep(&self, is_kept: &[bool]) -> Result<(Lexicon, Vec<f32>)> {
+        fn kept<T>(all: impl IntoIterator<Item = T>, is_kept: &[bool]) -> impl Iterator<Item = T> {
+            all.into_iter().zip(is_kept).filter_map(|(one, is_kept)| is_kept.then_some(one))
+        }
+        let Lexicon { splitter, pairs, ngrams, words, .. } = self.lexicon;
+        let of_words = &is_kept[self.lexicon.first_word()..];
+        let mut numbers: Vec<u32> = (0..FIRST + words.len() as u32).collect();
+        kept(&mut numbers[FIRST as usize..], of_words).zip(FIRST..).for_each(|(number, new)| *number = new);
+        let renumbered = |&key: &u64| {
+            let [first, second] = words_of_pair(key).map(|word| numbers[word as usize]);
+            pair_key(first, second)
+        };
+        let lexicon = Lexicon::new(
+            *splitter,
+            kept(pairs, &is_kept[FIRST as usize..]).map(renumbered).collect(),
+            kept(ngrams, &is_kept[self.lexicon.rows_of_ngrams()]).copied().collect(),
+            Words::new(kept(0..words.len(), of_words).map(|word| words.get(word)))?,
+        );
+        let mut values = Vec::new();
+        kept(self.values.chunks_exact(self.values.len() / is_kept.len()), is_kept)
+            .for_each(|row| values.extend_from_slice(row));
+        Ok((lexicon, values))
+    }
+}

@@ -1,0 +1,7 @@
+//! From examples to a trained classifier.
+
+pub(crate) mod regression;
+pub(crate) mod run;
+pub(crate) mod task;
+pub(crate) mod thresholds;
+pub(crate) mod trainer;

@@ -1,0 +1,327 @@
+//! One training, from examples and vectors to a classifier.
+
+use super::regression::solve;
+use super::task::{Classification, Encoded};
+use super::thresholds::Thresholds;
+use super::trainer::{LARGE_SET, Trainer};
+use crate::base::error::{Error, Result};
+use crate::base::memory::check_memory;
+use crate::base::run::{Placement, Run};
+use crate::base::threads;
+use crate::engines::nn::fit::FitRun;
+use crate::engines::nn::placement::fetch;
+use crate::engines::nn::{Fit, FitEvent, History, Ids, Random};
+use crate::models::Embeddings;
+use crate::tasks::classify::classifier::{Classifier, Model, Report};
+use crate::tasks::classify::data::dataset::{ClassWeights, Dataset, Labelled};
+use crate::tasks::classify::data::examples::Examples;
+use crate::tasks::classify::network::architecture::{Architecture, Encoder};
+use crate::tasks::classify::network::layers::{GROUP, Network};
+use crate::tasks::classify::network::lexicon::Lexicon;
+use crate::tasks::classify::network::model::NetworkModel;
+use crate::tasks::classify::network::prune::Table;
+use crate::tasks::classify::network::shrink::{check_size, shrink};
+use crate::tasks::classify::network::splitter::cut_warning;
+use crate::tasks::classify::network::vocabulary::Vocabulary;
+
+/// How many texts a shrunken classifier is compared with the whole one on.
+const COMPARED: usize = 1000;
+
+/// Above this held-out score, training again on more examples is not worth its time.
+const NEARLY_PERFECT: f64 = 0.99;
+
+impl Trainer {
+    /// Trains on `examples`, starting from `vectors`. The classifier keeps what it needs of them.
+    pub fn train(&self, examples: &Examples, vectors: &Embeddings) -> Result<Classifier> {
+        self.train_with(examples, Some(vectors))
+    }
+
+    /// Trains on `examples` alone, with no word vectors.
+    pub fn train_from_scratch(&self, examples: &Examples) -> Result<Classifier> {
+        self.train_with(examples, None)
+    }
+
+    pub(crate) fn train_with(&self, examples: &Examples, vectors: Option<&Embeddings>) -> Result<Classifier> {
+        self.check_for(vectors.is_some())?;
+        let run = &Run::new(&self.run)?;
+        run.pool.install(|| train(self, examples, vectors, run))
+    }
+
+    fn dataset<'a>(&'a self, examples: &'a Examples, random: &mut Random) -> Result<Dataset<'a>> {
+        let mut dataset = Dataset::new(examples, self.multi_label)?;
+        match &self.holdout {
+            Some(examples) => dataset.hold_out(examples)?,
+            None => dataset.split(self.validation, random),
+        }
+        if !self.multi_label {
+            dataset.one_label_each();
+        }
+        Ok(dataset)
+    }
+}
+
+fn train(
+    trainer: &Trainer,
+    examples: &Examples,
+    vectors: Option<&Embeddings>,
+    run: &FitRun,
+) -> Result<Classifier> {
+    let shape = trainer.architecture(vectors.map(Embeddings::dim), examples.names.len().max(1));
+    let ngram_lengths = shape.subwords.map_or(0, |[min, max]| (max + 1 - min).min(12) as usize);
+    check_memory(&format!("preparing {} examples", examples.len()), examples.bytes_as_ids(ngram_lengths))?;
+    let mut random = Random::new(trainer.seed);
+    let mut dataset = trainer.dataset(examples, &mut random)?;
+    let labels = dataset.labels.len();
+    shape.check(labels).and(trainer.max_size.map_or(Ok(()), |most| check_size(&shape, labels, most)))?;
+
+    let rare = dataset
+        .rare_label()
+        .filter(|_| !shape.multi_label && trainer.class_weights != Some(ClassWeights::None));
+    if let (Some(label), None) = (rare, &trainer.class_weights) {
+        let message = &format!(
+            "the label {label:?} is rare, so every label counts the same, as under --class-weights balanced"
+        );
+        run.tell(FitEvent::Note { message });
+    }
+    let training = Training { trainer, shape: &shape, vectors, has_rare_label: rare.is_some(), random, run };
+    let (mut fitted, trained) = (training.fit(&dataset, Round::First, None)?, dataset.training.len());
+    let report = Report {
+        examples: trained,
+        held_out: trainer.holdout.as_ref().map_or(dataset.held_out.len(), Examples::len),
+        new_words: fitted.vocabulary.new_words,
+        device: fitted.device,
+        history: fitted.history.clone(),
+        warnings: run.warnings(),
+    };
+    let calibration = fitted.task.calibration();
+    fitted.task.scale_logits(calibration);
+    let thresholds = shape.multi_label.then(|| fitted.task.thresholds());
+
+    // With no vectors, a small set cannot spare the words that only its held-out examples have.
+    let History { epochs, best_epoch } = &report.history;
+    let can_improve =
+        epochs[best_epoch - 1].validation.is_some_and(|held_out| held_out.score < NEARLY_PERFECT);
+    if can_improve && vectors.is_none() && trainer.holdout.is_none() && trained < LARGE_SET {
+        let round = Round::Again { epochs: *best_epoch, is_on_cpu: fitted.device == "cpu" };
+        drop(fitted);
+        dataset.training.append(&mut dataset.held_out);
+        fitted = training.fit(&dataset, round, None)?;
+        fitted.task.scale_logits(calibration);
+    }
+    let model = Model::Network(training.finish(fitted, thresholds, &dataset)?.into());
+    Ok(Classifier { labels: dataset.labels, model, report: Some(report) })
+}
+
+struct Training<'a> {
+    trainer: &'a Trainer,
+    shape: &'a Architecture,
+    vectors: Option<&'a Embeddings>,
+    /// False under `--class-weights none`, which asks for the best accuracy.
+    has_rare_label: bool,
+    /// Of the starting weights.
+    random: Random,
+    run: &'a FitRun,
+}
+
+#[derive(Clone, Copy)]
+enum Round {
+    First,
+    /// On the held-out examples too, for as many epochs as did best on them. After a first round on the CPU, it
+    /// stays there.
+    Again {
+        epochs: usize,
+        is_on_cpu: bool,
+    },
+}
+
+struct Fitted<'a> {
+    task: Classification,
+    vocabulary: Vocabulary<'a>,
+    history: History,
+    device: &'static str,
+}
+
+impl<'a> Training<'a> {
+    /// `gpu_failure` is the error of a first attempt on a GPU under `--device auto`. With it, training runs on the CPU.
+    fn fit(&self, dataset: &Dataset, round: Round, gpu_failure: Option<Error>) -> Result<Fitted<'a>> {
+        let &Self { trainer, shape, vectors, run, .. } = self;
+        let (trained, labels) = (dataset.training.len(), dataset.labels.len());
+        let fit = trainer.fitting(shape, vectors.is_some(), trained);
+        let fit = if self.has_rare_label { trainer.for_rare_label(fit, shape) } else { fit };
+        let is_solved = self.has_rare_label && trainer.can_solve(shape, labels);
+        let fit = if let Round::Again { epochs, .. } = round { fit.epochs(epochs) } else { fit };
+        let (mut task, vocabulary) =
+            self.prepare(dataset, &fit, matches!((round, &gpu_failure), (Round::First, None)))?;
+
+        let Placement { on_gpu, device, description } = match (&gpu_failure, round) {
+            _ if is_solved => run.on_cpu(Some("a regression is solved there")),
+            (Some(cause), _) => run.fall_back(cause),
+            (None, Round::Again { is_on_cpu: true, .. }) => run.on_cpu(None),
+            (None, _) => {
+                let work = multiplications(shape, &task);
+                fit.place(&mut task, work, run)?
+            }
+        };
+        let (held_out, words) = (dataset.held_out.len(), vocabulary.new_words);
+        let new = if vectors.is_some() { "new " } else { "" };
+        let message = &match round {
+            Round::First => format!(
+                "{trained} examples and {held_out} held out, {labels} labels, {words} {new}words; training on {description}"
+            ),
+            Round::Again { .. } => format!("training again, on all {trained} examples"),
+        };
+        run.tell(FitEvent::Note { message });
+        if is_solved {
+            let history = solve(&mut task, &vocabulary.lexicon, fit.epochs, run)?;
+            return Ok(Fitted { task, vocabulary, history, device });
+        }
+        let history =
+            match fit.run_with(&mut task, run).and_then(|history| fetch(&mut task).map(|()| history)) {
+                Err(cause) if on_gpu.is_some() && run.can_fall_back(&cause) => {
+                    drop((task, vocabulary));
+                    return self.fit(dataset, round, Some(cause));
+                }
+                history => history?,
+            };
+        Ok(Fitted { task, vocabulary, history, device })
+    }
+
+    /// Turns the texts into rows, and makes the untrained network.
+    fn prepare(
+        &self,
+        dataset: &Dataset,
+        fit: &Fit,
+        gives_warnings: bool,
+    ) -> Result<(Classification, Vocabulary<'a>)> {
+        let (&Self { trainer, shape, vectors, .. }, random) = (self, &mut self.random.clone());
+        let by_default = if self.has_rare_label { ClassWeights::Balanced } else { ClassWeights::None };
+        let class_weights = dataset.class_weights(trainer.class_weights.as_ref().unwrap_or(&by_default))?;
+        let with_pairs = shape.encoder == Encoder::Mean && trainer.bigrams.unwrap_or(true);
+        let vocabulary = Vocabulary::new(dataset, vectors, shape, with_pairs)?;
+        let [(training, cut), (held_out, cut_held_out)] = [&dataset.training, &dataset.held_out]
+            .map(|examples| encode(examples, &vocabulary.lexicon, shape));
+        if gives_warnings {
+            let warnings = check_texts(&vocabulary, dataset.training.len(), vectors.is_some())?;
+            let cut = cut_warning(cut + cut_held_out, shape.max_words);
+            self.run.warn(dataset.warnings.iter().cloned().chain(cut).chain(warnings));
+        }
+        let kept = vectors.map_or(0, Embeddings::len).min(trainer.keep_words.unwrap_or(usize::MAX));
+        let labels = dataset.labels.len();
+        check_memory(
+            "training",
+            memory(shape, labels, fit, &training.texts, [vocabulary.lexicon.rows(), kept]),
+        )?;
+
+        let mut network =
+            Network::new(shape, &vocabulary.lexicon, vocabulary.table(shape, random), labels, random);
+        let (vector_rate, word_dropout) = trainer.word_settings(shape, vectors.is_some());
+        let frozen_from = if trainer.freeze { vocabulary.first_known_row() } else { usize::MAX };
+        network.embedding = network.embedding.frozen_from(frozen_from).rate(vector_rate);
+        let (unseen_labels, is_multi_label) = (dataset.unseen_labels, shape.multi_label);
+        let mut task = Classification {
+            network,
+            training,
+            held_out,
+            unseen_labels,
+            class_weights,
+            word_dropout,
+            is_multi_label,
+        };
+        if is_multi_label {
+            task.start_from_odds(&dataset.counts());
+        }
+        Ok((task, vocabulary))
+    }
+
+    /// Gives the trained network its final table.
+    fn finish(
+        &self,
+        Fitted { task, vocabulary, .. }: Fitted,
+        thresholds: Option<Thresholds>,
+        dataset: &Dataset,
+    ) -> Result<NetworkModel> {
+        let (trainer, first_known, mut network) = (self.trainer, vocabulary.first_known_row(), task.network);
+        let keep = trainer.keep_words.unwrap_or(usize::MAX);
+        let (lexicon, values) = vocabulary.finish(network.embedding.table.values(), keep)?;
+        let table = Table::new(&lexicon, &values, &task.training.texts);
+        let (lexicon, values) = table.keep(&table.rows_that_matter(first_known))?;
+        network.set_table(values, &lexicon);
+        let (shape, label_type) = (self.shape.clone(), trainer.label_type.clone());
+        let label_counts = (!shape.multi_label).then(|| dataset.counts());
+        let mut model =
+            NetworkModel { shape, lexicon, network, thresholds, quantised: None, label_type, label_counts };
+        let Some(most) = trainer.max_size else { return Ok(model) };
+        let examples =
+            if dataset.held_out.len() >= COMPARED / 10 { &dataset.held_out } else { &dataset.training };
+        let texts = examples.iter().step_by(examples.len().div_ceil(COMPARED)).map(|example| example.0);
+        if let Some(agreement) = shrink(&mut model, &dataset.labels, &table, &Vec::from_iter(texts), most)? {
+            let (kept, all, percent) = (model.lexicon.rows(), table.lexicon.rows(), 100.0 * agreement);
+            let message = &format!(
+                "quantised {kept} of {all} rows; the likeliest label stays the same for {percent:.1}% of the texts"
+            );
+            self.run.tell(FitEvent::Note { message });
+        }
+        Ok(model)
+    }
+}
+
+/// Also returns how many texts were cut.
+fn encode(examples: &[Labelled], lexicon: &Lexicon, shape: &Architecture) -> (Encoded, usize) {
+    let (mut encoded, mut all_cut) = (Encoded::default(), 0);
+    // A part at a time, so that the ids are never in memory twice.
+    for examples in examples.chunks(16 * GROUP * threads::count()) {
+        for (texts, cut) in threads::map(examples.chunks(GROUP), |group| {
+            lexicon.encode(group.iter().map(|example| example.0), shape)
+        }) {
+            texts.iter().for_each(|text| encoded.texts.push(text.iter().copied()));
+            all_cut += cut;
+        }
+        examples.iter().for_each(|(_, labels)| encoded.labels.push(labels.iter().copied()));
+    }
+    (encoded, all_cut)
+}
+
+/// Refuses texts that nothing can be learned from, and returns warnings.
+fn check_texts(vocabulary: &Vocabulary, all: usize, has_vectors: bool) -> Result<Vec<String>> {
+    let &Vocabulary { tokens, known_tokens, empty_texts: empty, .. } = vocabulary;
+    if tokens == 0 {
+        return Err(Error::input("no text holds a word; check that the right column holds the texts"));
+    }
+    let empty = (empty > 0)
+        .then(|| format!("{empty} of the {all} texts to train on hold no word; mend or remove them"));
+    let unknown = (has_vectors && 2 * known_tokens < tokens).then(|| {
+        format!(
+            "the vectors have only {}% of the texts' words, and the rest are learned from the examples alone; \
+             vectors of the same language and kind of text would do better",
+            100 * known_tokens / tokens
+        )
+    });
+    Ok(empty.into_iter().chain(unknown).collect())
+}
+
+/// About how many bytes training needs, for a table of `trained` rows and `kept` more that only go into the file.
+fn memory(shape: &Architecture, labels: usize, fit: &Fit, texts: &Ids, [trained, kept]: [usize; 2]) -> u128 {
+    // Beside each weight: Adam's two moments, the moving average, and the copies of the best and the current epoch.
+    let weights = 6 * (shape.weights(labels) + trained as u128 * shape.dim as u128);
+    let longest = texts.iter().map(<[u32]>::len).max().unwrap_or(0) as u128;
+    let batch = fit.batch.min(texts.sequences()) as u128;
+    let words = longest + batch * (texts.all().len() / texts.sequences()) as u128;
+    let per_word = match shape.encoder {
+        Encoder::Mean => 0,
+        Encoder::Cnn | Encoder::Lstm => 3 * shape.dim as u128 + 12 * shape.features() as u128,
+        Encoder::Attention => {
+            shape.blocks as u128
+                * (16 * shape.units as u128
+                    + shape.heads as u128 * longest.min(shape.words_at_once() as u128))
+        }
+    };
+    4 * (weights + 2 * kept as u128 * shape.dim as u128 + words * per_word + batch * labels as u128)
+}
+
+/// About how many multiplications an epoch has.
+fn multiplications(shape: &Architecture, task: &Classification) -> u128 {
+    let (texts, ids) = (task.training.texts.sequences() as u128, task.training.texts.all());
+    let words = ids.iter().filter(|&&id| !task.network.joins_word(id)).count() as u128;
+    let layers = texts * shape.weights(task.class_weights.len()) + words * shape.encoder_weights();
+    3 * layers + 20 * ids.len() as u128 * shape.dim as u128
+}

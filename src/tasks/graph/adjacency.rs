@@ -1,0 +1,209 @@
+//! A graph as sorted lists of neighbours, end to end. An arc takes 4 bytes, and 4 more with a weight.
+
+use rayon::prelude::*;
+use xxhash_rust::xxh3::Xxh3;
+
+use crate::base::error::{Error, Result};
+use crate::base::memory::{grow, reserve};
+use crate::text::vocab::lists::Lists;
+use crate::text::vocab::names::Names;
+
+/// Edges as they are read.
+pub(crate) struct Edges {
+    pub nodes: Names,
+    ends: Vec<[u32; 2]>,
+    weights: Option<Vec<f32>>,
+}
+
+impl Edges {
+    pub(super) fn new(weighted: bool) -> Self {
+        Self { nodes: Names::new("the list of nodes"), ends: Vec::new(), weights: weighted.then(Vec::new) }
+    }
+
+    pub(super) fn is_weighted(&self) -> bool {
+        self.weights.is_some()
+    }
+
+    /// Keeps the weights of the edges. None may have been added yet.
+    pub fn keep_weights(&mut self) {
+        debug_assert!(self.ends.is_empty());
+        self.weights.get_or_insert_default();
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    /// Whether a node has one edge at most.
+    pub(super) fn is_leaf(&self, name: &str) -> bool {
+        self.nodes
+            .find(name)
+            .is_none_or(|node| self.ends.iter().filter(|ends| ends.contains(&node)).count() < 2)
+    }
+
+    pub fn add(&mut self, from: &str, to: &str, weight: f64) -> Result<()> {
+        let ends = [self.nodes.number(from)?, self.nodes.number(to)?];
+        self.join(ends, weight)
+    }
+
+    /// Adds an edge between two numbers of `nodes`. One of weight 0 is left out.
+    pub fn join(&mut self, ends: [u32; 2], weight: f64) -> Result<()> {
+        if let Some(weights) = &mut self.weights {
+            if weight == 0.0 {
+                return Ok(());
+            } else if !(0.0..=f32::MAX.into()).contains(&weight) {
+                return Err(Error::input(format!(
+                    "an edge has the weight {weight}; give a finite number from 0 up, or --unweighted to leave the weights out"
+                )));
+            }
+            grow("the list of weights", weights, 1)?;
+            weights.push((weight as f32).max(f32::MIN_POSITIVE));
+        }
+        grow("the list of edges", &mut self.ends, 1)?;
+        self.ends.push(ends);
+        Ok(())
+    }
+
+    /// The graph, and the names of its nodes. Neither depends on the order of the edges. An edge that comes several
+    /// times counts once, or with the sum of its weights.
+    pub(super) fn into_graph(self, directed: bool) -> Result<(Graph, Vec<String>)> {
+        let Self { nodes, mut ends, weights } = self;
+        let (names, places) = nodes.sorted();
+        ends.par_iter_mut().for_each(|ends| *ends = ends.map(|node| places[node as usize]));
+        let Some(weights) = weights else {
+            let (mut starts, mut items) = by_node(ends, names.len(), directed, |_, to| to)?;
+            merge_lists(&mut starts, &mut items, |&to| to, |_, _| {});
+            return Ok((Graph { neighbours: Lists { starts, items }, thresholds: None }, names));
+        };
+        let (mut starts, mut arcs) =
+            by_node(ends, names.len(), directed, |edge, to| (to, weights[edge].to_bits()))?;
+        drop(weights);
+        let add = |sum: &mut (u32, u32), (_, weight): (u32, u32)| {
+            sum.1 = (f32::from_bits(sum.1) + f32::from_bits(weight)).min(f32::MAX).to_bits();
+        };
+        merge_lists(&mut starts, &mut arcs, |arc| arc.0, add);
+        let (mut items, mut thresholds) = (reserve(GRAPH, 1, arcs.len())?, reserve(GRAPH, 1, arcs.len())?);
+        items.extend(arcs.iter().map(|arc| arc.0));
+        for list in starts.windows(2).map(|ends| &arcs[ends[0] as usize..ends[1] as usize]) {
+            let weights = list.iter().map(|arc| f64::from(f32::from_bits(arc.1)));
+            let (total, mut sum) = (weights.clone().sum::<f64>(), 0.0);
+            thresholds.extend(weights.map(|weight| {
+                sum += weight;
+                (sum / total * f64::from(u32::MAX)) as u32
+            }));
+        }
+        Ok((Graph { neighbours: Lists { starts, items }, thresholds: Some(thresholds) }, names))
+    }
+}
+
+const GRAPH: &str = "the graph";
+
+/// Each node's arcs, as where its list starts and the lists end to end. `arc` makes one from its edge's number and
+/// the node that it leads to.
+fn by_node<T: Copy + Default>(
+    ends: Vec<[u32; 2]>,
+    nodes: usize,
+    directed: bool,
+    arc: impl Fn(usize, u32) -> T,
+) -> Result<(Vec<u64>, Vec<T>)> {
+    let ways = |&[a, b]: &[u32; 2]| [[a, b], [b, a]].into_iter().take(if directed || a == b { 1 } else { 2 });
+    let mut starts = vec![0; nodes + 1];
+    ends.iter().flat_map(ways).for_each(|[from, _]| starts[from as usize] += 1);
+    (1..=nodes).for_each(|node| starts[node] += starts[node - 1]);
+    let mut arcs = reserve(GRAPH, 1, starts[nodes] as usize)?;
+    arcs.resize(starts[nodes] as usize, T::default());
+    // Each list is filled from its end, which leaves its start.
+    for (edge, ends) in ends.iter().enumerate() {
+        for [from, to] in ways(ends) {
+            starts[from as usize] -= 1;
+            arcs[starts[from as usize] as usize] = arc(edge, to);
+        }
+    }
+    Ok((starts, arcs))
+}
+
+/// Sorts each list, and has `merge` make one of the arcs that lead `to` the same node.
+fn merge_lists<T: Copy + Ord + Send>(
+    starts: &mut [u64],
+    arcs: &mut Vec<T>,
+    to: fn(&T) -> u32,
+    merge: fn(&mut T, T),
+) {
+    let mut rest = &mut arcs[..];
+    let lists = starts.windows(2).filter_map(|ends| rest.split_off_mut(..(ends[1] - ends[0]) as usize));
+    Vec::from_iter(lists).into_par_iter().for_each(<[T]>::sort_unstable);
+    let (nodes, mut kept) = (starts.len() - 1, 0);
+    for node in 0..nodes {
+        let first = kept;
+        for at in starts[node] as usize..starts[node + 1] as usize {
+            let arc = arcs[at];
+            if kept > first && to(&arcs[kept - 1]) == to(&arc) {
+                merge(&mut arcs[kept - 1], arc);
+            } else {
+                arcs[kept] = arc;
+                kept += 1;
+            }
+        }
+        starts[node] = first as u64;
+    }
+    starts[nodes] = kept as u64;
+    arcs.truncate(kept);
+    arcs.shrink_to_fit();
+}
+
+pub(super) struct Graph {
+    pub neighbours: Lists,
+    /// With weights, for each arc, the share of its node's weight up to and with it, out of `u32::MAX`.
+    thresholds: Option<Vec<u32>>,
+}
+
+impl Graph {
+    pub fn nodes(&self) -> usize {
+        self.neighbours.starts.len() - 1
+    }
+
+    #[inline]
+    fn thresholds(&self, node: u32) -> Option<&[u32]> {
+        let starts = &self.neighbours.starts[node as usize..];
+        Some(&self.thresholds.as_ref()?[starts[0] as usize..starts[1] as usize])
+    }
+
+    /// The neighbour that 32 random bits stand for, in proportion to the weights. The node has one.
+    #[inline]
+    pub fn neighbour(&self, node: u32, bits: u32) -> u32 {
+        let neighbours = self.neighbours.get(node);
+        neighbours[match self.thresholds(node) {
+            Some(thresholds) => thresholds.partition_point(|&threshold| threshold < bits),
+            None => ((u64::from(bits) * neighbours.len() as u64) >> 32) as usize,
+        }]
+    }
+
+    /// The chance that [`neighbour`](Self::neighbour) gives the one at this place in the node's list.
+    pub fn chance(&self, node: u32, at: usize) -> f64 {
+        match self.thresholds(node) {
+            Some(upto) => {
+                f64::from(upto[at] - at.checked_sub(1).map_or(0, |before| upto[before])) / f64::from(u32::MAX)
+            }
+            None => 1.0 / self.neighbours.get(node).len() as f64,
+        }
+    }
+
+    /// How many nodes have no edge to or from another.
+    pub fn isolated_nodes(&self) -> usize {
+        let mut is_joined = vec![false; self.nodes()];
+        for node in 0..self.nodes() {
+            for &other in self.neighbours.get(node as u32).iter().filter(|&&other| other as usize != node) {
+                (is_joined[node], is_joined[other as usize]) = (true, true);
+            }
+        }
+        is_joined.iter().filter(|&&is_joined| !is_joined).count()
+    }
+
+    pub fn digest(&self) -> u64 {
+        let mut hash = Xxh3::new();
+        hash.update(bytemuck::cast_slice(&self.neighbours.starts));
+        hash.update(bytemuck::cast_slice(&self.neighbours.items));
+        hash.update(bytemuck::cast_slice(self.thresholds.as_deref().unwrap_or_default()));
+        hash.digest()
+    }
+}

@@ -1,0 +1,246 @@
+//! The builder of a run on a graph.
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use super::adjacency::Edges;
+use super::edge_list::EdgeFormat;
+use super::walks::Walks;
+use crate::base::error::{Error, Result};
+use crate::base::options::{Options, options, setters};
+use crate::text::input::folder::files_in;
+use crate::text::input::source::name_of;
+use crate::train::{
+    Arch, SequenceRun, Sequences, Source, Sources, Trained, Trainer, fill_in, stored_settings,
+};
+
+/// The most by which short walks multiply the default number of epochs.
+const MOST_SHORTFALL: f64 = 200.0;
+
+options! {
+    /// Learns a vector for each node of a graph, as `w2v graph train` does. The result is an ordinary word model.
+    pub struct GraphTrainer {
+        "Walks" {
+            /// Walk each edge only from its first node to its second.
+            directed: bool = false;
+            /// Walk each edge both ways. This is the default, unless the model of `init` is directed.
+            undirected: bool = false;
+            /// Choose among a node's edges in proportion to their weights. This is the default where a column is called
+            /// weight.
+            weighted: bool = false;
+            /// Leave out any weights, and all other cells beside an edge's two nodes.
+            unweighted: bool = false;
+            /// How many walks start at each node, in each epoch. Unless it is given, short walks are added where those of
+            /// a directed graph rarely come.
+            walks: u32 = 10, in 1..=100_000;
+            /// How many nodes a walk has.
+            length: u32 = 80, in 2..=100_000;
+            /// The return parameter of node2vec: the weight of a step back to the last node is divided by it.
+            p: f64 = 1.0, in 1e-9..=1e9 => "; use a number above 0, of which 0.25 to 4 is usual";
+            /// The in-out parameter of node2vec: the weight of a step to no neighbour of the last node is divided by it.
+            /// Above 1 walks stay near their start, and below 1 they roam.
+            q: f64 = 1.0, in 1e-9..=1e9 => "; use a number above 0, of which 0.25 to 4 is usual";
+        }
+    }
+    include { trainer: Trainer, format: EdgeFormat }
+    private { holdout: Option<PathBuf> }
+}
+
+impl GraphTrainer {
+    /// The defaults that differ from a [`Trainer`]'s.
+    pub(crate) const DEFAULTS: &[(&str, &str)] =
+        &[("window", "10"), ("min_count", "1"), ("sample", "0"), ("epochs", "2")];
+
+    /// DeepWalk with the settings of `trainer`. Those that it leaves unset get defaults that suit graphs, or under
+    /// [`init`](Trainer::init) the values of that model.
+    pub fn new(trainer: Trainer) -> Self {
+        Self { trainer, ..Self::default() }
+    }
+
+    setters! {
+        /// How a graph's file is read.
+        format: EdgeFormat;
+    }
+
+    /// A graph that is not trained on. The loss of its walks is reported after every epoch.
+    pub fn holdout(self, path: impl Into<PathBuf>) -> Self {
+        Self { holdout: Some(path.into()), ..self }
+    }
+
+    /// Trains on a file, or on a folder of files that together are one graph.
+    pub fn train(&self, path: impl AsRef<Path>) -> Result<Trained> {
+        self.train_on(name_of(path.as_ref()), false, |edges, run| self.read(path.as_ref(), edges, run))
+    }
+
+    /// Trains on pairs of nodes. The iterator is run once, on this thread.
+    pub fn train_edges<N: Display>(&self, edges: impl IntoIterator<Item = (N, N)>) -> Result<Trained> {
+        self.train_listed(edges.into_iter().map(|(from, to)| (from, to, 1.0)))
+    }
+
+    /// As [`train_edges`](Self::train_edges), with a weight for each. It implies [`weighted`](Self::weighted).
+    pub fn train_weighted_edges<N: Display>(
+        &self,
+        edges: impl IntoIterator<Item = (N, N, f64)>,
+    ) -> Result<Trained> {
+        self.clone().weighted(true).train_listed(edges.into_iter())
+    }
+
+    fn train_listed<N: Display>(&self, mut all: impl Iterator<Item = (N, N, f64)>) -> Result<Trained> {
+        self.train_on("the graph".into(), false, |edges, run| {
+            all.try_for_each(|(from, to, weight)| {
+                edges.add(&from.to_string(), &to.to_string(), weight).and_then(|()| run.run.check_cancelled())
+            })
+        })
+    }
+
+    /// Trains on the edges that `fill` adds. Messages call them `name`.
+    pub(crate) fn train_on(
+        &self,
+        name: String,
+        integer_ids: bool,
+        fill: impl FnOnce(&mut Edges, &SequenceRun) -> Result<()>,
+    ) -> Result<Trained> {
+        let (mut options, init) = (self.clone(), self.trainer.init.as_deref());
+        fill_in(&mut options, &self.given, &stored_settings(init, &["walks", "length", "p", "q"]));
+        options.check_ranges()?;
+        let trainer = self.with_defaults();
+        let weighted = self.says_weighted()?;
+        let stored = |flag| stored_settings(init, &[flag]).pop().map(|(_, value)| value == "true");
+        options.directed = self.says_directed()?.or(stored("directed")).unwrap_or(false);
+        let mut run = SequenceRun::begin(&trainer)?;
+        let Self { directed, walks, length, p, q, .. } = options;
+
+        let mut edges = Edges::new(weighted == Some(true));
+        fill(&mut edges, &run)?;
+        if weighted.is_none() && stored("weighted").is_some_and(|theirs| theirs != edges.is_weighted()) {
+            return Err(Error::input(match edges.is_weighted() {
+                true => format!(
+                    "{name} has weights, and the model of --init was trained without; give --weighted or --unweighted"
+                ),
+                false => format!(
+                    "{name} has no weights, and the model of --init was trained with some; add them, or give --unweighted"
+                ),
+            }));
+        }
+        let weighted = edges.is_weighted();
+        let adds_short_walks = !self.given.contains(&"walks");
+        let (trained, isolated) = options.walks_on(edges, adds_short_walks, &name, &run)?;
+        if directed && !adds_short_walks && self.trainer.epochs.is_none() {
+            // No short walks were added, so more epochs make up for the steps that dead ends cut off.
+            let joined = (trained.names.len() - isolated).max(1) as f64;
+            let steps = (trained.length - 1.0) * trained.names.len() as f64 / joined;
+            let shortfall = (f64::from(length - 1) / steps).clamp(1.0, MOST_SHORTFALL);
+            run.settings.epochs = (f64::from(trainer.epochs.unwrap_or(1)) * shortfall).round() as u32;
+        }
+        run.run.warn((isolated > 0).then(|| {
+            format!(
+                "{isolated} of {} nodes have no edge to another, so no walk teaches their vectors anything",
+                trained.names.len()
+            )
+        }));
+        let held_out = self.holdout.as_deref().map(|path| {
+            let mut edges = Edges::new(self.says_weighted()? == Some(true));
+            self.read(path, &mut edges, &run)?;
+            options.walks_on(edges, adds_short_walks, &name_of(path), &run).map(|(source, _)| source)
+        });
+        let settings = json!({ "directed": directed, "weighted": weighted, "walks": walks, "length": length, "p": p, "q": q });
+        let sources = Sources {
+            trained,
+            held_out: held_out.transpose()?,
+            name,
+            sequence: "walk",
+            integer_ids,
+            is_damped: false,
+            settings,
+        };
+        run.train(sources)
+    }
+
+    /// Whether the edges have weights, if the caller has said so.
+    pub(crate) fn says_weighted(&self) -> Result<Option<bool>> {
+        let said = self.says("weighted", self.weighted, self.unweighted)?;
+        match (said, self.format.weight_column.is_some()) {
+            (Some(false), true) => {
+                Err(Error::setting("--weight-column cannot be used with --unweighted; give one"))
+            }
+            (_, true) => Ok(Some(true)),
+            _ => Ok(said),
+        }
+    }
+
+    fn says_directed(&self) -> Result<Option<bool>> {
+        self.says("directed", self.directed, self.undirected)
+    }
+
+    /// The value of the switch `name`, if it or its `opposite` was given.
+    fn says(&self, name: &str, value: bool, opposite: bool) -> Result<Option<bool>> {
+        if value && opposite {
+            return Err(Error::setting(format!("--{name} cannot be used with --un{name}; give one")));
+        }
+        Ok((opposite || self.given.contains(&name)).then_some(value))
+    }
+
+    fn with_defaults(&self) -> Trainer {
+        let mut trainer = self.trainer.inheriting(Self::DEFAULTS);
+        // A walk can go back and forth until two nodes fill the window, and their updates add up. At the rate for text,
+        // a low `p` diverges. A checkpoint brings its own rate and decay.
+        if trainer.lr.is_none() && trainer.init.is_none() && trainer.resume.is_none() {
+            let takes_the_mean = trainer.arch == Arch::Cbow || trainer.position_weights;
+            trainer.lr = Some(if takes_the_mean { 0.05 } else { 0.025 });
+            trainer.decay = trainer.decay.or(Some(1.5));
+        }
+        trainer
+    }
+
+    fn read(&self, path: &Path, edges: &mut Edges, run: &SequenceRun) -> Result<()> {
+        for file in files_in(path)? {
+            run.run.warn(
+                self.format.read(&file, self.says_weighted()?, edges, &|bytes, rows| {
+                    run.has_read(bytes, 2 * rows)
+                })?,
+            );
+        }
+        Ok(())
+    }
+
+    /// The walks on a graph, and how many of its nodes are isolated.
+    fn walks_on(
+        &self,
+        edges: Edges,
+        adds_short_walks: bool,
+        name: &str,
+        run: &SequenceRun,
+    ) -> Result<(Source, usize)> {
+        if edges.len() == 0 {
+            return Err(Error::input(format!(
+                "{name} has no edges; give one a line, as `node node [weight]`"
+            )));
+        }
+        let (seed, run) = (run.settings.seed, &run.run);
+        run.pool.install(|| {
+            let (graph, names) = edges.into_graph(self.directed)?;
+            let (digest, isolated) = (graph.digest(), graph.isolated_nodes());
+            let (per_node, length) = (self.walks as usize, self.length as usize);
+            let short_starts = Vec::new();
+            let mut walks =
+                Walks { graph, per_node, length, back: 1.0 / self.p, away: 1.0 / self.q, short_starts };
+            let visits = |walks: &Walks| {
+                if walks.parts() > u32::MAX as usize {
+                    return Err(Error::limit(
+                        "an epoch would have too many walks; use fewer --walks, and more --epochs",
+                    ));
+                }
+                walks.visits(seed, &|| run.check_cancelled())
+            };
+            let mut counts = visits(&walks)?;
+            if self.directed && adds_short_walks {
+                walks.add_short_walks(&counts);
+                counts = visits(&walks)?;
+            }
+            let length = counts.iter().sum::<u64>() as f64 / walks.len() as f64;
+            Ok((Source { sequences: Box::new(walks), names, counts, length, digest }, isolated))
+        })
+    }
+}

@@ -1,0 +1,142 @@
+//! Groups the events of a log that is in any order, and may be larger than memory.
+//!
+//! Events are dealt into buckets on disk by the hash of their group, and then each bucket is sorted in memory.
+
+use std::path::Path;
+
+use bytemuck::{Pod, Zeroable};
+use xxhash_rust::xxh3::xxh3_128;
+
+use crate::base::error::Result;
+use crate::base::memory::reserve;
+use crate::base::threads;
+use crate::text::vocab::temporary::Temporary;
+
+const BUCKETS: usize = 1024;
+
+/// How many records a bucket collects before it writes them.
+const BLOCK: usize = 1024;
+
+/// The most records that are sorted at once, unless one bucket has more.
+const WAVE: usize = 1 << 21;
+
+/// An event. Its arrays have their highest part first, so they compare as numbers.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Record {
+    /// A hash of the group's name. Among a billion groups, the chance that any two share one is 1 in 10¹¹.
+    pub group: [u32; 3],
+    time: [u32; 3],
+    pub item: u32,
+}
+
+/// Makes every time positive.
+const TIME_BIAS: i128 = 1 << 95;
+
+impl Record {
+    pub fn new(group: &str, time: i128, item: u32) -> Self {
+        let parts = |value: u128| [64, 32, 0].map(|shift| (value >> shift) as u32);
+        Self { group: parts(xxh3_128(group.as_bytes())), time: parts((time + TIME_BIAS) as u128), item }
+    }
+
+    pub fn time(&self) -> i128 {
+        self.time.iter().fold(0, |time, &part| time << 32 | i128::from(part)) - TIME_BIAS
+    }
+}
+
+#[derive(Default)]
+struct Bucket {
+    /// Where its full blocks start in the file.
+    written: Vec<u64>,
+    rest: Vec<Record>,
+}
+
+impl Bucket {
+    fn len(&self) -> usize {
+        self.written.len() * BLOCK + self.rest.len()
+    }
+
+    fn sorted(self, file: &Temporary) -> Result<Vec<Record>> {
+        let mut records = reserve("sorting the log's largest groups", 1, self.len())?;
+        records.resize(self.written.len() * BLOCK, Record::zeroed());
+        for (&start, block) in self.written.iter().zip(records.chunks_mut(BLOCK)) {
+            file.read(start, bytemuck::cast_slice_mut(block))?;
+        }
+        records.extend(self.rest);
+        records.sort_by(|a, b| (&a.group, &a.time).cmp(&(&b.group, &b.time)));
+        Ok(records)
+    }
+}
+
+pub(super) struct Groups {
+    file: Temporary,
+    length: u64,
+    buckets: Vec<Bucket>,
+    /// A longer pause than this cuts a group in two.
+    gap: i128,
+}
+
+impl Groups {
+    pub fn new(temp_dir: &Path, gap: Option<i128>) -> Result<Self> {
+        let buckets = std::iter::repeat_with(Bucket::default).take(BUCKETS).collect();
+        Ok(Self { file: Temporary::new(temp_dir)?, length: 0, buckets, gap: gap.unwrap_or(i128::MAX) })
+    }
+
+    pub fn push(&mut self, record: Record) -> Result<()> {
+        let bucket = &mut self.buckets[(record.group[0] >> (u32::BITS - BUCKETS.ilog2())) as usize];
+        bucket.rest.push(record);
+        if bucket.rest.len() == BLOCK {
+            self.file.write(self.length, bytemuck::cast_slice(&bucket.rest))?;
+            bucket.written.push(self.length);
+            self.length += size_of_val(&bucket.rest[..]) as u64;
+            bucket.rest.clear();
+        }
+        Ok(())
+    }
+
+    /// Calls `each` with every group, in the order of their hashes. A group's events are in the order of their times,
+    /// and where those tie, of their rows.
+    pub fn for_each(self, mut each: impl FnMut(&[Record]) -> Result<()>) -> Result<()> {
+        let (mut buckets, gap) = (self.buckets.into_iter().peekable(), self.gap);
+        while let Some(first) = buckets.next() {
+            let (mut records, mut wave) = (first.len(), vec![first]);
+            while let Some(bucket) = buckets.next_if(|bucket| records + bucket.len() <= WAVE) {
+                records += bucket.len();
+                wave.push(bucket);
+            }
+            for sorted in threads::map(wave, |bucket| bucket.sorted(&self.file)) {
+                sorted?
+                    .chunk_by(|a, b| a.group == b.group && b.time() - a.time() <= gap)
+                    .try_for_each(&mut each)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn groups_that_went_through_the_file_come_back_whole_and_in_order() {
+        let mut groups = Groups::new(&std::env::temp_dir(), None).unwrap();
+        let events = 3 * (2 * BLOCK as u32 + 6);
+        // Times fall, and tie in pairs within each group.
+        let time = |row: u32| 100 - i128::from(row / 6);
+        (0..events).for_each(|row| groups.push(Record::new(&(row % 3).to_string(), time(row), row)).unwrap());
+        let mut found = Vec::new();
+        let collect = |group: &[Record]| {
+            found.push(Vec::from_iter(group.iter().map(|record| record.item)));
+            Ok(())
+        };
+        groups.for_each(collect).unwrap();
+        found.sort();
+        let expected = [0, 1, 2].map(|first| {
+            let mut rows = Vec::from_iter((first..events).step_by(3));
+            rows.sort_by_key(|&row| time(row));
+            rows
+        });
+        assert_eq!(found, expected);
+    }
+}

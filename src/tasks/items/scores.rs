@@ -1,0 +1,170 @@
+//! Hides an item of each group, and sees where the rest rank it.
+
+use std::path::Path;
+
+use hashbrown::HashSet;
+use serde::Serialize;
+
+use super::groups::Record;
+use super::log::{Event, Events, Log, LogFormat};
+use super::recommender::Recommender;
+use crate::base::error::{Error, Result};
+use crate::base::options::check_range;
+
+/// About how many items wait to be scored at once.
+const BATCH_ITEMS: usize = 1 << 18;
+
+/// How well hidden items are found. A tie counts against the hidden item.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Ranking {
+    /// The share of the groups whose hidden item is among the first `k`.
+    pub hit_rate: f64,
+    /// The mean of one over the hidden item's rank among all candidates.
+    pub mrr: f64,
+}
+
+impl Ranking {
+    fn add(&mut self, rank: Option<usize>, k: usize) {
+        self.hit_rate += f64::from(rank.is_some_and(|rank| rank <= k));
+        self.mrr += rank.map_or(0.0, |rank| 1.0 / rank as f64);
+    }
+}
+
+/// What [`Recommender::test`] gives.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Scores {
+    /// The model's figures.
+    #[serde(flatten)]
+    pub model: Ranking,
+    /// The figures of always recommending what was commonest in training.
+    pub popularity: Ranking,
+    /// How many groups were scored: those with two or more distinct items that the model knows.
+    pub groups: u64,
+    /// How many events have an item that the model lacks. They are left out.
+    pub unknown_events: u64,
+    /// What the user should know about how the log was read.
+    pub warnings: Vec<String>,
+}
+
+/// Groups that wait to be scored.
+#[derive(Default)]
+struct Batch {
+    baskets: Vec<Vec<u32>>,
+    hidden: Vec<u32>,
+    items: usize,
+}
+
+impl Batch {
+    fn push(&mut self, group: &[Record], has_times: bool) {
+        let mut seen = HashSet::new();
+        let mut items =
+            Vec::from_iter(group.iter().map(|event| event.item).filter(|&item| seen.insert(item)));
+        if items.len() > 1 {
+            let hidden = if has_times { group[group.len() - 1].item } else { items[items.len() / 2] };
+            items.retain(|&item| item != hidden);
+            self.items += items.len();
+            self.baskets.push(items);
+            self.hidden.push(hidden);
+        }
+    }
+}
+
+impl Recommender<'_> {
+    /// Hides one item of each group in these files or folders, and recommends `k` for the rest.
+    ///
+    /// Of a set's `n` distinct known items, in the order of their rows, number `n / 2` from 0 is hidden. Of a sequence,
+    /// the last is hidden, and any earlier event with the same item.
+    pub fn test(
+        &self,
+        paths: impl IntoIterator<Item = impl AsRef<Path>>,
+        format: &LogFormat,
+        k: usize,
+    ) -> Result<Scores> {
+        self.test_log(Log::open(paths)?, format, k, &|| Ok(()))
+    }
+
+    /// As [`test`](Self::test), for the caller's events.
+    pub fn test_events(
+        &self,
+        events: impl IntoIterator<Item = Event>,
+        format: &LogFormat,
+        k: usize,
+    ) -> Result<Scores> {
+        self.test_log(Log::Events { all: &mut events.into_iter(), integer_ids: false }, format, k, &|| Ok(()))
+    }
+
+    pub(crate) fn test_log(
+        &self,
+        log: Log,
+        format: &LogFormat,
+        k: usize,
+        check_cancelled: &dyn Fn() -> Result<()>,
+    ) -> Result<Scores> {
+        check_range("k", &k, 1..)?;
+        let mut unknown_events = 0;
+        let number = &mut |item: &str| {
+            let row = self.model.find(item);
+            unknown_events += u64::from(row.is_none());
+            Ok(row.map(|row| row as u32))
+        };
+        let Events { groups, name, has_times, warnings } =
+            format.read(log, &std::env::temp_dir(), number, &|_, _| check_cancelled())?;
+
+        let (mut scores, mut batch) =
+            (Scores { unknown_events, warnings, ..Scores::default() }, Batch::default());
+        let mut counts = Vec::from_iter((0..self.width()).map(|column| self.count(self.row_of(column))));
+        counts.sort_unstable();
+        groups.for_each(|group| {
+            batch.push(group, has_times);
+            if batch.items >= BATCH_ITEMS {
+                self.score(std::mem::take(&mut batch), &counts, k, &mut scores)?;
+            }
+            check_cancelled()
+        })?;
+        self.score(batch, &counts, k, &mut scores)?;
+        if scores.groups == 0 {
+            return Err(Error::input(format!(
+                "no group of {name} has two items that the model knows ({unknown_events} events have others); check \
+                 --group-column and --item-column"
+            )));
+        }
+        for ranking in [&mut scores.model, &mut scores.popularity] {
+            ranking.hit_rate /= scores.groups as f64;
+            ranking.mrr /= scores.groups as f64;
+        }
+        Ok(scores)
+    }
+
+    /// An item's count in training. A model with none still has its commonest items first.
+    fn count(&self, row: usize) -> u64 {
+        self.model.counts().map_or((self.model.len() - row) as u64, |counts| counts[row])
+    }
+
+    /// Adds a batch to the sums in `scores`. `counts` are the candidates', in rising order.
+    fn score(
+        &self,
+        Batch { baskets, hidden, .. }: Batch,
+        counts: &[u64],
+        k: usize,
+        scores: &mut Scores,
+    ) -> Result<()> {
+        let ranks = self.map_scores(&baskets, |at, scores| {
+            let (score, count) = (scores[self.column_of(hidden[at])?], self.count(hidden[at] as usize));
+            let is_as_common =
+                |row: &&u32| self.column_of(**row).is_some() && self.count(**row as usize) >= count;
+            let as_common = counts.len() - counts.partition_point(|&other| other < count);
+            Some((
+                scores.iter().filter(|&&other| other >= score).count(),
+                as_common - baskets[at].iter().filter(is_as_common).count(),
+            ))
+        })?;
+        for (by_model, by_count) in ranks.into_iter().map(Option::unzip) {
+            scores.model.add(by_model, k);
+            scores.popularity.add(by_count, k);
+            scores.groups += 1;
+        }
+        Ok(())
+    }
+}

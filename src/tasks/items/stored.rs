@@ -1,0 +1,143 @@
+//! A log's groups in a temporary file, from which each epoch draws them anew.
+//!
+//! A group is a sequence of sets: the items that share a time. With no times it is one set. Each draw shuffles every set.
+
+use std::path::Path;
+
+use rand_xoshiro::Xoshiro256PlusPlus;
+use rand_xoshiro::rand_core::Rng;
+use xxhash_rust::xxh3::Xxh3;
+
+use super::groups::{Groups, Record};
+use crate::base::error::Result;
+use crate::engines::aggregate::{SPAN, draws};
+use crate::text::vocab::BREAK;
+use crate::text::vocab::temporary::Temporary;
+use crate::train::{Sequences, Source};
+
+/// Marks an item that is in one set with the item before it.
+const TIED: u32 = 1 << 31;
+
+/// A longer group is cut into pieces, so that no batch grows with the log.
+const LONGEST: usize = 8 * SPAN;
+
+struct StoredGroups {
+    file: Temporary,
+    /// Where each part starts, in ids, and where the last ends.
+    starts: Vec<u64>,
+}
+
+impl Sequences for StoredGroups {
+    fn parts(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    fn draw(&self, part: usize, rng: &mut Xoshiro256PlusPlus) -> Result<Vec<u32>> {
+        let mut ids = vec![0; (self.starts[part + 1] - self.starts[part]) as usize];
+        self.file.read(4 * self.starts[part], bytemuck::cast_slice_mut(&mut ids))?;
+        let mut set_start = 0;
+        for at in 0..ids.len() {
+            if ids[at] == BREAK {
+                set_start = at + 1;
+            } else if ids[at] & TIED == 0 {
+                set_start = at;
+            } else {
+                ids[at] ^= TIED;
+                let choices = (at - set_start + 1) as u64;
+                ids.swap(at, set_start + ((u64::from(rng.next_u32()) * choices) >> 32) as usize);
+            }
+        }
+        Ok(ids)
+    }
+}
+
+struct Writer {
+    stored: StoredGroups,
+    part: Vec<u32>,
+    digest: Xxh3,
+}
+
+impl Writer {
+    fn push(&mut self, sequence: &[u32]) -> Result<()> {
+        if self.part.len() + sequence.len() >= SPAN {
+            self.end_part()?;
+        }
+        self.part.extend(sequence.iter().chain(&[BREAK]));
+        Ok(())
+    }
+
+    fn end_part(&mut self) -> Result<()> {
+        if !self.part.is_empty() {
+            let (start, bytes) = (self.stored.starts[self.stored.parts()], bytemuck::cast_slice(&self.part));
+            self.stored.file.write(4 * start, bytes)?;
+            self.digest.update(bytes);
+            self.stored.starts.push(start + self.part.len() as u64);
+            self.part.clear();
+        }
+        Ok(())
+    }
+}
+
+/// Stores the groups that have two items or more. `places` has each item's place among the `names`.
+///
+/// What is stored does not depend on the order of the log's rows.
+pub(super) fn store(
+    groups: Groups,
+    (names, places): (Vec<String>, Vec<u32>),
+    temp_dir: &Path,
+    check_cancelled: &dyn Fn() -> Result<()>,
+) -> Result<Source> {
+    let stored = StoredGroups { file: Temporary::new(temp_dir)?, starts: vec![0] };
+    let mut writer = Writer { stored, part: Vec::new(), digest: Xxh3::new() };
+    let (mut counts, mut sequences) = (vec![0; names.len()], 0u64);
+    let (mut set, mut sequence) = (Vec::new(), Vec::new());
+    groups.for_each(|group| {
+        sequence.clear();
+        for events in group.chunk_by(|a, b| a.time() == b.time()) {
+            set.clear();
+            set.extend(events.iter().map(|&Record { item, .. }| places[item as usize]));
+            set.iter().for_each(|&item| counts[item as usize] += 1);
+            // In a random order, so that a piece of a long set is a fair sample of it.
+            set.sort_unstable_by_key(|&item| draws::bits(group[0].group[2].into(), item.into()));
+            set.dedup();
+            sequence
+                .extend(set.iter().enumerate().map(|(at, item)| if at > 0 { item | TIED } else { *item }));
+        }
+        if sequence.len() > 1 {
+            for piece in sequence.chunks(sequence.len().div_ceil(sequence.len().div_ceil(LONGEST))) {
+                sequences += 1;
+                writer.push(piece)?;
+            }
+        }
+        check_cancelled()
+    })?;
+    writer.end_part()?;
+    let Writer { stored, digest, .. } = writer;
+    let length = (stored.starts[stored.parts()] as f64 / sequences.max(1) as f64 - 1.0).max(1.0);
+    Ok(Source { sequences: Box::new(stored), names, counts, length, digest: digest.digest() })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use rand_xoshiro::rand_core::SeedableRng;
+
+    use super::*;
+
+    #[test]
+    fn each_draw_shuffles_the_items_that_share_a_time_and_no_others() {
+        let (folder, mut seen) = (std::env::temp_dir(), BTreeMap::<_, i32>::new());
+        let mut groups = Groups::new(&folder, None).unwrap();
+        for (time, item) in [(9, 0), (5, 1), (5, 2), (5, 1), (5, 3), (1, 4)] {
+            groups.push(Record::new("only", time, item)).unwrap();
+        }
+        let source = store(groups, (vec![String::new(); 5], (0..5).collect()), &folder, &|| Ok(())).unwrap();
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
+        (0..6000).for_each(|_| *seen.entry(source.sequences.draw(0, &mut rng).unwrap()).or_default() += 1);
+        assert_eq!((seen.len(), source.counts), (6, vec![1, 2, 1, 1, 1]));
+        for (ids, count) in seen {
+            assert!(matches!(ids[..], [4, 1..=3, 1..=3, 1..=3, 0, BREAK]) && (count - 1000).abs() < 120);
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! The builder of a run on a log.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use super::log::{Event, Events, Log, LogFormat};
+use super::stored::store;
+use crate::base::error::{Error, Result};
+use crate::base::options::{options, setters};
+use crate::text::vocab::names::Names;
+use crate::train::{Arch, Loss, SequenceRun, Source, Sources, Trained, Trainer, stored_settings};
+
+/// The default number of epochs is as many as train on about so many events, within these bounds.
+const EVENTS_TO_TRAIN: u64 = 30_000_000;
+const EPOCHS: (u64, u64) = (3, 20);
+
+/// The default rate under `init`, and the most epochs by default, where the changes are damped.
+const DAMPED_REFRESH: (f64, u64) = (0.01, 40);
+
+/// The same where they cannot be. At four times this rate, a month of daily refreshes does more harm than good.
+const GENTLE_REFRESH: (f64, u64) = (0.005, 5);
+
+/// A small log gets more epochs, up to [`MOST_EPOCHS`], until it has trained on so many events.
+const FEWEST_EVENTS: u64 = 100_000;
+const MOST_EPOCHS: u64 = 300;
+
+options! {
+    /// Learns a vector for each item of a log, as `w2v items train` does. The result is an ordinary word model.
+    pub struct ItemTrainer {}
+    include { trainer: Trainer, format: LogFormat }
+    private { holdout: Option<PathBuf> }
+}
+
+impl ItemTrainer {
+    /// The defaults that differ from a [`Trainer`]'s.
+    pub(crate) const DEFAULTS: &[(&str, &str)] = &[
+        ("arch", "cbow"),
+        ("dim", "256"),
+        ("window", "16"),
+        ("negative", "20"),
+        ("sample", "0"),
+        ("ns_exponent", "0.3"),
+    ];
+
+    /// With the settings of `trainer`. Those that it leaves unset get defaults that suit items, or under
+    /// [`init`](Trainer::init) the values of that model, with a low learning rate.
+    pub fn new(trainer: Trainer) -> Self {
+        Self { trainer, ..Self::default() }
+    }
+
+    setters! {
+        /// The log's columns, and where its sessions end.
+        format: LogFormat;
+    }
+
+    /// A log that is not trained on, whose loss is reported after every epoch.
+    pub fn holdout(self, path: impl Into<PathBuf>) -> Self {
+        Self { holdout: Some(path.into()), ..self }
+    }
+
+    /// Trains on files or folders. Their rows may be in any order, and a group may span files.
+    pub fn train(&self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Trained> {
+        self.train_log(Log::open(paths)?)
+    }
+
+    /// Trains on events in any order. The iterator is run once, on this thread.
+    pub fn train_events(&self, events: impl IntoIterator<Item = Event>) -> Result<Trained> {
+        self.train_log(Log::Events { all: &mut events.into_iter(), integer_ids: false })
+    }
+
+    pub(crate) fn train_log(&self, log: Log) -> Result<Trained> {
+        let (trainer, init) = (self.with_defaults(), self.trainer.init.as_deref());
+        let stored = |name| stored_settings(init, &[name]).pop().map(|(_, value)| value);
+        let mut format = self.format.clone();
+        if format.time_column.is_some() {
+            format.session_gap = format.session_gap.or_else(|| stored("session_gap"));
+        }
+        let held_out = self.holdout.as_ref().map(|path| Log::open([path])).transpose()?;
+        let (mut run, integer_ids) =
+            (SequenceRun::begin(&trainer)?, matches!(log, Log::Events { integer_ids: true, .. }));
+
+        let (trained, name, has_times) = read(&format, log, &run)?;
+        let held_out = held_out.map(|log| read(&format, log, &run).map(|(source, ..)| source)).transpose()?;
+        let events = trained.counts.iter().sum::<u64>();
+        if trainer.epochs.is_none() {
+            let most = refresh_defaults(&trainer).map_or(EPOCHS.1, |(_, most)| most);
+            let fewest = if init.is_none() { FEWEST_EVENTS.div_ceil(events).min(MOST_EPOCHS) } else { 0 };
+            run.settings.epochs = EVENTS_TO_TRAIN.div_ceil(events).clamp(EPOCHS.0, most).max(fewest) as u32;
+        }
+        let were_sequences = stored("sequences").map(|theirs| theirs == "true");
+        if were_sequences == Some(true) && !has_times {
+            return Err(Error::setting(
+                "the model of --init was trained on sequences, and this log has no times; give --time-column, or train \
+                 anew without --init",
+            ));
+        }
+        run.run.warn((were_sequences == Some(false) && has_times).then(|| {
+            "the model of --init was trained on sets; to go on as it was, leave out --time-column".into()
+        }));
+        let settings = json!({ "sequences": has_times, "session-gap": format.session_gap });
+        let is_damped = refresh_defaults(&trainer) == Some(DAMPED_REFRESH);
+        run.train(Sources { trained, held_out, name, sequence: "group", integer_ids, is_damped, settings })
+    }
+
+    fn with_defaults(&self) -> Trainer {
+        let mut trainer = self.trainer.inheriting(Self::DEFAULTS);
+        // A checkpoint brings its own settings.
+        let is_fresh = trainer.resume.is_none();
+        // The model has no counts of the items that it left out, so a slow seller would fall short every day.
+        if is_fresh && trainer.init.is_some() && !self.trainer.given.contains(&"min_count") {
+            trainer = trainer.min_count(1);
+        }
+        if let Some((lr, _)) = refresh_defaults(&trainer) {
+            let lr = if trainer.arch == Arch::Cbow { lr } else { lr / 4.0 };
+            trainer.lr = trainer.lr.or(is_fresh.then_some(lr));
+        } else if is_fresh
+            && trainer.init.is_none()
+            && trainer.arch == Arch::Cbow
+            && trainer.loss == Loss::NegativeSampling
+            && trainer.lr.is_none()
+        {
+            trainer.decay = trainer.decay.or(Some(4.0));
+        }
+        trainer
+    }
+}
+
+/// `None` unless the run goes on with a model that was trained here. Imported vectors have no output rows that could be
+/// spoilt, and need the usual rate to get some.
+fn refresh_defaults(trainer: &Trainer) -> Option<(f64, u64)> {
+    let model =
+        trainer.init.as_deref().filter(|model| !stored_settings(Some(model), &["arch"]).is_empty())?;
+    // A tree's nodes, n-grams and position weights are shared between items, so no item's count can damp them.
+    let has_own_rows_only = trainer.loss == Loss::NegativeSampling
+        && model.output_vectors().is_some()
+        && model.subwords.is_none()
+        && model.position_weights.is_none()
+        && trainer.subwords.is_none()
+        && !trainer.position_weights;
+    Some(if has_own_rows_only { DAMPED_REFRESH } else { GENTLE_REFRESH })
+}
+
+/// A log's groups, what messages call it, and whether it has times.
+fn read(format: &LogFormat, log: Log, run: &SequenceRun) -> Result<(Source, String, bool)> {
+    let (mut names, temp_dir) = (Names::new("the list of items"), run.temp_dir());
+    let (number, progress) =
+        (&mut |item: &str| names.number(item).map(Some), &|bytes, rows| run.has_read(bytes, rows));
+    let Events { groups, name, has_times, warnings } = format.read(log, &temp_dir, number, progress)?;
+    run.run.warn(warnings);
+    let source =
+        run.run.pool.install(|| store(groups, names.sorted(), &temp_dir, &|| run.run.check_cancelled()))?;
+    if source.sequences.parts() == 0 {
+        let or_gap = if format.session_gap.is_some() { ", or give a longer --session-gap" } else { "" };
+        return Err(Error::input(format!(
+            "no group of {name} has two items, so no item has a context; check that --group-column names what events \
+             share, such as an invoice or a user{or_gap}"
+        )));
+    }
+    Ok((source, name, has_times))
+}

@@ -1,0 +1,76 @@
+//! Texts as numbered words, which both the towers and BM25 start from.
+
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+
+use crate::base::error::Result;
+use crate::base::memory::check_memory;
+use crate::base::threads::stop_check;
+use crate::engines::nn::Ids;
+use crate::text::Tokenizer;
+
+/// Distinct strings, numbered as they first came.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Dictionary {
+    pub all: Vec<Arc<str>>,
+    numbers: HashMap<Arc<str>, u32>,
+}
+
+impl Dictionary {
+    pub fn add(&mut self, text: &str) -> u32 {
+        self.find(text).unwrap_or_else(|| {
+            let (text, number) = (Arc::<str>::from(text), self.all.len() as u32);
+            self.all.push(text.clone());
+            self.numbers.insert(text, number);
+            number
+        })
+    }
+
+    pub fn find(&self, text: &str) -> Option<u32> {
+        self.numbers.get(text).copied()
+    }
+
+    pub fn get(&self, number: u32) -> &str {
+        &self.all[number as usize]
+    }
+}
+
+pub(crate) struct Tokenized {
+    pub words: Dictionary,
+    pub texts: Ids,
+}
+
+impl Tokenized {
+    /// A text with no word, such as `:-)`, is taken as the pieces between its spaces.
+    pub fn new<'a>(texts: impl IntoIterator<Item = &'a str>, tokenizer: Tokenizer) -> Self {
+        let (mut words, mut ids, mut all) = (Dictionary::default(), Vec::new(), Ids::default());
+        let check_stopped = stop_check();
+        for text in texts {
+            check_stopped();
+            tokenizer.for_each(text, |token| ids.push(words.add(token)));
+            if ids.is_empty() {
+                ids.extend(text.split_whitespace().map(|piece| words.add(piece)));
+            }
+            all.push(ids.drain(..));
+        }
+        Self { words, texts: all }
+    }
+
+    /// The same, if there is memory for the words' ids, and for the towers' and BM25's copies of them.
+    pub fn of(texts: &[impl AsRef<str>], tokenizer: Tokenizer) -> Result<Self> {
+        let bytes = texts.iter().map(|text| 32 + 3 * text.as_ref().len() as u128).sum();
+        check_memory(&format!("tokenizing {} texts", texts.len()), bytes)?;
+        Ok(Self::new(texts.iter().map(AsRef::as_ref), tokenizer))
+    }
+
+    pub fn words_of(&self, text: usize) -> impl Iterator<Item = &str> {
+        self.texts.sequence(text).iter().map(|&word| self.words.get(word))
+    }
+
+    /// For each text, the number of the first text that has the same words.
+    pub fn first_duplicates(&self) -> Vec<u32> {
+        let mut firsts = HashMap::new();
+        self.texts.iter().zip(0..).map(|(words, text)| *firsts.entry(words).or_insert(text)).collect()
+    }
+}

@@ -1,0 +1,151 @@
+//! One training, from pairs to a matcher.
+
+use super::task::{Matching, Objective};
+use super::trainer::Trainer;
+use crate::base::error::{Error, Result};
+use crate::base::memory::check_memory;
+use crate::base::run::{Placement, Run};
+use crate::engines::nn::fit::FitRun;
+use crate::engines::nn::placement::fetch;
+use crate::engines::nn::{Fit, FitEvent, History, Random};
+use crate::tasks::matching::data::dataset::Dataset;
+use crate::tasks::matching::data::pairs::Pairs;
+use crate::tasks::matching::data::tokenized::Tokenized;
+use crate::tasks::matching::evaluation::Evaluation;
+use crate::tasks::matching::figures::Scores;
+use crate::tasks::matching::input::{Input, cut_warning, rarities};
+use crate::tasks::matching::matcher::{Matcher, Report};
+use crate::tasks::matching::shape::{Shape, Tower};
+use crate::tasks::matching::towers::Towers;
+use crate::tasks::matching::vectors::Vectors;
+
+impl Trainer {
+    /// Trains on `pairs`, keeps the epoch that ranks the held-out queries best, and chooses the blend on them.
+    pub fn train(&self, pairs: &Pairs) -> Result<Matcher> {
+        self.check()?;
+        let run = &Run::new(&self.run)?;
+        run.pool.install(|| train(self, pairs, run, None))
+    }
+}
+
+/// `gpu_failure` is the error of a first attempt on a GPU under `--device auto`. With it, training runs on the CPU.
+fn train(trainer: &Trainer, pairs: &Pairs, run: &FitRun, gpu_failure: Option<Error>) -> Result<Matcher> {
+    let mut task = prepare(trainer, pairs)?;
+    if gpu_failure.is_none() {
+        run.warn([pairs].into_iter().chain(&trainer.holdout).flat_map(|pairs| pairs.warnings.clone()));
+        run.warn(warnings(trainer, &task));
+    }
+    let (examples, held_out) =
+        (task.dataset.examples.len(), task.evaluation.as_ref().map_or(0, Evaluation::answered));
+    let (fit, work) = (trainer.fitting(examples), multiplications(&task));
+    let Placement { on_gpu, device, description } = match &gpu_failure {
+        Some(cause) => run.fall_back(cause),
+        None => fit.place(&mut task, work, run)?,
+    };
+    let message =
+        &format!("{examples} right pairs, and {held_out} queries held out; training on {description}");
+    run.tell(FitEvent::Note { message });
+
+    let (towers, history, held_out) = match learn(task, &fit, run) {
+        Err(cause) if on_gpu.is_some() && run.can_fall_back(&cause) => {
+            return train(trainer, pairs, run, Some(cause));
+        }
+        learned => learned?,
+    };
+    let blend_weight = held_out.as_ref().map_or(0.5, |scores| scores.blend_weight);
+    let report = Report { pairs: examples, device, history, held_out, warnings: run.warnings() };
+    Ok(Matcher { towers: towers.into(), blend_weight, report: Some(report) })
+}
+
+/// Trains and scores the towers on the device that their weights are on, and brings them to the CPU.
+fn learn(mut task: Matching, fit: &Fit, run: &FitRun) -> Result<(Towers, History, Option<Scores>)> {
+    task.towers.place_vectors()?;
+    let history = fit.run_with(&mut task, run)?;
+    let Matching { evaluation, mut towers, .. } = task;
+    let held_out = evaluation.map(|evaluation| evaluation.scores(&towers, evaluation.choose_weight(&towers)));
+    fetch(&mut towers).and_then(|()| towers.place_vectors())?;
+    Ok((towers, history, held_out))
+}
+
+/// About how many multiplications an epoch has, without any hard negatives.
+fn multiplications(task: &Matching) -> u128 {
+    let (shape, dim) = (&task.towers.shape, task.towers.vectors.as_ref().map_or(0, Vectors::dim));
+    let dense: usize = shape.widths(dim).windows(2).map(|widths| widths[0] * widths[1]).sum();
+    let filters =
+        if shape.tower == Tower::Conv { shape.window * (shape.units + dim) * shape.filters } else { 0 };
+    // A word has about five trigrams, and each is added forward and backward.
+    let per_word = (3 * filters + 10 * shape.units) as u128;
+    let words = |side: &Input| (side.texts.all().len() / side.texts.sequences().max(1)) as u128;
+    let per_pair = 6 * dense as u128 + (words(&task.queries) + words(&task.documents)) * per_word;
+    task.dataset.examples.len() as u128 * per_pair
+}
+
+pub(crate) fn prepare(trainer: &Trainer, pairs: &Pairs) -> Result<Matching> {
+    if pairs.is_empty() {
+        return Err(pairs.error("there are no pairs to train on"));
+    }
+    let (shape, random) = (trainer.shape(), &mut Random::new(trainer.seed));
+    let [queries, documents] = pairs.tokenize(shape.tokenizer)?;
+    let share = if trainer.holdout.is_some() { Some(0.0) } else { trainer.validation };
+    let (dataset, held_out) = Dataset::split(pairs, [&queries, &documents], share, random)?;
+    let negatives = trainer.drawing();
+    dataset.check(negatives, pairs)?;
+    check_memory("training", memory(trainer, &shape, &dataset, &documents, pairs))?;
+
+    let mut vectors = trainer.vectors.as_ref().map(Vectors::new).transpose()?;
+    let known = vectors.as_ref().map(|vectors| &vectors.words);
+    let [queries, documents] = [queries, documents].map(|texts| Input::new(&texts, &shape, known));
+    vectors.iter_mut().for_each(|vectors| vectors.weigh([&queries, &documents]));
+    let rarities = rarities([&queries, &documents], shape.buckets, |side| &side.trigrams);
+    let towers = Towers::new(shape, vectors, &rarities, random.bits());
+
+    let held_out = trainer.holdout.as_ref().or((!held_out.is_empty()).then_some(&held_out));
+    Ok(Matching {
+        evaluation: held_out
+            .map(|pairs| Evaluation::new(pairs, &towers))
+            .transpose()?
+            .map(Evaluation::for_validation),
+        objective: Objective::new(trainer.loss, trainer.gamma),
+        dropout: trainer.dropout,
+        towers,
+        queries,
+        documents,
+        dataset,
+        negatives,
+    })
+}
+
+fn warnings(trainer: &Trainer, task: &Matching) -> Vec<String> {
+    let mut warnings = Vec::from_iter(cut_warning(task.queries.cut + task.documents.cut, &task.towers.shape));
+    if task.evaluation.is_none() && trainer.validation.is_none() {
+        warnings.push(
+            "there are too few queries to hold any out, so every epoch runs and the blend is half and half; \
+             to choose both, add pairs or give --holdout"
+                .into(),
+        );
+    }
+    let Input { texts, vectors, .. } = &task.documents;
+    let known = texts.all().iter().filter(|&&word| !vectors.sequence(word as usize).is_empty()).count();
+    if task.towers.vectors.is_some() && 2 * known < texts.all().len() {
+        let percent = 100 * known / texts.all().len();
+        warnings.push(format!(
+            "the vectors have only {percent}% of the documents' words; use vectors of the same language and kind of text"
+        ));
+    }
+    warnings
+}
+
+/// About how many bytes training needs beside the texts.
+fn memory(trainer: &Trainer, shape: &Shape, dataset: &Dataset, documents: &Tokenized, pairs: &Pairs) -> u128 {
+    let (words, dim) = trainer.vectors.as_ref().map_or((0, 0), |vectors| (vectors.len(), vectors.dim()));
+    let (examples, all) = (dataset.examples.len(), documents.texts.sequences());
+    let batch = trainer.fitting(examples).batch.min(examples);
+    let hard = if pairs.judged { trainer.drawing().hard.min(all) } else { 0 };
+    let texts = batch.saturating_mul(1 + hard).max(trainer.negatives.unwrap_or(0)).min(all);
+    let rows = shape.word_values(documents.texts.all().len() / all, dim);
+    let longest = shape.word_values(documents.texts.iter().map(<[u32]>::len).max().unwrap_or(0), dim);
+    let step =
+        texts as u128 * (rows + shape.widths(dim).iter().sum::<usize>() + batch) as u128 + longest as u128;
+    // Beside each weight: Adam's two moments, and the copies of the best and the current epoch.
+    4 * (5 * shape.weights(dim) + 2 * words as u128 * dim as u128 + 3 * step)
+}

@@ -1,0 +1,192 @@
+//! Tells a table from prose among a corpus's files, where the user has named no column.
+
+use hashbrown::HashSet;
+
+use crate::base::error::{Error, quote_some};
+use crate::text::input::source::has_extension;
+use crate::text::table::cells::{filled, records};
+use crate::text::table::token_list;
+use crate::text::tokenizer::segmenter::needs_dictionary;
+
+pub(crate) const DELIMITERS: [char; 4] = ['\t', ',', ';', '|'];
+
+/// Fewer rows than these tell too little, in a table with a column of texts and in one without.
+const FEWEST_ROWS: (usize, usize) = (4, 20);
+
+/// What a corpus's file holds.
+pub(crate) enum Content {
+    Prose,
+    /// JSON Lines, or a header with the column `text`.
+    TextColumn,
+    /// A list of tokens a line.
+    TokenLists,
+    /// Any other table, with its refusal.
+    OtherTable(Error),
+}
+
+impl Content {
+    /// `lines` are the file's first lines that are not blank. The last may be cut off, unless the file `is_whole`.
+    pub fn of(file: &str, lines: &[String], is_whole: bool) -> Self {
+        let lines = &lines[..lines.len() - usize::from(!is_whole && lines.len() > 1)];
+        if token_list::are_lists(lines.iter().map(String::as_str)) {
+            return Self::TokenLists;
+        }
+        if is_json(file, lines) {
+            return Self::TextColumn;
+        }
+        let is_named_a_table = has_extension(file, &["csv", "tsv"]);
+        let is_used = |&delimiter: &char| {
+            is_named_a_table || lines.first().is_some_and(|line| line.contains(delimiter))
+        };
+        let splits =
+            Vec::from_iter(DELIMITERS.into_iter().filter(is_used).map(|mark| Split::new(lines, mark)));
+        if splits.iter().any(|split| split.has_text_column(is_named_a_table)) {
+            return Self::TextColumn;
+        }
+        let is_table = |split: &&Split| is_named_a_table && split.has_cells() || split.has_columns();
+        splits.iter().find(is_table).map_or(Self::Prose, |split| Self::OtherTable(split.refusal(file)))
+    }
+}
+
+/// Whether it is JSON Lines, or one JSON document, which the table reader refuses with its remedy.
+fn is_json(file: &str, lines: &[String]) -> bool {
+    let rows =
+        Vec::from_iter(lines.iter().map(|line| line.trim()).filter(|line| !line.starts_with(['#', '/'])));
+    let starts_an_object =
+        |text: &str| text.strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with(['"', '\'']));
+    let start = String::from_iter(rows.iter().take(3).copied());
+    has_extension(file, &["json", "jsonl", "ndjson"]) && start.starts_with(['{', '[', '"'])
+        || 2 * rows.iter().filter(|row| starts_an_object(row)).count() > rows.len()
+        || start.strip_prefix('[').is_some_and(starts_an_object)
+        || rows.first() == Some(&"{") && starts_an_object(&start)
+}
+
+/// The first rows of a file, cut at one delimiter.
+struct Split {
+    delimiter: char,
+    rows: Vec<Vec<String>>,
+}
+
+impl Split {
+    fn new(lines: &[String], delimiter: char) -> Self {
+        let mut rows = Vec::from_iter(records(lines, 0, delimiter).map(|row| row.cells));
+        // The lines may end inside a quoted cell, whose own lines are no rows.
+        let is_open = |cell: &String| cell.starts_with('"') && cell.matches('"').count() % 2 == 1;
+        let open = rows.iter().position(|row| delimiter != '\t' && row.iter().any(is_open));
+        rows.truncate(open.map_or(rows.len(), |at| at.max(1)));
+        Self { delimiter, rows }
+    }
+
+    fn column(&self, at: usize) -> impl Iterator<Item = &str> {
+        self.rows.iter().filter_map(move |row| row.get(at)).map(|cell| cell.trim())
+    }
+
+    /// Whether the delimiter separates cells in this row. In prose, a space follows it, or a tab only indents.
+    fn separates(&self, row: &[String]) -> bool {
+        filled(row) > 1 && row[1..].iter().any(|cell| !cell.starts_with(' '))
+    }
+
+    /// Whether nine rows in ten are as wide as the first, which has several cells.
+    fn is_even(&self) -> bool {
+        let width = self.rows.first().map_or(0, Vec::len);
+        width > 1 && 10 * self.rows.iter().filter(|row| row.len() != width).count() <= self.rows.len()
+    }
+
+    fn has_text_column(&self, is_named_a_table: bool) -> bool {
+        let is_text = |cell: &String| cell.trim().eq_ignore_ascii_case("text");
+        if is_named_a_table {
+            // Titles may stand above the header.
+            let is_header = |(at, row): (usize, &Vec<String>)| {
+                row.iter().any(is_text)
+                    && (at == 0 || self.separates(row))
+                    && row.iter().all(|cell| words(cell) <= 4)
+            };
+            return self.rows.iter().take(21).enumerate().any(is_header);
+        }
+        // Among sequences of one length, `text` may be just one of the tokens.
+        let is_name = |at: usize| is_text(&self.rows[0][at]) && !self.rows[1..].iter().flatten().any(is_text);
+        self.is_even()
+            && (self.separates(&self.rows[0]) || self.has_header())
+            && self.rows[0].iter().all(|cell| words(cell) <= 2)
+            && (0..self.rows[0].len()).any(is_name)
+    }
+
+    /// Whether a file with the name of a table has more than one column.
+    fn has_cells(&self) -> bool {
+        self.rows.first().is_some_and(|first| self.separates(first))
+            || 2 * self.rows.iter().filter(|row| self.separates(row)).count() > self.rows.len()
+            || self.is_even() && self.rows[0].iter().all(|cell| words(cell) <= 1)
+    }
+
+    /// Whether the content alone shows a table: rows of one width, with a header or a column of ids or labels.
+    fn has_columns(&self) -> bool {
+        let fewest = if self.text_column().is_some() { FEWEST_ROWS.0 } else { FEWEST_ROWS.1 };
+        self.rows.len() >= fewest
+            && self.is_even()
+            && 10 * self.rows.iter().filter(|row| !self.separates(row)).count() <= self.rows.len()
+            && (self.has_header() || (0..self.rows[0].len()).any(|at| self.is_key_column(at)))
+    }
+
+    /// Whether the first row has a word in each cell, above a column of texts.
+    fn has_header(&self) -> bool {
+        self.rows.len() >= FEWEST_ROWS.0
+            && self.rows[0].iter().all(|cell| words(cell) == 1 && !cell.contains(needs_dictionary))
+            && self.text_column().is_some()
+    }
+
+    /// Whether a column holds ids or labels: single words that the other columns lack. In prose, and in sequences that
+    /// happen to be of one length, the same words stand in every column.
+    fn is_key_column(&self, at: usize) -> bool {
+        // Without spaces, a short clause before a comma looks like one word.
+        let is_key =
+            |cell: &str| words(cell) == 1 && (self.delimiter == '\t' || !cell.contains(needs_dictionary));
+        if !self.column(at).skip(1).all(is_key) {
+            return false;
+        }
+        let others =
+            (0..self.rows[0].len()).filter(|&other| other != at).flat_map(|other| self.column(other));
+        let others = HashSet::<_>::from_iter(others.flat_map(str::split_whitespace));
+        // Users and items may share their numbers, but not with a time or an action.
+        let is_unlike_the_first = || {
+            let first = HashSet::<_>::from_iter(self.column(0));
+            at > 0 && self.text_column().is_none() && self.shares_few(at, &first)
+        };
+        self.shares_few(at, &others) || is_unlike_the_first()
+    }
+
+    fn shares_few(&self, at: usize, words: &HashSet<&str>) -> bool {
+        let limit = if self.text_column().is_some() { 2 } else { 10 };
+        limit * self.column(at).filter(|cell| words.contains(cell)).count() < self.rows.len()
+    }
+
+    /// The column with the most words, if its cells have three or more on average.
+    fn text_column(&self) -> Option<usize> {
+        let total = |at| self.column(at).skip(1).map(words).sum::<usize>();
+        let longest = (0..self.rows.first()?.len()).max_by_key(|&at| total(at))?;
+        (total(longest) >= (3 * (self.rows.len() - 1)).max(1)).then_some(longest)
+    }
+
+    fn refusal(&self, file: &str) -> Error {
+        let remedy = match self.text_column() {
+            Some(at) => {
+                format!("To read one column, give its name or its number, as in --text-column {}", at + 1)
+            }
+            None => format!(
+                "If a row is an event, use `w2v items train` with --group-column and --item-column, or for edges \
+                 `w2v graph train`. If a row is a sequence, give --token-separator {:?}. To read one column, name it \
+                 with --text-column",
+                self.delimiter.to_string()
+            ),
+        };
+        Error::input(format!(
+            "{file} looks like a table, and has no column \"text\"; it starts with {}. {remedy}. To read all of it as \
+             prose, give --plain-text",
+            quote_some(&self.rows[0], self.rows[0].len())
+        ))
+    }
+}
+
+/// About how many words a cell has. In a script without spaces, three letters count as one.
+fn words(cell: &str) -> usize {
+    cell.split_whitespace().count().max(cell.chars().filter(|&c| needs_dictionary(c)).count() / 3)
+}

@@ -1,0 +1,186 @@
+//! gzip, xz, zstd and bzip2: read by a file's content, and written by its name.
+
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::path::Path;
+
+use crate::base::error::Error;
+use crate::base::memory::check_memory;
+
+/// More than any of the encoders takes at the levels that are used here.
+const ENCODER_BYTES: u128 = 12 << 20;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Compression {
+    Gzip,
+    Xz,
+    Zstd,
+    Bzip2,
+}
+
+impl Compression {
+    /// That of a file which starts with `head`.
+    pub fn of_content(head: &[u8]) -> Option<Self> {
+        match head {
+            [0x1f, 0x8b, ..] => Some(Self::Gzip),
+            [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Some(Self::Xz),
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Self::Zstd),
+            [b'B', b'Z', b'h', b'1'..=b'9', 0x31, 0x41, ..] | [b'B', b'Z', b'h', _, 0x17, 0x72, ..] => {
+                Some(Self::Bzip2)
+            }
+            _ => None,
+        }
+    }
+
+    /// The one that a name's extension promises, in any letter case.
+    pub fn of_name(path: &Path) -> Option<Self> {
+        match path.extension()?.to_ascii_lowercase().to_str()? {
+            "gz" | "gzip" => Some(Self::Gzip),
+            "xz" => Some(Self::Xz),
+            "zst" | "zstd" => Some(Self::Zstd),
+            "bz2" => Some(Self::Bzip2),
+            _ => None,
+        }
+    }
+
+    /// Compresses what `fill` writes into `out`, with a checksum.
+    pub fn compress(
+        self,
+        out: impl Write,
+        fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> io::Result<()> {
+        fn through<W: Write>(
+            encoder: W,
+            fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+        ) -> io::Result<W> {
+            let mut buffered = BufWriter::with_capacity(256 << 10, encoder);
+            fill(&mut buffered)?;
+            Ok(buffered.into_inner()?)
+        }
+        // The encoders panic if their memory is refused.
+        check_memory("compressing the file", ENCODER_BYTES).map_err(io::Error::other)?;
+        let mut out = match self {
+            Self::Gzip => through(flate2::write::GzEncoder::new(out, Default::default()), fill)?.finish(),
+            Self::Bzip2 => through(bzip2::write::BzEncoder::new(out, Default::default()), fill)?.finish(),
+            Self::Xz => through(liblzma::write::XzEncoder::new(out, 1), fill)?.finish(),
+            Self::Zstd => {
+                let mut encoder = zstd::Encoder::new(out, 0)?;
+                encoder.include_checksum(true)?;
+                through(encoder, fill)?.finish()
+            }
+        }?;
+        out.flush()
+    }
+
+    /// The contents of all the archive's members. `name` is what messages call it.
+    pub fn decompress(
+        self,
+        name: &str,
+        archive: Box<dyn Read + Send>,
+    ) -> io::Result<impl Read + Send + use<>> {
+        let member = Some(self.open_member(BufReader::with_capacity(128 << 10, archive))?);
+        Ok(Archive { name: name.into(), compression: self, member })
+    }
+
+    fn open_member(self, input: Input) -> io::Result<Box<dyn Member>> {
+        Ok(match self {
+            Self::Gzip => Box::new(flate2::bufread::GzDecoder::new(input)),
+            Self::Xz => Box::new(liblzma::bufread::XzDecoder::new(input)),
+            Self::Bzip2 => Box::new(bzip2::bufread::BzDecoder::new(input)),
+            Self::Zstd => {
+                let mut decoder = zstd::Decoder::with_buffer(input)?.single_frame();
+                // Large public dumps are packed with `--long=31`.
+                decoder.window_log_max(if usize::BITS == 64 { 31 } else { 30 })?;
+                Box::new(decoder)
+            }
+        })
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Gzip => "gzip",
+            Self::Xz => "xz",
+            Self::Zstd => "zstd",
+            Self::Bzip2 => "bzip2",
+        }
+    }
+}
+
+type Input = BufReader<Box<dyn Read + Send>>;
+
+/// A decoder of one member of an archive. Archives that were joined with `cat` have several.
+trait Member: Read + Send {
+    /// What follows the member.
+    fn into_rest(self: Box<Self>) -> Input;
+}
+
+macro_rules! members {
+    ($($decoder:ty: $into_rest:ident),*) => {$(
+        impl Member for $decoder {
+            fn into_rest(self: Box<Self>) -> Input {
+                self.$into_rest()
+            }
+        }
+    )*};
+}
+members!(
+    flate2::bufread::GzDecoder<Input>: into_inner,
+    liblzma::bufread::XzDecoder<Input>: into_inner,
+    bzip2::bufread::BzDecoder<Input>: into_inner,
+    zstd::Decoder<'static, Input>: finish
+);
+
+struct Archive {
+    name: String,
+    compression: Compression,
+    /// `None` after the last.
+    member: Option<Box<dyn Member>>,
+}
+
+impl Archive {
+    fn read_members(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while let Some(mut member) = self.member.take() {
+            let read = member.read(buffer);
+            if !matches!(read, Ok(0)) || buffer.is_empty() {
+                self.member = Some(member);
+                return read;
+            }
+            let mut rest = member.into_rest();
+            if skip_padding(&mut rest)? {
+                self.member = Some(self.compression.open_member(rest)?);
+            }
+        }
+        Ok(0)
+    }
+}
+
+/// Skips the zeros with which tapes and `dd` fill a block, and says whether anything follows them.
+fn skip_padding(input: &mut Input) -> io::Result<bool> {
+    loop {
+        let bytes = match input.fill_buf() {
+            Err(cause) if cause.kind() == io::ErrorKind::Interrupted => continue,
+            bytes => bytes?,
+        };
+        match bytes.iter().take_while(|&&byte| byte == 0).count() {
+            0 => return Ok(!bytes.is_empty()),
+            zeros => input.consume(zeros),
+        }
+    }
+}
+
+impl Read for Archive {
+    /// A decoder's complaint becomes an error that names the archive.
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.read_members(buffer).map_err(|cause| {
+            let (name, kind) = (&self.name, self.compression.name());
+            io::Error::other(match cause.raw_os_error() {
+                Some(_) => return cause,
+                None if cause.to_string().contains("memory") => Error::limit(format!(
+                    "there is not enough memory to unpack {name} ({cause}); unpack it with {kind} first"
+                )),
+                None => Error::input(format!(
+                    "{name} is a cut-off or damaged {kind} archive ({cause}); fetch or compress it again"
+                )),
+            })
+        })
+    }
+}

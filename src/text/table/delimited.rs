@@ -1,0 +1,205 @@
+//! The rows of CSV and TSV, with or without a header.
+
+use super::cells::{Fault, MAX_CELLS, NO_DELIMITER, filled, records, split_quoted, split_unquoted};
+use super::header::Layout;
+use super::preview::Preview;
+use super::row::{Row, RowSource, Syntax, TextRows};
+use super::schema::Schema;
+use super::token_list;
+use crate::base::error::{Error, Result, quote};
+use crate::text::input::lines::{LineReader, too_long};
+use crate::text::input::place::Place;
+use crate::text::input::source::has_extension;
+use crate::text::tokenizer::text::Text;
+
+const QUOTE_IT: &str = "put such a cell in quotes, and double each quote inside it";
+
+pub(super) struct Delimited {
+    lines: LineReader,
+    layout: Layout,
+    keeps_empty_rows: bool,
+    /// With column numbers, a row of TSV may lack the cells to the right of those.
+    least_width: usize,
+    /// The positions of the columns whose texts are lists of tokens.
+    list_columns: Vec<usize>,
+    /// Whether every row must have exactly the same number of cells, because more will be put after them.
+    is_exact: bool,
+}
+
+impl Delimited {
+    /// `start` is the lines that `lines` will give first.
+    pub fn open(
+        mut lines: LineReader,
+        start: &[String],
+        schema: &Schema,
+    ) -> Result<(Box<dyn TextRows>, Preview)> {
+        let top = lines.place().below(1);
+        let mut layout = Layout::recognise(start, &top, schema)?;
+        let first_row = layout.header.as_ref().map_or(0, |header| header.lines.end);
+        (0..first_row).try_for_each(|_| lines.next().map(drop))?;
+        let mut preview = Preview {
+            top,
+            names: layout.header.as_ref().map(|header| header.cells.clone()),
+            rows: records(start, first_row, layout.delimiter).map(|row| row.cells).collect(),
+            columns: layout.columns.clone(),
+            warnings: Vec::from_iter(layout.warning.take()),
+        };
+        layout.columns.extend(preview.adopt_ids(schema)?.map(|at| ("id", at)));
+        let keeps_empty_rows =
+            schema.keeps_empty_rows && layout.columns.iter().all(|column| column.0 != "id");
+        let last_read = layout.columns.iter().map(|column| column.1).max().unwrap_or(0);
+        let least_width =
+            if layout.is_quoted { layout.width } else { layout.width.min(2).max(last_read + 1) };
+        let texts = layout.columns.iter().filter(|column| ["text", "query", "document"].contains(&column.0));
+        let list_columns =
+            texts.map(|column| column.1).filter(|&at| token_list::are_lists(preview.values(at))).collect();
+        let is_exact = !schema.added.is_empty();
+        Ok((Box::new(Self { lines, layout, keeps_empty_rows, least_width, list_columns, is_exact }), preview))
+    }
+
+    fn text_of(&self, cell: String, position: usize, place: &Place) -> Result<Text> {
+        if !self.list_columns.contains(&position) || cell.trim().is_empty() {
+            return Ok(Text::Plain(cell));
+        }
+        token_list::parse(&cell).map(Text::Tokens).ok_or_else(|| {
+            place.error(format!(
+                "{} is not a whole list such as ['a', 'b'], as the other cells of its column are; correct it, or \
+                 save the table as JSON Lines",
+                quote(&cell)
+            ))
+        })
+    }
+
+    /// The cells of a row of quoted CSV or TSV.
+    fn quoted_cells(&mut self, line: &str, place: &Place) -> Result<Vec<String>> {
+        let cells = split_quoted(line, self.layout.delimiter, &mut || self.lines.next());
+        let cells = cells.map_err(|fault| explain(fault, place))?;
+        match self.lines.place().line > place.line && self.holds_whole_rows(&cells) {
+            true => {
+                Err(place.error(format!("a cell opens a quote that takes in the rows after it; {QUOTE_IT}")))
+            }
+            false => Ok(cells),
+        }
+    }
+
+    /// The cells of a row of TSV with no header. A `"` is text there, unless the row has the right number of cells
+    /// only when it is read with quotes, which is how pandas writes a cell that holds a tab or a line break.
+    fn unquoted_cells(&mut self, line: &str, place: &Place) -> Result<Vec<String>> {
+        let (delimiter, width) = (self.layout.delimiter, self.layout.width);
+        let cells = split_unquoted(line, delimiter).map_err(|fault| explain(fault, place))?;
+        if width == 1 || !cells.iter().any(|cell| cell.starts_with('"')) {
+            return Ok(cells);
+        }
+        let next_fits = |next: &String| next.split(delimiter).count() >= width;
+        if cells.len() == width && self.lines.peek()?.is_none_or(next_fits) {
+            return Ok(cells);
+        }
+        let mut taken = Vec::new();
+        match split_quoted(line, delimiter, &mut || {
+            self.lines.next().inspect(|line| taken.extend(line.clone()))
+        }) {
+            Ok(quoted) if quoted.len() == width && !self.holds_whole_rows(&quoted) => return Ok(quoted),
+            Err(Fault::Read(error)) => return Err(error),
+            _ => taken.into_iter().rev().for_each(|line| self.lines.put_back(line)),
+        }
+        Ok(cells)
+    }
+
+    /// Whether a stray quote in TSV has paired up with one in a later row, so that one cell holds the rows between.
+    fn holds_whole_rows(&self, cells: &[String]) -> bool {
+        let is_row = |line: &str| line.matches('\t').count() + 1 == self.layout.width;
+        self.layout.delimiter == '\t'
+            && self.layout.width > 1
+            && cells.iter().any(|cell| cell.lines().skip(1).any(is_row))
+    }
+
+    /// Whether a row is the header again, as in files that were joined with `cat`.
+    fn is_repeated_header(&self, cells: &[String], place: &Place) -> Result<bool> {
+        let Some(header) = self.layout.header.as_ref().map(|header| &header.cells) else { return Ok(false) };
+        let are_among = |some: &[String], all: &[String]| {
+            some.iter().all(|one| all.iter().any(|other| one.eq_ignore_ascii_case(other)))
+        };
+        if header.len() < 2 || !are_among(cells, header) || !are_among(header, cells) {
+            return Ok(false);
+        }
+        match cells.iter().zip(header).all(|(cell, name)| cell.eq_ignore_ascii_case(name)) {
+            true => Ok(true),
+            false => Err(place.error(
+                "a second header, with the columns in another order; give each table as its own file",
+            )),
+        }
+    }
+
+    fn check_width(&self, cells: &[String], place: &Place) -> Result<()> {
+        let Layout { width, delimiter, is_quoted, ref header, .. } = self.layout;
+        let is_short = cells.len() < self.least_width;
+        let is_readable = !is_short && filled(cells.get(width..).unwrap_or_default()) == 0;
+        if is_readable && (!self.is_exact || cells.len() == width) {
+            return Ok(());
+        }
+        let advice = match (is_quoted, is_short) {
+            _ if is_readable => ", so added columns would not line up; give every row as many".into(),
+            (true, true) => format!(", perhaps because a cell holds a line break; {QUOTE_IT}"),
+            (true, false) => format!(", perhaps because a cell holds {delimiter:?}; {QUOTE_IT}"),
+            (false, true) => "; put a tab between its cells, and remove any line break inside a text".into(),
+            (false, false) => "; remove the tabs inside its text, or any title above the rows".into(),
+        };
+        let (first, plural) =
+            (if header.is_some() { "header" } else { "first row" }, if width == 1 { "" } else { "s" });
+        Err(place.error(format!("the {first} has {width} cell{plural} and this row {}{advice}", cells.len())))
+    }
+}
+
+impl TextRows for Delimited {
+    fn lines(&self) -> &LineReader {
+        &self.lines
+    }
+
+    fn syntax(&self) -> Syntax {
+        let Layout { delimiter, is_quoted, .. } = self.layout;
+        let usual = if has_extension(&*self.lines.place().file, &["csv"]) { ',' } else { '\t' };
+        Syntax::Delimited { delimiter: if delimiter == NO_DELIMITER { usual } else { delimiter }, is_quoted }
+    }
+}
+
+impl RowSource for Delimited {
+    fn warning(&self) -> Option<String> {
+        self.lines.warning()
+    }
+
+    fn next_row(&mut self) -> Result<Option<Row>> {
+        let mut blank_lines = 0;
+        while let Some(line) = self.lines.next()? {
+            let place = self.lines.place();
+            let is_blank = line.trim().is_empty() && !line.contains('\t');
+            let mut cells = match self.layout.is_quoted {
+                true => self.quoted_cells(&line, &place)?,
+                false => self.unquoted_cells(&line, &place)?,
+            };
+            let is_kept = self.keeps_empty_rows && !is_blank && cells.len() >= self.least_width;
+            if filled(&cells) == 0 && !is_kept || self.is_repeated_header(&cells, &place)? {
+                blank_lines += u64::from(self.layout.header.is_none());
+                continue;
+            }
+            self.check_width(&cells, &place)?;
+            let cell = |&(role, at): &(&'static str, usize)| {
+                Ok((role, self.text_of(std::mem::take(&mut cells[at]), at, &place)?))
+            };
+            let cells = self.layout.columns.iter().map(cell).collect::<Result<_>>()?;
+            return Ok(Some(Row { cells, place, blank_lines }));
+        }
+        Ok(None)
+    }
+}
+
+fn explain(fault: Fault, place: &Place) -> Error {
+    match fault {
+        Fault::Read(error) => error,
+        Fault::TooLong => too_long(place),
+        Fault::TooManyCells => Error::limit(format!(
+            "{place}: a row of more than {MAX_CELLS} cells, which is the limit; check that this is the right file"
+        )),
+        Fault::UnclosedQuote => place.error(format!("a cell opens a quote that is never closed; {QUOTE_IT}")),
+        Fault::TextAfterQuote => place.error(format!("a cell goes on after its closing quote; {QUOTE_IT}")),
+    }
+}

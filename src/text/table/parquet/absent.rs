@@ -1,0 +1,31 @@
+//! What stands in for Parquet in a build without it.
+
+use super::row::RowSource;
+use super::schema::Schema;
+use super::writer::{Index, RowWriter};
+use crate::base::error::{Error, Result};
+use crate::text::input::decode::Decoding;
+use crate::text::input::source::Source;
+
+pub(super) enum ParquetFile {}
+
+impl ParquetFile {
+    pub fn open(source: Source) -> Result<Self> {
+        Err(Error::input(format!(
+            "{} is a Parquet table, and this build of w2v reads none; build it with the feature `parquet`",
+            source.name
+        )))
+    }
+
+    pub fn rows(&self, _: Decoding, _: &Schema) -> Result<(Box<dyn RowSource>, Vec<String>)> {
+        match *self {}
+    }
+
+    pub fn has_range_of_ids(&self) -> bool {
+        match *self {}
+    }
+
+    pub fn writer(&self, _: &[String], _: Index) -> Result<Box<dyn RowWriter>> {
+        match *self {}
+    }
+}

@@ -1,0 +1,165 @@
+//! Checks on a table's first rows that the right columns are read.
+
+use hashbrown::HashSet;
+
+use super::cells::filled;
+use super::schema::{Schema, listed};
+use super::unread::{is_id, is_index, looks_like_relevance, looks_like_weights, unread_weights};
+use crate::base::error::Result;
+use crate::text::input::place::Place;
+
+/// The start of a file, with all its columns.
+pub(super) struct Preview {
+    /// The file's first line.
+    pub top: Place,
+    /// The columns' names, if the file has any.
+    pub names: Option<Vec<String>>,
+    pub rows: Vec<Vec<String>>,
+    /// The role and the position of each column that is read.
+    pub columns: Vec<(&'static str, usize)>,
+    pub warnings: Vec<String>,
+}
+
+impl Preview {
+    pub fn empty(place: Place) -> Self {
+        Self {
+            top: Place { line: 1, ..place },
+            names: None,
+            rows: Vec::new(),
+            columns: Vec::new(),
+            warnings: Vec::new(),
+        }
+    }
+
+    /// Refuses columns that are swapped or would be passed over, and returns the warnings.
+    pub fn check(self, schema: &Schema) -> Result<Vec<String>> {
+        schema.check_added(self.names.iter().flatten(), &self.top.file)?;
+        if self.names.is_none() && schema.numbered().next().is_none() {
+            self.check_order(schema)?;
+        }
+        let refusal = match self.lacking(schema) {
+            Some("relevance") => self.find_unread(|name, at| {
+                looks_like_relevance(name, &Vec::from_iter(self.values(at)), at == 0)
+            }).map(|column| format!(
+                "column {column} looks like a relevance; to read it give --relevance-column {column}, and to count \
+                 every pair as right --no-relevance"
+            )),
+            Some("weight") => self
+                .find_unread(|name, at| looks_like_weights(name, self.values(at)))
+                .map(|column| unread_weights(&column)),
+            _ => None,
+        };
+        refusal.map_or(Ok(self.warnings), |message| Err(self.top.error(message)))
+    }
+
+    /// The role that the schema seeks, if no column has it.
+    pub fn lacking(&self, schema: &Schema) -> Option<&'static str> {
+        schema.sought.filter(|&role| self.columns.iter().all(|column| column.0 != role))
+    }
+
+    /// Adds the column of ids, if they are sought and have another name than `id`, and returns its position. It is the
+    /// only one that is named like an id and has no value twice, or else pandas' index.
+    pub fn adopt_ids(&mut self, schema: &Schema) -> Result<Option<usize>> {
+        if self.lacking(schema) != Some("id") {
+            return Ok(None);
+        }
+        let starts =
+            |name: &str, starts: &[&str]| starts.iter().any(|start| name.to_lowercase().starts_with(start));
+        let (of_documents, of_queries) = (&["doc"][..], &["query", "qid"][..]);
+        let (ours, theirs) =
+            if schema.has("query") { (of_queries, of_documents) } else { (of_documents, &[][..]) };
+        let rows = self.rows.iter().filter(|row| filled(row) > 0).count().max(1);
+        // A `doc_id` with a value twice is a fault that the caller reports, and a `user_id` with one names no document.
+        let names_rows = |at: usize, name: &str| self.distinct(at) == rows || starts(name, ours);
+        let unread = Vec::from_iter(self.unread().filter_map(|(at, name)| Some((at, name?))));
+        let (named, repeating): (Vec<_>, Vec<_>) = unread
+            .iter()
+            .filter(|(_, name)| is_id(name) && !starts(name, theirs))
+            .partition(|&&(at, name)| names_rows(at, name));
+        let index = unread
+            .iter()
+            .find(|&&(at, name)| (is_index(name) || at == 0 && name.is_empty()) && names_rows(at, name));
+        let found = match named[..] {
+            [] => index.map(|column| column.0),
+            [&(at, _)] => Some(at),
+            [&(_, first), ..] => {
+                let names = listed(named.iter().map(|column| column.1));
+                return Err(self.top.error(format!(
+                    "any of {names} may hold the ids; name one, as with --id-column {first:?}, or call it id. To number \
+                     the rows instead, give --no-ids"
+                )));
+            }
+        };
+        let warning = repeating.first().filter(|_| found.is_none()).map(|(_, name)| {
+            format!(
+                "{}: {name:?} has a value twice or an empty cell, so it gives no ids, and the rows are numbered",
+                self.top.file
+            )
+        });
+        self.warnings.extend(warning);
+        self.columns.extend(found.map(|at| ("id", at)));
+        Ok(found)
+    }
+
+    /// The cells of a column that are not blank.
+    pub fn values(&self, at: usize) -> impl Iterator<Item = &str> + Clone {
+        self.rows
+            .iter()
+            .filter_map(move |row| row.get(at))
+            .map(|cell| cell.trim())
+            .filter(|cell| !cell.is_empty())
+    }
+
+    fn distinct(&self, at: usize) -> usize {
+        self.values(at).collect::<HashSet<_>>().len()
+    }
+
+    /// The position and the name of each column that is not read.
+    pub fn unread(&self) -> impl Iterator<Item = (usize, Option<&str>)> {
+        let width = self.names.as_ref().or(self.rows.first()).map_or(0, Vec::len);
+        let unread = (0..width).filter(|&at| self.columns.iter().all(|column| column.1 != at));
+        unread.map(|at| (at, self.names.as_ref().map(|names| names[at].trim())))
+    }
+
+    /// Refuses a file whose ids or labels are sentences that all differ, while its texts are a word or two.
+    fn check_order(&self, schema: &Schema) -> Result<()> {
+        let (texts, others): (Vec<_>, Vec<_>) =
+            self.columns.iter().partition(|column| !["id", "label"].contains(&column.0));
+        let (&[&(text_role, text)], rows @ 3..) = (&texts[..], self.rows.len()) else { return Ok(()) };
+        let words = |at| self.values(at).map(|cell| cell.split_whitespace().count()).sum::<usize>();
+        let has_sentences =
+            |at| words(at) >= 3 * rows && words(at) > 2 * words(text) && 2 * self.distinct(at) > rows;
+        let Some(&&(role, at)) =
+            others.iter().find(|column| has_sentences(column.1) && words(text) <= 2 * rows)
+        else {
+            return Ok(());
+        };
+        let role = if schema.has("label") && others.len() == 1 && self.distinct(text) < rows {
+            "label"
+        } else {
+            role
+        };
+        let rest = others.iter().filter(|column| column.1 != at).map(|&&column| column);
+        // A command has no flag for a column that it does not read.
+        let flags = [(text_role, at), (role, text)]
+            .into_iter()
+            .chain(rest)
+            .filter(|column| schema.has(column.0))
+            .map(|(role, at)| format!(" --{role}-column {}", at + 1));
+        Err(self.top.error(format!(
+            "column {} holds sentences and column {} a word or two, so the columns seem to be swapped; give{}. \
+             If they are not, give the numbers as they are",
+            at + 1,
+            text + 1,
+            flags.collect::<String>()
+        )))
+    }
+
+    /// The first unread column whose name and position `fit`, as a flag would name it.
+    fn find_unread(&self, fit: impl Fn(&str, usize) -> bool) -> Option<String> {
+        let is_index = |at: usize, name: Option<&str>| at == 0 && name == Some("");
+        let (at, name) =
+            self.unread().find(|&(at, name)| !is_index(at, name) && fit(name.unwrap_or_default(), at))?;
+        Some(name.filter(|name| !name.is_empty()).map_or((at + 1).to_string(), |name| format!("{name:?}")))
+    }
+}

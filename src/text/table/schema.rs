@@ -1,0 +1,198 @@
+//! The columns that a caller wants of a table.
+
+use std::fmt::Display;
+
+use crate::base::error::{Error, Result};
+use crate::base::options::SEVERAL_COLUMNS;
+
+/// The wanted columns, and their order in a file that has no header.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Schema {
+    pub(super) columns: Vec<Column>,
+    orders: &'static [&'static [&'static str]],
+    pub(super) keeps_empty_rows: bool,
+    /// The optional column that may not be passed over for having another name.
+    pub(super) sought: Option<&'static str>,
+    /// Whether a delimiter in a line of plain text stands between tokens.
+    pub(super) has_token_separator: bool,
+    pub(super) label_separator: Option<String>,
+    /// The names of the columns that will be added to the rows, and so must not be there yet.
+    pub(super) added: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Column {
+    /// What the column is for, such as `text`. It is also the column's name, unless the user chose another.
+    pub role: &'static str,
+    /// The name, or the number from 1, that the user gave.
+    chosen: Option<String>,
+    /// The names to try if the user chose none, and no column is named after the role.
+    aliases: &'static [&'static str],
+    pub required: bool,
+}
+
+impl Column {
+    pub fn name(&self) -> &str {
+        self.chosen.as_deref().unwrap_or(self.role)
+    }
+
+    /// Its name, and then its aliases.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        [self.name()].into_iter().chain(self.aliases.iter().copied().filter(|_| self.chosen.is_none()))
+    }
+
+    /// Its position from 0, if the user gave a number.
+    pub fn position(&self) -> Option<usize> {
+        self.chosen.as_ref()?.parse::<usize>().ok()?.checked_sub(1)
+    }
+}
+
+impl Schema {
+    /// Adds a column that every table must have. The user may have `chosen` several, whose cells are then joined.
+    pub fn required(mut self, role: &'static str, chosen: Option<&str>) -> Self {
+        for name in chosen.unwrap_or_default().split(SEVERAL_COLUMNS) {
+            self.columns.push(Column {
+                role,
+                chosen: chosen.map(|_| name.into()),
+                aliases: &[],
+                required: true,
+            });
+        }
+        self
+    }
+
+    /// Adds a column that a table may lack, unless the user has `chosen` it.
+    pub fn optional(
+        mut self,
+        role: &'static str,
+        chosen: Option<&str>,
+        aliases: &'static [&'static str],
+    ) -> Self {
+        self.columns.push(Column {
+            role,
+            chosen: chosen.map(Into::into),
+            aliases,
+            required: chosen.is_some(),
+        });
+        self
+    }
+
+    /// If it `is_sought`, a table that lacks the column of this role is searched for it under other names: `id`,
+    /// `relevance` or `weight`. Ids are then read, and the others refused with the flags that settle the doubt.
+    pub fn seeking(self, role: &'static str, is_sought: bool) -> Self {
+        Self { sought: is_sought.then_some(role), ..self }
+    }
+
+    /// Says whether the caller cuts texts at a separator, so that lines of as many tokens each are no table.
+    pub fn with_token_separator(self, has_token_separator: bool) -> Self {
+        Self { has_token_separator, ..self }
+    }
+
+    /// Takes the column of this `name` for an optional `role`.
+    pub(super) fn rename(&mut self, role: &str, name: &str) {
+        self.columns
+            .iter_mut()
+            .filter(|column| column.role == role)
+            .for_each(|column| column.chosen = Some(name.into()));
+    }
+
+    /// Accepts TSV with no header. Each of the `orders` lists the roles for one number of cells in a row.
+    pub fn without_header(self, orders: &'static [&'static [&'static str]]) -> Self {
+        Self { orders, ..self }
+    }
+
+    /// Keeps rows whose cells are all empty, for a caller that answers row by row. A table with ids needs none.
+    pub fn with_empty_rows(self) -> Self {
+        Self { keeps_empty_rows: true, ..self }
+    }
+
+    /// Says that the caller cuts label cells at this text, so that it is not in doubt inside one of fastText's labels.
+    pub fn with_label_separator(self, separator: Option<&str>) -> Self {
+        Self { label_separator: separator.map(Into::into), ..self }
+    }
+
+    /// Refuses a table, at `place`, whose column `names` include one that is to be added.
+    pub(super) fn check_added<'a>(
+        &self,
+        mut names: impl Iterator<Item = &'a String>,
+        place: impl Display,
+    ) -> Result<()> {
+        match names.find(|name| self.added.iter().any(|added| same_name(name, added))) {
+            Some(name) => Err(Error::input(format!(
+                "{place}: there is a column {name:?} already; name the added columns apart, as with --column-prefix \"predicted_\""
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// Refuses one column in two roles.
+    pub(super) fn check(&self) -> Result<()> {
+        for (at, column) in self.required_columns().enumerate() {
+            if let Some(other) = self.required_columns().take(at).find(|other| other.name() == column.name())
+            {
+                let (name, first, second) = (column.name(), other.role, column.role);
+                return Err(Error::setting(format!(
+                    "the column {name:?} cannot be both the {first} and the {second}; name another"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn required_columns(&self) -> impl Iterator<Item = &Column> + Clone {
+        self.columns.iter().filter(|column| column.required)
+    }
+
+    /// The columns that the user gave by number.
+    pub(super) fn numbered(&self) -> impl Iterator<Item = &Column> + Clone {
+        self.columns.iter().filter(|column| column.position().is_some())
+    }
+
+    pub(super) fn has(&self, role: &str) -> bool {
+        self.columns.iter().any(|column| column.role == role)
+    }
+
+    /// Whether `name` is a column's name or role.
+    pub(super) fn wants(&self, name: &str) -> bool {
+        self.columns.iter().any(|column| {
+            same_name(name, column.role)
+                || column.position().is_none() && column.names().any(|ours| same_name(name, ours))
+        })
+    }
+
+    /// The orders of columns that a file with no header can have. There are none if the user renamed a column.
+    pub(super) fn orders(&self) -> impl Iterator<Item = &'static [&'static str]> {
+        self.orders.iter().copied().filter(|order| {
+            self.required_columns()
+                .all(|column| same_name(column.name(), column.role) && order.contains(&column.role))
+        })
+    }
+
+    /// Whether plain text, with a row a line, is accepted.
+    pub(super) fn takes_plain_text(&self) -> bool {
+        self.orders().any(|order| order.len() == 1)
+    }
+
+    pub(super) fn takes_fasttext(&self) -> bool {
+        self.has("label") && self.has("text") && self.orders().next().is_some()
+    }
+}
+
+/// Column names match in any letter case, and without the spaces around them.
+pub(super) fn same_name(found: &str, wanted: &str) -> bool {
+    // The test of the length spares a long text the copy in lower case.
+    found.trim().len() <= 3 * wanted.len() && found.trim().to_lowercase() == wanted.trim().to_lowercase()
+}
+
+/// Such as `doc_id`, `docId` or `docid`, and not `paid`.
+pub(super) fn is_named_like_an_id(name: &str) -> bool {
+    let name = name.trim();
+    let is_camel_case = name.ends_with("Id") && !name.contains(' ');
+    is_camel_case || ["_id", "-id", "docid", "uuid"].iter().any(|end| name.to_lowercase().ends_with(end))
+}
+
+/// Column names as a message lists them.
+pub(super) fn listed(names: impl IntoIterator<Item: AsRef<str>>) -> String {
+    let shown = |name: &str| format!("{:?}", name.trim().chars().take(40).collect::<String>());
+    names.into_iter().take(30).map(|name| shown(name.as_ref())).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,217 @@
+//! Training the weights of another library's model, which has its own vocabulary, tables and learning rates.
+
+use std::ops::Range;
+
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::run::Run;
+use crate::engines::aggregate::savings::Savings;
+use crate::engines::aggregate::{Engine, Job, Negatives, Weights};
+use crate::text::vocab::ids::Ids;
+use crate::text::vocab::lists::Lists;
+use crate::text::vocab::sampler::Sampler;
+use crate::train::run::epochs::{check_finite, check_loss};
+use crate::train::run::schedule::{MAX_TOKENS, Schedule, Spans, shrinkage};
+use crate::train::setup::engine;
+use crate::train::setup::options::Trainer;
+use crate::train::setup::settings::Settings;
+use crate::train::setup::stability::stable_rate;
+use crate::train::sources::documents::sentences;
+
+/// An epoch may be run several times at a fraction of its rate, but no more often than this.
+const MAX_PASSES: f64 = 4.0;
+
+/// A run with fewer centres than this has time for more passes.
+const SHORT_RUN: f64 = 400_000.0;
+
+/// What a short run of skip-gram multiplies its rates by. gensim's pairs each see the step of the pair before, and its
+/// sigmoid's table reads low near zero. At the same rate, both let it learn a little more while the vectors are small.
+const SHORT_RUN_GAIN: f64 = 1.05;
+
+/// What stands in for a [`Layout`](crate::train::setup::layout::Layout). Each table means what it does in a [`Job`].
+pub(crate) struct ForeignModel<'a> {
+    pub ids: &'a Ids,
+    pub counts: &'a [u64],
+    pub keep: Vec<u32>,
+    /// Under negative sampling, in proportion to what each word is drawn.
+    pub noise: Option<Vec<u64>>,
+    pub paths: Option<Lists>,
+    pub subwords: Option<Lists>,
+    /// For documents, the input rows that join each sentence's windows.
+    pub tags: Option<Lists>,
+    /// Without it, the tags are the only inputs.
+    pub trains_words: bool,
+    pub frozen: Vec<bool>,
+}
+
+/// Some neighbouring epochs of a run.
+pub(crate) struct Epochs {
+    /// How many came before them.
+    pub first: usize,
+    /// Each one's learning rate at its start, and how far that falls by its end if `lowest_rate` does not stop it.
+    pub rates: Vec<(f64, f64)>,
+    pub lowest_rate: f64,
+    /// The rate falls in steps, each of which lasts this share of an epoch.
+    pub step: f64,
+}
+
+impl Epochs {
+    /// The mean learning rate over this `part` of an epoch, which goes from 0 to 1.
+    fn rate(&self, epoch: usize, part: Range<f64>) -> f64 {
+        const POINTS: u32 = 16;
+        let (start, fall) = self.rates[epoch - self.first];
+        let rate_at = |point: u32| {
+            let done = part.start + (part.end - part.start) * (f64::from(point) + 0.5) / f64::from(POINTS);
+            (start - fall * (done / self.step).floor() * self.step).max(self.lowest_rate)
+        };
+        (0..POINTS).map(rate_at).sum::<f64>() / f64::from(POINTS)
+    }
+}
+
+pub(crate) struct Outcome {
+    /// If training was stopped, they are as far as it came.
+    pub weights: Weights,
+    /// Each epoch's, summed over its predictions.
+    pub losses: Vec<f64>,
+    /// How many tokens an epoch is expected to keep.
+    pub centres: f64,
+    /// How often each epoch was run, with its rates divided among those passes.
+    pub passes: usize,
+    /// How much of a word's output row our own finishing would add to its vector.
+    pub output_share: f32,
+    pub device: String,
+}
+
+/// Into how many passes each of so many `epochs` is divided, and the factor on their rates, of which `rate` is the highest.
+fn passes(job: &Job, epochs: u32, rate: f64) -> Result<(usize, f64)> {
+    let affordable = (SHORT_RUN / (job.centres() * f64::from(epochs)).max(1.0)).min(MAX_PASSES).floor();
+    let is_short_skipgram = affordable >= 1.0 && !job.cbow && job.window > 0;
+    let gain = if is_short_skipgram { SHORT_RUN_GAIN } else { 1.0 };
+    let highest = (gain * rate).max(f64::MIN_POSITIVE);
+    let stable = (highest / stable_rate(job, highest).0).ceil();
+    if stable > MAX_PASSES {
+        return Err(Error::new(ErrorKind::Diverged, format!("training would diverge at a rate of {rate}")));
+    }
+    // The inputs of a window share their negatives, which adds noise. Each pass draws its own, and so averages it out.
+    let passes = if is_short_skipgram && job.negatives.is_some() { affordable.max(stable) } else { stable };
+    Ok((passes as usize, gain / passes))
+}
+
+impl ForeignModel<'_> {
+    /// `trainer` has the architecture, the window, the number of negatives and of all epochs, the decay and the seed.
+    pub fn train(&self, trainer: &Trainer, weights: Weights, epochs: &Epochs) -> Result<Outcome> {
+        let (settings, run) = (trainer.word_settings()?, Run::new(&trainer.run)?);
+        self.check(&weights)?;
+        let sampler = self.noise.as_ref().map(|noise| Sampler::new(noise, 1.0));
+        let (job, spans) = (self.job(&settings, sampler.as_ref()), self.spans());
+        let highest = epochs.rates.iter().fold(epochs.lowest_rate, |most, rates| most.max(rates.0));
+        let (passes, rate_factor) = passes(&job, settings.epochs, highest)?;
+        // From here on, each pass counts as an epoch.
+        let settings = Settings { epochs: settings.epochs.saturating_mul(passes as u32), ..settings };
+        let centres = job.centres();
+        let all_centres = centres * f64::from(settings.epochs);
+        let (mut engine, placement) =
+            engine::choose((job, spans.len()), &settings, weights, all_centres, &run)?;
+
+        // The decay of earlier epochs is in the weights already.
+        let decayed = |passes: f64| shrinkage(&settings, passes / f64::from(settings.epochs));
+        let (earlier, mut scale, mut losses) = (decayed((epochs.first * passes) as f64), 1.0, Vec::new());
+        let mut train_pass = |engine: &mut dyn Engine, pass: usize| {
+            let (schedule, mut loss) = (Schedule::new(&spans, &settings, 0.0, pass), 0.0);
+            let done = |place| ((pass % passes) as f64 + place as f64 / spans.len() as f64) / passes as f64;
+            for first in (0..spans.len()).step_by(engine.batch_size()) {
+                run.check_cancelled()?;
+                let places = first..spans.len().min(first + engine.batch_size());
+                let mut batch = schedule.batch(places.clone());
+                for (aggregate, place) in batch.iter_mut().zip(places.clone()) {
+                    let rate = epochs.rate(pass / passes, done(place)..done(place + 1));
+                    aggregate.rate = (rate * rate_factor) as f32;
+                    aggregate.score_scale /= earlier * earlier;
+                }
+                loss += check_loss(engine.run(&batch)?, &job, &settings)?.loss;
+                scale = decayed(pass as f64 + places.end as f64 / spans.len() as f64) / earlier;
+            }
+            Ok::<_, Error>(loss)
+        };
+        for epoch in epochs.first..epochs.first + epochs.rates.len() {
+            let own_passes = epoch * passes..(epoch + 1) * passes;
+            match own_passes.map(|pass| train_pass(&mut *engine, pass)).sum::<Result<f64>>() {
+                Err(error) if error.kind() == ErrorKind::Cancelled => break,
+                loss => losses.push(loss? / passes as f64),
+            }
+        }
+
+        let mut weights = engine.finish()?;
+        run.pool.install(|| check_finite(&weights, &settings))?;
+        if scale != 1.0 {
+            weights
+                .input
+                .padded_mut()
+                .iter_mut()
+                .chain(weights.output.padded_mut())
+                .for_each(|value| *value *= scale);
+        }
+        let (output_share, device) = (settings.tuning().output_share, placement.description);
+        Ok(Outcome { weights, losses, centres, passes, output_share, device })
+    }
+
+    fn job<'a>(&'a self, settings: &Settings, sampler: Option<&'a Sampler>) -> Job<'a> {
+        Job {
+            ids: self.ids.all(),
+            drawn_ids: None,
+            counts: self.counts,
+            keep: &self.keep,
+            cbow: settings.arch.takes_the_mean(),
+            window: if self.trains_words { settings.window } else { 0 },
+            fixed_window: settings.fixed_window,
+            negatives: sampler.map(|sampler| Negatives { sampler, count: settings.negative }),
+            paths: self.paths.as_ref(),
+            savings: Savings::NONE,
+            subwords: self.subwords.as_ref(),
+            positions: None,
+            tags: self.tags.as_ref().map_or(&[], |tags| &tags.items),
+            frozen: &self.frozen,
+            frozen_output: false,
+        }
+    }
+
+    fn spans(&self) -> Spans {
+        let Some(tags) = &self.tags else { return Spans::Plain(0..self.ids.trained) };
+        let (mut spans, mut start) = (Vec::new(), 0);
+        for (text, tags) in sentences(&self.ids.all()[..self.ids.trained]).zip(tags.starts.windows(2)) {
+            if self.trains_words || tags[0] < tags[1] {
+                spans.extend(Spans::cut(start..start + text.len(), tags[0] as usize..tags[1] as usize));
+            }
+            start += text.len() + 1;
+        }
+        Spans::Tagged(spans)
+    }
+
+    /// The engines rely on every row that a table names being there.
+    fn check(&self, Weights { input, output }: &Weights) -> Result<()> {
+        let words = self.counts.len();
+        let fits = |lists: &Option<Lists>, rows: Range<usize>| {
+            lists.as_ref().is_none_or(|lists| {
+                lists.starts.len() == words + 1
+                    && lists.starts.windows(2).all(|ends| ends[0] < ends[1])
+                    && lists.items.iter().all(|&row| rows.contains(&(row as usize)))
+            })
+        };
+        let output_rows =
+            self.noise.as_ref().map_or(0, |_| words) + self.paths.as_ref().map_or(0, |_| words.max(1) - 1);
+        let is_sound = words >= 2
+            && self.ids.trained as u64 <= MAX_TOKENS
+            && (words..u32::MAX as usize).contains(&input.rows())
+            && (output.rows(), output.dim()) == (output_rows, input.dim())
+            && self.keep.len() == words
+            && self
+                .noise
+                .as_ref()
+                .is_none_or(|noise| noise.len() == words && noise.iter().any(|&share| share > 0))
+            && fits(&self.paths, 0..2 * (words - 1))
+            && fits(&self.subwords, 0..input.rows())
+            && self.tags.iter().flat_map(|tags| &tags.items).all(|&row| (row as usize) < input.rows())
+            && [0, input.rows()].contains(&self.frozen.len());
+        let fault = "the model's matrices and tables do not fit its vocabulary; build the vocabulary again";
+        if is_sound { Ok(()) } else { Err(Error::input(fault)) }
+    }
+}

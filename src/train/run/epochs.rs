@@ -1,0 +1,249 @@
+//! The training loop: batches, losses, checkpoints and the watch for divergence.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use rayon::prelude::*;
+
+use super::callback::EpochCallback;
+use super::events::{Epoch, Event, Report, WordRun};
+use super::finishing::{Unfinished, model_of};
+use super::inference::{FrozenRows, Inference};
+use super::schedule::{Schedule, Spans, shrinkage};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::engines::aggregate::{Aggregate, Engine, Job, LossSum, Weights};
+use crate::models::{ModelFile, Stored};
+use crate::train::setup::checkpoint::{Progress, StartingPoint};
+use crate::train::setup::engine;
+use crate::train::setup::layout::Layout;
+use crate::train::setup::settings::Settings;
+use crate::train::setup::small_corpora::Adjustable;
+use crate::train::setup::weights::{damp, shrink};
+use crate::train::sources::documents::sentences;
+
+/// A batch whose loss is this many times that of knowing nothing has diverged.
+const DIVERGED: f64 = 20.0;
+
+/// The loss of fewer predictions is too noisy to judge alone, since that of a subsampled node counts many times.
+const FEW_PREDICTIONS: u64 = 1024;
+
+/// With fewer kept tokens than this over all epochs, little is learnt.
+const FEW_CENTRES: f64 = 100_000.0;
+
+/// An engine with the weights, and how far it has trained them.
+pub(crate) struct Training<'a> {
+    layout: &'a Layout,
+    run: &'a WordRun,
+    checkpoint: Option<PathBuf>,
+    report: Report,
+    pub engine: Box<dyn Engine + 'a>,
+    pub progress: Progress,
+    /// The engine's device, in words.
+    pub device: String,
+}
+
+impl<'a> Training<'a> {
+    /// On a cluster, the corpus is shared between so many `workers`.
+    pub fn new(layout: &'a Layout, start: StartingPoint, workers: usize, run: &'a WordRun) -> Result<Self> {
+        let (StartingPoint { weights, progress, checkpoint }, centres) = (start, layout.job().centres());
+        run.warn(small_corpus_warning(centres, layout).filter(|_| layout.drawn.is_none()));
+        let own_centres = centres / workers as f64 * f64::from(layout.settings.epochs);
+        let (engine, placement) =
+            engine::choose((layout.job(), layout.spans.len()), &layout.settings, weights, own_centres, run)?;
+        let mut report = Report {
+            corpus_words: layout.tokens,
+            vocabulary: layout.vocabulary.words.len(),
+            documents: layout.documents.as_ref().map(|index| index.ids.len()),
+            chosen: layout.chosen.clone(),
+            device: placement.device,
+            simd: run.simd.name(),
+            threads: run.threads(),
+            ..Report::default()
+        };
+        report.seconds.read = run.began.elapsed().as_secs_f64();
+        Ok(Self { layout, run, checkpoint, report, engine, progress, device: placement.description })
+    }
+
+    /// The report as it stands.
+    pub fn report(&self) -> Report {
+        Report { epochs: self.progress.epochs.clone(), warnings: self.run.warnings(), ..self.report.clone() }
+    }
+
+    /// Trains to the end of the last epoch, or of the one after which `callback` stops it.
+    pub fn run_epochs(&mut self, callback: Option<&EpochCallback>) -> Result<()> {
+        let (Layout { settings, spans, tokens, .. }, run) = (self.layout, self.run);
+        run.tell(Event::Started { report: &self.report(), device: &self.device });
+        let words_trained = |progress: &Progress| {
+            *tokens as f64 * (progress.epochs.len() as f64 + progress.aggregates as f64 / spans.len() as f64)
+        };
+        let (resumed_at, total) =
+            (words_trained(&self.progress), tokens.saturating_mul(settings.epochs.into()));
+        for epoch in self.progress.epochs.len()..settings.epochs as usize {
+            let (began, schedule) = (Instant::now(), Schedule::new(spans, settings, self.layout.lr, epoch));
+            while self.progress.aggregates < spans.len() {
+                run.check_cancelled().or_else(|stopped| self.save_checkpoint().and(Err(stopped)))?;
+                let end = spans.len().min(self.progress.aggregates + self.engine.batch_size());
+                let loss = self.train_batch(&schedule.batch(self.progress.aggregates..end))?;
+                self.progress.loss += loss;
+                self.progress.aggregates = end;
+                run.tell(Event::Progress { words: words_trained(&self.progress) as u64, total });
+            }
+            self.report.seconds.train += began.elapsed().as_secs_f64();
+            self.end_epoch()?;
+            if let Some(callback) = callback
+                && callback.call(self.model_so_far()?, self.report())?.is_break()
+            {
+                break;
+            }
+        }
+        let words = words_trained(&self.progress) - resumed_at;
+        self.report.words_per_second = words / self.report.seconds.train.max(1e-9);
+        Ok(())
+    }
+
+    pub fn train_batch(&mut self, batch: &[Aggregate]) -> Result<LossSum> {
+        let sum = match &self.layout.drawn {
+            Some(drawn) => drawn.trained.run(&mut *self.engine, batch, &self.run.pool)?,
+            None => self.engine.run(batch)?,
+        };
+        check_loss(sum, &self.layout.job(), &self.layout.settings)
+    }
+
+    /// Scores the held-out text, records the epoch, and saves a checkpoint.
+    pub fn end_epoch(&mut self) -> Result<()> {
+        // For `scale`.
+        self.progress.aggregates = self.layout.spans.len();
+        let holdout_loss = self.layout.has_holdout.then(|| self.holdout_loss()).transpose()?;
+        let epoch = Epoch { loss: std::mem::take(&mut self.progress.loss).mean(), holdout_loss };
+        self.progress.epochs.push(epoch);
+        self.progress.aggregates = 0;
+        let number = self.progress.epochs.len() as u32;
+        self.run.tell(Event::Epoch { number, of: self.layout.settings.epochs, epoch });
+        self.save_checkpoint()
+    }
+
+    /// The weight decay so far, which the engine's rows have not been multiplied by.
+    fn scale(&self) -> f32 {
+        let (Layout { settings, spans, .. }, Progress { epochs, aggregates, .. }) =
+            (self.layout, &self.progress);
+        shrinkage(
+            settings,
+            (epochs.len() as f64 + *aggregates as f64 / spans.len() as f64) / f64::from(settings.epochs),
+        )
+    }
+
+    /// This changes no weight. Held-out documents first get their vectors by inference.
+    fn holdout_loss(&mut self) -> Result<f64> {
+        let (Layout { settings, ids, documents, .. }, job) = (self.layout, self.layout.job());
+        let (held_out, scale) = (ids.trained..ids.all().len(), self.scale());
+        if let Some(held_out) = self.layout.drawn.as_ref().and_then(|drawn| drawn.held_out.as_ref()) {
+            return held_out.mean_loss(&mut *self.engine, settings.seed, scale * scale, &self.run.pool);
+        }
+        if documents.is_none() {
+            return self
+                .engine
+                .run(&Spans::Plain(held_out).scored(settings.seed, scale * scale))
+                .map(LossSum::mean);
+        }
+        let (weights, documents) =
+            (&*self.engine.weights()?, Vec::from_iter(sentences(&ids.all()[held_out])));
+        let frozen = FrozenRows::new(&job, weights);
+        self.run
+            .pool
+            .install(|| Inference::new(job, weights, scale, settings, &frozen)?.mean_loss(&documents))
+    }
+
+    fn save_checkpoint(&mut self) -> Result<()> {
+        let Some(path) = &self.checkpoint else { return Ok(()) };
+        let unfinished = Some(Unfinished { progress: serde_json::json!(self.progress), scale: self.scale() });
+        let (began, weights) = (Instant::now(), self.engine.weights()?);
+        self.run.pool.install(|| {
+            check_finite(weights, &self.layout.settings)?;
+            let Weights { input, output } = weights;
+            input.lend(|input| {
+                output.lend(|output| model_of(self.layout, input, output, unfinished)?.save_as(path))
+            })
+        })?;
+        self.report.seconds.save += began.elapsed().as_secs_f64();
+        self.run.tell(Event::Checkpoint { path });
+        Ok(())
+    }
+
+    /// What [`finish`](Self::finish) would give now, from a copy of the weights.
+    fn model_so_far(&mut self) -> Result<ModelFile> {
+        let (layout, scale, Weights { input, output }) = (self.layout, self.scale(), self.engine.weights()?);
+        let weights = Weights { input: input.try_clone()?, output: output.try_clone()? };
+        self.run.pool.install(|| finished_model(layout, weights, scale))
+    }
+
+    pub fn finish(self) -> Result<(ModelFile, Report)> {
+        let (mut report, scale, weights) = (self.report(), self.scale(), self.engine.finish()?);
+        let model = self.run.pool.install(|| finished_model(self.layout, weights, scale))?;
+        report.seconds.total = self.run.began.elapsed().as_secs_f64();
+        Ok((model, report))
+    }
+}
+
+/// The model of the weights at the end of a run, which weight decay has yet to multiply by `scale`.
+pub(crate) fn finished_model(layout: &Layout, mut weights: Weights, scale: f32) -> Result<ModelFile> {
+    let (settings, job) = (&layout.settings, layout.job());
+    check_finite(&weights, settings)?;
+    shrink(&mut weights, layout, scale);
+    if layout.drawn.as_ref().is_some_and(|drawn| drawn.is_damped) {
+        damp(&mut weights, layout);
+    }
+    // Such a document's row would still be its random start.
+    let untrained = layout
+        .documents
+        .as_ref()
+        .map_or(Vec::new(), |index| index.untrained(&job, layout.trained_ids(), settings));
+    if !untrained.is_empty() {
+        let frozen = FrozenRows::new(&job, &weights);
+        let vectors = Inference::new(job, &weights, 1.0, settings, &frozen)?
+            .vectors(&untrained, |(_, words)| words.to_vec())?;
+        untrained.iter().zip(vectors).for_each(|(&(row, _), vector)| weights.input.fill(row, &vector));
+    }
+    model_of(layout, weights.input.pack(), weights.output.pack(), None)
+}
+
+/// Fails if a batch's loss shows that training has diverged.
+pub(crate) fn check_loss(sum: LossSum, job: &Job, settings: &Settings) -> Result<LossSum> {
+    let predictions = sum.predictions.max(FEW_PREDICTIONS) as f64;
+    let loss_of_guessing = job.targets() * std::f64::consts::LN_2 * predictions;
+    if sum.loss <= DIVERGED * loss_of_guessing { Ok(sum) } else { Err(diverged(settings)) }
+}
+
+/// The last steps of a run can overflow after the last loss was measured.
+pub(crate) fn check_finite(weights: &Weights, settings: &Settings) -> Result<()> {
+    // No trained value comes near this, and the squares of smaller ones still add up to a finite norm.
+    let are_sound = |values: &[f32]| values.iter().fold(true, |all, value| all & (value.abs() < 1e15));
+    let is_finite =
+        [&weights.input, &weights.output].iter().all(|rows| rows.padded().par_chunks(1 << 16).all(are_sound));
+    if is_finite { Ok(()) } else { Err(diverged(settings)) }
+}
+
+fn diverged(settings: &Settings) -> Error {
+    let (Settings { lr, decay, .. }, lower) = (settings, (settings.lr / 4.0).min(0.025));
+    let or_decay = if *decay > settings.tuning().decay {
+        format!(", or a --decay below {decay}")
+    } else {
+        String::new()
+    };
+    let message =
+        format!("training diverged: the vectors grew without bound at --lr {lr}; try --lr {lower}{or_decay}");
+    Error::new(ErrorKind::Diverged, message)
+}
+
+/// An epoch has so many `centres`.
+fn small_corpus_warning(centres: f64, Layout { settings, tokens, .. }: &Layout) -> Option<String> {
+    (centres * f64::from(settings.epochs) < FEW_CENTRES).then(|| {
+        let remedy = match settings.adjustable {
+            Adjustable { epochs: true, sample: true } => "",
+            _ => ", or leave out --epochs and --sample, which then follow its size",
+        };
+        format!(
+            "the corpus is too small to learn much from: an epoch trains on about {centres:.0} of its {tokens} words; \
+             give more text{remedy}"
+        )
+    })
+}

@@ -1,0 +1,93 @@
+//! The number of epochs and the subsampling that suit a corpus's size.
+//!
+//! The usual defaults give each word of a large corpus about 700 steps. A small corpus gets as many epochs as give its
+//! words the same.
+
+use super::settings::Settings;
+use crate::text::vocab::sampler::keep_thresholds;
+
+const STEPS_PER_WORD: f64 = 700.0;
+
+/// Even a handful of words needs the first of these numbers of steps. Past the second, more epochs gain little.
+const STEPS: (f64, f64) = (200_000.0, 25_000_000.0);
+
+const MOST_EPOCHS: u32 = 100;
+
+/// Rarer words do not count toward the vocabulary's size, so that a low `--min-count` does not lengthen the run.
+const COMMON_ENOUGH: u64 = 5;
+
+/// The values of `--sample` that are tried after the default. The last keeps every token.
+const SAMPLES: [f64; 4] = [1e-3, 1e-2, 1e-1, 0.0];
+
+/// Which settings the caller has left to the corpus's size.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Adjustable {
+    pub epochs: bool,
+    pub sample: bool,
+}
+
+/// Raises the adjustable settings as far as words with these `counts` need, and returns those that changed, as flags.
+pub(crate) fn adjust(settings: &mut Settings, counts: &[u64]) -> Vec<String> {
+    let counts = &Vec::from_iter(counts.iter().copied().filter(|&count| count > 0));
+    let words = counts.iter().filter(|&&count| count >= COMMON_ENOUGH).count();
+    let wanted = (STEPS_PER_WORD * words as f64).clamp(STEPS.0, STEPS.1);
+    let mut chosen = Vec::new();
+
+    let is_short = kept_tokens(counts, settings.sample) * f64::from(settings.epochs) < wanted;
+    if settings.adjustable.sample && is_short && !spares_most_words(counts, settings.sample) {
+        let sample = SAMPLES.into_iter().find(|&sample| spares_most_words(counts, sample));
+        settings.sample = sample.unwrap_or(0.0);
+        chosen.push(format!("--sample {}", settings.sample));
+    }
+
+    let needed = (wanted / kept_tokens(counts, settings.sample)).min(MOST_EPOCHS.into());
+    let epochs = 5 * (needed / 5.0).round() as u32;
+    if settings.adjustable.epochs && epochs > settings.epochs {
+        settings.epochs = epochs;
+        chosen.push(format!("--epochs {epochs}"));
+    }
+    chosen
+}
+
+/// How many tokens an epoch is expected to keep.
+fn kept_tokens(counts: &[u64], sample: f64) -> f64 {
+    let kept = |(&count, keep): (&u64, u32)| count as f64 * f64::from(keep) / f64::from(u32::MAX);
+    counts.iter().zip(keep_thresholds(counts, sample)).map(kept).sum()
+}
+
+/// Subsampling is meant for the commonest words. In a small vocabulary, the usual threshold thins out all of them.
+fn spares_most_words(counts: &[u64], sample: f64) -> bool {
+    let spared = keep_thresholds(counts, sample).into_iter().filter(|&keep| keep == u32::MAX);
+    2 * spared.count() >= counts.len()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Trainer;
+
+    fn chosen(trainer: Trainer, counts: &[u64]) -> String {
+        adjust(&mut trainer.word_settings().unwrap(), counts).join(" ")
+    }
+
+    /// The counts of a text of about so many tokens that follows Zipf's law.
+    fn zipf(tokens: u64) -> Vec<u64> {
+        (1..).map(|rank| tokens / 10 / rank).take_while(|&count| count >= 5).collect()
+    }
+
+    #[test]
+    fn only_what_is_not_given_follows_the_size_of_the_corpus() {
+        assert_eq!(chosen(Trainer::new(), &zipf(17_000_000)), "");
+        assert_eq!(chosen(Trainer::new(), &[120; 40]), "--sample 0.01 --epochs 40");
+        assert_eq!(chosen(Trainer::new().epochs(3), &[120; 40]), "--sample 0.01");
+        assert_eq!(chosen(Trainer::new().sample(1e-4), &[120; 40]), "--epochs 100");
+        // Few words in a long text get enough steps as it is.
+        assert_eq!(chosen(Trainer::new(), &[1_000_000; 40]), "");
+    }
+
+    #[test]
+    fn a_token_that_fills_a_small_corpus_is_still_subsampled() {
+        let counts = [&[1_000_000], &zipf(100_000)[..]].concat();
+        assert!(!chosen(Trainer::new(), &counts).contains("--sample"));
+    }
+}

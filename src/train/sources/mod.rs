@@ -1,0 +1,9 @@
+//! What there is to train on: text, documents, phrases or drawn sequences, turned into a vocabulary and ids.
+
+pub(crate) mod documents;
+pub(crate) mod phrase_file;
+pub(crate) mod phrases;
+pub(crate) mod sequences;
+pub(crate) mod tokens;
+pub(crate) mod vocabulary;
+pub(crate) mod word_ids;
