@@ -25,7 +25,8 @@ pub(crate) struct Matrix {
 impl Matrix {
     /// A matrix of zeros. Its pages take memory only once they are written.
     pub fn zeros(rows: usize, dim: usize) -> Result<Self> {
-        let (what, bytes) = (format!("a matrix of {rows} × {dim}"), Self::bytes(rows, dim));
+        let what = format!("a matrix of {rows} × {dim}");
+        let bytes = Self::bytes(rows, dim);
         check_memory(&what, bytes)?;
         let map = map_zeros(&what, bytes.max(4 * LINE as u128))?;
         // Rows are reached at random, so small pages overflow the TLB. This is only advice.
@@ -73,7 +74,8 @@ impl Matrix {
     }
 
     pub fn row_mut(&mut self, row: usize) -> &mut [f32] {
-        let (stride, dim) = (self.stride(), self.dim);
+        let stride = self.stride();
+        let dim = self.dim;
         &mut self.padded_mut()[row * stride..][..dim]
     }
 
@@ -102,7 +104,10 @@ impl Matrix {
 
     /// Packs the rows in place for as long as `read` runs, which must keep no clone of them.
     pub fn lend<T>(&mut self, read: impl FnOnce(Floats) -> Result<T>) -> Result<T> {
-        let (rows, dim, stride, stand_in) = (self.rows, self.dim, self.stride(), Self::zeros(0, 1)?.map);
+        let rows = self.rows;
+        let dim = self.dim;
+        let stride = self.stride();
+        let stand_in = Self::zeros(0, 1)?.map;
         self.close_gaps();
         let map = Arc::new(std::mem::replace(&mut self.map, stand_in));
         let outcome = read(Floats::new(map.clone(), 0..rows * dim * 4));
@@ -116,7 +121,10 @@ impl Matrix {
     }
 
     fn close_gaps(&mut self) {
-        let (rows, dim, stride, values) = (self.rows, self.dim, self.stride(), self.padded_mut());
+        let rows = self.rows;
+        let dim = self.dim;
+        let stride = self.stride();
+        let values = self.padded_mut();
         for row in (1..rows).filter(|_| dim != stride) {
             values.copy_within(row * stride..row * stride + dim, row * dim);
         }

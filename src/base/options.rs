@@ -133,7 +133,8 @@ impl Spec {
         help: &'static str,
         default: Option<&T>,
     ) -> Self {
-        let (default, parse) = (default.and_then(T::as_default), |text: &OsStr| T::parse_os(text).map(drop));
+        let default = default.and_then(T::as_default);
+        let parse = |text: &OsStr| T::parse_os(text).map(drop);
         Self { name, heading, help, placeholder: T::PLACEHOLDER, default, parse }
     }
 

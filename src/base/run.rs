@@ -91,7 +91,8 @@ pub(crate) struct Placement<T> {
 impl<E: Events> Run<E> {
     pub fn new(options: &RunOptions<E>) -> Result<Self> {
         options.check()?;
-        let (simd, pool) = (Simd::choose()?, threads::pool(options.threads.unwrap_or_else(threads::count))?);
+        let simd = Simd::choose()?;
+        let pool = threads::pool(options.threads.unwrap_or_else(threads::count))?;
         Ok(Self { options: options.clone(), pool, simd, began: Instant::now(), warnings: Mutex::default() })
     }
 
@@ -176,7 +177,8 @@ impl<E: Events> Run<E> {
     pub fn on_cpu<T>(&self, reason: Option<&str>) -> Placement<T> {
         let reason =
             reason.filter(|_| cfg!(feature = "cuda")).map_or_else(String::new, |why| format!("; {why}"));
-        let (threads, plural) = (self.threads(), if self.threads() == 1 { "" } else { "s" });
+        let threads = self.threads();
+        let plural = if self.threads() == 1 { "" } else { "s" };
         let description = format!("cpu ({}, {threads} thread{plural}{reason})", self.simd.name());
         Placement { on_gpu: None, device: "cpu", description }
     }

@@ -127,7 +127,8 @@ mod tests {
 
     #[test]
     fn stopped_work_starts_no_further_part() {
-        let (stop, started) = (Arc::<AtomicBool>::default(), AtomicUsize::new(0));
+        let stop = Arc::<AtomicBool>::default();
+        let started = AtomicUsize::new(0);
         let part = |_| {
             stop.store(true, Ordering::SeqCst);
             started.fetch_add(1, Ordering::SeqCst)

@@ -50,7 +50,8 @@ pub(crate) fn train(
     settings: Settings,
     text: TrainingText,
 ) -> Result<(ModelFile, Report)> {
-    let (run, init) = (&Run::new(&trainer.run)?, trainer.init.as_deref());
+    let run = &Run::new(&trainer.run)?;
+    let init = trainer.init.as_deref();
     let checkpoints = Checkpoints::open(trainer)?;
     let tokenizer = text.tokenizer(init, run).in_version_of(setup::checkpoint::tokenizer_of(trainer));
     let metadata = settings.metadata(tokenizer, text.has_integer_ids(init));

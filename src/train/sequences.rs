@@ -54,7 +54,8 @@ impl<'a> SequenceRun<'a> {
                 "phrases and held-out text are for words; leave them out of the Trainer",
             ));
         }
-        let (settings, run) = (trainer.sequence_settings()?, Run::new(&trainer.run)?);
+        let settings = trainer.sequence_settings()?;
+        let run = Run::new(&trainer.run)?;
         let checkpoints = Checkpoints::open(trainer)?;
         let _gpu = GpuWarmUp::start(run.options.device, settings.dim)?;
         Ok(Self { run, settings, trainer, checkpoints, _gpu })
@@ -71,14 +72,16 @@ impl<'a> SequenceRun<'a> {
     }
 
     pub fn train(self, sources: Sources) -> Result<Trained> {
-        let (init, digest) = (self.trainer.init.as_deref(), sources.trained.digest);
+        let init = self.trainer.init.as_deref();
+        let digest = sources.trained.digest;
         let integer_ids = sources.integer_ids && init.is_none_or(|model| model.metadata.integer_ids);
         let mut metadata = self.settings.metadata(Tokenizer::Whitespace, integer_ids);
         if let (Some(Value::Object(all)), Value::Object(own)) = (&mut metadata.training, &sources.settings) {
             all.extend(own.clone());
         }
 
-        let (input, run) = (self.input(sources)?, &self.run);
+        let input = self.input(sources)?;
+        let run = &self.run;
         let layout = Layout::new(input, self.settings, metadata, self.trainer.init.clone(), run)?;
         let is_fresh = !self.checkpoints.resumes();
         let mut start =
@@ -92,8 +95,10 @@ impl<'a> SequenceRun<'a> {
     }
 
     fn input(&self, Sources { trained, held_out, name, sequence, is_damped, .. }: Sources) -> Result<Input> {
-        let (init, min_count) = (self.trainer.init.as_deref(), self.settings.min_count);
-        let (mut counts, tokens) = (Counts::default(), trained.counts.iter().sum());
+        let init = self.trainer.init.as_deref();
+        let min_count = self.settings.min_count;
+        let mut counts = Counts::default();
+        let tokens = trained.counts.iter().sum();
         for (name, &count) in trained.names.iter().zip(&trained.counts) {
             if is_known(name, init) {
                 counts.known.push((name.clone(), count));
@@ -101,7 +106,8 @@ impl<'a> SequenceRun<'a> {
                 counts.words.push((name.clone(), count));
             }
         }
-        let (usable, distinct) = (counts.words.len() + counts.known.len(), trained.names.len());
+        let usable = counts.words.len() + counts.known.len();
+        let distinct = trained.names.len();
         if usable < 2 {
             return Err(Error::input(format!(
                 "{name} has {distinct} distinct ids, of which {usable} can be used at --min-count {min_count}, and \
@@ -112,7 +118,8 @@ impl<'a> SequenceRun<'a> {
         let vocabulary =
             choose_words(Counted::Summed(counts), (&name, tokens), &self.settings, inherited, &self.run)?;
 
-        let (words, kept) = (Words::new(&vocabulary.words)?, vocabulary.corpus_counts.iter().sum::<u64>());
+        let words = Words::new(&vocabulary.words)?;
+        let kept = vocabulary.corpus_counts.iter().sum::<u64>();
         let epoch_ids = (kept + (kept as f64 / trained.length) as u64) as usize;
         let stream = |source: Source, name: &str| {
             let stream = Stream::new(source, &words);
@@ -129,7 +136,8 @@ impl<'a> SequenceRun<'a> {
             epoch_ids,
             is_damped,
         };
-        let (ids, has_holdout) = (Ids::none(&self.temp_dir())?, drawn.held_out.is_some());
+        let ids = Ids::none(&self.temp_dir())?;
+        let has_holdout = drawn.held_out.is_some();
         Ok(Input { vocabulary, ids, tokens, has_holdout, phrases: None, documents: None, drawn: Some(drawn) })
     }
 }

@@ -54,7 +54,8 @@ pub(crate) fn grow<T>(what: &str, values: &mut Vec<T>, more: usize) -> Result<()
     }
     // Growing by a quarter leaves little unused, and large blocks move without a copy.
     let more = more.max(values.len() / 4);
-    let (what, bytes) = (growth_of(what, size_of_val(&values[..])), more as u128 * size_of::<T>() as u128);
+    let what = growth_of(what, size_of_val(&values[..]));
+    let bytes = more as u128 * size_of::<T>() as u128;
     check_memory(&what, bytes)?;
     values.try_reserve_exact(more).map_err(|_| refused(&what, bytes))
 }

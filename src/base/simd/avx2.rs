@@ -66,11 +66,13 @@ impl Vector for Avx2 {
             }
             // Each round halves the vectors and the partial sums in each. `hadd` would be slower.
             for j in 0..4 {
-                let (a, b) = (v[2 * j], v[2 * j + 1]);
+                let a = v[2 * j];
+                let b = v[2 * j + 1];
                 v[j] = _mm256_add_ps(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b));
             }
             for j in 0..2 {
-                let (a, b) = (v[2 * j], v[2 * j + 1]);
+                let a = v[2 * j];
+                let b = v[2 * j + 1];
                 v[j] = _mm256_add_ps(_mm256_blend_ps::<0xcc>(a, b), _mm256_shuffle_ps::<0x4e>(a, b));
             }
             let (a, b) = (v[0], v[1]);

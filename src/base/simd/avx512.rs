@@ -85,11 +85,13 @@ impl Vector for Avx512 {
                 v[j] = _mm512_add_ps(_mm512_mask_blend_ps(0xff00, a, b), _mm512_shuffle_f32x4::<0x4e>(a, b));
             }
             for j in 0..4 {
-                let (a, b) = (v[2 * j], v[2 * j + 1]);
+                let a = v[2 * j];
+                let b = v[2 * j + 1];
                 v[j] = _mm512_add_ps(_mm512_unpacklo_ps(a, b), _mm512_unpackhi_ps(a, b));
             }
             for j in 0..2 {
-                let (a, b) = (v[2 * j], v[2 * j + 1]);
+                let a = v[2 * j];
+                let b = v[2 * j + 1];
                 v[j] = _mm512_add_ps(_mm512_mask_blend_ps(0xcccc, a, b), _mm512_shuffle_ps::<0x4e>(a, b));
             }
             let (a, b) = (v[0], v[1]);

@@ -59,7 +59,8 @@ impl Simd {
         };
         available.iter().copied().find(|simd| wanted.eq_ignore_ascii_case(simd.name())).ok_or_else(|| {
             let names: Vec<_> = available.iter().map(|simd| simd.name()).collect();
-            let (wanted, names) = (wanted.display(), names.join(", "));
+            let wanted = wanted.display();
+            let names = names.join(", ");
             Error::new(
                 ErrorKind::Device,
                 format!(

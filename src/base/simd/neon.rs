@@ -54,7 +54,8 @@ impl Vector for Neon {
     #[inline(always)]
     fn if_below(self, limit: Self, then: Self, otherwise: Self) -> Self {
         unsafe {
-            let (low, high) = (vcltq_f32(self.0, limit.0), vcltq_f32(self.1, limit.1));
+            let low = vcltq_f32(self.0, limit.0);
+            let high = vcltq_f32(self.1, limit.1);
             Self(vbslq_f32(low, then.0, otherwise.0), vbslq_f32(high, then.1, otherwise.1))
         }
     }

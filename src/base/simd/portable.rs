@@ -12,7 +12,8 @@ macro_rules! lanewise {
         #[inline(always)]
         fn $method(mut self, other: Self) -> Self {
             for lane in 0..Self::LANES {
-                let ($a, $b) = (self.0[lane], other.0[lane]);
+let $a = self.0[lane];
+let $b = other.0[lane];
                 self.0[lane] = $value;
             }
             self

@@ -89,7 +89,8 @@ impl Case {
         let rows = (rarely(), select(vec![0, 0, 0, 1, 3]), rarely(), rarely(), rarely());
         (text, step, rows, select(vec![1, 9, 1024]), any::<u64>()).prop_map(
             move |(text, step, rows, span, seed)| {
-                let ((words, ids), (dim, window, fixed_window, negatives, reuse, sample)) = (text, step);
+                let (words, ids) = text;
+                let (dim, window, fixed_window, negatives, reuse, sample) = step;
                 let (subwords, tags, tags_alone, frozen, frozen_output) = rows;
                 let window = if tags > 0 && tags_alone { 0 } else { window };
                 let negatives = if sampling { negatives } else { 0 };
@@ -128,7 +129,8 @@ impl Case {
 
     /// The case as CBOW with position weights.
     pub fn with_positions(self) -> Self {
-        let (window, position_period) = (self.window.clamp(1, 40), [1, 3][self.seed as usize >> 21 & 1]);
+        let window = self.window.clamp(1, 40);
+        let position_period = [1, 3][self.seed as usize >> 21 & 1];
         Self { cbow: true, window, fixed_window: true, tags: 0, position_period, ..self }
     }
 
@@ -156,7 +158,8 @@ impl Case {
         engine: impl for<'a> FnOnce(Job<'a>, Weights) -> Box<dyn Engine + 'a>,
     ) -> Outcome {
         let counts: Vec<u64> = (1..=u64::from(self.words)).map(|rank| 4000 / rank).collect();
-        let (sampler, paths) = (Sampler::new(&counts, 0.75), huffman::paths(&counts));
+        let sampler = Sampler::new(&counts, 0.75);
+        let paths = huffman::paths(&counts);
         let mut subwords = Lists::new();
         for word in 0..self.words {
             subwords.push([word].into_iter().chain((0..word % 4).map(|n| self.words + (word + n * n) % 4)));
@@ -217,7 +220,8 @@ impl Case {
     pub fn assert_agrees(&self, expected: &Outcome, found: &Outcome, tolerance: f32) {
         // Each update of a row is rounded, and a row of a tiny vocabulary gets thousands.
         let updates = self.ids.len() * (2 * self.window as usize).min(self.ids.len()) / self.words as usize;
-        let (start, rounding) = (self.start(), f32::EPSILON / 4.0 * updates as f32);
+        let start = self.start();
+        let rounding = f32::EPSILON / 4.0 * updates as f32;
         let sides = [
             ("input", &start.input, &expected.weights.input, &found.weights.input),
             ("output", &start.output, &expected.weights.output, &found.weights.output),
@@ -230,8 +234,8 @@ impl Case {
             for row in 0..start.rows() {
                 let length = start.row(row).iter().map(|value| value * value).sum::<f32>().sqrt();
                 let own = tolerance * distance(start, expected, row).max(largest / 10.0) + rounding * length;
-                let (error, allowed) =
-                    (distance(expected, found, row), own.min(tolerance * largest) + 5e-6 * length);
+                let error = distance(expected, found, row);
+                let allowed = own.min(tolerance * largest) + 5e-6 * length;
                 assert!(error <= allowed, "{side} row {row} is off by {error}, where {allowed} is allowed");
             }
             let mut padding = found.padded().chunks(found.stride()).flat_map(|row| &row[self.dim..]);

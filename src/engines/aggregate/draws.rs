@@ -91,7 +91,8 @@ pub(crate) fn live_sets(job: &Job) -> u32 {
 /// negative twice in a row. The sets are staggered, so that few are new at once.
 #[inline(always)]
 pub(crate) fn negative_set(live: u32, reuse: u32, group: u32) -> u32 {
-    let (round, slot) = (group / live, group % live);
+    let round = group / live;
+    let slot = group % live;
     (round + slot) / reuse * live + slot
 }
 
@@ -121,7 +122,8 @@ pub(super) struct Centre {
 
 #[cfg(test)]
 pub(super) fn centres(job: &Job, aggregate: &Aggregate) -> Vec<Centre> {
-    let (seed, thinned) = (aggregate.seed, thinned_levels(job, aggregate));
+    let seed = aggregate.seed;
+    let thinned = thinned_levels(job, aggregate);
     let kept: Vec<_> =
         aggregate.span.clone().filter(|&at| job.ids[at] != BREAK && is_kept(job, seed, at)).collect();
     let centre = |(number, &position): (usize, &usize)| {

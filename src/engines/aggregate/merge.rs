@@ -33,10 +33,14 @@ pub(crate) unsafe fn merge_row<V: Vector>(
 ) {
     // SAFETY: the caller vouches for the CPU and the rows.
     unsafe {
-        let (sums, mut apart, mut together) = (versions[0], V::splat(0.0), V::splat(0.0));
+        let sums = versions[0];
+        let mut apart = V::splat(0.0);
+        let mut together = V::splat(0.0);
         let mut k = 0;
         while k < width {
-            let (start, mut sum, mut squares) = (V::load(base.add(k)), V::splat(0.0), V::splat(0.0));
+            let start = V::load(base.add(k));
+            let mut sum = V::splat(0.0);
+            let mut squares = V::splat(0.0);
             for version in versions {
                 let change = V::load(version.add(k)).sub(start);
                 sum = sum.add(change);

@@ -35,7 +35,8 @@ pub(crate) struct Reference<'a> {
 
 impl Reference<'_> {
     fn train(&mut self, ids: &[u32], aggregate: &Aggregate, loss_sum: &mut LossSum) {
-        let (job, seed) = (Job { ids, ..self.job }, aggregate.seed);
+        let job = Job { ids, ..self.job };
+        let seed = aggregate.seed;
         let is_kept = |&at: &usize| job.ids[at] != BREAK && draws::is_kept(&job, seed, at);
         let in_sentence = |&at: &usize| job.ids[at] != BREAK;
 
@@ -81,8 +82,8 @@ impl Reference<'_> {
         aggregate: &Aggregate,
         trains_positions: bool,
     ) -> f64 {
-        let (Weights { input, output }, &Aggregate { rate, score_scale, .. }) =
-            (&mut self.weights, aggregate);
+        let Weights { input, output } = &mut self.weights;
+        let &Aggregate { rate, score_scale, .. } = aggregate;
         let row = |number: u32| input.row(number as usize);
         let weighted = |part: &Part, values: &[f32]| {
             part.weights.map_or(values.to_vec(), |weights| product(values, row(weights)))

@@ -21,7 +21,8 @@ pub(crate) fn cluster(points: &[f32], width: usize, count: usize) -> Clusters {
     let start = |centroid: usize| &sample[centroid * (sample.len() / width) / count * width..][..width];
     let mut centroids: Vec<f32> = (0..count).flat_map(start).copied().collect();
     for _ in 0..ITERATIONS {
-        let (mut sums, mut sizes) = (vec![0.0; centroids.len()], vec![0usize; count]);
+        let mut sums = vec![0.0; centroids.len()];
+        let mut sizes = vec![0usize; count];
         for (point, nearest) in sample.chunks_exact(width).zip(nearest(&sample, &centroids, width)) {
             lanes::add(&mut sums[usize::from(nearest) * width..][..width], point);
             sizes[usize::from(nearest)] += 1;
@@ -37,7 +38,8 @@ fn nearest(points: &[f32], centroids: &[f32], width: usize) -> Vec<u8> {
     let count = centroids.len() / width;
     let columns: Vec<f32> =
         (0..width).flat_map(|column| centroids[column..].iter().step_by(width)).copied().collect();
-    let (mut nearest, mut distances) = (Vec::with_capacity(points.len() / width), vec![0f32; count]);
+    let mut nearest = Vec::with_capacity(points.len() / width);
+    let mut distances = vec![0f32; count];
     vectorised! {
         for point in points.chunks_exact(width) {
             distances.fill(0.0);

@@ -102,7 +102,8 @@ pub(crate) fn add_rows<T: Pod>(table: &[T], ids: &[u32], sum: &mut [f32]) {
         sum: &mut [f32],
         first: usize,
     ) -> usize {
-        let (width, mut column) = (sum.len(), first);
+        let width = sum.len();
+        let mut column = first;
         for block in sum[first..].as_chunks_mut::<BLOCK>().0 {
             let mut sums = *block;
             for &id in ids {
@@ -124,7 +125,9 @@ pub(crate) fn add_rows<T: Pod>(table: &[T], ids: &[u32], sum: &mut [f32]) {
 /// The sum of `term` over pairs of values, in sixteen lanes.
 #[inline(always)]
 fn sum_over(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
-    let (mut sums, (a, a_rest), (b, b_rest)) = ([0.0; 16], a.as_chunks::<16>(), b.as_chunks::<16>());
+    let mut sums = [0.0; 16];
+    let (a, a_rest) = a.as_chunks::<16>();
+    let (b, b_rest) = b.as_chunks::<16>();
     for (a, b) in a.iter().zip(b) {
         for lane in 0..16 {
             sums[lane] += term(a[lane], b[lane]);

@@ -185,7 +185,8 @@ impl Batch {
 
     /// The rows of each sequence, as separate slices that threads can write.
     pub(crate) fn sequences_mut(&mut self) -> Vec<&mut [f32]> {
-        let (spans, width) = (self.spans(), self.width);
+        let spans = self.spans();
+        let width = self.width;
         let mut rest = self.values_mut();
         spans.map(|span| rest.split_off_mut(..span.len() * width).expect("spans cover the rows")).collect()
     }

@@ -19,7 +19,8 @@ pub(crate) fn check_gradient(
     loss: &mut dyn FnMut(&[f32]) -> f64,
 ) {
     assert_eq!(values.len(), gradient.len(), "{what}");
-    let (mut moved, mut kinks) = (values.to_vec(), 0);
+    let mut moved = values.to_vec();
+    let mut kinks = 0;
     for (at, &claimed) in gradient.iter().enumerate() {
         let mut loss_at = |step: f32| {
             moved[at] = values[at] + step;
@@ -27,7 +28,8 @@ pub(crate) fn check_gradient(
             moved[at] = values[at];
             loss
         };
-        let (step, [above, below]) = (f64::from(STEP), [STEP, -STEP].map(&mut loss_at));
+        let step = f64::from(STEP);
+        let [above, below] = [STEP, -STEP].map(&mut loss_at);
         let measured = (above - below) / (2.0 * step);
         let tolerance = 1e-3 + 5e-3 * measured.abs();
         let agrees = |slope: f64| (slope - f64::from(claimed)).abs() <= tolerance;
@@ -40,8 +42,8 @@ pub(crate) fn check_gradient(
         if agrees(one_sided(just_above, above)) || agrees(-one_sided(just_below, below)) {
             continue;
         }
-        let (bend, finer) =
-            ((above + below - 2.0 * here).abs() / (2.0 * step), (just_above - just_below) / step);
+        let bend = (above + below - 2.0 * here).abs() / (2.0 * step);
+        let finer = (just_above - just_below) / step;
         let is_kink = bend > tolerance || (measured - finer).abs() > tolerance / 2.0;
         assert!(is_kink, "{what}, value {at}: the gradient is {claimed}, and differences give {measured}");
         kinks += 1;

@@ -251,16 +251,22 @@ impl Fit {
         if order.is_empty() {
             return Err(Error::input("there are no examples to train on"));
         }
-        let (mut random, mut history) = (Random::new(self.seed), History::default());
-        let (mut best, mut first_loss, mut lowest_loss, mut stale_epochs) =
-            (Vec::new(), None, f64::INFINITY, 0);
+        let mut random = Random::new(self.seed);
+        let mut history = History::default();
+        let mut best = Vec::new();
+        let mut first_loss = None;
+        let mut lowest_loss = f64::INFINITY;
+        let mut stale_epochs = 0;
         for number in 1..=self.epochs {
-            let (began, batches, mut loss) = (Instant::now(), order.len().div_ceil(self.batch), 0.0);
+            let began = Instant::now();
+            let batches = order.len().div_ceil(self.batch);
+            let mut loss = 0.0;
             let mut unread = Vec::new();
             random.shuffle(&mut order);
             for batch in 0..batches {
                 run.check_cancelled()?;
-                let (start, done) = (batch * order.len() / batches, (batch + 1) * order.len() / batches);
+                let start = batch * order.len() / batches;
+                let done = (batch + 1) * order.len() / batches;
                 unread.push((
                     task.gradients(&order[start..done], &mut Pass::training(random.bits())),
                     done - start,

@@ -132,7 +132,9 @@ impl Optimizer {
 
     /// Takes a step, and clears the gradients. It must be given the same network every time.
     pub fn step(&mut self, network: &mut dyn Weights) {
-        let (mut parameters, kept, options) = (network.parameters_mut(), self.state_size(), self.options);
+        let mut parameters = network.parameters_mut();
+        let kept = self.state_size();
+        let options = self.options;
         if self.states.is_empty() {
             let state = |parameter: &&mut Parameter| State {
                 rows: vec![0.0; kept * parameter.values().len()],
@@ -207,25 +209,26 @@ impl Step {
         let parts = parts.zip(state.averaged_to.chunks_mut(rows)).enumerate();
         threads::map(parts, |(part, ((values, state), averaged_to))| {
             vectorised! {
-                let row_of = |slot: usize| match touched {
-                    Some(touched) => touched.get(slot).map_or(usize::MAX, |&row| (row as usize).wrapping_sub(part * rows)),
-                    None => slot.wrapping_sub(part * rows),
-                };
-                let ahead = (AHEAD / width).max(2);
-                for (slot, gradient) in gradient.chunks_exact(width).enumerate() {
-                    let (row, soon) = (row_of(slot), row_of(slot + ahead));
-                    if touched.is_some() && soon < averaged_to.len() {
-                        state[soon * kept * width..][..kept * width].iter().step_by(LINE).for_each(|line| prefetch(line));
-                        prefetch(&state[(soon + 1) * kept * width - 1]);
-                        prefetch(&values[soon * width]);
-                        prefetch(&averaged_to[soon]);
-                    }
-                    if row < rows {
-                        let state = &mut state[row * kept * width..][..kept * width];
-                        self.move_row(&mut values[row * width..][..width], gradient, state, &mut averaged_to[row]);
-                    }
-                }
-            }
+                            let row_of = |slot: usize| match touched {
+                                Some(touched) => touched.get(slot).map_or(usize::MAX, |&row| (row as usize).wrapping_sub(part * rows)),
+                                None => slot.wrapping_sub(part * rows),
+                            };
+                            let ahead = (AHEAD / width).max(2);
+                            for (slot, gradient) in gradient.chunks_exact(width).enumerate() {
+            let row = row_of(slot);
+            let soon = row_of(slot + ahead);
+                                if touched.is_some() && soon < averaged_to.len() {
+                                    state[soon * kept * width..][..kept * width].iter().step_by(LINE).for_each(|line| prefetch(line));
+                                    prefetch(&state[(soon + 1) * kept * width - 1]);
+                                    prefetch(&values[soon * width]);
+                                    prefetch(&averaged_to[soon]);
+                                }
+                                if row < rows {
+                                    let state = &mut state[row * kept * width..][..kept * width];
+                                    self.move_row(&mut values[row * width..][..width], gradient, state, &mut averaged_to[row]);
+                                }
+                            }
+                        }
         });
     }
 

@@ -194,7 +194,8 @@ impl Parameter {
 
     /// Adds to a sparse gradient. Each term is a row of the parameter, a factor, and a row of `source`.
     pub(crate) fn add_to_rows(&mut self, mut terms: Vec<(u32, f32, usize)>, source: &[f32]) {
-        let (rows, width) = (self.rows(), self.width);
+        let rows = self.rows();
+        let width = self.width;
         let touched = self.touched.as_mut().expect("only a sparse parameter is given single rows");
         touched.slots.resize(rows, 0);
         terms.iter_mut().for_each(|(row, ..)| *row = touched.slot(*row));

@@ -117,7 +117,8 @@ fn a_step_gives_the_same_bits_on_any_number_of_threads() {
     let step = |threads| {
         let run = || {
             let mut table = Embedding::new(Random::new(1).uniform(64_000, 1.0), 64, Lookup::Each);
-            let (mut layers, mut pass) = (every_layer(64), Pass::training(1));
+            let mut layers = every_layer(64);
+            let mut pass = Pass::training(1);
             for (_, layer) in &mut layers {
                 let output = layer.forward(table.forward(&ids, &mut pass), &mut pass);
                 table.backward(layer.backward(output, &mut pass), &mut pass);
@@ -164,8 +165,8 @@ fn dropout_drops_its_share_and_keeps_the_mean() {
 
 /// The value after each step on one weight that starts at 1, with these gradients.
 fn steps(options: OptimizerOptions, gradients: &[f32]) -> Vec<f32> {
-    let (mut weight, mut optimizer) =
-        (Parameter::new("", Role::Weight, vec![1.0], 1), Optimizer::new(options).unwrap());
+    let mut weight = Parameter::new("", Role::Weight, vec![1.0], 1);
+    let mut optimizer = Optimizer::new(options).unwrap();
     let step = |&gradient| {
         weight.gradient_mut()[0] += gradient;
         optimizer.step(&mut weight);

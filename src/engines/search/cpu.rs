@@ -102,7 +102,9 @@ impl Scan<'_> {
     /// The CPU has `V`'s instruction set.
     #[inline(always)]
     unsafe fn scan<V: Vector, const R: usize, const W: usize>(&self) -> Vec<TopK> {
-        let (lanes, count, end) = (W * V::LANES, self.count(), self.range.end);
+        let lanes = W * V::LANES;
+        let count = self.count();
+        let end = self.range.end;
         let panels = self.panels(lanes);
         let mut best = vec![TopK::new(self.k); count];
         // The score that a row must beat, for each query. Unused lanes get one that nothing beats.
@@ -117,7 +119,8 @@ impl Scan<'_> {
                 inverse_norms[row - block.start] = if norm >= f32::MIN_POSITIVE { 1.0 / norm } else { 0.0 };
             }
             for (p, panel) in panels.chunks(lanes * self.scoring.terms() * self.rows.dim).enumerate() {
-                let (thresholds, best) = (&mut thresholds[p * lanes..][..lanes], &mut best[p * lanes..]);
+                let thresholds = &mut thresholds[p * lanes..][..lanes];
+                let best = &mut best[p * lanes..];
                 for first in block.clone().step_by(R) {
                     // Past the end, the last row stands in, and its scores are dropped.
                     let mut tile = [&[][..]; R];
@@ -155,7 +158,8 @@ impl Scan<'_> {
                 Scoring::Metric(Euclidean) => scale(sums::<V, R, W>(Euclidean, panel, tile), &[-1.0; R]),
                 Scoring::Metric(Manhattan) => scale(sums::<V, R, W>(Manhattan, panel, tile), &[-1.0; R]),
                 Scoring::Product { positive, .. } => {
-                    let (half, mut products) = (V::splat(0.5), [[[V::splat(1.0); W]; R]; 2]);
+                    let half = V::splat(0.5);
+                    let mut products = [[[V::splat(1.0); W]; R]; 2];
                     for (term, panel) in panel.chunks(W * V::LANES * self.rows.dim).enumerate() {
                         let cosines = scale(sums::<V, R, W>(Dot, panel, tile), inverse_norms);
                         let product = &mut products[usize::from(term >= positive)];
@@ -203,7 +207,8 @@ unsafe fn sums<V: Vector, const R: usize, const W: usize>(
             for r in 0..R {
                 let value = V::splat(*tile[r].get_unchecked(i));
                 for w in 0..W {
-                    let (sum, query) = (sums[r][w], queries[w]);
+                    let sum = sums[r][w];
+                    let query = queries[w];
                     sums[r][w] = match metric {
                         Cosine | Dot => query.mul_add(value, sum),
                         // |a|² - 2ab + |b|² would be faster, but loses its precision between near neighbours.
@@ -245,10 +250,12 @@ unsafe fn keep<V: Vector, const R: usize, const W: usize>(
     best: &mut [TopK],
 ) {
     for w in 0..W {
-        let (mut beaten, mut spilled) = ([0.0; MAX_LANES], [[0.0; MAX_LANES]; R]);
+        let mut beaten = [0.0; MAX_LANES];
+        let mut spilled = [[0.0; MAX_LANES]; R];
         // SAFETY: the caller vouches for the CPU and for `thresholds`, and the arrays hold the widest register.
         unsafe {
-            let (threshold, mut any) = (V::load(thresholds.as_ptr().add(w * V::LANES)), V::splat(0.0));
+            let threshold = V::load(thresholds.as_ptr().add(w * V::LANES));
+            let mut any = V::splat(0.0);
             for r in 0..R {
                 any = threshold.if_below(scores[r][w], V::splat(1.0), any);
             }

@@ -67,17 +67,21 @@ fn nearest_within(
     queries: &[f32],
     k: usize,
 ) -> Result<Vec<Vec<u32>>> {
-    let (dim, count) = (rows.dim, queries.len() / rows.dim);
+    let dim = rows.dim;
+    let count = queries.len() / rows.dim;
     if k == 0 || count == 0 {
         return Ok(vec![Vec::new(); count]);
     }
     let module = Module::load(gpu, PTX)?;
-    let (score, top) = (module.kernel::<Score>("score"), module.kernel::<Top>("top"));
+    let score = module.kernel::<Score>("score");
+    let top = module.kernel::<Top>("top");
     let (slice, group) = split(gpu, memory.min(gpu.free_memory()?), rows, count, k)?;
 
     let stream = Stream::new(gpu)?;
-    let (values, norms) = (Buffer::zeros(&stream, slice * dim)?, Buffer::zeros(&stream, slice)?);
-    let (asked, scores) = (Buffer::zeros(&stream, group * dim)?, Buffer::zeros(&stream, group * slice)?);
+    let values = Buffer::zeros(&stream, slice * dim)?;
+    let norms = Buffer::zeros(&stream, slice)?;
+    let asked = Buffer::zeros(&stream, group * dim)?;
+    let scores = Buffer::zeros(&stream, group * slice)?;
     let hits = Buffer::zeros(&stream, group * k.min(slice))?;
     let mut found = vec![Hit::zeroed(); hits.len()];
     // Each query's best so far, and the score that a later row must beat.
@@ -168,27 +172,28 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(Config { cases: 80, rng_seed: RngSeed::Fixed(1), ..Config::default() })]
+            #![proptest_config(Config { cases: 80, rng_seed: RngSeed::Fixed(1), ..Config::default() })]
 
-        #[test]
-        fn the_gpu_finds_what_the_cpu_finds_whole_or_in_slices(
-            metric in select(&METRICS[..]),
-            dim in select(vec![3, 7, 32, 100, 300]),
-            len in 1..300usize,
-            count in select(vec![1, 3, 32, 45]),
-            k in select(vec![1, 10, 40, 1000]),
-            memory in select(vec![20_000, MEMORY]),
-            seed: u64,
-        ) {
-            let (matrix, queries) = (values(len * dim, seed, 1 << 20), values(count * dim, !seed, 1 << 20));
-            let rows = Rows { values: &matrix, norms: &norms(&matrix, dim), dim };
-            let scoring = Scoring::Metric(metric);
-            let found = nearest_within(&Gpu::open(0)?, memory, rows, metric, &queries, (k + SPARE).min(len))?;
-            let rank = |(query, found)| exact::rank(rows, scoring, query, found, k);
-            let found: Vec<_> = queries.chunks(dim).zip(found).map(rank).collect();
-            prop_assert_eq!(found, search(rows, scoring, &queries, k, Device::Cpu)?);
+            #[test]
+            fn the_gpu_finds_what_the_cpu_finds_whole_or_in_slices(
+                metric in select(&METRICS[..]),
+                dim in select(vec![3, 7, 32, 100, 300]),
+                len in 1..300usize,
+                count in select(vec![1, 3, 32, 45]),
+                k in select(vec![1, 10, 40, 1000]),
+                memory in select(vec![20_000, MEMORY]),
+                seed: u64,
+            ) {
+    let matrix = values(len * dim, seed, 1 << 20);
+    let queries = values(count * dim, !seed, 1 << 20);
+                let rows = Rows { values: &matrix, norms: &norms(&matrix, dim), dim };
+                let scoring = Scoring::Metric(metric);
+                let found = nearest_within(&Gpu::open(0)?, memory, rows, metric, &queries, (k + SPARE).min(len))?;
+                let rank = |(query, found)| exact::rank(rows, scoring, query, found, k);
+                let found: Vec<_> = queries.chunks(dim).zip(found).map(rank).collect();
+                prop_assert_eq!(found, search(rows, scoring, &queries, k, Device::Cpu)?);
+            }
         }
-    }
 
     #[test]
     fn ties_go_to_the_earlier_row_within_and_across_slices() {
@@ -197,7 +202,8 @@ mod tests {
             found
         };
         for (dim, len, memory) in [(1, 700, MEMORY), (3, 700, 6000), (2, SLICE_ROWS + 50, MEMORY)] {
-            let (matrix, queries) = (values(len * dim, 1, 4), values(5 * dim, 2, 4));
+            let matrix = values(len * dim, 1, 4);
+            let queries = values(5 * dim, 2, 4);
             let rows = Rows { values: &matrix, norms: &norms(&matrix, dim), dim };
             for (metric, k) in METRICS.into_iter().zip([33, 7, 300, 1]) {
                 let expected =
@@ -212,7 +218,8 @@ mod tests {
     #[test]
     fn a_row_of_zeros_scores_zero_and_a_damaged_row_is_left_out() {
         let values = &[-2.0, 0.0, f32::NAN, 1.0, 0.0, 0.0, 3.0, 4.0];
-        let (rows, gpu) = (Rows { values, norms: &[2.0, 1.0, 0.0, 5.0], dim: 2 }, Gpu::open(0).unwrap());
+        let rows = Rows { values, norms: &[2.0, 1.0, 0.0, 5.0], dim: 2 };
+        let gpu = Gpu::open(0).unwrap();
         for (k, expected) in [(0, &[][..]), (2, &[2, 3]), (3, &[0, 2, 3]), (4, &[0, 2, 3])] {
             let mut found = nearest(&gpu, rows, Metric::Cosine, &[1.0, 0.0], k).unwrap().remove(0);
             found.sort();

@@ -28,12 +28,14 @@ pub(super) fn rank(
 
 /// A row's score, to within the rounding of an `f32`. A cosine takes the stored norm, and is summed in independent lanes.
 pub(crate) fn quick_score(rows: Rows, scoring: Scoring, query: &[f32], row: usize) -> f32 {
-    let (values, norm) = (rows.row(row), f64::from(rows.norms[row]));
+    let values = rows.row(row);
+    let norm = f64::from(rows.norms[row]);
     if scoring != Scoring::Metric(Metric::Cosine) || !(norm as f32).is_normal() {
         return score(scoring, query, values) as f32;
     }
-    let (mut sums, (blocks, rest), (others, last)) =
-        ([0.0; 8], query.as_chunks::<8>(), values.as_chunks::<8>());
+    let mut sums = [0.0; 8];
+    let (blocks, rest) = query.as_chunks::<8>();
+    let (others, last) = values.as_chunks::<8>();
     for (a, b) in blocks.iter().zip(others) {
         (0..8).for_each(|lane| sums[lane] += f64::from(a[lane]) * f64::from(b[lane]));
     }

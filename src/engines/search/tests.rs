@@ -57,7 +57,8 @@ proptest! {
 #[test]
 fn ties_go_to_the_earlier_row_across_shards_and_groups() {
     for (dim, len, count) in [(1, 9000, 2), (3, 9000, 20), (2, 100, 600)] {
-        let (matrix, queries) = (values(len * dim, 1, 4), values(count * dim, 2, 4));
+        let matrix = values(len * dim, 1, 4);
+        let queries = values(count * dim, 2, 4);
         let rows = Rows { values: &matrix, norms: &norms(&matrix, dim), dim };
         for scoring in [Metric::Dot, Metric::Euclidean, Metric::Manhattan].map(Scoring::Metric) {
             let expected: Vec<_> =

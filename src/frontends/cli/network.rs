@@ -70,7 +70,8 @@ pub fn matcher(args: MatcherArgs, globals: &Globals) -> Outcome {
 fn train<J: NetworkJob>(mut job: J, file: &PathBuf, globals: &Globals) -> Outcome<(J::Model, String)> {
     job.configure(&globals.general)?;
     let NetworkFiles { output, vectors, holdout, opening, .. } = job.files().clone();
-    let (output, paths) = (output.unwrap_or_default(), [file].into_iter().chain(&vectors).chain(&holdout));
+    let output = output.unwrap_or_default();
+    let paths = [file].into_iter().chain(&vectors).chain(&holdout);
     check_stdin_once(paths.clone()).and(check_model_output(&output, paths))?;
     let inputs = Inputs {
         training: job.read(file)?,

@@ -69,7 +69,8 @@ impl Table {
     }
 
     pub fn row(&mut self, cells: impl IntoIterator<Item = impl Display>) -> io::Result<()> {
-        let (mut row, separator) = (Vec::new(), if self.is_csv { b"," } else { b"\t" });
+        let mut row = Vec::new();
+        let separator = if self.is_csv { b"," } else { b"\t" };
         for (column, cell) in cells.into_iter().enumerate() {
             self.cell.clear();
             write!(self.cell, "{cell}").map_err(io::Error::other)?;

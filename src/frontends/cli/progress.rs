@@ -18,7 +18,8 @@ impl Progress {
     pub fn start(globals: &Globals, style: ProgressStyle, on_start: Option<Signals>) -> (Self, Watcher) {
         let quiet = globals.general.quiet;
         let bar = if quiet { ProgressBar::hidden() } else { ProgressBar::new_spinner() };
-        let (progress, stop) = (Self(bar.clone()), on_start.as_ref().map(|signals| signals.stop.clone()));
+        let progress = Self(bar.clone());
+        let stop = on_start.as_ref().map(|signals| signals.stop.clone());
         let show = move |update| match update {
             Update::Read { bytes, words } => {
                 bar.set_message(format!("reading: {}, {} words", HumanBytes(bytes), HumanCount(words)))

@@ -108,7 +108,9 @@ impl Training {
         inputs: &[PathBuf],
         globals: &Globals,
     ) -> Outcome<Self> {
-        let (began, signals, checkpoint) = (Instant::now(), Signals::install()?, trainer.checkpoint.clone());
+        let began = Instant::now();
+        let signals = Signals::install()?;
+        let checkpoint = trainer.checkpoint.clone();
         options.check_paths(trainer, inputs, globals.format.json)?;
         if let Some(path) = &options.init {
             trainer.init =
@@ -134,7 +136,8 @@ impl Training {
             );
             return Err(Failure { code, message });
         }
-        let ((mut report, model), saving) = (trained?, Instant::now());
+        let (mut report, model) = trained?;
+        let saving = Instant::now();
         save_trained(&model, &output.path)?;
         output.origin.mark(&output.path);
         report.seconds.save += saving.elapsed().as_secs_f64();
@@ -142,8 +145,9 @@ impl Training {
         if let Some(path) = &self.report {
             write_atomically(path, |file| writeln!(file, "{}", serde_json::to_string_pretty(&report)?))?;
         }
-        let (path, seconds, speed) =
-            (output.path.display(), report.seconds.total, report.words_per_second / 1e6);
+        let path = output.path.display();
+        let seconds = report.seconds.total;
+        let speed = report.words_per_second / 1e6;
         globals.note(format_args!("saved {path} after {seconds:.1} s ({speed:.2} M words/s)"));
         Ok(if globals.format.json { print_json(&report) } else { Ok(()) }?)
     }

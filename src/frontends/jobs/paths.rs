@@ -101,7 +101,8 @@ pub const EXPORT_FORMATS: [&str; 7] =
 /// The options for `format`, or else for the format of the name. It checks the path of each of its files.
 pub fn check_export(output: &Path, format: Option<Format>, inputs: &[&PathBuf]) -> Result<ExportOptions> {
     let options = ExportOptions::new(format.or_else(|| format_of(output)).ok_or_else(|| {
-        let (name, formats) = (output.display(), EXPORT_FORMATS.join(", "));
+        let name = output.display();
+        let formats = EXPORT_FORMATS.join(", ");
         Error::setting(format!("the name {name} tells no format; give --format with one of {formats}"))
     })?);
     check_path(output, inputs)?;

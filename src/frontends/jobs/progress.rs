@@ -46,7 +46,8 @@ impl Watcher {
                     let documents = report
                         .documents
                         .map_or_else(String::new, |all| format!("{} documents, ", count(all)));
-                    let (words, vocabulary) = (HumanCount(report.corpus_words), count(report.vocabulary));
+                    let words = HumanCount(report.corpus_words);
+                    let vocabulary = count(report.vocabulary);
                     let mut line = format!(
                         "{documents}{words} words, {vocabulary} in the vocabulary; training on {device}"
                     );

@@ -54,7 +54,8 @@ impl TrainingOptions {
     /// Checks that the outputs can be written, and are neither inputs nor each other. `json` is one more output.
     pub fn check_paths(&self, trainer: &Trainer, inputs: &[PathBuf], json: bool) -> Result<()> {
         let inputs = || inputs.iter().chain(&self.init).chain(&self.phrase.connectors);
-        let (results, checkpoint) = (|| self.output.iter().chain(&self.report), &trainer.checkpoint);
+        let results = || self.output.iter().chain(&self.report);
+        let checkpoint = &trainer.checkpoint;
         check_stdin_once(inputs().chain(&trainer.resume))?;
         if checkpoint.as_deref().is_some_and(is_stdout) {
             return Err(Error::setting("each checkpoint replaces the last, so --checkpoint needs a file"));

@@ -31,7 +31,8 @@ struct Background<T> {
 
 impl<T: Send + 'static> Background<T> {
     fn start(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<Self> {
-        let (memory, (sender, outcome)) = (MemoryWatch::start()?, mpsc::sync_channel(1));
+        let memory = MemoryWatch::start()?;
+        let (sender, outcome) = mpsc::sync_channel(1);
         map_zeros("starting a thread", threads::BYTES_PER_THREAD)?;
         let thread = std::thread::Builder::new().spawn(move || {
             mark_as_background();
@@ -117,8 +118,10 @@ pub fn train_on_stream<I: Send + 'static, T: Send + 'static>(
     mut next: impl FnMut() -> PyResult<Option<I>>,
     work: impl FnOnce(Watcher, mpsc::IntoIter<I>) -> Result<T> + Send + 'static,
 ) -> PyResult<T> {
-    let (py, stop) = (progress.py(), Arc::<AtomicBool>::default());
-    let ((sender, updates), (items, inbox)) = (mpsc::channel(), mpsc::sync_channel(2));
+    let py = progress.py();
+    let stop = Arc::<AtomicBool>::default();
+    let (sender, updates) = mpsc::channel();
+    let (items, inbox) = mpsc::sync_channel(2);
     let watcher = Watcher { show: Arc::new(move |update| _ = sender.send(update)), stop: stop.clone() };
     let mut background = Background::start(move || work(watcher, inbox.into_iter()))?;
 

@@ -32,7 +32,8 @@ impl Callback {
     where
         M: PyClass + Into<PyClassInitializer<M>> + Send,
     {
-        let (shared, (sender, answer)) = (self.0.clone(), mpsc::channel());
+        let shared = self.0.clone();
+        let (sender, answer) = mpsc::channel();
         (watcher.show)(Update::Call(Box::new(move || {
             let (function, raised) = &*shared;
             let stops = Python::attach(|py| {

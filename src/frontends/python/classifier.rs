@@ -36,8 +36,8 @@ impl Labelled<'_> {
         match self {
             Self::File(path) => interruptible(py, move || job.read(&path)),
             Self::Texts(texts, labels) => {
-                let (mut examples, meter) =
-                    (Examples::with_options(&job.columns), &mut MemoryMeter::new("X"));
+                let mut examples = Examples::with_options(&job.columns);
+                let meter = &mut MemoryMeter::new("X");
                 for (index, (text, labels)) in texts.iter().zip(labels).enumerate() {
                     let labels: Vec<String> = labels.extract()?;
                     meter.add(4 * labels.len())?;
@@ -61,12 +61,13 @@ impl Classifier {
         keywords: Keywords,
         progress: &Bound<PyAny>,
     ) -> PyResult<Self> {
-        let (mut job, py) = (parse::<ClassifierJob>(&keywords)?, progress.py());
+        let mut job = parse::<ClassifierJob>(&keywords)?;
+        let py = progress.py();
         job.trainer.class_weights = class_weights.map(ClassWeights::Given).or(job.trainer.class_weights);
         job.trainer.label_type = label_type;
         job.configure_for(&general(&keywords)?, vectors.is_some())?;
-        let (training, holdout) =
-            (examples.read(py, job.clone())?, holdout.map(|texts| texts.read(py, job.clone())).transpose()?);
+        let training = examples.read(py, job.clone())?;
+        let holdout = holdout.map(|texts| texts.read(py, job.clone())).transpose()?;
         let inputs = Inputs { training, holdout, vectors: vectors.map(|vectors| vectors.0.clone()) };
         train(progress, move |watcher| job.train(inputs, watcher)).map(Self)
     }
@@ -103,16 +104,16 @@ impl Classifier {
         k: Option<usize>,
         threshold: Option<f32>,
     ) -> PyResult<WithWarning<Given<'py>>> {
-        let (py, options) = (texts.py(), PredictOptions { k, threshold, ..PredictOptions::new() });
+        let py = texts.py();
+        let options = PredictOptions { k, threshold, ..PredictOptions::new() };
         let (counts, places, chances, warning) =
             run_batch(py, texts_of(texts, "X")?, Text::bytes, move |texts| {
-                let (classifier, what) = (&this.get().0, "the texts' labels");
+                let classifier = &this.get().0;
+                let what = "the texts' labels";
                 let most = k.unwrap_or(1).min(classifier.labels().len());
-                let (mut counts, mut places, mut chances) = (
-                    reserve(what, texts.len(), 1)?,
-                    reserve(what, texts.len(), most)?,
-                    reserve(what, texts.len(), most)?,
-                );
+                let mut counts = reserve(what, texts.len(), 1)?;
+                let mut places = reserve(what, texts.len(), most)?;
+                let mut chances = reserve(what, texts.len(), most)?;
                 let warning = predict_each(classifier, texts, &options, |given| {
                     counts.push(given.len());
                     places.extend(
@@ -140,7 +141,8 @@ impl Classifier {
         let width = columns.len();
         let (values, warning) = run_batch(texts.py(), texts_of(texts, "X")?, Text::bytes, move |texts| {
             let what = format!("a table of probabilities for {} texts and {width} labels", texts.len());
-            let (classifier, mut values) = (&this.get().0, reserve(&what, texts.len(), width)?);
+            let classifier = &this.get().0;
+            let mut values = reserve(&what, texts.len(), width)?;
             let mut priors = vec![0.0; width];
             columns.iter().zip(classifier.priors()).for_each(|(&column, prior)| priors[column] = prior);
             let columns: HashMap<_, _> =
@@ -168,8 +170,8 @@ impl Classifier {
     ) -> PyResult<Bound<'py, PyAny>> {
         let mut job = parse::<ClassifierJob>(&keywords)?;
         job.columns = this.get().0.test_options(&job.columns);
-        let (examples, options) =
-            (examples.read(py, job)?, PredictOptions { k, threshold, ..PredictOptions::new() });
+        let examples = examples.read(py, job)?;
+        let options = PredictOptions { k, threshold, ..PredictOptions::new() };
         report(py, &interruptible(py, move || this.get().0.test_with(&examples, &options))?)
     }
 

@@ -58,7 +58,8 @@ impl DocumentModel {
             None => progress.py().detach(|| job.read_holdout())?,
         }
         let file = file.map(|path| job.format.open(&path)).transpose()?;
-        let (callback, py) = (objects.callback(), progress.py());
+        let callback = objects.callback();
+        let py = progress.py();
         let after_epoch = callback.clone();
         let watched = move |watcher: Watcher| {
             watcher.clone().watch_vectors(&mut job.documents.trainer.run);
@@ -116,7 +117,8 @@ impl DocumentModel {
         keywords: Keywords,
         epochs: Option<u32>,
     ) -> PyResult<(Matrix<'py>, Vec<String>)> {
-        let (py, format) = (documents.py(), parse::<DocumentFormat>(&keywords)?);
+        let py = documents.py();
+        let format = parse::<DocumentFormat>(&keywords)?;
         let model = epochs.into_iter().try_fold(self.0.clone(), crate::DocumentModel::inference_epochs)?;
         let (documents, warnings) = match file {
             Some(path) => interruptible(py, move || {

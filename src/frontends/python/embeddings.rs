@@ -193,7 +193,9 @@ impl Embeddings {
     }
 
     fn lookup<'py>(&self, words: &Bound<'py, PyAny>) -> PyResult<Matrix<'py>> {
-        let (py, words, dim) = (words.py(), strings_of(words, "words")?, self.0.dim());
+        let py = words.py();
+        let words = strings_of(words, "words")?;
+        let dim = self.0.dim();
         let mut vectors = reserve("a copy of the words' vectors", words.len(), dim)?;
         for word in &words {
             vectors.extend_from_slice(&self.0.vector(word)?);
@@ -213,7 +215,8 @@ impl Embeddings {
         weighting: &str,
         sif: Option<f64>,
     ) -> PyResult<Matrix<'py>> {
-        let (py, model) = (texts.py(), self.0.clone());
+        let py = texts.py();
+        let model = self.0.clone();
         let weighting = sif.map_or(weighting.parse()?, Weighting::Sif);
         let vectors = run_batch(py, texts_of(texts, "texts")?, Text::bytes, move |texts| {
             model.means(texts, weighting, |text| match text {
@@ -234,7 +237,9 @@ impl Embeddings {
         queries: &Bound<'py, PyList>,
         search: Search,
     ) -> PyResult<Bound<'py, PyArray1<f32>>> {
-        let (py, model, options) = (queries.py(), self.0.clone(), search.options()?);
+        let py = queries.py();
+        let model = self.0.clone();
+        let options = search.options()?;
         let queries = queries.iter().map(|terms| query_of(&terms.extract()?)).collect::<PyResult<_>>()?;
         let scores = run_batch(
             py,
@@ -271,14 +276,17 @@ impl Embeddings {
         queries: &Bound<'py, PyList>,
         search: Search,
     ) -> PyResult<Bound<'py, PyList>> {
-        let (py, model) = (queries.py(), &this.get().0);
+        let py = queries.py();
+        let model = &this.get().0;
         let hits = queries.len().saturating_mul(search.k.min(model.len()));
         check_results(hits)?;
-        let (options, results) = (search.options()?, PyList::empty(py));
+        let options = search.options()?;
+        let results = PyList::empty(py);
         for start in (0..queries.len()).step_by(QUERY_BATCH) {
             let part = queries.get_slice(start, start + QUERY_BATCH);
             let part = part.iter().map(|terms| query_of(&terms.extract()?)).collect::<PyResult<_>>()?;
-            let (this, options) = (this.clone_ref(py), options.clone());
+            let this = this.clone_ref(py);
+            let options = options.clone();
             let found: Vec<Vec<_>> = run_batch(
                 py,
                 part,
@@ -309,7 +317,8 @@ impl Embeddings {
             let AnalogyScore { correct, answered, skipped, .. } = score;
             json!({"accuracy": score.accuracy(), "correct": correct, "answered": answered, "skipped": skipped})
         }
-        let (model, options) = (self.0.clone(), search.options()?);
+        let model = self.0.clone();
+        let options = search.options()?;
         let score = interruptible(py, move || {
             Analogies::open(path, Decoding::default())?.evaluate(&model, &options)
         })?;

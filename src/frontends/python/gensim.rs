@@ -94,7 +94,8 @@ impl Scan {
     fn words<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
         let bytes = self.numbered.words().map(|word| (word.len() + 2 * STRING_OVERHEAD) as u128).sum();
         check_memory("the corpus's distinct words (see max_vocab_size)", bytes)?;
-        let (words, mut others) = (PyList::empty(py), self.others.bind(py).keys().into_iter());
+        let words = PyList::empty(py);
+        let mut others = self.others.bind(py).keys().into_iter();
         for word in self.numbered.words() {
             match str::from_utf8(word) {
                 Ok(word) => words.append(word)?,
@@ -146,7 +147,8 @@ struct Schedule {
 }
 
 fn lists_of((lengths, items): &Ragged) -> PyResult<Lists> {
-    let (mut lists, mut rest) = (Lists::new(), items.as_slice()?);
+    let mut lists = Lists::new();
+    let mut rest = items.as_slice()?;
     for &length in lengths.as_slice()? {
         let list =
             rest.split_off(..length as usize).ok_or_else(|| InputError::new_err("a list lacks items"))?;
@@ -160,7 +162,8 @@ fn stack(arrays: &[PyReadwriteArray2<f32>], dim: usize) -> PyResult<Matrix> {
     if arrays.iter().any(|array| array.shape()[1] != dim) {
         return Err(InputError::new_err(format!("a matrix of the model has other than {dim} columns")));
     }
-    let (mut matrix, mut row) = (Matrix::zeros(arrays.iter().map(|array| array.shape()[0]).sum(), dim)?, 0);
+    let mut matrix = Matrix::zeros(arrays.iter().map(|array| array.shape()[0]).sum(), dim)?;
+    let mut row = 0;
     for array in arrays {
         for values in array.as_array().rows() {
             values.assign_to(matrix.row_mut(row));
@@ -197,12 +200,17 @@ impl Stream {
     ) -> PyResult<Bound<'py, PyAny>> {
         let mut job: WordJob = parse(&keywords)?;
         job.configure(&general(&keywords)?).and_then(|_| job.trainer.check())?;
-        let (mut trainer, stream, (sender, trained)) = (job.trainer, self.0.clone(), mpsc::channel());
+        let mut trainer = job.trainer;
+        let stream = self.0.clone();
+        let (sender, trained) = mpsc::channel();
         let dim = trainer.dim.unwrap_or_default();
         let weights = Weights { input: stack(&tables.inputs, dim)?, output: stack(&tables.outputs, dim)? };
         let [paths, subwords, tags] = [&tables.paths, &tables.subwords, &tables.tags]
             .map(|lists| lists.as_ref().map(lists_of).transpose());
-        let (paths, subwords, tags, trains_words) = (paths?, subwords?, tags?, tables.trains_words);
+        let paths = paths?;
+        let subwords = subwords?;
+        let tags = tags?;
+        let trains_words = tables.trains_words;
         let (keep, frozen) = (tables.keep.to_vec()?, tables.frozen.to_vec()?);
         let noise = tables.noise.as_ref().map(|noise| noise.to_vec()).transpose()?;
         let Schedule { first, rates, lowest_rate, step } = schedule;

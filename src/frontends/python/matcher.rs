@@ -32,9 +32,12 @@ fn pairs_of(source: &Bound<PyAny>, name: &str, job: &MatcherJob) -> PyResult<Pai
         let job = job.clone();
         return interruptible(source.py(), move || job.read(&path));
     }
-    let (mut pairs, mut width, mut meter) = (Pairs::new(), None, MemoryMeter::new(name));
+    let mut pairs = Pairs::new();
+    let mut width = None;
+    let mut meter = MemoryMeter::new(name);
     for (index, row) in source.try_iter()?.enumerate() {
-        let (row, place) = (source.py().check_signals().and(row)?, || format!("{name}[{index}]"));
+        let row = source.py().check_signals().and(row)?;
+        let place = || format!("{name}[{index}]");
         let is_row = row.is_instance_of::<PyTuple>() || row.is_instance_of::<PyList>();
         let cells: Vec<Bound<PyAny>> = if is_row { row.extract()? } else { Vec::new() };
         let ([query, document] | [query, document, _]) = &cells[..] else {
@@ -44,8 +47,8 @@ fn pairs_of(source: &Bound<PyAny>, name: &str, job: &MatcherJob) -> PyResult<Pai
             let fault = "some rows have a relevance and some have none; give one in every row";
             return Err(InputError::new_err(format!("{}: {fault}", place())));
         }
-        let (query, document) =
-            (string_of(query, || place() + "[0]")?, string_of(document, || place() + "[1]")?);
+        let query = string_of(query, || place() + "[0]")?;
+        let document = string_of(document, || place() + "[1]")?;
         meter.add(query.len()).and(meter.add(document.len()))?;
         let relevance = |cell: &Bound<PyAny>| {
             cell.extract().map_err(|_| wrong_type(&(place() + "[2]"), cell, "give a number"))
@@ -98,14 +101,17 @@ impl Matcher {
     }
 
     fn encode<'py>(&self, texts: &Bound<'py, PyAny>, side: &str) -> PyResult<(Matrix<'py>, Warnings)> {
-        let (py, texts, side) = (texts.py(), strings_of(texts, "texts")?, side.parse()?);
+        let py = texts.py();
+        let texts = strings_of(texts, "texts")?;
+        let side = side.parse()?;
         let matcher = self.0.clone();
         let encoded = run_batch(py, texts, |text| text.len(), move |texts| matcher.encode(side, texts))?;
         Ok((arrays::matrix(py, encoded.vectors, self.0.dim()), encoded.warnings))
     }
 
     fn index(&self, documents: &Bound<PyAny>) -> PyResult<(Index, Warnings)> {
-        let (py, documents) = (documents.py(), strings_of(documents, "documents")?);
+        let py = documents.py();
+        let documents = strings_of(documents, "documents")?;
         let matcher = self.0.clone();
         let index = run_batch(py, documents, |text| text.len(), move |documents| matcher.index(documents))?;
         let warnings = index.warnings().to_vec();
@@ -113,7 +119,8 @@ impl Matcher {
     }
 
     fn test<'py>(&self, pairs: &Bound<'py, PyAny>, keywords: Keywords) -> PyResult<Bound<'py, PyAny>> {
-        let (py, pairs) = (pairs.py(), pairs_of(pairs, "pairs", &parse(&keywords)?)?);
+        let py = pairs.py();
+        let pairs = pairs_of(pairs, "pairs", &parse(&keywords)?)?;
         let matcher = self.0.clone();
         report(py, &interruptible(py, move || matcher.test(&pairs))?)
     }
@@ -131,7 +138,8 @@ impl Index {
         blend: bool,
         device: &str,
     ) -> PyResult<(Hits, Warnings)> {
-        let (py, queries) = (queries.py(), strings_of(queries, "queries")?);
+        let py = queries.py();
+        let queries = strings_of(queries, "queries")?;
         let options = RankOptions::new().k(k).blend(blend).device(device.parse()?);
         check_results(queries.len().saturating_mul(k))?;
         let ranked =

@@ -59,7 +59,8 @@ pub fn report<'py>(py: Python<'py>, value: &impl Serialize) -> PyResult<Bound<'p
 /// Respells the flags in `message`. A user's text in double quotes, and a command in backticks, are left alone.
 #[pyfunction]
 pub fn respell(message: &str) -> String {
-    let (mut spelled, mut words) = (Vec::<String>::new(), message.split(' ').peekable());
+    let mut spelled = Vec::<String>::new();
+    let mut words = message.split(' ').peekable();
     // The mark that will end the quotation that the current word is in.
     let mut closing = None;
     while let Some(word) = words.next() {

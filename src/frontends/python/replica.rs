@@ -117,7 +117,9 @@ impl Replica {
         sums: Vec<Received>,
         cluster: (usize, usize, u64, u32),
     ) -> PyResult<Self> {
-        let (shard, sums, (worker, workers, tokens, merges)) = (shard.shard.take()?, slices(&sums)?, cluster);
+        let shard = shard.shard.take()?;
+        let sums = slices(&sums)?;
+        let (worker, workers, tokens, merges) = cluster;
         let cluster = Cluster { worker, workers, tokens, merges };
         Ok(Self(Consumable::new(py.detach(|| replica::Replica::new(shard, &sums, cluster))?)))
     }

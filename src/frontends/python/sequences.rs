@@ -39,8 +39,10 @@ impl Events<'_> {
         progress: &Bound<PyAny>,
         work: impl FnOnce(Watcher, Log) -> Result<T> + Send + 'static,
     ) -> PyResult<T> {
-        let (Self { paths, integer_ids, .. }, mut chunks) = (&self, self.chunks.try_iter()?);
-        let (paths, integer_ids) = (paths.clone(), *integer_ids);
+        let Self { paths, integer_ids, .. } = &self;
+        let mut chunks = self.chunks.try_iter()?;
+        let paths = paths.clone();
+        let integer_ids = *integer_ids;
         let next = || chunks.next().map(|chunk| chunk?.extract::<Chunk>()).transpose();
         train_on_stream(progress, next, move |watcher, chunks| {
             let all = &mut chunks.flat_map(|(groups, items, times)| {
@@ -83,7 +85,8 @@ pub fn train_items<'py>(
     progress: &Bound<'py, PyAny>,
 ) -> PyResult<WithReport<'py>> {
     let trainer: ItemTrainer = configured(&keywords, &objects, &log.paths)?;
-    let (callback, py) = (objects.callback(), progress.py());
+    let callback = objects.callback();
+    let py = progress.py();
     let after_epoch = callback.clone();
     let trained = log.run(progress, |watcher, log| watched(trainer, watcher, after_epoch).train_log(log));
     with_report(py, Callback::check(callback.as_ref(), py, trained)?)
@@ -111,7 +114,8 @@ pub fn train_graph<'py>(
     objects: Objects,
     progress: &Bound<'py, PyAny>,
 ) -> PyResult<WithReport<'py>> {
-    let (callback, py) = (objects.callback(), progress.py());
+    let callback = objects.callback();
+    let py = progress.py();
     let after_epoch = callback.clone();
     let trained = match graph {
         Graph::File(path) => {
@@ -127,8 +131,8 @@ pub fn train_graph<'py>(
                     return Err(Error::input(unread_weights(&format!("{name:?}"))).into());
                 }
             }
-            let (ends, weights) =
-                (copy_of(ends.as_slice()?)?, weights.as_ref().map(|weights| weights.as_slice()).transpose()?);
+            let ends = copy_of(ends.as_slice()?)?;
+            let weights = weights.as_ref().map(|weights| weights.as_slice()).transpose()?;
             let weights = copy_of(weights.unwrap_or_default())?;
             train(progress, move |watcher| {
                 let trainer = watched(trainer, watcher, after_epoch);

@@ -83,7 +83,8 @@ pub struct Sentences<'py> {
 
 impl<'py> Sentences<'py> {
     pub fn new(sentences: &Bound<'py, PyAny>, name: &'static str) -> PyResult<Self> {
-        let (sentences, digits) = (sentences.try_iter()?, String::new());
+        let sentences = sentences.try_iter()?;
+        let digits = String::new();
         Ok(Self { name, sentences, open: None, ended: 0, tokens: 0, integer_ids: None, digits })
     }
 
@@ -104,7 +105,9 @@ impl<'py> Sentences<'py> {
     }
 
     pub fn into_lists(mut self) -> PyResult<Vec<Vec<String>>> {
-        let (mut lists, mut list, mut meter) = (Vec::new(), Vec::new(), MemoryMeter::new(self.name));
+        let mut lists = Vec::new();
+        let mut list = Vec::new();
+        let mut meter = MemoryMeter::new(self.name);
         while self.step(|token| match token {
             Some(token) => list.push(token.into()),
             None => lists.push(std::mem::take(&mut list)),
@@ -133,7 +136,8 @@ impl<'py> Sentences<'py> {
             take(None);
             return Ok(true);
         };
-        let (place, is_id) = (|| format!("{name}[{ended}][{tokens}]"), !token.is_instance_of::<PyString>());
+        let place = || format!("{name}[{ended}][{tokens}]");
+        let is_id = !token.is_instance_of::<PyString>();
         let remedy = match (self.integer_ids, ended + tokens) {
             (Some(false), 0) => "give a str",
             _ => "tokens must all be str, or all be integers from 0 to 2**64 - 1",

@@ -91,7 +91,8 @@ impl ArrayFile {
 #[cfg(target_os = "linux")]
 fn mapped_file(bytes: &[u8]) -> Option<(File, u64)> {
     use std::os::unix::fs::MetadataExt;
-    let (address, hex) = (bytes.as_ptr() as u64, |digits: &str| u64::from_str_radix(digits, 16).ok());
+    let address = bytes.as_ptr() as u64;
+    let hex = |digits: &str| u64::from_str_radix(digits, 16).ok();
     String::from_utf8_lossy(&std::fs::read("/proc/self/maps").ok()?).lines().find_map(|line| {
         let [range, _, offset, _, inode, path] = Vec::from_iter(line.splitn(6, ' ')).try_into().ok()?;
         let (start, end) = range.split_once('-')?;

@@ -76,7 +76,8 @@ impl WordTrainer {
         paths: Vec<PathBuf>,
         progress: &Bound<'py, PyAny>,
     ) -> PyResult<WithReport<'py>> {
-        let (corpus, watched) = (self.job.corpus.open(&self.files(paths)?)?, self.watched());
+        let corpus = self.job.corpus.open(&self.files(paths)?)?;
+        let watched = self.watched();
         self.with_report(progress.py(), train(progress, move |watcher| watched(watcher).train(&corpus)))
     }
 
@@ -85,8 +86,9 @@ impl WordTrainer {
         sentences: &Bound<'py, PyAny>,
         progress: &Bound<'py, PyAny>,
     ) -> PyResult<WithReport<'py>> {
-        let (mut sentences, trainer, watched) =
-            (Sentences::new(sentences, "corpus")?, &self.job.trainer, self.watched());
+        let mut sentences = Sentences::new(sentences, "corpus")?;
+        let trainer = &self.job.trainer;
+        let watched = self.watched();
         // The first token tells whether all are integers. Empty sentences may come before it.
         let mut first = sentences.next_block()?;
         while first.is_some() && sentences.integer_ids.is_none() {
@@ -110,7 +112,8 @@ impl WordTrainer {
 impl WordTrainer {
     /// Gives the trainer that reports to a watcher.
     pub fn watched(&self) -> impl FnOnce(Watcher) -> Trainer + Send + use<> {
-        let (mut trainer, callback) = (self.job.trainer.clone(), self.callback.clone());
+        let mut trainer = self.job.trainer.clone();
+        let callback = self.callback.clone();
         move |watcher| {
             watcher.clone().watch_vectors(&mut trainer.run);
             let Some(callback) = callback else { return trainer };

@@ -16,7 +16,8 @@ const OUT_OF_STEP: &str = "the rows are out of step: the header's dimension is w
                            floats, or a word holds a space; save the vectors as text";
 
 pub(crate) fn read(source: Source, reading: Reading) -> Result<Embeddings> {
-    let (name, room) = (source.name.clone(), length_of(&source).map(|length| length / 4));
+    let name = source.name.clone();
+    let room = length_of(&source).map(|length| length / 4);
     let failed = |cause| Error::io("read", &name, cause);
     let mut reader = BufReader::with_capacity(256 << 10, source.into_reader());
     let mut bytes = Vec::new();

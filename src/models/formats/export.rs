@@ -144,7 +144,8 @@ impl Embeddings {
     /// # Ok(()) }
     /// ```
     pub fn export(&self, path: impl AsRef<Path>, options: &ExportOptions) -> Result<()> {
-        let (path, dim) = (path.as_ref(), self.dim);
+        let path = path.as_ref();
+        let dim = self.dim;
         let rows = options.top_words.map_or(self.len(), |top| top.min(self.len()));
         if rows == 0 {
             return Err(Error::setting("--top-words 0 leaves nothing to write; give 1 or more"));
@@ -179,7 +180,8 @@ impl Embeddings {
                 write_pair(path, options, &words()?, |out| text::write(out, &values, dim, b'\t', |_, _| {}))
             }
             Format::FasttextBinary => {
-                let (words, model) = (words()?, self.excerpt(values, options.output_vectors)?);
+                let words = words()?;
+                let model = self.excerpt(values, options.output_vectors)?;
                 if model
                     .subwords
                     .as_ref()
@@ -197,7 +199,8 @@ impl Embeddings {
 
     /// A model of the first words, with `values` for their vectors.
     fn excerpt(&self, values: Floats, of_output: bool) -> Result<Self> {
-        let (used, rows) = (0..values.len(), values.len() / self.dim);
+        let used = 0..values.len();
+        let rows = values.len() / self.dim;
         Ok(Self {
             counts: self.counts().map(|counts| counts[..rows].to_vec().into()),
             metadata: Metadata { progress: None, ..self.metadata.clone() },

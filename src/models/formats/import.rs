@@ -165,7 +165,8 @@ impl Import {
                  check that this is the right file"
             )));
         }
-        let (mut values, mut stores_rows) = (Vec::new(), true);
+        let mut values = Vec::new();
+        let mut stores_rows = true;
         if let (Some(rows), Some(room)) = (promised, room) {
             let rows = rows.min(limit as u64);
             stores_rows = rows <= room / dim as u64;

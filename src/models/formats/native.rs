@@ -101,7 +101,8 @@ fn read(source: Source) -> Result<ModelFile> {
     }
     let words = Words::read(&file)?;
     let first = if file.kind() == DOCUMENTS { documents::DOCUMENTS.0 } else { "input" };
-    let (rows, [_, dim]) = (words.len(), file.shape(first)?);
+    let rows = words.len();
+    let [_, dim] = file.shape(first)?;
     if rows == 0 || !(1..=MAX_DIM).contains(&dim) {
         return Err(file.misshapen(first));
     }

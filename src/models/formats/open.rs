@@ -75,7 +75,8 @@ impl OpenOptions {
 
     /// A projector file needs its `path`, to find its words.
     fn read_at(&self, source: Source, path: Option<&Path>) -> Result<ModelFile> {
-        let (name, head) = (&source.name, source.head());
+        let name = &source.name;
+        let head = source.head();
         let reading = Reading { decoding: self.decoding, limit: self.limit.unwrap_or(usize::MAX) };
         if source.is_empty() {
             return Err(Error::input(format!("{name} is empty; give a file of word vectors")));

@@ -57,7 +57,8 @@ pub(crate) fn read(source: Source, path: Option<&Path>, reading: Reading) -> Res
             (Some(row), Some(word)) => (row, word),
             (None, None) => break,
             (row, _) => {
-                let (words, count) = (words_path.display(), if row.is_some() { "fewer" } else { "more" });
+                let words = words_path.display();
+                let count = if row.is_some() { "fewer" } else { "more" };
                 let fault = format!(
                     "{words} has {count} words than there are rows; give the two files of one export"
                 );

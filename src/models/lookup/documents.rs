@@ -30,20 +30,22 @@ impl DocumentVectors {
             if names.len() == 0 {
                 return Err(file.misshapen(rows));
             }
-            let (rows, norms) =
-                (file.floats(rows, &[names.len(), dim])?, file.floats(norms, &[names.len()])?);
+            let rows = file.floats(rows, &[names.len(), dim])?;
+            let norms = file.floats(norms, &[names.len()])?;
             Ok(Embeddings::bare(names, rows, norms, dim))
         };
         let corpus_counts = file.array("corpus_counts")?;
         if corpus_counts.len() != words {
             return Err(file.misshapen("corpus_counts"));
         }
-        let (documents, labels) = (table(DOCUMENTS)?, file.has(LABELS.0).then(|| table(LABELS)).transpose()?);
+        let documents = table(DOCUMENTS)?;
+        let labels = file.has(LABELS.0).then(|| table(LABELS)).transpose()?;
         Ok(Self { documents, labels, corpus_counts, word_vectors: file.has("input") })
     }
 
     pub(crate) fn tensors(&self) -> Vec<Tensor<'_>> {
-        let (mut tensors, labels) = (Vec::new(), self.labels.iter().zip([LABELS]));
+        let mut tensors = Vec::new();
+        let labels = self.labels.iter().zip([LABELS]);
         for (table, (rows, norms, names)) in [(&self.documents, DOCUMENTS)].into_iter().chain(labels) {
             tensors
                 .extend([Tensor::matrix(rows, &table.input, table.dim), Tensor::list(norms, &table.norms)]);

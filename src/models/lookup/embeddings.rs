@@ -248,7 +248,8 @@ impl fmt::Debug for Embeddings {
 /// The rows' lengths, summed in one fixed order, so that every CPU gives the same bits.
 fn norms(rows: &[f32], dim: usize) -> Vec<f32> {
     let norm = |row: &[f32]| {
-        let (mut sums, (blocks, rest)) = ([0.0; 8], row.as_chunks::<8>());
+        let mut sums = [0.0; 8];
+        let (blocks, rest) = row.as_chunks::<8>();
         for block in blocks.iter().map(|block| &block[..]).chain([rest]) {
             sums.iter_mut().zip(block).for_each(|(sum, &value)| *sum += f64::from(value) * f64::from(value));
         }

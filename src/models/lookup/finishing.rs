@@ -39,8 +39,8 @@ impl Finishing {
 
     /// Turns an input row into a vector. A word that was composed from its n-grams has no `output` row.
     pub fn apply(&self, row: &mut [f32], output: Option<&[f32]>) {
-        let (Factors { output_share, scale }, (input_mean, output_mean)) =
-            (self.factors, self.means.split_at(row.len()));
+        let Factors { output_share, scale } = self.factors;
+        let (input_mean, output_mean) = self.means.split_at(row.len());
         row.iter_mut().zip(input_mean).for_each(|(value, mean)| *value = scale * *value - mean);
         if let Some(output) = output.filter(|_| output_share != 0.0) {
             for ((value, output), mean) in row.iter_mut().zip(output).zip(output_mean) {

@@ -118,13 +118,13 @@ impl Embeddings {
                 "all scores have a place for each word, so none can be left out; give only the candidates or rows that you want",
             ));
         }
-        let (mut query, all) =
-            (self.resolve(query, options)?, Rows { values: &self.input, norms: &self.norms, dim: self.dim });
+        let mut query = self.resolve(query, options)?;
+        let all = Rows { values: &self.input, norms: &self.norms, dim: self.dim };
         // A query with no direction has a cosine of zero with every row.
         query.vectors.resize(query.vectors.len().max(self.dim), 0.0);
         let count = chosen.map_or(all.first(options.top_words.unwrap_or(usize::MAX)).len(), Vec::len);
-        let (scoring, row) =
-            (query.scoring(options.metric), |place: usize| chosen.map_or(place, |rows| rows[place]));
+        let scoring = query.scoring(options.metric);
+        let row = |place: usize| chosen.map_or(place, |rows| rows[place]);
         let score = |place| exact::quick_score(all, scoring, &query.vectors, row(place));
         Ok(parallel(|| (0..count).into_par_iter().with_min_len(1024).map(score).collect()))
     }
@@ -138,7 +138,8 @@ impl Embeddings {
     /// # Ok(()) }
     /// ```
     pub fn doesnt_match<'a, S: AsRef<str>>(&self, words: &'a [S]) -> Result<&'a S> {
-        let (vectors, mut sum) = (words.iter().map(|word| self.vector(word.as_ref())), vec![0.0; self.dim]);
+        let vectors = words.iter().map(|word| self.vector(word.as_ref()));
+        let mut sum = vec![0.0; self.dim];
         let vectors = vectors.collect::<Result<Vec<_>>>()?;
         for vector in &vectors {
             sum.iter_mut().zip(exact::unit(vector)).for_each(|(sum, value)| *sum += value as f32);
@@ -193,7 +194,8 @@ impl Embeddings {
             return Ok(Resolved { vectors, shape: Some((positive, negative)), own });
         }
 
-        let (cosine, mut sum) = (options.metric == Metric::Cosine, vec![0.0; self.dim]);
+        let cosine = options.metric == Metric::Cosine;
+        let mut sum = vec![0.0; self.dim];
         for (number, term) in terms.iter().enumerate() {
             let sign = if number < positive { 1.0 } else { -1.0 };
             if cosine {

@@ -178,7 +178,8 @@ impl Embeddings {
         weight: &impl Fn(Option<usize>, &[f32]) -> Option<f64>,
         mean: &mut [f32],
     ) -> Result<bool> {
-        let (mut sum, mut count) = (vec![0.0; self.dim], 0.0);
+        let mut sum = vec![0.0; self.dim];
+        let mut count = 0.0;
         for token in tokens {
             let row = self.find(token);
             let Some(vector) = row.map(|row| self.row(row).into()).or_else(|| self.get(token)) else {

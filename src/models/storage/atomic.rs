@@ -288,7 +288,8 @@ mod tests {
     #[test]
     fn a_new_file_has_the_usual_permissions_and_an_old_one_keeps_its_own() {
         let folder = tempfile::tempdir().unwrap();
-        let (path, usual) = (folder.path().join("model"), folder.path().join("usual"));
+        let path = folder.path().join("model");
+        let usual = folder.path().join("usual");
         fs::write(&usual, "").unwrap();
         write(&path, "old");
         assert_eq!(mode(&path), mode(&usual));

@@ -234,7 +234,8 @@ pub(crate) struct Container {
 
 impl Container {
     pub fn open(source: Source) -> Result<Self> {
-        let (name, bytes) = (source.name.clone(), whole(source)?);
+        let name = source.name.clone();
+        let bytes = whole(source)?;
         let file = (*bytes).as_ref();
         let cut_short = |whole: &str| {
             Error::input(format!(
@@ -323,7 +324,8 @@ impl Container {
 
     /// Reads the whole file and compares it with its checksum.
     pub fn verify(&self) -> Result<()> {
-        let (file, stored) = ((*self.bytes).as_ref(), &self.entry.checksum);
+        let file = (*self.bytes).as_ref();
+        let stored = &self.entry.checksum;
         let computed = memchr::memmem::find(&file[..self.start], stored.as_bytes()).map(|at| {
             let mut sum = Xxh3::new();
             [&file[..at], BLANK.as_bytes(), &file[at + stored.len()..]]

@@ -78,7 +78,8 @@ impl Quantised {
 
     /// Adds a row to `sum`.
     pub fn add_row(&self, row: usize, sum: &mut [f32]) {
-        let (parts, norm) = (self.dim.div_ceil(self.part), self.norm(row));
+        let parts = self.dim.div_ceil(self.part);
+        let norm = self.norm(row);
         let books = self.centroids.chunks(CENTROIDS * self.part);
         for ((sum, book), &code) in
             sum.chunks_mut(self.part).zip(books).zip(&self.codes[row * parts..][..parts])

@@ -160,8 +160,9 @@ impl Classifier {
         };
         // With very many labels, a group's scores stay within 64 MB.
         let gpu_group = ((16 << 20) / self.labels.len().max(1)).clamp(1, GPU_GROUP);
-        let (most, mut count, mut bytes) =
-            (if on_gpu { (gpu_group, 32 * GROUP_BYTES) } else { (GROUP, GROUP_BYTES) }, 0, 0);
+        let most = if on_gpu { (gpu_group, 32 * GROUP_BYTES) } else { (GROUP, GROUP_BYTES) };
+        let mut count = 0;
+        let mut bytes = 0;
         let groups = texts.split_inclusive(|text| {
             (count, bytes) = (count + 1, bytes + text.bytes());
             let is_full = count == most.0 || bytes >= most.1;

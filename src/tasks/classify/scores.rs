@@ -141,8 +141,8 @@ impl<'a> Tally<'a> {
         own.iter().for_each(|label| self.counts.entry(label).or_default().own += 1);
         let mut right = 0;
         for label in given {
-            let (counts, is_right) =
-                (self.counts.entry(label).or_default(), usize::from(own.contains(label)));
+            let counts = self.counts.entry(label).or_default();
+            let is_right = usize::from(own.contains(label));
             (counts.given, counts.right, right) =
                 (counts.given + 1, counts.right + is_right, right + is_right);
         }

@@ -143,7 +143,8 @@ impl DocumentModel {
             };
             tokens.iter().filter_map(|token| Some(self.words.index(token)? as u32)).collect()
         };
-        let (count, vector_bytes) = (documents.len(), 4 * self.words.dim() + STRING_OVERHEAD);
+        let count = documents.len();
+        let vector_bytes = 4 * self.words.dim() + STRING_OVERHEAD;
         check_memory(&format!("inferring {count} vectors"), count as u128 * vector_bytes as u128)?;
         self.frozen()?.infer(documents, ids_of, &self.settings, self.on_gpu.as_deref())
     }
@@ -152,7 +153,8 @@ impl DocumentModel {
         if let Some(frozen) = self.frozen.get() {
             return Ok(frozen);
         }
-        let (counts, corpus_counts) = (self.words.counts().unwrap_or_default(), &*self.vectors.corpus_counts);
+        let counts = self.words.counts().unwrap_or_default();
+        let corpus_counts = &*self.vectors.corpus_counts;
         if counts.len() < 2
             || !counts.is_sorted_by(|a, b| a >= b)
             || corpus_counts.iter().all(|&count| count == 0)

@@ -91,7 +91,8 @@ impl DocumentTrainer {
 
     /// Trains on the documents of a file.
     pub fn train_file(&self, file: DocumentFile) -> Result<DocumentModel> {
-        let (name, file) = (file.name().into(), RefCell::new(file));
+        let name = file.name().into();
+        let file = RefCell::new(file);
         self.run(
             name,
             &|| file.borrow().warnings().into(),

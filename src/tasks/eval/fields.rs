@@ -35,7 +35,8 @@ pub(super) fn read_fields(
         first.iter().filter(|(_, line)| split(line, separator).len() >= expected).count()
     };
     let separator = SEPARATORS.into_iter().max_by_key(fitting).flatten();
-    let (mut meter, mut bytes) = (MemoryMeter::new(&name_of(path)), 0);
+    let mut meter = MemoryMeter::new(&name_of(path));
+    let mut bytes = 0;
     let rows = first.into_iter().map(Ok).chain(lines).enumerate().map(move |(count, line)| {
         let (number, line) = line?;
         bytes += line.len();

@@ -55,7 +55,8 @@ impl WordPairs {
     /// the header calls `score` or the like, or else the first number after the words. If that number only counts
     /// the rows, the file is refused.
     pub fn open(path: impl AsRef<Path>, decoding: Decoding) -> Result<Self> {
-        let (name, mut rest) = (name_of(path.as_ref()), read_fields(path.as_ref(), decoding, 3)?);
+        let name = name_of(path.as_ref());
+        let mut rest = read_fields(path.as_ref(), decoding, 3)?;
         let rows = rest.by_ref().take(FIRST_LINES).collect::<Result<Vec<_>>>()?;
         let not_a_pair = |line: usize, what: &str| {
             Error::input(format!(
@@ -71,7 +72,8 @@ impl WordPairs {
         let (preamble, rows) = rows.split_at(start);
         // pandas and R write the row's number before it.
         let numbered = column > 2 && rows.iter().all(|row| row.1[0].parse::<u64>().is_ok());
-        let (first, width) = (usize::from(numbered), rows[0].1.len());
+        let first = usize::from(numbered);
+        let width = rows[0].1.len();
 
         let header = preamble.last().map(|row| &row.1).filter(|names| names.len() == width);
         let is_score = |name: &String| SCORE_NAMES.contains(&&*name.to_lowercase());

@@ -82,11 +82,13 @@ impl Edges {
             sum.1 = (f32::from_bits(sum.1) + f32::from_bits(weight)).min(f32::MAX).to_bits();
         };
         merge_lists(&mut starts, &mut arcs, |arc| arc.0, add);
-        let (mut items, mut thresholds) = (reserve(GRAPH, 1, arcs.len())?, reserve(GRAPH, 1, arcs.len())?);
+        let mut items = reserve(GRAPH, 1, arcs.len())?;
+        let mut thresholds = reserve(GRAPH, 1, arcs.len())?;
         items.extend(arcs.iter().map(|arc| arc.0));
         for list in starts.windows(2).map(|ends| &arcs[ends[0] as usize..ends[1] as usize]) {
             let weights = list.iter().map(|arc| f64::from(f32::from_bits(arc.1)));
-            let (total, mut sum) = (weights.clone().sum::<f64>(), 0.0);
+            let total = weights.clone().sum::<f64>();
+            let mut sum = 0.0;
             thresholds.extend(weights.map(|weight| {
                 sum += weight;
                 (sum / total * f64::from(u32::MAX)) as u32
@@ -132,7 +134,8 @@ fn merge_lists<T: Copy + Ord + Send>(
     let mut rest = &mut arcs[..];
     let lists = starts.windows(2).filter_map(|ends| rest.split_off_mut(..(ends[1] - ends[0]) as usize));
     Vec::from_iter(lists).into_par_iter().for_each(<[T]>::sort_unstable);
-    let (nodes, mut kept) = (starts.len() - 1, 0);
+    let nodes = starts.len() - 1;
+    let mut kept = 0;
     for node in 0..nodes {
         let first = kept;
         for at in starts[node] as usize..starts[node + 1] as usize {

@@ -258,7 +258,8 @@ impl Layout {
         let below = Vec::from_iter(rows.filter(|row| *row != first));
 
         let index = usize::from(!adjacency && first.len() > 2 && first[0].is_empty());
-        let (from, to) = (&first[index], &first[index + 1]);
+        let from = &first[index];
+        let to = &first[index + 1];
         let plain = Vec::from_iter(
             first.iter().map(|cell| cell.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "")),
         );

@@ -102,7 +102,8 @@ impl GraphTrainer {
         integer_ids: bool,
         fill: impl FnOnce(&mut Edges, &SequenceRun) -> Result<()>,
     ) -> Result<Trained> {
-        let (mut options, init) = (self.clone(), self.trainer.init.as_deref());
+        let mut options = self.clone();
+        let init = self.trainer.init.as_deref();
         fill_in(&mut options, &self.given, &stored_settings(init, &["walks", "length", "p", "q"]));
         options.check_ranges()?;
         let trainer = self.with_defaults();
@@ -218,7 +219,8 @@ impl GraphTrainer {
                 "{name} has no edges; give one a line, as `node node [weight]`"
             )));
         }
-        let (seed, run) = (run.settings.seed, &run.run);
+        let seed = run.settings.seed;
+        let run = &run.run;
         run.pool.install(|| {
             let (graph, names) = edges.into_graph(self.directed)?;
             let (digest, isolated) = (graph.digest(), graph.isolated_nodes());

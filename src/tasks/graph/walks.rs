@@ -99,7 +99,8 @@ impl Walks {
     /// The node after `before` and `node`, which has a neighbour.
     fn biased_step(&self, before: u32, node: u32, rng: &mut Xoshiro256PlusPlus) -> u32 {
         let Self { graph, back, away, .. } = self;
-        let (neighbours, theirs) = (graph.neighbours.get(node), graph.neighbours.get(before));
+        let neighbours = graph.neighbours.get(node);
+        let theirs = graph.neighbours.get(before);
         let bias = |next: u32| match next == before {
             true => *back,
             false if theirs.binary_search(&next).is_ok() => 1.0,
@@ -233,8 +234,8 @@ mod tests {
                     };
                     let weights = [0, 1, 2, 3, 4, 5].map(|next| weight(node, next) * bias(next));
                     for (count, weight) in counts.iter().zip(weights) {
-                        let (all, chance) =
-                            (counts.iter().sum::<f64>(), weight / weights.iter().sum::<f64>());
+                        let all = counts.iter().sum::<f64>();
+                        let chance = weight / weights.iter().sum::<f64>();
                         let margin =
                             4.5 * (all * chance * (1.0 - chance)).sqrt() + 2.0 * f64::from(weight > 0.0);
                         let case = (directed, weighted, p, q, before, node);
@@ -250,7 +251,8 @@ mod tests {
 
     #[test]
     fn every_node_starts_its_walks_and_only_a_dead_end_cuts_one_short() {
-        let (ids, mut starts) = (epoch(&walks(true, false, 1.0, 1.0)), [0; 6]);
+        let ids = epoch(&walks(true, false, 1.0, 1.0));
+        let mut starts = [0; 6];
         for walk in ids[..ids.len() - 1].split(|&id| id == BREAK) {
             starts[walk[0] as usize] += 1;
             assert!(walk.len() == 12 || walk.len() < 12 && walk.ends_with(&[5]));

@@ -97,9 +97,11 @@ impl Groups {
     /// Calls `each` with every group, in the order of their hashes. A group's events are in the order of their times,
     /// and where those tie, of their rows.
     pub fn for_each(self, mut each: impl FnMut(&[Record]) -> Result<()>) -> Result<()> {
-        let (mut buckets, gap) = (self.buckets.into_iter().peekable(), self.gap);
+        let mut buckets = self.buckets.into_iter().peekable();
+        let gap = self.gap;
         while let Some(first) = buckets.next() {
-            let (mut records, mut wave) = (first.len(), vec![first]);
+            let mut records = first.len();
+            let mut wave = vec![first];
             while let Some(bucket) = buckets.next_if(|bucket| records + bucket.len() <= WAVE) {
                 records += bucket.len();
                 wave.push(bucket);

@@ -118,8 +118,8 @@ impl LogFormat {
                 let has_times = check_gap(self.time_column.is_some())?;
                 let mut table = Table::of_files(files, self.decoding, self.schema());
                 while let Some(mut row) = table.next_row()? {
-                    let (group, time) =
-                        (row.text("group").into_string(), row.take("time").map(Text::into_string));
+                    let group = row.text("group").into_string();
+                    let time = row.take("time").map(Text::into_string);
                     match row.text("item") {
                         Text::Plain(item) => reader.add(&group, &[item], time.as_deref(), &row.place)?,
                         Text::Tokens(items) => reader.add(&group, &items, time.as_deref(), &row.place)?,

@@ -73,7 +73,8 @@ impl<'a> Recommender<'a> {
         let mut rows = Vec::from_iter(rows);
         rows.sort_unstable();
         rows.dedup();
-        let (all, dim) = (self.model.output_vectors().unwrap_or_default(), self.model.dim());
+        let all = self.model.output_vectors().unwrap_or_default();
+        let dim = self.model.dim();
         let mut output = reserve("a copy of the candidates' vectors", rows.len(), dim)?;
         rows.iter().for_each(|&row| output.extend_from_slice(&all[row as usize * dim..][..dim]));
         Ok(Self { candidates: Some(rows), output: output.into(), ..self })
@@ -157,7 +158,9 @@ impl<'a> Recommender<'a> {
 
     /// A row of scores for each basket.
     fn scores(&self, baskets: &[Vec<u32>]) -> Result<Vec<f32>> {
-        let (width, dim, scale) = (self.width(), self.model.dim(), self.model.pending_scale().powi(2));
+        let width = self.width();
+        let dim = self.model.dim();
+        let scale = self.model.pending_scale().powi(2);
         // Below this, the soft maximum differs from the mean by less than its rounding.
         let t = if self.sharpness >= 0.01 && self.spread > 0.0 { self.sharpness / self.spread } else { 0.0 };
         let mut sums = reserve("the scores of baskets", baskets.len(), width)?;

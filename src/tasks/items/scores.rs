@@ -112,8 +112,8 @@ impl Recommender<'_> {
         let Events { groups, name, has_times, warnings } =
             format.read(log, &std::env::temp_dir(), number, &|_, _| check_cancelled())?;
 
-        let (mut scores, mut batch) =
-            (Scores { unknown_events, warnings, ..Scores::default() }, Batch::default());
+        let mut scores = Scores { unknown_events, warnings, ..Scores::default() };
+        let mut batch = Batch::default();
         let mut counts = Vec::from_iter((0..self.width()).map(|column| self.count(self.row_of(column))));
         counts.sort_unstable();
         groups.for_each(|group| {
@@ -151,7 +151,8 @@ impl Recommender<'_> {
         scores: &mut Scores,
     ) -> Result<()> {
         let ranks = self.map_scores(&baskets, |at, scores| {
-            let (score, count) = (scores[self.column_of(hidden[at])?], self.count(hidden[at] as usize));
+            let score = scores[self.column_of(hidden[at])?];
+            let count = self.count(hidden[at] as usize);
             let is_as_common =
                 |row: &&u32| self.column_of(**row).is_some() && self.count(**row as usize) >= count;
             let as_common = counts.len() - counts.partition_point(|&other| other < count);

@@ -68,7 +68,8 @@ impl Writer {
 
     fn end_part(&mut self) -> Result<()> {
         if !self.part.is_empty() {
-            let (start, bytes) = (self.stored.starts[self.stored.parts()], bytemuck::cast_slice(&self.part));
+            let start = self.stored.starts[self.stored.parts()];
+            let bytes = bytemuck::cast_slice(&self.part);
             self.stored.file.write(4 * start, bytes)?;
             self.digest.update(bytes);
             self.stored.starts.push(start + self.part.len() as u64);
@@ -89,7 +90,8 @@ pub(super) fn store(
 ) -> Result<Source> {
     let stored = StoredGroups { file: Temporary::new(temp_dir)?, starts: vec![0] };
     let mut writer = Writer { stored, part: Vec::new(), digest: Xxh3::new() };
-    let (mut counts, mut sequences) = (vec![0; names.len()], 0u64);
+    let mut counts = vec![0; names.len()];
+    let mut sequences = 0u64;
     let (mut set, mut sequence) = (Vec::new(), Vec::new());
     groups.for_each(|group| {
         sequence.clear();
@@ -127,7 +129,8 @@ mod tests {
 
     #[test]
     fn each_draw_shuffles_the_items_that_share_a_time_and_no_others() {
-        let (folder, mut seen) = (std::env::temp_dir(), BTreeMap::<_, i32>::new());
+        let folder = std::env::temp_dir();
+        let mut seen = BTreeMap::<_, i32>::new();
         let mut groups = Groups::new(&folder, None).unwrap();
         for (time, item) in [(9, 0), (5, 1), (5, 2), (5, 1), (5, 3), (1, 4)] {
             groups.push(Record::new("only", time, item)).unwrap();

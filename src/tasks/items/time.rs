@@ -102,7 +102,9 @@ impl Clock {
         };
         let first = *self.first.get_or_insert(kind);
         if kind != first {
-            let (text, kind, first) = (quote(text), kind.name(), first.name());
+            let text = quote(text);
+            let kind = kind.name();
+            let first = first.name();
             return Err(format!(
                 "the time {text} is {kind}, and the first was {first}; write all in one way"
             ));
@@ -133,7 +135,8 @@ fn date(text: &str) -> Option<(i128, Kind)> {
     let year = rest.digits(4)?;
     let mut field = || (rest.skip(&["-", "/"]) || is_basic).then(|| rest.digits(2))?;
     let day = NaiveDate::from_ymd_opt(year as i32, field()?, field()?)?;
-    let (mut seconds, mut fraction) = (day.and_hms_opt(0, 0, 0)?.and_utc().timestamp(), 0);
+    let mut seconds = day.and_hms_opt(0, 0, 0)?.and_utc().timestamp();
+    let mut fraction = 0;
     if rest.skip(&["T", "t", " "]) {
         let (time_of_day, fields) = rest.clock()?;
         seconds += time_of_day;

@@ -70,15 +70,16 @@ impl ItemTrainer {
     }
 
     pub(crate) fn train_log(&self, log: Log) -> Result<Trained> {
-        let (trainer, init) = (self.with_defaults(), self.trainer.init.as_deref());
+        let trainer = self.with_defaults();
+        let init = self.trainer.init.as_deref();
         let stored = |name| stored_settings(init, &[name]).pop().map(|(_, value)| value);
         let mut format = self.format.clone();
         if format.time_column.is_some() {
             format.session_gap = format.session_gap.or_else(|| stored("session_gap"));
         }
         let held_out = self.holdout.as_ref().map(|path| Log::open([path])).transpose()?;
-        let (mut run, integer_ids) =
-            (SequenceRun::begin(&trainer)?, matches!(log, Log::Events { integer_ids: true, .. }));
+        let mut run = SequenceRun::begin(&trainer)?;
+        let integer_ids = matches!(log, Log::Events { integer_ids: true, .. });
 
         let (trained, name, has_times) = read(&format, log, &run)?;
         let held_out = held_out.map(|log| read(&format, log, &run).map(|(source, ..)| source)).transpose()?;
@@ -143,9 +144,10 @@ fn refresh_defaults(trainer: &Trainer) -> Option<(f64, u64)> {
 
 /// A log's groups, what messages call it, and whether it has times.
 fn read(format: &LogFormat, log: Log, run: &SequenceRun) -> Result<(Source, String, bool)> {
-    let (mut names, temp_dir) = (Names::new("the list of items"), run.temp_dir());
-    let (number, progress) =
-        (&mut |item: &str| names.number(item).map(Some), &|bytes, rows| run.has_read(bytes, rows));
+    let mut names = Names::new("the list of items");
+    let temp_dir = run.temp_dir();
+    let number = &mut |item: &str| names.number(item).map(Some);
+    let progress = &|bytes, rows| run.has_read(bytes, rows);
     let Events { groups, name, has_times, warnings } = format.read(log, &temp_dir, number, progress)?;
     run.run.warn(warnings);
     let source =

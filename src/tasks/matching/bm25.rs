@@ -38,7 +38,8 @@ impl Bm25 {
     pub fn terms<'a>(&self, query: impl Iterator<Item = &'a str>) -> Terms<'_> {
         let term = |word| {
             let postings = self.words.find(word).map_or(&[][..], |word| &self.postings[word as usize]);
-            let (with, without) = (postings.len() as f32, (self.documents - postings.len()) as f32);
+            let with = postings.len() as f32;
+            let without = (self.documents - postings.len()) as f32;
             (((without + 0.5) / (with + 0.5)).ln_1p(), postings)
         };
         let mut terms: Vec<_> = query.map(term).collect();

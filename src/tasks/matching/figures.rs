@@ -42,7 +42,8 @@ impl Figures {
         right.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.total_cmp(&b.1)));
         let discounted =
             |rank: usize, gain: f64| if rank <= 10 { gain / (rank as f64 + 1.0).log2() } else { 0.0 };
-        let (mut figures, count) = (Self { queries: 1, ..Self::default() }, right.len());
+        let mut figures = Self { queries: 1, ..Self::default() };
+        let count = right.len();
         for (found, &(score, gain)) in (1..).zip(&right) {
             // The rank comes from the number of strictly lower scores, so a tie or a NaN lowers it.
             let wrong_below = scores.iter().filter(|&&other| other < score).count()

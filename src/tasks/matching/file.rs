@@ -78,7 +78,8 @@ impl Stored for Matcher {
 }
 
 fn read_vectors(file: &Container) -> Result<Vectors> {
-    let (words, [_, dim]) = (Words::read(file)?, file.shape(VECTORS)?);
+    let words = Words::read(file)?;
+    let [_, dim] = file.shape(VECTORS)?;
     if !(1..=MAX_DIM).contains(&dim) {
         return Err(file.misshapen(VECTORS));
     }

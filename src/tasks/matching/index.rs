@@ -80,8 +80,8 @@ impl Matcher {
     /// Encodes documents once, to rank them for any number of queries.
     pub fn index(&self, documents: &[impl AsRef<str>]) -> Result<Index> {
         let words = self.tokenize(Side::Document, documents)?;
-        let (documents, norms) =
-            (self.encode_words(Side::Document, &words)?, vec![1.0; words.texts.sequences()]);
+        let documents = self.encode_words(Side::Document, &words)?;
+        let norms = vec![1.0; words.texts.sequences()];
         Ok(Index { matcher: self.clone(), documents, norms, bm25: Bm25::new(words) })
     }
 }
@@ -101,7 +101,8 @@ impl Index {
         let Encoded { vectors, warnings } = self.matcher.encode_words(Side::Query, queries)?;
         let blends = options.blend && self.matcher.blend_weight < 1.0;
         let depth = options.k.saturating_add(if blends { EXTRA_CANDIDATES } else { 0 });
-        let (count, hits) = (queries.texts.sequences(), depth.min(self.norms.len()));
+        let count = queries.texts.sequences();
+        let hits = depth.min(self.norms.len());
         check_memory(
             &format!("ranking for {count} queries at once"),
             2 * (count * size_of::<Hit>()) as u128 * hits as u128,

@@ -127,7 +127,8 @@ impl Towers {
 
     /// Every text's vector, at length 1.
     pub fn encode(&self, side: Side, input: &Input) -> Vec<f32> {
-        let (texts, dim) = (Vec::from_iter(0..input.texts.sequences() as u32), self.shape.dim);
+        let texts = Vec::from_iter(0..input.texts.sequences() as u32);
+        let dim = self.shape.dim;
         let group = (GROUP * texts.len() / input.texts.all().len().max(1)).clamp(1, 256);
         let group = if self.queue().is_some() { GPU_GROUPS * group } else { group };
         let mut vectors = vec![0.0; texts.len() * dim];
@@ -146,7 +147,8 @@ impl Towers {
 
 /// For each group of words, the features of them all.
 fn gather(groups: &[&[u32]], features: &Ids, dropout: f32, pass: &mut Pass) -> Ids {
-    let (mut ids, mut random) = (Ids::default(), pass.random().filter(|_| dropout > 0.0));
+    let mut ids = Ids::default();
+    let mut random = pass.random().filter(|_| dropout > 0.0);
     for words in groups {
         let all = words.iter().flat_map(|&word| features.sequence(word as usize)).copied();
         ids.push(all.filter(|_| random.as_mut().is_none_or(|random| random.fraction() >= dropout)));
@@ -162,7 +164,8 @@ impl Network {
             .zip(rarities)
             .for_each(|(row, &rarity)| lanes::scale(row, rarity));
 
-        let (inputs, widths) = (shape.units + vector_dim, shape.widths(vector_dim));
+        let inputs = shape.units + vector_dim;
+        let widths = shape.widths(vector_dim);
         let mut layers = match shape.tower {
             Tower::Bag => Sequential::new().then(norm(inputs)),
             // A maximum forgets most of a long text's words, so their mean bypasses the convolution.

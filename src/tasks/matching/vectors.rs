@@ -22,13 +22,16 @@ impl Vectors {
     /// Spells the words as the towers' tokenizer does, and of those that then agree keeps the first. The rows get
     /// length 1 and lose their mean, which would otherwise outgrow everything else in a long text's sum.
     pub fn new(source: &Embeddings) -> Result<Self> {
-        let (mut words, mut values, dim) = (Dictionary::default(), Vec::new(), source.dim());
+        let mut words = Dictionary::default();
+        let mut values = Vec::new();
+        let dim = source.dim();
         for (row, word) in source.words().enumerate() {
             if words.add(&Tokenizer::Unicode.normalize(word)) as usize == values.len() / dim {
                 values.extend_from_slice(source.row(row));
             }
         }
-        let (mut rows, mut mean) = (normalized(Batch::new(values, dim)), vec![0.0; dim]);
+        let mut rows = normalized(Batch::new(values, dim));
+        let mut mean = vec![0.0; dim];
         let share = 1.0 / rows.rows() as f32;
         rows.values().chunks_exact(dim).for_each(|row| lanes::add_scaled(&mut mean, share, row));
         rows.values_mut().chunks_exact_mut(dim).for_each(|row| lanes::add_scaled(row, -1.0, &mean));
@@ -44,7 +47,8 @@ impl Vectors {
 
     /// Makes each word count by its rarity, and at the start somewhat more than its trigrams.
     pub fn weigh(&mut self, sides: [&Input; 2]) {
-        let (dim, rarities) = (self.dim(), rarities(sides, self.words.len(), |side| &side.vectors));
+        let dim = self.dim();
+        let rarities = rarities(sides, self.words.len(), |side| &side.vectors);
         let size = 2.0 * START_SIZE * (dim as f32).sqrt();
         for (row, rarity) in self.rows.table.values_mut().chunks_exact_mut(dim).zip(rarities) {
             lanes::scale(row, size * rarity);

@@ -137,7 +137,8 @@ impl LossCurve {
             let mut line = String::new();
             let mut marks = String::new();
             for &[epoch, loss] in points {
-                let (x, y) = (epochs.place(epoch), losses.place(loss));
+                let x = epochs.place(epoch);
+                let y = losses.place(loss);
                 let tooltip = format!("<title>epoch {epoch}: {loss:.4}</title>");
                 line += &format!("{x:.1},{y:.1} ");
                 marks += &format!("<circle cx=\"{x:.1}\" cy=\"{y:.1}\" r=\"3.5\">{tooltip}</circle>\n");

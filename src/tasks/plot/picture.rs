@@ -97,7 +97,8 @@ impl WordMap<'_> {
             entries.push(("no label".into(), GREY.into()));
         }
         let mut legend = String::new();
-        let (mut x, mut y) = (24.0, top);
+        let mut x = 24.0;
+        let mut y = top;
         for (name, colour) in entries {
             let length = 30.0 + text_width(&name);
             if x + length > width {
@@ -144,7 +145,8 @@ impl LabelPlace {
             (1..=max_lines_away).flat_map(|lines| [-13.0, 13.0].map(|line| 4.0 + line * f64::from(lines)));
         let away = away.flat_map(|dy| [(14.0, dy, "start", 0.0), (-14.0, dy, "end", 1.0)]);
         places.into_iter().chain(away).map(move |(dx, dy, anchor, before)| {
-            let (x, y) = (x + scale * dx, y + scale * dy);
+            let x = x + scale * dx;
+            let y = y + scale * dy;
             let left = x - before * length;
             Self { x, y, anchor, left, right: left + length, top: y - 12.0 * scale }
         })

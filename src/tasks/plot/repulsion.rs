@@ -102,7 +102,8 @@ impl Sums {
     #[inline]
     fn add(&mut self, [x, y]: [f32; 2], count: f32) {
         for lane in 0..LEAF {
-            let (dx, dy) = (self.x[lane] - x, self.y[lane] - y);
+            let dx = self.x[lane] - x;
+            let dy = self.y[lane] - y;
             let similarity = 1.0 / (1.0 + dx * dx + dy * dy);
             let strength = count * similarity * similarity;
             self.force_x[lane] += strength * dx;

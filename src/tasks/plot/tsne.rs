@@ -108,7 +108,8 @@ fn affinities(nearest: &Graph, perplexity: f32) -> Graph {
 
 /// A softmax of the neighbours' cosines, whose sharpness is found by bisection so that it has this perplexity.
 fn weights(nearest: &[(u32, f32)], perplexity: f32) -> Vec<f32> {
-    let (mut low, mut high) = (-8f32, 24f32);
+    let mut low = -8f32;
+    let mut high = 24f32;
     let mut weights = Vec::new();
     for _ in 0..20 {
         let middle = low.midpoint(high);
@@ -126,7 +127,8 @@ fn weights(nearest: &[(u32, f32)], perplexity: f32) -> Vec<f32> {
 fn attraction(affinities: &Graph, points: &[[f32; 2]]) -> Vec<[f32; 2]> {
     let pull = |(edges, [x, y]): (&Vec<(u32, f32)>, &[f32; 2])| {
         edges.iter().fold([0.0; 2], |force, &(other, affinity)| {
-            let (dx, dy) = (points[other as usize][0] - x, points[other as usize][1] - y);
+            let dx = points[other as usize][0] - x;
+            let dy = points[other as usize][1] - y;
             let strength = affinity / (1.0 + dx * dx + dy * dy);
             [force[0] + strength * dx, force[1] + strength * dy]
         })

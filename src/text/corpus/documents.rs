@@ -178,7 +178,9 @@ impl DocumentFile {
             self.waiting = Some(row);
             return Ok(Some(Document::new(self.count.to_string(), "")));
         }
-        let (labels, text, place) = (row.take("label"), row.text("text"), row.place);
+        let labels = row.take("label");
+        let text = row.text("text");
+        let place = row.place;
         if *self.has_ids.get_or_insert(id.is_some()) != id.is_some() {
             return Err(
                 place.error("some rows have an id and some have none; give one in every row, or in none")

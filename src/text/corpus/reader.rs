@@ -93,7 +93,8 @@ impl<'a> Reader<'a> {
     }
 
     fn open(&mut self, path: &Path) -> Result<(String, OpenFile)> {
-        let (source, decoding) = (Source::open(path)?, self.corpus.decoding);
+        let source = Source::open(path)?;
+        let decoding = self.corpus.decoding;
         let name = source.name.clone();
         let table = |source: Source, column| {
             let is_guessed = !source.is_parquet();

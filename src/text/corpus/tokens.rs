@@ -29,7 +29,8 @@ pub fn for_each_token<E: From<Error>>(
         }
     }
 
-    let (mut reader, mut too_long) = (Reader::new(corpus, corpus.tokenizer.unwrap_or_default()), 0);
+    let mut reader = Reader::new(corpus, corpus.tokenizer.unwrap_or_default());
+    let mut too_long = 0;
     let mut calls = Calls { each, in_sentence: false, outcome: Ok(()) };
     while let Some(block) = reader.next().transpose()? {
         too_long += block.scan(corpus.tokenizer.unwrap_or_default(), &mut calls)?;

@@ -171,7 +171,8 @@ impl Read for Archive {
     /// A decoder's complaint becomes an error that names the archive.
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.read_members(buffer).map_err(|cause| {
-            let (name, kind) = (&self.name, self.compression.name());
+            let name = &self.name;
+            let kind = self.compression.name();
             io::Error::other(match cause.raw_os_error() {
                 Some(_) => return cause,
                 None if cause.to_string().contains("memory") => Error::limit(format!(

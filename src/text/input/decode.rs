@@ -44,7 +44,8 @@ impl Decoding {
     /// The encoding with this WHATWG label, such as `latin1`, `windows-1251`, `shift_jis` or `utf-16le`, or with
     /// this name in Python, such as `utf-8-sig` or `cp932`. A byte-order mark still takes precedence.
     pub fn from_label(label: &str) -> Result<Self> {
-        let (dashed, bare) = (label.replace('_', "-"), label.replace(['_', '-'], "").to_ascii_lowercase());
+        let dashed = label.replace('_', "-");
+        let bare = label.replace(['_', '-'], "").to_ascii_lowercase();
         let from_python = PYTHON_NAMES.iter().find(|names| names.0 == bare).map_or(&*bare, |names| names.1);
         let find = |label: &str| Encoding::for_label_no_replacement(label.as_bytes());
         let encoding = [label, &dashed, from_python].into_iter().find_map(find).ok_or_else(|| {
@@ -257,7 +258,8 @@ impl TextReader {
 
     /// The warning about the zero bytes that have become spaces, if any has.
     pub fn warning(&self) -> Option<String> {
-        let (name, line) = (&self.name, self.first_zero_line?);
+        let name = &self.name;
+        let line = self.first_zero_line?;
         Some(format!(
             "{name}, line {line}: zero bytes were read as spaces; check that no text is missing there"
         ))
@@ -288,7 +290,8 @@ impl BufRead for TextReader {
             self.bytes.consume(read);
             self.text.truncate(written);
             self.used = 0;
-            let (encoding, skips_zeros) = (decoder.encoding(), self.lossy && self.is_prose);
+            let encoding = decoder.encoding();
+            let skips_zeros = self.lossy && self.is_prose;
             if let Some((at, damage)) =
                 Damage::find(&self.text).find(|found| !skips_zeros || found.1 != Damage::Zeros)
             {

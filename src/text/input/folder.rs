@@ -21,7 +21,8 @@ pub(crate) fn files_in(path: &Path) -> Result<Vec<PathBuf>> {
         let name = inner.file_name().unwrap_or_default().to_string_lossy();
         inner != path && (name.starts_with('.') || JOB_MARKERS.iter().any(|marker| name.starts_with(marker)))
     };
-    let (walk, mut files) = (WalkDir::new(path).follow_links(true).sort_by_file_name(), Vec::new());
+    let walk = WalkDir::new(path).follow_links(true).sort_by_file_name();
+    let mut files = Vec::new();
     for entry in walk.into_iter().filter_entry(|entry| !is_hidden(entry.path())) {
         match entry {
             Ok(entry) if entry.file_type().is_dir() => {}

@@ -28,7 +28,8 @@ impl LineReader {
     /// Fails if the source is clearly not text.
     pub fn open(source: Source, decoding: Decoding) -> Result<Self> {
         decoding.check_is_text(&source)?;
-        let (place, text) = (Place::start_of(&source.name), decoding.prose_reader(source));
+        let place = Place::start_of(&source.name);
+        let text = decoding.prose_reader(source);
         let limit = (MAX_LINE, too_long as _);
         Ok(Self { place, text, limit, ends_lines_with_cr: None, after_cr: false, put_back: Vec::new() })
     }
@@ -88,7 +89,8 @@ impl LineReader {
 
     /// The first lines, without consuming them.
     pub fn peek_start(&mut self) -> Result<Vec<String>> {
-        let (mut start, mut bytes) = (Vec::new(), 0);
+        let mut start = Vec::new();
+        let mut bytes = 0;
         while start.len() < START.0
             && bytes < START.1
             && let Some(line) = self.next()?
@@ -125,7 +127,8 @@ impl LineReader {
                 if self.ends_lines_with_cr == Some(true) { b'\r' } else { b'\n' },
                 text,
             );
-            let (is_whole, used) = (end.is_some() || text.is_empty(), end.map_or(text.len(), |end| end + 1));
+            let is_whole = end.is_some() || text.is_empty();
+            let used = end.map_or(text.len(), |end| end + 1);
             line.extend_from_slice(&text[..end.unwrap_or(text.len())]);
             self.after_cr = end.is_some_and(|end| text[end] == b'\r');
             self.text.consume(used);
@@ -145,8 +148,8 @@ impl LineReader {
 /// lines end so than in LF. It is `None` if `text` has no line end.
 fn ends_lines_with_cr(text: &[u8]) -> Option<bool> {
     let is_lone_cr = |&at: &usize| text[at..].iter().take(3).find(|&&byte| byte != b'\r') != Some(&b'\n');
-    let (first, lone_crs) =
-        (memchr::memchr2(b'\n', b'\r', text)?, memchr::memchr_iter(b'\r', text).filter(is_lone_cr));
+    let first = memchr::memchr2(b'\n', b'\r', text)?;
+    let lone_crs = memchr::memchr_iter(b'\r', text).filter(is_lone_cr);
     Some(is_lone_cr(&first) && lone_crs.count() > memchr::memchr_iter(b'\n', text).count())
 }
 

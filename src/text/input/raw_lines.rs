@@ -57,9 +57,12 @@ impl RawLines {
 
     /// Appends the next line to `out`, and returns the length of its end. The source's reader must have read that line.
     pub fn take(&mut self, ends_with_cr: bool, out: &mut Vec<u8>) -> io::Result<usize> {
-        let (lf, cr, mut window) = (&*self.line_feed, &*self.carriage_return, self.window.lock());
+        let lf = &*self.line_feed;
+        let cr = &*self.carriage_return;
+        let mut window = self.window.lock();
         // In UTF-16 a character takes two bytes, and only those at even places count.
-        let (unit, mut searched) = (lf.len(), 0);
+        let unit = lf.len();
+        let mut searched = 0;
         let length = loop {
             let rest = &window.bytes[window.line_start..];
             let ends_line =

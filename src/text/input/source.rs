@@ -147,7 +147,9 @@ fn peek(
     mut reader: Box<dyn Read + Send>,
     is_enough: IsEnough,
 ) -> io::Result<(Vec<u8>, Box<dyn Read + Send>)> {
-    let (mut head, mut filled, mut ended) = (vec![0; HEAD], 0, false);
+    let mut head = vec![0; HEAD];
+    let mut filled = 0;
+    let mut ended = false;
     while filled < HEAD && !ended && !is_enough(&head[..filled]) {
         match reader.read(&mut head[filled..]) {
             Ok(read) => (filled, ended) = (filled + read, read == 0),

@@ -33,7 +33,9 @@ pub(crate) fn split_quoted(
     delimiter: char,
     more: &mut dyn FnMut() -> Result<Option<String>>,
 ) -> Result<Vec<String>, Fault> {
-    let (mut line, mut cells, mut start) = (Cow::from(line), Vec::new(), 0);
+    let mut line = Cow::from(line);
+    let mut cells = Vec::new();
+    let mut start = 0;
     while cells.len() < MAX_CELLS {
         let opening = line.len() - line[start..].trim_start_matches(' ').len();
         let mut end = line[start..].find(delimiter).map_or(line.len(), |length| start + length);

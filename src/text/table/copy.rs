@@ -67,10 +67,8 @@ pub(crate) fn open(
     };
     let end = take_lines(&mut raw, rows.lines(), rows.lines().place().line, &mut writer.head)?;
     if raw.taken > 0 && !added.is_empty() {
-        let (at, names) = (
-            writer.head.len() - end,
-            writer.cells(&writer.label_cell(&added[0]), &writer.quoted(&added[1]))?,
-        );
+        let at = writer.head.len() - end;
+        let names = writer.cells(&writer.label_cell(&added[0]), &writer.quoted(&added[1]))?;
         writer.head.splice(at..at, names);
     }
     Ok((RowReader { rows: Rows::Text(rows, raw), warnings }, Box::new(writer)))
@@ -92,7 +90,8 @@ fn take_lines(raw: &mut RawLines, lines: &LineReader, last: u64, out: &mut Vec<u
 impl RowReader {
     /// The next rows. There are none at the end.
     pub fn next_chunk(&mut self) -> Result<Chunk> {
-        let (mut chunk, mut text_bytes) = (Chunk::default(), 0);
+        let mut chunk = Chunk::default();
+        let mut text_bytes = 0;
         let most = if matches!(self.rows, Rows::Text(..)) { TEXT_CHUNK } else { PARQUET_CHUNK };
         while chunk.texts.len() < most.0
             && text_bytes.max(chunk.bytes.len()) < most.1
@@ -167,7 +166,8 @@ impl TextWriter {
             }
         };
         encode(self.encoding, &cells).ok_or_else(|| {
-            let (label, encoding) = (quote(label.trim_matches('"')), self.encoding.name());
+            let label = quote(label.trim_matches('"'));
+            let encoding = self.encoding.name();
             Error::input(format!("{label} cannot be written in {encoding}; convert the input to UTF-8"))
         })
     }
@@ -195,9 +195,11 @@ impl TextWriter {
 impl RowWriter for TextWriter {
     fn write(&mut self, chunk: &Chunk, rows: &[Kept], out: &mut dyn Write) -> io::Result<()> {
         out.write_all(&std::mem::take(&mut self.head))?;
-        let (brace, mut start) = (encode(self.encoding, "}").unwrap_or_default(), 0);
+        let brace = encode(self.encoding, "}").unwrap_or_default();
+        let mut start = 0;
         for (&[line_end, end], kept) in chunk.ends.iter().zip(rows) {
-            let (row, line_end) = (&chunk.bytes[start..end], line_end - start);
+            let row = &chunk.bytes[start..end];
+            let line_end = line_end - start;
             start = end;
             let Some(label) = kept else { continue };
             if self.added.is_empty() {

@@ -144,8 +144,8 @@ impl Delimited {
             (false, true) => "; put a tab between its cells, and remove any line break inside a text".into(),
             (false, false) => "; remove the tabs inside its text, or any title above the rows".into(),
         };
-        let (first, plural) =
-            (if header.is_some() { "header" } else { "first row" }, if width == 1 { "" } else { "s" });
+        let first = if header.is_some() { "header" } else { "first row" };
+        let plural = if width == 1 { "" } else { "s" };
         Err(place.error(format!("the {first} has {width} cell{plural} and this row {}{advice}", cells.len())))
     }
 }

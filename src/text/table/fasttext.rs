@@ -52,10 +52,11 @@ pub(super) struct FastText {
 impl FastText {
     /// `start` is the lines that `lines` will give first.
     pub fn open(lines: LineReader, start: &[String], schema: &Schema) -> (Box<dyn TextRows>, Preview) {
-        let (preview, has_label_lists) =
-            (Preview::empty(lines.place()), schema.label_separator.as_deref() == Some(","));
+        let preview = Preview::empty(lines.place());
+        let has_label_lists = schema.label_separator.as_deref() == Some(",");
         let certain = start.iter().flat_map(|line| labels(line)).filter_map(|label| label.split(',').next());
-        let (certain, with_commas) = (certain.map(Into::into).collect(), labels_with_commas(start));
+        let certain = certain.map(Into::into).collect();
+        let with_commas = labels_with_commas(start);
         let has_whole_labels = schema.label_separator.as_deref() == Some("");
         let rows =
             Self { lines, has_label_lists, has_whole_labels, with_commas, certain, comma_warning: None };
@@ -146,8 +147,9 @@ impl RowSource for FastText {
     fn next_row(&mut self) -> Result<Option<Row>> {
         let before = self.lines.place().line;
         let Some(line) = self.lines.next_matching(|line| !line.trim().is_empty())? else { return Ok(None) };
-        let (place, mut labels, mut text) =
-            (self.lines.place(), Vec::new(), String::with_capacity(line.len()));
+        let place = self.lines.place();
+        let mut labels = Vec::new();
+        let mut text = String::with_capacity(line.len());
         let has_whole_labels = self.has_whole_labels;
         let is_space = |c: char| c.is_whitespace() && (c.is_ascii() || !has_whole_labels);
         for word in line.split_inclusive(is_space) {

@@ -52,7 +52,8 @@ enum FirstRow {
 
 /// Whether a file that is about to be read as plain text seems to be a table with a column of texts.
 pub(crate) fn looks_like_table(file: &str, first_line: &str) -> bool {
-    let (start, schema) = ([first_line.to_owned()], Schema::default().required("text", None));
+    let start = [first_line.to_owned()];
+    let schema = Schema::default().required("text", None);
     let is_header = |row: Record| match &row.cells[..] {
         [only] => schema.wants(only),
         cells => {
@@ -79,7 +80,8 @@ impl Layout {
         };
         let mut rows = records(start, 0, delimiter);
         let first = rows.next().ok_or_else(|| no_header(start, top, schema))?;
-        let (below, place) = (Vec::from_iter(rows.map(|row| row.cells)), top.below(first.lines.start));
+        let below = Vec::from_iter(rows.map(|row| row.cells));
+        let place = top.below(first.lines.start);
         let is_plain_text = !is_csv && delimiter != '\t' && schema.takes_plain_text();
         let kind = match classify_first_row(&first.cells, &below, schema, is_csv) {
             FirstRow::Doubtful if is_plain_text => FirstRow::Data,
@@ -100,7 +102,8 @@ impl Layout {
             )));
         }
         let doubt = (kind == FirstRow::Doubtful).then(|| {
-            let (cells, flags) = (listed(&first.cells), flags(schema));
+            let cells = listed(&first.cells);
+            let flags = flags(schema);
             format!("{place}: no other row is like {cells}; if this is a header, give its names with {flags}")
         });
         // CSV is quoted. TSV that lacks the wanted names is not, unless it shows that pandas or R wrote it.
@@ -149,7 +152,8 @@ impl Layout {
     }
 
     fn with_header(header: Record, delimiter: char, top: &Place, schema: &Schema) -> Result<Self> {
-        let (width, place) = (header.cells.len(), top.below(header.lines.start));
+        let width = header.cells.len();
+        let place = top.below(header.lines.start);
         let columns = positions(schema, Some(&header.cells), width, &place)?;
         let is_ambiguous = numbers_are_names(schema, &header.cells)
             && schema.required_columns().all(|column| column.position().is_some_and(|at| at < width));
@@ -252,7 +256,8 @@ pub(super) fn positions(
     width: usize,
     place: &Place,
 ) -> Result<Vec<(&'static str, usize)>> {
-    let (names, mut columns) = (header.unwrap_or_default(), Vec::new());
+    let names = header.unwrap_or_default();
+    let mut columns = Vec::new();
     let find = |name: &str| {
         let alike: Vec<_> = (0..names.len()).filter(|&at| same_name(&names[at], name)).collect();
         let exact: Vec<_> = alike.iter().copied().filter(|&at| names[at].trim() == name).collect();

@@ -144,7 +144,9 @@ impl RowSource for JsonLines {
 
     fn next_row(&mut self) -> Result<Option<Row>> {
         let Some(line) = self.lines.next_matching(is_row)? else { return Ok(None) };
-        let (place, line, mut cells) = (self.lines.place(), with_null_for_nan(&line), Vec::new());
+        let place = self.lines.place();
+        let line = with_null_for_nan(&line);
+        let mut cells = Vec::new();
         let object: Object = serde_json::from_str(&line).map_err(|cause| invalid(&cause, &place))?;
         self.schema.check_added(object.keys(), &place)?;
         for column in &self.schema.columns {

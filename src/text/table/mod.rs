@@ -55,14 +55,16 @@ impl Table {
 
     /// Opens nothing until the first row is asked for.
     pub fn of_files(files: Vec<PathBuf>, decoding: Decoding, schema: Schema) -> Self {
-        let (name, has_several_files) = (name_of(&files[0]), files.len() > 1);
+        let name = name_of(&files[0]);
+        let has_several_files = files.len() > 1;
         let waiting = files.into_iter();
         Self { name, has_several_files, schema, decoding, waiting, source: None, warnings: Vec::new() }
     }
 
     /// A file that is already open.
     pub fn of_source(source: Source, decoding: Decoding, schema: Schema) -> Result<Self> {
-        let (name, waiting) = (source.name.clone(), Default::default());
+        let name = source.name.clone();
+        let waiting = Default::default();
         let (source, warnings) = open_source(source, decoding, &schema)?;
         Ok(Self { name, has_several_files: false, schema, decoding, waiting, source: Some(source), warnings })
     }

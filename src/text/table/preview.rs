@@ -65,7 +65,8 @@ impl Preview {
         }
         let starts =
             |name: &str, starts: &[&str]| starts.iter().any(|start| name.to_lowercase().starts_with(start));
-        let (of_documents, of_queries) = (&["doc"][..], &["query", "qid"][..]);
+        let of_documents = &["doc"][..];
+        let of_queries = &["query", "qid"][..];
         let (ours, theirs) =
             if schema.has("query") { (of_queries, of_documents) } else { (of_documents, &[][..]) };
         let rows = self.rows.iter().filter(|row| filled(row) > 0).count().max(1);

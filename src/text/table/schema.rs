@@ -130,7 +130,9 @@ impl Schema {
         for (at, column) in self.required_columns().enumerate() {
             if let Some(other) = self.required_columns().take(at).find(|other| other.name() == column.name())
             {
-                let (name, first, second) = (column.name(), other.role, column.role);
+                let name = column.name();
+                let first = other.role;
+                let second = column.role;
                 return Err(Error::setting(format!(
                     "the column {name:?} cannot be both the {first} and the {second}; name another"
                 )));

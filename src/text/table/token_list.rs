@@ -35,7 +35,8 @@ fn item(text: &str) -> Option<(String, &str)> {
 }
 
 fn literal(text: &str) -> Option<(String, &str)> {
-    let (mut characters, mut token) = (text.chars(), String::new());
+    let mut characters = text.chars();
+    let mut token = String::new();
     let Some(quote @ ('\'' | '"')) = characters.next() else {
         let (number, after) = text.split_at(text.find([',', ' ', '\n', ')']).unwrap_or(text.len()));
         return number.parse::<i128>().ok().map(|_| (number.into(), after));

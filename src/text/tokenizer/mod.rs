@@ -229,7 +229,9 @@ impl Tokenizer {
     /// No token holds ASCII white space, so each run between such spaces is tokenized alone, by the
     /// simplest rule that covers the kinds of byte in it.
     pub(crate) fn scan(self, text: &str, sink: &mut impl Sink) {
-        let (mut start, mut plain, mut spare) = (0, true, String::new());
+        let mut start = 0;
+        let mut plain = true;
+        let mut spare = String::new();
         // The last chunk is filled up with spaces, of which there is at least one.
         let (chunks, rest) = text.as_bytes().as_chunks::<64>();
         let mut last = [b' '; 64];
@@ -242,7 +244,8 @@ impl Tokenizer {
                 _ => !spaces & !bits_where(chunk, |byte| byte.is_ascii_lowercase() | byte.is_ascii_digit()),
             };
             while spaces != 0 {
-                let (at, before) = (spaces.trailing_zeros() as usize, !spaces & (spaces - 1));
+                let at = spaces.trailing_zeros() as usize;
+                let before = !spaces & (spaces - 1);
                 let end = 64 * number + at;
                 if !plain || others & before != 0 {
                     self.scan_run(&text[start..end], &mut spare, sink);

@@ -66,7 +66,8 @@ fn is_shaped_by_joiners(c: char) -> bool {
 /// What version 2 has in place of [`without_ignorables`].
 pub(crate) fn without_listed_marks(text: &str) -> Cow<'_, str> {
     let is_invisible = |&(at, mark): &(usize, char)| {
-        let (before, after) = (|| text[..at].chars().next_back(), || text[at..].chars().nth(1));
+        let before = || text[..at].chars().next_back();
+        let after = || text[at..].chars().nth(1);
         match mark {
             // The zero-width space separates words in scripts that have no other.
             '\u{200b}' => !before().into_iter().chain(after()).any(is_written_without_spaces),

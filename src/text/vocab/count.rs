@@ -83,7 +83,8 @@ pub(crate) fn count(
     pool: &ThreadPool,
     check: &(dyn Fn(usize) -> Result<()> + Sync),
 ) -> Result<Counts> {
-    let (all, next) = (Mutex::new(Counts::default()), AtomicUsize::new(0));
+    let all = Mutex::new(Counts::default());
+    let next = AtomicUsize::new(0);
     let counter = |_| {
         while let part @ ..PARTS = next.fetch_add(1, Ordering::Relaxed) {
             // A slice of the part is the words whose next `bits` hash bits equal `value`.

@@ -135,7 +135,8 @@ impl Dictionary {
 
     #[inline(never)]
     fn add(&mut self, word: &[u8]) -> u32 {
-        let (key, id) = (Key::of(word), self.ends.len() as u32);
+        let key = Key::of(word);
+        let id = self.ends.len() as u32;
         self.table.insert_unique(key.hash(), (key, id), |(key, _)| key.hash());
         self.text.extend_from_slice(word);
         self.ends.push(self.text.len());

@@ -30,7 +30,9 @@ pub(crate) fn paths(counts: &[u64]) -> Lists {
         weights.push(weight);
     }
 
-    let (root, mut paths, mut path) = (2 * words - 2, Lists::new(), Vec::new());
+    let root = 2 * words - 2;
+    let mut paths = Lists::new();
+    let mut path = Vec::new();
     let mut leaf_of = vec![0; words];
     order.iter().enumerate().for_each(|(leaf, &word)| leaf_of[word] = leaf);
     for mut at in leaf_of {

@@ -36,7 +36,8 @@ pub(crate) struct Omit {
 impl Omit {
     /// Replaces each id by its entry in `new_ids`. The last entry is for breaks, and the one before it for gaps.
     pub fn translate(self, ids: &mut Vec<u32>, new_ids: &[u32]) {
-        let (words, mut kept) = (new_ids.len() - 2, 0);
+        let words = new_ids.len() - 2;
+        let mut kept = 0;
         for at in 0..ids.len() {
             ids[kept] = new_ids[(ids[at] as usize).min(words + usize::from(ids[at] == BREAK))];
             kept += usize::from(ids[kept] != GAP || !self.gaps);

@@ -76,7 +76,8 @@ mod tests {
     fn negatives_follow_the_power_of_the_counts() {
         let counts = [1000, 300, 50, 50, 7, 1, 0];
         for exponent in [0.75, 0.0, -0.5, 400.0] {
-            let (sampler, mut drawn) = (Sampler::new(&counts, exponent), [0.0; 7]);
+            let sampler = Sampler::new(&counts, exponent);
+            let mut drawn = [0.0; 7];
             let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
             (0..200_000).for_each(|_| drawn[sampler.word(rng.next_u64()) as usize] += 1.0 / 200_000.0);
             let weights = counts.map(|n| if n == 0 { 0.0 } else { (n as f64 / 1000.0).powf(exponent) });

@@ -102,9 +102,11 @@ impl Spill {
         pool: &ThreadPool,
         progress: &mut dyn FnMut(Totals) -> Result<()>,
     ) -> Result<Totals> {
-        let (mut totals, mut blocks) = (Totals::default(), blocks.fuse());
+        let mut totals = Totals::default();
+        let mut blocks = blocks.fuse();
         let mut read_batch = || blocks.by_ref().take(batch_length(pool)).collect::<Result<Vec<_>>>();
-        let (mut batch, omit) = (read_batch()?, self.omit);
+        let mut batch = read_batch()?;
+        let omit = self.omit;
         while !batch.is_empty() {
             let mut stored = Ok(());
             let next = pool.in_place_scope(|scope| {
@@ -198,7 +200,8 @@ impl Spill {
         pool: &ThreadPool,
         check: &dyn Fn() -> Result<()>,
     ) -> Result<Ids> {
-        let (mut writer, keep_text) = (IdWriter::new(&self.file, self.omit), gaps.is_some());
+        let mut writer = IdWriter::new(&self.file, self.omit);
+        let keep_text = gaps.is_some();
         for batch in self.blocks.chunks(batch_length(pool)) {
             check()?;
             let translate = |block| self.translate(block, words, keep_text);
@@ -223,8 +226,8 @@ impl Spill {
         keep_text: bool,
     ) -> Result<(Vec<u32>, Vec<u8>)> {
         let mut new_ids = vec![BREAK; block.words as usize + 2];
-        let (mut unknown, mut spellings) =
-            (Vec::new(), vec![0..0; if keep_text { new_ids.len() } else { 0 }]);
+        let mut unknown = Vec::new();
+        let mut spellings = vec![0..0; if keep_text { new_ids.len() } else { 0 }];
         self.entries(block, 0..PARTS, &mut |entry| {
             new_ids[entry.id as usize] = words.find(entry.word).unwrap_or(GAP);
             if keep_text && new_ids[entry.id as usize] == GAP {
@@ -234,7 +237,8 @@ impl Spill {
             }
             true
         })?;
-        let (mut ids, mut text) = (vec![0u32; block.ends[0] as usize / 4], Vec::new());
+        let mut ids = vec![0u32; block.ends[0] as usize / 4];
+        let mut text = Vec::new();
         self.file.read(block.start, bytemuck::cast_slice_mut(&mut ids))?;
         if keep_text {
             let gaps = ids.iter().map(|&id| id as usize).filter(|&id| new_ids.get(id) == Some(&GAP));

@@ -34,8 +34,8 @@ impl Ngrams {
         let continues = |at: usize| word.get(at).is_some_and(|byte| byte & 0xc0 == 0x80);
         // An n-gram that has the opening mark starts at `None`.
         for start in [None].into_iter().chain((0..word.len()).filter(|&at| !continues(at)).map(Some)) {
-            let (mut hash, mut at) =
-                (fnv(EMPTY_HASH, start.map_or(&b'<', |at| &word[at])), start.map_or(0, |at| at + 1));
+            let mut hash = fnv(EMPTY_HASH, start.map_or(&b'<', |at| &word[at]));
+            let mut at = start.map_or(0, |at| at + 1);
             for length in 1..=self.max {
                 while continues(at) {
                     (hash, at) = (fnv(hash, &word[at]), at + 1);

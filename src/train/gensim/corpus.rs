@@ -95,7 +95,8 @@ impl Numbered {
         let failure = |cause| Error::io("read", path.display(), cause);
         let mut reader =
             std::io::BufReader::with_capacity(1 << 18, std::fs::File::open(path).map_err(failure)?);
-        let (mut line, check) = (Vec::new(), stop_check());
+        let mut line = Vec::new();
+        let check = stop_check();
         for number in 1u64.. {
             check();
             line.clear();
@@ -120,11 +121,13 @@ impl Numbered {
         assert!(rows.len() == self.counts.len() && words <= MAX_WORDS);
         self.flush()?;
         let id = |&row: &i64| if (0..words as i64).contains(&row) { row as u32 } else { GAP };
-        let (new_ids, mut counts) = (Vec::from_iter(rows.iter().map(id).chain([GAP, BREAK])), vec![0; words]);
+        let new_ids = Vec::from_iter(rows.iter().map(id).chain([GAP, BREAK]));
+        let mut counts = vec![0; words];
         for (&id, count) in new_ids.iter().zip(&self.counts).filter(|(id, _)| **id != GAP) {
             counts[id as usize] += count;
         }
-        let (file, mut ids) = (Temporary::new(&self.file.folder)?, Vec::new());
+        let file = Temporary::new(&self.file.folder)?;
+        let mut ids = Vec::new();
         let mut writer = IdWriter::new(&file, OMIT);
         for start in (0..self.written).step_by(CHUNK) {
             ids.resize((self.written - start).min(CHUNK as u64) as usize, 0);

@@ -99,10 +99,12 @@ fn passes(job: &Job, epochs: u32, rate: f64) -> Result<(usize, f64)> {
 impl ForeignModel<'_> {
     /// `trainer` has the architecture, the window, the number of negatives and of all epochs, the decay and the seed.
     pub fn train(&self, trainer: &Trainer, weights: Weights, epochs: &Epochs) -> Result<Outcome> {
-        let (settings, run) = (trainer.word_settings()?, Run::new(&trainer.run)?);
+        let settings = trainer.word_settings()?;
+        let run = Run::new(&trainer.run)?;
         self.check(&weights)?;
         let sampler = self.noise.as_ref().map(|noise| Sampler::new(noise, 1.0));
-        let (job, spans) = (self.job(&settings, sampler.as_ref()), self.spans());
+        let job = self.job(&settings, sampler.as_ref());
+        let spans = self.spans();
         let highest = epochs.rates.iter().fold(epochs.lowest_rate, |most, rates| most.max(rates.0));
         let (passes, rate_factor) = passes(&job, settings.epochs, highest)?;
         // From here on, each pass counts as an epoch.
@@ -114,9 +116,12 @@ impl ForeignModel<'_> {
 
         // The decay of earlier epochs is in the weights already.
         let decayed = |passes: f64| shrinkage(&settings, passes / f64::from(settings.epochs));
-        let (earlier, mut scale, mut losses) = (decayed((epochs.first * passes) as f64), 1.0, Vec::new());
+        let earlier = decayed((epochs.first * passes) as f64);
+        let mut scale = 1.0;
+        let mut losses = Vec::new();
         let mut train_pass = |engine: &mut dyn Engine, pass: usize| {
-            let (schedule, mut loss) = (Schedule::new(&spans, &settings, 0.0, pass), 0.0);
+            let schedule = Schedule::new(&spans, &settings, 0.0, pass);
+            let mut loss = 0.0;
             let done = |place| ((pass % passes) as f64 + place as f64 / spans.len() as f64) / passes as f64;
             for first in (0..spans.len()).step_by(engine.batch_size()) {
                 run.check_cancelled()?;
@@ -150,7 +155,8 @@ impl ForeignModel<'_> {
                 .chain(weights.output.padded_mut())
                 .for_each(|value| *value *= scale);
         }
-        let (output_share, device) = (settings.tuning().output_share, placement.description);
+        let output_share = settings.tuning().output_share;
+        let device = placement.description;
         Ok(Outcome { weights, losses, centres, passes, output_share, device })
     }
 
@@ -176,7 +182,8 @@ impl ForeignModel<'_> {
 
     fn spans(&self) -> Spans {
         let Some(tags) = &self.tags else { return Spans::Plain(0..self.ids.trained) };
-        let (mut spans, mut start) = (Vec::new(), 0);
+        let mut spans = Vec::new();
+        let mut start = 0;
         for (text, tags) in sentences(&self.ids.all()[..self.ids.trained]).zip(tags.starts.windows(2)) {
             if self.trains_words || tags[0] < tags[1] {
                 spans.extend(Spans::cut(start..start + text.len(), tags[0] as usize..tags[1] as usize));

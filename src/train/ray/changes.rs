@@ -36,7 +36,8 @@ pub(crate) fn between(base: &Weights, now: &Weights, loss_sum: LossSum, owners: 
 
 /// One message for an owner's rows, from that of each replica in a fixed order.
 pub(crate) fn merge(messages: &[&[u8]], dim: usize, simd: Simd) -> Result<Vec<u8>> {
-    let (mut loss_sum, mut all) = (LossSum::default(), Vec::new());
+    let mut loss_sum = LossSum::default();
+    let mut all = Vec::new();
     for message in messages {
         let (theirs, changes) = read(message, dim)?;
         loss_sum += theirs;
@@ -63,7 +64,8 @@ pub(crate) fn apply(
     let loss_sum = owners.first().ok_or_else(damaged)?.0;
     let ranges: Vec<_> = ranges_mut(base).zip(ranges_mut(now)).collect();
     ranges.into_par_iter().enumerate().try_for_each(|(number, (base, now))| {
-        let (changes, first) = (&owners[number % owners.len()].1, (number * RANGE) as u64);
+        let changes = &owners[number % owners.len()].1;
+        let first = (number * RANGE) as u64;
         let start = changes.partition_point(|change| change.row < first);
         for change in changes[start..].iter().take_while(|change| change.row < first + RANGE as u64) {
             let at = change.row.checked_sub(first).ok_or_else(damaged)? as usize * stride;
@@ -73,7 +75,8 @@ pub(crate) fn apply(
         }
         Ok(())
     })?;
-    let (first_output, mut rows) = (base.input.rows().next_multiple_of(RANGE) as u64, RowNumbers::default());
+    let first_output = base.input.rows().next_multiple_of(RANGE) as u64;
+    let mut rows = RowNumbers::default();
     for change in owners.iter().flat_map(|(_, changes)| changes) {
         match change.row.checked_sub(first_output) {
             Some(row) => rows.output.push(row as u32),
@@ -221,7 +224,8 @@ mod tests {
 
     #[test]
     fn a_change_is_rounded_to_the_nearest_bfloat16_and_nan_stays_nan() {
-        let (values, mut bytes) = ([1.005, -3e-20, f32::from_bits(u32::MAX)], Vec::new());
+        let values = [1.005, -3e-20, f32::from_bits(u32::MAX)];
+        let mut bytes = Vec::new();
         push(&mut bytes, 7, values.into_iter());
         let message = message(LossSum::default(), vec![bytes]);
         let found: Vec<_> = read(&message, DIM).unwrap().1[0].values().collect();

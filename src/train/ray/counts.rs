@@ -9,7 +9,8 @@ use crate::text::vocab::spill::{Spill, read_record, write_record};
 
 /// Every word of a shard's `part` with its count, as a message.
 pub(crate) fn list(spill: &Spill, part: usize) -> Result<Vec<u8>> {
-    let (mut sums, mut list) = (WordCounter::default(), Vec::new());
+    let mut sums = WordCounter::default();
+    let mut list = Vec::new();
     spill.part(part, |entry| {
         sums.add(entry.word, entry.count.into());
         true

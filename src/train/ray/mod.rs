@@ -110,7 +110,8 @@ impl Replica {
 
     /// How far it has come. `words` counts the corpus words trained over all epochs, and `total` is its end.
     pub fn status(&self) -> serde_json::Value {
-        let (of, tokens) = (self.cell.borrow_owner().settings.epochs, self.cluster.tokens);
+        let of = self.cell.borrow_owner().settings.epochs;
+        let tokens = self.cluster.tokens;
         let epochs =
             self.rounds.get(self.round).map_or(of.into(), |round| round.epoch as f64 + round.share.start);
         self.cell.with_dependent(|_, Running { training, .. }| {
@@ -125,21 +126,24 @@ impl Replica {
 
     /// Trains the next round, and gives its changes to each owner's rows, with the seconds of training alone.
     pub fn train(&mut self) -> Result<(Vec<Vec<u8>>, f64)> {
-        let (round, began) = (self.rounds.get(self.round).ok_or_else(out_of_step)?, Instant::now());
+        let round = self.rounds.get(self.round).ok_or_else(out_of_step)?;
+        let began = Instant::now();
         self.cell.with_dependent_mut(|Fixed { layout, run, settings }, Running { training, schedule }| {
             schedule.take_if(|(epoch, _)| *epoch != round.epoch);
             let new = || (round.epoch, Schedule::new(&layout.spans, settings, layout.lr, round.epoch));
             let aggregates = schedule.get_or_insert_with(new).1.batch(round.places(layout.spans.len()));
             let batches = aggregates.chunks(training.engine.batch_size());
             let loss = batches.map(|batch| training.train_batch(batch)).sum::<Result<LossSum>>()?;
-            let (seconds, now) = (began.elapsed().as_secs_f64(), &*training.engine.weights()?);
+            let seconds = began.elapsed().as_secs_f64();
+            let now = &*training.engine.weights()?;
             Ok((run.pool.install(|| changes::between(&self.base, now, loss, self.cluster.workers)), seconds))
         })
     }
 
     /// Merges the changes to the rows that it owns, which come in the order of the workers.
     pub fn merge(&self, changes: &[&[u8]]) -> Result<Vec<u8>> {
-        let (run, dim) = (&self.cell.borrow_owner().run, self.base.input.dim());
+        let run = &self.cell.borrow_owner().run;
+        let dim = self.base.input.dim();
         run.pool.install(|| changes::merge(changes, dim, run.simd))
     }
 
@@ -191,7 +195,8 @@ impl Replica {
 }
 
 fn copy_of(weights: &Weights) -> Result<Weights> {
-    let ((input, output), dim) = ((weights.input.rows(), weights.output.rows()), weights.input.dim());
+    let (input, output) = (weights.input.rows(), weights.output.rows());
+    let dim = weights.input.dim();
     check_memory("a worker, which keeps two copies of the model,", 2 * Matrix::bytes(input + output, dim))?;
     let mut copy = Weights { input: Matrix::zeros(input, dim)?, output: Matrix::zeros(output, dim)? };
     assign(&mut copy, weights);

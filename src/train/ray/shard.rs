@@ -27,7 +27,8 @@ pub(crate) struct Shard {
 impl Shard {
     /// An empty one. Its texts will be cut by `tokenizer`, or as the trainer would by default.
     pub fn new(trainer: Trainer, tokenizer: Option<Tokenizer>) -> Result<Self> {
-        let (settings, init) = (trainer.word_settings()?, trainer.init.as_deref());
+        let settings = trainer.word_settings()?;
+        let init = trainer.init.as_deref();
         if phrases::are_joined(&settings, init) {
             return Err(Error::setting(
                 "phrases are joined on one machine alone; join them first with `w2v phrases`, and train on its output \
@@ -38,7 +39,8 @@ impl Shard {
         let theirs = tokenizer_of(&trainer).or(init.and_then(|model| model.metadata.tokenizer));
         let tokenizer =
             tokenizer.unwrap_or_else(|| default_tokenizer(init).latest_version()).in_version_of(theirs);
-        let (run, file) = (Run::new(&trainer.run)?, TokenFile::new(&trainer.temp_dir, tokenizer)?);
+        let run = Run::new(&trainer.run)?;
+        let file = TokenFile::new(&trainer.temp_dir, tokenizer)?;
         Ok(Self { trainer, settings, run, file })
     }
 
@@ -72,8 +74,8 @@ impl Shard {
 
     /// The words of one part that are common enough, given every shard's [`counts`](Self::counts) of it.
     pub fn sum(&self, counts: &[&[u8]]) -> Result<Vec<u8>> {
-        let (min_count, known) =
-            (self.settings.min_count, &|word: &str| is_known(word, self.trainer.init.as_deref()));
+        let min_count = self.settings.min_count;
+        let known = &|word: &str| is_known(word, self.trainer.init.as_deref());
         exchange::sum(counts, &Selection { min_count, most: usize::MAX, known, part_memory: PART_MEMORY })
     }
 }

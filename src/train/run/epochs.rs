@@ -45,7 +45,8 @@ pub(crate) struct Training<'a> {
 impl<'a> Training<'a> {
     /// On a cluster, the corpus is shared between so many `workers`.
     pub fn new(layout: &'a Layout, start: StartingPoint, workers: usize, run: &'a WordRun) -> Result<Self> {
-        let (StartingPoint { weights, progress, checkpoint }, centres) = (start, layout.job().centres());
+        let StartingPoint { weights, progress, checkpoint } = start;
+        let centres = layout.job().centres();
         run.warn(small_corpus_warning(centres, layout).filter(|_| layout.drawn.is_none()));
         let own_centres = centres / workers as f64 * f64::from(layout.settings.epochs);
         let (engine, placement) =
@@ -71,15 +72,17 @@ impl<'a> Training<'a> {
 
     /// Trains to the end of the last epoch, or of the one after which `callback` stops it.
     pub fn run_epochs(&mut self, callback: Option<&EpochCallback>) -> Result<()> {
-        let (Layout { settings, spans, tokens, .. }, run) = (self.layout, self.run);
+        let Layout { settings, spans, tokens, .. } = self.layout;
+        let run = self.run;
         run.tell(Event::Started { report: &self.report(), device: &self.device });
         let words_trained = |progress: &Progress| {
             *tokens as f64 * (progress.epochs.len() as f64 + progress.aggregates as f64 / spans.len() as f64)
         };
-        let (resumed_at, total) =
-            (words_trained(&self.progress), tokens.saturating_mul(settings.epochs.into()));
+        let resumed_at = words_trained(&self.progress);
+        let total = tokens.saturating_mul(settings.epochs.into());
         for epoch in self.progress.epochs.len()..settings.epochs as usize {
-            let (began, schedule) = (Instant::now(), Schedule::new(spans, settings, self.layout.lr, epoch));
+            let began = Instant::now();
+            let schedule = Schedule::new(spans, settings, self.layout.lr, epoch);
             while self.progress.aggregates < spans.len() {
                 run.check_cancelled().or_else(|stopped| self.save_checkpoint().and(Err(stopped)))?;
                 let end = spans.len().min(self.progress.aggregates + self.engine.batch_size());
@@ -124,8 +127,8 @@ impl<'a> Training<'a> {
 
     /// The weight decay so far, which the engine's rows have not been multiplied by.
     fn scale(&self) -> f32 {
-        let (Layout { settings, spans, .. }, Progress { epochs, aggregates, .. }) =
-            (self.layout, &self.progress);
+        let Layout { settings, spans, .. } = self.layout;
+        let Progress { epochs, aggregates, .. } = &self.progress;
         shrinkage(
             settings,
             (epochs.len() as f64 + *aggregates as f64 / spans.len() as f64) / f64::from(settings.epochs),
@@ -134,8 +137,10 @@ impl<'a> Training<'a> {
 
     /// This changes no weight. Held-out documents first get their vectors by inference.
     fn holdout_loss(&mut self) -> Result<f64> {
-        let (Layout { settings, ids, documents, .. }, job) = (self.layout, self.layout.job());
-        let (held_out, scale) = (ids.trained..ids.all().len(), self.scale());
+        let Layout { settings, ids, documents, .. } = self.layout;
+        let job = self.layout.job();
+        let held_out = ids.trained..ids.all().len();
+        let scale = self.scale();
         if let Some(held_out) = self.layout.drawn.as_ref().and_then(|drawn| drawn.held_out.as_ref()) {
             return held_out.mean_loss(&mut *self.engine, settings.seed, scale * scale, &self.run.pool);
         }
@@ -145,8 +150,8 @@ impl<'a> Training<'a> {
                 .run(&Spans::Plain(held_out).scored(settings.seed, scale * scale))
                 .map(LossSum::mean);
         }
-        let (weights, documents) =
-            (&*self.engine.weights()?, Vec::from_iter(sentences(&ids.all()[held_out])));
+        let weights = &*self.engine.weights()?;
+        let documents = Vec::from_iter(sentences(&ids.all()[held_out]));
         let frozen = FrozenRows::new(&job, weights);
         self.run
             .pool
@@ -156,7 +161,8 @@ impl<'a> Training<'a> {
     fn save_checkpoint(&mut self) -> Result<()> {
         let Some(path) = &self.checkpoint else { return Ok(()) };
         let unfinished = Some(Unfinished { progress: serde_json::json!(self.progress), scale: self.scale() });
-        let (began, weights) = (Instant::now(), self.engine.weights()?);
+        let began = Instant::now();
+        let weights = self.engine.weights()?;
         self.run.pool.install(|| {
             check_finite(weights, &self.layout.settings)?;
             let Weights { input, output } = weights;
@@ -171,13 +177,17 @@ impl<'a> Training<'a> {
 
     /// What [`finish`](Self::finish) would give now, from a copy of the weights.
     fn model_so_far(&mut self) -> Result<ModelFile> {
-        let (layout, scale, Weights { input, output }) = (self.layout, self.scale(), self.engine.weights()?);
+        let layout = self.layout;
+        let scale = self.scale();
+        let Weights { input, output } = self.engine.weights()?;
         let weights = Weights { input: input.try_clone()?, output: output.try_clone()? };
         self.run.pool.install(|| finished_model(layout, weights, scale))
     }
 
     pub fn finish(self) -> Result<(ModelFile, Report)> {
-        let (mut report, scale, weights) = (self.report(), self.scale(), self.engine.finish()?);
+        let mut report = self.report();
+        let scale = self.scale();
+        let weights = self.engine.finish()?;
         let model = self.run.pool.install(|| finished_model(self.layout, weights, scale))?;
         report.seconds.total = self.run.began.elapsed().as_secs_f64();
         Ok((model, report))
@@ -186,7 +196,8 @@ impl<'a> Training<'a> {
 
 /// The model of the weights at the end of a run, which weight decay has yet to multiply by `scale`.
 pub(crate) fn finished_model(layout: &Layout, mut weights: Weights, scale: f32) -> Result<ModelFile> {
-    let (settings, job) = (&layout.settings, layout.job());
+    let settings = &layout.settings;
+    let job = layout.job();
     check_finite(&weights, settings)?;
     shrink(&mut weights, layout, scale);
     if layout.drawn.as_ref().is_some_and(|drawn| drawn.is_damped) {
@@ -223,7 +234,8 @@ pub(crate) fn check_finite(weights: &Weights, settings: &Settings) -> Result<()>
 }
 
 fn diverged(settings: &Settings) -> Error {
-    let (Settings { lr, decay, .. }, lower) = (settings, (settings.lr / 4.0).min(0.025));
+    let Settings { lr, decay, .. } = settings;
+    let lower = (settings.lr / 4.0).min(0.025);
     let or_decay = if *decay > settings.tuning().decay {
         format!(", or a --decay below {decay}")
     } else {

@@ -31,11 +31,12 @@ pub(crate) fn model_of(
     output: Floats,
     unfinished: Option<Unfinished>,
 ) -> Result<ModelFile> {
-    let (Vocabulary { words, counts, corpus_counts }, job, dim) =
-        (&layout.vocabulary, layout.job(), layout.settings.dim);
+    let Vocabulary { words, counts, corpus_counts } = &layout.vocabulary;
+    let job = layout.job();
+    let dim = layout.settings.dim;
     let rows = |of: &Floats, rows: Range<usize>| of.slice(rows.start * dim..rows.end * dim);
-    let (own, word_outputs) =
-        (rows(&input, 0..words.len()), job.negatives.map(|_| rows(&output, 0..words.len())));
+    let own = rows(&input, 0..words.len());
+    let word_outputs = job.negatives.map(|_| rows(&output, 0..words.len()));
     let scale = unfinished.as_ref().map_or(1.0, |unfinished| unfinished.scale);
     let trained = match &layout.subwords {
         Some(index) => vectors(layout, |word, row| match layout.kept_from_init(word) {
@@ -98,7 +99,8 @@ pub(crate) fn model_of(
 
 /// How these rows become vectors, unless they are the vectors.
 fn finishing(layout: &Layout, input: Floats, output: Option<&[f32]>, scale: f32) -> Option<Finishing> {
-    let (settings, dim) = (&layout.settings, layout.settings.dim);
+    let settings = &layout.settings;
+    let dim = layout.settings.dim;
     let (output_share, means) = match layout.init.as_ref().and_then(|model| model.finishing.as_ref()) {
         _ if settings.raw_vectors && scale == 1.0 => return None,
         _ if settings.raw_vectors => (0.0, vec![0.0; 2 * dim].into()),

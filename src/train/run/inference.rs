@@ -39,7 +39,8 @@ impl FrozenModel {
         corpus_counts: &[u64],
         settings: &Settings,
     ) -> Result<Self> {
-        let (tables, dim) = (SamplingTables::new(settings, counts, corpus_counts), words.dim());
+        let tables = SamplingTables::new(settings, counts, corpus_counts);
+        let dim = words.dim();
         let job = tables.job(settings, &[]);
         // With subwords too a word is one row here: the mean of its rows, which does not move.
         let inputs = if job.cbow { words.input_vectors() } else { &[] };
@@ -158,10 +159,8 @@ impl<'a> Inference<'a> {
     pub fn mean_loss(&self, documents: &[&[u32]]) -> Result<f64> {
         let sums = self.map(documents, |inferrer, &ids| {
             self.fit(inferrer, ids)?;
-            let (job, batch) = (
-                Job { ids, ..self.job },
-                Spans::of_one_document(ids.len()).scored(self.settings.seed, self.score_scale),
-            );
+            let job = Job { ids, ..self.job };
+            let batch = Spans::of_one_document(ids.len()).scored(self.settings.seed, self.score_scale);
             batch.iter().map(|aggregate| inferrer.run(&job, self.weights, aggregate)).sum::<Result<LossSum>>()
         })?;
         Ok(sums.into_iter().sum::<LossSum>().mean())
@@ -187,10 +186,10 @@ impl<'a> Inference<'a> {
     /// Those of all epochs over the document `ids`, in order.
     fn aggregates(&self, ids: &[u32]) -> impl Iterator<Item = Aggregate> + use<> {
         let seed = xxh3_64_with_seed(bytemuck::cast_slice(ids), self.settings.seed);
-        let (lr, score_scale) =
-            (if self.job.cbow { 1.0 } else { DBOW_RATE } * self.settings.lr, self.score_scale);
-        let (spans, settings) =
-            (Spans::of_one_document(ids.len()), Settings { seed, ..self.settings.clone() });
+        let lr = if self.job.cbow { 1.0 } else { DBOW_RATE } * self.settings.lr;
+        let score_scale = self.score_scale;
+        let spans = Spans::of_one_document(ids.len());
+        let settings = Settings { seed, ..self.settings.clone() };
         (0..settings.epochs as usize)
             .flat_map(move |epoch| Schedule::new(&spans, &settings, lr, epoch).batch(0..spans.len()))
             .map(move |aggregate| Aggregate { score_scale, ..aggregate })
@@ -201,7 +200,8 @@ impl<'a> Inference<'a> {
         inferrer.vector().fill(0.0);
         // Subsampling may leave nothing of a few common words.
         for keep in [self.job.keep, self.keep_all] {
-            let (job, mut sum) = (Job { ids, keep, ..self.job }, LossSum::default());
+            let job = Job { ids, keep, ..self.job };
+            let mut sum = LossSum::default();
             for aggregate in self.aggregates(ids) {
                 sum += inferrer.run(&job, self.weights, &aggregate)?;
             }

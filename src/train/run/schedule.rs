@@ -90,7 +90,8 @@ impl<'a> Schedule<'a> {
 
     /// The aggregates at these places in the epoch's order.
     pub fn batch(&self, places: Range<usize>) -> Vec<Aggregate> {
-        let (per_epoch, Settings { epochs, .. }) = (self.order.len() as f64, self.settings);
+        let per_epoch = self.order.len() as f64;
+        let Settings { epochs, .. } = self.settings;
         let aggregate = |place: usize| {
             let done = (self.epoch as f64 + place as f64 / per_epoch) / f64::from(*epochs);
             self.spans.aggregate(
@@ -110,10 +111,8 @@ mod tests {
 
     #[test]
     fn each_epoch_covers_the_stream_once_in_its_own_order_at_a_falling_rate() {
-        let (spans, settings) = (
-            Spans::Plain(0..20 * SPAN + 7),
-            crate::Trainer::new().epochs(2).decay(2.0).word_settings().unwrap(),
-        );
+        let spans = Spans::Plain(0..20 * SPAN + 7);
+        let settings = crate::Trainer::new().epochs(2).decay(2.0).word_settings().unwrap();
         let [first, second] = [0, 1].map(|epoch| Schedule::new(&spans, &settings, 1.0, epoch).batch(0..21));
         for epoch in [&first, &second] {
             let mut covered: Vec<_> = epoch.iter().flat_map(|aggregate| aggregate.span.clone()).collect();

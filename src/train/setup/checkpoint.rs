@@ -44,8 +44,9 @@ struct Fingerprint {
 
 impl Fingerprint {
     fn of(layout: &Layout, ids: &[u32]) -> Self {
-        let (Vocabulary { words, counts, .. }, job, tokens) =
-            (&layout.vocabulary, layout.job(), layout.tokens);
+        let Vocabulary { words, counts, .. } = &layout.vocabulary;
+        let job = layout.job();
+        let tokens = layout.tokens;
         let mut hash = Xxh3::new();
         for (word, count) in words.iter().zip(counts) {
             hash.update(word.as_bytes());

@@ -217,7 +217,8 @@ impl Trainer {
             adjustable: Adjustable { epochs: self.epochs.is_none(), sample: !self.given.contains(&"sample") },
         };
         // Decay would wear away what `init` knows, and inference could not repeat it for a new document.
-        let (tuned, decays) = (settings.tuning(), self.init.is_none() && !arch.has_documents());
+        let tuned = settings.tuning();
+        let decays = self.init.is_none() && !arch.has_documents();
         settings.lr = self.lr.unwrap_or(if decays { tuned.lr } else { settings.lr_without_decay() });
         let decay = if decays { tuned.decay * (settings.lr / tuned.lr).min(1.0) } else { 0.0 };
         settings.decay = self.decay.unwrap_or(decay);
@@ -226,7 +227,8 @@ impl Trainer {
 
     /// What is wrong with options that are each in range.
     fn conflict(&self, settings: &Settings) -> Option<String> {
-        let (dim, init_dim) = (settings.dim, self.init.as_ref().map(|model| model.dim()));
+        let dim = settings.dim;
+        let init_dim = self.init.as_ref().map(|model| model.dim());
         Some(if dim > MAX_DIM {
             let each = size(settings.bytes_per_word());
             format!(

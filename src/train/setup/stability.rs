@@ -44,8 +44,8 @@ pub(crate) fn stable_rate(job: &Job, lr: f64) -> (f64, Option<String>) {
 
 /// The share of their input rows that two kept tokens have in common, on average.
 fn overlap(job: &Job, rows: &Lists) -> f64 {
-    let (centres, row_count) =
-        (job.centres().max(1.0), rows.items.iter().max().map_or(0, |&last| last as usize + 1));
+    let centres = job.centres().max(1.0);
+    let row_count = rows.items.iter().max().map_or(0, |&last| last as usize + 1);
     let words = || (0..).zip(job.kept_counts()).map(|(word, kept)| (rows.get(word), kept / centres));
     // For each row, the share of the tokens that have it.
     let mut shares = vec![0.0; row_count];

@@ -19,8 +19,8 @@ const STARTING_LENGTH: f32 = 0.25;
 /// Random rows, overwritten with those of the checkpoint that is `resumed`, or else with those of `--init`.
 pub(crate) fn starting_weights(layout: &Layout, resumed: Option<&ModelFile>) -> Result<Weights> {
     let (dim, seed) = (layout.settings.dim, layout.settings.seed);
-    let (input, output) =
-        (random(layout.input_rows, dim, seed)?, Matrix::zeros(layout.job().output_rows(), dim)?);
+    let input = random(layout.input_rows, dim, seed)?;
+    let output = Matrix::zeros(layout.job().output_rows(), dim)?;
     let mut weights = Weights { input, output };
     layout.job().position_rows().for_each(|row| weights.input.row_mut(row as usize).fill(1.0));
     if let Some(model) = resumed.map(|file| &file.words).or(layout.init.as_deref()) {
@@ -51,7 +51,8 @@ pub(crate) fn shrink(Weights { input, output }: &mut Weights, layout: &Layout, f
 /// share in its count, so a small corpus can teach a new word all it has and still leave a common one in place.
 pub(crate) fn damp(Weights { input, output }: &mut Weights, layout: &Layout) {
     let Some(model) = layout.init.as_deref() else { return };
-    let (Vocabulary { words, counts, corpus_counts }, dim) = (&layout.vocabulary, model.dim());
+    let Vocabulary { words, counts, corpus_counts } = &layout.vocabulary;
+    let dim = model.dim();
     let (Some(outputs), scale) = (model.output_vectors(), model.pending_scale()) else { return };
     for (row, old) in words.iter().enumerate().filter_map(|(row, word)| Some((row, model.index(word)?))) {
         let kept = (corpus_counts[row] as f32 / counts[row].max(1) as f32).sqrt();
@@ -67,7 +68,8 @@ pub(crate) fn damp(Weights { input, output }: &mut Weights, layout: &Layout) {
 fn random(input_rows: usize, dim: usize, seed: u64) -> Result<Matrix> {
     const ROWS_PER_STREAM: usize = 1024;
     let mut input = Matrix::zeros(input_rows, dim)?;
-    let (stride, range) = (input.stride(), STARTING_LENGTH * (12.0 / dim as f32).sqrt());
+    let stride = input.stride();
+    let range = STARTING_LENGTH * (12.0 / dim as f32).sqrt();
     input.padded_mut().par_chunks_mut(ROWS_PER_STREAM * stride).enumerate().for_each(|(stream, rows)| {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(draws::bits(!seed, stream as u64));
         for value in rows.chunks_mut(stride).flat_map(|row| &mut row[..dim]) {
@@ -79,11 +81,12 @@ fn random(input_rows: usize, dim: usize, seed: u64) -> Result<Matrix> {
 
 /// Warnings, where starting from `model` does less than the user will expect.
 pub(crate) fn init_warnings(model: &Embeddings, layout: &Layout) -> Vec<String> {
-    let (Vocabulary { words, corpus_counts, .. }, settings) = (&layout.vocabulary, &layout.settings);
+    let Vocabulary { words, corpus_counts, .. } = &layout.vocabulary;
+    let settings = &layout.settings;
     let new: Vec<_> =
         words.iter().zip(corpus_counts).filter(|(word, _)| model.index(word).is_none()).collect();
-    let (new_tokens, tokens) =
-        (new.iter().map(|(_, count)| **count).sum::<u64>(), corpus_counts.iter().sum::<u64>());
+    let new_tokens = new.iter().map(|(_, count)| **count).sum::<u64>();
+    let tokens = corpus_counts.iter().sum::<u64>();
     let mut warnings = Vec::new();
     if 2 * new_tokens > tokens {
         warnings.push(format!(
@@ -105,7 +108,9 @@ pub(crate) fn init_warnings(model: &Embeddings, layout: &Layout) -> Vec<String> 
 
 /// Copies in what `model` has learnt, as far as the layout has rows for it.
 fn take_over(weights: &mut Weights, model: &Embeddings, layout: &Layout) {
-    let (words, job, dim) = (&layout.vocabulary.words, layout.job(), model.dim());
+    let words = &layout.vocabulary.words;
+    let job = layout.job();
+    let dim = model.dim();
     let mut same_words = words.len() == model.len();
     for (row, old) in words.iter().enumerate().filter_map(|(row, word)| Some((row, model.index(word)?))) {
         weights.input.fill(row, model.input_row(old));

@@ -59,7 +59,8 @@ impl DocumentList {
 
     /// `stream` has the documents of the list, and their rows start at `first_row`.
     pub fn index(self, stream: &[u32], first_row: usize) -> Result<(DocumentIndex, Spans)> {
-        let (ids, labels) = (self.ids.finish(), self.labels.map(WordsBuilder::finish));
+        let ids = self.ids.finish();
+        let labels = self.labels.map(WordsBuilder::finish);
         let documents = first_row..first_row + ids.len();
         let label_rows = documents.end..documents.end + labels.as_ref().map_or(0, Words::len);
         if labels.is_some() && label_rows.is_empty() {
@@ -73,7 +74,10 @@ impl DocumentList {
                 u32::MAX - 1
             )));
         }
-        let (mut rows, mut spans, mut empty, mut start) = (Vec::new(), Vec::new(), Vec::new(), 0);
+        let mut rows = Vec::new();
+        let mut spans = Vec::new();
+        let mut empty = Vec::new();
+        let mut start = 0;
         for (number, text) in sentences(stream).enumerate() {
             let first = rows.len();
             rows.push((first_row + number) as u32);

@@ -40,7 +40,8 @@ impl Stored for Phrases {
         file.verify()?;
         let text =
             |name| String::from_utf8(file.array::<u8>(name)?.to_vec()).map_err(|_| file.misshapen(name));
-        let (joined, figures) = (text("joined")?, file.array::<u64>("figures")?);
+        let joined = text("joined")?;
+        let figures = file.array::<u64>("figures")?;
         if figures.len() != 3 * joined.split_terminator('\n').count() {
             return Err(file.misshapen("figures"));
         }

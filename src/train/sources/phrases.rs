@@ -101,7 +101,8 @@ impl Trainer {
     /// Joins `phrases` in another corpus, for [`Phrases::write_corpus`], and looks for no new ones. The default
     /// tokenizer is theirs.
     pub fn apply_phrases(&self, phrases: Phrases, corpus: &Corpus) -> Result<Phrases> {
-        let (settings, run) = (Self::new().word_settings()?, &Run::new(&self.run)?);
+        let settings = Self::new().word_settings()?;
+        let run = &Run::new(&self.run)?;
         let tokenizer = corpus.tokenizer.unwrap_or(phrases.tokenizer).in_version_of(Some(phrases.tokenizer));
         run.warn(
             (tokenizer != phrases.tokenizer)
@@ -118,7 +119,8 @@ impl Trainer {
 
 pub(crate) fn find_alone(trainer: &Trainer, text: TrainingText) -> Result<Phrases> {
     let settings = trainer.clone().phrases(trainer.phrases.clone().unwrap_or_default()).word_settings()?;
-    let (run, init) = (&Run::new(&trainer.run)?, trainer.init.as_deref());
+    let run = &Run::new(&trainer.run)?;
+    let init = trainer.init.as_deref();
     let metadata = settings.metadata(text.tokenizer(init, run), false);
     let file = TokenFile::read(text, &None, &trainer.temp_dir, &metadata, &settings, run)?;
     let (phrases, stream) =
@@ -148,7 +150,9 @@ pub(crate) fn find(
     for_training: bool,
     run: &WordRun,
 ) -> Result<(Phrases, Stream)> {
-    let (options, pool, check) = (settings.phrases.as_ref(), &run.pool, || run.check_cancelled());
+    let options = settings.phrases.as_ref();
+    let pool = &run.pool;
+    let check = || run.check_cancelled();
     let known = |word: &str| is_known(word, init) || given.is_some_and(|table| table.has_word(word));
     let min_counts = options.map(|options| options.min_count).into_iter();
     let min_count = min_counts.chain(for_training.then_some(settings.min_count)).min().unwrap_or(u64::MAX);

@@ -88,10 +88,12 @@ impl Stream {
     ) -> Result<LossSum> {
         let draw = |aggregate: &Aggregate| self.draw(aggregate.span.start / SPAN, aggregate.seed);
         let parts: Vec<_> = pool.install(|| scheduled.par_iter().map(draw).collect::<Result<_>>())?;
-        let (mut ids, mut batch) = (Vec::with_capacity(parts.iter().map(Vec::len).sum()), Vec::new());
+        let mut ids = Vec::with_capacity(parts.iter().map(Vec::len).sum());
+        let mut batch = Vec::new();
         for (part, aggregate) in parts.into_iter().zip(scheduled) {
             // Positions start again in every batch, so each part needs a seed of its own.
-            let (start, seed) = (ids.len(), draws::bits(aggregate.seed, aggregate.span.start as u64));
+            let start = ids.len();
+            let seed = draws::bits(aggregate.seed, aggregate.span.start as u64);
             ids.extend(part);
             let spans = Spans::cut(start..ids.len(), 0..0);
             batch.extend(spans.map(|(span, tags)| Aggregate { span, seed, tags, ..*aggregate }));

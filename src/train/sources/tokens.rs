@@ -113,7 +113,8 @@ impl TokenFile {
         settings: &Settings,
         run: &WordRun,
     ) -> Result<Self> {
-        let (mut file, mut held_out) = (Self::new(temp_dir, metadata.tokenizer.unwrap_or_default())?, None);
+        let mut file = Self::new(temp_dir, metadata.tokenizer.unwrap_or_default())?;
+        let mut held_out = None;
         let too_long = match text {
             TrainingText::Files(corpus) => {
                 if let [only] = corpus.files() {

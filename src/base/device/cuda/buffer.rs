@@ -54,7 +54,8 @@ impl<T: Pod> Buffer<T> {
 
     /// An array of any bytes.
     pub(super) fn unwritten(stream: &Stream, len: usize) -> Result<Self> {
-        let (gpu, bytes) = (&stream.0.gpu, len.saturating_mul(size_of::<T>()));
+        let gpu = &stream.0.gpu;
+        let bytes = len.saturating_mul(size_of::<T>());
         let what = format!("allocate {}", size(bytes as u128));
         // SAFETY: any bytes are a valid `T`.
         let bytes = gpu.call(&what, || unsafe { DeviceBuffer::uninitialized(bytes) })?;
@@ -90,7 +91,8 @@ impl<T: Pod> Buffer<T> {
             return Ok(());
         }
         let skipped = first * size_of::<T>();
-        let (start, bytes) = (self.raw() + skipped as u64, self.bytes.len() - skipped);
+        let start = self.raw() + skipped as u64;
+        let bytes = self.bytes.len() - skipped;
         // SAFETY: the range lies in the allocation, which is not freed while work is queued.
         let clear = || unsafe { sys::cuMemsetD8Async(start, 0, bytes, stream.0.as_inner()) };
         self.bytes.gpu.call_raw("clear memory", clear)
@@ -114,7 +116,8 @@ impl<T: Pod> Buffer<T> {
     /// Reads the array from the value `first` on.
     pub fn read_from(&self, stream: &Stream, first: usize, values: &mut [T]) -> Result<()> {
         assert!(first + values.len() <= self.len());
-        let (from, bytes) = (self.raw() + (first * size_of::<T>()) as u64, size_of_val(values));
+        let from = self.raw() + (first * size_of::<T>()) as u64;
+        let bytes = size_of_val(values);
         // SAFETY: as in `write`. Any bytes are a valid `T`.
         self.copy(stream, values.len(), || unsafe {
             sys::cuMemcpyDtoHAsync_v2(values.as_mut_ptr().cast(), from, bytes, stream.0.as_inner())

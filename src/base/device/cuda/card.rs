@@ -54,7 +54,8 @@ impl Card {
             )));
         }
         let device = checked(Device::get_device(ordinal))?;
-        let (name, attribute) = (checked(device.name())?, |which| checked(device.get_attribute(which)));
+        let name = checked(device.name())?;
+        let attribute = |which| checked(device.get_attribute(which));
         let major = attribute(DeviceAttribute::ComputeCapabilityMajor)?;
         let minor = attribute(DeviceAttribute::ComputeCapabilityMinor)?;
         if (major, minor) < CAPABILITY {

@@ -55,7 +55,8 @@ impl Gpu {
         self.enter().and_then(|()| call()).map_err(|_| {
             let status = Status::last_failure();
             let kind = if status == Status::OUT_OF_MEMORY { ErrorKind::Limit } else { ErrorKind::Device };
-            let (name, cause) = (self.name(), status.explain());
+            let name = self.name();
+            let cause = status.explain();
             Error::new(kind, format!("{name} failed to {what}: {cause}, or use `--device cpu`"))
         })
     }

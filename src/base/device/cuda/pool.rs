@@ -35,7 +35,8 @@ impl Pool {
         let held: u64 = self.chunks.iter().map(|chunk| chunk.buffer.len() as u64).sum();
         let buffer = Buffer::<u8>::unwritten(stream, held.max(4 * bytes).max(FIRST_CHUNK) as usize)
             .or_else(|_| self.allocate(stream, bytes as usize))?;
-        let (start, end) = (buffer.raw(), buffer.raw() + buffer.len() as u64);
+        let start = buffer.raw();
+        let end = buffer.raw() + buffer.len() as u64;
         self.chunks.push(Chunk { buffer, free: FreeRanges(Vec::from_iter(Some(start + bytes..end))) });
         Ok(start..start + bytes)
     }

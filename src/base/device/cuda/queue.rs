@@ -54,7 +54,8 @@ struct Memory {
 impl Queue {
     /// For the kernels of `ptx`.
     pub fn new(gpu: &Gpu, ptx: &'static str) -> Result<Self> {
-        let (stream, module) = (Stream::new(gpu)?, Module::load(gpu, ptx)?);
+        let stream = Stream::new(gpu)?;
+        let module = Module::load(gpu, ptx)?;
         let state =
             State { staging: Staging::new(&stream)?, stream, module, pool: Pool::default(), failure: None };
         let multiprocessors = gpu.specs().multiprocessors as usize;
@@ -172,7 +173,8 @@ impl Array {
     pub fn to_vec(&self) -> Vec<f32> {
         let mut values = vec![0.0; self.len()];
         self.queue().attempt(|State { stream, .. }| {
-            let (to, bytes) = (values.as_mut_ptr().cast(), WORD * self.len());
+            let to = values.as_mut_ptr().cast();
+            let bytes = WORD * self.len();
             // SAFETY: both ranges are valid, and the copy is waited for.
             let copy = || unsafe { sys::cuMemcpyDtoHAsync_v2(to, self.raw(), bytes, stream.0.as_inner()) };
             if bytes == 0 { Ok(()) } else { stream.0.gpu.call_raw("copy memory", copy).and(stream.wait()) }
@@ -182,7 +184,8 @@ impl Array {
 
     /// A copy that is to last.
     pub fn duplicate(&self) -> Self {
-        let (copy, bytes) = (self.queue().allocate(self.len()), WORD * self.len());
+        let copy = self.queue().allocate(self.len());
+        let bytes = WORD * self.len();
         // SAFETY: both arrays have that many bytes.
         self.call("copy memory", |stream| unsafe {
             sys::cuMemcpyDtoDAsync_v2(copy.raw(), self.raw(), bytes, stream)

@@ -36,7 +36,8 @@ impl Drop for PageLocked {
 
 impl Staging {
     pub fn new(stream: &Stream) -> Result<Self> {
-        let (gpu, mut memory) = (&stream.0.gpu, std::ptr::null_mut());
+        let gpu = &stream.0.gpu;
+        let mut memory = std::ptr::null_mut();
         // SAFETY: the driver only writes the pointer.
         gpu.call_raw("lock memory for copies", || unsafe { sys::cuMemAllocHost_v2(&mut memory, 2 * HALF) })?;
         let memory = gpu.own(PageLocked(memory));

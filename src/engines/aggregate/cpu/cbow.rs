@@ -34,7 +34,9 @@ impl<X: Context<C>, const C: usize> Kernel for CbowStep<'_, '_, X, C> {
     #[inline(always)]
     unsafe fn run<V: Vector>(self) {
         let Self { step, context, means, targets, list: (start, end) } = self;
-        let (targets, weights, width) = (&targets[start..end], &step.weights[start..], step.width);
+        let targets = &targets[start..end];
+        let weights = &step.weights[start..];
+        let width = step.width;
         // The distance between the two centres' gradients.
         let stride = targets.len() + MAX_LANES;
         assert!(step.gradients.len() >= C * stride);
@@ -47,7 +49,8 @@ impl<X: Context<C>, const C: usize> Kernel for CbowStep<'_, '_, X, C> {
                 in_tiles!(store_means::<X, C>(&context, means), width, 4: 1 2 3);
             }
             for done in (0..targets.len()).step_by(GROUP) {
-                let (group, prefetch) = (&targets[done..], step.prefetcher.take::<WHILE_SCORING>());
+                let group = &targets[done..];
+                let prefetch = step.prefetcher.take::<WHILE_SCORING>();
                 let scores = match group.len() {
                     // Fewer would take as long, since each sum waits for its last addition.
                     ..=4 => scores::<V, C, 4, _>(means, first_targets(group), width, prefetch),
@@ -138,8 +141,9 @@ unsafe fn update_columns<V: Vector, const N: usize, X: Context<C>, const C: usiz
     }
     // SAFETY: the caller vouches for the CPU and the rows.
     unsafe {
-        let (mut means, mut changes, mut gradients) =
-            ([[V::splat(0.0); N]; C], [[V::splat(0.0); N]; C], [V::splat(0.0); C]);
+        let mut means = [[V::splat(0.0); N]; C];
+        let mut changes = [[V::splat(0.0); N]; C];
+        let mut gradients = [V::splat(0.0); C];
         for c in 0..C {
             means[c] = load::<V, N>(update.means[c], k);
         }

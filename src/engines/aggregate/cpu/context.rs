@@ -91,11 +91,13 @@ impl<'a> TwoWindows<'a> {
         destinations: Option<&'a mut Vec<Row>>,
         scratch: Scratch,
     ) -> Self {
-        let (&Window { at, first, last, .. }, radius) = (window, window.radius as usize);
+        let &Window { at, first, last, .. } = window;
+        let radius = window.radius as usize;
         // Unless a sentence's end cuts it short, each end belongs to one centre alone.
-        let (has_first, has_last) = (at - 1 - first == radius, last - at == radius);
-        let (before, after) =
-            (first + usize::from(has_first)..at - 1, at + 1..last + 1 - usize::from(has_last));
+        let has_first = at - 1 - first == radius;
+        let has_last = last - at == radius;
+        let before = first + usize::from(has_first)..at - 1;
+        let after = at + 1..last + 1 - usize::from(has_last);
         let sources = join(sources, all.sources, before.clone(), after.clone());
         let destinations =
             destinations.map_or(sources, |buffer| join(buffer, all.destinations, before, after));
@@ -162,7 +164,8 @@ impl<'a, const C: usize> WeightedInputs<'a, C> {
     /// after it.
     #[inline(always)]
     pub fn new(window: &Window, all: Inputs<'a>, positions: Inputs<'a>, rate: f32) -> Self {
-        let (&Window { at, first, last, .. }, radius) = (window, window.radius as usize);
+        let &Window { at, first, last, .. } = window;
+        let radius = window.radius as usize;
         let offset = radius + 1 + first - at;
         let count = |centre: usize| (centre - first).min(radius) + (last - centre).min(radius);
         Self {

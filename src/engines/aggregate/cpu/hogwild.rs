@@ -29,7 +29,8 @@ struct Thread {
 
 impl<'a> Hogwild<'a> {
     pub fn new(job: Job<'a>, weights: Weights, simd: Simd, pool: &'a ThreadPool) -> Result<Self> {
-        let (dim, threads) = (weights.input.dim(), pool.current_num_threads());
+        let dim = weights.input.dim();
+        let threads = pool.current_num_threads();
         let thread = |_| {
             let [words, nodes, positions] =
                 [HotRows::words, HotRows::nodes, HotRows::positions].map(|new| new(&job, dim, threads));
@@ -49,8 +50,11 @@ impl Engine for Hogwild<'_> {
     }
 
     fn run_on(&mut self, ids: &[u32], batch: &[Aggregate]) -> Result<LossSum> {
-        let (job, simd, next) = (&Job { ids, ..self.job }, self.simd, AtomicUsize::new(0));
-        let (input, output) = (self.weights.input.share(), self.weights.output.share());
+        let job = &Job { ids, ..self.job };
+        let simd = self.simd;
+        let next = AtomicUsize::new(0);
+        let input = self.weights.input.share();
+        let output = self.weights.output.share();
         let work = |Thread { worker, hot: [words, nodes, positions] }: &mut Thread| {
             let mut view = View {
                 input,

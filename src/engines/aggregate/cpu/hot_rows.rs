@@ -63,7 +63,8 @@ impl HotRows {
     }
 
     pub fn over<'a>(&'a mut self, shared: Shared<'a>) -> HotRowsView<'a> {
-        let (count, width) = (self.copies.rows() / 2, self.copies.stride());
+        let count = self.copies.rows() / 2;
+        let width = self.copies.stride();
         HotRowsView {
             shared,
             copies: self.copies.share(),
@@ -127,7 +128,8 @@ impl HotRowsView<'_> {
     #[inline(always)]
     unsafe fn exchange<V: Vector>(&self, number: usize, publish: bool) {
         let shared = self.shared.row(self.first + number);
-        let (mine, start) = (self.copies.row(2 * number), self.copies.row(2 * number + 1));
+        let mine = self.copies.row(2 * number);
+        let start = self.copies.row(2 * number + 1);
         // SAFETY: all three rows are `width` long, and the caller vouches for the CPU.
         unsafe {
             if publish {

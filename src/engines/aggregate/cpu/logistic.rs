@@ -29,7 +29,9 @@ impl<V: Vector> Logistic<V> {
             [0., 1., 2., 3., 4., 5., 6., 7., 8., 9., 10., 11., 12., 13., 14., 15.];
         // SAFETY: each array holds the widest vector, and the caller vouches for the CPU.
         unsafe {
-            let (zero, one, lanes) = (V::splat(0.0), V::splat(1.0), V::load(LANE_NUMBERS.as_ptr()));
+            let zero = V::splat(0.0);
+            let one = V::splat(1.0);
+            let lanes = V::load(LANE_NUMBERS.as_ptr());
             let weights = V::load(weights[..MAX_LANES].as_ptr());
             let visits = lanes.if_below(V::splat(count as f32), one.div(weights.abs().min(one)), zero);
             let weights = weights.mul(visits);
@@ -76,7 +78,8 @@ impl<V: Vector> Logistic<V> {
 pub(super) unsafe fn sigmoid<V: Vector>(x: V) -> V {
     // SAFETY: the caller vouches for the CPU.
     unsafe {
-        let (square, one) = (x.mul(x), V::splat(1.0));
+        let square = x.mul(x);
+        let one = V::splat(1.0);
         let above = square.mul_add(V::splat(0.005_428_116), V::splat(0.249_925_15)).mul(x);
         let below = square.mul_add(V::splat(0.000_461_7), V::splat(0.104_794_13)).mul_add(square, one);
         let saturated = x.if_below(V::splat(0.0), V::splat(0.0), one);

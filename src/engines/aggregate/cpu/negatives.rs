@@ -37,7 +37,8 @@ impl Sets {
     /// Draws the words for so many centres, all at once so that their misses in the alias table overlap.
     pub fn draw(&mut self, job: &Job, settings: Negatives, aggregate: &Aggregate, centres: usize) {
         self.savings = job.savings;
-        let (live, groups) = (draws::live_sets(job), centres.div_ceil(job.group_size()) as u32);
+        let live = draws::live_sets(job);
+        let groups = centres.div_ceil(job.group_size()) as u32;
         let last_set = |group| draws::negative_set(live, self.savings.reuse, group) + 1;
         let sets = (groups.saturating_sub(live)..groups).map(last_set).max().unwrap_or(0);
         self.bits.clear();
@@ -55,7 +56,8 @@ impl Sets {
     /// Goes on to the next group's set, and gives its list.
     #[inline(always)]
     pub fn next(&mut self, settings: Negatives, targets: &mut Targets, rows: &mut impl RowSource) -> List {
-        let (slot, live) = (self.slot, self.live.len());
+        let slot = self.slot;
+        let live = self.live.len();
         if self.groups_left[slot] == 0 {
             let number = draws::negative_set(live as u32, self.savings.reuse, self.groups) as usize;
             let groups_left =
@@ -99,12 +101,15 @@ impl Sets {
         targets: &mut Targets,
         rows: &mut impl RowSource,
     ) -> Set {
-        let (start, count, mut filter) = (targets.rows.len(), settings.count as usize, [0u64; 2]);
+        let start = targets.rows.len();
+        let count = settings.count as usize;
+        let mut filter = [0u64; 2];
         (0..self.savings.group).for_each(|_| targets.push(std::ptr::null_mut(), 1.0));
         let first = targets.rows.len();
         self.listed.clear();
         for &word in self.drawn[number * count..][..count].iter().filter(|&&word| word != skipped) {
-            let (bits, bit) = (&mut filter[word as usize / 64 % 2], 1 << (word % 64));
+            let bits = &mut filter[word as usize / 64 % 2];
+            let bit = 1 << (word % 64);
             if *bits & bit != 0
                 && let Some(twin) = self.listed.iter().position(|&other| other == word)
             {

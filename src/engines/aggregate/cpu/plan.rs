@@ -89,13 +89,16 @@ impl Plan {
         targets.rows.clear();
         targets.weights.clear();
         targets.fresh.clear();
-        let (group_size, has_tags) = (job.group_size(), !self.tags.is_empty());
-        let (seed, thinned) = (aggregate.seed, draws::thinned_levels(job, aggregate));
+        let group_size = job.group_size();
+        let has_tags = !self.tags.is_empty();
+        let seed = aggregate.seed;
+        let thinned = draws::thinned_levels(job, aggregate);
         let may_merge = job.paths.is_none() && !has_tags && (job.cbow || job.window <= MAX_MERGED_RADIUS);
         // Each word's row is fetched for the first window that can reach it.
         let entering = if job.subwords.is_some() { &[] } else { &self.inputs[..] };
         let entering = entering.get(job.window as usize..).unwrap_or_default();
-        let (mut ends, mut sentence) = (ends.iter(), 0..0);
+        let mut ends = ends.iter();
+        let mut sentence = 0..0;
         for group in centres.clone().step_by(group_size) {
             let radius = draws::window_radius(job, seed, positions[group]);
             let trains_positions = draws::trains_positions(job, aggregate, positions[group]);
@@ -103,12 +106,14 @@ impl Plan {
                 Some(settings) => sets.next(settings, targets, rows),
                 None => (0, 0),
             };
-            let (mut start, group_end) = (group, (group + group_size).min(centres.end));
+            let mut start = group;
+            let group_end = (group + group_size).min(centres.end);
             while start < group_end {
                 while sentence.end <= start {
                     sentence = sentence.end..*ends.next().expect("the last sentence ends with the words");
                 }
-                let (mut end, mut list) = (start + 1, negatives);
+                let mut end = start + 1;
+                let mut list = negatives;
                 if sentence.len() > 1 && radius > 0 || has_tags {
                     if let Some(settings) = job.negatives {
                         if sets.holds(words[start], settings) {

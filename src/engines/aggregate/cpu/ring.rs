@@ -70,8 +70,8 @@ impl<'a> Ring<'a> {
     #[inline(always)]
     unsafe fn release<V: Vector>(&mut self, end: usize) {
         while self.held.start < end {
-            let ((change, start), subwords) =
-                (self.scratch.ring(self.held.start), self.subwords(self.held.start));
+            let (change, start) = self.scratch.ring(self.held.start);
+            let subwords = self.subwords(self.held.start);
             let rows = &self.plan.inputs[self.rows.start..][..subwords.len()];
             // SAFETY: the caller vouches for the rows.
             unsafe {

@@ -73,7 +73,8 @@ macro_rules! in_tiles {
         in_tiles!(@loop ($tile ($($($generic),*)?) ($($argument),*)), $($sizes)*)
     };
     (@loop $call:tt, $width:expr, $whole:literal: $($smaller:literal)*) => {{
-        let (mut k, width) = (0, $width);
+let mut k = 0;
+let width = $width;
         while k + $whole * V::LANES <= width {
             in_tiles!(@call $call, $whole, k);
             k += $whole * V::LANES;
@@ -96,7 +97,8 @@ pub(super) unsafe fn average<V: Vector>(rows: &[Row], mean: Row, width: usize) {
     unsafe fn tile<V: Vector, const N: usize>(k: usize, rows: &[Row], mean: Row) {
         // SAFETY: see the module's.
         unsafe {
-            let (mut sums, share) = ([V::splat(0.0); N], V::splat(1.0 / rows.len() as f32));
+            let mut sums = [V::splat(0.0); N];
+            let share = V::splat(1.0 / rows.len() as f32);
             for &row in rows {
                 for j in 0..N {
                     sums[j] = sums[j].add(V::load(row.add(k + j * V::LANES)));

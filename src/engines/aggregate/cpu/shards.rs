@@ -53,7 +53,8 @@ impl<'a> Shards<'a> {
         // A tree's paths touch so many rows that a round of all the shards would fall out of the cache.
         let count =
             (epoch / FEWEST_ROUNDS).clamp(1, if job.paths.is_some() { MAX_SHARDS / 2 } else { MAX_SHARDS });
-        let (rows, dim) = (weights.input.rows() + weights.output.rows(), weights.input.dim());
+        let rows = weights.input.rows() + weights.output.rows();
+        let dim = weights.input.dim();
         let parts = pool.current_num_threads().min(MAX_SHARDS).next_power_of_two();
         let planners = (0..count).map(|_| Planner::new(&job, dim)).collect::<Result<_>>()?;
         let copies = (0..count).map(|_| Copies::new(dim, parts)).collect::<Result<_>>()?;
@@ -66,12 +67,16 @@ impl<'a> Shards<'a> {
     /// Each round is planned while the one before it is merged, so that threads wait for each other less often.
     fn run_rounds(&mut self, job: &Job, batch: &[Aggregate]) -> Result<LossSum> {
         let Self { simd, planners, copies, mergers, demand, weights: Weights { input, output }, .. } = self;
-        let (inputs, width, simd) = (input.rows(), input.stride(), *simd);
+        let inputs = input.rows();
+        let width = input.stride();
+        let simd = *simd;
         let model = Model { input: input.share(), output: output.share(), inputs, width };
-        let (mut loss_sum, mut unmerged) = (LossSum::default(), 0);
+        let mut loss_sum = LossSum::default();
+        let mut unmerged = 0;
         // The last round is empty, and only merges.
         for round in batch.chunks(planners.len()).chain([&[][..]]) {
-            let (trained, parts) = (&copies[..unmerged], mergers.par_iter_mut().enumerate().with_max_len(1));
+            let trained = &copies[..unmerged];
+            let parts = mergers.par_iter_mut().enumerate().with_max_len(1);
             rayon::join(
                 || plan_round(job, round, planners, demand, inputs),
                 // SAFETY: these shards have just trained, and each merger has a part of its own.
@@ -166,7 +171,8 @@ impl Planner {
     }
 
     fn plan(&mut self, job: &Job, aggregate: &Aggregate, inputs: usize) {
-        let (Self { worker, needs, places }, first_node) = (self, inputs + job.first_node());
+        let Self { worker, needs, places } = self;
+        let first_node = inputs + job.first_node();
         places.clear();
         worker.plan(
             job,
@@ -200,12 +206,14 @@ impl Copies {
         if self.rows.rows() < needs.len() {
             self.rows = Matrix::zeros(2 * needs.len(), self.rows.dim())?;
         }
-        let (copies, mut count) = (self.rows.share(), 0);
+        let copies = self.rows.share();
+        let mut count = 0;
         self.homes.clear();
         self.copied.resize(needs.len(), Version { row: 0, copy: std::ptr::null_mut() });
         self.homes.extend(needs.iter().map(|&row| {
             // Written either way, since a branch here could not be predicted.
-            let (contested, copy) = (demand[row] > 1, copies.row(count));
+            let contested = demand[row] > 1;
+            let copy = copies.row(count);
             self.copied[count] = Version { row, copy };
             count += usize::from(contested);
             Version { row, copy: std::hint::select_unpredictable(contested, copy, model.row(row)) }
@@ -331,7 +339,8 @@ impl Kernel for MergeAll<'_> {
                 fetch_row(later.copy, model.width);
             }
             // A row is merged at its last version, by when all of them have been fetched.
-            let (latest, mut first) = (&mut latest[version.row >> shift], MAX_SHARDS);
+            let latest = &mut latest[version.row >> shift];
+            let mut first = MAX_SHARDS;
             if *latest as usize != at + 1 {
                 continue;
             }

@@ -84,7 +84,8 @@ impl Step<'_> {
         );
         for start in (list.0..list.1).step_by(MAX_TARGETS) {
             let targets = &targets[start..list.1.min(start + MAX_TARGETS)];
-            let (weights, pairings) = (&self.weights[start..], pairings.skip_targets(start - list.0));
+            let weights = &self.weights[start..];
+            let pairings = pairings.skip_targets(start - list.0);
             let mut done = 0;
             while done < targets.len() {
                 let targets = first_group(&targets[done..], GROUP);
@@ -143,7 +144,8 @@ impl<const N: usize> Kernel for Score<'_, '_, N> {
         let Group { step, inputs, targets, done, pairings, weights } = self.0;
         // SAFETY: see `Group`.
         unsafe {
-            let (gradients, width) = (step.gradients.as_mut_ptr().add(done), step.width);
+            let gradients = step.gradients.as_mut_ptr().add(done);
+            let width = step.width;
             let targets = *targets.first_chunk::<N>().unwrap_unchecked();
             let mut pairings = pairings.skip_targets(done);
             if V::LANES < 2 * GROUP {
@@ -171,7 +173,8 @@ impl<const N: usize> Kernel for Score<'_, '_, N> {
 
             // A vector holds the scores of two inputs. A last one that is alone comes twice, and counts once.
             for (i, pair) in inputs.chunks(2).enumerate() {
-                let (pair, prefetch) = ([pair[0], pair[pair.len() - 1]], step.prefetcher.take());
+                let pair = [pair[0], pair[pair.len() - 1]];
+                let prefetch = step.prefetcher.take();
                 V::sums_of_two(products::<V, 2, N, 1>(pair, targets, width, prefetch))
                     .store(gradients.add(2 * i * GRADIENTS));
             }
@@ -267,7 +270,8 @@ impl Kernel for Pull<'_, '_> {
     unsafe fn run<V: Vector>(self) {
         let Group { step, inputs, targets, done, .. } = self.0;
         for (number, pair) in inputs.chunks(2).enumerate() {
-            let (pair, prefetch) = ([pair[0], *pair.get(1).unwrap_or(&step.sink)], step.prefetcher.take());
+            let pair = [pair[0], *pair.get(1).unwrap_or(&step.sink)];
+            let prefetch = step.prefetcher.take();
             let gradients = step.gradients[2 * number * GRADIENTS + done..].as_ptr();
             // SAFETY: see `Group`.
             unsafe { in_tiles!(pull(pair, targets, gradients, prefetch), step.width, 6: 1 2 3 4 5) };
@@ -321,8 +325,8 @@ pub(super) unsafe fn scores<V: Vector, const M: usize, const N: usize, const F: 
 ) -> [V; M] {
     // SAFETY: the caller vouches for the CPU and the rows.
     unsafe {
-        let (products, mut sums) =
-            (products::<V, M, N, F>(inputs, targets, width, prefetch), [V::splat(0.0); M]);
+        let products = products::<V, M, N, F>(inputs, targets, width, prefetch);
+        let mut sums = [V::splat(0.0); M];
         for i in 0..M {
             sums[i] = V::sums(products[i]);
         }
@@ -340,7 +344,8 @@ unsafe fn products<V: Vector, const M: usize, const N: usize, const F: usize>(
 ) -> [[V; N]; M] {
     // SAFETY: the caller vouches for the CPU and the rows.
     unsafe {
-        let (mut products, mut input) = ([[V::splat(0.0); N]; M], [V::splat(0.0); M]);
+        let mut products = [[V::splat(0.0); N]; M];
+        let mut input = [V::splat(0.0); M];
         let mut k = 0;
         while k < width {
             prefetch.fetch(k);

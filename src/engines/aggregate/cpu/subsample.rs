@@ -35,8 +35,10 @@ impl KeptTokens {
         self.words.resize(range.len(), 0);
         self.positions.resize(range.len(), 0);
         self.ends.clear();
-        let (words, positions) = (&mut self.words[..], &mut self.positions[..range.len()]);
-        let (keep, mut kept) = (&job.keep[..=self.first_rare], 0);
+        let words = &mut self.words[..];
+        let positions = &mut self.positions[..range.len()];
+        let keep = &job.keep[..=self.first_rare];
+        let mut kept = 0;
         for (position, &word) in range.clone().zip(&job.ids[range]) {
             if word == BREAK {
                 self.ends.push(kept);

@@ -67,7 +67,8 @@ fn every_instruction_set_does_what_the_reference_does() {
 
 #[test]
 fn private_tree_nodes_and_position_weights_lose_no_change() {
-    let (pool, simd) = (pool(2), Simd::available()[0]);
+    let pool = pool(2);
+    let simd = Simd::available()[0];
     for_each(15, |case| {
         // One aggregate, so that the second thread finds nothing to race with.
         let case = Case { span: 1024, ..case };
@@ -79,7 +80,8 @@ fn private_tree_nodes_and_position_weights_lose_no_change() {
 
 #[test]
 fn private_word_rows_lose_no_change() {
-    let (pool, simd) = (pool(2), Simd::available()[0]);
+    let pool = pool(2);
+    let simd = Simd::available()[0];
     cases::for_each(1, |case| {
         // Long enough for each thread to copy four rows, in one aggregate.
         let ids = (0..9000).map(|at| draws::bits(3, at) as u32 % 8).collect();
@@ -102,7 +104,8 @@ fn private_word_rows_lose_no_change() {
 
 #[test]
 fn one_shard_does_what_the_reference_does() {
-    let (pool, simd) = (pool(2), Simd::available()[0]);
+    let pool = pool(2);
+    let simd = Simd::available()[0];
     for_each(15, |case| {
         let (rate, tolerance) = rate_and_tolerance(&case);
         let found =
@@ -113,7 +116,8 @@ fn one_shard_does_what_the_reference_does() {
 
 #[test]
 fn many_shards_give_the_same_bits_on_any_number_of_threads() {
-    let (pools, simd) = ([1, 2, 5].map(pool), Simd::available()[0]);
+    let pools = [1, 2, 5].map(pool);
+    let simd = Simd::available()[0];
     for_each(10, |case| {
         let case = Case { span: 2, ..case };
         let [one, two, five] = pools.map(|pool| {
@@ -129,7 +133,8 @@ fn many_shards_give_the_same_bits_on_any_number_of_threads() {
 
 #[test]
 fn a_rate_of_zero_scores_and_changes_nothing() {
-    let (pool, simd) = (pool(2), Simd::available()[0]);
+    let pool = pool(2);
+    let simd = Simd::available()[0];
     for_each(10, |case| {
         let found = case.run(0.0, |job, weights| Box::new(Hogwild::new(job, weights, simd, pool).unwrap()));
         case.assert_agrees(&case.reference(0.0), &found, 0.0);
@@ -140,7 +145,8 @@ fn a_rate_of_zero_scores_and_changes_nothing() {
 
 #[test]
 fn thinning_the_tree_leaves_the_loss_that_of_whole_paths() {
-    let (pool, simd) = (pool(1), Simd::available()[0]);
+    let pool = pool(1);
+    let simd = Simd::available()[0];
     cases::for_each(1, |case| {
         let ids = (0..20_000).map(|at| draws::bits(3, at) as u32 % 64).collect();
         let case = Case { tree: true, words: 64, ids, dim: 4, window: 2, sample: 0.0, span: 512, ..case };

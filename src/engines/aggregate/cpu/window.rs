@@ -36,7 +36,8 @@ pub(super) fn join<'a>(
     before: Range<usize>,
     after: Range<usize>,
 ) -> &'a [Row] {
-    let (middle, end) = (before.len(), before.len() + after.len());
+    let middle = before.len();
+    let end = before.len() + after.len();
     if before.len().max(after.len()) <= NARROW && after.start + NARROW <= all.len() {
         // Copying too much spares a loop whose length cannot be predicted.
         buffer[..NARROW].copy_from_slice(&all[before.start..][..NARROW]);
@@ -77,13 +78,15 @@ pub(super) struct Pairings {
 impl Pairings {
     #[inline(always)]
     pub fn of(window: &Window) -> Self {
-        let (column, mut bits) = (MAX_GROUP - window.centres as usize, 0);
+        let column = MAX_GROUP - window.centres as usize;
+        let mut bits = 0;
         if window.centres > 1 {
-            let (radius, lowest_bits) = (window.radius as usize, u64::MAX / ((1 << MAX_GROUP) - 1));
+            let radius = window.radius as usize;
+            let lowest_bits = u64::MAX / ((1 << MAX_GROUP) - 1);
             let before = |place: usize| lowest_bits & ((1 << (MAX_GROUP * (place - window.first))) - 1);
             for (bit, at) in (column..MAX_GROUP).zip(window.at + 1 - window.centres as usize..) {
-                let (first, last) =
-                    (at.saturating_sub(radius).max(window.first), (at + radius).min(window.last));
+                let first = at.saturating_sub(radius).max(window.first);
+                let last = (at + radius).min(window.last);
                 bits |= (before(first) ^ before(at) ^ before(at + 1) ^ before(last + 1)) << bit;
             }
         }

@@ -91,7 +91,8 @@ impl Worker {
             (job.window as usize).saturating_mul(2).saturating_add(MAX_GROUP).min(plan.kept.words.len());
         let most_inputs = widest + plan.tags.len();
         let ring = if job.subwords.is_some() && job.window > 0 { widest } else { 0 };
-        let (dim, rows) = (self.scratch.dim(), Scratch::FIXED + most_inputs + 2 * ring);
+        let dim = self.scratch.dim();
+        let rows = Scratch::FIXED + most_inputs + 2 * ring;
         if self.scratch.rows() < rows {
             self.scratch = Matrix::zeros(rows.next_power_of_two(), dim)?;
         }
@@ -173,7 +174,8 @@ impl<B: AfterStep> Kernel for TrainAggregate<'_, B> {
         let tags = self.sources.len() - plan.tags.len()..self.sources.len();
         let frozen = !job.frozen.is_empty();
         let mut ring = Ring::new(job, plan, scratch, width);
-        let (mut own, mut predictions) = (plan.own.iter(), 0);
+        let mut own = plan.own.iter();
+        let mut predictions = 0;
         let mut step = Step {
             width,
             rate: self.aggregate.rate,
@@ -200,11 +202,11 @@ impl<B: AfterStep> Kernel for TrainAggregate<'_, B> {
                     *target = row;
                 }
 
-                let (means, all) =
-                    (scratch.means(), Inputs { sources: self.sources, destinations: self.destinations });
+                let means = scratch.means();
+                let all = Inputs { sources: self.sources, destinations: self.destinations };
                 if job.cbow && (window.centres > 1 || job.positions.is_some()) {
-                    let (step, positions) =
-                        (&mut step, Inputs { sources: &self.positions[0], destinations: &self.positions[1] });
+                    let step = &mut step;
+                    let positions = Inputs { sources: &self.positions[0], destinations: &self.positions[1] };
                     let rate = if window.trains_positions { self.aggregate.score_scale } else { 0.0 };
                     match (job.positions, window.centres) {
                         // Subsampling may have left nothing of a short path.
@@ -273,7 +275,8 @@ impl<B: AfterStep> Kernel for TrainAggregate<'_, B> {
 fn gather<'a>(buffer: &'a mut [Row], all: &[Row], window: &Window, tags: Range<usize>) -> &'a mut [Row] {
     let &Window { at, first, last, centres, .. } = window;
     // Merged centres are each other's inputs.
-    let (before, contexts) = (at - first, last - first + usize::from(centres > 1));
+    let before = at - first;
+    let contexts = last - first + usize::from(centres > 1);
     let after = at + usize::from(centres == 1);
     // With tags alone, `all` need not hold the words.
     if contexts > 0 {

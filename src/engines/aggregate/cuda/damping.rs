@@ -45,7 +45,8 @@ impl Capacities {
         // In skip-gram a target's update is the sum of one for each input.
         let weight = if job.cbow { 1.0 } else { (inputs / USUAL_INPUTS).max(1.0) };
 
-        let (mut input, mut output) = (vec![0.0; input_rows], vec![0.0; job.output_rows()]);
+        let mut input = vec![0.0; input_rows];
+        let mut output = vec![0.0; job.output_rows()];
         for (word, share) in (0..).zip(shares) {
             for &row in job.subwords.map_or(&[word][..], |subwords| subwords.get(word)) {
                 input[row as usize] += held * share;

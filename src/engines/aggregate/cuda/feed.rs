@@ -91,7 +91,8 @@ impl Feed {
             if self.tags.len() + aggregate.tags.len() > self.slots[0].tags.len() {
                 break;
             }
-            let (mut present, mut shift) = (0..job.ids.len(), 0);
+            let mut present = 0..job.ids.len();
+            let mut shift = 0;
             if self.resident_ids.is_none() {
                 present = draws::surroundings(job, aggregate);
                 if present.len() > capacity {

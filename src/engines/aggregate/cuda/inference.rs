@@ -49,10 +49,12 @@ struct Model {
 impl GpuInferrer {
     /// `weights` are those of `job`, with an input row for each word if a window has any.
     pub fn new(gpu: &Gpu, job: &Job, weights: &Weights) -> Result<Self> {
-        let (Weights { input, output }, words) = (weights, job.keep.len());
+        let Weights { input, output } = weights;
+        let words = job.keep.len();
         assert!(job.subwords.is_none() && job.positions.is_none() && job.group_size() == 1);
         assert!((job.window == 0 || input.rows() >= words) && output.rows() >= job.output_rows());
-        let (dim, stream) = (output.dim(), Stream::new(gpu)?);
+        let dim = output.dim();
+        let stream = Stream::new(gpu)?;
         let variant = Variant::choose(dim, false);
         let stride = variant.stride(dim);
         let documents = DOCUMENTS.min(VALUES / SCRATCH_ROWS / stride).max(1);
@@ -98,7 +100,8 @@ impl GpuInferrer {
         keeps_all: bool,
         plan: impl Fn(&[u32]) -> A,
     ) -> Result<Vec<Vec<f32>>> {
-        let (mut model, mut vectors) = (self.0.lock().unwrap_or_else(PoisonError::into_inner), Vec::new());
+        let mut model = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut vectors = Vec::new();
         for documents in documents.chunks(model.tags.len()) {
             // Cleared before use, since a call that failed has left its documents half fitted.
             let first = model.first_document * model.stride;
@@ -120,14 +123,16 @@ impl Model {
         keeps_all: bool,
         plan: impl Fn(&[u32]) -> A,
     ) -> Result<()> {
-        let (ids, mut end) = (documents.concat(), 0);
+        let ids = documents.concat();
+        let mut end = 0;
         assert!(ids.iter().all(|&id| (id as usize) < self.keep[0].len()), "an id that is no word's");
         if ids.len() > self.ids.len() {
             self.ids = Buffer::zeros(&self.stream, 2 * ids.len())?;
         }
         self.ids.write(&self.stream, &ids)?;
         let on_device = |(first_tag, ids): (u32, &&[u32])| {
-            let (shift, ceiling) = (end, ids.len() as u64);
+            let shift = end;
+            let ceiling = ids.len() as u64;
             end += ceiling;
             plan(ids).map(move |Aggregate { span, seed, rate, score_scale, .. }| {
                 let (start, end) = (span.start as u64, span.end as u64);

@@ -85,7 +85,8 @@ impl DeviceMatrix {
         self.count.read(stream, &mut count)?;
         let mut changed = vec![0; count[0] as usize];
         self.rows.read(stream, &mut changed)?;
-        let (dim, mut packed) = (self.shape.dim, Vec::new());
+        let dim = self.shape.dim;
+        let mut packed = Vec::new();
         for rows in changed.chunks(self.packed.len() / dim) {
             self.copy_rows(stream, rows, false)?;
             packed.resize(rows.len() * dim, 0.0);

@@ -58,7 +58,8 @@ impl Plan {
     /// Refuses a model that the GPU has no room for.
     pub fn new(gpu: &Gpu, tuning: Tuning, job: &Job, input_rows: usize, dim: usize) -> Result<Self> {
         let variant = Variant::choose(dim, tuning.ring && kernels::suits_ring(job));
-        let (stride, multiprocessors) = (variant.stride(dim), gpu.specs().multiprocessors as usize);
+        let stride = variant.stride(dim);
+        let multiprocessors = gpu.specs().multiprocessors as usize;
         let mut blocks = multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
         if variant.width.is_none() {
             blocks = blocks.min(SCRATCH_BYTES / (4 * SCRATCH_ROWS * stride)).max(multiprocessors);
@@ -69,7 +70,8 @@ impl Plan {
         let mut plan = Self { tuning, variant, stride, blocks, per_block, streamed_ids: None };
 
         let free = gpu.free_memory()?.min(tuning.max_memory) as u128;
-        let (model, ids) = (plan.model_bytes(job, input_rows, dim), 4 * job.epoch_ids() as u128);
+        let model = plan.model_bytes(job, input_rows, dim);
+        let ids = 4 * job.epoch_ids() as u128;
         if model + ids > free || job.drawn_ids.is_some() {
             // Two launches' worth: one that runs, and one that arrives.
             let least = model + ids.min(2 * 4 * STREAMED_IDS.start as u128);

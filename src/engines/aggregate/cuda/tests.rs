@@ -220,7 +220,8 @@ fn scoring_leaves_the_weights_as_they_are() {
 fn frozen_rows_stay_exactly_as_they_are() {
     let case =
         Case { frozen: true, frozen_output: true, subwords: true, tags: 3, tree: true, ..example(100, 40) };
-    let (start, found) = (case.start(), run(&case, 0.05, Tuning::default()).weights);
+    let start = case.start();
+    let found = run(&case, 0.05, Tuning::default()).weights;
     assert!(found.output.padded() == start.output.padded());
     let has_moved = |row: &usize| found.input.row(*row) != start.input.row(*row);
     let moved: Vec<usize> = (0..start.input.rows()).filter(has_moved).collect();
@@ -261,7 +262,8 @@ struct Tables {
 
 impl Tables {
     fn new(counts: Vec<u64>) -> Self {
-        let (sampler, paths) = (Sampler::new(&counts, 0.75), huffman::paths(&counts));
+        let sampler = Sampler::new(&counts, 0.75);
+        let paths = huffman::paths(&counts);
         Self { keep: vec![u32::MAX; counts.len()], counts, sampler, paths }
     }
 
@@ -317,7 +319,9 @@ fn positions_past_32_bits_draw_what_the_reference_draws() {
 
 #[test]
 fn a_window_wider_than_the_streamed_pieces_is_refused() {
-    let (tables, ids, weights) = (Tables::new(vec![100; 40]), vec![0; 5000], example(0, 40).start());
+    let tables = Tables::new(vec![100; 40]);
+    let ids = vec![0; 5000];
+    let weights = example(0, 40).start();
     let job = Job { window: u32::MAX, ..tables.job(&ids, false) };
     let engine = streaming(&job, &weights, 1024, serial()).engine(job, weights);
     let error = engine.and_then(|mut engine| engine.run(&[aggregate(0..10, 0.01)])).unwrap_err();
@@ -328,7 +332,8 @@ fn a_window_wider_than_the_streamed_pieces_is_refused() {
 #[test]
 fn a_model_larger_than_the_gpu_is_refused_with_its_size() {
     let tables = Tables::new(vec![100; 40]);
-    let (job, prepared) = (tables.job(&[0, 1], false), prepare(300, Tuning::default()));
+    let job = tables.job(&[0, 1], false);
+    let prepared = prepare(300, Tuning::default());
     prepared.plan(&job, 1000).unwrap();
     let error = prepared.plan(&job, 4_000_000_000).err().unwrap();
     assert_eq!(error.kind(), ErrorKind::Limit);
@@ -341,7 +346,8 @@ fn a_model_larger_than_the_gpu_is_refused_with_its_size() {
 
 #[test]
 fn the_rows_that_changed_are_all_that_the_host_lacks() {
-    let (case, tables) = (Case { tree: true, ..example(60, 400) }, Tables::new(vec![4; 400]));
+    let case = Case { tree: true, ..example(60, 400) };
+    let tables = Tables::new(vec![4; 400]);
     let job = Job { paths: Some(&tables.paths), ..tables.job(&case.ids, false) };
     let mut engine = prepare(case.dim, serial()).engine(job, case.start()).unwrap();
     let mut undisturbed = prepare(case.dim, serial()).engine(job, case.start()).unwrap();
@@ -350,7 +356,8 @@ fn the_rows_that_changed_are_all_that_the_host_lacks() {
         engine.weights().unwrap();
         undisturbed.run(&[aggregate(span, 0.05)]).unwrap();
     }
-    let (by_rows, whole) = (engine.weights().unwrap(), undisturbed.finish().unwrap());
+    let by_rows = engine.weights().unwrap();
+    let whole = undisturbed.finish().unwrap();
     assert!(
         by_rows.input.padded() == whole.input.padded() && by_rows.output.padded() == whole.output.padded()
     );
@@ -359,7 +366,8 @@ fn the_rows_that_changed_are_all_that_the_host_lacks() {
 
 #[test]
 fn a_launch_is_cut_short_where_its_tags_do_not_fit() {
-    let (case, tables) = (example(64, 40), Tables::new(vec![100; 40]));
+    let case = example(64, 40);
+    let tables = Tables::new(vec![100; 40]);
     let job = Job { cbow: true, tags: &[40, 41, 42, 43, 44, 45, 46, 47], ..tables.job(&case.ids, false) };
     let batch: Vec<_> =
         (0..16).map(|at| Aggregate { tags: 0..8, ..aggregate(4 * at..4 * at + 4, 0.01) }).collect();
@@ -394,7 +402,8 @@ fn damping_follows_the_blocks_that_a_launch_really_has() {
 #[test]
 fn a_tag_is_damped_only_where_many_blocks_share_it() {
     let case = example(0, 40);
-    let (tables, ids) = (Tables::new(vec![100; 40]), vec![1; 64]);
+    let tables = Tables::new(vec![100; 40]);
+    let ids = vec![1; 64];
     // Row 41 is the tag of one aggregate, and row 40 that of all 32, of which 31 are the others.
     let job = Job { window: 0, tags: &[40, 41], frozen_output: true, ..tables.job(&ids, false) };
     let tagged =
@@ -415,7 +424,8 @@ fn a_tag_is_damped_only_where_many_blocks_share_it() {
 
 #[test]
 fn a_small_corpus_gets_few_blocks() {
-    let (tables, ids) = (Tables::new(vec![100; 40]), vec![0; 50_000]);
+    let tables = Tables::new(vec![100; 40]);
+    let ids = vec![0; 50_000];
     let blocks =
         |length| prepare(8, Tuning::default()).plan(&tables.job(&ids[..length], true), 40).unwrap().blocks;
     assert_eq!([10, 5_000, 50_000].map(blocks), [1, 1, 12]);
@@ -428,7 +438,8 @@ fn an_engine_can_be_made_run_and_dropped_on_different_threads() {
     }
     let case = example(100, 40);
     let tables = Tables::new(vec![100; 40]);
-    let (job, batch) = (tables.job(&case.ids, false), [aggregate(0..100, 0.05)]);
+    let job = tables.job(&case.ids, false);
+    let batch = [aggregate(0..100, 0.05)];
     let prepared = elsewhere(|| prepare(case.dim, Tuning::default()));
     let mut engine = elsewhere(|| prepared.engine(job, case.start()).unwrap());
     let first = elsewhere(|| engine.run(&batch).unwrap());

@@ -26,7 +26,8 @@ struct ClippedWindow {
 
 /// The window around each row.
 fn windows(input: &Batch, window: usize) -> Vec<ClippedWindow> {
-    let (before, width) = ((window - 1) / 2, input.width());
+    let before = (window - 1) / 2;
+    let width = input.width();
     let clipped = |span: &Range<usize>, row: usize| {
         let rows = row.saturating_sub(before).max(span.start)..span.end.min(row + window - before);
         let skipped = rows.start + before - row;
@@ -55,7 +56,8 @@ pub(super) fn unfolded(input: &Batch, window: usize) -> Batch {
 
 pub(super) fn folded(gradient: &Batch, window: usize) -> Batch {
     let mut grad_input = gradient.zeros_like(gradient.width() / window);
-    let (windows, values) = (windows(&grad_input, window), grad_input.values_mut());
+    let windows = windows(&grad_input, window);
+    let values = grad_input.values_mut();
     vectorised! {
         for (row, clipped) in windows.into_iter().enumerate() {
             lanes::add(&mut values[clipped.input], &gradient.row(row)[clipped.window]);
@@ -65,7 +67,8 @@ pub(super) fn folded(gradient: &Batch, window: usize) -> Batch {
 }
 
 pub(super) fn forward(input: &Batch, window: usize, weight: &Parameter, bias: &Parameter) -> Batch {
-    let (windows, mut output) = (windows(input, window), biases(bias, input));
+    let windows = windows(input, window);
+    let mut output = biases(bias, input);
     let (weight, width, filters) = (weight.matrix(), weight.width(), output.width());
     let rows = rows_per_thread(input.rows(), width * filters);
     let parts = output.values_mut().chunks_mut(rows * filters).zip(windows.chunks(rows));
@@ -90,7 +93,8 @@ fn few_terms(gradient: &Batch) -> Option<Vec<(usize, usize)>> {
         return None;
     }
     // Every pair is written, and kept only if it is nonzero: a branch here would often be mispredicted.
-    let (mut terms, mut count) = (vec![(0, 0); nonzero + 1], 0);
+    let mut terms = vec![(0, 0); nonzero + 1];
+    let mut count = 0;
     for (row, values) in values.chunks_exact(filters).enumerate() {
         for (filter, &value) in values.iter().enumerate() {
             terms[count] = (row, filter);
@@ -102,18 +106,22 @@ fn few_terms(gradient: &Batch) -> Option<Vec<(usize, usize)>> {
 }
 
 pub(super) fn backward_sparse(gradient: &Batch, input: &Batch, weight: &mut Parameter) -> Option<Batch> {
-    let (terms, width) = (&few_terms(gradient)?[..], weight.width());
-    let (windows, mut grad_input) = (windows(input, width / input.width()), input.zeros_like(input.width()));
+    let terms = &few_terms(gradient)?[..];
+    let width = weight.width();
+    let windows = windows(input, width / input.width());
+    let mut grad_input = input.zeros_like(input.width());
     let (weight, grad_weight) = weight.values_and_gradient();
-    let (grad_values, input) = (grad_input.values_mut(), input.values());
+    let grad_values = grad_input.values_mut();
+    let input = input.values();
     let to_input = || {
         vectorised! {
-            for &(row, filter) in terms {
-                let (clipped, weights) = (&windows[row], &weight[filter * width..]);
-                let to = &mut grad_values[clipped.input.clone()];
-                lanes::add_scaled(to, gradient.row(row)[filter], &weights[clipped.window.clone()]);
-            }
-        }
+                    for &(row, filter) in terms {
+        let clipped = &windows[row];
+        let weights = &weight[filter * width..];
+                        let to = &mut grad_values[clipped.input.clone()];
+                        lanes::add_scaled(to, gradient.row(row)[filter], &weights[clipped.window.clone()]);
+                    }
+                }
     };
     let to_weight = || {
         vectorised! {

@@ -36,7 +36,9 @@ impl Losses for Cpu {
         class_weights: Option<&[f32]>,
     ) -> (MeanLoss, Batch) {
         assert_eq!(logits.rows(), labels.len(), "each row needs a label");
-        let (width, share, mut loss) = (logits.width(), 1.0 / labels.len().max(1) as f32, 0.0);
+        let width = logits.width();
+        let share = 1.0 / labels.len().max(1) as f32;
+        let mut loss = 0.0;
         vectorised! {
             for (row, &label) in logits.values_mut().chunks_exact_mut(width).zip(labels) {
                 let weight = class_weights.map_or(1.0, |weights| weights[label as usize]);
@@ -62,7 +64,9 @@ impl Losses for Cpu {
         ranking: Ranking,
         offset: &mut Parameter,
     ) -> (MeanLoss, Batch) {
-        let (width, rows, mut loss) = (cosines.width(), cosines.rows(), 0.0);
+        let width = cosines.width();
+        let rows = cosines.rows();
+        let mut loss = 0.0;
         let share = 1.0 / rows as f32;
         for (row, places) in cosines.values_mut().chunks_exact_mut(width).zip(candidates.iter()) {
             let mut chosen: Vec<_> = places.iter().map(|&place| row[place as usize]).collect();

@@ -25,7 +25,8 @@ impl Recurrence for Cpu {
 
     fn recur_backward(&self, recurrent: Recurrent, gradient: &Batch, states: &States) -> (Batch, Batch) {
         let units = recurrent.weights.width();
-        let (mut grad_sums, mut last_states) = (gradient.zeros_like(4 * units), gradient.zeros_like(units));
+        let mut grad_sums = gradient.zeros_like(4 * units);
+        let mut last_states = gradient.zeros_like(units);
         let groups = recurrent.split_among_threads([&mut grad_sums, &mut last_states]);
         threads::map(groups, |mut group| recurrent.backward_group(&mut group, states, gradient));
         (grad_sums, last_states)
@@ -73,7 +74,8 @@ impl Recurrent<'_> {
     /// Replaces the inputs' contributions to the gates by the gates, and writes the cell states and hidden states.
     fn forward_group(&self, group: &mut [Sequence<3>], recurrent: Operand) {
         let units = self.weights.width();
-        let (mut states, mut sums) = (vec![0.0; group.len() * units], vec![0.0; group.len() * 4 * units]);
+        let mut states = vec![0.0; group.len() * units];
+        let mut sums = vec![0.0; group.len() * 4 * units];
         let mut memories = states.clone();
         for time in 0..group.first().map_or(0, |longest| longest.length) {
             let active = group.partition_point(|sequence| sequence.length > time);
@@ -101,29 +103,32 @@ impl Recurrent<'_> {
     /// Writes the gradient with respect to the gates' pre-activations, and each row's previous hidden state.
     fn backward_group(&self, group: &mut [Sequence<2>], saved: &States, gradient: &Batch) {
         let units = self.weights.width();
-        let (mut grad_states, mut grad_sums) =
-            (vec![0.0; group.len() * units], vec![0.0; group.len() * 4 * units]);
-        let (mut grad_memories, zeros) = (grad_states.clone(), vec![0.0; units]);
+        let mut grad_states = vec![0.0; group.len() * units];
+        let mut grad_sums = vec![0.0; group.len() * 4 * units];
+        let mut grad_memories = grad_states.clone();
+        let zeros = vec![0.0; units];
         for time in (0..group.first().map_or(0, |longest| longest.length)).rev() {
             let active = group.partition_point(|sequence| sequence.length > time);
             let carried = grad_states.chunks_exact_mut(units).zip(grad_memories.chunks_exact_mut(units));
             let sequences = group[..active].iter_mut().zip(grad_sums.chunks_exact_mut(4 * units));
             vectorised! {
-                for ((sequence, grad_sums), (grad_state, grad_memory)) in sequences.zip(carried) {
-                    let (index, at) = (sequence.index, self.row_at(time, sequence.length) * units);
-                    let (cells, mut last_cell) = (saved.cells.sequence(index), &zeros[..]);
-                    if time > 0 {
-                        let last = self.row_at(time - 1, sequence.length) * units;
-                        last_cell = &cells[last..];
-                        sequence.rows[1][at..][..units].copy_from_slice(&saved.hidden.sequence(index)[last..][..units]);
-                    }
-                    lanes::add(grad_state, &gradient.sequence(index)[at..]);
-                    let gates = &saved.gates.sequence(index)[4 * at..];
-                    step_backward(gates, [&cells[at..], last_cell], grad_state, grad_memory, grad_sums);
-                    sequence.rows[0][4 * at..][..4 * units].copy_from_slice(grad_sums);
-                    grad_state.fill(0.0);
-                }
-            }
+                            for ((sequence, grad_sums), (grad_state, grad_memory)) in sequences.zip(carried) {
+            let index = sequence.index;
+            let at = self.row_at(time, sequence.length) * units;
+            let cells = saved.cells.sequence(index);
+            let mut last_cell = &zeros[..];
+                                if time > 0 {
+                                    let last = self.row_at(time - 1, sequence.length) * units;
+                                    last_cell = &cells[last..];
+                                    sequence.rows[1][at..][..units].copy_from_slice(&saved.hidden.sequence(index)[last..][..units]);
+                                }
+                                lanes::add(grad_state, &gradient.sequence(index)[at..]);
+                                let gates = &saved.gates.sequence(index)[4 * at..];
+                                step_backward(gates, [&cells[at..], last_cell], grad_state, grad_memory, grad_sums);
+                                sequence.rows[0][4 * at..][..4 * units].copy_from_slice(grad_sums);
+                                grad_state.fill(0.0);
+                            }
+                        }
             if time > 0 {
                 let grad_sums = Operand::new(&grad_sums[..active * 4 * units], 4 * units);
                 add_product_strided(grad_sums, self.weights.matrix(), &mut grad_states, units);
@@ -147,7 +152,8 @@ fn step(sums: &[f32], gates: &mut [f32], memory: &mut [f32], state: &mut [f32]) 
     for (gate, &sum) in gates[3 * units..].iter_mut().zip(&sums[3 * units..]) {
         *gate = lanes::tanh(sum);
     }
-    let ([input, forget, output, candidate], state) = (quarters(gates, units), &mut state[..units]);
+    let [input, forget, output, candidate] = quarters(gates, units);
+    let state = &mut state[..units];
     for unit in 0..units {
         memory[unit] = flush(forget[unit] * memory[unit] + input[unit] * candidate[unit]);
         state[unit] = flush(output[unit] * lanes::tanh(memory[unit]));
@@ -166,7 +172,9 @@ fn step_backward(
 ) {
     let units = grad_memory.len();
     let [input, forget, output, candidate] = quarters(gates, units);
-    let (cell, last_cell, grad_state) = (&cells[0][..units], &cells[1][..units], &grad_state[..units]);
+    let cell = &cells[0][..units];
+    let last_cell = &cells[1][..units];
+    let grad_state = &grad_state[..units];
     let (grad_input, rest) = grad_sums.split_at_mut(units);
     let (grad_forget, rest) = rest.split_at_mut(units);
     let (grad_output, rest) = rest.split_at_mut(units);

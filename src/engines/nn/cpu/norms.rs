@@ -9,7 +9,8 @@ use crate::engines::nn::parameter::Parameter;
 
 impl Norms for Cpu {
     fn standardise(&self, mut batch: Batch) -> (Batch, Batch) {
-        let (width, mut moments) = (batch.width(), Vec::with_capacity(2 * batch.rows()));
+        let width = batch.width();
+        let mut moments = Vec::with_capacity(2 * batch.rows());
         vectorised! {
             for row in batch.values_mut().chunks_exact_mut(width) {
                 let mean = lanes::sum(row) / width as f32;
@@ -27,14 +28,16 @@ impl Norms for Cpu {
     fn standardise_backward(&self, mut gradient: Batch, output: &Batch, moments: &Batch) -> Batch {
         let width = output.width();
         vectorised! {
-            for (row, gradient) in gradient.values_mut().chunks_exact_mut(width).enumerate() {
-                let (output, factor) = (output.row(row), 1.0 / (moments.row(row)[1] + VARIANCE_EPSILON).sqrt());
-                let (mean, along) = (lanes::sum(gradient) / width as f32, lanes::dot(gradient, output) / width as f32);
-                for (gradient, output) in gradient.iter_mut().zip(output) {
-                    *gradient = factor * (*gradient - mean - along * output);
+                    for (row, gradient) in gradient.values_mut().chunks_exact_mut(width).enumerate() {
+        let output = output.row(row);
+        let factor = 1.0 / (moments.row(row)[1] + VARIANCE_EPSILON).sqrt();
+        let mean = lanes::sum(gradient) / width as f32;
+        let along = lanes::dot(gradient, output) / width as f32;
+                        for (gradient, output) in gradient.iter_mut().zip(output) {
+                            *gradient = factor * (*gradient - mean - along * output);
+                        }
+                    }
                 }
-            }
-        }
         gradient
     }
 
@@ -86,7 +89,8 @@ impl Norms for Cpu {
     }
 
     fn normalize(&self, mut batch: Batch) -> (Batch, Batch) {
-        let (width, mut factors) = (batch.width(), Vec::with_capacity(batch.rows()));
+        let width = batch.width();
+        let mut factors = Vec::with_capacity(batch.rows());
         vectorised! {
             for row in batch.values_mut().chunks_exact_mut(width) {
                 let length = lanes::dot(row, row).sqrt();

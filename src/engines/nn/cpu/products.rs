@@ -24,7 +24,8 @@ impl Products for Cpu {
 
 /// The bias, once for each row of `like`.
 pub(super) fn biases(bias: &Parameter, like: &Batch) -> Batch {
-    let (mut output, bias) = (like.zeros_like(bias.width()), bias.values());
+    let mut output = like.zeros_like(bias.width());
+    let bias = bias.values();
     output.values_mut().chunks_exact_mut(bias.len()).for_each(|row| row.copy_from_slice(bias));
     output
 }

@@ -9,7 +9,8 @@ use crate::engines::nn::ops::Pointwise;
 /// Returns the mean loss of a row, and its gradient with respect to the logits.
 pub(super) fn binary_cross_entropy(logits: Batch, labels: &Ids, class_weights: &[f32]) -> (f64, Batch) {
     assert_eq!(logits.rows(), labels.sequences(), "each row needs its labels");
-    let (width, share) = (logits.width(), 1.0 / labels.sequences().max(1) as f32);
+    let width = logits.width();
+    let share = 1.0 / labels.sequences().max(1) as f32;
     let mut gradient = Cpu.activate(Activation::Sigmoid, logits.clone());
     // At first every column counts as wrong, with the loss ln(1 + e^x) = max(x, 0) - ln(sigmoid(|x|)).
     let mut loss: f64 = logits.values().iter().map(|logit| f64::from(logit.max(0.0))).sum();
@@ -21,7 +22,8 @@ pub(super) fn binary_cross_entropy(logits: Batch, labels: &Ids, class_weights: &
         gradient.values_mut().chunks_exact_mut(width).zip(labels.iter()).enumerate()
     {
         for label in labels.iter().map(|&label| label as usize) {
-            let (logit, weight) = (logits.row(row)[label], class_weights[label]);
+            let logit = logits.row(row)[label];
+            let weight = class_weights[label];
             loss += f64::from(weight) * softplus(-logit) - softplus(logit);
             gradient[label] = weight * (gradient[label] - 1.0);
         }
@@ -36,8 +38,9 @@ mod tests {
 
     #[test]
     fn the_loss_and_its_gradient_follow_the_definition() {
-        let (logits, labels, weights) =
-            ([0.5, -2.0, 30.0, -1.0, 3.0, 0.0], Ids::from_iter([vec![0, 1], vec![]]), [1.0, 3.0, 1.0]);
+        let logits = [0.5, -2.0, 30.0, -1.0, 3.0, 0.0];
+        let labels = Ids::from_iter([vec![0, 1], vec![]]);
+        let weights = [1.0, 3.0, 1.0];
         let definition = |logits: [f64; 6]| {
             let term = |at: usize| {
                 if at < 2 {

@@ -13,8 +13,8 @@ use crate::engines::nn::parameter::Parameter;
 
 impl Attending for Queue {
     fn attend(&self, heads: &Heads, per_head: Option<&Parameter>, _: bool) -> (Batch, Kept) {
-        let (attention, mixed) =
-            (Attention::new(self, heads), heads.queries.unwritten_like(heads.queries.width()));
+        let attention = Attention::new(self, heads);
+        let mixed = heads.queries.unwritten_like(heads.queries.width());
         let kept = match heads.pattern {
             Pattern::CrossCovariance => Kept::new(attention.between_columns(temperatures(per_head), &mixed)),
             _ => Kept::new(attention.between_rows(per_head, &mixed)),
@@ -113,9 +113,11 @@ impl<'a> Attention<'a> {
         let &Self { queue, heads, sequences, extents: [m, n, d], .. } = self;
         let Heads { queries, keys_and_values: both, count, pattern } = heads;
         assert!(biases.is_none_or(|biases| biases.gpu_values().len() == count * OFFSETS));
-        let (blocks, scale) = (queries.rows() * count, 1.0 / (d.most as f32).sqrt());
+        let blocks = queries.rows() * count;
+        let scale = 1.0 / (d.most as f32).sqrt();
         let top = if let Pattern::Sparse(top) = *pattern { top.min(n.most) } else { n.most };
-        let (weights, is_causal) = (queue.array(blocks * n.most), *pattern == Pattern::Causal);
+        let weights = queue.array(blocks * n.most);
+        let is_causal = *pattern == Pattern::Causal;
         let scores = self.scores(&weights, n);
         // SAFETY: each head of each query has room for the most keys, and `mixed` has the shape of the queries.
         #[rustfmt::skip]
@@ -138,11 +140,13 @@ impl<'a> Attention<'a> {
     ) {
         let &Self { queue, heads, sequences, extents: [m, n, d], .. } = self;
         let Heads { queries, keys_and_values: both, count, .. } = heads;
-        let (blocks, scale) = (queries.rows() * count, 1.0 / (d.most as f32).sqrt());
+        let blocks = queries.rows() * count;
+        let scale = 1.0 / (d.most as f32).sqrt();
         assert_eq!(weights.len(), blocks * n.most);
-        let (by_scores, by_offset) =
-            (queue.array(weights.len()), biases.as_ref().map(|_| queue.array(blocks * OFFSETS)));
-        let (scores, mixed) = (self.scores(&by_scores, n), self.heads_of(gradient));
+        let by_scores = queue.array(weights.len());
+        let by_offset = biases.as_ref().map(|_| queue.array(blocks * OFFSETS));
+        let scores = self.scores(&by_scores, n);
+        let mixed = self.heads_of(gradient);
         // SAFETY: as in the forward pass. Each gradient has the shape of what it belongs to.
         #[rustfmt::skip]
         unsafe {
@@ -163,8 +167,10 @@ impl<'a> Attention<'a> {
     /// Of the queries, or of the keys in `batch`.
     fn unit_columns(&self, batch: &Batch) -> UnitColumns {
         let &Self { queue, sequences, width, .. } = self;
-        let (values, factors) = (batch.unwritten_like(width), queue.array(sequences * width));
-        let (blocks, stride) = (narrow_strips(sequences, width), batch.width());
+        let values = batch.unwritten_like(width);
+        let factors = queue.array(sequences * width);
+        let blocks = narrow_strips(sequences, width);
+        let stride = batch.width();
         // SAFETY: `batch` is at least `width` wide.
         unsafe {
             kernels::unit_columns(
@@ -219,9 +225,12 @@ impl<'a> Attention<'a> {
         to: &[Batch; 2],
     ) {
         let &Self { queue, heads, sequences, width, extents: [n, _, d] } = self;
-        let (Covariances { units, cosines, weights }, blocks) = (kept, sequences * width);
-        let (by_cosines, terms) = (queue.array(cosines.len()), queue.array(blocks));
-        let (scores, mixed) = (self.scores(&by_cosines, d), self.heads_of(gradient));
+        let Covariances { units, cosines, weights } = kept;
+        let blocks = sequences * width;
+        let by_cosines = queue.array(cosines.len());
+        let terms = queue.array(blocks);
+        let scores = self.scores(&by_cosines, d);
+        let mixed = self.heads_of(gradient);
         // SAFETY: as in the forward pass. Each gradient has the shape of what it belongs to.
         #[rustfmt::skip]
         unsafe {
@@ -234,9 +243,11 @@ impl<'a> Attention<'a> {
         sum_rows(&terms, None, &temperatures.gpu_gradient(), true);
 
         for (side, transposed) in [Second, Neither].into_iter().enumerate() {
-            let (UnitColumns { values, factors }, others, to) =
-                (&units[side], &units[1 - side].values, &to[side]);
-            let (by_units, blocks) = (values.unwritten_like(width), narrow_strips(sequences, width));
+            let UnitColumns { values, factors } = &units[side];
+            let others = &units[1 - side].values;
+            let to = &to[side];
+            let by_units = values.unwritten_like(width);
+            let blocks = narrow_strips(sequences, width);
             // SAFETY: as above.
             unsafe {
                 self.multiply(

@@ -52,7 +52,8 @@ impl Losses for Queue {
         assert_are_columns(labels, &logits);
         let (sent, firsts) = upload_lists(self, [labels, &weights_of(labels, class_weights)]);
         let [labels, weights] = firsts.map(|first| sent.at(first));
-        let (losses, to) = (self.array(logits.rows()), logits.unwritten_like(logits.width()));
+        let losses = self.array(logits.rows());
+        let to = logits.unwritten_like(logits.width());
         // SAFETY: each row has a label, which is one of its columns.
         unsafe { kernels::softmax(self, to.rows(), &logits, to.width(), labels, weights, &losses, &to) };
         (MeanLoss::Queued(losses), to)
@@ -61,11 +62,12 @@ impl Losses for Queue {
     fn binary_cross_entropy(&self, logits: Batch, labels: &Ids, class_weights: &[f32]) -> (MeanLoss, Batch) {
         assert_eq!(logits.rows(), labels.sequences(), "each row needs its labels");
         assert_are_columns(labels.all(), &logits);
-        let (starts, weights) =
-            (Vec::from_iter(labels.starts()), weights_of(labels.all(), Some(class_weights)));
+        let starts = Vec::from_iter(labels.starts());
+        let weights = weights_of(labels.all(), Some(class_weights));
         let (sent, firsts) = upload_lists(self, [&starts, labels.all(), &weights]);
         let [starts, labels, weights] = firsts.map(|first| sent.at(first));
-        let (losses, to) = (self.array(logits.rows()), logits.unwritten_like(logits.width()));
+        let losses = self.array(logits.rows());
+        let to = logits.unwritten_like(logits.width());
         // SAFETY: each row has its labels, which are some of its columns.
         unsafe {
             kernels::binary_cross_entropy(
@@ -90,7 +92,9 @@ impl Losses for Queue {
         ranking: Ranking,
         offset: &mut Parameter,
     ) -> (MeanLoss, Batch) {
-        let (Ranking { loss, gamma }, rows, width) = (ranking, cosines.rows(), cosines.width());
+        let Ranking { loss, gamma } = ranking;
+        let rows = cosines.rows();
+        let width = cosines.width();
         assert!(
             candidates.sequences() == rows
                 && candidates.iter().all(|places| places.len() > 1)
@@ -99,7 +103,9 @@ impl Losses for Queue {
         assert_are_columns(candidates.all(), &cosines);
         let (sent, firsts) = upload_lists(self, [&Vec::from_iter(candidates.starts()), candidates.all()]);
         let [starts, places] = firsts.map(|first| sent.at(first));
-        let (losses, terms, to) = (self.array(rows), self.array(rows), cosines.unwritten_like(width));
+        let losses = self.array(rows);
+        let terms = self.array(rows);
+        let to = cosines.unwritten_like(width);
         // SAFETY: each row has its candidates, which are some of its columns.
         unsafe {
             kernels::rank(

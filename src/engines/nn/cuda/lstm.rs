@@ -13,10 +13,13 @@ fn blocks(batch: &Batch, units: usize) -> usize {
 
 impl Recurrence for Queue {
     fn recur(&self, Recurrent { weights, reversed }: Recurrent, sums: Batch) -> States {
-        let (units, starts, sequences) = (weights.width(), sums.starts(), sums.sequences());
+        let units = weights.width();
+        let starts = sums.starts();
+        let sequences = sums.sequences();
         assert_eq!([sums.width(), weights.rows()], [4 * units; 2]);
         let [gates, cells, hidden] = [4 * units, units, units].map(|width| sums.unwritten_like(width));
-        let (blocks, weights) = (blocks(&sums, units), transposed(weights.gpu_values(), units));
+        let blocks = blocks(&sums, units);
+        let weights = transposed(weights.gpu_values(), units);
         for time in 0..sums.longest() {
             // SAFETY: all have the same sequences, with the widths that `units` gives them.
             unsafe {
@@ -30,12 +33,16 @@ impl Recurrence for Queue {
     }
 
     fn recur_backward(&self, recurrent: Recurrent, gradient: &Batch, states: &States) -> (Batch, Batch) {
-        let (Recurrent { weights, reversed }, States { gates, cells, hidden }) = (recurrent, states);
-        let (units, starts, sequences) = (weights.width(), hidden.starts(), hidden.sequences());
+        let Recurrent { weights, reversed } = recurrent;
+        let States { gates, cells, hidden } = states;
+        let units = weights.width();
+        let starts = hidden.starts();
+        let sequences = hidden.sequences();
         gradient.assert_shape_of(hidden);
         assert_eq!([hidden.width(), weights.rows()], [units, 4 * units]);
         let [grad_sums, last_states] = [4 * units, units].map(|width| hidden.unwritten_like(width));
-        let (blocks, carried) = (blocks(hidden, units), self.array(sequences * units));
+        let blocks = blocks(hidden, units);
+        let carried = self.array(sequences * units);
         for time in (0..hidden.longest()).rev() {
             // SAFETY: as in the forward pass, which made the states.
             #[rustfmt::skip]

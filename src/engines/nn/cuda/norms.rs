@@ -15,7 +15,8 @@ fn assert_width<'a>(width: usize, parameters: impl IntoIterator<Item = &'a Param
 }
 
 fn affine(queue: &Queue, batch: &Batch, gain: &Parameter, bias: Option<&Parameter>) -> Batch {
-    let (width, to) = (batch.width(), batch.unwritten_like(batch.width()));
+    let width = batch.width();
+    let to = batch.unwritten_like(batch.width());
     assert_width(width, bias.into_iter().chain([gain]));
     // SAFETY: the shapes agree.
     unsafe { kernels::affine(queue, wide_strips(to.rows(), width), batch, width, gain, bias, &to) };
@@ -24,14 +25,17 @@ fn affine(queue: &Queue, batch: &Batch, gain: &Parameter, bias: Option<&Paramete
 
 impl Norms for Queue {
     fn standardise(&self, batch: Batch) -> (Batch, Batch) {
-        let (to, moments) = (batch.unwritten_like(batch.width()), batch.unwritten_like(2));
+        let to = batch.unwritten_like(batch.width());
+        let moments = batch.unwritten_like(2);
         // SAFETY: all have a row for each block.
         unsafe { kernels::standardise(self, to.rows(), &batch, to.width(), VARIANCE_EPSILON, &moments, &to) };
         (to, moments)
     }
 
     fn standardise_backward(&self, gradient: Batch, output: &Batch, moments: &Batch) -> Batch {
-        let (rows, width, to) = (output.rows(), output.width(), output.unwritten_like(output.width()));
+        let rows = output.rows();
+        let width = output.width();
+        let to = output.unwritten_like(output.width());
         gradient.assert_shape_of(output);
         assert_eq!(moments.gpu_values().len(), 2 * rows);
         // SAFETY: all have a row for each block.
@@ -51,7 +55,8 @@ impl Norms for Queue {
     }
 
     fn standardise_by(&self, batch: Batch, mean: Option<&Parameter>, variance: &Parameter) -> Batch {
-        let (width, to) = (batch.width(), batch.unwritten_like(batch.width()));
+        let width = batch.width();
+        let to = batch.unwritten_like(batch.width());
         assert_width(width, mean.into_iter().chain([variance]));
         let blocks = wide_strips(to.rows(), width);
         // SAFETY: the shapes agree.
@@ -62,7 +67,9 @@ impl Norms for Queue {
     }
 
     fn track(&self, [mean, variance]: [&mut Parameter; 2], moments: &Batch, share: f32, unbiased: f32) {
-        let (count, mean, variance) = (moments.gpu_values().len() / 2, &*mean, &*variance);
+        let count = moments.gpu_values().len() / 2;
+        let mean = &*mean;
+        let variance = &*variance;
         assert_width(count, [mean, variance]);
         // SAFETY: there are two moments for each column.
         unsafe { kernels::track(self, places(count), moments, count, share, unbiased, mean, variance) };
@@ -78,7 +85,8 @@ impl Norms for Queue {
     }
 
     fn normalize(&self, batch: Batch) -> (Batch, Batch) {
-        let (to, factors) = (batch.unwritten_like(batch.width()), batch.unwritten_like(1));
+        let to = batch.unwritten_like(batch.width());
+        let factors = batch.unwritten_like(1);
         // SAFETY: all have a row for each block.
         unsafe { kernels::normalize(self, to.rows(), &batch, to.width(), SHORTEST, &factors, &to) };
         (to, factors)

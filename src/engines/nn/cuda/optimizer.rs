@@ -61,7 +61,8 @@ impl Optimizer {
     /// For a `network` that has been sent to `queue`. It takes all the memory that lasts from step to step.
     pub fn new(queue: Queue, options: OptimizerOptions, network: &mut dyn Weights) -> Result<Self> {
         let state = |parameter: &mut Parameter| {
-            let (gradient, count) = (parameter.gpu_gradient(), parameter.gpu_values().len());
+            let gradient = parameter.gpu_gradient();
+            let count = parameter.gpu_values().len();
             parameter.clear_gradient();
             let width = if parameter.touched_rows().is_some() { parameter.width() } else { DENSE_ROW };
             let moments = queue.zeros((2 + usize::from(options.average > 0.0)) * count);
@@ -73,17 +74,19 @@ impl Optimizer {
 
     /// The rows of `network` that have a gradient, or with `whole`, all.
     fn tensors(&self, network: &dyn Weights, whole: bool) -> Tensors {
-        let (mut tensors, parameters) = (Tensors::default(), network.parameters());
+        let mut tensors = Tensors::default();
+        let parameters = network.parameters();
         assert_eq!(parameters.len(), self.states.len(), "an optimiser serves one network");
         for (parameter, state) in parameters.into_iter().zip(&self.states) {
-            let (values, rows) = (parameter.gpu_values(), parameter.touched_rows().filter(|_| !whole));
+            let values = parameter.gpu_values();
+            let rows = parameter.touched_rows().filter(|_| !whole);
             assert_eq!(values.len(), state.gradient.len(), "an optimiser serves one network");
             let blocks = rows.map_or(state.averaged_to.len(), <[u32]>::len);
             if blocks == 0 || !whole && !parameter.has_gpu_gradient() {
                 continue;
             }
-            let (rows, options) =
-                (rows.map(|rows| self.queue.upload(rows)), self.options.for_parameter(parameter));
+            let rows = rows.map(|rows| self.queue.upload(rows));
+            let options = self.options.for_parameter(parameter);
             let address = |array: &Array| array.at(0).raw();
             tensors.all.push(Tensor {
                 values: address(values),
@@ -117,18 +120,22 @@ impl Stepper for Optimizer {
 
     fn step(&mut self, network: &mut dyn Weights) {
         self.steps += 1;
-        let (queue, OptimizerOptions { rule, momentum, clip, average, .. }) = (&self.queue, self.options);
+        let queue = &self.queue;
+        let OptimizerOptions { rule, momentum, clip, average, .. } = self.options;
         let Tensors { all, blocks, rows: _rows } = self.tensors(network, false);
-        let (tensors, count) = (&queue.upload(&all), all.len());
+        let tensors = &queue.upload(&all);
+        let count = all.len();
         let squares = (clip > 0.0).then(|| {
-            let (of_rows, sums) = (queue.array(blocks.next_multiple_of(WARP)), queue.array(WARP));
+            let of_rows = queue.array(blocks.next_multiple_of(WARP));
+            let sums = queue.array(WARP);
             // SAFETY: the tensors name their own arrays, and each block has a place for its sum.
             unsafe { kernels::square(queue, of_rows.len(), tensors, count, blocks, &of_rows) };
             sum_rows(&of_rows, None, &sums, false);
             sums
         });
-        let (is_adam, epsilon, number) =
-            (rule == Rule::Adam, self.options.corrected(self.steps).1, self.steps as usize);
+        let is_adam = rule == Rule::Adam;
+        let epsilon = self.options.corrected(self.steps).1;
+        let number = self.steps as usize;
         // SAFETY: the tensors name their own arrays, and the touched rows were checked when they were touched.
         #[rustfmt::skip]
         unsafe {
@@ -141,10 +148,13 @@ impl Stepper for Optimizer {
     }
 
     fn publish(&self, network: &mut dyn Weights) -> bool {
-        let (queue, decay, Tensors { all, blocks, .. }) =
-            (&self.queue, self.options.average, self.tensors(network, true));
-        let (tensors, is_broken) = (queue.upload(&all), queue.upload(&[0u32]));
-        let (steps, filled) = (self.steps as usize, 1.0 - decayed(decay, self.steps));
+        let queue = &self.queue;
+        let decay = self.options.average;
+        let Tensors { all, blocks, .. } = self.tensors(network, true);
+        let tensors = queue.upload(&all);
+        let is_broken = queue.upload(&[0u32]);
+        let steps = self.steps as usize;
+        let filled = 1.0 - decayed(decay, self.steps);
         // SAFETY: the tensors name their own arrays.
         unsafe {
             kernels::publish(

@@ -19,7 +19,8 @@ pub(super) fn transposed(from: &Array, width: usize) -> Batch {
 
 /// With a `gradient`, `from` is the activation's output.
 fn activate(queue: &Queue, activation: Activation, from: &Batch, gradient: Option<&Batch>) -> Batch {
-    let (to, count) = (from.unwritten_like(from.width()), from.gpu_values().len());
+    let to = from.unwritten_like(from.width());
+    let count = from.gpu_values().len();
     gradient.inspect(|gradient| gradient.assert_shape_of(from));
     // SAFETY: all have one shape.
     unsafe { kernels::activate(queue, places(count), from, gradient, count, activation as usize, &to) };
@@ -28,7 +29,8 @@ fn activate(queue: &Queue, activation: Activation, from: &Batch, gradient: Optio
 
 impl Pointwise for Queue {
     fn add(&self, a: Batch, b: &Batch) -> Batch {
-        let (to, count) = (a.unwritten_like(a.width()), a.gpu_values().len());
+        let to = a.unwritten_like(a.width());
+        let count = a.gpu_values().len();
         a.assert_shape_of(b);
         // SAFETY: all have one shape.
         unsafe { kernels::add(self, places(count), &a, b, count, &to) };
@@ -36,10 +38,12 @@ impl Pointwise for Queue {
     }
 
     fn join(&self, parts: &[Batch]) -> Batch {
-        let (whole, mut first) = (parts[0].unwritten_like(parts.iter().map(Batch::width).sum()), 0);
+        let whole = parts[0].unwritten_like(parts.iter().map(Batch::width).sum());
+        let mut first = 0;
         for part in parts {
             assert_eq!(part.rows(), whole.rows());
-            let (width, to) = (part.width(), whole.gpu_values().at(first));
+            let width = part.width();
+            let to = whole.gpu_values().at(first);
             // SAFETY: these are some of the columns of `whole`.
             unsafe {
                 kernels::copy(self, wide_strips(part.rows(), width), part, width, 1, width, to, whole.width())
@@ -51,7 +55,8 @@ impl Pointwise for Queue {
 
     fn columns(&self, whole: &Batch, first: usize, width: usize) -> Batch {
         assert!(first + width <= whole.width());
-        let (from, to) = (whole.gpu_values().at(first), whole.unwritten_like(width));
+        let from = whole.gpu_values().at(first);
+        let to = whole.unwritten_like(width);
         // SAFETY: these are some of the columns of `whole`.
         unsafe {
             kernels::copy(self, wide_strips(to.rows(), width), from, whole.width(), 1, width, &to, width)
@@ -64,7 +69,8 @@ impl Pointwise for Queue {
     }
 
     fn repeat(&self, row: &Parameter, times: usize) -> Batch {
-        let (width, to) = (row.width(), Batch::unwritten(self, times, row.width()));
+        let width = row.width();
+        let to = Batch::unwritten(self, times, row.width());
         assert_eq!(row.rows(), 1);
         // SAFETY: every row of `to` reads that one.
         unsafe { kernels::copy(self, wide_strips(times, width), row, 0, 1, width, &to, width) };
@@ -80,7 +86,8 @@ impl Pointwise for Queue {
     }
 
     fn drop_out(&self, batch: Batch, Mask { seed, threshold, factor }: Mask) -> Batch {
-        let (to, count) = (batch.unwritten_like(batch.width()), batch.gpu_values().len());
+        let to = batch.unwritten_like(batch.width());
+        let count = batch.gpu_values().len();
         // SAFETY: both have one shape.
         unsafe {
             kernels::drop_out(

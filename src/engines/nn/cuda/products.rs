@@ -138,7 +138,8 @@ fn parts_of(factor: Factor<'_>, along: usize, depth: usize) -> Matrices<'_> {
 
 /// Writes `a` × `b` + `bias` to `to`, or `adds` it.
 fn multiply(queue: &Queue, a: Factor, b: Factor, bias: Option<&Parameter>, to: &Array, adds: bool) {
-    let ([rows, depth], columns) = (a.shape, b.shape[1]);
+    let [rows, depth] = a.shape;
+    let columns = b.shape[1];
     assert!(depth == b.shape[0] && bias.is_none_or(|bias| bias.width() == columns), "{WRONG_WIDTH}");
     assert_eq!(to.len(), rows * columns, "a layer was given the wrong number of rows");
     let transposed = match (a.is_transposed, b.is_transposed) {
@@ -172,12 +173,14 @@ fn multiply(queue: &Queue, a: Factor, b: Factor, bias: Option<&Parameter>, to: &
 /// Writes to `to`, or `adds`, the sum of the rows of `from`, which are as wide as that. Each value is first multiplied
 /// by that of `factors`.
 pub(super) fn sum_rows(from: &Array, factors: Option<&Array>, to: &Array, adds: bool) {
-    let (queue, width) = (from.queue(), to.len());
+    let queue = from.queue();
+    let width = to.len();
     assert!(from.len().is_multiple_of(width) && factors.is_none_or(|factors| factors.len() == from.len()));
     let rows = from.len() / width.max(1);
     let count = rows.div_ceil(SUMMED_ROWS).max(1);
     let parts = (count > 1).then(|| queue.array(count * width));
-    let (blocks, result) = (narrow_strips(count, width), parts.as_ref().unwrap_or(to));
+    let blocks = narrow_strips(count, width);
+    let result = parts.as_ref().unwrap_or(to);
     // SAFETY: the result has a row for each part.
     unsafe {
         kernels::sum_rows(queue, blocks, from, factors, rows, SUMMED_ROWS, width, adds && count == 1, result)

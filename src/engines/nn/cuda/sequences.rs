@@ -25,7 +25,8 @@ fn shares(ids: &Ids, lookup: Lookup) -> Vec<u32> {
 
 /// With `winners`, the maximum, and otherwise the mean.
 fn pool(queue: &Queue, input: &Batch, winners: Option<&Array>) -> Batch {
-    let (width, to) = (input.width(), Batch::unwritten(queue, input.sequences(), input.width()));
+    let width = input.width();
+    let to = Batch::unwritten(queue, input.sequences(), input.width());
     assert!(winners.is_none_or(|winners| winners.len() == to.gpu_values().len()));
     // SAFETY: there is a row for each sequence.
     unsafe {
@@ -35,7 +36,9 @@ fn pool(queue: &Queue, input: &Batch, winners: Option<&Array>) -> Batch {
 }
 
 fn pool_backward(queue: &Queue, gradient: &Batch, input: &Batch, winners: Option<&Array>) -> Batch {
-    let (width, sequences, to) = (input.width(), input.sequences(), input.unwritten_like(input.width()));
+    let width = input.width();
+    let sequences = input.sequences();
+    let to = input.unwritten_like(input.width());
     assert!(winners.into_iter().chain([gradient.gpu_values()]).all(|array| array.len() == sequences * width));
     let blocks = wide_strips(to.rows(), width);
     // SAFETY: there is a row for each sequence.
@@ -50,7 +53,8 @@ impl Sequences for Queue {
         let (rows, width) = (table.rows(), table.width());
         assert!(ids.all().iter().max().is_none_or(|&id| (id as usize) < rows), "an id has no row");
         if lookup == Lookup::Each {
-            let (sent, to) = (self.upload(ids.all()), Batch::unwritten(self, ids.all().len(), width));
+            let sent = self.upload(ids.all());
+            let to = Batch::unwritten(self, ids.all().len(), width);
             // SAFETY: every id has a row in both.
             unsafe {
                 kernels::look_up(self, narrow_strips(to.rows(), width), table, width, &sent, NULL, NULL, &to)
@@ -59,8 +63,8 @@ impl Sequences for Queue {
         }
         let (sent, firsts) =
             upload_lists(self, [ids.all(), &Vec::from_iter(ids.starts()), &shares(ids, lookup)]);
-        let ([all, starts, shares], to) =
-            (firsts.map(|first| sent.at(first)), Batch::unwritten(self, ids.sequences(), width));
+        let [all, starts, shares] = firsts.map(|first| sent.at(first));
+        let to = Batch::unwritten(self, ids.sequences(), width);
         // SAFETY: every id has a row in the table, and every sequence one in `to`.
         unsafe {
             kernels::look_up(self, narrow_strips(to.rows(), width), table, width, all, starts, shares, &to)
@@ -77,17 +81,20 @@ impl Sequences for Queue {
         lookup: Lookup,
         frozen_from: usize,
     ) {
-        let (is_each, width) = (lookup == Lookup::Each, table.width());
+        let is_each = lookup == Lookup::Each;
+        let width = table.width();
         assert_eq!(
             [gradient.rows(), gradient.width()],
             [if is_each { ids.all().len() } else { ids.sequences() }, width]
         );
         let learns = |id: &u32| (*id as usize) < frozen_from;
         let slots = table.touch(ids.all().iter().copied().filter(learns));
-        let (to, rows) = (table.gpu_gradient(), table.touched_rows().unwrap_or_default());
+        let to = table.gpu_gradient();
+        let rows = table.touched_rows().unwrap_or_default();
 
         // A counting sort. Each slot's place in `starts` moves from its first use to its end.
-        let (mut starts, mut uses) = (vec![0; rows.len() + 2], vec![0; slots.len()]);
+        let mut starts = vec![0; rows.len() + 2];
+        let mut uses = vec![0; slots.len()];
         slots.iter().for_each(|&slot| starts[slot as usize + 2] += 1);
         (2..starts.len()).for_each(|slot| starts[slot] += starts[slot - 1]);
         let sequences =
@@ -99,8 +106,8 @@ impl Sequences for Queue {
             *next += 1;
         }
 
-        let (blocks, shares) =
-            (narrow_strips(rows.len(), width), if is_each { Vec::new() } else { shares(ids, lookup) });
+        let blocks = narrow_strips(rows.len(), width);
+        let shares = if is_each { Vec::new() } else { shares(ids, lookup) };
         let (sent, firsts) = upload_lists(self, [rows, &starts, &uses, &shares]);
         let [rows, starts, uses, shares] = firsts.map(|first| sent.at(first));
         let shares = (!is_each).then_some(shares);

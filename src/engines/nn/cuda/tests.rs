@@ -32,7 +32,8 @@ fn assert_close(what: &str, found: &[f32], expected: &[f32]) {
 #[track_caller]
 fn assert_devices_agree(body: impl Fn(Option<&Queue>) -> Results) {
     let queue = gpu().without_pool();
-    let (expected, found) = (body(None), body(Some(&queue)));
+    let expected = body(None);
+    let found = body(Some(&queue));
     queue.check().unwrap();
     assert!(!found.is_empty() && found.len() == expected.len());
     found
@@ -164,11 +165,11 @@ fn every_loss_gives_the_cpu_s_value_and_gradients() {
         }
         let mut offsets = Vec::new();
         for loss in [RankingLoss::Softmax, RankingLoss::Nce, RankingLoss::PairRank] {
-            let (mut queries, documents) =
-                (sequences(&[3], 35), Batch::new(Random::new(2).uniform(37 * 35, 1.0), 35));
+            let mut queries = sequences(&[3], 35);
+            let documents = Batch::new(Random::new(2).uniform(37 * 35, 1.0), 35);
             queries.values_mut()[35..70].fill(0.0);
-            let (mut offset, pass) =
-                (Parameter::filled("offset", Role::Bias, 1, 0.1), &mut Pass::training(1));
+            let mut offset = Parameter::filled("offset", Role::Bias, 1, 0.1);
+            let pass = &mut Pass::training(1);
             move_to(&mut offset, queue).unwrap();
             let cosines = layers::cosine::forward(queries.sent(queue), documents.sent(queue), pass);
             let (mean, gradient) =
@@ -197,12 +198,13 @@ weights!(Network: 0, 1);
 
 /// The losses of a few steps, and then the weights that would be kept.
 fn take_steps(network: &mut Network, mut stepper: impl Stepper) -> Results {
-    let (random, mut losses) = (&mut Random::new(2), Vec::new());
+    let random = &mut Random::new(2);
+    let mut losses = Vec::new();
     for (step, count) in (0..).zip([3, 12, 1, 9, 2]) {
         let texts: Ids =
             (1..=count).map(|text| Vec::from_iter((0..text % 7).map(|_| random.below(50) as u32))).collect();
-        let (labels, pass) =
-            (Vec::from_iter((0..count).map(|_| random.below(5) as u32)), &mut Pass::training(step));
+        let labels = Vec::from_iter((0..count).map(|_| random.below(5) as u32));
+        let pass = &mut Pass::training(step);
         let (loss, gradient) =
             cross_entropy(network.1.forward(network.0.forward(&texts, pass), pass), &labels, None);
         network.0.backward(network.1.backward(gradient, pass), pass);
@@ -242,7 +244,8 @@ fn both_optimisers_take_the_cpu_s_steps() {
 #[test]
 fn weights_that_are_not_finite_are_found() {
     for (value, is_finite) in [(f32::MAX, true), (f32::NAN, false), (f32::NEG_INFINITY, false)] {
-        let (queue, mut weight) = (gpu(), Parameter::filled("", Role::Weight, 200, 1.0));
+        let queue = gpu();
+        let mut weight = Parameter::filled("", Role::Weight, 200, 1.0);
         weight.values_mut()[199] = value;
         move_to(&mut weight, Some(&queue)).unwrap();
         let optimizer = GpuOptimizer::new(queue, OptimizerOptions::default(), &mut weight).unwrap();
@@ -252,7 +255,8 @@ fn weights_that_are_not_finite_are_found() {
 
 #[test]
 fn a_sequence_gives_the_same_bits_alone_and_in_any_batch() {
-    let (queue, batch) = (gpu(), sequences(&[2, 0, 18], 6));
+    let queue = gpu();
+    let batch = sequences(&[2, 0, 18], 6);
     for (name, mut layer) in every_layer(6) {
         move_to(&mut layer, Some(&queue)).unwrap();
         let run = |batch: Batch| infer(&*layer, &batch.sent(Some(&queue))).fetched();

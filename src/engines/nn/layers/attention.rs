@@ -70,8 +70,8 @@ impl Layer for Attention {
             Some(query) => ops.repeat(query, input.sequences()),
             None => input.clone(),
         };
-        let (queries, keys_and_values) =
-            (self.query.forward(query_input, pass), self.key_value.forward(input, pass));
+        let queries = self.query.forward(query_input, pass);
+        let keys_and_values = self.key_value.forward(input, pass);
         let heads = Heads { count: self.heads, pattern: self.pattern, queries, keys_and_values };
         let (mixed, kept) = ops.attend(&heads, self.per_head.as_ref(), pass.is_training());
         pass.save((heads, kept));
@@ -79,7 +79,8 @@ impl Layer for Attention {
     }
 
     fn backward(&mut self, gradient: Batch, pass: &mut Pass) -> Batch {
-        let (ops, grad_mixed) = (gradient.ops(), self.output.backward(gradient, pass));
+        let ops = gradient.ops();
+        let grad_mixed = self.output.backward(gradient, pass);
         let (heads, kept) = pass.restore();
         let [grad_queries, grad_both] =
             ops.attend_backward(&grad_mixed, &heads, self.per_head.as_mut(), kept);

@@ -102,7 +102,8 @@ pub(crate) fn join(parts: &[Batch]) -> Batch {
 
 /// Undoes [`join`].
 pub(crate) fn split(whole: &Batch, widths: &[usize]) -> Vec<Batch> {
-    let (ops, mut end) = (whole.ops(), 0);
+    let ops = whole.ops();
+    let mut end = 0;
     let part = |&width: &usize| {
         end += width;
         ops.columns(whole, end - width, width)

@@ -33,7 +33,8 @@ impl Layer for Convolution {
     }
 
     fn backward(&mut self, gradient: Batch, pass: &mut Pass) -> Batch {
-        let (ops, input) = (gradient.ops(), pass.restore());
+        let ops = gradient.ops();
+        let input = pass.restore();
         if let Some(grad_input) = ops.convolve_backward_sparse(&gradient, &input, &mut self.dense.weight) {
             ops.add_rows(&gradient, &mut self.dense.bias);
             return grad_input;

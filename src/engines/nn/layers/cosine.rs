@@ -40,7 +40,8 @@ mod tests {
         let cosines = |left: &[f32], right: &[f32], pass: &mut Pass| {
             probe(&forward(Batch::new(left.to_vec(), 5), Batch::new(right.to_vec(), 5), pass))
         };
-        let (mut pass, idle) = (Pass::training(1), &mut Pass::inference());
+        let mut pass = Pass::training(1);
+        let idle = &mut Pass::inference();
         let [grad_left, grad_right] = backward(&cosines(&left, &right, &mut pass).1, &mut pass);
         check_gradient("left", &left, grad_left.values(), &mut |left| cosines(left, &right, idle).0);
         check_gradient("right", &right, grad_right.values(), &mut |right| cosines(&left, right, idle).0);
@@ -48,7 +49,8 @@ mod tests {
 
     #[test]
     fn a_row_of_zeros_has_cosines_and_a_gradient_of_zero() {
-        let (left, mut pass) = (Batch::new(vec![0.0, 0.0, 0.0, 2.0], 2), Pass::training(1));
+        let left = Batch::new(vec![0.0, 0.0, 0.0, 2.0], 2);
+        let mut pass = Pass::training(1);
         let cosines = forward(left, Batch::new(vec![0.0, -4.0], 2), &mut pass);
         assert_eq!(cosines.values(), [0.0, -1.0]);
         assert_eq!(backward(&probe(&cosines).1, &mut pass)[0].row(0), [0.0, 0.0]);

@@ -103,7 +103,8 @@ impl Layer for BatchNorm {
 
     fn backward(&mut self, gradient: Batch, pass: &mut Pass) -> Batch {
         let (standard, moments): (Batch, Option<(Batch, Batch)>) = pass.restore();
-        let (ops, gradient) = (gradient.ops(), self.affine.backward(gradient, &standard));
+        let ops = gradient.ops();
+        let gradient = self.affine.backward(gradient, &standard);
         let Some((columns, moments)) = moments else {
             return ops.standardise_by(gradient, None, &self.variance);
         };

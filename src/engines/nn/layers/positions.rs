@@ -15,7 +15,8 @@ impl Positions {
     /// For rows of `width` values. The first `places` positions each have an embedding. Later ones share the last.
     pub fn new(width: usize, places: usize) -> Self {
         let wave = |at: usize| {
-            let (place, column) = (at / width, at % width);
+            let place = at / width;
+            let column = at % width;
             let angle = place as f64 * 1000f64.powf(-((column / 2 * 2) as f64) / width as f64);
             0.5 * if column % 2 == 0 { angle.sin() } else { angle.cos() } as f32
         };

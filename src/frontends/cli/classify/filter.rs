@@ -69,7 +69,8 @@ fn tell(summary: &Filtered, globals: &Globals) {
     let &Filtered { files, skipped_files, rows, kept, unjudged, .. } = summary;
     let skipped =
         if skipped_files > 0 { format!("; {skipped_files} skipped, as done before") } else { String::new() };
-    let (percent, plural) = (100.0 * kept as f64 / rows.max(1) as f64, if files == 1 { "" } else { "s" });
+    let percent = 100.0 * kept as f64 / rows.max(1) as f64;
+    let plural = if files == 1 { "" } else { "s" };
     globals.note(format_args!(
         "kept {} of {} rows ({percent:.1}%) in {files} file{plural}{skipped}",
         HumanCount(kept),

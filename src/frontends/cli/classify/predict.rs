@@ -70,7 +70,8 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
         true => Texts::plain_text(&args.file, options.decoding)?,
         false => Texts::open_for(&args.file, &options, classifier.labels())?,
     };
-    let (mut records, mut cut) = (Records::new(globals.format), 0);
+    let mut records = Records::new(globals.format);
+    let mut cut = 0;
     while let Some(batch) = texts.next_batch()? {
         for texts in batch.chunks(classifier.texts_per_batch(&choice)) {
             let predictions = classifier.predict_with(texts, &choice)?;

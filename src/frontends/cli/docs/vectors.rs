@@ -43,7 +43,8 @@ pub struct InferArgs {
 
 pub fn trained(args: Args, globals: &Globals) -> Outcome {
     let model = DocumentModel::open(&args.model)?;
-    let (table, mut rows) = (documents_or_labels(&model, args.labels)?, Records::new(globals.format));
+    let table = documents_or_labels(&model, args.labels)?;
+    let mut rows = Records::new(globals.format);
     check_finite(table.vectors())?;
     table
         .words()
@@ -54,14 +55,17 @@ pub fn trained(args: Args, globals: &Globals) -> Outcome {
 
 pub fn infer(args: InferArgs, globals: &Globals) -> Outcome {
     check_stdin_once([&args.model.path, &args.file])?;
-    let (model, mut file) = (args.model.open()?.on(globals.general.device)?, args.format.open(&args.file)?);
+    let model = args.model.open()?.on(globals.general.device)?;
+    let mut file = args.format.open(&args.file)?;
     let warned = file.warnings().len();
     file.warnings().iter().for_each(warn);
     let at_once = match globals.general.device {
         Device::Cuda(_) => GPU_BATCH,
         _ => BATCH * crate::base::threads::count(),
     };
-    let (mut rows, mut wordless, mut count) = (Records::new(globals.format), Vec::new(), 0);
+    let mut rows = Records::new(globals.format);
+    let mut wordless = Vec::new();
+    let mut count = 0;
     loop {
         let batch = file.by_ref().take(at_once).collect::<Result<Vec<_>, _>>()?;
         if batch.is_empty() {

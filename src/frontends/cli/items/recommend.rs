@@ -69,9 +69,12 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
 
 fn answer_list(args: &Args, path: &Path, recommender: &Recommender, mut printer: Printer) -> Outcome {
     let mut lines = LineReader::open(Source::open_for_lines(path)?, args.decoding.0)?;
-    let (batch, mut unanswered) = (BATCH_HITS.div_ceil(args.k.get()), 0);
+    let batch = BATCH_HITS.div_ceil(args.k.get());
+    let mut unanswered = 0;
     while lines.peek()?.is_some() {
-        let (mut numbers, mut baskets, mut bytes) = (Vec::new(), Vec::new(), 0);
+        let mut numbers = Vec::new();
+        let mut baskets = Vec::new();
+        let mut bytes = 0;
         // A program that writes a basket and waits for its answer gets it.
         while baskets.len() < batch
             && bytes < BATCH_BYTES

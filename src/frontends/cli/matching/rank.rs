@@ -71,7 +71,8 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
         .try_fold(Matcher::open(&args.matcher)?, Matcher::with_blend_weight)?
         .on(globals.general.device)?;
     // `--id-column` is the documents'.
-    let (reading, no_ids) = (&args.reading.0.0, ReadOptions { id_column: None, ..args.reading.0.0.clone() });
+    let reading = &args.reading.0.0;
+    let no_ids = ReadOptions { id_column: None, ..args.reading.0.0.clone() };
     let list = args.queries.as_ref().map(|path| Texts::open(path, Side::Query, &no_ids)).transpose()?;
     let queries = list.as_ref().map_or(args.query.as_slice(), |list| &list.texts);
     let documents = Texts::open(&args.documents, Side::Document, reading)?;
@@ -103,7 +104,8 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
     }
     records.finish()?;
     let queries = if queries.len() == 1 { "1 query".into() } else { format!("{} queries", queries.len()) };
-    let (documents, device) = (documents.texts.len(), globals.query_device());
+    let documents = documents.texts.len();
+    let device = globals.query_device();
     globals.note(format_args!("ranked {documents} documents for {queries} on {device}"));
     Ok(())
 }

@@ -144,7 +144,8 @@ fn print_table(args: &Args, all: &[Scores], globals: &Globals) -> io::Result<()>
         row(&file, "total", all.iter().map(|scores| result(&scores.analogies[set])).collect())?;
     }
     for (set, file) in args.pairs.iter().enumerate() {
-        let (file, scores) = (short(file, &args.pairs), all.iter().map(|scores| &scores.pairs[set]));
+        let file = short(file, &args.pairs);
+        let scores = all.iter().map(|scores| &scores.pairs[set]);
         row(
             &file,
             "spearman",

@@ -76,7 +76,8 @@ impl OutputArgs {
         globals: &Globals,
     ) -> Outcome {
         model.export(&self.output, options)?;
-        let (format, dim) = (options.format, model.dim());
+        let format = options.format;
+        let dim = model.dim();
         let files = [self.output.clone()].into_iter().chain(options.words_path(&self.output));
         let files: Vec<_> = files.map(|file| file.display().to_string()).collect();
         if is_stdout(&self.output) {

@@ -77,7 +77,8 @@ pub fn candidates(model: &Embeddings, path: &Path, decoding: Decoding) -> Outcom
 
 /// The words of a file that the model has, each once.
 fn known_words(model: &Embeddings, path: &Path, decoding: Decoding) -> Outcome<Vec<String>> {
-    let (mut rows, mut unknown) = (BTreeSet::new(), UnknownWords::default());
+    let mut rows = BTreeSet::new();
+    let mut unknown = UnknownWords::default();
     for line in read_lines(path, decoding)? {
         let line = line?.1;
         let word = unquoted(model, &line);
@@ -132,7 +133,9 @@ pub fn parse_query(model: &Embeddings, line: &str) -> Result<Query, String> {
     if tokens.len() < 2 || model.find(line).is_some() {
         tokens = vec![line];
     }
-    let (mut query, mut minus, last) = (Query::new(), false, tokens.len() - 1);
+    let mut query = Query::new();
+    let mut minus = false;
+    let last = tokens.len() - 1;
     for (number, mut word) in tokens.into_iter().enumerate() {
         if let Some(rest) = word.strip_prefix(['+', '-', '−']).filter(|_| last > 0) {
             if rest.is_empty() && number < last {

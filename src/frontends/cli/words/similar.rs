@@ -95,10 +95,13 @@ fn answer_list(
             "there is no query; give a word, as in `w2v similar MODEL king`, or --queries FILE",
         ));
     }
-    let (mut records, mut unknown) = (Records::new(globals.format), UnknownWords::default());
+    let mut records = Records::new(globals.format);
+    let mut unknown = UnknownWords::default();
     let batch = (BATCH_HITS / args.search.k.get().min(model.len()).max(32)).max(1);
     while lines.peek().is_some() {
-        let (mut texts, mut queries, mut bytes) = (Vec::new(), Vec::new(), 0);
+        let mut texts = Vec::new();
+        let mut queries = Vec::new();
+        let mut bytes = 0;
         while texts.len() < batch
             && bytes < BATCH_BYTES
             && let Some(line) = lines.next().transpose()?
@@ -119,7 +122,8 @@ fn answer_list(
         records.flush()?;
     }
     records.finish()?;
-    let (answered, device) = (unknown.lookups - unknown.failed, globals.query_device());
+    let answered = unknown.lookups - unknown.failed;
+    let device = globals.query_device();
     globals.note(format_args!("answered {answered} of {} queries on {device}", unknown.lookups));
     unknown.warn("queries");
     Ok(())

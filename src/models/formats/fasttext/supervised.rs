@@ -50,7 +50,8 @@ pub(crate) enum Matrix {
 
 impl Supervised {
     pub fn read(source: Source) -> Result<Self> {
-        let (name, head) = (source.name.clone(), source.head().to_vec());
+        let name = source.name.clone();
+        let head = source.head().to_vec();
         let owner = whole(source)?;
         let all = (*owner).as_ref();
         let (mut file, settings) = File::open(name, &head, all)?;
@@ -66,12 +67,14 @@ impl Supervised {
         }
         let expected = (sizes.words + sizes.labels).min(all.len() / ENTRY_END);
         check_memory(&file.name, 3 * (expected * size_of::<Entry>()) as u128)?;
-        let (mut entries, hasher) = (HashTable::with_capacity(expected), DefaultHashBuilder::default());
-        let (mut labels, mut start) = (Vec::new(), all.len() - file.reader.len());
+        let mut entries = HashTable::with_capacity(expected);
+        let hasher = DefaultHashBuilder::default();
+        let mut labels = Vec::new();
+        let mut start = all.len() - file.reader.len();
         let too_large = format!("{} has a dictionary of more than 4 GB, which is the limit", file.name);
         file.entries(sizes, |row, word, count| {
-            let (hash, at) =
-                (subwords::hash(word), u32::try_from(start).map_err(|_| Error::limit(&too_large))?);
+            let hash = subwords::hash(word);
+            let at = u32::try_from(start).map_err(|_| Error::limit(&too_large))?;
             let entry = Entry { hash, row: row as u32, start: at, length: word.len() as u32 };
             entries.insert_unique(hasher.hash_one(hash), entry, |entry: &Entry| hasher.hash_one(entry.hash));
             labels.extend((row >= sizes.words).then(|| (String::from_utf8_lossy(word).into(), count)));
@@ -87,7 +90,8 @@ impl Supervised {
         let is_quantised = mapped.file.is_quantised("output")? && is_quantised;
         let output = mapped.matrix("output", is_quantised, sizes.labels as u64)?;
         mapped.file.check_is_at_end()?;
-        let (bytes, words) = (Array::new(owner.clone(), 0..all.len()), sizes.words as u32);
+        let bytes = Array::new(owner.clone(), 0..all.len());
+        let words = sizes.words as u32;
         Ok(Self { bytes, settings, words, labels, kept_buckets, input, output, entries, hasher })
     }
 
@@ -131,8 +135,8 @@ impl Mapped<'_> {
         let length = usize::try_from(u128::from(rows) * (width * N) as u128)
             .ok()
             .filter(|&length| length <= rest.len());
-        let (length, start) =
-            (length.ok_or_else(|| self.file.cut_off(place))?, (**self.owner).as_ref().len() - rest.len());
+        let length = length.ok_or_else(|| self.file.cut_off(place))?;
+        let start = (**self.owner).as_ref().len() - rest.len();
         self.file.reader = &rest[length..];
         Ok(Array::new(self.owner.clone(), start..start + length))
     }

@@ -23,10 +23,14 @@ pub(crate) fn read(source: Source, Reading { decoding, limit }: Reading) -> Resu
             source.name
         )));
     }
-    let (name, length, head) = (source.name.clone(), length_of(&source), source.head().to_vec());
+    let name = source.name.clone();
+    let length = length_of(&source);
+    let head = source.head().to_vec();
     let (mut file, Settings { dim, ngrams, loss, is_supervised, .. }) =
         File::open(name, &head, BufReader::with_capacity(256 << 10, source.into_reader()))?;
-    let (sizes, mut entries, mut meter) = (file.sizes()?, Vec::new(), MemoryMeter::new(&file.name));
+    let sizes = file.sizes()?;
+    let mut entries = Vec::new();
+    let mut meter = MemoryMeter::new(&file.name);
     // A classifier's labels have no vectors.
     file.entries(sizes, |row, word, count| {
         if row < sizes.words.min(limit) {
@@ -42,8 +46,9 @@ pub(crate) fn read(source: Source, Reading { decoding, limit }: Reading) -> Resu
             file.name
         )));
     }
-    let (words, all_words, buckets) =
-        (entries.len(), sizes.words, ngrams.map_or(0, |ngrams| ngrams.buckets as usize));
+    let words = entries.len();
+    let all_words = sizes.words;
+    let buckets = ngrams.map_or(0, |ngrams| ngrams.buckets as usize);
     let rows = file.rows("input", dim)?;
     if rows < (all_words + buckets) as u64 {
         return Err(
@@ -70,7 +75,8 @@ pub(crate) fn read(source: Source, Reading { decoding, limit }: Reading) -> Resu
     }
 
     // Words that differ only in bytes that do not decode become duplicates, and their rows are closed up.
-    let (mut vocabulary, mut counts) = (ImportedWords::new(decoding), Vec::new());
+    let mut vocabulary = ImportedWords::new(decoding);
+    let mut counts = Vec::new();
     for (row, entry) in entries.iter().enumerate() {
         if vocabulary.push(row as u64 + 1, &entry.word)? {
             for matrix in [&mut input, &mut output]
@@ -83,7 +89,8 @@ pub(crate) fn read(source: Source, Reading { decoding, limit }: Reading) -> Resu
         }
     }
     let (table, warnings) = vocabulary.finish(&file.name);
-    let (input, used) = (Floats::from(input), 0..counts.len() * dim);
+    let input = Floats::from(input);
+    let used = 0..counts.len() * dim;
     let model =
         Embeddings::from_table(table, input.slice(used.clone()), dim).map_err(|cause| file.damaged(cause))?;
     let output = has_output_vectors.then(|| Floats::from(output).slice(used));
@@ -96,7 +103,8 @@ pub(crate) fn read(source: Source, Reading { decoding, limit }: Reading) -> Resu
         ..model
     };
     let Some(ngrams) = ngrams else { return Ok(model) };
-    let (buckets, rows) = (Vec::from_iter(0..ngrams.buckets).into(), input.slice(words * dim..input.len()));
+    let buckets = Vec::from_iter(0..ngrams.buckets).into();
+    let rows = input.slice(words * dim..input.len());
     Ok(Embeddings { subwords: Some(Subwords { ngrams, buckets, rows, own: None }), ..model })
 }
 
@@ -115,7 +123,8 @@ impl<R: BufRead> File<R> {
         dim: usize,
         length: Option<u64>,
     ) -> Result<Vec<f32>> {
-        let (mut values, mut row_values) = (Vec::new(), vec![0f32; dim]);
+        let mut values = Vec::new();
+        let mut row_values = vec![0f32; dim];
         // Where the file cannot hold them, the rows are read only to find the place where it ends.
         let fits = length.map(|length| rows <= length / 4 / dim as u64);
         if fits == Some(true) {

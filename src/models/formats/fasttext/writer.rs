@@ -23,8 +23,10 @@ pub(crate) fn write(out: &mut dyn Write, model: &Embeddings, words: &[Cow<str>])
     write_settings(out, model)?;
     write_dictionary(out, model, words)?;
 
-    let (dim, ngrams) = (model.dim, model.subwords.as_ref().map(|table| table.ngrams));
-    let (buckets, mut row) = (ngrams.map_or(0, |ngrams| ngrams.buckets), vec![0.0; dim]);
+    let dim = model.dim;
+    let ngrams = model.subwords.as_ref().map(|table| table.ngrams);
+    let buckets = ngrams.map_or(0, |ngrams| ngrams.buckets);
+    let mut row = vec![0.0; dim];
     write_shape(out, words.len() + buckets as usize, dim)?;
     for (index, word) in words.iter().enumerate() {
         let parts = ngrams
@@ -64,7 +66,9 @@ fn write_settings(out: &mut dyn Write, model: &Embeddings) -> io::Result<()> {
     let [buckets, min, max] = model.subwords.as_ref().map_or([0; 3], |table| {
         [table.ngrams.buckets, table.ngrams.min, table.ngrams.max].map(|value| value as i32)
     });
-    let (dim, word_ngrams, rate_period) = (model.dim as i32, 1, 100);
+    let dim = model.dim as i32;
+    let word_ngrams = 1;
+    let rate_period = 100;
     out.write_all(cast_slice(&[
         FASTTEXT_MAGIC,
         VERSION,
@@ -90,7 +94,9 @@ fn write_dictionary(out: &mut dyn Write, model: &Embeddings, words: &[Cow<str>])
         model.counts().map_or((words.len() - row) as u64, |counts| counts[row]).clamp(1, i64::MAX as u64)
             as i64
     };
-    let (tokens, labels, not_pruned) = ((0..words.len()).map(count).fold(0, i64::saturating_add), 0, -1);
+    let tokens = (0..words.len()).map(count).fold(0, i64::saturating_add);
+    let labels = 0;
+    let not_pruned = -1;
     out.write_all(cast_slice(&[words.len() as i32, words.len() as i32, labels]))?;
     out.write_all(cast_slice(&[tokens, not_pruned]))?;
     for (row, word) in words.iter().enumerate() {

@@ -30,7 +30,9 @@ const PROOF_OF_TRUNCATION: usize = 50;
 
 /// `format` says whether there is a header. Without it, a first line of two whole numbers is one.
 pub(crate) fn read(source: Source, reading: Reading, format: Option<Format>) -> Result<Embeddings> {
-    let (name, head, decoding) = (source.name.clone(), source.head(), reading.decoding);
+    let name = source.name.clone();
+    let head = source.head();
+    let decoding = reading.decoding;
     // A value takes a digit and a space at least.
     let room = length_of(&source).map(|length| length / 2);
     // UTF-8 is decoded a word at a time, because word2vec.c cuts long words in the middle of a character.
@@ -72,8 +74,9 @@ pub(crate) fn read(source: Source, reading: Reading, format: Option<Format>) -> 
     let mut import =
         Import::new(&name, header.map(|header| header.rows), dim, room, Reading { decoding, ..reading })?;
 
-    let (mut first_line, mut skip, mut numbered) =
-        (1, usize::from(header.is_some() || has_names), Occurrences::default());
+    let mut first_line = 1;
+    let mut skip = usize::from(header.is_some() || has_names);
+    let mut numbered = Occurrences::default();
     while !block.is_empty() {
         let (lines, next_line) = lines_of(&block, newline, first_line);
         let (next, taken) = {
@@ -248,7 +251,8 @@ struct Line<'a> {
 
 /// The lines of a block, and the number of the line after them.
 fn lines_of(block: &[u8], newline: u8, mut number: u64) -> (Vec<Line<'_>>, u64) {
-    let (mut lines, mut start) = (Vec::new(), 0);
+    let mut lines = Vec::new();
+    let mut start = 0;
     for end in memchr::memchr_iter(newline, block).chain([block.len()]) {
         let text = block[start..end].trim_ascii_end();
         if !text.is_empty() {
@@ -301,7 +305,8 @@ pub(crate) fn write(
     separator: u8,
     start: impl Fn(usize, &mut Vec<u8>) + Sync,
 ) -> io::Result<()> {
-    let (rows, batch) = (values.len() / dim, (BLOCK / 4).div_ceil(dim));
+    let rows = values.len() / dim;
+    let batch = (BLOCK / 4).div_ceil(dim);
     for first in (0..rows).step_by(batch) {
         let pieces = (first..rows.min(first + batch)).into_par_iter().fold(Vec::new, |mut text, row| {
             start(row, &mut text);

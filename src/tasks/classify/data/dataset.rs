@@ -182,7 +182,8 @@ fn numbered<'a>(examples: &'a Examples, places: &[Option<u32>]) -> Vec<Labelled<
 
 /// Refuses labels that nothing can be learned from, and returns warnings about those that look like mistakes.
 fn check_labels(examples: &Examples, is_multi_label: bool) -> Result<Vec<String>> {
-    let (names, all) = (&examples.names, examples.len());
+    let names = &examples.names;
+    let all = examples.len();
     let first_with = |is_it: &dyn Fn(&[u32]) -> bool| examples.labels.iter().position(is_it);
     let unlabelled = first_with(&|labels| labels.is_empty());
     if let Some(example) = unlabelled.filter(|_| !is_multi_label || names.is_empty()) {
@@ -223,9 +224,8 @@ fn check_labels(examples: &Examples, is_multi_label: bool) -> Result<Vec<String>
         let advice = "a text with several labels is an example of each; to predict several for a text, give --multi-label";
         warnings.push(examples.at(example, advice));
     }
-    let (mut alike, key) = (HashMap::new(), |name: &str| {
-        Tokenizer::Unicode.normalize(whole_number(name).unwrap_or(name)).into_owned()
-    });
+    let mut alike = HashMap::new();
+    let key = |name: &str| Tokenizer::Unicode.normalize(whole_number(name).unwrap_or(name)).into_owned();
     if let Some((first, second)) = names.iter().find_map(|name| Some((alike.insert(key(name), name)?, name)))
     {
         warnings

@@ -72,9 +72,10 @@ impl Examples {
             .required("label", options.label_column.as_deref())
             .required("text", options.text_column.as_deref())
             .without_header(&[&["label", "text"]]);
-        let (mut table, mut examples) =
-            (Table::open(path.as_ref(), options.decoding, schema)?, Self::with_options(options));
-        let (mut meter, mut spellings) = (MemoryMeter::new(&table.name), Spellings::default());
+        let mut table = Table::open(path.as_ref(), options.decoding, schema)?;
+        let mut examples = Self::with_options(options);
+        let mut meter = MemoryMeter::new(&table.name);
+        let mut spellings = Spellings::default();
         let mut cells = LabelCells::new(separator);
         while let Some(mut row) = table.next_row()? {
             let cell = match row.text("label") {
@@ -211,7 +212,8 @@ impl Examples {
             Some((example, *labels.iter().find(|&&label| places[label as usize].is_none())?))
         });
         let warning = unseen.next().map(|(first, label)| {
-            let (label, count) = (&self.names[label as usize], 1 + unseen.count());
+let label = &self.names[label as usize];
+let count = 1 + unseen.count();
             self.at(
                 first,
                 format!("training never saw the label {label:?}; examples with such labels count as wrong ({count} of {})", self.len()),

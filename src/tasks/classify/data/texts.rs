@@ -91,7 +91,8 @@ impl Texts {
 
     /// The next texts, or `None` at the end. The texts before a faulty line come before its error.
     pub fn next_batch(&mut self) -> Result<Option<Vec<Text>>> {
-        let (mut texts, mut bytes) = (Vec::new(), 0);
+        let mut texts = Vec::new();
+        let mut bytes = 0;
         while texts.len() < BATCH.0 && bytes < BATCH.1 && self.fault.is_none() {
             let next = match &mut self.reader {
                 Reader::Lines(lines, true) if !texts.is_empty() && lines.is_drained() => break,

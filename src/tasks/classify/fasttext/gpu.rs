@@ -32,7 +32,8 @@ impl GpuMatrices {
 
     /// A row of scores for each text's input `rows`.
     pub fn scores(&self, rows: &Ids) -> Result<Batch> {
-        let (ops, _turn) = (self.input.ops(), self.queue.take_turn());
+        let ops = self.input.ops();
+        let _turn = self.queue.take_turn();
         let vectors = ops.look_up(&self.input, rows, Lookup::Mean);
         let scores =
             ops.product(vectors.factor(), self.output.factor().transposed(), None, &vectors).fetched();

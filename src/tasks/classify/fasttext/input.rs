@@ -41,16 +41,15 @@ struct Rows<'a> {
 impl<'a> TextVectors<'a> {
     pub fn new(model: &'a Supervised, cache: Option<&'a mut WordCache>) -> Self {
         let plain = if let Matrix::Plain(rows) = &model.input { &**rows } else { &[] };
-        let (rows, zeros) = (
-            Rows { model, plain, pending: Vec::new(), added: 0, only_lists: false },
-            vec![0.0; model.settings.dim],
-        );
+        let rows = Rows { model, plain, pending: Vec::new(), added: 0, only_lists: false };
+        let zeros = vec![0.0; model.settings.dim];
         Self { model, cache, rows, hashes: Vec::new(), vector: zeros.clone(), spare: zeros }
     }
 
     /// The rows that each text's vector is the mean of.
     pub fn rows_of(model: &'a Supervised, texts: impl Iterator<Item: AsRef<[u8]>>) -> Ids {
-        let (mut vectors, mut all) = (Self::new(model, None), Ids::default());
+        let mut vectors = Self::new(model, None);
+        let mut all = Ids::default();
         (vectors.rows.plain, vectors.rows.only_lists) = (&[], true);
         for text in texts {
             vectors.of(text.as_ref());
@@ -62,7 +61,9 @@ impl<'a> TextVectors<'a> {
     /// A line break counts as a space. As in fastText, the text ends with the token `</s>`, or at one that it holds.
     pub fn of(&mut self, text: &[u8]) -> &[f32] {
         let Self { model, cache, rows, hashes, vector, spare } = self;
-        let (find, mut at, mut count) = (model.finder(), 0, 0);
+        let find = model.finder();
+        let mut at = 0;
+        let mut count = 0;
         vector.fill(0.0);
         hashes.clear();
         loop {
@@ -98,7 +99,8 @@ impl<'a> TextVectors<'a> {
             }
         }
         // fastText widens a hash as a signed number.
-        let (wide, buckets) = (|hash: u32| hash as i32 as u64, u64::from(model.settings.buckets));
+        let wide = |hash: u32| hash as i32 as u64;
+        let buckets = u64::from(model.settings.buckets);
         for (first, &hash) in hashes.iter().enumerate() {
             let mut joined = wide(hash);
             for &next in hashes[first + 1..].iter().take(model.settings.word_ngrams - 1) {

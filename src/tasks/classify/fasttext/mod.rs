@@ -93,8 +93,8 @@ impl FastText {
                 give(&mut best)
             });
         }
-        let (mut shared, mut own) =
-            (self.caches.iter().find_map(|cache| cache.try_lock().ok()), WordCache::default());
+        let mut shared = self.caches.iter().find_map(|cache| cache.try_lock().ok());
+        let mut own = WordCache::default();
         // fastText reads its sigmoid from a table with steps of up to 0.008. To land on the same step, the rows must be
         // added in its order, and so one by one.
         let is_cached = self.file.settings.ngrams.is_some() && !self.has_sigmoids();

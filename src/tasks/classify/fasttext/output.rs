@@ -28,7 +28,8 @@ pub(super) enum Output {
 
 impl Output {
     pub fn new(model: &Supervised) -> Self {
-        let (labels, dim) = (model.labels.len(), model.settings.dim);
+        let labels = model.labels.len();
+        let dim = model.settings.dim;
         let (mut rows, norms): (Vec<f32>, Vec<f32>) = match &model.output {
             Matrix::Plain(rows) => {
                 (rows.iter().copied().map(f32::from_le_bytes).collect(), vec![1.0; labels])
@@ -112,7 +113,8 @@ fn stepped_sigmoid(x: f32) -> f32 {
 
 /// The children of each node. Ties between `counts`, which fall from first to last, are broken as fastText breaks them.
 fn tree(mut counts: Vec<u64>) -> Vec<[u32; 2]> {
-    let (labels, mut children) = (counts.len(), Vec::new());
+    let labels = counts.len();
+    let mut children = Vec::new();
     let (mut leaves, mut next_node) = (labels, labels);
     for _ in 1..labels {
         let pair = [(); 2].map(|()| {

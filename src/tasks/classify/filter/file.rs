@@ -43,7 +43,9 @@ impl<'a> Job<'a> {
     /// Also returns how many texts were cut.
     pub fn filter(&self, files: &Files) -> Result<(Filtered, usize)> {
         let source = Source::open_streamed(&files.input)?;
-        let (name, is_parquet, mut counts) = (source.name.clone(), source.is_parquet(), Counts::default());
+        let name = source.name.clone();
+        let is_parquet = source.is_parquet();
+        let mut counts = Counts::default();
         files.check_format(is_parquet)?;
         let is_archive = source.seekable.is_none() && files.input.is_file();
         let (mut reader, mut writer) = self.open(source)?;
@@ -87,8 +89,8 @@ impl<'a> Job<'a> {
         out: &mut dyn Write,
         counts: &mut Counts<'a>,
     ) -> io::Result<()> {
-        let (mut current, mut last) =
-            (reader.next_chunk().map_err(io::Error::other)?, (Chunk::default(), Vec::new()));
+        let mut current = reader.next_chunk().map_err(io::Error::other)?;
+        let mut last = (Chunk::default(), Vec::new());
         while !current.texts.is_empty() || !last.1.is_empty() {
             let mut next = Ok(Chunk::default());
             let mut verdicts = Ok((Vec::new(), 0));

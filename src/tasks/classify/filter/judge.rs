@@ -29,7 +29,8 @@ impl<'a> Judge<'a> {
     /// A verdict for each text, and how many texts were cut.
     pub fn verdicts(&self, texts: &[Text]) -> Result<(Vec<Verdict<'a>>, usize)> {
         let choice = PredictOptions { k: self.labels_needed(), ..PredictOptions::new() };
-        let (mut verdicts, mut cut) = (Vec::with_capacity(texts.len()), 0);
+        let mut verdicts = Vec::with_capacity(texts.len());
+        let mut cut = 0;
         for texts in texts.chunks(self.classifier.texts_per_batch(&choice)) {
             let predictions = self.classifier.predict_with(texts, &choice)?;
             verdicts.extend(predictions.texts.iter().map(|labels| self.verdict(labels)));

@@ -113,7 +113,8 @@ impl Filter {
             ));
         }
         let prefix = self.column_prefix.as_deref().unwrap_or_default();
-        let (check_stop, has_failed) = (threads::stop_check(), AtomicBool::new(false));
+        let check_stop = threads::stop_check();
+        let has_failed = AtomicBool::new(false);
         let judge = Judge { classifier, keep: self.labels_to_keep(classifier)?, threshold: self.threshold };
         let pairs = paths::pair_up(inputs, output)?;
         let all = pairs.len();
@@ -167,8 +168,8 @@ impl Filter {
         });
         let mut outcomes = Vec::from_iter(lanes.into_iter().flatten());
         outcomes.sort_by_key(|(number, _)| *number);
-        let (mut summary, mut cut) =
-            (Filtered { skipped_files: all - files.len(), ..Filtered::default() }, 0);
+        let mut summary = Filtered { skipped_files: all - files.len(), ..Filtered::default() };
+        let mut cut = 0;
         for (_, outcome) in outcomes {
             let advice = "The finished files stay, and --skip-existing leaves them out of the next run";
             let (of_file, cut_in_file) =

@@ -62,8 +62,8 @@ fn format_of(path: &Path) -> Option<&'static str> {
 
 /// Every input file with its output. It changes nothing on the disk.
 pub(super) fn pair_up(inputs: &[&Path], output: &Path) -> Result<Vec<Files>> {
-    let (name, is_named_as_folder) =
-        (output.display(), output.is_dir() || output.to_string_lossy().ends_with(std::path::is_separator));
+    let name = output.display();
+    let is_named_as_folder = output.is_dir() || output.to_string_lossy().ends_with(std::path::is_separator);
     let is_in_folder = is_named_as_folder || inputs.len() != 1 || inputs[0].is_dir();
     if is_in_folder
         && !is_named_as_folder

@@ -192,7 +192,8 @@ impl Architecture {
                 Ngrams::LONGEST
             )));
         }
-        let (heads, features) = (self.heads, self.features());
+        let heads = self.heads;
+        let features = self.features();
         if (is_attention || self.pooling == Pooling::Attention) && !features.is_multiple_of(heads) {
             return Err(Error::setting(format!(
                 "{heads} heads cannot share {features} values evenly; change --heads or --units"

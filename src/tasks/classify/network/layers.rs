@@ -193,7 +193,9 @@ impl Network {
             if self.queue().is_some() { (1 << 15, self.scoring_heads) } else { (1024, 0) };
         let most_ids = if self.has_row_per_word { most_ids } else { usize::MAX };
         let words = |text: &[u32]| text.iter().filter(|&&id| !self.joins_word(id)).count();
-        let (mut values, mut width, mut rest) = (Vec::new(), 1, texts.iter());
+        let mut values = Vec::new();
+        let mut width = 1;
+        let mut rest = texts.iter();
         while rest.len() > 0 {
             let sizes = rest.clone().map(|text| (text.len(), if heads > 0 { words(text) } else { 0 }));
             let count = next_group(sizes, most_ids, heads);
@@ -221,7 +223,8 @@ fn next_group(sizes: impl Iterator<Item = (usize, usize)>, most_ids: usize, head
 /// The layers that turn a text's vector into its logits.
 fn head(shape: &Architecture, labels: usize, random: &mut Random) -> Sequential {
     let layers = Sequential::new();
-    let (mut width, dropout) = (shape.features(), Dropout::new(shape.dropout));
+    let mut width = shape.features();
+    let dropout = Dropout::new(shape.dropout);
     let mut layers = match shape.norm {
         Norm::None => layers.then(dropout),
         Norm::Layer => layers.then(LayerNorm::new(width)).then(dropout),
@@ -271,7 +274,8 @@ fn attention(shape: &Architecture, mut layers: Sequential, random: &mut Random) 
         if shape.positions == Position::Relative {
             attention = attention.relative_positions();
         }
-        let (widen, narrow) = (Dense::new(width, 2 * width, random), Dense::new(2 * width, width, random));
+        let widen = Dense::new(width, 2 * width, random);
+        let narrow = Dense::new(2 * width, width, random);
         layers = layers
             .then(around(normed().then(attention)))
             .then(around(normed().then(widen).then(shape.activation).then(narrow)));

@@ -65,10 +65,13 @@ impl Lexicon {
         texts: impl IntoIterator<Item = &'a Text>,
         shape: &Architecture,
     ) -> (Ids, usize) {
-        let (find, first_word, mut all, mut cut) =
-            (self.words.finder(), self.first_word() as u32, Ids::default(), 0);
+        let find = self.words.finder();
+        let first_word = self.first_word() as u32;
+        let mut all = Ids::default();
+        let mut cut = 0;
         // In a mean, what is unknown still counts, so that leaving a row out changes no other row's share.
-        let (ngrams, unknown_ngram) = (shape.ngrams(), (shape.encoder == Encoder::Mean).then_some(UNKNOWN));
+        let ngrams = shape.ngrams();
+        let unknown_ngram = (shape.encoder == Encoder::Mean).then_some(UNKNOWN);
         let (mut rows, mut numbers, mut seen) = (Vec::new(), Vec::new(), Vec::new());
         for text in texts {
             rows.push(START);

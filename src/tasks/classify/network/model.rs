@@ -94,8 +94,10 @@ impl NetworkModel {
     }
 
     pub fn write(&self, labels: &[String], place: Place) -> Result<()> {
-        let (Lexicon { splitter, pairs, ngrams, words, .. }, shape) = (&self.lexicon, &self.shape);
-        let (mut tensors, mut word_list) = (network::tensors(&self.network), Vec::new());
+        let Lexicon { splitter, pairs, ngrams, words, .. } = &self.lexicon;
+        let shape = &self.shape;
+        let mut tensors = network::tensors(&self.network);
+        let mut word_list = Vec::new();
         match &self.quantised {
             None => tensors.extend(words.tensors()),
             // An index of the words would take more room than their rows.
@@ -152,8 +154,8 @@ impl NetworkModel {
                 Words::new(words).map_err(|_| file.misshapen("word_list"))?
             }
         };
-        let (pairs, ngrams) =
-            (file.array("pairs")?.to_vec(), shape.subwords.map(|_| file.array("ngrams")).transpose()?);
+        let pairs = file.array("pairs")?.to_vec();
+        let ngrams = shape.subwords.map(|_| file.array("ngrams")).transpose()?;
         let splitter =
             WordSplitter { tokenizer: tokenizer.tokenizer(), is_imported: tokenizer.is_imported() };
         let lexicon =

@@ -26,7 +26,8 @@ pub(crate) struct Table<'a> {
 impl<'a> Table<'a> {
     /// `texts` are the training texts.
     pub fn new(lexicon: &'a Lexicon, values: &'a [f32], texts: &Ids) -> Self {
-        let (dim, mut counts) = (values.len() / lexicon.rows(), vec![0u32; lexicon.rows()]);
+        let dim = values.len() / lexicon.rows();
+        let mut counts = vec![0u32; lexicon.rows()];
         texts.all().iter().for_each(|&row| counts[row as usize] = counts[row as usize].saturating_add(1));
         let unknown = &values[UNKNOWN as usize * dim..][..dim];
         let importance = |(row, (values, count)): (usize, (&[f32], u32))| {

@@ -44,7 +44,8 @@ pub(crate) fn shrink(
     texts: &[&Text],
     most: u64,
 ) -> Result<Option<f64>> {
-    let (dim, limit) = (model.shape.dim, usize::try_from(most).unwrap_or(usize::MAX));
+    let dim = model.shape.dim;
+    let limit = usize::try_from(most).unwrap_or(usize::MAX);
     if 4 * model.lexicon.rows() * dim <= limit && file_size(model, labels)? <= limit {
         return Ok(None);
     }
@@ -71,7 +72,8 @@ pub(crate) fn shrink(
     }
     best.into_iter().for_each(|(_, rows)| set_rows(model, rows));
     let likeliest = |row: &[f32]| (0..row.len()).max_by(|&a, &b| row[a].total_cmp(&row[b]));
-    let (ours, width) = (probabilities(model, texts)?, labels.len());
+    let ours = probabilities(model, texts)?;
+    let width = labels.len();
     let same = ours
         .chunks(width)
         .zip(whole.chunks(width))

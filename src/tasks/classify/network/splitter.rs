@@ -30,8 +30,10 @@ impl WordSplitter {
         known: &dyn Fn(&str) -> bool,
         mut each: impl FnMut(&str),
     ) -> bool {
-        let (limit, mut count) = (if max_words == 0 { usize::MAX } else { max_words }, 0);
-        let (tokenizer, mut lower) = (self.tokenizer, String::new());
+        let limit = if max_words == 0 { usize::MAX } else { max_words };
+        let mut count = 0;
+        let tokenizer = self.tokenizer;
+        let mut lower = String::new();
         let mut take = |word: &str, as_it_is: bool| {
             count += 1;
             if count > limit {

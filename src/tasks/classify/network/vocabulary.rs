@@ -60,8 +60,11 @@ impl<'a> Vocabulary<'a> {
         with_pairs: bool,
     ) -> Result<Self> {
         // For now, words are numbered as they come.
-        let (mut numbers, mut met) = (HashMap::<String, u32>::new(), Vec::new());
-        let (splitter, mut texts, mut ids) = (WordSplitter::of(vectors), Ids::default(), Vec::new());
+        let mut numbers = HashMap::<String, u32>::new();
+        let mut met = Vec::new();
+        let splitter = WordSplitter::of(vectors);
+        let mut texts = Ids::default();
+        let mut ids = Vec::new();
         let known = |word: &str| vectors.is_some_and(|vectors| vectors.index(word).is_some());
         for (place, (text, _)) in dataset.training.iter().chain(&dataset.held_out).enumerate() {
             splitter.for_each_word(text, shape.max_words, &known, |word| {
@@ -84,7 +87,9 @@ impl<'a> Vocabulary<'a> {
         let mut renumbered = vec![0; met.len()];
         order.iter().zip(FIRST..).for_each(|(&id, number)| renumbered[id] = number);
 
-        let (most, mut pairs, mut ngrams) = (MAX_VALUES / shape.dim.max(32), HashMap::new(), HashMap::new());
+        let most = MAX_VALUES / shape.dim.max(32);
+        let mut pairs = HashMap::new();
+        let mut ngrams = HashMap::new();
         for text in texts.iter().filter(|_| with_pairs) {
             text.iter().map(|&id| renumbered[id as usize]).fold(START, |first, second| {
                 add(&mut pairs, pair_key(first, second), 1);
@@ -114,7 +119,8 @@ impl<'a> Vocabulary<'a> {
 
     /// The rows to start from. A new word's is made from its subwords where the vectors have them.
     pub fn table(&self, shape: &Architecture, random: &mut Random) -> Vec<f32> {
-        let (dim, words) = (shape.dim, &self.lexicon.words);
+        let dim = shape.dim;
+        let words = &self.lexicon.words;
         let mut table = Vec::with_capacity(self.lexicon.rows() * dim);
         table.resize(dim, 0.0);
         table.extend(random.uniform(dim, TARGET_RMS));
@@ -136,7 +142,8 @@ impl<'a> Vocabulary<'a> {
         let Some(scaled @ Scaled { vectors, .. }) = &self.vectors else {
             return Ok((self.lexicon, table.into()));
         };
-        let (mut lexicon, mut is_wanted) = (self.lexicon, vec![true; vectors.len().min(keep)]);
+        let mut lexicon = self.lexicon;
+        let mut is_wanted = vec![true; vectors.len().min(keep)];
         let trained = || (0..lexicon.words.len()).map(|place| lexicon.words.get(place));
         for row in trained().filter_map(|word| vectors.index(word)).filter(|&row| row < keep) {
             is_wanted[row] = false;
@@ -174,8 +181,10 @@ impl<'a> Scaled<'a> {
 
 /// The mean of the first, and so commonest, vectors, and the factor that brings them to [`TARGET_RMS`] around it.
 fn standardisation(vectors: &Embeddings) -> (Vec<f32>, f32) {
-    let (dim, rows) = (vectors.dim(), vectors.len().min(20_000));
-    let (mut sums, mut squares) = (vec![0.0; dim], 0.0);
+    let dim = vectors.dim();
+    let rows = vectors.len().min(20_000);
+    let mut sums = vec![0.0; dim];
+    let mut squares = 0.0;
     for row in 0..rows {
         for (sum, &value) in sums.iter_mut().zip(vectors.row(row)) {
             *sum += f64::from(value) / rows as f64;

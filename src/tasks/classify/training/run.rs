@@ -84,7 +84,8 @@ fn train(
         run.tell(FitEvent::Note { message });
     }
     let training = Training { trainer, shape: &shape, vectors, has_rare_label: rare.is_some(), random, run };
-    let (mut fitted, trained) = (training.fit(&dataset, Round::First, None)?, dataset.training.len());
+    let mut fitted = training.fit(&dataset, Round::First, None)?;
+    let trained = dataset.training.len();
     let report = Report {
         examples: trained,
         held_out: trainer.holdout.as_ref().map_or(dataset.held_out.len(), Examples::len),
@@ -162,7 +163,8 @@ impl<'a> Training<'a> {
                 fit.place(&mut task, work, run)?
             }
         };
-        let (held_out, words) = (dataset.held_out.len(), vocabulary.new_words);
+        let held_out = dataset.held_out.len();
+        let words = vocabulary.new_words;
         let new = if vectors.is_some() { "new " } else { "" };
         let message = &match round {
             Round::First => format!(
@@ -193,7 +195,8 @@ impl<'a> Training<'a> {
         fit: &Fit,
         gives_warnings: bool,
     ) -> Result<(Classification, Vocabulary<'a>)> {
-        let (&Self { trainer, shape, vectors, .. }, random) = (self, &mut self.random.clone());
+        let &Self { trainer, shape, vectors, .. } = self;
+        let random = &mut self.random.clone();
         let by_default = if self.has_rare_label { ClassWeights::Balanced } else { ClassWeights::None };
         let class_weights = dataset.class_weights(trainer.class_weights.as_ref().unwrap_or(&by_default))?;
         let with_pairs = shape.encoder == Encoder::Mean && trainer.bigrams.unwrap_or(true);
@@ -217,7 +220,8 @@ impl<'a> Training<'a> {
         let (vector_rate, word_dropout) = trainer.word_settings(shape, vectors.is_some());
         let frozen_from = if trainer.freeze { vocabulary.first_known_row() } else { usize::MAX };
         network.embedding = network.embedding.frozen_from(frozen_from).rate(vector_rate);
-        let (unseen_labels, is_multi_label) = (dataset.unseen_labels, shape.multi_label);
+        let unseen_labels = dataset.unseen_labels;
+        let is_multi_label = shape.multi_label;
         let mut task = Classification {
             network,
             training,
@@ -240,13 +244,16 @@ impl<'a> Training<'a> {
         thresholds: Option<Thresholds>,
         dataset: &Dataset,
     ) -> Result<NetworkModel> {
-        let (trainer, first_known, mut network) = (self.trainer, vocabulary.first_known_row(), task.network);
+        let trainer = self.trainer;
+        let first_known = vocabulary.first_known_row();
+        let mut network = task.network;
         let keep = trainer.keep_words.unwrap_or(usize::MAX);
         let (lexicon, values) = vocabulary.finish(network.embedding.table.values(), keep)?;
         let table = Table::new(&lexicon, &values, &task.training.texts);
         let (lexicon, values) = table.keep(&table.rows_that_matter(first_known))?;
         network.set_table(values, &lexicon);
-        let (shape, label_type) = (self.shape.clone(), trainer.label_type.clone());
+        let shape = self.shape.clone();
+        let label_type = trainer.label_type.clone();
         let label_counts = (!shape.multi_label).then(|| dataset.counts());
         let mut model =
             NetworkModel { shape, lexicon, network, thresholds, quantised: None, label_type, label_counts };
@@ -255,7 +262,9 @@ impl<'a> Training<'a> {
             if dataset.held_out.len() >= COMPARED / 10 { &dataset.held_out } else { &dataset.training };
         let texts = examples.iter().step_by(examples.len().div_ceil(COMPARED)).map(|example| example.0);
         if let Some(agreement) = shrink(&mut model, &dataset.labels, &table, &Vec::from_iter(texts), most)? {
-            let (kept, all, percent) = (model.lexicon.rows(), table.lexicon.rows(), 100.0 * agreement);
+            let kept = model.lexicon.rows();
+            let all = table.lexicon.rows();
+            let percent = 100.0 * agreement;
             let message = &format!(
                 "quantised {kept} of {all} rows; the likeliest label stays the same for {percent:.1}% of the texts"
             );
@@ -267,7 +276,8 @@ impl<'a> Training<'a> {
 
 /// Also returns how many texts were cut.
 fn encode(examples: &[Labelled], lexicon: &Lexicon, shape: &Architecture) -> (Encoded, usize) {
-    let (mut encoded, mut all_cut) = (Encoded::default(), 0);
+    let mut encoded = Encoded::default();
+    let mut all_cut = 0;
     // A part at a time, so that the ids are never in memory twice.
     for examples in examples.chunks(16 * GROUP * threads::count()) {
         for (texts, cut) in threads::map(examples.chunks(GROUP), |group| {
@@ -320,7 +330,8 @@ fn memory(shape: &Architecture, labels: usize, fit: &Fit, texts: &Ids, [trained,
 
 /// About how many multiplications an epoch has.
 fn multiplications(shape: &Architecture, task: &Classification) -> u128 {
-    let (texts, ids) = (task.training.texts.sequences() as u128, task.training.texts.all());
+    let texts = task.training.texts.sequences() as u128;
+    let ids = task.training.texts.all();
     let words = ids.iter().filter(|&&id| !task.network.joins_word(id)).count() as u128;
     let layers = texts * shape.weights(task.class_weights.len()) + words * shape.encoder_weights();
     3 * layers + 20 * ids.len() as u128 * shape.dim as u128

@@ -127,7 +127,8 @@ impl Classification {
         let parts = self.for_held_out(|logits, labels| {
             let (mut all, mut right) = (0.0, 0.0);
             for (row, &label) in labels.all().iter().enumerate() {
-                let (logits, weight) = (logits.row(row), f64::from(self.class_weights[label as usize]));
+                let logits = logits.row(row);
+                let weight = f64::from(self.class_weights[label as usize]);
                 let first_best = (0..logits.len()).min_by(|&a, &b| logits[b].total_cmp(&logits[a]));
                 all += weight;
                 right += if first_best == Some(label as usize) { weight } else { 0.0 };

@@ -69,12 +69,14 @@ impl Candidates {
 /// The threshold with the highest F1, and that F1. It lies halfway between two probabilities, or is 0.5 if none helps.
 fn best_cut(found: &mut [(u32, f32, bool)], unseen: usize) -> (f32, f64) {
     found.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let (own, mut right, mut best) = (unseen + found.iter().filter(|found| found.2).count(), 0, (0.5, 0.0));
+    let own = unseen + found.iter().filter(|found| found.2).count();
+    let mut right = 0;
+    let mut best = (0.5, 0.0);
     for (at, &(_, probability, is_own)) in found.iter().enumerate().take_while(|(_, found)| found.1 >= LOWEST)
     {
         right += usize::from(is_own);
-        let (f1, next) =
-            (2.0 * right as f64 / (own + at + 1) as f64, found.get(at + 1).map_or(0.0, |next| next.1));
+        let f1 = 2.0 * right as f64 / (own + at + 1) as f64;
+        let next = found.get(at + 1).map_or(0.0, |next| next.1);
         if f1 > best.1 && next < probability {
             best = (((probability + next) / 2.0).max(LOWEST), f1);
         }

@@ -56,7 +56,8 @@ impl Dataset {
         share: Option<f64>,
         random: &mut Random,
     ) -> Result<(Self, Pairs)> {
-        let (queries, documents) = (queries.first_duplicates(), documents.first_duplicates());
+        let queries = queries.first_duplicates();
+        let documents = documents.first_duplicates();
         let merged = |row: &Pair| Pair {
             query: queries[row.query as usize],
             document: documents[row.document as usize],
@@ -90,7 +91,8 @@ impl Dataset {
 
     /// Refuses pairs in which some query has too few documents that are not right for it.
     pub fn check(&self, negatives: Negatives, pairs: &Pairs) -> Result<()> {
-        let (wanted, all) = (negatives.sampled.unwrap_or(1), self.documents.len());
+        let wanted = negatives.sampled.unwrap_or(1);
+        let all = self.documents.len();
         let mut queries: Vec<_> = self.examples.iter().map(|example| example.0).collect();
         queries.sort_unstable();
         queries.dedup();

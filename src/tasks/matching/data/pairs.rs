@@ -114,11 +114,13 @@ impl Pairs {
     }
 
     fn add(&mut self, query: &str, document: &str, relevance: Option<f32>) -> Result<(), String> {
-        let (query, document) = (normalized(query, Side::Query)?, normalized(document, Side::Document)?);
+        let query = normalized(query, Side::Query)?;
+        let document = normalized(document, Side::Document)?;
         if let Some(relevance) = relevance.filter(|relevance| !relevance.is_finite()) {
             return Err(not_a_number(&relevance.to_string()));
         }
-        let (query, document) = (self.queries.add(&query), self.documents.add(&document));
+        let query = self.queries.add(&query);
+        let document = self.documents.add(&document);
         self.rows.push(Pair { query, document, relevance: relevance.unwrap_or(1.0) });
         self.judged |= relevance.is_some();
         Ok(())

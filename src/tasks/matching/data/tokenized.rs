@@ -20,7 +20,8 @@ pub(crate) struct Dictionary {
 impl Dictionary {
     pub fn add(&mut self, text: &str) -> u32 {
         self.find(text).unwrap_or_else(|| {
-            let (text, number) = (Arc::<str>::from(text), self.all.len() as u32);
+            let text = Arc::<str>::from(text);
+            let number = self.all.len() as u32;
             self.all.push(text.clone());
             self.numbers.insert(text, number);
             number
@@ -44,7 +45,9 @@ pub(crate) struct Tokenized {
 impl Tokenized {
     /// A text with no word, such as `:-)`, is taken as the pieces between its spaces.
     pub fn new<'a>(texts: impl IntoIterator<Item = &'a str>, tokenizer: Tokenizer) -> Self {
-        let (mut words, mut ids, mut all) = (Dictionary::default(), Vec::new(), Ids::default());
+        let mut words = Dictionary::default();
+        let mut ids = Vec::new();
+        let mut all = Ids::default();
         let check_stopped = stop_check();
         for text in texts {
             check_stopped();

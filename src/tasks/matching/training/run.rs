@@ -35,9 +35,10 @@ fn train(trainer: &Trainer, pairs: &Pairs, run: &FitRun, gpu_failure: Option<Err
         run.warn([pairs].into_iter().chain(&trainer.holdout).flat_map(|pairs| pairs.warnings.clone()));
         run.warn(warnings(trainer, &task));
     }
-    let (examples, held_out) =
-        (task.dataset.examples.len(), task.evaluation.as_ref().map_or(0, Evaluation::answered));
-    let (fit, work) = (trainer.fitting(examples), multiplications(&task));
+    let examples = task.dataset.examples.len();
+    let held_out = task.evaluation.as_ref().map_or(0, Evaluation::answered);
+    let fit = trainer.fitting(examples);
+    let work = multiplications(&task);
     let Placement { on_gpu, device, description } = match &gpu_failure {
         Some(cause) => run.fall_back(cause),
         None => fit.place(&mut task, work, run)?,
@@ -69,7 +70,8 @@ fn learn(mut task: Matching, fit: &Fit, run: &FitRun) -> Result<(Towers, History
 
 /// About how many multiplications an epoch has, without any hard negatives.
 fn multiplications(task: &Matching) -> u128 {
-    let (shape, dim) = (&task.towers.shape, task.towers.vectors.as_ref().map_or(0, Vectors::dim));
+    let shape = &task.towers.shape;
+    let dim = task.towers.vectors.as_ref().map_or(0, Vectors::dim);
     let dense: usize = shape.widths(dim).windows(2).map(|widths| widths[0] * widths[1]).sum();
     let filters =
         if shape.tower == Tower::Conv { shape.window * (shape.units + dim) * shape.filters } else { 0 };
@@ -84,7 +86,8 @@ pub(crate) fn prepare(trainer: &Trainer, pairs: &Pairs) -> Result<Matching> {
     if pairs.is_empty() {
         return Err(pairs.error("there are no pairs to train on"));
     }
-    let (shape, random) = (trainer.shape(), &mut Random::new(trainer.seed));
+    let shape = trainer.shape();
+    let random = &mut Random::new(trainer.seed);
     let [queries, documents] = pairs.tokenize(shape.tokenizer)?;
     let share = if trainer.holdout.is_some() { Some(0.0) } else { trainer.validation };
     let (dataset, held_out) = Dataset::split(pairs, [&queries, &documents], share, random)?;
@@ -138,7 +141,8 @@ fn warnings(trainer: &Trainer, task: &Matching) -> Vec<String> {
 /// About how many bytes training needs beside the texts.
 fn memory(trainer: &Trainer, shape: &Shape, dataset: &Dataset, documents: &Tokenized, pairs: &Pairs) -> u128 {
     let (words, dim) = trainer.vectors.as_ref().map_or((0, 0), |vectors| (vectors.len(), vectors.dim()));
-    let (examples, all) = (dataset.examples.len(), documents.texts.sequences());
+    let examples = dataset.examples.len();
+    let all = documents.texts.sequences();
     let batch = trainer.fitting(examples).batch.min(examples);
     let hard = if pairs.judged { trainer.drawing().hard.min(all) } else { 0 };
     let texts = batch.saturating_mul(1 + hard).max(trainer.negatives.unwrap_or(0)).min(all);

@@ -78,8 +78,8 @@ impl Matching {
     /// The examples' mean loss.
     #[cfg(test)]
     pub fn loss(&self, examples: &[usize], pass: &mut Pass) -> f64 {
-        let ((cosines, candidates), Objective { ranking, offset }) =
-            (self.cosines(examples, pass), &self.objective);
+        let (cosines, candidates) = self.cosines(examples, pass);
+        let Objective { ranking, offset } = &self.objective;
         cosines.ops().rank(cosines, &candidates, *ranking, &mut offset.clone()).0.read()
     }
 }
@@ -100,7 +100,8 @@ impl DeviceTask for Matching {
     }
 
     fn validate(&self) -> Option<Validation> {
-        let (objective, offset) = (self.objective.ranking, self.objective.offset.fetched()[0]);
+        let objective = self.objective.ranking;
+        let offset = self.objective.offset.fetched()[0];
         let results = self.evaluation.as_ref()?.each(&self.towers, &|_, cosines, right| {
             let mut chosen = Vec::with_capacity(cosines.len());
             chosen.push(cosines[right[0].0]);

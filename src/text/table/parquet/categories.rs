@@ -21,7 +21,9 @@ const PAGE_ROWS: usize = 8192;
 
 /// The values in the dictionaries of the row groups that hold these `rows`.
 pub(super) fn read(file: &ParquetFile, column: usize, rows: std::ops::Range<i64>) -> Result<Vec<ByteArray>> {
-    let (mut values, mut last_page, mut end) = (Vec::new(), Bytes::new(), 0i64);
+    let mut values = Vec::new();
+    let mut last_page = Bytes::new();
+    let mut end = 0i64;
     for (number, group) in file.reader.metadata().row_groups().iter().enumerate() {
         let start = end;
         end = end.saturating_add(group.num_rows());
@@ -66,7 +68,8 @@ pub(super) fn write<W: Write + Send>(
         .set_offset_index_disabled(true);
     let about = file.schema().column(column);
     let levels = (about.max_def_level() > 0).then(|| vec![about.max_def_level(); page_rows]);
-    let (mut bytes, mut closed) = (TrackedWrite::new(Vec::new()), None);
+    let mut bytes = TrackedWrite::new(Vec::new());
+    let mut closed = None;
     let pages = WithoutFirstRows { pages: SerializedPageWriter::new(&mut bytes), end: 0, has_skipped: false };
     let mut writer = SerializedColumnWriter::new(
         get_column_writer(about, properties.build().into(), Box::new(pages)),

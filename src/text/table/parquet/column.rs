@@ -23,7 +23,8 @@ pub(super) trait Column: Send {
 
 pub(super) fn open(file: &ParquetFile, index: usize) -> Box<dyn Column> {
     fn typed<T: DataType<T: Cell>>(file: &ParquetFile, index: usize) -> Box<dyn Column> {
-        let (about, file) = (file.schema().column(index), file.clone());
+        let about = file.schema().column(index);
+        let file = file.clone();
         Box::new(Typed::<T> { file, index, about, next_group: 0, group: None, batch: Batch::default() })
     }
     match file.schema().column(index).physical_type() {
@@ -86,7 +87,9 @@ impl<T: DataType> Typed<T> {
     /// For each entry of the batch: its place, its row, and its value unless it is null or an empty list.
     fn entries(&self) -> impl Iterator<Item = (usize, usize, Option<&T::T>)> {
         let Batch { values, definitions, repetitions } = &self.batch;
-        let (count, mut values, mut rows) = (values.len().max(definitions.len()), values.iter(), 0);
+        let count = values.len().max(definitions.len());
+        let mut values = values.iter();
+        let mut rows = 0;
         (0..count).map(move |at| {
             rows += usize::from(at == 0 || repetitions.get(at).is_none_or(|&level| level == 0));
             let has_value = definitions.get(at).is_none_or(|&level| level == self.about.max_def_level());

@@ -40,11 +40,15 @@ struct Wanted {
 impl ParquetFile {
     /// The rows, and the warnings about the columns.
     pub fn rows(&self, decoding: Decoding, schema: &Schema) -> Result<(Box<dyn RowSource>, Vec<String>)> {
-        let (place, leaves) = (Place { unit: "row", ..Place::start_of(&self.name) }, self.schema().columns());
+        let place = Place { unit: "row", ..Place::start_of(&self.name) };
+        let leaves = self.schema().columns();
         let names: Vec<_> = leaves.iter().map(|leaf| name_of(leaf)).collect();
         let mut named = schema.required_columns().filter(|column| column.position().is_none());
         if let Some(column) = named.find(|column| !names.iter().any(|name| same_name(name, column.name()))) {
-            let (file, name, names, role) = (&self.name, column.name(), listed(&names), column.role);
+            let file = &self.name;
+            let name = column.name();
+            let names = listed(&names);
+            let role = column.role;
             return Err(Error::input(format!(
                 "{file} has no column {name:?}; its columns are {names}. Name one with --{role}-column"
             )));
@@ -115,8 +119,8 @@ impl Rows {
         };
         let mut rows: Vec<_> = (1..=count).map(row).collect();
         for Wanted { role, is_list, column } in &mut self.columns {
-            let (mut cells, mut undecodable) =
-                (vec![if *is_list { Text::Tokens(Vec::new()) } else { Text::EMPTY }; count], None);
+            let mut cells = vec![if *is_list { Text::Tokens(Vec::new()) } else { Text::EMPTY }; count];
+            let mut undecodable = None;
             let mut add = |row: usize, bytes| {
                 let text = String::from_utf8(bytes).unwrap_or_else(|cause| {
                     undecodable.get_or_insert(row);

@@ -40,7 +40,8 @@ struct Outbox(Arc<Mutex<Vec<u8>>>);
 impl ParquetFile {
     /// `added` has the names of the label's and the score's columns, or none.
     pub fn writer(&self, added: &[String], index: Index) -> Result<Box<dyn RowWriter>> {
-        let (metadata, outbox) = (self.reader.metadata(), Outbox::default());
+        let metadata = self.reader.metadata();
+        let outbox = Outbox::default();
         let Additions { metadata: entries, ranges, columns: new_columns } = self.additions(added, index);
         let mut properties = WriterProperties::builder().set_key_value_metadata(entries);
         for column in metadata.row_groups().iter().take(1).flat_map(|group| group.columns()) {
@@ -112,7 +113,8 @@ fn write_added<T: DataType>(
 impl RowWriter for Writer {
     /// The kept rows become one row group.
     fn write(&mut self, _: &Chunk, rows: &[Kept], out: &mut dyn Write) -> io::Result<()> {
-        let (is_kept, mut written) = (Vec::from_iter(rows.iter().map(Option::is_some)), Ok(()));
+        let is_kept = Vec::from_iter(rows.iter().map(Option::is_some));
+        let mut written = Ok(());
         let numbers = self.rows..self.rows + rows.len() as i64;
         self.rows = numbers.end;
         let copied = guarded(&self.input.name, || {

@@ -55,7 +55,8 @@ impl PhraseTrie {
     pub fn find(&self, ids: &[u32], starts: Range<usize>) -> Vec<Match> {
         let role = |id: u32| self.roles[(id as usize).min(self.roles.len() - 1)];
         let starts = starts.start..starts.end.min(ids.len().saturating_sub(1));
-        let (mut candidates, mut count) = (vec![0; starts.len()], 0);
+        let mut candidates = vec![0; starts.len()];
+        let mut count = 0;
         for at in starts {
             // Every position is written, and kept only if it may start a phrase: a branch would be mispredicted.
             candidates[count] = at;

@@ -83,7 +83,8 @@ impl PhraseOptions {
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        let (threshold, passes) = (self.least_score(), self.passes);
+        let threshold = self.least_score();
+        let passes = self.passes;
         let fault = if !(1..=MAX_PASSES).contains(&passes) {
             format!("phrases are to be found in {passes} passes; give 1 to {MAX_PASSES}")
         } else if self.scoring == PhraseScoring::Npmi && !(-1.0..1.0).contains(&threshold) {

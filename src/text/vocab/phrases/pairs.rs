@@ -58,7 +58,8 @@ impl<'a> Pairs<'a> {
         tokens: u64,
         options: &'a PhraseOptions,
     ) -> Self {
-        let (mut roles, mut connectors) = (vec![EXCLUDED; counts.len() + 1], Vec::new());
+        let mut roles = vec![EXCLUDED; counts.len() + 1];
+        let mut connectors = Vec::new();
         for id in (0..counts.len() as u32).filter(|&id| counts[id as usize] >= options.min_count) {
             let word = words.word(id);
             if word.iter().copied().any(is_space) || word.starts_with(LABEL.as_bytes()) {
@@ -84,7 +85,9 @@ impl<'a> Pairs<'a> {
         let all: u64 = (0..self.counts.len()).map(|word| self.max_pairs(word)).sum();
         // A little more than an even share for each thread, so that no extra scan is needed for a small remainder.
         let capacity = (max_in_memory / threads).min(all / threads + all / threads / 16 + 1);
-        let (mut ranges, mut start, mut taken) = (Vec::new(), 0, 0);
+        let mut ranges = Vec::new();
+        let mut start = 0;
+        let mut taken = 0;
         for word in 0..self.counts.len() {
             if taken > 0 && taken + self.max_pairs(word) > capacity {
                 ranges.push(start..word);
@@ -118,7 +121,8 @@ impl<'a> Pairs<'a> {
             length - self.max_pairs(first) as usize
         };
         let starts: Vec<usize> = firsts.clone().map(&mut place).collect();
-        let (mut tails, mut ends) = (vec![0; length], starts.clone());
+        let mut tails = vec![0; length];
+        let mut ends = starts.clone();
         self.scan(&firsts, |first, tail| {
             let end = &mut ends[first - firsts.start];
             tails[*end] = tail;
@@ -171,7 +175,8 @@ impl<'a> Pairs<'a> {
 
     #[inline]
     fn as_phrase(&self, first: usize, tail: Tail, count: u64) -> Option<ScoredPair> {
-        let (last, mut run) = (tail as u32, (tail >> 32) as usize);
+        let last = tail as u32;
+        let mut run = (tail >> 32) as usize;
         let score =
             self.options.score(count, [self.counts[first], self.counts[last as usize]], self.tokens)?;
         let mut words = vec![first as u32, last];

@@ -77,14 +77,17 @@ impl Stream {
         pool: &ThreadPool,
         check: Check,
     ) -> Result<Self> {
-        let (mut words, mut known) = (Dictionary::default(), counts.known);
+        let mut words = Dictionary::default();
+        let mut known = counts.known;
         // Sorted so that the ids are the same on every run.
         known.sort_unstable();
         let counts = counts.words.into_iter().chain(known).map(|(word, count)| {
             words.intern(word.as_bytes());
             count
         });
-        let (counts, omit, folder) = (counts.collect(), spill.omit, spill.folder().to_owned());
+        let counts = counts.collect();
+        let omit = spill.omit;
+        let folder = spill.folder().to_owned();
         let (ids, gaps) = spill.into_ids_with_gaps(&words, keep_gaps, pool, check)?;
         Ok(Self { words, counts, tokens, ids, gaps, omit, folder })
     }
@@ -137,8 +140,11 @@ impl Stream {
     /// Threads find the phrases that start in their chunks, and this thread joins them from left to right.
     fn rewrite(&mut self, joins: &PhraseTrie, check: Check) -> Result<()> {
         self.counts.resize(self.words.len(), 0);
-        let (file, ids) = (Temporary::new(&self.folder)?, self.ids.all());
-        let (mut writer, mut from, mut out) = (IdWriter::new(&file, self.omit), 0, Vec::new());
+        let file = Temporary::new(&self.folder)?;
+        let ids = self.ids.all();
+        let mut writer = IdWriter::new(&file, self.omit);
+        let mut from = 0;
+        let mut out = Vec::new();
         for batch in chunks(&self.ids).chunks(CHUNKS_AT_ONCE) {
             check()?;
             let matches: Vec<_> = batch.par_iter().map(|chunk| joins.find(ids, chunk.clone())).collect();
@@ -188,7 +194,8 @@ impl Stream {
 
     /// Writes a sentence a line, with spaces between its tokens. The stream must have been made with `keep_gaps`.
     pub fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
-        let (ids, mut gaps) = (self.ids.all(), self.gaps.as_deref().unwrap_or_default());
+        let ids = self.ids.all();
+        let mut gaps = self.gaps.as_deref().unwrap_or_default();
         for batch in chunks(&self.ids).chunks(CHUNKS_AT_ONCE) {
             let mut with_its_gaps = |chunk: &Range<usize>| {
                 let count = ids[chunk.clone()].iter().filter(|&&id| id == GAP).count();
@@ -205,8 +212,8 @@ impl Stream {
     }
 
     fn spell(&self, chunk: Range<usize>, gaps: &[u8]) -> Vec<u8> {
-        let (mut text, mut gaps) =
-            (Vec::with_capacity(8 * chunk.len()), gaps.split(|&byte| byte == END_OF_TOKEN));
+        let mut text = Vec::with_capacity(8 * chunk.len());
+        let mut gaps = gaps.split(|&byte| byte == END_OF_TOKEN);
         for pair in self.ids.all()[chunk.start..=chunk.end].windows(2) {
             match pair[0] {
                 BREAK => continue,
@@ -244,7 +251,8 @@ mod tests {
             let last = (1..rest.len().min(5)).find(|&at| is_end(&rest[at]))?;
             is_end(&rest[0]).then(|| rest[..=last].to_vec())
         };
-        let (mut counts, tokens) = (BTreeMap::<Vec<String>, f64>::new(), sentences.concat().len() as f64);
+        let mut counts = BTreeMap::<Vec<String>, f64>::new();
+        let tokens = sentences.concat().len() as f64;
         for rest in sentences.iter().flat_map(|sentence| (0..sentence.len()).map(|at| &sentence[at..])) {
             pair_at(rest)
                 .into_iter()
@@ -252,11 +260,14 @@ mod tests {
                 .for_each(|key| *counts.entry(key).or_default() += 1.0);
         }
         let is_phrase = |pair: &Vec<String>| {
-            let (both, first, last) = (counts[pair], counts[&pair[..1]], counts[&pair[pair.len() - 1..]]);
+            let both = counts[pair];
+            let first = counts[&pair[..1]];
+            let last = counts[&pair[pair.len() - 1..]];
             both >= 3.0 && (both * tokens / (first * last)).ln() / (tokens / both).ln() > -0.5
         };
         let joined = sentences.iter().map(|sentence| {
-            let (mut at, mut joined) = (0, Vec::new());
+            let mut at = 0;
+            let mut joined = Vec::new();
             while at < sentence.len() {
                 let words = pair_at(&sentence[at..]).filter(is_phrase).unwrap_or(vec![sentence[at].clone()]);
                 joined.push(words.join("_"));
@@ -291,7 +302,8 @@ mod tests {
                 sentence.iter().for_each(|token| block.push_token(token));
                 block.end_sentence();
             }
-            let (mut spill, tokenizer) = (Spill::new(&std::env::temp_dir()).unwrap(), Tokenizer::Whitespace);
+            let mut spill = Spill::new(&std::env::temp_dir()).unwrap();
+            let tokenizer = Tokenizer::Whitespace;
             let totals =
                 spill.add(&mut [Ok(block)].into_iter(), tokenizer, true, &pool, &mut |_| Ok(())).unwrap();
             let selection =

@@ -58,7 +58,8 @@ impl PhraseTable {
         let others: Vec<_> =
             tokens.into_iter().zip(&ids).filter(|(_, id)| **id == GAP).map(|(token, _)| token).collect();
         for joins in passes {
-            let (all, mut joined) = (0..ids.len(), Vec::with_capacity(ids.len()));
+            let all = 0..ids.len();
+            let mut joined = Vec::with_capacity(ids.len());
             join(&ids, all.clone(), &joins.find(&ids, all), &mut joined, |_| {});
             ids = joined;
         }

@@ -22,11 +22,14 @@ fn unit_columns(matrix: Operand, length: usize) -> (Vec<f32>, Vec<f32>) {
 
 /// Adds the head's output to `mixed`, and returns the cosines followed by the weights.
 pub(super) fn forward(head: Head, mixed: &mut [f32]) -> Vec<f32> {
-    let ([length, _], [columns, width]) = (head.lengths, head.widths);
-    let (queries, keys) = (unit_columns(head.queries, length).0, unit_columns(head.keys, length).0);
+    let [length, _] = head.lengths;
+    let [columns, width] = head.widths;
+    let queries = unit_columns(head.queries, length).0;
+    let keys = unit_columns(head.keys, length).0;
     let mut saved = vec![0.0; 2 * columns * columns];
     let (cosines, weights) = saved.split_at_mut(columns * columns);
-    let (queries, keys) = (Operand::new(&queries, length), Operand::new(&keys, length));
+    let queries = Operand::new(&queries, length);
+    let keys = Operand::new(&keys, length);
     add_product_strided(queries, keys.transposed(), cosines, columns);
     vectorised! {
         lanes::add_scaled(weights, head.per_head[0], cosines);
@@ -39,7 +42,8 @@ pub(super) fn forward(head: Head, mixed: &mut [f32]) -> Vec<f32> {
 }
 
 pub(super) fn backward(head: Head, saved: &[f32], grad_mixed: Operand, to: Gradients) {
-    let ([length, _], [columns, width]) = (head.lengths, head.widths);
+    let [length, _] = head.lengths;
+    let [columns, width] = head.widths;
     let (cosines, weights) = saved.split_at(columns * columns);
     let grad_values = &mut to.keys_and_values[width..];
     add_product_strided(grad_mixed, Operand::new(weights, columns), grad_values, 2 * width);
@@ -54,7 +58,8 @@ pub(super) fn backward(head: Head, saved: &[f32], grad_mixed: Operand, to: Gradi
         lanes::scale(&mut grad_cosines, head.per_head[0]);
     }
 
-    let (queries, keys) = (unit_columns(head.queries, length), unit_columns(head.keys, length));
+    let queries = unit_columns(head.queries, length);
+    let keys = unit_columns(head.keys, length);
     let grad_cosines = Operand::new(&grad_cosines, columns);
     for ((units, factors), (others, _), grad_cosines, to, stride) in [
         (&queries, &keys, grad_cosines, to.queries, width),

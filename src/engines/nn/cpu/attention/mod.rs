@@ -40,8 +40,8 @@ impl Attending for Cpu {
     ) -> [Batch; 2] {
         let (saved, weights): (Saved, _) = (kept.take(), per_head.as_deref());
         let (width, per_head_width) = (heads.queries.width(), weights.map_or(0, Parameter::width));
-        let (mut grad_queries, mut grad_both) =
-            (heads.queries.zeros_like(width), heads.keys_and_values.zeros_like(2 * width));
+        let mut grad_queries = heads.queries.zeros_like(width);
+        let mut grad_both = heads.keys_and_values.zeros_like(2 * width);
         let backward_sequence = |(sequence, (grad_queries, grad_both)): (usize, (&mut [f32], &mut [f32]))| {
             let mut grad_per_head = vec![0.0; heads.count * per_head_width];
             for (number, (first, head)) in heads_of(heads, weights, sequence).enumerate() {
@@ -75,8 +75,10 @@ fn heads_of<'a>(
     per_head: Option<&'a Parameter>,
     sequence: usize,
 ) -> impl Iterator<Item = (usize, Head<'a>)> {
-    let (width, columns) = (heads.queries.width(), heads.queries.width() / heads.count);
-    let (queries, both) = (heads.queries.sequence(sequence), heads.keys_and_values.sequence(sequence));
+    let width = heads.queries.width();
+    let columns = heads.queries.width() / heads.count;
+    let queries = heads.queries.sequence(sequence);
+    let both = heads.keys_and_values.sequence(sequence);
     (0..if both.is_empty() { 0 } else { heads.count }).map(move |number| {
         let part =
             |rows, stride, first| Operand::new(rows, stride).columns(first + number * columns, columns);

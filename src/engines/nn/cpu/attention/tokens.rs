@@ -15,8 +15,10 @@ fn offset(query: usize, key: usize) -> usize {
 
 /// Adds the head's output to `mixed`, and returns the weight of each key for each query.
 pub(super) fn forward(head: Head, pattern: Pattern, mixed: &mut [f32]) -> Vec<f32> {
-    let ([queries, keys], [columns, width]) = (head.lengths, head.widths);
-    let (mut scores, mut ranked) = (vec![0.0; queries * keys], Vec::new());
+    let [queries, keys] = head.lengths;
+    let [columns, width] = head.widths;
+    let mut scores = vec![0.0; queries * keys];
+    let mut ranked = Vec::new();
     add_product_strided(head.queries, head.keys.transposed(), &mut scores, keys);
     vectorised! {
         for (query, row) in scores.chunks_exact_mut(keys).enumerate() {
@@ -46,7 +48,8 @@ pub(super) fn forward(head: Head, pattern: Pattern, mixed: &mut [f32]) -> Vec<f3
 
 /// A key that was masked has the weight 0, and so gets no gradient.
 pub(super) fn backward(head: Head, weights: &[f32], grad_mixed: Operand, to: Gradients) {
-    let ([_, keys], [columns, width]) = (head.lengths, head.widths);
+    let [_, keys] = head.lengths;
+    let [columns, width] = head.widths;
     let mut grad_scores = vec![0.0; weights.len()];
     add_product_strided(grad_mixed, head.values.transposed(), &mut grad_scores, keys);
     vectorised! {
@@ -60,7 +63,8 @@ pub(super) fn backward(head: Head, weights: &[f32], grad_mixed: Operand, to: Gra
             lanes::scale(row, 1.0 / (columns as f32).sqrt());
         }
     }
-    let (weights, grad_scores) = (Operand::new(weights, keys), Operand::new(&grad_scores, keys));
+    let weights = Operand::new(weights, keys);
+    let grad_scores = Operand::new(&grad_scores, keys);
     add_product_strided(grad_scores, head.keys, to.queries, width);
     add_product_strided(grad_scores.transposed(), head.queries, to.keys_and_values, 2 * width);
     add_product_strided(weights.transposed(), grad_mixed, &mut to.keys_and_values[width..], 2 * width);
