@@ -24,7 +24,7 @@ def warn(messages: Iterable[str | None]) -> None:
     while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in ("w2v", "gensim"):
         frame, level = frame.f_back, level + 1
     for message in filter(None, messages):
-        warnings.warn(_native.respell(message), W2vWarning, stacklevel=level)
+        warnings.warn(message, W2vWarning, stacklevel=level)
 
 
 def _is_interactive() -> bool:

@@ -3,6 +3,7 @@
 pub(crate) mod array;
 pub(crate) mod device;
 pub(crate) mod error;
+pub(crate) mod flags;
 pub(crate) mod matrix;
 pub(crate) mod memory;
 pub(crate) mod options;

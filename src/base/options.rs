@@ -1,6 +1,4 @@
 //! Options that are defined once, and serve as Rust's builder methods, the command's flags and Python's keywords.
-//!
-//! Messages call an option by its flag, `--min-count`. The Python package respells that as `min_count`.
 
 use std::ffi::OsStr;
 use std::fmt::Display;
@@ -156,14 +154,9 @@ pub(crate) trait Options: Default {
     }
 }
 
-/// `min_count` as `--min-count`.
-pub(crate) fn flag(name: &str) -> String {
-    format!("--{}", name.replace('_', "-"))
-}
-
 /// Fails with a message such as "--heads is 0; use 1 to 8192".
 pub(crate) fn check_range<T: PartialOrd + Display>(
-    what: &str,
+    what: impl Display,
     value: &T,
     range: impl RangeBounds<T>,
 ) -> Result<()> {
@@ -193,7 +186,7 @@ macro_rules! options {
             $heading:literal {$(
                 $(#[doc = $doc:literal])+
                 $name:ident $(($argument:ty))? $(as $renamed:literal)?: $type:ty $(= $default:expr)?
-                    $(, in $range:expr $(=> $remedy:literal)?)?;
+                    $(, in $range:expr $(=> $remedy:expr)?)?;
             )*}
         )*}
         $(include { $($included:ident: $included_type:ty),* $(,)? })?
@@ -266,8 +259,8 @@ macro_rules! options {
 
             fn check_ranges(&self) -> $crate::Result<()> {
                 $($($(if let Some::<&$type>(value) = (&self.$name).into() {
-                    let flag = $crate::base::options::flag(stringify!($name));
-                    $crate::base::options::check_range(&flag, value, $range)
+                    let flag = $crate::base::flags::Flag(stringify!($name));
+                    $crate::base::options::check_range(flag, value, $range)
                         $(.map_err(|_| $crate::Error::setting(format!("{flag} is {value}{}", $remedy))))??;
                 })?)*)*
                 $($(self.$included.check_ranges()?;)*)?

@@ -9,6 +9,7 @@ use rayon::ThreadPool;
 
 use crate::base::device::{Card, Device, Gpu, Specs};
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::flags::THREADS;
 use crate::base::options::check_range;
 use crate::base::simd::Simd;
 use crate::base::threads;
@@ -33,7 +34,7 @@ pub(crate) struct RunOptions<E: Events> {
 
 impl<E: Events> RunOptions<E> {
     pub fn check(&self) -> Result<()> {
-        self.threads.iter().try_for_each(|threads| check_range("--threads", threads, 1..))
+        self.threads.iter().try_for_each(|threads| check_range(THREADS, threads, 1..))
     }
 }
 

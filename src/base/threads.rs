@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::base::error::{Error, Result, size};
+use crate::base::flags::THREADS;
 use crate::base::memory::map_zeros;
 
 /// A thread's stack, and a little for it to start with.
@@ -33,13 +34,13 @@ pub(crate) fn pool(threads: usize) -> Result<ThreadPool> {
     let count = if threads == 0 { *CORES } else { threads };
     let bytes = count as u128 * BYTES_PER_THREAD;
     // A thread that starts with no memory left aborts the process.
-    map_zeros(&format!("starting {count} threads (see --threads)"), bytes)?;
+    map_zeros(&format!("starting {count} threads (see {THREADS})"), bytes)?;
     let pool = ThreadPoolBuilder::new().num_threads(threads).build();
     // This waits until they have all started, so that the caller cannot take that memory first.
     pool.inspect(|pool| _ = pool.broadcast(|_| ())).map_err(|cause| {
         let size = size(bytes);
         Error::limit(format!(
-            "cannot start {count} threads, with {size} of memory: {cause}; give fewer with --threads"
+            "cannot start {count} threads, with {size} of memory: {cause}; give fewer with {THREADS}"
         ))
     })
 }

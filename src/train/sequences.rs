@@ -17,6 +17,7 @@ use super::sources::sequences::{Drawn, Source, Stream};
 use super::sources::vocabulary::{Counted, Inherited, choose_words, is_known};
 use super::sources::word_ids::Input;
 use crate::base::error::{Error, Result};
+use crate::base::flags::{HOLDOUT, MIN_COUNT};
 use crate::base::run::Run;
 use crate::engines::aggregate::Weights;
 use crate::models::{Embeddings, Words};
@@ -110,8 +111,9 @@ impl<'a> SequenceRun<'a> {
         let distinct = trained.names.len();
         if usable < 2 {
             return Err(Error::input(format!(
-                "{name} has {distinct} distinct ids, of which {usable} can be used at --min-count {min_count}, and \
-                 training needs 2; lower --min-count, or give more data"
+                "{name} has {distinct} distinct ids, of which {usable} can be used at {}, and training needs 2; \
+                 lower {MIN_COUNT}, or give more data",
+                MIN_COUNT.to(min_count)
             )));
         }
         let inherited = Inherited::of(self.trainer, &self.checkpoints);
@@ -125,14 +127,14 @@ impl<'a> SequenceRun<'a> {
             let stream = Stream::new(source, &words);
             stream.has_context()?.then_some(stream).ok_or_else(|| {
                 Error::input(format!(
-                    "no {sequence} of {name} has two ids of the vocabulary, so none has a context; lower --min-count, \
-                     or give more data"
+                    "no {sequence} of {name} has two ids of the vocabulary, so none has a context; lower \
+                     {MIN_COUNT}, or give more data"
                 ))
             })
         };
         let drawn = Drawn {
             trained: stream(trained, &name)?,
-            held_out: held_out.map(|source| stream(source, "--holdout")).transpose()?,
+            held_out: held_out.map(|source| stream(source, &HOLDOUT.to_string())).transpose()?,
             epoch_ids,
             is_damped,
         };

@@ -102,7 +102,7 @@ class Driver:
             [worker.begin.remote(self.sums, sum(tokens), self.merges) for worker in self.workers]
         )
         if all(status["idle"] for status in statuses):
-            raise InputError(_native.respell(statuses[0]["idle"]))
+            raise InputError(statuses[0]["idle"])
 
         rounds = [status["round"] for status in statuses]
         ahead = rounds.index(max(rounds))

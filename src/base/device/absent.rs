@@ -2,6 +2,7 @@
 
 use super::hardware::{Specs, has_nvidia_gpu};
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::flags::DEVICE;
 
 pub(crate) enum Card {}
 
@@ -11,8 +12,10 @@ impl Card {
     }
 
     pub fn find(_ordinal: u32) -> Result<Self> {
-        let message =
-            "this build has no CUDA support; install w2v again with `--features cuda`, or use `--device cpu`";
+        let message = format!(
+            "this build has no CUDA support; install w2v again with `--features cuda`, or use `{}`",
+            DEVICE.to("cpu")
+        );
         Err(Error::new(ErrorKind::Device, message))
     }
 

@@ -12,6 +12,7 @@ use super::parameter::Weights;
 use super::placement::{move_to, queue_of};
 use super::stepper::Stepper;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::flags::{BATCH, EPOCHS, HOLDOUT, LR, VALIDATION};
 use crate::base::options::{check_range, setters};
 use crate::base::random::Random;
 use crate::base::run::{Events, Placement, Run, RunOptions, run_setters};
@@ -200,14 +201,14 @@ impl Fit {
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        check_range("--epochs", &self.epochs, 1..)?;
-        check_range("--batch", &self.batch, 1..).and(self.optimizer.check())
+        check_range(EPOCHS, &self.epochs, 1..)?;
+        check_range(BATCH, &self.batch, 1..).and(self.optimizer.check())
     }
 
     /// Refuses `--validation` together with `--holdout`.
     pub(crate) fn check_held_out(has_share: bool, has_examples: bool) -> Result<()> {
         match has_share && has_examples {
-            true => Err(Error::setting("--holdout takes the place of --validation; give one")),
+            true => Err(Error::setting(format!("{HOLDOUT} takes the place of {VALIDATION}; give one"))),
             false => Ok(()),
         }
     }
@@ -326,7 +327,7 @@ impl Fit {
         let lr = self.optimizer.lr;
         Error::new(
             ErrorKind::Diverged,
-            format!("training diverged in epoch {epoch}; use a lower --lr than {lr}"),
+            format!("training diverged in epoch {epoch}; use a lower {LR} than {lr}"),
         )
     }
 }

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::parameter::{Parameter, Role, Weights};
 use crate::base::error::{Error, Result};
+use crate::base::flags::Flag;
 use crate::base::matrix::LINE;
 use crate::base::options::names;
 use crate::base::simd::prefetch;
@@ -59,7 +60,7 @@ impl Default for OptimizerOptions {
 impl OptimizerOptions {
     pub(crate) fn check(&self) -> Result<()> {
         let fault =
-            |flag, value: f32, range| Err(Error::setting(format!("--{flag} is {value}; use {range}")));
+            |flag, value: f32, range| Err(Error::setting(format!("{} is {value}; use {range}", Flag(flag))));
         if !(self.lr > 0.0 && self.lr.is_finite()) {
             return fault("lr", self.lr, "a number above 0");
         }

@@ -11,6 +11,7 @@ use super::top_k::TopK;
 use crate::base::device::Gpu;
 use crate::base::device::cuda::{Address, Buffer, Module, Stream, WARP, parameters};
 use crate::base::error::{Error, Result, size};
+use crate::base::flags::DEVICE;
 
 const PTX: &str = include_str!("../../../ptx/search.ptx");
 
@@ -138,10 +139,10 @@ fn split(gpu: &Gpu, memory: usize, rows: Rows, count: usize, k: usize) -> Result
     let group = (memory / 2 / (4 * (rows.dim + slice) + size_of::<Hit>() * k.min(slice))).min(count);
     if slice == 0 || group == 0 {
         return Err(Error::limit(format!(
-            "{} has {} of memory free, too little to search; stop other programs that use it, \
-             or use `--device cpu`",
+            "{} has {} of memory free, too little to search; stop other programs that use it, or use `{}`",
             gpu.name(),
-            size(memory as u128)
+            size(memory as u128),
+            DEVICE.to("cpu")
         )));
     }
     Ok((slice, group))

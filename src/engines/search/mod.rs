@@ -19,6 +19,7 @@ pub use self::metric::{Method, Metric};
 pub(crate) use self::rows::{Rows, Scoring};
 use crate::base::device::{Device, Gpu};
 use crate::base::error::{Error, Result};
+use crate::base::flags::{DEVICE, METHOD};
 use crate::base::simd::Simd;
 use crate::base::threads::parallel;
 
@@ -37,9 +38,11 @@ pub(crate) fn search(
     let wanted = k.saturating_add(SPARE).min(rows.len());
     let found = parallel(|| match (scoring, device) {
         (Scoring::Metric(metric), _) => nearest(rows, metric, queries, wanted, device),
-        (_, Device::Cuda(_)) => {
-            Err(Error::setting("3CosMul runs on the CPU alone; use --device cpu, or --method add"))
-        }
+        (_, Device::Cuda(_)) => Err(Error::setting(format!(
+            "3CosMul runs on the CPU alone; use {}, or {}",
+            DEVICE.to("cpu"),
+            METHOD.to("add")
+        ))),
         _ => Ok(cpu::nearest(Simd::choose()?, rows, scoring, queries, wanted)),
     })?;
     let queries = queries.par_chunks(scoring.terms() * rows.dim);

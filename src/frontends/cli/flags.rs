@@ -9,7 +9,8 @@ use clap::{Arg, ArgAction, ArgMatches, Command};
 
 use super::print::{GENERAL, OutputFormat, to_stderr};
 use crate::base::device::Device;
-use crate::base::options::{Options, SEVERAL_COLUMNS, Spec, flag};
+use crate::base::flags::Flag;
+use crate::base::options::{Options, SEVERAL_COLUMNS, Spec};
 use crate::frontends::jobs::General;
 
 const SHORT: [(&str, char); 2] = [("output", 'o'), ("quiet", 'q')];
@@ -67,7 +68,7 @@ impl<T> DerefMut for Flags<T> {
 
 fn argument(spec: &Spec) -> Arg {
     // In the help, a name between backticks is another option's.
-    let spell = |(at, part): (usize, &str)| if at % 2 == 1 { flag(part) } else { part.into() };
+    let spell = |(at, part): (usize, &str)| if at % 2 == 1 { Flag(part).to_string() } else { part.into() };
     let help: String = spec.help.trim().trim_end_matches('.').split('`').enumerate().map(spell).collect();
     let argument = Arg::new(spec.name)
         .long(spec.name.replace('_', "-"))

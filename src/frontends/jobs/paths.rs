@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::base::error::{Error, Result};
+use crate::base::flags::FORMAT;
 use crate::models::formats::names::{check_archive_name, format_of};
 use crate::models::storage::atomic::check_writable;
 use crate::models::storage::replacing::{Contents, check_replaces, check_savable};
@@ -103,7 +104,7 @@ pub fn check_export(output: &Path, format: Option<Format>, inputs: &[&PathBuf]) 
     let options = ExportOptions::new(format.or_else(|| format_of(output)).ok_or_else(|| {
         let name = output.display();
         let formats = EXPORT_FORMATS.join(", ");
-        Error::setting(format!("the name {name} tells no format; give --format with one of {formats}"))
+        Error::setting(format!("the name {name} tells no format; give {FORMAT} with one of {formats}"))
     })?);
     check_path(output, inputs)?;
     options.words_path(output).iter().try_for_each(|words| check_path(words, inputs))?;

@@ -5,6 +5,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use crate::base::error::{Error, Result};
+use crate::base::flags::{CONNECTORS, NO_CONNECTORS, TOKEN_SEPARATOR, TOKENIZER};
 use crate::base::options::{Options, Spec, names, options};
 use crate::tasks::matching::ReadOptions;
 use crate::text::input::list::read_lines;
@@ -36,9 +37,9 @@ impl TokenizerOptions {
     pub fn chosen(&self, separator: Option<char>) -> Result<Option<Tokenizer>> {
         Ok(match (self.tokenizer, self.keep_case) {
             (Some(TokenizerName::Unicode), _) if separator.is_some() => {
-                return Err(Error::setting(
-                    "--token-separator takes tokens as they stand; leave out --tokenizer",
-                ));
+                return Err(Error::setting(format!(
+                    "{TOKEN_SEPARATOR} takes tokens as they stand; leave out {TOKENIZER}"
+                )));
             }
             _ if separator.is_some() => Some(Tokenizer::Whitespace),
             (Some(TokenizerName::Whitespace), _) => Some(Tokenizer::Whitespace),
@@ -94,9 +95,10 @@ impl PhraseFlags {
     pub fn read(&self) -> Result<PhraseOptions> {
         let options = self.options.clone();
         match (&self.connectors, self.no_connectors) {
-            (Some(_), true) => {
-                Err(Error::setting("--connectors cannot be used with --no-connectors; give one"))
-            }
+            (Some(_), true) => Err(Error::setting(format!(
+                "{CONNECTORS} cannot be used with {}; give one",
+                NO_CONNECTORS.on()
+            ))),
             (Some(path), false) => Ok(options.connectors(read_connectors(path)?)),
             (None, true) => Ok(options.connectors([""; 0])),
             (None, false) => Ok(options),

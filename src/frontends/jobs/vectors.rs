@@ -6,6 +6,7 @@ use super::general::General;
 use super::paths::{check_distinct, check_export, check_model_output, check_report_output, check_stdin_once};
 use super::reading::{CorpusOptions, PhraseFlags, TokenizerOptions};
 use crate::base::error::{Error, Result};
+use crate::base::flags::{CHECKPOINT, PHRASES};
 use crate::base::options::options;
 use crate::models::formats::names::{check_native_name, saved_format};
 use crate::models::storage::atomic::is_stdout;
@@ -42,9 +43,10 @@ impl TrainingOptions {
     /// Gives `trainer` its phrases, its threads and its device.
     fn configure(&self, trainer: &mut Trainer, general: &General) -> Result<()> {
         if !self.phrases && self.phrase.given.len() + self.phrase.options.given.len() > 0 {
-            return Err(Error::setting(
-                "the options of phrases and connectors do nothing alone; add --phrases",
-            ));
+            return Err(Error::setting(format!(
+                "the options of phrases and connectors do nothing alone; add {}",
+                PHRASES.on()
+            )));
         }
         general.apply(&mut trainer.run);
         trainer.phrases = self.phrases.then(|| self.phrase.read()).transpose()?;
@@ -58,7 +60,9 @@ impl TrainingOptions {
         let checkpoint = &trainer.checkpoint;
         check_stdin_once(inputs().chain(&trainer.resume))?;
         if checkpoint.as_deref().is_some_and(is_stdout) {
-            return Err(Error::setting("each checkpoint replaces the last, so --checkpoint needs a file"));
+            return Err(Error::setting(format!(
+                "each checkpoint replaces the last, so {CHECKPOINT} needs a file"
+            )));
         }
         if usize::from(json) + results().filter(|path| is_stdout(path)).count() > 1 {
             return Err(Error::setting(

@@ -4,7 +4,6 @@ use pyo3::exceptions::{PyKeyboardInterrupt, PyTypeError};
 use pyo3::import_exception;
 use pyo3::prelude::*;
 
-use super::messages::respell;
 use crate::base::error::{Error, ErrorKind};
 
 import_exception!(w2v.errors, FileError);
@@ -18,7 +17,7 @@ import_exception!(w2v.errors, DivergedError);
 
 impl From<Error> for PyErr {
     fn from(error: Error) -> Self {
-        let message = respell(&error.to_string());
+        let message = error.to_string();
         let raised = match error.kind() {
             ErrorKind::Io if error.is_missing_file() => MissingFileError::new_err(message),
             ErrorKind::Io => FileError::new_err(message),

@@ -39,8 +39,6 @@ mod _native {
     #[pymodule_export]
     use super::matcher::{Index, Matcher};
     #[pymodule_export]
-    use super::messages::respell;
-    #[pymodule_export]
     use super::options::options_of;
     #[pymodule_export]
     use super::phrases::Phrases;
@@ -52,6 +50,7 @@ mod _native {
     use super::views::ArrayFile;
     #[pymodule_export]
     use super::words::WordTrainer;
+    use crate::base::flags::spell_as_keywords;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -63,13 +62,16 @@ mod _native {
     #[pymodule_init]
     fn init(_module: &Bound<PyModule>) -> PyResult<()> {
         crate::base::memory::allocator::on_out_of_memory(super::out_of_memory::abandon_job);
+        spell_as_keywords(true);
         Ok(())
     }
 
     #[pyfunction]
     fn main(py: Python, arguments: Vec<OsString>) -> u8 {
         py.detach(|| {
+            spell_as_keywords(false);
             let code = crate::frontends::cli::main(arguments);
+            spell_as_keywords(true);
             // Rust flushes at exit only in a Rust program. A command has already reported any failure to write.
             let _ = std::io::stdout().flush();
             code

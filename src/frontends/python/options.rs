@@ -6,7 +6,8 @@ use std::ffi::OsString;
 use pyo3::prelude::*;
 
 use crate::base::error::{Error, Result};
-use crate::base::options::{Options, Spec, flag};
+use crate::base::flags::Flag;
+use crate::base::options::{Options, Spec};
 use crate::frontends::jobs::General;
 use crate::frontends::jobs::networks::{ClassifierJob, MatcherJob};
 use crate::frontends::jobs::sequences::{GraphJob, ItemJob};
@@ -21,7 +22,7 @@ pub type Keywords = BTreeMap<String, OsString>;
 pub fn parse<T: Options>(keywords: &Keywords) -> Result<T> {
     let mut options = T::default();
     for (name, value) in keywords {
-        options.set(name, value).map_err(|cause| Error::setting(format!("{}: {cause}", flag(name))))?;
+        options.set(name, value).map_err(|cause| Error::setting(format!("{}: {cause}", Flag(name))))?;
     }
     Ok(options)
 }

@@ -10,6 +10,7 @@ use super::{binary, fasttext, npy, text};
 use crate::base::array::Floats;
 use crate::base::error::quote;
 use crate::base::error::{Error, Result};
+use crate::base::flags::{BUCKETS, FORMAT, REPLACE_SPACES, TOP_WORDS};
 use crate::base::options::setters;
 use crate::models::lookup::embeddings::Embeddings;
 use crate::models::lookup::embeddings::Metadata;
@@ -89,19 +90,15 @@ impl ExportOptions {
                 Cow::Owned(if word.is_empty() { "_".into() } else { replaced })
             } else {
                 return Err(refuse(format!(
-                    "the {} format cannot hold the word {} in row {}; give --replace-spaces to write _ for its white \
-                     space, or use --format w2v",
-                    self.format,
-                    quote(word),
-                    row + 1
-                )));
+                    "the {} format cannot hold the word {} in row {}; give {} to write _ for its white space, or use {}", self.format, quote(word), row + 1, REPLACE_SPACES.on(), FORMAT.to("w2v"))));
             });
         }
         if spelled.iter().any(|word| matches!(word, Cow::Owned(_))) {
             let mut seen = hashbrown::HashSet::new();
             if let Some(word) = spelled.iter().find(|word| !seen.insert(&***word)) {
                 return Err(refuse(format!(
-                    "with _ for white space, two words become {word:?}; use --format w2v"
+                    "with _ for white space, two words become {word:?}; use {}",
+                    FORMAT.to("w2v")
                 )));
             }
         }
@@ -148,7 +145,10 @@ impl Embeddings {
         let dim = self.dim;
         let rows = options.top_words.map_or(self.len(), |top| top.min(self.len()));
         if rows == 0 {
-            return Err(Error::setting("--top-words 0 leaves nothing to write; give 1 or more"));
+            return Err(Error::setting(format!(
+                "{} leaves nothing to write; give 1 or more",
+                TOP_WORDS.to(0)
+            )));
         }
         let matrix = if options.output_vectors { self.output.as_ref() } else { Some(&self.input) };
         let values = matrix.map(|matrix| matrix.slice(0..rows * dim)).ok_or_else(|| {
@@ -188,7 +188,7 @@ impl Embeddings {
                     .is_some_and(|table| rows + table.ngrams.buckets as usize > i32::MAX as usize)
                 {
                     return Err(Error::limit(format!(
-                        "fastText holds at most {} words and buckets together; train with fewer --buckets",
+                        "fastText holds at most {} words and buckets together; train with fewer {BUCKETS}",
                         i32::MAX
                     )));
                 }

@@ -5,6 +5,7 @@ use std::io::{self, BufRead, Read};
 
 use super::format::Format;
 use crate::base::error::{Error, Result, quote};
+use crate::base::flags::{ENCODING, FROM, LIMIT};
 use crate::base::matrix::MAX_DIM;
 use crate::base::memory::grow;
 use crate::models::lookup::embeddings::Embeddings;
@@ -50,7 +51,7 @@ impl Header {
     pub fn missing(name: &str) -> Error {
         Error::input(format!(
             "{name}, line 1: it should give the numbers of rows and of values, such as `3000000 300`; leave out \
-             --from, and the content will tell the format"
+             {FROM}, and the content will tell the format"
         ))
     }
 }
@@ -124,10 +125,12 @@ impl ImportedWords {
 
     /// The words and the warnings.
     pub fn finish(self, name: &str) -> (Words, Vec<String>) {
-        let replaced = "bytes that do not decode were replaced with U+FFFD; if the file is not UTF-8, name its \
-                        encoding with --encoding";
+        let replaced = format!(
+            "bytes that do not decode were replaced with U+FFFD; if the file is not UTF-8, name its encoding with \
+             {ENCODING}"
+        );
         let repeated = "a duplicate of an earlier word; the first vector is kept";
-        let warnings = [self.replaced.warning(name, replaced), self.repeated.warning(name, repeated)];
+        let warnings = [self.replaced.warning(name, &replaced), self.repeated.warning(name, repeated)];
         (self.words.finish(), warnings.into_iter().flatten().collect())
     }
 }
@@ -228,10 +231,7 @@ impl Import {
             None,
             format!(
                 "the file ends after {0} whole rows, and its header promises {1}; it is cut off or the header is \
-                 wrong, so copy or download it again, correct the header, or take the rows that are there with --limit {0}",
-                self.rows,
-                self.promised.unwrap_or_default()
-            ),
+                 wrong, so copy or download it again, correct the header, or take the rows that are there with {LIMIT} {0}", self.rows, self.promised.unwrap_or_default()),
         )
     }
 

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::format::Format;
 use crate::base::error::{Error, Result};
+use crate::base::flags::FORMAT;
 use crate::text::input::compression::Compression;
 
 /// The extensions of well-known formats in which no model is written.
@@ -59,9 +60,11 @@ pub(crate) fn check_native_name(path: &Path) -> Result<()> {
 pub(crate) fn saved_format(path: &Path, has_subwords: bool) -> Result<Format> {
     match format_of(path) {
         Some(Format::Word2vecBinary) if has_subwords => Err(Error::setting(format!(
-            "{} could mean fastText's format, or word2vec's, which would lose the model's n-grams; end the name \
-             in .w2v, and export that file with --format fasttext or --format word2vec-binary",
-            path.display()
+            "{} could mean fastText's format, or word2vec's, which would lose the model's n-grams; end the name in \
+             .w2v, and export that file with {} or {}",
+            path.display(),
+            FORMAT.to("fasttext"),
+            FORMAT.to("word2vec-binary")
         ))),
         Some(format) => Ok(format),
         None => check_native_name(path).map(|()| Format::W2v),

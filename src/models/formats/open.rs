@@ -7,6 +7,7 @@ use super::import::{Header, Reading};
 use super::native::ModelFile;
 use super::{binary, fasttext, projector, text};
 use crate::base::error::{Error, Result};
+use crate::base::flags::{FROM, TRAIN_WORDS};
 use crate::base::options::{Options, options, setters};
 use crate::models::lookup::embeddings::Embeddings;
 use crate::models::storage::container;
@@ -52,8 +53,9 @@ impl OpenOptions {
         let ModelFile { mut words, documents } = self.open_whole(path)?;
         match documents {
             Some(documents) if !documents.word_vectors => Err(Error::input(format!(
-                "{} holds the vectors of documents and none of words; use `w2v docs`, or train it with --train-words",
-                path.display()
+                "{} holds the vectors of documents and none of words; use `w2v docs`, or train it with {}",
+                path.display(),
+                TRAIN_WORDS.on()
             ))),
             _ => {
                 // Without its documents, a checkpoint cannot be resumed.
@@ -83,7 +85,7 @@ impl OpenOptions {
         }
         let words = match self.format.flatten().or_else(|| binary_format(head)) {
             Some(Format::W2v) if !container::recognises(head) => Err(Error::input(format!(
-                "{name} is not a .w2v file; leave out --from, and its content will tell"
+                "{name} is not a .w2v file; leave out {FROM}, and its content will tell"
             ))),
             Some(Format::W2v) => return ModelFile::read(source),
             Some(Format::Word2vecBinary) => binary::read(source, reading),

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::format::Format;
 use super::import::{Import, Reading};
 use crate::base::error::{Error, Result, quote};
+use crate::base::flags::FROM;
 use crate::models::lookup::embeddings::Embeddings;
 use crate::text::Decoding;
 use crate::text::input::lines::LineReader;
@@ -37,9 +38,10 @@ pub(crate) fn read(source: Source, path: Option<&Path>, reading: Reading) -> Res
     let Some(words_path) = path.and_then(words_file) else {
         let expected = path.unwrap_or("vectors".as_ref()).with_extension("metadata.tsv");
         return Err(Error::input(format!(
-            "{name} has values and no words, like a projector file, whose words are in a second file; put them in {}, \
-             one a line, or give --from glove if the first column holds the words",
-            expected.display()
+            "{name} has values and no words, like a projector file, whose words are in a second file; put them in \
+             {}, one a line, or give {} if the first column holds the words",
+            expected.display(),
+            FROM.to("glove")
         )));
     };
     let mut rows = LineReader::open(source, reading.decoding)?;

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use super::embeddings::Embeddings;
 use super::query::{Hit, Query, SearchOptions, Term};
 use crate::base::error::{Error, Result, check_finite};
+use crate::base::flags::{METHOD, METRIC};
 use crate::base::memory::{check_memory, reserve};
 use crate::base::threads::parallel;
 use crate::engines::search;
@@ -153,7 +154,7 @@ impl Embeddings {
 
     fn check_options(&self, options: &SearchOptions) -> Result<()> {
         Err(Error::setting(if options.method == Method::Mul && options.metric != Metric::Cosine {
-            "3CosMul is made of cosines; use --metric cosine, or --method add".into()
+            format!("3CosMul is made of cosines; use {}, or {}", METRIC.to("cosine"), METHOD.to("add"))
         } else if options.rows.is_some() && options.candidates.is_some() {
             "candidates and rows both say what to search; give one of the two".into()
         } else if let Some(row) = options.rows.iter().flatten().find(|&&row| row >= self.len()) {

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::base::error::{Error, Result};
+use crate::base::flags::UNWEIGHTED;
 use crate::base::memory::{grow, reserve};
 use crate::text::vocab::lists::Lists;
 use crate::text::vocab::names::Names;
@@ -53,7 +54,8 @@ impl Edges {
                 return Ok(());
             } else if !(0.0..=f32::MAX.into()).contains(&weight) {
                 return Err(Error::input(format!(
-                    "an edge has the weight {weight}; give a finite number from 0 up, or --unweighted to leave the weights out"
+                    "an edge has the weight {weight}; give a finite number from 0 up, or {UNWEIGHTED} to leave the \
+                     weights out"
                 )));
             }
             grow("the list of weights", weights, 1)?;

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::adjacency::Edges;
 use crate::base::error::{Error, ErrorKind, Result, quote, quote_some};
+use crate::base::flags::{ADJACENCY, SOURCE_COLUMN, TARGET_COLUMN, UNWEIGHTED, WEIGHT_COLUMN, WEIGHTED};
 use crate::base::options::{options, setters};
 use crate::text::Decoding;
 use crate::text::input::lines::LineReader;
@@ -22,7 +23,9 @@ const TARGETS: &str =
     "target dst dest destination targetid tonode tonodeid node2 nodeb id2 to tail end neighbors neighbours";
 
 /// The flags under which the first two cells of every line are nodes, whatever they look like.
-const BY_NUMBER: &str = "--source-column 1 --target-column 2";
+fn by_number() -> String {
+    format!("{} {}", SOURCE_COLUMN.to(1), TARGET_COLUMN.to(2))
+}
 
 /// How many rows are read between two reports of progress.
 const REPORT_EVERY: u64 = 1 << 16;
@@ -76,9 +79,9 @@ impl EdgeFormat {
                 || has_chosen && (rows().next().is_none() || rows().any(has_separator))
         };
         if self.adjacency && (weighted == Some(true) || has_chosen || is_table) {
-            return Err(Error::setting(
-                "--adjacency is for lines of text with no weights; for --weighted or for a table, give an edge a row",
-            ));
+            return Err(Error::setting(format!(
+                "{ADJACENCY} is for lines of text with no weights; for {WEIGHTED} or for a table, give an edge a row"
+            )));
         } else if source.is_empty() {
             // Spark and Hadoop write an empty file for each partition that has no rows.
             return Ok(Vec::new());
@@ -161,10 +164,14 @@ impl EdgeFormat {
         let is_header =
             |names: &[String; 2]| reader.rows > 9 && names.iter().all(|name| reader.edges.is_leaf(name));
         if let Some([from, to]) = layout.first.filter(is_header).map(|names| names.map(quote)) {
-            let weight = if layout.weight.is_some() { " --weight-column 3" } else { "" };
+            let weight =
+                if layout.weight.is_some() { format!(" {}", WEIGHT_COLUMN.to(3)) } else { String::new() };
+            let by_number = by_number();
             return Err(Error::input(format!(
-                "{file}: no other edge has {from} or {to}, so the first row may be a header. If it is, give \
-                 --source-column {from} --target-column {to}{weight}, and if it is an edge, {BY_NUMBER}{weight}"
+                "{file}: no other edge has {from} or {to}, so the first row may be a header. If it is, give {} \
+                 {}{weight}, and if it is an edge, {by_number}{weight}",
+                SOURCE_COLUMN.to(&from),
+                TARGET_COLUMN.to(&to)
             )));
         }
         Ok(Vec::from_iter(lines.warning()))
@@ -355,13 +362,16 @@ impl Layout {
                             [self.ends[0], self.ends[1], likely[0]].map(|at| quote(&header[at]));
                         let names = quote_some(likely.iter().map(|&at| &header[at]), 0);
                         let remedy = match likely.len() {
-                            1 => "--weighted".into(),
+                            1 => WEIGHTED.to_string(),
                             _ => format!(
-                                "--source-column {from} --target-column {to} --weight-column {weight} or the like"
+                                "{} {} {} or the like",
+                                SOURCE_COLUMN.to(&from),
+                                TARGET_COLUMN.to(&to),
+                                WEIGHT_COLUMN.to(&weight)
                             ),
                         };
                         return Err(Error::input(format!(
-                            "{names} may hold weights; to read them give {remedy}, and to leave them out --unweighted"
+                            "{names} may hold weights; to read them give {remedy}, and to leave them out {UNWEIGHTED}"
                         )));
                     }
                 }
@@ -373,7 +383,7 @@ impl Layout {
     /// Refuses a row that was probably cut in the wrong places, or that may be a comment.
     fn check_names(&self, cells: &[Cow<str>], may_be_comment: bool) -> Result<()> {
         let or_flags =
-            if self.adjacency { String::new() } else { format!(", and if it is, give {BY_NUMBER}") };
+            if self.adjacency { String::new() } else { format!(", and if it is, give {}", by_number()) };
         let fault = match self.ends.iter().filter_map(|&at| cells.get(at)).find(|name| is_miscut(name)) {
             _ if may_be_comment => {
                 format!(
@@ -424,21 +434,23 @@ impl Layout {
                 _ => "spaces",
             };
             return Err(Error::input(format!(
-                "an edge is `node node [weight]`, and this line has {cells} between {separators}; if a line is a node and \
-                 its neighbours, give --adjacency, and for a table with titles or other separators, --source-column and \
-                 --target-column"
+                "an edge is `node node [weight]`, and this line has {cells} between {separators}; if a line is a \
+                 node and its neighbours, give {}, and for a table with titles or other separators, {SOURCE_COLUMN} \
+                 and {TARGET_COLUMN}",
+                ADJACENCY.on()
             )));
         }
         let is_explained = self.header.as_ref().is_some_and(|header| cells <= header.len())
             || weighted.is_some_and(|weighted| !weighted || self.is_chosen);
         if cells > 2 + usize::from(self.weight.is_some()) && !is_explained {
             let weights = match cells {
-                3 => "--weighted".into(),
-                _ => format!("--weighted {BY_NUMBER} --weight-column 3"),
+                3 => WEIGHTED.to_string(),
+                _ => format!("{} {} {}", WEIGHTED.on(), by_number(), WEIGHT_COLUMN.to(3)),
             };
             return Err(Error::input(format!(
-                "this line has {cells} cells, and no header says what they are. If they are a node and its neighbours, \
-                 give --adjacency; if the third is a weight, {weights}; and to read only the first two, --unweighted"
+                "this line has {cells} cells, and no header says what they are. If they are a node and its \
+                 neighbours, give {}; if the third is a weight, {weights}; and to read only the first two, {UNWEIGHTED}",
+                ADJACENCY.on()
             )));
         }
         Ok(())
@@ -477,9 +489,9 @@ impl Reader<'_> {
         }
         if weight.is_some() != self.edges.is_weighted() {
             if weight.is_none() || self.edges.len() > 0 {
-                return Err(Error::input(
-                    "some edges have a weight and some have none; give every edge one, or --unweighted",
-                ));
+                return Err(Error::input(format!(
+                    "some edges have a weight and some have none; give every edge one, or {UNWEIGHTED}"
+                )));
             }
             self.edges.keep_weights();
         }
@@ -491,9 +503,8 @@ impl Reader<'_> {
         let weight = match weight {
             Some(weight) => weight.trim().parse().map_err(|_| {
                 Error::input(format!(
-                    "the weight {} is no number; give every edge one, such as 0.5, or --unweighted to leave the weights out",
-                    quote(weight)
-                ))
+                    "the weight {} is no number; give every edge one, such as 0.5, or {UNWEIGHTED} to leave the \
+                     weights out", quote(weight)))
             })?,
             None => 1.0,
         };

@@ -9,6 +9,7 @@ use super::adjacency::Edges;
 use super::edge_list::EdgeFormat;
 use super::walks::Walks;
 use crate::base::error::{Error, Result};
+use crate::base::flags::{EPOCHS, Flag, INIT, UNWEIGHTED, WALKS, WEIGHT_COLUMN, WEIGHTED};
 use crate::base::options::{Options, options, setters};
 use crate::text::input::folder::files_in;
 use crate::text::input::source::name_of;
@@ -118,10 +119,13 @@ impl GraphTrainer {
         if weighted.is_none() && stored("weighted").is_some_and(|theirs| theirs != edges.is_weighted()) {
             return Err(Error::input(match edges.is_weighted() {
                 true => format!(
-                    "{name} has weights, and the model of --init was trained without; give --weighted or --unweighted"
+                    "{name} has weights, and the model of {INIT} was trained without; give {} or {}",
+                    WEIGHTED.on(),
+                    UNWEIGHTED.on()
                 ),
                 false => format!(
-                    "{name} has no weights, and the model of --init was trained with some; add them, or give --unweighted"
+                    "{name} has no weights, and the model of {INIT} was trained with some; add them, or give {}",
+                    UNWEIGHTED.on()
                 ),
             }));
         }
@@ -163,9 +167,10 @@ impl GraphTrainer {
     pub(crate) fn says_weighted(&self) -> Result<Option<bool>> {
         let said = self.says("weighted", self.weighted, self.unweighted)?;
         match (said, self.format.weight_column.is_some()) {
-            (Some(false), true) => {
-                Err(Error::setting("--weight-column cannot be used with --unweighted; give one"))
-            }
+            (Some(false), true) => Err(Error::setting(format!(
+                "{WEIGHT_COLUMN} cannot be used with {}; give one",
+                UNWEIGHTED.on()
+            ))),
             (_, true) => Ok(Some(true)),
             _ => Ok(said),
         }
@@ -178,7 +183,11 @@ impl GraphTrainer {
     /// The value of the switch `name`, if it or its `opposite` was given.
     fn says(&self, name: &str, value: bool, opposite: bool) -> Result<Option<bool>> {
         if value && opposite {
-            return Err(Error::setting(format!("--{name} cannot be used with --un{name}; give one")));
+            return Err(Error::setting(format!(
+                "{} cannot be used with {}; give one",
+                Flag(name),
+                Flag(&format!("un{name}"))
+            )));
         }
         Ok((opposite || self.given.contains(&name)).then_some(value))
     }
@@ -230,9 +239,9 @@ impl GraphTrainer {
                 Walks { graph, per_node, length, back: 1.0 / self.p, away: 1.0 / self.q, short_starts };
             let visits = |walks: &Walks| {
                 if walks.parts() > u32::MAX as usize {
-                    return Err(Error::limit(
-                        "an epoch would have too many walks; use fewer --walks, and more --epochs",
-                    ));
+                    return Err(Error::limit(format!(
+                        "an epoch would have too many walks; use fewer {WALKS}, and more {EPOCHS}"
+                    )));
                 }
                 walks.visits(seed, &|| run.check_cancelled())
             };

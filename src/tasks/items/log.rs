@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::groups::{Groups, Record};
 use super::time::{Clock, Gap};
 use crate::base::error::{Error, Result, quote};
+use crate::base::flags::{GROUP_COLUMN, ITEM_COLUMN, SESSION_GAP, TIME_COLUMN};
 use crate::base::options::{options, setters};
 use crate::text::table::{Schema, Table};
 use crate::text::tokenizer::text::Text;
@@ -109,7 +110,7 @@ impl LogFormat {
         };
         let check_gap = |has_times: bool| match gap {
             Some(_) if !has_times => {
-                Err(Error::setting("--session-gap needs the events' times; give --time-column"))
+                Err(Error::setting(format!("{SESSION_GAP} needs the events' times; give {TIME_COLUMN}")))
             }
             _ => Ok(has_times),
         };
@@ -146,7 +147,7 @@ impl LogFormat {
         let Reader { groups, clock, rows, blank, padded, .. } = reader;
         if rows == blank.as_ref().map_or(0, |blank| blank.0) {
             return Err(Error::input(format!(
-                "{name} has no row with both a group and an item; check the file, --group-column and --item-column"
+                "{name} has no row with both a group and an item; check the file, {GROUP_COLUMN} and {ITEM_COLUMN}"
             )));
         }
         warnings.extend(blank.map(|(count, first)| {

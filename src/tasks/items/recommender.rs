@@ -4,13 +4,14 @@ use std::borrow::Cow;
 use std::fmt;
 
 use crate::base::error::{Error, Result, check_finite};
+use crate::base::flags::{LOSS, SHARPNESS};
 use crate::base::memory::{check_memory, reserve};
 use crate::base::options::check_range;
 use crate::base::threads;
 use crate::engines::algebra::product::{Operand, add_product_strided};
 use crate::models::{Embeddings, Hit};
 
-const SHARPNESS: f32 = 0.35;
+const DEFAULT_SHARPNESS: f32 = 0.35;
 
 /// One product takes so many input rows and output rows, and its result stays in the cache.
 const TILE: (usize, usize) = (256, 512);
@@ -52,19 +53,19 @@ impl<'a> Recommender<'a> {
     pub fn new(model: &'a Embeddings) -> Result<Self> {
         let output = model.output_vectors().ok_or_else(|| {
             Error::input(
-                "the model has no output vectors to recommend by, as after --loss hs or an export; give the .w2v file \
-                 of `w2v items train`, or use `w2v similar`",
+                format!("the model has no output vectors to recommend by, as after {} or an export; give the .w2v file of \
+                 `w2v items train`, or use `w2v similar`", LOSS.to("hs")),
             )
         })?;
         let spread = spread(model.input_vectors(), output, model.dim());
         check_finite(&[spread])?;
-        Ok(Self { model, candidates: None, output: output.into(), spread, sharpness: SHARPNESS })
+        Ok(Self { model, candidates: None, output: output.into(), spread, sharpness: DEFAULT_SHARPNESS })
     }
 
     /// How much a basket's closest match counts beside its other items, from 0 to 5. At 0, a score is the product with
     /// the mean of the basket's input rows. The default is 0.35.
     pub fn sharpness(self, sharpness: f32) -> Result<Self> {
-        check_range("--sharpness", &sharpness, 0.0..=5.0).map(|()| Self { sharpness, ..self })
+        check_range(SHARPNESS, &sharpness, 0.0..=5.0).map(|()| Self { sharpness, ..self })
     }
 
     /// Recommends only these items, such as those in stock. Those that the model lacks are ignored.

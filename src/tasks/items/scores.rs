@@ -9,6 +9,7 @@ use super::groups::Record;
 use super::log::{Event, Events, Log, LogFormat};
 use super::recommender::Recommender;
 use crate::base::error::{Error, Result};
+use crate::base::flags::{GROUP_COLUMN, ITEM_COLUMN};
 use crate::base::options::check_range;
 
 /// About how many items wait to be scored at once.
@@ -127,7 +128,7 @@ impl Recommender<'_> {
         if scores.groups == 0 {
             return Err(Error::input(format!(
                 "no group of {name} has two items that the model knows ({unknown_events} events have others); check \
-                 --group-column and --item-column"
+                 {GROUP_COLUMN} and {ITEM_COLUMN}"
             )));
         }
         for ranking in [&mut scores.model, &mut scores.popularity] {

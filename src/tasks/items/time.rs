@@ -3,6 +3,7 @@
 use chrono::NaiveDate;
 
 use crate::base::error::{Error, Result, quote};
+use crate::base::flags::SESSION_GAP;
 
 /// A time is counted in billionths of a second, or of whatever unit a column of numbers has.
 const UNIT: i128 = 1_000_000_000;
@@ -36,7 +37,7 @@ impl Gap {
                 Ok(Self { length: amount * seconds, has_unit: !unit.is_empty() })
             }
             _ => Err(Error::setting(format!(
-                "--session-gap is {text:?}; give a time such as 90s, 30m, 2h or 7d, or a number in the time column's unit"
+                "{SESSION_GAP} is {text:?}; give a time such as 90s, 30m, 2h or 7d, or a number in the time column's unit"
             ))),
         }
     }
@@ -79,9 +80,8 @@ impl Clock {
     pub fn warning(&self) -> Option<String> {
         let gap = self.gap_in_seconds.filter(|_| self.first == Some(Kind::Number))?;
         (self.latest - self.earliest <= gap).then(|| {
-            "taken as seconds, all times lie within one --session-gap, so it cuts nothing; if they are days, write them \
-             as 2011-09-30, or give the gap as a bare number in their unit"
-                .into()
+            format!("taken as seconds, all times lie within one {SESSION_GAP}, so it cuts nothing; if they are days, write \
+             them as 2011-09-30, or give the gap as a bare number in their unit")
         })
     }
 
@@ -111,7 +111,7 @@ impl Clock {
         }
         if self.gap_in_seconds.is_some() && kind == Kind::Number && time.abs() >= MOST_SECONDS * UNIT {
             return Err(format!(
-                "the time {} is too large to be in seconds; give --session-gap as a bare number in the column's own \
+                "the time {} is too large to be in seconds; give {SESSION_GAP} as a bare number in the column's own \
                  unit, such as 1800000 for 30 minutes in milliseconds",
                 quote(text)
             ));

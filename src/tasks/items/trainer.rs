@@ -7,6 +7,7 @@ use serde_json::json;
 use super::log::{Event, Events, Log, LogFormat};
 use super::stored::store;
 use crate::base::error::{Error, Result};
+use crate::base::flags::{GROUP_COLUMN, INIT, SESSION_GAP, TIME_COLUMN};
 use crate::base::options::{options, setters};
 use crate::text::vocab::names::Names;
 use crate::train::{Arch, Loss, SequenceRun, Source, Sources, Trained, Trainer, stored_settings};
@@ -91,13 +92,13 @@ impl ItemTrainer {
         }
         let were_sequences = stored("sequences").map(|theirs| theirs == "true");
         if were_sequences == Some(true) && !has_times {
-            return Err(Error::setting(
-                "the model of --init was trained on sequences, and this log has no times; give --time-column, or train \
-                 anew without --init",
-            ));
+            return Err(Error::setting(format!(
+                "the model of {INIT} was trained on sequences, and this log has no times; give {TIME_COLUMN}, or \
+                 train anew without {INIT}"
+            )));
         }
         run.run.warn((were_sequences == Some(false) && has_times).then(|| {
-            "the model of --init was trained on sets; to go on as it was, leave out --time-column".into()
+            format!("the model of {INIT} was trained on sets; to go on as it was, leave out {TIME_COLUMN}")
         }));
         let settings = json!({ "sequences": has_times, "session-gap": format.session_gap });
         let is_damped = refresh_defaults(&trainer) == Some(DAMPED_REFRESH);
@@ -153,9 +154,13 @@ fn read(format: &LogFormat, log: Log, run: &SequenceRun) -> Result<(Source, Stri
     let source =
         run.run.pool.install(|| store(groups, names.sorted(), &temp_dir, &|| run.run.check_cancelled()))?;
     if source.sequences.parts() == 0 {
-        let or_gap = if format.session_gap.is_some() { ", or give a longer --session-gap" } else { "" };
+        let or_gap = if format.session_gap.is_some() {
+            format!(", or give a longer {SESSION_GAP}")
+        } else {
+            String::new()
+        };
         return Err(Error::input(format!(
-            "no group of {name} has two items, so no item has a context; check that --group-column names what events \
+            "no group of {name} has two items, so no item has a context; check that {GROUP_COLUMN} names what events \
              share, such as an invoice or a user{or_gap}"
         )));
     }

@@ -2,6 +2,7 @@
 
 use super::data::tokenized::{Dictionary, Tokenized};
 use crate::base::error::{Error, Result};
+use crate::base::flags::BLEND;
 
 /// Lucene's defaults for the saturation of term frequency, and for the normalisation by document length.
 const K1: f32 = 1.2;
@@ -77,6 +78,6 @@ pub(super) fn blend(weight: f32, cosine: f32, bm25: f32) -> f32 {
 pub(super) fn check_weight(weight: f32) -> Result<()> {
     match weight {
         0.0..=1.0 => Ok(()),
-        _ => Err(Error::setting(format!("--blend is {weight}; use 0 (BM25 alone) to 1 (the towers alone)"))),
+        _ => Err(Error::setting(format!("{BLEND} is {weight}; use 0 (BM25 alone) to 1 (the towers alone)"))),
     }
 }

@@ -19,7 +19,7 @@ const BLOCK: usize = 64;
 /// The steps from BM25 alone to the towers alone that are tried.
 const STEPS: u8 = 20;
 
-pub(super) struct Evaluation {
+pub(crate) struct Evaluation {
     words: Tokenized,
     queries: Input,
     documents: Input,

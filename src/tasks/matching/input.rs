@@ -4,13 +4,14 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::data::tokenized::Tokenized;
 use super::shape::Shape;
+use crate::base::flags::MAX_WORDS;
 use crate::engines::nn::Ids;
 use crate::models::lookup::words::Words;
 
 /// The most trigrams that are taken of one word, so that a long run such as Base64 costs no more than a long URL.
 const MAX_TRIGRAMS: usize = 256;
 
-pub(super) struct Input {
+pub(crate) struct Input {
     /// Each text's words, up to the most that the towers read.
     pub texts: Ids,
     /// Each word's buckets.
@@ -69,8 +70,6 @@ pub(super) fn rarities(sides: [&Input; 2], count: usize, features: fn(&Input) ->
 pub(super) fn cut_warning(texts: usize, shape: &Shape) -> Option<String> {
     (texts > 0).then(|| {
         format!(
-            "the towers read only the first {} words of {texts} of the texts; split them, or train without --max-words",
-            shape.max_words
-        )
+            "the towers read only the first {} words of {texts} of the texts; split them, or train without {MAX_WORDS}", shape.max_words)
     })
 }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::base::error::{Error, Result};
+use crate::base::flags::{Flag, HIDDEN};
 use crate::base::options::{check_range, names};
 use crate::text::Tokenizer;
 
@@ -38,7 +39,7 @@ pub enum Side {
 names!(Side, "side": Query = "query", Document = "document");
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Shape {
+pub(crate) struct Shape {
     pub tower: Tower,
     pub shared: bool,
     pub buckets: usize,
@@ -73,11 +74,11 @@ impl Shape {
                 "window" => 1,
                 _ => 2,
             };
-            check_range(&format!("--{flag}"), &size, least..=most)?;
+            check_range(Flag(flag), &size, least..=most)?;
         }
         if self.hidden.len() > MAX_HIDDEN_LAYERS {
             return Err(Error::setting(format!(
-                "--hidden has too many layers; use at most {MAX_HIDDEN_LAYERS}"
+                "{HIDDEN} has too many layers; use at most {MAX_HIDDEN_LAYERS}"
             )));
         }
         Ok(())

@@ -36,14 +36,14 @@ const GROUP: usize = 2048;
 /// A GPU takes groups that are this many times as large.
 const GPU_GROUPS: usize = 16;
 
-pub(super) struct Towers {
+pub(crate) struct Towers {
     pub shape: Shape,
     pub vectors: Option<Vectors>,
     /// The queries' and then the documents', or one for both.
     pub networks: Vec<Network>,
 }
 
-pub(super) struct Network {
+pub(crate) struct Network {
     pub trigrams: Embedding,
     layers: Sequential,
 }

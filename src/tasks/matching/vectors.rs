@@ -13,7 +13,7 @@ use crate::models::lookup::words::Words;
 use crate::text::Tokenizer;
 
 #[derive(Clone)]
-pub(super) struct Vectors {
+pub(crate) struct Vectors {
     pub words: Words,
     pub rows: Embedding,
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::base::error::{Error, Result, quote};
+use crate::base::flags::ID_COLUMN;
 use crate::base::memory::{MemoryMeter, grow};
 use crate::base::options::options;
 use crate::models::Embeddings;
@@ -166,9 +167,9 @@ fn read_table(
     let mut table = Table::of_source(source, decoding, schema)?;
     while let Some(mut row) = table.next_row()? {
         let Some(word) = row.take("id") else {
-            return Err(row
-                .place
-                .error("no column is called id, word, node, item or name; give one with --id-column"));
+            return Err(row.place.error(format!(
+                "no column is called id, word, node, item or name; give one with {ID_COLUMN}"
+            )));
         };
         let labels = match row.text("label") {
             Text::Plain(label) => vec![label],

@@ -3,6 +3,7 @@
 use hashbrown::HashSet;
 
 use crate::base::error::{Error, quote_some};
+use crate::base::flags::{GROUP_COLUMN, ITEM_COLUMN, PLAIN_TEXT, TEXT_COLUMN, TOKEN_SEPARATOR};
 use crate::text::input::source::has_extension;
 use crate::text::table::cells::{filled, records};
 use crate::text::table::token_list;
@@ -169,19 +170,19 @@ impl Split {
     fn refusal(&self, file: &str) -> Error {
         let remedy = match self.text_column() {
             Some(at) => {
-                format!("To read one column, give its name or its number, as in --text-column {}", at + 1)
+                format!("To read one column, give its name or its number, as in {}", TEXT_COLUMN.to(at + 1))
             }
             None => format!(
-                "If a row is an event, use `w2v items train` with --group-column and --item-column, or for edges \
-                 `w2v graph train`. If a row is a sequence, give --token-separator {:?}. To read one column, name it \
-                 with --text-column",
-                self.delimiter.to_string()
+                "If a row is an event, use `w2v items train` with {GROUP_COLUMN} and {ITEM_COLUMN}, or for edges \
+                 `w2v graph train`. If a row is a sequence, give {}. To read one column, name it with {TEXT_COLUMN}",
+                TOKEN_SEPARATOR.to(format_args!("{:?}", self.delimiter.to_string()))
             ),
         };
         Error::input(format!(
-            "{file} looks like a table, and has no column \"text\"; it starts with {}. {remedy}. To read all of it as \
-             prose, give --plain-text",
-            quote_some(&self.rows[0], self.rows[0].len())
+            "{file} looks like a table, and has no column \"text\"; it starts with {}. {remedy}. To read all of it \
+             as prose, give {}",
+            quote_some(&self.rows[0], self.rows[0].len()),
+            PLAIN_TEXT.on()
         ))
     }
 }

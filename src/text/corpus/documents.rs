@@ -8,6 +8,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::separator::split_tokens;
 use crate::base::error::{Error, Result};
+use crate::base::flags::{ID_COLUMN, NO_IDS};
 use crate::base::memory::MemoryMeter;
 use crate::base::options::{options, setters};
 use crate::text::input::decode::Decoding;
@@ -95,7 +96,7 @@ impl DocumentFormat {
     /// Opens a file, a folder of files, or `-` for standard input. Files may be compressed.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<DocumentFile> {
         if self.no_ids && self.id_column.is_some() {
-            return Err(Error::setting("--id-column cannot be used with --no-ids; give one"));
+            return Err(Error::setting(format!("{ID_COLUMN} cannot be used with {}; give one", NO_IDS.on())));
         }
         let schema = Schema::default()
             .seeking("id", !self.no_ids)
@@ -186,14 +187,16 @@ impl DocumentFile {
                 place.error("some rows have an id and some have none; give one in every row, or in none")
             );
         }
-        let id =
-            match id {
-                Some(Text::Plain(id)) if !id.trim().is_empty() => self.check_is_new(id.trim(), place)?,
-                Some(_) => return Err(place.error(
-                    "the id is empty or is a list; give the document one, or number them all with --no-ids",
-                )),
-                None => self.count.to_string(),
-            };
+        let id = match id {
+            Some(Text::Plain(id)) if !id.trim().is_empty() => self.check_is_new(id.trim(), place)?,
+            Some(_) => {
+                return Err(place.error(format!(
+                    "the id is empty or is a list; give the document one, or number them all with {}",
+                    NO_IDS.on()
+                )));
+            }
+            None => self.count.to_string(),
+        };
         let labels = match (labels, &self.label_separator) {
             (Some(Text::Plain(labels)), Some(separator)) => labels.split(separator).map(Into::into).collect(),
             (Some(Text::Plain(label)), None) => vec![label],
@@ -213,9 +216,8 @@ impl DocumentFile {
         let Some(first) = self.places.insert(id.into(), place.clone()) else { return Ok(id.into()) };
         let file = if first.file == place.file { String::new() } else { format!(" of {}", first.file) };
         Err(place.error(format!(
-            "the id {id:?} is already on {} {}{file}; give each document its own, and put what documents share in the label column. To number them instead, give --no-ids",
-            first.unit, first.line
-        )))
+            "the id {id:?} is already on {} {}{file}; give each document its own, and put what documents share in \
+             the label column. To number them instead, give {}", first.unit, first.line, NO_IDS.on())))
     }
 }
 

@@ -10,6 +10,7 @@ use super::files::Corpus;
 use super::separator;
 use super::separator::split_tokens;
 use crate::base::error::{Error, Result};
+use crate::base::flags::{PLAIN_TEXT, TEXT_COLUMN};
 use crate::text::input::decode::TextReader;
 use crate::text::input::lines::LineReader;
 use crate::text::input::source::{Body, Source, name_of};
@@ -237,7 +238,7 @@ impl<'a> Reader<'a> {
     fn check_separator(&self) -> Result<()> {
         match self.separator_advice() {
             Some(advice) if !self.corpus.is_plain_text && self.first_lines.len() >= FEWEST_LISTS => {
-                Err(Error::input(format!("{advice}, or to keep them whole, --plain-text")))
+                Err(Error::input(format!("{advice}, or to keep them whole, {PLAIN_TEXT}")))
             }
             _ => Ok(()),
         }
@@ -254,8 +255,10 @@ impl Iterator for Reader<'_> {
 
 /// The error for a table whose start cannot be read, with the other ways to read it if it `is_guessed` to be one.
 fn with_table_remedy(cause: Error, is_guessed: bool) -> Error {
-    let remedy =
-        "To read another column, name it with --text-column. To read the file as prose, give --plain-text";
+    let remedy = format!(
+        "To read another column, name it with {TEXT_COLUMN}. To read the file as prose, give {}",
+        PLAIN_TEXT.on()
+    );
     if is_guessed { cause.with_note(remedy) } else { cause }
 }
 

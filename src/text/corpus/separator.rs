@@ -1,6 +1,7 @@
 //! Lines such as `101,205,307`, whose tokens have one character between them.
 
 use crate::base::error::{Error, Result, quote};
+use crate::base::flags::TOKEN_SEPARATOR;
 use crate::base::options::Value;
 use crate::text::table::cells::split_quoted;
 use crate::text::tokenizer::Tokenizer;
@@ -39,8 +40,9 @@ pub(crate) fn advice(name: &str, lines: &[String], tokenizer: Tokenizer) -> Opti
         let token =
             tokens.find(|token| token.contains(separator)).filter(|_| 2 * lists.len() > lines.len())?;
         Some(format!(
-            "{name} has tokens such as {}; to cut them apart, give --token-separator \"{separator}\"",
-            quote(token)
+            "{name} has tokens such as {}; to cut them apart, give {}",
+            quote(token),
+            TOKEN_SEPARATOR.to(format_args!("\"{separator}\""))
         ))
     })
 }

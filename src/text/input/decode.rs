@@ -7,6 +7,7 @@ use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 use super::source::Source;
 use crate::base::error::{Error, Result};
+use crate::base::flags::{ENCODING, LOSSY, TEXT_COLUMN};
 use crate::base::options::{Options, Spec, Value};
 
 /// Python's names, without their hyphens, of the encodings whose WHATWG labels differ.
@@ -87,7 +88,9 @@ impl Decoding {
         let head = source.head();
         let encoding = self.encoding_of(head).0;
         let what = match head {
-            _ if source.is_parquet() => "is a Parquet table, not text; name its column with --text-column",
+            _ if source.is_parquet() => {
+                &format!("is a Parquet table, not text; name its column with {TEXT_COLUMN}")
+            }
             [b'%', b'P', b'D', b'F', b'-', ..] => {
                 "is a PDF, not text; extract its text first, with pdftotext for one"
             }
@@ -105,7 +108,10 @@ impl Decoding {
             }
             // Binary data has a control character in every ten bytes, and text has almost none.
             _ if noise(head) > 2 + head.len() / 50 && encoding != UTF_16LE && encoding != UTF_16BE => {
-                "holds binary data, not text; if it is UTF-16 with no byte-order mark, pass --encoding utf-16le or utf-16be"
+                &format!(
+                    "holds binary data, not text; if it is UTF-16 with no byte-order mark, pass {} or utf-16be",
+                    ENCODING.to("utf-16le")
+                )
             }
             _ => return Ok(()),
         };
@@ -197,8 +203,10 @@ impl Damage {
 
     pub fn error(self, name: &str, line: u64) -> Error {
         let (what, remedy) = match self {
-            Self::Zeros => (" (a run of zero bytes)", ", or read the zeros as spaces with --lossy"),
-            Self::BinaryData => ("", ""),
+            Self::Zeros => {
+                (" (a run of zero bytes)", format!(", or read the zeros as spaces with {}", LOSSY.on()))
+            }
+            Self::BinaryData => ("", String::new()),
         };
         Error::input(format!(
             "{name}, line {line}: the text turns into binary data{what}, as in an unfinished or damaged copy; \
@@ -209,9 +217,11 @@ impl Damage {
 
 pub(crate) fn undecodable(name: &str, line: u64, encoding: &'static Encoding) -> Error {
     Error::input(format!(
-        "{name}, line {line}: bytes that are not {}; name the file's encoding with --encoding (such as \
-         --encoding latin1), or replace such bytes with --lossy",
-        encoding.name()
+        "{name}, line {line}: bytes that are not {}; name the file's encoding with {ENCODING} (such as {}), or \
+         replace such bytes with {}",
+        encoding.name(),
+        ENCODING.to("latin1"),
+        LOSSY.on()
     ))
 }
 

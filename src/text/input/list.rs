@@ -6,6 +6,7 @@ use super::decode::Decoding;
 use super::lines::LineReader;
 use super::source::Source;
 use crate::base::error::{Error, Result};
+use crate::base::flags::ENCODING;
 
 /// The most bytes in a line: as many as a word of a vector file may have.
 const MAX_ITEM: usize = 1 << 20;
@@ -25,7 +26,10 @@ pub fn read_lines(
     let mut next = move || {
         let Some(line) = lines.next_matching(|line| !line.chars().all(is_margin))? else { return Ok(None) };
         if line.contains('\0') {
-            let fault = "a zero byte, which text does not have; if this is UTF-16, give --encoding utf-16le";
+            let fault = format!(
+                "a zero byte, which text does not have; if this is UTF-16, give {}",
+                ENCODING.to("utf-16le")
+            );
             return Err(lines.place().error(fault));
         }
         Ok(Some((lines.place().line as usize, line.trim_matches(is_margin).into())))

@@ -6,6 +6,7 @@ use super::preview::Preview;
 use super::row::{Row, RowSource, Syntax, TextRows};
 use super::schema::Schema;
 use crate::base::error::{Result, quote};
+use crate::base::flags::{LABEL_SEPARATOR, MULTI_LABEL};
 use crate::text::input::lines::LineReader;
 use crate::text::tokenizer::text::Text;
 
@@ -78,18 +79,17 @@ impl FastText {
             }
             if is_in_doubt && after.split_terminator(',').all(|part| self.certain.contains(part)) {
                 return Err(self.lines.place().error(format!(
-                    "{} seems to list several labels; give --label-separator \",\", or to train a classifier \
-                     --multi-label, or if this is one label, --label-separator \"\"",
-                    quote(word)
-                )));
+                    "{} seems to list several labels; give {}, or to train a classifier {MULTI_LABEL}, or if this is \
+                     one label, {}", quote(word), LABEL_SEPARATOR.to("\",\""), LABEL_SEPARATOR.to("\"\""))));
             }
             if is_in_doubt && self.comma_warning.is_none() {
                 self.comma_warning = Some(format!(
-                    "{}: {} is read as the label {} and the start of its text; put a space after a label, or give \
-                     --label-separator \",\" if these are several labels, or \"\" if they are one",
+                    "{}: {} is read as the label {} and the start of its text; put a space after a label, or give {} \
+                     if these are several labels, or \"\" if they are one",
                     self.lines.place(),
                     quote(word),
-                    quote(label)
+                    quote(label),
+                    LABEL_SEPARATOR.to("\",\"")
                 ));
             }
             labels.push(label.into());
@@ -104,10 +104,12 @@ impl FastText {
         let is_new = |part: &&str| !part.starts_with(LABEL) && !self.certain.contains(*part);
         if let (None, Some(part)) = (&self.comma_warning, parts.clone().find(is_new)) {
             self.comma_warning = Some(format!(
-                "{}: {} in {} is read as a label of its own; if it starts the text, put a space before it, and if it is part of one label, give --label-separator \"\"",
+                "{}: {} in {} is read as a label of its own; if it starts the text, put a space before it, and if it \
+                 is part of one label, give {}",
                 self.lines.place(),
                 quote(part),
-                quote(word)
+                quote(word),
+                LABEL_SEPARATOR.to("\"\"")
             ));
         }
         parts.map(|part| part.trim_start_matches(LABEL).into()).collect()

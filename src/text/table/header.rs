@@ -13,6 +13,7 @@ use super::json_lines::{is_comment, starts_an_object};
 use super::schema::{Column, Schema, is_named_like_an_id, listed, same_name};
 use super::token_list;
 use crate::base::error::{Error, Result};
+use crate::base::flags::{Flag, column_flag};
 use crate::text::input::place::Place;
 use crate::text::input::source::has_extension;
 
@@ -136,7 +137,9 @@ impl Layout {
         let layout = layout.ok_or_else(|| no_header(start, top, schema))?;
         let Some(doubt) = doubt else { return Ok(layout) };
         let read = layout.columns.iter().filter(|column| schema.has(column.0));
-        let numbers = String::from_iter(read.map(|(role, at)| format!(" --{role}-column {}", at + 1)));
+        let numbers = String::from_iter(
+            read.map(|(role, at)| format!(" {}", Flag(&format!("{role}-column")).to(at + 1))),
+        );
         Err(Error::input(format!("{doubt}, and if it is not, give{numbers}")))
     }
 
@@ -286,11 +289,11 @@ pub(super) fn positions(
             (Some(at), _) => columns.push((column.role, at)),
             (None, Some(numbered)) if column.required => {
                 return Err(Error::setting(format!(
-                    "--{}-column is a number, and {} has no header with {:?}, so --{}-column needs a number too, from 1",
-                    numbered.role,
+                    "{} is a number, and {} has no header with {:?}, so {} needs a number too, from 1",
+                    column_flag(numbered.role),
                     place.file,
                     column.name(),
-                    column.role
+                    column_flag(column.role)
                 )));
             }
             (None, _) if column.required => {
@@ -392,8 +395,7 @@ fn filled_in(line: &String, delimiter: char) -> usize {
 
 /// The flags that choose the required columns.
 fn flags(schema: &Schema) -> String {
-    let mut flags: Vec<_> =
-        schema.required_columns().map(|column| format!("--{}-column", column.role)).collect();
+    let mut flags: Vec<_> = schema.required_columns().map(|column| column_flag(column.role)).collect();
     flags.dedup();
     flags.join(" and ")
 }

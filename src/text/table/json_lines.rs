@@ -10,6 +10,7 @@ use super::preview::Preview;
 use super::row::{Row, RowSource, Syntax, TextRows};
 use super::schema::{Column, Schema, listed, same_name};
 use crate::base::error::{Error, Result};
+use crate::base::flags::LOSSY;
 use crate::base::memory::{STRING_OVERHEAD, check_memory};
 use crate::text::input::lines::LineReader;
 use crate::text::input::place::Place;
@@ -105,8 +106,8 @@ impl JsonLines {
             "null" => Ok(String::new()),
             quoted if quoted.starts_with('"') => match unquote(quoted).map_err(|cause| invalid(&cause, place))? {
                 (_, true) if !self.lines.is_lossy() => Err(place.error(format!(
-                    "{name:?} holds half of a surrogate pair, as where a text was cut inside an emoji; give --lossy to replace it"
-                ))),
+                    "{name:?} holds half of a surrogate pair, as where a text was cut inside an emoji; give {} to \
+                     replace it", LOSSY.on()))),
                 (text, _) => Ok(text),
             },
             nested if nested.starts_with(['[', '{']) => Err(place.error(format!(

@@ -6,6 +6,7 @@ use super::cells::filled;
 use super::schema::{Schema, listed};
 use super::unread::{is_id, is_index, looks_like_relevance, looks_like_weights, unread_weights};
 use crate::base::error::Result;
+use crate::base::flags::{Flag, ID_COLUMN, NO_IDS, NO_RELEVANCE, RELEVANCE_COLUMN};
 use crate::text::input::place::Place;
 
 /// The start of a file, with all its columns.
@@ -41,9 +42,8 @@ impl Preview {
             Some("relevance") => self.find_unread(|name, at| {
                 looks_like_relevance(name, &Vec::from_iter(self.values(at)), at == 0)
             }).map(|column| format!(
-                "column {column} looks like a relevance; to read it give --relevance-column {column}, and to count \
-                 every pair as right --no-relevance"
-            )),
+                "column {column} looks like a relevance; to read it give {}, and to count every pair as right \
+                 {NO_RELEVANCE}", RELEVANCE_COLUMN.to(column))),
             Some("weight") => self
                 .find_unread(|name, at| looks_like_weights(name, self.values(at)))
                 .map(|column| unread_weights(&column)),
@@ -86,9 +86,8 @@ impl Preview {
             [&(_, first), ..] => {
                 let names = listed(named.iter().map(|column| column.1));
                 return Err(self.top.error(format!(
-                    "any of {names} may hold the ids; name one, as with --id-column {first:?}, or call it id. To number \
-                     the rows instead, give --no-ids"
-                )));
+                    "any of {names} may hold the ids; name one, as with {}, or call it id. To number the rows \
+                     instead, give {}", ID_COLUMN.to(format_args!("{first:?}")), NO_IDS.on())));
             }
         };
         let warning = repeating.first().filter(|_| found.is_none()).map(|(_, name)| {
@@ -146,7 +145,7 @@ impl Preview {
             .into_iter()
             .chain(rest)
             .filter(|column| schema.has(column.0))
-            .map(|(role, at)| format!(" --{role}-column {}", at + 1));
+            .map(|(role, at)| format!(" {}", Flag(&format!("{role}-column")).to(at + 1)));
         Err(self.top.error(format!(
             "column {} holds sentences and column {} a word or two, so the columns seem to be swapped; give{}. \
              If they are not, give the numbers as they are",

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use crate::base::error::{Error, Result};
+use crate::base::flags::COLUMN_PREFIX;
 use crate::base::options::SEVERAL_COLUMNS;
 
 /// The wanted columns, and their order in a file that has no header.
@@ -119,7 +120,8 @@ impl Schema {
     ) -> Result<()> {
         match names.find(|name| self.added.iter().any(|added| same_name(name, added))) {
             Some(name) => Err(Error::input(format!(
-                "{place}: there is a column {name:?} already; name the added columns apart, as with --column-prefix \"predicted_\""
+                "{place}: there is a column {name:?} already; name the added columns apart, as with {}",
+                COLUMN_PREFIX.to("\"predicted_\"")
             ))),
             None => Ok(()),
         }

@@ -3,6 +3,7 @@
 use hashbrown::HashSet;
 
 use super::schema::is_named_like_an_id;
+use crate::base::flags::{UNWEIGHTED, WEIGHT_COLUMN};
 use crate::text::tokenizer::text::parse_relevance;
 
 /// Parts of the names that people give to a column which says whether a pair is right.
@@ -62,6 +63,7 @@ pub(crate) fn looks_like_weights<'a>(name: &str, cells: impl Iterator<Item = &'a
 /// The refusal of a `column` that looks like weights.
 pub(crate) fn unread_weights(column: &str) -> String {
     format!(
-        "column {column} may hold weights; to read them give --weight-column {column}, and to leave them out --unweighted"
+        "column {column} may hold weights; to read them give {}, and to leave them out {UNWEIGHTED}",
+        WEIGHT_COLUMN.to(column)
     )
 }

@@ -4,6 +4,7 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use super::unicode::is_written_without_spaces;
 use crate::base::error::{Error, Result};
+use crate::base::flags::TOKENIZER;
 
 /// Whether this build has the dictionaries.
 pub(crate) const HAS_SEGMENTER: bool = cfg!(feature = "segmenter");
@@ -88,11 +89,12 @@ pub(crate) fn check_has_segmenter<'a>(texts: impl Iterator<Item = &'a [u8]>) -> 
         }
     }
     if 10 * unspaced > all {
-        return Err(Error::input(
+        return Err(Error::input(format!(
             "the text is in Chinese, Japanese, Thai or another script without spaces, and this w2v was built without \
              the feature `segmenter`, which cuts it into words; build with that feature, or put spaces between the \
-             words and give --tokenizer whitespace",
-        ));
+             words and give {}",
+            TOKENIZER.to("whitespace")
+        )));
     }
     Ok(())
 }

@@ -11,6 +11,7 @@ use std::sync::{Mutex, PoisonError};
 use memmap2::Mmap;
 
 use crate::base::error::{Error, Result, size};
+use crate::base::flags::TEMP_DIR;
 
 pub(crate) struct Temporary {
     file: Mutex<File>,
@@ -50,5 +51,5 @@ impl Temporary {
 }
 
 fn failure(verb: &str, folder: &Path, cause: io::Error) -> Error {
-    Error::io(verb, format_args!("the temporary file in {} (--temp-dir moves it)", folder.display()), cause)
+    Error::io(verb, format_args!("the temporary file in {} ({TEMP_DIR} moves it)", folder.display()), cause)
 }

@@ -2,6 +2,7 @@
 
 use crate::base::device::check_device;
 use crate::base::error::{Error, Result};
+use crate::base::flags::TOKENIZER;
 use crate::base::run::Run;
 use crate::text::corpus::block::Block;
 use crate::text::corpus::reader::Reader;
@@ -30,10 +31,11 @@ impl Shard {
         let settings = trainer.word_settings()?;
         let init = trainer.init.as_deref();
         if phrases::are_joined(&settings, init) {
-            return Err(Error::setting(
-                "phrases are joined on one machine alone; join them first with `w2v phrases`, and train on its output \
-                 with --tokenizer whitespace",
-            ));
+            return Err(Error::setting(format!(
+                "phrases are joined on one machine alone; join them first with `w2v phrases`, and train on its \
+                 output with {}",
+                TOKENIZER.to("whitespace")
+            )));
         }
         check_device(trainer.run.device)?;
         let theirs = tokenizer_of(&trainer).or(init.and_then(|model| model.metadata.tokenizer));

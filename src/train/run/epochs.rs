@@ -11,6 +11,7 @@ use super::finishing::{Unfinished, model_of};
 use super::inference::{FrozenRows, Inference};
 use super::schedule::{Schedule, Spans, shrinkage};
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::flags::{DECAY, EPOCHS, LR, SAMPLE};
 use crate::engines::aggregate::{Aggregate, Engine, Job, LossSum, Weights};
 use crate::models::{ModelFile, Stored};
 use crate::train::setup::checkpoint::{Progress, StartingPoint};
@@ -237,12 +238,15 @@ fn diverged(settings: &Settings) -> Error {
     let Settings { lr, decay, .. } = settings;
     let lower = (settings.lr / 4.0).min(0.025);
     let or_decay = if *decay > settings.tuning().decay {
-        format!(", or a --decay below {decay}")
+        format!(", or a {DECAY} below {decay}")
     } else {
         String::new()
     };
-    let message =
-        format!("training diverged: the vectors grew without bound at --lr {lr}; try --lr {lower}{or_decay}");
+    let message = format!(
+        "training diverged: the vectors grew without bound at {}; try {}{or_decay}",
+        LR.to(lr),
+        LR.to(lower)
+    );
     Error::new(ErrorKind::Diverged, message)
 }
 
@@ -250,8 +254,8 @@ fn diverged(settings: &Settings) -> Error {
 fn small_corpus_warning(centres: f64, Layout { settings, tokens, .. }: &Layout) -> Option<String> {
     (centres * f64::from(settings.epochs) < FEW_CENTRES).then(|| {
         let remedy = match settings.adjustable {
-            Adjustable { epochs: true, sample: true } => "",
-            _ => ", or leave out --epochs and --sample, which then follow its size",
+            Adjustable { epochs: true, sample: true } => String::new(),
+            _ => format!(", or leave out {EPOCHS} and {SAMPLE}, which then follow its size"),
         };
         format!(
             "the corpus is too small to learn much from: an epoch trains on about {centres:.0} of its {tokens} words; \

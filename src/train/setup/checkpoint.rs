@@ -12,6 +12,7 @@ use super::settings::Settings;
 use super::small_corpora::Adjustable;
 use super::weights::{init_warnings, starting_weights};
 use crate::base::error::{Error, Result};
+use crate::base::flags::{CHECKPOINT, Flag, INIT, RESUME};
 use crate::engines::aggregate::{LossSum, Weights};
 use crate::models::storage::replacing::check_savable;
 use crate::models::{Embeddings, Metadata, ModelFile, OpenOptions, Stored};
@@ -161,7 +162,7 @@ impl Resumed {
         let theirs = &model.words.metadata;
         let Some(progress) = &theirs.progress else {
             return Err(Error::input(format!(
-                "{name} is a finished model, not a checkpoint; to train it further, use --init"
+                "{name} is a finished model, not a checkpoint; to train it further, use {INIT}"
             )));
         };
         model.words.verify()?;
@@ -177,8 +178,8 @@ impl Resumed {
             return Ok(Self { is_asked_for: false, ..Self::open(path)? });
         }
         Err(Error::setting(format!(
-            "{} is no checkpoint that --resume could go on from, and --checkpoint would replace it; remove the file, or \
-             choose another",
+            "{} is no checkpoint that {RESUME} could go on from, and {CHECKPOINT} would replace it; remove the file, \
+             or choose another",
             path.display()
         )))
     }
@@ -187,10 +188,10 @@ impl Resumed {
     fn refusal(&self, cause: &str, needed: &str) -> String {
         let name = &self.name;
         match self.is_asked_for {
-            true => format!("{name} {cause}; resume with {needed}, or start anew from it with --init"),
+            true => format!("{name} {cause}; resume with {needed}, or start anew from it with {INIT}"),
             false => format!(
-                "{name} {cause}; to go on with it, use --resume and {needed}, or to start anew, remove the file or choose \
-                 another --checkpoint"
+                "{name} {cause}; to go on with it, use {RESUME} and {needed}, or to start anew, remove the file or \
+                 choose another {CHECKPOINT}"
             ),
         }
     }
@@ -207,10 +208,12 @@ impl Resumed {
                 theirs.vocabulary
             )
         } else if *theirs != ours.corpus {
-            "for another corpus: this one is as long, but its words, their order, their labels or the model of --init differ"
-                .into()
+            format!(
+                "for another corpus: this one is as long, but its words, their order, their labels or the model of \
+                 {INIT} differ"
+            )
         } else if init.is_some() && *init != ours.init {
-            "with other vectors as --init".into()
+            format!("with other vectors as {INIT}")
         } else {
             return Ok(());
         };
@@ -246,6 +249,6 @@ fn differences(
     let values = flags.map(|flag| (flag, shown(theirs.get(flag)), shown(ours.get(flag))));
     values
         .filter(|(flag, was, is)| was != is && !is_open(flag))
-        .map(|(flag, was, is)| format!("--{flag} was {was} and is now {is}"))
+        .map(|(flag, was, is)| format!("{} was {was} and is now {is}", Flag(flag)))
         .collect()
 }

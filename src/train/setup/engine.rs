@@ -5,6 +5,7 @@ use std::thread::JoinHandle;
 use super::settings::Settings;
 use crate::base::device::{Device, Gpu, check_device};
 use crate::base::error::Result;
+use crate::base::flags::DETERMINISTIC;
 use crate::base::run::Placement;
 use crate::engines::aggregate::cost::gpu_seconds;
 use crate::engines::aggregate::cpu::{Hogwild, Shards};
@@ -44,7 +45,7 @@ pub(crate) fn choose<'a>(
     let deterministic = settings.deterministic;
     let one_thread = centres * job.seconds_per_centre(settings.dim);
     let mut placement = run.choose_device(
-        deterministic.then_some("--deterministic needs the CPU"),
+        deterministic.then(|| format!("{DETERMINISTIC} needs the CPU")).as_deref(),
         |card| gpu_seconds(card, job.epoch_ids(), one_thread) < one_thread / run.threads() as f64,
         |gpu| DeviceModel::new(gpu, job.with_savings(Savings::for_gpu, centres), &weights),
     )?;

@@ -8,6 +8,10 @@ use super::settings::{Arch, Architecture, Loss, Settings};
 use super::small_corpora::Adjustable;
 use crate::base::device::{Device, check_device};
 use crate::base::error::{Error, Result, size};
+use crate::base::flags::{
+    ARCH, BUCKETS, DECAY, DETERMINISTIC, DEVICE, DIM, FREEZE, INIT, LOSS, NEGATIVE, POSITION_WEIGHTS,
+    RAW_VECTORS, SUBWORDS, WINDOW,
+};
 use crate::base::matrix::MAX_DIM;
 use crate::base::options::{Options, POSITIVE, options};
 use crate::base::run::{RunOptions, run_setters};
@@ -232,39 +236,54 @@ impl Trainer {
         Some(if dim > MAX_DIM {
             let each = size(settings.bytes_per_word());
             format!(
-                "--dim is {dim}, which would need {each} for every word; the limit is {MAX_DIM}, and 100 to 300 is usual"
+                "{DIM} is {dim}, which would need {each} for every word; the limit is {MAX_DIM}, and 100 to 300 is usual"
             )
         } else if self.loss.samples() && settings.negative == 0 {
-            "--negative is 0, which leaves negative sampling nothing to learn from; use 1 or more, or --loss hs".into()
+            format!(
+                "{NEGATIVE} is 0, which leaves negative sampling nothing to learn from; use 1 or more, or {}",
+                LOSS.to("hs")
+            )
         } else if let Some(Ngrams { min, max, .. }) =
             settings.ngrams().filter(|n| n.min == 0 || !n.is_valid())
         {
             let longest = Ngrams::LONGEST;
             format!(
-                "--subwords is {min}-{max}; give two lengths from 1 to {longest}, the shorter first, such as 3-6"
+                "{SUBWORDS} is {min}-{max}; give two lengths from 1 to {longest}, the shorter first, such as 3-6"
             )
         } else if settings.buckets.is_some() && settings.subwords.is_none() {
-            "--buckets is for n-grams, and there are none; give --subwords 3-6".into()
+            format!("{BUCKETS} is for n-grams, and there are none; give {}", SUBWORDS.to("3-6"))
         } else if let Some(theirs) = init_dim.filter(|&theirs| theirs != dim) {
-            format!("--dim is {dim}, but the vectors of --init have {theirs} values; leave --dim out")
+            format!("{DIM} is {dim}, but the vectors of {INIT} have {theirs} values; leave {DIM} out")
         } else if self.position_weights && settings.arch != Architecture::Cbow {
-            "--position-weights is for the word vectors of --arch cbow; leave out one of the two".into()
+            format!(
+                "{POSITION_WEIGHTS} is for the word vectors of {}; leave out one of the two",
+                ARCH.to("cbow")
+            )
         } else if self.position_weights && settings.window > MAX_WEIGHTED_WINDOW {
             format!(
-                "--window is {}, and with --position-weights the limit is {MAX_WEIGHTED_WINDOW}; 10 is usual",
-                settings.window
+                "{WINDOW} is {}, and with {} the limit is {MAX_WEIGHTED_WINDOW}; 10 is usual",
+                settings.window,
+                POSITION_WEIGHTS.on()
             )
         } else if self.init.is_some() && settings.decay > 0.0 {
-            "--decay would wear away the vectors of --init whose words the corpus lacks; leave it out".into()
+            format!(
+                "{DECAY} would wear away the vectors of {INIT} whose words the corpus lacks; leave it out"
+            )
         } else if self.freeze && self.init.is_none() {
-            "--freeze holds the vectors of --init still, and there are none; give --init".into()
+            format!("{FREEZE} holds the vectors of {INIT} still, and there are none; give {INIT}")
         } else if self.freeze
             && self.raw_vectors
             && self.init.as_ref().is_some_and(|model| model.finishing.is_some())
         {
-            "the vectors of --init are not raw, so --raw-vectors would change those that --freeze holds still; leave out one of the two".into()
+            format!(
+                "the vectors of {INIT} are not raw, so {RAW_VECTORS} would change those that {FREEZE} holds still; leave \
+                 out one of the two"
+            )
         } else if self.deterministic && matches!(self.run.device, Device::Cuda(_)) {
-            "--deterministic runs on the CPU, since a GPU's updates land in no fixed order; leave out one of it and --device cuda".into()
+            format!(
+                "{DETERMINISTIC} runs on the CPU, since a GPU's updates land in no fixed order; leave out one of it and {}",
+                DEVICE.to("cuda")
+            )
         } else {
             return None;
         })

@@ -4,6 +4,7 @@
 //! words the same.
 
 use super::settings::Settings;
+use crate::base::flags::{EPOCHS, SAMPLE};
 use crate::text::vocab::sampler::keep_thresholds;
 
 const STEPS_PER_WORD: f64 = 700.0;
@@ -37,14 +38,14 @@ pub(crate) fn adjust(settings: &mut Settings, counts: &[u64]) -> Vec<String> {
     if settings.adjustable.sample && is_short && !spares_most_words(counts, settings.sample) {
         let sample = SAMPLES.into_iter().find(|&sample| spares_most_words(counts, sample));
         settings.sample = sample.unwrap_or(0.0);
-        chosen.push(format!("--sample {}", settings.sample));
+        chosen.push(SAMPLE.to(settings.sample));
     }
 
     let needed = (wanted / kept_tokens(counts, settings.sample)).min(MOST_EPOCHS.into());
     let epochs = 5 * (needed / 5.0).round() as u32;
     if settings.adjustable.epochs && epochs > settings.epochs {
         settings.epochs = epochs;
-        chosen.push(format!("--epochs {epochs}"));
+        chosen.push(EPOCHS.to(epochs));
     }
     chosen
 }

@@ -5,6 +5,7 @@
 //! times in a step. They then overshoot, further each time.
 
 use super::settings::HIGHEST_DEFAULT_LR;
+use crate::base::flags::{NEGATIVE, SAMPLE, WINDOW};
 use crate::engines::aggregate::savings::MAX_GROUP;
 use crate::engines::aggregate::{INPUTS_PER_STEP, Job, Negatives};
 use crate::text::vocab::lists::Lists;
@@ -33,11 +34,8 @@ pub(crate) fn stable_rate(job: &Job, lr: f64) -> (f64, Option<String>) {
     let factor = (LIMIT / (as_input.max(1.0) * as_target * lr.min(HIGHEST_DEFAULT_LR))).min(1.0);
     let warning = (factor < 0.25).then(|| {
         format!(
-            "the tokens that are trained on are so alike (one word is {:.0}% of them) that the learning rate is lowered to \
-             {:.1e} to keep training stable; a lower --sample, --window or --negative would allow a higher one",
-            100.0 * share,
-            lr * factor
-        )
+            "the tokens that are trained on are so alike (one word is {:.0}% of them) that the learning rate is \
+             lowered to {:.1e} to keep training stable; a lower {SAMPLE}, {WINDOW} or {NEGATIVE} would allow a higher one", 100.0 * share, lr * factor)
     });
     (lr * factor, warning)
 }

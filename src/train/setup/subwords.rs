@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use crate::base::error::{Error, Result};
+use crate::base::flags::{BUCKETS, DIM};
 use crate::base::matrix::Matrix;
 use crate::base::memory::check_memory;
 use crate::models::Embeddings;
@@ -36,10 +37,10 @@ impl SubwordIndex {
         let old = init.and_then(|model| table_of(model, ngrams)).map_or(&[][..], |table| &table.buckets);
         let buckets = distinct(new.chain(old).copied().collect());
 
-        let what = format!("the rows of {} n-gram buckets (see --buckets) at --dim {dim}", buckets.len());
+        let what = format!("the rows of {} n-gram buckets (see {BUCKETS}) at {}", buckets.len(), DIM.to(dim));
         check_memory(&format!("a model with {what}"), Matrix::bytes(2 * words.len() + buckets.len(), dim))?;
         if words.len() + buckets.len() > u32::MAX as usize {
-            return Err(Error::limit(format!("{what} are too many to number; give fewer --buckets")));
+            return Err(Error::limit(format!("{what} are too many to number; give fewer {BUCKETS}")));
         }
         let row_of = |bucket: &u32| (words.len() + buckets.partition_point(|other| other < bucket)) as u32;
         lists.items.par_iter_mut().for_each(|item| *item = row_of(item));

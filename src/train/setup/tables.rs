@@ -1,6 +1,7 @@
 //! The tables that follow from the word counts: for subsampling, for drawing negatives, and the Huffman tree.
 
 use super::settings::Settings;
+use crate::base::flags::SAMPLE;
 use crate::engines::aggregate::savings::Savings;
 use crate::engines::aggregate::{Job, Negatives};
 use crate::text::vocab::huffman;
@@ -42,7 +43,7 @@ impl SamplingTables {
         let is_subsampled = self.keep.iter().any(|&keep| keep < u32::MAX);
         (is_subsampled && self.job(settings, &[]).centres() * f64::from(settings.epochs) < FEWEST_STEPS).then(|| {
             self.keep.fill(u32::MAX);
-            "subsampling would leave next to nothing of this corpus, so every word is kept, as with --sample 0".into()
+            format!("subsampling would leave next to nothing of this corpus, so every word is kept, as with {}", SAMPLE.to(0))
         })
     }
 

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use super::layout::Layout;
 use super::subwords::table_of;
 use crate::base::error::Result;
+use crate::base::flags::{BUCKETS, FREEZE, INIT, SUBWORDS};
 use crate::base::matrix::Matrix;
 use crate::engines::aggregate::{Weights, draws};
 use crate::models::{Embeddings, ModelFile};
@@ -90,17 +91,16 @@ pub(crate) fn init_warnings(model: &Embeddings, layout: &Layout) -> Vec<String> 
     let mut warnings = Vec::new();
     if 2 * new_tokens > tokens {
         warnings.push(format!(
-            "--init lacks the words of {}% of the corpus, which start at random",
+            "{INIT} lacks the words of {}% of the corpus, which start at random",
             100 * new_tokens / tokens
         ));
     }
     if settings.freeze && new.is_empty() && !settings.arch.has_documents() {
-        warnings.push("the corpus has no new word, so under --freeze no word's vector changes".into());
+        warnings.push(format!("the corpus has no new word, so under {FREEZE} no word's vector changes"));
     }
     if model.subwords.is_some() && settings.ngrams().is_some_and(|ours| table_of(model, ours).is_none()) {
         warnings.push(
-            "--init has other n-grams, which are left behind; to go on with them, leave out --subwords and --buckets"
-                .into(),
+            format!("{INIT} has other n-grams, which are left behind; to go on with them, leave out {SUBWORDS} and {BUCKETS}"),
         );
     }
     warnings

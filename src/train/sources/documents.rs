@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::base::error::{Error, Result, quote_some};
+use crate::base::flags::{LABEL_COLUMN, TRAIN_LABELS};
 use crate::base::matrix::Matrix;
 use crate::engines::aggregate::{Job, draws};
 use crate::models::{DocumentVectors, Words, WordsBuilder};
@@ -64,9 +65,10 @@ impl DocumentList {
         let documents = first_row..first_row + ids.len();
         let label_rows = documents.end..documents.end + labels.as_ref().map_or(0, Words::len);
         if labels.is_some() && label_rows.is_empty() {
-            return Err(Error::input(
-                "--train-labels is given, and no document has a label; give rows of id TAB label TAB text, or name the column with --label-column",
-            ));
+            return Err(Error::input(format!(
+                "{TRAIN_LABELS} is given, and no document has a label; give rows of id TAB label TAB text, or name \
+                 the column with {LABEL_COLUMN}"
+            )));
         }
         if label_rows.end >= u32::MAX as usize {
             return Err(Error::limit(format!(

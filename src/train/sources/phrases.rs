@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use super::tokens::{TokenFile, TrainingText};
 use super::vocabulary::is_known;
 use crate::base::error::{Error, Result};
+use crate::base::flags::{Flag, MIN_COUNT};
 use crate::base::memory::check_memory;
 use crate::base::run::Run;
 use crate::models::Embeddings;
@@ -164,7 +165,7 @@ pub(crate) fn find(
             ));
         }
         check_memory(
-            "the words that may be in phrases (see --min-count)",
+            &format!("the words that may be in phrases (see {MIN_COUNT})"),
             words as u128 * Vocabulary::BYTES_PER_WORD,
         )?;
         check()
@@ -173,9 +174,11 @@ pub(crate) fn find(
     let search = Search { options, given, tokenizer, held_pairs: HELD_PAIRS };
     let (table, list) = pool.install(|| stream.join_phrases(&search, &check))?;
     if table.len() == 0 && options.is_some() {
-        let flag = if for_training { "--phrase-" } else { "--" };
+        let flag = |name| Flag(&format!("{}{name}", if for_training { "phrase-" } else { "" })).to_string();
         run.warn([format!(
-            "no phrase was found; give more text, or lower {flag}threshold or {flag}min-count"
+            "no phrase was found; give more text, or lower {} or {}",
+            flag("threshold"),
+            flag("min-count")
         )]);
     }
     Ok((Phrases { table, list, tokenizer, stream: None }, stream))

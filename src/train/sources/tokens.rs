@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::documents::DocumentList;
 use crate::base::error::{Error, Result};
+use crate::base::flags::INIT;
 use crate::models::{Embeddings, Metadata};
 use crate::text::corpus::block::{Block, too_long_warning};
 use crate::text::corpus::reader::Reader;
@@ -49,7 +50,9 @@ impl TrainingText<'_> {
         };
         let chosen = chosen.map(|chosen| chosen.in_version_of(theirs));
         if chosen.zip(theirs).is_some_and(|(chosen, theirs)| chosen != theirs) {
-            run.warn(["the tokenizer differs from the one that the model of --init was trained with".into()]);
+            run.warn([format!(
+                "the tokenizer differs from the one that the model of {INIT} was trained with"
+            )]);
         }
         chosen.unwrap_or_else(|| default_tokenizer(init))
     }

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use crate::base::error::{Error, Result};
+use crate::base::flags::{DIM, INIT, MAX_VOCAB, MIN_COUNT};
 use crate::base::memory::check_memory;
 use crate::models::Embeddings;
 use crate::text::vocab::count::{Counts, PART_MEMORY, Selection, count};
@@ -54,7 +55,7 @@ pub(crate) fn choose_words(
     let old = init.map_or(0, Embeddings::len);
     let most = settings.max_vocab.unwrap_or(usize::MAX).checked_sub(old).ok_or_else(|| {
         Error::setting(format!(
-            "--max-vocab is below the {old} words of --init, none of which is dropped; raise it"
+            "{MAX_VOCAB} is below the {old} words of {INIT}, none of which is dropped; raise it"
         ))
     })?;
     let known = |word: &str| is_known(word, init);
@@ -66,12 +67,12 @@ pub(crate) fn choose_words(
         let words = old + new;
         if words > MAX_WORDS {
             return Err(Error::limit(format!(
-                "the vocabulary is past the limit of {MAX_WORDS} words; use --max-vocab"
+                "the vocabulary is past the limit of {MAX_WORDS} words; use {MAX_VOCAB}"
             )));
         }
         let model = format!(
-            "a model of {words} words or more (see --min-count and --max-vocab) at --dim {}",
-            settings.dim
+            "a model of {words} words or more (see {MIN_COUNT} and {MAX_VOCAB}) at {}",
+            DIM.to(settings.dim)
         );
         check_memory(&model, words as u128 * (settings.bytes_per_word() + Vocabulary::BYTES_PER_WORD))
     };
@@ -86,10 +87,15 @@ pub(crate) fn choose_words(
     if usable < 2 {
         let min_count = settings.min_count;
         let Counts { distinct, highest, .. } = counts;
-        let remedy = if distinct < 2 { "give more text" } else { "lower --min-count, or give more text" };
+        let remedy = if distinct < 2 {
+            "give more text".into()
+        } else {
+            format!("lower {MIN_COUNT}, or give more text")
+        };
         return Err(Error::input(format!(
-            "{name} has {tokens} words, {distinct} distinct, of which {usable} can be used at --min-count {min_count} \
-             (the highest count is {highest}), and training needs 2; {remedy}"
+            "{name} has {tokens} words, {distinct} distinct, of which {usable} can be used at {} (the highest count \
+             is {highest}), and training needs 2; {remedy}",
+            MIN_COUNT.to(min_count)
         )));
     }
     Ok(join(inherited, counts))

@@ -7,6 +7,7 @@ use super::sequences::Drawn;
 use super::tokens::TokenFile;
 use super::vocabulary::{Counted, Inherited, choose_words};
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::flags::{HOLDOUT, INIT};
 use crate::text::vocab::count::Counts;
 use crate::text::vocab::ids::Ids;
 use crate::text::vocab::phrases::table::PhraseTable;
@@ -62,13 +63,13 @@ impl Input {
         };
         if ids.trained as u64 > MAX_TOKENS {
             return Err(Error::limit(format!(
-                "{name} is past the limit of {MAX_TOKENS} tokens; train on a part, and go on with --init"
+                "{name} is past the limit of {MAX_TOKENS} tokens; train on a part, and go on with {INIT}"
             )));
         }
         let input = Self { vocabulary, ids, tokens, has_holdout, phrases, documents, drawn: None };
         match input.lacks_context(&input.ids.all()[input.ids.trained..]).filter(|_| has_holdout) {
             Some(enough) => Err(Error::input(format!(
-                "no line of --holdout has {enough} of the vocabulary; give text like the corpus"
+                "no line of {HOLDOUT} has {enough} of the vocabulary; give text like the corpus"
             ))),
             None => Ok(input),
         }

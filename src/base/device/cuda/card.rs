@@ -8,6 +8,7 @@ use super::driver;
 use super::driver::Status;
 use crate::base::device::hardware::{Specs, has_nvidia_gpu};
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::flags::DEVICE;
 
 /// The compute capability that the PTX is built for.
 const CAPABILITY: (i32, i32) = (6, 0);
@@ -101,5 +102,5 @@ pub(super) fn checked<T>(outcome: CudaResult<T>) -> Result<T> {
 }
 
 fn refusal(cause_and_remedy: &str) -> Error {
-    Error::new(ErrorKind::Device, format!("{cause_and_remedy}, or use `--device cpu`"))
+    Error::new(ErrorKind::Device, format!("{cause_and_remedy}, or use `{}`", DEVICE.to("cpu")))
 }

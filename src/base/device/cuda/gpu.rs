@@ -15,6 +15,7 @@ use super::card::{Card, checked};
 use super::driver::Status;
 use crate::base::device::hardware::Specs;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::flags::DEVICE;
 
 /// An open GPU. Clones share it.
 #[derive(Clone)]
@@ -57,7 +58,7 @@ impl Gpu {
             let kind = if status == Status::OUT_OF_MEMORY { ErrorKind::Limit } else { ErrorKind::Device };
             let name = self.name();
             let cause = status.explain();
-            Error::new(kind, format!("{name} failed to {what}: {cause}, or use `--device cpu`"))
+            Error::new(kind, format!("{name} failed to {what}: {cause}, or use `{}`", DEVICE.to("cpu")))
         })
     }
 

@@ -17,6 +17,7 @@ use super::pool::Pool;
 use super::staging::Staging;
 use super::stream::Stream;
 use crate::base::error::{Error, Result};
+use crate::base::flags::{BATCH, DEVICE};
 
 /// The bytes of a value of an [`Array`].
 const WORD: usize = 4;
@@ -127,9 +128,10 @@ impl Queue {
             Ok(blocks) => unsafe {
                 state.module.kernel(name).launch(&state.stream, blocks as u32, parameters)
             },
-            Err(_) => {
-                Err(Error::limit("a batch is too large for a GPU; use a smaller --batch, or `--device cpu`"))
-            }
+            Err(_) => Err(Error::limit(format!(
+                "a batch is too large for a GPU; use a smaller {BATCH}, or `{}`",
+                DEVICE.to("cpu")
+            ))),
         });
     }
 

@@ -10,6 +10,7 @@ use super::plan::Plan;
 use crate::base::device::Gpu;
 use crate::base::device::cuda::{Buffer, Event, Stream};
 use crate::base::error::{Error, Result, size};
+use crate::base::flags::{DEVICE, WINDOW};
 use crate::engines::aggregate::{Aggregate, Job, draws};
 
 /// What one launch reads, apart from the model.
@@ -97,10 +98,11 @@ impl Feed {
                 present = draws::surroundings(job, aggregate);
                 if present.len() > capacity {
                     return Err(Error::limit(format!(
-                        "the corpus is streamed through the GPU in pieces of {}, and one window covers {}; \
-                         use a narrower `--window`, shorter lines, or `--device cpu`",
+                        "the corpus is streamed through the GPU in pieces of {}, and one window covers {}; use a \
+                         narrower `{WINDOW}`, shorter lines, or `{}`",
                         size(4 * capacity as u128),
-                        size(4 * present.len() as u128)
+                        size(4 * present.len() as u128),
+                        DEVICE.to("cpu")
                     )));
                 }
                 if self.ids.len() + present.len() > capacity {

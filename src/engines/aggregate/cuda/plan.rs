@@ -5,6 +5,7 @@ use super::kernels::{DeviceAggregate, SCRATCH_ROWS, Tag, Variant};
 use super::matrix::DeviceMatrix;
 use crate::base::device::Gpu;
 use crate::base::error::{Error, Result, size};
+use crate::base::flags::DEVICE;
 use crate::engines::aggregate::Job;
 use crate::engines::aggregate::cost::{BLOCKS_PER_MULTIPROCESSOR, IDS_PER_BLOCK};
 use crate::text::vocab::lists::Lists;
@@ -77,11 +78,12 @@ impl Plan {
             let least = model + ids.min(2 * 4 * STREAMED_IDS.start as u128);
             if least > free {
                 return Err(Error::limit(format!(
-                    "a model of {input_rows} × {dim} needs {} of GPU memory, and {} has {} free; \
-                     use fewer words, buckets or dimensions, or `--device cpu`",
+                    "a model of {input_rows} × {dim} needs {} of GPU memory, and {} has {} free; use fewer words, \
+                     buckets or dimensions, or `{}`",
                     size(least),
                     gpu.name(),
-                    size(free)
+                    size(free),
+                    DEVICE.to("cpu")
                 )));
             }
             plan.streamed_ids = Some(STREAMED_IDS.end.min((free - model) as usize / (2 * 4)));

@@ -18,7 +18,7 @@ impl Positions {
             let place = at / width;
             let column = at % width;
             let angle = place as f64 * 1000f64.powf(-((column / 2 * 2) as f64) / width as f64);
-            0.5 * if column % 2 == 0 { angle.sin() } else { angle.cos() } as f32
+            0.5 * if column.is_multiple_of(2) { angle.sin() } else { angle.cos() } as f32
         };
         Self(Embedding::new((0..places.max(1) * width).map(wave).collect(), width, Lookup::Each))
     }

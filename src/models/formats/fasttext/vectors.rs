@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::file::{END_OF_LINE, File, Loss, Settings, recognises};
 use crate::base::array::Floats;
 use crate::base::error::{Error, Result};
+use crate::base::flags::FROM;
 use crate::base::memory::{MemoryMeter, grow};
 use crate::base::threads::parallel;
 use crate::models::formats::format::Format;
@@ -19,7 +20,7 @@ use crate::text::input::source::Source;
 pub(crate) fn read(source: Source, Reading { decoding, limit }: Reading) -> Result<Embeddings> {
     if !recognises(source.head()) {
         return Err(Error::input(format!(
-            "{} is not a fastText .bin file; leave out --from, and its content will tell the format",
+            "{} is not a fastText .bin file; leave out {FROM}, and its content will tell the format",
             source.name
         )));
     }

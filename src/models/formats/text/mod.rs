@@ -11,6 +11,7 @@ use super::format::Format;
 use super::import::{BOM, Header, Import, Occurrences, Reading, length_of};
 use crate::base::error::quote;
 use crate::base::error::{Error, Result};
+use crate::base::flags::FROM;
 use crate::base::threads::parallel;
 use crate::models::lookup::embeddings::Embeddings;
 use crate::text::Decoding;
@@ -98,7 +99,7 @@ pub(crate) fn read(source: Source, reading: Reading, format: Option<Format>) -> 
                     true => explain(Fault::Short(dim - 1), last, dim),
                     false => {
                         "the last value is shorter than the others and no newline follows, so the file seems \
-                              cut off; copy it again, or if it is whole, end it with a newline"
+                         cut off; copy it again, or if it is whole, end it with a newline"
                             .into()
                     }
                 };
@@ -113,7 +114,10 @@ pub(crate) fn read(source: Source, reading: Reading, format: Option<Format>) -> 
         "the number at the end is taken as part of the word; if it is a value too many, correct the row";
     model.warnings.extend(numbered.warning(&name, doubt));
     model.warnings.extend(names_line.map(|line| {
-        format!("{name}, line {line}: this row is taken for the names of the columns; if it is a word, give --from glove")
+        format!(
+            "{name}, line {line}: this row is taken for the names of the columns; if it is a word, give {}",
+            FROM.to("glove")
+        )
     }));
     Ok(model)
 }
@@ -158,7 +162,8 @@ fn explain(fault: Fault, line: &Line, dim: usize) -> String {
         }
         Fault::Short(1) if line.number == 2 => {
             format!(
-                "{word} has 1 value, and {dim} are expected; {repair}, or give --from glove if line 1 is no header"
+                "{word} has 1 value, and {dim} are expected; {repair}, or give {} if line 1 is no header",
+                FROM.to("glove")
             )
         }
         Fault::Short(found) | Fault::Long(found) => {

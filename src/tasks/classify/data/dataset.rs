@@ -6,6 +6,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::examples::{Examples, SEPARATORS};
 use crate::base::error::{Error, Result};
+use crate::base::flags::{CLASS_WEIGHTS, LABEL_COLUMN, LABEL_SEPARATOR, MULTI_LABEL, TEXT_COLUMN};
 use crate::base::options::parsed_value;
 use crate::engines::nn::Random;
 use crate::text::Tokenizer;
@@ -157,12 +158,12 @@ impl<'a> Dataset<'a> {
                     let Ok(place) = self.labels.binary_search(&normalized(label)) else {
                         let labels = &self.labels[..self.labels.len().min(20)];
                         return Err(Error::setting(format!(
-                            "--class-weights names {label:?}, which no example has; the labels include {labels:?}"
+                            "{CLASS_WEIGHTS} names {label:?}, which no example has; the labels include {labels:?}"
                         )));
                     };
                     if !(*weight > 0.0 && weight.is_finite()) {
                         return Err(Error::setting(format!(
-                            "--class-weights gives {label:?} {weight}; use a number above 0"
+                            "{CLASS_WEIGHTS} gives {label:?} {weight}; use a number above 0"
                         )));
                     }
                     weights[place] = f64::from(*weight);
@@ -187,8 +188,9 @@ fn check_labels(examples: &Examples, is_multi_label: bool) -> Result<Vec<String>
     let first_with = |is_it: &dyn Fn(&[u32]) -> bool| examples.labels.iter().position(is_it);
     let unlabelled = first_with(&|labels| labels.is_empty());
     if let Some(example) = unlabelled.filter(|_| !is_multi_label || names.is_empty()) {
-        let fault =
-            "the label is empty; give one, or remove the example. Only --multi-label takes a text with none";
+        let fault = format!(
+            "the label is empty; give one, or remove the example. Only {MULTI_LABEL} takes a text with none"
+        );
         return Err(Error::input(examples.at(example, fault)));
     }
     match &names[..] {
@@ -211,7 +213,8 @@ fn check_labels(examples: &Examples, is_multi_label: bool) -> Result<Vec<String>
         if 3 * distinct <= all {
             return Err(Error::input(examples.at(
                 0,
-                format!("{all} examples have {} labels but only {distinct} texts, so the columns seem to be swapped; give --label-column 2 --text-column 1, or the columns' names", names.len()),
+                format!("{all} examples have {} labels but only {distinct} texts, so the columns seem to be swapped; \
+                     give {} {}, or the columns' names", names.len(), LABEL_COLUMN.to(2), TEXT_COLUMN.to(1)),
             )));
         }
         warnings.push(format!(
@@ -221,7 +224,10 @@ fn check_labels(examples: &Examples, is_multi_label: bool) -> Result<Vec<String>
     }
     check_not_lists(examples, is_multi_label)?;
     if let Some(example) = first_with(&|labels| labels.len() > 1).filter(|_| !is_multi_label) {
-        let advice = "a text with several labels is an example of each; to predict several for a text, give --multi-label";
+        let advice = format!(
+            "a text with several labels is an example of each; to predict several for a text, give {}",
+            MULTI_LABEL.on()
+        );
         warnings.push(examples.at(example, advice));
     }
     let mut alike = HashMap::new();
@@ -273,16 +279,13 @@ fn check_not_lists(examples: &Examples, is_multi_label: bool) -> Result<()> {
         };
         let Some(list) = names().position(|name| name.contains(mark) && is_list(name)) else { continue };
         let to_cut = match (is_multi_label, mark) {
-            (false, ',') => "--multi-label".into(),
-            (false, _) => format!("--multi-label --label-separator \"{mark}\""),
-            (true, _) => format!("--label-separator \"{mark}\""),
+            (false, ',') => MULTI_LABEL.to_string(),
+            (false, _) => format!("{MULTI_LABEL} {}", LABEL_SEPARATOR.to(format_args!("\"{mark}\""))),
+            (true, _) => LABEL_SEPARATOR.to(format_args!("\"{mark}\"")),
         };
         let to_keep = if is_multi_label && mark != ',' { "," } else { "" };
         return Err(Error::input(examples.at(examples.first_with(list as u32), format!(
-            "{:?} seems to list several labels; if a text can have several, give {to_cut}, or if this is one label, \
-             --label-separator \"{to_keep}\"",
-            examples.names[list]
-        ))));
+            "{:?} seems to list several labels; if a text can have several, give {to_cut}, or if this is one label, {}", examples.names[list], LABEL_SEPARATOR.to(format_args!("\"{to_keep}\""))))));
     }
     Ok(())
 }

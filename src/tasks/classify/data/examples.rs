@@ -8,6 +8,7 @@ use hashbrown::{HashMap, HashSet};
 use super::label_cells::LabelCells;
 use super::reading::ReadOptions;
 use crate::base::error::{Error, Result};
+use crate::base::flags::{HOLDOUT, LABEL_COLUMN, LABEL_SEPARATOR, TEXT_COLUMN};
 use crate::base::memory::MemoryMeter;
 use crate::engines::nn::Ids;
 use crate::text::input::place::Place;
@@ -196,17 +197,13 @@ impl Examples {
             let lists_known = |&mark: &char| name.split(mark).all(|part| find(part.trim()).is_some());
             if let Some(mark) = SEPARATORS.into_iter().find(lists_known).filter(|_| !self.has_whole_labels) {
                 return Err(Error::input(self.at(self.first_with(label), format!(
-                    "{name:?} is no label of training, but lists some; to cut it apart, give --label-separator \"{mark}\", \
-                     or if it is one label, --label-separator \"\""
-                ))));
+                    "{name:?} is no label of training, but lists some; to cut it apart, give {}, or if it is one label, {}", LABEL_SEPARATOR.to(format_args!("\"{mark}\"")), LABEL_SEPARATOR.to("\"\"")))));
             }
         }
         if !places.is_empty() && places.iter().all(Option::is_none) {
             return Err(Error::input(self.at(0, format!(
-                "no example has a label of training, such as {:?}; check the columns of the test file or of --holdout, or \
-                 name them with --label-column and --text-column",
-                known[0]
-            ))));
+                "no example has a label of training, such as {:?}; check the columns of the test file or of \
+                 {HOLDOUT}, or name them with {LABEL_COLUMN} and {TEXT_COLUMN}", known[0]))));
         }
         let mut unseen = self.labels.iter().enumerate().filter_map(|(example, labels)| {
             Some((example, *labels.iter().find(|&&label| places[label as usize].is_none())?))

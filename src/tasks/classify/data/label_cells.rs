@@ -1,6 +1,7 @@
 //! From a table's label cell to the labels that it lists.
 
 use crate::base::error::{Result, quote};
+use crate::base::flags::LABEL_SEPARATOR;
 use crate::text::input::place::Place;
 use crate::text::table::label::whole_number;
 use crate::text::table::token_list;
@@ -65,10 +66,7 @@ impl<'a> LabelCells<'a> {
         if let Some(label) = labels.iter().find(is_open) {
             return Err(place.error(format!(
                 "{} would be cut inside its brackets, which makes a label of {}; write a list as ['a', 'b'], or give \
-                 another --label-separator, or --label-separator \"\" to cut nothing",
-                quote(&cell),
-                quote(label)
-            )));
+                 another {LABEL_SEPARATOR}, or {} to cut nothing", quote(&cell), quote(label), LABEL_SEPARATOR.to("\"\""))));
         }
         Ok(labels)
     }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::reading::ReadOptions;
 use crate::base::error::{Error, Result, quote};
+use crate::base::flags::{PLAIN_TEXT, TEXT_COLUMN};
 use crate::text::Decoding;
 use crate::text::corpus::content::{Content, DELIMITERS};
 use crate::text::input::lines::LineReader;
@@ -19,7 +20,9 @@ const BATCH: (usize, usize) = (8192, 4 << 20);
 const SHOWN_CELLS: usize = 30;
 
 /// Follows the refusal of a file that was taken for a table unasked.
-pub(crate) const OR_PLAIN_TEXT: &str = "If it is no table, --plain-text reads each line as a text";
+pub(crate) fn or_plain_text() -> String {
+    format!("If it is no table, {} reads each line as a text", PLAIN_TEXT.on())
+}
 
 /// The texts of a file, in batches, in bounded memory.
 ///
@@ -66,13 +69,14 @@ impl Texts {
                 && decoding.first_lines(&source).first().is_some_and(is_in_doubt)
             {
                 let fault = format!(
-                    "{} starts with the line \"text\"; if that is a header, give --text-column text",
-                    source.name
+                    "{} starts with the line \"text\"; if that is a header, give {}",
+                    source.name,
+                    TEXT_COLUMN.to("text")
                 );
-                return Err(Error::input(fault).with_note(OR_PLAIN_TEXT));
+                return Err(Error::input(fault).with_note(or_plain_text()));
             }
             Table::of_source(source, decoding, text_schema(None))
-                .map_err(|cause| if is_parquet { cause } else { cause.with_note(OR_PLAIN_TEXT) })?
+                .map_err(|cause| if is_parquet { cause } else { cause.with_note(or_plain_text()) })?
         };
         Ok(Self { reader: Reader::Table(table), fault: None })
     }
@@ -129,10 +133,10 @@ pub(crate) fn is_table(source: &Source, decoding: Decoding, labels: &[String]) -
     if let Ok(object) = serde_json::from_str::<serde_json::Map<_, _>>(first)
         && !object.keys().any(|key| key.trim().eq_ignore_ascii_case("text"))
     {
-        let keys = Vec::from_iter(object.keys().map(|key| quote(key))).join(", ");
+        let keys = Vec::from_iter(object.keys().map(quote)).join(", ");
         let fault =
-            format!("{} has no key \"text\"; its keys are {keys}. Name one with --text-column", source.name);
-        return Err(Error::input(fault).with_note(OR_PLAIN_TEXT));
+            format!("{} has no key \"text\"; its keys are {keys}. Name one with {TEXT_COLUMN}", source.name);
+        return Err(Error::input(fault).with_note(or_plain_text()));
     }
     if looks_like_table("", first) {
         return Ok(true);
@@ -153,11 +157,11 @@ pub(crate) fn is_table(source: &Source, decoding: Decoding, labels: &[String]) -
         (0..width).find(has_labels).filter(|_| !lines.iter().any(|line| looks_like_table("", line)))
     {
         let fault = format!(
-            "{} has labels in column {} of {width}; give --text-column the number of the texts' column, from 1",
+            "{} has labels in column {} of {width}; give {TEXT_COLUMN} the number of the texts' column, from 1",
             source.name,
             at + 1
         );
-        return Err(Error::input(fault).with_note(OR_PLAIN_TEXT));
+        return Err(Error::input(fault).with_note(or_plain_text()));
     }
     if !looks_like_table(&source.name, first) {
         return match Content::of(&source.name, &lines, source.is_short()) {
@@ -166,11 +170,11 @@ pub(crate) fn is_table(source: &Source, decoding: Decoding, labels: &[String]) -
             Content::OtherTable(_) => {
                 let cells = Vec::from_iter(first.split(DELIMITERS).take(SHOWN_CELLS).map(quote)).join(", ");
                 let fault = format!(
-                    "{} looks like a table, and has no column \"text\"; it starts with {cells}. Give --text-column a \
+                    "{} looks like a table, and has no column \"text\"; it starts with {cells}. Give {TEXT_COLUMN} a \
                      column's name, or its number from 1",
                     source.name
                 );
-                Err(Error::input(fault).with_note(OR_PLAIN_TEXT))
+                Err(Error::input(fault).with_note(or_plain_text()))
             }
         };
     }

@@ -11,7 +11,7 @@ use super::summary::{Filtered, LabelCounts};
 use crate::base::error::{Error, Result};
 use crate::base::threads;
 use crate::models::storage::atomic::{write_atomically, write_uncompressed};
-use crate::tasks::classify::data::texts::{OR_PLAIN_TEXT, is_table, text_schema};
+use crate::tasks::classify::data::texts::{is_table, or_plain_text, text_schema};
 use crate::text::Decoding;
 use crate::text::input::source::Source;
 use crate::text::table::copy;
@@ -79,7 +79,7 @@ impl<'a> Job<'a> {
             !is_told && !self.plain_text && is_table(&source, self.decoding, self.judge.classifier.labels())?;
         let table = (is_told || is_guessed).then(|| text_schema(self.text_column));
         copy::open(source, self.decoding, table, &self.added, self.index)
-            .map_err(|cause| if is_guessed { cause.with_note(OR_PLAIN_TEXT) } else { cause })
+            .map_err(|cause| if is_guessed { cause.with_note(or_plain_text()) } else { cause })
     }
 
     fn copy(

@@ -17,6 +17,7 @@ use self::record::{Records, Settings};
 pub use self::summary::{Filtered, LabelCounts};
 use super::classifier::{Classifier, Model};
 use crate::base::error::{Error, Result, quote_some};
+use crate::base::flags::{ADD_COLUMNS, COLUMN_PREFIX, KEEP, PLAIN_TEXT, SKIP_EXISTING, TEXT_COLUMN};
 use crate::base::options::{Options, options, setters};
 use crate::base::threads;
 use crate::models::storage::container::{Place, Stored};
@@ -103,14 +104,15 @@ impl Filter {
     ) -> Result<Filtered> {
         self.check_ranges()?;
         if self.column_prefix.is_some() && !self.add_columns {
-            return Err(Error::setting(
-                "--column-prefix names added columns, and there are none; give --add-columns",
-            ));
+            return Err(Error::setting(format!(
+                "{COLUMN_PREFIX} names added columns, and there are none; give {}",
+                ADD_COLUMNS.on()
+            )));
         }
         if self.plain_text && self.text_column.is_some() {
-            return Err(Error::setting(
-                "--plain-text reads whole lines, and --text-column one column; give only one",
-            ));
+            return Err(Error::setting(format!(
+                "{PLAIN_TEXT} reads whole lines, and {TEXT_COLUMN} one column; give only one"
+            )));
         }
         let prefix = self.column_prefix.as_deref().unwrap_or_default();
         let check_stop = threads::stop_check();
@@ -171,7 +173,8 @@ impl Filter {
         let mut summary = Filtered { skipped_files: all - files.len(), ..Filtered::default() };
         let mut cut = 0;
         for (_, outcome) in outcomes {
-            let advice = "The finished files stay, and --skip-existing leaves them out of the next run";
+            let advice =
+                format!("The finished files stay, and {SKIP_EXISTING} leaves them out of the next run");
             let (of_file, cut_in_file) =
                 outcome.map_err(|cause| if all > 1 { cause.with_note(advice) } else { cause })?;
             summary.add(of_file);
@@ -220,7 +223,7 @@ impl Filter {
             find(name).ok_or_else(|| {
                 let labels = quote_some(labels, labels.len());
                 Error::setting(format!(
-                    "--keep names {name:?}, which is no label of this classifier; its labels are {labels}"
+                    "{KEEP} names {name:?}, which is no label of this classifier; its labels are {labels}"
                 ))
             })
         };

@@ -13,6 +13,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::paths::Files;
 use crate::base::error::{Error, Result};
+use crate::base::flags::{Flag, SKIP_EXISTING};
 use crate::models::storage::atomic::is_stdout;
 
 /// A record's name is this, a hash of the output's name, a comma, and then its entry.
@@ -56,8 +57,8 @@ impl Settings {
             .map(|value| value.copied().unwrap_or("not given"))
         {
             _ if name == "classifier" => "the classifier was another".into(),
-            [old, new] if old.starts_with('#') || new.starts_with('#') => format!("--{name} differs"),
-            [old, new] => format!("--{name} was {old}, and is now {new}"),
+            [old, new] if old.starts_with('#') || new.starts_with('#') => format!("{} differs", Flag(name)),
+            [old, new] => format!("{} was {old}, and is now {new}", Flag(name)),
         };
         names.into_iter().map(describe).collect()
     }
@@ -94,8 +95,8 @@ impl Records {
         };
         let refusal = |fault: String, remedy: &str| {
             Error::setting(format!(
-                "--skip-existing would keep {}, {fault}; {remedy}choose another output, or leave out --skip-existing to \
-                 replace what is there",
+                "{SKIP_EXISTING} would keep {}, {fault}; {remedy}choose another output, or leave out {SKIP_EXISTING} \
+                 to replace what is there",
                 files.output.display()
             ))
         };

@@ -5,6 +5,10 @@ use std::ops::Not;
 use serde::{Deserialize, Serialize};
 
 use crate::base::error::{Error, Result};
+use crate::base::flags::{
+    ATTENTION, BLOCKS, DIM, DROPOUT, HEADS, HIDDEN, MAX_WORDS, POSITIONS, SUBWORDS, UNITS, VECTOR_DROPOUT,
+    WINDOWS,
+};
 use crate::base::matrix::MAX_DIM;
 use crate::base::memory::check_memory;
 use crate::base::options::{check_range, names};
@@ -167,28 +171,32 @@ impl Architecture {
         let is_attention = self.encoder == Encoder::Attention;
         let top = if let Pattern::Sparse(top) = self.attention { top } else { 1 };
         let sizes = [
-            ("--dim, or the vectors' dimension,", self.dim, 1..=MAX_DIM),
-            ("--units", self.units, 1..=MAX_WIDTH),
-            ("--hidden", self.hidden, 0..=MAX_WIDTH),
-            ("--blocks", self.blocks, 1..=MAX_COUNT),
-            ("--heads", self.heads, 1..=MAX_WIDTH),
-            ("the N of --attention sparse:N", top, 1..=MAX_WIDTH),
-            ("the number of --windows", self.windows.len(), 1..=MAX_COUNT),
-            ("a piece's length", self.piece_words.unwrap_or(MAX_WIDTH), 2 * OVERLAP..=MAX_WIDTH),
-            ("--max-words", self.words_at_once(), if is_attention { 1..=MAX_WIDTH } else { 0..=usize::MAX }),
+            (format!("{DIM}, or the vectors' dimension,"), self.dim, 1..=MAX_DIM),
+            (UNITS.to_string(), self.units, 1..=MAX_WIDTH),
+            (HIDDEN.to_string(), self.hidden, 0..=MAX_WIDTH),
+            (BLOCKS.to_string(), self.blocks, 1..=MAX_COUNT),
+            (HEADS.to_string(), self.heads, 1..=MAX_WIDTH),
+            (format!("the N of {}", ATTENTION.to("sparse:N")), top, 1..=MAX_WIDTH),
+            (format!("the number of {WINDOWS}"), self.windows.len(), 1..=MAX_COUNT),
+            ("a piece's length".into(), self.piece_words.unwrap_or(MAX_WIDTH), 2 * OVERLAP..=MAX_WIDTH),
+            (
+                MAX_WORDS.to_string(),
+                self.words_at_once(),
+                if is_attention { 1..=MAX_WIDTH } else { 0..=usize::MAX },
+            ),
         ];
-        let windows = self.windows.iter().map(|&window| ("one of --windows", window, 1..=MAX_COUNT));
+        let windows = self.windows.iter().map(|&window| (format!("one of {WINDOWS}"), window, 1..=MAX_COUNT));
         sizes
             .into_iter()
             .chain(windows)
             .try_for_each(|(what, size, range)| check_range(what, &size, range))?;
-        check_range("--dropout", &self.dropout, 0.0..1.0)?;
-        check_range("--vector-dropout", &self.vector_dropout, 0.0..1.0)?;
+        check_range(DROPOUT, &self.dropout, 0.0..1.0)?;
+        check_range(VECTOR_DROPOUT, &self.vector_dropout, 0.0..1.0)?;
         if let Some(Ngrams { min, max, .. }) =
             self.ngrams().filter(|ngrams| ngrams.min == 0 || !ngrams.is_valid())
         {
             return Err(Error::setting(format!(
-                "--subwords is {min}-{max}; give two lengths from 1 to {}, the shorter first, such as 1-4",
+                "{SUBWORDS} is {min}-{max}; give two lengths from 1 to {}, the shorter first, such as 1-4",
                 Ngrams::LONGEST
             )));
         }
@@ -196,13 +204,14 @@ impl Architecture {
         let features = self.features();
         if (is_attention || self.pooling == Pooling::Attention) && !features.is_multiple_of(heads) {
             return Err(Error::setting(format!(
-                "{heads} heads cannot share {features} values evenly; change --heads or --units"
+                "{heads} heads cannot share {features} values evenly; change {HEADS} or {UNITS}"
             )));
         }
         if self.attention == Pattern::CrossCovariance && self.positions == Position::Relative {
-            return Err(Error::setting(
-                "cross-covariance has no scores between words for relative positions to bias; use --positions absolute",
-            ));
+            return Err(Error::setting(format!(
+                "cross-covariance has no scores between words for relative positions to bias; use {}",
+                POSITIONS.to("absolute")
+            )));
         }
         check_memory("the network", 4 * self.weights(labels))
     }

@@ -9,6 +9,7 @@ use super::lexicon::{FIRST, Lexicon};
 use super::model::NetworkModel;
 use super::prune::Table;
 use crate::base::error::{Error, Result, size};
+use crate::base::flags::{DIM, HIDDEN, MAX_SIZE, UNITS};
 use crate::base::threads;
 use crate::models::storage::container::Place;
 use crate::models::storage::quantised::{CENTROIDS, Quantised};
@@ -28,8 +29,8 @@ pub(crate) fn check_size(shape: &Architecture, labels: usize, most: u64) -> Resu
 
 fn too_small(most: u64, fixed: u128) -> Error {
     Error::setting(format!(
-        "--max-size is {}, and with no words at all this classifier takes {}; allow more, or make its rows or layers \
-         narrower with --dim, --hidden or --units",
+        "{MAX_SIZE} is {}, and with no words at all this classifier takes {}; allow more, or make its rows or layers \
+         narrower with {DIM}, {HIDDEN} or {UNITS}",
         size(most.into()),
         size(fixed)
     ))

@@ -1,5 +1,6 @@
 //! From a classifier's text to its words.
 
+use crate::base::flags::MAX_WORDS;
 use crate::models::Embeddings;
 use crate::text::Tokenizer;
 use crate::text::tokenizer::text::Text;
@@ -84,7 +85,7 @@ fn is_visible(word: &str) -> bool {
 pub(crate) fn cut_warning(texts: usize, max_words: usize) -> Option<String> {
     let texts_were = if texts == 1 { "text was" } else { "texts were" };
     (texts > 0).then(|| {
-        format!("{texts} {texts_were} cut at {max_words} words; to read them whole, train again without --max-words")
+        format!("{texts} {texts_were} cut at {max_words} words; to read them whole, train again without {MAX_WORDS}")
     })
 }
 

@@ -5,6 +5,7 @@ use super::task::{Classification, Encoded};
 use super::thresholds::Thresholds;
 use super::trainer::{LARGE_SET, Trainer};
 use crate::base::error::{Error, Result};
+use crate::base::flags::CLASS_WEIGHTS;
 use crate::base::memory::check_memory;
 use crate::base::run::{Placement, Run};
 use crate::base::threads;
@@ -79,7 +80,8 @@ fn train(
         .filter(|_| !shape.multi_label && trainer.class_weights != Some(ClassWeights::None));
     if let (Some(label), None) = (rare, &trainer.class_weights) {
         let message = &format!(
-            "the label {label:?} is rare, so every label counts the same, as under --class-weights balanced"
+            "the label {label:?} is rare, so every label counts the same, as under {}",
+            CLASS_WEIGHTS.to("balanced")
         );
         run.tell(FitEvent::Note { message });
     }

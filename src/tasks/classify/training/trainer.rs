@@ -5,7 +5,8 @@ use std::ops::RangeInclusive;
 use super::regression::MOST_LABELS;
 use crate::base::device::Device;
 use crate::base::error::{Error, Result};
-use crate::base::options::{Options, flag, options, setters};
+use crate::base::flags::{DIM, ENCODER, FREEZE, Flag, KEEP_WORDS, MAX_SIZE, VECTORS};
+use crate::base::options::{Options, options, setters};
 use crate::base::run::{RunOptions, run_setters};
 use crate::engines::nn::fit::FitEvents;
 use crate::engines::nn::{Activation, Fit, FitEvent, OptimizerOptions, Pattern, Rule};
@@ -99,7 +100,7 @@ options! {
             lr: f32;
             /// A factor on the learning rate for the rows of words and word pairs. The default is 2 for mean and cnn,
             /// and otherwise 1.
-            vector_rate: f32, in f32::MIN_POSITIVE..f32::INFINITY => "; it must be above 0. To hold the vectors still, use --freeze";
+            vector_rate: f32, in f32::MIN_POSITIVE..f32::INFINITY => format!("; it must be above 0. To hold the vectors still, use {}", FREEZE.on());
             /// SGD's momentum, or the decay of Adam's first moment.
             momentum: f32 = 0.9;
             /// The penalty on the weights' absolute values.
@@ -170,10 +171,10 @@ impl Trainer {
             _ => false,
         };
         if let Some(flag) =
-            self.given.iter().copied().chain(self.bigrams.map(|_| "no_bigrams")).find(is_unused).map(flag)
+            self.given.iter().copied().chain(self.bigrams.map(|_| "no_bigrams")).find(is_unused).map(Flag)
         {
             return Err(Error::setting(format!(
-                "{flag} does nothing for the {encoder} encoder with these settings; leave it out, or change --encoder"
+                "{flag} does nothing for the {encoder} encoder with these settings; leave it out, or change {ENCODER}"
             )));
         }
         shape
@@ -187,10 +188,14 @@ impl Trainer {
     /// Refuses the settings that need word vectors if there are none, and the other way round.
     fn check_vectors(&self, has_vectors: bool) -> Result<()> {
         let fault = match has_vectors {
-            true if self.dim.is_some() => "--dim is set by --vectors; leave one of them out",
-            false if self.freeze => "--freeze holds word vectors still, and there are none; give --vectors",
+            true if self.dim.is_some() => format!("{DIM} is set by {VECTORS}; leave one of them out"),
+            false if self.freeze => {
+                format!("{FREEZE} holds word vectors still, and there are none; give {VECTORS}")
+            }
             false if self.keep_words.is_some() => {
-                "--keep-words is about word vectors, and there are none; give --vectors, or use --max-size"
+                format!(
+                    "{KEEP_WORDS} is about word vectors, and there are none; give {VECTORS}, or use {MAX_SIZE}"
+                )
             }
             _ => return Ok(()),
         };

@@ -5,6 +5,7 @@ use hashbrown::HashMap;
 use super::pairs::{Pair, Pairs, by_query};
 use super::tokenized::Tokenized;
 use crate::base::error::{Result, quote};
+use crate::base::flags::NEGATIVES;
 use crate::engines::nn::Random;
 
 /// Unless a share is given, a tenth of the queries is held out: at most this range's end, and none if below its start.
@@ -103,7 +104,7 @@ impl Dataset {
                     "too few distinct documents to draw negatives from: of the {all} to train on, {left} are not \
                      right for the query {}, and it needs {wanted}; add pairs with other documents{}",
                     quote(pairs.queries.get(query)),
-                    if left > 0 { ", or lower --negatives" } else { "" }
+                    if left > 0 { format!(", or lower {NEGATIVES}") } else { String::new() }
                 )));
             }
         }

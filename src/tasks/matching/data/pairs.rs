@@ -5,6 +5,7 @@ use std::path::Path;
 use super::reading::{ReadOptions, normalized};
 use super::tokenized::{Dictionary, Tokenized};
 use crate::base::error::{Error, Result, quote};
+use crate::base::flags::NO_RELEVANCE;
 use crate::base::memory::{MemoryMeter, STRING_OVERHEAD};
 use crate::tasks::matching::shape::Side;
 use crate::text::Tokenizer;
@@ -165,7 +166,8 @@ pub(crate) fn by_query(rows: &[Pair], queries: usize) -> Vec<Vec<(u32, f32)>> {
 
 fn not_a_number(text: &str) -> String {
     format!(
-        "the relevance {} is not a number; give 1 for a right document and 0 for a wrong one, or --no-relevance if all are right",
+        "the relevance {} is not a number; give 1 for a right document and 0 for a wrong one, or {NO_RELEVANCE} if \
+         all are right",
         quote(text)
     )
 }

@@ -3,6 +3,7 @@
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use crate::base::error::{Error, Result};
+use crate::base::flags::{ID_COLUMN, NO_IDS, NO_RELEVANCE, RELEVANCE_COLUMN};
 use crate::base::options::{options, setters};
 use crate::tasks::matching::shape::Side;
 use crate::text::Decoding;
@@ -43,9 +44,11 @@ impl ReadOptions {
 
     pub(crate) fn check(&self) -> Result<()> {
         let conflict = match self {
-            Self { no_ids: true, id_column: Some(_), .. } => "--id-column cannot be used with --no-ids",
+            Self { no_ids: true, id_column: Some(_), .. } => {
+                format!("{ID_COLUMN} cannot be used with {}", NO_IDS.on())
+            }
             Self { no_relevance: true, relevance_column: Some(_), .. } => {
-                "--relevance-column cannot be used with --no-relevance"
+                format!("{RELEVANCE_COLUMN} cannot be used with {}", NO_RELEVANCE.on())
             }
             _ => return Ok(()),
         };

@@ -3,6 +3,7 @@
 use super::task::{Matching, Objective};
 use super::trainer::Trainer;
 use crate::base::error::{Error, Result};
+use crate::base::flags::HOLDOUT;
 use crate::base::memory::check_memory;
 use crate::base::run::{Placement, Run};
 use crate::engines::nn::fit::FitRun;
@@ -122,9 +123,8 @@ fn warnings(trainer: &Trainer, task: &Matching) -> Vec<String> {
     let mut warnings = Vec::from_iter(cut_warning(task.queries.cut + task.documents.cut, &task.towers.shape));
     if task.evaluation.is_none() && trainer.validation.is_none() {
         warnings.push(
-            "there are too few queries to hold any out, so every epoch runs and the blend is half and half; \
-             to choose both, add pairs or give --holdout"
-                .into(),
+            format!("there are too few queries to hold any out, so every epoch runs and the blend is half and half; to \
+             choose both, add pairs or give {HOLDOUT}"),
         );
     }
     let Input { texts, vectors, .. } = &task.documents;

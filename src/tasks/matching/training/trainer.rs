@@ -3,6 +3,7 @@
 use super::task::Loss;
 use crate::base::device::Device;
 use crate::base::error::{Error, Result};
+use crate::base::flags::{FILTERS, LR, TOWER, WINDOW};
 use crate::base::options::{Options, options, setters};
 use crate::base::run::{RunOptions, run_setters};
 use crate::engines::nn::fit::FitEvents;
@@ -90,13 +91,16 @@ impl Trainer {
     pub fn check(&self) -> Result<()> {
         self.shape().check().and(self.fitting(1).check()).and(self.check_ranges()).and(self.run.check())?;
         if self.tower == Tower::Bag && self.given.iter().any(|name| matches!(*name, "filters" | "window")) {
-            return Err(Error::setting(
-                "--filters and --window do nothing for the bag tower; leave them out, or give --tower conv",
-            ));
+            return Err(Error::setting(format!(
+                "{FILTERS} and {WINDOW} do nothing for the bag tower; leave them out, or give {}",
+                TOWER.to("conv")
+            )));
         }
         // Cosines are bounded, so the loss would not reveal that training diverges.
         if self.lr > 0.1 {
-            return Err(Error::setting("training would diverge with an --lr above 0.1; use a lower one"));
+            return Err(Error::setting(format!(
+                "training would diverge with an {LR} above 0.1; use a lower one"
+            )));
         }
         Fit::check_held_out(self.validation.is_some(), self.holdout.is_some())
     }

@@ -7,6 +7,7 @@ use super::column;
 use super::column::Column;
 use super::file::{ParquetFile, guarded};
 use crate::base::error::{Error, Result};
+use crate::base::flags::{LOSSY, column_flag};
 use crate::text::input::decode::Decoding;
 use crate::text::input::place::Place;
 use crate::text::table::header::positions;
@@ -50,7 +51,8 @@ impl ParquetFile {
             let names = listed(&names);
             let role = column.role;
             return Err(Error::input(format!(
-                "{file} has no column {name:?}; its columns are {names}. Name one with --{role}-column"
+                "{file} has no column {name:?}; its columns are {names}. Name one with {}",
+                column_flag(role)
             )));
         }
         // A struct's own name is not among those of the leaves.
@@ -134,7 +136,8 @@ impl Rows {
             guarded(&self.place.file, || column.read(count, &mut add))?;
             if let Some(row) = undecodable.filter(|_| !self.is_lossy) {
                 let fault = format!(
-                    "the {role} is not UTF-8 text; name another column, or replace such bytes with --lossy"
+                    "the {role} is not UTF-8 text; name another column, or replace such bytes with {}",
+                    LOSSY.on()
                 );
                 return Err(rows[row].place.error(fault));
             }
