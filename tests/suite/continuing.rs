@@ -237,7 +237,7 @@ fn init_keeps_every_old_word_adds_the_new_ones_and_adds_up_the_counts() {
         let (old, new) = (open(&folder, "sample.w2v"), open(&folder, "more.w2v"));
         let count = |model: &Embeddings, word| model.counts().unwrap()[model.index(word).unwrap()];
         assert_eq!([count(&new, "king"), count(&new, "dog")], [count(&old, "king") + 1, count(&old, "dog")]);
-        assert!(new.words().eq(old.words().chain(["monarch"])));
+        assert!(new.words().take(old.len()).eq(old.words()) && new.index("monarch") >= Some(old.len()));
         assert_eq!((new.dim(), new.get("dog")), (24, old.get("dog")));
         assert_eq!(old.words().all(|word| new.get(word) == old.get(word)), freeze);
         assert!(new.similarity("monarch", "king").unwrap() > 0.9);

@@ -362,7 +362,7 @@ fn a_corpus_with_nothing_to_learn_is_refused_with_its_counts() {
 #[test]
 fn a_small_corpus_gets_a_warning_only_where_flags_keep_it_from_learning() {
     let folder = Folder::new();
-    folder.write("small", sample::lines(100));
+    folder.write("small", sample::lines(200));
     assert_eq!(folder.run("train small --quiet", 0).1, "");
     assert_says(
         folder.run("train small --quiet --epochs 2", 0).1,

@@ -332,8 +332,10 @@ fn a_corpus_that_subsampling_would_leave_nothing_of_is_trained_whole() {
     let folder = Folder::new();
     folder.write("docs.tsv", "a\tThe dog and the cat\nb\tA violin and a piano\n");
     folder.write("new.tsv", "n1\tdog\nn2\tpiano\n");
-    let (_, said) =
-        folder.run("docs train docs.tsv --min-count 1 --epochs 5 --dim 2 --deterministic -o model", 0);
+    let (_, said) = folder.run(
+        "docs train docs.tsv --min-count 1 --epochs 5 --sample 1e-4 --dim 2 --deterministic -o model",
+        0,
+    );
     assert_says(said, &["every word is kept"]);
     let (vectors, said) = folder.run("docs infer model new.tsv", 0);
     let mut values = vectors.lines().flat_map(|line| line.split('\t').skip(1));

@@ -30,16 +30,16 @@ fn a_write_that_fails_is_an_error_that_leaves_the_old_files_and_no_litter() {
     let folder = sample::folder();
     let old = "1 1\nold 0.5\n";
     folder.write("sample.w2v", old);
-    folder.write("state", old);
+    folder.write("state", "");
     // The ids take 0.6 MB, and the model 3.4 MB.
     for (blocks, flags, says) in
         [(100, "", "--temp-dir"), (2000, "", "sample.w2v"), (2000, "--checkpoint state", "state")]
     {
         let script = format!(
-            "ulimit -f {blocks}; w2v train sample.txt -o sample.w2v --dim 2000 --epochs 1 --temp-dir . {flags}"
+            "ulimit -f {blocks}; w2v train sample.txt -o sample.w2v --dim 2000 --epochs 1 --sample 1e-4 --temp-dir . {flags}"
         );
         assert_says(shell_failure(&folder, &script), &["error: cannot", says, "free some space"]);
-        assert_eq!([folder.read("sample.w2v"), folder.read("state")], [old; 2]);
+        assert_eq!([folder.read("sample.w2v"), folder.read("state")], [old, ""]);
         assert_eq!(names(&folder), ["sample.txt", "sample.w2v", "state"]);
     }
 }

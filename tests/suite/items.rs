@@ -164,8 +164,7 @@ fn times_order_a_group_and_a_gap_cuts_it() {
 }
 
 #[test]
-fn a_log_that_could_be_misread_is_refused_or_gets_a_warning() {
-    let folder = Folder::new();
+fn a_log_that_could_be_misread_is_refused() {
     for (rows, flags, code, parts) in [
         ("1,a,01/02/2011", " --time-column time", 1, &["line 2", "ambiguous"][..]),
         ("1,a,2011-02-01\n1,b,5", " --time-column time", 1, &["line 3", "one way"]),
@@ -182,6 +181,7 @@ fn a_log_that_could_be_misread_is_refused_or_gets_a_warning() {
         ("", "", 1, &["no row"]),
         ("1,a,1", " -o log.csv", 2, &["is an input"]),
     ] {
+        let folder = Folder::new();
         folder.write("log.csv", format!("group,item,time\n{rows}\n"));
         assert_says(folder.run(&format!("{TRAIN}{flags}"), code).1, parts);
     }
@@ -220,7 +220,7 @@ fn a_refresh_takes_the_old_settings_and_keeps_what_the_day_lacks() {
 #[test]
 fn a_refresh_adds_a_slow_seller_after_the_old_items() {
     let folder = trained();
-    folder.write("day.csv", table(&["1,a0", "1,banjo", "2,a1", "2,banjo"].map(String::from)));
+    folder.write("day.csv", table(&["1,a0", "1,banjo", "2,a1", "2,a2", "2,banjo"].map(String::from)));
     folder.run("items train day.csv --init log.w2v", 0);
     assert!(open(&folder, "day.w2v").words().eq(open(&folder, "log.w2v").words().chain(["banjo"])));
     folder.run("items train day.csv --init log.w2v --min-count 5", 0);

@@ -55,8 +55,8 @@ fn a_file_that_is_cut_anywhere_is_said_to_be_cut_short() {
 fn a_later_version_and_another_kind_are_named() {
     let (folder, file) = (Folder::new(), fixture("version-1.w2v"));
     assert_says(
-        folder.open(replaced(file.clone(), r#"version\":1"#, r#"version\":3"#)).unwrap_err(),
-        &["version 3", "newer"],
+        folder.open(replaced(file.clone(), r#"version\":1"#, r#"version\":9"#)).unwrap_err(),
+        &["version 9", "newer"],
     );
     assert_says(
         folder.open(replaced(file, r#"\"words\""#, r#"\"tower\""#)).unwrap_err(),

@@ -111,7 +111,9 @@ fn a_damaged_tensor_is_an_error_and_never_printed() {
 fn with_many_labels_the_confusion_is_a_list_as_long_as_the_examples() {
     let folder = Folder::new();
     folder.write("model", fixture("classifier-1-mean.w2v"));
-    folder.write("test", (0..5000).map(|label| format!("l{label}\tcat\n")).collect::<String>());
+    let known =
+        format!("{}\tcat\n", w2v::classify::Classifier::open(folder.path("model")).unwrap().labels()[0]);
+    folder.write("test", (1..5000).map(|label| format!("l{label}\tcat\n")).collect::<String>() + &known);
     let (printed, scores) =
         (folder.run("classify test model test", 0).0, folder.json("classify test model test"));
     let given = scores["confusion_cells"][0][1].as_str().unwrap();

@@ -78,7 +78,7 @@ fn the_joined_text_keeps_every_token_and_trains_as_the_flag_does() {
     folder.write("text", folder.read("text") + &"北京 naïve café's 3.5\n".repeat(9));
     folder.run("phrases text -o joined --passes 2 --threads 3", 0);
     let joined = folder.read("joined");
-    assert!(joined.contains(" new_york_city by ") && joined.contains("北 京 naïve_café's_3.5\n"));
+    assert!(joined.contains(" new_york_city by ") && joined.contains("北京_naïve_café's_3.5\n"));
     assert_eq!(joined.replace('_', " "), folder.run("tokenize text", 0).0);
     assert_eq!(joined, folder.run("tokenize joined", 0).0);
 

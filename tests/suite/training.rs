@@ -209,7 +209,7 @@ fn rayon_s_global_pool_is_never_started() {
     let (folder, text) = (Folder::new(), sample::lines(300));
     let corpus = Corpus::open(folder.write("text", &text)).unwrap();
     let trainer = Trainer::new().dim(8).epochs(1).checkpoint(folder.path("state"));
-    trainer.clone().subwords(3..=4).train(&corpus).unwrap();
+    trainer.clone().subwords(3..=4).checkpoint(folder.path("other")).train(&corpus).unwrap();
     let model = trainer.train(&corpus).unwrap();
     assert!(model.similar("king", 3).is_ok() && model.similar("kinng", 3).is_err());
     model.export(folder.path("vectors.txt"), &w2v::ExportOptions::new(w2v::Format::Word2vecText)).unwrap();

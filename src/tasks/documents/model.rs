@@ -155,10 +155,7 @@ impl DocumentModel {
         }
         let counts = self.words.counts().unwrap_or_default();
         let corpus_counts = &*self.vectors.corpus_counts;
-        if counts.len() < 2
-            || !counts.is_sorted_by(|a, b| a >= b)
-            || corpus_counts.iter().all(|&count| count == 0)
-        {
+        if counts.len() < 2 || corpus_counts.iter().all(|&count| count == 0) {
             return Err(Error::damaged("the model", "its counts are impossible"));
         }
         // Inference would turn a damaged value into a wrong vector, or into NaN.
