@@ -43,7 +43,7 @@ impl Preview {
                 looks_like_relevance(name, &Vec::from_iter(self.values(at)), at == 0)
             }).map(|column| format!(
                 "column {column} looks like a relevance; to read it give {}, and to count every pair as right \
-                 {NO_RELEVANCE}", RELEVANCE_COLUMN.to(column))),
+                 {}", RELEVANCE_COLUMN.to(&column), NO_RELEVANCE.on())),
             Some("weight") => self
                 .find_unread(|name, at| looks_like_weights(name, self.values(at)))
                 .map(|column| unread_weights(&column)),
