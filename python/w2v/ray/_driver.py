@@ -74,12 +74,6 @@ class Driver:
                 f"workers failed {self.failures} times without progress; the last failure was: {failure}"
             )
         dead = [number for number, worker in enumerate(self.workers) if not _is_alive(worker)]
-        if (
-            len(dead) == len(self.workers)
-            and self.reporter.has_ended_an_epoch
-            and self.options.get("checkpoint")
-        ):
-            self.options = {**self.options, "resume": self.options["checkpoint"]}
         for number in dead:
             self.reporter.replaced += 1
             self.reporter.warn(f"worker {number} died, and is replaced")

@@ -14,7 +14,6 @@ class Reporter:
         """The first worker's latest status. It is empty until training starts."""
         self.began, self.read_seconds = time.perf_counter(), 0.0
         self.warnings: list[str] = []
-        self.has_ended_an_epoch = False
         self.replaced = self.rounds = self.words = self.bytes = 0
         self.train_seconds = self.merge_seconds = 0.0
 
@@ -53,7 +52,6 @@ class Reporter:
         self.words += status["words"] - before["words"]
         self.progress.advance(status["words"], status["total"])
         for number, epoch in list(enumerate(status["epochs"], 1))[len(before["epochs"]) :]:
-            self.has_ended_an_epoch = True
             holdout = f"  holdout loss {epoch['holdout_loss']:.4f}" if "holdout_loss" in epoch else ""
             self.progress.note(f"epoch {number}/{status['of']}  loss {epoch['loss']:.4f}{holdout}")
 

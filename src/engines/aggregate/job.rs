@@ -27,7 +27,7 @@ pub(crate) const SPAN: usize = 512;
 #[derive(Clone, Debug)]
 pub(crate) struct Aggregate {
     pub span: Range<usize>,
-    /// The same for a whole epoch, so that neighbours agree on which tokens are kept.
+    /// All aggregates of an epoch have one seed, so that neighbours agree on which tokens are kept.
     pub seed: u64,
     /// The learning rate. At zero, the aggregate is only scored.
     pub rate: f32,
@@ -36,7 +36,7 @@ pub(crate) struct Aggregate {
     /// Shrinking all rows by a factor shrinks all scores by its square, and changes nothing else in a step. So the rows
     /// are left as they are until training ends, and decay costs nothing.
     pub score_scale: f32,
-    /// Its part of [`Job::tags`].
+    /// The range of [`Job::tags`] that joins its windows.
     pub tags: Range<usize>,
 }
 
@@ -60,7 +60,7 @@ pub(crate) struct Job<'a> {
     /// For hierarchical softmax, each word's path as `node << 1 | branch`. Branch 0 has the label 1.
     pub paths: Option<&'a Lists>,
     pub savings: Savings,
-    /// The input rows whose mean stands for each word. Without it, word `i` is row `i`.
+    /// The input rows whose mean stands for each word. Without subwords, word `i` is row `i`.
     pub subwords: Option<&'a Lists>,
     /// Under position weights, the first of their input rows: one for each offset in the window, from left to right.
     /// The window is then fixed, and there are no tags.
@@ -178,7 +178,7 @@ pub(crate) struct RowNumbers {
 pub(crate) struct LossSum {
     /// The negative log-likelihood, summed over all predictions and their targets.
     pub loss: f64,
-    /// One for each input of a window in skip-gram, and one for each window in CBOW.
+    /// The number of predictions: one for each input of a window in skip-gram, and one for each window in CBOW.
     pub predictions: u64,
 }
 

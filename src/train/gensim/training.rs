@@ -38,16 +38,16 @@ pub(crate) struct ForeignModel<'a> {
     pub subwords: Option<Lists>,
     /// For documents, the input rows that join each sentence's windows.
     pub tags: Option<Lists>,
-    /// Without it, the tags are the only inputs.
+    /// Whether words are inputs too, and not only the tags.
     pub trains_words: bool,
     pub frozen: Vec<bool>,
 }
 
 /// Some neighbouring epochs of a run.
 pub(crate) struct Epochs {
-    /// How many came before them.
+    /// How many epochs came before these.
     pub first: usize,
-    /// Each one's learning rate at its start, and how far that falls by its end if `lowest_rate` does not stop it.
+    /// Each epoch's learning rate at its start, and how far that falls by its end if `lowest_rate` does not stop it.
     pub rates: Vec<(f64, f64)>,
     pub lowest_rate: f64,
     /// The rate falls in steps, each of which lasts this share of an epoch.
@@ -68,9 +68,9 @@ impl Epochs {
 }
 
 pub(crate) struct Outcome {
-    /// If training was stopped, they are as far as it came.
+    /// If training was stopped, the weights are as far as it came.
     pub weights: Weights,
-    /// Each epoch's, summed over its predictions.
+    /// Each epoch's loss, summed over its predictions.
     pub losses: Vec<f64>,
     /// How many tokens an epoch is expected to keep.
     pub centres: f64,

@@ -97,7 +97,7 @@ fn ranges_mut(Weights { input, output }: &mut Weights) -> impl Iterator<Item = &
 
 #[derive(Clone, Copy)]
 struct Change<'a> {
-    /// Its range's number times [`RANGE`], and its place in that.
+    /// The number of the row's range times [`RANGE`], plus the row's place in that range.
     row: u64,
     halves: &'a [[u8; 2]],
 }

@@ -13,13 +13,13 @@ const GROWTH: f64 = 0.25;
 /// What every replica trains between two merges: the same share of its own shard.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Round {
-    /// From 0.
+    /// The epoch that the round is a part of, from 0.
     pub epoch: usize,
     pub share: Range<f64>,
 }
 
 impl Round {
-    /// Its places in the order of an epoch that has so many aggregates.
+    /// The round's places in the order of an epoch that has so many aggregates.
     pub fn places(&self, aggregates: usize) -> Range<usize> {
         let place = |share: f64| (share * aggregates as f64) as usize;
         place(self.share.start)..place(self.share.end)

@@ -54,12 +54,12 @@ impl FrozenModel {
         Ok(Self { frozen: FrozenRows::new(&job, &weights), tables, weights, scale: words.pending_scale() })
     }
 
-    /// A copy of it on a GPU.
+    /// Copies the model to a GPU.
     pub fn copy_to(&self, gpu: &Gpu, settings: &Settings) -> Result<GpuInferrer> {
         GpuInferrer::new(gpu, &self.inference(settings)?.job, &self.weights)
     }
 
-    /// The vector of each document, whose word ids `ids_of` gives. Its copy `on_gpu` infers them, if there is one.
+    /// The vector of each document, whose word ids `ids_of` gives. The model's copy `on_gpu` infers them, if there is one.
     pub fn infer<T: Sync>(
         &self,
         documents: &[T],
@@ -135,7 +135,7 @@ impl<'a> Inference<'a> {
         })
     }
 
-    /// The same on a GPU.
+    /// Infers the vectors of documents on a GPU.
     fn vectors_on<T: Sync>(
         &self,
         gpu: &GpuInferrer,
@@ -183,7 +183,7 @@ impl<'a> Inference<'a> {
         Ok(chunks.into_iter().flatten().collect())
     }
 
-    /// Those of all epochs over the document `ids`, in order.
+    /// The aggregates of all epochs over the document `ids`, in order.
     fn aggregates(&self, ids: &[u32]) -> impl Iterator<Item = Aggregate> + use<> {
         let seed = xxh3_64_with_seed(bytemuck::cast_slice(ids), self.settings.seed);
         let lr = if self.job.cbow { 1.0 } else { DBOW_RATE } * self.settings.lr;

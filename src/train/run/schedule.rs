@@ -16,7 +16,7 @@ pub(crate) const MAX_TOKENS: u64 = SPAN as u64 * u32::MAX as u64;
 
 /// The id stream, cut into aggregates.
 pub(crate) enum Spans {
-    /// A range of it, in equal parts.
+    /// A range of the stream, in equal parts.
     Plain(Range<usize>),
     /// Each span, with its part of the job's tags.
     Tagged(Vec<(Range<usize>, Range<usize>)>),
@@ -50,7 +50,7 @@ impl Spans {
         Aggregate { span, seed, rate, score_scale, tags }
     }
 
-    /// All of them at a rate of zero, which gives their loss and changes no weight.
+    /// All aggregates at a rate of zero, which gives their loss and changes no weight.
     pub fn scored(&self, seed: u64, score_scale: f32) -> Vec<Aggregate> {
         (0..self.len()).map(|number| self.aggregate(number, seed, 0.0, score_scale)).collect()
     }

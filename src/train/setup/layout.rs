@@ -28,7 +28,7 @@ pub(crate) struct Layout {
     pub chosen: Vec<String>,
     pub vocabulary: Vocabulary,
     pub ids: Ids,
-    /// If the ids are drawn for each batch. `ids` then has none.
+    /// The sequences of items or nodes, which are drawn anew for each batch. `ids` is then empty.
     pub drawn: Option<Drawn>,
     /// How many tokens were read, before any was dropped.
     pub tokens: u64,

@@ -37,7 +37,7 @@ use crate::train::setup::settings::Settings;
 pub struct Phrases {
     pub(crate) table: PhraseTable,
     pub(crate) list: Vec<Phrase>,
-    /// That of the corpus which they were found in.
+    /// The tokenizer of the corpus that the phrases were found in.
     pub(crate) tokenizer: Tokenizer,
     /// Phrases from a file have no corpus.
     pub(crate) stream: Option<Stream>,
@@ -88,7 +88,7 @@ impl Trainer {
         find_alone(self, TrainingText::Files(corpus))
     }
 
-    /// The same in sentences that are already cut into tokens.
+    /// Finds the phrases in sentences that are already cut into tokens.
     pub fn find_phrases_in_tokens<S>(&self, sentences: impl IntoIterator<Item = S>) -> Result<Phrases>
     where
         S: IntoIterator<Item: AsRef<str>>,

@@ -90,7 +90,7 @@ pub(crate) struct TokenFile {
     pub has_holdout: bool,
     /// A likely cause, if the text turns out to have nothing to learn from.
     pub advice: Option<String>,
-    /// If the text is documents, each of which is one sentence.
+    /// The documents' ids and labels, in a run on documents. Each document is one sentence.
     pub documents: Option<DocumentList>,
 }
 

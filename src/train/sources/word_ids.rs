@@ -24,9 +24,9 @@ pub(crate) struct Input {
     pub tokens: u64,
     pub has_holdout: bool,
     pub phrases: Option<PhraseTable>,
-    /// If the text is documents, each of which is one sentence of `ids`.
+    /// The documents' ids and labels, in a run on documents. Each document is one sentence of `ids`.
     pub documents: Option<DocumentList>,
-    /// If the ids are drawn for each batch. `ids` then has none.
+    /// The sequences of items or nodes, which are drawn anew for each batch. `ids` is then empty.
     pub drawn: Option<Drawn>,
 }
 

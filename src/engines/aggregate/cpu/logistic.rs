@@ -44,7 +44,7 @@ impl<V: Vector> Logistic<V> {
         }
     }
 
-    /// The same targets in both halves of a vector, for the scores of two inputs.
+    /// Repeats the targets in both halves of a vector, for the scores of two inputs.
     #[inline(always)]
     pub fn in_both_halves(self) -> Self {
         let Self { towards_wrong, counts, rates, loss } = self;

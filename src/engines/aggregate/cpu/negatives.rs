@@ -10,7 +10,7 @@ use crate::text::vocab::BREAK;
 #[derive(Clone, Copy, Default)]
 struct Set {
     list: List,
-    /// Its number in [`Sets::drawn`].
+    /// The number of this set in [`Sets::drawn`].
     number: usize,
     /// A bit for each of its words, modulo 128, which rules most other words out.
     filter: [u64; 2],

@@ -65,7 +65,7 @@ pub(super) fn fetch_row(row: Row, width: usize) {
     }
 }
 
-/// The same for a row that other cores go on reading.
+/// Prefetches a row that other cores go on reading.
 #[inline(always)]
 pub(super) fn fetch_row_to_read(row: Row, width: usize) {
     (0..width).step_by(LINE).for_each(|k| prefetch_to_read(row.wrapping_add(k)));

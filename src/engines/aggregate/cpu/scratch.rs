@@ -19,7 +19,7 @@ impl Scratch<'_> {
         self.rows.row(0)
     }
 
-    /// Is never written.
+    /// A row of zeros, which is never written.
     #[inline(always)]
     pub fn zeros(self) -> Row {
         self.rows.row(1)

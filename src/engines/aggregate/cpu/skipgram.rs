@@ -32,14 +32,14 @@ pub(super) struct Step<'a> {
     /// The dimension, rounded up to whole vectors.
     pub width: usize,
     pub rate: f32,
-    /// The aggregate's.
+    /// The factor on every score, which is how the weights decay.
     pub score_scale: f32,
     pub targets_learn: bool,
     /// A row that is never read.
     pub sink: Row,
     /// Room for [`GRADIENTS`] for each input and one more.
     pub gradients: &'a mut [f32],
-    /// The plan's.
+    /// The weight of each target's loss, from the plan.
     pub weights: &'a [f32],
     /// The loss so far, spread over the lanes.
     pub loss: [f32; MAX_LANES],

@@ -44,9 +44,10 @@ pub(super) struct Worker {
     /// For each of the plan's words and then its tags, where its vector is read, and where its change goes.
     sources: Vec<Row>,
     destinations: Vec<Row>,
-    /// The same for one window's inputs.
+    /// The sources and the destinations of one window's inputs.
     window: [Vec<Row>; 2],
-    /// The same for the position weights of each offset, from one before the window to one after it.
+    /// The sources and the destinations of the position weights, for each offset from one before the window to one
+    /// after it.
     positions: [Vec<Row>; 2],
 }
 
