@@ -27,7 +27,7 @@ COMPILER = TOOLS / "nvidia/cuda_nvrtc/lib"
 OLD_ASSEMBLER, NEW_ASSEMBLER = TOOLS / "nvidia/cuda_nvcc/bin/ptxas", TOOLS / "nvidia/cu13/bin/ptxas"
 CARDS = [60, 75, 80, 89, 90, 121]
 
-# The one kernel that may spill registers. docs/gpu.md names it.
+# The one kernel that may spill registers. docs/gpu-kernels.md names it.
 SPILLS = ("direct_512", "skipgram")
 
 # A module is named after its .cu file. A training kernel's name ends with its vector width, or `any` if that is
