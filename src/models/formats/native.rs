@@ -14,7 +14,7 @@ use crate::models::lookup::finishing::{Factors, Finishing};
 use crate::models::lookup::subwords::Subwords;
 use crate::models::lookup::words::Words;
 use crate::models::storage::container;
-use crate::models::storage::container::{Container, Place, Stored, Tensor};
+use crate::models::storage::container::{Container, Needs, Place, Stored, Tensor};
 use crate::text::input::source::Source;
 use crate::text::vocab::phrases::table::PhraseTable;
 use crate::text::vocab::subwords::Ngrams;
@@ -81,9 +81,14 @@ impl Stored for ModelFile {
         let finishing = model.finishing.as_ref().map(|finishing| finishing.factors);
         let needs_segmenter =
             model.metadata.tokenizer.is_some_and(|tokenizer| tokenizer.needs_segmenter(model.words()));
+        // Releases that read up to version 2 take a document model whose counts do not fall for a damaged one.
+        let is_unsorted = model.counts().is_some_and(|counts| !counts.is_sorted_by(|a, b| a >= b));
+        let needs =
+            Needs::NONE.version_if(3, documents.is_some() && is_unsorted).segmenter_if(needs_segmenter);
         container::save(
             place,
-            (kind, if needs_segmenter { container::SEGMENTED } else { 1 }),
+            kind,
+            needs,
             &Details { metadata: model.metadata.clone(), subwords, finishing },
             tensors,
         )

@@ -30,9 +30,6 @@ const _: () =
 /// The latest version. A file gets the lowest one that describes it, so that older releases open all that they can.
 const FORMAT_VERSION: u64 = 3;
 
-/// The version of a model that has words which only the tokenizer's dictionary finds.
-pub(crate) const SEGMENTED: u64 = 3;
-
 /// The name of our entry in the safetensors metadata.
 const ENTRY: &str = "w2v";
 
@@ -104,6 +101,30 @@ pub(crate) trait Stored: Sized {
     }
 }
 
+/// What a program must have to read a file rightly. Each part of a model adds its own needs.
+#[derive(Clone, Copy)]
+pub(crate) struct Needs {
+    version: u64,
+    segmenter: bool,
+}
+
+impl Needs {
+    /// The needs of a file that every release reads.
+    pub const NONE: Self = Self { version: 1, segmenter: false };
+
+    /// Raises the format version to at least `version`, if the file has the part that came with that version.
+    #[must_use]
+    pub fn version_if(self, version: u64, has_part: bool) -> Self {
+        Self { version: if has_part { self.version.max(version) } else { self.version }, ..self }
+    }
+
+    /// Marks a model that has words which only the tokenizer's dictionary finds. The dictionary came with version 3.
+    #[must_use]
+    pub fn segmenter_if(self, is_needed: bool) -> Self {
+        Self { segmenter: self.segmenter || is_needed, ..self.version_if(3, is_needed) }
+    }
+}
+
 /// The metadata entry. What `details` holds is up to the kind.
 #[derive(Serialize, Deserialize)]
 struct Entry<T> {
@@ -111,6 +132,8 @@ struct Entry<T> {
     /// XXH3-64 of the whole file, with zeros in place of these digits.
     checksum: String,
     kind: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    needs_segmenter: bool,
     #[serde(flatten)]
     details: T,
 }
@@ -143,7 +166,8 @@ impl Place<'_> {
 /// The bytes depend on the arguments alone, and a value that is not finite is refused.
 pub(crate) fn save(
     place: Place,
-    (kind, format_version): (&str, u64),
+    kind: &str,
+    needs: Needs,
     details: &impl Serialize,
     mut tensors: Vec<Tensor>,
 ) -> Result<()> {
@@ -151,7 +175,13 @@ pub(crate) fn save(
     // The format allows no gaps, so only this order keeps every tensor aligned.
     tensors.sort_by_key(|tensor| Reverse(tensor.dtype.bitsize()));
     let header = |checksum: &str| {
-        let entry = Entry { format_version, checksum: checksum.into(), kind: kind.into(), details };
+        let entry = Entry {
+            format_version: needs.version,
+            checksum: checksum.into(),
+            kind: kind.into(),
+            needs_segmenter: needs.segmenter,
+            details,
+        };
         header(&entry, &tensors).map_err(|cause| Error::io("write", &name, cause))
     };
 
@@ -254,6 +284,12 @@ impl Container {
         let tensors: Metadata = serde_json::from_slice(header)
             .map_err(|cause| Error::damaged(&name, format!("its header is not valid: {cause}")))?;
         let entry = read_entry(&name, &tensors)?;
+        if entry.needs_segmenter && !HAS_SEGMENTER {
+            return Err(Error::input(format!(
+                "{name} has words that a dictionary cut from Chinese, Japanese or Thai, and this w2v has no dictionary; \
+                 build it with the feature `segmenter`"
+            )));
+        }
 
         let whole = start as u128 + tensors.data_len() as u128;
         if (file.len() as u128) < whole {
@@ -375,10 +411,6 @@ fn read_entry(name: &str, tensors: &Metadata) -> Result<Entry<serde_json::Value>
     }
     match serde_json::from_str::<Version>(text).map_err(invalid)?.format_version {
         0 => Err(Error::damaged(name, "it claims format version 0")),
-        SEGMENTED if !HAS_SEGMENTER => Err(Error::input(format!(
-            "{name} has words that a dictionary cut from Chinese, Japanese or Thai, and this w2v has no dictionary; build \
-             it with the feature `segmenter`"
-        ))),
         1..=FORMAT_VERSION => serde_json::from_str(text).map_err(invalid),
         later => Err(Error::input(format!(
             "{name} has format version {later}, and this w2v reads up to version {FORMAT_VERSION}; install a newer w2v"

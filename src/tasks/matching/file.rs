@@ -15,7 +15,7 @@ use crate::base::memory::check_memory;
 use crate::engines::nn::{Embedding, Lookup};
 use crate::models::lookup::words::Words;
 use crate::models::storage::container;
-use crate::models::storage::container::{Container, Place, Stored, Tensor};
+use crate::models::storage::container::{Container, Needs, Place, Stored, Tensor};
 use crate::models::storage::network;
 use crate::text::input::source::Source;
 use crate::text::tokenizer::stored::StoredTokenizer;
@@ -54,8 +54,8 @@ impl Stored for Matcher {
         let tokenizer = StoredTokenizer::new(self.towers.shape.tokenizer, false);
         let details =
             Details { network: self.towers.shape.clone(), blend_weight: self.blend_weight, tokenizer };
-        let version = if self.towers.shape.tokenizer.has_dictionary() { container::SEGMENTED } else { 1 };
-        container::save(place, (KIND, version), &details, tensors)
+        let needs = Needs::NONE.segmenter_if(self.towers.shape.tokenizer.has_dictionary());
+        container::save(place, KIND, needs, &details, tensors)
     }
 
     fn read(source: Source) -> Result<Self> {

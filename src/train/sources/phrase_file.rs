@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::phrases::Phrases;
 use crate::base::error::Result;
 use crate::models::storage::container;
-use crate::models::storage::container::{Container, Place, Stored, Tensor};
+use crate::models::storage::container::{Container, Needs, Place, Stored, Tensor};
 use crate::text::Tokenizer;
 use crate::text::input::source::Source;
 use crate::text::vocab::phrases::stream::Phrase;
@@ -71,8 +71,7 @@ impl Stored for Phrases {
             Tensor::list("joined", joined.as_bytes()),
             Tensor::list("figures", &figures),
         ];
-        let needs_segmenter = self.tokenizer.needs_segmenter(joined.lines());
-        let version = if needs_segmenter { container::SEGMENTED } else { 1 };
-        container::save(place, (KIND, version), &Details { tokenizer: Some(self.tokenizer) }, tensors)
+        let needs = Needs::NONE.segmenter_if(self.tokenizer.needs_segmenter(joined.lines()));
+        container::save(place, KIND, needs, &Details { tokenizer: Some(self.tokenizer) }, tensors)
     }
 }

@@ -12,7 +12,7 @@ use crate::base::memory::check_memory;
 use crate::engines::nn::{Activation, Batch, Layer, Pass, Random, Softmax};
 use crate::models::lookup::words::Words;
 use crate::models::storage::container;
-use crate::models::storage::container::{Container, Place, Tensor};
+use crate::models::storage::container::{Container, Needs, Place, Tensor};
 use crate::models::storage::network;
 use crate::models::storage::quantised::Quantised;
 use crate::tasks::classify::training::thresholds::Thresholds;
@@ -124,12 +124,9 @@ impl NetworkModel {
         };
         let needs_version_2 =
             shape.subwords.is_some() || shape.multi_label || shape.binary_counts || self.quantised.is_some();
-        let version = if splitter.tokenizer.has_dictionary() {
-            container::SEGMENTED
-        } else {
-            1 + u64::from(needs_version_2)
-        };
-        container::save(place, (KIND, version), &details, tensors)
+        let needs =
+            Needs::NONE.version_if(2, needs_version_2).segmenter_if(splitter.tokenizer.has_dictionary());
+        container::save(place, KIND, needs, &details, tensors)
     }
 
     /// The model, and its labels.
