@@ -19,6 +19,8 @@ Query: TypeAlias = "str | int | ArrayLike | Iterable[str | int | ArrayLike]"
 
 
 class SearchOptions(TypedDict, total=False):
+    threshold: float | None
+    exact: bool
     metric: Literal["cosine", "dot", "euclidean", "manhattan"]
     method: Literal["add", "mul"]
     top_words: int | None
@@ -39,7 +41,7 @@ def search_options(
     given |= {name: words_of(given[name], spell) for name in given.keys() & {"candidates", "exclude"}}
     defaults = {"metric": "cosine", "method": "add", "device": "auto", "top_words": None, "candidates": None}
     rows = _rows_of(given["rows"], words) if "rows" in given else None
-    return {"k": k, "exclude": [], **defaults, **given, "rows": rows}
+    return {"k": k, "exclude": [], "threshold": None, "exact": False, **defaults, **given, "rows": rows}
 
 
 def _rows_of(rows: Any, words: int) -> list[int]:

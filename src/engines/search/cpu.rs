@@ -10,12 +10,11 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
 use super::exact::EPSILON;
 use super::metric::Metric;
 use super::metric::Metric::{Cosine, Dot, Euclidean, Manhattan};
 use super::rows::{Rows, Scoring};
+use super::split::FullScan;
 use super::top_k::TopK;
 use crate::base::simd::{Kernel, MAX_LANES, SafeKernel, Simd, Vector};
 
@@ -25,32 +24,19 @@ const PANEL_BYTES: usize = 128 << 10;
 /// This many rows are scored against every panel before the next ones are read. Every tile's height divides it.
 const BLOCK_ROWS: usize = 48;
 
-/// The fewest rows that are worth a task.
-const SHARD_ROWS: usize = 4096;
-
 /// See [`super::nearest`].
 pub(super) fn nearest(simd: Simd, rows: Rows, scoring: Scoring, queries: &[f32], k: usize) -> Vec<Vec<u32>> {
     let width = scoring.terms() * rows.dim;
     let count = queries.len() / width;
-    if k == 0 || count == 0 {
-        return vec![Vec::new(); count];
-    }
     let group = (PANEL_BYTES / 4 / width).clamp(1, 256).next_multiple_of(2 * MAX_LANES);
-    // Where the groups of queries are too few to keep every thread busy, the rows are split too.
-    let shards = (4 * rayon::current_num_threads()).div_ceil(count.div_ceil(group));
-    let shard = rows.len().div_ceil(shards).max(SHARD_ROWS);
-
-    let groups = queries.par_chunks(group * width).with_max_len(1).flat_map_iter(|queries| {
-        let scans = (0..rows.len()).into_par_iter().step_by(shard).map(|start| {
-            simd.run(Scan { rows, range: start..rows.len().min(start + shard), scoring, queries, k })
-        });
-        let merged = scans.reduce_with(|mut all, more| {
-            all.iter_mut().zip(more).for_each(|(all, more)| all.merge(more));
-            all
-        });
-        merged.into_iter().flatten().map(TopK::into_rows)
-    });
-    groups.collect()
+    FullScan { queries: count, group, rows: rows.len(), row_bytes: 4 * width }.run(
+        |_| TopK::new(k, f32::NEG_INFINITY),
+        |group, range, best| {
+            let queries = &queries[group.start * width..group.end * width];
+            simd.run(Scan { rows, range, scoring, queries, best });
+        },
+        |_, best| best.into_rows(),
+    )
 }
 
 /// One task: some queries against a range of rows.
@@ -59,17 +45,17 @@ struct Scan<'a> {
     range: Range<usize>,
     scoring: Scoring,
     queries: &'a [f32],
-    k: usize,
+    best: &'a mut [TopK],
 }
 
 // SAFETY: it accesses only slices that it borrows.
 unsafe impl SafeKernel for Scan<'_> {}
 
 impl Kernel for Scan<'_> {
-    type Output = Vec<TopK>;
+    type Output = ();
 
     #[inline(always)]
-    unsafe fn run<V: Vector>(self) -> Vec<TopK> {
+    unsafe fn run<V: Vector>(mut self) {
         // SAFETY: the caller vouches for the CPU.
         unsafe {
             // Twelve sums, two query registers and a broadcast fit AVX2's sixteen registers. For a few
@@ -101,14 +87,13 @@ impl Scan<'_> {
     /// # Safety
     /// The CPU has `V`'s instruction set.
     #[inline(always)]
-    unsafe fn scan<V: Vector, const R: usize, const W: usize>(&self) -> Vec<TopK> {
+    unsafe fn scan<V: Vector, const R: usize, const W: usize>(&mut self) {
         let lanes = W * V::LANES;
         let count = self.count();
         let end = self.range.end;
         let panels = self.panels(lanes);
-        let mut best = vec![TopK::new(self.k); count];
         // The score that a row must beat, for each query. Unused lanes get one that nothing beats.
-        let mut thresholds = vec![f32::NEG_INFINITY; count];
+        let mut thresholds = Vec::from_iter(self.best.iter().map(TopK::bar));
         thresholds.resize(count.next_multiple_of(lanes), f32::INFINITY);
         let mut inverse_norms = [0.0; BLOCK_ROWS];
 
@@ -120,7 +105,6 @@ impl Scan<'_> {
             }
             for (p, panel) in panels.chunks(lanes * self.scoring.terms() * self.rows.dim).enumerate() {
                 let thresholds = &mut thresholds[p * lanes..][..lanes];
-                let best = &mut best[p * lanes..];
                 for first in block.clone().step_by(R) {
                     // Past the end, the last row stands in, and its scores are dropped.
                     let mut tile = [&[][..]; R];
@@ -131,12 +115,11 @@ impl Scan<'_> {
                     // SAFETY: the caller vouches for the CPU, and `thresholds` has `W` registers' worth.
                     unsafe {
                         let scores = self.scores::<V, R, W>(panel, tile, inverse_norms);
-                        keep(scores, first..end.min(first + R), thresholds, best);
+                        keep(scores, first..end.min(first + R), thresholds, &mut self.best[p * lanes..]);
                     }
                 }
             }
         }
-        best
     }
 
     /// The tile's scores, with distances negated so that larger is better.
@@ -273,10 +256,9 @@ unsafe fn keep<V: Vector, const R: usize, const W: usize>(
             }
             let query = w * V::LANES + lane;
             for (row, scores) in rows.clone().zip(&spilled) {
-                if scores[lane] > thresholds[query] {
-                    best[query].push(scores[lane], row as u32, &mut thresholds[query]);
-                }
+                best[query].offer(scores[lane], row as u32);
             }
+            thresholds[query] = best[query].bar();
         }
     }
 }

@@ -85,8 +85,7 @@ fn nearest_within(
     let scores = Buffer::zeros(&stream, group * slice)?;
     let hits = Buffer::zeros(&stream, group * k.min(slice))?;
     let mut found = vec![Hit::zeroed(); hits.len()];
-    // Each query's best so far, and the score that a later row must beat.
-    let mut best = vec![(TopK::new(k), f32::NEG_INFINITY); count];
+    let mut best = vec![TopK::new(k, f32::NEG_INFINITY); count];
 
     for first in (0..rows.len()).step_by(slice) {
         let len = slice.min(rows.len() - first);
@@ -120,16 +119,12 @@ fn nearest_within(
             }
             hits.read(&stream, &mut found[..best.len() * k])?;
             // Hits come in the order of their rows, so one that only ties with the threshold is later, and loses.
-            for ((best, threshold), hits) in best.iter_mut().zip(found.chunks(k)) {
-                for hit in hits {
-                    if hit.score > *threshold {
-                        best.push(hit.score, first as u32 + hit.row, threshold);
-                    }
-                }
+            for (best, hits) in best.iter_mut().zip(found.chunks(k)) {
+                hits.iter().for_each(|hit| best.offer(hit.score, first as u32 + hit.row));
             }
         }
     }
-    Ok(best.into_iter().map(|(best, _)| best.into_rows()).collect())
+    Ok(best.into_iter().map(TopK::into_rows).collect())
 }
 
 /// How many rows and how many queries the device holds at once. Each side has half of the memory.
@@ -160,7 +155,7 @@ mod tests {
     use crate::base::error::ErrorKind;
     use crate::base::simd::Simd;
     use crate::engines::search::tests::{norms, values};
-    use crate::engines::search::{SPARE, Scoring, cpu, exact, search};
+    use crate::engines::search::{SPARE, Scoring, cpu, search};
 
     const METRICS: [Metric; 4] = [Metric::Cosine, Metric::Dot, Metric::Euclidean, Metric::Manhattan];
 
@@ -190,7 +185,7 @@ mod tests {
                 let rows = Rows { values: &matrix, norms: &norms(&matrix, dim), dim };
                 let scoring = Scoring::Metric(metric);
                 let found = nearest_within(&Gpu::open(0)?, memory, rows, metric, &queries, (k + SPARE).min(len))?;
-                let rank = |(query, found)| exact::rank(rows, scoring, query, found, k);
+                let rank = |(query, found)| crate::engines::search::tests::rank(rows, scoring, query, found, k);
                 let found: Vec<_> = queries.chunks(dim).zip(found).map(rank).collect();
                 prop_assert_eq!(found, search(rows, scoring, &queries, k, Device::Cpu)?);
             }

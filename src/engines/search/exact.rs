@@ -6,26 +6,6 @@ use super::rows::{Rows, Scoring};
 /// Added to 3CosMul's denominator, so that it is never zero. It is gensim's value.
 pub(super) const EPSILON: f32 = 1e-6;
 
-/// The best `k` of the `candidates` with their scores, best first, and the earlier of two that tie.
-pub(super) fn rank(
-    rows: Rows,
-    scoring: Scoring,
-    query: &[f32],
-    candidates: Vec<u32>,
-    k: usize,
-) -> Vec<(u32, f32)> {
-    // Adding zero turns -0 into 0, so that the two tie.
-    let scored =
-        candidates.into_iter().map(|row| (row, score(scoring, query, rows.row(row as usize)) as f32 + 0.0));
-    let mut scored: Vec<_> = scored.filter(|hit| hit.1.is_finite()).collect();
-    let ascending = matches!(scoring, Scoring::Metric(metric) if metric.is_distance());
-    scored.sort_unstable_by(|a, b| {
-        if ascending { a.1.total_cmp(&b.1) } else { b.1.total_cmp(&a.1) }.then(a.0.cmp(&b.0))
-    });
-    scored.truncate(k);
-    scored
-}
-
 /// A row's score, to within the rounding of an `f32`. A cosine takes the stored norm, and is summed in independent lanes.
 pub(crate) fn quick_score(rows: Rows, scoring: Scoring, query: &[f32], row: usize) -> f32 {
     let values = rows.row(row);
@@ -42,7 +22,7 @@ pub(crate) fn quick_score(rows: Rows, scoring: Scoring, query: &[f32], row: usiz
     ((sums.iter().sum::<f64>() + dot(rest, last)) / norm) as f32
 }
 
-fn score(scoring: Scoring, query: &[f32], row: &[f32]) -> f64 {
+pub(crate) fn score(scoring: Scoring, query: &[f32], row: &[f32]) -> f64 {
     match scoring {
         Scoring::Metric(Metric::Cosine) => cosine(query, row),
         Scoring::Metric(Metric::Dot) => dot(query, row),

@@ -8,35 +8,55 @@ mod cpu;
 mod cuda;
 pub(crate) mod exact;
 mod metric;
+mod request;
 mod rows;
+mod split;
 #[cfg(test)]
 mod tests;
 mod top_k;
 
-use rayon::prelude::*;
-
 pub use self::metric::{Method, Metric};
+pub(crate) use self::request::{Ranking, Request, Scope};
 pub(crate) use self::rows::{Rows, Scoring};
+pub(crate) use self::split::spread;
 use crate::base::device::{Device, Gpu};
 use crate::base::error::{Error, Result};
 use crate::base::flags::{DEVICE, METHOD};
+use crate::base::memory::reserve;
 use crate::base::simd::Simd;
-use crate::base::threads::parallel;
 
 /// How many more rows a device is asked for, so that its rounding errors do not decide which rows make the top `k`.
 const SPARE: usize = 4;
 
-/// For each of the `queries`, which lie end to end, the best `k` rows with their scores, best first. Of two
-/// rows that tie, the earlier comes first.
+/// The best `k` of all rows for each of the `queries`, which lie end to end.
 pub(crate) fn search(
     rows: Rows,
     scoring: Scoring,
     queries: &[f32],
     k: usize,
     device: Device,
-) -> Result<Vec<Vec<(u32, f32)>>> {
-    let wanted = k.saturating_add(SPARE).min(rows.len());
-    let found = parallel(|| match (scoring, device) {
+) -> Result<Vec<Ranking>> {
+    answer(rows, Request { scoring, queries, scope: Scope::First(rows.len()), k, threshold: None, device })
+}
+
+/// The exact answer to a request, from whole vectors.
+pub(crate) fn answer(all: Rows, request: Request) -> Result<Vec<Ranking>> {
+    let Request { scoring, queries, scope, device, .. } = request;
+    let (mut values, mut norms);
+    let rows = match scope {
+        Scope::First(_) => all.first(scope.len()),
+        Scope::Listed(listed) => {
+            values = reserve("a copy of the candidates' vectors", listed.len(), all.dim)?;
+            norms = Vec::new();
+            for &row in listed {
+                values.extend_from_slice(all.row(row as usize));
+                norms.push(all.norms[row as usize]);
+            }
+            Rows { values: &values, norms: &norms, ..all }
+        }
+    };
+    let wanted = request.k.saturating_add(SPARE).min(rows.len());
+    let found = match (scoring, device) {
         (Scoring::Metric(metric), _) => nearest(rows, metric, queries, wanted, device),
         (_, Device::Cuda(_)) => Err(Error::setting(format!(
             "3CosMul runs on the CPU alone; use {}, or {}",
@@ -44,11 +64,18 @@ pub(crate) fn search(
             METHOD.to("add")
         ))),
         _ => Ok(cpu::nearest(Simd::choose()?, rows, scoring, queries, wanted)),
-    })?;
-    let queries = queries.par_chunks(scoring.terms() * rows.dim);
-    Ok(parallel(|| {
-        queries.zip(found).map(|(query, found)| exact::rank(rows, scoring, query, found, k)).collect()
-    }))
+    }?;
+    let width = scoring.terms() * rows.dim;
+    let rank = |number: usize| {
+        let query = &queries[number * width..][..width];
+        let scored = |&place: &u32| {
+            let row = scope.row(place as usize);
+            (row as u32, exact::score(scoring, query, all.row(row)) as f32)
+        };
+        request.rank(found[number].iter().map(scored))
+    };
+    let parts = spread(found.len(), 16 * wanted * width, |part| Vec::from_iter(part.map(rank)));
+    Ok(parts.into_iter().flatten().collect())
 }
 
 /// What each device implements: for each query of `rows.dim` values, the numbers of its best `k` rows.

@@ -24,8 +24,14 @@ fn scorings() -> impl Strategy<Value = Scoring> {
     select([&metrics[..], &products].concat())
 }
 
+pub(super) fn rank(rows: Rows, scoring: Scoring, query: &[f32], found: Vec<u32>, k: usize) -> Ranking {
+    let scope = Scope::First(rows.len());
+    let request = Request { scoring, queries: query, scope, k, threshold: None, device: Device::Cpu };
+    request.rank(found.iter().map(|&row| (row, exact::score(scoring, query, rows.row(row as usize)) as f32)))
+}
+
 fn full_sort(rows: Rows, scoring: Scoring, query: &[f32], k: usize) -> Vec<(u32, f32)> {
-    exact::rank(rows, scoring, query, (0..rows.len() as u32).collect(), k)
+    rank(rows, scoring, query, (0..rows.len() as u32).collect(), k)
 }
 
 proptest! {
@@ -48,7 +54,7 @@ proptest! {
             let found = cpu::nearest(simd, rows, scoring, &queries, (k + SPARE).min(len));
             prop_assert_eq!(found.len(), count);
             for (query, found) in queries.chunks(scoring.terms() * dim).zip(found) {
-                prop_assert_eq!(exact::rank(rows, scoring, query, found, k), full_sort(rows, scoring, query, k));
+                prop_assert_eq!(rank(rows, scoring, query, found, k), full_sort(rows, scoring, query, k));
             }
         }
     }
@@ -66,7 +72,7 @@ fn ties_go_to_the_earlier_row_across_shards_and_groups() {
             for simd in Simd::available() {
                 let found = queries.chunks(dim).zip(cpu::nearest(simd, rows, scoring, &queries, 7));
                 let ranked: Vec<_> =
-                    found.map(|(query, found)| exact::rank(rows, scoring, query, found, 7)).collect();
+                    found.map(|(query, found)| rank(rows, scoring, query, found, 7)).collect();
                 assert_eq!(ranked, expected, "{scoring:?} on {simd:?}");
             }
         }

@@ -41,6 +41,8 @@ enum Term<'py> {
 #[pyo3(from_item_all)]
 struct Search {
     k: usize,
+    threshold: Option<f32>,
+    exact: bool,
     metric: String,
     method: String,
     top_words: Option<usize>,
@@ -55,6 +57,7 @@ impl Search {
         let options = SearchOptions::new().k(self.k).top_words(self.top_words).exclude(self.exclude);
         let options =
             options.metric(self.metric.parse()?).method(self.method.parse()?).device(self.device.parse()?);
+        let options = options.threshold(self.threshold).exact(self.exact);
         let options = self.rows.into_iter().fold(options, SearchOptions::rows);
         Ok(self.candidates.into_iter().fold(options, SearchOptions::candidates))
     }

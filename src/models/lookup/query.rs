@@ -63,6 +63,8 @@ impl Query {
 #[must_use]
 pub struct SearchOptions {
     pub(crate) k: usize,
+    pub(crate) threshold: Option<f32>,
+    pub(crate) exact: bool,
     pub(crate) metric: Metric,
     pub(crate) method: Method,
     pub(crate) top_words: Option<usize>,
@@ -74,16 +76,17 @@ pub struct SearchOptions {
 
 impl Default for SearchOptions {
     fn default() -> Self {
-        let (metric, method, device) = Default::default();
         Self {
             k: 10,
-            metric,
-            method,
+            threshold: None,
+            exact: false,
+            metric: Metric::default(),
+            method: Method::default(),
             top_words: None,
             candidates: None,
             rows: None,
             exclude: Vec::new(),
-            device,
+            device: Device::default(),
         }
     }
 }
@@ -97,6 +100,10 @@ impl SearchOptions {
     setters! {
         /// The most results that a query gets.
         k: usize;
+        /// Leaves out results that score below this, or where the [`Metric`] is a distance, that are farther than this.
+        threshold: impl Into<Option<f32>>;
+        /// Scores every row, even if the model has an approximate index.
+        exact: bool;
         /// How vectors are compared.
         metric: Metric;
         /// How a query's terms are combined.

@@ -7,11 +7,11 @@ use rayon::prelude::*;
 use super::embeddings::Embeddings;
 use super::query::{Hit, Query, SearchOptions, Term};
 use crate::base::error::{Error, Result, check_finite};
-use crate::base::flags::{METHOD, METRIC};
-use crate::base::memory::{check_memory, reserve};
+use crate::base::flags::{METHOD, METRIC, THRESHOLD};
+use crate::base::memory::check_memory;
 use crate::base::threads::parallel;
 use crate::engines::search;
-use crate::engines::search::{Method, Metric, Rows, Scoring, exact};
+use crate::engines::search::{Method, Metric, Ranking, Request, Rows, Scope, Scoring, exact};
 
 /// Up to this many excluded rows are handled by asking for as many more results, and filtering them.
 const FEW_EXCLUDED: usize = 256;
@@ -72,7 +72,7 @@ impl Embeddings {
         // In order, so that the first bad query is the one to be reported.
         let queries: Vec<_> =
             queries.iter().map(|query| self.resolve(query, options)).collect::<Result<_>>()?;
-        let scope = Scope::new(self, options, queries.len())?;
+        let searched = Searched::new(self, options, queries.len());
 
         let mut hits = vec![Vec::new(); queries.len()];
         let mut order: Vec<_> =
@@ -83,21 +83,31 @@ impl Embeddings {
             let vectors: Vec<_> =
                 group.iter().flat_map(|&number| &queries[number].vectors).copied().collect();
             let own = group.iter().map(|&number| queries[number].own.len()).max().unwrap_or(0);
-            let k = options.k.saturating_add(own + scope.excluded.len());
-            let found = search::search(scope.rows(self.dim), scoring, &vectors, k, options.device)?;
-            let named = group.par_iter().zip(found).map(|(&number, found)| {
-                let found = found.into_iter().map(|(row, score)| (scope.index(row as usize), score));
-                let wanted = |index| {
-                    !queries[number].own.contains(&index) && scope.excluded.binary_search(&index).is_err()
+            let request = Request {
+                scoring,
+                queries: &vectors,
+                scope: searched.scope(),
+                k: options.k.saturating_add(own + searched.excluded.len()),
+                threshold: options.threshold,
+                device: options.device,
+            };
+            for (&number, found) in group.iter().zip(self.nearest(request, options.exact)?) {
+                let wanted = |&(row, _): &(u32, f32)| {
+                    !queries[number].own.contains(&(row as usize))
+                        && searched.excluded.binary_search(&row).is_err()
                 };
-                let hit = |(index, score)| Hit { word: self.words.get(index), index, score };
-                (number, found.filter(|found| wanted(found.0)).take(options.k).map(hit).collect())
-            });
-            parallel(|| named.collect::<Vec<_>>())
-                .into_iter()
-                .for_each(|(number, named)| hits[number] = named);
+                let hit =
+                    |(row, score)| Hit { word: self.words.get(row as usize), index: row as usize, score };
+                hits[number] = found.into_iter().filter(wanted).take(options.k).map(hit).collect();
+            }
         }
         Ok(hits)
+    }
+
+    /// Hands a request to the searcher that suits the model. Every search for the nearest rows passes through here.
+    /// `_exact` forbids an approximate index.
+    pub(crate) fn nearest(&self, request: Request, _exact: bool) -> Result<Vec<Ranking>> {
+        search::answer(Rows { values: &self.input, norms: &self.norms, dim: self.dim }, request)
     }
 
     /// The query's score for every row, in the order of the rows and with its own words, on the CPU. With
@@ -114,7 +124,10 @@ impl Embeddings {
             .map(|words| words.iter().map(row_of).collect::<Result<Vec<_>>>())
             .transpose()?;
         let chosen = named.as_ref().or(options.rows.as_ref());
-        if !options.exclude.is_empty() || chosen.is_some() && options.top_words.is_some() {
+        if !options.exclude.is_empty()
+            || options.threshold.is_some()
+            || chosen.is_some() && options.top_words.is_some()
+        {
             return Err(Error::setting(
                 "all scores have a place for each word, so none can be left out; give only the candidates or rows that you want",
             ));
@@ -155,6 +168,8 @@ impl Embeddings {
     fn check_options(&self, options: &SearchOptions) -> Result<()> {
         Err(Error::setting(if options.method == Method::Mul && options.metric != Metric::Cosine {
             format!("3CosMul is made of cosines; use {}, or {}", METRIC.to("cosine"), METHOD.to("add"))
+        } else if options.threshold.is_some_and(f32::is_nan) {
+            format!("{THRESHOLD} is not a number; give a score, such as 0.9")
         } else if options.rows.is_some() && options.candidates.is_some() {
             "candidates and rows both say what to search; give one of the two".into()
         } else if let Some(row) = options.rows.iter().flatten().find(|&&row| row >= self.len()) {
@@ -235,58 +250,38 @@ impl Resolved {
 }
 
 /// The rows that a search looks at.
-struct Scope<'a> {
-    values: Cow<'a, [f32]>,
-    norms: Cow<'a, [f32]>,
-    /// Where the rows were gathered from, if they were.
-    origins: Option<Vec<usize>>,
-    /// Rows of the model that are in scope and must still be left out, in rising order.
-    excluded: Vec<usize>,
+struct Searched {
+    /// How many of the first rows, unless `listed` is set.
+    first: usize,
+    listed: Option<Vec<u32>>,
+    /// Rows that are looked at and must still be left out, in rising order.
+    excluded: Vec<u32>,
 }
 
-impl<'a> Scope<'a> {
-    fn new(model: &'a Embeddings, options: &SearchOptions, queries: usize) -> Result<Self> {
-        let all = Rows { values: &model.input, norms: &model.norms, dim: model.dim }
-            .first(options.top_words.unwrap_or(usize::MAX));
-        let in_order = |mut rows: Vec<usize>| {
-            rows.retain(|&row| row < all.len());
+impl Searched {
+    fn new(model: &Embeddings, options: &SearchOptions, queries: usize) -> Self {
+        let first = options.top_words.map_or(model.len(), |top| top.min(model.len()));
+        let in_order = |rows: Vec<usize>| {
+            let mut rows = Vec::from_iter(rows.into_iter().filter(|&row| row < first).map(|row| row as u32));
             rows.sort_unstable();
             rows.dedup();
             rows
         };
         let rows_of = |words: &Vec<String>| words.iter().filter_map(|word| model.find(word)).collect();
         let excluded = in_order(rows_of(&options.exclude));
-        let mut origins = match options.candidates.as_ref().map(rows_of).or_else(|| options.rows.clone()) {
+        let mut listed = match options.candidates.as_ref().map(rows_of).or_else(|| options.rows.clone()) {
             Some(rows) => in_order(rows),
-            // A copy of the rest is then cheaper than that many more results for every query.
-            None if excluded.len() > FEW_EXCLUDED && excluded.len() * queries > all.len() => {
-                (0..all.len()).collect()
+            // A list of the rest is then cheaper than that many more results for every query.
+            None if excluded.len() > FEW_EXCLUDED && excluded.len() * queries > first => {
+                (0..first as u32).collect()
             }
-            None => {
-                return Ok(Self {
-                    values: all.values.into(),
-                    norms: all.norms.into(),
-                    origins: None,
-                    excluded,
-                });
-            }
+            None => return Self { first, listed: None, excluded },
         };
-        origins.retain(|row| excluded.binary_search(row).is_err());
-        let mut values = reserve("a copy of the candidates' vectors", origins.len(), model.dim)?;
-        origins.iter().for_each(|&row| values.extend_from_slice(all.row(row)));
-        Ok(Self {
-            values: values.into(),
-            norms: origins.iter().map(|&row| all.norms[row]).collect(),
-            origins: Some(origins),
-            excluded: Vec::new(),
-        })
+        listed.retain(|row| excluded.binary_search(row).is_err());
+        Self { first, listed: Some(listed), excluded: Vec::new() }
     }
 
-    fn rows(&self, dim: usize) -> Rows<'_> {
-        Rows { values: &self.values, norms: &self.norms, dim }
-    }
-
-    fn index(&self, row: usize) -> usize {
-        self.origins.as_ref().map_or(row, |origins| origins[row])
+    fn scope(&self) -> Scope<'_> {
+        self.listed.as_deref().map_or(Scope::First(self.first), Scope::Listed)
     }
 }

@@ -19,6 +19,12 @@ pub struct SearchArgs {
     /// The number of results
     #[arg(short, value_name = "N", default_value = "10")]
     pub k: NonZeroUsize,
+    /// Leave out results that score below this, or under a distance, that are farther
+    #[arg(long, value_name = "SCORE", allow_negative_numbers = true)]
+    threshold: Option<f32>,
+    /// Score every row, even if the model has an index
+    #[arg(long)]
+    exact: bool,
     /// cosine or dot, largest first; euclidean or manhattan, smallest first
     #[arg(long, default_value_t)]
     metric: Metric,
@@ -52,6 +58,8 @@ impl SearchArgs {
     ) -> Outcome<SearchOptions> {
         let mut options = SearchOptions::new()
             .k(self.k.get())
+            .threshold(self.threshold)
+            .exact(self.exact)
             .metric(self.metric)
             .method(self.method)
             .top_words(self.top_words.map(usize::from))
