@@ -4,8 +4,8 @@
 //! cargo run --release --example classify -- vectors.w2v train.tsv test.tsv "Who wrote Hamlet?"
 //! ```
 
+use w2v::Event;
 use w2v::classify::{Classifier, Encoder, Examples, Trainer};
-use w2v::nn::FitEvent;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -14,8 +14,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     };
 
     let trainer = Trainer::new().encoder(Encoder::Cnn).on_event(|event| match event {
-        FitEvent::Epoch { number, epoch, .. } => eprintln!("epoch {number}: loss {:.3}", epoch.loss),
-        FitEvent::Warning { message, .. } => eprintln!("warning: {message}"),
+        Event::Epoch { number, epoch, .. } => eprintln!("epoch {number}: loss {:.3}", epoch.loss),
+        Event::Warning { message, .. } => eprintln!("warning: {message}"),
         _ => {}
     });
     trainer.train(&Examples::open(train)?, &w2v::Embeddings::open(vectors)?)?.save("classifier.w2v")?;

@@ -1,8 +1,10 @@
 //! What knows nothing of words: errors, options, threads, memory, matrices, SIMD and the GPU driver.
 
 pub(crate) mod array;
+pub(crate) mod cancel;
 pub(crate) mod device;
 pub(crate) mod error;
+pub(crate) mod events;
 pub(crate) mod flags;
 pub(crate) mod matrix;
 pub(crate) mod memory;

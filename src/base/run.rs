@@ -1,44 +1,38 @@
 //! What every kind of training needs around its own loop: threads, a device, a listener, and a way to be stopped.
 
 use std::fmt;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
 use rayon::ThreadPool;
 
+use crate::base::cancel::Cancel;
 use crate::base::device::{Card, Device, Gpu, Specs};
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::events::Event;
 use crate::base::flags::THREADS;
 use crate::base::options::check_range;
 use crate::base::simd::Simd;
 use crate::base::threads;
 
-/// Names the public type of the events that one kind of training sends.
-pub(crate) trait Events: Clone + Default + 'static {
-    type Event<'a>;
-
-    fn warning(message: &str) -> Self::Event<'_>;
-}
-
-type Listener<E> = dyn for<'a> Fn(<E as Events>::Event<'a>) + Send + Sync;
+pub(crate) type Listener = Arc<dyn Fn(Event) + Send + Sync>;
 
 /// The settings of a trainer that do not change what is learnt.
 #[derive(Clone, Default)]
-pub(crate) struct RunOptions<E: Events> {
+pub(crate) struct RunOptions {
     pub threads: Option<usize>,
     pub device: Device,
-    pub listener: Option<Arc<Listener<E>>>,
-    pub cancel: Option<Arc<AtomicBool>>,
+    pub listener: Option<Listener>,
+    pub cancel: Cancel,
 }
 
-impl<E: Events> RunOptions<E> {
+impl RunOptions {
     pub fn check(&self) -> Result<()> {
         self.threads.iter().try_for_each(|threads| check_range(THREADS, threads, 1..))
     }
 }
 
-impl<E: Events> fmt::Debug for RunOptions<E> {
+impl fmt::Debug for RunOptions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} on {:?} threads", self.device, self.threads)
     }
@@ -46,7 +40,7 @@ impl<E: Events> fmt::Debug for RunOptions<E> {
 
 /// The builder methods of a trainer whose [`RunOptions`] are its field `run`.
 macro_rules! run_setters {
-    ($event:ty $(, $name:ident: $type:ty, $doc:literal)*) => {
+    ($($name:ident: $type:ty, $doc:literal),*) => {
         $(
             #[doc = $doc]
             pub fn $name(mut self, $name: $type) -> Self {
@@ -56,14 +50,14 @@ macro_rules! run_setters {
         )*
 
         /// Calls `listener` as training goes on, from one thread at a time.
-        pub fn on_event(mut self, listener: impl Fn($event) + Send + Sync + 'static) -> Self {
+        pub fn on_event(mut self, listener: impl Fn(crate::base::events::Event) + Send + Sync + 'static) -> Self {
             self.run.listener = Some(std::sync::Arc::new(listener));
             self
         }
 
         /// Stops soon after `flag` is set, with an error of the kind [`Cancelled`](crate::ErrorKind::Cancelled).
         pub fn cancel_flag(mut self, flag: std::sync::Arc<std::sync::atomic::AtomicBool>) -> Self {
-            self.run.cancel = Some(flag);
+            self.run.cancel = flag.into();
             self
         }
     };
@@ -71,8 +65,8 @@ macro_rules! run_setters {
 pub(crate) use run_setters;
 
 /// One training in progress.
-pub(crate) struct Run<E: Events> {
-    pub options: RunOptions<E>,
+pub(crate) struct Run {
+    pub options: RunOptions,
     pub pool: ThreadPool,
     pub simd: Simd,
     pub began: Instant,
@@ -89,8 +83,8 @@ pub(crate) struct Placement<T> {
     pub description: String,
 }
 
-impl<E: Events> Run<E> {
-    pub fn new(options: &RunOptions<E>) -> Result<Self> {
+impl Run {
+    pub fn new(options: &RunOptions) -> Result<Self> {
         options.check()?;
         let simd = Simd::choose()?;
         let pool = threads::pool(options.threads.unwrap_or_else(threads::count))?;
@@ -101,7 +95,7 @@ impl<E: Events> Run<E> {
         self.pool.current_num_threads()
     }
 
-    pub fn tell(&self, event: E::Event<'_>) {
+    pub fn tell(&self, event: Event) {
         if let Some(listener) = &self.options.listener {
             listener(event);
         }
@@ -110,7 +104,7 @@ impl<E: Events> Run<E> {
     /// Tells the listener of each warning, and keeps it for the report.
     pub fn warn(&self, warnings: impl IntoIterator<Item = String>) {
         for warning in warnings {
-            self.tell(E::warning(&warning));
+            self.tell(Event::Warning { message: &warning });
             self.warnings.lock().unwrap_or_else(PoisonError::into_inner).push(warning);
         }
     }
@@ -120,10 +114,7 @@ impl<E: Events> Run<E> {
     }
 
     pub fn check_cancelled(&self) -> Result<()> {
-        match self.options.cancel.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed)) {
-            true => Err(Error::new(ErrorKind::Cancelled, "training was stopped")),
-            false => Ok(()),
-        }
+        self.options.cancel.check()
     }
 
     /// Chooses the job's device, and if that is a GPU, has `load` move the job there.

@@ -3,13 +3,13 @@
 //! Nothing here or elsewhere in the crate uses rayon's global pool. A forked child inherits that pool without its
 //! threads, and would wait for them for ever.
 
-use std::cell::OnceCell;
-use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicPtr, Ordering};
 
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result, size};
 use crate::base::flags::THREADS;
 use crate::base::memory::map_zeros;
@@ -23,11 +23,6 @@ static SHARED: AtomicPtr<(u32, ThreadPool)> = AtomicPtr::new(std::ptr::null_mut(
 
 /// The number of cores. It is cached because the system reads several files to tell it.
 static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
-
-thread_local! {
-    /// The flag that stops the [`stoppable`] work of this thread.
-    static STOP: OnceCell<Arc<AtomicBool>> = const { OnceCell::new() };
-}
 
 /// A new pool. With 0 threads, it has one for each core.
 pub(crate) fn pool(threads: usize) -> Result<ThreadPool> {
@@ -88,17 +83,17 @@ pub(crate) fn count() -> usize {
 /// Runs `work` as the only job of a new thread. Once `flag` is set, the thread unwinds at its next [`stop_check`].
 ///
 /// That lets a caller stop any job that is built on [`map`], without a flag being passed down to it.
-pub(crate) fn stoppable<T>(flag: Arc<AtomicBool>, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    STOP.with(|stop| _ = stop.set(flag));
+pub(crate) fn stoppable<T>(flag: Cancel, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    flag.make_current();
     // Here a pool that cannot be started is an error, where in `parallel` it would be a panic.
     shared_pool().map_or_else(|| share_pool_of(0), Ok).and_then(|_| work())
 }
 
 /// A function, for any thread to call, that unwinds silently if this thread's [`stoppable`] work has been stopped.
 pub(crate) fn stop_check() -> impl Fn() + Send + Sync {
-    let flag = STOP.with(|stop| stop.get().cloned());
+    let cancel = Cancel::current();
     move || {
-        if flag.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+        if cancel.check().is_err() {
             std::panic::resume_unwind(Box::new(()));
         }
     }
@@ -128,10 +123,10 @@ mod tests {
 
     #[test]
     fn stopped_work_starts_no_further_part() {
-        let stop = Arc::<AtomicBool>::default();
+        let stop = Cancel::default();
         let started = AtomicUsize::new(0);
         let part = |_| {
-            stop.store(true, Ordering::SeqCst);
+            stop.request();
             started.fetch_add(1, Ordering::SeqCst)
         };
         let work = || stoppable(stop.clone(), || Ok(map(0..100_000, part)));

@@ -15,9 +15,6 @@ use std::ops::ControlFlow;
 
 pub(crate) use self::run::callback::EpochCallback;
 use self::run::epochs::Training;
-#[cfg(feature = "cli")]
-pub(crate) use self::run::events::WordEvents;
-pub use self::run::events::{Epoch, Event, Report, Seconds};
 pub(crate) use self::run::inference::FrozenModel;
 pub use self::run::outcome::Trained;
 pub(crate) use self::sequences::{SequenceRun, Sources};
@@ -39,6 +36,8 @@ pub(crate) use self::sources::tokens::{Documents, TrainingText};
 use self::sources::vocabulary::Inherited;
 use self::sources::word_ids::Input;
 use crate::base::error::{Error, Result};
+#[cfg(feature = "cli")]
+pub use crate::base::events::{Epoch, Event, Report, Seconds};
 use crate::base::run::Run;
 use crate::models::ModelFile;
 use crate::text::Corpus;

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use super::run::epochs::Training;
-use super::run::events::{Event, WordRun};
 use super::run::finishing::mean;
 use super::run::outcome::Trained;
 use super::setup::checkpoint::Checkpoints;
@@ -17,6 +16,7 @@ use super::sources::sequences::{Drawn, Source, Stream};
 use super::sources::vocabulary::{Counted, Inherited, choose_words, is_known};
 use super::sources::word_ids::Input;
 use crate::base::error::{Error, Result};
+use crate::base::events::Event;
 use crate::base::flags::{HOLDOUT, MIN_COUNT};
 use crate::base::run::Run;
 use crate::engines::aggregate::Weights;
@@ -41,7 +41,7 @@ pub(crate) struct Sources {
 
 /// A run whose settings and paths have been checked, and whose input is yet to be read.
 pub(crate) struct SequenceRun<'a> {
-    pub run: WordRun,
+    pub run: Run,
     pub settings: Settings,
     trainer: &'a Trainer,
     checkpoints: Checkpoints,

@@ -12,10 +12,11 @@ use super::parameter::Weights;
 use super::placement::{move_to, queue_of};
 use super::stepper::Stepper;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::events::{Epoch, Event};
 use crate::base::flags::{BATCH, EPOCHS, HOLDOUT, LR, VALIDATION};
 use crate::base::options::{check_range, setters};
 use crate::base::random::Random;
-use crate::base::run::{Events, Placement, Run, RunOptions, run_setters};
+use crate::base::run::{Placement, Run, RunOptions, run_setters};
 
 /// Training has diverged if an epoch's loss is this many times the first batch's, even while the weights are finite.
 const DIVERGED: f64 = 50.0;
@@ -45,6 +46,11 @@ pub(crate) trait DeviceTask: Weights {
     fn gradients(&mut self, examples: &[usize], pass: &mut Pass) -> MeanLoss;
 
     fn validate(&self) -> Option<Validation>;
+
+    /// What the user is told that [`Validation::score`] measures.
+    fn score_name(&self) -> &'static str {
+        "score"
+    }
 }
 
 impl<T: Task> DeviceTask for T {
@@ -90,6 +96,17 @@ pub struct FitEpoch {
     pub seconds: f64,
 }
 
+impl FitEpoch {
+    pub(crate) fn event(self, number: usize, of: usize, score_name: &str) -> Event<'_> {
+        Event::Epoch {
+            number: number as u32,
+            of: of as u32,
+            epoch: Epoch { loss: self.loss, holdout_loss: self.validation.map(|held_out| held_out.loss) },
+            score: self.validation.map(|held_out| (score_name, held_out.score)),
+        }
+    }
+}
+
 /// How a run of [`Fit`] went.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
@@ -100,55 +117,8 @@ pub struct History {
     pub best_epoch: usize,
 }
 
-/// A step of training, for [`Fit::on_event`].
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub enum FitEvent<'a> {
-    /// A batch is done, or on a GPU several.
-    #[non_exhaustive]
-    Progress {
-        /// The examples of this epoch so far.
-        done: usize,
-        /// The examples in an epoch.
-        of: usize,
-    },
-    /// An epoch is done.
-    #[non_exhaustive]
-    Epoch {
-        /// Its number, from 1.
-        number: usize,
-        /// The most epochs that will run.
-        of: usize,
-        /// Its results.
-        epoch: FitEpoch,
-    },
-    /// A line about the data or the device, from the trainer of a classifier or a matcher.
-    #[non_exhaustive]
-    Note {
-        /// A line for the user.
-        message: &'a str,
-    },
-    /// A warning from the trainer of a classifier or a matcher.
-    #[non_exhaustive]
-    Warning {
-        /// The cause and the remedy.
-        message: &'a str,
-    },
-}
-
-/// Stands for [`FitEvent`] where a run is generic over its events.
-#[derive(Clone, Default)]
-pub(crate) struct FitEvents;
-
-impl Events for FitEvents {
-    type Event<'a> = FitEvent<'a>;
-
-    fn warning(message: &str) -> FitEvent<'_> {
-        FitEvent::Warning { message }
-    }
-}
-
-pub(crate) type FitRun = Run<FitEvents>;
+/// The events of [`Fit::on_event`], which are those of every trainer.
+pub type FitEvent<'a> = Event<'a>;
 
 /// Trains a [`Task`]. For one seed and instruction set, the weights have the same bits on any number of threads.
 #[derive(Clone, Debug)]
@@ -161,7 +131,7 @@ pub struct Fit {
     /// A loss that falls by less than this does not count as an improvement for `patience`.
     pub(crate) tolerance: f64,
     pub(crate) seed: u64,
-    pub(crate) run: RunOptions<FitEvents>,
+    pub(crate) run: RunOptions,
 }
 
 impl Default for Fit {
@@ -191,7 +161,7 @@ impl Fit {
         seed: u64;
     }
 
-    run_setters!(FitEvent);
+    run_setters!();
 
     /// Trains `task`, and leaves it with the best epoch's weights. Inside a rayon pool it takes as many threads as that
     /// has, and otherwise one for each core.
@@ -214,12 +184,7 @@ impl Fit {
     }
 
     /// Chooses the device for a `task` with so many multiplications in an `epoch`, and sends its weights there.
-    pub(crate) fn place(
-        &self,
-        task: &mut impl DeviceTask,
-        epoch: u128,
-        run: &FitRun,
-    ) -> Result<Placement<()>> {
+    pub(crate) fn place(&self, task: &mut impl DeviceTask, epoch: u128, run: &Run) -> Result<Placement<()>> {
         let steps = task.examples().div_ceil(self.batch) as u128;
         let is_large = epoch >= WORTH_A_GPU[0] * steps && epoch >= WORTH_A_GPU[1];
         run.choose_device(
@@ -231,7 +196,7 @@ impl Fit {
     }
 
     /// Trains on the device that the weights of `task` are on.
-    pub(crate) fn run_with(&self, task: &mut impl DeviceTask, run: &FitRun) -> Result<History> {
+    pub(crate) fn run_with(&self, task: &mut impl DeviceTask, run: &Run) -> Result<History> {
         self.check()?;
         match queue_of(task) {
             Some(queue) => {
@@ -246,7 +211,7 @@ impl Fit {
         &self,
         task: &mut impl DeviceTask,
         mut stepper: S,
-        run: &FitRun,
+        run: &Run,
     ) -> Result<History> {
         let mut order: Vec<usize> = (0..task.examples()).collect();
         if order.is_empty() {
@@ -284,7 +249,7 @@ impl Fit {
                         return Err(self.diverged(number));
                     }
                 }
-                run.tell(FitEvent::Progress { done, of: order.len() });
+                run.tell(Event::Progress { words: done as u64, total: order.len() as u64 });
             }
 
             let mut weights = S::copy(task);
@@ -314,7 +279,7 @@ impl Fit {
             }
             let epoch = FitEpoch { loss, validation, seconds: began.elapsed().as_secs_f64() };
             history.epochs.push(epoch);
-            run.tell(FitEvent::Epoch { number, of: self.epochs, epoch });
+            run.tell(epoch.event(number, self.epochs, task.score_name()));
             if self.patience > 0 && stale_epochs >= self.patience {
                 break;
             }

@@ -77,7 +77,7 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
 
     let mut trainer = Trainer { temp_dir: args.temp_dir, ..Trainer::new().phrases(args.phrases.read()?) };
     let (progress, watcher) = Progress::start(globals, words_style(), None);
-    watcher.watch_vectors(&mut trainer.run);
+    watcher.watch(&mut trainer.run);
     let phrases = match (args.load.map(Phrases::open).transpose()?, &corpus) {
         (Some(saved), Some(corpus)) => trainer.apply_phrases(saved, corpus)?,
         (Some(saved), None) => saved,

@@ -12,8 +12,8 @@ use super::print::{print_json, tsv_cell, warn};
 use super::progress::Progress;
 use super::words::model::MODEL_HELP;
 use crate::base::error::quote;
+use crate::base::events::Event;
 use crate::base::options::Options;
-use crate::frontends::jobs::Update;
 use crate::frontends::jobs::paths::{check_distinct, check_output, check_stdin_once, extension};
 use crate::models::ModelFile;
 use crate::models::formats::names::inner_extension;
@@ -222,9 +222,9 @@ fn make_map<'a>(
     let (_bar, watcher) = Progress::start(globals, ProgressStyle::default_bar(), None);
     let progress = |done: usize, total: usize| {
         if done == 0 {
-            (watcher.show)(Update::Started(format!("placing the dots by t-SNE, in {total} steps")));
+            (watcher.show)(Event::Note { message: &format!("placing the dots by t-SNE, in {total} steps") });
         }
-        (watcher.show)(Update::Progress { done: done as u64, total: total as u64 });
+        (watcher.show)(Event::Progress { words: done as u64, total: total as u64 });
     };
     let map = WordMap::with_progress(&subject.vectors, words, &options, &progress)?;
     let map = if subject.is_documents { map.of_documents() } else { map };

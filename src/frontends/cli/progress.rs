@@ -8,7 +8,8 @@ use indicatif::{HumanBytes, HumanCount, ProgressBar, ProgressState, ProgressStyl
 use super::flags::Globals;
 use super::print::{to_stderr, warn};
 use super::signals::Signals;
-use crate::frontends::jobs::{Update, Watcher};
+use crate::base::events::Event;
+use crate::frontends::jobs::{Watcher, line_of};
 
 /// The bar is cleared when this is dropped. It hides itself where standard error is no terminal.
 pub struct Progress(ProgressBar);
@@ -19,29 +20,28 @@ impl Progress {
         let quiet = globals.general.quiet;
         let bar = if quiet { ProgressBar::hidden() } else { ProgressBar::new_spinner() };
         let progress = Self(bar.clone());
-        let stop = on_start.as_ref().map(|signals| signals.stop.clone());
-        let show = move |update| match update {
-            Update::Read { bytes, words } => {
+        let cancel = on_start.as_ref().map(|signals| signals.stop.clone().into()).unwrap_or_default();
+        let show = move |event: Event| match event {
+            Event::Read { bytes, words } => {
                 bar.set_message(format!("reading: {}, {} words", HumanBytes(bytes), HumanCount(words)))
             }
-            Update::Progress { done, total } => {
-                bar.set_position(done);
+            Event::Progress { words, total } => {
+                bar.set_position(words);
                 if bar.length().is_none() {
                     bar.set_length(total);
                     bar.reset_eta();
                     bar.set_style(style.clone());
                 }
             }
-            Update::Started(line) | Update::Epoch(line) => {
+            Event::Warning { message } => bar.suspend(|| warn(message)),
+            _ => {
                 on_start.iter().for_each(|signals| signals.set_graceful(true));
-                if !quiet {
+                if let Some(line) = line_of(event).filter(|_| !quiet) {
                     bar.suspend(|| to_stderr(line));
                 }
             }
-            Update::Warning(message) => bar.suspend(|| warn(message)),
-            Update::Call(work) => work(),
         };
-        (progress, Watcher { show: Arc::new(show), stop: stop.unwrap_or_default() })
+        (progress, Watcher { show: Arc::new(show), call: Arc::new(|call| call()), cancel })
     }
 }
 

@@ -120,7 +120,7 @@ impl Training {
         }
         let (progress, watcher) =
             Progress::start(globals, words_style(), checkpoint.as_ref().map(|_| signals.clone()));
-        watcher.watch_vectors(&mut trainer.run);
+        watcher.watch(&mut trainer.run);
         Ok(Self { report: options.report.clone(), checkpoint, progress, signals, began })
     }
 

@@ -2,7 +2,7 @@
 
 use crate::base::device::Device;
 use crate::base::options::options;
-use crate::base::run::{Events, RunOptions};
+use crate::base::run::RunOptions;
 
 options! {
     pub(crate) struct General {
@@ -18,7 +18,7 @@ options! {
 }
 
 impl General {
-    pub fn apply<E: Events>(&self, run: &mut RunOptions<E>) {
+    pub fn apply(&self, run: &mut RunOptions) {
         (run.threads, run.device) = (self.threads, self.device);
     }
 }

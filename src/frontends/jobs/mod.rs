@@ -12,4 +12,4 @@ pub(crate) mod sequences;
 pub(crate) mod vectors;
 
 pub(crate) use self::general::General;
-pub(crate) use self::progress::{Update, Watcher};
+pub(crate) use self::progress::{Watcher, line_of};

@@ -99,8 +99,7 @@ impl NetworkJob for ClassifierJob {
     }
 
     fn fit(mut self, inputs: Inputs<Examples>, watcher: Watcher) -> Result<Classifier> {
-        let score = self.score_name();
-        watcher.watch_network(&mut self.trainer.run, score);
+        watcher.watch(&mut self.trainer.run);
         classify::Trainer { holdout: inputs.holdout, ..self.trainer }
             .train_with(&inputs.training, inputs.vectors.as_ref())
     }
@@ -139,7 +138,7 @@ impl NetworkJob for MatcherJob {
         Inputs { training, holdout, vectors }: Inputs<Pairs>,
         watcher: Watcher,
     ) -> Result<Matcher> {
-        watcher.watch_network(&mut self.trainer.run, "MRR");
+        watcher.watch(&mut self.trainer.run);
         matching::Trainer { holdout, vectors, ..self.trainer }.train(&training)
     }
 }

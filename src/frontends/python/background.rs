@@ -4,18 +4,20 @@
 //! from the iterator comes through unchanged.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, TrySendError};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, TrySendError};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
+use pyo3::call::PyCallArgs;
 use pyo3::prelude::*;
 
 use super::out_of_memory::{MemoryWatch, has_abandoned_a_job, mark_as_background};
+use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result, size};
+use crate::base::events::Event;
 use crate::base::memory::map_zeros;
 use crate::base::threads;
-use crate::frontends::jobs::{Update, Watcher};
+use crate::frontends::jobs::{Watcher, line_of};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -65,15 +67,15 @@ pub fn interruptible<T: Send + 'static>(
     py: Python,
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> PyResult<T> {
-    let stop = Arc::<AtomicBool>::default();
-    let flag = stop.clone();
+    let cancel = Cancel::default();
+    let flag = cancel.clone();
     let mut background = Background::start(move || threads::stoppable(flag, work))?;
     loop {
         if let Some(outcome) = background.poll(py) {
-            stop.store(true, Ordering::Relaxed);
+            cancel.request();
             return Ok(outcome?);
         }
-        py.check_signals().inspect_err(|_| stop.store(true, Ordering::Relaxed))?;
+        py.check_signals().inspect_err(|_| cancel.request())?;
     }
 }
 
@@ -82,7 +84,7 @@ pub fn uninterrupted<T: Send + 'static>(
     py: Python,
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> PyResult<T> {
-    let mut background = Background::start(move || threads::stoppable(Arc::default(), work))?;
+    let mut background = Background::start(move || threads::stoppable(Cancel::default(), work))?;
     loop {
         if let Some(outcome) = background.poll(py) {
             return Ok(outcome?);
@@ -119,16 +121,16 @@ pub fn train_on_stream<I: Send + 'static, T: Send + 'static>(
     work: impl FnOnce(Watcher, mpsc::IntoIter<I>) -> Result<T> + Send + 'static,
 ) -> PyResult<T> {
     let py = progress.py();
-    let stop = Arc::<AtomicBool>::default();
-    let (sender, updates) = mpsc::channel();
+    let cancel = Cancel::default();
+    let (sender, queue) = mpsc::channel();
     let (items, inbox) = mpsc::sync_channel(2);
-    let watcher = Watcher { show: Arc::new(move |update| _ = sender.send(update)), stop: stop.clone() };
+    let watcher = watcher(sender, cancel.clone());
     let mut background = Background::start(move || work(watcher, inbox.into_iter()))?;
 
     let mut send_all = || -> PyResult<()> {
         let mut waiting = next()?;
         while let Some(item) = waiting {
-            show(progress, &updates)?;
+            show(progress, &queue)?;
             waiting = match items.try_send(item) {
                 Ok(()) => next()?,
                 Err(TrySendError::Disconnected(_)) => None,
@@ -143,38 +145,58 @@ pub fn train_on_stream<I: Send + 'static, T: Send + 'static>(
     };
     let mut raised = send_all().err();
     // The flag is set before the stream is closed. Otherwise training would take a broken-off corpus for a whole one.
-    stop.store(raised.is_some(), Ordering::SeqCst);
+    if raised.is_some() {
+        cancel.request();
+    }
     drop(items);
     loop {
         let outcome = background.poll(py);
         if raised.is_some() {
             // Training may still have a checkpoint to write. A second Ctrl-C does not wait for that.
             py.check_signals()?;
-        } else if let Err(error) = show(progress, &updates) {
-            stop.store(true, Ordering::SeqCst);
+        } else if let Err(error) = show(progress, &queue) {
+            cancel.request();
             raised = Some(error);
         }
         if let Some(outcome) = outcome {
-            stop.store(true, Ordering::SeqCst);
+            cancel.request();
             return raised.map_or_else(|| Ok(outcome?), Err);
         }
     }
 }
 
-/// Raises `KeyboardInterrupt` after Ctrl-C, and otherwise shows the updates that have arrived.
-fn show(progress: &Bound<PyAny>, updates: &Receiver<Update>) -> PyResult<()> {
-    progress.py().check_signals()?;
-    for update in updates.try_iter() {
-        match update {
-            Update::Read { words, .. } => progress.call_method1("read", (words,)),
-            Update::Progress { done, total } => progress.call_method1("advance", (done, total)),
-            Update::Started(line) | Update::Epoch(line) => progress.call_method1("note", (line,)),
-            Update::Warning(message) => progress.call_method1("warn", (message,)),
-            Update::Call(work) => {
-                work();
-                continue;
-            }
-        }?;
+/// Work for the caller's thread, which is given the `w2v._progress.Progress`.
+type Display = Box<dyn FnOnce(&Bound<PyAny>) -> PyResult<()> + Send>;
+
+/// A watcher that queues its work for the caller's thread.
+fn watcher(queue: Sender<Display>, cancel: Cancel) -> Watcher {
+    let calls = queue.clone();
+    Watcher {
+        show: Arc::new(move |event| _ = display_of(event).map(|display| queue.send(display))),
+        call: Arc::new(move |call| {
+            _ = calls.send(Box::new(|_| {
+                call();
+                Ok(())
+            }));
+        }),
+        cancel,
     }
-    Ok(())
+}
+
+fn display_of(event: Event) -> Option<Display> {
+    fn method(name: &'static str, arguments: impl for<'py> PyCallArgs<'py> + Send + 'static) -> Display {
+        Box::new(move |progress| progress.call_method1(name, arguments).map(drop))
+    }
+    Some(match event {
+        Event::Read { words, .. } => method("read", (words,)),
+        Event::Progress { words, total } => method("advance", (words, total)),
+        Event::Warning { message } => method("warn", (message.to_owned(),)),
+        _ => method("note", (line_of(event)?,)),
+    })
+}
+
+/// Raises `KeyboardInterrupt` after Ctrl-C, and otherwise shows the events that have arrived.
+fn show(progress: &Bound<PyAny>, queue: &Receiver<Display>) -> PyResult<()> {
+    progress.py().check_signals()?;
+    queue.try_iter().try_for_each(|display| display(progress))
 }

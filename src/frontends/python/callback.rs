@@ -1,7 +1,6 @@
 //! A Python function that is called after each epoch, on the thread that started training.
 
 use std::ops::ControlFlow;
-use std::sync::atomic::Ordering;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -11,7 +10,7 @@ use pyo3::prelude::*;
 use serde::Serialize;
 
 use super::messages::report;
-use crate::frontends::jobs::{Update, Watcher};
+use crate::frontends::jobs::Watcher;
 
 /// `w2v._callback.wrap` makes the function. It takes a model and its report, and returns whether to stop.
 #[derive(Clone)]
@@ -34,18 +33,18 @@ impl Callback {
     {
         let shared = self.0.clone();
         let (sender, answer) = mpsc::channel();
-        (watcher.show)(Update::Call(Box::new(move || {
+        (watcher.call)(Box::new(move || {
             let (function, raised) = &*shared;
             let stops = Python::attach(|py| {
                 function.bind(py).call1((Bound::new(py, model)?, report(py, &facts)?))?.is_truthy()
             });
             _ = sender.send(stops.map_err(|error| raised.set(error)).unwrap_or(true));
-        })));
+        }));
         loop {
             match answer.recv_timeout(Duration::from_millis(50)) {
                 Ok(false) => return ControlFlow::Continue(()),
-                // After Ctrl-C, no more updates are shown.
-                Err(RecvTimeoutError::Timeout) if !watcher.stop.load(Ordering::SeqCst) => {}
+                // After Ctrl-C, no more events are shown.
+                Err(RecvTimeoutError::Timeout) if watcher.cancel.check().is_ok() => {}
                 _ => return ControlFlow::Break(()),
             }
         }

@@ -62,7 +62,7 @@ impl DocumentModel {
         let py = progress.py();
         let after_epoch = callback.clone();
         let watched = move |watcher: Watcher| {
-            watcher.clone().watch_vectors(&mut job.documents.trainer.run);
+            watcher.clone().watch(&mut job.documents.trainer.run);
             let Some(callback) = after_epoch else { return job.documents };
             job.documents.on_epoch(move |model| {
                 let report = model.report().cloned();

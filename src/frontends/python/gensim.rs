@@ -216,7 +216,7 @@ impl Stream {
         let Schedule { first, rates, lowest_rate, step } = schedule;
 
         let facts = train(progress, move |watcher| {
-            watcher.watch_vectors(&mut trainer.run);
+            watcher.watch(&mut trainer.run);
             let (ids, counts) = &*stream;
             let model =
                 ForeignModel { ids, counts, keep, noise, paths, subwords, tags, trains_words, frozen };

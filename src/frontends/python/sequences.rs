@@ -1,7 +1,6 @@
 //! Items and graphs.
 
 use std::path::PathBuf;
-use std::sync::atomic::Ordering;
 
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
@@ -13,7 +12,7 @@ use super::embeddings::Embeddings;
 use super::messages::report;
 use super::options::{Keywords, general, parse};
 use super::words::{Objects, WithReport, with_report};
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 use crate::base::memory::reserve;
 use crate::frontends::jobs::Watcher;
 use crate::frontends::jobs::sequences::{Front, SequenceJob};
@@ -67,7 +66,7 @@ fn configured<T: Front>(keywords: &Keywords, objects: &Objects, inputs: &[PathBu
 
 fn watched<T: Front>(mut front: T, watcher: Watcher, callback: Option<Callback>) -> T {
     let trainer = front.trainer();
-    watcher.clone().watch_vectors(&mut trainer.run);
+    watcher.clone().watch(&mut trainer.run);
     if let Some(callback) = callback {
         *trainer = std::mem::take(trainer).on_epoch(move |model| {
             let report = model.report().clone();
@@ -199,11 +198,7 @@ pub fn score_items<'py>(
 ) -> PyResult<Bound<'py, PyAny>> {
     let format: LogFormat = parse(&keywords)?;
     let scores = log.run(progress, move |watcher, log| {
-        let check_cancelled = || match watcher.stop.load(Ordering::Relaxed) {
-            true => Err(Error::new(ErrorKind::Cancelled, "the test was stopped")),
-            false => Ok(()),
-        };
-        recommender(&model.get().0, scoring)?.test_log(log, &format, k, &check_cancelled)
+        recommender(&model.get().0, scoring)?.test_log(log, &format, k, &watcher.cancel)
     })?;
     report(progress.py(), &scores)
 }

@@ -115,7 +115,7 @@ impl WordTrainer {
         let mut trainer = self.job.trainer.clone();
         let callback = self.callback.clone();
         move |watcher| {
-            watcher.clone().watch_vectors(&mut trainer.run);
+            watcher.clone().watch(&mut trainer.run);
             let Some(callback) = callback else { return trainer };
             trainer.on_epoch(move |model| {
                 let report = model.report().clone();

@@ -74,7 +74,7 @@ pub struct Report {
     /// The epochs. A validation's score is its accuracy, with any class weights, or its micro F1 under `multi_label`.
     #[serde(flatten)]
     pub history: History,
-    /// Each [warning](crate::engines::nn::FitEvent::Warning).
+    /// Each [warning](crate::Event::Warning).
     pub warnings: Vec<String>,
 }
 

@@ -243,7 +243,7 @@ impl GraphTrainer {
                         "an epoch would have too many walks; use fewer {WALKS}, and more {EPOCHS}"
                     )));
                 }
-                walks.visits(seed, &|| run.check_cancelled())
+                walks.visits(seed, &run.options.cancel)
             };
             let mut counts = visits(&walks)?;
             if self.directed && adds_short_walks {

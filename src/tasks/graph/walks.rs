@@ -7,6 +7,7 @@ use rand_xoshiro::rand_core::{Rng, SeedableRng};
 use rayon::prelude::*;
 
 use super::adjacency::Graph;
+use crate::base::cancel::Cancel;
 use crate::base::error::Result;
 use crate::engines::aggregate::{SPAN, draws};
 use crate::text::vocab::BREAK;
@@ -83,7 +84,7 @@ impl Walks {
     }
 
     /// How often an epoch of other draws visits each node.
-    pub fn visits(&self, seed: u64, check_cancelled: &(dyn Fn() -> Result<()> + Sync)) -> Result<Vec<u64>> {
+    pub fn visits(&self, seed: u64, cancel: &Cancel) -> Result<Vec<u64>> {
         let visits = Vec::from_iter((0..self.graph.nodes()).map(|_| AtomicU64::new(0)));
         (0..self.parts()).into_par_iter().try_for_each(|part| {
             let nodes =
@@ -91,7 +92,7 @@ impl Walks {
             for &node in nodes.iter().filter(|&&node| node != BREAK) {
                 visits[node as usize].fetch_add(1, Ordering::Relaxed);
             }
-            check_cancelled()
+            cancel.check()
         })?;
         Ok(visits.into_iter().map(AtomicU64::into_inner).collect())
     }

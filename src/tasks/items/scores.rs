@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::groups::Record;
 use super::log::{Event, Events, Log, LogFormat};
 use super::recommender::Recommender;
+use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result};
 use crate::base::flags::{GROUP_COLUMN, ITEM_COLUMN};
 use crate::base::options::check_range;
@@ -83,7 +84,7 @@ impl Recommender<'_> {
         format: &LogFormat,
         k: usize,
     ) -> Result<Scores> {
-        self.test_log(Log::open(paths)?, format, k, &|| Ok(()))
+        self.test_log(Log::open(paths)?, format, k, &Cancel::current())
     }
 
     /// As [`test`](Self::test), for the caller's events.
@@ -93,16 +94,15 @@ impl Recommender<'_> {
         format: &LogFormat,
         k: usize,
     ) -> Result<Scores> {
-        self.test_log(Log::Events { all: &mut events.into_iter(), integer_ids: false }, format, k, &|| Ok(()))
+        self.test_log(
+            Log::Events { all: &mut events.into_iter(), integer_ids: false },
+            format,
+            k,
+            &Cancel::current(),
+        )
     }
 
-    pub(crate) fn test_log(
-        &self,
-        log: Log,
-        format: &LogFormat,
-        k: usize,
-        check_cancelled: &dyn Fn() -> Result<()>,
-    ) -> Result<Scores> {
+    pub(crate) fn test_log(&self, log: Log, format: &LogFormat, k: usize, cancel: &Cancel) -> Result<Scores> {
         check_range("k", &k, 1..)?;
         let mut unknown_events = 0;
         let number = &mut |item: &str| {
@@ -111,7 +111,7 @@ impl Recommender<'_> {
             Ok(row.map(|row| row as u32))
         };
         let Events { groups, name, has_times, warnings } =
-            format.read(log, &std::env::temp_dir(), number, &|_, _| check_cancelled())?;
+            format.read(log, &std::env::temp_dir(), number, &|_, _| cancel.check())?;
 
         let mut scores = Scores { unknown_events, warnings, ..Scores::default() };
         let mut batch = Batch::default();
@@ -122,7 +122,7 @@ impl Recommender<'_> {
             if batch.items >= BATCH_ITEMS {
                 self.score(std::mem::take(&mut batch), &counts, k, &mut scores)?;
             }
-            check_cancelled()
+            cancel.check()
         })?;
         self.score(batch, &counts, k, &mut scores)?;
         if scores.groups == 0 {

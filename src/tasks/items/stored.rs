@@ -9,6 +9,7 @@ use rand_xoshiro::rand_core::Rng;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::groups::{Groups, Record};
+use crate::base::cancel::Cancel;
 use crate::base::error::Result;
 use crate::engines::aggregate::{SPAN, draws};
 use crate::text::vocab::BREAK;
@@ -86,7 +87,7 @@ pub(super) fn store(
     groups: Groups,
     (names, places): (Vec<String>, Vec<u32>),
     temp_dir: &Path,
-    check_cancelled: &dyn Fn() -> Result<()>,
+    cancel: &Cancel,
 ) -> Result<Source> {
     let stored = StoredGroups { file: Temporary::new(temp_dir)?, starts: vec![0] };
     let mut writer = Writer { stored, part: Vec::new(), digest: Xxh3::new() };
@@ -111,7 +112,7 @@ pub(super) fn store(
                 writer.push(piece)?;
             }
         }
-        check_cancelled()
+        cancel.check()
     })?;
     writer.end_part()?;
     let Writer { stored, digest, .. } = writer;
@@ -135,7 +136,8 @@ mod tests {
         for (time, item) in [(9, 0), (5, 1), (5, 2), (5, 1), (5, 3), (1, 4)] {
             groups.push(Record::new("only", time, item)).unwrap();
         }
-        let source = store(groups, (vec![String::new(); 5], (0..5).collect()), &folder, &|| Ok(())).unwrap();
+        let source =
+            store(groups, (vec![String::new(); 5], (0..5).collect()), &folder, &Cancel::default()).unwrap();
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
         (0..6000).for_each(|_| *seen.entry(source.sequences.draw(0, &mut rng).unwrap()).or_default() += 1);
         assert_eq!((seen.len(), source.counts), (6, vec![1, 2, 1, 1, 1]));

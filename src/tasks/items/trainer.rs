@@ -152,7 +152,7 @@ fn read(format: &LogFormat, log: Log, run: &SequenceRun) -> Result<(Source, Stri
     let Events { groups, name, has_times, warnings } = format.read(log, &temp_dir, number, progress)?;
     run.run.warn(warnings);
     let source =
-        run.run.pool.install(|| store(groups, names.sorted(), &temp_dir, &|| run.run.check_cancelled()))?;
+        run.run.pool.install(|| store(groups, names.sorted(), &temp_dir, &run.run.options.cancel))?;
     if source.sequences.parts() == 0 {
         let or_gap = if format.session_gap.is_some() {
             format!(", or give a longer {SESSION_GAP}")

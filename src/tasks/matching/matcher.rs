@@ -40,7 +40,7 @@ pub struct Report {
     pub history: History,
     /// The figures on the held-out queries, if there were any. The epoch and the blend were chosen on them.
     pub held_out: Option<Scores>,
-    /// Each [warning](crate::engines::nn::FitEvent::Warning).
+    /// Each [warning](crate::Event::Warning).
     pub warnings: Vec<String>,
 }
 

@@ -202,7 +202,7 @@ mod tests {
             let ids = sentences
                 .iter()
                 .flat_map(|s| s.iter().filter_map(|word| places.get(word).copied()).chain([BREAK]));
-            let found = spill.into_ids(&words, &pool, &|| Ok(())).unwrap();
+            let found = spill.into_ids(&words, &pool, &Default::default()).unwrap();
             assert_eq!(found.all()[..found.trained], ids.collect::<Vec<_>>());
         }
     }

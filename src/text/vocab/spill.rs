@@ -11,6 +11,7 @@ use super::dictionary::{Dictionary, partition_hash};
 use super::ids::{IdWriter, Ids, Omit};
 use super::temporary::Temporary;
 use super::{BREAK, GAP};
+use crate::base::cancel::Cancel;
 use crate::base::error::Result;
 use crate::text::Tokenizer;
 use crate::text::corpus::block::Block;
@@ -167,15 +168,10 @@ impl Spill {
     }
 
     /// Rewrites the file with each token's index in `words`, and leaves out the tokens that are not there.
-    pub fn into_ids(
-        self,
-        words: &[String],
-        pool: &ThreadPool,
-        check: &dyn Fn() -> Result<()>,
-    ) -> Result<Ids> {
+    pub fn into_ids(self, words: &[String], pool: &ThreadPool, cancel: &Cancel) -> Result<Ids> {
         let mut dictionary = Dictionary::with_capacity(words.len());
         words.iter().for_each(|word| _ = dictionary.intern(word.as_bytes()));
-        self.rewrite(&dictionary, None, pool, check)
+        self.rewrite(&dictionary, None, pool, cancel)
     }
 
     /// The same, but a token that is not in `words` becomes a [`GAP`]. With `keep_text`, their text is returned too.
@@ -184,11 +180,11 @@ impl Spill {
         words: &Dictionary,
         keep_text: bool,
         pool: &ThreadPool,
-        check: &dyn Fn() -> Result<()>,
+        cancel: &Cancel,
     ) -> Result<(Ids, Option<Mmap>)> {
         self.omit.gaps = false;
         let mut text = keep_text.then(|| Temporary::new(self.folder()).map(|file| (file, 0))).transpose()?;
-        let ids = self.rewrite(words, text.as_mut(), pool, check)?;
+        let ids = self.rewrite(words, text.as_mut(), pool, cancel)?;
         Ok((ids, text.map(|(file, length)| file.into_map(length)).transpose()?))
     }
 
@@ -198,12 +194,12 @@ impl Spill {
         words: &Dictionary,
         mut gaps: Option<&mut (Temporary, u64)>,
         pool: &ThreadPool,
-        check: &dyn Fn() -> Result<()>,
+        cancel: &Cancel,
     ) -> Result<Ids> {
         let mut writer = IdWriter::new(&self.file, self.omit);
         let keep_text = gaps.is_some();
         for batch in self.blocks.chunks(batch_length(pool)) {
-            check()?;
+            cancel.check()?;
             let translate = |block| self.translate(block, words, keep_text);
             let translated: Vec<_> =
                 pool.install(|| batch.par_iter().with_max_len(1).map(translate).collect::<Result<_>>())?;

@@ -17,7 +17,6 @@ use std::time::Instant;
 use self::rounds::{Round, rounds};
 pub(crate) use self::shard::Shard;
 use super::run::epochs::{Training, finished_model};
-use super::run::events::WordRun;
 use super::run::schedule::{Schedule, shrinkage};
 use super::setup::checkpoint::Checkpoints;
 use super::setup::engine::GpuWarmUp;
@@ -28,6 +27,7 @@ use super::sources::word_ids::Input;
 use crate::base::error::{Error, Result};
 use crate::base::matrix::Matrix;
 use crate::base::memory::check_memory;
+use crate::base::run::Run;
 use crate::engines::aggregate::{LossSum, RowNumbers, Weights, draws};
 use crate::models::Embeddings;
 
@@ -65,7 +65,7 @@ self_cell::self_cell! {
 
 struct Fixed {
     layout: Layout,
-    run: WordRun,
+    run: Run,
     /// With a seed of its own, so that replicas draw different negatives.
     settings: Settings,
 }

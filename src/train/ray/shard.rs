@@ -9,7 +9,6 @@ use crate::text::corpus::reader::Reader;
 use crate::text::vocab::count::{PART_MEMORY, Selection};
 use crate::text::{Corpus, Tokenizer};
 use crate::train::ray::counts as exchange;
-use crate::train::run::events::WordRun;
 use crate::train::setup::checkpoint::tokenizer_of;
 use crate::train::setup::options::Trainer;
 use crate::train::setup::settings::Settings;
@@ -21,7 +20,7 @@ use crate::train::sources::vocabulary::is_known;
 pub(crate) struct Shard {
     pub(super) trainer: Trainer,
     pub(super) settings: Settings,
-    pub(super) run: WordRun,
+    pub(super) run: Run,
     pub(super) file: TokenFile,
 }
 

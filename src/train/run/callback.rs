@@ -4,8 +4,8 @@ use std::fmt;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use super::events::Report;
 use crate::base::error::Result;
+use crate::base::events::Report;
 use crate::models::ModelFile;
 
 type Function = dyn Fn(ModelFile, Report) -> Result<ControlFlow<()>> + Send + Sync;

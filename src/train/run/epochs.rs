@@ -6,12 +6,13 @@ use std::time::Instant;
 use rayon::prelude::*;
 
 use super::callback::EpochCallback;
-use super::events::{Epoch, Event, Report, WordRun};
 use super::finishing::{Unfinished, model_of};
 use super::inference::{FrozenRows, Inference};
 use super::schedule::{Schedule, Spans, shrinkage};
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::events::{Epoch, Event, Report};
 use crate::base::flags::{DECAY, EPOCHS, LR, SAMPLE};
+use crate::base::run::Run;
 use crate::engines::aggregate::{Aggregate, Engine, Job, LossSum, Weights};
 use crate::models::{ModelFile, Stored};
 use crate::train::setup::checkpoint::{Progress, StartingPoint};
@@ -34,7 +35,7 @@ const FEW_CENTRES: f64 = 100_000.0;
 /// An engine with the weights, and how far it has trained them.
 pub(crate) struct Training<'a> {
     layout: &'a Layout,
-    run: &'a WordRun,
+    run: &'a Run,
     checkpoint: Option<PathBuf>,
     report: Report,
     pub engine: Box<dyn Engine + 'a>,
@@ -45,7 +46,7 @@ pub(crate) struct Training<'a> {
 
 impl<'a> Training<'a> {
     /// On a cluster, the corpus is shared between so many `workers`.
-    pub fn new(layout: &'a Layout, start: StartingPoint, workers: usize, run: &'a WordRun) -> Result<Self> {
+    pub fn new(layout: &'a Layout, start: StartingPoint, workers: usize, run: &'a Run) -> Result<Self> {
         let StartingPoint { weights, progress, checkpoint } = start;
         let centres = layout.job().centres();
         run.warn(small_corpus_warning(centres, layout).filter(|_| layout.drawn.is_none()));
@@ -122,7 +123,7 @@ impl<'a> Training<'a> {
         self.progress.epochs.push(epoch);
         self.progress.aggregates = 0;
         let number = self.progress.epochs.len() as u32;
-        self.run.tell(Event::Epoch { number, of: self.layout.settings.epochs, epoch });
+        self.run.tell(Event::Epoch { number, of: self.layout.settings.epochs, epoch, score: None });
         self.save_checkpoint()
     }
 

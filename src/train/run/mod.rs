@@ -2,7 +2,6 @@
 
 pub(crate) mod callback;
 pub(crate) mod epochs;
-pub(crate) mod events;
 pub(crate) mod finishing;
 pub(crate) mod inference;
 pub(crate) mod outcome;

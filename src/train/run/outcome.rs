@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use super::events::Report;
+use crate::base::events::Report;
 use crate::models::Embeddings;
 
 /// The result of training: [`Embeddings`], to which it derefs, and a [`Report`] of the run.

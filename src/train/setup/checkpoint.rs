@@ -12,12 +12,13 @@ use super::settings::Settings;
 use super::small_corpora::Adjustable;
 use super::weights::{init_warnings, starting_weights};
 use crate::base::error::{Error, Result};
+use crate::base::events::Epoch;
 use crate::base::flags::{CHECKPOINT, Flag, INIT, RESUME};
+use crate::base::run::Run;
 use crate::engines::aggregate::{LossSum, Weights};
 use crate::models::storage::replacing::check_savable;
 use crate::models::{Embeddings, Metadata, ModelFile, OpenOptions, Stored};
 use crate::text::vocab::Vocabulary;
-use crate::train::run::events::{Epoch, WordRun};
 
 /// What a checkpoint holds beside the model.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -116,7 +117,7 @@ impl Checkpoints {
     }
 
     /// A checkpoint is resumed only if its corpus had the layout's vocabulary and these `ids`.
-    pub fn starting_point(self, layout: &Layout, ids: &[u32], run: &WordRun) -> Result<StartingPoint> {
+    pub fn starting_point(self, layout: &Layout, ids: &[u32], run: &Run) -> Result<StartingPoint> {
         run.warn(layout.init.iter().flat_map(|model| init_warnings(model, layout)));
         let mut progress = Progress::default();
         if self.path.is_some() || self.resumes() {

@@ -7,12 +7,12 @@ use crate::base::device::{Device, Gpu, check_device};
 use crate::base::error::Result;
 use crate::base::flags::DETERMINISTIC;
 use crate::base::run::Placement;
+use crate::base::run::Run;
 use crate::engines::aggregate::cost::gpu_seconds;
 use crate::engines::aggregate::cpu::{Hogwild, Shards};
 use crate::engines::aggregate::cuda::{DeviceModel, compile_kernels};
 use crate::engines::aggregate::savings::Savings;
 use crate::engines::aggregate::{Engine, Job, Weights};
-use crate::train::run::events::WordRun;
 
 /// A GPU that is starting on another thread. Any failure there comes again when the engine is made.
 pub(crate) struct GpuWarmUp(Option<JoinHandle<Result<()>>>);
@@ -40,7 +40,7 @@ pub(crate) fn choose<'a>(
     settings: &Settings,
     weights: Weights,
     centres: f64,
-    run: &'a WordRun,
+    run: &'a Run,
 ) -> Result<(Box<dyn Engine + 'a>, Placement<DeviceModel<'a>>)> {
     let deterministic = settings.deterministic;
     let one_thread = centres * job.seconds_per_centre(settings.dim);

@@ -11,12 +11,12 @@ use super::stability::stable_rate;
 use super::subwords::SubwordIndex;
 use super::tables::SamplingTables;
 use crate::base::error::Result;
+use crate::base::run::Run;
 use crate::engines::aggregate::Job;
 use crate::models::{Embeddings, Metadata};
 use crate::text::vocab::Vocabulary;
 use crate::text::vocab::ids::Ids;
 use crate::text::vocab::phrases::table::PhraseTable;
-use crate::train::run::events::WordRun;
 use crate::train::run::schedule::Spans;
 use crate::train::sources::documents::DocumentIndex;
 use crate::train::sources::sequences::Drawn;
@@ -55,7 +55,7 @@ impl Layout {
         mut settings: Settings,
         mut metadata: Metadata,
         init: Option<Arc<Embeddings>>,
-        run: &WordRun,
+        run: &Run,
     ) -> Result<Self> {
         let Input { vocabulary, ids, tokens, has_holdout, phrases, documents, drawn } = input;
         let Vocabulary { words, counts, corpus_counts } = &vocabulary;

@@ -20,7 +20,6 @@ use crate::text::Corpus;
 use crate::text::vocab::phrases::options::PhraseOptions;
 use crate::text::vocab::subwords::Ngrams;
 use crate::train::run::callback::EpochCallback;
-use crate::train::run::events::{Event, WordEvents};
 use crate::train::sources::tokens::Holdout;
 
 /// Each offset in such a window has a row of weights.
@@ -106,7 +105,7 @@ options! {
         init: Option<Arc<Embeddings>>,
         holdout: Option<Holdout>,
         callback: Option<EpochCallback>,
-        run: RunOptions<WordEvents>,
+        run: RunOptions,
     }
 }
 
@@ -116,7 +115,7 @@ impl Trainer {
         Self::default()
     }
 
-    run_setters!(Event, device: Device, "Where to train.", threads: usize, "How many CPU threads to use. The default is one for each core.");
+    run_setters!( device: Device, "Where to train.", threads: usize, "How many CPU threads to use. The default is one for each core.");
 
     /// Joins collocations into single words, such as `new_york`, before training. The model keeps them, and joins
     /// them in queries and texts. Those of [`init`](Self::init) are joined with or without this.

@@ -18,7 +18,6 @@ use crate::text::vocab::phrases::table::PhraseTable;
 use crate::text::vocab::spill::Spill;
 use crate::text::vocab::{MAX_WORDS, Vocabulary};
 use crate::text::{Corpus, Tokenizer};
-use crate::train::run::events::WordRun;
 use crate::train::setup::options::Trainer;
 use crate::train::setup::settings::Settings;
 
@@ -149,11 +148,11 @@ pub(crate) fn find(
     settings: &Settings,
     (init, given): Given,
     for_training: bool,
-    run: &WordRun,
+    run: &Run,
 ) -> Result<(Phrases, Stream)> {
     let options = settings.phrases.as_ref();
     let pool = &run.pool;
-    let check = || run.check_cancelled();
+    let cancel = &run.options.cancel;
     let known = |word: &str| is_known(word, init) || given.is_some_and(|table| table.has_word(word));
     let min_counts = options.map(|options| options.min_count).into_iter();
     let min_count = min_counts.chain(for_training.then_some(settings.min_count)).min().unwrap_or(u64::MAX);
@@ -168,11 +167,11 @@ pub(crate) fn find(
             &format!("the words that may be in phrases (see {MIN_COUNT})"),
             words as u128 * Vocabulary::BYTES_PER_WORD,
         )?;
-        check()
+        cancel.check()
     })?;
-    let mut stream = Stream::new(spill, counts, tokens, !for_training, pool, &check)?;
+    let mut stream = Stream::new(spill, counts, tokens, !for_training, pool, cancel)?;
     let search = Search { options, given, tokenizer, held_pairs: HELD_PAIRS };
-    let (table, list) = pool.install(|| stream.join_phrases(&search, &check))?;
+    let (table, list) = pool.install(|| stream.join_phrases(&search, cancel))?;
     if table.len() == 0 && options.is_some() {
         let flag = |name| Flag(&format!("{}{name}", if for_training { "phrase-" } else { "" })).to_string();
         run.warn([format!(

@@ -5,14 +5,15 @@ use std::sync::Arc;
 
 use super::documents::DocumentList;
 use crate::base::error::{Error, Result};
+use crate::base::events::Event;
 use crate::base::flags::INIT;
+use crate::base::run::Run;
 use crate::models::{Embeddings, Metadata};
 use crate::text::corpus::block::{Block, too_long_warning};
 use crate::text::corpus::reader::Reader;
 use crate::text::input::source::name_of;
 use crate::text::vocab::spill::Spill;
 use crate::text::{Corpus, Document, Tokenizer};
-use crate::train::run::events::{Event, WordRun};
 use crate::train::setup::settings::Settings;
 
 /// What there is to train on.
@@ -41,7 +42,7 @@ pub(crate) enum Holdout {
 
 impl TrainingText<'_> {
     /// The tokenizer that was chosen, or else that of `init`. It warns where the two differ.
-    pub(crate) fn tokenizer(&self, init: Option<&Embeddings>, run: &WordRun) -> Tokenizer {
+    pub(crate) fn tokenizer(&self, init: Option<&Embeddings>, run: &Run) -> Tokenizer {
         let theirs = init.and_then(|model| model.metadata.tokenizer);
         let chosen = match self {
             Self::Files(corpus) => corpus.tokenizer,
@@ -114,7 +115,7 @@ impl TokenFile {
         temp_dir: &Option<PathBuf>,
         metadata: &Metadata,
         settings: &Settings,
-        run: &WordRun,
+        run: &Run,
     ) -> Result<Self> {
         let mut file = Self::new(temp_dir, metadata.tokenizer.unwrap_or_default())?;
         let mut held_out = None;
@@ -154,7 +155,7 @@ impl TokenFile {
     }
 
     /// Whatever is added from here on is held out.
-    pub fn add_holdout(&mut self, holdout: &Option<Holdout>, run: &WordRun) -> Result<()> {
+    pub fn add_holdout(&mut self, holdout: &Option<Holdout>, run: &Run) -> Result<()> {
         self.has_holdout |= holdout.is_some();
         match holdout {
             Some(Holdout::Files(corpus)) => self.add_files(corpus, run).map(drop),
@@ -165,7 +166,7 @@ impl TokenFile {
         }
     }
 
-    fn add_files(&mut self, corpus: &Corpus, run: &WordRun) -> Result<u64> {
+    fn add_files(&mut self, corpus: &Corpus, run: &Run) -> Result<u64> {
         let mut reader = Reader::new(corpus, self.tokenizer);
         let too_long = self.add(&mut reader, run)?;
         self.advice = self.advice.take().or(reader.separator_advice());
@@ -174,7 +175,7 @@ impl TokenFile {
     }
 
     /// Returns how many tokens were skipped for their length.
-    pub fn add(&mut self, blocks: &mut dyn Iterator<Item = Result<Block>>, run: &WordRun) -> Result<u64> {
+    pub fn add(&mut self, blocks: &mut dyn Iterator<Item = Result<Block>>, run: &Run) -> Result<u64> {
         let is_trained = !self.has_holdout;
         let totals = self.spill.add(blocks, self.tokenizer, is_trained, &run.pool, &mut |totals| {
             if is_trained {

@@ -5,12 +5,12 @@ use std::cmp::Reverse;
 use crate::base::error::{Error, Result};
 use crate::base::flags::{DIM, INIT, MAX_VOCAB, MIN_COUNT};
 use crate::base::memory::check_memory;
+use crate::base::run::Run;
 use crate::models::Embeddings;
 use crate::text::vocab::count::{Counts, PART_MEMORY, Selection, count};
 use crate::text::vocab::phrases::stream::Stream;
 use crate::text::vocab::spill::Spill;
 use crate::text::vocab::{MAX_WORDS, Vocabulary};
-use crate::train::run::events::WordRun;
 use crate::train::setup::checkpoint::Checkpoints;
 use crate::train::setup::options::Trainer;
 use crate::train::setup::settings::Settings;
@@ -49,7 +49,7 @@ pub(crate) fn choose_words(
     (name, tokens): (&str, u64),
     settings: &Settings,
     inherited: Inherited,
-    run: &WordRun,
+    run: &Run,
 ) -> Result<Vocabulary> {
     let init = inherited.model;
     let old = init.map_or(0, Embeddings::len);

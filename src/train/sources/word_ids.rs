@@ -8,11 +8,11 @@ use super::tokens::TokenFile;
 use super::vocabulary::{Counted, Inherited, choose_words};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::flags::{HOLDOUT, INIT};
+use crate::base::run::Run;
 use crate::text::vocab::count::Counts;
 use crate::text::vocab::ids::Ids;
 use crate::text::vocab::phrases::table::PhraseTable;
 use crate::text::vocab::{BREAK, Vocabulary};
-use crate::train::run::events::WordRun;
 use crate::train::run::schedule::MAX_TOKENS;
 use crate::train::setup::settings::Settings;
 
@@ -31,7 +31,7 @@ pub(crate) struct Input {
 }
 
 impl Input {
-    pub fn new(file: TokenFile, settings: &Settings, inherited: Inherited, run: &WordRun) -> Result<Self> {
+    pub fn new(file: TokenFile, settings: &Settings, inherited: Inherited, run: &Run) -> Result<Self> {
         let (name, advice) = (file.name.clone(), file.advice.clone());
         let input = Self::with_counts(file, None, settings, inherited, run);
         input.and_then(|input| input.check_has_context(&name).map(|()| input)).map_err(|error| match advice {
@@ -46,20 +46,20 @@ impl Input {
         summed: Option<Counts>,
         settings: &Settings,
         inherited: Inherited,
-        run: &WordRun,
+        run: &Run,
     ) -> Result<Self> {
         let TokenFile { spill, tokenizer, name, count: tokens, has_holdout, documents, .. } = file;
         let choose = |counted: Counted| choose_words(counted, (&name, tokens), settings, inherited, run);
         let init = inherited.model;
-        let check = || run.check_cancelled();
+        let cancel = &run.options.cancel;
         let (ids, vocabulary, phrases) = if phrases::are_joined(settings, init) {
             let (Phrases { table, .. }, stream) =
                 phrases::find(spill, (tokenizer, tokens), settings, phrases::given_by(init), true, run)?;
             let vocabulary = choose(Counted::Joined(&stream))?;
-            (stream.into_ids(&vocabulary.words, &check)?, vocabulary, Some(table))
+            (stream.into_ids(&vocabulary.words, cancel)?, vocabulary, Some(table))
         } else {
             let vocabulary = choose(summed.map_or(Counted::Spill(&spill), Counted::Summed))?;
-            (spill.into_ids(&vocabulary.words, &run.pool, &check)?, vocabulary, None)
+            (spill.into_ids(&vocabulary.words, &run.pool, cancel)?, vocabulary, None)
         };
         if ids.trained as u64 > MAX_TOKENS {
             return Err(Error::limit(format!(

@@ -7,10 +7,12 @@ use std::time::Instant;
 
 use super::task::{Classification, Encoded};
 use crate::base::error::Result;
+use crate::base::events::Event;
 use crate::base::memory::check_memory;
-use crate::engines::nn::fit::{DeviceTask, FitRun};
+use crate::base::run::Run;
+use crate::engines::nn::fit::DeviceTask;
 use crate::engines::nn::lbfgs::{Lbfgs, VECTORS};
-use crate::engines::nn::{FitEpoch, FitEvent, History, Weights};
+use crate::engines::nn::{FitEpoch, History, Weights};
 use crate::tasks::classify::network::lexicon::{FIRST, Lexicon};
 
 /// The solver's memory and time grow with the labels, so it takes no more than this many.
@@ -30,7 +32,7 @@ pub(crate) fn solve(
     task: &mut Classification,
     lexicon: &Lexicon,
     epochs: usize,
-    run: &FitRun,
+    run: &Run,
 ) -> Result<History> {
     let training = std::mem::take(&mut task.training);
     let class_weights = task.class_weights.clone();
@@ -49,7 +51,7 @@ pub(crate) fn solve(
             if !search.step() {
                 break;
             }
-            run.tell(FitEvent::Progress { done: step * examples / STEPS, of: examples });
+            run.tell(Event::Progress { words: (step * examples / STEPS) as u64, total: examples as u64 });
         }
         regression.store(&search.point, task);
         let validation = task.validate();
@@ -60,7 +62,7 @@ pub(crate) fn solve(
         };
         history.epochs.push(epoch);
         history.best_epoch = number;
-        run.tell(FitEvent::Epoch { number, of: epochs, epoch });
+        run.tell(epoch.event(number, epochs, task.score_name()));
         if before - search.value <= SETTLED * before {
             break;
         }

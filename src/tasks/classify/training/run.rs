@@ -5,13 +5,13 @@ use super::task::{Classification, Encoded};
 use super::thresholds::Thresholds;
 use super::trainer::{LARGE_SET, Trainer};
 use crate::base::error::{Error, Result};
+use crate::base::events::Event;
 use crate::base::flags::CLASS_WEIGHTS;
 use crate::base::memory::check_memory;
 use crate::base::run::{Placement, Run};
 use crate::base::threads;
-use crate::engines::nn::fit::FitRun;
 use crate::engines::nn::placement::fetch;
-use crate::engines::nn::{Fit, FitEvent, History, Ids, Random};
+use crate::engines::nn::{Fit, History, Ids, Random};
 use crate::models::Embeddings;
 use crate::tasks::classify::classifier::{Classifier, Model, Report};
 use crate::tasks::classify::data::dataset::{ClassWeights, Dataset, Labelled};
@@ -65,7 +65,7 @@ fn train(
     trainer: &Trainer,
     examples: &Examples,
     vectors: Option<&Embeddings>,
-    run: &FitRun,
+    run: &Run,
 ) -> Result<Classifier> {
     let shape = trainer.architecture(vectors.map(Embeddings::dim), examples.names.len().max(1));
     let ngram_lengths = shape.subwords.map_or(0, |[min, max]| (max + 1 - min).min(12) as usize);
@@ -83,7 +83,7 @@ fn train(
             "the label {label:?} is rare, so every label counts the same, as under {}",
             CLASS_WEIGHTS.to("balanced")
         );
-        run.tell(FitEvent::Note { message });
+        run.tell(Event::Note { message });
     }
     let training = Training { trainer, shape: &shape, vectors, has_rare_label: rare.is_some(), random, run };
     let mut fitted = training.fit(&dataset, Round::First, None)?;
@@ -123,7 +123,7 @@ struct Training<'a> {
     has_rare_label: bool,
     /// Of the starting weights.
     random: Random,
-    run: &'a FitRun,
+    run: &'a Run,
 }
 
 #[derive(Clone, Copy)]
@@ -174,7 +174,7 @@ impl<'a> Training<'a> {
             ),
             Round::Again { .. } => format!("training again, on all {trained} examples"),
         };
-        run.tell(FitEvent::Note { message });
+        run.tell(Event::Note { message });
         if is_solved {
             let history = solve(&mut task, &vocabulary.lexicon, fit.epochs, run)?;
             return Ok(Fitted { task, vocabulary, history, device });
@@ -270,7 +270,7 @@ impl<'a> Training<'a> {
             let message = &format!(
                 "quantised {kept} of {all} rows; the likeliest label stays the same for {percent:.1}% of the texts"
             );
-            self.run.tell(FitEvent::Note { message });
+            self.run.tell(Event::Note { message });
         }
         Ok(model)
     }

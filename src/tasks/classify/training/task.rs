@@ -153,6 +153,10 @@ impl Classification {
 }
 
 impl DeviceTask for Classification {
+    fn score_name(&self) -> &'static str {
+        if self.is_multi_label { "micro F1" } else { "accuracy" }
+    }
+
     fn examples(&self) -> usize {
         self.training.texts.sequences()
     }

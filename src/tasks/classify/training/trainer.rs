@@ -8,8 +8,7 @@ use crate::base::error::{Error, Result};
 use crate::base::flags::{DIM, ENCODER, FREEZE, Flag, KEEP_WORDS, MAX_SIZE, VECTORS};
 use crate::base::options::{Options, options, setters};
 use crate::base::run::{RunOptions, run_setters};
-use crate::engines::nn::fit::FitEvents;
-use crate::engines::nn::{Activation, Fit, FitEvent, OptimizerOptions, Pattern, Rule};
+use crate::engines::nn::{Activation, Fit, OptimizerOptions, Pattern, Rule};
 use crate::tasks::classify::data::dataset::ClassWeights;
 use crate::tasks::classify::data::examples::Examples;
 use crate::tasks::classify::network::architecture::{Architecture, Encoder, Norm, Pooling, Position};
@@ -123,7 +122,7 @@ options! {
             seed: u64 = 1;
         }
     }
-    private { bigrams: Option<bool>, max_size: Option<u64>, label_type: Option<String>, holdout: Option<Examples>, run: RunOptions<FitEvents> }
+    private { bigrams: Option<bool>, max_size: Option<u64>, label_type: Option<String>, holdout: Option<Examples>, run: RunOptions }
 }
 
 impl Trainer {
@@ -142,7 +141,6 @@ impl Trainer {
     }
 
     run_setters!(
-        FitEvent,
         device: Device, "Where to train.",
         threads: usize, "How many CPU threads to use. The default is one for each core."
     );

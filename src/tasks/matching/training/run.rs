@@ -3,12 +3,12 @@
 use super::task::{Matching, Objective};
 use super::trainer::Trainer;
 use crate::base::error::{Error, Result};
+use crate::base::events::Event;
 use crate::base::flags::HOLDOUT;
 use crate::base::memory::check_memory;
 use crate::base::run::{Placement, Run};
-use crate::engines::nn::fit::FitRun;
 use crate::engines::nn::placement::fetch;
-use crate::engines::nn::{Fit, FitEvent, History, Random};
+use crate::engines::nn::{Fit, History, Random};
 use crate::tasks::matching::data::dataset::Dataset;
 use crate::tasks::matching::data::pairs::Pairs;
 use crate::tasks::matching::data::tokenized::Tokenized;
@@ -30,7 +30,7 @@ impl Trainer {
 }
 
 /// `gpu_failure` is the error of a first attempt on a GPU under `--device auto`. With it, training runs on the CPU.
-fn train(trainer: &Trainer, pairs: &Pairs, run: &FitRun, gpu_failure: Option<Error>) -> Result<Matcher> {
+fn train(trainer: &Trainer, pairs: &Pairs, run: &Run, gpu_failure: Option<Error>) -> Result<Matcher> {
     let mut task = prepare(trainer, pairs)?;
     if gpu_failure.is_none() {
         run.warn([pairs].into_iter().chain(&trainer.holdout).flat_map(|pairs| pairs.warnings.clone()));
@@ -46,7 +46,7 @@ fn train(trainer: &Trainer, pairs: &Pairs, run: &FitRun, gpu_failure: Option<Err
     };
     let message =
         &format!("{examples} right pairs, and {held_out} queries held out; training on {description}");
-    run.tell(FitEvent::Note { message });
+    run.tell(Event::Note { message });
 
     let (towers, history, held_out) = match learn(task, &fit, run) {
         Err(cause) if on_gpu.is_some() && run.can_fall_back(&cause) => {
@@ -60,7 +60,7 @@ fn train(trainer: &Trainer, pairs: &Pairs, run: &FitRun, gpu_failure: Option<Err
 }
 
 /// Trains and scores the towers on the device that their weights are on, and brings them to the CPU.
-fn learn(mut task: Matching, fit: &Fit, run: &FitRun) -> Result<(Towers, History, Option<Scores>)> {
+fn learn(mut task: Matching, fit: &Fit, run: &Run) -> Result<(Towers, History, Option<Scores>)> {
     task.towers.place_vectors()?;
     let history = fit.run_with(&mut task, run)?;
     let Matching { evaluation, mut towers, .. } = task;

@@ -85,6 +85,10 @@ impl Matching {
 }
 
 impl DeviceTask for Matching {
+    fn score_name(&self) -> &'static str {
+        "MRR"
+    }
+
     fn examples(&self) -> usize {
         self.dataset.examples.len()
     }

@@ -6,8 +6,7 @@ use crate::base::error::{Error, Result};
 use crate::base::flags::{FILTERS, LR, TOWER, WINDOW};
 use crate::base::options::{Options, options, setters};
 use crate::base::run::{RunOptions, run_setters};
-use crate::engines::nn::fit::FitEvents;
-use crate::engines::nn::{Fit, FitEvent, OptimizerOptions};
+use crate::engines::nn::{Fit, OptimizerOptions};
 use crate::models::Embeddings;
 use crate::tasks::matching::data::dataset::Negatives;
 use crate::tasks::matching::data::pairs::Pairs;
@@ -63,7 +62,7 @@ options! {
             seed: u64 = 1;
         }
     }
-    private { shared: Option<bool>, vectors: Option<Embeddings>, holdout: Option<Pairs>, run: RunOptions<FitEvents> }
+    private { shared: Option<bool>, vectors: Option<Embeddings>, holdout: Option<Pairs>, run: RunOptions }
 }
 
 impl Trainer {
@@ -82,7 +81,6 @@ impl Trainer {
     }
 
     run_setters!(
-        FitEvent,
         device: Device, "Where to train.",
         threads: usize, "How many CPU threads to use. The default is one for each core."
     );

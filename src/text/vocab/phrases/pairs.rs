@@ -10,6 +10,7 @@ use hashbrown::HashMap;
 use rayon::prelude::*;
 
 use super::options::PhraseOptions;
+use crate::base::cancel::Cancel;
 use crate::base::error::Result;
 use crate::text::table::fasttext::LABEL;
 use crate::text::tokenizer::is_space;
@@ -76,11 +77,7 @@ impl<'a> Pairs<'a> {
     }
 
     /// The pairs that are phrases, in no order. It runs on the threads of rayon's pool.
-    pub fn phrases(
-        &self,
-        max_in_memory: u64,
-        check: &(dyn Fn() -> Result<()> + Sync),
-    ) -> Result<Vec<ScoredPair>> {
+    pub fn phrases(&self, max_in_memory: u64, cancel: &Cancel) -> Result<Vec<ScoredPair>> {
         let threads = rayon::current_num_threads() as u64;
         let all: u64 = (0..self.counts.len()).map(|word| self.max_pairs(word)).sum();
         // A little more than an even share for each thread, so that no extra scan is needed for a small remainder.
@@ -96,8 +93,10 @@ impl<'a> Pairs<'a> {
             taken += self.max_pairs(word);
         }
         ranges.push(start..self.counts.len());
-        let found =
-            ranges.into_par_iter().with_max_len(1).map(|range| check().map(|()| self.count(range, capacity)));
+        let found = ranges
+            .into_par_iter()
+            .with_max_len(1)
+            .map(|range| cancel.check().map(|()| self.count(range, capacity)));
         Ok(found.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
 

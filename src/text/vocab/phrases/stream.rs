@@ -15,6 +15,7 @@ use super::joins::{PhraseTrie, join};
 use super::options::PhraseOptions;
 use super::pairs::Pairs;
 use super::table::PhraseTable;
+use crate::base::cancel::Cancel;
 use crate::base::error::Result;
 use crate::base::threads;
 use crate::text::Tokenizer;
@@ -53,8 +54,6 @@ pub(crate) struct Search<'a> {
     pub held_pairs: u64,
 }
 
-type Check<'a> = &'a (dyn Fn() -> Result<()> + Sync);
-
 pub(crate) struct Stream {
     words: Dictionary,
     /// The count of each word, and the number of all tokens. Neither includes the held-out text.
@@ -75,7 +74,7 @@ impl Stream {
         tokens: u64,
         keep_gaps: bool,
         pool: &ThreadPool,
-        check: Check,
+        cancel: &Cancel,
     ) -> Result<Self> {
         let mut words = Dictionary::default();
         let mut known = counts.known;
@@ -88,18 +87,18 @@ impl Stream {
         let counts = counts.collect();
         let omit = spill.omit;
         let folder = spill.folder().to_owned();
-        let (ids, gaps) = spill.into_ids_with_gaps(&words, keep_gaps, pool, check)?;
+        let (ids, gaps) = spill.into_ids_with_gaps(&words, keep_gaps, pool, cancel)?;
         Ok(Self { words, counts, tokens, ids, gaps, omit, folder })
     }
 
     /// Runs every pass, on the threads of rayon's pool. The list has the new phrases, each pass's best first.
-    pub fn join_phrases(&mut self, search: &Search, check: Check) -> Result<(PhraseTable, Vec<Phrase>)> {
+    pub fn join_phrases(&mut self, search: &Search, cancel: &Cancel) -> Result<(PhraseTable, Vec<Phrase>)> {
         let given = search.given.map_or_else(Vec::new, PhraseTable::passes);
         let (mut text, mut list) = (String::new(), Vec::new());
         for pass in 1..=given.len().max(search.options.map_or(0, |options| options.passes)) {
             let given = given.get(pass - 1).map_or(&[][..], Vec::as_slice);
             let mut new = match search.options.filter(|options| pass <= options.passes) {
-                Some(options) => self.find(options, search, pass, check)?,
+                Some(options) => self.find(options, search, pass, cancel)?,
                 None => Vec::new(),
             };
             let old: HashSet<_> = given.iter().copied().collect();
@@ -107,7 +106,7 @@ impl Stream {
             let phrases = || given.iter().copied().chain(new.iter().map(|(words, _)| &**words));
             phrases().chain([""]).for_each(|line| text.extend([line, "\n"]));
             let joins = PhraseTrie::new(phrases(), &mut self.words);
-            self.rewrite(&joins, check)?;
+            self.rewrite(&joins, cancel)?;
             list.extend(new.into_iter().map(|(_, phrase)| phrase));
         }
         Ok((PhraseTable::new(text), list))
@@ -119,11 +118,11 @@ impl Stream {
         options: &PhraseOptions,
         search: &Search,
         pass: usize,
-        check: Check,
+        cancel: &Cancel,
     ) -> Result<Vec<(String, Phrase)>> {
         let pairs =
             Pairs::new(&self.ids.all()[..self.ids.trained], &self.words, &self.counts, self.tokens, options);
-        let spelled = pairs.phrases(search.held_pairs, check)?.into_par_iter().filter_map(|found| {
+        let spelled = pairs.phrases(search.held_pairs, cancel)?.into_par_iter().filter_map(|found| {
             let words: Vec<_> =
                 found.words.iter().map(|&id| String::from_utf8_lossy(self.words.word(id))).collect();
             let phrase = words.join("_");
@@ -138,7 +137,7 @@ impl Stream {
     }
 
     /// Threads find the phrases that start in their chunks, and this thread joins them from left to right.
-    fn rewrite(&mut self, joins: &PhraseTrie, check: Check) -> Result<()> {
+    fn rewrite(&mut self, joins: &PhraseTrie, cancel: &Cancel) -> Result<()> {
         self.counts.resize(self.words.len(), 0);
         let file = Temporary::new(&self.folder)?;
         let ids = self.ids.all();
@@ -146,7 +145,7 @@ impl Stream {
         let mut from = 0;
         let mut out = Vec::new();
         for batch in chunks(&self.ids).chunks(CHUNKS_AT_ONCE) {
-            check()?;
+            cancel.check()?;
             let matches: Vec<_> = batch.par_iter().map(|chunk| joins.find(ids, chunk.clone())).collect();
             for (chunk, matches) in batch.iter().zip(matches) {
                 let trained = chunk.start < self.ids.trained;
@@ -175,7 +174,7 @@ impl Stream {
     }
 
     /// The stream with each token's index in `words`, without the tokens that are not there.
-    pub fn into_ids(self, words: &[String], check: Check) -> Result<Ids> {
+    pub fn into_ids(self, words: &[String], cancel: &Cancel) -> Result<Ids> {
         let mut new_ids = vec![GAP; self.words.len() + 2];
         new_ids[self.words.len() + 1] = BREAK;
         for (place, word) in (0..).zip(words) {
@@ -184,7 +183,7 @@ impl Stream {
         let file = Temporary::new(&self.folder)?;
         let mut writer = IdWriter::new(&file, self.omit);
         for chunk in chunks(&self.ids) {
-            check()?;
+            cancel.check()?;
             let mut ids = self.ids.all()[chunk.clone()].to_vec();
             self.omit.translate(&mut ids, &new_ids);
             writer.push(&ids, chunk.start < self.ids.trained)?;
@@ -309,9 +308,10 @@ mod tests {
             let selection =
                 Selection { min_count: 3, most: usize::MAX, known: &|_| false, part_memory: PART_MEMORY };
             let counts = count(&spill, &selection, &pool, &|_| Ok(())).unwrap();
-            let mut stream = Stream::new(spill, counts, totals.tokens, true, &pool, &|| Ok(())).unwrap();
+            let mut stream =
+                Stream::new(spill, counts, totals.tokens, true, &pool, &Cancel::default()).unwrap();
             let search = Search { options: Some(&options), given: None, tokenizer, held_pairs };
-            let (table, list) = pool.install(|| stream.join_phrases(&search, &|| Ok(()))).unwrap();
+            let (table, list) = pool.install(|| stream.join_phrases(&search, &Cancel::default())).unwrap();
 
             let found = table
                 .passes()

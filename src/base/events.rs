@@ -4,23 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::run::{Events, Run};
-
-/// Stands for [`Event`] where a run is generic over its events.
-#[derive(Clone, Default)]
-pub(crate) struct WordEvents;
-
-impl Events for WordEvents {
-    type Event<'a> = Event<'a>;
-
-    fn warning(message: &str) -> Event<'_> {
-        Event::Warning { message }
-    }
-}
-
-pub(crate) type WordRun = Run<WordEvents>;
-
-/// A step of training, for [`Trainer::on_event`](crate::Trainer::on_event).
+/// A step of any kind of training, for the `on_event` of a trainer such as [`Trainer`](crate::Trainer::on_event).
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Event<'a> {
@@ -32,7 +16,7 @@ pub enum Event<'a> {
         /// The tokens so far.
         words: u64,
     },
-    /// The vocabulary and the device are chosen, and training starts.
+    /// The vocabulary and the device are chosen, and the training of vectors starts.
     #[non_exhaustive]
     Started {
         /// What is known so far. Its epochs are those that a checkpoint had finished.
@@ -40,10 +24,16 @@ pub enum Event<'a> {
         /// The device in words, with the reason where it was chosen automatically.
         device: &'a str,
     },
+    /// A classifier's or a matcher's trainer describes its data or its device.
+    #[non_exhaustive]
+    Note {
+        /// A line for the user.
+        message: &'a str,
+    },
     /// A batch is done. This comes several times a second.
     #[non_exhaustive]
     Progress {
-        /// The corpus words trained so far, over all epochs.
+        /// The corpus words trained so far, over all epochs. A network counts the examples of this epoch.
         words: u64,
         /// What `words` will be at the end.
         total: u64,
@@ -51,17 +41,19 @@ pub enum Event<'a> {
     /// An epoch is done.
     #[non_exhaustive]
     Epoch {
-        /// Which, from 1.
+        /// The epoch's number, from 1.
         number: u32,
-        /// How many there are.
+        /// The most epochs that will run.
         of: u32,
-        /// Its losses.
+        /// The epoch's losses.
         epoch: Epoch,
+        /// The name and the value of a network's score on held-out examples.
+        score: Option<(&'a str, f64)>,
     },
     /// A checkpoint has been written.
     #[non_exhaustive]
     Checkpoint {
-        /// Where.
+        /// The checkpoint's file.
         path: &'a Path,
     },
     /// Something that the user should hear of. The report keeps these too.
@@ -72,18 +64,18 @@ pub enum Event<'a> {
     },
 }
 
-/// The losses of one epoch: the mean negative log-likelihood of a prediction, summed over its targets.
+/// The losses of one epoch. For vectors, a loss is the mean negative log-likelihood of a prediction, summed over its targets.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Epoch {
-    /// On the corpus, each prediction measured before its own step.
+    /// The loss on the training data, each prediction measured before its own step.
     pub loss: f64,
-    /// On the held-out text after the epoch, with the same random draws every time.
+    /// The loss on the held-out data after the epoch, with the same random draws every time.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub holdout_loss: Option<f64>,
 }
 
-/// How a run went.
+/// How the training of vectors went.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Report {
@@ -107,7 +99,7 @@ pub struct Report {
     pub seconds: Seconds,
     /// `corpus_words × epochs / seconds.train`. A resumed run counts only the part that it trained.
     pub words_per_second: f64,
-    /// One for each epoch.
+    /// The losses of each epoch.
     pub epochs: Vec<Epoch>,
     /// Each [`Event::Warning`].
     pub warnings: Vec<String>,
@@ -121,8 +113,8 @@ pub struct Seconds {
     pub read: f64,
     /// The epochs, without checkpoints and held-out text.
     pub train: f64,
-    /// Checkpoints. The command adds the model's save.
+    /// Writing checkpoints. The command adds the model's save.
     pub save: f64,
-    /// All of it.
+    /// The whole run.
     pub total: f64,
 }
