@@ -42,6 +42,7 @@ mod train;
 pub use base::device::Device;
 pub use base::error::{Error, ErrorKind, Result};
 pub use engines::nn;
+pub use engines::search::codes::Precision;
 pub use engines::search::{Method, Metric};
 #[cfg(feature = "cli")]
 #[doc(hidden)]

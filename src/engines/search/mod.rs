@@ -3,6 +3,7 @@
 //! A device only selects candidate rows, in `f32`. Those few are scored again in `f64` by [`exact`], so
 //! scores and their order are the same on every device and instruction set, alone or in a batch.
 
+pub(crate) mod codes;
 mod cpu;
 #[cfg(feature = "cuda")]
 mod cuda;

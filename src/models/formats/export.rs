@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use super::format::Format;
 use super::names::saved_format;
 use super::{binary, fasttext, npy, text};
-use crate::base::array::Floats;
 use crate::base::error::quote;
 use crate::base::error::{Error, Result};
 use crate::base::flags::{BUCKETS, FORMAT, REPLACE_SPACES, TOP_WORDS};
@@ -15,6 +14,7 @@ use crate::base::options::setters;
 use crate::models::lookup::embeddings::Embeddings;
 use crate::models::lookup::embeddings::Metadata;
 use crate::models::lookup::finishing::Finishing;
+use crate::models::lookup::stored_rows::StoredRows;
 use crate::models::lookup::subwords::Subwords;
 use crate::models::lookup::words::Words;
 use crate::models::storage::atomic::{check_writable, replaces_contents, write_atomically};
@@ -151,7 +151,7 @@ impl Embeddings {
             )));
         }
         let matrix = if options.output_vectors { self.output.as_ref() } else { Some(&self.input) };
-        let values = matrix.map(|matrix| matrix.slice(0..rows * dim)).ok_or_else(|| {
+        let stored = matrix.map(|matrix| matrix.first(rows, dim)).ok_or_else(|| {
             Error::input("the model has no output vectors; only a .w2v or fastText .bin trained with negative sampling does")
         })?;
         options.check_replaces(path)?;
@@ -159,13 +159,15 @@ impl Embeddings {
         let words = || options.spell(self.words().take(rows), path);
         match options.format {
             Format::W2v if rows == self.len() && !options.output_vectors => self.write(Place::File(path)),
-            Format::W2v => self.excerpt(values, options.output_vectors)?.write(Place::File(path)),
+            Format::W2v => self.excerpt(stored, options.output_vectors)?.write(Place::File(path)),
             Format::Word2vecBinary => {
                 let words = words()?;
+                let values = stored.to_floats()?;
                 write_atomically(path, |out| binary::write(out, &words, &values, dim))
             }
             Format::Word2vecText | Format::Glove => {
                 let words = words()?;
+                let values = stored.to_floats()?;
                 write_atomically(path, |out| {
                     if options.format == Format::Word2vecText {
                         writeln!(out, "{rows} {dim}")?;
@@ -175,13 +177,17 @@ impl Embeddings {
                     })
                 })
             }
-            Format::Npy => write_pair(path, options, &words()?, |out| npy::write(out, &values, dim)),
+            Format::Npy => {
+                let values = stored.to_floats()?;
+                write_pair(path, options, &words()?, |out| npy::write(out, &values, dim))
+            }
             Format::Projector => {
+                let values = stored.to_floats()?;
                 write_pair(path, options, &words()?, |out| text::write(out, &values, dim, b'\t', |_, _| {}))
             }
             Format::FasttextBinary => {
                 let words = words()?;
-                let model = self.excerpt(values, options.output_vectors)?;
+                let model = self.excerpt(stored, options.output_vectors)?;
                 if model
                     .subwords
                     .as_ref()
@@ -198,18 +204,17 @@ impl Embeddings {
     }
 
     /// A model of the first words, with `values` for their vectors.
-    fn excerpt(&self, values: Floats, of_output: bool) -> Result<Self> {
-        let used = 0..values.len();
+    pub(crate) fn excerpt(&self, values: StoredRows, of_output: bool) -> Result<Self> {
         let rows = values.len() / self.dim;
         Ok(Self {
             counts: self.counts().map(|counts| counts[..rows].to_vec().into()),
             metadata: Metadata { progress: None, ..self.metadata.clone() },
-            output: self.output.as_ref().filter(|_| !of_output).map(|output| output.slice(used.clone())),
+            output: self.output.as_ref().filter(|_| !of_output).map(|output| output.first(rows, self.dim)),
             finishing: self
                 .finishing
                 .clone()
                 .filter(|_| !of_output)
-                .map(|whole| Finishing { input: whole.input.slice(used), ..whole }),
+                .map(|whole| Finishing { input: whole.input.first(rows, self.dim), ..whole }),
             position_weights: self.position_weights.clone().filter(|_| !of_output),
             phrases: self.phrases.clone(),
             subwords: self

@@ -251,7 +251,7 @@ impl Import {
         }
         self.values.shrink_to_fit();
         let (words, warnings) = self.vocabulary.finish(&self.name);
-        let model = Embeddings::from_table(words, self.values.into(), self.dim)
+        let model = Embeddings::from_table(words, self.values, self.dim)
             .map_err(|cause| Error::input(format!("{}: {cause}", self.name)))?;
         Ok(Embeddings { format: Some(format), warnings, ..model })
     }

@@ -7,10 +7,12 @@ use serde::{Deserialize, Serialize};
 use super::format::Format;
 use crate::base::error::{Error, Result};
 use crate::base::matrix::{LINE, MAX_DIM, Matrix};
+use crate::engines::search::codes::Precision;
 use crate::models::lookup::documents;
 use crate::models::lookup::documents::DocumentVectors;
 use crate::models::lookup::embeddings::{Embeddings, Metadata};
 use crate::models::lookup::finishing::{Factors, Finishing};
+use crate::models::lookup::stored_rows::StoredRows;
 use crate::models::lookup::subwords::Subwords;
 use crate::models::lookup::words::Words;
 use crate::models::storage::container;
@@ -33,6 +35,9 @@ struct Details {
     subwords: Option<Ngrams>,
     #[serde(skip_serializing_if = "Option::is_none")]
     finishing: Option<Factors>,
+    /// Present only in a compressed model, where the shape of the codes does not tell it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dim: Option<usize>,
 }
 
 /// All that a file of word or document vectors holds.
@@ -48,6 +53,13 @@ impl From<Embeddings> for ModelFile {
     }
 }
 
+impl ModelFile {
+    /// The precision of the vectors, if they are compressed.
+    pub fn precision(&self) -> Option<Precision> {
+        self.documents.as_ref().map_or(&self.words, |vectors| &vectors.documents).precision()
+    }
+}
+
 impl Stored for ModelFile {
     fn read(source: Source) -> Result<Self> {
         read(source)
@@ -58,9 +70,8 @@ impl Stored for ModelFile {
         // A fresh checksum would hide any damage for good.
         model.verify()?;
         let word_vectors = documents.as_ref().is_none_or(|documents| documents.word_vectors);
-        let mut tensors =
-            Vec::from_iter(word_vectors.then(|| Tensor::matrix("input", &model.input, model.dim)));
-        tensors.extend(model.output.iter().map(|rows| Tensor::matrix("output", rows, model.dim)));
+        let mut tensors = if word_vectors { model.input.tensors("input", model.dim) } else { Vec::new() };
+        tensors.extend(model.output.iter().flat_map(|rows| rows.tensors("output", model.dim)));
         tensors.extend(model.tree.iter().map(|rows| Tensor::matrix("tree", rows, model.dim)));
         tensors.extend(model.subwords.iter().flat_map(|subwords| subwords.tensors(model.dim)));
         tensors.extend(model.finishing.iter().flat_map(|finishing| finishing.tensors(model.dim)));
@@ -83,13 +94,16 @@ impl Stored for ModelFile {
             model.metadata.tokenizer.is_some_and(|tokenizer| tokenizer.needs_segmenter(model.words()));
         // Releases that read up to version 2 take a document model whose counts do not fall for a damaged one.
         let is_unsorted = model.counts().is_some_and(|counts| !counts.is_sorted_by(|a, b| a >= b));
-        let needs =
-            Needs::NONE.version_if(3, documents.is_some() && is_unsorted).segmenter_if(needs_segmenter);
+        let dim = self.precision().map(|_| model.dim);
+        let needs = Needs::NONE
+            .version_if(3, documents.is_some() && is_unsorted)
+            .version_if(4, dim.is_some())
+            .segmenter_if(needs_segmenter);
         container::save(
             place,
             kind,
             needs,
-            &Details { metadata: model.metadata.clone(), subwords, finishing },
+            &Details { metadata: model.metadata.clone(), subwords, finishing, dim },
             tensors,
         )
     }
@@ -107,7 +121,8 @@ fn read(source: Source) -> Result<ModelFile> {
     let words = Words::read(&file)?;
     let first = if file.kind() == DOCUMENTS { documents::DOCUMENTS.0 } else { "input" };
     let rows = words.len();
-    let [_, dim] = file.shape(first)?;
+    let Details { metadata, subwords, finishing, dim } = file.details()?;
+    let dim = dim.map_or_else(|| file.shape(first).map(|[_, dim]| dim), Ok)?;
     if rows == 0 || !(1..=MAX_DIM).contains(&dim) {
         return Err(file.misshapen(first));
     }
@@ -115,22 +130,24 @@ fn read(source: Source) -> Result<ModelFile> {
     if counts.as_ref().is_some_and(|counts| counts.len() != rows) {
         return Err(file.misshapen("counts"));
     }
-    let Details { metadata, subwords, finishing } = file.details()?;
     let optional = |name, rows| file.has(name).then(|| file.floats(name, &[rows, dim])).transpose();
     let documents =
         (file.kind() == DOCUMENTS).then(|| DocumentVectors::read(&file, rows, dim)).transpose()?;
     let (input, norms) = if documents.as_ref().is_none_or(|documents| documents.word_vectors) {
-        (file.floats("input", &[rows, dim])?, file.floats("norms", &[rows])?)
+        (StoredRows::read(&file, "input", rows, dim)?, file.floats("norms", &[rows])?)
     } else {
         // Pages that are never written take no memory.
-        (Matrix::zeros(rows, dim.next_multiple_of(LINE))?.pack().slice(0..rows * dim), vec![0.0; rows].into())
+        let zeros = Matrix::zeros(rows, dim.next_multiple_of(LINE))?.pack().slice(0..rows * dim);
+        (zeros.into(), vec![0.0; rows].into())
     };
     let phrases = file.has("phrases").then(|| file.array::<u8>("phrases")).transpose()?;
     let words = Embeddings {
         counts,
         metadata,
         phrases: phrases.map(|text| Arc::new(PhraseTable::new(String::from_utf8_lossy(&text).into()))),
-        output: optional("output", rows)?,
+        output: StoredRows::is_in(&file, "output")
+            .then(|| StoredRows::read(&file, "output", rows, dim))
+            .transpose()?,
         tree: optional("tree", rows - 1)?,
         subwords: subwords.map(|ngrams| Subwords::read(&file, ngrams, rows, dim)).transpose()?,
         finishing: finishing.map(|factors| Finishing::read(&file, factors, rows, dim)).transpose()?,
@@ -159,7 +176,7 @@ mod tests {
         Embeddings {
             counts: Some(vec![9, 5, 1].into()),
             metadata: Metadata { tokenizer: Some(Tokenizer::UnicodeV1), ..metadata },
-            output: Some(rows(3, 2.0)),
+            output: Some(rows(3, 2.0).into()),
             tree: Some(rows(2, 3.0)),
             ..Embeddings::new(words, rows(3, 1.0).to_vec(), 2).unwrap()
         }
@@ -193,8 +210,12 @@ mod tests {
         let ngrams = Ngrams { min: 3, max: 3, buckets: 2_000_000 };
         let mut buckets = ngrams.of(b"cat");
         buckets.sort();
-        let table =
-            Subwords { ngrams, buckets: buckets.clone().into(), rows: rows(3, 4.0), own: Some(rows(3, 2.0)) };
+        let table = Subwords {
+            ngrams,
+            buckets: buckets.clone().into(),
+            rows: rows(3, 4.0).into(),
+            own: Some(rows(3, 2.0)),
+        };
         let model =
             reopened(&Embeddings { subwords: Some(table), ..model(["cat", "b", "c"], Metadata::default()) });
 
@@ -210,8 +231,12 @@ mod tests {
     fn the_same_contents_give_the_bytes_of_the_version_1_fixture() {
         let metadata = Metadata { training: Some(serde_json::json!({"window": 5})), ..Metadata::default() };
         let ngrams = Ngrams { min: 3, max: 4, buckets: 5 };
-        let table =
-            Subwords { ngrams, buckets: vec![1, 4].into(), rows: rows(2, 4.0), own: Some(rows(3, 5.0)) };
+        let table = Subwords {
+            ngrams,
+            buckets: vec![1, 4].into(),
+            rows: rows(2, 4.0).into(),
+            own: Some(rows(3, 5.0)),
+        };
         let model = Embeddings { subwords: Some(table), ..model(["the", "café", "東京"], metadata) };
         assert_eq!(bytes(&model).unwrap(), std::fs::read("tests/fixtures/version-1.w2v").unwrap());
     }
@@ -221,7 +246,8 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("model");
         for bad in [f32::NAN, f32::INFINITY] {
-            let model = Embeddings { input: rows(3, bad), ..model(["a", "b", "c"], Metadata::default()) };
+            let model =
+                Embeddings { input: rows(3, bad).into(), ..model(["a", "b", "c"], Metadata::default()) };
             let error = model.save(&path).unwrap_err();
             assert!(error.to_string().contains("not finite"), "{error}");
             assert!(!path.exists());

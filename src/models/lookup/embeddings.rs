@@ -7,12 +7,13 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::finishing::Finishing;
+use super::stored_rows::StoredRows;
 use super::subwords::Subwords;
 use super::words::Words;
-use crate::base::array::Array;
-use crate::base::array::Floats;
+use crate::base::array::{Array, Floats};
 use crate::base::error::{Error, Result};
 use crate::base::matrix::MAX_DIM;
+use crate::engines::search::codes::Precision;
 use crate::models::formats::format::Format;
 use crate::models::storage::container::Container;
 use crate::text::Tokenizer;
@@ -38,14 +39,16 @@ pub struct Embeddings {
     pub(crate) counts: Option<Array<u64>>,
     pub(crate) metadata: Metadata,
     pub(crate) dim: usize,
-    pub(crate) input: Floats,
+    /// The words' vectors.
+    pub(crate) input: StoredRows,
+    /// The length of each vector, as it is decoded.
     pub(crate) norms: Floats,
-    pub(crate) output: Option<Floats>,
+    pub(crate) output: Option<StoredRows>,
     /// The rows of the Huffman tree's nodes.
     pub(crate) tree: Option<Floats>,
-    /// With these, `input` holds the words' finished vectors, their n-grams averaged in.
+    /// The n-grams' rows. `input` already has them averaged in.
     pub(crate) subwords: Option<Subwords>,
-    /// Where the vectors are not simply the input rows.
+    /// Present where the vectors are not simply the input rows.
     pub(crate) finishing: Option<Finishing>,
     /// A row for each offset in the window, from left to right.
     pub(crate) position_weights: Option<Floats>,
@@ -82,10 +85,11 @@ impl Embeddings {
         vectors: Vec<f32>,
         dim: usize,
     ) -> Result<Self> {
-        Self::from_table(Words::new(words)?, vectors.into(), dim)
+        Self::from_table(Words::new(words)?, vectors, dim)
     }
 
-    pub(crate) fn from_table(words: Words, input: Floats, dim: usize) -> Result<Self> {
+    pub(crate) fn from_table(words: Words, input: impl Into<StoredRows>, dim: usize) -> Result<Self> {
+        let input = input.into();
         if !(1..=MAX_DIM).contains(&dim) {
             return Err(Error::setting(format!("a vector has 1 to {MAX_DIM} values, not {dim}")));
         }
@@ -107,7 +111,7 @@ impl Embeddings {
     }
 
     /// Words and vectors with nothing else, whose sizes the caller has checked.
-    pub(crate) fn bare(words: Words, input: Floats, norms: Floats, dim: usize) -> Self {
+    pub(crate) fn bare(words: Words, input: StoredRows, norms: Floats, dim: usize) -> Self {
         Self {
             words,
             counts: None,
@@ -159,11 +163,11 @@ impl Embeddings {
         self.dim
     }
 
-    /// The vector of the word that [`find`](Self::find) finds, borrowed from the matrix. Failing that, a model
-    /// with subwords composes one from the word's character n-grams.
+    /// The vector of the word that [`find`](Self::find) finds, borrowed from the matrix unless that is compressed.
+    /// Failing that, a model with subwords composes one from the word's character n-grams.
     pub fn get(&self, word: &str) -> Option<Cow<'_, [f32]>> {
         match self.find(word) {
-            Some(row) => Some(self.row(row).into()),
+            Some(row) => Some(self.row(row)),
             None => {
                 let mut vector = self.subwords.as_ref()?.compose(&self.normalize(word), self.dim)?;
                 self.finishing.iter().for_each(|finishing| finishing.apply(&mut vector, None));
@@ -198,31 +202,43 @@ impl Embeddings {
         self.counts.as_deref()
     }
 
+    /// The precision of a [compressed](Self::compress) model.
+    pub fn precision(&self) -> Option<Precision> {
+        self.input.precision()
+    }
+
     /// The whole matrix, a row after the other.
+    ///
+    /// A [compressed](Self::compress) model decodes it at the first call, and keeps it. Lookups and searches do not
+    /// need it.
     pub fn vectors(&self) -> &[f32] {
-        &self.input
+        self.input.lend_all()
     }
 
     /// The input rows as they were trained, before output rows were added and the mean was taken out. Their dot products
-    /// with the [output vectors](Self::output_vectors) are the model's scores. In a model that was imported, or trained
-    /// with [`raw_vectors`](crate::Trainer::raw_vectors), they are the [`vectors`](Self::vectors).
+    /// with the [output vectors](Self::output_vectors) are the model's scores. In a model that was imported, a compressed
+    /// model of words, or one trained with [`raw_vectors`](crate::Trainer::raw_vectors), they are the [`vectors`](Self::vectors).
     ///
     /// In a checkpoint, both kinds of row are still too long by the weight decay so far, which is one factor for all.
     pub fn input_vectors(&self) -> &[f32] {
-        self.finishing.as_ref().map_or(&self.input, |finishing| &finishing.input)
+        self.trained_input().lend_all()
     }
 
     /// The output (context) vectors of negative sampling, laid out as [`vectors`](Self::vectors).
     pub fn output_vectors(&self) -> Option<&[f32]> {
-        self.output.as_deref()
+        self.output.as_ref().map(StoredRows::lend_all)
     }
 
-    pub(crate) fn row(&self, row: usize) -> &[f32] {
-        &self.input[row * self.dim..][..self.dim]
+    pub(crate) fn row(&self, row: usize) -> Cow<'_, [f32]> {
+        self.input.row(row, self.dim)
+    }
+
+    pub(crate) fn trained_input(&self) -> &StoredRows {
+        self.finishing.as_ref().map_or(&self.input, |finishing| &finishing.input)
     }
 
     pub(crate) fn input_row(&self, row: usize) -> &[f32] {
-        &self.input_vectors()[row * self.dim..][..self.dim]
+        self.trained_input().lend_row(row, self.dim)
     }
 
     /// The weight decay that a checkpoint's input and output rows have yet to be multiplied by.
@@ -246,7 +262,7 @@ impl fmt::Debug for Embeddings {
 }
 
 /// The rows' lengths, summed in one fixed order, so that every CPU gives the same bits.
-fn norms(rows: &[f32], dim: usize) -> Vec<f32> {
+fn norms(rows: &StoredRows, dim: usize) -> Vec<f32> {
     let norm = |row: &[f32]| {
         let mut sums = [0.0; 8];
         let (blocks, rest) = row.as_chunks::<8>();
@@ -255,5 +271,7 @@ fn norms(rows: &[f32], dim: usize) -> Vec<f32> {
         }
         sums.iter().sum::<f64>().sqrt() as f32
     };
-    rows.chunks_exact(dim).map(norm).collect()
+    let values = rows.values();
+    let mut buffer = vec![0.0; dim];
+    (0..rows.len() / dim).map(|row| norm(values.row(row, &mut buffer))).collect()
 }

@@ -4,6 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::stored_rows::StoredRows;
 use crate::base::array::Floats;
 use crate::base::error::Result;
 use crate::models::storage::container::{Container, Tensor};
@@ -12,7 +13,7 @@ use crate::models::storage::container::{Container, Tensor};
 pub(crate) struct Finishing {
     pub factors: Factors,
     /// The words' input rows. With subwords, their n-grams are averaged in.
-    pub input: Floats,
+    pub input: StoredRows,
     /// Two rows: what was taken out of the input rows, and out of the output rows.
     pub means: Floats,
 }
@@ -28,13 +29,17 @@ impl Finishing {
     pub(crate) fn read(file: &Container, factors: Factors, words: usize, dim: usize) -> Result<Self> {
         Ok(Self {
             factors,
-            input: file.floats("trained_input", &[words, dim])?,
+            input: StoredRows::read(file, "trained_input", words, dim)?,
             means: file.floats("means", &[2, dim])?,
         })
     }
 
-    pub(crate) fn tensors(&self, dim: usize) -> [Tensor<'_>; 2] {
-        [Tensor::matrix("trained_input", &self.input, dim), Tensor::matrix("means", &self.means, dim)]
+    pub(crate) fn tensors(&self, dim: usize) -> impl Iterator<Item = Tensor<'_>> {
+        self.input.tensors("trained_input", dim).into_iter().chain([Tensor::matrix(
+            "means",
+            &self.means,
+            dim,
+        )])
     }
 
     /// Turns an input row into a vector. A word that was composed from its n-grams has no `output` row.

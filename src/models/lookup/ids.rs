@@ -7,7 +7,7 @@ use crate::base::error::{Error, Result};
 impl Embeddings {
     /// The vector of an id, in a model that was trained on integer ids.
     pub fn get_id(&self, id: u64) -> Option<&[f32]> {
-        self.index(&id.to_string()).map(|row| self.row(row))
+        self.index(&id.to_string()).map(|row| self.input.lend_row(row, self.dim))
     }
 
     /// The id in a row, in a model that was trained on integer ids.

@@ -1,7 +1,7 @@
 //! The vectors of character n-grams, from which a word that the model lacks gets its own.
 
-use crate::base::array::Array;
-use crate::base::array::Floats;
+use super::stored_rows::StoredRows;
+use crate::base::array::{Array, Floats};
 use crate::base::error::Result;
 use crate::models::storage::container::{Container, Tensor};
 use crate::text::vocab::subwords::Ngrams;
@@ -14,7 +14,7 @@ pub(crate) struct Subwords {
     /// In rising order.
     pub buckets: Array<u32>,
     /// One for each of `buckets`.
-    pub rows: Floats,
+    pub rows: StoredRows,
     /// Each word's own row, before its n-grams were averaged in. Only training needs it, to resume.
     pub own: Option<Floats>,
 }
@@ -25,15 +25,15 @@ impl Subwords {
             return Err(file.damaged("its n-gram lengths or its number of buckets are impossible"));
         }
         let buckets = file.array("subword_buckets")?;
-        let rows = file.floats("subword_rows", &[buckets.len(), dim])?;
+        let rows = StoredRows::read(file, "subword_rows", buckets.len(), dim)?;
         let own = file.has("own_rows").then(|| file.floats("own_rows", &[words, dim])).transpose()?;
         Ok(Self { ngrams, buckets, rows, own })
     }
 
     pub(crate) fn tensors(&self, dim: usize) -> impl Iterator<Item = Tensor<'_>> {
         let own = self.own.as_ref().map(|own| Tensor::matrix("own_rows", own, dim));
-        let rows = Tensor::matrix("subword_rows", &self.rows, dim);
-        [rows, Tensor::list("subword_buckets", &self.buckets)].into_iter().chain(own)
+        let rows = self.rows.tensors("subword_rows", dim);
+        rows.into_iter().chain([Tensor::list("subword_buckets", &self.buckets)]).chain(own)
     }
 
     /// The mean over those n-grams of `word` whose buckets are present, if any is.
@@ -44,16 +44,16 @@ impl Subwords {
             .into_iter()
             .filter_map(|bucket| self.buckets.binary_search(&bucket).ok());
         let mut vector = vec![0.0; dim];
-        let count = average(&mut vector, 0, present.map(|row| &self.rows[row * dim..][..dim]));
+        let count = average(&mut vector, 0, present.map(|row| self.rows.row(row, dim)));
         (count > 0).then_some(vector)
     }
 }
 
-/// Turns the `sum` of `count` rows into the mean of those and `more`, rounding as fastText does, and gives
-/// their number.
-pub(crate) fn average<'a>(sum: &mut [f32], mut count: usize, more: impl Iterator<Item = &'a [f32]>) -> usize {
+/// Turns the `sum` of `count` rows into the mean of those rows and `more`, rounding as fastText does.
+/// Returns the number of rows.
+pub(crate) fn average(sum: &mut [f32], mut count: usize, more: impl Iterator<Item: AsRef<[f32]>>) -> usize {
     for row in more {
-        sum.iter_mut().zip(row).for_each(|(sum, value)| *sum += value);
+        sum.iter_mut().zip(row.as_ref()).for_each(|(sum, value)| *sum += value);
         count += 1;
     }
     let share = (1.0 / count.max(1) as f64) as f32;

@@ -182,7 +182,7 @@ impl Embeddings {
         let mut count = 0.0;
         for token in tokens {
             let row = self.find(token);
-            let Some(vector) = row.map(|row| self.row(row).into()).or_else(|| self.get(token)) else {
+            let Some(vector) = row.map(|row| self.row(row)).or_else(|| self.get(token)) else {
                 continue;
             };
             let Some(weight) = weight(row, &vector) else { continue };

@@ -28,7 +28,7 @@ const _: () =
     assert!(cfg!(target_endian = "little"), "tensors are little-endian, and are used where they lie");
 
 /// The latest version. A file gets the lowest one that describes it, so that older releases open all that they can.
-const FORMAT_VERSION: u64 = 3;
+const FORMAT_VERSION: u64 = 4;
 
 /// The name of our entry in the safetensors metadata.
 const ENTRY: &str = "w2v";
@@ -72,7 +72,12 @@ impl<'a> Tensor<'a> {
     }
 
     pub fn matrix(name: &str, values: &'a [f32], dim: usize) -> Self {
-        Self { shape: vec![values.len() / dim, dim], ..Self::list(name, values) }
+        Self::list(name, values).in_rows_of(dim)
+    }
+
+    /// Shapes a list as a matrix.
+    pub fn in_rows_of(self, width: usize) -> Self {
+        Self { shape: vec![self.shape[0] / width, width], ..self }
     }
 
     /// The first row that holds a value that is not finite.

@@ -43,7 +43,7 @@ impl DocumentModel {
             Trainer::check_settings(settings).is_ok()
                 && settings.arch.has_documents()
                 && settings.has_word_vectors() == vectors.word_vectors
-                && settings.loss.samples() == words.output_vectors().is_some()
+                && settings.loss.samples() == words.output.is_some()
                 && settings.loss.has_tree() == words.tree.is_some()
         };
         let settings =
@@ -94,7 +94,8 @@ impl DocumentModel {
                 format!("no document has the id {id:?}; the first is {first:?}, and `w2v docs vectors` lists them all"),
             )
         })?;
-        check_finite(documents.row(row)).map(|()| documents.row(row))
+        let vector = documents.input.lend_row(row, documents.dim);
+        check_finite(vector).map(|()| vector)
     }
 
     /// The `k` documents nearest to a trained one by cosine, without itself. A hit's `word` is its id.

@@ -1,6 +1,5 @@
 //! Word pairs with people's judgements of their similarity.
 
-use std::borrow::Cow;
 use std::path::Path;
 
 use super::caseless::Caseless;
@@ -132,8 +131,7 @@ impl WordPairs {
     /// A model with subwords answers for unseen words too.
     pub fn evaluate(&self, model: &Embeddings) -> PairScore {
         let caseless = Caseless::new(model, self.pairs.iter().flat_map(|pair| &pair.0), usize::MAX);
-        let vector =
-            |word: &str| caseless.find(word).map(|row| Cow::from(model.row(row))).or_else(|| model.get(word));
+        let vector = |word: &str| caseless.find(word).map(|row| model.row(row)).or_else(|| model.get(word));
         let answers =
             self.pairs.iter().filter_map(|([a, b], score)| Some((*score, cosine(&vector(a)?, &vector(b)?))));
         // Cosines are rounded to `f32`, so that all pairs of a word with itself tie at 1.

@@ -27,7 +27,7 @@ impl Vectors {
         let dim = source.dim();
         for (row, word) in source.words().enumerate() {
             if words.add(&Tokenizer::Unicode.normalize(word)) as usize == values.len() / dim {
-                values.extend_from_slice(source.row(row));
+                values.extend_from_slice(&source.row(row));
             }
         }
         let mut rows = normalized(Batch::new(values, dim));

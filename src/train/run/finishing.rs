@@ -53,7 +53,7 @@ pub(crate) fn model_of(
     let finished = |finishing: &Finishing| {
         vectors(layout, |word, row| {
             match layout.kept_from_init(word).filter(|_| !layout.settings.raw_vectors) {
-                Some((model, old)) => row.copy_from_slice(model.row(old)),
+                Some((model, old)) => row.copy_from_slice(&model.row(old)),
                 None => {
                     row.copy_from_slice(&trained[word * dim..][..dim]);
                     finishing.apply(row, word_outputs.as_ref().map(|rows| &rows[word * dim..][..dim]));
@@ -66,7 +66,7 @@ pub(crate) fn model_of(
     let subwords = layout.subwords.as_ref().map(|index| Subwords {
         ngrams: index.ngrams,
         buckets: index.buckets.clone().into(),
-        rows: rows(&input, words.len()..words.len() + index.buckets.len()),
+        rows: rows(&input, words.len()..words.len() + index.buckets.len()).into(),
         own: unfinished.is_some().then_some(own),
     });
     let table = |names: &Words, range: &Range<usize>| {
@@ -86,7 +86,7 @@ pub(crate) fn model_of(
             progress: unfinished.map(|unfinished| unfinished.progress),
             ..layout.metadata.clone()
         },
-        output: word_outputs,
+        output: word_outputs.map(Into::into),
         tree: job.paths.map(|_| rows(&output, job.first_node()..job.output_rows())),
         subwords,
         finishing,
@@ -113,7 +113,7 @@ fn finishing(layout: &Layout, input: Floats, output: Option<&[f32]>, scale: f32)
             (output_share, Vec::from_iter(means).into())
         }
     };
-    Some(Finishing { factors: Factors { output_share, scale }, input, means })
+    Some(Finishing { factors: Factors { output_share, scale }, input: input.into(), means })
 }
 
 /// The mean of no rows is zero.

@@ -79,7 +79,9 @@ impl SubwordIndex {
             (0..).zip(words).filter_map(|(row, word)| Some((row, model.index(word)?))).collect();
         let table = table_of(model, self.ngrams);
         if let Some(table) = table {
-            self.inherited(model).zip(table.rows.chunks(dim)).for_each(|(row, old)| input.fill(row, old));
+            self.inherited(model)
+                .enumerate()
+                .for_each(|(old, row)| table.rows.copy_row(old, input.row_mut(row)));
         } else {
             // A bucket starts at the mean of its words, so that unseen words make sense from the start.
             let mut met = vec![0.0f32; input.rows()];

@@ -94,7 +94,7 @@ pub(crate) fn read(source: Source, Reading { decoding, limit }: Reading) -> Resu
     let used = 0..counts.len() * dim;
     let model =
         Embeddings::from_table(table, input.slice(used.clone()), dim).map_err(|cause| file.damaged(cause))?;
-    let output = has_output_vectors.then(|| Floats::from(output).slice(used));
+    let output = has_output_vectors.then(|| Floats::from(output).slice(used).into());
     let model = Embeddings {
         counts: Some(counts.into()),
         metadata: Metadata { supervised: is_supervised, ..Metadata::default() },
@@ -105,7 +105,7 @@ pub(crate) fn read(source: Source, Reading { decoding, limit }: Reading) -> Resu
     };
     let Some(ngrams) = ngrams else { return Ok(model) };
     let buckets = Vec::from_iter(0..ngrams.buckets).into();
-    let rows = input.slice(words * dim..input.len());
+    let rows = input.slice(words * dim..input.len()).into();
     Ok(Embeddings { subwords: Some(Subwords { ngrams, buckets, rows, own: None }), ..model })
 }
 

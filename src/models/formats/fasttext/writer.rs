@@ -117,7 +117,7 @@ fn bucket_row<'a>(model: &Embeddings, bucket: u32, row: &'a mut [f32]) -> &'a [f
     match model.subwords.as_ref().and_then(|table| Some((table, table.buckets.binary_search(&bucket).ok()?)))
     {
         Some((table, at)) => {
-            row.copy_from_slice(&table.rows[at * model.dim..][..model.dim]);
+            table.rows.copy_row(at, row);
             model.finishing.iter().for_each(|finishing| finishing.apply(row, None));
         }
         None => row.fill(0.0),

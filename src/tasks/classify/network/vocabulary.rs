@@ -151,7 +151,7 @@ impl<'a> Vocabulary<'a> {
         let rest = || (0..is_wanted.len()).filter(|&row| is_wanted[row]);
         let mut whole = Vec::with_capacity(table.len() + rest().count() * vectors.dim());
         whole.extend_from_slice(table);
-        rest().for_each(|row| whole.extend(scaled.of(vectors.row(row))));
+        rest().for_each(|row| whole.extend(scaled.of(&vectors.row(row))));
         lexicon.words = Words::new(trained().chain(rest().filter_map(|row| vectors.word(row))))?;
         Ok((lexicon, whole))
     }
@@ -186,7 +186,7 @@ fn standardisation(vectors: &Embeddings) -> (Vec<f32>, f32) {
     let mut sums = vec![0.0; dim];
     let mut squares = 0.0;
     for row in 0..rows {
-        for (sum, &value) in sums.iter_mut().zip(vectors.row(row)) {
+        for (sum, &value) in sums.iter_mut().zip(&*vectors.row(row)) {
             *sum += f64::from(value) / rows as f64;
             squares += f64::from(value).powi(2) / rows as f64;
         }

@@ -1,0 +1,47 @@
+//! Rows that are stored in fewer bits than `f32`, and searches on them as they are stored.
+
+mod precision;
+
+pub use self::precision::Precision;
+
+/// Compressed rows, one after the other.
+#[derive(Clone, Copy)]
+pub(crate) struct Codes<'a> {
+    pub precision: Precision,
+    pub bytes: &'a [u8],
+    /// One for each row.
+    pub scales: &'a [f32],
+    pub dim: usize,
+}
+
+impl Codes<'_> {
+    #[inline(always)]
+    pub fn decode(self, row: usize, values: &mut [f32]) {
+        let width = self.precision.bytes(self.dim);
+        self.precision.decode(&self.bytes[row * width..][..width], self.scales[row], values);
+    }
+}
+
+/// A matrix as it is stored.
+#[derive(Clone, Copy)]
+pub(crate) enum Values<'a> {
+    Floats(&'a [f32]),
+    Codes(Codes<'a>),
+}
+
+impl<'a> Values<'a> {
+    /// A row's values: borrowed if they are floats, and otherwise decoded into `buffer`, which has the row's length.
+    #[inline(always)]
+    pub fn row<'b>(self, row: usize, buffer: &'b mut [f32]) -> &'b [f32]
+    where
+        'a: 'b,
+    {
+        match self {
+            Self::Floats(values) => &values[row * buffer.len()..][..buffer.len()],
+            Self::Codes(codes) => {
+                codes.decode(row, buffer);
+                buffer
+            }
+        }
+    }
+}
