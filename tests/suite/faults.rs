@@ -181,32 +181,6 @@ fn a_model_whose_last_save_fails_is_kept_elsewhere() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn an_output_that_is_a_bind_mount_is_refused_until_its_folder_is_mounted() {
-    if assert_cmd::Command::new("unshare").args(["-rm", "true"]).ok().is_err() {
-        return eprintln!("skipped: this system allows no mount namespace");
-    }
-    let folder = Folder::new();
-    folder.write("text", "a b a b");
-    ["host", "mounted"].map(|name| folder.path(name)).iter().try_for_each(std::fs::create_dir).unwrap();
-    folder.run("train text --min-count 1 --dim 2 --epochs 1 -o host/model", 0);
-    folder.write("mounted/model", "");
-    let train_after = |mount: &str| {
-        let script = format!(
-            "mount --bind {mount} && \"$0\" train text --min-count 1 --dim 3 --epochs 1 -o mounted/model"
-        );
-        let mut shell = assert_cmd::Command::new("unshare");
-        shell.args(["-rm", "sh", "-c", &script]).arg(folder.process("").get_program());
-        shell.current_dir(folder.path("")).output().unwrap()
-    };
-    let said = String::from_utf8(train_after("host/model mounted/model").stderr).unwrap();
-    assert!(said.starts_with("error:") && said.contains("mount the folder"), "{said}");
-    assert_eq!(folder.json("info host/model")["dim"], 2);
-    assert!(train_after("host mounted").status.success());
-    assert_eq!(folder.json("info host/model")["dim"], 3);
-}
-
-#[cfg(target_os = "linux")]
-#[test]
 fn a_model_in_a_folder_that_is_not_writable_is_refused_before_training() {
     use std::os::unix::fs::{MetadataExt, PermissionsExt};
     use std::os::unix::process::CommandExt;

@@ -1,4 +1,5 @@
-//! What w2v does with a driver or a card that fails, is old or is slow. Only the simulator can be told to be one.
+//! What w2v does with a driver or a card that fails, is old or is slow. Only the simulator can be told to be one,
+//! so run these tests under `scripts/simulate.sh`, with `--include-ignored`.
 
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
@@ -14,12 +15,13 @@ const LARGE: &str = "train large.txt --sample 0 --epochs 10 --threads 1";
 /// The settings of a card that is worth such a job.
 const FAST_CARD: &str = "MULTIPROCESSORS=100";
 
-/// A folder with `topics.txt` and `large.txt`, unless the driver is a real one.
-fn simulated() -> Option<Folder> {
+/// A folder with `topics.txt` and `large.txt`. It fails unless the driver is the simulator.
+fn simulated() -> Folder {
     let folder = topics();
     folder.write("large.txt", folder.read("topics.txt").repeat(30));
     folder.write("few.txt", "a b\n".repeat(5));
-    folder.run("train few.txt --epochs 1 --device cuda", 0).1.contains("CUDA simulator").then_some(folder)
+    assert_says(folder.run("train few.txt --epochs 1 --device cuda", 0).1, &["CUDA simulator"]);
+    folder
 }
 
 /// The command under `settings` such as `MEMORY=1000 FAIL=cuInit:803`, with the driver's calls logged afresh.
@@ -45,8 +47,9 @@ fn calls(folder: &Folder, function: &str) -> usize {
 }
 
 #[test]
+#[ignore = "needs the CUDA simulator"]
 fn a_job_that_stays_on_the_cpu_never_loads_the_driver() {
-    let Some(folder) = simulated() else { return };
+    let folder = simulated();
     folder.write("labelled.tsv", "a\ta0 a1\nb\tb0 b1\n".repeat(20));
     for (arguments, device) in [
         (TRAIN, "cpu ("),
@@ -66,8 +69,9 @@ fn a_job_that_stays_on_the_cpu_never_loads_the_driver() {
 }
 
 #[test]
+#[ignore = "needs the CUDA simulator"]
 fn auto_takes_a_gpu_only_if_this_card_is_faster_for_this_job() {
-    let Some(folder) = simulated() else { return };
+    let folder = simulated();
     // The simulator would need minutes for the job.
     let mut training = command(&folder, LARGE, FAST_CARD).stderr(Stdio::piped()).spawn().unwrap();
     let first_line = BufReader::new(training.stderr.take().unwrap()).lines().next();
@@ -84,8 +88,9 @@ fn auto_takes_a_gpu_only_if_this_card_is_faster_for_this_job() {
 }
 
 #[test]
+#[ignore = "needs the CUDA simulator"]
 fn a_broken_driver_is_explained_and_auto_goes_on_without_it() {
-    let Some(folder) = simulated() else { return };
+    let folder = simulated();
     for (failure, cause) in [
         ("FAIL=cuInit:802", "not ready (CUDA error 802)"),
         ("FAIL=cuInit:803", "does not match its kernel module (CUDA error 803)"),
@@ -111,8 +116,9 @@ fn a_broken_driver_is_explained_and_auto_goes_on_without_it() {
 }
 
 #[test]
+#[ignore = "needs the CUDA simulator"]
 fn a_driver_s_library_that_does_not_load_is_explained() {
-    let Some(folder) = simulated() else { return };
+    let folder = simulated();
     let library = folder.write("libcuda.so.1", "cut short");
     let output = folder.process(LARGE).env("LD_LIBRARY_PATH", library.parent().unwrap()).output().unwrap();
     assert!(output.status.success());
@@ -120,8 +126,9 @@ fn a_driver_s_library_that_does_not_load_is_explained() {
 }
 
 #[test]
+#[ignore = "needs the CUDA simulator"]
 fn auto_goes_on_with_the_cpu_where_memory_is_taken_after_the_check() {
-    let Some(folder) = simulated() else { return };
+    let folder = simulated();
     // The first launch of the training kernel comes after two that take checksums.
     for failure in ["cuMemAlloc_v2:2:0", "cuMemAlloc_v2:2:17", "cuLaunchKernel:2:2"] {
         let settings = format!("{FAST_CARD} FAIL={failure}");
@@ -132,8 +139,9 @@ fn auto_goes_on_with_the_cpu_where_memory_is_taken_after_the_check() {
 }
 
 #[test]
+#[ignore = "needs the CUDA simulator"]
 fn training_allocates_nothing_once_it_has_begun() {
-    let Some(folder) = simulated() else { return };
+    let folder = simulated();
     run(&folder, "docs train topics.txt --dim 8 --epochs 1 --checkpoint checkpoint --device cuda", "", 0);
     let log = folder.read("log");
     let (_, training) = log.split_once("cuEventRecord").unwrap();
@@ -141,8 +149,9 @@ fn training_allocates_nothing_once_it_has_begun() {
 }
 
 #[test]
+#[ignore = "needs the CUDA simulator"]
 fn a_classifier_starts_again_on_the_cpu_where_a_step_finds_no_memory() {
-    let Some(folder) = simulated() else { return };
+    let folder = simulated();
     run(&folder, &format!("{TRAIN} --dim 1000"), "", 0);
     folder.write("labelled.tsv", "a\ta0 a1\nb\tb0 b1\n".repeat(4000));
     let train = "classify train labelled.tsv --vectors topics.w2v -o classifier.w2v --hidden 1000 --epochs 1 --threads 2";
@@ -152,8 +161,9 @@ fn a_classifier_starts_again_on_the_cpu_where_a_step_finds_no_memory() {
 }
 
 #[test]
+#[ignore = "needs the CUDA simulator"]
 fn the_pool_gives_up_idle_memory_that_an_epoch_s_weights_need() {
-    let Some(folder) = simulated() else { return };
+    let folder = simulated();
     folder.write("pairs.tsv", "a\ta0 a1\nb\tb0 b1\n");
     // The pool's 16 MiB fit beside the weights and the optimiser's state, but a copy of the weights then does not.
     let train = "match train pairs.tsv -o model --epochs 1 --buckets 1024 --units 4 --dim 4 --device cuda";
@@ -163,8 +173,9 @@ fn the_pool_gives_up_idle_memory_that_an_epoch_s_weights_need() {
 }
 
 #[test]
+#[ignore = "needs the CUDA simulator"]
 fn a_network_s_steps_neither_allocate_nor_wait() {
-    let Some(folder) = simulated() else { return };
+    let folder = simulated();
     folder
         .write("pairs.tsv", (0..12).map(|n| format!("a{}\tb{n} c{} a0\n", n % 2, n % 3)).collect::<String>());
     folder.write("distinct.tsv", (0..12).map(|n| format!("a{n}\tb{n} c{}\n", n % 3)).collect::<String>());
@@ -183,8 +194,9 @@ fn a_network_s_steps_neither_allocate_nor_wait() {
 }
 
 #[test]
+#[ignore = "needs the CUDA simulator"]
 fn a_gpu_that_fails_in_a_network_gives_an_error_and_no_result() {
-    let Some(folder) = simulated() else { return };
+    let folder = simulated();
     folder.write("pairs.tsv", "a\ta0 a1\nb\tb0 b1\n".repeat(3));
     for (job, uses) in [
         ("classify train pairs.tsv --epochs 1", "classify predict model"),
@@ -207,8 +219,9 @@ fn a_gpu_that_fails_in_a_network_gives_an_error_and_no_result() {
 }
 
 #[test]
+#[ignore = "needs the CUDA simulator"]
 fn the_held_out_pass_is_cut_into_launches_as_short_as_training_s() {
-    let Some(folder) = simulated() else { return };
+    let folder = simulated();
     let text = "a b c d\n".repeat(102);
     folder.write("one-span.txt", &text);
     folder.write("held.txt", text.repeat(12));
@@ -220,8 +233,9 @@ fn the_held_out_pass_is_cut_into_launches_as_short_as_training_s() {
 }
 
 #[test]
+#[ignore = "needs the CUDA simulator"]
 fn a_gpu_with_little_memory_streams_the_corpus_and_with_less_refuses_the_model() {
-    let Some(folder) = simulated() else { return };
+    let folder = simulated();
     let message = run(&folder, &format!("{TRAIN} --device cuda"), "MEMORY=20000", 1);
     assert_says(message, &["a model of 24 × 128 needs", "has 17.5 kB free", "--device cpu"]);
 
