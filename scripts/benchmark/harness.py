@@ -26,6 +26,8 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
 SCORES = ("Analogy, % {:.1f}", "WordSim-353 {:.3f}", "SimLex {:.3f}")
 EPOCH_COSTS = ("Reading, s {:.1f}", "An epoch, s {:.1f}", "Peak memory, MB {:,.0f}", "Model, MB {:,.0f}")
 RATIO = "Times w2v's {:.1f}"
+PEER_SKIPGRAM: dict[str, Any] = {"window": 5, "negative": 5, "ns_exponent": 0.75}
+"""gensim's settings, which plain skip-gram must be given to do the same work. The other modes have them by default."""
 
 
 def parser_for(method: str | None, *names: str) -> argparse.ArgumentParser:

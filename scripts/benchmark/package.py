@@ -10,7 +10,7 @@ from pathlib import Path
 
 import w2v
 
-from .harness import SCORES, Harness, Table, parser_for
+from .harness import PEER_SKIPGRAM, SCORES, Harness, Table, parser_for
 from .measure import measure, timed
 from .texts import SENTENCE, chunks
 
@@ -38,7 +38,7 @@ def main(scratch: Path) -> None:
     table.row("a file", "`w2v.train`", python, python / command, *scores(w2v.load(saved), args.eval))
 
     sentences = chunks(args.corpus.read_text().split(), SENTENCE)
-    ours, model = timed(w2v.train, sentences, threads=args.threads, device="cpu", quiet=True)
+    ours, model = timed(w2v.train, sentences, threads=args.threads, device="cpu", quiet=True, **PEER_SKIPGRAM)
     table.row("a list", "`w2v.train`", ours, 1, *scores(model, args.eval))
     options = {"vector_size": 128, "sg": 1, "sample": 1e-4, "epochs": 5, "workers": args.threads}
     theirs, peer = timed(Word2Vec, sentences, **options)

@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
 
-from .harness import RATIO, SCORES, Harness, Table, parser_for, run_peer
+from .harness import PEER_SKIPGRAM, RATIO, SCORES, Harness, Table, parser_for, run_peer
 from .measure import Measured
 from .peers import fasttext_words, gensim_words
 from .texts import fold
@@ -23,6 +23,8 @@ class Mode(NamedTuple):
 
     def flags(self) -> list[str]:
         flags = ["--arch", self.arch, "--loss", self.loss]
+        if self.arch == "skipgram" and self.loss == "ns" and not self.subwords:
+            flags += [f"--{name.replace('_', '-')}={value}" for name, value in PEER_SKIPGRAM.items()]
         return flags + ["--subwords", "3-6"] * self.subwords + ["--position-weights"] * self.position_weights
 
 
