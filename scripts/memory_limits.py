@@ -4,7 +4,7 @@
 A run may succeed, or end in an error about memory that gives a size. An abort, a panic, a hang or any other error is
 a failure. A limit is what the process has when its job starts, plus a margin that falls from --most to a few megabytes.
 
-Each run prints one letter: `.` for success, `e` for an error from a check, `E` for one from the last resort in the
+Each run prints one letter: `.` for success, `e` for an error from a check, `E` for one from the command's
 allocator, and `!` for a failure. It needs Linux, and the Python package unless --commands-only is given.
 """
 

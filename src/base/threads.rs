@@ -53,11 +53,6 @@ pub(crate) fn share_pool_of(threads: usize) -> Result<&'static ThreadPool> {
     Ok(&shared.1)
 }
 
-/// Makes the next caller start a new shared pool.
-pub(crate) fn forget_shared_pool() {
-    SHARED.store(std::ptr::null_mut(), Ordering::Release);
-}
-
 fn shared_pool() -> Option<&'static ThreadPool> {
     // SAFETY: the pointer is null, or was leaked and is only ever read.
     let (process, pool) = unsafe { SHARED.load(Ordering::Acquire).as_ref()? };

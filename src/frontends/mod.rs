@@ -1,7 +1,6 @@
 //! The `w2v` command and the Python extension, and the wiring of each job that they share.
 
 #[cfg(feature = "cli")]
-#[doc(hidden)]
 pub mod cli;
 #[cfg(feature = "cli")]
 pub(crate) mod jobs;

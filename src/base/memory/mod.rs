@@ -1,10 +1,8 @@
 //! Checks before the allocations that an input or a setting sizes, so that a job which is too large gets an error.
 //!
 //! Without them, a refused allocation aborts the process, and a container's limit kills it. For the allocations
-//! that no check foresaw, the command and the Python package install the [`allocator`].
+//! that no check foresaw, the command installs an allocator that exits with a message.
 
-#[cfg(feature = "cli")]
-pub(crate) mod allocator;
 mod cgroup;
 
 use memmap2::MmapMut;
@@ -24,14 +22,40 @@ pub(crate) fn check_memory(what: &str, bytes: u128) -> Result<()> {
     if bytes < SMALL as u128 {
         return Ok(());
     }
-    let mut system = sysinfo::System::new();
-    system.refresh_memory();
-    let machine = Some(system.total_memory()).filter(|&total| total > 0);
-    match machine.into_iter().chain(cgroup::free_memory()).min() {
+    match machine_memory().into_iter().chain(cgroup::free_memory()).min() {
         Some(free) if bytes > free.into() => {
             Err(too_large(what, bytes, &format!("there is {}", size(free.into()))))
         }
         _ => map_zeros(what, bytes).map(drop),
+    }
+}
+
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+fn machine_memory() -> Option<u64> {
+    // SAFETY: `sysconf` only reads a number.
+    let number = |name| u64::try_from(unsafe { libc::sysconf(name) }).ok();
+    number(libc::_SC_PHYS_PAGES)?.checked_mul(number(libc::_SC_PAGESIZE)?)
+}
+
+/// Windows never promises memory that it lacks, so there the trial map is check enough.
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+fn machine_memory() -> Option<u64> {
+    None
+}
+
+/// Under `ulimit -v`, keeps glibc's arenas to an eighth of the limit. It reserves 64 MiB of address space for each
+/// thread's own arena, so on a machine with many cores those alone could use the limit up.
+#[cfg(feature = "cli")]
+pub(crate) fn limit_arenas() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+        // SAFETY: `limit` is valid for the first call to write, and the second only sets a number.
+        unsafe {
+            if libc::getrlimit(libc::RLIMIT_AS, &mut limit) == 0 && limit.rlim_cur != libc::RLIM_INFINITY {
+                libc::mallopt(libc::M_ARENA_MAX, (limit.rlim_cur >> 29).clamp(1, 1024) as _);
+            }
+        }
     }
 }
 

@@ -1,10 +1,9 @@
 //! Why a command ended early, and the exit code that says so.
 
-use std::io::{self, Write};
+use std::io;
 
 use super::print::to_stderr;
 use crate::base::error::{Error, ErrorKind};
-use crate::base::memory::allocator::OutOfMemory;
 
 pub type Outcome<T = ()> = Result<T, Failure>;
 
@@ -51,12 +50,4 @@ impl From<io::Error> for Failure {
         let code = u8::from(cause.kind() != io::ErrorKind::BrokenPipe);
         Self { code, message: format!("cannot write standard output: {cause}") }
     }
-}
-
-/// Ends the process at once. Every output is renamed into place when it is whole, so no file is left half written.
-pub fn exit_for_lack_of_memory(failure: OutOfMemory) {
-    // The lock is kept, so that other threads do not repeat the message.
-    let mut stderr = io::stderr().lock();
-    let _ = writeln!(stderr, "error: {failure}");
-    signal_hook::low_level::exit(1)
 }

@@ -2,6 +2,7 @@
 //!
 //! It lives in the library so that both `main.rs` and the Python package can run it.
 
+mod allocator;
 mod classify;
 mod completions;
 mod default_output;
@@ -26,11 +27,11 @@ use std::ffi::OsString;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+pub use self::allocator::Allocator;
 use self::failure::{Failure, Outcome};
 use self::flags::{Globals, keep_files_from_flags};
 use crate::base::device::check_device;
-pub use crate::base::memory::allocator::Allocator;
-use crate::base::memory::allocator::{limit_arenas, on_out_of_memory};
+use crate::base::memory::limit_arenas;
 use crate::base::options::Options;
 use crate::base::simd::Simd;
 use crate::base::terminal::{escape_controls_in_lines, is_control};
@@ -89,7 +90,7 @@ enum Command {
 
 /// Runs the command, and gives its exit code.
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    on_out_of_memory(failure::exit_for_lack_of_memory);
+    allocator::exit_when_out_of_memory();
     limit_arenas();
     if cfg!(debug_assertions) {
         threads::forbid_global_pool();

@@ -8,18 +8,20 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, TrySendError};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
+use memmap2::MmapMut;
 use pyo3::call::PyCallArgs;
 use pyo3::prelude::*;
 
-use super::out_of_memory::{MemoryWatch, has_abandoned_a_job, mark_as_background};
 use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result, size};
 use crate::base::events::Event;
-use crate::base::memory::map_zeros;
+use crate::base::memory::{limit_arenas, map_zeros};
 use crate::base::threads;
 use crate::frontends::jobs::{Watcher, line_of};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+const SPARE_BYTES: u128 = 16 << 20;
 
 /// A batch of up to this many items and bytes is done before anyone can press Ctrl-C, so it is not worth a thread.
 const SMALL_BATCH: (usize, usize) = (8, 16 << 10);
@@ -28,16 +30,17 @@ const SMALL_BATCH: (usize, usize) = (8, 16 << 10);
 struct Background<T> {
     outcome: Receiver<Result<T>>,
     thread: Option<JoinHandle<()>>,
-    memory: MemoryWatch,
+    /// Keeps room for Python to raise and handle an error, since it is freed before the call returns.
+    _spare: MmapMut,
 }
 
 impl<T: Send + 'static> Background<T> {
     fn start(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<Self> {
-        let memory = MemoryWatch::start()?;
+        limit_arenas();
+        let _spare = map_zeros("starting the job", SPARE_BYTES)?;
         let (sender, outcome) = mpsc::sync_channel(1);
         map_zeros("starting a thread", threads::BYTES_PER_THREAD)?;
         let thread = std::thread::Builder::new().spawn(move || {
-            mark_as_background();
             _ = sender.send(work());
         });
         let thread = thread.map_err(|cause| {
@@ -46,7 +49,7 @@ impl<T: Send + 'static> Background<T> {
                 size(threads::BYTES_PER_THREAD)
             ))
         })?;
-        Ok(Self { outcome, thread: Some(thread), memory })
+        Ok(Self { outcome, thread: Some(thread), _spare })
     }
 
     /// Waits a moment for the outcome, without the GIL.
@@ -56,7 +59,7 @@ impl<T: Send + 'static> Background<T> {
             Err(RecvTimeoutError::Disconnected) => std::panic::resume_unwind(
                 self.thread.take()?.join().expect_err("only a thread that panics sends no outcome"),
             ),
-            Err(RecvTimeoutError::Timeout) => self.memory.check().err().map(Err),
+            Err(RecvTimeoutError::Timeout) => None,
             Ok(outcome) => Some(outcome),
         }
     }
@@ -100,7 +103,7 @@ pub fn run_batch<I: Send + 'static, T: Send + 'static>(
     work: impl FnOnce(&[I]) -> Result<T> + Send + 'static,
 ) -> PyResult<T> {
     let is_small = items.len() <= SMALL_BATCH.0 && items.iter().map(bytes).sum::<usize>() <= SMALL_BATCH.1;
-    match is_small && !has_abandoned_a_job() {
+    match is_small {
         true => Ok(py.detach(move || work(&items))?),
         false => interruptible(py, move || work(&items)),
     }
@@ -135,7 +138,6 @@ pub fn train_on_stream<I: Send + 'static, T: Send + 'static>(
                 Ok(()) => next()?,
                 Err(TrySendError::Disconnected(_)) => None,
                 Err(TrySendError::Full(item)) => {
-                    background.memory.check()?;
                     py.detach(|| std::thread::sleep(Duration::from_millis(1)));
                     Some(item)
                 }

@@ -21,7 +21,7 @@ use crate::base::threads;
 use crate::frontends::jobs::paths::check_export;
 use crate::models::lookup::info::describe;
 use crate::models::lookup::subwords::Subwords;
-use crate::text::tokenizer::text::Text;
+use crate::text::tokenizer::text::{Text, check_token_lists, token_list_bytes};
 use crate::text::vocab::subwords::Ngrams;
 use crate::{Analogies, AnalogyScore, Decoding, OpenOptions, Query, SearchOptions, Weighting, WordPairs};
 
@@ -78,8 +78,7 @@ fn query_of((plus, minus): &(Vec<Term>, Vec<Term>)) -> PyResult<Query> {
 
 /// Fails unless there is memory for a text's tokens, as strings of both Rust and Python.
 fn check_tokens(text: &str) -> crate::Result<()> {
-    let tokens = (text.len() / 6).max(text.split_ascii_whitespace().count());
-    check_memory("the text's list of tokens", 2 * STRING_OVERHEAD as u128 * tokens as u128)
+    check_memory("the text's list of tokens", token_list_bytes(text))
 }
 
 #[pymethods]
@@ -222,6 +221,7 @@ impl Embeddings {
         let model = self.0.clone();
         let weighting = sif.map_or(weighting.parse()?, Weighting::Sif);
         let vectors = run_batch(py, texts_of(texts, "texts")?, Text::bytes, move |texts| {
+            check_token_lists(texts)?;
             model.means(texts, weighting, |text| match text {
                 Text::Plain(text) => model.tokens_under(weighting, text),
                 Text::Tokens(tokens) => model.join_phrases(tokens.clone()),

@@ -11,7 +11,6 @@ mod gensim;
 mod matcher;
 mod messages;
 mod options;
-mod out_of_memory;
 mod phrases;
 mod replica;
 mod sequences;
@@ -61,7 +60,6 @@ mod _native {
 
     #[pymodule_init]
     fn init(_module: &Bound<PyModule>) -> PyResult<()> {
-        crate::base::memory::allocator::on_out_of_memory(super::out_of_memory::abandon_job);
         spell_as_keywords(true);
         Ok(())
     }

@@ -9,7 +9,7 @@ use super::stored::model_class;
 use super::texts::{Sentences, text_of};
 use super::words::WordTrainer;
 use crate::base::memory::MemoryMeter;
-use crate::text::tokenizer::text::Text;
+use crate::text::tokenizer::text::{Text, check_token_lists};
 use crate::train::{TrainingText, find_phrases};
 
 model_class!(Phrases(crate::Phrases));
@@ -56,7 +56,9 @@ impl Phrases {
 
     /// `text` is item `index` of the caller's.
     fn apply(&self, text: &Bound<PyAny>, index: usize) -> PyResult<Vec<String>> {
-        Ok(self.0.apply(match text_of(text, index, &mut MemoryMeter::new("texts"))? {
+        let text = text_of(text, index, &mut MemoryMeter::new("texts"))?;
+        check_token_lists([&text])?;
+        Ok(self.0.apply(match text {
             Text::Plain(text) => self.0.tokenizer().tokenize(&text),
             Text::Tokens(tokens) => tokens,
         }))

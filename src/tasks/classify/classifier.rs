@@ -185,8 +185,7 @@ impl Classifier {
     }
 
     /// The warning for this many texts that were cut at `max_words`.
-    #[doc(hidden)]
-    pub fn cut_warning(&self, texts: usize) -> Option<String> {
+    pub(crate) fn cut_warning(&self, texts: usize) -> Option<String> {
         cut_warning(texts, self.max_words()?)
     }
 

@@ -15,7 +15,7 @@ use crate::models::{
 };
 use crate::text::Document;
 use crate::text::input::source::Source;
-use crate::text::tokenizer::text::Text;
+use crate::text::tokenizer::text::{Text, check_token_lists};
 use crate::train::{FrozenModel, Report, Settings, Trainer};
 
 /// The vectors of documents, and all that is needed to infer more. It never changes, so threads can share it.
@@ -147,6 +147,7 @@ impl DocumentModel {
         let count = documents.len();
         let vector_bytes = 4 * self.words.dim() + STRING_OVERHEAD;
         check_memory(&format!("inferring {count} vectors"), count as u128 * vector_bytes as u128)?;
+        check_token_lists(documents.iter().map(|document| &document.text))?;
         self.frozen()?.infer(documents, ids_of, &self.settings, self.on_gpu.as_deref())
     }
 

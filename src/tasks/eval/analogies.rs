@@ -5,12 +5,16 @@ use std::path::Path;
 use super::caseless::Caseless;
 use super::fields::read_fields;
 use crate::base::error::{Error, Result};
+use crate::base::memory::check_memory;
 use crate::models::{Embeddings, Query, SearchOptions};
 use crate::text::Decoding;
 use crate::text::input::source::name_of;
 
 /// How many results are searched for one that is not a question's word in another letter case. gensim does the same.
 const CONSIDERED: usize = 5;
+
+/// About what a question's query and its answers take.
+const BYTES_PER_QUESTION: u128 = 1000;
 
 /// Questions of the form "a is to b as c is to d", in sections, as in word2vec's `questions-words.txt`.
 ///
@@ -92,6 +96,8 @@ impl Analogies {
     /// Scores a model as gensim's `evaluate_word_analogies` does: case is ignored, a question's own three
     /// words are no answer, and a question with a word outside [`SearchOptions::top_words`] is skipped.
     pub fn evaluate(&self, model: &Embeddings, options: &SearchOptions) -> Result<AnalogyScore> {
+        let count = self.questions.len();
+        check_memory(&format!("answering {count} questions"), count as u128 * BYTES_PER_QUESTION)?;
         let words = self.questions.iter().flat_map(|question| &question.1);
         let caseless = Caseless::new(model, words, options.top_words.unwrap_or(usize::MAX));
         let sections = self.sections.iter().map(|name| (name.clone(), AnalogyScore::default())).collect();

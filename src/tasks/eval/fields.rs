@@ -7,6 +7,7 @@ use crate::base::memory::{MemoryMeter, STRING_OVERHEAD};
 use crate::text::Decoding;
 use crate::text::input::list::read_lines;
 use crate::text::input::source::name_of;
+use crate::text::table::cells::split_quoted;
 
 /// `None` stands for white space. If several fit a file equally well, the last is taken: it is the least likely to
 /// occur inside a field.
@@ -57,14 +58,11 @@ pub(super) fn read_fields(
 fn split(line: &str, separator: Option<u8>) -> Vec<String> {
     let mut fields: Vec<String> = match separator {
         None => line.split_whitespace().map(String::from).collect(),
-        Some(separator) if !line.contains('"') => {
-            line.split(char::from(separator)).map(|field| field.trim().into()).collect()
-        }
         Some(separator) => {
-            let mut builder = csv::ReaderBuilder::new();
-            let reader = builder.has_headers(false).delimiter(separator).from_reader(line.as_bytes());
-            let records: Vec<_> = reader.into_records().flatten().collect();
-            records.iter().flatten().map(|field| field.trim().into()).collect()
+            let separator = char::from(separator);
+            let unquoted = |_| line.split(separator).map(String::from).collect();
+            let fields = split_quoted(line, separator, &mut || Ok(None)).unwrap_or_else(unquoted);
+            fields.iter().map(|field| field.trim().into()).collect()
         }
     };
     while fields.pop_if(|field| field.is_empty()).is_some() {}

@@ -1,6 +1,8 @@
 //! A text, as a string or as ready tokens.
 
-use crate::base::memory::STRING_OVERHEAD;
+use crate::base::error::Result;
+use crate::base::memory::{STRING_OVERHEAD, check_memory};
+use crate::base::threads;
 
 /// What a classifier reads. It converts from a string, or from a list of them.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -63,6 +65,24 @@ impl Text {
             Self::Tokens(tokens) => tokens.join(" "),
         }
     }
+}
+
+/// Refuses `texts` if the threads that make lists of their tokens, a text each, could run out of memory.
+pub(crate) fn check_token_lists<'a>(texts: impl IntoIterator<Item = &'a Text>) -> Result<()> {
+    const LONG: usize = 1 << 16;
+    let bytes_of_list = |text: &Text| match text {
+        Text::Plain(text) => (text.len() > LONG).then(|| token_list_bytes(text)),
+        Text::Tokens(tokens) => (tokens.len() > LONG / 8).then(|| 2 * text.bytes() as u128),
+    };
+    let mut sizes = Vec::from_iter(texts.into_iter().filter_map(bytes_of_list));
+    sizes.sort_unstable();
+    check_memory("the text's list of tokens", sizes.iter().rev().take(threads::count()).sum())
+}
+
+/// About how much memory it takes to make a list of the tokens of `text`.
+pub(crate) fn token_list_bytes(text: &str) -> u128 {
+    let tokens = (text.len() / 6).max(text.split_ascii_whitespace().count());
+    2 * STRING_OVERHEAD as u128 * tokens as u128
 }
 
 /// A cell that holds a relevance: a number with a decimal point or comma, `true` or `false`, or `yes` or `no`.

@@ -12,12 +12,16 @@ use rayon::prelude::*;
 use super::options::PhraseOptions;
 use crate::base::cancel::Cancel;
 use crate::base::error::Result;
+use crate::base::memory::{MemoryMeter, check_memory, reserve};
 use crate::text::table::fasttext::LABEL;
 use crate::text::tokenizer::is_space;
 use crate::text::vocab::dictionary::Dictionary;
 
 /// How many pairs all threads hold together, at 8 bytes each.
 pub(crate) const HELD_PAIRS: u64 = 48 << 20;
+
+/// About what a phrase takes in all the lists and tables that are made from its pair.
+const BYTES_PER_PHRASE: u128 = 400;
 
 const CONNECTOR_BITS: u32 = 10;
 
@@ -96,23 +100,30 @@ impl<'a> Pairs<'a> {
         let found = ranges
             .into_par_iter()
             .with_max_len(1)
-            .map(|range| cancel.check().map(|()| self.count(range, capacity)));
-        Ok(found.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+            .map(|range| cancel.check().and_then(|()| self.count(range, capacity)))
+            .collect::<Result<Vec<_>>>()?;
+        let count: usize = found.iter().map(Vec::len).sum();
+        check_memory(&format!("a list of {count} phrases"), count as u128 * BYTES_PER_PHRASE)?;
+        Ok(found.into_iter().flatten().collect())
     }
 
     fn max_pairs(&self, first: usize) -> u64 {
         if self.roles[first] == ORDINARY { self.counts[first] } else { 0 }
     }
 
-    fn count(&self, firsts: Range<usize>, capacity: u64) -> Vec<ScoredPair> {
+    fn count(&self, firsts: Range<usize>, capacity: u64) -> Result<Vec<ScoredPair>> {
+        let mut found = Vec::new();
+        let mut meter = MemoryMeter::new("the list of phrases");
+        let mut keep_if_phrase = |first, tail, count| match self.as_phrase(first, tail, count) {
+            Some(phrase) => meter.add(size_of::<ScoredPair>()).map(|()| found.push(phrase)),
+            None => Ok(()),
+        };
         if let Some(first) = firsts.clone().find(|&first| self.max_pairs(first) > capacity) {
             // This word is too common for a list, and is alone in its range. Its distinct tails fit in a hash map.
             let mut counts = HashMap::<Tail, u64>::new();
             self.scan(&firsts, |_, tail| *counts.entry(tail).or_default() += 1);
-            return counts
-                .into_iter()
-                .filter_map(|(tail, count)| self.as_phrase(first, tail, count))
-                .collect();
+            counts.into_iter().try_for_each(|(tail, count)| keep_if_phrase(first, tail, count))?;
+            return Ok(found);
         }
         let mut length = 0;
         let mut place = |first| {
@@ -120,21 +131,22 @@ impl<'a> Pairs<'a> {
             length - self.max_pairs(first) as usize
         };
         let starts: Vec<usize> = firsts.clone().map(&mut place).collect();
-        let mut tails = vec![0; length];
+        let mut tails = reserve("counting pairs of words", length, 1)?;
+        tails.resize(length, 0);
         let mut ends = starts.clone();
         self.scan(&firsts, |first, tail| {
             let end = &mut ends[first - firsts.start];
             tails[*end] = tail;
             *end += 1;
         });
-        let mut found = Vec::new();
         for ((first, start), end) in firsts.zip(starts).zip(ends) {
             let tails = &mut tails[start..end];
             tails.sort_unstable();
-            let runs = tails.chunk_by(|a, b| a == b);
-            found.extend(runs.filter_map(|run| self.as_phrase(first, run[0], run.len() as u64)));
+            tails
+                .chunk_by(|a, b| a == b)
+                .try_for_each(|run| keep_if_phrase(first, run[0], run.len() as u64))?;
         }
-        found
+        Ok(found)
     }
 
     #[inline(always)]
