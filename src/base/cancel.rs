@@ -24,10 +24,10 @@ impl Cancel {
     /// The flag of this thread's job, for work that has no trainer to take a flag from. Unless the thread has
     /// called [`Cancel::make_current`], nothing sets it.
     pub fn current() -> Self {
-        CURRENT.with(|current| current.get().cloned()).unwrap_or_default()
+        CURRENT.with(|current| current.get_or_init(Self::default).clone())
     }
 
-    /// Makes this the flag of a thread that was started for one job.
+    /// Makes this the flag of a thread that was started for one job. The thread must call this first.
     pub fn make_current(self) {
         CURRENT.with(|current| _ = current.set(self));
     }

@@ -75,13 +75,15 @@ pub(crate) fn count() -> usize {
     }
 }
 
-/// Runs `work` as the only job of a new thread. Once `flag` is set, the thread unwinds at its next [`stop_check`].
-///
-/// That lets a caller stop any job that is built on [`map`], without a flag being passed down to it.
+/// Starts the shared pool if there is none. Here a failure is an error, where in [`parallel`] it is a panic.
+pub(crate) fn start_shared_pool() -> Result<()> {
+    shared_pool().map_or_else(|| share_pool_of(0), Ok).map(drop)
+}
+
+/// Runs `work` as the only job of a new thread, with `flag` as its [`Cancel::current`].
 pub(crate) fn stoppable<T>(flag: Cancel, work: impl FnOnce() -> Result<T>) -> Result<T> {
     flag.make_current();
-    // Here a pool that cannot be started is an error, where in `parallel` it would be a panic.
-    shared_pool().map_or_else(|| share_pool_of(0), Ok).and_then(|_| work())
+    start_shared_pool().and_then(|()| work())
 }
 
 /// A function, for any thread to call, that unwinds silently if this thread's [`stoppable`] work has been stopped.
@@ -99,15 +101,19 @@ pub(crate) fn map<P: Send, T: Send>(
     parts: impl IntoIterator<Item = P>,
     each: impl Fn(P) -> T + Send + Sync,
 ) -> Vec<T> {
-    let check = stop_check();
-    let each = |part| {
-        check();
-        each(part)
-    };
     match Vec::from_iter(parts) {
         parts if parts.len() < 2 => parts.into_iter().map(each).collect(),
         parts => parallel(|| parts.into_par_iter().with_max_len(1).map(each).collect()),
     }
+}
+
+/// As [`map`], for parts that can fail. Once this thread's job is cancelled, no further part starts.
+pub(crate) fn try_map<P: Send, T: Send>(
+    parts: impl IntoIterator<Item = P>,
+    each: impl Fn(P) -> Result<T> + Send + Sync,
+) -> Result<Vec<T>> {
+    let cancel = Cancel::current();
+    map(parts, |part| cancel.check().and_then(|()| each(part))).into_iter().collect()
 }
 
 #[cfg(test)]
@@ -115,17 +121,22 @@ mod tests {
     use std::sync::atomic::AtomicUsize;
 
     use super::*;
+    use crate::base::error::ErrorKind;
 
     #[test]
-    fn stopped_work_starts_no_further_part() {
-        let stop = Cancel::default();
+    fn cancelled_work_starts_no_further_part() {
+        let cancel = Cancel::default();
         let started = AtomicUsize::new(0);
         let part = |_| {
-            stop.request();
-            started.fetch_add(1, Ordering::SeqCst)
+            cancel.request();
+            Ok(started.fetch_add(1, Ordering::SeqCst))
         };
-        let work = || stoppable(stop.clone(), || Ok(map(0..100_000, part)));
-        assert!(std::thread::scope(|scope| scope.spawn(work).join()).is_err());
+        let work = || {
+            cancel.clone().make_current();
+            try_map(0..100_000, part)
+        };
+        let outcome = std::thread::scope(|scope| scope.spawn(work).join()).unwrap();
+        assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Cancelled);
         assert!((1..=count()).contains(&started.into_inner()));
     }
 }

@@ -9,7 +9,7 @@ use super::layer::Pass;
 use super::ops::MeanLoss;
 use super::optimizer::{Optimizer, OptimizerOptions};
 use super::parameter::Weights;
-use super::placement::{move_to, queue_of};
+use super::placement::{fetch, move_to, queue_of};
 use super::stepper::Stepper;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::events::{Epoch, Event};
@@ -21,49 +21,31 @@ use crate::base::run::{Placement, Run, RunOptions, run_setters};
 /// Training has diverged if an epoch's loss is this many times the first batch's, even while the weights are finite.
 const DIVERGED: f64 = 50.0;
 
-/// The multiplications in a step, and in an epoch, from which a GPU is expected to be faster. Below that, starting it
-/// and launching kernels cost more than the arithmetic on a CPU.
-const WORTH_A_GPU: [u128; 2] = [30_000_000, 20_000_000_000];
+/// A GPU is expected to be faster from this many multiplications in a step. Below that, launching kernels costs more
+/// than the arithmetic on a CPU.
+const GPU_STEP: u128 = 30_000_000;
+
+/// Below this many multiplications in an epoch, starting a GPU costs more than it saves.
+const GPU_EPOCH: u128 = 20_000_000_000;
 
 /// A network with its examples and its loss: what [`Fit`] trains.
-pub trait Task: Weights {
+///
+/// A step gives its loss as an `f64`. Only this crate's own tasks have another `Loss`, which a GPU works out later.
+pub trait Task<Loss = f64>: Weights {
     /// How many examples there are to train on.
     fn examples(&self) -> usize;
 
     /// Runs the examples with these indices forward and backward, and returns their mean loss.
-    fn gradients(&mut self, examples: &[usize], pass: &mut Pass) -> f64;
+    fn gradients(&mut self, examples: &[usize], pass: &mut Pass) -> Loss;
 
     /// Measures the network on held-out examples. Without any, every epoch runs and the last is kept.
     fn validate(&self) -> Option<Validation> {
         None
     }
-}
 
-/// A [`Task`] that runs on whichever device its weights are on, so that a step's loss may come later.
-pub(crate) trait DeviceTask: Weights {
-    fn examples(&self) -> usize;
-
-    fn gradients(&mut self, examples: &[usize], pass: &mut Pass) -> MeanLoss;
-
-    fn validate(&self) -> Option<Validation>;
-
-    /// What the user is told that [`Validation::score`] measures.
+    /// What [`Event::Epoch`] calls [`Validation::score`].
     fn score_name(&self) -> &'static str {
         "score"
-    }
-}
-
-impl<T: Task> DeviceTask for T {
-    fn examples(&self) -> usize {
-        Task::examples(self)
-    }
-
-    fn gradients(&mut self, examples: &[usize], pass: &mut Pass) -> MeanLoss {
-        MeanLoss::Known(Task::gradients(self, examples, pass))
-    }
-
-    fn validate(&self) -> Option<Validation> {
-        Task::validate(self)
     }
 }
 
@@ -136,8 +118,16 @@ pub struct Fit {
 
 impl Default for Fit {
     fn default() -> Self {
-        let (optimizer, run) = Default::default();
-        Self { optimizer, epochs: 30, batch: 64, patience: 3, tolerance: 0.0, seed: 1, run }
+        let optimizer = OptimizerOptions::default();
+        Self {
+            optimizer,
+            epochs: 30,
+            batch: 64,
+            patience: 3,
+            tolerance: 0.0,
+            seed: 1,
+            run: RunOptions::default(),
+        }
     }
 }
 
@@ -183,20 +173,41 @@ impl Fit {
         }
     }
 
-    /// Chooses the device for a `task` with so many multiplications in an `epoch`, and sends its weights there.
-    pub(crate) fn place(&self, task: &mut impl DeviceTask, epoch: u128, run: &Run) -> Result<Placement<()>> {
+    /// Moves `task` to the best device for so many `multiplications` in an epoch, calls `learn`, and brings the
+    /// learned weights to the CPU. Where `auto` finds that its GPU fails, `learn` starts again on the CPU.
+    ///
+    /// `learn` is given the device's description. Its result is returned with the device's name.
+    pub(crate) fn on_best_device<T: Task<MeanLoss>, R>(
+        &self,
+        task: &mut T,
+        multiplications: u128,
+        run: &Run,
+        learn: impl Fn(&mut T, &str) -> Result<R>,
+    ) -> Result<(R, &'static str)> {
         let steps = task.examples().div_ceil(self.batch) as u128;
-        let is_large = epoch >= WORTH_A_GPU[0] * steps && epoch >= WORTH_A_GPU[1];
-        run.choose_device(
+        let is_large = multiplications >= (GPU_STEP * steps).max(GPU_EPOCH);
+        let first = run.choose_device(
             None,
             // In these kernels a multiprocessor is taken to be worth a CPU thread.
             |card| is_large && card.multiprocessors as usize > run.threads(),
             |gpu| cuda::queue(gpu).and_then(|queue| move_to(task, Some(&queue))),
-        )
+        )?;
+        let attempt = |task: &mut T, placement: &Placement<()>| {
+            let learned = learn(task, &placement.description)?;
+            fetch(task).map(|()| (learned, placement.device))
+        };
+        match attempt(task, &first) {
+            Err(cause) if first.on_gpu.is_some() && run.can_fall_back(&cause) => {
+                // Steps on a GPU leave the starting weights on the CPU as they were.
+                move_to(task, None)?;
+                attempt(task, &run.fall_back(&cause))
+            }
+            outcome => outcome,
+        }
     }
 
     /// Trains on the device that the weights of `task` are on.
-    pub(crate) fn run_with(&self, task: &mut impl DeviceTask, run: &Run) -> Result<History> {
+    pub(crate) fn run_with<L: Into<MeanLoss>>(&self, task: &mut impl Task<L>, run: &Run) -> Result<History> {
         self.check()?;
         match queue_of(task) {
             Some(queue) => {
@@ -207,9 +218,9 @@ impl Fit {
         }
     }
 
-    fn run_epochs<S: Stepper>(
+    fn run_epochs<S: Stepper, L: Into<MeanLoss>>(
         &self,
-        task: &mut impl DeviceTask,
+        task: &mut impl Task<L>,
         mut stepper: S,
         run: &Run,
     ) -> Result<History> {
@@ -242,7 +253,7 @@ impl Fit {
                     continue;
                 }
                 for (mean, examples) in unread.drain(..) {
-                    let mean = mean.read();
+                    let mean = mean.into().read();
                     stepper.check()?;
                     loss += mean * examples as f64 / order.len() as f64;
                     if loss.is_nan() || loss > DIVERGED * *first_loss.get_or_insert(mean.max(1.0)) {

@@ -209,8 +209,14 @@ pub(crate) enum MeanLoss {
     Queued(Array),
 }
 
+impl From<f64> for MeanLoss {
+    fn from(loss: f64) -> Self {
+        Self::Known(loss)
+    }
+}
+
 impl MeanLoss {
-    /// Waits for it, if need be.
+    /// Waits for the GPU, if the loss is queued.
     pub fn read(&self) -> f64 {
         match self {
             Self::Known(loss) => *loss,

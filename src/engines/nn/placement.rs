@@ -1,7 +1,7 @@
 //! Moving a network between the CPU and a GPU.
 
 use super::cuda;
-use super::parameter::Weights;
+use super::parameter::{Parameter, Weights};
 use crate::base::device::{Device, Gpu, Queue};
 use crate::base::error::Result;
 
@@ -26,16 +26,23 @@ pub(crate) fn move_to(network: &mut dyn Weights, queue: Option<&Queue>) -> Resul
     queue.check().inspect_err(|_| leave_gpu(network))
 }
 
-/// Brings `network` back to the CPU, with the values that it has learned on a GPU.
-pub(crate) fn fetch(network: &mut dyn Weights) -> Result<()> {
+/// Brings `network` back to the CPU, with the values that it has learned on a GPU. If the GPU fails, the values on
+/// the CPU stay as they were.
+pub(super) fn fetch(network: &mut dyn Weights) -> Result<()> {
     let Some(queue) = queue_of(network) else { return Ok(()) };
-    for parameter in network.parameters_mut() {
-        parameter.load(parameter.fetched().into());
+    let learned = Vec::from_iter(network.parameters().into_iter().map(Parameter::fetched));
+    queue.check()?;
+    for (parameter, values) in network.parameters_mut().into_iter().zip(learned) {
+        parameter.load(values.into());
     }
     leave_gpu(network);
-    queue.check()
+    Ok(())
 }
 
 fn leave_gpu(network: &mut dyn Weights) {
-    network.parameters_mut().into_iter().for_each(|parameter| parameter.on_gpu = None);
+    for parameter in network.parameters_mut() {
+        // A step that failed leaves the rows that it touched.
+        parameter.clear_gradient();
+        parameter.on_gpu = None;
+    }
 }

@@ -170,8 +170,7 @@ impl Classifier {
             is_full
         });
         let mut all = Predictions { texts: Vec::with_capacity(texts.len()), ..Predictions::default() };
-        for group in threads::map(groups, |texts| self.predict_group(texts, options)) {
-            let group = group?;
+        for group in threads::try_map(groups, |texts| self.predict_group(texts, options))? {
             all.texts.extend(group.texts);
             all.cut += group.cut;
             all.unknown += group.unknown;

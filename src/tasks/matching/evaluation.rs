@@ -67,12 +67,12 @@ impl Evaluation {
     }
 
     /// Calls `score` for each query that has a right document, and collects its results.
-    pub fn each<T: Send>(&self, towers: &Towers, score: &Scorer<T>) -> Vec<T> {
+    pub fn each<T: Send>(&self, towers: &Towers, score: &Scorer<T>) -> Result<Vec<T>> {
         let dim = towers.shape.dim;
-        let queries = towers.encode(Side::Query, &self.queries);
-        let documents = Batch::new(towers.encode(Side::Document, &self.documents), dim);
+        let queries = towers.encode(Side::Query, &self.queries)?;
+        let documents = Batch::new(towers.encode(Side::Document, &self.documents)?, dim);
         let on_device = (!self.own_rows).then(|| documents.clone().sent(towers.queue()));
-        let blocks = threads::map(queries.chunks(BLOCK * dim).enumerate(), |(block, vectors)| {
+        let blocks = threads::try_map(queries.chunks(BLOCK * dim).enumerate(), |(block, vectors)| {
             let mut results = Vec::new();
             let cosines = on_device.as_ref().map(|documents| {
                 let _turn = towers.queue().map(Queue::take_turn);
@@ -100,13 +100,13 @@ impl Evaluation {
                     }
                 });
             }
-            results
-        });
-        blocks.into_iter().flatten().collect()
+            Ok(results)
+        })?;
+        Ok(blocks.into_iter().flatten().collect())
     }
 
     /// The figures of the blend with each of these weights. At 1 it is the towers, and at 0 it is BM25.
-    fn blends(&self, towers: &Towers, weights: &[f32]) -> Vec<Figures> {
+    fn blends(&self, towers: &Towers, weights: &[f32]) -> Result<Vec<Figures>> {
         let results = self.each(towers, &|query, cosines, right| {
             let terms = self.bm25.terms(self.words.words_of(query));
             let bm25 = match self.own_rows {
@@ -118,14 +118,16 @@ impl Evaluation {
                 Figures::of(&Vec::from_iter(scores), right)
             };
             weights.iter().map(figures).collect::<Vec<_>>()
-        });
-        (0..weights.len()).map(|weight| Figures::mean(results.iter().map(|result| result[weight]))).collect()
+        })?;
+        let mean = |weight| Figures::mean(results.iter().map(|result: &Vec<_>| result[weight]));
+        Ok((0..weights.len()).map(mean).collect())
     }
 
     /// The figures of the towers, of BM25, and of the blend with this weight.
-    pub fn scores(&self, towers: &Towers, blend_weight: f32) -> Scores {
-        let figures = self.blends(towers, &[1.0, 0.0, blend_weight]);
-        let (answered, trivial) = (self.answered(), self.trivial());
+    pub fn scores(&self, towers: &Towers, blend_weight: f32) -> Result<Scores> {
+        let figures = self.blends(towers, &[1.0, 0.0, blend_weight])?;
+        let answered = self.answered();
+        let trivial = self.trivial();
         let trivial = (2 * trivial > answered).then(|| {
             let remedy = match self.own_rows {
                 true => "add rows marked 0, or leave the relevance out to rank against all documents",
@@ -134,25 +136,25 @@ impl Evaluation {
             format!("{trivial} of the {answered} queries have no wrong document, so any ranking is perfect; {remedy}")
         });
         let cut = cut_warning(self.queries.cut + self.documents.cut, &towers.shape);
-        Scores {
+        Ok(Scores {
             towers: figures[0],
             bm25: figures[1],
             blend: figures[2],
             blend_weight,
             skipped: self.judgements.len() - answered,
             warnings: trivial.into_iter().chain(cut).collect(),
-        }
+        })
     }
 
     /// The towers' best share of a blend. On few queries the top scorer is mostly luck, so this is the mean of all
     /// the shares that were tried, weighted by the softmax of their summed reciprocal ranks.
-    pub fn choose_weight(&self, towers: &Towers) -> f32 {
+    pub fn choose_weight(&self, towers: &Towers) -> Result<f32> {
         let weights: Vec<_> = (0..=STEPS).map(|step| f32::from(step) / f32::from(STEPS)).collect();
         let totals: Vec<_> =
-            self.blends(towers, &weights).iter().map(|of| of.mrr * of.queries as f64).collect();
+            self.blends(towers, &weights)?.iter().map(|of| of.mrr * of.queries as f64).collect();
         let best = totals.iter().copied().fold(0.0, f64::max);
         let odds = totals.iter().map(|total| (total - best).exp() as f32);
         let sum: f32 = odds.clone().zip(weights).map(|(odds, weight)| odds * weight).sum();
-        (100.0 * sum / odds.sum::<f32>()).round() / 100.0
+        Ok((100.0 * sum / odds.sum::<f32>()).round() / 100.0)
     }
 }

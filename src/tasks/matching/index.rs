@@ -111,9 +111,10 @@ impl Index {
             search(self.rows(), Scoring::Metric(Metric::Cosine), &vectors, depth, options.device)?;
         if blends {
             let vectors = vectors.chunks(self.matcher.dim());
-            threads::map(found.iter_mut().zip(vectors).enumerate(), |(query, (found, vector))| {
+            threads::try_map(found.iter_mut().zip(vectors).enumerate(), |(query, (found, vector))| {
                 self.blend(found, vector, self.bm25.terms(queries.words_of(query)).scores(), options.k);
-            });
+                Ok(())
+            })?;
         }
         let hit = |(document, score)| Hit { document: document as usize, score };
         Ok(Ranked {

@@ -93,7 +93,7 @@ impl Matcher {
     /// pairs have a relevance, against its own.
     pub fn test(&self, pairs: &Pairs) -> Result<Scores> {
         self.towers.parameters().iter().try_for_each(|parameter| check_finite(parameter.values()))?;
-        let scores = Evaluation::new(pairs, &self.towers)?.scores(&self.towers, self.blend_weight);
+        let scores = Evaluation::new(pairs, &self.towers)?.scores(&self.towers, self.blend_weight)?;
         self.towers.check()?;
         Ok(Scores { warnings: [&pairs.warnings[..], &scores.warnings].concat(), ..scores })
     }
@@ -102,7 +102,7 @@ impl Matcher {
         self.towers.check_memory(&[texts])?;
         let input = self.towers.input(texts);
         let warnings = Vec::from_iter(cut_warning(input.cut, &self.towers.shape));
-        let vectors = self.towers.encode(side, &input);
+        let vectors = self.towers.encode(side, &input)?;
         self.towers.check().and(check_finite(&vectors)).map(|()| Encoded { vectors, warnings })
     }
 

@@ -126,18 +126,19 @@ impl Towers {
     }
 
     /// Every text's vector, at length 1.
-    pub fn encode(&self, side: Side, input: &Input) -> Vec<f32> {
+    pub fn encode(&self, side: Side, input: &Input) -> Result<Vec<f32>> {
         let texts = Vec::from_iter(0..input.texts.sequences() as u32);
         let dim = self.shape.dim;
         let group = (GROUP * texts.len() / input.texts.all().len().max(1)).clamp(1, 256);
         let group = if self.queue().is_some() { GPU_GROUPS * group } else { group };
         let mut vectors = vec![0.0; texts.len() * dim];
-        threads::map(vectors.chunks_mut(group * dim).zip(texts.chunks(group)), |(vectors, texts)| {
+        threads::try_map(vectors.chunks_mut(group * dim).zip(texts.chunks(group)), |(vectors, texts)| {
             let _turn = self.queue().map(Queue::take_turn);
             let rows = cosine::normalized(self.forward(side, input, texts, 0.0, &mut Pass::inference()));
             vectors.copy_from_slice(rows.fetched().values());
-        });
-        vectors
+            Ok(())
+        })?;
+        Ok(vectors)
     }
 
     fn place(&self, side: Side) -> usize {

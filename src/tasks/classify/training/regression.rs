@@ -10,9 +10,8 @@ use crate::base::error::Result;
 use crate::base::events::Event;
 use crate::base::memory::check_memory;
 use crate::base::run::Run;
-use crate::engines::nn::fit::DeviceTask;
 use crate::engines::nn::lbfgs::{Lbfgs, VECTORS};
-use crate::engines::nn::{FitEpoch, History, Weights};
+use crate::engines::nn::{FitEpoch, History, Task, Weights};
 use crate::tasks::classify::network::lexicon::{FIRST, Lexicon};
 
 /// The solver's memory and time grow with the labels, so it takes no more than this many.

@@ -8,9 +8,8 @@ use crate::base::error::{Error, Result};
 use crate::base::events::Event;
 use crate::base::flags::CLASS_WEIGHTS;
 use crate::base::memory::check_memory;
-use crate::base::run::{Placement, Run};
+use crate::base::run::Run;
 use crate::base::threads;
-use crate::engines::nn::placement::fetch;
 use crate::engines::nn::{Fit, History, Ids, Random};
 use crate::models::Embeddings;
 use crate::tasks::classify::classifier::{Classifier, Model, Report};
@@ -86,7 +85,7 @@ fn train(
         run.tell(Event::Note { message });
     }
     let training = Training { trainer, shape: &shape, vectors, has_rare_label: rare.is_some(), random, run };
-    let mut fitted = training.fit(&dataset, Round::First, None)?;
+    let mut fitted = training.fit(&dataset, Round::First)?;
     let trained = dataset.training.len();
     let report = Report {
         examples: trained,
@@ -108,7 +107,7 @@ fn train(
         let round = Round::Again { epochs: *best_epoch, is_on_cpu: fitted.device == "cpu" };
         drop(fitted);
         dataset.training.append(&mut dataset.held_out);
-        fitted = training.fit(&dataset, round, None)?;
+        fitted = training.fit(&dataset, round)?;
         fitted.task.scale_logits(calibration);
     }
     let model = Model::Network(training.finish(fitted, thresholds, &dataset)?.into());
@@ -145,48 +144,40 @@ struct Fitted<'a> {
 }
 
 impl<'a> Training<'a> {
-    /// `gpu_failure` is the error of a first attempt on a GPU under `--device auto`. With it, training runs on the CPU.
-    fn fit(&self, dataset: &Dataset, round: Round, gpu_failure: Option<Error>) -> Result<Fitted<'a>> {
+    fn fit(&self, dataset: &Dataset, round: Round) -> Result<Fitted<'a>> {
         let &Self { trainer, shape, vectors, run, .. } = self;
-        let (trained, labels) = (dataset.training.len(), dataset.labels.len());
+        let trained = dataset.training.len();
+        let labels = dataset.labels.len();
         let fit = trainer.fitting(shape, vectors.is_some(), trained);
         let fit = if self.has_rare_label { trainer.for_rare_label(fit, shape) } else { fit };
-        let is_solved = self.has_rare_label && trainer.can_solve(shape, labels);
         let fit = if let Round::Again { epochs, .. } = round { fit.epochs(epochs) } else { fit };
-        let (mut task, vocabulary) =
-            self.prepare(dataset, &fit, matches!((round, &gpu_failure), (Round::First, None)))?;
+        let (mut task, vocabulary) = self.prepare(dataset, &fit, matches!(round, Round::First))?;
 
-        let Placement { on_gpu, device, description } = match (&gpu_failure, round) {
-            _ if is_solved => run.on_cpu(Some("a regression is solved there")),
-            (Some(cause), _) => run.fall_back(cause),
-            (None, Round::Again { is_on_cpu: true, .. }) => run.on_cpu(None),
-            (None, _) => {
-                let work = multiplications(shape, &task);
-                fit.place(&mut task, work, run)?
-            }
-        };
         let held_out = dataset.held_out.len();
         let words = vocabulary.new_words;
         let new = if vectors.is_some() { "new " } else { "" };
-        let message = &match round {
-            Round::First => format!(
-                "{trained} examples and {held_out} held out, {labels} labels, {words} {new}words; training on {description}"
-            ),
-            Round::Again { .. } => format!("training again, on all {trained} examples"),
-        };
-        run.tell(Event::Note { message });
-        if is_solved {
-            let history = solve(&mut task, &vocabulary.lexicon, fit.epochs, run)?;
-            return Ok(Fitted { task, vocabulary, history, device });
-        }
-        let history =
-            match fit.run_with(&mut task, run).and_then(|history| fetch(&mut task).map(|()| history)) {
-                Err(cause) if on_gpu.is_some() && run.can_fall_back(&cause) => {
-                    drop((task, vocabulary));
-                    return self.fit(dataset, round, Some(cause));
-                }
-                history => history?,
+        let announce = |device: &str| {
+            let message = &match round {
+                Round::First => format!(
+                    "{trained} examples and {held_out} held out, {labels} labels, {words} {new}words; training on {device}"
+                ),
+                Round::Again { .. } => format!("training again, on all {trained} examples"),
             };
+            run.tell(Event::Note { message });
+        };
+        let (history, device) = if self.has_rare_label && trainer.can_solve(shape, labels) {
+            let cpu = run.on_cpu::<()>(Some("a regression is solved there"));
+            announce(&cpu.description);
+            (solve(&mut task, &vocabulary.lexicon, fit.epochs, run)?, cpu.device)
+        } else {
+            // No GPU is chosen for no work.
+            let stays_on_cpu = matches!(round, Round::Again { is_on_cpu: true, .. });
+            let work = if stays_on_cpu { 0 } else { multiplications(shape, &task) };
+            fit.on_best_device(&mut task, work, run, |task, device| {
+                announce(device);
+                fit.run_with(task, run)
+            })?
+        };
         Ok(Fitted { task, vocabulary, history, device })
     }
 

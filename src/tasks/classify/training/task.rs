@@ -3,9 +3,8 @@
 use super::thresholds::{Candidates, Thresholds};
 use crate::base::threads;
 use crate::engines::algebra::lanes;
-use crate::engines::nn::fit::DeviceTask;
 use crate::engines::nn::ops::MeanLoss;
-use crate::engines::nn::{Activation, Batch, Ids, Pass, Validation, Weights, weights};
+use crate::engines::nn::{Activation, Batch, Ids, Pass, Task, Validation, Weights, weights};
 use crate::tasks::classify::network::layers::{GPU_GROUP, GROUP, Network};
 use crate::tasks::classify::network::lexicon::{START, UNKNOWN};
 
@@ -152,7 +151,7 @@ impl Classification {
     }
 }
 
-impl DeviceTask for Classification {
+impl Task<MeanLoss> for Classification {
     fn score_name(&self) -> &'static str {
         if self.is_multi_label { "micro F1" } else { "accuracy" }
     }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
+use crate::base::cancel::Cancel;
 use crate::base::error::Result;
 use crate::base::memory::check_memory;
-use crate::base::threads::stop_check;
 use crate::engines::nn::Ids;
 use crate::text::Tokenizer;
 
@@ -44,27 +44,23 @@ pub(crate) struct Tokenized {
 
 impl Tokenized {
     /// A text with no word, such as `:-)`, is taken as the pieces between its spaces.
-    pub fn new<'a>(texts: impl IntoIterator<Item = &'a str>, tokenizer: Tokenizer) -> Self {
+    pub fn of(texts: &[impl AsRef<str>], tokenizer: Tokenizer) -> Result<Self> {
+        // The words' ids, and the towers' and BM25's copies of them.
+        let bytes = texts.iter().map(|text| 32 + 3 * text.as_ref().len() as u128).sum();
+        check_memory(&format!("tokenizing {} texts", texts.len()), bytes)?;
         let mut words = Dictionary::default();
         let mut ids = Vec::new();
         let mut all = Ids::default();
-        let check_stopped = stop_check();
-        for text in texts {
-            check_stopped();
+        let cancel = Cancel::current();
+        for text in texts.iter().map(AsRef::as_ref) {
+            cancel.check()?;
             tokenizer.for_each(text, |token| ids.push(words.add(token)));
             if ids.is_empty() {
                 ids.extend(text.split_whitespace().map(|piece| words.add(piece)));
             }
             all.push(ids.drain(..));
         }
-        Self { words, texts: all }
-    }
-
-    /// The same, if there is memory for the words' ids, and for the towers' and BM25's copies of them.
-    pub fn of(texts: &[impl AsRef<str>], tokenizer: Tokenizer) -> Result<Self> {
-        let bytes = texts.iter().map(|text| 32 + 3 * text.as_ref().len() as u128).sum();
-        check_memory(&format!("tokenizing {} texts", texts.len()), bytes)?;
-        Ok(Self::new(texts.iter().map(AsRef::as_ref), tokenizer))
+        Ok(Self { words, texts: all })
     }
 
     pub fn words_of(&self, text: usize) -> impl Iterator<Item = &str> {

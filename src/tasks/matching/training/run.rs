@@ -2,18 +2,16 @@
 
 use super::task::{Matching, Objective};
 use super::trainer::Trainer;
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::events::Event;
 use crate::base::flags::HOLDOUT;
 use crate::base::memory::check_memory;
-use crate::base::run::{Placement, Run};
-use crate::engines::nn::placement::fetch;
-use crate::engines::nn::{Fit, History, Random};
+use crate::base::run::Run;
+use crate::engines::nn::Random;
 use crate::tasks::matching::data::dataset::Dataset;
 use crate::tasks::matching::data::pairs::Pairs;
 use crate::tasks::matching::data::tokenized::Tokenized;
 use crate::tasks::matching::evaluation::Evaluation;
-use crate::tasks::matching::figures::Scores;
 use crate::tasks::matching::input::{Input, cut_warning, rarities};
 use crate::tasks::matching::matcher::{Matcher, Report};
 use crate::tasks::matching::shape::{Shape, Tower};
@@ -25,48 +23,32 @@ impl Trainer {
     pub fn train(&self, pairs: &Pairs) -> Result<Matcher> {
         self.check()?;
         let run = &Run::new(&self.run)?;
-        run.pool.install(|| train(self, pairs, run, None))
+        run.pool.install(|| train(self, pairs, run))
     }
 }
 
-/// `gpu_failure` is the error of a first attempt on a GPU under `--device auto`. With it, training runs on the CPU.
-fn train(trainer: &Trainer, pairs: &Pairs, run: &Run, gpu_failure: Option<Error>) -> Result<Matcher> {
+fn train(trainer: &Trainer, pairs: &Pairs, run: &Run) -> Result<Matcher> {
     let mut task = prepare(trainer, pairs)?;
-    if gpu_failure.is_none() {
-        run.warn([pairs].into_iter().chain(&trainer.holdout).flat_map(|pairs| pairs.warnings.clone()));
-        run.warn(warnings(trainer, &task));
-    }
+    run.warn([pairs].into_iter().chain(&trainer.holdout).flat_map(|pairs| pairs.warnings.clone()));
+    run.warn(warnings(trainer, &task));
     let examples = task.dataset.examples.len();
-    let held_out = task.evaluation.as_ref().map_or(0, Evaluation::answered);
+    let queries = task.evaluation.as_ref().map_or(0, Evaluation::answered);
     let fit = trainer.fitting(examples);
     let work = multiplications(&task);
-    let Placement { on_gpu, device, description } = match &gpu_failure {
-        Some(cause) => run.fall_back(cause),
-        None => fit.place(&mut task, work, run)?,
-    };
-    let message =
-        &format!("{examples} right pairs, and {held_out} queries held out; training on {description}");
-    run.tell(Event::Note { message });
-
-    let (towers, history, held_out) = match learn(task, &fit, run) {
-        Err(cause) if on_gpu.is_some() && run.can_fall_back(&cause) => {
-            return train(trainer, pairs, run, Some(cause));
-        }
-        learned => learned?,
-    };
+    let ((history, held_out), device) = fit.on_best_device(&mut task, work, run, |task, device| {
+        let message =
+            &format!("{examples} right pairs, and {queries} queries held out; training on {device}");
+        run.tell(Event::Note { message });
+        task.towers.place_vectors()?;
+        let history = fit.run_with(task, run)?;
+        let towers = &task.towers;
+        let score = |evaluation: &Evaluation| evaluation.scores(towers, evaluation.choose_weight(towers)?);
+        Ok((history, task.evaluation.as_ref().map(score).transpose()?))
+    })?;
+    task.towers.place_vectors()?;
     let blend_weight = held_out.as_ref().map_or(0.5, |scores| scores.blend_weight);
     let report = Report { pairs: examples, device, history, held_out, warnings: run.warnings() };
-    Ok(Matcher { towers: towers.into(), blend_weight, report: Some(report) })
-}
-
-/// Trains and scores the towers on the device that their weights are on, and brings them to the CPU.
-fn learn(mut task: Matching, fit: &Fit, run: &Run) -> Result<(Towers, History, Option<Scores>)> {
-    task.towers.place_vectors()?;
-    let history = fit.run_with(&mut task, run)?;
-    let Matching { evaluation, mut towers, .. } = task;
-    let held_out = evaluation.map(|evaluation| evaluation.scores(&towers, evaluation.choose_weight(&towers)));
-    fetch(&mut towers).and_then(|()| towers.place_vectors())?;
-    Ok((towers, history, held_out))
+    Ok(Matcher { towers: task.towers.into(), blend_weight, report: Some(report) })
 }
 
 /// About how many multiplications an epoch has, without any hard negatives.

@@ -2,11 +2,10 @@
 
 use crate::base::options::names;
 use crate::engines::nn::cpu::ranking;
-use crate::engines::nn::fit::DeviceTask;
 use crate::engines::nn::kinds::RankingLoss;
 use crate::engines::nn::layers::cosine;
 use crate::engines::nn::ops::{MeanLoss, Ranking};
-use crate::engines::nn::{Batch, Ids, Parameter, Pass, Role, Validation, weights};
+use crate::engines::nn::{Batch, Ids, Parameter, Pass, Role, Task, Validation, weights};
 use crate::tasks::matching::data::dataset::{Dataset, Negatives};
 use crate::tasks::matching::evaluation::Evaluation;
 use crate::tasks::matching::figures::Figures;
@@ -84,7 +83,7 @@ impl Matching {
     }
 }
 
-impl DeviceTask for Matching {
+impl Task<MeanLoss> for Matching {
     fn score_name(&self) -> &'static str {
         "MRR"
     }
@@ -119,6 +118,8 @@ impl DeviceTask for Matching {
                 if chosen.len() > 1 { ranking::loss(&mut chosen, objective, offset) } else { 0.0 },
             )
         });
+        // Scoring fails only in a job that has been cancelled.
+        let results = results.ok()?;
         let loss = results.iter().map(|result| result.1).sum::<f64>() / results.len() as f64;
         Some(Validation::new(Figures::mean(results.iter().map(|result| result.0)).mrr, loss))
     }
