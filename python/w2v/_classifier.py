@@ -92,7 +92,7 @@ class Classifier:
         options = dict(self._options)
         holdout, output, weights = options.pop("holdout", None), options.pop("output", None), None
         multi_label = bool(options.get("multi_label"))
-        separator = self._separator(multi_label, ())
+        separator = _native.Classifier.training_separator(self._keywords("multi_label", *READING))
         labels = None if y is None else Labels.of(y, multi_label, separator)
         classes = None if labels is None else labels.classes()
         if isinstance(options.get("class_weights"), Mapping):
@@ -204,7 +204,7 @@ class Classifier:
         threshold: float | None = None,
     ) -> Report:
         """What `w2v classify test --json` prints: `accuracy`, `micro_f1`, `macro_f1`, `labels`, `confusion` and more."""
-        keywords = keywords_of(JOB, {name: self._options.get(name) for name in READING})
+        keywords = self._keywords(*READING)
         inner = self._fitted()
         labels = None if y is None else self._true_labels(y)
         scores = inner.test(_examples(X, labels, self.classes_), keywords, _checked_k(k), threshold)
@@ -346,15 +346,12 @@ class Classifier:
         filled[np.array(counts, bool)] = columns
         return [1] * len(counts), filled
 
-    def _separator(self, multi_label: bool, known: Iterable[str]) -> str | None:
-        """What stands between the labels in one string. By default it is no part of a `known` label."""
-        given: str | None = self._options.get("label_separator")
-        has_commas = multi_label and not any("," in label for label in known)
-        return "," if given is None and has_commas else given
+    def _keywords(self, *names: str) -> dict[str, str]:
+        return keywords_of(JOB, {name: self._options.get(name) for name in names})
 
     def _true_labels(self, y: Iterable[Any]) -> Labels:
         multi_label = self._inner.thresholds() is not None
-        return Labels.of(y, multi_label, self._separator(multi_label, self._inner.labels()))
+        return Labels.of(y, multi_label, self._inner.test_separator(self._keywords(*READING)))
 
     def _spread(self, values: Floats, fill: float) -> Floats:
         """Puts the columns of `_inner`'s labels in their places. A column of an indicator matrix may have had no example."""

@@ -30,8 +30,11 @@ GENSIM = {
 }
 """gensim's names of options, with ours, for the error that suggests the right one."""
 
-SEPARATORS = {"subwords": "-", "windows": ",", "hidden": ","}
-"""What stands between the numbers of each option that takes several."""
+LENGTHS = "tuple[int, int] | str | bool"
+"""The type of an option that takes the lengths of n-grams."""
+
+SEPARATORS = {LENGTHS: "-", "Sequence[int]": ","}
+"""What stands between the numbers of each type that has several."""
 
 
 def is_path(value: object) -> TypeGuard[Path]:
@@ -39,9 +42,9 @@ def is_path(value: object) -> TypeGuard[Path]:
 
 
 @functools.cache
-def options_of(job: str) -> dict[str, bool]:
-    """Each option, with whether it takes a value."""
-    return {name: takes_value for name, takes_value in _native.options_of(job).items() if name != "from"}
+def options_of(job: str) -> dict[str, str]:
+    """Each option, with its type as an annotation would write it."""
+    return {name: kind for name, kind in _native.options_of(job).items() if name != "from"}
 
 
 def check_names(options: Iterable[str], known: Collection[str]) -> None:
@@ -60,8 +63,8 @@ def keywords_of(job: str, options: Mapping[str, Any]) -> dict[str, str]:
     for name, value in options.items():
         if value is None:
             continue
-        if options_of(job)[name]:
-            keywords[name] = _as_text(name, value)
+        if (kind := options_of(job)[name]) != "bool":
+            keywords[name] = _as_text(name, kind, value)
         elif value not in (True, False):
             raise TypeError(f"{name} is {value!r}; give True or False")
         elif value:
@@ -69,9 +72,9 @@ def keywords_of(job: str, options: Mapping[str, Any]) -> dict[str, str]:
     return keywords
 
 
-def _as_text(name: str, value: object) -> str:
+def _as_text(name: str, kind: str, value: object) -> str:
     if isinstance(value, bool):
-        if name == "subwords":
+        if kind == LENGTHS:
             return "3-6" if value else "off"
         raise TypeError(f"{name} is {value}, and is no switch; give it a value, or leave it out")
     if name == "encoding" and isinstance(value, str):
@@ -80,8 +83,8 @@ def _as_text(name: str, value: object) -> str:
         return os.fsdecode(value)
     if isinstance(value, numbers.Real):
         return str(value)
-    if name in SEPARATORS and isinstance(value, Iterable) and not isinstance(value, bytes | Mapping):
-        return SEPARATORS[name].join(map(str, value))
+    if kind in SEPARATORS and isinstance(value, Iterable) and not isinstance(value, bytes | Mapping):
+        return SEPARATORS[kind].join(map(str, value))
     raise TypeError(f"{name} is a {type(value).__name__}; give a string, a number or a path")
 
 

@@ -1,4 +1,7 @@
-"""The options of each kind of training: the command's flags, with `_` for `-`. None leaves one at its default."""
+"""The options of each kind of training: the command's flags, with `_` for `-`. None leaves one at its default.
+
+A test checks their names and types against the definitions in Rust.
+"""
 
 from __future__ import annotations
 

@@ -8,7 +8,6 @@ import warnings
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NoReturn
 
-from . import _native
 from .errors import W2vWarning
 
 if TYPE_CHECKING:

@@ -79,8 +79,6 @@ def split_options(job: str, options: Mapping[str, Any]) -> tuple[dict[str, str],
         objects.holdout = rest.pop("holdout", None)
     if rest.get("connectors") is not None and not is_path(rest["connectors"]):
         objects.connectors = list(rest.pop("connectors"))
-        if not rest.get("phrases") or rest.get("no_connectors"):
-            raise SettingError("connectors do nothing alone; add phrases=True, and leave out no_connectors")
     keywords = keywords_of(job, rest)
     if init is not None:
         objects.model, objects.files = (

@@ -59,10 +59,16 @@ pub(crate) fn column_flag(role: &str) -> String {
 }
 
 macro_rules! flags {
-    ($($name:ident)*) => {$(
-        #[allow(dead_code, reason = "some options belong to parts that a feature leaves out")]
-        pub(crate) const $name: Flag = Flag(stringify!($name));
-    )*};
+    ($($name:ident)*) => {
+        $(
+            #[allow(dead_code, reason = "some options belong to parts that a feature leaves out")]
+            pub(crate) const $name: Flag = Flag(stringify!($name));
+        )*
+
+        /// Tests check that the command and Python have each of these.
+        #[cfg(any(feature = "python", all(test, feature = "cli")))]
+        pub(crate) const IN_MESSAGES: &[Flag] = &[$($name),*];
+    };
 }
 
 flags! {
@@ -70,8 +76,8 @@ flags! {
     CONNECTORS DECAY DETERMINISTIC DEVICE DIM DROPOUT ENCODER ENCODING EPOCHS FILTERS FORMAT FREEZE FROM
     GROUP_COLUMN HEADS HIDDEN HOLDOUT ID_COLUMN INIT ITEM_COLUMN KEEP KEEP_WORDS LABEL_COLUMN
     LABEL_SEPARATOR LIMIT LOSS LOSSY LR MAX_SIZE MAX_VOCAB MAX_WORDS METHOD METRIC MIN_COUNT MULTI_LABEL
-    NEGATIVE NEGATIVES NO_CONNECTORS NO_IDS NO_RELEVANCE PHRASES PLAIN_TEXT POSITIONS POSITION_WEIGHTS
-    RAW_VECTORS RELEVANCE_COLUMN REPLACE_SPACES RESUME SAMPLE SESSION_GAP SHARPNESS SKIP_EXISTING
+    NEGATIVE NEGATIVES NO_CONNECTORS NO_IDS NO_RELEVANCE OUTPUT PHRASES PLAIN_TEXT POSITIONS POSITION_WEIGHTS
+    RAW_VECTORS RELEVANCE_COLUMN REPLACE_SPACES REPORT RESUME SAMPLE SESSION_GAP SHARPNESS SKIP_EXISTING
     SOURCE_COLUMN SUBWORDS TARGET_COLUMN TEMP_DIR TEXT_COLUMN THREADS THRESHOLD TIME_COLUMN TOKENIZER
     TOKEN_SEPARATOR TOP_WORDS TOWER TRAIN_LABELS TRAIN_WORDS UNITS UNWEIGHTED VALIDATION VECTORS
     VECTOR_DROPOUT WALKS WEIGHTED WEIGHT_COLUMN WINDOW WINDOWS

@@ -6,6 +6,7 @@ use std::ops::{Bound, Range, RangeBounds, RangeInclusive};
 use std::path::PathBuf;
 
 use crate::base::error::{Error, Result};
+use crate::base::flags::Flag;
 
 /// The range of an option that must be a finite number above 0.
 pub(crate) const POSITIVE: Range<f64> = f64::MIN_POSITIVE..f64::INFINITY;
@@ -13,10 +14,27 @@ pub(crate) const POSITIVE: Range<f64> = f64::MIN_POSITIVE..f64::INFINITY;
 /// Stands between the names of several columns in one option's value. No name on a command line can hold it.
 pub(crate) const SEVERAL_COLUMNS: &str = "\0";
 
+/// The sort of value that an option takes. It decides how a flag is parsed, and which type a keyword has in Python.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum ValueKind {
+    Switch,
+    Integer,
+    Number,
+    Text,
+    Path,
+    Integers,
+    /// The shortest and the longest n-gram.
+    Lengths,
+    /// A number of bytes.
+    Size,
+    OneOf(&'static [&'static str]),
+}
+
 /// A type that an option can have.
 pub(crate) trait Value: Sized {
     /// What stands for a value in the help. A switch has none.
     const PLACEHOLDER: &str;
+    const KIND: ValueKind = ValueKind::Text;
 
     fn parse(text: &str) -> Result<Self>;
 
@@ -32,27 +50,29 @@ pub(crate) trait Value: Sized {
 
 /// Implements [`Value`] for types that have `FromStr`.
 macro_rules! values {
-    ($placeholder:literal, $expected:literal: $($type:ty),*) => {$(
+    ($kind:ident, $placeholder:literal, $expected:literal: $($type:ty),*) => {$(
         impl Value for $type {
             const PLACEHOLDER: &str = $placeholder;
+            const KIND: ValueKind = ValueKind::$kind;
 
             fn parse(text: &str) -> Result<Self> {
                 text.parse().map_err(|_| Error::setting(format!("{text:?} is not {}", $expected)))
             }
 
             fn as_default(&self) -> Option<String> {
-                (!$placeholder.is_empty()).then(|| self.to_string())
+                (Self::KIND != ValueKind::Switch).then(|| self.to_string())
             }
         }
     )*};
 }
-values!("N", "a whole number from 0 up, or is too large": u32, u64, usize);
-values!("NUMBER", "a number": f32, f64);
-values!("TEXT", "text": String);
-values!("", "true or false": bool);
+values!(Integer, "N", "a whole number from 0 up, or is too large": u32, u64, usize);
+values!(Number, "NUMBER", "a number": f32, f64);
+values!(Text, "TEXT", "text": String);
+values!(Switch, "", "true or false": bool);
 
 impl Value for PathBuf {
     const PLACEHOLDER: &str = "PATH";
+    const KIND: ValueKind = ValueKind::Path;
 
     fn parse(text: &str) -> Result<Self> {
         Self::parse_os(text.as_ref())
@@ -65,6 +85,7 @@ impl Value for PathBuf {
 
 impl Value for Vec<usize> {
     const PLACEHOLDER: &str = "N,...";
+    const KIND: ValueKind = ValueKind::Integers;
 
     fn parse(text: &str) -> Result<Self> {
         text.split(',').map(usize::parse).collect()
@@ -74,6 +95,7 @@ impl Value for Vec<usize> {
 /// The lengths of n-grams: `3-6`, `4` for `4-4`, or `off`.
 impl Value for Option<RangeInclusive<u32>> {
     const PLACEHOLDER: &str = "MIN-MAX";
+    const KIND: ValueKind = ValueKind::Lengths;
 
     fn parse(text: &str) -> Result<Self> {
         let (min, max) = text.split_once('-').unwrap_or((text, text));
@@ -91,6 +113,7 @@ pub(crate) struct ByteCount(pub u64);
 
 impl Value for ByteCount {
     const PLACEHOLDER: &str = "SIZE";
+    const KIND: ValueKind = ValueKind::Size;
 
     fn parse(text: &str) -> Result<Self> {
         let (number, unit) = text.split_at(text.trim_end_matches(char::is_alphabetic).len());
@@ -118,10 +141,20 @@ pub(crate) struct Spec {
     /// The section of the help that it stands in.
     pub heading: &'static str,
     pub help: &'static str,
+    pub kind: ValueKind,
     pub placeholder: &'static str,
+    /// The default, or a description of how it is chosen.
     pub default: Option<String>,
     /// Fails if the text is no value of the option's type.
     pub parse: fn(&OsStr) -> Result<()>,
+    /// The letter of the flag's short form.
+    pub short: Option<char>,
+    /// If the flag may be given again: the text that joins its values into one.
+    pub joined_by: Option<&'static str>,
+    /// If the flag may be given without a value: the value that it then has.
+    pub alone: Option<&'static str>,
+    /// Whether the flag may also stand before the subcommand.
+    pub is_global: bool,
 }
 
 impl Spec {
@@ -131,22 +164,49 @@ impl Spec {
         help: &'static str,
         default: Option<&T>,
     ) -> Self {
-        let default = default.and_then(T::as_default);
-        let parse = |text: &OsStr| T::parse_os(text).map(drop);
-        Self { name, heading, help, placeholder: T::PLACEHOLDER, default, parse }
+        Self {
+            name,
+            heading,
+            help,
+            kind: T::KIND,
+            placeholder: T::PLACEHOLDER,
+            default: default.and_then(T::as_default),
+            parse: |text| T::parse_os(text).map(drop),
+            short: None,
+            joined_by: (T::KIND == ValueKind::Integers).then_some(","),
+            alone: None,
+            is_global: false,
+        }
     }
 
     pub fn is_switch(&self) -> bool {
-        self.placeholder.is_empty()
+        self.kind == ValueKind::Switch
     }
 }
 
 /// A struct of options, which can be listed and set by name. [`options!`] implements it.
 pub(crate) trait Options: Default {
-    fn specs() -> Vec<Spec>;
+    /// Every option, with its value in `self` as the default.
+    fn describe(&self) -> Vec<Spec>;
 
-    /// Sets the option of this name, if there is one.
-    fn set(&mut self, name: &str, value: &OsStr) -> Result<()>;
+    /// Sets each field that has this name. Several included structs may have one, or none.
+    fn assign(&mut self, name: &str, value: &OsStr) -> Result<()>;
+
+    fn specs() -> Vec<Spec> {
+        Self::default().describe()
+    }
+
+    fn has(name: &str) -> bool {
+        Self::specs().iter().any(|spec| spec.name == name)
+    }
+
+    /// Sets the option of this name from text. An unknown name is an error.
+    fn set(&mut self, name: &str, value: &OsStr) -> Result<()> {
+        if !Self::has(name) {
+            return Err(Error::setting(format!("there is no option {}", Flag(name))));
+        }
+        self.assign(name, value)
+    }
 
     /// Checks each option against its range.
     fn check_ranges(&self) -> Result<()> {
@@ -174,22 +234,32 @@ pub(crate) fn check_range<T: PartialOrd + Display>(
 ///
 /// ```text
 /// /// The help, and the doc of the builder method.
+/// #[default = "how the default is chosen, if it is no constant"]
+/// #[flag(short = 'x')]
 /// name(ArgumentType) as "public_name": Type = default, in range => "what follows the value in an error";
 /// ```
 ///
-/// All but `name: Type` may be left out. An option with no default is stored as an `Option`. The options of the
-/// fields under `include` count as the struct's own, and the fields under `private` are no options.
+/// All but the help and `name: Type` may be left out. An option with no default is stored as an `Option`, and `flag`
+/// sets fields of its [`Spec`]. These sections may follow the struct:
+///
+/// - `include { field: Type }` makes the field's options the struct's own. With `=> value` after the type, the help
+///   shows the options of that value as the defaults.
+/// - `reword { name: "help", default "description"; }` replaces the help of an included option.
+/// - `private { field: Type }` adds fields that are no options.
 macro_rules! options {
     (
         $(#[$attribute:meta])*
         $visibility:vis struct $struct:ident {$(
             $heading:literal {$(
                 $(#[doc = $doc:literal])+
+                $(#[default = $described:literal])?
+                $(#[flag($($property:ident = $setting:expr),+)])?
                 $name:ident $(($argument:ty))? $(as $renamed:literal)?: $type:ty $(= $default:expr)?
                     $(, in $range:expr $(=> $remedy:expr)?)?;
             )*}
         )*}
-        $(include { $($included:ident: $included_type:ty),* $(,)? })?
+        $(include { $($included:ident: $included_type:ty $(=> $shown:expr)?),* $(,)? })?
+        $(reword { $($reworded:ident: $help:literal $(, default $redescribed:literal)?;)* })?
         $(private { $($(#[$about:meta])* $private:ident: $private_type:ty),* $(,)? })?
     ) => {
         $(#[$attribute])*
@@ -220,6 +290,7 @@ macro_rules! options {
             $($(
                 $(#[doc = $doc])+
                 $(#[doc = concat!("\n\nDefault: `", stringify!($default), "`.")])?
+                $(#[doc = concat!("\n\nDefault: ", $described, ".")])?
                 pub fn $name(mut self, $name: $crate::base::options::options!(@argument $($argument,)? $type)) -> Self {
                     let value: $type = $name.into();
                     self.$name = value.into();
@@ -227,33 +298,52 @@ macro_rules! options {
                     self
                 }
             )*)*
+
+            /// Takes from `other` each of the struct's own options that was set there and not here.
+            #[allow(unused, reason = "a struct may have only included options")]
+            pub(crate) fn or(mut self, other: &Self) -> Self {
+                $($(let name = stringify!($name);
+                if other.given.contains(&name) && !self.given.contains(&name) {
+                    self.$name.clone_from(&other.$name);
+                    self.given.push(name);
+                })*)*
+                self
+            }
         }
 
         impl $crate::base::options::Options for $struct {
             #[allow(unused)]
-            fn specs() -> Vec<$crate::base::options::Spec> {
-                let defaults = Self::default();
-                let mut specs = vec![$($($crate::base::options::Spec::new::<$type>(
-                    $crate::base::options::first!($($renamed,)? stringify!($name)),
-                    $heading,
-                    concat!($($doc),+),
-                    (&defaults.$name).into(),
-                )),*),*];
-                $($(for spec in <$included_type>::specs() {
+            fn describe(&self) -> Vec<$crate::base::options::Spec> {
+                let mut specs = vec![$($({
+                    let mut spec = $crate::base::options::Spec::new::<$type>(
+                        $crate::base::options::first!($($renamed,)? stringify!($name)),
+                        $heading,
+                        concat!($($doc),+),
+                        (&self.$name).into(),
+                    );
+                    $(spec.default.get_or_insert_with(|| $described.into());)?
+                    $($(spec.$property = $setting.into();)+)?
+                    spec
+                }),*),*];
+                $($(for spec in $crate::base::options::first!($($shown,)? self.$included).describe() {
                     if specs.iter().all(|known: &$crate::base::options::Spec| known.name != spec.name) {
                         specs.push(spec);
                     }
                 })*)?
+                $($(let spec = specs.iter_mut().find(|spec| spec.name == stringify!($reworded));
+                let spec = spec.expect("only an included option is reworded");
+                spec.help = $help;
+                $(spec.default = Some($redescribed.into());)?)*)?
                 specs
             }
 
-            fn set(&mut self, name: &str, value: &std::ffi::OsStr) -> $crate::Result<()> {
+            fn assign(&mut self, name: &str, value: &std::ffi::OsStr) -> $crate::Result<()> {
                 $($(if name == $crate::base::options::first!($($renamed,)? stringify!($name)) {
                     let value = <$type as $crate::base::options::Value>::parse_os(value)?;
                     *self = std::mem::take(self).$name(value);
                     return Ok(());
                 })*)*
-                $($(self.$included.set(name, value)?;)*)?
+                $($(self.$included.assign(name, value)?;)*)?
                 Ok(())
             }
 
@@ -318,16 +408,17 @@ macro_rules! names {
             }
         }
 
-        $crate::base::options::parsed_value!($type, "NAME", |value| Some(value.to_string()));
+        $crate::base::options::parsed_value!($type, "NAME", |value| Some(value.to_string()), one of $($name),+);
     };
 }
 pub(crate) use names;
 
 /// Implements [`Value`] for a type whose `FromStr` gives our errors.
 macro_rules! parsed_value {
-    ($type:ty, $placeholder:literal, $as_default:expr) => {
+    ($type:ty, $placeholder:literal, $as_default:expr $(, one of $($name:literal),+)?) => {
         impl $crate::base::options::Value for $type {
             const PLACEHOLDER: &str = $placeholder;
+            $(const KIND: $crate::base::options::ValueKind = $crate::base::options::ValueKind::OneOf(&[$($name),+]);)?
 
             fn parse(text: &str) -> $crate::Result<Self> {
                 text.parse()
@@ -340,3 +431,45 @@ macro_rules! parsed_value {
     };
 }
 pub(crate) use parsed_value;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    options! {
+        struct Inner {
+            "Options" {
+                /// A width.
+                #[default = "by the input"]
+                width: usize;
+                /// A rate.
+                rate: f64 = 0.5;
+            }
+        }
+    }
+
+    options! {
+        struct Outer {}
+        include { inner: Inner => Inner::default().width(8) }
+    }
+
+    #[test]
+    fn an_unknown_name_is_refused_and_an_included_one_is_set() {
+        let mut options = Outer::default();
+        options.set("width", "3".as_ref()).unwrap();
+        assert_eq!(options.inner.width, Some(3));
+        assert_eq!(options.set("depth", "3".as_ref()).unwrap_err().to_string(), "there is no option --depth");
+    }
+
+    #[test]
+    fn an_option_that_was_set_wins_even_with_its_default_value() {
+        let layered = Inner::default().rate(0.5).or(&Inner::default().rate(0.1).width(4));
+        assert_eq!((layered.rate, layered.width), (0.5, Some(4)));
+    }
+
+    #[test]
+    fn the_help_shows_the_default_of_the_job() {
+        assert_eq!(Inner::specs()[0].default.as_deref(), Some("by the input"));
+        assert_eq!(Outer::specs()[0].default.as_deref(), Some("8"));
+    }
+}

@@ -19,7 +19,7 @@ pub(crate) use self::run::inference::FrozenModel;
 pub use self::run::outcome::Trained;
 pub(crate) use self::sequences::{SequenceRun, Sources};
 use self::setup::checkpoint::Checkpoints;
-pub(crate) use self::setup::defaults::{fill_in, stored_document_settings, stored_settings};
+pub(crate) use self::setup::defaults::{StoredSettings, with_stored};
 use self::setup::engine::GpuWarmUp;
 use self::setup::layout::Layout;
 pub use self::setup::options::Trainer;

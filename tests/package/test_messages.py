@@ -1,13 +1,15 @@
 """Errors and warnings name options as Python does."""
 
 import errno
+import inspect
 import pickle
+import typing
 
 import pytest
 from conftest import QUICK, SAMPLE
 
 import w2v
-from w2v._native import respell
+from w2v import _native, _options, _search
 
 
 def test_errors_spell_options_as_keywords(model, tmp_path):
@@ -40,7 +42,6 @@ def test_a_user_s_quoted_text_is_left_alone(model, word):
     with pytest.raises(w2v.UnknownWordError) as caught:
         model[word]
     assert quoted in str(caught.value)
-    assert respell(f"{quoted} is rare; lower --min-count") == f"{quoted} is rare; lower min_count"
 
 
 @pytest.mark.parametrize("name", ["--dim", "--min-count.txt", "run--dim 3.txt", 'a 5" disk.txt', "`it`s"])
@@ -51,8 +52,14 @@ def test_a_file_s_name_is_left_alone(tmp_path, name):
     assert str(caught.value).startswith(f"{path}, line 1")
 
 
-def test_a_command_in_a_message_keeps_its_flags():
-    assert respell("use `w2v train --report x`, or --init") == "use `w2v train --report x`, or init"
+def test_every_option_that_a_message_names_is_a_keyword():
+    public = [getattr(w2v, name) for name in w2v.__all__]
+    methods = [method for owner in public if inspect.isclass(owner) for method in vars(owner).values()]
+    functions = filter(inspect.isfunction, public + methods)
+    keywords = {name for function in functions for name in inspect.signature(function).parameters}
+    for typed in filter(typing.is_typeddict, [*vars(_options).values(), *vars(_search).values()]):
+        keywords |= set(typed.__annotations__)
+    assert set(_native.keywords_in_messages()) - keywords == set()
 
 
 def test_a_file_error_has_the_system_s_code_even_after_pickling(tmp_path):

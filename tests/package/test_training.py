@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 import types
+import typing
 import warnings
 from collections import UserDict
 
@@ -49,7 +50,7 @@ def test_the_installed_command_and_python_write_the_same_bytes(tmp_path):
 )
 def test_every_flag_of_the_command_is_a_typed_option(command, typed, others):
     text = subprocess.run(
-        [COMMAND, *command.split(), "-h"], capture_output=True, text=True, check=True
+        [COMMAND, *command.split(), "--help"], capture_output=True, text=True, check=True
     ).stdout
     flags = {
         flag.replace("-", "_") for flag in re.findall(r"^ +(?:-\w, )?--([a-z0-9-]+)", text, re.MULTILINE)
@@ -59,6 +60,46 @@ def test_every_flag_of_the_command_is_a_typed_option(command, typed, others):
         == set(typed.__annotations__) | others
         == set(options_of(command))
     )
+
+
+WIDER = {"init", "vectors", "holdout", "connectors", "class_weights", "session_gap"}
+"""The options that take a model, a collection or a number in Python, beside what the flag takes."""
+
+
+def members(annotation):
+    return set(typing.get_args(annotation | None)) - {type(None)}
+
+
+@pytest.mark.parametrize(
+    ("job", "typed"),
+    [
+        ("train", _options.TrainOptions),
+        ("train", _options.PhraseReading),
+        ("docs train", _options.DocumentOptions),
+        ("docs infer", _options.DocumentColumns),
+        ("items train", _options.ItemOptions),
+        ("graph train", _options.GraphOptions),
+        ("classify train", _options.ClassifierOptions),
+        ("classify filter", _options.FilterOptions),
+        ("match train", _options.MatcherOptions),
+    ],
+)
+def test_every_keyword_has_the_type_of_its_definition(job, typed):
+    # These aliases are strings at run time, so classes stand in for them.
+    names = {
+        "Model": w2v.Model,
+        "Path": os.PathLike,
+        "Pairs": os.PathLike | list,
+        "Documents": os.PathLike | list,
+    }
+    for name, annotation in typing.get_type_hints(typed, localns=names).items():
+        defined = eval(options_of(job)[name], {**vars(_options), **names})
+        # A column has a name or a number.
+        defined = members(defined | int if name.endswith("_column") else defined)
+        if name in WIDER:
+            assert members(annotation) >= defined, name
+        else:
+            assert members(annotation) == defined, name
 
 
 def test_token_lists_of_any_kind_give_the_vectors_of_their_file(sentences, model):

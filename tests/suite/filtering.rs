@@ -180,6 +180,20 @@ fn a_call_that_would_lose_or_mislabel_data_is_refused() {
 }
 
 #[test]
+fn the_library_writes_no_rows_over_a_model() {
+    let folder = with_model();
+    folder.write("texts", "purr\n");
+    std::fs::create_dir(folder.path("out")).unwrap();
+    std::fs::copy(folder.path("model"), folder.path("out/texts")).unwrap();
+    let classifier = Classifier::open(folder.path("model")).unwrap();
+    for (output, model) in [("model", "model"), ("out", "out/texts")] {
+        let error = Filter::new().run(&classifier, &[folder.path("texts")], folder.path(output)).unwrap_err();
+        assert_says(error.to_string(), &["is a model"]);
+        Classifier::open(folder.path(model)).unwrap();
+    }
+}
+
+#[test]
 fn a_file_whose_texts_are_all_empty_is_named() {
     let folder = with_model();
     folder.write("empty.csv", "text,body\n,purr\n");

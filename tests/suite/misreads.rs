@@ -69,7 +69,7 @@ fn neither_a_header_nor_the_other_side_s_column_is_encoded() {
     );
     assert_says(folder.run("match encode model pairs -o a.npy --query-column 1", 2).1, &["--side query"]);
     assert_says(
-        folder.run("match encode model pairs -o a.npy --side query --text-column 1", 2).1,
+        folder.run("match encode model pairs -o a.npy --side query --document-column 1", 2).1,
         &["--query-column"],
     );
 }

@@ -7,7 +7,6 @@ from typing import Any
 import ray
 from ray.exceptions import RayError, RayTaskError
 
-from .. import _native
 from .._model import Model
 from ..errors import Error, InputError
 from ._reporter import Reporter

@@ -1,26 +1,17 @@
 //! The library's options as flags, and those that every command takes.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::ops::{Deref, DerefMut};
 use std::path::Path;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
-use clap::{Arg, ArgAction, ArgMatches, Command};
+use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint};
 
-use super::print::{GENERAL, OutputFormat, to_stderr};
+use super::print::{OutputFormat, to_stderr};
 use crate::base::device::Device;
 use crate::base::flags::Flag;
-use crate::base::options::{Options, SEVERAL_COLUMNS, Spec};
+use crate::base::options::{Options, Spec, ValueKind};
 use crate::frontends::jobs::General;
-
-const SHORT: [(&str, char); 2] = [("output", 'o'), ("quiet", 'q')];
-
-/// A matcher also accepts the names that the other commands have for the same things.
-const ALIASES: [(&str, &str); 3] =
-    [("negatives", "negative"), ("document_column", "text-column"), ("relevance_column", "label-column")];
-
-/// The flags whose value may be left out.
-const OPTIONAL_VALUES: [&str; 2] = ["--blend", "--class-weights"];
 
 /// A flag for each of `T`'s options.
 pub struct Flags<T>(pub T);
@@ -44,7 +35,7 @@ impl<T: Options> clap::FromArgMatches for Flags<T> {
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
         for spec in T::specs().iter().filter(|spec| !spec.is_switch() || matches.get_flag(spec.name)) {
             let Some(values) = matches.get_raw(spec.name) else { continue };
-            let separator = if spec.name == "text_column" { SEVERAL_COLUMNS } else { "," };
+            let separator = spec.joined_by.unwrap_or_default();
             let set = self.0.set(spec.name, &Vec::from_iter(values).join(separator.as_ref()));
             set.map_err(|cause| clap::Error::raw(clap::error::ErrorKind::InvalidValue, cause))?;
         }
@@ -69,51 +60,66 @@ impl<T> DerefMut for Flags<T> {
 fn argument(spec: &Spec) -> Arg {
     // In the help, a name between backticks is another option's.
     let spell = |(at, part): (usize, &str)| if at % 2 == 1 { Flag(part).to_string() } else { part.into() };
-    let help: String = spec.help.trim().trim_end_matches('.').split('`').enumerate().map(spell).collect();
+    let default = spec.default.as_ref().map_or_else(String::new, |default| format!(" [default: {default}]"));
+    let help = format!("{}{default}", spec.help.trim().trim_end_matches('.'));
     let argument = Arg::new(spec.name)
         .long(spec.name.replace('_', "-"))
-        .short(SHORT.iter().find(|short| short.0 == spec.name).map(|short| short.1))
-        .aliases(ALIASES.iter().filter(|alias| alias.0 == spec.name).map(|alias| alias.1))
-        .help(spec.default.iter().fold(help, |help, default| format!("{help} [default: {default}]")))
+        .short(spec.short)
+        .help(String::from_iter(help.split('`').enumerate().map(spell)))
         .help_heading(Some(spec.heading).filter(|&heading| heading != "Options"))
-        .global(spec.heading == GENERAL);
+        .global(spec.is_global);
     if spec.is_switch() {
         return argument.action(ArgAction::SetTrue);
     }
     let parse = spec.parse;
-    argument
+    let argument = argument
         .value_name(spec.placeholder)
         .value_parser(OsStringValueParser::new().try_map(move |text| parse(&text).map(|()| text)))
-        .value_hint(if spec.placeholder == "PATH" {
-            clap::ValueHint::AnyPath
-        } else {
-            clap::ValueHint::Other
-        })
-        .allow_hyphen_values(matches!(spec.placeholder, "N" | "NUMBER"))
-        .action(if spec.placeholder.ends_with("...") || spec.name == "text_column" {
-            ArgAction::Append
-        } else {
-            ArgAction::Set
-        })
+        .value_hint(if spec.kind == ValueKind::Path { ValueHint::AnyPath } else { ValueHint::Other })
+        .allow_hyphen_values(matches!(spec.kind, ValueKind::Integer | ValueKind::Number))
+        .action(if spec.joined_by.is_some() { ArgAction::Append } else { ArgAction::Set });
+    match spec.alone {
+        Some(value) => argument.num_args(0..=1).default_missing_value(value),
+        None => argument,
+    }
+}
+
+/// For `mut_args`: `-h` shows only the flags with these names, and `--help` shows all.
+pub fn briefly(names: &'static str) -> impl Fn(Arg) -> Arg {
+    move |arg| {
+        let name = arg.get_long().unwrap_or(arg.get_id().as_str());
+        let is_shown = arg.is_positional() || names.split_whitespace().any(|shown| shown == name);
+        arg.hide_short_help(!is_shown)
+    }
 }
 
 /// Moves a flag whose value may be left out past a file that follows it, so that the file is not taken for the value.
 /// A file whose name is also a value, such as `0.5` or `balanced`, stays the value.
-pub fn keep_files_from_flags(mut arguments: Vec<OsString>) -> Vec<OsString> {
+pub fn keep_files_from_flags(command: &Command, mut arguments: Vec<OsString>) -> Vec<OsString> {
+    let mut command = command;
     for at in 1..arguments.iter().position(|argument| argument == "--").unwrap_or(arguments.len()) {
-        let next = arguments[at].to_string_lossy();
-        let is_value =
-            next.parse::<f32>().is_ok() || next.parse::<crate::tasks::classify::ClassWeights>().is_ok();
-        let is_file = next == "-" || Path::new(&arguments[at]).exists();
-        if OPTIONAL_VALUES.iter().any(|flag| arguments[at - 1] == *flag) && is_file && !is_value {
+        let next = &arguments[at];
+        command = command.find_subcommand(next).unwrap_or(command);
+        let name = arguments[at - 1].to_str().and_then(|flag| flag.strip_prefix("--"));
+        let Some(flag) = command.get_arguments().find(|arg| name.is_some() && arg.get_long() == name) else {
+            continue;
+        };
+        let may_stand_alone = flag.get_num_args() == Some((0..=1).into());
+        if may_stand_alone && (next == "-" || Path::new(next).exists()) && !is_value_of(flag, next) {
             arguments.swap(at - 1, at);
         }
     }
     arguments
 }
 
+fn is_value_of(flag: &Arg, text: &OsStr) -> bool {
+    let value = Arg::new("value").value_parser(flag.get_value_parser().clone());
+    Command::new("").no_binary_name(true).arg(value).try_get_matches_from([text]).is_ok()
+}
+
 /// The flags that every command takes.
 #[derive(clap::Args)]
+#[command(mut_args(briefly("json threads device")))]
 pub struct Globals {
     #[command(flatten)]
     pub format: OutputFormat,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::failure::Outcome;
-use super::flags::{Flags, Globals};
+use super::flags::{Flags, Globals, briefly};
 use super::train;
 use crate::frontends::jobs::sequences::GraphJob;
 
@@ -14,6 +14,12 @@ pub enum Command {
 }
 
 #[derive(clap::Args)]
+#[command(mut_args(briefly(
+    "output directed weighted walks length p q dim init source-column target-column"
+)))]
+#[command(after_help = "Examples:
+  w2v graph train edges.txt -o graph.w2v
+  w2v graph train links.csv --source-column from --target-column to --directed --q 0.5")]
 pub struct Args {
     /// An edge a line, as node node or node node weight, between spaces, tabs or commas. It may have a header
     /// and # comments, be compressed, or be - for standard input
@@ -24,5 +30,5 @@ pub struct Args {
 
 pub fn run(Command::Train(args): Command, globals: &Globals) -> Outcome {
     let Args { edges, job } = *args;
-    train::sequences(job.0, std::slice::from_ref(&edges), globals, |trainer| trainer.train(&edges))
+    train::run(job.0, &[edges], globals)
 }

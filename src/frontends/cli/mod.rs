@@ -95,9 +95,10 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     if cfg!(debug_assertions) {
         threads::forbid_global_pool();
     }
-    let arguments = keep_files_from_flags(arguments.into_iter().collect());
+    let command = Cli::command();
+    let arguments = keep_files_from_flags(&command, arguments.into_iter().collect());
     let has_controls = arguments.iter().any(|argument| argument.to_string_lossy().contains(is_control));
-    let cli = parse(&arguments).unwrap_or_else(|error| {
+    let cli = parse(command, &arguments).unwrap_or_else(|error| {
         // The message quotes the argument that was wrong.
         if has_controls && error.use_stderr() {
             let message = error.to_string();
@@ -109,8 +110,8 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     run(cli, &arguments).map_or_else(Failure::report, |()| 0)
 }
 
-fn parse(arguments: &[OsString]) -> Result<Cli, clap::Error> {
-    let matches = Cli::command().try_get_matches_from(arguments)?;
+fn parse(command: clap::Command, arguments: &[OsString]) -> Result<Cli, clap::Error> {
+    let matches = command.try_get_matches_from(arguments)?;
     let mut cli = Cli::from_arg_matches(&matches).map_err(|error| error.format(&mut Cli::command()))?;
     cli.globals.job = default_output::job_of(&matches);
     Ok(cli)
@@ -136,7 +137,7 @@ fn run(Cli { command, globals }: Cli, arguments: &[OsString]) -> Outcome {
     }
     threads::share_pool_of(globals.general.threads.unwrap_or_else(threads::count))?;
     match command {
-        Command::Train(args) => train::words(*args, &globals),
+        Command::Train(args) => train::run(args.job.0, &args.inputs, &globals),
         Command::Similar(args) => words::similar::run(args, &globals),
         Command::Analogy(args) => words::analogy::run(args, &globals),
         Command::Vector(args) => words::vector::run(args, &globals),
@@ -152,5 +153,70 @@ fn run(Cli { command, globals }: Cli, arguments: &[OsString]) -> Outcome {
         Command::Items(command) => items::run(command, &globals),
         Command::Graph(command) => graph::run(command, &globals),
         Command::Tokenize(args) => tokenize::run(args, &globals),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::flags::IN_MESSAGES;
+
+    /// The commands that have no subcommands, with the general flags among their own.
+    fn leaves() -> Vec<clap::Command> {
+        let mut root = Cli::command().disable_help_subcommand(true);
+        root.build();
+        let leaves_of = |command: &clap::Command| match command.has_subcommands() {
+            true => Vec::from_iter(command.get_subcommands().cloned()),
+            false => vec![command.clone()],
+        };
+        root.get_subcommands().flat_map(leaves_of).collect()
+    }
+
+    #[test]
+    fn every_option_that_a_message_names_is_a_flag() {
+        let leaves = leaves();
+        let all = Vec::from_iter(
+            leaves.iter().flat_map(clap::Command::get_arguments).filter_map(clap::Arg::get_long),
+        );
+        let lacking =
+            Vec::from_iter(IN_MESSAGES.iter().filter(|flag| !all.contains(&&flag.to_string()[2..])));
+        assert!(lacking.is_empty(), "{lacking:?}");
+    }
+
+    #[test]
+    fn the_short_help_has_few_flags_and_examples_that_parse() {
+        for command in leaves() {
+            let name = command.get_bin_name().unwrap();
+            let flags = command.get_arguments().filter(|arg| !arg.is_positional() && arg.get_id() != "help");
+            let shown = flags.filter(|arg| !arg.is_hide_short_help_set()).count();
+            assert!(shown <= 14, "{name} shows {shown} flags");
+
+            let text = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            let examples = Vec::from_iter(text.lines().map(str::trim).filter(|line| line.starts_with(name)));
+            assert!(!examples.is_empty(), "{name} has no example");
+            for example in examples {
+                let call = example.split(['>', '#']).next().unwrap();
+                // Every second part stands between quotes.
+                let words = call.split('"').enumerate().flat_map(|(at, part)| match at % 2 {
+                    0 => part.split_whitespace().collect(),
+                    _ => vec![part],
+                });
+                Cli::command()
+                    .try_get_matches_from(words)
+                    .unwrap_or_else(|error| panic!("{example}: {error}"));
+            }
+        }
+    }
+
+    #[test]
+    fn the_long_help_shows_every_spelling_of_every_flag() {
+        for arg in leaves().iter().flat_map(clap::Command::get_arguments) {
+            assert!(
+                !arg.is_hide_set()
+                    && !arg.is_hide_long_help_set()
+                    && arg.get_aliases().is_none_or(|all| all.is_empty()),
+                "{arg}"
+            );
+        }
     }
 }

@@ -5,12 +5,11 @@ use std::path::{Path, PathBuf};
 use indicatif::ProgressStyle;
 
 use super::failure::Outcome;
-use super::flags::{Flags, Globals};
+use super::flags::{Flags, Globals, briefly};
 use super::print::{print_json, warn};
 use super::progress::Progress;
 use super::words::model;
 use crate::frontends::jobs::networks::{ClassifierJob, Inputs, MatcherJob, NetworkFiles, NetworkJob};
-use crate::frontends::jobs::paths::{check_model_output, check_stdin_once};
 use crate::frontends::jobs::saving::save_trained;
 
 pub const EXAMPLES_HELP: &str = "`label TAB text` lines, fastText's `__label__x text` lines, or CSV, TSV, JSON Lines or Parquet with named columns";
@@ -18,10 +17,13 @@ pub const EXAMPLES_HELP: &str = "`label TAB text` lines, fastText's `__label__x 
 pub const PAIRS_HELP: &str = "`query TAB document` lines, with or without `TAB 0|1`, or CSV, TSV, JSON Lines or Parquet with named columns";
 
 #[derive(clap::Args)]
-#[command(
-    mut_arg("output", |arg| arg.required(true)),
-    mut_arg("class_weights", |arg| arg.num_args(0..=1).default_missing_value("balanced"))
-)]
+#[command(mut_arg("output", |arg| arg.required(true)))]
+#[command(mut_args(briefly(
+    "output vectors encoder multi-label subwords epochs max-size holdout text-column label-column"
+)))]
+#[command(after_help = "Examples:
+  w2v classify train reviews.tsv -o reviews.w2v
+  w2v classify train tickets.csv --text-column body --label-column team -o teams.w2v")]
 pub struct ClassifierArgs {
     #[arg(help = EXAMPLES_HELP)]
     file: PathBuf,
@@ -45,6 +47,12 @@ pub fn classifier(args: ClassifierArgs, globals: &Globals) -> Outcome {
 
 #[derive(clap::Args)]
 #[command(mut_arg("output", |arg| arg.required(true)))]
+#[command(mut_args(briefly(
+    "output vectors tower dim epochs holdout query-column document-column relevance-column"
+)))]
+#[command(after_help = "Examples:
+  w2v match train faq.tsv -o faq.w2v
+  w2v match train faq.csv --query-column question --document-column answer -o faq.w2v")]
 pub struct MatcherArgs {
     #[arg(help = PAIRS_HELP)]
     file: PathBuf,
@@ -69,10 +77,9 @@ pub fn matcher(args: MatcherArgs, globals: &Globals) -> Outcome {
 /// Checks, reads, trains and saves. Gives the model and the name of its file.
 fn train<J: NetworkJob>(mut job: J, file: &PathBuf, globals: &Globals) -> Outcome<(J::Model, String)> {
     job.configure(&globals.general)?;
+    job.check_paths(std::slice::from_ref(file))?;
     let NetworkFiles { output, vectors, holdout, opening, .. } = job.files().clone();
     let output = output.unwrap_or_default();
-    let paths = [file].into_iter().chain(&vectors).chain(&holdout);
-    check_stdin_once(paths.clone()).and(check_model_output(&output, paths))?;
     let inputs = Inputs {
         training: job.read(file)?,
         holdout: holdout.map(|path| job.read(&path)).transpose()?,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Arg;
 
 use super::failure::{Failure, Outcome};
-use super::flags::{Flags, Globals};
+use super::flags::{Flags, Globals, briefly};
 use super::print::{Table, print_json};
 use super::progress::{Progress, words_style};
 use crate::frontends::jobs::paths::{check_distinct, check_model_output, check_output, check_stdin_once};
@@ -16,7 +16,7 @@ use crate::train::{Phrases, Trainer};
 
 /// Drops the prefix `phrase-` that the flag has in `w2v train`.
 fn shortened(name: &'static str) -> impl Fn(Arg) -> Arg {
-    move |arg| arg.long(&name["phrase-".len()..]).alias(name)
+    move |arg| arg.long(&name["phrase-".len()..])
 }
 
 #[derive(clap::Args)]
@@ -26,6 +26,10 @@ fn shortened(name: &'static str) -> impl Fn(Arg) -> Arg {
     mut_arg("phrase_min_count", shortened("phrase-min-count")),
     mut_arg("phrase_passes", shortened("phrase-passes"))
 )]
+#[command(mut_args(briefly("output list save load scoring threshold min-count passes text-column")))]
+#[command(after_help = "Examples:
+  w2v phrases corpus.txt
+  w2v phrases corpus.txt -o joined.txt --passes 2")]
 pub struct Args {
     /// Text files or folders, compressed or not, or - for standard input. A line is a sentence
     #[arg(required_unless_present = "load", value_name = "INPUT")]
@@ -75,7 +79,7 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
     args.save.iter().try_for_each(|path| check_model_output(path, inputs()))?;
     check_distinct(&outputs)?;
 
-    let mut trainer = Trainer { temp_dir: args.temp_dir, ..Trainer::new().phrases(args.phrases.read()?) };
+    let mut trainer = Trainer { temp_dir: args.temp_dir, ..Trainer::new().phrases(args.phrases.read(None)?) };
     let (progress, watcher) = Progress::start(globals, words_style(), None);
     watcher.watch(&mut trainer.run);
     let phrases = match (args.load.map(Phrases::open).transpose()?, &corpus) {

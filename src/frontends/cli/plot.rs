@@ -7,7 +7,7 @@ use indicatif::ProgressStyle;
 use serde_json::json;
 
 use super::failure::{Failure, Outcome};
-use super::flags::{Flags, Globals};
+use super::flags::{Flags, Globals, briefly};
 use super::print::{print_json, tsv_cell, warn};
 use super::progress::Progress;
 use super::words::model::MODEL_HELP;
@@ -29,6 +29,9 @@ use crate::{Embeddings, MapOptions, OpenOptions, SearchOptions, WordMap};
   w2v plot corpus.w2v paris piano tiger --neighbours 10 -o map.svg
   w2v plot graph.w2v --labels nodes.tsv -o map.html --coordinates places.tsv
   w2v plot --report run.json -o loss.svg")]
+#[command(mut_args(briefly(
+    "output top-words neighbours documents labels layout title coordinates report"
+)))]
 pub struct Args {
     #[arg(required_unless_present = "report", help = MODEL_HELP)]
     model: Option<PathBuf>,
@@ -45,7 +48,7 @@ pub struct Args {
     #[arg(long, value_name = "N", conflicts_with = "words", value_parser = clap::value_parser!(u16).range(1..=20_000))]
     top_words: Option<u16>,
     /// Draw each WORD's N nearest words too [default: 30 for one word, and otherwise none]
-    #[arg(long, alias = "neighbors", value_name = "N", requires = "words")]
+    #[arg(long, value_name = "N", requires = "words")]
     neighbours: Option<usize>,
     /// Draw the documents of a model that has word vectors too
     #[arg(long)]

@@ -11,6 +11,8 @@ use crate::frontends::jobs::reading::CorpusOptions;
 use crate::text::corpus::tokens::for_each_token;
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:
+  w2v tokenize corpus.txt > tokens.txt")]
 pub struct Args {
     /// Text files or folders, compressed or not, or - for standard input
     #[arg(required = true, value_name = "INPUT")]

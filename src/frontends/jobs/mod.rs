@@ -2,7 +2,6 @@
 //!
 //! A job adds to a trainer's options those that only a front end has, such as the paths of its other inputs.
 
-mod general;
 pub(crate) mod networks;
 pub(crate) mod paths;
 mod progress;
@@ -11,5 +10,47 @@ pub(crate) mod saving;
 pub(crate) mod sequences;
 pub(crate) mod vectors;
 
-pub(crate) use self::general::General;
+use std::path::PathBuf;
+
 pub(crate) use self::progress::{Watcher, line_of};
+use crate::base::device::Device;
+use crate::base::error::Result;
+use crate::base::options::{Options, options};
+use crate::base::run::RunOptions;
+use crate::models::Stored;
+
+/// A training, as the command and Python set it up. [`vectors::VectorJob`] and [`networks::NetworkJob`] add how each
+/// sort of job gets its inputs.
+pub(crate) trait Job: Options {
+    type Model: Stored;
+
+    /// Gives the trainer the general options and the job's own. It opens no large file.
+    fn configure(&mut self, general: &General) -> Result<()>;
+
+    /// Checks that the outputs can be written, and are neither each other, nor `inputs`, nor files that an option names.
+    fn check_paths(&self, inputs: &[PathBuf]) -> Result<()>;
+}
+
+options! {
+    /// The options that every job takes.
+    pub(crate) struct General {
+        "General options" {
+            /// Show only warnings and errors.
+            #[flag(short = 'q', is_global = true)]
+            quiet: bool = false;
+            /// How many threads to use. The default is one for each core.
+            #[flag(is_global = true)]
+            threads: usize, in 1..=4096;
+            /// Where to compute: auto, cpu, cuda or cuda:N.
+            #[flag(is_global = true)]
+            device: Device = Device::Auto;
+        }
+    }
+}
+
+impl General {
+    pub fn apply(&self, run: &mut RunOptions) {
+        run.threads = self.threads;
+        run.device = self.device;
+    }
+}

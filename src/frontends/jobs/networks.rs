@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::general::General;
+use super::paths::{check_model_output, check_stdin_once};
 use super::progress::Watcher;
 use super::reading::MatchColumns;
+use super::{General, Job};
 use crate::base::error::Result;
-use crate::base::options::{ByteCount, Options, options};
-use crate::models::{Embeddings, OpenOptions, Stored};
+use crate::base::options::{ByteCount, options};
+use crate::models::{Embeddings, OpenOptions};
 use crate::tasks::classify;
 use crate::tasks::classify::{Classifier, Examples};
 use crate::tasks::matching;
@@ -18,6 +19,7 @@ options! {
     pub(crate) struct NetworkFiles {
         "Options" {
             /// The model to write: one file, which needs no other.
+            #[flag(short = 'o')]
             output: PathBuf;
             /// Word vectors: a .w2v file, word2vec text or binary, GloVe, or fastText's .vec or .bin.
             vectors: PathBuf;
@@ -28,6 +30,14 @@ options! {
     include { opening: OpenOptions }
 }
 
+impl NetworkFiles {
+    fn check_paths(&self, inputs: &[PathBuf]) -> Result<()> {
+        let inputs = inputs.iter().chain(&self.vectors).chain(&self.holdout);
+        check_stdin_once(inputs.clone())?;
+        self.output.iter().try_for_each(|output| check_model_output(output, inputs.clone()))
+    }
+}
+
 /// What a network is trained on, from files or from memory.
 pub(crate) struct Inputs<D> {
     pub training: D,
@@ -35,14 +45,11 @@ pub(crate) struct Inputs<D> {
     pub vectors: Option<Embeddings>,
 }
 
-pub(crate) trait NetworkJob: Options {
+/// A job that trains a network, on examples that are all read first.
+pub(crate) trait NetworkJob: Job {
     type Data;
-    type Model: Stored;
 
     fn files(&self) -> &NetworkFiles;
-
-    /// Gives the trainer the job's own options, and checks them all.
-    fn configure(&mut self, general: &General) -> Result<()>;
 
     fn read(&self, path: &Path) -> Result<Self::Data>;
 
@@ -68,12 +75,17 @@ options! {
 }
 
 impl ClassifierJob {
-    /// As `configure`, once it is known whether there are word vectors.
+    /// As `configure`, for a caller whose word vectors need not come from a file.
     pub fn configure_for(&mut self, general: &General, has_vectors: bool) -> Result<()> {
         general.apply(&mut self.trainer.run);
         self.trainer.bigrams = self.no_bigrams.then_some(false);
         self.trainer.max_size = self.max_size.map(|size| size.0);
         self.trainer.check_for(has_vectors)
+    }
+
+    /// How the examples are read.
+    pub fn reading(&self) -> classify::ReadOptions {
+        self.columns.for_labels(self.trainer.multi_label)
     }
 
     /// What the held-out examples are scored by.
@@ -82,20 +94,27 @@ impl ClassifierJob {
     }
 }
 
-impl NetworkJob for ClassifierJob {
-    type Data = Examples;
+impl Job for ClassifierJob {
     type Model = Classifier;
-
-    fn files(&self) -> &NetworkFiles {
-        &self.files
-    }
 
     fn configure(&mut self, general: &General) -> Result<()> {
         self.configure_for(general, self.files.vectors.is_some())
     }
 
+    fn check_paths(&self, inputs: &[PathBuf]) -> Result<()> {
+        self.files.check_paths(inputs)
+    }
+}
+
+impl NetworkJob for ClassifierJob {
+    type Data = Examples;
+
+    fn files(&self) -> &NetworkFiles {
+        &self.files
+    }
+
     fn read(&self, path: &Path) -> Result<Examples> {
-        Examples::open_with(path, &self.columns.for_labels(self.trainer.multi_label))
+        Examples::open_with(path, &self.reading())
     }
 
     fn fit(mut self, inputs: Inputs<Examples>, watcher: Watcher) -> Result<Classifier> {
@@ -115,18 +134,25 @@ options! {
     include { trainer: matching::Trainer, files: NetworkFiles, columns: MatchColumns<true> }
 }
 
-impl NetworkJob for MatcherJob {
-    type Data = Pairs;
+impl Job for MatcherJob {
     type Model = Matcher;
-
-    fn files(&self) -> &NetworkFiles {
-        &self.files
-    }
 
     fn configure(&mut self, general: &General) -> Result<()> {
         general.apply(&mut self.trainer.run);
         self.trainer.shared = Some(!self.separate);
         self.trainer.check()
+    }
+
+    fn check_paths(&self, inputs: &[PathBuf]) -> Result<()> {
+        self.files.check_paths(inputs)
+    }
+}
+
+impl NetworkJob for MatcherJob {
+    type Data = Pairs;
+
+    fn files(&self) -> &NetworkFiles {
+        &self.files
     }
 
     fn read(&self, path: &Path) -> Result<Pairs> {

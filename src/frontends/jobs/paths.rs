@@ -6,14 +6,14 @@ use crate::base::error::{Error, Result};
 use crate::base::flags::FORMAT;
 use crate::models::formats::names::{check_archive_name, format_of};
 use crate::models::storage::atomic::check_writable;
-use crate::models::storage::replacing::{Contents, check_replaces, check_savable};
+use crate::models::storage::replacing::{Contents, check_replaces, check_savable, check_spares_models};
 use crate::models::{ExportOptions, Format};
 use crate::text::input::folder::files_in;
 
 /// Checks the path of a text, a table or a picture. Such a file never replaces a model.
 pub fn check_output(output: &Path, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
     check_path(output, inputs)?;
-    check_replaces(output, "this output", &[Contents::Rows, Contents::Report, Contents::Other])
+    check_spares_models(output)
 }
 
 /// Checks the path of a model that only a `.w2v` file can hold.
@@ -28,9 +28,16 @@ pub fn check_report_output(output: &Path, inputs: impl IntoIterator<Item = impl 
     check_replaces(output, "a report", &[Contents::Report])
 }
 
-/// Refuses an output that is one of the inputs, under any name, or that cannot be written.
+/// Refuses an output that is one of the inputs, or that cannot be written.
 fn check_path(output: &Path, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
+    check_is_no_input(output, inputs)?;
     check_archive_name(output)?;
+    check_writable(output)
+}
+
+/// Refuses an output that is one of the inputs, under any name. This comes before all other checks of an output, since
+/// their remedies would not help.
+pub fn check_is_no_input(output: &Path, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
     if let Some(written) = identity(output) {
         // Standard input may be redirected from the output.
         let is_output = |input: &Path| {
@@ -48,7 +55,7 @@ fn check_path(output: &Path, inputs: impl IntoIterator<Item = impl AsRef<Path>>)
             )));
         }
     }
-    check_writable(output)
+    Ok(())
 }
 
 /// A value that is the same for all names and links of one regular file.
@@ -99,8 +106,10 @@ pub fn check_distinct(outputs: &[&PathBuf]) -> Result<()> {
 pub const EXPORT_FORMATS: [&str; 7] =
     ["word2vec-text", "word2vec-binary", "glove", "fasttext", "npy", "projector", "w2v"];
 
-/// The options for `format`, or else for the format of the name. It checks the path of each of its files.
+/// The options of an export in `format`, or else in the format of the output's name, once the path of each file that
+/// it writes is checked.
 pub fn check_export(output: &Path, format: Option<Format>, inputs: &[&PathBuf]) -> Result<ExportOptions> {
+    check_is_no_input(output, inputs)?;
     let options = ExportOptions::new(format.or_else(|| format_of(output)).ok_or_else(|| {
         let name = output.display();
         let formats = EXPORT_FORMATS.join(", ");

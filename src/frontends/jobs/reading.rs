@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::base::error::{Error, Result};
 use crate::base::flags::{CONNECTORS, NO_CONNECTORS, TOKEN_SEPARATOR, TOKENIZER};
-use crate::base::options::{Options, Spec, names, options};
+use crate::base::options::{Options, SEVERAL_COLUMNS, Spec, names, options};
 use crate::tasks::matching::ReadOptions;
 use crate::text::input::list::read_lines;
 use crate::text::vocab::phrases::options::{MAX_CONNECTORS, PhraseOptions};
@@ -54,6 +54,7 @@ options! {
     pub(crate) struct CorpusOptions {
         "Reading" {
             /// The column to read in CSV, TSV, JSON Lines or Parquet: its name, or its number from 1. The default is text.
+            #[flag(joined_by = SEVERAL_COLUMNS)]
             text_column: String;
             /// Read the text as prose, even where it looks like a table or like lists of tokens.
             plain_text: bool = false;
@@ -92,16 +93,18 @@ options! {
 }
 
 impl PhraseFlags {
-    pub fn read(&self) -> Result<PhraseOptions> {
+    /// `listed` are connectors that were given as a list, in place of a file.
+    pub fn read(&self, listed: Option<&[String]>) -> Result<PhraseOptions> {
         let options = self.options.clone();
-        match (&self.connectors, self.no_connectors) {
-            (Some(_), true) => Err(Error::setting(format!(
+        match (&self.connectors, listed, self.no_connectors) {
+            (None, None, false) => Ok(options),
+            (None, None, true) => Ok(options.connectors([""; 0])),
+            (_, Some(words), false) => Ok(options.connectors(words)),
+            (Some(path), None, false) => Ok(options.connectors(read_connectors(path)?)),
+            (.., true) => Err(Error::setting(format!(
                 "{CONNECTORS} cannot be used with {}; give one",
                 NO_CONNECTORS.on()
             ))),
-            (Some(path), false) => Ok(options.connectors(read_connectors(path)?)),
-            (None, true) => Ok(options.connectors([""; 0])),
-            (None, false) => Ok(options),
         }
     }
 }
@@ -122,17 +125,18 @@ fn read_connectors(path: &Path) -> Result<BTreeSet<String>> {
     Ok(words)
 }
 
-/// A matcher's [`ReadOptions`], less those that do not apply: of the ids for `PAIRS`, or else of the relevance.
+/// A matcher's [`ReadOptions`], without the options of ids if it reads `PAIRS`, and otherwise without those of
+/// relevance.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct MatchColumns<const PAIRS: bool>(pub ReadOptions);
 
 impl<const PAIRS: bool> Options for MatchColumns<PAIRS> {
-    fn specs() -> Vec<Spec> {
+    fn describe(&self) -> Vec<Spec> {
         let unused = if PAIRS { ["id_column", "no_ids"] } else { ["relevance_column", "no_relevance"] };
-        ReadOptions::specs().into_iter().filter(|spec| !unused.contains(&spec.name)).collect()
+        self.0.describe().into_iter().filter(|spec| !unused.contains(&spec.name)).collect()
     }
 
-    fn set(&mut self, name: &str, value: &OsStr) -> Result<()> {
-        self.0.set(name, value)
+    fn assign(&mut self, name: &str, value: &OsStr) -> Result<()> {
+        self.0.assign(name, value)
     }
 }

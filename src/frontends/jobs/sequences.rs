@@ -1,125 +1,89 @@
 //! The jobs that train the vectors of items and of nodes.
 
-use std::ffi::OsStr;
+use std::path::PathBuf;
 
-use super::general::General;
-use super::vectors::TrainingOptions;
+use super::vectors::{TrainingOptions, VectorJob, with_report};
+use super::{General, Job};
 use crate::base::error::Result;
-use crate::base::options::{Options, Spec};
+use crate::base::options::{Options, options};
+use crate::models::Embeddings;
 use crate::tasks::graph::GraphTrainer;
 use crate::tasks::items::ItemTrainer;
-use crate::train::Trainer;
+use crate::train::{Report, Trainer};
 
-/// A trainer that is a front end to a [`Trainer`], with other defaults.
-pub(crate) trait Front: Options {
-    const DEFAULTS: &[(&str, &str)];
-
-    /// The help of the options whose own would mislead.
-    const HELP: &[(&str, &str)];
-
-    fn trainer(&mut self) -> &mut Trainer;
-
-    fn hold_out(&mut self, options: &TrainingOptions);
-}
-
-impl Front for ItemTrainer {
-    const DEFAULTS: &[(&str, &str)] = Self::DEFAULTS;
-    const HELP: &[(&str, &str)] = &[
-        (
-            "window",
-            "How many items to each side are an item's context. A set is shuffled anew for each epoch",
-        ),
-        (
-            "min_count",
-            "Drop the items that have fewer events than this. With `init`, every new item is added unless this is given",
-        ),
-        (
-            "epochs",
-            "How many passes over the log. The default is 20, or 40 with `init`, fewer where that would train on over 30 million events, and up to 300 for a small log",
-        ),
-        (
-            "lr",
-            "The learning rate at the start, from which it falls in a straight line. The default is 0.11, or 0.01 with `init`",
-        ),
-        (
-            "decay",
-            "Weight decay: all rows shrink by a factor of e to this power over the run. The default is 4, and there is none with `init`",
-        ),
-        ("init", "Refresh this model: start from its vectors, take its settings, and add the new items"),
-    ];
-
-    fn trainer(&mut self) -> &mut Trainer {
-        &mut self.trainer
-    }
-
-    fn hold_out(&mut self, options: &TrainingOptions) {
-        self.holdout = options.holdout.clone();
+options! {
+    pub(crate) struct ItemJob {}
+    include { items: ItemTrainer, options: TrainingOptions }
+    reword {
+        window: "How many items to each side are an item's context. A set is shuffled anew for each epoch";
+        min_count: "Drop the items that have fewer events than this", default "5, or 1 with `init`";
+        epochs: "How many passes over the log",
+            default "20, or 40 with `init`, fewer where that would train on over 30 million events, and up to 300 for a small log";
+        lr: "The learning rate at the start, from which it falls in a straight line", default "0.11, or 0.01 with `init`";
+        decay: "Weight decay: all rows shrink by a factor of e to this power over the run", default "4, or 0 with `init`";
+        init: "Refresh this model: start from its vectors, take its settings, and add the new items";
     }
 }
 
-impl Front for GraphTrainer {
-    const DEFAULTS: &[(&str, &str)] = Self::DEFAULTS;
-    const HELP: &[(&str, &str)] = &[
-        ("window", "How many nodes to each side in a walk are a node's context"),
-        ("min_count", "Drop the nodes that an epoch's walks visit less often than this"),
-        (
-            "lr",
-            "The learning rate at the start, from which it falls in a straight line. The default is 0.025, or 0.05 for CBOW",
-        ),
-        (
-            "decay",
-            "Weight decay: all rows shrink by a factor of e to this power over the run. The default is 1.5, and there is none with `init`",
-        ),
-        ("epochs", "How many times to draw new walks and train on them"),
-        ("init", "Start from this model's vectors, take its settings, and add the new nodes"),
-    ];
+impl Job for ItemJob {
+    type Model = Embeddings;
 
-    fn trainer(&mut self) -> &mut Trainer {
-        &mut self.trainer
+    fn configure(&mut self, general: &General) -> Result<()> {
+        general.apply(&mut self.items.trainer.run);
+        self.items.holdout = self.options.holdout.clone();
+        self.check_ranges()
     }
 
-    fn hold_out(&mut self, options: &TrainingOptions) {
-        self.holdout = options.holdout.clone();
+    fn check_paths(&self, inputs: &[PathBuf]) -> Result<()> {
+        self.options.check_paths(&self.items.trainer, inputs)
     }
 }
 
-/// A front end's options, and those of all training but for phrases.
-#[derive(Clone, Default)]
-pub(crate) struct SequenceJob<T> {
-    pub front: T,
-    pub options: TrainingOptions,
-}
+impl VectorJob for ItemJob {
+    fn parts(&mut self) -> (&mut Trainer, &mut TrainingOptions) {
+        (&mut self.items.trainer, &mut self.options)
+    }
 
-pub(crate) type ItemJob = SequenceJob<ItemTrainer>;
-pub(crate) type GraphJob = SequenceJob<GraphTrainer>;
-
-impl<T: Front> SequenceJob<T> {
-    /// Gives the trainer every option but `init`, which takes long to open.
-    pub fn configure(&mut self, general: &General) -> Result<()> {
-        general.apply(&mut self.front.trainer().run);
-        self.front.hold_out(&self.options);
-        self.front.check_ranges()
+    fn train_files(&mut self, inputs: &[PathBuf]) -> Result<(Embeddings, Report)> {
+        self.items.train(inputs).map(with_report)
     }
 }
 
-impl<T: Front> Options for SequenceJob<T> {
-    fn specs() -> Vec<Spec> {
-        let mut specs = Vec::from_iter(T::specs().into_iter().chain(TrainingOptions::specs()));
-        specs.retain(|spec| spec.heading != "Phrases");
-        for spec in &mut specs {
-            let entry = |table: &[(&str, &'static str)]| {
-                table.iter().find(|entry| entry.0 == spec.name).map(|entry| entry.1)
-            };
-            if let Some(default) = entry(T::DEFAULTS) {
-                spec.default = Some(default.into());
-                spec.help = spec.help.split(" The default").next().unwrap_or_default();
-            }
-            spec.help = entry(T::HELP).unwrap_or(spec.help);
-        }
-        specs
+options! {
+    pub(crate) struct GraphJob {}
+    include { graph: GraphTrainer, options: TrainingOptions }
+    reword {
+        window: "How many nodes to each side in a walk are a node's context";
+        min_count: "Drop the nodes that an epoch's walks visit less often than this";
+        epochs: "How many times to draw new walks and train on them";
+        lr: "The learning rate at the start, from which it falls in a straight line", default "0.025, or 0.05 for CBOW";
+        decay: "Weight decay: all rows shrink by a factor of e to this power over the run", default "1.5, or 0 with `init`";
+        negative: "How many negatives each prediction is scored against", default "5";
+        ns_exponent: "Draw negatives in proportion to this power of their counts", default "0.75";
+        init: "Start from this model's vectors, take its settings, and add the new nodes";
+    }
+}
+
+impl Job for GraphJob {
+    type Model = Embeddings;
+
+    fn configure(&mut self, general: &General) -> Result<()> {
+        general.apply(&mut self.graph.trainer.run);
+        self.graph.holdout = self.options.holdout.clone();
+        self.check_ranges()
     }
 
-    fn set(&mut self, name: &str, value: &OsStr) -> Result<()> {
-        self.front.set(name, value).and(self.options.set(name, value))
+    fn check_paths(&self, inputs: &[PathBuf]) -> Result<()> {
+        self.options.check_paths(&self.graph.trainer, inputs)
+    }
+}
+
+impl VectorJob for GraphJob {
+    fn parts(&mut self) -> (&mut Trainer, &mut TrainingOptions) {
+        (&mut self.graph.trainer, &mut self.options)
+    }
+
+    fn train_files(&mut self, inputs: &[PathBuf]) -> Result<(Embeddings, Report)> {
+        self.graph.train(&inputs[0]).map(with_report)
     }
 }

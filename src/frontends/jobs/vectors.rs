@@ -1,24 +1,42 @@
-//! The jobs that train the vectors of words and of documents.
+//! What all jobs that train vectors share, and the jobs for words and for documents.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::general::General;
-use super::paths::{check_distinct, check_export, check_model_output, check_report_output, check_stdin_once};
+use super::paths::{
+    check_distinct, check_export, check_is_no_input, check_model_output, check_report_output,
+    check_stdin_once,
+};
 use super::reading::{CorpusOptions, PhraseFlags, TokenizerOptions};
+use super::{General, Job};
 use crate::base::error::{Error, Result};
-use crate::base::flags::{CHECKPOINT, PHRASES};
+use crate::base::flags::{CHECKPOINT, OUTPUT, PHRASES, REPORT};
 use crate::base::options::options;
+use crate::models::Embeddings;
 use crate::models::formats::names::{check_native_name, saved_format};
 use crate::models::storage::atomic::is_stdout;
-use crate::tasks::documents::DocumentTrainer;
+use crate::tasks::documents::{DocumentModel, DocumentTrainer};
 use crate::text::DocumentFormat;
-use crate::train::Trainer;
+use crate::train::{Report, Trained, Trainer};
+
+/// A job that trains a [`Trainer`]'s vectors: of words, documents, items or nodes.
+pub(crate) trait VectorJob: Job {
+    fn parts(&mut self) -> (&mut Trainer, &mut TrainingOptions);
+
+    /// Trains on the files that the command was given. Documents and graphs come in one.
+    fn train_files(&mut self, inputs: &[PathBuf]) -> Result<(Self::Model, Report)>;
+}
+
+pub(super) fn with_report(trained: Trained) -> (Embeddings, Report) {
+    let report = trained.report().clone();
+    (trained.into(), report)
+}
 
 options! {
-    /// What both jobs take beside their trainer's options.
+    /// What a [`VectorJob`] takes beside its trainer's options.
     pub(crate) struct TrainingOptions {
         "Options" {
             /// The model to write, in the format of its name. The default is the input's name with .w2v, in this folder.
+            #[flag(short = 'o')]
             output: PathBuf;
         }
         "Starting, stopping and watching" {
@@ -31,31 +49,18 @@ options! {
             /// Write the losses and times to this file, as JSON.
             report: PathBuf;
         }
-        "Phrases" {
-            /// Join collocations such as new_york first. The model keeps them for its queries.
-            phrases: bool = false;
-        }
     }
-    include { phrase: PhraseFlags }
+    private {
+        /// More files that are read, which no output may replace.
+        other_inputs: Vec<PathBuf>,
+        /// The connectors, where Python gives them as a list.
+        connectors: Option<Vec<String>>,
+    }
 }
 
 impl TrainingOptions {
-    /// Gives `trainer` its phrases, its threads and its device.
-    fn configure(&self, trainer: &mut Trainer, general: &General) -> Result<()> {
-        if !self.phrases && self.phrase.given.len() + self.phrase.options.given.len() > 0 {
-            return Err(Error::setting(format!(
-                "the options of phrases and connectors do nothing alone; add {}",
-                PHRASES.on()
-            )));
-        }
-        general.apply(&mut trainer.run);
-        trainer.phrases = self.phrases.then(|| self.phrase.read()).transpose()?;
-        Ok(())
-    }
-
-    /// Checks that the outputs can be written, and are neither inputs nor each other. `json` is one more output.
-    pub fn check_paths(&self, trainer: &Trainer, inputs: &[PathBuf], json: bool) -> Result<()> {
-        let inputs = || inputs.iter().chain(&self.init).chain(&self.phrase.connectors);
+    pub(super) fn check_paths(&self, trainer: &Trainer, inputs: &[PathBuf]) -> Result<()> {
+        let inputs = || inputs.iter().chain(&self.init).chain(&self.holdout).chain(&self.other_inputs);
         let results = || self.output.iter().chain(&self.report);
         let checkpoint = &trainer.checkpoint;
         check_stdin_once(inputs().chain(&trainer.resume))?;
@@ -64,14 +69,15 @@ impl TrainingOptions {
                 "each checkpoint replaces the last, so {CHECKPOINT} needs a file"
             )));
         }
-        if usize::from(json) + results().filter(|path| is_stdout(path)).count() > 1 {
-            return Err(Error::setting(
-                "only one of -o, --report and --json can have standard output; give the others files",
-            ));
+        if results().filter(|path| is_stdout(path)).count() > 1 {
+            return Err(Error::setting(format!(
+                "only one of {OUTPUT} and {REPORT} can have standard output; give the other a file"
+            )));
         }
         let read = Vec::from_iter(inputs().chain(&trainer.resume));
         let mut words_file = None;
         if let Some(path) = &self.output {
+            check_is_no_input(path, &read)?;
             let inherits_subwords = trainer.init.as_ref().is_some_and(|model| model.subwords.is_some());
             let has_subwords = trainer.subwords.as_ref().map_or(inherits_subwords, Option::is_some);
             let format = saved_format(path, has_subwords)?;
@@ -84,37 +90,122 @@ impl TrainingOptions {
 }
 
 options! {
-    pub(crate) struct WordJob {}
-    include { trainer: Trainer, options: TrainingOptions, corpus: CorpusOptions }
+    /// Whether training joins phrases, and which.
+    pub(crate) struct PhraseTraining {
+        "Phrases" {
+            /// Join collocations such as new_york first. The model keeps them for its queries.
+            phrases: bool = false;
+        }
+    }
+    include { flags: PhraseFlags }
 }
 
-impl WordJob {
-    /// Gives the trainer every option but `init`, which takes long to open. Returns the files of held-out text.
-    pub fn configure(&mut self, general: &General) -> Result<Vec<PathBuf>> {
-        self.options.configure(&mut self.trainer, general)?;
-        let Some(path) = &self.options.holdout else { return Ok(Vec::new()) };
-        let text = self.corpus.open(&[path])?;
-        self.trainer = self.trainer.clone().holdout(text.clone());
-        Ok(text.files().into())
+impl PhraseTraining {
+    fn configure(&self, trainer: &mut Trainer, options: &mut TrainingOptions) -> Result<()> {
+        let Self { phrases, flags, .. } = self;
+        let has_options =
+            !flags.given.is_empty() || !flags.options.given.is_empty() || options.connectors.is_some();
+        if has_options && !phrases {
+            return Err(Error::setting(format!(
+                "the options of phrases and connectors do nothing alone; add {}",
+                PHRASES.on()
+            )));
+        }
+        options.other_inputs.extend(flags.connectors.clone());
+        trainer.phrases = phrases.then(|| flags.read(options.connectors.as_deref())).transpose()?;
+        Ok(())
+    }
+}
+
+options! {
+    pub(crate) struct WordJob {}
+    include { trainer: Trainer, options: TrainingOptions, phrases: PhraseTraining, corpus: CorpusOptions }
+}
+
+impl Job for WordJob {
+    type Model = Embeddings;
+
+    fn configure(&mut self, general: &General) -> Result<()> {
+        general.apply(&mut self.trainer.run);
+        self.phrases.configure(&mut self.trainer, &mut self.options)?;
+        if let Some(path) = &self.options.holdout {
+            self.trainer = self.trainer.clone().holdout(self.corpus.open(&[path])?);
+        }
+        Ok(())
+    }
+
+    fn check_paths(&self, inputs: &[PathBuf]) -> Result<()> {
+        if !inputs.is_empty() {
+            self.corpus.open(inputs)?;
+        }
+        self.options.check_paths(&self.trainer, inputs)
+    }
+}
+
+impl VectorJob for WordJob {
+    fn parts(&mut self) -> (&mut Trainer, &mut TrainingOptions) {
+        (&mut self.trainer, &mut self.options)
+    }
+
+    fn train_files(&mut self, inputs: &[PathBuf]) -> Result<(Embeddings, Report)> {
+        self.trainer.train(&self.corpus.open(inputs)?).map(with_report)
     }
 }
 
 options! {
     pub(crate) struct DocumentJob {}
-    include { documents: DocumentTrainer, options: TrainingOptions, format: DocumentFormat, tokenizer: TokenizerOptions }
+    include {
+        documents: DocumentTrainer,
+        options: TrainingOptions,
+        phrases: PhraseTraining,
+        format: DocumentFormat,
+        tokenizer: TokenizerOptions,
+    }
+    reword {
+        window: "How many words to each side are a word's context, under DM or with `train_words`", default "5";
+        negative: "How many negatives each prediction is scored against", default "5";
+        ns_exponent: "Draw negatives in proportion to this power of their counts", default "0.75";
+        epochs: "How many passes over the documents", default "20, and up to 100 for a small corpus";
+    }
 }
 
 impl DocumentJob {
-    /// Gives the trainer every option but `init` and `holdout`, which take long to read.
-    pub fn configure(&mut self, general: &General) -> Result<()> {
-        self.options.output.as_deref().map(check_native_name).transpose()?;
+    /// Reads the file of held-out documents, if one is named.
+    pub fn read_holdout(&mut self) -> Result<()> {
+        if let Some(path) = &self.options.holdout {
+            self.documents.holdout = Some(self.format.open(path)?.read_all()?.into());
+        }
+        Ok(())
+    }
+}
+
+impl Job for DocumentJob {
+    type Model = DocumentModel;
+
+    fn configure(&mut self, general: &General) -> Result<()> {
+        general.apply(&mut self.documents.trainer.run);
         self.documents.tokenizer = self.tokenizer.chosen(self.format.token_separator)?;
-        self.options.configure(&mut self.documents.trainer, general)
+        self.phrases.configure(&mut self.documents.trainer, &mut self.options)
     }
 
-    pub fn read_holdout(&mut self) -> Result<()> {
-        let read = |path: &Path| self.format.open(path)?.read_all().map(Into::into);
-        self.documents.holdout = self.options.holdout.as_deref().map(read).transpose()?;
-        Ok(())
+    fn check_paths(&self, inputs: &[PathBuf]) -> Result<()> {
+        if let Some(output) = &self.options.output {
+            check_is_no_input(output, inputs)?;
+            check_native_name(output)?;
+        }
+        self.options.check_paths(&self.documents.trainer, inputs)
+    }
+}
+
+impl VectorJob for DocumentJob {
+    fn parts(&mut self) -> (&mut Trainer, &mut TrainingOptions) {
+        (&mut self.documents.trainer, &mut self.options)
+    }
+
+    fn train_files(&mut self, inputs: &[PathBuf]) -> Result<(DocumentModel, Report)> {
+        self.read_holdout()?;
+        let model = self.documents.train_file(self.format.open(&inputs[0])?)?;
+        let report = model.report().cloned().unwrap_or_default();
+        Ok((model, report))
     }
 }

@@ -78,6 +78,17 @@ impl Classifier {
         normalized(label)
     }
 
+    /// What stands between the labels in one string, when a classifier is trained with these options.
+    #[staticmethod]
+    fn training_separator(keywords: Keywords) -> PyResult<Option<String>> {
+        Ok(parse::<ClassifierJob>(&keywords)?.reading().label_separator)
+    }
+
+    /// What stands between the labels in one string, when this classifier is tested.
+    fn test_separator(&self, keywords: Keywords) -> PyResult<Option<String>> {
+        Ok(self.0.test_options(&parse(&keywords)?).label_separator)
+    }
+
     #[staticmethod]
     fn open(py: Python, path: PathBuf, device: &str) -> PyResult<Self> {
         let device = device.parse()?;

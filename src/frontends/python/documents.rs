@@ -10,14 +10,14 @@ use super::arrays::{Matrix, check_results};
 use super::background::{interruptible, run_batch, train, train_on_stream};
 use super::callback::Callback;
 use super::embeddings::Embeddings;
-use super::options::{Keywords, general, parse};
+use super::options::{Keywords, parse};
 use super::stored::model_class;
 use super::texts::text_of;
 use super::words::Objects;
 use crate::base::memory::{MemoryMeter, reserve};
 use crate::base::threads;
-use crate::frontends::jobs::Watcher;
 use crate::frontends::jobs::vectors::DocumentJob;
+use crate::frontends::jobs::{Job, Watcher};
 use crate::text::{Document, DocumentFormat};
 
 /// The number of documents that are sent to training at once, or that each thread infers between checks for Ctrl-C.
@@ -49,10 +49,8 @@ impl DocumentModel {
         objects: Objects,
         progress: &Bound<PyAny>,
     ) -> PyResult<Self> {
-        let mut job: DocumentJob = parse(&keywords)?;
-        job.configure(&general(&keywords)?).and_then(|()| objects.add_to(&mut job.documents.trainer))?;
-        let inputs: Vec<_> = file.iter().chain(&job.options.holdout).chain(&objects.files).cloned().collect();
-        job.options.check_paths(&job.documents.trainer, &inputs, false)?;
+        let mut job: DocumentJob = objects.job(&keywords)?;
+        job.check_paths(file.as_slice())?;
         match &objects.holdout {
             Some(rows) => job.documents.holdout = Some(documents_of(rows, "holdout")?.into()),
             None => progress.py().detach(|| job.read_holdout())?,

@@ -16,6 +16,7 @@ use super::options::{Keywords, general, parse};
 use crate::base::matrix::Matrix;
 use crate::base::memory::{STRING_OVERHEAD, check_memory};
 use crate::engines::aggregate::Weights;
+use crate::frontends::jobs::Job;
 use crate::frontends::jobs::vectors::WordJob;
 use crate::text::vocab::ids::Ids;
 use crate::text::vocab::lists::Lists;
@@ -199,7 +200,7 @@ impl Stream {
         progress: &Bound<'py, PyAny>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let mut job: WordJob = parse(&keywords)?;
-        job.configure(&general(&keywords)?).and_then(|_| job.trainer.check())?;
+        job.configure(&general(&keywords)?).and_then(|()| job.trainer.check())?;
         let mut trainer = job.trainer;
         let stream = self.0.clone();
         let (sender, trained) = mpsc::channel();

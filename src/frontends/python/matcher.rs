@@ -15,6 +15,7 @@ use super::options::{Keywords, general, parse};
 use super::stored::model_class;
 use super::texts::{string_of, strings_of};
 use crate::base::memory::MemoryMeter;
+use crate::frontends::jobs::Job;
 use crate::frontends::jobs::networks::{Inputs, MatcherJob, NetworkJob};
 use crate::tasks::matching;
 use crate::tasks::matching::{Pairs, RankOptions};

@@ -38,7 +38,7 @@ mod _native {
     #[pymodule_export]
     use super::matcher::{Index, Matcher};
     #[pymodule_export]
-    use super::options::options_of;
+    use super::options::{keywords_in_messages, options_of};
     #[pymodule_export]
     use super::phrases::Phrases;
     #[pymodule_export]

@@ -6,8 +6,8 @@ use std::ffi::OsString;
 use pyo3::prelude::*;
 
 use crate::base::error::{Error, Result};
-use crate::base::flags::Flag;
-use crate::base::options::{Options, Spec};
+use crate::base::flags::{Flag, IN_MESSAGES};
+use crate::base::options::{Options, Spec, ValueKind};
 use crate::frontends::jobs::General;
 use crate::frontends::jobs::networks::{ClassifierJob, MatcherJob};
 use crate::frontends::jobs::sequences::{GraphJob, ItemJob};
@@ -19,7 +19,17 @@ use crate::text::DocumentFormat;
 /// The options that were given, by name, each with its value as text.
 pub type Keywords = BTreeMap<String, OsString>;
 
+/// The options of `T` among the keywords. A keyword that is neither one of them nor a general option is an error.
 pub fn parse<T: Options>(keywords: &Keywords) -> Result<T> {
+    options_from(keywords.iter().filter(|(name, _)| !General::has(name)))
+}
+
+pub fn general(keywords: &Keywords) -> Result<General> {
+    let general: General = options_from(keywords.iter().filter(|(name, _)| General::has(name)))?;
+    general.check_ranges().map(|()| general)
+}
+
+fn options_from<'a, T: Options>(keywords: impl Iterator<Item = (&'a String, &'a OsString)>) -> Result<T> {
     let mut options = T::default();
     for (name, value) in keywords {
         options.set(name, value).map_err(|cause| Error::setting(format!("{}: {cause}", Flag(name))))?;
@@ -27,14 +37,31 @@ pub fn parse<T: Options>(keywords: &Keywords) -> Result<T> {
     Ok(options)
 }
 
-pub fn general(keywords: &Keywords) -> Result<General> {
-    parse(keywords).and_then(|general: General| general.check_ranges().map(|()| general))
+/// The type of an option's keyword, as Python's annotations write it.
+fn python_type(spec: &Spec) -> String {
+    match spec.kind {
+        ValueKind::Switch => "bool".into(),
+        ValueKind::Integer => "int".into(),
+        ValueKind::Number => "float".into(),
+        ValueKind::Text => "str".into(),
+        ValueKind::Path => "Path".into(),
+        ValueKind::Integers => "Sequence[int]".into(),
+        ValueKind::Lengths => "tuple[int, int] | str | bool".into(),
+        ValueKind::Size => "int | str".into(),
+        ValueKind::OneOf(names) => format!("Literal{names:?}"),
+    }
 }
 
-/// The options of a job, each with whether it takes a value.
+/// The keywords that a message may name.
 #[pyfunction]
-pub fn options_of(job: &str) -> PyResult<BTreeMap<&'static str, bool>> {
-    let takes_value = |spec: &Spec| (spec.name, !spec.is_switch());
+pub fn keywords_in_messages() -> Vec<String> {
+    IN_MESSAGES.iter().map(Flag::to_string).collect()
+}
+
+/// The options of a job, each with its type.
+#[pyfunction]
+pub fn options_of(job: &str) -> PyResult<BTreeMap<&'static str, String>> {
+    let typed = |spec: &Spec| (spec.name, python_type(spec));
     let specs = match job {
         "train" => WordJob::specs(),
         "docs train" => DocumentJob::specs(),
@@ -44,10 +71,10 @@ pub fn options_of(job: &str) -> PyResult<BTreeMap<&'static str, bool>> {
         "graph train" => GraphJob::specs(),
         "classify train" => ClassifierJob::specs(),
         // Predicting has no threads or device of its own: it takes all cores, and the classifier's device.
-        "classify filter" => return Ok(Filter::specs().iter().map(takes_value).collect()),
+        "classify filter" => return Ok(Filter::specs().iter().map(typed).collect()),
         "match train" => MatcherJob::specs(),
         "load" => OpenOptions::specs(),
         _ => return Err(Error::setting(format!("there is no job {job:?}")).into()),
     };
-    Ok(specs.iter().chain(&General::specs()).map(takes_value).collect())
+    Ok(specs.iter().chain(&General::specs()).map(typed).collect())
 }

@@ -10,14 +10,14 @@ use super::background::{interruptible, train, train_on_stream};
 use super::callback::Callback;
 use super::embeddings::Embeddings;
 use super::messages::report;
-use super::options::{Keywords, general, parse};
-use super::words::{Objects, WithReport, with_report};
+use super::options::{Keywords, parse};
+use super::words::{Objects, WithReport, watch, with_report};
 use crate::base::error::{Error, Result};
 use crate::base::memory::reserve;
 use crate::frontends::jobs::Watcher;
-use crate::frontends::jobs::sequences::{Front, SequenceJob};
-use crate::tasks::graph::GraphTrainer;
-use crate::tasks::items::{Event, ItemTrainer, Log, LogFormat, Recommender};
+use crate::frontends::jobs::sequences::{GraphJob, ItemJob};
+use crate::frontends::jobs::vectors::VectorJob;
+use crate::tasks::items::{Event, Log, LogFormat, Recommender};
 use crate::text::table::unread::{looks_like_weights, unread_weights};
 
 /// `w2v._events.Events`: a log's files, or else an iterator over the cells of its rows, a few thousand at a time.
@@ -55,25 +55,15 @@ impl Events<'_> {
     }
 }
 
-/// The trainer of these options, whose outputs are none of the `inputs`.
-fn configured<T: Front>(keywords: &Keywords, objects: &Objects, inputs: &[PathBuf]) -> Result<T> {
-    let mut job: SequenceJob<T> = parse(keywords)?;
-    job.configure(&general(keywords)?)?;
-    objects.add_to(job.front.trainer())?;
-    let inputs = Vec::from_iter(inputs.iter().chain(&objects.files).chain(&job.options.holdout).cloned());
-    job.options.check_paths(job.front.trainer(), &inputs, false).map(|()| job.front)
+/// The job of these options, whose outputs are none of the `inputs`.
+fn configured<J: VectorJob>(keywords: &Keywords, objects: &Objects, inputs: &[PathBuf]) -> Result<J> {
+    let job: J = objects.job(keywords)?;
+    job.check_paths(inputs).map(|()| job)
 }
 
-fn watched<T: Front>(mut front: T, watcher: Watcher, callback: Option<Callback>) -> T {
-    let trainer = front.trainer();
-    watcher.clone().watch(&mut trainer.run);
-    if let Some(callback) = callback {
-        *trainer = std::mem::take(trainer).on_epoch(move |model| {
-            let report = model.report().clone();
-            callback.call(&watcher, Embeddings(model.into()), report)
-        });
-    }
-    front
+fn watched<J: VectorJob>(mut job: J, watcher: Watcher, callback: Option<Callback>) -> J {
+    watch(job.parts().0, watcher, callback);
+    job
 }
 
 #[pyfunction]
@@ -83,11 +73,11 @@ pub fn train_items<'py>(
     objects: Objects,
     progress: &Bound<'py, PyAny>,
 ) -> PyResult<WithReport<'py>> {
-    let trainer: ItemTrainer = configured(&keywords, &objects, &log.paths)?;
+    let job: ItemJob = configured(&keywords, &objects, &log.paths)?;
     let callback = objects.callback();
     let py = progress.py();
     let after_epoch = callback.clone();
-    let trained = log.run(progress, |watcher, log| watched(trainer, watcher, after_epoch).train_log(log));
+    let trained = log.run(progress, |watcher, log| watched(job, watcher, after_epoch).items.train_log(log));
     with_report(py, Callback::check(callback.as_ref(), py, trained)?)
 }
 
@@ -118,12 +108,12 @@ pub fn train_graph<'py>(
     let after_epoch = callback.clone();
     let trained = match graph {
         Graph::File(path) => {
-            let trainer: GraphTrainer = configured(&keywords, &objects, std::slice::from_ref(&path))?;
-            train(progress, move |watcher| watched(trainer, watcher, after_epoch).train(path))
+            let job: GraphJob = configured(&keywords, &objects, std::slice::from_ref(&path))?;
+            train(progress, move |watcher| watched(job, watcher, after_epoch).graph.train(path))
         }
         Graph::Arrays { nodes, ends, weights, unread, integer_ids } => {
-            let trainer: GraphTrainer = configured(&keywords, &objects, &[])?;
-            let may_be_weighted = trainer.says_weighted()? != Some(false);
+            let job: GraphJob = configured(&keywords, &objects, &[])?;
+            let may_be_weighted = job.graph.says_weighted()? != Some(false);
             let has_weights = may_be_weighted && weights.is_some();
             for (name, cells) in unread.iter().filter(|_| may_be_weighted && !has_weights) {
                 if looks_like_weights(name, cells.iter().map(String::as_str)) {
@@ -134,7 +124,7 @@ pub fn train_graph<'py>(
             let weights = weights.as_ref().map(|weights| weights.as_slice()).transpose()?;
             let weights = copy_of(weights.unwrap_or_default())?;
             train(progress, move |watcher| {
-                let trainer = watched(trainer, watcher, after_epoch);
+                let trainer = watched(job, watcher, after_epoch).graph;
                 trainer.train_on("the graph".into(), integer_ids, move |edges, _| {
                     if has_weights {
                         edges.keep_weights();

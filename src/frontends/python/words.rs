@@ -11,8 +11,8 @@ use super::messages::report;
 use super::options::{Keywords, general, parse};
 use super::texts::Sentences;
 use crate::base::error::{Error, Result};
-use crate::frontends::jobs::Watcher;
-use crate::frontends::jobs::vectors::WordJob;
+use crate::frontends::jobs::vectors::{VectorJob, WordJob};
+use crate::frontends::jobs::{Job, Watcher};
 use crate::train::{Trained, Trainer, TrainingText};
 
 /// `w2v._training.Objects`: the options whose values are Python objects, and so cannot be keywords.
@@ -22,8 +22,8 @@ pub struct Objects<'py> {
     connectors: Option<Vec<String>>,
     pub holdout: Option<Bound<'py, PyAny>>,
     callback: Option<Bound<'py, PyAny>>,
-    /// The files that they came from, which no output may replace.
-    pub files: Vec<PathBuf>,
+    /// The files that the objects came from, which no output may replace.
+    files: Vec<PathBuf>,
 }
 
 impl Objects<'_> {
@@ -31,13 +31,26 @@ impl Objects<'_> {
         self.callback.as_ref().map(Callback::new)
     }
 
-    /// Sets `init` and the connectors on `trainer`, and checks its settings. The caller converts `holdout`.
-    pub fn add_to(&self, trainer: &mut Trainer) -> Result<()> {
+    /// The job of the keywords and of these objects, with its settings checked. The caller converts `holdout`.
+    pub fn job<J: VectorJob>(&self, keywords: &Keywords) -> Result<J> {
+        let mut job: J = parse(keywords)?;
+        let (trainer, options) = job.parts();
         trainer.init = self.init.as_ref().map(|model| model.get().0.clone().into());
-        if let Some(words) = &self.connectors {
-            trainer.phrases = trainer.phrases.take().map(|options| options.connectors(words));
-        }
-        trainer.check()
+        options.connectors = self.connectors.clone();
+        options.other_inputs = self.files.clone();
+        job.configure(&general(keywords)?)?;
+        job.parts().0.check().map(|()| job)
+    }
+}
+
+/// Has `trainer` report to `watcher`, and give each epoch's model to any `callback`.
+pub fn watch(trainer: &mut Trainer, watcher: Watcher, callback: Option<Callback>) {
+    watcher.clone().watch(&mut trainer.run);
+    if let Some(callback) = callback {
+        *trainer = std::mem::take(trainer).on_epoch(move |model| {
+            let report = model.report().clone();
+            callback.call(&watcher, Embeddings(model.into()), report)
+        });
     }
 }
 
@@ -45,7 +58,6 @@ impl Objects<'_> {
 #[pyclass(frozen, module = "w2v._native")]
 pub struct WordTrainer {
     pub job: WordJob,
-    other_inputs: Vec<PathBuf>,
     callback: Option<Callback>,
 }
 
@@ -55,20 +67,17 @@ pub type WithReport<'py> = (Embeddings, Bound<'py, PyAny>);
 impl WordTrainer {
     #[new]
     fn new(keywords: Keywords, objects: Objects) -> PyResult<Self> {
-        let mut job: WordJob = parse(&keywords)?;
-        let held_out = job.configure(&general(&keywords)?)?;
-        objects.add_to(&mut job.trainer)?;
+        let mut job: WordJob = objects.job(&keywords)?;
         if let Some(sentences) = &objects.holdout {
             job.trainer = job.trainer.holdout_tokens(Sentences::new(sentences, "holdout")?.into_lists()?);
         }
-        Ok(Self { job, callback: objects.callback(), other_inputs: [held_out, objects.files].concat() })
+        Ok(Self { job, callback: objects.callback() })
     }
 
     /// The files at or under `paths`. It fails if an output would overwrite an input.
     pub fn files(&self, paths: Vec<PathBuf>) -> PyResult<Vec<PathBuf>> {
-        let files = if paths.is_empty() { paths } else { self.job.corpus.open(&paths)?.files().into() };
-        self.job.options.check_paths(&self.job.trainer, &[&files[..], &self.other_inputs].concat(), false)?;
-        Ok(files)
+        self.job.check_paths(&paths)?;
+        Ok(if paths.is_empty() { paths } else { self.job.corpus.open(&paths)?.files().into() })
     }
 
     fn train_files<'py>(
@@ -115,12 +124,8 @@ impl WordTrainer {
         let mut trainer = self.job.trainer.clone();
         let callback = self.callback.clone();
         move |watcher| {
-            watcher.clone().watch(&mut trainer.run);
-            let Some(callback) = callback else { return trainer };
-            trainer.on_epoch(move |model| {
-                let report = model.report().clone();
-                callback.call(&watcher, Embeddings(model.into()), report)
-            })
+            watch(&mut trainer, watcher, callback);
+            trainer
         }
     }
 

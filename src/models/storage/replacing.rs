@@ -88,6 +88,11 @@ pub(crate) fn check_replaces(path: &Path, what: &str, replaceable: &[Contents]) 
     )))
 }
 
+/// Refuses to write a text, a table or a picture over a model.
+pub(crate) fn check_spares_models(path: &Path) -> Result<()> {
+    check_replaces(path, "this output", &[Contents::Rows, Contents::Report, Contents::Other])
+}
+
 /// Refuses to write a model over a file that is no model.
 pub(crate) fn check_replaces_model(path: &Path) -> Result<()> {
     check_replaces(path, "a model", &[Contents::Model, Contents::Rows])

@@ -9,10 +9,7 @@ use crate::base::error::{Error, Result};
 use crate::base::options::{names, options, setters};
 use crate::text::{Document, DocumentFile, Tokenizer};
 use crate::train;
-use crate::train::{
-    Architecture, Documents, EpochCallback, Settings, Trainer, TrainingText, fill_in,
-    stored_document_settings,
-};
+use crate::train::{Architecture, Documents, EpochCallback, Settings, Trainer, TrainingText};
 
 /// How a document's vector predicts its words. It parses from `dbow` or `dm`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -119,10 +116,10 @@ impl DocumentTrainer {
                 "held-out documents go to DocumentTrainer::holdout, not to the Trainer's",
             ));
         }
-        let mut options = self.clone();
-        let stored = stored_document_settings(self.trainer.init.as_deref(), &["arch"]);
-        fill_in(&mut options, &self.given, &stored);
-        let is_dbow = options.arch == DocumentArch::Dbow;
+        let is_dbow = match self.trainer.init_document_settings()?.arch {
+            Some(stored) if !self.given.contains(&"arch") => stored == Architecture::Dbow,
+            _ => self.arch == DocumentArch::Dbow,
+        };
         let settings =
             self.trainer.document_settings(if is_dbow { Architecture::Dbow } else { Architecture::Dm })?;
         // Word vectors or n-grams that DBOW is given would otherwise have no part in it.

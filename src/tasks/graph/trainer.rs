@@ -13,9 +13,7 @@ use crate::base::flags::{EPOCHS, Flag, INIT, UNWEIGHTED, WALKS, WEIGHT_COLUMN, W
 use crate::base::options::{Options, options, setters};
 use crate::text::input::folder::files_in;
 use crate::text::input::source::name_of;
-use crate::train::{
-    Arch, SequenceRun, Sequences, Source, Sources, Trained, Trainer, fill_in, stored_settings,
-};
+use crate::train::{Arch, SequenceRun, Sequences, Source, Sources, Trained, Trainer, with_stored};
 
 /// The most by which short walks multiply the default number of epochs.
 const MOST_SHORTFALL: f64 = 200.0;
@@ -45,14 +43,15 @@ options! {
             q: f64 = 1.0, in 1e-9..=1e9 => "; use a number above 0, of which 0.25 to 4 is usual";
         }
     }
-    include { trainer: Trainer, format: EdgeFormat }
+    include { trainer: Trainer => Self::defaults(), format: EdgeFormat }
     private { holdout: Option<PathBuf> }
 }
 
 impl GraphTrainer {
     /// The defaults that differ from a [`Trainer`]'s.
-    pub(crate) const DEFAULTS: &[(&str, &str)] =
-        &[("window", "10"), ("min_count", "1"), ("sample", "0"), ("epochs", "2")];
+    fn defaults() -> Trainer {
+        Trainer::new().window(10).min_count(1).sample(0.0).epochs(2)
+    }
 
     /// DeepWalk with the settings of `trainer`. Those that it leaves unset get defaults that suit graphs, or under
     /// [`init`](Trainer::init) the values of that model.
@@ -103,20 +102,18 @@ impl GraphTrainer {
         integer_ids: bool,
         fill: impl FnOnce(&mut Edges, &SequenceRun) -> Result<()>,
     ) -> Result<Trained> {
-        let mut options = self.clone();
-        let init = self.trainer.init.as_deref();
-        fill_in(&mut options, &self.given, &stored_settings(init, &["walks", "length", "p", "q"]));
+        let stored = self.trainer.init_settings()?;
+        let mut options = self.clone().or(&with_stored!(Self::default(), stored: walks, length, p, q));
         options.check_ranges()?;
-        let trainer = self.with_defaults();
+        let trainer = self.with_defaults()?;
         let weighted = self.says_weighted()?;
-        let stored = |flag| stored_settings(init, &[flag]).pop().map(|(_, value)| value == "true");
-        options.directed = self.says_directed()?.or(stored("directed")).unwrap_or(false);
+        options.directed = self.says_directed()?.or(stored.directed).unwrap_or(false);
         let mut run = SequenceRun::begin(&trainer)?;
         let Self { directed, walks, length, p, q, .. } = options;
 
         let mut edges = Edges::new(weighted == Some(true));
         fill(&mut edges, &run)?;
-        if weighted.is_none() && stored("weighted").is_some_and(|theirs| theirs != edges.is_weighted()) {
+        if weighted.is_none() && stored.weighted.is_some_and(|theirs| theirs != edges.is_weighted()) {
             return Err(Error::input(match edges.is_weighted() {
                 true => format!(
                     "{name} has weights, and the model of {INIT} was trained without; give {} or {}",
@@ -192,8 +189,8 @@ impl GraphTrainer {
         Ok((opposite || self.given.contains(&name)).then_some(value))
     }
 
-    fn with_defaults(&self) -> Trainer {
-        let mut trainer = self.trainer.inheriting(Self::DEFAULTS);
+    fn with_defaults(&self) -> Result<Trainer> {
+        let mut trainer = self.trainer.inheriting(&Self::defaults())?;
         // A walk can go back and forth until two nodes fill the window, and their updates add up. At the rate for text,
         // a low `p` diverges. A checkpoint brings its own rate and decay.
         if trainer.lr.is_none() && trainer.init.is_none() && trainer.resume.is_none() {
@@ -201,7 +198,7 @@ impl GraphTrainer {
             trainer.lr = Some(if takes_the_mean { 0.05 } else { 0.025 });
             trainer.decay = trainer.decay.or(Some(1.5));
         }
-        trainer
+        Ok(trainer)
     }
 
     fn read(&self, path: &Path, edges: &mut Edges, run: &SequenceRun) -> Result<()> {

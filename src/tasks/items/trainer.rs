@@ -10,17 +10,11 @@ use crate::base::error::{Error, Result};
 use crate::base::flags::{GROUP_COLUMN, INIT, SESSION_GAP, TIME_COLUMN};
 use crate::base::options::{options, setters};
 use crate::text::vocab::names::Names;
-use crate::train::{Arch, Loss, SequenceRun, Source, Sources, Trained, Trainer, stored_settings};
+use crate::train::{Arch, Loss, SequenceRun, Source, Sources, StoredSettings, Trained, Trainer};
 
 /// The default number of epochs is as many as train on about so many events, within these bounds.
 const EVENTS_TO_TRAIN: u64 = 30_000_000;
 const EPOCHS: (u64, u64) = (3, 20);
-
-/// The default rate under `init`, and the most epochs by default, where the changes are damped.
-const DAMPED_REFRESH: (f64, u64) = (0.01, 40);
-
-/// The same where they cannot be. At four times this rate, a month of daily refreshes does more harm than good.
-const GENTLE_REFRESH: (f64, u64) = (0.005, 5);
 
 /// A small log gets more epochs, up to [`MOST_EPOCHS`], until it has trained on so many events.
 const FEWEST_EVENTS: u64 = 100_000;
@@ -29,20 +23,15 @@ const MOST_EPOCHS: u64 = 300;
 options! {
     /// Learns a vector for each item of a log, as `w2v items train` does. The result is an ordinary word model.
     pub struct ItemTrainer {}
-    include { trainer: Trainer, format: LogFormat }
+    include { trainer: Trainer => Self::defaults(), format: LogFormat }
     private { holdout: Option<PathBuf> }
 }
 
 impl ItemTrainer {
     /// The defaults that differ from a [`Trainer`]'s.
-    pub(crate) const DEFAULTS: &[(&str, &str)] = &[
-        ("arch", "cbow"),
-        ("dim", "256"),
-        ("window", "16"),
-        ("negative", "20"),
-        ("sample", "0"),
-        ("ns_exponent", "0.3"),
-    ];
+    fn defaults() -> Trainer {
+        Trainer::new().arch(Arch::Cbow).dim(256).window(16).negative(20).sample(0.0).ns_exponent(0.3)
+    }
 
     /// With the settings of `trainer`. Those that it leaves unset get defaults that suit items, or under
     /// [`init`](Trainer::init) the values of that model, with a low learning rate.
@@ -71,12 +60,13 @@ impl ItemTrainer {
     }
 
     pub(crate) fn train_log(&self, log: Log) -> Result<Trained> {
-        let trainer = self.with_defaults();
+        let stored = self.trainer.init_settings()?;
+        let trainer = self.with_defaults(&stored)?;
+        let refresh = Refresh::of(&trainer, &stored);
         let init = self.trainer.init.as_deref();
-        let stored = |name| stored_settings(init, &[name]).pop().map(|(_, value)| value);
         let mut format = self.format.clone();
         if format.time_column.is_some() {
-            format.session_gap = format.session_gap.or_else(|| stored("session_gap"));
+            format.session_gap = format.session_gap.or(stored.session_gap);
         }
         let held_out = self.holdout.as_ref().map(|path| Log::open([path])).transpose()?;
         let mut run = SequenceRun::begin(&trainer)?;
@@ -86,11 +76,11 @@ impl ItemTrainer {
         let held_out = held_out.map(|log| read(&format, log, &run).map(|(source, ..)| source)).transpose()?;
         let events = trained.counts.iter().sum::<u64>();
         if trainer.epochs.is_none() {
-            let most = refresh_defaults(&trainer).map_or(EPOCHS.1, |(_, most)| most);
+            let most = refresh.map_or(EPOCHS.1, |refresh| refresh.most_epochs);
             let fewest = if init.is_none() { FEWEST_EVENTS.div_ceil(events).min(MOST_EPOCHS) } else { 0 };
             run.settings.epochs = EVENTS_TO_TRAIN.div_ceil(events).clamp(EPOCHS.0, most).max(fewest) as u32;
         }
-        let were_sequences = stored("sequences").map(|theirs| theirs == "true");
+        let were_sequences = stored.sequences;
         if were_sequences == Some(true) && !has_times {
             return Err(Error::setting(format!(
                 "the model of {INIT} was trained on sequences, and this log has no times; give {TIME_COLUMN}, or \
@@ -101,19 +91,19 @@ impl ItemTrainer {
             format!("the model of {INIT} was trained on sets; to go on as it was, leave out {TIME_COLUMN}")
         }));
         let settings = json!({ "sequences": has_times, "session-gap": format.session_gap });
-        let is_damped = refresh_defaults(&trainer) == Some(DAMPED_REFRESH);
+        let is_damped = refresh == Some(Refresh::DAMPED);
         run.train(Sources { trained, held_out, name, sequence: "group", integer_ids, is_damped, settings })
     }
 
-    fn with_defaults(&self) -> Trainer {
-        let mut trainer = self.trainer.inheriting(Self::DEFAULTS);
+    fn with_defaults(&self, stored: &StoredSettings) -> Result<Trainer> {
+        let mut trainer = self.trainer.inheriting(&Self::defaults())?;
         // A checkpoint brings its own settings.
         let is_fresh = trainer.resume.is_none();
         // The model has no counts of the items that it left out, so a slow seller would fall short every day.
         if is_fresh && trainer.init.is_some() && !self.trainer.given.contains(&"min_count") {
             trainer = trainer.min_count(1);
         }
-        if let Some((lr, _)) = refresh_defaults(&trainer) {
+        if let Some(Refresh { lr, .. }) = Refresh::of(&trainer, stored) {
             let lr = if trainer.arch == Arch::Cbow { lr } else { lr / 4.0 };
             trainer.lr = trainer.lr.or(is_fresh.then_some(lr));
         } else if is_fresh
@@ -124,23 +114,38 @@ impl ItemTrainer {
         {
             trainer.decay = trainer.decay.or(Some(4.0));
         }
-        trainer
+        Ok(trainer)
     }
 }
 
-/// `None` unless the run goes on with a model that was trained here. Imported vectors have no output rows that could be
-/// spoilt, and need the usual rate to get some.
-fn refresh_defaults(trainer: &Trainer) -> Option<(f64, u64)> {
-    let model =
-        trainer.init.as_deref().filter(|model| !stored_settings(Some(model), &["arch"]).is_empty())?;
-    // A tree's nodes, n-grams and position weights are shared between items, so no item's count can damp them.
-    let has_own_rows_only = trainer.loss == Loss::NegativeSampling
-        && model.output_vectors().is_some()
-        && model.subwords.is_none()
-        && model.position_weights.is_none()
-        && trainer.subwords.is_none()
-        && !trainer.position_weights;
-    Some(if has_own_rows_only { DAMPED_REFRESH } else { GENTLE_REFRESH })
+/// The defaults of a run that goes on with a model of ours.
+#[derive(Clone, Copy, PartialEq)]
+struct Refresh {
+    lr: f64,
+    most_epochs: u64,
+}
+
+impl Refresh {
+    /// For a model whose changes are damped by each item's count.
+    const DAMPED: Self = Self { lr: 0.01, most_epochs: 40 };
+
+    /// For a model whose changes cannot be damped. At four times this rate, a month of daily refreshes does more harm
+    /// than good.
+    const GENTLE: Self = Self { lr: 0.005, most_epochs: 5 };
+
+    /// `None` unless `init` was trained by w2v. Imported vectors have no output rows that could be spoilt, and need the
+    /// usual rate to get some.
+    fn of(trainer: &Trainer, stored: &StoredSettings) -> Option<Self> {
+        let model = trainer.init.as_deref().filter(|_| stored.arch.is_some())?;
+        // A tree's nodes, n-grams and position weights are shared between items, so no item's count can damp them.
+        let has_own_rows_only = trainer.loss == Loss::NegativeSampling
+            && model.output_vectors().is_some()
+            && model.subwords.is_none()
+            && model.position_weights.is_none()
+            && trainer.subwords.is_none()
+            && !trainer.position_weights;
+        Some(if has_own_rows_only { Self::DAMPED } else { Self::GENTLE })
+    }
 }
 
 /// A log's groups, what messages call it, and whether it has times.

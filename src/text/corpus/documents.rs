@@ -10,7 +10,7 @@ use super::separator::split_tokens;
 use crate::base::error::{Error, Result};
 use crate::base::flags::{ID_COLUMN, NO_IDS};
 use crate::base::memory::MemoryMeter;
-use crate::base::options::{options, setters};
+use crate::base::options::{SEVERAL_COLUMNS, options, setters};
 use crate::text::input::decode::Decoding;
 use crate::text::input::place::Place;
 use crate::text::table::label::Spellings;
@@ -64,6 +64,7 @@ options! {
     pub struct DocumentFormat {
         "Reading" {
             /// The column of the texts: its name, or its number from 1 in a table with no header. The default is text.
+            #[flag(joined_by = SEVERAL_COLUMNS)]
             text_column(impl Into<String>): String;
             /// The column of the ids. The default is id, or else the only one with a name such as doc_id and no value
             /// twice. Without one, documents are numbered from 1.

@@ -147,7 +147,7 @@ impl Decoding {
 }
 
 impl Options for Decoding {
-    fn specs() -> Vec<Spec> {
+    fn describe(&self) -> Vec<Spec> {
         let encoding =
             "The encoding of text files, such as latin1, windows-1251 or shift_jis. The default is UTF-8.";
         let lossy = "Replace bytes that do not decode. Otherwise they are an error.";
@@ -157,7 +157,7 @@ impl Options for Decoding {
         ]
     }
 
-    fn set(&mut self, name: &str, value: &OsStr) -> Result<()> {
+    fn assign(&mut self, name: &str, value: &OsStr) -> Result<()> {
         match name {
             "encoding" => self.encoding = Self::parse_os(value)?.encoding,
             "lossy" => self.lossy = bool::parse_os(value)?,

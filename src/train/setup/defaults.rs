@@ -1,99 +1,136 @@
-//! The settings that a run takes over from the model that it starts from, and from the checkpoint that it resumes.
+//! Where an option that was not given gets its value: from the checkpoint that the run resumes, or else from the model
+//! that it starts from, or else from the job's defaults.
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::options::Trainer;
-use super::settings::{Arch, Settings};
-use crate::base::options::Options;
-use crate::models::{Embeddings, ModelFile, Stored};
+use super::settings::{Arch, Architecture, Loss, Settings};
+use crate::base::error::{Error, Result};
+use crate::base::flags::INIT;
+use crate::models::{ModelFile, Stored};
 
-/// The options that decide what a score means and which words get vectors. Going on under others undoes what a model
-/// has learnt.
-const OBJECTIVE: [&str; 10] = [
-    "arch",
-    "loss",
-    "window",
-    "fixed_window",
-    "negative",
-    "sample",
-    "ns_exponent",
-    "position_weights",
-    "min_count",
-    "max_vocab",
-];
+/// Sets each named option of `$options` that has a value in the field of the same name of `$stored`.
+macro_rules! with_stored {
+    ($options:expr, $stored:ident: $($name:ident),+) => {{
+        let options = $options;
+        $(let options = match $stored.$name {
+            Some(value) => options.$name(value),
+            None => options,
+        };)+
+        options
+    }};
+}
+pub(crate) use with_stored;
 
-/// The options that a resumed run takes over too. Their defaults differ between corpora and between releases.
-const SCHEDULE: [&str; 4] = ["epochs", "lr", "decay", "raw_vectors"];
-
-/// The options of these `names` that a model of words stores, each with its value as a flag would have it.
-pub(crate) fn stored_settings(
-    model: Option<&Embeddings>,
-    names: &[&'static str],
-) -> Vec<(&'static str, String)> {
-    values_of(training_of(model, false), names)
+/// The settings in a model's file that a later run takes over. Vectors from another program have none.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) struct StoredSettings {
+    pub arch: Option<Architecture>,
+    loss: Option<Loss>,
+    window: Option<u32>,
+    fixed_window: Option<bool>,
+    negative: Option<u32>,
+    sample: Option<f64>,
+    ns_exponent: Option<f64>,
+    position_weights: Option<bool>,
+    min_count: Option<u64>,
+    max_vocab: Option<usize>,
+    epochs: Option<u32>,
+    lr: Option<f64>,
+    decay: Option<f64>,
+    raw_vectors: Option<bool>,
+    // Items.
+    pub sequences: Option<bool>,
+    pub session_gap: Option<String>,
+    // Graphs.
+    pub directed: Option<bool>,
+    pub weighted: Option<bool>,
+    pub walks: Option<u32>,
+    pub length: Option<u32>,
+    pub p: Option<f64>,
+    pub q: Option<f64>,
 }
 
-/// The same for a model of documents.
-pub(crate) fn stored_document_settings(
-    model: Option<&Embeddings>,
-    names: &[&'static str],
-) -> Vec<(&'static str, String)> {
-    values_of(training_of(model, true), names)
-}
+impl StoredSettings {
+    fn read(stored: &Value) -> Result<Self> {
+        Self::deserialize(stored).map_err(|cause| {
+            Error::input(format!(
+                "the model of {INIT} stores settings that this version cannot read ({cause}); upgrade w2v, or export \
+                 the model's vectors and start from those"
+            ))
+        })
+    }
 
-/// Runs on words and runs on documents take nothing over from each other.
-fn training_of(model: Option<&Embeddings>, of_documents: bool) -> Option<&Value> {
-    let stored = model?.metadata.training.as_ref()?;
-    (matches!(stored["arch"].as_str(), Some("dbow" | "dm")) == of_documents).then_some(stored)
-}
+    /// The options that decide what a score means and which words get vectors. Going on under others undoes what a
+    /// model has learnt.
+    fn objective(&self) -> Trainer {
+        let trainer = match self.arch {
+            Some(Architecture::SkipGram) => Trainer::new().arch(Arch::SkipGram),
+            Some(Architecture::Cbow) => Trainer::new().arch(Arch::Cbow),
+            _ => Trainer::new(),
+        };
+        with_stored!(trainer, self: loss, window, fixed_window, negative, sample, ns_exponent, position_weights, min_count, max_vocab)
+    }
 
-fn values_of(stored: Option<&Value>, names: &[&'static str]) -> Vec<(&'static str, String)> {
-    let text = |name: &str| match stored?.get(name.replace('_', "-"))? {
-        Value::Null => None,
-        Value::String(text) => Some(text.clone()),
-        other => Some(other.to_string()),
-    };
-    names.iter().filter_map(|&name| Some((name, text(name)?))).collect()
-}
-
-/// Sets each option that is not among those `given`. A value that is none of its option's is passed over.
-pub(crate) fn fill_in(options: &mut impl Options, given: &[&str], values: &[(&str, impl AsRef<str>)]) {
-    for (name, value) in values.iter().filter(|(name, _)| !given.contains(name)) {
-        let _ = options.set(name, value.as_ref().as_ref());
+    /// A resumed run takes over the schedule too, since its defaults differ between corpora and between releases.
+    fn objective_and_schedule(&self) -> Trainer {
+        with_stored!(self.objective(), self: epochs, lr, decay, raw_vectors)
     }
 }
 
 impl Trainer {
-    /// Gives each option that the caller has not set the value that `resume` or `init` was trained with, or else its
-    /// entry in `defaults`.
-    pub(crate) fn inheriting(&self, defaults: &[(&str, &str)]) -> Self {
-        self.inheriting_for(false, defaults)
+    /// The settings of `init`, unless it is a model of documents.
+    pub(crate) fn init_settings(&self) -> Result<StoredSettings> {
+        self.init_settings_if(|arch| !arch.is_some_and(Architecture::has_documents))
     }
 
-    pub(crate) fn inheriting_for(&self, documents: bool, defaults: &[(&str, &str)]) -> Self {
-        let mut trainer = self.clone();
-        let stored = training_of(self.init.as_deref(), documents);
-        let mut given = self.given.clone();
-        given.extend(self.init.as_ref().map(|_| "dim"));
+    /// The settings of `init`, if it is a model of documents.
+    pub(crate) fn init_document_settings(&self) -> Result<StoredSettings> {
+        self.init_settings_if(|arch| arch.is_some_and(Architecture::has_documents))
+    }
+
+    fn init_settings_if(&self, applies: fn(Option<Architecture>) -> bool) -> Result<StoredSettings> {
+        let stored = self.init.as_ref().and_then(|model| model.metadata.training.as_ref());
+        let stored = stored.map(StoredSettings::read).transpose()?;
+        Ok(stored.filter(|stored| applies(stored.arch)).unwrap_or_default())
+    }
+
+    /// Gives each option that the caller has not set the value that `resume` or `init` was trained with, or else the
+    /// value that is set in the job's `defaults`.
+    pub(crate) fn inheriting(&self, defaults: &Self) -> Result<Self> {
+        Ok(self.layered(&self.init_settings()?, defaults))
+    }
+
+    /// As [`inheriting`](Self::inheriting), for a run on documents.
+    pub(crate) fn inheriting_for_documents(&self) -> Result<Self> {
+        Ok(self.layered(&self.init_document_settings()?, &Self::new()))
+    }
+
+    fn layered(&self, init: &StoredSettings, defaults: &Self) -> Self {
+        let mut inherited = init.objective().or(defaults);
+        if self.init.is_some() {
+            inherited.given.retain(|&name| name != "dim");
+        }
         // Position weights bring their own architecture and window, where they are turned on or off.
-        let had_weights = stored.is_some_and(|stored| stored["position-weights"] == true);
+        let had_weights = init.position_weights == Some(true);
         let is_skipgram = self.given.contains(&"arch") && self.arch == Arch::SkipGram;
         let turns_off = had_weights && (is_skipgram || self.given.contains(&"position_weights"));
         if self.position_weights && !had_weights || turns_off && !self.position_weights {
-            given.extend(["arch", "window", "fixed_window", "position_weights"]);
+            inherited
+                .given
+                .retain(|name| !["arch", "window", "fixed_window", "position_weights"].contains(name));
         }
-        fill_in(&mut trainer, &given, defaults);
-        fill_in(&mut trainer, &given, &values_of(stored, &OBJECTIVE));
-        let resumed = values_of(self.resumed_settings().as_ref(), &[&OBJECTIVE[..], &SCHEDULE].concat());
-        fill_in(&mut trainer, &self.given, &resumed);
-        trainer
+        let resumed = self.resumed_settings().unwrap_or_default();
+        self.clone().or(&resumed.objective_and_schedule()).or(&inherited)
     }
 
-    /// A checkpoint that cannot be read has none. Its error comes when the run opens it.
-    fn resumed_settings(&self) -> Option<Value> {
+    /// `None` for a checkpoint that cannot be read. The run reports that error when it opens the checkpoint.
+    fn resumed_settings(&self) -> Option<StoredSettings> {
         let file = ModelFile::open_path(self.resume.as_ref().filter(|path| path.is_file())?).ok()?;
+        // `Settings` knows the values of the keys that older checkpoints lack.
         let settings = Settings::deserialize(file.words.metadata.training.as_ref()?).ok()?;
-        Some(serde_json::json!(settings))
+        StoredSettings::deserialize(json!(settings)).ok()
     }
 }

@@ -43,14 +43,16 @@ options! {
             arch: Arch = Arch::SkipGram;
             /// ns (negative sampling), hs (hierarchical softmax) or both.
             loss: Loss = Loss::NegativeSampling;
-            /// How many values a vector has. The default is 128, or that of `init`.
+            /// How many values a vector has.
+            #[default = "128, or that of `init`"]
             dim: usize, in 1.. => ", which leaves no room for a vector; 100 to 300 is usual";
-            /// How many words to each side are a word's context. A window never leaves its sentence. The default is 5,
-            /// or 4 for plain skip-gram.
+            /// How many words to each side are a word's context. A window never leaves its sentence.
+            #[default = "5, or 4 for plain skip-gram"]
             window: u32, in 1.. => ", which gives no word a context; use 1 or more";
             /// Keep every window at its full width. By default each shrinks at random, so near words count more.
             fixed_window: bool = false;
-            /// How many negatives each prediction is scored against. The default is 5, or 6 for plain skip-gram.
+            /// How many negatives each prediction is scored against.
+            #[default = "5, or 6 for plain skip-gram"]
             negative: u32, in 0..=1000 => "; the limit is 1000, and 5 to 20 is usual";
             /// Drop the words that occur less often than this.
             min_count: u64 = 5;
@@ -59,16 +61,18 @@ options! {
             /// Subsample the words that make up more than this share of the corpus. At 0, every token is kept. Unless it
             /// is given, it is raised for a small vocabulary.
             sample: f64 = 1e-4, in 0.0..=1.0 => "; use a share of the corpus, such as 1e-4, or 0 to keep every token";
-            /// Draw negatives in proportion to this power of their counts. The default is 0.75, or 0.6 for plain skip-gram.
+            /// Draw negatives in proportion to this power of their counts.
+            #[default = "0.75, or 0.6 for plain skip-gram"]
             ns_exponent: f64, in -100.0..=100.0 => "; use a number from -100 to 100, of which -1 to 1 is usual";
-            /// How many passes over the corpus. The default is 5, or 20 for documents, and up to 100 for a small corpus.
+            /// How many passes over the corpus.
+            #[default = "5, or 20 for documents, and up to 100 for a small corpus"]
             epochs: u32, in 1.. => ", which trains nothing; use 1 or more";
-            /// The learning rate at the start, from which it falls in a straight line. The default depends on the mode:
-            /// 0.035 to 0.05 for skip-gram and about 0.1 for CBOW, and less for documents or with `init`.
+            /// The learning rate at the start, from which it falls in a straight line.
+            #[default = "0.035 to 0.05 for skip-gram and about 0.1 for CBOW, and less for documents or with `init`"]
             lr: f64, in POSITIVE => "; use a number above 0, such as 0.025";
             /// Weight decay: all rows shrink in step with the learning rate, by a factor of e to this power over the run.
-            /// 0 turns it off. The default depends on the mode: 0.3 to 2.5, less at a lower `lr`, and 0 for documents. There
-            /// is none with `init`.
+            /// 0 turns it off.
+            #[default = "0.3 to 2.5 by the mode, less at a lower `lr`, and 0 for documents or with `init`"]
             decay: f64, in 0.0..=10.0 => "; use 0 to 10, of which 1 to 3 is usual";
             /// Give the input rows as they were trained. By default the mean of all vectors is taken out, and in most modes a
             /// share of each word's output row is added.
@@ -77,10 +81,11 @@ options! {
             /// order counts. The window is then fixed, and 10 by default.
             position_weights: bool = false;
             /// Learn character n-grams of these lengths too, as fastText does, so that unseen words get vectors.
-            /// 3 to 6 is usual. The default is none, or those of `init`.
+            /// 3 to 6 is usual.
+            #[default = "none, or those of `init`"]
             subwords(impl Into<Option<RangeInclusive<u32>>>): Option<RangeInclusive<u32>>;
-            /// How many rows the n-grams are hashed to. Only those in use take memory. The default is 2000000, or
-            /// that of `init`.
+            /// How many rows the n-grams are hashed to. Only those in use take memory.
+            #[default = "2000000, or that of `init`"]
             buckets: u32, in 1.. => ", which leaves no room for an n-gram; 2000000 is usual";
             /// The seed of every random choice.
             seed: u64 = 1;
@@ -152,20 +157,20 @@ impl Trainer {
         self.settings_of_ids(true)
     }
 
-    /// The settings for the items of a log, or the nodes of a graph. Their front ends know how long to train.
+    /// The settings for the items of a log, or the nodes of a graph. Their trainers choose the number of epochs.
     pub(crate) fn sequence_settings(&self) -> Result<Settings> {
         Ok(Settings { adjustable: Adjustable::default(), ..self.settings_of_ids(false)? })
     }
 
     fn settings_of_ids(&self, are_words: bool) -> Result<Settings> {
-        let trainer = self.inheriting_for(false, &[]);
+        let trainer = self.inheriting(&Self::new())?;
         let implies_cbow = trainer.position_weights && !trainer.given.contains(&"arch");
         let is_cbow = trainer.arch == Arch::Cbow || implies_cbow;
         trainer.settings(if is_cbow { Architecture::Cbow } else { Architecture::SkipGram }, are_words)
     }
 
     pub(crate) fn document_settings(&self, arch: Architecture) -> Result<Settings> {
-        self.inheriting_for(true, &[]).settings(arch, false)
+        self.inheriting_for_documents()?.settings(arch, false)
     }
 
     /// The options with every default filled in, checked.
@@ -179,7 +184,7 @@ impl Trainer {
             None => init_ngrams.map(|ngrams| (ngrams.min.max(1), ngrams.max)),
         };
         let is_raw = match &self.init {
-            // Its words that keep their vectors must stay comparable with the others.
+            // The words of `init` that the corpus lacks keep their vectors, which must stay comparable with the others.
             Some(model) => model.finishing.is_none(),
             // The tree has no output rows for words, and leaves no common mean worth taking out.
             None => arch.has_documents() || !self.loss.samples(),

@@ -15,10 +15,10 @@ use crate::text::vocab::subwords::Ngrams;
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Arch {
-    /// Each word of its window, alone. Better for rare words.
+    /// Each word in the window predicts the centre, alone. Better for rare words.
     #[default]
     SkipGram,
-    /// The mean of its window. Faster.
+    /// The mean of the window predicts the centre. Faster.
     Cbow,
 }
 
@@ -92,7 +92,7 @@ pub(crate) struct Settings {
     pub decay: f64,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub position_weights: bool,
-    /// It is on in a file that lacks it.
+    /// A file that lacks this key has raw vectors.
     #[serde(default = "on")]
     pub raw_vectors: bool,
     pub seed: u64,
@@ -105,7 +105,7 @@ pub(crate) struct Settings {
     pub buckets: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none", skip_deserializing)]
     pub phrases: Option<PhraseOptions>,
-    /// Under DBOW alone.
+    /// Whether DBOW learns word vectors too. It is false for every other architecture.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub train_words: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -119,7 +119,7 @@ pub(crate) struct Settings {
 
 pub(crate) const HIGHEST_DEFAULT_LR: f64 = 0.11;
 
-/// See [`Settings::tuning`].
+/// The defaults that depend on the mode of training.
 pub(crate) struct Tuning {
     pub lr: f64,
     pub decay: f64,
@@ -138,7 +138,7 @@ fn as_flag<S: Serializer>(lengths: &Option<(u32, u32)>, serializer: S) -> Result
 }
 
 impl Settings {
-    /// What a model that is trained with these will say of itself.
+    /// The metadata of a model that is trained with these settings.
     pub fn metadata(&self, tokenizer: Tokenizer, integer_ids: bool) -> Metadata {
         Metadata {
             tokenizer: Some(tokenizer),

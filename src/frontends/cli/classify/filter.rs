@@ -8,9 +8,9 @@ use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 use super::predict::{CLASSIFIER_HELP, open};
 use crate::base::error::Error;
 use crate::frontends::cli::failure::Outcome;
-use crate::frontends::cli::flags::{Flags, Globals};
+use crate::frontends::cli::flags::{Flags, Globals, briefly};
 use crate::frontends::cli::print::{print_json, warn};
-use crate::frontends::jobs::paths::check_output;
+use crate::frontends::jobs::paths::check_is_no_input;
 use crate::models::storage::atomic::is_stdout;
 use crate::tasks::classify::{Filter, Filtered};
 
@@ -18,6 +18,9 @@ use crate::tasks::classify::{Filter, Filtered};
 const SHOWN_LABELS: usize = 10;
 
 #[derive(clap::Args)]
+#[command(mut_args(briefly("output keep threshold add-columns skip-existing text-column")))]
+#[command(after_help = "Example:
+  w2v classify filter lid.176.ftz crawl/ -o english/ --keep en --threshold 0.65")]
 pub struct Args {
     #[arg(help = CLASSIFIER_HELP)]
     classifier: PathBuf,
@@ -41,9 +44,7 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
         )
         .into());
     }
-    if args.output.is_file() {
-        check_output(&args.output, [&args.classifier])?;
-    }
+    check_is_no_input(&args.output, [&args.classifier])?;
     let classifier = open(&args.classifier, &args.input, globals)?;
     let style = ProgressStyle::with_template("{spinner} {human_pos} rows")
         .unwrap_or_else(|_| ProgressStyle::default_spinner());

@@ -35,6 +35,9 @@ impl Choice {
 }
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  w2v classify predict reviews.w2v new.txt
+  w2v classify predict teams.w2v tickets.csv --text-column body -k 3")]
 pub struct Args {
     #[arg(help = CLASSIFIER_HELP)]
     classifier: PathBuf,

@@ -13,6 +13,8 @@ use crate::frontends::cli::network::EXAMPLES_HELP;
 use crate::frontends::cli::print::{Table, print_json, warn};
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:
+  w2v classify test reviews.w2v test.tsv")]
 pub struct Args {
     #[arg(help = CLASSIFIER_HELP)]
     classifier: PathBuf,

@@ -22,7 +22,7 @@ pub enum Command {
 
 pub fn run(command: Command, globals: &Globals) -> Outcome {
     match command {
-        Command::Train(args) => train::documents(*args, globals),
+        Command::Train(args) => train::run(args.job.0, &[args.file], globals),
         Command::Infer(args) => vectors::infer(args, globals),
         Command::Vectors(args) => vectors::trained(args, globals),
         Command::Similar(args) => similar::run(args, globals),

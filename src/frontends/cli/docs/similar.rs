@@ -13,6 +13,9 @@ use crate::frontends::cli::words::search::score;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("query").required(true))]
+#[command(after_help = "Examples:
+  w2v docs similar articles.w2v --id 17
+  w2v docs similar articles.w2v --text \"a late delivery\" -k 3")]
 pub struct Args {
     #[command(flatten)]
     model: ModelArgs,

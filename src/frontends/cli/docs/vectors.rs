@@ -23,6 +23,8 @@ const BATCH: usize = 256;
 const GPU_BATCH: usize = 4096;
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:
+  w2v docs vectors articles.w2v > vectors.tsv")]
 pub struct Args {
     /// A file that `w2v docs train` wrote
     model: PathBuf,
@@ -32,6 +34,8 @@ pub struct Args {
 }
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:
+  w2v docs infer articles.w2v new.txt > vectors.tsv")]
 pub struct InferArgs {
     #[command(flatten)]
     model: ModelArgs,

@@ -7,7 +7,7 @@ mod test;
 use std::path::PathBuf;
 
 use super::failure::{Failure, Outcome};
-use super::flags::{Flags, Globals};
+use super::flags::{Flags, Globals, briefly};
 use super::train;
 use crate::base::device::Device;
 use crate::frontends::jobs::sequences::ItemJob;
@@ -25,8 +25,11 @@ pub enum Command {
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   w2v items train sales.csv --group-column invoice --item-column item
-  w2v items train clicks/ --group-column user --item-column page --time-column time --session-gap 30m
+  w2v items train clicks/ --group-column user --item-column page --time-column time
   w2v items train today.csv --group-column invoice --item-column item --init sales.w2v -o new.w2v")]
+#[command(mut_args(briefly(
+    "output group-column item-column time-column session-gap dim min-count epochs init"
+)))]
 pub struct TrainArgs {
     #[arg(required = true, value_name = "LOG", help = scoring::LOG_HELP)]
     logs: Vec<PathBuf>,
@@ -36,9 +39,7 @@ pub struct TrainArgs {
 
 pub fn run(command: Command, globals: &Globals) -> Outcome {
     match command {
-        Command::Train(args) => {
-            train::sequences(args.job.0, &args.logs, globals, |trainer| trainer.train(&args.logs))
-        }
+        Command::Train(args) => train::run(args.job.0, &args.logs, globals),
         _ if matches!(globals.general.device, Device::Cuda(_)) => {
             Err(Failure::usage("recommendations are scored on the CPU alone; use --device cpu"))
         }

@@ -15,7 +15,10 @@ use crate::tasks::items::LogFormat;
 #[derive(clap::Args)]
 #[command(
     after_help = "A group counts if it has two or more distinct items that the model knows. Of a set, the middle \
-    one in the order of the rows is hidden, and of a sequence the last. Ties count against it."
+    one in the order of the rows is hidden, and of a sequence the last. Ties count against it.
+
+Example:
+  w2v items test sales.w2v next-week.csv --group-column invoice --item-column item"
 )]
 pub struct Args {
     #[command(flatten)]

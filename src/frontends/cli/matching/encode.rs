@@ -7,7 +7,7 @@ use crate::Embeddings;
 use crate::tasks::matching::{Matcher, Side, Texts};
 
 use crate::frontends::cli::failure::{Failure, Outcome};
-use crate::frontends::cli::flags::{Flags, Globals};
+use crate::frontends::cli::flags::{Flags, Globals, briefly};
 use crate::frontends::cli::print::warn;
 use crate::frontends::cli::words::export::OutputArgs;
 use crate::frontends::jobs::paths::check_stdin_once;
@@ -21,13 +21,14 @@ Examples:
   w2v match encode faq.w2v answers.txt -o answers.npy
   w2v match encode faq.w2v questions.txt --side query -o questions.vec"
 )]
+#[command(mut_args(briefly("output side format query-column document-column id-column")))]
 pub struct Args {
     /// A file that `w2v match train` wrote
     matcher: PathBuf,
     /// A text a line, `id TAB text` lines, or CSV, TSV or JSON Lines with named columns
     file: PathBuf,
     /// Which tower to use: query or document
-    #[arg(long, default_value_t = Side::Document, alias = "tower")]
+    #[arg(long, default_value_t = Side::Document)]
     side: Side,
     #[command(flatten)]
     output: OutputArgs,

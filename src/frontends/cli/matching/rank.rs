@@ -7,7 +7,7 @@ use crate::tasks::matching::{Matcher, RankOptions, ReadOptions, Side, Texts};
 use serde::Serialize;
 
 use crate::frontends::cli::failure::{Failure, Outcome};
-use crate::frontends::cli::flags::{Flags, Globals};
+use crate::frontends::cli::flags::{Flags, Globals, briefly};
 use crate::frontends::cli::print::{Records, warn};
 use crate::frontends::cli::words::search::score;
 use crate::frontends::jobs::paths::check_stdin_once;
@@ -24,6 +24,7 @@ Examples:
   w2v match rank faq.w2v --documents answers.txt --query \"how do I get a refund\"
   w2v match rank faq.w2v --documents answers.csv --queries questions.txt -k 3"
 )]
+#[command(mut_args(briefly("documents query queries k blend query-column document-column id-column")))]
 pub struct Args {
     /// A file that `w2v match train` wrote
     matcher: PathBuf,

@@ -13,7 +13,10 @@ use crate::tasks::matching::{Matcher, Pairs};
 #[derive(clap::Args)]
 #[command(
     after_help = "Without a third column, each query is ranked against all the file's distinct documents.
-With one, it is ranked against its own rows. Ties count against the right document."
+With one, it is ranked against its own rows. Ties count against the right document.
+
+Example:
+  w2v match test faq.w2v test.tsv"
 )]
 pub struct Args {
     /// A file that `w2v match train` wrote

@@ -5,11 +5,12 @@ use crate::Query;
 use super::model::ModelArgs;
 use super::search::{SearchArgs, print_hits};
 use crate::frontends::cli::failure::Outcome;
-use crate::frontends::cli::flags::Globals;
+use crate::frontends::cli::flags::{Globals, briefly};
 use crate::frontends::jobs::paths::check_stdin_once;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  w2v analogy corpus.w2v man king woman", allow_negative_numbers = true)]
+#[command(mut_args(briefly("k method metric top-words exclude")))]
 pub struct Args {
     #[command(flatten)]
     model: ModelArgs,

@@ -15,6 +15,8 @@ use crate::frontends::cli::flags::Globals;
 use crate::frontends::cli::print::{Table, print_json, warn};
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:
+  w2v info corpus.w2v --verify")]
 pub struct Args {
     #[command(flatten)]
     model: ModelArgs,

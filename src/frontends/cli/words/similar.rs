@@ -11,7 +11,7 @@ use super::prompt;
 use super::search::{Found, SearchArgs, UnknownWords, parse_query, print_hits, score, unquoted};
 use super::vector::text_vector;
 use crate::frontends::cli::failure::{Failure, Outcome};
-use crate::frontends::cli::flags::Globals;
+use crate::frontends::cli::flags::{Globals, briefly};
 use crate::frontends::cli::print::Records;
 use crate::frontends::jobs::paths::check_stdin_once;
 
@@ -26,6 +26,7 @@ const BATCH_BYTES: usize = 4 << 20;
   w2v similar corpus.w2v --queries words.txt > neighbours.tsv
   w2v similar corpus.w2v --all -k 20 > neighbours.tsv
   w2v similar corpus.w2v                       # a prompt")]
+#[command(mut_args(briefly("k minus text queries all metric top-words exact threshold")))]
 pub struct Args {
     #[command(flatten)]
     model: ModelArgs,

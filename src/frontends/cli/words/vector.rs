@@ -12,6 +12,9 @@ use crate::frontends::cli::flags::Globals;
 use crate::frontends::cli::print::{Table, print_json};
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  w2v vector corpus.w2v king queen
+  w2v vector corpus.w2v --text \"the king and the queen\"")]
 pub struct Args {
     #[command(flatten)]
     model: ModelArgs,

@@ -1,6 +1,6 @@
 //! How a classifier's files are read.
 
-use crate::base::options::{options, setters};
+use crate::base::options::{SEVERAL_COLUMNS, options, setters};
 use crate::text::Decoding;
 
 options! {
@@ -13,6 +13,7 @@ options! {
             /// of them; for a `multi_label` classifier, commas stand between them. "" keeps every label whole.
             label_separator(impl Into<String>): String;
             /// The column of the texts. The default is text.
+            #[flag(joined_by = SEVERAL_COLUMNS)]
             text_column(impl Into<String>): String;
         }
     }

@@ -18,7 +18,7 @@ pub use self::summary::{Filtered, LabelCounts};
 use super::classifier::{Classifier, Model};
 use crate::base::error::{Error, Result, quote_some};
 use crate::base::flags::{ADD_COLUMNS, COLUMN_PREFIX, KEEP, PLAIN_TEXT, SKIP_EXISTING, TEXT_COLUMN};
-use crate::base::options::{Options, options, setters};
+use crate::base::options::{Options, SEVERAL_COLUMNS, options, setters};
 use crate::base::threads;
 use crate::models::storage::container::{Place, Stored};
 use crate::text::Decoding;
@@ -50,6 +50,7 @@ options! {
         }
         "Reading" {
             /// The column of the texts: its name, or its number from 1. The default is text, or a plain file's whole line.
+            #[flag(joined_by = SEVERAL_COLUMNS)]
             text_column(impl Into<String>): String;
             /// Read each line as a text, even in a file that looks like a table.
             plain_text: bool = false;

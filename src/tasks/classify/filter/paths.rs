@@ -6,6 +6,7 @@ use hashbrown::{HashMap, HashSet};
 
 use crate::base::error::{Error, Result};
 use crate::models::storage::atomic::is_stdout;
+use crate::models::storage::replacing::check_spares_models;
 use crate::text::input::compression::Compression;
 use crate::text::input::folder::files_in;
 
@@ -115,13 +116,16 @@ pub(super) fn pair_up(inputs: &[&Path], output: &Path) -> Result<Vec<Files>> {
             resolved(if files.input == Path::new("-") { "/dev/stdin".as_ref() } else { &files.input })
         })
         .collect();
-    match files.iter().find(|files| files.output.is_file() && inputs.contains(&resolved(&files.output))) {
-        Some(files) => Err(Error::setting(format!(
-            "{} is an input too, and would be overwritten; choose another output",
-            files.output.display()
-        ))),
-        None => Ok(files),
+    for output in files.iter().map(|files| &files.output).filter(|output| output.is_file()) {
+        if inputs.contains(&resolved(output)) {
+            return Err(Error::setting(format!(
+                "{} is an input too, and would be overwritten; choose another output",
+                output.display()
+            )));
+        }
+        check_spares_models(output)?;
     }
+    Ok(files)
 }
 
 /// One name for a file or a folder that may not exist yet.

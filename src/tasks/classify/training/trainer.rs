@@ -90,6 +90,7 @@ options! {
             validation: f64 = 0.1, in 0.0..1.0;
             /// How much each label counts: balanced, none, or a list such as spam=5,urgent=2. The default is balanced
             /// if a label is rare, and otherwise none: every example counts the same.
+            #[flag(alone = "balanced")]
             class_weights: ClassWeights;
             /// The examples in a step. The default is 32, fewer for a small set, and 64 for a large one with no vectors.
             batch: usize;
