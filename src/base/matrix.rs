@@ -166,6 +166,15 @@ impl Shared<'_> {
     }
 }
 
+/// The mean of packed rows. It is zero where there are none.
+pub(crate) fn mean(rows: &[f32], dim: usize) -> Vec<f32> {
+    let mut sums = vec![0.0; dim];
+    for row in rows.chunks(dim) {
+        sums.iter_mut().zip(row).for_each(|(sum, &value)| *sum += f64::from(value));
+    }
+    sums.iter().map(|sum| (sum / (rows.len() / dim).max(1) as f64) as f32).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

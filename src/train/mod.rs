@@ -1,7 +1,8 @@
 //! Training word and document vectors: from text to a model.
 //!
-//! [`train`] is the whole sequence, and each of its stages has a file. Subwords and documents only add input rows.
-//! On a cluster, each worker's [replica](ray) goes through the same stages.
+//! [`train`] is the whole sequence: [`sources`] turns the input into ids, [`setup`] lays out the weights, and [`run`] trains
+//! them. Subwords and documents only add input rows. Items and graphs, and each worker of a cluster, go through the same
+//! stages.
 
 pub(crate) mod gensim;
 pub(crate) mod ray;
@@ -14,17 +15,15 @@ use std::borrow::Borrow;
 use std::ops::ControlFlow;
 
 pub(crate) use self::run::callback::EpochCallback;
-use self::run::epochs::Training;
 pub(crate) use self::run::inference::FrozenModel;
 pub use self::run::outcome::Trained;
-pub(crate) use self::sequences::{SequenceRun, Sources};
-use self::setup::checkpoint::Checkpoints;
+pub(crate) use self::sequences::Sources;
 pub(crate) use self::setup::defaults::{StoredSettings, with_stored};
-use self::setup::engine::GpuWarmUp;
-use self::setup::layout::Layout;
 pub use self::setup::options::Trainer;
 pub use self::setup::settings::{Arch, Loss};
 pub(crate) use self::setup::settings::{Architecture, Settings};
+use self::setup::start::Setup;
+pub(crate) use self::setup::start::Setup as SequenceRun;
 #[cfg(feature = "cli")]
 pub(crate) use self::sources::documents::wordless_warning;
 pub use self::sources::phrases::Phrases;
@@ -33,12 +32,9 @@ pub(crate) use self::sources::phrases::find_alone as find_phrases;
 pub(crate) use self::sources::sequences::{Sequences, Source};
 use self::sources::tokens::TokenFile;
 pub(crate) use self::sources::tokens::{Documents, TrainingText};
-use self::sources::vocabulary::Inherited;
 use self::sources::word_ids::Input;
 use crate::base::error::{Error, Result};
-#[cfg(feature = "cli")]
 pub use crate::base::events::{Epoch, Event, Report, Seconds};
-use crate::base::run::Run;
 use crate::models::ModelFile;
 use crate::text::Corpus;
 use crate::text::corpus::block::Block;
@@ -49,21 +45,14 @@ pub(crate) fn train(
     settings: Settings,
     text: TrainingText,
 ) -> Result<(ModelFile, Report)> {
-    let run = &Run::new(&trainer.run)?;
+    let setup = Setup::new(trainer, settings)?;
+    let Setup { settings, run, .. } = &setup;
     let init = trainer.init.as_deref();
-    let checkpoints = Checkpoints::open(trainer)?;
-    let tokenizer = text.tokenizer(init, run).in_version_of(setup::checkpoint::tokenizer_of(trainer));
-    let metadata = settings.metadata(tokenizer, text.has_integer_ids(init));
-    checkpoints.check_settings(&metadata, settings.adjustable)?;
-    let _gpu = GpuWarmUp::start(run.options.device, settings.dim)?;
-
-    let tokens = TokenFile::read(text, &trainer.holdout, &trainer.temp_dir, &metadata, &settings, run)?;
-    let input = Input::new(tokens, &settings, Inherited::of(trainer, &checkpoints), run)?;
-    let layout = Layout::new(input, settings, metadata, trainer.init.clone(), run)?;
-    let start = checkpoints.starting_point(&layout, layout.trained_ids(), run)?;
-    let mut training = Training::new(&layout, start, 1, run)?;
-    training.run_epochs(trainer.callback.as_ref())?;
-    training.finish()
+    let metadata = setup.describe_text(text.tokenizer(init, run), text.has_integer_ids(init))?;
+    let tokens = TokenFile::read(text, &trainer.holdout, &trainer.temp_dir, &metadata, settings, run)?;
+    let input = Input::new(tokens, settings, setup.inherited(), run)?;
+    let ready = setup.finish(input, metadata, None)?;
+    run::epochs::train(ready, trainer.callback.as_ref())
 }
 
 impl Trainer {

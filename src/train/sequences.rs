@@ -1,26 +1,18 @@
 //! Training on [drawn](super::sources::sequences) sequences: the stages of [`train`](super::train), with no text to tokenize.
 
-use std::path::PathBuf;
-
 use serde_json::Value;
 
-use super::run::epochs::Training;
-use super::run::finishing::mean;
+use super::run::epochs;
 use super::run::outcome::Trained;
-use super::setup::checkpoint::Checkpoints;
-use super::setup::engine::GpuWarmUp;
-use super::setup::layout::Layout;
 use super::setup::options::Trainer;
-use super::setup::settings::Settings;
+use super::setup::start::Setup;
 use super::sources::sequences::{Drawn, Source, Stream};
-use super::sources::vocabulary::{Counted, Inherited, choose_words, is_known};
+use super::sources::vocabulary::{Counted, choose_words, is_known};
 use super::sources::word_ids::Input;
 use crate::base::error::{Error, Result};
 use crate::base::events::Event;
 use crate::base::flags::{HOLDOUT, MIN_COUNT};
-use crate::base::run::Run;
-use crate::engines::aggregate::Weights;
-use crate::models::{Embeddings, Words};
+use crate::models::Words;
 use crate::text::Tokenizer;
 use crate::text::vocab::count::Counts;
 use crate::text::vocab::ids::Ids;
@@ -39,31 +31,15 @@ pub(crate) struct Sources {
     pub settings: Value,
 }
 
-/// A run whose settings and paths have been checked, and whose input is yet to be read.
-pub(crate) struct SequenceRun<'a> {
-    pub run: Run,
-    pub settings: Settings,
-    trainer: &'a Trainer,
-    checkpoints: Checkpoints,
-    _gpu: GpuWarmUp,
-}
-
-impl<'a> SequenceRun<'a> {
-    pub fn begin(trainer: &'a Trainer) -> Result<Self> {
+impl Setup {
+    /// Starts a run on the items of a log, or on the nodes of a graph.
+    pub fn begin(trainer: &Trainer) -> Result<Self> {
         if trainer.phrases.is_some() || trainer.holdout.is_some() {
             return Err(Error::setting(
                 "phrases and held-out text are for words; leave them out of the Trainer",
             ));
         }
-        let settings = trainer.sequence_settings()?;
-        let run = Run::new(&trainer.run)?;
-        let checkpoints = Checkpoints::open(trainer)?;
-        let _gpu = GpuWarmUp::start(run.options.device, settings.dim)?;
-        Ok(Self { run, settings, trainer, checkpoints, _gpu })
-    }
-
-    pub fn temp_dir(&self) -> PathBuf {
-        self.trainer.temp_dir.clone().unwrap_or_else(std::env::temp_dir)
+        Self::new(trainer, trainer.sequence_settings()?)
     }
 
     /// Tells the listener how much has been read, and fails if the run has been stopped.
@@ -82,17 +58,10 @@ impl<'a> SequenceRun<'a> {
         }
 
         let input = self.input(sources)?;
-        let run = &self.run;
-        let layout = Layout::new(input, self.settings, metadata, self.trainer.init.clone(), run)?;
-        let is_fresh = !self.checkpoints.resumes();
-        let mut start =
-            self.checkpoints.starting_point(&layout, &[digest as u32, (digest >> 32) as u32], run)?;
-        if let Some(model) = init.filter(|_| is_fresh) {
-            start_new_rows_at_the_mean(&mut start.weights, model, &layout);
-        }
-        let mut training = Training::new(&layout, start, 1, run)?;
-        training.run_epochs(self.trainer.callback.as_ref())?;
-        training.finish().map(|(model, report)| Trained { embeddings: model.words, report })
+        let callback = self.trainer.callback.clone();
+        let ready = self.finish(input, metadata, Some(&[digest as u32, (digest >> 32) as u32]))?;
+        let (model, report) = epochs::train(ready, callback.as_ref())?;
+        Ok(Trained { embeddings: model.words, report })
     }
 
     fn input(&self, Sources { trained, held_out, name, sequence, is_damped, .. }: Sources) -> Result<Input> {
@@ -116,9 +85,13 @@ impl<'a> SequenceRun<'a> {
                 MIN_COUNT.to(min_count)
             )));
         }
-        let inherited = Inherited::of(self.trainer, &self.checkpoints);
-        let vocabulary =
-            choose_words(Counted::Summed(counts), (&name, tokens), &self.settings, inherited, &self.run)?;
+        let vocabulary = choose_words(
+            Counted::Summed(counts),
+            (&name, tokens),
+            &self.settings,
+            self.inherited(),
+            &self.run,
+        )?;
 
         let words = Words::new(&vocabulary.words)?;
         let kept = vocabulary.corpus_counts.iter().sum::<u64>();
@@ -141,19 +114,5 @@ impl<'a> SequenceRun<'a> {
         let ids = Ids::none(&self.temp_dir())?;
         let has_holdout = drawn.held_out.is_some();
         Ok(Input { vocabulary, ids, tokens, has_holdout, phrases: None, documents: None, drawn: Some(drawn) })
-    }
-}
-
-/// Most scores of a trained model are far below zero. A new item whose output row started at zero would outrank
-/// most others for every basket, and a gentle refresh would not correct that.
-fn start_new_rows_at_the_mean(weights: &mut Weights, model: &Embeddings, layout: &Layout) {
-    let Some(output) = model.output_vectors().filter(|_| layout.job().negatives.is_some()) else { return };
-    let (dim, scale) = (model.dim(), model.pending_scale());
-    let means = [model.input_vectors(), output].map(|rows| mean(rows, dim));
-    for (row, _) in layout.vocabulary.words.iter().enumerate().filter(|(_, word)| model.index(word).is_none())
-    {
-        for (matrix, means) in [&mut weights.input, &mut weights.output].into_iter().zip(&means) {
-            matrix.row_mut(row).iter_mut().zip(means).for_each(|(value, mean)| *value += scale * mean);
-        }
     }
 }

@@ -5,11 +5,11 @@ use std::ops::Range;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::run::Run;
 use crate::engines::aggregate::savings::Savings;
-use crate::engines::aggregate::{Engine, Job, Negatives, Weights};
+use crate::engines::aggregate::{Job, Negatives, Weights};
 use crate::text::vocab::ids::Ids;
 use crate::text::vocab::lists::Lists;
 use crate::text::vocab::sampler::Sampler;
-use crate::train::run::epochs::{check_finite, check_loss};
+use crate::train::run::batches::{BatchLoop, check_finite};
 use crate::train::run::schedule::{MAX_TOKENS, Schedule, Spans, shrinkage};
 use crate::train::setup::engine;
 use crate::train::setup::options::Trainer;
@@ -111,41 +111,42 @@ impl ForeignModel<'_> {
         let settings = Settings { epochs: settings.epochs.saturating_mul(passes as u32), ..settings };
         let centres = job.centres();
         let all_centres = centres * f64::from(settings.epochs);
-        let (mut engine, placement) =
-            engine::choose((job, spans.len()), &settings, weights, all_centres, &run)?;
+        let (engine, placement) = engine::choose((job, spans.len()), &settings, weights, all_centres, &run)?;
 
         // The decay of earlier epochs is in the weights already.
         let decayed = |passes: f64| shrinkage(&settings, passes / f64::from(settings.epochs));
         let earlier = decayed((epochs.first * passes) as f64);
         let mut scale = 1.0;
         let mut losses = Vec::new();
-        let mut train_pass = |engine: &mut dyn Engine, pass: usize| {
+        let mut batches = BatchLoop { engine, job, drawn: None, settings: &settings, run: &run };
+        let mut train_pass = |pass: usize| {
             let schedule = Schedule::new(&spans, &settings, 0.0, pass);
-            let mut loss = 0.0;
             let done = |place| ((pass % passes) as f64 + place as f64 / spans.len() as f64) / passes as f64;
-            for first in (0..spans.len()).step_by(engine.batch_size()) {
-                run.check_cancelled()?;
-                let places = first..spans.len().min(first + engine.batch_size());
+            let at_gensim_s_rates = |places: Range<usize>| {
                 let mut batch = schedule.batch(places.clone());
-                for (aggregate, place) in batch.iter_mut().zip(places.clone()) {
+                for (aggregate, place) in batch.iter_mut().zip(places) {
                     let rate = epochs.rate(pass / passes, done(place)..done(place + 1));
                     aggregate.rate = (rate * rate_factor) as f32;
                     aggregate.score_scale /= earlier * earlier;
                 }
-                loss += check_loss(engine.run(&batch)?, &job, &settings)?.loss;
-                scale = decayed(pass as f64 + places.end as f64 / spans.len() as f64) / earlier;
-            }
-            Ok::<_, Error>(loss)
+                batch
+            };
+            let mut loss = 0.0;
+            batches.train(0..spans.len(), at_gensim_s_rates, |place, sum| {
+                loss += sum.loss;
+                scale = decayed(pass as f64 + place as f64 / spans.len() as f64) / earlier;
+            })?;
+            Ok(loss)
         };
         for epoch in epochs.first..epochs.first + epochs.rates.len() {
             let own_passes = epoch * passes..(epoch + 1) * passes;
-            match own_passes.map(|pass| train_pass(&mut *engine, pass)).sum::<Result<f64>>() {
+            match own_passes.map(&mut train_pass).sum::<Result<f64>>() {
                 Err(error) if error.kind() == ErrorKind::Cancelled => break,
                 loss => losses.push(loss? / passes as f64),
             }
         }
 
-        let mut weights = engine.finish()?;
+        let mut weights = batches.engine.finish()?;
         run.pool.install(|| check_finite(&weights, &settings))?;
         if scale != 1.0 {
             weights

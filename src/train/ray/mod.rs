@@ -18,11 +18,9 @@ use self::rounds::{Round, rounds};
 pub(crate) use self::shard::Shard;
 use super::run::epochs::{Training, finished_model};
 use super::run::schedule::{Schedule, shrinkage};
-use super::setup::checkpoint::Checkpoints;
-use super::setup::engine::GpuWarmUp;
 use super::setup::layout::Layout;
 use super::setup::settings::Settings;
-use super::sources::vocabulary::Inherited;
+use super::setup::start::Ready;
 use super::sources::word_ids::Input;
 use crate::base::error::{Error, Result};
 use crate::base::matrix::Matrix;
@@ -34,7 +32,7 @@ use crate::models::Embeddings;
 /// Which worker a replica is, and what all of them do.
 #[derive(Clone, Copy)]
 pub(crate) struct Cluster {
-    /// From 0.
+    /// The number of this worker, from 0.
     pub worker: usize,
     pub workers: usize,
     /// The tokens of all shards.
@@ -72,7 +70,7 @@ struct Fixed {
 
 struct Running<'a> {
     training: Training<'a>,
-    /// That of the epoch with this number.
+    /// The current epoch's number and schedule.
     schedule: Option<(usize, Schedule<'a>)>,
 }
 
@@ -80,21 +78,15 @@ impl Replica {
     /// Goes through the stages of [`train`](super::train) that follow reading. `sums` has the [sum](Shard::sum) of
     /// every part of the words.
     pub fn new(shard: Shard, sums: &[&[u8]], cluster: Cluster) -> Result<Self> {
-        let Shard { trainer, settings, run, mut file } = shard;
-        let checkpoints = Checkpoints::open(&trainer)?;
-        let init = Inherited::of(&trainer, &checkpoints);
-        let metadata = settings.metadata(file.tokenizer, false);
-        checkpoints.check_settings(&metadata, settings.adjustable)?;
-        let _gpu = GpuWarmUp::start(run.options.device, settings.dim)?;
-
-        file.add_holdout(&trainer.holdout, &run)?;
+        let Shard { setup, metadata, mut file } = shard;
+        file.add_holdout(&setup.trainer.holdout, &setup.run)?;
         file.count = cluster.tokens;
-        let input = Input::with_counts(file, Some(counts::gather(sums)?), &settings, init, &run)?;
+        let summed = Some(counts::gather(sums)?);
+        let input = Input::with_counts(file, summed, &setup.settings, setup.inherited(), &setup.run)?;
         let idle = input.check_has_context("the corpus").err().map(|cause| cause.to_string());
-        let layout = Layout::new(input, settings, metadata, trainer.init.clone(), &run)?;
-        let settings = layout.settings.clone();
         // No worker sees all the ids, so the counts alone tell corpora apart.
-        let mut start = checkpoints.starting_point(&layout, &[], &run)?;
+        let Ready { layout, mut start, run } = setup.finish(input, metadata, Some(&[]))?;
+        let settings = layout.settings.clone();
         start.checkpoint.take_if(|_| cluster.worker > 0);
 
         let base = copy_of(&start.weights)?;
@@ -131,11 +123,12 @@ impl Replica {
         self.cell.with_dependent_mut(|Fixed { layout, run, settings }, Running { training, schedule }| {
             schedule.take_if(|(epoch, _)| *epoch != round.epoch);
             let new = || (round.epoch, Schedule::new(&layout.spans, settings, layout.lr, round.epoch));
-            let aggregates = schedule.get_or_insert_with(new).1.batch(round.places(layout.spans.len()));
-            let batches = aggregates.chunks(training.engine.batch_size());
-            let loss = batches.map(|batch| training.train_batch(batch)).sum::<Result<LossSum>>()?;
+            let (_, schedule) = schedule.get_or_insert_with(new);
+            let places = round.places(layout.spans.len());
+            let mut loss = LossSum::default();
+            training.batches.train(places, |places| schedule.batch(places), |_, more| loss += more)?;
             let seconds = began.elapsed().as_secs_f64();
-            let now = &*training.engine.weights()?;
+            let now = &*training.batches.engine.weights()?;
             Ok((run.pool.install(|| changes::between(&self.base, now, loss, self.cluster.workers)), seconds))
         })
     }
@@ -152,9 +145,9 @@ impl Replica {
         let round = self.rounds.get(self.round).filter(|_| merged.len() == self.cluster.workers);
         let round = round.ok_or_else(out_of_step)?;
         self.cell.with_dependent_mut(|fixed, Running { training, .. }| {
-            let now = training.engine.weights()?;
+            let now = training.batches.engine.weights()?;
             let (loss, rows) = fixed.run.pool.install(|| changes::apply(merged, &mut self.base, now))?;
-            training.engine.upload(&rows)?;
+            training.batches.engine.upload(&rows)?;
             training.progress.loss += loss;
             self.round += 1;
             if round.ends_its_epoch() { training.end_epoch() } else { Ok(()) }
@@ -181,8 +174,8 @@ impl Replica {
                 }
                 (self.round, training.progress) = serde_json::from_slice(state).map_err(|_| out_of_step())?;
             }
-            let rows = assign(training.engine.weights()?, &self.base);
-            training.engine.upload(&rows)
+            let rows = assign(training.batches.engine.weights()?, &self.base);
+            training.batches.engine.upload(&rows)
         })
     }
 

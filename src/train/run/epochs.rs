@@ -1,33 +1,26 @@
-//! The training loop: batches, losses, checkpoints and the watch for divergence.
+//! A run's epochs: their losses, their checkpoints and the model at the end.
 
 use std::path::PathBuf;
 use std::time::Instant;
 
-use rayon::prelude::*;
-
+use super::batches::{BatchLoop, check_finite};
 use super::callback::EpochCallback;
 use super::finishing::{Unfinished, model_of};
 use super::inference::{FrozenRows, Inference};
 use super::schedule::{Schedule, Spans, shrinkage};
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{ErrorKind, Result};
 use crate::base::events::{Epoch, Event, Report};
-use crate::base::flags::{DECAY, EPOCHS, LR, SAMPLE};
+use crate::base::flags::{EPOCHS, SAMPLE};
 use crate::base::run::Run;
-use crate::engines::aggregate::{Aggregate, Engine, Job, LossSum, Weights};
+use crate::engines::aggregate::{LossSum, Weights};
 use crate::models::{ModelFile, Stored};
 use crate::train::setup::checkpoint::{Progress, StartingPoint};
 use crate::train::setup::engine;
 use crate::train::setup::layout::Layout;
-use crate::train::setup::settings::Settings;
 use crate::train::setup::small_corpora::Adjustable;
+use crate::train::setup::start::Ready;
 use crate::train::setup::weights::{damp, shrink};
 use crate::train::sources::documents::sentences;
-
-/// A batch whose loss is this many times that of knowing nothing has diverged.
-const DIVERGED: f64 = 20.0;
-
-/// The loss of fewer predictions is too noisy to judge alone, since that of a subsampled node counts many times.
-const FEW_PREDICTIONS: u64 = 1024;
 
 /// With fewer kept tokens than this over all epochs, little is learnt.
 const FEW_CENTRES: f64 = 100_000.0;
@@ -38,10 +31,17 @@ pub(crate) struct Training<'a> {
     run: &'a Run,
     checkpoint: Option<PathBuf>,
     report: Report,
-    pub engine: Box<dyn Engine + 'a>,
+    pub batches: BatchLoop<'a>,
     pub progress: Progress,
     /// The engine's device, in words.
     pub device: String,
+}
+
+/// Trains to the end, or until `callback` stops the run, and gives the model.
+pub(crate) fn train(ready: Ready, callback: Option<&EpochCallback>) -> Result<(ModelFile, Report)> {
+    let mut training = Training::new(&ready.layout, ready.start, 1, &ready.run)?;
+    training.run_epochs(callback)?;
+    training.finish()
 }
 
 impl<'a> Training<'a> {
@@ -64,7 +64,9 @@ impl<'a> Training<'a> {
             ..Report::default()
         };
         report.seconds.read = run.began.elapsed().as_secs_f64();
-        Ok(Self { layout, run, checkpoint, report, engine, progress, device: placement.description })
+        let drawn = layout.drawn.as_ref().map(|drawn| &drawn.trained);
+        let batches = BatchLoop { engine, job: layout.job(), drawn, settings: &layout.settings, run };
+        Ok(Self { layout, run, checkpoint, report, batches, progress, device: placement.description })
     }
 
     /// The report as it stands.
@@ -73,26 +75,30 @@ impl<'a> Training<'a> {
     }
 
     /// Trains to the end of the last epoch, or of the one after which `callback` stops it.
-    pub fn run_epochs(&mut self, callback: Option<&EpochCallback>) -> Result<()> {
+    fn run_epochs(&mut self, callback: Option<&EpochCallback>) -> Result<()> {
         let Layout { settings, spans, tokens, .. } = self.layout;
         let run = self.run;
         run.tell(Event::Started { report: &self.report(), device: &self.device });
-        let words_trained = |progress: &Progress| {
-            *tokens as f64 * (progress.epochs.len() as f64 + progress.aggregates as f64 / spans.len() as f64)
-        };
+        let words_trained = |progress: &Progress| *tokens as f64 * progress.epochs_done(spans.len());
         let resumed_at = words_trained(&self.progress);
         let total = tokens.saturating_mul(settings.epochs.into());
         for epoch in self.progress.epochs.len()..settings.epochs as usize {
             let began = Instant::now();
             let schedule = Schedule::new(spans, settings, self.layout.lr, epoch);
-            while self.progress.aggregates < spans.len() {
-                run.check_cancelled().or_else(|stopped| self.save_checkpoint().and(Err(stopped)))?;
-                let end = spans.len().min(self.progress.aggregates + self.engine.batch_size());
-                let loss = self.train_batch(&schedule.batch(self.progress.aggregates..end))?;
-                self.progress.loss += loss;
-                self.progress.aggregates = end;
-                run.tell(Event::Progress { words: words_trained(&self.progress) as u64, total });
+            let progress = &mut self.progress;
+            let trained = self.batches.train(
+                progress.aggregates..spans.len(),
+                |places| schedule.batch(places),
+                |place, loss| {
+                    progress.loss += loss;
+                    progress.aggregates = place;
+                    run.tell(Event::Progress { words: words_trained(progress) as u64, total });
+                },
+            );
+            if trained.as_ref().is_err_and(|error| error.kind() == ErrorKind::Cancelled) {
+                self.save_checkpoint()?;
             }
+            trained?;
             self.report.seconds.train += began.elapsed().as_secs_f64();
             self.end_epoch()?;
             if let Some(callback) = callback
@@ -106,17 +112,9 @@ impl<'a> Training<'a> {
         Ok(())
     }
 
-    pub fn train_batch(&mut self, batch: &[Aggregate]) -> Result<LossSum> {
-        let sum = match &self.layout.drawn {
-            Some(drawn) => drawn.trained.run(&mut *self.engine, batch, &self.run.pool)?,
-            None => self.engine.run(batch)?,
-        };
-        check_loss(sum, &self.layout.job(), &self.layout.settings)
-    }
-
     /// Scores the held-out text, records the epoch, and saves a checkpoint.
     pub fn end_epoch(&mut self) -> Result<()> {
-        // For `scale`.
+        // `scale` computes the weight decay from this count, so set it before scoring the held-out text.
         self.progress.aggregates = self.layout.spans.len();
         let holdout_loss = self.layout.has_holdout.then(|| self.holdout_loss()).transpose()?;
         let epoch = Epoch { loss: std::mem::take(&mut self.progress.loss).mean(), holdout_loss };
@@ -130,11 +128,7 @@ impl<'a> Training<'a> {
     /// The weight decay so far, which the engine's rows have not been multiplied by.
     fn scale(&self) -> f32 {
         let Layout { settings, spans, .. } = self.layout;
-        let Progress { epochs, aggregates, .. } = &self.progress;
-        shrinkage(
-            settings,
-            (epochs.len() as f64 + *aggregates as f64 / spans.len() as f64) / f64::from(settings.epochs),
-        )
+        shrinkage(settings, self.progress.epochs_done(spans.len()) / f64::from(settings.epochs))
     }
 
     /// This changes no weight. Held-out documents first get their vectors by inference.
@@ -144,15 +138,21 @@ impl<'a> Training<'a> {
         let held_out = ids.trained..ids.all().len();
         let scale = self.scale();
         if let Some(held_out) = self.layout.drawn.as_ref().and_then(|drawn| drawn.held_out.as_ref()) {
-            return held_out.mean_loss(&mut *self.engine, settings.seed, scale * scale, &self.run.pool);
+            return held_out.mean_loss(
+                &mut *self.batches.engine,
+                settings.seed,
+                scale * scale,
+                &self.run.pool,
+            );
         }
         if documents.is_none() {
             return self
+                .batches
                 .engine
                 .run(&Spans::Plain(held_out).scored(settings.seed, scale * scale))
                 .map(LossSum::mean);
         }
-        let weights = &*self.engine.weights()?;
+        let weights = &*self.batches.engine.weights()?;
         let documents = Vec::from_iter(sentences(&ids.all()[held_out]));
         let frozen = FrozenRows::new(&job, weights);
         self.run
@@ -164,7 +164,7 @@ impl<'a> Training<'a> {
         let Some(path) = &self.checkpoint else { return Ok(()) };
         let unfinished = Some(Unfinished { progress: serde_json::json!(self.progress), scale: self.scale() });
         let began = Instant::now();
-        let weights = self.engine.weights()?;
+        let weights = self.batches.engine.weights()?;
         self.run.pool.install(|| {
             check_finite(weights, &self.layout.settings)?;
             let Weights { input, output } = weights;
@@ -181,15 +181,15 @@ impl<'a> Training<'a> {
     fn model_so_far(&mut self) -> Result<ModelFile> {
         let layout = self.layout;
         let scale = self.scale();
-        let Weights { input, output } = self.engine.weights()?;
+        let Weights { input, output } = self.batches.engine.weights()?;
         let weights = Weights { input: input.try_clone()?, output: output.try_clone()? };
         self.run.pool.install(|| finished_model(layout, weights, scale))
     }
 
-    pub fn finish(self) -> Result<(ModelFile, Report)> {
+    fn finish(self) -> Result<(ModelFile, Report)> {
         let mut report = self.report();
         let scale = self.scale();
-        let weights = self.engine.finish()?;
+        let weights = self.batches.engine.finish()?;
         let model = self.run.pool.install(|| finished_model(self.layout, weights, scale))?;
         report.seconds.total = self.run.began.elapsed().as_secs_f64();
         Ok((model, report))
@@ -205,7 +205,7 @@ pub(crate) fn finished_model(layout: &Layout, mut weights: Weights, scale: f32) 
     if layout.drawn.as_ref().is_some_and(|drawn| drawn.is_damped) {
         damp(&mut weights, layout);
     }
-    // Such a document's row would still be its random start.
+    // The row of a document that subsampling has left nothing of would still be its random start.
     let untrained = layout
         .documents
         .as_ref()
@@ -217,38 +217,6 @@ pub(crate) fn finished_model(layout: &Layout, mut weights: Weights, scale: f32) 
         untrained.iter().zip(vectors).for_each(|(&(row, _), vector)| weights.input.fill(row, &vector));
     }
     model_of(layout, weights.input.pack(), weights.output.pack(), None)
-}
-
-/// Fails if a batch's loss shows that training has diverged.
-pub(crate) fn check_loss(sum: LossSum, job: &Job, settings: &Settings) -> Result<LossSum> {
-    let predictions = sum.predictions.max(FEW_PREDICTIONS) as f64;
-    let loss_of_guessing = job.targets() * std::f64::consts::LN_2 * predictions;
-    if sum.loss <= DIVERGED * loss_of_guessing { Ok(sum) } else { Err(diverged(settings)) }
-}
-
-/// The last steps of a run can overflow after the last loss was measured.
-pub(crate) fn check_finite(weights: &Weights, settings: &Settings) -> Result<()> {
-    // No trained value comes near this, and the squares of smaller ones still add up to a finite norm.
-    let are_sound = |values: &[f32]| values.iter().fold(true, |all, value| all & (value.abs() < 1e15));
-    let is_finite =
-        [&weights.input, &weights.output].iter().all(|rows| rows.padded().par_chunks(1 << 16).all(are_sound));
-    if is_finite { Ok(()) } else { Err(diverged(settings)) }
-}
-
-fn diverged(settings: &Settings) -> Error {
-    let Settings { lr, decay, .. } = settings;
-    let lower = (settings.lr / 4.0).min(0.025);
-    let or_decay = if *decay > settings.tuning().decay {
-        format!(", or a {DECAY} below {decay}")
-    } else {
-        String::new()
-    };
-    let message = format!(
-        "training diverged: the vectors grew without bound at {}; try {}{or_decay}",
-        LR.to(lr),
-        LR.to(lower)
-    );
-    Error::new(ErrorKind::Diverged, message)
 }
 
 /// An epoch has so many `centres`.

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use crate::base::array::Floats;
 use crate::base::error::Result;
-use crate::base::matrix::Matrix;
+use crate::base::matrix::{Matrix, mean};
 use crate::models::lookup::finishing::{Factors, Finishing};
 use crate::models::lookup::subwords::Subwords;
 use crate::models::{DocumentVectors, Embeddings, Metadata, ModelFile, Words};
@@ -114,15 +114,6 @@ fn finishing(layout: &Layout, input: Floats, output: Option<&[f32]>, scale: f32)
         }
     };
     Some(Finishing { factors: Factors { output_share, scale }, input: input.into(), means })
-}
-
-/// The mean of no rows is zero.
-pub(crate) fn mean(rows: &[f32], dim: usize) -> Vec<f32> {
-    let mut sums = vec![0.0; dim];
-    for row in rows.chunks(dim) {
-        sums.iter_mut().zip(row).for_each(|(sum, &value)| *sum += f64::from(value));
-    }
-    sums.iter().map(|sum| (sum / (rows.len() / dim).max(1) as f64) as f32).collect()
 }
 
 /// A row for each word, which `fill` is given as zeros.

@@ -18,6 +18,7 @@ use crate::base::run::Run;
 use crate::engines::aggregate::{LossSum, Weights};
 use crate::models::storage::replacing::check_savable;
 use crate::models::{Embeddings, Metadata, ModelFile, OpenOptions, Stored};
+use crate::text::Tokenizer;
 use crate::text::vocab::Vocabulary;
 
 /// What a checkpoint holds beside the model.
@@ -34,6 +35,13 @@ pub(crate) struct Progress {
     /// The hash of the vectors of `--init`. The first release did not record it.
     #[serde(skip_serializing_if = "Option::is_none")]
     init: Option<String>,
+}
+
+impl Progress {
+    /// How many epochs are done, with the share of the current one. An epoch has so many `aggregates`.
+    pub fn epochs_done(&self, aggregates: usize) -> f64 {
+        self.epochs.len() as f64 + self.aggregates as f64 / aggregates as f64
+    }
 }
 
 /// Tells corpora apart by what training sees of them, whatever their files are called.
@@ -93,8 +101,9 @@ impl Checkpoints {
         Ok(Self { path, found })
     }
 
-    pub fn resumes(&self) -> bool {
-        !self.found.is_empty()
+    /// The tokenizer of the checkpoint that the run goes on from.
+    pub fn tokenizer(&self) -> Option<Tokenizer> {
+        self.found.last()?.model.words.metadata.tokenizer
     }
 
     /// A checkpoint is resumed only under the settings that it was written with. Those that the corpus's size may
@@ -120,7 +129,7 @@ impl Checkpoints {
     pub fn starting_point(self, layout: &Layout, ids: &[u32], run: &Run) -> Result<StartingPoint> {
         run.warn(layout.init.iter().flat_map(|model| init_warnings(model, layout)));
         let mut progress = Progress::default();
-        if self.path.is_some() || self.resumes() {
+        if self.path.is_some() || !self.found.is_empty() {
             let hash_of =
                 |model: &Embeddings| format!("{:016x}", xxh3_64(bytemuck::cast_slice(model.vectors())));
             progress.corpus = Fingerprint::of(layout, ids);
@@ -220,12 +229,6 @@ impl Resumed {
         };
         Err(Error::input(self.refusal(&format!("was written {cause}"), "the inputs of the first run")))
     }
-}
-
-/// The tokenizer of the checkpoint to resume, whose version the run must keep.
-pub(crate) fn tokenizer_of(trainer: &Trainer) -> Option<crate::Tokenizer> {
-    let path = trainer.resume.as_ref().or(trainer.checkpoint.as_ref());
-    ModelFile::open_path(path.filter(|path| path.is_file())?).ok()?.words.metadata.tokenizer
 }
 
 fn flags(metadata: &Metadata) -> serde_json::Map<String, Value> {

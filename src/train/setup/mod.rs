@@ -8,6 +8,7 @@ pub(crate) mod options;
 pub(crate) mod settings;
 pub(crate) mod small_corpora;
 pub(crate) mod stability;
+pub(crate) mod start;
 pub(crate) mod subwords;
 pub(crate) mod tables;
 pub(crate) mod weights;

@@ -8,7 +8,7 @@ use super::layout::Layout;
 use super::subwords::table_of;
 use crate::base::error::Result;
 use crate::base::flags::{BUCKETS, FREEZE, INIT, SUBWORDS};
-use crate::base::matrix::Matrix;
+use crate::base::matrix::{Matrix, mean};
 use crate::engines::aggregate::{Weights, draws};
 use crate::models::{Embeddings, ModelFile};
 use crate::text::vocab::{Vocabulary, huffman};
@@ -28,12 +28,29 @@ pub(crate) fn starting_weights(layout: &Layout, resumed: Option<&ModelFile>) -> 
         take_over(&mut weights, model, layout);
         if resumed.is_none() {
             shrink(&mut weights, layout, model.pending_scale());
+            if layout.drawn.is_some() {
+                start_new_rows_at_the_mean(&mut weights, model, layout);
+            }
         }
     }
     if let Some(index) = &layout.documents {
         index.start(&mut weights.input, resumed.and_then(|file| file.documents.as_ref()));
     }
     Ok(weights)
+}
+
+/// Most scores of a trained model are far below zero. A new item whose output row started at zero would outrank
+/// most others for every basket, and a gentle refresh would not correct that.
+fn start_new_rows_at_the_mean(weights: &mut Weights, model: &Embeddings, layout: &Layout) {
+    let Some(output) = model.output_vectors().filter(|_| layout.job().negatives.is_some()) else { return };
+    let (dim, scale) = (model.dim(), model.pending_scale());
+    let means = [model.input_vectors(), output].map(|rows| mean(rows, dim));
+    for (row, _) in layout.vocabulary.words.iter().enumerate().filter(|(_, word)| model.index(word).is_none())
+    {
+        for (matrix, means) in [&mut weights.input, &mut weights.output].into_iter().zip(&means) {
+            matrix.row_mut(row).iter_mut().zip(means).for_each(|(value, mean)| *value += scale * mean);
+        }
+    }
 }
 
 /// Multiplies all rows but the position weights by `factor`.

@@ -41,21 +41,14 @@ pub(crate) enum Holdout {
 }
 
 impl TrainingText<'_> {
-    /// The tokenizer that was chosen, or else that of `init`. It warns where the two differ.
     pub(crate) fn tokenizer(&self, init: Option<&Embeddings>, run: &Run) -> Tokenizer {
-        let theirs = init.and_then(|model| model.metadata.tokenizer);
-        let chosen = match self {
-            Self::Files(corpus) => corpus.tokenizer,
-            Self::Documents(documents) => documents.tokenizer,
-            Self::Tokens { .. } => return theirs.unwrap_or(Tokenizer::Whitespace),
-        };
-        let chosen = chosen.map(|chosen| chosen.in_version_of(theirs));
-        if chosen.zip(theirs).is_some_and(|(chosen, theirs)| chosen != theirs) {
-            run.warn([format!(
-                "the tokenizer differs from the one that the model of {INIT} was trained with"
-            )]);
+        match self {
+            Self::Files(corpus) => tokenizer_for(corpus.tokenizer, init, run),
+            Self::Documents(documents) => tokenizer_for(documents.tokenizer, init, run),
+            Self::Tokens { .. } => {
+                init.and_then(|model| model.metadata.tokenizer).unwrap_or(Tokenizer::Whitespace)
+            }
         }
-        chosen.unwrap_or_else(|| default_tokenizer(init))
     }
 
     /// Whether all words of the model will be integer ids.
@@ -65,8 +58,20 @@ impl TrainingText<'_> {
     }
 }
 
+/// The tokenizer that was `chosen`, or else the one that suits `init`. It warns where `init` has another.
+pub(crate) fn tokenizer_for(chosen: Option<Tokenizer>, init: Option<&Embeddings>, run: &Run) -> Tokenizer {
+    let theirs = init.and_then(|model| model.metadata.tokenizer);
+    let Some(chosen) = chosen.map(|chosen| chosen.in_version_of(theirs)) else {
+        return default_tokenizer(init);
+    };
+    if theirs.is_some_and(|theirs| theirs != chosen) {
+        run.warn([format!("the tokenizer differs from the one that the model of {INIT} was trained with")]);
+    }
+    chosen
+}
+
 /// The tokenizer of `init`. Imported vectors have none, and keep their case if they have any.
-pub(crate) fn default_tokenizer(init: Option<&Embeddings>) -> Tokenizer {
+fn default_tokenizer(init: Option<&Embeddings>) -> Tokenizer {
     // Vectors in lower case often have a few markers such as `<UNK>`.
     let is_cased = |word: &&str| {
         word.starts_with(char::is_alphanumeric)

@@ -11,8 +11,6 @@ use crate::text::vocab::count::{Counts, PART_MEMORY, Selection, count};
 use crate::text::vocab::phrases::stream::Stream;
 use crate::text::vocab::spill::Spill;
 use crate::text::vocab::{MAX_WORDS, Vocabulary};
-use crate::train::setup::checkpoint::Checkpoints;
-use crate::train::setup::options::Trainer;
 use crate::train::setup::settings::Settings;
 
 /// Where the words are counted.
@@ -29,13 +27,7 @@ pub(crate) struct Inherited<'a> {
     /// The model of `--init`.
     pub model: Option<&'a Embeddings>,
     /// Whether old and new words are sorted together, as the checkpoint that is resumed has them.
-    is_sorted: bool,
-}
-
-impl<'a> Inherited<'a> {
-    pub fn of(trainer: &'a Trainer, checkpoints: &Checkpoints) -> Self {
-        Self { model: trainer.init.as_deref(), is_sorted: checkpoints.has_sorted_rows() }
-    }
+    pub is_sorted: bool,
 }
 
 /// Whether `init` has the word, which then stays however rare it is.
