@@ -32,9 +32,24 @@ class SettingError(Error, ValueError):
 class UnknownWordError(Error, KeyError):
     """The model lacks a word or an id."""
 
+    # The extension gives an object in place of the message, which looks for the nearest spellings only when it is read.
+    @property
+    def args(self) -> tuple[Any, ...]:
+        return tuple(map(str, super().args))
+
+    @args.setter
+    def args(self, args: tuple[Any, ...]) -> None:
+        Exception.__init__(self, *args)
+
     def __str__(self) -> str:
         # KeyError would put the message in quotes.
         return Exception.__str__(self)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({str(self)!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self.args, vars(self)
 
 
 class LimitError(Error):

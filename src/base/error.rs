@@ -3,6 +3,7 @@
 use std::fmt::{self, Display};
 use std::io;
 use std::panic::AssertUnwindSafe;
+use std::sync::LazyLock;
 
 use crate::base::terminal::escape_controls;
 
@@ -35,8 +36,31 @@ pub enum ErrorKind {
 #[derive(Debug)]
 pub struct Error {
     kind: ErrorKind,
-    message: String,
+    message: Message,
     cause: Option<AssertUnwindSafe<io::Error>>,
+}
+
+type Compose = Box<dyn FnOnce() -> String + Send>;
+
+enum Message {
+    Ready(String),
+    /// Composed when it is first shown.
+    Deferred(AssertUnwindSafe<Box<LazyLock<String, Compose>>>),
+}
+
+impl Message {
+    fn text(&self) -> &str {
+        match self {
+            Self::Ready(text) => text,
+            Self::Deferred(text) => text,
+        }
+    }
+}
+
+impl fmt::Debug for Message {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self.text(), f)
+    }
 }
 
 impl Error {
@@ -55,7 +79,13 @@ impl Error {
     }
 
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), cause: None }
+        Self { kind, message: Message::Ready(message.into()), cause: None }
+    }
+
+    /// For a message that takes long to compose, and that callers often do not read.
+    pub(crate) fn deferred(kind: ErrorKind, compose: impl FnOnce() -> String + Send + 'static) -> Self {
+        let text = LazyLock::new(Box::new(compose) as Compose);
+        Self { kind, message: Message::Deferred(AssertUnwindSafe(Box::new(text))), cause: None }
     }
 
     pub(crate) fn input(message: impl Into<String>) -> Self {
@@ -72,7 +102,7 @@ impl Error {
 
     /// The same error, with one more sentence.
     pub(crate) fn with_note(self, note: impl Display) -> Self {
-        Self { message: format!("{}. {note}", self.message), ..self }
+        Self { message: Message::Ready(format!("{}. {note}", self.message.text())), ..self }
     }
 
     /// For a model's file whose contents are impossible.
@@ -94,7 +124,7 @@ impl Error {
                 io::ErrorKind::OutOfMemory => "; allow more memory",
                 _ => "",
             };
-            let message = format!("cannot {verb} {what}: {cause}{remedy}");
+            let message = Message::Ready(format!("cannot {verb} {what}: {cause}{remedy}"));
             Self { kind: ErrorKind::Io, message, cause: Some(AssertUnwindSafe(cause)) }
         })
     }
@@ -103,7 +133,7 @@ impl Error {
 impl Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // A file's name may hold anything.
-        f.write_str(&escape_controls(&self.message))
+        f.write_str(&escape_controls(self.message.text()))
     }
 }
 

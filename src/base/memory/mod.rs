@@ -71,6 +71,22 @@ pub(crate) fn reserve<T>(what: &str, rows: usize, width: usize) -> Result<Vec<T>
     grow(what, &mut values, rows * width).map(|()| values)
 }
 
+/// `rows` × `width` zeros, to be written over. A large table asks for huge pages, which spare most of its page faults.
+pub(crate) fn zeros(what: &str, rows: usize, width: usize) -> Result<Vec<f32>> {
+    check_memory(what, 4 * rows as u128 * width as u128)?;
+    let values = vec![0.0; rows * width];
+    #[cfg(target_os = "linux")]
+    if size_of_val(&values[..]) >= SMALL {
+        let skipped = values.as_ptr().align_offset(SMALL / 2);
+        let aligned = values.get(skipped..).unwrap_or_default();
+        // SAFETY: the range lies within the vector, and the advice changes none of its contents.
+        unsafe {
+            libc::madvise(aligned.as_ptr().cast_mut().cast(), size_of_val(aligned), libc::MADV_HUGEPAGE)
+        };
+    }
+    Ok(values)
+}
+
 /// Makes room for `more` values.
 pub(crate) fn grow<T>(what: &str, values: &mut Vec<T>, more: usize) -> Result<()> {
     if values.capacity() - values.len() >= more {

@@ -6,12 +6,14 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::metric::Metric;
+use super::request::Scope;
 use super::rows::Rows;
 use super::top_k::TopK;
 use crate::base::device::Gpu;
 use crate::base::device::cuda::{Address, Buffer, Module, Stream, WARP, parameters};
 use crate::base::error::{Error, Result, size};
 use crate::base::flags::DEVICE;
+use crate::base::memory::reserve;
 
 const PTX: &str = include_str!("../../../ptx/search.ptx");
 
@@ -49,15 +51,25 @@ parameters! {
     }
 }
 
-/// See [`super::nearest`].
+/// For each query, the places in `scope` of its best `k` rows, in no particular order. `k` is at most the scope's size.
+///
+/// Of rows that tie, the earlier are taken. A row whose score is NaN, as in a damaged file, is never taken.
 pub(super) fn nearest(
     gpu: &Gpu,
     rows: Rows,
+    scope: Scope,
     metric: Metric,
     queries: &[f32],
     k: usize,
 ) -> Result<Vec<Vec<u32>>> {
-    nearest_within(gpu, MEMORY, rows, metric, queries, k)
+    let Scope::Listed(listed) = scope else {
+        let first = rows.first(scope.len());
+        return nearest_within(gpu, MEMORY, first, metric, queries, k);
+    };
+    let mut values = reserve("a copy of the candidates' vectors", listed.len(), rows.dim)?;
+    listed.iter().for_each(|&row| values.extend_from_slice(rows.row(row as usize)));
+    let norms = Vec::from_iter(listed.iter().map(|&row| rows.norms[row as usize]));
+    nearest_within(gpu, MEMORY, Rows { values: &values, norms: &norms, ..rows }, metric, queries, k)
 }
 
 fn nearest_within(
@@ -154,8 +166,9 @@ mod tests {
     use crate::base::device::cuda::Parameters;
     use crate::base::error::ErrorKind;
     use crate::base::simd::Simd;
-    use crate::engines::search::tests::{norms, values};
-    use crate::engines::search::{SPARE, Scoring, cpu, search};
+    use crate::engines::search::tests::{norms, rank, selected, values};
+    use crate::engines::search::whole::SPARE;
+    use crate::engines::search::{Scoring, search};
 
     const METRICS: [Metric; 4] = [Metric::Cosine, Metric::Dot, Metric::Euclidean, Metric::Manhattan];
 
@@ -168,28 +181,28 @@ mod tests {
     }
 
     proptest! {
-            #![proptest_config(Config { cases: 80, rng_seed: RngSeed::Fixed(1), ..Config::default() })]
+        #![proptest_config(Config { cases: 80, rng_seed: RngSeed::Fixed(1), ..Config::default() })]
 
-            #[test]
-            fn the_gpu_finds_what_the_cpu_finds_whole_or_in_slices(
-                metric in select(&METRICS[..]),
-                dim in select(vec![3, 7, 32, 100, 300]),
-                len in 1..300usize,
-                count in select(vec![1, 3, 32, 45]),
-                k in select(vec![1, 10, 40, 1000]),
-                memory in select(vec![20_000, MEMORY]),
-                seed: u64,
-            ) {
-    let matrix = values(len * dim, seed, 1 << 20);
-    let queries = values(count * dim, !seed, 1 << 20);
-                let rows = Rows { values: &matrix, norms: &norms(&matrix, dim), dim };
-                let scoring = Scoring::Metric(metric);
-                let found = nearest_within(&Gpu::open(0)?, memory, rows, metric, &queries, (k + SPARE).min(len))?;
-                let rank = |(query, found)| crate::engines::search::tests::rank(rows, scoring, query, found, k);
-                let found: Vec<_> = queries.chunks(dim).zip(found).map(rank).collect();
-                prop_assert_eq!(found, search(rows, scoring, &queries, k, Device::Cpu)?);
-            }
+        #[test]
+        fn the_gpu_finds_what_the_cpu_finds_whole_or_in_slices(
+            metric in select(&METRICS[..]),
+            dim in select(vec![3, 7, 32, 100, 300]),
+            len in 1..300usize,
+            count in select(vec![1, 3, 32, 45]),
+            k in select(vec![1, 10, 40, 1000]),
+            memory in select(vec![20_000, MEMORY]),
+            seed: u64,
+        ) {
+            let matrix = values(len * dim, seed, 1 << 20);
+            let queries = values(count * dim, !seed, 1 << 20);
+            let rows = Rows { values: &matrix, norms: &norms(&matrix, dim), dim };
+            let scoring = Scoring::Metric(metric);
+            let found = nearest_within(&Gpu::open(0)?, memory, rows, metric, &queries, (k + SPARE).min(len))?;
+            let rank = |(query, found)| rank(rows, scoring, query, found, k);
+            let found: Vec<_> = queries.chunks(dim).zip(found).map(rank).collect();
+            prop_assert_eq!(found, search(rows, scoring, &queries, k, Device::Cpu)?);
         }
+    }
 
     #[test]
     fn ties_go_to_the_earlier_row_within_and_across_slices() {
@@ -202,8 +215,7 @@ mod tests {
             let queries = values(5 * dim, 2, 4);
             let rows = Rows { values: &matrix, norms: &norms(&matrix, dim), dim };
             for (metric, k) in METRICS.into_iter().zip([33, 7, 300, 1]) {
-                let expected =
-                    cpu::nearest(Simd::choose().unwrap(), rows, Scoring::Metric(metric), &queries, k);
+                let expected = selected(Simd::choose().unwrap(), rows, Scoring::Metric(metric), &queries, k);
                 let found =
                     nearest_within(&Gpu::open(0).unwrap(), memory, rows, metric, &queries, k).unwrap();
                 assert_eq!(sorted(found), sorted(expected), "{metric:?} on {len} × {dim}");
@@ -217,7 +229,8 @@ mod tests {
         let rows = Rows { values, norms: &[2.0, 1.0, 0.0, 5.0], dim: 2 };
         let gpu = Gpu::open(0).unwrap();
         for (k, expected) in [(0, &[][..]), (2, &[2, 3]), (3, &[0, 2, 3]), (4, &[0, 2, 3])] {
-            let mut found = nearest(&gpu, rows, Metric::Cosine, &[1.0, 0.0], k).unwrap().remove(0);
+            let mut found =
+                nearest(&gpu, rows, Scope::First(4), Metric::Cosine, &[1.0, 0.0], k).unwrap().remove(0);
             found.sort();
             assert_eq!(found, expected);
         }

@@ -1,6 +1,7 @@
 //! The metrics of a search, and the ways to combine a query's terms.
 
 use crate::base::options::names;
+use crate::base::simd::Vector;
 
 /// How two vectors are compared. It parses from, and prints as, its name in lower case.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -20,6 +21,17 @@ pub enum Metric {
 impl Metric {
     pub(crate) fn is_distance(self) -> bool {
         matches!(self, Self::Euclidean | Self::Manhattan)
+    }
+
+    /// Adds a register of the terms that make up a score. Kernels call it on a constant, so it has no branch.
+    #[inline(always)]
+    pub(super) fn add_term<V: Vector>(self, sum: V, query: V, row: V) -> V {
+        match self {
+            Self::Cosine | Self::Dot => query.mul_add(row, sum),
+            // |a|² - 2ab + |b|² would be faster, but loses its precision between near neighbours.
+            Self::Euclidean => query.sub(row).mul_add(query.sub(row), sum),
+            Self::Manhattan => sum.add(query.sub(row).abs()),
+        }
     }
 }
 

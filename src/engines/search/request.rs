@@ -1,7 +1,7 @@
 //! What every searcher is asked, whether it reads whole vectors, compressed ones or an index.
 
-use super::metric::Metric;
 use super::rows::Scoring;
+use super::top_k::Key;
 use crate::base::device::Device;
 
 /// A query's best rows with their scores, best first. Of two rows that tie, the earlier comes first.
@@ -50,14 +50,12 @@ pub(crate) struct Request<'a> {
 impl Request<'_> {
     /// Turns a query's rows, with their final scores, into its results. A score that is not finite is left out.
     pub fn rank(&self, scored: impl IntoIterator<Item = (u32, f32)>) -> Ranking {
-        let is_distance = matches!(self.scoring, Scoring::Metric(metric) if Metric::is_distance(metric));
-        let sign = if is_distance { -1.0 } else { 1.0 };
+        let sign = self.scoring.sign();
         let floor = self.threshold.map_or(f32::NEG_INFINITY, |threshold| sign * threshold);
-        // Adding zero turns -0 into 0, so that the two tie.
-        let scored = scored.into_iter().map(|(row, score)| (row, score + 0.0));
-        let mut ranking: Ranking = scored.filter(|hit| hit.1.is_finite() && sign * hit.1 >= floor).collect();
-        ranking.sort_unstable_by(|a, b| (sign * b.1).total_cmp(&(sign * a.1)).then(a.0.cmp(&b.0)));
-        ranking.truncate(self.k);
-        ranking
+        let passed = scored.into_iter().filter(|hit| hit.1.is_finite() && sign * hit.1 >= floor);
+        let mut keys = Vec::from_iter(passed.map(|(row, score)| Key::new(sign * score, row)));
+        keys.sort_unstable();
+        // Adding zero turns -0 into 0.
+        keys.iter().take(self.k).map(|key| (key.row(), sign * key.score() + 0.0)).collect()
     }
 }

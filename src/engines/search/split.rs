@@ -10,17 +10,25 @@ const TASK_BYTES: usize = 2 << 20;
 
 /// Calls `each` with consecutive parts of `0..count`, where an item costs as much as reading `bytes`. Little work is
 /// one part, which runs on the caller's thread.
+#[cfg_attr(not(feature = "cuda"), allow(dead_code))]
 pub(crate) fn spread<T: Send>(
     count: usize,
     bytes: usize,
     each: impl Fn(Range<usize>) -> T + Send + Sync,
 ) -> Vec<T> {
-    in_parts(count, (count.saturating_mul(bytes) / TASK_BYTES).min(4 * threads::count()), each)
+    threads::map(ranges(count, tasks_for(count.saturating_mul(bytes), 4)), each)
 }
 
-fn in_parts<T: Send>(count: usize, parts: usize, each: impl Fn(Range<usize>) -> T + Send + Sync) -> Vec<T> {
-    let size = count.div_ceil(parts.max(1)).max(1);
-    threads::map((0..count).step_by(size).map(|start| start..count.min(start + size)), each)
+/// How many tasks to make of work that costs as much as reading `bytes`, with at most `per_thread` for each thread.
+fn tasks_for(bytes: usize, per_thread: usize) -> usize {
+    // Counting the threads takes a system call.
+    if bytes < 2 * TASK_BYTES { 1 } else { (bytes / TASK_BYTES).min(per_thread * threads::count()) }
+}
+
+/// `0..count` in at most this many parts.
+pub(super) fn ranges(count: usize, parts: usize) -> impl Iterator<Item = Range<usize>> {
+    let size = count.div_ceil(parts).max(1);
+    (0..count).step_by(size).map(move |start| start..count.min(start + size))
 }
 
 /// The size of a search that scores every row for every query.
@@ -35,6 +43,13 @@ pub(crate) struct FullScan {
 }
 
 impl FullScan {
+    /// How many parts the rows are split into for a group of `queries`. It is one where the groups keep every thread busy.
+    pub(super) fn shards(self, queries: usize) -> usize {
+        // A row is read once for all queries, and each of them adds about a quarter of that cost.
+        let bytes = self.rows * self.row_bytes * queries.div_ceil(4);
+        tasks_for(bytes, 1).div_ceil(self.queries.div_ceil(self.group))
+    }
+
     /// For each query in order, what `finish` makes of its best rows.
     ///
     /// `start` gives a query's empty list. `scan` gets a range of queries, a range of rows and those queries' lists, and
@@ -45,16 +60,11 @@ impl FullScan {
         scan: impl Fn(Range<usize>, Range<usize>, &mut [TopK]) + Sync,
         finish: impl Fn(usize, TopK) -> T + Sync,
     ) -> Vec<T> {
-        let groups = self.queries.div_ceil(self.group);
         let firsts = (0..self.queries).step_by(self.group);
         let finished = threads::map(firsts, |first| {
             let queries = first..self.queries.min(first + self.group);
             let empty = || Vec::from_iter(queries.clone().map(&start));
-            // A row is read once for all queries, and each of them adds about a quarter of that cost.
-            let bytes = self.rows * self.row_bytes * queries.len().div_ceil(4);
-            // The rows are split only where the groups are too few to keep every thread busy.
-            let shards = (bytes / TASK_BYTES).min(threads::count().div_ceil(groups));
-            let shards = in_parts(self.rows, shards, |rows| {
+            let shards = threads::map(ranges(self.rows, self.shards(queries.len())), |rows| {
                 let mut best = empty();
                 scan(queries.clone(), rows, &mut best);
                 best

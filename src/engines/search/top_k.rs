@@ -1,18 +1,56 @@
 //! The best `k` of a stream of scored rows.
 
+use crate::base::simd::{MAX_LANES, Vector};
+
+/// A bit for each lane where `bar` is below `scores`.
+#[inline(always)]
+pub(super) fn below<V: Vector>(bar: V, scores: V) -> u32 {
+    let bits: [f32; MAX_LANES] = std::array::from_fn(|lane| (1 << lane) as f32);
+    // SAFETY: `bar` proves that the CPU has the instructions, and `bits` holds the widest register.
+    unsafe { bar.if_below(scores, V::load(bits.as_ptr()), V::splat(0.0)).sum() as u32 }
+}
+
+/// A score and a row as one integer, which is cheap to compare. The best key is the least: that with the largest
+/// score, and of those the earliest row.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Key(u64);
+
+impl Key {
+    #[inline(always)]
+    pub fn new(score: f32, row: u32) -> Self {
+        // Adding zero turns -0 into 0, so that the two tie.
+        Self(u64::from(Self::flip((score + 0.0).to_bits())) << 32 | u64::from(row))
+    }
+
+    pub fn score(self) -> f32 {
+        f32::from_bits(Self::flip((self.0 >> 32) as u32))
+    }
+
+    pub fn row(self) -> u32 {
+        self.0 as u32
+    }
+
+    /// The bits of negative floats already rise as the floats fall. This reverses the others, and undoes itself.
+    #[inline(always)]
+    fn flip(bits: u32) -> u32 {
+        if bits >> 31 == 0 { bits ^ (u32::MAX >> 1) } else { bits }
+    }
+}
+
 /// Gathers up to twice `k` rows and then drops the worse half, which costs less per row than a heap.
 /// A larger score is better. Rows that are offered in rising order tie in favour of the earlier.
 #[derive(Clone)]
 pub(crate) struct TopK {
     k: usize,
     bar: f32,
-    found: Vec<(f32, u32)>,
+    found: Vec<Key>,
 }
 
 impl TopK {
     /// Takes only scores above `floor`, which may be minus infinity.
     pub fn new(k: usize, floor: f32) -> Self {
-        Self { k, bar: if k == 0 { f32::INFINITY } else { floor }, found: Vec::new() }
+        let bar = if k == 0 { f32::INFINITY } else { floor };
+        Self { k, bar, found: Vec::with_capacity(2 * k.min(64)) }
     }
 
     /// The score that a row must beat. Kernels compare a whole register with it before they offer any row.
@@ -25,8 +63,7 @@ impl TopK {
     #[inline(always)]
     pub fn offer(&mut self, score: f32, row: u32) {
         if score > self.bar {
-            // Adding zero turns -0 into 0, so that the two tie.
-            self.found.push((score + 0.0, row));
+            self.found.push(Key::new(score, row));
             if self.found.len() / 2 >= self.k {
                 self.trim();
             }
@@ -41,15 +78,15 @@ impl TopK {
     /// The best `k` rows, in no particular order.
     pub fn into_rows(mut self) -> Vec<u32> {
         self.trim();
-        self.found.into_iter().map(|(_, row)| row).collect()
+        self.found.into_iter().map(Key::row).collect()
     }
 
     /// Keeps the best `k`, and raises the bar to the worst of them.
     fn trim(&mut self) {
         if self.found.len() > self.k {
-            self.found.select_nth_unstable_by(self.k - 1, |a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
+            self.found.select_nth_unstable(self.k - 1);
             self.found.truncate(self.k);
-            self.bar = self.found[self.k - 1].0;
+            self.bar = self.found[self.k - 1].score();
         }
     }
 }

@@ -15,19 +15,29 @@ import_exception!(w2v.errors, LimitError);
 import_exception!(w2v.errors, DeviceError);
 import_exception!(w2v.errors, DivergedError);
 
+/// Stands for the message of an `UnknownWordError`, which is composed only if it is read.
+#[pyclass(frozen, module = "w2v._native")]
+struct DeferredMessage(Error);
+
+#[pymethods]
+impl DeferredMessage {
+    fn __str__(&self) -> String {
+        self.0.to_string()
+    }
+}
+
 impl From<Error> for PyErr {
     fn from(error: Error) -> Self {
-        let message = error.to_string();
         let raised = match error.kind() {
-            ErrorKind::Io if error.is_missing_file() => MissingFileError::new_err(message),
-            ErrorKind::Io => FileError::new_err(message),
-            ErrorKind::Input => InputError::new_err(message),
-            ErrorKind::Setting => SettingError::new_err(message),
-            ErrorKind::UnknownWord => UnknownWordError::new_err(message),
-            ErrorKind::Limit => LimitError::new_err(message),
-            ErrorKind::Device => DeviceError::new_err(message),
-            ErrorKind::Diverged => DivergedError::new_err(message),
-            ErrorKind::Cancelled => PyKeyboardInterrupt::new_err(message),
+            ErrorKind::Io if error.is_missing_file() => MissingFileError::new_err(error.to_string()),
+            ErrorKind::Io => FileError::new_err(error.to_string()),
+            ErrorKind::Input => InputError::new_err(error.to_string()),
+            ErrorKind::Setting => SettingError::new_err(error.to_string()),
+            ErrorKind::UnknownWord => return UnknownWordError::new_err(DeferredMessage(error)),
+            ErrorKind::Limit => LimitError::new_err(error.to_string()),
+            ErrorKind::Device => DeviceError::new_err(error.to_string()),
+            ErrorKind::Diverged => DivergedError::new_err(error.to_string()),
+            ErrorKind::Cancelled => PyKeyboardInterrupt::new_err(error.to_string()),
         };
         // `errno` is set afterwards: as an argument of `OSError`, it would be printed before the message.
         let Some(errno) = error.io_cause().and_then(std::io::Error::raw_os_error) else { return raised };

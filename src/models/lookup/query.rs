@@ -65,6 +65,7 @@ pub struct SearchOptions {
     pub(crate) k: usize,
     pub(crate) threshold: Option<f32>,
     pub(crate) exact: bool,
+    pub(crate) skip_unknown: bool,
     pub(crate) metric: Metric,
     pub(crate) method: Method,
     pub(crate) top_words: Option<usize>,
@@ -80,6 +81,7 @@ impl Default for SearchOptions {
             k: 10,
             threshold: None,
             exact: false,
+            skip_unknown: false,
             metric: Metric::default(),
             method: Method::default(),
             top_words: None,
@@ -104,6 +106,8 @@ impl SearchOptions {
         threshold: impl Into<Option<f32>>;
         /// Scores every row, even if the model has an approximate index.
         exact: bool;
+        /// Lets a batch go on past a query with an unknown word. That query finds nothing, and all its scores are NaN.
+        skip_unknown: bool;
         /// How vectors are compared.
         metric: Metric;
         /// How a query's terms are combined.
@@ -122,6 +126,11 @@ impl SearchOptions {
     /// Searches only these rows, in place of [`candidates`](Self::candidates). One that the model lacks is an error.
     pub fn rows(self, rows: impl IntoIterator<Item = usize>) -> Self {
         Self { rows: Some(rows.into_iter().collect()), ..self }
+    }
+
+    /// How many results to make room for, for each query on a model of so many `words`. A threshold may leave none.
+    pub(crate) fn expected_results(&self, words: usize) -> usize {
+        if self.threshold.is_some() { 0 } else { self.k.min(words) }
     }
 
     /// Leaves these words out of the results too.

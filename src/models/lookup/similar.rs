@@ -1,15 +1,13 @@
 //! Searches by word: words become vectors, and the rows that are found become words.
 
 use std::borrow::Cow;
-
-use rayon::prelude::*;
+use std::collections::BTreeMap;
 
 use super::embeddings::Embeddings;
 use super::query::{Hit, Query, SearchOptions, Term};
-use crate::base::error::{Error, Result, check_finite};
+use crate::base::error::{Error, ErrorKind, Result, check_finite};
 use crate::base::flags::{METHOD, METRIC, THRESHOLD};
-use crate::base::memory::check_memory;
-use crate::base::threads::parallel;
+use crate::base::memory::{check_memory, reserve};
 use crate::engines::search;
 use crate::engines::search::{Method, Metric, Ranking, Request, Rows, Scope, Scoring, exact};
 
@@ -40,7 +38,7 @@ impl Embeddings {
         check_finite(&vector).map(|()| vector)
     }
 
-    /// The words nearest to a query, nearest first. The search is exact, and words that tie come in the order
+    /// The words nearest to a query, nearest first. Words that tie come in the order
     /// of their rows. By cosine, a query that comes to all zeros has no direction, and finds nothing.
     ///
     /// ```
@@ -62,26 +60,21 @@ impl Embeddings {
     /// What [`search`](Self::search) gives for each query, many times faster than a loop: the matrix is read
     /// once for hundreds of queries, on all threads.
     pub fn search_batch(&self, queries: &[Query], options: &SearchOptions) -> Result<Vec<Vec<Hit<'_>>>> {
-        self.check_options(options)?;
-        let results = options.k.min(self.len()) as u128 * 2 * size_of::<Hit>() as u128;
-        let per_query = results + 8 * self.dim as u128 + 2 * size_of::<Resolved>() as u128;
-        check_memory(
-            &format!("searching for {} queries at once", queries.len()),
-            queries.len() as u128 * per_query,
-        )?;
-        // In order, so that the first bad query is the one to be reported.
-        let queries: Vec<_> =
-            queries.iter().map(|query| self.resolve(query, options)).collect::<Result<_>>()?;
+        let hit = |(row, score)| Hit { word: self.words.get(row as usize), index: row as usize, score };
+        let rankings = self.rankings(queries, options)?;
+        Ok(rankings.into_iter().map(|ranking| ranking.into_iter().map(hit).collect()).collect())
+    }
+
+    /// As [`search_batch`](Self::search_batch), with rows in place of words.
+    pub(crate) fn rankings(&self, queries: &[Query], options: &SearchOptions) -> Result<Vec<Ranking>> {
+        let queries = self.resolve_all(queries, options, options.expected_results(self.len()))?;
         let searched = Searched::new(self, options, queries.len());
 
-        let mut hits = vec![Vec::new(); queries.len()];
-        let mut order: Vec<_> =
-            (0..queries.len()).filter(|&number| !queries[number].vectors.is_empty()).collect();
-        order.sort_by_key(|&number| queries[number].shape);
-        for group in order.chunk_by(|&a, &b| queries[a].shape == queries[b].shape) {
-            let scoring = queries[group[0]].scoring(options.metric);
-            let vectors: Vec<_> =
-                group.iter().flat_map(|&number| &queries[number].vectors).copied().collect();
+        let mut rankings = vec![Vec::new(); queries.len()];
+        let has_direction = |&number: &usize| !queries[number].vectors.is_empty();
+        for (scoring, group, vectors) in
+            groups(&queries, (0..queries.len()).filter(has_direction), options.metric)
+        {
             let own = group.iter().map(|&number| queries[number].own.len()).max().unwrap_or(0);
             let request = Request {
                 scoring,
@@ -91,17 +84,16 @@ impl Embeddings {
                 threshold: options.threshold,
                 device: options.device,
             };
-            for (&number, found) in group.iter().zip(self.nearest(request, options.exact)?) {
-                let wanted = |&(row, _): &(u32, f32)| {
-                    !queries[number].own.contains(&(row as usize))
-                        && searched.excluded.binary_search(&row).is_err()
-                };
-                let hit =
-                    |(row, score)| Hit { word: self.words.get(row as usize), index: row as usize, score };
-                hits[number] = found.into_iter().filter(wanted).take(options.k).map(hit).collect();
+            for (number, mut found) in group.into_iter().zip(self.nearest(request, options.exact)?) {
+                let own = &queries[number].own;
+                found.retain(|(row, _)| {
+                    !own.contains(&(*row as usize)) && searched.excluded.binary_search(row).is_err()
+                });
+                found.truncate(options.k);
+                rankings[number] = found;
             }
         }
-        Ok(hits)
+        Ok(rankings)
     }
 
     /// Hands a request to the searcher that suits the model. Every search for the nearest rows passes through here.
@@ -110,13 +102,33 @@ impl Embeddings {
         search::answer(Rows { values: &self.input, norms: &self.norms, dim: self.dim }, request)
     }
 
+    /// Every query's score for every place of the request's scope, one query after the other.
+    fn all_scores(&self, request: Request) -> Result<Vec<f32>> {
+        search::all_scores(Rows { values: &self.input, norms: &self.norms, dim: self.dim }, request)
+    }
+
     /// The query's score for every row, in the order of the rows and with its own words, on the CPU. With
     /// [`candidates`](SearchOptions::candidates) or [`rows`](SearchOptions::rows), it is for those, in the order given.
     ///
-    /// `k` is not used. An unknown candidate is an error, and so is [`exclude`](SearchOptions::exclude), since either would
-    /// shift the scores after it.
+    /// The scores are summed in `f32`, so their last digits may differ from those of a [`search`](Self::search).
+    ///
+    /// `k` is not used. An unknown candidate is an error, and so are [`exclude`](SearchOptions::exclude) and
+    /// [`threshold`](SearchOptions::threshold), since each would shift the scores after it.
     pub fn scores(&self, query: &Query, options: &SearchOptions) -> Result<Vec<f32>> {
-        self.check_options(options)?;
+        self.scores_batch(std::slice::from_ref(query), options)
+    }
+
+    /// What [`scores`](Self::scores) gives for each query, one query after the other, and many times faster than a loop.
+    pub fn scores_batch(&self, queries: &[Query], options: &SearchOptions) -> Result<Vec<f32>> {
+        Ok(self.score_table(queries, options)?.0)
+    }
+
+    /// The scores, and how many of them a query has.
+    pub(crate) fn score_table(
+        &self,
+        queries: &[Query],
+        options: &SearchOptions,
+    ) -> Result<(Vec<f32>, usize)> {
         let row_of = |word: &String| self.find(word).ok_or_else(|| self.unknown(word));
         let named = options
             .candidates
@@ -124,23 +136,54 @@ impl Embeddings {
             .map(|words| words.iter().map(row_of).collect::<Result<Vec<_>>>())
             .transpose()?;
         let chosen = named.as_ref().or(options.rows.as_ref());
-        if !options.exclude.is_empty()
-            || options.threshold.is_some()
-            || chosen.is_some() && options.top_words.is_some()
-        {
+        if options.threshold.is_some() {
+            return Err(Error::setting(format!(
+                "all scores have a place for each word, so {THRESHOLD} can leave none out; give a k, which may be the number of words"
+            )));
+        }
+        if !options.exclude.is_empty() || chosen.is_some() && options.top_words.is_some() {
             return Err(Error::setting(
                 "all scores have a place for each word, so none can be left out; give only the candidates or rows that you want",
             ));
         }
-        let mut query = self.resolve(query, options)?;
-        let all = Rows { values: &self.input, norms: &self.norms, dim: self.dim };
+        let mut queries = self.resolve_all(queries, options, 0)?;
         // A query with no direction has a cosine of zero with every row.
-        query.vectors.resize(query.vectors.len().max(self.dim), 0.0);
-        let count = chosen.map_or(all.first(options.top_words.unwrap_or(usize::MAX)).len(), Vec::len);
-        let scoring = query.scoring(options.metric);
-        let row = |place: usize| chosen.map_or(place, |rows| rows[place]);
-        let score = |place| exact::quick_score(all, scoring, &query.vectors, row(place));
-        Ok(parallel(|| (0..count).into_par_iter().with_min_len(1024).map(score).collect()))
+        queries
+            .iter_mut()
+            .filter(|query| query.vectors.is_empty())
+            .for_each(|query| query.vectors.resize(self.dim, 0.0));
+        let chosen = chosen.map(|rows| Vec::from_iter(rows.iter().map(|&row| row as u32)));
+        let searched = chosen.map_or_else(|| Searched::commonest(self, options.top_words), Searched::listed);
+        let scope = searched.scope();
+        let width = scope.len();
+
+        let mut table = Vec::new();
+        for (scoring, group, vectors) in groups(&queries, 0..queries.len(), options.metric) {
+            let request = Request {
+                scoring,
+                queries: &vectors,
+                scope,
+                k: width,
+                threshold: None,
+                device: options.device,
+            };
+            let scores = self.all_scores(request)?;
+            if group.len() == queries.len() {
+                table = scores;
+                break;
+            }
+            if table.is_empty() {
+                table = reserve("the table of all scores", queries.len(), width)?;
+                table.resize(queries.len() * width, 0.0);
+            }
+            for (place, number) in group.into_iter().enumerate() {
+                table[number * width..][..width].copy_from_slice(&scores[place * width..][..width]);
+            }
+        }
+        for number in (0..queries.len()).filter(|&number| queries[number].is_skipped) {
+            table[number * width..][..width].fill(f32::NAN);
+        }
+        Ok((table, width))
     }
 
     /// The word that goes least with the others: that with the lowest cosine to the mean of all their directions.
@@ -179,12 +222,37 @@ impl Embeddings {
         }))
     }
 
+    /// Checks the options, and that there is memory for this many `results` of each query. The first bad query is the
+    /// one to be reported.
+    fn resolve_all(
+        &self,
+        queries: &[Query],
+        options: &SearchOptions,
+        results: usize,
+    ) -> Result<Vec<Resolved>> {
+        self.check_options(options)?;
+        let per_query = 2 * (results * size_of::<Hit>() + 4 * self.dim + size_of::<Resolved>());
+        check_memory(
+            &format!("searching for {} queries at once", queries.len()),
+            queries.len() as u128 * per_query as u128,
+        )?;
+        let resolve = |query| match self.resolve(query, options) {
+            Err(error) if options.skip_unknown && error.kind() == ErrorKind::UnknownWord => {
+                Ok(Resolved { is_skipped: true, ..Resolved::default() })
+            }
+            resolved => resolved,
+        };
+        queries.iter().map(resolve).collect()
+    }
+
     fn resolve(&self, query: &Query, options: &SearchOptions) -> Result<Resolved> {
-        let (positive, negative) = (query.positive.len(), query.negative.len());
+        let positive = query.positive.len();
+        let negative = query.negative.len();
         if positive + negative == 0 || options.method == Method::Mul && positive == 0 {
             return Err(Error::setting("the query has nothing to search near; give a word or a vector"));
         }
-        let (mut own, mut terms) = (Vec::new(), Vec::new());
+        let mut own = Vec::new();
+        let mut terms = Vec::new();
         for term in query.positive.iter().chain(&query.negative) {
             terms.push(match term {
                 Term::Word(word) => {
@@ -207,7 +275,7 @@ impl Embeddings {
         }
         if options.method == Method::Mul {
             let vectors = terms.iter().flat_map(|term| exact::unit(term)).map(|value| value as f32).collect();
-            return Ok(Resolved { vectors, shape: Some((positive, negative)), own });
+            return Ok(Resolved { vectors, shape: Some((positive, negative)), own, is_skipped: false });
         }
 
         let cosine = options.metric == Metric::Cosine;
@@ -228,25 +296,40 @@ impl Embeddings {
         } else {
             sum.iter().map(|value| (value / divisor) as f32).collect()
         };
-        Ok(Resolved { vectors, shape: None, own })
+        Ok(Resolved { vectors, shape: None, own, is_skipped: false })
     }
 }
 
 /// A query whose words have been replaced by vectors.
+#[derive(Default)]
 struct Resolved {
     /// Empty for a query with no direction.
     vectors: Vec<f32>,
     /// Under 3CosMul, how many are positive and how many negative.
     shape: Option<(usize, usize)>,
-    /// The rows of its words.
+    /// The rows of the query's words.
     own: Vec<usize>,
+    /// Whether the query has an unknown word, and so no vectors.
+    is_skipped: bool,
 }
 
-impl Resolved {
-    fn scoring(&self, metric: Metric) -> Scoring {
-        self.shape
-            .map_or(Scoring::Metric(metric), |(positive, negative)| Scoring::Product { positive, negative })
+/// The queries with these `numbers`, in the groups that one request can hold: their scoring, their numbers, and their
+/// vectors end to end.
+fn groups(
+    queries: &[Resolved],
+    numbers: impl Iterator<Item = usize>,
+    metric: Metric,
+) -> impl Iterator<Item = (Scoring, Vec<usize>, Vec<f32>)> {
+    let mut shapes = BTreeMap::<_, (Vec<_>, Vec<_>)>::new();
+    for number in numbers {
+        let (group, vectors) = shapes.entry(queries[number].shape).or_default();
+        group.push(number);
+        vectors.extend_from_slice(&queries[number].vectors);
     }
+    shapes.into_iter().map(move |(shape, (group, vectors))| {
+        let product = |(positive, negative)| Scoring::Product { positive, negative };
+        (shape.map_or(Scoring::Metric(metric), product), group, vectors)
+    })
 }
 
 /// The rows that a search looks at.
@@ -260,25 +343,39 @@ struct Searched {
 
 impl Searched {
     fn new(model: &Embeddings, options: &SearchOptions, queries: usize) -> Self {
-        let first = options.top_words.map_or(model.len(), |top| top.min(model.len()));
-        let in_order = |rows: Vec<usize>| {
-            let mut rows = Vec::from_iter(rows.into_iter().filter(|&row| row < first).map(|row| row as u32));
+        let is_common = |row| options.top_words.is_none_or(|top| row < top);
+        let in_order = |rows: &mut dyn Iterator<Item = usize>| {
+            let mut rows = Vec::from_iter(rows.filter(|&row| is_common(row)).map(|row| row as u32));
             rows.sort_unstable();
             rows.dedup();
             rows
         };
-        let rows_of = |words: &Vec<String>| words.iter().filter_map(|word| model.find(word)).collect();
-        let excluded = in_order(rows_of(&options.exclude));
-        let mut listed = match options.candidates.as_ref().map(rows_of).or_else(|| options.rows.clone()) {
-            Some(rows) => in_order(rows),
+        let rows_of = |words: &[String]| in_order(&mut words.iter().filter_map(|word| model.find(word)));
+        let excluded = rows_of(&options.exclude);
+        let searched = match (&options.candidates, &options.rows) {
+            (Some(words), _) => Self::listed(rows_of(words)),
+            (_, Some(rows)) => Self::listed(in_order(&mut rows.iter().copied())),
+            _ => Self::commonest(model, options.top_words),
+        };
+        let mut listed = match searched.listed {
+            Some(rows) => rows,
             // A list of the rest is then cheaper than that many more results for every query.
-            None if excluded.len() > FEW_EXCLUDED && excluded.len() * queries > first => {
-                (0..first as u32).collect()
+            None if excluded.len() > FEW_EXCLUDED && excluded.len() * queries > searched.first => {
+                (0..searched.first as u32).collect()
             }
-            None => return Self { first, listed: None, excluded },
+            None => return Self { excluded, ..searched },
         };
         listed.retain(|row| excluded.binary_search(row).is_err());
-        Self { first, listed: Some(listed), excluded: Vec::new() }
+        Self::listed(listed)
+    }
+
+    fn listed(rows: Vec<u32>) -> Self {
+        Self { first: 0, listed: Some(rows), excluded: Vec::new() }
+    }
+
+    fn commonest(model: &Embeddings, top: Option<usize>) -> Self {
+        let first = top.map_or(model.len(), |top| top.min(model.len()));
+        Self { first, listed: None, excluded: Vec::new() }
     }
 
     fn scope(&self) -> Scope<'_> {
