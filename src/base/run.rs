@@ -79,7 +79,7 @@ pub(crate) struct Placement<T> {
     pub on_gpu: Option<T>,
     /// `cpu` or `cuda`.
     pub device: &'static str,
-    /// For the user, such as `cuda (NVIDIA H100)` or `cpu (avx2, 8 threads)`.
+    /// The device in words for the user, such as `cuda (NVIDIA H100)` or `cpu (avx2, 8 threads)`.
     pub description: String,
 }
 

@@ -80,13 +80,7 @@ pub(crate) fn start_shared_pool() -> Result<()> {
     shared_pool().map_or_else(|| share_pool_of(0), Ok).map(drop)
 }
 
-/// Runs `work` as the only job of a new thread, with `flag` as its [`Cancel::current`].
-pub(crate) fn stoppable<T>(flag: Cancel, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    flag.make_current();
-    start_shared_pool().and_then(|()| work())
-}
-
-/// A function, for any thread to call, that unwinds silently if this thread's [`stoppable`] work has been stopped.
+/// A function, for any thread to call, that unwinds silently if this thread's job has been cancelled.
 pub(crate) fn stop_check() -> impl Fn() + Send + Sync {
     let cancel = Cancel::current();
     move || {

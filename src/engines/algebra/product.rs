@@ -58,7 +58,7 @@ impl<'a> Operand<'a> {
 pub(crate) struct Factor<'a> {
     values: &'a [f32],
     pub array: Option<&'a Array>,
-    /// Its rows and columns, after any transposition.
+    /// The numbers of rows and columns, after any transposition.
     pub shape: [usize; 2],
     pub is_transposed: bool,
 }
@@ -72,7 +72,7 @@ impl<'a> Factor<'a> {
         Self { shape: [self.shape[1], self.shape[0]], is_transposed: !self.is_transposed, ..self }
     }
 
-    /// For one in the host's memory.
+    /// The factor as an operand. The factor must be in the host's memory.
     pub fn operand(self) -> Operand<'a> {
         let [rows, columns] = self.shape;
         let (row_stride, column_stride) = if self.is_transposed { (1, rows) } else { (columns, 1) };

@@ -65,11 +65,11 @@ pub struct Batch {
     /// Sequence `i` has the rows `offsets[i]..offsets[i + 1]`.
     offsets: Arc<[usize]>,
     /// If the values lie on a GPU, `values` is empty. Only the crate's own networks are ever there.
-    on_gpu: Option<OnGpu>,
+    on_gpu: Option<GpuBatch>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-struct OnGpu {
+struct GpuBatch {
     values: Array,
     /// The offsets, which are sent once a kernel needs them. Batches with the same sequences share them.
     starts: Arc<OnceLock<Array>>,
@@ -94,7 +94,7 @@ impl Batch {
         let mut offsets = vec![0];
         lengths.into_iter().for_each(|length| offsets.push(offsets[offsets.len() - 1] + length));
         assert_eq!(offsets.last(), Some(&self.rows()), "lengths that do not add up to the rows");
-        let on_gpu = self.on_gpu.map(|old| OnGpu { starts: Arc::default(), ..old });
+        let on_gpu = self.on_gpu.map(|old| GpuBatch { starts: Arc::default(), ..old });
         Self { offsets: offsets.into(), on_gpu, ..self }
     }
 
@@ -170,16 +170,16 @@ impl Batch {
         self.on_gpu.as_ref().map(|on_gpu| &on_gpu.values)
     }
 
-    /// The same batch in the host's memory. If it comes from a GPU, this waits for it.
+    /// Moves the batch to the host's memory, and waits for the GPU that it comes from.
     pub(crate) fn fetched(self) -> Self {
         let Some(array) = self.array() else { return self };
         Self { values: array.to_vec().into(), on_gpu: None, ..self }
     }
 
-    /// The same batch on the GPU of `queue`, if there is one.
+    /// Moves the batch to the GPU of `queue`, if there is a queue.
     pub(crate) fn sent(self, queue: Option<&Queue>) -> Self {
         let Some(queue) = queue else { return self };
-        let on_gpu = Some(OnGpu { values: queue.upload(&self.values), starts: Arc::default() });
+        let on_gpu = Some(GpuBatch { values: queue.upload(&self.values), starts: Arc::default() });
         Self { values: Arc::default(), on_gpu, ..self }
     }
 
@@ -196,15 +196,15 @@ impl Batch {
 impl Batch {
     /// Rows for a kernel to write, each a sequence of its own.
     pub(super) fn unwritten(queue: &Queue, rows: usize, width: usize) -> Self {
-        let on_gpu = Some(OnGpu { values: queue.array(rows * width), starts: Arc::default() });
+        let on_gpu = Some(GpuBatch { values: queue.array(rows * width), starts: Arc::default() });
         Self { values: Arc::default(), width, offsets: (0..=rows).collect(), on_gpu }
     }
 
     /// Rows for a kernel to write, in sequences of the same lengths.
     pub(super) fn unwritten_like(&self, width: usize) -> Self {
-        let OnGpu { values, starts } = self.on_gpu();
+        let GpuBatch { values, starts } = self.on_gpu();
         let on_gpu =
-            Some(OnGpu { values: values.queue().array(self.rows() * width), starts: starts.clone() });
+            Some(GpuBatch { values: values.queue().array(self.rows() * width), starts: starts.clone() });
         Self { width, on_gpu, ..self.clone() }
     }
 
@@ -215,7 +215,7 @@ impl Batch {
 
     /// The first row of each sequence, and then the number of rows.
     pub(super) fn starts(&self) -> &Array {
-        let OnGpu { values, starts } = self.on_gpu();
+        let GpuBatch { values, starts } = self.on_gpu();
         starts.get_or_init(|| {
             values.queue().upload(&Vec::from_iter(self.offsets.iter().map(|&row| row as u32)))
         })
@@ -231,7 +231,7 @@ impl Batch {
         self.spans().map(|span| span.len()).max().unwrap_or(0)
     }
 
-    fn on_gpu(&self) -> &OnGpu {
+    fn on_gpu(&self) -> &GpuBatch {
         self.on_gpu.as_ref().expect("a network's batches are all on one device")
     }
 }

@@ -99,7 +99,7 @@ pub struct History {
     pub best_epoch: usize,
 }
 
-/// The events of [`Fit::on_event`], which are those of every trainer.
+/// The events of [`Fit::on_event`], which every trainer shares.
 pub type FitEvent<'a> = Event<'a>;
 
 /// Trains a [`Task`]. For one seed and instruction set, the weights have the same bits on any number of threads.
@@ -138,7 +138,7 @@ impl Fit {
     }
 
     setters! {
-        /// How steps are taken. If it keeps a moving average, that is what is validated and kept.
+        /// How steps are taken. If the optimiser keeps a moving average, the average is validated and kept.
         optimizer: OptimizerOptions;
         /// The most passes over the examples: 30.
         epochs: usize;
@@ -153,7 +153,7 @@ impl Fit {
 
     run_setters!();
 
-    /// Trains `task`, and leaves it with the best epoch's weights. Inside a rayon pool it takes as many threads as that
+    /// Trains `task`, and leaves it with the best epoch's weights. Inside a rayon pool it takes as many threads as the pool
     /// has, and otherwise one for each core.
     pub fn run(&self, task: &mut (impl Task + Send)) -> Result<History> {
         let run = &Run::new(&self.run)?;
@@ -211,7 +211,7 @@ impl Fit {
         self.check()?;
         match queue_of(task) {
             Some(queue) => {
-                let optimizer = cuda::Optimizer::new(queue, self.optimizer, task)?;
+                let optimizer = cuda::GpuOptimizer::new(queue, self.optimizer, task)?;
                 self.run_epochs(task, optimizer, run)
             }
             None => self.run_epochs(task, Optimizer::new(self.optimizer)?, run),

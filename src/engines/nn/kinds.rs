@@ -25,14 +25,14 @@ names!(Activation, "activation": Tanh = "tanh", Sigmoid = "sigmoid", Relu = "rel
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Lookup {
-    /// A sequence of their rows.
+    /// A sequence with the row of each id.
     #[default]
     Each,
-    /// One row: the sum of theirs.
+    /// One row: the sum of the ids' rows.
     Sum,
-    /// One row: the mean of theirs, or zeros if there are none.
+    /// One row: the mean of the ids' rows, or zeros if there are none.
     Mean,
-    /// One row: the sum of theirs, divided by the square root of their number.
+    /// One row: the sum of the ids' rows, divided by the square root of their number.
     SqrtN,
 }
 

@@ -18,10 +18,10 @@ pub(crate) struct Lbfgs<F> {
     pub value: f64,
     gradient: Vec<f32>,
     /// The newest first.
-    steps: VecDeque<Step>,
+    steps: VecDeque<PastStep>,
 }
 
-struct Step {
+struct PastStep {
     of_point: Vec<f32>,
     of_gradient: Vec<f32>,
     /// The dot product of the two changes.
@@ -51,7 +51,7 @@ impl<F: Fn(&[f32]) -> (f64, Vec<f32>)> Lbfgs<F> {
                 let curvature = dot(&of_point, &of_gradient);
                 if curvature > 0.0 {
                     self.steps.truncate(MEMORY - 1);
-                    self.steps.push_front(Step { of_point, of_gradient, curvature });
+                    self.steps.push_front(PastStep { of_point, of_gradient, curvature });
                 }
                 self.value = value;
                 return true;

@@ -31,7 +31,6 @@
 //!
 //! For shuffled batches, validation and early stopping, implement [`Task`] and give it to [`Fit`].
 
-mod backend;
 mod batch;
 pub(crate) mod cpu;
 #[cfg_attr(not(feature = "cuda"), path = "cuda/absent.rs")]
@@ -56,6 +55,7 @@ pub use batch::{Batch, Ids};
 pub use fit::{Fit, FitEpoch, FitEvent, History, Task, Validation};
 pub use kinds::{Activation, Lookup};
 pub use layer::{Layer, Pass};
+pub use layers::activation::{Softmax, cross_entropy};
 pub use layers::attention::Attention;
 pub use layers::compose::{Concat, Residual, Sequential};
 pub use layers::convolution::Convolution;
@@ -67,7 +67,6 @@ pub use layers::norm::{BatchNorm, LayerNorm};
 pub use layers::pattern::Pattern;
 pub use layers::pooling::{MaxPool, MeanPool};
 pub use layers::positions::Positions;
-pub use layers::softmax::{Softmax, cross_entropy};
 pub use optimizer::{Optimizer, OptimizerOptions, Rule};
 pub(crate) use parameter::weights;
 pub use parameter::{Parameter, Role, Weights};

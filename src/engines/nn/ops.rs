@@ -24,18 +24,18 @@ pub(super) const SHORTEST: f32 = 1e-12;
 /// How many offsets between a query and a key have a bias of their own.
 pub(super) const OFFSETS: usize = 33;
 
-/// All that a device can do.
+/// Every operation that a device provides.
 pub(crate) trait Ops:
-    Products + Pointwise + Norms + Sequences + Recurrence + Attending + Losses
+    ProductOps + PointwiseOps + NormOps + SequenceOps + LstmOps + AttentionOps + LossOps
 {
 }
 
-impl<T: Products + Pointwise + Norms + Sequences + Recurrence + Attending + Losses> Ops for T {}
+impl<T: ProductOps + PointwiseOps + NormOps + SequenceOps + LstmOps + AttentionOps + LossOps> Ops for T {}
 
 /// What an operation keeps for its own backward pass, in the form that suits its device.
-pub(crate) struct Kept(Box<dyn Any + Send>);
+pub(crate) struct ForwardState(Box<dyn Any + Send>);
 
-impl Kept {
+impl ForwardState {
     pub fn new(value: impl Any + Send) -> Self {
         Self(Box::new(value))
     }
@@ -45,7 +45,7 @@ impl Kept {
     }
 }
 
-pub(crate) trait Products {
+pub(crate) trait ProductOps {
     /// `a` × `b`, plus any `bias` in each row, in the sequences of `like`. At most one factor is transposed.
     fn product(&self, a: Factor, b: Factor, bias: Option<&Parameter>, like: &Batch) -> Batch;
 
@@ -65,7 +65,7 @@ pub(crate) struct Mask {
     pub factor: f32,
 }
 
-pub(crate) trait Pointwise {
+pub(crate) trait PointwiseOps {
     fn add(&self, a: Batch, b: &Batch) -> Batch;
 
     /// Concatenates `parts` column-wise.
@@ -87,7 +87,7 @@ pub(crate) trait Pointwise {
     fn drop_out(&self, batch: Batch, mask: Mask) -> Batch;
 }
 
-pub(crate) trait Norms {
+pub(crate) trait NormOps {
     /// Brings each row to mean 0 and variance 1. Also returns the moments: for each row, its mean and its variance.
     fn standardise(&self, batch: Batch) -> (Batch, Batch);
 
@@ -111,7 +111,7 @@ pub(crate) trait Norms {
     fn normalize_backward(&self, gradient: Batch, units: &Batch, factors: &Batch) -> Batch;
 }
 
-pub(crate) trait Sequences {
+pub(crate) trait SequenceOps {
     fn look_up(&self, table: &Parameter, ids: &Ids, lookup: Lookup) -> Batch;
 
     /// Adds to the sparse gradient of the rows below `frozen_from`.
@@ -144,10 +144,10 @@ pub(crate) trait Sequences {
         None
     }
 
-    /// Also returns the rows that held the maxima.
-    fn max_pool(&self, input: &Batch) -> (Batch, Kept);
+    /// The maximum of each column in each sequence, and the rows that held the maxima.
+    fn max_pool(&self, input: &Batch) -> (Batch, ForwardState);
 
-    fn max_pool_backward(&self, gradient: &Batch, input: &Batch, winners: Kept) -> Batch;
+    fn max_pool_backward(&self, gradient: &Batch, input: &Batch, winners: ForwardState) -> Batch;
 
     fn mean_pool(&self, input: &Batch) -> Batch;
 
@@ -169,7 +169,7 @@ pub(crate) struct States {
     pub hidden: Batch,
 }
 
-pub(crate) trait Recurrence {
+pub(crate) trait LstmOps {
     /// `sums` are the inputs' contributions to the gates.
     fn recur(&self, recurrent: Recurrent, sums: Batch) -> States;
 
@@ -187,17 +187,18 @@ pub(crate) struct Heads {
 }
 
 /// `per_head` has a row for each head: the bias of each offset, or the temperature of cross-covariance.
-pub(crate) trait Attending {
+pub(crate) trait AttentionOps {
     /// Each query's mix of values. What is kept is of use only if it `is_training`.
-    fn attend(&self, heads: &Heads, per_head: Option<&Parameter>, is_training: bool) -> (Batch, Kept);
+    fn attend(&self, heads: &Heads, per_head: Option<&Parameter>, is_training: bool)
+    -> (Batch, ForwardState);
 
-    /// Adds to the gradient of `per_head`, and returns those of the queries, and of the keys and values.
+    /// Adds to the gradient of `per_head`, and returns the gradients of the queries, and of the keys and values.
     fn attend_backward(
         &self,
         gradient: &Batch,
         heads: &Heads,
         per_head: Option<&mut Parameter>,
-        kept: Kept,
+        kept: ForwardState,
     ) -> [Batch; 2];
 }
 
@@ -229,13 +230,13 @@ impl MeanLoss {
 
 /// How cosines are ranked. A logit is `gamma` times a cosine's lead over an offset.
 #[derive(Clone, Copy)]
-pub(crate) struct Ranking {
+pub(crate) struct RankingOptions {
     pub loss: RankingLoss,
     pub gamma: f32,
 }
 
 /// Each loss also returns its gradient.
-pub(crate) trait Losses {
+pub(crate) trait LossOps {
     fn softmax(&self, logits: Batch) -> Batch;
 
     fn softmax_backward(&self, gradient: Batch, output: &Batch) -> Batch;
@@ -258,7 +259,7 @@ pub(crate) trait Losses {
         &self,
         cosines: Batch,
         candidates: &Ids,
-        ranking: Ranking,
+        ranking: RankingOptions,
         offset: &mut Parameter,
     ) -> (MeanLoss, Batch);
 }

@@ -82,7 +82,7 @@ impl OptimizerOptions {
         (f64::from(self.clip) / squared.sqrt()).min(1.0) as f32
     }
 
-    /// With the parameter's own learning rate, and no penalty unless it is a weight.
+    /// The options for one parameter: its own learning rate, and no penalty unless it is a weight.
     pub(super) fn for_parameter(self, parameter: &Parameter) -> Self {
         let (l1, l2) = if parameter.role() == Role::Weight { (self.l1, self.l2) } else { (0.0, 0.0) };
         Self { lr: self.lr * parameter.rate, l1, l2, ..self }
@@ -107,12 +107,12 @@ impl OptimizerOptions {
 pub struct Optimizer {
     options: OptimizerOptions,
     steps: u32,
-    states: Vec<State>,
+    states: Vec<Moments>,
 }
 
 /// The optimiser's state for one parameter.
 #[derive(Debug)]
-struct State {
+struct Moments {
     /// For each row: its mean gradient, its mean squared gradient, and its moving average if there is one.
     rows: Vec<f32>,
     /// For each row, the last step that its moving average includes.
@@ -137,7 +137,7 @@ impl Optimizer {
         let kept = self.state_size();
         let options = self.options;
         if self.states.is_empty() {
-            let state = |parameter: &&mut Parameter| State {
+            let state = |parameter: &&mut Parameter| Moments {
                 rows: vec![0.0; kept * parameter.values().len()],
                 averaged_to: vec![0; parameter.rows()],
             };
@@ -153,7 +153,7 @@ impl Optimizer {
             let options = options.for_parameter(parameter);
             let (lr, epsilon) = options.corrected(self.steps);
             let options = OptimizerOptions { lr, ..options };
-            Step { options, epsilon, clipping, number: self.steps }.apply(parameter, state, kept);
+            ParameterStep { options, epsilon, clipping, number: self.steps }.apply(parameter, state, kept);
             parameter.clear_gradient();
         }
     }
@@ -188,16 +188,17 @@ pub(super) fn decayed(decay: f32, steps: u32) -> f32 {
 }
 
 /// One step of one parameter.
-struct Step {
+struct ParameterStep {
     options: OptimizerOptions,
     epsilon: f32,
     clipping: f32,
     number: u32,
 }
 
-impl Step {
-    fn apply(&self, parameter: &mut Parameter, state: &mut State, kept: usize) {
-        let (width, all) = (parameter.width(), parameter.rows());
+impl ParameterStep {
+    fn apply(&self, parameter: &mut Parameter, state: &mut Moments, kept: usize) {
+        let width = parameter.width();
+        let all = parameter.rows();
         let (values, gradient, touched) = parameter.parts();
         let count = gradient.len() / width;
         if count == 0 {

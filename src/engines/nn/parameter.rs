@@ -27,42 +27,42 @@ pub struct Parameter {
     role: Role,
     width: usize,
     values: Values,
-    /// Empty until something is added. Then it has all rows, or those that `touched` lists, in its order.
+    /// Empty until something is added. Then the gradient has all rows, or the rows of `touched` in that list's order.
     gradient: Vec<f32>,
-    touched: Option<Touched>,
+    touched: Option<TouchedRows>,
     /// A factor on the learning rate.
     pub(crate) rate: f32,
-    /// While it has one, passes and steps use that, and `values` may be out of date.
-    pub(super) on_gpu: Option<OnGpu>,
+    /// While the parameter has a copy on a GPU, passes and steps use the copy, and `values` may be out of date.
+    pub(super) on_gpu: Option<GpuParameter>,
 }
 
 /// A parameter's copy on a GPU.
 #[derive(Clone)]
 #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
-pub(super) struct OnGpu {
+pub(super) struct GpuParameter {
     pub values: Array,
-    /// As large as the values, also where it is sparse. It is made when it is first needed.
+    /// As large as the values, even for a sparse parameter. The array is made when it is first needed.
     pub gradient: Option<Array>,
-    /// Whether anything has been added to that since the last step.
+    /// Whether anything has been added to the gradient since the last step.
     pub has_gradient: bool,
 }
 
 #[derive(Clone)]
 enum Values {
     Own(Vec<f32>),
-    /// In a mapped file. They are copied at the first write.
+    /// Values in a mapped file, which are copied at the first write.
     Stored(Floats),
 }
 
 /// The rows that a sparse gradient has.
 #[derive(Clone, Default)]
-struct Touched {
+struct TouchedRows {
     rows: Vec<u32>,
     /// For each row of the parameter, its place in `rows` from 1, or 0.
     slots: Vec<u32>,
 }
 
-impl Touched {
+impl TouchedRows {
     /// The place of `row` among the rows, to which it is added if it is new.
     #[inline(always)]
     fn slot(&mut self, row: u32) -> u32 {
@@ -98,10 +98,10 @@ impl Parameter {
 
     /// Makes the gradient sparse, so that a step costs time only for the rows that it touches.
     pub(crate) fn sparse(self) -> Self {
-        Self { touched: Some(Touched::default()), ..self }
+        Self { touched: Some(TouchedRows::default()), ..self }
     }
 
-    /// What its layer calls it.
+    /// The parameter's name within its layer.
     pub fn name(&self) -> &'static str {
         self.name
     }
@@ -162,9 +162,9 @@ impl Parameter {
         self.on_gpu.as_ref().map(|on_gpu| &on_gpu.values)
     }
 
-    /// Makes `values` its copy on a GPU.
+    /// Makes `values` the parameter's copy on a GPU.
     pub(crate) fn set_array(&mut self, values: Array) {
-        self.on_gpu = Some(OnGpu { values, gradient: None, has_gradient: false });
+        self.on_gpu = Some(GpuParameter { values, gradient: None, has_gradient: false });
     }
 
     /// The latest values, from whichever device has them.
@@ -234,7 +234,7 @@ impl Parameter {
         self.gradient.clear();
         // The kernel that takes a step clears the gradient on a GPU.
         self.on_gpu.iter_mut().for_each(|on_gpu| on_gpu.has_gradient = false);
-        if let Some(Touched { rows, slots }) = &mut self.touched {
+        if let Some(TouchedRows { rows, slots }) = &mut self.touched {
             rows.drain(..).for_each(|row| slots[row as usize] = 0);
         }
     }
@@ -303,7 +303,7 @@ pub trait Weights {
     }
 }
 
-/// Implements [`Weights`] for a type from those of its fields that have any.
+/// Implements [`Weights`] for a type from the named fields, which hold its parameters.
 macro_rules! weights {
     ($type:ty: $($field:tt),+) => {
         impl $crate::engines::nn::Weights for $type {

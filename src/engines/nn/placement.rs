@@ -1,8 +1,13 @@
-//! Moving a network between the CPU and a GPU.
+//! Moving a network between the CPU and a GPU. An operation runs on the device that its input lies on.
 
+use std::ops::Deref;
+
+use super::batch::Batch;
+use super::cpu::Cpu;
 use super::cuda;
+use super::ops::Ops;
 use super::parameter::{Parameter, Weights};
-use crate::base::device::{Device, Gpu, Queue};
+use crate::base::device::{Array, Device, Gpu, Queue};
 use crate::base::error::Result;
 
 /// A queue for inference on `device`, if that is a GPU. `auto` takes the CPU.
@@ -44,5 +49,40 @@ fn leave_gpu(network: &mut dyn Weights) {
         // A step that failed leaves the rows that it touched.
         parameter.clear_gradient();
         parameter.on_gpu = None;
+    }
+}
+
+/// The operations of the CPU, or of a GPU.
+pub(crate) struct Backend(Option<Queue>);
+
+impl Backend {
+    fn of(array: Option<&Array>) -> Self {
+        Self(array.map(|array| array.queue().clone()))
+    }
+}
+
+impl Deref for Backend {
+    type Target = dyn Ops;
+
+    fn deref(&self) -> &Self::Target {
+        match &self.0 {
+            None => &Cpu,
+            #[cfg(feature = "cuda")]
+            Some(queue) => queue,
+            #[cfg(not(feature = "cuda"))]
+            Some(queue) => queue.never(),
+        }
+    }
+}
+
+impl Batch {
+    pub(crate) fn ops(&self) -> Backend {
+        Backend::of(self.array())
+    }
+}
+
+impl Parameter {
+    pub(crate) fn ops(&self) -> Backend {
+        Backend::of(self.array())
     }
 }

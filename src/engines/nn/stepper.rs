@@ -39,7 +39,7 @@ impl Stepper for Optimizer {
 
     fn publish(&self, network: &mut dyn Weights) -> bool {
         self.use_average(network);
-        // It does not stop at the first bad value, so that it can be vectorised.
+        // The fold does not stop at the first bad value, so that it can be vectorised.
         let is_finite = |values: &[f32]| values.iter().fold(true, |all, value| all & value.is_finite());
         network.parameters().iter().all(|parameter| is_finite(parameter.values()))
     }

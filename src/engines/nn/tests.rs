@@ -206,11 +206,11 @@ fn rows_that_steps_skip_get_the_exact_moving_average_and_frozen_ones_stay() {
 }
 
 /// A weight that gains 1 in each epoch, and validates best at 3.
-struct Climb(Parameter, f64);
+struct RisingWeight(Parameter, f64);
 
-weights!(Climb: 0);
+weights!(RisingWeight: 0);
 
-impl Task for Climb {
+impl Task for RisingWeight {
     fn examples(&self) -> usize {
         5
     }
@@ -239,7 +239,7 @@ fn batches_and_parameters_keep_their_auto_traits() {
 fn fitting_stops_early_and_keeps_the_best_epoch() {
     let options = OptimizerOptions { rule: Rule::Sgd, lr: 0.1, momentum: 0.0, ..Default::default() };
     let fit = Fit::new().optimizer(options).batch(2).patience(2);
-    let task = |loss| Climb(Parameter::new("", Role::Bias, vec![0.0], 1), loss);
+    let task = |loss| RisingWeight(Parameter::new("", Role::Bias, vec![0.0], 1), loss);
     let mut climb = task(1.0);
     let history = fit.run(&mut climb).unwrap();
     assert_eq!([history.best_epoch, history.epochs.len()], [3, 5]);

@@ -65,14 +65,17 @@ impl<T: Send + 'static> Background<T> {
     }
 }
 
-/// Runs `work` without the GIL. Ctrl-C raises at once, and `work` ends at its next [`threads::stop_check`].
+/// Runs `work` without the GIL. Ctrl-C raises at once, and `work` fails where it next checks [`Cancel::current`].
 pub fn interruptible<T: Send + 'static>(
     py: Python,
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> PyResult<T> {
     let cancel = Cancel::default();
     let flag = cancel.clone();
-    let mut background = Background::start(move || threads::stoppable(flag, work))?;
+    let mut background = Background::start(move || {
+        flag.make_current();
+        threads::start_shared_pool().and_then(|()| work())
+    })?;
     loop {
         if let Some(outcome) = background.poll(py) {
             cancel.request();
@@ -87,7 +90,7 @@ pub fn uninterrupted<T: Send + 'static>(
     py: Python,
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> PyResult<T> {
-    let mut background = Background::start(move || threads::stoppable(Cancel::default(), work))?;
+    let mut background = Background::start(move || threads::start_shared_pool().and_then(|()| work()))?;
     loop {
         if let Some(outcome) = background.poll(py) {
             return Ok(outcome?);

@@ -115,7 +115,7 @@ impl Quantised {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engines::nn::Random;
+    use crate::base::random::Random;
 
     #[test]
     fn narrower_parts_lose_less_and_a_last_part_may_be_short() {

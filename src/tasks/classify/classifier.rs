@@ -9,7 +9,7 @@ use super::network::architecture::Encoder;
 use super::network::layers::{GPU_GROUP, GROUP};
 use super::network::model::{NetworkModel, Probabilities};
 use super::network::splitter::cut_warning;
-use super::ranking::{Ranked, Ties, likeliest};
+use super::ranking::{LabelProbability, Ties, likeliest};
 use super::training::thresholds::Thresholds;
 use crate::base::device::Device;
 use crate::base::error::Result;
@@ -40,7 +40,7 @@ pub(super) enum Model {
 }
 
 options! {
-    /// Which labels a text is given. By default that is its likeliest, or under a multi-label classifier those that
+    /// Which labels a text is given. The default is its likeliest label, or under a multi-label classifier the labels that
     /// reach their thresholds.
     pub struct PredictOptions {
         "Options" {
@@ -143,7 +143,7 @@ impl Classifier {
         Ok(self.predict_group(&[text.into()], &PredictOptions::new().k(k))?.texts.remove(0))
     }
 
-    /// The same for many texts, on all threads.
+    /// The `k` likeliest labels of each text, on all threads.
     pub fn predict_batch(&self, texts: &[Text], k: usize) -> Result<Predictions<'_>> {
         self.predict_with(texts, &PredictOptions::new().k(k))
     }
@@ -235,7 +235,7 @@ impl Classifier {
 
     fn predict_group(&self, texts: &[Text], options: &PredictOptions) -> Result<Predictions<'_>> {
         let own = self.own_thresholds().filter(|_| options.k.is_none() && options.threshold.is_none());
-        let is_given = |(rank, found): &(usize, &Ranked)| match own {
+        let is_given = |(rank, found): &(usize, &LabelProbability)| match own {
             Some(own) => {
                 found.probability >= own.each[found.label as usize] || *rank == 0 && own.gives_one_or_more
             }
@@ -243,8 +243,8 @@ impl Classifier {
         };
         let k = self.most_labels(options);
         let mut all = Predictions { texts: Vec::with_capacity(texts.len()), ..Predictions::default() };
-        let mut add = |best: &[Ranked]| {
-            let named = |(_, found): (_, &Ranked)| Prediction {
+        let mut add = |best: &[LabelProbability]| {
+            let named = |(_, found): (_, &LabelProbability)| Prediction {
                 label: &self.labels[found.label as usize],
                 probability: found.probability,
             };

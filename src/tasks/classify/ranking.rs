@@ -2,7 +2,7 @@
 
 /// A label's number, and its probability.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Ranked {
+pub(super) struct LabelProbability {
     pub label: u32,
     pub probability: f32,
 }
@@ -15,13 +15,15 @@ pub(super) enum Ties {
 }
 
 /// Puts the `k` highest of `probabilities` into `best`, in order.
-pub(super) fn likeliest(probabilities: &[f32], k: usize, ties: Ties, best: &mut Vec<Ranked>) {
-    let likelier = |a: &Ranked, b: &Ranked| {
+pub(super) fn likeliest(probabilities: &[f32], k: usize, ties: Ties, best: &mut Vec<LabelProbability>) {
+    let likelier = |a: &LabelProbability, b: &LabelProbability| {
         let by_label = if let Ties::First = ties { a.label.cmp(&b.label) } else { b.label.cmp(&a.label) };
         b.probability.total_cmp(&a.probability).then(by_label)
     };
     best.clear();
-    best.extend((0..).zip(probabilities).map(|(label, &probability)| Ranked { label, probability }));
+    best.extend(
+        (0..).zip(probabilities).map(|(label, &probability)| LabelProbability { label, probability }),
+    );
     if (1..best.len()).contains(&k) {
         best.select_nth_unstable_by(k - 1, likelier);
     }

@@ -45,9 +45,9 @@ pub struct Scores {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct LabelScores {
-    /// Of the examples that were given it, the share that have it.
+    /// Of the examples that were given the label, the share that have it.
     pub precision: f64,
-    /// Of the examples that have it, the share that were given it.
+    /// Of the examples that have the label, the share that were given it.
     pub recall: f64,
     /// The harmonic mean of the two.
     pub f1: f64,
@@ -91,18 +91,18 @@ impl Classifier {
         let gives_one =
             self.most_labels(options) == 1 && options.threshold.is_none() && self.thresholds().is_none();
         let mut own = examples.labels.iter();
-        let mut tally = Tally { gives_one, ..Tally::default() };
+        let mut outcomes = Outcomes { gives_one, ..Outcomes::default() };
         let mut cut = 0;
         for texts in examples.texts.chunks(self.texts_per_batch(options)) {
             let predictions = self.predict_with(texts, options)?;
             for (given, own) in predictions.texts.iter().zip(&mut own) {
-                tally.add(
+                outcomes.add(
                     &Vec::from_iter(own.iter().map(name)),
                     &Vec::from_iter(given.iter().map(|given| given.label)),
                 );
             }
             cut += predictions.cut;
-            tally.unknown += predictions.unknown;
+            outcomes.unknown += predictions.unknown;
         }
         let blank = examples.texts.iter().filter(|text| text.is_blank()).count();
         let blank = (blank > 0).then(|| {
@@ -112,31 +112,31 @@ impl Classifier {
             )
         });
         let warnings = [unseen, blank, self.cut_warning(cut)].into_iter().flatten();
-        Ok(Scores::new(&tally, examples.warnings.iter().cloned().chain(warnings).collect()))
+        Ok(Scores::new(&outcomes, examples.warnings.iter().cloned().chain(warnings).collect()))
     }
 }
 
-/// One label's examples: those that have it, those that were given it, and those that are both.
+/// How many examples have a label, how many were given it, and how many both.
 #[derive(Default)]
-struct Counts {
+struct LabelOutcomes {
     own: usize,
     given: usize,
     right: usize,
 }
 
 #[derive(Default)]
-struct Tally<'a> {
+struct Outcomes<'a> {
     /// Whether every example is given one label, unless its text is unknown.
     gives_one: bool,
     examples: usize,
     unknown: usize,
     right: usize,
-    counts: BTreeMap<&'a str, Counts>,
+    counts: BTreeMap<&'a str, LabelOutcomes>,
     /// The number of examples for each pair of their own label and the one that they were given.
     cells: BTreeMap<(&'a str, &'a str), usize>,
 }
 
-impl<'a> Tally<'a> {
+impl<'a> Outcomes<'a> {
     fn add(&mut self, own: &[&'a str], given: &[&'a str]) {
         own.iter().for_each(|label| self.counts.entry(label).or_default().own += 1);
         let mut right = 0;
@@ -157,10 +157,10 @@ impl<'a> Tally<'a> {
 }
 
 impl Scores {
-    fn new(tally: &Tally, warnings: Vec<String>) -> Self {
-        let Tally { counts, cells, examples, .. } = tally;
+    fn new(outcomes: &Outcomes, warnings: Vec<String>) -> Self {
+        let Outcomes { counts, cells, examples, .. } = outcomes;
         let share = |part: usize, whole: usize| part as f64 / whole.max(1) as f64;
-        let scores = |&Counts { own, given, right }: &Counts| LabelScores {
+        let scores = |&LabelOutcomes { own, given, right }: &LabelOutcomes| LabelScores {
             precision: share(right, given),
             recall: share(right, own),
             f1: share(2 * right, own + given),
@@ -172,15 +172,15 @@ impl Scores {
             counts.keys().map(|&given| cells.get(&(own, given)).copied().unwrap_or(0)).collect()
         };
         Self {
-            accuracy: share(tally.right, *examples),
+            accuracy: share(outcomes.right, *examples),
             micro_f1: share(
                 counts.values().map(|of| 2 * of.right).sum(),
                 counts.values().map(|of| of.own + of.given).sum(),
             ),
             macro_f1: labels.values().map(|label| label.f1).sum::<f64>() / labels.len().max(1) as f64,
             examples: *examples,
-            unknown: tally.unknown,
-            confusion: if labels.len() <= MAX_MATRIX_LABELS && tally.gives_one {
+            unknown: outcomes.unknown,
+            confusion: if labels.len() <= MAX_MATRIX_LABELS && outcomes.gives_one {
                 counts.keys().map(row).collect()
             } else {
                 Vec::new()
@@ -201,11 +201,11 @@ mod tests {
 
     #[test]
     fn scores_follow_their_definitions() {
-        let mut tally = Tally { gives_one: true, ..Tally::default() };
+        let mut outcomes = Outcomes { gives_one: true, ..Outcomes::default() };
         for (own, given) in [("a", "a"), ("a", "a"), ("a", "b"), ("b", "b"), ("c", "b")] {
-            tally.add(&[own], &[given]);
+            outcomes.add(&[own], &[given]);
         }
-        let scores = Scores::new(&tally, Vec::new());
+        let scores = Scores::new(&outcomes, Vec::new());
         assert_eq!(scores.confusion, [[2, 1, 0], [0, 1, 0], [0, 1, 0]]);
         assert_eq!(
             scores.labels["a"],
@@ -217,12 +217,12 @@ mod tests {
         );
         assert_eq!([scores.accuracy, scores.micro_f1, scores.macro_f1], [0.6, 0.6, 1.3 / 3.0]);
 
-        let mut tally = Tally::default();
-        tally.add(&["a", "b"], &["a"]);
-        tally.add(&["a"], &["a", "b"]);
-        tally.add(&[], &[]);
-        tally.add(&["b", "a"], &["a", "b"]);
-        let scores = Scores::new(&tally, Vec::new());
+        let mut outcomes = Outcomes::default();
+        outcomes.add(&["a", "b"], &["a"]);
+        outcomes.add(&["a"], &["a", "b"]);
+        outcomes.add(&[], &[]);
+        outcomes.add(&["b", "a"], &["a", "b"]);
+        let scores = Scores::new(&outcomes, Vec::new());
         assert_eq!([scores.accuracy, scores.micro_f1, scores.macro_f1], [0.5, 0.8, 0.75]);
         assert!(scores.confusion.is_empty() && scores.confusion_cells.is_empty());
     }

@@ -1,6 +1,6 @@
 //! Okapi BM25 on an inverted index, and its blend with the towers' cosine.
 
-use super::data::tokenized::{Dictionary, Tokenized};
+use super::data::tokenized::{StringIds, Tokenized};
 use crate::base::error::{Error, Result};
 use crate::base::flags::BLEND;
 
@@ -11,14 +11,14 @@ const B: f32 = 0.75;
 /// A score is BM25's divided by the most that the query could get, so it lies from 0 to 1. A query whose rare words are in
 /// no document, as after a typing error, scores low everywhere, which leaves a blend to the towers.
 pub(super) struct Bm25 {
-    words: Dictionary,
+    words: StringIds,
     /// For each word, the documents that have it in rising order, each with its damped frequency there.
     postings: Vec<Vec<(u32, f32)>>,
     documents: usize,
 }
 
 /// For each word of a query, its weight and its postings.
-pub(super) struct Terms<'a>(Vec<(f32, &'a [(u32, f32)])>, usize);
+pub(super) struct QueryTerms<'a>(Vec<(f32, &'a [(u32, f32)])>, usize);
 
 impl Bm25 {
     pub fn new(Tokenized { words, texts }: Tokenized) -> Self {
@@ -36,7 +36,7 @@ impl Bm25 {
         Self { words, postings, documents: texts.sequences() }
     }
 
-    pub fn terms<'a>(&self, query: impl Iterator<Item = &'a str>) -> Terms<'_> {
+    pub fn terms<'a>(&self, query: impl Iterator<Item = &'a str>) -> QueryTerms<'_> {
         let term = |word| {
             let postings = self.words.find(word).map_or(&[][..], |word| &self.postings[word as usize]);
             let with = postings.len() as f32;
@@ -46,11 +46,11 @@ impl Bm25 {
         let mut terms: Vec<_> = query.map(term).collect();
         let most: f32 = terms.iter().map(|term| term.0).sum();
         terms.iter_mut().for_each(|term| term.0 /= most);
-        Terms(terms, self.documents)
+        QueryTerms(terms, self.documents)
     }
 }
 
-impl Terms<'_> {
+impl QueryTerms<'_> {
     /// Every document's score.
     pub fn scores(&self) -> Vec<f32> {
         let mut scores = vec![0.0; self.1];

@@ -4,7 +4,7 @@ use super::bm25::{Bm25, blend};
 use super::data::pairs::{Pairs, by_query};
 use super::data::tokenized::Tokenized;
 use super::figures::{Figures, Scores};
-use super::input::{Input, cut_warning};
+use super::input::{TowerInput, cut_warning};
 use super::shape::Side;
 use super::towers::Towers;
 use crate::base::device::Queue;
@@ -21,12 +21,12 @@ const STEPS: u8 = 20;
 
 pub(crate) struct Evaluation {
     words: Tokenized,
-    queries: Input,
-    documents: Input,
+    queries: TowerInput,
+    documents: TowerInput,
     bm25: Bm25,
     /// For each query, its documents with their relevance.
     judgements: Vec<Vec<(u32, f32)>>,
-    /// Whether a query is ranked against those alone, or else against all documents.
+    /// Whether a query is ranked against its judged documents alone, or else against all documents.
     own_rows: bool,
 }
 
@@ -55,7 +55,7 @@ impl Evaluation {
         self.judgements.iter().filter(|rows| rows.iter().any(|row| row.1 > 0.0)).count()
     }
 
-    /// How many of those have no wrong candidate, so that any ranking is perfect.
+    /// How many answered queries have no wrong candidate, so that any ranking is perfect.
     fn trivial(&self) -> usize {
         let is_whole = |rows: &[_]| self.own_rows || rows.len() == self.documents.texts.sequences();
         self.judgements.iter().filter(|rows| is_whole(rows) && rows.iter().all(|row| row.1 > 0.0)).count()

@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::bm25::check_weight;
 use super::matcher::Matcher;
-use super::shape::Shape;
+use super::shape::TowerShape;
 use super::towers::Towers;
-use super::vectors::Vectors;
+use super::vectors::FrozenVectors;
 use crate::base::error::Result;
 use crate::base::matrix::MAX_DIM;
 use crate::base::memory::check_memory;
@@ -25,8 +25,8 @@ const VECTORS: &str = "vectors";
 
 /// Our part of the file's metadata.
 #[derive(Serialize, Deserialize)]
-struct Details {
-    network: Shape,
+struct MatcherDetails {
+    network: TowerShape,
     blend_weight: f32,
     #[serde(flatten)]
     tokenizer: StoredTokenizer,
@@ -53,20 +53,21 @@ impl Stored for Matcher {
         }
         let tokenizer = StoredTokenizer::new(self.towers.shape.tokenizer, false);
         let details =
-            Details { network: self.towers.shape.clone(), blend_weight: self.blend_weight, tokenizer };
+            MatcherDetails { network: self.towers.shape.clone(), blend_weight: self.blend_weight, tokenizer };
         let needs = Needs::NONE.segmenter_if(self.towers.shape.tokenizer.has_dictionary());
         container::save(place, KIND, needs, &details, tensors)
     }
 
     fn read(source: Source) -> Result<Self> {
         let file = Container::open_kind(source, KIND, "w2v match train")?;
-        let Details { network, blend_weight, tokenizer } = file.details()?;
-        let shape = Shape { tokenizer: tokenizer.tokenizer(), ..network };
+        let MatcherDetails { network, blend_weight, tokenizer } = file.details()?;
+        let shape = TowerShape { tokenizer: tokenizer.tokenizer(), ..network };
         if shape.check().and(check_weight(blend_weight)).is_err() {
             return Err(file.damaged("its network's sizes or its blend are impossible"));
         }
         let vectors = file.has(VECTORS).then(|| read_vectors(&file)).transpose()?;
-        let layers = Shape { buckets: 0, ..shape.clone() }.weights(vectors.as_ref().map_or(0, Vectors::dim));
+        let layers = TowerShape { buckets: 0, ..shape.clone() }
+            .weights(vectors.as_ref().map_or(0, FrozenVectors::dim));
         check_memory(file.name(), 4 * layers)?;
         let mut towers = Towers::new(shape, vectors, &[], 0);
         network::load(&mut towers, &file)?;
@@ -77,7 +78,7 @@ impl Stored for Matcher {
     }
 }
 
-fn read_vectors(file: &Container) -> Result<Vectors> {
+fn read_vectors(file: &Container) -> Result<FrozenVectors> {
     let words = Words::read(file)?;
     let [_, dim] = file.shape(VECTORS)?;
     if !(1..=MAX_DIM).contains(&dim) {
@@ -85,5 +86,5 @@ fn read_vectors(file: &Container) -> Result<Vectors> {
     }
     let mut rows = Embedding::new(Vec::new(), dim, Lookup::Sum);
     rows.table.load(file.floats(VECTORS, &[words.len(), dim])?);
-    Ok(Vectors { words, rows })
+    Ok(FrozenVectors { words, rows })
 }

@@ -20,7 +20,7 @@ const EXTRA_CANDIDATES: usize = 32;
 pub struct Index {
     matcher: Matcher,
     documents: Encoded,
-    /// All 1, for the search.
+    /// The lengths of the documents' vectors, which the search needs. Each is 1.
     norms: Vec<f32>,
     bm25: Bm25,
 }
@@ -60,7 +60,7 @@ impl RankOptions {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Hit {
-    /// Its place among the documents, from 0.
+    /// The document's place among the documents, from 0.
     pub document: usize,
     /// The blend, or the cosine.
     pub score: f32,
@@ -131,7 +131,7 @@ impl Index {
         let weight = self.matcher.blend_weight;
         let Some(&(_, ceiling)) = found.last().filter(|_| k > 0) else { return found.clear() };
         for (document, score) in found.iter_mut() {
-            // Its BM25 score is set to zero, so that it is not scored again below.
+            // The document's BM25 score is set to zero, so that it is not scored again below.
             *score = blend(weight, *score, std::mem::take(&mut bm25[*document as usize]));
         }
         let best_first = |a: &(u32, f32), b: &(u32, f32)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));

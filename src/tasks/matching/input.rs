@@ -3,7 +3,7 @@
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::data::tokenized::Tokenized;
-use super::shape::Shape;
+use super::shape::TowerShape;
 use crate::base::flags::MAX_WORDS;
 use crate::engines::nn::Ids;
 use crate::models::lookup::words::Words;
@@ -11,7 +11,7 @@ use crate::models::lookup::words::Words;
 /// The most trigrams that are taken of one word, so that a long run such as Base64 costs no more than a long URL.
 const MAX_TRIGRAMS: usize = 256;
 
-pub(crate) struct Input {
+pub(crate) struct TowerInput {
     /// Each text's words, up to the most that the towers read.
     pub texts: Ids,
     /// Each word's buckets.
@@ -22,8 +22,8 @@ pub(crate) struct Input {
     pub cut: usize,
 }
 
-impl Input {
-    pub fn new(Tokenized { words, texts }: &Tokenized, shape: &Shape, known: Option<&Words>) -> Self {
+impl TowerInput {
+    pub fn new(Tokenized { words, texts }: &Tokenized, shape: &TowerShape, known: Option<&Words>) -> Self {
         let row = |word| known?.find(word).map(|row| row as u32);
         Self {
             texts: texts.iter().map(|text| text.iter().copied().take(shape.words_read())).collect(),
@@ -44,9 +44,9 @@ fn trigrams(word: &str, buckets: usize) -> Vec<u32> {
 
 /// For each of `count` features, the square root of its inverse document frequency, from near 0 to 1. A cosine
 /// multiplies two of these, and so weights by the frequency itself.
-/// `features` gives those of each word. One that is common on either side, such as `what` in questions,
+/// `features` gives each word's features. A feature that is common on either side, such as `what` in questions,
 /// counts as common.
-pub(super) fn rarities(sides: [&Input; 2], count: usize, features: fn(&Input) -> &Ids) -> Vec<f32> {
+pub(super) fn rarities(sides: [&TowerInput; 2], count: usize, features: fn(&TowerInput) -> &Ids) -> Vec<f32> {
     let most_texts = sides[0].texts.sequences().max(sides[1].texts.sequences());
     let least = 1.0 / (most_texts + 1) as f32;
     let mut shares = vec![least; count];
@@ -67,7 +67,7 @@ pub(super) fn rarities(sides: [&Input; 2], count: usize, features: fn(&Input) ->
 }
 
 /// The warning for this many texts that were cut at `max_words`.
-pub(super) fn cut_warning(texts: usize, shape: &Shape) -> Option<String> {
+pub(super) fn cut_warning(texts: usize, shape: &TowerShape) -> Option<String> {
     (texts > 0).then(|| {
         format!(
             "the towers read only the first {} words of {texts} of the texts; split them, or train without {MAX_WORDS}", shape.max_words)

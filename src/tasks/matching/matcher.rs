@@ -79,7 +79,7 @@ impl Matcher {
         }
     }
 
-    /// How training went. A matcher that was opened from a file has none.
+    /// How training went. A matcher that was opened from a file has no report.
     pub fn report(&self) -> Option<&Report> {
         self.report.as_ref()
     }

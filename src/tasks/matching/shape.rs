@@ -39,7 +39,7 @@ pub enum Side {
 names!(Side, "side": Query = "query", Document = "document");
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Shape {
+pub(crate) struct TowerShape {
     pub tower: Tower,
     pub shared: bool,
     pub buckets: usize,
@@ -56,7 +56,7 @@ pub(crate) struct Shape {
     pub tokenizer: Tokenizer,
 }
 
-impl Shape {
+impl TowerShape {
     pub fn check(&self) -> Result<()> {
         let sizes = [
             ("buckets", self.buckets, 1 << 24),

@@ -7,9 +7,9 @@
 //! A file stores the parameters in the order in which they are made here, so that order is part of its format.
 
 use super::data::tokenized::Tokenized;
-use super::input::Input;
-use super::shape::{START_SIZE, Shape, Side, Tower};
-use super::vectors::Vectors;
+use super::input::TowerInput;
+use super::shape::{START_SIZE, Side, Tower, TowerShape};
+use super::vectors::FrozenVectors;
 use crate::base::device::Queue;
 use crate::base::error::Result;
 use crate::base::memory::check_memory;
@@ -37,34 +37,34 @@ const GROUP: usize = 2048;
 const GPU_GROUPS: usize = 16;
 
 pub(crate) struct Towers {
-    pub shape: Shape,
-    pub vectors: Option<Vectors>,
-    /// The queries' and then the documents', or one for both.
-    pub networks: Vec<Network>,
+    pub shape: TowerShape,
+    pub vectors: Option<FrozenVectors>,
+    /// The queries' network and then the documents', or one network for both.
+    pub networks: Vec<TowerNetwork>,
 }
 
-pub(crate) struct Network {
+pub(crate) struct TowerNetwork {
     pub trigrams: Embedding,
     layers: Sequential,
 }
 
 weights!(Towers: networks);
-weights!(Network: trigrams, layers);
+weights!(TowerNetwork: trigrams, layers);
 
 impl Towers {
-    /// With a row for each of the trigrams' `rarities`. Separate towers start with the same weights.
-    pub fn new(shape: Shape, vectors: Option<Vectors>, rarities: &[f32], seed: u64) -> Self {
-        let vector_dim = vectors.as_ref().map_or(0, Vectors::dim);
-        let network = |_| Network::new(&shape, vector_dim, rarities, &mut Random::new(seed));
+    /// Towers with a row for each of the trigrams' `rarities`. Separate towers start with the same weights.
+    pub fn new(shape: TowerShape, vectors: Option<FrozenVectors>, rarities: &[f32], seed: u64) -> Self {
+        let vector_dim = vectors.as_ref().map_or(0, FrozenVectors::dim);
+        let network = |_| TowerNetwork::new(&shape, vector_dim, rarities, &mut Random::new(seed));
         Self { networks: (0..shape.towers()).map(network).collect(), shape, vectors }
     }
 
-    /// The queue of the GPU that they are on, if they are on one.
+    /// The queue of the GPU that the towers are on, if they are on one.
     pub fn queue(&self) -> Option<&Queue> {
         Some(self.networks[0].trigrams.table.array()?.queue())
     }
 
-    /// Fails if their GPU has. What they have encoded counts only after this.
+    /// Fails if the towers' GPU has failed. Encoded vectors are valid only after this check.
     pub fn check(&self) -> Result<()> {
         self.queue().map_or(Ok(()), Queue::check)
     }
@@ -82,12 +82,19 @@ impl Towers {
         move_to(&mut copy, queue).and_then(|()| copy.place_vectors()).map(|()| copy)
     }
 
-    pub fn input(&self, texts: &Tokenized) -> Input {
-        Input::new(texts, &self.shape, self.vectors.as_ref().map(|vectors| &vectors.words))
+    pub fn input(&self, texts: &Tokenized) -> TowerInput {
+        TowerInput::new(texts, &self.shape, self.vectors.as_ref().map(|vectors| &vectors.words))
     }
 
     /// A row for each of these `texts` of `input`. Training leaves out a share of their trigrams, `dropout`.
-    pub fn forward(&self, side: Side, input: &Input, texts: &[u32], dropout: f32, pass: &mut Pass) -> Batch {
+    pub fn forward(
+        &self,
+        side: Side,
+        input: &TowerInput,
+        texts: &[u32],
+        dropout: f32,
+        pass: &mut Pass,
+    ) -> Batch {
         let texts = texts.iter().map(|&text| input.texts.sequence(text as usize));
         // The words whose rows are summed: a whole text, or each alone.
         let groups: Vec<&[u32]> = match self.shape.tower {
@@ -120,13 +127,13 @@ impl Towers {
     pub fn check_memory(&self, sides: &[&Tokenized]) -> Result<()> {
         let count: usize = sides.iter().map(|side| side.texts.sequences()).sum();
         let longest = sides.iter().flat_map(|side| side.texts.iter()).map(<[u32]>::len).max().unwrap_or(0);
-        let words = self.shape.word_values(longest, self.vectors.as_ref().map_or(0, Vectors::dim));
+        let words = self.shape.word_values(longest, self.vectors.as_ref().map_or(0, FrozenVectors::dim));
         let values = count as u128 * self.shape.dim as u128 + 2 * words as u128;
         check_memory(&format!("encoding {count} texts"), 4 * values)
     }
 
     /// Every text's vector, at length 1.
-    pub fn encode(&self, side: Side, input: &Input) -> Result<Vec<f32>> {
+    pub fn encode(&self, side: Side, input: &TowerInput) -> Result<Vec<f32>> {
         let texts = Vec::from_iter(0..input.texts.sequences() as u32);
         let dim = self.shape.dim;
         let group = (GROUP * texts.len() / input.texts.all().len().max(1)).clamp(1, 256);
@@ -157,8 +164,8 @@ fn gather(groups: &[&[u32]], features: &Ids, dropout: f32, pass: &mut Pass) -> I
     ids
 }
 
-impl Network {
-    fn new(shape: &Shape, vector_dim: usize, rarities: &[f32], random: &mut Random) -> Self {
+impl TowerNetwork {
+    fn new(shape: &TowerShape, vector_dim: usize, rarities: &[f32], random: &mut Random) -> Self {
         let mut table = random.uniform(rarities.len() * shape.units, START_SIZE);
         table
             .chunks_exact_mut(shape.units)
@@ -191,7 +198,7 @@ fn norm(width: usize) -> LayerNorm {
 }
 
 /// Filters that start by seeing their centre word alone.
-fn centred_filters(shape: &Shape, inputs: usize, random: &mut Random) -> Convolution {
+fn centred_filters(shape: &TowerShape, inputs: usize, random: &mut Random) -> Convolution {
     let mut layer = Convolution::new(inputs, shape.filters, shape.window, random);
     layer.parameters_mut()[0].rate = FAST;
     for (place, weights) in layer.parameters_mut()[0].values_mut().chunks_exact_mut(inputs).enumerate() {

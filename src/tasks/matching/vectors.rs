@@ -1,8 +1,8 @@
 //! The word vectors that are joined to the trigrams. They are frozen, so the words that are not in the training
 //! pairs stay comparable with those that are.
 
-use super::data::tokenized::Dictionary;
-use super::input::{Input, rarities};
+use super::data::tokenized::StringIds;
+use super::input::{TowerInput, rarities};
 use super::shape::START_SIZE;
 use crate::base::error::Result;
 use crate::engines::algebra::lanes;
@@ -13,16 +13,16 @@ use crate::models::lookup::words::Words;
 use crate::text::Tokenizer;
 
 #[derive(Clone)]
-pub(crate) struct Vectors {
+pub(crate) struct FrozenVectors {
     pub words: Words,
     pub rows: Embedding,
 }
 
-impl Vectors {
+impl FrozenVectors {
     /// Spells the words as the towers' tokenizer does, and of those that then agree keeps the first. The rows get
     /// length 1 and lose their mean, which would otherwise outgrow everything else in a long text's sum.
     pub fn new(source: &Embeddings) -> Result<Self> {
-        let mut words = Dictionary::default();
+        let mut words = StringIds::default();
         let mut values = Vec::new();
         let dim = source.dim();
         for (row, word) in source.words().enumerate() {
@@ -46,7 +46,7 @@ impl Vectors {
     }
 
     /// Makes each word count by its rarity, and at the start somewhat more than its trigrams.
-    pub fn weigh(&mut self, sides: [&Input; 2]) {
+    pub fn weigh(&mut self, sides: [&TowerInput; 2]) {
         let dim = self.dim();
         let rarities = rarities(sides, self.words.len(), |side| &side.vectors);
         let size = 2.0 * START_SIZE * (dim as f32).sqrt();

@@ -145,7 +145,7 @@ impl Bounds {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engines::nn::Random;
+    use crate::base::random::Random;
 
     /// The repulsion by its definition, summed pair by pair.
     fn exact(points: &[[f32; 2]]) -> Vec<[f32; 2]> {

@@ -3,8 +3,8 @@
 //! Every sum has a fixed order, so the result does not depend on the number of threads.
 
 use super::repulsion::repulsion;
+use crate::base::random::Random;
 use crate::base::threads;
-use crate::engines::nn::Random;
 
 pub(super) const STEPS: usize = 750;
 

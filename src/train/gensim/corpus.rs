@@ -4,8 +4,8 @@ use std::io::BufRead;
 use std::ops::Range;
 use std::path::Path;
 
+use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result};
-use crate::base::threads::stop_check;
 use crate::text::Tokenizer;
 use crate::text::tokenizer::Sink;
 use crate::text::vocab::dictionary::Dictionary;
@@ -96,9 +96,9 @@ impl Numbered {
         let mut reader =
             std::io::BufReader::with_capacity(1 << 18, std::fs::File::open(path).map_err(failure)?);
         let mut line = Vec::new();
-        let check = stop_check();
+        let cancel = Cancel::current();
         for number in 1u64.. {
-            check();
+            cancel.check()?;
             line.clear();
             if reader.read_until(b'\n', &mut line).map_err(failure)? == 0 {
                 break;

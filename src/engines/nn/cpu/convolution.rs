@@ -18,9 +18,9 @@ const SPARSE: usize = 5;
 
 /// The part of a window that lies inside its sequence.
 struct ClippedWindow {
-    /// Its range in the batch's values.
+    /// The part's range in the batch's values.
     input: Range<usize>,
-    /// Its range in the window's values.
+    /// The part's range in the window's values.
     window: Range<usize>,
 }
 
@@ -69,7 +69,9 @@ pub(super) fn folded(gradient: &Batch, window: usize) -> Batch {
 pub(super) fn forward(input: &Batch, window: usize, weight: &Parameter, bias: &Parameter) -> Batch {
     let windows = windows(input, window);
     let mut output = biases(bias, input);
-    let (weight, width, filters) = (weight.matrix(), weight.width(), output.width());
+    let width = weight.width();
+    let weight = weight.matrix();
+    let filters = output.width();
     let rows = rows_per_thread(input.rows(), width * filters);
     let parts = output.values_mut().chunks_mut(rows * filters).zip(windows.chunks(rows));
     threads::map(parts, |(output, windows)| {
@@ -87,7 +89,8 @@ pub(super) fn forward(input: &Batch, window: usize, weight: &Parameter, bias: &P
 /// The (row, filter) pairs with a nonzero gradient, if there are few. After max-pooling, each filter has one such row
 /// in a sequence.
 fn few_terms(gradient: &Batch) -> Option<Vec<(usize, usize)>> {
-    let (values, filters) = (gradient.values(), gradient.width());
+    let values = gradient.values();
+    let filters = gradient.width();
     let nonzero = values.iter().filter(|&&value| value != 0.0).count();
     if nonzero * SPARSE > values.len() {
         return None;

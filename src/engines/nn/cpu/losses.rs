@@ -6,10 +6,10 @@ use crate::engines::algebra::lanes;
 use crate::engines::algebra::lanes::vectorised;
 use crate::engines::nn::batch::{Batch, Ids};
 use crate::engines::nn::kinds::RankingLoss;
-use crate::engines::nn::ops::{Losses, MeanLoss, Ranking};
+use crate::engines::nn::ops::{LossOps, MeanLoss, RankingOptions};
 use crate::engines::nn::parameter::Parameter;
 
-impl Losses for Cpu {
+impl LossOps for Cpu {
     fn softmax(&self, mut logits: Batch) -> Batch {
         let width = logits.width();
         vectorised! {
@@ -61,7 +61,7 @@ impl Losses for Cpu {
         &self,
         mut cosines: Batch,
         candidates: &Ids,
-        ranking: Ranking,
+        ranking: RankingOptions,
         offset: &mut Parameter,
     ) -> (MeanLoss, Batch) {
         let width = cosines.width();

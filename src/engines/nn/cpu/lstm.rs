@@ -8,12 +8,13 @@ use crate::engines::algebra::lanes;
 use crate::engines::algebra::lanes::{flush, vectorised};
 use crate::engines::algebra::product::{Operand, add_product_strided, rows_per_thread};
 use crate::engines::nn::batch::Batch;
-use crate::engines::nn::ops::{Recurrence, Recurrent, States};
+use crate::engines::nn::ops::{LstmOps, Recurrent, States};
 
-impl Recurrence for Cpu {
+impl LstmOps for Cpu {
     fn recur(&self, recurrent: Recurrent, mut gates: Batch) -> States {
         let units = recurrent.weights.width();
-        let (mut cells, mut hidden) = (gates.zeros_like(units), gates.zeros_like(units));
+        let mut cells = gates.zeros_like(units);
+        let mut hidden = gates.zeros_like(units);
         // Every step reads these weights, and is quicker with them transposed once.
         let weights = recurrent.weights.matrix().transposed().to_vec();
         let groups = recurrent.split_among_threads([&mut gates, &mut cells, &mut hidden]);
@@ -53,7 +54,8 @@ impl Recurrent<'_> {
         &self,
         batches: [&'a mut Batch; N],
     ) -> Vec<Vec<Sequence<'a, N>>> {
-        let (spans, rows) = (batches[0].spans(), batches[0].rows());
+        let spans = batches[0].spans();
+        let rows = batches[0].rows();
         let mut parts = batches.map(|batch| batch.sequences_mut().into_iter());
         let mut next = || parts.each_mut().map(|part| part.next().expect("the batches have one shape"));
         let mut sequences: Vec<_> = spans

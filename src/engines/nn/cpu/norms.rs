@@ -4,10 +4,10 @@ use super::Cpu;
 use crate::engines::algebra::lanes;
 use crate::engines::algebra::lanes::vectorised;
 use crate::engines::nn::batch::Batch;
-use crate::engines::nn::ops::{Norms, SHORTEST, VARIANCE_EPSILON};
+use crate::engines::nn::ops::{NormOps, SHORTEST, VARIANCE_EPSILON};
 use crate::engines::nn::parameter::Parameter;
 
-impl Norms for Cpu {
+impl NormOps for Cpu {
     fn standardise(&self, mut batch: Batch) -> (Batch, Batch) {
         let width = batch.width();
         let mut moments = Vec::with_capacity(2 * batch.rows());
@@ -63,7 +63,8 @@ impl Norms for Cpu {
     }
 
     fn affine(&self, mut batch: Batch, gain: &Parameter, bias: &Parameter) -> Batch {
-        let (gain, bias) = (gain.values(), bias.values());
+        let gain = gain.values();
+        let bias = bias.values();
         vectorised! {
             for row in batch.values_mut().chunks_exact_mut(gain.len()) {
                 for ((value, gain), bias) in row.iter_mut().zip(gain).zip(bias) {

@@ -5,13 +5,13 @@ use crate::engines::algebra::lanes;
 use crate::engines::algebra::lanes::vectorised;
 use crate::engines::nn::batch::Batch;
 use crate::engines::nn::kinds::Activation;
-use crate::engines::nn::ops::{Mask, Pointwise};
+use crate::engines::nn::ops::{Mask, PointwiseOps};
 use crate::engines::nn::parameter::Parameter;
 
 /// The slope of [`Activation::LeakyRelu`] below zero.
 const LEAK: f32 = 0.01;
 
-impl Pointwise for Cpu {
+impl PointwiseOps for Cpu {
     fn add(&self, mut a: Batch, b: &Batch) -> Batch {
         let values = a.values_mut();
         vectorised!(lanes::add(values, b.values()));

@@ -3,10 +3,10 @@
 use super::Cpu;
 use crate::engines::algebra::product::{Factor, add_product};
 use crate::engines::nn::batch::Batch;
-use crate::engines::nn::ops::Products;
+use crate::engines::nn::ops::ProductOps;
 use crate::engines::nn::parameter::Parameter;
 
-impl Products for Cpu {
+impl ProductOps for Cpu {
     fn product(&self, a: Factor, b: Factor, bias: Option<&Parameter>, like: &Batch) -> Batch {
         let mut output = bias.map_or_else(|| like.zeros_like(b.shape[1]), |bias| biases(bias, like));
         add_product(a.operand(), b.operand(), output.values_mut());

@@ -7,10 +7,10 @@ use super::softmax::softmax;
 use crate::engines::algebra::lanes;
 use crate::engines::algebra::lanes::vectorised;
 use crate::engines::nn::kinds::RankingLoss;
-use crate::engines::nn::ops::Ranking;
+use crate::engines::nn::ops::RankingOptions;
 
-/// The same from cosines, for whichever loss `ranking` names.
-pub(crate) fn loss(cosines: &mut [f32], Ranking { loss, gamma }: Ranking, offset: f32) -> f64 {
+/// Computes the loss that the options name, from the candidates' cosines.
+pub(crate) fn loss(cosines: &mut [f32], RankingOptions { loss, gamma }: RankingOptions, offset: f32) -> f64 {
     cosines.iter_mut().for_each(|cosine| *cosine = gamma * (*cosine - offset));
     let loss = match loss {
         RankingLoss::Softmax => softmax_loss(cosines),

@@ -7,12 +7,13 @@ use crate::engines::algebra::lanes::vectorised;
 use crate::engines::algebra::product::rows_per_thread;
 use crate::engines::nn::batch::{Batch, Ids};
 use crate::engines::nn::kinds::Lookup;
-use crate::engines::nn::ops::{Kept, Sequences};
+use crate::engines::nn::ops::{ForwardState, SequenceOps};
 use crate::engines::nn::parameter::Parameter;
 
-impl Sequences for Cpu {
+impl SequenceOps for Cpu {
     fn look_up(&self, table: &Parameter, ids: &Ids, lookup: Lookup) -> Batch {
-        let (table, width) = (table.values(), table.width());
+        let width = table.width();
+        let table = table.values();
         if lookup == Lookup::Each {
             let mut values = Vec::with_capacity(ids.all().len() * width);
             ids.all().iter().for_each(|&id| values.extend_from_slice(&table[id as usize * width..][..width]));
@@ -72,7 +73,7 @@ impl Sequences for Cpu {
         convolution::backward_sparse(gradient, input, weight)
     }
 
-    fn max_pool(&self, input: &Batch) -> (Batch, Kept) {
+    fn max_pool(&self, input: &Batch) -> (Batch, ForwardState) {
         let width = input.width();
         let mut output = Batch::zeros(input.sequences(), width);
         // The row, within its sequence, that each value of the output came from.
@@ -89,10 +90,10 @@ impl Sequences for Cpu {
                 }
             }
         }
-        (output, Kept::new(winners))
+        (output, ForwardState::new(winners))
     }
 
-    fn max_pool_backward(&self, gradient: &Batch, input: &Batch, winners: Kept) -> Batch {
+    fn max_pool_backward(&self, gradient: &Batch, input: &Batch, winners: ForwardState) -> Batch {
         let winners: Vec<u32> = winners.take();
         let width = input.width();
         let mut grad_input = input.zeros_like(width);

@@ -4,7 +4,7 @@ use super::Cpu;
 use crate::engines::algebra::lanes;
 use crate::engines::nn::batch::{Batch, Ids};
 use crate::engines::nn::kinds::Activation;
-use crate::engines::nn::ops::Pointwise;
+use crate::engines::nn::ops::PointwiseOps;
 
 /// Returns the mean loss of a row, and its gradient with respect to the logits.
 pub(super) fn binary_cross_entropy(logits: Batch, labels: &Ids, class_weights: &[f32]) -> (f64, Batch) {

@@ -2,10 +2,10 @@
 
 use crate::engines::algebra::lanes;
 
-/// A logit that is this far below the greatest gets the probability 0. Its true one would be subnormal when squared.
+/// A logit that is this far below the greatest gets the probability 0. The true probability would be subnormal when squared.
 const CUTOFF: f32 = -36.0;
 
-/// Softmax in place. Returns the greatest logit, and the sum of the exponentials after that has been subtracted.
+/// Softmax in place. Returns the greatest logit, and the sum of the exponentials after subtracting that logit.
 #[inline(always)]
 pub(crate) fn softmax(row: &mut [f32]) -> (f32, f32) {
     let mut greatest = f32::MIN;

@@ -10,9 +10,9 @@ pub(crate) fn queue(gpu: &Gpu) -> Result<Queue> {
     match *gpu {}
 }
 
-pub(super) enum Optimizer {}
+pub(super) enum GpuOptimizer {}
 
-impl Optimizer {
+impl GpuOptimizer {
     #[expect(clippy::new_ret_no_self)]
     pub fn new(queue: Queue, _: OptimizerOptions, _: &mut dyn Weights) -> Result<optimizer::Optimizer> {
         queue.never()

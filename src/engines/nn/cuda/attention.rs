@@ -8,16 +8,18 @@ use super::products::{Extent, Matrices, Product, sum_rows};
 use crate::base::device::{Array, Queue};
 use crate::engines::nn::batch::Batch;
 use crate::engines::nn::layers::pattern::Pattern;
-use crate::engines::nn::ops::{Attending, COLUMN_EPSILON, Heads, Kept, OFFSETS};
+use crate::engines::nn::ops::{AttentionOps, COLUMN_EPSILON, ForwardState, Heads, OFFSETS};
 use crate::engines::nn::parameter::Parameter;
 
-impl Attending for Queue {
-    fn attend(&self, heads: &Heads, per_head: Option<&Parameter>, _: bool) -> (Batch, Kept) {
-        let attention = Attention::new(self, heads);
+impl AttentionOps for Queue {
+    fn attend(&self, heads: &Heads, per_head: Option<&Parameter>, _: bool) -> (Batch, ForwardState) {
+        let attention = GpuAttention::new(self, heads);
         let mixed = heads.queries.unwritten_like(heads.queries.width());
         let kept = match heads.pattern {
-            Pattern::CrossCovariance => Kept::new(attention.between_columns(temperatures(per_head), &mixed)),
-            _ => Kept::new(attention.between_rows(per_head, &mixed)),
+            Pattern::CrossCovariance => {
+                ForwardState::new(attention.between_columns(temperatures(per_head), &mixed))
+            }
+            _ => ForwardState::new(attention.between_rows(per_head, &mixed)),
         };
         (mixed, kept)
     }
@@ -27,10 +29,10 @@ impl Attending for Queue {
         gradient: &Batch,
         heads: &Heads,
         per_head: Option<&mut Parameter>,
-        kept: Kept,
+        kept: ForwardState,
     ) -> [Batch; 2] {
         gradient.assert_shape_of(&heads.queries);
-        let attention = Attention::new(self, heads);
+        let attention = GpuAttention::new(self, heads);
         let to = [&heads.queries, &heads.keys_and_values].map(|batch| batch.unwritten_like(batch.width()));
         match heads.pattern {
             Pattern::CrossCovariance => {
@@ -48,7 +50,7 @@ fn temperatures<T>(per_head: Option<T>) -> T {
 
 /// What the backward pass of cross-covariance needs.
 struct Covariances {
-    /// Those of the queries, and of the keys.
+    /// The queries' unit columns, and then the keys'.
     units: [UnitColumns; 2],
     cosines: Array,
     weights: Array,
@@ -60,7 +62,7 @@ struct UnitColumns {
     factors: Array,
 }
 
-struct Attention<'a> {
+struct GpuAttention<'a> {
     queue: &'a Queue,
     heads: &'a Heads,
     sequences: usize,
@@ -70,10 +72,11 @@ struct Attention<'a> {
     extents: [Extent<'a>; 3],
 }
 
-impl<'a> Attention<'a> {
+impl<'a> GpuAttention<'a> {
     fn new(queue: &'a Queue, heads: &'a Heads) -> Self {
         let Heads { queries, keys_and_values: both, count, .. } = heads;
-        let (sequences, width) = (queries.sequences(), queries.width());
+        let sequences = queries.sequences();
+        let width = queries.width();
         assert!(both.sequences() == sequences && both.width() == 2 * width && width.is_multiple_of(*count));
         let extents = [Extent::lengths(queries), Extent::lengths(both), Extent::fixed(width / count)];
         Self { queue, heads, sequences, width, extents }
@@ -164,7 +167,7 @@ impl<'a> Attention<'a> {
         }
     }
 
-    /// Of the queries, or of the keys in `batch`.
+    /// The columns of the queries or the keys in `batch`, at length 1.
     fn unit_columns(&self, batch: &Batch) -> UnitColumns {
         let &Self { queue, sequences, width, .. } = self;
         let values = batch.unwritten_like(width);

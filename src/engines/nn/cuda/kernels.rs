@@ -15,7 +15,7 @@ pub(super) fn wide_strips(rows: usize, width: usize) -> usize {
     rows * width.div_ceil(256)
 }
 
-/// The same for a `NarrowStrip`.
+/// The blocks to launch for a kernel that uses a `NarrowStrip`.
 pub(super) fn narrow_strips(rows: usize, width: usize) -> usize {
     rows * width.div_ceil(WARP)
 }
@@ -26,13 +26,13 @@ pub(super) fn places(count: usize) -> usize {
 }
 
 /// What can be given for a kernel's parameter of the type `T`.
-pub(super) trait Argument<T> {
+pub(super) trait IntoArgument<T> {
     fn value(self) -> T;
 }
 
 macro_rules! arguments {
     ($($from:ty => $to:ty, |$it:ident| $value:expr;)*) => {$(
-        impl Argument<$to> for $from {
+        impl IntoArgument<$to> for $from {
             fn value(self) -> $to {
                 let $it = self;
                 $value
@@ -52,7 +52,7 @@ arguments! {
     &Parameter => Pointer, |parameter| parameter.gpu_values().at(0);
 }
 
-impl<T: Argument<Pointer>> Argument<Pointer> for Option<T> {
+impl<T: IntoArgument<Pointer>> IntoArgument<Pointer> for Option<T> {
     fn value(self) -> Pointer {
         self.map_or(NULL, T::value)
     }
@@ -75,7 +75,7 @@ macro_rules! kernels {
             /// # Safety
             /// The arrays hold all that the kernel accesses with these sizes and blocks.
             #[allow(clippy::too_many_arguments)]
-            pub(super) unsafe fn $name(queue: &Queue, blocks: usize, $($field: impl Argument<$type>),*) {
+            pub(super) unsafe fn $name(queue: &Queue, blocks: usize, $($field: impl IntoArgument<$type>),*) {
                 // SAFETY: the caller's promise, and a test compares the parameters with the PTX.
                 unsafe { queue.launch(stringify!($name), blocks, &$name::Parameters { $($field: $field.value()),* }) }
             }

@@ -7,7 +7,7 @@ use super::sequences::upload_lists;
 use crate::base::device::Queue;
 use crate::engines::nn::batch::{Batch, Ids};
 use crate::engines::nn::kinds::RankingLoss;
-use crate::engines::nn::ops::{Losses, MeanLoss, Ranking};
+use crate::engines::nn::ops::{LossOps, MeanLoss, RankingOptions};
 use crate::engines::nn::parameter::Parameter;
 
 #[track_caller]
@@ -26,7 +26,7 @@ fn weights_of(labels: &[u32], class_weights: Option<&[f32]>) -> Vec<u32> {
         .collect()
 }
 
-impl Losses for Queue {
+impl LossOps for Queue {
     fn softmax(&self, logits: Batch) -> Batch {
         let to = logits.unwritten_like(logits.width());
         // SAFETY: both have one shape.
@@ -89,10 +89,10 @@ impl Losses for Queue {
         &self,
         cosines: Batch,
         candidates: &Ids,
-        ranking: Ranking,
+        ranking: RankingOptions,
         offset: &mut Parameter,
     ) -> (MeanLoss, Batch) {
-        let Ranking { loss, gamma } = ranking;
+        let RankingOptions { loss, gamma } = ranking;
         let rows = cosines.rows();
         let width = cosines.width();
         assert!(

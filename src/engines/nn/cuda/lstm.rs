@@ -4,14 +4,14 @@ use super::kernels;
 use super::pointwise::transposed;
 use crate::base::device::Queue;
 use crate::engines::nn::batch::Batch;
-use crate::engines::nn::ops::{Recurrence, Recurrent, States};
+use crate::engines::nn::ops::{LstmOps, Recurrent, States};
 
 /// A block takes 8 units of 4 sequences.
 fn blocks(batch: &Batch, units: usize) -> usize {
     batch.sequences().div_ceil(4) * units.div_ceil(8)
 }
 
-impl Recurrence for Queue {
+impl LstmOps for Queue {
     fn recur(&self, Recurrent { weights, reversed }: Recurrent, sums: Batch) -> States {
         let units = weights.width();
         let starts = sums.starts();

@@ -16,7 +16,7 @@ mod sequences;
 #[cfg(test)]
 mod tests;
 
-pub(super) use self::optimizer::Optimizer;
+pub(super) use self::optimizer::GpuOptimizer;
 use crate::base::device::{Gpu, Queue};
 use crate::base::error::Result;
 

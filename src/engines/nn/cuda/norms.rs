@@ -6,7 +6,7 @@ use super::products::sum_rows;
 use crate::base::device::Queue;
 use crate::engines::algebra::product::WRONG_WIDTH;
 use crate::engines::nn::batch::Batch;
-use crate::engines::nn::ops::{Norms, SHORTEST, VARIANCE_EPSILON};
+use crate::engines::nn::ops::{NormOps, SHORTEST, VARIANCE_EPSILON};
 use crate::engines::nn::parameter::Parameter;
 
 /// Asserts that the parameters have a value for each of `width` columns.
@@ -23,7 +23,7 @@ fn affine(queue: &Queue, batch: &Batch, gain: &Parameter, bias: Option<&Paramete
     to
 }
 
-impl Norms for Queue {
+impl NormOps for Queue {
     fn standardise(&self, batch: Batch) -> (Batch, Batch) {
         let to = batch.unwritten_like(batch.width());
         let moments = batch.unwritten_like(2);

@@ -14,16 +14,16 @@ use crate::engines::nn::stepper::Stepper;
 /// How many values of a dense parameter one block takes. Of a sparse one it takes a row.
 const DENSE_ROW: usize = 128;
 
-pub(crate) struct Optimizer {
+pub(crate) struct GpuOptimizer {
     queue: Queue,
     options: OptimizerOptions,
     steps: u32,
-    /// One for each parameter.
-    states: Vec<State>,
+    /// The moments of each parameter.
+    states: Vec<GpuMoments>,
 }
 
 /// The arrays of `ptx/optimizer.cuh`.
-struct State {
+struct GpuMoments {
     gradient: Array,
     moments: Array,
     averaged_to: Array,
@@ -33,7 +33,7 @@ struct State {
 /// A parameter as the kernels take it.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct Tensor {
+struct KernelTensor {
     values: u64,
     gradient: u64,
     state: u64,
@@ -51,14 +51,14 @@ struct Tensor {
 /// The parameters of one launch.
 #[derive(Default)]
 struct Tensors {
-    all: Vec<Tensor>,
+    all: Vec<KernelTensor>,
     blocks: usize,
     /// The lists of rows that they point to.
     rows: Vec<Array>,
 }
 
-impl Optimizer {
-    /// For a `network` that has been sent to `queue`. It takes all the memory that lasts from step to step.
+impl GpuOptimizer {
+    /// An optimiser for a `network` that has been sent to `queue`. It takes all the memory that lasts from step to step.
     pub fn new(queue: Queue, options: OptimizerOptions, network: &mut dyn Weights) -> Result<Self> {
         let state = |parameter: &mut Parameter| {
             let gradient = parameter.gpu_gradient();
@@ -66,7 +66,7 @@ impl Optimizer {
             parameter.clear_gradient();
             let width = if parameter.touched_rows().is_some() { parameter.width() } else { DENSE_ROW };
             let moments = queue.zeros((2 + usize::from(options.average > 0.0)) * count);
-            State { gradient, moments, averaged_to: queue.zeros(count.div_ceil(width)), width }
+            GpuMoments { gradient, moments, averaged_to: queue.zeros(count.div_ceil(width)), width }
         };
         let states = network.parameters_mut().into_iter().map(state).collect();
         queue.check().map(|()| Self { queue, options, steps: 0, states })
@@ -88,7 +88,7 @@ impl Optimizer {
             let rows = rows.map(|rows| self.queue.upload(rows));
             let options = self.options.for_parameter(parameter);
             let address = |array: &Array| array.at(0).raw();
-            tensors.all.push(Tensor {
+            tensors.all.push(KernelTensor {
                 values: address(values),
                 gradient: address(&state.gradient),
                 state: address(&state.moments),
@@ -113,7 +113,7 @@ impl Optimizer {
     }
 }
 
-impl Stepper for Optimizer {
+impl Stepper for GpuOptimizer {
     type Values = Array;
 
     const STEPS_AHEAD: usize = 32;

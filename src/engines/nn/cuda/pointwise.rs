@@ -5,7 +5,7 @@ use super::kernels::{places, wide_strips};
 use crate::base::device::{Array, Queue};
 use crate::engines::nn::batch::Batch;
 use crate::engines::nn::kinds::Activation;
-use crate::engines::nn::ops::{Mask, Pointwise};
+use crate::engines::nn::ops::{Mask, PointwiseOps};
 use crate::engines::nn::parameter::Parameter;
 
 /// The rows of the matrix `from`, which are `width` wide, as columns.
@@ -27,7 +27,7 @@ fn activate(queue: &Queue, activation: Activation, from: &Batch, gradient: Optio
     to
 }
 
-impl Pointwise for Queue {
+impl PointwiseOps for Queue {
     fn add(&self, a: Batch, b: &Batch) -> Batch {
         let to = a.unwritten_like(a.width());
         let count = a.gpu_values().len();

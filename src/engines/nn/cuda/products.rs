@@ -1,11 +1,11 @@
 //! Matrix products, and sums of rows.
 
 use super::kernels;
-use super::kernels::{Argument, narrow_strips};
+use super::kernels::{IntoArgument, narrow_strips};
 use crate::base::device::{Array, Queue};
 use crate::engines::algebra::product::{Factor, WRONG_WIDTH};
 use crate::engines::nn::batch::Batch;
-use crate::engines::nn::ops::Products;
+use crate::engines::nn::ops::ProductOps;
 use crate::engines::nn::parameter::Parameter;
 
 /// The rows and columns of a block's tile, in each of the two kernels.
@@ -170,8 +170,8 @@ fn multiply(queue: &Queue, a: Factor, b: Factor, bias: Option<&Parameter>, to: &
     }
 }
 
-/// Writes to `to`, or `adds`, the sum of the rows of `from`, which are as wide as that. Each value is first multiplied
-/// by that of `factors`.
+/// Writes to `to`, or `adds`, the sum of the rows of `from`, which are as wide as `to`. Each value is first multiplied
+/// by the matching value of `factors`.
 pub(super) fn sum_rows(from: &Array, factors: Option<&Array>, to: &Array, adds: bool) {
     let queue = from.queue();
     let width = to.len();
@@ -190,7 +190,7 @@ pub(super) fn sum_rows(from: &Array, factors: Option<&Array>, to: &Array, adds: 
     }
 }
 
-impl Products for Queue {
+impl ProductOps for Queue {
     fn product(&self, a: Factor, b: Factor, bias: Option<&Parameter>, like: &Batch) -> Batch {
         let output = like.unwritten_like(b.shape[1]);
         multiply(self, a, b, bias, output.gpu_values(), false);

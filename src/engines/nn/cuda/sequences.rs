@@ -5,7 +5,7 @@ use super::kernels::{NULL, narrow_strips, wide_strips};
 use crate::base::device::{Array, Queue};
 use crate::engines::nn::batch::{Batch, Ids};
 use crate::engines::nn::kinds::Lookup;
-use crate::engines::nn::ops::{Kept, Products, Sequences};
+use crate::engines::nn::ops::{ForwardState, ProductOps, SequenceOps};
 use crate::engines::nn::parameter::Parameter;
 
 /// Sends several lists in one copy. Also returns where each starts.
@@ -23,7 +23,7 @@ fn shares(ids: &Ids, lookup: Lookup) -> Vec<u32> {
     ids.iter().map(|ids| lookup.share(ids).to_bits()).collect()
 }
 
-/// With `winners`, the maximum, and otherwise the mean.
+/// Pools by the maximum if `winners` is given, and otherwise by the mean.
 fn pool(queue: &Queue, input: &Batch, winners: Option<&Array>) -> Batch {
     let width = input.width();
     let to = Batch::unwritten(queue, input.sequences(), input.width());
@@ -48,9 +48,10 @@ fn pool_backward(queue: &Queue, gradient: &Batch, input: &Batch, winners: Option
     to
 }
 
-impl Sequences for Queue {
+impl SequenceOps for Queue {
     fn look_up(&self, table: &Parameter, ids: &Ids, lookup: Lookup) -> Batch {
-        let (rows, width) = (table.rows(), table.width());
+        let rows = table.rows();
+        let width = table.width();
         assert!(ids.all().iter().max().is_none_or(|&id| (id as usize) < rows), "an id has no row");
         if lookup == Lookup::Each {
             let sent = self.upload(ids.all());
@@ -148,12 +149,12 @@ impl Sequences for Queue {
         self.product(self.unfold(input, window).factor(), weight.factor().transposed(), Some(bias), input)
     }
 
-    fn max_pool(&self, input: &Batch) -> (Batch, Kept) {
+    fn max_pool(&self, input: &Batch) -> (Batch, ForwardState) {
         let winners = self.array(input.sequences() * input.width());
-        (pool(self, input, Some(&winners)), Kept::new(winners))
+        (pool(self, input, Some(&winners)), ForwardState::new(winners))
     }
 
-    fn max_pool_backward(&self, gradient: &Batch, input: &Batch, winners: Kept) -> Batch {
+    fn max_pool_backward(&self, gradient: &Batch, input: &Batch, winners: ForwardState) -> Batch {
         pool_backward(self, gradient, input, Some(&winners.take()))
     }
 

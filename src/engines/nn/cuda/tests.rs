@@ -1,10 +1,10 @@
 //! Every layer, loss and optimiser does on a GPU what it does on the CPU.
 
-use super::Optimizer as GpuOptimizer;
+use super::GpuOptimizer;
 use crate::base::device::{Gpu, Queue};
 use crate::engines::nn::differences::probe;
 use crate::engines::nn::kinds::RankingLoss;
-use crate::engines::nn::ops::{MeanLoss, Ranking};
+use crate::engines::nn::ops::{MeanLoss, RankingOptions};
 use crate::engines::nn::placement::move_to;
 use crate::engines::nn::stepper::Stepper;
 use crate::engines::nn::tests::{disturb, every_layer, infer, sequences};
@@ -173,7 +173,7 @@ fn every_loss_gives_the_cpu_s_value_and_gradients() {
             move_to(&mut offset, queue).unwrap();
             let cosines = layers::cosine::forward(queries.sent(queue), documents.sent(queue), pass);
             let (mean, gradient) =
-                cosines.ops().rank(cosines, &candidates, Ranking { loss, gamma: 9.0 }, &mut offset);
+                cosines.ops().rank(cosines, &candidates, RankingOptions { loss, gamma: 9.0 }, &mut offset);
             for side in layers::cosine::backward(&gradient, pass) {
                 offsets.extend(of_batch(&format!("{loss:?}, a side of the cosines"), side, queue));
             }
@@ -192,12 +192,12 @@ fn cross_entropy_is_finite_for_any_logits() {
     assert!(loss.is_finite() && loss > 1e38);
 }
 
-struct Network(Embedding, Sequential);
+struct TestNetwork(Embedding, Sequential);
 
-weights!(Network: 0, 1);
+weights!(TestNetwork: 0, 1);
 
 /// The losses of a few steps, and then the weights that would be kept.
-fn take_steps(network: &mut Network, mut stepper: impl Stepper) -> Results {
+fn take_steps(network: &mut TestNetwork, mut stepper: impl Stepper) -> Results {
     let random = &mut Random::new(2);
     let mut losses = Vec::new();
     for (step, count) in (0..).zip([3, 12, 1, 9, 2]) {
@@ -231,7 +231,7 @@ fn both_optimisers_take_the_cpu_s_steps() {
                 .frozen_from(frozen_from)
                 .rate(2.0);
             let layers = Sequential::new().then(BatchNorm::new(37)).then(Dense::new(37, 5, random));
-            let network = &mut Network(table, layers);
+            let network = &mut TestNetwork(table, layers);
             move_to(network, queue).unwrap();
             match queue.map(|queue| GpuOptimizer::new(queue.clone(), options, network).unwrap()) {
                 Some(optimizer) => take_steps(network, optimizer),

@@ -16,7 +16,7 @@ pub struct Convolution {
 }
 
 impl Convolution {
-    /// From rows of `inputs` values to rows of `filters`, each from `window` rows.
+    /// A layer from rows of `inputs` values to rows of `filters`, each from `window` rows.
     pub fn new(inputs: usize, filters: usize, window: usize, random: &mut Random) -> Self {
         Self { dense: Dense::new(window * inputs, filters, random), window }
     }

@@ -21,7 +21,8 @@ pub(crate) fn forward(left: Batch, right: Batch, pass: &mut Pass) -> Batch {
 
 /// The gradients with respect to `left` and to `right`.
 pub(crate) fn backward(gradient: &Batch, pass: &mut Pass) -> [Batch; 2] {
-    let (ops, [left, right]): (_, [(Batch, Batch); 2]) = (gradient.ops(), pass.restore());
+    let ops = gradient.ops();
+    let [left, right]: [(Batch, Batch); 2] = pass.restore();
     let of_side = |gradient: Factor, (units, factors): &(Batch, Batch), others: &Batch| {
         ops.normalize_backward(ops.product(gradient, others.factor(), None, units), units, factors)
     };

@@ -14,7 +14,7 @@ pub struct Dense {
 }
 
 impl Dense {
-    /// From rows of `inputs` values to rows of `outputs`.
+    /// A layer from rows of `inputs` values to rows of `outputs`.
     pub fn new(inputs: usize, outputs: usize, random: &mut Random) -> Self {
         let weight = Parameter::weight("weight", inputs, outputs, random);
         Self { weight, bias: Parameter::filled("bias", Role::Bias, outputs, 0.0) }
@@ -32,7 +32,8 @@ impl Layer for Dense {
     }
 
     fn backward(&mut self, gradient: Batch, pass: &mut Pass) -> Batch {
-        let (ops, input): (_, Batch) = (gradient.ops(), pass.restore());
+        let ops = gradient.ops();
+        let input: Batch = pass.restore();
         let grad_input = ops.product(gradient.factor(), self.weight.factor(), None, &input);
         ops.add_product(gradient.factor().transposed(), input.factor(), &mut self.weight);
         ops.add_rows(&gradient, &mut self.bias);

@@ -8,7 +8,7 @@ use crate::engines::nn::parameter::{Parameter, Role, weights};
 /// A table with a row for each id. Its gradient is sparse: a step costs what the batch touches, whatever the size
 /// of the table.
 ///
-/// It takes [`Ids`] where a [`Layer`](crate::engines::nn::Layer) takes rows, and so stands at the start of a network.
+/// An embedding takes [`Ids`] where a [`Layer`](crate::engines::nn::Layer) takes rows, and so stands at the start of a network.
 #[derive(Clone, Debug)]
 pub struct Embedding {
     pub(crate) table: Parameter,

@@ -11,15 +11,15 @@ use crate::engines::nn::parameter::{Parameter, weights};
 /// Reads each sequence a row at a time, and gives its hidden state after each.
 #[derive(Clone, Debug)]
 pub struct Lstm {
-    /// From an input row to the gates: input, forget, output and the candidate, `units` values each.
+    /// The layer from an input row to the gates: input, forget, output and the candidate, `units` values each.
     input: Dense,
-    /// From the last hidden state to the gates.
+    /// The weights from the last hidden state to the gates.
     recurrent: Parameter,
     reversed: bool,
 }
 
 impl Lstm {
-    /// From rows of `inputs` values to rows of `units`, reading from first to last.
+    /// A layer from rows of `inputs` values to rows of `units`, reading from first to last.
     pub fn new(inputs: usize, units: usize, random: &mut Random) -> Self {
         let mut input = Dense::new(inputs, 4 * units, random);
         // Forget gates start open, so that gradients flow far back in time from the start of training.
@@ -33,7 +33,7 @@ impl Lstm {
         Self { reversed: true, ..self }
     }
 
-    /// One for each direction, side by side: rows of twice `units` values.
+    /// An LSTM for each direction, side by side: rows of twice `units` values.
     pub fn both_ways(inputs: usize, units: usize, random: &mut Random) -> Concat {
         Concat::new(Self::new(inputs, units, random)).and(Self::new(inputs, units, random).reversed())
     }

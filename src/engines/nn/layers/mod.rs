@@ -13,4 +13,3 @@ pub(crate) mod norm;
 pub(crate) mod pattern;
 pub(crate) mod pooling;
 pub(crate) mod positions;
-pub(crate) mod softmax;

@@ -40,7 +40,7 @@ impl Affine {
 pub struct LayerNorm(Affine);
 
 impl LayerNorm {
-    /// For rows of `width` values.
+    /// A layer for rows of `width` values.
     pub fn new(width: usize) -> Self {
         Self(Affine::new(width))
     }
@@ -73,7 +73,7 @@ pub struct BatchNorm {
 }
 
 impl BatchNorm {
-    /// For rows of `width` values.
+    /// A layer for rows of `width` values.
     pub fn new(width: usize) -> Self {
         let filled = |name, value| Parameter::filled(name, Role::Statistic, width, value);
         Self { affine: Affine::new(width), mean: filled("mean", 0.0), variance: filled("variance", 1.0) }

@@ -12,7 +12,7 @@ use crate::engines::nn::parameter::weights;
 pub struct Positions(Embedding);
 
 impl Positions {
-    /// For rows of `width` values. The first `places` positions each have an embedding. Later ones share the last.
+    /// A layer for rows of `width` values. The first `places` positions each have an embedding. Later ones share the last.
     pub fn new(width: usize, places: usize) -> Self {
         let wave = |at: usize| {
             let place = at / width;

@@ -142,7 +142,7 @@ fn from_f16(code: u16) -> f32 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engines::nn::Random;
+    use crate::base::random::Random;
 
     fn round_trip(precision: Precision, row: &[f32]) -> Vec<f32> {
         let mut codes = vec![0xff; precision.bytes(row.len())];

@@ -61,7 +61,7 @@ parsed_value!(ClassWeights, "WEIGHTS", |_| None);
 /// A text and its labels' numbers.
 pub(crate) type Labelled<'a> = (&'a Text, Vec<u32>);
 
-pub(crate) struct Dataset<'a> {
+pub(crate) struct ExampleSplit<'a> {
     /// Sorted.
     pub labels: Vec<String>,
     pub training: Vec<Labelled<'a>>,
@@ -72,7 +72,7 @@ pub(crate) struct Dataset<'a> {
     pub warnings: Vec<String>,
 }
 
-impl<'a> Dataset<'a> {
+impl<'a> ExampleSplit<'a> {
     /// At first, every example is for training.
     pub fn new(examples: &'a Examples, is_multi_label: bool) -> Result<Self> {
         let warnings = check_labels(examples, is_multi_label)?;

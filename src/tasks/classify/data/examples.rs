@@ -26,10 +26,10 @@ pub struct Examples {
     pub(crate) texts: Vec<Text>,
     /// For each text, its labels' places in `names`.
     pub(crate) labels: Ids,
-    /// In the order in which they first came.
+    /// The labels' names, in the order in which they first came.
     pub(crate) names: Vec<String>,
     places: HashMap<String, u32>,
-    /// Where each text was read. Those that were pushed come last, and have no place.
+    /// Where each text was read. Texts that were pushed come last, and have no place.
     origins: Vec<Place>,
     /// The warnings from reading the file.
     pub(crate) warnings: Vec<String>,

@@ -29,12 +29,12 @@ pub(crate) fn or_plain_text() -> String {
 /// From a pipe or a terminal, a batch holds the lines that have come so far, so that another program can send one
 /// and wait for its answer.
 pub struct Texts {
-    reader: Reader,
+    reader: TextSource,
     /// The error that ended the last batch early, which the next call returns.
     fault: Option<crate::Error>,
 }
 
-enum Reader {
+enum TextSource {
     /// The flag says that the input is a pipe or a terminal, where a read may block.
     Lines(LineReader, bool),
     Table(Table),
@@ -78,18 +78,21 @@ impl Texts {
             Table::of_source(source, decoding, text_schema(None))
                 .map_err(|cause| if is_parquet { cause } else { cause.with_note(or_plain_text()) })?
         };
-        Ok(Self { reader: Reader::Table(table), fault: None })
+        Ok(Self { reader: TextSource::Table(table), fault: None })
     }
 
     fn of_lines(source: Source, decoding: Decoding, path: &Path) -> Result<Self> {
-        Ok(Self { reader: Reader::Lines(LineReader::open(source, decoding)?, !path.is_file()), fault: None })
+        Ok(Self {
+            reader: TextSource::Lines(LineReader::open(source, decoding)?, !path.is_file()),
+            fault: None,
+        })
     }
 
     /// The warnings about what has been read so far.
     pub(crate) fn warnings(&self) -> Vec<String> {
         match &self.reader {
-            Reader::Lines(lines, _) => Vec::from_iter(lines.warning()),
-            Reader::Table(table) => table.warnings().into(),
+            TextSource::Lines(lines, _) => Vec::from_iter(lines.warning()),
+            TextSource::Table(table) => table.warnings().into(),
         }
     }
 
@@ -99,9 +102,11 @@ impl Texts {
         let mut bytes = 0;
         while texts.len() < BATCH.0 && bytes < BATCH.1 && self.fault.is_none() {
             let next = match &mut self.reader {
-                Reader::Lines(lines, true) if !texts.is_empty() && lines.is_drained() => break,
-                Reader::Lines(lines, _) => lines.next().map(|line| line.map(without_labels).map(Text::from)),
-                Reader::Table(table) => table.next_row().map(|row| row.map(|mut row| row.text("text"))),
+                TextSource::Lines(lines, true) if !texts.is_empty() && lines.is_drained() => break,
+                TextSource::Lines(lines, _) => {
+                    lines.next().map(|line| line.map(without_labels).map(Text::from))
+                }
+                TextSource::Table(table) => table.next_row().map(|row| row.map(|mut row| row.text("text"))),
             };
             match next {
                 Ok(Some(text)) => {

@@ -20,15 +20,15 @@ const WORD_NGRAM_FACTOR: u64 = 116_049_371;
 pub(super) struct TextVectors<'a> {
     model: &'a Supervised,
     cache: Option<&'a mut WordCache>,
-    rows: Rows<'a>,
-    /// Those of the text's words.
+    rows: RowSum<'a>,
+    /// The hashes of the text's words.
     hashes: Vec<u32>,
     vector: Vec<f32>,
     spare: Vec<f32>,
 }
 
 /// Adds input rows to a sum, in the order in which they are given.
-struct Rows<'a> {
+struct RowSum<'a> {
     model: &'a Supervised,
     /// The input matrix, unless it is quantised.
     plain: &'a [[u8; 4]],
@@ -41,7 +41,7 @@ struct Rows<'a> {
 impl<'a> TextVectors<'a> {
     pub fn new(model: &'a Supervised, cache: Option<&'a mut WordCache>) -> Self {
         let plain = if let Matrix::Plain(rows) = &model.input { &**rows } else { &[] };
-        let rows = Rows { model, plain, pending: Vec::new(), added: 0, only_lists: false };
+        let rows = RowSum { model, plain, pending: Vec::new(), added: 0, only_lists: false };
         let zeros = vec![0.0; model.settings.dim];
         Self { model, cache, rows, hashes: Vec::new(), vector: zeros.clone(), spare: zeros }
     }
@@ -71,7 +71,7 @@ impl<'a> TextVectors<'a> {
                 next_token(text, &mut at).unwrap_or_else(|| (END_OF_LINE, subwords::hash(END_OF_LINE)));
             let is_last = token == END_OF_LINE;
             // Returns false for a label, which is no part of the text.
-            let add_word = |rows: &mut Rows, sum: &mut [f32]| {
+            let add_word = |rows: &mut RowSum, sum: &mut [f32]| {
                 match find(token, hash) {
                     Some(row) if row < model.words => rows.add(row, sum),
                     None if !token.starts_with(LABEL.as_bytes()) => {}
@@ -119,7 +119,8 @@ impl<'a> TextVectors<'a> {
 fn next_token<'a>(text: &'a [u8], at: &mut usize) -> Option<(&'a [u8], u32)> {
     let is_space = |byte: u8| byte <= b' ' && matches!(byte, b' ' | b'\t'..=b'\r' | 0);
     let start = *at + text[*at..].iter().position(|&byte| !is_space(byte))?;
-    let (mut end, mut hash) = (start, EMPTY_HASH);
+    let mut end = start;
+    let mut hash = EMPTY_HASH;
     while let Some(byte) = text.get(end).filter(|&&byte| !is_space(byte)) {
         (end, hash) = (end + 1, fnv(hash, byte));
     }
@@ -127,7 +128,7 @@ fn next_token<'a>(text: &'a [u8], at: &mut usize) -> Option<(&'a [u8], u32)> {
     Some((&text[start..end], hash))
 }
 
-impl Rows<'_> {
+impl RowSum<'_> {
     #[inline(always)]
     fn add(&mut self, row: u32, sum: &mut [f32]) {
         if let Some(values) = self.plain.get(row as usize * sum.len()..(row as usize + 1) * sum.len()) {

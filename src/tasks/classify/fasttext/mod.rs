@@ -11,8 +11,8 @@ use std::sync::Mutex;
 use self::cache::WordCache;
 use self::gpu::GpuMatrices;
 use self::input::TextVectors;
-use self::output::Output;
-use super::ranking::Ranked;
+use self::output::OutputLayer;
+use super::ranking::LabelProbability;
 use crate::base::device::Queue;
 use crate::base::error::{Result, check_finite};
 use crate::base::memory::check_memory;
@@ -29,7 +29,7 @@ const CACHES: usize = 256;
 
 pub(super) struct FastText {
     pub file: Supervised,
-    output: Output,
+    output: OutputLayer,
     /// For each of the file's labels, its place among the sorted ones.
     places: Vec<u32>,
     caches: Vec<Mutex<WordCache>>,
@@ -56,7 +56,7 @@ impl FastText {
         let places =
             names.iter().map(|name| labels.partition_point(|other| other.as_str() < *name) as u32).collect();
         let caches = (0..CACHES).map(|_| Mutex::default()).collect();
-        Ok((Self { output: Output::new(&file), file, places, caches, gpu: None }, labels))
+        Ok((Self { output: OutputLayer::new(&file), file, places, caches, gpu: None }, labels))
     }
 
     /// Moves prediction to the GPU of `queue`, or with none to the CPU.
@@ -75,9 +75,10 @@ impl FastText {
     }
 
     /// Gives `each` the `k` likeliest labels of every text.
-    pub fn predict(&self, texts: &[Text], k: usize, mut each: impl FnMut(&[Ranked])) -> Result<()> {
-        let (mut best, mut scores) = (Vec::new(), Vec::new());
-        let mut give = |best: &mut [Ranked]| {
+    pub fn predict(&self, texts: &[Text], k: usize, mut each: impl FnMut(&[LabelProbability])) -> Result<()> {
+        let mut best = Vec::new();
+        let mut scores = Vec::new();
+        let mut give = |best: &mut [LabelProbability]| {
             for found in &mut *best {
                 check_finite(&[found.probability])?;
                 found.label = self.places[found.label as usize];

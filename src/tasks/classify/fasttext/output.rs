@@ -8,12 +8,12 @@ use crate::engines::algebra::product::Operand;
 use crate::engines::nn::cpu::softmax::softmax;
 use crate::models::formats::fasttext::{Loss, Matrix, Supervised};
 use crate::models::storage::quantised::Quantised;
-use crate::tasks::classify::ranking::{Ranked, Ties, likeliest};
+use crate::tasks::classify::ranking::{LabelProbability, Ties, likeliest};
 
 /// fastText adds this to each chance on a label's path through the tree.
 const EPSILON: f32 = 1e-5;
 
-pub(super) enum Output {
+pub(super) enum OutputLayer {
     /// A score for each label.
     Flat {
         /// The transposed matrix, so that all labels' sums go on at once, each in fastText's order.
@@ -26,7 +26,7 @@ pub(super) enum Output {
     Tree { rows: Vec<f32>, children: Vec<[u32; 2]> },
 }
 
-impl Output {
+impl OutputLayer {
     pub fn new(model: &Supervised) -> Self {
         let labels = model.labels.len();
         let dim = model.settings.dim;
@@ -56,7 +56,13 @@ impl Output {
     }
 
     /// Puts the `k` likeliest labels into `best`, by their numbers in the file. `scores` is working memory.
-    pub fn likeliest(&self, vector: &[f32], k: usize, scores: &mut Vec<f32>, best: &mut Vec<Ranked>) {
+    pub fn likeliest(
+        &self,
+        vector: &[f32],
+        k: usize,
+        scores: &mut Vec<f32>,
+        best: &mut Vec<LabelProbability>,
+    ) {
         match self {
             Self::Flat { columns, norms, .. } => {
                 scores.clear();
@@ -79,8 +85,8 @@ impl Output {
         }
     }
 
-    /// The same from all of a text's `scores`, which it overwrites.
-    pub fn likeliest_by(&self, scores: &mut [f32], k: usize, best: &mut Vec<Ranked>) {
+    /// Finds the `k` likeliest labels from all of a text's `scores`, and overwrites the scores.
+    pub fn likeliest_by(&self, scores: &mut [f32], k: usize, best: &mut Vec<LabelProbability>) {
         match self {
             Self::Flat { norms, is_softmax, .. } => {
                 vectorised! {
@@ -115,7 +121,8 @@ fn stepped_sigmoid(x: f32) -> f32 {
 fn tree(mut counts: Vec<u64>) -> Vec<[u32; 2]> {
     let labels = counts.len();
     let mut children = Vec::new();
-    let (mut leaves, mut next_node) = (labels, labels);
+    let mut leaves = labels;
+    let mut next_node = labels;
     for _ in 1..labels {
         let pair = [(); 2].map(|()| {
             if leaves > 0 && counts.get(next_node).is_none_or(|&node| counts[leaves - 1] < node) {
@@ -133,7 +140,7 @@ fn tree(mut counts: Vec<u64>) -> Vec<[u32; 2]> {
 }
 
 /// Always opens the likeliest node, so the first leaves that it comes to are the likeliest labels.
-fn search(children: &[[u32; 2]], score: impl Fn(usize) -> f32, k: usize, best: &mut Vec<Ranked>) {
+fn search(children: &[[u32; 2]], score: impl Fn(usize) -> f32, k: usize, best: &mut Vec<LabelProbability>) {
     let labels = children.len() + 1;
     // Floats from 0 up sort as their bits do.
     let mut open = BinaryHeap::from([(1f32.to_bits(), (2 * children.len()) as u32)]);
@@ -143,7 +150,7 @@ fn search(children: &[[u32; 2]], score: impl Fn(usize) -> f32, k: usize, best: &
     {
         let probability = f32::from_bits(bits);
         let Some(inner) = (node as usize).checked_sub(labels) else {
-            best.push(Ranked { label: node, probability });
+            best.push(LabelProbability { label: node, probability });
             continue;
         };
         let right = lanes::sigmoid(score(inner));

@@ -19,7 +19,7 @@ use crate::text::table::copy::{Chunk, Index, Kept, RowReader, RowWriter};
 
 pub(super) struct Job<'a> {
     pub judge: Judge<'a>,
-    /// All that are to be filtered.
+    /// Every file that is to be filtered.
     pub files: &'a [Files],
     pub records: Records,
     pub index: Index,
@@ -32,7 +32,7 @@ pub(super) struct Job<'a> {
 }
 
 #[derive(Default)]
-struct Counts<'a> {
+struct FileCounts<'a> {
     all: Filtered,
     labels: HashMap<&'a str, LabelCounts>,
     cut: usize,
@@ -40,12 +40,12 @@ struct Counts<'a> {
 }
 
 impl<'a> Job<'a> {
-    /// Also returns how many texts were cut.
+    /// Filters one file, and counts the texts that were cut.
     pub fn filter(&self, files: &Files) -> Result<(Filtered, usize)> {
         let source = Source::open_streamed(&files.input)?;
         let name = source.name.clone();
         let is_parquet = source.is_parquet();
-        let mut counts = Counts::default();
+        let mut counts = FileCounts::default();
         files.check_format(is_parquet)?;
         let is_archive = source.seekable.is_none() && files.input.is_file();
         let (mut reader, mut writer) = self.open(source)?;
@@ -87,7 +87,7 @@ impl<'a> Job<'a> {
         reader: &mut RowReader,
         writer: &mut dyn RowWriter,
         out: &mut dyn Write,
-        counts: &mut Counts<'a>,
+        counts: &mut FileCounts<'a>,
     ) -> io::Result<()> {
         let mut current = reader.next_chunk().map_err(io::Error::other)?;
         let mut last = (Chunk::default(), Vec::new());
@@ -112,7 +112,7 @@ impl<'a> Job<'a> {
     }
 }
 
-impl<'a> Counts<'a> {
+impl<'a> FileCounts<'a> {
     fn add(&mut self, Verdict { is_kept, label }: Verdict<'a>) -> Kept<'a> {
         self.all.rows += 1;
         self.all.kept += u64::from(is_kept);

@@ -9,7 +9,7 @@ const MAX_TOTAL: f32 = 1.01;
 
 pub(super) struct Judge<'a> {
     pub classifier: &'a Classifier,
-    /// With none, any label is kept.
+    /// The labels to keep. If the list is empty, any label is kept.
     pub keep: Vec<&'a str>,
     pub threshold: Option<f32>,
 }

@@ -65,7 +65,7 @@ impl Settings {
 }
 
 pub(super) struct Records {
-    /// With none, no record is written.
+    /// With no settings, no record is written.
     settings: Option<Settings>,
     /// The entries that were found, by the path of their records up to the entry.
     found: HashMap<PathBuf, Vec<String>>,

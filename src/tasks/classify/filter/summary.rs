@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-/// After this many warnings, those of further files are left out. The files of a folder are usually alike.
+/// After this many warnings, the warnings of further files are left out. The files of a folder are usually alike.
 const MAX_WARNINGS: usize = 10;
 
 /// What [`Filter::run`](super::Filter::run) returns.

@@ -84,7 +84,7 @@ pub enum Norm {
 }
 names!(Norm, "normalisation": None = "none", Layer = "layer", Batch = "batch");
 
-/// Each field is the flag of its name. An encoder ignores those that are not its own.
+/// Each field is the flag of its name. An encoder ignores the other encoders' fields.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Architecture {
     pub encoder: Encoder,
@@ -154,7 +154,7 @@ impl Architecture {
         self.encoder_weights() + if hidden > 0 { hidden * (features + labels) } else { features * labels }
     }
 
-    /// Those of them that every word of a text meets.
+    /// The number of weights that every word of a text is multiplied by.
     pub fn encoder_weights(&self) -> u128 {
         let [dim, units, features] = [self.dim, self.units, self.features()].map(|size| size as u128);
         let encoder = match self.encoder {

@@ -25,14 +25,14 @@ const GPU_SCORES: usize = 1 << 26;
 /// The share that is dropped from the output of each part of an attention block.
 const BLOCK_DROPOUT: f32 = 0.1;
 
-pub(crate) struct Network {
+pub(crate) struct TextNetwork {
     pub embedding: Embedding,
-    /// From the rows of a text, or of a piece of one, to its vector.
+    /// The layers from the rows of a text, or of a piece of one, to its vector.
     encoder: Sequential,
     piece_words: Option<usize>,
-    /// From the vectors of a long text's pieces to its vector.
+    /// The layers from the vectors of a long text's pieces to its vector.
     across_pieces: Sequential,
-    /// From a text's vector to its logits.
+    /// The layers from a text's vector to its logits.
     head: Sequential,
     /// Under an encoder that takes a row for each word: the ids of the n-grams, each of which joins the word before it.
     ngram_ids: Option<Range<usize>>,
@@ -41,9 +41,9 @@ pub(crate) struct Network {
     scoring_heads: usize,
 }
 
-weights!(Network: embedding, encoder, head);
+weights!(TextNetwork: embedding, encoder, head);
 
-impl Network {
+impl TextNetwork {
     pub fn new(
         shape: &Architecture,
         lexicon: &Lexicon,
@@ -172,7 +172,7 @@ impl Network {
         Some(self.embedding.table.array()?.queue())
     }
 
-    /// The logits of each text. If a GPU fails, only its queue tells of that.
+    /// The logits of each text. If a GPU fails, only its queue reports the failure.
     pub fn logits(&self, texts: &Ids) -> Batch {
         self.infer(texts, |logits| logits)
     }
@@ -211,7 +211,9 @@ impl Network {
 /// How many of the next texts pass together, from the ids and the words of each. It is at least one. On a GPU, each of
 /// the `heads` keeps a score for every word of the group with every word of its longest text.
 fn next_group(sizes: impl Iterator<Item = (usize, usize)>, most_ids: usize, heads: usize) -> usize {
-    let (mut all_ids, mut all_words, mut longest) = (0, 0, 0);
+    let mut all_ids = 0;
+    let mut all_words = 0;
+    let mut longest = 0;
     let fits = |&(ids, words): &(usize, usize)| {
         let has_room = all_ids < most_ids;
         (all_ids, all_words, longest) = (all_ids + ids, all_words + words, words.max(longest));

@@ -72,7 +72,9 @@ impl Lexicon {
         // In a mean, what is unknown still counts, so that leaving a row out changes no other row's share.
         let ngrams = shape.ngrams();
         let unknown_ngram = (shape.encoder == Encoder::Mean).then_some(UNKNOWN);
-        let (mut rows, mut numbers, mut seen) = (Vec::new(), Vec::new(), Vec::new());
+        let mut rows = Vec::new();
+        let mut numbers = Vec::new();
+        let mut seen = Vec::new();
         for text in texts {
             rows.push(START);
             numbers.push(START);

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::architecture::Architecture;
-use super::layers::Network;
+use super::layers::TextNetwork;
 use super::lexicon::{FIRST, Lexicon};
 use super::splitter::WordSplitter;
 use crate::base::device::Queue;
@@ -27,7 +27,7 @@ const END_OF_WORD: u8 = 0xff;
 pub(crate) struct NetworkModel {
     pub shape: Architecture,
     pub lexicon: Lexicon,
-    pub network: Network,
+    pub network: TextNetwork,
     /// A multi-label classifier has them.
     pub thresholds: Option<Thresholds>,
     /// What the file stores in place of the network's table, which is this decoded.
@@ -50,7 +50,7 @@ pub(crate) struct Probabilities {
 
 /// Our part of the file's metadata.
 #[derive(Serialize, Deserialize)]
-struct Details {
+struct ClassifierDetails {
     #[serde(flatten)]
     tokenizer: StoredTokenizer,
     labels: Vec<String>,
@@ -73,7 +73,7 @@ struct QuantisedSizes {
 }
 
 impl NetworkModel {
-    /// There must be at least one text.
+    /// The labels' probabilities for each text. There must be at least one text.
     pub fn probabilities<'a>(&self, texts: impl IntoIterator<Item = &'a Text>) -> Result<Probabilities> {
         let (texts, cut) = self.lexicon.encode(texts, &self.shape);
         let is_known = texts.iter().map(|rows| rows.iter().any(|&row| row >= FIRST)).collect();
@@ -110,7 +110,7 @@ impl NetworkModel {
         }
         tensors.push(Tensor::list("pairs", pairs));
         tensors.extend(shape.subwords.map(|_| Tensor::list("ngrams", ngrams)));
-        let details = Details {
+        let details = ClassifierDetails {
             tokenizer: StoredTokenizer::new(splitter.tokenizer, splitter.is_imported),
             labels: labels.into(),
             network: shape.clone(),
@@ -131,8 +131,15 @@ impl NetworkModel {
 
     /// The model, and its labels.
     pub fn read(file: &Container) -> Result<(Self, Vec<String>)> {
-        let Details { tokenizer, labels, network: shape, thresholds, quantised, label_type, label_counts } =
-            file.details()?;
+        let ClassifierDetails {
+            tokenizer,
+            labels,
+            network: shape,
+            thresholds,
+            quantised,
+            label_type,
+            label_counts,
+        } = file.details()?;
         let fits = labels.len() >= if shape.multi_label { 1 } else { 2 }
             && labels.is_sorted_by(|a, b| a < b)
             && label_counts.as_ref().is_none_or(|counts| counts.len() == labels.len())
@@ -157,7 +164,7 @@ impl NetworkModel {
             WordSplitter { tokenizer: tokenizer.tokenizer(), is_imported: tokenizer.is_imported() };
         let lexicon =
             Lexicon::new(splitter, pairs, ngrams.map_or_else(Vec::new, |hashes| hashes.to_vec()), words);
-        let mut network = Network::new(&shape, &lexicon, Vec::new(), labels.len(), &mut Random::new(0));
+        let mut network = TextNetwork::new(&shape, &lexicon, Vec::new(), labels.len(), &mut Random::new(0));
         network::load(&mut network, file)?;
         let quantised = quantised
             .map(|sizes| Quantised::read(file, lexicon.rows(), shape.dim, sizes.part))

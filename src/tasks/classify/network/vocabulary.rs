@@ -15,7 +15,7 @@ use crate::base::error::Result;
 use crate::engines::nn::{Ids, Random};
 use crate::models::Embeddings;
 use crate::models::lookup::words::Words;
-use crate::tasks::classify::data::dataset::Dataset;
+use crate::tasks::classify::data::dataset::ExampleSplit;
 
 /// A word pair or an n-gram gets a row if it occurs at least this often.
 const MIN_COUNT: u32 = 2;
@@ -26,9 +26,9 @@ const MAX_VALUES: usize = 25_600_000;
 /// The root mean square of the vectors' values once they are scaled, which lets one learning rate suit any.
 const TARGET_RMS: f32 = 0.25;
 
-pub(crate) struct Vocabulary<'a> {
+pub(crate) struct TrainingWords<'a> {
     pub lexicon: Lexicon,
-    vectors: Option<Scaled<'a>>,
+    vectors: Option<ScaledVectors<'a>>,
     /// How many of the lexicon's words the vectors lack.
     pub new_words: usize,
     /// The training texts' words: all, and those that the vectors have.
@@ -38,23 +38,23 @@ pub(crate) struct Vocabulary<'a> {
     pub empty_texts: usize,
 }
 
-struct Scaled<'a> {
+struct ScaledVectors<'a> {
     vectors: &'a Embeddings,
     /// The mean of the vectors, which is subtracted from each before it is multiplied by `factor`.
     centre: Vec<f32>,
     factor: f32,
 }
 
-struct Word {
+struct CountedWord {
     text: String,
     is_known: bool,
-    /// In the training texts.
+    /// How often the word occurs in the training texts.
     count: u32,
 }
 
-impl<'a> Vocabulary<'a> {
+impl<'a> TrainingWords<'a> {
     pub fn new(
-        dataset: &Dataset,
+        dataset: &ExampleSplit,
         vectors: Option<&'a Embeddings>,
         shape: &Architecture,
         with_pairs: bool,
@@ -69,7 +69,7 @@ impl<'a> Vocabulary<'a> {
         for (place, (text, _)) in dataset.training.iter().chain(&dataset.held_out).enumerate() {
             splitter.for_each_word(text, shape.max_words, &known, |word| {
                 ids.push(*numbers.entry_ref(word).or_insert_with(|| {
-                    met.push(Word { text: word.into(), is_known: known(word), count: 0 });
+                    met.push(CountedWord { text: word.into(), is_known: known(word), count: 0 });
                     met.len() as u32 - 1
                 }));
             });
@@ -104,7 +104,7 @@ impl<'a> Vocabulary<'a> {
         let words = Words::new(order.iter().map(|&id| &met[id].text))?;
         Ok(Self {
             lexicon: Lexicon::new(splitter, commonest(pairs, most), commonest(ngrams, most), words),
-            vectors: vectors.map(Scaled::new),
+            vectors: vectors.map(ScaledVectors::new),
             new_words: order.partition_point(|&id| !met[id].is_known),
             tokens: texts.all().len(),
             known_tokens: met.iter().filter(|word| word.is_known).map(|word| word.count as usize).sum(),
@@ -139,7 +139,7 @@ impl<'a> Vocabulary<'a> {
 
     /// Adds to the trained `table` those of the vectors' first `keep` words that it lacks.
     pub fn finish(self, table: &[f32], keep: usize) -> Result<(Lexicon, Vec<f32>)> {
-        let Some(scaled @ Scaled { vectors, .. }) = &self.vectors else {
+        let Some(scaled @ ScaledVectors { vectors, .. }) = &self.vectors else {
             return Ok((self.lexicon, table.into()));
         };
         let mut lexicon = self.lexicon;
@@ -168,7 +168,7 @@ fn commonest<K: Copy + Ord>(counts: HashMap<K, u32>, most: usize) -> Vec<K> {
     common.into_iter().take(most).map(|(key, _)| key).collect()
 }
 
-impl<'a> Scaled<'a> {
+impl<'a> ScaledVectors<'a> {
     fn new(vectors: &'a Embeddings) -> Self {
         let (centre, factor) = standardisation(vectors);
         Self { vectors, centre, factor }

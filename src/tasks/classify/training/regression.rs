@@ -5,7 +5,7 @@
 
 use std::time::Instant;
 
-use super::task::{Classification, Encoded};
+use super::task::{Classification, EncodedExamples};
 use crate::base::error::Result;
 use crate::base::events::Event;
 use crate::base::memory::check_memory;
@@ -72,7 +72,7 @@ pub(crate) fn solve(
 
 /// A point has each label's weight for each row of the table, in units of the row's spread, and then the labels' biases.
 struct Regression<'a> {
-    examples: &'a Encoded,
+    examples: &'a EncodedExamples,
     class_weights: &'a [f32],
     spreads: Vec<f32>,
 }
@@ -80,7 +80,7 @@ struct Regression<'a> {
 impl<'a> Regression<'a> {
     /// As under TF-IDF, a rare word may weigh more than a common one. Pairs and n-grams repeat what their words say, and
     /// get half the spread. What is unknown gets none.
-    fn new(examples: &'a Encoded, class_weights: &'a [f32], lexicon: &Lexicon) -> Self {
+    fn new(examples: &'a EncodedExamples, class_weights: &'a [f32], lexicon: &Lexicon) -> Self {
         let mut counts = vec![0usize; lexicon.rows()];
         examples.texts.all().iter().for_each(|&row| counts[row as usize] += 1);
         let spread = |(row, count): (usize, usize)| {
@@ -137,7 +137,7 @@ impl<'a> Regression<'a> {
     }
 }
 
-/// Returns an example's weighted cross-entropy, and turns its `logits` into the gradient of that.
+/// Returns an example's weighted cross-entropy, and turns its `logits` into that loss's gradient.
 fn to_slopes(logits: &mut [f32], own: usize, weight: f32) -> f64 {
     let top = logits.iter().copied().fold(f32::MIN, f32::max);
     let total = f64::from(top) + logits.iter().map(|&logit| f64::from(logit - top).exp()).sum::<f64>().ln();

@@ -1,7 +1,7 @@
 //! One training, from examples and vectors to a classifier.
 
 use super::regression::solve;
-use super::task::{Classification, Encoded};
+use super::task::{Classification, EncodedExamples};
 use super::thresholds::Thresholds;
 use super::trainer::{LARGE_SET, Trainer};
 use crate::base::error::{Error, Result};
@@ -13,16 +13,16 @@ use crate::base::threads;
 use crate::engines::nn::{Fit, History, Ids, Random};
 use crate::models::Embeddings;
 use crate::tasks::classify::classifier::{Classifier, Model, Report};
-use crate::tasks::classify::data::dataset::{ClassWeights, Dataset, Labelled};
+use crate::tasks::classify::data::dataset::{ClassWeights, ExampleSplit, Labelled};
 use crate::tasks::classify::data::examples::Examples;
 use crate::tasks::classify::network::architecture::{Architecture, Encoder};
-use crate::tasks::classify::network::layers::{GROUP, Network};
+use crate::tasks::classify::network::layers::{GROUP, TextNetwork};
 use crate::tasks::classify::network::lexicon::Lexicon;
 use crate::tasks::classify::network::model::NetworkModel;
 use crate::tasks::classify::network::prune::Table;
 use crate::tasks::classify::network::shrink::{check_size, shrink};
 use crate::tasks::classify::network::splitter::cut_warning;
-use crate::tasks::classify::network::vocabulary::Vocabulary;
+use crate::tasks::classify::network::vocabulary::TrainingWords;
 
 /// How many texts a shrunken classifier is compared with the whole one on.
 const COMPARED: usize = 1000;
@@ -47,8 +47,8 @@ impl Trainer {
         run.pool.install(|| train(self, examples, vectors, run))
     }
 
-    fn dataset<'a>(&'a self, examples: &'a Examples, random: &mut Random) -> Result<Dataset<'a>> {
-        let mut dataset = Dataset::new(examples, self.multi_label)?;
+    fn dataset<'a>(&'a self, examples: &'a Examples, random: &mut Random) -> Result<ExampleSplit<'a>> {
+        let mut dataset = ExampleSplit::new(examples, self.multi_label)?;
         match &self.holdout {
             Some(examples) => dataset.hold_out(examples)?,
             None => dataset.split(self.validation, random),
@@ -84,8 +84,9 @@ fn train(
         );
         run.tell(Event::Note { message });
     }
-    let training = Training { trainer, shape: &shape, vectors, has_rare_label: rare.is_some(), random, run };
-    let mut fitted = training.fit(&dataset, Round::First)?;
+    let training =
+        ClassifierRun { trainer, shape: &shape, vectors, has_rare_label: rare.is_some(), random, run };
+    let mut fitted = training.fit(&dataset, Stage::First)?;
     let trained = dataset.training.len();
     let report = Report {
         examples: trained,
@@ -104,7 +105,7 @@ fn train(
     let can_improve =
         epochs[best_epoch - 1].validation.is_some_and(|held_out| held_out.score < NEARLY_PERFECT);
     if can_improve && vectors.is_none() && trainer.holdout.is_none() && trained < LARGE_SET {
-        let round = Round::Again { epochs: *best_epoch, is_on_cpu: fitted.device == "cpu" };
+        let round = Stage::Again { epochs: *best_epoch, is_on_cpu: fitted.device == "cpu" };
         drop(fitted);
         dataset.training.append(&mut dataset.held_out);
         fitted = training.fit(&dataset, round)?;
@@ -114,21 +115,21 @@ fn train(
     Ok(Classifier { labels: dataset.labels, model, report: Some(report) })
 }
 
-struct Training<'a> {
+struct ClassifierRun<'a> {
     trainer: &'a Trainer,
     shape: &'a Architecture,
     vectors: Option<&'a Embeddings>,
     /// False under `--class-weights none`, which asks for the best accuracy.
     has_rare_label: bool,
-    /// Of the starting weights.
+    /// The generator of the starting weights.
     random: Random,
     run: &'a Run,
 }
 
 #[derive(Clone, Copy)]
-enum Round {
+enum Stage {
     First,
-    /// On the held-out examples too, for as many epochs as did best on them. After a first round on the CPU, it
+    /// Training on the held-out examples too, for as many epochs as did best on them. If the first ran on the CPU, this
     /// stays there.
     Again {
         epochs: usize,
@@ -138,30 +139,30 @@ enum Round {
 
 struct Fitted<'a> {
     task: Classification,
-    vocabulary: Vocabulary<'a>,
+    vocabulary: TrainingWords<'a>,
     history: History,
     device: &'static str,
 }
 
-impl<'a> Training<'a> {
-    fn fit(&self, dataset: &Dataset, round: Round) -> Result<Fitted<'a>> {
+impl<'a> ClassifierRun<'a> {
+    fn fit(&self, dataset: &ExampleSplit, round: Stage) -> Result<Fitted<'a>> {
         let &Self { trainer, shape, vectors, run, .. } = self;
         let trained = dataset.training.len();
         let labels = dataset.labels.len();
         let fit = trainer.fitting(shape, vectors.is_some(), trained);
         let fit = if self.has_rare_label { trainer.for_rare_label(fit, shape) } else { fit };
-        let fit = if let Round::Again { epochs, .. } = round { fit.epochs(epochs) } else { fit };
-        let (mut task, vocabulary) = self.prepare(dataset, &fit, matches!(round, Round::First))?;
+        let fit = if let Stage::Again { epochs, .. } = round { fit.epochs(epochs) } else { fit };
+        let (mut task, vocabulary) = self.prepare(dataset, &fit, matches!(round, Stage::First))?;
 
         let held_out = dataset.held_out.len();
         let words = vocabulary.new_words;
         let new = if vectors.is_some() { "new " } else { "" };
         let announce = |device: &str| {
             let message = &match round {
-                Round::First => format!(
+                Stage::First => format!(
                     "{trained} examples and {held_out} held out, {labels} labels, {words} {new}words; training on {device}"
                 ),
-                Round::Again { .. } => format!("training again, on all {trained} examples"),
+                Stage::Again { .. } => format!("training again, on all {trained} examples"),
             };
             run.tell(Event::Note { message });
         };
@@ -171,7 +172,7 @@ impl<'a> Training<'a> {
             (solve(&mut task, &vocabulary.lexicon, fit.epochs, run)?, cpu.device)
         } else {
             // No GPU is chosen for no work.
-            let stays_on_cpu = matches!(round, Round::Again { is_on_cpu: true, .. });
+            let stays_on_cpu = matches!(round, Stage::Again { is_on_cpu: true, .. });
             let work = if stays_on_cpu { 0 } else { multiplications(shape, &task) };
             fit.on_best_device(&mut task, work, run, |task, device| {
                 announce(device);
@@ -184,16 +185,16 @@ impl<'a> Training<'a> {
     /// Turns the texts into rows, and makes the untrained network.
     fn prepare(
         &self,
-        dataset: &Dataset,
+        dataset: &ExampleSplit,
         fit: &Fit,
         gives_warnings: bool,
-    ) -> Result<(Classification, Vocabulary<'a>)> {
+    ) -> Result<(Classification, TrainingWords<'a>)> {
         let &Self { trainer, shape, vectors, .. } = self;
         let random = &mut self.random.clone();
         let by_default = if self.has_rare_label { ClassWeights::Balanced } else { ClassWeights::None };
         let class_weights = dataset.class_weights(trainer.class_weights.as_ref().unwrap_or(&by_default))?;
         let with_pairs = shape.encoder == Encoder::Mean && trainer.bigrams.unwrap_or(true);
-        let vocabulary = Vocabulary::new(dataset, vectors, shape, with_pairs)?;
+        let vocabulary = TrainingWords::new(dataset, vectors, shape, with_pairs)?;
         let [(training, cut), (held_out, cut_held_out)] = [&dataset.training, &dataset.held_out]
             .map(|examples| encode(examples, &vocabulary.lexicon, shape));
         if gives_warnings {
@@ -209,7 +210,7 @@ impl<'a> Training<'a> {
         )?;
 
         let mut network =
-            Network::new(shape, &vocabulary.lexicon, vocabulary.table(shape, random), labels, random);
+            TextNetwork::new(shape, &vocabulary.lexicon, vocabulary.table(shape, random), labels, random);
         let (vector_rate, word_dropout) = trainer.word_settings(shape, vectors.is_some());
         let frozen_from = if trainer.freeze { vocabulary.first_known_row() } else { usize::MAX };
         network.embedding = network.embedding.frozen_from(frozen_from).rate(vector_rate);
@@ -235,7 +236,7 @@ impl<'a> Training<'a> {
         &self,
         Fitted { task, vocabulary, .. }: Fitted,
         thresholds: Option<Thresholds>,
-        dataset: &Dataset,
+        dataset: &ExampleSplit,
     ) -> Result<NetworkModel> {
         let trainer = self.trainer;
         let first_known = vocabulary.first_known_row();
@@ -267,9 +268,9 @@ impl<'a> Training<'a> {
     }
 }
 
-/// Also returns how many texts were cut.
-fn encode(examples: &[Labelled], lexicon: &Lexicon, shape: &Architecture) -> (Encoded, usize) {
-    let mut encoded = Encoded::default();
+/// Turns the examples into rows of the table, and counts the texts that were cut.
+fn encode(examples: &[Labelled], lexicon: &Lexicon, shape: &Architecture) -> (EncodedExamples, usize) {
+    let mut encoded = EncodedExamples::default();
     let mut all_cut = 0;
     // A part at a time, so that the ids are never in memory twice.
     for examples in examples.chunks(16 * GROUP * threads::count()) {
@@ -285,8 +286,8 @@ fn encode(examples: &[Labelled], lexicon: &Lexicon, shape: &Architecture) -> (En
 }
 
 /// Refuses texts that nothing can be learned from, and returns warnings.
-fn check_texts(vocabulary: &Vocabulary, all: usize, has_vectors: bool) -> Result<Vec<String>> {
-    let &Vocabulary { tokens, known_tokens, empty_texts: empty, .. } = vocabulary;
+fn check_texts(vocabulary: &TrainingWords, all: usize, has_vectors: bool) -> Result<Vec<String>> {
+    let &TrainingWords { tokens, known_tokens, empty_texts: empty, .. } = vocabulary;
     if tokens == 0 {
         return Err(Error::input("no text holds a word; check that the right column holds the texts"));
     }

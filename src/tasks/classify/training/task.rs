@@ -5,7 +5,7 @@ use crate::base::threads;
 use crate::engines::algebra::lanes;
 use crate::engines::nn::ops::MeanLoss;
 use crate::engines::nn::{Activation, Batch, Ids, Pass, Task, Validation, Weights, weights};
-use crate::tasks::classify::network::layers::{GPU_GROUP, GROUP, Network};
+use crate::tasks::classify::network::layers::{GPU_GROUP, GROUP, TextNetwork};
 use crate::tasks::classify::network::lexicon::{START, UNKNOWN};
 
 /// The fewest held-out examples that probabilities are calibrated on, and the most.
@@ -13,12 +13,12 @@ const CALIBRATION: (usize, usize) = (100, 2000);
 
 /// Texts as rows of the table, and the labels of each.
 #[derive(Default)]
-pub(crate) struct Encoded {
+pub(crate) struct EncodedExamples {
     pub texts: Ids,
     pub labels: Ids,
 }
 
-impl Encoded {
+impl EncodedExamples {
     fn some(&self, examples: impl Iterator<Item = usize> + Clone) -> Self {
         let pick =
             |all: &Ids| examples.clone().map(|example| all.sequence(example).iter().copied()).collect();
@@ -27,14 +27,14 @@ impl Encoded {
 }
 
 pub(crate) struct Classification {
-    pub network: Network,
-    pub training: Encoded,
-    pub held_out: Encoded,
+    pub network: TextNetwork,
+    pub training: EncodedExamples,
+    pub held_out: EncodedExamples,
     /// How many labels of held-out texts training lacks. They count as missed.
     pub unseen_labels: usize,
     pub class_weights: Vec<f32>,
     pub word_dropout: f32,
-    /// Otherwise every example has exactly one label.
+    /// Whether an example may have any number of labels, and not exactly one.
     pub is_multi_label: bool,
 }
 
@@ -51,8 +51,8 @@ impl Classification {
     }
 
     /// Some words are replaced by the unknown word, which also trains that word's row.
-    fn batch(&self, examples: &[usize], pass: &mut Pass) -> Encoded {
-        let mut batch = Encoded::default();
+    fn batch(&self, examples: &[usize], pass: &mut Pass) -> EncodedExamples {
+        let mut batch = EncodedExamples::default();
         for &example in examples {
             batch.texts.push(self.training.texts.sequence(example).iter().filter_map(|&id| {
                 let is_hidden = pass.random().is_some_and(|random| random.fraction() < self.word_dropout);
@@ -81,7 +81,8 @@ impl Classification {
         if count < CALIBRATION.0 {
             return 1.0;
         }
-        let Encoded { texts, labels } = self.held_out.some((0..count).step_by(count.div_ceil(CALIBRATION.1)));
+        let EncodedExamples { texts, labels } =
+            self.held_out.some((0..count).step_by(count.div_ceil(CALIBRATION.1)));
         let logits = self.network.logits(&texts);
         let with_loss = |factor: f32| {
             let mut scaled = logits.clone();
@@ -92,14 +93,14 @@ impl Classification {
         tried.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(1.0, |best| best.0)
     }
 
-    /// It changes no text's order of labels.
+    /// Multiplies the logits by `factor`, which changes no text's order of labels.
     pub fn scale_logits(&mut self, factor: f32) {
         for weight_or_bias in self.network.parameters_mut().into_iter().rev().take(2) {
             lanes::scale(weight_or_bias.values_mut(), factor);
         }
     }
 
-    /// With no held-out examples, each is 0.5.
+    /// The labels' thresholds. With no held-out examples, each threshold is 0.5.
     pub fn thresholds(&self) -> Thresholds {
         let gives_one_or_more = self.gives_one_or_more();
         let parts =
@@ -116,7 +117,7 @@ impl Classification {
         let count = self.held_out.texts.sequences();
         let group = if self.network.queue().is_some() { GPU_GROUP } else { GROUP };
         threads::map((0..count).step_by(group), |first| {
-            let Encoded { texts, labels } = self.held_out.some(first..count.min(first + group));
+            let EncodedExamples { texts, labels } = self.held_out.some(first..count.min(first + group));
             measure(self.network.logits(&texts), &labels)
         })
     }
@@ -124,7 +125,8 @@ impl Classification {
     /// The accuracy, with each example counting as its label's weight.
     fn validate_one_label(&self) -> Validation {
         let parts = self.for_held_out(|logits, labels| {
-            let (mut all, mut right) = (0.0, 0.0);
+            let mut all = 0.0;
+            let mut right = 0.0;
             for (row, &label) in labels.all().iter().enumerate() {
                 let logits = logits.row(row);
                 let weight = f64::from(self.class_weights[label as usize]);
@@ -161,7 +163,7 @@ impl Task<MeanLoss> for Classification {
     }
 
     fn gradients(&mut self, examples: &[usize], pass: &mut Pass) -> MeanLoss {
-        let Encoded { texts, labels } = self.batch(examples, pass);
+        let EncodedExamples { texts, labels } = self.batch(examples, pass);
         let (loss, gradient) = self.loss(self.network.forward(&texts, pass), &labels);
         self.network.backward(gradient, pass);
         loss

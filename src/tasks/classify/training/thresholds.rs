@@ -28,7 +28,8 @@ pub(crate) struct Candidates {
 impl Candidates {
     /// A likeliest label that is given in any case counts as certain.
     pub fn new(probabilities: &Batch, labels: &Ids, gives_one_or_more: bool) -> Self {
-        let (mut found, mut best) = (Vec::new(), Vec::new());
+        let mut found = Vec::new();
+        let mut best = Vec::new();
         for (row, own) in labels.iter().enumerate() {
             likeliest(probabilities.row(row), gives_one_or_more.into(), Ties::First, &mut best);
             for (label, &probability) in (0..).zip(probabilities.row(row)) {

@@ -13,7 +13,7 @@ const HELD_OUT: std::ops::RangeInclusive<usize> = 10..=2000;
 
 /// Texts with the same words count as one here, under the number of the first. So no duplicate of a right document
 /// becomes a negative, and no duplicate of a held-out query is trained on.
-pub(crate) struct Dataset {
+pub(crate) struct TrainingPairs {
     /// Pairs of a query and a document that is right for it.
     pub examples: Vec<(u32, u32)>,
     /// For each query, its documents in rising order, with their relevance.
@@ -23,7 +23,7 @@ pub(crate) struct Dataset {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Negatives {
+pub(crate) struct NegativeCounts {
     /// How many are drawn for an example. With `None`, all of the batch's documents are negatives.
     pub sampled: Option<usize>,
     /// The most of its query's wrong documents that an example gets as well.
@@ -32,7 +32,7 @@ pub(crate) struct Negatives {
 
 /// The documents of one step.
 #[derive(Default)]
-pub(crate) struct Draw {
+pub(crate) struct DrawnDocuments {
     /// Each once, however many examples use it.
     pub documents: Vec<u32>,
     /// For each example, places in `documents`: of its right one, and then of its negatives.
@@ -40,7 +40,7 @@ pub(crate) struct Draw {
     places: HashMap<u32, usize>,
 }
 
-impl Draw {
+impl DrawnDocuments {
     fn place(&mut self, document: u32) -> usize {
         *self.places.entry(document).or_insert_with(|| {
             self.documents.push(document);
@@ -49,8 +49,8 @@ impl Draw {
     }
 }
 
-impl Dataset {
-    /// Also returns the pairs of the queries that were held out: a `share` of those with a right document.
+impl TrainingPairs {
+    /// Returns the pairs to train on, and the pairs of the held-out queries: a `share` of the queries with a right document.
     pub fn split(
         pairs: &Pairs,
         [queries, documents]: [&Tokenized; 2],
@@ -91,7 +91,7 @@ impl Dataset {
     }
 
     /// Refuses pairs in which some query has too few documents that are not right for it.
-    pub fn check(&self, negatives: Negatives, pairs: &Pairs) -> Result<()> {
+    pub fn check(&self, negatives: NegativeCounts, pairs: &Pairs) -> Result<()> {
         let wanted = negatives.sampled.unwrap_or(1);
         let all = self.documents.len();
         let mut queries: Vec<_> = self.examples.iter().map(|example| example.0).collect();
@@ -118,8 +118,8 @@ impl Dataset {
 
     /// A shuffled batch is a random sample already, and its documents must be encoded anyway. So negatives come from
     /// it, and from the other documents only where it has too few.
-    pub fn draw(&self, examples: &[usize], negatives: Negatives, random: &mut Random) -> Draw {
-        let mut draw = Draw::default();
+    pub fn draw(&self, examples: &[usize], negatives: NegativeCounts, random: &mut Random) -> DrawnDocuments {
+        let mut draw = DrawnDocuments::default();
         let examples = examples.iter().map(|&example| self.examples[example]);
         for (query, right) in examples.clone() {
             let wrong = self.judgements[query as usize].iter().filter(|row| row.1 <= 0.0);

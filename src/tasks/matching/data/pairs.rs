@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::reading::{ReadOptions, normalized};
-use super::tokenized::{Dictionary, Tokenized};
+use super::tokenized::{StringIds, Tokenized};
 use crate::base::error::{Error, Result, quote};
 use crate::base::flags::NO_RELEVANCE;
 use crate::base::memory::{MemoryMeter, STRING_OVERHEAD};
@@ -20,8 +20,8 @@ const RELEVANCE: [&str; 7] =
 /// the query. Of a pair that comes several times, the highest relevance counts.
 #[derive(Clone, Debug, Default)]
 pub struct Pairs {
-    pub(crate) queries: Dictionary,
-    pub(crate) documents: Dictionary,
+    pub(crate) queries: StringIds,
+    pub(crate) documents: StringIds,
     pub(crate) rows: Vec<Pair>,
     /// Whether relevance was given.
     pub(crate) judged: bool,
@@ -65,7 +65,7 @@ impl Pairs {
             let [query, document] = ["query", "document"].map(|role| row.text(role).into_string());
             // A text that comes again is not stored again.
             let new =
-                |known: &Dictionary, text: &str| known.find(text).map_or(text.len() + STRING_OVERHEAD, |_| 0);
+                |known: &StringIds, text: &str| known.find(text).map_or(text.len() + STRING_OVERHEAD, |_| 0);
             meter.add(new(&pairs.queries, &query) + new(&pairs.documents, &document))?;
             let relevance = row.take("relevance").filter(|_| !options.no_relevance).map(Text::into_string);
             if !pairs.is_empty() && relevance.is_some() != pairs.judged {

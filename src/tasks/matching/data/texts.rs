@@ -13,9 +13,9 @@ use crate::text::tokenizer::text::Text;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Texts {
-    /// In the file's order.
+    /// The texts, in the file's order.
     pub texts: Vec<String>,
-    /// For each text its id, or else the number of its line. In a folder that is `FILE:LINE`.
+    /// For each text its id, or else the number of its line. In a folder the number is given as `FILE:LINE`.
     pub ids: Vec<String>,
     /// Whether the file gave the ids.
     pub has_ids: bool,

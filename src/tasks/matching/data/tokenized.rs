@@ -12,12 +12,12 @@ use crate::text::Tokenizer;
 
 /// Distinct strings, numbered as they first came.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Dictionary {
+pub(crate) struct StringIds {
     pub all: Vec<Arc<str>>,
     numbers: HashMap<Arc<str>, u32>,
 }
 
-impl Dictionary {
+impl StringIds {
     pub fn add(&mut self, text: &str) -> u32 {
         self.find(text).unwrap_or_else(|| {
             let text = Arc::<str>::from(text);
@@ -38,7 +38,7 @@ impl Dictionary {
 }
 
 pub(crate) struct Tokenized {
-    pub words: Dictionary,
+    pub words: StringIds,
     pub texts: Ids,
 }
 
@@ -48,7 +48,7 @@ impl Tokenized {
         // The words' ids, and the towers' and BM25's copies of them.
         let bytes = texts.iter().map(|text| 32 + 3 * text.as_ref().len() as u128).sum();
         check_memory(&format!("tokenizing {} texts", texts.len()), bytes)?;
-        let mut words = Dictionary::default();
+        let mut words = StringIds::default();
         let mut ids = Vec::new();
         let mut all = Ids::default();
         let cancel = Cancel::current();

@@ -8,15 +8,15 @@ use crate::base::flags::HOLDOUT;
 use crate::base::memory::check_memory;
 use crate::base::run::Run;
 use crate::engines::nn::Random;
-use crate::tasks::matching::data::dataset::Dataset;
+use crate::tasks::matching::data::dataset::TrainingPairs;
 use crate::tasks::matching::data::pairs::Pairs;
 use crate::tasks::matching::data::tokenized::Tokenized;
 use crate::tasks::matching::evaluation::Evaluation;
-use crate::tasks::matching::input::{Input, cut_warning, rarities};
+use crate::tasks::matching::input::{TowerInput, cut_warning, rarities};
 use crate::tasks::matching::matcher::{Matcher, Report};
-use crate::tasks::matching::shape::{Shape, Tower};
+use crate::tasks::matching::shape::{Tower, TowerShape};
 use crate::tasks::matching::towers::Towers;
-use crate::tasks::matching::vectors::Vectors;
+use crate::tasks::matching::vectors::FrozenVectors;
 
 impl Trainer {
     /// Trains on `pairs`, keeps the epoch that ranks the held-out queries best, and chooses the blend on them.
@@ -54,13 +54,13 @@ fn train(trainer: &Trainer, pairs: &Pairs, run: &Run) -> Result<Matcher> {
 /// About how many multiplications an epoch has, without any hard negatives.
 fn multiplications(task: &Matching) -> u128 {
     let shape = &task.towers.shape;
-    let dim = task.towers.vectors.as_ref().map_or(0, Vectors::dim);
+    let dim = task.towers.vectors.as_ref().map_or(0, FrozenVectors::dim);
     let dense: usize = shape.widths(dim).windows(2).map(|widths| widths[0] * widths[1]).sum();
     let filters =
         if shape.tower == Tower::Conv { shape.window * (shape.units + dim) * shape.filters } else { 0 };
     // A word has about five trigrams, and each is added forward and backward.
     let per_word = (3 * filters + 10 * shape.units) as u128;
-    let words = |side: &Input| (side.texts.all().len() / side.texts.sequences().max(1)) as u128;
+    let words = |side: &TowerInput| (side.texts.all().len() / side.texts.sequences().max(1)) as u128;
     let per_pair = 6 * dense as u128 + (words(&task.queries) + words(&task.documents)) * per_word;
     task.dataset.examples.len() as u128 * per_pair
 }
@@ -73,14 +73,14 @@ pub(crate) fn prepare(trainer: &Trainer, pairs: &Pairs) -> Result<Matching> {
     let random = &mut Random::new(trainer.seed);
     let [queries, documents] = pairs.tokenize(shape.tokenizer)?;
     let share = if trainer.holdout.is_some() { Some(0.0) } else { trainer.validation };
-    let (dataset, held_out) = Dataset::split(pairs, [&queries, &documents], share, random)?;
+    let (dataset, held_out) = TrainingPairs::split(pairs, [&queries, &documents], share, random)?;
     let negatives = trainer.drawing();
     dataset.check(negatives, pairs)?;
     check_memory("training", memory(trainer, &shape, &dataset, &documents, pairs))?;
 
-    let mut vectors = trainer.vectors.as_ref().map(Vectors::new).transpose()?;
+    let mut vectors = trainer.vectors.as_ref().map(FrozenVectors::new).transpose()?;
     let known = vectors.as_ref().map(|vectors| &vectors.words);
-    let [queries, documents] = [queries, documents].map(|texts| Input::new(&texts, &shape, known));
+    let [queries, documents] = [queries, documents].map(|texts| TowerInput::new(&texts, &shape, known));
     vectors.iter_mut().for_each(|vectors| vectors.weigh([&queries, &documents]));
     let rarities = rarities([&queries, &documents], shape.buckets, |side| &side.trigrams);
     let towers = Towers::new(shape, vectors, &rarities, random.bits());
@@ -109,7 +109,7 @@ fn warnings(trainer: &Trainer, task: &Matching) -> Vec<String> {
              choose both, add pairs or give {HOLDOUT}"),
         );
     }
-    let Input { texts, vectors, .. } = &task.documents;
+    let TowerInput { texts, vectors, .. } = &task.documents;
     let known = texts.all().iter().filter(|&&word| !vectors.sequence(word as usize).is_empty()).count();
     if task.towers.vectors.is_some() && 2 * known < texts.all().len() {
         let percent = 100 * known / texts.all().len();
@@ -121,7 +121,13 @@ fn warnings(trainer: &Trainer, task: &Matching) -> Vec<String> {
 }
 
 /// About how many bytes training needs beside the texts.
-fn memory(trainer: &Trainer, shape: &Shape, dataset: &Dataset, documents: &Tokenized, pairs: &Pairs) -> u128 {
+fn memory(
+    trainer: &Trainer,
+    shape: &TowerShape,
+    dataset: &TrainingPairs,
+    documents: &Tokenized,
+    pairs: &Pairs,
+) -> u128 {
     let (words, dim) = trainer.vectors.as_ref().map_or((0, 0), |vectors| (vectors.len(), vectors.dim()));
     let examples = dataset.examples.len();
     let all = documents.texts.sequences();

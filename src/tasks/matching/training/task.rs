@@ -4,12 +4,12 @@ use crate::base::options::names;
 use crate::engines::nn::cpu::ranking;
 use crate::engines::nn::kinds::RankingLoss;
 use crate::engines::nn::layers::cosine;
-use crate::engines::nn::ops::{MeanLoss, Ranking};
+use crate::engines::nn::ops::{MeanLoss, RankingOptions};
 use crate::engines::nn::{Batch, Ids, Parameter, Pass, Role, Task, Validation, weights};
-use crate::tasks::matching::data::dataset::{Dataset, Negatives};
+use crate::tasks::matching::data::dataset::{NegativeCounts, TrainingPairs};
 use crate::tasks::matching::evaluation::Evaluation;
 use crate::tasks::matching::figures::Figures;
-use crate::tasks::matching::input::Input;
+use crate::tasks::matching::input::TowerInput;
 use crate::tasks::matching::shape::Side;
 use crate::tasks::matching::towers::Towers;
 
@@ -30,7 +30,7 @@ pub enum Loss {
 names!(Loss, "loss": Softmax = "softmax", Nce = "nce", PairRank = "pair-rank");
 
 pub(crate) struct Objective {
-    ranking: Ranking,
+    ranking: RankingOptions,
     /// Subtracted from every cosine. It is NCE's normaliser, and cancels out in the other losses.
     offset: Parameter,
 }
@@ -44,17 +44,20 @@ impl Objective {
             Loss::Nce => RankingLoss::Nce,
             Loss::PairRank => RankingLoss::PairRank,
         };
-        Self { ranking: Ranking { loss, gamma }, offset: Parameter::filled("offset", Role::Bias, 1, 0.0) }
+        Self {
+            ranking: RankingOptions { loss, gamma },
+            offset: Parameter::filled("offset", Role::Bias, 1, 0.0),
+        }
     }
 }
 
 pub(crate) struct Matching {
     pub towers: Towers,
     pub objective: Objective,
-    pub queries: Input,
-    pub documents: Input,
-    pub dataset: Dataset,
-    pub negatives: Negatives,
+    pub queries: TowerInput,
+    pub documents: TowerInput,
+    pub dataset: TrainingPairs,
+    pub negatives: NegativeCounts,
     pub dropout: f32,
     pub evaluation: Option<Evaluation>,
 }

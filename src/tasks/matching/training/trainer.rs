@@ -8,9 +8,9 @@ use crate::base::options::{Options, options, setters};
 use crate::base::run::{RunOptions, run_setters};
 use crate::engines::nn::{Fit, OptimizerOptions};
 use crate::models::Embeddings;
-use crate::tasks::matching::data::dataset::Negatives;
+use crate::tasks::matching::data::dataset::NegativeCounts;
 use crate::tasks::matching::data::pairs::Pairs;
-use crate::tasks::matching::shape::{Shape, Tower};
+use crate::tasks::matching::shape::{Tower, TowerShape};
 use crate::text::Tokenizer;
 
 options! {
@@ -103,10 +103,10 @@ impl Trainer {
         Fit::check_held_out(self.validation.is_some(), self.holdout.is_some())
     }
 
-    pub(crate) fn shape(&self) -> Shape {
+    pub(crate) fn shape(&self) -> TowerShape {
         let tower = self.tower;
         let (units, dim) = if tower == Tower::Conv { (256, 320) } else { (512, 512) };
-        Shape {
+        TowerShape {
             tower,
             shared: self.shared.unwrap_or(true),
             buckets: self.buckets,
@@ -121,8 +121,8 @@ impl Trainer {
         }
     }
 
-    pub(crate) fn drawing(&self) -> Negatives {
-        Negatives { sampled: self.negatives, hard: self.hard_negatives }
+    pub(crate) fn drawing(&self) -> NegativeCounts {
+        NegativeCounts { sampled: self.negatives, hard: self.hard_negatives }
     }
 
     /// The settings of the training loop, for this many right pairs.

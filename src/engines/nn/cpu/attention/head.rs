@@ -10,13 +10,13 @@ pub(super) struct Head<'a> {
     pub values: Operand<'a>,
     /// The numbers of queries and of keys.
     pub lengths: [usize; 2],
-    /// The number of its own columns, and that of all heads together.
+    /// The number of columns of this head, and of all heads together.
     pub widths: [usize; 2],
-    /// Its position biases or its temperature. It is empty if the layer has neither.
+    /// The head's position biases or temperature, or empty if the layer has neither.
     pub per_head: &'a [f32],
 }
 
-/// Where a head's gradients are added. The first two slices start at its first column, in rows as wide as all heads.
+/// Where a head's gradients are added. The first two slices start at the head's first column, in rows as wide as all heads.
 pub(super) struct Gradients<'a> {
     pub queries: &'a mut [f32],
     pub keys_and_values: &'a mut [f32],

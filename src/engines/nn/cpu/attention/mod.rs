@@ -11,14 +11,19 @@ use crate::engines::algebra::lanes;
 use crate::engines::algebra::product::Operand;
 use crate::engines::nn::batch::Batch;
 use crate::engines::nn::layers::pattern::Pattern;
-use crate::engines::nn::ops::{Attending, Heads, Kept};
+use crate::engines::nn::ops::{AttentionOps, ForwardState, Heads};
 use crate::engines::nn::parameter::Parameter;
 
 /// For each sequence and head, what its forward pass returned.
-type Saved = Vec<Vec<Vec<f32>>>;
+type SavedHeads = Vec<Vec<Vec<f32>>>;
 
-impl Attending for Cpu {
-    fn attend(&self, heads: &Heads, per_head: Option<&Parameter>, is_training: bool) -> (Batch, Kept) {
+impl AttentionOps for Cpu {
+    fn attend(
+        &self,
+        heads: &Heads,
+        per_head: Option<&Parameter>,
+        is_training: bool,
+    ) -> (Batch, ForwardState) {
         let mut mixed = heads.queries.zeros_like(heads.queries.width());
         let forward_sequence = |(sequence, mixed): (usize, &mut [f32])| {
             let saved = heads_of(heads, per_head, sequence).map(|(first, head)| match heads.pattern {
@@ -27,8 +32,8 @@ impl Attending for Cpu {
             });
             saved.filter(|_| is_training).collect()
         };
-        let saved: Saved = threads::map(mixed.sequences_mut().into_iter().enumerate(), forward_sequence);
-        (mixed, Kept::new(saved))
+        let saved: SavedHeads = threads::map(mixed.sequences_mut().into_iter().enumerate(), forward_sequence);
+        (mixed, ForwardState::new(saved))
     }
 
     fn attend_backward(
@@ -36,10 +41,12 @@ impl Attending for Cpu {
         gradient: &Batch,
         heads: &Heads,
         per_head: Option<&mut Parameter>,
-        kept: Kept,
+        kept: ForwardState,
     ) -> [Batch; 2] {
-        let (saved, weights): (Saved, _) = (kept.take(), per_head.as_deref());
-        let (width, per_head_width) = (heads.queries.width(), weights.map_or(0, Parameter::width));
+        let saved: SavedHeads = kept.take();
+        let weights = per_head.as_deref();
+        let width = heads.queries.width();
+        let per_head_width = weights.map_or(0, Parameter::width);
         let mut grad_queries = heads.queries.zeros_like(width);
         let mut grad_both = heads.keys_and_values.zeros_like(2 * width);
         let backward_sequence = |(sequence, (grad_queries, grad_both)): (usize, (&mut [f32], &mut [f32]))| {
