@@ -195,3 +195,65 @@ fn a_batch_gives_what_its_queries_give_alone() {
     assert_eq!(model.similar("7", usize::MAX).unwrap().len(), 599);
     assert_eq!(model.similar_ids(600, 1).unwrap_err().kind(), ErrorKind::UnknownWord);
 }
+
+#[test]
+fn a_threshold_leaves_out_what_scores_worse() {
+    let folder = royals();
+    assert_eq!(found(&folder, "similar model man --threshold 0.8"), "boy king emperor");
+    assert_eq!(found(&folder, "similar model man --threshold 0.8 -k 2 --exact"), "boy king");
+    assert_eq!(found(&folder, "similar model man --threshold 3 --metric euclidean"), "boy king");
+    assert_eq!(found(&folder, "analogy model man king woman --threshold 0.9"), "queen");
+    assert_eq!(found(&folder, "similar model boy --threshold -0.1").split(' ').count(), 5);
+    assert_says(
+        folder.run("similar model man --threshold 0.99", 0).1,
+        &["nothing is within --threshold 0.99"],
+    );
+    assert_says(folder.run("similar model man --threshold nan", 2).1, &["--threshold is not a number"]);
+
+    let pairs = "king\temperor\t1.000000\nemperor\tking\t1.000000\n";
+    assert_eq!(folder.run("similar model --all --threshold 0.99", 0).0, pairs);
+    assert_says(
+        folder.run("similar model --all --threshold 0.99 -k 1", 0).1,
+        &["2 of the queries", "raise -k"],
+    );
+}
+
+#[test]
+fn all_documents_get_what_each_gets_alone() {
+    let folder = Folder::new();
+    folder.write("docs.tsv", "a\tred red green\nb\tgreen blue blue\nc\tred blue green\nd\tpurple\n");
+    folder.run("docs train docs.tsv -o docs.w2v --min-count 2 --sample 0 --dim 8 --epochs 2 --threads 1", 0);
+    let alone = |id, flags| {
+        let lines = folder.run(&format!("docs similar docs.w2v --id {id} {flags}"), 0).0;
+        String::from_iter(lines.lines().map(|line| format!("{id}\t{line}\n")))
+    };
+    for flags in ["-k 2", "--threshold 0"] {
+        let (all, notes) = folder.run(&format!("docs similar docs.w2v --all {flags}"), 0);
+        assert!(all.lines().count() >= 3);
+        assert_eq!(all, ["a", "b", "c"].map(|id| alone(id, flags)).concat());
+        assert_says(notes, &["answered 3 of 4 documents"]);
+    }
+    assert_eq!(folder.json("docs similar docs.w2v --all -k 1")[2]["query"], "c");
+}
+
+#[test]
+fn a_batch_goes_on_past_an_unknown_word_if_it_is_asked_to() {
+    let model = Folder::new().open(ROYALS).unwrap();
+    let queries =
+        [Query::new().plus("kinng"), Query::new().plus("king"), Query::new().plus("man").minus("boy")];
+    let error = model.search_batch(&queries, &SearchOptions::new()).unwrap_err();
+    for method in [Method::Add, Method::Mul] {
+        let options = SearchOptions::new().skip_unknown(true).method(method);
+        let alone = |number: usize| model.search(&queries[number], &options).unwrap();
+        assert_eq!(model.search_batch(&queries, &options).unwrap(), [vec![], alone(1), alone(2)]);
+        let table = model.scores_batch(&queries, &options).unwrap();
+        assert!(table[..7].iter().all(|score| score.is_nan()));
+        assert_eq!(
+            table[7..],
+            [1, 2].map(|number| model.scores(&queries[number], &options).unwrap()).concat()
+        );
+    }
+    // The message is composed only now.
+    drop(model);
+    assert_says(error, &["did you mean \"king\"?"]);
+}

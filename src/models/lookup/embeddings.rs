@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::finishing::Finishing;
+use super::similar::SearchCache;
 use super::stored_rows::StoredRows;
 use super::subwords::Subwords;
 use super::words::Words;
@@ -56,6 +57,7 @@ pub struct Embeddings {
     pub(crate) format: Option<Format>,
     pub(crate) warnings: Vec<String>,
     pub(crate) file: Option<Container>,
+    pub(crate) cache: SearchCache,
 }
 
 /// What a model knows about itself.
@@ -128,6 +130,7 @@ impl Embeddings {
             format: None,
             warnings: Vec::new(),
             file: None,
+            cache: SearchCache::default(),
         }
     }
 

@@ -112,7 +112,8 @@ impl SearchOptions {
         metric: Metric;
         /// How a query's terms are combined.
         method: Method;
-        /// Searches only this many of the first words, which training sorts by their counts. A query may still name any word.
+        /// Searches only this many of the commonest words, or of the first where the model has no counts. A query may still
+        /// name any word.
         top_words: impl Into<Option<usize>>;
         /// Where to search. [`Device::Auto`] is the CPU, since a GPU first needs a copy of the matrix.
         device: Device;

@@ -1,7 +1,9 @@
 //! Searches by word: words become vectors, and the rows that are found become words.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use super::embeddings::Embeddings;
 use super::query::{Hit, Query, SearchOptions, Term};
@@ -13,6 +15,20 @@ use crate::engines::search::{Method, Metric, Ranking, Request, Rows, Scope, Scor
 
 /// Up to this many excluded rows are handled by asking for as many more results, and filtering them.
 const FEW_EXCLUDED: usize = 256;
+
+/// What searches work out about a model when they first need it.
+#[derive(Default)]
+pub(crate) struct SearchCache {
+    /// Each row's place in the order of falling counts, unless the rows are in that order.
+    ranks: OnceLock<Option<Vec<u32>>>,
+}
+
+impl Clone for SearchCache {
+    /// A clone starts empty, since it may go into a model with other rows.
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
 
 impl Embeddings {
     /// The `k` words nearest to `word` by cosine, nearest first, without the word itself.
@@ -208,6 +224,25 @@ impl Embeddings {
             .ok_or_else(|| Error::setting("there are no words to choose from; give three or more"))
     }
 
+    /// Tells whether a row is among the `top` commonest words. Without counts, and among equal counts, those are the first.
+    pub(crate) fn is_among_commonest(&self, top: usize) -> impl Fn(usize) -> bool {
+        let ranks = self.ranks_below(top);
+        move |row| ranks.map_or(row, |ranks| ranks[row] as usize) < top
+    }
+
+    /// Each row's place in the order of falling counts, unless the `top` commonest words are simply the first.
+    fn ranks_below(&self, top: usize) -> Option<&[u32]> {
+        let counts = self.counts().filter(|counts| top < counts.len())?;
+        let rank = || {
+            let mut rows = Vec::from_iter(0..counts.len() as u32);
+            rows.sort_by_key(|&row| Reverse(counts[row as usize]));
+            let mut ranks = vec![0; rows.len()];
+            rows.into_iter().zip(0..).for_each(|(row, rank)| ranks[row as usize] = rank);
+            ranks
+        };
+        self.cache.ranks.get_or_init(|| (!counts.is_sorted_by(|a, b| a >= b)).then(rank)).as_deref()
+    }
+
     fn check_options(&self, options: &SearchOptions) -> Result<()> {
         Err(Error::setting(if options.method == Method::Mul && options.metric != Metric::Cosine {
             format!("3CosMul is made of cosines; use {}, or {}", METRIC.to("cosine"), METHOD.to("add"))
@@ -343,7 +378,7 @@ struct Searched {
 
 impl Searched {
     fn new(model: &Embeddings, options: &SearchOptions, queries: usize) -> Self {
-        let is_common = |row| options.top_words.is_none_or(|top| row < top);
+        let is_common = model.is_among_commonest(options.top_words.unwrap_or(usize::MAX));
         let in_order = |rows: &mut dyn Iterator<Item = usize>| {
             let mut rows = Vec::from_iter(rows.filter(|&row| is_common(row)).map(|row| row as u32));
             rows.sort_unstable();
@@ -375,10 +410,36 @@ impl Searched {
 
     fn commonest(model: &Embeddings, top: Option<usize>) -> Self {
         let first = top.map_or(model.len(), |top| top.min(model.len()));
-        Self { first, listed: None, excluded: Vec::new() }
+        match model.ranks_below(first) {
+            Some(ranks) => Self::listed(
+                (0..).zip(ranks).filter(|pair| (*pair.1 as usize) < first).map(|pair| pair.0).collect(),
+            ),
+            None => Self { first, listed: None, excluded: Vec::new() },
+        }
     }
 
     fn scope(&self) -> Scope<'_> {
         self.listed.as_deref().map_or(Scope::First(self.first), Scope::Listed)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn top_words_are_the_commonest_where_counts_are_not_sorted() {
+        let vectors = vec![1.0, 0.0, 1.0, 0.1, 1.0, 0.2, 1.0, 0.3, 1.0, 0.4];
+        let mut model = Embeddings::new(["a", "b", "c", "d", "e"], vectors, 2).unwrap();
+        model.counts = Some(vec![9, 2, 5, 5, 7].into());
+        let query = Query::new().plus_vector([1.0, 0.0]);
+        let top = SearchOptions::new().top_words(3);
+        let found =
+            |options| String::from_iter(model.search(&query, &options).unwrap().iter().map(|hit| hit.word));
+        assert_eq!(found(top.clone()), "ace");
+        assert_eq!(found(top.clone().candidates(["e", "b"])), "e");
+        assert_eq!(found(top.clone().exclude(["e"])), "ac");
+        let chosen = SearchOptions::new().rows([0, 2, 4]);
+        assert_eq!(model.scores(&query, &top).unwrap(), model.scores(&query, &chosen).unwrap());
     }
 }

@@ -12,11 +12,12 @@ pub(super) struct Caseless<'a> {
 }
 
 impl<'a> Caseless<'a> {
-    /// Looks for `words` in the model's first `top` rows.
+    /// Looks for `words` among the model's `top` commonest.
     pub fn new(model: &'a Embeddings, words: impl Iterator<Item = &'a String>, top: usize) -> Self {
         let mut rows: HashMap<_, _> = words.map(|word| (folded(&model.normalize(word)), None)).collect();
-        for (row, word) in model.words().take(top).enumerate() {
-            if let Some(first) = rows.get_mut(&folded(word)) {
+        let is_common = model.is_among_commonest(top);
+        for row in (0..model.len()).filter(|&row| is_common(row)) {
+            if let Some(first) = rows.get_mut(&folded(model.words.get(row))) {
                 first.get_or_insert(row);
             }
         }

@@ -1,21 +1,20 @@
 //! `w2v docs similar`.
 
-use std::num::NonZeroUsize;
-
-use crate::{Metric, Query, SearchOptions};
+use crate::{DocumentModel, Embeddings, Query};
 use serde::Serialize;
 
 use super::model::{ModelArgs, documents_or_labels};
 use crate::frontends::cli::failure::{Failure, Outcome};
 use crate::frontends::cli::flags::Globals;
-use crate::frontends::cli::print::{Table, print_json};
-use crate::frontends::cli::words::search::score;
+use crate::frontends::cli::print::{Records, Table, print_json};
+use crate::frontends::cli::words::search::{ResultArgs, score};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("query").required(true))]
 #[command(after_help = "Examples:
   w2v docs similar articles.w2v --id 17
-  w2v docs similar articles.w2v --text \"a late delivery\" -k 3")]
+  w2v docs similar articles.w2v --text \"a late delivery\" -k 3
+  w2v docs similar articles.w2v --all --threshold 0.95   # near-duplicates")]
 pub struct Args {
     #[command(flatten)]
     model: ModelArgs,
@@ -25,12 +24,11 @@ pub struct Args {
     /// Search near the vector that is inferred for this text
     #[arg(long, group = "query", allow_hyphen_values = true)]
     text: Option<String>,
-    /// The number of results
-    #[arg(short, value_name = "N", default_value = "10")]
-    k: NonZeroUsize,
-    /// cosine or dot, largest first; euclidean or manhattan, smallest first
-    #[arg(long, default_value_t)]
-    metric: Metric,
+    /// Search near every trained document, and print its id before each result
+    #[arg(long, group = "query")]
+    all: bool,
+    #[command(flatten)]
+    results: ResultArgs,
     /// Search the labels, and not the documents
     #[arg(long)]
     labels: bool,
@@ -38,6 +36,8 @@ pub struct Args {
 
 #[derive(Serialize)]
 struct Found<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    query: Option<&'a str>,
     id: &'a str,
     score: f32,
 }
@@ -45,6 +45,9 @@ struct Found<'a> {
 pub fn run(args: Args, globals: &Globals) -> Outcome {
     let model = args.model.open()?;
     let searched = documents_or_labels(&model, args.labels)?;
+    if args.all {
+        return answer_all(&args, &model, searched, globals);
+    }
     let vector = match &args.id {
         Some(id) => model.vector(id)?.to_vec(),
         None => model.infer(&args.text.unwrap_or_default())?,
@@ -59,15 +62,56 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
             }
         }));
     }
-    let options = SearchOptions::new().k(args.k.get()).metric(args.metric).device(globals.general.device);
+    let options = args.results.options(globals);
     let hits = searched
         .search(&Query::new().plus_vector(vector), &options.exclude(args.id.filter(|_| !args.labels)))?;
     if globals.format.json {
-        return Ok(print_json(&Vec::from_iter(
-            hits.iter().map(|hit| Found { id: hit.word, score: hit.score }),
-        ))?);
+        return Ok(print_json(&Vec::from_iter(hits.iter().map(|hit| Found {
+            query: None,
+            id: hit.word,
+            score: hit.score,
+        })))?);
     }
     let mut table = Table::new(globals.format);
     hits.iter().try_for_each(|hit| table.row([hit.word, &score(hit.score)]))?;
     Ok(table.flush()?)
+}
+
+fn answer_all(args: &Args, model: &DocumentModel, searched: &Embeddings, globals: &Globals) -> Outcome {
+    let options = args.results.options(globals);
+    let documents = model.documents();
+    // A document with no known word has a vector of zeros, which says nothing about its text.
+    let mut ids =
+        documents.words().zip(documents.norms.iter()).filter(|pair| *pair.1 != 0.0).map(|pair| pair.0);
+    let query = |id: &&str| match args.labels {
+        true => Ok(Query::new().plus_vector(documents.vector(id)?)),
+        false => Ok(Query::new().plus(*id)),
+    };
+    let mut records = Records::new(globals.format);
+    let mut answered = 0;
+    let mut cut = 0;
+    loop {
+        let batch = Vec::from_iter(ids.by_ref().take(args.results.batch(searched)));
+        if batch.is_empty() {
+            break;
+        }
+        let queries: Vec<_> = batch.iter().map(query).collect::<crate::Result<_>>()?;
+        for (&id, hits) in batch.iter().zip(searched.search_batch(&queries, &options)?) {
+            cut += usize::from(args.results.is_cut(&hits));
+            for hit in hits {
+                let found = Found { query: Some(id), id: hit.word, score: hit.score };
+                records.print(&found, [id, hit.word, &score(hit.score)])?;
+            }
+        }
+        answered += batch.len();
+        records.flush()?;
+    }
+    records.finish()?;
+    globals.note(format_args!(
+        "answered {answered} of {} documents on {}",
+        documents.len(),
+        globals.query_device()
+    ));
+    args.results.note_cut(cut, globals);
+    Ok(())
 }

@@ -28,5 +28,5 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
     check_stdin_once(args.search.files().chain([&args.model.path]))?;
     let model = args.model.open()?;
     let options = args.search.options(&model, args.model.reading.decoding, globals)?;
-    print_hits(&model.search(&Query::analogy(&args.a, &args.b, &args.c), &options)?, globals)
+    print_hits(&model.search(&Query::analogy(&args.a, &args.b, &args.c), &options)?, &options, globals)
 }

@@ -29,7 +29,7 @@ pub struct Args {
     /// Write the output (context) vectors in place of the word vectors
     #[arg(long)]
     output_vectors: bool,
-    /// Write only the first N words, which training sorts by their counts
+    /// Write only the first N words: the commonest, but for those that --init has added
     #[arg(long, value_name = "N")]
     top_words: Option<NonZeroUsize>,
     /// Write _ for the white space in a word that the format cannot hold. Otherwise such a word is an error

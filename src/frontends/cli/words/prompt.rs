@@ -32,7 +32,7 @@ pub fn run(model: &Embeddings, options: &SearchOptions, globals: &Globals) -> Ou
         // A search for the unknown word gives the error with its suggestions.
         let query = parse_query(model, line.trim()).unwrap_or_else(|unknown| Query::new().plus(unknown));
         match model.search(&query, options) {
-            Ok(hits) => print_hits(&hits, globals)?,
+            Ok(hits) => print_hits(&hits, options, globals)?,
             Err(error) => to_stderr(error),
         }
     }

@@ -14,11 +14,15 @@ use crate::frontends::cli::failure::{Failure, Outcome};
 use crate::frontends::cli::flags::Globals;
 use crate::frontends::cli::print::{Table, print_json, warn};
 
+/// The most results that are in memory at once.
+const BATCH_HITS: usize = 1 << 20;
+
+/// The flags of every search, of words or of documents.
 #[derive(clap::Args)]
-pub struct SearchArgs {
+pub struct ResultArgs {
     /// The number of results
     #[arg(short, value_name = "N", default_value = "10")]
-    pub k: NonZeroUsize,
+    k: NonZeroUsize,
     /// Leave out results that score below this, or under a distance, that are farther
     #[arg(long, value_name = "SCORE", allow_negative_numbers = true)]
     threshold: Option<f32>,
@@ -28,10 +32,43 @@ pub struct SearchArgs {
     /// cosine or dot, largest first; euclidean or manhattan, smallest first
     #[arg(long, default_value_t)]
     metric: Metric,
+}
+
+impl ResultArgs {
+    pub fn options(&self, globals: &Globals) -> SearchOptions {
+        let options = SearchOptions::new().k(self.k.get()).threshold(self.threshold).exact(self.exact);
+        options.metric(self.metric).device(globals.general.device)
+    }
+
+    /// How many queries to answer at once.
+    pub fn batch(&self, model: &Embeddings) -> usize {
+        let batch = BATCH_HITS / self.k.get().min(model.len()).max(32);
+        // Under a threshold a large `k` is seldom reached, and a small batch would read the matrix for too few queries.
+        batch.max(if self.threshold.is_some() { 256 } else { 1 })
+    }
+
+    /// Whether `-k` may have cut off results that meet the threshold.
+    pub fn is_cut(&self, hits: &[Hit]) -> bool {
+        self.threshold.is_some() && hits.len() == self.k.get()
+    }
+
+    /// Says that this many queries [were cut](Self::is_cut), if any was.
+    pub fn note_cut(&self, queries: usize, globals: &Globals) {
+        if queries > 0 {
+            let k = self.k;
+            globals.note(format_args!("{queries} of the queries may have more than {k} results within --threshold; raise -k for those"));
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct SearchArgs {
+    #[command(flatten)]
+    pub results: ResultArgs,
     /// How words are combined: add (3CosAdd) or mul (3CosMul)
     #[arg(long, default_value_t)]
     method: Method,
-    /// Search only the first N words, which training sorts by their counts
+    /// Search only the N commonest words, or the first N of a model without counts
     #[arg(long, value_name = "N")]
     top_words: Option<NonZeroUsize>,
     /// Search only the words in this file, one a line
@@ -56,15 +93,8 @@ impl SearchArgs {
         decoding: Decoding,
         globals: &Globals,
     ) -> Outcome<SearchOptions> {
-        let mut options = SearchOptions::new()
-            .k(self.k.get())
-            .threshold(self.threshold)
-            .exact(self.exact)
-            .metric(self.metric)
-            .method(self.method)
-            .top_words(self.top_words.map(usize::from))
-            .exclude(&self.exclude)
-            .device(globals.general.device);
+        let options = self.results.options(globals).method(self.method);
+        let mut options = options.top_words(self.top_words.map(usize::from)).exclude(&self.exclude);
         warn_of_unknown("--exclude", &self.exclude, |word| model.find(word).is_some());
         if let Some(path) = &self.exclude_from {
             options = options.exclude(known_words(model, path, decoding)?);
@@ -167,8 +197,10 @@ pub struct Found<'a> {
     pub score: f32,
 }
 
-pub fn print_hits(hits: &[Hit], globals: &Globals) -> Outcome {
-    if hits.is_empty() {
+pub fn print_hits(hits: &[Hit], options: &SearchOptions, globals: &Globals) -> Outcome {
+    if let Some(threshold) = options.threshold.filter(|_| hits.is_empty()) {
+        globals.note(format_args!("nothing is within --threshold {threshold}"));
+    } else if hits.is_empty() {
         warn("nothing was found: the query comes to all zeros, or no other word is left to search");
     }
     if globals.format.json {

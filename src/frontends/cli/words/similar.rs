@@ -15,8 +15,7 @@ use crate::frontends::cli::flags::{Globals, briefly};
 use crate::frontends::cli::print::Records;
 use crate::frontends::jobs::paths::check_stdin_once;
 
-/// The most results, and the most bytes of queries, that are in memory at once.
-const BATCH_HITS: usize = 1 << 20;
+/// The most bytes of queries that are in memory at once.
 const BATCH_BYTES: usize = 4 << 20;
 
 #[derive(clap::Args)]
@@ -25,7 +24,8 @@ const BATCH_BYTES: usize = 4 << 20;
   w2v similar corpus.w2v king woman --minus man -k 3
   w2v similar corpus.w2v --queries words.txt > neighbours.tsv
   w2v similar corpus.w2v --all -k 20 > neighbours.tsv
-  w2v similar corpus.w2v                       # a prompt")]
+  w2v similar corpus.w2v --all --threshold 0.95  # near-duplicates
+  w2v similar corpus.w2v                         # a prompt")]
 #[command(mut_args(briefly("k minus text queries all metric top-words exact threshold")))]
 pub struct Args {
     #[command(flatten)]
@@ -80,7 +80,7 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
         query = query.plus_vector(text_vector(&model, text)?);
         options = options.exclude(model.tokenize(text));
     }
-    print_hits(&model.search(&query, &options)?, globals)
+    print_hits(&model.search(&query, &options)?, &options, globals)
 }
 
 fn answer_list(
@@ -98,7 +98,8 @@ fn answer_list(
     }
     let mut records = Records::new(globals.format);
     let mut unknown = UnknownWords::default();
-    let batch = (BATCH_HITS / args.search.k.get().min(model.len()).max(32)).max(1);
+    let batch = args.search.results.batch(model);
+    let mut cut = 0;
     while lines.peek().is_some() {
         let mut texts = Vec::new();
         let mut queries = Vec::new();
@@ -115,6 +116,7 @@ fn answer_list(
             }
         }
         for (text, hits) in texts.iter().zip(model.search_batch(&queries, options)?) {
+            cut += usize::from(args.search.results.is_cut(&hits));
             for hit in hits {
                 let found = Found { query: Some(text), word: hit.word, score: hit.score };
                 records.print(&found, [text, hit.word, &score(hit.score)])?;
@@ -126,6 +128,7 @@ fn answer_list(
     let answered = unknown.lookups - unknown.failed;
     let device = globals.query_device();
     globals.note(format_args!("answered {answered} of {} queries on {device}", unknown.lookups));
+    args.search.results.note_cut(cut, globals);
     unknown.warn("queries");
     Ok(())
 }
