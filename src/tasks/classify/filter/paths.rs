@@ -77,7 +77,8 @@ pub(super) fn pair_up(inputs: &[&Path], output: &Path) -> Result<Vec<Files>> {
             "a folder or several files are written to a folder, and {name} names a file; name a folder{or_slash}"
         )));
     }
-    let (mut files, mut sources) = (Vec::new(), HashMap::new());
+    let mut files = Vec::new();
+    let mut sources = HashMap::new();
     for &given in inputs {
         if given.is_dir() && resolved(output).starts_with(resolved(given)) {
             let fault = format!(

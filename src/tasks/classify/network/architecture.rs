@@ -86,7 +86,7 @@ names!(Norm, "normalisation": None = "none", Layer = "layer", Batch = "batch");
 
 /// Each field is the flag of its name. An encoder ignores the other encoders' fields.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Architecture {
+pub(crate) struct NetworkShape {
     pub encoder: Encoder,
     pub dim: usize,
     /// 0 takes texts whole.
@@ -118,7 +118,7 @@ pub(crate) struct Architecture {
     pub binary_counts: bool,
 }
 
-impl Architecture {
+impl NetworkShape {
     /// The width of a text's vector.
     pub fn features(&self) -> usize {
         match self.encoder {

@@ -5,7 +5,7 @@
 use std::iter::{once, repeat_n};
 use std::ops::Range;
 
-use super::architecture::{Architecture, Encoder, Norm, OVERLAP, Pooling, Position};
+use super::architecture::{Encoder, NetworkShape, Norm, OVERLAP, Pooling, Position};
 use super::lexicon::{Lexicon, START};
 use crate::base::device::Queue;
 use crate::engines::nn::{
@@ -45,7 +45,7 @@ weights!(TextNetwork: embedding, encoder, head);
 
 impl TextNetwork {
     pub fn new(
-        shape: &Architecture,
+        shape: &NetworkShape,
         lexicon: &Lexicon,
         table: Vec<f32>,
         labels: usize,
@@ -223,7 +223,7 @@ fn next_group(sizes: impl Iterator<Item = (usize, usize)>, most_ids: usize, head
 }
 
 /// The layers that turn a text's vector into its logits.
-fn head(shape: &Architecture, labels: usize, random: &mut Random) -> Sequential {
+fn head(shape: &NetworkShape, labels: usize, random: &mut Random) -> Sequential {
     let layers = Sequential::new();
     let mut width = shape.features();
     let dropout = Dropout::new(shape.dropout);
@@ -239,7 +239,7 @@ fn head(shape: &Architecture, labels: usize, random: &mut Random) -> Sequential 
     layers.then(Dense::new(width, labels, random))
 }
 
-fn pooled(shape: &Architecture, layers: Sequential, random: &mut Random) -> Sequential {
+fn pooled(shape: &NetworkShape, layers: Sequential, random: &mut Random) -> Sequential {
     match shape.pooling {
         Pooling::Max => layers.then(MaxPool),
         Pooling::Mean => layers.then(MeanPool),
@@ -247,7 +247,7 @@ fn pooled(shape: &Architecture, layers: Sequential, random: &mut Random) -> Sequ
     }
 }
 
-fn convolutions(shape: &Architecture, layers: Sequential, random: &mut Random) -> Sequential {
+fn convolutions(shape: &NetworkShape, layers: Sequential, random: &mut Random) -> Sequential {
     // Every activation is monotonic, so applying it after max-pooling gives the same result from far fewer values.
     let pools_first = shape.pooling == Pooling::Max;
     let mut branch = |window| {
@@ -261,7 +261,7 @@ fn convolutions(shape: &Architecture, layers: Sequential, random: &mut Random) -
 }
 
 /// Pre-norm transformer blocks.
-fn attention(shape: &Architecture, mut layers: Sequential, random: &mut Random) -> Sequential {
+fn attention(shape: &NetworkShape, mut layers: Sequential, random: &mut Random) -> Sequential {
     let width = shape.units;
     if width != shape.dim {
         layers = layers.then(Dense::new(shape.dim, width, random));

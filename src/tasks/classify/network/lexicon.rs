@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use hashbrown::HashMap;
 
-use super::architecture::{Architecture, Encoder};
+use super::architecture::{Encoder, NetworkShape};
 use super::splitter::WordSplitter;
 use crate::engines::nn::Ids;
 use crate::models::lookup::words::Words;
@@ -63,7 +63,7 @@ impl Lexicon {
     pub fn encode<'a>(
         &self,
         texts: impl IntoIterator<Item = &'a Text>,
-        shape: &Architecture,
+        shape: &NetworkShape,
     ) -> (Ids, usize) {
         let find = self.words.finder();
         let first_word = self.first_word() as u32;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::architecture::Architecture;
+use super::architecture::NetworkShape;
 use super::layers::TextNetwork;
 use super::lexicon::{FIRST, Lexicon};
 use super::splitter::WordSplitter;
@@ -25,7 +25,7 @@ pub(crate) const KIND: &str = "classifier";
 const END_OF_WORD: u8 = 0xff;
 
 pub(crate) struct NetworkModel {
-    pub shape: Architecture,
+    pub shape: NetworkShape,
     pub lexicon: Lexicon,
     pub network: TextNetwork,
     /// A multi-label classifier has them.
@@ -54,7 +54,7 @@ struct ClassifierDetails {
     #[serde(flatten)]
     tokenizer: StoredTokenizer,
     labels: Vec<String>,
-    network: Architecture,
+    network: NetworkShape,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     thresholds: Option<Thresholds>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -3,7 +3,7 @@
 //! Narrow parts keep each row exact, and wide ones leave room for more rows. Several widths are tried, and the one
 //! whose probabilities stay nearest to the whole classifier's is kept.
 
-use super::architecture::Architecture;
+use super::architecture::NetworkShape;
 use super::layers::GROUP;
 use super::lexicon::{FIRST, Lexicon};
 use super::model::NetworkModel;
@@ -22,7 +22,7 @@ const PARTS: [usize; 4] = [4, 8, 16, 32];
 const HEADER_SLACK: usize = 400;
 
 /// Refuses, before training, a size that the layers and the centroids alone are larger than.
-pub(crate) fn check_size(shape: &Architecture, labels: usize, most: u64) -> Result<()> {
+pub(crate) fn check_size(shape: &NetworkShape, labels: usize, most: u64) -> Result<()> {
     let fixed = 4 * (shape.weights(labels) + (CENTROIDS * (shape.dim + 1)) as u128);
     if fixed < most.into() { Ok(()) } else { Err(too_small(most, fixed)) }
 }

@@ -8,7 +8,7 @@ use std::hash::Hash;
 
 use hashbrown::HashMap;
 
-use super::architecture::{Architecture, Encoder};
+use super::architecture::{Encoder, NetworkShape};
 use super::lexicon::{FIRST, Lexicon, START, pair_key};
 use super::splitter::WordSplitter;
 use crate::base::error::Result;
@@ -56,7 +56,7 @@ impl<'a> TrainingWords<'a> {
     pub fn new(
         dataset: &ExampleSplit,
         vectors: Option<&'a Embeddings>,
-        shape: &Architecture,
+        shape: &NetworkShape,
         with_pairs: bool,
     ) -> Result<Self> {
         // For now, words are numbered as they come.
@@ -118,7 +118,7 @@ impl<'a> TrainingWords<'a> {
     }
 
     /// The rows to start from. A new word's is made from its subwords where the vectors have them.
-    pub fn table(&self, shape: &Architecture, random: &mut Random) -> Vec<f32> {
+    pub fn table(&self, shape: &NetworkShape, random: &mut Random) -> Vec<f32> {
         let dim = shape.dim;
         let words = &self.lexicon.words;
         let mut table = Vec::with_capacity(self.lexicon.rows() * dim);

@@ -15,7 +15,7 @@ use crate::models::Embeddings;
 use crate::tasks::classify::classifier::{Classifier, Model, Report};
 use crate::tasks::classify::data::dataset::{ClassWeights, ExampleSplit, Labelled};
 use crate::tasks::classify::data::examples::Examples;
-use crate::tasks::classify::network::architecture::{Architecture, Encoder};
+use crate::tasks::classify::network::architecture::{Encoder, NetworkShape};
 use crate::tasks::classify::network::layers::{GROUP, TextNetwork};
 use crate::tasks::classify::network::lexicon::Lexicon;
 use crate::tasks::classify::network::model::NetworkModel;
@@ -117,7 +117,7 @@ fn train(
 
 struct ClassifierRun<'a> {
     trainer: &'a Trainer,
-    shape: &'a Architecture,
+    shape: &'a NetworkShape,
     vectors: Option<&'a Embeddings>,
     /// False under `--class-weights none`, which asks for the best accuracy.
     has_rare_label: bool,
@@ -269,7 +269,7 @@ impl<'a> ClassifierRun<'a> {
 }
 
 /// Turns the examples into rows of the table, and counts the texts that were cut.
-fn encode(examples: &[Labelled], lexicon: &Lexicon, shape: &Architecture) -> (EncodedExamples, usize) {
+fn encode(examples: &[Labelled], lexicon: &Lexicon, shape: &NetworkShape) -> (EncodedExamples, usize) {
     let mut encoded = EncodedExamples::default();
     let mut all_cut = 0;
     // A part at a time, so that the ids are never in memory twice.
@@ -304,7 +304,7 @@ fn check_texts(vocabulary: &TrainingWords, all: usize, has_vectors: bool) -> Res
 }
 
 /// About how many bytes training needs, for a table of `trained` rows and `kept` more that only go into the file.
-fn memory(shape: &Architecture, labels: usize, fit: &Fit, texts: &Ids, [trained, kept]: [usize; 2]) -> u128 {
+fn memory(shape: &NetworkShape, labels: usize, fit: &Fit, texts: &Ids, [trained, kept]: [usize; 2]) -> u128 {
     // Beside each weight: Adam's two moments, the moving average, and the copies of the best and the current epoch.
     let weights = 6 * (shape.weights(labels) + trained as u128 * shape.dim as u128);
     let longest = texts.iter().map(<[u32]>::len).max().unwrap_or(0) as u128;
@@ -323,7 +323,7 @@ fn memory(shape: &Architecture, labels: usize, fit: &Fit, texts: &Ids, [trained,
 }
 
 /// About how many multiplications an epoch has.
-fn multiplications(shape: &Architecture, task: &Classification) -> u128 {
+fn multiplications(shape: &NetworkShape, task: &Classification) -> u128 {
     let texts = task.training.texts.sequences() as u128;
     let ids = task.training.texts.all();
     let words = ids.iter().filter(|&&id| !task.network.joins_word(id)).count() as u128;

@@ -11,7 +11,7 @@ use crate::base::run::{RunOptions, run_setters};
 use crate::engines::nn::{Activation, Fit, OptimizerOptions, Pattern, Rule};
 use crate::tasks::classify::data::dataset::ClassWeights;
 use crate::tasks::classify::data::examples::Examples;
-use crate::tasks::classify::network::architecture::{Architecture, Encoder, Norm, Pooling, Position};
+use crate::tasks::classify::network::architecture::{Encoder, NetworkShape, Norm, Pooling, Position};
 
 /// From this many examples on, a tenth more makes little difference.
 pub(crate) const LARGE_SET: usize = 10_000;
@@ -202,7 +202,7 @@ impl Trainer {
     }
 
     /// `vectors` is the dimension of the word vectors, if there are any.
-    pub(crate) fn architecture(&self, vectors: Option<usize>, labels: usize) -> Architecture {
+    pub(crate) fn architecture(&self, vectors: Option<usize>, labels: usize) -> NetworkShape {
         // One word or phrase often decides one label of several. A maximum keeps that, where a mean thins it out.
         let encoder = self.encoder.unwrap_or(if self.multi_label && vectors.is_none() {
             Encoder::Cnn
@@ -222,7 +222,7 @@ impl Trainer {
         let activation = if encoder == Encoder::Mean { Activation::Tanh } else { Activation::Relu };
         let positions =
             if attention == Pattern::CrossCovariance { Position::Absolute } else { Position::Relative };
-        Architecture {
+        NetworkShape {
             encoder,
             dim: vectors.or(self.dim).unwrap_or(dim),
             max_words: self.max_words,
@@ -248,7 +248,7 @@ impl Trainer {
 
     /// Whether the network is linear and small enough to be solved as a regression, and no setting asks for Adam's or
     /// SGD's steps.
-    pub(crate) fn can_solve(&self, shape: &Architecture, labels: usize) -> bool {
+    pub(crate) fn can_solve(&self, shape: &NetworkShape, labels: usize) -> bool {
         let is_linear = shape.binary_counts && shape.hidden == 0 && shape.norm == Norm::None;
         is_linear
             && labels <= MOST_LABELS.min(shape.dim)
@@ -256,14 +256,14 @@ impl Trainer {
     }
 
     /// The factor on the table's learning rate, and the share of words to hide.
-    pub(crate) fn word_settings(&self, shape: &Architecture, has_vectors: bool) -> (f32, f32) {
+    pub(crate) fn word_settings(&self, shape: &NetworkShape, has_vectors: bool) -> (f32, f32) {
         let rate = if matches!(shape.encoder, Encoder::Mean | Encoder::Cnn) { 2.0 } else { 1.0 };
         let dropout = if shape.encoder == Encoder::Cnn || !has_vectors { 0.1 } else { 0.2 };
         (self.vector_rate.unwrap_or(rate), self.word_dropout.unwrap_or(dropout))
     }
 
     /// `fit`, with the defaults for a set that has a rare label.
-    pub(crate) fn for_rare_label(&self, mut fit: Fit, shape: &Architecture) -> Fit {
+    pub(crate) fn for_rare_label(&self, mut fit: Fit, shape: &NetworkShape) -> Fit {
         // Without a penalty, a mean learns the label's few texts by heart.
         if shape.encoder == Encoder::Mean {
             fit.optimizer.l2 = self.l2.unwrap_or(0.001);
@@ -273,7 +273,7 @@ impl Trainer {
     }
 
     /// The settings of the training loop, for this many examples.
-    pub(crate) fn fitting(&self, shape: &Architecture, has_vectors: bool, examples: usize) -> Fit {
+    pub(crate) fn fitting(&self, shape: &NetworkShape, has_vectors: bool, examples: usize) -> Fit {
         // A small set gets small batches, or its epochs would have too few steps to learn in.
         let largest_batch = if !has_vectors && examples >= LARGE_SET { 64 } else { 32 };
         let batch = self.batch.unwrap_or((examples / 50).clamp(2, largest_batch));
