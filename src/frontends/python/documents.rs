@@ -14,6 +14,7 @@ use super::options::{Keywords, parse};
 use super::stored::model_class;
 use super::texts::text_of;
 use super::words::Objects;
+use crate::base::cancel::Cancel;
 use crate::base::memory::{MemoryMeter, reserve};
 use crate::base::threads;
 use crate::frontends::jobs::vectors::DocumentJob;
@@ -136,7 +137,7 @@ impl DocumentModel {
                 let mut vectors =
                     reserve(&format!("inferring {} vectors", documents.len()), documents.len(), dim)?;
                 for part in documents.chunks(BATCH * threads::count()) {
-                    threads::stop_check()();
+                    Cancel::current().check()?;
                     model.infer_batch(part)?.iter().for_each(|vector| vectors.extend_from_slice(vector));
                 }
                 Ok(vectors)
