@@ -90,7 +90,9 @@ class Classifier:
         matrix of 0 and 1.
         """
         options = dict(self._options)
-        holdout, output, weights = options.pop("holdout", None), options.pop("output", None), None
+        holdout = options.pop("holdout", None)
+        output = options.pop("output", None)
+        weights = None
         multi_label = bool(options.get("multi_label"))
         separator = _native.Classifier.training_separator(self._keywords("multi_label", *READING))
         labels = None if y is None else Labels.of(y, multi_label, separator)
@@ -186,7 +188,8 @@ class Classifier:
 
         It returns the counts: `rows`, `kept`, `unjudged`, `labels` and more.
         """
-        inner, keywords = self._fitted(), keywords_of("classify filter", options)
+        inner = self._fitted()
+        keywords = keywords_of("classify filter", options)
         labels = [] if keep is None else Labels.of_one(keep).spelled(self.classes_)[0]
         if keep is not None and not labels:
             raise SettingError("keep is empty; give a label, or None to keep any")
@@ -319,7 +322,8 @@ class Classifier:
         return state
 
     def __setstate__(self, state: Mapping[str, Any]) -> None:
-        self.vectors, self._options = state["vectors"], state["options"]
+        self.vectors = state["vectors"]
+        self._options = state["options"]
         vars(self).update(state.get("attributes", {}))
         if "file" in state:
             self._set_fitted(_native.Classifier.from_bytes(state["file"]), state["classes"])
@@ -369,7 +373,9 @@ class Classifier:
             spell(str(label)): column for spell in (inner.spell, str) for column, label in enumerate(classes)
         }
         self._columns = np.array([columns[label] for label in inner.labels()])
-        self._inner, self.classes_, self.report_ = inner, classes, inner.report()
+        self._inner = inner
+        self.classes_ = classes
+        self.report_ = inner.report()
         return self
 
     def _fitted(self) -> _native.Classifier:

@@ -61,7 +61,7 @@ class Matcher(Stored[_native.Matcher]):
         return self._inner.blend_weight()
 
     def with_blend_weight(self, weight: float) -> Matcher:
-        """The same towers with another share of the blend, from 0 to 1."""
+        """A matcher with these towers and another share of the blend, from 0 to 1."""
         return self._of(self._inner.with_blend_weight(weight), self.report)
 
     def __repr__(self) -> str:
@@ -91,7 +91,8 @@ class Index:
     documents: Sequence[str]
 
     def __init__(self, matcher: Matcher, documents: Iterable[str]) -> None:
-        self.matcher, self.documents = matcher, tuple(_checked_list(documents, "documents"))
+        self.matcher = matcher
+        self.documents = tuple(_checked_list(documents, "documents"))
         self._inner, warnings = matcher._inner.index(self.documents)
         warn(warnings)
 

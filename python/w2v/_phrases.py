@@ -41,7 +41,7 @@ class Phrases(Stored[_native.Phrases]):
         connectors: Path | Iterable[str] | None = None,
         **options: Unpack[PhraseReading],
     ) -> None:
-        """Finds them in a corpus as `train` takes it. The options are those of `w2v phrases`."""
+        """Finds the phrases in a corpus as `train` takes it. The options are those of `w2v phrases`."""
         check_names(
             options,
             ["scoring", "threshold", "min_count", "passes", "connectors", *PhraseReading.__annotations__],
@@ -60,7 +60,8 @@ class Phrases(Stored[_native.Phrases]):
         if not paths:
             refuse_tokenizer_options(options)
         with Progress(options.get("quiet")) as progress:
-            self._inner, self.report = _native.Phrases.find(trainer, paths, sentences, progress), None
+            self._inner = _native.Phrases.find(trainer, paths, sentences, progress)
+        self.report = None
 
     @classmethod
     def load(cls, path: Path) -> Phrases:

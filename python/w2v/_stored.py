@@ -79,7 +79,8 @@ class Stored(Generic[InnerT]):
         return {"file": self._inner.to_bytes(), "report": self.report}
 
     def __setstate__(self, state: Mapping[str, Any]) -> None:
-        self._inner, self.report = self._inner_class.from_bytes(state["file"]), state["report"]
+        self._inner = self._inner_class.from_bytes(state["file"])
+        self.report = state["report"]
 
     def __copy__(self) -> Self:
         return self._of(self._inner, self.report)

@@ -73,7 +73,8 @@ class Objects:
 
 def split_options(job: str, options: Mapping[str, Any]) -> tuple[dict[str, str], Objects]:
     """Separates the options that the extension takes as text from those that it takes as objects."""
-    rest, objects = dict(options), Objects()
+    rest = dict(options)
+    objects = Objects()
     init = rest.pop("init", None)
     if not is_path(rest.get("holdout")):
         objects.holdout = rest.pop("holdout", None)
@@ -81,10 +82,8 @@ def split_options(job: str, options: Mapping[str, Any]) -> tuple[dict[str, str],
         objects.connectors = list(rest.pop("connectors"))
     keywords = keywords_of(job, rest)
     if init is not None:
-        objects.model, objects.files = (
-            model_of(init, "init", rest.get("limit")),
-            [init] if is_path(init) else [],
-        )
+        objects.model = model_of(init, "init", rest.get("limit"))
+        objects.files = [init] if is_path(init) else []
     return keywords, objects
 
 

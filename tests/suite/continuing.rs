@@ -213,6 +213,16 @@ fn imported_vectors_that_have_capitals_keep_their_case() {
 }
 
 #[test]
+fn the_format_of_init_can_be_given_as_its_refusal_says() {
+    let folder = Folder::new();
+    folder.write("text", "king queen\n".repeat(9));
+    folder.write("old", "7 3\nking 0.5\nqueen 0.25\n");
+    assert_says(folder.run("train text --init old --epochs 1", 1).1, &["--from glove"]);
+    folder.run("train text --init old --epochs 1 --from glove", 0);
+    assert!(open(&folder, "text.w2v").get("7").is_some());
+}
+
+#[test]
 fn a_run_says_when_it_will_gain_little_from_init() {
     let folder = Folder::new();
     folder.write("text", sample::lines(200));

@@ -84,10 +84,13 @@ class Run:
     """While nothing can change between epochs, the engine trains all that are left at once."""
 
     def __init__(self, model: Any, counted: Counted | None) -> None:
-        self.model, self.progress, self.has_diverged = model, _Progress(), False
+        self.model = model
+        self.progress = _Progress()
+        self.has_diverged = False
         self.stream: _native.Stream | None = None
         self.tags: Ragged | None = None
-        self.totals, self.is_settled = (0, 0), False
+        self.totals = (0, 0)
+        self.is_settled = False
         self.trained: list[tuple[float, int, float]] = []
         """The loss, the kept words and the seconds of each epoch that gensim has yet to ask for."""
         self.counted = counted
@@ -158,7 +161,9 @@ class Run:
         return stream is not None and stream.is_same_as(self.stream) and same_tags
 
     def _train(self, text: Text, is_file: bool, first: int, options: dict[str, Any]) -> None:
-        model, began, has_callbacks = self.model, time.perf_counter(), bool(options["callbacks"])
+        model = self.model
+        began = time.perf_counter()
+        has_callbacks = bool(options["callbacks"])
         stream = self._read(text, has_callbacks)
         tables = Tables(model, self.tags)
         if model.decay and len(tables.frozen):

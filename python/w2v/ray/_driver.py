@@ -33,8 +33,11 @@ class Driver:
         merges: int,
         reporter: Reporter,
     ) -> None:
-        self.options, self.slots, self.shards = options, slots, shards
-        self.merges, self.reporter = merges, reporter
+        self.options = options
+        self.slots = slots
+        self.shards = shards
+        self.merges = merges
+        self.reporter = reporter
         self.workers: list[Any] = []
         self.tokens: list[int] = []
         self.sums: ray.ObjectRef[Any] | None = None
@@ -90,7 +93,8 @@ class Driver:
             raise InputError(
                 "the corpus changed during the run, so a new worker cannot go on; train it again"
             )
-        self.tokens, self.sums = tokens, self.sums or self.count()
+        self.sums = self.sums or self.count()
+        self.tokens = tokens
         statuses = ray.get(
             [worker.begin.remote(self.sums, sum(tokens), self.merges) for worker in self.workers]
         )

@@ -9,7 +9,7 @@ use super::flags::{Flags, Globals, briefly};
 use super::print::{print_json, warn};
 use super::progress::Progress;
 use super::words::model;
-use crate::frontends::jobs::networks::{ClassifierJob, Inputs, MatcherJob, NetworkFiles, NetworkJob};
+use crate::frontends::jobs::networks::{ClassifierJob, MatcherJob, NetworkFiles, NetworkInputs, NetworkJob};
 use crate::frontends::jobs::saving::save_trained;
 
 pub const EXAMPLES_HELP: &str = "`label TAB text` lines, fastText's `__label__x text` lines, or CSV, TSV, JSON Lines or Parquet with named columns";
@@ -80,7 +80,7 @@ fn train<J: NetworkJob>(mut job: J, file: &PathBuf, globals: &Globals) -> Outcom
     job.check_paths(std::slice::from_ref(file))?;
     let NetworkFiles { output, vectors, holdout, opening, .. } = job.files().clone();
     let output = output.unwrap_or_default();
-    let inputs = Inputs {
+    let inputs = NetworkInputs {
         training: job.read(file)?,
         holdout: holdout.map(|path| job.read(&path)).transpose()?,
         vectors: vectors.as_deref().map(|path: &Path| model::open(&opening, path)).transpose()?,

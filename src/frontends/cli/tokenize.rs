@@ -24,7 +24,8 @@ pub struct Args {
 pub fn run(args: Args, globals: &Globals) -> Outcome {
     let corpus = args.corpus.open(&args.inputs)?;
     let mut out = Stdout::lock();
-    let (mut in_sentence, mut first) = (false, true);
+    let mut in_sentence = false;
+    let mut first = true;
     let warnings = for_each_token(&corpus, |token| {
         let before = match (globals.format.json, token, in_sentence) {
             (false, Some(_), true) if globals.format.csv => ",",
@@ -36,7 +37,8 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
             (true, Some(_), true) => ",",
             (true, None, _) => "]",
         };
-        (in_sentence, first) = (token.is_some(), false);
+        in_sentence = token.is_some();
+        first = false;
         out.write_all(before.as_bytes())?;
         match token {
             Some(token) if globals.format.json => {

@@ -67,7 +67,7 @@ pub fn run(mut job: impl VectorJob, inputs: &[PathBuf], globals: &Globals) -> Ou
     }
     job.check_paths(inputs)?;
     if let Some(path) = &options.init {
-        let opening = OpenOptions { limit: options.limit, ..OpenOptions::new() };
+        let opening = OpenOptions { format: options.format, limit: options.limit, ..OpenOptions::new() };
         job.parts().0.init = Some(model::open(&opening, path)?.into());
         // The model's n-grams may rule out the output's format.
         job.check_paths(inputs)?;

@@ -39,7 +39,7 @@ impl NetworkFiles {
 }
 
 /// What a network is trained on, from files or from memory.
-pub(crate) struct Inputs<D> {
+pub(crate) struct NetworkInputs<D> {
     pub training: D,
     pub holdout: Option<D>,
     pub vectors: Option<Embeddings>,
@@ -53,9 +53,9 @@ pub(crate) trait NetworkJob: Job {
 
     fn read(&self, path: &Path) -> Result<Self::Data>;
 
-    fn fit(self, inputs: Inputs<Self::Data>, watcher: Watcher) -> Result<Self::Model>;
+    fn fit(self, inputs: NetworkInputs<Self::Data>, watcher: Watcher) -> Result<Self::Model>;
 
-    fn train(self, inputs: Inputs<Self::Data>, watcher: Watcher) -> Result<Self::Model> {
+    fn train(self, inputs: NetworkInputs<Self::Data>, watcher: Watcher) -> Result<Self::Model> {
         // Damage must not be passed on under a new checksum.
         inputs.vectors.iter().try_for_each(Embeddings::verify)?;
         self.fit(inputs, watcher)
@@ -117,7 +117,7 @@ impl NetworkJob for ClassifierJob {
         Examples::open_with(path, &self.reading())
     }
 
-    fn fit(mut self, inputs: Inputs<Examples>, watcher: Watcher) -> Result<Classifier> {
+    fn fit(mut self, inputs: NetworkInputs<Examples>, watcher: Watcher) -> Result<Classifier> {
         watcher.watch(&mut self.trainer.run);
         classify::Trainer { holdout: inputs.holdout, ..self.trainer }
             .train_with(&inputs.training, inputs.vectors.as_ref())
@@ -161,7 +161,7 @@ impl NetworkJob for MatcherJob {
 
     fn fit(
         mut self,
-        Inputs { training, holdout, vectors }: Inputs<Pairs>,
+        NetworkInputs { training, holdout, vectors }: NetworkInputs<Pairs>,
         watcher: Watcher,
     ) -> Result<Matcher> {
         watcher.watch(&mut self.trainer.run);

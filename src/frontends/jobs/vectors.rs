@@ -11,9 +11,9 @@ use super::{General, Job};
 use crate::base::error::{Error, Result};
 use crate::base::flags::{CHECKPOINT, OUTPUT, PHRASES, REPORT};
 use crate::base::options::options;
-use crate::models::Embeddings;
 use crate::models::formats::names::{check_native_name, saved_format};
 use crate::models::storage::atomic::is_stdout;
+use crate::models::{Embeddings, Format};
 use crate::tasks::documents::{DocumentModel, DocumentTrainer};
 use crate::text::DocumentFormat;
 use crate::train::{Report, Trained, Trainer};
@@ -42,6 +42,8 @@ options! {
         "Starting, stopping and watching" {
             /// Start from these vectors, in any format, and add the new words.
             init: PathBuf;
+            /// Read `init` as this format, such as glove. By default it is told from the content.
+            format as "from": Option<Format>;
             /// Read only the first N words of `init`, if it is another program's file.
             limit: usize;
             /// Report this file's loss after every epoch, without training on it.

@@ -16,7 +16,7 @@ use super::options::{Keywords, general, parse};
 use super::stored::model_class;
 use super::texts::{text_of, texts_of};
 use crate::base::memory::{MemoryMeter, reserve};
-use crate::frontends::jobs::networks::{ClassifierJob, Inputs, NetworkJob};
+use crate::frontends::jobs::networks::{ClassifierJob, NetworkInputs, NetworkJob};
 use crate::tasks::classify;
 use crate::tasks::classify::{ClassWeights, Examples, Filter, PredictOptions, Prediction};
 use crate::text::table::label::normalized;
@@ -26,12 +26,12 @@ model_class!(Classifier(classify::Classifier), report);
 
 /// A file, or texts with a list of labels for each.
 #[derive(FromPyObject)]
-enum Labelled<'py> {
+enum ExampleSource<'py> {
     Texts(Bound<'py, PyList>, Bound<'py, PyList>),
     File(PathBuf),
 }
 
-impl Labelled<'_> {
+impl ExampleSource<'_> {
     fn read(self, py: Python, job: ClassifierJob) -> PyResult<Examples> {
         match self {
             Self::File(path) => interruptible(py, move || job.read(&path)),
@@ -53,8 +53,8 @@ impl Labelled<'_> {
 impl Classifier {
     #[staticmethod]
     fn train(
-        examples: Labelled,
-        holdout: Option<Labelled>,
+        examples: ExampleSource,
+        holdout: Option<ExampleSource>,
         vectors: Option<&Embeddings>,
         label_type: Option<String>,
         class_weights: Option<Vec<(String, f32)>>,
@@ -68,7 +68,7 @@ impl Classifier {
         job.configure_for(&general(&keywords)?, vectors.is_some())?;
         let training = examples.read(py, job.clone())?;
         let holdout = holdout.map(|texts| texts.read(py, job.clone())).transpose()?;
-        let inputs = Inputs { training, holdout, vectors: vectors.map(|vectors| vectors.0.clone()) };
+        let inputs = NetworkInputs { training, holdout, vectors: vectors.map(|vectors| vectors.0.clone()) };
         train(progress, move |watcher| job.train(inputs, watcher)).map(Self)
     }
 
@@ -114,7 +114,7 @@ impl Classifier {
         texts: &Bound<'py, PyAny>,
         k: Option<usize>,
         threshold: Option<f32>,
-    ) -> PyResult<WithWarning<Given<'py>>> {
+    ) -> PyResult<WithWarning<PredictedArrays<'py>>> {
         let py = texts.py();
         let options = PredictOptions { k, threshold, ..PredictOptions::new() };
         let (counts, places, chances, warning) =
@@ -174,7 +174,7 @@ impl Classifier {
     fn test<'py>(
         this: Py<Self>,
         py: Python<'py>,
-        examples: Labelled,
+        examples: ExampleSource,
         keywords: Keywords,
         k: Option<usize>,
         threshold: Option<f32>,
@@ -200,7 +200,8 @@ impl Classifier {
 }
 
 type WithWarning<T> = (T, Option<String>);
-type Given<'py> = (Bound<'py, PyArray1<usize>>, Bound<'py, PyArray1<usize>>, Bound<'py, PyArray1<f32>>);
+type PredictedArrays<'py> =
+    (Bound<'py, PyArray1<usize>>, Bound<'py, PyArray1<usize>>, Bound<'py, PyArray1<f32>>);
 
 /// Calls `each` with the labels that every text is given, and returns any warning. It predicts a part of the texts at
 /// a time, so that the predictions of all are never in memory together.

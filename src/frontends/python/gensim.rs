@@ -212,7 +212,8 @@ impl Stream {
         let subwords = subwords?;
         let tags = tags?;
         let trains_words = tables.trains_words;
-        let (keep, frozen) = (tables.keep.to_vec()?, tables.frozen.to_vec()?);
+        let keep = tables.keep.to_vec()?;
+        let frozen = tables.frozen.to_vec()?;
         let noise = tables.noise.as_ref().map(|noise| noise.to_vec()).transpose()?;
         let Schedule { first, rates, lowest_rate, step } = schedule;
 

@@ -16,7 +16,7 @@ use super::stored::model_class;
 use super::texts::{string_of, strings_of};
 use crate::base::memory::MemoryMeter;
 use crate::frontends::jobs::Job;
-use crate::frontends::jobs::networks::{Inputs, MatcherJob, NetworkJob};
+use crate::frontends::jobs::networks::{MatcherJob, NetworkInputs, NetworkJob};
 use crate::tasks::matching;
 use crate::tasks::matching::{Pairs, RankOptions};
 
@@ -75,7 +75,7 @@ impl Matcher {
         let mut job: MatcherJob = parse(&keywords)?;
         job.configure(&general(&keywords)?)?;
         let holdout = holdout.map(|source| pairs_of(source, "holdout", &job)).transpose()?;
-        let inputs = Inputs {
+        let inputs = NetworkInputs {
             training: pairs_of(pairs, "pairs", &job)?,
             holdout,
             vectors: vectors.map(|model| model.0.clone()),

@@ -16,7 +16,7 @@ model_class!(Phrases(crate::Phrases));
 
 #[pymethods]
 impl Phrases {
-    /// Finds them in `paths` if there are any, or else in `sentences`.
+    /// Finds the phrases in `paths` if there are any, or else in `sentences`.
     #[staticmethod]
     fn find(
         trainer: &WordTrainer,
@@ -49,7 +49,7 @@ impl Phrases {
         interruptible(py, move || crate::Phrases::open(path)).map(Self)
     }
 
-    /// Each with its count and its score.
+    /// Each phrase with its count and its score.
     fn found(&self) -> Vec<(&str, u64, f64)> {
         self.0.list().iter().map(|found| (&*found.phrase, found.count, found.score)).collect()
     }

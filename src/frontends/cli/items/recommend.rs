@@ -42,7 +42,7 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Found<'a> {
+struct RecommendedItem<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     line: Option<u64>,
     item: &'a str,
@@ -116,7 +116,7 @@ impl Printer {
         found.unknown.iter().for_each(|&at| _ = self.unknown.count::<()>(Err(&basket[at])));
         let number = line.map(|line| line.to_string());
         for hit in found.hits {
-            let found = Found { line, item: hit.word, score: hit.score };
+            let found = RecommendedItem { line, item: hit.word, score: hit.score };
             self.records.print(&found, number.as_deref().into_iter().chain([hit.word, &score(hit.score)]))?;
         }
         Ok(())

@@ -49,7 +49,7 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Found<'a> {
+struct RankedDocument<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     query_id: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -89,7 +89,7 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
         ranked.warnings.iter().for_each(warn);
         for (query, hits) in (first..).zip(ranked.hits) {
             for hit in hits {
-                let found = Found {
+                let found = RankedDocument {
                     query_id: list.as_ref().filter(|list| list.has_ids).map(|list| &*list.ids[query]),
                     query: list.as_ref().map(|list| &*list.texts[query]),
                     id: &documents.ids[hit.document],
