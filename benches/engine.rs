@@ -42,14 +42,8 @@ fn tokenizer(criterion: &mut Criterion) {
         ("punctuated", text("etaoinshrdLU", ", "), Tokenizer::Unicode),
         ("cyrillic", text("оеаинтсрвлкМ", " "), Tokenizer::Unicode),
     ] {
-        let corpus = Corpus::open(&file).unwrap().tokenizer(tokenizer);
-        let scan = || {
-            w2v::internal::for_each_token(&corpus, |token| {
-                black_box(token);
-                Ok::<_, w2v::Error>(())
-            })
-            .unwrap()
-        };
+        let text = std::fs::read_to_string(&file).unwrap();
+        let scan = || tokenizer.for_each(&text, |token| _ = black_box(token));
         group.throughput(size(&file)).bench_function(name, |bencher| bencher.iter(scan));
     }
 }

@@ -25,44 +25,60 @@
 //! | score word vectors | [`Analogies`], [`WordPairs`] |
 //! | draw them | [`WordMap`] |
 //!
-//! The library never prints. The default features `cli` and `parquet` build the `w2v` command and read Parquet, and
-//! `cuda` adds NVIDIA GPUs. A program that turns `cuda` on needs a CUDA toolkit to build, or the `[patch]` that `docs/gpu.md` gives.
+//! The library never prints.
+//!
+//! # Features
+//!
+//! With `default-features = false` the crate is pure Rust. It trains word and document vectors, and opens, searches,
+//! scores and converts them. A file that needs a missing feature is refused with that feature's name.
+//!
+//! | Feature | Default | Adds |
+//! | --- | --- | --- |
+//! | `networks` | yes | [`classify`], [`matching`] and [`nn`] |
+//! | `items` | yes | [`items`] and [`graph`] |
+//! | `plots` | yes | [`WordMap`] |
+//! | `compression` | yes | xz, zstd and bzip2. gzip needs no feature. |
+//! | `encodings` | yes | text in other encodings than UTF-8 |
+//! | `parquet` | yes | Parquet tables |
+//! | `segmenter` | yes | the dictionaries that cut Chinese, Japanese and Thai into words |
+//! | `cli` | yes | the `w2v` command |
+//! | `cuda` | no | NVIDIA GPUs. It needs a CUDA toolkit to build, or the `[patch]` that `docs/gpu.md` gives. |
 
-// Ray's part of training, and much else, is used by the Python package alone.
-#![cfg_attr(not(feature = "python"), allow(dead_code))]
-
+// These layers have helpers that only an optional task or the command calls. A build with `cli` finds any dead code.
+#[cfg_attr(not(feature = "cli"), allow(dead_code))]
 mod base;
+#[cfg_attr(not(feature = "cli"), allow(dead_code))]
 mod engines;
 mod frontends;
+#[cfg_attr(not(feature = "cli"), allow(dead_code))]
 mod models;
 mod tasks;
+#[cfg_attr(not(feature = "cli"), allow(dead_code))]
 mod text;
+#[cfg_attr(not(feature = "cli"), allow(dead_code))]
 mod train;
 
 pub use base::device::Device;
 pub use base::error::{Error, ErrorKind, Result};
+#[cfg(feature = "networks")]
 pub use engines::nn;
 pub use engines::search::codes::Precision;
 pub use engines::search::{Method, Metric};
 #[cfg(feature = "cli")]
-#[doc(hidden)]
 pub use frontends::cli;
 pub use models::{Embeddings, ExportOptions, Format, Hit, OpenOptions, Query, SearchOptions, Weighting};
 pub use tasks::documents::{DocumentArch, DocumentModel, DocumentTrainer};
 pub use tasks::eval::{Analogies, AnalogyScore, PairScore, WordPairs};
+#[cfg(feature = "plots")]
 pub use tasks::plot::{MapLayout, MapOptions, WordMap};
-pub use tasks::{classify, graph, items, matching};
+#[cfg(feature = "networks")]
+pub use tasks::{classify, matching};
+#[cfg(feature = "items")]
+pub use tasks::{graph, items};
 pub use text::vocab::phrases::options::{PhraseOptions, PhraseScoring};
 pub use text::vocab::phrases::stream::Phrase;
 pub use text::{Corpus, Decoding, Document, DocumentFile, DocumentFormat, Tokenizer};
 pub use train::{Arch, Epoch, Event, Loss, Phrases, Report, Seconds, Trained, Trainer};
-
-/// For this repository's benchmarks and fuzzers. Anything here may change in any release.
-#[doc(hidden)]
-pub mod internal {
-    pub use crate::tasks::plot::loss::LossCurve;
-    pub use crate::text::corpus::tokens::for_each_token;
-}
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

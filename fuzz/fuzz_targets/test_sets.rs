@@ -1,4 +1,4 @@
-//! Any bytes are refused or give a set that can be scored, or a curve that can be drawn.
+//! Any bytes are refused or give a set that can be scored.
 #![no_main]
 
 use std::sync::LazyLock;
@@ -17,8 +17,5 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
     if let Ok(set) = WordPairs::open(&*FILE, Decoding::default()) {
         assert!(set.evaluate(&model).spearman.is_none_or(|spearman| spearman.abs() < 1.000_001));
-    }
-    if let Ok(curve) = w2v::internal::LossCurve::open(FILE.path()) {
-        assert!(!curve.svg("").contains("NaN"));
     }
 });

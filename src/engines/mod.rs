@@ -2,5 +2,6 @@
 
 pub(crate) mod aggregate;
 pub(crate) mod algebra;
+#[cfg(feature = "networks")]
 pub mod nn;
 pub(crate) mod search;

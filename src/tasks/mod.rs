@@ -1,9 +1,14 @@
 //! One folder for each job of the user's. A task uses the folders below this one, and no other task.
 
+#[cfg(feature = "networks")]
 pub mod classify;
 pub(crate) mod documents;
 pub(crate) mod eval;
+#[cfg(feature = "items")]
 pub mod graph;
+#[cfg(feature = "items")]
 pub mod items;
+#[cfg(feature = "networks")]
 pub mod matching;
+#[cfg(feature = "plots")]
 pub(crate) mod plot;

@@ -4,9 +4,12 @@
 //! them. Subwords and documents only add input rows. Items and graphs, and each worker of a cluster, go through the same
 //! stages.
 
+#[cfg(feature = "python")]
 pub(crate) mod gensim;
+#[cfg(feature = "python")]
 pub(crate) mod ray;
 pub(crate) mod run;
+#[cfg(feature = "items")]
 mod sequences;
 pub(crate) mod setup;
 pub(crate) mod sources;
@@ -17,7 +20,9 @@ use std::ops::ControlFlow;
 pub(crate) use self::run::callback::EpochCallback;
 pub(crate) use self::run::inference::FrozenModel;
 pub use self::run::outcome::Trained;
+#[cfg(feature = "items")]
 pub(crate) use self::sequences::Sources;
+#[cfg(feature = "items")]
 pub(crate) use self::setup::defaults::{StoredSettings, with_stored};
 pub use self::setup::options::Trainer;
 pub use self::setup::settings::{Arch, Loss};
@@ -29,6 +34,7 @@ pub(crate) use self::sources::documents::wordless_warning;
 pub use self::sources::phrases::Phrases;
 #[cfg(feature = "python")]
 pub(crate) use self::sources::phrases::find_alone as find_phrases;
+#[cfg(feature = "items")]
 pub(crate) use self::sources::sequences::{Sequences, Source};
 use self::sources::tokens::TokenFile;
 pub(crate) use self::sources::tokens::{Documents, TrainingText};

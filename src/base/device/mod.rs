@@ -10,6 +10,7 @@ use std::fmt;
 use std::str::FromStr;
 
 #[cfg(not(feature = "cuda"))]
+#[cfg_attr(not(feature = "networks"), allow(unused_imports))]
 pub(crate) use self::absent::{Array, Card, Gpu, Queue};
 #[cfg(feature = "cuda")]
 pub(crate) use self::cuda::{Array, Card, Gpu, Queue};

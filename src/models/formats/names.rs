@@ -41,7 +41,7 @@ pub(crate) fn check_archive_name(path: &Path) -> Result<()> {
             path.display()
         )));
     }
-    Ok(())
+    Compression::of_name(path).map_or(Ok(()), |compression| compression.check_is_built(path.display()))
 }
 
 /// Refuses a name that promises another format than `.w2v`.

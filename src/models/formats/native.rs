@@ -175,7 +175,7 @@ mod tests {
     fn model(words: [&str; 3], metadata: Metadata) -> Embeddings {
         Embeddings {
             counts: Some(vec![9, 5, 1].into()),
-            metadata: Metadata { tokenizer: Some(Tokenizer::UnicodeV1), ..metadata },
+            metadata: Metadata { tokenizer: Some(Tokenizer::Unicode.in_version(1)), ..metadata },
             output: Some(rows(3, 2.0).into()),
             tree: Some(rows(2, 3.0)),
             ..Embeddings::new(words, rows(3, 1.0).to_vec(), 2).unwrap()

@@ -55,8 +55,9 @@ impl Embeddings {
         // The first version comes first, so that a word which it found is still found. It would cut Chinese into
         // characters, so there it takes only the dictionary's words that are unknown.
         let dictionary = text.contains(needs_dictionary).then_some(Tokenizer::UnicodeKeepCase);
-        let tokenizers =
-            dictionary.into_iter().chain([Tokenizer::UnicodeKeepCaseV1, Tokenizer::UnicodeKeepCase]);
+        let tokenizers = dictionary
+            .into_iter()
+            .chain([Tokenizer::UnicodeKeepCase.in_version(1), Tokenizer::UnicodeKeepCase]);
         tokenizers.fold(Tokenizer::Whitespace.tokenize(text), |tokens, tokenizer| {
             tokens.into_iter().flat_map(|token| cut(token, tokenizer)).collect()
         })

@@ -2,6 +2,8 @@
 
 pub(crate) mod atomic;
 pub(crate) mod container;
+mod header;
+#[cfg(feature = "networks")]
 pub(crate) mod network;
 pub(crate) mod quantised;
 pub(crate) mod replacing;

@@ -8,6 +8,7 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use crate::base::error::Result;
 use crate::text::input::decode::{Damage, LineCounter, undecodable};
+use crate::text::input::encodings::UTF_8;
 use crate::text::tokenizer::segmenter::{check_has_segmenter, needs_dictionary, word_ends};
 use crate::text::tokenizer::text::Text;
 use crate::text::tokenizer::{Sink, Tokenizer, is_space};
@@ -181,9 +182,8 @@ impl Block {
                     if let Some((at, damage)) = Damage::find(&file.map[range.clone()]).next() {
                         return Err(damage.error(&file.name, line_at(at)));
                     }
-                    let text = str::from_utf8(&file.map[range.clone()]).map_err(|error| {
-                        undecodable(&file.name, line_at(error.valid_up_to()), encoding_rs::UTF_8)
-                    })?;
+                    let text = str::from_utf8(&file.map[range.clone()])
+                        .map_err(|error| undecodable(&file.name, line_at(error.valid_up_to()), UTF_8))?;
                     tokenizer.scan(text, &mut sink);
                     // SAFETY: the map is of a file and is only read, so dropping pages changes no byte of it.
                     // It keeps a corpus that has been read from counting as the process's memory.

@@ -6,4 +6,5 @@ pub(crate) mod documents;
 pub(crate) mod files;
 pub(crate) mod reader;
 pub(crate) mod separator;
+#[cfg(feature = "cli")]
 pub(crate) mod tokens;

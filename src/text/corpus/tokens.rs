@@ -6,7 +6,7 @@ use crate::base::error::{Error, Result};
 use crate::text::tokenizer::Sink;
 
 /// Gives `each` the tokens that training would see, with `None` after each sentence. Returns the warnings.
-pub fn for_each_token<E: From<Error>>(
+pub(crate) fn for_each_token<E: From<Error>>(
     corpus: &Corpus,
     each: impl FnMut(Option<&str>) -> Result<(), E>,
 ) -> Result<Vec<String>, E> {

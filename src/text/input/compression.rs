@@ -1,9 +1,11 @@
-//! gzip, xz, zstd and bzip2: read by a file's content, and written by its name.
+//! gzip, xz, zstd and bzip2: read by a file's content, and written by its name. All but gzip need the feature
+//! `compression`.
 
+use std::fmt::Display;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::path::Path;
 
-use crate::base::error::Error;
+use crate::base::error::{Error, Result};
 use crate::base::memory::check_memory;
 
 /// More than any of the encoders takes at the levels that are used here.
@@ -42,6 +44,23 @@ impl Compression {
         }
     }
 
+    /// Refuses the file called `name` in a build that lacks this compression.
+    pub fn check_is_built(self, name: impl Display) -> Result<()> {
+        if cfg!(feature = "compression") || matches!(self, Self::Gzip) {
+            Ok(())
+        } else {
+            Err(self.absent(name))
+        }
+    }
+
+    fn absent(self, name: impl Display) -> Error {
+        Error::input(format!(
+            "{name} needs {}, and this w2v was built without the feature `compression`; build with that feature, or \
+             use gzip",
+            self.name()
+        ))
+    }
+
     /// Compresses what `fill` writes into `out`, with a checksum.
     pub fn compress(
         self,
@@ -60,13 +79,18 @@ impl Compression {
         check_memory("compressing the file", ENCODER_BYTES).map_err(io::Error::other)?;
         let mut out = match self {
             Self::Gzip => through(flate2::write::GzEncoder::new(out, Default::default()), fill)?.finish(),
+            #[cfg(feature = "compression")]
             Self::Bzip2 => through(bzip2::write::BzEncoder::new(out, Default::default()), fill)?.finish(),
+            #[cfg(feature = "compression")]
             Self::Xz => through(liblzma::write::XzEncoder::new(out, 1), fill)?.finish(),
+            #[cfg(feature = "compression")]
             Self::Zstd => {
                 let mut encoder = zstd::Encoder::new(out, 0)?;
                 encoder.include_checksum(true)?;
                 through(encoder, fill)?.finish()
             }
+            #[cfg(not(feature = "compression"))]
+            _ => return Err(io::Error::other(self.absent("the file"))),
         }?;
         out.flush()
     }
@@ -77,6 +101,7 @@ impl Compression {
         name: &str,
         archive: Box<dyn Read + Send>,
     ) -> io::Result<impl Read + Send + use<>> {
+        self.check_is_built(name).map_err(io::Error::other)?;
         let member = Some(self.open_member(BufReader::with_capacity(128 << 10, archive))?);
         Ok(Archive { name: name.into(), compression: self, member })
     }
@@ -84,14 +109,19 @@ impl Compression {
     fn open_member(self, input: Input) -> io::Result<Box<dyn Member>> {
         Ok(match self {
             Self::Gzip => Box::new(flate2::bufread::GzDecoder::new(input)),
+            #[cfg(feature = "compression")]
             Self::Xz => Box::new(liblzma::bufread::XzDecoder::new(input)),
+            #[cfg(feature = "compression")]
             Self::Bzip2 => Box::new(bzip2::bufread::BzDecoder::new(input)),
+            #[cfg(feature = "compression")]
             Self::Zstd => {
                 let mut decoder = zstd::Decoder::with_buffer(input)?.single_frame();
                 // Large public dumps are packed with `--long=31`.
                 decoder.window_log_max(if usize::BITS == 64 { 31 } else { 30 })?;
                 Box::new(decoder)
             }
+            #[cfg(not(feature = "compression"))]
+            _ => return Err(io::Error::other(self.absent("the file"))),
         })
     }
 
@@ -122,8 +152,9 @@ macro_rules! members {
         }
     )*};
 }
+members!(flate2::bufread::GzDecoder<Input>: into_inner);
+#[cfg(feature = "compression")]
 members!(
-    flate2::bufread::GzDecoder<Input>: into_inner,
     liblzma::bufread::XzDecoder<Input>: into_inner,
     bzip2::bufread::BzDecoder<Input>: into_inner,
     zstd::Decoder<'static, Input>: finish

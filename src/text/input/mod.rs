@@ -2,9 +2,12 @@
 
 pub(crate) mod compression;
 pub(crate) mod decode;
+#[cfg_attr(not(feature = "encodings"), path = "utf8_only.rs")]
+pub(crate) mod encodings;
 pub(crate) mod folder;
 pub(crate) mod lines;
 pub(crate) mod list;
 pub(crate) mod place;
+#[cfg(feature = "networks")]
 pub(crate) mod raw_lines;
 pub(crate) mod source;

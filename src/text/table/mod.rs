@@ -4,6 +4,7 @@
 //! implements [`RowSource`], and gets a branch in `open.rs`. [`copy`] writes chosen rows out again.
 
 pub(crate) mod cells;
+#[cfg(feature = "networks")]
 pub(crate) mod copy;
 mod delimited;
 pub(crate) mod fasttext;
@@ -20,10 +21,12 @@ mod schema;
 mod tests;
 pub(crate) mod token_list;
 pub(crate) mod unread;
+#[cfg_attr(not(feature = "networks"), allow(dead_code))]
 mod writer;
 
 use std::path::{Path, PathBuf};
 
+#[cfg(feature = "networks")]
 pub(crate) use self::header::looks_like_table;
 use self::open::open_source;
 pub(crate) use self::row::Row;

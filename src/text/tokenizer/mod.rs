@@ -16,44 +16,56 @@ use super::tokenizer::unicode::{
     is_emoji, nfc, suffix_length, with_straight_apostrophes, without_ignorables, without_listed_marks,
 };
 
-/// How text is cut into tokens. Under each, a line is a sentence.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// How text is cut into tokens: [`Unicode`](Self::Unicode), which is the default,
+/// [`UnicodeKeepCase`](Self::UnicodeKeepCase) or [`Whitespace`](Self::Whitespace). Under each, a line is a sentence.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "Rules", into = "Rules")]
+pub struct Tokenizer {
+    rules: Rules,
+    /// A stored model keeps the version of the rules that it was trained with. Version 1 drops emoji and keeps
+    /// invisible marks, 2 drops a list of such marks, 3 drops them all, and 4 has the dictionary.
+    version: u8,
+}
+
+/// A tokenizer's name in a model's metadata.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Tokenizer {
+enum Rules {
+    Unicode,
+    UnicodeKeepCase,
+    Whitespace,
+}
+
+const LATEST_VERSION: u8 = 4;
+
+#[expect(non_upper_case_globals, reason = "callers choose among these as among an enum's variants")]
+impl Tokenizer {
     /// The words of Unicode's UAX #29, in NFC and lower case, with curly apostrophes made straight and without
     /// invisible marks. Emoji are words too, and so are `c++` and `c#`. Chinese, Japanese and Thai are cut by a
     /// dictionary, which needs the feature `segmenter`.
-    #[default]
-    Unicode,
+    pub const Unicode: Self = Self { rules: Rules::Unicode, version: LATEST_VERSION };
     /// As [`Unicode`](Self::Unicode), with the case kept.
-    UnicodeKeepCase,
+    pub const UnicodeKeepCase: Self = Self { rules: Rules::UnicodeKeepCase, version: LATEST_VERSION };
     /// Whatever stands between ASCII white space, byte for byte: for ids and prepared text.
-    Whitespace,
-    /// [`Unicode`](Self::Unicode) as models of the first release have it: it drops emoji and keeps invisible marks.
-    #[doc(hidden)]
-    #[serde(rename = "unicode", skip_deserializing)]
-    UnicodeV1,
-    /// The same for [`UnicodeKeepCase`](Self::UnicodeKeepCase).
-    #[doc(hidden)]
-    #[serde(rename = "unicode-keep-case", skip_deserializing)]
-    UnicodeKeepCaseV1,
-    /// [`Unicode`](Self::Unicode) in version 2: it has no dictionary, and drops fewer invisible marks.
-    #[doc(hidden)]
-    #[serde(rename = "unicode", skip_deserializing)]
-    UnicodeV2,
-    /// The same for [`UnicodeKeepCase`](Self::UnicodeKeepCase).
-    #[doc(hidden)]
-    #[serde(rename = "unicode-keep-case", skip_deserializing)]
-    UnicodeKeepCaseV2,
-    /// [`Unicode`](Self::Unicode) in version 3, which lacks only the dictionary.
-    #[doc(hidden)]
-    #[serde(rename = "unicode", skip_deserializing)]
-    UnicodeV3,
-    /// The same for [`UnicodeKeepCase`](Self::UnicodeKeepCase).
-    #[doc(hidden)]
-    #[serde(rename = "unicode-keep-case", skip_deserializing)]
-    UnicodeKeepCaseV3,
+    pub const Whitespace: Self = Self { rules: Rules::Whitespace, version: 1 };
+}
+
+impl Default for Tokenizer {
+    fn default() -> Self {
+        Self::Unicode
+    }
+}
+
+impl From<Rules> for Tokenizer {
+    fn from(rules: Rules) -> Self {
+        Self { rules, version: 1 }.latest_version()
+    }
+}
+
+impl From<Tokenizer> for Rules {
+    fn from(tokenizer: Tokenizer) -> Self {
+        tokenizer.rules
+    }
 }
 
 /// Receives a tokenizer's tokens and line ends.
@@ -80,9 +92,9 @@ impl Tokenizer {
         tokens
     }
 
-    /// Gives `each` the tokens of `text`, without its line ends.
+    /// Gives `each` the tokens of `text`, without making a string of each as [`tokenize`](Self::tokenize) does.
     #[inline]
-    pub(crate) fn for_each(self, text: &str, each: impl FnMut(&str)) {
+    pub fn for_each(self, text: &str, each: impl FnMut(&str)) {
         struct Tokens<F>(F);
         impl<F: FnMut(&str)> Sink for Tokens<F> {
             fn token(&mut self, token: &str) {
@@ -104,32 +116,21 @@ impl Tokenizer {
 
     /// The version of its rules.
     pub(crate) fn version(self) -> u32 {
-        match self {
-            Self::Whitespace | Self::UnicodeV1 | Self::UnicodeKeepCaseV1 => 1,
-            Self::UnicodeV2 | Self::UnicodeKeepCaseV2 => 2,
-            Self::UnicodeV3 | Self::UnicodeKeepCaseV3 => 3,
-            Self::Unicode | Self::UnicodeKeepCase => 4,
-        }
+        self.version.into()
     }
 
     /// The same tokenizer with the rules of this version.
     pub(crate) fn in_version(self, version: u32) -> Self {
-        match (version, self.lowers_case()) {
-            _ if self == Self::Whitespace => self,
-            (1, true) => Self::UnicodeV1,
-            (1, false) => Self::UnicodeKeepCaseV1,
-            (2, true) => Self::UnicodeV2,
-            (2, false) => Self::UnicodeKeepCaseV2,
-            (3, true) => Self::UnicodeV3,
-            (3, false) => Self::UnicodeKeepCaseV3,
-            (_, true) => Self::Unicode,
-            (_, false) => Self::UnicodeKeepCase,
+        match (self.rules, u8::try_from(version)) {
+            (Rules::Whitespace, _) => Self::Whitespace,
+            (rules, Ok(version @ 1..=LATEST_VERSION)) => Self { rules, version },
+            (rules, _) => Self { rules, version: LATEST_VERSION },
         }
     }
 
     /// The same tokenizer with the rules that new models get.
     pub(crate) fn latest_version(self) -> Self {
-        self.in_version(Self::default().version())
+        self.in_version(LATEST_VERSION.into())
     }
 
     /// The `model`'s tokenizer if that is a version of this one, and otherwise this one.
@@ -138,7 +139,7 @@ impl Tokenizer {
     }
 
     pub(crate) fn lowers_case(self) -> bool {
-        matches!(self, Self::Unicode | Self::UnicodeV1 | Self::UnicodeV2 | Self::UnicodeV3)
+        self.rules == Rules::Unicode
     }
 
     fn is_first_version(self) -> bool {
@@ -146,7 +147,7 @@ impl Tokenizer {
     }
 
     pub(crate) fn has_dictionary(self) -> bool {
-        matches!(self, Self::Unicode | Self::UnicodeKeepCase)
+        self.version >= 4
     }
 
     /// Whether only the dictionary finds this word in a text.
@@ -239,8 +240,8 @@ impl Tokenizer {
         for (number, chunk) in chunks.iter().chain([&last]).enumerate() {
             // A bit for each byte, so that no branch depends on a word's length.
             let mut spaces = bits_where(chunk, is_space);
-            let mut others = match self {
-                Self::Whitespace => 0,
+            let mut others = match self.rules {
+                Rules::Whitespace => 0,
                 _ => !spaces & !bits_where(chunk, |byte| byte.is_ascii_lowercase() | byte.is_ascii_digit()),
             };
             while spaces != 0 {
@@ -342,9 +343,9 @@ mod tests {
         fn the_ascii_short_cut_gives_the_segmenter_s_words(text in "([aZ09_.,:;'\" \n-]|[\\x00-\\x7f]){0,16}") {
             // The iterator over all boundaries has no ASCII short cut of its own.
             let words: Vec<_> = text.split_word_bounds().filter(|w| w.chars().any(char::is_alphanumeric)).collect();
-            prop_assert_eq!(Tokenizer::UnicodeKeepCaseV1.tokenize(&text), &words[..]);
+            prop_assert_eq!(Tokenizer::UnicodeKeepCase.in_version(1).tokenize(&text), &words[..]);
             let lower: Vec<_> = words.iter().map(|word| word.to_lowercase()).collect();
-            prop_assert_eq!(Tokenizer::UnicodeV1.tokenize(&text), lower);
+            prop_assert_eq!(Tokenizer::Unicode.in_version(1).tokenize(&text), lower);
         }
 
         #[test]
@@ -363,7 +364,7 @@ mod tests {
         #[test]
         fn mixed_text_gives_the_segmenter_s_words(text in "[aZ9_.,:' \téЖ中カא·—\u{a0}\u{301}\u{200d}]{0,12}") {
             let text: String = text.nfc().collect();
-            prop_assert_eq!(Tokenizer::UnicodeKeepCaseV1.tokenize(&text), text.unicode_words().collect::<Vec<_>>());
+            prop_assert_eq!(Tokenizer::UnicodeKeepCase.in_version(1).tokenize(&text), text.unicode_words().collect::<Vec<_>>());
         }
     }
 
@@ -389,8 +390,8 @@ mod tests {
             ("yes👍🏽😡 ❤\u{fe0f}❤ 🇫🇷🇩🇪 👩\u{200d}🔬 © €", "yes", "yes 👍🏽 😡 ❤ ❤ 🇫🇷 🇩🇪 👩\u{200d}🔬"),
             ("C, C++17/C# (F#) a++b no# a#1 1++", "c c 17 c f a b no a 1 1", "c c++ 17 c# f# a b no a 1 1"),
         ] {
-            assert_eq!(Tokenizer::UnicodeV1.tokenize(text).join(" "), first);
-            assert_eq!(Tokenizer::UnicodeV2.tokenize(text).join(" "), second);
+            assert_eq!(Tokenizer::Unicode.in_version(1).tokenize(text).join(" "), first);
+            assert_eq!(Tokenizer::Unicode.in_version(2).tokenize(text).join(" "), second);
             assert_eq!(Tokenizer::Unicode.tokenize(text).join(" "), second);
         }
         assert_eq!(Tokenizer::Unicode.normalize("İz\u{ad}mir"), "izmir");

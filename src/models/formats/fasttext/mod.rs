@@ -5,9 +5,12 @@ mod supervised;
 mod vectors;
 mod writer;
 
-pub(crate) use file::{END_OF_LINE, Loss, recognises};
+pub(crate) use file::recognises;
+#[cfg(feature = "networks")]
+pub(crate) use file::{END_OF_LINE, Loss};
 #[cfg(feature = "cli")]
 pub(crate) use supervised::describe_quantised;
+#[cfg(feature = "networks")]
 pub(crate) use supervised::{Matrix, Supervised};
 pub(crate) use vectors::read;
 pub(crate) use writer::write;
