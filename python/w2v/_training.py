@@ -44,9 +44,11 @@ def train(
     keywords, objects = split_options("train", options)
     objects.callback = wrap(callback, Model._of)
     trainer = _native.WordTrainer(keywords, objects)
-    # The outputs are checked before a generator is started.
-    trainer.files([])
+    if not (is_path(corpus) or isinstance(corpus, list | tuple)):
+        # The outputs are checked before a generator is started.
+        trainer.files([])
     paths, sentences = paths_or_sentences(corpus)
+    trainer.files(paths)
     with Progress(options.get("quiet")) as progress:
         if paths:
             trained = trainer.train_files(paths, progress)

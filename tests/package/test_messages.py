@@ -29,10 +29,12 @@ def test_errors_spell_options_as_keywords(model, tmp_path):
 
 def test_warnings_and_reports_spell_options_as_keywords(sentences):
     with pytest.warns(w2v.W2vWarning) as caught:
-        model = w2v.train(sentences[:20])
+        model = w2v.train(sentences[:20], epochs=1, sample=1e-4)
     shown = [str(warning.message) for warning in caught]
     assert (
-        shown == model.report["warnings"] and "min_count=1 dim=32" in shown[-1] and "--" not in "".join(shown)
+        shown == model.report["warnings"]
+        and "leave out epochs and sample" in shown[-1]
+        and "--" not in "".join(shown)
     )
 
 
