@@ -13,7 +13,7 @@ from . import _native
 from ._callback import Epoch, wrap
 from ._inputs import peek, refuse_table_rows
 from ._keywords import is_path, keywords_of
-from ._model import Model
+from ._model import Model, Precision
 from ._progress import Progress, warn
 from ._search import check_count, words_of
 from ._stored import Stored
@@ -205,6 +205,13 @@ class DocumentModel(Stored[_native.DocumentModel]):
 
     def __repr__(self) -> str:
         return f"<w2v.DocumentModel: {len(self):,} documents, {self.documents.dim} dimensions>"
+
+    def compress(
+        self, precision: Precision | None = None, max_size: int | str | None = None
+    ) -> DocumentModel:
+        """A small copy, as `Model.compress` makes. It keeps every document and word, and still infers."""
+        size = None if max_size is None else str(max_size)
+        return DocumentModel._of(self._inner.compress((precision, size, None)))
 
     def infer(self, text: Text, *, epochs: int | None = None) -> Floats:
         """The vector of one text or one list of tokens. It is all zeros if no word is known, with a warning.

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 Hits = list[tuple[Word, float]]
+Precision = Literal["f16", "int8", "int4"]
 Basket = str | int | Iterable[str | int]
 
 
@@ -52,6 +53,8 @@ class Model(Stored[_native.Embeddings]):
 
         FAISS and PyTorch write to arrays in spite of that flag. Such a write changes the array that they were
         given, and neither the model nor the next array that this returns.
+
+        A compressed model decodes all its rows at the first use. Lookups and searches do not need that.
         """
         vectors: Floats = self._view("vectors", "float32", -1, self.dim)
         return vectors
@@ -286,6 +289,23 @@ class Model(Stored[_native.Embeddings]):
         """Writes the vectors for another program, as `w2v export` does. By default the name tells the format."""
         check_count("top_words", top_words)
         self._inner.export(path, format, output_vectors, top_words, replace_spaces)
+
+    def compress(
+        self,
+        precision: Precision | None = None,
+        max_size: int | str | None = None,
+        *,
+        top_words: int | None = None,
+    ) -> Model:
+        """A small copy, as `w2v compress` makes. It is looked up and searched as it is stored.
+
+        `precision` is `"int8"` by default. `max_size` is the most that the saved file may take, in bytes or such as
+        `"25MB"`. To fit, it may choose `"int4"` unless `precision` is given, and it leaves out n-grams and rare words.
+        `info()` tells what it chose.
+        """
+        check_count("top_words", top_words)
+        size = None if max_size is None else str(max_size)
+        return Model._of(self._inner.compress((precision, size, top_words)))
 
     def to_gensim(self) -> Any:
         """A copy as gensim's `KeyedVectors`, with the counts. It has no subwords, and normalises no query."""

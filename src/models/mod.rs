@@ -1,9 +1,12 @@
-//! Trained vectors: [`storage`] saves files, [`lookup`] answers queries, and [`formats`] reads and writes each format.
+//! Trained vectors: [`storage`] saves files, [`lookup`] answers queries, [`formats`] reads and writes each format, and
+//! [`compress`] makes models small.
 
+pub(crate) mod compress;
 pub(crate) mod formats;
 pub(crate) mod lookup;
 pub(crate) mod storage;
 
+pub use compress::CompressOptions;
 pub use formats::export::ExportOptions;
 pub use formats::format::Format;
 pub(crate) use formats::native::ModelFile;

@@ -10,7 +10,6 @@ const TASK_BYTES: usize = 2 << 20;
 
 /// Calls `each` with consecutive parts of `0..count`, where an item costs as much as reading `bytes`. Little work is
 /// one part, which runs on the caller's thread.
-#[cfg_attr(not(feature = "cuda"), allow(dead_code))]
 pub(crate) fn spread<T: Send>(
     count: usize,
     bytes: usize,

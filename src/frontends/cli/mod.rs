@@ -61,6 +61,8 @@ enum Command {
     Eval(words::eval::Args),
     /// Write a model in another format
     Export(words::export::Args),
+    /// Make a model small, with fewer bits for each value
+    Compress(words::compress::Args),
     /// Draw a map of words or documents, or a training run's loss
     Plot(plot::Args),
     /// Describe a model, and check it for damage
@@ -119,7 +121,10 @@ fn parse(command: clap::Command, arguments: &[OsString]) -> Result<Cli, clap::Er
 
 fn run(Cli { command, globals }: Cli, arguments: &[OsString]) -> Outcome {
     // These write the sort of file that they read, so an old output's contents do not tell it from an input.
-    if matches!(command, Command::Export(_) | Command::Phrases(_) | Command::Classify(_)) {
+    if matches!(
+        command,
+        Command::Export(_) | Command::Compress(_) | Command::Phrases(_) | Command::Classify(_)
+    ) {
         patterns::check_output_is_no_match(arguments)?;
     }
     globals.general.check_ranges().and(Simd::choose())?;
@@ -143,6 +148,7 @@ fn run(Cli { command, globals }: Cli, arguments: &[OsString]) -> Outcome {
         Command::Vector(args) => words::vector::run(args, &globals),
         Command::Eval(args) => words::eval::run(args, &globals),
         Command::Export(args) => words::export::run(args, &globals),
+        Command::Compress(args) => words::compress::run(args, &globals),
         Command::Plot(args) => plot::run(args, &globals),
         Command::Info(args) => words::info::run(args, &globals),
         Command::Classify(command) => classify::run(command, &globals),

@@ -9,7 +9,7 @@ use super::arrays;
 use super::arrays::{Matrix, check_results};
 use super::background::{interruptible, run_batch, train, train_on_stream};
 use super::callback::Callback;
-use super::embeddings::Embeddings;
+use super::embeddings::{Compression, Embeddings};
 use super::options::{Keywords, parse};
 use super::stored::model_class;
 use super::texts::text_of;
@@ -89,6 +89,11 @@ impl DocumentModel {
     fn open(py: Python, path: PathBuf, device: &str) -> PyResult<Self> {
         let device = device.parse()?;
         interruptible(py, move || crate::DocumentModel::open(path)?.on(device)).map(Self)
+    }
+
+    fn compress(&self, py: Python, options: Compression) -> PyResult<Self> {
+        let model = self.0.clone();
+        interruptible(py, move || model.compress(&options.parse()?)).map(Self)
     }
 
     /// The vectors of the documents, of the labels and of the words.

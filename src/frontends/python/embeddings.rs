@@ -17,8 +17,10 @@ use super::stored::model_class;
 use super::texts::{strings_of, texts_of};
 use super::views::ArrayFile;
 use crate::base::memory::{STRING_OVERHEAD, check_memory, reserve};
+use crate::base::options::ByteCount;
 use crate::base::threads;
 use crate::frontends::jobs::paths::check_export;
+use crate::models::CompressOptions;
 use crate::models::lookup::info::describe;
 use crate::models::lookup::subwords::Subwords;
 use crate::text::tokenizer::text::{Text, check_token_lists, token_list_bytes};
@@ -79,6 +81,23 @@ fn query_of((plus, minus): &(Vec<Term>, Vec<Term>)) -> PyResult<Query> {
 /// Fails unless there is memory for a text's tokens, as strings of both Rust and Python.
 fn check_tokens(text: &str) -> crate::Result<()> {
     check_memory("the text's list of tokens", token_list_bytes(text))
+}
+
+/// The arguments of `compress`: `precision`, `max_size` as text, and `top_words`.
+#[derive(FromPyObject)]
+pub struct Compression(Option<String>, Option<String>, Option<usize>);
+
+impl Compression {
+    pub fn parse(self) -> crate::Result<CompressOptions> {
+        let Self(precision, max_size, top_words) = self;
+        let precision = precision.as_deref().map(str::parse).transpose()?;
+        let max_size =
+            max_size.as_deref().map(<ByteCount as crate::base::options::Value>::parse).transpose()?;
+        Ok(CompressOptions::new()
+            .precision(precision)
+            .max_size(max_size.map(|size| size.0))
+            .top_words(top_words))
+    }
 }
 
 #[pymethods]
@@ -147,6 +166,11 @@ impl Embeddings {
         uninterrupted(py, move || model.export(&path, &options))
     }
 
+    fn compress(&self, py: Python, options: Compression) -> PyResult<Self> {
+        let model = self.0.clone();
+        interruptible(py, move || model.compress(&options.parse()?)).map(Self)
+    }
+
     fn info<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         report(py, &describe(&self.0.clone().into()))
     }
@@ -175,9 +199,12 @@ impl Embeddings {
     fn array(&self, name: &str) -> PyResult<Option<ArrayFile>> {
         let file = match name {
             "counts" => self.0.counts().map(ArrayFile::new),
-            "input_vectors" => Some(ArrayFile::new(self.0.input_vectors())),
-            "output_vectors" => self.0.output_vectors().map(ArrayFile::new),
-            _ => Some(ArrayFile::new(self.0.vectors())),
+            "input_vectors" if self.0.has_left_out_training_rows() => {
+                Some(Err(self.0.lacks("input rows", "")))
+            }
+            "input_vectors" => Some(ArrayFile::of_rows(self.0.trained_input())),
+            "output_vectors" => self.0.output.as_ref().map(ArrayFile::of_rows),
+            _ => Some(ArrayFile::of_rows(&self.0.input)),
         };
         Ok(file.transpose()?)
     }

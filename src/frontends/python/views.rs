@@ -15,6 +15,7 @@ use pyo3::prelude::*;
 
 use crate::base::error::{Error, Result, size};
 use crate::base::memory::check_memory;
+use crate::models::lookup::stored_rows::StoredRows;
 
 /// A process may have only about 65,000 mappings, and `[model.vectors[row] for row in rows]` keeps one alive for each
 /// row. So while this many are alive, new arrays share the latest.
@@ -47,6 +48,11 @@ impl ArrayFile {
             }
         };
         Ok(Self { file, offset, bytes: bytes.len(), mappings: Vec::new() })
+    }
+
+    /// Compressed rows are decoded into the copy, so the model itself stays small.
+    pub fn of_rows(rows: &StoredRows) -> Result<Self> {
+        Self::new(&rows.to_floats()?)
     }
 
     fn map(&mut self) -> Result<Arc<MmapRaw>> {

@@ -152,7 +152,7 @@ impl Embeddings {
         }
         let matrix = if options.output_vectors { self.output.as_ref() } else { Some(&self.input) };
         let stored = matrix.map(|matrix| matrix.first(rows, dim)).ok_or_else(|| {
-            Error::input("the model has no output vectors; only a .w2v or fastText .bin trained with negative sampling does")
+            self.lacks("output vectors", "; only a .w2v or fastText .bin trained with negative sampling does")
         })?;
         options.check_replaces(path)?;
         self.verify()?;
@@ -204,7 +204,7 @@ impl Embeddings {
     }
 
     /// A model of the first words, with `values` for their vectors.
-    pub(crate) fn excerpt(&self, values: StoredRows, of_output: bool) -> Result<Self> {
+    fn excerpt(&self, values: StoredRows, of_output: bool) -> Result<Self> {
         let rows = values.len() / self.dim;
         Ok(Self {
             counts: self.counts().map(|counts| counts[..rows].to_vec().into()),

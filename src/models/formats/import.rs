@@ -7,8 +7,9 @@ use super::format::Format;
 use crate::base::error::{Error, Result, quote};
 use crate::base::flags::{ENCODING, FROM, LIMIT};
 use crate::base::matrix::MAX_DIM;
-use crate::base::memory::grow;
+use crate::engines::search::codes::Precision;
 use crate::models::lookup::embeddings::Embeddings;
+use crate::models::lookup::stored_rows::RowsBuilder;
 use crate::models::lookup::words::{Words, WordsBuilder};
 use crate::text::Decoding;
 use crate::text::input::source::{Body, Source};
@@ -27,6 +28,8 @@ pub(crate) struct Reading {
     pub decoding: Decoding,
     /// Reading stops after this many words.
     pub limit: usize,
+    /// With this, rows are encoded as they are read, so that a file larger than memory can be compressed.
+    pub precision: Option<Precision>,
 }
 
 /// The first line of a word2vec file.
@@ -148,7 +151,7 @@ pub(crate) struct Import {
     /// place of the damage.
     stores_rows: bool,
     vocabulary: ImportedWords,
-    values: Vec<f32>,
+    values: RowsBuilder,
 }
 
 impl Import {
@@ -158,7 +161,7 @@ impl Import {
         promised: Option<u64>,
         dim: usize,
         room: Option<u64>,
-        Reading { decoding, limit }: Reading,
+        Reading { decoding, limit, precision }: Reading,
     ) -> Result<Self> {
         if promised == Some(0) || !(1..=MAX_DIM).contains(&dim) {
             let rows =
@@ -168,13 +171,13 @@ impl Import {
                  check that this is the right file"
             )));
         }
-        let mut values = Vec::new();
+        let mut values = RowsBuilder::new(precision, dim);
         let mut stores_rows = true;
         if let (Some(rows), Some(room)) = (promised, room) {
             let rows = rows.min(limit as u64);
             stores_rows = rows <= room / dim as u64;
             if stores_rows {
-                grow(name, &mut values, rows as usize * dim)?;
+                values.reserve(name, rows as usize)?;
             }
         }
         Ok(Self {
@@ -197,7 +200,7 @@ impl Import {
 
     /// Whether as many words have come as the user wants. The rest of the file is then not read.
     pub fn is_at_limit(&self) -> bool {
-        self.values.len() / self.dim >= self.limit
+        self.values.rows() >= self.limit
     }
 
     /// Fails unless the header leaves room for a row of `word`.
@@ -214,8 +217,7 @@ impl Import {
     pub fn push(&mut self, word: &[u8], values: &[f32]) -> Result<()> {
         self.rows += 1;
         if self.stores_rows && self.vocabulary.push(self.rows, word)? {
-            grow(&self.name, &mut self.values, values.len())?;
-            self.values.extend(values);
+            self.values.push(&self.name, values)?;
         }
         Ok(())
     }
@@ -245,13 +247,12 @@ impl Import {
         )
     }
 
-    pub fn finish(mut self, format: Format) -> Result<Embeddings> {
+    pub fn finish(self, format: Format) -> Result<Embeddings> {
         if self.promised.is_some() && !self.is_full() && !self.is_at_limit() {
             return Err(self.cut_off());
         }
-        self.values.shrink_to_fit();
         let (words, warnings) = self.vocabulary.finish(&self.name);
-        let model = Embeddings::from_table(words, self.values, self.dim)
+        let model = Embeddings::from_table(words, self.values.finish(), self.dim)
             .map_err(|cause| Error::input(format!("{}: {cause}", self.name)))?;
         Ok(Embeddings { format: Some(format), warnings, ..model })
     }

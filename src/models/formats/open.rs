@@ -9,6 +9,7 @@ use super::{binary, fasttext, projector, text};
 use crate::base::error::{Error, Result};
 use crate::base::flags::{FROM, TRAIN_WORDS};
 use crate::base::options::{Options, options, setters};
+use crate::engines::search::codes::Precision;
 use crate::models::lookup::embeddings::Embeddings;
 use crate::models::storage::container;
 use crate::models::storage::container::{Place, Stored};
@@ -34,6 +35,10 @@ options! {
         }
     }
     include { decoding: Decoding }
+    private {
+        /// Encodes the rows of another program's file as they are read, and leaves out its output rows.
+        precision: Option<Precision>
+    }
 }
 
 impl OpenOptions {
@@ -79,7 +84,11 @@ impl OpenOptions {
     fn read_at(&self, source: Source, path: Option<&Path>) -> Result<ModelFile> {
         let name = &source.name;
         let head = source.head();
-        let reading = Reading { decoding: self.decoding, limit: self.limit.unwrap_or(usize::MAX) };
+        let reading = Reading {
+            decoding: self.decoding,
+            limit: self.limit.unwrap_or(usize::MAX),
+            precision: self.precision,
+        };
         if source.is_empty() {
             return Err(Error::input(format!("{name} is empty; give a file of word vectors")));
         }

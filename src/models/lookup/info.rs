@@ -15,31 +15,35 @@ struct Info<'a> {
     format: Option<String>,
     format_version: Option<u64>,
     kind: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    precision: Option<String>,
     #[serde(flatten, with = "crate::text::tokenizer::stored")]
     tokenizer: Option<Tokenizer>,
     integer_ids: bool,
     /// The sum of the vocabulary's counts.
     tokens: Option<u64>,
     output_vectors: bool,
-    subwords: Option<Subwords>,
+    subwords: Option<SubwordFacts>,
     #[serde(skip_serializing_if = "Option::is_none")]
     phrases: Option<usize>,
     #[serde(flatten)]
-    documents: Option<Documents>,
+    documents: Option<DocumentFacts>,
     training: &'a Option<serde_json::Value>,
     progress: &'a Option<serde_json::Value>,
 }
 
 #[derive(Serialize)]
-struct Subwords {
+struct SubwordFacts {
     min: u32,
     max: u32,
     buckets: u32,
     stored: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    precision: Option<String>,
 }
 
 #[derive(Serialize)]
-struct Documents {
+struct DocumentFacts {
     documents: usize,
     labels: usize,
     word_vectors: bool,
@@ -51,25 +55,28 @@ pub(crate) fn has_documents(model: &Embeddings) -> bool {
 }
 
 /// The facts about a model, as a JSON object.
-pub(crate) fn describe(ModelFile { words: model, documents }: &ModelFile) -> impl Serialize {
+pub(crate) fn describe(file: &ModelFile) -> impl Serialize {
+    let ModelFile { words: model, documents } = file;
     Info {
         words: model.len(),
         dim: model.dim,
         format: model.format.map(|format| format.to_string()),
         format_version: model.file.as_ref().map(Container::version),
         kind: model.file.as_ref().map(Container::kind),
+        precision: file.precision().map(|precision| precision.to_string()),
         tokenizer: model.metadata.tokenizer,
         integer_ids: model.metadata.integer_ids,
         tokens: model.counts().map(|counts| counts.iter().copied().fold(0, u64::saturating_add)),
         output_vectors: model.output.is_some(),
-        subwords: model.subwords.as_ref().map(|table| Subwords {
+        subwords: model.subwords.as_ref().map(|table| SubwordFacts {
             min: table.ngrams.min,
             max: table.ngrams.max,
             buckets: table.ngrams.buckets,
             stored: table.buckets.len(),
+            precision: table.rows.precision().map(|precision| precision.to_string()),
         }),
         phrases: model.phrases.as_ref().map(|table| table.len()),
-        documents: documents.as_ref().map(|vectors| Documents {
+        documents: documents.as_ref().map(|vectors| DocumentFacts {
             documents: vectors.documents.len(),
             labels: vectors.labels.as_ref().map_or(0, Embeddings::len),
             word_vectors: vectors.word_vectors,

@@ -8,7 +8,6 @@ pub(crate) mod info;
 pub(crate) mod query;
 pub(crate) mod similar;
 pub(crate) mod spelling;
-#[allow(dead_code, reason = "nothing encodes yet")]
 pub(crate) mod stored_rows;
 pub(crate) mod subwords;
 pub(crate) mod text_vectors;

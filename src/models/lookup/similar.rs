@@ -10,8 +10,7 @@ use super::query::{Hit, Query, SearchOptions, Term};
 use crate::base::error::{Error, ErrorKind, Result, check_finite};
 use crate::base::flags::{METHOD, METRIC, THRESHOLD};
 use crate::base::memory::{check_memory, reserve};
-use crate::engines::search;
-use crate::engines::search::{Method, Metric, Ranking, Request, Rows, Scope, Scoring, exact};
+use crate::engines::search::{Method, Metric, Ranking, Request, Scope, Scoring, exact};
 
 /// Up to this many excluded rows are handled by asking for as many more results, and filtering them.
 const FEW_EXCLUDED: usize = 256;
@@ -115,12 +114,12 @@ impl Embeddings {
     /// Hands a request to the searcher that suits the model. Every search for the nearest rows passes through here.
     /// `_exact` forbids an approximate index.
     pub(crate) fn nearest(&self, request: Request, _exact: bool) -> Result<Vec<Ranking>> {
-        search::answer(Rows { values: &self.input, norms: &self.norms, dim: self.dim }, request)
+        self.input.answer(&self.norms, self.dim, request)
     }
 
     /// Every query's score for every place of the request's scope, one query after the other.
     fn all_scores(&self, request: Request) -> Result<Vec<f32>> {
-        search::all_scores(Rows { values: &self.input, norms: &self.norms, dim: self.dim }, request)
+        self.input.all_scores(&self.norms, self.dim, request)
     }
 
     /// The query's score for every row, in the order of the rows and with its own words, on the CPU. With

@@ -8,6 +8,7 @@ use crate::base::error::Result;
 use crate::base::memory::{check_memory, grow, reserve};
 use crate::base::threads;
 use crate::engines::search::codes::{Codes, Precision, Values};
+use crate::engines::search::{self, Ranking, Request, Rows};
 use crate::models::storage::container::{Container, Tensor};
 
 /// How many rows are encoded or decoded as one piece of work.
@@ -43,27 +44,27 @@ impl From<Vec<f32>> for StoredRows {
     }
 }
 
-impl std::ops::Deref for StoredRows {
-    type Target = [f32];
-
-    fn deref(&self) -> &[f32] {
-        self.lend_all()
-    }
-}
-
 impl StoredRows {
     fn coded(precision: Precision, dim: usize, bytes: Array<u8>, scales: Floats) -> Self {
         let (whole, blocks) = Default::default();
         Self::Codes(Arc::new(CodedRows { precision, dim, bytes, scales, whole, blocks }))
     }
 
-    /// Encodes `rows` rows, each of which `fill` writes, on all threads.
-    pub fn encode(
-        precision: Precision,
+    /// Makes `rows` rows on all threads. `fill` writes each, and with a precision it is then encoded.
+    pub fn compute(
+        precision: Option<Precision>,
         rows: usize,
         dim: usize,
         fill: impl Fn(usize, &mut [f32]) + Sync,
     ) -> Result<Self> {
+        let Some(precision) = precision else {
+            let mut values = reserve("the vectors", rows, dim)?;
+            values.resize(rows * dim, 0.0);
+            threads::map(values.chunks_mut(BLOCK * dim).enumerate(), |(block, values)| {
+                (block * BLOCK..).zip(values.chunks_mut(dim)).for_each(|(row, values)| fill(row, values));
+            });
+            return Ok(values.into());
+        };
         let width = precision.bytes(dim);
         let mut bytes = reserve("the compressed vectors", rows, width)?;
         bytes.resize(rows * width, 0);
@@ -79,6 +80,14 @@ impl StoredRows {
         Ok(Self::coded(precision, dim, bytes.into(), scales.into()))
     }
 
+    /// Some of the rows, at a precision or as floats.
+    pub fn select(&self, rows: &[usize], precision: Option<Precision>, dim: usize) -> Result<Self> {
+        if precision == self.precision() && rows.iter().copied().eq(0..rows.len()) {
+            return Ok(self.first(rows.len(), dim));
+        }
+        Self::compute(precision, rows.len(), dim, |row, values| self.copy_row(rows[row], values))
+    }
+
     /// `None` for floats.
     pub fn precision(&self) -> Option<Precision> {
         if let Self::Codes(rows) = self { Some(rows.precision) } else { None }
@@ -88,6 +97,22 @@ impl StoredRows {
         match self {
             Self::Floats(values) => Values::Floats(values),
             Self::Codes(rows) => Values::Codes(rows.codes()),
+        }
+    }
+
+    /// The exact answer to a request. `norms` are the rows' lengths.
+    pub fn answer(&self, norms: &[f32], dim: usize, request: Request) -> Result<Vec<Ranking>> {
+        match self.values() {
+            Values::Floats(values) => search::answer(Rows { values, norms, dim }, request),
+            Values::Codes(codes) => codes.answer(norms, request),
+        }
+    }
+
+    /// Every query's score for every place of the request's scope, one query after the other.
+    pub fn all_scores(&self, norms: &[f32], dim: usize, request: Request) -> Result<Vec<f32>> {
+        match self.values() {
+            Values::Floats(values) => search::all_scores(Rows { values, norms, dim }, request),
+            Values::Codes(codes) => codes.all_scores(norms, request),
         }
     }
 

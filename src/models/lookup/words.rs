@@ -64,6 +64,11 @@ impl Words {
         ]
     }
 
+    /// What a file takes for a table of `count` words that have `text` bytes together.
+    pub fn file_bytes(count: usize, text: usize) -> usize {
+        text + size_of::<u64>() * (count + 1) + size_of::<u32>() * (2 * count).next_power_of_two()
+    }
+
     pub fn len(&self) -> usize {
         self.offsets.len() - 1
     }

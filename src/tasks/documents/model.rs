@@ -11,7 +11,8 @@ use crate::base::error::{Error, ErrorKind, Result, check_finite};
 use crate::base::memory::{STRING_OVERHEAD, check_memory};
 use crate::engines::aggregate::cuda::GpuInferrer;
 use crate::models::{
-    DocumentVectors, Embeddings, Hit, ModelFile, OpenOptions, Place, Query, SearchOptions, Stored,
+    CompressOptions, DocumentVectors, Embeddings, Hit, ModelFile, OpenOptions, Place, Query, SearchOptions,
+    Stored,
 };
 use crate::text::Document;
 use crate::text::input::source::Source;
@@ -62,6 +63,12 @@ impl DocumentModel {
     /// Writes a `.w2v` file. Whatever happens, `path` holds the whole old file or the whole new one.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         self.save_as(path)
+    }
+
+    /// A small copy, as [`Embeddings::compress`] makes. It keeps every document and word, and the rows that inference needs.
+    pub fn compress(&self, options: &CompressOptions) -> Result<Self> {
+        let file = ModelFile { words: self.words.clone(), documents: Some(self.vectors.clone()) };
+        Self::new("the model", None, file.compress(options)?)
     }
 
     /// How training went, unless the model came from a file.

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use crate::base::error::{Error, Result, check_finite};
+use crate::base::error::{Result, check_finite};
 use crate::base::flags::{LOSS, SHARPNESS};
 use crate::base::memory::{check_memory, reserve};
 use crate::base::options::check_range;
@@ -52,10 +52,9 @@ impl<'a> Recommender<'a> {
     /// Fails unless the model has the output rows of negative sampling.
     pub fn new(model: &'a Embeddings) -> Result<Self> {
         let output = model.output_vectors().ok_or_else(|| {
-            Error::input(
-                format!("the model has no output vectors to recommend by, as after {} or an export; give the .w2v file of \
-                 `w2v items train`, or use `w2v similar`", LOSS.to("hs")),
-            )
+            let reason = format!(", as after {} or an export", LOSS.to("hs"));
+            let remedy = "give the .w2v file of `w2v items train`, or use `w2v similar`";
+            model.lacks("output vectors to recommend by", &format!("{reason}; {remedy}"))
         })?;
         let spread = spread(model.input_vectors(), output, model.dim());
         check_finite(&[spread])?;

@@ -112,6 +112,12 @@ pub(crate) fn init_warnings(model: &Embeddings, layout: &Layout) -> Vec<String> 
             100 * new_tokens / tokens
         ));
     }
+    if model.has_left_out_training_rows() {
+        warnings.push(format!(
+            "{INIT} is compressed and has no output rows, so those start anew; to go on as it was trained, give the \
+             model that it was made from"
+        ));
+    }
     if settings.freeze && new.is_empty() && !settings.arch.has_documents() {
         warnings.push(format!("the corpus has no new word, so under {FREEZE} no word's vector changes"));
     }

@@ -1,6 +1,9 @@
 //! Rows that are stored in fewer bits than `f32`, and searches on them as they are stored.
 
+mod dots;
+mod exact;
 mod precision;
+mod scan;
 
 pub use self::precision::Precision;
 
@@ -14,11 +17,16 @@ pub(crate) struct Codes<'a> {
     pub dim: usize,
 }
 
-impl Codes<'_> {
+impl<'a> Codes<'a> {
+    #[inline(always)]
+    fn of(self, row: usize) -> &'a [u8] {
+        let width = self.precision.bytes(self.dim);
+        &self.bytes[row * width..][..width]
+    }
+
     #[inline(always)]
     pub fn decode(self, row: usize, values: &mut [f32]) {
-        let width = self.precision.bytes(self.dim);
-        self.precision.decode(&self.bytes[row * width..][..width], self.scales[row], values);
+        self.precision.decode(self.of(row), self.scales[row], values);
     }
 }
 

@@ -49,11 +49,8 @@ pub fn trained(args: Args, globals: &Globals) -> Outcome {
     let model = DocumentModel::open(&args.model)?;
     let table = documents_or_labels(&model, args.labels)?;
     let mut rows = Records::new(globals.format);
-    check_finite(table.vectors())?;
-    table
-        .words()
-        .zip(table.vectors().chunks(table.dim()))
-        .try_for_each(|(id, vector)| print(&mut rows, id, vector))?;
+    (0..table.len()).try_for_each(|row| check_finite(&table.row(row)))?;
+    table.words().enumerate().try_for_each(|(row, id)| print(&mut rows, id, &table.row(row)))?;
     Ok(rows.finish()?)
 }
 

@@ -1,6 +1,7 @@
 //! The commands that read word vectors, and what they share.
 
 pub(crate) mod analogy;
+pub(crate) mod compress;
 pub(crate) mod eval;
 pub(crate) mod export;
 pub(crate) mod info;

@@ -3,21 +3,19 @@
 use std::io::{BufRead, BufReader};
 use std::ops::Range;
 
-use rayon::prelude::*;
-
 use super::file::{END_OF_LINE, File, Loss, Settings, recognises};
-use crate::base::array::Floats;
 use crate::base::error::{Error, Result};
 use crate::base::flags::FROM;
-use crate::base::memory::{MemoryMeter, grow};
-use crate::base::threads::parallel;
+use crate::base::memory::MemoryMeter;
+use crate::engines::search::codes::Precision;
 use crate::models::formats::format::Format;
 use crate::models::formats::import::{ImportedWords, Reading, length_of};
 use crate::models::lookup::embeddings::{Embeddings, Metadata};
+use crate::models::lookup::stored_rows::{RowsBuilder, StoredRows};
 use crate::models::lookup::subwords::{Subwords, average};
 use crate::text::input::source::Source;
 
-pub(crate) fn read(source: Source, Reading { decoding, limit }: Reading) -> Result<Embeddings> {
+pub(crate) fn read(source: Source, Reading { decoding, limit, precision }: Reading) -> Result<Embeddings> {
     if !recognises(source.head()) {
         return Err(Error::input(format!(
             "{} is not a fastText .bin file; leave out {FROM}, and its content will tell the format",
@@ -56,57 +54,56 @@ pub(crate) fn read(source: Source, Reading { decoding, limit }: Reading) -> Resu
             file.damaged(format!("its input matrix has {rows} rows, too few for its words and buckets"))
         );
     }
-    let mut input = file.matrix("input", rows, [0..words, all_words..all_words + buckets], dim, length)?;
+    // A word's vector is made from many rows, so those keep at least 8 bits.
+    let of_parts = precision.map(|asked| if asked == Precision::Int4 { Precision::Int8 } else { asked });
+    let [own, ngram_rows] =
+        file.matrix("input", rows, [0..words, all_words..all_words + buckets], dim, length, of_parts)?;
+
+    // Words that differ only in bytes that do not decode become duplicates, whose rows are left out.
+    let mut vocabulary = ImportedWords::new(decoding);
+    let mut kept = Vec::new();
+    for (row, entry) in entries.iter().enumerate() {
+        kept.extend(vocabulary.push(row as u64 + 1, &entry.word)?.then_some(row));
+    }
+    let vectors = match ngrams {
+        None => own.select(&kept, precision, dim)?,
+        Some(ngrams) => StoredRows::compute(precision, kept.len(), dim, |row, vector| {
+            own.copy_row(kept[row], vector);
+            let word = &entries[kept[row]].word;
+            if word != END_OF_LINE {
+                average(
+                    vector,
+                    1,
+                    ngrams.of(word).into_iter().map(|bucket| ngram_rows.row(bucket as usize, dim)),
+                );
+            }
+        })?,
+    };
+    drop(own);
+
     let rows = file.is_quantised("output").and_then(|_| file.rows("output", dim))?;
     // Otherwise the output rows stand for labels or for the nodes of fastText's tree.
     let has_output_vectors = !is_supervised && loss == Loss::NegativeSampling && rows == all_words as u64;
-    let mut output =
-        file.matrix("output", rows, [0..if has_output_vectors { words } else { 0 }, 0..0], dim, length)?;
+    let keeps_output = has_output_vectors && precision.is_none();
+    let [output, _] =
+        file.matrix("output", rows, [0..if keeps_output { words } else { 0 }, 0..0], dim, length, None)?;
     file.check_is_at_end()?;
 
-    if let Some(ngrams) = ngrams {
-        let (own, buckets) = input.split_at_mut(words * dim);
-        let words = own.par_chunks_mut(dim).zip(&entries).filter(|(_, entry)| entry.word != END_OF_LINE);
-        let bucket_row = |bucket| &buckets[bucket as usize * dim..][..dim];
-        parallel(|| {
-            words.for_each(|(row, entry)| {
-                _ = average(row, 1, ngrams.of(&entry.word).into_iter().map(bucket_row))
-            })
-        });
-    }
-
-    // Words that differ only in bytes that do not decode become duplicates, and their rows are closed up.
-    let mut vocabulary = ImportedWords::new(decoding);
-    let mut counts = Vec::new();
-    for (row, entry) in entries.iter().enumerate() {
-        if vocabulary.push(row as u64 + 1, &entry.word)? {
-            for matrix in [&mut input, &mut output]
-                .into_iter()
-                .filter(|matrix| counts.len() < row && !matrix.is_empty())
-            {
-                matrix.copy_within(row * dim..(row + 1) * dim, counts.len() * dim);
-            }
-            counts.push(entry.count);
-        }
-    }
     let (table, warnings) = vocabulary.finish(&file.name);
-    let input = Floats::from(input);
-    let used = 0..counts.len() * dim;
-    let model =
-        Embeddings::from_table(table, input.slice(used.clone()), dim).map_err(|cause| file.damaged(cause))?;
-    let output = has_output_vectors.then(|| Floats::from(output).slice(used).into());
-    let model = Embeddings {
-        counts: Some(counts.into()),
+    Ok(Embeddings {
+        counts: Some(Vec::from_iter(kept.iter().map(|&row| entries[row].count)).into()),
         metadata: Metadata { supervised: is_supervised, ..Metadata::default() },
-        output,
+        output: keeps_output.then(|| output.select(&kept, None, dim)).transpose()?,
+        subwords: ngrams.map(|ngrams| Subwords {
+            ngrams,
+            buckets: Vec::from_iter(0..ngrams.buckets).into(),
+            rows: ngram_rows,
+            own: None,
+        }),
         format: Some(Format::FasttextBinary),
         warnings,
-        ..model
-    };
-    let Some(ngrams) = ngrams else { return Ok(model) };
-    let buckets = Vec::from_iter(0..ngrams.buckets).into();
-    let rows = input.slice(words * dim..input.len()).into();
-    Ok(Embeddings { subwords: Some(Subwords { ngrams, buckets, rows, own: None }), ..model })
+        ..Embeddings::from_table(table, vectors, dim).map_err(|cause| file.damaged(cause))?
+    })
 }
 
 struct Entry {
@@ -115,7 +112,7 @@ struct Entry {
 }
 
 impl<R: BufRead> File<R> {
-    /// Reads `rows` rows, and returns those in the ranges `kept`. `length` is the file's, if that is known.
+    /// Reads `rows` rows, and returns the rows of each range of `kept`. `length` is the file's, if that is known.
     fn matrix(
         &mut self,
         matrix: &str,
@@ -123,13 +120,14 @@ impl<R: BufRead> File<R> {
         kept: [Range<usize>; 2],
         dim: usize,
         length: Option<u64>,
-    ) -> Result<Vec<f32>> {
-        let mut values = Vec::new();
+        precision: Option<Precision>,
+    ) -> Result<[StoredRows; 2]> {
+        let mut parts = kept.map(|range| (range, RowsBuilder::new(precision, dim)));
         let mut row_values = vec![0f32; dim];
         // Where the file cannot hold them, the rows are read only to find the place where it ends.
         let fits = length.map(|length| rows <= length / 4 / dim as u64);
         if fits == Some(true) {
-            grow(&self.name, &mut values, (kept[0].len() + kept[1].len()) * dim)?;
+            parts.iter_mut().try_for_each(|(range, part)| part.reserve(&self.name, range.len()))?;
         }
         for row in 1..=rows {
             self.fill(
@@ -140,11 +138,11 @@ impl<R: BufRead> File<R> {
                 return Err(self
                     .damaged(format!("row {row} of its {matrix} matrix holds a value that is not finite")));
             }
-            if kept.iter().any(|kept| kept.contains(&(row as usize - 1))) && fits != Some(false) {
-                grow(&self.name, &mut values, dim)?;
-                values.extend(&row_values);
+            let part = parts.iter_mut().find(|(range, _)| range.contains(&(row as usize - 1)));
+            if let Some((_, part)) = part.filter(|_| fits != Some(false)) {
+                part.push(&self.name, &row_values)?;
             }
         }
-        Ok(values)
+        Ok(parts.map(|(_, part)| part.finish()))
     }
 }

@@ -3,6 +3,7 @@
 use super::lexicon::{FIRST, Lexicon, UNKNOWN, pair_key, words_of_pair};
 use crate::base::error::Result;
 use crate::engines::nn::Ids;
+use crate::models::compress::budget::keep_within;
 use crate::models::lookup::words::Words;
 
 /// By default, rows are left out while they have no more than this share of all importance together.
@@ -65,19 +66,9 @@ impl<'a> Table<'a> {
     }
 
     /// The most important rows that take `budget` bytes at most, if each takes `bytes`.
-    pub fn rows_within(&self, mut budget: usize, bytes: impl Fn(usize) -> usize) -> Vec<bool> {
+    pub fn rows_within(&self, budget: usize, bytes: impl Fn(usize) -> usize) -> Vec<bool> {
         let mut is_kept: Vec<_> = (0..self.lexicon.rows()).map(|row| row < FIRST as usize).collect();
-        let mut order: Vec<_> = (FIRST as usize..is_kept.len())
-            .map(|row| (self.importance[row] / bytes(row) as f32, row))
-            .collect();
-        order.sort_by(|a, b| b.0.total_cmp(&a.0));
-        for (_, row) in order {
-            let needed = || self.words_of(row).chain([row]);
-            if let Some(left) = budget.checked_sub(needed().filter(|&row| !is_kept[row]).map(&bytes).sum()) {
-                needed().for_each(|row| is_kept[row] = true);
-                budget = left;
-            }
-        }
+        keep_within(&mut is_kept, budget, &self.importance, bytes, |row| self.words_of(row));
         is_kept
     }
 

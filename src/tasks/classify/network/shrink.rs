@@ -11,15 +11,12 @@ use super::prune::Table;
 use crate::base::error::{Error, Result, size};
 use crate::base::flags::{DIM, HIDDEN, MAX_SIZE, UNITS};
 use crate::base::threads;
-use crate::models::storage::container::Place;
+use crate::models::compress::budget::{file_size, fixed_size};
 use crate::models::storage::quantised::{CENTROIDS, Quantised};
 use crate::text::tokenizer::text::Text;
 
 /// Into how many parts a row is cut. They are tried in this order, for as long as the result improves.
 const PARTS: [usize; 4] = [4, 8, 16, 32];
-
-/// More than the header's numbers and its padding can grow by, once rows are added.
-const HEADER_SLACK: usize = 400;
 
 /// Refuses, before training, a size that the layers and the centroids alone are larger than.
 pub(crate) fn check_size(shape: &NetworkShape, labels: usize, most: u64) -> Result<()> {
@@ -47,13 +44,13 @@ pub(crate) fn shrink(
 ) -> Result<Option<f64>> {
     let dim = model.shape.dim;
     let limit = usize::try_from(most).unwrap_or(usize::MAX);
-    if 4 * model.lexicon.rows() * dim <= limit && file_size(model, labels)? <= limit {
+    if 4 * model.lexicon.rows() * dim <= limit && file_size(|place| model.write(labels, place))? <= limit {
         return Ok(None);
     }
     let whole = probabilities(model, texts)?;
     let none: Vec<_> = (0..table.lexicon.rows()).map(|row| row < FIRST as usize).collect();
     set_rows(model, quantised(table, &none, dim, 1)?);
-    let fixed = file_size(model, labels)? + HEADER_SLACK;
+    let fixed = fixed_size(|place| model.write(labels, place))?;
     let budget = limit.checked_sub(fixed).ok_or_else(|| too_small(most, fixed as u128))?;
 
     let mut widths = Vec::from_iter(PARTS.map(|parts| dim.div_ceil(parts)));
@@ -107,9 +104,4 @@ fn probabilities(model: &NetworkModel, texts: &[&Text]) -> Result<Vec<f32>> {
         .map(|group| Ok(group?.rows.values().to_vec()))
         .collect::<Result<Vec<_>>>()?
         .concat())
-}
-
-fn file_size(model: &NetworkModel, labels: &[String]) -> Result<usize> {
-    let mut bytes = Vec::new();
-    model.write(labels, Place::Memory(&mut bytes)).map(|()| bytes.len())
 }
