@@ -233,7 +233,11 @@ impl Import {
             None,
             format!(
                 "the file ends after {0} whole rows, and its header promises {1}; it is cut off or the header is \
-                 wrong, so copy or download it again, correct the header, or take the rows that are there with {LIMIT} {0}", self.rows, self.promised.unwrap_or_default()),
+                 wrong, so copy or download it again, correct the header, or take the rows that are there with {2}",
+                self.rows,
+                self.promised.unwrap_or_default(),
+                LIMIT.to(self.rows)
+            ),
         )
     }
 

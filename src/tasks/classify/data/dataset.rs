@@ -279,8 +279,8 @@ fn check_not_lists(examples: &Examples, is_multi_label: bool) -> Result<()> {
         };
         let Some(list) = names().position(|name| name.contains(mark) && is_list(name)) else { continue };
         let to_cut = match (is_multi_label, mark) {
-            (false, ',') => MULTI_LABEL.to_string(),
-            (false, _) => format!("{MULTI_LABEL} {}", LABEL_SEPARATOR.to(format_args!("\"{mark}\""))),
+            (false, ',') => MULTI_LABEL.on(),
+            (false, _) => format!("{} {}", MULTI_LABEL.on(), LABEL_SEPARATOR.to(format_args!("\"{mark}\""))),
             (true, _) => LABEL_SEPARATOR.to(format_args!("\"{mark}\"")),
         };
         let to_keep = if is_multi_label && mark != ',' { "," } else { "" };
