@@ -28,10 +28,12 @@ impl Cancel {
     }
 
     /// Makes this the flag of a thread that was started for one job. The thread must call this first.
+    #[cfg_attr(not(feature = "python"), allow(dead_code))]
     pub fn make_current(self) {
         CURRENT.with(|current| _ = current.set(self));
     }
 
+    #[cfg_attr(not(feature = "python"), allow(dead_code))]
     pub fn request(&self) {
         self.0.store(true, Ordering::SeqCst);
     }

@@ -76,6 +76,7 @@ pub(crate) fn count() -> usize {
 }
 
 /// Starts the shared pool if there is none. Here a failure is an error, where in [`parallel`] it is a panic.
+#[cfg_attr(not(feature = "python"), allow(dead_code))]
 pub(crate) fn start_shared_pool() -> Result<()> {
     shared_pool().map_or_else(|| share_pool_of(0), Ok).map(drop)
 }

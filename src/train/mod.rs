@@ -28,6 +28,7 @@ pub use self::setup::options::Trainer;
 pub use self::setup::settings::{Arch, Loss};
 pub(crate) use self::setup::settings::{Architecture, Settings};
 use self::setup::start::Setup;
+#[cfg(feature = "items")]
 pub(crate) use self::setup::start::Setup as SequenceRun;
 #[cfg(feature = "cli")]
 pub(crate) use self::sources::documents::wordless_warning;

@@ -128,7 +128,6 @@ def run_with_spare_memory(saved, megabytes, setup, call):
         ("", "w2v.train([['a', 'b']], holdout=itertools.repeat(['a', 'b']))"),
         ("", "words.similar_batch(['king'] * 100_000, 1000)"),
         ("", "documents.documents[['0'] * 1_000_000]"),
-        # No check foresees the tokens of one long text.
         ("", "documents.infer('a ' * 20_000_000)"),
         ("", "w2v.train_matcher([('a', 'b'), ('c', 'd')], buckets=400_000)"),
         ("matrix = np.zeros((10_000, 5_000), 'f4')", "w2v.Model(range(10_000), matrix)"),

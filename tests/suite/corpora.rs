@@ -165,6 +165,11 @@ fn models_of_both_later_tokenizers_keep_their_rules() {
         let next = format!("next-{name}");
         folder.run(&format!("train text --init {name} -o {next} --epochs 1"), 0);
         for name in [name, &next] {
+            let bytes = std::fs::read(folder.path(name)).unwrap();
+            assert_eq!(
+                String::from_utf8_lossy(&bytes).contains("needs_segmenter"),
+                tokens.starts_with("大学")
+            );
             let model = Embeddings::open(folder.path(name)).unwrap();
             assert_eq!(model.tokenize("大学 wa\u{34f}ter").join(" "), tokens);
             assert!(tokens.split(' ').all(|token| model.find(token).is_some()));

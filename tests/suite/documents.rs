@@ -358,3 +358,15 @@ fn a_document_that_subsampling_always_drops_is_still_trained() {
         assert!(slow.lines().count() == 200 && slow.lines().zip(fast.lines()).all(|(a, b)| a != b), "{arch}");
     }
 }
+
+#[test]
+fn a_stored_model_whose_counts_are_not_sorted_keeps_its_tree_and_its_version() {
+    let folder = Folder::new();
+    folder.write("model", fixture("documents-3.w2v"));
+    let model = open(&folder, "model");
+    assert!(!model.words().unwrap().counts().unwrap().is_sorted_by(|a, b| a >= b));
+    let vector = model.infer("tea milk").unwrap();
+    assert!((vector[0] - 0.025_522).abs() < 1e-4 && (vector[1] - 0.087_149).abs() < 1e-4, "{vector:?}");
+    model.save(folder.path("copy.w2v")).unwrap();
+    assert_eq!(folder.json("info copy.w2v")["format_version"], 3);
+}

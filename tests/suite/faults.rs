@@ -139,7 +139,7 @@ fn networks_wide_rows_and_endless_lists_are_refused_in_little_memory() {
         // No check foresees the tokens of one long text.
         (
             "yes a | tr '\\n' ' ' | head -c 20000000 | w2v docs infer documents -",
-            &["needs more than", "MB of memory"],
+            &["list of tokens", "GB of memory"],
         ),
     ] {
         folder.write("documents", crate::folder::fixture("documents-1.w2v"));

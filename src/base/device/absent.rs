@@ -57,7 +57,7 @@ impl Queue {
         match self.0 {}
     }
 
-    pub fn take_turn(&self) {
+    pub fn take_turn(&self) -> std::sync::MutexGuard<'_, ()> {
         match self.0 {}
     }
 

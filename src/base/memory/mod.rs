@@ -115,6 +115,7 @@ impl MemoryMeter {
         Self { name: name.into(), ..Self::default() }
     }
 
+    #[cfg_attr(not(feature = "python"), allow(dead_code))]
     pub fn copy(&mut self, text: &str) -> Result<String> {
         self.add(text.len()).map(|()| text.into())
     }

@@ -168,6 +168,7 @@ pub(crate) struct Weights {
 
 /// Some rows of [`Weights`].
 #[derive(Default)]
+#[cfg_attr(not(feature = "python"), allow(dead_code))]
 pub(crate) struct RowNumbers {
     pub input: Vec<u32>,
     pub output: Vec<u32>,
@@ -220,6 +221,7 @@ pub(crate) trait Engine: Send {
     fn weights(&mut self) -> Result<&mut Weights>;
 
     /// Has a device with its own copy of the weights take over these rows.
+    #[cfg_attr(not(feature = "python"), allow(dead_code))]
     fn upload(&mut self, _rows: &RowNumbers) -> Result<()> {
         Ok(())
     }

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use crate::base::error::{Error, Result};
 use crate::base::flags::FORMAT;
-use crate::models::formats::names::{check_archive_name, format_of};
 use crate::models::storage::atomic::check_writable;
+use crate::models::storage::names::{check_archive_name, format_of};
 use crate::models::storage::replacing::{Contents, check_replaces, check_savable, check_spares_models};
 use crate::models::{ExportOptions, Format};
 use crate::text::input::folder::files_in;

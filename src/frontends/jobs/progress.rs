@@ -16,6 +16,7 @@ pub(crate) type Call = Box<dyn FnOnce() + Send>;
 pub(crate) struct Watcher {
     pub show: Listener,
     /// Runs a call on the thread that shows the events, after the events that came before it.
+    #[cfg_attr(not(feature = "python"), allow(dead_code))]
     pub call: Arc<dyn Fn(Call) + Send + Sync>,
     pub cancel: Cancel,
 }

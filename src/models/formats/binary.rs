@@ -2,11 +2,11 @@
 
 use std::io::{self, BufReader, Read, Write};
 
-use super::format::Format;
 use super::import::{Header, Import, MAX_WORD, Reading, length_of, read_word};
 use crate::base::error::quote;
 use crate::base::error::{Error, Result};
 use crate::models::lookup::embeddings::Embeddings;
+use crate::models::storage::format::Format;
 use crate::text::input::source::Source;
 
 /// No trained value comes near this, and four bytes of text or of a shifted float often pass it.

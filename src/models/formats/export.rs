@@ -4,8 +4,6 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::format::Format;
-use super::names::saved_format;
 use super::{binary, fasttext, npy, text};
 use crate::base::error::quote;
 use crate::base::error::{Error, Result};
@@ -19,6 +17,8 @@ use crate::models::lookup::subwords::Subwords;
 use crate::models::lookup::words::Words;
 use crate::models::storage::atomic::{check_writable, replaces_contents, write_atomically};
 use crate::models::storage::container::{Place, Stored};
+use crate::models::storage::format::Format;
+use crate::models::storage::names::saved_format;
 use crate::models::storage::replacing::{check_replaces, check_replaces_model};
 
 /// What [`Embeddings::export`] writes.

@@ -3,7 +3,6 @@
 use std::fmt::Display;
 use std::io::{self, BufRead, Read};
 
-use super::format::Format;
 use crate::base::error::{Error, Result, quote};
 use crate::base::flags::{ENCODING, FROM, LIMIT};
 use crate::base::matrix::MAX_DIM;
@@ -11,6 +10,7 @@ use crate::engines::search::codes::Precision;
 use crate::models::lookup::embeddings::Embeddings;
 use crate::models::lookup::stored_rows::RowsBuilder;
 use crate::models::lookup::words::{Words, WordsBuilder};
+use crate::models::storage::format::Format;
 use crate::text::Decoding;
 use crate::text::input::source::{Body, Source};
 

@@ -3,11 +3,11 @@
 pub(crate) mod binary;
 pub(crate) mod export;
 pub(crate) mod fasttext;
-pub(crate) mod format;
 pub(crate) mod import;
-pub(crate) mod names;
 pub(crate) mod native;
 pub(crate) mod npy;
 pub(crate) mod open;
 pub(crate) mod projector;
 pub(crate) mod text;
+
+pub(crate) use super::storage::{format, names};

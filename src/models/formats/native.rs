@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::format::Format;
 use crate::base::error::{Error, Result};
 use crate::base::matrix::{LINE, MAX_DIM, Matrix};
 use crate::engines::search::codes::Precision;
@@ -17,6 +16,7 @@ use crate::models::lookup::subwords::Subwords;
 use crate::models::lookup::words::Words;
 use crate::models::storage::container;
 use crate::models::storage::container::{Container, Needs, Place, Stored, Tensor};
+use crate::models::storage::format::Format;
 use crate::text::input::source::Source;
 use crate::text::vocab::phrases::table::PhraseTable;
 use crate::text::vocab::subwords::Ngrams;

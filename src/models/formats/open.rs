@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use super::format::Format;
 use super::import::{Header, Reading};
 use super::native::ModelFile;
 use super::{binary, fasttext, projector, text};
@@ -13,6 +12,7 @@ use crate::engines::search::codes::Precision;
 use crate::models::lookup::embeddings::Embeddings;
 use crate::models::storage::container;
 use crate::models::storage::container::{Place, Stored};
+use crate::models::storage::format::Format;
 use crate::text::Decoding;
 use crate::text::input::source::Source;
 

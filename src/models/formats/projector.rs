@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::format::Format;
 use super::import::{Import, Reading};
 use crate::base::error::{Error, Result, quote};
 use crate::base::flags::FROM;
 use crate::models::lookup::embeddings::Embeddings;
+use crate::models::storage::format::Format;
 use crate::text::Decoding;
 use crate::text::input::lines::LineReader;
 use crate::text::input::source::Source;

@@ -15,8 +15,8 @@ use crate::base::array::{Array, Floats};
 use crate::base::error::{Error, Result};
 use crate::base::matrix::MAX_DIM;
 use crate::engines::search::codes::Precision;
-use crate::models::formats::format::Format;
 use crate::models::storage::container::Container;
+use crate::models::storage::format::Format;
 use crate::text::Tokenizer;
 use crate::text::vocab::phrases::table::PhraseTable;
 

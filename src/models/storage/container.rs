@@ -14,12 +14,12 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::atomic::write_atomically;
 use super::header::{SafetensorsHeader, TensorInfo};
+use super::names::check_native_name;
 use super::replacing::check_replaces_model;
 use crate::base::array::Floats;
 use crate::base::array::{Array, Bytes};
 use crate::base::error::{Error, Result, size};
 use crate::base::memory::grow;
-use crate::models::formats::names::check_native_name;
 use crate::text::input::source::{Body, Source};
 use crate::text::tokenizer::segmenter::HAS_SEGMENTER;
 

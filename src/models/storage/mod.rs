@@ -1,8 +1,10 @@
-//! Saving files: atomic writes, and the `.w2v` container of named tensors.
+//! Saving files: the format that a name promises, atomic writes, and the `.w2v` container of named tensors.
 
 pub(crate) mod atomic;
 pub(crate) mod container;
+pub(crate) mod format;
 mod header;
+pub(crate) mod names;
 #[cfg(feature = "networks")]
 pub(crate) mod network;
 pub(crate) mod quantised;

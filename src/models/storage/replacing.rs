@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use super::atomic::{check_writable, replaces_contents};
+use super::format::FASTTEXT_MAGIC;
+use super::names::check_native_name;
 use crate::base::error::{Error, Result};
-use crate::models::formats::format::FASTTEXT_MAGIC;
-use crate::models::formats::names::check_native_name;
 use crate::text::input::source::Source;
 
 /// The sorts of file that w2v tells apart before it replaces one.

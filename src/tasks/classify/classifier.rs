@@ -202,6 +202,7 @@ impl Classifier {
     }
 
     /// What Python's labels were, unless they were strings.
+    #[cfg_attr(not(feature = "python"), allow(dead_code))]
     pub(crate) fn label_type(&self) -> Option<&str> {
         self.network()?.label_type.as_deref()
     }

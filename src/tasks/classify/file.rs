@@ -7,9 +7,9 @@ use super::fasttext::FastText;
 use super::network::model::{KIND, NetworkModel};
 use crate::base::error::Result;
 use crate::models::formats::fasttext;
-use crate::models::formats::names::check_native_name;
 use crate::models::storage::container;
 use crate::models::storage::container::{Container, Place, Stored};
+use crate::models::storage::names::check_native_name;
 use crate::text::input::source::{Source, has_extension};
 
 impl Classifier {

@@ -144,6 +144,7 @@ impl Block {
     }
 
     /// Adds a text, each line of which is a sentence.
+    #[cfg_attr(not(feature = "python"), allow(dead_code))]
     pub fn push_lines(&mut self, text: String) {
         self.push(Piece::Text(text));
         self.push(Piece::EndOfLine);

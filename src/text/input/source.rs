@@ -47,6 +47,7 @@ impl Source {
         Self::open_until(path, |_| false, u64::MAX)
     }
 
+    #[cfg_attr(not(feature = "python"), allow(dead_code))]
     pub fn of_bytes(name: &str, bytes: Vec<u8>) -> Result<Self> {
         Self::stream(name, Box::new(Cursor::new(bytes)), |_| false, None)
             .map_err(|cause| Error::io("read", name, cause))

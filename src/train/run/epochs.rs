@@ -17,7 +17,7 @@ use crate::models::{ModelFile, Stored};
 use crate::train::setup::checkpoint::{Progress, StartingPoint};
 use crate::train::setup::engine;
 use crate::train::setup::layout::Layout;
-use crate::train::setup::small_corpora::Adjustable;
+use crate::train::setup::settings::Adjustable;
 use crate::train::setup::start::Ready;
 use crate::train::setup::weights::{damp, shrink};
 use crate::train::sources::documents::sentences;

@@ -8,8 +8,7 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::layout::Layout;
 use super::options::Trainer;
-use super::settings::Settings;
-use super::small_corpora::Adjustable;
+use super::settings::{Adjustable, Settings};
 use super::weights::{init_warnings, starting_weights};
 use crate::base::error::{Error, Result};
 use crate::base::events::Epoch;

@@ -4,8 +4,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::settings::{Arch, Architecture, Loss, Settings};
-use super::small_corpora::Adjustable;
+use super::settings::{Adjustable, Arch, Architecture, Loss, Settings};
 use crate::base::device::{Device, check_device};
 use crate::base::error::{Error, Result, size};
 use crate::base::flags::{

@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::small_corpora::Adjustable;
 use crate::base::matrix::Matrix;
 use crate::base::options::names;
 use crate::models::Metadata;
@@ -71,6 +70,13 @@ impl Loss {
 }
 
 names!(Loss, "loss": NegativeSampling = "ns", HierarchicalSoftmax = "hs", Both = "both");
+
+/// Which settings the caller has left to the corpus's size.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Adjustable {
+    pub epochs: bool,
+    pub sample: bool,
+}
 
 /// Each field is stored under its flag's name. Inference reads back those that it needs.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -20,13 +20,6 @@ const COMMON_ENOUGH: u64 = 5;
 /// The values of `--sample` that are tried after the default. The last keeps every token.
 const SAMPLES: [f64; 4] = [1e-3, 1e-2, 1e-1, 0.0];
 
-/// Which settings the caller has left to the corpus's size.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Adjustable {
-    pub epochs: bool,
-    pub sample: bool,
-}
-
 /// Raises the adjustable settings as far as words with these `counts` need, and returns those that changed, as flags.
 pub(crate) fn adjust(settings: &mut Settings, counts: &[u64]) -> Vec<String> {
     let counts = &Vec::from_iter(counts.iter().copied().filter(|&count| count > 0));

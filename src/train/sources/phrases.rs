@@ -69,6 +69,7 @@ impl Phrases {
     }
 
     /// Frees the temporary file.
+    #[cfg_attr(not(feature = "python"), allow(dead_code))]
     pub(crate) fn without_corpus(self) -> Self {
         Self { stream: None, ..self }
     }

@@ -7,8 +7,8 @@ use bytemuck::Pod;
 
 use crate::base::error::{Error, Result};
 use crate::base::matrix::MAX_DIM;
-use crate::models::formats::format::FASTTEXT_MAGIC;
 use crate::models::formats::import::read_word;
+use crate::models::storage::format::FASTTEXT_MAGIC;
 use crate::text::vocab::subwords::Ngrams;
 
 pub(super) const VERSION: i32 = 12;

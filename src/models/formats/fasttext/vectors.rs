@@ -8,11 +8,11 @@ use crate::base::error::{Error, Result};
 use crate::base::flags::FROM;
 use crate::base::memory::MemoryMeter;
 use crate::engines::search::codes::Precision;
-use crate::models::formats::format::Format;
 use crate::models::formats::import::{ImportedWords, Reading, length_of};
 use crate::models::lookup::embeddings::{Embeddings, Metadata};
 use crate::models::lookup::stored_rows::{RowsBuilder, StoredRows};
 use crate::models::lookup::subwords::{Subwords, average};
+use crate::models::storage::format::Format;
 use crate::text::input::source::Source;
 
 pub(crate) fn read(source: Source, Reading { decoding, limit, precision }: Reading) -> Result<Embeddings> {

@@ -9,8 +9,8 @@ use std::io::{self, Write};
 use bytemuck::{bytes_of, cast_slice};
 
 use super::file::{END_OF_LINE, VERSION};
-use crate::models::formats::format::FASTTEXT_MAGIC;
 use crate::models::lookup::embeddings::Embeddings;
+use crate::models::storage::format::FASTTEXT_MAGIC;
 
 // fastText's numbers for them.
 const CBOW: i32 = 1;

@@ -7,13 +7,13 @@ use std::io::{self, Read, Write};
 use rayon::prelude::*;
 
 use self::row::{Fault, Shape, trailing_numbers};
-use super::format::Format;
 use super::import::{BOM, Header, Import, Occurrences, Reading, length_of};
 use crate::base::error::quote;
 use crate::base::error::{Error, Result};
 use crate::base::flags::FROM;
 use crate::base::threads::parallel;
 use crate::models::lookup::embeddings::Embeddings;
+use crate::models::storage::format::Format;
 use crate::text::Decoding;
 use crate::text::input::source::Source;
 
