@@ -1,11 +1,11 @@
-"""A log of events as the extension takes it: its files, or its cells as text."""
+"""A log of events as the extension takes it: its files, or a table of cells as text. Rust chooses the columns."""
 
 from __future__ import annotations
 
 import itertools
 import numbers
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias, TypedDict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict
 
 from ._inputs import peek
 from ._keywords import is_path
@@ -15,39 +15,61 @@ from .errors import InputError, SettingError
 Log: TypeAlias = "Path | Iterable[Path] | Mapping[str, Any] | Iterable[Sequence[Any]] | Any"
 """Files or folders, a data frame, a dict of columns, or rows of `(group, item)` or `(group, item, time)`."""
 
-Chunk: TypeAlias = tuple[list[str], list[str], list[str] | None]
+Chunk: TypeAlias = list[list[str | list[str]]]
+"""Consecutive rows, as the cells of each column that is read."""
+
+Columns: TypeAlias = Iterator[list[list[Any]]]
+"""A table chunk by chunk, with the cells as Python holds them."""
 
 CHUNK_ROWS = 1 << 15
 
+PREVIEW_ROWS = 1000
+"""How many rows of a data frame tell what its columns hold."""
 
-class LogColumns(TypedDict, total=False):
+
+class Dialect(TypedDict, total=False):
+    separator: str | None
+    quotes: bool | None
+    comment: str | None
+    header: bool | None
+    decimal_mark: str | None
+
+
+class LogColumns(Dialect, total=False):
     group_column: str | int | None
     item_column: str | int | None
+    item_separator: str | None
     time_column: str | int | None
+    date_order: Literal["dmy", "mdy", "ymd"] | None
     session_gap: str | float | None
     encoding: str | None
     lossy: bool
 
 
-class Events(NamedTuple):
-    paths: list[Path]
-    chunks: Iterable[Chunk]
-    integer_ids: bool
+class Frame(NamedTuple):
+    names: list[str]
+    first_rows: list[list[str]]
+    read: Callable[[list[int], list[int]], tuple[Iterator[Chunk], bool]]
+    """From the positions of the columns to read, and of those that name items or nodes: the chunks, and whether those
+    names are integers."""
 
 
-def events_of(log: Any, options: Mapping[str, Any]) -> Events:
+def events_of(log: Any, options: Mapping[str, Any]) -> list[Path] | Frame:
     if is_path(log):
-        return Events([log], (), False)
+        return [log]
     if isinstance(log, Mapping) or hasattr(log, "columns"):
-        return _events_of_frame(log, options)
+        return frame_of(log)
     first, rows = peek(log)
     if is_path(first):
-        return Events(list(rows), (), False)
+        return list(rows)
     if any(options.get(f"{role}_column") is not None for role in ("group", "item", "time")):
         raise SettingError(
             "rows are (group, item) or (group, item, time), with no names; leave out the columns"
         )
-    return _events_of_chunks(_columns_of_rows(rows))
+    start, chunks = peek(_columns_of_rows(rows))
+    columns = start or [[], []]
+    names = ["group", "item", "time"][: len(columns)]
+    return Frame(names, _first_rows(columns), lambda _, ids: _as_text(chunks, ids))
 
 
 def is_id(value: object) -> bool:
@@ -76,34 +98,52 @@ def values_of(column: Any) -> list[Any]:
     return list(getattr(column, method)() if method else column)
 
 
-def column_name(frame: Any, role: str, chosen: str | int | None) -> Any:
-    """What the frame calls the column of this name in any letter case, or of this number from 1."""
+def frame_of(frame: Any, *, mixes_ids: bool = False) -> Frame:
+    """A data frame, or a dict of columns. If it `mixes_ids`, integers and strings may both be names, and become strings."""
     names = list(frame if isinstance(frame, Mapping) else getattr(frame, "column_names", frame.columns))
-    wanted = role if chosen is None else chosen
-    found = [name for name in names if name == wanted]
-    found = found or [name for name in names if str(name).lower() == str(wanted).lower()]
-    if not found and isinstance(wanted, int) and 0 < wanted <= len(names):
-        found = [names[wanted - 1]]
-    if len(found) != 1:
-        fault = "more than one column" if found else "no column"
-        raise InputError(f"there is {fault} {wanted!r} among {names[:30]}; name one with {role}_column")
-    return found[0]
+
+    def column(at: int) -> Any:
+        return (
+            frame.iloc[:, at].iloc
+            if hasattr(frame, "iloc")
+            else getattr(frame[names[at]], "iloc", frame[names[at]])
+        )
+
+    def read(positions: list[int], ids: list[int]) -> tuple[Iterator[Chunk], bool]:
+        lengths = {len(column(at)[:]) for at in positions}
+        if len(lengths) > 1:
+            raise InputError("the columns differ in length; give each a cell for every row")
+        starts = range(0, lengths.pop(), CHUNK_ROWS)
+
+        def chunks(positions: list[int]) -> Columns:
+            return (
+                [values_of(column(at)[start : start + CHUNK_ROWS]) for at in positions] for start in starts
+            )
+
+        if mixes_ids:
+            return _as_text(chunks(positions), [])[0], all(
+                _are_ids(cells) for chunk in chunks(ids) for cells in chunk
+            )
+        return _as_text(chunks(positions), [positions.index(at) for at in ids])
+
+    start = [values_of(column(at)[:PREVIEW_ROWS]) for at in range(len(names))]
+    return Frame([str(name) for name in names], _first_rows(start), read)
 
 
-def _events_of_frame(frame: Any, options: Mapping[str, Any]) -> Events:
-    roles = ["group", "item"] + ["time"] * (options.get("time_column") is not None)
-    columns = [frame[column_name(frame, role, options.get(f"{role}_column"))] for role in roles]
-    if len({len(column) for column in columns}) > 1:
-        raise InputError("the log's columns differ in length; give each a cell for every event")
-    return _events_of_chunks(
-        [values_of(getattr(column, "iloc", column)[start : start + CHUNK_ROWS]) for column in columns]
-        for start in range(0, len(columns[0]), CHUNK_ROWS)
-    )
+def _is_list(cell: Any) -> bool:
+    return isinstance(cell, list | tuple | set) or getattr(cell, "ndim", 0) > 0
 
 
-def _columns_of_rows(rows: Iterator[Any]) -> Iterator[list[list[Any]]]:
+def _first_rows(columns: list[list[Any]]) -> list[list[str]]:
+    """A list is shown as empty, since its items need no cutting."""
+    rows = itertools.islice(zip(*columns, strict=False), PREVIEW_ROWS)
+    return [["[]" if _is_list(cell) else text_of(cell) for cell in row] for row in rows]
+
+
+def _columns_of_rows(rows: Iterator[Any]) -> Columns:
+    widths: set[int] = set()
     while chunk := list(itertools.islice(rows, CHUNK_ROWS)):
-        widths = {len(row) if isinstance(row, tuple) else 0 for row in chunk}
+        widths |= {len(row) if isinstance(row, tuple) else 0 for row in chunk}
         if widths not in ({2}, {3}):
             raise TypeError(
                 "the log's rows must all be tuples of (group, item), or all of (group, item, time); for lists of "
@@ -112,26 +152,32 @@ def _columns_of_rows(rows: Iterator[Any]) -> Iterator[list[list[Any]]]:
         yield [list(column) for column in zip(*chunk, strict=True)]
 
 
-def _events_of_chunks(chunks: Iterable[list[list[Any]]]) -> Events:
-    """The first chunk tells whether the items are integers."""
+def _as_text(chunks: Columns, ids: list[int]) -> tuple[Iterator[Chunk], bool]:
+    """The chunks as text, and whether the columns at `ids` hold integers, which the first chunk tells."""
     first, rest = peek(chunks)
-    integer_ids = first is not None and any(map(text_of, first[1])) and _are_ids(first[1])
+    integer_ids = first is not None and all(
+        _are_ids(first[at]) and any(_is_list(cell) or text_of(cell) for cell in first[at]) for at in ids
+    )
 
-    def texts(columns: list[list[Any]]) -> Chunk:
-        if integer_ids and not _are_ids(columns[1]):
+    def texts(cells: list[Any]) -> list[str | list[str]]:
+        if set(map(type, cells)) <= {int, str}:
+            return list(map(str, cells))
+        return [list(map(text_of, cell)) if _is_list(cell) else text_of(cell) for cell in cells]
+
+    def converted(columns: list[list[Any]]) -> Chunk:
+        if integer_ids and not all(_are_ids(columns[at]) for at in ids):
             raise InputError(
                 "the first items are integers from 0 up, and later ones are not; give all as strings"
             )
-        if any(isinstance(item, list | tuple | set) or getattr(item, "ndim", 0) for item in columns[1][:100]):
-            raise TypeError("a cell of the log holds several items; give each its own row, as explode() does")
-        groups, items, *times = (list(map(text_of, column)) for column in columns)
-        return groups, items, times[0] if times else None
+        return list(map(texts, columns))
 
-    return Events([], map(texts, rest), integer_ids)
+    return map(converted, rest), integer_ids
 
 
 def _are_ids(items: list[Any]) -> bool:
     def fits(item: Any) -> bool:
+        if _is_list(item):
+            return all(map(fits, item))
         is_whole = isinstance(item, float) and item.is_integer()
         return is_id(int(item) if is_whole else item) or not text_of(item)
 

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ._events import column_name, is_id, text_of, values_of
+from ._events import Frame, frame_of, is_id, text_of
 from .errors import InputError, SettingError
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import ArrayLike, NDArray
-
-PREVIEW_ROWS = 1000
-"""How many rows of a data frame are looked at for weights that would go unread."""
 
 
 class Edges(NamedTuple):
@@ -22,8 +19,6 @@ class Edges(NamedTuple):
     """Each edge's two places in `nodes`, end to end."""
     weights: NDArray[np.float64] | None
     integer_ids: bool
-    unread: Sequence[tuple[str, list[str]]] = ()
-    """The name and the first cells of each column of a data frame that is not read."""
 
 
 def switches_of(options: Mapping[str, Any]) -> dict[str, bool]:
@@ -31,11 +26,13 @@ def switches_of(options: Mapping[str, Any]) -> dict[str, bool]:
     return {f"un{name}": True for name in ("directed", "weighted") if options.get(name) not in (None, True)}
 
 
-def edges_of(graph: Any, options: Mapping[str, Any]) -> tuple[Edges, dict[str, bool]]:
+def edges_of(graph: Any, options: Mapping[str, Any]) -> tuple[Edges | Frame, dict[str, bool]]:
     """The edges, and the switch for their direction, if the graph tells it and the options do not."""
     directed = False if options.get("undirected") else options.get("directed")
     if options.get("adjacency"):
         raise SettingError("adjacency is for files; leave it out")
+    if options.get("two_sided") and not hasattr(graph, "columns"):
+        raise SettingError("two_sided is for files and data frames; give each side's nodes their own names")
     is_networkx = hasattr(graph, "is_directed")
     for name in ["source_column", "target_column"] + ["weight_column"] * (not is_networkx):
         if options.get(name) is not None and not hasattr(graph, "columns"):
@@ -47,7 +44,7 @@ def edges_of(graph: Any, options: Mapping[str, Any]) -> tuple[Edges, dict[str, b
     elif hasattr(graph, "tocoo"):
         edges, told = _of_matrix(graph, directed)
     else:
-        return _of_frame(graph, options) if hasattr(graph, "columns") else _of_rows(graph), {}
+        return frame_of(graph, mixes_ids=True) if hasattr(graph, "columns") else _of_rows(graph), {}
     return edges, {"directed" if told else "undirected": True} if directed is None else {}
 
 
@@ -88,23 +85,6 @@ def _of_matrix(matrix: Any, directed: bool | None) -> tuple[Edges, bool]:
     kept = (cells.data != 0) & ((cells.row <= cells.col) | bool(directed or not is_symmetric))
     ends, weights = np.column_stack([cells.row[kept], cells.col[kept]]), cells.data[kept]
     return _edges(range(matrix.shape[0]), ends, weights if (weights != 1).any() else None), directed
-
-
-def _of_frame(frame: Any, options: Mapping[str, Any]) -> Edges:
-    names = list(getattr(frame, "column_names", frame.columns))
-    chosen = {role: options.get(f"{role}_column") for role in ("source", "target", "weight")}
-    if chosen["weight"] is None:
-        chosen["weight"] = next((name for name in names if str(name).lower() in ("weight", "weights")), None)
-        if options.get("unweighted") or switches_of(options).get("unweighted"):
-            chosen["weight"] = None
-    if chosen["weight"] is None and not options.get("weighted"):
-        del chosen["weight"]
-    read = [column_name(frame, role, name) for role, name in chosen.items()]
-    edges = _of_rows(zip(*(values_of(frame[name]) for name in read), strict=True))
-    start = frame.head(PREVIEW_ROWS) if hasattr(frame, "head") else frame.slice(0, PREVIEW_ROWS)
-    unread = (name for name in names if name not in read and names.count(name) == 1)
-    cells = {str(name): [str(cell) for cell in values_of(start[name]) if cell is not None] for name in unread}
-    return edges._replace(unread=list(cells.items()))
 
 
 def _of_rows(rows: Any) -> Edges:

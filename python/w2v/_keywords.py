@@ -74,6 +74,8 @@ def keywords_of(job: str, options: Mapping[str, Any]) -> dict[str, str]:
 
 def _as_text(name: str, kind: str, value: object) -> str:
     if isinstance(value, bool):
+        if kind == "bool | None":
+            return "yes" if value else "no"
         if kind == LENGTHS:
             return "3-6" if value else "off"
         raise TypeError(f"{name} is {value}, and is no switch; give it a value, or leave it out")

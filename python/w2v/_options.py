@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
-from ._events import LogColumns
+from ._events import Dialect, LogColumns
 from ._types import Documents, Pairs, Path, Sentences
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ class Learning(Vectors, total=False):
     token_separator: str | None
 
 
-class TrainOptions(Learning, total=False):
+class TrainOptions(Learning, Dialect, total=False):
     arch: Literal["skipgram", "cbow"] | None
     position_weights: bool
     holdout: Path | Sentences | None
@@ -85,7 +85,7 @@ class ItemOptions(SequenceOptions, LogColumns, total=False):
     pass
 
 
-class GraphOptions(SequenceOptions, total=False):
+class GraphOptions(SequenceOptions, Dialect, total=False):
     directed: bool | None
     undirected: bool
     weighted: bool | None
@@ -95,12 +95,14 @@ class GraphOptions(SequenceOptions, total=False):
     p: float | None
     q: float | None
     adjacency: bool
+    two_sided: bool
+    one_sided: bool
     source_column: str | int | None
     target_column: str | int | None
     weight_column: str | int | None
 
 
-class PhraseReading(Decoding, total=False):
+class PhraseReading(Decoding, Dialect, total=False):
     threads: int | None
     quiet: bool
     temp_dir: Path | None
@@ -111,7 +113,7 @@ class PhraseReading(Decoding, total=False):
     plain_text: bool
 
 
-class DocumentColumns(Decoding, total=False):
+class DocumentColumns(Decoding, Dialect, total=False):
     text_column: str | int | None
     id_column: str | int | None
     no_ids: bool
@@ -136,7 +138,7 @@ class Fitting(General, total=False):
     dropout: float | None
 
 
-class ClassifierOptions(Fitting, total=False):
+class ClassifierOptions(Fitting, Dialect, total=False):
     encoder: Literal["mean", "cnn", "lstm", "attention"] | None
     dim: int | None
     subwords: tuple[int, int] | str | bool | None
@@ -171,7 +173,7 @@ class ClassifierOptions(Fitting, total=False):
     label_separator: str | None
 
 
-class FilterOptions(Decoding, total=False):
+class FilterOptions(Decoding, Dialect, total=False):
     threshold: float | None
     add_columns: bool
     column_prefix: str | None
@@ -180,7 +182,7 @@ class FilterOptions(Decoding, total=False):
     plain_text: bool
 
 
-class PairColumns(Decoding, total=False):
+class PairColumns(Decoding, Dialect, total=False):
     query_column: str | int | None
     document_column: str | int | None
     relevance_column: str | int | None

@@ -18,6 +18,8 @@ pub(crate) const SEVERAL_COLUMNS: &str = "\0";
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum ValueKind {
     Switch,
+    /// A switch that is neither on nor off until it is given.
+    YesOrNo,
     Integer,
     Number,
     Text,

@@ -50,7 +50,7 @@ def test_recommending_and_scoring(sales):
 def test_faults_of_a_frame_are_named(sales):
     with pytest.raises(w2v.InputError, match="no column 'group'.*group_column"):
         w2v.train_items(sales)
-    with pytest.raises(w2v.InputError, match="event 0.*ambiguous"):
+    with pytest.raises(w2v.InputError, match="row 1.*ambiguous"):
         w2v.train_items(sales.assign(time="01/02/2024"), group_column="Invoice", time_column="time")
     with pytest.raises(TypeError, match="lists of items"):
         w2v.train_items([["tea", "mug"], ["tent", "rope"]])
@@ -143,3 +143,38 @@ def test_faults_of_a_graph_are_named():
         w2v.train_graph([("a", "b", -1)])
     with pytest.raises(w2v.InputError, match="same as text"):
         w2v.train_graph([(1, "1")])
+
+
+def test_a_multigraph_s_keys_are_not_taken_for_weights():
+    edges = list(nx.MultiGraph([(0, 1), (0, 1), (1, 2), (2, 3)]).edges)
+    with pytest.raises(w2v.InputError, match="multigraph.*unweighted=True"):
+        w2v.train_graph(edges, **QUICK)
+    model = w2v.train_graph(edges, unweighted=True, window=1, **QUICK)
+    assert np.array_equal(model.vectors, w2v.train_graph(nx.path_graph(4), window=1, **QUICK).vectors)
+
+
+def test_a_frame_is_read_by_the_rules_for_files(tmp_path):
+    options = {**QUICK, "window": 1, "epochs": 1, "min_count": 1}
+    baskets = pd.DataFrame({"group": [1, 2], "item": [[10, 11, 12], [11, 12]]})
+    expected = w2v.train_items(baskets.explode("item"), **options)
+    model = w2v.train_items(baskets, **options)
+    assert model.words == expected.words == [11, 12, 10] and np.array_equal(model.vectors, expected.vectors)
+    assert sorted(w2v.train_graph(pd.DataFrame({"To": [2, 3], "From": [1, 2]}), **options).words) == [1, 2, 3]
+    ratings = pd.DataFrame({"user": [1, 2], "movie": [2, 1]})
+    model = w2v.train_graph(ratings, source_column=1, target_column="movie", **options)
+    assert sorted(model.words) == ["movie:1", "movie:2", "user:1", "user:2"]
+    (tmp_path / "edges").write_text("from~to\nto~be\n")
+    assert len(w2v.train_graph(tmp_path / "edges", separator="~", header=False, **options)) == 3
+
+
+@pytest.mark.parametrize(
+    ("write", "read"),
+    [(nx.write_graphml, nx.read_graphml), (nx.write_gexf, nx.read_gexf), (nx.write_gml, nx.read_gml),
+     (nx.write_pajek, nx.read_pajek), (nx.write_multiline_adjlist, nx.read_multiline_adjlist)],
+)  # fmt: skip
+def test_the_conversion_that_a_refusal_names_gives_the_graph(write, read, tmp_path):
+    write(nx.cycle_graph("abcde"), tmp_path / "graph")
+    with pytest.raises(w2v.InputError, match=f"nx.write_edgelist.nx.{read.__name__}"):
+        w2v.train_graph(tmp_path / "graph")
+    nx.write_edgelist(read(tmp_path / "graph"), tmp_path / "edges.tsv", delimiter="\t")
+    assert sorted(w2v.train_graph(tmp_path / "edges.tsv", walks=1, **QUICK).words) == list("abcde")

@@ -139,7 +139,10 @@ fn weights_are_read_or_refused_and_never_passed_over() {
         "source,target,Weight\n1,2,9\n1,3,1\n",
         "weight\tfrom\tto\tcost\n9\t1\t2\t4\n1\t1\t3\t4\n",
         "1 2 {'weight': 9}\n1 3 {}\n",
-        "1,2,{'weight': 9}\n1,3,{'weight': 1}\n",
+        "1,2,{'weight': 9, 'kind': 'road'}\n1,3,{'kind': 'road', 'weight': 1}\n",
+        "1 2 {'weight': np.float64(9.0)}\n1 3 {'weight': np.int64(1)}\n",
+        "source;target;weight\n1;2;4,5\n1;3;0,5\n",
+        "# source target weight\n1 2 9\n1 3 1\n",
         "%%MatrixMarket matrix coordinate real general\n3 3 2\n1 2 9\n1 3 1\n",
         &json("weight"),
     ] {
@@ -148,11 +151,8 @@ fn weights_are_read_or_refused_and_never_passed_over() {
     for (text, remedy) in [
         ("1 2 9\n1 3 1\n", "--weighted"),
         ("1 2 9 1999\n1 3 1 2001\n", "--weighted --source-column 1 --target-column 2 --weight-column 3"),
-        ("from to seats\n1 2 9\n1 3 1\n", "--weighted"),
-        (
-            "u v seats km\n1 2 9 5\n1 3 1 7\n",
-            "--source-column \"u\" --target-column \"v\" --weight-column \"seats\"",
-        ),
+        ("from to seats\n1 2 9\n1 3 1\n", "--weight-column \"seats\""),
+        ("u v seats km\n1 2 9 5\n1 3 1 7\n", "--weight-column \"seats\""),
         (&json("seats"), "--weight-column \"seats\""),
     ] {
         folder.write("edges", text);
@@ -212,7 +212,6 @@ fn a_file_that_could_be_misread_is_refused() {
         ("1 2 1\n2 3\n", " --weighted", 1, &["line 2", "no number"]),
         ("1 2 1\n2 3 -1\n", " --weighted", 1, &["line 2", "-1"]),
         ("1 2 1\n2 3 nan\n", " --weighted", 1, &["line 2", "NaN"]),
-        ("1;2;0,5\n", " --weighted", 1, &["line 1", "0,5"]),
         ("{\"source\": 1, \"target\": [2, 3]}\n", "", 1, &["line 1", "list"]),
         ("[{\"source\": 1, \"target\": 2}]\n", "", 1, &["JSON Lines"]),
         ("1 2\t5\n", "", 1, &["\"1 2\"", "one node"]),
@@ -235,8 +234,8 @@ fn the_flags_that_a_doubtful_row_s_refusal_names_settle_it() {
     for separator in [",", " "] {
         let edges = lines(|a, b| format!("n{a},n{b}"));
         for (text, remedy, nodes) in [
-            (format!("person,friend\n{edges}"), "--source-column \"person\" --target-column \"friend\"", 24),
-            (format!("person,friend\n{edges}"), by_number, 26),
+            (format!("person,friend\n{edges}"), "--header yes", 24),
+            (format!("person,friend\n{edges}"), "--header no", 26),
             (format!("{edges}#rust,n1\n"), by_number, 25),
         ] {
             let text = text.replace(',', separator);
@@ -248,4 +247,122 @@ fn the_flags_that_a_doubtful_row_s_refusal_names_settle_it() {
             );
         }
     }
+}
+
+/// The sorted nodes of a graph's file, or its refusal.
+fn nodes_of(text: &str, flags: &[&str]) -> Result<String, String> {
+    let folder = Folder::new();
+    folder.write("edges", text);
+    let train = "graph train edges --dim 2 --walks 1 --length 3 --epochs 1 --threads 1 -o nodes.w2v";
+    let run = folder.command(train).args(flags).output().unwrap();
+    if !run.status.success() {
+        return Err(String::from_utf8(run.stderr).unwrap());
+    }
+    let model = Embeddings::open(folder.path("nodes.w2v")).unwrap();
+    let mut nodes = Vec::from_iter(model.words());
+    nodes.sort_unstable();
+    Ok(nodes.join("|"))
+}
+
+#[test]
+fn the_graphs_that_people_have_give_their_nodes() {
+    let both_sides = "source:1|source:2|target:1|target:2";
+    for (text, flags, nodes) in [
+        ("source,target\n1,2.0\n2,3.000e+00\n007,1.0\n", "", "007|1|2|3"),
+        ("source,target\na,2.0\n2,a\n", "", "2|2.0|a"),
+        ("% bip unweighted\n% 3 2 2\n1 2 \n2 1 \n1 1 \n", "", both_sides),
+        ("1 2\n2 1\n", "--two-sided", both_sides),
+        ("user_id,item_id\n1,2\n2,1\n", "", "item:1|item:2|user:1|user:2"),
+        ("user_id,item_id\n1,2\n2,1\n", "--one-sided", "1|2"),
+        ("user_id,item_id\nu1,i2\nu2,i2\n", "", "i2|u1|u2"),
+        ("user_id,friend_id\n1,2\n2,3\n", "", "1|2|3"),
+        ("%%MatrixMarket matrix coordinate pattern symmetric\n4 4 2\n2 1\n3 2\n", "", "1|2|3|4"),
+        ("%MatrixMarket matrix coordinate pattern symmetric\n% note\n3 3 2\n2 1\n3 2\n", "", "1|2|3"),
+        ("%%MatrixMarket matrix coordinate real general\n2 3 3\n1 1 .5\n2 1 2\n2 2 1\n", "", both_sides),
+        ("1::2\n2::3\n", "", "1|2|3"),
+        ("a::b,c::d\nc::d,e::f\n", "", "a::b|c::d|e::f"),
+        ("p q n score\nP0 P1 45 400\nP1 P2 0 450\n", "--weight-column score", "P0|P1|P2"),
+        ("source,target\n#rust,ann\n# a note\n#go,ann\n", "", "#go|#rust|ann"),
+        ("#from to\n1 2\n#a longer note\n2 3\n", "", "1|2|3"),
+        ("#run.py\n# GMT today\n#\na b c\nb\n", "--adjacency", "a|b|c"),
+        ("1\t2,3\n2\t4\n", "--adjacency", "1|2|3|4"),
+        ("0 1 2\n1 0 2\n2 0 1\n", "--adjacency", "0|1|2"),
+        ("(0, 0)\t(0, 1)\t{}\n(0, 1)\t(1, 1)\t{}\n", "", "(0, 0)|(0, 1)|(1, 1)"),
+    ] {
+        assert_eq!(nodes_of(text, &Vec::from_iter(flags.split_whitespace())), Ok(nodes.into()), "{text}");
+    }
+}
+
+#[test]
+fn each_remedy_for_a_doubtful_graph_gives_its_nodes() {
+    let relations = "a\tpp\tb\nb\tpp\tc\nc\tpd\td\nd\tpp\ta\n";
+    let hashtags = "#rust,ann\n#go,ann\nann,bo\n";
+    let shared = "shop_id,brand_id\n1,2\n2,1\n";
+    for (text, remedy, nodes) in [
+        (relations, "--source-column 1 --target-column 3", "a|b|c|d"),
+        (hashtags, "--source-column 1 --target-column 2", "#go|#rust|ann|bo"),
+        (hashtags, "--comment \"\"", "#go|#rust|ann|bo"),
+        (hashtags, "--comment \"#\"", "ann|bo"),
+        ("source,target\n1,2\n# 2,3\n", "--comment \"#\"", "1|2"),
+        (shared, "--two-sided", "brand:1|brand:2|shop:1|shop:2"),
+        (shared, "--one-sided", "1|2"),
+        ("source,target,weight\n1,2,0\n1,2,1\n2,3,0\n", "--unweighted", "1|2|3"),
+    ] {
+        assert_says(nodes_of(text, &[]).unwrap_err(), &[remedy]);
+        let flags = Vec::from_iter(remedy.split(' ').map(|flag| flag.trim_matches('"')));
+        assert_eq!(nodes_of(text, &flags), Ok(nodes.into()), "{text}");
+    }
+    assert_says(nodes_of(relations, &["--adjacency"]).unwrap_err(), &["relation"]);
+    assert_says(nodes_of("1~2\n2~3\n", &[]).unwrap_err(), &["--separator"]);
+    assert_eq!(nodes_of("1~2\n2~3\n", &["--separator", "~"]), Ok("1|2|3".into()));
+    assert_says(nodes_of("1;2;1,500\n", &["--weighted"]).unwrap_err(), &["--decimal-mark"]);
+    assert_eq!(nodes_of("1;2;1,500\n", &["--weighted", "--decimal-mark", ","]), Ok("1|2".into()));
+}
+
+#[test]
+fn a_format_that_is_no_list_of_edges_is_refused_by_name() {
+    for (text, says) in [
+        ("<?xml version='1.0'?>\n<graphml>\n<node id=\"0\" />\n", "read_graphml"),
+        ("<?xml version='1.0'?>\n<gexf version=\"1.2\">\n", "read_gexf"),
+        ("graph [\n  node [\n    id 0\n", "read_gml"),
+        ("*Vertices 2\n1 \"node 0\"\n", "read_pajek"),
+        ("digraph G {\na -> b\n}\n", "DOT"),
+        ("a 2\nb {'weight': 2.5}\nc {}\nb 0\n", "multiline"),
+        ("Ann Lee Bo Chan {}\n", "put tabs"),
+        ("(0, 0) (1, 0) {}\n(0, 0) (0, 1) {}\n", "put tabs"),
+        ("0,1,0,1\n1,0,1,0\n0,1,0,1\n1,0,1,0\n", "square matrix"),
+        (",a,b,c\na,0,1,0\nb,1,0,1\nc,0,1,0\n", "square matrix"),
+        ("%%MatrixMarket matrix array real general\n2 2\n0\n1\n1\n0\n", "square matrix"),
+        ("%%MatrixMarket matrix coordinate pattern general\n3 3 2\n1 2\n", "1 of the 2 entries"),
+    ] {
+        for flags in [&[][..], &["--adjacency"]] {
+            assert_says(nodes_of(text, flags).unwrap_err(), &[says]);
+        }
+    }
+}
+
+#[test]
+fn a_symmetric_matrix_leads_both_ways() {
+    let folder = Folder::new();
+    let vectors = |text| train(&folder, text, " --window 1 --directed").0.vectors().to_vec();
+    let symmetric = "%%MatrixMarket matrix coordinate pattern symmetric\n3 3 2\n2 1\n3 2\n";
+    assert_eq!(vectors(symmetric), vectors("1 2\n2 1\n2 3\n3 2\n"));
+}
+
+#[test]
+fn a_refresh_names_nodes_as_its_model_does() {
+    let folder = Folder::new();
+    let refresh = |flags: &str, code| {
+        folder.run(&format!("graph train edges --init old --walks 1 --length 3 -o new{flags}"), code).1
+    };
+    let words = || Embeddings::open(folder.path("new")).unwrap().len();
+    folder.write("old", "1.0 1 0\n2.0 0 1\n");
+    folder.write("edges", "user,item\n1.0,2.0\n2.0,1.0\n");
+    assert_says(refresh("", 1), &["--one-sided"]);
+    refresh(" --one-sided", 0);
+    assert_eq!(words(), 2);
+    folder.write("old", "user:1 1 0\nitem:2 0 1\n");
+    folder.write("edges", "user,item\n1,2\n");
+    refresh("", 0);
+    assert_eq!(words(), 2);
 }

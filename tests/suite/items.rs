@@ -1,7 +1,7 @@
 //! `w2v items`, on made-up logs in which each group has the items of one aisle.
 
 use serde_json::Value;
-use w2v::items::{Event, ItemTrainer, LogFormat, Recommender};
+use w2v::items::{DateOrder, Event, ItemTrainer, LogFormat, Recommender};
 use w2v::{Embeddings, Trainer};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -284,4 +284,85 @@ fn a_log_that_is_given_as_text_is_refused_with_a_remedy_that_leads_to_its_neighb
     let aisle = |item: &Value| item.as_str().unwrap().chars().next();
     assert_eq!(all.len(), 30 * 5);
     assert!(all.iter().all(|hit| hit["query"] != hit["word"] && aisle(&hit["query"]) == aisle(&hit["word"])));
+}
+
+/// Each item of a log with its count and its vector, or the log's refusal.
+fn learned(log: &str, format: LogFormat) -> Result<Vec<(String, u64, Vec<f32>)>, String> {
+    let folder = Folder::new();
+    let trainer = Trainer::new().dim(2).window(1).epochs(1).min_count(1).threads(1).deterministic(true);
+    let model = ItemTrainer::new(trainer).format(format).train([folder.write("log", log)]);
+    let model = model.map_err(|error| error.to_string())?;
+    let counts = model.words().zip(model.counts().unwrap());
+    Ok(counts.map(|(item, &count)| (item.into(), count, model.get(item).unwrap().into())).collect())
+}
+
+#[test]
+fn the_logs_that_people_have_give_the_clean_log_s_model() {
+    let named = LogFormat::new;
+    let numbered = || named().group_column("1").item_column("2");
+    let expected = learned("group,item\n1,10\n1,11\n1,12\n2,11\n2,12\n", named());
+    let events = "{\"group\": 1, \"events\": [{\"id\": 10}, {\"id\": 11}, {\"id\": 12}]}\n\
+                  {\"group\": 2, \"events\": [{\"id\": 11}, {\"id\": 12}]}";
+    for (log, format) in [
+        ("group,item\n1,10.0\n1.0,11\n1,1.2e+01\n2,11.0\n2,12\n2,\n", named()),
+        ("group;item\n1;10\n1;11\nNA;10\nNA;11\n1;12\n\\N;12\n2;NULL\n2;11\n2;12\n", named()),
+        ("1::10::5\n1::11::5\n1::12::5\n2::11::5\n2::12::5\n", numbered()),
+        ("# a note\n1 10\n1  11\n1\t12\n2 11\n2 12 \n", numbered()),
+        ("group,item\n1,\"[10, 11, 12]\"\n2,\"[11.0, 12.0]\"\n", named()),
+        ("group\titem\n1\t10 11 12\n2\t11 12\n", named()),
+        ("group,item\n1,10+11+12\n2,11+12\n", named().item_separator("+")),
+        (events, named().item_column("events.id")),
+    ] {
+        assert!(expected.is_ok() && learned(log, format) == expected, "{log}");
+    }
+}
+
+#[test]
+fn a_cell_that_may_list_items_is_cut_or_kept_as_the_user_says() {
+    let log = "group\titem\n1\ttea,mug\n1\tmug,tea,jam\n";
+    assert_says(
+        learned(log, LogFormat::new()).unwrap_err(),
+        &["--item-separator \",\"", "--item-separator \"\""],
+    );
+    let count = |log, format| learned(log, format).unwrap().len();
+    assert_eq!(count(log, LogFormat::new().item_separator(",")), 3);
+    assert_eq!(count(log, LogFormat::new().item_separator("")), 2);
+    assert_eq!(count("group,item\n1,red mug\n1,mug rack\n1,big red mug\n", LogFormat::new()), 3);
+}
+
+#[test]
+fn the_order_of_a_date_comes_from_its_whole_column_or_from_the_flag() {
+    let timed = || LogFormat::new().time_column("time");
+    let log = |times: [&str; 4]| {
+        let rows = times.iter().zip(["a", "b", "c", "d"]).map(|(time, item)| format!("1,{item},{time}\n"));
+        format!("group,item,time\n{}", String::from_iter(rows))
+    };
+    let expected = learned(&log(["2011-02-01", "2011-01-02", "2011-01-13", "2011-03-01"]), timed());
+    assert!(expected.is_ok());
+    for times in [
+        ["2/1/2011 8:20", "1/2/2011 8:20", "1/13/2011 8:20", "3/1/2011 8:20"],
+        ["01.02.2011", "02.01.2011", "13.01.2011", "01.03.2011"],
+        ["2011-02", "2010-W52-7", "2011-01-13", "1 March 2011"],
+    ] {
+        assert_eq!(learned(&log(times), timed()), expected, "{times:?}");
+    }
+    let either = log(["2/1/11", "1/2/11", "1/12/11", "3/1/11"]);
+    for either in [&either, &either.replace("/11", "/2011")] {
+        assert_says(learned(either, timed()).unwrap_err(), &["line 2", "--date-order mdy"]);
+        assert_eq!(learned(either, timed().date_order(DateOrder::MonthFirst)), expected);
+    }
+    let both = log(["1/13/2011", "13/1/2011", "1/1/2011", "1/1/2011"]);
+    assert_says(learned(&both, timed()).unwrap_err(), &["line 3", "another order"]);
+}
+
+#[test]
+fn a_stored_model_whose_ids_were_written_as_floats_still_matches_its_log() {
+    let folder = Folder::new();
+    let events = (0..30).map(|row| Event::new(row / 3, format!("{}.0", row % 3)));
+    let trainer = ItemTrainer::new(Trainer::new().dim(2).epochs(1));
+    trainer.train_events(events).unwrap().save(folder.path("old.w2v")).unwrap();
+    folder.write("log.csv", "group,item\n1,0.0\n1,1.0\n1,2.0\n");
+    assert_eq!(folder.json("items test old.w2v log.csv")["unknown_events"], 0);
+    folder.run("items train log.csv --init old.w2v --epochs 1", 0);
+    assert!(open(&folder, "log.w2v").words().eq(["0.0", "1.0", "2.0"]));
 }

@@ -123,6 +123,7 @@ fn every_form_of_a_label_file_gives_the_same_picture() {
         ("# a note, with a comma\r\nnode label\r\n", "WORD  LABEL\r\n", ""),
         ("", "WORD\tLABEL\n", ""),
         ("", "WORD\tLABEL\tthe text of a document\n", ""),
+        ("label node\n", "LABEL WORD\n", ""),
         ("Label,Item\n", "LABEL,WORD\n", ""),
         ("", "{\"id\": \"WORD\", \"label\": [\"LABEL\"]}\n", ""),
         ("sku;kind\n", "WORD;LABEL\n", " --id-column sku --label-column kind"),
@@ -141,7 +142,7 @@ fn labels_that_do_not_fit_the_model_are_reported() {
         folder.run("plot model -o map.svg --labels labels", code).1
     };
     assert_says(run("pet cat\npet dog\n", 1), &["no label to anything", "\"pet\" in line 1"]);
-    assert_says(run("label node\npet cat\n", 1), &["line 1", "swap"]);
+    assert_says(run("cat,pet,wild\n", 1), &["line 1", "--label-column"]);
     assert_says(run("sku,label\ncat,pet\n", 1), &["--id-column"]);
     assert!(!folder.path("map.svg").exists());
     assert_says(run("cat pet\ncow farm\n", 0), &["lacks 1 of", "\"cow\" in line 2"]);

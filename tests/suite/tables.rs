@@ -1,4 +1,7 @@
-//! A text column of CSV, TSV and JSON Lines.
+//! The table reader: a text column in each format, and one table in every dialect.
+
+use serde_json::Value;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::folder::{Folder, assert_says};
 
@@ -120,4 +123,175 @@ fn a_column_of_token_lists_gives_its_tokens() {
 #[test]
 fn the_first_column_of_plain_text_is_the_whole_line() {
     assert_eq!(read("well, yes\nno\n", "1", 0).0, "well, yes\nno\n");
+}
+
+/// One way to write a table.
+#[derive(Debug)]
+struct Writing {
+    /// As it is written, and as `--separator` calls it.
+    separator: (&'static str, &'static str),
+    quotes_all: bool,
+    has_header: bool,
+    has_comments: bool,
+    has_decimal_commas: bool,
+    has_float_ids: bool,
+    line_end: &'static str,
+    /// Whether flags state all this, or the reader must find it.
+    is_stated: bool,
+}
+
+const SEPARATORS: [(&str, &str); 6] =
+    [(",", "comma"), ("\t", "tab"), (";", "semicolon"), ("|", "bar"), (" ", "space"), ("::", "::")];
+
+impl Writing {
+    fn drawn(seed: u64) -> Self {
+        let bits = xxh3_64(&seed.to_le_bytes());
+        let is_set = |bit: u32| bits >> bit & 1 == 1;
+        Self {
+            separator: SEPARATORS[seed as usize % 6],
+            has_header: seed % 12 < 6,
+            is_stated: seed / 12 % 2 == 1,
+            quotes_all: is_set(0),
+            has_comments: is_set(1),
+            has_decimal_commas: is_set(2),
+            has_float_ids: is_set(3),
+            line_end: if is_set(4) { "\r\n" } else { "\n" },
+        }
+    }
+
+    /// The cell of the column `name` in a row. The same row has the same values in every writing.
+    fn cell(&self, name: &str, row: u64) -> String {
+        let pick = |choices: u64| xxh3_64(format!("{name}{row}").as_bytes()) % choices;
+        let mark = if self.has_decimal_commas { "," } else { "." };
+        let id = |id: u64| if self.has_float_ids { format!("{id}{mark}0") } else { id.to_string() };
+        let word = || ["cat", "dog", "oak", "élan"][pick(4) as usize];
+        match name {
+            "id" => id(row + 1),
+            "group" | "source" | "target" => id(pick(5)),
+            "weight" | "time" | "score" => format!("{}{mark}5", pick(9)),
+            "text" | "query" | "document" => format!("{} and {} {}", word(), row % 3, word()),
+            _ => word().into(),
+        }
+    }
+
+    /// Writes the file `table`, and returns the flags that it needs. The first `chosen` columns have flags.
+    fn write(&self, folder: &Folder, names: &[&str], chosen: usize) -> String {
+        let (separator, separator_name) = self.separator;
+        let quoted = |cell: String| match self.quotes_all || cell.contains(separator) {
+            true => format!("\"{cell}\""),
+            false => cell,
+        };
+        let line = |cells: Vec<String>| Vec::from_iter(cells.into_iter().map(quoted)).join(separator);
+        let comment = self.has_comments.then(|| "# exported from the shop on a Monday in May".to_owned());
+        let header = self.has_header.then(|| line(names.iter().map(|&name| name.into()).collect()));
+        let row = |row| line(names.iter().map(|name| self.cell(name, row)).collect());
+        let lines = comment.clone().into_iter().chain(header).chain((0..12).map(row));
+        let lines = lines.chain(comment).chain((12..24).map(row));
+        folder.write("table", String::from_iter(lines.map(|line| line + self.line_end)));
+
+        let mut flags = String::new();
+        for (number, name) in (1..).zip(&names[..chosen]).filter(|_| !self.has_header) {
+            flags += &format!(" --{name}-column {number}");
+        }
+        if self.is_stated {
+            let header = if self.has_header { "yes" } else { "no" };
+            let mark = if self.has_decimal_commas { "," } else { "." };
+            flags += &format!(" --separator {separator_name} --header {header} --quotes yes --comment #");
+            flags += &format!(" --decimal-mark {mark}");
+        }
+        flags
+    }
+}
+
+#[test]
+fn a_table_gives_the_same_rows_in_every_dialect_to_every_command() {
+    const SMALL: &str = "--dim 2 --epochs 1 --deterministic --threads 1";
+    let folder = Folder::new();
+    folder.write("words", "cat 1 0\ndog 0.9 0.3\noak 0 1\nélan -1 1\n");
+    folder.write("places", String::from_iter((1..=24).map(|id| format!("{id} {id} {}\n", id % 5))));
+    folder.write("examples", "cat\tcat\ndog\tdog\noak\toak\nélan\télan\n".repeat(2));
+    folder.run("classify train examples --vectors words -o classifier --epochs 1", 0);
+    folder.run("match train examples -o matcher --epochs 1 --buckets 64 --units 8 --dim 8", 0);
+    let train_items = format!("items train table -o out --min-count 1 --time-column time {SMALL}");
+    let train_graph = format!("graph train table -o out --walks 1 --length 5 {SMALL}");
+    let train_documents = format!("docs train table -o out --min-count 1 --sample 0 {SMALL}");
+    // Each command with its columns, how many of those it has flags for, and what shows the rows that it read.
+    let commands: [(&str, &[&str], usize, &str); 11] = [
+        ("tokenize table --text-column text", &["label", "text"], 0, ""),
+        (&train_documents, &["id", "label", "text"], 3, "docs similar out --id 7"),
+        ("classify test classifier table", &["label", "text"], 2, ""),
+        ("classify predict classifier table --text-column text", &["label", "text"], 0, ""),
+        (
+            "classify filter classifier table -o out --keep cat --json --text-column text",
+            &["label", "text"],
+            0,
+            "",
+        ),
+        ("match test matcher table", &["query", "document"], 2, ""),
+        ("match rank matcher --query cat --documents table", &["id", "document"], 2, ""),
+        (&train_items, &["group", "item", "time"], 2, "similar out cat"),
+        (&train_graph, &["source", "target", "weight"], 3, "similar out 1"),
+        ("eval words --pairs table", &["word", "other", "score"], 0, ""),
+        ("plot places --method pca -o out.svg --labels table", &["id", "label"], 2, ""),
+    ];
+    for (command, names, chosen, shown) in commands {
+        let result = |writing: &Writing| {
+            let flags = writing.write(&folder, names, chosen);
+            let command = match writing.has_header {
+                true => command.into(),
+                false => command.replace("column text", "column 2").replace("column time", "column 3"),
+            };
+            let run = folder.command(&format!("{command}{flags}")).output().unwrap();
+            assert!(run.status.success(), "{command} {writing:?}: {}", String::from_utf8_lossy(&run.stderr));
+            match (shown, command.split(' ').nth(1)) {
+                (_, Some("places")) => folder.read("out.svg"),
+                (_, Some("filter")) => {
+                    serde_json::from_slice::<Value>(&run.stdout).unwrap()["labels"].to_string()
+                }
+                ("", _) => String::from_utf8(run.stdout).unwrap(),
+                _ => folder.run(shown, 0).0,
+            }
+        };
+        let expected =
+            result(&Writing { has_float_ids: false, has_decimal_commas: false, ..Writing::drawn(0) });
+        assert!(expected.len() > 20, "{command}: {expected}");
+        for writing in (0..24).map(Writing::drawn) {
+            assert_eq!(result(&writing), expected, "{command} {writing:?}");
+        }
+    }
+}
+
+#[test]
+fn the_keys_of_json_lines_can_be_counted() {
+    assert_eq!(read("{\"z\": \"one\", \"a\": \"two\"}\n", "1", 0).0, "one\n");
+}
+
+#[test]
+fn stated_quotes_and_headers_overrule_what_the_file_suggests() {
+    assert_eq!(read("1,\"open\n2,shut\"\n", "2 --quotes no --header no", 0).0, "\"open\nshut\"\n");
+    assert_eq!(read("id,text\n1,one\n", "2 --header no", 0), ("text\none\n".into(), String::new()));
+    assert_eq!(read("a b~c d\n1~one\n", "2 --header yes --separator ~", 0), ("one\n".into(), String::new()));
+}
+
+#[test]
+fn an_arrow_file_is_refused_by_name() {
+    let folder = Folder::new();
+    for start in [&b"ARROW1\0\0\xff\xff\xff\xff"[..], b"\xff\xff\xff\xff\x78\0\0\0\x10\0\0\0"] {
+        folder.write("data", start);
+        assert_says(folder.run("tokenize data --text-column text", 1).1, &["Arrow", "Parquet"]);
+    }
+}
+
+#[test]
+fn fasttext_s_prefix_is_no_part_of_a_label_and_another_prefix_is_refused() {
+    let folder = Folder::new();
+    folder.write("words", "good 1 0.1\nbad -1 0.1\n");
+    let lines = "class__liked good good\nclass__disliked bad\n".repeat(4);
+    folder.write("lines", &lines);
+    let train = "classify train lines --vectors words -o model";
+    assert_says(folder.run(train, 1).1, &["\"class__\"", "__label__"]);
+    folder.write("lines", lines.replace("class__", "__label__"));
+    folder.run(train, 0);
+    folder.write("test.csv", "label,text\n__label__liked,good\n__label__disliked,bad\n");
+    assert_eq!(folder.json("classify test model test.csv")["accuracy"], 1.0);
 }

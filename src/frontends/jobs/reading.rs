@@ -10,7 +10,7 @@ use crate::base::options::{Options, SEVERAL_COLUMNS, Spec, names, options};
 use crate::tasks::matching::ReadOptions;
 use crate::text::input::list::read_lines;
 use crate::text::vocab::phrases::options::{MAX_CONNECTORS, PhraseOptions};
-use crate::text::{Corpus, Decoding, Tokenizer};
+use crate::text::{Corpus, Decoding, Dialect, Tokenizer};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum TokenizerName {
@@ -62,14 +62,14 @@ options! {
             token_separator: char;
         }
     }
-    include { tokenizer: TokenizerOptions, decoding: Decoding }
+    include { tokenizer: TokenizerOptions, dialect: Dialect, decoding: Decoding }
 }
 
 impl CorpusOptions {
     pub fn open(&self, inputs: &[impl AsRef<Path>]) -> Result<Corpus> {
         let corpus = self.text_column.iter().fold(Corpus::open_all(inputs)?, Corpus::text_column);
         let corpus = self.token_separator.into_iter().fold(corpus, Corpus::token_separator);
-        let corpus = corpus.plain_text(self.plain_text).decoding(self.decoding);
+        let corpus = corpus.plain_text(self.plain_text).dialect(self.dialect.clone()).decoding(self.decoding);
         Ok(self.tokenizer()?.into_iter().fold(corpus, Corpus::tokenizer))
     }
 

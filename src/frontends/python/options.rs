@@ -41,6 +41,7 @@ fn options_from<'a, T: Options>(keywords: impl Iterator<Item = (&'a String, &'a 
 fn python_type(spec: &Spec) -> String {
     match spec.kind {
         ValueKind::Switch => "bool".into(),
+        ValueKind::YesOrNo => "bool | None".into(),
         ValueKind::Integer => "int".into(),
         ValueKind::Number => "float".into(),
         ValueKind::Text => "str".into(),

@@ -12,46 +12,89 @@ use super::embeddings::Embeddings;
 use super::messages::report;
 use super::options::{Keywords, parse};
 use super::words::{Objects, WithReport, watch, with_report};
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::memory::reserve;
 use crate::frontends::jobs::Watcher;
 use crate::frontends::jobs::sequences::{GraphJob, ItemJob};
 use crate::frontends::jobs::vectors::VectorJob;
-use crate::tasks::items::{Event, Log, LogFormat, Recommender};
-use crate::text::table::unread::{looks_like_weights, unread_weights};
+use crate::tasks::graph::EdgeSource;
+use crate::tasks::items::{Log, LogFormat, Recommender};
+use crate::text::table::frame::{Frame, FrameChunk};
+use crate::text::table::{Schema, Table};
+use crate::text::tokenizer::text::Text;
 
-/// `w2v._events.Events`: a log's files, or else an iterator over the cells of its rows, a few thousand at a time.
+/// `w2v._events.Frame`.
 #[derive(FromPyObject)]
-pub struct Events<'py> {
-    paths: Vec<PathBuf>,
-    chunks: Bound<'py, PyAny>,
-    integer_ids: bool,
+pub struct DataFrame<'py> {
+    names: Vec<String>,
+    first_rows: Vec<Vec<String>>,
+    read: Bound<'py, PyAny>,
 }
 
-/// Groups, items, and perhaps times.
-type Chunk = (Vec<String>, Vec<String>, Option<Vec<String>>);
+#[derive(FromPyObject)]
+enum FrameCell {
+    One(String),
+    List(Vec<String>),
+}
 
-impl Events<'_> {
-    /// Runs `work` on the log in the background, while this thread converts its rows.
+impl DataFrame<'_> {
+    /// Runs `work` on the table in the background, while this thread converts its rows. `work` is also told whether
+    /// the columns of the roles `ids` hold integers.
     fn run<T: Send + 'static>(
         self,
+        schema: &Schema,
+        ids: &[&str],
+        progress: &Bound<PyAny>,
+        work: impl FnOnce(Watcher, Box<Table>, bool) -> Result<T> + Send + 'static,
+    ) -> PyResult<T> {
+        let frame = Frame::open("the data frame", self.names, self.first_rows, schema)?;
+        let positions = Vec::from_iter(frame.columns().iter().map(|column| column.1));
+        let ids = Vec::from_iter(
+            frame.columns().iter().filter(|column| ids.contains(&column.0)).map(|column| column.1),
+        );
+        let (chunks, integer_ids): (Bound<PyAny>, bool) = self.read.call1((positions, ids))?.extract()?;
+        let mut chunks = chunks.try_iter()?;
+        let text = |cell| match cell {
+            FrameCell::One(text) => Text::Plain(text),
+            FrameCell::List(texts) => Text::Tokens(texts),
+        };
+        let converted = |chunk: PyResult<Bound<PyAny>>| -> PyResult<FrameChunk> {
+            let columns: Vec<Vec<FrameCell>> = chunk?.extract()?;
+            Ok(columns.into_iter().map(|cells| cells.into_iter().map(text).collect()).collect())
+        };
+        train_on_stream(
+            progress,
+            || chunks.next().map(converted).transpose(),
+            move |watcher, chunks| work(watcher, Box::new(Table::of_frame(frame, chunks)), integer_ids),
+        )
+    }
+}
+
+/// What `w2v._events.events_of` returns.
+#[derive(FromPyObject)]
+pub enum LogInput<'py> {
+    Frame(DataFrame<'py>),
+    Files(Vec<PathBuf>),
+}
+
+impl LogInput<'_> {
+    fn paths(&self) -> &[PathBuf] {
+        if let Self::Files(paths) = self { paths } else { &[] }
+    }
+
+    /// Runs `work` on the log in the background.
+    fn run<T: Send + 'static>(
+        self,
+        schema: &Schema,
         progress: &Bound<PyAny>,
         work: impl FnOnce(Watcher, Log) -> Result<T> + Send + 'static,
     ) -> PyResult<T> {
-        let Self { paths, integer_ids, .. } = &self;
-        let mut chunks = self.chunks.try_iter()?;
-        let paths = paths.clone();
-        let integer_ids = *integer_ids;
-        let next = || chunks.next().map(|chunk| chunk?.extract::<Chunk>()).transpose();
-        train_on_stream(progress, next, move |watcher, chunks| {
-            let all = &mut chunks.flat_map(|(groups, items, times)| {
-                let mut times = times.into_iter().flatten();
-                groups.into_iter().zip(items).map(move |(group, item)| {
-                    times.next().into_iter().fold(Event::new(group, item), Event::at)
-                })
-            });
-            work(watcher, if paths.is_empty() { Log::Events { all, integer_ids } } else { Log::open(paths)? })
-        })
+        match self {
+            Self::Files(paths) => train(progress, move |watcher| work(watcher, Log::open(paths)?)),
+            Self::Frame(frame) => frame.run(schema, &["item"], progress, |watcher, table, integer_ids| {
+                work(watcher, Log::Frame(table, integer_ids))
+            }),
+        }
     }
 }
 
@@ -68,30 +111,31 @@ fn watched<J: VectorJob>(mut job: J, watcher: Watcher, callback: Option<Callback
 
 #[pyfunction]
 pub fn train_items<'py>(
-    log: Events,
+    log: LogInput,
     keywords: Keywords,
     objects: Objects,
     progress: &Bound<'py, PyAny>,
 ) -> PyResult<WithReport<'py>> {
-    let job: ItemJob = configured(&keywords, &objects, &log.paths)?;
+    let job: ItemJob = configured(&keywords, &objects, log.paths())?;
     let callback = objects.callback();
     let py = progress.py();
     let after_epoch = callback.clone();
-    let trained = log.run(progress, |watcher, log| watched(job, watcher, after_epoch).items.train_log(log));
+    let trained = log.run(&job.items.format.schema(), progress, |watcher, log| {
+        watched(job, watcher, after_epoch).items.train_log(log)
+    });
     with_report(py, Callback::check(callback.as_ref(), py, trained)?)
 }
 
-/// A path, or `w2v._graphs.Edges`.
+/// A path, a data frame, or `w2v._graphs.Edges`.
 #[derive(FromPyObject)]
 pub enum Graph<'py> {
     File(PathBuf),
+    Frame(DataFrame<'py>),
     Arrays {
         nodes: Vec<String>,
         /// Each edge's two places in `nodes`.
         ends: PyReadonlyArray1<'py, u32>,
         weights: Option<PyReadonlyArray1<'py, f64>>,
-        /// The name and the first cells of each column of a data frame that is not read.
-        unread: Vec<(String, Vec<String>)>,
         integer_ids: bool,
     },
 }
@@ -111,15 +155,20 @@ pub fn train_graph<'py>(
             let job: GraphJob = configured(&keywords, &objects, std::slice::from_ref(&path))?;
             train(progress, move |watcher| watched(job, watcher, after_epoch).graph.train(path))
         }
-        Graph::Arrays { nodes, ends, weights, unread, integer_ids } => {
+        Graph::Frame(frame) => {
+            let job: GraphJob = configured(&keywords, &objects, &[])?;
+            let schema = job.graph.format.schema(job.graph.says_weighted()?)?;
+            frame.run(&schema, &["source", "target"], progress, move |watcher, table, integer_ids| {
+                let trainer = watched(job, watcher, after_epoch).graph;
+                trainer.train_on("the graph".into(), integer_ids, |edges, run| {
+                    trainer.read(EdgeSource::Table(table), &trainer.format, edges, run)
+                })
+            })
+        }
+        Graph::Arrays { nodes, ends, weights, integer_ids } => {
             let job: GraphJob = configured(&keywords, &objects, &[])?;
             let may_be_weighted = job.graph.says_weighted()? != Some(false);
             let has_weights = may_be_weighted && weights.is_some();
-            for (name, cells) in unread.iter().filter(|_| may_be_weighted && !has_weights) {
-                if looks_like_weights(name, cells.iter().map(String::as_str)) {
-                    return Err(Error::input(unread_weights(&format!("{name:?}"))).into());
-                }
-            }
             let ends = copy_of(ends.as_slice()?)?;
             let weights = weights.as_ref().map(|weights| weights.as_slice()).transpose()?;
             let weights = copy_of(weights.unwrap_or_default())?;
@@ -180,14 +229,14 @@ pub fn recommend(
 #[pyfunction]
 pub fn score_items<'py>(
     model: Py<Embeddings>,
-    log: Events,
+    log: LogInput,
     keywords: Keywords,
     k: usize,
     scoring: Scoring,
     progress: &Bound<'py, PyAny>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let format: LogFormat = parse(&keywords)?;
-    let scores = log.run(progress, move |watcher, log| {
+    let scores = log.run(&format.schema(), progress, move |watcher, log| {
         recommender(&model.get().0, scoring)?.test_log(log, &format, k, &watcher.cancel)
     })?;
     report(progress.py(), &scores)

@@ -7,8 +7,8 @@ use super::fields::read_fields;
 use crate::base::error::{Error, Result};
 use crate::base::memory::check_memory;
 use crate::models::{Embeddings, Query, SearchOptions};
-use crate::text::Decoding;
 use crate::text::input::source::name_of;
+use crate::text::{Decoding, Dialect};
 
 /// How many results are searched for one that is not a question's word in another letter case. gensim does the same.
 const CONSIDERED: usize = 5;
@@ -66,9 +66,14 @@ impl AnalogyScore {
 impl Analogies {
     /// Reads lines of four words. `: name` starts a section, and `#` a comment. Any other line is an error.
     pub fn open(path: impl AsRef<Path>, decoding: Decoding) -> Result<Self> {
+        Self::open_with(path, decoding, &Dialect::new())
+    }
+
+    /// As [`open`](Self::open), for a file whose separator or comments must be stated.
+    pub fn open_with(path: impl AsRef<Path>, decoding: Decoding, dialect: &Dialect) -> Result<Self> {
         let name = name_of(path.as_ref());
         let (mut sections, mut questions) = (Vec::new(), Vec::new());
-        for row in read_fields(path.as_ref(), decoding, 4)? {
+        for row in read_fields(path.as_ref(), decoding, dialect, 4)? {
             let (number, fields) = row?;
             let words: Result<[String; 4], _> = fields.clone().try_into();
             // `:) :( good bad` is a question.

@@ -1,70 +1,47 @@
-//! The fields of a test set's lines. Such sets come with tabs, semicolons, commas or spaces between them.
+//! The rows of a test set, within the limits on its size.
 
 use std::path::Path;
 
 use crate::base::error::{Error, Result};
 use crate::base::memory::{MemoryMeter, STRING_OVERHEAD};
 use crate::text::Decoding;
-use crate::text::input::list::read_lines;
-use crate::text::input::source::name_of;
-use crate::text::table::cells::split_quoted;
-
-/// `None` stands for white space. If several fit a file equally well, the last is taken: it is the least likely to
-/// occur inside a field.
-const SEPARATORS: [Option<u8>; 5] = [None, Some(b','), Some(b'|'), Some(b';'), Some(b'\t')];
+use crate::text::input::source::Source;
+use crate::text::table::{Dialect, RowKind, Schema, Table};
 
 /// The most lines, and the most bytes, in a test set. The largest in use have about a twentieth of that.
 const MAX_LINES: usize = 2_000_000;
 const MAX_BYTES: usize = 128 << 20;
 
-/// How many of a file's first lines tell its layout.
-pub(super) const FIRST_LINES: usize = 100;
-
-/// The number and the fields of each line that is neither blank nor a comment, as they are read.
-///
-/// The file's separator is the one that gives the most lines at least `expected` fields.
+/// The line's number and the cells of each row, a header included, as they are read. Most rows have `expected` cells.
 pub(super) fn read_fields(
     path: &Path,
     decoding: Decoding,
+    dialect: &Dialect,
     expected: usize,
 ) -> Result<impl Iterator<Item = Result<(usize, Vec<String>)>> + use<>> {
-    // `#` before a word could be a hashtag, but gensim takes it for a comment.
-    let is_comment = |(_, line): &(usize, String)| line.starts_with('#') || line.starts_with("\"#");
-    let mut lines = read_lines(path, decoding)?.filter(move |line| !line.as_ref().is_ok_and(is_comment));
-    let first = lines.by_ref().take(FIRST_LINES).collect::<Result<Vec<_>>>()?;
-    let fitting = |&separator: &Option<u8>| {
-        first.iter().filter(|(_, line)| split(line, separator).len() >= expected).count()
-    };
-    let separator = SEPARATORS.into_iter().max_by_key(fitting).flatten();
-    let mut meter = MemoryMeter::new(&name_of(path));
+    let schema = Schema::new(dialect).of_kind(RowKind::Words(expected));
+    let mut table = Table::of_source(Source::open(path)?, decoding, schema)?;
+    let header = table.preview.names.take().map(|names| Ok((1, names)));
+    let mut meter = MemoryMeter::new(&table.name);
     let mut bytes = 0;
-    let rows = first.into_iter().map(Ok).chain(lines).enumerate().map(move |(count, line)| {
-        let (number, line) = line?;
-        bytes += line.len();
-        if count >= MAX_LINES || bytes > MAX_BYTES {
-            return Err(Error::limit(format!(
-                "{}, line {number}: a test set has at most {MAX_LINES} lines and {} MiB; split it",
-                meter.name,
-                MAX_BYTES >> 20
-            )));
-        }
-        meter.add(line.len() + expected * STRING_OVERHEAD)?;
-        Ok((number, split(&line, separator)))
-    });
-    Ok(rows.filter(|row| !row.as_ref().is_ok_and(|(_, fields)| fields.is_empty())))
-}
-
-/// The fields without quotes, the space around them, or the empty ones at the end that spreadsheets add.
-fn split(line: &str, separator: Option<u8>) -> Vec<String> {
-    let mut fields: Vec<String> = match separator {
-        None => line.split_whitespace().map(String::from).collect(),
-        Some(separator) => {
-            let separator = char::from(separator);
-            let unquoted = |_| line.split(separator).map(String::from).collect();
-            let fields = split_quoted(line, separator, &mut || Ok(None)).unwrap_or_else(unquoted);
-            fields.iter().map(|field| field.trim().into()).collect()
-        }
-    };
-    while fields.pop_if(|field| field.is_empty()).is_some() {}
-    fields
+    let rows =
+        std::iter::from_fn(move || table.next_row().transpose()).enumerate().map(move |(count, row)| {
+            let row = row?;
+            let length = row.all.iter().map(|cell| cell.len() + 1).sum::<usize>();
+            bytes += length;
+            if count >= MAX_LINES || bytes > MAX_BYTES {
+                return Err(Error::limit(format!(
+                    "{}: a test set has at most {MAX_LINES} lines and {} MiB; split it",
+                    row.place,
+                    MAX_BYTES >> 20
+                )));
+            }
+            meter.add(length + row.all.len() * STRING_OVERHEAD)?;
+            // DOS ends a file with Ctrl-Z.
+            let trimmed =
+                |cell: &String| cell.trim_matches(|c: char| c.is_whitespace() || c == '\u{1a}').to_owned();
+            Ok((row.place.line as usize, Vec::from_iter(row.all.iter().map(trimmed))))
+        });
+    let is_blank = |row: &(usize, Vec<String>)| row.1.iter().all(String::is_empty);
+    Ok(header.into_iter().chain(rows).filter(move |row| !row.as_ref().is_ok_and(is_blank)))
 }

@@ -4,12 +4,15 @@ use std::path::Path;
 
 use super::caseless::Caseless;
 use super::correlation::{pearson, spearman};
-use super::fields::{FIRST_LINES, read_fields};
+use super::fields::read_fields;
 use crate::base::error::{Error, Result};
 use crate::engines::search::exact::cosine;
 use crate::models::Embeddings;
-use crate::text::Decoding;
 use crate::text::input::source::name_of;
+use crate::text::{Decoding, Dialect};
+
+/// How many of a file's first rows tell its columns.
+const FIRST_LINES: usize = 100;
 
 /// The most lines, a title and a header among them, that may come before the first pair.
 const PREAMBLE: usize = 5;
@@ -54,8 +57,13 @@ impl WordPairs {
     /// the header calls `score` or the like, or else the first number after the words. If that number only counts
     /// the rows, the file is refused.
     pub fn open(path: impl AsRef<Path>, decoding: Decoding) -> Result<Self> {
+        Self::open_with(path, decoding, &Dialect::new())
+    }
+
+    /// As [`open`](Self::open), for a file whose separator or comments must be stated.
+    pub fn open_with(path: impl AsRef<Path>, decoding: Decoding, dialect: &Dialect) -> Result<Self> {
         let name = name_of(path.as_ref());
-        let mut rest = read_fields(path.as_ref(), decoding, 3)?;
+        let mut rest = read_fields(path.as_ref(), decoding, dialect, 3)?;
         let rows = rest.by_ref().take(FIRST_LINES).collect::<Result<Vec<_>>>()?;
         let not_a_pair = |line: usize, what: &str| {
             Error::input(format!(

@@ -1,5 +1,6 @@
 //! A graph as sorted lists of neighbours, end to end. An arc takes 4 bytes, and 4 more with a weight.
 
+use hashbrown::HashSet;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::Xxh3;
 
@@ -14,11 +15,24 @@ pub(crate) struct Edges {
     pub nodes: Names,
     ends: Vec<[u32; 2]>,
     weights: Option<Vec<f32>>,
+    /// The edges that were left out for their weight of 0.
+    dropped: Vec<[u32; 2]>,
+    /// Whether the file says that every edge leads both ways.
+    pub(super) is_symmetric: bool,
+    /// Whether the nodes of the two sides have been named apart.
+    pub(super) has_two_sides: bool,
 }
 
 impl Edges {
     pub(super) fn new(weighted: bool) -> Self {
-        Self { nodes: Names::new("the list of nodes"), ends: Vec::new(), weights: weighted.then(Vec::new) }
+        Self {
+            nodes: Names::new(NODES),
+            ends: Vec::new(),
+            weights: weighted.then(Vec::new),
+            dropped: Vec::new(),
+            is_symmetric: false,
+            has_two_sides: false,
+        }
     }
 
     pub(super) fn is_weighted(&self) -> bool {
@@ -42,15 +56,63 @@ impl Edges {
             .is_none_or(|node| self.ends.iter().filter(|ends| ends.contains(&node)).count() < 2)
     }
 
+    /// Whether every two nodes that are joined also have an edge of weight 0, as where the keys of a multigraph's edges
+    /// were taken for weights.
+    pub(super) fn has_keys_for_weights(&self) -> bool {
+        let dropped = HashSet::<_>::from_iter(self.dropped.iter().flat_map(|&[a, b]| [[a, b], [b, a]]));
+        !dropped.is_empty() && self.ends.iter().all(|ends| dropped.contains(ends))
+    }
+
+    /// For each node, whether it is the first end of an edge, and whether the second.
+    fn sides(&self) -> Vec<[bool; 2]> {
+        let mut sides = vec![[false; 2]; self.nodes.len()];
+        for &[from, to] in self.ends.iter().chain(&self.dropped) {
+            sides[from as usize][0] = true;
+            sides[to as usize][1] = true;
+        }
+        sides
+    }
+
+    /// The names of the nodes at which an edge starts.
+    pub(super) fn sources(&self) -> impl Iterator<Item = &str> {
+        (0..).zip(self.sides()).filter(|(_, sides)| sides[0]).map(|(node, _)| self.nodes.name(node))
+    }
+
+    pub(super) fn name_on_both_sides(&self) -> Option<&str> {
+        self.sides().iter().position(|sides| *sides == [true; 2]).map(|node| self.nodes.name(node as u32))
+    }
+
+    /// Puts one prefix before each edge's first node, and the other before its second. A node with no edge counts as a first.
+    pub(super) fn prefix_sides(&mut self, prefixes: &[String; 2]) -> Result<()> {
+        let sides = self.sides();
+        let old = std::mem::replace(&mut self.nodes, Names::new(NODES));
+        let mut numbers = vec![[0; 2]; old.len()];
+        for (node, [is_first, is_second]) in sides.into_iter().enumerate() {
+            for side in (0..2).filter(|&side| [is_first || !is_second, is_second][side]) {
+                numbers[node][side] =
+                    self.nodes.number(&format!("{}{}", prefixes[side], old.name(node as u32)))?;
+            }
+        }
+        for ends in self.ends.iter_mut().chain(&mut self.dropped) {
+            *ends = [0, 1].map(|side| numbers[ends[side] as usize][side]);
+        }
+        self.has_two_sides = true;
+        Ok(())
+    }
+
+    #[inline]
     pub fn add(&mut self, from: &str, to: &str, weight: f64) -> Result<()> {
         let ends = [self.nodes.number(from)?, self.nodes.number(to)?];
         self.join(ends, weight)
     }
 
     /// Adds an edge between two numbers of `nodes`. One of weight 0 is left out.
+    #[inline]
     pub fn join(&mut self, ends: [u32; 2], weight: f64) -> Result<()> {
         if let Some(weights) = &mut self.weights {
             if weight == 0.0 {
+                grow("the list of edges", &mut self.dropped, 1)?;
+                self.dropped.push(ends);
                 return Ok(());
             } else if !(0.0..=f32::MAX.into()).contains(&weight) {
                 return Err(Error::input(format!(
@@ -69,7 +131,8 @@ impl Edges {
     /// The graph, and the names of its nodes. Neither depends on the order of the edges. An edge that comes several
     /// times counts once, or with the sum of its weights.
     pub(super) fn into_graph(self, directed: bool) -> Result<(Graph, Vec<String>)> {
-        let Self { nodes, mut ends, weights } = self;
+        let Self { nodes, mut ends, weights, is_symmetric, .. } = self;
+        let directed = directed && !is_symmetric;
         let (names, places) = nodes.sorted();
         ends.par_iter_mut().for_each(|ends| *ends = ends.map(|node| places[node as usize]));
         let Some(weights) = weights else {
@@ -101,6 +164,7 @@ impl Edges {
 }
 
 const GRAPH: &str = "the graph";
+const NODES: &str = "the list of nodes";
 
 /// Each node's arcs, as where its list starts and the lists end to end. `arc` makes one from its edge's number and
 /// the node that it leads to.

@@ -15,8 +15,12 @@
 
 mod adjacency;
 mod edge_list;
+mod formats;
+mod sides;
 mod trainer;
 mod walks;
 
 pub use self::edge_list::EdgeFormat;
+#[cfg(feature = "python")]
+pub(crate) use self::edge_list::EdgeSource;
 pub use self::trainer::GraphTrainer;

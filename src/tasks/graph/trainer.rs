@@ -6,12 +6,11 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::adjacency::Edges;
-use super::edge_list::EdgeFormat;
+use super::edge_list::{EdgeFormat, EdgeReader, EdgeSource};
 use super::walks::Walks;
 use crate::base::error::{Error, Result};
 use crate::base::flags::{EPOCHS, Flag, INIT, UNWEIGHTED, WALKS, WEIGHT_COLUMN, WEIGHTED};
 use crate::base::options::{Options, options, setters};
-use crate::text::input::folder::files_in;
 use crate::text::input::source::name_of;
 use crate::train::{Arch, SequenceRun, Sequences, Source, Sources, Trained, Trainer, with_stored};
 
@@ -71,7 +70,9 @@ impl GraphTrainer {
 
     /// Trains on a file, or on a folder of files that together are one graph.
     pub fn train(&self, path: impl AsRef<Path>) -> Result<Trained> {
-        self.train_on(name_of(path.as_ref()), false, |edges, run| self.read(path.as_ref(), edges, run))
+        self.train_on(name_of(path.as_ref()), false, |edges, run| {
+            self.read(EdgeSource::Path(path.as_ref()), &self.format, edges, run)
+        })
     }
 
     /// Trains on pairs of nodes. The iterator is run once, on this thread.
@@ -126,7 +127,19 @@ impl GraphTrainer {
                 ),
             }));
         }
+        if weighted.is_none() && edges.has_keys_for_weights() {
+            return Err(Error::input(format!(
+                "in {name}, every two joined nodes have an edge of weight 0, which would be dropped. If those numbers \
+                 are the keys of a multigraph, give {}, and if they are weights, {}",
+                UNWEIGHTED.on(),
+                WEIGHTED.on()
+            )));
+        }
         let weighted = edges.is_weighted();
+        let integer_ids = integer_ids && !edges.has_two_sides;
+        // The held-out graph must name its nodes as this one does.
+        let held_out_format =
+            self.format.clone().two_sided(edges.has_two_sides).one_sided(!edges.has_two_sides);
         let adds_short_walks = !self.given.contains(&"walks");
         let (trained, isolated) = options.walks_on(edges, adds_short_walks, &name, &run)?;
         if directed && !adds_short_walks && self.trainer.epochs.is_none() {
@@ -144,7 +157,7 @@ impl GraphTrainer {
         }));
         let held_out = self.holdout.as_deref().map(|path| {
             let mut edges = Edges::new(self.says_weighted()? == Some(true));
-            self.read(path, &mut edges, &run)?;
+            self.read(EdgeSource::Path(path), &held_out_format, &mut edges, &run)?;
             options.walks_on(edges, adds_short_walks, &name_of(path), &run).map(|(source, _)| source)
         });
         let settings = json!({ "directed": directed, "weighted": weighted, "walks": walks, "length": length, "p": p, "q": q });
@@ -201,15 +214,18 @@ impl GraphTrainer {
         Ok(trainer)
     }
 
-    fn read(&self, path: &Path, edges: &mut Edges, run: &SequenceRun) -> Result<()> {
-        for file in files_in(path)? {
-            run.run.warn(
-                self.format.read(&file, self.says_weighted()?, edges, &|bytes, rows| {
-                    run.has_read(bytes, 2 * rows)
-                })?,
-            );
-        }
-        Ok(())
+    pub(crate) fn read(
+        &self,
+        source: EdgeSource,
+        format: &EdgeFormat,
+        edges: &mut Edges,
+        run: &SequenceRun,
+    ) -> Result<()> {
+        let is_known =
+            &|node: &str| self.trainer.init.as_deref().is_some_and(|model| model.find(node).is_some());
+        let progress = &|bytes, rows| run.has_read(bytes, 2 * rows);
+        let mut reader = EdgeReader { format, weighted: self.says_weighted()?, is_known, progress, edges };
+        reader.read(source).map(|warnings| run.run.warn(warnings))
     }
 
     /// The walks on a graph, and how many of its nodes are isolated.

@@ -7,6 +7,7 @@ use std::path::Path;
 use bytemuck::{Pod, Zeroable};
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::time::Correction;
 use crate::base::error::Result;
 use crate::base::memory::reserve;
 use crate::base::threads;
@@ -33,9 +34,13 @@ pub(super) struct Record {
 /// Makes every time positive.
 const TIME_BIAS: i128 = 1 << 95;
 
+/// The lowest 96 bits, with the highest part first.
+fn parts(value: u128) -> [u32; 3] {
+    [64, 32, 0].map(|shift| (value >> shift) as u32)
+}
+
 impl Record {
     pub fn new(group: &str, time: i128, item: u32) -> Self {
-        let parts = |value: u128| [64, 32, 0].map(|shift| (value >> shift) as u32);
         Self { group: parts(xxh3_128(group.as_bytes())), time: parts((time + TIME_BIAS) as u128), item }
     }
 
@@ -56,13 +61,18 @@ impl Bucket {
         self.written.len() * BLOCK + self.rest.len()
     }
 
-    fn sorted(self, file: &Temporary) -> Result<Vec<Record>> {
+    fn sorted(self, file: &Temporary, corrected: Option<Correction>) -> Result<Vec<Record>> {
         let mut records = reserve("sorting the log's largest groups", 1, self.len())?;
         records.resize(self.written.len() * BLOCK, Record::zeroed());
         for (&start, block) in self.written.iter().zip(records.chunks_mut(BLOCK)) {
             file.read(start, bytemuck::cast_slice_mut(block))?;
         }
         records.extend(self.rest);
+        if let Some(corrected) = corrected {
+            records
+                .iter_mut()
+                .for_each(|record| record.time = parts((corrected(record.time()) + TIME_BIAS) as u128));
+        }
         records.sort_by(|a, b| (&a.group, &a.time).cmp(&(&b.group, &b.time)));
         Ok(records)
     }
@@ -74,12 +84,20 @@ pub(super) struct Groups {
     buckets: Vec<Bucket>,
     /// A longer pause than this cuts a group in two.
     gap: i128,
+    /// Corrects the times, where only the end of the log has shown how to read them.
+    pub corrected: Option<Correction>,
 }
 
 impl Groups {
     pub fn new(temp_dir: &Path, gap: Option<i128>) -> Result<Self> {
         let buckets = std::iter::repeat_with(Bucket::default).take(BUCKETS).collect();
-        Ok(Self { file: Temporary::new(temp_dir)?, length: 0, buckets, gap: gap.unwrap_or(i128::MAX) })
+        Ok(Self {
+            file: Temporary::new(temp_dir)?,
+            length: 0,
+            buckets,
+            gap: gap.unwrap_or(i128::MAX),
+            corrected: None,
+        })
     }
 
     pub fn push(&mut self, record: Record) -> Result<()> {
@@ -106,7 +124,7 @@ impl Groups {
                 records += bucket.len();
                 wave.push(bucket);
             }
-            for sorted in threads::map(wave, |bucket| bucket.sorted(&self.file)) {
+            for sorted in threads::map(wave, |bucket| bucket.sorted(&self.file, self.corrected)) {
                 sorted?
                     .chunk_by(|a, b| a.group == b.group && b.time() - a.time() <= gap)
                     .try_for_each(&mut each)?;

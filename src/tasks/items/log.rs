@@ -4,19 +4,20 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use super::groups::{Groups, Record};
-use super::time::{Clock, Gap};
+use super::lists::item_separator;
+use super::time::{Clock, DateOrder, Gap};
 use crate::base::error::{Error, Result, quote};
 use crate::base::flags::{GROUP_COLUMN, ITEM_COLUMN, SESSION_GAP, TIME_COLUMN};
 use crate::base::options::{options, setters};
-use crate::text::table::{Schema, Table};
-use crate::text::tokenizer::text::Text;
+use crate::text::table::id::IdRule;
+use crate::text::table::{CellView, Dialect, RowKind, RowView, Schema, Table};
 use crate::text::{Corpus, Decoding};
 
 /// How many rows are read between two reports of progress.
 const REPORT_EVERY: u64 = 1 << 16;
 
 options! {
-    /// How a log is read: a table with an event a row, as CSV, TSV, JSON Lines or Parquet.
+    /// How a log is read: a table with an event a row, as text, JSON Lines or Parquet.
     pub struct LogFormat {
         "Reading" {
             /// The column that says which events belong together, such as an invoice or a user: its name, or its number
@@ -24,14 +25,19 @@ options! {
             group_column(impl Into<String>): String;
             /// The column of the items. The default is item.
             item_column(impl Into<String>): String;
-            /// A column of numbers or of ISO 8601 dates. With it a group is a sequence, and without it a set.
+            /// What stands between several items in one cell, such as a comma. "" keeps every cell whole.
+            item_separator(impl Into<String>): String;
+            /// A column of numbers or of dates. With it a group is a sequence, and without it a set.
             time_column(impl Into<String>): String;
+            /// The order of the fields in a date such as 01/02/2011: dmy, mdy or ymd. By default it is the only one that
+            /// fits the whole column.
+            date_order: DateOrder;
             /// Start a new sequence after a longer pause than this: 90s, 30m, 2h, 7d, or a number in the unit of
             /// `time_column`.
             session_gap(impl Into<String>): String;
         }
     }
-    include { decoding: Decoding }
+    include { dialect: Dialect, decoding: Decoding }
 }
 
 /// An item in a group, such as a product on an invoice. Either all events of a log have a time, or none has.
@@ -48,7 +54,7 @@ impl Event {
         Self { group: group.to_string(), item: item.to_string(), time: None }
     }
 
-    /// The same event at a time, which is a number or an ISO 8601 date.
+    /// The same event at a time, which is a number or a date.
     #[must_use]
     pub fn at(self, time: impl Display) -> Self {
         Self { time: Some(time.to_string()), ..self }
@@ -58,10 +64,21 @@ impl Event {
 /// Where events come from.
 pub(crate) enum Log<'a> {
     Files(Vec<PathBuf>),
-    Events { all: &'a mut dyn Iterator<Item = Event>, integer_ids: bool },
+    Events(&'a mut dyn Iterator<Item = Event>),
+    /// A data frame, and whether its items are integers.
+    #[cfg(feature = "python")]
+    Frame(Box<Table>, bool),
 }
 
 impl Log<'_> {
+    pub(super) fn has_integer_ids(&self) -> bool {
+        match self {
+            #[cfg(feature = "python")]
+            Self::Frame(_, are_integers) => *are_integers,
+            _ => false,
+        }
+    }
+
     /// The files at or under `paths`.
     pub fn open(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Self> {
         Ok(Self::Files(Corpus::open_all(paths)?.files().into()))
@@ -84,24 +101,31 @@ impl LogFormat {
     }
 
     setters! {
+        /// How the table is written.
+        dialect: Dialect;
         /// How bytes become text.
         decoding: Decoding;
     }
 
-    /// `number` numbers an item, or leaves it out. `progress` is told the bytes of the cells and the rows so far.
+    /// `number` numbers an item, or leaves it out. An item that `is_known` to a stored model keeps its spelling.
+    /// `progress` is told the bytes of the cells and the rows so far.
     pub(super) fn read(
         &self,
         log: Log,
         temp_dir: &Path,
         number: &mut dyn FnMut(&str) -> Result<Option<u32>>,
+        is_known: &dyn Fn(&str) -> bool,
         progress: &dyn Fn(u64, u64) -> Result<()>,
     ) -> Result<Events> {
         let gap = self.session_gap.as_deref().map(Gap::parse).transpose()?;
-        let groups = Groups::new(temp_dir, gap.map(|gap| gap.length))?;
-        let mut reader = Reader {
-            groups,
-            clock: Clock::new(gap),
+        let mut reader = LogReader {
+            groups: Groups::new(temp_dir, gap.map(|gap| gap.length))?,
+            clock: Clock::new(gap, self.date_order),
+            group_ids: IdRule::VERBATIM,
+            item_ids: IdRule::VERBATIM,
+            item_separator: None,
             number,
+            is_known,
             progress,
             bytes: 0,
             rows: 0,
@@ -114,22 +138,17 @@ impl LogFormat {
             }
             _ => Ok(has_times),
         };
+        let mut read_table = |mut table: Table| -> Result<_> {
+            let has_times = check_gap(self.time_column.is_some())?;
+            reader.read_table(&mut table, self)?;
+            let name = if table.has_several_files { "the log" } else { &table.name };
+            Ok((name.to_owned(), has_times, table.warnings().to_vec()))
+        };
         let (name, has_times, mut warnings) = match log {
-            Log::Files(files) => {
-                let has_times = check_gap(self.time_column.is_some())?;
-                let mut table = Table::of_files(files, self.decoding, self.schema());
-                while let Some(mut row) = table.next_row()? {
-                    let group = row.text("group").into_string();
-                    let time = row.take("time").map(Text::into_string);
-                    match row.text("item") {
-                        Text::Plain(item) => reader.add(&group, &[item], time.as_deref(), &row.place)?,
-                        Text::Tokens(items) => reader.add(&group, &items, time.as_deref(), &row.place)?,
-                    }
-                }
-                let name = if table.has_several_files { "the log" } else { &table.name };
-                (name.to_owned(), has_times, table.warnings().to_vec())
-            }
-            Log::Events { all, .. } => {
+            Log::Files(files) => read_table(Table::of_files(files, self.decoding, self.schema()))?,
+            #[cfg(feature = "python")]
+            Log::Frame(table, _) => read_table(*table)?,
+            Log::Events(all) => {
                 let mut all = all.peekable();
                 let has_times = check_gap(all.peek().is_none_or(|first| first.time.is_some()))?;
                 for (row, Event { group, item, time }) in all.enumerate() {
@@ -139,36 +158,43 @@ impl LogFormat {
                             "{place}: only some events have a time; give all one, or none"
                         )));
                     }
-                    reader.add(&group, &[item], time.as_deref(), &place)?;
+                    reader.add(&group, [(&*item, time.as_deref())], &place)?;
                 }
                 ("the log".into(), has_times, Vec::new())
             }
         };
-        let Reader { groups, clock, rows, blank, padded, .. } = reader;
+        let LogReader { mut groups, clock, rows, blank, padded, .. } = reader;
         if rows == blank.as_ref().map_or(0, |blank| blank.0) {
             return Err(Error::input(format!(
                 "{name} has no row with both a group and an item; check the file, {GROUP_COLUMN} and {ITEM_COLUMN}"
             )));
         }
         warnings.extend(blank.map(|(count, first)| {
-            format!("skipped {count} of {rows} rows whose group or item is empty; the first is {first}")
+            format!("skipped {count} of {rows} rows whose group or item is empty, NA or the like; the first is {first}")
         }));
         warnings.extend(padded);
-        clock.warning().map_or(Ok(()), |doubt| Err(Error::input(format!("{name}: {doubt}"))))?;
+        groups.corrected = clock.finish(&name)?;
         Ok(Events { groups, name, has_times, warnings })
     }
 
-    fn schema(&self) -> Schema {
-        let schema = Schema::default().required("group", self.group_column.as_deref());
-        let schema = schema.required("item", self.item_column.as_deref());
+    pub(crate) fn schema(&self) -> Schema {
+        let schema = Schema::new(&self.dialect)
+            .of_kind(RowKind::Events)
+            .required("group", self.group_column.as_deref())
+            .required("item", self.item_column.as_deref());
         self.time_column.iter().fold(schema, |schema, name| schema.required("time", Some(name)))
     }
 }
 
-struct Reader<'a> {
+struct LogReader<'a> {
     groups: Groups,
     clock: Clock,
+    group_ids: IdRule,
+    item_ids: IdRule,
+    /// What stands between the items of a cell, in the file that is being read.
+    item_separator: Option<String>,
     number: &'a mut dyn FnMut(&str) -> Result<Option<u32>>,
+    is_known: &'a dyn Fn(&str) -> bool,
     progress: &'a dyn Fn(u64, u64) -> Result<()>,
     bytes: u64,
     rows: u64,
@@ -178,32 +204,83 @@ struct Reader<'a> {
     padded: Option<String>,
 }
 
-impl Reader<'_> {
-    /// A row of JSON Lines or Parquet may list several `items`.
-    fn add(&mut self, group: &str, items: &[String], time: Option<&str>, place: &dyn Display) -> Result<()> {
+impl LogReader<'_> {
+    fn read_table(&mut self, table: &mut Table, format: &LogFormat) -> Result<()> {
+        loop {
+            let preview = &table.preview;
+            self.group_ids = preview.id_rule(&["group"]);
+            self.item_ids = preview.id_rule(&["item"]);
+            self.clock.decimal_mark = preview.decimal_mark(preview.position("time").as_slice());
+            self.item_separator = match &format.item_separator {
+                Some(stated) => Some(stated.clone()).filter(|stated| !stated.is_empty()),
+                None => item_separator(preview, self.is_known)?,
+            };
+            table.visit_file(["group", "item", "time", ""], &mut |row| self.add_row(row))?;
+            if !table.open_next_file()? {
+                return Ok(());
+            }
+        }
+    }
+
+    #[inline]
+    fn add_row(&mut self, row: &RowView) -> Result<()> {
+        let [Some(CellView::One(group)), Some(items), time, _] = row.cells else {
+            return Err(row.place.error(format!("the group is a list; name another {GROUP_COLUMN}")));
+        };
+        let items = match (items, time, &self.item_separator) {
+            (CellView::One(item), None, None) => return self.add(group, [(item, None)], row.place),
+            (CellView::One(item), Some(CellView::One(time)), None) => {
+                return self.add(group, [(item, Some(time))], row.place);
+            }
+            (CellView::One(item), _, None) => vec![item],
+            (CellView::One(cell), _, Some(separator)) => cell.split(separator).map(str::trim).collect(),
+            (CellView::List(items), ..) => items.iter().map(String::as_str).collect(),
+        };
+        let times = match time {
+            None => vec![None; items.len()],
+            Some(CellView::One(time)) => vec![Some(time); items.len()],
+            Some(CellView::List(times)) => times.iter().map(|time| Some(&**time)).collect(),
+        };
+        if times.len() != items.len() {
+            let fault = format!("{} items and {} times; give each item its time", items.len(), times.len());
+            return Err(row.place.error(fault));
+        }
+        self.add(group, items.into_iter().zip(times), row.place)
+    }
+
+    /// Adds a row's items, each with its time.
+    #[inline]
+    fn add<'c>(
+        &mut self,
+        group: &str,
+        events: impl IntoIterator<Item = (&'c str, Option<&'c str>)>,
+        place: &dyn Display,
+    ) -> Result<()> {
         self.rows += 1;
         if self.rows.is_multiple_of(REPORT_EVERY) {
             (self.progress)(self.bytes, self.rows)?;
         }
-        let mut items = items.iter().filter(|item| !item.trim().is_empty()).peekable();
-        if group.trim().is_empty() || items.peek().is_none() {
-            self.blank.get_or_insert_with(|| (0, place.to_string())).0 += 1;
-            return Ok(());
-        }
-        self.bytes += (group.len() + time.map_or(0, str::len)) as u64;
-        let time = time.map_or(Ok(0), |cell| self.clock.read(cell));
-        let time = time.map_err(|fault| Error::input(format!("{place}: {fault}")))?;
-        for item in items {
-            self.bytes += item.len() as u64;
+        let group = self.group_ids.read(group, &|_| false);
+        let mut is_blank = true;
+        for (item, time) in events {
+            let (Some(group), Some(item)) = (&group, self.item_ids.read(item, self.is_known)) else {
+                continue;
+            };
+            is_blank = false;
+            self.bytes += (group.len() + item.len() + time.map_or(0, str::len)) as u64;
+            let time = time.map_or(Ok(0), |cell| self.clock.read(cell, place))?;
             if self.padded.is_none() && item.trim().len() < item.len() {
-                let item = quote(item);
+                let item = quote(&*item);
                 self.padded = Some(format!(
                     "{place}: the spaces around {item} are part of the item's id; if they should not be, remove them"
                 ));
             }
-            if let Some(item) = (self.number)(item)? {
+            if let Some(item) = (self.number)(&item)? {
                 self.groups.push(Record::new(group, time, item))?;
             }
+        }
+        if is_blank {
+            self.blank.get_or_insert_with(|| (0, place.to_string())).0 += 1;
         }
         Ok(())
     }

@@ -14,6 +14,7 @@
 //! ```
 
 mod groups;
+mod lists;
 mod log;
 mod recommender;
 mod scores;
@@ -26,4 +27,5 @@ pub(crate) use self::log::Log;
 pub use self::log::{Event, LogFormat};
 pub use self::recommender::{Recommendations, Recommender};
 pub use self::scores::{Ranking, Scores};
+pub use self::time::DateOrder;
 pub use self::trainer::ItemTrainer;

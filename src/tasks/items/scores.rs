@@ -94,12 +94,7 @@ impl Recommender<'_> {
         format: &LogFormat,
         k: usize,
     ) -> Result<Scores> {
-        self.test_log(
-            Log::Events { all: &mut events.into_iter(), integer_ids: false },
-            format,
-            k,
-            &Cancel::current(),
-        )
+        self.test_log(Log::Events(&mut events.into_iter()), format, k, &Cancel::current())
     }
 
     pub(crate) fn test_log(&self, log: Log, format: &LogFormat, k: usize, cancel: &Cancel) -> Result<Scores> {
@@ -110,8 +105,13 @@ impl Recommender<'_> {
             unknown_events += u64::from(row.is_none());
             Ok(row.map(|row| row as u32))
         };
-        let Events { groups, name, has_times, warnings } =
-            format.read(log, &std::env::temp_dir(), number, &|_, _| cancel.check())?;
+        let Events { groups, name, has_times, warnings } = format.read(
+            log,
+            &std::env::temp_dir(),
+            number,
+            &|item| self.model.find(item).is_some(),
+            &|_, _| cancel.check(),
+        )?;
 
         let mut scores = Scores { unknown_events, warnings, ..Scores::default() };
         let mut batch = Batch::default();

@@ -1,9 +1,14 @@
 //! The times of events, and the gap that ends a session.
 
-use chrono::NaiveDate;
+use chrono::format::{Item, Parsed, StrftimeItems, parse, parse_and_remainder};
+use chrono::{DateTime, Datelike, NaiveTime, Weekday};
 
 use crate::base::error::{Error, Result, quote};
-use crate::base::flags::SESSION_GAP;
+use crate::base::flags::{DATE_ORDER, SESSION_GAP};
+use crate::base::options::names;
+use crate::text::table::cells::parse_number;
+use crate::text::table::id::is_missing;
+use std::fmt::Display;
 
 /// A time is counted in billionths of a second, or of whatever unit a column of numbers has.
 const UNIT: i128 = 1_000_000_000;
@@ -13,6 +18,30 @@ const LARGEST: f64 = 2e19;
 
 /// Seconds since 1970 reach this in the year 5138, and milliseconds did in 1973.
 const MOST_SECONDS: i128 = 100_000_000_000;
+
+/// The ways to write a day whose year comes first, with four digits. A month or a week stands for its first day.
+const YEAR_FIRST: [&str; 9] =
+    ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%G-W%V-%u", "%GW%V%u", "%Y%m%d", "%Y-%m", "%G-W%V", "%Y-%j"];
+
+const NAMED_MONTHS: [&str; 6] = ["%d %B %Y", "%d-%b-%Y", "%d/%b/%Y", "%B %d, %Y", "%B %d %Y", "%a, %d %b %Y"];
+
+const TIMES_OF_DAY: [&str; 7] =
+    ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p", "%H%M%S%.f", "%H%M", "%H"];
+
+const ZONES: [&str; 5] = ["", " %#z", " %#z UTC", " UTC", " GMT"];
+
+/// The order of the fields in a date such as `01/02/03`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DateOrder {
+    /// Day, month, year.
+    DayFirst,
+    /// Month, day, year.
+    MonthFirst,
+    /// Year, month, day.
+    YearFirst,
+}
+
+names!(DateOrder, "order of a date": DayFirst = "dmy" | "day-first", MonthFirst = "mdy" | "month-first", YearFirst = "ymd" | "year-first");
 
 /// The longest pause within a session.
 #[derive(Clone, Copy)]
@@ -32,7 +61,7 @@ impl Gap {
             "d" => Some(86_400),
             _ => None,
         };
-        match number(amount.trim()).zip(seconds) {
+        match number(amount.trim(), '.').zip(seconds) {
             Some((amount @ 0.., seconds)) => {
                 Ok(Self { length: amount * seconds, has_unit: !unit.is_empty() })
             }
@@ -45,149 +74,251 @@ impl Gap {
 
 /// Times of two kinds cannot be compared.
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum TimeKind {
     Number,
     Local,
     Zoned,
+    /// Its day and its month could change places.
+    Unordered,
 }
 
-impl Kind {
+impl TimeKind {
     fn name(self) -> &'static str {
         match self {
             Self::Number => "a number",
             Self::Local => "a date with no time zone",
             Self::Zoned => "a date with a time zone",
+            Self::Unordered => "a date whose year comes last",
         }
     }
 }
 
+type Items = Vec<Item<'static>>;
+
+/// One way to write a day.
+struct DayFormat {
+    items: Items,
+    /// The order of its fields, if they are numbers that could stand in another.
+    order: Option<DateOrder>,
+}
+
+/// Reads dates in any of the formats. It tries the one that fitted last before the others.
+struct DateParser {
+    days: Vec<DayFormat>,
+    /// What may follow a day: nothing, or a time of day and perhaps a zone.
+    ends: Vec<Items>,
+    last_day: usize,
+    last_end: usize,
+}
+
+impl DateParser {
+    /// A year of two digits is read only in a `stated` order.
+    fn new(stated: Option<DateOrder>) -> Self {
+        let items =
+            |parts: &[&'static str]| Vec::from_iter(parts.iter().flat_map(|part| StrftimeItems::new(part)));
+        let fixed = YEAR_FIRST.iter().chain(&NAMED_MONTHS);
+        let mut days = Vec::from_iter(fixed.map(|day| DayFormat { items: items(&[day]), order: None }));
+        let years = if stated.is_some() { &["%Y", "%y"][..] } else { &["%Y"] };
+        for order in stated.map_or(vec![DateOrder::DayFirst, DateOrder::MonthFirst], |order| vec![order]) {
+            for (year, mark) in years.iter().flat_map(|year| ["/", "-", "."].map(|mark| (*year, mark))) {
+                let [first, second, third] = match order {
+                    DateOrder::DayFirst => ["%d", "%m", year],
+                    DateOrder::MonthFirst => ["%m", "%d", year],
+                    DateOrder::YearFirst => [year, "%m", "%d"],
+                };
+                days.push(DayFormat {
+                    items: items(&[first, mark, second, mark, third]),
+                    order: Some(order),
+                });
+            }
+        }
+        let times =
+            ["T", " ", "t", ":", ", "].into_iter().flat_map(|mark| TIMES_OF_DAY.map(|time| (mark, time)));
+        let zoned = times.flat_map(|(mark, time)| ZONES.map(|zone| items(&[mark, time, zone])));
+        Self { days, ends: [Vec::new()].into_iter().chain(zoned).collect(), last_day: 0, last_end: 0 }
+    }
+
+    /// The moment, whether it has a time zone, and the order of its fields if they could stand in another.
+    fn read(&mut self, text: &str) -> Option<(i128, bool, Option<DateOrder>)> {
+        // chrono has no decimal comma, and no 24:00 for the end of a day.
+        let has_comma = text.rsplit_once(',').is_some_and(|(_, rest)| !rest.starts_with(' '));
+        let text = if has_comma { &text.replace(',', ".") } else { text };
+        let midnight =
+            ["24:00:00", "24:00"].iter().find_map(|end| text.strip_suffix(end)?.strip_suffix(['T', ' ']));
+        let text = midnight.unwrap_or(text);
+        let fitting = |day: usize| {
+            let mut fields = Parsed::new();
+            let rest = parse_and_remainder(&mut fields, text, self.days[day].items.iter()).ok()?;
+            // chrono skips any number of spaces, even none, and would take the end of a number for an hour.
+            let is_whole = !rest.starts_with(|c: char| c.is_ascii_digit())
+                && (rest.is_empty()
+                    || fields.day().or(fields.ordinal()).is_some()
+                    || fields.weekday().is_some());
+            let ends = [self.last_end].into_iter().chain(0..self.ends.len()).filter(|_| is_whole);
+            ends.into_iter()
+                .find_map(|end| Some((day, end, Self::moment(fields.clone(), rest, &self.ends[end])?)))
+        };
+        let (day, end, (time, is_zoned)) =
+            [self.last_day].into_iter().chain(0..self.days.len()).find_map(fitting)?;
+        self.last_day = day;
+        self.last_end = end;
+        Some((time + midnight.map_or(0, |_| 86_400 * UNIT), is_zoned, self.days[day].order))
+    }
+
+    /// The moment of a day's `fields` and the `text` after them, and whether it has a time zone.
+    fn moment(mut fields: Parsed, text: &str, end: &Items) -> Option<(i128, bool)> {
+        parse(&mut fields, text, end.iter()).ok()?;
+        if fields.month().is_some() && fields.day().is_none() {
+            fields.set_day(1).ok()?;
+        } else if fields.isoweek().is_some() && fields.weekday().is_none() {
+            fields.set_weekday(Weekday::Mon).ok()?;
+        }
+        if fields.minute().is_none() {
+            fields.set_minute(0).ok()?;
+        }
+        // chrono would read `11` as the year 11.
+        let day = fields.to_naive_date().ok().filter(|day| day.year() >= 1000)?;
+        let time = if fields.hour_mod_12().is_some() { fields.to_naive_time().ok()? } else { NaiveTime::MIN };
+        let moment = day.and_time(time).and_utc();
+        let seconds = moment.timestamp() - i64::from(fields.offset().unwrap_or(0));
+        Some((
+            i128::from(seconds) * UNIT + i128::from(moment.timestamp_subsec_nanos()),
+            fields.offset().is_some() || text.ends_with("UTC") || text.ends_with("GMT"),
+        ))
+    }
+}
+
+/// Turns a time as it was read into the time that was meant.
+pub(super) type Correction = fn(i128) -> i128;
+
+/// The same time with its day and its month exchanged, where that is a date.
+fn exchanged(time: i128) -> i128 {
+    let day = DateTime::from_timestamp(time.div_euclid(UNIT) as i64, 0).unwrap_or_default().date_naive();
+    let other = day.with_day(day.month()).and_then(|other| other.with_month(day.day())).unwrap_or(day);
+    time + i128::from((other - day).num_seconds()) * UNIT
+}
+
 /// Reads the times of one log.
+///
+/// Unless the user states an order, `01/02/2011` is read with its day first, whatever the log has shown so far. If the
+/// month turns out to come first, [`finish`](Self::finish) gives the correction.
 pub(super) struct Clock {
-    first: Option<Kind>,
+    first: Option<TimeKind>,
     /// The gap's length, if it has a unit. Numbers are then seconds.
     gap_in_seconds: Option<i128>,
     earliest: i128,
     latest: i128,
+    /// The decimal mark of the file that is being read.
+    pub decimal_mark: char,
+    stated: Option<DateOrder>,
+    dates: DateParser,
+    /// The order that a date such as `13/01/2011` has shown.
+    shown: Option<DateOrder>,
+    /// The refusal of the first date that either order fits.
+    doubt: Option<String>,
 }
 
 impl Clock {
-    pub fn new(gap: Option<Gap>) -> Self {
-        let gap_in_seconds = gap.filter(|gap| gap.has_unit).map(|gap| gap.length);
-        Self { first: None, gap_in_seconds, earliest: i128::MAX, latest: i128::MIN }
+    pub fn new(gap: Option<Gap>, stated: Option<DateOrder>) -> Self {
+        Self {
+            first: None,
+            gap_in_seconds: gap.filter(|gap| gap.has_unit).map(|gap| gap.length),
+            earliest: i128::MAX,
+            latest: i128::MIN,
+            decimal_mark: '.',
+            stated,
+            dates: DateParser::new(stated),
+            shown: None,
+            doubt: None,
+        }
     }
 
-    /// A warning, if numbers that were taken for seconds may be days, such as 20110930 or a spreadsheet's 40816.7.
-    pub fn warning(&self) -> Option<String> {
-        let gap = self.gap_in_seconds.filter(|_| self.first == Some(Kind::Number))?;
-        (self.latest - self.earliest <= gap).then(|| {
-            format!("taken as seconds, all times lie within one {SESSION_GAP}, so it cuts nothing; if they are days, write \
-             them as 2011-09-30, or give the gap as a bare number in their unit")
-        })
+    /// Refuses what only the whole of the `log` can show, and returns the correction that its times need.
+    pub fn finish(self, log: &str) -> Result<Option<Correction>> {
+        // Numbers that were taken for seconds may be days, such as 20110930 or a spreadsheet's 40816.7.
+        if self.first == Some(TimeKind::Number) && self.gap_in_seconds >= Some(self.latest - self.earliest) {
+            return Err(Error::input(format!(
+                "{log}: taken as seconds, all times lie within one {SESSION_GAP}, so it cuts nothing; if they are days, \
+                 write them as 2011-09-30, or give the gap as a bare number in their unit"
+            )));
+        }
+        match (self.shown, self.doubt) {
+            (None, Some(doubt)) => Err(Error::input(doubt)),
+            (shown, _) => Ok((shown == Some(DateOrder::MonthFirst)).then_some(exchanged)),
+        }
     }
 
-    /// The error says what is wrong with the cell, and what to do.
-    pub fn read(&mut self, cell: &str) -> Result<i128, String> {
-        let text = cell.trim();
-        let Some((time, kind)) = date(text).or_else(|| Some((number(text)?, Kind::Number))) else {
-            let first_field = text.find(['/', '.', '-']).filter(|&end| (1..=2).contains(&end));
-            let fault = match first_field {
-                _ if text.is_empty() => return Err("the time is empty; fill it in, or remove the row".into()),
-                Some(_) => "is ambiguous, since either the day or the month may come first",
-                None => "is neither a number nor a date of ISO 8601",
-            };
-            return Err(format!(
-                "the time {} {fault}; write it as 2011-09-30 17:22:00, or in seconds",
-                quote(text)
-            ));
+    #[inline]
+    pub fn read(&mut self, cell: &str, place: &dyn Display) -> Result<i128> {
+        let text = cell.trim_ascii();
+        let refusal = |fault: String| Error::input(format!("{place}: the time {} {fault}", quote(text)));
+        let (time, kind) = match number(text, self.decimal_mark) {
+            Some(number) => (number, TimeKind::Number),
+            None => self.date(text, place).map_err(refusal)?,
         };
         let first = *self.first.get_or_insert(kind);
         if kind != first {
-            let text = quote(text);
-            let kind = kind.name();
-            let first = first.name();
-            return Err(format!(
-                "the time {text} is {kind}, and the first was {first}; write all in one way"
-            ));
+            return Err(refusal(format!(
+                "is {}, and the first was {}; write all in one way",
+                kind.name(),
+                first.name()
+            )));
         }
-        if self.gap_in_seconds.is_some() && kind == Kind::Number && time.abs() >= MOST_SECONDS * UNIT {
-            return Err(format!(
-                "the time {} is too large to be in seconds; give {SESSION_GAP} as a bare number in the column's own \
-                 unit, such as 1800000 for 30 minutes in milliseconds",
-                quote(text)
-            ));
+        if self.gap_in_seconds.is_some() && kind == TimeKind::Number && time.abs() >= MOST_SECONDS * UNIT {
+            return Err(refusal(format!(
+                "is too large to be in seconds; give {SESSION_GAP} as a bare number in the column's own unit, such as \
+                 1800000 for 30 minutes in milliseconds"
+            )));
         }
-        (self.earliest, self.latest) = (self.earliest.min(time), self.latest.max(time));
+        self.earliest = self.earliest.min(time);
+        self.latest = self.latest.max(time);
         Ok(time)
+    }
+
+    /// The error says what is wrong with the text, and what to do.
+    fn date(&mut self, text: &str, place: &dyn Display) -> Result<(i128, TimeKind), String> {
+        let ambiguous = || {
+            let [day, month, year] = ["dmy", "mdy", "ymd"].map(|order| DATE_ORDER.to(order));
+            format!("is ambiguous; give {day} if the day comes first, {month} if the month does, or {year}")
+        };
+        let Some((time, is_zoned, order)) = self.dates.read(text) else {
+            let has_short_fields = text.find(['/', '.', '-']).is_some_and(|end| (1..=2).contains(&end));
+            return Err(match self.stated {
+                _ if is_missing(text) => "is empty or missing; fill it in, or remove the row".into(),
+                None if has_short_fields => ambiguous(),
+                Some(order) if has_short_fields => {
+                    format!("is no date in the order {order}; check {DATE_ORDER}")
+                }
+                _ => "is neither a number nor a date; write it as 2011-09-30 17:22:00, or in seconds".into(),
+            });
+        };
+        let Some(order) = order.filter(|_| self.stated.is_none()) else {
+            return Ok((time, if is_zoned { TimeKind::Zoned } else { TimeKind::Local }));
+        };
+        let fields = text.split(['/', '.', '-']).take(2).map(|field| field.parse().unwrap_or(0));
+        let shows_order = fields.max() > Some(12);
+        if is_zoned {
+            return Err(ambiguous());
+        } else if shows_order && *self.shown.get_or_insert(order) != order {
+            return Err(
+                "has its day and its month in another order than an earlier one; write all in one way".into(),
+            );
+        } else if !shows_order && self.doubt.is_none() {
+            self.doubt = Some(format!("{place}: the time {} {}", quote(text), ambiguous()));
+        }
+        Ok((if order == DateOrder::MonthFirst { exchanged(time) } else { time }, TimeKind::Unordered))
     }
 }
 
 /// Whole numbers are exact, since a float cannot hold nanoseconds since 1970.
-fn number(text: &str) -> Option<i128> {
-    let value = text.parse::<f64>().ok().filter(|value| value.abs() < LARGEST)?;
+#[inline]
+fn number(text: &str, decimal_mark: char) -> Option<i128> {
+    if let Ok(whole) = text.parse::<u64>() {
+        return Some(i128::from(whole) * UNIT);
+    }
+    let value = parse_number(text, decimal_mark).filter(|value| value.abs() < LARGEST)?;
     let rounded = || value.trunc() as i128 * UNIT + (value.fract() * UNIT as f64).round() as i128;
     Some(text.parse::<i128>().map_or_else(|_| rounded(), |whole| whole * UNIT))
-}
-
-/// `2011-09-30`, and perhaps a time of day after `T` or a space, and a zone. With a `T`, the separators may be left out.
-fn date(text: &str) -> Option<(i128, Kind)> {
-    let is_basic = text.as_bytes().get(8) == Some(&b'T');
-    let mut rest = Cursor(text);
-    let year = rest.digits(4)?;
-    let mut field = || (rest.skip(&["-", "/"]) || is_basic).then(|| rest.digits(2))?;
-    let day = NaiveDate::from_ymd_opt(year as i32, field()?, field()?)?;
-    let mut seconds = day.and_hms_opt(0, 0, 0)?.and_utc().timestamp();
-    let mut fraction = 0;
-    if rest.skip(&["T", "t", " "]) {
-        let (time_of_day, fields) = rest.clock()?;
-        seconds += time_of_day;
-        if fields == 3 && rest.skip(&[".", ","]) {
-            let mut place = UNIT;
-            while let Some(digit) = rest.digits(1) {
-                place /= 10;
-                fraction += place * i128::from(digit);
-            }
-        }
-    }
-    let kind = if rest.0.is_empty() { Kind::Local } else { Kind::Zoned };
-    rest.skip(&[" "]);
-    if rest.skip(&["+"]) {
-        seconds -= rest.clock()?.0;
-    } else if rest.skip(&["-"]) {
-        seconds += rest.clock()?.0;
-    }
-    rest.skip(&["Z", "z", "UTC", " UTC"]);
-    rest.0.is_empty().then_some((i128::from(seconds) * UNIT + fraction, kind))
-}
-
-/// The text that is yet to be read.
-struct Cursor<'a>(&'a str);
-
-impl Cursor<'_> {
-    fn skip(&mut self, any_of: &[&str]) -> bool {
-        any_of.iter().find_map(|start| self.0.strip_prefix(start)).map(|rest| self.0 = rest).is_some()
-    }
-
-    fn digits(&mut self, count: usize) -> Option<u32> {
-        let (digits, rest) = self.0.split_at_checked(count)?;
-        let value = digits.chars().try_fold(0, |value, digit| Some(10 * value + digit.to_digit(10)?))?;
-        self.0 = rest;
-        Some(value)
-    }
-
-    /// Hours, and perhaps minutes and seconds: their sum in seconds, and how many of the three there are.
-    fn clock(&mut self) -> Option<(i64, usize)> {
-        let (mut seconds, mut fields) = (0, 0);
-        for (unit, most) in [(3600, 24), (60, 59), (1, 60)] {
-            let must_follow = fields == 0 || self.skip(&[":"]);
-            match self.digits(2) {
-                Some(value) if value <= most => seconds += unit * i64::from(value),
-                None if !must_follow => break,
-                _ => return None,
-            }
-            fields += 1;
-        }
-        Some((seconds, fields))
-    }
 }
 
 #[cfg(test)]
@@ -195,7 +326,9 @@ mod tests {
     use super::*;
 
     fn read(text: &str) -> Result<i128, String> {
-        Clock::new(None).read(text)
+        let mut clock = Clock::new(None, None);
+        let time = clock.read(text, &"here");
+        time.and_then(|time| clock.finish("log").map(|_| time)).map_err(|error| error.to_string())
     }
 
     #[test]
@@ -208,12 +341,19 @@ mod tests {
             "2011-09-30T19:22:00+02:00",
             "2011-09-30 12:52:00 -0430",
             "2011-09-30 17:22:00 UTC",
+            "2011-W39-5T17:22",
+            "2011-273T17:22:00,0",
+            "2011-09-30 05:22 PM",
+            "30 Sep 2011 17:22",
+            "30/09/2011 17:22",
+            "9/30/2011 5:22:00 PM",
             "1317403320",
             " 1.31740332e9 ",
         ];
         for text in spellings {
             assert_eq!(read(text), Ok(1_317_403_320 * UNIT), "{text}");
         }
+        assert_eq!(read("2011-09"), read("2011-08-31T24:00"));
         assert_eq!(read("1970-01-02"), Ok(86_400 * UNIT));
         assert_eq!(read("1969-12-31T23:59:59.25"), read("-0.75"));
         assert_eq!(read("1317403320000000001"), Ok(1_317_403_320_000_000_001 * UNIT));
@@ -225,7 +365,7 @@ mod tests {
             assert!(read(text).unwrap_err().contains("ambiguous"), "{text}");
         }
         for text in
-            ["2011-02-30", "2011-09-30 05:22 PM", "2011-09-30 17:61", "2011-09-30 17:", "nan", "1e30", "é"]
+            ["2011-02-30", "2011-09-30T24:59:60", "2011-09-30 17:61", "2011-09-30 17:", "nan", "1e30", "é"]
         {
             assert!(read(text).unwrap_err().contains("neither"), "{text}");
         }

@@ -56,7 +56,7 @@ impl ItemTrainer {
 
     /// Trains on events in any order. The iterator is run once, on this thread.
     pub fn train_events(&self, events: impl IntoIterator<Item = Event>) -> Result<Trained> {
-        self.train_log(Log::Events { all: &mut events.into_iter(), integer_ids: false })
+        self.train_log(Log::Events(&mut events.into_iter()))
     }
 
     pub(crate) fn train_log(&self, log: Log) -> Result<Trained> {
@@ -70,10 +70,12 @@ impl ItemTrainer {
         }
         let held_out = self.holdout.as_ref().map(|path| Log::open([path])).transpose()?;
         let mut run = SequenceRun::begin(&trainer)?;
-        let integer_ids = matches!(log, Log::Events { integer_ids: true, .. });
+        let integer_ids = log.has_integer_ids();
+        let is_known = |item: &str| init.is_some_and(|model| model.find(item).is_some());
 
-        let (trained, name, has_times) = read(&format, log, &run)?;
-        let held_out = held_out.map(|log| read(&format, log, &run).map(|(source, ..)| source)).transpose()?;
+        let (trained, name, has_times) = read(&format, log, &is_known, &run)?;
+        let held_out =
+            held_out.map(|log| read(&format, log, &is_known, &run).map(|(source, ..)| source)).transpose()?;
         let events = trained.counts.iter().sum::<u64>();
         if trainer.epochs.is_none() {
             let most = refresh.map_or(EPOCHS.1, |refresh| refresh.most_epochs);
@@ -149,12 +151,18 @@ impl Refresh {
 }
 
 /// A log's groups, what messages call it, and whether it has times.
-fn read(format: &LogFormat, log: Log, run: &SequenceRun) -> Result<(Source, String, bool)> {
+fn read(
+    format: &LogFormat,
+    log: Log,
+    is_known: &dyn Fn(&str) -> bool,
+    run: &SequenceRun,
+) -> Result<(Source, String, bool)> {
     let mut names = Names::new("the list of items");
     let temp_dir = run.temp_dir();
     let number = &mut |item: &str| names.number(item).map(Some);
     let progress = &|bytes, rows| run.has_read(bytes, rows);
-    let Events { groups, name, has_times, warnings } = format.read(log, &temp_dir, number, progress)?;
+    let Events { groups, name, has_times, warnings } =
+        format.read(log, &temp_dir, number, is_known, progress)?;
     run.run.warn(warnings);
     let source =
         run.run.pool.install(|| store(groups, names.sorted(), &temp_dir, &run.run.options.cancel))?;

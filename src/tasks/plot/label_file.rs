@@ -1,25 +1,24 @@
-//! Reads the labels that colour a map: a table, or lines of `word label...` between spaces.
+//! Reads the labels that colour a map. Between spaces, a word may have several.
 
 use std::path::Path;
 
 use crate::base::error::{Error, Result, quote};
-use crate::base::flags::ID_COLUMN;
+use crate::base::flags::{ID_COLUMN, LABEL_COLUMN};
 use crate::base::memory::{MemoryMeter, grow};
 use crate::base::options::options;
 use crate::models::Embeddings;
 use crate::text::Decoding;
-use crate::text::input::lines::LineReader;
 use crate::text::input::place::Place;
 use crate::text::input::source::Source;
 use crate::text::table::label::{Spellings, normalized};
-use crate::text::table::{Schema, Table};
+use crate::text::table::{Dialect, RowKind, Schema, Separator, Table};
 use crate::text::tokenizer::text::Text;
 
 /// What a header may call the column of words, beside `id`.
 const ID_NAMES: [&str; 8] = ["word", "node", "item", "name", "token", "node_id", "item_id", "doc_id"];
 
-/// What a header between spaces may call the labels.
-const LABEL_NAMES: [&str; 5] = ["label", "labels", "class", "category", "group"];
+/// What a header may call the labels, beside `label`.
+const LABEL_NAMES: [&str; 4] = ["labels", "class", "category", "group"];
 
 /// The most spaces that a word is taken to hold. The limit keeps a long line quick to check.
 const MAX_SPACES: usize = 16;
@@ -34,6 +33,7 @@ options! {
             label_column: String;
         }
     }
+    include { dialect: Dialect }
 }
 
 /// The labels that a file gives to a model's words.
@@ -80,10 +80,7 @@ impl<'a> LabelFile<'a> {
             }
             Ok(())
         };
-        let mut warnings = match columns.given.is_empty() && is_between_spaces(&source, decoding) {
-            true => read_lines(source, decoding, model, &mut add)?,
-            false => read_table(source, columns, decoding, &mut add)?,
-        };
+        let mut warnings = read_table(source, columns, decoding, model, &mut add)?;
         if document_rows > word_rows {
             return Err(Error::input(format!(
                 "{name} labels the model's documents, and not its words; give --documents to draw the documents"
@@ -108,74 +105,67 @@ impl<'a> LabelFile<'a> {
 /// Takes a row's place, its word and its labels.
 type AddRow<'a> = &'a mut dyn FnMut(Place, &str, Vec<String>) -> Result<()>;
 
-fn is_comment(line: &str) -> bool {
-    line.starts_with("# ")
-}
-
-/// Whether most of the first lines have none of a table's delimiters. A few lines may have one, since a comma can be a word.
-fn is_between_spaces(source: &Source, decoding: Decoding) -> bool {
-    let mut lines = decoding.first_lines(source);
-    lines.retain(|line| !is_comment(line));
-    let delimited = lines.iter().filter(|line| line.trim().contains(['\t', ',', ';', '|'])).count();
-    !source.is_parquet() && 2 * delimited < lines.len()
-}
-
-/// Returns the warnings.
-fn read_lines(source: Source, decoding: Decoding, model: &Embeddings, add: AddRow) -> Result<Vec<String>> {
-    let mut lines = LineReader::open(source, decoding)?;
-    let mut is_first = true;
-    let is_among = |names: &[&str], field: &str| names.iter().any(|name| name.eq_ignore_ascii_case(field));
-    let names_ids = |field: &str| is_among(&ID_NAMES, field) || is_among(&["id"], field);
-    while let Some(line) = lines.next_matching(|line| !line.trim().is_empty() && !is_comment(line))? {
-        match (std::mem::take(&mut is_first), &Vec::from_iter(line.split_ascii_whitespace())[..]) {
-            (true, [word, label]) if names_ids(word) && is_among(&LABEL_NAMES, label) => {}
-            (true, [label, word]) if names_ids(word) && is_among(&LABEL_NAMES, label) => {
-                return Err(lines
-                    .place()
-                    .error("the labels come first; swap the columns, or put tabs between them"));
-            }
-            (_, fields @ [word, labels @ ..]) => {
-                let mut starts = (2..fields.len()).take(MAX_SPACES).map(|count| fields[..count].join(" "));
-                if let Some(start) = starts.find(|start| {
-                    model
-                        .find(start)
-                        .is_some_and(|row| model.word(row).is_some_and(|word| word.contains(' ')))
-                }) {
-                    return Err(lines.place().error(format!(
-                        "the model's {} holds a space, so its labels cannot be told from it; put a tab between each word and its label", quote(&start)
-                    )));
-                }
-                add(lines.place(), word, labels.iter().map(|&label| label.into()).collect())?
-            }
-            (_, []) => {}
-        }
-    }
-    Ok(lines.warning().into_iter().collect())
-}
-
 /// Returns the warnings.
 fn read_table(
     source: Source,
     columns: &LabelColumns,
     decoding: Decoding,
+    model: &Embeddings,
     add: AddRow,
 ) -> Result<Vec<String>> {
-    let schema = Schema::default()
+    let schema = Schema::new(&columns.dialect)
+        .of_kind(RowKind::Words(2))
         .optional("id", columns.id_column.as_deref(), &ID_NAMES)
         .required("label", columns.label_column.as_deref())
-        .without_header(&[&["id", "label"], &["id", "label", "text"]]);
+        .or_called(&LABEL_NAMES)
+        .without_header(&[&["id", "label"]]);
     let mut table = Table::of_source(source, decoding, schema)?;
+    let preview = &table.preview;
+    let ids = preview.id_rule(&["id"]);
+    let named = preview.names.as_ref().map(Vec::len);
+    let has_usual_order =
+        columns.given.is_empty() && named.is_none_or(|named| named == 2) && preview.position("id") == Some(0);
+    let has_lists = has_usual_order && preview.separator == Some(Separator::Spaces);
+    // After tabs, a third cell is the text of a document.
+    let usual_width = 2 + usize::from(preview.separator == Some(Separator::TAB));
+    let most_cells = named.or(has_usual_order.then_some(usual_width)).unwrap_or(usize::MAX);
     while let Some(mut row) = table.next_row()? {
-        let Some(word) = row.take("id") else {
+        let Some(word) = row.take("id").map(Text::into_string) else {
             return Err(row.place.error(format!(
                 "no column is called id, word, node, item or name; give one with {ID_COLUMN}"
             )));
         };
         let labels = match row.text("label") {
+            _ if has_lists => {
+                check_has_no_spaces(&row.all, model, &row.place)?;
+                row.all.split_off(1)
+            }
+            _ if row.all.len() > most_cells => {
+                let count = row.all.len();
+                let fault = format!(
+                    "{count} cells, and no header says what they are; give {ID_COLUMN} and {LABEL_COLUMN}"
+                );
+                return Err(row.place.error(fault));
+            }
             Text::Plain(label) => vec![label],
             Text::Tokens(labels) => labels,
         };
-        add(row.place, &word.into_string(), labels)?;
+        let id = ids.read(&word, &|word| model.find(word).is_some());
+        add(row.place, id.as_deref().unwrap_or(&word), labels)?;
     }
     Ok(table.warnings().to_vec())
+}
+
+/// Refuses a line between spaces whose first cells together are one of the model's words.
+fn check_has_no_spaces(cells: &[String], model: &Embeddings, place: &Place) -> Result<()> {
+    let is_word = |start: &String| {
+        model.find(start).and_then(|row| model.word(row)).is_some_and(|word| word.contains(' '))
+    };
+    match (2..cells.len()).take(MAX_SPACES).map(|count| cells[..count].join(" ")).find(is_word) {
+        Some(start) => Err(place.error(format!(
+            "the model's {} holds a space, so its labels cannot be told from it; put a tab between each word and its label",
+            quote(&start)
+        ))),
+        None => Ok(()),
+    }
 }

@@ -14,7 +14,7 @@ use crate::base::options::{SEVERAL_COLUMNS, options, setters};
 use crate::text::input::decode::Decoding;
 use crate::text::input::place::Place;
 use crate::text::table::label::Spellings;
-use crate::text::table::{Row, Schema, Table};
+use crate::text::table::{Dialect, Row, Schema, Table};
 use crate::text::tokenizer::text::Text;
 
 /// A text with an id, and any number of labels.
@@ -80,7 +80,7 @@ options! {
             token_separator: char;
         }
     }
-    include { decoding: Decoding }
+    include { dialect: Dialect, decoding: Decoding }
 }
 
 impl DocumentFormat {
@@ -90,6 +90,8 @@ impl DocumentFormat {
     }
 
     setters! {
+        /// How the table is written.
+        dialect: Dialect;
         /// How bytes become text.
         decoding: Decoding;
     }
@@ -99,7 +101,7 @@ impl DocumentFormat {
         if self.no_ids && self.id_column.is_some() {
             return Err(Error::setting(format!("{ID_COLUMN} cannot be used with {}; give one", NO_IDS.on())));
         }
-        let schema = Schema::default()
+        let schema = Schema::new(&self.dialect)
             .seeking("id", !self.no_ids)
             .with_token_separator(self.token_separator.is_some())
             .optional("id", self.id_column.as_deref(), &[])
@@ -188,11 +190,11 @@ impl DocumentFile {
                 place.error("some rows have an id and some have none; give one in every row, or in none")
             );
         }
-        let id = match id {
-            Some(Text::Plain(id)) if !id.trim().is_empty() => self.check_is_new(id.trim(), place)?,
-            Some(_) => {
+        let id = match id.map(|cell| self.table.id_in(cell)) {
+            Some(Some(id)) => self.check_is_new(&id, place)?,
+            Some(None) => {
                 return Err(place.error(format!(
-                    "the id is empty or is a list; give the document one, or number them all with {}",
+                    "the id is empty, missing or a list; give the document one, or number them all with {}",
                     NO_IDS.on()
                 )));
             }

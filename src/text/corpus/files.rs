@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::base::error::{Error, Result};
 use crate::text::input::decode::Decoding;
 use crate::text::input::folder::files_in;
+use crate::text::table::Dialect;
 use crate::text::tokenizer::Tokenizer;
 
 /// Text files to train on. A line is a sentence, and may be of any length.
@@ -24,6 +25,7 @@ pub struct Corpus {
     pub(crate) files: Vec<PathBuf>,
     pub(crate) tokenizer: Option<Tokenizer>,
     pub(crate) decoding: Decoding,
+    pub(crate) dialect: Dialect,
     pub(crate) text_column: Option<String>,
     pub(crate) token_separator: Option<char>,
     pub(crate) is_plain_text: bool,
@@ -52,6 +54,7 @@ impl Corpus {
             files,
             tokenizer: None,
             decoding: Decoding::default(),
+            dialect: Dialect::new(),
             text_column: None,
             token_separator: None,
             is_plain_text: false,
@@ -70,6 +73,12 @@ impl Corpus {
     #[must_use]
     pub fn decoding(self, decoding: Decoding) -> Self {
         Self { decoding, ..self }
+    }
+
+    /// How the tables among the files are written. With a separator or a header stated, every file is a table.
+    #[must_use]
+    pub fn dialect(self, dialect: Dialect) -> Self {
+        Self { dialect, ..self }
     }
 
     /// Reads the files as CSV, TSV or JSON Lines, and takes the text from the column of this name.

@@ -1,7 +1,6 @@
 //! Corpora and files of documents, read as blocks that any thread can tokenize.
 
 pub(crate) mod block;
-pub(crate) mod content;
 pub(crate) mod documents;
 pub(crate) mod files;
 pub(crate) mod reader;

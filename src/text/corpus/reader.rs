@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::block::{BLOCK, Block, MappedFile, Piece, cut};
-use super::content::Content;
 use super::files::Corpus;
 use super::separator;
 use super::separator::split_tokens;
@@ -14,6 +13,7 @@ use crate::base::flags::{PLAIN_TEXT, TEXT_COLUMN};
 use crate::text::input::decode::TextReader;
 use crate::text::input::lines::LineReader;
 use crate::text::input::source::{Body, Source, name_of};
+use crate::text::table::content::Content;
 use crate::text::table::fasttext;
 use crate::text::table::fasttext::without_labels;
 use crate::text::table::{Schema, Table};
@@ -64,7 +64,7 @@ impl<'a> Reader<'a> {
             Table::of_files(
                 corpus.files.clone(),
                 corpus.decoding,
-                Schema::default().required("text", Some(column)),
+                Schema::new(&corpus.dialect).required("text", Some(column)),
             )
         });
         Self {
@@ -98,12 +98,16 @@ impl<'a> Reader<'a> {
         let decoding = self.corpus.decoding;
         let name = source.name.clone();
         let table = |source: Source, column| {
-            let is_guessed = !source.is_parquet();
-            let table = Table::of_source(source, decoding, Schema::default().required("text", column));
+            let is_guessed = !source.is_parquet() && !self.corpus.dialect.implies_a_table();
+            let table = Table::of_source(
+                source,
+                decoding,
+                Schema::new(&self.corpus.dialect).required("text", column),
+            );
             let table = table.map_err(|cause| with_table_remedy(cause, is_guessed))?;
             Ok((name.clone(), OpenFile::Table(Box::new(table), is_guessed)))
         };
-        if source.is_parquet() && !self.corpus.is_plain_text {
+        if (source.is_parquet() || self.corpus.dialect.implies_a_table()) && !self.corpus.is_plain_text {
             return table(source, None);
         }
         decoding.check_is_text(&source)?;
@@ -114,7 +118,7 @@ impl<'a> Reader<'a> {
             match Content::of(&name, &lines, source.is_short()) {
                 Content::TextColumn => return table(source, None),
                 Content::TokenLists => return table(source, Some("1")),
-                Content::OtherTable(refusal) if !is_cut_otherwise => return Err(refusal),
+                Content::OtherTable(rows) if !is_cut_otherwise => return Err(rows.refusal(&name)),
                 Content::OtherTable(_) | Content::Prose => {}
             }
         }

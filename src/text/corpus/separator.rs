@@ -19,7 +19,8 @@ impl Value for char {
 
 /// The tokens of a line, without the spaces around them. As in CSV, one that holds the separator is in quotes.
 pub(crate) fn split_tokens(line: &str, separator: char) -> Vec<String> {
-    let quoted = line.contains('"').then(|| split_quoted(line, separator, &mut || Ok(None)).ok()).flatten();
+    let quoted =
+        line.contains('"').then(|| split_quoted(line, separator.into(), &mut || Ok(None)).ok()).flatten();
     let token = |cell: &str| Some(cell.trim().to_owned()).filter(|token| !token.is_empty());
     match quoted {
         Some(cells) => cells.iter().filter_map(|cell| token(cell)).collect(),

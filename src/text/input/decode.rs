@@ -94,6 +94,10 @@ impl Decoding {
             _ if source.is_parquet() => {
                 &format!("is a Parquet table, not text; name its column with {TEXT_COLUMN}")
             }
+            [b'A', b'R', b'R', b'O', b'W', b'1', 0, ..] | [0xff, 0xff, 0xff, 0xff, _, _, _, 0, ..] => {
+                "is an Arrow file, which is not read; write it as Parquet, with Dataset.to_parquet or \
+                 pyarrow.parquet.write_table"
+            }
             [b'%', b'P', b'D', b'F', b'-', ..] => {
                 "is a PDF, not text; extract its text first, with pdftotext for one"
             }

@@ -1,17 +1,15 @@
-//! Splits a row of CSV or TSV into cells.
+//! Splits a row of text into cells.
 //!
-//! The `csv` crate is not used, because it accepts a quote that is never closed, and then returns many rows as one cell.
+//! The `csv` crate would accept a quote that is never closed, and then return many rows as one cell.
 
 use std::borrow::Cow;
 
+use super::dialect::Separator;
 use crate::base::error::{Error, Result};
 use crate::text::input::lines::MAX_LINE;
 
 /// The most cells in a row.
 pub(super) const MAX_CELLS: usize = 1 << 20;
-
-/// The delimiter of a table with one column. No line holds it, so no row is split.
-pub(super) const NO_DELIMITER: char = '\n';
 
 pub(crate) enum Fault {
     Read(Error),
@@ -22,42 +20,132 @@ pub(crate) enum Fault {
 }
 
 /// The cells of a line in which a `"` is text.
-pub(super) fn split_unquoted(line: &str, delimiter: char) -> Result<Vec<String>, Fault> {
-    let cells: Vec<_> = line.split(delimiter).take(MAX_CELLS + 1).map(String::from).collect();
-    if cells.len() > MAX_CELLS { Err(Fault::TooManyCells) } else { Ok(cells) }
+pub(super) fn split_unquoted(line: &str, separator: Separator) -> Result<Vec<String>, Fault> {
+    let mut rest = if separator == Separator::Spaces { line.trim_ascii() } else { line };
+    let mut cells = Vec::new();
+    while let Some(gap) = separator.find(rest) {
+        cells.push(rest[..gap.start].into());
+        rest = &rest[gap.end..];
+        if cells.len() == MAX_CELLS {
+            return Err(Fault::TooManyCells);
+        }
+    }
+    cells.push(rest.into());
+    Ok(cells)
 }
 
 /// The cells of the row that starts with `line`. Where a quoted cell holds a line break, `more` gives the next line.
 pub(crate) fn split_quoted(
     line: &str,
-    delimiter: char,
+    separator: Separator,
+    more: &mut dyn FnMut() -> Result<Option<String>>,
+) -> Result<Vec<String>, Fault> {
+    if separator == Separator::Spaces {
+        // Between spaces, a lone quote is a word.
+        let cells = quoted_cells(line.trim_ascii(), separator, &mut || Ok(None));
+        return cells.or_else(|_| split_unquoted(line, separator));
+    }
+    quoted_cells(line, separator, more)
+}
+
+fn quoted_cells(
+    line: &str,
+    separator: Separator,
     more: &mut dyn FnMut() -> Result<Option<String>>,
 ) -> Result<Vec<String>, Fault> {
     let mut line = Cow::from(line);
     let mut cells = Vec::new();
     let mut start = 0;
+    let gap_after = |line: &str, at: usize| {
+        separator.find(&line[at..]).map_or(line.len()..line.len(), |gap| at + gap.start..at + gap.end)
+    };
     while cells.len() < MAX_CELLS {
         let opening = line.len() - line[start..].trim_start_matches(' ').len();
-        let mut end = line[start..].find(delimiter).map_or(line.len(), |length| start + length);
+        let mut gap = gap_after(&line, start);
         let mut unquoted = None;
         if line[opening..].starts_with('"') {
             let length = line.len();
             let closing = closing_quote(&mut line, opening + 1, more)?;
-            let after = line.len() - line[closing + 1..].trim_start_matches(' ').len();
-            if after == line.len() || line[after..].starts_with(delimiter) {
-                (unquoted, end) = (Some(line[opening + 1..closing].replace("\"\"", "\"")), after);
-            } else if line.len() > length || !matches!(delimiter, '\t' | NO_DELIMITER) {
+            let next = gap_after(&line, closing + 1);
+            if line[closing + 1..next.start].bytes().all(|byte| byte == b' ') {
+                unquoted = Some(line[opening + 1..closing].replace("\"\"", "\""));
+                gap = next;
+            } else if line.len() > length || ![Separator::TAB, Separator::NONE].contains(&separator) {
                 // Only TSV and single columns are often written unquoted, so only there is such a quote text.
                 return Err(Fault::TextAfterQuote);
             }
         }
-        cells.push(unquoted.unwrap_or_else(|| line[start..end].into()));
-        if end == line.len() {
+        cells.push(unquoted.unwrap_or_else(|| line[start..gap.start].into()));
+        if gap.is_empty() {
             return Ok(cells);
         }
-        start = end + delimiter.len_utf8();
+        start = gap.end;
     }
     Err(Fault::TooManyCells)
+}
+
+/// Splits the lines that need no care, without copying them. Logs and graphs have millions of those.
+pub(super) struct QuickSplitter {
+    separator: Separator,
+    is_quoted: bool,
+    /// For each byte, whether it ends a cell or needs a closer look.
+    stops: [bool; 256],
+}
+
+impl QuickSplitter {
+    /// A line that holds one of the `special` bytes needs care.
+    pub fn new(separator: Separator, is_quoted: bool, special: &[u8]) -> Self {
+        let mut stops = [false; 256];
+        let gap = separator.to_string();
+        let tab = (separator == Separator::Spaces).then_some(&b'\t');
+        for &byte in b"\n\r\"".iter().chain(special).chain(&gap.as_bytes()[..1]).chain(tab) {
+            stops[usize::from(byte)] = true;
+        }
+        Self { separator, is_quoted, stops }
+    }
+
+    /// Puts the cells of the first line of `text` into `cells`, and returns the text after that line. It is `None` if
+    /// the line needs care, or has no end.
+    #[inline]
+    pub fn split<'a>(&self, text: &'a str, cells: &mut Vec<&'a str>) -> Option<&'a str> {
+        let bytes = text.as_bytes();
+        let mut start = 0;
+        let mut at = 0;
+        let mut quoted = None;
+        cells.clear();
+        loop {
+            while !self.stops[usize::from(*bytes.get(at)?)] {
+                at += 1;
+            }
+            let (gap, is_last) = match (bytes[at], self.separator) {
+                (b'\n', _) => (1, true),
+                (b'\r', _) if bytes.get(at + 1) == Some(&b'\n') => (2, true),
+                (byte @ ..0x80, Separator::Character(character)) if char::from(byte) == character => {
+                    (1, false)
+                }
+                (b' ' | b'\t', Separator::Spaces) => (1, false),
+                (b':', Separator::Colons) if bytes.get(at + 1) == Some(&b':') => (2, false),
+                (b'"', _) if self.is_quoted && at == start => {
+                    at += 1 + memchr::memchr3(b'"', b'\n', b'\r', &bytes[at + 1..])?;
+                    if bytes[at] != b'"' || !self.stops[usize::from(*bytes.get(at + 1)?)] {
+                        return None;
+                    }
+                    quoted = Some(&text[start + 1..at]);
+                    at += 1;
+                    continue;
+                }
+                _ => return None,
+            };
+            if at > start || self.separator != Separator::Spaces {
+                cells.push(quoted.take().unwrap_or_else(|| &text[start..at]));
+            }
+            at += gap;
+            start = at;
+            if is_last {
+                return Some(&text[at..]);
+            }
+        }
+    }
 }
 
 /// The first quote from `at` on that is not doubled. Lines are added to `row` until there is one.
@@ -80,30 +168,48 @@ fn closing_quote(
 }
 
 /// A row among a file's first lines.
-pub(crate) struct Record {
+pub(super) struct SplitRow {
     /// The indices of its lines.
     pub lines: std::ops::Range<usize>,
     pub cells: Vec<String>,
 }
 
 /// The rows of `lines` from the index `at` on, without blank lines. Where quotes do not pair up, they are text.
-pub(crate) fn records(lines: &[String], mut at: usize, delimiter: char) -> impl Iterator<Item = Record> {
+pub(super) fn records(
+    lines: &[String],
+    mut at: usize,
+    separator: Separator,
+) -> impl Iterator<Item = SplitRow> {
     std::iter::from_fn(move || {
         let first = (at..lines.len()).find(|&at| !lines[at].trim().is_empty())?;
         let mut rest = lines[first + 1..].iter();
-        let cells = match split_quoted(&lines[first], delimiter, &mut || Ok(rest.next().cloned())) {
+        let cells = match split_quoted(&lines[first], separator, &mut || Ok(rest.next().cloned())) {
             Ok(cells) => cells,
             Err(_) => {
                 rest = lines[first + 1..].iter();
-                split_unquoted(&lines[first], delimiter).unwrap_or_default()
+                split_unquoted(&lines[first], separator).unwrap_or_default()
             }
         };
         at = lines.len() - rest.len();
-        Some(Record { lines: first..at, cells })
+        Some(SplitRow { lines: first..at, cells })
     })
 }
 
 /// How many cells are not blank.
 pub(crate) fn filled(cells: &[String]) -> usize {
     cells.iter().filter(|cell| !cell.trim().is_empty()).count()
+}
+
+pub(crate) fn is_number(cell: &str) -> bool {
+    cell.trim().parse::<f64>().is_ok()
+}
+
+/// A number with this decimal mark.
+#[inline]
+pub(crate) fn parse_number(cell: &str, mark: char) -> Option<f64> {
+    match mark {
+        '.' => fast_float2::parse(cell.trim_ascii()).ok(),
+        _ if cell.contains('.') => None,
+        _ => cell.trim_ascii().replacen(mark, ".", 1).parse().ok(),
+    }
 }

@@ -5,9 +5,11 @@ use std::path::Path;
 
 use encoding_rs::Encoding;
 
+use super::dialect::Separator;
 use super::fasttext::without_labels;
 use super::open::open_text;
 use super::parquet::ParquetFile;
+use super::preview::Preview;
 use super::row::{Row, RowSource, Syntax, TextRows};
 use super::schema::Schema;
 pub(crate) use super::writer::{Chunk, Index, Kept, RowWriter};
@@ -21,7 +23,7 @@ use crate::text::input::source::Source;
 /// The most rows in a chunk, and the number of bytes after which it ends.
 const TEXT_CHUNK: (usize, usize) = (1 << 14, 2 << 20);
 
-/// The same in Parquet, where a chunk becomes a row group.
+/// The limits of a chunk of Parquet, which becomes a row group.
 const PARQUET_CHUNK: (usize, usize) = (1 << 16, 8 << 20);
 
 pub(crate) struct RowReader {
@@ -50,13 +52,13 @@ pub(crate) fn open(
     schema.check()?;
     if is_table && source.is_parquet() {
         let file = ParquetFile::open(source)?;
-        let (rows, warnings) = file.rows(decoding, &schema)?;
+        let (rows, Preview { warnings, .. }) = file.rows(decoding, &schema)?;
         return Ok((RowReader { rows: Rows::Parquet(rows), warnings }, file.writer(added, index)?));
     }
     let is_table = is_table && !decoding.first_lines(&source).is_empty();
     let (mut raw, source) = RawLines::follow(source, decoding);
     let (rows, warnings) = match is_table {
-        true => open_text(source, decoding, &schema)?,
+        true => open_text(source, decoding, &schema).map(|(rows, preview)| (rows, preview.warnings))?,
         false => (Box::new(Lines(LineReader::open(source, decoding)?)) as _, Vec::new()),
     };
     let mut writer = TextWriter {
@@ -129,7 +131,7 @@ struct Lines(LineReader);
 impl RowSource for Lines {
     fn next_row(&mut self) -> Result<Option<Row>> {
         let cells = self.0.next()?.map(|line| vec![("text", without_labels(line).into())]);
-        Ok(cells.map(|cells| Row { place: self.0.place(), blank_lines: 0, cells }))
+        Ok(cells.map(|cells| Row::new(self.0.place(), cells)))
     }
 
     fn warning(&self) -> Option<String> {
@@ -159,7 +161,7 @@ impl TextWriter {
     /// The bytes that add a label and a score to a row. Both are quoted already.
     fn cells(&self, label: &str, score: &str) -> Result<Vec<u8>> {
         let cells = match self.syntax {
-            Syntax::Delimited { delimiter, .. } => format!("{delimiter}{label}{delimiter}{score}"),
+            Syntax::Delimited { separator, .. } => format!("{separator}{label}{separator}{score}"),
             Syntax::Json => {
                 let [label_key, score_key] = [0, 1].map(|at| self.quoted(&self.added[at]));
                 format!(", {label_key}: {label}, {score_key}: {score}")
@@ -174,7 +176,8 @@ impl TextWriter {
 
     /// In CSV, a label that a spreadsheet would run as a formula is escaped.
     fn label_cell(&self, label: &str) -> String {
-        let is_csv = matches!(self.syntax, Syntax::Delimited { delimiter, .. } if delimiter != '\t');
+        let is_csv =
+            matches!(self.syntax, Syntax::Delimited { separator, .. } if separator != Separator::TAB);
         let is_exact = !is_csv || label.parse::<f64>().is_ok();
         self.quoted(&if is_exact { label.into() } else { escape_formula(label) })
     }
@@ -182,8 +185,10 @@ impl TextWriter {
     fn quoted(&self, text: &str) -> String {
         match self.syntax {
             Syntax::Json => serde_json::Value::from(text).to_string(),
-            Syntax::Delimited { delimiter, is_quoted }
-                if text.contains([delimiter, '\n', '\r']) || is_quoted && text.contains('"') =>
+            Syntax::Delimited { separator, is_quoted }
+                if separator.find(text).is_some()
+                    || text.contains(['\n', '\r'])
+                    || is_quoted && text.contains('"') =>
             {
                 format!("\"{}\"", text.replace('"', "\"\""))
             }

@@ -1,9 +1,10 @@
-//! The rows of CSV and TSV, with or without a header.
+//! The rows of text with a separator between their cells, with or without a header.
 
-use super::cells::{Fault, MAX_CELLS, NO_DELIMITER, filled, records, split_quoted, split_unquoted};
-use super::header::Layout;
+use super::cells::{Fault, MAX_CELLS, QuickSplitter, filled, records, split_quoted, split_unquoted};
+use super::dialect::{Separator, YesOrNo, without_notes};
+use super::header::TableLayout;
 use super::preview::Preview;
-use super::row::{Row, RowSource, Syntax, TextRows};
+use super::row::{CellView, Roles, Row, RowSource, RowView, Syntax, TextRows};
 use super::schema::Schema;
 use super::token_list;
 use crate::base::error::{Error, Result, quote};
@@ -16,14 +17,14 @@ const QUOTE_IT: &str = "put such a cell in quotes, and double each quote inside 
 
 pub(super) struct Delimited {
     lines: LineReader,
-    layout: Layout,
+    layout: TableLayout,
+    schema: Schema,
+    quick: QuickSplitter,
     keeps_empty_rows: bool,
     /// With column numbers, a row of TSV may lack the cells to the right of those.
     least_width: usize,
     /// The positions of the columns whose texts are lists of tokens.
     list_columns: Vec<usize>,
-    /// Whether every row must have exactly the same number of cells, because more will be put after them.
-    is_exact: bool,
 }
 
 impl Delimited {
@@ -34,27 +35,37 @@ impl Delimited {
         schema: &Schema,
     ) -> Result<(Box<dyn TextRows>, Preview)> {
         let top = lines.place().below(1);
-        let mut layout = Layout::recognise(start, &top, schema)?;
-        let first_row = layout.header.as_ref().map_or(0, |header| header.lines.end);
+        let mut layout = TableLayout::recognise(start, &top, schema)?;
+        let first_row = layout.header.as_ref().map_or(layout.comments.len(), |header| header.lines.end);
         (0..first_row).try_for_each(|_| lines.next().map(drop))?;
+        let names = layout.header.as_ref().map(|header| header.cells.clone());
+        let rows = records(&layout.start, first_row, layout.separator).map(|row| row.cells);
         let mut preview = Preview {
-            top,
-            names: layout.header.as_ref().map(|header| header.cells.clone()),
-            rows: records(start, first_row, layout.delimiter).map(|row| row.cells).collect(),
+            rows: rows.filter(|cells| Some(cells) != names.as_ref()).collect(),
+            names,
             columns: layout.columns.clone(),
             warnings: Vec::from_iter(layout.warning.take()),
+            separator: Some(layout.separator),
+            lines: start.into(),
+            ..Preview::empty(top)
         };
-        layout.columns.extend(preview.adopt_ids(schema)?.map(|at| ("id", at)));
+        layout.columns.extend(preview.adopt(schema)?);
         let keeps_empty_rows =
             schema.keeps_empty_rows && layout.columns.iter().all(|column| column.0 != "id");
         let last_read = layout.columns.iter().map(|column| column.1).max().unwrap_or(0);
         let least_width =
             if layout.is_quoted { layout.width } else { layout.width.min(2).max(last_read + 1) };
-        let texts = layout.columns.iter().filter(|column| ["text", "query", "document"].contains(&column.0));
+        let texts = layout
+            .columns
+            .iter()
+            .filter(|column| ["text", "query", "document", "item", "time"].contains(&column.0));
         let list_columns =
             texts.map(|column| column.1).filter(|&at| token_list::are_lists(preview.values(at))).collect();
-        let is_exact = !schema.added.is_empty();
-        Ok((Box::new(Self { lines, layout, keeps_empty_rows, least_width, list_columns, is_exact }), preview))
+        let special: &[u8] = if schema.kind.is_graph() { b"#{" } else { b"" };
+        let quick = QuickSplitter::new(layout.separator, layout.is_quoted, special);
+        let schema = schema.clone();
+        let rows = Self { lines, layout, schema, quick, keeps_empty_rows, least_width, list_columns };
+        Ok((Box::new(rows), preview))
     }
 
     fn text_of(&self, cell: String, position: usize, place: &Place) -> Result<Text> {
@@ -70,9 +81,9 @@ impl Delimited {
         })
     }
 
-    /// The cells of a row of quoted CSV or TSV.
+    /// The cells of a row whose cells may be in quotes.
     fn quoted_cells(&mut self, line: &str, place: &Place) -> Result<Vec<String>> {
-        let cells = split_quoted(line, self.layout.delimiter, &mut || self.lines.next());
+        let cells = split_quoted(line, self.layout.separator, &mut || self.lines.next());
         let cells = cells.map_err(|fault| explain(fault, place))?;
         match self.lines.place().line > place.line && self.holds_whole_rows(&cells) {
             true => {
@@ -85,17 +96,18 @@ impl Delimited {
     /// The cells of a row of TSV with no header. A `"` is text there, unless the row has the right number of cells
     /// only when it is read with quotes, which is how pandas writes a cell that holds a tab or a line break.
     fn unquoted_cells(&mut self, line: &str, place: &Place) -> Result<Vec<String>> {
-        let (delimiter, width) = (self.layout.delimiter, self.layout.width);
-        let cells = split_unquoted(line, delimiter).map_err(|fault| explain(fault, place))?;
-        if width == 1 || !cells.iter().any(|cell| cell.starts_with('"')) {
+        let TableLayout { separator, width, .. } = self.layout;
+        let cells = split_unquoted(line, separator).map_err(|fault| explain(fault, place))?;
+        let has_no_quotes = width == 1 || self.schema.dialect.quotes == Some(YesOrNo(false));
+        if has_no_quotes || self.schema.kind.is_ragged() || !cells.iter().any(|cell| cell.starts_with('"')) {
             return Ok(cells);
         }
-        let next_fits = |next: &String| next.split(delimiter).count() >= width;
+        let next_fits = |next: &String| next.split('\t').count() >= width;
         if cells.len() == width && self.lines.peek()?.is_none_or(next_fits) {
             return Ok(cells);
         }
         let mut taken = Vec::new();
-        match split_quoted(line, delimiter, &mut || {
+        match split_quoted(line, separator, &mut || {
             self.lines.next().inspect(|line| taken.extend(line.clone()))
         }) {
             Ok(quoted) if quoted.len() == width && !self.holds_whole_rows(&quoted) => return Ok(quoted),
@@ -108,7 +120,7 @@ impl Delimited {
     /// Whether a stray quote in TSV has paired up with one in a later row, so that one cell holds the rows between.
     fn holds_whole_rows(&self, cells: &[String]) -> bool {
         let is_row = |line: &str| line.matches('\t').count() + 1 == self.layout.width;
-        self.layout.delimiter == '\t'
+        self.layout.separator == Separator::TAB
             && self.layout.width > 1
             && cells.iter().any(|cell| cell.lines().skip(1).any(is_row))
     }
@@ -131,16 +143,19 @@ impl Delimited {
     }
 
     fn check_width(&self, cells: &[String], place: &Place) -> Result<()> {
-        let Layout { width, delimiter, is_quoted, ref header, .. } = self.layout;
+        let TableLayout { width, separator, is_quoted, ref header, .. } = self.layout;
         let is_short = cells.len() < self.least_width;
         let is_readable = !is_short && filled(cells.get(width..).unwrap_or_default()) == 0;
-        if is_readable && (!self.is_exact || cells.len() == width) {
+        if is_readable && (self.schema.added.is_empty() || cells.len() == width) {
             return Ok(());
         }
         let advice = match (is_quoted, is_short) {
             _ if is_readable => ", so added columns would not line up; give every row as many".into(),
             (true, true) => format!(", perhaps because a cell holds a line break; {QUOTE_IT}"),
-            (true, false) => format!(", perhaps because a cell holds {delimiter:?}; {QUOTE_IT}"),
+            (true, false) => {
+                format!(", perhaps because a cell holds {:?}; {QUOTE_IT}", separator.to_string())
+            }
+            _ if separator != Separator::TAB => String::new(),
             (false, true) => "; put a tab between its cells, and remove any line break inside a text".into(),
             (false, false) => "; remove the tabs inside its text, or any title above the rows".into(),
         };
@@ -156,9 +171,16 @@ impl TextRows for Delimited {
     }
 
     fn syntax(&self) -> Syntax {
-        let Layout { delimiter, is_quoted, .. } = self.layout;
-        let usual = if has_extension(&*self.lines.place().file, &["csv"]) { ',' } else { '\t' };
-        Syntax::Delimited { delimiter: if delimiter == NO_DELIMITER { usual } else { delimiter }, is_quoted }
+        let TableLayout { separator, is_quoted, .. } = self.layout;
+        let usual = if has_extension(&*self.lines.place().file, &["csv"]) {
+            Separator::COMMA
+        } else {
+            Separator::TAB
+        };
+        Syntax::Delimited {
+            separator: if separator == Separator::NONE { usual } else { separator },
+            is_quoted,
+        }
     }
 }
 
@@ -167,26 +189,76 @@ impl RowSource for Delimited {
         self.lines.warning()
     }
 
+    fn visit_quickly(&mut self, roles: Roles, visit: &mut dyn FnMut(&RowView) -> Result<()>) -> Result<()> {
+        let TableLayout { columns, header, width, .. } = &self.layout;
+        let positions =
+            roles.map(|role| columns.iter().find(|column| column.0 == role).map(|column| column.1));
+        if !self.list_columns.is_empty() || positions.iter().flatten().count() < columns.len() {
+            return Ok(());
+        }
+        let names = header.as_ref().map_or(&[][..], |header| &header.cells);
+        let comment = self.schema.dialect.comment.as_deref().filter(|mark| !mark.is_empty());
+        let is_ragged = self.schema.kind.is_ragged();
+        let mut place = self.lines.place();
+        let text = self.lines.buffered()?;
+        let mut rest = text;
+        let mut all = Vec::new();
+        while let Some(after) = self.quick.split(rest, &mut all) {
+            // Comments, blank rows, byte-order marks and repeated headers are left to `next_row`.
+            let (Some(first), Some(last)) = (all.first(), all.last()) else { break };
+            let is_plain = matches!(first.as_bytes().first(), Some(b'0'..=b'z' | b'-' | 0xc3..=0xe9))
+                && comment.is_none_or(|mark| !rest.starts_with(mark))
+                && !names.iter().any(|name| name.eq_ignore_ascii_case(first))
+                && if is_ragged { !last.trim_ascii().is_empty() } else { all.len() == *width };
+            if !is_plain {
+                break;
+            }
+            place.line += 1;
+            let cells = positions.map(|at| Some(CellView::One(all.get(at?).copied().unwrap_or_default())));
+            visit(&RowView { place: &place, cells, all: &all })?;
+            rest = after;
+        }
+        let used = text.len() - rest.len();
+        self.lines.pass_buffered(used, place.line);
+        Ok(())
+    }
+
     fn next_row(&mut self) -> Result<Option<Row>> {
         let mut blank_lines = 0;
         while let Some(line) = self.lines.next()? {
             let place = self.lines.place();
+            let is_ragged = self.schema.kind.is_ragged();
+            let (line, attributes) =
+                if self.schema.kind.is_graph() { without_notes(&line) } else { (&*line, None) };
+            if self.layout.is_comment(line, false, &self.schema) {
+                continue;
+            }
+            self.layout.check_is_no_comment(line, &place, &self.schema)?;
             let is_blank = line.trim().is_empty() && !line.contains('\t');
             let mut cells = match self.layout.is_quoted {
-                true => self.quoted_cells(&line, &place)?,
-                false => self.unquoted_cells(&line, &place)?,
+                true => self.quoted_cells(line, &place)?,
+                false => self.unquoted_cells(line, &place)?,
             };
             let is_kept = self.keeps_empty_rows && !is_blank && cells.len() >= self.least_width;
             if filled(&cells) == 0 && !is_kept || self.is_repeated_header(&cells, &place)? {
                 blank_lines += u64::from(self.layout.header.is_none());
                 continue;
             }
-            self.check_width(&cells, &place)?;
+            let mut all = Vec::new();
+            if is_ragged {
+                all.extend_from_slice(
+                    &cells[..cells.iter().rposition(|cell| !cell.trim().is_empty()).map_or(0, |at| at + 1)],
+                );
+            } else {
+                self.check_width(&cells, &place)?;
+            }
             let cell = |&(role, at): &(&'static str, usize)| {
-                Ok((role, self.text_of(std::mem::take(&mut cells[at]), at, &place)?))
+                let cell = cells.get_mut(at).map(std::mem::take).unwrap_or_default();
+                Ok((role, self.text_of(cell, at, &place)?))
             };
-            let cells = self.layout.columns.iter().map(cell).collect::<Result<_>>()?;
-            return Ok(Some(Row { cells, place, blank_lines }));
+            let attributes = attributes.map(|attributes| Ok(("attributes", attributes.into())));
+            let cells = self.layout.columns.iter().map(cell).chain(attributes).collect::<Result<_>>()?;
+            return Ok(Some(Row { cells, place, blank_lines, all }));
         }
         Ok(None)
     }

@@ -169,6 +169,6 @@ impl RowSource for FastText {
         };
         let text = Vec::from_iter(text.trim().split_ascii_whitespace()).join(" ");
         let cells = vec![("label", label), ("text", text.into())];
-        Ok(Some(Row { blank_lines: place.line - before - 1, place, cells }))
+        Ok(Some(Row { blank_lines: place.line - before - 1, ..Row::new(place, cells) }))
     }
 }

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use super::preview::Preview;
 use super::row::{Row, RowSource, Syntax, TextRows};
-use super::schema::{Column, Schema, listed, same_name};
+use super::schema::{Schema, WantedColumn, listed, same_name};
 use crate::base::error::{Error, Result};
 use crate::base::flags::LOSSY;
 use crate::base::memory::{STRING_OVERHEAD, check_memory};
@@ -22,7 +22,7 @@ const MOST_LATER_KEYS: usize = 64;
 /// The values stay unparsed, so that numbers keep their spelling and unwanted values cost little.
 type Object<'a> = BTreeMap<String, &'a RawValue>;
 
-pub(super) fn is_comment(line: &str) -> bool {
+fn is_comment(line: &str) -> bool {
     line.trim_start().starts_with('#') || line.trim_start().starts_with("//")
 }
 
@@ -71,14 +71,24 @@ impl JsonLines {
             schema.check_added(object.keys(), lines.place().below(line))?;
             objects.push(object);
         }
-        let mut names: Vec<_> = objects.iter().take(1).flat_map(|first| first.keys().cloned()).collect();
+        // Column numbers count the first object's keys in the order in which they are written.
+        let mut first = Vec::from_iter(objects.iter().take(1).flatten());
+        first.sort_by_key(|(_, value)| value.get().as_ptr());
+        let mut names = Vec::from_iter(first.into_iter().map(|(key, _)| key.clone()));
+        let mut schema = schema.clone();
+        for column in &mut schema.columns {
+            let is_key = names.iter().any(|key| key == column.name());
+            if let Some(key) = column.position().and_then(|at| names.get(at)).filter(|_| !is_key) {
+                column.chosen = Some(key.clone());
+            }
+        }
         let later = objects.iter().flat_map(Object::keys).filter(|&key| !objects[0].contains_key(key));
         names.extend(BTreeSet::from_iter(later).into_iter().take(MOST_LATER_KEYS).cloned());
         let cell = |object: &Object, name: &String| {
             let value = object.get(name).map(|value| value.get()).filter(|&value| value != "null");
             value.unwrap_or_default().trim_matches('"').into()
         };
-        let position = |column: &Column| {
+        let position = |column: &WantedColumn| {
             let found = column.names().find_map(|name| names.iter().position(|key| same_name(key, name)));
             // A nested key, or one that the first rows lack, has no position.
             Some((column.role, found.or(column.required.then_some(usize::MAX))?))
@@ -92,15 +102,14 @@ impl JsonLines {
             names: Some(names.clone()),
             ..Preview::empty(lines.place())
         };
-        let mut schema = schema.clone();
-        if let Some(at) = preview.adopt_ids(&schema)? {
-            schema.rename("id", &names[at]);
+        if let Some((role, at)) = preview.adopt(&schema)? {
+            schema.rename(role, &names[at]);
         }
         Ok((Box::new(Self { lines, schema }), preview))
     }
 
     /// A value as a text, or as a list of tokens.
-    fn cell(&self, name: &str, value: &RawValue, place: &Place) -> Result<Text> {
+    fn cell(&self, name: &str, found: JsonCell, place: &Place) -> Result<Text> {
         let text = |value: &RawValue| {
             match value.get() {
             "null" => Ok(String::new()),
@@ -116,9 +125,13 @@ impl JsonLines {
             other => Ok(other.to_owned()),
         }
         };
-        if !value.get().starts_with('[') {
-            return text(value).map(Text::Plain);
-        }
+        let value = match found {
+            JsonCell::One(value) if value.get().starts_with('[') => value,
+            JsonCell::One(value) => return text(value).map(Text::Plain),
+            JsonCell::Each(values) => {
+                return values.into_iter().map(text).collect::<Result<_>>().map(Text::Tokens);
+            }
+        };
         let commas = memchr::memchr_iter(b',', value.get().as_bytes()).count();
         check_memory(name, commas as u128 * STRING_OVERHEAD as u128)
             .map_err(|cause| Error::limit(format!("{place}: {cause}")))?;
@@ -166,23 +179,35 @@ impl RowSource for JsonLines {
                 None => {}
             }
         }
-        Ok(Some(Row { place, blank_lines: 0, cells }))
+        Ok(Some(Row::new(place, cells)))
     }
 }
 
-/// The value of a key in any letter case, or of a nested key such as `meta.title`.
-fn find<'a>(object: &Object<'a>, name: &str) -> Option<&'a RawValue> {
+enum JsonCell<'a> {
+    One(&'a RawValue),
+    /// A key's value in each object of an array.
+    Each(Vec<&'a RawValue>),
+}
+
+/// The value of a key in any letter case, or of a nested key such as `meta.title` or `events.item`.
+fn find<'a>(object: &Object<'a>, name: &str) -> Option<JsonCell<'a>> {
     let value = |name| {
         object.get(name).or_else(|| Some(object.iter().find(|(key, _)| same_name(key, name))?.1)).copied()
     };
-    value(name).or_else(|| {
+    value(name).map(JsonCell::One).or_else(|| {
         let (outer, inner) = name.split_once('.')?;
         let outer = value(outer)?;
         if outer.get() == "null" {
-            Some(outer)
-        } else {
-            find(&serde_json::from_str(outer.get()).ok()?, inner)
+            return Some(JsonCell::One(outer));
+        } else if !outer.get().starts_with('[') {
+            return find(&serde_json::from_str(outer.get()).ok()?, inner);
         }
+        let each = |element: &'a RawValue| match find(&serde_json::from_str(element.get()).ok()?, inner)? {
+            JsonCell::One(value) => Some(value),
+            JsonCell::Each(_) => None,
+        };
+        let elements: Vec<&RawValue> = serde_json::from_str(outer.get()).ok()?;
+        elements.into_iter().map(each).collect::<Option<_>>().map(JsonCell::Each)
     })
 }
 

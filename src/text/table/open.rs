@@ -6,6 +6,7 @@ use super::fasttext::FastText;
 use super::json_lines;
 use super::json_lines::JsonLines;
 use super::parquet::ParquetFile;
+use super::preview::Preview;
 use super::row::{RowSource, TextRows};
 use super::schema::Schema;
 use crate::base::error::Result;
@@ -13,27 +14,27 @@ use crate::text::input::decode::Decoding;
 use crate::text::input::lines::LineReader;
 use crate::text::input::source::Source;
 
-/// A file's rows, and the warnings about its first ones.
+/// A file's rows, and the preview of the first ones.
 pub(super) fn open_source(
     source: Source,
     decoding: Decoding,
     schema: &Schema,
-) -> Result<(Box<dyn RowSource>, Vec<String>)> {
+) -> Result<(Box<dyn RowSource>, Preview)> {
     if source.is_parquet() {
         return ParquetFile::open(source)?.rows(decoding, schema);
     }
-    open_text(source, decoding, schema).map(|(rows, warnings)| (rows as _, warnings))
+    open_text(source, decoding, schema).map(|(rows, preview)| (rows as _, preview))
 }
 
-/// The same for the formats that are made of lines.
+/// As [`open_source`], for the formats that are made of lines.
 pub(super) fn open_text(
     source: Source,
     decoding: Decoding,
     schema: &Schema,
-) -> Result<(Box<dyn TextRows>, Vec<String>)> {
+) -> Result<(Box<dyn TextRows>, Preview)> {
     let mut lines = LineReader::open(source, decoding)?;
     let start = lines.peek_start()?;
-    let (rows, preview) = if json_lines::recognises(&start, &lines)? {
+    let (rows, preview) = if schema.dialect.separator.is_none() && json_lines::recognises(&start, &lines)? {
         JsonLines::open(lines, &start, schema)?
     } else if fasttext::recognises(&start) && schema.takes_fasttext() {
         FastText::open(lines, &start, schema)

@@ -1,16 +1,21 @@
-//! Checks on a table's first rows that the right columns are read.
+//! A table's first rows: what they tell about its columns, and checks that the right ones are read.
 
 use hashbrown::HashSet;
 
 use super::cells::filled;
+use super::dialect::{Separator, has_decimal_commas};
+use super::id::IdRule;
 use super::schema::{Schema, listed};
-use super::unread::{is_id, is_index, looks_like_relevance, looks_like_weights, unread_weights};
-use crate::base::error::Result;
-use crate::base::flags::{Flag, ID_COLUMN, NO_IDS, NO_RELEVANCE, RELEVANCE_COLUMN};
+use super::token_list;
+use super::unread::{is_id, is_index, looks_like_relevance, looks_like_weights};
+use crate::base::error::{Error, Result};
+use crate::base::flags::{
+    DECIMAL_MARK, Flag, ID_COLUMN, NO_IDS, NO_RELEVANCE, RELEVANCE_COLUMN, UNWEIGHTED, WEIGHT_COLUMN,
+};
 use crate::text::input::place::Place;
 
 /// The start of a file, with all its columns.
-pub(super) struct Preview {
+pub(crate) struct Preview {
     /// The file's first line.
     pub top: Place,
     /// The columns' names, if the file has any.
@@ -19,23 +24,32 @@ pub(super) struct Preview {
     /// The role and the position of each column that is read.
     pub columns: Vec<(&'static str, usize)>,
     pub warnings: Vec<String>,
+    /// What stands between the cells, in a table of text.
+    pub separator: Option<Separator>,
+    /// The first lines of a table of text, comments included.
+    pub lines: Vec<String>,
+    /// The decimal mark that the user stated.
+    pub(super) decimal_mark: Option<char>,
 }
 
 impl Preview {
-    pub fn empty(place: Place) -> Self {
+    pub(super) fn empty(place: Place) -> Self {
         Self {
             top: Place { line: 1, ..place },
             names: None,
             rows: Vec::new(),
             columns: Vec::new(),
             warnings: Vec::new(),
+            separator: None,
+            lines: Vec::new(),
+            decimal_mark: None,
         }
     }
 
-    /// Refuses columns that are swapped or would be passed over, and returns the warnings.
-    pub fn check(self, schema: &Schema) -> Result<Vec<String>> {
+    /// Refuses columns that are swapped or would be passed over.
+    pub(super) fn check(self, schema: &Schema) -> Result<Self> {
         schema.check_added(self.names.iter().flatten(), &self.top.file)?;
-        if self.names.is_none() && schema.numbered().next().is_none() {
+        if self.names.is_none() && schema.numbered().next().is_none() && !schema.kind.is_ragged() {
             self.check_order(schema)?;
         }
         let refusal = match self.lacking(schema) {
@@ -44,25 +58,77 @@ impl Preview {
             }).map(|column| format!(
                 "column {column} looks like a relevance; to read it give {}, and to count every pair as right \
                  {}", RELEVANCE_COLUMN.to(&column), NO_RELEVANCE.on())),
-            Some("weight") => self
-                .find_unread(|name, at| looks_like_weights(name, self.values(at)))
-                .map(|column| unread_weights(&column)),
             _ => None,
         };
-        refusal.map_or(Ok(self.warnings), |message| Err(self.top.error(message)))
+        match (refusal, schema.dialect.decimal_mark) {
+            (Some(message), _) => Err(self.top.error(message)),
+            (_, decimal_mark @ (None | Some('.' | ','))) => Ok(Self { decimal_mark, ..self }),
+            (_, Some(other)) => {
+                Err(Error::setting(format!("{DECIMAL_MARK} is {other:?}; use \".\" or \",\"")))
+            }
+        }
+    }
+
+    /// The position of the column with this role.
+    pub fn position(&self, role: &str) -> Option<usize> {
+        self.columns.iter().find(|column| column.0 == role).map(|column| column.1)
+    }
+
+    /// What the header calls the column with this role.
+    pub fn name(&self, role: &str) -> Option<&str> {
+        Some(self.names.as_ref()?.get(self.position(role)?)?.trim())
+    }
+
+    /// The decimal mark of the columns at these positions.
+    pub fn decimal_mark(&self, positions: &[usize]) -> char {
+        let has_commas = || has_decimal_commas(positions.iter().flat_map(|&at| self.values(at)));
+        self.decimal_mark.unwrap_or_else(|| if has_commas() { ',' } else { '.' })
+    }
+
+    /// The rule for the ids of these roles, whose columns name the same kind of thing.
+    pub fn id_rule(&self, roles: &[&str]) -> IdRule {
+        let positions = Vec::from_iter(roles.iter().filter_map(|role| self.position(role)));
+        let cells = positions.iter().flat_map(|&at| self.values(at));
+        let ids = Vec::from_iter(cells.flat_map(|cell| token_list::parse(cell).unwrap_or(vec![cell.into()])));
+        IdRule::of(ids.iter().map(String::as_str), self.decimal_mark(&positions))
     }
 
     /// The role that the schema seeks, if no column has it.
-    pub fn lacking(&self, schema: &Schema) -> Option<&'static str> {
+    pub(super) fn lacking(&self, schema: &Schema) -> Option<&'static str> {
         schema.sought.filter(|&role| self.columns.iter().all(|column| column.0 != role))
     }
 
-    /// Adds the column of ids, if they are sought and have another name than `id`, and returns its position. It is the
-    /// only one that is named like an id and has no value twice, or else pandas' index.
-    pub fn adopt_ids(&mut self, schema: &Schema) -> Result<Option<usize>> {
-        if self.lacking(schema) != Some("id") {
-            return Ok(None);
+    /// Adds the sought column of ids or of weights, if it has another name than its role, and returns it.
+    pub(super) fn adopt(&mut self, schema: &Schema) -> Result<Option<(&'static str, usize)>> {
+        let found = match self.lacking(schema) {
+            Some("id") => self.find_ids(schema)?,
+            Some("weight") => self.find_weights(schema)?,
+            _ => None,
+        };
+        let column = schema.sought.zip(found);
+        self.columns.extend(column);
+        Ok(column)
+    }
+
+    /// The only named column that may hold weights. It is refused unless the user expects weights.
+    fn find_weights(&self, schema: &Schema) -> Result<Option<usize>> {
+        let named = self
+            .unread()
+            .filter_map(|(at, name)| Some((at, name.filter(|name| at > 0 || !name.is_empty())?)));
+        match Vec::from_iter(named.filter(|&(at, name)| looks_like_weights(name, self.values(at))))[..] {
+            [] => Ok(None),
+            [(at, _)] if schema.expects_sought => Ok(Some(at)),
+            ref likely @ [(at, first), ..] => Err(self.top.error(format!(
+                "{} may hold weights; to read a column give {}, and to leave them out {}",
+                listed(likely.iter().map(|column| column.1)),
+                WEIGHT_COLUMN.to(if first.is_empty() { (at + 1).to_string() } else { format!("{first:?}") }),
+                UNWEIGHTED.on()
+            ))),
         }
+    }
+
+    /// The only column that is named like an id and has no value twice, or else pandas' index.
+    fn find_ids(&mut self, schema: &Schema) -> Result<Option<usize>> {
         let starts =
             |name: &str, starts: &[&str]| starts.iter().any(|start| name.to_lowercase().starts_with(start));
         let of_documents = &["doc"][..];
@@ -97,7 +163,6 @@ impl Preview {
             )
         });
         self.warnings.extend(warning);
-        self.columns.extend(found.map(|at| ("id", at)));
         Ok(found)
     }
 

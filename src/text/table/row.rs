@@ -1,5 +1,6 @@
 //! A table's row, and the trait of the file formats that give rows.
 
+use super::dialect::Separator;
 use crate::base::error::Result;
 use crate::text::input::lines::LineReader;
 use crate::text::input::place::Place;
@@ -8,6 +9,11 @@ use crate::text::tokenizer::text::Text;
 /// One file in one format. It was opened with a schema, and gives only that schema's columns.
 pub(super) trait RowSource: Send {
     fn next_row(&mut self) -> Result<Option<Row>>;
+
+    /// Visits the next rows for as long as none needs a copy of its cells. `next_row` gives the row after those.
+    fn visit_quickly(&mut self, _: Roles, _: &mut dyn FnMut(&RowView) -> Result<()>) -> Result<()> {
+        Ok(())
+    }
 
     /// The warning about what had to be repaired in the rows so far.
     fn warning(&self) -> Option<String>;
@@ -24,9 +30,9 @@ pub(super) trait TextRows: RowSource {
 /// How a row is written.
 #[derive(Clone, Copy)]
 pub(super) enum Syntax {
-    /// Cells with a character between them. Unless it `is_quoted`, a `"` is text.
+    /// Cells with a separator between them. Unless it `is_quoted`, a `"` is text.
     Delimited {
-        delimiter: char,
+        separator: Separator,
         is_quoted: bool,
     },
     Json,
@@ -34,7 +40,7 @@ pub(super) enum Syntax {
 
 impl Syntax {
     /// A line of text, after which a tab starts another cell.
-    pub const PLAIN: Self = Self::Delimited { delimiter: '\t', is_quoted: false };
+    pub const PLAIN: Self = Self::Delimited { separator: Separator::TAB, is_quoted: false };
 }
 
 #[derive(Debug)]
@@ -45,9 +51,46 @@ pub(crate) struct Row {
     pub blank_lines: u64,
     /// The cells, each with its column's role in the schema.
     pub(super) cells: Vec<(&'static str, Text)>,
+    /// All the cells of a line, in a table whose rows differ in width.
+    pub all: Vec<String>,
+}
+
+/// The roles whose cells a [`RowView`] shows. An empty name fills a place that is not needed.
+pub(crate) type Roles = [&'static str; 4];
+
+/// A row whose cells are borrowed.
+pub(crate) struct RowView<'a> {
+    pub place: &'a Place,
+    /// The cell of each of the [`Roles`], unless the row has none.
+    pub cells: [Option<CellView<'a>>; 4],
+    /// All the cells of a line, in a table whose rows differ in width.
+    pub all: &'a [&'a str],
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum CellView<'a> {
+    One(&'a str),
+    List(&'a [String]),
 }
 
 impl Row {
+    pub(super) fn new(place: Place, cells: Vec<(&'static str, Text)>) -> Self {
+        Self { place, blank_lines: 0, cells, all: Vec::new() }
+    }
+
+    pub(super) fn visit(mut self, roles: Roles, visit: &mut dyn FnMut(&RowView) -> Result<()>) -> Result<()> {
+        let texts = roles.map(|role| self.take(role));
+        let cells = texts.each_ref().map(|text| match text.as_ref()? {
+            Text::Plain(cell) => Some(CellView::One(cell)),
+            Text::Tokens(list) => Some(CellView::List(list)),
+        });
+        visit(&RowView {
+            place: &self.place,
+            cells,
+            all: &Vec::from_iter(self.all.iter().map(String::as_str)),
+        })
+    }
+
     /// Takes the cell with this role, unless the row has none. Several columns with one role are joined.
     pub fn take(&mut self, role: &str) -> Option<Text> {
         self.cells.extract_if(.., |cell| cell.0 == role).map(|cell| cell.1).reduce(Text::join)

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use super::dialect::Dialect;
 use crate::base::error::{Error, Result};
 use crate::base::flags::COLUMN_PREFIX;
 use crate::base::options::SEVERAL_COLUMNS;
@@ -9,30 +10,59 @@ use crate::base::options::SEVERAL_COLUMNS;
 /// The wanted columns, and their order in a file that has no header.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Schema {
-    pub(super) columns: Vec<Column>,
-    orders: &'static [&'static [&'static str]],
+    pub(super) dialect: Dialect,
+    pub(super) kind: RowKind,
+    pub(super) columns: Vec<WantedColumn>,
+    pub(super) orders: &'static [&'static [&'static str]],
     pub(super) keeps_empty_rows: bool,
     /// The optional column that may not be passed over for having another name.
     pub(super) sought: Option<&'static str>,
-    /// Whether a delimiter in a line of plain text stands between tokens.
+    /// Whether the user has said that the sought column is there.
+    pub(super) expects_sought: bool,
+    /// Whether a separator in a line of plain text stands between tokens.
     pub(super) has_token_separator: bool,
     pub(super) label_separator: Option<String>,
     /// The names of the columns that will be added to the rows, and so must not be there yet.
     pub(super) added: Vec<String>,
 }
 
+/// What the rows hold. Outside of texts the cells are names and numbers, so even spaces may separate them.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum RowKind {
+    #[default]
+    Texts,
+    Events,
+    /// A line may end with a comment, or with NetworkX's attributes.
+    Edges,
+    /// A node and any number of its neighbours.
+    Neighbours,
+    /// Most rows have at least this many cells.
+    Words(usize),
+}
+
+impl RowKind {
+    pub(super) fn is_graph(self) -> bool {
+        matches!(self, Self::Edges | Self::Neighbours)
+    }
+
+    /// Whether rows may differ in width. The caller then gets all of a line's cells, and must account for each.
+    pub(super) fn is_ragged(self) -> bool {
+        !matches!(self, Self::Texts | Self::Events)
+    }
+}
+
 #[derive(Clone, Debug)]
-pub(super) struct Column {
+pub(super) struct WantedColumn {
     /// What the column is for, such as `text`. It is also the column's name, unless the user chose another.
     pub role: &'static str,
     /// The name, or the number from 1, that the user gave.
-    chosen: Option<String>,
-    /// The names to try if the user chose none, and no column is named after the role.
+    pub chosen: Option<String>,
+    /// The names to try if the user chose none, and no column is named after the role. They are in lower case.
     aliases: &'static [&'static str],
     pub required: bool,
 }
 
-impl Column {
+impl WantedColumn {
     pub fn name(&self) -> &str {
         self.chosen.as_deref().unwrap_or(self.role)
     }
@@ -42,6 +72,18 @@ impl Column {
         [self.name()].into_iter().chain(self.aliases.iter().copied().filter(|_| self.chosen.is_none()))
     }
 
+    /// Whether a header's cell has one of its names.
+    pub fn is_called(&self, cell: &str) -> bool {
+        self.names().any(|name| self.matches(cell, name))
+    }
+
+    /// Whether a header's cell is `name`. In an alias, only letters and digits count.
+    pub fn matches(&self, cell: &str, name: &str) -> bool {
+        let letters = || cell.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase);
+        same_name(cell, name)
+            || !self.aliases.is_empty() && self.chosen.is_none() && letters().eq(name.chars())
+    }
+
     /// Its position from 0, if the user gave a number.
     pub fn position(&self) -> Option<usize> {
         self.chosen.as_ref()?.parse::<usize>().ok()?.checked_sub(1)
@@ -49,10 +91,29 @@ impl Column {
 }
 
 impl Schema {
+    pub fn new(dialect: &Dialect) -> Self {
+        Self { dialect: dialect.clone(), ..Self::default() }
+    }
+
+    pub fn of_kind(self, kind: RowKind) -> Self {
+        Self { kind, ..self }
+    }
+
+    /// Gives other names to the column that was added last.
+    pub fn or_called(mut self, aliases: &'static [&'static str]) -> Self {
+        self.columns.last_mut().into_iter().for_each(|column| column.aliases = aliases);
+        self
+    }
+
+    /// If the sought column `is_expected`, the only likely one is read, where otherwise it is refused.
+    pub fn expecting(self, is_expected: bool) -> Self {
+        Self { expects_sought: is_expected, ..self }
+    }
+
     /// Adds a column that every table must have. The user may have `chosen` several, whose cells are then joined.
     pub fn required(mut self, role: &'static str, chosen: Option<&str>) -> Self {
         for name in chosen.unwrap_or_default().split(SEVERAL_COLUMNS) {
-            self.columns.push(Column {
+            self.columns.push(WantedColumn {
                 role,
                 chosen: chosen.map(|_| name.into()),
                 aliases: &[],
@@ -69,7 +130,7 @@ impl Schema {
         chosen: Option<&str>,
         aliases: &'static [&'static str],
     ) -> Self {
-        self.columns.push(Column {
+        self.columns.push(WantedColumn {
             role,
             chosen: chosen.map(Into::into),
             aliases,
@@ -89,7 +150,7 @@ impl Schema {
         Self { has_token_separator, ..self }
     }
 
-    /// Takes the column of this `name` for an optional `role`.
+    /// Takes the column of this `name` for a `role`.
     pub(super) fn rename(&mut self, role: &str, name: &str) {
         self.columns
             .iter_mut()
@@ -97,7 +158,7 @@ impl Schema {
             .for_each(|column| column.chosen = Some(name.into()));
     }
 
-    /// Accepts TSV with no header. Each of the `orders` lists the roles for one number of cells in a row.
+    /// Accepts a table with no header. Each of the `orders` lists the roles for one number of cells in a row.
     pub fn without_header(self, orders: &'static [&'static [&'static str]]) -> Self {
         Self { orders, ..self }
     }
@@ -143,12 +204,12 @@ impl Schema {
         Ok(())
     }
 
-    pub(super) fn required_columns(&self) -> impl Iterator<Item = &Column> + Clone {
+    pub(super) fn required_columns(&self) -> impl Iterator<Item = &WantedColumn> + Clone {
         self.columns.iter().filter(|column| column.required)
     }
 
     /// The columns that the user gave by number.
-    pub(super) fn numbered(&self) -> impl Iterator<Item = &Column> + Clone {
+    pub(super) fn numbered(&self) -> impl Iterator<Item = &WantedColumn> + Clone {
         self.columns.iter().filter(|column| column.position().is_some())
     }
 
@@ -159,8 +220,7 @@ impl Schema {
     /// Whether `name` is a column's name or role.
     pub(super) fn wants(&self, name: &str) -> bool {
         self.columns.iter().any(|column| {
-            same_name(name, column.role)
-                || column.position().is_none() && column.names().any(|ours| same_name(name, ours))
+            same_name(name, column.role) || column.position().is_none() && column.is_called(name)
         })
     }
 
@@ -178,7 +238,10 @@ impl Schema {
     }
 
     pub(super) fn takes_fasttext(&self) -> bool {
-        self.has("label") && self.has("text") && self.orders().next().is_some()
+        self.dialect.separator.is_none()
+            && self.has("label")
+            && self.has("text")
+            && self.orders().next().is_some()
     }
 }
 

@@ -24,7 +24,7 @@ pub(crate) fn are_lists<'a>(cells: impl Iterator<Item = &'a str>) -> bool {
     2 * are_lists.iter().filter(|&&is_list| is_list).count() > are_lists.len()
 }
 
-/// The string or the whole number at the start of `text`, and what follows it.
+/// The string or the number at the start of `text`, and what follows it.
 fn item(text: &str) -> Option<(String, &str)> {
     // NumPy 2 prints its scalars as `np.str_('a')` and `np.int64(7)`.
     if text.starts_with("np.") {
@@ -39,7 +39,11 @@ fn literal(text: &str) -> Option<(String, &str)> {
     let mut token = String::new();
     let Some(quote @ ('\'' | '"')) = characters.next() else {
         let (number, after) = text.split_at(text.find([',', ' ', '\n', ')']).unwrap_or(text.len()));
-        return number.parse::<i128>().ok().map(|_| (number.into(), after));
+        return number
+            .parse::<f64>()
+            .ok()
+            .filter(|number| number.is_finite())
+            .map(|_| (number.into(), after));
     };
     loop {
         match characters.next()? {

@@ -2,8 +2,8 @@
 
 use hashbrown::HashSet;
 
+use super::id::is_missing;
 use super::schema::is_named_like_an_id;
-use crate::base::flags::{UNWEIGHTED, WEIGHT_COLUMN};
 use crate::text::tokenizer::text::parse_relevance;
 
 /// Parts of the names that people give to a column which says whether a pair is right.
@@ -53,17 +53,9 @@ pub(super) fn looks_like_relevance(name: &str, cells: &[&str], is_first: bool) -
 pub(crate) fn looks_like_weights<'a>(name: &str, cells: impl Iterator<Item = &'a str>) -> bool {
     let lower = name.to_lowercase();
     let is_other = |word: &str| NO_WEIGHTS.split(' ').any(|other| other == word);
-    let mut cells = cells.map(str::trim).filter(|cell| !["", "NA"].contains(cell)).peekable();
+    let mut cells = cells.map(str::trim).filter(|cell| !is_missing(cell)).peekable();
     let has_numbers =
         cells.peek().is_some() && cells.all(|cell| cell.replacen(',', ".", 1).parse::<f64>().is_ok());
     lower.contains("weight")
         || has_numbers && !is_id(name) && !is_index(name) && !lower.split(['_', ' ', '-', '.']).any(is_other)
-}
-
-/// The refusal of a `column` that looks like weights.
-pub(crate) fn unread_weights(column: &str) -> String {
-    format!(
-        "column {column} may hold weights; to read them give {}, and to leave them out {UNWEIGHTED}",
-        WEIGHT_COLUMN.to(column)
-    )
 }

@@ -53,6 +53,8 @@ pub struct Args {
     #[arg(long, conflicts_with = "text_column")]
     plain_text: bool,
     #[command(flatten)]
+    dialect: Flags<crate::text::Dialect>,
+    #[command(flatten)]
     decoding: Flags<crate::Decoding>,
 }
 
@@ -68,7 +70,10 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
     let choice = args.choice.options()?;
     let classifier = open(&args.classifier, std::slice::from_ref(&args.file), globals)?;
     let text_column = (!args.text_column.is_empty()).then(|| args.text_column.join(SEVERAL_COLUMNS));
-    let options = ReadOptions { text_column, ..ReadOptions::new().decoding(*args.decoding) };
+    let options = ReadOptions {
+        text_column,
+        ..ReadOptions::new().dialect(args.dialect.0.clone()).decoding(*args.decoding)
+    };
     let mut texts = match args.plain_text {
         true => Texts::plain_text(&args.file, options.decoding)?,
         false => Texts::open_for(&args.file, &options, classifier.labels())?,

@@ -36,6 +36,8 @@ pub struct Args {
     method: Method,
     #[command(flatten)]
     reading: Flags<crate::OpenOptions>,
+    #[command(flatten)]
+    dialect: Flags<crate::text::Dialect>,
 }
 
 /// One model's scores, in the order of the files.
@@ -48,10 +50,16 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
     check_stdin_once(args.models.iter().chain(&args.analogies).chain(&args.pairs))?;
     // The sets are small, so a fault in one shows before a model is loaded.
     let decoding = args.reading.decoding;
-    let analogies: Vec<_> =
-        args.analogies.iter().map(|path| Analogies::open(path, decoding)).collect::<Result<_, _>>()?;
-    let pairs: Vec<_> =
-        args.pairs.iter().map(|path| WordPairs::open(path, decoding)).collect::<Result<_, _>>()?;
+    let analogies: Vec<_> = args
+        .analogies
+        .iter()
+        .map(|path| Analogies::open_with(path, decoding, &args.dialect))
+        .collect::<Result<_, _>>()?;
+    let pairs: Vec<_> = args
+        .pairs
+        .iter()
+        .map(|path| WordPairs::open_with(path, decoding, &args.dialect))
+        .collect::<Result<_, _>>()?;
     pairs.iter().flat_map(WordPairs::warnings).for_each(warn);
     let options = SearchOptions::new()
         .top_words(args.top_words.get())

@@ -68,7 +68,7 @@ impl Examples {
     /// [`Classifier::read_examples`](crate::tasks::classify::Classifier::read_examples).
     pub fn open_with(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
         let separator = options.label_separator.as_deref().filter(|separator| !separator.is_empty());
-        let schema = Schema::default()
+        let schema = Schema::new(&options.dialect)
             .with_label_separator(options.label_separator.as_deref())
             .required("label", options.label_column.as_deref())
             .required("text", options.text_column.as_deref())
@@ -87,7 +87,8 @@ impl Examples {
             for label in
                 labels.iter_mut().filter(|label| !examples.own_labels.contains(&examples.spelled(label)))
             {
-                *label = spellings.unify(label);
+                // A table that was made for fastText has its prefix.
+                *label = spellings.unify(label.trim().strip_prefix(LABEL).unwrap_or(label));
             }
             let text = row.text("text");
             meter.add(text.bytes()).and(meter.add(4 * labels.len()))?;

@@ -1,7 +1,7 @@
 //! How a classifier's files are read.
 
 use crate::base::options::{SEVERAL_COLUMNS, options, setters};
-use crate::text::Decoding;
+use crate::text::{Decoding, Dialect};
 
 options! {
     /// How a file of [`Examples`](crate::tasks::classify::Examples) or [`Texts`](crate::tasks::classify::Texts) is read.
@@ -17,7 +17,7 @@ options! {
             text_column(impl Into<String>): String;
         }
     }
-    include { decoding: Decoding }
+    include { dialect: Dialect, decoding: Decoding }
     private {
         /// The labels of the classifier to be tested. They are read as they stand.
         own_labels: Vec<String>,
@@ -37,6 +37,8 @@ impl ReadOptions {
     }
 
     setters! {
+        /// How the table is written.
+        dialect: Dialect;
         /// How bytes become text.
         decoding: Decoding;
     }

@@ -3,26 +3,18 @@
 use std::path::Path;
 
 use super::reading::ReadOptions;
-use crate::base::error::{Error, Result, quote};
-use crate::base::flags::{PLAIN_TEXT, TEXT_COLUMN};
+use crate::base::error::{Error, Result};
+use crate::base::flags::TEXT_COLUMN;
 use crate::text::Decoding;
-use crate::text::corpus::content::{Content, DELIMITERS};
 use crate::text::input::lines::LineReader;
 use crate::text::input::source::{Source, has_extension};
-use crate::text::table::fasttext::{LABEL, without_labels};
-use crate::text::table::{Schema, Table, looks_like_table};
+use crate::text::table::content::{is_table, or_plain_text};
+use crate::text::table::fasttext::without_labels;
+use crate::text::table::{Dialect, Schema, Table};
 use crate::text::tokenizer::text::Text;
 
 /// The most texts in a batch, and the number of bytes after which it ends.
 const BATCH: (usize, usize) = (8192, 4 << 20);
-
-/// How many of a first row's cells a refusal lists.
-const SHOWN_CELLS: usize = 30;
-
-/// Follows the refusal of a file that was taken for a table unasked.
-pub(crate) fn or_plain_text() -> String {
-    format!("If it is no table, {} reads each line as a text", PLAIN_TEXT.on())
-}
 
 /// The texts of a file, in batches, in bounded memory.
 ///
@@ -56,16 +48,21 @@ impl Texts {
     pub(crate) fn open_for(path: &Path, options: &ReadOptions, labels: &[String]) -> Result<Self> {
         let decoding = options.decoding;
         let table = if let Some(column) = options.text_column.as_deref() {
-            Table::open(path, decoding, Schema::default().required("text", Some(column)).with_empty_rows())?
+            Table::open(
+                path,
+                decoding,
+                Schema::new(&options.dialect).required("text", Some(column)).with_empty_rows(),
+            )?
         } else {
             let source = Source::open_for_lines(path)?;
-            if !is_table(&source, decoding, labels)? {
+            if !is_table(&source, decoding, &options.dialect, labels)? {
                 return Self::of_lines(source, decoding, path);
             }
             let is_parquet = source.is_parquet();
             // As a header, the line would get no answer, and nor would blank lines below it.
             let is_in_doubt = |line: &String| line.trim().eq_ignore_ascii_case("text");
-            if !has_extension(&source.name, &["csv", "tsv"])
+            if !options.dialect.implies_a_table()
+                && !has_extension(&source.name, &["csv", "tsv"])
                 && decoding.first_lines(&source).first().is_some_and(is_in_doubt)
             {
                 let fault = format!(
@@ -75,7 +72,7 @@ impl Texts {
                 );
                 return Err(Error::input(fault).with_note(or_plain_text()));
             }
-            Table::of_source(source, decoding, text_schema(None))
+            Table::of_source(source, decoding, text_schema(None, &options.dialect))
                 .map_err(|cause| if is_parquet { cause } else { cause.with_note(or_plain_text()) })?
         };
         Ok(Self { reader: TextSource::Table(table), fault: None })
@@ -122,69 +119,7 @@ impl Texts {
 }
 
 /// The columns of a table of texts.
-pub(crate) fn text_schema(column: Option<&str>) -> Schema {
+pub(crate) fn text_schema(column: Option<&str>, dialect: &Dialect) -> Schema {
     let orders: &[&[&str]] = &[&["text"], &["label", "text"], &["id", "label", "text"]];
-    Schema::default().required("text", column).without_header(orders).with_empty_rows()
-}
-
-/// Whether a file for which no column is named is a table. Refuses a table whose column of texts is in doubt. The
-/// classifier's `labels` settle that doubt if they stand just before the last column.
-pub(crate) fn is_table(source: &Source, decoding: Decoding, labels: &[String]) -> Result<bool> {
-    if source.is_parquet() {
-        return Ok(true);
-    }
-    let lines = decoding.first_lines(source);
-    let Some(first) = lines.first().filter(|first| !first.starts_with(LABEL)) else { return Ok(false) };
-    if let Ok(object) = serde_json::from_str::<serde_json::Map<_, _>>(first)
-        && !object.keys().any(|key| key.trim().eq_ignore_ascii_case("text"))
-    {
-        let keys = Vec::from_iter(object.keys().map(quote)).join(", ");
-        let fault =
-            format!("{} has no key \"text\"; its keys are {keys}. Name one with {TEXT_COLUMN}", source.name);
-        return Err(Error::input(fault).with_note(or_plain_text()));
-    }
-    if looks_like_table("", first) {
-        return Ok(true);
-    }
-    let width = first.split('\t').count();
-    let mostly = |at: usize, is_such: &dyn Fn(&str) -> bool| {
-        let rows = lines.iter().filter(|line| line.contains('\t'));
-        2 * rows.filter(|row| row.split('\t').nth(at).is_some_and(is_such)).count() > lines.len()
-    };
-    let has_labels = |&at: &usize| mostly(at, &|cell| labels.iter().any(|label| label == cell));
-    if (2..=3).contains(&width)
-        && has_labels(&(width - 2))
-        && !mostly(width - 1, &|cell| cell.parse::<f64>().is_ok())
-    {
-        return Ok(true);
-    }
-    if let Some(at) =
-        (0..width).find(has_labels).filter(|_| !lines.iter().any(|line| looks_like_table("", line)))
-    {
-        let fault = format!(
-            "{} has labels in column {} of {width}; give {TEXT_COLUMN} the number of the texts' column, from 1",
-            source.name,
-            at + 1
-        );
-        return Err(Error::input(fault).with_note(or_plain_text()));
-    }
-    if !looks_like_table(&source.name, first) {
-        return match Content::of(&source.name, &lines, source.is_short()) {
-            Content::Prose | Content::TokenLists => Ok(false),
-            Content::TextColumn => Ok(true),
-            Content::OtherTable(_) => {
-                let cells = Vec::from_iter(first.split(DELIMITERS).take(SHOWN_CELLS).map(quote)).join(", ");
-                let fault = format!(
-                    "{} looks like a table, and has no column \"text\"; it starts with {cells}. Give {TEXT_COLUMN} a \
-                     column's name, or its number from 1",
-                    source.name
-                );
-                Err(Error::input(fault).with_note(or_plain_text()))
-            }
-        };
-    }
-    // TSV of one column and no header is a text a line, and so its blank lines count.
-    let is_one_column =
-        has_extension(&source.name, &["tsv"]) && !lines.iter().any(|line| line.contains('\t'));
-    Ok(!is_one_column)
+    Schema::new(dialect).required("text", column).without_header(orders).with_empty_rows()
 }

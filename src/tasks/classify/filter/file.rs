@@ -11,11 +11,12 @@ use super::summary::{Filtered, LabelCounts};
 use crate::base::error::{Error, Result};
 use crate::base::threads;
 use crate::models::storage::atomic::{write_atomically, write_uncompressed};
-use crate::tasks::classify::data::texts::{is_table, or_plain_text, text_schema};
-use crate::text::Decoding;
+use crate::tasks::classify::data::texts::text_schema;
 use crate::text::input::source::Source;
+use crate::text::table::content::{is_table, or_plain_text};
 use crate::text::table::copy;
 use crate::text::table::copy::{Chunk, Index, Kept, RowReader, RowWriter};
+use crate::text::{Decoding, Dialect};
 
 pub(super) struct Job<'a> {
     pub judge: Judge<'a>,
@@ -27,6 +28,7 @@ pub(super) struct Job<'a> {
     pub added: Vec<String>,
     pub text_column: Option<&'a str>,
     pub plain_text: bool,
+    pub dialect: &'a Dialect,
     pub decoding: Decoding,
     pub on_rows: &'a (dyn Fn(usize) + Sync),
 }
@@ -75,9 +77,10 @@ impl<'a> Job<'a> {
 
     fn open(&self, source: Source) -> Result<(RowReader, Box<dyn RowWriter>)> {
         let is_told = self.text_column.is_some() || source.is_parquet();
-        let is_guessed =
-            !is_told && !self.plain_text && is_table(&source, self.decoding, self.judge.classifier.labels())?;
-        let table = (is_told || is_guessed).then(|| text_schema(self.text_column));
+        let is_guessed = !is_told
+            && !self.plain_text
+            && is_table(&source, self.decoding, self.dialect, self.judge.classifier.labels())?;
+        let table = (is_told || is_guessed).then(|| text_schema(self.text_column, self.dialect));
         copy::open(source, self.decoding, table, &self.added, self.index)
             .map_err(|cause| if is_guessed { cause.with_note(or_plain_text()) } else { cause })
     }

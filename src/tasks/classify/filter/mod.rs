@@ -21,10 +21,10 @@ use crate::base::flags::{ADD_COLUMNS, COLUMN_PREFIX, KEEP, PLAIN_TEXT, SKIP_EXIS
 use crate::base::options::{Options, SEVERAL_COLUMNS, options, setters};
 use crate::base::threads;
 use crate::models::storage::container::{Place, Stored};
-use crate::text::Decoding;
 use crate::text::table::copy::{Index, has_range_of_ids};
 use crate::text::table::fasttext::LABEL;
 use crate::text::table::label::normalized;
+use crate::text::{Decoding, Dialect};
 
 options! {
     /// Writes the rows whose label is one to keep, in the format and the order of their file, and otherwise unchanged.
@@ -56,7 +56,7 @@ options! {
             plain_text: bool = false;
         }
     }
-    include { decoding: Decoding }
+    include { dialect: Dialect, decoding: Decoding }
     private { keep: Vec<String> }
 }
 
@@ -73,6 +73,8 @@ impl Filter {
     }
 
     setters! {
+        /// How the table is written.
+        dialect: Dialect;
         /// How bytes become text.
         decoding: Decoding;
     }
@@ -150,6 +152,7 @@ impl Filter {
                 .collect(),
             text_column: self.text_column.as_deref(),
             plain_text: self.plain_text,
+            dialect: &self.dialect,
             decoding: self.decoding,
             on_rows: &|rows| {
                 check_stop();
@@ -200,6 +203,10 @@ impl Filter {
             ("column-prefix", Vec::from_iter(self.column_prefix.clone())),
             ("text-column", Vec::from_iter(self.text_column.clone())),
             ("plain-text", switch(self.plain_text)),
+            ("separator", Vec::from_iter(self.dialect.separator.map(|separator| separator.to_string()))),
+            ("quotes", Vec::from_iter(self.dialect.quotes.map(|quotes| quotes.0.to_string()))),
+            ("comment", Vec::from_iter(self.dialect.comment.clone())),
+            ("header", Vec::from_iter(self.dialect.header.map(|header| header.0.to_string()))),
             ("encoding", Vec::from_iter(other_encoding.map(Into::into))),
             ("lossy", switch(self.decoding.is_lossy())),
         ];

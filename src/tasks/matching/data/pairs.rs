@@ -52,7 +52,7 @@ impl Pairs {
     /// As [`open`](Self::open), with other columns or another encoding.
     pub fn open_with(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
         options.check()?;
-        let schema = Schema::default()
+        let schema = Schema::new(&options.dialect)
             .seeking("relevance", !options.no_relevance)
             .required("query", options.query_column.as_deref())
             .required("document", options.document_column.as_deref())

@@ -6,7 +6,7 @@ use crate::base::error::{Error, Result};
 use crate::base::flags::{ID_COLUMN, NO_IDS, NO_RELEVANCE, RELEVANCE_COLUMN};
 use crate::base::options::{options, setters};
 use crate::tasks::matching::shape::Side;
-use crate::text::Decoding;
+use crate::text::{Decoding, Dialect};
 
 options! {
     /// How a file of [`Pairs`](crate::tasks::matching::Pairs) or [`Texts`](crate::tasks::matching::Texts) is read.
@@ -28,7 +28,7 @@ options! {
             no_ids: bool = false;
         }
     }
-    include { decoding: Decoding }
+    include { dialect: Dialect, decoding: Decoding }
 }
 
 impl ReadOptions {
@@ -38,6 +38,8 @@ impl ReadOptions {
     }
 
     setters! {
+        /// How the table is written.
+        dialect: Dialect;
         /// How bytes become text.
         decoding: Decoding;
     }

@@ -7,7 +7,6 @@ use crate::base::error::{Error, Result};
 use crate::base::memory::MemoryMeter;
 use crate::tasks::matching::shape::Side;
 use crate::text::table::{Schema, Table};
-use crate::text::tokenizer::text::Text;
 
 /// The texts of a file, to rank or to encode.
 #[derive(Clone, Debug)]
@@ -32,7 +31,7 @@ impl Texts {
             Side::Document => ("document", &options.document_column, &[&["document"], &["id", "document"]]),
         };
         options.check()?;
-        let schema = Schema::default()
+        let schema = Schema::new(&options.dialect)
             .seeking("id", !options.no_ids)
             .required(role, column.as_deref())
             .optional("id", options.id_column.as_deref(), &[]);
@@ -45,7 +44,7 @@ impl Texts {
             let place = row.place;
             all.has_ids |= all.ids.is_empty() && id.is_some();
             let id = match (all.has_ids, table.has_several_files) {
-                (true, _) => id.map(Text::into_string).unwrap_or_default().trim().into(),
+                (true, _) => id.and_then(|cell| table.id_in(cell)).unwrap_or_default(),
                 (false, true) => format!("{}:{}", place.file, place.line),
                 (false, false) => place.line.to_string(),
             };

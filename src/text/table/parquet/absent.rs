@@ -1,5 +1,6 @@
 //! What stands in for Parquet in a build without it.
 
+use super::preview::Preview;
 use super::row::RowSource;
 use super::schema::Schema;
 use super::writer::{Index, RowWriter};
@@ -17,7 +18,7 @@ impl ParquetFile {
         )))
     }
 
-    pub fn rows(&self, _: Decoding, _: &Schema) -> Result<(Box<dyn RowSource>, Vec<String>)> {
+    pub fn rows(&self, _: Decoding, _: &Schema) -> Result<(Box<dyn RowSource>, Preview)> {
         match *self {}
     }
 

@@ -7,13 +7,13 @@ use super::column;
 use super::column::Column;
 use super::file::{ParquetFile, guarded};
 use crate::base::error::{Error, Result};
-use crate::base::flags::{LOSSY, column_flag};
+use crate::base::flags::LOSSY;
 use crate::text::input::decode::Decoding;
 use crate::text::input::place::Place;
-use crate::text::table::header::positions;
+use crate::text::table::header::named_positions;
 use crate::text::table::preview::Preview;
 use crate::text::table::row::{Row, RowSource};
-use crate::text::table::schema::{Schema, listed, same_name};
+use crate::text::table::schema::Schema;
 use crate::text::table::unread::is_id;
 use crate::text::tokenizer::text::Text;
 
@@ -39,27 +39,16 @@ struct Wanted {
 }
 
 impl ParquetFile {
-    /// The rows, and the warnings about the columns.
-    pub fn rows(&self, decoding: Decoding, schema: &Schema) -> Result<(Box<dyn RowSource>, Vec<String>)> {
+    /// The rows, and the preview of the first ones.
+    pub fn rows(&self, decoding: Decoding, schema: &Schema) -> Result<(Box<dyn RowSource>, Preview)> {
         let place = Place { unit: "row", ..Place::start_of(&self.name) };
         let leaves = self.schema().columns();
         let names: Vec<_> = leaves.iter().map(|leaf| name_of(leaf)).collect();
-        let mut named = schema.required_columns().filter(|column| column.position().is_none());
-        if let Some(column) = named.find(|column| !names.iter().any(|name| same_name(name, column.name()))) {
-            let file = &self.name;
-            let name = column.name();
-            let names = listed(&names);
-            let role = column.role;
-            return Err(Error::input(format!(
-                "{file} has no column {name:?}; its columns are {names}. Name one with {}",
-                column_flag(role)
-            )));
-        }
         // A struct's own name is not among those of the leaves.
         let fields =
             Vec::from_iter(self.schema().root_schema().get_fields().iter().map(|field| field.name().into()));
         schema.check_added(fields.iter(), &self.name)?;
-        let columns = positions(schema, Some(&names), names.len(), &place.below(1))?;
+        let columns = named_positions(schema, &names, &place)?;
         let mut preview = Preview { names: Some(names.clone()), columns, ..Preview::empty(place.clone()) };
         let count = self
             .reader
@@ -70,7 +59,7 @@ impl ParquetFile {
         if preview.lacking(schema).is_some() {
             preview.rows = self.first_rows(&preview, count.min(BATCH as u64) as usize)?;
         }
-        preview.adopt_ids(schema)?;
+        preview.adopt(schema)?;
         let wanted = |&(role, at): &(&'static str, usize)| match leaves[at].max_rep_level() {
             depth @ 0..=1 => Ok(Wanted { role, is_list: depth == 1, column: column::open(self, at) }),
             _ => Err(Error::input(format!(
@@ -114,11 +103,7 @@ fn name_of(leaf: &ColumnDescriptor) -> String {
 impl Rows {
     fn read_batch(&mut self) -> Result<Vec<Row>> {
         let count = (self.count - self.place.line).min(BATCH as u64) as usize;
-        let row = |at| Row {
-            place: self.place.below(at),
-            blank_lines: 0,
-            cells: Vec::with_capacity(self.columns.len()),
-        };
+        let row = |at| Row::new(self.place.below(at), Vec::with_capacity(self.columns.len()));
         let mut rows: Vec<_> = (1..=count).map(row).collect();
         for Wanted { role, is_list, column } in &mut self.columns {
             let mut cells = vec![if *is_list { Text::Tokens(Vec::new()) } else { Text::EMPTY }; count];

@@ -1,33 +1,40 @@
-//! Tells a table from prose among a corpus's files, where the user has named no column.
+//! Tells a table from prose in a file, where the user has named no column.
 
 use hashbrown::HashSet;
 
-use crate::base::error::{Error, quote_some};
+use super::cells::{filled, is_number, records};
+use super::dialect::{Dialect, Separator};
+use super::fasttext::LABEL;
+use super::header::is_header_of_texts;
+use super::json_lines::starts_an_object;
+use super::schema::listed;
+use super::token_list;
+use crate::base::error::{Error, Result, quote_some};
 use crate::base::flags::{GROUP_COLUMN, ITEM_COLUMN, PLAIN_TEXT, TEXT_COLUMN, TOKEN_SEPARATOR};
-use crate::text::input::source::has_extension;
-use crate::text::table::cells::{filled, records};
-use crate::text::table::token_list;
+use crate::text::input::decode::Decoding;
+use crate::text::input::source::{Source, has_extension};
 use crate::text::tokenizer::segmenter::needs_dictionary;
-
-pub(crate) const DELIMITERS: [char; 4] = ['\t', ',', ';', '|'];
 
 /// Fewer rows than these tell too little, in a table with a column of texts and in one without.
 const FEWEST_ROWS: (usize, usize) = (4, 20);
 
-/// What a corpus's file holds.
+/// What a file holds.
 pub(crate) enum Content {
     Prose,
     /// JSON Lines, or a header with the column `text`.
     TextColumn,
     /// A list of tokens a line.
     TokenLists,
-    /// Any other table, with its refusal.
-    OtherTable(Error),
+    OtherTable(FirstRows),
 }
 
 impl Content {
     /// `lines` are the file's first lines that are not blank. The last may be cut off, unless the file `is_whole`.
     pub fn of(file: &str, lines: &[String], is_whole: bool) -> Self {
+        let comments = lines.iter().take_while(|line| line.starts_with("# ")).count();
+        if comments > 0 && matches!(Self::of(file, &lines[comments..], is_whole), Self::TextColumn) {
+            return Self::TextColumn;
+        }
         let lines = &lines[..lines.len() - usize::from(!is_whole && lines.len() > 1)];
         if token_list::are_lists(lines.iter().map(String::as_str)) {
             return Self::TokenLists;
@@ -36,16 +43,78 @@ impl Content {
             return Self::TextColumn;
         }
         let is_named_a_table = has_extension(file, &["csv", "tsv"]);
-        let is_used = |&delimiter: &char| {
-            is_named_a_table || lines.first().is_some_and(|line| line.contains(delimiter))
+        let is_used = |&separator: &Separator| {
+            separator != Separator::Colons
+                && (is_named_a_table || lines.first().is_some_and(|line| separator.find(line).is_some()))
         };
-        let splits =
-            Vec::from_iter(DELIMITERS.into_iter().filter(is_used).map(|mark| Split::new(lines, mark)));
+        let splits = Vec::from_iter(
+            Separator::USUAL.into_iter().filter(is_used).map(|mark| FirstRows::new(lines, mark)),
+        );
         if splits.iter().any(|split| split.has_text_column(is_named_a_table)) {
             return Self::TextColumn;
         }
-        let is_table = |split: &&Split| is_named_a_table && split.has_cells() || split.has_columns();
-        splits.iter().find(is_table).map_or(Self::Prose, |split| Self::OtherTable(split.refusal(file)))
+        let is_table = |split: &FirstRows| is_named_a_table && split.has_cells() || split.has_columns();
+        splits.into_iter().find(is_table).map_or(Self::Prose, Self::OtherTable)
+    }
+}
+
+/// Follows the refusal of a file that was taken for a table unasked.
+pub(crate) fn or_plain_text() -> String {
+    format!("If it is no table, {} reads each line as a text", PLAIN_TEXT.on())
+}
+
+/// Whether a file of texts, each of which gets an answer, is a table. Refuses a table whose column of texts is in doubt.
+/// A classifier's `labels` settle that doubt if they stand just before the last column.
+pub(crate) fn is_table(
+    source: &Source,
+    decoding: Decoding,
+    dialect: &Dialect,
+    labels: &[String],
+) -> Result<bool> {
+    if source.is_parquet() || dialect.implies_a_table() {
+        return Ok(true);
+    }
+    let file = &source.name;
+    let refusal = |fault: String| Err(Error::input(format!("{file} {fault}")).with_note(or_plain_text()));
+    let lines = decoding.first_lines(source);
+    let Some(first) = lines.first().filter(|first| !first.starts_with(LABEL)) else { return Ok(false) };
+    if let Ok(object) = serde_json::from_str::<serde_json::Map<_, _>>(first)
+        && !object.keys().any(|key| key.trim().eq_ignore_ascii_case("text"))
+    {
+        return refusal(format!(
+            "has no key \"text\"; its keys are {}. Name one with {TEXT_COLUMN}",
+            listed(object.keys())
+        ));
+    } else if starts_an_object(first) || is_header_of_texts(first) {
+        return Ok(true);
+    }
+    let tabbed = FirstRows::new(&lines, Separator::TAB);
+    let width = tabbed.rows[0].len();
+    let mostly = |at: usize, is_such: &dyn Fn(&str) -> bool| {
+        width > 1 && 2 * tabbed.column(at).filter(|cell| is_such(cell)).count() > tabbed.rows.len()
+    };
+    let has_labels = |&at: &usize| mostly(at, &|cell| labels.iter().any(|label| label == cell));
+    if (2..=3).contains(&width) && has_labels(&(width - 2)) && !mostly(width - 1, &is_number) {
+        return Ok(true);
+    } else if let Some(at) =
+        (0..width).find(has_labels).filter(|_| !lines.iter().any(|line| is_header_of_texts(line)))
+    {
+        return refusal(format!(
+            "has labels in column {} of {width}; give {TEXT_COLUMN} the number of the texts' column, from 1",
+            at + 1
+        ));
+    } else if has_extension(file, &["csv", "tsv", "jsonl", "ndjson", "json"]) {
+        // TSV of one column and no header is a text a line, and so its blank lines count.
+        return Ok(!has_extension(file, &["tsv"]) || lines.iter().any(|line| line.contains('\t')));
+    }
+    match Content::of(file, &lines, source.is_short()) {
+        Content::Prose | Content::TokenLists => Ok(false),
+        Content::TextColumn => Ok(true),
+        Content::OtherTable(table) => refusal(format!(
+            "looks like a table, and has no column \"text\"; it starts with {}. Give {TEXT_COLUMN} a column's name, or \
+             its number from 1",
+            listed(&table.rows[0])
+        )),
     }
 }
 
@@ -53,8 +122,6 @@ impl Content {
 fn is_json(file: &str, lines: &[String]) -> bool {
     let rows =
         Vec::from_iter(lines.iter().map(|line| line.trim()).filter(|line| !line.starts_with(['#', '/'])));
-    let starts_an_object =
-        |text: &str| text.strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with(['"', '\'']));
     let start = String::from_iter(rows.iter().take(3).copied());
     has_extension(file, &["json", "jsonl", "ndjson"]) && start.starts_with(['{', '[', '"'])
         || 2 * rows.iter().filter(|row| starts_an_object(row)).count() > rows.len()
@@ -62,27 +129,27 @@ fn is_json(file: &str, lines: &[String]) -> bool {
         || rows.first() == Some(&"{") && starts_an_object(&start)
 }
 
-/// The first rows of a file, cut at one delimiter.
-struct Split {
-    delimiter: char,
+/// The first rows of a file, cut at one separator.
+pub(crate) struct FirstRows {
+    separator: Separator,
     rows: Vec<Vec<String>>,
 }
 
-impl Split {
-    fn new(lines: &[String], delimiter: char) -> Self {
-        let mut rows = Vec::from_iter(records(lines, 0, delimiter).map(|row| row.cells));
+impl FirstRows {
+    fn new(lines: &[String], separator: Separator) -> Self {
+        let mut rows = Vec::from_iter(records(lines, 0, separator).map(|row| row.cells));
         // The lines may end inside a quoted cell, whose own lines are no rows.
         let is_open = |cell: &String| cell.starts_with('"') && cell.matches('"').count() % 2 == 1;
-        let open = rows.iter().position(|row| delimiter != '\t' && row.iter().any(is_open));
+        let open = rows.iter().position(|row| separator != Separator::TAB && row.iter().any(is_open));
         rows.truncate(open.map_or(rows.len(), |at| at.max(1)));
-        Self { delimiter, rows }
+        Self { separator, rows }
     }
 
     fn column(&self, at: usize) -> impl Iterator<Item = &str> {
         self.rows.iter().filter_map(move |row| row.get(at)).map(|cell| cell.trim())
     }
 
-    /// Whether the delimiter separates cells in this row. In prose, a space follows it, or a tab only indents.
+    /// Whether the separator separates cells in this row. In prose, a space follows it, or a tab only indents.
     fn separates(&self, row: &[String]) -> bool {
         filled(row) > 1 && row[1..].iter().any(|cell| !cell.starts_with(' '))
     }
@@ -139,8 +206,9 @@ impl Split {
     /// happen to be of one length, the same words stand in every column.
     fn is_key_column(&self, at: usize) -> bool {
         // Without spaces, a short clause before a comma looks like one word.
-        let is_key =
-            |cell: &str| words(cell) == 1 && (self.delimiter == '\t' || !cell.contains(needs_dictionary));
+        let is_key = |cell: &str| {
+            words(cell) == 1 && (self.separator == Separator::TAB || !cell.contains(needs_dictionary))
+        };
         if !self.column(at).skip(1).all(is_key) {
             return false;
         }
@@ -167,7 +235,8 @@ impl Split {
         (total(longest) >= (3 * (self.rows.len() - 1)).max(1)).then_some(longest)
     }
 
-    fn refusal(&self, file: &str) -> Error {
+    /// The refusal of a corpus's file.
+    pub fn refusal(&self, file: &str) -> Error {
         let remedy = match self.text_column() {
             Some(at) => {
                 format!("To read one column, give its name or its number, as in {}", TEXT_COLUMN.to(at + 1))
@@ -175,7 +244,7 @@ impl Split {
             None => format!(
                 "If a row is an event, use `w2v items train` with {GROUP_COLUMN} and {ITEM_COLUMN}, or for edges \
                  `w2v graph train`. If a row is a sequence, give {}. To read one column, name it with {TEXT_COLUMN}",
-                TOKEN_SEPARATOR.to(format_args!("{:?}", self.delimiter.to_string()))
+                TOKEN_SEPARATOR.to(format_args!("{:?}", self.separator.to_string()))
             ),
         };
         Error::input(format!(
