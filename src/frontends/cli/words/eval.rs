@@ -28,7 +28,7 @@ pub struct Args {
     /// Lines such as `tiger cat 7.35` (may be repeated)
     #[arg(long, value_name = "FILE")]
     pairs: Vec<PathBuf>,
-    /// Ask and answer analogies among the first N words, which training sorts by their counts
+    /// Ask and answer analogies among the N commonest words, or the first N of a model without counts
     #[arg(long, value_name = "N", default_value = "30000")]
     top_words: NonZeroUsize,
     /// How analogies are answered: add (3CosAdd) or mul (3CosMul)
