@@ -1,4 +1,5 @@
 //! One folder for each job of the user's. A task uses the folders below this one, and no other task.
+//! The classifier and the matcher share `parameters.rs`, which stores their networks.
 
 #[cfg(feature = "networks")]
 pub mod classify;
@@ -10,5 +11,7 @@ pub mod graph;
 pub mod items;
 #[cfg(feature = "networks")]
 pub mod matching;
+#[cfg(feature = "networks")]
+mod parameters;
 #[cfg(feature = "plots")]
 pub(crate) mod plot;

@@ -40,7 +40,7 @@ pub(super) fn nearest<T: Send>(
     request: &Request,
     start: impl Fn(usize) -> TopK + Sync,
     finish: impl Fn(usize, Vec<u32>) -> T + Sync,
-) -> Vec<T> {
+) -> Result<Vec<T>> {
     let Request { scoring, scope, .. } = *request;
     let width = scoring.terms() * rows.dim;
     full_scan(rows, request).run(
@@ -78,7 +78,7 @@ pub(crate) fn all_scores(rows: Rows, request: Request) -> Result<Vec<f32>> {
             tasks.push((queries, Vec::from_iter(parts), places));
         }
     }
-    threads::map(tasks, |(queries, mut parts, places)| {
+    threads::try_map(tasks, |(queries, mut parts, places)| {
         simd.run(Rowwise {
             rows,
             scope,
@@ -101,6 +101,7 @@ pub(crate) fn all_scores(rows: Rows, request: Request) -> Result<Vec<f32>> {
                 *score = exact::score(scoring, query, rows.row(scope.row(place))) as f32;
             }
         }
-    });
+        Ok(())
+    })?;
     Ok(all)
 }

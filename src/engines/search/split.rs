@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::top_k::TopK;
+use crate::base::error::Result;
 use crate::base::threads;
 
 /// Reading this many bytes takes about as long as waking another thread twice over.
@@ -58,9 +59,9 @@ impl FullScan {
         start: impl Fn(usize) -> TopK + Sync,
         scan: impl Fn(Range<usize>, Range<usize>, &mut [TopK]) + Sync,
         finish: impl Fn(usize, TopK) -> T + Sync,
-    ) -> Vec<T> {
+    ) -> Result<Vec<T>> {
         let firsts = (0..self.queries).step_by(self.group);
-        let finished = threads::map(firsts, |first| {
+        let finished = threads::try_map(firsts, |first| {
             let queries = first..self.queries.min(first + self.group);
             let empty = || Vec::from_iter(queries.clone().map(&start));
             let shards = threads::map(ranges(self.rows, self.shards(queries.len())), |rows| {
@@ -73,8 +74,8 @@ impl FullScan {
                 all
             });
             let best = queries.clone().zip(merged.unwrap_or_else(empty));
-            Vec::from_iter(best.map(|(query, best)| finish(query, best)))
-        });
-        finished.into_iter().flatten().collect()
+            Ok(Vec::from_iter(best.map(|(query, best)| finish(query, best))))
+        })?;
+        Ok(finished.into_iter().flatten().collect())
     }
 }

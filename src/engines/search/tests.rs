@@ -35,7 +35,7 @@ fn request<'a>(rows: Rows, scoring: Scoring, queries: &'a [f32], k: usize) -> Re
 /// The rows that the kernels select, before any is scored again.
 pub(super) fn selected(simd: Simd, rows: Rows, scoring: Scoring, queries: &[f32], k: usize) -> Vec<Vec<u32>> {
     let start = |_| TopK::new(k, f32::NEG_INFINITY);
-    cpu::nearest(simd, rows, &request(rows, scoring, queries, k), start, |_, found| found)
+    cpu::nearest(simd, rows, &request(rows, scoring, queries, k), start, |_, found| found).unwrap()
 }
 
 pub(super) fn rank(rows: Rows, scoring: Scoring, query: &[f32], found: Vec<u32>, k: usize) -> Ranking {

@@ -57,7 +57,7 @@ pub(super) fn answer_with(simd: Simd, rows: Rows, request: Request, spare: usize
         (has_every_row || bar.is_none_or(|bar| worst + margin <= sign * bar)).then_some(ranking)
     };
     let rankings = match (request.device, scoring) {
-        (Device::Auto | Device::Cpu, _) => cpu::nearest(simd, rows, &request, start, finish),
+        (Device::Auto | Device::Cpu, _) => cpu::nearest(simd, rows, &request, start, finish)?,
         #[cfg(feature = "cuda")]
         (Device::Cuda(ordinal), Scoring::Metric(metric)) => {
             let found =

@@ -135,11 +135,11 @@ impl Embeddings {
         let mut vectors = reserve(&format!("the vectors of {} texts", texts.len()), texts.len(), self.dim)?;
         vectors.resize(texts.len() * self.dim, 0.0);
         let parts = texts.chunks(TEXTS_PER_PART).zip(vectors.chunks_mut(TEXTS_PER_PART * self.dim));
-        let outcomes = threads::map(parts, |(texts, vectors)| {
+        threads::try_map(parts, |(texts, vectors)| {
             let mut rows = texts.iter().zip(vectors.chunks_mut(self.dim));
             rows.try_for_each(|(text, vector)| self.write_mean(&tokens_of(text), &weight, vector).map(drop))
-        });
-        outcomes.into_iter().collect::<Result<()>>().map(|()| vectors)
+        })?;
+        Ok(vectors)
     }
 
     /// The weight of a token, from its row if it has one and its vector. A token with no weight is left out.

@@ -1,35 +1,12 @@
-//! A network's parameters as tensors of a `.w2v` file, named by their place and their own name: `0.table`.
+//! The facts of a `.w2v` file that holds a network, read without building the network.
 
 use std::path::Path;
 
 use serde_json::{Map, Value};
 
-use super::container::{Container, Tensor, recognises};
+use super::container::{Container, recognises};
 use crate::base::error::Result;
-use crate::engines::nn::{Parameter, Weights};
 use crate::text::input::source::Source;
-
-fn name(place: usize, parameter: &Parameter) -> String {
-    format!("{place}.{}", parameter.name())
-}
-
-pub(crate) fn tensors(network: &dyn Weights) -> Vec<Tensor<'_>> {
-    let parameters = network.parameters().into_iter().enumerate();
-    parameters
-        .map(|(place, values)| Tensor::matrix(&name(place, values), values.values(), values.width()))
-        .collect()
-}
-
-/// Gives `network` the stored values, which stay in the file's map. Each tensor must have its parameter's shape,
-/// except that a parameter with no rows yet, such as an embedding table, takes any number.
-pub(crate) fn load(network: &mut dyn Weights, file: &Container) -> Result<()> {
-    for (place, parameter) in network.parameters_mut().into_iter().enumerate() {
-        let name = name(place, parameter);
-        let rows = if parameter.rows() == 0 { file.shape::<2>(&name)?[0] } else { parameter.rows() };
-        parameter.load(file.floats(&name, &[rows, parameter.width()])?);
-    }
-    Ok(())
-}
 
 /// What `w2v info` says about a file that holds a network, after checking it for damage if `verify` is set. Any
 /// other file gives nothing, and is left for the readers of word vectors to explain.

@@ -147,13 +147,13 @@ impl<'a> Recommender<'a> {
     ) -> Result<Vec<T>> {
         let width = self.width();
         let size = (SCORES / width.max(1)).min(baskets.len().div_ceil(threads::count())).clamp(1, TILE.0);
-        let results = threads::map(baskets.chunks(size).enumerate(), |(chunk, baskets)| {
+        let results = threads::try_map(baskets.chunks(size).enumerate(), |(chunk, baskets)| {
             let scores = self.scores(baskets)?;
             Ok(Vec::from_iter(
                 (0..baskets.len()).map(|at| each(chunk * size + at, &scores[at * width..][..width])),
             ))
-        });
-        Ok(results.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+        })?;
+        Ok(results.into_iter().flatten().collect())
     }
 
     /// A row of scores for each basket.

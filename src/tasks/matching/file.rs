@@ -16,7 +16,7 @@ use crate::engines::nn::{Embedding, Lookup};
 use crate::models::lookup::words::Words;
 use crate::models::storage::container;
 use crate::models::storage::container::{Container, Needs, Place, Stored, Tensor};
-use crate::models::storage::network;
+use crate::tasks::parameters;
 use crate::text::input::source::Source;
 use crate::text::tokenizer::stored::StoredTokenizer;
 
@@ -46,7 +46,7 @@ impl Matcher {
 
 impl Stored for Matcher {
     fn write(&self, place: Place) -> Result<()> {
-        let mut tensors = network::tensors(&*self.towers);
+        let mut tensors = parameters::tensors(&*self.towers);
         if let Some(vectors) = &self.towers.vectors {
             tensors.push(Tensor::matrix(VECTORS, vectors.rows.table.values(), vectors.dim()));
             tensors.extend(vectors.words.tensors());
@@ -70,7 +70,7 @@ impl Stored for Matcher {
             .weights(vectors.as_ref().map_or(0, FrozenVectors::dim));
         check_memory(file.name(), 4 * layers)?;
         let mut towers = Towers::new(shape, vectors, &[], 0);
-        network::load(&mut towers, &file)?;
+        parameters::load(&mut towers, &file)?;
         if towers.networks.iter().any(|network| network.trigrams.table.rows() != towers.shape.buckets) {
             return Err(file.misshapen("table"));
         }

@@ -26,13 +26,19 @@ impl Codes<'_> {
         let is_product = matches!(request.scoring, Scoring::Metric(Metric::Cosine | Metric::Dot));
         if is_product && self.precision != Precision::F16 && !matches!(request.device, Device::Cuda(_)) {
             let simd = Simd::choose()?;
-            Ok(self.answer_in_integers(simd, ByteDots::available(simd)[0], norms, request))
+            self.answer_in_integers(simd, ByteDots::available(simd)[0], norms, request)
         } else {
             self.answer_by_decoding(norms, request)
         }
     }
 
-    fn answer_in_integers(self, simd: Simd, dots: ByteDots, norms: &[f32], request: Request) -> Vec<Ranking> {
+    fn answer_in_integers(
+        self,
+        simd: Simd,
+        dots: ByteDots,
+        norms: &[f32],
+        request: Request,
+    ) -> Result<Vec<Ranking>> {
         let Request { scoring, queries, scope, .. } = request;
         let dim = self.dim;
         let floor = request.threshold.map_or(f32::NEG_INFINITY, f32::next_down);
@@ -120,7 +126,7 @@ impl Codes<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engines::nn::Random;
+    use crate::base::random::Random;
 
     #[test]
     fn every_kernel_finds_what_the_decoded_rows_give() {
@@ -158,7 +164,7 @@ mod tests {
                     Simd::available().into_iter().filter(|_| precision != Precision::F16 && count == 1)
                 {
                     for dots in ByteDots::available(simd) {
-                        assert_eq!(codes.answer_in_integers(simd, dots, &norms, request), expected);
+                        assert_eq!(codes.answer_in_integers(simd, dots, &norms, request).unwrap(), expected);
                     }
                 }
             }

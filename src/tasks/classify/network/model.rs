@@ -13,9 +13,9 @@ use crate::engines::nn::{Activation, Batch, Layer, Pass, Random, Softmax};
 use crate::models::lookup::words::Words;
 use crate::models::storage::container;
 use crate::models::storage::container::{Container, Needs, Place, Tensor};
-use crate::models::storage::network;
 use crate::models::storage::quantised::Quantised;
 use crate::tasks::classify::training::thresholds::Thresholds;
+use crate::tasks::parameters;
 use crate::text::tokenizer::stored::StoredTokenizer;
 use crate::text::tokenizer::text::Text;
 
@@ -96,7 +96,7 @@ impl NetworkModel {
     pub fn write(&self, labels: &[String], place: Place) -> Result<()> {
         let Lexicon { splitter, pairs, ngrams, words, .. } = &self.lexicon;
         let shape = &self.shape;
-        let mut tensors = network::tensors(&self.network);
+        let mut tensors = parameters::tensors(&self.network);
         let mut word_list = Vec::new();
         match &self.quantised {
             None => tensors.extend(words.tensors()),
@@ -165,7 +165,7 @@ impl NetworkModel {
         let lexicon =
             Lexicon::new(splitter, pairs, ngrams.map_or_else(Vec::new, |hashes| hashes.to_vec()), words);
         let mut network = TextNetwork::new(&shape, &lexicon, Vec::new(), labels.len(), &mut Random::new(0));
-        network::load(&mut network, file)?;
+        parameters::load(&mut network, file)?;
         let quantised = quantised
             .map(|sizes| Quantised::read(file, lexicon.rows(), shape.dim, sizes.part))
             .transpose()?;
