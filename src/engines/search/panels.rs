@@ -96,9 +96,14 @@ impl Kernel for Panels<'_> {
 }
 
 /// Sixteen values that start a cache line, so that no register is loaded from two lines.
-#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[derive(Clone, Copy)]
 #[repr(C, align(64))]
 struct Line([f32; 16]);
+
+// SAFETY: zeros are floats.
+unsafe impl bytemuck::Zeroable for Line {}
+// SAFETY: the floats fill all 64 bytes, and any bits are a float.
+unsafe impl bytemuck::Pod for Line {}
 
 /// Value `i` of query `q` goes to `[q / lanes][i][q % lanes]`. Spare lanes are zero.
 fn transposed(queries: &[f32], dim: usize, lanes: usize) -> Vec<Line> {

@@ -10,4 +10,4 @@ pub(crate) mod open;
 pub(crate) mod projector;
 pub(crate) mod text;
 
-pub(crate) use super::storage::{format, names};
+pub(crate) use super::storage::format;

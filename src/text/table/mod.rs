@@ -33,11 +33,13 @@ mod writer;
 
 use std::path::{Path, PathBuf};
 
+#[cfg_attr(not(feature = "cli"), allow(unused_imports))]
 pub use self::dialect::{Dialect, Separator};
 use self::id::IdRule;
 use self::open::open_source;
 pub(crate) use self::preview::Preview;
 use self::row::RowSource;
+#[cfg_attr(not(feature = "cli"), allow(unused_imports))]
 pub(crate) use self::row::{CellView, Roles, Row, RowView};
 pub(crate) use self::schema::{RowKind, Schema};
 use super::input::decode::Decoding;

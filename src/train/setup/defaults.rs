@@ -21,6 +21,7 @@ macro_rules! with_stored {
         options
     }};
 }
+#[cfg(feature = "items")]
 pub(crate) use with_stored;
 
 /// The settings in a model's file that a later run takes over. Vectors from another program have none.
