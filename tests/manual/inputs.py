@@ -72,6 +72,8 @@ def write_inputs(folder: Path) -> None:
     edges = [(node, 150 + (node + step) % 30) for node in range(150, 180) for step in (1, 2)]
     write("edges.txt", (f"{source} {target}" for source, target in edges))
     write("flights.csv", ["source,target", *(f"{source},{target}" for source, target in edges)])
+    write("links.txt", (f"{source}~{target}" for source, target in edges))
+    write("ratings.dat", (f"{row // 6}::{choose.choice(ITEMS)}::5::{978300760 + row}" for row in range(360)))
     write("nodes.tsv", (f"{node}\t{'odd' if node % 2 else 'even'}" for node in range(150, 180)))
 
     (folder / ".local/share/bash-completion/completions").mkdir(parents=True)
