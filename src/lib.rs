@@ -66,7 +66,10 @@ pub use engines::search::codes::Precision;
 pub use engines::search::{Method, Metric};
 #[cfg(feature = "cli")]
 pub use frontends::cli;
-pub use models::{Embeddings, ExportOptions, Format, Hit, OpenOptions, Query, SearchOptions, Weighting};
+pub use models::{
+    CompressOptions, Embeddings, ExportOptions, Format, Hit, IndexOptions, OpenOptions, Query, SearchOptions,
+    Weighting,
+};
 pub use tasks::documents::{DocumentArch, DocumentModel, DocumentTrainer};
 pub use tasks::eval::{Analogies, AnalogyScore, PairScore, WordPairs};
 #[cfg(feature = "plots")]

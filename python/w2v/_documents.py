@@ -234,6 +234,12 @@ class DocumentModel(Stored[_native.DocumentModel]):
             warn([f"{blank} of the {len(vectors)} texts have no known word, and get vectors of zeros"])
         return vectors
 
+    def with_index(self, recall: float = 0.95, *, seed: int = 1, quiet: bool = False) -> DocumentModel:
+        """The same model with an index of its documents, and of its words if it has them. See `Model.with_index`."""
+        with Progress(quiet, "steps", "indexing") as progress:
+            inner = self._inner.with_index(recall, seed, progress)
+        return DocumentModel._of(inner, self.report)
+
     def similar(self, id: str | int, k: int = 10) -> list[tuple[str, float]]:
         """The ids of the `k` documents nearest to a trained one, with their cosines."""
         check_count("k", k)

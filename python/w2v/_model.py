@@ -307,6 +307,16 @@ class Model(Stored[_native.Embeddings]):
         size = None if max_size is None else str(max_size)
         return Model._of(self._inner.compress((precision, size, top_words)))
 
+    def with_index(self, recall: float = 0.95, *, seed: int = 1, quiet: bool = False) -> Model:
+        """The same model with an index, as `w2v index` adds it. Searches by cosine are then approximate, and faster.
+
+        They find at least the share `recall` of the true ten nearest, on average, unless `exact=True` makes them find all.
+        `info()["index"]["reached"]` is the share that sample queries found.
+        """
+        with Progress(quiet, "steps", "indexing") as progress:
+            inner = self._inner.with_index(recall, seed, progress)
+        return Model._of(inner, self.report)
+
     def to_gensim(self) -> Any:
         """A copy as gensim's `KeyedVectors`, with the counts. It has no subwords, and normalises no query."""
         from gensim.models import KeyedVectors

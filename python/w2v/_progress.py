@@ -34,9 +34,10 @@ def _is_interactive() -> bool:
 class Progress:
     """The extension calls these methods, on the thread that started training."""
 
-    def __init__(self, quiet: object, unit: str = "words") -> None:
+    def __init__(self, quiet: object, unit: str = "words", stage: str = "training") -> None:
         self._shown = not quiet and _is_interactive()
         self._unit = unit
+        self._stage = stage
         self._bar: tqdm[NoReturn] | None = None
 
     def __enter__(self) -> Self:
@@ -51,7 +52,7 @@ class Progress:
         self._show("reading", words, None)
 
     def advance(self, done: int, total: int) -> None:
-        self._show("training", done, total)
+        self._show(self._stage, done, total)
 
     def note(self, line: str) -> None:
         log.info("%s", line)

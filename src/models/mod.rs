@@ -14,6 +14,7 @@ pub use formats::open::OpenOptions;
 pub(crate) use lookup::documents::DocumentVectors;
 pub use lookup::embeddings::Embeddings;
 pub(crate) use lookup::embeddings::Metadata;
+pub use lookup::indexing::IndexOptions;
 pub use lookup::query::{Hit, Query, SearchOptions};
 pub use lookup::text_vectors::Weighting;
 pub(crate) use lookup::words::{Words, WordsBuilder};

@@ -13,6 +13,7 @@ mod filtering;
 mod finishing;
 mod folder;
 mod graphs;
+mod index;
 mod items;
 mod labels;
 mod matching;

@@ -58,6 +58,37 @@ impl Vector for Avx2 {
     }
 
     #[inline(always)]
+    unsafe fn look_up(codes: &[[[u8; 32]; 2]], tables: &[[[u8; 32]; 2]]) -> [u16; 32] {
+        unsafe {
+            let nibble = _mm256_set1_epi8(15);
+            // Two neighbouring places are summed as one 16-bit number, and the odd place is also summed alone.
+            let mut both = _mm256_setzero_si256();
+            let mut odd = _mm256_setzero_si256();
+            for (codes, tables) in codes.iter().zip(tables) {
+                let mut bytes = _mm256_setzero_si256();
+                for (codes, table) in codes.iter().zip(tables) {
+                    let codes = _mm256_loadu_si256(codes.as_ptr().cast());
+                    let first = _mm256_broadcastsi128_si256(_mm_loadu_si128(table.as_ptr().cast()));
+                    let rest = _mm256_broadcastsi128_si256(_mm_loadu_si128(table[16..].as_ptr().cast()));
+                    let low = _mm256_shuffle_epi8(first, _mm256_and_si256(codes, nibble));
+                    let high =
+                        _mm256_shuffle_epi8(rest, _mm256_and_si256(_mm256_srli_epi16::<4>(codes), nibble));
+                    bytes = _mm256_add_epi8(bytes, _mm256_add_epi8(low, high));
+                }
+                both = _mm256_add_epi16(both, bytes);
+                odd = _mm256_add_epi16(odd, _mm256_srli_epi16::<8>(bytes));
+            }
+            let even = _mm256_sub_epi16(both, _mm256_slli_epi16::<8>(odd));
+            let low = _mm256_unpacklo_epi16(even, odd);
+            let high = _mm256_unpackhi_epi16(even, odd);
+            bytemuck::cast([
+                _mm256_permute2x128_si256::<0x20>(low, high),
+                _mm256_permute2x128_si256::<0x31>(low, high),
+            ])
+        }
+    }
+
+    #[inline(always)]
     fn sums<const N: usize>(vectors: [Self; N]) -> Self {
         unsafe {
             let mut v = [_mm256_setzero_ps(); 8];

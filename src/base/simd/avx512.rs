@@ -66,6 +66,11 @@ impl Vector for Avx512 {
     }
 
     #[inline(always)]
+    unsafe fn look_up(codes: &[[[u8; 32]; 2]], tables: &[[[u8; 32]; 2]]) -> [u16; 32] {
+        unsafe { Avx2::look_up(codes, tables) }
+    }
+
+    #[inline(always)]
     fn join_halves(self, other: Self) -> Self {
         Self(unsafe { _mm512_shuffle_f32x4::<0x44>(self.0, other.0) })
     }

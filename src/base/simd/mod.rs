@@ -150,6 +150,18 @@ mod tests {
             check(V::sums([vectors[0], vectors[1], vectors[2]]), &|j| if j < 3 { sum(j) } else { 0.0 });
             assert_eq!(x.sum(), total(&a));
 
+            let bytes = |step: usize, mask: u8| Vec::from_iter((0..640).map(|i| (i * step / 7) as u8 & mask));
+            let codes = bytes(331, 255);
+            for tables in [bytes(97, 63), vec![63; 640]] {
+                let entry = |table: usize, entry: u8| u16::from(tables[32 * table + usize::from(entry)]);
+                let selected = |t: usize, code: u8| entry(t, code % 16) + entry(t, 16 + code / 16);
+                let expected: [u16; 32] =
+                    std::array::from_fn(|i| (0..20).map(|t| selected(t, codes[32 * t + i])).sum());
+                // SAFETY: the caller vouches for the CPU.
+                let sums = unsafe { V::look_up(bytemuck::cast_slice(&codes), bytemuck::cast_slice(&tables)) };
+                assert_eq!(sums, expected);
+            }
+
             let half = V::LANES / 2;
             check(x.join_halves(y), &|i| if i < half { a[i] } else { b[i - half] });
             check(x.high_half(), &|i| a[half + i % half]);

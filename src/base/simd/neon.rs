@@ -61,6 +61,26 @@ impl Vector for Neon {
     }
 
     #[inline(always)]
+    unsafe fn look_up(codes: &[[[u8; 32]; 2]], tables: &[[[u8; 32]; 2]]) -> [u16; 32] {
+        unsafe {
+            let mut sums = [[vdupq_n_u16(0); 2]; 2];
+            for (codes, tables) in codes.iter().zip(tables) {
+                for (half, sums) in sums.iter_mut().enumerate() {
+                    let mut bytes = vdupq_n_u8(0);
+                    for (codes, table) in codes.iter().zip(tables) {
+                        let codes = vld1q_u8(codes[16 * half..].as_ptr());
+                        let low = vqtbl1q_u8(vld1q_u8(table.as_ptr()), vandq_u8(codes, vdupq_n_u8(15)));
+                        let high = vqtbl1q_u8(vld1q_u8(table[16..].as_ptr()), vshrq_n_u8::<4>(codes));
+                        bytes = vaddq_u8(bytes, vaddq_u8(low, high));
+                    }
+                    *sums = [vaddw_u8(sums[0], vget_low_u8(bytes)), vaddw_high_u8(sums[1], bytes)];
+                }
+            }
+            std::mem::transmute::<[[uint16x8_t; 2]; 2], [u16; 32]>(sums)
+        }
+    }
+
+    #[inline(always)]
     fn sums<const N: usize>(vectors: [Self; N]) -> Self {
         unsafe {
             let mut v = [vdupq_n_f32(0.0); 8];

@@ -88,6 +88,24 @@ pub(crate) trait Vector: Copy {
         Self::sums(first).join_halves(Self::sums(second))
     }
 
+    /// For each of 32 places, the sum of what the `codes` at that place select from their `tables`. A code's low four bits
+    /// select from the first 16 entries of its table, and its high four bits from the rest.
+    ///
+    /// Codes and tables come in pairs, no entry is above 63, and no sum is above `u16::MAX`.
+    ///
+    /// # Safety
+    /// The CPU has this instruction set.
+    #[inline(always)]
+    unsafe fn look_up(codes: &[[[u8; 32]; 2]], tables: &[[[u8; 32]; 2]]) -> [u16; 32] {
+        let mut sums = [0; 32];
+        for (codes, table) in codes.as_flattened().iter().zip(tables.as_flattened()) {
+            for (sum, &code) in sums.iter_mut().zip(codes) {
+                *sum += u16::from(table[usize::from(code & 15)] + table[usize::from(16 + (code >> 4))]);
+            }
+        }
+        sums
+    }
+
     /// The sum of the lanes.
     #[inline(always)]
     fn sum(self) -> f32 {

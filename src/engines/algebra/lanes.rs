@@ -124,7 +124,7 @@ pub(crate) fn add_rows<T: Pod>(table: &[T], ids: &[u32], sum: &mut [f32]) {
 
 /// The sum of `term` over pairs of values, in sixteen lanes.
 #[inline(always)]
-fn sum_over(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
+pub(crate) fn sum_over(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
     let mut sums = [0.0; 16];
     let (a, a_rest) = a.as_chunks::<16>();
     let (b, b_rest) = b.as_chunks::<16>();

@@ -5,6 +5,7 @@ mod cpu;
 #[cfg(feature = "cuda")]
 mod cuda;
 pub(crate) mod exact;
+pub(crate) mod index;
 mod metric;
 mod panels;
 mod request;

@@ -63,6 +63,8 @@ enum Command {
     Export(words::export::Args),
     /// Make a model small, with fewer bits for each value
     Compress(words::compress::Args),
+    /// Add an index to a model, for fast approximate search
+    Index(words::index::Args),
     /// Draw a map of words or documents, or a training run's loss
     Plot(plot::Args),
     /// Describe a model, and check it for damage
@@ -123,7 +125,11 @@ fn run(Cli { command, globals }: Cli, arguments: &[OsString]) -> Outcome {
     // These write the sort of file that they read, so an old output's contents do not tell it from an input.
     if matches!(
         command,
-        Command::Export(_) | Command::Compress(_) | Command::Phrases(_) | Command::Classify(_)
+        Command::Export(_)
+            | Command::Compress(_)
+            | Command::Index(_)
+            | Command::Phrases(_)
+            | Command::Classify(_)
     ) {
         patterns::check_output_is_no_match(arguments)?;
     }
@@ -149,6 +155,7 @@ fn run(Cli { command, globals }: Cli, arguments: &[OsString]) -> Outcome {
         Command::Eval(args) => words::eval::run(args, &globals),
         Command::Export(args) => words::export::run(args, &globals),
         Command::Compress(args) => words::compress::run(args, &globals),
+        Command::Index(args) => words::index::run(args, &globals),
         Command::Plot(args) => plot::run(args, &globals),
         Command::Info(args) => words::info::run(args, &globals),
         Command::Classify(command) => classify::run(command, &globals),

@@ -8,6 +8,7 @@ mod documents;
 mod embeddings;
 mod errors;
 mod gensim;
+mod indexing;
 mod matcher;
 mod messages;
 mod options;

@@ -5,11 +5,12 @@ mod fitting;
 
 use super::lookup::finishing::Finishing;
 use super::lookup::subwords::Subwords;
-use super::{DocumentVectors, Embeddings, Metadata, ModelFile, Words};
+use super::{DocumentVectors, Embeddings, IndexOptions, Metadata, ModelFile, Words};
 use crate::base::error::{Error, Result};
 use crate::base::flags::TOP_WORDS;
 use crate::base::options::setters;
 use crate::engines::search::codes::Precision;
+use crate::engines::search::index::Index;
 use crate::models::lookup::stored_rows::StoredRows;
 
 /// What [`Embeddings::compress`] makes. The default is every word and n-gram, at [`Precision::Int8`].
@@ -48,6 +49,7 @@ impl Embeddings {
     ///
     /// It keeps the tokenizer, the phrases, the counts and the n-grams. It leaves out the
     /// [output vectors](Self::output_vectors), unless it is a model of [`items`](crate::items), which recommends by them.
+    /// An [index](Self::with_index) is built again for the rounded vectors, and is left out under a size limit.
     ///
     /// ```
     /// # fn main() -> w2v::Result<()> {
@@ -122,7 +124,12 @@ impl ModelFile {
         };
         match options.max_size {
             Some(most) => self.build(&fitting::fit(self, plan, most, options.precision.is_none())?),
-            None => self.build(&plan),
+            None => match &vectors.search_index {
+                Some(Index { tuning, .. }) => self
+                    .build(&plan)?
+                    .with_index(&IndexOptions::new().recall(tuning.recall).seed(tuning.seed)),
+                None => self.build(&plan),
+            },
         }
     }
 

@@ -7,10 +7,12 @@ use serde::{Deserialize, Serialize};
 use crate::base::error::{Error, Result};
 use crate::base::matrix::{LINE, MAX_DIM, Matrix};
 use crate::engines::search::codes::Precision;
+use crate::engines::search::index::Tuning;
 use crate::models::lookup::documents;
 use crate::models::lookup::documents::DocumentVectors;
 use crate::models::lookup::embeddings::{Embeddings, Metadata};
 use crate::models::lookup::finishing::{Factors, Finishing};
+use crate::models::lookup::indexing::{IndexOptions, read_index};
 use crate::models::lookup::stored_rows::StoredRows;
 use crate::models::lookup::subwords::Subwords;
 use crate::models::lookup::words::Words;
@@ -26,6 +28,10 @@ const WORDS: &str = "words";
 const CHECKPOINT: &str = "checkpoint";
 pub(crate) const DOCUMENTS: &str = "documents";
 
+// What the names of an index's tensors start with.
+const INDEX: &str = "index";
+const DOCUMENT_INDEX: &str = "document_index";
+
 /// Our part of the file's metadata.
 #[derive(Serialize, Deserialize)]
 struct Details {
@@ -38,6 +44,10 @@ struct Details {
     /// Present only in a compressed model, where the shape of the codes does not tell it.
     #[serde(skip_serializing_if = "Option::is_none")]
     dim: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    index: Option<Tuning>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    document_index: Option<Tuning>,
 }
 
 /// All that a file of word or document vectors holds.
@@ -57,6 +67,24 @@ impl ModelFile {
     /// The precision of the vectors, if they are compressed.
     pub fn precision(&self) -> Option<Precision> {
         self.documents.as_ref().map_or(&self.words, |vectors| &vectors.documents).precision()
+    }
+
+    /// The lowest [`Embeddings::index_recall`] of the documents and the words.
+    pub fn index_recall(&self) -> Option<f64> {
+        let tables = self.documents.iter().map(|vectors| &vectors.documents).chain([&self.words]);
+        tables.filter_map(Embeddings::index_recall).reduce(f64::min)
+    }
+
+    /// Indexes the documents, and the words if they have vectors.
+    pub fn with_index(mut self, options: &IndexOptions) -> Result<Self> {
+        match &self.documents {
+            Some(vectors) if !vectors.word_vectors => self.words.verify()?,
+            _ => self.words = self.words.with_index(options)?,
+        }
+        if let Some(vectors) = &mut self.documents {
+            vectors.documents = vectors.documents.with_index(options)?;
+        }
+        Ok(self)
     }
 }
 
@@ -83,6 +111,9 @@ impl Stored for ModelFile {
         tensors.extend(model.words.tensors());
         tensors.extend(model.phrases.iter().map(|table| Tensor::list("phrases", table.text().as_bytes())));
         tensors.extend(documents.iter().flat_map(DocumentVectors::tensors));
+        // As the last of the 64-bit tensors, the blocks start on a cache line.
+        tensors.extend(model.index_tensors(INDEX));
+        tensors.extend(documents.iter().flat_map(|vectors| vectors.documents.index_tensors(DOCUMENT_INDEX)));
         let kind = match (documents, &model.metadata.progress) {
             (Some(_), _) => DOCUMENTS,
             (None, Some(_)) => CHECKPOINT,
@@ -95,15 +126,18 @@ impl Stored for ModelFile {
         // Releases that read up to version 2 take a document model whose counts do not fall for a damaged one.
         let is_unsorted = model.counts().is_some_and(|counts| !counts.is_sorted_by(|a, b| a >= b));
         let dim = self.precision().map(|_| model.dim);
+        let tuning_of = |table: &Embeddings| table.search_index.as_ref().map(|index| index.tuning);
+        let index = tuning_of(model);
+        let document_index = documents.as_ref().and_then(|vectors| tuning_of(&vectors.documents));
         let needs = Needs::NONE
             .version_if(3, documents.is_some() && is_unsorted)
-            .version_if(4, dim.is_some())
+            .version_if(4, dim.is_some() || index.or(document_index).is_some())
             .segmenter_if(needs_segmenter);
         container::save(
             place,
             kind,
             needs,
-            &Details { metadata: model.metadata.clone(), subwords, finishing, dim },
+            &Details { metadata: model.metadata.clone(), subwords, finishing, dim, index, document_index },
             tensors,
         )
     }
@@ -121,7 +155,7 @@ fn read(source: Source) -> Result<ModelFile> {
     let words = Words::read(&file)?;
     let first = if file.kind() == DOCUMENTS { documents::DOCUMENTS.0 } else { "input" };
     let rows = words.len();
-    let Details { metadata, subwords, finishing, dim } = file.details()?;
+    let Details { metadata, subwords, finishing, dim, index, document_index } = file.details()?;
     let dim = dim.map_or_else(|| file.shape(first).map(|[_, dim]| dim), Ok)?;
     if rows == 0 || !(1..=MAX_DIM).contains(&dim) {
         return Err(file.misshapen(first));
@@ -131,8 +165,12 @@ fn read(source: Source) -> Result<ModelFile> {
         return Err(file.misshapen("counts"));
     }
     let optional = |name, rows| file.has(name).then(|| file.floats(name, &[rows, dim])).transpose();
-    let documents =
+    let mut documents =
         (file.kind() == DOCUMENTS).then(|| DocumentVectors::read(&file, rows, dim)).transpose()?;
+    if let Some(vectors) = &mut documents {
+        vectors.documents.search_index =
+            read_index(&file, DOCUMENT_INDEX, document_index, vectors.documents.len(), dim)?;
+    }
     let (input, norms) = if documents.as_ref().is_none_or(|documents| documents.word_vectors) {
         (StoredRows::read(&file, "input", rows, dim)?, file.floats("norms", &[rows])?)
     } else {
@@ -155,6 +193,7 @@ fn read(source: Source) -> Result<ModelFile> {
             "position_weights",
             file.shape("position_weights").map_or(0, |[rows, _]| rows),
         )?,
+        search_index: read_index(&file, INDEX, index, rows, dim)?,
         format: Some(Format::W2v),
         file: Some(file),
         ..Embeddings::bare(words, input, norms, dim)

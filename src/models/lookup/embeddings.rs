@@ -15,6 +15,7 @@ use crate::base::array::{Array, Floats};
 use crate::base::error::{Error, Result};
 use crate::base::matrix::MAX_DIM;
 use crate::engines::search::codes::Precision;
+use crate::engines::search::index::Index;
 use crate::models::storage::container::Container;
 use crate::models::storage::format::Format;
 use crate::text::Tokenizer;
@@ -54,6 +55,8 @@ pub struct Embeddings {
     /// A row for each offset in the window, from left to right.
     pub(crate) position_weights: Option<Floats>,
     pub(crate) phrases: Option<Arc<PhraseTable>>,
+    /// For approximate search among the rows of `input`. Whatever changes those rows must drop it.
+    pub(crate) search_index: Option<Index>,
     pub(crate) format: Option<Format>,
     pub(crate) warnings: Vec<String>,
     pub(crate) file: Option<Container>,
@@ -127,6 +130,7 @@ impl Embeddings {
             finishing: None,
             position_weights: None,
             phrases: None,
+            search_index: None,
             format: None,
             warnings: Vec::new(),
             file: None,

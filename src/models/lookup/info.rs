@@ -26,6 +26,8 @@ struct Info<'a> {
     subwords: Option<SubwordFacts>,
     #[serde(skip_serializing_if = "Option::is_none")]
     phrases: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    index: Option<IndexFacts>,
     #[serde(flatten)]
     documents: Option<DocumentFacts>,
     training: &'a Option<serde_json::Value>,
@@ -43,6 +45,14 @@ struct SubwordFacts {
 }
 
 #[derive(Serialize)]
+struct IndexFacts {
+    partitions: usize,
+    recall: f64,
+    reached: f64,
+    seed: u64,
+}
+
+#[derive(Serialize)]
 struct DocumentFacts {
     documents: usize,
     labels: usize,
@@ -57,6 +67,7 @@ pub(crate) fn has_documents(model: &Embeddings) -> bool {
 /// The facts about a model, as a JSON object.
 pub(crate) fn describe(file: &ModelFile) -> impl Serialize {
     let ModelFile { words: model, documents } = file;
+    let searched = documents.as_ref().map_or(model, |vectors| &vectors.documents);
     Info {
         words: model.len(),
         dim: model.dim,
@@ -76,6 +87,12 @@ pub(crate) fn describe(file: &ModelFile) -> impl Serialize {
             precision: table.rows.precision().map(|precision| precision.to_string()),
         }),
         phrases: model.phrases.as_ref().map(|table| table.len()),
+        index: searched.search_index.as_ref().map(|index| IndexFacts {
+            partitions: index.partitions(),
+            recall: index.tuning.recall,
+            reached: index.tuning.reached,
+            seed: index.tuning.seed,
+        }),
         documents: documents.as_ref().map(|vectors| DocumentFacts {
             documents: vectors.documents.len(),
             labels: vectors.labels.as_ref().map_or(0, Embeddings::len),

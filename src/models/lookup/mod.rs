@@ -4,6 +4,7 @@ pub(crate) mod documents;
 pub(crate) mod embeddings;
 pub(crate) mod finishing;
 pub(crate) mod ids;
+pub(crate) mod indexing;
 pub(crate) mod info;
 pub(crate) mod query;
 pub(crate) mod similar;

@@ -112,8 +112,11 @@ impl Embeddings {
     }
 
     /// Hands a request to the searcher that suits the model. Every search for the nearest rows passes through here.
-    /// `_exact` forbids an approximate index.
-    pub(crate) fn nearest(&self, request: Request, _exact: bool) -> Result<Vec<Ranking>> {
+    /// `exact` forbids an approximate index.
+    pub(crate) fn nearest(&self, request: Request, exact: bool) -> Result<Vec<Ranking>> {
+        if let Some(index) = self.search_index.as_ref().filter(|index| !exact && index.serves(&request)) {
+            return Ok(index.answer(self.indexed_vectors(), request));
+        }
         self.input.answer(&self.norms, self.dim, request)
     }
 

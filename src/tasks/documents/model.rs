@@ -11,8 +11,8 @@ use crate::base::error::{Error, ErrorKind, Result, check_finite};
 use crate::base::memory::{STRING_OVERHEAD, check_memory};
 use crate::engines::aggregate::cuda::GpuInferrer;
 use crate::models::{
-    CompressOptions, DocumentVectors, Embeddings, Hit, ModelFile, OpenOptions, Place, Query, SearchOptions,
-    Stored,
+    CompressOptions, DocumentVectors, Embeddings, Hit, IndexOptions, ModelFile, OpenOptions, Place, Query,
+    SearchOptions, Stored,
 };
 use crate::text::Document;
 use crate::text::input::source::Source;
@@ -115,6 +115,14 @@ impl DocumentModel {
     /// word finds nothing.
     pub fn similar_to_text(&self, text: &str, k: usize) -> Result<Vec<Hit<'_>>> {
         self.documents().search(&Query::new().plus_vector(self.infer(text)?), &SearchOptions::new().k(k))
+    }
+
+    /// The same model with an index of its documents, and of its words if they have vectors. See
+    /// [`Embeddings::with_index`].
+    pub fn with_index(&self, options: &IndexOptions) -> Result<Self> {
+        let file = ModelFile { words: self.words.clone(), documents: Some(self.vectors.clone()) };
+        let ModelFile { words, documents } = file.with_index(options)?;
+        Ok(Self { words, vectors: documents.expect("indexing keeps the documents"), ..self.clone() })
     }
 
     /// How many passes inference makes over a document. The default is the epochs of training.

@@ -118,7 +118,8 @@ impl Analogies {
                 score.count(*section, None);
             }
         }
-        let found = model.search_batch(&queries, &options.clone().k(CONSIDERED))?;
+        // The score is that of the vectors, whatever index the model has.
+        let found = model.search_batch(&queries, &options.clone().k(CONSIDERED).exact(true))?;
         for ((section, given, expected), hits) in asked.into_iter().zip(found) {
             let mut answers = hits.iter().map(|hit| caseless.of_spelling(hit.word));
             let answer = answers.find(|row| row.is_none_or(|row| !given.contains(&row))).flatten();

@@ -51,6 +51,9 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
     let options = CompressOptions::new().precision(args.precision).top_words(top_words);
     let small = whole.compress(&options.max_size(args.max_size.map(|size| size.0)))?;
     small.save_as(&args.output)?;
+    if whole.index_recall().is_some() && small.index_recall().is_none() {
+        warn("under --max-size the index is left out, so searches are exact; `w2v index` adds one again");
+    }
     if is_stdout(&args.output) {
         // Standard output holds the model, and must hold nothing else.
         return Ok(());

@@ -4,6 +4,7 @@ pub(crate) mod analogy;
 pub(crate) mod compress;
 pub(crate) mod eval;
 pub(crate) mod export;
+pub(crate) mod index;
 pub(crate) mod info;
 pub(crate) mod model;
 pub(crate) mod prompt;
