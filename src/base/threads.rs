@@ -81,16 +81,6 @@ pub(crate) fn start_shared_pool() -> Result<()> {
     shared_pool().map_or_else(|| share_pool_of(0), Ok).map(drop)
 }
 
-/// A function, for any thread to call, that unwinds silently if this thread's job has been cancelled.
-pub(crate) fn stop_check() -> impl Fn() + Send + Sync {
-    let cancel = Cancel::current();
-    move || {
-        if cancel.check().is_err() {
-            std::panic::resume_unwind(Box::new(()));
-        }
-    }
-}
-
 /// Calls `each` with every part of some work, in parallel. A single part runs on the calling thread.
 pub(crate) fn map<P: Send, T: Send>(
     parts: impl IntoIterator<Item = P>,

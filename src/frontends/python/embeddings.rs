@@ -16,9 +16,9 @@ use super::options::{Keywords, parse};
 use super::stored::model_class;
 use super::texts::{strings_of, texts_of};
 use super::views::ArrayFile;
+use crate::base::cancel::Cancel;
 use crate::base::memory::{STRING_OVERHEAD, check_memory, reserve};
 use crate::base::options::ByteCount;
-use crate::base::threads;
 use crate::frontends::jobs::paths::check_export;
 use crate::models::CompressOptions;
 use crate::models::lookup::info::describe;
@@ -278,7 +278,7 @@ impl Embeddings {
             move |queries| {
                 let mut all = Vec::new();
                 for query in queries {
-                    threads::stop_check()();
+                    Cancel::current().check()?;
                     let scores = model.scores(query, &options)?;
                     if all.is_empty() {
                         all = reserve("the table of all scores", queries.len(), scores.len())?;

@@ -30,11 +30,11 @@ const GROUP_BYTES: usize = 32 << 10;
 pub struct Classifier {
     /// Sorted.
     pub(super) labels: Vec<String>,
-    pub(super) model: Model,
+    pub(super) model: ClassifierModel,
     pub(super) report: Option<Report>,
 }
 
-pub(super) enum Model {
+pub(super) enum ClassifierModel {
     Network(Box<NetworkModel>),
     FastText(Box<FastText>),
 }
@@ -131,8 +131,8 @@ impl Classifier {
     pub fn on(mut self, device: Device) -> Result<Self> {
         let queue = queue_for(device)?;
         match &mut self.model {
-            Model::Network(model) => move_to(&mut model.network, queue.as_ref())?,
-            Model::FastText(model) => model.move_to(queue.as_ref())?,
+            ClassifierModel::Network(model) => move_to(&mut model.network, queue.as_ref())?,
+            ClassifierModel::FastText(model) => model.move_to(queue.as_ref())?,
         }
         Ok(self)
     }
@@ -155,8 +155,8 @@ impl Classifier {
             STRING_OVERHEAD + options.k.unwrap_or(1).min(self.labels.len()) * size_of::<Prediction>();
         check_memory(&format!("predicting {} texts", texts.len()), texts.len() as u128 * per_text as u128)?;
         let on_gpu = match &self.model {
-            Model::Network(model) => model.network.queue().is_some(),
-            Model::FastText(model) => model.is_on_gpu(),
+            ClassifierModel::Network(model) => model.network.queue().is_some(),
+            ClassifierModel::FastText(model) => model.is_on_gpu(),
         };
         // With very many labels, a group's scores stay within 64 MB.
         let gpu_group = ((16 << 20) / self.labels.len().max(1)).clamp(1, GPU_GROUP);
@@ -191,8 +191,8 @@ impl Classifier {
     /// Whether each label has a probability of its own, so that they need not add up to 1.
     pub(super) fn has_sigmoids(&self) -> bool {
         match &self.model {
-            Model::Network(model) => model.shape.multi_label,
-            Model::FastText(model) => model.has_sigmoids(),
+            ClassifierModel::Network(model) => model.shape.multi_label,
+            ClassifierModel::FastText(model) => model.has_sigmoids(),
         }
     }
 
@@ -227,7 +227,7 @@ impl Classifier {
     }
 
     fn network(&self) -> Option<&NetworkModel> {
-        if let Model::Network(model) = &self.model { Some(model) } else { None }
+        if let ClassifierModel::Network(model) = &self.model { Some(model) } else { None }
     }
 
     fn own_thresholds(&self) -> Option<&Thresholds> {
@@ -252,8 +252,8 @@ impl Classifier {
             all.texts.push(best.iter().enumerate().filter(is_given).map(named).collect());
         };
         match &self.model {
-            Model::FastText(model) => model.predict(texts, k, add)?,
-            Model::Network(model) => {
+            ClassifierModel::FastText(model) => model.predict(texts, k, add)?,
+            ClassifierModel::Network(model) => {
                 let Probabilities { rows, is_known, cut } = model.probabilities(texts)?;
                 let mut best = Vec::new();
                 for (row, &is_known) in rows.values().chunks_exact(self.labels.len()).zip(&is_known) {

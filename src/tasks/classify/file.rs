@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::classifier::{Classifier, Model};
+use super::classifier::{Classifier, ClassifierModel};
 use super::fasttext::FastText;
 use super::network::model::{KIND, NetworkModel};
 use crate::base::error::Result;
@@ -31,8 +31,8 @@ impl Classifier {
 impl Stored for Classifier {
     fn write(&self, place: Place) -> Result<()> {
         match &self.model {
-            Model::Network(model) => model.write(&self.labels, place),
-            Model::FastText(model) => {
+            ClassifierModel::Network(model) => model.write(&self.labels, place),
+            ClassifierModel::FastText(model) => {
                 place.write(model.file.bytes.len(), |out| out.write_all(&model.file.bytes))
             }
         }
@@ -40,7 +40,7 @@ impl Stored for Classifier {
 
     fn save_as(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
-        if !(matches!(self.model, Model::FastText(_)) && has_extension(path, &["bin", "ftz"])) {
+        if !(matches!(self.model, ClassifierModel::FastText(_)) && has_extension(path, &["bin", "ftz"])) {
             check_native_name(path)?;
         }
         self.write(Place::File(path))
@@ -49,10 +49,11 @@ impl Stored for Classifier {
     fn read(source: Source) -> Result<Self> {
         let (model, labels) = if fasttext::recognises(source.head()) && !container::recognises(source.head())
         {
-            FastText::read(source).map(|(model, labels)| (Model::FastText(model.into()), labels))?
+            FastText::read(source).map(|(model, labels)| (ClassifierModel::FastText(model.into()), labels))?
         } else {
             let file = Container::open_kind(source, KIND, "w2v classify train")?;
-            NetworkModel::read(&file).map(|(model, labels)| (Model::Network(model.into()), labels))?
+            NetworkModel::read(&file)
+                .map(|(model, labels)| (ClassifierModel::Network(model.into()), labels))?
         };
         Ok(Self { labels, model, report: None })
     }

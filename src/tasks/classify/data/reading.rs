@@ -30,7 +30,7 @@ impl ReadOptions {
         Self::default()
     }
 
-    /// The same, with commas between labels if `is_multi_label` and no other separator is set.
+    /// These options, with commas between labels if `is_multi_label` and no other separator is set.
     pub(crate) fn for_labels(&self, is_multi_label: bool) -> Self {
         let label_separator = self.label_separator.clone().or(is_multi_label.then(|| ",".into()));
         Self { label_separator, ..self.clone() }

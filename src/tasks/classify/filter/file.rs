@@ -4,10 +4,11 @@ use std::io::{self, Write};
 
 use hashbrown::HashMap;
 
-use super::judge::{Judge, Verdict};
-use super::paths::Files;
-use super::record::Records;
+use super::judge::{RowFilter, Verdict};
+use super::paths::FilePair;
+use super::record::OutputRecords;
 use super::summary::{Filtered, LabelCounts};
+use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result};
 use crate::base::threads;
 use crate::models::storage::atomic::{write_atomically, write_uncompressed};
@@ -18,11 +19,11 @@ use crate::text::table::copy;
 use crate::text::table::copy::{Chunk, Index, Kept, RowReader, RowWriter};
 use crate::text::{Decoding, Dialect};
 
-pub(super) struct Job<'a> {
-    pub judge: Judge<'a>,
+pub(super) struct FilterRun<'a> {
+    pub judge: RowFilter<'a>,
     /// Every file that is to be filtered.
-    pub files: &'a [Files],
-    pub records: Records,
+    pub files: &'a [FilePair],
+    pub records: OutputRecords,
     pub index: Index,
     /// The names of the columns to add.
     pub added: Vec<String>,
@@ -31,6 +32,7 @@ pub(super) struct Job<'a> {
     pub dialect: &'a Dialect,
     pub decoding: Decoding,
     pub on_rows: &'a (dyn Fn(usize) + Sync),
+    pub cancel: Cancel,
 }
 
 #[derive(Default)]
@@ -41,9 +43,10 @@ struct FileCounts<'a> {
     has_words: bool,
 }
 
-impl<'a> Job<'a> {
+impl<'a> FilterRun<'a> {
     /// Filters one file, and counts the texts that were cut.
-    pub fn filter(&self, files: &Files) -> Result<(Filtered, usize)> {
+    pub fn filter(&self, files: &FilePair) -> Result<(Filtered, usize)> {
+        self.cancel.check()?;
         let source = Source::open_streamed(&files.input)?;
         let name = source.name.clone();
         let is_parquet = source.is_parquet();
@@ -95,6 +98,7 @@ impl<'a> Job<'a> {
         let mut current = reader.next_chunk().map_err(io::Error::other)?;
         let mut last = (Chunk::default(), Vec::new());
         while !current.texts.is_empty() || !last.1.is_empty() {
+            self.cancel.check().map_err(io::Error::other)?;
             let mut next = Ok(Chunk::default());
             let mut verdicts = Ok((Vec::new(), 0));
             rayon::in_place_scope(|scope| {

@@ -7,7 +7,7 @@ use crate::text::tokenizer::text::Text;
 /// More than the sum of a text's probabilities, unless each label has its own sigmoid.
 const MAX_TOTAL: f32 = 1.01;
 
-pub(super) struct Judge<'a> {
+pub(super) struct RowFilter<'a> {
     pub classifier: &'a Classifier,
     /// The labels to keep. If the list is empty, any label is kept.
     pub keep: Vec<&'a str>,
@@ -21,7 +21,7 @@ pub(super) struct Verdict<'a> {
     pub label: Option<Prediction<'a>>,
 }
 
-impl<'a> Judge<'a> {
+impl<'a> RowFilter<'a> {
     pub fn keeps_all(&self) -> bool {
         self.keep.is_empty() && self.threshold.is_none()
     }

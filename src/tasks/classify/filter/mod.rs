@@ -11,11 +11,12 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use self::file::Job;
-use self::judge::Judge;
-use self::record::{Records, Settings};
+use self::file::FilterRun;
+use self::judge::RowFilter;
+use self::record::{OutputRecords, RecordedSettings};
 pub use self::summary::{Filtered, LabelCounts};
-use super::classifier::{Classifier, Model};
+use super::classifier::{Classifier, ClassifierModel};
+use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result, quote_some};
 use crate::base::flags::{ADD_COLUMNS, COLUMN_PREFIX, KEEP, PLAIN_TEXT, SKIP_EXISTING, TEXT_COLUMN};
 use crate::base::options::{Options, SEVERAL_COLUMNS, options, setters};
@@ -61,7 +62,7 @@ options! {
 }
 
 impl Filter {
-    /// It keeps every row.
+    /// A filter that keeps every row.
     pub fn new() -> Self {
         Self::default()
     }
@@ -118,29 +119,30 @@ impl Filter {
             )));
         }
         let prefix = self.column_prefix.as_deref().unwrap_or_default();
-        let check_stop = threads::stop_check();
+        let cancel = Cancel::current();
         let has_failed = AtomicBool::new(false);
-        let judge = Judge { classifier, keep: self.labels_to_keep(classifier)?, threshold: self.threshold };
+        let judge =
+            RowFilter { classifier, keep: self.labels_to_keep(classifier)?, threshold: self.threshold };
         let pairs = paths::pair_up(inputs, output)?;
         let all = pairs.len();
         let index = if judge.keeps_all() {
             Index::Unchanged
         } else if all > 1
-            && pairs.iter().inspect(|_| check_stop()).any(|files| has_range_of_ids(&files.input))
+            && pairs.iter().take_while(|_| cancel.check().is_ok()).any(|files| has_range_of_ids(&files.input))
         {
             Index::Column
         } else {
             Index::ColumnOfIds
         };
         let is_recorded = self.skip_existing || pairs.iter().any(|files| files.is_in_folder);
-        let records = Records::read(&pairs, is_recorded.then(|| self.settings(&judge)).transpose()?);
+        let records = OutputRecords::read(&pairs, is_recorded.then(|| self.settings(&judge)).transpose()?);
         let mut files = Vec::new();
         for pair in pairs {
             if !(self.skip_existing && records.is_done(&pair)?) {
                 files.push(pair);
             }
         }
-        let job = Job {
+        let job = FilterRun {
             judge,
             files: &files,
             records,
@@ -154,10 +156,8 @@ impl Filter {
             plain_text: self.plain_text,
             dialect: &self.dialect,
             decoding: self.decoding,
-            on_rows: &|rows| {
-                check_stop();
-                on_rows(rows);
-            },
+            on_rows,
+            cancel,
         };
 
         // Reading, decompressing and writing a file take one thread each, so several files go on at once. After a
@@ -188,7 +188,7 @@ impl Filter {
         Ok(summary)
     }
 
-    fn settings(&self, judge: &Judge) -> Result<Settings> {
+    fn settings(&self, judge: &RowFilter) -> Result<RecordedSettings> {
         let mut keep = Vec::from_iter(judge.keep.iter().map(|&label| String::from(label)));
         keep.sort();
         keep.dedup();
@@ -210,7 +210,7 @@ impl Filter {
             ("encoding", Vec::from_iter(other_encoding.map(Into::into))),
             ("lossy", switch(self.decoding.is_lossy())),
         ];
-        Ok(Settings::new(hash_of(judge.classifier)?, &flags))
+        Ok(RecordedSettings::new(hash_of(judge.classifier)?, &flags))
     }
 
     /// The labels as the classifier spells them. `en,de` stands for two, unless it is a label itself.
@@ -241,7 +241,7 @@ impl Filter {
 
 /// A hash of the classifier's file, whatever that is called, and whether or not it has been saved.
 fn hash_of(classifier: &Classifier) -> Result<u64> {
-    if let Model::FastText(model) = &classifier.model {
+    if let ClassifierModel::FastText(model) = &classifier.model {
         return Ok(xxh3_64(&model.file.bytes));
     }
     let mut bytes = Vec::new();

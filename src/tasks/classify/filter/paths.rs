@@ -23,14 +23,14 @@ const FORMATS: [(&str, &str); 9] = [
     ("zip", "zip"),
 ];
 
-pub(super) struct Files {
+pub(super) struct FilePair {
     pub input: PathBuf,
     pub output: PathBuf,
     /// Whether the output's folder is to be made if it is missing.
     pub is_in_folder: bool,
 }
 
-impl Files {
+impl FilePair {
     /// Whether both are files, and the output is not the older.
     pub fn is_output_newer(&self) -> bool {
         let changed = |path: &Path| path.metadata().ok().filter(|file| file.is_file())?.modified().ok();
@@ -62,7 +62,7 @@ fn format_of(path: &Path) -> Option<&'static str> {
 }
 
 /// Every input file with its output. It changes nothing on the disk.
-pub(super) fn pair_up(inputs: &[&Path], output: &Path) -> Result<Vec<Files>> {
+pub(super) fn pair_up(inputs: &[&Path], output: &Path) -> Result<Vec<FilePair>> {
     let name = output.display();
     let is_named_as_folder = output.is_dir() || output.to_string_lossy().ends_with(std::path::is_separator);
     let is_in_folder = is_named_as_folder || inputs.len() != 1 || inputs[0].is_dir();
@@ -108,7 +108,7 @@ pub(super) fn pair_up(inputs: &[&Path], output: &Path) -> Result<Vec<Files>> {
                     "{other} and {input} would both be written to {output}; filter them apart"
                 )));
             }
-            files.push(Files { input, output, is_in_folder });
+            files.push(FilePair { input, output, is_in_folder });
         }
     }
     let inputs: HashSet<_> = files

@@ -11,7 +11,7 @@ use std::sync::{Mutex, PoisonError};
 use hashbrown::{HashMap, HashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::paths::Files;
+use super::paths::FilePair;
 use crate::base::error::{Error, Result};
 use crate::base::flags::{Flag, SKIP_EXISTING};
 use crate::models::storage::atomic::is_stdout;
@@ -29,9 +29,9 @@ const MAX_VALUE: usize = 16;
 const HASHED_BYTES: u64 = 64 << 10;
 
 /// The classifier and the flags that decide what an output holds, as `name=value` with commas between.
-pub(super) struct Settings(String);
+pub(super) struct RecordedSettings(String);
 
-impl Settings {
+impl RecordedSettings {
     /// Each flag has its values, or none if it is not given.
     pub fn new(classifier: u64, flags: &[(&str, Vec<String>)]) -> Self {
         let mut text = format!("classifier={classifier:016x}");
@@ -64,16 +64,16 @@ impl Settings {
     }
 }
 
-pub(super) struct Records {
+pub(super) struct OutputRecords {
     /// With no settings, no record is written.
-    settings: Option<Settings>,
+    settings: Option<RecordedSettings>,
     /// The entries that were found, by the path of their records up to the entry.
     found: HashMap<PathBuf, Vec<String>>,
     has_begun: Mutex<bool>,
 }
 
-impl Records {
-    pub fn read(files: &[Files], settings: Option<Settings>) -> Self {
+impl OutputRecords {
+    pub fn read(files: &[FilePair], settings: Option<RecordedSettings>) -> Self {
         let folders =
             HashSet::<_>::from_iter(files.iter().filter_map(|files| Some(stem(files)?.parent()?.to_owned())));
         let mut found = HashMap::<_, Vec<_>>::new();
@@ -87,7 +87,7 @@ impl Records {
     }
 
     /// Whether the output is there and was made from this input. Refuses one that these settings did not make.
-    pub fn is_done(&self, files: &Files) -> Result<bool> {
+    pub fn is_done(&self, files: &FilePair) -> Result<bool> {
         let Some(settings) =
             self.settings.as_ref().filter(|_| stem(files).is_some() && files.output.is_file())
         else {
@@ -116,7 +116,7 @@ impl Records {
     }
 
     /// The first call marks the old outputs of `all` files as outdated, so that a stopped run leaves none that seems done.
-    pub fn begin(&self, all: &[Files]) -> Result<()> {
+    pub fn begin(&self, all: &[FilePair]) -> Result<()> {
         let mut has_begun = self.has_begun.lock().unwrap_or_else(PoisonError::into_inner);
         for files in if *has_begun { &[] } else { all } {
             if self.settings.is_some() && files.output.is_file() {
@@ -131,24 +131,24 @@ impl Records {
     }
 
     /// Call it before the output appears, so that no output is ever without a record.
-    pub fn write(&self, files: &Files) -> Result<()> {
-        let Some(Settings(settings)) = &self.settings else { return Ok(()) };
+    pub fn write(&self, files: &FilePair) -> Result<()> {
+        let Some(RecordedSettings(settings)) = &self.settings else { return Ok(()) };
         create(files, &format!("{},{settings}", input_hash(&files.input)))
     }
 
     /// Call it once the new output is in place.
-    pub fn finish(&self, files: &Files) -> Result<()> {
+    pub fn finish(&self, files: &FilePair) -> Result<()> {
         let was_marked = self.settings.is_some() || !self.entries(files).is_empty();
         if was_marked { remove(files, OUTDATED) } else { Ok(()) }
     }
 
-    fn entries(&self, files: &Files) -> &[String] {
+    fn entries(&self, files: &FilePair) -> &[String] {
         stem(files).and_then(|stem| self.found.get(&stem)).map_or(&[], Vec::as_slice)
     }
 }
 
 /// The path of an output's records, up to the entry. A pipe or a device has none.
-fn stem(files: &Files) -> Option<PathBuf> {
+fn stem(files: &FilePair) -> Option<PathBuf> {
     let output = &files.output;
     let is_stream =
         is_stdout(output) || output.starts_with("/dev/fd") || output.exists() && !output.is_file();
@@ -156,18 +156,18 @@ fn stem(files: &Files) -> Option<PathBuf> {
     Some(Path::new(".").join(output).with_file_name(format!("{PREFIX}{hash:016x}")))
 }
 
-fn create(files: &Files, entry: &str) -> Result<()> {
+fn create(files: &FilePair, entry: &str) -> Result<()> {
     change(files, entry, |path| File::create(path).map(drop))
 }
 
-fn remove(files: &Files, entry: &str) -> Result<()> {
+fn remove(files: &FilePair, entry: &str) -> Result<()> {
     change(files, entry, |path| match fs::remove_file(path) {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(()),
         other => other,
     })
 }
 
-fn change(files: &Files, entry: &str, action: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
+fn change(files: &FilePair, entry: &str, action: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
     let Some(mut path) = stem(files) else { return Ok(()) };
     path.as_mut_os_string().push(format!(",{entry}"));
     action(&path).map_err(|cause| Error::io("write the record of", files.output.display(), cause))

@@ -12,7 +12,7 @@ use crate::base::run::Run;
 use crate::base::threads;
 use crate::engines::nn::{Fit, History, Ids, Random};
 use crate::models::Embeddings;
-use crate::tasks::classify::classifier::{Classifier, Model, Report};
+use crate::tasks::classify::classifier::{Classifier, ClassifierModel, Report};
 use crate::tasks::classify::data::dataset::{ClassWeights, ExampleSplit, Labelled};
 use crate::tasks::classify::data::examples::Examples;
 use crate::tasks::classify::network::architecture::{Encoder, NetworkShape};
@@ -111,7 +111,7 @@ fn train(
         fitted = training.fit(&dataset, round)?;
         fitted.task.scale_logits(calibration);
     }
-    let model = Model::Network(training.finish(fitted, thresholds, &dataset)?.into());
+    let model = ClassifierModel::Network(training.finish(fitted, thresholds, &dataset)?.into());
     Ok(Classifier { labels: dataset.labels, model, report: Some(report) })
 }
 
