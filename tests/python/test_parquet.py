@@ -6,6 +6,7 @@ import subprocess
 import uuid
 from decimal import Decimal
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -70,11 +71,65 @@ def test_lists_nested_columns_and_every_kind_of_value_are_read_as_text(binary, w
     assert cells([1.5, float("nan"), 2.0]) + cells([True]) == ["1.5", "2", "true"]
     assert cells([datetime.date(1969, 12, 31)]) == ["1969-12-31"]
     assert cells(pa.array([86_401 * 10**9], pa.timestamp("ns"))) == ["1970-01-02T00:00:01"]
+    assert cells(pa.array([1000], pa.timestamp("ms", "Asia/Tokyo"))) == ["1970-01-01T00:00:01Z"]
+    assert cells([datetime.time(10, 1, 2, 500_000)]) == ["10:01:02.500"]
+    assert cells(pa.array([61_000], pa.time32("ms"))) == ["00:01:01"]
+    wide = "-" + "9" * 60 + ".25"
+    assert cells(pa.array([Decimal(wide)], pa.decimal256(70, 2))) == [wide]
+    assert cells(pa.array([1.5, float("nan"), -2], pa.float32()).cast(pa.float16())) == ["1.5", "-2"]
+    assert cells([[{"aid": 1, "ts": 5}, {"aid": 2, "ts": 6}]], "x.aid") == ["1 2"]
 
     pq.write_table(pa.table({"query": TEXTS, "document": LABELS, "text": TEXTS}), tmp_path / "t.parquet")
     quick = ["-o", tmp_path / "model", "--epochs", 1, "--dim", 8]
     assert w2v("docs", "train", tmp_path / "t.parquet", *quick)["documents"] == ROWS
     assert w2v("match", "train", tmp_path / "t.parquet", *quick, "--buckets", 64, "--units", 8)["epochs"]
+
+
+def test_a_data_set_s_folders_give_columns_and_its_other_files_no_rows(w2v, model, tmp_path):
+    labels = [f"{label}/ é" for label in LABELS]
+    pq.write_to_dataset(pa.table({"label": labels, "text": TEXTS}), tmp_path / "set", ["label"])
+    for leftover in ["_temporary/0", "_old"]:
+        (tmp_path / "set" / leftover).mkdir(parents=True)
+        pq.write_table(pa.table({"label": labels, "text": TEXTS}), tmp_path / "set" / leftover / "a.parquet")
+    (tmp_path / "set/README.md").write_text("# purr\n")
+    (tmp_path / "set/LICENSE").write_text("purr\n")
+    w2v("classify", "train", tmp_path / "set", "-o", tmp_path / "model", "--epochs", 3)
+    (tmp_path / "asked").write_text("purr\nbark\n")
+    answers = w2v("classify", "predict", tmp_path / "model", tmp_path / "asked")
+    assert [row[0]["label"] for row in answers] == ["cat/ é", "dog/ é"]
+    assert w2v("classify", "filter", model, tmp_path / "set", "-o", tmp_path / "out")["rows"] == ROWS
+
+
+def test_a_session_gap_is_measured_in_the_column_s_own_kind_of_time(w2v, error, tmp_path):
+    path = tmp_path / "log.parquet"
+    train = ["items", "train", path, "-o", tmp_path / "model", "--min-count", 1, "--time-column", "time"]
+    for kind in [pa.time64("us"), pa.timestamp("us")]:
+        times = pa.array([0, 60 * 10**6, 7200 * 10**6], kind)
+        pq.write_table(pa.table({"group": [1] * 3, "item": list("abc"), "time": times}), path)
+        assert w2v(*train, "--session-gap", "30m")["vocabulary"] == 2
+        assert w2v(*train, "--session-gap", "3h")["vocabulary"] == 3
+        assert "needs a unit" in error(*train, "--session-gap", 1_800_000)
+
+
+@pytest.mark.parametrize(
+    ("cell", "options", "says"),
+    [
+        (lambda: pa.array(["a" * 300_000_000]), {}, "the limit is 256 MiB for a page"),
+        (lambda: pa.array(["a" * 70_000_000]), {}, "a cell has 70.0 MB"),
+        (lambda: pa.array([np.zeros(9_000_000, "int32")]), {}, "the pages of a list"),
+        (lambda: pa.array([np.zeros(9_000_000, "int32")]), {"use_dictionary": False}, "the pages of a list"),
+    ],
+)
+def test_a_small_file_with_a_huge_row_is_refused_with_that_row(error, model, tmp_path, cell, options, says):
+    huge = cell()
+    small = pa.array(["a"] * 2) if huge.type == pa.string() else pa.array([[1]] * 2, huge.type)
+    path = tmp_path / "t.parquet"
+    pq.write_table(
+        pa.table({"text": pa.concat_arrays([small, huge])}), path, 2, compression="zstd", **options
+    )
+    for command in [["tokenize", path], ["classify", "filter", model, path, "-o", tmp_path / "out.parquet"]]:
+        message = error(*command)
+        assert "t.parquet, row 3: " in message and says in message
 
 
 def test_faults_are_named(error, model, tmp_path):

@@ -210,6 +210,9 @@ impl LogReader<'_> {
             let preview = &table.preview;
             self.group_ids = preview.id_rule(&["group"]);
             self.item_ids = preview.id_rule(&["item"]);
+            if preview.has_typed_times {
+                self.clock.check_gap_has_unit(&preview.top.file)?;
+            }
             self.clock.decimal_mark = preview.decimal_mark(preview.position("time").as_slice());
             self.item_separator = match &format.item_separator {
                 Some(stated) => Some(stated.clone()).filter(|stated| !stated.is_empty()),

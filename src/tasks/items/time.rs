@@ -80,6 +80,7 @@ enum TimeKind {
     Zoned,
     /// Its day and its month could change places.
     Unordered,
+    OfDay,
 }
 
 impl TimeKind {
@@ -88,6 +89,7 @@ impl TimeKind {
             Self::Number => "a number",
             Self::Local => "a date with no time zone",
             Self::Zoned => "a date with a time zone",
+            Self::OfDay => "a time of day",
             Self::Unordered => "a date whose year comes last",
         }
     }
@@ -206,6 +208,7 @@ pub(super) struct Clock {
     first: Option<TimeKind>,
     /// The gap's length, if it has a unit. Numbers are then seconds.
     gap_in_seconds: Option<i128>,
+    has_bare_gap: bool,
     earliest: i128,
     latest: i128,
     /// The decimal mark of the file that is being read.
@@ -223,6 +226,7 @@ impl Clock {
         Self {
             first: None,
             gap_in_seconds: gap.filter(|gap| gap.has_unit).map(|gap| gap.length),
+            has_bare_gap: gap.is_some_and(|gap| !gap.has_unit && gap.length > 0),
             earliest: i128::MAX,
             latest: i128::MIN,
             decimal_mark: '.',
@@ -230,6 +234,16 @@ impl Clock {
             dates: DateParser::new(stated),
             shown: None,
             doubt: None,
+        }
+    }
+
+    /// Refuses a bare number as the gap, for a `file` whose times are no numbers.
+    pub fn check_gap_has_unit(&self, file: &str) -> Result<()> {
+        match self.has_bare_gap {
+            true => Err(Error::setting(format!(
+                "{file} holds times and not numbers, so {SESSION_GAP} needs a unit; give one such as 90s, 30m, 2h or 7d"
+            ))),
+            false => Ok(()),
         }
     }
 
@@ -281,6 +295,11 @@ impl Clock {
             let [day, month, year] = ["dmy", "mdy", "ymd"].map(|order| DATE_ORDER.to(order));
             format!("is ambiguous; give {day} if the day comes first, {month} if the month does, or {year}")
         };
+        if let Some(Ok(time)) = text.get(2..3).filter(|&mark| mark == ":").map(|_| text.parse::<NaiveTime>())
+        {
+            let nanoseconds = (time - NaiveTime::MIN).num_nanoseconds().unwrap_or_default();
+            return Ok((nanoseconds.into(), TimeKind::OfDay));
+        }
         let Some((time, is_zoned, order)) = self.dates.read(text) else {
             let has_short_fields = text.find(['/', '.', '-']).is_some_and(|end| (1..=2).contains(&end));
             return Err(match self.stated {

@@ -7,10 +7,11 @@ use walkdir::WalkDir;
 use crate::base::error::{Error, Result};
 
 /// How the names of the files start that Spark and Hadoop leave beside their output.
-const JOB_MARKERS: [&str; 5] = ["_SUCCESS", "_committed_", "_started_", "_metadata", "_common_metadata"];
+const JOB_MARKERS: [&str; 6] =
+    ["_SUCCESS", "_temporary", "_committed_", "_started_", "_metadata", "_common_metadata"];
 
 /// A file or `-` stands for itself. A folder stands for the files in and below it, in sorted order, without hidden
-/// ones and `.w2v` models. There is at least one.
+/// ones, `.w2v` models and what only stands beside a data set. There is at least one.
 pub(crate) fn files_in(path: &Path) -> Result<Vec<PathBuf>> {
     if path == Path::new("-")
         || !path.metadata().map_err(|cause| Error::io("read", path.display(), cause))?.is_dir()
@@ -34,6 +35,7 @@ pub(crate) fn files_in(path: &Path) -> Result<Vec<PathBuf>> {
             Err(cause) => return Err(Error::io("list", path.display(), cause.into())),
         }
     }
+    leave_out_companions(&mut files, path);
     if files.is_empty() {
         let path = path.display();
         return Err(Error::input(format!(
@@ -41,4 +43,29 @@ pub(crate) fn files_in(path: &Path) -> Result<Vec<PathBuf>> {
         )));
     }
     Ok(files)
+}
+
+/// Leaves out the `files` of a `folder` that hold no data: its README and licence, and beside Parquet the names that start
+/// with `_`, as pyarrow does.
+fn leave_out_companions(files: &mut Vec<PathBuf>, folder: &Path) {
+    let has_extension =
+        |file: &PathBuf, end: &str| file.extension().is_some_and(|own| own.eq_ignore_ascii_case(end));
+    let is_private = |file: &PathBuf| {
+        let inner = file.strip_prefix(folder).unwrap_or(file);
+        inner.iter().any(|name| name.as_encoded_bytes().starts_with(b"_"))
+    };
+    if files.iter().any(|file| has_extension(file, "parquet") && !is_private(file)) {
+        files.retain(|file| !is_private(file));
+    }
+    let is_note = |file: &PathBuf| {
+        let stem = file.file_stem().unwrap_or_default();
+        let is_prose =
+            file.extension().is_none() || ["md", "txt", "rst"].iter().any(|end| has_extension(file, end));
+        is_prose && ["README", "LICENSE", "LICENCE"].iter().any(|name| stem == *name)
+    };
+    // Among pages of Markdown, a README is one more page.
+    let others = || files.iter().filter(|file| !is_note(file));
+    if others().next().is_some() && !others().any(|file| has_extension(file, "md")) {
+        files.retain(|file| !is_note(file));
+    }
 }

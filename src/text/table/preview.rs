@@ -28,6 +28,8 @@ pub(crate) struct Preview {
     pub separator: Option<Separator>,
     /// The first lines of a table of text, comments included.
     pub lines: Vec<String>,
+    /// Whether the file stores its times in a type of their own, whose unit the user does not see.
+    pub has_typed_times: bool,
     /// The decimal mark that the user stated.
     pub(super) decimal_mark: Option<char>,
 }
@@ -42,6 +44,7 @@ impl Preview {
             warnings: Vec::new(),
             separator: None,
             lines: Vec::new(),
+            has_typed_times: false,
             decimal_mark: None,
         }
     }

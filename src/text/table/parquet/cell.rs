@@ -1,7 +1,9 @@
 //! A Parquet value as the text that a CSV file would hold.
 
 use chrono::DateTime;
-use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
+use half::f16;
+use num_bigint::BigInt;
+use parquet::basic::{ConvertedType, LogicalType, TimeUnit, TimestampType, Type};
 use parquet::data_type::{ByteArray, FixedLenByteArray, Int96};
 use parquet::schema::types::ColumnDescriptor;
 
@@ -14,23 +16,49 @@ pub(super) enum Meaning {
     Decimal(usize),
     /// Days since 1970.
     Date,
-    /// With the nanoseconds in its unit.
-    Timestamp(i128),
+    /// Counted in units of so many nanoseconds: since 1970, or since midnight for a time of day.
+    Time {
+        unit: i128,
+        has_date: bool,
+        is_utc: bool,
+    },
     Uuid,
+    Float16,
 }
 
 impl Meaning {
     pub fn of(column: &ColumnDescriptor) -> Self {
+        let time = |time: &TimestampType, has_date| {
+            let unit = match time.unit {
+                TimeUnit::NANOS => 1,
+                TimeUnit::MICROS => 1_000,
+                TimeUnit::MILLIS => 1_000_000,
+            };
+            Self::Time { unit, has_date, is_utc: time.is_adjusted_to_u_t_c }
+        };
+        // Files that have only the older, converted types hold their times in UTC.
+        let older = |unit, has_date| Self::Time { unit, has_date, is_utc: true };
         match (column.logical_type_ref(), column.converted_type()) {
-            (Some(LogicalType::Timestamp(time)), _) if time.unit == TimeUnit::NANOS => Self::Timestamp(1),
+            (Some(LogicalType::Timestamp(kind)), _) => time(kind, true),
+            (Some(LogicalType::Time(kind)), _) => time(kind, false),
             (Some(LogicalType::Uuid), _) => Self::Uuid,
-            (_, ConvertedType::TIMESTAMP_MICROS) => Self::Timestamp(1_000),
-            (_, ConvertedType::TIMESTAMP_MILLIS) => Self::Timestamp(1_000_000),
+            (Some(LogicalType::Float16), _) => Self::Float16,
+            (_, ConvertedType::TIMESTAMP_MICROS) => older(1_000, true),
+            (_, ConvertedType::TIMESTAMP_MILLIS) => older(1_000_000, true),
+            (_, ConvertedType::TIME_MICROS) => older(1_000, false),
+            (_, ConvertedType::TIME_MILLIS) => older(1_000_000, false),
             (_, ConvertedType::DATE) => Self::Date,
             (_, ConvertedType::DECIMAL) => Self::Decimal(column.type_scale().clamp(0, 100) as usize),
             (_, ConvertedType::UINT_32 | ConvertedType::UINT_64) => Self::Unsigned,
+            _ if column.physical_type() == Type::INT96 => {
+                Self::Time { unit: 1_000, has_date: true, is_utc: false }
+            }
             _ => Self::Plain,
         }
+    }
+
+    pub fn is_time(self) -> bool {
+        matches!(self, Self::Date | Self::Time { .. })
     }
 
     fn integer(self, value: i128) -> String {
@@ -39,17 +67,27 @@ impl Meaning {
             Some(DateTime::from_timestamp(seconds, nanoseconds.rem_euclid(1_000_000_000) as u32)?.naive_utc())
         };
         let text = match self {
-            Self::Decimal(places @ 1..) => {
-                let digits = format!("{:01$}", value.unsigned_abs(), places + 1);
-                let (whole, fraction) = digits.split_at(digits.len() - places);
-                Some(format!("{}{whole}.{fraction}", if value < 0 { "-" } else { "" }))
-            }
+            Self::Decimal(places) => Some(decimal(value, places)),
             Self::Date => time(value * 86_400_000_000_000).map(|time| time.date().to_string()),
-            Self::Timestamp(unit) => time(value * unit).map(|time| format!("{time:?}")),
+            Self::Time { unit, has_date: false, .. } => {
+                time(value * unit).map(|time| time.time().to_string())
+            }
+            Self::Time { unit, is_utc, .. } => {
+                time(value * unit).map(|time| format!("{time:?}{}", if is_utc { "Z" } else { "" }))
+            }
             _ => None,
         };
         text.unwrap_or_else(|| value.to_string())
     }
+}
+
+/// A whole number of which the last so many digits are decimal `places`.
+fn decimal(unscaled: impl ToString, places: usize) -> String {
+    let number = unscaled.to_string();
+    let (sign, digits) = number.split_at(usize::from(number.starts_with('-')));
+    let digits = format!("{digits:0>width$}", width = places + 1);
+    let (whole, fraction) = digits.split_at(digits.len() - places);
+    format!("{sign}{whole}{}{fraction}", if places > 0 { "." } else { "" })
 }
 
 /// A physical type of Parquet.
@@ -75,17 +113,22 @@ cells! {
     f64: |value, _| if value.is_nan() { String::new() } else { value.to_string() };
     i32: |value, meaning| meaning.integer(if let Meaning::Unsigned = meaning { (*value as u32).into() } else { (*value).into() });
     i64: |value, meaning| meaning.integer(if let Meaning::Unsigned = meaning { (*value as u64).into() } else { (*value).into() });
-    Int96: |value, _| Meaning::Timestamp(1_000).integer(value.to_micros().into());
+    Int96: |value, meaning| meaning.integer(value.to_micros().into());
     ByteArray: |value, meaning| bytes(value.data(), meaning);
     FixedLenByteArray: |value, meaning| bytes(value.data(), meaning);
 }
 
 fn bytes(bytes: &[u8], meaning: Meaning) -> Vec<u8> {
-    let number = |sign: i128| bytes.iter().fold(sign, |number, &byte| number << 8 | i128::from(byte));
-    match meaning {
-        Meaning::Decimal(_) => meaning.integer(number(-i128::from(bytes.first() >= Some(&0x80)))).into(),
-        Meaning::Uuid => {
-            let hex = format!("{:032x}", number(0));
+    /// The bytes of Arrow's widest decimal, of 76 digits. Printing a much longer number would take too long.
+    const WIDEST_DECIMAL: usize = 32;
+    match (meaning, bytes) {
+        (Meaning::Decimal(places), _) if bytes.len() <= WIDEST_DECIMAL => {
+            decimal(BigInt::from_signed_bytes_be(bytes), places).into()
+        }
+        (Meaning::Float16, &[low, high]) => f16::from_le_bytes([low, high]).to_f32().text(meaning),
+        (Meaning::Uuid, _) => {
+            let hex =
+                format!("{:032x}", bytes.iter().fold(0, |number, &byte| number << 8 | u128::from(byte)));
             [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-").into()
         }
         _ => bytes.into(),

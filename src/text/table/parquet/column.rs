@@ -1,10 +1,12 @@
 //! One leaf column of a Parquet file, read from its first row to its last.
 
+use std::sync::Arc;
+
 use parquet::basic::Type;
-use parquet::column::reader::{ColumnReaderImpl, get_typed_column_reader};
+use parquet::column::reader::ColumnReaderImpl;
 use parquet::data_type::{
-    BoolType, ByteArrayType, DataType, DoubleType, FixedLenByteArrayType, FloatType, Int32Type, Int64Type,
-    Int96Type,
+    AsBytes, BoolType, ByteArrayType, DataType, DoubleType, FixedLenByteArrayType, FloatType, Int32Type,
+    Int64Type, Int96Type,
 };
 use parquet::errors::{ParquetError, Result};
 use parquet::file::writer::SerializedColumnWriter;
@@ -12,10 +14,14 @@ use parquet::schema::types::ColumnDescPtr;
 
 use super::cell::{Cell, Meaning};
 use super::file::ParquetFile;
+use super::limits::{Fetched, LimitedPages, Oversize, check_cell};
+
+/// The most rows that are read from a column at a time.
+pub(super) const BATCH: usize = 256;
 
 pub(super) trait Column: Send {
-    /// Reads the next `rows`, and gives `each` every value that is not null, with its row among those.
-    fn read(&mut self, rows: usize, each: &mut dyn FnMut(usize, Vec<u8>)) -> Result<()>;
+    /// Reads the next row, and gives `each` its values that are not null.
+    fn read(&mut self, each: &mut dyn FnMut(Vec<u8>)) -> Result<()>;
 
     /// Reads a row for each of `is_kept`, and writes those that are.
     fn copy(&mut self, is_kept: &[bool], to: Option<&mut SerializedColumnWriter>) -> Result<()>;
@@ -24,8 +30,18 @@ pub(super) trait Column: Send {
 pub(super) fn open(file: &ParquetFile, index: usize) -> Box<dyn Column> {
     fn typed<T: DataType<T: Cell>>(file: &ParquetFile, index: usize) -> Box<dyn Column> {
         let about = file.schema().column(index);
-        let file = file.clone();
-        Box::new(Typed::<T> { file, index, about, next_group: 0, group: None, batch: Batch::default() })
+        Box::new(Typed::<T> {
+            file: file.clone(),
+            index,
+            meaning: Meaning::of(&about),
+            about,
+            next_group: 0,
+            group: None,
+            fetched: Arc::default(),
+            left_in_page: 0,
+            rows: 0,
+            batch: Batch::default(),
+        })
     }
     match file.schema().column(index).physical_type() {
         Type::BOOLEAN => typed::<BoolType>(file, index),
@@ -43,82 +59,126 @@ struct Typed<T: DataType> {
     file: ParquetFile,
     index: usize,
     about: ColumnDescPtr,
+    meaning: Meaning,
     next_group: usize,
     /// The open row group's reader, and how many rows it has left.
     group: Option<(ColumnReaderImpl<T>, usize)>,
+    fetched: Arc<Fetched>,
+    /// In a column without lists, how many rows of the current page are still to be read.
+    left_in_page: usize,
+    /// How many rows have been read into batches.
+    rows: u64,
     batch: Batch<T::T>,
 }
 
 /// Rows as Parquet stores them. A kind of level that the column does not have is empty.
 #[derive(Default)]
 struct Batch<V> {
-    /// Those that are not null.
+    /// The values that are not null.
     values: Vec<V>,
     /// An entry has a value if its definition level is the column's highest.
     definitions: Vec<i16>,
     /// An entry starts a row if its repetition level is 0.
     repetitions: Vec<i16>,
+    /// How many entries, and how many values, `read` has given out.
+    given: (usize, usize),
 }
 
 impl<T: DataType> Typed<T> {
-    fn fill(&mut self, mut rows: usize) -> Result<()> {
-        let Batch { values, definitions, repetitions } = &mut self.batch;
+    fn has_lists(&self) -> bool {
+        self.about.max_rep_level() > 0
+    }
+
+    /// Reads a batch of 1 to `most` rows, and returns their number. It holds little memory, since it is one list, or
+    /// rows of one page.
+    fn fill(&mut self, most: usize) -> Result<usize> {
+        let most = if self.has_lists() { 1 } else { most.min(self.left_in_page).max(1) };
+        let count = self.read_batch(most).map_err(|cause| Oversize::place(cause, self.rows + 1))?;
+        self.left_in_page = (self.left_in_page + self.fetched.take()).saturating_sub(count);
+        let mut bytes = 0;
+        for (at, value) in self.entries() {
+            let row = if self.has_lists() { 0 } else { at };
+            // A string's length is checked here. Numbers are small, and their pages have limited how many there are.
+            let own = value
+                .filter(|_| T::get_physical_type() == Type::BYTE_ARRAY)
+                .map_or(0, |value| value.as_bytes().len());
+            bytes = if self.has_lists() { bytes + own } else { own };
+            check_cell(bytes).map_err(|cause| Oversize::place(cause, self.rows + 1 + row as u64))?;
+        }
+        self.rows += count as u64;
+        Ok(count)
+    }
+
+    fn read_batch(&mut self, most: usize) -> Result<usize> {
+        let has_lists = self.has_lists();
+        let Batch { values, definitions, repetitions, given } = &mut self.batch;
         values.clear();
         definitions.clear();
         repetitions.clear();
+        *given = (0, 0);
         let too_few = || ParquetError::EOF(format!("the column {} has too few rows", self.about.path()));
-        while rows > 0 {
-            let Some((reader, left @ 1..)) = &mut self.group else {
-                self.file.reader.metadata().row_groups().get(self.next_group).ok_or_else(too_few)?;
-                let group = self.file.reader.get_row_group(self.next_group)?;
-                let reader = get_typed_column_reader::<T>(group.get_column_reader(self.index)?);
-                self.group = Some((reader, group.metadata().num_rows().max(0) as usize));
-                self.next_group += 1;
-                continue;
-            };
-            match reader.read_records(rows.min(*left), Some(definitions), Some(repetitions), values)? {
-                (0, ..) => return Err(too_few()),
-                (count, ..) => (rows, *left) = (rows - count, *left - count),
+        loop {
+            if let Some((reader, left @ 1..)) = &mut self.group {
+                let (count, ..) =
+                    reader.read_records(most.min(*left), Some(definitions), Some(repetitions), values)?;
+                *left -= count;
+                return if count > 0 { Ok(count) } else { Err(too_few()) };
             }
+            self.file.reader.metadata().row_groups().get(self.next_group).ok_or_else(too_few)?;
+            let group = self.file.reader.get_row_group(self.next_group)?;
+            let pages = group.get_column_page_reader(self.index)?;
+            let pages = LimitedPages { pages, has_lists, fetched: self.fetched.clone() };
+            let reader = ColumnReaderImpl::new(self.about.clone(), Box::new(pages));
+            self.group = Some((reader, group.metadata().num_rows().max(0) as usize));
+            self.next_group += 1;
         }
-        Ok(())
     }
 
-    /// For each entry of the batch: its place, its row, and its value unless it is null or an empty list.
-    fn entries(&self) -> impl Iterator<Item = (usize, usize, Option<&T::T>)> {
-        let Batch { values, definitions, repetitions } = &self.batch;
-        let count = values.len().max(definitions.len());
-        let mut values = values.iter();
-        let mut rows = 0;
-        (0..count).map(move |at| {
-            rows += usize::from(at == 0 || repetitions.get(at).is_none_or(|&level| level == 0));
-            let has_value = definitions.get(at).is_none_or(|&level| level == self.about.max_def_level());
-            (at, rows - 1, if has_value { values.next() } else { None })
-        })
+    fn entry_count(&self) -> usize {
+        self.batch.values.len().max(self.batch.definitions.len())
+    }
+
+    /// Whether an entry of the batch is neither null nor an empty list.
+    fn has_value(&self, entry: usize) -> bool {
+        self.batch.definitions.get(entry).is_none_or(|&level| level == self.about.max_def_level())
+    }
+
+    /// The place of each entry of the batch, with its value if it has one.
+    fn entries(&self) -> impl Iterator<Item = (usize, Option<&T::T>)> {
+        let mut values = self.batch.values.iter();
+        (0..self.entry_count()).map(move |at| (at, if self.has_value(at) { values.next() } else { None }))
     }
 }
 
 impl<T: DataType<T: Cell>> Column for Typed<T> {
-    fn read(&mut self, rows: usize, each: &mut dyn FnMut(usize, Vec<u8>)) -> Result<()> {
-        self.fill(rows)?;
-        let meaning = Meaning::of(&self.about);
-        for (_, row, value) in self.entries() {
-            value.into_iter().for_each(|value| each(row, value.text(meaning)));
+    fn read(&mut self, each: &mut dyn FnMut(Vec<u8>)) -> Result<()> {
+        if self.batch.given.0 == self.entry_count() {
+            self.fill(BATCH)?;
         }
+        let (entry, value) = self.batch.given;
+        self.batch.given = match self.has_lists() {
+            true => (self.entry_count(), self.batch.values.len()),
+            false => (entry + 1, value + usize::from(self.has_value(entry))),
+        };
+        self.batch.values[value..self.batch.given.1].iter().for_each(|value| each(value.text(self.meaning)));
         Ok(())
     }
 
-    fn copy(&mut self, is_kept: &[bool], to: Option<&mut SerializedColumnWriter>) -> Result<()> {
-        self.fill(is_kept.len())?;
-        let Some(to) = to else { return Ok(()) };
-        let mut kept = Batch::<T::T>::default();
-        for (at, _, value) in self.entries().filter(|&(_, row, _)| is_kept[row]) {
-            kept.values.extend(value.cloned());
-            kept.definitions.extend(self.batch.definitions.get(at));
-            kept.repetitions.extend(self.batch.repetitions.get(at));
+    fn copy(&mut self, mut is_kept: &[bool], mut to: Option<&mut SerializedColumnWriter>) -> Result<()> {
+        while !is_kept.is_empty() {
+            let (now, later) = is_kept.split_at(self.fill(is_kept.len())?);
+            is_kept = later;
+            let Some(to) = to.as_mut().filter(|_| now.contains(&true)) else { continue };
+            let mut kept = Batch::<T::T>::default();
+            for (at, value) in self.entries().filter(|&(at, _)| self.has_lists() || now[at]) {
+                kept.values.extend(value.cloned());
+                kept.definitions.extend(self.batch.definitions.get(at));
+                kept.repetitions.extend(self.batch.repetitions.get(at));
+            }
+            let definitions = (self.about.max_def_level() > 0).then_some(&*kept.definitions);
+            let repetitions = self.has_lists().then_some(&*kept.repetitions);
+            to.typed::<T>().write_batch(&kept.values, definitions, repetitions)?;
         }
-        let definitions = (self.about.max_def_level() > 0).then_some(&*kept.definitions);
-        let repetitions = (self.about.max_rep_level() > 0).then_some(&*kept.repetitions);
-        to.typed::<T>().write_batch(&kept.values, definitions, repetitions).map(drop)
+        Ok(())
     }
 }

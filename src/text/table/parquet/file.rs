@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Mutex, Once, PoisonError};
 
@@ -11,6 +11,7 @@ use parquet::errors::{ParquetError, Result as ParquetResult};
 use parquet::file::reader::{ChunkReader, FileReader, Length, SerializedFileReader};
 use parquet::schema::types::SchemaDescriptor;
 
+use super::limits::{Oversize, check_page_header};
 use crate::base::error::{Error, Result};
 use crate::text::input::source::Source;
 
@@ -46,6 +47,11 @@ impl ParquetFile {
 pub(super) fn guarded<T>(name: &str, call: impl FnOnce() -> ParquetResult<T>) -> Result<T> {
     let outcome = catch_silently(call).unwrap_or_else(|| Err(ParquetError::General("invalid data".into())));
     outcome.map_err(|cause| match cause {
+        ParquetError::External(cause) if cause.is::<Oversize>() => {
+            let row = cause.downcast_ref::<Oversize>().and_then(|oversize| oversize.row);
+            let row = row.map_or_else(String::new, |row| format!(", row {row}"));
+            Error::limit(format!("{name}{row}: {cause}"))
+        }
         ParquetError::NYI(what) => Error::input(format!(
             "{name} uses a part of Parquet that w2v does not read ({what}); save it again"
         )),
@@ -98,8 +104,11 @@ impl Length for FileAt {
 impl ChunkReader for FileAt {
     type T = BufReader<Self>;
 
+    /// The crate calls this at the header of each page.
     fn get_read(&self, position: u64) -> ParquetResult<Self::T> {
-        Ok(BufReader::new(Self { position, ..self.clone() }))
+        let mut reader = BufReader::new(Self { position, ..self.clone() });
+        check_page_header(reader.fill_buf()?)?;
+        Ok(reader)
     }
 
     fn get_bytes(&self, position: u64, length: usize) -> ParquetResult<Bytes> {

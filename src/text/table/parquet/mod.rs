@@ -8,6 +8,7 @@ mod categories;
 mod cell;
 mod column;
 mod file;
+mod limits;
 mod metadata;
 mod rows;
 mod writer;

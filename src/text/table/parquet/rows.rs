@@ -1,10 +1,15 @@
 //! The rows of a Parquet file. Only the wanted columns are read.
 
+use std::collections::BTreeMap;
+use std::path::Path;
+
 use parquet::basic::Type;
 use parquet::schema::types::ColumnDescriptor;
+use percent_encoding::percent_decode_str;
 
+use super::cell::Meaning;
 use super::column;
-use super::column::Column;
+use super::column::{BATCH, Column};
 use super::file::{ParquetFile, guarded};
 use crate::base::error::{Error, Result};
 use crate::base::flags::LOSSY;
@@ -14,28 +19,33 @@ use crate::text::table::header::named_positions;
 use crate::text::table::preview::Preview;
 use crate::text::table::row::{Row, RowSource};
 use crate::text::table::schema::Schema;
+use crate::text::table::schema::same_name;
 use crate::text::table::unread::is_id;
 use crate::text::tokenizer::text::Text;
 
-/// How many rows are read from a column at a time.
-pub(super) const BATCH: usize = 256;
-
 /// What writers put after the name of a list, to name its elements.
-const LIST_ENDINGS: [&str; 5] = [".list.element", ".list.item", ".bag.array_element", ".bag.array", ".array"];
+const LIST_PARTS: [&[&str]; 5] =
+    [&["list", "element"], &["list", "item"], &["bag", "array_element"], &["bag", "array"], &["array"]];
 
-struct Rows {
-    columns: Vec<Wanted>,
-    /// That of the last row that has been read from the columns.
+/// What Hive and Spark call the folder of the rows whose value is null.
+const NULL_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
+
+struct ParquetRows {
+    columns: Vec<(&'static str, Cells)>,
+    /// The place of the last row that has been read.
     place: Place,
     count: u64,
     is_lossy: bool,
-    waiting: std::vec::IntoIter<Row>,
 }
 
-struct Wanted {
-    role: &'static str,
-    is_list: bool,
-    column: Box<dyn Column>,
+/// Where a wanted column's cells come from.
+enum Cells {
+    Stored {
+        column: Box<dyn Column>,
+        is_list: bool,
+    },
+    /// The value in a folder's name, which holds for all rows.
+    Constant(String),
 }
 
 impl ParquetFile {
@@ -43,11 +53,14 @@ impl ParquetFile {
     pub fn rows(&self, decoding: Decoding, schema: &Schema) -> Result<(Box<dyn RowSource>, Preview)> {
         let place = Place { unit: "row", ..Place::start_of(&self.name) };
         let leaves = self.schema().columns();
-        let names: Vec<_> = leaves.iter().map(|leaf| name_of(leaf)).collect();
+        let mut names: Vec<_> = leaves.iter().map(|leaf| name_of(leaf)).collect();
         // A struct's own name is not among those of the leaves.
         let fields =
             Vec::from_iter(self.schema().root_schema().get_fields().iter().map(|field| field.name().into()));
-        schema.check_added(fields.iter(), &self.name)?;
+        let mut partitions = partitions_of(Path::new(&*self.name));
+        schema.check_added(fields.iter().chain(partitions.keys()), &self.name)?;
+        partitions.retain(|key, _| schema.wants(key) && !names.iter().any(|name| same_name(name, key)));
+        names.extend(partitions.keys().cloned());
         let columns = named_positions(schema, &names, &place)?;
         let mut preview = Preview { names: Some(names.clone()), columns, ..Preview::empty(place.clone()) };
         let count = self
@@ -60,20 +73,19 @@ impl ParquetFile {
             preview.rows = self.first_rows(&preview, count.min(BATCH as u64) as usize)?;
         }
         preview.adopt(schema)?;
-        let wanted = |&(role, at): &(&'static str, usize)| match leaves[at].max_rep_level() {
-            depth @ 0..=1 => Ok(Wanted { role, is_list: depth == 1, column: column::open(self, at) }),
-            _ => Err(Error::input(format!(
+        let time = preview.position("time").and_then(|at| leaves.get(at));
+        preview.has_typed_times = time.is_some_and(|leaf| Meaning::of(leaf).is_time());
+        let cells = |at: usize| match leaves.get(at).map(|leaf| leaf.max_rep_level()) {
+            None => Ok(Cells::Constant(partitions[&names[at]].clone())),
+            Some(depth @ 0..=1) => Ok(Cells::Stored { column: column::open(self, at), is_list: depth == 1 }),
+            Some(_) => Err(Error::input(format!(
                 "{}: {:?} is neither text nor a list of tokens; name another column",
                 self.name, names[at]
             ))),
         };
-        let rows = Rows {
-            columns: preview.columns.iter().map(wanted).collect::<Result<_>>()?,
-            place,
-            count,
-            is_lossy: decoding.is_lossy(),
-            waiting: Default::default(),
-        };
+        let columns =
+            preview.columns.iter().map(|&(role, at)| Ok((role, cells(at)?))).collect::<Result<_>>()?;
+        let rows = ParquetRows { columns, place, count, is_lossy: decoding.is_lossy() };
         Ok((Box::new(rows), preview.check(schema)?))
     }
 
@@ -81,64 +93,83 @@ impl ParquetFile {
     fn first_rows(&self, preview: &Preview, count: usize) -> Result<Vec<Vec<String>>> {
         let leaves = self.schema().columns();
         let mut rows = vec![vec![String::new(); leaves.len()]; count];
-        for (at, name) in preview.unread().filter(|&(at, _)| leaves[at].max_rep_level() == 0) {
+        for (at, name) in
+            preview.unread().filter(|&(at, _)| leaves.get(at).is_some_and(|leaf| leaf.max_rep_level() == 0))
+        {
             // Other texts may be long.
             if leaves[at].physical_type() != Type::BYTE_ARRAY || name.is_some_and(is_id) {
-                let mut add =
-                    |row: usize, bytes: Vec<u8>| rows[row][at] = String::from_utf8_lossy(&bytes).into();
-                guarded(&self.name, || column::open(self, at).read(count, &mut add))?;
+                let mut column = column::open(self, at);
+                for row in &mut rows {
+                    let mut add = |bytes: Vec<u8>| {
+                        row[at] = String::from_utf8_lossy(&bytes[..bytes.len().min(256)]).into()
+                    };
+                    guarded(&self.name, || column.read(&mut add))?;
+                }
             }
         }
         Ok(rows)
     }
 }
 
-/// Such as `text`, `meta.title`, or `tokens` for a list.
+/// Such as `text`, `meta.title`, `tokens` for a list, or `events.aid` for a field in a list of structs.
 fn name_of(leaf: &ColumnDescriptor) -> String {
-    let path = leaf.path().string();
-    let list = LIST_ENDINGS.iter().find_map(|ending| path.strip_suffix(ending));
-    list.filter(|_| leaf.max_rep_level() > 0).unwrap_or(&path).into()
+    let mut parts = Vec::from_iter(leaf.path().parts().iter().map(String::as_str));
+    let list_at = |at: usize| {
+        LIST_PARTS.iter().find(|list| parts[at..].starts_with(list)).map(|list| at..at + list.len())
+    };
+    if let Some(list) = (1..parts.len()).find_map(list_at).filter(|_| leaf.max_rep_level() > 0) {
+        parts.drain(list);
+    }
+    parts.join(".")
 }
 
-impl Rows {
-    fn read_batch(&mut self) -> Result<Vec<Row>> {
-        let count = (self.count - self.place.line).min(BATCH as u64) as usize;
-        let row = |at| Row::new(self.place.below(at), Vec::with_capacity(self.columns.len()));
-        let mut rows: Vec<_> = (1..=count).map(row).collect();
-        for Wanted { role, is_list, column } in &mut self.columns {
-            let mut cells = vec![if *is_list { Text::Tokens(Vec::new()) } else { Text::EMPTY }; count];
-            let mut undecodable = None;
-            let mut add = |row: usize, bytes| {
+/// The columns that a partitioned table keeps in the names of a file's folders, such as `label=spam`.
+fn partitions_of(file: &Path) -> BTreeMap<String, String> {
+    let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+    let pairs = file.parent().into_iter().flatten().filter_map(|folder| folder.to_str()?.split_once('='));
+    pairs
+        .map(|(key, value)| (decoded(key), decoded(if value == NULL_PARTITION { "" } else { value })))
+        .collect()
+}
+
+impl RowSource for ParquetRows {
+    fn next_row(&mut self) -> Result<Option<Row>> {
+        if self.place.line == self.count {
+            return Ok(None);
+        }
+        self.place.line += 1;
+        let mut row = Row::new(self.place.clone(), Vec::with_capacity(self.columns.len()));
+        for (role, cells) in &mut self.columns {
+            let (column, is_list) = match cells {
+                Cells::Stored { column, is_list } => (column, *is_list),
+                Cells::Constant(value) => {
+                    row.cells.push((*role, Text::Plain(value.clone())));
+                    continue;
+                }
+            };
+            let mut cell = if is_list { Text::Tokens(Vec::new()) } else { Text::EMPTY };
+            let mut is_text = true;
+            let mut add = |bytes| {
                 let text = String::from_utf8(bytes).unwrap_or_else(|cause| {
-                    undecodable.get_or_insert(row);
+                    is_text = false;
                     String::from_utf8_lossy(cause.as_bytes()).into()
                 });
-                match &mut cells[row] {
+                match &mut cell {
                     Text::Tokens(tokens) => tokens.push(text),
                     Text::Plain(cell) => *cell = text,
                 }
             };
-            guarded(&self.place.file, || column.read(count, &mut add))?;
-            if let Some(row) = undecodable.filter(|_| !self.is_lossy) {
+            guarded(&self.place.file, || column.read(&mut add))?;
+            if !is_text && !self.is_lossy {
                 let fault = format!(
                     "the {role} is not UTF-8 text; name another column, or replace such bytes with {}",
                     LOSSY.on()
                 );
-                return Err(rows[row].place.error(fault));
+                return Err(self.place.error(fault));
             }
-            rows.iter_mut().zip(cells).for_each(|(row, cell)| row.cells.push((*role, cell)));
+            row.cells.push((*role, cell));
         }
-        self.place.line += count as u64;
-        Ok(rows)
-    }
-}
-
-impl RowSource for Rows {
-    fn next_row(&mut self) -> Result<Option<Row>> {
-        if self.waiting.len() == 0 {
-            self.waiting = self.read_batch()?.into_iter();
-        }
-        Ok(self.waiting.next())
+        Ok(Some(row))
     }
 
     fn warning(&self) -> Option<String> {

@@ -13,10 +13,10 @@ use parquet::schema::types::{Type, TypePtr};
 use super::arrow::Kind;
 use super::categories;
 use super::column;
+use super::column::BATCH;
 use super::column::Column;
 use super::file::{ParquetFile, guarded};
 use super::metadata::{Additions, RangeIndex};
-use super::rows::BATCH;
 use crate::base::error::Result;
 use crate::text::table::writer::{Chunk, Index, Kept, RowWriter};
 
