@@ -17,6 +17,7 @@
 //! | --- | --- |
 //! | train on files, token lists or integer ids | [`Trainer`], [`Corpus`] |
 //! | open, look up, search and export vectors | [`Embeddings`], [`Query`], [`SearchOptions`] |
+//! | make a model small | [`Embeddings::compress`] |
 //! | join collocations | [`PhraseOptions`], [`Phrases`] |
 //! | train and infer vectors of documents | [`DocumentTrainer`], [`DocumentModel`] |
 //! | learn items from a log and recommend them, or nodes from a graph | [`items`], [`graph`] |

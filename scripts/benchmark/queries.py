@@ -185,13 +185,26 @@ def exact(harness: Harness, subjects: list[Subject]) -> None:
     )
 
 
+def misspelt_found(model: w2v.Model, words: Sequence[Any]) -> float:
+    """The percentage of long `words` that are among the ten nearest of themselves with the middle letter left out."""
+    typos = {word[: len(word) // 2] + word[len(word) // 2 + 1 :]: word for word in words if len(word) > 6}
+    asked = [typo for typo in typos if typo in model]
+    hits = zip(asked, model.similar_batch(asked), strict=True)
+    return 100 * sum(typos[typo] in dict(found) for typo, found in hits) / len(typos)
+
+
 def compressed(harness: Harness, subjects: list[Subject]) -> None:
     race = Race(harness.args.runs)
     for subject, precision in itertools.product(subjects, ("int8", "int4")):
         race.against_loop_and_flat(subject, subject.model.compress(precision), f"{subject.name}, {precision}")
 
     table = Table(
-        "Model", "MB {:.1f}", "Nearest {:.3f}", "Analogy, % {:.1f}", "After 1,000 queries, MB {:.0f}"
+        "Model",
+        "MB {:.1f}",
+        "Nearest {:.3f}",
+        "Analogy, % {:.1f}",
+        "Misspelt words found, % {:.1f}",
+        "After 1,000 queries, MB {:.0f}",
     )
 
     def describe(name: str, subject: Subject, model: w2v.Model) -> None:
@@ -201,7 +214,8 @@ def compressed(harness: Harness, subjects: list[Subject]) -> None:
         analogy = 100 * model.score_analogies(questions)["accuracy"] if questions else ""
         nearest = subject.nearest_of(model) if len(model) == len(subject.model) else ""
         served = float(measure(sys.executable, "-c", SERVE, path, *subject.words).output)
-        table.row(name, path.stat().st_size / 1e6, nearest, analogy, served)
+        misspelt = misspelt_found(model, subject.words) if model.info()["subwords"] else ""
+        table.row(name, path.stat().st_size / 1e6, nearest, analogy, misspelt, served)
 
     describe("whole", subjects[0], subjects[0].model)
     for precision in ("f16", "int8", "int4"):

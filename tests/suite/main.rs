@@ -1,6 +1,7 @@
 //! The integration tests, in one binary so that the suite links once.
 
 mod classifier;
+mod compression;
 mod continuing;
 mod corpora;
 #[cfg(feature = "cuda")]

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::budget::{fixed_size, keep_within};
-use super::{Plan, ScoringRows};
+use super::{ScoringRows, Selection};
 use crate::base::error::{Error, Result, size};
 use crate::base::flags::{DIM, MAX_SIZE, PRECISION};
 use crate::base::threads;
@@ -24,46 +24,52 @@ const NGRAMS_PART: usize = 3;
 /// A row's scale, a vector's length and a bucket's number each take this many bytes.
 const NUMBER: usize = 4;
 
-/// Cuts `plan` down until its file takes at most `most` bytes. Only under `may_drop_bits` do its precisions change.
-pub(super) fn fit(file: &ModelFile, mut plan: Plan, most: u64, may_drop_bits: bool) -> Result<Plan> {
+/// Cuts `selection` down until its file takes at most `most` bytes. Only under `may_drop_bits` do its precisions change.
+pub(super) fn fit(
+    file: &ModelFile,
+    mut selection: Selection,
+    most: u64,
+    may_drop_bits: bool,
+) -> Result<Selection> {
     let model = &file.words;
     let limit = usize::try_from(most).unwrap_or(usize::MAX);
-    let ngram_bytes = |plan: &Plan| plan.ngram_precision.bytes(model.dim) + 2 * NUMBER;
+    let ngram_bytes = |selection: &Selection| selection.ngram_precision.bytes(model.dim) + 2 * NUMBER;
     // A model of documents keeps every word, so its words count as fixed.
-    let always = if file.documents.is_some() { plan.words.len() } else { 1 };
-    let fixed_under = |plan: &Plan| {
-        let least = Plan { words: plan.words[..always].to_vec(), ngrams: Vec::new(), ..*plan };
+    let always = if file.documents.is_some() { selection.words.len() } else { 1 };
+    let fixed_under = |selection: &Selection| {
+        let least = Selection { words: selection.words[..always].to_vec(), ngrams: Vec::new(), ..*selection };
         fixed_size(|place| file.build(&least)?.write(place))
     };
     if let Some(counts) = model.counts() {
-        plan.words[always..].sort_by_key(|&row| Reverse(counts[row]));
+        selection.words[always..].sort_by_key(|&row| Reverse(counts[row]));
     }
-    let mut fixed = fixed_under(&plan)?;
-    let mut sizes = sizes_of_words(file, &plan, always);
+    let mut fixed = fixed_under(&selection)?;
+    let mut sizes = sizes_of_words(file, &selection, always);
     let room = limit.checked_sub(fixed + sizes[sizes.len() - 1]);
 
-    if room.is_none_or(|room| room < plan.ngrams.len() * ngram_bytes(&plan)) {
+    if room.is_none_or(|room| room < selection.ngrams.len() * ngram_bytes(&selection)) {
         if may_drop_bits {
-            plan.ngram_precision = Precision::Int4;
+            selection.ngram_precision = Precision::Int4;
         }
         let importance = importance_of_ngrams(model);
-        let reserved = (enough_ngrams(&importance) * ngram_bytes(&plan)).min(limit / NGRAMS_PART);
+        let reserved = (enough_ngrams(&importance) * ngram_bytes(&selection)).min(limit / NGRAMS_PART);
         if may_drop_bits && room.is_none_or(|room| room < reserved) {
-            plan.precision = Precision::Int4;
-            fixed = fixed_under(&plan)?;
-            sizes = sizes_of_words(file, &plan, always);
+            selection.precision = Precision::Int4;
+            fixed = fixed_under(&selection)?;
+            sizes = sizes_of_words(file, &selection, always);
         }
-        let budget = limit.checked_sub(fixed).ok_or_else(|| too_small(file, most, fixed, plan.precision))?;
+        let budget =
+            limit.checked_sub(fixed).ok_or_else(|| too_small(file, most, fixed, selection.precision))?;
         let more_words = sizes.partition_point(|&size| size <= budget.saturating_sub(reserved)) - 1;
-        plan.words.truncate(always + more_words);
+        selection.words.truncate(always + more_words);
 
         let mut is_kept = vec![false; importance.len()];
-        let bytes = ngram_bytes(&plan);
+        let bytes = ngram_bytes(&selection);
         keep_within(&mut is_kept, budget - sizes[more_words], &importance, |_| bytes, |_| std::iter::empty());
-        plan.ngrams.retain(|&row| is_kept[row]);
+        selection.ngrams.retain(|&row| is_kept[row]);
     }
-    plan.words.sort_unstable();
-    Ok(plan)
+    selection.words.sort_unstable();
+    Ok(selection)
 }
 
 fn too_small(file: &ModelFile, most: u64, fixed: usize, precision: Precision) -> Error {
@@ -80,15 +86,15 @@ fn too_small(file: &ModelFile, most: u64, fixed: usize, precision: Precision) ->
     ))
 }
 
-/// Entry `n` is what the file grows by with `n` more of the plan's words, after the first `always`.
-fn sizes_of_words(file: &ModelFile, plan: &Plan, always: usize) -> Vec<usize> {
+/// Entry `n` is what the file grows by with `n` more of the selection's words, after the first `always`.
+fn sizes_of_words(file: &ModelFile, selection: &Selection, always: usize) -> Vec<usize> {
     let model = &file.words;
     let ScoringRows { output, finishing } = file.scoring_rows();
     let matrices = 1 + usize::from(output.is_some()) + usize::from(finishing.is_some());
     let count = if model.counts.is_some() { size_of::<u64>() } else { 0 };
-    let per_word = matrices * (plan.precision.bytes(model.dim) + NUMBER) + NUMBER + count;
+    let per_word = matrices * (selection.precision.bytes(model.dim) + NUMBER) + NUMBER + count;
     let mut text = 0;
-    let more = (1..).zip(&plan.words[always..]).map(|(more, &row)| {
+    let more = (1..).zip(&selection.words[always..]).map(|(more, &row)| {
         text += model.words.get(row).len();
         more * per_word + Words::file_bytes(always + more, text) - Words::file_bytes(always, 0)
     });

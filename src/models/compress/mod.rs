@@ -48,7 +48,7 @@ impl Embeddings {
     /// A small copy that is looked up and searched as it is stored. Its results are exact for its rounded vectors.
     ///
     /// It keeps the tokenizer, the phrases, the counts and the n-grams. It leaves out the
-    /// [output vectors](Self::output_vectors), unless it is a model of [`items`](crate::items), which recommends by them.
+    /// [output vectors](Self::output_vectors), unless it is a model of items, which recommends by them.
     /// An [index](Self::with_index) is built again for the rounded vectors, and is left out under a size limit.
     ///
     /// ```
@@ -83,7 +83,7 @@ impl Embeddings {
 }
 
 /// What a compressed model is made of.
-struct Plan {
+struct Selection {
     /// The rows of the words that stay, in rising order.
     words: Vec<usize>,
     /// The rows of the n-grams that stay, in rising order.
@@ -116,19 +116,19 @@ impl ModelFile {
         let vectors = self.documents.as_ref().map_or(model, |vectors| &vectors.documents);
         let ngrams = model.subwords.as_ref();
         let is_common = model.is_among_commonest(words);
-        let plan = Plan {
+        let selection = Selection {
             words: (0..model.len()).filter(|&row| is_common(row)).collect(),
             ngrams: (0..ngrams.map_or(0, |table| table.buckets.len())).collect(),
             precision: options.precision_for(&vectors.input),
             ngram_precision: options.precision_for(ngrams.map_or(&vectors.input, |table| &table.rows)),
         };
         match options.max_size {
-            Some(most) => self.build(&fitting::fit(self, plan, most, options.precision.is_none())?),
+            Some(most) => self.build(&fitting::fit(self, selection, most, options.precision.is_none())?),
             None => match &vectors.search_index {
                 Some(Index { tuning, .. }) => self
-                    .build(&plan)?
+                    .build(&selection)?
                     .with_index(&IndexOptions::new().recall(tuning.recall).seed(tuning.seed)),
-                None => self.build(&plan),
+                None => self.build(&selection),
             },
         }
     }
@@ -147,11 +147,11 @@ impl ModelFile {
         }
     }
 
-    fn build(&self, plan: &Plan) -> Result<Self> {
+    fn build(&self, selection: &Selection) -> Result<Self> {
         let model = &self.words;
         let dim = model.dim;
-        let chosen = |rows: &StoredRows| rows.select(&plan.words, Some(plan.precision), dim);
-        let words = Words::new(plan.words.iter().map(|&row| model.words.get(row)))?;
+        let chosen = |rows: &StoredRows| rows.select(&selection.words, Some(selection.precision), dim);
+        let words = Words::new(selection.words.iter().map(|&row| model.words.get(row)))?;
         let vectors = match &self.documents {
             Some(documents) if !documents.word_vectors => {
                 Embeddings::bare(words, model.input.clone(), model.norms.clone(), dim)
@@ -161,13 +161,13 @@ impl ModelFile {
         let ScoringRows { output, finishing } = self.scoring_rows();
         let dropped_finishing = model.finishing.as_ref().filter(|_| finishing.is_none());
         let subwords =
-            model.subwords.as_ref().map(|table| chosen_ngrams(table, plan, dropped_finishing, dim));
+            model.subwords.as_ref().map(|table| chosen_ngrams(table, selection, dropped_finishing, dim));
         let finishing =
             finishing.map(|whole| chosen(&whole.input).map(|input| Finishing { input, ..whole.clone() }));
         let words = Embeddings {
             counts: model
                 .counts()
-                .map(|counts| Vec::from_iter(plan.words.iter().map(|&row| counts[row])).into()),
+                .map(|counts| Vec::from_iter(selection.words.iter().map(|&row| counts[row])).into()),
             metadata: Metadata { progress: None, ..model.metadata.clone() },
             output: output.map(chosen).transpose()?,
             tree: model.tree.clone().filter(|_| self.documents.is_some()),
@@ -179,7 +179,7 @@ impl ModelFile {
         };
 
         let whole = |table: &Embeddings| {
-            let rows = table.input.select(&Vec::from_iter(0..table.len()), Some(plan.precision), dim)?;
+            let rows = table.input.select(&Vec::from_iter(0..table.len()), Some(selection.precision), dim)?;
             Embeddings::from_table(table.words.clone(), rows, dim)
         };
         let documents = self.documents.as_ref().map(|vectors| {
@@ -194,23 +194,23 @@ impl ModelFile {
     }
 }
 
-/// The n-grams of the plan. A `finishing` that the model will not keep is applied to their rows, which gives every mean
+/// The n-grams of the selection. A `finishing` that the model will not keep is applied to their rows, which gives every mean
 /// of rows what it would have given that mean.
 fn chosen_ngrams(
     table: &Subwords,
-    plan: &Plan,
+    selection: &Selection,
     finishing: Option<&Finishing>,
     dim: usize,
 ) -> Result<Subwords> {
-    let precision = Some(plan.ngram_precision);
+    let precision = Some(selection.ngram_precision);
     let rows = match finishing {
-        None => table.rows.select(&plan.ngrams, precision, dim)?,
-        Some(finishing) => StoredRows::compute(precision, plan.ngrams.len(), dim, |row, values| {
-            table.rows.copy_row(plan.ngrams[row], values);
+        None => table.rows.select(&selection.ngrams, precision, dim)?,
+        Some(finishing) => StoredRows::compute(precision, selection.ngrams.len(), dim, |row, values| {
+            table.rows.copy_row(selection.ngrams[row], values);
             finishing.apply(values, None);
         })?,
     };
     let all = &*table.buckets;
-    let buckets = Vec::from_iter(plan.ngrams.iter().map(|&row| all[row])).into();
+    let buckets = Vec::from_iter(selection.ngrams.iter().map(|&row| all[row])).into();
     Ok(Subwords { ngrams: table.ngrams, buckets, rows, own: None })
 }

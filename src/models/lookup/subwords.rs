@@ -13,7 +13,7 @@ pub(crate) struct Subwords {
     pub ngrams: Ngrams,
     /// In rising order.
     pub buckets: Array<u32>,
-    /// One for each of `buckets`.
+    /// A row for each of `buckets`.
     pub rows: StoredRows,
     /// Each word's own row, before its n-grams were averaged in. Only training needs it, to resume.
     pub own: Option<Floats>,

@@ -15,11 +15,11 @@ pub(crate) struct Quantised {
     pub dim: usize,
     /// How many values a part has. A row's last part may have fewer.
     pub part: usize,
-    /// One for each part of each row.
+    /// The number of the nearest centroid, for each part of each row.
     pub codes: Array<u8>,
-    /// Those of each part in turn.
+    /// The 256 centroids of the first part, then those of the second, and so on.
     pub centroids: Floats,
-    /// With these, the codes stand for rows of length 1.
+    /// The rows' lengths. If they are present, the codes stand for rows of length 1.
     pub norms: Option<Norms>,
 }
 
@@ -63,7 +63,7 @@ impl Quantised {
         self.codes.len() / self.dim.div_ceil(self.part)
     }
 
-    /// Whether all its sizes fit this number of rows. One that comes from a file must not be used otherwise.
+    /// Whether all its sizes fit this number of rows. A table from a file must pass this check before it is used.
     pub fn has_rows(&self, rows: usize) -> bool {
         self.part > 0
             && Some(self.codes.len()) == rows.checked_mul(self.dim.div_ceil(self.part))

@@ -14,7 +14,7 @@ pub enum Precision {
     /// A byte. About 99 of 100 nearest neighbours stay.
     #[default]
     Int8,
-    /// Half a byte. About 87 of 100 nearest neighbours stay.
+    /// Half a byte. About 85 of 100 nearest neighbours stay.
     Int4,
 }
 

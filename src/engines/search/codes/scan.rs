@@ -29,7 +29,7 @@ const MANY_QUERIES: usize = 16;
 struct RoundedQuery {
     /// The query as it was given, padded with zeros.
     values: Vec<f32>,
-    /// In the order of a [`Block`]'s codes.
+    /// In the order of the unpacked codes.
     bytes: Vec<i8>,
     /// What a byte of 1 stands for.
     step: f32,
@@ -90,7 +90,7 @@ pub(super) struct CodeScan<'a> {
 }
 
 /// What is prepared once for a block of rows, and used for every query.
-struct Block {
+struct BlockScales {
     /// A row's score is its levels' product with the query, times this.
     factors: [f32; BLOCK_ROWS],
     /// The length of a row as it is scored: 1 under the cosine.
@@ -110,7 +110,7 @@ impl Kernel for CodeScan<'_> {
         let block_rows = (BLOCK_BYTES / width).next_multiple_of(TILE).clamp(TILE, BLOCK_ROWS);
         let queries =
             Vec::from_iter(self.queries.chunks(dim).map(|query| RoundedQuery::new(precision, query)));
-        let mut block = Block { factors: [0.0; BLOCK_ROWS], lengths: [0.0; BLOCK_ROWS] };
+        let mut block = BlockScales { factors: [0.0; BLOCK_ROWS], lengths: [0.0; BLOCK_ROWS] };
         let mut memory = vec![0; block_rows * width + STEP];
         let aligned = memory.as_ptr().addr().wrapping_neg() % STEP;
         let unpacked = &mut memory[aligned..];
@@ -151,7 +151,7 @@ impl Kernel for CodeScan<'_> {
 
 impl<'a> CodeScan<'a> {
     #[inline(always)]
-    fn measure(&self, places: Range<usize>, Block { factors, lengths }: &mut Block) {
+    fn measure(&self, places: Range<usize>, BlockScales { factors, lengths }: &mut BlockScales) {
         if let Scope::First(_) = self.scope {
             factors[..places.len()].copy_from_slice(&self.codes.scales[places.clone()]);
             lengths[..places.len()].copy_from_slice(&self.norms[places]);
@@ -214,7 +214,7 @@ impl<'a> CodeScan<'a> {
     }
 }
 
-impl Block {
+impl BlockScales {
     /// A bit for each row whose score may beat `bar`.
     #[inline(always)]
     fn hopeful(&self, query: &RoundedQuery, dots: &[i32; BLOCK_ROWS], bar: f32) -> u128 {

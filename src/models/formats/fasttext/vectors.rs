@@ -34,7 +34,7 @@ pub(crate) fn read(source: Source, Reading { decoding, limit, precision }: Readi
     file.entries(sizes, |row, word, count| {
         if row < sizes.words.min(limit) {
             meter.add(word.len())?;
-            entries.push(Entry { word: word.into(), count });
+            entries.push(CountedWord { word: word.into(), count });
         }
         Ok(())
     })?;
@@ -106,7 +106,7 @@ pub(crate) fn read(source: Source, Reading { decoding, limit, precision }: Readi
     })
 }
 
-struct Entry {
+struct CountedWord {
     word: Vec<u8>,
     count: u64,
 }

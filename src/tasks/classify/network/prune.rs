@@ -9,7 +9,7 @@ use crate::models::lookup::words::Words;
 /// By default, rows are left out while they have no more than this share of all importance together.
 const NEGLIGIBLE: f64 = 0.01;
 
-/// A table with fewer rows is too small to be worth that.
+/// A table with fewer rows is too small to be worth pruning.
 const FEWEST_ROWS: usize = 10_000;
 
 /// What is rare in the training texts is rarer still in new ones: this is subtracted from each count.
