@@ -114,7 +114,7 @@ class Race:
     def against_loop_and_flat(self, subject: Subject, model: w2v.Model, name: str) -> None:
         """One query against gensim, and a batch against faiss's flat index. Both peers search the whole vectors."""
         nearest = subject.nearest_of(model)
-        # A server's steady state: a model that gets single queries prepares for more.
+        # A server's steady state: w2v makes its int8 copy once it has had 32 single queries.
         for word in subject.words[:50]:
             model.similar(word)
         keyed = subject.model.to_gensim()

@@ -59,6 +59,11 @@ impl Vector for Avx512 {
     }
 
     #[inline(always)]
+    fn below(self, limit: Self) -> u32 {
+        unsafe { _mm512_cmp_ps_mask::<_CMP_LT_OQ>(self.0, limit.0) }.into()
+    }
+
+    #[inline(always)]
     fn if_below(self, limit: Self, then: Self, otherwise: Self) -> Self {
         Self(unsafe {
             _mm512_mask_blend_ps(_mm512_cmp_ps_mask::<_CMP_LT_OQ>(self.0, limit.0), otherwise.0, then.0)

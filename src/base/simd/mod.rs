@@ -141,6 +141,7 @@ mod tests {
             check(x.abs(), &|i| a[i].abs());
             check(x.mul_add(y, x), &|i| a[i] * b[i] + a[i]);
             check(x.if_below(y, y, x), &|i| if a[i] < b[i] { b[i] } else { a[i] });
+            assert_eq!(x.below(y), (0..V::LANES).map(|i| u32::from(a[i] < b[i]) << i).sum::<u32>());
 
             let total = |values: &[f32]| values[..V::LANES].iter().sum::<f32>();
             let mut vectors = [x; 8];

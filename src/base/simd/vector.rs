@@ -58,6 +58,14 @@ pub(crate) trait Vector: Copy {
     /// Lane `j` of the result is the sum of the lanes of `vectors[j]`, and the rest are zero. `N` is 1 to 8.
     fn sums<const N: usize>(vectors: [Self; N]) -> Self;
 
+    /// A bit for each lane, from the lowest, which is set where `self < limit`.
+    #[inline(always)]
+    fn below(self, limit: Self) -> u32 {
+        let bits: [f32; MAX_LANES] = std::array::from_fn(|lane| (1 << lane) as f32);
+        // SAFETY: `self` proves that the CPU has the instructions, and `bits` holds a vector of any width.
+        unsafe { self.if_below(limit, Self::load(bits.as_ptr()), Self::splat(0.0)).sum() as u32 }
+    }
+
     /// The low half of `self`, followed by the low half of `other`.
     #[inline(always)]
     fn join_halves(self, other: Self) -> Self {

@@ -17,7 +17,7 @@ use crate::base::threads;
 const QUERY_BYTES: usize = 128 << 10;
 
 /// With fewer queries than this, a panel's empty lanes cost more than the row-wise kernel's sums across lanes.
-const PANEL_QUERIES: usize = 12;
+const PANEL_QUERIES: usize = 8;
 
 /// The work for every query of a request. With several threads, the groups of queries are small enough for each to get one.
 fn full_scan(rows: Rows, request: &Request) -> FullScan {

@@ -11,6 +11,7 @@ mod panels;
 mod request;
 mod rows;
 mod rowwise;
+mod shortlist;
 mod split;
 #[cfg(test)]
 mod tests;
@@ -21,4 +22,5 @@ pub(crate) use self::cpu::all_scores;
 pub use self::metric::{Method, Metric};
 pub(crate) use self::request::{Ranking, Request, Scope};
 pub(crate) use self::rows::{Rows, Scoring};
+pub(crate) use self::shortlist::Shortlister;
 pub(crate) use self::whole::{answer, search};

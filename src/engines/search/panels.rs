@@ -14,7 +14,7 @@ use super::metric::Metric;
 use super::metric::Metric::{Cosine, Dot, Euclidean, Manhattan};
 use super::request::Scope;
 use super::rows::{Rows, inverse};
-use super::top_k::{TopK, below};
+use super::top_k::TopK;
 use crate::base::simd::{Kernel, MAX_LANES, SafeKernel, Vector};
 
 /// A tile's rows, and the registers of its panel. Twelve sums, two of queries and a broadcast fit AVX2's sixteen registers.
@@ -180,7 +180,7 @@ impl Tile<'_> {
                 for r in 0..R {
                     let score = sums[r][w].mul(V::splat(self.factors[r]));
                     score.store(self.scores[w].as_mut_ptr().add(r * V::LANES));
-                    better[w] |= u128::from(below(bar, score)) << (r * V::LANES);
+                    better[w] |= u128::from(bar.below(score)) << (r * V::LANES);
                 }
             }
             better

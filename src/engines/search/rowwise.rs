@@ -12,7 +12,7 @@ use super::metric::Metric;
 use super::metric::Metric::{Cosine, Dot, Euclidean, Manhattan};
 use super::request::Scope;
 use super::rows::{Rows, Scoring, inverse};
-use super::top_k::{TopK, below};
+use super::top_k::TopK;
 use crate::base::simd::{Kernel, MAX_LANES, SafeKernel, Vector, prefetch, prefetch_to_read};
 
 /// This many rows are scored against every query before the next ones are read.
@@ -144,7 +144,7 @@ impl Rowwise<'_, '_> {
                 let mut better = 0;
                 for i in (0..BLOCK).step_by(V::LANES) {
                     // SAFETY: the caller vouches for the CPU, and the lanes divide `BLOCK`.
-                    let lanes = unsafe { below(V::splat(best.bar()), V::load(scores.as_ptr().add(i))) };
+                    let lanes = unsafe { V::splat(best.bar()).below(V::load(scores.as_ptr().add(i))) };
                     better |= u64::from(lanes) << i;
                 }
                 better &= u64::MAX >> (BLOCK - block.len());

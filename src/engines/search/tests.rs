@@ -28,7 +28,7 @@ fn scorings() -> impl Strategy<Value = Scoring> {
     select([&metrics[..], &products].concat())
 }
 
-fn request<'a>(rows: Rows, scoring: Scoring, queries: &'a [f32], k: usize) -> Request<'a> {
+pub(super) fn request<'a>(rows: Rows, scoring: Scoring, queries: &'a [f32], k: usize) -> Request<'a> {
     Request { scoring, queries, scope: Scope::First(rows.len()), k, threshold: None, device: Device::Cpu }
 }
 
@@ -46,7 +46,7 @@ pub(super) fn rank(rows: Rows, scoring: Scoring, query: &[f32], found: Vec<u32>,
     scored
 }
 
-fn units(values: &[f32], dim: usize) -> Vec<f32> {
+pub(super) fn units(values: &[f32], dim: usize) -> Vec<f32> {
     values.chunks(dim).flat_map(exact::unit).map(|value| value as f32).collect()
 }
 

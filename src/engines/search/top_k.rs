@@ -1,15 +1,5 @@
 //! The best `k` of a stream of scored rows.
 
-use crate::base::simd::{MAX_LANES, Vector};
-
-/// A bit for each lane where `bar` is below `scores`.
-#[inline(always)]
-pub(super) fn below<V: Vector>(bar: V, scores: V) -> u32 {
-    let bits: [f32; MAX_LANES] = std::array::from_fn(|lane| (1 << lane) as f32);
-    // SAFETY: `bar` proves that the CPU has the instructions, and `bits` holds the widest register.
-    unsafe { bar.if_below(scores, V::load(bits.as_ptr()), V::splat(0.0)).sum() as u32 }
-}
-
 /// A score and a row as one integer, which is cheap to compare. The best key is the least: that with the largest
 /// score, and of those the earliest row.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

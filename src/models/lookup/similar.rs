@@ -10,7 +10,8 @@ use super::query::{Hit, Query, SearchOptions, Term};
 use crate::base::error::{Error, ErrorKind, Result, check_finite};
 use crate::base::flags::{METHOD, METRIC, THRESHOLD};
 use crate::base::memory::{check_memory, reserve};
-use crate::engines::search::{Method, Metric, Ranking, Request, Scope, Scoring, exact};
+use crate::engines::search::codes::Values;
+use crate::engines::search::{Method, Metric, Ranking, Request, Rows, Scope, Scoring, Shortlister, exact};
 
 /// Up to this many excluded rows are handled by asking for as many more results, and filtering them.
 const FEW_EXCLUDED: usize = 256;
@@ -20,6 +21,7 @@ const FEW_EXCLUDED: usize = 256;
 pub(crate) struct SearchCache {
     /// Each row's place in the order of falling counts, unless the rows are in that order.
     ranks: OnceLock<Option<Vec<u32>>>,
+    shortlister: Shortlister,
 }
 
 impl Clone for SearchCache {
@@ -117,7 +119,12 @@ impl Embeddings {
         if let Some(index) = self.search_index.as_ref().filter(|index| !exact && index.serves(&request)) {
             return Ok(index.answer(self.indexed_vectors(), request));
         }
-        self.input.answer(&self.norms, self.dim, request)
+        match self.input.values() {
+            Values::Floats(values) => {
+                self.cache.shortlister.answer(Rows { values, norms: &self.norms, dim: self.dim }, request)
+            }
+            Values::Codes(codes) => codes.answer(&self.norms, request),
+        }
     }
 
     /// Every query's score for every place of the request's scope, one query after the other.

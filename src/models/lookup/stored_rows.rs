@@ -8,7 +8,7 @@ use crate::base::error::Result;
 use crate::base::memory::{check_memory, grow, reserve};
 use crate::base::threads;
 use crate::engines::search::codes::{Codes, Precision, Values};
-use crate::engines::search::{self, Ranking, Request, Rows};
+use crate::engines::search::{self, Request, Rows};
 use crate::models::storage::container::{Container, Tensor};
 
 /// How many rows are encoded or decoded as one piece of work.
@@ -97,14 +97,6 @@ impl StoredRows {
         match self {
             Self::Floats(values) => Values::Floats(values),
             Self::Codes(rows) => Values::Codes(rows.codes()),
-        }
-    }
-
-    /// The exact answer to a request. `norms` are the rows' lengths.
-    pub fn answer(&self, norms: &[f32], dim: usize, request: Request) -> Result<Vec<Ranking>> {
-        match self.values() {
-            Values::Floats(values) => search::answer(Rows { values, norms, dim }, request),
-            Values::Codes(codes) => codes.answer(norms, request),
         }
     }
 
