@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import itertools
-import numbers
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -15,7 +14,7 @@ from ._inputs import peek, refuse_table_rows
 from ._keywords import is_path, keywords_of
 from ._model import Model, Precision
 from ._progress import Progress, warn
-from ._search import check_count, words_of
+from ._search import SearchOptions, check_count, is_word, words_of
 from ._stored import Stored
 from ._training import split_options
 from ._types import Document, Documents, Floats, Path, Text
@@ -148,7 +147,7 @@ def _rows(documents: Iterable[Document], name: str, named: bool) -> Iterator[Row
 
 
 def _name(name: object) -> str:
-    if not isinstance(name, str | numbers.Integral):
+    if not is_word(name):
         raise TypeError(f"{name!r} is no id or label; give a str or an int")
     return str(name)
 
@@ -240,11 +239,22 @@ class DocumentModel(Stored[_native.DocumentModel]):
             inner = self._inner.with_index(recall, seed, progress)
         return DocumentModel._of(inner, self.report)
 
-    def similar(self, id: str | int, k: int = 10) -> list[tuple[str, float]]:
-        """The ids of the `k` documents nearest to a trained one, with their cosines."""
-        check_count("k", k)
-        return self._inner.similar(_name(id), k)
+    def similar(
+        self, id: str | int, k: int = 10, **options: Unpack[SearchOptions]
+    ) -> list[tuple[str, float]]:
+        """The ids of the `k` documents nearest to a trained one, with their cosines.
 
-    def similar_to_text(self, text: Text, k: int = 10) -> list[tuple[str, float]]:
-        """The same for the vector that is inferred for a text."""
-        return self.documents.similar(self.infer(text), k)
+        The options are those of `Model.similar`. For the near-duplicates of every document, call
+        `docs.documents.similar_batch(docs.ids, threshold=0.95)`.
+        """
+        name = _name(id)
+        if self.documents._inner.find(name) is None:
+            # This raises the error for an unknown id.
+            self._inner.vector(name)
+        return self.documents.similar(name, k, **options)
+
+    def similar_to_text(
+        self, text: Text, k: int = 10, **options: Unpack[SearchOptions]
+    ) -> list[tuple[str, float]]:
+        """As `similar`, for the vector that is inferred for a text."""
+        return self.documents.similar(self.infer(text), k, **options)

@@ -99,6 +99,8 @@ class Model(Stored[_native.Embeddings]):
 
     def __getitem__(self, word: str | int | Iterable[str | int]) -> Floats:
         """A copy of a word's vector, or for several words a matrix."""
+        if type(word) is str:
+            return self._inner.vector(word)
         if is_word(word):
             return self._inner.vector(self._spell(word))
         check_is_list(word, "the key", "words")
@@ -135,12 +137,14 @@ class Model(Stored[_native.Embeddings]):
 
             model.similar(["king", "woman"], minus="man")
 
-        The options are those of `w2v similar`: `metric`, `method`, `top_words`, `candidates`, `exclude` and
-        `device`. `rows` is as `candidates`, with row numbers or a mask.
+        The options are those of `w2v similar`: `threshold`, `exact`, `metric`, `method`, `top_words`, `candidates`,
+        `exclude` and `device`. `rows` is as `candidates`, with row numbers or a mask.
 
         `k=None` gives an array of all scores, in the order of `words`, or of the `candidates` or `rows`.
         """
-        return self._search([(query, minus)], k, options)[0]
+        is_one_word = type(query) is str and type(minus) is tuple and not minus
+        terms = query if is_one_word else (terms_of(query, self._spell), terms_of(minus, self._spell))
+        return self._search([terms], k, options)[0]
 
     @overload
     def similar_batch(
@@ -153,9 +157,13 @@ class Model(Stored[_native.Embeddings]):
     def similar_batch(
         self, queries: Iterable[Query], k: int | None = 10, **options: Unpack[SearchOptions]
     ) -> Any:
-        """What `similar` gives for each query, many times faster than a loop. `k=None` gives a row of scores each."""
+        """What `similar` gives for each query, many times faster than a loop. `k=None` gives a row of scores each.
+
+        With `skip_unknown=True`, a query with an unknown word is no error. It gets `[]`, or a row of NaN.
+        """
         check_is_list(queries, "queries", "queries")
-        return self._search([(query, ()) for query in queries], k, options)
+        terms = [query if type(query) is str else (terms_of(query, self._spell), []) for query in queries]
+        return self._search(terms, k, options)
 
     def analogy(self, a: Word, b: Word, c: Word, k: int = 10, **options: Unpack[SearchOptions]) -> Hits:
         """The best answers to "`a` is to `b` as `c` is to what?"."""
@@ -267,7 +275,7 @@ class Model(Stored[_native.Embeddings]):
     ) -> Report:
         """`accuracy`, `answered`, `skipped` and `sections`, on lines such as `man king woman queen`."""
         return self._inner.score_analogies(
-            path, search_options(1, {"top_words": top_words, "method": method}, str)
+            path, search_options({"top_words": top_words, "method": method}, str)
         )
 
     def score_pairs(self, path: Path) -> Report:
@@ -370,16 +378,13 @@ class Model(Stored[_native.Embeddings]):
             return str(int(word))
         raise TypeError(f"{word!r} is no word; give a str, or for a row use model.vectors[row]")
 
-    def _search(self, queries: list[tuple[Query, Query]], k: int | None, options: Mapping[str, Any]) -> Any:
-        search = search_options(1 if k is None else k, options, self._spell, len(self))
-        terms = [(terms_of(plus, self._spell), terms_of(minus, self._spell)) for plus, minus in queries]
+    def _search(self, queries: list[Any], k: int | None, options: Mapping[str, Any]) -> Any:
+        """Each query is a word, or its lists of positive and of negative terms."""
+        given = search_options(options, self._spell, len(self)) if options else None
         if k is None:
-            scores = self._inner.scores(terms, search)
-            return scores.reshape(len(terms), len(scores) // len(terms) if terms else len(self))
-        found = self._inner.search(terms, search)
-        if self._inner.integer_ids():
-            return [[(int(word), score) for word, score in hits] for hits in found]
-        return found
+            return self._inner.scores(queries, given)
+        check_count("k", k)
+        return self._inner.search(queries, k, given)
 
 
 from_gensim = Model.from_gensim

@@ -6,7 +6,7 @@ use numpy::PyArray1;
 use pyo3::prelude::*;
 
 use super::arrays;
-use super::arrays::{Matrix, check_results};
+use super::arrays::Matrix;
 use super::background::{interruptible, run_batch, train, train_on_stream};
 use super::callback::Callback;
 use super::embeddings::{Compression, Embeddings};
@@ -104,13 +104,6 @@ impl DocumentModel {
 
     fn vector<'py>(&self, py: Python<'py>, id: &str) -> PyResult<Bound<'py, PyArray1<f32>>> {
         Ok(PyArray1::from_slice(py, self.0.vector(id)?))
-    }
-
-    fn similar(this: Py<Self>, py: Python, id: String, k: usize) -> PyResult<Vec<(String, f32)>> {
-        check_results(k.min(this.get().0.documents().len()))?;
-        run_batch(py, vec![id], String::len, move |ids| {
-            Ok(this.get().0.similar(&ids[0], k)?.iter().map(|hit| (hit.word.into(), hit.score)).collect())
-        })
     }
 
     /// The vectors of the documents in `file` if there is one, or else of `documents`, with any warnings.

@@ -4,19 +4,19 @@ use std::path::PathBuf;
 
 use numpy::{PyArray1, PyUntypedArrayMethods};
 use pyo3::prelude::*;
-use pyo3::types::PyList;
+use pyo3::types::{PyDict, PyList};
 use serde_json::{Value, json};
 
 use super::arrays;
-use super::arrays::{Floats, Matrix, check_results, values_of};
+use super::arrays::{Floats, Matrix, values_of};
 use super::background::{interruptible, run_batch, uninterrupted};
 use super::errors::InputError;
 use super::messages::report;
 use super::options::{Keywords, parse};
+use super::search::options_of;
 use super::stored::model_class;
 use super::texts::{strings_of, texts_of};
 use super::views::ArrayFile;
-use crate::base::cancel::Cancel;
 use crate::base::memory::{STRING_OVERHEAD, check_memory, reserve};
 use crate::base::options::ByteCount;
 use crate::frontends::jobs::paths::check_export;
@@ -25,58 +25,9 @@ use crate::models::lookup::info::describe;
 use crate::models::lookup::subwords::Subwords;
 use crate::text::tokenizer::text::{Text, check_token_lists, token_list_bytes};
 use crate::text::vocab::subwords::Ngrams;
-use crate::{Analogies, AnalogyScore, Decoding, OpenOptions, Query, SearchOptions, Weighting, WordPairs};
-
-/// The number of queries that are searched at once. It bounds the memory that their hits take in Rust.
-const QUERY_BATCH: usize = 4096;
+use crate::{Analogies, AnalogyScore, Decoding, OpenOptions, Weighting, WordPairs};
 
 model_class!(Embeddings(crate::Embeddings));
-
-#[derive(FromPyObject)]
-enum Term<'py> {
-    Word(String),
-    Vector(Floats<'py>),
-}
-
-/// The dict that `w2v._search.search_options` returns.
-#[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-struct Search {
-    k: usize,
-    threshold: Option<f32>,
-    exact: bool,
-    metric: String,
-    method: String,
-    top_words: Option<usize>,
-    candidates: Option<Vec<String>>,
-    rows: Option<Vec<usize>>,
-    exclude: Vec<String>,
-    device: String,
-}
-
-impl Search {
-    fn options(self) -> PyResult<SearchOptions> {
-        let options = SearchOptions::new().k(self.k).top_words(self.top_words).exclude(self.exclude);
-        let options =
-            options.metric(self.metric.parse()?).method(self.method.parse()?).device(self.device.parse()?);
-        let options = options.threshold(self.threshold).exact(self.exact);
-        let options = self.rows.into_iter().fold(options, SearchOptions::rows);
-        Ok(self.candidates.into_iter().fold(options, SearchOptions::candidates))
-    }
-}
-
-/// From its positive terms and its negative ones.
-fn query_of((plus, minus): &(Vec<Term>, Vec<Term>)) -> PyResult<Query> {
-    let mut terms = plus.iter().map(|term| (true, term)).chain(minus.iter().map(|term| (false, term)));
-    terms.try_fold(Query::new(), |query, term| {
-        Ok(match term {
-            (true, Term::Word(word)) => query.plus(word),
-            (false, Term::Word(word)) => query.minus(word),
-            (true, Term::Vector(vector)) => query.plus_vector(values_of(vector)?),
-            (false, Term::Vector(vector)) => query.minus_vector(values_of(vector)?),
-        })
-    })
-}
 
 /// Fails unless there is memory for a text's tokens, as strings of both Rust and Python.
 fn check_tokens(text: &str) -> crate::Result<()> {
@@ -261,36 +212,6 @@ impl Embeddings {
         Ok(self.0.doesnt_match(&words)?.clone())
     }
 
-    /// The queries' scores, one query after the other.
-    fn scores<'py>(
-        &self,
-        queries: &Bound<'py, PyList>,
-        search: Search,
-    ) -> PyResult<Bound<'py, PyArray1<f32>>> {
-        let py = queries.py();
-        let model = self.0.clone();
-        let options = search.options()?;
-        let queries = queries.iter().map(|terms| query_of(&terms.extract()?)).collect::<PyResult<_>>()?;
-        let scores = run_batch(
-            py,
-            queries,
-            |_| 0,
-            move |queries| {
-                let mut all = Vec::new();
-                for query in queries {
-                    Cancel::current().check()?;
-                    let scores = model.scores(query, &options)?;
-                    if all.is_empty() {
-                        all = reserve("the table of all scores", queries.len(), scores.len())?;
-                    }
-                    all.extend(scores);
-                }
-                Ok(all)
-            },
-        )?;
-        Ok(PyArray1::from_vec(py, scores))
-    }
-
     fn tokenize(&self, text: &str) -> PyResult<Vec<String>> {
         check_tokens(text)?;
         Ok(self.0.tokenize(text))
@@ -300,55 +221,18 @@ impl Embeddings {
         Ok(self.0.similarity(a, b)?)
     }
 
-    /// For each query, a list of words with their scores.
-    fn search<'py>(
-        this: Py<Self>,
-        queries: &Bound<'py, PyList>,
-        search: Search,
-    ) -> PyResult<Bound<'py, PyList>> {
-        let py = queries.py();
-        let model = &this.get().0;
-        let hits = queries.len().saturating_mul(search.k.min(model.len()));
-        check_results(hits)?;
-        let options = search.options()?;
-        let results = PyList::empty(py);
-        for start in (0..queries.len()).step_by(QUERY_BATCH) {
-            let part = queries.get_slice(start, start + QUERY_BATCH);
-            let part = part.iter().map(|terms| query_of(&terms.extract()?)).collect::<PyResult<_>>()?;
-            let this = this.clone_ref(py);
-            let options = options.clone();
-            let found: Vec<Vec<_>> = run_batch(
-                py,
-                part,
-                |_| 0,
-                move |part| {
-                    let found = this.get().0.search_batch(part, &options)?;
-                    Ok(found
-                        .iter()
-                        .map(|hits| hits.iter().map(|hit| (hit.index, hit.score)).collect())
-                        .collect())
-                },
-            )?;
-            for hits in found {
-                results
-                    .append(PyList::new(py, hits.iter().map(|&(row, score)| (model.word(row), score)))?)?;
-            }
-        }
-        Ok(results)
-    }
-
     fn score_analogies<'py>(
         &self,
         py: Python<'py>,
         path: PathBuf,
-        search: Search,
+        options: &Bound<PyDict>,
     ) -> PyResult<Bound<'py, PyAny>> {
         fn figures(score: &AnalogyScore) -> Value {
             let AnalogyScore { correct, answered, skipped, .. } = score;
             json!({"accuracy": score.accuracy(), "correct": correct, "answered": answered, "skipped": skipped})
         }
         let model = self.0.clone();
-        let options = search.options()?;
+        let options = options_of(&model, Some(options))?;
         let score = interruptible(py, move || {
             Analogies::open(path, Decoding::default())?.evaluate(&model, &options)
         })?;

@@ -14,6 +14,7 @@ mod messages;
 mod options;
 mod phrases;
 mod replica;
+mod search;
 mod sequences;
 mod stored;
 mod texts;
