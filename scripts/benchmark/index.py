@@ -5,8 +5,8 @@ ten nearest that are found. w2v tunes itself, without seeing the queries. A peer
 reaches the recall on these very queries, and that search is not counted in its building. Times are the process's CPU time.
 """
 
+import bisect
 import functools
-import itertools
 import math
 import os
 import time
@@ -27,7 +27,9 @@ T = TypeVar("T")
 Rows = NDArray[np.float32]
 Found = Sequence[Sequence[int]] | NDArray[np.int64]
 NEAREST = 10
-EFFORTS = sorted({round(1.2**step) for step in range(10, 45)})
+EFFORTS = sorted({round(1.2**step) for step in range(10, 38)})
+REFINING = [160, 80, 40, 20, 10, 5, 3, 2]
+"""How many rows faiss scores in full for each result."""
 
 
 def timed(work: Callable[[], T], runs: int = 1) -> tuple[float, T]:
@@ -58,12 +60,11 @@ class Queries:
         )
 
 
-def ivf_pq(units: Rows) -> Any:
-    """A partition for each square root of the rows, and four bits for each two dimensions."""
+def ivf_pq(units: Rows, codes: str) -> Any:
+    """As many partitions as the square root of the rows, and four bits for each two dimensions."""
     rows, dim = units.shape
-    index = faiss.index_factory(
-        dim, f"IVF{math.isqrt(rows)},PQ{dim // 2}x4fs,RFlat", faiss.METRIC_INNER_PRODUCT
-    )
+    layout = f"IVF{math.isqrt(rows)},PQ{dim // 2}{codes},RFlat"
+    index = faiss.index_factory(dim, layout, faiss.METRIC_INNER_PRODUCT)
     index.train(units)
     index.add(units)
     return index
@@ -75,32 +76,39 @@ def hnsw(units: Rows) -> Any:
     return index
 
 
-PEERS = {"ivfpq": ("faiss, IVF-PQ FastScan", ivf_pq), "hnsw": ("faiss, HNSW", hnsw)}
+PEERS: dict[str, tuple[str, Callable[[Rows], Any]]] = {
+    "ivfpq": ("faiss, IVF-PQ FastScan", functools.partial(ivf_pq, codes="x4fs")),
+    "ivfpq-residual": ("faiss, IVF-PQ FastScan of residuals", functools.partial(ivf_pq, codes="x4fsr")),
+    "hnsw": ("faiss, HNSW", hnsw),
+}
 
 
 def settings(peer: str, reaches: Callable[[str], bool]) -> Iterator[str]:
-    """For each amount of refining, the least effort that reaches the recall."""
-    forms = ["efSearch={}"] if peer == "hnsw" else [f"k_factor_rf={n},nprobe={{}}" for n in (2, 3, 5, 10, 20)]
+    """For each amount of refining, the least effort that reaches the recall. Less refining needs more effort."""
+    forms = ["efSearch={}"] if peer == "hnsw" else [f"k_factor_rf={n},nprobe={{}}" for n in REFINING]
+    efforts = EFFORTS
     for form in forms:
-        low, high = 0, len(EFFORTS)
-        while low < high:
-            middle = (2 * low + high) // 3
-            low, high = (low, middle) if reaches(form.format(EFFORTS[middle])) else (middle + 1, high)
-        yield from itertools.islice(map(form.format, EFFORTS[low:]), 1)
+        efforts = efforts[
+            bisect.bisect_left([form.format(effort) for effort in efforts], True, key=reaches) :
+        ]
+        if not efforts:
+            return
+        yield form.format(efforts[0])
 
 
 def time_peer(peer: str, index: Any, units: Rows, queries: Queries, args: Any) -> tuple[float, float, str]:
     """The seconds for all queries, the recall, and the setting."""
     vectors = units[queries.rows]
+    space: Any = faiss.ParameterSpace()
     singles = [vector[None] for vector in vectors]
 
     @functools.cache
     def recall(setting: str) -> float:
-        faiss.ParameterSpace().set_index_parameters(index, setting)
+        space.set_index_parameters(index, setting)
         return queries.recall(index.search(vectors, NEAREST + 1)[1])
 
     def seconds(setting: str) -> float:
-        faiss.ParameterSpace().set_index_parameters(index, setting)
+        space.set_index_parameters(index, setting)
         return timed(lambda: [index.search(vector, NEAREST + 1) for vector in singles], args.runs)[0]
 
     reaching = list(settings(peer, lambda setting: recall(setting) >= args.recall))
