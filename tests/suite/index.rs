@@ -76,7 +76,8 @@ fn analogies_and_every_option_of_a_search_keep_the_recall() {
     }
     let analogy =
         |row: usize| Query::analogy(&row.to_string(), &(row + 500).to_string(), &(row + 1000).to_string());
-    assert!(recall(&INDEXED, &Vec::from_iter((0..500).map(analogy)), &search()) >= 0.95);
+    let reached = recall(&INDEXED, &Vec::from_iter((0..500).map(analogy)), &search());
+    assert!(reached >= 0.95, "{reached} for analogies");
 
     let hits = INDEXED.search_batch(&queries, &search().top_words(3000).exclude(&excluded)).unwrap();
     assert!(

@@ -209,7 +209,7 @@ fn lowest_recall(index: &Index, vectors: Vectors, samples: &[Sample], target: f6
     Ok(Some(lowest))
 }
 
-/// Four kinds of query: early rows, which are the commonest words; analogies between those; any rows; and any rows that
+/// Four kinds of query: early rows, which are the commonest words; analogies between any three of those; any rows; and any rows that
 /// search only the early ones. The last kind has far neighbours, as a search for many results has.
 fn draw(
     vectors: Vectors,
@@ -219,12 +219,13 @@ fn draw(
 ) -> Result<[Sample; 4]> {
     let rows = vectors.len();
     let early_rows = early_rows(rows);
-    let mut some_of = |rows: usize| Vec::from_iter((0..QUERIES).map(|_| vec![random.below(rows)]));
-    let any = Sample::new(vectors, exact, some_of(rows), rows, progress)?;
-    let early = Sample::new(vectors, exact, some_of(early_rows), rows, progress)?;
-    let analogies = early.own.iter().zip(&early.truth).zip(some_of(early_rows));
-    let analogies = analogies.filter_map(|((a, near), c)| Some(vec![near.first()?.0 as usize, c[0], a[0]]));
-    let analogies = Sample::new(vectors, exact, analogies.collect(), rows, progress)?;
-    let among_early = Sample::new(vectors, exact, some_of(rows), early_rows, progress)?;
+    let mut sample = |terms: usize, among: usize, scope: usize| {
+        let own = (0..QUERIES).map(|_| Vec::from_iter((0..terms).map(|_| random.below(among))));
+        Sample::new(vectors, exact, own.collect(), scope, progress)
+    };
+    let any = sample(1, rows, rows)?;
+    let early = sample(1, early_rows, rows)?;
+    let analogies = sample(3, early_rows, rows)?;
+    let among_early = sample(1, rows, early_rows)?;
     Ok([early, analogies, among_early, any])
 }
