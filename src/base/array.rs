@@ -39,14 +39,14 @@ impl<T: Pod> Array<T> {
 
 impl<T: Pod + Send + Sync> From<Vec<T>> for Array<T> {
     fn from(values: Vec<T>) -> Self {
-        struct Owned<T>(Vec<T>);
-        impl<T: Pod> AsRef<[u8]> for Owned<T> {
+        struct OwnedValues<T>(Vec<T>);
+        impl<T: Pod> AsRef<[u8]> for OwnedValues<T> {
             fn as_ref(&self) -> &[u8] {
                 bytemuck::cast_slice(&self.0)
             }
         }
         let bytes = 0..size_of_val(&values[..]);
-        Self::new(Arc::new(Owned(values)), bytes)
+        Self::new(Arc::new(OwnedValues(values)), bytes)
     }
 }
 

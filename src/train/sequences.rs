@@ -6,7 +6,7 @@ use super::run::epochs;
 use super::run::outcome::Trained;
 use super::setup::options::Trainer;
 use super::setup::start::Setup;
-use super::sources::sequences::{Drawn, Source, Stream};
+use super::sources::sequences::{Drawn, SequenceIds, Source};
 use super::sources::vocabulary::{Counted, choose_words, is_known};
 use super::sources::word_ids::Input;
 use crate::base::error::{Error, Result};
@@ -15,7 +15,7 @@ use crate::base::flags::{HOLDOUT, MIN_COUNT};
 use crate::models::Words;
 use crate::text::Tokenizer;
 use crate::text::vocab::count::Counts;
-use crate::text::vocab::ids::Ids;
+use crate::text::vocab::ids::WordIds;
 
 /// What a front end has read.
 pub(crate) struct Sources {
@@ -97,7 +97,7 @@ impl Setup {
         let kept = vocabulary.corpus_counts.iter().sum::<u64>();
         let epoch_ids = (kept + (kept as f64 / trained.length) as u64) as usize;
         let stream = |source: Source, name: &str| {
-            let stream = Stream::new(source, &words);
+            let stream = SequenceIds::new(source, &words);
             stream.has_context()?.then_some(stream).ok_or_else(|| {
                 Error::input(format!(
                     "no {sequence} of {name} has two ids of the vocabulary, so none has a context; lower \
@@ -111,7 +111,7 @@ impl Setup {
             epoch_ids,
             is_damped,
         };
-        let ids = Ids::none(&self.temp_dir())?;
+        let ids = WordIds::none(&self.temp_dir())?;
         let has_holdout = drawn.held_out.is_some();
         Ok(Input { vocabulary, ids, tokens, has_holdout, phrases: None, documents: None, drawn: Some(drawn) })
     }

@@ -49,11 +49,11 @@ impl Queue {
         match self.0 {}
     }
 
-    pub fn upload<T>(&self, _: &[T]) -> Array {
+    pub fn upload<T>(&self, _: &[T]) -> GpuArray {
         match self.0 {}
     }
 
-    pub fn keep<T>(&self, _: &[T]) -> Array {
+    pub fn keep<T>(&self, _: &[T]) -> GpuArray {
         match self.0 {}
     }
 
@@ -67,9 +67,9 @@ impl Queue {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Array(Never);
+pub(crate) struct GpuArray(Never);
 
-impl Array {
+impl GpuArray {
     pub fn queue(&self) -> &Queue {
         match self.0 {}
     }

@@ -13,7 +13,7 @@ use std::str::FromStr;
 #[cfg_attr(not(feature = "networks"), allow(unused_imports))]
 pub(crate) use self::absent::{Array, Card, Gpu, Queue};
 #[cfg(feature = "cuda")]
-pub(crate) use self::cuda::{Array, Card, Gpu, Queue};
+pub(crate) use self::cuda::{Card, Gpu, GpuArray, Queue};
 pub(crate) use self::hardware::Specs;
 use crate::base::error::{Error, Result};
 use crate::base::options::parsed_value;

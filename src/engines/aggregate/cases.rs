@@ -6,7 +6,7 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use super::reference::{Part, Reference};
 use super::savings::Savings;
-use super::{Aggregate, Engine, Job, LossSum, Negatives, Weights, draws};
+use super::{Aggregate, Engine, Job, LossSum, Negatives, VectorWeights, draws};
 use crate::base::matrix::Matrix;
 use crate::text::vocab::lists::Lists;
 use crate::text::vocab::sampler::{Sampler, keep_thresholds};
@@ -63,8 +63,8 @@ pub(crate) struct Case {
 }
 
 /// The weights after a run, and the loss that it met.
-pub(crate) struct Outcome {
-    pub weights: Weights,
+pub(crate) struct CaseResult {
+    pub weights: VectorWeights,
     pub loss_sum: LossSum,
 }
 
@@ -135,7 +135,7 @@ impl Case {
     }
 
     /// The weights that every run starts from. Scores are of the order of 1.
-    pub fn start(&self) -> Weights {
+    pub fn start(&self) -> VectorWeights {
         let words = self.words as usize;
         let outputs = if self.negatives > 0 { words } else { 0 } + if self.tree { words - 1 } else { 0 };
         let random = |rows: usize, seed: u64| {
@@ -148,15 +148,15 @@ impl Case {
         };
         let inputs =
             words + EXTRA_ROWS as usize + if self.position_period > 0 { 2 * self.window as usize } else { 0 };
-        Weights { input: random(inputs, self.seed), output: random(outputs, !self.seed) }
+        VectorWeights { input: random(inputs, self.seed), output: random(outputs, !self.seed) }
     }
 
     /// Runs the case as one batch, on the engine that `engine` makes.
     pub fn run(
         &self,
         rate: f32,
-        engine: impl for<'a> FnOnce(Job<'a>, Weights) -> Box<dyn Engine + 'a>,
-    ) -> Outcome {
+        engine: impl for<'a> FnOnce(Job<'a>, VectorWeights) -> Box<dyn Engine + 'a>,
+    ) -> CaseResult {
         let counts: Vec<u64> = (1..=u64::from(self.words)).map(|rank| 4000 / rank).collect();
         let sampler = Sampler::new(&counts, 0.75);
         let paths = huffman::paths(&counts);
@@ -198,10 +198,10 @@ impl Case {
         let batch: Vec<_> = (0..self.ids.len()).step_by(self.span).map(aggregate).collect();
         let mut engine = engine(job, self.start());
         let loss_sum = engine.run(&batch).unwrap();
-        Outcome { weights: engine.finish().unwrap(), loss_sum }
+        CaseResult { weights: engine.finish().unwrap(), loss_sum }
     }
 
-    pub fn reference(&self, rate: f32) -> Outcome {
+    pub fn reference(&self, rate: f32) -> CaseResult {
         self.run(rate, |job, weights| Box::new(Reference { job, weights }))
     }
 
@@ -217,7 +217,7 @@ impl Case {
 
     /// Asserts that each row changed as the reference changed it, to within `tolerance` of that row's own change,
     /// plus rounding. A row whose updates nearly cancel is held to a tenth of the largest change instead. NaN fails.
-    pub fn assert_agrees(&self, expected: &Outcome, found: &Outcome, tolerance: f32) {
+    pub fn assert_agrees(&self, expected: &CaseResult, found: &CaseResult, tolerance: f32) {
         // Each update of a row is rounded, and a row of a tiny vocabulary gets thousands.
         let updates = self.ids.len() * (2 * self.window as usize).min(self.ids.len()) / self.words as usize;
         let start = self.start();
@@ -264,7 +264,7 @@ fn the_reference_s_step_follows_the_finite_differences_of_its_loss() {
             let targets = [(0, 1.0, 1.0), (1, 0.0, 1.0), (1, 0.0, 1.0)];
             let at =
                 |rate| Aggregate { span: 0..0, seed: 0, rate, score_scale: case.score_scale, tags: 0..0 };
-            fn value(weights: &mut Weights, output: bool, row: usize) -> &mut f32 {
+            fn value(weights: &mut VectorWeights, output: bool, row: usize) -> &mut f32 {
                 &mut (if output { &mut weights.output } else { &mut weights.input }).row_mut(row)[3]
             }
             let mut stepped = Reference { job, weights: case.start() };

@@ -161,12 +161,12 @@ pub(crate) struct Negatives<'a> {
 }
 
 /// What training changes.
-pub(crate) struct Weights {
+pub(crate) struct VectorWeights {
     pub input: Matrix,
     pub output: Matrix,
 }
 
-/// Some rows of [`Weights`].
+/// Some rows of [`VectorWeights`].
 #[derive(Default)]
 #[cfg_attr(not(feature = "python"), allow(dead_code))]
 pub(crate) struct RowNumbers {
@@ -218,7 +218,7 @@ pub(crate) trait Engine: Send {
     fn run_on(&mut self, ids: &[u32], batch: &[Aggregate]) -> Result<LossSum>;
 
     /// The weights as they stand. A caller that changes rows must then pass them to [`upload`](Self::upload).
-    fn weights(&mut self) -> Result<&mut Weights>;
+    fn weights(&mut self) -> Result<&mut VectorWeights>;
 
     /// Has a device with its own copy of the weights take over these rows.
     #[cfg_attr(not(feature = "python"), allow(dead_code))]
@@ -226,5 +226,5 @@ pub(crate) trait Engine: Send {
         Ok(())
     }
 
-    fn finish(self: Box<Self>) -> Result<Weights>;
+    fn finish(self: Box<Self>) -> Result<VectorWeights>;
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::sigmoid::sigmoid;
-use super::{Aggregate, Engine, INPUTS_PER_STEP, Job, LossSum, Weights, draws};
+use super::{Aggregate, Engine, INPUTS_PER_STEP, Job, LossSum, VectorWeights, draws};
 use crate::base::error::Result;
 use crate::text::vocab::BREAK;
 
@@ -23,14 +23,14 @@ impl Part {
 }
 
 /// A vector that is scored against the targets, as the sum of its parts.
-pub(super) type Input = Vec<Part>;
+pub(super) type InputVector = Vec<Part>;
 
 /// An output row, whether it should score high (1) or low (0), and the chance that it was to be a target.
 pub(super) type Target = (usize, f32, f32);
 
 pub(crate) struct Reference<'a> {
     pub job: Job<'a>,
-    pub weights: Weights,
+    pub weights: VectorWeights,
 }
 
 impl Reference<'_> {
@@ -53,7 +53,7 @@ impl Reference<'_> {
                 mean(rows.iter().map(|&row| vec![Part { weights, ..Part::whole(row) }]).collect())
             });
             let tags = job.tags[aggregate.tags.clone()].iter().map(|&row| vec![Part::whole(row)]);
-            let mut inputs: Vec<Input> = contexts.chain(tags).collect();
+            let mut inputs: Vec<InputVector> = contexts.chain(tags).collect();
             if job.cbow && !inputs.is_empty() {
                 inputs = vec![mean(inputs)];
             }
@@ -77,19 +77,19 @@ impl Reference<'_> {
     /// loss. As in word2vec.c, each row of a mean gets the mean's whole gradient, and not just its share.
     pub(super) fn step(
         &mut self,
-        inputs: &[Input],
+        inputs: &[InputVector],
         targets: &[Target],
         aggregate: &Aggregate,
         trains_positions: bool,
     ) -> f64 {
-        let Weights { input, output } = &mut self.weights;
+        let VectorWeights { input, output } = &mut self.weights;
         let &Aggregate { rate, score_scale, .. } = aggregate;
         let row = |number: u32| input.row(number as usize);
         let weighted = |part: &Part, values: &[f32]| {
             part.weights.map_or(values.to_vec(), |weights| product(values, row(weights)))
         };
         let zeros = || vec![0.0; input.dim()];
-        let vector = |parts: &Input| {
+        let vector = |parts: &InputVector| {
             let mut sum = zeros();
             parts.iter().for_each(|part| add_scaled(&mut sum, part.share, &weighted(part, row(part.row))));
             sum
@@ -129,7 +129,7 @@ impl Reference<'_> {
     }
 }
 
-fn mean(inputs: Vec<Input>) -> Input {
+fn mean(inputs: Vec<InputVector>) -> InputVector {
     let count = inputs.len() as f32;
     inputs.into_iter().flatten().map(|part| Part { share: part.share / count, ..part }).collect()
 }
@@ -157,11 +157,11 @@ impl Engine for Reference<'_> {
         Ok(loss_sum)
     }
 
-    fn weights(&mut self) -> Result<&mut Weights> {
+    fn weights(&mut self) -> Result<&mut VectorWeights> {
         Ok(&mut self.weights)
     }
 
-    fn finish(self: Box<Self>) -> Result<Weights> {
+    fn finish(self: Box<Self>) -> Result<VectorWeights> {
         Ok(self.weights)
     }
 }

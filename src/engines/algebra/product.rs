@@ -1,7 +1,7 @@
 //! Matrix products. Each value of a result is summed in an order that depends on the inner size alone, so it has
 //! the same bits in any batch and on any number of threads.
 
-use crate::base::device::Array;
+use crate::base::device::GpuArray;
 use crate::base::threads;
 
 /// Below this many multiplications, handing work to another thread costs more than it gains.
@@ -57,14 +57,14 @@ impl<'a> Operand<'a> {
 #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
 pub(crate) struct Factor<'a> {
     values: &'a [f32],
-    pub array: Option<&'a Array>,
+    pub array: Option<&'a GpuArray>,
     /// The numbers of rows and columns, after any transposition.
     pub shape: [usize; 2],
     pub is_transposed: bool,
 }
 
 impl<'a> Factor<'a> {
-    pub fn new(values: &'a [f32], array: Option<&'a Array>, shape: [usize; 2]) -> Self {
+    pub fn new(values: &'a [f32], array: Option<&'a GpuArray>, shape: [usize; 2]) -> Self {
         Self { values, array, shape, is_transposed: false }
     }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use crate::base::device::{Array, Queue};
+use crate::base::device::{GpuArray, Queue};
 use crate::engines::algebra::product::{Factor, Operand};
 
 /// Sequences of ids, of any lengths: what an [`Embedding`](super::Embedding) takes.
@@ -70,9 +70,9 @@ pub struct Batch {
 
 #[derive(Clone, Debug, PartialEq)]
 struct GpuBatch {
-    values: Array,
+    values: GpuArray,
     /// The offsets, which are sent once a kernel needs them. Batches with the same sequences share them.
-    starts: Arc<OnceLock<Array>>,
+    starts: Arc<OnceLock<GpuArray>>,
 }
 
 impl Batch {
@@ -166,7 +166,7 @@ impl Batch {
     }
 
     /// The values, if they lie on a GPU.
-    pub(crate) fn array(&self) -> Option<&Array> {
+    pub(crate) fn array(&self) -> Option<&GpuArray> {
         self.on_gpu.as_ref().map(|on_gpu| &on_gpu.values)
     }
 
@@ -209,12 +209,12 @@ impl Batch {
     }
 
     /// The values of a batch that must be on a GPU.
-    pub(super) fn gpu_values(&self) -> &Array {
+    pub(super) fn gpu_values(&self) -> &GpuArray {
         &self.on_gpu().values
     }
 
     /// The first row of each sequence, and then the number of rows.
-    pub(super) fn starts(&self) -> &Array {
+    pub(super) fn starts(&self) -> &GpuArray {
         let GpuBatch { values, starts } = self.on_gpu();
         starts.get_or_init(|| {
             values.queue().upload(&Vec::from_iter(self.offsets.iter().map(|&row| row as u32)))

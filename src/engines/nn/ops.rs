@@ -9,7 +9,7 @@ use super::batch::{Batch, Ids};
 use super::kinds::{Activation, Lookup, RankingLoss};
 use super::layers::pattern::Pattern;
 use super::parameter::Parameter;
-use crate::base::device::Array;
+use crate::base::device::GpuArray;
 use crate::engines::algebra::product::Factor;
 
 /// Added to a variance, so that nothing is divided by zero.
@@ -207,7 +207,7 @@ pub(crate) enum MeanLoss {
     Known(f64),
     /// Each row's loss.
     #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
-    Queued(Array),
+    Queued(GpuArray),
 }
 
 impl From<f64> for MeanLoss {

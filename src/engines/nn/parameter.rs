@@ -1,7 +1,7 @@
 //! What a layer learns, with its gradient.
 
 use crate::base::array::Floats;
-use crate::base::device::Array;
+use crate::base::device::GpuArray;
 use crate::base::random::Random;
 use crate::base::threads;
 use crate::engines::algebra::lanes;
@@ -26,7 +26,7 @@ pub struct Parameter {
     name: &'static str,
     role: Role,
     width: usize,
-    values: Values,
+    values: ParameterValues,
     /// Empty until something is added. Then the gradient has all rows, or the rows of `touched` in that list's order.
     gradient: Vec<f32>,
     touched: Option<TouchedRows>,
@@ -40,15 +40,15 @@ pub struct Parameter {
 #[derive(Clone)]
 #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
 pub(super) struct GpuParameter {
-    pub values: Array,
+    pub values: GpuArray,
     /// As large as the values, even for a sparse parameter. The array is made when it is first needed.
-    pub gradient: Option<Array>,
+    pub gradient: Option<GpuArray>,
     /// Whether anything has been added to the gradient since the last step.
     pub has_gradient: bool,
 }
 
 #[derive(Clone)]
-enum Values {
+enum ParameterValues {
     Own(Vec<f32>),
     /// Values in a mapped file, which are copied at the first write.
     Stored(Floats),
@@ -82,7 +82,7 @@ impl Parameter {
     /// If `width` is 0 or does not divide the number of values.
     pub fn new(name: &'static str, role: Role, values: Vec<f32>, width: usize) -> Self {
         assert!(width > 0 && values.len().is_multiple_of(width), "values that are no rows of {width}");
-        let values = Values::Own(values);
+        let values = ParameterValues::Own(values);
         Self { name, role, width, values, gradient: Vec::new(), touched: None, rate: 1.0, on_gpu: None }
     }
 
@@ -113,14 +113,14 @@ impl Parameter {
 
     /// How many rows there are.
     pub fn rows(&self) -> usize {
-        self.array().map_or(self.values().len(), Array::len) / self.width
+        self.array().map_or(self.values().len(), GpuArray::len) / self.width
     }
 
     /// The values, in row-major order.
     pub fn values(&self) -> &[f32] {
         match &self.values {
-            Values::Own(values) => values,
-            Values::Stored(values) => values,
+            ParameterValues::Own(values) => values,
+            ParameterValues::Stored(values) => values,
         }
     }
 
@@ -158,18 +158,18 @@ impl Parameter {
     }
 
     /// The values on a GPU, if it has been sent to one.
-    pub(crate) fn array(&self) -> Option<&Array> {
+    pub(crate) fn array(&self) -> Option<&GpuArray> {
         self.on_gpu.as_ref().map(|on_gpu| &on_gpu.values)
     }
 
     /// Makes `values` the parameter's copy on a GPU.
-    pub(crate) fn set_array(&mut self, values: Array) {
+    pub(crate) fn set_array(&mut self, values: GpuArray) {
         self.on_gpu = Some(GpuParameter { values, gradient: None, has_gradient: false });
     }
 
     /// The latest values, from whichever device has them.
     pub(crate) fn fetched(&self) -> Vec<f32> {
-        self.array().map_or_else(|| self.values().to_vec(), Array::to_vec)
+        self.array().map_or_else(|| self.values().to_vec(), GpuArray::to_vec)
     }
 
     pub(super) fn values_and_gradient(&mut self) -> (&[f32], &mut [f32]) {
@@ -179,7 +179,7 @@ impl Parameter {
 
     /// Replaces the values. The number of rows may change.
     pub(crate) fn load(&mut self, values: Floats) {
-        self.values = Values::Stored(values);
+        self.values = ParameterValues::Stored(values);
     }
 
     /// Adds every row of `rows` to the gradient of a parameter that has one row.
@@ -243,12 +243,12 @@ impl Parameter {
 #[cfg(feature = "cuda")]
 impl Parameter {
     /// The values of a parameter that must be on a GPU.
-    pub(super) fn gpu_values(&self) -> &Array {
+    pub(super) fn gpu_values(&self) -> &GpuArray {
         self.array().expect("a network's parameters are all on one device")
     }
 
     /// The gradient on the GPU, for a kernel to add to.
-    pub(super) fn gpu_gradient(&mut self) -> Array {
+    pub(super) fn gpu_gradient(&mut self) -> GpuArray {
         let on_gpu = self.on_gpu.as_mut().expect("a network's parameters are all on one device");
         on_gpu.has_gradient = true;
         on_gpu.gradient.get_or_insert_with(|| on_gpu.values.queue().zeros(on_gpu.values.len())).clone()
@@ -272,7 +272,7 @@ impl Parameter {
     }
 }
 
-impl Values {
+impl ParameterValues {
     fn own(&mut self) -> &mut [f32] {
         match self {
             Self::Own(values) => values,

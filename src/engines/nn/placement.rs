@@ -7,7 +7,7 @@ use super::cpu::Cpu;
 use super::cuda;
 use super::ops::Ops;
 use super::parameter::{Parameter, Weights};
-use crate::base::device::{Array, Device, Gpu, Queue};
+use crate::base::device::{Device, Gpu, GpuArray, Queue};
 use crate::base::error::Result;
 
 /// A queue for inference on `device`, if that is a GPU. `auto` takes the CPU.
@@ -56,7 +56,7 @@ fn leave_gpu(network: &mut dyn Weights) {
 pub(crate) struct Backend(Option<Queue>);
 
 impl Backend {
-    fn of(array: Option<&Array>) -> Self {
+    fn of(array: Option<&GpuArray>) -> Self {
         Self(array.map(|array| array.queue().clone()))
     }
 }

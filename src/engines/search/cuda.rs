@@ -25,7 +25,7 @@ const MEMORY: usize = 2 << 30;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct Hit {
+struct GpuHit {
     score: f32,
     /// Counted from the start of the slice.
     row: u32,
@@ -47,7 +47,7 @@ parameters! {
         scores: Address<f32>,
         row_count: u32,
         k: u32,
-        hits: Address<Hit>,
+        hits: Address<GpuHit>,
     }
 }
 
@@ -96,7 +96,7 @@ fn nearest_within(
     let asked = Buffer::zeros(&stream, group * dim)?;
     let scores = Buffer::zeros(&stream, group * slice)?;
     let hits = Buffer::zeros(&stream, group * k.min(slice))?;
-    let mut found = vec![Hit::zeroed(); hits.len()];
+    let mut found = vec![GpuHit::zeroed(); hits.len()];
     let mut best = vec![TopK::new(k, f32::NEG_INFINITY); count];
 
     for first in (0..rows.len()).step_by(slice) {
@@ -143,7 +143,7 @@ fn nearest_within(
 fn split(gpu: &Gpu, memory: usize, rows: Rows, count: usize, k: usize) -> Result<(usize, usize)> {
     // A row is counted as `dim + 4` values: one more for its norm, and a margin so that one query always fits.
     let slice = (memory / 2 / (4 * (rows.dim + 4))).min(SLICE_ROWS).min(rows.len());
-    let group = (memory / 2 / (4 * (rows.dim + slice) + size_of::<Hit>() * k.min(slice))).min(count);
+    let group = (memory / 2 / (4 * (rows.dim + slice) + size_of::<GpuHit>() * k.min(slice))).min(count);
     if slice == 0 || group == 0 {
         return Err(Error::limit(format!(
             "{} has {} of memory free, too little to search; stop other programs that use it, or use `{}`",
@@ -163,7 +163,7 @@ mod tests {
 
     use super::*;
     use crate::base::device::Device;
-    use crate::base::device::cuda::Parameters;
+    use crate::base::device::cuda::KernelParameters;
     use crate::base::error::ErrorKind;
     use crate::base::simd::Simd;
     use crate::engines::search::tests::{norms, rank, selected, values};

@@ -9,10 +9,10 @@ pub(super) const EPSILON: f32 = 1e-6;
 
 /// The [`score`] of each of the `listed` rows, compiled for an instruction set.
 pub(super) fn scores(simd: Simd, rows: Rows, scoring: Scoring, query: &[f32], listed: &[u32]) -> Vec<f32> {
-    simd.run(Scores { rows, scoring, query, listed })
+    simd.run(ExactScores { rows, scoring, query, listed })
 }
 
-struct Scores<'a> {
+struct ExactScores<'a> {
     rows: Rows<'a>,
     scoring: Scoring,
     query: &'a [f32],
@@ -20,9 +20,9 @@ struct Scores<'a> {
 }
 
 // SAFETY: it accesses only slices that it borrows.
-unsafe impl SafeKernel for Scores<'_> {}
+unsafe impl SafeKernel for ExactScores<'_> {}
 
-impl Kernel for Scores<'_> {
+impl Kernel for ExactScores<'_> {
     type Output = Vec<f32>;
 
     #[inline(always)]

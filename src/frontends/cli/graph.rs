@@ -8,9 +8,9 @@ use super::train;
 use crate::frontends::jobs::sequences::GraphJob;
 
 #[derive(clap::Subcommand)]
-pub enum Command {
+pub enum GraphCommand {
     /// Train a vector for each node, on random walks (DeepWalk, or node2vec with --p and --q)
-    Train(Box<Args>),
+    Train(Box<GraphArgs>),
 }
 
 #[derive(clap::Args)]
@@ -20,7 +20,7 @@ pub enum Command {
 #[command(after_help = "Examples:
   w2v graph train edges.txt -o graph.w2v
   w2v graph train links.csv --source-column from --target-column to --directed --q 0.5")]
-pub struct Args {
+pub struct GraphArgs {
     /// An edge a line, as node node or node node weight, between spaces, tabs or commas. It may have a header
     /// and # comments, be compressed, or be - for standard input
     edges: PathBuf,
@@ -28,7 +28,7 @@ pub struct Args {
     job: Flags<GraphJob>,
 }
 
-pub fn run(Command::Train(args): Command, globals: &Globals) -> Outcome {
-    let Args { edges, job } = *args;
+pub fn run(GraphCommand::Train(args): GraphCommand, globals: &Globals) -> Outcome {
+    let GraphArgs { edges, job } = *args;
     train::run(job.0, &[edges], globals)
 }

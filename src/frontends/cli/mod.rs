@@ -52,44 +52,44 @@ enum Command {
     /// Train word vectors on text
     Train(Box<train::WordArgs>),
     /// Find the words nearest to a word, a sum of words or a vector
-    Similar(words::similar::Args),
+    Similar(words::similar::SimilarArgs),
     /// Answer "A is to B as C is to what?"
-    Analogy(words::analogy::Args),
+    Analogy(words::analogy::AnalogyArgs),
     /// Print the vectors of words, or the mean of a text's
-    Vector(words::vector::Args),
+    Vector(words::vector::VectorArgs),
     /// Score models on analogies and word pairs
-    Eval(words::eval::Args),
+    Eval(words::eval::EvalArgs),
     /// Write a model in another format
-    Export(words::export::Args),
+    Export(words::export::ExportArgs),
     /// Make a model small, with fewer bits for each value
-    Compress(words::compress::Args),
+    Compress(words::compress::CompressArgs),
     /// Add an index to a model, for fast approximate search
-    Index(words::index::Args),
+    Index(words::index::IndexArgs),
     /// Draw a map of words or documents, or a training run's loss
-    Plot(plot::Args),
+    Plot(plot::PlotArgs),
     /// Describe a model, and check it for damage
-    Info(words::info::Args),
+    Info(words::info::InfoArgs),
     /// Print the tokens that training would see, a sentence a line
-    Tokenize(tokenize::Args),
+    Tokenize(tokenize::TokenizeArgs),
     /// Find collocations, and write the text with them joined: new_york
-    Phrases(phrases::Args),
+    Phrases(phrases::PhrasesArgs),
     /// Train, infer and search vectors of documents (paragraph vectors)
     #[command(subcommand)]
-    Docs(docs::Command),
+    Docs(docs::DocsCommand),
     /// Train vectors of items on a log of events, and recommend with them
     #[command(subcommand)]
-    Items(items::Command),
+    Items(items::ItemsCommand),
     /// Train vectors of a graph's nodes
     #[command(subcommand)]
-    Graph(graph::Command),
+    Graph(graph::GraphCommand),
     /// Train, apply and score text classifiers
     #[command(subcommand)]
-    Classify(classify::Command),
+    Classify(classify::ClassifyCommand),
     /// Train two towers that match queries to documents, and rank with them
     #[command(subcommand)]
-    Match(matching::Command),
+    Match(matching::MatchCommand),
     /// Print a shell's completion script
-    Completions(completions::Args),
+    Completions(completions::CompletionsArgs),
 }
 
 /// Runs the command, and gives its exit code.
@@ -139,8 +139,8 @@ fn run(Cli { command, globals }: Cli, arguments: &[OsString]) -> Outcome {
     if !matches!(
         command,
         Command::Train(_)
-            | Command::Docs(docs::Command::Train(_))
-            | Command::Items(items::Command::Train(_))
+            | Command::Docs(docs::DocsCommand::Train(_))
+            | Command::Items(items::ItemsCommand::Train(_))
             | Command::Graph(_)
     ) {
         check_device(globals.general.device)?;

@@ -6,7 +6,7 @@ use clap::Arg;
 
 use super::failure::{Failure, Outcome};
 use super::flags::{Flags, Globals, briefly};
-use super::print::{Table, print_json};
+use super::print::{OutputTable, print_json};
 use super::progress::{Progress, words_style};
 use crate::frontends::jobs::paths::{check_distinct, check_model_output, check_output, check_stdin_once};
 use crate::frontends::jobs::reading::{CorpusOptions, PhraseFlags};
@@ -30,7 +30,7 @@ fn shortened(name: &'static str) -> impl Fn(Arg) -> Arg {
 #[command(after_help = "Examples:
   w2v phrases corpus.txt
   w2v phrases corpus.txt -o joined.txt --passes 2")]
-pub struct Args {
+pub struct PhrasesArgs {
     /// Text files or folders, compressed or not, or - for standard input. A line is a sentence
     #[arg(required_unless_present = "load", value_name = "INPUT")]
     inputs: Vec<PathBuf>,
@@ -57,7 +57,7 @@ pub struct Args {
     corpus: Flags<CorpusOptions>,
 }
 
-pub fn run(args: Args, globals: &Globals) -> Outcome {
+pub fn run(args: PhrasesArgs, globals: &Globals) -> Outcome {
     if args.load.is_some() && args.inputs.is_empty() != args.output.is_none() {
         return Err(Failure::usage(
             "--load joins the phrases of INPUT into -o; give both, or neither to list them",
@@ -99,7 +99,7 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
     if globals.format.json {
         print_json(&phrases.list())?;
     } else if lists {
-        let mut table = Table::new(globals.format);
+        let mut table = OutputTable::new(globals.format);
         table.header(["phrase", "count", "score"])?;
         for found in phrases.list() {
             table.row([&found.phrase, &found.count.to_string(), &format!("{:.4}", found.score)])?;

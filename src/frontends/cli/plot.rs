@@ -32,7 +32,7 @@ use crate::{Embeddings, MapOptions, OpenOptions, SearchOptions, WordMap};
 #[command(mut_args(briefly(
     "output top-words neighbours documents labels layout title coordinates report"
 )))]
-pub struct Args {
+pub struct PlotArgs {
     #[arg(required_unless_present = "report", help = MODEL_HELP)]
     model: Option<PathBuf>,
     /// The words, items, nodes or documents to draw [default: the commonest, or a sample of the documents]
@@ -70,7 +70,7 @@ pub struct Args {
     reading: Flags<OpenOptions>,
 }
 
-pub fn run(args: Args, globals: &Globals) -> Outcome {
+pub fn run(args: PlotArgs, globals: &Globals) -> Outcome {
     let page = match extension(&args.output).as_str() {
         "html" | "htm" => true,
         "svg" => false,
@@ -110,7 +110,7 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
 }
 
 /// Checks the flags and the paths, before long work starts.
-fn check(args: &Args, input: &PathBuf, is_report: bool) -> Outcome {
+fn check(args: &PlotArgs, input: &PathBuf, is_report: bool) -> Outcome {
     args.map.check_ranges()?;
     if is_report
         && (args.coordinates.is_some()
@@ -152,7 +152,7 @@ struct Subject {
 }
 
 impl Subject {
-    fn open(args: &Args, path: &Path, globals: &Globals) -> Outcome<Self> {
+    fn open(args: &PlotArgs, path: &Path, globals: &Globals) -> Outcome<Self> {
         let ModelFile { words, documents } = args.reading.open_whole(path)?;
         words.warnings().iter().for_each(warn);
         let undrawn_documents = match documents {
@@ -205,7 +205,7 @@ impl Subject {
 }
 
 fn make_map<'a>(
-    args: &Args,
+    args: &PlotArgs,
     subject: &'a Subject,
     default_count: usize,
     globals: &Globals,

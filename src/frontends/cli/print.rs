@@ -44,7 +44,7 @@ pub fn print_json(value: &impl Serialize) -> io::Result<()> {
 }
 
 /// TSV in a pipe, aligned columns on a terminal, and CSV under `--csv`.
-pub struct Table {
+pub struct OutputTable {
     out: Stdout,
     is_csv: bool,
     /// The rows that are yet to be aligned, on a terminal.
@@ -52,7 +52,7 @@ pub struct Table {
     cell: String,
 }
 
-impl Table {
+impl OutputTable {
     pub fn new(format: OutputFormat) -> Self {
         let out = Stdout::lock();
         Self {
@@ -121,14 +121,14 @@ pub fn csv_cell(text: &str) -> Cow<'_, str> {
 
 /// Results that are printed as they come: as the rows of a table, or as the elements of one JSON array.
 pub struct Records {
-    table: Table,
+    table: OutputTable,
     /// Under `--json`, what comes before the next element.
     separator: Option<&'static str>,
 }
 
 impl Records {
     pub fn new(format: OutputFormat) -> Self {
-        Self { table: Table::new(format), separator: format.json.then_some("[") }
+        Self { table: OutputTable::new(format), separator: format.json.then_some("[") }
     }
 
     pub fn print(

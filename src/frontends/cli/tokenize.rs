@@ -13,7 +13,7 @@ use crate::text::corpus::tokens::for_each_token;
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   w2v tokenize corpus.txt > tokens.txt")]
-pub struct Args {
+pub struct TokenizeArgs {
     /// Text files or folders, compressed or not, or - for standard input
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
@@ -21,7 +21,7 @@ pub struct Args {
     corpus: Flags<CorpusOptions>,
 }
 
-pub fn run(args: Args, globals: &Globals) -> Outcome {
+pub fn run(args: TokenizeArgs, globals: &Globals) -> Outcome {
     let corpus = args.corpus.open(&args.inputs)?;
     let mut out = Stdout::lock();
     let mut in_sentence = false;

@@ -15,12 +15,12 @@ use super::messages::report;
 use super::options::{Keywords, general, parse};
 use crate::base::matrix::Matrix;
 use crate::base::memory::{STRING_OVERHEAD, check_memory};
-use crate::engines::aggregate::Weights;
+use crate::engines::aggregate::VectorWeights;
 use crate::frontends::jobs::Job;
 use crate::frontends::jobs::vectors::WordJob;
-use crate::text::vocab::ids::Ids;
+use crate::text::vocab::ids::WordIds;
 use crate::text::vocab::lists::Lists;
-use crate::train::gensim::corpus::Numbered;
+use crate::train::gensim::corpus::NumberedCorpus;
 use crate::train::gensim::training::{Epochs, ForeignModel};
 
 /// gensim takes any hashable token. One that has no UTF-8 is spelled as this byte, and its place among those.
@@ -29,7 +29,7 @@ const OTHER: u8 = 0xff;
 /// One pass over a corpus.
 #[pyclass(module = "w2v._native")]
 pub struct Scan {
-    numbered: Numbered,
+    numbered: NumberedCorpus,
     /// The tokens that have no UTF-8, each with its place.
     others: Py<PyDict>,
 }
@@ -37,7 +37,7 @@ pub struct Scan {
 impl Scan {
     /// Calls `take` with the token's spelling.
     #[inline]
-    fn spell(&mut self, token: &Bound<PyAny>, take: impl FnOnce(&mut Numbered, &[u8])) -> PyResult<()> {
+    fn spell(&mut self, token: &Bound<PyAny>, take: impl FnOnce(&mut NumberedCorpus, &[u8])) -> PyResult<()> {
         if let Some(text) = token.cast::<PyString>().ok().and_then(|text| text.to_str().ok()) {
             take(&mut self.numbered, text.as_bytes());
             return Ok(());
@@ -60,7 +60,7 @@ impl Scan {
     /// With a `vocabulary`, other words take no memory.
     #[new]
     fn new(py: Python, vocabulary: Option<Bound<PyAny>>) -> PyResult<Self> {
-        let mut scan = Self { numbered: Numbered::new()?, others: PyDict::new(py).unbind() };
+        let mut scan = Self { numbered: NumberedCorpus::new()?, others: PyDict::new(py).unbind() };
         if let Some(words) = vocabulary {
             for word in words.try_iter()? {
                 scan.spell(&word?, |numbered, word| _ = numbered.add_word(word))?;
@@ -74,7 +74,7 @@ impl Scan {
         for sentence in sentences.try_iter()? {
             sentences.py().check_signals()?;
             for token in sentence?.try_iter()? {
-                self.spell(&token?, Numbered::push)?;
+                self.spell(&token?, NumberedCorpus::push)?;
             }
             self.numbered.end_sentence()?;
         }
@@ -82,7 +82,7 @@ impl Scan {
     }
 
     fn read_file(&mut self, py: Python, path: PathBuf, longest: Option<u64>) -> PyResult<()> {
-        let mut numbered = std::mem::replace(&mut self.numbered, Numbered::new()?);
+        let mut numbered = std::mem::replace(&mut self.numbered, NumberedCorpus::new()?);
         self.numbered = interruptible(py, move || numbered.push_lines(&path, longest).map(|()| numbered))?;
         Ok(())
     }
@@ -119,14 +119,14 @@ impl Scan {
 
 /// A corpus as the rows of its words, and how often each occurs.
 #[pyclass(frozen, module = "w2v._native")]
-pub struct Stream(Arc<(Ids, Vec<u64>)>);
+pub struct Stream(Arc<(WordIds, Vec<u64>)>);
 
 /// The lengths of some lists, and their items end to end.
 type Ragged<'py> = (PyReadonlyArray1<'py, u32>, PyReadonlyArray1<'py, u32>);
 
 /// `w2v.gensim._tables.Tables`.
 #[derive(FromPyObject)]
-struct Tables<'py> {
+struct GensimTables<'py> {
     inputs: Vec<PyReadwriteArray2<'py, f32>>,
     outputs: Vec<PyReadwriteArray2<'py, f32>>,
     frozen: PyReadonlyArray1<'py, bool>,
@@ -140,7 +140,7 @@ struct Tables<'py> {
 
 /// `w2v.gensim._schedule.Schedule`.
 #[derive(FromPyObject)]
-struct Schedule {
+struct GensimSchedule {
     first: usize,
     rates: Vec<(f64, f64)>,
     lowest_rate: f64,
@@ -194,9 +194,9 @@ impl Stream {
     /// Ctrl-C leaves them as far as they have come, and any other failure as they were.
     fn train<'py>(
         &self,
-        mut tables: Tables<'py>,
+        mut tables: GensimTables<'py>,
         keywords: Keywords,
-        schedule: Schedule,
+        schedule: GensimSchedule,
         progress: &Bound<'py, PyAny>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let mut job: WordJob = parse(&keywords)?;
@@ -205,7 +205,8 @@ impl Stream {
         let stream = self.0.clone();
         let (sender, trained) = mpsc::channel();
         let dim = trainer.dim.unwrap_or_default();
-        let weights = Weights { input: stack(&tables.inputs, dim)?, output: stack(&tables.outputs, dim)? };
+        let weights =
+            VectorWeights { input: stack(&tables.inputs, dim)?, output: stack(&tables.outputs, dim)? };
         let [paths, subwords, tags] = [&tables.paths, &tables.subwords, &tables.tags]
             .map(|lists| lists.as_ref().map(lists_of).transpose());
         let paths = paths?;
@@ -215,7 +216,7 @@ impl Stream {
         let keep = tables.keep.to_vec()?;
         let frozen = tables.frozen.to_vec()?;
         let noise = tables.noise.as_ref().map(|noise| noise.to_vec()).transpose()?;
-        let Schedule { first, rates, lowest_rate, step } = schedule;
+        let GensimSchedule { first, rates, lowest_rate, step } = schedule;
 
         let facts = train(progress, move |watcher| {
             watcher.watch(&mut trainer.run);
@@ -229,7 +230,7 @@ impl Stream {
                 "output_share": outcome.output_share, "device": outcome.device,
             }))
         });
-        if let Ok(Weights { input, output }) = trained.try_recv() {
+        if let Ok(VectorWeights { input, output }) = trained.try_recv() {
             unstack(&input, &mut tables.inputs);
             unstack(&output, &mut tables.outputs);
         }

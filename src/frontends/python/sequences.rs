@@ -128,7 +128,7 @@ pub fn train_items<'py>(
 
 /// A path, a data frame, or `w2v._graphs.Edges`.
 #[derive(FromPyObject)]
-pub enum Graph<'py> {
+pub enum GraphArgument<'py> {
     File(PathBuf),
     Frame(DataFrame<'py>),
     Arrays {
@@ -142,7 +142,7 @@ pub enum Graph<'py> {
 
 #[pyfunction]
 pub fn train_graph<'py>(
-    graph: Graph,
+    graph: GraphArgument,
     keywords: Keywords,
     objects: Objects,
     progress: &Bound<'py, PyAny>,
@@ -151,11 +151,11 @@ pub fn train_graph<'py>(
     let py = progress.py();
     let after_epoch = callback.clone();
     let trained = match graph {
-        Graph::File(path) => {
+        GraphArgument::File(path) => {
             let job: GraphJob = configured(&keywords, &objects, std::slice::from_ref(&path))?;
             train(progress, move |watcher| watched(job, watcher, after_epoch).graph.train(path))
         }
-        Graph::Frame(frame) => {
+        GraphArgument::Frame(frame) => {
             let job: GraphJob = configured(&keywords, &objects, &[])?;
             let schema = job.graph.format.schema(job.graph.says_weighted()?)?;
             frame.run(&schema, &["source", "target"], progress, move |watcher, table, integer_ids| {
@@ -165,7 +165,7 @@ pub fn train_graph<'py>(
                 })
             })
         }
-        Graph::Arrays { nodes, ends, weights, integer_ids } => {
+        GraphArgument::Arrays { nodes, ends, weights, integer_ids } => {
             let job: GraphJob = configured(&keywords, &objects, &[])?;
             let may_be_weighted = job.graph.says_weighted()? != Some(false);
             let has_weights = may_be_weighted && weights.is_some();
@@ -200,15 +200,18 @@ fn copy_of<T: Copy>(values: &[T]) -> Result<Vec<T>> {
 }
 
 /// The candidates and the sharpness, where they were given.
-type Scoring = (Option<Vec<String>>, Option<f32>);
+type ScoringArguments = (Option<Vec<String>>, Option<f32>);
 
-fn recommender(model: &crate::Embeddings, (candidates, sharpness): Scoring) -> Result<Recommender<'_>> {
+fn recommender(
+    model: &crate::Embeddings,
+    (candidates, sharpness): ScoringArguments,
+) -> Result<Recommender<'_>> {
     let recommender = sharpness.into_iter().try_fold(Recommender::new(model)?, Recommender::sharpness)?;
     candidates.into_iter().try_fold(recommender, Recommender::candidates)
 }
 
 /// A basket's hits, and the places of its unknown items.
-type Found = (Vec<(String, f32)>, Vec<usize>);
+type BasketHits = (Vec<(String, f32)>, Vec<usize>);
 
 #[pyfunction]
 pub fn recommend(
@@ -216,8 +219,8 @@ pub fn recommend(
     model: Py<Embeddings>,
     baskets: Vec<Vec<String>>,
     k: usize,
-    scoring: Scoring,
-) -> PyResult<Vec<Found>> {
+    scoring: ScoringArguments,
+) -> PyResult<Vec<BasketHits>> {
     check_results(baskets.len().saturating_mul(k.min(model.get().0.len())))?;
     interruptible(py, move || {
         let found = recommender(&model.get().0, scoring)?.recommend_batch(&baskets, k)?;
@@ -232,7 +235,7 @@ pub fn score_items<'py>(
     log: LogInput,
     keywords: Keywords,
     k: usize,
-    scoring: Scoring,
+    scoring: ScoringArguments,
     progress: &Bound<'py, PyAny>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let format: LogFormat = parse(&keywords)?;

@@ -34,7 +34,7 @@ const DOCUMENT_INDEX: &str = "document_index";
 
 /// Our part of the file's metadata.
 #[derive(Serialize, Deserialize)]
-struct Details {
+struct ModelDetails {
     #[serde(flatten)]
     metadata: Metadata,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -137,7 +137,14 @@ impl Stored for ModelFile {
             place,
             kind,
             needs,
-            &Details { metadata: model.metadata.clone(), subwords, finishing, dim, index, document_index },
+            &ModelDetails {
+                metadata: model.metadata.clone(),
+                subwords,
+                finishing,
+                dim,
+                index,
+                document_index,
+            },
             tensors,
         )
     }
@@ -155,7 +162,7 @@ fn read(source: Source) -> Result<ModelFile> {
     let words = Words::read(&file)?;
     let first = if file.kind() == DOCUMENTS { documents::DOCUMENTS.0 } else { "input" };
     let rows = words.len();
-    let Details { metadata, subwords, finishing, dim, index, document_index } = file.details()?;
+    let ModelDetails { metadata, subwords, finishing, dim, index, document_index } = file.details()?;
     let dim = dim.map_or_else(|| file.shape(first).map(|[_, dim]| dim), Ok)?;
     if rows == 0 || !(1..=MAX_DIM).contains(&dim) {
         return Err(file.misshapen(first));

@@ -25,13 +25,13 @@ pub fn write_atomically(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Re
 
 /// As [`write_atomically`], whatever the name says.
 pub fn write_uncompressed(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    let written = Target::of(path).and_then(|target| match target {
-        Target::Stdout => match buffered(Stdout::lock(), fill) {
+    let written = WriteTarget::of(path).and_then(|target| match target {
+        WriteTarget::Stdout => match buffered(Stdout::lock(), fill) {
             Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(()),
             other => other,
         },
-        Target::Stream => buffered(OpenOptions::new().append(true).open(path)?, fill),
-        Target::File { path, old } => {
+        WriteTarget::Stream => buffered(OpenOptions::new().append(true).open(path)?, fill),
+        WriteTarget::File { path, old } => {
             let file = PendingFile::for_target(&path, old.as_ref())?;
             if let Some(old) = &old {
                 inherit(file.file(), old);
@@ -90,7 +90,7 @@ fn is_kept_by_sticky_bit(_: &Metadata, _: &Metadata, _: &Metadata) -> bool {
 
 /// Whether writing to `path` would replace a file that is not empty.
 pub fn replaces_contents(path: &Path) -> bool {
-    matches!(Target::of(path), Ok(Target::File { old: Some(old), .. }) if old.len() > 0)
+    matches!(WriteTarget::of(path), Ok(WriteTarget::File { old: Some(old), .. }) if old.len() > 0)
 }
 
 /// Whether `path` is a name of standard output.
@@ -100,10 +100,10 @@ pub fn is_stdout(path: &Path) -> bool {
 
 /// Fails as [`write_atomically`] would for a missing folder, missing rights or a mounted file, and changes nothing.
 pub fn check_writable(path: &Path) -> Result<()> {
-    let checked = Target::of(path).and_then(|target| match target {
-        Target::File { path, old } => PendingFile::for_target(&path, old.as_ref()).map(drop),
+    let checked = WriteTarget::of(path).and_then(|target| match target {
+        WriteTarget::File { path, old } => PendingFile::for_target(&path, old.as_ref()).map(drop),
         // To open a pipe would wait for its reader, and to close it would end what that reads.
-        Target::Stdout | Target::Stream => Ok(()),
+        WriteTarget::Stdout | WriteTarget::Stream => Ok(()),
     });
     checked.map_err(|cause| Error::io("write", path.display(), cause))
 }
@@ -129,7 +129,7 @@ fn inherit(file: &File, old: &Metadata) {
     let _ = file.set_permissions(old.permissions());
 }
 
-enum Target {
+enum WriteTarget {
     Stdout,
     Stream,
     /// `path` is past any symbolic links.
@@ -139,7 +139,7 @@ enum Target {
     },
 }
 
-impl Target {
+impl WriteTarget {
     fn of(path: &Path) -> io::Result<Self> {
         if is_stdout(path) {
             return Ok(Self::Stdout);

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::fasttext::FastText;
+use super::fasttext::FastTextClassifier;
 use super::network::architecture::Encoder;
 use super::network::layers::{GPU_GROUP, GROUP};
 use super::network::model::{NetworkModel, Probabilities};
@@ -36,7 +36,7 @@ pub struct Classifier {
 
 pub(super) enum ClassifierModel {
     Network(Box<NetworkModel>),
-    FastText(Box<FastText>),
+    FastText(Box<FastTextClassifier>),
 }
 
 options! {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::classifier::{Classifier, ClassifierModel};
-use super::fasttext::FastText;
+use super::fasttext::FastTextClassifier;
 use super::network::model::{KIND, NetworkModel};
 use crate::base::error::Result;
 use crate::models::formats::fasttext;
@@ -49,7 +49,8 @@ impl Stored for Classifier {
     fn read(source: Source) -> Result<Self> {
         let (model, labels) = if fasttext::recognises(source.head()) && !container::recognises(source.head())
         {
-            FastText::read(source).map(|(model, labels)| (ClassifierModel::FastText(model.into()), labels))?
+            FastTextClassifier::read(source)
+                .map(|(model, labels)| (ClassifierModel::FastText(model.into()), labels))?
         } else {
             let file = Container::open_kind(source, KIND, "w2v classify train")?;
             NetworkModel::read(&file)

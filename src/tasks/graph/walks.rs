@@ -41,13 +41,13 @@ pub(super) struct Walks {
 }
 
 /// The walks of one length.
-struct Kind {
+struct WalkGroup {
     count: usize,
     per_start: usize,
     length: usize,
 }
 
-impl Kind {
+impl WalkGroup {
     fn parts(&self) -> usize {
         self.count.div_ceil((SPAN / (self.length + 1)).max(1))
     }
@@ -58,13 +58,17 @@ impl Walks {
         self.full_walks().count + self.short_walks().count
     }
 
-    fn full_walks(&self) -> Kind {
-        Kind { count: self.graph.nodes() * self.per_node, per_start: self.per_node, length: self.length }
+    fn full_walks(&self) -> WalkGroup {
+        WalkGroup { count: self.graph.nodes() * self.per_node, per_start: self.per_node, length: self.length }
     }
 
-    fn short_walks(&self) -> Kind {
+    fn short_walks(&self) -> WalkGroup {
         let per_start = SHORT_WALKS * self.per_node;
-        Kind { count: self.short_starts.len() * per_start, per_start, length: self.length.min(SHORT_LENGTH) }
+        WalkGroup {
+            count: self.short_starts.len() * per_start,
+            per_start,
+            length: self.length.min(SHORT_LENGTH),
+        }
     }
 
     /// Adds short walks through the nodes that have few `visits`, as in a directed graph those do that no edge leads

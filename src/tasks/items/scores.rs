@@ -52,13 +52,13 @@ pub struct Scores {
 
 /// Groups that wait to be scored.
 #[derive(Default)]
-struct Batch {
+struct PendingGroups {
     baskets: Vec<Vec<u32>>,
     hidden: Vec<u32>,
     items: usize,
 }
 
-impl Batch {
+impl PendingGroups {
     fn push(&mut self, group: &[Record], has_times: bool) {
         let mut seen = HashSet::new();
         let mut items =
@@ -114,7 +114,7 @@ impl Recommender<'_> {
         )?;
 
         let mut scores = Scores { unknown_events, warnings, ..Scores::default() };
-        let mut batch = Batch::default();
+        let mut batch = PendingGroups::default();
         let mut counts = Vec::from_iter((0..self.width()).map(|column| self.count(self.row_of(column))));
         counts.sort_unstable();
         groups.for_each(|group| {
@@ -146,7 +146,7 @@ impl Recommender<'_> {
     /// Adds a batch to the sums in `scores`. `counts` are the candidates', in rising order.
     fn score(
         &self,
-        Batch { baskets, hidden, .. }: Batch,
+        PendingGroups { baskets, hidden, .. }: PendingGroups,
         counts: &[u64],
         k: usize,
         scores: &mut Scores,

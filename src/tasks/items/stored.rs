@@ -52,13 +52,13 @@ impl Sequences for StoredGroups {
     }
 }
 
-struct Writer {
+struct ItemWriter {
     stored: StoredGroups,
     part: Vec<u32>,
     digest: Xxh3,
 }
 
-impl Writer {
+impl ItemWriter {
     fn push(&mut self, sequence: &[u32]) -> Result<()> {
         if self.part.len() + sequence.len() >= SPAN {
             self.end_part()?;
@@ -90,7 +90,7 @@ pub(super) fn store(
     cancel: &Cancel,
 ) -> Result<Source> {
     let stored = StoredGroups { file: Temporary::new(temp_dir)?, starts: vec![0] };
-    let mut writer = Writer { stored, part: Vec::new(), digest: Xxh3::new() };
+    let mut writer = ItemWriter { stored, part: Vec::new(), digest: Xxh3::new() };
     let mut counts = vec![0; names.len()];
     let mut sequences = 0u64;
     let (mut set, mut sequence) = (Vec::new(), Vec::new());
@@ -115,7 +115,7 @@ pub(super) fn store(
         cancel.check()
     })?;
     writer.end_part()?;
-    let Writer { stored, digest, .. } = writer;
+    let ItemWriter { stored, digest, .. } = writer;
     let length = (stored.starts[stored.parts()] as f64 / sequences.max(1) as f64 - 1.0).max(1.0);
     Ok(Source { sequences: Box::new(stored), names, counts, length, digest: digest.digest() })
 }

@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 
-use super::tsne::Graph;
+use super::tsne::NeighbourGraph;
 use crate::base::error::Result;
 use crate::base::memory::reserve;
 use crate::engines::algebra::kmeans;
@@ -53,7 +53,7 @@ impl Colouring {
     }
 
     /// Clusters vectors of length 1 by k-means, and names each cluster after the words nearest to its centroid.
-    pub fn by_cluster(words: &[String], rows: Rows, nearest: &Graph) -> Result<Self> {
+    pub fn by_cluster(words: &[String], rows: Rows, nearest: &NeighbourGraph) -> Result<Self> {
         let count = (words.len() / 2).isqrt().clamp(1, PALETTE.len());
         let neighbours = SMOOTHING_NEIGHBOURS.min(words.len() / count / 2);
         let mut values = smoothed(rows.values, rows.dim, nearest, neighbours)?;
@@ -79,7 +79,7 @@ impl Colouring {
 }
 
 /// Each row plus the rows of its first `count` neighbours, at length 1.
-fn smoothed(values: &[f32], dim: usize, nearest: &Graph, count: usize) -> Result<Vec<f32>> {
+fn smoothed(values: &[f32], dim: usize, nearest: &NeighbourGraph, count: usize) -> Result<Vec<f32>> {
     let mut smoothed = reserve("the plot's clusters", nearest.len(), dim)?;
     for (row, nearest) in values.chunks(dim).zip(nearest) {
         let mut sum = row.to_vec();

@@ -34,11 +34,11 @@ th, td { padding: 3px 16px; border-bottom: 1px solid #e4e8ef; text-align: right;
 /// The losses in a file that `w2v train --report` wrote.
 #[derive(Clone, Debug, Deserialize)]
 pub struct LossCurve {
-    epochs: Vec<Epoch>,
+    epochs: Vec<ReportedEpoch>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
-struct Epoch {
+struct ReportedEpoch {
     /// The epoch's number. A resumed run does not start at 1.
     epoch: Option<u32>,
     loss: Option<f32>,

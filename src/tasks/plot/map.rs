@@ -6,7 +6,7 @@ use super::colours::{Colouring, SMOOTHING_NEIGHBOURS};
 use super::options::{MAX_WORDS, MapLayout, MapOptions};
 use super::pca;
 use super::tsne;
-use super::tsne::Graph;
+use super::tsne::NeighbourGraph;
 use crate::base::error::{Error, Result};
 use crate::base::memory::{check_memory, reserve};
 use crate::base::options::Options;
@@ -65,7 +65,7 @@ impl<'a> WordMap<'a> {
         progress: &dyn Fn(usize, usize),
     ) -> Result<Self> {
         options.check_ranges()?;
-        let mut selection = Selection::default();
+        let mut selection = ChosenWords::default();
         for word in words {
             selection.add(spelling(model, word.as_ref()))?;
         }
@@ -154,12 +154,12 @@ fn spelling<'a>(model: &'a Embeddings, word: &'a str) -> &'a str {
 
 /// The words to draw, each once.
 #[derive(Default)]
-struct Selection {
+struct ChosenWords {
     words: Vec<String>,
     numbers: HashMap<String, usize>,
 }
 
-impl Selection {
+impl ChosenWords {
     /// Returns the word's number.
     fn add(&mut self, word: &str) -> Result<usize> {
         let number = *self.numbers.entry_ref(word).or_insert(self.words.len());
@@ -194,7 +194,7 @@ impl Selection {
 }
 
 /// Each row's nearest other rows with their cosines, as many as the layout and the clusters need.
-fn neighbour_graph(rows: Rows, options: &MapOptions) -> Result<Graph> {
+fn neighbour_graph(rows: Rows, options: &MapOptions) -> Result<NeighbourGraph> {
     let count = tsne::neighbours_for(options.perplexity).max(SMOOTHING_NEIGHBOURS).min(rows.len() - 1);
     // An edge takes 8 bytes. The search holds each edge once, and t-SNE holds it in both directions, in lists that
     // grow by doubling.
@@ -209,7 +209,7 @@ fn neighbour_graph(rows: Rows, options: &MapOptions) -> Result<Graph> {
 /// The places of vectors of length 1, and the name of the method.
 fn place(
     rows: Rows,
-    nearest: &Graph,
+    nearest: &NeighbourGraph,
     options: &MapOptions,
     progress: &dyn Fn(usize, usize),
 ) -> Result<(Vec<[f64; 2]>, String)> {

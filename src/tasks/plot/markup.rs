@@ -7,9 +7,9 @@ pub(super) const FAINT: &str = "#667085";
 pub(super) const COLOURS: [&str; 2] = ["#2f6fde", "#d9480f"];
 
 /// Text for an HTML or XML element or attribute.
-pub(super) struct Text<'a>(pub &'a str);
+pub(super) struct Escaped<'a>(pub &'a str);
 
-impl Display for Text<'_> {
+impl Display for Escaped<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.chars().try_for_each(|c| match c {
             '&' => f.write_str("&amp;"),
@@ -25,12 +25,12 @@ impl Display for Text<'_> {
 
 /// An SVG text element. `anchor` is `start`, `middle` or `end`.
 pub(super) fn label(x: f64, y: f64, anchor: &str, text: &str) -> String {
-    format!("<text x=\"{x:.1}\" y=\"{y:.1}\" text-anchor=\"{anchor}\">{}</text>\n", Text(text))
+    format!("<text x=\"{x:.1}\" y=\"{y:.1}\" text-anchor=\"{anchor}\">{}</text>\n", Escaped(text))
 }
 
 pub(super) fn svg(width: f64, height: f64, title: &str, subtitle: &str, body: &str) -> String {
-    let title = Text(title);
-    let subtitle = Text(subtitle);
+    let title = Escaped(title);
+    let subtitle = Escaped(subtitle);
     format!(
         r##"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}" height="{height}" font-family="sans-serif" font-size="12" fill="{INK}">
 <title>{title}</title>
@@ -59,6 +59,6 @@ pub(super) fn page(title: &str, style: &str, body: &str) -> String {
 {body}</body>
 </html>
 "#,
-        Text(title)
+        Escaped(title)
     )
 }

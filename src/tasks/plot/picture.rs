@@ -2,7 +2,7 @@
 
 use super::colours::{GREY, colour};
 use super::map::{WordMap, bounds};
-use super::markup::{FAINT, Text, label, svg};
+use super::markup::{Escaped, FAINT, label, svg};
 
 /// The height of the title and the subtitle.
 const HEADING: f64 = 66.0;
@@ -40,7 +40,7 @@ impl WordMap<'_> {
         let mut dots = String::new();
         for (word, &[x, y]) in places.iter().enumerate() {
             let colour = self.colouring.colour_of(word);
-            let name = Text(&self.words[word]);
+            let name = Escaped(&self.words[word]);
             let radius = if self.is_head(word) { 7 } else { 3 };
             dots += &format!(
                 "<circle cx=\"{x:.1}\" cy=\"{y:.1}\" r=\"{radius}\" fill=\"{colour}\"><title>{name}</title></circle>\n"

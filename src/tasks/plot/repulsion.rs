@@ -16,7 +16,7 @@ const CHUNK: usize = 16;
 
 /// The force on each point, as a multiple of the mean over points of their summed similarities to all others.
 pub(super) fn repulsion(points: &[[f32; 2]]) -> Vec<[f32; 2]> {
-    let mut sorted: Vec<Numbered> = points.iter().copied().zip(0..).collect();
+    let mut sorted: Vec<NumberedPoint> = points.iter().copied().zip(0..).collect();
     let mut cells = Vec::new();
     build(&mut sorted, 0, &mut cells);
     let sums = threads::map(sorted.chunks(CHUNK * LEAF), |chunk| {
@@ -37,10 +37,10 @@ pub(super) fn repulsion(points: &[[f32; 2]]) -> Vec<[f32; 2]> {
 }
 
 /// A point, and its number before the tree sorted it.
-type Numbered = ([f32; 2], usize);
+type NumberedPoint = ([f32; 2], usize);
 
 /// Cells are stored depth first, so a cell's first child follows it.
-struct Cell {
+struct TreeCell {
     bounds: Bounds,
     centre: [f32; 2],
     /// The cell's range of the sorted points.
@@ -50,12 +50,12 @@ struct Cell {
 }
 
 /// Sorts `points` into cells. `first` is the index of `points[0]` among all the sorted points.
-fn build(points: &mut [Numbered], first: usize, cells: &mut Vec<Cell>) {
+fn build(points: &mut [NumberedPoint], first: usize, cells: &mut Vec<TreeCell>) {
     let bounds = Bounds::of(points);
     let count = points.len();
     let at = cells.len();
     let centre = [0, 1].map(|axis| points.iter().map(|point| point.0[axis]).sum::<f32>() / count as f32);
-    cells.push(Cell { bounds, centre, points: first..first + count, after: 0 });
+    cells.push(TreeCell { bounds, centre, points: first..first + count, after: 0 });
     if count > LEAF {
         let axis = usize::from(bounds.side(1) > bounds.side(0));
         let middle = count.div_ceil(LEAF) / 2 * LEAF;
@@ -66,9 +66,9 @@ fn build(points: &mut [Numbered], first: usize, cells: &mut Vec<Cell>) {
     cells[at].after = cells.len();
 }
 
-fn sums_for(leaf: &[Numbered], cells: &[Cell], sorted: &[Numbered]) -> Sums {
+fn sums_for(leaf: &[NumberedPoint], cells: &[TreeCell], sorted: &[NumberedPoint]) -> LeafSums {
     let bounds = Bounds::of(leaf);
-    let mut sums = Sums::default();
+    let mut sums = LeafSums::default();
     let mut at = 0;
     for (lane, (point, _)) in leaf.iter().enumerate() {
         [sums.x[lane], sums.y[lane]] = *point;
@@ -89,7 +89,7 @@ fn sums_for(leaf: &[Numbered], cells: &[Cell], sorted: &[Numbered]) -> Sums {
 
 /// The points of a leaf, a lane each, with the sums of the forces on each point and of its similarities.
 #[derive(Default)]
-struct Sums {
+struct LeafSums {
     x: [f32; LEAF],
     y: [f32; LEAF],
     force_x: [f32; LEAF],
@@ -97,7 +97,7 @@ struct Sums {
     similarity: [f32; LEAF],
 }
 
-impl Sums {
+impl LeafSums {
     /// Adds `count` points that lie at one place.
     #[inline]
     fn add(&mut self, [x, y]: [f32; 2], count: f32) {
@@ -120,7 +120,7 @@ struct Bounds {
 }
 
 impl Bounds {
-    fn of(points: &[Numbered]) -> Self {
+    fn of(points: &[NumberedPoint]) -> Self {
         let values = |axis: usize| points.iter().map(move |point| point.0[axis]);
         Self {
             low: [0, 1].map(|axis| values(axis).fold(f32::MAX, f32::min)),

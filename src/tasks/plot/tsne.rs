@@ -27,7 +27,7 @@ const START_RADIUS: f32 = 1e-4;
 const CHUNK: usize = 512;
 
 /// For each point, some other points, each with a value.
-pub(super) type Graph = Vec<Vec<(u32, f32)>>;
+pub(super) type NeighbourGraph = Vec<Vec<(u32, f32)>>;
 
 /// How many neighbours of each point [`embed`] needs. Further neighbours would have next to no weight.
 pub(super) fn neighbours_for(perplexity: f32) -> usize {
@@ -37,7 +37,7 @@ pub(super) fn neighbours_for(perplexity: f32) -> usize {
 /// Places two or more points. `nearest` has each point's neighbours with their cosines, nearest first, and `start` a
 /// rough layout. `progress` gets the number of steps that are done.
 pub(super) fn embed(
-    nearest: &Graph,
+    nearest: &NeighbourGraph,
     start: &[[f64; 2]],
     perplexity: f32,
     seed: u64,
@@ -89,9 +89,9 @@ fn starting_places(start: &[[f64; 2]], seed: u64) -> Vec<[f32; 2]> {
 
 /// How strongly each pair attracts: the mean of the weights that its points give each other. A point's affinities
 /// add up to about 1.
-fn affinities(nearest: &Graph, perplexity: f32) -> Graph {
+fn affinities(nearest: &NeighbourGraph, perplexity: f32) -> NeighbourGraph {
     let weights = threads::map(nearest, |nearest| weights(nearest, perplexity));
-    let mut graph: Graph = vec![Vec::new(); nearest.len()];
+    let mut graph: NeighbourGraph = vec![Vec::new(); nearest.len()];
     for (point, (nearest, weights)) in nearest.iter().zip(weights).enumerate() {
         for (&(other, _), weight) in nearest.iter().zip(weights) {
             graph[point].push((other, weight / 2.0));
@@ -124,7 +124,7 @@ fn weights(nearest: &[(u32, f32)], perplexity: f32) -> Vec<f32> {
 }
 
 /// The force with which each point's neighbours pull it.
-fn attraction(affinities: &Graph, points: &[[f32; 2]]) -> Vec<[f32; 2]> {
+fn attraction(affinities: &NeighbourGraph, points: &[[f32; 2]]) -> Vec<[f32; 2]> {
     let pull = |(edges, [x, y]): (&Vec<(u32, f32)>, &[f32; 2])| {
         edges.iter().fold([0.0; 2], |force, &(other, affinity)| {
             let dx = points[other as usize][0] - x;

@@ -106,7 +106,7 @@ impl Compression {
         Ok(Archive { name: name.into(), compression: self, member })
     }
 
-    fn open_member(self, input: Input) -> io::Result<Box<dyn Member>> {
+    fn open_member(self, input: BufferedInput) -> io::Result<Box<dyn Member>> {
         Ok(match self {
             Self::Gzip => Box::new(flate2::bufread::GzDecoder::new(input)),
             #[cfg(feature = "compression")]
@@ -135,29 +135,29 @@ impl Compression {
     }
 }
 
-type Input = BufReader<Box<dyn Read + Send>>;
+type BufferedInput = BufReader<Box<dyn Read + Send>>;
 
 /// A decoder of one member of an archive. Archives that were joined with `cat` have several.
 trait Member: Read + Send {
     /// What follows the member.
-    fn into_rest(self: Box<Self>) -> Input;
+    fn into_rest(self: Box<Self>) -> BufferedInput;
 }
 
 macro_rules! members {
     ($($decoder:ty: $into_rest:ident),*) => {$(
         impl Member for $decoder {
-            fn into_rest(self: Box<Self>) -> Input {
+            fn into_rest(self: Box<Self>) -> BufferedInput {
                 self.$into_rest()
             }
         }
     )*};
 }
-members!(flate2::bufread::GzDecoder<Input>: into_inner);
+members!(flate2::bufread::GzDecoder<BufferedInput>: into_inner);
 #[cfg(feature = "compression")]
 members!(
-    liblzma::bufread::XzDecoder<Input>: into_inner,
-    bzip2::bufread::BzDecoder<Input>: into_inner,
-    zstd::Decoder<'static, Input>: finish
+    liblzma::bufread::XzDecoder<BufferedInput>: into_inner,
+    bzip2::bufread::BzDecoder<BufferedInput>: into_inner,
+    zstd::Decoder<'static, BufferedInput>: finish
 );
 
 struct Archive {
@@ -185,7 +185,7 @@ impl Archive {
 }
 
 /// Skips the zeros with which tapes and `dd` fill a block, and says whether anything follows them.
-fn skip_padding(input: &mut Input) -> io::Result<bool> {
+fn skip_padding(input: &mut BufferedInput) -> io::Result<bool> {
     loop {
         let bytes = match input.fill_buf() {
             Err(cause) if cause.kind() == io::ErrorKind::Interrupted => continue,

@@ -24,9 +24,9 @@ pub(crate) struct RawLines {
 }
 
 #[derive(Clone)]
-struct SharedWindow(Arc<Mutex<Window>>);
+struct SharedWindow(Arc<Mutex<ByteWindow>>);
 
-struct Window {
+struct ByteWindow {
     source: Box<dyn Read + Send>,
     bytes: Vec<u8>,
     /// How far in `bytes` the source's reader has come.
@@ -39,7 +39,8 @@ impl RawLines {
     /// Also gives the source back, to be decoded as usual.
     pub fn follow(source: Source, decoding: Decoding) -> (Self, Source) {
         let (encoding, mark) = decoding.encoding_of(source.head());
-        let window = Window { source: Box::new(io::empty()), bytes: Vec::new(), read: 0, line_start: mark };
+        let window =
+            ByteWindow { source: Box::new(io::empty()), bytes: Vec::new(), read: 0, line_start: mark };
         let lines = Self {
             window: SharedWindow(Arc::new(window.into())),
             encoding,
@@ -93,12 +94,12 @@ impl RawLines {
 }
 
 impl SharedWindow {
-    fn lock(&self) -> MutexGuard<'_, Window> {
+    fn lock(&self) -> MutexGuard<'_, ByteWindow> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Window {
+impl ByteWindow {
     /// Drops what both readers have passed, and reads on. Returns false at the source's end.
     fn fill(&mut self) -> io::Result<bool> {
         let passed = self.read.min(self.line_start);

@@ -12,7 +12,7 @@ use super::parquet::ParquetFile;
 use super::preview::Preview;
 use super::row::{Row, RowSource, Syntax, TextRows};
 use super::schema::Schema;
-pub(crate) use super::writer::{Chunk, Index, Kept, RowWriter};
+pub(crate) use super::writer::{Chunk, IndexHandling, Kept, RowWriter};
 use crate::base::error::{Error, Result, quote};
 use crate::base::terminal::escape_formula;
 use crate::text::input::decode::Decoding;
@@ -27,11 +27,11 @@ const TEXT_CHUNK: (usize, usize) = (1 << 14, 2 << 20);
 const PARQUET_CHUNK: (usize, usize) = (1 << 16, 8 << 20);
 
 pub(crate) struct RowReader {
-    rows: Rows,
+    rows: CopiedRows,
     warnings: Vec<String>,
 }
 
-enum Rows {
+enum CopiedRows {
     Text(Box<dyn TextRows>, RawLines),
     Parquet(Box<dyn RowSource>),
 }
@@ -44,7 +44,7 @@ pub(crate) fn open(
     decoding: Decoding,
     table: Option<Schema>,
     added: &[String],
-    index: Index,
+    index: IndexHandling,
 ) -> Result<(RowReader, Box<dyn RowWriter>)> {
     let is_table = table.is_some();
     let mut schema = table.unwrap_or_default();
@@ -53,7 +53,7 @@ pub(crate) fn open(
     if is_table && source.is_parquet() {
         let file = ParquetFile::open(source)?;
         let (rows, Preview { warnings, .. }) = file.rows(decoding, &schema)?;
-        return Ok((RowReader { rows: Rows::Parquet(rows), warnings }, file.writer(added, index)?));
+        return Ok((RowReader { rows: CopiedRows::Parquet(rows), warnings }, file.writer(added, index)?));
     }
     let is_table = is_table && !decoding.first_lines(&source).is_empty();
     let (mut raw, source) = RawLines::follow(source, decoding);
@@ -73,7 +73,7 @@ pub(crate) fn open(
         let names = writer.cells(&writer.label_cell(&added[0]), &writer.quoted(&added[1]))?;
         writer.head.splice(at..at, names);
     }
-    Ok((RowReader { rows: Rows::Text(rows, raw), warnings }, Box::new(writer)))
+    Ok((RowReader { rows: CopiedRows::Text(rows, raw), warnings }, Box::new(writer)))
 }
 
 /// Whether `path` is a Parquet file in which pandas has stored ids as a range. A fault is left for [`open`] to report.
@@ -94,12 +94,12 @@ impl RowReader {
     pub fn next_chunk(&mut self) -> Result<Chunk> {
         let mut chunk = Chunk::default();
         let mut text_bytes = 0;
-        let most = if matches!(self.rows, Rows::Text(..)) { TEXT_CHUNK } else { PARQUET_CHUNK };
+        let most = if matches!(self.rows, CopiedRows::Text(..)) { TEXT_CHUNK } else { PARQUET_CHUNK };
         while chunk.texts.len() < most.0
             && text_bytes.max(chunk.bytes.len()) < most.1
             && let Some(mut row) = self.source().next_row()?
         {
-            if let Rows::Text(rows, raw) = &mut self.rows {
+            if let CopiedRows::Text(rows, raw) = &mut self.rows {
                 // Blank lines, comments and repeated headers are no rows.
                 take_lines(raw, rows.lines(), row.place.line - 1, &mut Vec::new())?;
                 let end = take_lines(raw, rows.lines(), rows.lines().place().line, &mut chunk.bytes)?;
@@ -119,8 +119,8 @@ impl RowReader {
 
     fn source(&mut self) -> &mut dyn RowSource {
         match &mut self.rows {
-            Rows::Text(rows, _) => &mut **rows,
-            Rows::Parquet(rows) => &mut **rows,
+            CopiedRows::Text(rows, _) => &mut **rows,
+            CopiedRows::Parquet(rows) => &mut **rows,
         }
     }
 }

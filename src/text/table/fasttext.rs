@@ -36,7 +36,7 @@ pub(crate) fn without_labels(text: String) -> String {
     words.map(|word| if word.starts_with(LABEL) { &word[word.trim_end().len()..] } else { word }).collect()
 }
 
-pub(super) struct FastText {
+pub(super) struct FastTextRows {
     lines: LineReader,
     /// Whether the caller cuts labels at commas.
     has_label_lists: bool,
@@ -50,7 +50,7 @@ pub(super) struct FastText {
     comma_warning: Option<String>,
 }
 
-impl FastText {
+impl FastTextRows {
     /// `start` is the lines that `lines` will give first.
     pub fn open(lines: LineReader, start: &[String], schema: &Schema) -> (Box<dyn TextRows>, Preview) {
         let preview = Preview::empty(lines.place());
@@ -130,7 +130,7 @@ fn labels_with_commas(start: &[String]) -> Vec<String> {
     by_start.into_values().filter(is_whole).map(|all| all[0].into()).collect()
 }
 
-impl TextRows for FastText {
+impl TextRows for FastTextRows {
     fn lines(&self) -> &LineReader {
         &self.lines
     }
@@ -140,7 +140,7 @@ impl TextRows for FastText {
     }
 }
 
-impl RowSource for FastText {
+impl RowSource for FastTextRows {
     fn warning(&self) -> Option<String> {
         self.lines.warning().or_else(|| self.comma_warning.clone())
     }

@@ -2,7 +2,7 @@
 
 use super::delimited::Delimited;
 use super::fasttext;
-use super::fasttext::FastText;
+use super::fasttext::FastTextRows;
 use super::json_lines;
 use super::json_lines::JsonLines;
 use super::parquet::ParquetFile;
@@ -37,7 +37,7 @@ pub(super) fn open_text(
     let (rows, preview) = if schema.dialect.separator.is_none() && json_lines::recognises(&start, &lines)? {
         JsonLines::open(lines, &start, schema)?
     } else if fasttext::recognises(&start) && schema.takes_fasttext() {
-        FastText::open(lines, &start, schema)
+        FastTextRows::open(lines, &start, schema)
     } else {
         Delimited::open(lines, &start, schema)?
     };

@@ -22,7 +22,7 @@ pub(crate) type Kept<'a> = Option<Label<'a>>;
 
 /// What becomes of an index that pandas has stored in Parquet as a range, which cannot say that rows are gone.
 #[derive(Clone, Copy)]
-pub(crate) enum Index {
+pub(crate) enum IndexHandling {
     /// Every row is kept, so the range stays true.
     Unchanged,
     /// It becomes a column, unless it has no name and only numbers the rows from 0.

@@ -9,13 +9,13 @@ use xxhash_rust::xxh3::xxh3_64;
 const SHORT: usize = 16;
 
 #[derive(Clone, Copy, PartialEq)]
-struct Key {
+struct WordKey {
     /// A short word's bytes, or a long one's hash.
     halves: [u64; 2],
     length: u32,
 }
 
-impl Key {
+impl WordKey {
     #[inline(always)]
     fn of(word: &[u8]) -> Self {
         let number = |bytes: &[u8]| match (bytes.first_chunk(), bytes.first_chunk(), bytes.last_chunk()) {
@@ -59,12 +59,12 @@ impl Key {
 /// table uses the lowest and the highest.
 #[inline]
 pub(crate) fn partition_hash(word: &[u8]) -> u32 {
-    (Key::of(word).hash() >> 28) as u32 & 0x0fff_ffff
+    (WordKey::of(word).hash() >> 28) as u32 & 0x0fff_ffff
 }
 
 #[derive(Default)]
 pub(crate) struct Dictionary {
-    table: HashTable<(Key, u32)>,
+    table: HashTable<(WordKey, u32)>,
     text: Vec<u8>,
     ends: Vec<usize>,
 }
@@ -107,12 +107,13 @@ impl Dictionary {
 
     #[inline(always)]
     pub fn find(&self, word: &[u8]) -> Option<u32> {
-        self.find_key(Key::of(word), word)
+        self.find_key(WordKey::of(word), word)
     }
 
     #[inline(always)]
-    fn find_key(&self, key: Key, word: &[u8]) -> Option<u32> {
-        let same = |&(other, id): &(Key, u32)| other == key && (word.len() <= SHORT || self.word(id) == word);
+    fn find_key(&self, key: WordKey, word: &[u8]) -> Option<u32> {
+        let same =
+            |&(other, id): &(WordKey, u32)| other == key && (word.len() <= SHORT || self.word(id) == word);
         self.table.find(key.hash(), same).map(|&(_, id)| id)
     }
 
@@ -124,7 +125,7 @@ impl Dictionary {
     /// Finds the first `length` bytes of `text`.
     #[inline(always)]
     pub fn find_start(&self, text: &[u8], length: usize) -> Option<u32> {
-        self.find_key(Key::of_start(text, length), &text[..length])
+        self.find_key(WordKey::of_start(text, length), &text[..length])
     }
 
     /// Interns the first `length` bytes of `text`.
@@ -135,7 +136,7 @@ impl Dictionary {
 
     #[inline(never)]
     fn add(&mut self, word: &[u8]) -> u32 {
-        let key = Key::of(word);
+        let key = WordKey::of(word);
         let id = self.ends.len() as u32;
         self.table.insert_unique(key.hash(), (key, id), |(key, _)| key.hash());
         self.text.extend_from_slice(word);
@@ -157,7 +158,7 @@ mod tests {
         }
         let mut dictionary = Dictionary::default();
         for word in &words {
-            assert!(Key::of_start(&[word, &[7; SHORT][..]].concat(), word.len()) == Key::of(word));
+            assert!(WordKey::of_start(&[word, &[7; SHORT][..]].concat(), word.len()) == WordKey::of(word));
         }
         for _ in 0..2 {
             assert!(

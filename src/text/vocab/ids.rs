@@ -9,13 +9,13 @@ use super::{BREAK, GAP};
 use crate::base::error::Result;
 
 /// Word ids, with [`BREAK`] after each sentence and one more at the end.
-pub(crate) struct Ids {
+pub(crate) struct WordIds {
     map: Mmap,
     /// Held-out text starts here.
     pub trained: usize,
 }
 
-impl Ids {
+impl WordIds {
     /// No ids but the last break.
     pub fn none(folder: &Path) -> Result<Self> {
         Written::default().map(Temporary::new(folder)?)
@@ -49,7 +49,7 @@ impl Omit {
     }
 }
 
-/// Writes [`Ids`] a piece at a time.
+/// Writes [`WordIds`] a piece at a time.
 pub(crate) struct IdWriter<'a> {
     file: &'a Temporary,
     omit: Omit,
@@ -90,7 +90,7 @@ impl<'a> IdWriter<'a> {
 
 impl Written {
     /// Maps the ids. `file` is the one that they were written to.
-    pub fn map(self, file: Temporary) -> Result<Ids> {
-        Ok(Ids { map: file.into_map(4 * self.length as u64)?, trained: self.trained })
+    pub fn map(self, file: Temporary) -> Result<WordIds> {
+        Ok(WordIds { map: file.into_map(4 * self.length as u64)?, trained: self.trained })
     }
 }

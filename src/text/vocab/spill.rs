@@ -8,7 +8,7 @@ use rayon::ThreadPool;
 use rayon::prelude::*;
 
 use super::dictionary::{Dictionary, partition_hash};
-use super::ids::{IdWriter, Ids, Omit};
+use super::ids::{IdWriter, Omit, WordIds};
 use super::temporary::Temporary;
 use super::{BREAK, GAP};
 use crate::base::cancel::Cancel;
@@ -37,7 +37,7 @@ struct StoredBlock {
 }
 
 /// A word of a block's dictionary. It is stored as a record whose number has the count above the id.
-pub(crate) struct Entry<'a> {
+pub(crate) struct SpilledWord<'a> {
     pub id: u32,
     pub count: u32,
     pub word: &'a [u8],
@@ -146,19 +146,19 @@ impl Spill {
         &self,
         block: &StoredBlock,
         parts: Range<usize>,
-        each: &mut impl FnMut(Entry) -> bool,
+        each: &mut impl FnMut(SpilledWord) -> bool,
     ) -> Result<bool> {
         let (start, end) = (block.ends[parts.start], block.ends[parts.end]);
         let mut bytes = vec![0; (end - start) as usize];
         self.file.read(block.start + u64::from(start), &mut bytes)?;
         let mut rest = &bytes[..];
         let entry =
-            |(number, word): (u64, _)| Entry { id: number as u32, count: (number >> 32) as u32, word };
+            |(number, word): (u64, _)| SpilledWord { id: number as u32, count: (number >> 32) as u32, word };
         Ok(std::iter::from_fn(|| read_record(&mut rest)).map(entry).all(each))
     }
 
     /// Gives `each` the entries in one part of every counted block, and says whether it took them all.
-    pub(crate) fn part(&self, part: usize, mut each: impl FnMut(Entry) -> bool) -> Result<bool> {
+    pub(crate) fn part(&self, part: usize, mut each: impl FnMut(SpilledWord) -> bool) -> Result<bool> {
         for block in self.blocks.iter().filter(|block| block.counted) {
             if !self.entries(block, part..part + 1, &mut each)? {
                 return Ok(false);
@@ -168,7 +168,7 @@ impl Spill {
     }
 
     /// Rewrites the file with each token's index in `words`, and leaves out the tokens that are not there.
-    pub fn into_ids(self, words: &[String], pool: &ThreadPool, cancel: &Cancel) -> Result<Ids> {
+    pub fn into_ids(self, words: &[String], pool: &ThreadPool, cancel: &Cancel) -> Result<WordIds> {
         let mut dictionary = Dictionary::with_capacity(words.len());
         words.iter().for_each(|word| _ = dictionary.intern(word.as_bytes()));
         self.rewrite(&dictionary, None, pool, cancel)
@@ -181,7 +181,7 @@ impl Spill {
         keep_text: bool,
         pool: &ThreadPool,
         cancel: &Cancel,
-    ) -> Result<(Ids, Option<Mmap>)> {
+    ) -> Result<(WordIds, Option<Mmap>)> {
         self.omit.gaps = false;
         let mut text = keep_text.then(|| Temporary::new(self.folder()).map(|file| (file, 0))).transpose()?;
         let ids = self.rewrite(words, text.as_mut(), pool, cancel)?;
@@ -195,7 +195,7 @@ impl Spill {
         mut gaps: Option<&mut (Temporary, u64)>,
         pool: &ThreadPool,
         cancel: &Cancel,
-    ) -> Result<Ids> {
+    ) -> Result<WordIds> {
         let mut writer = IdWriter::new(&self.file, self.omit);
         let keep_text = gaps.is_some();
         for batch in self.blocks.chunks(batch_length(pool)) {

@@ -9,7 +9,7 @@ use crate::base::error::{Error, Result};
 use crate::text::Tokenizer;
 use crate::text::tokenizer::Sink;
 use crate::text::vocab::dictionary::Dictionary;
-use crate::text::vocab::ids::{IdWriter, Ids, Omit};
+use crate::text::vocab::ids::{IdWriter, Omit, WordIds};
 use crate::text::vocab::temporary::Temporary;
 use crate::text::vocab::{BREAK, GAP, MAX_WORDS};
 
@@ -20,7 +20,7 @@ const CHUNK: usize = 1 << 16;
 const OMIT: Omit = Omit { gaps: true, empty_sentences: false };
 
 /// The distinct words with their counts, and the tokens as the numbers of those, in a temporary file.
-pub(crate) struct Numbered {
+pub(crate) struct NumberedCorpus {
     words: Dictionary,
     pub counts: Vec<u64>,
     /// Whether a token that is none of `words` is left out, and not added to them.
@@ -34,7 +34,7 @@ pub(crate) struct Numbered {
     pending: Vec<u32>,
 }
 
-impl Numbered {
+impl NumberedCorpus {
     pub fn new() -> Result<Self> {
         let (words, counts, pending) = Default::default();
         let file = Temporary::new(&std::env::temp_dir())?;
@@ -106,7 +106,8 @@ impl Numbered {
             let text = str::from_utf8(&line).map_err(|_| {
                 Error::input(format!("{}, line {number}: the text is not UTF-8; convert it", path.display()))
             })?;
-            let mut sink = Line { start: self.tokens, longest: longest.unwrap_or(u64::MAX), corpus: self };
+            let mut sink =
+                LineSink { start: self.tokens, longest: longest.unwrap_or(u64::MAX), corpus: self };
             Tokenizer::Whitespace.scan(text, &mut sink);
             if sink.start < self.tokens || longest.is_none() {
                 self.end_sentence()?;
@@ -117,7 +118,7 @@ impl Numbered {
 
     /// The stream with each word's entry of `rows` in its place, and how often each of so many `words` occurs in it.
     /// A word whose entry is no row is left out.
-    pub fn translate(&mut self, rows: &[i64], words: usize) -> Result<(Ids, Vec<u64>)> {
+    pub fn translate(&mut self, rows: &[i64], words: usize) -> Result<(WordIds, Vec<u64>)> {
         assert!(rows.len() == self.counts.len() && words <= MAX_WORDS);
         self.flush()?;
         let id = |&row: &i64| if (0..words as i64).contains(&row) { row as u32 } else { GAP };
@@ -140,14 +141,14 @@ impl Numbered {
 }
 
 /// Receives what stands between the ASCII white space of one line.
-struct Line<'a> {
-    corpus: &'a mut Numbered,
+struct LineSink<'a> {
+    corpus: &'a mut NumberedCorpus,
     /// How many tokens came before the open sentence.
     start: u64,
     longest: u64,
 }
 
-impl Line<'_> {
+impl LineSink<'_> {
     #[inline]
     fn end_if_full(&mut self) {
         if self.corpus.tokens - self.start == self.longest {
@@ -157,7 +158,7 @@ impl Line<'_> {
     }
 }
 
-impl Sink for Line<'_> {
+impl Sink for LineSink<'_> {
     fn token(&mut self, run: &str) {
         let is_space = |c: char| c.is_whitespace() || ('\x1c'..='\x1f').contains(&c);
         for token in run.split(is_space).filter(|token| !token.is_empty()) {

@@ -5,8 +5,8 @@ use std::ops::Range;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::run::Run;
 use crate::engines::aggregate::savings::Savings;
-use crate::engines::aggregate::{Job, Negatives, Weights};
-use crate::text::vocab::ids::Ids;
+use crate::engines::aggregate::{Job, Negatives, VectorWeights};
+use crate::text::vocab::ids::WordIds;
 use crate::text::vocab::lists::Lists;
 use crate::text::vocab::sampler::Sampler;
 use crate::train::run::batches::{BatchLoop, check_finite};
@@ -29,7 +29,7 @@ const SHORT_RUN_GAIN: f64 = 1.05;
 
 /// What stands in for a [`Layout`](crate::train::setup::layout::Layout). Each table means what it does in a [`Job`].
 pub(crate) struct ForeignModel<'a> {
-    pub ids: &'a Ids,
+    pub ids: &'a WordIds,
     pub counts: &'a [u64],
     pub keep: Vec<u32>,
     /// Under negative sampling, in proportion to what each word is drawn.
@@ -67,9 +67,9 @@ impl Epochs {
     }
 }
 
-pub(crate) struct Outcome {
+pub(crate) struct TrainedWeights {
     /// If training was stopped, the weights are as far as it came.
-    pub weights: Weights,
+    pub weights: VectorWeights,
     /// Each epoch's loss, summed over its predictions.
     pub losses: Vec<f64>,
     /// How many tokens an epoch is expected to keep.
@@ -98,7 +98,12 @@ fn passes(job: &Job, epochs: u32, rate: f64) -> Result<(usize, f64)> {
 
 impl ForeignModel<'_> {
     /// `trainer` has the architecture, the window, the number of negatives and of all epochs, the decay and the seed.
-    pub fn train(&self, trainer: &Trainer, weights: Weights, epochs: &Epochs) -> Result<Outcome> {
+    pub fn train(
+        &self,
+        trainer: &Trainer,
+        weights: VectorWeights,
+        epochs: &Epochs,
+    ) -> Result<TrainedWeights> {
         let settings = trainer.word_settings()?;
         let run = Run::new(&trainer.run)?;
         self.check(&weights)?;
@@ -158,7 +163,7 @@ impl ForeignModel<'_> {
         }
         let output_share = settings.tuning().output_share;
         let device = placement.description;
-        Ok(Outcome { weights, losses, centres, passes, output_share, device })
+        Ok(TrainedWeights { weights, losses, centres, passes, output_share, device })
     }
 
     fn job<'a>(&'a self, settings: &Settings, sampler: Option<&'a Sampler>) -> Job<'a> {
@@ -195,7 +200,7 @@ impl ForeignModel<'_> {
     }
 
     /// The engines rely on every row that a table names being there.
-    fn check(&self, Weights { input, output }: &Weights) -> Result<()> {
+    fn check(&self, VectorWeights { input, output }: &VectorWeights) -> Result<()> {
         let words = self.counts.len();
         let fits = |lists: &Option<Lists>, rows: Range<usize>| {
             lists.as_ref().is_none_or(|lists| {

@@ -13,12 +13,17 @@ use crate::base::error::{Error, Result};
 use crate::base::matrix::LINE;
 use crate::base::simd::{Kernel, SafeKernel, Simd, Vector};
 use crate::engines::aggregate::merge::{NO_OVERSHOOT, merge_row};
-use crate::engines::aggregate::{LossSum, RowNumbers, Weights};
+use crate::engines::aggregate::{LossSum, RowNumbers, VectorWeights};
 
 const RANGE: usize = 64;
 
 /// For each owner, the rows that differ between `base` and `now`.
-pub(crate) fn between(base: &Weights, now: &Weights, loss_sum: LossSum, owners: usize) -> Vec<Vec<u8>> {
+pub(crate) fn between(
+    base: &VectorWeights,
+    now: &VectorWeights,
+    loss_sum: LossSum,
+    owners: usize,
+) -> Vec<Vec<u8>> {
     let (dim, stride) = (base.input.dim(), base.input.stride());
     let ranges: Vec<_> = ranges(base).zip(ranges(now)).collect();
     let of_range = |mut bytes: Vec<u8>, number: usize| {
@@ -45,7 +50,7 @@ pub(crate) fn merge(messages: &[&[u8]], dim: usize, simd: Simd) -> Result<Vec<u8
     }
     // Stable, so that each row's versions keep their order.
     all.par_sort_by_key(|change| change.row);
-    let rows = all.par_chunk_by(|a, b| a.row == b.row).fold(Merger::default, |mut merger, versions| {
+    let rows = all.par_chunk_by(|a, b| a.row == b.row).fold(ChangeMerger::default, |mut merger, versions| {
         merger.push(versions, dim, simd);
         merger
     });
@@ -56,8 +61,8 @@ pub(crate) fn merge(messages: &[&[u8]], dim: usize, simd: Simd) -> Result<Vec<u8
 /// and the rows.
 pub(crate) fn apply(
     messages: &[&[u8]],
-    base: &mut Weights,
-    now: &mut Weights,
+    base: &mut VectorWeights,
+    now: &mut VectorWeights,
 ) -> Result<(LossSum, RowNumbers)> {
     let (dim, stride) = (base.input.dim(), base.input.stride());
     let owners = messages.iter().map(|message| read(message, dim)).collect::<Result<Vec<_>>>()?;
@@ -86,11 +91,11 @@ pub(crate) fn apply(
     Ok((loss_sum, rows))
 }
 
-fn ranges(Weights { input, output }: &Weights) -> impl Iterator<Item = &[f32]> {
+fn ranges(VectorWeights { input, output }: &VectorWeights) -> impl Iterator<Item = &[f32]> {
     [input, output].into_iter().flat_map(|matrix| matrix.padded().chunks(RANGE * matrix.stride()))
 }
 
-fn ranges_mut(Weights { input, output }: &mut Weights) -> impl Iterator<Item = &mut [f32]> {
+fn ranges_mut(VectorWeights { input, output }: &mut VectorWeights) -> impl Iterator<Item = &mut [f32]> {
     let length = RANGE * input.stride();
     input.padded_mut().chunks_mut(length).chain(output.padded_mut().chunks_mut(length))
 }
@@ -139,13 +144,13 @@ fn damaged() -> Error {
 
 /// The merged rows so far, and room to merge the next in.
 #[derive(Default)]
-struct Merger {
+struct ChangeMerger {
     bytes: Vec<u8>,
     /// A row of zeros, and then each change, which is a version of that row.
     rows: Vec<f32>,
 }
 
-impl Merger {
+impl ChangeMerger {
     fn push(&mut self, versions: &[Change], dim: usize, simd: Simd) {
         if let [only] = versions {
             return push(&mut self.bytes, only.row, only.values());
@@ -190,10 +195,10 @@ mod tests {
     const DIM: usize = 3;
 
     /// Zeros, but for 1 at each output row and column.
-    fn weights(ones: &[(usize, usize)]) -> Weights {
+    fn weights(ones: &[(usize, usize)]) -> VectorWeights {
         let [input, mut output] = [100, 200].map(|rows| Matrix::zeros(rows, DIM).unwrap());
         ones.iter().for_each(|&(row, column)| output.row_mut(row)[column] = 1.0);
-        Weights { input, output }
+        VectorWeights { input, output }
     }
 
     #[test]

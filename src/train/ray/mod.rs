@@ -26,7 +26,7 @@ use crate::base::error::{Error, Result};
 use crate::base::matrix::Matrix;
 use crate::base::memory::check_memory;
 use crate::base::run::Run;
-use crate::engines::aggregate::{LossSum, RowNumbers, Weights, draws};
+use crate::engines::aggregate::{LossSum, RowNumbers, VectorWeights, draws};
 use crate::models::Embeddings;
 
 /// Which worker a replica is, and what all of them do.
@@ -43,18 +43,18 @@ pub(crate) struct Cluster {
 
 /// A copy of the weights, and the shard that it trains on.
 pub(crate) struct Replica {
-    cell: Cell,
+    cell: ReplicaCell,
     cluster: Cluster,
     rounds: Vec<Round>,
     /// Why its shard teaches nothing. That is an error if it holds of every shard.
     idle: Option<String>,
     /// The weights at the last merge, and how many rounds have ended.
-    base: Weights,
+    base: VectorWeights,
     round: usize,
 }
 
 self_cell::self_cell! {
-    struct Cell {
+    struct ReplicaCell {
         owner: Fixed,
         #[not_covariant]
         dependent: Running,
@@ -93,7 +93,7 @@ impl Replica {
         let rounds = rounds(settings.epochs, cluster.merges, cluster.tokens as f64 / cluster.workers as f64);
         let round = rounds.partition_point(|round| round.epoch < start.progress.epochs.len());
         let settings = Settings { seed: draws::bits(settings.seed, cluster.worker as u64), ..settings };
-        let cell = Cell::try_new(Fixed { layout, run, settings }, |Fixed { layout, run, .. }| {
+        let cell = ReplicaCell::try_new(Fixed { layout, run, settings }, |Fixed { layout, run, .. }| {
             Training::new(layout, start, cluster.workers, run)
                 .map(|training| Running { training, schedule: None })
         })?;
@@ -187,17 +187,17 @@ impl Replica {
     }
 }
 
-fn copy_of(weights: &Weights) -> Result<Weights> {
+fn copy_of(weights: &VectorWeights) -> Result<VectorWeights> {
     let (input, output) = (weights.input.rows(), weights.output.rows());
     let dim = weights.input.dim();
     check_memory("a worker, which keeps two copies of the model,", 2 * Matrix::bytes(input + output, dim))?;
-    let mut copy = Weights { input: Matrix::zeros(input, dim)?, output: Matrix::zeros(output, dim)? };
+    let mut copy = VectorWeights { input: Matrix::zeros(input, dim)?, output: Matrix::zeros(output, dim)? };
     assign(&mut copy, weights);
     Ok(copy)
 }
 
 /// Copies the rows that differ, and returns them.
-fn assign(to: &mut Weights, from: &Weights) -> RowNumbers {
+fn assign(to: &mut VectorWeights, from: &VectorWeights) -> RowNumbers {
     let copy = |to: &mut Matrix, from: &Matrix| {
         let differs = |&row: &u32| {
             let [to, from] = [&*to, from].map(|rows| bytemuck::cast_slice::<_, u32>(rows.row(row as usize)));

@@ -7,9 +7,9 @@ use rayon::prelude::*;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::flags::{DECAY, LR};
 use crate::base::run::Run;
-use crate::engines::aggregate::{Aggregate, Engine, Job, LossSum, Weights};
+use crate::engines::aggregate::{Aggregate, Engine, Job, LossSum, VectorWeights};
 use crate::train::setup::settings::Settings;
-use crate::train::sources::sequences::Stream;
+use crate::train::sources::sequences::SequenceIds;
 
 /// A batch whose loss is this many times that of knowing nothing has diverged.
 const DIVERGED: f64 = 20.0;
@@ -22,7 +22,7 @@ pub(crate) struct BatchLoop<'a> {
     pub engine: Box<dyn Engine + 'a>,
     pub job: Job<'a>,
     /// The sequences that each batch's ids are drawn from, where the job has no ids of its own.
-    pub drawn: Option<&'a Stream>,
+    pub drawn: Option<&'a SequenceIds>,
     pub settings: &'a Settings,
     pub run: &'a Run,
 }
@@ -59,7 +59,7 @@ impl BatchLoop<'_> {
 }
 
 /// The last steps of a run can overflow after the last loss was measured.
-pub(crate) fn check_finite(weights: &Weights, settings: &Settings) -> Result<()> {
+pub(crate) fn check_finite(weights: &VectorWeights, settings: &Settings) -> Result<()> {
     // No trained value comes near this, and the squares of smaller ones still add up to a finite norm.
     let are_sound = |values: &[f32]| values.iter().fold(true, |all, value| all & (value.abs() < 1e15));
     let is_finite =

@@ -12,9 +12,9 @@ use crate::base::error::{ErrorKind, Result};
 use crate::base::events::{Epoch, Event, Report};
 use crate::base::flags::{EPOCHS, SAMPLE};
 use crate::base::run::Run;
-use crate::engines::aggregate::{LossSum, Weights};
+use crate::engines::aggregate::{LossSum, VectorWeights};
 use crate::models::{ModelFile, Stored};
-use crate::train::setup::checkpoint::{Progress, StartingPoint};
+use crate::train::setup::checkpoint::{StartingPoint, TrainingProgress};
 use crate::train::setup::engine;
 use crate::train::setup::layout::Layout;
 use crate::train::setup::settings::Adjustable;
@@ -32,7 +32,7 @@ pub(crate) struct Training<'a> {
     checkpoint: Option<PathBuf>,
     report: Report,
     pub batches: BatchLoop<'a>,
-    pub progress: Progress,
+    pub progress: TrainingProgress,
     /// The engine's device, in words.
     pub device: String,
 }
@@ -79,7 +79,7 @@ impl<'a> Training<'a> {
         let Layout { settings, spans, tokens, .. } = self.layout;
         let run = self.run;
         run.tell(Event::Started { report: &self.report(), device: &self.device });
-        let words_trained = |progress: &Progress| *tokens as f64 * progress.epochs_done(spans.len());
+        let words_trained = |progress: &TrainingProgress| *tokens as f64 * progress.epochs_done(spans.len());
         let resumed_at = words_trained(&self.progress);
         let total = tokens.saturating_mul(settings.epochs.into());
         for epoch in self.progress.epochs.len()..settings.epochs as usize {
@@ -167,7 +167,7 @@ impl<'a> Training<'a> {
         let weights = self.batches.engine.weights()?;
         self.run.pool.install(|| {
             check_finite(weights, &self.layout.settings)?;
-            let Weights { input, output } = weights;
+            let VectorWeights { input, output } = weights;
             input.lend(|input| {
                 output.lend(|output| model_of(self.layout, input, output, unfinished)?.save_as(path))
             })
@@ -181,8 +181,8 @@ impl<'a> Training<'a> {
     fn model_so_far(&mut self) -> Result<ModelFile> {
         let layout = self.layout;
         let scale = self.scale();
-        let Weights { input, output } = self.batches.engine.weights()?;
-        let weights = Weights { input: input.try_clone()?, output: output.try_clone()? };
+        let VectorWeights { input, output } = self.batches.engine.weights()?;
+        let weights = VectorWeights { input: input.try_clone()?, output: output.try_clone()? };
         self.run.pool.install(|| finished_model(layout, weights, scale))
     }
 
@@ -197,7 +197,7 @@ impl<'a> Training<'a> {
 }
 
 /// The model of the weights at the end of a run, which weight decay has yet to multiply by `scale`.
-pub(crate) fn finished_model(layout: &Layout, mut weights: Weights, scale: f32) -> Result<ModelFile> {
+pub(crate) fn finished_model(layout: &Layout, mut weights: VectorWeights, scale: f32) -> Result<ModelFile> {
     let settings = &layout.settings;
     let job = layout.job();
     check_finite(&weights, settings)?;

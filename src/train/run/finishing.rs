@@ -15,7 +15,7 @@ use crate::models::lookup::subwords::Subwords;
 use crate::models::{DocumentVectors, Embeddings, Metadata, ModelFile, Words};
 use crate::text::vocab::Vocabulary;
 use crate::train::setup::layout::Layout;
-use crate::train::setup::settings::Tuning;
+use crate::train::setup::settings::ModeDefaults;
 
 /// What makes a model a checkpoint.
 pub(crate) struct Unfinished {
@@ -108,7 +108,7 @@ fn finishing(layout: &Layout, input: Floats, output: Option<&[f32]>, scale: f32)
         Some(inherited) => (inherited.factors.output_share, inherited.means.clone()),
         None => {
             let (input, output) = rayon::join(|| mean(&input, dim), || mean(output.unwrap_or_default(), dim));
-            let Tuning { output_share, centring, .. } = settings.tuning();
+            let ModeDefaults { output_share, centring, .. } = settings.tuning();
             let means = input.iter().chain(&output).map(|mean| centring * scale * mean);
             (output_share, Vec::from_iter(means).into())
         }

@@ -14,7 +14,7 @@ use crate::base::threads::parallel;
 use crate::engines::aggregate::cpu::Inferrer;
 use crate::engines::aggregate::cuda::GpuInferrer;
 use crate::engines::aggregate::savings::Savings;
-use crate::engines::aggregate::{Aggregate, Job, LossSum, Weights};
+use crate::engines::aggregate::{Aggregate, Job, LossSum, VectorWeights};
 use crate::models::Embeddings;
 use crate::train::setup::settings::Settings;
 use crate::train::setup::tables::SamplingTables;
@@ -26,7 +26,7 @@ const DBOW_RATE: f64 = 0.5;
 /// A saved model, laid out as the kernels need it.
 pub(crate) struct FrozenModel {
     tables: SamplingTables,
-    weights: Weights,
+    weights: VectorWeights,
     frozen: FrozenRows,
     scale: f32,
 }
@@ -44,7 +44,7 @@ impl FrozenModel {
         let job = tables.job(settings, &[]);
         // With subwords too a word is one row here: the mean of its rows, which does not move.
         let inputs = if job.cbow { words.input_vectors() } else { &[] };
-        let mut weights = Weights {
+        let mut weights = VectorWeights {
             input: Matrix::zeros(inputs.len() / dim, dim)?,
             output: Matrix::zeros(job.output_rows(), dim)?,
         };
@@ -85,7 +85,7 @@ pub(crate) struct FrozenRows {
 }
 
 impl FrozenRows {
-    pub fn new(job: &Job, weights: &Weights) -> Self {
+    pub fn new(job: &Job, weights: &VectorWeights) -> Self {
         // Without CBOW's mean, the words' input rows have no part in the document's step.
         let rows = if job.cbow { weights.input.rows() } else { 0 };
         Self { frozen: vec![true; rows], keep_all: vec![u32::MAX; job.keep.len()] }
@@ -94,7 +94,7 @@ impl FrozenRows {
 
 pub(crate) struct Inference<'a> {
     job: Job<'a>,
-    weights: &'a Weights,
+    weights: &'a VectorWeights,
     score_scale: f32,
     settings: &'a Settings,
     keep_all: &'a [u32],
@@ -105,7 +105,7 @@ impl<'a> Inference<'a> {
     /// `job` is the one that trained `weights`, on any ids. `scale` is the weight decay that those still lack.
     pub fn new(
         job: Job<'a>,
-        weights: &'a Weights,
+        weights: &'a VectorWeights,
         scale: f32,
         settings: &'a Settings,
         rows: &'a FrozenRows,

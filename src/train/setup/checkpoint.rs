@@ -14,7 +14,7 @@ use crate::base::error::{Error, Result};
 use crate::base::events::Epoch;
 use crate::base::flags::{CHECKPOINT, Flag, INIT, RESUME};
 use crate::base::run::Run;
-use crate::engines::aggregate::{LossSum, Weights};
+use crate::engines::aggregate::{LossSum, VectorWeights};
 use crate::models::storage::replacing::check_savable;
 use crate::models::{Embeddings, Metadata, ModelFile, OpenOptions, Stored};
 use crate::text::Tokenizer;
@@ -22,7 +22,7 @@ use crate::text::vocab::Vocabulary;
 
 /// What a checkpoint holds beside the model.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Progress {
+pub(crate) struct TrainingProgress {
     /// The epochs that are finished.
     pub epochs: Vec<Epoch>,
     /// How many aggregates of the next epoch are done, and their loss.
@@ -36,7 +36,7 @@ pub(crate) struct Progress {
     init: Option<String>,
 }
 
-impl Progress {
+impl TrainingProgress {
     /// How many epochs are done, with the share of the current one. An epoch has so many `aggregates`.
     pub fn epochs_done(&self, aggregates: usize) -> f64 {
         self.epochs.len() as f64 + self.aggregates as f64 / aggregates as f64
@@ -78,8 +78,8 @@ pub(crate) struct Checkpoints {
 
 /// What a run starts with.
 pub(crate) struct StartingPoint {
-    pub weights: Weights,
-    pub progress: Progress,
+    pub weights: VectorWeights,
+    pub progress: TrainingProgress,
     /// Where to save checkpoints.
     pub checkpoint: Option<PathBuf>,
 }
@@ -127,7 +127,7 @@ impl Checkpoints {
     /// A checkpoint is resumed only if its corpus had the layout's vocabulary and these `ids`.
     pub fn starting_point(self, layout: &Layout, ids: &[u32], run: &Run) -> Result<StartingPoint> {
         run.warn(layout.init.iter().flat_map(|model| init_warnings(model, layout)));
-        let mut progress = Progress::default();
+        let mut progress = TrainingProgress::default();
         if self.path.is_some() || !self.found.is_empty() {
             let hash_of =
                 |model: &Embeddings| format!("{:016x}", xxh3_64(bytemuck::cast_slice(model.vectors())));
@@ -161,7 +161,7 @@ struct Resumed {
     is_asked_for: bool,
     model: ModelFile,
     settings: Settings,
-    progress: Progress,
+    progress: TrainingProgress,
 }
 
 impl Resumed {
@@ -175,7 +175,8 @@ impl Resumed {
             )));
         };
         model.words.verify()?;
-        let progress = Progress::deserialize(progress).map_err(|cause| Error::damaged(&name, cause))?;
+        let progress =
+            TrainingProgress::deserialize(progress).map_err(|cause| Error::damaged(&name, cause))?;
         let settings = Settings::deserialize(theirs.training.as_ref().unwrap_or_default());
         let settings = settings.map_err(|cause| Error::damaged(&name, cause))?;
         Ok(Self { name, is_asked_for: true, model, settings, progress })
@@ -206,8 +207,8 @@ impl Resumed {
     }
 
     /// `ours` is the progress of a run that starts anew.
-    fn check_inputs(&self, ours: &Progress) -> Result<()> {
-        let Progress { corpus: theirs, init, .. } = &self.progress;
+    fn check_inputs(&self, ours: &TrainingProgress) -> Result<()> {
+        let TrainingProgress { corpus: theirs, init, .. } = &self.progress;
         let Fingerprint { tokens, vocabulary, .. } = ours.corpus;
         let cause = if theirs.tokens != tokens {
             format!("for another corpus: it had {} words and this one has {tokens}", theirs.tokens)

@@ -12,7 +12,7 @@ use crate::engines::aggregate::cost::gpu_seconds;
 use crate::engines::aggregate::cpu::{Hogwild, Shards};
 use crate::engines::aggregate::cuda::{DeviceModel, compile_kernels};
 use crate::engines::aggregate::savings::Savings;
-use crate::engines::aggregate::{Engine, Job, Weights};
+use crate::engines::aggregate::{Engine, Job, VectorWeights};
 
 /// A GPU that is starting on another thread. Any failure there comes again when the engine is made.
 pub(crate) struct GpuWarmUp(Option<JoinHandle<Result<()>>>);
@@ -38,7 +38,7 @@ impl Drop for GpuWarmUp {
 pub(crate) fn choose<'a>(
     (job, aggregates): (Job<'a>, usize),
     settings: &Settings,
-    weights: Weights,
+    weights: VectorWeights,
     centres: f64,
     run: &'a Run,
 ) -> Result<(Box<dyn Engine + 'a>, Placement<DeviceModel<'a>>)> {

@@ -15,7 +15,7 @@ use crate::base::run::Run;
 use crate::engines::aggregate::Job;
 use crate::models::{Embeddings, Metadata};
 use crate::text::vocab::Vocabulary;
-use crate::text::vocab::ids::Ids;
+use crate::text::vocab::ids::WordIds;
 use crate::text::vocab::phrases::table::PhraseTable;
 use crate::train::run::schedule::Spans;
 use crate::train::sources::documents::DocumentIndex;
@@ -27,7 +27,7 @@ pub(crate) struct Layout {
     /// The settings that the corpus's size has changed, as flags.
     pub chosen: Vec<String>,
     pub vocabulary: Vocabulary,
-    pub ids: Ids,
+    pub ids: WordIds,
     /// The sequences of items or nodes, which are drawn anew for each batch. `ids` is then empty.
     pub drawn: Option<Drawn>,
     /// How many tokens were read, before any was dropped.

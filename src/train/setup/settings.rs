@@ -126,7 +126,7 @@ pub(crate) struct Settings {
 pub(crate) const HIGHEST_DEFAULT_LR: f64 = 0.11;
 
 /// The defaults that depend on the mode of training.
-pub(crate) struct Tuning {
+pub(crate) struct ModeDefaults {
     pub lr: f64,
     pub decay: f64,
     /// How much of a word's output row is added to its vector.
@@ -159,9 +159,9 @@ impl Settings {
     }
 
     /// The defaults that suit the mode. `docs/benchmarks.md` says how they were chosen.
-    pub fn tuning(&self) -> Tuning {
+    pub fn tuning(&self) -> ModeDefaults {
         if self.is_plain_skipgram {
-            return Tuning { lr: 0.035, decay: 0.3, output_share: 0.0, centring: 0.6 };
+            return ModeDefaults { lr: 0.035, decay: 0.3, output_share: 0.0, centring: 0.6 };
         }
         let (lr, decay, output_share) = match (self.arch.takes_the_mean(), self.loss, self.subwords) {
             (false, _, Some(_)) => (0.05, 0.5, 0.125),
@@ -172,7 +172,7 @@ impl Settings {
             (true, Loss::NegativeSampling, _) => (0.1, 2.5, 1.0),
             (true, ..) => (0.075, 2.5, 1.0),
         };
-        Tuning { lr, decay, output_share, centring: 1.0 }
+        ModeDefaults { lr, decay, output_share, centring: 1.0 }
     }
 
     /// The learning rate that suits the mode without weight decay.

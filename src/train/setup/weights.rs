@@ -9,7 +9,7 @@ use super::subwords::table_of;
 use crate::base::error::Result;
 use crate::base::flags::{BUCKETS, FREEZE, INIT, SUBWORDS};
 use crate::base::matrix::{Matrix, mean};
-use crate::engines::aggregate::{Weights, draws};
+use crate::engines::aggregate::{VectorWeights, draws};
 use crate::models::{Embeddings, ModelFile};
 use crate::text::vocab::{Vocabulary, huffman};
 
@@ -18,11 +18,11 @@ use crate::text::vocab::{Vocabulary, huffman};
 const STARTING_LENGTH: f32 = 0.25;
 
 /// Random rows, overwritten with those of the checkpoint that is `resumed`, or else with those of `--init`.
-pub(crate) fn starting_weights(layout: &Layout, resumed: Option<&ModelFile>) -> Result<Weights> {
+pub(crate) fn starting_weights(layout: &Layout, resumed: Option<&ModelFile>) -> Result<VectorWeights> {
     let (dim, seed) = (layout.settings.dim, layout.settings.seed);
     let input = random(layout.input_rows, dim, seed)?;
     let output = Matrix::zeros(layout.job().output_rows(), dim)?;
-    let mut weights = Weights { input, output };
+    let mut weights = VectorWeights { input, output };
     layout.job().position_rows().for_each(|row| weights.input.row_mut(row as usize).fill(1.0));
     if let Some(model) = resumed.map(|file| &file.words).or(layout.init.as_deref()) {
         take_over(&mut weights, model, layout);
@@ -41,7 +41,7 @@ pub(crate) fn starting_weights(layout: &Layout, resumed: Option<&ModelFile>) -> 
 
 /// Most scores of a trained model are far below zero. A new item whose output row started at zero would outrank
 /// most others for every basket, and a gentle refresh would not correct that.
-fn start_new_rows_at_the_mean(weights: &mut Weights, model: &Embeddings, layout: &Layout) {
+fn start_new_rows_at_the_mean(weights: &mut VectorWeights, model: &Embeddings, layout: &Layout) {
     let Some(output) = model.output_vectors().filter(|_| layout.job().negatives.is_some()) else { return };
     let (dim, scale) = (model.dim(), model.pending_scale());
     let means = [model.input_vectors(), output].map(|rows| mean(rows, dim));
@@ -54,7 +54,7 @@ fn start_new_rows_at_the_mean(weights: &mut Weights, model: &Embeddings, layout:
 }
 
 /// Multiplies all rows but the position weights by `factor`.
-pub(crate) fn shrink(Weights { input, output }: &mut Weights, layout: &Layout, factor: f32) {
+pub(crate) fn shrink(VectorWeights { input, output }: &mut VectorWeights, layout: &Layout, factor: f32) {
     if factor != 1.0 {
         let decaying = (layout.input_rows - layout.job().position_rows().len()) * input.stride();
         for values in [&mut input.padded_mut()[..decaying], output.padded_mut()] {
@@ -67,7 +67,7 @@ pub(crate) fn shrink(Weights { input, output }: &mut Weights, layout: &Layout, f
 
 /// Takes back a part of what training has changed in the rows of `init`. A word keeps the square root of this corpus's
 /// share in its count, so a small corpus can teach a new word all it has and still leave a common one in place.
-pub(crate) fn damp(Weights { input, output }: &mut Weights, layout: &Layout) {
+pub(crate) fn damp(VectorWeights { input, output }: &mut VectorWeights, layout: &Layout) {
     let Some(model) = layout.init.as_deref() else { return };
     let Vocabulary { words, counts, corpus_counts } = &layout.vocabulary;
     let dim = model.dim();
@@ -130,7 +130,7 @@ pub(crate) fn init_warnings(model: &Embeddings, layout: &Layout) -> Vec<String> 
 }
 
 /// Copies in what `model` has learnt, as far as the layout has rows for it.
-fn take_over(weights: &mut Weights, model: &Embeddings, layout: &Layout) {
+fn take_over(weights: &mut VectorWeights, model: &Embeddings, layout: &Layout) {
     let words = &layout.vocabulary.words;
     let job = layout.job();
     let dim = model.dim();

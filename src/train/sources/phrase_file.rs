@@ -16,7 +16,7 @@ use crate::text::vocab::phrases::table::PhraseTable;
 const KIND: &str = "phrase list";
 
 #[derive(Serialize, Deserialize)]
-struct Details {
+struct PhraseDetails {
     #[serde(flatten, with = "crate::text::tokenizer::stored")]
     tokenizer: Option<Tokenizer>,
 }
@@ -54,7 +54,7 @@ impl Stored for Phrases {
         Ok(Self {
             table: PhraseTable::new(text("phrases")?),
             list: joined.split_terminator('\n').zip(figures.as_chunks().0).map(phrase).collect(),
-            tokenizer: file.details::<Details>()?.tokenizer.unwrap_or(Tokenizer::Whitespace),
+            tokenizer: file.details::<PhraseDetails>()?.tokenizer.unwrap_or(Tokenizer::Whitespace),
             stream: None,
         })
     }
@@ -72,6 +72,6 @@ impl Stored for Phrases {
             Tensor::list("figures", &figures),
         ];
         let needs = Needs::NONE.segmenter_if(self.tokenizer.needs_segmenter(joined.lines()));
-        container::save(place, KIND, needs, &Details { tokenizer: Some(self.tokenizer) }, tensors)
+        container::save(place, KIND, needs, &PhraseDetails { tokenizer: Some(self.tokenizer) }, tensors)
     }
 }

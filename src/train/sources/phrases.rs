@@ -13,7 +13,7 @@ use crate::models::Embeddings;
 use crate::text::corpus::block::Block;
 use crate::text::vocab::count::{PART_MEMORY, Selection, count};
 use crate::text::vocab::phrases::pairs::HELD_PAIRS;
-use crate::text::vocab::phrases::stream::{Phrase, Search, Stream};
+use crate::text::vocab::phrases::stream::{Phrase, PhraseSearch, PhraseStream};
 use crate::text::vocab::phrases::table::PhraseTable;
 use crate::text::vocab::spill::Spill;
 use crate::text::vocab::{MAX_WORDS, Vocabulary};
@@ -39,7 +39,7 @@ pub struct Phrases {
     /// The tokenizer of the corpus that the phrases were found in.
     pub(crate) tokenizer: Tokenizer,
     /// Phrases from a file have no corpus.
-    pub(crate) stream: Option<Stream>,
+    pub(crate) stream: Option<PhraseStream>,
 }
 
 impl Phrases {
@@ -150,7 +150,7 @@ pub(crate) fn find(
     (init, given): Given,
     for_training: bool,
     run: &Run,
-) -> Result<(Phrases, Stream)> {
+) -> Result<(Phrases, PhraseStream)> {
     let options = settings.phrases.as_ref();
     let pool = &run.pool;
     let cancel = &run.options.cancel;
@@ -170,8 +170,8 @@ pub(crate) fn find(
         )?;
         cancel.check()
     })?;
-    let mut stream = Stream::new(spill, counts, tokens, !for_training, pool, cancel)?;
-    let search = Search { options, given, tokenizer, held_pairs: HELD_PAIRS };
+    let mut stream = PhraseStream::new(spill, counts, tokens, !for_training, pool, cancel)?;
+    let search = PhraseSearch { options, given, tokenizer, held_pairs: HELD_PAIRS };
     let (table, list) = pool.install(|| stream.join_phrases(&search, cancel))?;
     if table.len() == 0 && options.is_some() {
         let flag = |name| Flag(&format!("{}{name}", if for_training { "phrase-" } else { "" })).to_string();

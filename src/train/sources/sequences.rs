@@ -33,8 +33,8 @@ pub(crate) struct Source {
 
 /// What a run trains on, and what it holds out.
 pub(crate) struct Drawn {
-    pub trained: Stream,
-    pub held_out: Option<Stream>,
+    pub trained: SequenceIds,
+    pub held_out: Option<SequenceIds>,
     /// About how many ids an epoch has.
     pub epoch_ids: usize,
     /// Whether to [damp](crate::train::setup::weights::damp) the changes to the rows of `init`.
@@ -42,7 +42,7 @@ pub(crate) struct Drawn {
 }
 
 /// Sequences as ids of the vocabulary.
-pub(crate) struct Stream {
+pub(crate) struct SequenceIds {
     sequences: Box<dyn Sequences>,
     /// Each number's id, unless the vocabulary lacks its name.
     ids: Vec<u32>,
@@ -50,7 +50,7 @@ pub(crate) struct Stream {
 
 const LACKING: u32 = BREAK - 1;
 
-impl Stream {
+impl SequenceIds {
     pub fn new(Source { sequences, names, .. }: Source, vocabulary: &Words) -> Self {
         let find = vocabulary.finder();
         Self { sequences, ids: names.iter().map(|name| find(name).map_or(LACKING, |id| id as u32)).collect() }

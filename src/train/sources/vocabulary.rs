@@ -8,7 +8,7 @@ use crate::base::memory::check_memory;
 use crate::base::run::Run;
 use crate::models::Embeddings;
 use crate::text::vocab::count::{Counts, PART_MEMORY, Selection, count};
-use crate::text::vocab::phrases::stream::Stream;
+use crate::text::vocab::phrases::stream::PhraseStream;
 use crate::text::vocab::spill::Spill;
 use crate::text::vocab::{MAX_WORDS, Vocabulary};
 use crate::train::setup::settings::Settings;
@@ -16,7 +16,7 @@ use crate::train::setup::settings::Settings;
 /// Where the words are counted.
 pub(crate) enum Counted<'a> {
     Spill(&'a Spill),
-    Joined(&'a Stream),
+    Joined(&'a PhraseStream),
     /// The wanted words of several shards, in any order.
     Summed(Counts),
 }

@@ -10,7 +10,7 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::flags::{HOLDOUT, INIT};
 use crate::base::run::Run;
 use crate::text::vocab::count::Counts;
-use crate::text::vocab::ids::Ids;
+use crate::text::vocab::ids::WordIds;
 use crate::text::vocab::phrases::table::PhraseTable;
 use crate::text::vocab::{BREAK, Vocabulary};
 use crate::train::run::schedule::MAX_TOKENS;
@@ -19,7 +19,7 @@ use crate::train::setup::settings::Settings;
 /// A text as training reads it.
 pub(crate) struct Input {
     pub vocabulary: Vocabulary,
-    pub ids: Ids,
+    pub ids: WordIds,
     /// How many tokens were read, before any was dropped.
     pub tokens: u64,
     pub has_holdout: bool,

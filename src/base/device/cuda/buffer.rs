@@ -32,7 +32,7 @@ impl<T> Address<T> {
 
 /// The shape of a copy between matrices whose rows are padded differently. All are counted in values.
 #[derive(Clone, Copy)]
-pub(crate) struct Rows {
+pub(crate) struct CopyShape {
     pub dim: usize,
     pub host_stride: usize,
     pub device_stride: usize,
@@ -125,7 +125,7 @@ impl<T: Pod> Buffer<T> {
     }
 
     /// Overwrites the first rows. Padding is copied only where both sides have the same.
-    pub fn write_rows(&self, stream: &Stream, rows: Rows, values: &[T]) -> Result<()> {
+    pub fn write_rows(&self, stream: &Stream, rows: CopyShape, values: &[T]) -> Result<()> {
         if rows.host_stride == rows.device_stride {
             return self.write(stream, values);
         }
@@ -140,7 +140,7 @@ impl<T: Pod> Buffer<T> {
     }
 
     /// Reads the first rows. Padding is copied only where both sides have the same.
-    pub fn read_rows(&self, stream: &Stream, rows: Rows, values: &mut [T]) -> Result<()> {
+    pub fn read_rows(&self, stream: &Stream, rows: CopyShape, values: &mut [T]) -> Result<()> {
         if rows.host_stride == rows.device_stride {
             return self.read(stream, values);
         }
@@ -156,7 +156,7 @@ impl<T: Pod> Buffer<T> {
 
     /// Describes a copy from this buffer to itself, of the rows in `host_len` values. The caller replaces one side by
     /// the host's memory.
-    fn describe_copy(&self, rows: Rows, host_len: usize) -> CUDA_MEMCPY2D {
+    fn describe_copy(&self, rows: CopyShape, host_len: usize) -> CUDA_MEMCPY2D {
         let height = host_len / rows.host_stride;
         assert!(rows.dim <= rows.host_stride.min(rows.device_stride));
         assert!(height * rows.device_stride <= self.len());

@@ -127,42 +127,42 @@ macro_rules! forward {
     )*};
 }
 
-type Pointer = *mut c_void;
+type VoidPointer = *mut c_void;
 
 forward! {
     cuInit(flags: u32);
-    cuDriverGetVersion(version: Pointer);
-    cuDeviceGetCount(count: Pointer);
-    cuDeviceGet(device: Pointer, ordinal: i32);
-    cuDeviceGetName(name: Pointer, length: i32, device: i32);
-    cuDeviceGetAttribute(value: Pointer, attribute: u32, device: i32);
-    cuDevicePrimaryCtxRetain(context: Pointer, device: i32);
+    cuDriverGetVersion(version: VoidPointer);
+    cuDeviceGetCount(count: VoidPointer);
+    cuDeviceGet(device: VoidPointer, ordinal: i32);
+    cuDeviceGetName(name: VoidPointer, length: i32, device: i32);
+    cuDeviceGetAttribute(value: VoidPointer, attribute: u32, device: i32);
+    cuDevicePrimaryCtxRetain(context: VoidPointer, device: i32);
     cuDevicePrimaryCtxRelease_v2(device: i32);
-    cuCtxSetCurrent(context: Pointer);
+    cuCtxSetCurrent(context: VoidPointer);
     cuCtxSynchronize();
-    cuMemGetInfo_v2(free: Pointer, total: Pointer);
-    cuMemAlloc_v2(address: Pointer, bytes: usize);
+    cuMemGetInfo_v2(free: VoidPointer, total: VoidPointer);
+    cuMemAlloc_v2(address: VoidPointer, bytes: usize);
     cuMemFree_v2(address: u64);
-    cuMemAllocHost_v2(address: Pointer, bytes: usize);
-    cuMemFreeHost(address: Pointer);
-    cuMemsetD8Async(address: u64, byte: u8, bytes: usize, stream: Pointer);
-    cuMemcpyHtoDAsync_v2(to: u64, from: Pointer, bytes: usize, stream: Pointer);
-    cuMemcpyDtoHAsync_v2(to: Pointer, from: u64, bytes: usize, stream: Pointer);
-    cuMemcpyDtoDAsync_v2(to: u64, from: u64, bytes: usize, stream: Pointer);
-    cuMemcpy2DAsync_v2(copy: Pointer, stream: Pointer);
-    cuStreamCreateWithPriority(stream: Pointer, flags: u32, priority: i32);
-    cuStreamSynchronize(stream: Pointer);
-    cuStreamDestroy_v2(stream: Pointer);
-    cuEventCreate(event: Pointer, flags: u32);
-    cuEventRecord(event: Pointer, stream: Pointer);
-    cuEventSynchronize(event: Pointer);
-    cuEventDestroy_v2(event: Pointer);
-    cuModuleLoadDataEx(module: Pointer, image: Pointer, count: u32, options: Pointer, values: Pointer);
-    cuModuleUnload(module: Pointer);
-    cuModuleGetFunction(kernel: Pointer, module: Pointer, name: Pointer);
-    cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks: Pointer, kernel: Pointer, threads: i32, shared: usize);
+    cuMemAllocHost_v2(address: VoidPointer, bytes: usize);
+    cuMemFreeHost(address: VoidPointer);
+    cuMemsetD8Async(address: u64, byte: u8, bytes: usize, stream: VoidPointer);
+    cuMemcpyHtoDAsync_v2(to: u64, from: VoidPointer, bytes: usize, stream: VoidPointer);
+    cuMemcpyDtoHAsync_v2(to: VoidPointer, from: u64, bytes: usize, stream: VoidPointer);
+    cuMemcpyDtoDAsync_v2(to: u64, from: u64, bytes: usize, stream: VoidPointer);
+    cuMemcpy2DAsync_v2(copy: VoidPointer, stream: VoidPointer);
+    cuStreamCreateWithPriority(stream: VoidPointer, flags: u32, priority: i32);
+    cuStreamSynchronize(stream: VoidPointer);
+    cuStreamDestroy_v2(stream: VoidPointer);
+    cuEventCreate(event: VoidPointer, flags: u32);
+    cuEventRecord(event: VoidPointer, stream: VoidPointer);
+    cuEventSynchronize(event: VoidPointer);
+    cuEventDestroy_v2(event: VoidPointer);
+    cuModuleLoadDataEx(module: VoidPointer, image: VoidPointer, count: u32, options: VoidPointer, values: VoidPointer);
+    cuModuleUnload(module: VoidPointer);
+    cuModuleGetFunction(kernel: VoidPointer, module: VoidPointer, name: VoidPointer);
+    cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks: VoidPointer, kernel: VoidPointer, threads: i32, shared: usize);
     cuLaunchKernel(
-        kernel: Pointer, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32,
-        shared: u32, stream: Pointer, parameters: Pointer, extra: Pointer
+        kernel: VoidPointer, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32,
+        shared: u32, stream: VoidPointer, parameters: VoidPointer, extra: VoidPointer
     );
 }

@@ -37,7 +37,7 @@ macro_rules! arguments {
 arguments!(u32 = "u32", u64 = "u64", f32 = "f32", Address<T> where T = "u64");
 
 /// The parameter list of a kernel.
-pub(crate) trait Parameters {
+pub(crate) trait KernelParameters {
     /// The name and PTX type of each, in order.
     #[cfg(test)]
     const LIST: &[(&str, &str)];
@@ -60,7 +60,7 @@ pub(crate) trait Parameters {
     }
 }
 
-/// Defines structs, each of whose fields are one kernel's [`Parameters`].
+/// Defines structs, each of whose fields are one kernel's [`KernelParameters`].
 macro_rules! parameters {
     ($($(#[$doc:meta])* $vis:vis struct $name:ident { $($(#[$about:meta])* $field:ident: $type:ty,)* })+) => {$(
         $(#[$doc])*
@@ -68,7 +68,7 @@ macro_rules! parameters {
             $($(#[$about])* pub $field: $type,)*
         }
 
-        impl $crate::base::device::cuda::Parameters for $name {
+        impl $crate::base::device::cuda::KernelParameters for $name {
             #[cfg(test)]
             const LIST: &[(&str, &str)] =
                 &[$((stringify!($field), <$type as $crate::base::device::cuda::Argument>::PTX)),*];
@@ -100,19 +100,19 @@ impl Module {
         Ok(module)
     }
 
-    pub fn kernel<P>(self, name: &'static str) -> Kernel<P> {
-        Kernel { module: self, name, _takes: PhantomData }
+    pub fn kernel<P>(self, name: &'static str) -> GpuKernel<P> {
+        GpuKernel { module: self, name, _takes: PhantomData }
     }
 }
 
 /// An entry point that takes `P`, and runs in blocks of one warp.
-pub(crate) struct Kernel<P> {
+pub(crate) struct GpuKernel<P> {
     module: Module,
     name: &'static str,
     _takes: PhantomData<fn(P)>,
 }
 
-impl<P: Parameters> Kernel<P> {
+impl<P: KernelParameters> GpuKernel<P> {
     /// How many of its blocks one multiprocessor runs at once.
     pub fn blocks_per_multiprocessor(&self) -> Result<u32> {
         let module = self.module.0;

@@ -10,9 +10,9 @@ mod queue;
 mod staging;
 mod stream;
 
-pub(crate) use self::buffer::{Address, Buffer, Rows};
+pub(crate) use self::buffer::{Address, Buffer, CopyShape};
 pub(crate) use self::card::Card;
 pub(crate) use self::gpu::Gpu;
-pub(crate) use self::kernel::{Argument, Kernel, Module, Parameters, WARP, parameters};
-pub(crate) use self::queue::{Array, Queue};
-pub(crate) use self::stream::{Event, Stream};
+pub(crate) use self::kernel::{Argument, GpuKernel, KernelParameters, Module, WARP, parameters};
+pub(crate) use self::queue::{GpuArray, Queue};
+pub(crate) use self::stream::{GpuEvent, Stream};

@@ -17,10 +17,10 @@ const FIRST_CHUNK: u64 = 16 << 20;
 
 #[derive(Default)]
 pub(super) struct Pool {
-    chunks: Vec<Chunk>,
+    chunks: Vec<PoolChunk>,
 }
 
-struct Chunk {
+struct PoolChunk {
     buffer: Buffer<u8>,
     free: FreeRanges,
 }
@@ -37,7 +37,7 @@ impl Pool {
             .or_else(|_| self.allocate(stream, bytes as usize))?;
         let start = buffer.raw();
         let end = buffer.raw() + buffer.len() as u64;
-        self.chunks.push(Chunk { buffer, free: FreeRanges(Vec::from_iter(Some(start + bytes..end))) });
+        self.chunks.push(PoolChunk { buffer, free: FreeRanges(Vec::from_iter(Some(start + bytes..end))) });
         Ok(start..start + bytes)
     }
 
@@ -52,7 +52,7 @@ impl Pool {
     /// Takes back a range that [`take`](Self::take) gave. It ignores any other.
     pub fn give_back(&mut self, range: Range<u64>) {
         let holds =
-            |chunk: &&mut Chunk| range.start.wrapping_sub(chunk.buffer.raw()) < chunk.buffer.len() as u64;
+            |chunk: &&mut PoolChunk| range.start.wrapping_sub(chunk.buffer.raw()) < chunk.buffer.len() as u64;
         if let Some(chunk) = self.chunks.iter_mut().find(holds) {
             chunk.free.add(range);
         }

@@ -12,14 +12,14 @@ use cust::sys;
 
 use super::buffer::{Address, Buffer};
 use super::gpu::Gpu;
-use super::kernel::{Module, Parameters};
+use super::kernel::{KernelParameters, Module};
 use super::pool::Pool;
 use super::staging::Staging;
 use super::stream::Stream;
 use crate::base::error::{Error, Result};
 use crate::base::flags::{BATCH, DEVICE};
 
-/// The bytes of a value of an [`Array`].
+/// The bytes of a value of an [`GpuArray`].
 const WORD: usize = 4;
 
 /// Clones share it, and so can threads.
@@ -42,7 +42,7 @@ struct State {
 
 /// Floats or ids on a GPU. Clones share them.
 #[derive(Clone)]
-pub(crate) struct Array(Arc<Memory>);
+pub(crate) struct GpuArray(Arc<Memory>);
 
 struct Memory {
     queue: Queue,
@@ -89,26 +89,26 @@ impl Queue {
     }
 
     /// An array from the pool, for a kernel to write.
-    pub fn array(&self, len: usize) -> Array {
+    pub fn array(&self, len: usize) -> GpuArray {
         if !self.is_pooled || len == 0 {
             return self.allocate(len);
         }
         let addresses = self.attempt(|state| state.pool.take(&state.stream, (WORD * len) as u64));
-        Array(Memory { queue: self.clone(), addresses: addresses.unwrap_or(0..0), len, own: None }.into())
+        GpuArray(Memory { queue: self.clone(), addresses: addresses.unwrap_or(0..0), len, own: None }.into())
     }
 
     /// A copy of `values` in the pool.
-    pub fn upload<T: Pod>(&self, values: &[T]) -> Array {
+    pub fn upload<T: Pod>(&self, values: &[T]) -> GpuArray {
         self.array(size_of_val(values) / WORD).filled(values)
     }
 
     /// A copy of `values` that is to last, in an allocation of its own.
-    pub fn keep<T: Pod>(&self, values: &[T]) -> Array {
+    pub fn keep<T: Pod>(&self, values: &[T]) -> GpuArray {
         self.allocate(size_of_val(values) / WORD).filled(values)
     }
 
     /// Zeros that are to last.
-    pub fn zeros(&self, len: usize) -> Array {
+    pub fn zeros(&self, len: usize) -> GpuArray {
         let array = self.allocate(len);
         // SAFETY: the range is the array's.
         array.call("clear memory", |stream| unsafe {
@@ -121,7 +121,7 @@ impl Queue {
     ///
     /// # Safety
     /// As for [`Kernel::launch`](super::Kernel::launch).
-    pub unsafe fn launch(&self, name: &'static str, blocks: usize, parameters: &impl Parameters) {
+    pub unsafe fn launch(&self, name: &'static str, blocks: usize, parameters: &impl KernelParameters) {
         self.attempt(|state| match i32::try_from(blocks) {
             Ok(0) => Ok(()),
             // SAFETY: the caller's promise. An array that has no memory has ended all launches.
@@ -135,11 +135,11 @@ impl Queue {
         });
     }
 
-    fn allocate(&self, len: usize) -> Array {
+    fn allocate(&self, len: usize) -> GpuArray {
         let buffer =
             (len > 0).then(|| self.attempt(|state| state.pool.allocate(&state.stream, len))).flatten();
         let start = buffer.as_ref().map_or(0, Buffer::raw);
-        Array(
+        GpuArray(
             Memory { queue: self.clone(), addresses: start..start, len, own: buffer.map(Mutex::new) }.into(),
         )
     }
@@ -157,7 +157,7 @@ impl Queue {
     }
 }
 
-impl Array {
+impl GpuArray {
     pub fn queue(&self) -> &Queue {
         &self.0.queue
     }
@@ -225,13 +225,13 @@ impl Drop for Memory {
 }
 
 /// Arrays are equal if they share their memory.
-impl PartialEq for Array {
+impl PartialEq for GpuArray {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
 }
 
-impl fmt::Debug for Array {
+impl fmt::Debug for GpuArray {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} values on a GPU", self.len())
     }

@@ -8,7 +8,7 @@ use std::ffi::c_void;
 use cust::sys;
 
 use super::gpu::Owned;
-use super::stream::{Event, Stream};
+use super::stream::{GpuEvent, Stream};
 use crate::base::error::Result;
 
 /// In bytes.
@@ -17,7 +17,7 @@ const HALF: usize = if cfg!(test) { 4 << 10 } else { 4 << 20 };
 pub(super) struct Staging {
     memory: Owned<PageLocked>,
     /// For each half, the end of its last copies.
-    copied: [Event; 2],
+    copied: [GpuEvent; 2],
     half: usize,
     used: usize,
 }
@@ -41,7 +41,7 @@ impl Staging {
         // SAFETY: the driver only writes the pointer.
         gpu.call_raw("lock memory for copies", || unsafe { sys::cuMemAllocHost_v2(&mut memory, 2 * HALF) })?;
         let memory = gpu.own(PageLocked(memory));
-        Ok(Self { memory, copied: [Event::new(gpu)?, Event::new(gpu)?], half: 0, used: 0 })
+        Ok(Self { memory, copied: [GpuEvent::new(gpu)?, GpuEvent::new(gpu)?], half: 0, used: 0 })
     }
 
     /// Queues a copy of `bytes` to the address `to`.

@@ -22,9 +22,9 @@ impl Stream {
 }
 
 /// A place in a stream's queue, which the host can wait for.
-pub(crate) struct Event(Owned<cust::event::Event>);
+pub(crate) struct GpuEvent(Owned<cust::event::Event>);
 
-impl Event {
+impl GpuEvent {
     pub fn new(gpu: &Gpu) -> Result<Self> {
         let event = gpu.call("create an event", || cust::event::Event::new(EventFlags::DISABLE_TIMING))?;
         Ok(Self(gpu.own(event)))

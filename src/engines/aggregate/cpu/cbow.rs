@@ -8,7 +8,7 @@
 
 use super::context::Context;
 use super::prefetch::RowsToPrefetch;
-use super::rows::{Row, in_tiles, load, store};
+use super::rows::{RowPointer, in_tiles, load, store};
 use super::skipgram::{GROUP, Step, scores};
 use super::targets::List;
 use super::window::Pairings;
@@ -23,8 +23,8 @@ pub(super) struct CbowStep<'a, 'b, X, const C: usize> {
     pub step: &'a mut Step<'b>,
     pub context: X,
     /// Where each centre's mean is kept.
-    pub means: [Row; C],
-    pub targets: &'a [Row],
+    pub means: [RowPointer; C],
+    pub targets: &'a [RowPointer],
     pub list: List,
 }
 
@@ -87,7 +87,7 @@ impl<X: Context<C>, const C: usize> Kernel for CbowStep<'_, '_, X, C> {
 
 /// The first `N`, with the last repeated if there are fewer.
 #[inline(always)]
-fn first_targets<const N: usize>(targets: &[Row]) -> [Row; N] {
+fn first_targets<const N: usize>(targets: &[RowPointer]) -> [RowPointer; N] {
     let mut first = [targets[0]; N];
     for j in 1..N {
         first[j] = targets[j.min(targets.len() - 1)];
@@ -103,7 +103,7 @@ fn first_targets<const N: usize>(targets: &[Row]) -> [Row; N] {
 unsafe fn store_means<V: Vector, const N: usize, X: Context<C>, const C: usize>(
     k: usize,
     context: &X,
-    means: [Row; C],
+    means: [RowPointer; C],
 ) {
     // SAFETY: the caller vouches for the CPU and the rows.
     unsafe {
@@ -116,8 +116,8 @@ unsafe fn store_means<V: Vector, const N: usize, X: Context<C>, const C: usize>(
 
 #[derive(Clone, Copy)]
 struct Update<'a, const C: usize> {
-    means: [Row; C],
-    targets: &'a [Row],
+    means: [RowPointer; C],
+    targets: &'a [RowPointer],
     targets_learn: bool,
     gradients: *const f32,
     stride: usize,

@@ -5,7 +5,7 @@
 
 #![allow(clippy::needless_range_loop)]
 
-use super::rows::{Row, add_to, load};
+use super::rows::{RowPointer, add_to, load};
 use super::scratch::Scratch;
 use super::window::{Window, join};
 use crate::base::simd::Vector;
@@ -26,8 +26,8 @@ pub(super) trait Context<const C: usize> {
 /// Inputs that all count alike.
 #[derive(Clone, Copy)]
 pub(super) struct Inputs<'a> {
-    pub sources: &'a [Row],
-    pub destinations: &'a [Row],
+    pub sources: &'a [RowPointer],
+    pub destinations: &'a [RowPointer],
 }
 
 impl Inputs<'_> {
@@ -75,8 +75,8 @@ pub(super) struct TwoWindows<'a> {
     common: Inputs<'a>,
     /// For each centre, the other centre and the far end of its own window. Where a sentence ends first, that end is
     /// a row of zeros.
-    sources: [[Row; 2]; 2],
-    destinations: [[Row; 2]; 2],
+    sources: [[RowPointer; 2]; 2],
+    destinations: [[RowPointer; 2]; 2],
     /// One over each centre's number of inputs.
     shares: [f32; 2],
 }
@@ -87,8 +87,8 @@ impl<'a> TwoWindows<'a> {
     pub fn new(
         window: &Window,
         all: Inputs,
-        sources: &'a mut [Row],
-        destinations: Option<&'a mut Vec<Row>>,
+        sources: &'a mut [RowPointer],
+        destinations: Option<&'a mut Vec<RowPointer>>,
         scratch: Scratch,
     ) -> Self {
         let &Window { at, first, last, .. } = window;
@@ -101,7 +101,7 @@ impl<'a> TwoWindows<'a> {
         let sources = join(sources, all.sources, before.clone(), after.clone());
         let destinations =
             destinations.map_or(sources, |buffer| join(buffer, all.destinations, before, after));
-        let own = |all: &[Row], unused| {
+        let own = |all: &[RowPointer], unused| {
             [
                 [all[at], if has_first { all[first] } else { unused }],
                 [all[at - 1], if has_last { all[last] } else { unused }],

@@ -6,16 +6,16 @@ use rayon::ThreadPool;
 use rayon::prelude::*;
 
 use super::hot_rows::{Exchange, HotRows, HotRowsView};
-use super::rows::{Row, RowSource};
+use super::rows::{RowAddresses, RowPointer};
 use super::worker::{AfterStep, Worker};
 use crate::base::error::Result;
 use crate::base::matrix::Shared;
 use crate::base::simd::{Simd, Vector};
-use crate::engines::aggregate::{Aggregate, Engine, Job, LossSum, Weights};
+use crate::engines::aggregate::{Aggregate, Engine, Job, LossSum, VectorWeights};
 
 pub(crate) struct Hogwild<'a> {
     job: Job<'a>,
-    weights: Weights,
+    weights: VectorWeights,
     simd: Simd,
     pool: &'a ThreadPool,
     threads: Vec<Thread>,
@@ -28,7 +28,7 @@ struct Thread {
 }
 
 impl<'a> Hogwild<'a> {
-    pub fn new(job: Job<'a>, weights: Weights, simd: Simd, pool: &'a ThreadPool) -> Result<Self> {
+    pub fn new(job: Job<'a>, weights: VectorWeights, simd: Simd, pool: &'a ThreadPool) -> Result<Self> {
         let dim = weights.input.dim();
         let threads = pool.current_num_threads();
         let thread = |_| {
@@ -77,11 +77,11 @@ impl Engine for Hogwild<'_> {
         Ok(loss_sums?.into_iter().sum())
     }
 
-    fn weights(&mut self) -> Result<&mut Weights> {
+    fn weights(&mut self) -> Result<&mut VectorWeights> {
         Ok(&mut self.weights)
     }
 
-    fn finish(self: Box<Self>) -> Result<Weights> {
+    fn finish(self: Box<Self>) -> Result<VectorWeights> {
         Ok(self.weights)
     }
 }
@@ -93,23 +93,23 @@ struct View<'a> {
     hot: [HotRowsView<'a>; 3],
 }
 
-impl RowSource for View<'_> {
+impl RowAddresses for View<'_> {
     #[inline]
-    fn input(&mut self, row: u32) -> Row {
+    fn input(&mut self, row: u32) -> RowPointer {
         self.input.row(row as usize)
     }
 
     #[inline]
-    fn output(&mut self, word: u32) -> Row {
+    fn output(&mut self, word: u32) -> RowPointer {
         self.hot[0].row(word as usize)
     }
 
     #[inline]
-    fn node(&mut self, node: u32) -> Row {
+    fn node(&mut self, node: u32) -> RowPointer {
         self.hot[1].row(node as usize)
     }
 
-    fn position(&mut self, row: u32) -> Row {
+    fn position(&mut self, row: u32) -> RowPointer {
         self.hot[2].row((row - self.first_position) as usize)
     }
 }

@@ -5,7 +5,7 @@
 //! share no cache. A thread trains its copies, and every few steps exchanges one of them with the shared row.
 
 use super::prefetch::fetch_row;
-use super::rows::{Row, copy};
+use super::rows::{RowPointer, copy};
 use crate::base::error::Result;
 use crate::base::matrix::{Matrix, Shared};
 use crate::base::simd::{Kernel, SafeKernel, Vector};
@@ -89,7 +89,7 @@ pub(super) struct HotRowsView<'a> {
 impl HotRowsView<'_> {
     /// Where this thread finds the word's or the node's row.
     #[inline(always)]
-    pub fn row(&self, number: usize) -> Row {
+    pub fn row(&self, number: usize) -> RowPointer {
         let shared = self.shared.row(self.first + number);
         let copy = self.copies.first_row().wrapping_add(2 * number * self.width);
         std::hint::select_unpredictable(number < self.count, copy, shared)

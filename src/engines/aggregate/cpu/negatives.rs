@@ -1,6 +1,6 @@
 //! An aggregate's sets of negatives, each made into a list of targets once for all the groups that it serves.
 
-use super::rows::RowSource;
+use super::rows::RowAddresses;
 use super::targets::{List, Targets};
 use crate::engines::aggregate::savings::Savings;
 use crate::engines::aggregate::{Aggregate, Job, Negatives, draws};
@@ -8,7 +8,7 @@ use crate::text::vocab::BREAK;
 
 /// A list of targets that starts with a free place for each centre of a group.
 #[derive(Clone, Copy, Default)]
-struct Set {
+struct NegativeSet {
     list: List,
     /// The number of this set in [`Sets::drawn`].
     number: usize,
@@ -21,7 +21,7 @@ pub(super) struct Sets {
     /// The words of every set, in the sets' order, and the bits that they are made from.
     drawn: Vec<u32>,
     bits: Vec<u64>,
-    live: Vec<Set>,
+    live: Vec<NegativeSet>,
     /// How many more groups each of those serves.
     groups_left: Vec<u32>,
     /// The groups so far, and the places in `live` of the next one's set and of the current one's.
@@ -47,7 +47,7 @@ impl Sets {
         self.drawn.clear();
         self.drawn.extend(self.bits.iter().map(|&bits| settings.sampler.word(bits)));
         self.live.clear();
-        self.live.resize(live as usize, Set::default());
+        self.live.resize(live as usize, NegativeSet::default());
         self.groups_left.clear();
         self.groups_left.resize(live as usize, 0);
         (self.groups, self.slot) = (0, 0);
@@ -55,7 +55,7 @@ impl Sets {
 
     /// Goes on to the next group's set, and gives its list.
     #[inline(always)]
-    pub fn next(&mut self, settings: Negatives, targets: &mut Targets, rows: &mut impl RowSource) -> List {
+    pub fn next(&mut self, settings: Negatives, targets: &mut Targets, rows: &mut impl RowAddresses) -> List {
         let slot = self.slot;
         let live = self.live.len();
         if self.groups_left[slot] == 0 {
@@ -88,7 +88,7 @@ impl Sets {
         word: u32,
         settings: Negatives,
         targets: &mut Targets,
-        rows: &mut impl RowSource,
+        rows: &mut impl RowAddresses,
     ) -> List {
         self.list(self.live[self.current].number, word, settings, targets, rows).list
     }
@@ -99,8 +99,8 @@ impl Sets {
         skipped: u32,
         settings: Negatives,
         targets: &mut Targets,
-        rows: &mut impl RowSource,
-    ) -> Set {
+        rows: &mut impl RowAddresses,
+    ) -> NegativeSet {
         let start = targets.rows.len();
         let count = settings.count as usize;
         let mut filter = [0u64; 2];
@@ -120,6 +120,6 @@ impl Sets {
                 *bits |= bit;
             }
         }
-        Set { list: (start, targets.rows.len()), number, filter }
+        NegativeSet { list: (start, targets.rows.len()), number, filter }
     }
 }

@@ -1,7 +1,7 @@
 //! An aggregate with every random choice made and every row's address found.
 
 use super::negatives::Sets;
-use super::rows::{Row, RowSource};
+use super::rows::{RowAddresses, RowPointer};
 use super::subsample::KeptTokens;
 use super::targets::Targets;
 use super::window::Window;
@@ -10,27 +10,27 @@ use crate::engines::aggregate::savings::MAX_MERGED_RADIUS;
 use crate::engines::aggregate::{Aggregate, Job, draws};
 use crate::text::vocab::lists::Lists;
 
-pub(super) struct Plan {
+pub(super) struct CpuPlan {
     pub kept: KeptTokens,
     pub windows: Vec<Window>,
     /// The input rows of each kept word in turn: one each, unless the job has subwords.
-    pub inputs: Vec<Row>,
-    pub tags: Vec<Row>,
+    pub inputs: Vec<RowPointer>,
+    pub tags: Vec<RowPointer>,
     /// The rows of the position weights.
-    pub positions: Vec<Row>,
+    pub positions: Vec<RowPointer>,
     pub targets: Targets,
     /// The output row of each window's centres in turn, under negative sampling.
-    pub own: Vec<Row>,
+    pub own: Vec<RowPointer>,
     sets: Sets,
 }
 
-impl Plan {
+impl CpuPlan {
     pub fn new(job: &Job) -> Self {
         let (windows, inputs, tags, positions, targets, own, sets) = Default::default();
         Self { kept: KeptTokens::new(job), windows, inputs, tags, positions, targets, own, sets }
     }
 
-    pub fn draw(&mut self, job: &Job, aggregate: &Aggregate, rows: &mut impl RowSource) {
+    pub fn draw(&mut self, job: &Job, aggregate: &Aggregate, rows: &mut impl RowAddresses) {
         self.kept.draw(job, aggregate);
         let words = &self.kept.words;
         if let Some(paths) = job.paths {
@@ -58,7 +58,7 @@ impl Plan {
     }
 
     /// Replaces every address. `new` is also given null, for places that are empty. With no window, none is used.
-    pub fn relocate(&mut self, new: impl Fn(Row) -> Row) {
+    pub fn relocate(&mut self, new: impl Fn(RowPointer) -> RowPointer) {
         if self.windows.is_empty() {
             return;
         }
@@ -75,7 +75,7 @@ impl Plan {
     }
 
     #[inline(never)]
-    fn draw_windows(&mut self, job: &Job, aggregate: &Aggregate, rows: &mut impl RowSource) {
+    fn draw_windows(&mut self, job: &Job, aggregate: &Aggregate, rows: &mut impl RowAddresses) {
         let Self {
             kept: KeptTokens { words, positions, ends, centres, .. },
             windows,

@@ -1,20 +1,20 @@
 //! Fetching rows into the cache a line at a time, while the arithmetic on other rows runs.
 
-use super::rows::Row;
+use super::rows::RowPointer;
 use crate::base::matrix::LINE;
 use crate::base::simd::{prefetch, prefetch_to_read};
 
 /// The plan's list of rows that are unlikely to be in the cache, and how far along it fetching is.
 pub(super) struct Prefetcher<'a> {
-    rows: &'a [Row],
+    rows: &'a [RowPointer],
     /// A row that is in the cache, which stands in where there is nothing to fetch.
-    idle: Row,
+    idle: RowPointer,
     next: usize,
     limit: usize,
 }
 
 impl<'a> Prefetcher<'a> {
-    pub fn new(rows: &'a [Row], idle: Row) -> Self {
+    pub fn new(rows: &'a [RowPointer], idle: RowPointer) -> Self {
         Self { rows, idle, next: 0, limit: 0 }
     }
 
@@ -41,7 +41,7 @@ impl<'a> Prefetcher<'a> {
 /// Rows that one pass over the columns fetches. Spread over the pass, their misses overlap with its
 /// arithmetic, and not with each other.
 #[derive(Clone, Copy)]
-pub(super) struct RowsToPrefetch<const N: usize>(pub [Row; N]);
+pub(super) struct RowsToPrefetch<const N: usize>(pub [RowPointer; N]);
 
 impl<const N: usize> RowsToPrefetch<N> {
     /// Fetches the lines that start at column `k`, if any do.
@@ -57,7 +57,7 @@ impl<const N: usize> RowsToPrefetch<N> {
 
 /// Fetches a whole row at once, to be written.
 #[inline(always)]
-pub(super) fn fetch_row(row: Row, width: usize) {
+pub(super) fn fetch_row(row: RowPointer, width: usize) {
     let mut k = 0;
     while k < width {
         prefetch(row.wrapping_add(k));
@@ -67,6 +67,6 @@ pub(super) fn fetch_row(row: Row, width: usize) {
 
 /// Prefetches a row that other cores go on reading.
 #[inline(always)]
-pub(super) fn fetch_row_to_read(row: Row, width: usize) {
+pub(super) fn fetch_row_to_read(row: RowPointer, width: usize) {
     (0..width).step_by(LINE).for_each(|k| prefetch_to_read(row.wrapping_add(k)));
 }

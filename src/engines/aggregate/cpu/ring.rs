@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::plan::Plan;
+use super::plan::CpuPlan;
 use super::prefetch::fetch_row;
 use super::rows::{add_to_each, average, copy};
 use super::scratch::Scratch;
@@ -12,7 +12,7 @@ use crate::engines::aggregate::Job;
 
 pub(super) struct Ring<'a> {
     job: &'a Job<'a>,
-    plan: &'a Plan,
+    plan: &'a CpuPlan,
     scratch: Scratch<'a>,
     width: usize,
     /// The places in the plan's words that are held, and their rows in the plan's inputs.
@@ -21,7 +21,7 @@ pub(super) struct Ring<'a> {
 }
 
 impl<'a> Ring<'a> {
-    pub fn new(job: &'a Job, plan: &'a Plan, scratch: Scratch<'a>, width: usize) -> Self {
+    pub fn new(job: &'a Job, plan: &'a CpuPlan, scratch: Scratch<'a>, width: usize) -> Self {
         Self { job, plan, scratch, width, held: 0..0, rows: 0..0 }
     }
 

@@ -9,23 +9,23 @@
 use crate::base::simd::Vector;
 
 /// The address of a row.
-pub(super) type Row = *mut f32;
+pub(super) type RowPointer = *mut f32;
 
 /// A scheduler's choice of where rows are. Each address is good for a padded row while the aggregate runs.
-pub(super) trait RowSource {
-    fn input(&mut self, row: u32) -> Row;
+pub(super) trait RowAddresses {
+    fn input(&mut self, row: u32) -> RowPointer;
     /// A word's row under negative sampling.
-    fn output(&mut self, word: u32) -> Row;
-    fn node(&mut self, node: u32) -> Row;
+    fn output(&mut self, word: u32) -> RowPointer;
+    fn node(&mut self, node: u32) -> RowPointer;
 
     /// An input row of position weights.
-    fn position(&mut self, row: u32) -> Row {
+    fn position(&mut self, row: u32) -> RowPointer {
         self.input(row)
     }
 }
 
 #[inline(always)]
-pub(super) unsafe fn copy<V: Vector>(from: Row, to: Row, width: usize) {
+pub(super) unsafe fn copy<V: Vector>(from: RowPointer, to: RowPointer, width: usize) {
     let mut k = 0;
     while k < width {
         // SAFETY: see the module's.
@@ -36,7 +36,7 @@ pub(super) unsafe fn copy<V: Vector>(from: Row, to: Row, width: usize) {
 
 /// `N` vectors of a row, from column `k` on.
 #[inline(always)]
-pub(super) unsafe fn load<V: Vector, const N: usize>(row: Row, k: usize) -> [V; N] {
+pub(super) unsafe fn load<V: Vector, const N: usize>(row: RowPointer, k: usize) -> [V; N] {
     // SAFETY: see the module's.
     unsafe {
         let mut values = [V::splat(0.0); N];
@@ -49,7 +49,7 @@ pub(super) unsafe fn load<V: Vector, const N: usize>(row: Row, k: usize) -> [V; 
 
 /// Writes `N` vectors of a row, from column `k` on.
 #[inline(always)]
-pub(super) unsafe fn store<V: Vector, const N: usize>(row: Row, k: usize, values: [V; N]) {
+pub(super) unsafe fn store<V: Vector, const N: usize>(row: RowPointer, k: usize, values: [V; N]) {
     for n in 0..N {
         // SAFETY: see the module's.
         unsafe { values[n].store(row.add(k + n * V::LANES)) };
@@ -58,7 +58,7 @@ pub(super) unsafe fn store<V: Vector, const N: usize>(row: Row, k: usize, values
 
 /// Adds to `N` vectors of a row, from column `k` on.
 #[inline(always)]
-pub(super) unsafe fn add_to<V: Vector, const N: usize>(row: Row, k: usize, changes: [V; N]) {
+pub(super) unsafe fn add_to<V: Vector, const N: usize>(row: RowPointer, k: usize, changes: [V; N]) {
     for n in 0..N {
         // SAFETY: see the module's.
         unsafe { V::load(row.add(k + n * V::LANES)).add(changes[n]).store(row.add(k + n * V::LANES)) };
@@ -92,9 +92,9 @@ pub(super) use in_tiles;
 
 /// `rows` is not empty.
 #[inline(always)]
-pub(super) unsafe fn average<V: Vector>(rows: &[Row], mean: Row, width: usize) {
+pub(super) unsafe fn average<V: Vector>(rows: &[RowPointer], mean: RowPointer, width: usize) {
     #[inline(always)]
-    unsafe fn tile<V: Vector, const N: usize>(k: usize, rows: &[Row], mean: Row) {
+    unsafe fn tile<V: Vector, const N: usize>(k: usize, rows: &[RowPointer], mean: RowPointer) {
         // SAFETY: see the module's.
         unsafe {
             let mut sums = [V::splat(0.0); N];
@@ -115,9 +115,9 @@ pub(super) unsafe fn average<V: Vector>(rows: &[Row], mean: Row, width: usize) {
 
 /// A row that is listed twice gets the change twice.
 #[inline(always)]
-pub(super) unsafe fn add_to_each<V: Vector>(change: Row, rows: &[Row], width: usize) {
+pub(super) unsafe fn add_to_each<V: Vector>(change: RowPointer, rows: &[RowPointer], width: usize) {
     #[inline(always)]
-    unsafe fn tile<V: Vector, const N: usize>(k: usize, change: Row, rows: &[Row]) {
+    unsafe fn tile<V: Vector, const N: usize>(k: usize, change: RowPointer, rows: &[RowPointer]) {
         // SAFETY: see the module's.
         unsafe {
             let changes = load::<V, N>(change, k);

@@ -1,6 +1,6 @@
 //! A worker's own rows.
 
-use super::rows::Row;
+use super::rows::RowPointer;
 use crate::base::matrix::Shared;
 
 #[derive(Clone, Copy)]
@@ -15,31 +15,31 @@ impl Scratch<'_> {
 
     /// Takes the changes of frozen rows, and is never read.
     #[inline(always)]
-    pub fn sink(self) -> Row {
+    pub fn sink(self) -> RowPointer {
         self.rows.row(0)
     }
 
     /// A row of zeros, which is never written.
     #[inline(always)]
-    pub fn zeros(self) -> Row {
+    pub fn zeros(self) -> RowPointer {
         self.rows.row(1)
     }
 
     /// CBOW's mean, for each of two centres.
     #[inline(always)]
-    pub fn means(self) -> [Row; 2] {
+    pub fn means(self) -> [RowPointer; 2] {
         [self.rows.row(2), self.rows.row(3)]
     }
 
     /// Stands in for a frozen input during one step.
     #[inline(always)]
-    pub fn stand_in(self, input: usize) -> Row {
+    pub fn stand_in(self, input: usize) -> RowPointer {
         self.rows.row(Self::FIXED + input)
     }
 
     /// The vector of a word with subwords, as it is and as it was when the window reached it.
     #[inline(always)]
-    pub fn ring(self, at: usize) -> (Row, Row) {
+    pub fn ring(self, at: usize) -> (RowPointer, RowPointer) {
         let slot = Self::FIXED + self.most_inputs + 2 * (at % self.ring);
         (self.rows.row(slot), self.rows.row(slot + 1))
     }

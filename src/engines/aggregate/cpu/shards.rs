@@ -9,13 +9,13 @@ use rayon::ThreadPool;
 use rayon::prelude::*;
 
 use super::prefetch::{fetch_row, fetch_row_to_read};
-use super::rows::{Row, RowSource, copy};
+use super::rows::{RowAddresses, RowPointer, copy};
 use super::worker::Worker;
 use crate::base::error::Result;
 use crate::base::matrix::{Matrix, Shared};
 use crate::base::simd::{Kernel, Simd, Vector};
 use crate::engines::aggregate::merge::{SHARD_OVERSHOOT, merge_row};
-use crate::engines::aggregate::{Aggregate, Engine, Job, LossSum, Weights};
+use crate::engines::aggregate::{Aggregate, Engine, Job, LossSum, VectorWeights};
 
 /// The most shards, and so the most threads that can help.
 const MAX_SHARDS: usize = 16;
@@ -30,7 +30,7 @@ const AHEAD: usize = 4;
 
 pub(crate) struct Shards<'a> {
     job: Job<'a>,
-    weights: Weights,
+    weights: VectorWeights,
     simd: Simd,
     pool: &'a ThreadPool,
     /// Each shard has one of both.
@@ -45,7 +45,7 @@ impl<'a> Shards<'a> {
     /// `epoch` is the number of aggregates in an epoch.
     pub fn new(
         job: Job<'a>,
-        weights: Weights,
+        weights: VectorWeights,
         epoch: usize,
         simd: Simd,
         pool: &'a ThreadPool,
@@ -66,11 +66,13 @@ impl<'a> Shards<'a> {
 
     /// Each round is planned while the one before it is merged, so that threads wait for each other less often.
     fn run_rounds(&mut self, job: &Job, batch: &[Aggregate]) -> Result<LossSum> {
-        let Self { simd, planners, copies, mergers, demand, weights: Weights { input, output }, .. } = self;
+        let Self {
+            simd, planners, copies, mergers, demand, weights: VectorWeights { input, output }, ..
+        } = self;
         let inputs = input.rows();
         let width = input.stride();
         let simd = *simd;
-        let model = Model { input: input.share(), output: output.share(), inputs, width };
+        let model = BothMatrices { input: input.share(), output: output.share(), inputs, width };
         let mut loss_sum = LossSum::default();
         let mut unmerged = 0;
         // The last round is empty, and only merges.
@@ -118,27 +120,27 @@ impl Engine for Shards<'_> {
         self.pool.install(|| self.run_rounds(&Job { ids, ..self.job }, batch))
     }
 
-    fn weights(&mut self) -> Result<&mut Weights> {
+    fn weights(&mut self) -> Result<&mut VectorWeights> {
         Ok(&mut self.weights)
     }
 
-    fn finish(self: Box<Self>) -> Result<Weights> {
+    fn finish(self: Box<Self>) -> Result<VectorWeights> {
         Ok(self.weights)
     }
 }
 
 /// Both matrices under one numbering: the input rows, then the output rows.
 #[derive(Clone, Copy)]
-struct Model<'a> {
+struct BothMatrices<'a> {
     input: Shared<'a>,
     output: Shared<'a>,
     inputs: usize,
     width: usize,
 }
 
-impl Model<'_> {
+impl BothMatrices<'_> {
     #[inline(always)]
-    fn row(self, row: usize) -> Row {
+    fn row(self, row: usize) -> RowPointer {
         let sides = ((self.input, row), (self.output, row.wrapping_sub(self.inputs)));
         let (matrix, row) = std::hint::select_unpredictable(row < self.inputs, sides.0, sides.1);
         matrix.row(row)
@@ -147,15 +149,15 @@ impl Model<'_> {
 
 /// Where a shard trains one of the model's rows.
 #[derive(Clone, Copy)]
-struct Version {
+struct RowVersion {
     row: usize,
-    copy: Row,
+    copy: RowPointer,
 }
 
 // SAFETY: a copy is written by its shard while shards train, and by one merger while rows are merged.
-unsafe impl Send for Version {}
+unsafe impl Send for RowVersion {}
 // SAFETY: as for `Send`.
-unsafe impl Sync for Version {}
+unsafe impl Sync for RowVersion {}
 
 /// A shard's plan, in which rows are still numbers.
 struct Planner {
@@ -186,10 +188,10 @@ impl Planner {
 struct Copies {
     rows: Matrix,
     /// Where each row that the shard needs is trained.
-    homes: Vec<Version>,
+    homes: Vec<RowVersion>,
     /// The rows that are copied: all of them, and by the merger that they go to.
-    copied: Vec<Version>,
-    parts: Vec<Vec<Version>>,
+    copied: Vec<RowVersion>,
+    parts: Vec<Vec<RowVersion>>,
 }
 
 impl Copies {
@@ -202,21 +204,21 @@ impl Copies {
         })
     }
 
-    fn make(&mut self, needs: &[usize], demand: &[u8], model: Model, simd: Simd) -> Result<()> {
+    fn make(&mut self, needs: &[usize], demand: &[u8], model: BothMatrices, simd: Simd) -> Result<()> {
         if self.rows.rows() < needs.len() {
             self.rows = Matrix::zeros(2 * needs.len(), self.rows.dim())?;
         }
         let copies = self.rows.share();
         let mut count = 0;
         self.homes.clear();
-        self.copied.resize(needs.len(), Version { row: 0, copy: std::ptr::null_mut() });
+        self.copied.resize(needs.len(), RowVersion { row: 0, copy: std::ptr::null_mut() });
         self.homes.extend(needs.iter().map(|&row| {
             // Written either way, since a branch here could not be predicted.
             let contested = demand[row] > 1;
             let copy = copies.row(count);
-            self.copied[count] = Version { row, copy };
+            self.copied[count] = RowVersion { row, copy };
             count += usize::from(contested);
-            Version { row, copy: std::hint::select_unpredictable(contested, copy, model.row(row)) }
+            RowVersion { row, copy: std::hint::select_unpredictable(contested, copy, model.row(row)) }
         }));
         self.copied.truncate(count);
         self.parts.iter_mut().for_each(Vec::clear);
@@ -235,12 +237,12 @@ struct Listing<'a> {
     inputs: usize,
     first_node: usize,
     /// The places of the tree's top nodes, which most lookups are for.
-    top: [Option<Row>; TOP_NODES],
+    top: [Option<RowPointer>; TOP_NODES],
 }
 
 impl Listing<'_> {
     #[inline]
-    fn place(&mut self, row: usize) -> Row {
+    fn place(&mut self, row: usize) -> RowPointer {
         std::ptr::without_provenance_mut(*self.places.entry(row).or_insert_with(|| {
             self.needs.push(row);
             self.needs.len() - 1
@@ -248,19 +250,19 @@ impl Listing<'_> {
     }
 }
 
-impl RowSource for Listing<'_> {
+impl RowAddresses for Listing<'_> {
     #[inline]
-    fn input(&mut self, row: u32) -> Row {
+    fn input(&mut self, row: u32) -> RowPointer {
         self.place(row as usize)
     }
 
     #[inline]
-    fn output(&mut self, word: u32) -> Row {
+    fn output(&mut self, word: u32) -> RowPointer {
         self.place(self.inputs + word as usize)
     }
 
     #[inline]
-    fn node(&mut self, node: u32) -> Row {
+    fn node(&mut self, node: u32) -> RowPointer {
         if let Some(&Some(place)) = self.top.get(node as usize) {
             return place;
         }
@@ -274,8 +276,8 @@ impl RowSource for Listing<'_> {
 
 /// Every copy must be a valid row.
 struct CopyIn<'a> {
-    versions: &'a [Version],
-    model: Model<'a>,
+    versions: &'a [RowVersion],
+    model: BothMatrices<'a>,
 }
 
 impl Kernel for CopyIn<'_> {
@@ -300,13 +302,13 @@ struct Merger {
     /// For each of its rows, one more than the place in `versions` of the last shard's version, or zero.
     latest: Vec<u32>,
     /// Each version, with the same link to the version of the shard before.
-    versions: Vec<(Version, u32)>,
+    versions: Vec<(RowVersion, u32)>,
 }
 
 impl Merger {
     /// # Safety
     /// The shards have all just trained on `model`, and no other merger is given this `part`.
-    unsafe fn merge(&mut self, part: usize, shards: &[Copies], model: Model, simd: Simd) {
+    unsafe fn merge(&mut self, part: usize, shards: &[Copies], model: BothMatrices, simd: Simd) {
         let shift = shards.first().map_or(0, |shard| shard.parts.len().ilog2());
         self.versions.clear();
         for &version in shards.iter().flat_map(|shard| &shard.parts[part]) {
@@ -323,7 +325,7 @@ impl Merger {
 struct MergeAll<'a> {
     merger: &'a mut Merger,
     shift: u32,
-    model: Model<'a>,
+    model: BothMatrices<'a>,
 }
 
 impl Kernel for MergeAll<'_> {

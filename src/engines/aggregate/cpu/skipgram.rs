@@ -9,7 +9,7 @@
 
 use super::logistic::Logistic;
 use super::prefetch::{Prefetcher, RowsToPrefetch};
-use super::rows::{Row, in_tiles, load, store};
+use super::rows::{RowPointer, in_tiles, load, store};
 use super::targets::List;
 use super::window::Pairings;
 use crate::base::simd::{Kernel, MAX_LANES, Vector};
@@ -36,7 +36,7 @@ pub(super) struct Step<'a> {
     pub score_scale: f32,
     pub targets_learn: bool,
     /// A row that is never read.
-    pub sink: Row,
+    pub sink: RowPointer,
     /// Room for [`GRADIENTS`] for each input and one more.
     pub gradients: &'a mut [f32],
     /// The weight of each target's loss, from the plan.
@@ -77,7 +77,13 @@ impl Step<'_> {
     /// # Safety
     /// Every row is good for `width` values, and the listed targets are distinct.
     #[inline(always)]
-    pub unsafe fn run<V: Vector>(&mut self, inputs: &[Row], pairings: Pairings, targets: &[Row], list: List) {
+    pub unsafe fn run<V: Vector>(
+        &mut self,
+        inputs: &[RowPointer],
+        pairings: Pairings,
+        targets: &[RowPointer],
+        list: List,
+    ) {
         assert!(
             self.gradients.len() > inputs.len() * GRADIENTS + GRADIENTS - 1
                 && self.weights.len() >= list.1 + MAX_LANES
@@ -91,7 +97,7 @@ impl Step<'_> {
                 let targets = first_group(&targets[done..], GROUP);
                 let group = Group { step: self, inputs, pairings, targets, weights, done };
                 // SAFETY: the caller vouches for the rows, and the lengths were checked above.
-                unsafe { by_size!(Score(group), GROUP) };
+                unsafe { by_size!(ScoreGroup(group), GROUP) };
                 done += targets.len();
             }
             done = 0;
@@ -104,7 +110,7 @@ impl Step<'_> {
                 let targets = first_group(&targets[done..], updated_at_once::<V>());
                 let group = Group { step: self, inputs, pairings, targets, weights, done };
                 // SAFETY: as above.
-                unsafe { by_size!(Update(group), const { updated_at_once::<V>() }) };
+                unsafe { by_size!(UpdateGroup(group), const { updated_at_once::<V>() }) };
                 done += targets.len();
             }
         }
@@ -118,15 +124,15 @@ const fn updated_at_once<V: Vector>() -> usize {
 
 /// Nine targets go faster as five and four than as eight and one.
 #[inline(always)]
-fn first_group(targets: &[Row], most: usize) -> &[Row] {
+fn first_group(targets: &[RowPointer], most: usize) -> &[RowPointer] {
     &targets[..if targets.len() <= most { targets.len() } else { targets.len().div_ceil(2).min(most) }]
 }
 
 /// Some of a step's targets. Made only by [`Step::run`], whose caller vouches for the rows.
 struct Group<'a, 'b> {
     step: &'a mut Step<'b>,
-    inputs: &'a [Row],
-    targets: &'a [Row],
+    inputs: &'a [RowPointer],
+    targets: &'a [RowPointer],
     /// How many of the step's targets come before these. The next two start at its first.
     done: usize,
     pairings: Pairings,
@@ -134,9 +140,9 @@ struct Group<'a, 'b> {
 }
 
 /// Finds the gradients of a group of `N` targets.
-struct Score<'a, 'b, const N: usize>(Group<'a, 'b>);
+struct ScoreGroup<'a, 'b, const N: usize>(Group<'a, 'b>);
 
-impl<const N: usize> Kernel for Score<'_, '_, N> {
+impl<const N: usize> Kernel for ScoreGroup<'_, '_, N> {
     type Output = ();
 
     #[inline(always)]
@@ -195,9 +201,9 @@ impl<const N: usize> Kernel for Score<'_, '_, N> {
 }
 
 /// Moves a group of `N` targets, and the inputs, by their gradients.
-struct Update<'a, 'b, const N: usize>(Group<'a, 'b>);
+struct UpdateGroup<'a, 'b, const N: usize>(Group<'a, 'b>);
 
-impl<const N: usize> Kernel for Update<'_, '_, N> {
+impl<const N: usize> Kernel for UpdateGroup<'_, '_, N> {
     type Output = ();
 
     #[inline(always)]
@@ -223,12 +229,12 @@ impl<const N: usize> Kernel for Update<'_, '_, N> {
     }
 }
 
-/// [`Update`] for `C` vectors of every row, from column `k` on.
+/// [`UpdateGroup`] for `C` vectors of every row, from column `k` on.
 #[inline(always)]
 unsafe fn update<V: Vector, const C: usize, const N: usize, const F: usize>(
     k: usize,
-    inputs: &[Row],
-    targets: [Row; N],
+    inputs: &[RowPointer],
+    targets: [RowPointer; N],
     gradients: *const f32,
     prefetch: RowsToPrefetch<F>,
 ) {
@@ -283,8 +289,8 @@ impl Kernel for Pull<'_, '_> {
 #[inline(always)]
 unsafe fn pull<V: Vector, const C: usize>(
     k: usize,
-    inputs: [Row; 2],
-    targets: &[Row],
+    inputs: [RowPointer; 2],
+    targets: &[RowPointer],
     gradients: *const f32,
     prefetch: RowsToPrefetch<2>,
 ) {
@@ -318,8 +324,8 @@ unsafe fn pull<V: Vector, const C: usize>(
 /// The CPU has `V`'s instruction set, and every row is good for `width` values.
 #[inline(always)]
 pub(super) unsafe fn scores<V: Vector, const M: usize, const N: usize, const F: usize>(
-    inputs: [Row; M],
-    targets: [Row; N],
+    inputs: [RowPointer; M],
+    targets: [RowPointer; N],
     width: usize,
     prefetch: RowsToPrefetch<F>,
 ) -> [V; M] {
@@ -337,8 +343,8 @@ pub(super) unsafe fn scores<V: Vector, const M: usize, const N: usize, const F: 
 /// [`scores`], before the lanes of each are summed.
 #[inline(always)]
 unsafe fn products<V: Vector, const M: usize, const N: usize, const F: usize>(
-    inputs: [Row; M],
-    targets: [Row; N],
+    inputs: [RowPointer; M],
+    targets: [RowPointer; N],
     width: usize,
     prefetch: RowsToPrefetch<F>,
 ) -> [[V; N]; M] {

@@ -1,6 +1,6 @@
 //! The lists of output rows that an aggregate's windows are scored against.
 
-use super::rows::{Row, RowSource};
+use super::rows::{RowAddresses, RowPointer};
 use crate::engines::aggregate::draws;
 
 /// The start and end of a part of [`Targets`].
@@ -12,17 +12,17 @@ const WARM_LEVELS: usize = 6;
 /// Lists of output rows. None holds a row twice.
 #[derive(Default)]
 pub(super) struct Targets {
-    pub rows: Vec<Row>,
+    pub rows: Vec<RowPointer>,
     /// For each row, how often it counts: positive for the label 1, negative for 0. A thinned node has
     /// the chance that it was kept, and counts once. A vector's worth of padding follows.
     pub weights: Vec<f32>,
     /// Rows of either side that are unlikely to be in the cache, in the order of need.
-    pub fresh: Vec<Row>,
+    pub fresh: Vec<RowPointer>,
 }
 
 impl Targets {
     #[inline(always)]
-    pub fn push(&mut self, row: Row, weight: f32) {
+    pub fn push(&mut self, row: RowPointer, weight: f32) {
         self.rows.push(row);
         self.weights.push(weight);
     }
@@ -40,7 +40,7 @@ impl Targets {
         path: &[u32],
         thinned: u32,
         skipped: usize,
-        rows: &mut impl RowSource,
+        rows: &mut impl RowAddresses,
     ) -> List {
         let path = path.get(skipped..).unwrap_or_default();
         let start = self.rows.len();

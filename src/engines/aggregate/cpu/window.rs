@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::rows::Row;
+use super::rows::RowPointer;
 use super::targets::List;
 use crate::base::simd::MAX_LANES;
 use crate::engines::aggregate::INPUTS_PER_STEP;
@@ -31,11 +31,11 @@ pub(super) const NARROW: usize = INPUTS_PER_STEP / 2;
 /// Copies a window's two sides from `all` to the start of `buffer`, which has `2 * NARROW` places to spare.
 #[inline(always)]
 pub(super) fn join<'a>(
-    buffer: &'a mut [Row],
-    all: &[Row],
+    buffer: &'a mut [RowPointer],
+    all: &[RowPointer],
     before: Range<usize>,
     after: Range<usize>,
-) -> &'a [Row] {
+) -> &'a [RowPointer] {
     let middle = before.len();
     let end = before.len() + after.len();
     if before.len().max(after.len()) <= NARROW && after.start + NARROW <= all.len() {

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use super::cbow::CbowStep;
 use super::context::{Inputs, TwoWindows, WeightedInputs};
-use super::plan::Plan;
+use super::plan::CpuPlan;
 use super::prefetch::Prefetcher;
 use super::ring::Ring;
-use super::rows::{Row, RowSource, copy};
+use super::rows::{RowAddresses, RowPointer, copy};
 use super::scratch::Scratch;
 use super::skipgram::{GRADIENTS, Step};
 use super::window::{NARROW, Pairings, Window, join};
@@ -37,18 +37,18 @@ impl AfterStep for () {
 
 /// A plan and the buffers to run it in, kept from one aggregate to the next.
 pub(super) struct Worker {
-    plan: Plan,
+    plan: CpuPlan,
     /// See [`Scratch`].
     scratch: Matrix,
     gradients: Vec<f32>,
     /// For each of the plan's words and then its tags, where its vector is read, and where its change goes.
-    sources: Vec<Row>,
-    destinations: Vec<Row>,
+    sources: Vec<RowPointer>,
+    destinations: Vec<RowPointer>,
     /// The sources and the destinations of one window's inputs.
-    window: [Vec<Row>; 2],
+    window: [Vec<RowPointer>; 2],
     /// The sources and the destinations of the position weights, for each offset from one before the window to one
     /// after it.
-    positions: [Vec<Row>; 2],
+    positions: [Vec<RowPointer>; 2],
 }
 
 // SAFETY: the addresses that a worker holds are used only by the `run` that follows the `plan` that found them.
@@ -59,7 +59,7 @@ unsafe impl Sync for Worker {}
 impl Worker {
     pub fn new(job: &Job, dim: usize) -> Result<Self> {
         Ok(Self {
-            plan: Plan::new(job),
+            plan: CpuPlan::new(job),
             scratch: Matrix::zeros(0, dim)?,
             gradients: Vec::new(),
             sources: Vec::new(),
@@ -69,12 +69,12 @@ impl Worker {
         })
     }
 
-    pub fn plan(&mut self, job: &Job, aggregate: &Aggregate, rows: &mut impl RowSource) {
+    pub fn plan(&mut self, job: &Job, aggregate: &Aggregate, rows: &mut impl RowAddresses) {
         self.plan.draw(job, aggregate, rows);
     }
 
-    /// See [`Plan::relocate`].
-    pub fn relocate(&mut self, new: impl Fn(Row) -> Row) {
+    /// See [`CpuPlan::relocate`].
+    pub fn relocate(&mut self, new: impl Fn(RowPointer) -> RowPointer) {
         self.plan.relocate(new);
     }
 
@@ -151,17 +151,17 @@ impl Worker {
 /// Every row in it must be valid for `dim` values, rounded up to a cache line.
 struct TrainAggregate<'a, B> {
     job: &'a Job<'a>,
-    plan: &'a Plan,
+    plan: &'a CpuPlan,
     /// The plan's, taken out of it to be written.
-    targets: &'a mut [Row],
+    targets: &'a mut [RowPointer],
     aggregate: &'a Aggregate,
     dim: usize,
     scratch: Scratch<'a>,
     gradients: &'a mut [f32],
-    sources: &'a [Row],
-    destinations: &'a [Row],
-    window: &'a mut [Vec<Row>; 2],
-    positions: &'a [Vec<Row>; 2],
+    sources: &'a [RowPointer],
+    destinations: &'a [RowPointer],
+    window: &'a mut [Vec<RowPointer>; 2],
+    positions: &'a [Vec<RowPointer>; 2],
     after_step: &'a mut B,
 }
 
@@ -273,7 +273,12 @@ impl<B: AfterStep> Kernel for TrainAggregate<'_, B> {
 
 /// The window's entries of `all`, with the tags' and without a lone centre's.
 #[inline(always)]
-fn gather<'a>(buffer: &'a mut [Row], all: &[Row], window: &Window, tags: Range<usize>) -> &'a mut [Row] {
+fn gather<'a>(
+    buffer: &'a mut [RowPointer],
+    all: &[RowPointer],
+    window: &Window,
+    tags: Range<usize>,
+) -> &'a mut [RowPointer] {
     let &Window { at, first, last, centres, .. } = window;
     // Merged centres are each other's inputs.
     let before = at - first;

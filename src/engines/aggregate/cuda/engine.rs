@@ -9,11 +9,11 @@ use super::kernels;
 use super::kernels::{DeviceLoss, Train, Variant};
 use super::matrix;
 use super::matrix::DeviceMatrix;
-use super::plan::{Plan, Tuning};
+use super::plan::{GpuPlan, GpuTuning};
 use crate::base::device::Gpu;
-use crate::base::device::cuda::{Buffer, Kernel, Module, Stream};
+use crate::base::device::cuda::{Buffer, GpuKernel, Module, Stream};
 use crate::base::error::Result;
-use crate::engines::aggregate::{Aggregate, Engine, Job, LossSum, RowNumbers, Weights, draws};
+use crate::engines::aggregate::{Aggregate, Engine, Job, LossSum, RowNumbers, VectorWeights, draws};
 use crate::text::vocab::lists::Lists;
 
 /// Has the driver compile what the usual job of this dimension needs. That takes time but no corpus, so it can go
@@ -27,10 +27,10 @@ pub(crate) fn compile_kernels(gpu: &Gpu, dim: usize) -> Result<()> {
 /// All that stays on the device from launch to launch. Training allocates nothing more.
 pub(crate) struct DeviceModel<'a> {
     job: Job<'a>,
-    plan: Plan,
+    plan: GpuPlan,
     stream: Stream,
     feed: Feed,
-    train: Kernel<Train>,
+    train: GpuKernel<Train>,
     input: DeviceMatrix,
     output: DeviceMatrix,
     input_capacity: Buffer<f32>,
@@ -46,17 +46,22 @@ pub(crate) struct DeviceModel<'a> {
 
 impl<'a> DeviceModel<'a> {
     /// Copies the job to the GPU. A model that is larger than its free memory is refused.
-    pub fn new(gpu: &Gpu, job: Job<'a>, weights: &Weights) -> Result<Self> {
-        Self::with_tuning(gpu, Tuning::default(), job, weights)
+    pub fn new(gpu: &Gpu, job: Job<'a>, weights: &VectorWeights) -> Result<Self> {
+        Self::with_tuning(gpu, GpuTuning::default(), job, weights)
     }
 
-    pub(super) fn with_tuning(gpu: &Gpu, tuning: Tuning, job: Job<'a>, weights: &Weights) -> Result<Self> {
-        let Weights { input, output } = weights;
+    pub(super) fn with_tuning(
+        gpu: &Gpu,
+        tuning: GpuTuning,
+        job: Job<'a>,
+        weights: &VectorWeights,
+    ) -> Result<Self> {
+        let VectorWeights { input, output } = weights;
         assert!(job.keep.len() == job.counts.len() && output.rows() >= job.output_rows());
         assert!(job.tags.iter().copied().chain(job.position_rows()).all(|row| (row as usize) < input.rows()));
         assert!(job.group_size() == 1 && input.dim() == output.dim());
 
-        let mut plan = Plan::new(gpu, tuning, &job, input.rows(), input.dim())?;
+        let mut plan = GpuPlan::new(gpu, tuning, &job, input.rows(), input.dim())?;
         let train = kernels::train(Module::load(gpu, plan.variant.ptx)?, &job);
         // Damping counts on every block of a launch running at once.
         plan.blocks =
@@ -92,7 +97,7 @@ impl<'a> DeviceModel<'a> {
     }
 
     /// `weights` are those that it was made from.
-    pub fn into_engine(self, weights: Weights) -> Box<dyn Engine + 'a> {
+    pub fn into_engine(self, weights: VectorWeights) -> Box<dyn Engine + 'a> {
         Box::new(Cuda { model: self, host: weights, host_is_stale: false })
     }
 
@@ -153,7 +158,7 @@ impl<'a> DeviceModel<'a> {
 
 struct Cuda<'a> {
     model: DeviceModel<'a>,
-    host: Weights,
+    host: VectorWeights,
     /// Whether the device has trained since `host` was read from it.
     host_is_stale: bool,
 }
@@ -172,7 +177,7 @@ impl Engine for Cuda<'_> {
         self.model.run(ids, batch)
     }
 
-    fn weights(&mut self) -> Result<&mut Weights> {
+    fn weights(&mut self) -> Result<&mut VectorWeights> {
         if self.host_is_stale {
             let DeviceModel { stream, input, output, .. } = &self.model;
             input.download_changed(stream, &mut self.host.input)?;
@@ -188,7 +193,7 @@ impl Engine for Cuda<'_> {
         output.upload(stream, &self.host.output, &edited.output)
     }
 
-    fn finish(mut self: Box<Self>) -> Result<Weights> {
+    fn finish(mut self: Box<Self>) -> Result<VectorWeights> {
         let DeviceModel { stream, input, output, .. } = &self.model;
         if self.host_is_stale {
             input.download_all(stream, &mut self.host.input)?;

@@ -6,9 +6,9 @@ use hashbrown::HashMap;
 
 use super::damping;
 use super::kernels::{DeviceAggregate, Tag};
-use super::plan::Plan;
+use super::plan::GpuPlan;
 use crate::base::device::Gpu;
-use crate::base::device::cuda::{Buffer, Event, Stream};
+use crate::base::device::cuda::{Buffer, GpuEvent, Stream};
 use crate::base::error::{Error, Result, size};
 use crate::base::flags::{DEVICE, WINDOW};
 use crate::engines::aggregate::{Aggregate, Job, draws};
@@ -21,14 +21,14 @@ pub(super) struct Launch<'a> {
     pub tags: &'a Buffer<Tag>,
     pub ids: &'a Buffer<u32>,
     /// To be recorded after the kernel. The slot is not filled again before it.
-    pub done: &'a Event,
+    pub done: &'a GpuEvent,
 }
 
 struct Slot {
     aggregates: Buffer<DeviceAggregate>,
     tags: Buffer<Tag>,
     streamed_ids: Buffer<u32>,
-    done: Event,
+    done: GpuEvent,
 }
 
 pub(super) struct Feed {
@@ -44,14 +44,14 @@ pub(super) struct Feed {
 }
 
 impl Feed {
-    pub fn new(gpu: &Gpu, job: &Job, plan: &Plan) -> Result<Self> {
+    pub fn new(gpu: &Gpu, job: &Job, plan: &GpuPlan) -> Result<Self> {
         let stream = Stream::new(gpu)?;
         let slot = || -> Result<Slot> {
             Ok(Slot {
                 aggregates: Buffer::zeros(&stream, plan.launch_size())?,
                 tags: Buffer::zeros(&stream, plan.launch_tags(job))?,
                 streamed_ids: Buffer::zeros(&stream, plan.streamed_ids.unwrap_or(0))?,
-                done: Event::new(gpu)?,
+                done: GpuEvent::new(gpu)?,
             })
         };
         let slots = [slot()?, slot()?];

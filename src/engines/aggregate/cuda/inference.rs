@@ -9,22 +9,22 @@ use super::damping::FROZEN;
 use super::kernels;
 use super::kernels::{DeviceAggregate, DeviceLoss, SCRATCH_ROWS, Tag, Train, Variant};
 use crate::base::device::Gpu;
-use crate::base::device::cuda::{Address, Buffer, Kernel, Module, Rows, Stream};
+use crate::base::device::cuda::{Address, Buffer, CopyShape, GpuKernel, Module, Stream};
 use crate::base::error::Result;
 use crate::base::matrix::Matrix;
 use crate::engines::aggregate::cost::BLOCKS_PER_MULTIPROCESSOR;
-use crate::engines::aggregate::{Aggregate, Job, Weights, draws};
+use crate::engines::aggregate::{Aggregate, Job, VectorWeights, draws};
 
 /// The most documents in a launch, and the most values that their rows and the kernel's scratch may have.
 const DOCUMENTS: usize = 4096;
 const VALUES: usize = 16 << 20;
 
 /// A frozen model on a GPU. Threads take turns with it.
-pub(crate) struct GpuInferrer(Mutex<Model>);
+pub(crate) struct GpuInferrer(Mutex<GpuModel>);
 
-struct Model {
+struct GpuModel {
     stream: Stream,
-    train: Kernel<Train>,
+    train: GpuKernel<Train>,
     dim: usize,
     stride: usize,
     blocks: usize,
@@ -48,8 +48,8 @@ struct Model {
 
 impl GpuInferrer {
     /// `weights` are those of `job`, with an input row for each word if a window has any.
-    pub fn new(gpu: &Gpu, job: &Job, weights: &Weights) -> Result<Self> {
-        let Weights { input, output } = weights;
+    pub fn new(gpu: &Gpu, job: &Job, weights: &VectorWeights) -> Result<Self> {
+        let VectorWeights { input, output } = weights;
         let words = job.keep.len();
         assert!(job.subwords.is_none() && job.positions.is_none() && job.group_size() == 1);
         assert!((job.window == 0 || input.rows() >= words) && output.rows() >= job.output_rows());
@@ -61,12 +61,12 @@ impl GpuInferrer {
         let blocks = documents.min(gpu.specs().multiprocessors as usize * BLOCKS_PER_MULTIPROCESSOR);
         let copy = |matrix: &Matrix, extra_rows: usize| -> Result<_> {
             let copy = Buffer::zeros(&stream, (matrix.rows() + extra_rows) * stride)?;
-            let rows = Rows { dim, host_stride: matrix.stride(), device_stride: stride };
+            let rows = CopyShape { dim, host_stride: matrix.stride(), device_stride: stride };
             copy.write_rows(&stream, rows, matrix.padded()).map(|()| copy)
         };
         let tags = (input.rows()..).take(documents).map(|row| Tag { row: row as u32, capacity: 1.0 });
         let (starts, steps) = job.paths.map_or((&[][..], &[][..]), |paths| (&paths.starts, &paths.items));
-        let model = Model {
+        let model = GpuModel {
             train: kernels::train(Module::load(gpu, variant.ptx)?, job),
             input: copy(input, documents)?,
             first_document: input.rows(),
@@ -115,7 +115,7 @@ impl GpuInferrer {
     }
 }
 
-impl Model {
+impl GpuModel {
     fn fit<A: Iterator<Item = Aggregate>>(
         &mut self,
         job: &Job,

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::base::device::cuda::{Address, Kernel, Module, WARP, parameters};
+use crate::base::device::cuda::{Address, GpuKernel, Module, WARP, parameters};
 use crate::engines::aggregate::Job;
 
 /// The widest window that the ring holds.
@@ -61,7 +61,7 @@ pub(super) fn suits_ring(job: &Job) -> bool {
         && job.frozen.is_empty()
 }
 
-pub(super) fn train(module: Module, job: &Job) -> Kernel<Train> {
+pub(super) fn train(module: Module, job: &Job) -> GpuKernel<Train> {
     module.kernel(match job {
         Job { positions: Some(_), .. } => "weighted_cbow",
         Job { cbow: true, .. } => "cbow",
@@ -141,7 +141,7 @@ parameters! {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::base::device::cuda::Parameters;
+    use crate::base::device::cuda::KernelParameters;
 
     #[test]
     fn every_entry_point_takes_what_its_wrapper_passes() {

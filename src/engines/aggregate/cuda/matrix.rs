@@ -2,7 +2,7 @@
 //! `ptx/transfer.cu`.
 
 use crate::base::device::Gpu;
-use crate::base::device::cuda::{Address, Buffer, Module, Rows, Stream, parameters};
+use crate::base::device::cuda::{Address, Buffer, CopyShape, Module, Stream, parameters};
 use crate::base::error::Result;
 use crate::base::matrix::Matrix;
 
@@ -38,7 +38,7 @@ parameters! {
 
 pub(super) struct DeviceMatrix {
     values: Buffer<f32>,
-    shape: Rows,
+    shape: CopyShape,
     module: Module,
     /// Of each row, when the host's copy of it was last the same.
     checksums: Buffer<u64>,
@@ -59,7 +59,7 @@ impl DeviceMatrix {
         let (rows, dim) = (host.rows(), host.dim());
         let matrix = Self {
             values: Buffer::zeros(stream, rows * stride)?,
-            shape: Rows { dim, host_stride: host.stride(), device_stride: stride },
+            shape: CopyShape { dim, host_stride: host.stride(), device_stride: stride },
             module: Module::load(gpu, PTX)?,
             checksums: Buffer::zeros(stream, rows)?,
             rows: Buffer::zeros(stream, rows)?,
@@ -149,7 +149,7 @@ fn packed_rows(rows: usize, dim: usize) -> usize {
 
 #[test]
 fn every_entry_point_takes_what_its_wrapper_passes() {
-    use crate::base::device::cuda::Parameters;
+    use crate::base::device::cuda::KernelParameters;
 
     let source = include_str!("../../../../ptx/transfer.cu");
     FindChanged::assert_matches(PTX, "find_changed", source, " find_changed(");

@@ -22,7 +22,7 @@ const STREAMED_IDS: std::ops::Range<usize> = 1 << 10..1 << 24;
 
 /// The choices that tests make differently.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Tuning {
+pub(super) struct GpuTuning {
     pub ring: bool,
     pub damping: bool,
     pub ids_per_block: usize,
@@ -30,7 +30,7 @@ pub(super) struct Tuning {
     pub max_memory: usize,
 }
 
-impl Default for Tuning {
+impl Default for GpuTuning {
     fn default() -> Self {
         Self {
             ring: true,
@@ -43,8 +43,8 @@ impl Default for Tuning {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Plan {
-    pub tuning: Tuning,
+pub(super) struct GpuPlan {
+    pub tuning: GpuTuning,
     pub variant: &'static Variant,
     pub stride: usize,
     /// The most that run at once.
@@ -55,9 +55,9 @@ pub(super) struct Plan {
     pub streamed_ids: Option<usize>,
 }
 
-impl Plan {
+impl GpuPlan {
     /// Refuses a model that the GPU has no room for.
-    pub fn new(gpu: &Gpu, tuning: Tuning, job: &Job, input_rows: usize, dim: usize) -> Result<Self> {
+    pub fn new(gpu: &Gpu, tuning: GpuTuning, job: &Job, input_rows: usize, dim: usize) -> Result<Self> {
         let variant = Variant::choose(dim, tuning.ring && kernels::suits_ring(job));
         let stride = variant.stride(dim);
         let multiprocessors = gpu.specs().multiprocessors as usize;
@@ -125,7 +125,7 @@ impl Plan {
     }
 }
 
-/// For [`Plan::per_block`], given that an H100's block takes 1.6 ms for an aggregate at the default settings.
+/// For [`GpuPlan::per_block`], given that an H100's block takes 1.6 ms for an aggregate at the default settings.
 fn aggregates_per_block(job: &Job, stride: usize) -> usize {
     let subwords = job.subwords.map_or(1.0, |subwords| subwords.items.len() as f64 / job.counts.len() as f64);
     let inputs = (f64::from(job.window) + 1.0) * subwords;

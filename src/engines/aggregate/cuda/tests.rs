@@ -2,40 +2,40 @@
 
 use super::DeviceModel;
 use super::kernels::{VARIANTS, Variant};
-use super::plan::{Plan, Tuning};
+use super::plan::{GpuPlan, GpuTuning};
 use crate::base::device::Gpu;
 use crate::base::error::{ErrorKind, Result};
 use crate::base::matrix::Matrix;
 use crate::engines::aggregate::cases;
-use crate::engines::aggregate::cases::{Case, Outcome};
+use crate::engines::aggregate::cases::{Case, CaseResult};
 use crate::engines::aggregate::reference::Reference;
 use crate::engines::aggregate::savings::Savings;
-use crate::engines::aggregate::{Aggregate, Engine, Job, Negatives, RowNumbers, Weights, draws};
+use crate::engines::aggregate::{Aggregate, Engine, Job, Negatives, RowNumbers, VectorWeights, draws};
 use crate::text::vocab::sampler::Sampler;
 use crate::text::vocab::{BREAK, huffman};
 
 /// Every aggregate runs at once, and every update counts in full.
-fn undamped() -> Tuning {
-    Tuning { damping: false, ids_per_block: 1, ..Tuning::default() }
+fn undamped() -> GpuTuning {
+    GpuTuning { damping: false, ids_per_block: 1, ..GpuTuning::default() }
 }
 
 /// Aggregates run in order, and each write is made at once.
-fn serial() -> Tuning {
-    Tuning { max_blocks: 1, ring: false, ..undamped() }
+fn serial() -> GpuTuning {
+    GpuTuning { max_blocks: 1, ring: false, ..undamped() }
 }
 
 struct Prepared {
     gpu: Gpu,
     dim: usize,
-    tuning: Tuning,
+    tuning: GpuTuning,
 }
 
 impl Prepared {
-    fn plan(&self, job: &Job, input_rows: usize) -> Result<Plan> {
-        Plan::new(&self.gpu, self.tuning, job, input_rows, self.dim)
+    fn plan(&self, job: &Job, input_rows: usize) -> Result<GpuPlan> {
+        GpuPlan::new(&self.gpu, self.tuning, job, input_rows, self.dim)
     }
 
-    fn engine<'a>(self, job: Job<'a>, weights: Weights) -> Result<Box<dyn Engine + 'a>> {
+    fn engine<'a>(self, job: Job<'a>, weights: VectorWeights) -> Result<Box<dyn Engine + 'a>> {
         Ok(DeviceModel::with_tuning(&self.gpu, self.tuning, job, &weights)?.into_engine(weights))
     }
 }
@@ -47,16 +47,16 @@ fn for_each(per_mode: u32, check: impl Fn(Case)) {
     });
 }
 
-fn prepare(dim: usize, tuning: Tuning) -> Prepared {
+fn prepare(dim: usize, tuning: GpuTuning) -> Prepared {
     Prepared { gpu: Gpu::open(0).unwrap(), dim, tuning }
 }
 
-fn run(case: &Case, rate: f32, tuning: Tuning) -> Outcome {
+fn run(case: &Case, rate: f32, tuning: GpuTuning) -> CaseResult {
     case.run(rate, |job, weights| prepare(case.dim, tuning).engine(job, weights).unwrap())
 }
 
 /// Where writes come late or blocks overlap, the difference is of the second order in the rate.
-fn assert_agrees_to_first_order(case: &Case, found: impl FnOnce(f32) -> Outcome) {
+fn assert_agrees_to_first_order(case: &Case, found: impl FnOnce(f32) -> CaseResult) {
     // At lower rates the reference's single updates are a few units in the last place, and mostly rounding.
     // A mean moves less than its inputs do, so CBOW stays linear for longer.
     let rate = case.rate_for(0.01).max(if case.cbow { 3e-5 } else { 5e-6 });
@@ -69,10 +69,10 @@ fn plain(case: Case) -> Case {
 }
 
 /// Runs the case on the given variant, which is checked.
-fn run_on(variant: &Variant, case: &Case, rate: f32, tuning: Tuning) -> Outcome {
+fn run_on(variant: &Variant, case: &Case, rate: f32, tuning: GpuTuning) -> CaseResult {
     case.run(rate, |mut job, weights| {
         job.tags = if case.tags == 0 { &[] } else { job.tags };
-        let prepared = prepare(case.dim, Tuning { ring: variant.ring, ..tuning });
+        let prepared = prepare(case.dim, GpuTuning { ring: variant.ring, ..tuning });
         assert!(std::ptr::eq(prepared.plan(&job, weights.input.rows()).unwrap().variant, variant));
         prepared.engine(job, weights).unwrap()
     })
@@ -168,7 +168,8 @@ fn weights_that_were_changed_on_the_host_are_those_that_train() {
         case.run(rate, |job, weights| {
             let [input, output] =
                 [&weights.input, &weights.output].map(|rows| Matrix::zeros(rows.rows(), case.dim).unwrap());
-            let mut engine = prepare(case.dim, undamped()).engine(job, Weights { input, output }).unwrap();
+            let mut engine =
+                prepare(case.dim, undamped()).engine(job, VectorWeights { input, output }).unwrap();
             let all = |rows: &Matrix| (0..rows.rows() as u32).collect();
             let rows = RowNumbers { input: all(&weights.input), output: all(&weights.output) };
             *engine.weights().unwrap() = weights;
@@ -187,7 +188,7 @@ fn the_widest_vectors_agree() {
 #[test]
 fn the_sigmoid_saturates_as_the_reference_s_does() {
     // Every score is 6.5. Without saturation a right answer would still earn 0.0015 of a wrong one's update.
-    let saturated = |mut weights: Weights| {
+    let saturated = |mut weights: VectorWeights| {
         (0..weights.input.rows()).for_each(|row| weights.input.row_mut(row).fill(6.5));
         (0..weights.output.rows()).for_each(|row| weights.output.row_mut(row).fill(1.0));
         weights
@@ -209,7 +210,7 @@ fn scoring_leaves_the_weights_as_they_are() {
             0 => (&VARIANTS[0], plain(Case { dim: 7, ..case })),
             _ => (&VARIANTS[2], Case { dim: 7, ..case }),
         };
-        let found = run_on(variant, &case, 0.0, Tuning { ids_per_block: 1, ..Tuning::default() });
+        let found = run_on(variant, &case, 0.0, GpuTuning { ids_per_block: 1, ..GpuTuning::default() });
         case.assert_agrees(&case.reference(0.0), &found, 0.0);
         assert!(found.weights.input.padded() == case.start().input.padded());
         assert!(found.weights.output.padded() == case.start().output.padded());
@@ -221,7 +222,7 @@ fn frozen_rows_stay_exactly_as_they_are() {
     let case =
         Case { frozen: true, frozen_output: true, subwords: true, tags: 3, tree: true, ..example(100, 40) };
     let start = case.start();
-    let found = run(&case, 0.05, Tuning::default()).weights;
+    let found = run(&case, 0.05, GpuTuning::default()).weights;
     assert!(found.output.padded() == start.output.padded());
     let has_moved = |row: &usize| found.input.row(*row) != start.input.row(*row);
     let moved: Vec<usize> = (0..start.input.rows()).filter(has_moved).collect();
@@ -229,10 +230,10 @@ fn frozen_rows_stay_exactly_as_they_are() {
 }
 
 /// Leaves room beside the model for `ids` ids in each of the two slots, and checks that they are streamed.
-fn streaming(job: &Job, weights: &Weights, ids: usize, tuning: Tuning) -> Prepared {
+fn streaming(job: &Job, weights: &VectorWeights, ids: usize, tuning: GpuTuning) -> Prepared {
     let (dim, rows) = (weights.input.dim(), weights.input.rows());
     let model = prepare(dim, tuning).plan(job, rows).unwrap().model_bytes(job, rows, dim) as usize;
-    let prepared = prepare(dim, Tuning { max_memory: model + 2 * 4 * ids, ..tuning });
+    let prepared = prepare(dim, GpuTuning { max_memory: model + 2 * 4 * ids, ..tuning });
     assert_eq!(prepared.plan(job, rows).unwrap().streamed_ids, Some(ids));
     prepared
 }
@@ -242,7 +243,7 @@ fn a_corpus_that_does_not_fit_is_streamed_with_the_same_result() {
     for (ring, tags) in [(true, 0), (false, 3)] {
         let case = Case { cbow: true, span: 100, tags, sample: 1e-4, ..example(6000, 400) };
         // One block, so that only the way of the ids differs.
-        let tuning = Tuning { ring, ..serial() };
+        let tuning = GpuTuning { ring, ..serial() };
         let streamed = case.run(0.05, |mut job, weights| {
             job.tags = if ring { &[] } else { job.tags };
             streaming(&job, &weights, 1024, tuning).engine(job, weights).unwrap()
@@ -253,14 +254,14 @@ fn a_corpus_that_does_not_fit_is_streamed_with_the_same_result() {
 }
 
 /// Skip-gram with a tree or with five negatives, over words of the given counts, none of them dropped.
-struct Tables {
+struct SkipGramTables {
     counts: Vec<u64>,
     keep: Vec<u32>,
     sampler: Sampler,
     paths: crate::text::vocab::lists::Lists,
 }
 
-impl Tables {
+impl SkipGramTables {
     fn new(counts: Vec<u64>) -> Self {
         let sampler = Sampler::new(&counts, 0.75);
         let paths = huffman::paths(&counts);
@@ -292,9 +293,9 @@ fn aggregate(span: std::ops::Range<usize>, rate: f32) -> Aggregate {
     Aggregate { span, seed: 3, rate, score_scale: 1.0, tags: 0..0 }
 }
 
-fn outcome(mut engine: Box<dyn Engine + '_>, batch: &[Aggregate]) -> Outcome {
+fn outcome(mut engine: Box<dyn Engine + '_>, batch: &[Aggregate]) -> CaseResult {
     let loss_sum = engine.run(batch).unwrap();
-    Outcome { weights: engine.finish().unwrap(), loss_sum }
+    CaseResult { weights: engine.finish().unwrap(), loss_sum }
 }
 
 #[test]
@@ -305,13 +306,13 @@ fn positions_past_32_bits_draw_what_the_reference_draws() {
     let ids: &mut [u32] = bytemuck::cast_slice_mut(&mut map);
     let case = example(200, 40);
     ids[start..].copy_from_slice(&case.ids);
-    let tables = Tables { keep: vec![u32::MAX / 2; 40], ..Tables::new(vec![100; 40]) };
+    let tables = SkipGramTables { keep: vec![u32::MAX / 2; 40], ..SkipGramTables::new(vec![100; 40]) };
     let job = tables.job(ids, false);
     let rate = case.rate_for(0.01);
     let batch = [aggregate(start..start + 80, rate), aggregate(start + 80..start + 200, rate)];
     let expected = outcome(Box::new(Reference { job, weights: case.start() }), &batch);
     for ring in [true, false] {
-        let prepared = streaming(&job, &case.start(), 1024, Tuning { ring, ..undamped() });
+        let prepared = streaming(&job, &case.start(), 1024, GpuTuning { ring, ..undamped() });
         let found = outcome(prepared.engine(job, case.start()).unwrap(), &batch);
         case.assert_agrees(&expected, &found, 0.02);
     }
@@ -319,7 +320,7 @@ fn positions_past_32_bits_draw_what_the_reference_draws() {
 
 #[test]
 fn a_window_wider_than_the_streamed_pieces_is_refused() {
-    let tables = Tables::new(vec![100; 40]);
+    let tables = SkipGramTables::new(vec![100; 40]);
     let ids = vec![0; 5000];
     let weights = example(0, 40).start();
     let job = Job { window: u32::MAX, ..tables.job(&ids, false) };
@@ -331,9 +332,9 @@ fn a_window_wider_than_the_streamed_pieces_is_refused() {
 
 #[test]
 fn a_model_larger_than_the_gpu_is_refused_with_its_size() {
-    let tables = Tables::new(vec![100; 40]);
+    let tables = SkipGramTables::new(vec![100; 40]);
     let job = tables.job(&[0, 1], false);
-    let prepared = prepare(300, Tuning::default());
+    let prepared = prepare(300, GpuTuning::default());
     prepared.plan(&job, 1000).unwrap();
     let error = prepared.plan(&job, 4_000_000_000).err().unwrap();
     assert_eq!(error.kind(), ErrorKind::Limit);
@@ -347,7 +348,7 @@ fn a_model_larger_than_the_gpu_is_refused_with_its_size() {
 #[test]
 fn the_rows_that_changed_are_all_that_the_host_lacks() {
     let case = Case { tree: true, ..example(60, 400) };
-    let tables = Tables::new(vec![4; 400]);
+    let tables = SkipGramTables::new(vec![4; 400]);
     let job = Job { paths: Some(&tables.paths), ..tables.job(&case.ids, false) };
     let mut engine = prepare(case.dim, serial()).engine(job, case.start()).unwrap();
     let mut undisturbed = prepare(case.dim, serial()).engine(job, case.start()).unwrap();
@@ -367,7 +368,7 @@ fn the_rows_that_changed_are_all_that_the_host_lacks() {
 #[test]
 fn a_launch_is_cut_short_where_its_tags_do_not_fit() {
     let case = example(64, 40);
-    let tables = Tables::new(vec![100; 40]);
+    let tables = SkipGramTables::new(vec![100; 40]);
     let job = Job { cbow: true, tags: &[40, 41, 42, 43, 44, 45, 46, 47], ..tables.job(&case.ids, false) };
     let batch: Vec<_> =
         (0..16).map(|at| Aggregate { tags: 0..8, ..aggregate(4 * at..4 * at + 4, 0.01) }).collect();
@@ -379,7 +380,7 @@ fn a_launch_is_cut_short_where_its_tags_do_not_fit() {
 #[test]
 fn damping_follows_the_blocks_that_a_launch_really_has() {
     // Word 0 is half of the text, so a ring of 11 holds it 5.5 times. Word 39 is next to never held.
-    let tables = Tables::new([39_000].into_iter().chain([1026; 38]).chain([12]).collect());
+    let tables = SkipGramTables::new([39_000].into_iter().chain([1026; 38]).chain([12]).collect());
     let case = Case { ids: [0, 39, 0, 5].repeat(50), ..example(0, 40) };
     let job = Job { frozen_output: true, ..tables.job(&case.ids, false) };
     let start = case.start().input;
@@ -387,7 +388,7 @@ fn damping_follows_the_blocks_that_a_launch_really_has() {
         let batch: Vec<_> = (0..blocks).map(|at| aggregate(8 * at..8 * at + 8, 1e-4)).collect();
         let distances = |damping| {
             let mut engine =
-                prepare(case.dim, Tuning { damping, ..undamped() }).engine(job, case.start()).unwrap();
+                prepare(case.dim, GpuTuning { damping, ..undamped() }).engine(job, case.start()).unwrap();
             engine.run(&batch).unwrap();
             let input = &engine.weights().unwrap().input;
             [0, 39]
@@ -402,7 +403,7 @@ fn damping_follows_the_blocks_that_a_launch_really_has() {
 #[test]
 fn a_tag_is_damped_only_where_many_blocks_share_it() {
     let case = example(0, 40);
-    let tables = Tables::new(vec![100; 40]);
+    let tables = SkipGramTables::new(vec![100; 40]);
     let ids = vec![1; 64];
     // Row 41 is the tag of one aggregate, and row 40 that of all 32, of which 31 are the others.
     let job = Job { window: 0, tags: &[40, 41], frozen_output: true, ..tables.job(&ids, false) };
@@ -412,7 +413,7 @@ fn a_tag_is_damped_only_where_many_blocks_share_it() {
     let start = case.start().input;
     let distances = |damping| {
         let mut engine =
-            prepare(case.dim, Tuning { damping, ..undamped() }).engine(job, case.start()).unwrap();
+            prepare(case.dim, GpuTuning { damping, ..undamped() }).engine(job, case.start()).unwrap();
         engine.run(&batch).unwrap();
         let input = engine.finish().unwrap().input;
         [40, 41].map(|row| input.row(row).iter().zip(start.row(row)).map(|(a, b)| (a - b).abs()).sum::<f32>())
@@ -424,10 +425,10 @@ fn a_tag_is_damped_only_where_many_blocks_share_it() {
 
 #[test]
 fn a_small_corpus_gets_few_blocks() {
-    let tables = Tables::new(vec![100; 40]);
+    let tables = SkipGramTables::new(vec![100; 40]);
     let ids = vec![0; 50_000];
     let blocks =
-        |length| prepare(8, Tuning::default()).plan(&tables.job(&ids[..length], true), 40).unwrap().blocks;
+        |length| prepare(8, GpuTuning::default()).plan(&tables.job(&ids[..length], true), 40).unwrap().blocks;
     assert_eq!([10, 5_000, 50_000].map(blocks), [1, 1, 12]);
 }
 
@@ -437,10 +438,10 @@ fn an_engine_can_be_made_run_and_dropped_on_different_threads() {
         std::thread::scope(|scope| scope.spawn(work).join().unwrap())
     }
     let case = example(100, 40);
-    let tables = Tables::new(vec![100; 40]);
+    let tables = SkipGramTables::new(vec![100; 40]);
     let job = tables.job(&case.ids, false);
     let batch = [aggregate(0..100, 0.05)];
-    let prepared = elsewhere(|| prepare(case.dim, Tuning::default()));
+    let prepared = elsewhere(|| prepare(case.dim, GpuTuning::default()));
     let mut engine = elsewhere(|| prepared.engine(job, case.start()).unwrap());
     let first = elsewhere(|| engine.run(&batch).unwrap());
     let between = elsewhere(|| engine.weights().unwrap().input.padded().to_vec());

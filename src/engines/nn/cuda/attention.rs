@@ -4,8 +4,8 @@ use super::kernels;
 use super::kernels::narrow_strips;
 use super::products::Transposed;
 use super::products::Transposed::{First, Neither, Second};
-use super::products::{Extent, Matrices, Product, sum_rows};
-use crate::base::device::{Array, Queue};
+use super::products::{Extent, HeadProducts, Matrices, sum_rows};
+use crate::base::device::{GpuArray, Queue};
 use crate::engines::nn::batch::Batch;
 use crate::engines::nn::layers::pattern::Pattern;
 use crate::engines::nn::ops::{AttentionOps, COLUMN_EPSILON, ForwardState, Heads, OFFSETS};
@@ -52,14 +52,14 @@ fn temperatures<T>(per_head: Option<T>) -> T {
 struct Covariances {
     /// The queries' unit columns, and then the keys'.
     units: [UnitColumns; 2],
-    cosines: Array,
-    weights: Array,
+    cosines: GpuArray,
+    weights: GpuArray,
 }
 
 /// Columns that have length 1 in each sequence, and the factors that gave them that.
 struct UnitColumns {
     values: Batch,
-    factors: Array,
+    factors: GpuArray,
 }
 
 struct GpuAttention<'a> {
@@ -98,21 +98,22 @@ impl<'a> GpuAttention<'a> {
     }
 
     /// Scores or weights, in rows that have `each` for every head.
-    fn scores<'b>(&self, array: &'b Array, each: Extent) -> Matrices<'b> {
+    fn scores<'b>(&self, array: &'b GpuArray, each: Extent) -> Matrices<'b> {
         Matrices { array, first: 0, stride: self.heads.count * each.most, head: each.most }
     }
 
     /// # Safety
-    /// As for [`Product::launch`].
+    /// As for [`HeadProducts::launch`].
     unsafe fn multiply(&self, matrices: [Matrices; 3], extents: [Extent; 3], transposed: Transposed) {
         // SAFETY: the caller's promise.
         unsafe {
-            Product::new(matrices, extents, transposed, [self.sequences, self.heads.count]).launch(self.queue)
+            HeadProducts::new(matrices, extents, transposed, [self.sequences, self.heads.count])
+                .launch(self.queue)
         }
     }
 
     /// Writes softmax(Q Kᵀ / √d + bias) V to `mixed`, and returns the weights.
-    fn between_rows(&self, biases: Option<&Parameter>, mixed: &Batch) -> Array {
+    fn between_rows(&self, biases: Option<&Parameter>, mixed: &Batch) -> GpuArray {
         let &Self { queue, heads, sequences, extents: [m, n, d], .. } = self;
         let Heads { queries, keys_and_values: both, count, pattern } = heads;
         assert!(biases.is_none_or(|biases| biases.gpu_values().len() == count * OFFSETS));
@@ -138,7 +139,7 @@ impl<'a> GpuAttention<'a> {
         &self,
         gradient: &Batch,
         biases: Option<&mut Parameter>,
-        weights: &Array,
+        weights: &GpuArray,
         to: &[Batch; 2],
     ) {
         let &Self { queue, heads, sequences, extents: [m, n, d], .. } = self;

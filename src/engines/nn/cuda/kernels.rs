@@ -1,6 +1,6 @@
 //! The kernels of `ptx/layers.cu`, and what each takes. Their sources say what they do.
 
-use crate::base::device::cuda::{Address, Array, Queue, WARP, parameters};
+use crate::base::device::cuda::{Address, GpuArray, Queue, WARP, parameters};
 use crate::engines::nn::batch::Batch;
 use crate::engines::nn::parameter::Parameter;
 
@@ -47,7 +47,7 @@ arguments! {
     bool => u32, |flag| flag.into();
     f32 => f32, |number| number;
     Pointer => Pointer, |pointer| pointer;
-    &Array => Pointer, |array| array.at(0);
+    &GpuArray => Pointer, |array| array.at(0);
     &Batch => Pointer, |batch| batch.gpu_values().at(0);
     &Parameter => Pointer, |parameter| parameter.gpu_values().at(0);
 }
@@ -83,7 +83,7 @@ macro_rules! kernels {
 
         #[test]
         fn every_entry_point_takes_what_its_wrapper_passes() {
-            use crate::base::device::cuda::Parameters;
+            use crate::base::device::cuda::KernelParameters;
 
             let source = concat!(
                 include_str!("../../../../ptx/attention.cuh"),

@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable};
 use super::kernels;
 use super::products::sum_rows;
 use crate::base::device::cuda::WARP;
-use crate::base::device::{Array, Queue};
+use crate::base::device::{GpuArray, Queue};
 use crate::base::error::Result;
 use crate::engines::nn::optimizer::{OptimizerOptions, Rule, SQUARE_DECAY, decayed};
 use crate::engines::nn::parameter::{Parameter, Weights};
@@ -24,9 +24,9 @@ pub(crate) struct GpuOptimizer {
 
 /// The arrays of `ptx/optimizer.cuh`.
 struct GpuMoments {
-    gradient: Array,
-    moments: Array,
-    averaged_to: Array,
+    gradient: GpuArray,
+    moments: GpuArray,
+    averaged_to: GpuArray,
     width: usize,
 }
 
@@ -54,7 +54,7 @@ struct Tensors {
     all: Vec<KernelTensor>,
     blocks: usize,
     /// The lists of rows that they point to.
-    rows: Vec<Array>,
+    rows: Vec<GpuArray>,
 }
 
 impl GpuOptimizer {
@@ -87,7 +87,7 @@ impl GpuOptimizer {
             }
             let rows = rows.map(|rows| self.queue.upload(rows));
             let options = self.options.for_parameter(parameter);
-            let address = |array: &Array| array.at(0).raw();
+            let address = |array: &GpuArray| array.at(0).raw();
             tensors.all.push(KernelTensor {
                 values: address(values),
                 gradient: address(&state.gradient),
@@ -114,7 +114,7 @@ impl GpuOptimizer {
 }
 
 impl Stepper for GpuOptimizer {
-    type Values = Array;
+    type Values = GpuArray;
 
     const STEPS_AHEAD: usize = 32;
 
@@ -172,11 +172,11 @@ impl Stepper for GpuOptimizer {
         is_broken.to_vec()[0].to_bits() == 0
     }
 
-    fn copy(network: &dyn Weights) -> Vec<Array> {
+    fn copy(network: &dyn Weights) -> Vec<GpuArray> {
         network.parameters().iter().map(|parameter| parameter.gpu_values().duplicate()).collect()
     }
 
-    fn swap(network: &mut dyn Weights, weights: &mut [Array]) {
+    fn swap(network: &mut dyn Weights, weights: &mut [GpuArray]) {
         for (parameter, values) in network.parameters_mut().into_iter().zip(weights) {
             parameter.on_gpu.iter_mut().for_each(|on_gpu| std::mem::swap(&mut on_gpu.values, values));
         }

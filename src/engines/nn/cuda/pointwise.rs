@@ -2,14 +2,14 @@
 
 use super::kernels;
 use super::kernels::{places, wide_strips};
-use crate::base::device::{Array, Queue};
+use crate::base::device::{GpuArray, Queue};
 use crate::engines::nn::batch::Batch;
 use crate::engines::nn::kinds::Activation;
 use crate::engines::nn::ops::{Mask, PointwiseOps};
 use crate::engines::nn::parameter::Parameter;
 
 /// The rows of the matrix `from`, which are `width` wide, as columns.
-pub(super) fn transposed(from: &Array, width: usize) -> Batch {
+pub(super) fn transposed(from: &GpuArray, width: usize) -> Batch {
     let rows = from.len() / width;
     let to = Batch::unwritten(from.queue(), width, rows);
     // SAFETY: both hold `rows` times `width` values.

@@ -2,7 +2,7 @@
 
 use super::kernels;
 use super::kernels::{IntoArgument, narrow_strips};
-use crate::base::device::{Array, Queue};
+use crate::base::device::{GpuArray, Queue};
 use crate::engines::algebra::product::{Factor, WRONG_WIDTH};
 use crate::engines::nn::batch::Batch;
 use crate::engines::nn::ops::ProductOps;
@@ -34,7 +34,7 @@ pub(super) enum Transposed {
 /// Where a matrix lies for each head of each sequence.
 #[derive(Clone, Copy)]
 pub(super) struct Matrices<'a> {
-    pub array: &'a Array,
+    pub array: &'a GpuArray,
     /// The place of the first one's first value.
     pub first: usize,
     /// The steps between rows, and between heads.
@@ -46,7 +46,7 @@ pub(super) struct Matrices<'a> {
 #[derive(Clone, Copy)]
 pub(super) struct Extent<'a> {
     /// Each sequence's rows, if they differ.
-    pub starts: Option<&'a Array>,
+    pub starts: Option<&'a GpuArray>,
     pub most: usize,
 }
 
@@ -62,7 +62,7 @@ impl<'a> Extent<'a> {
 }
 
 /// A product for each head of each sequence, in one launch.
-pub(super) struct Product<'a> {
+pub(super) struct HeadProducts<'a> {
     /// The two factors, and the result.
     matrices: [Matrices<'a>; 3],
     /// The rows, the depth and the columns.
@@ -76,7 +76,7 @@ pub(super) struct Product<'a> {
     adds: bool,
 }
 
-impl<'a> Product<'a> {
+impl<'a> HeadProducts<'a> {
     pub fn new(
         matrices: [Matrices<'a>; 3],
         extents: [Extent<'a>; 3],
@@ -137,7 +137,7 @@ fn parts_of(factor: Factor<'_>, along: usize, depth: usize) -> Matrices<'_> {
 }
 
 /// Writes `a` × `b` + `bias` to `to`, or `adds` it.
-fn multiply(queue: &Queue, a: Factor, b: Factor, bias: Option<&Parameter>, to: &Array, adds: bool) {
+fn multiply(queue: &Queue, a: Factor, b: Factor, bias: Option<&Parameter>, to: &GpuArray, adds: bool) {
     let [rows, depth] = a.shape;
     let columns = b.shape[1];
     assert!(depth == b.shape[0] && bias.is_none_or(|bias| bias.width() == columns), "{WRONG_WIDTH}");
@@ -157,11 +157,15 @@ fn multiply(queue: &Queue, a: Factor, b: Factor, bias: Option<&Parameter>, to: &
     let parts = (count > 1).then(|| queue.array(count * to.len()));
     let result = Matrices { array: parts.as_ref().unwrap_or(to), first: 0, stride: columns, head: to.len() };
     let extents = [rows, each, columns].map(Extent::fixed);
-    let product =
-        Product::new([parts_of(a, 1, each), parts_of(b, 0, each), result], extents, transposed, [1, count]);
+    let product = HeadProducts::new(
+        [parts_of(a, 1, each), parts_of(b, 0, each), result],
+        extents,
+        transposed,
+        [1, count],
+    );
     let product = match parts {
-        Some(_) => Product { all_depth: depth, ..product },
-        None => Product { extents: [rows, depth, columns].map(Extent::fixed), bias, adds, ..product },
+        Some(_) => HeadProducts { all_depth: depth, ..product },
+        None => HeadProducts { extents: [rows, depth, columns].map(Extent::fixed), bias, adds, ..product },
     };
     // SAFETY: a factor's array has its shape, and the others were checked or made above.
     unsafe { product.launch(queue) };
@@ -172,7 +176,7 @@ fn multiply(queue: &Queue, a: Factor, b: Factor, bias: Option<&Parameter>, to: &
 
 /// Writes to `to`, or `adds`, the sum of the rows of `from`, which are as wide as `to`. Each value is first multiplied
 /// by the matching value of `factors`.
-pub(super) fn sum_rows(from: &Array, factors: Option<&Array>, to: &Array, adds: bool) {
+pub(super) fn sum_rows(from: &GpuArray, factors: Option<&GpuArray>, to: &GpuArray, adds: bool) {
     let queue = from.queue();
     let width = to.len();
     assert!(from.len().is_multiple_of(width) && factors.is_none_or(|factors| factors.len() == from.len()));

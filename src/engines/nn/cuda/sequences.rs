@@ -2,14 +2,14 @@
 
 use super::kernels;
 use super::kernels::{NULL, narrow_strips, wide_strips};
-use crate::base::device::{Array, Queue};
+use crate::base::device::{GpuArray, Queue};
 use crate::engines::nn::batch::{Batch, Ids};
 use crate::engines::nn::kinds::Lookup;
 use crate::engines::nn::ops::{ForwardState, ProductOps, SequenceOps};
 use crate::engines::nn::parameter::Parameter;
 
 /// Sends several lists in one copy. Also returns where each starts.
-pub(super) fn upload_lists<const N: usize>(queue: &Queue, lists: [&[u32]; N]) -> (Array, [usize; N]) {
+pub(super) fn upload_lists<const N: usize>(queue: &Queue, lists: [&[u32]; N]) -> (GpuArray, [usize; N]) {
     let mut end = 0;
     let firsts = lists.map(|list| {
         end += list.len();
@@ -24,7 +24,7 @@ fn shares(ids: &Ids, lookup: Lookup) -> Vec<u32> {
 }
 
 /// Pools by the maximum if `winners` is given, and otherwise by the mean.
-fn pool(queue: &Queue, input: &Batch, winners: Option<&Array>) -> Batch {
+fn pool(queue: &Queue, input: &Batch, winners: Option<&GpuArray>) -> Batch {
     let width = input.width();
     let to = Batch::unwritten(queue, input.sequences(), input.width());
     assert!(winners.is_none_or(|winners| winners.len() == to.gpu_values().len()));
@@ -35,7 +35,7 @@ fn pool(queue: &Queue, input: &Batch, winners: Option<&Array>) -> Batch {
     to
 }
 
-fn pool_backward(queue: &Queue, gradient: &Batch, input: &Batch, winners: Option<&Array>) -> Batch {
+fn pool_backward(queue: &Queue, gradient: &Batch, input: &Batch, winners: Option<&GpuArray>) -> Batch {
     let width = input.width();
     let sequences = input.sequences();
     let to = input.unwritten_like(input.width());

@@ -28,13 +28,13 @@ const CHUNK: usize = 512;
 pub(crate) type OnProgress<'a> = &'a (dyn Fn(f64) -> Result<()> + Sync);
 
 /// Counts the dot products that a build has done, and tells its listener their share of all.
-pub(super) struct Progress<'a> {
+pub(super) struct BuildProgress<'a> {
     done: Mutex<usize>,
     total: usize,
     listener: OnProgress<'a>,
 }
 
-impl Progress<'_> {
+impl BuildProgress<'_> {
     pub fn add(&self, products: usize) -> Result<()> {
         let mut done = self.done.lock().unwrap_or_else(PoisonError::into_inner);
         *done += products;
@@ -58,7 +58,7 @@ impl Index {
             (rows + BLOCK * partitions) as u128 * (8 * block_words(vectors.dim) / BLOCK + 12) as u128;
         check_memory("building the index", sketches + 4 * (sampled * vectors.dim) as u128)?;
         let total = (ITERATIONS * sampled + rows) * partitions + tune::products(rows);
-        let progress = Progress { done: Mutex::new(0), total, listener };
+        let progress = BuildProgress { done: Mutex::new(0), total, listener };
 
         let mut random = Random::new(seed);
         let sample = Vec::from_iter((0..sampled).map(|part| {
@@ -86,7 +86,7 @@ fn fit(
     mut sample: Vec<usize>,
     count: usize,
     random: &mut Random,
-    progress: &Progress,
+    progress: &BuildProgress,
 ) -> Result<Vec<f32>> {
     let dim = vectors.dim;
     random.shuffle(&mut sample);
@@ -114,7 +114,7 @@ fn fit(
 }
 
 /// The partition of each row.
-fn assign(vectors: Vectors, centroids: &[f32], progress: &Progress) -> Result<Vec<u32>> {
+fn assign(vectors: Vectors, centroids: &[f32], progress: &BuildProgress) -> Result<Vec<u32>> {
     let chunks = threads::map((0..vectors.len()).step_by(CHUNK), |first| {
         let mut units = Vec::with_capacity(CHUNK * vectors.dim);
         vectors.push_units(first..vectors.len().min(first + CHUNK), &mut units);
@@ -124,7 +124,7 @@ fn assign(vectors: Vectors, centroids: &[f32], progress: &Progress) -> Result<Ve
 }
 
 /// For each of the `units`, the first centroid with the largest cosine.
-fn nearest(units: &[f32], centroids: &[f32], dim: usize, progress: &Progress) -> Result<Vec<u32>> {
+fn nearest(units: &[f32], centroids: &[f32], dim: usize, progress: &BuildProgress) -> Result<Vec<u32>> {
     let count = centroids.len() / dim;
     progress.add(units.len() / dim * count)?;
     // From 2, so that every sum is positive, and sorts as its bits do.

@@ -4,7 +4,7 @@
 //! are scored in full. That raises the *bar*, the score of the last result so far, which rules out further partitions
 //! and rows.
 
-use super::sketch::{BLOCK, Scan, Tables, block_words};
+use super::sketch::{BLOCK, QueryTables, SketchScan, block_words};
 use super::vectors::{Dots, GROUP, Vectors};
 use super::{Index, NEAREST, Tuning};
 use crate::engines::algebra::lanes::{SIMD, vectorised};
@@ -58,7 +58,7 @@ pub(super) struct Probe<'a> {
     /// The index is tuned to the tenth result's score, so a search for fewer looks as far.
     k: usize,
     bar: f32,
-    tables: Tables,
+    tables: QueryTables,
     /// The partitions that are yet to be scanned, each with its centroid's cosine. A key's row is the partition's number.
     partitions: Vec<Key>,
     /// The rows that are yet to be scored in full, with their raised estimates.
@@ -79,7 +79,7 @@ impl<'a> Probe<'a> {
             tuning: index.tuning,
             k: request.k.max(NEAREST),
             bar: 0.0,
-            tables: Tables::new(vectors.dim),
+            tables: QueryTables::new(vectors.dim),
             partitions: Vec::with_capacity(index.partitions()),
             candidates: Vec::with_capacity(1024),
             best: Vec::with_capacity(256),
@@ -153,7 +153,7 @@ impl<'a> Probe<'a> {
     fn scan(&mut self, partition: Key, next: Option<Key>) {
         let (blocks, rows) = self.contents(partition);
         let scope = self.request.scope.len();
-        SIMD.run(Scan {
+        SIMD.run(SketchScan {
             tables: &self.tables,
             blocks,
             next: next.map_or(&[], |next| self.contents(next).0),

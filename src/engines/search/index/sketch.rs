@@ -91,7 +91,7 @@ pub(super) fn write(row: &mut [f32], centroid: &[f32], block: &mut [u64], place:
 }
 
 /// A query in the form that sketches are scored with: `q·b ≈ step × (the sum of the selected entries) + offset`.
-pub(super) struct Tables {
+pub(super) struct QueryTables {
     rotation: Rotation,
     /// For each four values of the query, their sums under all 16 choices of sign.
     entries: Vec<[u8; 16]>,
@@ -99,7 +99,7 @@ pub(super) struct Tables {
     offset: f32,
 }
 
-impl Tables {
+impl QueryTables {
     pub fn new(dim: usize) -> Self {
         Self { rotation: Rotation::new(dim), entries: vec![[0; 16]; bits(dim) / 4], step: 0.0, offset: 0.0 }
     }
@@ -141,8 +141,8 @@ impl Tables {
 }
 
 /// Calls `found` with each place in some blocks whose estimate, raised by `slack` standard errors, is above `bar`.
-pub(super) struct Scan<'a, F> {
-    pub tables: &'a Tables,
+pub(super) struct SketchScan<'a, F> {
+    pub tables: &'a QueryTables,
     pub blocks: &'a [u64],
     /// The blocks that will be scanned next, which are only fetched.
     pub next: &'a [u64],
@@ -154,9 +154,9 @@ pub(super) struct Scan<'a, F> {
 }
 
 // SAFETY: it accesses only slices that it borrows.
-unsafe impl<F: FnMut(usize, f32)> SafeKernel for Scan<'_, F> {}
+unsafe impl<F: FnMut(usize, f32)> SafeKernel for SketchScan<'_, F> {}
 
-impl<F: FnMut(usize, f32)> Kernel for Scan<'_, F> {
+impl<F: FnMut(usize, f32)> Kernel for SketchScan<'_, F> {
     type Output = ();
 
     #[inline(always)]

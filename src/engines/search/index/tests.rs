@@ -1,4 +1,4 @@
-use super::sketch::{self, BLOCK, Rotation, Scan, Tables, block_words};
+use super::sketch::{self, BLOCK, QueryTables, Rotation, SketchScan, block_words};
 use super::vectors::{Dots, GROUP};
 use crate::base::random::Random;
 use crate::base::simd::Simd;
@@ -38,12 +38,12 @@ fn estimates_are_as_good_as_their_standard_error_on_every_instruction_set() {
             sketch::write(rotation.apply(row), &rotated, &mut block, place);
         }
         let query = &rows[7];
-        let mut tables = Tables::new(dim);
+        let mut tables = QueryTables::new(dim);
         tables.fill(query);
         let estimates = |simd: Simd, slack, bar| {
             let mut all = Vec::new();
             let found = |place, estimate| all.push((place, estimate));
-            simd.run(Scan {
+            simd.run(SketchScan {
                 tables: &tables,
                 blocks: &block,
                 next: &[],

@@ -3,7 +3,7 @@
 //! Some kinds of query are harder than others, and each kind must reach the recall by itself. It must do so with a margin
 //! for the luck of the sample, so that fresh queries reach it too.
 
-use super::build::Progress;
+use super::build::BuildProgress;
 use super::probe::radius;
 use super::vectors::Vectors;
 use super::{Index, NEAREST, ROWS_PER_RESULT};
@@ -63,7 +63,7 @@ impl Sample {
         exact: ExactSearch,
         mut own: Vec<Vec<usize>>,
         scope: usize,
-        progress: &Progress,
+        progress: &BuildProgress,
     ) -> Result<Self> {
         let mut queries = Vec::new();
         own.retain(|rows| {
@@ -165,7 +165,7 @@ pub(super) fn tune(
     exact: ExactSearch,
     homes: &[u32],
     random: &mut Random,
-    progress: &Progress,
+    progress: &BuildProgress,
 ) -> Result<()> {
     let samples = draw(vectors, exact, random, progress)?;
     let target = index.tuning.recall;
@@ -215,7 +215,7 @@ fn draw(
     vectors: Vectors,
     exact: ExactSearch,
     random: &mut Random,
-    progress: &Progress,
+    progress: &BuildProgress,
 ) -> Result<[Sample; 4]> {
     let rows = vectors.len();
     let early_rows = early_rows(rows);

@@ -21,7 +21,7 @@ const SHOWN_LABELS: usize = 10;
 #[command(mut_args(briefly("output keep threshold add-columns skip-existing text-column")))]
 #[command(after_help = "Example:
   w2v classify filter lid.176.ftz crawl/ -o english/ --keep en --threshold 0.65")]
-pub struct Args {
+pub struct FilterArgs {
     #[arg(help = CLASSIFIER_HELP)]
     classifier: PathBuf,
     /// Files or folders of text, JSON Lines, CSV, TSV or Parquet, compressed or not, or - for standard input
@@ -37,7 +37,7 @@ pub struct Args {
     filter: Flags<Filter>,
 }
 
-pub fn run(args: Args, globals: &Globals) -> Outcome {
+pub fn run(args: FilterArgs, globals: &Globals) -> Outcome {
     if globals.format.json && is_stdout(&args.output) {
         return Err(Error::setting(
             "--json and the rows would both go to standard output; write the rows to a file",

@@ -9,22 +9,22 @@ use crate::frontends::cli::failure::Outcome;
 use crate::frontends::cli::flags::Globals;
 
 #[derive(clap::Subcommand)]
-pub enum Command {
+pub enum ClassifyCommand {
     /// Train a classifier on labelled texts, with or without word vectors
     Train(Box<network::ClassifierArgs>),
     /// Print the likeliest label of each line, with its probability
-    Predict(predict::Args),
+    Predict(predict::PredictArgs),
     /// Score a classifier on labelled texts
-    Test(test::Args),
+    Test(test::ClassifyTestArgs),
     /// Copy the rows of files that get certain labels
-    Filter(filter::Args),
+    Filter(filter::FilterArgs),
 }
 
-pub fn run(command: Command, globals: &Globals) -> Outcome {
+pub fn run(command: ClassifyCommand, globals: &Globals) -> Outcome {
     match command {
-        Command::Train(args) => network::classifier(*args, globals),
-        Command::Predict(args) => predict::run(args, globals),
-        Command::Test(args) => test::run(args, globals),
-        Command::Filter(args) => filter::run(args, globals),
+        ClassifyCommand::Train(args) => network::classifier(*args, globals),
+        ClassifyCommand::Predict(args) => predict::run(args, globals),
+        ClassifyCommand::Test(args) => test::run(args, globals),
+        ClassifyCommand::Filter(args) => filter::run(args, globals),
     }
 }

@@ -38,7 +38,7 @@ impl Choice {
 #[command(after_help = "Examples:
   w2v classify predict reviews.w2v new.txt
   w2v classify predict teams.w2v tickets.csv --text-column body -k 3")]
-pub struct Args {
+pub struct PredictArgs {
     #[arg(help = CLASSIFIER_HELP)]
     classifier: PathBuf,
     /// A text a line or a table, or - for standard input. Each line or row gets a line of output, which is empty if it has no label
@@ -66,7 +66,7 @@ pub fn open(classifier: &PathBuf, files: &[PathBuf], globals: &Globals) -> Outco
     Ok(classifier)
 }
 
-pub fn run(args: Args, globals: &Globals) -> Outcome {
+pub fn run(args: PredictArgs, globals: &Globals) -> Outcome {
     let choice = args.choice.options()?;
     let classifier = open(&args.classifier, std::slice::from_ref(&args.file), globals)?;
     let text_column = (!args.text_column.is_empty()).then(|| args.text_column.join(SEVERAL_COLUMNS));
@@ -84,9 +84,9 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
         for texts in batch.chunks(classifier.texts_per_batch(&choice)) {
             let predictions = classifier.predict_with(texts, &choice)?;
             for predictions in &predictions.texts {
-                let cells = predictions
-                    .iter()
-                    .flat_map(|found| [Cell::Label(found.label), Cell::Probability(found.probability)]);
+                let cells = predictions.iter().flat_map(|found| {
+                    [OutputCell::Label(found.label), OutputCell::Probability(found.probability)]
+                });
                 records.print(predictions, cells)?;
             }
             records.flush()?;
@@ -98,12 +98,12 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
     Ok(())
 }
 
-enum Cell<'a> {
+enum OutputCell<'a> {
     Label(&'a str),
     Probability(f32),
 }
 
-impl Display for Cell<'_> {
+impl Display for OutputCell<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match *self {
             Self::Label(label) => f.write_str(label),

@@ -10,12 +10,12 @@ use super::predict::{CLASSIFIER_HELP, Choice, open};
 use crate::frontends::cli::failure::Outcome;
 use crate::frontends::cli::flags::{Flags, Globals};
 use crate::frontends::cli::network::EXAMPLES_HELP;
-use crate::frontends::cli::print::{Table, print_json, warn};
+use crate::frontends::cli::print::{OutputTable, print_json, warn};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   w2v classify test reviews.w2v test.tsv")]
-pub struct Args {
+pub struct ClassifyTestArgs {
     #[arg(help = CLASSIFIER_HELP)]
     classifier: PathBuf,
     #[arg(help = EXAMPLES_HELP)]
@@ -26,7 +26,7 @@ pub struct Args {
     columns: Flags<ReadOptions>,
 }
 
-pub fn run(args: Args, globals: &Globals) -> Outcome {
+pub fn run(args: ClassifyTestArgs, globals: &Globals) -> Outcome {
     let choice = args.choice.options()?;
     let classifier = open(&args.classifier, std::slice::from_ref(&args.file), globals)?;
     let examples = classifier.read_examples(&args.file, &args.columns)?;
@@ -38,7 +38,7 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
 /// The totals, each label's scores and any confusion, with a blank line between them.
 fn print(scores: &Scores, globals: &Globals) -> io::Result<()> {
     let share = |share: f64| format!("{share:.4}");
-    let mut table = Table::new(globals.format);
+    let mut table = OutputTable::new(globals.format);
     table.row(["accuracy", &share(scores.accuracy)])?;
     let own_labels: usize = scores.labels.values().map(|label| label.examples).sum();
     if scores.confusion_cells.is_empty() || own_labels != scores.examples || scores.unknown > 0 {
@@ -52,7 +52,7 @@ fn print(scores: &Scores, globals: &Globals) -> io::Result<()> {
     table.flush()?;
 
     writeln!(io::stdout())?;
-    let mut table = Table::new(globals.format);
+    let mut table = OutputTable::new(globals.format);
     table.header(["label", "precision", "recall", "f1", "examples"])?;
     for (label, of) in &scores.labels {
         table.row([
@@ -69,7 +69,7 @@ fn print(scores: &Scores, globals: &Globals) -> io::Result<()> {
         return Ok(());
     }
     writeln!(io::stdout())?;
-    let mut table = Table::new(globals.format);
+    let mut table = OutputTable::new(globals.format);
     if scores.confusion.is_empty() {
         globals
             .note("there are too many labels for a confusion matrix, so its cells that are not 0 are listed");

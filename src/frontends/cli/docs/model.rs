@@ -7,7 +7,7 @@ use crate::{DocumentModel, Embeddings};
 
 /// A model that is to infer vectors.
 #[derive(clap::Args)]
-pub struct ModelArgs {
+pub struct DocumentModelArgs {
     /// A file that `w2v docs train` wrote
     #[arg(id = "model", value_name = "MODEL")]
     pub path: PathBuf,
@@ -16,7 +16,7 @@ pub struct ModelArgs {
     epochs: Option<u32>,
 }
 
-impl ModelArgs {
+impl DocumentModelArgs {
     pub fn open(&self) -> Outcome<DocumentModel> {
         Ok(self
             .epochs

@@ -3,10 +3,10 @@
 use crate::{DocumentModel, Embeddings, Query};
 use serde::Serialize;
 
-use super::model::{ModelArgs, documents_or_labels};
+use super::model::{DocumentModelArgs, documents_or_labels};
 use crate::frontends::cli::failure::{Failure, Outcome};
 use crate::frontends::cli::flags::Globals;
-use crate::frontends::cli::print::{Records, Table, print_json};
+use crate::frontends::cli::print::{OutputTable, Records, print_json};
 use crate::frontends::cli::words::search::{ResultArgs, score};
 
 #[derive(clap::Args)]
@@ -15,9 +15,9 @@ use crate::frontends::cli::words::search::{ResultArgs, score};
   w2v docs similar articles.w2v --id 17
   w2v docs similar articles.w2v --text \"a late delivery\" -k 3
   w2v docs similar articles.w2v --all --threshold 0.95   # near-duplicates")]
-pub struct Args {
+pub struct DocsSimilarArgs {
     #[command(flatten)]
-    model: ModelArgs,
+    model: DocumentModelArgs,
     /// Search near this trained document, which is left out of the results
     #[arg(long, group = "query", allow_hyphen_values = true)]
     id: Option<String>,
@@ -35,14 +35,14 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Found<'a> {
+struct DocumentHit<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     query: Option<&'a str>,
     id: &'a str,
     score: f32,
 }
 
-pub fn run(args: Args, globals: &Globals) -> Outcome {
+pub fn run(args: DocsSimilarArgs, globals: &Globals) -> Outcome {
     let model = args.model.open()?;
     let searched = documents_or_labels(&model, args.labels)?;
     if args.all {
@@ -66,18 +66,23 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
     let hits = searched
         .search(&Query::new().plus_vector(vector), &options.exclude(args.id.filter(|_| !args.labels)))?;
     if globals.format.json {
-        return Ok(print_json(&Vec::from_iter(hits.iter().map(|hit| Found {
+        return Ok(print_json(&Vec::from_iter(hits.iter().map(|hit| DocumentHit {
             query: None,
             id: hit.word,
             score: hit.score,
         })))?);
     }
-    let mut table = Table::new(globals.format);
+    let mut table = OutputTable::new(globals.format);
     hits.iter().try_for_each(|hit| table.row([hit.word, &score(hit.score)]))?;
     Ok(table.flush()?)
 }
 
-fn answer_all(args: &Args, model: &DocumentModel, searched: &Embeddings, globals: &Globals) -> Outcome {
+fn answer_all(
+    args: &DocsSimilarArgs,
+    model: &DocumentModel,
+    searched: &Embeddings,
+    globals: &Globals,
+) -> Outcome {
     let options = args.results.options(globals);
     let documents = model.documents();
     // A document with no known word has a vector of zeros, which says nothing about its text.
@@ -99,7 +104,7 @@ fn answer_all(args: &Args, model: &DocumentModel, searched: &Embeddings, globals
         for (&id, hits) in batch.iter().zip(searched.search_batch(&queries, &options)?) {
             cut += usize::from(args.results.is_cut(&hits));
             for hit in hits {
-                let found = Found { query: Some(id), id: hit.word, score: hit.score };
+                let found = DocumentHit { query: Some(id), id: hit.word, score: hit.score };
                 records.print(&found, [id, hit.word, &score(hit.score)])?;
             }
         }

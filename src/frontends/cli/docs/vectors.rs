@@ -8,7 +8,7 @@ use crate::train::wordless_warning;
 use crate::{Device, DocumentModel};
 use serde::Serialize;
 
-use super::model::{ModelArgs, documents_or_labels};
+use super::model::{DocumentModelArgs, documents_or_labels};
 use crate::base::error::check_finite;
 use crate::frontends::cli::failure::Outcome;
 use crate::frontends::cli::flags::{Flags, Globals};
@@ -25,7 +25,7 @@ const GPU_BATCH: usize = 4096;
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   w2v docs vectors articles.w2v > vectors.tsv")]
-pub struct Args {
+pub struct DocsVectorsArgs {
     /// A file that `w2v docs train` wrote
     model: PathBuf,
     /// Print the labels' vectors instead
@@ -38,14 +38,14 @@ pub struct Args {
   w2v docs infer articles.w2v new.txt > vectors.tsv")]
 pub struct InferArgs {
     #[command(flatten)]
-    model: ModelArgs,
+    model: DocumentModelArgs,
     #[arg(help = DOCUMENTS_HELP)]
     file: PathBuf,
     #[command(flatten)]
     format: Flags<crate::DocumentFormat>,
 }
 
-pub fn trained(args: Args, globals: &Globals) -> Outcome {
+pub fn trained(args: DocsVectorsArgs, globals: &Globals) -> Outcome {
     let model = DocumentModel::open(&args.model)?;
     let table = documents_or_labels(&model, args.labels)?;
     let mut rows = Records::new(globals.format);
@@ -86,12 +86,12 @@ pub fn infer(args: InferArgs, globals: &Globals) -> Outcome {
 
 fn print(records: &mut Records, id: &str, vector: &[f32]) -> io::Result<()> {
     #[derive(Serialize)]
-    struct Row<'a> {
+    struct DocumentVector<'a> {
         id: &'a str,
         vector: &'a [f32],
     }
     records.print(
-        &Row { id, vector },
+        &DocumentVector { id, vector },
         [&id as &dyn Display].into_iter().chain(vector.iter().map(|value| value as _)),
     )
 }

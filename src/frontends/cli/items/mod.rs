@@ -13,13 +13,13 @@ use crate::base::device::Device;
 use crate::frontends::jobs::sequences::ItemJob;
 
 #[derive(clap::Subcommand)]
-pub enum Command {
+pub enum ItemsCommand {
     /// Train a vector for each item of a log, such as of purchases or clicks
     Train(Box<TrainArgs>),
     /// Find the items that go with a basket
-    Recommend(recommend::Args),
+    Recommend(recommend::RecommendArgs),
     /// Hide an item of each group in a log, and score how well the rest find it
-    Test(test::Args),
+    Test(test::ItemsTestArgs),
 }
 
 #[derive(clap::Args)]
@@ -37,13 +37,13 @@ pub struct TrainArgs {
     job: Flags<ItemJob>,
 }
 
-pub fn run(command: Command, globals: &Globals) -> Outcome {
+pub fn run(command: ItemsCommand, globals: &Globals) -> Outcome {
     match command {
-        Command::Train(args) => train::run(args.job.0, &args.logs, globals),
+        ItemsCommand::Train(args) => train::run(args.job.0, &args.logs, globals),
         _ if matches!(globals.general.device, Device::Cuda(_)) => {
             Err(Failure::usage("recommendations are scored on the CPU alone; use --device cpu"))
         }
-        Command::Recommend(args) => recommend::run(args, globals),
-        Command::Test(args) => test::run(args, globals),
+        ItemsCommand::Recommend(args) => recommend::run(args, globals),
+        ItemsCommand::Test(args) => test::run(args, globals),
     }
 }

@@ -25,7 +25,7 @@ const BATCH_BYTES: usize = 1 << 20;
 #[command(after_help = "Examples:
   w2v items recommend sales.w2v 22423 85123A -k 5
   w2v items recommend sales.w2v --queries baskets.tsv --candidates in-stock.txt")]
-pub struct Args {
+pub struct RecommendArgs {
     #[command(flatten)]
     scoring: ScoringArgs,
     /// The basket. Items that the model lacks are skipped, with a warning
@@ -49,7 +49,7 @@ struct RecommendedItem<'a> {
     score: f32,
 }
 
-pub fn run(args: Args, globals: &Globals) -> Outcome {
+pub fn run(args: RecommendArgs, globals: &Globals) -> Outcome {
     check_stdin_once(args.queries.iter().chain(&args.scoring.candidates).chain([&args.scoring.model]))?;
     let model = model::open(&OpenOptions::new(), &args.scoring.model)?;
     let recommender = args.scoring.recommender(&model, args.decoding.0)?;
@@ -67,7 +67,12 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
     printer.finish("the basket")
 }
 
-fn answer_list(args: &Args, path: &Path, recommender: &Recommender, mut printer: Printer) -> Outcome {
+fn answer_list(
+    args: &RecommendArgs,
+    path: &Path,
+    recommender: &Recommender,
+    mut printer: Printer,
+) -> Outcome {
     let mut lines = LineReader::open(Source::open_for_lines(path)?, args.decoding.0)?;
     let batch = BATCH_HITS.div_ceil(args.k.get());
     let mut unanswered = 0;

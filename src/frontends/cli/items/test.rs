@@ -7,7 +7,7 @@ use super::scoring::{LOG_HELP, ScoringArgs};
 use crate::OpenOptions;
 use crate::frontends::cli::failure::Outcome;
 use crate::frontends::cli::flags::{Flags, Globals};
-use crate::frontends::cli::print::{Table, print_json, warn};
+use crate::frontends::cli::print::{OutputTable, print_json, warn};
 use crate::frontends::cli::words::model;
 use crate::frontends::jobs::paths::check_stdin_once;
 use crate::tasks::items::LogFormat;
@@ -20,7 +20,7 @@ use crate::tasks::items::LogFormat;
 Example:
   w2v items test sales.w2v next-week.csv --group-column invoice --item-column item"
 )]
-pub struct Args {
+pub struct ItemsTestArgs {
     #[command(flatten)]
     scoring: ScoringArgs,
     #[arg(required = true, value_name = "LOG", help = LOG_HELP)]
@@ -32,7 +32,7 @@ pub struct Args {
     format: Flags<LogFormat>,
 }
 
-pub fn run(Args { scoring, logs, k, format }: Args, globals: &Globals) -> Outcome {
+pub fn run(ItemsTestArgs { scoring, logs, k, format }: ItemsTestArgs, globals: &Globals) -> Outcome {
     check_stdin_once(logs.iter().chain(&scoring.candidates).chain([&scoring.model]))?;
     let model = model::open(&OpenOptions::new(), &scoring.model)?;
     let scores = scoring.recommender(&model, format.decoding)?.test(&logs, &format, k.get())?;
@@ -40,7 +40,7 @@ pub fn run(Args { scoring, logs, k, format }: Args, globals: &Globals) -> Outcom
     if globals.format.json {
         return Ok(print_json(&scores)?);
     }
-    let mut table = Table::new(globals.format);
+    let mut table = OutputTable::new(globals.format);
     table.header(["", &format!("hit rate at {k}"), "mrr", "groups"])?;
     for (name, of) in [("model", scores.model), ("popularity", scores.popularity)] {
         table.row([

@@ -22,7 +22,7 @@ Examples:
   w2v match encode faq.w2v questions.txt --side query -o questions.vec"
 )]
 #[command(mut_args(briefly("output side format query-column document-column id-column")))]
-pub struct Args {
+pub struct EncodeArgs {
     /// A file that `w2v match train` wrote
     matcher: PathBuf,
     /// A text a line, `id TAB text` lines, or CSV, TSV or JSON Lines with named columns
@@ -39,7 +39,7 @@ pub struct Args {
     reading: Flags<MatchColumns<false>>,
 }
 
-pub fn run(args: Args, globals: &Globals) -> Outcome {
+pub fn run(args: EncodeArgs, globals: &Globals) -> Outcome {
     check_stdin_once([&args.matcher, &args.file])?;
     let options = args.output.checked(&[&args.matcher, &args.file])?.replace_spaces(args.replace_spaces);
     let sides = &args.reading.0.0;

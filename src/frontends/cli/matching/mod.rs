@@ -9,22 +9,22 @@ use crate::frontends::cli::failure::Outcome;
 use crate::frontends::cli::flags::Globals;
 
 #[derive(clap::Subcommand)]
-pub enum Command {
+pub enum MatchCommand {
     /// Train two towers on pairs of a query and a document
     Train(Box<network::MatcherArgs>),
     /// Print the best documents for each query
-    Rank(rank::Args),
+    Rank(rank::RankArgs),
     /// Write the vectors of documents or queries in an export format
-    Encode(encode::Args),
+    Encode(encode::EncodeArgs),
     /// Score a matcher, BM25 and their blend on pairs
-    Test(test::Args),
+    Test(test::MatchTestArgs),
 }
 
-pub fn run(command: Command, globals: &Globals) -> Outcome {
+pub fn run(command: MatchCommand, globals: &Globals) -> Outcome {
     match command {
-        Command::Train(args) => network::matcher(*args, globals),
-        Command::Rank(args) => rank::run(args, globals),
-        Command::Encode(args) => encode::run(args, globals),
-        Command::Test(args) => test::run(args, globals),
+        MatchCommand::Train(args) => network::matcher(*args, globals),
+        MatchCommand::Rank(args) => rank::run(args, globals),
+        MatchCommand::Encode(args) => encode::run(args, globals),
+        MatchCommand::Test(args) => test::run(args, globals),
     }
 }

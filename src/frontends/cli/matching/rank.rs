@@ -25,7 +25,7 @@ Examples:
   w2v match rank faq.w2v --documents answers.csv --queries questions.txt -k 3"
 )]
 #[command(mut_args(briefly("documents query queries k blend query-column document-column id-column")))]
-pub struct Args {
+pub struct RankArgs {
     /// A file that `w2v match train` wrote
     matcher: PathBuf,
     /// A document a line, `id TAB document` lines, or CSV, TSV or JSON Lines with named columns
@@ -60,7 +60,7 @@ struct RankedDocument<'a> {
     score: f32,
 }
 
-pub fn run(args: Args, globals: &Globals) -> Outcome {
+pub fn run(args: RankArgs, globals: &Globals) -> Outcome {
     check_stdin_once([&args.matcher, &args.documents].into_iter().chain(&args.queries))?;
     if args.query.as_ref().is_some_and(|query| query.trim().is_empty()) {
         return Err(Failure::usage("--query is empty; give it a text"));

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::frontends::cli::failure::Outcome;
 use crate::frontends::cli::flags::{Flags, Globals};
 use crate::frontends::cli::network::PAIRS_HELP;
-use crate::frontends::cli::print::{Table, print_json, warn};
+use crate::frontends::cli::print::{OutputTable, print_json, warn};
 use crate::frontends::jobs::paths::check_stdin_once;
 use crate::frontends::jobs::reading::MatchColumns;
 use crate::tasks::matching::{Matcher, Pairs};
@@ -18,7 +18,7 @@ With one, it is ranked against its own rows. Ties count against the right docume
 Example:
   w2v match test faq.w2v test.tsv"
 )]
-pub struct Args {
+pub struct MatchTestArgs {
     /// A file that `w2v match train` wrote
     matcher: PathBuf,
     #[arg(help = PAIRS_HELP)]
@@ -30,7 +30,7 @@ pub struct Args {
     columns: Flags<MatchColumns<true>>,
 }
 
-pub fn run(args: Args, globals: &Globals) -> Outcome {
+pub fn run(args: MatchTestArgs, globals: &Globals) -> Outcome {
     check_stdin_once([&args.matcher, &args.file])?;
     let matcher = args
         .blend
@@ -42,7 +42,7 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
     if globals.format.json {
         return Ok(print_json(&scores)?);
     }
-    let mut table = Table::new(globals.format);
+    let mut table = OutputTable::new(globals.format);
     table.header(["", "mrr", "map", "ndcg_at_10", "queries"])?;
     for (name, of) in [("towers", scores.towers), ("bm25", scores.bm25), ("blend", scores.blend)] {
         let [mrr, map, ndcg] = [of.mrr, of.map, of.ndcg_at_10].map(|figure| format!("{figure:.4}"));

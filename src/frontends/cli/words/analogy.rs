@@ -11,7 +11,7 @@ use crate::frontends::jobs::paths::check_stdin_once;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  w2v analogy corpus.w2v man king woman", allow_negative_numbers = true)]
 #[command(mut_args(briefly("k method metric top-words exclude")))]
-pub struct Args {
+pub struct AnalogyArgs {
     #[command(flatten)]
     model: ModelArgs,
     /// This word…
@@ -24,7 +24,7 @@ pub struct Args {
     search: SearchArgs,
 }
 
-pub fn run(args: Args, globals: &Globals) -> Outcome {
+pub fn run(args: AnalogyArgs, globals: &Globals) -> Outcome {
     check_stdin_once(args.search.files().chain([&args.model.path]))?;
     let model = args.model.open()?;
     let options = args.search.options(&model, args.model.reading.decoding, globals)?;

@@ -20,7 +20,7 @@ use crate::models::{CompressOptions, ModelFile, OpenOptions, Stored};
 #[command(after_help = "Examples:
   w2v compress corpus.w2v -o small.w2v                      # a byte for each value
   w2v compress cc.en.300.bin.gz -o en.w2v --max-size 100MB  # it chooses what to leave out")]
-pub struct Args {
+pub struct CompressArgs {
     #[command(flatten)]
     model: ModelArgs,
     /// The .w2v file to write
@@ -38,7 +38,7 @@ pub struct Args {
     top_words: Option<NonZeroUsize>,
 }
 
-pub fn run(args: Args, globals: &Globals) -> Outcome {
+pub fn run(args: CompressArgs, globals: &Globals) -> Outcome {
     check_model_output(&args.output, [&args.model.path])?;
     let top_words = args.top_words.map(usize::from);
     let reading = OpenOptions {

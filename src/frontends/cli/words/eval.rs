@@ -11,7 +11,7 @@ use super::model;
 use super::model::MODEL_HELP;
 use crate::frontends::cli::failure::Outcome;
 use crate::frontends::cli::flags::{Flags, Globals};
-use crate::frontends::cli::print::{Table, print_json, warn};
+use crate::frontends::cli::print::{OutputTable, print_json, warn};
 use crate::frontends::jobs::paths::check_stdin_once;
 
 #[derive(clap::Args)]
@@ -19,7 +19,7 @@ use crate::frontends::jobs::paths::check_stdin_once;
     group = clap::ArgGroup::new("sets").args(["analogies", "pairs"]).required(true).multiple(true),
     after_help = "Example:\n  w2v eval old.w2v new.w2v --analogies questions-words.txt --pairs wordsim353.tsv"
 )]
-pub struct Args {
+pub struct EvalArgs {
     #[arg(value_name = "MODEL", required = true, help = format!("{MODEL_HELP}. Several are shown side by side"))]
     models: Vec<PathBuf>,
     /// Lines such as `man king woman queen`, under `: section` lines (may be repeated)
@@ -41,12 +41,12 @@ pub struct Args {
 }
 
 /// One model's scores, in the order of the files.
-struct Scores {
+struct ModelScores {
     analogies: Vec<AnalogyScore>,
     pairs: Vec<PairScore>,
 }
 
-pub fn run(args: Args, globals: &Globals) -> Outcome {
+pub fn run(args: EvalArgs, globals: &Globals) -> Outcome {
     check_stdin_once(args.models.iter().chain(&args.analogies).chain(&args.pairs))?;
     // The sets are small, so a fault in one shows before a model is loaded.
     let decoding = args.reading.decoding;
@@ -70,7 +70,7 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
     for path in &args.models {
         let model = model::open(&args.reading, path)?;
         model.verify()?;
-        let scores = Scores {
+        let scores = ModelScores {
             analogies: analogies
                 .iter()
                 .map(|set| set.evaluate(&model, &options))
@@ -95,7 +95,7 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
     }?)
 }
 
-fn to_json(args: &Args, all: &[Scores]) -> Value {
+fn to_json(args: &EvalArgs, all: &[ModelScores]) -> Value {
     let (mut analogies, mut pairs) = (Vec::new(), Vec::new());
     for (model, scores) in args.models.iter().zip(all) {
         let model = model.to_string_lossy();
@@ -125,8 +125,8 @@ fn to_json(args: &Args, all: &[Scores]) -> Value {
 }
 
 /// A row is a file, a part of it, its size, and each model's score and coverage.
-fn print_table(args: &Args, all: &[Scores], globals: &Globals) -> io::Result<()> {
-    let mut table = Table::new(globals.format);
+fn print_table(args: &EvalArgs, all: &[ModelScores], globals: &Globals) -> io::Result<()> {
+    let mut table = OutputTable::new(globals.format);
     let titles = args.models.iter().flat_map(|model| [short(model, &args.models), "coverage".into()]);
     table.header(["file", "part", "items"].map(String::from).into_iter().chain(titles))?;
     let mut row = |file: &str, part: &str, results: Vec<(Option<f64>, usize, usize)>| {

@@ -21,7 +21,7 @@ use crate::models::storage::atomic::is_stdout;
   w2v export corpus.w2v -o vectors.bin --format word2vec-binary    # for gensim
   w2v export corpus.w2v -o model.bin --format fasttext             # with its subwords
   w2v export glove.840B.300d.txt -o glove.w2v                      # parse once, then open at once")]
-pub struct Args {
+pub struct ExportArgs {
     #[command(flatten)]
     model: ModelArgs,
     #[command(flatten)]
@@ -37,7 +37,7 @@ pub struct Args {
     replace_spaces: bool,
 }
 
-pub fn run(args: Args, globals: &Globals) -> Outcome {
+pub fn run(args: ExportArgs, globals: &Globals) -> Outcome {
     let top_words = args.top_words.map(usize::from);
     let options = args.output.checked(&[&args.model.path])?;
     let options =

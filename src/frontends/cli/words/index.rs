@@ -21,7 +21,7 @@ use crate::models::{IndexOptions, Stored};
   w2v index corpus.w2v -o indexed.w2v
   w2v index documents.w2v -o indexed.w2v --recall 0.99
   w2v similar indexed.w2v king            # uses the index, unless --exact is given")]
-pub struct Args {
+pub struct IndexArgs {
     #[command(flatten)]
     model: ModelArgs,
     /// The .w2v file to write, with the model and its index
@@ -31,7 +31,7 @@ pub struct Args {
     index: Flags<IndexOptions>,
 }
 
-pub fn run(args: Args, globals: &Globals) -> Outcome {
+pub fn run(args: IndexArgs, globals: &Globals) -> Outcome {
     let mut options = args.index.0;
     options.check_ranges()?;
     check_model_output(&args.output, [&args.model.path])?;

@@ -12,12 +12,12 @@ use serde_json::Value;
 use super::model::ModelArgs;
 use crate::frontends::cli::failure::Outcome;
 use crate::frontends::cli::flags::Globals;
-use crate::frontends::cli::print::{Table, print_json, warn};
+use crate::frontends::cli::print::{OutputTable, print_json, warn};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   w2v info corpus.w2v --verify")]
-pub struct Args {
+pub struct InfoArgs {
     #[command(flatten)]
     model: ModelArgs,
     /// Read the whole file and compare it with its checksum
@@ -26,19 +26,19 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Report<T> {
+struct InfoReport<T> {
     #[serde(flatten)]
     facts: T,
     #[serde(skip_serializing_if = "Option::is_none")]
     checksum: Option<&'static str>,
 }
 
-pub fn run(args: Args, globals: &Globals) -> Outcome {
+pub fn run(args: InfoArgs, globals: &Globals) -> Outcome {
     if let Some(facts) = network::describe(&args.model.path, args.verify)? {
-        return print(&Report { facts, checksum: args.verify.then_some("ok") }, globals);
+        return print(&InfoReport { facts, checksum: args.verify.then_some("ok") }, globals);
     }
     if let Some(facts) = fasttext::describe_quantised(&args.model.path) {
-        return print(&Report { facts, checksum: args.verify.then_some("none in this format") }, globals);
+        return print(&InfoReport { facts, checksum: args.verify.then_some("none in this format") }, globals);
     }
     let file = args.model.reading.open_whole(&args.model.path)?;
     let model = &file.words;
@@ -48,7 +48,7 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
     }
     let checksum =
         args.verify.then_some(if model.format() == Some(Format::W2v) { "ok" } else { "none in this format" });
-    print(&Report { facts: info::describe(&file), checksum }, globals)
+    print(&InfoReport { facts: info::describe(&file), checksum }, globals)
 }
 
 fn print(report: &impl Serialize, globals: &Globals) -> Outcome {
@@ -63,7 +63,7 @@ fn print(report: &impl Serialize, globals: &Globals) -> Outcome {
     rows.sort_by_key(|[name, _]| {
         (first.iter().position(|first| first == name).unwrap_or(first.len()), name.contains('.'))
     });
-    let mut table = Table::new(globals.format);
+    let mut table = OutputTable::new(globals.format);
     rows.iter().try_for_each(|row| table.row(row))?;
     Ok(table.flush()?)
 }

@@ -12,7 +12,7 @@ use serde::Serialize;
 use crate::base::error::quote_some;
 use crate::frontends::cli::failure::{Failure, Outcome};
 use crate::frontends::cli::flags::Globals;
-use crate::frontends::cli::print::{Table, print_json, warn};
+use crate::frontends::cli::print::{OutputTable, print_json, warn};
 
 /// The most results that are in memory at once.
 const BATCH_HITS: usize = 1 << 20;
@@ -190,7 +190,7 @@ pub fn parse_query(model: &Embeddings, line: &str) -> Result<Query, String> {
 }
 
 #[derive(Serialize)]
-pub struct Found<'a> {
+pub struct WordHit<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub query: Option<&'a str>,
     pub word: &'a str,
@@ -204,13 +204,13 @@ pub fn print_hits(hits: &[Hit], options: &SearchOptions, globals: &Globals) -> O
         warn("nothing was found: the query comes to all zeros, or no other word is left to search");
     }
     if globals.format.json {
-        return Ok(print_json(&Vec::from_iter(hits.iter().map(|hit| Found {
+        return Ok(print_json(&Vec::from_iter(hits.iter().map(|hit| WordHit {
             query: None,
             word: hit.word,
             score: hit.score,
         })))?);
     }
-    let mut table = Table::new(globals.format);
+    let mut table = OutputTable::new(globals.format);
     hits.iter().try_for_each(|hit| table.row([hit.word, &score(hit.score)]))?;
     Ok(table.flush()?)
 }

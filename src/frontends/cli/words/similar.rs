@@ -8,7 +8,7 @@ use crate::{Embeddings, Query, SearchOptions};
 
 use super::model::ModelArgs;
 use super::prompt;
-use super::search::{Found, SearchArgs, UnknownWords, parse_query, print_hits, score, unquoted};
+use super::search::{SearchArgs, UnknownWords, WordHit, parse_query, print_hits, score, unquoted};
 use super::vector::text_vector;
 use crate::frontends::cli::failure::{Failure, Outcome};
 use crate::frontends::cli::flags::{Globals, briefly};
@@ -27,7 +27,7 @@ const BATCH_BYTES: usize = 4 << 20;
   w2v similar corpus.w2v --all --threshold 0.95  # near-duplicates
   w2v similar corpus.w2v                         # a prompt")]
 #[command(mut_args(briefly("k minus text queries all metric top-words exact threshold")))]
-pub struct Args {
+pub struct SimilarArgs {
     #[command(flatten)]
     model: ModelArgs,
     /// The words to search near. With no query at all, they are asked for, or read from a pipe
@@ -52,7 +52,7 @@ pub struct Args {
     search: SearchArgs,
 }
 
-pub fn run(args: Args, globals: &Globals) -> Outcome {
+pub fn run(args: SimilarArgs, globals: &Globals) -> Outcome {
     let asked =
         !args.words.is_empty() || !args.minus.is_empty() || args.vector.is_some() || args.text.is_some();
     let piped = !asked && !args.all && !io::stdin().is_terminal();
@@ -84,7 +84,7 @@ pub fn run(args: Args, globals: &Globals) -> Outcome {
 }
 
 fn answer_list(
-    args: &Args,
+    args: &SimilarArgs,
     lines: impl Iterator<Item = crate::Result<String>>,
     model: &Embeddings,
     options: &SearchOptions,
@@ -118,7 +118,7 @@ fn answer_list(
         for (text, hits) in texts.iter().zip(model.search_batch(&queries, options)?) {
             cut += usize::from(args.search.results.is_cut(&hits));
             for hit in hits {
-                let found = Found { query: Some(text), word: hit.word, score: hit.score };
+                let found = WordHit { query: Some(text), word: hit.word, score: hit.score };
                 records.print(&found, [text, hit.word, &score(hit.score)])?;
             }
         }

@@ -9,13 +9,13 @@ use super::model::ModelArgs;
 use super::search::warn_of_unknown;
 use crate::frontends::cli::failure::Outcome;
 use crate::frontends::cli::flags::Globals;
-use crate::frontends::cli::print::{Table, print_json};
+use crate::frontends::cli::print::{OutputTable, print_json};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   w2v vector corpus.w2v king queen
   w2v vector corpus.w2v --text \"the king and the queen\"")]
-pub struct Args {
+pub struct VectorArgs {
     #[command(flatten)]
     model: ModelArgs,
     /// The words whose vectors to print
@@ -30,25 +30,25 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Row<'a> {
+struct WordVector<'a> {
     word: &'a str,
     vector: Cow<'a, [f32]>,
 }
 
-pub fn run(args: Args, globals: &Globals) -> Outcome {
+pub fn run(args: VectorArgs, globals: &Globals) -> Outcome {
     let model = args.model.open()?;
     let mut rows = Vec::new();
     for word in &args.words {
-        rows.push(Row { word, vector: model.vector(word)? });
+        rows.push(WordVector { word, vector: model.vector(word)? });
     }
     for text in &args.text {
-        rows.push(Row { word: text, vector: weighted_vector(&model, text, args.weighting)?.into() });
+        rows.push(WordVector { word: text, vector: weighted_vector(&model, text, args.weighting)?.into() });
     }
     if globals.format.json {
         return Ok(print_json(&rows)?);
     }
-    let mut table = Table::new(globals.format);
-    for Row { word, vector } in rows {
+    let mut table = OutputTable::new(globals.format);
+    for WordVector { word, vector } in rows {
         table.row([word.to_owned()].into_iter().chain(vector.iter().map(f32::to_string)))?;
     }
     Ok(table.flush()?)

@@ -41,7 +41,7 @@ fn floret_mode(head: &[u8]) -> Option<i32> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Loss {
+pub(crate) enum FastTextLoss {
     HierarchicalSoftmax,
     NegativeSampling,
     Softmax,
@@ -49,7 +49,7 @@ pub(crate) enum Loss {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Settings {
+pub(crate) struct FastTextSettings {
     pub dim: usize,
     /// The n-grams of characters.
     pub ngrams: Option<Ngrams>,
@@ -57,7 +57,7 @@ pub(crate) struct Settings {
     pub word_ngrams: usize,
     /// How many rows both kinds of n-gram are hashed to.
     pub buckets: u32,
-    pub loss: Loss,
+    pub loss: FastTextLoss,
     pub is_supervised: bool,
 }
 
@@ -79,7 +79,7 @@ pub(super) struct File<R> {
 
 impl<R: BufRead> File<R> {
     /// Reads the settings. `head` is the first bytes that `reader` will give.
-    pub fn open(name: String, head: &[u8], reader: R) -> Result<(Self, Settings)> {
+    pub fn open(name: String, head: &[u8], reader: R) -> Result<(Self, FastTextSettings)> {
         let floret = floret_mode(head);
         if floret.is_some_and(|mode| mode != FLORET_AS_FASTTEXT) {
             return Err(Error::input(format!(
@@ -91,7 +91,7 @@ impl<R: BufRead> File<R> {
         file.settings(floret.is_some()).map(|settings| (file, settings))
     }
 
-    fn settings(&mut self, is_floret: bool) -> Result<Settings> {
+    fn settings(&mut self, is_floret: bool) -> Result<FastTextSettings> {
         let [_magic, version] =
             if self.is_versioned { self.value::<[i32; 2]>("its settings")? } else { [0; 2] };
         if version > VERSION {
@@ -117,13 +117,13 @@ impl<R: BufRead> File<R> {
             )));
         }
         let loss = match loss {
-            1 => Loss::HierarchicalSoftmax,
-            2 => Loss::NegativeSampling,
-            3 => Loss::Softmax,
-            4 => Loss::OneVsAll,
+            1 => FastTextLoss::HierarchicalSoftmax,
+            2 => FastTextLoss::NegativeSampling,
+            3 => FastTextLoss::Softmax,
+            4 => FastTextLoss::OneVsAll,
             other => return Err(self.damaged(format!("its settings claim the loss number {other}"))),
         };
-        Ok(Settings {
+        Ok(FastTextSettings {
             dim: dim as usize,
             ngrams,
             word_ngrams: if buckets > 0 { word_ngrams.max(1) as usize } else { 1 },

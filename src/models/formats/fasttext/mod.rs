@@ -7,10 +7,10 @@ mod writer;
 
 pub(crate) use file::recognises;
 #[cfg(feature = "networks")]
-pub(crate) use file::{END_OF_LINE, Loss};
+pub(crate) use file::{END_OF_LINE, FastTextLoss};
 #[cfg(feature = "cli")]
 pub(crate) use supervised::describe_quantised;
 #[cfg(feature = "networks")]
-pub(crate) use supervised::{Matrix, Supervised};
+pub(crate) use supervised::{FastTextMatrix, Supervised};
 pub(crate) use vectors::read;
 pub(crate) use writer::write;

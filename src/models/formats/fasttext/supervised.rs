@@ -5,7 +5,7 @@ use std::path::Path;
 
 use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 
-use super::file::{File, Settings, recognises};
+use super::file::{FastTextSettings, File, recognises};
 use crate::base::array::{Array, Bytes};
 use crate::base::error::{Error, Result};
 use crate::base::memory::check_memory;
@@ -21,20 +21,20 @@ const ENTRY_END: usize = 1 + 8 + 1;
 pub(crate) struct Supervised {
     /// The whole file.
     pub bytes: Array<u8>,
-    pub settings: Settings,
+    pub settings: FastTextSettings,
     /// How many entries are words. The rows of the buckets follow theirs.
     pub words: u32,
     /// With their prefix, and with their counts. The commonest comes first.
     pub labels: Vec<(String, u64)>,
     /// In a pruned model, the buckets that have a row, each with its place among those.
     pub kept_buckets: Option<HashMap<u32, u32>>,
-    pub input: Matrix,
-    pub output: Matrix,
-    entries: HashTable<Entry>,
+    pub input: FastTextMatrix,
+    pub output: FastTextMatrix,
+    entries: HashTable<DictionaryEntry>,
     hasher: DefaultHashBuilder,
 }
 
-struct Entry {
+struct DictionaryEntry {
     hash: u32,
     row: u32,
     /// Where its text lies in the file.
@@ -42,7 +42,7 @@ struct Entry {
     length: u32,
 }
 
-pub(crate) enum Matrix {
+pub(crate) enum FastTextMatrix {
     /// The file does not align its floats.
     Plain(Array<[u8; 4]>),
     Quantised(Quantised),
@@ -66,7 +66,7 @@ impl Supervised {
             return Err(file.damaged("it has no labels"));
         }
         let expected = (sizes.words + sizes.labels).min(all.len() / ENTRY_END);
-        check_memory(&file.name, 3 * (expected * size_of::<Entry>()) as u128)?;
+        check_memory(&file.name, 3 * (expected * size_of::<DictionaryEntry>()) as u128)?;
         let mut entries = HashTable::with_capacity(expected);
         let hasher = DefaultHashBuilder::default();
         let mut labels = Vec::new();
@@ -75,8 +75,10 @@ impl Supervised {
         file.entries(sizes, |row, word, count| {
             let hash = subwords::hash(word);
             let at = u32::try_from(start).map_err(|_| Error::limit(&too_large))?;
-            let entry = Entry { hash, row: row as u32, start: at, length: word.len() as u32 };
-            entries.insert_unique(hasher.hash_one(hash), entry, |entry: &Entry| hasher.hash_one(entry.hash));
+            let entry = DictionaryEntry { hash, row: row as u32, start: at, length: word.len() as u32 };
+            entries.insert_unique(hasher.hash_one(hash), entry, |entry: &DictionaryEntry| {
+                hasher.hash_one(entry.hash)
+            });
             labels.extend((row >= sizes.words).then(|| (String::from_utf8_lossy(word).into(), count)));
             start += word.len() + ENTRY_END;
             Ok(())
@@ -99,7 +101,7 @@ impl Supervised {
     pub fn finder(&self) -> impl Fn(&[u8], u32) -> Option<u32> {
         let bytes = &*self.bytes;
         move |token, hash| {
-            let is_it = |entry: &Entry| {
+            let is_it = |entry: &DictionaryEntry| {
                 entry.hash == hash && bytes[entry.start as usize..][..entry.length as usize] == *token
             };
             self.entries.find(self.hasher.hash_one(hash), is_it).map(|entry| entry.row)
@@ -113,7 +115,7 @@ pub(crate) fn describe_quantised(path: &Path) -> Option<serde_json::Value> {
     let source = path.is_file().then(|| Source::open(path).ok())??;
     let model = recognises(source.head()).then(|| Supervised::read(source).ok())??;
     let labels = Vec::from_iter(model.labels.iter().map(|(label, _)| label.trim_start_matches(LABEL)));
-    matches!(model.input, Matrix::Quantised(_)).then(|| {
+    matches!(model.input, FastTextMatrix::Quantised(_)).then(|| {
         serde_json::json!({"words": model.words, "dim": model.settings.dim, "format": "fasttext-quantised", "kind": "classifier", "labels": labels})
     })
 }
@@ -152,7 +154,7 @@ impl Mapped<'_> {
         }
     }
 
-    fn matrix(&mut self, matrix: &str, is_quantised: bool, rows: u64) -> Result<Matrix> {
+    fn matrix(&mut self, matrix: &str, is_quantised: bool, rows: u64) -> Result<FastTextMatrix> {
         let place = &format!("its {matrix} matrix");
         let has_norms = is_quantised && self.file.value::<u8>(place)? != 0;
         let found = self.file.rows(matrix, self.dim)?;
@@ -160,7 +162,7 @@ impl Mapped<'_> {
             return Err(self.file.damaged(format!("{place} has {found} rows, not {rows}")));
         }
         if !is_quantised {
-            return self.take(rows, self.dim, place).map(Matrix::Plain);
+            return self.take(rows, self.dim, place).map(FastTextMatrix::Plain);
         }
         let count = self.file.value::<u32>(place)?;
         let codes = self.take::<1>(count.into(), 1, place)?.cast();
@@ -174,7 +176,7 @@ impl Mapped<'_> {
         };
         let quantised = Quantised { dim: self.dim, part, codes, centroids, norms };
         match quantised.has_rows(rows as usize) {
-            true => Ok(Matrix::Quantised(quantised)),
+            true => Ok(FastTextMatrix::Quantised(quantised)),
             false => Err(self.file.damaged(format!("{place} has the wrong number of codes"))),
         }
     }

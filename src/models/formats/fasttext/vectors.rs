@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::ops::Range;
 
-use super::file::{END_OF_LINE, File, Loss, Settings, recognises};
+use super::file::{END_OF_LINE, FastTextLoss, FastTextSettings, File, recognises};
 use crate::base::error::{Error, Result};
 use crate::base::flags::FROM;
 use crate::base::memory::MemoryMeter;
@@ -25,7 +25,7 @@ pub(crate) fn read(source: Source, Reading { decoding, limit, precision }: Readi
     let name = source.name.clone();
     let length = length_of(&source);
     let head = source.head().to_vec();
-    let (mut file, Settings { dim, ngrams, loss, is_supervised, .. }) =
+    let (mut file, FastTextSettings { dim, ngrams, loss, is_supervised, .. }) =
         File::open(name, &head, BufReader::with_capacity(256 << 10, source.into_reader()))?;
     let sizes = file.sizes()?;
     let mut entries = Vec::new();
@@ -83,7 +83,8 @@ pub(crate) fn read(source: Source, Reading { decoding, limit, precision }: Readi
 
     let rows = file.is_quantised("output").and_then(|_| file.rows("output", dim))?;
     // Otherwise the output rows stand for labels or for the nodes of fastText's tree.
-    let has_output_vectors = !is_supervised && loss == Loss::NegativeSampling && rows == all_words as u64;
+    let has_output_vectors =
+        !is_supervised && loss == FastTextLoss::NegativeSampling && rows == all_words as u64;
     let keeps_output = has_output_vectors && precision.is_none();
     let [output, _] =
         file.matrix("output", rows, [0..if keeps_output { words } else { 0 }, 0..0], dim, length, None)?;

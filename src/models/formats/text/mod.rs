@@ -6,7 +6,7 @@ use std::io::{self, Read, Write};
 
 use rayon::prelude::*;
 
-use self::row::{Fault, Shape, trailing_numbers};
+use self::row::{RowFault, Shape, trailing_numbers};
 use super::import::{BOM, Header, Import, Occurrences, Reading, length_of};
 use crate::base::error::quote;
 use crate::base::error::{Error, Result};
@@ -96,7 +96,7 @@ pub(crate) fn read(source: Source, reading: Reading, format: Option<Format>) -> 
             );
             if signs_of_truncation > 1 {
                 let fault = match signs_of_truncation >= PROOF_OF_TRUNCATION {
-                    true => explain(Fault::Short(dim - 1), last, dim),
+                    true => explain(RowFault::Short(dim - 1), last, dim),
                     false => {
                         "the last value is shorter than the others and no newline follows, so the file seems \
                          cut off; copy it again, or if it is whole, end it with a newline"
@@ -151,34 +151,34 @@ fn add_rows(lines: &[Line], shape: Shape, import: &mut Import, numbered: &mut Oc
     Ok(())
 }
 
-fn explain(fault: Fault, line: &Line, dim: usize) -> String {
+fn explain(fault: RowFault, line: &Line, dim: usize) -> String {
     let word = quote(row::fields(line.text).next().unwrap_or_default());
     let repair = "correct or remove the row";
     match fault {
-        Fault::Short(_) | Fault::NotANumber(_) if !line.ended => {
+        RowFault::Short(_) | RowFault::NotANumber(_) if !line.ended => {
             format!(
                 "the file ends in the middle of the vector of {word}; it is cut off, so copy or download it again"
             )
         }
-        Fault::Short(1) if line.number == 2 => {
+        RowFault::Short(1) if line.number == 2 => {
             format!(
                 "{word} has 1 value, and {dim} are expected; {repair}, or give {} if line 1 is no header",
                 FROM.to("glove")
             )
         }
-        Fault::Short(found) | Fault::Long(found) => {
+        RowFault::Short(found) | RowFault::Long(found) => {
             format!("{word} has {found} values, and {dim} are expected; {repair}")
         }
-        Fault::NotANumber(field) if field.contains(&b',') => {
+        RowFault::NotANumber(field) if field.contains(&b',') => {
             format!(
                 "{} is not a number; write decimals with a point, and spaces or tabs between values",
                 quote(field)
             )
         }
-        Fault::NotANumber(field) => {
+        RowFault::NotANumber(field) => {
             format!("{} in the vector of {word} is not a number; {repair}", quote(field))
         }
-        Fault::NotFinite(field) => {
+        RowFault::NotFinite(field) => {
             format!("{} in the vector of {word} is not a finite 32-bit number; {repair}", quote(field))
         }
     }

@@ -16,7 +16,7 @@ pub(super) struct Word<'a> {
     pub ends_in_a_number: bool,
 }
 
-pub(super) enum Fault<'a> {
+pub(super) enum RowFault<'a> {
     /// With the number of values found.
     Short(usize),
     Long(usize),
@@ -25,7 +25,11 @@ pub(super) enum Fault<'a> {
 }
 
 /// Adds the values of a line that has no white space at its end.
-pub(super) fn parse<'a>(line: &'a [u8], shape: Shape, values: &mut Vec<f32>) -> Result<Word<'a>, Fault<'a>> {
+pub(super) fn parse<'a>(
+    line: &'a [u8],
+    shape: Shape,
+    values: &mut Vec<f32>,
+) -> Result<Word<'a>, RowFault<'a>> {
     let line = if shape.indented { line.trim_ascii_start() } else { line };
     let start = values.len();
     let word = match parse_plain(line, shape.dim, values) {
@@ -54,17 +58,21 @@ fn parse_plain<'a>(line: &'a [u8], dim: usize, values: &mut Vec<f32>) -> Option<
 }
 
 #[cold]
-fn parse_from_the_end<'a>(line: &'a [u8], dim: usize, values: &mut Vec<f32>) -> Result<Word<'a>, Fault<'a>> {
+fn parse_from_the_end<'a>(
+    line: &'a [u8],
+    dim: usize,
+    values: &mut Vec<f32>,
+) -> Result<Word<'a>, RowFault<'a>> {
     let all: Vec<_> = fields(line).collect();
     // A line that starts with a blank may have a blank or an empty word.
     let blank_word = all.len() == dim && is_blank(&line[0]) && number(all[0]).is_some();
     if all.len() <= dim && !blank_word {
-        return Err(Fault::Short(all.len().saturating_sub(1)));
+        return Err(RowFault::Short(all.len().saturating_sub(1)));
     }
     let (word_fields, value_fields) = all.split_at(all.len() - dim);
     for &field in value_fields {
-        let value = number(field).ok_or(Fault::NotANumber(field))?;
-        values.push(Some(value).filter(|value| value.is_finite()).ok_or(Fault::NotFinite(field))?);
+        let value = number(field).ok_or(RowFault::NotANumber(field))?;
+        values.push(Some(value).filter(|value| value.is_finite()).ok_or(RowFault::NotFinite(field))?);
     }
 
     let offset = |field: &[u8]| field.as_ptr().addr() - line.as_ptr().addr();
@@ -78,7 +86,7 @@ fn parse_from_the_end<'a>(line: &'a [u8], dim: usize, values: &mut Vec<f32>) -> 
     let ends_in_a_number =
         word_fields.len() > 1 && !marked && last.iter().any(u8::is_ascii_digit) && number(last).is_some();
     if ends_in_a_number && is_written_like(last, value_fields) {
-        return Err(Fault::Long(trailing_numbers(line)));
+        return Err(RowFault::Long(trailing_numbers(line)));
     }
     Ok(Word { bytes, ends_in_a_number })
 }

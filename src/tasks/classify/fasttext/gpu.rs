@@ -4,7 +4,7 @@ use crate::base::device::Queue;
 use crate::base::error::Result;
 use crate::base::memory::check_memory;
 use crate::engines::nn::{Batch, Ids, Lookup, Parameter, Role};
-use crate::models::formats::fasttext::{Matrix, Supervised};
+use crate::models::formats::fasttext::{FastTextMatrix, Supervised};
 
 pub(super) struct GpuMatrices {
     queue: Queue,
@@ -16,8 +16,8 @@ impl GpuMatrices {
     /// `output` has a row for each score.
     pub fn new(queue: &Queue, model: &Supervised, output: &[f32]) -> Result<Self> {
         let input = match &model.input {
-            Matrix::Plain(rows) => queue.keep(rows),
-            Matrix::Quantised(table) => {
+            FastTextMatrix::Plain(rows) => queue.keep(rows),
+            FastTextMatrix::Quantised(table) => {
                 check_memory("decoding the classifier", 4 * table.rows() as u128 * table.dim as u128)?;
                 queue.keep(&table.decode())
             }

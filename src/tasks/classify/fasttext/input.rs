@@ -6,7 +6,7 @@ use crate::base::simd::prefetch_to_read;
 use crate::engines::algebra::lanes;
 use crate::engines::algebra::lanes::vectorised;
 use crate::engines::nn::Ids;
-use crate::models::formats::fasttext::{END_OF_LINE, Matrix, Supervised};
+use crate::models::formats::fasttext::{END_OF_LINE, FastTextMatrix, Supervised};
 use crate::text::table::fasttext::LABEL;
 use crate::text::vocab::subwords;
 use crate::text::vocab::subwords::{EMPTY_HASH, fnv};
@@ -40,7 +40,7 @@ struct RowSum<'a> {
 
 impl<'a> TextVectors<'a> {
     pub fn new(model: &'a Supervised, cache: Option<&'a mut WordCache>) -> Self {
-        let plain = if let Matrix::Plain(rows) = &model.input { &**rows } else { &[] };
+        let plain = if let FastTextMatrix::Plain(rows) = &model.input { &**rows } else { &[] };
         let rows = RowSum { model, plain, pending: Vec::new(), added: 0, only_lists: false };
         let zeros = vec![0.0; model.settings.dim];
         Self { model, cache, rows, hashes: Vec::new(), vector: zeros.clone(), spare: zeros }
@@ -155,8 +155,10 @@ impl RowSum<'_> {
             return;
         }
         match &self.model.input {
-            Matrix::Plain(_) => vectorised!(lanes::add_rows(self.plain, &self.pending, sum)),
-            Matrix::Quantised(table) => self.pending.iter().for_each(|&row| table.add_row(row as usize, sum)),
+            FastTextMatrix::Plain(_) => vectorised!(lanes::add_rows(self.plain, &self.pending, sum)),
+            FastTextMatrix::Quantised(table) => {
+                self.pending.iter().for_each(|&row| table.add_row(row as usize, sum))
+            }
         }
         self.added += self.pending.len();
         self.pending.clear();

@@ -16,7 +16,7 @@ use super::ranking::LabelProbability;
 use crate::base::device::Queue;
 use crate::base::error::{Result, check_finite};
 use crate::base::memory::check_memory;
-use crate::models::formats::fasttext::{Loss, Matrix, Supervised};
+use crate::models::formats::fasttext::{FastTextLoss, FastTextMatrix, Supervised};
 use crate::text::input::source::Source;
 use crate::text::table::fasttext::LABEL;
 use crate::text::tokenizer::text::Text;
@@ -27,7 +27,7 @@ const DECODED: usize = 16 << 20;
 /// The most threads that keep a cache between batches.
 const CACHES: usize = 256;
 
-pub(super) struct FastText {
+pub(super) struct FastTextClassifier {
     pub file: Supervised,
     output: OutputLayer,
     /// For each of the file's labels, its place among the sorted ones.
@@ -36,16 +36,16 @@ pub(super) struct FastText {
     gpu: Option<GpuMatrices>,
 }
 
-impl FastText {
+impl FastTextClassifier {
     /// The model, and its labels: sorted, and without their prefix.
     pub fn read(source: Source) -> Result<(Self, Vec<String>)> {
         let mut file = Supervised::read(source)?;
         let decoded = |values: usize| check_memory("decoding the classifier", 4 * values as u128);
-        if let Matrix::Quantised(table) = &file.input
+        if let FastTextMatrix::Quantised(table) = &file.input
             && table.rows() * table.dim <= DECODED
         {
             decoded(table.rows() * table.dim)?;
-            file.input = Matrix::Plain(crate::base::array::Floats::from(table.decode()).cast());
+            file.input = FastTextMatrix::Plain(crate::base::array::Floats::from(table.decode()).cast());
         }
         decoded(2 * file.labels.len() * file.settings.dim)?;
         let names: Vec<&str> =
@@ -71,7 +71,7 @@ impl FastText {
 
     /// Whether each label has a probability of its own, so that they do not add up to 1.
     pub fn has_sigmoids(&self) -> bool {
-        matches!(self.file.settings.loss, Loss::OneVsAll | Loss::NegativeSampling)
+        matches!(self.file.settings.loss, FastTextLoss::OneVsAll | FastTextLoss::NegativeSampling)
     }
 
     /// Gives `each` the `k` likeliest labels of every text.

@@ -6,7 +6,7 @@ use crate::engines::algebra::lanes;
 use crate::engines::algebra::lanes::vectorised;
 use crate::engines::algebra::product::Operand;
 use crate::engines::nn::cpu::softmax::softmax;
-use crate::models::formats::fasttext::{Loss, Matrix, Supervised};
+use crate::models::formats::fasttext::{FastTextLoss, FastTextMatrix, Supervised};
 use crate::models::storage::quantised::Quantised;
 use crate::tasks::classify::ranking::{LabelProbability, Ties, likeliest};
 
@@ -31,20 +31,20 @@ impl OutputLayer {
         let labels = model.labels.len();
         let dim = model.settings.dim;
         let (mut rows, norms): (Vec<f32>, Vec<f32>) = match &model.output {
-            Matrix::Plain(rows) => {
+            FastTextMatrix::Plain(rows) => {
                 (rows.iter().copied().map(f32::from_le_bytes).collect(), vec![1.0; labels])
             }
-            Matrix::Quantised(table) => (
+            FastTextMatrix::Quantised(table) => (
                 Quantised { norms: None, ..table.clone() }.decode(),
                 (0..labels).map(|row| table.norm(row)).collect(),
             ),
         };
-        if model.settings.loss == Loss::HierarchicalSoftmax {
+        if model.settings.loss == FastTextLoss::HierarchicalSoftmax {
             rows.chunks_exact_mut(dim).zip(norms).for_each(|(row, norm)| lanes::scale(row, norm));
             return Self::Tree { rows, children: tree(model.labels.iter().map(|label| label.1).collect()) };
         }
         let columns = Operand::new(&rows, dim).transposed().to_vec();
-        Self::Flat { columns, norms, is_softmax: model.settings.loss == Loss::Softmax }
+        Self::Flat { columns, norms, is_softmax: model.settings.loss == FastTextLoss::Softmax }
     }
 
     /// A row for each label, or for each node of the tree. A text's scores are its vector's products with them.

@@ -16,7 +16,7 @@ use crate::tasks::classify::data::texts::text_schema;
 use crate::text::input::source::Source;
 use crate::text::table::content::{is_table, or_plain_text};
 use crate::text::table::copy;
-use crate::text::table::copy::{Chunk, Index, Kept, RowReader, RowWriter};
+use crate::text::table::copy::{Chunk, IndexHandling, Kept, RowReader, RowWriter};
 use crate::text::{Decoding, Dialect};
 
 pub(super) struct FilterRun<'a> {
@@ -24,7 +24,7 @@ pub(super) struct FilterRun<'a> {
     /// Every file that is to be filtered.
     pub files: &'a [FilePair],
     pub records: OutputRecords,
-    pub index: Index,
+    pub index: IndexHandling,
     /// The names of the columns to add.
     pub added: Vec<String>,
     pub text_column: Option<&'a str>,

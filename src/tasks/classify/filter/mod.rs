@@ -22,7 +22,7 @@ use crate::base::flags::{ADD_COLUMNS, COLUMN_PREFIX, KEEP, PLAIN_TEXT, SKIP_EXIS
 use crate::base::options::{Options, SEVERAL_COLUMNS, options, setters};
 use crate::base::threads;
 use crate::models::storage::container::{Place, Stored};
-use crate::text::table::copy::{Index, has_range_of_ids};
+use crate::text::table::copy::{IndexHandling, has_range_of_ids};
 use crate::text::table::fasttext::LABEL;
 use crate::text::table::label::normalized;
 use crate::text::{Decoding, Dialect};
@@ -126,13 +126,13 @@ impl Filter {
         let pairs = paths::pair_up(inputs, output)?;
         let all = pairs.len();
         let index = if judge.keeps_all() {
-            Index::Unchanged
+            IndexHandling::Unchanged
         } else if all > 1
             && pairs.iter().take_while(|_| cancel.check().is_ok()).any(|files| has_range_of_ids(&files.input))
         {
-            Index::Column
+            IndexHandling::Column
         } else {
-            Index::ColumnOfIds
+            IndexHandling::ColumnOfIds
         };
         let is_recorded = self.skip_existing || pairs.iter().any(|files| files.is_in_folder);
         let records = OutputRecords::read(&pairs, is_recorded.then(|| self.settings(&judge)).transpose()?);

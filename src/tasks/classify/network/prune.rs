@@ -16,7 +16,7 @@ const FEWEST_ROWS: usize = 10_000;
 const DISCOUNT: f32 = 0.75;
 
 /// A lexicon with its rows.
-pub(crate) struct Table<'a> {
+pub(crate) struct LexiconRows<'a> {
     pub lexicon: &'a Lexicon,
     pub values: &'a [f32],
     /// For each row, how much the texts' vectors would change without it: how often it is expected, times its squared
@@ -24,7 +24,7 @@ pub(crate) struct Table<'a> {
     pub importance: Vec<f32>,
 }
 
-impl<'a> Table<'a> {
+impl<'a> LexiconRows<'a> {
     /// `texts` are the training texts.
     pub fn new(lexicon: &'a Lexicon, values: &'a [f32], texts: &Ids) -> Self {
         let dim = values.len() / lexicon.rows();

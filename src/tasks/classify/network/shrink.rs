@@ -7,7 +7,7 @@ use super::architecture::NetworkShape;
 use super::layers::GROUP;
 use super::lexicon::{FIRST, Lexicon};
 use super::model::NetworkModel;
-use super::prune::Table;
+use super::prune::LexiconRows;
 use crate::base::error::{Error, Result, size};
 use crate::base::flags::{DIM, HIDDEN, MAX_SIZE, UNITS};
 use crate::base::threads;
@@ -38,7 +38,7 @@ fn too_small(most: u64, fixed: u128) -> Error {
 pub(crate) fn shrink(
     model: &mut NetworkModel,
     labels: &[String],
-    table: &Table,
+    table: &LexiconRows,
     texts: &[&Text],
     most: u64,
 ) -> Result<Option<f64>> {
@@ -88,7 +88,7 @@ fn key_bytes(lexicon: &Lexicon, row: usize) -> usize {
     }
 }
 
-fn quantised(table: &Table, is_kept: &[bool], dim: usize, part: usize) -> Result<(Lexicon, Quantised)> {
+fn quantised(table: &LexiconRows, is_kept: &[bool], dim: usize, part: usize) -> Result<(Lexicon, Quantised)> {
     table.keep(is_kept).map(|(lexicon, rows)| (lexicon, Quantised::new(&rows, dim, part)))
 }
 

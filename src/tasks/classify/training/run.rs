@@ -19,7 +19,7 @@ use crate::tasks::classify::network::architecture::{Encoder, NetworkShape};
 use crate::tasks::classify::network::layers::{GROUP, TextNetwork};
 use crate::tasks::classify::network::lexicon::Lexicon;
 use crate::tasks::classify::network::model::NetworkModel;
-use crate::tasks::classify::network::prune::Table;
+use crate::tasks::classify::network::prune::LexiconRows;
 use crate::tasks::classify::network::shrink::{check_size, shrink};
 use crate::tasks::classify::network::splitter::cut_warning;
 use crate::tasks::classify::network::vocabulary::TrainingWords;
@@ -243,7 +243,7 @@ impl<'a> ClassifierRun<'a> {
         let mut network = task.network;
         let keep = trainer.keep_words.unwrap_or(usize::MAX);
         let (lexicon, values) = vocabulary.finish(network.embedding.table.values(), keep)?;
-        let table = Table::new(&lexicon, &values, &task.training.texts);
+        let table = LexiconRows::new(&lexicon, &values, &task.training.texts);
         let (lexicon, values) = table.keep(&table.rows_that_matter(first_known))?;
         network.set_table(values, &lexicon);
         let shape = self.shape.clone();

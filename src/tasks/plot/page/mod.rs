@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::colours::{GREY, colour};
 use super::map::WordMap;
-use super::markup::{Text, page};
+use super::markup::{Escaped, page};
 use crate::base::error::Result;
 use crate::engines::search::{Method, Metric};
 use crate::models::{Query, SearchOptions};
@@ -59,7 +59,7 @@ impl WordMap<'_> {
         });
         let body = format!(
             include_str!("map.html"),
-            title = Text(title),
+            title = Escaped(title),
             subtitle = self.subtitle(),
             noun = self.noun,
             caption = self.caption(options),

@@ -3,7 +3,7 @@
 use super::preview::Preview;
 use super::row::RowSource;
 use super::schema::Schema;
-use super::writer::{Index, RowWriter};
+use super::writer::{IndexHandling, RowWriter};
 use crate::base::error::{Error, Result};
 use crate::text::input::decode::Decoding;
 use crate::text::input::source::Source;
@@ -26,7 +26,7 @@ impl ParquetFile {
         match *self {}
     }
 
-    pub fn writer(&self, _: &[String], _: Index) -> Result<Box<dyn RowWriter>> {
+    pub fn writer(&self, _: &[String], _: IndexHandling) -> Result<Box<dyn RowWriter>> {
         match *self {}
     }
 }

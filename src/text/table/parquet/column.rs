@@ -40,7 +40,7 @@ pub(super) fn open(file: &ParquetFile, index: usize) -> Box<dyn Column> {
             fetched: Arc::default(),
             left_in_page: 0,
             rows: 0,
-            batch: Batch::default(),
+            batch: ColumnBatch::default(),
         })
     }
     match file.schema().column(index).physical_type() {
@@ -68,12 +68,12 @@ struct Typed<T: DataType> {
     left_in_page: usize,
     /// How many rows have been read into batches.
     rows: u64,
-    batch: Batch<T::T>,
+    batch: ColumnBatch<T::T>,
 }
 
 /// Rows as Parquet stores them. A kind of level that the column does not have is empty.
 #[derive(Default)]
-struct Batch<V> {
+struct ColumnBatch<V> {
     /// The values that are not null.
     values: Vec<V>,
     /// An entry has a value if its definition level is the column's highest.
@@ -111,7 +111,7 @@ impl<T: DataType> Typed<T> {
 
     fn read_batch(&mut self, most: usize) -> Result<usize> {
         let has_lists = self.has_lists();
-        let Batch { values, definitions, repetitions, given } = &mut self.batch;
+        let ColumnBatch { values, definitions, repetitions, given } = &mut self.batch;
         values.clear();
         definitions.clear();
         repetitions.clear();
@@ -169,7 +169,7 @@ impl<T: DataType<T: Cell>> Column for Typed<T> {
             let (now, later) = is_kept.split_at(self.fill(is_kept.len())?);
             is_kept = later;
             let Some(to) = to.as_mut().filter(|_| now.contains(&true)) else { continue };
-            let mut kept = Batch::<T::T>::default();
+            let mut kept = ColumnBatch::<T::T>::default();
             for (at, value) in self.entries().filter(|&(at, _)| self.has_lists() || now[at]) {
                 kept.values.extend(value.cloned());
                 kept.definitions.extend(self.batch.definitions.get(at));

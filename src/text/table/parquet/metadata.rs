@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::arrow;
 use super::arrow::{ArrowSchema, Kind};
 use super::file::ParquetFile;
-use crate::text::table::writer::Index;
+use crate::text::table::writer::IndexHandling;
 
 const PANDAS: &str = "pandas";
 const SPARK: &str = "org.apache.spark.sql.parquet.row.metadata";
@@ -50,13 +50,13 @@ impl ParquetFile {
     }
 
     /// `added` has the names of the label's and the score's columns, or none.
-    pub(super) fn additions(&self, added: &[String], index: Index) -> Additions {
+    pub(super) fn additions(&self, added: &[String], index: IndexHandling) -> Additions {
         let mut pandas = self.pandas();
         let (mut ranges, stale): (Vec<_>, Vec<_>) = self.ranges().into_iter().partition(|range| range.fits);
         ranges.retain(|range| match index {
-            Index::Unchanged => false,
-            Index::ColumnOfIds => range.has_ids,
-            Index::Column => true,
+            IndexHandling::Unchanged => false,
+            IndexHandling::ColumnOfIds => range.has_ids,
+            IndexHandling::Column => true,
         });
         let mut columns: Vec<(String, Kind)> = Vec::new();
         for range in &ranges {

@@ -18,9 +18,9 @@ use super::column::Column;
 use super::file::{ParquetFile, guarded};
 use super::metadata::{Additions, RangeIndex};
 use crate::base::error::Result;
-use crate::text::table::writer::{Chunk, Index, Kept, RowWriter};
+use crate::text::table::writer::{Chunk, IndexHandling, Kept, RowWriter};
 
-struct Writer {
+struct ParquetWriter {
     input: ParquetFile,
     columns: Vec<Box<dyn Column>>,
     /// The numbers of the columns that Arrow reads as categories.
@@ -39,7 +39,7 @@ struct Outbox(Arc<Mutex<Vec<u8>>>);
 
 impl ParquetFile {
     /// `added` has the names of the label's and the score's columns, or none.
-    pub fn writer(&self, added: &[String], index: Index) -> Result<Box<dyn RowWriter>> {
+    pub fn writer(&self, added: &[String], index: IndexHandling) -> Result<Box<dyn RowWriter>> {
         let metadata = self.reader.metadata();
         let outbox = Outbox::default();
         let Additions { metadata: entries, ranges, columns: new_columns } = self.additions(added, index);
@@ -53,7 +53,7 @@ impl ParquetFile {
             SerializedFileWriter::new(outbox.clone(), schema, properties.build().into())
         })?;
         let columns = (0..self.schema().num_columns()).map(|index| column::open(self, index)).collect();
-        Ok(Box::new(Writer {
+        Ok(Box::new(ParquetWriter {
             input: self.clone(),
             columns,
             categorical: self.categorical_columns(),
@@ -110,7 +110,7 @@ fn write_added<T: DataType>(
     to.close()
 }
 
-impl RowWriter for Writer {
+impl RowWriter for ParquetWriter {
     /// The kept rows become one row group.
     fn write(&mut self, _: &Chunk, rows: &[Kept], out: &mut dyn Write) -> io::Result<()> {
         let is_kept = Vec::from_iter(rows.iter().map(Option::is_some));

@@ -44,7 +44,7 @@ pub(super) struct ScoredPair {
     pub score: f64,
 }
 
-pub(super) struct Pairs<'a> {
+pub(super) struct AdjacentPairs<'a> {
     ids: &'a [u32],
     counts: &'a [u64],
     tokens: u64,
@@ -54,7 +54,7 @@ pub(super) struct Pairs<'a> {
     connectors: Vec<u32>,
 }
 
-impl<'a> Pairs<'a> {
+impl<'a> AdjacentPairs<'a> {
     /// `counts` are those of `words` in `ids`, and `tokens` is the number of its tokens, gaps included.
     pub fn new(
         ids: &'a [u32],

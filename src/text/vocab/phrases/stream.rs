@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use super::joins::{PhraseTrie, join};
 use super::options::PhraseOptions;
-use super::pairs::Pairs;
+use super::pairs::AdjacentPairs;
 use super::table::PhraseTable;
 use crate::base::cancel::Cancel;
 use crate::base::error::Result;
@@ -22,7 +22,7 @@ use crate::text::Tokenizer;
 use crate::text::corpus::block::MAX_TOKEN;
 use crate::text::vocab::count::{Counts, Selection};
 use crate::text::vocab::dictionary::Dictionary;
-use crate::text::vocab::ids::{IdWriter, Ids, Omit};
+use crate::text::vocab::ids::{IdWriter, Omit, WordIds};
 use crate::text::vocab::spill::{END_OF_TOKEN, Spill};
 use crate::text::vocab::temporary::Temporary;
 use crate::text::vocab::{BREAK, GAP};
@@ -46,7 +46,7 @@ pub struct Phrase {
 }
 
 /// The settings of a search for phrases.
-pub(crate) struct Search<'a> {
+pub(crate) struct PhraseSearch<'a> {
     pub options: Option<&'a PhraseOptions>,
     /// Phrases that are joined whatever their scores.
     pub given: Option<&'a PhraseTable>,
@@ -54,19 +54,19 @@ pub(crate) struct Search<'a> {
     pub held_pairs: u64,
 }
 
-pub(crate) struct Stream {
+pub(crate) struct PhraseStream {
     words: Dictionary,
     /// The count of each word, and the number of all tokens. Neither includes the held-out text.
     counts: Vec<u64>,
     tokens: u64,
-    ids: Ids,
+    ids: WordIds,
     /// The tokens that the gaps stand for, if they were asked for.
     gaps: Option<Mmap>,
     omit: Omit,
     folder: PathBuf,
 }
 
-impl Stream {
+impl PhraseStream {
     /// `tokens` is the number of tokens in `spill`. Those that `counts` lacks become gaps.
     pub fn new(
         spill: Spill,
@@ -92,7 +92,11 @@ impl Stream {
     }
 
     /// Runs every pass, on the threads of rayon's pool. The list has the new phrases, each pass's best first.
-    pub fn join_phrases(&mut self, search: &Search, cancel: &Cancel) -> Result<(PhraseTable, Vec<Phrase>)> {
+    pub fn join_phrases(
+        &mut self,
+        search: &PhraseSearch,
+        cancel: &Cancel,
+    ) -> Result<(PhraseTable, Vec<Phrase>)> {
         let given = search.given.map_or_else(Vec::new, PhraseTable::passes);
         let (mut text, mut list) = (String::new(), Vec::new());
         for pass in 1..=given.len().max(search.options.map_or(0, |options| options.passes)) {
@@ -116,12 +120,17 @@ impl Stream {
     fn find(
         &self,
         options: &PhraseOptions,
-        search: &Search,
+        search: &PhraseSearch,
         pass: usize,
         cancel: &Cancel,
     ) -> Result<Vec<(String, Phrase)>> {
-        let pairs =
-            Pairs::new(&self.ids.all()[..self.ids.trained], &self.words, &self.counts, self.tokens, options);
+        let pairs = AdjacentPairs::new(
+            &self.ids.all()[..self.ids.trained],
+            &self.words,
+            &self.counts,
+            self.tokens,
+            options,
+        );
         let spelled = pairs.phrases(search.held_pairs, cancel)?.into_par_iter().filter_map(|found| {
             let words: Vec<_> =
                 found.words.iter().map(|&id| String::from_utf8_lossy(self.words.word(id))).collect();
@@ -174,7 +183,7 @@ impl Stream {
     }
 
     /// The stream with each token's index in `words`, without the tokens that are not there.
-    pub fn into_ids(self, words: &[String], cancel: &Cancel) -> Result<Ids> {
+    pub fn into_ids(self, words: &[String], cancel: &Cancel) -> Result<WordIds> {
         let mut new_ids = vec![GAP; self.words.len() + 2];
         new_ids[self.words.len() + 1] = BREAK;
         for (place, word) in (0..).zip(words) {
@@ -226,7 +235,7 @@ impl Stream {
 }
 
 /// The stream without its final extra break, in chunks. No chunk has both training text and held-out text.
-fn chunks(ids: &Ids) -> Vec<Range<usize>> {
+fn chunks(ids: &WordIds) -> Vec<Range<usize>> {
     let cut =
         |part: Range<usize>| part.clone().step_by(CHUNK).map(move |start| start..part.end.min(start + CHUNK));
     cut(0..ids.trained).chain(cut(ids.trained..ids.all().len() - 1)).collect()
@@ -309,8 +318,8 @@ mod tests {
                 Selection { min_count: 3, most: usize::MAX, known: &|_| false, part_memory: PART_MEMORY };
             let counts = count(&spill, &selection, &pool, &|_| Ok(())).unwrap();
             let mut stream =
-                Stream::new(spill, counts, totals.tokens, true, &pool, &Cancel::default()).unwrap();
-            let search = Search { options: Some(&options), given: None, tokenizer, held_pairs };
+                PhraseStream::new(spill, counts, totals.tokens, true, &pool, &Cancel::default()).unwrap();
+            let search = PhraseSearch { options: Some(&options), given: None, tokenizer, held_pairs };
             let (table, list) = pool.install(|| stream.join_phrases(&search, &Cancel::default())).unwrap();
 
             let found = table
