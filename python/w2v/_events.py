@@ -73,7 +73,7 @@ def events_of(log: Any, options: Mapping[str, Any]) -> list[Path] | Frame:
 
 
 def is_id(value: object) -> bool:
-    """Whether a model of integer ids can have it as a word."""
+    """Whether a model of integer ids can have this value as a word."""
     return isinstance(value, numbers.Integral) and not isinstance(value, bool) and 0 <= int(value) < 2**64
 
 

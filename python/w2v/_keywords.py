@@ -95,5 +95,5 @@ def _encoding_label(name: str) -> str:
     try:
         return codecs.lookup(name).name
     except (LookupError, ValueError):
-        # It may be a label that Python does not know.
+        # The name may be a label that Python does not know.
         return name

@@ -61,13 +61,13 @@ class Model(Stored[_native.Embeddings]):
 
     @property
     def input_vectors(self) -> Floats:
-        """The same for the input rows as they were trained, whose dot products with `output_vectors` are the scores."""
+        """The input rows as they were trained, whose dot products with `output_vectors` are the scores."""
         vectors: Floats = self._view("input_vectors", "float32", -1, self.dim)
         return vectors
 
     @property
     def output_vectors(self) -> Floats | None:
-        """The same for the output (context) vectors of negative sampling, if the model has them."""
+        """The output (context) vectors of negative sampling, if the model has them."""
         vectors: Floats | None = self._view("output_vectors", "float32", -1, self.dim)
         return vectors
 

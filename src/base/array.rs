@@ -11,7 +11,7 @@ pub(crate) type Bytes = Arc<dyn AsRef<[u8]> + Send + Sync>;
 
 pub(crate) type Floats = Array<f32>;
 
-/// It keeps its memory alive, and clones share that.
+/// Values in memory that the array keeps alive. Clones share the memory.
 #[derive(Clone)]
 pub(crate) struct Array<T> {
     owner: Bytes,

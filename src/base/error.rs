@@ -167,7 +167,7 @@ pub(crate) fn quote_some(words: impl IntoIterator<Item: AsRef<str>>, count: usiz
     first.join(", ") + if count > first.len() { ", …" } else { "" }
 }
 
-/// Such as `a, b or c`.
+/// Joins names as in `a, b or c`.
 pub(crate) fn alternatives(names: &[impl std::borrow::Borrow<str>]) -> String {
     match names {
         [first @ .., last] if !first.is_empty() => format!("{} or {}", first.join(", "), last.borrow()),

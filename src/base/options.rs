@@ -138,9 +138,9 @@ impl Value for ByteCount {
 
 /// What the command and Python need to know of an option.
 pub(crate) struct Spec {
-    /// Such as `min_count`.
+    /// The option's name, such as `min_count`.
     pub name: &'static str,
-    /// The section of the help that it stands in.
+    /// The section of the help that the option stands in.
     pub heading: &'static str,
     pub help: &'static str,
     pub kind: ValueKind,
@@ -387,7 +387,7 @@ macro_rules! setters {
 pub(crate) use setters;
 
 /// Makes an enum parse from these names in any letter case, print as the first of each, and serve as a [`Value`].
-/// `$what` is what an error calls it.
+/// `$what` is what an error calls the enum.
 macro_rules! names {
     ($type:ty, $what:literal: $($variant:ident = $name:literal $(| $alias:literal)*),+ $(,)?) => {
         impl std::str::FromStr for $type {

@@ -48,7 +48,7 @@ class Word2Vec(_Word2Vec):  # type: ignore[misc]
 
     _gensim_class: Any = models.Word2Vec
 
-    # A model that gensim saved has none of these.
+    # A model that gensim saved has none of these attributes.
     device = "auto"
     decay = 0.0
     raw_vectors = True

@@ -61,7 +61,7 @@ class Text:
         return self.path is not None or isinstance(self.iterable, list | tuple | np.ndarray)
 
     def is_lazy(self) -> bool:
-        """Whether reading it may use it up."""
+        """Whether reading the corpus may use it up."""
         return self.path is None and not isinstance(self.iterable, Sized)
 
     def count(self, vocabulary: Iterable[Any] | None = None) -> Counted:

@@ -36,7 +36,7 @@ def forget(model: Any) -> Any:
 def _shift(model: Any, sign: int, words: int, output_share: float, input_mean: Any, output_mean: Any) -> None:
     outputs = output_share * (model.syn1neg[:words] - output_mean)
     if getattr(model.wv, "bucket", 0):
-        # A word's own row is only one of those that it is the mean of.
+        # A word's own row is only one of the rows whose mean is the word's vector.
         outputs *= np.array([[len(buckets) + 1] for buckets in model.wv.buckets_word[:words]], np.float32)
         model.wv.vectors_ngrams -= sign * input_mean
     word_rows(model)[:words] += sign * (outputs - input_mean)

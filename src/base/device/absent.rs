@@ -37,7 +37,7 @@ impl Gpu {
     }
 }
 
-/// As a private field, it keeps the compiler from calling the code after a use of its owner unreachable.
+/// A type with no values. It is held in private fields, so that the compiler does not call their users unreachable.
 #[derive(Clone, Debug, PartialEq)]
 enum Never {}
 

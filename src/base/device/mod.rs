@@ -22,7 +22,7 @@ use crate::base::options::parsed_value;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Device {
-    /// Whichever is expected to finish first.
+    /// The device that is expected to finish first.
     #[default]
     Auto,
     /// SIMD threads.

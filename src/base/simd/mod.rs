@@ -25,7 +25,7 @@ enum Set {
     #[cfg(target_arch = "aarch64")]
     Neon,
     Portable,
-    /// As many lanes as AVX-512 has, so that kernels are tested at that width on any CPU.
+    /// Portable code with as many lanes as AVX-512 has, so that kernels are tested at that width on any CPU.
     #[cfg(test)]
     Wide,
 }

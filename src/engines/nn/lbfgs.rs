@@ -17,7 +17,7 @@ pub(crate) struct Lbfgs<F> {
     pub point: Vec<f32>,
     pub value: f64,
     gradient: Vec<f32>,
-    /// The newest first.
+    /// The past steps, newest first.
     steps: VecDeque<PastStep>,
 }
 

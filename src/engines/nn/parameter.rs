@@ -41,7 +41,7 @@ pub struct Parameter {
 #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
 pub(super) struct GpuParameter {
     pub values: GpuArray,
-    /// As large as the values, even for a sparse parameter. The array is made when it is first needed.
+    /// The gradient, as large as the values, even for a sparse parameter. The array is made when it is first needed.
     pub gradient: Option<GpuArray>,
     /// Whether anything has been added to the gradient since the last step.
     pub has_gradient: bool,

@@ -226,7 +226,7 @@ impl Task for RisingWeight {
     }
 }
 
-/// These can hold a GPU's memory, which must not cost their users any trait.
+/// Batches and parameters can hold a GPU's memory, which must not cost their users any trait.
 #[test]
 fn batches_and_parameters_keep_their_auto_traits() {
     fn is_shared<T: Send + Sync + Unpin>() {}

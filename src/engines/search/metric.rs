@@ -10,7 +10,7 @@ pub enum Metric {
     /// The cosine of their angle, largest first. A vector of zeros has a cosine of 0 with every other.
     #[default]
     Cosine,
-    /// Their dot product, largest first.
+    /// The dot product of the query and the row, largest first.
     Dot,
     /// The straight-line (L2) distance, smallest first.
     Euclidean,

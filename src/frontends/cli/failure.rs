@@ -15,7 +15,7 @@ pub struct Failure {
 impl Failure {
     pub const INTERRUPTED: u8 = 130;
 
-    /// Exits with 1.
+    /// A failure whose exit status is 1.
     pub fn new(message: impl Into<String>) -> Self {
         Self { code: 1, message: message.into() }
     }

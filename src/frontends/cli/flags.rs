@@ -84,7 +84,7 @@ fn argument(spec: &Spec) -> Arg {
     }
 }
 
-/// For `mut_args`: `-h` shows only the flags with these names, and `--help` shows all.
+/// A function for `mut_args` that makes `-h` show only the flags with these names. `--help` shows all.
 pub fn briefly(names: &'static str) -> impl Fn(Arg) -> Arg {
     move |arg| {
         let name = arg.get_long().unwrap_or(arg.get_id().as_str());

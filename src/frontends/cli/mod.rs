@@ -122,7 +122,7 @@ fn parse(command: clap::Command, arguments: &[OsString]) -> Result<Cli, clap::Er
 }
 
 fn run(Cli { command, globals }: Cli, arguments: &[OsString]) -> Outcome {
-    // These write the sort of file that they read, so an old output's contents do not tell it from an input.
+    // These commands write the sort of file that they read, so an old output's contents do not tell it from an input.
     if matches!(
         command,
         Command::Export(_)
@@ -135,7 +135,7 @@ fn run(Cli { command, globals }: Cli, arguments: &[OsString]) -> Outcome {
     }
     globals.general.check_ranges().and(Simd::choose())?;
     signals::fail_past_the_file_size_limit()?;
-    // These check their flags before the device, and have work to save on Ctrl-C.
+    // The training commands check their flags before the device, and have work to save on Ctrl-C.
     if !matches!(
         command,
         Command::Train(_)

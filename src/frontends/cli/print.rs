@@ -110,7 +110,7 @@ pub fn tsv_cell(text: &str) -> Cow<'_, str> {
         .collect()
 }
 
-/// As in RFC 4180, with everything but a number in quotes, and with no formula.
+/// Writes a cell as in RFC 4180, with everything but a number in quotes, and with no formula.
 pub fn csv_cell(text: &str) -> Cow<'_, str> {
     // No number of ours has a plus sign.
     if !text.starts_with('+') && text.parse().is_ok_and(f64::is_finite) {

@@ -267,7 +267,7 @@ mod tests {
 
         let row_of = |n: usize| buckets.binary_search(&ngrams.of(b"cat")[n]).unwrap() as f32;
         assert_eq!(*model.get("cat").unwrap(), [1.0, 0.0]);
-        // It shares `<ca` and `cat`, and has `ats` and `ts>` to itself.
+        // `Cats` shares `<ca` and `cat`, and has `ats` and `ts>` to itself.
         assert_eq!(*model.get("Cats").unwrap(), [4.0, (row_of(0) + row_of(1)) / 2.0]);
         assert_eq!(model.get("dog"), None);
         assert_eq!(*model.subwords.unwrap().own.unwrap(), *rows(3, 2.0));

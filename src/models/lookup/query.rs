@@ -147,8 +147,8 @@ impl SearchOptions {
 pub struct Hit<'a> {
     /// The word, as the model spells it.
     pub word: &'a str,
-    /// Its row.
+    /// The word's row.
     pub index: usize,
-    /// Its similarity to the query, or its distance where the [`Metric`] is one.
+    /// The word's similarity to the query, or its distance where the [`Metric`] is one.
     pub score: f32,
 }

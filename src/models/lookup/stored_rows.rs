@@ -88,7 +88,7 @@ impl StoredRows {
         Self::compute(precision, rows.len(), dim, |row, values| self.copy_row(rows[row], values))
     }
 
-    /// `None` for floats.
+    /// The precision of compressed rows, or `None` for floats.
     pub fn precision(&self) -> Option<Precision> {
         if let Self::Codes(rows) = self { Some(rows.precision) } else { None }
     }

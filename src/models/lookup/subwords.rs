@@ -11,7 +11,7 @@ use crate::text::vocab::subwords::Ngrams;
 #[derive(Clone)]
 pub(crate) struct Subwords {
     pub ngrams: Ngrams,
-    /// In rising order.
+    /// The buckets that have a row, in rising order.
     pub buckets: Array<u32>,
     /// A row for each of `buckets`.
     pub rows: StoredRows,

@@ -15,7 +15,7 @@ const TEXTS_PER_PART: usize = 128;
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub enum Weighting {
-    /// All alike.
+    /// Every word has the same weight.
     #[default]
     Mean,
     /// Smooth inverse frequency: a word with the share `p` of the corpus counts `a / (a + p)`, for this `a`, and an unseen
@@ -114,7 +114,7 @@ impl Embeddings {
         self.means(texts, weighting, |text| self.tokens_under(weighting, text.as_ref()))
     }
 
-    /// The same for texts that are already cut into tokens. The model's phrases are joined in them too.
+    /// The vectors of texts that are already cut into tokens. The model's phrases are joined in them too.
     pub fn token_list_vectors<S: AsRef<str>>(
         &self,
         texts: &[impl AsRef<[S]> + Sync],

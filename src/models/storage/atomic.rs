@@ -172,21 +172,21 @@ impl WriteTarget {
     }
 }
 
-/// Such a path stands for a file that is already open, and its reader would not see a file that was renamed over it.
+/// Whether a path stands for a file that is already open. Its reader would not see a file renamed over that path.
 fn names_a_descriptor(path: &Path) -> bool {
     path.starts_with("/dev/fd") || path.starts_with("/proc/self/fd")
 }
 
 /// A file that goes away unless it is given its final name.
 enum PendingFile {
-    /// It has no name, so not even `kill -9` leaves it behind.
+    /// A file with no name, so not even `kill -9` leaves it behind.
     #[cfg(target_os = "linux")]
     Unnamed(File),
     Named(NamedTempFile),
 }
 
 impl PendingFile {
-    /// It is made beside `path`. It fails if it could not be renamed over the `old` file there.
+    /// Makes a file beside `path`. Fails if that file could not be renamed over the `old` file there.
     fn for_target(path: &Path, old: Option<&Metadata>) -> io::Result<Self> {
         let folder = folder_of(path);
         let pending = Self::create(folder).map_err(|cause| explain(cause, old))?;

@@ -28,7 +28,7 @@ const GROUP_BYTES: usize = 32 << 10;
 /// A text gets the same probabilities, to the bit, alone and in any batch. A text with no known word, word pair or n-gram
 /// gets no label, except from fastText's classifiers, which answer as fastText does.
 pub struct Classifier {
-    /// Sorted.
+    /// The labels, sorted.
     pub(super) labels: Vec<String>,
     pub(super) model: ClassifierModel,
     pub(super) report: Option<Report>,
@@ -84,7 +84,8 @@ pub struct Report {
 pub struct Prediction<'a> {
     /// The label.
     pub label: &'a str,
-    /// From 0 to 1. Over all labels these add up to 1, unless each label has its own sigmoid. fastText's hierarchical
+    /// The label's probability. Those of all labels add up to 1, unless each label has its own sigmoid. fastText's
+    /// hierarchical
     /// softmax can pass 1 by about 0.0001, and does so here too.
     pub probability: f32,
 }

@@ -136,7 +136,7 @@ impl Walks {
     }
 }
 
-/// From 0 to just below 1.
+/// A random number from 0 to just below 1.
 fn uniform(rng: &mut Xoshiro256PlusPlus) -> f64 {
     (rng.next_u64() >> 11) as f64 / (1u64 << 53) as f64
 }
@@ -180,7 +180,8 @@ mod tests {
     use crate::base::threads::parallel;
     use crate::tasks::graph::adjacency::Edges;
 
-    /// It has triangles, a loop and an edge that comes twice. As arcs, they lead to node 5 and not from it.
+    /// A graph with triangles, a loop and an edge that comes twice. As arcs, the edges lead to node 5 and not from
+    /// it.
     const EDGES: [(u32, u32, f64); 11] = [
         (0, 1, 1.0),
         (1, 2, 2.0),

@@ -78,7 +78,7 @@ enum TimeKind {
     Number,
     Local,
     Zoned,
-    /// Its day and its month could change places.
+    /// A date whose day and month could change places.
     Unordered,
     OfDay,
 }

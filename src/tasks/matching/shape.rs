@@ -49,9 +49,9 @@ pub(crate) struct TowerShape {
     pub window: usize,
     pub hidden: Vec<usize>,
     pub dim: usize,
-    /// 0 for no limit.
+    /// The most words of a text that are read, or 0 for no limit.
     pub max_words: usize,
-    /// A file stores it beside the shape.
+    /// A file stores this field beside the shape.
     #[serde(skip)]
     pub tokenizer: Tokenizer,
 }

@@ -49,7 +49,7 @@ impl Document {
         &self.id
     }
 
-    /// Its labels, in the order given.
+    /// The document's labels, in the order given.
     pub fn labels(&self) -> &[String] {
         &self.labels
     }

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use crate::base::error::Error;
 
-/// It prints as `FILE, line N`, or as `FILE, row N` in a file that has no lines.
+/// A place in an input. It prints as `FILE, line N`, or as `FILE, row N` in a file that has no lines.
 #[derive(Clone, Debug)]
 pub(crate) struct Place {
     pub file: Arc<str>,
-    /// From 1.
+    /// The number of the line or row, from 1.
     pub line: u64,
     /// `line` or `row`.
     pub unit: &'static str,

@@ -36,7 +36,7 @@ struct ByteWindow {
 }
 
 impl RawLines {
-    /// Also gives the source back, to be decoded as usual.
+    /// Starts to keep the raw lines of `source`, and gives the source back to be decoded as usual.
     pub fn follow(source: Source, decoding: Decoding) -> (Self, Source) {
         let (encoding, mark) = decoding.encoding_of(source.head());
         let window =

@@ -17,7 +17,7 @@ const HEAD: usize = 8 << 10;
 
 /// An open input.
 pub(crate) struct Source {
-    /// What messages call it.
+    /// What messages call the input.
     pub name: String,
     head: Vec<u8>,
     pub body: Body,

@@ -67,7 +67,7 @@ impl WantedColumn {
         self.chosen.as_deref().unwrap_or(self.role)
     }
 
-    /// Its name, and then its aliases.
+    /// The column's name, and then its aliases.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         [self.name()].into_iter().chain(self.aliases.iter().copied().filter(|_| self.chosen.is_none()))
     }
@@ -84,7 +84,7 @@ impl WantedColumn {
             || !self.aliases.is_empty() && self.chosen.is_none() && letters().eq(name.chars())
     }
 
-    /// Its position from 0, if the user gave a number.
+    /// The column's position from 0, if the user gave a number.
     pub fn position(&self) -> Option<usize> {
         self.chosen.as_ref()?.parse::<usize>().ok()?.checked_sub(1)
     }
@@ -251,7 +251,7 @@ pub(super) fn same_name(found: &str, wanted: &str) -> bool {
     found.trim().len() <= 3 * wanted.len() && found.trim().to_lowercase() == wanted.trim().to_lowercase()
 }
 
-/// Such as `doc_id`, `docId` or `docid`, and not `paid`.
+/// Whether a name is like `doc_id`, `docId` or `docid`. `paid` is not.
 pub(super) fn is_named_like_an_id(name: &str) -> bool {
     let name = name.trim();
     let is_camel_case = name.ends_with("Id") && !name.contains(' ');

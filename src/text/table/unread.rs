@@ -22,7 +22,7 @@ pub(super) fn is_index(name: &str) -> bool {
     ["Unnamed: 0", "__index_level_0__"].contains(&name)
 }
 
-/// Such as `doc_id`, `Doc ID`, `postID`, `id_review` or `qid`.
+/// Whether a column's name is an id's, such as `doc_id`, `Doc ID`, `postID`, `id_review` or `qid`.
 pub(super) fn is_id(name: &str) -> bool {
     let lower = name.to_lowercase();
     is_named_like_an_id(name)

@@ -25,9 +25,9 @@ pub(crate) type Kept<'a> = Option<Label<'a>>;
 pub(crate) enum IndexHandling {
     /// Every row is kept, so the range stays true.
     Unchanged,
-    /// It becomes a column, unless it has no name and only numbers the rows from 0.
+    /// The index becomes a column, unless it has no name and only numbers the rows from 0.
     ColumnOfIds,
-    /// It becomes a column in any case, so that all files of a data set have the same columns.
+    /// The index becomes a column in any case, so that all files of a data set have the same columns.
     Column,
 }
 

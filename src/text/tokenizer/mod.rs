@@ -76,7 +76,7 @@ pub(crate) trait Sink {
     fn token_in(&mut self, text: &str, token: Range<usize>) {
         self.token(&text[token]);
     }
-    /// Also called for lines with no token, and twice for CRLF.
+    /// Called at the end of every line, even one with no token, and twice for CRLF.
     fn end_line(&mut self);
 }
 

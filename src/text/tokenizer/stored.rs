@@ -28,7 +28,7 @@ impl StoredTokenizer {
     }
 }
 
-// With these two, `#[serde(flatten, with = "stored_tokenizer")]` stores an `Option<Tokenizer>`.
+// With `serialize` and `deserialize`, `#[serde(flatten, with = "stored_tokenizer")]` stores an `Option<Tokenizer>`.
 
 pub(crate) fn serialize<S: Serializer>(tokenizer: &Option<Tokenizer>, to: S) -> Result<S::Ok, S::Error> {
     StoredTokenizer::new(tokenizer.unwrap_or(Tokenizer::Whitespace), tokenizer.is_none()).serialize(to)

@@ -10,7 +10,7 @@ use crate::base::threads;
 pub enum Text {
     /// To be cut into tokens, as the word vectors' corpus was.
     Plain(String),
-    /// Already cut.
+    /// A text that is already cut into tokens.
     Tokens(Vec<String>),
 }
 
@@ -42,7 +42,7 @@ impl Text {
         }
     }
 
-    /// About how much memory it takes.
+    /// About how much memory the text takes.
     pub(crate) fn bytes(&self) -> usize {
         match self {
             Self::Plain(text) => text.len(),

@@ -78,7 +78,7 @@ impl Dictionary {
         self.ends.len()
     }
 
-    /// The memory that it has allocated.
+    /// The memory that the dictionary has allocated.
     pub fn bytes(&self) -> usize {
         self.table.allocation_size() + self.text.capacity() + self.ends.capacity() * size_of::<usize>()
     }

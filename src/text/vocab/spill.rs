@@ -174,7 +174,7 @@ impl Spill {
         self.rewrite(&dictionary, None, pool, cancel)
     }
 
-    /// The same, but a token that is not in `words` becomes a [`GAP`]. With `keep_text`, their text is returned too.
+    /// The tokens as ids, with a [`GAP`] for each that is not in `words`. `keep_text` also returns the gaps' text.
     pub(crate) fn into_ids_with_gaps(
         mut self,
         words: &Dictionary,

@@ -45,7 +45,7 @@ pub(crate) struct ForeignModel<'a> {
 
 /// Some neighbouring epochs of a run.
 pub(crate) struct Epochs {
-    /// How many epochs came before these.
+    /// How many epochs came before this run.
     pub first: usize,
     /// Each epoch's learning rate at its start, and how far that falls by its end if `lowest_rate` does not stop it.
     pub rates: Vec<(f64, f64)>,

@@ -42,10 +42,10 @@ pub(crate) struct StoredSettings {
     lr: Option<f64>,
     decay: Option<f64>,
     raw_vectors: Option<bool>,
-    // Items.
+    // Settings of item models.
     pub sequences: Option<bool>,
     pub session_gap: Option<String>,
-    // Graphs.
+    // Settings of graph models.
     pub directed: Option<bool>,
     pub weighted: Option<bool>,
     pub walks: Option<u32>,

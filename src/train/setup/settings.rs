@@ -54,7 +54,7 @@ pub enum Loss {
     /// Along the word's path through a Huffman tree.
     #[serde(rename = "hs")]
     HierarchicalSoftmax,
-    /// Both at once.
+    /// Negative sampling and hierarchical softmax at once.
     #[serde(rename = "both")]
     Both,
 }

@@ -24,7 +24,7 @@ pub(crate) enum TrainingText<'a> {
 }
 
 pub(crate) struct Documents<'a> {
-    /// What messages call them.
+    /// What messages call the documents.
     pub name: String,
     /// The warnings about those that have been read so far.
     pub warnings: &'a dyn Fn() -> Vec<String>,

@@ -85,7 +85,7 @@ impl<T: Pod> Buffer<T> {
         self.clear_from(stream, 0)
     }
 
-    /// The same for the values from `first` on.
+    /// Clears the values from `first` on.
     pub fn clear_from(&self, stream: &Stream, first: usize) -> Result<()> {
         if first >= self.len() {
             return Ok(());

@@ -17,7 +17,7 @@ pub(crate) const WARP: usize = 32;
 
 /// A type that a kernel can take by value.
 pub(crate) trait Argument {
-    /// Its name in PTX.
+    /// The type's name in PTX.
     #[cfg(test)]
     const PTX: &str;
 

@@ -11,7 +11,7 @@ use super::buffer::Buffer;
 use super::stream::Stream;
 use crate::base::error::Result;
 
-/// In bytes.
+/// Every array in the pool starts at a multiple of this many bytes.
 const ALIGNMENT: u64 = 256;
 const FIRST_CHUNK: u64 = 16 << 20;
 

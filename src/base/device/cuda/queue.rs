@@ -22,7 +22,7 @@ use crate::base::flags::{BATCH, DEVICE};
 /// The bytes of a value of an [`GpuArray`].
 const WORD: usize = 4;
 
-/// Clones share it, and so can threads.
+/// Clones share the queue, and so can threads.
 #[derive(Clone)]
 pub(crate) struct Queue {
     state: Arc<Mutex<State>>,
@@ -48,7 +48,7 @@ struct Memory {
     queue: Queue,
     addresses: Range<u64>,
     len: usize,
-    /// Its allocation, unless it lies in the pool. The mutex lets threads share it.
+    /// The array's own allocation, unless the array lies in the pool. The mutex lets threads share the buffer.
     own: Option<Mutex<Buffer<u32>>>,
 }
 

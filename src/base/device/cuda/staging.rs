@@ -11,7 +11,7 @@ use super::gpu::Owned;
 use super::stream::{GpuEvent, Stream};
 use crate::base::error::Result;
 
-/// In bytes.
+/// The size of each half of the staging buffer, in bytes.
 const HALF: usize = if cfg!(test) { 4 << 10 } else { 4 << 20 };
 
 pub(super) struct Staging {

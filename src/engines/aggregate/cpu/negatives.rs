@@ -22,7 +22,7 @@ pub(super) struct Sets {
     drawn: Vec<u32>,
     bits: Vec<u64>,
     live: Vec<NegativeSet>,
-    /// How many more groups each of those serves.
+    /// How many more groups each live set serves.
     groups_left: Vec<u32>,
     /// The groups so far, and the places in `live` of the next one's set and of the current one's.
     groups: u32,

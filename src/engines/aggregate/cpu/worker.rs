@@ -152,7 +152,7 @@ impl Worker {
 struct TrainAggregate<'a, B> {
     job: &'a Job<'a>,
     plan: &'a CpuPlan,
-    /// The plan's, taken out of it to be written.
+    /// The plan's targets, taken out of the plan to be written.
     targets: &'a mut [RowPointer],
     aggregate: &'a Aggregate,
     dim: usize,

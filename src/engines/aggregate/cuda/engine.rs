@@ -96,7 +96,7 @@ impl<'a> DeviceModel<'a> {
         Ok(model)
     }
 
-    /// `weights` are those that it was made from.
+    /// `weights` are the weights that this was made from.
     pub fn into_engine(self, weights: VectorWeights) -> Box<dyn Engine + 'a> {
         Box::new(Cuda { model: self, host: weights, host_is_stale: false })
     }

@@ -15,7 +15,7 @@ use crate::engines::aggregate::{Aggregate, Job, draws};
 
 /// What one launch reads, apart from the model.
 pub(super) struct Launch<'a> {
-    /// How many aggregates it has.
+    /// The number of aggregates.
     pub len: usize,
     pub aggregates: &'a Buffer<DeviceAggregate>,
     pub tags: &'a Buffer<Tag>,

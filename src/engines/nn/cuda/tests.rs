@@ -42,7 +42,7 @@ fn assert_devices_agree(body: impl Fn(Option<&Queue>) -> Results) {
         .for_each(|((what, found), (_, expected))| assert_close(what, found, expected));
 }
 
-/// Also asserts that the batch has stayed on its device.
+/// Fetches a batch to be compared, and asserts that it has stayed on its device.
 fn of_batch(what: &str, batch: Batch, queue: Option<&Queue>) -> [(String, Vec<f32>); 2] {
     assert_eq!(batch.array().is_some(), queue.is_some(), "{what}");
     let lengths = batch.spans().map(|span| span.len() as f32).collect();

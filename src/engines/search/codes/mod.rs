@@ -12,7 +12,7 @@ pub use self::precision::Precision;
 pub(crate) struct Codes<'a> {
     pub precision: Precision,
     pub bytes: &'a [u8],
-    /// One for each row.
+    /// A scale for each row.
     pub scales: &'a [f32],
     pub dim: usize,
 }

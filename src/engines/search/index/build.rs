@@ -127,7 +127,7 @@ fn assign(vectors: Vectors, centroids: &[f32], progress: &BuildProgress) -> Resu
 fn nearest(units: &[f32], centroids: &[f32], dim: usize, progress: &BuildProgress) -> Result<Vec<u32>> {
     let count = centroids.len() / dim;
     progress.add(units.len() / dim * count)?;
-    // From 2, so that every sum is positive, and sorts as its bits do.
+    // The sums start from 2, so that every sum is positive, and sorts as its bits do.
     let mut cosines = vec![2.0; units.len() / dim * count];
     add_product_strided(
         Operand::new(units, dim),

@@ -47,7 +47,7 @@ fn early_rows(rows: usize) -> usize {
 
 /// Queries of one kind.
 struct Sample {
-    /// Each has length 1.
+    /// The queries, each of length 1.
     queries: Vec<f32>,
     /// For each query, the rows that it is made from, which are no results.
     own: Vec<Vec<usize>>,

@@ -19,7 +19,7 @@ use crate::frontends::jobs::paths::check_stdin_once;
 /// How many documents are in memory at once for each thread.
 const BATCH: usize = 256;
 
-/// The same for a GPU.
+/// How many documents are in memory at once on a GPU.
 const GPU_BATCH: usize = 4096;
 
 #[derive(clap::Args)]

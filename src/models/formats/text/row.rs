@@ -12,7 +12,7 @@ pub(super) struct Shape {
 
 pub(super) struct Word<'a> {
     pub bytes: &'a [u8],
-    /// As `route 66` does. It might be a value too many.
+    /// Whether the word ends in a number, as `route 66` does. That number might be a value too many.
     pub ends_in_a_number: bool,
 }
 

@@ -31,7 +31,7 @@ pub enum ClassWeights {
     None,
     /// Every label counts the same, however few examples it has.
     Balanced,
-    /// These labels have these weights, and the others have 1.
+    /// A weight for each of some labels. Any other label has the weight 1.
     Given(Vec<(String, f32)>),
 }
 
@@ -62,7 +62,7 @@ parsed_value!(ClassWeights, "WEIGHTS", |_| None);
 pub(crate) type Labelled<'a> = (&'a Text, Vec<u32>);
 
 pub(crate) struct ExampleSplit<'a> {
-    /// Sorted.
+    /// The labels, sorted.
     pub labels: Vec<String>,
     pub training: Vec<Labelled<'a>>,
     /// Without the labels that training lacks.

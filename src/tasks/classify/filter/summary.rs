@@ -32,7 +32,7 @@ pub struct Filtered {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct LabelCounts {
-    /// How many rows got it.
+    /// How many rows got the label.
     pub rows: u64,
     /// How many of those were written.
     pub kept: u64,

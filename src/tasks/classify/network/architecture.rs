@@ -89,9 +89,10 @@ names!(Norm, "normalisation": None = "none", Layer = "layer", Batch = "batch");
 pub(crate) struct NetworkShape {
     pub encoder: Encoder,
     pub dim: usize,
-    /// 0 takes texts whole.
+    /// The most words of a text that are read. 0 takes texts whole.
     pub max_words: usize,
-    /// No flag sets it. A text of more words is encoded in pieces of at most this many, whose vectors are then pooled.
+    /// No flag sets this limit. A text of more words is encoded in pieces of at most this many, whose vectors are
+    /// then pooled.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub piece_words: Option<usize>,
     pub units: usize,

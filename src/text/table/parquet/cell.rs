@@ -12,7 +12,7 @@ use parquet::schema::types::ColumnDescriptor;
 pub(super) enum Meaning {
     Plain,
     Unsigned,
-    /// With its number of decimal places.
+    /// A decimal with this many decimal places.
     Decimal(usize),
     /// Days since 1970.
     Date,

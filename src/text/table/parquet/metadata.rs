@@ -14,7 +14,7 @@ const AVRO: [&str; 2] = ["parquet.avro.schema", "avro.schema"];
 
 /// An index of evenly spaced integers, or such a level of an index. pandas stores it in the metadata alone, and ignores it once a row is gone.
 pub(super) struct RangeIndex {
-    /// Its place among the index's levels.
+    /// This level's place among the index's levels.
     level: usize,
     name: Value,
     start: i64,
@@ -34,7 +34,7 @@ impl RangeIndex {
 /// The metadata of a copy, and the columns that follow the file's own.
 pub(super) struct Additions {
     pub metadata: Option<Vec<KeyValue>>,
-    /// They fill the first of the `columns`.
+    /// The range indexes, which fill the first of the `columns`.
     pub ranges: Vec<RangeIndex>,
     pub columns: Vec<(String, Kind)>,
 }

@@ -111,7 +111,8 @@ impl ParquetFile {
     }
 }
 
-/// Such as `text`, `meta.title`, `tokens` for a list, or `events.aid` for a field in a list of structs.
+/// A column's name, such as `text`, `meta.title`, `tokens` for a list, or `events.aid` for a field in a list of
+/// structs.
 fn name_of(leaf: &ColumnDescriptor) -> String {
     let mut parts = Vec::from_iter(leaf.path().parts().iter().map(String::as_str));
     let list_at = |at: usize| {

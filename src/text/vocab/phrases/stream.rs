@@ -35,13 +35,13 @@ const CHUNKS_AT_ONCE: usize = 32;
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Phrase {
-    /// Its words, joined by `_`.
+    /// The phrase's words, joined by `_`.
     pub phrase: String,
     /// How often they stand together, also where an overlapping phrase was joined instead.
     pub count: u64,
     /// By the [`PhraseScoring`](crate::PhraseScoring) that was chosen.
     pub score: f64,
-    /// The pass that found it, from 1.
+    /// The pass that found the phrase, from 1.
     pub pass: usize,
 }
 

@@ -16,7 +16,7 @@ pub(crate) struct PhraseTable {
 }
 
 impl PhraseTable {
-    /// It accepts any text, so a damaged file cannot make it fail. A line of one word is ignored.
+    /// Any text is accepted, so a damaged file cannot make this fail. A line of one word is ignored.
     pub fn new(text: String) -> Self {
         Self { text, tries: OnceLock::new() }
     }
