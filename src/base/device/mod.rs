@@ -11,7 +11,7 @@ use std::str::FromStr;
 
 #[cfg(not(feature = "cuda"))]
 #[cfg_attr(not(feature = "networks"), allow(unused_imports))]
-pub(crate) use self::absent::{Array, Card, Gpu, Queue};
+pub(crate) use self::absent::{Card, Gpu, GpuArray, Queue};
 #[cfg(feature = "cuda")]
 pub(crate) use self::cuda::{Card, Gpu, GpuArray, Queue};
 pub(crate) use self::hardware::Specs;

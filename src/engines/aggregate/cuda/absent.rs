@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::{Aggregate, Engine, Job, Weights};
+use super::{Aggregate, Engine, Job, VectorWeights};
 use crate::base::device::Gpu;
 use crate::base::error::Result;
 
@@ -13,11 +13,11 @@ pub(crate) fn compile_kernels(gpu: &Gpu, _dim: usize) -> Result<()> {
 pub(crate) struct DeviceModel<'a>(Gpu, PhantomData<Job<'a>>);
 
 impl<'a> DeviceModel<'a> {
-    pub fn new(gpu: &Gpu, _job: Job<'a>, _weights: &Weights) -> Result<Self> {
+    pub fn new(gpu: &Gpu, _job: Job<'a>, _weights: &VectorWeights) -> Result<Self> {
         match *gpu {}
     }
 
-    pub fn into_engine(self, _weights: Weights) -> Box<dyn Engine + 'a> {
+    pub fn into_engine(self, _weights: VectorWeights) -> Box<dyn Engine + 'a> {
         match self.0 {}
     }
 }
@@ -25,7 +25,7 @@ impl<'a> DeviceModel<'a> {
 pub(crate) enum GpuInferrer {}
 
 impl GpuInferrer {
-    pub fn new(gpu: &Gpu, _job: &Job, _weights: &Weights) -> Result<Self> {
+    pub fn new(gpu: &Gpu, _job: &Job, _weights: &VectorWeights) -> Result<Self> {
         match *gpu {}
     }
 
