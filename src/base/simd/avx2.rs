@@ -69,10 +69,12 @@ impl Vector for Avx2 {
             // Two neighbouring places are summed as one 16-bit number, and the odd place is also summed alone.
             let mut both = _mm256_setzero_si256();
             let mut odd = _mm256_setzero_si256();
-            for (codes, tables) in codes.iter().zip(tables) {
+            // `zip` is not always inlined, which would make this several times slower.
+            for pair in 0..codes.len().min(tables.len()) {
                 let mut bytes = _mm256_setzero_si256();
-                for (codes, table) in codes.iter().zip(tables) {
-                    let codes = _mm256_loadu_si256(codes.as_ptr().cast());
+                for half in 0..2 {
+                    let table = &tables[pair][half];
+                    let codes = _mm256_loadu_si256(codes[pair][half].as_ptr().cast());
                     let first = _mm256_broadcastsi128_si256(_mm_loadu_si128(table.as_ptr().cast()));
                     let rest = _mm256_broadcastsi128_si256(_mm_loadu_si128(table[16..].as_ptr().cast()));
                     let low = _mm256_shuffle_epi8(first, _mm256_and_si256(codes, nibble));

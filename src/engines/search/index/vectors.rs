@@ -36,8 +36,8 @@ impl Vectors<'_> {
             }
         };
         prefetch_to_read(&self.norms[row]);
-        for byte in (row * width..(row + 1) * width).step_by(64).chain([(row + 1) * width - 1]) {
-            prefetch_to_read(bytes.wrapping_add(byte));
+        for line in 0..=width.div_ceil(64) {
+            prefetch_to_read(bytes.wrapping_add(row * width + (64 * line).min(width - 1)));
         }
     }
 }
