@@ -14,7 +14,5 @@ pub(crate) mod merge;
 #[cfg(test)]
 mod reference;
 pub(crate) mod savings;
-#[cfg(test)]
-mod sigmoid;
 
 pub(crate) use self::job::*;

@@ -1,9 +1,9 @@
 //! What it means to train on an aggregate, in plain loops. The fast engines are tested against this.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
-use super::sigmoid::sigmoid;
-use super::{Aggregate, Engine, INPUTS_PER_STEP, Job, LossSum, VectorWeights, draws};
+use super::{Aggregate, Engine, INPUTS_PER_STEP, Job, LossSum, SATURATION, VectorWeights, draws};
 use crate::base::error::Result;
 use crate::text::vocab::BREAK;
 
@@ -164,4 +164,22 @@ impl Engine for Reference<'_> {
     fn finish(self: Box<Self>) -> Result<VectorWeights> {
         Ok(self.weights)
     }
+}
+
+const SIGMOID_STEPS: usize = 1024;
+
+static SIGMOIDS: LazyLock<[f32; SIGMOID_STEPS + 1]> = LazyLock::new(|| {
+    std::array::from_fn(|step| {
+        1.0 / (1.0 + (SATURATION * (1.0 - 2.0 * step as f32 / SIGMOID_STEPS as f32)).exp())
+    })
+});
+
+/// The sigmoid that the faster formulas are held to. It interpolates in a table, and saturates beyond the table's ends.
+pub(super) fn sigmoid(score: f32) -> f32 {
+    if score.abs() >= SATURATION {
+        return f32::from(score > 0.0);
+    }
+    let at = (score / SATURATION + 1.0) * (SIGMOID_STEPS / 2) as f32;
+    let step = (at as usize).min(SIGMOID_STEPS - 1);
+    SIGMOIDS[step] + (at - step as f32) * (SIGMOIDS[step + 1] - SIGMOIDS[step])
 }

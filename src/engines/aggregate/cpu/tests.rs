@@ -5,8 +5,8 @@ use crate::base::simd::{Kernel, MAX_LANES, SafeKernel, Simd, Vector};
 use crate::engines::aggregate::cases;
 use crate::engines::aggregate::cases::Case;
 use crate::engines::aggregate::draws;
+use crate::engines::aggregate::reference::sigmoid;
 use crate::engines::aggregate::savings::MAX_MERGED_RADIUS;
-use crate::engines::aggregate::sigmoid::sigmoid;
 
 /// Engines borrow their pool for any lifetime that a case chooses.
 fn pool(threads: usize) -> &'static ThreadPool {
