@@ -17,7 +17,7 @@ pub(crate) use self::vector::{Kernel, MAX_LANES, SafeKernel, Vector, prefetch, p
 use crate::base::error::{Error, ErrorKind, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Set {
+enum InstructionSet {
     #[cfg(target_arch = "x86_64")]
     Avx512,
     #[cfg(target_arch = "x86_64")]
@@ -32,21 +32,21 @@ enum Set {
 
 /// An instruction set that this CPU has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Simd(Set);
+pub(crate) struct Simd(InstructionSet);
 
 impl Simd {
     /// What this CPU has, fastest first.
     pub fn available() -> Vec<Self> {
         let sets = [
             #[cfg(target_arch = "x86_64")]
-            (Set::Avx512, avx512::available()),
+            (InstructionSet::Avx512, avx512::available()),
             #[cfg(target_arch = "x86_64")]
-            (Set::Avx2, avx2::available()),
+            (InstructionSet::Avx2, avx2::available()),
             #[cfg(target_arch = "aarch64")]
-            (Set::Neon, true),
-            (Set::Portable, true),
+            (InstructionSet::Neon, true),
+            (InstructionSet::Portable, true),
             #[cfg(test)]
-            (Set::Wide, true),
+            (InstructionSet::Wide, true),
         ];
         sets.into_iter().filter(|set| set.1).map(|set| Self(set.0)).collect()
     }
@@ -73,14 +73,14 @@ impl Simd {
     pub fn name(self) -> &'static str {
         match self.0 {
             #[cfg(target_arch = "x86_64")]
-            Set::Avx512 => "avx512",
+            InstructionSet::Avx512 => "avx512",
             #[cfg(target_arch = "x86_64")]
-            Set::Avx2 => "avx2",
+            InstructionSet::Avx2 => "avx2",
             #[cfg(target_arch = "aarch64")]
-            Set::Neon => "neon",
-            Set::Portable => "portable",
+            InstructionSet::Neon => "neon",
+            InstructionSet::Portable => "portable",
             #[cfg(test)]
-            Set::Wide => "wide",
+            InstructionSet::Wide => "wide",
         }
     }
 
@@ -96,14 +96,14 @@ impl Simd {
         unsafe {
             match self.0 {
                 #[cfg(target_arch = "x86_64")]
-                Set::Avx512 => avx512::Avx512::call(kernel),
+                InstructionSet::Avx512 => avx512::Avx512::call(kernel),
                 #[cfg(target_arch = "x86_64")]
-                Set::Avx2 => avx2::Avx2::call(kernel),
+                InstructionSet::Avx2 => avx2::Avx2::call(kernel),
                 #[cfg(target_arch = "aarch64")]
-                Set::Neon => neon::Neon::call(kernel),
-                Set::Portable => portable::Portable::<8>::call(kernel),
+                InstructionSet::Neon => neon::Neon::call(kernel),
+                InstructionSet::Portable => portable::Portable::<8>::call(kernel),
                 #[cfg(test)]
-                Set::Wide => portable::Portable::<MAX_LANES>::call(kernel),
+                InstructionSet::Wide => portable::Portable::<MAX_LANES>::call(kernel),
             }
         }
     }

@@ -98,16 +98,16 @@ impl Kernel for Panels<'_> {
 /// Sixteen values that start a cache line, so that no register is loaded from two lines.
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
-struct Line([f32; 16]);
+struct CacheLine([f32; 16]);
 
 // SAFETY: zeros are floats.
-unsafe impl bytemuck::Zeroable for Line {}
+unsafe impl bytemuck::Zeroable for CacheLine {}
 // SAFETY: the floats fill all 64 bytes, and any bits are a float.
-unsafe impl bytemuck::Pod for Line {}
+unsafe impl bytemuck::Pod for CacheLine {}
 
 /// Value `i` of query `q` goes to `[q / lanes][i][q % lanes]`. Spare lanes are zero.
-fn transposed(queries: &[f32], dim: usize, lanes: usize) -> Vec<Line> {
-    let mut lines = vec![Line([0.0; 16]); queries.len().next_multiple_of(lanes * dim) / 16];
+fn transposed(queries: &[f32], dim: usize, lanes: usize) -> Vec<CacheLine> {
+    let mut lines = vec![CacheLine([0.0; 16]); queries.len().next_multiple_of(lanes * dim) / 16];
     let panels: &mut [f32] = bytemuck::cast_slice_mut(&mut lines);
     for (queries, panel) in queries.chunks(lanes * dim).zip(panels.chunks_mut(lanes * dim)) {
         for (lane, query) in queries.chunks(dim).enumerate() {

@@ -1,7 +1,7 @@
 //! What every searcher is asked, whether it reads whole vectors, compressed ones or an index.
 
 use super::rows::Scoring;
-use super::top_k::Key;
+use super::top_k::RankKey;
 use crate::base::device::Device;
 
 /// A query's best rows with their scores, best first. Of two rows that tie, the earlier comes first.
@@ -53,7 +53,7 @@ impl Request<'_> {
         let sign = self.scoring.sign();
         let floor = self.threshold.map_or(f32::NEG_INFINITY, |threshold| sign * threshold);
         let passed = scored.into_iter().filter(|hit| hit.1.is_finite() && sign * hit.1 >= floor);
-        let mut keys = Vec::from_iter(passed.map(|(row, score)| Key::new(sign * score, row)));
+        let mut keys = Vec::from_iter(passed.map(|(row, score)| RankKey::new(sign * score, row)));
         keys.sort_unstable();
         // Adding zero turns -0 into 0.
         keys.iter().take(self.k).map(|key| (key.row(), sign * key.score() + 0.0)).collect()

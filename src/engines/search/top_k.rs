@@ -3,9 +3,9 @@
 /// A score and a row as one integer, which is cheap to compare. The best key is the least: that with the largest
 /// score, and of those the earliest row.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Key(u64);
+pub(super) struct RankKey(u64);
 
-impl Key {
+impl RankKey {
     #[inline(always)]
     pub fn new(score: f32, row: u32) -> Self {
         // Adding zero turns -0 into 0, so that the two tie.
@@ -33,7 +33,7 @@ impl Key {
 pub(crate) struct TopK {
     k: usize,
     bar: f32,
-    found: Vec<Key>,
+    found: Vec<RankKey>,
 }
 
 impl TopK {
@@ -53,7 +53,7 @@ impl TopK {
     #[inline(always)]
     pub fn offer(&mut self, score: f32, row: u32) {
         if score > self.bar {
-            self.found.push(Key::new(score, row));
+            self.found.push(RankKey::new(score, row));
             if self.found.len() / 2 >= self.k {
                 self.trim();
             }
@@ -68,7 +68,7 @@ impl TopK {
     /// The best `k` rows, in no particular order.
     pub fn into_rows(mut self) -> Vec<u32> {
         self.trim();
-        self.found.into_iter().map(Key::row).collect()
+        self.found.into_iter().map(RankKey::row).collect()
     }
 
     /// Keeps the best `k`, and raises the bar to the worst of them.

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::budget::{fixed_size, keep_within};
-use super::{ScoringRows, Selection};
+use super::{CompressionPlan, ScoringRows};
 use crate::base::error::{Error, Result, size};
 use crate::base::flags::{DIM, MAX_SIZE, PRECISION};
 use crate::base::threads;
@@ -27,17 +27,18 @@ const NUMBER: usize = 4;
 /// Cuts `selection` down until its file takes at most `most` bytes. Only under `may_drop_bits` do its precisions change.
 pub(super) fn fit(
     file: &ModelFile,
-    mut selection: Selection,
+    mut selection: CompressionPlan,
     most: u64,
     may_drop_bits: bool,
-) -> Result<Selection> {
+) -> Result<CompressionPlan> {
     let model = &file.words;
     let limit = usize::try_from(most).unwrap_or(usize::MAX);
-    let ngram_bytes = |selection: &Selection| selection.ngram_precision.bytes(model.dim) + 2 * NUMBER;
+    let ngram_bytes = |selection: &CompressionPlan| selection.ngram_precision.bytes(model.dim) + 2 * NUMBER;
     // A model of documents keeps every word, so its words count as fixed.
     let always = if file.documents.is_some() { selection.words.len() } else { 1 };
-    let fixed_under = |selection: &Selection| {
-        let least = Selection { words: selection.words[..always].to_vec(), ngrams: Vec::new(), ..*selection };
+    let fixed_under = |selection: &CompressionPlan| {
+        let least =
+            CompressionPlan { words: selection.words[..always].to_vec(), ngrams: Vec::new(), ..*selection };
         fixed_size(|place| file.build(&least)?.write(place))
     };
     if let Some(counts) = model.counts() {
@@ -87,7 +88,7 @@ fn too_small(file: &ModelFile, most: u64, fixed: usize, precision: Precision) ->
 }
 
 /// Entry `n` is what the file grows by with `n` more of the selection's words, after the first `always`.
-fn sizes_of_words(file: &ModelFile, selection: &Selection, always: usize) -> Vec<usize> {
+fn sizes_of_words(file: &ModelFile, selection: &CompressionPlan, always: usize) -> Vec<usize> {
     let model = &file.words;
     let ScoringRows { output, finishing } = file.scoring_rows();
     let matrices = 1 + usize::from(output.is_some()) + usize::from(finishing.is_some());

@@ -83,7 +83,7 @@ impl Embeddings {
 }
 
 /// What a compressed model is made of.
-struct Selection {
+struct CompressionPlan {
     /// The rows of the words that stay, in rising order.
     words: Vec<usize>,
     /// The rows of the n-grams that stay, in rising order.
@@ -116,7 +116,7 @@ impl ModelFile {
         let vectors = self.documents.as_ref().map_or(model, |vectors| &vectors.documents);
         let ngrams = model.subwords.as_ref();
         let is_common = model.is_among_commonest(words);
-        let selection = Selection {
+        let selection = CompressionPlan {
             words: (0..model.len()).filter(|&row| is_common(row)).collect(),
             ngrams: (0..ngrams.map_or(0, |table| table.buckets.len())).collect(),
             precision: options.precision_for(&vectors.input),
@@ -147,7 +147,7 @@ impl ModelFile {
         }
     }
 
-    fn build(&self, selection: &Selection) -> Result<Self> {
+    fn build(&self, selection: &CompressionPlan) -> Result<Self> {
         let model = &self.words;
         let dim = model.dim;
         let chosen = |rows: &StoredRows| rows.select(&selection.words, Some(selection.precision), dim);
@@ -198,7 +198,7 @@ impl ModelFile {
 /// of rows what it would have given that mean.
 fn chosen_ngrams(
     table: &Subwords,
-    selection: &Selection,
+    selection: &CompressionPlan,
     finishing: Option<&Finishing>,
     dim: usize,
 ) -> Result<Subwords> {

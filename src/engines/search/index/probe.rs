@@ -12,7 +12,7 @@ use crate::engines::search::codes::Values;
 use crate::engines::search::exact;
 use crate::engines::search::request::{Ranking, Request};
 use crate::engines::search::rows::inverse;
-use crate::engines::search::top_k::Key;
+use crate::engines::search::top_k::RankKey;
 
 /// Rows just above the bar are missed most often, so a threshold's cosine distance is multiplied by this to give the bar.
 const THRESHOLD_ROOM: f32 = 1.1;
@@ -21,7 +21,7 @@ const THRESHOLD_ROOM: f32 = 1.1;
 const ROUNDING: f32 = 1e-5;
 
 /// Keeps the entries after the first `done` that are better than `limit`. It has no branch, which would be mispredicted.
-fn keep_better(list: &mut Vec<Key>, done: usize, limit: Key) {
+fn keep_better(list: &mut Vec<RankKey>, done: usize, limit: RankKey) {
     let entries = &mut list[..];
     let mut kept = 0;
     for place in done..entries.len() {
@@ -33,7 +33,7 @@ fn keep_better(list: &mut Vec<Key>, done: usize, limit: Key) {
 }
 
 /// Moves the best `count` of a list to its front, and returns how many that is.
-fn best_first(list: &mut [Key], count: usize) -> usize {
+fn best_first(list: &mut [RankKey], count: usize) -> usize {
     if count < list.len() {
         list.select_nth_unstable(count);
     }
@@ -60,10 +60,10 @@ pub(super) struct Probe<'a> {
     bar: f32,
     tables: QueryTables,
     /// The partitions that are yet to be scanned, each with its centroid's cosine. A key's row is the partition's number.
-    partitions: Vec<Key>,
+    partitions: Vec<RankKey>,
     /// The rows that are yet to be scored in full, with their raised estimates.
-    candidates: Vec<Key>,
-    best: Vec<Key>,
+    candidates: Vec<RankKey>,
+    best: Vec<RankKey>,
     buffer: Vec<f32>,
 }
 
@@ -105,7 +105,7 @@ impl<'a> Probe<'a> {
                 buffer: &mut self.buffer,
             });
             let scored = cosines.iter().zip(first..partitions);
-            self.partitions.extend(scored.map(|(&cosine, number)| Key::new(cosine, number as u32)));
+            self.partitions.extend(scored.map(|(&cosine, number)| RankKey::new(cosine, number as u32)));
         }
         let nearest = self.partitions.iter().min().map_or(0.0, |partition| partition.score());
 
@@ -118,7 +118,7 @@ impl<'a> Probe<'a> {
             }
             self.refine(query, batch);
             let least = 1.0 - self.tuning.reach * radius(self.bar, nearest);
-            keep_better(&mut self.partitions, count, Key::new(least, u32::MAX));
+            keep_better(&mut self.partitions, count, RankKey::new(least, u32::MAX));
             round *= 4;
         }
         let mut count = batch;
@@ -138,7 +138,7 @@ impl<'a> Probe<'a> {
     }
 
     /// A partition's blocks that have rows in the scope, and those blocks' rows.
-    fn contents(&self, partition: Key) -> (&'a [u64], &'a [[u32; BLOCK]]) {
+    fn contents(&self, partition: RankKey) -> (&'a [u64], &'a [[u32; BLOCK]]) {
         let first = self.starts[partition.row() as usize] as usize;
         let mut rows = &self.rows[first..self.starts[partition.row() as usize + 1] as usize];
         let scope = self.request.scope.len();
@@ -150,7 +150,7 @@ impl<'a> Probe<'a> {
     }
 
     /// Adds a partition's promising rows to the candidates.
-    fn scan(&mut self, partition: Key, next: Option<Key>) {
+    fn scan(&mut self, partition: RankKey, next: Option<RankKey>) {
         let (blocks, rows) = self.contents(partition);
         let scope = self.request.scope.len();
         SIMD.run(SketchScan {
@@ -163,7 +163,7 @@ impl<'a> Probe<'a> {
             found: |place: usize, estimate| {
                 let row = rows.as_flattened()[place];
                 if (row as usize) < scope {
-                    self.candidates.push(Key::new(estimate, row));
+                    self.candidates.push(RankKey::new(estimate, row));
                 }
             },
         });
@@ -185,7 +185,7 @@ impl<'a> Probe<'a> {
             for (&row, dot) in rows[..group.len()].iter().zip(dots) {
                 let cosine = dot * inverse(vectors.norms[row]);
                 if cosine >= self.bar {
-                    self.best.push(Key::new(cosine, row as u32));
+                    self.best.push(RankKey::new(cosine, row as u32));
                 }
             }
         }
@@ -193,6 +193,6 @@ impl<'a> Probe<'a> {
             self.bar = self.best.select_nth_unstable(self.k - 1).1.score();
             self.best.truncate(self.k);
         }
-        keep_better(&mut self.candidates, count, Key::new(self.bar, 0));
+        keep_better(&mut self.candidates, count, RankKey::new(self.bar, 0));
     }
 }

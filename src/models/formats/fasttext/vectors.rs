@@ -34,7 +34,7 @@ pub(crate) fn read(source: Source, Reading { decoding, limit, precision }: Readi
     file.entries(sizes, |row, word, count| {
         if row < sizes.words.min(limit) {
             meter.add(word.len())?;
-            entries.push(CountedWord { word: word.into(), count });
+            entries.push(FastTextWord { word: word.into(), count });
         }
         Ok(())
     })?;
@@ -107,7 +107,7 @@ pub(crate) fn read(source: Source, Reading { decoding, limit, precision }: Readi
     })
 }
 
-struct CountedWord {
+struct FastTextWord {
     word: Vec<u8>,
     count: u64,
 }
