@@ -2,18 +2,18 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
 use super::finishing::Finishing;
-use super::similar::SearchCache;
 use super::stored_rows::StoredRows;
 use super::subwords::Subwords;
 use super::words::Words;
 use crate::base::array::{Array, Floats};
 use crate::base::error::{Error, Result};
 use crate::base::matrix::MAX_DIM;
+use crate::engines::search::Shortlister;
 use crate::engines::search::codes::Precision;
 use crate::engines::search::index::Index;
 use crate::models::storage::container::Container;
@@ -79,6 +79,21 @@ pub(crate) struct Metadata {
     /// How far training has come. It makes the file a checkpoint.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub progress: Option<serde_json::Value>,
+}
+
+/// What searches work out about a model when they first need it.
+#[derive(Default)]
+pub(crate) struct SearchCache {
+    /// Each row's place in the order of falling counts, unless the rows are in that order.
+    pub(super) ranks: OnceLock<Option<Vec<u32>>>,
+    pub(super) shortlister: Shortlister,
+}
+
+impl Clone for SearchCache {
+    /// A clone starts empty, since it may go into a model with other rows.
+    fn clone(&self) -> Self {
+        Self::default()
+    }
 }
 
 impl Embeddings {

@@ -3,33 +3,17 @@
 use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::sync::OnceLock;
 
 use super::embeddings::Embeddings;
 use super::query::{Hit, Query, SearchOptions, Term};
 use crate::base::error::{Error, ErrorKind, Result, check_finite};
 use crate::base::flags::{METHOD, METRIC, THRESHOLD};
-use crate::base::memory::{check_memory, reserve};
+use crate::base::memory::{STRING_OVERHEAD, check_memory, reserve};
 use crate::engines::search::codes::Values;
-use crate::engines::search::{Method, Metric, Ranking, Request, Rows, Scope, Scoring, Shortlister, exact};
+use crate::engines::search::{Method, Metric, Ranking, Request, Rows, Scope, Scoring, exact};
 
 /// Up to this many excluded rows are handled by asking for as many more results, and filtering them.
 const FEW_EXCLUDED: usize = 256;
-
-/// What searches work out about a model when they first need it.
-#[derive(Default)]
-pub(crate) struct SearchCache {
-    /// Each row's place in the order of falling counts, unless the rows are in that order.
-    ranks: OnceLock<Option<Vec<u32>>>,
-    shortlister: Shortlister,
-}
-
-impl Clone for SearchCache {
-    /// A clone starts empty, since it may go into a model with other rows.
-    fn clone(&self) -> Self {
-        Self::default()
-    }
-}
 
 impl Embeddings {
     /// The `k` words nearest to `word` by cosine, nearest first, without the word itself.
@@ -275,7 +259,9 @@ impl Embeddings {
         results: usize,
     ) -> Result<Vec<Resolved>> {
         self.check_options(options)?;
-        let per_query = 2 * (results * size_of::<Hit>() + 4 * self.dim + size_of::<Resolved>());
+        // A query and its results are each held in up to three forms at once.
+        let per_copy = results * size_of::<Hit>() + 4 * self.dim + size_of::<Resolved>();
+        let per_query = 3 * per_copy + 4 * STRING_OVERHEAD;
         check_memory(
             &format!("searching for {} queries at once", queries.len()),
             queries.len() as u128 * per_query as u128,

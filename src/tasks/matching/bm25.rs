@@ -3,6 +3,7 @@
 use super::data::tokenized::{StringIds, Tokenized};
 use crate::base::error::{Error, Result};
 use crate::base::flags::BLEND;
+use crate::base::memory::{STRING_OVERHEAD, check_memory};
 
 /// Lucene's defaults for the saturation of term frequency, and for the normalisation by document length.
 const K1: f32 = 1.2;
@@ -21,7 +22,9 @@ pub(super) struct Bm25 {
 pub(super) struct QueryTerms<'a>(Vec<(f32, &'a [(u32, f32)])>, usize);
 
 impl Bm25 {
-    pub fn new(Tokenized { words, texts }: Tokenized) -> Self {
+    pub fn new(Tokenized { words, texts }: Tokenized) -> Result<Self> {
+        let bytes = 2 * size_of::<(u32, f32)>() * texts.all().len() + STRING_OVERHEAD * words.all.len();
+        check_memory(&format!("indexing {} documents for BM25", texts.sequences()), bytes as u128)?;
         let mut postings = vec![Vec::new(); words.all.len()];
         let mean_length = texts.all().len() as f32 / texts.sequences() as f32;
         for (text, document) in texts.iter().zip(0..) {
@@ -33,7 +36,7 @@ impl Bm25 {
                 postings[run[0] as usize].push((document, count / (count + damping)));
             }
         }
-        Self { words, postings, documents: texts.sequences() }
+        Ok(Self { words, postings, documents: texts.sequences() })
     }
 
     pub fn terms<'a>(&self, query: impl Iterator<Item = &'a str>) -> QueryTerms<'_> {

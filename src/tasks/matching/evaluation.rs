@@ -9,6 +9,7 @@ use super::shape::Side;
 use super::towers::Towers;
 use crate::base::device::Queue;
 use crate::base::error::Result;
+use crate::base::memory::check_memory;
 use crate::base::threads;
 use crate::engines::algebra::lanes;
 use crate::engines::nn::Batch;
@@ -43,7 +44,7 @@ impl Evaluation {
         Ok(Self {
             queries: towers.input(&words),
             documents: towers.input(&documents),
-            bm25: Bm25::new(documents),
+            bm25: Bm25::new(documents)?,
             judgements: by_query(&pairs.rows, pairs.queries.all.len()),
             own_rows: pairs.judged,
             words,
@@ -71,6 +72,12 @@ impl Evaluation {
         let dim = towers.shape.dim;
         let queries = towers.encode(Side::Query, &self.queries)?;
         let documents = Batch::new(towers.encode(Side::Document, &self.documents)?, dim);
+        if !self.own_rows {
+            // A thread holds its block's cosines, and one query's BM25 scores and blends.
+            let rows = self.judgements.len().min(threads::count() * BLOCK) + 2 * threads::count();
+            let count = self.documents.texts.sequences();
+            check_memory(&format!("ranking {count} documents"), 4 * rows as u128 * count as u128)?;
+        }
         let on_device = (!self.own_rows).then(|| documents.clone().sent(towers.queue()));
         let blocks = threads::try_map(queries.chunks(BLOCK * dim).enumerate(), |(block, vectors)| {
             let mut results = Vec::new();

@@ -82,7 +82,7 @@ impl Matcher {
         let words = self.tokenize(Side::Document, documents)?;
         let documents = self.encode_words(Side::Document, &words)?;
         let norms = vec![1.0; words.texts.sequences()];
-        Ok(Index { matcher: self.clone(), documents, norms, bm25: Bm25::new(words) })
+        Ok(Index { matcher: self.clone(), documents, norms, bm25: Bm25::new(words)? })
     }
 }
 

@@ -85,7 +85,8 @@ fn figures_follow_their_definitions_and_ties_count_against_us() {
 
 #[test]
 fn bm25_gives_its_formula_over_the_query_s_greatest_score() {
-    let bm25 = Bm25::new(Tokenized::of(&["cat cat dog", "dog", "bird fish"], Default::default()).unwrap());
+    let bm25 =
+        Bm25::new(Tokenized::of(&["cat cat dog", "dog", "bird fish"], Default::default()).unwrap()).unwrap();
     let terms = bm25.terms(["cat", "dog", "unseen"].into_iter());
     let idf = [1.0f32, 2.0, 0.0].map(|with| (1.0 + (3.0 - with + 0.5) / (with + 0.5)).ln());
     let damped = |count: f32, length: f32| count / (count + 1.2 * (0.25 + 0.75 * length / 2.0));

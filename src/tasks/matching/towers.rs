@@ -12,7 +12,7 @@ use super::shape::{START_SIZE, Side, Tower, TowerShape};
 use super::vectors::FrozenVectors;
 use crate::base::device::Queue;
 use crate::base::error::Result;
-use crate::base::memory::check_memory;
+use crate::base::memory::{check_memory, zeros};
 use crate::base::threads;
 use crate::engines::algebra::lanes;
 use crate::engines::nn::layers::compose::{join, split};
@@ -123,12 +123,15 @@ impl Towers {
         network.trigrams.backward(gradient, pass);
     }
 
-    /// Fails unless there is memory for the vectors of these texts, and for the words of the longest.
+    /// Fails unless there is memory for the inputs and vectors of these texts, and for the words of the longest.
     pub fn check_memory(&self, sides: &[&Tokenized]) -> Result<()> {
         let count: usize = sides.iter().map(|side| side.texts.sequences()).sum();
         let longest = sides.iter().flat_map(|side| side.texts.iter()).map(<[u32]>::len).max().unwrap_or(0);
         let words = self.shape.word_values(longest, self.vectors.as_ref().map_or(0, FrozenVectors::dim));
-        let values = count as u128 * self.shape.dim as u128 + 2 * words as u128;
+        // A word has about as many trigrams as letters, and a growing list may take twice its length.
+        let letters = sides.iter().flat_map(|side| &side.words.all).map(|word| word.len() + 4);
+        let ids = letters.chain(sides.iter().map(|side| side.texts.all().len())).sum::<usize>() + 2 * count;
+        let values = count as u128 * self.shape.dim as u128 + 2 * (words + ids) as u128;
         check_memory(&format!("encoding {count} texts"), 4 * values)
     }
 
@@ -138,7 +141,7 @@ impl Towers {
         let dim = self.shape.dim;
         let group = (GROUP * texts.len() / input.texts.all().len().max(1)).clamp(1, 256);
         let group = if self.queue().is_some() { GPU_GROUPS * group } else { group };
-        let mut vectors = vec![0.0; texts.len() * dim];
+        let mut vectors = zeros(&format!("encoding {} texts", texts.len()), texts.len(), dim)?;
         threads::try_map(vectors.chunks_mut(group * dim).zip(texts.chunks(group)), |(vectors, texts)| {
             let _turn = self.queue().map(Queue::take_turn);
             let rows = cosine::normalized(self.forward(side, input, texts, 0.0, &mut Pass::inference()));
