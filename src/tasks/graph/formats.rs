@@ -3,14 +3,19 @@
 use hashbrown::HashSet;
 
 use super::adjacency::Edges;
-use super::edge_list::by_number;
 use crate::base::error::{Error, Result};
+use crate::base::flags::{SOURCE_COLUMN, TARGET_COLUMN};
 use crate::text::table::Preview;
 use crate::text::table::cells::{is_number, parse_number};
 use crate::text::table::dialect::without_notes;
 
 /// A matrix of more columns than this is known by its first rows alone.
 const SMALL_MATRIX: usize = 8;
+
+/// The flags under which these two cells of every line are nodes, whatever they look like.
+pub(super) fn by_number(source: usize, target: usize) -> String {
+    format!("{} {}", SOURCE_COLUMN.to(source), TARGET_COLUMN.to(target))
+}
 
 /// Refuses the formats that NetworkX can turn into a list of edges. `lines` are the file's first.
 pub(super) fn refuse_markup(file: &str, lines: &[String]) -> Result<()> {

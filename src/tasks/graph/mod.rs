@@ -14,13 +14,14 @@
 //! ```
 
 mod adjacency;
+mod edge_format;
 mod edge_list;
 mod formats;
 mod sides;
 mod trainer;
 mod walks;
 
-pub use self::edge_list::EdgeFormat;
+pub use self::edge_format::EdgeFormat;
 #[cfg(feature = "python")]
 pub(crate) use self::edge_list::EdgeSource;
 pub use self::trainer::GraphTrainer;

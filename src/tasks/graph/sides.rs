@@ -1,7 +1,7 @@
 //! Graphs whose two columns hold different things, so that user 1 is not item 1.
 
 use super::adjacency::Edges;
-use super::edge_list::EdgeFormat;
+use super::edge_format::EdgeFormat;
 use crate::base::error::{Error, Result, quote};
 use crate::base::flags::{INIT, ONE_SIDED, TWO_SIDED};
 use crate::text::table::Preview;

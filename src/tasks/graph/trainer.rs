@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::adjacency::Edges;
-use super::edge_list::{EdgeFormat, EdgeReader, EdgeSource};
+use super::edge_format::EdgeFormat;
+use super::edge_list::{EdgeReader, EdgeSource};
 use super::walks::Walks;
 use crate::base::error::{Error, Result};
 use crate::base::flags::{EPOCHS, Flag, INIT, UNWEIGHTED, WALKS, WEIGHT_COLUMN, WEIGHTED};
