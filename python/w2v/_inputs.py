@@ -63,9 +63,11 @@ def refuse_table_rows(
 
     `is_token` tells the cells that a model has as words, whatever they hold.
     """
-    rest, seen, rows = iter(items), 0, []
+    rest = iter(items)
+    seen = 0
+    rows: list[str] = []
     for item in itertools.islice(rest, HEAD):
-        text = item.text if isinstance(item, Document) else item
+        text: Any = item.text if isinstance(item, Document) else item
         if isinstance(text, list | tuple) or getattr(text, "ndim", 0) == 1:
             # Beside other tokens, a name such as "new york" is a token too.
             most_words = 1 if len(text) == 1 else 3

@@ -16,7 +16,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import faiss
 import numpy as np
@@ -38,6 +38,7 @@ for word in sys.argv[2:]: model.similar(word)
 print(resident() - before)
 """
 LARGE_DIM = 300
+PRECISIONS: tuple[Literal["f16", "int8", "int4"], ...] = ("f16", "int8", "int4")
 RECALL = 0.95
 
 
@@ -195,8 +196,10 @@ def misspelt_found(model: w2v.Model, words: Sequence[Any]) -> float:
 
 def compressed(harness: Harness, subjects: list[Subject]) -> None:
     race = Race(harness.args.runs)
-    for subject, precision in itertools.product(subjects, ("int8", "int4")):
-        race.against_loop_and_flat(subject, subject.model.compress(precision), f"{subject.name}, {precision}")
+    for subject in subjects:
+        for precision in PRECISIONS[1:]:
+            model = subject.model.compress(precision)
+            race.against_loop_and_flat(subject, model, f"{subject.name}, {precision}")
 
     table = Table(
         "Model",
@@ -218,7 +221,7 @@ def compressed(harness: Harness, subjects: list[Subject]) -> None:
         table.row(name, path.stat().st_size / 1e6, nearest, analogy, misspelt, served)
 
     describe("whole", subjects[0], subjects[0].model)
-    for precision in ("f16", "int8", "int4"):
+    for precision in PRECISIONS:
         describe(precision, subjects[0], subjects[0].model.compress(precision))
     if harness.args.subwords:
         subject = Subject(w2v.load(harness.args.subwords))
@@ -264,8 +267,8 @@ def index(harness: Harness, subjects: list[Subject]) -> None:
             race.row(
                 f"One query, {subject.name}, indexed",
                 f"faiss, {name}, {setting}, nearest {reached:.3f}",
-                lambda n, model=indexed, words=subject.words: model.similar(words[n]),
-                lambda n, peer=peer, queries=subject.queries: peer.search(queries[n : n + 1], 11),
+                lambda n: indexed.similar(subject.words[n]),  # noqa: B023 (called at once)
+                lambda n: peer.search(subject.queries[n : n + 1], 11),  # noqa: B023
                 range(len(subject.words)),
                 nearest,
             )
