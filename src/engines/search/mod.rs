@@ -23,4 +23,6 @@ pub use self::metric::{Method, Metric};
 pub(crate) use self::request::{Ranking, Request, Scope};
 pub(crate) use self::rows::{Rows, Scoring};
 pub(crate) use self::shortlist::Shortlister;
-pub(crate) use self::whole::{answer, search};
+pub(crate) use self::whole::answer;
+#[cfg(any(feature = "networks", feature = "plots", test))]
+pub(crate) use self::whole::search;

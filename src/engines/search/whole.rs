@@ -5,7 +5,7 @@
 //! device and instruction set, alone or in a batch.
 
 use super::metric::Metric;
-use super::request::{Ranking, Request, Scope};
+use super::request::{Ranking, Request};
 use super::rows::{Rows, Scoring};
 use super::top_k::TopK;
 use super::{cpu, exact};
@@ -21,6 +21,7 @@ pub(super) const SPARE: usize = 4;
 const MOST_SPARE: usize = 1 << 22;
 
 /// The best `k` of all rows for each of the `queries`, which lie end to end.
+#[cfg(any(feature = "networks", feature = "plots", test))]
 pub(crate) fn search(
     rows: Rows,
     scoring: Scoring,
@@ -28,7 +29,8 @@ pub(crate) fn search(
     k: usize,
     device: Device,
 ) -> Result<Vec<Ranking>> {
-    answer(rows, Request { scoring, queries, scope: Scope::First(rows.len()), k, threshold: None, device })
+    let scope = super::request::Scope::First(rows.len());
+    answer(rows, Request { scoring, queries, scope, k, threshold: None, device })
 }
 
 /// The exact answer to a request.

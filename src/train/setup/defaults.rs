@@ -27,6 +27,7 @@ pub(crate) use with_stored;
 /// The settings in a model's file that a later run takes over. Vectors from another program have none.
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[cfg_attr(not(feature = "items"), allow(dead_code))]
 pub(crate) struct StoredSettings {
     pub arch: Option<Architecture>,
     loss: Option<Loss>,

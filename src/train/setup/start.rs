@@ -1,7 +1,5 @@
 //! The start that all runs share, whether they train on text, on sequences or on a cluster.
 
-use std::path::PathBuf;
-
 use super::checkpoint::{Checkpoints, StartingPoint};
 use super::engine::GpuWarmUp;
 use super::layout::Layout;
@@ -39,7 +37,8 @@ impl Setup {
         Ok(Self { trainer: trainer.clone(), settings, run, checkpoints, _gpu })
     }
 
-    pub fn temp_dir(&self) -> PathBuf {
+    #[cfg(feature = "items")]
+    pub fn temp_dir(&self) -> std::path::PathBuf {
         self.trainer.temp_dir.clone().unwrap_or_else(std::env::temp_dir)
     }
 

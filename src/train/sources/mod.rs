@@ -3,6 +3,7 @@
 pub(crate) mod documents;
 pub(crate) mod phrase_file;
 pub(crate) mod phrases;
+#[cfg_attr(not(feature = "items"), allow(dead_code))]
 pub(crate) mod sequences;
 pub(crate) mod tokens;
 pub(crate) mod vocabulary;
