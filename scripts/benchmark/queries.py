@@ -5,7 +5,6 @@ of the true ten nearest that were found. The parts are:
 
 exact       whole vectors
 compressed  int8 and 4 bits, with their sizes and quality
-index       the approximate index against faiss's two best, a query at a time on one thread, at 95% of the ten nearest
 command     whole processes against gensim's calls. Its large model takes 8 GB in the temporary folder.
 """
 
@@ -39,7 +38,6 @@ print(resident() - before)
 """
 LARGE_DIM = 300
 PRECISIONS: tuple[Literal["f16", "int8", "int4"], ...] = ("f16", "int8", "int4")
-RECALL = 0.95
 
 
 class Subject:
@@ -229,55 +227,6 @@ def compressed(harness: Harness, subjects: list[Subject]) -> None:
         describe("with subwords, under 25 MB", subject, subject.model.compress(max_size="25MB"))
 
 
-def faiss_indexes(subject: Subject) -> Iterable[tuple[str, Any, list[str]]]:
-    """Each index, empty, with its settings from the quickest to the most thorough."""
-    dim = subject.model.dim
-    lists = 2 ** round(np.log2(2 * len(subject.model) ** 0.5))
-    fast_scan = faiss.index_factory(dim, f"IVF{lists},PQ{dim // 2}x4fs,RFlat", faiss.METRIC_INNER_PRODUCT)
-    probes = sorted({min(lists, round(1.25**step)) for step in range(40)})
-    for factor in (3, 6, 12):
-        yield "IVF-PQ FastScan", fast_scan, [f"nprobe={count},k_factor_rf={factor}" for count in probes]
-    graph = faiss.index_factory(dim, "HNSW32", faiss.METRIC_INNER_PRODUCT)
-    yield "HNSW", graph, [f"efSearch={round(1.25**step)}" for step in range(11, 36)]
-
-
-def index(harness: Harness, subjects: list[Subject]) -> None:
-    race = Race(harness.args.runs)
-    builds = []
-    for subject in subjects:
-        seconds, indexed = timed(subject.model.with_index, recall=RECALL)
-        builds.append((subject.name, "w2v", seconds))
-        nearest = subject.nearest_of(indexed)
-        for name, peer, settings in faiss_indexes(subject):
-            if not peer.ntotal:
-                faiss.omp_set_num_threads(CORES)
-                builds.append(
-                    (
-                        subject.name,
-                        name,
-                        timed(peer.train, subject.units)[0] + timed(peer.add, subject.units)[0],
-                    )
-                )
-                faiss.omp_set_num_threads(1)
-            for setting in settings:
-                faiss.ParameterSpace().set_index_parameters(peer, setting)
-                reached = subject.nearest(peer.search(subject.queries[: len(subject.tenth)], 11)[1])
-                if reached >= RECALL:
-                    break
-            race.row(
-                f"One query, {subject.name}, indexed",
-                f"faiss, {name}, {setting}, nearest {reached:.3f}",
-                lambda n: indexed.similar(subject.words[n]),  # noqa: B023 (called at once)
-                lambda n: peer.search(subject.queries[n : n + 1], 11),  # noqa: B023
-                range(len(subject.words)),
-                nearest,
-            )
-    faiss.omp_set_num_threads(CORES)
-    table = Table("Model", "Index", "Building, s {:.1f}")
-    for build in builds:
-        table.row(*build)
-
-
 def command(harness: Harness, subjects: list[Subject]) -> None:
     args = harness.args
     text = harness.scratch / "vectors.txt"
@@ -337,7 +286,7 @@ def large_model(harness: Harness, words: int) -> None:
     table.row(f"Opening {words:,} x {LARGE_DIM}, and one lookup", seconds, peak, model.stat().st_size / 1e6)
 
 
-PARTS = {part.__name__: part for part in (exact, compressed, index, command)}
+PARTS = {part.__name__: part for part in (exact, compressed, command)}
 
 
 def main(scratch: Path) -> None:

@@ -129,7 +129,7 @@ def test_the_classifier_keeps_its_labels_types_and_order(model, tmp_path):
 
 
 def test_the_classifier_works_in_a_scikit_learn_search_over_a_pipeline(model):
-    pipeline = make_pipeline(FunctionTransformer(np.char.lower), w2v.Classifier(model, epochs=5, lr=0.02))
+    pipeline = make_pipeline(FunctionTransformer(np.char.lower), w2v.Classifier(model, epochs=5, lr=0.002))
     search = GridSearchCV(pipeline, {"classifier__encoder": ["mean", "cnn"]}, cv=2, scoring="neg_log_loss")
     search.fit(np.char.upper(TEXTS), LABELS)
     assert len(set(search.cv_results_["mean_test_score"])) == 2

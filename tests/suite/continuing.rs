@@ -291,3 +291,49 @@ fn held_out_text_is_scored_and_never_trained_on() {
     );
     assert_says(folder.run("train sample.txt --holdout foreign", 1).1, &["--holdout"]);
 }
+
+#[test]
+fn init_takes_over_a_sample_that_was_given_and_none_that_was_chosen() {
+    let folder = Folder::new();
+    folder.write("few", sample::lines(300));
+    folder.write("many", String::from_iter((0..60_000).map(|n| format!("w{} ", n % 6000))));
+    let sample_after = |first: &str, second: &str| {
+        folder.run(&format!("train {first} -o old --dim 4 --epochs 1"), 0);
+        folder.run(&format!("train {second} -o new --init old --epochs 1"), 0);
+        folder.json("info new")["training"]["sample"].as_f64().unwrap()
+    };
+    assert_eq!(sample_after("few", "many"), 1e-3);
+    assert_eq!(sample_after("many --sample 1e-4", "few"), 1e-2);
+    assert_eq!(sample_after("few --sample 0.01", "many"), 1e-2);
+}
+
+#[test]
+fn a_full_vocabulary_is_not_trained_further_unasked() {
+    let folder = Folder::new();
+    folder.write("text", sample::lines(100));
+    folder.run("train text -o old --dim 4 --epochs 1 --max-vocab 4", 0);
+    assert_says(folder.run("train text -o new --init old", 2).1, &["--max-vocab 4", "a higher one"]);
+    folder.run("train text -o new --init old --epochs 1 --max-vocab 9", 0);
+    assert_eq!(open(&folder, "new").len(), 9);
+}
+
+#[test]
+fn a_graph_s_checkpoint_brings_its_walks_or_names_the_flag_that_differs() {
+    let folder = Folder::new();
+    folder.write("edges", "a b\nb c\nc a\nc d\n");
+    folder.run("graph train edges -o first --dim 4 --directed --q 2 --checkpoint state", 0);
+    folder.run("graph train edges -o second --resume state", 0);
+    assert_eq!(open(&folder, "first").vectors(), open(&folder, "second").vectors());
+    let (_, said) = folder.run("graph train edges -o second --resume state --length 9", 2);
+    assert_says(said, &["--length was 80 and is now 9"]);
+}
+
+#[test]
+fn a_model_replaces_no_table_of_fractions() {
+    let folder = Folder::new();
+    let flowers = "setosa\t5.1\t3.5\nvirginica\t6.3\t3.3\n";
+    folder.write("text", sample::lines(100));
+    folder.write("flowers.txt", flowers);
+    assert_says(folder.run("train text -o flowers.txt", 2).1, &["rows of numbers"]);
+    assert_eq!(folder.read("flowers.txt"), flowers);
+}

@@ -17,6 +17,7 @@ mod graphs;
 mod index;
 mod items;
 mod labels;
+mod layers;
 mod matching;
 mod misreads;
 mod model_file;

@@ -19,7 +19,7 @@ use crate::models::storage::atomic::{check_writable, replaces_contents, write_at
 use crate::models::storage::container::{Place, Stored};
 use crate::models::storage::format::Format;
 use crate::models::storage::names::saved_format;
-use crate::models::storage::replacing::{check_replaces, check_replaces_model};
+use crate::models::storage::replacing::{Contents, check_replaces, check_replaces_model};
 
 /// What [`Embeddings::export`] writes.
 #[derive(Clone, Debug)]
@@ -58,7 +58,13 @@ impl ExportOptions {
 
     /// Refuses to replace a file that is no model, or a file of words that has no matrix beside it.
     pub(crate) fn check_replaces(&self, path: &Path) -> Result<()> {
-        check_replaces_model(path)?;
+        match self.format {
+            // Their files have no header, and so cannot be told from other rows of numbers.
+            Format::Glove | Format::Projector => {
+                check_replaces(path, "a model", &[Contents::Model, Contents::Rows])?
+            }
+            _ => check_replaces_model(path)?,
+        }
         let lone_words = self.words_path(path).filter(|_| !replaces_contents(path));
         lone_words.map_or(Ok(()), |words| check_replaces(&words, "the list of words", &[]))
     }

@@ -79,7 +79,7 @@ pub(crate) fn check_replaces(path: &Path, what: &str, replaceable: &[Contents]) 
     let is = match Contents::at(path) {
         found if found == Contents::Nothing || replaceable.contains(&found) => return Ok(()),
         Contents::Model => "is a model",
-        Contents::Rows => "holds vectors",
+        Contents::Rows => "holds rows of numbers",
         _ => "is another sort of file",
     };
     Err(Error::setting(format!(
@@ -95,7 +95,7 @@ pub(crate) fn check_spares_models(path: &Path) -> Result<()> {
 
 /// Refuses to write a model over a file that is no model.
 pub(crate) fn check_replaces_model(path: &Path) -> Result<()> {
-    check_replaces(path, "a model", &[Contents::Model, Contents::Rows])
+    check_replaces(path, "a model", &[Contents::Model])
 }
 
 /// Fails as saving a `.w2v` file would, and changes nothing.

@@ -105,11 +105,13 @@ impl GraphTrainer {
         fill: impl FnOnce(&mut Edges, &SequenceRun) -> Result<()>,
     ) -> Result<Trained> {
         let stored = self.trainer.init_settings()?;
-        let mut options = self.clone().or(&with_stored!(Self::default(), stored: walks, length, p, q));
+        let resumed = self.trainer.resumed_settings();
+        let walked = resumed.as_ref().unwrap_or(&stored);
+        let mut options = self.clone().or(&with_stored!(Self::default(), walked: walks, length, p, q));
         options.check_ranges()?;
         let trainer = self.with_defaults()?;
         let weighted = self.says_weighted()?;
-        options.directed = self.says_directed()?.or(stored.directed).unwrap_or(false);
+        options.directed = self.says_directed()?.or(walked.directed).unwrap_or(false);
         let mut run = SequenceRun::begin(&trainer)?;
         let Self { directed, walks, length, p, q, .. } = options;
 
@@ -141,9 +143,11 @@ impl GraphTrainer {
         // The held-out graph must name its nodes as this one does.
         let held_out_format =
             self.format.clone().two_sided(edges.has_two_sides).one_sided(!edges.has_two_sides);
-        let adds_short_walks = !self.given.contains(&"walks");
+        let adds_short_walks = directed
+            && !self.given.contains(&"walks")
+            && resumed.as_ref().is_none_or(|resumed| resumed.short_walks);
         let (trained, isolated) = options.walks_on(edges, adds_short_walks, &name, &run)?;
-        if directed && !adds_short_walks && self.trainer.epochs.is_none() {
+        if directed && !adds_short_walks && self.trainer.epochs.is_none() && resumed.is_none() {
             // No short walks were added, so more epochs make up for the steps that dead ends cut off.
             let joined = (trained.names.len() - isolated).max(1) as f64;
             let steps = (trained.length - 1.0) * trained.names.len() as f64 / joined;
@@ -161,7 +165,10 @@ impl GraphTrainer {
             self.read(EdgeSource::Path(path), &held_out_format, &mut edges, &run)?;
             options.walks_on(edges, adds_short_walks, &name_of(path), &run).map(|(source, _)| source)
         });
-        let settings = json!({ "directed": directed, "weighted": weighted, "walks": walks, "length": length, "p": p, "q": q });
+        let mut settings = json!({ "directed": directed, "weighted": weighted, "walks": walks, "length": length, "p": p, "q": q });
+        if adds_short_walks {
+            settings["short-walks"] = true.into();
+        }
         let sources = Sources {
             trained,
             held_out: held_out.transpose()?,
@@ -260,7 +267,7 @@ impl GraphTrainer {
                 walks.visits(seed, &run.options.cancel)
             };
             let mut counts = visits(&walks)?;
-            if self.directed && adds_short_walks {
+            if adds_short_walks {
                 walks.add_short_walks(&counts);
                 counts = visits(&walks)?;
             }

@@ -49,7 +49,9 @@ impl<'a> Training<'a> {
     pub fn new(layout: &'a Layout, start: StartingPoint, workers: usize, run: &'a Run) -> Result<Self> {
         let StartingPoint { weights, progress, checkpoint } = start;
         let centres = layout.job().centres();
-        run.warn(small_corpus_warning(centres, layout).filter(|_| layout.drawn.is_none()));
+        run.warn(
+            small_corpus_warning(centres, layout).filter(|_| layout.drawn.is_none() && layout.init.is_none()),
+        );
         let own_centres = centres / workers as f64 * f64::from(layout.settings.epochs);
         let (engine, placement) =
             engine::choose((layout.job(), layout.spans.len()), &layout.settings, weights, own_centres, run)?;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::options::Trainer;
 use super::settings::{Arch, Architecture, Loss, Settings};
 use crate::base::error::{Error, Result};
-use crate::base::flags::INIT;
+use crate::base::flags::{INIT, MAX_VOCAB};
 use crate::models::{ModelFile, Stored};
 
 /// Sets each named option of `$options` that has a value in the field of the same name of `$stored`.
@@ -35,10 +35,15 @@ pub(crate) struct StoredSettings {
     fixed_window: Option<bool>,
     negative: Option<u32>,
     sample: Option<f64>,
+    #[serde(default)]
+    sample_is_chosen: bool,
     ns_exponent: Option<f64>,
     position_weights: Option<bool>,
     min_count: Option<u64>,
     max_vocab: Option<usize>,
+    dim: Option<usize>,
+    seed: Option<u64>,
+    deterministic: Option<bool>,
     epochs: Option<u32>,
     lr: Option<f64>,
     decay: Option<f64>,
@@ -50,6 +55,8 @@ pub(crate) struct StoredSettings {
     pub directed: Option<bool>,
     pub weighted: Option<bool>,
     pub walks: Option<u32>,
+    #[serde(default)]
+    pub short_walks: bool,
     pub length: Option<u32>,
     pub p: Option<f64>,
     pub q: Option<f64>,
@@ -73,12 +80,17 @@ impl StoredSettings {
             Some(Architecture::Cbow) => Trainer::new().arch(Arch::Cbow),
             _ => Trainer::new(),
         };
-        with_stored!(trainer, self: loss, window, fixed_window, negative, sample, ns_exponent, position_weights, min_count, max_vocab)
+        // A `sample` that the user left open follows the new corpus.
+        let is_given = |sample: &f64| !self.sample_is_chosen && *sample != Trainer::new().sample;
+        let trainer = self.sample.filter(is_given).into_iter().fold(trainer, Trainer::sample);
+        with_stored!(trainer, self: loss, window, fixed_window, negative, ns_exponent, position_weights, min_count, max_vocab)
     }
 
     /// A resumed run takes over the schedule too, since its defaults differ between corpora and between releases.
     fn objective_and_schedule(&self) -> Trainer {
-        with_stored!(self.objective(), self: epochs, lr, decay, raw_vectors)
+        let sample = self.sample.filter(|_| !self.sample_is_chosen);
+        let trainer = sample.into_iter().fold(self.objective(), Trainer::sample);
+        with_stored!(trainer, self: dim, seed, deterministic, epochs, lr, decay, raw_vectors)
     }
 }
 
@@ -102,15 +114,25 @@ impl Trainer {
     /// Gives each option that the caller has not set the value that `resume` or `init` was trained with, or else the
     /// value that is set in the job's `defaults`.
     pub(crate) fn inheriting(&self, defaults: &Self) -> Result<Self> {
-        Ok(self.layered(&self.init_settings()?, defaults))
+        self.layered(&self.init_settings()?, defaults)
     }
 
     /// As [`inheriting`](Self::inheriting), for a run on documents.
     pub(crate) fn inheriting_for_documents(&self) -> Result<Self> {
-        Ok(self.layered(&self.init_document_settings()?, &Self::new()))
+        self.layered(&self.init_document_settings()?, &Self::new())
     }
 
-    fn layered(&self, init: &StoredSettings, defaults: &Self) -> Self {
+    fn layered(&self, init: &StoredSettings, defaults: &Self) -> Result<Self> {
+        let is_full = |most: &usize| self.init.as_ref().is_some_and(|model| model.len() >= *most);
+        if let Some(most) =
+            init.max_vocab.filter(is_full).filter(|_| self.max_vocab.is_none() && self.resume.is_none())
+        {
+            return Err(Error::setting(format!(
+                "the model of {INIT} has reached its {}, so no new word could be added; give a higher one, or the same \
+                 to add none",
+                MAX_VOCAB.to(most)
+            )));
+        }
         let mut inherited = init.objective().or(defaults);
         if self.init.is_some() {
             inherited.given.retain(|&name| name != "dim");
@@ -125,14 +147,16 @@ impl Trainer {
                 .retain(|name| !["arch", "window", "fixed_window", "position_weights"].contains(name));
         }
         let resumed = self.resumed_settings().unwrap_or_default();
-        self.clone().or(&resumed.objective_and_schedule()).or(&inherited)
+        Ok(self.clone().or(&resumed.objective_and_schedule()).or(&inherited))
     }
 
     /// `None` for a checkpoint that cannot be read. The run reports that error when it opens the checkpoint.
-    fn resumed_settings(&self) -> Option<StoredSettings> {
+    pub(crate) fn resumed_settings(&self) -> Option<StoredSettings> {
         let file = ModelFile::open_path(self.resume.as_ref().filter(|path| path.is_file())?).ok()?;
+        let mut stored = file.words.metadata.training?;
         // `Settings` knows the values of the keys that older checkpoints lack.
-        let settings = Settings::deserialize(file.words.metadata.training.as_ref()?).ok()?;
-        StoredSettings::deserialize(json!(settings)).ok()
+        let Value::Object(completed) = json!(Settings::deserialize(&stored).ok()?) else { return None };
+        stored.as_object_mut()?.extend(completed);
+        StoredSettings::deserialize(stored).ok()
     }
 }

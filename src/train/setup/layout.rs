@@ -5,6 +5,8 @@
 
 use std::sync::Arc;
 
+use serde_json::{Value, json};
+
 use super::settings::Settings;
 use super::small_corpora;
 use super::stability::stable_rate;
@@ -59,13 +61,12 @@ impl Layout {
     ) -> Result<Self> {
         let Input { vocabulary, ids, tokens, has_holdout, phrases, documents, drawn } = input;
         let Vocabulary { words, counts, corpus_counts } = &vocabulary;
-        // Many epochs on a little text would pull apart what a larger corpus has taught, so all counts so far decide.
         let is_imported = init.as_ref().is_some_and(|model| model.counts().is_none());
-        settings.adjustable.epochs &= !is_imported;
-        let chosen = small_corpora::adjust(&mut settings, if is_imported { corpus_counts } else { counts });
-        if let Some(stored) = &mut metadata.training {
-            stored["epochs"] = settings.epochs.into();
-            stored["sample"] = settings.sample.into();
+        let chosen = small_corpora::adjust(&mut settings, corpus_counts, (!is_imported).then_some(counts));
+        if let (Some(Value::Object(stored)), Value::Object(adjusted)) =
+            (&mut metadata.training, json!(settings))
+        {
+            stored.extend(adjusted);
         }
         let index =
             |ngrams| run.pool.install(|| SubwordIndex::new(ngrams, words, init.as_deref(), settings.dim));

@@ -97,8 +97,8 @@ options! {
             /// Save the run's state to this file after every epoch, and when the run is stopped. The same run, started
             /// again, goes on from it.
             checkpoint(impl Into<PathBuf>): PathBuf;
-            /// Go on from this checkpoint. The corpus must be the same, and so must the settings that are given. The
-            /// threads need not, nor the device unless the run is deterministic.
+            /// Go on from this checkpoint. The corpus and the settings must be the same. The threads need
+            /// not, nor the device unless the run is deterministic.
             resume(impl Into<PathBuf>): PathBuf;
             /// The folder where the corpus is kept as ids during the run. The default is the system's temporary one.
             temp_dir(impl Into<PathBuf>): PathBuf;
@@ -203,6 +203,7 @@ impl Trainer {
             min_count: self.min_count,
             max_vocab: self.max_vocab,
             sample: self.sample,
+            sample_is_chosen: false,
             ns_exponent: self.ns_exponent.unwrap_or(ns_exponent),
             // A document's row is trained on its own words alone, so it needs more passes than a word's.
             epochs: self.epochs.unwrap_or(if arch.has_documents() { 20 } else { 5 }),

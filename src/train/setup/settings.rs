@@ -91,6 +91,9 @@ pub(crate) struct Settings {
     pub min_count: u64,
     pub max_vocab: Option<usize>,
     pub sample: f64,
+    /// Whether `sample` was raised to suit this corpus. A run on another corpus then does not take it over.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub sample_is_chosen: bool,
     pub ns_exponent: f64,
     pub epochs: u32,
     pub lr: f64,

@@ -12,6 +12,8 @@ const STEPS_PER_WORD: f64 = 700.0;
 /// Even a handful of words needs the first of these numbers of steps. Past the second, more epochs gain little.
 const STEPS: (f64, f64) = (200_000.0, 25_000_000.0);
 
+const USUAL_EPOCHS: f64 = 5.0;
+
 const MOST_EPOCHS: u32 = 100;
 
 /// Rarer words do not count toward the vocabulary's size, so that a low `--min-count` does not lengthen the run.
@@ -20,27 +22,37 @@ const COMMON_ENOUGH: u64 = 5;
 /// The values of `--sample` that are tried after the default. The last keeps every token.
 const SAMPLES: [f64; 4] = [1e-3, 1e-2, 1e-1, 0.0];
 
-/// Raises the adjustable settings as far as words with these `counts` need, and returns those that changed, as flags.
-pub(crate) fn adjust(settings: &mut Settings, counts: &[u64]) -> Vec<String> {
-    let counts = &Vec::from_iter(counts.iter().copied().filter(|&count| count > 0));
-    let words = counts.iter().filter(|&&count| count >= COMMON_ENOUGH).count();
-    let wanted = (STEPS_PER_WORD * words as f64).clamp(STEPS.0, STEPS.1);
+/// Raises the adjustable settings as far as the words need, and returns those that changed, as flags.
+///
+/// Subsampling follows the `corpus_counts`. The epochs follow `all_counts`, which include those of `--init`, since many
+/// epochs on a little text would pull apart what a larger corpus has taught. Imported vectors have no such counts.
+pub(crate) fn adjust(
+    settings: &mut Settings,
+    corpus_counts: &[u64],
+    all_counts: Option<&[u64]>,
+) -> Vec<String> {
     let mut chosen = Vec::new();
-
-    let is_short = kept_tokens(counts, settings.sample) * f64::from(settings.epochs) < wanted;
+    let counts = &Vec::from_iter(corpus_counts.iter().copied().filter(|&count| count > 0));
+    let is_short = epochs_needed(counts, settings.sample) > USUAL_EPOCHS;
     if settings.adjustable.sample && is_short && !spares_most_words(counts, settings.sample) {
         let sample = SAMPLES.into_iter().find(|&sample| spares_most_words(counts, sample));
         settings.sample = sample.unwrap_or(0.0);
+        settings.sample_is_chosen = true;
         chosen.push(SAMPLE.to(settings.sample));
     }
 
-    let needed = (wanted / kept_tokens(counts, settings.sample)).min(MOST_EPOCHS.into());
-    let epochs = 5 * (needed / 5.0).round() as u32;
+    let needed = all_counts.map_or(0.0, |counts| epochs_needed(counts, settings.sample));
+    let epochs = 5 * (needed.min(MOST_EPOCHS.into()) / 5.0).round() as u32;
     if settings.adjustable.epochs && epochs > settings.epochs {
         settings.epochs = epochs;
         chosen.push(EPOCHS.to(epochs));
     }
     chosen
+}
+
+fn epochs_needed(counts: &[u64], sample: f64) -> f64 {
+    let words = counts.iter().filter(|&&count| count >= COMMON_ENOUGH).count();
+    (STEPS_PER_WORD * words as f64).clamp(STEPS.0, STEPS.1) / kept_tokens(counts, sample)
 }
 
 /// How many tokens an epoch is expected to keep.
@@ -61,7 +73,7 @@ mod tests {
     use crate::Trainer;
 
     fn chosen(trainer: Trainer, counts: &[u64]) -> String {
-        adjust(&mut trainer.word_settings().unwrap(), counts).join(" ")
+        adjust(&mut trainer.word_settings().unwrap(), counts, Some(counts)).join(" ")
     }
 
     /// The counts of a text of about so many tokens that follows Zipf's law.

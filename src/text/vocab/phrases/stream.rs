@@ -247,7 +247,6 @@ mod tests {
 
     use super::*;
     use crate::PhraseScoring;
-    use crate::engines::aggregate::draws::bits;
     use crate::text::corpus::block::Block;
     use crate::text::vocab::count::{PART_MEMORY, count};
     use crate::text::vocab::phrases::pairs::HELD_PAIRS;
@@ -289,6 +288,7 @@ mod tests {
 
     #[test]
     fn passes_give_what_plain_loops_give_however_little_memory_there_is() {
+        let bits = |seed, at: u64| xxhash_rust::xxh3::xxh3_64_with_seed(&at.to_le_bytes(), seed);
         let word = |at: u64| match bits(1, at) % 16 {
             0..4 => "of".into(),
             4..6 => "the".into(),
