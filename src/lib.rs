@@ -48,7 +48,6 @@
 // These layers have helpers that only an optional task or the command calls. A build with `cli` finds any dead code.
 #[cfg_attr(not(feature = "cli"), allow(dead_code))]
 mod base;
-#[cfg_attr(not(feature = "cli"), allow(dead_code))]
 mod engines;
 mod frontends;
 #[cfg_attr(not(feature = "cli"), allow(dead_code))]

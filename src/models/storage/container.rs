@@ -1,6 +1,7 @@
 //! The `.w2v` file: safetensors with one JSON metadata entry. It holds named tensors of any `kind` of model.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::{self, Read};
 use std::ops::Range;
@@ -8,12 +9,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use bytemuck::Pod;
+use safetensors::tensor::{Dtype, Metadata, TensorInfo};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::atomic::write_atomically;
-use super::header::{SafetensorsHeader, TensorInfo};
 use super::names::check_native_name;
 use super::replacing::check_replaces_model;
 use crate::base::array::Floats;
@@ -40,14 +41,13 @@ const MAX_HEADER: u64 = 100_000_000;
 
 /// A type of number that tensors hold.
 pub(crate) trait Number: Pod {
-    /// Its name in safetensors.
-    const DTYPE: &str;
+    const DTYPE: Dtype;
 }
 
 macro_rules! numbers {
     ($($type:ty: $dtype:ident),*) => {$(
         impl Number for $type {
-            const DTYPE: &str = stringify!($dtype);
+            const DTYPE: Dtype = Dtype::$dtype;
         }
     )*};
 }
@@ -56,9 +56,7 @@ numbers!(u8: U8, u32: U32, u64: U64, f32: F32);
 /// A tensor to be saved, borrowed from where it lies.
 pub(crate) struct Tensor<'a> {
     name: String,
-    dtype: &'static str,
-    /// The bytes of one value.
-    width: usize,
+    dtype: Dtype,
     shape: Vec<usize>,
     bytes: &'a [u8],
 }
@@ -68,7 +66,6 @@ impl<'a> Tensor<'a> {
         Self {
             name: name.into(),
             dtype: T::DTYPE,
-            width: size_of::<T>(),
             shape: vec![values.len()],
             bytes: bytemuck::cast_slice(values),
         }
@@ -85,7 +82,7 @@ impl<'a> Tensor<'a> {
 
     /// The first row that holds a value that is not finite.
     fn bad_row(&self) -> Option<usize> {
-        let values: &[f32] = if self.dtype == f32::DTYPE { bytemuck::cast_slice(self.bytes) } else { &[] };
+        let values: &[f32] = if self.dtype == Dtype::F32 { bytemuck::cast_slice(self.bytes) } else { &[] };
         // Without a branch, so that it is vectorised.
         let is_finite = |row: &[f32]| row.iter().fold(true, |all, value| all & value.is_finite());
         values.chunks(self.shape[self.shape.len() - 1].max(1)).position(|row| !is_finite(row))
@@ -181,7 +178,7 @@ pub(crate) fn save(
 ) -> Result<()> {
     let name = place.name();
     // The format allows no gaps, so only this order keeps every tensor aligned.
-    tensors.sort_by_key(|tensor| Reverse(tensor.width));
+    tensors.sort_by_key(|tensor| Reverse(tensor.dtype.bitsize()));
     let header = |checksum: &str| {
         let entry = Entry {
             format_version: needs.version,
@@ -223,14 +220,21 @@ fn digits(sum: &Xxh3) -> String {
 
 /// Everything before the first tensor.
 fn header(entry: &impl Serialize, tensors: &[Tensor]) -> io::Result<Vec<u8>> {
-    let mut header = SafetensorsHeader::default();
-    header.metadata.insert(ENTRY.into(), serde_json::to_string(entry)?);
+    #[derive(Serialize)]
+    struct Header<'a> {
+        #[serde(rename = "__metadata__")]
+        metadata: BTreeMap<&'a str, String>,
+        #[serde(flatten)]
+        tensors: BTreeMap<&'a str, TensorInfo>,
+    }
+    let mut header =
+        Header { metadata: [(ENTRY, serde_json::to_string(entry)?)].into(), tensors: BTreeMap::new() };
     let mut end = 0;
     for tensor in tensors {
         let data_offsets = (end, end + tensor.bytes.len());
         header.tensors.insert(
-            tensor.name.clone(),
-            TensorInfo { dtype: tensor.dtype.into(), shape: tensor.shape.clone(), data_offsets },
+            &tensor.name,
+            TensorInfo { dtype: tensor.dtype, shape: tensor.shape.clone(), data_offsets },
         );
         end = data_offsets.1;
     }
@@ -239,7 +243,7 @@ fn header(entry: &impl Serialize, tensors: &[Tensor]) -> io::Result<Vec<u8>> {
     serde_json::to_writer(&mut bytes, &header)?;
     // Spaces put the first matrix on a cache line.
     let before: usize =
-        tensors.iter().take_while(|tensor| tensor.dtype == u64::DTYPE).map(|tensor| tensor.bytes.len()).sum();
+        tensors.iter().take_while(|tensor| tensor.dtype == Dtype::U64).map(|tensor| tensor.bytes.len()).sum();
     bytes.resize((bytes.len() + before).next_multiple_of(64) - before, b' ');
     let length = bytes.len() as u64 - 8;
     bytes[..8].copy_from_slice(&length.to_le_bytes());
@@ -259,7 +263,7 @@ pub(crate) struct Container {
     bytes: Bytes,
     /// Where the tensors start.
     start: usize,
-    header: Arc<SafetensorsHeader>,
+    tensors: Arc<Metadata>,
     entry: Arc<Entry<serde_json::Value>>,
 }
 
@@ -282,9 +286,9 @@ impl Container {
         }
         let header = rest.get(..length as usize).ok_or_else(|| cut_short("more"))?;
         let start = 8 + header.len();
-        let header: SafetensorsHeader = serde_json::from_slice(header)
+        let tensors: Metadata = serde_json::from_slice(header)
             .map_err(|cause| Error::damaged(&name, format!("its header is not valid: {cause}")))?;
-        let entry = read_entry(&name, &header)?;
+        let entry = read_entry(&name, &tensors)?;
         if entry.needs_segmenter && !HAS_SEGMENTER {
             return Err(Error::input(format!(
                 "{name} has words that a dictionary cut from Chinese, Japanese or Thai, and this w2v has no dictionary; \
@@ -292,13 +296,7 @@ impl Container {
             )));
         }
 
-        let data_length = header.data_length().map_err(|tensor| {
-            Error::damaged(
-                &name,
-                format!("its header is not valid: the {tensor} tensor has the wrong size or place"),
-            )
-        })?;
-        let whole = start as u128 + data_length as u128;
+        let whole = start as u128 + tensors.data_len() as u128;
         if (file.len() as u128) < whole {
             return Err(cut_short(&whole.to_string()));
         }
@@ -308,7 +306,7 @@ impl Container {
                 format!("it has {} bytes, and its header promises {whole}", file.len()),
             ));
         }
-        Ok(Self { name, bytes, start, header: header.into(), entry: entry.into() })
+        Ok(Self { name, bytes, start, tensors: tensors.into(), entry: entry.into() })
     }
 
     /// Opens a file that must be of this `kind`, which `command` makes.
@@ -346,7 +344,7 @@ impl Container {
     }
 
     pub fn has(&self, tensor: &str) -> bool {
-        self.header.tensors.contains_key(tensor)
+        self.tensors.info(tensor).is_some()
     }
 
     /// The sizes of a tensor that has `N` axes.
@@ -355,7 +353,7 @@ impl Container {
     }
 
     pub fn array<T: Number>(&self, tensor: &str) -> Result<Array<T>> {
-        Ok(Array::new(self.bytes.clone(), self.locate::<T>(tensor)?))
+        Ok(Array::new(self.bytes.clone(), self.locate(tensor, T::DTYPE)?))
     }
 
     pub fn floats(&self, tensor: &str, shape: &[usize]) -> Result<Floats> {
@@ -392,19 +390,19 @@ impl Container {
     }
 
     fn info(&self, tensor: &str) -> Result<&TensorInfo> {
-        self.header.tensors.get(tensor).ok_or_else(|| self.damaged(format!("it has no {tensor} tensor")))
+        self.tensors.info(tensor).ok_or_else(|| self.damaged(format!("it has no {tensor} tensor")))
     }
 
-    fn locate<T: Number>(&self, tensor: &str) -> Result<Range<usize>> {
+    fn locate(&self, tensor: &str, dtype: Dtype) -> Result<Range<usize>> {
         let info = self.info(tensor)?;
         let range = self.start + info.data_offsets.0..self.start + info.data_offsets.1;
-        let aligned = range.start.is_multiple_of(size_of::<T>());
-        if info.dtype == T::DTYPE && aligned { Ok(range) } else { Err(self.misshapen(tensor)) }
+        let aligned = range.start.is_multiple_of(dtype.bitsize() / 8);
+        if info.dtype == dtype && aligned { Ok(range) } else { Err(self.misshapen(tensor)) }
     }
 }
 
-fn read_entry(name: &str, header: &SafetensorsHeader) -> Result<Entry<serde_json::Value>> {
-    let text = header.metadata.get(ENTRY).ok_or_else(|| {
+fn read_entry(name: &str, tensors: &Metadata) -> Result<Entry<serde_json::Value>> {
+    let text = tensors.metadata().as_ref().and_then(|entries| entries.get(ENTRY)).ok_or_else(|| {
         Error::input(format!(
             "{name} is a safetensors file without w2v's metadata: another program wrote it, or it is damaged; \
              save the vectors and their words as word2vec text"

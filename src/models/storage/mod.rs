@@ -3,7 +3,6 @@
 pub(crate) mod atomic;
 pub(crate) mod container;
 pub(crate) mod format;
-mod header;
 pub(crate) mod names;
 #[cfg(feature = "networks")]
 pub(crate) mod network;

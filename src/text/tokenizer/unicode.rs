@@ -1,7 +1,9 @@
 //! What the `unicode` tokenizers do beyond UAX #29. Models depend on these rules, so a change needs a new version.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
+use regex_syntax::hir::{Class, HirKind};
 use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 
 pub(crate) fn nfc(text: Cow<'_, str>) -> Cow<'_, str> {
@@ -13,18 +15,24 @@ pub(crate) fn with_straight_apostrophes(text: Cow<'_, str>) -> Cow<'_, str> {
     if text.contains(CURLY) { text.replace(CURLY, "'").into() } else { text }
 }
 
-/// Unicode's property Default_Ignorable_Code_Point. It is spelt out so that no update of a crate changes a model's tokens.
-#[inline]
-fn is_ignorable(c: char) -> bool {
-    matches!(c, '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}'..='\u{1160}' | '\u{17b4}'..='\u{17b5}'
-        | '\u{180b}'..='\u{180f}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{206f}'
-        | '\u{3164}' | '\u{fe00}'..='\u{fe0f}' | '\u{feff}' | '\u{ffa0}' | '\u{fff0}'..='\u{fff8}'
-        | '\u{1bca0}'..='\u{1bca3}' | '\u{1d173}'..='\u{1d17a}' | '\u{e0000}'..='\u{e0fff}')
-}
+/// A bit for each character up to the last that has Unicode's property Default_Ignorable_Code_Point.
+static IGNORABLE: LazyLock<Vec<u64>> = LazyLock::new(|| {
+    let property = regex_syntax::parse(r"\p{Default_Ignorable_Code_Point}").map(|class| class.into_kind());
+    let Ok(HirKind::Class(Class::Unicode(class))) = property else { unreachable!("the property is a class") };
+    let mut bits = Vec::new();
+    for at in class.iter().flat_map(|range| range.start() as usize..=range.end() as usize) {
+        bits.resize(at / 64 + 1, 0);
+        bits[at / 64] |= 1 << (at % 64);
+    }
+    bits
+});
 
 /// Removes the invisible characters that would make two spellings of one word.
 pub(crate) fn without_ignorables(text: &str) -> Cow<'_, str> {
     const FLAG: char = '\u{1f3f4}';
+    let bits = &IGNORABLE[..];
+    let is_ignorable =
+        |c: char| bits.get(c as usize / 64).is_some_and(|bits| bits >> (c as usize % 64) & 1 == 1);
     if !text.contains(is_ignorable) {
         return text.into();
     }
@@ -99,17 +107,4 @@ pub(crate) fn suffix_length(word: &str, rest: &str) -> usize {
     };
     let is_letter = |c: char| c.is_ascii_alphabetic();
     if word.ends_with(is_letter) && !rest[length..].starts_with(is_letter) { length } else { 0 }
-}
-
-#[cfg(test)]
-mod tests {
-    use regex_syntax::hir::{Class, HirKind};
-
-    #[test]
-    fn the_ignorable_characters_are_those_of_unicode_s_table() {
-        let property = regex_syntax::parse(r"\p{Default_Ignorable_Code_Point}").unwrap().into_kind();
-        let HirKind::Class(Class::Unicode(class)) = property else { panic!("the property is a class") };
-        let listed = class.iter().flat_map(|range| range.start()..=range.end());
-        assert!(listed.eq((char::MIN..=char::MAX).filter(|&c| super::is_ignorable(c))));
-    }
 }

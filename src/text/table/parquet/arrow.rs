@@ -3,7 +3,8 @@
 //! It is a FlatBuffer in Base64. A FlatBuffer's offsets point forward, so a new schema can stand in front of the old
 //! bytes and point to their fields. No type has to be understood, and so none is lost.
 
-use super::base64;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 
 /// The key of the schema in a Parquet file's metadata.
 pub(super) const KEY: &str = "ARROW:schema";
@@ -38,7 +39,7 @@ pub(super) struct ArrowSchema {
 impl ArrowSchema {
     /// Returns `None` for a damaged schema.
     pub fn decode(text: &str) -> Option<Self> {
-        let framed = base64::decode(text)?;
+        let framed = STANDARD.decode(text).ok()?;
         let buffer = Buffer(framed.strip_prefix(&CONTINUATION).unwrap_or(&framed).get(4..)?);
         let message = buffer.follow(0)?;
         let schema = buffer.child(message, MESSAGE_HEADER)?;
@@ -87,7 +88,7 @@ impl ArrowSchema {
         let mut builder = Builder { bytes: vec![0; 4], links: Vec::new() };
         builder.fill(0, &message);
         let bytes = builder.followed_by(&self.bytes);
-        base64::encode(&[&CONTINUATION[..], &(bytes.len() as u32).to_le_bytes(), &bytes].concat())
+        STANDARD.encode([&CONTINUATION[..], &(bytes.len() as u32).to_le_bytes(), &bytes].concat())
     }
 }
 

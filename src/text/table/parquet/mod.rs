@@ -3,7 +3,6 @@
 //! They need no Arrow, so they build quickly, and a copy has the very schema of its original.
 
 mod arrow;
-mod base64;
 mod categories;
 mod cell;
 mod column;
