@@ -21,7 +21,9 @@ const BLOCK: usize = 1024;
 /// The most records that are sorted at once, unless one bucket has more.
 const WAVE: usize = 1 << 21;
 
-/// An event. Its arrays have their highest part first, so they compare as numbers.
+const SORTING: &str = "sorting the log's largest groups";
+
+/// An event. Its numbers are kept in parts, so that it has no padding.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Record {
@@ -39,13 +41,17 @@ fn parts(value: u128) -> [u32; 3] {
     [64, 32, 0].map(|shift| (value >> shift) as u32)
 }
 
+fn joined(parts: [u32; 3]) -> u128 {
+    parts.iter().fold(0, |value, &part| value << 32 | u128::from(part))
+}
+
 impl Record {
     pub fn new(group: &str, time: i128, item: u32) -> Self {
         Self { group: parts(xxh3_128(group.as_bytes())), time: parts((time + TIME_BIAS) as u128), item }
     }
 
     pub fn time(&self) -> i128 {
-        self.time.iter().fold(0, |time, &part| time << 32 | i128::from(part)) - TIME_BIAS
+        joined(self.time) as i128 - TIME_BIAS
     }
 }
 
@@ -62,7 +68,7 @@ impl Bucket {
     }
 
     fn sorted(self, file: &Temporary, corrected: Option<Correction>) -> Result<Vec<Record>> {
-        let mut records = reserve("sorting the log's largest groups", 1, self.len())?;
+        let mut records = reserve(SORTING, 1, self.len())?;
         records.resize(self.written.len() * BLOCK, Record::zeroed());
         for (&start, block) in self.written.iter().zip(records.chunks_mut(BLOCK)) {
             file.read(start, bytemuck::cast_slice_mut(block))?;
@@ -73,8 +79,22 @@ impl Bucket {
                 .iter_mut()
                 .for_each(|record| record.time = parts((corrected(record.time()) + TIME_BIAS) as u128));
         }
-        records.sort_by(|a, b| (&a.group, &a.time).cmp(&(&b.group, &b.time)));
-        Ok(records)
+        // Integers sort several times faster than records. A key has the hash's bits after the bucket's, then the row.
+        let row_bits = records.len().next_power_of_two().ilog2();
+        let key = |(row, record): (u64, &Record)| {
+            let hash = (u64::from(record.group[0]) << 32 | u64::from(record.group[1])) << BUCKETS.ilog2();
+            hash >> row_bits << row_bits | row
+        };
+        let mut keys = reserve(SORTING, 1, records.len())?;
+        keys.extend((0..).zip(&records).map(key));
+        keys.sort_unstable();
+        let mut sorted = reserve(SORTING, 1, records.len())?;
+        for run in keys.chunk_by(|a, b| a >> row_bits == b >> row_bits) {
+            let start = sorted.len();
+            sorted.extend(run.iter().map(|key| records[(key & ((1 << row_bits) - 1)) as usize]));
+            sorted[start..].sort_by_key(|record| (joined(record.group), joined(record.time)));
+        }
+        Ok(sorted)
     }
 }
 

@@ -245,10 +245,11 @@ pub(crate) struct LineCounter {
 impl LineCounter {
     /// Counts the lines of `text`, and returns the number of the line in which it ends, from 1.
     pub fn pass(&mut self, text: &[u8]) -> u64 {
-        for at in memchr::memchr2_iter(b'\n', b'\r', text) {
-            let after_cr = if at == 0 { self.after_cr } else { text[at - 1] == b'\r' };
-            self.ended += u64::from(text[at] == b'\r' || !after_cr);
-        }
+        let lone_crs = memchr::memchr_iter(b'\r', text).filter(|&at| text.get(at + 1) != Some(&b'\n'));
+        // A CR at the end of the last piece has been counted already.
+        let is_counted = self.after_cr && text.starts_with(b"\n");
+        let ends = memchr::memchr_iter(b'\n', text).count() + lone_crs.count() - usize::from(is_counted);
+        self.ended += ends as u64;
         self.after_cr = text.last().map_or(self.after_cr, |&last| last == b'\r');
         self.ended + 1
     }

@@ -39,14 +39,15 @@ impl Delimited {
         let first_row = layout.header.as_ref().map_or(layout.comments.len(), |header| header.lines.end);
         (0..first_row).try_for_each(|_| lines.next().map(drop))?;
         let names = layout.header.as_ref().map(|header| header.cells.clone());
-        let rows = records(&layout.start, first_row, layout.separator).map(|row| row.cells);
+        let uncommented = std::mem::take(&mut layout.start);
+        let rows = records(&uncommented, first_row, layout.separator).map(|row| row.cells);
         let mut preview = Preview {
             rows: rows.filter(|cells| Some(cells) != names.as_ref()).collect(),
             names,
             columns: layout.columns.clone(),
             warnings: Vec::from_iter(layout.warning.take()),
             separator: Some(layout.separator),
-            lines: start.into(),
+            lines: if schema.kind.is_graph() { start.into() } else { Vec::new() },
             ..Preview::empty(top)
         };
         layout.columns.extend(preview.adopt(schema)?);

@@ -1,5 +1,6 @@
 //! How a table of text is written. What the user does not state is found from the file's first lines.
 
+use std::cell::LazyCell;
 use std::fmt;
 use std::ops::Range;
 
@@ -168,11 +169,12 @@ impl Separator {
             |separator| Vec::from_iter(records(start, 0, separator).take(100).map(|row| row.cells.len()));
         let fewest = if let RowKind::Words(fewest) = schema.kind { fewest } else { 2 };
         let splitting = |separator| widths(separator).iter().filter(|&&width| width >= fewest).count();
-        let most = Self::USUAL.into_iter().chain([Self::Spaces]).map(splitting).max().unwrap_or(0);
+        let most =
+            LazyCell::new(|| Self::USUAL.into_iter().chain([Self::Spaces]).map(splitting).max().unwrap_or(0));
         // Texts hold all kinds of marks, so their first row decides. Among names, most rows must agree.
         let is_possible = |&separator: &Self| match schema.kind {
             RowKind::Texts => widths(separator).first().is_some_and(|&width| width > 1),
-            _ => 2 * splitting(separator) > most,
+            _ => 2 * splitting(separator) > *most,
         };
         let evenness = |&separator: &Self| {
             let widths = &widths(separator)[..];

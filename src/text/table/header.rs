@@ -90,9 +90,9 @@ impl TableLayout {
             let kept = |line: &String| if mark(line).is_some_and(is_blanked) { "" } else { line }.to_owned();
             Vec::from_iter(start.iter().map(kept))
         };
-        let unmarked = blanked(&|_| true);
-        let has_one_row = records(&unmarked, 0, Separator::NONE).nth(1).is_none();
-        let sure = if has_one_row { blanked(&|mark| mark != CommentMark::Attached) } else { unmarked };
+        let has_one_row =
+            start.iter().filter(|line| mark(line).is_none() && !line.trim().is_empty()).count() < 2;
+        let sure = blanked(&|mark| !has_one_row || mark != CommentMark::Attached);
         let separator = Separator::of(&sure, is_csv, schema);
         let mut widths = Vec::from_iter(records(&sure, 0, separator).map(|row| row.cells.len()));
         widths.sort_unstable();

@@ -25,7 +25,14 @@ impl IdRule {
     pub const VERBATIM: Self = Self { mark: None };
 
     /// The rule for a column whose first cells are these.
-    pub(super) fn of<'a>(cells: impl Iterator<Item = &'a str>, mark: char) -> Self {
+    pub(super) fn of<'a>(cells: impl Iterator<Item = &'a str> + Clone, mark: char) -> Self {
+        // Beside `1.002`, `1.000` is a thousand.
+        let has_thousands = |cell: &str| {
+            cell.trim().split_once(mark).is_some_and(|(_, fraction)| fraction.len() == 3 && fraction != "000")
+        };
+        if cells.clone().any(has_thousands) {
+            return Self::VERBATIM;
+        }
         let mut cells = cells.peekable();
         let has_numbers = cells.peek().is_some()
             && cells.all(|cell| is_missing(cell) || parts(cell.trim(), mark).is_some());
@@ -98,6 +105,8 @@ mod tests {
             assert_eq!(numbers.read(cell, &|_| false).as_deref(), id);
             assert_eq!(words.read(cell, &|_| false).as_deref(), Some(cell));
         }
+        let thousands = IdRule::of(["1.002", "999"].into_iter(), '.');
+        assert_eq!(thousands.read("1.000", &|_| false).as_deref(), Some("1.000"));
         assert_eq!(numbers.read("2.0", &|_| true).as_deref(), Some("2.0"));
     }
 }

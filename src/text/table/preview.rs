@@ -26,7 +26,7 @@ pub(crate) struct Preview {
     pub warnings: Vec<String>,
     /// What stands between the cells, in a table of text.
     pub separator: Option<Separator>,
-    /// The first lines of a table of text, comments included.
+    /// The first lines of a graph, comments included.
     pub lines: Vec<String>,
     /// Whether the file stores its times in a type of their own, whose unit the user does not see.
     pub has_typed_times: bool,
