@@ -52,6 +52,8 @@ class Frame(NamedTuple):
     read: Callable[[list[int], list[int]], tuple[Iterator[Chunk], bool]]
     """From the positions of the columns to read, and of those that name items or nodes: the chunks, and whether those
     names are integers."""
+    has_times: bool = False
+    """Whether the column `time` is read though no option names it."""
 
 
 def events_of(log: Any, options: Mapping[str, Any]) -> list[Path] | Frame:
@@ -69,7 +71,9 @@ def events_of(log: Any, options: Mapping[str, Any]) -> list[Path] | Frame:
     start, chunks = peek(_columns_of_rows(rows))
     columns = start or [[], []]
     names = ["group", "item", "time"][: len(columns)]
-    return Frame(names, _first_rows(columns), lambda _, ids: _as_text(chunks, ids))
+    return Frame(
+        names, _first_rows(columns), lambda _, ids: _as_text(chunks, ids), has_times=len(columns) == 3
+    )
 
 
 def is_id(value: object) -> bool:

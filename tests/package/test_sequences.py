@@ -48,7 +48,7 @@ def test_recommending_and_scoring(sales):
 
 
 def test_faults_of_a_frame_are_named(sales):
-    with pytest.raises(w2v.InputError, match="no column 'group'.*group_column"):
+    with pytest.raises(w2v.InputError, match='no column "group".*group_column'):
         w2v.train_items(sales)
     with pytest.raises(w2v.InputError, match="row 1.*ambiguous"):
         w2v.train_items(sales.assign(time="01/02/2024"), group_column="Invoice", time_column="time")

@@ -366,3 +366,18 @@ fn a_stored_model_whose_ids_were_written_as_floats_still_matches_its_log() {
     folder.run("items train log.csv --init old.w2v --epochs 1", 0);
     assert!(open(&folder, "log.w2v").words().eq(["0.0", "1.0", "2.0"]));
 }
+
+#[test]
+fn rows_are_read_alike_at_the_start_of_a_log_and_far_below_it() {
+    let plain = String::from_iter((0..1100).map(|row| format!("{},i{}\n", row / 2, row % 3)));
+    let odd = "1,\"i1\"\r\n2,\"a,\"\"b\"\"\"\n\n# a longer note\n3.0,é\ngroup,item\n\u{feff}4,\"c\nd\"\nNA,i0\n5,i:j\n6,z";
+    for separator in [",", "\t", "::", " "] {
+        let learned =
+            |rows: String| learned(&format!("group,item\n{rows}").replace(',', separator), LogFormat::new());
+        // Between spaces, a cell holds no line break.
+        let odd = if separator == " " { odd.replace("c\nd", "c") } else { odd.into() };
+        let expected = learned(format!("{odd}\n{plain}"));
+        assert_eq!(expected.as_ref().map(Vec::len), Ok(8), "{separator:?}");
+        assert_eq!(learned(format!("{plain}{odd}")), expected, "{separator:?}");
+    }
+}

@@ -163,7 +163,10 @@ impl Writing {
     fn cell(&self, name: &str, row: u64) -> String {
         let pick = |choices: u64| xxh3_64(format!("{name}{row}").as_bytes()) % choices;
         let mark = if self.has_decimal_commas { "," } else { "." };
-        let id = |id: u64| if self.has_float_ids { format!("{id}{mark}0") } else { id.to_string() };
+        // With no header, `1,0;cat` could as well be cut at its comma.
+        let is_clear = !self.has_decimal_commas || self.has_header || self.is_stated;
+        let id =
+            |id: u64| if self.has_float_ids && is_clear { format!("{id}{mark}0") } else { id.to_string() };
         let word = || ["cat", "dog", "oak", "élan"][pick(4) as usize];
         match name {
             "id" => id(row + 1),
@@ -222,7 +225,7 @@ fn a_table_gives_the_same_rows_in_every_dialect_to_every_command() {
         ("classify test classifier table", &["label", "text"], 2, ""),
         ("classify predict classifier table --text-column text", &["label", "text"], 0, ""),
         (
-            "classify filter classifier table -o out --keep cat --json --text-column text",
+            "classify filter classifier table -o kept --keep cat --json --text-column text",
             &["label", "text"],
             0,
             "",
@@ -232,7 +235,7 @@ fn a_table_gives_the_same_rows_in_every_dialect_to_every_command() {
         (&train_items, &["group", "item", "time"], 2, "similar out cat"),
         (&train_graph, &["source", "target", "weight"], 3, "similar out 1"),
         ("eval words --pairs table", &["word", "other", "score"], 0, ""),
-        ("plot places --method pca -o out.svg --labels table", &["id", "label"], 2, ""),
+        ("plot places -o out.svg --labels table", &["id", "label"], 2, ""),
     ];
     for (command, names, chosen, shown) in commands {
         let result = |writing: &Writing| {

@@ -29,6 +29,7 @@ pub struct DataFrame<'py> {
     names: Vec<String>,
     first_rows: Vec<Vec<String>>,
     read: Bound<'py, PyAny>,
+    has_times: bool,
 }
 
 #[derive(FromPyObject)]
@@ -82,6 +83,14 @@ impl LogInput<'_> {
         if let Self::Files(paths) = self { paths } else { &[] }
     }
 
+    /// The log's columns. Rows of three cells have times, though no option names their column.
+    fn schema(&self, format: &mut LogFormat) -> Schema {
+        if matches!(self, Self::Frame(frame) if frame.has_times) {
+            format.time_column = Some("time".into());
+        }
+        format.schema()
+    }
+
     /// Runs `work` on the log in the background.
     fn run<T: Send + 'static>(
         self,
@@ -116,13 +125,13 @@ pub fn train_items<'py>(
     objects: Objects,
     progress: &Bound<'py, PyAny>,
 ) -> PyResult<WithReport<'py>> {
-    let job: ItemJob = configured(&keywords, &objects, log.paths())?;
+    let mut job: ItemJob = configured(&keywords, &objects, log.paths())?;
+    let schema = log.schema(&mut job.items.format);
     let callback = objects.callback();
     let py = progress.py();
     let after_epoch = callback.clone();
-    let trained = log.run(&job.items.format.schema(), progress, |watcher, log| {
-        watched(job, watcher, after_epoch).items.train_log(log)
-    });
+    let trained =
+        log.run(&schema, progress, |watcher, log| watched(job, watcher, after_epoch).items.train_log(log));
     with_report(py, Callback::check(callback.as_ref(), py, trained)?)
 }
 
@@ -238,8 +247,9 @@ pub fn score_items<'py>(
     scoring: ScoringArguments,
     progress: &Bound<'py, PyAny>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let format: LogFormat = parse(&keywords)?;
-    let scores = log.run(&format.schema(), progress, move |watcher, log| {
+    let mut format: LogFormat = parse(&keywords)?;
+    let schema = log.schema(&mut format);
+    let scores = log.run(&schema, progress, move |watcher, log| {
         recommender(&model.get().0, scoring)?.test_log(log, &format, k, &watcher.cancel)
     })?;
     report(progress.py(), &scores)

@@ -38,11 +38,15 @@ impl Sides {
         let names = ["source", "target"].map(|role| preview.name(role).unwrap_or(role).to_lowercase());
         let things = names.each_ref().map(|name| {
             let name = name.trim_matches(|c: char| !c.is_alphabetic());
-            name.strip_suffix("id").unwrap_or(name).trim_end_matches(['_', '-', ' ', '.'])
+            name.strip_suffix("id").unwrap_or(name).trim_end_matches(|c: char| !c.is_alphabetic())
         });
         let is_in = |list: &str, side: usize| list.split(' ').any(|word| word == things[side]);
-        let names_an_end =
-            |thing: &&str| thing.split(['_', '-', ' ']).any(|part| ENDS.split(' ').any(|end| end == part));
+        let names_an_end = |thing: &&str| {
+            let has = |end: &str| {
+                end.len() > 3 && thing.contains(end) || thing.split(['_', '-', ' ']).any(|part| part == end)
+            };
+            ENDS.split(' ').any(has)
+        };
         let differ = !things[0].contains(things[1]) && !things[1].contains(things[0]);
         let certainty = match () {
             _ if format.one_sided => return None,

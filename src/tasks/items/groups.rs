@@ -38,7 +38,7 @@ const TIME_BIAS: i128 = 1 << 95;
 
 /// The lowest 96 bits, with the highest part first.
 fn parts(value: u128) -> [u32; 3] {
-    [64, 32, 0].map(|shift| (value >> shift) as u32)
+    [(value >> 64) as u32, (value >> 32) as u32, value as u32]
 }
 
 fn joined(parts: [u32; 3]) -> u128 {

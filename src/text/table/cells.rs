@@ -11,7 +11,7 @@ use crate::text::input::lines::MAX_LINE;
 /// The most cells in a row.
 pub(super) const MAX_CELLS: usize = 1 << 20;
 
-pub(crate) enum Fault {
+pub(crate) enum SplitFault {
     Read(Error),
     TooLong,
     TooManyCells,
@@ -20,14 +20,14 @@ pub(crate) enum Fault {
 }
 
 /// The cells of a line in which a `"` is text.
-pub(super) fn split_unquoted(line: &str, separator: Separator) -> Result<Vec<String>, Fault> {
+pub(super) fn split_unquoted(line: &str, separator: Separator) -> Result<Vec<String>, SplitFault> {
     let mut rest = if separator == Separator::Spaces { line.trim_ascii() } else { line };
     let mut cells = Vec::new();
     while let Some(gap) = separator.find(rest) {
         cells.push(rest[..gap.start].into());
         rest = &rest[gap.end..];
         if cells.len() == MAX_CELLS {
-            return Err(Fault::TooManyCells);
+            return Err(SplitFault::TooManyCells);
         }
     }
     cells.push(rest.into());
@@ -39,7 +39,7 @@ pub(crate) fn split_quoted(
     line: &str,
     separator: Separator,
     more: &mut dyn FnMut() -> Result<Option<String>>,
-) -> Result<Vec<String>, Fault> {
+) -> Result<Vec<String>, SplitFault> {
     if separator == Separator::Spaces {
         // Between spaces, a lone quote is a word.
         let cells = quoted_cells(line.trim_ascii(), separator, &mut || Ok(None));
@@ -52,7 +52,7 @@ fn quoted_cells(
     line: &str,
     separator: Separator,
     more: &mut dyn FnMut() -> Result<Option<String>>,
-) -> Result<Vec<String>, Fault> {
+) -> Result<Vec<String>, SplitFault> {
     let mut line = Cow::from(line);
     let mut cells = Vec::new();
     let mut start = 0;
@@ -72,7 +72,7 @@ fn quoted_cells(
                 gap = next;
             } else if line.len() > length || ![Separator::TAB, Separator::NONE].contains(&separator) {
                 // Only TSV and single columns are often written unquoted, so only there is such a quote text.
-                return Err(Fault::TextAfterQuote);
+                return Err(SplitFault::TextAfterQuote);
             }
         }
         cells.push(unquoted.unwrap_or_else(|| line[start..gap.start].into()));
@@ -81,7 +81,7 @@ fn quoted_cells(
         }
         start = gap.end;
     }
-    Err(Fault::TooManyCells)
+    Err(SplitFault::TooManyCells)
 }
 
 /// Splits the lines that need no care, without copying them. Logs and graphs have millions of those.
@@ -153,15 +153,16 @@ fn closing_quote(
     row: &mut Cow<str>,
     mut at: usize,
     more: &mut dyn FnMut() -> Result<Option<String>>,
-) -> Result<usize, Fault> {
+) -> Result<usize, SplitFault> {
     loop {
         match row[at..].find('"') {
             Some(quote) if row[at + quote + 1..].starts_with('"') => at += quote + 2,
             Some(quote) => return Ok(at + quote),
-            None if row.len() > MAX_LINE => return Err(Fault::TooLong),
+            None if row.len() > MAX_LINE => return Err(SplitFault::TooLong),
             None => {
                 at = row.len();
-                row.to_mut().extend(["\n", &more().map_err(Fault::Read)?.ok_or(Fault::UnclosedQuote)?]);
+                row.to_mut()
+                    .extend(["\n", &more().map_err(SplitFault::Read)?.ok_or(SplitFault::UnclosedQuote)?]);
             }
         }
     }

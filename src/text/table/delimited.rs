@@ -1,6 +1,6 @@
 //! The rows of text with a separator between their cells, with or without a header.
 
-use super::cells::{Fault, MAX_CELLS, QuickSplitter, filled, records, split_quoted, split_unquoted};
+use super::cells::{MAX_CELLS, QuickSplitter, SplitFault, filled, records, split_quoted, split_unquoted};
 use super::dialect::{Separator, YesOrNo, without_notes};
 use super::header::TableLayout;
 use super::preview::Preview;
@@ -40,7 +40,9 @@ impl Delimited {
         (0..first_row).try_for_each(|_| lines.next().map(drop))?;
         let names = layout.header.as_ref().map(|header| header.cells.clone());
         let uncommented = std::mem::take(&mut layout.start);
-        let rows = records(&uncommented, first_row, layout.separator).map(|row| row.cells);
+        let rows = records(&uncommented, first_row, layout.separator)
+            .filter(|row| !layout.is_comment(&uncommented[row.lines.start], false, schema))
+            .map(|row| row.cells);
         let mut preview = Preview {
             rows: rows.filter(|cells| Some(cells) != names.as_ref()).collect(),
             names,
@@ -112,7 +114,7 @@ impl Delimited {
             self.lines.next().inspect(|line| taken.extend(line.clone()))
         }) {
             Ok(quoted) if quoted.len() == width && !self.holds_whole_rows(&quoted) => return Ok(quoted),
-            Err(Fault::Read(error)) => return Err(error),
+            Err(SplitFault::Read(error)) => return Err(error),
             _ => taken.into_iter().rev().for_each(|line| self.lines.put_back(line)),
         }
         Ok(cells)
@@ -215,7 +217,10 @@ impl RowSource for Delimited {
                 break;
             }
             place.line += 1;
-            let cells = positions.map(|at| Some(CellView::One(all.get(at?).copied().unwrap_or_default())));
+            let mut cells = [None; 4];
+            for (cell, position) in cells.iter_mut().zip(&positions) {
+                *cell = position.map(|at| CellView::One(all.get(at).copied().unwrap_or_default()));
+            }
             visit(&RowView { place: &place, cells, all: &all })?;
             rest = after;
         }
@@ -265,14 +270,18 @@ impl RowSource for Delimited {
     }
 }
 
-fn explain(fault: Fault, place: &Place) -> Error {
+fn explain(fault: SplitFault, place: &Place) -> Error {
     match fault {
-        Fault::Read(error) => error,
-        Fault::TooLong => too_long(place),
-        Fault::TooManyCells => Error::limit(format!(
+        SplitFault::Read(error) => error,
+        SplitFault::TooLong => too_long(place),
+        SplitFault::TooManyCells => Error::limit(format!(
             "{place}: a row of more than {MAX_CELLS} cells, which is the limit; check that this is the right file"
         )),
-        Fault::UnclosedQuote => place.error(format!("a cell opens a quote that is never closed; {QUOTE_IT}")),
-        Fault::TextAfterQuote => place.error(format!("a cell goes on after its closing quote; {QUOTE_IT}")),
+        SplitFault::UnclosedQuote => {
+            place.error(format!("a cell opens a quote that is never closed; {QUOTE_IT}"))
+        }
+        SplitFault::TextAfterQuote => {
+            place.error(format!("a cell goes on after its closing quote; {QUOTE_IT}"))
+        }
     }
 }

@@ -181,9 +181,21 @@ impl Separator {
             let even = widths.iter().take(20).filter(|&&width| width == widths[0]).count();
             (even, separator == Self::TAB, separator != Self::Colons, widths[0])
         };
+        // Prose has spaces too, so they separate texts only where the columns that are asked for say so.
+        let names_columns = || {
+            let first = records(start, 0, Self::Spaces).next().map(|row| row.cells).unwrap_or_default();
+            let wanted = first.iter().filter(|cell| schema.wants(cell)).count();
+            let is_chosen = schema.columns.iter().any(|column| column.chosen.is_some());
+            first.len() > 1 && wanted > usize::from(schema.takes_plain_text() && !is_chosen)
+        };
+        let counts_columns = schema.numbered().any(|column| column.position() > Some(0));
         let needs_cells = schema.kind != RowKind::Texts
-            || schema.numbered().any(|column| column.position() > Some(0))
-                && has_one_width(start, Self::Spaces);
+            || (counts_columns || names_columns()) && has_one_width(start, Self::Spaces);
+        let others = || Self::USUAL.into_iter().chain(needs_cells.then_some(Self::Spaces));
+        let has_decimals =
+            || others().any(|other| other != Self::COMMA && has_only_decimal_commas(start, other));
+        let is_possible =
+            |separator: &Self| is_possible(separator) && (*separator != Self::COMMA || !has_decimals());
         let tab = Some(Self::TAB).filter(|tab| !is_csv && is_possible(tab));
         let found = || Self::USUAL.into_iter().rev().filter(is_possible).max_by_key(evenness);
         let otherwise = if needs_cells { Self::Spaces } else { Self::NONE };
@@ -191,8 +203,19 @@ impl Separator {
     }
 }
 
+/// Whether rows of one width have commas only inside numbers, as in `1;0,5`. In `1,2;3` the comma may precede a list.
+fn has_only_decimal_commas(start: &[String], separator: Separator) -> bool {
+    let rows = Vec::from_iter(records(start, 0, separator).take(100).map(|row| row.cells));
+    let is_decimal = |cell: &String| !cell.ends_with(',') && is_number(&cell.replacen(',', ".", 1));
+    let has_comma = |cell: &String| cell.contains(',');
+    let has_header = rows.first().is_some_and(|first| first.len() > 1 && !first.iter().any(has_comma));
+    (has_header || rows.iter().any(|row| row.iter().skip(1).any(has_comma)))
+        && rows.iter().flatten().filter(|cell| cell.contains(',')).all(is_decimal)
+        && has_one_width(start, separator)
+}
+
 /// Whether all rows have the same number of cells.
-pub(super) fn has_one_width(start: &[String], separator: Separator) -> bool {
+fn has_one_width(start: &[String], separator: Separator) -> bool {
     let mut widths = records(start, 0, separator).map(|row| row.cells.len());
     widths.next().is_some_and(|first| widths.all(|width| width == first))
 }

@@ -10,7 +10,7 @@
 use hashbrown::HashMap;
 
 use super::cells::{SplitRow, filled, is_number, records, split_unquoted};
-use super::dialect::{CommentMark, Separator, YesOrNo, has_one_width, without_notes};
+use super::dialect::{CommentMark, Separator, YesOrNo, without_notes};
 use super::fasttext::LABEL;
 use super::id::is_missing;
 use super::schema::{RowKind, Schema, WantedColumn, is_named_like_an_id, listed, same_name};
@@ -96,7 +96,8 @@ impl TableLayout {
         let separator = Separator::of(&sure, is_csv, schema);
         let mut widths = Vec::from_iter(records(&sure, 0, separator).map(|row| row.cells.len()));
         widths.sort_unstable();
-        let is_plain_text = !is_csv && separator != Separator::TAB && schema.takes_plain_text();
+        let has_cells = is_csv || [Separator::TAB, Separator::Spaces].contains(&separator);
+        let is_plain_text = !has_cells && schema.dialect.separator.is_none() && schema.takes_plain_text();
         let mut layout = Self {
             separator,
             is_quoted: separator != Separator::TAB || quotes_every_text(&sure),
@@ -410,9 +411,7 @@ fn find_named_header(
                 || has_all(&WantedColumn::is_called) && are_names())
             && !start[..at].iter().any(is_data)
             && !(may_be_plain && separator == Separator::COMMA && is_prose(start, at, schema))
-            && (separator != Separator::Spaces
-                || separator == likeliest
-                || has_one_width(start, separator) && (!may_be_plain || wanted().count() > 1));
+            && (separator != Separator::Spaces || separator == likeliest);
         is_header.then_some((header, separator))
     };
     let separators = match schema.dialect.separator {

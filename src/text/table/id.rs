@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 /// What R, databases, spreadsheets and Python write for a missing number.
-const MISSING: [&str; 10] = ["NA", "NULL", "null", "\\N", "NaN", "nan", "None", "<NA>", "N/A", "#N/A"];
+const MISSING: [&str; 11] = ["NA", "NULL", "null", "\\N", "NaN", "nan", "None", "<NA>", "N/A", "n/a", "#N/A"];
 
 /// A whole number with a larger exponent than this is left as it is written.
 const MOST_DIGITS: i32 = 40;
