@@ -66,6 +66,8 @@ fn argument(spec: &Spec) -> Arg {
         .long(spec.name.replace('_', "-"))
         .short(spec.short)
         .help(String::from_iter(help.split('`').enumerate().map(spell)))
+        // A file usually tells its own dialect.
+        .hide_short_help(spec.heading == "Tables")
         .help_heading(Some(spec.heading).filter(|&heading| heading != "Options"))
         .global(spec.is_global);
     if spec.is_switch() {

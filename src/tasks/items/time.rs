@@ -383,10 +383,10 @@ mod tests {
         for text in ["01/02/2011", "1.2.2011 8:26", "11-09-30"] {
             assert!(read(text).unwrap_err().contains("ambiguous"), "{text}");
         }
-        for text in
-            ["2011-02-30", "2011-09-30T24:59:60", "2011-09-30 17:61", "2011-09-30 17:", "nan", "1e30", "é"]
+        for text in ["2011-02-30", "2011-09-30T24:59:60", "2011-09-30 17:61", "2011-09-30 17:", "1e30", "é"]
         {
             assert!(read(text).unwrap_err().contains("neither"), "{text}");
         }
+        assert!(read("nan").unwrap_err().contains("missing"));
     }
 }
