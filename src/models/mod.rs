@@ -18,4 +18,4 @@ pub use lookup::indexing::IndexOptions;
 pub use lookup::query::{Hit, Query, SearchOptions};
 pub use lookup::text_vectors::Weighting;
 pub(crate) use lookup::words::{Words, WordsBuilder};
-pub(crate) use storage::container::{Place, Stored};
+pub(crate) use storage::container::{Destination, Stored};

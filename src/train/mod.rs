@@ -27,16 +27,14 @@ pub(crate) use self::setup::defaults::{StoredSettings, with_stored};
 pub use self::setup::options::Trainer;
 pub use self::setup::settings::{Arch, Loss};
 pub(crate) use self::setup::settings::{Architecture, Settings};
-use self::setup::start::Setup;
-#[cfg(feature = "items")]
-pub(crate) use self::setup::start::Setup as SequenceRun;
+pub(crate) use self::setup::start::Setup;
 #[cfg(feature = "cli")]
 pub(crate) use self::sources::documents::wordless_warning;
 pub use self::sources::phrases::Phrases;
 #[cfg(feature = "python")]
 pub(crate) use self::sources::phrases::find_alone as find_phrases;
 #[cfg(feature = "items")]
-pub(crate) use self::sources::sequences::{Sequences, Source};
+pub(crate) use self::sources::sequences::{SequenceSource, Sequences};
 use self::sources::tokens::TokenFile;
 pub(crate) use self::sources::tokens::{Documents, TrainingText};
 use self::sources::word_ids::Input;

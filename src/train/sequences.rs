@@ -6,7 +6,7 @@ use super::run::epochs;
 use super::run::outcome::Trained;
 use super::setup::options::Trainer;
 use super::setup::start::Setup;
-use super::sources::sequences::{Drawn, SequenceIds, Source};
+use super::sources::sequences::{Drawn, SequenceIds, SequenceSource};
 use super::sources::vocabulary::{Counted, choose_words, is_known};
 use super::sources::word_ids::Input;
 use crate::base::error::{Error, Result};
@@ -19,8 +19,8 @@ use crate::text::vocab::ids::WordIds;
 
 /// What a front end has read.
 pub(crate) struct Sources {
-    pub trained: Source,
-    pub held_out: Option<Source>,
+    pub trained: SequenceSource,
+    pub held_out: Option<SequenceSource>,
     /// What messages call the input, and one of its sequences.
     pub name: String,
     pub sequence: &'static str,
@@ -33,7 +33,7 @@ pub(crate) struct Sources {
 
 impl Setup {
     /// Starts a run on the items of a log, or on the nodes of a graph.
-    pub fn begin(trainer: &Trainer) -> Result<Self> {
+    pub fn for_sequences(trainer: &Trainer) -> Result<Self> {
         if trainer.phrases.is_some() || trainer.holdout.is_some() {
             return Err(Error::setting(
                 "phrases and held-out text are for words; leave them out of the Trainer",
@@ -48,7 +48,7 @@ impl Setup {
         self.run.check_cancelled()
     }
 
-    pub fn train(self, sources: Sources) -> Result<Trained> {
+    pub fn train_sequences(self, sources: Sources) -> Result<Trained> {
         let init = self.trainer.init.as_deref();
         let digest = sources.trained.digest;
         let integer_ids = sources.integer_ids && init.is_none_or(|model| model.metadata.integer_ids);
@@ -96,7 +96,7 @@ impl Setup {
         let words = Words::new(&vocabulary.words)?;
         let kept = vocabulary.corpus_counts.iter().sum::<u64>();
         let epoch_ids = (kept + (kept as f64 / trained.length) as u64) as usize;
-        let stream = |source: Source, name: &str| {
+        let stream = |source: SequenceSource, name: &str| {
             let stream = SequenceIds::new(source, &words);
             stream.has_context()?.then_some(stream).ok_or_else(|| {
                 Error::input(format!(

@@ -20,7 +20,7 @@ mod whole;
 
 pub(crate) use self::cpu::all_scores;
 pub use self::metric::{Method, Metric};
-pub(crate) use self::request::{Ranking, Request, Scope};
+pub(crate) use self::request::{RankedRows, Request, Scope};
 pub(crate) use self::rows::{Rows, Scoring};
 pub(crate) use self::shortlist::Shortlister;
 pub(crate) use self::whole::answer;

@@ -5,7 +5,7 @@ use super::top_k::RankKey;
 use crate::base::device::Device;
 
 /// A query's best rows with their scores, best first. Of two rows that tie, the earlier comes first.
-pub(crate) type Ranking = Vec<(u32, f32)>;
+pub(crate) type RankedRows = Vec<(u32, f32)>;
 
 /// The rows that a search looks at. A *place* is a position among them.
 #[derive(Clone, Copy, Debug)]
@@ -49,7 +49,7 @@ pub(crate) struct Request<'a> {
 
 impl Request<'_> {
     /// Turns a query's rows, with their final scores, into its results. A score that is not finite is left out.
-    pub fn rank(&self, scored: impl IntoIterator<Item = (u32, f32)>) -> Ranking {
+    pub fn rank(&self, scored: impl IntoIterator<Item = (u32, f32)>) -> RankedRows {
         let sign = self.scoring.sign();
         let floor = self.threshold.map_or(f32::NEG_INFINITY, |threshold| sign * threshold);
         let passed = scored.into_iter().filter(|hit| hit.1.is_finite() && sign * hit.1 >= floor);

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::codes::{Codes, Precision};
 use super::split::spread;
-use super::{Metric, Ranking, Request, Rows, Scope, Scoring, answer, exact};
+use super::{Metric, RankedRows, Request, Rows, Scope, Scoring, answer, exact};
 use crate::base::device::Device;
 use crate::base::error::Result;
 
@@ -37,7 +37,7 @@ pub(crate) struct Shortlister {
 
 impl Shortlister {
     /// Gives what [`answer`] gives. `rows` are the same at every call.
-    pub fn answer(&self, rows: Rows, request: Request) -> Result<Vec<Ranking>> {
+    pub fn answer(&self, rows: Rows, request: Request) -> Result<Vec<RankedRows>> {
         let suits = matches!(request.scope, Scope::First(count) if BYTES.contains(&(4 * count * rows.dim)))
             && BYTES.contains(&size_of_val(rows.values))
             && request.scoring == Scoring::Metric(Metric::Cosine)
@@ -96,7 +96,7 @@ impl ByteCopy {
     }
 
     /// The answer to one query, unless a row outside the shortlist might belong in it.
-    fn answer(&self, rows: Rows, request: Request) -> Result<Option<Ranking>> {
+    fn answer(&self, rows: Rows, request: Request) -> Result<Option<RankedRows>> {
         let codes =
             Codes { precision: Precision::Int8, bytes: &self.bytes, scales: &self.scales, dim: rows.dim };
         let wanted = 2 * request.k + 24;

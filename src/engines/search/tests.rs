@@ -38,7 +38,7 @@ pub(super) fn selected(simd: Simd, rows: Rows, scoring: Scoring, queries: &[f32]
     cpu::nearest(simd, rows, &request(rows, scoring, queries, k), start, |_, found| found).unwrap()
 }
 
-pub(super) fn rank(rows: Rows, scoring: Scoring, query: &[f32], found: Vec<u32>, k: usize) -> Ranking {
+pub(super) fn rank(rows: Rows, scoring: Scoring, query: &[f32], found: Vec<u32>, k: usize) -> RankedRows {
     let scored = found.iter().map(|&row| (row, exact::score(scoring, query, rows.row(row as usize)) as f32));
     let mut scored = Vec::from_iter(scored);
     scored.sort_by(|a, b| (scoring.sign() * (b.1 - a.1)).partial_cmp(&0.0).unwrap().then(a.0.cmp(&b.0)));

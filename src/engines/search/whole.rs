@@ -5,7 +5,7 @@
 //! device and instruction set, alone or in a batch.
 
 use super::metric::Metric;
-use super::request::{Ranking, Request};
+use super::request::{RankedRows, Request};
 use super::rows::{Rows, Scoring};
 use super::top_k::TopK;
 use super::{cpu, exact};
@@ -28,17 +28,17 @@ pub(crate) fn search(
     queries: &[f32],
     k: usize,
     device: Device,
-) -> Result<Vec<Ranking>> {
+) -> Result<Vec<RankedRows>> {
     let scope = super::request::Scope::First(rows.len());
     answer(rows, Request { scoring, queries, scope, k, threshold: None, device })
 }
 
 /// The exact answer to a request.
-pub(crate) fn answer(rows: Rows, request: Request) -> Result<Vec<Ranking>> {
+pub(crate) fn answer(rows: Rows, request: Request) -> Result<Vec<RankedRows>> {
     answer_with(Simd::choose()?, rows, request, SPARE)
 }
 
-pub(super) fn answer_with(simd: Simd, rows: Rows, request: Request, spare: usize) -> Result<Vec<Ranking>> {
+pub(super) fn answer_with(simd: Simd, rows: Rows, request: Request, spare: usize) -> Result<Vec<RankedRows>> {
     let Request { scoring, scope, .. } = request;
     let width = scoring.terms() * rows.dim;
     let query = |number: usize| &request.queries[number * width..][..width];

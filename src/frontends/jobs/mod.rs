@@ -21,7 +21,7 @@ use crate::models::Stored;
 
 /// A training, as the command and Python set it up. [`vectors::VectorJob`] and [`networks::NetworkJob`] add how each
 /// sort of job gets its inputs.
-pub(crate) trait Job: Options {
+pub(crate) trait TrainingJob: Options {
     type Model: Stored;
 
     /// Gives the trainer the general options and the job's own. It opens no large file.

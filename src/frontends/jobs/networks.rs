@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::paths::{check_model_output, check_stdin_once};
 use super::progress::Watcher;
 use super::reading::MatchColumns;
-use super::{General, Job};
+use super::{General, TrainingJob};
 use crate::base::error::Result;
 use crate::base::options::{ByteCount, options};
 use crate::models::{Embeddings, OpenOptions};
@@ -46,7 +46,7 @@ pub(crate) struct NetworkInputs<D> {
 }
 
 /// A job that trains a network, on examples that are all read first.
-pub(crate) trait NetworkJob: Job {
+pub(crate) trait NetworkJob: TrainingJob {
     type Data;
 
     fn files(&self) -> &NetworkFiles;
@@ -94,7 +94,7 @@ impl ClassifierJob {
     }
 }
 
-impl Job for ClassifierJob {
+impl TrainingJob for ClassifierJob {
     type Model = Classifier;
 
     fn configure(&mut self, general: &General) -> Result<()> {
@@ -134,7 +134,7 @@ options! {
     include { trainer: matching::Trainer, files: NetworkFiles, columns: MatchColumns<true> }
 }
 
-impl Job for MatcherJob {
+impl TrainingJob for MatcherJob {
     type Model = Matcher;
 
     fn configure(&mut self, general: &General) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::vectors::{TrainingOptions, VectorJob, with_report};
-use super::{General, Job};
+use super::{General, TrainingJob};
 use crate::base::error::Result;
 use crate::base::options::{Options, options};
 use crate::models::Embeddings;
@@ -25,7 +25,7 @@ options! {
     }
 }
 
-impl Job for ItemJob {
+impl TrainingJob for ItemJob {
     type Model = Embeddings;
 
     fn configure(&mut self, general: &General) -> Result<()> {
@@ -64,7 +64,7 @@ options! {
     }
 }
 
-impl Job for GraphJob {
+impl TrainingJob for GraphJob {
     type Model = Embeddings;
 
     fn configure(&mut self, general: &General) -> Result<()> {

@@ -7,7 +7,7 @@ use super::paths::{
     check_stdin_once,
 };
 use super::reading::{CorpusOptions, PhraseFlags, TokenizerOptions};
-use super::{General, Job};
+use super::{General, TrainingJob};
 use crate::base::error::{Error, Result};
 use crate::base::flags::{CHECKPOINT, OUTPUT, PHRASES, REPORT};
 use crate::base::options::options;
@@ -19,7 +19,7 @@ use crate::text::DocumentFormat;
 use crate::train::{Report, Trained, Trainer};
 
 /// A job that trains a [`Trainer`]'s vectors: of words, documents, items or nodes.
-pub(crate) trait VectorJob: Job {
+pub(crate) trait VectorJob: TrainingJob {
     fn parts(&mut self) -> (&mut Trainer, &mut TrainingOptions);
 
     /// Trains on the files that the command was given. Documents and graphs come in one.
@@ -124,7 +124,7 @@ options! {
     include { trainer: Trainer, options: TrainingOptions, phrases: PhraseTraining, corpus: CorpusOptions }
 }
 
-impl Job for WordJob {
+impl TrainingJob for WordJob {
     type Model = Embeddings;
 
     fn configure(&mut self, general: &General) -> Result<()> {
@@ -181,7 +181,7 @@ impl DocumentJob {
     }
 }
 
-impl Job for DocumentJob {
+impl TrainingJob for DocumentJob {
     type Model = DocumentModel;
 
     fn configure(&mut self, general: &General) -> Result<()> {

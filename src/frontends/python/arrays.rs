@@ -7,11 +7,11 @@ use pyo3::prelude::*;
 use crate::base::memory::{check_memory, reserve};
 
 /// An array as `w2v._search.floats_of` returns it: aligned, and in C order.
-pub type Floats<'py> = PyReadonlyArrayDyn<'py, f32>;
+pub type NumpyFloats<'py> = PyReadonlyArrayDyn<'py, f32>;
 
-pub type Matrix<'py> = Bound<'py, PyArray2<f32>>;
+pub type NumpyMatrix<'py> = Bound<'py, PyArray2<f32>>;
 
-pub fn values_of(array: &Floats) -> PyResult<Vec<f32>> {
+pub fn values_of(array: &NumpyFloats) -> PyResult<Vec<f32>> {
     let values = array.as_slice()?;
     let mut copy = reserve("a copy of the vectors", 1, values.len())?;
     copy.extend_from_slice(values);
@@ -19,7 +19,7 @@ pub fn values_of(array: &Floats) -> PyResult<Vec<f32>> {
 }
 
 /// An array that owns `values`, in rows of `dim`.
-pub fn matrix(py: Python<'_>, values: Vec<f32>, dim: usize) -> Matrix<'_> {
+pub fn matrix(py: Python<'_>, values: Vec<f32>, dim: usize) -> NumpyMatrix<'_> {
     Array2::from_shape_vec((values.len() / dim, dim), values).expect("whole rows").into_pyarray(py)
 }
 

@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyList;
 
 use super::arrays;
-use super::arrays::Matrix;
+use super::arrays::NumpyMatrix;
 use super::background::{interruptible, run_batch, train};
 use super::embeddings::Embeddings;
 use super::messages::report;
@@ -148,7 +148,7 @@ impl Classifier {
         this: Py<Self>,
         texts: &Bound<'py, PyAny>,
         columns: Vec<usize>,
-    ) -> PyResult<WithWarning<Matrix<'py>>> {
+    ) -> PyResult<WithWarning<NumpyMatrix<'py>>> {
         let width = columns.len();
         let (values, warning) = run_batch(texts.py(), texts_of(texts, "X")?, Text::bytes, move |texts| {
             let what = format!("a table of probabilities for {} texts and {width} labels", texts.len());

@@ -6,10 +6,10 @@ use numpy::PyArray1;
 use pyo3::prelude::*;
 
 use super::arrays;
-use super::arrays::Matrix;
+use super::arrays::NumpyMatrix;
 use super::background::{interruptible, run_batch, train, train_on_stream};
 use super::callback::Callback;
-use super::embeddings::{Compression, Embeddings};
+use super::embeddings::{CompressArguments, Embeddings};
 use super::options::{Keywords, parse};
 use super::stored::model_class;
 use super::texts::text_of;
@@ -18,7 +18,7 @@ use crate::base::cancel::Cancel;
 use crate::base::memory::{MemoryMeter, reserve};
 use crate::base::threads;
 use crate::frontends::jobs::vectors::DocumentJob;
-use crate::frontends::jobs::{Job, Watcher};
+use crate::frontends::jobs::{TrainingJob, Watcher};
 use crate::text::{Document, DocumentFormat};
 
 /// The number of documents that are sent to training at once, or that each thread infers between checks for Ctrl-C.
@@ -91,7 +91,7 @@ impl DocumentModel {
         interruptible(py, move || crate::DocumentModel::open(path)?.on(device)).map(Self)
     }
 
-    fn compress(&self, py: Python, options: Compression) -> PyResult<Self> {
+    fn compress(&self, py: Python, options: CompressArguments) -> PyResult<Self> {
         let model = self.0.clone();
         interruptible(py, move || model.compress(&options.parse()?)).map(Self)
     }
@@ -113,7 +113,7 @@ impl DocumentModel {
         documents: &Bound<'py, PyAny>,
         keywords: Keywords,
         epochs: Option<u32>,
-    ) -> PyResult<(Matrix<'py>, Vec<String>)> {
+    ) -> PyResult<(NumpyMatrix<'py>, Vec<String>)> {
         let py = documents.py();
         let format = parse::<DocumentFormat>(&keywords)?;
         let model = epochs.into_iter().try_fold(self.0.clone(), crate::DocumentModel::inference_epochs)?;

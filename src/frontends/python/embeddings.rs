@@ -8,7 +8,7 @@ use pyo3::types::{PyDict, PyList};
 use serde_json::{Value, json};
 
 use super::arrays;
-use super::arrays::{Floats, Matrix, values_of};
+use super::arrays::{NumpyFloats, NumpyMatrix, values_of};
 use super::background::{interruptible, run_batch, uninterrupted};
 use super::errors::InputError;
 use super::messages::report;
@@ -36,9 +36,9 @@ fn check_tokens(text: &str) -> crate::Result<()> {
 
 /// The arguments of `compress`: `precision`, `max_size` as text, and `top_words`.
 #[derive(FromPyObject)]
-pub struct Compression(Option<String>, Option<String>, Option<usize>);
+pub struct CompressArguments(Option<String>, Option<String>, Option<usize>);
 
-impl Compression {
+impl CompressArguments {
     pub fn parse(self) -> crate::Result<CompressOptions> {
         let Self(precision, max_size, top_words) = self;
         let precision = precision.as_deref().map(str::parse).transpose()?;
@@ -56,8 +56,8 @@ impl Embeddings {
     #[new]
     fn new(
         words: &Bound<PyAny>,
-        vectors: Floats,
-        output_vectors: Option<Floats>,
+        vectors: NumpyFloats,
+        output_vectors: Option<NumpyFloats>,
         counts: Vec<u64>,
         integer_ids: bool,
     ) -> PyResult<Self> {
@@ -78,7 +78,7 @@ impl Embeddings {
     }
 
     /// The same words with fastText's n-grams of `min` to `max` characters. `rows` has a row for every bucket.
-    fn with_ngrams(&self, min: u32, max: u32, rows: Floats) -> PyResult<Self> {
+    fn with_ngrams(&self, min: u32, max: u32, rows: NumpyFloats) -> PyResult<Self> {
         let buckets = match *rows.shape() {
             [buckets, dim] if dim == self.0.dim() => u32::try_from(buckets).unwrap_or(0),
             _ => 0,
@@ -117,7 +117,7 @@ impl Embeddings {
         uninterrupted(py, move || model.export(&path, &options))
     }
 
-    fn compress(&self, py: Python, options: Compression) -> PyResult<Self> {
+    fn compress(&self, py: Python, options: CompressArguments) -> PyResult<Self> {
         let model = self.0.clone();
         interruptible(py, move || model.compress(&options.parse()?)).map(Self)
     }
@@ -172,7 +172,7 @@ impl Embeddings {
         Ok(PyArray1::from_slice(py, &self.0.vector(word)?))
     }
 
-    fn lookup<'py>(&self, words: &Bound<'py, PyAny>) -> PyResult<Matrix<'py>> {
+    fn lookup<'py>(&self, words: &Bound<'py, PyAny>) -> PyResult<NumpyMatrix<'py>> {
         let py = words.py();
         let words = strings_of(words, "words")?;
         let dim = self.0.dim();
@@ -194,7 +194,7 @@ impl Embeddings {
         texts: &Bound<'py, PyAny>,
         weighting: &str,
         sif: Option<f64>,
-    ) -> PyResult<Matrix<'py>> {
+    ) -> PyResult<NumpyMatrix<'py>> {
         let py = texts.py();
         let model = self.0.clone();
         let weighting = sif.map_or(weighting.parse()?, Weighting::Sif);

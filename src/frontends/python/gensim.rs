@@ -16,7 +16,7 @@ use super::options::{Keywords, general, parse};
 use crate::base::matrix::Matrix;
 use crate::base::memory::{STRING_OVERHEAD, check_memory};
 use crate::engines::aggregate::VectorWeights;
-use crate::frontends::jobs::Job;
+use crate::frontends::jobs::TrainingJob;
 use crate::frontends::jobs::vectors::WordJob;
 use crate::text::vocab::ids::WordIds;
 use crate::text::vocab::lists::Lists;
@@ -111,15 +111,15 @@ impl Scan {
     }
 
     /// `rows` has each word's row in a vocabulary of so many `words`, or -1.
-    fn stream(&mut self, py: Python, rows: PyReadonlyArray1<i64>, words: usize) -> PyResult<Stream> {
+    fn stream(&mut self, py: Python, rows: PyReadonlyArray1<i64>, words: usize) -> PyResult<PyStream> {
         let rows = rows.to_vec()?;
-        Ok(Stream(Arc::new(py.detach(|| self.numbered.translate(&rows, words))?)))
+        Ok(PyStream(Arc::new(py.detach(|| self.numbered.translate(&rows, words))?)))
     }
 }
 
 /// A corpus as the rows of its words, and how often each occurs.
-#[pyclass(frozen, module = "w2v._native")]
-pub struct Stream(Arc<(WordIds, Vec<u64>)>);
+#[pyclass(name = "Stream", frozen, module = "w2v._native")]
+pub struct PyStream(Arc<(WordIds, Vec<u64>)>);
 
 /// The lengths of some lists, and their items end to end.
 type Ragged<'py> = (PyReadonlyArray1<'py, u32>, PyReadonlyArray1<'py, u32>);
@@ -185,7 +185,7 @@ fn unstack(matrix: &Matrix, arrays: &mut [PyReadwriteArray2<f32>]) {
 }
 
 #[pymethods]
-impl Stream {
+impl PyStream {
     fn is_same_as(&self, other: &Self) -> bool {
         self.0.0.all() == other.0.0.all()
     }

@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
 
 use super::arrays;
-use super::arrays::{Matrix, check_results};
+use super::arrays::{NumpyMatrix, check_results};
 use super::background::{interruptible, run_batch, train};
 use super::embeddings::Embeddings;
 use super::errors::{InputError, wrong_type};
@@ -15,15 +15,15 @@ use super::options::{Keywords, general, parse};
 use super::stored::model_class;
 use super::texts::{string_of, strings_of};
 use crate::base::memory::MemoryMeter;
-use crate::frontends::jobs::Job;
+use crate::frontends::jobs::TrainingJob;
 use crate::frontends::jobs::networks::{MatcherJob, NetworkInputs, NetworkJob};
 use crate::tasks::matching;
 use crate::tasks::matching::{Pairs, RankOptions};
 
 model_class!(Matcher(matching::Matcher), report);
 
-#[pyclass(frozen, module = "w2v._native")]
-pub struct Index(matching::Index);
+#[pyclass(name = "Index", frozen, module = "w2v._native")]
+pub struct PyIndex(matching::Index);
 
 type Warnings = Vec<String>;
 
@@ -101,7 +101,7 @@ impl Matcher {
         Ok(Self(self.0.clone().with_blend_weight(weight)?))
     }
 
-    fn encode<'py>(&self, texts: &Bound<'py, PyAny>, side: &str) -> PyResult<(Matrix<'py>, Warnings)> {
+    fn encode<'py>(&self, texts: &Bound<'py, PyAny>, side: &str) -> PyResult<(NumpyMatrix<'py>, Warnings)> {
         let py = texts.py();
         let texts = strings_of(texts, "texts")?;
         let side = side.parse()?;
@@ -110,13 +110,13 @@ impl Matcher {
         Ok((arrays::matrix(py, encoded.vectors, self.0.dim()), encoded.warnings))
     }
 
-    fn index(&self, documents: &Bound<PyAny>) -> PyResult<(Index, Warnings)> {
+    fn index(&self, documents: &Bound<PyAny>) -> PyResult<(PyIndex, Warnings)> {
         let py = documents.py();
         let documents = strings_of(documents, "documents")?;
         let matcher = self.0.clone();
         let index = run_batch(py, documents, |text| text.len(), move |documents| matcher.index(documents))?;
         let warnings = index.warnings().to_vec();
-        Ok((Index(index), warnings))
+        Ok((PyIndex(index), warnings))
     }
 
     fn test<'py>(&self, pairs: &Bound<'py, PyAny>, keywords: Keywords) -> PyResult<Bound<'py, PyAny>> {
@@ -131,7 +131,7 @@ impl Matcher {
 type Hits = Vec<Vec<(usize, f32)>>;
 
 #[pymethods]
-impl Index {
+impl PyIndex {
     fn rank(
         this: Py<Self>,
         queries: &Bound<PyAny>,

@@ -36,15 +36,15 @@ mod _native {
     #[pymodule_export]
     use super::embeddings::Embeddings;
     #[pymodule_export]
-    use super::gensim::{Scan, Stream};
+    use super::gensim::{PyStream, Scan};
     #[pymodule_export]
-    use super::matcher::{Index, Matcher};
+    use super::matcher::{Matcher, PyIndex};
     #[pymodule_export]
     use super::options::{keywords_in_messages, options_of};
     #[pymodule_export]
     use super::phrases::Phrases;
     #[pymodule_export]
-    use super::replica::{Replica, Shard};
+    use super::replica::{PyReplica, PyShard};
     #[pymodule_export]
     use super::sequences::{recommend, score_items, train_graph, train_items};
     #[pymodule_export]

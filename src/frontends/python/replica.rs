@@ -49,14 +49,14 @@ fn used_up() -> Error {
     Error::input("the worker has gone past this step")
 }
 
-#[pyclass(frozen, module = "w2v._native")]
-pub struct Shard {
+#[pyclass(name = "Shard", frozen, module = "w2v._native")]
+pub struct PyShard {
     shard: Consumable<replica::Shard>,
     corpus: CorpusOptions,
 }
 
 #[pymethods]
-impl Shard {
+impl PyShard {
     #[new]
     fn new(trainer: &WordTrainer) -> PyResult<Self> {
         let corpus = trainer.job.corpus.clone();
@@ -105,15 +105,15 @@ impl Shard {
     }
 }
 
-#[pyclass(frozen, module = "w2v._native")]
-pub struct Replica(Consumable<replica::Replica>);
+#[pyclass(name = "Replica", frozen, module = "w2v._native")]
+pub struct PyReplica(Consumable<replica::Replica>);
 
 #[pymethods]
-impl Replica {
+impl PyReplica {
     #[new]
     fn new(
         py: Python,
-        shard: &Shard,
+        shard: &PyShard,
         sums: Vec<Received>,
         cluster: (usize, usize, u64, u32),
     ) -> PyResult<Self> {

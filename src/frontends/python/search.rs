@@ -9,10 +9,10 @@ use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString};
 
-use super::arrays::{Floats, Matrix, check_results, values_of};
+use super::arrays::{NumpyFloats, NumpyMatrix, check_results, values_of};
 use super::background::run_batch;
 use super::embeddings::Embeddings;
-use crate::engines::search::Ranking;
+use crate::engines::search::RankedRows;
 use crate::{Query, SearchOptions};
 
 /// The number of queries that are searched at once. It bounds the memory that their hits take in Rust.
@@ -60,8 +60,8 @@ fn query_of(terms: Bound<PyAny>) -> PyResult<Query> {
         Ok(match (is_positive, term.cast::<PyString>()) {
             (true, Ok(word)) => query.plus(word.to_str()?),
             (false, Ok(word)) => query.minus(word.to_str()?),
-            (true, Err(_)) => query.plus_vector(values_of(&term.extract::<Floats>()?)?),
-            (false, Err(_)) => query.minus_vector(values_of(&term.extract::<Floats>()?)?),
+            (true, Err(_)) => query.plus_vector(values_of(&term.extract::<NumpyFloats>()?)?),
+            (false, Err(_)) => query.minus_vector(values_of(&term.extract::<NumpyFloats>()?)?),
         })
     })
 }
@@ -96,7 +96,7 @@ impl Embeddings {
         this: Py<Self>,
         queries: &Bound<'py, PyList>,
         options: Option<&Bound<PyDict>>,
-    ) -> PyResult<Matrix<'py>> {
+    ) -> PyResult<NumpyMatrix<'py>> {
         let py = queries.py();
         let options = options_of(&this.get().0, options)?;
         let count = queries.len();
@@ -108,7 +108,7 @@ impl Embeddings {
 }
 
 /// Appends a list of `(word, score)` for each ranking. In a model of integer ids, a word is an `int`.
-fn append_hits(results: &Bound<PyList>, model: &crate::Embeddings, found: Vec<Ranking>) -> PyResult<()> {
+fn append_hits(results: &Bound<PyList>, model: &crate::Embeddings, found: Vec<RankedRows>) -> PyResult<()> {
     let py = results.py();
     let hits = found.iter().map(Vec::len).sum();
     check_results(hits)?;

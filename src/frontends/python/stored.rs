@@ -5,7 +5,7 @@ use pyo3::types::PyBytes;
 
 use crate::base::error::Result;
 use crate::base::memory::check_memory;
-use crate::models::{Place, Stored};
+use crate::models::{Destination, Stored};
 use crate::text::input::source::Source;
 
 /// Defines the class `$class` around a `$model`, with the methods for its file and its pickle.
@@ -49,7 +49,7 @@ pub fn from_bytes<M: Stored>(bytes: &[u8]) -> Result<M> {
 
 pub fn to_bytes<'py>(py: Python<'py>, model: &(impl Stored + Sync)) -> PyResult<Bound<'py, PyBytes>> {
     let mut bytes = Vec::new();
-    py.detach(|| model.write(Place::Memory(&mut bytes)))?;
+    py.detach(|| model.write(Destination::Memory(&mut bytes)))?;
     check_memory("pickling the model", bytes.len() as u128)?;
     // Unlike `PyBytes::new`, this raises `MemoryError` and does not panic.
     PyBytes::new_with(py, bytes.len(), |copy| {

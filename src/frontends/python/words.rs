@@ -12,7 +12,7 @@ use super::options::{Keywords, general, parse};
 use super::texts::Sentences;
 use crate::base::error::{Error, Result};
 use crate::frontends::jobs::vectors::{VectorJob, WordJob};
-use crate::frontends::jobs::{Job, Watcher};
+use crate::frontends::jobs::{TrainingJob, Watcher};
 use crate::train::{Trained, Trainer, TrainingText};
 
 /// `w2v._training.Objects`: the options whose values are Python objects, and so cannot be keywords.

@@ -1,19 +1,19 @@
 //! Fits the rows of a model or a classifier into a file of a given size.
 
 use crate::base::error::Result;
-use crate::models::storage::container::Place;
+use crate::models::storage::container::Destination;
 
 /// More than the header's numbers and its padding can grow by, once rows are added.
 const HEADER_SLACK: usize = 400;
 
 /// The size of the file that `write` writes.
-pub(crate) fn file_size(write: impl FnOnce(Place) -> Result<()>) -> Result<usize> {
+pub(crate) fn file_size(write: impl FnOnce(Destination) -> Result<()>) -> Result<usize> {
     let mut bytes = Vec::new();
-    write(Place::Memory(&mut bytes)).map(|()| bytes.len())
+    write(Destination::Memory(&mut bytes)).map(|()| bytes.len())
 }
 
 /// What a file takes beside the rows that are still to be chosen. `write` writes it without those rows.
-pub(crate) fn fixed_size(write: impl FnOnce(Place) -> Result<()>) -> Result<usize> {
+pub(crate) fn fixed_size(write: impl FnOnce(Destination) -> Result<()>) -> Result<usize> {
     file_size(write).map(|size| size + HEADER_SLACK)
 }
 

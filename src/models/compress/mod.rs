@@ -10,7 +10,7 @@ use crate::base::error::{Error, Result};
 use crate::base::flags::TOP_WORDS;
 use crate::base::options::setters;
 use crate::engines::search::codes::Precision;
-use crate::engines::search::index::Index;
+use crate::engines::search::index::SearchIndex;
 use crate::models::lookup::stored_rows::StoredRows;
 
 /// What [`Embeddings::compress`] makes. The default is every word and n-gram, at [`Precision::Int8`].
@@ -125,7 +125,7 @@ impl ModelFile {
         match options.max_size {
             Some(most) => self.build(&fitting::fit(self, selection, most, options.precision.is_none())?),
             None => match &vectors.search_index {
-                Some(Index { tuning, .. }) => self
+                Some(SearchIndex { tuning, .. }) => self
                     .build(&selection)?
                     .with_index(&IndexOptions::new().recall(tuning.recall).seed(tuning.seed)),
                 None => self.build(&selection),

@@ -16,7 +16,7 @@ use crate::models::lookup::stored_rows::StoredRows;
 use crate::models::lookup::subwords::Subwords;
 use crate::models::lookup::words::Words;
 use crate::models::storage::atomic::{check_writable, replaces_contents, write_atomically};
-use crate::models::storage::container::{Place, Stored};
+use crate::models::storage::container::{Destination, Stored};
 use crate::models::storage::format::Format;
 use crate::models::storage::names::saved_format;
 use crate::models::storage::replacing::{Contents, check_replaces, check_replaces_model};
@@ -124,7 +124,7 @@ impl Embeddings {
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         match saved_format(path, self.subwords.is_some())? {
-            Format::W2v => self.write(Place::File(path)),
+            Format::W2v => self.write(Destination::File(path)),
             format => self.export(path, &ExportOptions::new(format)),
         }
     }
@@ -164,8 +164,10 @@ impl Embeddings {
         self.verify()?;
         let words = || options.spell(self.words().take(rows), path);
         match options.format {
-            Format::W2v if rows == self.len() && !options.output_vectors => self.write(Place::File(path)),
-            Format::W2v => self.excerpt(stored, options.output_vectors)?.write(Place::File(path)),
+            Format::W2v if rows == self.len() && !options.output_vectors => {
+                self.write(Destination::File(path))
+            }
+            Format::W2v => self.excerpt(stored, options.output_vectors)?.write(Destination::File(path)),
             Format::Word2vecBinary => {
                 let words = words()?;
                 let values = stored.to_floats()?;

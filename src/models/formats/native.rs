@@ -17,7 +17,7 @@ use crate::models::lookup::stored_rows::StoredRows;
 use crate::models::lookup::subwords::Subwords;
 use crate::models::lookup::words::Words;
 use crate::models::storage::container;
-use crate::models::storage::container::{Container, Needs, Place, Stored, Tensor};
+use crate::models::storage::container::{Container, Destination, Needs, Stored, Tensor};
 use crate::models::storage::format::Format;
 use crate::text::input::source::Source;
 use crate::text::vocab::phrases::table::PhraseTable;
@@ -93,7 +93,7 @@ impl Stored for ModelFile {
         read(source)
     }
 
-    fn write(&self, place: Place) -> Result<()> {
+    fn write(&self, place: Destination) -> Result<()> {
         let Self { words: model, documents } = self;
         // A fresh checksum would hide any damage for good.
         model.verify()?;
@@ -230,7 +230,7 @@ mod tests {
 
     fn bytes(model: &Embeddings) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        model.write(Place::Memory(&mut bytes)).map(|()| bytes)
+        model.write(Destination::Memory(&mut bytes)).map(|()| bytes)
     }
 
     fn reopened(model: &Embeddings) -> Embeddings {

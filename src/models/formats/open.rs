@@ -11,7 +11,7 @@ use crate::base::options::{Options, options, setters};
 use crate::engines::search::codes::Precision;
 use crate::models::lookup::embeddings::Embeddings;
 use crate::models::storage::container;
-use crate::models::storage::container::{Place, Stored};
+use crate::models::storage::container::{Destination, Stored};
 use crate::models::storage::format::Format;
 use crate::text::Decoding;
 use crate::text::input::source::Source;
@@ -123,7 +123,7 @@ impl Stored for Embeddings {
         OpenOptions::new().read(source).map(|file| file.words)
     }
 
-    fn write(&self, place: Place) -> Result<()> {
+    fn write(&self, place: Destination) -> Result<()> {
         ModelFile::from(self.clone()).write(place)
     }
 

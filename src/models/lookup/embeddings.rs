@@ -15,7 +15,7 @@ use crate::base::error::{Error, Result};
 use crate::base::matrix::MAX_DIM;
 use crate::engines::search::Shortlister;
 use crate::engines::search::codes::Precision;
-use crate::engines::search::index::Index;
+use crate::engines::search::index::SearchIndex;
 use crate::models::storage::container::Container;
 use crate::models::storage::format::Format;
 use crate::text::Tokenizer;
@@ -56,7 +56,7 @@ pub struct Embeddings {
     pub(crate) position_weights: Option<Floats>,
     pub(crate) phrases: Option<Arc<PhraseTable>>,
     /// For approximate search among the rows of `input`. Whatever changes those rows must drop it.
-    pub(crate) search_index: Option<Index>,
+    pub(crate) search_index: Option<SearchIndex>,
     pub(crate) format: Option<Format>,
     pub(crate) warnings: Vec<String>,
     pub(crate) file: Option<Container>,

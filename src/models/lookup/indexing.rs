@@ -7,7 +7,7 @@ use crate::base::options::{Options, options};
 use crate::base::run::{RunOptions, run_setters};
 use crate::base::simd::Simd;
 use crate::engines::search::Request;
-use crate::engines::search::index::{BLOCK, Index, Tuning, Vectors, block_words};
+use crate::engines::search::index::{BLOCK, SearchIndex, Tuning, Vectors, block_words};
 use crate::models::storage::container::{Container, Tensor};
 
 /// A build's progress is told in this many steps.
@@ -65,7 +65,7 @@ impl Embeddings {
             options.run.cancel.check()
         };
         let exact = &|request: Request| self.nearest(request, true);
-        let index = Index::build(self.indexed_vectors(), exact, options.recall, options.seed, &tell)?;
+        let index = SearchIndex::build(self.indexed_vectors(), exact, options.recall, options.seed, &tell)?;
         Ok(Self { search_index: Some(index), ..self.clone() })
     }
 
@@ -100,7 +100,7 @@ pub(crate) fn read_index(
     tuning: Option<Tuning>,
     indexed: usize,
     dim: usize,
-) -> Result<Option<Index>> {
+) -> Result<Option<SearchIndex>> {
     let Some(tuning) = tuning else { return Ok(None) };
     let [centroids, starts, blocks, rows] =
         ["centroids", "starts", "blocks", "rows"].map(|part| format!("{name}_{part}"));
@@ -111,7 +111,7 @@ pub(crate) fn read_index(
             return Err(file.misshapen(tensor));
         }
     }
-    let index = Index {
+    let index = SearchIndex {
         centroids: file.floats(&centroids, &[partitions, dim])?,
         starts: file.array(&starts)?,
         blocks: file.array(&blocks)?,

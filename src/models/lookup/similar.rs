@@ -10,7 +10,7 @@ use crate::base::error::{Error, ErrorKind, Result, check_finite};
 use crate::base::flags::{METHOD, METRIC, THRESHOLD};
 use crate::base::memory::{STRING_OVERHEAD, check_memory, reserve};
 use crate::engines::search::codes::Values;
-use crate::engines::search::{Method, Metric, Ranking, Request, Rows, Scope, Scoring, exact};
+use crate::engines::search::{Method, Metric, RankedRows, Request, Rows, Scope, Scoring, exact};
 
 /// Up to this many excluded rows are handled by asking for as many more results, and filtering them.
 const FEW_EXCLUDED: usize = 256;
@@ -67,7 +67,7 @@ impl Embeddings {
     }
 
     /// As [`search_batch`](Self::search_batch), with rows in place of words.
-    pub(crate) fn rankings(&self, queries: &[Query], options: &SearchOptions) -> Result<Vec<Ranking>> {
+    pub(crate) fn rankings(&self, queries: &[Query], options: &SearchOptions) -> Result<Vec<RankedRows>> {
         let queries = self.resolve_all(queries, options, options.expected_results(self.len()))?;
         let searched = Searched::new(self, options, queries.len());
 
@@ -99,7 +99,7 @@ impl Embeddings {
 
     /// Hands a request to the searcher that suits the model. Every search for the nearest rows passes through here.
     /// `exact` forbids an approximate index.
-    pub(crate) fn nearest(&self, request: Request, exact: bool) -> Result<Vec<Ranking>> {
+    pub(crate) fn nearest(&self, request: Request, exact: bool) -> Result<Vec<RankedRows>> {
         if let Some(index) = self.search_index.as_ref().filter(|index| !exact && index.serves(&request)) {
             return Ok(index.answer(self.indexed_vectors(), request));
         }

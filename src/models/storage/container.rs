@@ -93,7 +93,7 @@ impl<'a> Tensor<'a> {
 pub(crate) trait Stored: Sized {
     fn read(source: Source) -> Result<Self>;
 
-    fn write(&self, place: Place) -> Result<()>;
+    fn write(&self, place: Destination) -> Result<()>;
 
     fn open_path(path: impl AsRef<Path>) -> Result<Self> {
         Self::read(Source::open(path.as_ref())?)
@@ -102,7 +102,7 @@ pub(crate) trait Stored: Sized {
     /// Refuses a name that promises another format.
     fn save_as(&self, path: impl AsRef<Path>) -> Result<()> {
         check_native_name(path.as_ref())?;
-        self.write(Place::File(path.as_ref()))
+        self.write(Destination::File(path.as_ref()))
     }
 }
 
@@ -132,7 +132,7 @@ impl Needs {
 
 /// The metadata entry. What `details` holds is up to the kind.
 #[derive(Serialize, Deserialize)]
-struct Entry<T> {
+struct MetadataEntry<T> {
     format_version: u64,
     /// XXH3-64 of the whole file, with zeros in place of these digits.
     checksum: String,
@@ -144,13 +144,13 @@ struct Entry<T> {
 }
 
 /// Where a model is written.
-pub(crate) enum Place<'a> {
+pub(crate) enum Destination<'a> {
     /// Atomically, and over no file but a model.
     File(&'a Path),
     Memory(&'a mut Vec<u8>),
 }
 
-impl Place<'_> {
+impl Destination<'_> {
     fn name(&self) -> String {
         if let Self::File(path) = self { path.display().to_string() } else { "the model".into() }
     }
@@ -170,7 +170,7 @@ impl Place<'_> {
 
 /// The bytes depend on the arguments alone, and a value that is not finite is refused.
 pub(crate) fn save(
-    place: Place,
+    place: Destination,
     kind: &str,
     needs: Needs,
     details: &impl Serialize,
@@ -180,7 +180,7 @@ pub(crate) fn save(
     // The format allows no gaps, so only this order keeps every tensor aligned.
     tensors.sort_by_key(|tensor| Reverse(tensor.dtype.bitsize()));
     let header = |checksum: &str| {
-        let entry = Entry {
+        let entry = MetadataEntry {
             format_version: needs.version,
             checksum: checksum.into(),
             kind: kind.into(),
@@ -264,7 +264,7 @@ pub(crate) struct Container {
     /// Where the tensors start.
     start: usize,
     tensors: Arc<Metadata>,
-    entry: Arc<Entry<serde_json::Value>>,
+    entry: Arc<MetadataEntry<serde_json::Value>>,
 }
 
 impl Container {
@@ -401,7 +401,7 @@ impl Container {
     }
 }
 
-fn read_entry(name: &str, tensors: &Metadata) -> Result<Entry<serde_json::Value>> {
+fn read_entry(name: &str, tensors: &Metadata) -> Result<MetadataEntry<serde_json::Value>> {
     let text = tensors.metadata().as_ref().and_then(|entries| entries.get(ENTRY)).ok_or_else(|| {
         Error::input(format!(
             "{name} is a safetensors file without w2v's metadata: another program wrote it, or it is damaged; \
@@ -411,10 +411,10 @@ fn read_entry(name: &str, tensors: &Metadata) -> Result<Entry<serde_json::Value>
     let invalid = |cause| Error::damaged(name, format!("its metadata is not valid: {cause}"));
     // A later version may change everything but this.
     #[derive(Deserialize)]
-    struct Version {
+    struct FormatVersion {
         format_version: u64,
     }
-    match serde_json::from_str::<Version>(text).map_err(invalid)?.format_version {
+    match serde_json::from_str::<FormatVersion>(text).map_err(invalid)?.format_version {
         0 => Err(Error::damaged(name, "it claims format version 0")),
         1..=FORMAT_VERSION => serde_json::from_str(text).map_err(invalid),
         later => Err(Error::input(format!(

@@ -8,7 +8,7 @@ use super::network::model::{KIND, NetworkModel};
 use crate::base::error::Result;
 use crate::models::formats::fasttext;
 use crate::models::storage::container;
-use crate::models::storage::container::{Container, Place, Stored};
+use crate::models::storage::container::{Container, Destination, Stored};
 use crate::models::storage::names::check_native_name;
 use crate::text::input::source::{Source, has_extension};
 
@@ -29,7 +29,7 @@ impl Classifier {
 }
 
 impl Stored for Classifier {
-    fn write(&self, place: Place) -> Result<()> {
+    fn write(&self, place: Destination) -> Result<()> {
         match &self.model {
             ClassifierModel::Network(model) => model.write(&self.labels, place),
             ClassifierModel::FastText(model) => {
@@ -43,7 +43,7 @@ impl Stored for Classifier {
         if !(matches!(self.model, ClassifierModel::FastText(_)) && has_extension(path, &["bin", "ftz"])) {
             check_native_name(path)?;
         }
-        self.write(Place::File(path))
+        self.write(Destination::File(path))
     }
 
     fn read(source: Source) -> Result<Self> {

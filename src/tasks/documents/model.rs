@@ -11,8 +11,8 @@ use crate::base::error::{Error, ErrorKind, Result, check_finite};
 use crate::base::memory::{STRING_OVERHEAD, check_memory};
 use crate::engines::aggregate::cuda::GpuInferrer;
 use crate::models::{
-    CompressOptions, DocumentVectors, Embeddings, Hit, IndexOptions, ModelFile, OpenOptions, Place, Query,
-    SearchOptions, Stored,
+    CompressOptions, Destination, DocumentVectors, Embeddings, Hit, IndexOptions, ModelFile, OpenOptions,
+    Query, SearchOptions, Stored,
 };
 use crate::text::Document;
 use crate::text::input::source::Source;
@@ -187,7 +187,7 @@ impl Stored for DocumentModel {
         Self::new(&source.name.clone(), None, OpenOptions::new().read(source)?)
     }
 
-    fn write(&self, place: Place) -> Result<()> {
+    fn write(&self, place: Destination) -> Result<()> {
         ModelFile { words: self.words.clone(), documents: Some(self.vectors.clone()) }.write(place)
     }
 }

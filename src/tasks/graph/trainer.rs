@@ -13,7 +13,7 @@ use crate::base::error::{Error, Result};
 use crate::base::flags::{EPOCHS, Flag, INIT, UNWEIGHTED, WALKS, WEIGHT_COLUMN, WEIGHTED};
 use crate::base::options::{Options, options, setters};
 use crate::text::input::source::name_of;
-use crate::train::{Arch, SequenceRun, Sequences, Source, Sources, Trained, Trainer, with_stored};
+use crate::train::{Arch, SequenceSource, Sequences, Setup, Sources, Trained, Trainer, with_stored};
 
 /// The most by which short walks multiply the default number of epochs.
 const MOST_SHORTFALL: f64 = 200.0;
@@ -102,7 +102,7 @@ impl GraphTrainer {
         &self,
         name: String,
         integer_ids: bool,
-        fill: impl FnOnce(&mut Edges, &SequenceRun) -> Result<()>,
+        fill: impl FnOnce(&mut Edges, &Setup) -> Result<()>,
     ) -> Result<Trained> {
         let stored = self.trainer.init_settings()?;
         let resumed = self.trainer.resumed_settings();
@@ -112,7 +112,7 @@ impl GraphTrainer {
         let trainer = self.with_defaults()?;
         let weighted = self.says_weighted()?;
         options.directed = self.says_directed()?.or(walked.directed).unwrap_or(false);
-        let mut run = SequenceRun::begin(&trainer)?;
+        let mut run = Setup::for_sequences(&trainer)?;
         let Self { directed, walks, length, p, q, .. } = options;
 
         let mut edges = Edges::new(weighted == Some(true));
@@ -178,7 +178,7 @@ impl GraphTrainer {
             is_damped: false,
             settings,
         };
-        run.train(sources)
+        run.train_sequences(sources)
     }
 
     /// Whether the edges have weights, if the caller has said so.
@@ -227,7 +227,7 @@ impl GraphTrainer {
         source: EdgeSource,
         format: &EdgeFormat,
         edges: &mut Edges,
-        run: &SequenceRun,
+        run: &Setup,
     ) -> Result<()> {
         let is_known =
             &|node: &str| self.trainer.init.as_deref().is_some_and(|model| model.find(node).is_some());
@@ -242,8 +242,8 @@ impl GraphTrainer {
         edges: Edges,
         adds_short_walks: bool,
         name: &str,
-        run: &SequenceRun,
-    ) -> Result<(Source, usize)> {
+        run: &Setup,
+    ) -> Result<(SequenceSource, usize)> {
         if edges.len() == 0 {
             return Err(Error::input(format!(
                 "{name} has no edges; give one a line, as `node node [weight]`"
@@ -272,7 +272,7 @@ impl GraphTrainer {
                 counts = visits(&walks)?;
             }
             let length = counts.iter().sum::<u64>() as f64 / walks.len() as f64;
-            Ok((Source { sequences: Box::new(walks), names, counts, length, digest }, isolated))
+            Ok((SequenceSource { sequences: Box::new(walks), names, counts, length, digest }, isolated))
         })
     }
 }

@@ -14,7 +14,7 @@ use crate::base::error::Result;
 use crate::engines::aggregate::{SPAN, draws};
 use crate::text::vocab::BREAK;
 use crate::text::vocab::temporary::Temporary;
-use crate::train::{Sequences, Source};
+use crate::train::{SequenceSource, Sequences};
 
 /// Marks an item that is in one set with the item before it.
 const TIED: u32 = 1 << 31;
@@ -88,7 +88,7 @@ pub(super) fn store(
     (names, places): (Vec<String>, Vec<u32>),
     temp_dir: &Path,
     cancel: &Cancel,
-) -> Result<Source> {
+) -> Result<SequenceSource> {
     let stored = StoredGroups { file: Temporary::new(temp_dir)?, starts: vec![0] };
     let mut writer = ItemWriter { stored, part: Vec::new(), digest: Xxh3::new() };
     let mut counts = vec![0; names.len()];
@@ -117,7 +117,7 @@ pub(super) fn store(
     writer.end_part()?;
     let ItemWriter { stored, digest, .. } = writer;
     let length = (stored.starts[stored.parts()] as f64 / sequences.max(1) as f64 - 1.0).max(1.0);
-    Ok(Source { sequences: Box::new(stored), names, counts, length, digest: digest.digest() })
+    Ok(SequenceSource { sequences: Box::new(stored), names, counts, length, digest: digest.digest() })
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ use crate::base::error::{Error, Result};
 use crate::base::flags::{GROUP_COLUMN, INIT, SESSION_GAP, TIME_COLUMN};
 use crate::base::options::{options, setters};
 use crate::text::vocab::names::Names;
-use crate::train::{Arch, Loss, SequenceRun, Source, Sources, StoredSettings, Trained, Trainer};
+use crate::train::{Arch, Loss, SequenceSource, Setup, Sources, StoredSettings, Trained, Trainer};
 
 /// The default number of epochs is as many as train on about so many events, within these bounds.
 const EVENTS_TO_TRAIN: u64 = 30_000_000;
@@ -69,7 +69,7 @@ impl ItemTrainer {
             format.session_gap = format.session_gap.or(stored.session_gap);
         }
         let held_out = self.holdout.as_ref().map(|path| Log::open([path])).transpose()?;
-        let mut run = SequenceRun::begin(&trainer)?;
+        let mut run = Setup::for_sequences(&trainer)?;
         let integer_ids = log.has_integer_ids();
         let is_known = |item: &str| init.is_some_and(|model| model.find(item).is_some());
 
@@ -94,7 +94,15 @@ impl ItemTrainer {
         }));
         let settings = json!({ "sequences": has_times, "session-gap": format.session_gap });
         let is_damped = refresh == Some(Refresh::DAMPED);
-        run.train(Sources { trained, held_out, name, sequence: "group", integer_ids, is_damped, settings })
+        run.train_sequences(Sources {
+            trained,
+            held_out,
+            name,
+            sequence: "group",
+            integer_ids,
+            is_damped,
+            settings,
+        })
     }
 
     fn with_defaults(&self, stored: &StoredSettings) -> Result<Trainer> {
@@ -155,8 +163,8 @@ fn read(
     format: &LogFormat,
     log: Log,
     is_known: &dyn Fn(&str) -> bool,
-    run: &SequenceRun,
-) -> Result<(Source, String, bool)> {
+    run: &Setup,
+) -> Result<(SequenceSource, String, bool)> {
     let mut names = Names::new("the list of items");
     let temp_dir = run.temp_dir();
     let number = &mut |item: &str| names.number(item).map(Some);

@@ -15,7 +15,7 @@ use crate::base::memory::check_memory;
 use crate::engines::nn::{Embedding, Lookup};
 use crate::models::lookup::words::Words;
 use crate::models::storage::container;
-use crate::models::storage::container::{Container, Needs, Place, Stored, Tensor};
+use crate::models::storage::container::{Container, Destination, Needs, Stored, Tensor};
 use crate::tasks::parameters;
 use crate::text::input::source::Source;
 use crate::text::tokenizer::stored::StoredTokenizer;
@@ -45,7 +45,7 @@ impl Matcher {
 }
 
 impl Stored for Matcher {
-    fn write(&self, place: Place) -> Result<()> {
+    fn write(&self, place: Destination) -> Result<()> {
         let mut tensors = parameters::tensors(&*self.towers);
         if let Some(vectors) = &self.towers.vectors {
             tensors.push(Tensor::matrix(VECTORS, vectors.rows.table.values(), vectors.dim()));

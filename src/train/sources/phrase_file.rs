@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::phrases::Phrases;
 use crate::base::error::Result;
 use crate::models::storage::container;
-use crate::models::storage::container::{Container, Needs, Place, Stored, Tensor};
+use crate::models::storage::container::{Container, Destination, Needs, Stored, Tensor};
 use crate::text::Tokenizer;
 use crate::text::input::source::Source;
 use crate::text::vocab::phrases::stream::Phrase;
@@ -59,7 +59,7 @@ impl Stored for Phrases {
         })
     }
 
-    fn write(&self, place: Place) -> Result<()> {
+    fn write(&self, place: Destination) -> Result<()> {
         let joined: String = self.list.iter().flat_map(|found| [&found.phrase, "\n"]).collect();
         let figures: Vec<_> = self
             .list

@@ -20,7 +20,7 @@ pub(crate) trait Sequences: Send + Sync {
 }
 
 /// Sequences, and what their numbers stand for.
-pub(crate) struct Source {
+pub(crate) struct SequenceSource {
     pub sequences: Box<dyn Sequences>,
     pub names: Vec<String>,
     /// About how often an epoch has each name.
@@ -51,7 +51,7 @@ pub(crate) struct SequenceIds {
 const LACKING: u32 = BREAK - 1;
 
 impl SequenceIds {
-    pub fn new(Source { sequences, names, .. }: Source, vocabulary: &Words) -> Self {
+    pub fn new(SequenceSource { sequences, names, .. }: SequenceSource, vocabulary: &Words) -> Self {
         let find = vocabulary.finder();
         Self { sequences, ids: names.iter().map(|name| find(name).map_or(LACKING, |id| id as u32)).collect() }
     }

@@ -12,7 +12,7 @@ use crate::base::simd::Simd;
 use crate::base::threads;
 use crate::engines::search::split::{FullScan, spread};
 use crate::engines::search::top_k::TopK;
-use crate::engines::search::{self, Metric, Ranking, Request, Rows, Scope, Scoring, exact};
+use crate::engines::search::{self, Metric, RankedRows, Request, Rows, Scope, Scoring, exact};
 
 /// The most queries that are multiplied with a block of codes before the next block is read.
 const GROUP: usize = 128;
@@ -22,7 +22,7 @@ const DECODED_VALUES: usize = 1 << 18;
 
 impl Codes<'_> {
     /// `norms` are the lengths of the decoded rows.
-    pub fn answer(self, norms: &[f32], request: Request) -> Result<Vec<Ranking>> {
+    pub fn answer(self, norms: &[f32], request: Request) -> Result<Vec<RankedRows>> {
         let is_product = matches!(request.scoring, Scoring::Metric(Metric::Cosine | Metric::Dot));
         if is_product && self.precision != Precision::F16 && !matches!(request.device, Device::Cuda(_)) {
             let simd = Simd::choose()?;
@@ -38,7 +38,7 @@ impl Codes<'_> {
         dots: ByteDots,
         norms: &[f32],
         request: Request,
-    ) -> Result<Vec<Ranking>> {
+    ) -> Result<Vec<RankedRows>> {
         let Request { scoring, queries, scope, .. } = request;
         let dim = self.dim;
         let floor = request.threshold.map_or(f32::NEG_INFINITY, f32::next_down);
@@ -59,16 +59,16 @@ impl Codes<'_> {
     }
 
     /// Searches a part of the rows at a time as floats. A GPU gets all rows at once.
-    fn answer_by_decoding(self, norms: &[f32], request: Request) -> Result<Vec<Ranking>> {
+    fn answer_by_decoding(self, norms: &[f32], request: Request) -> Result<Vec<RankedRows>> {
         let Request { scoring, queries, scope, .. } = request;
         let count = queries.len() / (scoring.terms() * self.dim);
         let is_on_gpu = matches!(request.device, Device::Cuda(_));
         let size = if is_on_gpu { scope.len().max(1) } else { DECODED_VALUES.div_ceil(self.dim) };
-        let merge = |all: &mut [Ranking], more: Vec<Ranking>| {
+        let merge = |all: &mut [RankedRows], more: Vec<RankedRows>| {
             all.iter_mut().zip(more).for_each(|(all, more)| *all = request.rank(all.drain(..).chain(more)));
         };
         let shards = spread(scope.len().div_ceil(size), 4 * size * self.dim * count.div_ceil(4), |parts| {
-            let mut best = vec![Ranking::new(); count];
+            let mut best = vec![RankedRows::new(); count];
             for first in parts.map(|part| part * size) {
                 let mut found =
                     self.on_decoded(norms, request, first..scope.len().min(first + size), search::answer)?;
@@ -77,7 +77,7 @@ impl Codes<'_> {
             }
             Ok(best)
         });
-        let mut best = vec![Ranking::new(); count];
+        let mut best = vec![RankedRows::new(); count];
         shards.into_iter().try_for_each(|shard: Result<_>| shard.map(|found| merge(&mut best, found)))?;
         Ok(best)
     }

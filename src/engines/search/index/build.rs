@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use super::sketch::{self, BLOCK, Rotation, block_words};
 use super::tune::{self, ExactSearch};
 use super::vectors::Vectors;
-use super::{Index, Tuning};
+use super::{SearchIndex, Tuning};
 use crate::base::array::Array;
 use crate::base::error::Result;
 use crate::base::memory::{check_memory, reserve};
@@ -42,7 +42,7 @@ impl BuildProgress<'_> {
     }
 }
 
-impl Index {
+impl SearchIndex {
     /// An index that finds at least `recall` of the ten rows that `exact` finds.
     pub fn build(
         vectors: Vectors,
@@ -152,7 +152,7 @@ fn nearest(units: &[f32], centroids: &[f32], dim: usize, progress: &BuildProgres
     Ok(homes)
 }
 
-/// [`Index::starts`] and [`Index::rows`] for rows with these partitions.
+/// [`SearchIndex::starts`] and [`SearchIndex::rows`] for rows with these partitions.
 fn group(homes: &[u32], partitions: usize) -> (Vec<u32>, Vec<u32>) {
     let mut members = vec![Vec::new(); partitions];
     (0..).zip(homes).for_each(|(row, &home)| members[home as usize].push(row));
@@ -166,7 +166,7 @@ fn group(homes: &[u32], partitions: usize) -> (Vec<u32>, Vec<u32>) {
     (starts, rows)
 }
 
-/// [`Index::blocks`], which start on a cache line, as they do in a file.
+/// [`SearchIndex::blocks`], which start on a cache line, as they do in a file.
 fn sketch_all(vectors: Vectors, centroids: &[f32], starts: &[u32], rows: &[u32]) -> Result<Array<u64>> {
     let dim = vectors.dim;
     let words = block_words(dim);

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::sketch::{BLOCK, block_words};
 pub(crate) use self::vectors::Vectors;
 use super::metric::Metric;
-use super::request::{Ranking, Request, Scope};
+use super::request::{RankedRows, Request, Scope};
 use super::rows::Scoring;
 use super::split::spread;
 use crate::base::array::{Array, Floats};
@@ -31,7 +31,7 @@ const ROWS_PER_RESULT: usize = 64;
 
 /// A clone shares its memory. If the shapes agree and `starts` rises, no values make a search leave the arrays.
 #[derive(Clone)]
-pub(crate) struct Index {
+pub(crate) struct SearchIndex {
     /// A vector of length 1 for each partition.
     pub centroids: Floats,
     /// Each partition's first block, and then the number of blocks.
@@ -57,7 +57,7 @@ pub(crate) struct Tuning {
     pub slack: f32,
 }
 
-impl Index {
+impl SearchIndex {
     pub fn partitions(&self) -> usize {
         self.starts.len() - 1
     }
@@ -73,7 +73,7 @@ impl Index {
     }
 
     /// Answers a request that the index [`serves`](Self::serves). A row that is found has its exact score.
-    pub fn answer(&self, vectors: Vectors, request: Request) -> Vec<Ranking> {
+    pub fn answer(&self, vectors: Vectors, request: Request) -> Vec<RankedRows> {
         let queries = request.queries.len() / vectors.dim;
         let parts = spread(queries, 4 * size_of_val(&*self.centroids), |part| {
             let mut probe = probe::Probe::new(self, vectors, &request);

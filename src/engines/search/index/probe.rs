@@ -6,11 +6,11 @@
 
 use super::sketch::{BLOCK, QueryTables, SketchScan, block_words};
 use super::vectors::{Dots, GROUP, Vectors};
-use super::{Index, NEAREST, Tuning};
+use super::{NEAREST, SearchIndex, Tuning};
 use crate::engines::algebra::lanes::{SIMD, vectorised};
 use crate::engines::search::codes::Values;
 use crate::engines::search::exact;
-use crate::engines::search::request::{Ranking, Request};
+use crate::engines::search::request::{RankedRows, Request};
 use crate::engines::search::rows::inverse;
 use crate::engines::search::top_k::RankKey;
 
@@ -68,7 +68,7 @@ pub(super) struct Probe<'a> {
 }
 
 impl<'a> Probe<'a> {
-    pub fn new(index: &'a Index, vectors: Vectors<'a>, request: &'a Request<'a>) -> Self {
+    pub fn new(index: &'a SearchIndex, vectors: Vectors<'a>, request: &'a Request<'a>) -> Self {
         Self {
             request,
             vectors,
@@ -88,7 +88,7 @@ impl<'a> Probe<'a> {
     }
 
     /// `query` has length 1.
-    pub fn answer(&mut self, query: &[f32]) -> Ranking {
+    pub fn answer(&mut self, query: &[f32]) -> RankedRows {
         self.bar = self
             .request
             .threshold

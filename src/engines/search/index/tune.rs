@@ -6,17 +6,17 @@
 use super::build::BuildProgress;
 use super::probe::radius;
 use super::vectors::Vectors;
-use super::{Index, NEAREST, ROWS_PER_RESULT};
+use super::{NEAREST, ROWS_PER_RESULT, SearchIndex};
 use crate::base::device::Device;
 use crate::base::error::Result;
 use crate::base::random::Random;
 use crate::engines::algebra::lanes;
 use crate::engines::search::metric::Metric;
-use crate::engines::search::request::{Ranking, Request, Scope};
+use crate::engines::search::request::{RankedRows, Request, Scope};
 use crate::engines::search::rows::Scoring;
 
 /// Answers a request exactly, from the rows that are indexed.
-pub(crate) type ExactSearch<'a> = &'a (dyn Fn(Request) -> Result<Vec<Ranking>> + Sync);
+pub(crate) type ExactSearch<'a> = &'a (dyn Fn(Request) -> Result<Vec<RankedRows>> + Sync);
 
 /// The sample queries of each kind.
 const QUERIES: usize = 320;
@@ -53,7 +53,7 @@ struct Sample {
     own: Vec<Vec<usize>>,
     /// How many of the first rows are searched.
     scope: usize,
-    truth: Vec<Ranking>,
+    truth: Vec<RankedRows>,
 }
 
 impl Sample {
@@ -92,7 +92,7 @@ impl Sample {
     }
 
     /// Each query's ten nearest by this `search`, without its own rows.
-    fn nearest(&self, search: impl Fn(Request) -> Result<Vec<Ranking>>) -> Result<Vec<Ranking>> {
+    fn nearest(&self, search: impl Fn(Request) -> Result<Vec<RankedRows>>) -> Result<Vec<RankedRows>> {
         let mut found = search(Request {
             scoring: Scoring::Metric(Metric::Cosine),
             queries: &self.queries,
@@ -109,7 +109,7 @@ impl Sample {
     }
 
     /// A row that ties with the last true neighbour counts as one.
-    fn recall(&self, index: &Index, vectors: Vectors) -> Result<Recall> {
+    fn recall(&self, index: &SearchIndex, vectors: Vectors) -> Result<Recall> {
         let found = self.nearest(|request| Ok(index.answer(vectors, request)))?;
         Ok(Recall::of(found.iter().zip(&self.truth).filter_map(|(found, truth)| {
             let last = truth.last()?.1;
@@ -118,7 +118,7 @@ impl Sample {
     }
 
     /// The least reach that is assured of scanning the partitions of a share `recall` of the true neighbours.
-    fn least_reach(&self, index: &Index, dim: usize, homes: &[u32], recall: f64) -> f32 {
+    fn least_reach(&self, index: &SearchIndex, dim: usize, homes: &[u32], recall: f64) -> f32 {
         // For each true neighbour of each query, the reach that it needs.
         let needs = Vec::from_iter(self.queries.chunks(dim).zip(&self.truth).filter_map(|(query, truth)| {
             let cosines =
@@ -160,7 +160,7 @@ impl Recall {
 
 /// Sets the index's reach and slack for its recall, and records what they reach. `homes` are the rows' partitions.
 pub(super) fn tune(
-    index: &mut Index,
+    index: &mut SearchIndex,
     vectors: Vectors,
     exact: ExactSearch,
     homes: &[u32],
@@ -197,7 +197,12 @@ pub(super) fn tune(
 }
 
 /// The recall of the hardest kind of query, if every kind is assured of the `target`.
-fn lowest_recall(index: &Index, vectors: Vectors, samples: &[Sample], target: f64) -> Result<Option<f64>> {
+fn lowest_recall(
+    index: &SearchIndex,
+    vectors: Vectors,
+    samples: &[Sample],
+    target: f64,
+) -> Result<Option<f64>> {
     let mut lowest = 1f64;
     for sample in samples {
         let recall = sample.recall(index, vectors)?;

@@ -21,7 +21,7 @@ use crate::base::error::{Error, Result, quote_some};
 use crate::base::flags::{ADD_COLUMNS, COLUMN_PREFIX, KEEP, PLAIN_TEXT, SKIP_EXISTING, TEXT_COLUMN};
 use crate::base::options::{Options, SEVERAL_COLUMNS, options, setters};
 use crate::base::threads;
-use crate::models::storage::container::{Place, Stored};
+use crate::models::storage::container::{Destination, Stored};
 use crate::text::table::copy::{IndexHandling, has_range_of_ids};
 use crate::text::table::fasttext::LABEL;
 use crate::text::table::label::normalized;
@@ -245,5 +245,5 @@ fn hash_of(classifier: &Classifier) -> Result<u64> {
         return Ok(xxh3_64(&model.file.bytes));
     }
     let mut bytes = Vec::new();
-    classifier.write(Place::Memory(&mut bytes)).map(|()| xxh3_64(&bytes))
+    classifier.write(Destination::Memory(&mut bytes)).map(|()| xxh3_64(&bytes))
 }

@@ -12,7 +12,7 @@ use crate::base::memory::check_memory;
 use crate::engines::nn::{Activation, Batch, Layer, Pass, Random, Softmax};
 use crate::models::lookup::words::Words;
 use crate::models::storage::container;
-use crate::models::storage::container::{Container, Needs, Place, Tensor};
+use crate::models::storage::container::{Container, Destination, Needs, Tensor};
 use crate::models::storage::quantised::Quantised;
 use crate::tasks::classify::training::thresholds::Thresholds;
 use crate::tasks::parameters;
@@ -93,7 +93,7 @@ impl NetworkModel {
         word.len() + 1
     }
 
-    pub fn write(&self, labels: &[String], place: Place) -> Result<()> {
+    pub fn write(&self, labels: &[String], place: Destination) -> Result<()> {
         let Lexicon { splitter, pairs, ngrams, words, .. } = &self.lexicon;
         let shape = &self.shape;
         let mut tensors = parameters::tensors(&self.network);

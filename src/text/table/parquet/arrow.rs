@@ -21,7 +21,7 @@ const FIELD_DICTIONARY: usize = 4;
 
 /// The type of a column that is added.
 #[derive(Clone, Copy)]
-pub(super) enum Kind {
+pub(super) enum ColumnType {
     Integer,
     Text,
     Float,
@@ -40,7 +40,7 @@ impl ArrowSchema {
     /// Returns `None` for a damaged schema.
     pub fn decode(text: &str) -> Option<Self> {
         let framed = STANDARD.decode(text).ok()?;
-        let buffer = Buffer(framed.strip_prefix(&CONTINUATION).unwrap_or(&framed).get(4..)?);
+        let buffer = FlatBufferReader(framed.strip_prefix(&CONTINUATION).unwrap_or(&framed).get(4..)?);
         let message = buffer.follow(0)?;
         let schema = buffer.child(message, MESSAGE_HEADER)?;
         let entry = |table| Some((buffer.string(table, 0)?.into(), buffer.string(table, 1)?.into()));
@@ -54,19 +54,19 @@ impl ArrowSchema {
 
     /// Whether the top-level column with this number is a dictionary, which pandas calls a categorical.
     pub fn is_dictionary(&self, column: usize) -> bool {
-        let slot = |&field: &usize| Buffer(&self.bytes).slot(field, FIELD_DICTIONARY);
+        let slot = |&field: &usize| FlatBufferReader(&self.bytes).slot(field, FIELD_DICTIONARY);
         self.fields.get(column).and_then(slot).is_some()
     }
 
     /// The schema with the `added` columns after its own.
-    pub fn encode(&self, added: &[(String, Kind)]) -> String {
+    pub fn encode(&self, added: &[(String, ColumnType)]) -> String {
         use Node::{Absent, List, Number, Old, Table, Text};
-        let field = |(name, kind): &(String, Kind)| {
+        let field = |(name, kind): &(String, ColumnType)| {
             // The number of the type in Schema.fbs, and its details: 64 bits and signed, or single precision.
             let (number, details) = match kind {
-                Kind::Integer => (2, vec![Number(64), Number(1)]),
-                Kind::Float => (3, vec![Number(1)]),
-                Kind::Text => (5, vec![]),
+                ColumnType::Integer => (2, vec![Number(64), Number(1)]),
+                ColumnType::Float => (3, vec![Number(1)]),
+                ColumnType::Text => (5, vec![]),
             };
             let nullable = Number(1);
             let children = List(vec![]);
@@ -93,9 +93,9 @@ impl ArrowSchema {
 }
 
 /// Reads a FlatBuffer. Each `usize` is a position in it.
-struct Buffer<'a>(&'a [u8]);
+struct FlatBufferReader<'a>(&'a [u8]);
 
-impl Buffer<'_> {
+impl FlatBufferReader<'_> {
     fn short(&self, at: usize) -> Option<u16> {
         Some(u16::from_le_bytes(*self.0.get(at..)?.first_chunk()?))
     }

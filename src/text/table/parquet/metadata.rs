@@ -4,7 +4,7 @@ use parquet::file::metadata::KeyValue;
 use serde_json::{Value, json};
 
 use super::arrow;
-use super::arrow::{ArrowSchema, Kind};
+use super::arrow::{ArrowSchema, ColumnType};
 use super::file::ParquetFile;
 use crate::text::table::writer::IndexHandling;
 
@@ -36,7 +36,7 @@ pub(super) struct Additions {
     pub metadata: Option<Vec<KeyValue>>,
     /// The range indexes, which fill the first of the `columns`.
     pub ranges: Vec<RangeIndex>,
-    pub columns: Vec<(String, Kind)>,
+    pub columns: Vec<(String, ColumnType)>,
 }
 
 impl ParquetFile {
@@ -58,7 +58,7 @@ impl ParquetFile {
             IndexHandling::ColumnOfIds => range.has_ids,
             IndexHandling::Column => true,
         });
-        let mut columns: Vec<(String, Kind)> = Vec::new();
+        let mut columns: Vec<(String, ColumnType)> = Vec::new();
         for range in &ranges {
             let own = self.schema().root_schema().get_fields().iter().map(|field| field.name());
             let new = added.iter().chain(columns.iter().map(|column| &column.0));
@@ -72,7 +72,7 @@ impl ParquetFile {
             });
             edit_list(&mut pandas, "index_columns", |levels| levels[range.level] = name.as_str().into());
             edit_list(&mut pandas, "columns", |all| all.push(column));
-            columns.push((name, Kind::Integer));
+            columns.push((name, ColumnType::Integer));
         }
         // A range that does not fit the file could fit the kept rows by chance.
         for range in stale.iter().rev().filter(|range| range.has_ids) {
@@ -85,7 +85,7 @@ impl ParquetFile {
                     levels.clear();
                 }
             });
-            columns.extend([(label.clone(), Kind::Text), (score.clone(), Kind::Float)]);
+            columns.extend([(label.clone(), ColumnType::Text), (score.clone(), ColumnType::Float)]);
         }
         let mut metadata = self.reader.metadata().file_metadata().key_value_metadata().cloned();
         if !columns.is_empty() || pandas != self.pandas() {
@@ -131,12 +131,12 @@ fn has_string_names(level: &Value) -> bool {
 }
 
 /// Adds the `columns` to an entry that holds a schema, and puts in the new text of `pandas`' entry.
-fn update(entry: &mut KeyValue, columns: &[(String, Kind)], pandas: Option<&str>) {
+fn update(entry: &mut KeyValue, columns: &[(String, ColumnType)], pandas: Option<&str>) {
     // Spark and Avro have the same names for these types.
     let types = columns.iter().map(|(name, kind)| match kind {
-        Kind::Integer => (name, "long"),
-        Kind::Text => (name, "string"),
-        Kind::Float => (name, "float"),
+        ColumnType::Integer => (name, "long"),
+        ColumnType::Text => (name, "string"),
+        ColumnType::Float => (name, "float"),
     });
     match entry.key.as_str() {
         PANDAS => entry.value = pandas.map(Into::into),

@@ -10,7 +10,7 @@ use parquet::file::properties::WriterProperties;
 use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter, SerializedRowGroupWriter};
 use parquet::schema::types::{Type, TypePtr};
 
-use super::arrow::Kind;
+use super::arrow::ColumnType;
 use super::categories;
 use super::column;
 use super::column::BATCH;
@@ -77,16 +77,16 @@ impl ParquetFile {
     }
 }
 
-fn with_columns(schema: TypePtr, added: &[(String, Kind)]) -> ParquetResult<TypePtr> {
+fn with_columns(schema: TypePtr, added: &[(String, ColumnType)]) -> ParquetResult<TypePtr> {
     if added.is_empty() {
         return Ok(schema);
     }
     let mut fields = schema.get_fields().to_vec();
     for (name, kind) in added {
         let (physical, logical) = match kind {
-            Kind::Integer => (Physical::INT64, None),
-            Kind::Text => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
-            Kind::Float => (Physical::FLOAT, None),
+            ColumnType::Integer => (Physical::INT64, None),
+            ColumnType::Text => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
+            ColumnType::Float => (Physical::FLOAT, None),
         };
         let field = Type::primitive_type_builder(name, physical).with_logical_type(logical);
         fields.push(field.with_repetition(Repetition::OPTIONAL).build()?.into());
