@@ -74,7 +74,7 @@ pub(crate) struct Metadata {
     /// The vectors are those of a fastText classifier.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub supervised: bool,
-    /// The settings that it was trained with.
+    /// The settings that the model was trained with.
     pub training: Option<serde_json::Value>,
     /// How far training has come. It makes the file a checkpoint.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -164,7 +164,7 @@ impl Embeddings {
         &self.warnings
     }
 
-    /// The format of the file that it was read from.
+    /// The format of the file that the model was read from.
     pub fn format(&self) -> Option<Format> {
         self.format
     }

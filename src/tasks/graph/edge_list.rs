@@ -30,7 +30,7 @@ pub(crate) enum EdgeSource<'a> {
 /// Adds the edges of one graph's tables to `edges`.
 pub(super) struct EdgeReader<'a> {
     pub format: &'a EdgeFormat,
-    /// What the user said.
+    /// Whether the edges have weights, if the user said.
     pub weighted: Option<bool>,
     /// Whether the model that training starts from has a node of this name.
     pub is_known: &'a dyn Fn(&str) -> bool,

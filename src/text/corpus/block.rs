@@ -42,7 +42,7 @@ pub(crate) enum Piece {
 #[derive(Default)]
 pub(crate) struct Block {
     pieces: Vec<Piece>,
-    /// The size of its text.
+    /// The size of the block's text.
     pub bytes: usize,
     /// How many of its pieces end inside a token, which is then too long on both sides of the cut.
     pub(crate) split_tokens: u64,
@@ -117,7 +117,7 @@ impl Block {
         self.bytes += match &piece {
             Piece::Mapped(_, range) => range.len(),
             Piece::Text(text) | Piece::Tokens(text, _) => text.len(),
-            // It has a size, so that a long run of empty rows also fills a block.
+            // The end of a line has a size, so that a long run of empty rows also fills a block.
             Piece::EndOfLine => size_of::<Piece>(),
         };
         self.pieces.push(piece);

@@ -133,7 +133,7 @@ impl FlatBufferReader<'_> {
 /// A value to write. Each takes four bytes in its table or list, as a number or as an offset.
 enum Node {
     Absent,
-    /// It is little-endian, so it also serves as a number of one or two bytes.
+    /// A number is little-endian, so it also serves as a number of one or two bytes.
     Number(u32),
     Text(Vec<u8>),
     Table(Vec<Node>),
