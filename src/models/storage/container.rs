@@ -221,14 +221,16 @@ fn digits(sum: &Xxh3) -> String {
 /// Everything before the first tensor.
 fn header(entry: &impl Serialize, tensors: &[Tensor]) -> io::Result<Vec<u8>> {
     #[derive(Serialize)]
-    struct Header<'a> {
+    struct SafetensorsHeader<'a> {
         #[serde(rename = "__metadata__")]
         metadata: BTreeMap<&'a str, String>,
         #[serde(flatten)]
         tensors: BTreeMap<&'a str, TensorInfo>,
     }
-    let mut header =
-        Header { metadata: [(ENTRY, serde_json::to_string(entry)?)].into(), tensors: BTreeMap::new() };
+    let mut header = SafetensorsHeader {
+        metadata: [(ENTRY, serde_json::to_string(entry)?)].into(),
+        tensors: BTreeMap::new(),
+    };
     let mut end = 0;
     for tensor in tensors {
         let data_offsets = (end, end + tensor.bytes.len());
