@@ -25,7 +25,7 @@ pub(super) struct Sides {
 
 #[derive(PartialEq)]
 enum Certainty {
-    /// The user said so.
+    /// The user said that the graph has two sides.
     Stated,
     Sure,
     /// The columns are ids of things with different names.
@@ -33,7 +33,7 @@ enum Certainty {
 }
 
 impl Sides {
-    /// It is `None` if both columns hold the same kind of node. A banner may say that the graph `has_two_sides`.
+    /// Returns `None` if both columns hold the same kind of node. A banner may say that the graph `has_two_sides`.
     pub fn of(format: &EdgeFormat, preview: &Preview, has_two_sides: bool) -> Option<Self> {
         let names = ["source", "target"].map(|role| preview.name(role).unwrap_or(role).to_lowercase());
         let things = names.each_ref().map(|name| {

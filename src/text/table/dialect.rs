@@ -30,7 +30,7 @@ options! {
 }
 
 impl Dialect {
-    /// States nothing.
+    /// A dialect that states nothing, so that the file's content decides.
     pub fn new() -> Self {
         Self::default()
     }
@@ -64,9 +64,9 @@ impl Dialect {
 pub(super) enum CommentMark {
     /// The mark that the user gave.
     Stated,
-    /// As in `# note`.
+    /// The mark stands apart, as in `# note`.
     Apart,
-    /// As in `#rust`, which may be a name.
+    /// The mark starts a word, as in `#rust`, which may be a name.
     Attached,
 }
 
@@ -129,7 +129,7 @@ impl Value for Separator {
     }
 }
 
-/// It prints as it is written between two cells.
+/// A separator prints as it is written between two cells.
 impl fmt::Display for Separator {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -49,7 +49,7 @@ pub(super) struct TableLayout {
 #[derive(Clone, Copy, PartialEq)]
 enum FirstRow {
     Data,
-    /// It is unlike the others, and is read as data only if the user gave column numbers.
+    /// The first row is unlike the others, and is read as data only if the user gave column numbers.
     Doubtful,
     Names,
     /// `0`, `1` and so on, as pandas names columns that have no names.
