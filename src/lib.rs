@@ -39,7 +39,6 @@
 //! | `items` | yes | [`items`] and [`graph`] |
 //! | `plots` | yes | [`WordMap`] |
 //! | `compression` | yes | xz, zstd and bzip2. gzip needs no feature. |
-//! | `encodings` | yes | text in other encodings than UTF-8 |
 //! | `parquet` | yes | Parquet tables |
 //! | `segmenter` | yes | the dictionaries that cut Chinese, Japanese and Thai into words |
 //! | `cli` | yes | the `w2v` command |
@@ -55,7 +54,6 @@ mod models;
 mod tasks;
 #[cfg_attr(not(feature = "cli"), allow(dead_code))]
 mod text;
-#[cfg_attr(not(feature = "cli"), allow(dead_code))]
 mod train;
 
 pub use base::device::Device;

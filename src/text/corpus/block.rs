@@ -3,12 +3,12 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use encoding_rs::UTF_8;
 use memmap2::Mmap;
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::base::error::Result;
 use crate::text::input::decode::{Damage, LineCounter, undecodable};
-use crate::text::input::encodings::UTF_8;
 use crate::text::tokenizer::segmenter::{check_has_segmenter, needs_dictionary, word_ends};
 use crate::text::tokenizer::text::Text;
 use crate::text::tokenizer::{Sink, Tokenizer, is_space};

@@ -3,7 +3,8 @@
 use std::ffi::OsStr;
 use std::io::{self, BufRead, BufReader, Read};
 
-use super::encodings::{Decoder, Encoding, UTF_8, UTF_16BE, UTF_16LE, decode_part};
+use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
+
 use super::source::Source;
 use crate::base::error::{Error, Result};
 use crate::base::flags::{ENCODING, LOSSY, TEXT_COLUMN};
@@ -26,8 +27,6 @@ const PYTHON_NAMES: [(&str, &str); 13] = [
     ("utf8sig", "utf-8"),
 ];
 
-const NEEDS_ENCODINGS: &str = "and this w2v was built without the feature `encodings`; build with that feature, or convert the text to UTF-8";
-
 /// How the bytes of a text file become characters. The default is UTF-8, or what a byte-order mark says,
 /// with an error for bytes that do not decode.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,15 +44,13 @@ impl Default for Decoding {
 impl Decoding {
     /// The encoding with this WHATWG label, such as `latin1`, `windows-1251`, `shift_jis` or `utf-16le`, or with
     /// this name in Python, such as `utf-8-sig` or `cp932`. A byte-order mark still takes precedence.
-    /// All but UTF-8 need the feature `encodings`.
     pub fn from_label(label: &str) -> Result<Self> {
         let dashed = label.replace('_', "-");
         let bare = label.replace(['_', '-'], "").to_ascii_lowercase();
         let from_python = PYTHON_NAMES.iter().find(|names| names.0 == bare).map_or(&*bare, |names| names.1);
         let find = |label: &str| Encoding::for_label_no_replacement(label.as_bytes());
         let encoding = [label, &dashed, from_python].into_iter().find_map(find).ok_or_else(|| {
- if !cfg!(feature = "encodings") { return Error::setting(format!("{label:?} is not UTF-8, {NEEDS_ENCODINGS}")); }
-           Error::setting(format!(
+            Error::setting(format!(
                 "{label:?} is no encoding; use a label such as utf-8, latin1, windows-1251, shift_jis or utf-16le"
             ))
         })?;
@@ -106,9 +103,6 @@ impl Decoding {
             | [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => "is an image, not text; leave it out",
             [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => {
                 "is UTF-32; convert it with iconv -f utf-32 -t utf-8"
-            }
-            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] if !cfg!(feature = "encodings") => {
-                &format!("is UTF-16, {NEEDS_ENCODINGS}")
             }
             [b'P', b'K', 3, 4, ..] => {
                 "is a zip archive or an office document, not text; unpack it, or save it as text"
@@ -299,8 +293,17 @@ impl BufRead for TextReader {
         {
             let bytes = self.bytes.fill_buf()?;
             let last = bytes.is_empty();
-            let read = decode_part(decoder, bytes, Self::BUFFER / 3, self.lossy, &mut self.text);
-            self.bytes.consume(read.unwrap_or(0));
+            self.text.resize(3 * bytes.len().min(Self::BUFFER / 3) + 16, 0);
+            let (malformed, read, written) = if self.lossy {
+                let (_, read, written, _) = decoder.decode_to_utf8(bytes, &mut self.text, last);
+                (false, read, written)
+            } else {
+                let (result, read, written) =
+                    decoder.decode_to_utf8_without_replacement(bytes, &mut self.text, last);
+                (matches!(result, DecoderResult::Malformed(..)), read, written)
+            };
+            self.bytes.consume(read);
+            self.text.truncate(written);
             self.used = 0;
             let encoding = decoder.encoding();
             let skips_zeros = self.lossy && self.is_prose;
@@ -315,7 +318,7 @@ impl BufRead for TextReader {
                 self.text.iter_mut().filter(|byte| **byte == 0).for_each(|byte| *byte = b' ');
             }
             let line = self.lines.pass(&self.text);
-            if read.is_none() {
+            if malformed {
                 return Err(io::Error::other(undecodable(&self.name, line, encoding)));
             }
             if last {

@@ -2,8 +2,6 @@
 
 pub(crate) mod compression;
 pub(crate) mod decode;
-#[cfg_attr(not(feature = "encodings"), path = "utf8_only.rs")]
-pub(crate) mod encodings;
 pub(crate) mod folder;
 pub(crate) mod lines;
 pub(crate) mod list;

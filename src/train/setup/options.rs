@@ -157,6 +157,7 @@ impl Trainer {
     }
 
     /// The settings for the items of a log, or the nodes of a graph. Their trainers choose the number of epochs.
+    #[cfg(feature = "items")]
     pub(crate) fn sequence_settings(&self) -> Result<Settings> {
         Ok(Settings { adjustable: Adjustable::default(), ..self.settings_of_ids(false)? })
     }
