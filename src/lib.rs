@@ -78,7 +78,7 @@ pub use tasks::{classify, matching};
 pub use tasks::{graph, items};
 pub use text::vocab::phrases::options::{PhraseOptions, PhraseScoring};
 pub use text::vocab::phrases::stream::Phrase;
-pub use text::{Corpus, Decoding, Document, DocumentFile, DocumentFormat, Tokenizer};
+pub use text::{Corpus, Decoding, Dialect, Document, DocumentFile, DocumentFormat, Separator, Tokenizer};
 pub use train::{Arch, Epoch, Event, Loss, Phrases, Report, Seconds, Trained, Trainer};
 
 #[cfg(doctest)]

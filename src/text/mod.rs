@@ -10,5 +10,5 @@ pub(crate) mod vocab;
 pub use corpus::documents::{Document, DocumentFile, DocumentFormat};
 pub use corpus::files::Corpus;
 pub use input::decode::Decoding;
-pub use table::Dialect;
+pub use table::{Dialect, Separator};
 pub use tokenizer::Tokenizer;
