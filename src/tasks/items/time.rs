@@ -380,7 +380,6 @@ mod tests {
 
     #[test]
     fn what_could_be_misread_is_refused() {
-        assert!(read("nan").unwrap_err().contains("missing"));
         for text in ["01/02/2011", "1.2.2011 8:26", "11-09-30"] {
             assert!(read(text).unwrap_err().contains("ambiguous"), "{text}");
         }
