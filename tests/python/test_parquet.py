@@ -100,6 +100,13 @@ def test_a_data_set_s_folders_give_columns_and_its_other_files_no_rows(w2v, mode
     assert w2v("classify", "filter", model, tmp_path / "set", "-o", tmp_path / "out")["rows"] == ROWS
 
 
+def test_a_column_of_decimals_holds_ids_as_in_a_text_table(w2v, tmp_path):
+    items = [Decimal("1.00"), Decimal("2.00")]
+    pq.write_table(pa.table({"group": [7, 7], "item": items}), tmp_path / "log.parquet")
+    w2v("items", "train", tmp_path / "log.parquet", "-o", tmp_path / "model", "--min-count", 1)
+    assert w2v("items", "recommend", tmp_path / "model", 1)[0]["item"] == "2"
+
+
 def test_a_session_gap_is_measured_in_the_column_s_own_kind_of_time(w2v, error, tmp_path):
     path = tmp_path / "log.parquet"
     train = ["items", "train", path, "-o", tmp_path / "model", "--min-count", 1, "--time-column", "time"]

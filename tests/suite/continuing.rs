@@ -302,7 +302,7 @@ fn init_takes_over_a_sample_that_was_given_and_none_that_was_chosen() {
         folder.run(&format!("train {second} -o new --init old --epochs 1"), 0);
         folder.json("info new")["training"]["sample"].as_f64().unwrap()
     };
-    assert_eq!(sample_after("few", "many"), 1e-3);
+    assert_eq!(sample_after("few", "many"), 1e-4);
     assert_eq!(sample_after("many --sample 1e-4", "few"), 1e-2);
     assert_eq!(sample_after("few --sample 0.01", "many"), 1e-2);
 }

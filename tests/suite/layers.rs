@@ -46,7 +46,11 @@ fn no_task_uses_another_and_only_those_with_a_network_use_its_layers() {
         let own = format!("tasks/{task}");
         let has_network = ["classify", "matching"].contains(&task);
         assert_avoids(&own, |import| {
-            import.starts_with("tasks/") && import != own || import == "engines/nn" && !has_network
+            if ["engines/nn", "tasks/parameters"].contains(&import) {
+                !has_network
+            } else {
+                import.starts_with("tasks/") && import != own
+            }
         });
     }
     assert_avoids("models", |import| import == "engines/nn");

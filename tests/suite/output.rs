@@ -225,7 +225,7 @@ fn a_command_replaces_what_it_wrote_before() {
     folder.write("vectors", "2 2\nnew york 1.5 2.5\nb 2.5 1.5\n");
     let others = [
         &format!("train a.txt {QUICK} -o m.gz --report run.json"),
-        "export vectors --replace-spaces -o v --format glove",
+        "export vectors --replace-spaces -o g --format glove",
         "export vectors -o v --format fasttext",
         "export vectors -o v.npy",
         "export vectors -o v.tsv",

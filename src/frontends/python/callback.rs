@@ -9,7 +9,7 @@ use pyo3::PyClass;
 use pyo3::prelude::*;
 use serde::Serialize;
 
-use super::messages::report;
+use super::reports::report;
 use crate::frontends::jobs::Watcher;
 
 /// `w2v._callback.wrap` makes the function. It takes a model and its report, and returns whether to stop.

@@ -11,8 +11,8 @@ use serde_json::json;
 
 use super::background::{interruptible, train};
 use super::errors::InputError;
-use super::messages::report;
 use super::options::{Keywords, general, parse};
+use super::reports::report;
 use crate::base::matrix::Matrix;
 use crate::base::memory::{STRING_OVERHEAD, check_memory};
 use crate::engines::aggregate::VectorWeights;

@@ -7,7 +7,7 @@ use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 
 use super::embeddings::Embeddings;
-use super::messages::report;
+use super::reports::report;
 use super::texts::texts_of;
 use super::words::WordTrainer;
 use crate::base::error::Error;

@@ -34,7 +34,7 @@ macro_rules! model_class {
             }
 
             $(fn $report<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-                super::messages::report(py, &self.0.$report())
+                super::reports::report(py, &self.0.$report())
             })?
         }
     };

@@ -27,6 +27,8 @@ use crate::text::tokenizer::text::Text;
 const LIST_PARTS: [&[&str]; 5] =
     [&["list", "element"], &["list", "item"], &["bag", "array_element"], &["bag", "array"], &["array"]];
 
+const ID_ROLES: [&str; 5] = ["id", "group", "item", "source", "target"];
+
 /// What Hive and Spark call the folder of the rows whose value is null.
 const NULL_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
 
@@ -69,9 +71,15 @@ impl ParquetFile {
             .row_groups()
             .iter()
             .fold(0u64, |all, group| all.saturating_add_signed(group.num_rows()));
-        if preview.lacking(schema).is_some() {
-            preview.rows = self.first_rows(&preview, count.min(BATCH as u64) as usize)?;
-        }
+        // The preview shows the columns that may be the sought one, and those that hold ids. Other texts may be long.
+        let may_be_sought = |&(at, name): &(usize, Option<&str>)| {
+            leaves.get(at).is_some_and(|leaf| leaf.physical_type() != Type::BYTE_ARRAY)
+                || name.is_some_and(is_id)
+        };
+        let sought = preview.unread().filter(may_be_sought).filter(|_| preview.lacking(schema).is_some());
+        let ids = preview.columns.iter().filter(|column| ID_ROLES.contains(&column.0));
+        let shown = Vec::from_iter(sought.map(|column| column.0).chain(ids.map(|column| column.1)));
+        preview.rows = self.first_rows(&shown, count.min(BATCH as u64) as usize)?;
         preview.adopt(schema)?;
         let time = preview.position("time").and_then(|at| leaves.get(at));
         preview.has_typed_times = time.is_some_and(|leaf| Meaning::of(leaf).is_time());
@@ -89,22 +97,16 @@ impl ParquetFile {
         Ok((Box::new(rows), preview.check(schema)?))
     }
 
-    /// The first `count` rows, with the cells of the unread columns that could hold ids, relevances or weights.
-    fn first_rows(&self, preview: &Preview, count: usize) -> Result<Vec<Vec<String>>> {
+    /// The first `count` rows, with the start of each cell in the `shown` columns that hold no lists.
+    fn first_rows(&self, shown: &[usize], count: usize) -> Result<Vec<Vec<String>>> {
         let leaves = self.schema().columns();
         let mut rows = vec![vec![String::new(); leaves.len()]; count];
-        for (at, name) in
-            preview.unread().filter(|&(at, _)| leaves.get(at).is_some_and(|leaf| leaf.max_rep_level() == 0))
-        {
-            // Other texts may be long.
-            if leaves[at].physical_type() != Type::BYTE_ARRAY || name.is_some_and(is_id) {
-                let mut column = column::open(self, at);
-                for row in &mut rows {
-                    let mut add = |bytes: Vec<u8>| {
-                        row[at] = String::from_utf8_lossy(&bytes[..bytes.len().min(256)]).into()
-                    };
-                    guarded(&self.name, || column.read(&mut add))?;
-                }
+        for &at in shown.iter().filter(|&&at| leaves.get(at).is_some_and(|leaf| leaf.max_rep_level() == 0)) {
+            let mut column = column::open(self, at);
+            for row in &mut rows {
+                let mut add =
+                    |bytes: Vec<u8>| row[at] = String::from_utf8_lossy(&bytes[..bytes.len().min(256)]).into();
+                guarded(&self.name, || column.read(&mut add))?;
             }
         }
         Ok(rows)
