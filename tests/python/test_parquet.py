@@ -113,8 +113,8 @@ def test_a_session_gap_is_measured_in_the_column_s_own_kind_of_time(w2v, error, 
     for kind in [pa.time64("us"), pa.timestamp("us")]:
         times = pa.array([0, 60 * 10**6, 7200 * 10**6], kind)
         pq.write_table(pa.table({"group": [1] * 3, "item": list("abc"), "time": times}), path)
-        assert w2v(*train, "--session-gap", "30m")["vocabulary"] == 2
-        assert w2v(*train, "--session-gap", "3h")["vocabulary"] == 3
+        assert w2v(*train, "--session-gap", "61s")["epochs"]
+        assert "no group" in error(*train, "--session-gap", "59s")
         assert "needs a unit" in error(*train, "--session-gap", 1_800_000)
 
 

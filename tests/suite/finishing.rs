@@ -48,7 +48,7 @@ fn decay_shrinks_the_rows_by_e_to_its_power_and_its_default_follows_the_rate() {
         (" --lr 0.1", 0.1, 0.3),
         (" --init text.w2v -o next", 0.025, 0.0),
     ] {
-        folder.run(&format!("train text --dim 4{flags}"), 0);
+        folder.run(&format!("train text --dim 4 --epochs 5{flags}"), 0);
         let info = folder.json(if flags.contains("next") { "info next" } else { "info text.w2v" });
         assert_eq!([&info["training"]["lr"], &info["training"]["decay"]], [lr, decay], "{flags}");
     }

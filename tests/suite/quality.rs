@@ -62,7 +62,7 @@ fn small_corpora_reach_their_floors_with_no_flags() {
     let start = std::io::read_to_string(liblzma::read::XzDecoder::new(wiki8).take(7_000_000)).unwrap();
     let million = Vec::from_iter(start.split_whitespace().take(1_000_000)).join(" ");
     for (corpus, floor) in [(data("raw/en.txt"), 0.50), (folder.write("million", million), 0.62)] {
-        folder.command("train -o model --device cpu").arg(&corpus).assert().success();
+        folder.command("train -o model --device cpu --threads 1").arg(&corpus).assert().success();
         let model = w2v::Embeddings::open(folder.path("model")).unwrap();
         let pairs = w2v::WordPairs::open(data("eval/wordsim353.tsv"), w2v::Decoding::default()).unwrap();
         let found = pairs.evaluate(&model).spearman.unwrap();

@@ -52,7 +52,7 @@ fn starting_line(report: &Report, device: &str) -> String {
     let vocabulary = HumanCount(report.vocabulary as u64);
     let mut line = format!("{documents}{words} words, {vocabulary} in the vocabulary; training on {device}");
     if !report.chosen.is_empty() {
-        line += &format!(", with {} for a corpus of this size", report.chosen.join(" and "));
+        line += &format!(", with {} for a corpus of this size", report.chosen.join(" "));
     }
     if !report.epochs.is_empty() {
         line += &format!("; going on from the checkpoint after epoch {}", report.epochs.len());

@@ -74,9 +74,9 @@ impl Embeddings {
     /// The error for `rows` that the model lacks. Unless it is compressed, the message goes on with `otherwise`.
     pub(crate) fn lacks(&self, rows: &str, otherwise: &str) -> Error {
         Error::input(match self.precision() {
-            Some(_) => {
-                format!("the model is compressed, and has no {rows}; give the model that it was made from")
-            }
+            Some(_) => format!(
+                "the model is compressed, and has no {rows}; give the model that it was made from, if that has them"
+            ),
             None => format!("the model has no {rows}{otherwise}"),
         })
     }

@@ -225,7 +225,7 @@ pub(crate) fn finished_model(layout: &Layout, mut weights: VectorWeights, scale:
 fn small_corpus_warning(centres: f64, Layout { settings, tokens, .. }: &Layout) -> Option<String> {
     (centres * f64::from(settings.epochs) < FEW_CENTRES).then(|| {
         let remedy = match settings.adjustable {
-            Adjustable { epochs: true, sample: true } => String::new(),
+            Adjustable { epochs: true, sample: true, .. } => String::new(),
             _ => format!(", or leave out {EPOCHS} and {SAMPLE}, which then follow its size"),
         };
         format!(

@@ -108,7 +108,13 @@ impl Checkpoints {
     /// A checkpoint is resumed only under the settings that it was written with. Those that the corpus's size may
     /// still change are not compared.
     pub fn check_settings(&self, ours: &Metadata, open: Adjustable) -> Result<()> {
-        let open = [("epochs", open.epochs), ("sample", open.sample), ("sample-is-chosen", true)];
+        let open = [
+            ("epochs", open.epochs),
+            ("sample", open.sample),
+            ("sample-is-chosen", true),
+            ("lr", open.rate),
+            ("decay", open.rate),
+        ];
         let is_open = |flag: &str| open.contains(&(flag, true));
         for found in &self.found {
             let mut theirs = flags(&found.model.words.metadata);
@@ -135,7 +141,7 @@ impl Checkpoints {
             progress.init = layout.init.as_deref().map(hash_of);
         }
         // Other settings can change the ids, and another corpus the adjustable settings. The cause is named first.
-        self.check_settings(&layout.metadata, Adjustable { epochs: true, sample: true })?;
+        self.check_settings(&layout.metadata, Adjustable { epochs: true, sample: true, rate: true })?;
         self.found.iter().try_for_each(|found| found.check_inputs(&progress))?;
         self.check_settings(&layout.metadata, Adjustable::default())?;
 

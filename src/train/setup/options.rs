@@ -223,7 +223,11 @@ impl Trainer {
             train_words: false,
             train_labels: false,
             is_plain_skipgram,
-            adjustable: Adjustable { epochs: self.epochs.is_none(), sample: !self.given.contains(&"sample") },
+            adjustable: Adjustable {
+                epochs: self.epochs.is_none(),
+                sample: !self.given.contains(&"sample"),
+                rate: self.lr.is_none() && self.decay.is_none() && self.init.is_none(),
+            },
         };
         // Decay would wear away what `init` knows, and inference could not repeat it for a new document.
         let tuned = settings.tuning();

@@ -76,6 +76,8 @@ names!(Loss, "loss": NegativeSampling = "ns", HierarchicalSoftmax = "hs", Both =
 pub(crate) struct Adjustable {
     pub epochs: bool,
     pub sample: bool,
+    /// The learning rate and the weight decay.
+    pub rate: bool,
 }
 
 /// Each field is stored under its flag's name. Inference reads back those that it needs.

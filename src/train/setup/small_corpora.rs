@@ -1,10 +1,10 @@
-//! The number of epochs and the subsampling that suit a corpus's size.
+//! The number of epochs, the subsampling and the decay that suit a corpus's size.
 //!
 //! The usual defaults give each word of a large corpus about 700 steps. A small corpus gets as many epochs as give its
 //! words the same.
 
 use super::settings::Settings;
-use crate::base::flags::{EPOCHS, SAMPLE};
+use crate::base::flags::{DECAY, EPOCHS, LR, SAMPLE};
 use crate::text::vocab::sampler::keep_thresholds;
 
 const STEPS_PER_WORD: f64 = 700.0;
@@ -15,6 +15,9 @@ const STEPS: (f64, f64) = (200_000.0, 25_000_000.0);
 const USUAL_EPOCHS: f64 = 5.0;
 
 const MOST_EPOCHS: u32 = 100;
+
+/// For plain skip-gram over many epochs. At its usual, weak decay it would learn the little text by heart.
+const RATE_AND_DECAY: (f64, f64) = (0.05, 2.0);
 
 /// Rarer words do not count toward the vocabulary's size, so that a low `--min-count` does not lengthen the run.
 const COMMON_ENOUGH: u64 = 5;
@@ -44,6 +47,10 @@ pub(crate) fn adjust(
     let needed = all_counts.map_or(0.0, |counts| epochs_needed(counts, settings.sample));
     let epochs = 5 * (needed.min(MOST_EPOCHS.into()) / 5.0).round() as u32;
     if settings.adjustable.epochs && epochs > settings.epochs {
+        if settings.adjustable.rate && settings.is_plain_skipgram {
+            (settings.lr, settings.decay) = RATE_AND_DECAY;
+            chosen.extend([LR.to(settings.lr), DECAY.to(settings.decay)]);
+        }
         settings.epochs = epochs;
         chosen.push(EPOCHS.to(epochs));
     }
@@ -84,9 +91,9 @@ mod tests {
     #[test]
     fn only_what_is_not_given_follows_the_size_of_the_corpus() {
         assert_eq!(chosen(Trainer::new(), &zipf(17_000_000)), "");
-        assert_eq!(chosen(Trainer::new(), &[120; 40]), "--sample 0.01 --epochs 40");
+        assert_eq!(chosen(Trainer::new(), &[120; 40]), "--sample 0.01 --lr 0.05 --decay 2 --epochs 40");
         assert_eq!(chosen(Trainer::new().epochs(3), &[120; 40]), "--sample 0.01");
-        assert_eq!(chosen(Trainer::new().sample(1e-4), &[120; 40]), "--epochs 100");
+        assert_eq!(chosen(Trainer::new().sample(1e-4).lr(0.1), &[120; 40]), "--epochs 100");
         // Few words in a long text get enough steps as it is.
         assert_eq!(chosen(Trainer::new(), &[1_000_000; 40]), "");
     }
