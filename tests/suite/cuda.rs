@@ -90,9 +90,10 @@ fn documents_find_their_topics_at_the_cpu_s_loss() {
 #[test]
 fn a_checkpoint_of_one_device_resumes_on_the_other() {
     let folder = topics();
-    let (corpus, checkpoint) = (Corpus::open(folder.path("topics.txt")).unwrap(), folder.path("checkpoint"));
+    let corpus = Corpus::open(folder.path("topics.txt")).unwrap();
     let trainer = |device| Trainer::new().arch(Arch::Cbow).dim(24).sample(0.0).epochs(2).device(device);
     for (first, second) in [(Device::Cuda(0), Device::Cpu), (Device::Cpu, Device::Cuda(0))] {
+        let checkpoint = folder.path(&format!("from-{first}"));
         let stop = Arc::new(AtomicBool::new(false));
         let stopping =
             trainer(first).checkpoint(&checkpoint).cancel_flag(stop.clone()).on_event(move |event| {
@@ -201,6 +202,7 @@ fn every_encoder_trains_and_predicts_as_on_the_cpu_and_repeats_exactly() {
     }
     assert_devices_agree(&folder, "classify test model test.tsv");
     assert_devices_agree(&folder, "classify train train.tsv -o model --epochs 2 --batch 10");
+    folder.write("texts.txt", "cat dog\n\nthe dog unknown cat the\n");
     for old in [
         &include_bytes!("../fixtures/classifier-1-mean.w2v")[..],
         include_bytes!("../fixtures/classifier-1-cnn.w2v"),
