@@ -21,8 +21,12 @@ from pathlib import Path
 EPOCHS = 3
 
 
+def hash_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
 def digest(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
+    return hash_of(path.read_bytes())
 
 
 def is_saving(process: subprocess.Popen[bytes], folder: Path) -> bool:
@@ -35,17 +39,17 @@ def is_saving(process: subprocess.Popen[bytes], folder: Path) -> bool:
         return False
 
 
-def whole_checkpoints(command: list[str], checkpoint: Path) -> set[str]:
-    """The hashes of all the checkpoints of an uninterrupted run."""
-    seen: set[str] = set()
+def whole_checkpoints(command: list[str], checkpoint: Path) -> list[bytes]:
+    """All the checkpoints of an uninterrupted run, in the order in which they were seen."""
+    seen: list[bytes] = []
     while len(seen) < EPOCHS:
         checkpoint.unlink(missing_ok=True)
         with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
             assert process.stderr
             # w2v prints a line between any two checkpoints, and one after the last, so every checkpoint is seen.
             for _ in process.stderr:
-                if checkpoint.exists():
-                    seen.add(digest(checkpoint))
+                if checkpoint.exists() and (content := checkpoint.read_bytes()) not in seen:
+                    seen.append(content)
         if process.returncode != 0:
             sys.exit("an uninterrupted run failed")
     return seen
@@ -70,9 +74,12 @@ def main() -> None:
         began = time.monotonic()
         subprocess.run([*command, "--seed", "2"], check=True, capture_output=True)
         duration = time.monotonic() - began
-        old = {path: path.read_bytes() for path in (model, checkpoint)}
-        old_hash = {path: digest(path) for path in old}
-        new_hashes = {checkpoint: whole_checkpoints(command, checkpoint), model: {digest(model)}}
+        old_model = model.read_bytes()
+        checkpoints = whole_checkpoints(command, checkpoint)
+        # A run replaces only its own checkpoint, so each one starts from an early checkpoint of itself.
+        old = {model: old_model, checkpoint: checkpoints[0]}
+        old_hash = {path: hash_of(content) for path, content in old.items()}
+        new_hashes = {checkpoint: set(map(hash_of, checkpoints)), model: {digest(model)}}
 
         counts: Counter[str] = Counter()
         while counts["kills"] < args.kills:

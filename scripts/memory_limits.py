@@ -51,7 +51,7 @@ COMMANDS = [
     "tokenize commas.csv --text-column text",
     "tokenize tokens.jsonl --text-column text",
     "phrases texts.txt -o out.xz --min-count 1",
-    "phrases texts.txt --load phrases.w2v -o out.txt",
+    "phrases texts.txt --load phrases.w2v -o joined.txt",
     "info vectors.txt",
     "export words.w2v -o out.bin --format fasttext",
     "export vectors.txt -o out.txt",
