@@ -1,5 +1,6 @@
 //! One folder for each job of the user's. A task uses the folders below this one, and no other task.
 //! The classifier and the matcher share `parameters.rs`, which stores their networks.
+//! Items and graphs share `recommend/`, which ranks candidates.
 
 #[cfg(feature = "networks")]
 pub mod classify;
@@ -15,3 +16,5 @@ pub mod matching;
 mod parameters;
 #[cfg(feature = "plots")]
 pub(crate) mod plot;
+#[cfg(feature = "items")]
+mod recommend;

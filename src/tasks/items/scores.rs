@@ -7,11 +7,12 @@ use serde::Serialize;
 
 use super::groups::Record;
 use super::log::{Event, Events, Log, LogFormat};
-use super::recommender::Recommender;
+use super::recommender::{Recommender, context_of};
 use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result};
 use crate::base::flags::{GROUP_COLUMN, ITEM_COLUMN};
 use crate::base::options::check_range;
+use crate::tasks::recommend::{Context, recall};
 
 /// About how many items wait to be scored at once.
 const BATCH_ITEMS: usize = 1 << 18;
@@ -28,7 +29,7 @@ pub struct Ranking {
 
 impl Ranking {
     fn add(&mut self, rank: Option<usize>, k: usize) {
-        self.hit_rate += f64::from(rank.is_some_and(|rank| rank <= k));
+        self.hit_rate += recall(&[rank], k);
         self.mrr += rank.map_or(0.0, |rank| 1.0 / rank as f64);
     }
 }
@@ -53,8 +54,8 @@ pub struct Scores {
 /// Groups that wait to be scored.
 #[derive(Default)]
 struct PendingGroups {
-    baskets: Vec<Vec<u32>>,
-    hidden: Vec<u32>,
+    baskets: Vec<Context>,
+    hidden: Vec<Vec<u32>>,
     items: usize,
 }
 
@@ -67,8 +68,8 @@ impl PendingGroups {
             let hidden = if has_times { group[group.len() - 1].item } else { items[items.len() / 2] };
             items.retain(|&item| item != hidden);
             self.items += items.len();
-            self.baskets.push(items);
-            self.hidden.push(hidden);
+            self.baskets.push(context_of(items));
+            self.hidden.push(vec![hidden]);
         }
     }
 }
@@ -115,7 +116,8 @@ impl Recommender<'_> {
 
         let mut scores = Scores { unknown_events, warnings, ..Scores::default() };
         let mut batch = PendingGroups::default();
-        let mut counts = Vec::from_iter((0..self.width()).map(|column| self.count(self.row_of(column))));
+        let mut counts =
+            Vec::from_iter((0..self.scorer.width()).map(|column| self.count(self.scorer.row_of(column))));
         counts.sort_unstable();
         groups.for_each(|group| {
             batch.push(group, has_times);
@@ -151,20 +153,16 @@ impl Recommender<'_> {
         k: usize,
         scores: &mut Scores,
     ) -> Result<()> {
-        let ranks = self.map_scores(&baskets, |at, scores| {
-            let score = scores[self.column_of(hidden[at])?];
-            let count = self.count(hidden[at] as usize);
+        for (at, ranks) in self.scorer.ranks(&baskets, &hidden)?.iter().enumerate() {
+            let count = self.count(hidden[at][0] as usize);
             let is_as_common =
-                |row: &&u32| self.column_of(**row).is_some() && self.count(**row as usize) >= count;
+                |row: &&u32| self.scorer.column_of(**row).is_some() && self.count(**row as usize) >= count;
             let as_common = counts.len() - counts.partition_point(|&other| other < count);
-            Some((
-                scores.iter().filter(|&&other| other >= score).count(),
-                as_common - baskets[at].iter().filter(is_as_common).count(),
-            ))
-        })?;
-        for (by_model, by_count) in ranks.into_iter().map(Option::unzip) {
-            scores.model.add(by_model, k);
-            scores.popularity.add(by_count, k);
+            scores.model.add(ranks[0], k);
+            scores.popularity.add(
+                ranks[0].map(|_| as_common - baskets[at].excluded.iter().filter(is_as_common).count()),
+                k,
+            );
             scores.groups += 1;
         }
         Ok(())
