@@ -17,6 +17,7 @@
 //! | --- | --- |
 //! | train on files, token lists or integer ids | [`Trainer`], [`Corpus`] |
 //! | open, look up, search and export vectors | [`Embeddings`], [`Query`], [`SearchOptions`] |
+//! | turn texts into vectors, with any model | [`TextEncoder`] |
 //! | make a model small | [`Embeddings::compress`] |
 //! | join collocations | [`PhraseOptions`], [`Phrases`] |
 //! | train and infer vectors of documents | [`DocumentTrainer`], [`DocumentModel`] |
@@ -66,7 +67,7 @@ pub use engines::search::{Method, Metric};
 pub use frontends::cli;
 pub use models::{
     CompressOptions, Embeddings, ExportOptions, Format, Hit, IndexOptions, OpenOptions, Query, SearchOptions,
-    Weighting,
+    TextEncoder, Weighting,
 };
 pub use tasks::documents::{DocumentArch, DocumentModel, DocumentTrainer};
 pub use tasks::eval::{Analogies, AnalogyScore, PairScore, WordPairs};
@@ -76,6 +77,7 @@ pub use tasks::plot::{MapLayout, MapOptions, WordMap};
 pub use tasks::{classify, matching};
 #[cfg(feature = "items")]
 pub use tasks::{graph, items};
+pub use text::tokenizer::text::Text;
 pub use text::vocab::phrases::options::{PhraseOptions, PhraseScoring};
 pub use text::vocab::phrases::stream::Phrase;
 pub use text::{Corpus, Decoding, Dialect, Document, DocumentFile, DocumentFormat, Separator, Tokenizer};

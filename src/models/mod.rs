@@ -16,6 +16,7 @@ pub use lookup::embeddings::Embeddings;
 pub(crate) use lookup::embeddings::Metadata;
 pub use lookup::indexing::IndexOptions;
 pub use lookup::query::{Hit, Query, SearchOptions};
+pub use lookup::text_encoder::TextEncoder;
 pub use lookup::text_vectors::Weighting;
 pub(crate) use lookup::words::{Words, WordsBuilder};
 pub(crate) use storage::container::{Destination, Stored};

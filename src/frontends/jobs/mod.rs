@@ -8,6 +8,8 @@ mod progress;
 pub(crate) mod reading;
 pub(crate) mod saving;
 pub(crate) mod sequences;
+#[allow(dead_code)]
+pub(crate) mod text_models;
 pub(crate) mod vectors;
 
 use std::path::PathBuf;

@@ -11,5 +11,6 @@ pub(crate) mod similar;
 pub(crate) mod spelling;
 pub(crate) mod stored_rows;
 pub(crate) mod subwords;
+pub(crate) mod text_encoder;
 pub(crate) mod text_vectors;
 pub(crate) mod words;

@@ -1,12 +1,14 @@
 //! The vectors of texts.
 
 use super::embeddings::Embeddings;
+use super::text_encoder::TextEncoder;
 use crate::base::error::quote;
 use crate::base::error::{Error, ErrorKind, Result, check_finite};
 use crate::base::memory::reserve;
 use crate::base::threads;
 use crate::text::Tokenizer;
 use crate::text::tokenizer::segmenter::needs_dictionary;
+use crate::text::tokenizer::text::Text;
 
 /// How many texts a thread takes at once.
 const TEXTS_PER_PART: usize = 128;
@@ -40,7 +42,39 @@ impl std::str::FromStr for Weighting {
     }
 }
 
+impl TextEncoder for Embeddings {
+    fn dim(&self) -> usize {
+        self.dim
+    }
+
+    fn embed_into(&self, texts: &[Text], vectors: &mut [f32]) -> Result<usize> {
+        self.weighted(Weighting::Sif(1e-3))?.embed_into(texts, vectors)
+    }
+}
+
+struct Weighted(Embeddings, Weighting);
+
+impl TextEncoder for Weighted {
+    fn dim(&self) -> usize {
+        self.0.dim
+    }
+
+    fn embed_into(&self, texts: &[Text], vectors: &mut [f32]) -> Result<usize> {
+        let Self(model, weighting) = self;
+        vectors.copy_from_slice(&model.means(texts, *weighting, |text| match text {
+            Text::Plain(text) => model.tokens_under(*weighting, text),
+            Text::Tokens(tokens) => model.join_phrases(tokens.clone()),
+        })?);
+        Ok(0)
+    }
+}
+
 impl Embeddings {
+    /// These vectors as a [`TextEncoder`] with another weighting than their own.
+    pub fn weighted(&self, weighting: Weighting) -> Result<impl TextEncoder + use<>> {
+        self.weights(weighting).map(|_| Weighted(self.clone(), weighting))
+    }
+
     /// The tokens of `text` under the model's tokenizer, with the model's phrases joined.
     ///
     /// Imported vectors have no tokenizer: their tokens are what

@@ -258,6 +258,12 @@ pub(crate) fn recognises(head: &[u8]) -> bool {
         || head.get(8..).is_some_and(|header| header.starts_with(b"{\"__metadata__\":"))
 }
 
+/// Whether a file that starts with `head` holds a model of this `kind`, which follows the checksum in its header.
+pub(crate) fn is_of_kind(head: &[u8], kind: &str) -> bool {
+    let entry = format!(r#"\",\"kind\":\"{kind}\""#);
+    recognises(head) && memchr::memmem::find(head, entry.as_bytes()).is_some()
+}
+
 /// An open file. Only its header has been read, and every tensor is known to lie inside it.
 #[derive(Clone)]
 pub(crate) struct Container {

@@ -26,6 +26,7 @@ mod filter;
 pub(crate) mod network;
 mod ranking;
 mod scores;
+mod text_vectors;
 pub(crate) mod training;
 
 pub use classifier::{Classifier, PredictOptions, Prediction, Predictions, Report};

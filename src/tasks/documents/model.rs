@@ -12,7 +12,7 @@ use crate::base::memory::{STRING_OVERHEAD, check_memory};
 use crate::engines::aggregate::cuda::GpuInferrer;
 use crate::models::{
     CompressOptions, Destination, DocumentVectors, Embeddings, Hit, IndexOptions, ModelFile, OpenOptions,
-    Query, SearchOptions, Stored,
+    Query, SearchOptions, Stored, TextEncoder,
 };
 use crate::text::Document;
 use crate::text::input::source::Source;
@@ -34,7 +34,7 @@ pub struct DocumentModel {
 }
 
 impl DocumentModel {
-    pub(super) fn new(name: &str, report: Option<Report>, model: ModelFile) -> Result<Self> {
+    pub(crate) fn new(name: &str, report: Option<Report>, model: ModelFile) -> Result<Self> {
         let ModelFile { words, documents: Some(vectors) } = model else {
             return Err(Error::input(format!(
                 "{name} holds word vectors and no documents; give a file that `w2v docs train` wrote"
@@ -152,18 +152,22 @@ impl DocumentModel {
 
     /// What [`infer`](Self::infer) gives for each document, on all threads. Ids and labels have no part in it.
     pub fn infer_batch(&self, documents: &[Document]) -> Result<Vec<Vec<f32>>> {
-        let ids_of = |document: &Document| {
-            let tokens = match &document.text {
+        self.infer_texts(&Vec::from_iter(documents.iter().map(|document| &document.text)))
+    }
+
+    fn infer_texts(&self, texts: &[&Text]) -> Result<Vec<Vec<f32>>> {
+        let ids_of = |text: &&Text| {
+            let tokens = match text {
                 Text::Plain(text) => self.words.tokenize(text),
                 Text::Tokens(tokens) => self.words.join_phrases(tokens.clone()),
             };
             tokens.iter().filter_map(|token| Some(self.words.index(token)? as u32)).collect()
         };
-        let count = documents.len();
+        let count = texts.len();
         let vector_bytes = 4 * self.words.dim() + STRING_OVERHEAD;
         check_memory(&format!("inferring {count} vectors"), count as u128 * vector_bytes as u128)?;
-        check_token_lists(documents.iter().map(|document| &document.text))?;
-        self.frozen()?.infer(documents, ids_of, &self.settings, self.on_gpu.as_deref())
+        check_token_lists(texts.iter().copied())?;
+        self.frozen()?.infer(texts, ids_of, &self.settings, self.on_gpu.as_deref())
     }
 
     fn frozen(&self) -> Result<&FrozenModel> {
@@ -179,6 +183,19 @@ impl DocumentModel {
         self.words.verify()?;
         let frozen = FrozenModel::new(&self.words, counts, corpus_counts, &self.settings)?;
         Ok(self.frozen.get_or_init(|| frozen))
+    }
+}
+
+/// A text's vector is the one that is [inferred](DocumentModel::infer) for it.
+impl TextEncoder for DocumentModel {
+    fn dim(&self) -> usize {
+        self.words.dim()
+    }
+
+    fn embed_into(&self, texts: &[Text], vectors: &mut [f32]) -> Result<usize> {
+        let found = self.infer_texts(&Vec::from_iter(texts))?;
+        vectors.chunks_mut(self.dim()).zip(found).for_each(|(place, vector)| place.copy_from_slice(&vector));
+        Ok(0)
     }
 }
 

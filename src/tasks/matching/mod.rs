@@ -28,6 +28,7 @@ mod matcher;
 mod shape;
 #[cfg(test)]
 mod tests;
+mod tower_encoder;
 mod towers;
 pub(crate) mod training;
 mod vectors;

@@ -26,6 +26,11 @@ pub(crate) fn recognises(head: &[u8]) -> bool {
         || within(0, MAX_DIM as i32) && within(1, 1 << 16) && within(6, 3) && within(7, 3)
 }
 
+/// Whether a file that starts with `head` is one of fastText's classifiers.
+pub(crate) fn is_classifier(head: &[u8]) -> bool {
+    recognises(head) && field(head, if field(head, 0) == FASTTEXT_MAGIC { 9 } else { 7 }) == SUPERVISED
+}
+
 /// The `n`th 32-bit number of a file.
 fn field(head: &[u8], n: usize) -> i32 {
     head.get(4 * n..4 * n + 4).map_or(-1, bytemuck::pod_read_unaligned)

@@ -5,6 +5,8 @@ mod supervised;
 mod vectors;
 mod writer;
 
+#[cfg(feature = "cli")]
+pub(crate) use file::is_classifier;
 pub(crate) use file::recognises;
 #[cfg(feature = "networks")]
 pub(crate) use file::{END_OF_LINE, FastTextLoss};

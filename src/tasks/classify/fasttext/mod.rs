@@ -74,6 +74,16 @@ impl FastTextClassifier {
         matches!(self.file.settings.loss, FastTextLoss::OneVsAll | FastTextLoss::NegativeSampling)
     }
 
+    /// Writes fastText's sentence vector of each text.
+    pub fn write_vectors(&self, texts: &[Text], vectors: &mut [f32]) {
+        let mut cache =
+            self.file.settings.ngrams.and(self.caches.iter().find_map(|cache| cache.try_lock().ok()));
+        let mut found = TextVectors::new(&self.file, cache.as_deref_mut());
+        for (text, vector) in texts.iter().zip(vectors.chunks_mut(self.file.settings.dim)) {
+            vector.copy_from_slice(found.of(&line(text)));
+        }
+    }
+
     /// Gives `each` the `k` likeliest labels of every text.
     pub fn predict(&self, texts: &[Text], k: usize, mut each: impl FnMut(&[LabelProbability])) -> Result<()> {
         let mut best = Vec::new();

@@ -100,11 +100,12 @@ impl TextNetwork {
 
     /// The logits of each text, in training.
     pub fn forward(&self, texts: &Ids, pass: &mut Pass) -> Batch {
-        self.forward_with(texts, pass, |pieces, pass| self.encode(pieces, pass))
+        let vectors = self.vectors_with(texts, pass, |pieces, pass| self.encode(pieces, pass));
+        self.head.forward(vectors, pass)
     }
 
-    /// `encode_pieces` gives the vectors of the pieces, if any text has several.
-    fn forward_with(
+    /// The vector of each text. `encode_pieces` gives the vectors of the pieces, if any text has several.
+    fn vectors_with(
         &self,
         texts: &Ids,
         pass: &mut Pass,
@@ -119,7 +120,7 @@ impl TextNetwork {
             None => self.encode(texts, pass),
         };
         pass.save(is_in_pieces);
-        self.head.forward(vectors, pass)
+        vectors
     }
 
     /// If any text is too long for one piece: the pieces of all texts, and how many each has. A text's pieces are of about
@@ -179,11 +180,16 @@ impl TextNetwork {
 
     /// What `finish` makes of each text's logits, on the network's device.
     pub fn infer(&self, texts: &Ids, finish: impl Fn(Batch) -> Batch) -> Batch {
+        self.infer_vectors(texts, |vectors| finish(self.head.forward(vectors, &mut Pass::inference())))
+    }
+
+    /// What `finish` makes of each text's vector, on the network's device.
+    pub fn infer_vectors(&self, texts: &Ids, finish: impl Fn(Batch) -> Batch) -> Batch {
         let _turn = self.queue().map(Queue::take_turn);
         let encode_pieces = |pieces: &Ids, _: &mut Pass| {
             self.in_groups(pieces, |group| self.encode(group, &mut Pass::inference())).sent(self.queue())
         };
-        self.in_groups(texts, |group| finish(self.forward_with(group, &mut Pass::inference(), encode_pieces)))
+        self.in_groups(texts, |group| finish(self.vectors_with(group, &mut Pass::inference(), encode_pieces)))
     }
 
     /// The row that `compute` gives each text. The texts pass in groups that are small enough to stay in the cache, or to
