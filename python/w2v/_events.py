@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import numbers
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ._inputs import peek
 from ._keywords import is_path
@@ -15,13 +20,18 @@ from .errors import InputError, SettingError
 Log: TypeAlias = "Path | Iterable[Path] | Mapping[str, Any] | Iterable[Sequence[Any]] | Any"
 """Files or folders, a data frame, a dict of columns, or rows of `(group, item)` or `(group, item, time)`."""
 
-Chunk: TypeAlias = list[list[str | list[str]]]
-"""Consecutive rows, as the cells of each column that is read."""
+Numbers: TypeAlias = NDArray[np.int64] | NDArray[np.float64]
 
-Columns: TypeAlias = Iterator[list[list[Any]]]
-"""A table chunk by chunk, with the cells as Python holds them."""
+Cells: TypeAlias = list[Any] | Numbers
+"""Consecutive cells of a column, as Python holds them."""
 
-CHUNK_ROWS = 1 << 15
+Chunk: TypeAlias = list[Numbers | str | list[str | list[str]]]
+"""Consecutive rows, as the cells of each column that is read. One string holds cells that each end with a zero."""
+
+Columns: TypeAlias = Iterator[list[Cells]]
+"""A table chunk by chunk."""
+
+CHUNK_ROWS = 1 << 16
 
 PREVIEW_ROWS = 1000
 """How many rows of a data frame tell what its columns hold."""
@@ -98,8 +108,27 @@ def values_of(column: Any) -> list[Any]:
     if getattr(getattr(column, "dtype", None), "kind", "") == "M" and not hasattr(column, "iloc"):
         # NumPy would give nanoseconds as bare integers.
         return [None if cell == "NaT" else cell for cell in column.astype(str).tolist()]
+    if hasattr(column, "iloc"):
+        # For strings, this is ten times as fast as `to_list`.
+        column = column.to_numpy(dtype=object)
     method = next((name for name in ("to_pylist", "to_list", "tolist") if hasattr(column, name)), None)
     return list(getattr(column, method)() if method else column)
+
+
+def _cells_of(column: Any, *, are_names: bool) -> Cells:
+    """As `values_of`, but numbers stay in an array. So do times until they are text, unless they `are_names`."""
+    dtype = getattr(column, "dtype", getattr(column, "type", None))
+    if isinstance(dtype, np.dtype) and dtype.kind == "M" and not are_names:
+        return values_of(np.asarray(column))
+    if found := re.match(r"(u?int)\d|float\d|double", str(dtype).lower()):
+        array = np.asanyarray(column)
+        # Integers with a missing one have become floats or objects, and may have lost digits.
+        if type(array) is np.ndarray and array.ndim == 1 and array.dtype.kind in ("iu" if found[1] else "f"):
+            if not found[1]:
+                return np.ascontiguousarray(array, np.float64)
+            if array.max() < 2**63:
+                return np.ascontiguousarray(array, np.int64)
+    return values_of(column)
 
 
 def frame_of(frame: Any, *, mixes_ids: bool = False) -> Frame:
@@ -121,7 +150,8 @@ def frame_of(frame: Any, *, mixes_ids: bool = False) -> Frame:
 
         def chunks(positions: list[int]) -> Columns:
             return (
-                [values_of(column(at)[start : start + CHUNK_ROWS]) for at in positions] for start in starts
+                [_cells_of(column(at)[start : start + CHUNK_ROWS], are_names=at in ids) for at in positions]
+                for start in starts
             )
 
         if mixes_ids:
@@ -138,7 +168,7 @@ def _is_list(cell: Any) -> bool:
     return isinstance(cell, list | tuple | set) or getattr(cell, "ndim", 0) > 0
 
 
-def _first_rows(columns: list[list[Any]]) -> list[list[str]]:
+def _first_rows(columns: Sequence[Cells]) -> list[list[str]]:
     """A list is shown as empty, since its items need no cutting."""
     rows = itertools.islice(zip(*columns, strict=False), PREVIEW_ROWS)
     return [["[]" if _is_list(cell) else text_of(cell) for cell in row] for row in rows]
@@ -163,22 +193,33 @@ def _as_text(chunks: Columns, ids: list[int]) -> tuple[Iterator[Chunk], bool]:
         _are_ids(first[at]) and any(_is_list(cell) or text_of(cell) for cell in first[at]) for at in ids
     )
 
-    def texts(cells: list[Any]) -> list[str | list[str]]:
-        if set(map(type, cells)) <= {int, str}:
-            return list(map(str, cells))
-        return [list(map(text_of, cell)) if _is_list(cell) else text_of(cell) for cell in cells]
-
-    def converted(columns: list[list[Any]]) -> Chunk:
+    def converted(columns: list[Cells]) -> Chunk:
         if integer_ids and not all(_are_ids(columns[at]) for at in ids):
             raise InputError(
                 "the first items are integers from 0 up, and later ones are not; give all as strings"
             )
-        return list(map(texts, columns))
+        return list(map(_column_of_chunk, columns))
 
     return map(converted, rest), integer_ids
 
 
-def _are_ids(items: list[Any]) -> bool:
+def _column_of_chunk(cells: Cells) -> Numbers | str | list[str | list[str]]:
+    if isinstance(cells, np.ndarray):
+        return cells
+    with contextlib.suppress(TypeError):
+        joined = "\0".join(cells) + "\0"
+        if joined.count("\0") == len(cells):
+            return joined
+    if set(map(type, cells)) <= {int, str}:
+        return list(map(str, cells))
+    return [list(map(text_of, cell)) if _is_list(cell) else text_of(cell) for cell in cells]
+
+
+def _are_ids(items: Cells) -> bool:
+    if isinstance(items, np.ndarray):
+        present = items[~np.isnan(items)]
+        return bool(np.all((present >= 0) & (present < 2.0**64) & (present == np.round(present))))
+
     def fits(item: Any) -> bool:
         if _is_list(item):
             return all(map(fits, item))

@@ -298,3 +298,61 @@ fn fasttext_s_prefix_is_no_part_of_a_label_and_another_prefix_is_refused() {
     folder.write("test.csv", "label,text\n__label__liked,good\n__label__disliked,bad\n");
     assert_eq!(folder.json("classify test model test.csv")["accuracy"], 1.0);
 }
+
+/// A table of several blocks, whose rows each take one line. `row` gives the cells after the first two.
+fn long_table(header: &str, row: impl Fn(usize) -> String) -> String {
+    let rows =
+        (0..30_000).map(|at| format!("{},{},{},{:40}\n", at % 701, at * at % 997 + at / 100, row(at), "x"));
+    format!("{header},note\n") + &String::from_iter(rows)
+}
+
+#[test]
+fn blocks_give_what_single_rows_give_on_any_number_of_threads() {
+    let folder = Folder::new();
+    for (command, header) in [
+        ("items train table --time-column time", "group,item,time"),
+        ("graph train table --walks 1 --length 4", "source,target,weight"),
+    ] {
+        let model = |table: &str, threads: usize| {
+            folder.write("table", table);
+            let small = "--dim 2 --epochs 1 --negative 1 --deterministic --min-count 1 -o out.txt";
+            folder.run(&format!("{command} {small} --threads {threads}"), 0);
+            folder.read("out.txt")
+        };
+        let plain = long_table(header, |at| (at % 7).to_string());
+        // A doubled quote needs care, so these rows are read one by one.
+        let expected = model(&plain.replace(",x ", ",\"\"\"x\"\"\""), 1);
+        let (above, below) = plain.split_at(plain[..900_000].rfind("x ").unwrap());
+        let cell_of_many_rows = format!("{above}\"{}\"{}", "1,2,3,4\n".repeat(50_000), &below[1..]);
+        let commented = plain.replace("\n700,", &format!("\n# a comment\n{header},note\n700,"));
+        for (table, threads) in [(&plain, 1), (&plain, 3), (&cell_of_many_rows, 3), (&commented, 3)] {
+            assert!(model(table, threads) == expected, "{command}, {threads} threads");
+        }
+    }
+}
+
+#[test]
+fn the_first_fault_of_a_long_table_is_told_on_any_number_of_threads() {
+    let folder = Folder::new();
+    let log = |first: &'static str, second: &'static str| {
+        let time = |at| match at {
+            18_000 => first,
+            26_000 => second,
+            _ => "01/02/2011",
+        };
+        long_table("group,item,time", |at| time(at).into()).into_bytes()
+    };
+    for (table, says) in [
+        (log("soon", "later"), ["line 18002", "\"soon\""]),
+        (log("13/01/2011", "01/13/2011"), ["line 26002", "another order"]),
+        (log("01/02/2011", "01/02/2011"), ["line 2:", "ambiguous"]),
+        ([log("13/01/2011", "soon"), b"\xff".into()].concat(), ["line 26002", "\"soon\""]),
+        ([log("13/01/2011", "13/01/2011"), b"\xff".into()].concat(), ["line 30002", "not UTF-8"]),
+    ] {
+        folder.write("table", table);
+        for threads in [1, 4] {
+            let command = format!("items train table --time-column time -o out --threads {threads}");
+            assert_says(folder.run(&command, 1).1, &says);
+        }
+    }
+}

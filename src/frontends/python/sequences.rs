@@ -19,7 +19,7 @@ use crate::frontends::jobs::sequences::{GraphJob, ItemJob};
 use crate::frontends::jobs::vectors::VectorJob;
 use crate::tasks::graph::EdgeSource;
 use crate::tasks::items::{Log, LogFormat, Recommender};
-use crate::text::table::frame::{Frame, FrameChunk};
+use crate::text::table::frame::{Frame, FrameChunk, FrameColumn};
 use crate::text::table::{Schema, Table};
 use crate::text::tokenizer::text::Text;
 
@@ -36,6 +36,33 @@ pub struct DataFrame<'py> {
 enum FrameCell {
     One(String),
     List(Vec<String>),
+}
+
+/// A column of `w2v._events.Chunk`.
+#[derive(FromPyObject)]
+enum ChunkColumn<'py> {
+    Joined(String),
+    Integers(PyReadonlyArray1<'py, i64>),
+    Floats(PyReadonlyArray1<'py, f64>),
+    Cells(Vec<FrameCell>),
+}
+
+impl ChunkColumn<'_> {
+    fn converted(self) -> PyResult<FrameColumn> {
+        let text = |cell| match cell {
+            FrameCell::One(text) => Text::Plain(text),
+            FrameCell::List(texts) => Text::Tokens(texts),
+        };
+        Ok(match self {
+            Self::Joined(text) => FrameColumn::of_joined(text),
+            Self::Integers(numbers) => FrameColumn::of_numbers(numbers.as_slice()?.iter().map(Some)),
+            // Adding 0 turns -0 into 0.
+            Self::Floats(numbers) => FrameColumn::of_numbers(
+                numbers.as_slice()?.iter().map(|number| (!number.is_nan()).then_some(number + 0.0)),
+            ),
+            Self::Cells(cells) => FrameColumn::Cells(cells.into_iter().map(text).collect()),
+        })
+    }
 }
 
 impl DataFrame<'_> {
@@ -55,13 +82,8 @@ impl DataFrame<'_> {
         );
         let (chunks, integer_ids): (Bound<PyAny>, bool) = self.read.call1((positions, ids))?.extract()?;
         let mut chunks = chunks.try_iter()?;
-        let text = |cell| match cell {
-            FrameCell::One(text) => Text::Plain(text),
-            FrameCell::List(texts) => Text::Tokens(texts),
-        };
         let converted = |chunk: PyResult<Bound<PyAny>>| -> PyResult<FrameChunk> {
-            let columns: Vec<Vec<FrameCell>> = chunk?.extract()?;
-            Ok(columns.into_iter().map(|cells| cells.into_iter().map(text).collect()).collect())
+            chunk?.extract::<Vec<ChunkColumn>>()?.into_iter().map(ChunkColumn::converted).collect()
         };
         train_on_stream(
             progress,

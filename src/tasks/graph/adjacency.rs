@@ -106,6 +106,21 @@ impl Edges {
         self.join(ends, weight)
     }
 
+    /// Moves the edges of a `part` here. Its nodes were [numbered beside](Names::number_beside) these.
+    pub(super) fn append(&mut self, part: &mut Self) -> Result<()> {
+        self.nodes.absorb(&mut part.nodes, part.ends.iter_mut().chain(&mut part.dropped).flatten())?;
+        if let Some(more) = &mut part.weights {
+            let weights = self.weights.get_or_insert_default();
+            grow("the list of weights", weights, more.len())?;
+            weights.append(more);
+        }
+        for (edges, more) in [(&mut self.ends, &mut part.ends), (&mut self.dropped, &mut part.dropped)] {
+            grow("the list of edges", edges, more.len())?;
+            edges.append(more);
+        }
+        Ok(())
+    }
+
     /// Adds an edge between two numbers of `nodes`. One of weight 0 is left out.
     #[inline]
     pub fn join(&mut self, ends: [u32; 2], weight: f64) -> Result<()> {

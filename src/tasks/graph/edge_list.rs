@@ -11,13 +11,11 @@ use crate::base::error::{Error, ErrorKind, Result, quote};
 use crate::base::flags::{ADJACENCY, DECIMAL_MARK, HEADER, SEPARATOR, UNWEIGHTED, WEIGHT_COLUMN, WEIGHTED};
 use crate::text::input::folder::files_in;
 use crate::text::input::source::Source;
+use crate::text::table::blocks::{Progress, RowReader, Tally};
 use crate::text::table::cells::{is_number, parse_number};
 use crate::text::table::dialect::without_notes;
 use crate::text::table::id::IdRule;
-use crate::text::table::{CellView, Preview, RowView, Table};
-
-/// How many rows are read between two reports of progress.
-const REPORT_EVERY: u64 = 1 << 16;
+use crate::text::table::{CellView, Preview, Roles, RowView, Table};
 
 /// Where a graph's edges come from.
 pub(crate) enum EdgeSource<'a> {
@@ -33,14 +31,14 @@ pub(super) struct EdgeReader<'a> {
     /// Whether the edges have weights, if the user said.
     pub weighted: Option<bool>,
     /// Whether the model that training starts from has a node of this name.
-    pub is_known: &'a dyn Fn(&str) -> bool,
-    /// Is told the bytes and the edges so far.
-    pub progress: &'a dyn Fn(u64, u64) -> Result<()>,
+    pub is_known: &'a (dyn Fn(&str) -> bool + Sync),
+    pub progress: Progress<'a>,
     pub edges: &'a mut Edges,
 }
 
-/// How the rows of one table are read, and how far.
-struct TableState {
+/// Reads the rows of one table.
+struct EdgeRows<'a, 'b> {
+    reader: &'a mut EdgeReader<'b>,
     ids: IdRule,
     decimal_mark: char,
     /// Whether the table is text, whose cells may have spaces around them.
@@ -56,11 +54,17 @@ struct TableState {
     has_attribute_weights: bool,
     /// Whether the next row is Matrix Market's size.
     awaits_size: bool,
-    rows: u64,
-    bytes: u64,
+    tally: Tally,
 }
 
-impl EdgeReader<'_> {
+/// The edges of some rows.
+struct EdgePart {
+    edges: Edges,
+    awaits_size: bool,
+    tally: Tally,
+}
+
+impl<'b> EdgeReader<'b> {
     /// Returns the warnings.
     pub fn read(&mut self, source: EdgeSource) -> Result<Vec<String>> {
         let format = self.format;
@@ -98,19 +102,16 @@ impl EdgeReader<'_> {
         } else if !self.format.has_chosen_ends() {
             refuse_misleading_rows(preview)?;
         }
-        let mut state = self.state_of(preview, &banner)?;
         let sides = Sides::of(self.format, preview, banner.has_two_sides);
-        table.visit_file(["source", "target", "weight", "attributes"], &mut |row| {
-            let placed =
-                |error: Error| if error.kind() == ErrorKind::Input { row.place.error(error) } else { error };
-            self.add_row(row, &mut state).map_err(placed)
-        })?;
-        banner.complete(&table.name, state.rows, self.edges)?;
-        self.check_first_row(&table.preview, state.rows)?;
+        let mut rows = self.rows_of(preview, &banner)?;
+        table.read_file(&mut rows)?;
+        let count = rows.tally.rows;
+        banner.complete(&table.name, count, self.edges)?;
+        self.check_first_row(&table.preview, count)?;
         Ok(sides)
     }
 
-    fn state_of(&self, preview: &Preview, banner: &Banner) -> Result<TableState> {
+    fn rows_of(&mut self, preview: &Preview, banner: &Banner) -> Result<EdgeRows<'_, 'b>> {
         let may_be_weighted = self.weighted != Some(false) && !self.format.adjacency;
         let has_weight = |line: &String| without_notes(line).1.and_then(attribute_weight).is_some();
         let has_attribute_weights = may_be_weighted && preview.lines.iter().any(has_weight);
@@ -122,7 +123,8 @@ impl EdgeReader<'_> {
         let ends = ["source", "target"].map(|role| preview.position(role));
         let after_nodes = ends[0].max(ends[1]).map(|at| at + 1);
         let weight_at = after_nodes.filter(|_| is_expected);
-        Ok(TableState {
+        Ok(EdgeRows {
+            reader: self,
             ids: preview.id_rule(&["source", "target"]),
             decimal_mark: preview.decimal_mark(weight_at.or(preview.position("weight")).as_slice()),
             is_text: preview.separator.is_some(),
@@ -132,8 +134,7 @@ impl EdgeReader<'_> {
             weight_at,
             has_attribute_weights,
             awaits_size: banner.size.is_some(),
-            rows: 0,
-            bytes: 0,
+            tally: Tally::default(),
         })
     }
 
@@ -155,9 +156,37 @@ impl EdgeReader<'_> {
             HEADER.to("no")
         )))
     }
+}
+
+impl RowReader for EdgeRows<'_, '_> {
+    type Part = EdgePart;
+
+    const ROLES: Roles = ["source", "target", "weight", "attributes"];
+
+    fn part(&self) -> EdgePart {
+        let edges = Edges::new(self.reader.edges.is_weighted());
+        EdgePart { edges, awaits_size: self.awaits_size, tally: Tally::default() }
+    }
 
     #[inline]
-    fn add_row(&mut self, row: &RowView, state: &mut TableState) -> Result<()> {
+    fn read(&self, row: &RowView, part: &mut EdgePart) -> Result<()> {
+        let placed =
+            |error: Error| if error.kind() == ErrorKind::Input { row.place.error(error) } else { error };
+        self.add_row(row, part).map_err(placed)
+    }
+
+    fn join(&mut self, part: &mut EdgePart) -> Result<bool> {
+        // The first edge is checked more closely, and tells whether there are weights.
+        let had_no_edge = self.tally.rows == 0;
+        self.awaits_size = part.awaits_size;
+        self.reader.edges.append(&mut part.edges)?;
+        self.tally.take(&mut part.tally, self.reader.progress).map(|()| had_no_edge)
+    }
+}
+
+impl EdgeRows<'_, '_> {
+    #[inline]
+    fn add_row(&self, row: &RowView, part: &mut EdgePart) -> Result<()> {
         let mut cells = [None; 4];
         for (cell, view) in cells.iter_mut().zip(row.cells) {
             *cell = match view {
@@ -169,10 +198,9 @@ impl EdgeReader<'_> {
             };
         }
         let [from, to, weight, attributes] = cells;
-        if std::mem::take(&mut state.awaits_size) {
+        if std::mem::take(&mut part.awaits_size) {
             return Ok(());
-        } else if attributes.is_some() && row.all.len() != state.named.unwrap_or(2).min(row.all.len()).max(2)
-        {
+        } else if attributes.is_some() && row.all.len() != self.named.unwrap_or(2).min(row.all.len()).max(2) {
             return Err(Error::input(match row.all.len() {
                 1 => {
                     "one node before its attributes, as in NetworkX's multiline adjacency lists; write the graph with \
@@ -183,32 +211,32 @@ impl EdgeReader<'_> {
                       between them, as nx.write_edgelist(graph, path, delimiter=\"\\t\") does"
                 }
             }));
-        } else if self.format.adjacency {
-            return self.add_neighbours(row.all, state);
+        } else if self.reader.format.adjacency {
+            return self.add_neighbours(row.all, part);
         }
         // NetworkX gives an edge whose attributes have no weight the weight 1.
         let attribute =
-            state.has_attribute_weights.then(|| attributes.and_then(attribute_weight).unwrap_or("1"));
-        let unnamed = state.weight_at.map(|at| row.all.get(at).copied().unwrap_or_default());
+            self.has_attribute_weights.then(|| attributes.and_then(attribute_weight).unwrap_or("1"));
+        let unnamed = self.weight_at.map(|at| row.all.get(at).copied().unwrap_or_default());
         let weight = weight.or(unnamed).or(attribute);
-        if state.is_text && row.all.len() != 2 {
-            self.check_width(row.all, weight.filter(|_| attribute.is_none()).is_some(), state)?;
+        if self.is_text && row.all.len() != 2 {
+            self.check_width(row.all, weight.filter(|_| attribute.is_none()).is_some())?;
         }
-        self.add([from, to].map(Option::unwrap_or_default), weight, state)
+        self.add([from, to].map(Option::unwrap_or_default), weight, part)
     }
 
     /// Refuses a line with too few cells, or with cells that nothing explains.
-    fn check_width(&self, cells: &[&str], has_weight: bool, state: &TableState) -> Result<()> {
+    fn check_width(&self, cells: &[&str], has_weight: bool) -> Result<()> {
         let count = cells.len();
         let read = 2 + usize::from(has_weight);
-        let is_explained = match state.named {
+        let is_explained = match self.named {
             Some(named) => count <= named,
             // Beside the columns that the user chose, only numbers could be weights.
-            None if self.format.has_chosen_ends() => {
-                let is_unread_number = |at: usize| !state.ends.contains(&Some(at)) && is_number(cells[at]);
-                self.weighted.is_some() || has_weight || !(0..count).any(is_unread_number)
+            None if self.reader.format.has_chosen_ends() => {
+                let is_unread_number = |at: usize| !self.ends.contains(&Some(at)) && is_number(cells[at]);
+                self.reader.weighted.is_some() || has_weight || !(0..count).any(is_unread_number)
             }
-            None => count <= read || self.weighted == Some(false) && count <= state.first_width.max(3),
+            None => count <= read || self.reader.weighted == Some(false) && count <= self.first_width.max(3),
         };
         if count >= 2 && is_explained {
             return Ok(());
@@ -218,7 +246,7 @@ impl EdgeReader<'_> {
             _ => WEIGHTED.on(),
         };
         let adjacency = format!("If a line is a node and its neighbours, give {}", ADJACENCY.on());
-        Err(Error::input(match (count, state.named) {
+        Err(Error::input(match (count, self.named) {
             (..2, _) => format!(
                 "an edge has two nodes, and this line has one. {adjacency}, and for another separator, {SEPARATOR}"
             ),
@@ -233,13 +261,14 @@ impl EdgeReader<'_> {
 
     /// A node's name. The first row's must not look as if it was cut in the wrong places.
     #[inline]
-    fn node<'a>(&self, cell: &'a str, state: &TableState) -> Result<Cow<'a, str>> {
-        let name = state.ids.read(if state.is_text { cell.trim_ascii() } else { cell }, self.is_known);
+    fn node<'a>(&self, cell: &'a str, part: &EdgePart) -> Result<Cow<'a, str>> {
+        let name = self.ids.read(if self.is_text { cell.trim_ascii() } else { cell }, self.reader.is_known);
         let name = name.ok_or_else(|| {
             Error::input("a node's name is empty or missing; fill it in, or remove the row")
         })?;
-        let is_told = || self.format.has_chosen_ends() || self.format.dialect.separator.is_some();
-        if state.rows == 0 && state.is_text && is_miscut(&name) && !is_told() {
+        let is_told =
+            || self.reader.format.has_chosen_ends() || self.reader.format.dialect.separator.is_some();
+        if self.tally.rows + part.tally.rows == 0 && self.is_text && is_miscut(&name) && !is_told() {
             return Err(Error::input(format!(
                 "{} would be the name of one node; if it is not, put one kind of separator between cells and no other \
                  marks. To say what stands between them, give {SEPARATOR}",
@@ -250,25 +279,23 @@ impl EdgeReader<'_> {
     }
 
     #[inline]
-    fn add(&mut self, [from, to]: [&str; 2], weight: Option<&str>, state: &mut TableState) -> Result<()> {
-        let from = self.node(from, state)?;
-        let to = self.node(to, state)?;
-        if weight.is_some() != self.edges.is_weighted() {
-            if weight.is_none() || self.edges.len() > 0 {
+    fn add(&self, [from, to]: [&str; 2], weight: Option<&str>, part: &mut EdgePart) -> Result<()> {
+        let from = self.node(from, part)?;
+        let to = self.node(to, part)?;
+        if weight.is_some() != part.edges.is_weighted() {
+            if weight.is_none() || self.reader.edges.len() + part.edges.len() > 0 {
                 return Err(Error::input(format!(
                     "some edges have a weight and some have none; give every edge one, or {}",
                     UNWEIGHTED.on()
                 )));
             }
-            self.edges.keep_weights();
+            part.edges.keep_weights();
         }
-        state.bytes += (from.len() + to.len() + weight.map_or(0, str::len)) as u64;
-        state.rows += 1;
-        if state.rows.is_multiple_of(REPORT_EVERY) {
-            (self.progress)(state.bytes, state.rows)?;
-        }
-        let Some(weight) = weight else { return self.edges.add(&from, &to, 1.0) };
-        let weight = parse_number(weight, state.decimal_mark).ok_or_else(|| {
+        part.tally.bytes += (from.len() + to.len() + weight.map_or(0, str::len)) as u64;
+        part.tally.rows += 1;
+        let ends = [self.number(&from, part)?, self.number(&to, part)?];
+        let Some(weight) = weight else { return part.edges.join(ends, 1.0) };
+        let weight = parse_number(weight, self.decimal_mark).ok_or_else(|| {
             Error::input(format!(
                 "the weight {} is no number; give every edge one, state the {DECIMAL_MARK}, or give {} to leave the \
                  weights out",
@@ -276,10 +303,15 @@ impl EdgeReader<'_> {
                 UNWEIGHTED.on()
             ))
         })?;
-        self.edges.add(&from, &to, weight)
+        part.edges.join(ends, weight)
     }
 
-    fn add_neighbours(&mut self, cells: &[&str], state: &mut TableState) -> Result<()> {
+    #[inline]
+    fn number(&self, node: &str, part: &mut EdgePart) -> Result<u32> {
+        part.edges.nodes.number_beside(&self.reader.edges.nodes, node)
+    }
+
+    fn add_neighbours(&self, cells: &[&str], part: &mut EdgePart) -> Result<()> {
         // Numbers hold no separator, so between them any will do, as in `1 TAB 2,3`.
         let has_only_numbers =
             cells.iter().all(|cell| cell.bytes().all(|byte| b"0123456789, ".contains(&byte)));
@@ -289,9 +321,9 @@ impl EdgeReader<'_> {
             .flat_map(|cell| cell.split(is_gap))
             .filter(|name| !has_only_numbers || !name.is_empty());
         let Some(node) = names.next() else { return Ok(()) };
-        let name = self.node(node, state)?;
-        self.edges.nodes.number(&name)?;
-        names.try_for_each(|neighbour| self.add([node, neighbour], None, state))
+        let name = self.node(node, part)?;
+        self.number(&name, part)?;
+        names.try_for_each(|neighbour| self.add([node, neighbour], None, part))
     }
 }
 

@@ -233,7 +233,7 @@ impl GraphTrainer {
             &|node: &str| self.trainer.init.as_deref().is_some_and(|model| model.find(node).is_some());
         let progress = &|bytes, rows| run.has_read(bytes, 2 * rows);
         let mut reader = EdgeReader { format, weighted: self.says_weighted()?, is_known, progress, edges };
-        reader.read(source).map(|warnings| run.run.warn(warnings))
+        run.run.pool.install(|| reader.read(source)).map(|warnings| run.run.warn(warnings))
     }
 
     /// The walks on a graph, and how many of its nodes are isolated.

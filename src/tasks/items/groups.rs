@@ -37,19 +37,23 @@ pub(super) struct Record {
 const TIME_BIAS: i128 = 1 << 95;
 
 /// The lowest 96 bits, with the highest part first.
+#[inline]
 fn parts(value: u128) -> [u32; 3] {
     [(value >> 64) as u32, (value >> 32) as u32, value as u32]
 }
 
-fn joined(parts: [u32; 3]) -> u128 {
-    parts.iter().fold(0, |value, &part| value << 32 | u128::from(part))
+#[inline]
+fn joined([high, middle, low]: [u32; 3]) -> u128 {
+    u128::from(high) << 64 | u128::from(middle) << 32 | u128::from(low)
 }
 
 impl Record {
+    #[inline]
     pub fn new(group: &str, time: i128, item: u32) -> Self {
         Self { group: parts(xxh3_128(group.as_bytes())), time: parts((time + TIME_BIAS) as u128), item }
     }
 
+    #[inline]
     pub fn time(&self) -> i128 {
         joined(self.time) as i128 - TIME_BIAS
     }
@@ -79,22 +83,35 @@ impl Bucket {
                 .iter_mut()
                 .for_each(|record| record.time = parts((corrected(record.time()) + TIME_BIAS) as u128));
         }
-        // Integers sort several times faster than records. A key has the hash's bits after the bucket's, then the row.
-        let row_bits = records.len().next_power_of_two().ilog2();
-        let key = |(row, record): (u64, &Record)| {
-            let hash = (u64::from(record.group[0]) << 32 | u64::from(record.group[1])) << BUCKETS.ilog2();
-            hash >> row_bits << row_bits | row
-        };
-        let mut keys = reserve(SORTING, 1, records.len())?;
-        keys.extend((0..).zip(&records).map(key));
-        keys.sort_unstable();
+        // The hash's bits after the bucket's deal the records into runs, few of which have more than one group.
+        let bits = records.len().max(2).ilog2().min(u32::BITS - BUCKETS.ilog2());
+        let run_of = |record: &Record| (record.group[0] << BUCKETS.ilog2() >> (u32::BITS - bits)) as usize;
+        let mut next = vec![0; (1 << bits) + 1];
+        records.iter().for_each(|record| next[run_of(record) + 1] += 1);
+        (1..next.len()).for_each(|run| next[run] += next[run - 1]);
         let mut sorted = reserve(SORTING, 1, records.len())?;
-        for run in keys.chunk_by(|a, b| a >> row_bits == b >> row_bits) {
-            let start = sorted.len();
-            sorted.extend(run.iter().map(|key| records[(key & ((1 << row_bits) - 1)) as usize]));
-            sorted[start..].sort_by_key(|record| (joined(record.group), joined(record.time)));
+        sorted.resize(records.len(), Record::zeroed());
+        for record in &records {
+            let at = &mut next[run_of(record)];
+            sorted[*at] = *record;
+            *at += 1;
+        }
+        for run in sorted.chunk_by_mut(|a, b| run_of(a) == run_of(b)) {
+            run.sort_by_key(|record| (joined(record.group), joined(record.time)));
         }
         Ok(sorted)
+    }
+}
+
+/// Some whole groups.
+pub(super) struct SortedGroups {
+    records: Vec<Record>,
+    gap: i128,
+}
+
+impl SortedGroups {
+    pub fn iter(&self) -> impl Iterator<Item = &[Record]> {
+        self.records.chunk_by(|a, b| joined(a.group) == joined(b.group) && b.time() - a.time() <= self.gap)
     }
 }
 
@@ -120,6 +137,7 @@ impl Groups {
         })
     }
 
+    #[inline]
     pub fn push(&mut self, record: Record) -> Result<()> {
         let bucket = &mut self.buckets[(record.group[0] >> (u32::BITS - BUCKETS.ilog2())) as usize];
         bucket.rest.push(record);
@@ -135,6 +153,15 @@ impl Groups {
     /// Calls `each` with every group, in the order of their hashes. A group's events are in the order of their times,
     /// and where those tie, of their rows.
     pub fn for_each(self, mut each: impl FnMut(&[Record]) -> Result<()>) -> Result<()> {
+        self.map(|groups| groups, |groups| groups.iter().try_for_each(&mut each))
+    }
+
+    /// Has `work` done on the groups on all threads, and calls `take` with its results in the order of the groups.
+    pub fn map<T: Send>(
+        self,
+        work: impl Fn(SortedGroups) -> T + Sync,
+        mut take: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
         let mut buckets = self.buckets.into_iter().peekable();
         let gap = self.gap;
         while let Some(first) = buckets.next() {
@@ -144,11 +171,10 @@ impl Groups {
                 records += bucket.len();
                 wave.push(bucket);
             }
-            for sorted in threads::map(wave, |bucket| bucket.sorted(&self.file, self.corrected)) {
-                sorted?
-                    .chunk_by(|a, b| a.group == b.group && b.time() - a.time() <= gap)
-                    .try_for_each(&mut each)?;
-            }
+            let done = |bucket: Bucket| {
+                bucket.sorted(&self.file, self.corrected).map(|records| work(SortedGroups { records, gap }))
+            };
+            threads::map(wave, done).into_iter().try_for_each(|result| take(result?))?;
         }
         Ok(())
     }

@@ -3,18 +3,23 @@
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
+use rayon::ThreadPool;
+
 use super::groups::{Groups, Record};
 use super::lists::item_separator;
 use super::time::{Clock, DateOrder, Gap};
 use crate::base::error::{Error, Result, quote};
 use crate::base::flags::{GROUP_COLUMN, ITEM_COLUMN, SESSION_GAP, TIME_COLUMN};
 use crate::base::options::{options, setters};
+use crate::base::threads;
+use crate::models::Embeddings;
+use crate::text::table::blocks::{Progress, RowReader, Tally};
 use crate::text::table::id::IdRule;
-use crate::text::table::{CellView, Dialect, RowKind, RowView, Schema, Table};
+use crate::text::table::{CellView, Dialect, Roles, RowKind, RowView, Schema, Table};
+use crate::text::vocab::names::Names;
 use crate::text::{Corpus, Decoding};
 
-/// How many rows are read between two reports of progress.
-const REPORT_EVERY: u64 = 1 << 16;
+const ITEMS: &str = "the list of items";
 
 options! {
     /// How a log is read: a table with an event a row, as text, JSON Lines or Parquet.
@@ -85,9 +90,27 @@ impl Log<'_> {
     }
 }
 
+/// Which of a log's items are kept. An item that the model has keeps its spelling.
+#[derive(Clone, Copy)]
+pub(super) enum Items<'a> {
+    /// All, by their numbers among [`Events::names`]. Training may start from a model.
+    All(Option<&'a Embeddings>),
+    /// The model's, by their rows.
+    Of(&'a Embeddings),
+}
+
+impl Items<'_> {
+    fn is_known(self, item: &str) -> bool {
+        matches!(self, Self::All(Some(model)) | Self::Of(model) if model.find(item).is_some())
+    }
+}
+
 /// A log that has been read.
 pub(super) struct Events {
     pub groups: Groups,
+    pub names: Names,
+    /// How many events were left out for their item.
+    pub unknown_events: u64,
     /// What messages call the log.
     pub name: String,
     pub has_times: bool,
@@ -107,30 +130,24 @@ impl LogFormat {
         decoding: Decoding;
     }
 
-    /// `number` numbers an item, or leaves it out. An item that `is_known` to a stored model keeps its spelling.
-    /// `progress` is told the bytes of the cells and the rows so far.
+    /// Tables are read on the threads of `pool`, or else on the shared ones.
     pub(super) fn read(
         &self,
         log: Log,
         temp_dir: &Path,
-        number: &mut dyn FnMut(&str) -> Result<Option<u32>>,
-        is_known: &dyn Fn(&str) -> bool,
-        progress: &dyn Fn(u64, u64) -> Result<()>,
+        items: Items,
+        pool: Option<&ThreadPool>,
+        progress: Progress,
     ) -> Result<Events> {
         let gap = self.session_gap.as_deref().map(Gap::parse).transpose()?;
         let mut reader = LogReader {
             groups: Groups::new(temp_dir, gap.map(|gap| gap.length))?,
-            clock: Clock::new(gap, self.date_order),
+            seen: Seen::new(Clock::new(gap, self.date_order)),
             group_ids: IdRule::VERBATIM,
             item_ids: IdRule::VERBATIM,
             item_separator: None,
-            number,
-            is_known,
+            items,
             progress,
-            bytes: 0,
-            rows: 0,
-            blank: None,
-            padded: None,
         };
         let check_gap = |has_times: bool| match gap {
             Some(_) if !has_times => {
@@ -140,7 +157,11 @@ impl LogFormat {
         };
         let mut read_table = |mut table: Table| -> Result<_> {
             let has_times = check_gap(self.time_column.is_some())?;
-            reader.read_table(&mut table, self)?;
+            let read = || reader.read_table(&mut table, self);
+            match pool {
+                Some(pool) => pool.install(read)?,
+                None => threads::parallel(read)?,
+            }
             let name = if table.has_several_files { "the log" } else { &table.name };
             Ok((name.to_owned(), has_times, table.warnings().to_vec()))
         };
@@ -151,6 +172,7 @@ impl LogFormat {
             Log::Events(all) => {
                 let mut all = all.peekable();
                 let has_times = check_gap(all.peek().is_none_or(|first| first.time.is_some()))?;
+                let mut part = reader.part();
                 for (row, Event { group, item, time }) in all.enumerate() {
                     let place = format_args!("the log's event {row} (from 0)");
                     if time.is_some() != has_times {
@@ -158,12 +180,14 @@ impl LogFormat {
                             "{place}: only some events have a time; give all one, or none"
                         )));
                     }
-                    reader.add(&group, [(&*item, time.as_deref())], &place)?;
+                    reader.add(&group, [(&*item, time.as_deref())], &place, &mut part)?;
+                    reader.join(&mut part)?;
                 }
                 ("the log".into(), has_times, Vec::new())
             }
         };
-        let LogReader { mut groups, clock, rows, blank, padded, .. } = reader;
+        let LogReader { mut groups, seen, .. } = reader;
+        let Seen { names, clock, tally: Tally { rows, .. }, unknown_events, blank, padded } = seen;
         if rows == blank.as_ref().map_or(0, |blank| blank.0) {
             return Err(Error::input(format!(
                 "{name} has no row with both a group and an item; check the file, {GROUP_COLUMN} and {ITEM_COLUMN}"
@@ -174,7 +198,7 @@ impl LogFormat {
         }));
         warnings.extend(padded);
         groups.corrected = clock.finish(&name)?;
-        Ok(Events { groups, name, has_times, warnings })
+        Ok(Events { groups, names, unknown_events, name, has_times, warnings })
     }
 
     pub(crate) fn schema(&self) -> Schema {
@@ -188,21 +212,35 @@ impl LogFormat {
 
 struct LogReader<'a> {
     groups: Groups,
-    clock: Clock,
+    seen: Seen,
     group_ids: IdRule,
     item_ids: IdRule,
     /// What stands between the items of a cell, in the file that is being read.
     item_separator: Option<String>,
-    number: &'a mut dyn FnMut(&str) -> Result<Option<u32>>,
-    is_known: &'a dyn Fn(&str) -> bool,
-    progress: &'a dyn Fn(u64, u64) -> Result<()>,
-    bytes: u64,
-    rows: u64,
+    items: Items<'a>,
+    progress: Progress<'a>,
+}
+
+/// What some rows have shown, beside their events.
+struct Seen {
+    names: Names,
+    clock: Clock,
+    tally: Tally,
+    unknown_events: u64,
     /// How many rows lack a group or an item, and the place of the first.
     blank: Option<(u64, String)>,
     /// The warning about the first item with white space around it.
     padded: Option<String>,
 }
+
+impl Seen {
+    fn new(clock: Clock) -> Self {
+        let names = Names::new(ITEMS);
+        Self { names, clock, tally: Tally::default(), unknown_events: 0, blank: None, padded: None }
+    }
+}
+
+type LogPart = (Vec<Record>, Seen);
 
 impl LogReader<'_> {
     fn read_table(&mut self, table: &mut Table, format: &LogFormat) -> Result<()> {
@@ -211,29 +249,79 @@ impl LogReader<'_> {
             self.group_ids = preview.id_rule(&["group"]);
             self.item_ids = preview.id_rule(&["item"]);
             if preview.has_typed_times {
-                self.clock.check_gap_has_unit(&preview.top.file)?;
+                self.seen.clock.check_gap_has_unit(&preview.top.file)?;
             }
-            self.clock.decimal_mark = preview.decimal_mark(preview.position("time").as_slice());
+            self.seen.clock.decimal_mark = preview.decimal_mark(preview.position("time").as_slice());
             self.item_separator = match &format.item_separator {
                 Some(stated) => Some(stated.clone()).filter(|stated| !stated.is_empty()),
-                None => item_separator(preview, self.is_known)?,
+                None => item_separator(preview, &|item| self.items.is_known(item))?,
             };
-            table.visit_file(["group", "item", "time", ""], &mut |row| self.add_row(row))?;
+            table.read_file(self)?;
             if !table.open_next_file()? {
                 return Ok(());
             }
         }
     }
 
+    /// Adds a row's items, each with its time.
     #[inline]
-    fn add_row(&mut self, row: &RowView) -> Result<()> {
+    fn add<'c>(
+        &self,
+        group: &str,
+        events: impl IntoIterator<Item = (&'c str, Option<&'c str>)>,
+        place: &dyn Display,
+        (records, seen): &mut LogPart,
+    ) -> Result<()> {
+        seen.tally.rows += 1;
+        let group = self.group_ids.read(group, &|_| false);
+        let mut is_blank = true;
+        for (item, time) in events {
+            let item = self.item_ids.read(item, &|item| self.items.is_known(item));
+            let (Some(group), Some(item)) = (group.as_deref(), item.as_deref()) else { continue };
+            is_blank = false;
+            seen.tally.bytes += (group.len() + item.len() + time.map_or(0, str::len)) as u64;
+            let time = time.map_or(Ok(0), |cell| seen.clock.read(cell, place))?;
+            let is_plain = matches!(item.as_bytes(), [b'!'..=b'~', .., b'!'..=b'~']);
+            if !is_plain && seen.padded.is_none() && item.trim().len() < item.len() {
+                let item = quote(item);
+                seen.padded = Some(format!(
+                    "{place}: the spaces around {item} are part of the item's id; if they should not be, remove them"
+                ));
+            }
+            let number = match self.items {
+                Items::All(_) => Some(seen.names.number_beside(&self.seen.names, item)?),
+                Items::Of(model) => model.find(item).map(|row| row as u32),
+            };
+            match number {
+                Some(number) => records.push(Record::new(group, time, number)),
+                None => seen.unknown_events += 1,
+            }
+        }
+        if is_blank {
+            seen.blank.get_or_insert_with(|| (0, place.to_string())).0 += 1;
+        }
+        Ok(())
+    }
+}
+
+impl RowReader for LogReader<'_> {
+    type Part = LogPart;
+
+    const ROLES: Roles = ["group", "item", "time", ""];
+
+    fn part(&self) -> LogPart {
+        (Vec::new(), Seen::new(self.seen.clock.clone()))
+    }
+
+    #[inline]
+    fn read(&self, row: &RowView, part: &mut LogPart) -> Result<()> {
         let [Some(CellView::One(group)), Some(items), time, _] = row.cells else {
             return Err(row.place.error(format!("the group is a list; name another {GROUP_COLUMN}")));
         };
         let items = match (items, time, &self.item_separator) {
-            (CellView::One(item), None, None) => return self.add(group, [(item, None)], row.place),
+            (CellView::One(item), None, None) => return self.add(group, [(item, None)], row.place, part),
             (CellView::One(item), Some(CellView::One(time)), None) => {
-                return self.add(group, [(item, Some(time))], row.place);
+                return self.add(group, [(item, Some(time))], row.place, part);
             }
             (CellView::One(item), _, None) => vec![item],
             (CellView::One(cell), _, Some(separator)) => cell.split(separator).map(str::trim).collect(),
@@ -248,43 +336,19 @@ impl LogReader<'_> {
             let fault = format!("{} items and {} times; give each item its time", items.len(), times.len());
             return Err(row.place.error(fault));
         }
-        self.add(group, items.into_iter().zip(times), row.place)
+        self.add(group, items.into_iter().zip(times), row.place, part)
     }
 
-    /// Adds a row's items, each with its time.
-    #[inline]
-    fn add<'c>(
-        &mut self,
-        group: &str,
-        events: impl IntoIterator<Item = (&'c str, Option<&'c str>)>,
-        place: &dyn Display,
-    ) -> Result<()> {
-        self.rows += 1;
-        if self.rows.is_multiple_of(REPORT_EVERY) {
-            (self.progress)(self.bytes, self.rows)?;
+    fn join(&mut self, (records, part): &mut LogPart) -> Result<bool> {
+        let seen = &mut self.seen;
+        seen.names.absorb(&mut part.names, records.iter_mut().map(|record| &mut record.item))?;
+        records.drain(..).try_for_each(|record| self.groups.push(record))?;
+        seen.unknown_events += std::mem::take(&mut part.unknown_events);
+        if let Some((count, first)) = part.blank.take() {
+            seen.blank.get_or_insert((0, first)).0 += count;
         }
-        let group = self.group_ids.read(group, &|_| false);
-        let mut is_blank = true;
-        for (item, time) in events {
-            let (Some(group), Some(item)) = (&group, self.item_ids.read(item, self.is_known)) else {
-                continue;
-            };
-            is_blank = false;
-            self.bytes += (group.len() + item.len() + time.map_or(0, str::len)) as u64;
-            let time = time.map_or(Ok(0), |cell| self.clock.read(cell, place))?;
-            if self.padded.is_none() && item.trim().len() < item.len() {
-                let item = quote(&*item);
-                self.padded = Some(format!(
-                    "{place}: the spaces around {item} are part of the item's id; if they should not be, remove them"
-                ));
-            }
-            if let Some(item) = (self.number)(&item)? {
-                self.groups.push(Record::new(group, time, item))?;
-            }
-        }
-        if is_blank {
-            self.blank.get_or_insert_with(|| (0, place.to_string())).0 += 1;
-        }
-        Ok(())
+        seen.padded = seen.padded.take().or(part.padded.take());
+        seen.tally.take(&mut part.tally, self.progress)?;
+        Ok(seen.clock.join(&part.clock))
     }
 }

@@ -6,7 +6,7 @@ use hashbrown::HashSet;
 use serde::Serialize;
 
 use super::groups::Record;
-use super::log::{Event, Events, Log, LogFormat};
+use super::log::{Event, Events, Items, Log, LogFormat};
 use super::recommender::{Recommender, context_of};
 use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result};
@@ -100,19 +100,8 @@ impl Recommender<'_> {
 
     pub(crate) fn test_log(&self, log: Log, format: &LogFormat, k: usize, cancel: &Cancel) -> Result<Scores> {
         check_range("k", &k, 1..)?;
-        let mut unknown_events = 0;
-        let number = &mut |item: &str| {
-            let row = self.model.find(item);
-            unknown_events += u64::from(row.is_none());
-            Ok(row.map(|row| row as u32))
-        };
-        let Events { groups, name, has_times, warnings } = format.read(
-            log,
-            &std::env::temp_dir(),
-            number,
-            &|item| self.model.find(item).is_some(),
-            &|_, _| cancel.check(),
-        )?;
+        let Events { groups, name, has_times, unknown_events, warnings, .. } =
+            format.read(log, &std::env::temp_dir(), Items::Of(self.model), None, &|_, _| cancel.check())?;
 
         let mut scores = Scores { unknown_events, warnings, ..Scores::default() };
         let mut batch = PendingGroups::default();

@@ -8,11 +8,12 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use rand_xoshiro::rand_core::Rng;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::groups::{Groups, Record};
+use super::groups::{Groups, SortedGroups};
 use crate::base::cancel::Cancel;
 use crate::base::error::Result;
 use crate::engines::aggregate::{SPAN, draws};
 use crate::text::vocab::BREAK;
+use crate::text::vocab::lists::Lists;
 use crate::text::vocab::temporary::Temporary;
 use crate::train::{SequenceSource, Sequences};
 
@@ -80,6 +81,33 @@ impl ItemWriter {
     }
 }
 
+/// The item of every event, and each group's sequence. Both have the items' `places`.
+fn sequences_of(groups: &SortedGroups, places: &[u32]) -> (Vec<u32>, Lists) {
+    let mut events = Vec::new();
+    let mut sequences = Lists::new();
+    let mut set = Vec::new();
+    for group in groups.iter() {
+        for tied in group.chunk_by(|a, b| a.time() == b.time()) {
+            let start = events.len();
+            events.extend(tied.iter().map(|event| places[event.item as usize]));
+            // In a random order, so that a piece of a long set is a fair sample of it.
+            set.clear();
+            set.extend(
+                events[start..]
+                    .iter()
+                    .map(|&item| (draws::bits(group[0].group[2].into(), item.into()), item)),
+            );
+            set.sort_unstable_by_key(|&(rank, _)| rank);
+            set.dedup();
+            let marked =
+                set.iter().enumerate().map(|(at, &(_, item))| if at > 0 { item | TIED } else { item });
+            sequences.items.extend(marked);
+        }
+        sequences.starts.push(sequences.items.len() as u64);
+    }
+    (events, sequences)
+}
+
 /// Stores the groups that have two items or more. `places` has each item's place among the `names`.
 ///
 /// What is stored does not depend on the order of the log's rows.
@@ -93,27 +121,19 @@ pub(super) fn store(
     let mut writer = ItemWriter { stored, part: Vec::new(), digest: Xxh3::new() };
     let mut counts = vec![0; names.len()];
     let mut sequences = 0u64;
-    let (mut set, mut sequence) = (Vec::new(), Vec::new());
-    groups.for_each(|group| {
-        sequence.clear();
-        for events in group.chunk_by(|a, b| a.time() == b.time()) {
-            set.clear();
-            set.extend(events.iter().map(|&Record { item, .. }| places[item as usize]));
-            set.iter().for_each(|&item| counts[item as usize] += 1);
-            // In a random order, so that a piece of a long set is a fair sample of it.
-            set.sort_unstable_by_key(|&item| draws::bits(group[0].group[2].into(), item.into()));
-            set.dedup();
-            sequence
-                .extend(set.iter().enumerate().map(|(at, item)| if at > 0 { item | TIED } else { *item }));
-        }
-        if sequence.len() > 1 {
-            for piece in sequence.chunks(sequence.len().div_ceil(sequence.len().div_ceil(LONGEST))) {
-                sequences += 1;
-                writer.push(piece)?;
+    let write = |(events, lists): (Vec<u32>, Lists)| {
+        events.iter().for_each(|&item| counts[item as usize] += 1);
+        for sequence in lists.starts.windows(2).map(|ends| &lists.items[ends[0] as usize..ends[1] as usize]) {
+            if sequence.len() > 1 {
+                for piece in sequence.chunks(sequence.len().div_ceil(sequence.len().div_ceil(LONGEST))) {
+                    sequences += 1;
+                    writer.push(piece)?;
+                }
             }
         }
         cancel.check()
-    })?;
+    };
+    groups.map(|groups| sequences_of(&groups, &places), write)?;
     writer.end_part()?;
     let ItemWriter { stored, digest, .. } = writer;
     let length = (stored.starts[stored.parts()] as f64 / sequences.max(1) as f64 - 1.0).max(1.0);
@@ -127,6 +147,7 @@ mod tests {
     use rand_xoshiro::rand_core::SeedableRng;
 
     use super::*;
+    use crate::tasks::items::groups::Record;
 
     #[test]
     fn each_draw_shuffles_the_items_that_share_a_time_and_no_others() {

@@ -98,6 +98,7 @@ impl TimeKind {
 type Items = Vec<Item<'static>>;
 
 /// One way to write a day.
+#[derive(Clone)]
 struct DayFormat {
     items: Items,
     /// The order of its fields, if they are numbers that could stand in another.
@@ -105,6 +106,7 @@ struct DayFormat {
 }
 
 /// Reads dates in any of the formats. It tries the one that fitted last before the others.
+#[derive(Clone)]
 struct DateParser {
     days: Vec<DayFormat>,
     /// What may follow a day: nothing, or a time of day and perhaps a zone.
@@ -204,6 +206,7 @@ fn exchanged(time: i128) -> i128 {
 ///
 /// Unless the user states an order, `01/02/2011` is read with its day first, whatever the log has shown so far. If the
 /// month turns out to come first, [`finish`](Self::finish) gives the correction.
+#[derive(Clone)]
 pub(super) struct Clock {
     first: Option<TimeKind>,
     /// The gap's length, if it has a unit. Numbers are then seconds.
@@ -235,6 +238,19 @@ impl Clock {
             shown: None,
             doubt: None,
         }
+    }
+
+    /// Learns what a copy of this clock has seen in the next rows. Returns whether that changes which times are refused.
+    pub fn join(&mut self, copy: &Self) -> bool {
+        let has_changed = (self.first, self.shown) != (copy.first, copy.shown);
+        self.first = copy.first;
+        self.shown = copy.shown;
+        self.earliest = self.earliest.min(copy.earliest);
+        self.latest = self.latest.max(copy.latest);
+        if self.doubt.is_none() {
+            self.doubt = copy.doubt.clone();
+        }
+        has_changed
     }
 
     /// Refuses a bare number as the gap, for a `file` whose times are no numbers.

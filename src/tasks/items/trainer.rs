@@ -4,12 +4,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::log::{Event, Events, Log, LogFormat};
+use super::log::{Event, Events, Items, Log, LogFormat};
 use super::stored::store;
 use crate::base::error::{Error, Result};
 use crate::base::flags::{GROUP_COLUMN, INIT, SESSION_GAP, TIME_COLUMN};
 use crate::base::options::{options, setters};
-use crate::text::vocab::names::Names;
 use crate::train::{Arch, Loss, SequenceSource, Setup, Sources, StoredSettings, Trained, Trainer};
 
 /// The default number of epochs is as many as train on about so many events, within these bounds.
@@ -71,11 +70,11 @@ impl ItemTrainer {
         let held_out = self.holdout.as_ref().map(|path| Log::open([path])).transpose()?;
         let mut run = Setup::for_sequences(&trainer)?;
         let integer_ids = log.has_integer_ids();
-        let is_known = |item: &str| init.is_some_and(|model| model.find(item).is_some());
 
-        let (trained, name, has_times) = read(&format, log, &is_known, &run)?;
-        let held_out =
-            held_out.map(|log| read(&format, log, &is_known, &run).map(|(source, ..)| source)).transpose()?;
+        let (trained, name, has_times) = read(&format, log, Items::All(init), &run)?;
+        let held_out = held_out
+            .map(|log| read(&format, log, Items::All(init), &run).map(|(source, ..)| source))
+            .transpose()?;
         let events = trained.counts.iter().sum::<u64>();
         if trainer.epochs.is_none() {
             let most = refresh.map_or(EPOCHS.1, |refresh| refresh.most_epochs);
@@ -159,18 +158,11 @@ impl Refresh {
 }
 
 /// A log's groups, what messages call it, and whether it has times.
-fn read(
-    format: &LogFormat,
-    log: Log,
-    is_known: &dyn Fn(&str) -> bool,
-    run: &Setup,
-) -> Result<(SequenceSource, String, bool)> {
-    let mut names = Names::new("the list of items");
+fn read(format: &LogFormat, log: Log, items: Items, run: &Setup) -> Result<(SequenceSource, String, bool)> {
     let temp_dir = run.temp_dir();
-    let number = &mut |item: &str| names.number(item).map(Some);
     let progress = &|bytes, rows| run.has_read(bytes, rows);
-    let Events { groups, name, has_times, warnings } =
-        format.read(log, &temp_dir, number, is_known, progress)?;
+    let Events { groups, names, name, has_times, warnings, .. } =
+        format.read(log, &temp_dir, items, Some(&run.run.pool), progress)?;
     run.run.warn(warnings);
     let source =
         run.run.pool.install(|| store(groups, names.sorted(), &temp_dir, &run.run.options.cancel))?;

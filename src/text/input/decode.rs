@@ -145,6 +145,7 @@ impl Decoding {
             first_zero_line: None,
             text: Vec::new(),
             used: 0,
+            fault: None,
             lines: LineCounter::default(),
         }
     }
@@ -261,6 +262,8 @@ pub(crate) struct TextReader {
     first_zero_line: Option<u64>,
     text: Vec<u8>,
     used: usize,
+    /// The failure that follows the `text`.
+    fault: Option<io::Error>,
     lines: LineCounter,
 }
 
@@ -284,46 +287,62 @@ impl TextReader {
     pub fn buffered(&self) -> (&[u8], &[u8]) {
         (&self.text[self.used..], self.bytes.buffer())
     }
+
+    /// The text that has not been consumed: at least `bytes` of it, unless the input ends or fails before. The failure is
+    /// kept for [`fill_buf`](BufRead::fill_buf), so it comes at the same place however far ahead the caller looks.
+    pub fn fill_to(&mut self, bytes: usize) -> &[u8] {
+        while self.text.len() - self.used < bytes && self.decoder.is_some() && self.fault.is_none() {
+            if 2 * self.used >= self.text.len() {
+                self.text.drain(..std::mem::take(&mut self.used));
+            }
+            let end = self.text.len();
+            self.fault = self.decode_more().inspect_err(|_| self.text.truncate(end)).err();
+        }
+        &self.text[self.used..]
+    }
+
+    fn decode_more(&mut self) -> io::Result<()> {
+        let Some(decoder) = &mut self.decoder else { return Ok(()) };
+        let bytes = self.bytes.fill_buf()?;
+        let last = bytes.is_empty();
+        let start = self.text.len();
+        self.text.resize(start + 3 * bytes.len().min(Self::BUFFER / 3) + 16, 0);
+        let room = &mut self.text[start..];
+        let (malformed, read, written) = if self.lossy {
+            let (_, read, written, _) = decoder.decode_to_utf8(bytes, room, last);
+            (false, read, written)
+        } else {
+            let (result, read, written) = decoder.decode_to_utf8_without_replacement(bytes, room, last);
+            (matches!(result, DecoderResult::Malformed(..)), read, written)
+        };
+        self.bytes.consume(read);
+        self.text.truncate(start + written);
+        let text = &mut self.text[start..];
+        let skips_zeros = self.lossy && self.is_prose;
+        if let Some((at, damage)) = Damage::find(text).find(|found| !skips_zeros || found.1 != Damage::Zeros)
+        {
+            let damage = if self.is_prose { damage } else { Damage::BinaryData };
+            return Err(io::Error::other(damage.error(&self.name, self.lines.pass(&text[..at]))));
+        }
+        if skips_zeros && let Some(at) = memchr::memchr(0, text) {
+            self.first_zero_line.get_or_insert(self.lines.clone().pass(&text[..at]));
+            text.iter_mut().filter(|byte| **byte == 0).for_each(|byte| *byte = b' ');
+        }
+        let line = self.lines.pass(text);
+        if malformed {
+            return Err(io::Error::other(undecodable(&self.name, line, decoder.encoding())));
+        }
+        if last {
+            self.decoder = None;
+        }
+        Ok(())
+    }
 }
 
 impl BufRead for TextReader {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
-        while self.used == self.text.len()
-            && let Some(decoder) = &mut self.decoder
-        {
-            let bytes = self.bytes.fill_buf()?;
-            let last = bytes.is_empty();
-            self.text.resize(3 * bytes.len().min(Self::BUFFER / 3) + 16, 0);
-            let (malformed, read, written) = if self.lossy {
-                let (_, read, written, _) = decoder.decode_to_utf8(bytes, &mut self.text, last);
-                (false, read, written)
-            } else {
-                let (result, read, written) =
-                    decoder.decode_to_utf8_without_replacement(bytes, &mut self.text, last);
-                (matches!(result, DecoderResult::Malformed(..)), read, written)
-            };
-            self.bytes.consume(read);
-            self.text.truncate(written);
-            self.used = 0;
-            let encoding = decoder.encoding();
-            let skips_zeros = self.lossy && self.is_prose;
-            if let Some((at, damage)) =
-                Damage::find(&self.text).find(|found| !skips_zeros || found.1 != Damage::Zeros)
-            {
-                let damage = if self.is_prose { damage } else { Damage::BinaryData };
-                return Err(io::Error::other(damage.error(&self.name, self.lines.pass(&self.text[..at]))));
-            }
-            if skips_zeros && let Some(at) = memchr::memchr(0, &self.text) {
-                self.first_zero_line.get_or_insert(self.lines.clone().pass(&self.text[..at]));
-                self.text.iter_mut().filter(|byte| **byte == 0).for_each(|byte| *byte = b' ');
-            }
-            let line = self.lines.pass(&self.text);
-            if malformed {
-                return Err(io::Error::other(undecodable(&self.name, line, encoding)));
-            }
-            if last {
-                self.decoder = None;
-            }
+        if self.fill_to(1).is_empty() {
+            self.fault.take().map_or(Ok(()), Err)?;
         }
         Ok(&self.text[self.used..])
     }

@@ -102,22 +102,22 @@ impl LineReader {
         Ok(start)
     }
 
-    /// The text that comes next, as far as it has been decoded. It is empty while lines must be taken one by one.
-    pub fn buffered(&mut self) -> Result<&str> {
+    /// At least `bytes` of the text that comes next, if there is so much before the end or a fault. It is empty while
+    /// lines must be taken one by one.
+    pub fn ahead(&mut self, bytes: usize) -> &str {
         if !self.put_back.is_empty() || self.ends_lines_with_cr != Some(false) {
-            return Ok("");
+            return "";
         }
-        let text = self.text.fill_buf().map_err(|cause| Error::io("read", &self.place.file, cause))?;
         // SAFETY: the decoder writes whole characters of UTF-8, and its text is only ever consumed up to a line's end or
         // to its own.
-        Ok(unsafe { str::from_utf8_unchecked(text) })
+        unsafe { str::from_utf8_unchecked(self.text.fill_to(bytes)) }
     }
 
-    /// Passes the first `bytes` of the [`buffered`](Self::buffered) text. They end with the line of this `number`.
-    pub fn pass_buffered(&mut self, bytes: usize, number: u64) {
+    /// Passes the first `bytes` of the text [`ahead`](Self::ahead), which are so many whole `lines`.
+    pub fn pass_ahead(&mut self, bytes: usize, lines: usize) {
         assert!(bytes == 0 || self.text.buffered().0[bytes - 1] == b'\n');
         self.text.consume(bytes);
-        self.place.line = number;
+        self.place.line += lines as u64;
     }
 
     /// Whether all that has been read is used up, so that `next` may have to wait for a pipe's writer.

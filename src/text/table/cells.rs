@@ -90,18 +90,46 @@ pub(super) struct QuickSplitter {
     is_quoted: bool,
     /// For each byte, whether it ends a cell or needs a closer look.
     stops: [bool; 256],
+    /// The separator's first byte.
+    gap: u8,
 }
 
 impl QuickSplitter {
-    /// A line that holds one of the `special` bytes needs care.
-    pub fn new(separator: Separator, is_quoted: bool, special: &[u8]) -> Self {
+    /// In a line that `may_have_notes`, `#` and `{` need care.
+    pub fn new(separator: Separator, is_quoted: bool, may_have_notes: bool) -> Self {
         let mut stops = [false; 256];
-        let gap = separator.to_string();
+        let gap = separator.to_string().as_bytes()[0];
+        let notes: &[u8] = if may_have_notes { b"#{" } else { b"" };
         let tab = (separator == Separator::Spaces).then_some(&b'\t');
-        for &byte in b"\n\r\"".iter().chain(special).chain(&gap.as_bytes()[..1]).chain(tab) {
+        for &byte in [b'\n', b'\r', b'"', gap].iter().chain(notes).chain(tab) {
             stops[usize::from(byte)] = true;
         }
-        Self { separator, is_quoted, stops }
+        Self { separator, is_quoted, stops, gap }
+    }
+
+    /// The place of the first stop from `at` on. It looks at eight bytes at once, since a loop over a cell's bytes ends
+    /// in a branch that the processor cannot predict.
+    #[inline(always)]
+    fn next_stop(&self, bytes: &[u8], mut at: usize) -> Option<usize> {
+        const ONES: u64 = u64::MAX / 0xff;
+        // The lowest bit that is set is in the first byte below the limit.
+        let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word & ONES << 7;
+        loop {
+            if let Some(&eight) = bytes[at..].first_chunk() {
+                let word = u64::from_le_bytes(eight);
+                let equal = |byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
+                let found = below(word, b'#' + 1) | equal(self.gap) | equal(b'{');
+                if found == 0 {
+                    at += 8;
+                    continue;
+                }
+                at += found.trailing_zeros() as usize / 8;
+            }
+            if self.stops[usize::from(*bytes.get(at)?)] {
+                return Some(at);
+            }
+            at += 1;
+        }
     }
 
     /// Puts the cells of the first line of `text` into `cells`, and returns the text after that line. It is `None` if
@@ -114,9 +142,7 @@ impl QuickSplitter {
         let mut quoted = None;
         cells.clear();
         loop {
-            while !self.stops[usize::from(*bytes.get(at)?)] {
-                at += 1;
-            }
+            at = self.next_stop(bytes, at)?;
             let (gap, is_last) = match (bytes[at], self.separator) {
                 (b'\n', _) => (1, true),
                 (b'\r', _) if bytes.get(at + 1) == Some(&b'\n') => (2, true),

@@ -1,5 +1,6 @@
 //! The rows of text with a separator between their cells, with or without a header.
 
+use super::blocks::{self, Block, Visit, Visited};
 use super::cells::{MAX_CELLS, QuickSplitter, SplitFault, filled, records, split_quoted, split_unquoted};
 use super::dialect::{Separator, YesOrNo, without_notes};
 use super::header::TableLayout;
@@ -64,8 +65,7 @@ impl Delimited {
             .filter(|column| ["text", "query", "document", "item", "time"].contains(&column.0));
         let list_columns =
             texts.map(|column| column.1).filter(|&at| token_list::are_lists(preview.values(at))).collect();
-        let special: &[u8] = if schema.kind.is_graph() { b"#{" } else { b"" };
-        let quick = QuickSplitter::new(layout.separator, layout.is_quoted, special);
+        let quick = QuickSplitter::new(layout.separator, layout.is_quoted, schema.kind.is_graph());
         let schema = schema.clone();
         let rows = Self { lines, layout, schema, quick, keeps_empty_rows, least_width, list_columns };
         Ok((Box::new(rows), preview))
@@ -192,41 +192,24 @@ impl RowSource for Delimited {
         self.lines.warning()
     }
 
-    fn visit_quickly(&mut self, roles: Roles, visit: &mut dyn FnMut(&RowView) -> Result<()>) -> Result<()> {
-        let TableLayout { columns, header, width, .. } = &self.layout;
-        let positions =
-            roles.map(|role| columns.iter().find(|column| column.0 == role).map(|column| column.1));
-        if !self.list_columns.is_empty() || positions.iter().flatten().count() < columns.len() {
-            return Ok(());
+    fn blocks(&mut self, roles: Roles, count: usize) -> Vec<Block<'_>> {
+        let Self { lines, layout, schema, quick, .. } = self;
+        let position = |role| layout.columns.iter().find(|column| column.0 == role).map(|column| column.1);
+        let positions = roles.map(position);
+        if !self.list_columns.is_empty() || positions.iter().flatten().count() < layout.columns.len() {
+            return Vec::new();
         }
-        let names = header.as_ref().map_or(&[][..], |header| &header.cells);
-        let comment = self.schema.dialect.comment.as_deref().filter(|mark| !mark.is_empty());
-        let is_ragged = self.schema.kind.is_ragged();
-        let mut place = self.lines.place();
-        let text = self.lines.buffered()?;
-        let mut rest = text;
-        let mut all = Vec::new();
-        while let Some(after) = self.quick.split(rest, &mut all) {
-            // Comments, blank rows, byte-order marks and repeated headers are left to `next_row`.
-            let (Some(first), Some(last)) = (all.first(), all.last()) else { break };
-            let is_plain = matches!(first.as_bytes().first(), Some(b'0'..=b'z' | b'-' | 0xc3..=0xe9))
-                && comment.is_none_or(|mark| !rest.starts_with(mark))
-                && !names.iter().any(|name| name.eq_ignore_ascii_case(first))
-                && if is_ragged { !last.trim_ascii().is_empty() } else { all.len() == *width };
-            if !is_plain {
-                break;
-            }
-            place.line += 1;
-            let mut cells = [None; 4];
-            for (cell, position) in cells.iter_mut().zip(&positions) {
-                *cell = position.map(|at| CellView::One(all.get(at).copied().unwrap_or_default()));
-            }
-            visit(&RowView { place: &place, cells, all: &all })?;
-            rest = after;
-        }
-        let used = text.len() - rest.len();
-        self.lines.pass_buffered(used, place.line);
-        Ok(())
+        let rows = PlainRows { layout, schema, quick, positions };
+        let top = lines.place();
+        let block = |(above, text)| -> Block {
+            let place = top.below(above);
+            Box::new(move |visit| rows.visit(text, place, visit))
+        };
+        blocks::of_lines(lines, count).map(block).collect()
+    }
+
+    fn pass(&mut self, visited: &Visited) {
+        self.lines.pass_ahead(visited.bytes, visited.rows);
     }
 
     fn next_row(&mut self) -> Result<Option<Row>> {
@@ -267,6 +250,53 @@ impl RowSource for Delimited {
             return Ok(Some(Row { cells, place, blank_lines, all }));
         }
         Ok(None)
+    }
+}
+
+/// Reads the rows that need no care.
+#[derive(Clone, Copy)]
+struct PlainRows<'a> {
+    layout: &'a TableLayout,
+    schema: &'a Schema,
+    quick: &'a QuickSplitter,
+    /// The position of each role's column.
+    positions: [Option<usize>; 4],
+}
+
+impl PlainRows<'_> {
+    /// `place` is that of the line above the `text`.
+    fn visit(self, text: &str, mut place: Place, visit: Visit) -> Result<Visited> {
+        let names = self.layout.header.as_ref().map_or(&[][..], |header| &header.cells);
+        let comment = self.schema.dialect.comment.as_deref().filter(|mark| !mark.is_empty());
+        let is_ragged = self.schema.kind.is_ragged();
+        let mut initials = [false; 256];
+        for initial in names.iter().filter_map(|name| name.bytes().next()) {
+            initials[usize::from(initial.to_ascii_lowercase())] = true;
+        }
+        let mut rest = text;
+        let mut rows = 0;
+        let mut all = Vec::new();
+        while let Some(after) = self.quick.split(rest, &mut all) {
+            // Comments, blank rows, byte-order marks and repeated headers are left to `next_row`.
+            let (Some(first), Some(last)) = (all.first(), all.last()) else { break };
+            let is_name = |name: &String| name.eq_ignore_ascii_case(first);
+            let is_plain = matches!(first.as_bytes().first(), Some(b'0'..=b'z' | b'-' | 0xc3..=0xed))
+                && comment.is_none_or(|mark| !rest.starts_with(mark))
+                && !(initials[usize::from(first.as_bytes()[0].to_ascii_lowercase())]
+                    && names.iter().any(is_name))
+                && if is_ragged { !last.trim_ascii().is_empty() } else { all.len() == self.layout.width };
+            if !is_plain {
+                break;
+            }
+            rows += 1;
+            place.line += 1;
+            let cell = |role: usize| {
+                Some(CellView::One(all.get(self.positions[role]?).copied().unwrap_or_default()))
+            };
+            visit(&RowView { place: &place, cells: [cell(0), cell(1), cell(2), cell(3)], all: &all })?;
+            rest = after;
+        }
+        Ok(Visited { rows, bytes: text.len() - rest.len(), is_whole: rest.is_empty() })
     }
 }
 

@@ -4,6 +4,7 @@
 //! A caller describes the columns that it wants in a [`Schema`], and takes rows from a [`Table`]. A new file format
 //! implements [`RowSource`], and gets a branch in `open.rs`. [`copy`] writes chosen rows out again.
 
+pub(crate) mod blocks;
 pub(crate) mod cells;
 #[cfg_attr(not(feature = "networks"), allow(dead_code))]
 pub(crate) mod content;
@@ -33,6 +34,7 @@ mod writer;
 
 use std::path::{Path, PathBuf};
 
+use self::blocks::RowReader;
 #[cfg_attr(not(feature = "cli"), allow(unused_imports))]
 pub use self::dialect::{Dialect, Separator};
 use self::id::IdRule;
@@ -121,14 +123,9 @@ impl Table {
         }
     }
 
-    /// Visits the remaining rows of the open file. It is much quicker than [`next_row`](Self::next_row).
-    pub fn visit_file(&mut self, roles: Roles, visit: &mut dyn FnMut(&RowView) -> Result<()>) -> Result<()> {
-        let Some(source) = &mut self.source else { return Ok(()) };
-        loop {
-            source.visit_quickly(roles, visit)?;
-            let Some(row) = source.next_row()? else { return Ok(()) };
-            row.visit(roles, visit)?;
-        }
+    /// Reads the remaining rows of the open file, on all threads. It is much quicker than [`next_row`](Self::next_row).
+    pub fn read_file(&mut self, reader: &mut impl RowReader) -> Result<()> {
+        self.source.as_deref_mut().map_or(Ok(()), |source| blocks::read_rows(source, reader))
     }
 
     pub fn next_row(&mut self) -> Result<Option<Row>> {

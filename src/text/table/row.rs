@@ -1,5 +1,6 @@
 //! A table's row, and the trait of the file formats that give rows.
 
+use super::blocks::{Block, Visit, Visited};
 use super::dialect::Separator;
 use crate::base::error::Result;
 use crate::text::input::lines::LineReader;
@@ -10,10 +11,13 @@ use crate::text::tokenizer::text::Text;
 pub(super) trait RowSource: Send {
     fn next_row(&mut self) -> Result<Option<Row>>;
 
-    /// Visits the next rows for as long as none needs a copy of its cells. `next_row` gives the row after those.
-    fn visit_quickly(&mut self, _: Roles, _: &mut dyn FnMut(&RowView) -> Result<()>) -> Result<()> {
-        Ok(())
+    /// Up to `count` blocks of the next rows. There are none if the next row must come from `next_row`.
+    fn blocks(&mut self, _: Roles, _count: usize) -> Vec<Block<'_>> {
+        Vec::new()
     }
+
+    /// Goes past the rows that a block has visited.
+    fn pass(&mut self, _: &Visited) {}
 
     /// The warning about what had to be repaired in the rows so far.
     fn warning(&self) -> Option<String>;
@@ -73,17 +77,23 @@ pub(crate) enum CellView<'a> {
     List(&'a [String]),
 }
 
+impl<'a> CellView<'a> {
+    pub(super) fn of(text: &'a Text) -> Self {
+        match text {
+            Text::Plain(cell) => Self::One(cell),
+            Text::Tokens(list) => Self::List(list),
+        }
+    }
+}
+
 impl Row {
     pub(super) fn new(place: Place, cells: Vec<(&'static str, Text)>) -> Self {
         Self { place, blank_lines: 0, cells, all: Vec::new() }
     }
 
-    pub(super) fn visit(mut self, roles: Roles, visit: &mut dyn FnMut(&RowView) -> Result<()>) -> Result<()> {
+    pub(super) fn visit(mut self, roles: Roles, visit: Visit) -> Result<()> {
         let texts = roles.map(|role| self.take(role));
-        let cells = texts.each_ref().map(|text| match text.as_ref()? {
-            Text::Plain(cell) => Some(CellView::One(cell)),
-            Text::Tokens(list) => Some(CellView::List(list)),
-        });
+        let cells = texts.each_ref().map(|text| text.as_ref().map(CellView::of));
         visit(&RowView {
             place: &self.place,
             cells,

@@ -10,6 +10,9 @@ use crate::base::memory::MemoryMeter;
 /// Integers are looked up by their value only where they lie this densely.
 const SLOTS_PER_NAME: usize = 16;
 
+/// Marks a number that is not yet one of the shared list's.
+const PROVISIONAL: u32 = 1 << 31;
+
 /// Names, numbered in the order in which they are first seen.
 pub(crate) struct Names {
     dictionary: Dictionary,
@@ -29,8 +32,12 @@ impl Names {
         self.dictionary.len()
     }
 
+    #[inline]
     pub fn find(&self, name: &str) -> Option<u32> {
-        self.dictionary.find(name.as_bytes())
+        match small_integer(name).and_then(|value| self.by_value.get(value)) {
+            Some(&stored @ 1..) => Some(stored - 1),
+            _ => self.dictionary.find(name.as_bytes()),
+        }
     }
 
     pub fn name(&self, number: u32) -> &str {
@@ -39,27 +46,46 @@ impl Names {
 
     #[inline]
     pub fn number(&mut self, name: &str) -> Result<u32> {
-        let Some(value) = small_integer(name) else { return self.look_up(name) };
-        if let Some(&stored @ 1..) = self.by_value.get(value) {
-            return Ok(stored - 1);
-        }
-        let number = self.look_up(name)?;
-        if value < SLOTS_PER_NAME * self.len() {
-            self.by_value.resize(self.by_value.len().max(value + 1), 0);
-            self.by_value[value] = number + 1;
-        }
-        Ok(number)
+        self.find(name).map_or_else(|| self.add(name), Ok)
     }
 
-    fn look_up(&mut self, name: &str) -> Result<u32> {
-        if let Some(number) = self.find(name) {
-            return Ok(number);
+    /// The number of a name in a `shared` list that other threads read too. A name that it lacks is kept here, and has a
+    /// provisional number until the list [absorbs](Self::absorb) this one.
+    #[inline]
+    pub fn number_beside(&mut self, shared: &Self, name: &str) -> Result<u32> {
+        shared.find(name).map_or_else(|| self.number(name).map(|number| number | PROVISIONAL), Ok)
+    }
+
+    /// Takes all the `new` names, and replaces the provisional ones among the `numbers`.
+    pub fn absorb<'a>(&mut self, new: &mut Self, numbers: impl Iterator<Item = &'a mut u32>) -> Result<()> {
+        if new.len() > 0 {
+            let new = std::mem::replace(new, Self::new(&self.meter.name));
+            let settled = (0..new.len() as u32).map(|number| self.number(new.name(number)));
+            let settled = settled.collect::<Result<Vec<_>>>()?;
+            for number in numbers.filter(|number| **number >= PROVISIONAL) {
+                *number = settled[(*number - PROVISIONAL) as usize];
+            }
         }
+        Ok(())
+    }
+
+    fn add(&mut self, name: &str) -> Result<u32> {
         if self.len() == MAX_WORDS {
             let what = &self.meter.name;
             return Err(Error::limit(format!("{what} is past the limit of {MAX_WORDS}; train on a part")));
         }
-        self.meter.add(name.len()).map(|()| self.dictionary.intern(name.as_bytes()))
+        self.meter.add(name.len())?;
+        let added = self.dictionary.intern(name.as_bytes());
+        // As the list grows, earlier integers come to lie densely enough.
+        for number in if added.is_power_of_two() { 0 } else { added }..=added {
+            if let Some(value) =
+                small_integer(self.name(number)).filter(|&value| value < SLOTS_PER_NAME * self.len())
+            {
+                self.by_value.resize(self.by_value.len().max(value + 1), 0);
+                self.by_value[value] = number + 1;
+            }
+        }
+        Ok(added)
     }
 
     /// The names in byte order, and each number's place in that order. Unlike the numbers, the places do not depend
