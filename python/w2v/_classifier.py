@@ -176,6 +176,19 @@ class Classifier:
         counts, columns, chances = self._given(X, k, threshold)
         return _cut(zip(self.classes_[columns].tolist(), chances.tolist(), strict=True), counts)
 
+    def explain(
+        self, X: Iterable[Text], words: int = 5, *, k: int | None = None, threshold: float | None = None
+    ) -> list[list[tuple[Any, float, list[tuple[str, float]]]]]:
+        """For each text `[(label, probability, [(word, weight)])]`, with the labels of `predict_labels`.
+
+        Each has up to `words` words that speak most for it. A weight is how far the label's log-odds fall without the word.
+        """
+        if words < 1:
+            raise SettingError(f"words is {words}; use 1 or more")
+        texts = self._fitted().explain(_texts(X), words, _checked_k(k), threshold)
+        labels = self.classes_[self._columns].tolist()
+        return [[(labels[place], chance, found) for place, chance, found in text] for text in texts]
+
     def filter(
         self,
         inputs: Path | Iterable[Path],
@@ -205,12 +218,16 @@ class Classifier:
         *,
         k: int | None = None,
         threshold: float | None = None,
+        errors: Path | None = None,
     ) -> Report:
-        """What `w2v classify test --json` prints: `accuracy`, `micro_f1`, `macro_f1`, `labels`, `confusion` and more."""
+        """What `w2v classify test --json` prints: `accuracy`, `micro_f1`, `macro_f1`, `labels`, `most_confused` and more.
+
+        The file `errors` gets the mistakes, the surest first: `true label TAB given label TAB probability TAB text`.
+        """
         keywords = self._keywords(*READING)
         inner = self._fitted()
         labels = None if y is None else self._true_labels(y)
-        scores = inner.test(_examples(X, labels, self.classes_), keywords, _checked_k(k), threshold)
+        scores = inner.test(_examples(X, labels, self.classes_), keywords, _checked_k(k), threshold, errors)
         warn(scores["warnings"])
         return scores
 

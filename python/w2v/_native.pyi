@@ -207,8 +207,16 @@ class Classifier(_Trained):
         self, texts: Iterable[Any], k: int | None, threshold: float | None
     ) -> tuple[tuple[NDArray[np.uintp], NDArray[np.uintp], Floats], str | None]: ...
     def probabilities(self, texts: Iterable[Any], columns: list[int]) -> tuple[Floats, str | None]: ...
+    def explain(
+        self, texts: Iterable[Any], words: int, k: int | None, threshold: float | None
+    ) -> list[list[tuple[int, float, list[tuple[str, float]]]]]: ...
     def test(
-        self, examples: _Labelled, keywords: _Keywords, k: int | None, threshold: float | None
+        self,
+        examples: _Labelled,
+        keywords: _Keywords,
+        k: int | None,
+        threshold: float | None,
+        errors: Path | None,
     ) -> Report: ...
     def filter(self, inputs: list[Path], output: Path, keep: list[str], keywords: _Keywords) -> Report: ...
 

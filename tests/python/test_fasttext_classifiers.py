@@ -108,3 +108,14 @@ def test_a_model_s_own_labels_are_neither_cut_nor_merged(w2v, tmp_path, loss):
     for name in ("train", "table"):
         scores = w2v("classify", "test", tmp_path / "model.bin", tmp_path / name)
         assert scores["accuracy"] == 1 and sorted(scores["labels"]) == sorted(labels)
+
+
+def test_explain_names_the_word_that_decides(w2v, tmp_path):
+    rows = [f"__label__{row % 3} a{row % 7} key{row % 3}! b{row % 11}\n" for row in range(300)]
+    (tmp_path / "train").write_text("".join(rows))
+    (tmp_path / "texts").write_text("a1 key2! b5\n")
+    settings = "dim=10, lr=0.5, epoch=10, thread=10, verbose=0"
+    script = f"import fasttext; fasttext.train_supervised('train', {settings}).save_model('model.bin')"
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    [[found]] = w2v("classify", "predict", tmp_path / "model.bin", tmp_path / "texts", "--explain", 2)
+    assert (found["label"], found["words"][0]["word"]) == ("2", "key2!")

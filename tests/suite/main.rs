@@ -8,6 +8,7 @@ mod corpora;
 mod cuda;
 mod documents;
 mod evaluation;
+mod explaining;
 mod export;
 mod faults;
 mod filtering;

@@ -117,7 +117,8 @@ fn with_many_labels_the_confusion_is_a_list_as_long_as_the_examples() {
     let (printed, scores) =
         (folder.run("classify test model test", 0).0, folder.json("classify test model test"));
     let given = scores["confusion_cells"][0][1].as_str().unwrap();
-    assert!(printed.len() < 300_000 && printed.ends_with(&format!("\nl999\t{given}\t1\n")));
+    assert!(printed.len() < 300_000 && printed.ends_with(&format!("\t{given}\t1\n")));
+    assert_eq!(printed.rsplit("\n\n").next().unwrap().lines().count(), 20);
     assert_eq!(
         [&scores["confusion"], &scores["confusion_cells"]].map(|all| all.as_array().unwrap().len()),
         [0, 5000]

@@ -3,7 +3,7 @@
 //! It lives in the library so that both `main.rs` and the Python package can run it.
 
 mod allocator;
-mod classify;
+pub(crate) mod classify;
 mod completions;
 mod default_output;
 mod docs;

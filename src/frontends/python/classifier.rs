@@ -16,9 +16,11 @@ use super::reports::report;
 use super::stored::model_class;
 use super::texts::{text_of, texts_of};
 use crate::base::memory::{MemoryMeter, reserve};
+use crate::frontends::cli::classify::write_mistakes;
 use crate::frontends::jobs::networks::{ClassifierJob, NetworkInputs, NetworkJob};
+use crate::frontends::jobs::paths::check_output;
 use crate::tasks::classify;
-use crate::tasks::classify::{ClassWeights, Examples, Filter, PredictOptions, Prediction};
+use crate::tasks::classify::{ClassWeights, Examples, Explanation, Filter, PredictOptions, Prediction};
 use crate::text::table::label::normalized;
 use crate::text::tokenizer::text::Text;
 
@@ -171,6 +173,29 @@ impl Classifier {
         Ok((arrays::matrix(texts.py(), values, width), warning))
     }
 
+    /// For each text, the labels that it is given: a label's place in `labels`, its probability, and its words with their
+    /// weights.
+    fn explain(
+        this: Py<Self>,
+        texts: &Bound<PyAny>,
+        words: usize,
+        k: Option<usize>,
+        threshold: Option<f32>,
+    ) -> PyResult<Vec<Vec<ExplainedLabel>>> {
+        let options = PredictOptions { k, threshold, ..PredictOptions::new() };
+        let py = texts.py();
+        let texts = texts_of(texts, "X")?;
+        interruptible(py, move || {
+            let classifier = &this.get().0;
+            let plain = |Explanation { prediction, words }| {
+                let place = classifier.labels().partition_point(|other| **other < *prediction.label);
+                (place, prediction.probability, words.into_iter().map(|one| (one.word, one.weight)).collect())
+            };
+            let explained = classifier.explain(&texts, words, &options)?;
+            Ok(explained.into_iter().map(|labels| labels.into_iter().map(plain).collect()).collect())
+        })
+    }
+
     fn test<'py>(
         this: Py<Self>,
         py: Python<'py>,
@@ -178,12 +203,19 @@ impl Classifier {
         keywords: Keywords,
         k: Option<usize>,
         threshold: Option<f32>,
+        errors: Option<PathBuf>,
     ) -> PyResult<Bound<'py, PyAny>> {
+        let input = if let ExampleSource::File(path) = &examples { Some(path) } else { None };
+        errors.iter().try_for_each(|path| check_output(path, input))?;
         let mut job = parse::<ClassifierJob>(&keywords)?;
         job.columns = this.get().0.test_options(&job.columns);
         let examples = examples.read(py, job)?;
         let options = PredictOptions { k, threshold, ..PredictOptions::new() };
-        report(py, &interruptible(py, move || this.get().0.test_with(&examples, &options))?)
+        let test = move || {
+            let scores = this.get().0.test_with(&examples, &options)?;
+            errors.iter().try_for_each(|path| write_mistakes(path, &scores, &examples)).map(|()| scores)
+        };
+        report(py, &interruptible(py, test)?)
     }
 
     fn filter(
@@ -199,6 +231,7 @@ impl Classifier {
     }
 }
 
+type ExplainedLabel = (usize, f32, Vec<(String, f32)>);
 type WithWarning<T> = (T, Option<String>);
 type PredictedArrays<'py> =
     (Bound<'py, PyArray1<usize>>, Bound<'py, PyArray1<usize>>, Bound<'py, PyArray1<f32>>);

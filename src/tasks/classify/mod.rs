@@ -20,6 +20,7 @@
 
 mod classifier;
 pub(crate) mod data;
+mod explain;
 mod fasttext;
 mod file;
 mod filter;
@@ -34,9 +35,10 @@ pub use data::dataset::ClassWeights;
 pub use data::examples::Examples;
 pub use data::reading::ReadOptions;
 pub use data::texts::Texts;
+pub use explain::{Explanation, WordWeight};
 pub use filter::{Filter, Filtered, LabelCounts};
 pub use network::architecture::{Encoder, Norm, Pooling, Position};
-pub use scores::{LabelScores, Scores};
+pub use scores::{LabelScores, Mistake, Scores};
 pub use training::trainer::Trainer;
 
 pub use crate::text::tokenizer::text::Text;

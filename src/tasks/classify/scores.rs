@@ -1,5 +1,6 @@
 //! How well a classifier does on labelled texts.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -12,6 +13,9 @@ use crate::base::error::{Error, Result};
 
 /// With more labels, a confusion matrix is too large to read, and nearly all zeros.
 const MAX_MATRIX_LABELS: usize = 1000;
+
+/// How many of the most confused pairs of labels are listed.
+const MOST_CONFUSED: usize = 20;
 
 /// What [`Classifier::test`] returns. Shares are from 0 to 1, and a share of nothing is 0.
 #[derive(Clone, Debug, Serialize)]
@@ -37,8 +41,25 @@ pub struct Scores {
     /// The cells of that matrix that are not 0, for any number of labels: the examples' label, the label that they
     /// were given, and their number.
     pub confusion_cells: Vec<(String, String, usize)>,
+    /// The 20 largest of those cells whose two labels differ, the largest first.
+    pub most_confused: Vec<(String, String, usize)>,
+    /// The examples that count as wrong in `accuracy`, the surest first. They are not serialised.
+    #[serde(skip)]
+    pub mistakes: Vec<Mistake>,
     /// About labels that training never saw, and texts that were cut.
     pub warnings: Vec<String>,
+}
+
+/// An example that did not get its labels.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Mistake {
+    /// Its place among the [`Examples`], from 0.
+    pub example: usize,
+    /// The labels that it was given, the likeliest first.
+    pub given: Vec<String>,
+    /// The probability of the likeliest wrong one of those, or 0 if none is wrong and a label was only missed.
+    pub probability: f32,
 }
 
 /// One label's part of [`Scores`].
@@ -92,14 +113,21 @@ impl Classifier {
             self.most_labels(options) == 1 && options.threshold.is_none() && self.thresholds().is_none();
         let mut own = examples.labels.iter();
         let mut outcomes = Outcomes { gives_one, ..Outcomes::default() };
+        let mut mistakes = Vec::new();
         let mut cut = 0;
         for texts in examples.texts.chunks(self.texts_per_batch(options)) {
             let predictions = self.predict_with(texts, options)?;
             for (given, own) in predictions.texts.iter().zip(&mut own) {
-                outcomes.add(
-                    &Vec::from_iter(own.iter().map(name)),
-                    &Vec::from_iter(given.iter().map(|given| given.label)),
-                );
+                let example = outcomes.examples;
+                let own = Vec::from_iter(own.iter().map(name));
+                if !outcomes.add(&own, &Vec::from_iter(given.iter().map(|given| given.label))) {
+                    let wrong = given.iter().find(|given| !own.contains(&given.label));
+                    mistakes.push(Mistake {
+                        example,
+                        given: given.iter().map(|given| given.label.into()).collect(),
+                        probability: wrong.map_or(0.0, |wrong| wrong.probability),
+                    });
+                }
             }
             cut += predictions.cut;
             outcomes.unknown += predictions.unknown;
@@ -112,7 +140,11 @@ impl Classifier {
             )
         });
         let warnings = [unseen, blank, self.cut_warning(cut)].into_iter().flatten();
-        Ok(Scores::new(&outcomes, examples.warnings.iter().cloned().chain(warnings).collect()))
+        mistakes.sort_by(|a, b| b.probability.total_cmp(&a.probability));
+        Ok(Scores {
+            mistakes,
+            ..Scores::new(&outcomes, examples.warnings.iter().cloned().chain(warnings).collect())
+        })
     }
 }
 
@@ -137,7 +169,8 @@ struct Outcomes<'a> {
 }
 
 impl<'a> Outcomes<'a> {
-    fn add(&mut self, own: &[&'a str], given: &[&'a str]) {
+    /// Returns whether the example counts as right.
+    fn add(&mut self, own: &[&'a str], given: &[&'a str]) -> bool {
         own.iter().for_each(|label| self.counts.entry(label).or_default().own += 1);
         let mut right = 0;
         for label in given {
@@ -147,12 +180,13 @@ impl<'a> Outcomes<'a> {
                 (counts.given + 1, counts.right + is_right, right + is_right);
         }
         self.examples += 1;
-        self.right +=
-            usize::from(if self.gives_one { right == 1 } else { right == given.len() && right == own.len() });
+        let is_right = if self.gives_one { right == 1 } else { right == given.len() && right == own.len() };
+        self.right += usize::from(is_right);
         // A text with several labels stands in the row of the one that it was given, or else of its first.
         if let (true, [given], [first, ..]) = (self.gives_one, given, own) {
             *self.cells.entry((if right == 1 { given } else { first }, given)).or_default() += 1;
         }
+        is_right
     }
 }
 
@@ -171,6 +205,10 @@ impl Scores {
         let row = |&own: &&str| {
             counts.keys().map(|&given| cells.get(&(own, given)).copied().unwrap_or(0)).collect()
         };
+        let confusion_cells: Vec<(String, String, usize)> =
+            cells.iter().map(|(&(own, given), &count)| (own.into(), given.into(), count)).collect();
+        let mut confused = Vec::from_iter(confusion_cells.iter().filter(|(own, given, _)| own != given));
+        confused.sort_by_key(|&(_, _, count)| Reverse(count));
         Self {
             accuracy: share(outcomes.right, *examples),
             micro_f1: share(
@@ -185,10 +223,9 @@ impl Scores {
             } else {
                 Vec::new()
             },
-            confusion_cells: cells
-                .iter()
-                .map(|(&(own, given), &count)| (own.into(), given.into(), count))
-                .collect(),
+            most_confused: confused.into_iter().take(MOST_CONFUSED).cloned().collect(),
+            confusion_cells,
+            mistakes: Vec::new(),
             labels,
             warnings,
         }

@@ -4,6 +4,9 @@ mod filter;
 mod predict;
 mod test;
 
+#[cfg(feature = "python")]
+pub use test::write_mistakes;
+
 use super::network;
 use crate::frontends::cli::failure::Outcome;
 use crate::frontends::cli::flags::Globals;

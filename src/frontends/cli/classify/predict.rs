@@ -8,7 +8,7 @@ use crate::frontends::cli::failure::Outcome;
 use crate::frontends::cli::flags::{Flags, Globals};
 use crate::frontends::cli::print::{Records, warn};
 use crate::frontends::jobs::paths::check_stdin_once;
-use crate::tasks::classify::{Classifier, PredictOptions, ReadOptions, Texts};
+use crate::tasks::classify::{Classifier, PredictOptions, Prediction, ReadOptions, Texts, WordWeight};
 
 pub const CLASSIFIER_HELP: &str = "A file that `w2v classify train` wrote, or fastText's .bin or .ftz";
 
@@ -37,7 +37,8 @@ impl Choice {
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   w2v classify predict reviews.w2v new.txt
-  w2v classify predict teams.w2v tickets.csv --text-column body -k 3")]
+  w2v classify predict teams.w2v tickets.csv --text-column body -k 3
+  w2v classify predict reviews.w2v new.txt --explain 3")]
 pub struct PredictArgs {
     #[arg(help = CLASSIFIER_HELP)]
     classifier: PathBuf,
@@ -46,6 +47,9 @@ pub struct PredictArgs {
     file: PathBuf,
     #[command(flatten)]
     choice: Choice,
+    /// After each label and its probability, print up to N words that speak most for it, with spaces between them
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    explain: Option<u32>,
     /// The column of the texts in CSV, TSV, JSON Lines or Parquet: its name, or its number from 1. The default is text. Give it twice to join two
     #[arg(long, value_name = "NAME")]
     text_column: Vec<String>,
@@ -83,14 +87,21 @@ pub fn run(args: PredictArgs, globals: &Globals) -> Outcome {
     while let Some(batch) = texts.next_batch()? {
         for texts in batch.chunks(classifier.texts_per_batch(&choice)) {
             let predictions = classifier.predict_with(texts, &choice)?;
-            for predictions in &predictions.texts {
-                let cells = predictions.iter().flat_map(|found| {
-                    [OutputCell::Label(found.label), OutputCell::Probability(found.probability)]
-                });
-                records.print(predictions, cells)?;
+            cut += predictions.cut;
+            if let Some(words) = args.explain {
+                for labels in classifier.explain(texts, words as usize, &choice)? {
+                    let cells = labels.iter().flat_map(|found| {
+                        cells(&found.prediction).into_iter().chain([OutputCell::Words(&found.words)])
+                    });
+                    records.print(&labels, cells)?;
+                }
+            } else {
+                predictions
+                    .texts
+                    .iter()
+                    .try_for_each(|labels| records.print(labels, labels.iter().flat_map(cells)))?;
             }
             records.flush()?;
-            cut += predictions.cut;
         }
     }
     records.finish()?;
@@ -98,15 +109,23 @@ pub fn run(args: PredictArgs, globals: &Globals) -> Outcome {
     Ok(())
 }
 
+fn cells<'a>(found: &Prediction<'a>) -> [OutputCell<'a>; 2] {
+    [OutputCell::Label(found.label), OutputCell::Probability(found.probability)]
+}
+
 enum OutputCell<'a> {
     Label(&'a str),
     Probability(f32),
+    Words(&'a [WordWeight]),
 }
 
 impl Display for OutputCell<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match *self {
             Self::Label(label) => f.write_str(label),
+            Self::Words(words) => {
+                f.write_str(&Vec::from_iter(words.iter().map(|found| &*found.word)).join(" "))
+            }
             // Formatting it as a float would take as long as predicting it.
             Self::Probability(probability) => {
                 let units = (f64::from(probability) * 1e4 + 0.5) as u32;

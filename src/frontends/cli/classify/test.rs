@@ -2,19 +2,26 @@
 
 use std::io::{self, Write};
 use std::iter::once;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use crate::tasks::classify::{ReadOptions, Scores};
+use crate::base::error::Result;
+use crate::frontends::jobs::paths::check_output;
+use crate::models::storage::atomic::{is_stdout, write_atomically};
+use crate::tasks::classify::{Examples, ReadOptions, Scores};
 
 use super::predict::{CLASSIFIER_HELP, Choice, open};
 use crate::frontends::cli::failure::Outcome;
 use crate::frontends::cli::flags::{Flags, Globals};
 use crate::frontends::cli::network::EXAMPLES_HELP;
-use crate::frontends::cli::print::{OutputTable, print_json, warn};
+use crate::frontends::cli::print::{OutputTable, print_json, tsv_cell, warn};
+
+/// With more labels, no screen holds the confusion matrix.
+const MOST_GRID_LABELS: usize = 12;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:
-  w2v classify test reviews.w2v test.tsv")]
+#[command(after_help = "Examples:
+  w2v classify test reviews.w2v test.tsv
+  w2v classify test reviews.w2v test.tsv --errors mistakes.tsv")]
 pub struct ClassifyTestArgs {
     #[arg(help = CLASSIFIER_HELP)]
     classifier: PathBuf,
@@ -22,17 +29,51 @@ pub struct ClassifyTestArgs {
     file: PathBuf,
     #[command(flatten)]
     choice: Choice,
+    /// Write the mistakes to this file, the surest first: true label TAB given label TAB probability TAB text. With -, they are printed in place of the scores
+    #[arg(long, value_name = "FILE")]
+    errors: Option<PathBuf>,
     #[command(flatten)]
     columns: Flags<ReadOptions>,
 }
 
 pub fn run(args: ClassifyTestArgs, globals: &Globals) -> Outcome {
     let choice = args.choice.options()?;
+    args.errors.iter().try_for_each(|path| check_output(path, [&args.classifier, &args.file]))?;
     let classifier = open(&args.classifier, std::slice::from_ref(&args.file), globals)?;
     let examples = classifier.read_examples(&args.file, &args.columns)?;
     let scores = classifier.test_with(&examples, &choice)?;
     scores.warnings.iter().for_each(warn);
+    if let Some(path) = &args.errors {
+        write_mistakes(path, &scores, &examples)?;
+        if is_stdout(path) {
+            return Ok(());
+        }
+        globals.note(format_args!(
+            "wrote the mistakes, {} in all, to {}",
+            scores.mistakes.len(),
+            path.display()
+        ));
+    }
     Ok(if globals.format.json { print_json(&scores) } else { print(&scores, globals) }?)
+}
+
+/// Writes a line for each mistake of a test on `examples`. Several labels have commas between them.
+pub fn write_mistakes(path: &Path, scores: &Scores, examples: &Examples) -> Result<()> {
+    write_atomically(path, |out| {
+        scores.mistakes.iter().try_for_each(|mistake| {
+            let own = Vec::from_iter(examples.labels_of(mistake.example)).join(",");
+            let given = mistake.given.join(",");
+            let text = examples.texts[mistake.example].clone().into_string();
+            writeln!(
+                out,
+                "{}\t{}\t{:.4}\t{}",
+                tsv_cell(&own),
+                tsv_cell(&given),
+                mistake.probability,
+                tsv_cell(&text)
+            )
+        })
+    })
 }
 
 /// The totals, each label's scores and any confusion, with a blank line between them.
@@ -65,16 +106,16 @@ fn print(scores: &Scores, globals: &Globals) -> io::Result<()> {
     }
     table.flush()?;
 
-    if scores.confusion_cells.is_empty() {
+    let has_grid = scores.labels.len() <= MOST_GRID_LABELS;
+    let cells = if has_grid { &scores.confusion_cells } else { &scores.most_confused };
+    if cells.is_empty() {
         return Ok(());
     }
     writeln!(io::stdout())?;
     let mut table = OutputTable::new(globals.format);
-    if scores.confusion.is_empty() {
-        globals
-            .note("there are too many labels for a confusion matrix, so its cells that are not 0 are listed");
+    if !has_grid {
         table.header(["label", "given", "examples"])?;
-        for (label, given, count) in &scores.confusion_cells {
+        for (label, given, count) in cells {
             table.row([label, given, &count.to_string()])?;
         }
         return table.flush();
