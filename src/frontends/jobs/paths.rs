@@ -49,13 +49,17 @@ pub fn check_is_no_input(output: &Path, inputs: impl IntoIterator<Item = impl As
             .flat_map(|input| files_in(input.as_ref()).unwrap_or_default())
             .any(|input| is_output(&input))
         {
-            let output = output.display();
-            return Err(Error::setting(format!(
-                "{output} is an input too, and would be overwritten; choose another output"
-            )));
+            return Err(is_an_input(output));
         }
     }
     Ok(())
+}
+
+fn is_an_input(output: &Path) -> Error {
+    Error::setting(format!(
+        "{} is an input too, and would be overwritten; choose another output",
+        output.display()
+    ))
 }
 
 /// A value that is the same for all names and links of one regular file.
@@ -103,8 +107,8 @@ pub fn check_distinct(outputs: &[&PathBuf]) -> Result<()> {
 }
 
 /// The formats that can be written.
-pub const EXPORT_FORMATS: [&str; 7] =
-    ["word2vec-text", "word2vec-binary", "glove", "fasttext", "npy", "projector", "w2v"];
+pub const EXPORT_FORMATS: [&str; 8] =
+    ["word2vec-text", "word2vec-binary", "glove", "fasttext", "npy", "projector", "model2vec", "w2v"];
 
 /// The options of an export in `format`, or else in the format of the output's name, once the path of each file that
 /// it writes is checked.
@@ -115,7 +119,16 @@ pub fn check_export(output: &Path, format: Option<Format>, inputs: &[&PathBuf]) 
         let formats = EXPORT_FORMATS.join(", ");
         Error::setting(format!("the name {name} tells no format; give {FORMAT} with one of {formats}"))
     })?);
-    check_path(output, inputs)?;
+    match options.format {
+        Format::Model2vec if output.is_dir() => {
+            let folder = output.canonicalize().ok();
+            if inputs.iter().any(|input| input.canonicalize().ok() == folder) {
+                return Err(is_an_input(output));
+            }
+        }
+        Format::Model2vec => {}
+        _ => check_path(output, inputs)?,
+    }
     options.words_path(output).iter().try_for_each(|words| check_path(words, inputs))?;
     options.check_replaces(output)?;
     Ok(options)

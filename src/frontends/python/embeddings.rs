@@ -200,10 +200,7 @@ impl Embeddings {
         let weighting = sif.map_or(weighting.parse()?, Weighting::Sif);
         let vectors = run_batch(py, texts_of(texts, "texts")?, Text::bytes, move |texts| {
             check_token_lists(texts)?;
-            model.means(texts, weighting, |text| match text {
-                Text::Plain(text) => model.tokens_under(weighting, text),
-                Text::Tokens(tokens) => model.join_phrases(tokens.clone()),
-            })
+            crate::TextEncoder::embed(&model.weighted(weighting)?, texts)
         })?;
         Ok(arrays::matrix(py, vectors, self.0.dim()))
     }

@@ -4,16 +4,17 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::{binary, fasttext, npy, text};
+use super::{binary, fasttext, model2vec, npy, text};
 use crate::base::error::quote;
 use crate::base::error::{Error, Result};
-use crate::base::flags::{BUCKETS, FORMAT, REPLACE_SPACES, TOP_WORDS};
+use crate::base::flags::{BUCKETS, FORMAT, REPLACE_SPACES, TOP_WORDS, WEIGHTING, WORDS_ONLY};
 use crate::base::options::setters;
 use crate::models::lookup::embeddings::Embeddings;
 use crate::models::lookup::embeddings::Metadata;
 use crate::models::lookup::finishing::Finishing;
 use crate::models::lookup::stored_rows::StoredRows;
 use crate::models::lookup::subwords::Subwords;
+use crate::models::lookup::text_vectors::Weighting;
 use crate::models::lookup::words::Words;
 use crate::models::storage::atomic::{check_writable, replaces_contents, write_atomically};
 use crate::models::storage::container::{Destination, Stored};
@@ -29,12 +30,21 @@ pub struct ExportOptions {
     output_vectors: bool,
     top_words: Option<usize>,
     replace_spaces: bool,
+    weighting: Option<Weighting>,
+    words_only: bool,
 }
 
 impl ExportOptions {
     /// Every word and its vector, in this format.
     pub fn new(format: Format) -> Self {
-        Self { format, output_vectors: false, top_words: None, replace_spaces: false }
+        Self {
+            format,
+            output_vectors: false,
+            top_words: None,
+            replace_spaces: false,
+            weighting: None,
+            words_only: false,
+        }
     }
 
     setters! {
@@ -44,6 +54,12 @@ impl ExportOptions {
         top_words: impl Into<Option<usize>>;
         /// Writes `_` for the white space in a word that the format cannot hold, where otherwise that is an error.
         replace_spaces: bool;
+        /// For [`Format::Model2vec`]: the words' weights in a text. By default they are those of the model as a
+        /// [`TextEncoder`](crate::TextEncoder).
+        weighting: impl Into<Option<Weighting>>;
+        /// For [`Format::Model2vec`]: leaves out the subwords, the phrases and whatever else the format cannot hold,
+        /// where otherwise they are an error.
+        words_only: bool;
     }
 
     /// Where the words go, for the formats that keep them in a second file: `vectors.npy` has
@@ -59,6 +75,7 @@ impl ExportOptions {
     /// Refuses to replace a file that is no model, or a file of words that has no matrix beside it.
     pub(crate) fn check_replaces(&self, path: &Path) -> Result<()> {
         match self.format {
+            Format::Model2vec => return model2vec::pending_folder(path).map(drop),
             // Their files have no header, and so cannot be told from other rows of numbers.
             Format::Glove | Format::Projector => {
                 check_replaces(path, "a model", &[Contents::Model, Contents::Rows])?
@@ -156,6 +173,12 @@ impl Embeddings {
                 TOP_WORDS.to(0)
             )));
         }
+        if options.format != Format::Model2vec && (options.weighting.is_some() || options.words_only) {
+            return Err(Error::setting(format!(
+                "{WEIGHTING} and {WORDS_ONLY} apply only to {}; leave them out",
+                FORMAT.to("model2vec")
+            )));
+        }
         let matrix = if options.output_vectors { self.output.as_ref() } else { Some(&self.input) };
         let stored = matrix.map(|matrix| matrix.first(rows, dim)).ok_or_else(|| {
             self.lacks("output vectors", "; only a .w2v or fastText .bin trained with negative sampling does")
@@ -192,6 +215,11 @@ impl Embeddings {
             Format::Projector => {
                 let values = stored.to_floats()?;
                 write_pair(path, options, &words()?, |out| text::write(out, &values, dim, b'\t', |_, _| {}))
+            }
+            Format::Model2vec => {
+                let weighting = options.weighting.unwrap_or(self.own_weighting());
+                let output = options.output_vectors.then(|| self.excerpt(stored, true)).transpose()?;
+                model2vec::write(output.as_ref().unwrap_or(self), rows, weighting, options.words_only, path)
             }
             Format::FasttextBinary => {
                 let words = words()?;

@@ -4,6 +4,7 @@ pub(crate) mod binary;
 pub(crate) mod export;
 pub(crate) mod fasttext;
 pub(crate) mod import;
+pub(crate) mod model2vec;
 pub(crate) mod native;
 pub(crate) mod npy;
 pub(crate) mod open;

@@ -13,6 +13,7 @@ use crate::models::lookup::documents::DocumentVectors;
 use crate::models::lookup::embeddings::{Embeddings, Metadata};
 use crate::models::lookup::finishing::{Factors, Finishing};
 use crate::models::lookup::indexing::{IndexOptions, read_index};
+use crate::models::lookup::pooling::{Pooling, PoolingSettings, read_tokenizer, tokenizer_tensor};
 use crate::models::lookup::stored_rows::StoredRows;
 use crate::models::lookup::subwords::Subwords;
 use crate::models::lookup::words::Words;
@@ -48,6 +49,8 @@ struct ModelDetails {
     index: Option<Tuning>,
     #[serde(skip_serializing_if = "Option::is_none")]
     document_index: Option<Tuning>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pooling: Option<PoolingSettings>,
 }
 
 /// All that a file of word or document vectors holds.
@@ -110,6 +113,8 @@ impl Stored for ModelFile {
         tensors.extend(model.counts.iter().map(|counts| Tensor::list("counts", counts)));
         tensors.extend(model.words.tensors());
         tensors.extend(model.phrases.iter().map(|table| Tensor::list("phrases", table.text().as_bytes())));
+        let pooling = model.metadata.pooling.as_ref();
+        tensors.extend(pooling.map(|pooling| tokenizer_tensor(&pooling.tokenizer)));
         tensors.extend(documents.iter().flat_map(DocumentVectors::tensors));
         // As the last of the 64-bit tensors, the blocks start on a cache line.
         tensors.extend(model.index_tensors(INDEX));
@@ -132,6 +137,7 @@ impl Stored for ModelFile {
         let needs = Needs::NONE
             .version_if(3, documents.is_some() && is_unsorted)
             .version_if(4, dim.is_some() || index.or(document_index).is_some())
+            .version_if(5, pooling.is_some())
             .segmenter_if(needs_segmenter);
         container::save(
             place,
@@ -144,6 +150,7 @@ impl Stored for ModelFile {
                 dim,
                 index,
                 document_index,
+                pooling: pooling.map(|pooling| pooling.settings),
             },
             tensors,
         )
@@ -162,7 +169,12 @@ fn read(source: Source) -> Result<ModelFile> {
     let words = Words::read(&file)?;
     let first = if file.kind() == DOCUMENTS { documents::DOCUMENTS.0 } else { "input" };
     let rows = words.len();
-    let ModelDetails { metadata, subwords, finishing, dim, index, document_index } = file.details()?;
+    let ModelDetails { mut metadata, subwords, finishing, dim, index, document_index, pooling } =
+        file.details()?;
+    if let Some(settings) = pooling {
+        let tokenizer = read_tokenizer(&file)?.ok_or_else(|| file.damaged("it has no tokenizer"))?;
+        metadata.pooling = Some(Pooling::new(tokenizer, settings));
+    }
     let dim = dim.map_or_else(|| file.shape(first).map(|[_, dim]| dim), Ok)?;
     if rows == 0 || !(1..=MAX_DIM).contains(&dim) {
         return Err(file.misshapen(first));

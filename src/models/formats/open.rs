@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::import::{Header, Reading};
 use super::native::ModelFile;
-use super::{binary, fasttext, projector, text};
+use super::{binary, fasttext, model2vec, projector, text};
 use crate::base::error::{Error, Result};
 use crate::base::flags::{FROM, TRAIN_WORDS};
 use crate::base::options::{Options, options, setters};
@@ -27,10 +27,10 @@ options! {
     /// ```
     pub struct OpenOptions {
         "Reading" {
-            /// Read the vectors as this format: w2v, word2vec-text, word2vec-binary, glove, fasttext-binary or
-            /// projector. By default it is told from the content.
+            /// Read the vectors as this format: w2v, word2vec-text, word2vec-binary, glove, fasttext-binary,
+            /// projector or model2vec. By default it is told from the content.
             format(impl Into<Option<Format>>) as "from": Option<Format>;
-            /// Read only the first N words of another program's file. A .w2v file is always mapped whole.
+            /// Read only the first N words of another program's file. A .w2v file and a static model are always read whole.
             limit: usize, in 1..;
         }
     }
@@ -73,6 +73,9 @@ impl OpenOptions {
     /// A document model keeps its documents, and need not have word vectors.
     pub(crate) fn open_whole(&self, path: &Path) -> Result<ModelFile> {
         self.check_ranges()?;
+        if path.is_dir() && matches!(self.format.flatten(), None | Some(Format::Model2vec)) {
+            return model2vec::read(path).map(ModelFile::from);
+        }
         self.read_at(Source::open(path)?, Some(path))
     }
 
@@ -103,6 +106,9 @@ impl OpenOptions {
             Some(Format::Npy) => Err(Error::setting(
                 "w2v writes the npy format and does not read it; give the vectors as word2vec text",
             )),
+            Some(Format::Model2vec) => Err(Error::setting(format!(
+                "{name} is a file, and a model2vec model is a folder; give the folder, or leave out {FROM}"
+            ))),
             Some(format) => text::read(source, reading, Some(format)),
             None => match other_kind_of_file(head) {
                 Some(what) if !text::starts_with_a_row(head) => {
@@ -133,7 +139,8 @@ impl Stored for Embeddings {
 }
 
 impl Embeddings {
-    /// Opens a `.w2v` file, word2vec text or binary, GloVe, or fastText's `.vec` or `.bin`.
+    /// Opens a `.w2v` file, word2vec text or binary, GloVe, fastText's `.vec` or `.bin`, or the folder of a static
+    /// model of model2vec or sentence-transformers.
     ///
     /// The content tells the format. The file may be compressed with gzip, xz, zstd or bzip2, and `-` is
     /// standard input. Show the user its [`warnings`](Self::warnings).

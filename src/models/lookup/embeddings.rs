@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 
 use super::finishing::Finishing;
+use super::pooling::Pooling;
 use super::stored_rows::StoredRows;
 use super::subwords::Subwords;
 use super::words::Words;
@@ -69,6 +70,9 @@ pub(crate) struct Metadata {
     /// Imported vectors have none.
     #[serde(flatten, with = "crate::text::tokenizer::stored")]
     pub tokenizer: Option<Tokenizer>,
+    /// A static model has this in place of a tokenizer.
+    #[serde(skip)]
+    pub pooling: Option<Pooling>,
     /// The words are `u64`s in decimal.
     pub integer_ids: bool,
     /// The vectors are those of a fastText classifier.
@@ -169,7 +173,7 @@ impl Embeddings {
         self.format
     }
 
-    /// The tokenizer that it was trained with. Imported vectors have none.
+    /// The tokenizer that it was trained with. Imported vectors have none, and a static model has one of another kind.
     pub fn tokenizer(&self) -> Option<Tokenizer> {
         self.metadata.tokenizer.map(Tokenizer::latest_version)
     }
@@ -186,10 +190,15 @@ impl Embeddings {
     }
 
     /// The vector of the word that [`find`](Self::find) finds, borrowed from the matrix unless that is compressed.
-    /// Failing that, a model with subwords composes one from the word's character n-grams.
+    /// Failing that, a model with subwords composes one from the word's character n-grams, and a static model gives
+    /// the word's vector as a text.
     pub fn get(&self, word: &str) -> Option<Cow<'_, [f32]>> {
         match self.find(word) {
             Some(row) => Some(self.row(row)),
+            None if self.metadata.pooling.is_some() => {
+                let mut vector = vec![0.0; self.dim];
+                self.pooler()?.pool_text(word, &mut vector).ok()?.then(|| vector.into())
+            }
             None => {
                 let mut vector = self.subwords.as_ref()?.compose(&self.normalize(word), self.dim)?;
                 self.finishing.iter().for_each(|finishing| finishing.apply(&mut vector, None));
@@ -269,6 +278,12 @@ impl Embeddings {
     }
 
     pub(crate) fn normalize<'a>(&self, word: &'a str) -> Cow<'a, str> {
+        if let Some(Pooling { tokenizer, .. }) = &self.metadata.pooling
+            && let [id] = tokenizer.encoder().encode(word)[..]
+            && Some(id) != tokenizer.unknown
+        {
+            return tokenizer.tokens[id as usize].clone().into();
+        }
         let word = self.metadata.tokenizer.map_or(word.into(), |tokenizer| tokenizer.normalize(word));
         if self.phrases.is_some() && word.contains(char::is_whitespace) {
             return word.split_whitespace().collect::<Vec<_>>().join("_").into();

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::embeddings::Embeddings;
+use super::pooling::PoolingSettings;
 use crate::models::formats::native::{DOCUMENTS, ModelFile};
 use crate::models::storage::container::Container;
 use crate::text::Tokenizer;
@@ -19,6 +20,8 @@ struct Info<'a> {
     precision: Option<String>,
     #[serde(flatten, with = "crate::text::tokenizer::stored")]
     tokenizer: Option<Tokenizer>,
+    #[serde(flatten)]
+    pooling: Option<PoolingSettings>,
     integer_ids: bool,
     /// The sum of the vocabulary's counts.
     tokens: Option<u64>,
@@ -76,6 +79,7 @@ pub(crate) fn describe(file: &ModelFile) -> impl Serialize {
         kind: model.file.as_ref().map(Container::kind),
         precision: file.precision().map(|precision| precision.to_string()),
         tokenizer: model.metadata.tokenizer,
+        pooling: model.metadata.pooling.as_ref().map(|pooling| pooling.settings),
         integer_ids: model.metadata.integer_ids,
         tokens: model.counts().map(|counts| counts.iter().copied().fold(0, u64::saturating_add)),
         output_vectors: model.output.is_some(),

@@ -6,6 +6,7 @@ pub(crate) mod finishing;
 pub(crate) mod ids;
 pub(crate) mod indexing;
 pub(crate) mod info;
+pub(crate) mod pooling;
 pub(crate) mod query;
 pub(crate) mod similar;
 pub(crate) mod spelling;

@@ -4,7 +4,8 @@ use super::embeddings::Embeddings;
 use super::text_encoder::TextEncoder;
 use crate::base::error::quote;
 use crate::base::error::{Error, ErrorKind, Result, check_finite};
-use crate::base::memory::reserve;
+use crate::base::flags::WEIGHTING;
+use crate::base::memory::zeros;
 use crate::base::threads;
 use crate::text::Tokenizer;
 use crate::text::tokenizer::segmenter::needs_dictionary;
@@ -48,8 +49,17 @@ impl TextEncoder for Embeddings {
     }
 
     fn embed_into(&self, texts: &[Text], vectors: &mut [f32]) -> Result<usize> {
-        self.weighted(Weighting::Sif(1e-3))?.embed_into(texts, vectors)
+        self.weighted(self.own_weighting())?.embed_into(texts, vectors)
     }
+
+    fn cut_warning(&self, texts: usize) -> Option<String> {
+        self.metadata.pooling.as_ref()?.cut_warning(texts)
+    }
+}
+
+enum TextOrTokens<'a> {
+    Text(&'a str),
+    Tokens(Vec<String>),
 }
 
 struct Weighted(Embeddings, Weighting);
@@ -61,15 +71,35 @@ impl TextEncoder for Weighted {
 
     fn embed_into(&self, texts: &[Text], vectors: &mut [f32]) -> Result<usize> {
         let Self(model, weighting) = self;
-        vectors.copy_from_slice(&model.means(texts, *weighting, |text| match text {
-            Text::Plain(text) => model.tokens_under(*weighting, text),
-            Text::Tokens(tokens) => model.join_phrases(tokens.clone()),
-        })?);
-        Ok(0)
+        model.fill(texts, *weighting, vectors, |text| match text {
+            Text::Plain(text) => TextOrTokens::Text(text),
+            Text::Tokens(tokens) => TextOrTokens::Tokens(tokens.clone()),
+        })
+    }
+
+    fn cut_warning(&self, texts: usize) -> Option<String> {
+        self.0.cut_warning(texts)
     }
 }
 
 impl Embeddings {
+    /// The weighting of these vectors as a [`TextEncoder`]. A static model's rows are weighted already.
+    pub(crate) fn own_weighting(&self) -> Weighting {
+        if self.metadata.pooling.is_some() { Weighting::Mean } else { Weighting::Sif(1e-3) }
+    }
+
+    /// The first `count` rows, each as it is added to the vector of a text.
+    pub(crate) fn weighted_rows(&self, weighting: Weighting, count: usize) -> Result<Vec<f32>> {
+        let weight = self.weights(weighting)?;
+        let mut rows = zeros("the weighted vectors", count, self.dim)?;
+        for (row, values) in rows.chunks_mut(self.dim).enumerate() {
+            self.input.copy_row(row, values);
+            let weight = weight(Some(row), values).unwrap_or(0.0) as f32;
+            values.iter_mut().for_each(|value| *value *= weight);
+        }
+        Ok(rows)
+    }
+
     /// These vectors as a [`TextEncoder`] with another weighting than their own.
     pub fn weighted(&self, weighting: Weighting) -> Result<impl TextEncoder + use<>> {
         self.weights(weighting).map(|_| Weighted(self.clone(), weighting))
@@ -80,6 +110,9 @@ impl Embeddings {
     /// Imported vectors have no tokenizer: their tokens are what
     /// stands between spaces, and one that is not in the vocabulary is cut further at its punctuation.
     pub fn tokenize(&self, text: &str) -> Vec<String> {
+        if let Some(pooling) = &self.metadata.pooling {
+            return pooling.tokenizer.tokenize(text).into_iter().map(String::from).collect();
+        }
         if let Some(tokenizer) = self.metadata.tokenizer {
             return self.join_phrases(tokenizer.tokenize(text));
         }
@@ -127,7 +160,12 @@ impl Embeddings {
 
     pub(crate) fn weighted_text_vector(&self, text: &str, weighting: Weighting) -> Result<Vec<f32>> {
         let mut vector = vec![0.0; self.dim];
-        if !self.write_mean(&self.tokens_under(weighting, text), &self.weights(weighting)?, &mut vector)? {
+        let weight = self.weights(weighting)?;
+        let is_known = match self.pooler() {
+            Some(mut pooler) => pooler.pool_text(text, &mut vector)?,
+            None => self.write_mean(&self.tokens_under(weighting, text), &weight, &mut vector)?,
+        };
+        if !is_known {
             let message =
                 format!("no word of {} is in the model's vocabulary; try commoner words", quote(text));
             return Err(Error::new(ErrorKind::UnknownWord, message));
@@ -145,7 +183,7 @@ impl Embeddings {
     /// # Ok(()) }
     /// ```
     pub fn text_vectors(&self, texts: &[impl AsRef<str> + Sync], weighting: Weighting) -> Result<Vec<f32>> {
-        self.means(texts, weighting, |text| self.tokens_under(weighting, text.as_ref()))
+        self.means(texts, weighting, |text| TextOrTokens::Text(text.as_ref()))
     }
 
     /// The vectors of texts that are already cut into tokens. The model's phrases are joined in them too.
@@ -155,25 +193,47 @@ impl Embeddings {
         weighting: Weighting,
     ) -> Result<Vec<f32>> {
         self.means(texts, weighting, |tokens| {
-            self.join_phrases(tokens.as_ref().iter().map(|token| token.as_ref().into()).collect())
+            TextOrTokens::Tokens(tokens.as_ref().iter().map(|token| token.as_ref().into()).collect())
         })
     }
 
-    pub(crate) fn means<T: Sync>(
+    fn means<T: Sync>(
         &self,
         texts: &[T],
         weighting: Weighting,
-        tokens_of: impl Fn(&T) -> Vec<String> + Sync,
+        text_of: impl Fn(&T) -> TextOrTokens + Sync,
     ) -> Result<Vec<f32>> {
+        let mut vectors = zeros(&format!("the vectors of {} texts", texts.len()), texts.len(), self.dim)?;
+        self.fill(texts, weighting, &mut vectors, text_of).map(|_| vectors)
+    }
+
+    /// Writes the texts' vectors, and returns how many texts a static model has cut.
+    fn fill<T: Sync>(
+        &self,
+        texts: &[T],
+        weighting: Weighting,
+        vectors: &mut [f32],
+        text_of: impl Fn(&T) -> TextOrTokens + Sync,
+    ) -> Result<usize> {
         let weight = self.weights(weighting)?;
-        let mut vectors = reserve(&format!("the vectors of {} texts", texts.len()), texts.len(), self.dim)?;
-        vectors.resize(texts.len() * self.dim, 0.0);
         let parts = texts.chunks(TEXTS_PER_PART).zip(vectors.chunks_mut(TEXTS_PER_PART * self.dim));
-        threads::try_map(parts, |(texts, vectors)| {
-            let mut rows = texts.iter().zip(vectors.chunks_mut(self.dim));
-            rows.try_for_each(|(text, vector)| self.write_mean(&tokens_of(text), &weight, vector).map(drop))
+        let cut = threads::try_map(parts, |(texts, vectors)| {
+            let mut pooler = self.pooler();
+            for (text, vector) in texts.iter().zip(vectors.chunks_mut(self.dim)) {
+                match (text_of(text), &mut pooler) {
+                    (TextOrTokens::Text(text), Some(pooler)) => pooler.pool_text(text, vector),
+                    (TextOrTokens::Tokens(tokens), Some(pooler)) => pooler.pool_pieces(&tokens, vector),
+                    (TextOrTokens::Text(text), None) => {
+                        self.write_mean(&self.tokens_under(weighting, text), &weight, vector)
+                    }
+                    (TextOrTokens::Tokens(tokens), None) => {
+                        self.write_mean(&self.join_phrases(tokens), &weight, vector)
+                    }
+                }?;
+            }
+            Ok(pooler.map_or(0, |pooler| pooler.cut))
         })?;
-        Ok(vectors)
+        Ok(cut.iter().sum())
     }
 
     /// The weight of a token, from its row if it has one and its vector. A token with no weight is left out.
@@ -181,6 +241,11 @@ impl Embeddings {
         let counts = self.counts().filter(|counts| counts[0] > 0);
         let count = move |row: usize| counts.map_or(1.0 / (row + 1) as f64, |counts| counts[row] as f64);
         let half_at = match weighting {
+            Weighting::Sif(_) | Weighting::Fasttext if self.metadata.pooling.is_some() => {
+                return Err(Error::setting(format!(
+                    "the rows of a static model are weighted already; leave out {WEIGHTING}"
+                )));
+            }
             Weighting::Fasttext if self.metadata.supervised => {
                 return Err(Error::setting(
                     "these are the vectors of a fastText classifier, whose sentence vectors are made in another way \

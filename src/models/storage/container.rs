@@ -28,7 +28,7 @@ const _: () =
     assert!(cfg!(target_endian = "little"), "tensors are little-endian, and are used where they lie");
 
 /// The latest version. A file gets the lowest one that describes it, so that older releases open all that they can.
-const FORMAT_VERSION: u64 = 4;
+const FORMAT_VERSION: u64 = 5;
 
 /// The name of our entry in the safetensors metadata.
 const ENTRY: &str = "w2v";

@@ -24,6 +24,8 @@ pub enum Format {
     Npy,
     /// `projector`: the two TSV files of TensorFlow's Embedding Projector.
     Projector,
+    /// `model2vec`: a folder with a static model, which model2vec and sentence-transformers load.
+    Model2vec,
 }
 
 names!(Format, "format":
@@ -34,6 +36,7 @@ names!(Format, "format":
     FasttextBinary = "fasttext-binary" | "fasttext" | "fasttext-bin",
     Npy = "npy",
     Projector = "projector",
+    Model2vec = "model2vec",
 );
 
 impl Value for Option<Format> {

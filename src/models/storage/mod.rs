@@ -2,6 +2,7 @@
 
 pub(crate) mod atomic;
 pub(crate) mod container;
+pub(crate) mod folder;
 pub(crate) mod format;
 pub(crate) mod names;
 #[cfg(feature = "networks")]

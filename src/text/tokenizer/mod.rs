@@ -1,5 +1,6 @@
 //! Text to tokens.
 
+pub(crate) mod pretrained;
 pub(crate) mod segmenter;
 pub(crate) mod stored;
 pub(crate) mod text;

@@ -177,6 +177,7 @@ impl Trainer {
     fn settings(&self, arch: Architecture, are_words: bool) -> Result<Settings> {
         self.check_ranges().and(self.run.check())?;
         self.phrases.iter().try_for_each(PhraseOptions::check)?;
+        self.init.iter().try_for_each(|model| model.check_has_words(INIT))?;
         let init_ngrams =
             self.init.as_ref().and_then(|model| model.subwords.as_ref()).map(|table| table.ngrams);
         let subwords = match &self.subwords {

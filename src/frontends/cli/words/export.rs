@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use crate::{Embeddings, ExportOptions, Format, OpenOptions};
+use crate::{Embeddings, ExportOptions, Format, OpenOptions, Weighting};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::json;
 
@@ -20,6 +20,7 @@ use crate::models::storage::atomic::is_stdout;
 #[command(after_help = "Examples:
   w2v export corpus.w2v -o vectors.bin --format word2vec-binary    # for gensim
   w2v export corpus.w2v -o model.bin --format fasttext             # with its subwords
+  w2v export corpus.w2v -o static --format model2vec               # for sentence-transformers
   w2v export glove.840B.300d.txt -o glove.w2v                      # parse once, then open at once")]
 pub struct ExportArgs {
     #[command(flatten)]
@@ -35,6 +36,12 @@ pub struct ExportArgs {
     /// Write _ for the white space in a word that the format cannot hold. Otherwise such a word is an error
     #[arg(long)]
     replace_spaces: bool,
+    /// For model2vec: how much each word counts in a text [default: as in `w2v embed`]
+    #[arg(long, value_name = "NAME", value_parser = str::parse::<Weighting>)]
+    weighting: Option<Weighting>,
+    /// For model2vec: leave out subwords and phrases, which the format cannot hold. Otherwise they are an error
+    #[arg(long, hide_short_help = true)]
+    words_only: bool,
 }
 
 pub fn run(args: ExportArgs, globals: &Globals) -> Outcome {
@@ -42,7 +49,10 @@ pub fn run(args: ExportArgs, globals: &Globals) -> Outcome {
     let options = args.output.checked(&[&args.model.path])?;
     let options =
         options.output_vectors(args.output_vectors).top_words(top_words).replace_spaces(args.replace_spaces);
-    let limit = args.model.reading.limit.into_iter().chain(top_words).min();
+    let options = options.weighting(args.weighting).words_only(args.words_only);
+    // The words' weights depend on the whole vocabulary.
+    let needed = top_words.filter(|_| options.format != Format::Model2vec);
+    let limit = args.model.reading.limit.into_iter().chain(needed).min();
     let model = model::open(&OpenOptions { limit, ..args.model.reading.0.clone() }, &args.model.path)?;
     if has_documents(&model) {
         warn("only the word vectors are written; `w2v docs vectors` prints the documents'");

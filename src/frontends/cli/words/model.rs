@@ -7,7 +7,8 @@ use crate::frontends::cli::flags::Flags;
 use crate::frontends::cli::print::warn;
 use crate::models::{Embeddings, OpenOptions};
 
-pub const MODEL_HELP: &str = "A .w2v file, word2vec text or binary, GloVe, or fastText's .vec or .bin";
+pub const MODEL_HELP: &str =
+    "A .w2v file, word2vec text or binary, GloVe, fastText's .vec or .bin, or a model2vec folder";
 
 #[derive(clap::Args)]
 pub struct ModelArgs {

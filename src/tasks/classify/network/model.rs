@@ -10,6 +10,7 @@ use crate::base::device::Queue;
 use crate::base::error::{Error, Result};
 use crate::base::memory::check_memory;
 use crate::engines::nn::{Activation, Batch, Layer, Pass, Random, Softmax};
+use crate::models::lookup::pooling::{read_tokenizer, tokenizer_tensor};
 use crate::models::lookup::words::Words;
 use crate::models::storage::container;
 use crate::models::storage::container::{Container, Destination, Needs, Tensor};
@@ -109,6 +110,7 @@ impl NetworkModel {
             }
         }
         tensors.push(Tensor::list("pairs", pairs));
+        tensors.extend(splitter.pretrained.as_deref().map(tokenizer_tensor));
         tensors.extend(shape.subwords.map(|_| Tensor::list("ngrams", ngrams)));
         let details = ClassifierDetails {
             tokenizer: StoredTokenizer::new(splitter.tokenizer, splitter.is_imported),
@@ -124,8 +126,10 @@ impl NetworkModel {
         };
         let needs_version_2 =
             shape.subwords.is_some() || shape.multi_label || shape.binary_counts || self.quantised.is_some();
-        let needs =
-            Needs::NONE.version_if(2, needs_version_2).segmenter_if(splitter.tokenizer.has_dictionary());
+        let needs = Needs::NONE
+            .version_if(2, needs_version_2)
+            .version_if(5, splitter.pretrained.is_some())
+            .segmenter_if(splitter.tokenizer.has_dictionary());
         container::save(place, KIND, needs, &details, tensors)
     }
 
@@ -160,8 +164,11 @@ impl NetworkModel {
         };
         let pairs = file.array("pairs")?.to_vec();
         let ngrams = shape.subwords.map(|_| file.array("ngrams")).transpose()?;
-        let splitter =
-            WordSplitter { tokenizer: tokenizer.tokenizer(), is_imported: tokenizer.is_imported() };
+        let splitter = WordSplitter {
+            tokenizer: tokenizer.tokenizer(),
+            is_imported: tokenizer.is_imported(),
+            pretrained: read_tokenizer(file)?,
+        };
         let lexicon =
             Lexicon::new(splitter, pairs, ngrams.map_or_else(Vec::new, |hashes| hashes.to_vec()), words);
         let mut network = TextNetwork::new(&shape, &lexicon, Vec::new(), labels.len(), &mut Random::new(0));

@@ -93,7 +93,7 @@ impl<'a> LexiconRows<'a> {
             pair_key(first, second)
         };
         let lexicon = Lexicon::new(
-            *splitter,
+            splitter.clone(),
             kept(pairs, &is_kept[FIRST as usize..]).map(renumbered).collect(),
             kept(ngrams, &is_kept[self.lexicon.rows_of_ngrams()]).copied().collect(),
             Words::new(kept(0..words.len(), of_words).map(|word| words.get(word)))?,

@@ -1,37 +1,56 @@
 //! From a classifier's text to its words.
 
+use std::sync::Arc;
+
 use crate::base::flags::MAX_WORDS;
 use crate::models::Embeddings;
 use crate::text::Tokenizer;
+use crate::text::tokenizer::pretrained::PretrainedTokenizer;
 use crate::text::tokenizer::text::Text;
 
 /// Cuts a classifier's texts into words.
 ///
 /// The words are the tokenizer's, and also the punctuation that it would drop, since that can decide a label.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) struct WordSplitter {
     pub tokenizer: Tokenizer,
     /// Imported vectors have no tokenizer of their own. With them, as with ready tokens, a word is first looked up as
     /// it stands. Only an unknown one is cut at its punctuation, and then put in lower case.
     pub is_imported: bool,
+    /// A static model's tokenizer, whose tokens are then the words.
+    pub pretrained: Option<Arc<PretrainedTokenizer>>,
 }
 
 impl WordSplitter {
     pub fn of(vectors: Option<&Embeddings>) -> Self {
         let tokenizer = vectors.map_or(Some(Tokenizer::Unicode), |vectors| vectors.metadata.tokenizer);
         let words = vectors.into_iter().flat_map(Embeddings::words);
-        Self { tokenizer: tokenizer.unwrap_or_default().for_network(words), is_imported: tokenizer.is_none() }
+        let pooling = vectors.and_then(|vectors| vectors.metadata.pooling.as_ref());
+        Self {
+            tokenizer: tokenizer.unwrap_or_default().for_network(words),
+            is_imported: tokenizer.is_none(),
+            pretrained: pooling.map(|pooling| pooling.tokenizer.clone()),
+        }
     }
 
     /// Gives `each` the first `max_words` words of a text, or all if that is 0. Returns whether there were more.
     pub fn for_each_word(
-        self,
+        &self,
         text: &Text,
         max_words: usize,
         known: &dyn Fn(&str) -> bool,
         mut each: impl FnMut(&str),
     ) -> bool {
         let limit = if max_words == 0 { usize::MAX } else { max_words };
+        if let Some(tokenizer) = &self.pretrained {
+            let mut encoder = tokenizer.encoder();
+            let ids = match text {
+                Text::Plain(text) => encoder.encode(text),
+                Text::Tokens(tokens) => encoder.encode_pieces(tokens),
+            };
+            tokenizer.spell(ids).take(limit).for_each(each);
+            return ids.len() > limit;
+        }
         let mut count = 0;
         let tokenizer = self.tokenizer;
         let mut lower = String::new();
@@ -103,8 +122,11 @@ mod tests {
             (None, "don't buy cafés , Paris : U.S. 3.5 👍🏽 !"),
         ] {
             let mut words = Vec::new();
-            let splitter =
-                WordSplitter { tokenizer: tokenizer.unwrap_or_default(), is_imported: tokenizer.is_none() };
+            let splitter = WordSplitter {
+                tokenizer: tokenizer.unwrap_or_default(),
+                is_imported: tokenizer.is_none(),
+                pretrained: None,
+            };
             splitter.for_each_word(&text, 0, &|word| ["Paris", "U.S."].contains(&word), |word| {
                 words.push(word.to_owned())
             });

@@ -3,7 +3,7 @@
 use super::task::Loss;
 use crate::base::device::Device;
 use crate::base::error::{Error, Result};
-use crate::base::flags::{FILTERS, LR, TOWER, WINDOW};
+use crate::base::flags::{FILTERS, LR, TOWER, VECTORS, WINDOW};
 use crate::base::options::{Options, options, setters};
 use crate::base::run::{RunOptions, run_setters};
 use crate::engines::nn::{Fit, OptimizerOptions};
@@ -88,6 +88,7 @@ impl Trainer {
     /// Checks the settings, as far as that is possible without the data. [`train`](Self::train) starts with this.
     pub fn check(&self) -> Result<()> {
         self.shape().check().and(self.fitting(1).check()).and(self.check_ranges()).and(self.run.check())?;
+        self.vectors.iter().try_for_each(|vectors| vectors.check_has_words(VECTORS))?;
         if self.tower == Tower::Bag && self.given.iter().any(|name| matches!(*name, "filters" | "window")) {
             return Err(Error::setting(format!(
                 "{FILTERS} and {WINDOW} do nothing for the bag tower; leave them out, or give {}",
