@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import numbers
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from . import _native
+from ._classifier import Classifier
+from ._documents import DocumentModel
 from ._inputs import check_is_list
 from ._keywords import is_path, keywords_of
-from ._model import model_of
+from ._model import Model, model_of
 from ._progress import Progress, warn
 from ._search import check_count
 from ._stored import Stored, check_output
@@ -77,23 +80,44 @@ class Matcher(Stored[_native.Matcher]):
         """Encodes documents once, to rank them for any number of queries."""
         return Index(self, documents)
 
-    def test(self, pairs: Pairs, **columns: Unpack[PairColumns]) -> Report:
-        """What `w2v match test --json` prints: `mrr`, `map` and `ndcg_at_10`, and the same under `bm25` and `blend`."""
-        scores = self._inner.test(_rows(pairs, "pairs"), keywords_of(JOB, columns))
-        warn(scores.get("warnings", ()))
-        return scores
+    def test(self, pairs: Pairs, *, blend: bool | float = True, **columns: Unpack[PairColumns]) -> Report:
+        """What `score_ranking` gives for this matcher."""
+        return score_ranking(self, pairs, blend=blend, **columns)
+
+
+Ranking = Matcher | Model | DocumentModel | Classifier
+"""The models that can rank."""
+
+
+def score_ranking(
+    model: Ranking, pairs: Pairs, *, blend: bool | float = True, **columns: Unpack[PairColumns]
+) -> Report:
+    """What `w2v match test --json` prints: `mrr`, `map` and `ndcg_at_10`, and the same under `bm25` and `blend`.
+
+    `model` and `blend` are as for `Index`, and `pairs` as for `train_matcher`.
+    """
+    scores = _native.score_ranking(
+        _inner_of(model), _rows(pairs, "pairs"), _weight_of(blend), keywords_of(JOB, columns)
+    )
+    warn(scores.get("warnings", ()))
+    return scores
 
 
 class Index:
-    """Documents that a matcher has encoded. It pickles as the matcher and their texts."""
+    """Documents that are ranked by BM25 and a model's vectors. It pickles as the model and their texts.
 
-    matcher: Matcher
+    The model is a `Matcher`, or with no pairs to train one on a `Model`, a `DocumentModel` or a `Classifier`:
+
+        w2v.Index(w2v.load("corpus.w2v"), documents).rank("shark attack")
+    """
+
+    matcher: Ranking
     documents: Sequence[str]
 
-    def __init__(self, matcher: Matcher, documents: Iterable[str]) -> None:
+    def __init__(self, matcher: Ranking, documents: Iterable[str]) -> None:
         self.matcher = matcher
         self.documents = tuple(_checked_list(documents, "documents"))
-        self._inner, warnings = matcher._inner.index(self.documents)
+        self._inner, warnings = _native.Index.build(_inner_of(matcher), self.documents)
         warn(warnings)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -106,22 +130,44 @@ class Index:
         return f"<w2v.Index: {len(self):,} documents>"
 
     def rank(
-        self, query: str, k: int = 10, *, blend: bool = True, device: str = "auto"
+        self, query: str, k: int = 10, *, blend: bool | float = True, device: str = "auto"
     ) -> list[tuple[int, float]]:
         """The `k` best documents, each as its index in `documents` and its score.
 
-        The score is the blend of the cosine and BM25 that training chose, or with `blend=False` the cosine.
+        The score is a blend of the cosine and BM25. A number for `blend` is the cosine's share, from 0 (BM25 alone) to 1.
+        `True` is the share that a matcher's training chose, or for other models a small one, and `False` the cosine alone.
         """
         return self.rank_batch([query], k, blend=blend, device=device)[0]
 
     def rank_batch(
-        self, queries: Iterable[str], k: int = 10, *, blend: bool = True, device: str = "auto"
+        self, queries: Iterable[str], k: int = 10, *, blend: bool | float = True, device: str = "auto"
     ) -> list[list[tuple[int, float]]]:
         """What `rank` gives for each query, many times faster than a loop."""
         check_count("k", k)
-        hits, warnings = self._inner.rank(_checked_list(queries, "queries"), min(k, len(self)), blend, device)
+        queries = _checked_list(queries, "queries")
+        hits, warnings = self._inner.rank(queries, min(k, len(self)), _weight_of(blend), device)
         warn(warnings)
         return hits
+
+
+def _inner_of(model: object) -> Any:
+    if isinstance(model, Classifier):
+        return model._fitted()
+    if not isinstance(model, Matcher | Model | DocumentModel):
+        raise TypeError(
+            f"a {type(model).__name__} cannot rank; give a Matcher, a Model, a DocumentModel or a Classifier, such as "
+            "w2v.load(path) opens"
+        )
+    return model._inner
+
+
+def _weight_of(blend: Any) -> float | None:
+    """The cosine's share, unless it is the model's own. NumPy's booleans are not numbers."""
+    if isinstance(blend, numbers.Real) and not isinstance(blend, bool):
+        return float(blend)
+    if blend not in (True, False):
+        raise TypeError(f"blend is {blend!r}; give the cosine's share from 0 to 1, or True for the default")
+    return None if blend else 1.0
 
 
 def _checked_list(texts: Iterable[str], name: str) -> Iterable[str]:

@@ -8,7 +8,7 @@ use crate::base::simd::{Kernel, SafeKernel, Simd, Vector};
 pub(super) const EPSILON: f32 = 1e-6;
 
 /// The [`score`] of each of the `listed` rows, compiled for an instruction set.
-pub(super) fn scores(simd: Simd, rows: Rows, scoring: Scoring, query: &[f32], listed: &[u32]) -> Vec<f32> {
+pub(crate) fn scores(simd: Simd, rows: Rows, scoring: Scoring, query: &[f32], listed: &[u32]) -> Vec<f32> {
     simd.run(ExactScores { rows, scoring, query, listed })
 }
 
@@ -77,7 +77,7 @@ pub(crate) fn unit(vector: &[f32]) -> impl Iterator<Item = f64> {
     vector.iter().map(move |&value| f64::from(value) / length)
 }
 
-pub(super) fn length(vector: &[f32]) -> f64 {
+pub(crate) fn length(vector: &[f32]) -> f64 {
     dot(vector, vector).sqrt()
 }
 

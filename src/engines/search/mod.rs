@@ -26,3 +26,5 @@ pub(crate) use self::shortlist::Shortlister;
 pub(crate) use self::whole::answer;
 #[cfg(any(feature = "networks", feature = "plots", test))]
 pub(crate) use self::whole::search;
+#[cfg(feature = "networks")]
+pub(crate) use self::{shortlist::ByteCopy, top_k::TopK};

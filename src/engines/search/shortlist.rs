@@ -61,7 +61,7 @@ impl Shortlister {
     }
 }
 
-struct ByteCopy {
+pub(crate) struct ByteCopy {
     bytes: Vec<u8>,
     scales: Vec<f32>,
     /// The most that a row's cosine with any query differs from its copy's.
@@ -69,7 +69,7 @@ struct ByteCopy {
 }
 
 impl ByteCopy {
-    fn new(rows: Rows) -> Self {
+    pub fn new(rows: Rows) -> Self {
         let parts = spread(rows.len(), 32 * rows.dim, |part| {
             let mut bytes = vec![0; part.len() * rows.dim];
             let mut scales = Vec::new();
@@ -79,7 +79,7 @@ impl ByteCopy {
                 let scale = Precision::Int8.encode(rows.row(row), codes);
                 Precision::Int8.decode(codes, scale, &mut decoded);
                 scales.push(scale);
-                if rows.norms[row] != 0.0 {
+                if rows.row(row).iter().any(|&value| value != 0.0) {
                     least_cosine = least_cosine.min(exact::cosine(rows.row(row), &decoded));
                 }
             }
@@ -95,10 +95,19 @@ impl ByteCopy {
         all
     }
 
+    /// For each row, a number that its cosine with `query` does not exceed. The rows and the query have length 1.
+    #[cfg(feature = "networks")]
+    pub fn cosine_ceilings(&self, simd: crate::base::simd::Simd, query: &[f32]) -> Vec<f32> {
+        self.codes(query.len()).product_ceilings(simd, query, self.error)
+    }
+
+    fn codes(&self, dim: usize) -> Codes<'_> {
+        Codes { precision: Precision::Int8, bytes: &self.bytes, scales: &self.scales, dim }
+    }
+
     /// The answer to one query, unless a row outside the shortlist might belong in it.
     fn answer(&self, rows: Rows, request: Request) -> Result<Option<RankedRows>> {
-        let codes =
-            Codes { precision: Precision::Int8, bytes: &self.bytes, scales: &self.scales, dim: rows.dim };
+        let codes = self.codes(rows.dim);
         let wanted = 2 * request.k + 24;
         let threshold = request.threshold.map(|threshold| threshold - self.error);
         let shortlist = codes.answer(rows.norms, Request { k: wanted, threshold, ..request })?.remove(0);

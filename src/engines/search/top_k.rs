@@ -43,6 +43,20 @@ impl TopK {
         Self { k, bar, found: Vec::with_capacity(2 * k.min(64)) }
     }
 
+    /// The places of the best `k` of the `scores` that are above `floor`, in no particular order.
+    #[cfg(feature = "networks")]
+    pub fn of(scores: &[f32], k: usize, floor: f32) -> impl Iterator<Item = u32> + use<> {
+        const BLOCK: usize = 32;
+        let mut best = Self::new(k, floor);
+        for (block, first) in scores.chunks(BLOCK).zip((0..).step_by(BLOCK)) {
+            // The compiler compares whole registers here.
+            if block.iter().fold(false, |any, &score| any | (score > best.bar)) {
+                block.iter().zip(first..).for_each(|(&score, row)| best.offer(score, row));
+            }
+        }
+        best.into_rows().into_iter()
+    }
+
     /// The score that a row must beat. Kernels compare a whole register with it before they offer any row.
     #[inline(always)]
     pub fn bar(&self) -> f32 {

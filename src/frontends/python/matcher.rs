@@ -8,6 +8,8 @@ use pyo3::types::{PyList, PyTuple};
 use super::arrays;
 use super::arrays::{NumpyMatrix, check_results};
 use super::background::{interruptible, run_batch, train};
+use super::classifier::Classifier;
+use super::documents::DocumentModel;
 use super::embeddings::Embeddings;
 use super::errors::{InputError, wrong_type};
 use super::options::{Keywords, general, parse};
@@ -17,8 +19,10 @@ use super::texts::{string_of, strings_of};
 use crate::base::memory::MemoryMeter;
 use crate::frontends::jobs::TrainingJob;
 use crate::frontends::jobs::networks::{MatcherJob, NetworkInputs, NetworkJob};
+use crate::models::TextEncoder;
 use crate::tasks::matching;
-use crate::tasks::matching::{Pairs, RankOptions};
+use crate::tasks::matching::{Pairs, RankOptions, Ranker};
+use crate::text::tokenizer::text::Text;
 
 model_class!(Matcher(matching::Matcher), report);
 
@@ -109,22 +113,59 @@ impl Matcher {
         let encoded = run_batch(py, texts, |text| text.len(), move |texts| matcher.encode(side, texts))?;
         Ok((arrays::matrix(py, encoded.vectors, self.0.dim()), encoded.warnings))
     }
+}
 
-    fn index(&self, documents: &Bound<PyAny>) -> PyResult<(PyIndex, Warnings)> {
-        let py = documents.py();
-        let documents = strings_of(documents, "documents")?;
-        let matcher = self.0.clone();
-        let index = run_batch(py, documents, |text| text.len(), move |documents| matcher.index(documents))?;
-        let warnings = index.warnings().to_vec();
-        Ok((PyIndex(index), warnings))
+/// A model that can rank.
+#[derive(FromPyObject)]
+pub enum RankingModel {
+    Matcher(Py<Matcher>),
+    Words(Py<Embeddings>),
+    Documents(Py<DocumentModel>),
+    Classifier(Py<Classifier>),
+}
+
+impl From<RankingModel> for Ranker {
+    fn from(model: RankingModel) -> Self {
+        match model {
+            RankingModel::Matcher(matcher) => matcher.get().0.clone().into(),
+            RankingModel::Words(words) => Self::new(words.get().0.clone()),
+            RankingModel::Documents(model) => Self::new(Borrowed(model, |model| &model.get().0)),
+            RankingModel::Classifier(classifier) => {
+                Self::new(Borrowed(classifier, |classifier| &classifier.get().0))
+            }
+        }
+    }
+}
+
+/// The model inside a Python object.
+struct Borrowed<T>(Py<T>, fn(&Py<T>) -> &dyn TextEncoder);
+
+impl<T> TextEncoder for Borrowed<T> {
+    fn dim(&self) -> usize {
+        self.1(&self.0).dim()
     }
 
-    fn test<'py>(&self, pairs: &Bound<'py, PyAny>, keywords: Keywords) -> PyResult<Bound<'py, PyAny>> {
-        let py = pairs.py();
-        let pairs = pairs_of(pairs, "pairs", &parse(&keywords)?)?;
-        let matcher = self.0.clone();
-        report(py, &interruptible(py, move || matcher.test(&pairs))?)
+    fn embed_into(&self, texts: &[Text], vectors: &mut [f32]) -> crate::Result<usize> {
+        self.1(&self.0).embed_into(texts, vectors)
     }
+
+    fn cut_warning(&self, texts: usize) -> Option<String> {
+        self.1(&self.0).cut_warning(texts)
+    }
+}
+
+/// What `w2v match test` finds.
+#[pyfunction]
+pub fn score_ranking<'py>(
+    model: RankingModel,
+    pairs: &Bound<'py, PyAny>,
+    blend: Option<f32>,
+    keywords: Keywords,
+) -> PyResult<Bound<'py, PyAny>> {
+    let py = pairs.py();
+    let ranker = blend.into_iter().try_fold(model.into(), Ranker::with_blend_weight)?;
+    let pairs = pairs_of(pairs, "pairs", &parse(&keywords)?)?;
+    report(py, &interruptible(py, move || ranker.test(&pairs))?)
 }
 
 /// For each query, the places and scores of its best documents.
@@ -132,16 +173,26 @@ type Hits = Vec<Vec<(usize, f32)>>;
 
 #[pymethods]
 impl PyIndex {
+    #[staticmethod]
+    fn build(model: RankingModel, documents: &Bound<PyAny>) -> PyResult<(Self, Warnings)> {
+        let py = documents.py();
+        let documents = strings_of(documents, "documents")?;
+        let ranker = Ranker::from(model);
+        let index = run_batch(py, documents, |text| text.len(), move |documents| ranker.index(documents))?;
+        let warnings = index.warnings().to_vec();
+        Ok((Self(index), warnings))
+    }
+
     fn rank(
         this: Py<Self>,
         queries: &Bound<PyAny>,
         k: usize,
-        blend: bool,
+        blend: Option<f32>,
         device: &str,
     ) -> PyResult<(Hits, Warnings)> {
         let py = queries.py();
         let queries = strings_of(queries, "queries")?;
-        let options = RankOptions::new().k(k).blend(blend).device(device.parse()?);
+        let options = RankOptions::new().k(k).blend_weight(blend).device(device.parse()?);
         check_results(queries.len().saturating_mul(k))?;
         let ranked =
             run_batch(py, queries, |text| text.len(), move |queries| this.get().0.rank(queries, &options))?;

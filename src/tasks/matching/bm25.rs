@@ -1,8 +1,7 @@
-//! Okapi BM25 on an inverted index, and its blend with the towers' cosine.
+//! Okapi BM25 on an inverted index.
 
 use super::data::tokenized::{StringIds, Tokenized};
-use crate::base::error::{Error, Result};
-use crate::base::flags::BLEND;
+use crate::base::error::Result;
 use crate::base::memory::{STRING_OVERHEAD, check_memory};
 
 /// Lucene's defaults for the saturation of term frequency, and for the normalisation by document length.
@@ -10,7 +9,7 @@ const K1: f32 = 1.2;
 const B: f32 = 0.75;
 
 /// A score is BM25's divided by the most that the query could get, so it lies from 0 to 1. A query whose rare words are in
-/// no document, as after a typing error, scores low everywhere, which leaves a blend to the towers.
+/// no document, as after a typing error, scores low everywhere, which leaves a blend to the vectors.
 pub(super) struct Bm25 {
     words: StringIds,
     /// For each word, the documents that have it in rising order, each with its damped frequency there.
@@ -70,17 +69,5 @@ impl QueryTerms<'_> {
             let found = postings.binary_search_by_key(&document, |posting| posting.0);
             found.map_or(score, |at| score + weight * postings[at].1)
         })
-    }
-}
-
-/// `weight` is the towers' share.
-pub(super) fn blend(weight: f32, cosine: f32, bm25: f32) -> f32 {
-    weight * cosine + (1.0 - weight) * bm25
-}
-
-pub(super) fn check_weight(weight: f32) -> Result<()> {
-    match weight {
-        0.0..=1.0 => Ok(()),
-        _ => Err(Error::setting(format!("{BLEND} is {weight}; use 0 (BM25 alone) to 1 (the towers alone)"))),
     }
 }

@@ -1,167 +1,78 @@
-//! Pairs made ready to score the towers, BM25 and their blends on: for `test`, and for validation.
+//! Pairs made ready to score the towers on, again and again in training.
 
-use super::bm25::{Bm25, blend};
-use super::data::pairs::{Pairs, by_query};
-use super::data::tokenized::Tokenized;
-use super::figures::{Figures, Scores};
+use super::blend::Weight;
+use super::data::pairs::Pairs;
+use super::figures::Scores;
 use super::input::{TowerInput, cut_warning};
+use super::judged::{JudgedQueries, PairVectors, Scorer};
 use super::shape::Side;
 use super::towers::Towers;
-use crate::base::device::Queue;
 use crate::base::error::Result;
-use crate::base::memory::check_memory;
-use crate::base::threads;
-use crate::engines::algebra::lanes;
 use crate::engines::nn::Batch;
-
-/// The queries whose cosines with all documents are held at once by a thread.
-const BLOCK: usize = 64;
 
 /// The steps from BM25 alone to the towers alone that are tried.
 const STEPS: u8 = 20;
 
 pub(crate) struct Evaluation {
-    words: Tokenized,
+    judged: JudgedQueries,
     queries: TowerInput,
     documents: TowerInput,
-    bm25: Bm25,
-    /// For each query, its documents with their relevance.
-    judgements: Vec<Vec<(u32, f32)>>,
-    /// Whether a query is ranked against its judged documents alone, or else against all documents.
-    own_rows: bool,
 }
-
-/// Scores one query from its number, its candidates' cosines, and the right candidates' positions (sorted) and relevance.
-type Scorer<'a, T> = dyn Fn(usize, &[f32], &[(usize, f32)]) -> T + Sync + 'a;
 
 impl Evaluation {
     pub fn new(pairs: &Pairs, towers: &Towers) -> Result<Self> {
-        if !pairs.rows.iter().any(|row| row.relevance > 0.0) {
-            return Err(pairs.error("no query has a right document; give some pairs a relevance above 0"));
-        }
         let [words, documents] = pairs.tokenize(towers.shape.tokenizer)?;
         towers.check_memory(&[&words, &documents])?;
         Ok(Self {
             queries: towers.input(&words),
             documents: towers.input(&documents),
-            bm25: Bm25::new(documents)?,
-            judgements: by_query(&pairs.rows, pairs.queries.all.len()),
-            own_rows: pairs.judged,
-            words,
+            judged: JudgedQueries::new(pairs, [words, documents])?,
         })
     }
 
-    /// How many queries have a right document. The others are left out of every figure.
+    /// See [`JudgedQueries::answered`].
     pub fn answered(&self) -> usize {
-        self.judgements.iter().filter(|rows| rows.iter().any(|row| row.1 > 0.0)).count()
+        self.judged.answered()
     }
 
-    /// How many answered queries have no wrong candidate, so that any ranking is perfect.
-    fn trivial(&self) -> usize {
-        let is_whole = |rows: &[_]| self.own_rows || rows.len() == self.documents.texts.sequences();
-        self.judgements.iter().filter(|rows| is_whole(rows) && rows.iter().all(|row| row.1 > 0.0)).count()
-    }
-
-    /// If most queries have only right rows, as in a log of clicks, validation ranks them against all documents instead.
+    /// See [`JudgedQueries::for_validation`].
     pub fn for_validation(self) -> Self {
-        Self { own_rows: self.own_rows && 2 * self.trivial() < self.answered(), ..self }
+        Self { judged: self.judged.for_validation(), ..self }
     }
 
     /// Calls `score` for each query that has a right document, and collects its results.
     pub fn each<T: Send>(&self, towers: &Towers, score: &Scorer<T>) -> Result<Vec<T>> {
-        let dim = towers.shape.dim;
-        let queries = towers.encode(Side::Query, &self.queries)?;
-        let documents = Batch::new(towers.encode(Side::Document, &self.documents)?, dim);
-        if !self.own_rows {
-            // A thread holds its block's cosines, and one query's BM25 scores and blends.
-            let rows = self.judgements.len().min(threads::count() * BLOCK) + 2 * threads::count();
-            let count = self.documents.texts.sequences();
-            check_memory(&format!("ranking {count} documents"), 4 * rows as u128 * count as u128)?;
-        }
-        let on_device = (!self.own_rows).then(|| documents.clone().sent(towers.queue()));
-        let blocks = threads::try_map(queries.chunks(BLOCK * dim).enumerate(), |(block, vectors)| {
-            let mut results = Vec::new();
-            let cosines = on_device.as_ref().map(|documents| {
-                let _turn = towers.queue().map(Queue::take_turn);
-                let queries = Batch::new(vectors.to_vec(), dim).sent(towers.queue());
-                queries
-                    .ops()
-                    .product(queries.factor(), documents.factor().transposed(), None, &queries)
-                    .fetched()
-            });
-            for (row, vector) in vectors.chunks_exact(dim).enumerate() {
-                let query = block * BLOCK + row;
-                let rows = &self.judgements[query];
-                let placed = rows.iter().enumerate().map(|(place, &(document, relevance))| {
-                    (if self.own_rows { place } else { document as usize }, relevance)
-                });
-                let right: Vec<_> = placed.filter(|row| row.1 > 0.0).collect();
-                if right.is_empty() {
-                    continue;
-                }
-                results.push(match &cosines {
-                    Some(cosines) => score(query, cosines.row(row), &right),
-                    None => {
-                        let cosine = |row: &(u32, f32)| lanes::dot(vector, documents.row(row.0 as usize));
-                        score(query, &Vec::from_iter(rows.iter().map(cosine)), &right)
-                    }
-                });
-            }
-            Ok(results)
-        })?;
-        Ok(blocks.into_iter().flatten().collect())
-    }
-
-    /// The figures of the blend with each of these weights. At 1 it is the towers, and at 0 it is BM25.
-    fn blends(&self, towers: &Towers, weights: &[f32]) -> Result<Vec<Figures>> {
-        let results = self.each(towers, &|query, cosines, right| {
-            let terms = self.bm25.terms(self.words.words_of(query));
-            let bm25 = match self.own_rows {
-                true => self.judgements[query].iter().map(|row| terms.score(row.0)).collect(),
-                false => terms.scores(),
-            };
-            let figures = |&weight: &f32| {
-                let scores = cosines.iter().zip(&bm25).map(|(&cosine, &bm25)| blend(weight, cosine, bm25));
-                Figures::of(&Vec::from_iter(scores), right)
-            };
-            weights.iter().map(figures).collect::<Vec<_>>()
-        })?;
-        let mean = |weight| Figures::mean(results.iter().map(|result: &Vec<_>| result[weight]));
-        Ok((0..weights.len()).map(mean).collect())
+        self.judged.each(self.vectors(towers)?, score)
     }
 
     /// The figures of the towers, of BM25, and of the blend with this weight.
     pub fn scores(&self, towers: &Towers, blend_weight: f32) -> Result<Scores> {
-        let figures = self.blends(towers, &[1.0, 0.0, blend_weight])?;
-        let answered = self.answered();
-        let trivial = self.trivial();
-        let trivial = (2 * trivial > answered).then(|| {
-            let remedy = match self.own_rows {
-                true => "add rows marked 0, or leave the relevance out to rank against all documents",
-                false => "add pairs with other documents",
-            };
-            format!("{trivial} of the {answered} queries have no wrong document, so any ranking is perfect; {remedy}")
-        });
         let cut = cut_warning(self.queries.cut + self.documents.cut, &towers.shape);
-        Ok(Scores {
-            towers: figures[0],
-            bm25: figures[1],
-            blend: figures[2],
-            blend_weight,
-            skipped: self.judgements.len() - answered,
-            warnings: trivial.into_iter().chain(cut).collect(),
-        })
+        self.judged.scores(self.vectors(towers)?, Weight::Fixed(blend_weight), Vec::from_iter(cut))
     }
 
     /// The towers' best share of a blend. On few queries the top scorer is mostly luck, so this is the mean of all
     /// the shares that were tried, weighted by the softmax of their summed reciprocal ranks.
     pub fn choose_weight(&self, towers: &Towers) -> Result<f32> {
         let weights: Vec<_> = (0..=STEPS).map(|step| f32::from(step) / f32::from(STEPS)).collect();
-        let totals: Vec<_> =
-            self.blends(towers, &weights)?.iter().map(|of| of.mrr * of.queries as f64).collect();
+        let fixed = Vec::from_iter(weights.iter().copied().map(Weight::Fixed));
+        let totals: Vec<_> = self
+            .judged
+            .blends(self.vectors(towers)?, &fixed)?
+            .iter()
+            .map(|of| of.mrr * of.queries as f64)
+            .collect();
         let best = totals.iter().copied().fold(0.0, f64::max);
         let odds = totals.iter().map(|total| (total - best).exp() as f32);
         let sum: f32 = odds.clone().zip(weights).map(|(odds, weight)| odds * weight).sum();
         Ok((100.0 * sum / odds.sum::<f32>()).round() / 100.0)
+    }
+
+    fn vectors<'a>(&self, towers: &'a Towers) -> Result<PairVectors<'a>> {
+        Ok(PairVectors {
+            queries: towers.encode(Side::Query, &self.queries)?,
+            documents: Batch::new(towers.encode(Side::Document, &self.documents)?, towers.shape.dim),
+            queue: towers.queue(),
+        })
     }
 }

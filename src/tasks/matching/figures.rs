@@ -16,18 +16,18 @@ pub struct Figures {
     pub queries: usize,
 }
 
-/// What [`Matcher::test`](super::Matcher::test) found.
+/// What [`Matcher::test`](super::Matcher::test) or [`Ranker::test`](super::Ranker::test) found.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Scores {
-    /// The figures of the towers alone.
+    /// The figures of the towers alone, or of another model's vectors.
     #[serde(flatten)]
     pub towers: Figures,
     /// The figures of BM25 alone, with the statistics of the tested documents.
     pub bm25: Figures,
     /// The figures of their blend.
     pub blend: Figures,
-    /// The towers' share of the blend.
+    /// The cosine's share of the blend, or its mean where it depends on the query.
     pub blend_weight: f32,
     /// The queries that were left out, since no document is right for them.
     pub skipped: usize,

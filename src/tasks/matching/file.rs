@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::bm25::check_weight;
+use super::blend::Weight;
 use super::matcher::Matcher;
 use super::shape::TowerShape;
 use super::towers::Towers;
@@ -62,7 +62,7 @@ impl Stored for Matcher {
         let file = Container::open_kind(source, KIND, "w2v match train")?;
         let MatcherDetails { network, blend_weight, tokenizer } = file.details()?;
         let shape = TowerShape { tokenizer: tokenizer.tokenizer(), ..network };
-        if shape.check().and(check_weight(blend_weight)).is_err() {
+        if shape.check().and(Weight::fixed("the blend", blend_weight)).is_err() {
             return Err(file.damaged("its network's sizes or its blend are impossible"));
         }
         let vectors = file.has(VECTORS).then(|| read_vectors(&file)).transpose()?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::bm25::check_weight;
+use super::blend::Weight;
 use super::data::pairs::Pairs;
 use super::data::tokenized::Tokenized;
 use super::evaluation::Evaluation;
@@ -14,7 +14,8 @@ use super::input::cut_warning;
 use super::shape::Side;
 use super::towers::Towers;
 use crate::base::device::Device;
-use crate::base::error::{Error, Result, check_finite};
+use crate::base::error::{Result, check_finite};
+use crate::base::flags::BLEND;
 use crate::engines::nn::placement::queue_for;
 use crate::engines::nn::{History, Weights};
 
@@ -68,7 +69,7 @@ impl Matcher {
 
     /// The same towers with another share of the blend, from 0 to 1.
     pub fn with_blend_weight(self, blend_weight: f32) -> Result<Self> {
-        check_weight(blend_weight).map(|()| Self { blend_weight, ..self })
+        Weight::fixed(BLEND, blend_weight).map(|_| Self { blend_weight, ..self })
     }
 
     /// Moves the towers to a device. [`Device::Auto`] takes the CPU, since a GPU first needs a copy of the weights.
@@ -86,7 +87,7 @@ impl Matcher {
 
     /// Runs texts through one tower. It fails if one is empty.
     pub fn encode(&self, side: Side, texts: &[impl AsRef<str>]) -> Result<Encoded> {
-        self.encode_words(side, &self.tokenize(side, texts)?)
+        self.encode_words(side, &Tokenized::of_side(side, texts, self.towers.shape.tokenizer)?)
     }
 
     /// Scores the towers, BM25 and their blend. Each query is ranked against all the distinct documents, or, if the
@@ -104,13 +105,6 @@ impl Matcher {
         let warnings = Vec::from_iter(cut_warning(input.cut, &self.towers.shape));
         let vectors = self.towers.encode(side, &input)?;
         self.towers.check().and(check_finite(&vectors)).map(|()| Encoded { vectors, warnings })
-    }
-
-    pub(super) fn tokenize(&self, side: Side, texts: &[impl AsRef<str>]) -> Result<Tokenized> {
-        match texts.iter().position(|text| text.as_ref().trim().is_empty()) {
-            Some(place) => Err(Error::input(format!("{side} {} is empty; give it a text", place + 1))),
-            None => Tokenized::of(texts, self.towers.shape.tokenizer),
-        }
     }
 }
 

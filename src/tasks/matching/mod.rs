@@ -1,4 +1,5 @@
-//! Matches queries to documents with two towers over letter trigrams (DSSM), with BM25 beside them.
+//! Matches queries to documents with two towers over letter trigrams (DSSM), with BM25 beside them. With no pairs to
+//! train on, a [`Ranker`] takes any model in place of the towers.
 //!
 //! ```
 //! use w2v::matching::{Pairs, RankOptions, Trainer};
@@ -17,6 +18,7 @@
 //! # Ok::<(), w2v::Error>(())
 //! ```
 
+mod blend;
 mod bm25;
 pub(crate) mod data;
 mod evaluation;
@@ -24,7 +26,9 @@ mod figures;
 mod file;
 mod index;
 mod input;
+mod judged;
 mod matcher;
+mod ranker;
 mod shape;
 #[cfg(test)]
 mod tests;
@@ -39,6 +43,7 @@ pub use data::texts::Texts;
 pub use figures::{Figures, Scores};
 pub use index::{Hit, Index, RankOptions, Ranked};
 pub use matcher::{Encoded, Matcher, Report};
+pub use ranker::Ranker;
 pub use shape::{Side, Tower};
 pub use training::task::Loss;
 pub use training::trainer::Trainer;

@@ -1,5 +1,7 @@
 //! Rows that are stored in fewer bits than `f32`, and searches on them as they are stored.
 
+#[cfg(feature = "networks")]
+mod ceilings;
 mod dots;
 mod exact;
 mod precision;

@@ -26,23 +26,23 @@ const BLOCK_BYTES: usize = 16 << 10;
 const MANY_QUERIES: usize = 16;
 
 /// A query that has been rounded to bytes.
-struct RoundedQuery {
+pub(super) struct RoundedQuery {
     /// The query as it was given, padded with zeros.
     values: Vec<f32>,
     /// In the order of the unpacked codes.
-    bytes: Vec<i8>,
+    pub bytes: Vec<i8>,
     /// What a byte of 1 stands for.
-    step: f32,
+    pub step: f32,
     /// The product of `bytes` with the codes of a row of zeros.
-    offset: f32,
+    pub offset: f32,
     /// How far a sum in `f32` may be off, for a row of length 1.
     float_error: f32,
     /// How far a sum of `bytes` may be off: the length of their rounding error, and `float_error`.
-    error: f32,
+    pub error: f32,
 }
 
 impl RoundedQuery {
-    fn new(precision: Precision, query: &[f32]) -> Self {
+    pub fn new(precision: Precision, query: &[f32]) -> Self {
         let half = precision.bytes(query.len());
         let mut ordered = vec![0.0; unpacked_width(precision, query.len())];
         for (i, &value) in query.iter().enumerate() {

@@ -14,7 +14,9 @@ use crate::frontends::cli::words::search::{ResultArgs, score};
 #[command(after_help = "Examples:
   w2v docs similar articles.w2v --id 17
   w2v docs similar articles.w2v --text \"a late delivery\" -k 3
-  w2v docs similar articles.w2v --all --threshold 0.95   # near-duplicates")]
+  w2v docs similar articles.w2v --all --threshold 0.95   # near-duplicates
+
+--text finds documents that are like a whole text. For a few keywords, `w2v match rank` is far better.")]
 pub struct DocsSimilarArgs {
     #[command(flatten)]
     model: DocumentModelArgs,

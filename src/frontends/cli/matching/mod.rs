@@ -1,6 +1,7 @@
 //! `w2v match`.
 
 mod encode;
+mod model;
 mod rank;
 mod test;
 
@@ -12,11 +13,11 @@ use crate::frontends::cli::flags::Globals;
 pub enum MatchCommand {
     /// Train two towers on pairs of a query and a document
     Train(Box<network::MatcherArgs>),
-    /// Print the best documents for each query
+    /// Print the best documents for each query, by BM25 and any model's vectors
     Rank(rank::RankArgs),
     /// Write the vectors of documents or queries in an export format
     Encode(encode::EncodeArgs),
-    /// Score a matcher, BM25 and their blend on pairs
+    /// Score a model, BM25 and their blend on pairs
     Test(test::MatchTestArgs),
 }
 

@@ -3,15 +3,17 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use crate::tasks::matching::{Matcher, RankOptions, ReadOptions, Side, Texts};
 use serde::Serialize;
 
+use super::model;
+use super::model::{BLEND_HELP, MODEL_HELP};
 use crate::frontends::cli::failure::{Failure, Outcome};
 use crate::frontends::cli::flags::{Flags, Globals, briefly};
 use crate::frontends::cli::print::{Records, warn};
 use crate::frontends::cli::words::search::score;
 use crate::frontends::jobs::paths::check_stdin_once;
 use crate::frontends::jobs::reading::MatchColumns;
+use crate::tasks::matching::{RankOptions, ReadOptions, Side, Texts};
 
 /// The most results that are in memory at once.
 const BATCH_HITS: usize = 1 << 20;
@@ -21,13 +23,14 @@ const BATCH_HITS: usize = 1 << 20;
     after_help = "Prints `document TAB score`, after the query under --queries. An id stands before its text.
 
 Examples:
+  w2v match rank corpus.w2v --documents answers.txt --query \"shark attack\"    # with word vectors
   w2v match rank faq.w2v --documents answers.txt --query \"how do I get a refund\"
   w2v match rank faq.w2v --documents answers.csv --queries questions.txt -k 3"
 )]
 #[command(mut_args(briefly("documents query queries k blend query-column document-column id-column")))]
 pub struct RankArgs {
-    /// A file that `w2v match train` wrote
-    matcher: PathBuf,
+    #[arg(help = MODEL_HELP)]
+    model: PathBuf,
     /// A document a line, `id TAB document` lines, or CSV, TSV or JSON Lines with named columns
     #[arg(long, value_name = "FILE")]
     documents: PathBuf,
@@ -40,9 +43,7 @@ pub struct RankArgs {
     /// The number of results
     #[arg(short, value_name = "N", default_value = "10")]
     k: NonZeroUsize,
-    /// The towers' share of the blend with BM25: 1 is the towers alone, and 0 is BM25 alone [default: as chosen
-    /// in training]
-    #[arg(long, value_name = "WEIGHT")]
+    #[arg(long, value_name = "WEIGHT", help = BLEND_HELP)]
     blend: Option<Option<f32>>,
     #[command(flatten)]
     reading: Flags<MatchColumns<false>>,
@@ -61,16 +62,11 @@ struct RankedDocument<'a> {
 }
 
 pub fn run(args: RankArgs, globals: &Globals) -> Outcome {
-    check_stdin_once([&args.matcher, &args.documents].into_iter().chain(&args.queries))?;
+    check_stdin_once([&args.model, &args.documents].into_iter().chain(&args.queries))?;
     if args.query.as_ref().is_some_and(|query| query.trim().is_empty()) {
         return Err(Failure::usage("--query is empty; give it a text"));
     }
-    let matcher = args
-        .blend
-        .flatten()
-        .into_iter()
-        .try_fold(Matcher::open(&args.matcher)?, Matcher::with_blend_weight)?
-        .on(globals.general.device)?;
+    let (ranker, _) = model::open(&args.model, args.blend.flatten(), globals)?;
     // `--id-column` is the documents'.
     let reading = &args.reading.0.0;
     let no_ids = ReadOptions { id_column: None, ..args.reading.0.0.clone() };
@@ -78,7 +74,7 @@ pub fn run(args: RankArgs, globals: &Globals) -> Outcome {
     let queries = list.as_ref().map_or(args.query.as_slice(), |list| &list.texts);
     let documents = Texts::open(&args.documents, Side::Document, reading)?;
     list.iter().chain([&documents]).flat_map(|file| &file.warnings).for_each(warn);
-    let index = matcher.index(&documents.texts)?;
+    let index = ranker.index(&documents.texts)?;
     index.warnings().iter().for_each(warn);
 
     let options = RankOptions::new().k(args.k.get()).device(globals.general.device);

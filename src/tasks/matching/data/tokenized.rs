@@ -5,9 +5,10 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 use crate::base::cancel::Cancel;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::memory::check_memory;
 use crate::engines::nn::Ids;
+use crate::tasks::matching::shape::Side;
 use crate::text::Tokenizer;
 
 /// Distinct strings, numbered as they first came.
@@ -61,6 +62,14 @@ impl Tokenized {
             all.push(ids.drain(..));
         }
         Ok(Self { words, texts: all })
+    }
+
+    /// As [`of`](Self::of), and fails if a text is empty.
+    pub fn of_side(side: Side, texts: &[impl AsRef<str>], tokenizer: Tokenizer) -> Result<Self> {
+        match texts.iter().position(|text| text.as_ref().trim().is_empty()) {
+            Some(place) => Err(Error::input(format!("{side} {} is empty; give it a text", place + 1))),
+            None => Self::of(texts, tokenizer),
+        }
     }
 
     pub fn words_of(&self, text: usize) -> impl Iterator<Item = &str> {
