@@ -9,7 +9,7 @@ use super::network::architecture::Encoder;
 use super::network::layers::{GPU_GROUP, GROUP};
 use super::network::model::{NetworkModel, Probabilities};
 use super::network::splitter::cut_warning;
-use super::ranking::{LabelProbability, Ties, likeliest};
+use super::ranking::{LabelProbability, likeliest};
 use super::training::thresholds::Thresholds;
 use crate::base::device::Device;
 use crate::base::error::Result;
@@ -258,7 +258,7 @@ impl Classifier {
                 let Probabilities { rows, is_known, cut } = model.probabilities(texts)?;
                 let mut best = Vec::new();
                 for (row, &is_known) in rows.values().chunks_exact(self.labels.len()).zip(&is_known) {
-                    likeliest(row, if is_known { k } else { 0 }, Ties::First, &mut best);
+                    likeliest(row, if is_known { k } else { 0 }, &mut best);
                     add(&best);
                 }
                 all.cut = cut;

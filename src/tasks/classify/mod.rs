@@ -21,7 +21,7 @@
 mod classifier;
 pub(crate) mod data;
 mod explain;
-mod fasttext;
+pub(crate) mod fasttext;
 mod file;
 mod filter;
 pub(crate) mod network;

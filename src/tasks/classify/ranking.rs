@@ -7,18 +7,10 @@ pub(super) struct LabelProbability {
     pub probability: f32,
 }
 
-/// Which of two labels with one probability is ranked higher.
-#[derive(Clone, Copy)]
-pub(super) enum Ties {
-    First,
-    Last,
-}
-
-/// Puts the `k` highest of `probabilities` into `best`, in order.
-pub(super) fn likeliest(probabilities: &[f32], k: usize, ties: Ties, best: &mut Vec<LabelProbability>) {
+/// Puts the `k` highest of `probabilities` into `best`, in order. Of two that tie, the first label is ranked higher.
+pub(super) fn likeliest(probabilities: &[f32], k: usize, best: &mut Vec<LabelProbability>) {
     let likelier = |a: &LabelProbability, b: &LabelProbability| {
-        let by_label = if let Ties::First = ties { a.label.cmp(&b.label) } else { b.label.cmp(&a.label) };
-        b.probability.total_cmp(&a.probability).then(by_label)
+        b.probability.total_cmp(&a.probability).then(a.label.cmp(&b.label))
     };
     best.clear();
     best.extend(

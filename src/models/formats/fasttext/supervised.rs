@@ -97,6 +97,17 @@ impl Supervised {
         Ok(Self { bytes, settings, words, labels, kept_buckets, input, output, entries, hasher })
     }
 
+    /// The words in the order of their rows, each with its count.
+    #[cfg(feature = "python")]
+    pub fn word_entries(&self) -> Vec<(&[u8], u64)> {
+        let mut words = vec![(&[][..], 0); self.words as usize];
+        for entry in self.entries.iter().filter(|entry| entry.row < self.words) {
+            let (word, rest) = self.bytes[entry.start as usize..].split_at(entry.length as usize);
+            words[entry.row as usize] = (word, bytemuck::pod_read_unaligned(&rest[1..9]));
+        }
+        words
+    }
+
     /// A function from a token and its [hash](subwords::hash) to its row in the dictionary.
     pub fn finder(&self) -> impl Fn(&[u8], u32) -> Option<u32> {
         let bytes = &*self.bytes;

@@ -60,15 +60,19 @@ impl<'a> TextVectors<'a> {
 
     /// A line break counts as a space. As in fastText, the text ends with the token `</s>`, or at one that it holds.
     pub fn of(&mut self, text: &[u8]) -> &[f32] {
+        self.of_line(text, true).0
+    }
+
+    /// The vector, and how many rows it is the mean of. A file's last line has no `</s>` unless it `has_line_end`.
+    pub fn of_line(&mut self, text: &[u8], has_line_end: bool) -> (&[f32], usize) {
         let Self { model, cache, rows, hashes, vector, spare } = self;
         let find = model.finder();
         let mut at = 0;
         let mut count = 0;
         vector.fill(0.0);
         hashes.clear();
-        loop {
-            let (token, hash) =
-                next_token(text, &mut at).unwrap_or_else(|| (END_OF_LINE, subwords::hash(END_OF_LINE)));
+        let line_end = || has_line_end.then(|| (END_OF_LINE, subwords::hash(END_OF_LINE)));
+        while let Some((token, hash)) = next_token(text, &mut at).or_else(line_end) {
             let is_last = token == END_OF_LINE;
             // Returns false for a label, which is no part of the text.
             let add_word = |rows: &mut RowSum, sum: &mut [f32]| {
@@ -77,9 +81,7 @@ impl<'a> TextVectors<'a> {
                     None if !token.starts_with(LABEL.as_bytes()) => {}
                     _ => return false,
                 }
-                if let Some(ngrams) = model.settings.ngrams.filter(|_| !is_last) {
-                    ngrams.for_each(token, |bucket| rows.add_bucket(bucket, sum));
-                }
+                rows.add_ngrams(token, sum);
                 true
             };
             let is_word = match cache {
@@ -110,13 +112,27 @@ impl<'a> TextVectors<'a> {
         }
         count += rows.finish(vector);
         lanes::scale(vector, (1.0 / count.max(1) as f64) as f32);
+        (vector, count)
+    }
+
+    /// The mean of a word's own row, if it has one, and its n-grams' rows.
+    #[cfg(feature = "python")]
+    pub fn of_word(&mut self, word: &[u8]) -> &[f32] {
+        let Self { model, rows, vector, .. } = self;
+        vector.fill(0.0);
+        if let Some(row) = model.finder()(word, subwords::hash(word)).filter(|&row| row < model.words) {
+            rows.add(row, vector);
+        }
+        rows.add_ngrams(word, vector);
+        let count = rows.finish(vector);
+        lanes::scale(vector, (1.0 / count.max(1) as f64) as f32);
         vector
     }
 }
 
 /// The first token from `at` on, with its hash.
 #[inline(always)]
-fn next_token<'a>(text: &'a [u8], at: &mut usize) -> Option<(&'a [u8], u32)> {
+pub(super) fn next_token<'a>(text: &'a [u8], at: &mut usize) -> Option<(&'a [u8], u32)> {
     let is_space = |byte: u8| byte <= b' ' && matches!(byte, b' ' | b'\t'..=b'\r' | 0);
     let start = *at + text[*at..].iter().position(|&byte| !is_space(byte))?;
     let mut end = start;
@@ -138,6 +154,13 @@ impl RowSum<'_> {
         self.pending.push(row);
         if self.pending.len() == PENDING {
             self.flush(sum);
+        }
+    }
+
+    #[inline(always)]
+    fn add_ngrams(&mut self, word: &[u8], sum: &mut [f32]) {
+        if let Some(ngrams) = self.model.settings.ngrams.filter(|_| word != END_OF_LINE) {
+            ngrams.for_each(word, |bucket| self.add_bucket(bucket, sum));
         }
     }
 

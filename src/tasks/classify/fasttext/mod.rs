@@ -1,7 +1,10 @@
 //! Prediction with fastText's own classifiers, which gives fastText's labels and probabilities.
 
 mod cache;
+#[cfg(feature = "python")]
+pub(crate) mod calls;
 mod gpu;
+mod heap;
 mod input;
 mod output;
 
@@ -27,7 +30,7 @@ const DECODED: usize = 16 << 20;
 /// The most threads that keep a cache between batches.
 const CACHES: usize = 256;
 
-pub(super) struct FastTextClassifier {
+pub(crate) struct FastTextClassifier {
     pub file: Supervised,
     output: OutputLayer,
     /// For each of the file's labels, its place among the sorted ones.
@@ -85,7 +88,12 @@ impl FastTextClassifier {
     }
 
     /// Gives `each` the `k` likeliest labels of every text.
-    pub fn predict(&self, texts: &[Text], k: usize, mut each: impl FnMut(&[LabelProbability])) -> Result<()> {
+    pub(super) fn predict(
+        &self,
+        texts: &[Text],
+        k: usize,
+        mut each: impl FnMut(&[LabelProbability]),
+    ) -> Result<()> {
         let mut best = Vec::new();
         let mut scores = Vec::new();
         let mut give = |best: &mut [LabelProbability]| {
@@ -104,19 +112,26 @@ impl FastTextClassifier {
                 give(&mut best)
             });
         }
-        let mut shared = self.caches.iter().find_map(|cache| cache.try_lock().ok());
-        let mut own = WordCache::default();
+        self.with_vectors(|vectors| {
+            texts.iter().try_for_each(|text| {
+                let vector = vectors.of(&line(text));
+                check_finite(vector)?;
+                self.output.likeliest(vector, k, &mut scores, &mut best);
+                give(&mut best)
+            })
+        })
+    }
+
+    /// Lends `work` a maker of texts' vectors, with one of the caches where that helps.
+    fn with_vectors<T>(&self, work: impl FnOnce(&mut TextVectors) -> T) -> T {
         // fastText reads its sigmoid from a table with steps of up to 0.008. To land on the same step, the rows must be
         // added in its order, and so one by one.
-        let is_cached = self.file.settings.ngrams.is_some() && !self.has_sigmoids();
-        let mut vectors =
-            TextVectors::new(&self.file, is_cached.then(|| shared.as_deref_mut().unwrap_or(&mut own)));
-        texts.iter().try_for_each(|text| {
-            let vector = vectors.of(&line(text));
-            check_finite(vector)?;
-            self.output.likeliest(vector, k, &mut scores, &mut best);
-            give(&mut best)
-        })
+        if self.file.settings.ngrams.is_none() || self.has_sigmoids() {
+            return work(&mut TextVectors::new(&self.file, None));
+        }
+        let mut shared = self.caches.iter().find_map(|cache| cache.try_lock().ok());
+        let mut own = WordCache::default();
+        work(&mut TextVectors::new(&self.file, Some(shared.as_deref_mut().unwrap_or(&mut own))))
     }
 }
 

@@ -2,15 +2,16 @@
 
 use std::collections::BinaryHeap;
 
+use super::heap;
 use crate::engines::algebra::lanes;
 use crate::engines::algebra::lanes::vectorised;
 use crate::engines::algebra::product::Operand;
 use crate::engines::nn::cpu::softmax::softmax;
 use crate::models::formats::fasttext::{FastTextLoss, FastTextMatrix, Supervised};
 use crate::models::storage::quantised::Quantised;
-use crate::tasks::classify::ranking::{LabelProbability, Ties, likeliest};
+use crate::tasks::classify::ranking::LabelProbability;
 
-/// fastText adds this to each chance on a label's path through the tree.
+/// fastText adds this to a probability before it takes the logarithm, and to each chance on a path through the tree.
 const EPSILON: f32 = 1e-5;
 
 pub(super) enum OutputLayer {
@@ -64,14 +65,8 @@ impl OutputLayer {
         best: &mut Vec<LabelProbability>,
     ) {
         match self {
-            Self::Flat { columns, norms, .. } => {
-                scores.clear();
-                scores.resize(norms.len(), 0.0);
-                vectorised! {
-                    for (&value, column) in vector.iter().zip(columns.chunks_exact(norms.len())) {
-                        lanes::add_scaled(scores, value, column);
-                    }
-                }
+            Self::Flat { columns, .. } => {
+                multiply(vector, columns, scores);
                 self.likeliest_by(scores, k, best);
             }
             Self::Tree { rows, children } => {
@@ -89,19 +84,63 @@ impl OutputLayer {
     pub fn likeliest_by(&self, scores: &mut [f32], k: usize, best: &mut Vec<LabelProbability>) {
         match self {
             Self::Flat { norms, is_softmax, .. } => {
-                vectorised! {
-                    for (score, norm) in scores.iter_mut().zip(norms) {
-                        *score = if *is_softmax { *score * norm } else { stepped_sigmoid(*score * norm) };
-                    }
-                    if *is_softmax {
-                        softmax(scores);
-                    }
-                }
-                likeliest(scores, k, Ties::Last, best);
+                heap::likeliest(probabilities(scores, norms, *is_softmax), k, best)
             }
             Self::Tree { children, .. } => search(children, |node| scores[node], k, best),
         }
     }
+
+    /// As [`likeliest`](Self::likeliest), to the letter of fastText's `predict`: labels below `threshold` are left out, and
+    /// a probability has passed through a logarithm, which adds 0.00001 to it and makes the smallest ones tie.
+    #[cfg(feature = "python")]
+    pub fn predict(
+        &self,
+        vector: &[f32],
+        k: usize,
+        threshold: f32,
+        scores: &mut Vec<f32>,
+        best: &mut Vec<LabelProbability>,
+    ) {
+        let Self::Flat { columns, norms, is_softmax } = self else {
+            self.likeliest(vector, k, scores, best);
+            return best.retain(|found| found.probability >= threshold + EPSILON);
+        };
+        multiply(vector, columns, scores);
+        let logarithms = probabilities(scores, norms, *is_softmax)
+            .filter(|found| found.probability >= threshold || found.probability.is_nan())
+            .map(|found| LabelProbability { probability: (found.probability + EPSILON).ln(), ..found });
+        heap::likeliest(logarithms, k, best);
+        best.iter_mut().for_each(|found| found.probability = found.probability.exp());
+    }
+}
+
+/// Puts each label's product with `vector` into `scores`.
+fn multiply(vector: &[f32], columns: &[f32], scores: &mut Vec<f32>) {
+    let labels = columns.len() / vector.len();
+    scores.clear();
+    scores.resize(labels, 0.0);
+    vectorised! {
+        for (&value, column) in vector.iter().zip(columns.chunks_exact(labels)) {
+            lanes::add_scaled(scores, value, column);
+        }
+    }
+}
+
+/// Turns the labels' scores into their probabilities.
+fn probabilities(
+    scores: &mut [f32],
+    norms: &[f32],
+    is_softmax: bool,
+) -> impl Iterator<Item = LabelProbability> {
+    vectorised! {
+        for (score, norm) in scores.iter_mut().zip(norms) {
+            *score = if is_softmax { *score * norm } else { stepped_sigmoid(*score * norm) };
+        }
+        if is_softmax {
+            softmax(scores);
+        }
+    }
+    (0..).zip(&*scores).map(|(label, &probability)| LabelProbability { label, probability })
 }
 
 /// The value in fastText's table, which has 512 steps from -8 to 8.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::engines::nn::{Batch, Ids};
-use crate::tasks::classify::ranking::{Ties, likeliest};
+use crate::tasks::classify::ranking::likeliest;
 
 /// No threshold is lower, so the many probabilities below it need not be kept.
 const LOWEST: f32 = 0.02;
@@ -31,7 +31,7 @@ impl Candidates {
         let mut found = Vec::new();
         let mut best = Vec::new();
         for (row, own) in labels.iter().enumerate() {
-            likeliest(probabilities.row(row), gives_one_or_more.into(), Ties::First, &mut best);
+            likeliest(probabilities.row(row), gives_one_or_more.into(), &mut best);
             for (label, &probability) in (0..).zip(probabilities.row(row)) {
                 let probability = if best.iter().any(|best| best.label == label) { 1.0 } else { probability };
                 found.extend(
