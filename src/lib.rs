@@ -24,6 +24,7 @@
 //! | learn items from a log and recommend them, or nodes from a graph | [`items`], [`graph`] |
 //! | classify and filter texts, or build a network on the vectors | [`classify`], [`nn`] |
 //! | match queries to documents | [`matching`] |
+//! | compare two models | [`Embeddings::align_to`], [`Alignment`] |
 //! | score word vectors | [`Analogies`], [`WordPairs`] |
 //! | draw them | [`WordMap`] |
 //!
@@ -69,6 +70,7 @@ pub use models::{
     CompressOptions, Embeddings, ExportOptions, Format, Hit, IndexOptions, OpenOptions, Query, SearchOptions,
     TextEncoder, Weighting,
 };
+pub use tasks::align::{AlignOptions, Alignment, AnchorPairs, Change};
 pub use tasks::documents::{DocumentArch, DocumentModel, DocumentTrainer};
 pub use tasks::eval::{Analogies, AnalogyScore, PairScore, WordPairs};
 #[cfg(feature = "plots")]

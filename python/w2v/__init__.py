@@ -6,7 +6,7 @@
 
 `load` opens vectors from w2v, word2vec, GloVe or fastText. `train_documents`, `train_items`, `train_graph`,
 `Classifier` and `train_matcher` do the other jobs of the `w2v` command, and `w2v.ray.train` trains on a cluster.
-`w2v.gensim` has gensim's classes, trained by w2v.
+`w2v.gensim` has gensim's classes, trained by w2v, and `w2v.fasttext` has fastText's calls for using a model.
 """
 
 import importlib
@@ -16,7 +16,7 @@ from . import _native
 from ._callback import Epoch
 from ._classifier import Classifier
 from ._documents import DocumentModel, train_documents
-from ._matcher import Index, Matcher, train_matcher
+from ._matcher import Index, Matcher, score_ranking, train_matcher
 from ._model import Model, from_gensim, load
 from ._phrases import Phrases
 from ._sequences import train_graph, train_items
@@ -62,6 +62,7 @@ __all__ = [
     "W2vWarning",
     "from_gensim",
     "load",
+    "score_ranking",
     "train",
     "train_documents",
     "train_graph",
@@ -74,12 +75,13 @@ for _class in (Classifier, Document, DocumentModel, Epoch, Index, Matcher, Model
     _class.__module__ = __name__
 
 if TYPE_CHECKING:
+    from . import fasttext as fasttext
     from . import gensim as gensim
     from . import ray as ray
 else:
 
     def __getattr__(name: str) -> object:
-        # Ray and gensim are optional, and each takes a second to import.
-        if name in ("gensim", "ray"):
+        # Ray and gensim are optional, and each takes a second to import. fastText's calls import NumPy.
+        if name in ("fasttext", "gensim", "ray"):
             return importlib.import_module(f".{name}", __name__)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

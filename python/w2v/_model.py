@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 Hits = list[tuple[Word, float]]
 Precision = Literal["f16", "int8", "int4"]
+WordPairs = Path | Mapping[Any, Any] | Iterable[tuple[Word, Word]]
 Basket = str | int | Iterable[str | int]
 
 
@@ -325,6 +326,25 @@ class Model(Stored[_native.Embeddings]):
             inner = self._inner.with_index(recall, seed, progress)
         return Model._of(inner, self.report)
 
+    def align_to(self, old: Model, pairs: WordPairs | None = None, *, top_words: int | None = None) -> Model:
+        """This model, rotated into the space of `old`, as `w2v align` makes it.
+
+        It aligns by the 5,000 commonest shared words, or the `top_words` commonest. For two languages, `pairs` is a file,
+        a dict or a list of `(a word of old, a word of this model)`.
+        """
+        inner, warnings = self._inner.align_to(_alignment(old, pairs, top_words))
+        warn(warnings)
+        return Model._of(inner)
+
+    def changes_from(
+        self, old: Model, pairs: WordPairs | None = None, *, top_words: int | None = None
+    ) -> Hits:
+        """Each shared word with its cosine after `align_to`, corrected for its counts. The one that moved most comes first."""
+        changes, warnings = self._inner.changes_from(_alignment(old, pairs, top_words))
+        warn(warnings)
+        word = int if self._inner.integer_ids() else str
+        return [(word(text), cosine) for text, cosine in changes]
+
     def to_gensim(self) -> Any:
         """A copy as gensim's `KeyedVectors`, with the counts. It has no subwords, and normalises no query."""
         from gensim.models import KeyedVectors
@@ -392,6 +412,19 @@ from_gensim = Model.from_gensim
 
 def _scoring(candidates: Basket | None, sharpness: float | None) -> tuple[list[str] | None, float | None]:
     return None if candidates is None else words_of(candidates, text_of), sharpness
+
+
+def _alignment(old: Model, pairs: Any, top_words: int | None) -> tuple[_native.Embeddings, Any, int | None]:
+    check_count("top_words", top_words)
+    if pairs is not None and not is_path(pairs):
+        pairs = pairs.items() if isinstance(pairs, Mapping) else pairs
+        check_is_list(pairs, "pairs", "pairs of words")
+        pairs = [() if isinstance(pair, str) else tuple(map(text_of, pair)) for pair in pairs]
+        if any(len(pair) != 2 for pair in pairs):
+            raise TypeError(
+                "pairs holds something that is no pair; give (a word of old, a word of this model)"
+            )
+    return model_of(old, "old", None)._inner, pairs, top_words
 
 
 def _embeddings_of(

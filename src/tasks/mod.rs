@@ -2,6 +2,7 @@
 //! The classifier and the matcher share `parameters.rs`, which stores their networks.
 //! Items and graphs share `recommend/`, which ranks candidates.
 
+pub(crate) mod align;
 #[cfg(feature = "networks")]
 pub mod classify;
 pub(crate) mod documents;

@@ -42,7 +42,8 @@ fn a_layer_uses_only_those_below_it() {
 
 #[test]
 fn no_task_uses_another_and_only_those_with_a_network_use_its_layers() {
-    for task in ["classify", "documents", "eval", "graph", "items", "matching", "plot", "recommend"] {
+    for task in ["align", "classify", "documents", "eval", "graph", "items", "matching", "plot", "recommend"]
+    {
         let own = format!("tasks/{task}");
         let has_network = ["classify", "matching"].contains(&task);
         assert_avoids(&own, |import| {

@@ -1,5 +1,6 @@
 //! The integration tests, in one binary so that the suite links once.
 
+mod alignment;
 mod classifier;
 mod compression;
 mod continuing;
@@ -28,6 +29,7 @@ mod phrases;
 mod plots;
 mod quality;
 mod queries;
+mod ranking;
 mod sample;
 mod scratch_classifiers;
 #[cfg(feature = "cuda")]

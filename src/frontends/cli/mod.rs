@@ -65,6 +65,8 @@ enum Command {
     Compress(words::compress::CompressArgs),
     /// Add an index to a model, for fast approximate search
     Index(words::index::IndexArgs),
+    /// Rotate one model into another's space, and find the words that moved
+    Align(words::align::AlignArgs),
     /// Draw a map of words or documents, or a training run's loss
     Plot(plot::PlotArgs),
     /// Describe a model, and check it for damage
@@ -85,7 +87,7 @@ enum Command {
     /// Train, apply and score text classifiers
     #[command(subcommand)]
     Classify(classify::ClassifyCommand),
-    /// Train two towers that match queries to documents, and rank with them
+    /// Rank documents for queries with any model, and train two towers to do so
     #[command(subcommand)]
     Match(matching::MatchCommand),
     /// Print a shell's completion script
@@ -128,6 +130,7 @@ fn run(Cli { command, globals }: Cli, arguments: &[OsString]) -> Outcome {
         Command::Export(_)
             | Command::Compress(_)
             | Command::Index(_)
+            | Command::Align(_)
             | Command::Phrases(_)
             | Command::Classify(_)
     ) {
@@ -156,6 +159,7 @@ fn run(Cli { command, globals }: Cli, arguments: &[OsString]) -> Outcome {
         Command::Export(args) => words::export::run(args, &globals),
         Command::Compress(args) => words::compress::run(args, &globals),
         Command::Index(args) => words::index::run(args, &globals),
+        Command::Align(args) => words::align::run(args, &globals),
         Command::Plot(args) => plot::run(args, &globals),
         Command::Info(args) => words::info::run(args, &globals),
         Command::Classify(command) => classify::run(command, &globals),

@@ -1,5 +1,6 @@
 //! `w2v._native`, which the classes of the Python package wrap. `python/w2v/_native.pyi` describes it.
 
+mod align;
 mod arrays;
 mod background;
 mod callback;
@@ -7,6 +8,7 @@ mod classifier;
 mod documents;
 mod embeddings;
 mod errors;
+mod fasttext;
 mod gensim;
 mod indexing;
 mod matcher;
@@ -36,9 +38,11 @@ mod _native {
     #[pymodule_export]
     use super::embeddings::Embeddings;
     #[pymodule_export]
+    use super::fasttext::FastText;
+    #[pymodule_export]
     use super::gensim::{PyStream, Scan};
     #[pymodule_export]
-    use super::matcher::{Matcher, PyIndex};
+    use super::matcher::{Matcher, PyIndex, score_ranking};
     #[pymodule_export]
     use super::options::{keywords_in_messages, options_of};
     #[pymodule_export]

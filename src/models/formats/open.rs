@@ -54,19 +54,22 @@ impl OpenOptions {
 
     /// See [`Embeddings::open`].
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Embeddings> {
-        let path = path.as_ref();
-        let ModelFile { mut words, documents } = self.open_whole(path)?;
-        match documents {
+        let ModelFile { mut words, documents } = self.open_with_words(path.as_ref())?;
+        // Without its documents, a checkpoint cannot be resumed.
+        words.metadata.progress.take_if(|_| documents.is_some());
+        Ok(words)
+    }
+
+    /// A document model keeps its documents, and must have word vectors.
+    pub(crate) fn open_with_words(&self, path: &Path) -> Result<ModelFile> {
+        let file = self.open_whole(path)?;
+        match &file.documents {
             Some(documents) if !documents.word_vectors => Err(Error::input(format!(
                 "{} holds the vectors of documents and none of words; use `w2v docs`, or train it with {}",
                 path.display(),
                 TRAIN_WORDS.on()
             ))),
-            _ => {
-                // Without its documents, a checkpoint cannot be resumed.
-                words.metadata.progress.take_if(|_| documents.is_some());
-                Ok(words)
-            }
+            _ => Ok(file),
         }
     }
 

@@ -1,5 +1,6 @@
 //! The commands that read word vectors, and what they share.
 
+pub(crate) mod align;
 pub(crate) mod analogy;
 pub(crate) mod compress;
 pub(crate) mod eval;
