@@ -85,21 +85,29 @@ class ItemOptions(SequenceOptions, LogColumns, total=False):
     pass
 
 
-class GraphOptions(SequenceOptions, Dialect, total=False):
+class EdgeOptions(Dialect, total=False):
     directed: bool | None
     undirected: bool
     weighted: bool | None
     unweighted: bool
-    walks: int | None
-    length: int | None
-    p: float | None
-    q: float | None
     adjacency: bool
     two_sided: bool
     one_sided: bool
     source_column: str | int | None
     target_column: str | int | None
     weight_column: str | int | None
+
+
+class GraphOptions(SequenceOptions, EdgeOptions, total=False):
+    walks: int | None
+    length: int | None
+    p: float | None
+    q: float | None
+    smoothing: int | None
+
+
+class LinkOptions(Decoding, EdgeOptions, total=False):
+    pass
 
 
 class PhraseReading(Decoding, Dialect, total=False):

@@ -1,4 +1,4 @@
-"""The jobs of gensim, fastText and PecanPy that run as whole processes. Each imports only what it needs."""
+"""The jobs of the peers that run as whole processes. Each imports only what it needs."""
 
 import importlib
 import json
@@ -133,6 +133,20 @@ def pecanpy_nodes(edges: str, output: str, threads: int) -> None:
     walks = graph.simulate_walks(10, 80)
     model = Word2Vec(walks, vector_size=128, sg=1, window=10, min_count=0, epochs=1, workers=threads)
     model.wv.save_word2vec_format(output, binary=True)
+
+
+def cleora_nodes(edges: str, output: str, threads: int) -> None:
+    """Cleora with its defaults, but for 128 dimensions."""
+    import pycleora
+
+    with open(edges, encoding="utf-8") as file:
+        lines = (" ".join(line.split()) for line in file)
+        graph = pycleora.SparseMatrix.from_iterator(lines, "complex::reflexive::node", num_workers=threads)
+    vectors = pycleora.embed(graph, feature_dim=128, num_workers=threads).astype("<f4")
+    with open(output, "wb") as file:
+        file.write(b"%d %d\n" % vectors.shape)
+        for node, row in zip(graph.entity_ids, vectors, strict=True):
+            file.write(node.encode() + b" " + row.tobytes())
 
 
 if __name__ == "__main__":

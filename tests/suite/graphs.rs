@@ -1,6 +1,6 @@
 //! `w2v graph`, on four cliques of six nodes in a ring.
 
-use w2v::graph::GraphTrainer;
+use w2v::graph::{GraphTrainer, LinkOptions};
 use w2v::{Embeddings, Trainer};
 
 use crate::folder::{Folder, assert_says};
@@ -365,4 +365,133 @@ fn a_refresh_names_nodes_as_its_model_does() {
     folder.write("edges", "user,item\n1,2\n");
     refresh("", 0);
     assert_eq!(words(), 2);
+}
+
+/// 600 nodes in 20 groups. Each has edges to five of its group, and to one node of any.
+fn groups() -> Vec<(u32, u32)> {
+    let random = |node: u32, edge: u32| (node * 7 + edge).wrapping_pow(2).wrapping_mul(2_654_435_761) >> 16;
+    let ends = |node| {
+        (0..6).map(move |edge| {
+            (node, if edge < 5 { node / 30 * 30 + random(node, edge) % 30 } else { random(node, edge) % 600 })
+        })
+    };
+    (0..600).flat_map(ends).filter(|(a, b)| a != b).collect()
+}
+
+fn text_of(edges: impl IntoIterator<Item = (u32, u32)>) -> String {
+    edges.into_iter().map(|(a, b)| format!("{a} {b}\n")).collect()
+}
+
+fn nearest(model: &Embeddings, node: u32) -> u32 {
+    model.similar(&node.to_string(), 1).unwrap()[0].word.parse().unwrap()
+}
+
+#[test]
+fn few_walks_and_smoothing_are_the_default_unless_the_walks_are_set() {
+    let folder = Folder::new();
+    folder.write("edges", text_of(groups()));
+    let train = |flags: &str| {
+        folder.run(&format!("graph train edges --dim 16 --window 3 --deterministic -o model{flags}"), 0);
+        let training = &folder.json("info model")["training"];
+        let settings = ["walks", "length", "smoothing"].map(|name| training[name].as_u64().unwrap_or(0));
+        (folder.open(std::fs::read(folder.path("model")).unwrap()).unwrap(), settings)
+    };
+    let (model, settings) = train(" --threads 1 --checkpoint state");
+    assert_eq!(settings, [2, 60, 5]);
+    assert!((0..600).filter(|&node| nearest(&model, node) / 30 == node / 30).count() > 580);
+    assert_eq!(train(" --threads 3").0.vectors(), model.vectors());
+    assert_eq!(train(" --resume state").0.vectors(), model.vectors());
+    assert_eq!(train(" --length 3").1, [10, 3, 0]);
+    assert_eq!(train(" --walks 1 --length 3 --smoothing 1").1, [1, 3, 1]);
+    assert_says(folder.run("graph train edges --smoothing 2 --raw-vectors -o raw", 2).1, &["--smoothing 0"]);
+}
+
+#[test]
+fn a_refresh_of_a_smoothed_model_puts_a_new_node_among_its_neighbours() {
+    let trainer = Trainer::new().dim(16).window(3).deterministic(true);
+    let old = GraphTrainer::new(trainer.clone()).train_edges(groups()).map(Embeddings::from).unwrap();
+    let new = [(600, 31), (600, 32), (600, 33)];
+    for (edges, freeze) in
+        [(new.to_vec(), false), (new.to_vec(), true), ([&groups()[..], &new].concat(), false)]
+    {
+        let model = GraphTrainer::new(trainer.clone().init(old.clone()).freeze(freeze))
+            .train_edges(edges.iter().copied())
+            .unwrap();
+        assert_eq!(nearest(&model, 600) / 30, 1);
+        for node in ["31", "400"] {
+            let [before, after] = [&old, &model].map(|model| model.get(node).unwrap().to_vec());
+            let cosine = before.iter().zip(&after).map(|(a, b)| a * b).sum::<f32>() / 2.5f32.powi(2);
+            assert!(
+                cosine > 0.9 && (before == after) == (freeze || node == "400" && edges.len() == 3),
+                "{cosine}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_hidden_edge_is_predicted_and_scored() {
+    let folder = Folder::new();
+    folder.write("edges", text_of(edges().into_iter().filter(|&edge| edge != (3, 2) && edge != (15, 14))));
+    folder.write("hidden", "2 3\n14 15\n14 new\n");
+    folder.write("nodes", "2\n\nnone\n15\n");
+    folder.run(TRAIN, 0);
+    folder.run("export nodes.w2v -o nodes.txt", 0);
+    for arguments in ["nodes.w2v edges 2 15", "nodes.txt edges 2 15", "nodes.w2v edges --queries nodes"] {
+        let (found, _) = folder.run(&format!("graph predict {arguments} -k 1"), 0);
+        assert!(
+            found.lines().map(|line| line.rsplit_once('\t').unwrap().0).eq(["2\t3", "15\t14"]),
+            "{found}"
+        );
+    }
+    assert_eq!(folder.json("graph predict nodes.w2v edges 2 -k 99").as_array().unwrap().len(), 24 - 1 - 4);
+    let scores = folder.json("graph test nodes.w2v edges hidden -k 1");
+    assert_eq!(
+        [&scores["recall"], &scores["nodes"], &scores["popularity"]["recall"]].map(|value| value.as_f64()),
+        [Some(0.875), Some(4.0), Some(0.0)]
+    );
+
+    assert_says(folder.run("graph predict nodes.w2v edges none", 1).1, &["no node \"none\""]);
+    assert_says(folder.run("graph test nodes.w2v edges edges", 1).1, &["hidden edges already"]);
+    folder.write("other", "100 101\n101 102\n");
+    assert_says(folder.run("graph predict nodes.w2v other 100", 1).1, &["lacks 3 of the graph's 3 nodes"]);
+}
+
+#[test]
+fn the_candidates_in_a_two_sided_graph_are_on_the_other_side() {
+    // Each of 12 users has all but one of the four items of its kind.
+    let likes = || {
+        (0..12).flat_map(|user| {
+            (0..4).filter(move |&item| item != user / 3).map(move |item| (user, user % 3 * 4 + item))
+        })
+    };
+    let folder = Folder::new();
+    let mixed =
+        likes().map(|(user, item)| if user % 2 == 0 { (user, 100 + item) } else { (100 + item, user) });
+    for (text, flags, user, best) in [
+        (format!("user item\n{}", text_of(likes())), " --directed", "user:1", "item:4"),
+        (text_of(likes()), " --two-sided", "source:1", "target:4"),
+        (text_of(mixed), "", "1", "104"),
+    ] {
+        let (model, _) = train(&folder, &text, flags);
+        let links = LinkOptions::new().open(&model, folder.path("edges")).unwrap();
+        let hits = links.predict(user, 4).unwrap();
+        assert_eq!(hits[0].word, best);
+        assert!(
+            hits.iter().all(|hit| hit.word.len() >= best.len() && hit.word[..1] == best[..1]),
+            "{hits:?}"
+        );
+    }
+}
+
+#[test]
+fn an_arc_that_leads_only_one_way_leaves_its_reverse_to_predict() {
+    let arcs = || edges().into_iter().flat_map(|(a, b)| [(a, b), (b, a)]).filter(|&arc| arc != (2, 3));
+    let model =
+        GraphTrainer::new(Trainer::new().dim(16)).directed(true).length(9).train_edges(arcs()).unwrap();
+    let links = LinkOptions::new().of_edges(&model, arcs()).unwrap();
+    assert_eq!(links.predict("2", 1).unwrap()[0].word, "3");
+    assert!(links.predict("3", 99).unwrap().iter().all(|hit| hit.word != "2"));
+    let scores = links.test_edges([(2, 3)], 1).unwrap();
+    assert_eq!((scores.model.recall, scores.nodes), (1.0, 1));
 }

@@ -81,7 +81,7 @@ enum Command {
     /// Train vectors of items on a log of events, and recommend with them
     #[command(subcommand)]
     Items(items::ItemsCommand),
-    /// Train vectors of a graph's nodes
+    /// Train vectors of a graph's nodes, and predict its new edges
     #[command(subcommand)]
     Graph(graph::GraphCommand),
     /// Train, apply and score text classifiers
@@ -144,7 +144,7 @@ fn run(Cli { command, globals }: Cli, arguments: &[OsString]) -> Outcome {
         Command::Train(_)
             | Command::Docs(docs::DocsCommand::Train(_))
             | Command::Items(items::ItemsCommand::Train(_))
-            | Command::Graph(_)
+            | Command::Graph(graph::GraphCommand::Train(_))
     ) {
         check_device(globals.general.device)?;
         signals::exit_on_interrupt()?;

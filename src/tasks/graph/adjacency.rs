@@ -1,5 +1,7 @@
 //! A graph as sorted lists of neighbours, end to end. An arc takes 4 bytes, and 4 more with a weight.
 
+use std::fmt::Display;
+
 use hashbrown::HashSet;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::Xxh3;
@@ -119,6 +121,10 @@ impl Edges {
             edges.append(more);
         }
         Ok(())
+    }
+
+    pub(super) fn add_pairs<N: Display>(&mut self, pairs: impl IntoIterator<Item = (N, N)>) -> Result<()> {
+        pairs.into_iter().try_for_each(|(from, to)| self.add(&from.to_string(), &to.to_string(), 1.0))
     }
 
     /// Adds an edge between two numbers of `nodes`. One of weight 0 is left out.
@@ -269,6 +275,16 @@ impl Graph {
                 f64::from(upto[at] - at.checked_sub(1).map_or(0, |before| upto[before])) / f64::from(u32::MAX)
             }
             None => 1.0 / self.neighbours.get(node).len() as f64,
+        }
+    }
+
+    /// Calls `each` with every neighbour of a node, and the chance of a step to it.
+    #[inline(always)]
+    pub fn for_each_step(&self, node: u32, mut each: impl FnMut(u32, f32)) {
+        let neighbours = self.neighbours.get(node);
+        let even = 1.0 / neighbours.len() as f32;
+        for (at, &next) in neighbours.iter().enumerate() {
+            each(next, if self.thresholds.is_some() { self.chance(node, at) as f32 } else { even });
         }
     }
 

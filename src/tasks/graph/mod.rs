@@ -1,4 +1,4 @@
-//! Node vectors from random walks on a graph: DeepWalk and node2vec.
+//! Node vectors from random walks on a graph: DeepWalk and node2vec. A [`LinkPredictor`] finds new edges with them.
 //!
 //! ```
 //! use w2v::Trainer;
@@ -17,11 +17,18 @@ mod adjacency;
 mod edge_format;
 mod edge_list;
 mod formats;
+mod link_options;
+mod link_scores;
+mod links;
 mod sides;
+mod smoothing;
 mod trainer;
 mod walks;
 
 pub use self::edge_format::EdgeFormat;
 #[cfg(feature = "python")]
 pub(crate) use self::edge_list::EdgeSource;
+pub use self::link_options::LinkOptions;
+pub use self::link_scores::{LinkScores, Recall};
+pub use self::links::LinkPredictor;
 pub use self::trainer::GraphTrainer;

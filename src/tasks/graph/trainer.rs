@@ -5,18 +5,28 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::adjacency::Edges;
+use super::adjacency::{Edges, Graph};
 use super::edge_format::EdgeFormat;
 use super::edge_list::{EdgeReader, EdgeSource};
+use super::smoothing::Smoothing;
 use super::walks::Walks;
 use crate::base::error::{Error, Result};
-use crate::base::flags::{EPOCHS, Flag, INIT, UNWEIGHTED, WALKS, WEIGHT_COLUMN, WEIGHTED};
+use crate::base::flags::{
+    EPOCHS, Flag, INIT, LOSS, RAW_VECTORS, SMOOTHING, SUBWORDS, UNWEIGHTED, WALKS, WEIGHT_COLUMN, WEIGHTED,
+};
 use crate::base::options::{Options, options, setters};
 use crate::text::input::source::name_of;
-use crate::train::{Arch, SequenceSource, Sequences, Setup, Sources, Trained, Trainer, with_stored};
+use crate::train::{Arch, Loss, SequenceSource, Sequences, Setup, Sources, Trained, Trainer, with_stored};
 
 /// The most by which short walks multiply the default number of epochs.
 const MOST_SHORTFALL: f64 = 200.0;
+
+/// The walks at each node, their length and the learning rate, where smoothing does most of the work.
+const FEW_WALKS: (u32, u32, f64) = (2, 60, 0.05);
+
+/// By default, smoothing needs so many nodes, and at most so many dimensions. Otherwise it saves little time.
+const FEWEST_SMOOTHED: usize = 500;
+const WIDEST_SMOOTHED: usize = 512;
 
 options! {
     /// Learns a vector for each node of a graph, as `w2v graph train` does. The result is an ordinary word model.
@@ -33,14 +43,20 @@ options! {
             unweighted: bool = false;
             /// How many walks start at each node, in each epoch. Unless it is given, short walks are added where those of
             /// a directed graph rarely come.
+            #[default = "2 with the default smoothing, or else 10"]
             walks: u32 = 10, in 1..=100_000;
             /// How many nodes a walk has.
+            #[default = "60 with the default smoothing, or else 80"]
             length: u32 = 80, in 2..=100_000;
             /// The return parameter of node2vec: the weight of a step back to the last node is divided by it.
             p: f64 = 1.0, in 1e-9..=1e9 => "; use a number above 0, of which 0.25 to 4 is usual";
             /// The in-out parameter of node2vec: the weight of a step to no neighbour of the last node is divided by it.
             /// Above 1 walks stay near their start, and below 1 they roam.
             q: f64 = 1.0, in 1e-9..=1e9 => "; use a number above 0, of which 0.25 to 4 is usual";
+            /// After training, average each node's vector with its neighbours' so many times. At 0, the vectors are plain
+            /// DeepWalk's.
+            #[default = "2 to 12 by the mean degree; 0 for a small or directed graph, or if a setting of the walks is given"]
+            smoothing: u32, in 0..=1000;
         }
     }
     include { trainer: Trainer => Self::defaults(), format: EdgeFormat }
@@ -113,7 +129,17 @@ impl GraphTrainer {
         let weighted = self.says_weighted()?;
         options.directed = self.says_directed()?.or(walked.directed).unwrap_or(false);
         let mut run = Setup::for_sequences(&trainer)?;
-        let Self { directed, walks, length, p, q, .. } = options;
+        let directed = options.directed;
+        let steps = self.smoothing.or(walked.smoothing);
+        let can_be_smoothed = !run.settings.raw_vectors && run.settings.subwords.is_none();
+        if steps.is_some_and(|steps| steps > 0) && !can_be_smoothed {
+            return Err(Error::setting(format!(
+                "the vectors of {}, of {} and of {SUBWORDS} cannot be smoothed; give {}",
+                RAW_VECTORS.on(),
+                LOSS.to("hs"),
+                SMOOTHING.to(0)
+            )));
+        }
 
         let mut edges = Edges::new(weighted == Some(true));
         fill(&mut edges, &run)?;
@@ -146,7 +172,22 @@ impl GraphTrainer {
         let adds_short_walks = directed
             && !self.given.contains(&"walks")
             && resumed.as_ref().is_none_or(|resumed| resumed.short_walks);
-        let (trained, isolated) = options.walks_on(edges, adds_short_walks, &name, &run)?;
+        let (graph, names) = graph_of(edges, directed, &name, &run)?;
+        let takes_few_walks = can_be_smoothed && self.takes_few_walks(&graph, directed, &run);
+        if takes_few_walks {
+            (options.walks, options.length) = (FEW_WALKS.0, FEW_WALKS.1);
+            run.settings.lr = self.trainer.lr.unwrap_or(FEW_WALKS.2);
+        }
+        let steps = steps.unwrap_or(if takes_few_walks { Smoothing::steps_for(&graph) } else { 0 });
+        let smoothing = (steps > 0).then(|| Smoothing {
+            steps,
+            init: self.trainer.init.clone(),
+            freeze: run.settings.freeze,
+            cancel: run.run.options.cancel.clone(),
+        });
+        let Self { walks, length, p, q, .. } = options;
+        let isolated = graph.isolated_nodes();
+        let trained = options.walks_on((graph, names), adds_short_walks, smoothing, &run)?;
         if directed && !adds_short_walks && self.trainer.epochs.is_none() && resumed.is_none() {
             // No short walks were added, so more epochs make up for the steps that dead ends cut off.
             let joined = (trained.names.len() - isolated).max(1) as f64;
@@ -163,11 +204,14 @@ impl GraphTrainer {
         let held_out = self.holdout.as_deref().map(|path| {
             let mut edges = Edges::new(self.says_weighted()? == Some(true));
             self.read(EdgeSource::Path(path), &held_out_format, &mut edges, &run)?;
-            options.walks_on(edges, adds_short_walks, &name_of(path), &run).map(|(source, _)| source)
+            options.walks_on(graph_of(edges, directed, &name_of(path), &run)?, adds_short_walks, None, &run)
         });
         let mut settings = json!({ "directed": directed, "weighted": weighted, "walks": walks, "length": length, "p": p, "q": q });
         if adds_short_walks {
             settings["short-walks"] = true.into();
+        }
+        if steps > 0 {
+            settings["smoothing"] = steps.into();
         }
         let sources = Sources {
             trained,
@@ -179,6 +223,17 @@ impl GraphTrainer {
             settings,
         };
         run.train_sequences(sources)
+    }
+
+    /// Whether this is a new run whose walks are left to us, of a kind in which smoothing can stand in for most of them.
+    fn takes_few_walks(&self, graph: &Graph, directed: bool, run: &Setup) -> bool {
+        let settings = &run.settings;
+        let is_new = self.trainer.init.is_none() && self.trainer.resume.is_none();
+        let are_walks_given = ["walks", "length", "p", "q"].iter().any(|name| self.given.contains(name));
+        let is_plain =
+            !directed && !settings.arch.takes_the_mean() && settings.loss == Loss::NegativeSampling;
+        let saves_time = graph.nodes() >= FEWEST_SMOOTHED && settings.dim <= WIDEST_SMOOTHED;
+        is_new && !are_walks_given && is_plain && saves_time && self.smoothing != Some(0)
     }
 
     /// Whether the edges have weights, if the caller has said so.
@@ -194,7 +249,7 @@ impl GraphTrainer {
         }
     }
 
-    fn says_directed(&self) -> Result<Option<bool>> {
+    pub(super) fn says_directed(&self) -> Result<Option<bool>> {
         self.says("directed", self.directed, self.undirected)
     }
 
@@ -236,28 +291,28 @@ impl GraphTrainer {
         run.run.pool.install(|| reader.read(source)).map(|warnings| run.run.warn(warnings))
     }
 
-    /// The walks on a graph, and how many of its nodes are isolated.
     fn walks_on(
         &self,
-        edges: Edges,
+        (graph, names): (Graph, Vec<String>),
         adds_short_walks: bool,
-        name: &str,
+        smoothing: Option<Smoothing>,
         run: &Setup,
-    ) -> Result<(SequenceSource, usize)> {
-        if edges.len() == 0 {
-            return Err(Error::input(format!(
-                "{name} has no edges; give one a line, as `node node [weight]`"
-            )));
-        }
+    ) -> Result<SequenceSource> {
         let seed = run.settings.seed;
         let run = &run.run;
         run.pool.install(|| {
-            let (graph, names) = edges.into_graph(self.directed)?;
-            let (digest, isolated) = (graph.digest(), graph.isolated_nodes());
+            let digest = graph.digest();
             let (per_node, length) = (self.walks as usize, self.length as usize);
             let short_starts = Vec::new();
-            let mut walks =
-                Walks { graph, per_node, length, back: 1.0 / self.p, away: 1.0 / self.q, short_starts };
+            let mut walks = Walks {
+                graph,
+                per_node,
+                length,
+                back: 1.0 / self.p,
+                away: 1.0 / self.q,
+                short_starts,
+                smoothing,
+            };
             let visits = |walks: &Walks| {
                 if walks.parts() > u32::MAX as usize {
                     return Err(Error::limit(format!(
@@ -272,7 +327,15 @@ impl GraphTrainer {
                 counts = visits(&walks)?;
             }
             let length = counts.iter().sum::<u64>() as f64 / walks.len() as f64;
-            Ok((SequenceSource { sequences: Box::new(walks), names, counts, length, digest }, isolated))
+            Ok(SequenceSource { sequences: Box::new(walks), names, counts, length, digest })
         })
     }
+}
+
+/// The graph and the names of its nodes. Messages call it `name`.
+fn graph_of(edges: Edges, directed: bool, name: &str, run: &Setup) -> Result<(Graph, Vec<String>)> {
+    if edges.len() == 0 {
+        return Err(Error::input(format!("{name} has no edges; give one a line, as `node node [weight]`")));
+    }
+    run.run.pool.install(|| edges.into_graph(directed))
 }

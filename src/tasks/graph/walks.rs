@@ -7,9 +7,11 @@ use rand_xoshiro::rand_core::{Rng, SeedableRng};
 use rayon::prelude::*;
 
 use super::adjacency::Graph;
+use super::smoothing::Smoothing;
 use crate::base::cancel::Cancel;
 use crate::base::error::Result;
 use crate::engines::aggregate::{SPAN, draws};
+use crate::models::Embeddings;
 use crate::text::vocab::BREAK;
 use crate::train::Sequences;
 
@@ -38,6 +40,7 @@ pub(super) struct Walks {
     pub away: f64,
     /// Where further, short walks start. A node may be listed several times.
     pub short_starts: Vec<u32>,
+    pub smoothing: Option<Smoothing>,
 }
 
 /// The walks of one length.
@@ -170,6 +173,10 @@ impl Sequences for Walks {
         ids.dedup_by(|next, id| *id == BREAK && *next == BREAK);
         Ok(ids)
     }
+
+    fn finish(&self, model: &mut Embeddings, row_of: &(dyn Fn(u32) -> Option<usize> + Sync)) -> Result<()> {
+        self.smoothing.iter().try_for_each(|smoothing| smoothing.apply(&self.graph, row_of, model))
+    }
 }
 
 #[cfg(test)]
@@ -202,7 +209,15 @@ mod tests {
             .iter()
             .for_each(|(from, to, weight)| edges.add(&from.to_string(), &to.to_string(), *weight).unwrap());
         let (graph, _) = parallel(|| edges.into_graph(directed)).unwrap();
-        Walks { graph, per_node: 1500, length: 12, back: 1.0 / p, away: 1.0 / q, short_starts: Vec::new() }
+        Walks {
+            graph,
+            per_node: 1500,
+            length: 12,
+            back: 1.0 / p,
+            away: 1.0 / q,
+            short_starts: Vec::new(),
+            smoothing: None,
+        }
     }
 
     fn epoch(walks: &Walks) -> Vec<u32> {

@@ -218,7 +218,9 @@ pub(crate) fn finished_model(layout: &Layout, mut weights: VectorWeights, scale:
             .vectors(&untrained, |(_, words)| words.to_vec())?;
         untrained.iter().zip(vectors).for_each(|(&(row, _), vector)| weights.input.fill(row, &vector));
     }
-    model_of(layout, weights.input.pack(), weights.output.pack(), None)
+    let mut model = model_of(layout, weights.input.pack(), weights.output.pack(), None)?;
+    layout.drawn.iter().try_for_each(|drawn| drawn.trained.finish(&mut model.words))?;
+    Ok(model)
 }
 
 /// An epoch has so many `centres`.

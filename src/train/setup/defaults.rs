@@ -60,6 +60,7 @@ pub(crate) struct StoredSettings {
     pub length: Option<u32>,
     pub p: Option<f64>,
     pub q: Option<f64>,
+    pub smoothing: Option<u32>,
 }
 
 impl StoredSettings {

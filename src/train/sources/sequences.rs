@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use crate::base::error::Result;
 use crate::engines::aggregate::{Aggregate, Engine, LossSum, SPAN, draws};
-use crate::models::Words;
+use crate::models::{Embeddings, Words};
 use crate::text::vocab::BREAK;
 use crate::train::run::schedule::Spans;
 
@@ -17,6 +17,11 @@ pub(crate) trait Sequences: Send + Sync {
 
     /// A part's sequences, with [`BREAK`] after each. They depend on nothing but the part and `rng`.
     fn draw(&self, part: usize, rng: &mut Xoshiro256PlusPlus) -> Result<Vec<u32>>;
+
+    /// May change the vectors of the trained model. The function gives a number's row, unless the model lacks its name.
+    fn finish(&self, _: &mut Embeddings, _: &(dyn Fn(u32) -> Option<usize> + Sync)) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// Sequences, and what their numbers stand for.
@@ -67,6 +72,13 @@ impl SequenceIds {
         ids.iter_mut().filter(|id| **id != BREAK).for_each(|id| *id = self.ids[*id as usize]);
         ids.retain(|&id| id != LACKING);
         Ok(ids)
+    }
+
+    /// See [`Sequences::finish`].
+    pub fn finish(&self, model: &mut Embeddings) -> Result<()> {
+        let row_of =
+            |number: u32| Some(self.ids[number as usize]).filter(|&id| id != LACKING).map(|id| id as usize);
+        self.sequences.finish(model, &row_of)
     }
 
     /// Whether any sequence has two words of the vocabulary.

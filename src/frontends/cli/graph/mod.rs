@@ -1,16 +1,23 @@
 //! `w2v graph`.
 
+mod links;
+
 use std::path::PathBuf;
 
-use super::failure::Outcome;
+use super::failure::{Failure, Outcome};
 use super::flags::{Flags, Globals, briefly};
 use super::train;
+use crate::base::device::Device;
 use crate::frontends::jobs::sequences::GraphJob;
 
 #[derive(clap::Subcommand)]
 pub enum GraphCommand {
     /// Train a vector for each node, on random walks (DeepWalk, or node2vec with --p and --q)
     Train(Box<GraphArgs>),
+    /// Find the nodes that a node is likeliest to get an edge to
+    Predict(Box<links::PredictArgs>),
+    /// Score those predictions on edges that were hidden from training
+    Test(Box<links::TestArgs>),
 }
 
 #[derive(clap::Args)]
@@ -28,7 +35,13 @@ pub struct GraphArgs {
     job: Flags<GraphJob>,
 }
 
-pub fn run(GraphCommand::Train(args): GraphCommand, globals: &Globals) -> Outcome {
-    let GraphArgs { edges, job } = *args;
-    train::run(job.0, &[edges], globals)
+pub fn run(command: GraphCommand, globals: &Globals) -> Outcome {
+    match command {
+        GraphCommand::Train(args) => train::run(args.job.0, &[args.edges], globals),
+        _ if matches!(globals.general.device, Device::Cuda(_)) => {
+            Err(Failure::usage("links are scored on the CPU alone; use --device cpu"))
+        }
+        GraphCommand::Predict(args) => links::predict(*args, globals),
+        GraphCommand::Test(args) => links::test(*args, globals),
+    }
 }
