@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-Path: TypeAlias = "str | os.PathLike[str]"
+Path: TypeAlias = str | os.PathLike[str]
 Floats: TypeAlias = "NDArray[np.float32]"
 Report: TypeAlias = dict[str, Any]
 Text: TypeAlias = str | Iterable[str]
