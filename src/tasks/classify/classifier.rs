@@ -5,12 +5,13 @@ use std::fmt;
 use serde::Serialize;
 
 use super::fasttext::FastTextClassifier;
-use super::network::architecture::Encoder;
+use super::network::architecture::{Encoder, NetworkShape};
 use super::network::layers::{GPU_GROUP, GROUP};
 use super::network::model::{NetworkModel, Probabilities};
 use super::network::splitter::cut_warning;
 use super::ranking::{LabelProbability, likeliest};
-use super::training::thresholds::Thresholds;
+use super::sparse::model::SparseModel;
+use super::training::thresholds::{LOWEST, Thresholds};
 use crate::base::device::Device;
 use crate::base::error::Result;
 use crate::base::memory::{STRING_OVERHEAD, check_memory};
@@ -36,6 +37,7 @@ pub struct Classifier {
 
 pub(super) enum ClassifierModel {
     Network(Box<NetworkModel>),
+    Sparse(Box<SparseModel>),
     FastText(Box<FastTextClassifier>),
 }
 
@@ -110,12 +112,12 @@ impl Classifier {
 
     /// The encoder that turns a text into a vector. fastText's is a mean.
     pub fn encoder(&self) -> Encoder {
-        self.network().map_or(Encoder::Mean, |model| model.shape.encoder)
+        self.shape().map_or(Encoder::Mean, |shape| shape.encoder)
     }
 
     /// How many words of a text it reads, unless it reads all.
     pub fn max_words(&self) -> Option<usize> {
-        self.network().map(|model| model.shape.max_words).filter(|&words| words > 0)
+        self.shape().map(|shape| shape.max_words).filter(|&words| words > 0)
     }
 
     /// For a multi-label classifier, the probability from which it gives each of [`labels`](Self::labels).
@@ -129,10 +131,12 @@ impl Classifier {
     }
 
     /// Moves prediction to a device. [`Device::Auto`] takes the CPU, since a GPU first needs a copy of the weights.
+    /// Sparse weights, which a classifier of over 200 labels has, stay on the CPU.
     pub fn on(mut self, device: Device) -> Result<Self> {
         let queue = queue_for(device)?;
         match &mut self.model {
             ClassifierModel::Network(model) => move_to(&mut model.network, queue.as_ref())?,
+            ClassifierModel::Sparse(_) => {}
             ClassifierModel::FastText(model) => model.move_to(queue.as_ref())?,
         }
         Ok(self)
@@ -157,6 +161,7 @@ impl Classifier {
         check_memory(&format!("predicting {} texts", texts.len()), texts.len() as u128 * per_text as u128)?;
         let on_gpu = match &self.model {
             ClassifierModel::Network(model) => model.network.queue().is_some(),
+            ClassifierModel::Sparse(_) => false,
             ClassifierModel::FastText(model) => model.is_on_gpu(),
         };
         // With very many labels, a group's scores stay within 64 MB.
@@ -193,6 +198,7 @@ impl Classifier {
     pub(super) fn has_sigmoids(&self) -> bool {
         match &self.model {
             ClassifierModel::Network(model) => model.shape.multi_label,
+            ClassifierModel::Sparse(model) => model.shape.multi_label,
             ClassifierModel::FastText(model) => model.has_sigmoids(),
         }
     }
@@ -205,12 +211,18 @@ impl Classifier {
     /// What Python's labels were, unless they were strings.
     #[cfg_attr(not(feature = "python"), allow(dead_code))]
     pub(crate) fn label_type(&self) -> Option<&str> {
-        self.network()?.label_type.as_deref()
+        match &self.model {
+            ClassifierModel::Sparse(model) => model.label_type.as_deref(),
+            _ => self.network()?.label_type.as_deref(),
+        }
     }
 
     /// The probabilities of [`labels`](Self::labels) for a text that it knows nothing of: their shares of the training
     /// examples, or equal shares if the file does not have those. Under a multi-label classifier they are 0.
     pub fn priors(&self) -> Vec<f32> {
+        if let (ClassifierModel::Sparse(model), None) = (&self.model, self.thresholds()) {
+            return model.priors().into();
+        }
         let equal = vec![1; self.labels.len()];
         let counts = self.network().and_then(|model| model.label_counts.as_ref()).unwrap_or(&equal);
         let all: f64 = counts.iter().map(|&count| count as f64).sum();
@@ -232,7 +244,17 @@ impl Classifier {
     }
 
     fn own_thresholds(&self) -> Option<&Thresholds> {
-        self.network()?.thresholds.as_ref()
+        match &self.model {
+            ClassifierModel::Sparse(model) => model.thresholds.as_ref(),
+            _ => self.network()?.thresholds.as_ref(),
+        }
+    }
+
+    fn shape(&self) -> Option<&NetworkShape> {
+        match &self.model {
+            ClassifierModel::Sparse(model) => Some(&model.shape),
+            _ => Some(&self.network()?.shape),
+        }
     }
 
     fn predict_group(&self, texts: &[Text], options: &PredictOptions) -> Result<Predictions<'_>> {
@@ -253,6 +275,10 @@ impl Classifier {
             all.texts.push(best.iter().enumerate().filter(is_given).map(named).collect());
         };
         match &self.model {
+            ClassifierModel::Sparse(model) => {
+                let least = if own.is_some() { LOWEST } else { options.threshold.unwrap_or(0.0) };
+                (all.cut, all.unknown) = model.predict(texts, k, least, add);
+            }
             ClassifierModel::FastText(model) => model.predict(texts, k, add)?,
             ClassifierModel::Network(model) => {
                 let Probabilities { rows, is_known, cut } = model.probabilities(texts)?;

@@ -5,6 +5,7 @@ use std::path::Path;
 use super::classifier::{Classifier, ClassifierModel};
 use super::fasttext::FastTextClassifier;
 use super::network::model::{KIND, NetworkModel};
+use super::sparse::model::{ENTRIES, SparseModel};
 use crate::base::error::Result;
 use crate::models::formats::fasttext;
 use crate::models::storage::container;
@@ -32,6 +33,7 @@ impl Stored for Classifier {
     fn write(&self, place: Destination) -> Result<()> {
         match &self.model {
             ClassifierModel::Network(model) => model.write(&self.labels, place),
+            ClassifierModel::Sparse(model) => model.write(&self.labels, place),
             ClassifierModel::FastText(model) => {
                 place.write(model.file.bytes.len(), |out| out.write_all(&model.file.bytes))
             }
@@ -53,8 +55,13 @@ impl Stored for Classifier {
                 .map(|(model, labels)| (ClassifierModel::FastText(model.into()), labels))?
         } else {
             let file = Container::open_kind(source, KIND, "w2v classify train")?;
-            NetworkModel::read(&file)
-                .map(|(model, labels)| (ClassifierModel::Network(model.into()), labels))?
+            if file.has(ENTRIES) {
+                SparseModel::read(&file)
+                    .map(|(model, labels)| (ClassifierModel::Sparse(model.into()), labels))?
+            } else {
+                NetworkModel::read(&file)
+                    .map(|(model, labels)| (ClassifierModel::Network(model.into()), labels))?
+            }
         };
         Ok(Self { labels, model, report: None })
     }

@@ -4,6 +4,7 @@ use super::classifier::{Classifier, ClassifierModel};
 use super::network::layers::{GPU_GROUP, GROUP};
 use super::network::lexicon::FIRST;
 use super::network::model::NetworkModel;
+use super::sparse::model::VECTOR_DIM;
 use crate::base::device::Queue;
 use crate::base::error::{Result, check_finite};
 use crate::base::threads;
@@ -11,11 +12,13 @@ use crate::models::TextEncoder;
 use crate::text::tokenizer::text::Text;
 
 /// A text's vector is what the [encoder](Classifier::encoder) makes of it. Under fastText's classifiers it is
-/// fastText's sentence vector, which even an empty text has.
+/// fastText's sentence vector, which even an empty text has. Sparse weights have no encoder, so their vectors are alike
+/// where the texts' likely labels are.
 impl TextEncoder for Classifier {
     fn dim(&self) -> usize {
         match &self.model {
             ClassifierModel::Network(model) => model.shape.features(),
+            ClassifierModel::Sparse(_) => VECTOR_DIM,
             ClassifierModel::FastText(model) => model.file.settings.dim,
         }
     }
@@ -28,6 +31,7 @@ impl TextEncoder for Classifier {
         let cut = threads::try_map(groups, |(texts, vectors)| {
             let cut = match &self.model {
                 ClassifierModel::Network(model) => write_vectors(model, texts, vectors)?,
+                ClassifierModel::Sparse(model) => model.write_vectors(texts, vectors),
                 ClassifierModel::FastText(model) => {
                     model.write_vectors(texts, vectors);
                     0

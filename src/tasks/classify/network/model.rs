@@ -98,13 +98,11 @@ impl NetworkModel {
         let Lexicon { splitter, pairs, ngrams, words, .. } = &self.lexicon;
         let shape = &self.shape;
         let mut tensors = parameters::tensors(&self.network);
-        let mut word_list = Vec::new();
+        let word_list = self.quantised.as_ref().map_or_else(Vec::new, |_| word_list(words));
         match &self.quantised {
             None => tensors.extend(words.tensors()),
             // An index of the words would take more room than their rows.
             Some(table) => {
-                (0..words.len())
-                    .for_each(|word| word_list.extend(words.get(word).bytes().chain([END_OF_WORD])));
                 tensors[0] = Tensor::matrix("0.table", &[], shape.dim);
                 tensors.extend(table.tensors().into_iter().chain([Tensor::list("word_list", &word_list)]));
             }
@@ -154,13 +152,7 @@ impl NetworkModel {
         }
         let words = match quantised {
             None => Words::read(file)?,
-            Some(_) => {
-                let list = file.array::<u8>("word_list")?;
-                let words = list
-                    .split_inclusive(|&byte| byte == END_OF_WORD)
-                    .map(|word| String::from_utf8_lossy(&word[..word.len() - 1]));
-                Words::new(words).map_err(|_| file.misshapen("word_list"))?
-            }
+            Some(_) => read_word_list(file)?,
         };
         let pairs = file.array("pairs")?.to_vec();
         let ngrams = shape.subwords.map(|_| file.array("ngrams")).transpose()?;
@@ -185,4 +177,16 @@ impl NetworkModel {
         }
         Ok((Self { shape, lexicon, network, thresholds, quantised, label_type, label_counts }, labels))
     }
+}
+
+/// The tensor `word_list`, which is smaller than an index of the words.
+pub(crate) fn word_list(words: &Words) -> Vec<u8> {
+    (0..words.len()).flat_map(|word| words.get(word).bytes().chain([END_OF_WORD])).collect()
+}
+
+pub(crate) fn read_word_list(file: &Container) -> Result<Words> {
+    let list = file.array::<u8>("word_list")?;
+    let words = list.split_inclusive(|&byte| byte == END_OF_WORD);
+    Words::new(words.map(|word| String::from_utf8_lossy(&word[..word.len() - 1])))
+        .map_err(|_| file.misshapen("word_list"))
 }

@@ -13,7 +13,7 @@ const NEGLIGIBLE: f64 = 0.01;
 const FEWEST_ROWS: usize = 10_000;
 
 /// What is rare in the training texts is rarer still in new ones: this is subtracted from each count.
-const DISCOUNT: f32 = 0.75;
+pub(crate) const DISCOUNT: f32 = 0.75;
 
 /// A lexicon with its rows.
 pub(crate) struct LexiconRows<'a> {
@@ -58,11 +58,15 @@ impl<'a> LexiconRows<'a> {
             allowed -= f64::from(self.importance[row]);
             is_kept[row] = allowed <= 0.0;
         }
+        self.keep_words_of_pairs(&mut is_kept);
+        is_kept
+    }
+
+    pub fn keep_words_of_pairs(&self, is_kept: &mut [bool]) {
         for row in FIRST as usize..self.lexicon.rows_of_ngrams().start {
             let is_pair_kept = is_kept[row];
             self.words_of(row).for_each(|word| is_kept[word] |= is_pair_kept);
         }
-        is_kept
     }
 
     /// The most important rows that take `budget` bytes at most, if each takes `bytes`.
@@ -81,9 +85,13 @@ impl<'a> LexiconRows<'a> {
 
     /// A lexicon and a table of the rows that are kept. With a pair, its words must be.
     pub fn keep(&self, is_kept: &[bool]) -> Result<(Lexicon, Vec<f32>)> {
-        fn kept<T>(all: impl IntoIterator<Item = T>, is_kept: &[bool]) -> impl Iterator<Item = T> {
-            all.into_iter().zip(is_kept).filter_map(|(one, is_kept)| is_kept.then_some(one))
-        }
+        let mut values = Vec::new();
+        kept(self.values.chunks_exact(self.values.len() / is_kept.len()), is_kept)
+            .for_each(|row| values.extend_from_slice(row));
+        Ok((self.lexicon_of(is_kept)?, values))
+    }
+
+    pub fn lexicon_of(&self, is_kept: &[bool]) -> Result<Lexicon> {
         let Lexicon { splitter, pairs, ngrams, words, .. } = self.lexicon;
         let of_words = &is_kept[self.lexicon.first_word()..];
         let mut numbers: Vec<u32> = (0..FIRST + words.len() as u32).collect();
@@ -98,9 +106,10 @@ impl<'a> LexiconRows<'a> {
             kept(ngrams, &is_kept[self.lexicon.rows_of_ngrams()]).copied().collect(),
             Words::new(kept(0..words.len(), of_words).map(|word| words.get(word)))?,
         );
-        let mut values = Vec::new();
-        kept(self.values.chunks_exact(self.values.len() / is_kept.len()), is_kept)
-            .for_each(|row| values.extend_from_slice(row));
-        Ok((lexicon, values))
+        Ok(lexicon)
     }
+}
+
+fn kept<T>(all: impl IntoIterator<Item = T>, is_kept: &[bool]) -> impl Iterator<Item = T> {
+    all.into_iter().zip(is_kept).filter_map(|(one, is_kept)| is_kept.then_some(one))
 }

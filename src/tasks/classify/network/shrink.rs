@@ -80,7 +80,7 @@ pub(crate) fn shrink(
 }
 
 /// What the file needs to say whose row this is.
-fn key_bytes(lexicon: &Lexicon, row: usize) -> usize {
+pub(crate) fn key_bytes(lexicon: &Lexicon, row: usize) -> usize {
     match row.checked_sub(lexicon.first_word()) {
         Some(word) => NetworkModel::bytes_of_word(lexicon.words.get(word)),
         None if lexicon.rows_of_ngrams().contains(&row) => size_of::<u32>(),

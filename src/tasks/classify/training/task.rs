@@ -9,7 +9,7 @@ use crate::tasks::classify::network::layers::{GPU_GROUP, GROUP, TextNetwork};
 use crate::tasks::classify::network::lexicon::{START, UNKNOWN};
 
 /// The fewest held-out examples that probabilities are calibrated on, and the most.
-const CALIBRATION: (usize, usize) = (100, 2000);
+pub(crate) const CALIBRATION: (usize, usize) = (100, 2000);
 
 /// Texts as rows of the table, and the labels of each.
 #[derive(Default)]

@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use crate::engines::nn::{Batch, Ids};
-use crate::tasks::classify::ranking::likeliest;
+use crate::tasks::classify::ranking::{LabelProbability, likeliest};
 
 /// No threshold is lower, so the many probabilities below it need not be kept.
-const LOWEST: f32 = 0.02;
+pub(crate) const LOWEST: f32 = 0.02;
 
 /// With this many held-out examples, a label's own best threshold counts as much as the best one for all labels.
 const EVEN_AT: f32 = 10.0;
@@ -26,21 +26,30 @@ pub(crate) struct Candidates {
 }
 
 impl Candidates {
-    /// A likeliest label that is given in any case counts as certain.
     pub fn new(probabilities: &Batch, labels: &Ids, gives_one_or_more: bool) -> Self {
-        let mut found = Vec::new();
+        let mut all = Self::default();
         let mut best = Vec::new();
         for (row, own) in labels.iter().enumerate() {
-            likeliest(probabilities.row(row), gives_one_or_more.into(), &mut best);
-            for (label, &probability) in (0..).zip(probabilities.row(row)) {
-                let probability = if best.iter().any(|best| best.label == label) { 1.0 } else { probability };
-                found.extend(
-                    (probability >= LOWEST || own.contains(&label))
-                        .then(|| (label, probability, own.contains(&label))),
-                );
-            }
+            let row = probabilities.row(row);
+            likeliest(row, gives_one_or_more.into(), &mut best);
+            let text = (0..).zip(row).map(|(label, &probability)| LabelProbability { label, probability });
+            all.add(text, own, best.first());
         }
-        Self { found }
+        all
+    }
+
+    /// Adds a text's labels, which must include its `own`. A label that is `given` in any case counts as certain.
+    pub fn add(
+        &mut self,
+        text: impl Iterator<Item = LabelProbability>,
+        own: &[u32],
+        given: Option<&LabelProbability>,
+    ) {
+        for LabelProbability { label, probability } in text {
+            let probability = if given.is_some_and(|given| given.label == label) { 1.0 } else { probability };
+            let is_own = own.contains(&label);
+            self.found.extend((probability >= LOWEST || is_own).then_some((label, probability, is_own)));
+        }
     }
 
     pub fn join(parts: impl IntoIterator<Item = Self>) -> Self {

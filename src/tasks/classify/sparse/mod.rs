@@ -1,0 +1,5 @@
+//! The classifier for very many labels: a linear model in which a word, pair or n-gram has weights only for the labels
+//! that it speaks for. A text then costs the weights of its own words, however many labels there are.
+
+pub(crate) mod model;
+mod table;
