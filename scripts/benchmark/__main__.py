@@ -13,7 +13,7 @@ from pathlib import Path
 
 MODULES = ["words", "phrases", "scale", "documents", "items", "graphs", "classifier", "filtering", "matcher"]
 MODULES += ["queries", "index", "maps", "launches", "tables"]
-MODULES += ["ranking", "fasttext_calls"]
+MODULES += ["embed", "ranking", "fasttext_calls"]
 BENCHMARKS = {name: name for name in MODULES} | {"python": "package", "ray": "cluster", "gensim": "drop_in"}
 
 parser = argparse.ArgumentParser("python scripts/benchmark", description=__doc__)

@@ -8,6 +8,7 @@ mod corpora;
 #[cfg(feature = "cuda")]
 mod cuda;
 mod documents;
+mod embedding;
 mod evaluation;
 mod explaining;
 mod export;

@@ -214,7 +214,7 @@ fn bad_pairs_and_flags_get_a_message_with_the_cause_and_the_line() {
     assert_says(folder.run("match test tiny test.tsv --blend 2", 2).1, &["--blend is 2"]);
     assert_says(folder.run("match encode tiny bad -o out.npy", 1).1, &["bad has no document"]);
     folder.write("twice.tsv", "d1\ta\nd1\tb\n");
-    assert_says(folder.run("match encode tiny twice.tsv -o out.npy", 1).1, &["the id \"d1\" twice"]);
+    assert_says(folder.run("match encode tiny twice.tsv -o out.vec", 1).1, &["the id \"d1\" twice"]);
     assert_says(Pairs::new().push("a", " ").unwrap_err(), &["pair 1", "the document is empty"]);
 }
 

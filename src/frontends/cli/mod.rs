@@ -7,6 +7,7 @@ pub(crate) mod classify;
 mod completions;
 mod default_output;
 mod docs;
+mod embed;
 mod failure;
 mod flags;
 mod graph;
@@ -57,6 +58,8 @@ enum Command {
     Analogy(words::analogy::AnalogyArgs),
     /// Print the vectors of words, or the mean of a text's
     Vector(words::vector::VectorArgs),
+    /// Write a vector for each text of a file or a table
+    Embed(Box<embed::EmbedArgs>),
     /// Score models on analogies and word pairs
     Eval(words::eval::EvalArgs),
     /// Write a model in another format
@@ -128,6 +131,7 @@ fn run(Cli { command, globals }: Cli, arguments: &[OsString]) -> Outcome {
     if matches!(
         command,
         Command::Export(_)
+            | Command::Embed(_)
             | Command::Compress(_)
             | Command::Index(_)
             | Command::Align(_)
@@ -155,6 +159,7 @@ fn run(Cli { command, globals }: Cli, arguments: &[OsString]) -> Outcome {
         Command::Similar(args) => words::similar::run(args, &globals),
         Command::Analogy(args) => words::analogy::run(args, &globals),
         Command::Vector(args) => words::vector::run(args, &globals),
+        Command::Embed(args) => embed::run(*args, &globals),
         Command::Eval(args) => words::eval::run(args, &globals),
         Command::Export(args) => words::export::run(args, &globals),
         Command::Compress(args) => words::compress::run(args, &globals),

@@ -2,14 +2,15 @@
 //!
 //! A job adds to a trainer's options those that only a front end has, such as the paths of its other inputs.
 
+pub(crate) mod embedding;
 pub(crate) mod networks;
 pub(crate) mod paths;
 mod progress;
 pub(crate) mod reading;
 pub(crate) mod saving;
 pub(crate) mod sequences;
-#[allow(dead_code)]
 pub(crate) mod text_models;
+pub(crate) mod text_rows;
 pub(crate) mod vectors;
 
 use std::path::PathBuf;

@@ -107,8 +107,17 @@ pub fn check_distinct(outputs: &[&PathBuf]) -> Result<()> {
 }
 
 /// The formats that can be written.
-pub const EXPORT_FORMATS: [&str; 8] =
-    ["word2vec-text", "word2vec-binary", "glove", "fasttext", "npy", "projector", "model2vec", "w2v"];
+pub const EXPORT_FORMATS: [&str; 9] = [
+    "word2vec-text",
+    "word2vec-binary",
+    "glove",
+    "fasttext",
+    "npy",
+    "parquet",
+    "projector",
+    "model2vec",
+    "w2v",
+];
 
 /// The options of an export in `format`, or else in the format of the output's name, once the path of each file that
 /// it writes is checked.

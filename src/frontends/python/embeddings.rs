@@ -23,6 +23,7 @@ use crate::frontends::jobs::paths::check_export;
 use crate::models::CompressOptions;
 use crate::models::lookup::info::describe;
 use crate::models::lookup::subwords::Subwords;
+use crate::models::lookup::text_vectors::TextView;
 use crate::text::tokenizer::text::{Text, check_token_lists, token_list_bytes};
 use crate::text::vocab::subwords::Ngrams;
 use crate::{Analogies, AnalogyScore, Decoding, OpenOptions, Weighting, WordPairs};
@@ -200,7 +201,7 @@ impl Embeddings {
         let weighting = sif.map_or(weighting.parse()?, Weighting::Sif);
         let vectors = run_batch(py, texts_of(texts, "texts")?, Text::bytes, move |texts| {
             check_token_lists(texts)?;
-            crate::TextEncoder::embed(&model.weighted(weighting)?, texts)
+            model.vectors_of(texts, weighting, TextView::of)
         })?;
         Ok(arrays::matrix(py, vectors, self.0.dim()))
     }

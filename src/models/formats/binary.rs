@@ -70,7 +70,6 @@ pub(crate) fn write(
     values: &[f32],
     dim: usize,
 ) -> io::Result<()> {
-    writeln!(out, "{} {dim}", words.len())?;
     words.iter().zip(values.chunks(dim)).try_for_each(|(word, row)| {
         [word.as_ref().as_bytes(), b" ", bytemuck::cast_slice(row), b"\n"]
             .into_iter()

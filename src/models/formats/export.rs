@@ -14,13 +14,14 @@ use crate::models::lookup::embeddings::Metadata;
 use crate::models::lookup::finishing::Finishing;
 use crate::models::lookup::stored_rows::StoredRows;
 use crate::models::lookup::subwords::Subwords;
-use crate::models::lookup::text_vectors::Weighting;
+use crate::models::lookup::weighting::Weighting;
 use crate::models::lookup::words::Words;
 use crate::models::storage::atomic::{check_writable, replaces_contents, write_atomically};
 use crate::models::storage::container::{Destination, Stored};
 use crate::models::storage::format::Format;
 use crate::models::storage::names::saved_format;
 use crate::models::storage::replacing::{Contents, check_replaces, check_replaces_model};
+use crate::text::table::VectorTable;
 
 /// What [`Embeddings::export`] writes.
 #[derive(Clone, Debug)]
@@ -72,6 +73,17 @@ impl ExportOptions {
         }
     }
 
+    /// As [`words_path`](Self::words_path), but it refuses a pipe or a device for a format of two files.
+    pub(super) fn checked_words_path(&self, path: &Path) -> Result<Option<PathBuf>> {
+        match self.words_path(path) {
+            Some(_) if is_stream(path) => Err(Error::setting(format!(
+                "the {} format takes two files; give the name of an ordinary file",
+                self.format
+            ))),
+            words_path => words_path.map(|words| check_writable(&words).map(|()| words)).transpose(),
+        }
+    }
+
     /// Refuses to replace a file that is no model, or a file of words that has no matrix beside it.
     pub(crate) fn check_replaces(&self, path: &Path) -> Result<()> {
         match self.format {
@@ -89,7 +101,7 @@ impl ExportOptions {
     /// Whether the format's usual readers would give `word` back.
     fn holds(&self, word: &str) -> bool {
         match self.format {
-            Format::W2v => true,
+            Format::W2v | Format::Parquet => true,
             Format::FasttextBinary => !word.is_empty() && !word.contains('\0'),
             Format::Npy => !word.contains(['\n', '\r']),
             // The projector leaves out blank lines, and takes a first line with a tab for a header.
@@ -98,29 +110,40 @@ impl ExportOptions {
         }
     }
 
+    /// The word of a row as it will be written.
+    pub(super) fn spell_word<'a>(&self, row: usize, word: &'a str, path: &Path) -> Result<Cow<'a, str>> {
+        // At the start of a file, it would be taken for a byte-order mark.
+        let marked = row == 0 && self.format == Format::Glove && word.starts_with('\u{feff}');
+        if self.holds(word) && !marked {
+            return Ok(word.into());
+        }
+        if !self.replace_spaces {
+            return Err(Error::input(format!(
+                "{} was not written: the {} format cannot hold the word {} in row {}; give {} to write _ for its \
+                 white space, or use {}",
+                path.display(),
+                self.format,
+                quote(word),
+                row + 1,
+                REPLACE_SPACES.on(),
+                FORMAT.to("w2v")
+            )));
+        }
+        let blank = word.trim().is_empty();
+        let replaced = word.replace(|c| blank || is_space(c) || matches!(c, '\0' | '\u{feff}'), "_");
+        Ok(if word.is_empty() { "_".into() } else { replaced.into() })
+    }
+
     /// The words as they will be written.
     fn spell<'a>(&self, words: impl Iterator<Item = &'a str>, path: &Path) -> Result<Vec<Cow<'a, str>>> {
-        let refuse = |what: String| Error::input(format!("{} was not written: {what}", path.display()));
-        let mut spelled = Vec::new();
-        for (row, word) in words.enumerate() {
-            // At the start of a file, it would be taken for a byte-order mark.
-            let marked = row == 0 && self.format == Format::Glove && word.starts_with('\u{feff}');
-            spelled.push(if self.holds(word) && !marked {
-                word.into()
-            } else if self.replace_spaces {
-                let blank = word.trim().is_empty();
-                let replaced = word.replace(|c| blank || is_space(c) || matches!(c, '\0' | '\u{feff}'), "_");
-                Cow::Owned(if word.is_empty() { "_".into() } else { replaced })
-            } else {
-                return Err(refuse(format!(
-                    "the {} format cannot hold the word {} in row {}; give {} to write _ for its white space, or use {}", self.format, quote(word), row + 1, REPLACE_SPACES.on(), FORMAT.to("w2v"))));
-            });
-        }
+        let spelled = words.enumerate().map(|(row, word)| self.spell_word(row, word, path));
+        let spelled = spelled.collect::<Result<Vec<_>>>()?;
         if spelled.iter().any(|word| matches!(word, Cow::Owned(_))) {
             let mut seen = hashbrown::HashSet::new();
             if let Some(word) = spelled.iter().find(|word| !seen.insert(&***word)) {
-                return Err(refuse(format!(
-                    "with _ for white space, two words become {word:?}; use {}",
+                return Err(Error::input(format!(
+                    "{} was not written: with _ for white space, two words become {word:?}; use {}",
+                    path.display(),
                     FORMAT.to("w2v")
                 )));
             }
@@ -134,8 +157,8 @@ fn is_space(c: char) -> bool {
 }
 
 impl Embeddings {
-    /// Writes a `.w2v` file, or [exports](Self::export) the vectors if the name ends in `.bin`, `.txt`, `.vec`, `.npy`
-    /// or `.tsv`. Whatever happens, `path` holds the whole old file or the whole new one.
+    /// Writes a `.w2v` file, or [exports](Self::export) the vectors if the name ends in `.bin`, `.txt`, `.vec`, `.npy`,
+    /// `.parquet` or `.tsv`. Whatever happens, `path` holds the whole old file or the whole new one.
     ///
     /// It refuses a name that promises any other format, and a path that holds a file which is no model.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
@@ -191,30 +214,30 @@ impl Embeddings {
                 self.write(Destination::File(path))
             }
             Format::W2v => self.excerpt(stored, options.output_vectors)?.write(Destination::File(path)),
-            Format::Word2vecBinary => {
+            format @ (Format::Word2vecBinary
+            | Format::Word2vecText
+            | Format::Glove
+            | Format::Npy
+            | Format::Projector) => {
                 let words = words()?;
                 let values = stored.to_floats()?;
-                write_atomically(path, |out| binary::write(out, &words, &values, dim))
+                write_matrix(
+                    path,
+                    options,
+                    |out| {
+                        write_header(out, format, rows, dim)
+                            .and_then(|()| write_rows(out, format, &words, &values, dim))
+                    },
+                    |out| words.iter().try_for_each(|word| writeln!(out, "{word}")),
+                )
             }
-            Format::Word2vecText | Format::Glove => {
+            Format::Parquet => {
                 let words = words()?;
                 let values = stored.to_floats()?;
                 write_atomically(path, |out| {
-                    if options.format == Format::Word2vecText {
-                        writeln!(out, "{rows} {dim}")?;
-                    }
-                    text::write(out, &values, dim, b' ', |row, line| {
-                        line.extend(words[row].bytes().chain([b' ']))
-                    })
+                    let mut table = VectorTable::new("word", false, dim)?;
+                    table.write(&words, &values, out).and_then(|()| table.finish(out))
                 })
-            }
-            Format::Npy => {
-                let values = stored.to_floats()?;
-                write_pair(path, options, &words()?, |out| npy::write(out, &values, dim))
-            }
-            Format::Projector => {
-                let values = stored.to_floats()?;
-                write_pair(path, options, &words()?, |out| text::write(out, &values, dim, b'\t', |_, _| {}))
             }
             Format::Model2vec => {
                 let weighting = options.weighting.unwrap_or(self.own_weighting());
@@ -263,27 +286,52 @@ impl Embeddings {
     }
 }
 
-/// A matrix, and its words a line each in a second file.
-fn write_pair(
+/// What stands before the rows that [`write_rows`] writes.
+pub(super) fn write_header(out: &mut dyn Write, format: Format, rows: usize, dim: usize) -> io::Result<()> {
+    match format {
+        Format::Word2vecBinary | Format::Word2vecText => writeln!(out, "{rows} {dim}"),
+        Format::Npy => npy::write_header(out, rows, dim),
+        _ => Ok(()),
+    }
+}
+
+/// Writes some rows, with their words if the format has them there. Any other format gets the bare floats.
+pub(super) fn write_rows(
+    out: &mut dyn Write,
+    format: Format,
+    words: &[Cow<str>],
+    values: &[f32],
+    dim: usize,
+) -> io::Result<()> {
+    match format {
+        Format::Word2vecBinary => binary::write(out, words, values, dim),
+        Format::Word2vecText | Format::Glove => {
+            text::write(out, values, dim, b' ', |row, line| line.extend(words[row].bytes().chain([b' '])))
+        }
+        Format::Projector => text::write(out, values, dim, b'\t', |_, _| {}),
+        _ => out.write_all(bytemuck::cast_slice(values)),
+    }
+}
+
+/// Writes a matrix, and its words a line each if the format has a second file for them.
+pub(super) fn write_matrix(
     path: &Path,
     options: &ExportOptions,
-    words: &[Cow<str>],
     matrix: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    words: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<()> {
-    let is_stream = path == Path::new("-") || path.starts_with("/dev") && !path.starts_with("/dev/shm");
-    let words_path = options.words_path(path).filter(|_| !is_stream).ok_or_else(|| {
-        Error::setting(format!(
-            "the {} format takes two files; give the name of an ordinary file",
-            options.format
-        ))
-    })?;
-    check_writable(&words_path)?;
+    let words_path = options.checked_words_path(path)?;
     // The words are written last but published first, so that a full disk leaves both old files, not a new
     // matrix beside old words.
     write_atomically(path, |out| {
         matrix(out)?;
+        let Some(words_path) = words_path else { return Ok(()) };
         out.flush()?;
-        write_atomically(&words_path, |out| words.iter().try_for_each(|word| writeln!(out, "{word}")))
-            .map_err(io::Error::other)
+        write_atomically(&words_path, words).map_err(io::Error::other)
     })
+}
+
+/// Whether `path` names standard output or a device, beside which no file can lie.
+pub(super) fn is_stream(path: &Path) -> bool {
+    path == Path::new("-") || path.starts_with("/dev") && !path.starts_with("/dev/shm")
 }

@@ -9,6 +9,8 @@ pub(crate) mod native;
 pub(crate) mod npy;
 pub(crate) mod open;
 pub(crate) mod projector;
+#[cfg(feature = "cli")]
+pub(crate) mod stream;
 pub(crate) mod text;
 
 pub(crate) use super::storage::format;

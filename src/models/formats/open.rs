@@ -106,9 +106,9 @@ impl OpenOptions {
             Some(Format::Word2vecBinary) => binary::read(source, reading),
             Some(Format::FasttextBinary) => fasttext::read(source, reading),
             Some(Format::Projector) => projector::read(source, path, reading),
-            Some(Format::Npy) => Err(Error::setting(
-                "w2v writes the npy format and does not read it; give the vectors as word2vec text",
-            )),
+            Some(format @ (Format::Npy | Format::Parquet)) => Err(Error::setting(format!(
+                "w2v writes the {format} format and does not read it; give the vectors as word2vec text"
+            ))),
             Some(Format::Model2vec) => Err(Error::setting(format!(
                 "{name} is a file, and a model2vec model is a folder; give the folder, or leave out {FROM}"
             ))),
@@ -199,6 +199,9 @@ fn other_kind_of_file(head: &[u8]) -> Option<&'static str> {
         }
         _ if starts(b"\x93NUMPY") => {
             "a NumPy array, which has no words; write the words and their vectors as word2vec text"
+        }
+        _ if starts(b"PAR1\x15") => {
+            "a Parquet table, from which w2v reads no vectors; write them as .w2v or as word2vec text"
         }
         _ if starts(b"PK\x03\x04") => "a zip archive; unpack it, and give the vector file that is in it",
         _ if head.get(257..262) == Some(b"ustar") => {

@@ -14,4 +14,5 @@ pub(crate) mod stored_rows;
 pub(crate) mod subwords;
 pub(crate) mod text_encoder;
 pub(crate) mod text_vectors;
+pub(crate) mod weighting;
 pub(crate) mod words;

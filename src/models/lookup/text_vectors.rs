@@ -1,10 +1,10 @@
-//! The vectors of texts.
+//! The vectors of texts, from word vectors.
 
 use super::embeddings::Embeddings;
 use super::text_encoder::TextEncoder;
-use crate::base::error::quote;
-use crate::base::error::{Error, ErrorKind, Result, check_finite};
-use crate::base::flags::WEIGHTING;
+use super::weighting::TokenSum;
+pub use super::weighting::Weighting;
+use crate::base::error::{Error, ErrorKind, Result, quote};
 use crate::base::memory::zeros;
 use crate::base::threads;
 use crate::text::Tokenizer;
@@ -12,44 +12,16 @@ use crate::text::tokenizer::segmenter::needs_dictionary;
 use crate::text::tokenizer::text::Text;
 
 /// How many texts a thread takes at once.
-const TEXTS_PER_PART: usize = 128;
+const TEXTS_PER_PART: usize = 64;
 
-/// How much each token counts in the vector of a text.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub enum Weighting {
-    /// Every word has the same weight.
-    #[default]
-    Mean,
-    /// Smooth inverse frequency: a word with the share `p` of the corpus counts `a / (a + p)`, for this `a`, and an unseen
-    /// one counts 1. 0.001 is usual. Where a model has no counts, the shares follow from the rows by Zipf's law.
-    Sif(f64),
-    /// The sentence vector of fastText's unsupervised models: the text is cut only at ASCII white space, each
-    /// token's vector is brought to length 1, and those are averaged. A fastText classifier's vectors are refused.
-    Fasttext,
-}
-
-impl std::str::FromStr for Weighting {
-    type Err = Error;
-
-    /// `mean`, `fasttext`, or `sif` with its usual parameter.
-    fn from_str(name: &str) -> Result<Self> {
-        match name {
-            "mean" => Ok(Self::Mean),
-            "sif" => Ok(Self::Sif(1e-3)),
-            "fasttext" => Ok(Self::Fasttext),
-            _ => Err(Error::setting(format!("there is no weighting {name:?}; use mean, sif or fasttext"))),
-        }
-    }
-}
-
+/// A text's vector is that of [`Weighting::Idf`], or a static model's own.
 impl TextEncoder for Embeddings {
     fn dim(&self) -> usize {
         self.dim
     }
 
     fn embed_into(&self, texts: &[Text], vectors: &mut [f32]) -> Result<usize> {
-        self.weighted(self.own_weighting())?.embed_into(texts, vectors)
+        self.fill(texts, self.own_weighting(), vectors, TextView::of)
     }
 
     fn cut_warning(&self, texts: usize) -> Option<String> {
@@ -57,24 +29,15 @@ impl TextEncoder for Embeddings {
     }
 }
 
-enum TextOrTokens<'a> {
-    Text(&'a str),
-    Tokens(Vec<String>),
-}
+struct WeightedWords(Embeddings, Weighting);
 
-struct Weighted(Embeddings, Weighting);
-
-impl TextEncoder for Weighted {
+impl TextEncoder for WeightedWords {
     fn dim(&self) -> usize {
         self.0.dim
     }
 
     fn embed_into(&self, texts: &[Text], vectors: &mut [f32]) -> Result<usize> {
-        let Self(model, weighting) = self;
-        model.fill(texts, *weighting, vectors, |text| match text {
-            Text::Plain(text) => TextOrTokens::Text(text),
-            Text::Tokens(tokens) => TextOrTokens::Tokens(tokens.clone()),
-        })
+        self.0.fill(texts, self.1, vectors, TextView::of)
     }
 
     fn cut_warning(&self, texts: usize) -> Option<String> {
@@ -82,27 +45,38 @@ impl TextEncoder for Weighted {
     }
 }
 
+/// A [`Text`] that is borrowed.
+pub(crate) enum TextView<'a, S> {
+    Plain(&'a str),
+    Tokens(&'a [S]),
+}
+
+impl<'a> TextView<'a, String> {
+    pub fn of(text: &'a Text) -> Self {
+        match text {
+            Text::Plain(text) => Self::Plain(text),
+            Text::Tokens(tokens) => Self::Tokens(tokens),
+        }
+    }
+}
+
 impl Embeddings {
     /// The weighting of these vectors as a [`TextEncoder`]. A static model's rows are weighted already.
     pub(crate) fn own_weighting(&self) -> Weighting {
-        if self.metadata.pooling.is_some() { Weighting::Mean } else { Weighting::Sif(1e-3) }
+        if self.metadata.pooling.is_some() { Weighting::Mean } else { Weighting::Idf }
     }
 
     /// The first `count` rows, each as it is added to the vector of a text.
     pub(crate) fn weighted_rows(&self, weighting: Weighting, count: usize) -> Result<Vec<f32>> {
-        let weight = self.weights(weighting)?;
+        let mut sum = TokenSum::new(self, weighting)?;
         let mut rows = zeros("the weighted vectors", count, self.dim)?;
-        for (row, values) in rows.chunks_mut(self.dim).enumerate() {
-            self.input.copy_row(row, values);
-            let weight = weight(Some(row), values).unwrap_or(0.0) as f32;
-            values.iter_mut().for_each(|value| *value *= weight);
-        }
+        self.words().zip(rows.chunks_mut(self.dim)).for_each(|(word, row)| sum.weighted_row(word, row));
         Ok(rows)
     }
 
     /// These vectors as a [`TextEncoder`] with another weighting than their own.
     pub fn weighted(&self, weighting: Weighting) -> Result<impl TextEncoder + use<>> {
-        self.weights(weighting).map(|_| Weighted(self.clone(), weighting))
+        TokenSum::new(self, weighting).map(|_| WeightedWords(self.clone(), weighting))
     }
 
     /// The tokens of `text` under the model's tokenizer, with the model's phrases joined.
@@ -110,31 +84,40 @@ impl Embeddings {
     /// Imported vectors have no tokenizer: their tokens are what
     /// stands between spaces, and one that is not in the vocabulary is cut further at its punctuation.
     pub fn tokenize(&self, text: &str) -> Vec<String> {
+        self.tokens_under(Weighting::Mean, text)
+    }
+
+    /// The tokens whose sum `weighting` takes.
+    pub(crate) fn tokens_under(&self, weighting: Weighting, text: &str) -> Vec<String> {
         if let Some(pooling) = &self.metadata.pooling {
             return pooling.tokenizer.tokenize(text).into_iter().map(String::from).collect();
         }
-        if let Some(tokenizer) = self.metadata.tokenizer {
-            return self.join_phrases(tokenizer.tokenize(text));
-        }
-        let cut = |token: String, tokenizer: Tokenizer| {
-            if self.index(&token).is_some() { vec![token] } else { tokenizer.tokenize(&token) }
-        };
-        // The first version comes first, so that a word which it found is still found. It would cut Chinese into
-        // characters, so there it takes only the dictionary's words that are unknown.
-        let dictionary = text.contains(needs_dictionary).then_some(Tokenizer::UnicodeKeepCase);
-        let tokenizers = dictionary
-            .into_iter()
-            .chain([Tokenizer::UnicodeKeepCase.in_version(1), Tokenizer::UnicodeKeepCase]);
-        tokenizers.fold(Tokenizer::Whitespace.tokenize(text), |tokens, tokenizer| {
-            tokens.into_iter().flat_map(|token| cut(token, tokenizer)).collect()
-        })
+        let mut tokens = Vec::new();
+        self.for_each_word(weighting, text, |token| tokens.push(token.into()));
+        self.join_phrases(tokens)
     }
 
-    /// The tokens whose mean `weighting` takes.
-    pub(crate) fn tokens_under(&self, weighting: Weighting, text: &str) -> Vec<String> {
-        match weighting {
-            Weighting::Fasttext => self.join_phrases(Tokenizer::Whitespace.tokenize(text)),
-            _ => self.tokenize(text),
+    /// Gives `each` the tokens of `text`, before any phrase is joined.
+    fn for_each_word(&self, weighting: Weighting, text: &str, mut each: impl FnMut(&str)) {
+        let fixed = (weighting == Weighting::Fasttext).then_some(Tokenizer::Whitespace);
+        if let Some(tokenizer) = fixed.or(self.metadata.tokenizer) {
+            return tokenizer.for_each(text, each);
+        }
+        // The first version comes first, so that a word which it found is still found. It would cut Chinese into
+        // characters, so there it takes only the dictionary's words that are unknown.
+        let latest = Tokenizer::UnicodeKeepCase;
+        let tokenizers =
+            &[latest, latest.in_version(1), latest][usize::from(!text.contains(needs_dictionary))..];
+        Tokenizer::Whitespace.for_each(text, |token| self.cut_unknown(token, tokenizers, &mut each));
+    }
+
+    /// Cuts a token with one tokenizer after the other, until its parts are in the vocabulary.
+    fn cut_unknown(&self, token: &str, tokenizers: &[Tokenizer], each: &mut dyn FnMut(&str)) {
+        match tokenizers {
+            [first, rest @ ..] if self.index(token).is_none() => {
+                first.for_each(token, |part| self.cut_unknown(part, rest, each))
+            }
+            _ => each(token),
         }
     }
 
@@ -160,10 +143,13 @@ impl Embeddings {
 
     pub(crate) fn weighted_text_vector(&self, text: &str, weighting: Weighting) -> Result<Vec<f32>> {
         let mut vector = vec![0.0; self.dim];
-        let weight = self.weights(weighting)?;
+        let mut sum = TokenSum::new(self, weighting)?;
         let is_known = match self.pooler() {
             Some(mut pooler) => pooler.pool_text(text, &mut vector)?,
-            None => self.write_mean(&self.tokens_under(weighting, text), &weight, &mut vector)?,
+            None => {
+                self.add_text(TextView::<&str>::Plain(text), weighting, &mut sum);
+                sum.finish(&mut vector)?
+            }
         };
         if !is_known {
             let message =
@@ -183,7 +169,7 @@ impl Embeddings {
     /// # Ok(()) }
     /// ```
     pub fn text_vectors(&self, texts: &[impl AsRef<str> + Sync], weighting: Weighting) -> Result<Vec<f32>> {
-        self.means(texts, weighting, |text| TextOrTokens::Text(text.as_ref()))
+        self.vectors_of(texts, weighting, |text| TextView::<&str>::Plain(text.as_ref()))
     }
 
     /// The vectors of texts that are already cut into tokens. The model's phrases are joined in them too.
@@ -192,42 +178,39 @@ impl Embeddings {
         texts: &[impl AsRef<[S]> + Sync],
         weighting: Weighting,
     ) -> Result<Vec<f32>> {
-        self.means(texts, weighting, |tokens| {
-            TextOrTokens::Tokens(tokens.as_ref().iter().map(|token| token.as_ref().into()).collect())
-        })
+        self.vectors_of(texts, weighting, |tokens| TextView::Tokens(tokens.as_ref()))
     }
 
-    fn means<T: Sync>(
+    pub(crate) fn vectors_of<'a, T: Sync, S: AsRef<str> + 'a>(
         &self,
-        texts: &[T],
+        texts: &'a [T],
         weighting: Weighting,
-        text_of: impl Fn(&T) -> TextOrTokens + Sync,
+        view: impl Fn(&'a T) -> TextView<'a, S> + Sync,
     ) -> Result<Vec<f32>> {
         let mut vectors = zeros(&format!("the vectors of {} texts", texts.len()), texts.len(), self.dim)?;
-        self.fill(texts, weighting, &mut vectors, text_of).map(|_| vectors)
+        self.fill(texts, weighting, &mut vectors, view).map(|_| vectors)
     }
 
     /// Writes the texts' vectors, and returns how many texts a static model has cut.
-    fn fill<T: Sync>(
+    fn fill<'a, T: Sync, S: AsRef<str> + 'a>(
         &self,
-        texts: &[T],
+        texts: &'a [T],
         weighting: Weighting,
         vectors: &mut [f32],
-        text_of: impl Fn(&T) -> TextOrTokens + Sync,
+        view: impl Fn(&'a T) -> TextView<'a, S> + Sync,
     ) -> Result<usize> {
-        let weight = self.weights(weighting)?;
+        let empty_sum = TokenSum::new(self, weighting)?;
         let parts = texts.chunks(TEXTS_PER_PART).zip(vectors.chunks_mut(TEXTS_PER_PART * self.dim));
         let cut = threads::try_map(parts, |(texts, vectors)| {
             let mut pooler = self.pooler();
+            let mut sum = empty_sum.clone();
             for (text, vector) in texts.iter().zip(vectors.chunks_mut(self.dim)) {
-                match (text_of(text), &mut pooler) {
-                    (TextOrTokens::Text(text), Some(pooler)) => pooler.pool_text(text, vector),
-                    (TextOrTokens::Tokens(tokens), Some(pooler)) => pooler.pool_pieces(&tokens, vector),
-                    (TextOrTokens::Text(text), None) => {
-                        self.write_mean(&self.tokens_under(weighting, text), &weight, vector)
-                    }
-                    (TextOrTokens::Tokens(tokens), None) => {
-                        self.write_mean(&self.join_phrases(tokens), &weight, vector)
+                match (view(text), &mut pooler) {
+                    (TextView::Plain(text), Some(pooler)) => pooler.pool_text(text, vector),
+                    (TextView::Tokens(tokens), Some(pooler)) => pooler.pool_pieces(tokens, vector),
+                    (text, None) => {
+                        self.add_text(text, weighting, &mut sum);
+                        sum.finish(vector)
                     }
                 }?;
             }
@@ -236,60 +219,19 @@ impl Embeddings {
         Ok(cut.iter().sum())
     }
 
-    /// The weight of a token, from its row if it has one and its vector. A token with no weight is left out.
-    fn weights(&self, weighting: Weighting) -> Result<impl Fn(Option<usize>, &[f32]) -> Option<f64> + Sync> {
-        let counts = self.counts().filter(|counts| counts[0] > 0);
-        let count = move |row: usize| counts.map_or(1.0 / (row + 1) as f64, |counts| counts[row] as f64);
-        let half_at = match weighting {
-            Weighting::Sif(_) | Weighting::Fasttext if self.metadata.pooling.is_some() => {
-                return Err(Error::setting(format!(
-                    "the rows of a static model are weighted already; leave out {WEIGHTING}"
-                )));
+    fn add_text(&self, text: TextView<impl AsRef<str>>, weighting: Weighting, sum: &mut TokenSum) {
+        let joined = match (text, &self.phrases) {
+            (TextView::Plain(text), None) => {
+                return self.for_each_word(weighting, text, |token| sum.add(token));
             }
-            Weighting::Fasttext if self.metadata.supervised => {
-                return Err(Error::setting(
-                    "these are the vectors of a fastText classifier, whose sentence vectors are made in another way \
-                     than this weighting's; use the mean, or an unsupervised model",
-                ));
+            (TextView::Tokens(tokens), None) => {
+                return tokens.iter().for_each(|token| sum.add(token.as_ref()));
             }
-            Weighting::Mean | Weighting::Fasttext => None,
-            Weighting::Sif(a) if a > 0.0 && a.is_finite() => {
-                Some(a * (0..self.len()).map(count).sum::<f64>())
-            }
-            Weighting::Sif(a) => {
-                return Err(Error::setting(format!(
-                    "SIF's parameter is {a}; use a number above 0, such as 0.001"
-                )));
+            (TextView::Plain(text), Some(_)) => self.tokens_under(weighting, text),
+            (TextView::Tokens(tokens), Some(phrases)) => {
+                phrases.apply(tokens.iter().map(|token| token.as_ref().into()).collect())
             }
         };
-        Ok(move |row: Option<usize>, vector: &[f32]| {
-            if weighting == Weighting::Fasttext {
-                let length = vector.iter().map(|&value| f64::from(value).powi(2)).sum::<f64>().sqrt();
-                return (length != 0.0).then(|| 1.0 / length);
-            }
-            Some(row.zip(half_at).map_or(1.0, |(row, half_at)| 1.0 / (1.0 + count(row) / half_at)))
-        })
-    }
-
-    /// Writes the weighted sum of the known tokens' vectors over their number, and says whether there are any.
-    fn write_mean(
-        &self,
-        tokens: &[String],
-        weight: &impl Fn(Option<usize>, &[f32]) -> Option<f64>,
-        mean: &mut [f32],
-    ) -> Result<bool> {
-        let mut sum = vec![0.0; self.dim];
-        let mut count = 0.0;
-        for token in tokens {
-            let row = self.find(token);
-            let Some(vector) = row.map(|row| self.row(row)).or_else(|| self.get(token)) else {
-                continue;
-            };
-            let Some(weight) = weight(row, &vector) else { continue };
-            sum.iter_mut().zip(&*vector).for_each(|(sum, &value)| *sum += weight * f64::from(value));
-            count += 1.0;
-        }
-        mean.iter_mut().zip(sum).for_each(|(mean, sum)| *mean = (sum / f64::max(count, 1.0)) as f32);
-        check_finite(mean).map(|()| count > 0.0)
+        joined.iter().for_each(|token| sum.add(token));
     }
 }

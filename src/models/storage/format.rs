@@ -22,6 +22,8 @@ pub enum Format {
     FasttextBinary,
     /// `npy`: a NumPy matrix, and a file of words beside it. It is written and not read.
     Npy,
+    /// `parquet`: a table with the columns `word` and `vector`. It is written and not read.
+    Parquet,
     /// `projector`: the two TSV files of TensorFlow's Embedding Projector.
     Projector,
     /// `model2vec`: a folder with a static model, which model2vec and sentence-transformers load.
@@ -35,6 +37,7 @@ names!(Format, "format":
     Glove = "glove",
     FasttextBinary = "fasttext-binary" | "fasttext" | "fasttext-bin",
     Npy = "npy",
+    Parquet = "parquet",
     Projector = "projector",
     Model2vec = "model2vec",
 );

@@ -8,9 +8,9 @@ use crate::base::flags::FORMAT;
 use crate::text::input::compression::Compression;
 
 /// The extensions of well-known formats in which no model is written.
-const FOREIGN: [&str; 22] = [
-    "csv", "json", "jsonl", "ndjson", "parquet", "arrow", "feather", "xlsx", "npz", "pkl", "pickle",
-    "joblib", "kv", "h5", "hdf5", "pt", "pth", "onnx", "ftz", "html", "svg", "png",
+const FOREIGN: [&str; 21] = [
+    "csv", "json", "jsonl", "ndjson", "arrow", "feather", "xlsx", "npz", "pkl", "pickle", "joblib", "kv",
+    "h5", "hdf5", "pt", "pth", "onnx", "ftz", "html", "svg", "png",
 ];
 
 /// The extension in lower case, past that of a compression: `txt` for `a.TXT.gz`.
@@ -28,6 +28,7 @@ pub(crate) fn format_of(path: &Path) -> Option<Format> {
         "txt" | "vec" => Some(Format::Word2vecText),
         "bin" => Some(Format::Word2vecBinary),
         "npy" => Some(Format::Npy),
+        "parquet" => Some(Format::Parquet),
         "tsv" => Some(Format::Projector),
         _ => None,
     }

@@ -1,5 +1,6 @@
 //! What an output's path holds already. A file is replaced only by another of its own sort.
 
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use super::atomic::{check_writable, replaces_contents};
@@ -7,6 +8,7 @@ use super::format::FASTTEXT_MAGIC;
 use super::names::check_native_name;
 use crate::base::error::{Error, Result};
 use crate::text::input::source::Source;
+use crate::text::table::VECTORS_WRITER;
 
 /// The sorts of file that w2v tells apart before it replaces one.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,7 +30,10 @@ impl Contents {
         if !replaces_contents(path) {
             return Self::Nothing;
         }
-        Source::open_streamed(path).map_or(Self::Other, |source| Self::of(source.head()))
+        match Source::open_streamed(path) {
+            Ok(source) if source.is_parquet() && is_table_of_vectors(path).unwrap_or(false) => Self::Model,
+            source => source.map_or(Self::Other, |source| Self::of(source.head())),
+        }
     }
 
     /// This is stricter than the readers, which would take a list of edges for vectors.
@@ -56,6 +61,15 @@ impl Contents {
             Self::Other
         }
     }
+}
+
+/// Whether w2v wrote this Parquet file of vectors. The writer's name stands near its end.
+fn is_table_of_vectors(path: &Path) -> io::Result<bool> {
+    let mut end = [0; 128];
+    let mut file = std::fs::File::open(path)?;
+    file.seek(SeekFrom::End(-(end.len() as i64)))?;
+    file.read_exact(&mut end)?;
+    Ok(memchr::memmem::find(&end, VECTORS_WRITER.as_bytes()).is_some())
 }
 
 /// Whether the first line has `least` values or more after its first field, and nearly all such values in the text are

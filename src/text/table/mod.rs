@@ -39,11 +39,13 @@ use self::blocks::RowReader;
 pub use self::dialect::{Dialect, Separator};
 use self::id::IdRule;
 use self::open::open_source;
+pub(crate) use self::parquet::VectorTable;
 pub(crate) use self::preview::Preview;
 use self::row::RowSource;
 #[cfg_attr(not(feature = "cli"), allow(unused_imports))]
 pub(crate) use self::row::{CellView, Roles, Row, RowView};
 pub(crate) use self::schema::{RowKind, Schema};
+pub(crate) use self::writer::VECTORS_WRITER;
 use super::input::decode::Decoding;
 use super::input::folder::files_in;
 use super::input::place::Place;

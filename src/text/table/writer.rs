@@ -4,6 +4,9 @@ use std::io::{self, Write};
 
 use crate::text::tokenizer::text::Text;
 
+/// The writer that a Parquet file of vectors names, by which it is told from a table of data.
+pub(crate) const VECTORS_WRITER: &str = "w2v-vectors version 1.0.0";
+
 /// Consecutive rows of a file.
 #[derive(Default)]
 pub(crate) struct Chunk {

@@ -4,23 +4,18 @@ use std::fmt::Display;
 use std::io::{self};
 use std::path::PathBuf;
 
-use crate::train::wordless_warning;
-use crate::{Device, DocumentModel};
+use crate::{DocumentModel, TextEncoder};
 use serde::Serialize;
 
 use super::model::{DocumentModelArgs, documents_or_labels};
 use crate::base::error::check_finite;
+use crate::base::threads;
 use crate::frontends::cli::failure::Outcome;
 use crate::frontends::cli::flags::{Flags, Globals};
 use crate::frontends::cli::print::{Records, warn};
 use crate::frontends::cli::train::DOCUMENTS_HELP;
+use crate::frontends::jobs::embedding::embed_all;
 use crate::frontends::jobs::paths::check_stdin_once;
-
-/// How many documents are in memory at once for each thread.
-const BATCH: usize = 256;
-
-/// How many documents are in memory at once on a GPU.
-const GPU_BATCH: usize = 4096;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:
@@ -60,27 +55,19 @@ pub fn infer(args: InferArgs, globals: &Globals) -> Outcome {
     let mut file = args.format.open(&args.file)?;
     let warned = file.warnings().len();
     file.warnings().iter().for_each(warn);
-    let at_once = match globals.general.device {
-        Device::Cuda(_) => GPU_BATCH,
-        _ => BATCH * crate::base::threads::count(),
-    };
-    let mut rows = Records::new(globals.format);
-    let mut wordless = Vec::new();
-    let mut count = 0;
-    loop {
-        let batch = file.by_ref().take(at_once).collect::<Result<Vec<_>, _>>()?;
-        if batch.is_empty() {
-            break;
-        }
-        for (document, vector) in batch.iter().zip(model.infer_batch(&batch)?) {
-            wordless.extend(vector.iter().all(|&value| value == 0.0).then(|| document.id().to_owned()));
-            print(&mut rows, document.id(), &vector)?;
-        }
-        count += batch.len();
-    }
-    rows.finish()?;
-    file.warnings()[warned..].iter().for_each(warn);
-    wordless_warning(wordless.iter().map(String::as_str), wordless.len(), count).into_iter().for_each(warn);
+    let embedded = threads::parallel(|| -> Outcome<_> {
+        let mut rows = Records::new(globals.format);
+        let print_all = |ids: &[String], vectors: &[f32]| -> Outcome {
+            Ok(ids
+                .iter()
+                .zip(vectors.chunks(model.dim()))
+                .try_for_each(|(id, vector)| print(&mut rows, id, vector))?)
+        };
+        let embedded = embed_all(&model, globals.general.device, || file.next().transpose(), print_all)?;
+        rows.finish()?;
+        Ok(embedded)
+    })?;
+    file.warnings()[warned..].iter().chain(&embedded.warnings).for_each(warn);
     Ok(())
 }
 

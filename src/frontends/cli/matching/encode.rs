@@ -1,15 +1,14 @@
 //! `w2v match encode`.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 
-use crate::Embeddings;
+use crate::Document;
 use crate::tasks::matching::{Matcher, Side, Texts};
 
+use crate::frontends::cli::embed::TextOutputArgs;
 use crate::frontends::cli::failure::{Failure, Outcome};
 use crate::frontends::cli::flags::{Flags, Globals, briefly};
 use crate::frontends::cli::print::warn;
-use crate::frontends::cli::words::export::OutputArgs;
 use crate::frontends::jobs::paths::check_stdin_once;
 use crate::frontends::jobs::reading::MatchColumns;
 
@@ -31,17 +30,14 @@ pub struct EncodeArgs {
     #[arg(long, default_value_t = Side::Document)]
     side: Side,
     #[command(flatten)]
-    output: OutputArgs,
-    /// Write _ for the white space in an id that the format cannot hold. Otherwise such an id is an error
-    #[arg(long)]
-    replace_spaces: bool,
+    output: TextOutputArgs,
     #[command(flatten)]
     reading: Flags<MatchColumns<false>>,
 }
 
 pub fn run(args: EncodeArgs, globals: &Globals) -> Outcome {
     check_stdin_once([&args.matcher, &args.file])?;
-    let options = args.output.checked(&[&args.matcher, &args.file])?.replace_spaces(args.replace_spaces);
+    let options = args.output.checked(&[&args.matcher, &args.file])?;
     let sides = &args.reading.0.0;
     if args.side == Side::Query && sides.document_column.is_some() {
         return Err(Failure::usage("--side query reads the queries' column; name it with --query-column"));
@@ -52,15 +48,7 @@ pub fn run(args: EncodeArgs, globals: &Globals) -> Outcome {
     let matcher = Matcher::open(&args.matcher)?.on(globals.general.device)?;
     let texts = Texts::open(&args.file, args.side, sides)?;
     texts.warnings.iter().for_each(warn);
-    let mut seen = HashSet::new();
-    if let Some(id) = texts.ids.iter().find(|id| !seen.insert(*id)) {
-        let file = args.file.display();
-        return Err(Failure::new(format!(
-            "{file} has the id {id:?} twice; give each text an id of its own, or none"
-        )));
-    }
-    let encoded = matcher.encode(args.side, &texts.texts)?;
-    encoded.warnings.iter().for_each(warn);
-    let vectors = Embeddings::new(&texts.ids, encoded.vectors, matcher.dim())?;
-    args.output.write(&vectors, &options, (vectors.len(), "texts"), globals)
+    let mut rows = texts.ids.into_iter().zip(texts.texts).map(|(id, text)| Document::new(id, text));
+    let count = args.output.write(&matcher.tower(args.side), || Ok(rows.next()), false, &options, globals)?;
+    args.output.report(&options, count, matcher.dim(), globals)
 }

@@ -7,26 +7,30 @@ use crate::{Embeddings, ExportOptions, Format, OpenOptions, Weighting};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::json;
 
-use super::model;
 use super::model::ModelArgs;
-use crate::frontends::cli::failure::Outcome;
+use crate::frontends::cli::failure::{Failure, Outcome};
 use crate::frontends::cli::flags::Globals;
 use crate::frontends::cli::print::{print_json, warn};
 use crate::frontends::jobs::paths::{EXPORT_FORMATS, check_export};
 use crate::models::lookup::info::has_documents;
 use crate::models::storage::atomic::is_stdout;
+use crate::models::{Metadata, ModelFile};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   w2v export corpus.w2v -o vectors.bin --format word2vec-binary    # for gensim
   w2v export corpus.w2v -o model.bin --format fasttext             # with its subwords
   w2v export corpus.w2v -o static --format model2vec               # for sentence-transformers
+  w2v export corpus.w2v -o vectors.parquet                         # the columns word and vector
   w2v export glove.840B.300d.txt -o glove.w2v                      # parse once, then open at once")]
 pub struct ExportArgs {
     #[command(flatten)]
     model: ModelArgs,
     #[command(flatten)]
     output: OutputArgs,
+    /// Write the vectors of a document model's documents. It is the default if the model has none of words
+    #[arg(long, conflicts_with = "output_vectors")]
+    documents: bool,
     /// Write the output (context) vectors in place of the word vectors
     #[arg(long)]
     output_vectors: bool,
@@ -53,11 +57,43 @@ pub fn run(args: ExportArgs, globals: &Globals) -> Outcome {
     // The words' weights depend on the whole vocabulary.
     let needed = top_words.filter(|_| options.format != Format::Model2vec);
     let limit = args.model.reading.limit.into_iter().chain(needed).min();
-    let model = model::open(&OpenOptions { limit, ..args.model.reading.0.clone() }, &args.model.path)?;
-    if has_documents(&model) {
-        warn("only the word vectors are written; `w2v docs vectors` prints the documents'");
-    }
-    args.output.write(&model, &options, (model.len().min(top_words.unwrap_or(usize::MAX)), "words"), globals)
+    let path = &args.model.path;
+    let ModelFile { mut words, documents } =
+        OpenOptions { limit, ..args.model.reading.0.clone() }.open_whole(path)?;
+    words.warnings().iter().for_each(warn);
+    let (model, what) = match documents {
+        Some(vectors) if args.documents || !vectors.word_vectors && !args.output_vectors => {
+            if options.format == Format::Model2vec {
+                return Err(Failure::usage(
+                    "the model2vec format holds words, and not documents; use parquet",
+                ));
+            }
+            words.verify()?;
+            let metadata = Metadata::default();
+            (Embeddings { metadata, ..vectors.documents }, "documents")
+        }
+        Some(vectors) if !vectors.word_vectors => {
+            return Err(Failure::usage("the model has no vectors of words; leave out --output-vectors"));
+        }
+        _ if has_documents(&words) => {
+            warn("only the word vectors are written; --documents writes the documents'");
+            // Without its documents, a checkpoint cannot be resumed.
+            words.metadata.progress = None;
+            (words, "words")
+        }
+        _ if args.documents => {
+            let path = path.display();
+            return Err(Failure::usage(format!("{path} is no model of documents; leave out --documents")));
+        }
+        _ => (words, "words"),
+    };
+    model.export(&args.output.output, &options)?;
+    args.output.report(
+        &options,
+        (model.len().min(top_words.unwrap_or(usize::MAX)), what),
+        model.dim(),
+        globals,
+    )
 }
 
 /// Where and how a command writes vectors.
@@ -66,7 +102,7 @@ pub struct OutputArgs {
     /// The file to write, or - for standard output. npy and projector put the words in a second file beside it
     #[arg(short, long, value_name = "FILE")]
     pub output: PathBuf,
-    /// The format to write [default: by the output's extension: .w2v, .txt or .vec, .bin, .npy, .tsv]
+    /// The format to write [default: by the output's extension: .w2v, .txt or .vec, .bin, .npy, .parquet, .tsv]
     #[arg(long, value_parser = PossibleValuesParser::new(EXPORT_FORMATS).try_map(|name| name.parse::<Format>()))]
     format: Option<Format>,
 }
@@ -77,17 +113,15 @@ impl OutputArgs {
         Ok(check_export(&self.output, self.format, inputs)?)
     }
 
-    /// Exports `model`, and says how many rows of `what` were written.
-    pub fn write(
+    /// Says how many rows of `what` were written.
+    pub fn report(
         &self,
-        model: &Embeddings,
         options: &ExportOptions,
         (rows, what): (usize, &str),
+        dim: usize,
         globals: &Globals,
     ) -> Outcome {
-        model.export(&self.output, options)?;
         let format = options.format;
-        let dim = model.dim();
         let files = [self.output.clone()].into_iter().chain(options.words_path(&self.output));
         let files: Vec<_> = files.map(|file| file.display().to_string()).collect();
         if is_stdout(&self.output) {

@@ -1,10 +1,10 @@
 //! `w2v similar`.
 
 use std::io::{self, IsTerminal};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::text::input::list::read_lines;
-use crate::{Embeddings, Query, SearchOptions};
+use crate::{Embeddings, OpenOptions, Query, SearchOptions};
 
 use super::model::ModelArgs;
 use super::prompt;
@@ -14,6 +14,8 @@ use crate::frontends::cli::failure::{Failure, Outcome};
 use crate::frontends::cli::flags::{Globals, briefly};
 use crate::frontends::cli::print::Records;
 use crate::frontends::jobs::paths::check_stdin_once;
+use crate::frontends::jobs::text_models::TextModel;
+use crate::tasks::matching::Side;
 
 /// The most bytes of queries that are in memory at once.
 const BATCH_BYTES: usize = 4 << 20;
@@ -42,6 +44,9 @@ pub struct SimilarArgs {
     /// Search near the mean of a text's words
     #[arg(long)]
     text: Option<String>,
+    /// For vectors that `w2v embed` wrote: the model that made them, which is to embed --text too
+    #[arg(long, value_name = "MODEL", requires = "text")]
+    text_model: Option<PathBuf>,
     /// Answer each line of this file: a word, or a sum such as `king - man + woman`
     #[arg(long, value_name = "FILE", conflicts_with_all = ["words", "minus", "vector", "text"])]
     queries: Option<PathBuf>,
@@ -57,7 +62,7 @@ pub fn run(args: SimilarArgs, globals: &Globals) -> Outcome {
         !args.words.is_empty() || !args.minus.is_empty() || args.vector.is_some() || args.text.is_some();
     let piped = !asked && !args.all && !io::stdin().is_terminal();
     let list = args.queries.clone().or_else(|| piped.then(|| "-".into()));
-    check_stdin_once(args.search.files().chain(&list).chain([&args.model.path]))?;
+    check_stdin_once(args.search.files().chain(&list).chain(&args.text_model).chain([&args.model.path]))?;
     let model = args.model.open()?;
     let options = args.search.options(&model, args.model.reading.decoding, globals)?;
     if args.all {
@@ -76,11 +81,32 @@ pub fn run(args: SimilarArgs, globals: &Globals) -> Outcome {
     if let Some(vector) = args.vector {
         query = query.plus_vector(vector);
     }
-    if let Some(text) = &args.text {
+    if let Some((text, path)) = args.text.as_ref().zip(args.text_model.as_ref()) {
+        query = query.plus_vector(embedded_query(path, text, &model, globals)?);
+    } else if let Some(text) = &args.text {
         query = query.plus_vector(text_vector(&model, text)?);
         options = options.exclude(model.tokenize(text));
     }
     print_hits(&model.search(&query, &options)?, &options, globals)
+}
+
+/// The vector that the model at `path` gives `text`, for a search among `texts`.
+fn embedded_query(path: &Path, text: &str, texts: &Embeddings, globals: &Globals) -> Outcome<Vec<f32>> {
+    let encoder =
+        TextModel::open(path, &OpenOptions::new())?.into_encoder(Side::Query, globals.general.device)?;
+    let vector = encoder.embed(&[text.into()])?;
+    let name = path.display();
+    if vector.len() != texts.dim() {
+        return Err(Failure::new(format!(
+            "{name} gives vectors of {} values, and those to search have {}; name the model that made them",
+            vector.len(),
+            texts.dim()
+        )));
+    }
+    if vector.iter().all(|&value| value == 0.0) {
+        return Err(Failure::new(format!("{name} knows no word of --text; try commoner words")));
+    }
+    Ok(vector)
 }
 
 fn answer_list(

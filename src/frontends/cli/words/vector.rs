@@ -24,7 +24,7 @@ pub struct VectorArgs {
     /// Print the mean of this text's words (may be repeated)
     #[arg(long)]
     text: Vec<String>,
-    /// How the words of --text count: mean, sif, or fasttext for fastText's sentence vectors
+    /// How the words of --text count: mean, idf as in `w2v embed`, sif, or fasttext for fastText's sentence vectors
     #[arg(long, default_value = "mean", requires = "text")]
     weighting: Weighting,
 }

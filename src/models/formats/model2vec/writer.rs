@@ -9,7 +9,7 @@ use crate::base::error::{Error, Result, quote_some};
 use crate::base::flags::{FORMAT, TOP_WORDS, WORDS_ONLY};
 use crate::models::lookup::embeddings::Embeddings;
 use crate::models::lookup::pooling::PoolingSettings;
-use crate::models::lookup::text_vectors::Weighting;
+use crate::models::lookup::weighting::{TokenSum, Weighting};
 use crate::models::storage::folder::PendingFolder;
 use crate::text::Tokenizer;
 use crate::text::tokenizer::pretrained::PretrainedTokenizer;
@@ -53,7 +53,9 @@ pub(crate) fn write(
                     WORDS_ONLY.on()
                 )));
             }
-            let mut tokens = Vec::from_iter(model.words().take(count));
+            let numbers = add_numbers(model, weighting, &mut rows)?;
+            let mut tokens =
+                Vec::from_iter(model.words().take(count).chain(numbers.iter().map(String::as_str)));
             let mut unknown = String::from("[UNK]");
             while model.index(&unknown).is_some() {
                 unknown = format!("[{unknown}]");
@@ -99,6 +101,22 @@ pub(crate) fn write(
     folder.write(TOKENIZER, &[tokenizer.as_bytes()])?;
     folder.write(TENSORS, &[&tensors::header(rows.len() / dim, dim), bytemuck::cast_slice(&rows)])?;
     folder.publish()
+}
+
+/// Appends a row for each number up to the years of this century that the model lacks and `weighting` gives a vector.
+/// Returns those numbers.
+fn add_numbers(model: &Embeddings, weighting: Weighting, rows: &mut Vec<f32>) -> Result<Vec<String>> {
+    let mut sum = TokenSum::new(model, weighting)?;
+    let mut row = vec![0.0; model.dim];
+    let mut numbers = Vec::new();
+    for number in (0..2100).map(|number| number.to_string()).filter(|number| model.get(number).is_none()) {
+        sum.weighted_row(&number, &mut row);
+        if row.iter().any(|&value| value != 0.0) {
+            rows.extend(&row);
+            numbers.push(number);
+        }
+    }
+    Ok(numbers)
 }
 
 fn part_beyond_words(model: &Embeddings) -> Option<&'static str> {

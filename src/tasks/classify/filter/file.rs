@@ -10,13 +10,13 @@ use super::record::OutputRecords;
 use super::summary::{Filtered, LabelCounts};
 use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result};
-use crate::base::threads;
+use crate::base::{pipeline, threads};
 use crate::models::storage::atomic::{write_atomically, write_uncompressed};
 use crate::tasks::classify::data::texts::text_schema;
 use crate::text::input::source::Source;
 use crate::text::table::content::{is_table, or_plain_text};
 use crate::text::table::copy;
-use crate::text::table::copy::{Chunk, IndexHandling, Kept, RowReader, RowWriter};
+use crate::text::table::copy::{IndexHandling, Kept, RowReader, RowWriter};
 use crate::text::{Decoding, Dialect};
 
 pub(super) struct FilterRun<'a> {
@@ -95,26 +95,20 @@ impl<'a> FilterRun<'a> {
         out: &mut dyn Write,
         counts: &mut FileCounts<'a>,
     ) -> io::Result<()> {
-        let mut current = reader.next_chunk().map_err(io::Error::other)?;
-        let mut last = (Chunk::default(), Vec::new());
-        while !current.texts.is_empty() || !last.1.is_empty() {
-            self.cancel.check().map_err(io::Error::other)?;
-            let mut next = Ok(Chunk::default());
-            let mut verdicts = Ok((Vec::new(), 0));
-            rayon::in_place_scope(|scope| {
-                scope.spawn(|_| {
-                    next = if current.texts.is_empty() { Ok(Chunk::default()) } else { reader.next_chunk() }
-                });
-                scope.spawn(|_| verdicts = self.judge.verdicts(&current.texts));
-                let (chunk, rows) = std::mem::take(&mut last);
+        pipeline::run(
+            || {
+                let chunk =
+                    self.cancel.check().and_then(|()| reader.next_chunk()).map_err(io::Error::other)?;
+                Ok((!chunk.texts.is_empty()).then_some(chunk))
+            },
+            |chunk| self.judge.verdicts(&chunk.texts).map_err(io::Error::other),
+            |chunk, (verdicts, cut)| {
+                counts.cut += cut;
+                counts.has_words = counts.has_words || chunk.texts.iter().any(|text| !text.is_blank());
+                let rows = Vec::from_iter(verdicts.into_iter().map(|verdict| counts.add(verdict)));
                 writer.write(&chunk, &rows, out).map(|()| (self.on_rows)(rows.len()))
-            })?;
-            let (verdicts, cut) = verdicts.map_err(io::Error::other)?;
-            counts.cut += cut;
-            counts.has_words = counts.has_words || current.texts.iter().any(|text| !text.is_blank());
-            let rows = verdicts.into_iter().map(|verdict| counts.add(verdict)).collect();
-            last = (std::mem::replace(&mut current, next.map_err(io::Error::other)?), rows);
-        }
+            },
+        )?;
         writer.finish(out)
     }
 }

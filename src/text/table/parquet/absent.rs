@@ -1,5 +1,7 @@
 //! What stands in for Parquet in a build without it.
 
+use std::io::{self, Write};
+
 use super::preview::Preview;
 use super::row::RowSource;
 use super::schema::Schema;
@@ -28,5 +30,21 @@ impl ParquetFile {
 
     pub fn writer(&self, _: &[String], _: IndexHandling) -> Result<Box<dyn RowWriter>> {
         match *self {}
+    }
+}
+
+pub(crate) enum VectorTable {}
+
+impl VectorTable {
+    pub fn new(_: &str, _: bool, _: usize) -> io::Result<Self> {
+        Err(io::Error::other("this build of w2v writes no Parquet; build it with the feature `parquet`"))
+    }
+
+    pub fn write(&mut self, _: &[impl AsRef<str>], _: &[f32], _: &mut dyn Write) -> io::Result<()> {
+        match *self {}
+    }
+
+    pub fn finish(self, _: &mut dyn Write) -> io::Result<()> {
+        match self {}
     }
 }

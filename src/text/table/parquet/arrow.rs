@@ -19,12 +19,34 @@ const SCHEMA_FIELDS: usize = 1;
 const SCHEMA_METADATA: usize = 2;
 const FIELD_DICTIONARY: usize = 4;
 
+const METADATA_V5: u16 = 4;
+const FIXED_SIZE_LIST: u32 = 16;
+
 /// The type of a column that is added.
 #[derive(Clone, Copy)]
 pub(super) enum ColumnType {
     Integer,
     Text,
     Float,
+}
+
+impl ColumnType {
+    fn field(self, name: &str) -> Node {
+        // The details are 64 bits and signed, or single precision.
+        let (number, details) = match self {
+            Self::Integer => (2, vec![Node::Number(64), Node::Number(1)]),
+            Self::Float => (3, vec![Node::Number(1)]),
+            Self::Text => (5, vec![]),
+        };
+        field(name, number, details, vec![])
+    }
+}
+
+/// A field that may be null. `number` and `details` are those of its type in Schema.fbs.
+fn field(name: &str, number: u32, details: Vec<Node>, children: Vec<Node>) -> Node {
+    use Node::{Absent, List, Number, Table, Text};
+    let nullable = Number(1);
+    Table(vec![Text(name.into()), nullable, Number(number), Table(details), Absent, List(children)])
 }
 
 pub(super) struct ArrowSchema {
@@ -58,28 +80,23 @@ impl ArrowSchema {
         self.fields.get(column).and_then(slot).is_some()
     }
 
+    /// The schema of a column of names, and of the column `vector`, whose lists have `dim` floats each.
+    pub fn of_vectors(name_column: &str, kind: ColumnType, dim: usize) -> String {
+        let element = ColumnType::Float.field("element");
+        let vector = field("vector", FIXED_SIZE_LIST, vec![Node::Number(dim as u32)], vec![element]);
+        let empty =
+            Self { bytes: Vec::new(), version: METADATA_V5, fields: Vec::new(), metadata: Vec::new() };
+        empty.encode_with([kind.field(name_column), vector])
+    }
+
     /// The schema with the `added` columns after its own.
     pub fn encode(&self, added: &[(String, ColumnType)]) -> String {
+        self.encode_with(added.iter().map(|(name, kind)| kind.field(name)))
+    }
+
+    fn encode_with(&self, added: impl IntoIterator<Item = Node>) -> String {
         use Node::{Absent, List, Number, Old, Table, Text};
-        let field = |(name, kind): &(String, ColumnType)| {
-            // The number of the type in Schema.fbs, and its details: 64 bits and signed, or single precision.
-            let (number, details) = match kind {
-                ColumnType::Integer => (2, vec![Number(64), Number(1)]),
-                ColumnType::Float => (3, vec![Number(1)]),
-                ColumnType::Text => (5, vec![]),
-            };
-            let nullable = Number(1);
-            let children = List(vec![]);
-            Table(vec![
-                Text(name.as_bytes().into()),
-                nullable,
-                Number(number),
-                Table(details),
-                Absent,
-                children,
-            ])
-        };
-        let fields = self.fields.iter().copied().map(Old).chain(added.iter().map(field)).collect();
+        let fields = self.fields.iter().copied().map(Old).chain(added).collect();
         let entries = self.metadata.iter().cloned().map(|(key, value)| Table(vec![Text(key), Text(value)]));
         let schema = Table(vec![Absent, List(fields), List(entries.collect())]);
         let is_schema = Number(1);

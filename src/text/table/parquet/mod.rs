@@ -10,6 +10,8 @@ mod file;
 mod limits;
 mod metadata;
 mod rows;
+mod vectors;
 mod writer;
 
 pub(super) use file::ParquetFile;
+pub(crate) use vectors::VectorTable;

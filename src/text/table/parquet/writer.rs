@@ -35,7 +35,7 @@ struct ParquetWriter {
 
 /// The bytes that are yet to go to the output. The crate's writer must own what it writes to.
 #[derive(Clone, Default)]
-struct Outbox(Arc<Mutex<Vec<u8>>>);
+pub(super) struct Outbox(Arc<Mutex<Vec<u8>>>);
 
 impl ParquetFile {
     /// `added` has the names of the label's and the score's columns, or none.
@@ -94,13 +94,13 @@ fn with_columns(schema: TypePtr, added: &[(String, ColumnType)]) -> ParquetResul
     Ok(Type::group_type_builder(schema.name()).with_fields(fields).build()?.into())
 }
 
-fn next_column<'a>(
+pub(super) fn next_column<'a>(
     group: &'a mut SerializedRowGroupWriter<Outbox>,
 ) -> ParquetResult<SerializedColumnWriter<'a>> {
     group.next_column()?.ok_or_else(|| ParquetError::General("a column is missing".into()))
 }
 
-fn write_added<T: DataType>(
+pub(super) fn write_added<T: DataType>(
     group: &mut SerializedRowGroupWriter<Outbox>,
     cells: impl Iterator<Item = Option<T::T>>,
 ) -> ParquetResult<()> {
@@ -169,7 +169,7 @@ impl RowWriter for ParquetWriter {
 }
 
 impl Outbox {
-    fn send(&self, out: &mut dyn Write) -> io::Result<()> {
+    pub fn send(&self, out: &mut dyn Write) -> io::Result<()> {
         out.write_all(&std::mem::take(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner)))
     }
 }

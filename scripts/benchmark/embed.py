@@ -1,0 +1,76 @@
+"""Times `w2v embed` against the model2vec package, on short sentences and on IMDb's reviews, on one thread and two.
+
+The package gets the same word vectors, through `export --format model2vec`. With --static, both also get that folder.
+w2v's time is that of its whole process, which opens the model, reads the text and writes a .npy file. The package's is
+that of `encode` alone. The quickest of the runs counts. The quality is Spearman's correlation on STS-B's development set.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+from scipy.stats import spearmanr
+
+from .harness import Harness, Table, parser_for
+from .measure import measure
+from .texts import read_rows, write_rows
+
+PEER = """
+import os, sys, time
+folder, texts, threads, output = sys.argv[1:]
+os.environ["RAYON_NUM_THREADS"] = threads
+os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(threads)])
+import model2vec, numpy
+model = model2vec.StaticModel.from_pretrained(folder)
+lines = open(texts, encoding="utf-8", newline="\\n").read().split("\\n")[:-1]
+began = time.perf_counter()
+vectors = model.encode(lines, use_multiprocessing=threads != "1")
+print(time.perf_counter() - began)
+numpy.save(output, vectors)
+"""
+
+
+def spearman(vectors_file: Path, scores: list[float]) -> float:
+    """The file starts with the sentences of the pairs, a pair after the other."""
+    vectors = np.load(vectors_file)[: 2 * len(scores)].astype(float)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12
+    return float(spearmanr((vectors[0::2] * vectors[1::2]).sum(axis=1), scores)[0])
+
+
+def main(scratch: Path) -> None:
+    parser = parser_for(__doc__, "data", "model", "--runs")
+    parser.add_argument("--static", type=Path, help="a folder with a model2vec model")
+    parser.add_argument("--sentences", type=int, default=60_000, help="default: %(default)s")
+    parser.add_argument("--reviews", type=int, default=5_000, help="default: %(default)s")
+    harness = Harness(parser, scratch)
+    args = harness.args
+    pairs = read_rows(args.data / "eval/stsb-dev.tsv.gz")
+    scores = [float(pair[2]) for pair in pairs]
+    sentences = [[text] for pair in pairs for text in pair[:2]]
+    sentences *= max(1, args.sentences // len(sentences))
+    reviews = [row[2:] for row in read_rows(args.data / "docs/imdb.train.tsv.gz")[: args.reviews]]
+    inputs = {"sentences": sentences, "reviews": reviews}
+    files = {name: write_rows(scratch / name, rows) for name, rows in inputs.items()}
+    ours, theirs = scratch / "ours.npy", scratch / "theirs.npy"
+
+    harness.w2v("export", args.model, "-o", scratch / "exported", "--format", "model2vec", threads=1)
+    models = [("word vectors", args.model, scratch / "exported")]
+    models += [("a model2vec model", args.static, args.static)] if args.static else []
+    columns = ["w2v, texts/s {:,.0f}", "model2vec {:,.0f}", "Times model2vec's {:.1f}"]
+    table = Table("Model", "Texts", "Threads", *columns, "w2v's Spearman {:.3f}", "model2vec's {:.3f}")
+    for title, model, folder in models:
+        for name, file in files.items():
+            for threads in (1, 2):
+                call = ["embed", model, file, "--plain-text", "-o", ours]
+                peer = [sys.executable, "-c", PEER, folder, file, threads, theirs]
+                seconds = min(harness.w2v(*call, threads=threads).seconds for _ in range(args.runs))
+                peer_seconds = min(float(measure(*peer).output) for _ in range(args.runs))
+                speeds = [len(inputs[name]) / seconds, len(inputs[name]) / peer_seconds]
+                quality = [spearman(path, scores) if name == "sentences" else "" for path in (ours, theirs)]
+                table.row(title, name, str(threads), *speeds, peer_seconds / seconds, *quality)
+
+    table = Table("Output", "Peak memory on the reviews, MB {:.0f}", "On ten times as many {:.0f}")
+    for extension in ("parquet", "npy", "w2v"):
+        call = ["embed", args.model, "--plain-text", "-o", scratch / f"out.{extension}"]
+        runs = [harness.w2v(*call, *[files["reviews"]] * copies, threads=2) for copies in (4, 40)]
+        table.row(extension, *(run.peak_mb for run in runs))

@@ -1,0 +1,202 @@
+//! How much each word counts in the vector of a text, and the sum of a text's words.
+
+use std::borrow::Cow;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::embeddings::Embeddings;
+use crate::base::error::{Error, Result, check_finite};
+use crate::base::flags::WEIGHTING;
+use crate::base::random::Random;
+use crate::engines::algebra::lanes::vectorised;
+use crate::engines::search::codes::Values;
+use crate::text::Tokenizer;
+
+/// Under [`Weighting::Idf`], a word with a larger share of the corpus than this counts next to nothing.
+const COMMON_SHARE: f64 = 1e-2;
+
+/// Under [`Weighting::Idf`], all words with a smaller share than this count about the same.
+const RARE_SHARE: f64 = 1e-6;
+
+/// The length of an unknown number's vector, as a share of the words' mean length.
+const NUMBER_LENGTH: f64 = 0.7;
+
+/// How much each token counts in the vector of a text. Where a model has no counts, the words' shares of the corpus
+/// follow from their rows by Zipf's law.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum Weighting {
+    /// Every word has the same weight.
+    #[default]
+    Mean,
+    /// The best for comparing texts, and what a [`TextEncoder`](crate::TextEncoder) uses. A word with the share `p` of
+    /// the corpus counts `ln(1 + 0.01 / (p + 0.000001))`, and the sum is brought to length 1. A number that the model
+    /// lacks gets a fixed random vector, so that it matches itself.
+    Idf,
+    /// Smooth inverse frequency: a word with the share `p` of the corpus counts `a / (a + p)`, for this `a`, and an unseen
+    /// one counts 1. 0.001 is usual.
+    Sif(f64),
+    /// The sentence vector of fastText's unsupervised models: the text is cut only at ASCII white space, each
+    /// token's vector is brought to length 1, and those are averaged. A fastText classifier's vectors are refused.
+    Fasttext,
+}
+
+impl std::str::FromStr for Weighting {
+    type Err = Error;
+
+    /// `idf`, `mean`, `fasttext`, or `sif` with its usual parameter.
+    fn from_str(name: &str) -> Result<Self> {
+        match name {
+            "idf" => Ok(Self::Idf),
+            "mean" => Ok(Self::Mean),
+            "sif" => Ok(Self::Sif(1e-3)),
+            "fasttext" => Ok(Self::Fasttext),
+            _ => {
+                Err(Error::setting(format!("there is no weighting {name:?}; use idf, mean, sif or fasttext")))
+            }
+        }
+    }
+}
+
+/// What the weights need to know about the whole vocabulary.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct VocabularyTotals {
+    count: f64,
+    mean_length: f64,
+}
+
+/// Adds up the weighted vectors of a text's tokens, on one thread.
+#[derive(Clone)]
+pub(crate) struct TokenSum<'a> {
+    model: &'a Embeddings,
+    weighting: Weighting,
+    counts: Option<&'a [u64]>,
+    totals: VocabularyTotals,
+    rows: Values<'a>,
+    decoded: Vec<f32>,
+    sum: Vec<f64>,
+    /// How many known tokens are in `sum`.
+    known: usize,
+}
+
+impl<'a> TokenSum<'a> {
+    /// Fails if the weighting does not suit the model.
+    pub fn new(model: &'a Embeddings, weighting: Weighting) -> Result<Self> {
+        check(model, weighting)?;
+        let mut sum = Self {
+            model,
+            weighting,
+            counts: model.counts().filter(|counts| counts[0] > 0),
+            totals: VocabularyTotals::default(),
+            rows: model.input.values(),
+            decoded: vec![0.0; model.dim],
+            sum: vec![0.0; model.dim],
+            known: 0,
+        };
+        if matches!(weighting, Weighting::Idf | Weighting::Sif(_)) {
+            sum.totals = VocabularyTotals {
+                count: (0..model.len()).map(|row| sum.count(row)).sum(),
+                mean_length: model.norms.iter().copied().map(f64::from).sum::<f64>() / model.len() as f64,
+            };
+        }
+        Ok(sum)
+    }
+
+    fn count(&self, row: usize) -> f64 {
+        self.counts.map_or_else(|| 1.0 / (row + 1) as f64, |counts| counts[row] as f64)
+    }
+
+    /// The weight of a word that was seen `count` times. Under [`Weighting::Fasttext`] it is yet to be divided by the
+    /// length of the word's vector.
+    fn weight(&self, count: impl FnOnce() -> f64) -> f64 {
+        match self.weighting {
+            Weighting::Mean | Weighting::Fasttext => 1.0,
+            Weighting::Idf => (1.0 + COMMON_SHARE / (count() / self.totals.count + RARE_SHARE)).ln(),
+            Weighting::Sif(a) => 1.0 / (1.0 + count() / (a * self.totals.count)),
+        }
+    }
+
+    /// Adds a token, unless the model can make nothing of it.
+    #[inline]
+    pub fn add(&mut self, token: &str) {
+        let row = self.model.find(token);
+        let mut weight = self.weight(|| row.map_or(0.0, |row| self.count(row)));
+        let vector = match row {
+            Some(row) => Some(Cow::Borrowed(self.rows.row(row, &mut self.decoded))),
+            None => self.model.subwords.as_ref().and_then(|_| self.model.get(token)),
+        };
+        let Some(vector) = vector else { return self.add_number(token, weight) };
+        if self.weighting == Weighting::Fasttext {
+            match vector.iter().map(|&value| f64::from(value).powi(2)).sum::<f64>().sqrt() {
+                0.0 => return,
+                length => weight /= length,
+            }
+        }
+        let sum = &mut self.sum[..];
+        let vector = &*vector;
+        vectorised! {
+            for (sum, &value) in sum.iter_mut().zip(vector) {
+                *sum += weight * f64::from(value);
+            }
+        }
+        self.known += 1;
+    }
+
+    /// Adds the vector of an unknown token if that is a number. Its values have one size, and signs from its hash.
+    fn add_number(&mut self, token: &str, weight: f64) {
+        let metadata = &self.model.metadata;
+        let has_ids = metadata.integer_ids || metadata.tokenizer == Some(Tokenizer::Whitespace);
+        if self.weighting != Weighting::Idf || has_ids || !token.starts_with(|c: char| c.is_ascii_digit()) {
+            return;
+        }
+        let size = weight * NUMBER_LENGTH * self.totals.mean_length / (self.sum.len() as f64).sqrt();
+        let mut random = Random::new(xxh3_64(token.as_bytes()));
+        for block in self.sum.chunks_mut(64) {
+            let signs = random.bits();
+            (0..).zip(block).for_each(|(bit, sum)| *sum += if signs >> bit & 1 == 1 { size } else { -size });
+        }
+    }
+
+    /// Writes the vector of the tokens so far, says whether any was known, and starts the next text.
+    pub fn finish(&mut self, vector: &mut [f32]) -> Result<bool> {
+        let is_known = self.known > 0;
+        let divisor = match self.weighting {
+            Weighting::Idf => self.sum.iter().map(|sum| sum * sum).sum::<f64>().sqrt().max(f64::MIN_POSITIVE),
+            _ => self.known as f64,
+        };
+        self.take(divisor, vector);
+        if !is_known {
+            vector.fill(0.0);
+        }
+        check_finite(vector).map(|()| is_known)
+    }
+
+    /// Writes what `token` adds to the sum of any text. It is zeros for a token that is left out.
+    pub fn weighted_row(&mut self, token: &str, row: &mut [f32]) {
+        self.add(token);
+        self.take(1.0, row);
+    }
+
+    fn take(&mut self, divisor: f64, to: &mut [f32]) {
+        to.iter_mut().zip(&mut self.sum).for_each(|(to, sum)| *to = (std::mem::take(sum) / divisor) as f32);
+        self.known = 0;
+    }
+}
+
+fn check(model: &Embeddings, weighting: Weighting) -> Result<()> {
+    Err(Error::setting(match weighting {
+        Weighting::Mean => return Ok(()),
+        _ if model.metadata.pooling.is_some() => {
+            format!("the rows of a static model are weighted already; leave out {WEIGHTING}")
+        }
+        Weighting::Fasttext if model.metadata.supervised => {
+            "these are the vectors of a fastText classifier, whose sentence vectors are made in another way than this \
+             weighting's; use the mean, or an unsupervised model"
+                .into()
+        }
+        Weighting::Sif(a) if !(a > 0.0 && a.is_finite()) => {
+            format!("SIF's parameter is {a}; use a number above 0, such as 0.001")
+        }
+        _ => return Ok(()),
+    }))
+}
