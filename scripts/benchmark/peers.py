@@ -145,8 +145,8 @@ def cleora_nodes(edges: str, output: str, threads: int) -> None:
     vectors = pycleora.embed(graph, feature_dim=128, num_workers=threads).astype("<f4")
     with open(output, "wb") as file:
         file.write(b"%d %d\n" % vectors.shape)
-        for node, row in zip(graph.entity_ids, vectors, strict=True):
-            file.write(node.encode() + b" " + row.tobytes())
+        rows = zip(graph.entity_ids, vectors, strict=True)
+        file.writelines(node.encode() + b" " + row.tobytes() for node, row in rows)
 
 
 if __name__ == "__main__":
