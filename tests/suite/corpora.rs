@@ -108,6 +108,7 @@ fn scripts_without_spaces_are_cut_into_words() {
         ("学生用C++和iPhone15学习", "学生 用 c++ 和 iphone15 学习"),
         ("今日は東京でコーヒーを買う", "今日 は 東京 で コーヒー を 買う"),
         ("ฉันชอบกินข้าว", "ฉัน ชอบ กิน ข้าว"),
+        ("ตามที่กฎหมาย", "ตาม ที่ กฎหมาย"),
         ("在北京_大学学习", "在 北京_大学 学习"),
     ] {
         assert_eq!(tokens(text, ""), (format!("{words}\n"), String::new()));

@@ -1,5 +1,7 @@
 //! Text to tokens.
 
+#[cfg(feature = "segmenter")]
+mod dictionaries;
 pub(crate) mod pretrained;
 pub(crate) mod segmenter;
 pub(crate) mod stored;

@@ -2,6 +2,8 @@
 
 use unicode_segmentation::UnicodeSegmentation;
 
+#[cfg(feature = "segmenter")]
+use super::dictionaries::dictionary_ends;
 use super::unicode::is_written_without_spaces;
 use crate::base::error::{Error, Result};
 use crate::base::flags::TOKENIZER;
@@ -41,17 +43,6 @@ pub(crate) fn word_ends(run: &str) -> Vec<usize> {
             || after.starts_with('_') && before.ends_with(is_in_word))
     });
     ends
-}
-
-#[cfg(feature = "segmenter")]
-fn dictionary_ends(text: &str) -> impl Iterator<Item = usize> {
-    use std::sync::LazyLock;
-
-    use icu_segmenter::{WordSegmenter, WordSegmenterBorrowed};
-
-    static SEGMENTER: LazyLock<WordSegmenterBorrowed> =
-        LazyLock::new(|| WordSegmenter::new_dictionary(Default::default()));
-    SEGMENTER.segment_str(text).skip(1)
 }
 
 /// A corpus in such a script is refused, so this cuts only the stray names in another one.
