@@ -287,6 +287,11 @@ impl Embeddings {
             terms.push(match term {
                 Term::Word(word) => {
                     own.extend(self.find(word));
+                    if let Some(pooling) = &self.metadata.pooling {
+                        own.extend(
+                            pooling.tokenizer.tokenize(word).iter().filter_map(|piece| self.index(piece)),
+                        );
+                    }
                     self.vector(word)?
                 }
                 Term::Vector(vector)

@@ -413,7 +413,7 @@ fn read_entry(name: &str, tensors: &Metadata) -> Result<MetadataEntry<serde_json
     let text = tensors.metadata().as_ref().and_then(|entries| entries.get(ENTRY)).ok_or_else(|| {
         Error::input(format!(
             "{name} is a safetensors file without w2v's metadata: another program wrote it, or it is damaged; \
-             save the vectors and their words as word2vec text"
+             give the folder of a static model, or save the vectors and their words as word2vec text"
         ))
     })?;
     let invalid = |cause| Error::damaged(name, format!("its metadata is not valid: {cause}"));

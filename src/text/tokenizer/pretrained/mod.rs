@@ -6,12 +6,15 @@ mod rules;
 mod word_cache;
 
 use std::fmt;
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard};
 
 use self::pipeline::Pipeline;
 use self::rules::Rules;
 use self::word_cache::{Boundaries, WordCache};
 use crate::base::error::{Error, Result};
+
+/// The most threads that have a cache at once.
+const CACHES: usize = 256;
 
 /// Cuts texts into the ids of tokens, with no special tokens around them.
 pub(crate) struct PretrainedTokenizer {
@@ -24,8 +27,8 @@ pub(crate) struct PretrainedTokenizer {
     pipeline: Pipeline,
     /// Present if a text's tokens are those of its words.
     boundaries: Option<Boundaries>,
-    /// The caches that no thread is using.
-    caches: Mutex<Vec<WordCache>>,
+    /// A cache takes memory only once a thread has used it.
+    caches: Vec<Mutex<WordCache>>,
 }
 
 impl PretrainedTokenizer {
@@ -62,15 +65,16 @@ impl PretrainedTokenizer {
             unknown,
             boundaries: Boundaries::of(&rules, &pipeline),
             pipeline,
-            caches: Mutex::default(),
+            caches: (0..CACHES).map(|_| Mutex::default()).collect(),
         })
     }
 
     /// An encoder for one thread. It inherits the words that an earlier encoder has met.
     pub fn encoder(&self) -> Encoder<'_> {
-        // To wait for the lock would hang a process that was forked while another thread held it.
-        let cache = self.caches.try_lock().ok().and_then(|mut caches| caches.pop());
-        Encoder { tokenizer: self, cache: cache.unwrap_or_default(), ids: Vec::new() }
+        let first = rayon::current_thread_index().unwrap_or(0);
+        // To wait for a lock would hang a process that was forked while another thread held it.
+        let cache = (first..first + CACHES).find_map(|place| self.caches[place % CACHES].try_lock().ok());
+        Encoder { tokenizer: self, cache, ids: Vec::new() }
     }
 
     /// The tokens of a text.
@@ -91,7 +95,7 @@ impl fmt::Debug for PretrainedTokenizer {
 
 pub(crate) struct Encoder<'a> {
     tokenizer: &'a PretrainedTokenizer,
-    cache: WordCache,
+    cache: Option<MutexGuard<'a, WordCache>>,
     ids: Vec<u32>,
 }
 
@@ -117,17 +121,9 @@ impl Encoder<'_> {
 
     fn append(&mut self, text: &str) {
         let PretrainedTokenizer { pipeline, boundaries, .. } = self.tokenizer;
-        match boundaries {
-            Some(boundaries) => self.cache.encode(text, boundaries, pipeline, &mut self.ids),
+        match boundaries.as_ref().zip(self.cache.as_mut()) {
+            Some((boundaries, cache)) => cache.encode(text, boundaries, pipeline, &mut self.ids),
             None => pipeline.encode(text, &mut self.ids),
-        }
-    }
-}
-
-impl Drop for Encoder<'_> {
-    fn drop(&mut self) {
-        if let Ok(mut caches) = self.tokenizer.caches.try_lock() {
-            caches.push(std::mem::take(&mut self.cache));
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use super::pipeline::Pipeline;
 use super::rules::Rules;
+use crate::base::simd::prefetch_to_read;
 use crate::text::tokenizer::bits_where;
 
 /// The cache has two to this power of slots, and takes 4 MB.
@@ -11,7 +12,10 @@ const BITS: u32 = 17;
 const KEY: usize = 16;
 
 /// The most tokens that a cached word has.
-const MAX_IDS: usize = 4;
+const MAX_IDS: usize = 3;
+
+/// How many bytes of text are cut into words before those are looked up. It is a multiple of 64.
+const BATCH: usize = 512;
 
 /// What an ASCII byte that ends a word gives.
 #[derive(Clone, Copy)]
@@ -40,8 +44,23 @@ impl Boundaries {
     }
 }
 
-/// A key, and then each id plus one, followed by zeros. An unused slot, all zeros, is thus the empty word's.
-type Slot = [u128; 2];
+/// A word and its ids. Two fill a cache line.
+#[derive(Clone, Copy, Default)]
+#[repr(align(32))]
+struct Slot {
+    /// That of the empty word in an unused slot.
+    key: u128,
+    ids: [u32; MAX_IDS],
+    count: u32,
+}
+
+/// A word of the text, and the boundary after it.
+#[derive(Clone, Copy)]
+struct Word {
+    key: u128,
+    end: usize,
+    boundary: Boundary,
+}
 
 /// A word has one slot, which it takes from any other word.
 #[derive(Default)]
@@ -49,47 +68,81 @@ pub(super) struct WordCache {
     slots: Vec<Slot>,
     /// The text, with spaces after it so that a key can be read at any place.
     padded: Vec<u8>,
+    words: Vec<Word>,
+    /// The ids of a word that was in no slot.
+    missed: Vec<u32>,
 }
 
 impl WordCache {
     /// Appends the ids of `text`.
     pub fn encode(&mut self, text: &str, boundaries: &Boundaries, pipeline: &Pipeline, ids: &mut Vec<u32>) {
         if self.slots.is_empty() {
-            self.slots = vec![[0; 2]; 1 << BITS];
+            self.slots = vec![Slot::default(); 1 << BITS];
         }
         let scanned = (text.len() + 1).next_multiple_of(64);
         self.padded.clear();
-        self.padded.extend(text.as_bytes());
+        self.padded.extend_from_slice(text.as_bytes());
         self.padded.resize(scanned + KEY, b' ');
         let mut start = 0;
-        for (number, chunk) in self.padded[..scanned].as_chunks().0.iter().enumerate() {
-            let mut marks = bits_where(chunk, |byte| byte.is_ascii() & !byte.is_ascii_alphanumeric());
-            while marks != 0 && start <= text.len() {
-                let end = 64 * number + marks.trailing_zeros() as usize;
-                marks &= marks - 1;
-                let Some(boundary) = boundaries.0[usize::from(self.padded[end] & 127)] else { continue };
-                let key = key_of(&self.padded[start..], end - start);
-                let slot = &mut self.slots[place_of(key)];
-                if slot[0] == key {
-                    let cached: [u32; MAX_IDS] = bytemuck::cast(slot[1]);
-                    let count = cached.iter().filter(|&&id| id != 0).count();
-                    push_first(ids, cached.map(|id| id.wrapping_sub(1)), count);
-                } else {
-                    encode_word(&text[start..end], key, slot, pipeline, ids);
+        let mut done = 0;
+        for first in (0..scanned).step_by(BATCH) {
+            // All the slots of a batch are on their way from memory before the first is read.
+            self.words.clear();
+            let (chunks, _) = self.padded[first..scanned.min(first + BATCH)].as_chunks();
+            for (number, chunk) in chunks.iter().enumerate() {
+                let mut marks = bits_where(chunk, is_mark);
+                while marks != 0 && start <= text.len() {
+                    let end = first + 64 * number + marks.trailing_zeros() as usize;
+                    marks &= marks - 1;
+                    let Some(boundary) = boundaries.0[usize::from(self.padded[end] & 127)] else { continue };
+                    let key = key_of(&self.padded[start..], end - start);
+                    prefetch_to_read(self.slots.as_ptr().wrapping_add(place_of(key)));
+                    self.words.push(Word { key, end, boundary });
+                    start = end + 1;
                 }
-                push_first(ids, [boundary.id], boundary.tokens.into());
-                start = end + 1;
             }
+            done = self.look_up(text, done, pipeline, ids);
         }
+    }
+
+    /// Appends the ids of the `words`, of which the first is at `start`. Returns where the next word starts.
+    fn look_up(&mut self, text: &str, mut start: usize, pipeline: &Pipeline, ids: &mut Vec<u32>) -> usize {
+        // With room for the most ids that each word may have, no branch depends on their number.
+        let room = (MAX_IDS + 1) * self.words.len();
+        let mut length = ids.len();
+        ids.resize(length + room, 0);
+        for &Word { key, end, boundary } in &self.words {
+            let slot = &mut self.slots[place_of(key)];
+            if slot.key == key {
+                ids[length..length + MAX_IDS].copy_from_slice(&slot.ids);
+                length += slot.count as usize;
+            } else {
+                self.missed.clear();
+                pipeline.encode(&text[start..end], &mut self.missed);
+                let count = self.missed.len();
+                if count > MAX_IDS {
+                    ids.resize(ids.len() + count, 0);
+                } else if end - start < KEY {
+                    slot.key = key;
+                    slot.ids[..count].copy_from_slice(&self.missed);
+                    slot.count = count as u32;
+                }
+                ids[length..length + count].copy_from_slice(&self.missed);
+                length += count;
+            }
+            ids[length] = boundary.id;
+            length += usize::from(boundary.tokens);
+            start = end + 1;
+        }
+        ids.truncate(length);
+        start
     }
 }
 
-/// Appends the first `count` of `values`, with no branch on the count.
+/// Whether a byte is ASCII, and no letter or digit.
 #[inline(always)]
-fn push_first<const N: usize>(ids: &mut Vec<u32>, values: [u32; N], count: usize) {
-    let length = ids.len() + count;
-    ids.extend(values);
-    ids.truncate(length);
+fn is_mark(byte: u8) -> bool {
+    (byte < 128) & ((byte | 32).wrapping_sub(b'a') >= 26) & (byte.wrapping_sub(b'0') >= 10)
 }
 
 /// The key of the first `length` bytes. All words that are too long have one key, which is never stored.
@@ -108,14 +161,4 @@ fn place_of(key: u128) -> usize {
     let mixed = (key as u64 ^ ((key >> 64) as u64).wrapping_mul(0xbf58_476d_1ce4_e5b9))
         .wrapping_mul(0x9e37_79b9_7f4a_7c15);
     (mixed >> (64 - BITS)) as usize
-}
-
-#[inline(never)]
-fn encode_word(word: &str, key: u128, slot: &mut Slot, pipeline: &Pipeline, ids: &mut Vec<u32>) {
-    let first = ids.len();
-    pipeline.encode(word, ids);
-    if word.len() < KEY && ids.len() - first <= MAX_IDS {
-        let cached: [u32; MAX_IDS] = std::array::from_fn(|at| ids.get(first + at).map_or(0, |id| id + 1));
-        *slot = [key, bytemuck::cast(cached)];
-    }
 }
