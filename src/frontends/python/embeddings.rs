@@ -102,6 +102,9 @@ impl Embeddings {
         Ok((Self(model), warnings))
     }
 
+    /// `model2vec` has the weighting, and whether only words are written.
+    #[pyo3(signature = (path, format, output_vectors, top_words, replace_spaces, model2vec = (None, false)))]
+    #[allow(clippy::too_many_arguments)]
     fn export(
         &self,
         py: Python,
@@ -110,10 +113,13 @@ impl Embeddings {
         output_vectors: bool,
         top_words: Option<usize>,
         replace_spaces: bool,
+        model2vec: (Option<String>, bool),
     ) -> PyResult<()> {
         let options = check_export(&path, format.map(str::parse).transpose()?, &[])?;
         let options =
             options.output_vectors(output_vectors).top_words(top_words).replace_spaces(replace_spaces);
+        let weighting = model2vec.0.map(|name| name.parse::<crate::Weighting>()).transpose()?;
+        let options = options.weighting(weighting).words_only(model2vec.1);
         let model = self.0.clone();
         uninterrupted(py, move || model.export(&path, &options))
     }
