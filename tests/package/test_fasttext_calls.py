@@ -19,7 +19,7 @@ for loss, more in dict(softmax=dict(wordNgrams=2), ova=dict(minn=2, maxn=3), ns=
     model.save_model(loss + ".bin")
 model.quantize("train", cutoff=300)
 model.save_model("hs.ftz")
-fasttext.train_unsupervised("train", minCount=1, epoch=1, t=1, **common).save_model("words.bin")
+fasttext.train_unsupervised("text", minCount=1, epoch=1, t=1, **common).save_model("words.bin")
 """
 CLASSIFIERS = ["softmax.bin", "ova.bin", "ns.bin", "hs.bin", "hs.ftz"]
 TEXTS = ["", "never seen", "w3", "w1 слово1\tx7", "__label__l2 w5 x1", "w1 </s> w2", "w9 w2 x30 " * 40]
@@ -31,6 +31,7 @@ def folder(tmp_path_factory):
     labels = [int(24 ** draw.random()) for _ in range(1500)]
     lines = [f"__label__l{label} w{label} слово{label % 5} x{draw.randrange(60)}\n" for label in labels]
     (folder / "train").write_text("".join(lines), "utf-8")
+    (folder / "text").write_text("".join(line.partition(" ")[2] for line in lines), "utf-8")
     odd = ["__label__new w1\n", "w2 x1\n", "\n", "__label__l1 __label__new __label__l2 w2\r\n"]
     odd += ["__label__l3 w3 </s> __label__l4 w1\n", "__label__l1 unseen"]
     (folder / "test").write_text("".join(lines[:50] + odd), "utf-8")

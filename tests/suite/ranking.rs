@@ -5,7 +5,6 @@ use w2v::matching::{Hit, RankOptions, Ranker};
 
 use crate::alignment::noise;
 use crate::folder::{Folder, assert_says};
-use crate::sample;
 
 #[test]
 fn word_vectors_find_what_bm25_misses_and_bm25_what_they_do_not_know() {
@@ -35,10 +34,10 @@ fn word_vectors_find_what_bm25_misses_and_bm25_what_they_do_not_know() {
 #[test]
 fn a_document_model_and_a_classifier_rank_too() {
     let folder = Folder::new();
-    folder.write("text.txt", sample::lines(200));
+    folder.write("text.txt", "the piano and the violin\nthe dog and the horse\n".repeat(20));
     folder.write("labelled.tsv", "music\tpiano violin\nanimals\tdog horse\n".repeat(20));
     folder.write("documents.txt", "the dog\nthe piano\n");
-    folder.run("docs train text.txt -o docs.w2v --dim 8 --epochs 1", 0);
+    folder.run("docs train text.txt -o docs.w2v --dim 8 --epochs 1 --sample 0", 0);
     folder.run("classify train labelled.tsv -o classifier.w2v", 0);
     for model in ["docs", "classifier"] {
         let hits = folder.json(&format!("match rank {model}.w2v --documents documents.txt --query piano"));

@@ -37,11 +37,18 @@ impl AnchorPairs {
         let mut table = Table::open(path.as_ref(), decoding, schema)?;
         let mut meter = MemoryMeter::new(&table.name);
         let mut pairs = Vec::new();
-        let mut columns = None;
+        let columns = word_columns(&table.preview.rows);
+        // A first pair can look like a header. A real header's names are skipped later, as unknown words.
+        if let (Some(names), Some((width, [old, new]))) = (&table.preview.names, columns)
+            && names.len() == width
+            && table.preview.columns.is_empty()
+        {
+            pairs.push((names[old].trim().into(), names[new].trim().into()));
+        }
         while let Some(mut row) = table.next_row()? {
             let [old, new] = match (row.take("old"), row.take("new")) {
                 (Some(old), Some(new)) => [old.into_string(), new.into_string()],
-                _ => match *columns.get_or_insert_with(|| word_columns(&table.preview.rows)) {
+                _ => match columns {
                     Some((width, at)) if row.all.len() == width => {
                         at.map(|at| std::mem::take(&mut row.all[at]))
                     }

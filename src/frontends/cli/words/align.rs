@@ -19,9 +19,9 @@ use crate::text::Dialect;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  w2v align old.w2v new.w2v -o aligned.w2v                      # comparable with vectors stored from old.w2v
-  w2v align 2010.w2v 2020.w2v --changes moved.tsv               # the words whose use changed
-  w2v align en.vec de.vec -o de-en.w2v --pairs dictionary.tsv   # two languages")]
+  w2v align old.w2v new.w2v -o aligned.w2v                # comparable with old vectors
+  w2v align 2010.w2v 2020.w2v --changes moved.tsv         # the words whose use changed
+  w2v align en.vec de.vec -o de.w2v --pairs en-de.tsv     # two languages")]
 #[command(mut_args(briefly("output changes pairs top-words")))]
 pub struct AlignArgs {
     #[arg(help = format!("The model whose space is kept. {MODEL_HELP}"))]

@@ -12,19 +12,31 @@ pub(super) fn likeliest(
     best: &mut Vec<LabelProbability>,
 ) {
     best.clear();
-    for found in candidates {
-        if best.len() == k && best.first().is_none_or(|least| found.probability < least.probability) {
-            continue;
-        }
-        best.push(found);
-        let last = best.len() - 1;
-        sift_up(best, last, found);
-        if best.len() > k {
-            move_least_to_end(best);
-            best.pop();
+    candidates.for_each(|found| offer(best, k, found));
+    sort(best);
+}
+
+/// Whether a label with this probability would enter a heap of `k`.
+#[inline(always)]
+pub(super) fn has_room(heap: &[LabelProbability], k: usize, probability: f32) -> bool {
+    !(heap.len() == k && heap.first().is_none_or(|least| probability < least.probability))
+}
+
+#[inline(always)]
+pub(super) fn offer(heap: &mut Vec<LabelProbability>, k: usize, found: LabelProbability) {
+    if has_room(heap, k, found.probability) {
+        heap.push(found);
+        let last = heap.len() - 1;
+        sift_up(heap, last, found);
+        if heap.len() > k {
+            move_least_to_end(heap);
+            heap.pop();
         }
     }
-    (2..=best.len()).rev().for_each(|length| move_least_to_end(&mut best[..length]));
+}
+
+pub(super) fn sort(heap: &mut [LabelProbability]) {
+    (2..=heap.len()).rev().for_each(|length| move_least_to_end(&mut heap[..length]));
 }
 
 /// Puts `entry` into the `hole`, or as far above it as it belongs.

@@ -101,15 +101,37 @@ impl OutputLayer {
         scores: &mut Vec<f32>,
         best: &mut Vec<LabelProbability>,
     ) {
-        let Self::Flat { columns, norms, is_softmax } = self else {
-            self.likeliest(vector, k, scores, best);
-            return best.retain(|found| found.probability >= threshold + EPSILON);
-        };
-        multiply(vector, columns, scores);
-        let logarithms = probabilities(scores, norms, *is_softmax)
-            .filter(|found| found.probability >= threshold || found.probability.is_nan())
-            .map(|found| LabelProbability { probability: (found.probability + EPSILON).ln(), ..found });
-        heap::likeliest(logarithms, k, best);
+        let log = |probability: f32| (probability + EPSILON).ln();
+        match self {
+            Self::Flat { columns, norms, is_softmax } => {
+                multiply(vector, columns, scores);
+                let logarithms = probabilities(scores, norms, *is_softmax)
+                    .filter(|found| found.probability >= threshold || found.probability.is_nan())
+                    .map(|found| LabelProbability { probability: log(found.probability), ..found });
+                heap::likeliest(logarithms, k, best);
+            }
+            // fastText goes depth first, and leaves a branch once it is below the threshold or the `k` best.
+            Self::Tree { rows, children } => {
+                let floor = log(threshold);
+                let mut open = Vec::with_capacity(32);
+                open.push((2 * children.len() as u32, 0.0));
+                best.clear();
+                while let Some((node, sum)) = open.pop() {
+                    if sum < floor || !heap::has_room(best, k, sum) {
+                        continue;
+                    }
+                    let Some(inner) = (node as usize).checked_sub(children.len() + 1) else {
+                        heap::offer(best, k, LabelProbability { label: node, probability: sum });
+                        continue;
+                    };
+                    let score = lanes::dot(vector, &rows[inner * vector.len()..][..vector.len()]);
+                    let chance = 1.0 / (1.0 + (-score).exp());
+                    let [left, right] = children[inner];
+                    open.extend([(right, sum + log(chance)), (left, sum + log(1.0 - chance))]);
+                }
+                heap::sort(best);
+            }
+        }
         best.iter_mut().for_each(|found| found.probability = found.probability.exp());
     }
 }
