@@ -81,6 +81,8 @@ COMMANDS = [
     f"match train few.tsv -o out {MATCHER} --buckets 40000 --units 128",
     f"match train labelled.tsv -o out {MATCHER} --buckets 99 --units 8 --dim 8 --batch 16",
     "match rank matcher.w2v --documents texts.txt --queries queries.txt --blend",
+    "match rank words.w2v --documents texts.txt --query w1",
+    "align words.w2v words.w2v -o out --changes changes.tsv",
     "match encode matcher.w2v texts.txt -o out.npy",
     "match test matcher.w2v labelled.tsv",
 ]
