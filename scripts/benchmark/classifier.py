@@ -1,8 +1,11 @@
-"""Compares w2v's classifiers with PyTorch's and fastText's, in one run, on the same CPU and threads.
+"""Compares w2v's classifiers with scikit-learn's, PyTorch's and fastText's, in one run, on the same CPU and threads.
 
 Accuracy is on the test sets, with default flags, as the mean of --seeds seeds. An epoch's time covers training on
 nine tenths of the examples and validating on the rest. PyTorch gets the same network and batch size as w2v, with
-sparse embedding gradients or dense ones, whichever is faster. It needs torch, fasttext, numpy and safetensors.
+sparse embedding gradients or dense ones, whichever is faster. It needs torch, fasttext, scikit-learn and safetensors.
+
+With no vectors, the peer is scikit-learn's LinearSVC on sublinear TF-IDF of words, pairs and n-grams of 2 to 5
+characters. Its seconds are of `fit` alone, and w2v's of the whole process.
 """
 
 import random
@@ -16,6 +19,9 @@ from pathlib import Path
 import fasttext
 import torch
 from safetensors.numpy import load_file
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.svm import LinearSVC
 from torch import Tensor, nn
 
 from .harness import CORES, Harness, Table, parser_for, quickest_epoch
@@ -24,6 +30,13 @@ from .texts import chunks, read_rows, write_rows
 from .torch_training import Trainer, start_torch
 
 SETS = ["trec6", "sst2"]
+SVM_SETS = {
+    "banking77": "classify/banking77.{}.tsv.gz",
+    "TREC-6": "classify/trec6.{}.tsv",
+    "SST-2": "classify/sst2.{}.tsv",
+    "languages": "classify/languages.{}.tsv.gz",
+    "IMDb": "docs/imdb.{}.tsv.gz",
+}
 ENCODERS = ["mean", "cnn", "lstm", "attention"]
 BATCH, LR = 32, 0.001
 PREDICTED_LINES = 300_000
@@ -139,6 +152,43 @@ def ours(harness: Harness, train: Path, test: Path, encoder: str, seed: int) -> 
     return quickest_epoch(report), 100 * scores["accuracy"]
 
 
+def linear_svm(train: Path, test: Path) -> tuple[float, float]:
+    """The accuracy in %, and the seconds of training."""
+    words = TfidfVectorizer(ngram_range=(1, 2), token_pattern=r"\w+|[^\w\s]", sublinear_tf=True)
+    characters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
+    model = make_pipeline(make_union(words, characters), LinearSVC())
+    labels, texts = zip(*read_rows(train), strict=True)
+    seconds, _ = timed(model.fit, texts, labels)
+    labels, texts = zip(*read_rows(test), strict=True)
+    return 100 * model.score(texts, labels), seconds
+
+
+def against_svm(harness: Harness) -> None:
+    args = harness.args
+    table = Table("set", "w2v % {:.1f}", "SVM % {:.1f}", "w2v s {:.1f}", "SVM s {:.1f}", "w2v MB {:.2f}")
+    rows = []
+    for name, pattern in SVM_SETS.items():
+        train, test = (
+            write_rows(
+                harness.scratch / part, (row[-2:] for row in read_rows(args.data / pattern.format(part)))
+            )
+            for part in ("train", "test")
+        )
+        seconds, accuracies = [], []
+        for seed in range(1, args.seeds + 1):
+            seconds.append(harness.train(train, "--seed", seed, kind="classify").seconds)
+            accuracies.append(
+                100 * harness.w2v("classify", "test", harness.model, test, "--json").json()["accuracy"]
+            )
+        their_accuracy, theirs = linear_svm(train, test)
+        megabytes = harness.model.stat().st_size / 1e6
+        rows.append(
+            [statistics.mean(accuracies), their_accuracy, statistics.mean(seconds), theirs, megabytes]
+        )
+        table.row(name, *rows[-1])
+    table.row("mean", *map(statistics.mean, zip(*rows, strict=True)))
+
+
 def against_torch(harness: Harness, sets: dict[str, tuple[Path, Path]]) -> None:
     args, vectors = harness.args, read_vectors(harness.args.model)
     times = ["w2v s/epoch {:.3f}", "PyTorch s/epoch {:.3f}", "ratio {:.1f}×"]
@@ -188,7 +238,7 @@ def main(scratch: Path) -> None:
     parser.add_argument("--torch-epochs", type=int, default=8, help="0 takes PyTorch's speed alone")
     parser.add_argument("--set", action="append", choices=SETS)
     parser.add_argument("--encoder", action="append", choices=ENCODERS)
-    parser.add_argument("--only", choices=["torch", "fasttext"])
+    parser.add_argument("--only", choices=["svm", "torch", "fasttext"])
     harness = Harness(parser, scratch)
     args, folder = harness.args, harness.args.data / "classify"
     if not folder.is_dir():
@@ -196,7 +246,9 @@ def main(scratch: Path) -> None:
 
     start_torch(harness)
     sets = {name: (folder / f"{name}.train.tsv", folder / f"{name}.test.tsv") for name in args.set or SETS}
-    if args.only != "fasttext":
+    if args.only in (None, "svm"):
+        against_svm(harness)
+    if args.only in (None, "torch"):
         against_torch(harness, sets)
-    if args.only != "torch":
+    if args.only in (None, "fasttext"):
         against_fasttext(harness, sets)

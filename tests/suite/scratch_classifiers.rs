@@ -1,7 +1,7 @@
 //! Classifiers with no word vectors, with subwords, and within a size.
 
 use w2v::ErrorKind;
-use w2v::classify::{Classifier, Encoder, Examples, Text, Trainer};
+use w2v::classify::{ClassWeights, Classifier, Encoder, Examples, Text, Trainer};
 use w2v::nn::Random;
 
 use crate::folder::{Folder, assert_says, fixture};
@@ -40,11 +40,53 @@ fn with_subwords_every_encoder_knows_unseen_words() {
         assert_eq!(opened.test(&unseen).unwrap().accuracy, 1.0, "{encoder}");
         assert_eq!(opened.predict("owls", 3).unwrap(), trained.predict("owls", 3).unwrap());
     }
-    let plain = Trainer::new().train_from_scratch(&training).unwrap();
+    let default = Trainer::new().train_from_scratch(&training).unwrap();
+    assert_eq!(default.test(&unseen).unwrap().accuracy, 1.0);
+    let plain = Trainer::new().subwords(None).train_from_scratch(&training).unwrap();
     assert!(
         plain.test(&unseen).unwrap().accuracy < 0.4
             && plain.test(&examples(90, 200, 2)).unwrap().accuracy > 0.95
     );
+}
+
+#[test]
+fn the_linear_classifier_repeats_on_any_number_of_threads_and_gives_no_label_to_gibberish() {
+    let folder = Folder::new();
+    let bytes = |threads| {
+        let trained = Trainer::new().threads(threads).train_from_scratch(&examples(1200, 200, 1)).unwrap();
+        trained.save(folder.path("model")).unwrap();
+        std::fs::read(folder.path("model")).unwrap()
+    };
+    assert!(bytes(1) == bytes(3));
+    assert_eq!(folder.json("info model")["format_version"], 5);
+    let classifier = Classifier::open(folder.path("model")).unwrap();
+    assert_eq!(classifier.predict("dogs", 1).unwrap()[0].label, "dog");
+    assert_eq!(classifier.predict("gwlt hgcw", 1).unwrap(), []);
+}
+
+#[test]
+fn the_linear_classifier_s_probabilities_follow_the_labels_shares_and_weights() {
+    let mut examples = Examples::new();
+    for number in 0..1200 {
+        let (label, text) = [
+            ("a", "one"),
+            ("a", "one"),
+            ("a", "one"),
+            ("b", "one"),
+            ("b", "two"),
+            ("b", "two"),
+            ("b", "two"),
+            ("a", "two"),
+        ][number % 8];
+        examples.push(label, text).unwrap();
+    }
+    let chance_of_a = |weights: &str| {
+        let trainer = Trainer::new().class_weights(weights.parse::<ClassWeights>().unwrap());
+        let classifier = trainer.train_from_scratch(&examples).unwrap();
+        classifier.predict("one", 2).unwrap().iter().find(|one| one.label == "a").unwrap().probability
+    };
+    assert!((chance_of_a("none") - 0.75).abs() < 0.1);
+    assert!(chance_of_a("b=9") < 0.5);
 }
 
 /// One text in 40 has the label `rare`. Most of those have one of three words, among words that say nothing.
@@ -138,7 +180,7 @@ fn a_classifier_is_pruned_by_default_and_fits_any_size_that_its_layers_do() {
         let (size, small, _) = train(Trainer::new().max_size(most)).unwrap();
         assert!(size <= most && size > most - 1000 && small > accuracy - 0.02, "{size} {small} {accuracy}");
     }
-    assert_says(train(Trainer::new().max_size(17_000)).unwrap_err(), &["--max-size is 17.0 kB", "--dim"]);
+    assert_says(train(Trainer::new().max_size(4000)).unwrap_err(), &["--max-size is 4.0 kB", "--dim"]);
 }
 
 #[test]
@@ -156,10 +198,10 @@ fn flags_that_do_not_go_together_are_refused_before_any_input_is_read() {
 }
 
 #[test]
-fn files_of_format_version_2_give_the_same_answers_and_no_damage_to_them_crashes() {
+fn files_of_format_versions_2_and_5_give_the_same_answers_and_no_damage_to_them_crashes() {
     let folder = Folder::new();
-    for (name, expected) in [("quantised", 0.5023), ("multi-label", 0.5806)] {
-        let (whole, random) = (fixture(&format!("classifier-2-{name}.w2v")), &mut Random::new(1));
+    for (name, expected) in [("2-quantised", 0.5023), ("2-multi-label", 0.5806), ("5-linear", 0.7599)] {
+        let (whole, random) = (fixture(&format!("classifier-{name}.w2v")), &mut Random::new(1));
         let classifier = Classifier::open(folder.write("model", &whole)).unwrap();
         let answers = classifier.predict("The dogs, new cat", 2).unwrap();
         let cat = answers.iter().find(|answer| answer.label == "cat").unwrap();
@@ -180,7 +222,9 @@ fn real_texts_are_classified_well_with_no_vectors() {
     let folder = Folder::new();
     for (set, flags, floors) in [
         ("classify/trec6.{}.tsv", "--max-size 500kB", [0.88, 0.85]),
-        ("classify/languages.{}.tsv.gz", "--subwords 1-4 --epochs 3", [0.93, 0.93]),
+        ("classify/sst2.{}.tsv", "", [0.83, 0.83]),
+        ("classify/banking77.{}.tsv.gz", "", [0.91, 0.91]),
+        ("classify/languages.{}.tsv.gz", "--epochs 3", [0.93, 0.93]),
         ("classify/emotions.{}.tsv.gz", "--multi-label --epochs 4", [0.55, 0.43]),
     ] {
         let path = |part| data(&set.replace("{}", part));

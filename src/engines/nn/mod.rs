@@ -41,7 +41,6 @@ pub(crate) mod fit;
 pub(crate) mod kinds;
 mod layer;
 pub(crate) mod layers;
-pub(crate) mod lbfgs;
 pub(crate) mod ops;
 mod optimizer;
 mod parameter;

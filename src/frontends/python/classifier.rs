@@ -14,7 +14,7 @@ use super::embeddings::Embeddings;
 use super::options::{Keywords, general, parse};
 use super::reports::report;
 use super::stored::model_class;
-use super::texts::{text_of, texts_of};
+use super::texts::{string_of, text_of, texts_of};
 use crate::base::memory::{MemoryMeter, reserve};
 use crate::frontends::cli::classify::write_mistakes;
 use crate::frontends::jobs::networks::{ClassifierJob, NetworkInputs, NetworkJob};
@@ -25,6 +25,9 @@ use crate::text::table::label::normalized;
 use crate::text::tokenizer::text::Text;
 
 model_class!(Classifier(classify::Classifier), report);
+
+/// A text of up to this many bytes is predicted before anyone can press Ctrl-C.
+const SHORT_TEXT: usize = 16 << 10;
 
 /// A file, or texts with a list of labels for each.
 #[derive(FromPyObject)]
@@ -142,6 +145,18 @@ impl Classifier {
             (PyArray1::from_vec(py, counts), PyArray1::from_vec(py, places), PyArray1::from_vec(py, chances)),
             warning,
         ))
+    }
+
+    /// The place in `labels` of one text's likeliest label. It is nothing where the text needs `predict`: under a
+    /// multi-label classifier, or if the text is long, may be cut, or gets no label.
+    fn likeliest(&self, py: Python, text: &Bound<PyAny>) -> PyResult<Option<usize>> {
+        let classifier = &self.0;
+        let text = string_of(text, || "X[0]".into())?;
+        if text.len() > SHORT_TEXT || classifier.thresholds().is_some() || classifier.max_words().is_some() {
+            return Ok(None);
+        }
+        let given = py.detach(|| classifier.predict(text, 1))?;
+        Ok(given.first().map(|one| classifier.labels().partition_point(|other| **other < *one.label)))
     }
 
     /// A row for each text, with any warning. `columns` has the column of each of `labels`. A text that gets no label

@@ -117,6 +117,10 @@ pub(crate) struct NetworkShape {
     /// square root of their number.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub binary_counts: bool,
+    /// For such a mean: a row has a weight for each label, and no layer follows. A word's row already holds the word's
+    /// n-grams, so only an unknown word takes theirs.
+    #[serde(default, rename = "linear", skip_serializing_if = "Not::not")]
+    pub is_linear: bool,
 }
 
 impl NetworkShape {
@@ -151,6 +155,9 @@ impl NetworkShape {
 
     /// About how many weights the layers have, without the table of words.
     pub fn weights(&self, labels: usize) -> u128 {
+        if self.is_linear {
+            return 0;
+        }
         let [features, hidden, labels] = [self.features(), self.hidden, labels].map(|size| size as u128);
         self.encoder_weights() + if hidden > 0 { hidden * (features + labels) } else { features * labels }
     }

@@ -75,7 +75,7 @@ impl TextNetwork {
             encoder,
             piece_words: shape.piece_words,
             across_pieces,
-            head: head(shape, labels, random),
+            head: if shape.is_linear { Sequential::new() } else { head(shape, labels, random) },
             ngram_ids,
             has_row_per_word,
             scoring_heads: if has_scores { shape.heads } else { 0 },

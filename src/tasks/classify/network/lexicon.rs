@@ -59,6 +59,19 @@ impl Lexicon {
         self.first_word() + self.words.len()
     }
 
+    /// The rows of each word's n-grams.
+    pub fn ngrams_of_words(&self, shape: &NetworkShape) -> Ids {
+        let mut all = Ids::default();
+        let mut rows = Vec::new();
+        for word in (0..self.words.len()).map(|place| self.words.get(place)) {
+            if let Some(ngrams) = shape.ngrams() {
+                ngrams.for_each(word.as_bytes(), |hash| rows.extend(self.ngram_rows.get(&hash)));
+            }
+            all.push(rows.drain(..));
+        }
+        all
+    }
+
     /// The rows of each text, and how many texts were cut at `max_words`. A word's n-grams follow it, and pairs come last.
     pub fn encode<'a>(
         &self,
@@ -71,19 +84,23 @@ impl Lexicon {
         let mut cut = 0;
         // In a mean, what is unknown still counts, so that leaving a row out changes no other row's share.
         let ngrams = shape.ngrams();
-        let unknown_ngram = (shape.encoder == Encoder::Mean).then_some(UNKNOWN);
+        let unknown_ngram = (shape.encoder == Encoder::Mean && !shape.is_linear).then_some(UNKNOWN);
         let mut rows = Vec::new();
         let mut numbers = Vec::new();
         let mut seen = Vec::new();
+        // Any text has known letters, so with those it takes a known word, or a third of the n-grams, to be known.
+        let needs_third = shape.is_linear && ngrams.is_some_and(|ngrams| ngrams.min == 1);
         for text in texts {
+            let mut walked = 0;
             rows.push(START);
             numbers.push(START);
             let add = |word: &str| {
                 let place = find(word).map(|place| place as u32);
                 rows.push(place.map_or(UNKNOWN, |place| first_word + place));
                 numbers.push(place.map_or(UNKNOWN, |place| FIRST + place));
-                if let Some(ngrams) = ngrams {
+                if let Some(ngrams) = ngrams.filter(|_| place.is_none() || !shape.is_linear) {
                     ngrams.for_each(word.as_bytes(), |hash| {
+                        walked += 1;
                         rows.extend(self.ngram_rows.get(&hash).copied().or(unknown_ngram))
                     });
                 }
@@ -94,6 +111,12 @@ impl Lexicon {
                 &|word| find(word).is_some(),
                 add,
             ));
+            if needs_third
+                && 3 * (rows.len() - numbers.len()) < walked
+                && numbers.iter().all(|&word| word < FIRST)
+            {
+                rows.retain(|&row| row < FIRST);
+            }
             if !self.pairs.is_empty() {
                 let row = |pair: &[u32]| {
                     self.pair_rows.get(&pair_key(pair[0], pair[1])).copied().unwrap_or(UNKNOWN)

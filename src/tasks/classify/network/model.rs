@@ -126,7 +126,7 @@ impl NetworkModel {
             shape.subwords.is_some() || shape.multi_label || shape.binary_counts || self.quantised.is_some();
         let needs = Needs::NONE
             .version_if(2, needs_version_2)
-            .version_if(5, splitter.pretrained.is_some())
+            .version_if(5, splitter.pretrained.is_some() || shape.is_linear)
             .segmenter_if(splitter.tokenizer.has_dictionary());
         container::save(place, KIND, needs, &details, tensors)
     }
@@ -143,6 +143,7 @@ impl NetworkModel {
             label_counts,
         } = file.details()?;
         let fits = labels.len() >= if shape.multi_label { 1 } else { 2 }
+            && (!shape.is_linear || shape.features() == labels.len())
             && labels.is_sorted_by(|a, b| a < b)
             && label_counts.as_ref().is_none_or(|counts| counts.len() == labels.len())
             && thresholds.as_ref().map(|thresholds| thresholds.each.len())

@@ -1,7 +1,9 @@
 //! Leaves rows out of a classifier's table. What had such a row is unknown from then on.
 
+use super::architecture::NetworkShape;
 use super::lexicon::{FIRST, Lexicon, UNKNOWN, pair_key, words_of_pair};
 use crate::base::error::Result;
+use crate::engines::algebra::lanes;
 use crate::engines::nn::Ids;
 use crate::models::compress::budget::keep_within;
 use crate::models::lookup::words::Words;
@@ -15,28 +17,43 @@ const FEWEST_ROWS: usize = 10_000;
 /// What is rare in the training texts is rarer still in new ones: this is subtracted from each count.
 pub(crate) const DISCOUNT: f32 = 0.75;
 
+/// A linear classifier's n-grams can stand in for a word that occurs this often or less. For a commoner word they would
+/// take too long.
+const RARE: u32 = 2;
+
+/// A word's n-grams mostly pull the same way, so each matters this many times more than its own length says.
+const TOGETHER: f32 = 10.0;
+
 /// A lexicon with its rows.
 pub(crate) struct LexiconRows<'a> {
     pub lexicon: &'a Lexicon,
     pub values: &'a [f32],
     /// For each row, how much the texts' vectors would change without it: how often it is expected, times its squared
-    /// distance from the row for what is unknown.
+    /// distance from what would take its place.
     pub importance: Vec<f32>,
 }
 
 impl<'a> LexiconRows<'a> {
     /// `texts` are the training texts.
-    pub fn new(lexicon: &'a Lexicon, values: &'a [f32], texts: &Ids) -> Self {
+    pub fn new(lexicon: &'a Lexicon, values: &'a [f32], texts: &Ids, shape: &NetworkShape) -> Self {
         let dim = values.len() / lexicon.rows();
         let mut counts = vec![0u32; lexicon.rows()];
+        let ngrams = if shape.is_linear { lexicon.ngrams_of_words(shape) } else { Ids::default() };
         texts.all().iter().for_each(|&row| counts[row as usize] = counts[row as usize].saturating_add(1));
-        let unknown = &values[UNKNOWN as usize * dim..][..dim];
-        let importance = |(row, (values, count)): (usize, (&[f32], u32))| {
+        // Only unknown words take a linear classifier's n-grams, so each word counts once for those.
+        ngrams.all().iter().for_each(|&row| counts[row as usize] = counts[row as usize].saturating_add(1));
+        let mut instead = vec![0.0; dim];
+        let importance = |(row, (own, count)): (usize, (&[f32], u32))| {
             // Of the words that only the vectors have, the first are the commonest.
             let unseen = (1.0 - DISCOUNT) * (1.0 - row as f32 / lexicon.rows() as f32);
-            let distance: f32 =
-                values.iter().zip(unknown).map(|(value, unknown)| (value - unknown).powi(2)).sum();
-            (count as f32 - DISCOUNT).max(unseen) * distance
+            instead.copy_from_slice(&values[UNKNOWN as usize * dim..][..dim]);
+            if shape.is_linear && row >= lexicon.first_word() && count <= RARE {
+                lanes::add_rows(values, ngrams.sequence(row - lexicon.first_word()), &mut instead);
+            }
+            let distance: f32 = own.iter().zip(&instead).map(|(own, instead)| (own - instead).powi(2)).sum();
+            let factor =
+                if shape.is_linear && lexicon.rows_of_ngrams().contains(&row) { TOGETHER } else { 1.0 };
+            (count as f32 - DISCOUNT).max(unseen) * distance * factor
         };
         Self {
             lexicon,

@@ -1,6 +1,6 @@
 //! From examples to a trained classifier.
 
-pub(crate) mod regression;
+pub(crate) mod linear;
 pub(crate) mod run;
 pub(crate) mod task;
 pub(crate) mod thresholds;

@@ -1,6 +1,6 @@
 //! One training, from examples and vectors to a classifier.
 
-use super::regression::solve;
+use super::linear::{Method, Problem, Solution};
 use super::task::{Classification, EncodedExamples};
 use super::thresholds::Thresholds;
 use super::trainer::{LARGE_SET, Trainer};
@@ -67,7 +67,8 @@ fn train(
     run: &Run,
 ) -> Result<Classifier> {
     let shape = trainer.architecture(vectors.map(Embeddings::dim), examples.names.len().max(1));
-    let ngram_lengths = shape.subwords.map_or(0, |[min, max]| (max + 1 - min).min(12) as usize);
+    let ngram_lengths =
+        shape.subwords.filter(|_| !shape.is_linear).map_or(0, |[min, max]| (max + 1 - min).min(12) as usize);
     check_memory(&format!("preparing {} examples", examples.len()), examples.bytes_as_ids(ngram_lengths))?;
     let mut random = Random::new(trainer.seed);
     let mut dataset = trainer.dataset(examples, &mut random)?;
@@ -86,16 +87,12 @@ fn train(
     }
     let training =
         ClassifierRun { trainer, shape: &shape, vectors, has_rare_label: rare.is_some(), random, run };
+    if shape.is_linear {
+        return training.linear_classifier(dataset);
+    }
     let mut fitted = training.fit(&dataset, Stage::First)?;
     let trained = dataset.training.len();
-    let report = Report {
-        examples: trained,
-        held_out: trainer.holdout.as_ref().map_or(dataset.held_out.len(), Examples::len),
-        new_words: fitted.vocabulary.new_words,
-        device: fitted.device,
-        history: fitted.history.clone(),
-        warnings: run.warnings(),
-    };
+    let report = training.report(&dataset, &fitted.vocabulary, fitted.device, &fitted.history);
     let calibration = fitted.task.calibration();
     fitted.task.scale_logits(calibration);
     let thresholds = shape.multi_label.then(|| fitted.task.thresholds());
@@ -111,7 +108,17 @@ fn train(
         fitted = training.fit(&dataset, round)?;
         fitted.task.scale_logits(calibration);
     }
-    let model = ClassifierModel::Network(training.finish(fitted, thresholds, &dataset)?.into());
+    let model = ClassifierModel::Network(
+        training
+            .finish(
+                fitted.task.network,
+                fitted.vocabulary,
+                &fitted.task.training.texts,
+                thresholds,
+                &dataset,
+            )?
+            .into(),
+    );
     Ok(Classifier { labels: dataset.labels, model, report: Some(report) })
 }
 
@@ -137,6 +144,14 @@ enum Stage {
     },
 }
 
+/// The examples as rows of the table.
+struct Encoded<'a> {
+    vocabulary: TrainingWords<'a>,
+    training: EncodedExamples,
+    held_out: EncodedExamples,
+    class_weights: Vec<f32>,
+}
+
 struct Fitted<'a> {
     task: Classification,
     vocabulary: TrainingWords<'a>,
@@ -145,52 +160,99 @@ struct Fitted<'a> {
 }
 
 impl<'a> ClassifierRun<'a> {
+    /// Finds the best method on the held-out examples, and solves again with those, unless they are the user's own.
+    fn linear_classifier(&self, mut dataset: ExampleSplit) -> Result<Classifier> {
+        let mut solved = self.solve(&dataset, None)?;
+        let report = self.report(&dataset, &solved.1.vocabulary, "cpu", &solved.0.history);
+        if self.trainer.holdout.is_none() && !dataset.held_out.is_empty() {
+            let method = solved.0.method;
+            drop(solved);
+            dataset.training.append(&mut dataset.held_out);
+            solved = self.solve(&dataset, Some(method))?;
+        }
+        let (Solution { table, .. }, Encoded { vocabulary, training, .. }) = solved;
+        let network = TextNetwork::new(
+            self.shape,
+            &vocabulary.lexicon,
+            table,
+            dataset.labels.len(),
+            &mut self.random.clone(),
+        );
+        let model = ClassifierModel::Network(
+            self.finish(network, vocabulary, &training.texts, None, &dataset)?.into(),
+        );
+        Ok(Classifier { labels: dataset.labels, model, report: Some(report) })
+    }
+
+    /// `method` is what the first round chose.
+    fn solve(&self, dataset: &ExampleSplit, method: Option<Method>) -> Result<(Solution, Encoded<'a>)> {
+        let encoded = self.encode(dataset, method.is_none())?;
+        let cpu = self.run.on_cpu::<()>(Some("a linear classifier is solved there"));
+        self.announce(dataset, &encoded.vocabulary, method.is_none(), &cpu.description);
+        let problem = Problem {
+            lexicon: &encoded.vocabulary.lexicon,
+            shape: self.shape,
+            training: &encoded.training,
+            held_out: &encoded.held_out,
+            unseen_labels: dataset.unseen_labels,
+            class_weights: &encoded.class_weights,
+            has_rare_label: self.has_rare_label,
+        };
+        Ok((problem.solve(method, self.trainer.epochs, &self.random, self.run)?, encoded))
+    }
+
+    fn announce(&self, dataset: &ExampleSplit, vocabulary: &TrainingWords, is_first: bool, device: &str) {
+        let [trained, held_out, labels] =
+            [dataset.training.len(), dataset.held_out.len(), dataset.labels.len()];
+        let words = vocabulary.new_words;
+        let new = if self.vectors.is_some() { "new " } else { "" };
+        let message = &match is_first {
+            true => format!(
+                "{trained} examples and {held_out} held out, {labels} labels, {words} {new}words; training on {device}"
+            ),
+            false => format!("training again, on all {trained} examples"),
+        };
+        self.run.tell(Event::Note { message });
+    }
+
+    fn report(
+        &self,
+        dataset: &ExampleSplit,
+        vocabulary: &TrainingWords,
+        device: &'static str,
+        history: &History,
+    ) -> Report {
+        Report {
+            examples: dataset.training.len(),
+            held_out: self.trainer.holdout.as_ref().map_or(dataset.held_out.len(), Examples::len),
+            new_words: vocabulary.new_words,
+            device,
+            history: history.clone(),
+            warnings: self.run.warnings(),
+        }
+    }
+
     fn fit(&self, dataset: &ExampleSplit, round: Stage) -> Result<Fitted<'a>> {
         let &Self { trainer, shape, vectors, run, .. } = self;
         let trained = dataset.training.len();
-        let labels = dataset.labels.len();
         let fit = trainer.fitting(shape, vectors.is_some(), trained);
         let fit = if self.has_rare_label { trainer.for_rare_label(fit, shape) } else { fit };
         let fit = if let Stage::Again { epochs, .. } = round { fit.epochs(epochs) } else { fit };
-        let (mut task, vocabulary) = self.prepare(dataset, &fit, matches!(round, Stage::First))?;
+        let is_first = matches!(round, Stage::First);
+        let (mut task, vocabulary) = self.prepare(dataset, &fit, is_first)?;
 
-        let held_out = dataset.held_out.len();
-        let words = vocabulary.new_words;
-        let new = if vectors.is_some() { "new " } else { "" };
-        let announce = |device: &str| {
-            let message = &match round {
-                Stage::First => format!(
-                    "{trained} examples and {held_out} held out, {labels} labels, {words} {new}words; training on {device}"
-                ),
-                Stage::Again { .. } => format!("training again, on all {trained} examples"),
-            };
-            run.tell(Event::Note { message });
-        };
-        let (history, device) = if self.has_rare_label && trainer.can_solve(shape, labels) {
-            let cpu = run.on_cpu::<()>(Some("a regression is solved there"));
-            announce(&cpu.description);
-            (solve(&mut task, &vocabulary.lexicon, fit.epochs, run)?, cpu.device)
-        } else {
-            // No GPU is chosen for no work.
-            let stays_on_cpu = matches!(round, Stage::Again { is_on_cpu: true, .. });
-            let work = if stays_on_cpu { 0 } else { multiplications(shape, &task) };
-            fit.on_best_device(&mut task, work, run, |task, device| {
-                announce(device);
-                fit.run_with(task, run)
-            })?
-        };
+        // No GPU is chosen for no work.
+        let stays_on_cpu = matches!(round, Stage::Again { is_on_cpu: true, .. });
+        let work = if stays_on_cpu { 0 } else { multiplications(shape, &task) };
+        let (history, device) = fit.on_best_device(&mut task, work, run, |task, device| {
+            self.announce(dataset, &vocabulary, is_first, device);
+            fit.run_with(task, run)
+        })?;
         Ok(Fitted { task, vocabulary, history, device })
     }
 
-    /// Turns the texts into rows, and makes the untrained network.
-    fn prepare(
-        &self,
-        dataset: &ExampleSplit,
-        fit: &Fit,
-        gives_warnings: bool,
-    ) -> Result<(Classification, TrainingWords<'a>)> {
+    fn encode(&self, dataset: &ExampleSplit, gives_warnings: bool) -> Result<Encoded<'a>> {
         let &Self { trainer, shape, vectors, .. } = self;
-        let random = &mut self.random.clone();
         let by_default = if self.has_rare_label { ClassWeights::Balanced } else { ClassWeights::None };
         let class_weights = dataset.class_weights(trainer.class_weights.as_ref().unwrap_or(&by_default))?;
         let with_pairs = shape.encoder == Encoder::Mean && trainer.bigrams.unwrap_or(true);
@@ -202,6 +264,20 @@ impl<'a> ClassifierRun<'a> {
             let cut = cut_warning(cut + cut_held_out, shape.max_words);
             self.run.warn(dataset.warnings.iter().cloned().chain(cut).chain(warnings));
         }
+        Ok(Encoded { vocabulary, training, held_out, class_weights })
+    }
+
+    /// Turns the texts into rows, and makes the untrained network.
+    fn prepare(
+        &self,
+        dataset: &ExampleSplit,
+        fit: &Fit,
+        gives_warnings: bool,
+    ) -> Result<(Classification, TrainingWords<'a>)> {
+        let &Self { trainer, shape, vectors, .. } = self;
+        let random = &mut self.random.clone();
+        let Encoded { vocabulary, training, held_out, class_weights } =
+            self.encode(dataset, gives_warnings)?;
         let kept = vectors.map_or(0, Embeddings::len).min(trainer.keep_words.unwrap_or(usize::MAX));
         let labels = dataset.labels.len();
         check_memory(
@@ -231,19 +307,20 @@ impl<'a> ClassifierRun<'a> {
         Ok((task, vocabulary))
     }
 
-    /// Gives the trained network its final table.
+    /// Gives the trained network its final table. `texts` are the training texts.
     fn finish(
         &self,
-        Fitted { task, vocabulary, .. }: Fitted,
+        mut network: TextNetwork,
+        vocabulary: TrainingWords,
+        texts: &Ids,
         thresholds: Option<Thresholds>,
         dataset: &ExampleSplit,
     ) -> Result<NetworkModel> {
         let trainer = self.trainer;
         let first_known = vocabulary.first_known_row();
-        let mut network = task.network;
         let keep = trainer.keep_words.unwrap_or(usize::MAX);
         let (lexicon, values) = vocabulary.finish(network.embedding.table.values(), keep)?;
-        let table = LexiconRows::new(&lexicon, &values, &task.training.texts);
+        let table = LexiconRows::new(&lexicon, &values, texts, self.shape);
         let (lexicon, values) = table.keep(&table.rows_that_matter(first_known))?;
         network.set_table(values, &lexicon);
         let shape = self.shape.clone();

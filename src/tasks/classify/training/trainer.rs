@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::regression::MOST_LABELS;
+use super::linear::MOST_LABELS;
 use crate::base::device::Device;
 use crate::base::error::{Error, Result};
 use crate::base::flags::{DIM, ENCODER, FREEZE, Flag, KEEP_WORDS, MAX_SIZE, VECTORS};
@@ -16,8 +16,13 @@ use crate::tasks::classify::network::architecture::{Encoder, NetworkShape, Norm,
 /// From this many examples on, a tenth more makes little difference.
 pub(crate) const LARGE_SET: usize = 10_000;
 
+/// The lengths of the linear classifier's n-grams.
+const NGRAMS: RangeInclusive<u32> = 1..=4;
+
 /// The settings that only training in steps has a use for.
-const OF_STEPS: [&str; 11] = [
+const OF_STEPS: [&str; 13] = [
+    "dim",
+    "patience",
     "batch",
     "optimizer",
     "lr",
@@ -41,10 +46,11 @@ options! {
             /// How a text's words become one vector: mean, cnn, lstm or attention. The default is mean, or a small cnn
             /// for `multi_label` with no vectors.
             encoder: Encoder;
-            /// With no vectors: the width of a word's row. The default is 16 to 128 for mean, by the number of labels, 32 for
+            /// With no vectors: the width of a word's row. The default goes by the number of labels for mean, is 32 for
             /// cnn, and otherwise 64.
             dim: usize;
             /// Give rows to n-grams of this many characters too, such as 1-4: for unseen words, and for scripts without spaces.
+            /// The default is 1-4 for the linear classifier, and otherwise off.
             subwords(impl Into<Option<RangeInclusive<u32>>>): Option<RangeInclusive<u32>>;
             /// Let a text have any number of labels. Each gets a sigmoid, and a threshold that is chosen on the held-out examples.
             multi_label: bool = false;
@@ -210,7 +216,10 @@ impl Trainer {
             Encoder::Mean
         });
         let attention = self.attention.unwrap_or_default();
+        let is_linear = encoder == Encoder::Mean && vectors.is_none() && self.can_solve(labels);
+        let subwords = self.subwords.clone().unwrap_or(is_linear.then_some(NGRAMS));
         let (dim, units, hidden, piece_words) = match encoder {
+            Encoder::Mean if is_linear => (labels, 1, 0, 0),
             // With no hidden layer, more columns than labels add nothing.
             Encoder::Mean if vectors.is_none() => (labels.min(128).next_multiple_of(16), 1, 0, 0),
             Encoder::Mean => (0, 1, 128, 0),
@@ -240,19 +249,20 @@ impl Trainer {
             activation: self.activation.unwrap_or(activation),
             dropout: self.dropout.unwrap_or(dropout),
             vector_dropout: self.vector_dropout,
-            subwords: self.subwords.clone().flatten().map(|lengths| [*lengths.start(), *lengths.end()]),
+            subwords: subwords.map(|lengths| [*lengths.start(), *lengths.end()]),
             multi_label: self.multi_label,
             binary_counts: encoder == Encoder::Mean && vectors.is_none(),
+            is_linear,
         }
     }
 
-    /// Whether the network is linear and small enough to be solved as a regression, and no setting asks for Adam's or
-    /// SGD's steps.
-    pub(crate) fn can_solve(&self, shape: &NetworkShape, labels: usize) -> bool {
-        let is_linear = shape.binary_counts && shape.hidden == 0 && shape.norm == Norm::None;
-        is_linear
-            && labels <= MOST_LABELS.min(shape.dim)
-            && !self.given.iter().any(|name| OF_STEPS.contains(name))
+    /// Whether a mean with no vectors is solved as the linear classifier: no setting asks for more layers, for Adam's or
+    /// SGD's steps, or for a GPU.
+    fn can_solve(&self, labels: usize) -> bool {
+        let has_layers = self.hidden.is_some_and(|width| width > 0) || self.norm != Norm::None;
+        let takes_steps = self.given.iter().any(|name| OF_STEPS.contains(name))
+            || matches!(self.run.device, Device::Cuda(_));
+        labels <= MOST_LABELS && !self.multi_label && !has_layers && !takes_steps
     }
 
     /// The factor on the table's learning rate, and the share of words to hide.
