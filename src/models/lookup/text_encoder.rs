@@ -6,7 +6,8 @@ use crate::text::tokenizer::text::Text;
 
 /// A model that turns texts into vectors: word vectors, a document model, a matcher's tower or a classifier.
 ///
-/// A text's vector depends on that text alone. It is all zeros if the text is empty, or if the model knows nothing in it.
+/// A text's vector depends on that text alone. It is all zeros if the text is empty, or if the model knows nothing in it,
+/// except under fastText's classifiers.
 ///
 /// ```
 /// use w2v::{Embeddings, TextEncoder, Weighting};
