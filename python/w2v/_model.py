@@ -175,18 +175,25 @@ class Model(Stored[_native.Embeddings]):
         return self._inner.similarity(self._spell(a), self._spell(b))
 
     def recommend(
-        self, basket: Basket, k: int = 10, *, candidates: Basket | None = None, sharpness: float | None = None
+        self,
+        basket: Basket,
+        k: int = 10,
+        *,
+        candidates: Basket | None = None,
+        sharpness: float | None = None,
+        repeats: bool = False,
     ) -> Hits:
-        """The `k` items that go best with a basket, without its own, as `w2v items recommend` gives them.
+        """The `k` items that go best with a basket, or follow a history, as `w2v items recommend` gives them.
 
-        Items that the model lacks are skipped with a warning. If all are, that is an `UnknownWordError`.
+        A history has its oldest item first. Its own items are left out, unless `repeats` is true. Items that the model
+        lacks are skipped with a warning. If all are, that is an `UnknownWordError`.
         """
         items = words_of(basket, text_of)
         if items and all(self._inner.find(item) is None for item in items):
             # This error suggests the nearest spellings. A model with subwords gives none.
             self._inner.vector(items[0])
             raise UnknownWordError("no item of the basket is in the model's vocabulary; check the spelling")
-        return self.recommend_batch([items], k, candidates=candidates, sharpness=sharpness)[0]
+        return self._recommend([items], k, _scoring(candidates, sharpness, repeats))[0]
 
     def recommend_batch(
         self,
@@ -195,12 +202,16 @@ class Model(Stored[_native.Embeddings]):
         *,
         candidates: Basket | None = None,
         sharpness: float | None = None,
+        repeats: bool = False,
     ) -> list[Hits]:
-        """What `recommend` gives for each basket, many times faster than a loop. One with no known item gets `[]`."""
+        """What `recommend` gives for each basket, faster than a loop. One with no known item gets `[]`."""
         check_is_list(baskets, "baskets", "baskets")
-        check_count("k", k or 0)
         lists = [words_of(basket, text_of) for basket in baskets]
-        found = _native.recommend(self._inner, lists, k, _scoring(candidates, sharpness))
+        return self._recommend(lists, k, _scoring(candidates, sharpness, repeats))
+
+    def _recommend(self, lists: list[list[str]], k: int, scoring: "_native._Scoring") -> list[Hits]:
+        check_count("k", k or 0)
+        found = _native.recommend(self._inner, lists, k, scoring)
         if unknown := [items[at] for items, (_, places) in zip(lists, found, strict=True) for at in places]:
             warn(
                 [f"skipped {len(unknown)} of {sum(map(len, lists))} items as unknown, such as {unknown[0]!r}"]
@@ -215,11 +226,12 @@ class Model(Stored[_native.Embeddings]):
         *,
         candidates: Basket | None = None,
         sharpness: float | None = None,
+        repeats: bool = False,
         **columns: Unpack[LogColumns],
     ) -> Report:
-        """`hit_rate`, `mrr`, `groups` and `popularity`, as `w2v items test` gives them. `log` is as for `train_items`."""
+        """`hit_rate`, `recall`, `mrr` and the baselines, as `w2v items test` gives them. `log` is as for `train_items`."""
         check_count("k", k or 0)
-        keywords, scoring = keywords_of("items test", columns), _scoring(candidates, sharpness)
+        keywords, scoring = keywords_of("items test", columns), _scoring(candidates, sharpness, repeats)
         scores = _native.score_items(
             self._inner, events_of(log, columns), keywords, k, scoring, Progress(True)
         )
@@ -410,8 +422,8 @@ class Model(Stored[_native.Embeddings]):
 from_gensim = Model.from_gensim
 
 
-def _scoring(candidates: Basket | None, sharpness: float | None) -> tuple[list[str] | None, float | None]:
-    return None if candidates is None else words_of(candidates, text_of), sharpness
+def _scoring(candidates: Basket | None, sharpness: float | None, repeats: bool) -> "_native._Scoring":
+    return None if candidates is None else words_of(candidates, text_of), sharpness, repeats
 
 
 def _alignment(old: Model, pairs: Any, top_words: int | None) -> tuple[_native.Embeddings, Any, int | None]:

@@ -15,7 +15,7 @@ _Progress: TypeAlias = Any
 _Hits: TypeAlias = list[tuple[str, float]]
 _Labelled: TypeAlias = Path | tuple[list[Any], list[list[str]]]
 _Documents: TypeAlias = Iterable[tuple[str, Any, list[str]]]
-_Scoring: TypeAlias = tuple[list[str] | None, float | None]
+_Scoring: TypeAlias = tuple[list[str] | None, float | None, bool]
 _Message: TypeAlias = NDArray[np.uint8]
 
 __all__ = [

@@ -1,16 +1,24 @@
-"""Finishes baskets with w2v, gensim and EASE, refreshes a model a day at a time, or times made-up logs.
+"""Finishes baskets with w2v and its peers, predicts sequences, refreshes a model, or times made-up logs and single calls.
 
-The logs are CSV with the columns invoice, item and time. Every tool is scored as `w2v items test` scores: the middle
-one of an invoice's known items is hidden, and a hit has it among the first 20. gensim's vectors rank by the sum of
-their cosines with the basket's. EASE (Steck, 2019) has a penalty of 300.
+The logs are CSV with the columns invoice, item, time and customer. Every tool is scored as `w2v items test` scores: the
+middle one of an invoice's known items is hidden, and a hit has it among the first 20. gensim's vectors rank by the sum
+of their cosines with the basket's. EASE (Steck, 2019) has a penalty of 300. implicit's ALS has 128 factors.
 
-w2v's and gensim's times are of whole processes. EASE's is of its arithmetic alone.
+Under --sequences, a group is a customer. The next item is the last new one in the training log, with ties in a random
+order. The next basket is the customer's first in the test log. With recency, EASE weighs an item 0.85 of the next.
+
+w2v's scores are means over --runs seeds. w2v's and gensim's times are of whole processes, and the others' are of their
+arithmetic alone. --calls times the installed Python package.
 """
 
 import csv
 import lzma
+import random
+import timeit
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +29,7 @@ from .peers import gensim_items
 from .texts import write_numbers
 
 COLUMNS = ["--group-column", "invoice", "--item-column", "item"]
+SEQUENCES = ["--group-column", "customer", "--item-column", "item", "--time-column", "time"]
 SCORES = ("Hit rate at 20, % {:.1f}", "MRR {:.3f}")
 
 Rows = list[dict[str, str]]
@@ -46,15 +55,52 @@ def baskets_of(rows: Rows, places: dict[str, int]) -> list[list[int]]:
     return [list(basket) for basket in baskets.values()]
 
 
-def ranked(weights: Matrix, baskets: list[list[int]]) -> tuple[float, float]:
-    """The SCORES, where each of a basket's items adds its row of `weights` to the candidates' scores."""
+def scores_of(ranks: list[int]) -> tuple[float, float]:
+    return 100 * float(np.mean(np.array(ranks) <= 20)), float(np.mean(1 / np.array(ranks)))
+
+
+def rank_of(scores: Matrix, hidden: int, known: list[int]) -> int:
+    return int(np.count_nonzero(np.delete(scores, known) >= scores[hidden]))
+
+
+def ranked(score: Callable[[list[int]], Matrix], baskets: list[list[int]]) -> tuple[float, float]:
+    """The SCORES of a function that scores every candidate for a basket."""
     ranks = []
     for basket in (basket for basket in baskets if len(basket) > 1):
         hidden = basket[len(basket) // 2]
         rest = [item for item in basket if item != hidden]
-        scores = weights[rest].sum(axis=0)
-        ranks.append(np.count_nonzero(np.delete(scores, rest) >= scores[hidden]))
-    return 100 * float(np.mean(np.array(ranks) <= 20)), float(np.mean(1 / np.array(ranks)))
+        ranks.append(rank_of(score(rest), hidden, rest))
+    return scores_of(ranks)
+
+
+def summed(weights: Matrix, decay: float = 1) -> Callable[[list[int]], Matrix]:
+    """Each item adds its row of `weights`, and weighs `decay` times what the next item does."""
+    return lambda items: (decay ** np.arange(len(items), dtype=np.float32)[::-1]) @ weights[items]
+
+
+def places_of(rows: Rows) -> dict[str, int]:
+    counts = Counter(row["item"] for row in rows)
+    return {item: place for place, item in enumerate(item for item in counts if counts[item] >= 5)}
+
+
+def sparse_of(baskets: list[list[int]], items: int) -> Any:
+    from scipy.sparse import csr_matrix
+
+    starts = np.cumsum([0, *map(len, baskets)])
+    return csr_matrix(
+        (np.ones(starts[-1], np.float32), np.concatenate(baskets), starts), (len(baskets), items)
+    )
+
+
+def als(baskets: list[list[int]], items: int, threads: int) -> Any:
+    from implicit.cpu.als import AlternatingLeastSquares
+    from threadpoolctl import threadpool_limits
+
+    # implicit asks for BLAS on one thread, since it has threads of its own.
+    with threadpool_limits(1, "blas"):
+        model = AlternatingLeastSquares(128, regularization=10, alpha=5, num_threads=threads, random_state=1)
+        model.fit(sparse_of(baskets, items), show_progress=False)
+    return model
 
 
 def ease(baskets: list[list[int]], items: int) -> Matrix:
@@ -76,24 +122,129 @@ def compare(harness: Harness, train: Rows) -> None:
         write_log(harness.scratch / "log.csv", train),
         Table("Tool", "Seconds {:.1f}", RATIO, *SCORES),
     )
-    base = harness.train(log, *COLUMNS, kind="items")
-    table.row("w2v", *base.against(base), *tested(harness)["model"])
-    plain = tested(harness, "--sharpness", 0)
-    table.row("w2v, `--sharpness 0`", "", "", *plain["model"])
-    table.row("popularity", "", "", *plain["popularity"])
+    runs, scores, plain = [], [], []
+    for seed in range(harness.args.runs):
+        runs.append(harness.train(log, *COLUMNS, "--seed", seed + 1, kind="items"))
+        scores.append(tested(harness))
+        plain.append(tested(harness, "--sharpness", 0)["model"])
+    base = sorted(runs)[len(runs) // 2]
+    table.row("w2v", *base.against(base), *np.mean([of["model"] for of in scores], axis=0))
+    table.row("w2v, `--sharpness 0`", "", "", *np.mean(plain, axis=0))
+    table.row("popularity", "", "", *scores[0]["popularity"])
     if harness.args.no_peer:
         return
     from gensim.models import KeyedVectors
 
-    items = [item for item, count in Counter(row["item"] for row in train).items() if count >= 5]
-    places = {item: place for place, item in enumerate(items)}
-    test = baskets_of(read_log(harness.args.test), places)
+    places = places_of(train)
+    baskets, test = baskets_of(train, places), baskets_of(read_log(harness.args.test), places)
+    seconds, weights = timed(ease, baskets, len(places))
+    table.row("EASE", seconds, seconds / base.seconds, *ranked(summed(weights), test))
+    seconds, model = timed(als, baskets, len(places), harness.args.threads)
+    scores_by_als = ranked(
+        lambda rest: model.item_factors @ model.recalculate_user(0, sparse_of([rest], len(places))), test
+    )
+    table.row("implicit's ALS", seconds, seconds / base.seconds, *scores_by_als)
     run = run_peer(gensim_items, log, harness.model, harness.args.threads)
     vectors = KeyedVectors.load(str(harness.model))
-    units = np.array([vectors.get_vector(item, norm=True) for item in items])
-    table.row("gensim", *run.against(base), *ranked(units @ units.T, test))
-    seconds, weights = timed(ease, baskets_of(train, places), len(items))
-    table.row("EASE", seconds, seconds / base.seconds, *ranked(weights, test))
+    units = np.array([vectors.get_vector(item, norm=True) for item in places])
+    table.row("gensim", *run.against(base), *ranked(summed(units @ units.T), test))
+
+
+def by_customer(rows: Rows) -> dict[str, Rows]:
+    """Each customer's rows in the order of their times, with ties in a random order."""
+    customers: dict[str, Rows] = {}
+    for row in sorted(random.Random(1).sample(rows, len(rows)), key=lambda row: row["time"]):
+        if row["customer"]:
+            customers.setdefault(row["customer"], []).append(row)
+    return customers
+
+
+def next_item(harness: Harness, train: Rows) -> None:
+    firsts = [
+        [*{row["item"]: row for row in reversed(rows)}.values()] for rows in by_customer(train).values()
+    ]
+    customers = [*by_customer([row for rows in firsts for row in rows]).values()]
+    earlier = [row for rows in customers for row in rows[:-1]]
+    log, places = write_log(harness.scratch / "log.csv", earlier), places_of(earlier)
+    histories = [[row["item"] for row in rows[:-1] if row["item"] in places] for rows in customers]
+    tests = [(items, rows[-1]["item"]) for items, rows in zip(histories, customers, strict=True)]
+    tests = [(items, hidden) for items, hidden in tests if items and hidden in places]
+    # A time for each event makes `items test` hide the last alone.
+    events = [
+        {"customer": str(customer), "item": item, "time": str(time)}
+        for customer, (items, hidden) in enumerate(tests)
+        for time, item in enumerate([*items, hidden])
+    ]
+    test, scores = write_log(harness.scratch / "test.csv", events), []
+    for seed in range(harness.args.runs):
+        harness.train(log, *SEQUENCES, "--seed", seed + 1, kind="items")
+        scores.append(harness.w2v("items", "test", harness.model, test, *SEQUENCES, "--json").json())
+    table = Table("The next item", *SCORES)
+    table.row("w2v", *np.mean([(100 * of["hit_rate"], of["mrr"]) for of in scores], axis=0))
+    weights = ease([[places[item] for item in items] for items in histories if items], len(places))
+    questions = [([places[item] for item in items], places[hidden]) for items, hidden in tests]
+    for name, score in [("EASE with recency", summed(weights, 0.85)), ("EASE", summed(weights))]:
+        table.row(name, *scores_of([rank_of(score(items), hidden, items) for items, hidden in questions]))
+    table.row("popularity", 100 * scores[0]["popularity"]["hit_rate"], scores[0]["popularity"]["mrr"])
+
+
+def next_basket(harness: Harness, train: Rows) -> None:
+    histories, events = by_customer(train), []
+    for customer, rows in by_customer(read_log(harness.args.test)).items():
+        events += histories.get(customer, []) + [row for row in rows if row["time"] == rows[0]["time"]]
+    log = write_log(harness.scratch / "log.csv", [row for row in train if row["customer"]])
+    test, recalls = write_log(harness.scratch / "test.csv", events), []
+    for seed in range(harness.args.runs):
+        harness.train(log, *SEQUENCES, "--seed", seed + 1, kind="items")
+        command = ["items", "test", harness.model, test, *SEQUENCES, "--json"]
+        scores = harness.w2v(*command, "--repeats").json()
+        rankings = [scores, scores["buy_it_again"], harness.w2v(*command).json(), scores["popularity"]]
+        recalls.append([100 * ranking["recall"] for ranking in rankings])
+    table = Table("The next basket", "Recall at 20, % {:.1f}")
+    names = ["w2v, `--repeats`", "buy it again", "w2v", "popularity"]
+    for name, recall in zip(names, np.mean(recalls, axis=0), strict=True):
+        table.row(name, recall)
+
+
+def calls(harness: Harness, train: Rows) -> None:
+    import w2v
+
+    table = Table("One basket", "w2v, µs {:,.0f}", "Peer", "Its µs {:,.0f}", "Times w2v's {:.2f}")
+
+    def row(
+        name: str, ours: Callable[[], object], peer: str, theirs: Callable[[], object], count: int
+    ) -> None:
+        own, other = (
+            1e6 * min(timeit.repeat(call, number=count, repeat=9)) / count for call in [ours, theirs]
+        )
+        table.row(name, own, peer, other, other / own)
+
+    harness.train(write_log(harness.scratch / "log.csv", train), *COLUMNS, kind="items")
+    model, places = w2v.load(harness.model), places_of(train)
+    baskets = baskets_of(train, places)
+    number = next(number for number, basket in enumerate(baskets) if len(basket) == 5)
+    basket = [item for item, place in places.items() if place in baskets[number]]
+    peer, liked = als(baskets, len(places), harness.args.threads), sparse_of([baskets[number]], len(places))
+    name = f"5 of {len(model):,} items"
+    row(name, lambda: model.recommend(basket), "implicit's ALS", lambda: peer.recommend(number, liked), 200)
+
+    items = np.random.default_rng(1).permutation(np.tile(np.arange(200_000), 5))
+    write_numbers(
+        log := harness.scratch / "large.csv",
+        "invoice,item",
+        [np.column_stack([np.arange(len(items)) // 10, items])],
+    )
+    harness.train(log, *COLUMNS, "--epochs", 1, kind="items")
+    large, twenty = w2v.load(harness.model), [str(item) for item in range(20)]
+    matrix = np.array(large.vectors)
+    mean = matrix[:20].mean(axis=0)
+    row(
+        "20 of 200,000 items",
+        lambda: large.recommend(twenty),
+        "NumPy's product for their mean",
+        lambda: matrix @ mean,
+        5,
+    )
 
 
 def refresh(harness: Harness, train: Rows) -> None:
@@ -123,10 +274,14 @@ def scale(harness: Harness, events: int) -> None:
 
 
 def main(scratch: Path) -> None:
-    parser = parser_for(__doc__, "--threads", "--device", "--no-peer")
+    parser = parser_for(__doc__, "--threads", "--device", "--runs", "--no-peer")
     for name in ["train", "test"]:
         parser.add_argument(name, type=Path, nargs="?", help="a log, which may be compressed with xz")
     parser.add_argument("--refresh", action="store_true", help="train on the last month a day at a time")
+    parser.add_argument(
+        "--sequences", action="store_true", help="predict each customer's next item and basket"
+    )
+    parser.add_argument("--calls", action="store_true", help="time one recommendation from Python")
     parser.add_argument("--scale", type=int, metavar="EVENTS", help="time a made-up log, and a tenth of it")
     parser.add_argument("--flags", default="", help="more flags for training under --scale")
     harness = Harness(parser, scratch)
@@ -135,5 +290,11 @@ def main(scratch: Path) -> None:
     harness.print_heading("items")
     if harness.args.scale:
         scale(harness, harness.args.scale)
+    elif harness.args.sequences:
+        train = read_log(harness.args.train)
+        next_item(harness, train)
+        next_basket(harness, train)
+    elif harness.args.calls:
+        calls(harness, read_log(harness.args.train))
     else:
         (refresh if harness.args.refresh else compare)(harness, read_log(harness.args.train))

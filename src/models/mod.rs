@@ -1,6 +1,8 @@
 //! Trained vectors: [`storage`] saves files, [`lookup`] answers queries, [`formats`] reads and writes each format, and
-//! [`compress`] makes models small.
+//! [`compress`] makes models small. A model of items also has [`companions`].
 
+#[cfg_attr(not(feature = "items"), allow(dead_code))]
+pub(crate) mod companions;
 pub(crate) mod compress;
 pub(crate) mod formats;
 pub(crate) mod lookup;

@@ -72,8 +72,11 @@ fn a_basket_is_finished_from_its_aisle_without_its_own_or_unknown_items() {
 }
 
 #[test]
-fn scores_pool_the_products_of_input_rows_and_output_rows() {
-    let model = open(&trained(), "log.w2v");
+fn a_model_without_companions_pools_the_products_of_input_rows_and_output_rows() {
+    let folder = Folder::new();
+    folder.write("log.csv", table(&rows(0..240)));
+    folder.run(&format!("{TRAIN} --min-count 1"), 0);
+    let model = open(&folder, "log.w2v");
     let product = |input: usize, output: usize| -> f32 {
         let output = &model.output_vectors().unwrap()[16 * output..];
         model.input_vectors()[16 * input..][..16].iter().zip(output).map(|(a, b)| a * b).sum()
@@ -100,7 +103,7 @@ fn a_test_hides_the_middle_of_a_set_and_the_end_of_a_sequence() {
     let folder = trained();
     folder.write(
         "test.csv",
-        "group,item,time\n1,a0,4\n2,e0,1\n1,new,9\n1,b0,5\n1,a0,2\n1,a1,3\n2,e0,2\n1,c0,1\n",
+        "group,item,time\n1,a0,4\n2,e0,1\n1,new,9\n1,b0,5\n1,a0,2\n1,a1,3\n2,e0,1\n1,c0,1\n",
     );
     let model = open(&folder, "log.w2v");
     let count = |item: &str| model.counts().unwrap()[model.index(item).unwrap()];
@@ -128,6 +131,8 @@ fn neither_the_order_of_rows_nor_the_files_nor_the_threads_change_the_model() {
     folder.write("second.jsonl", rows[999..].iter().map(object).collect::<String>());
     folder.run("items train second.jsonl first.csv --dim 16 --deterministic --threads 3 -o other.w2v", 0);
     assert_eq!(open(&folder, "other.w2v").vectors(), open(&folder, "log.w2v").vectors());
+    let found = |model| folder.json(&format!("items recommend {model} a0 b1 -k 30"));
+    assert_eq!(found("other.w2v"), found("log.w2v"));
 }
 
 #[test]
@@ -152,7 +157,8 @@ fn times_order_a_group_and_a_gap_cuts_it() {
     let trainer = ItemTrainer::new(Trainer::new().dim(24).window(1).deterministic(true));
     let best = |format: LogFormat, k| {
         let model = trainer.clone().format(format).train_events(events.clone()).unwrap();
-        let hits = Recommender::new(&model).unwrap().recommend(&["x6"], k).unwrap().hits;
+        let hits =
+            Recommender::new(&model).unwrap().sharpness(0.0).unwrap().recommend(&["x6"], k).unwrap().hits;
         let mut items = Vec::from_iter(hits.iter().map(|hit| hit.word.to_owned()));
         items.sort();
         items
@@ -380,4 +386,162 @@ fn rows_are_read_alike_at_the_start_of_a_log_and_far_below_it() {
         assert_eq!(expected.as_ref().map(Vec::len), Ok(8), "{separator:?}");
         assert_eq!(learned(format!("{plain}{odd}")), expected, "{separator:?}");
     }
+}
+
+/// 300 users with 30 events each, among 200 items on a ring. A user takes items from near a place on the ring, which
+/// moves by `drift` items an event, one way or the other.
+fn tastes(drift: u64) -> Vec<(u64, u64, u64)> {
+    let event = |user: u64, time: u64| {
+        let travelled = if user.is_multiple_of(2) { drift * time } else { drift * (30 - time) };
+        (user, (pick(200, user) + travelled + pick(40, 1000 + 30 * user + time)) % 200, time)
+    };
+    (0..300).flat_map(|user| (0..30).map(move |time| event(user, time))).collect()
+}
+
+fn timed_table<'a>(events: impl IntoIterator<Item = &'a (u64, u64, u64)>) -> String {
+    let rows = events.into_iter().map(|(user, item, time)| format!("{user},i{item},{time}\n"));
+    format!("group,item,time\n{}", String::from_iter(rows))
+}
+
+/// A folder with the events in `all.csv`, and a model `log.w2v` of all but those of the last time.
+fn trained_before_the_end(events: &[(u64, u64, u64)]) -> Folder {
+    let folder = Folder::new();
+    let end = events.iter().map(|event| event.2).max().unwrap();
+    folder.write("all.csv", timed_table(events));
+    folder.write("log.csv", timed_table(events.iter().filter(|event| event.2 < end)));
+    folder.run(&format!("{TRAIN} --time-column time --deterministic"), 0);
+    folder
+}
+
+fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap()
+}
+
+#[test]
+fn recency_is_learnt_where_tastes_drift_and_a_refresh_keeps_it() {
+    let folder = trained_before_the_end(&tastes(6));
+    let blends = folder.json("info log.w2v")["blends"].clone();
+    assert!(number(&blends["new"]["recency"]) >= 0.8, "{blends}");
+    // The next item is one of 40, so no 20 find more than half. Without the order, they find a tenth.
+    let recall =
+        |model| number(&folder.json(&format!("items test {model} all.csv --time-column time"))["recall"]);
+    assert!(recall("log.w2v") > 0.3, "{}", recall("log.w2v"));
+    let best = |history| {
+        column(&folder.run(&format!("items recommend log.w2v {history} -k 1"), 0).0, 0)[0][1..]
+            .parse::<u64>()
+            .unwrap()
+    };
+    assert!(best("i50 i52 i150 i152").abs_diff(150) < 40 && best("i150 i152 i50 i52").abs_diff(50) < 40);
+
+    let day = (0..60).flat_map(|user| [(user, 7, 0), (user, 999, 1)]);
+    folder.write("day.csv", timed_table(&Vec::from_iter(day)));
+    folder.run("items train day.csv --time-column time --init log.w2v --deterministic", 0);
+    assert_eq!(folder.json("info day.w2v")["blends"], blends);
+    assert!(recall("day.w2v") > recall("log.w2v") - 0.03);
+    assert_eq!(column(&folder.run("items recommend day.w2v i7 -k 1", 0).0, 0), ["i999"]);
+}
+
+#[test]
+fn no_recency_is_learnt_where_order_means_nothing() {
+    let blends = trained_before_the_end(&tastes(0)).json("info log.w2v")["blends"].clone();
+    assert!(number(&blends["new"]["recency"]) <= 0.25, "{blends}");
+}
+
+#[test]
+fn repeats_beat_buying_it_again() {
+    // A basket has three of its customer's five staples, and three of the twelve items of the customer's aisle.
+    let event = |user: u64, time: u64, at: u64| {
+        let draw = 1000 * user + 10 * time + at;
+        let item =
+            if at < 3 { pick(120, 5 * user + pick(5, draw)) } else { 120 + user % 10 * 12 + pick(12, draw) };
+        (user, item, time)
+    };
+    let folder = trained_before_the_end(&Vec::from_iter((0..7200).map(|n| event(n / 24, n / 6 % 4, n % 6))));
+    let test = |flags| folder.json(&format!("items test log.w2v all.csv --time-column time -k 17 {flags}"));
+    let scores = test("--repeats");
+    let again = number(&scores["buy_it_again"]["recall"]);
+    assert!(number(&scores["recall"]) > again + 0.1 && number(&test("")["recall"]) < again, "{scores}");
+    assert!(column(&folder.run("items recommend log.w2v i3 i9 i3 --repeats -k 2", 0).0, 0).contains(&"i3"));
+    assert_says(folder.run("items test log.w2v all.csv --repeats", 2).1, &["--time-column"]);
+}
+
+#[test]
+fn a_test_hides_together_all_events_of_the_last_time() {
+    let folder = trained();
+    folder.write(
+        "test.csv",
+        "group,item,time\n1,a0,1\n1,b0,2\n1,b0,3\n1,a0,4\n1,a1,4\n1,e0,4\n2,c0,1\n2,c1,1\n",
+    );
+    let test = |flags| folder.json(&format!("items test log.w2v test.csv --time-column time {flags}"));
+    let scores = test("-k 30");
+    assert_eq!([&scores["groups"], &scores["hidden_items"]], [1, 3]);
+    assert_eq!([&scores["recall"], &scores["popularity"]["recall"]], [2.0 / 3.0; 2]);
+    assert_eq!([&scores["buy_it_again"]["recall"], &scores["buy_it_again"]["mrr"]], [1.0 / 3.0, 0.5 / 3.0]);
+    assert_eq!(test("-k 30 --repeats")["recall"], 1.0);
+
+    folder.write("test.csv", "group,item,time\n2,c0,1\n2,c1,1\n");
+    assert_says(
+        folder.run("items test log.w2v test.csv --time-column time", 1).1,
+        &["leave out --time-column"],
+    );
+    folder.run("items test log.w2v test.csv", 0);
+}
+
+#[test]
+fn a_stored_model_scores_by_the_sum_that_the_manual_gives() {
+    let path = std::path::Path::new("tests/fixtures/items-5.w2v");
+    let model = Embeddings::open(path).unwrap();
+    let bytes = std::fs::read(path).unwrap();
+    let file = safetensors::SafeTensors::deserialize(&bytes).unwrap();
+    let words = |name| file.tensor(name).unwrap().data().as_chunks::<4>().0.to_vec();
+    let places = Vec::from_iter(words("companions").into_iter().zip(words("companion_weights")));
+    let (items, dim) = (model.len(), model.dim());
+    let companion = |item: usize, row: usize| -> f32 {
+        let places = places.chunks(places.len() / items).nth(item).unwrap().iter();
+        places
+            .filter(|place| u32::from_le_bytes(place.0) as usize == row)
+            .map(|place| f32::from_le_bytes(place.1))
+            .sum()
+    };
+    let product = |input: usize, output: usize| -> f32 {
+        let output = &model.output_vectors().unwrap()[dim * output..];
+        model.input_vectors()[dim * input..][..dim].iter().zip(output).map(|(a, b)| a * b).sum()
+    };
+    let all = Vec::from_iter((0..items * items).map(|pair| product(pair / items, pair % items)));
+    let mean = all.iter().sum::<f32>() / all.len() as f32;
+    let spread = (all.iter().map(|score| (score - mean).powi(2)).sum::<f32>() / all.len() as f32).sqrt();
+    let info = Folder::new().json(&format!("info {}", path.canonicalize().unwrap().display()));
+    let weight = |name| number(&info["blends"]["new"][name]) as f32;
+    assert!(weight("recency") > 0.0 && weight("companions") > 0.0);
+
+    let history = [(5, 2f32.powf(-weight("recency"))), (2, 1.5f32.powf(-weight("recency"))), (9, 1.0)];
+    let sum =
+        |term: &dyn Fn(usize) -> f32| history.iter().map(|&(item, weight)| weight * term(item)).sum::<f32>();
+    let total = sum(&|_| 1.0);
+    let count = |row: usize| model.counts().unwrap()[row] as f32 + 1.0;
+    let recommender = Recommender::new(&model).unwrap().sharpness(0.5).unwrap();
+    let hits = recommender.recommend(&history.map(|(item, _)| model.word(item).unwrap()), 99).unwrap().hits;
+    assert_eq!(hits.len(), items - 3);
+    for w2v::Hit { index: row, score, .. } in hits {
+        let expected = (sum(&|item| (0.5 / spread * product(item, row)).exp()) / total).ln() / 0.5
+            + weight("companions") * sum(&|item| companion(item, row)) / total.sqrt()
+            + weight("popularity") * (count(row) / count(0)).ln();
+        assert!((score / spread - expected).abs() < 1e-3, "{score} {expected}");
+    }
+}
+
+#[test]
+fn a_compressed_model_keeps_the_companions_of_the_items_that_stay() {
+    let folder = trained();
+    folder.run("compress log.w2v -o small.w2v --max-size 8000", 0);
+    let small = open(&folder, "small.w2v");
+    assert!(
+        (10..30).contains(&small.len()) && std::fs::metadata(folder.path("small.w2v")).unwrap().len() <= 8000
+    );
+    let stock = Vec::from_iter(small.words());
+    let best = |model: &Embeddings| {
+        let recommender = Recommender::new(model).unwrap().candidates(&stock).unwrap();
+        recommender.recommend(&stock[..1], 1).unwrap().hits[0].score
+    };
+    assert!((best(&small) / best(&open(&folder, "log.w2v")) - 1.0).abs() < 0.2);
 }

@@ -61,6 +61,19 @@ pub(crate) fn exp(x: f32) -> f32 {
     series * f32::from_bits((rounded.to_bits() << 23).wrapping_add(1.0f32.to_bits()))
 }
 
+/// The natural logarithm of a positive, normal `x`, within a few units in the last place.
+#[inline(always)]
+#[cfg_attr(not(feature = "items"), allow(dead_code))]
+pub(crate) fn ln(x: f32) -> f32 {
+    // `x` is 2^power × m, with m from √½ to √2.
+    let power = (x.to_bits().wrapping_sub(std::f32::consts::FRAC_1_SQRT_2.to_bits()) as i32) >> 23;
+    let m = f32::from_bits(x.to_bits().wrapping_sub((power << 23) as u32));
+    let r = (m - 1.0) / (m + 1.0);
+    let square = r * r;
+    let series = 2.0 + square * (2.0 / 3.0 + square * (2.0 / 5.0 + square * (2.0 / 7.0)));
+    power as f32 * std::f32::consts::LN_2 + r * series
+}
+
 #[inline(always)]
 pub(crate) fn sigmoid(x: f32) -> f32 {
     1.0 / (1.0 + exp(-x))
@@ -161,6 +174,7 @@ mod tests {
     fn the_curves_agree_with_the_standard_library_s() {
         for x in (-4000..=4000).map(|step| step as f32 / 100.0) {
             assert!((f64::from(exp(x)) / f64::from(x).exp() - 1.0).abs() < 2.4e-7, "{x}");
+            assert!((ln(x.exp()) - x).abs() < 3e-7 * x.abs().max(1.0), "{x}");
             assert!((tanh(x) - x.tanh()).abs() < 3e-7, "{x}");
         }
         assert_eq!([tanh(f32::MAX), tanh(f32::MIN), sigmoid(f32::INFINITY)], [1.0, -1.0, 1.0]);

@@ -105,3 +105,21 @@ pub(crate) fn all_scores(rows: Rows, request: Request) -> Result<Vec<f32>> {
     })?;
     Ok(all)
 }
+
+#[cfg(feature = "items")]
+impl Rows<'_> {
+    /// Fills `products` with each query's dot products with some places of the scope, one query after the other, on this
+    /// thread. No norm is read.
+    pub fn products(
+        self,
+        scope: super::Scope,
+        places: std::ops::Range<usize>,
+        queries: &[f32],
+        products: &mut [f32],
+    ) {
+        let mut parts = Vec::from_iter(products.chunks_mut(places.len()));
+        let scoring = Scoring::Metric(Metric::Dot);
+        let simd = *crate::engines::algebra::lanes::SIMD;
+        simd.run(Rowwise { rows: self, scope, places, scoring, queries, output: Output::All(&mut parts) });
+    }
+}

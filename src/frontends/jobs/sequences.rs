@@ -18,9 +18,9 @@ options! {
         window: "How many items to each side are an item's context. A set is shuffled anew for each epoch";
         min_count: "Drop the items that have fewer events than this", default "5, or 1 with `init`";
         epochs: "How many passes over the log",
-            default "20, or 40 with `init`, fewer where that would train on over 30 million events, and up to 300 for a small log";
+            default "10, or 40 with `init`, fewer where that would train on over 30 million events, and up to 300 for a small log";
         lr: "The learning rate at the start, from which it falls in a straight line", default "0.11, or 0.01 with `init`";
-        decay: "Weight decay: all rows shrink by a factor of e to this power over the run", default "4, or 0 with `init`";
+        decay: "Weight decay: all rows shrink by a factor of e to this power over the run", default "2, up to 4 for more epochs, or 0 with `init`";
         init: "Refresh this model: start from its vectors, take its settings, and add the new items";
     }
 }

@@ -6,7 +6,7 @@ use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 
 use super::arrays::check_results;
-use super::background::{interruptible, train, train_on_stream};
+use super::background::{run_batch, train, train_on_stream};
 use super::callback::Callback;
 use super::embeddings::Embeddings;
 use super::options::{Keywords, parse};
@@ -230,14 +230,15 @@ fn copy_of<T: Copy>(values: &[T]) -> Result<Vec<T>> {
     Ok(copy)
 }
 
-/// The candidates and the sharpness, where they were given.
-type ScoringArguments = (Option<Vec<String>>, Option<f32>);
+/// The candidates and the sharpness, where they were given, and whether there may be repeats.
+type ScoringArguments = (Option<Vec<String>>, Option<f32>, bool);
 
 fn recommender(
     model: &crate::Embeddings,
-    (candidates, sharpness): ScoringArguments,
+    (candidates, sharpness, repeats): ScoringArguments,
 ) -> Result<Recommender<'_>> {
-    let recommender = sharpness.into_iter().try_fold(Recommender::new(model)?, Recommender::sharpness)?;
+    let recommender =
+        sharpness.into_iter().try_fold(Recommender::new(model)?.repeats(repeats), Recommender::sharpness)?;
     candidates.into_iter().try_fold(recommender, Recommender::candidates)
 }
 
@@ -253,11 +254,20 @@ pub fn recommend(
     scoring: ScoringArguments,
 ) -> PyResult<Vec<BasketHits>> {
     check_results(baskets.len().saturating_mul(k.min(model.get().0.len())))?;
-    interruptible(py, move || {
-        let found = recommender(&model.get().0, scoring)?.recommend_batch(&baskets, k)?;
-        let owned = |hit: &crate::Hit| (hit.word.to_owned(), hit.score);
-        Ok(found.into_iter().map(|found| (found.hits.iter().map(owned).collect(), found.unknown)).collect())
-    })
+    // Each item costs a pass over the model, and counts as a long word.
+    run_batch(
+        py,
+        baskets,
+        |basket| 256 * basket.len(),
+        move |baskets| {
+            let found = recommender(&model.get().0, scoring)?.recommend_batch(baskets, k)?;
+            let owned = |hit: &crate::Hit| (hit.word.to_owned(), hit.score);
+            Ok(found
+                .into_iter()
+                .map(|found| (found.hits.iter().map(owned).collect(), found.unknown))
+                .collect())
+        },
+    )
 }
 
 #[pyfunction]

@@ -13,6 +13,7 @@ use crate::base::flags::{DIM, MAX_SIZE, PRECISION};
 use crate::base::threads;
 use crate::engines::algebra::lanes;
 use crate::engines::search::codes::Precision;
+use crate::models::companions::Companions;
 use crate::models::{Embeddings, ModelFile, Stored, Words};
 
 /// Before words lose bits or are left out, n-grams are left out until they have this share of their importance.
@@ -93,7 +94,8 @@ fn sizes_of_words(file: &ModelFile, selection: &CompressionPlan, always: usize) 
     let ScoringRows { output, finishing } = file.scoring_rows();
     let matrices = 1 + usize::from(output.is_some()) + usize::from(finishing.is_some());
     let count = if model.counts.is_some() { size_of::<u64>() } else { 0 };
-    let per_word = matrices * (selection.precision.bytes(model.dim) + NUMBER) + NUMBER + count;
+    let companions = model.companions.as_ref().map_or(0, Companions::bytes_per_item);
+    let per_word = matrices * (selection.precision.bytes(model.dim) + NUMBER) + NUMBER + count + companions;
     let mut text = 0;
     let more = (1..).zip(&selection.words[always..]).map(|(more, &row)| {
         text += model.words.get(row).len();

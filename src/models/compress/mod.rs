@@ -175,6 +175,7 @@ impl ModelFile {
             finishing: finishing.transpose()?,
             position_weights: model.position_weights.clone().filter(|_| self.documents.is_some()),
             phrases: model.phrases.clone(),
+            companions: model.companions.as_ref().map(|companions| companions.select(&selection.words)),
             ..vectors
         };
 

@@ -8,6 +8,7 @@ use crate::base::error::{Error, Result};
 use crate::base::matrix::{LINE, MAX_DIM, Matrix};
 use crate::engines::search::codes::Precision;
 use crate::engines::search::index::Tuning;
+use crate::models::companions::{Blends, Companions};
 use crate::models::lookup::documents;
 use crate::models::lookup::documents::DocumentVectors;
 use crate::models::lookup::embeddings::{Embeddings, Metadata};
@@ -49,6 +50,8 @@ struct ModelDetails {
     index: Option<Tuning>,
     #[serde(skip_serializing_if = "Option::is_none")]
     document_index: Option<Tuning>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    blends: Option<Blends>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pooling: Option<PoolingSettings>,
 }
@@ -116,6 +119,7 @@ impl Stored for ModelFile {
         let pooling = model.metadata.pooling.as_ref();
         tensors.extend(pooling.map(|pooling| tokenizer_tensor(&pooling.tokenizer)));
         tensors.extend(documents.iter().flat_map(DocumentVectors::tensors));
+        tensors.extend(model.companions.iter().flat_map(Companions::tensors));
         // As the last of the 64-bit tensors, the blocks start on a cache line.
         tensors.extend(model.index_tensors(INDEX));
         tensors.extend(documents.iter().flat_map(|vectors| vectors.documents.index_tensors(DOCUMENT_INDEX)));
@@ -134,10 +138,12 @@ impl Stored for ModelFile {
         let tuning_of = |table: &Embeddings| table.search_index.as_ref().map(|index| index.tuning);
         let index = tuning_of(model);
         let document_index = documents.as_ref().and_then(|vectors| tuning_of(&vectors.documents));
+        let blends = model.companions.as_ref().map(|companions| companions.blends);
         let needs = Needs::NONE
             .version_if(3, documents.is_some() && is_unsorted)
             .version_if(4, dim.is_some() || index.or(document_index).is_some())
             .version_if(5, pooling.is_some())
+            .version_if(5, blends.is_some())
             .segmenter_if(needs_segmenter);
         container::save(
             place,
@@ -150,6 +156,7 @@ impl Stored for ModelFile {
                 dim,
                 index,
                 document_index,
+                blends,
                 pooling: pooling.map(|pooling| pooling.settings),
             },
             tensors,
@@ -169,7 +176,7 @@ fn read(source: Source) -> Result<ModelFile> {
     let words = Words::read(&file)?;
     let first = if file.kind() == DOCUMENTS { documents::DOCUMENTS.0 } else { "input" };
     let rows = words.len();
-    let ModelDetails { mut metadata, subwords, finishing, dim, index, document_index, pooling } =
+    let ModelDetails { mut metadata, subwords, finishing, dim, index, document_index, blends, pooling } =
         file.details()?;
     if let Some(settings) = pooling {
         let tokenizer = read_tokenizer(&file)?.ok_or_else(|| file.damaged("it has no tokenizer"))?;
@@ -212,6 +219,7 @@ fn read(source: Source) -> Result<ModelFile> {
             "position_weights",
             file.shape("position_weights").map_or(0, |[rows, _]| rows),
         )?,
+        companions: blends.map(|blends| Companions::read(&file, blends, rows)).transpose()?,
         search_index: read_index(&file, INDEX, index, rows, dim)?,
         format: Some(Format::W2v),
         file: Some(file),

@@ -17,6 +17,7 @@ use crate::base::matrix::MAX_DIM;
 use crate::engines::search::Shortlister;
 use crate::engines::search::codes::Precision;
 use crate::engines::search::index::SearchIndex;
+use crate::models::companions::Companions;
 use crate::models::storage::container::Container;
 use crate::models::storage::format::Format;
 use crate::text::Tokenizer;
@@ -56,6 +57,8 @@ pub struct Embeddings {
     /// A row for each offset in the window, from left to right.
     pub(crate) position_weights: Option<Floats>,
     pub(crate) phrases: Option<Arc<PhraseTable>>,
+    /// Present in a model of items that has learnt how to recommend.
+    pub(crate) companions: Option<Companions>,
     /// For approximate search among the rows of `input`. Whatever changes those rows must drop it.
     pub(crate) search_index: Option<SearchIndex>,
     pub(crate) format: Option<Format>,
@@ -91,6 +94,9 @@ pub(crate) struct SearchCache {
     /// Each row's place in the order of falling counts, unless the rows are in that order.
     pub(super) ranks: OnceLock<Option<Vec<u32>>>,
     pub(super) shortlister: Shortlister,
+    /// The standard deviation of the products of input rows and output rows.
+    #[cfg(feature = "items")]
+    pub spread: OnceLock<f32>,
 }
 
 impl Clone for SearchCache {
@@ -149,6 +155,7 @@ impl Embeddings {
             finishing: None,
             position_weights: None,
             phrases: None,
+            companions: None,
             search_index: None,
             format: None,
             warnings: Vec::new(),

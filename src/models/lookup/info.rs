@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::embeddings::Embeddings;
 use super::pooling::PoolingSettings;
+use crate::models::companions::Blends;
 use crate::models::formats::native::{DOCUMENTS, ModelFile};
 use crate::models::storage::container::Container;
 use crate::text::Tokenizer;
@@ -31,6 +32,8 @@ struct Info<'a> {
     phrases: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     index: Option<IndexFacts>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    blends: Option<Blends>,
     #[serde(flatten)]
     documents: Option<DocumentFacts>,
     training: &'a Option<serde_json::Value>,
@@ -97,6 +100,7 @@ pub(crate) fn describe(file: &ModelFile) -> impl Serialize {
             reached: index.tuning.reached,
             seed: index.tuning.seed,
         }),
+        blends: model.companions.as_ref().map(|companions| companions.blends),
         documents: documents.as_ref().map(|vectors| DocumentFacts {
             documents: vectors.documents.len(),
             labels: vectors.labels.as_ref().map_or(0, Embeddings::len),

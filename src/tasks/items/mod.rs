@@ -13,14 +13,20 @@
 //! # Ok::<(), w2v::Error>(())
 //! ```
 
+mod examples;
 mod groups;
+mod history;
+mod learning;
 mod lists;
 mod log;
 mod recommender;
+mod regression;
+mod sample;
 mod scores;
 mod stored;
 mod time;
 mod trainer;
+mod tuning;
 
 #[cfg(feature = "python")]
 pub(crate) use self::log::Log;

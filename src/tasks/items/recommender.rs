@@ -1,24 +1,30 @@
-//! Scores a basket's input rows against all output rows.
+//! Recommends for baskets and histories.
 
 use std::fmt;
 
+use super::history::{History, VECTORS_ALONE, popularity};
 use crate::base::error::Result;
 use crate::base::flags::SHARPNESS;
+use crate::base::memory::check_memory;
 use crate::base::options::check_range;
+use crate::models::companions::Blend;
 use crate::models::{Embeddings, Hit};
 use crate::tasks::recommend::{Context, Scorer};
 
-const DEFAULT_SHARPNESS: f32 = 0.35;
+/// So many baskets are scored at once. Their companions take some hundred bytes an item.
+const BATCH: usize = 4096;
 
-/// Finds what goes with a basket of items.
+/// Finds what goes with a basket of items, or what follows a history of them.
 ///
-/// Each of the basket's items gives a candidate a score: its input row times the candidate's output row. These are
-/// pooled by a soft maximum, `ln(mean(exp(t × score))) / t`, so that one close match counts even in a large basket.
-/// `t` is the [`sharpness`](Self::sharpness) over the standard deviation of the model's scores.
+/// A candidate's score blends its output row's products with the items' input rows, its weights as their companion, and
+/// its popularity. Training has chosen the blend, and for a model of sequences how much more recent items count.
 #[derive(Clone)]
 pub struct Recommender<'a> {
     pub(super) model: &'a Embeddings,
     pub(super) scorer: Scorer<'a>,
+    pub(super) repeats: bool,
+    /// The caller's choice, in place of the model's.
+    sharpness: Option<f32>,
 }
 
 /// What goes with one basket.
@@ -34,17 +40,44 @@ pub struct Recommendations<'a> {
 impl<'a> Recommender<'a> {
     /// Fails unless the model has the output rows of negative sampling.
     pub fn new(model: &'a Embeddings) -> Result<Self> {
-        let mut scorer = Scorer::new(model, "give the .w2v file of `w2v items train`, or use `w2v similar`")?;
-        scorer.sharpness = DEFAULT_SHARPNESS;
-        Ok(Self { model, scorer })
+        let scorer = Scorer::new(model, "give the .w2v file of `w2v items train`, or use `w2v similar`")?;
+        Ok(Self { model, scorer, repeats: false, sharpness: None }.with_its_blend())
     }
 
-    /// How much a basket's closest match counts beside its other items, from 0 to 5. At 0, a score is the product with
-    /// the mean of the basket's input rows. The default is 0.35.
-    pub fn sharpness(mut self, sharpness: f32) -> Result<Self> {
+    /// How much a basket's closest match counts beside its other items, from 0 to 5. The default is the model's.
+    ///
+    /// At 0, neither companions nor popularity count, so a score is the product with the mean of the basket's input
+    /// rows, which a vector database can serve.
+    pub fn sharpness(self, sharpness: f32) -> Result<Self> {
         check_range(SHARPNESS, &sharpness, 0.0..=5.0)?;
-        self.scorer.sharpness = sharpness;
-        Ok(self)
+        Ok(Self { sharpness: Some(sharpness), ..self }.with_its_blend())
+    }
+
+    /// Whether the history's own items may be recommended again. A history should then list an item each time that it
+    /// occurred. The default is false.
+    pub fn repeats(self, repeats: bool) -> Self {
+        if repeats == self.repeats { self } else { Self { repeats, ..self }.with_its_blend() }
+    }
+
+    fn blend(&self) -> Blend {
+        let blends = self.model.companions.as_ref().map_or(VECTORS_ALONE, |companions| companions.blends);
+        let blend = if self.repeats { blends.repeats } else { blends.new };
+        match self.sharpness {
+            None => blend,
+            Some(0.0) => Blend { sharpness: 0.0, companions: 0.0, popularity: 0.0, ..blend },
+            Some(sharpness) => Blend { sharpness, ..blend },
+        }
+    }
+
+    fn with_its_blend(mut self) -> Self {
+        let blend = self.blend();
+        self.scorer.sharpness = blend.sharpness;
+        self.scorer.prior = popularity(self.model, blend.popularity * self.scorer.spread()).into();
+        self
+    }
+
+    pub(super) fn context(&self, history: &History) -> Context {
+        history.context(self.model.companions.as_ref(), &self.blend(), self.scorer.spread(), self.repeats)
     }
 
     /// Recommends only these items, such as those in stock. Those that the model lacks are ignored.
@@ -53,17 +86,20 @@ impl<'a> Recommender<'a> {
         Ok(Self { scorer: self.scorer.candidates(rows.collect())?, ..self })
     }
 
-    /// The `k` items that go best with `basket`, without its own. Items that tie come in the order of their rows.
+    /// The `k` items that go best with `basket`, without its own unless [`repeats`](Self::repeats) are allowed. For a
+    /// model of sequences, the oldest item comes first. Items that tie come in the order of their rows.
     pub fn recommend(&self, basket: &[impl AsRef<str>], k: usize) -> Result<Recommendations<'a>> {
         Ok(self.recommend_batch(&[basket], k)?.remove(0))
     }
 
-    /// What [`recommend`](Self::recommend) gives for each basket, on all threads and many times faster than a loop.
+    /// What [`recommend`](Self::recommend) gives for each basket, on all threads and faster than a loop.
     pub fn recommend_batch<S: AsRef<str>>(
         &self,
         baskets: &[impl AsRef<[S]>],
         k: usize,
     ) -> Result<Vec<Recommendations<'a>>> {
+        let results = baskets.len() as u128 * k.min(self.scorer.width()) as u128 * size_of::<Hit>() as u128;
+        check_memory(&format!("recommending for {} baskets at once", baskets.len()), results)?;
         let resolve = |basket: &[S]| {
             let (mut rows, mut unknown) = (Vec::new(), Vec::new());
             for (at, item) in basket.iter().enumerate() {
@@ -72,26 +108,27 @@ impl<'a> Recommender<'a> {
                     None => unknown.push(at),
                 }
             }
-            rows.sort_unstable();
-            rows.dedup();
-            (context_of(rows), unknown)
+            (self.context(&History::new(&rows)), unknown)
         };
-        let (rows, unknown): (Vec<_>, Vec<_>) = baskets.iter().map(|basket| resolve(basket.as_ref())).unzip();
-        let hits = self.scorer.best(&rows, k)?;
-        Ok(hits.into_iter().zip(unknown).map(|(hits, unknown)| Recommendations { hits, unknown }).collect())
+        let mut found = Vec::with_capacity(baskets.len());
+        for baskets in baskets.chunks(BATCH) {
+            let (contexts, unknown): (Vec<_>, Vec<_>) =
+                baskets.iter().map(|basket| resolve(basket.as_ref())).unzip();
+            let hits = self.scorer.best(&contexts, k)?;
+            found.extend(
+                hits.into_iter().zip(unknown).map(|(hits, unknown)| Recommendations { hits, unknown }),
+            );
+        }
+        Ok(found)
     }
-}
-
-/// The query of a set of distinct rows.
-pub(super) fn context_of(rows: Vec<u32>) -> Context {
-    Context { rows: rows.iter().map(|&row| (row, 1.0)).collect(), excluded: rows, ..Context::default() }
 }
 
 impl fmt::Debug for Recommender<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Recommender")
             .field("model", self.model)
-            .field("sharpness", &self.scorer.sharpness)
+            .field("blend", &self.blend())
+            .field("repeats", &self.repeats)
             .finish_non_exhaustive()
     }
 }

@@ -1,36 +1,41 @@
-//! Hides an item of each group, and sees where the rest rank it.
+//! Hides items of each group, and sees where the rest rank them.
 
 use std::path::Path;
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 use serde::Serialize;
 
 use super::groups::Record;
+use super::history::History;
 use super::log::{Event, Events, Items, Log, LogFormat};
-use super::recommender::{Recommender, context_of};
+use super::recommender::Recommender;
 use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result};
-use crate::base::flags::{GROUP_COLUMN, ITEM_COLUMN};
+use crate::base::flags::{GROUP_COLUMN, ITEM_COLUMN, TIME_COLUMN};
 use crate::base::options::check_range;
-use crate::tasks::recommend::{Context, recall};
+use crate::tasks::recommend::recall;
 
 /// About how many items wait to be scored at once.
-const BATCH_ITEMS: usize = 1 << 18;
+const BATCH_ITEMS: usize = 1 << 16;
 
 /// How well hidden items are found. A tie counts against the hidden item.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Ranking {
-    /// The share of the groups whose hidden item is among the first `k`.
+    /// The share of all hidden items that are among the first `k`.
     pub hit_rate: f64,
-    /// The mean of one over the hidden item's rank among all candidates.
+    /// The share of a group's hidden items that are among the first `k`, as the mean over the groups.
+    pub recall: f64,
+    /// The mean of one over a hidden item's rank among all candidates.
     pub mrr: f64,
 }
 
 impl Ranking {
-    fn add(&mut self, rank: Option<usize>, k: usize) {
-        self.hit_rate += recall(&[rank], k);
-        self.mrr += rank.map_or(0.0, |rank| 1.0 / rank as f64);
+    /// Adds one group to the sums.
+    fn add(&mut self, ranks: &[Option<usize>], k: usize) {
+        self.hit_rate += ranks.iter().flatten().filter(|&&rank| rank <= k).count() as f64;
+        self.recall += recall(ranks, k);
+        self.mrr += ranks.iter().flatten().map(|&rank| 1.0 / rank as f64).sum::<f64>();
     }
 }
 
@@ -43,8 +48,13 @@ pub struct Scores {
     pub model: Ranking,
     /// The figures of always recommending what was commonest in training.
     pub popularity: Ranking,
-    /// How many groups were scored: those with two or more distinct items that the model knows.
+    /// For sequences, the figures of recommending the history's own items: the commonest first, and of those the newest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub buy_it_again: Option<Ranking>,
+    /// How many groups were scored: those in which the model knows a hidden item and another.
     pub groups: u64,
+    /// How many items were hidden in them.
+    pub hidden_items: u64,
     /// How many events have an item that the model lacks. They are left out.
     pub unknown_events: u64,
     /// What the user should know about how the log was read.
@@ -54,31 +64,40 @@ pub struct Scores {
 /// Groups that wait to be scored.
 #[derive(Default)]
 struct PendingGroups {
-    baskets: Vec<Context>,
+    histories: Vec<History>,
     hidden: Vec<Vec<u32>>,
     items: usize,
 }
 
 impl PendingGroups {
     fn push(&mut self, group: &[Record], has_times: bool) {
-        let mut seen = HashSet::new();
-        let mut items =
-            Vec::from_iter(group.iter().map(|event| event.item).filter(|&item| seen.insert(item)));
-        if items.len() > 1 {
-            let hidden = if has_times { group[group.len() - 1].item } else { items[items.len() / 2] };
-            items.retain(|&item| item != hidden);
-            self.items += items.len();
-            self.baskets.push(context_of(items));
-            self.hidden.push(vec![hidden]);
+        let distinct = |events: &[Record]| {
+            let mut seen = HashSet::new();
+            Vec::from_iter(events.iter().map(|event| event.item).filter(|&item| seen.insert(item)))
+        };
+        let (history, hidden) = if has_times {
+            let last = group[group.len() - 1].time();
+            let (earlier, last) = group.split_at(group.partition_point(|event| event.time() < last));
+            (Vec::from_iter(earlier.iter().map(|event| event.item)), distinct(last))
+        } else {
+            let mut items = distinct(group);
+            let hidden = items.remove(items.len() / 2);
+            (items, vec![hidden])
+        };
+        if !history.is_empty() {
+            self.items += history.len() + hidden.len();
+            self.histories.push(History::new(&history));
+            self.hidden.push(hidden);
         }
     }
 }
 
 impl Recommender<'_> {
-    /// Hides one item of each group in these files or folders, and recommends `k` for the rest.
+    /// Hides part of each group in these files or folders, and recommends `k` items for the rest.
     ///
     /// Of a set's `n` distinct known items, in the order of their rows, number `n / 2` from 0 is hidden. Of a sequence,
-    /// the last is hidden, and any earlier event with the same item.
+    /// all events that share the last time are. One that is in the history is missed unless
+    /// [`repeats`](Self::repeats) are allowed.
     pub fn test(
         &self,
         paths: impl IntoIterator<Item = impl AsRef<Path>>,
@@ -103,7 +122,13 @@ impl Recommender<'_> {
         let Events { groups, name, has_times, unknown_events, warnings, .. } =
             format.read(log, &std::env::temp_dir(), Items::Of(self.model), None, &|_, _| cancel.check())?;
 
-        let mut scores = Scores { unknown_events, warnings, ..Scores::default() };
+        if self.repeats && !has_times {
+            return Err(Error::setting(format!(
+                "a set has each item once, so no hidden item of {name} is a repeat; give {TIME_COLUMN} to test repeats"
+            )));
+        }
+        let buy_it_again = has_times.then(Ranking::default);
+        let mut scores = Scores { buy_it_again, unknown_events, warnings, ..Scores::default() };
         let mut batch = PendingGroups::default();
         let mut counts =
             Vec::from_iter((0..self.scorer.width()).map(|column| self.count(self.scorer.row_of(column))));
@@ -117,14 +142,22 @@ impl Recommender<'_> {
         })?;
         self.score(batch, &counts, k, &mut scores)?;
         if scores.groups == 0 {
+            let (when, or_sets) = match has_times {
+                true => {
+                    (" at different times", format!(", or leave out {TIME_COLUMN} to test groups as sets"))
+                }
+                false => ("", String::new()),
+            };
             return Err(Error::input(format!(
-                "no group of {name} has two items that the model knows ({unknown_events} events have others); check \
-                 {GROUP_COLUMN} and {ITEM_COLUMN}"
+                "no group of {name} has two items that the model knows{when} ({unknown_events} events have others); \
+                 check {GROUP_COLUMN} and {ITEM_COLUMN}{or_sets}"
             )));
         }
-        for ranking in [&mut scores.model, &mut scores.popularity] {
-            ranking.hit_rate /= scores.groups as f64;
-            ranking.mrr /= scores.groups as f64;
+        for ranking in [&mut scores.model, &mut scores.popularity].into_iter().chain(&mut scores.buy_it_again)
+        {
+            ranking.hit_rate /= scores.hidden_items as f64;
+            ranking.recall /= scores.groups as f64;
+            ranking.mrr /= scores.hidden_items as f64;
         }
         Ok(scores)
     }
@@ -137,21 +170,28 @@ impl Recommender<'_> {
     /// Adds a batch to the sums in `scores`. `counts` are the candidates', in rising order.
     fn score(
         &self,
-        PendingGroups { baskets, hidden, .. }: PendingGroups,
+        PendingGroups { histories, hidden, .. }: PendingGroups,
         counts: &[u64],
         k: usize,
         scores: &mut Scores,
     ) -> Result<()> {
-        for (at, ranks) in self.scorer.ranks(&baskets, &hidden)?.iter().enumerate() {
-            let count = self.count(hidden[at][0] as usize);
-            let is_as_common =
-                |row: &&u32| self.scorer.column_of(**row).is_some() && self.count(**row as usize) >= count;
-            let as_common = counts.len() - counts.partition_point(|&other| other < count);
-            scores.model.add(ranks[0], k);
-            scores.popularity.add(
-                ranks[0].map(|_| as_common - baskets[at].excluded.iter().filter(is_as_common).count()),
-                k,
-            );
+        let contexts = Vec::from_iter(histories.iter().map(|history| self.context(history)));
+        let is_candidate = |row: &u32| self.scorer.column_of(*row).is_some();
+        for (at, ranks) in self.scorer.ranks(&contexts, &hidden)?.iter().enumerate() {
+            let by_count = hidden[at].iter().zip(ranks).map(|(&row, rank)| {
+                let count = self.count(row as usize);
+                let is_as_common = |row: &&u32| is_candidate(row) && self.count(**row as usize) >= count;
+                let as_common = counts.len() - counts.partition_point(|&other| other < count);
+                rank.map(|_| as_common - contexts[at].excluded.iter().filter(is_as_common).count())
+            });
+            scores.model.add(ranks, k);
+            scores.popularity.add(&Vec::from_iter(by_count), k);
+            if let Some(ranking) = &mut scores.buy_it_again {
+                let favourites = histories[at].favourites().into_iter().filter(is_candidate);
+                let ranks = HashMap::<_, _>::from_iter(favourites.zip(1..));
+                ranking.add(&Vec::from_iter(hidden[at].iter().map(|row| ranks.get(row).copied())), k);
+            }
+            scores.hidden_items += ranks.len() as u64;
             scores.groups += 1;
         }
         Ok(())

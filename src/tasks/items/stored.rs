@@ -9,6 +9,7 @@ use rand_xoshiro::rand_core::Rng;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::groups::{Groups, SortedGroups};
+use super::sample::Sample;
 use crate::base::cancel::Cancel;
 use crate::base::error::Result;
 use crate::engines::aggregate::{SPAN, draws};
@@ -18,7 +19,7 @@ use crate::text::vocab::temporary::Temporary;
 use crate::train::{SequenceSource, Sequences};
 
 /// Marks an item that is in one set with the item before it.
-const TIED: u32 = 1 << 31;
+pub(super) const TIED: u32 = 1 << 31;
 
 /// A longer group is cut into pieces, so that no batch grows with the log.
 const LONGEST: usize = 8 * SPAN;
@@ -60,11 +61,15 @@ struct ItemWriter {
 }
 
 impl ItemWriter {
-    fn push(&mut self, sequence: &[u32]) -> Result<()> {
+    /// The last `held_out` items become breaks, which leaves the parts and the digest as they would be with none held out.
+    fn push(&mut self, sequence: &[u32], held_out: usize) -> Result<()> {
         if self.part.len() + sequence.len() >= SPAN {
             self.end_part()?;
         }
-        self.part.extend(sequence.iter().chain(&[BREAK]));
+        self.digest.update(bytemuck::cast_slice(sequence));
+        self.digest.update(bytemuck::bytes_of(&BREAK));
+        self.part.extend(&sequence[..sequence.len() - held_out]);
+        self.part.extend(std::iter::repeat_n(BREAK, held_out + 1));
         Ok(())
     }
 
@@ -73,7 +78,6 @@ impl ItemWriter {
             let start = self.stored.starts[self.stored.parts()];
             let bytes = bytemuck::cast_slice(&self.part);
             self.stored.file.write(4 * start, bytes)?;
-            self.digest.update(bytes);
             self.stored.starts.push(start + self.part.len() as u64);
             self.part.clear();
         }
@@ -108,12 +112,14 @@ fn sequences_of(groups: &SortedGroups, places: &[u32]) -> (Vec<u32>, Lists) {
     (events, sequences)
 }
 
-/// Stores the groups that have two items or more. `places` has each item's place among the `names`.
+/// Stores the groups that have two items or more. `places` has each item's place among the `names`. Each group is offered to
+/// the `sample`, which may hold out its end.
 ///
 /// What is stored does not depend on the order of the log's rows.
 pub(super) fn store(
     groups: Groups,
     (names, places): (Vec<String>, Vec<u32>),
+    sample: &mut Sample,
     temp_dir: &Path,
     cancel: &Cancel,
 ) -> Result<SequenceSource> {
@@ -127,7 +133,7 @@ pub(super) fn store(
             if sequence.len() > 1 {
                 for piece in sequence.chunks(sequence.len().div_ceil(sequence.len().div_ceil(LONGEST))) {
                     sequences += 1;
-                    writer.push(piece)?;
+                    writer.push(piece, sample.offer(piece))?;
                 }
             }
         }
@@ -157,8 +163,14 @@ mod tests {
         for (time, item) in [(9, 0), (5, 1), (5, 2), (5, 1), (5, 3), (1, 4)] {
             groups.push(Record::new("only", time, item)).unwrap();
         }
-        let source =
-            store(groups, (vec![String::new(); 5], (0..5).collect()), &folder, &Cancel::default()).unwrap();
+        let source = store(
+            groups,
+            (vec![String::new(); 5], (0..5).collect()),
+            &mut Sample::new(5, true, false),
+            &folder,
+            &Cancel::default(),
+        )
+        .unwrap();
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
         (0..6000).for_each(|_| *seen.entry(source.sequences.draw(0, &mut rng).unwrap()).or_default() += 1);
         assert_eq!((seen.len(), source.counts), (6, vec![1, 2, 1, 1, 1]));

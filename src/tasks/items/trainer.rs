@@ -1,26 +1,35 @@
 //! The builder of a run on a log.
 
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use serde_json::json;
 
+use super::learning::Learning;
 use super::log::{Event, Events, Items, Log, LogFormat};
+use super::sample::Sample;
 use super::stored::store;
 use crate::base::error::{Error, Result};
 use crate::base::flags::{GROUP_COLUMN, INIT, SESSION_GAP, TIME_COLUMN};
 use crate::base::options::{options, setters};
+use crate::base::threads;
 use crate::train::{Arch, Loss, SequenceSource, Setup, Sources, StoredSettings, Trained, Trainer};
 
 /// The default number of epochs is as many as train on about so many events, within these bounds.
 const EVENTS_TO_TRAIN: u64 = 30_000_000;
-const EPOCHS: (u64, u64) = (3, 20);
+const EPOCHS: (u64, u64) = (3, 10);
 
 /// A small log gets more epochs, up to [`MOST_EPOCHS`], until it has trained on so many events.
 const FEWEST_EVENTS: u64 = 100_000;
 const MOST_EPOCHS: u64 = 300;
 
+/// The default weight decay is this much for each epoch, within these bounds.
+const DECAY_PER_EPOCH: f64 = 0.2;
+const DECAY: (f64, f64) = (2.0, 4.0);
+
 options! {
-    /// Learns a vector for each item of a log, as `w2v items train` does. The result is an ordinary word model.
+    /// Learns a vector for each item of a log, as `w2v items train` does. The result is a word model, which also
+    /// holds what a [`Recommender`](super::Recommender) needs.
     pub struct ItemTrainer {}
     include { trainer: Trainer => Self::defaults(), format: LogFormat }
     private { holdout: Option<PathBuf> }
@@ -29,7 +38,7 @@ options! {
 impl ItemTrainer {
     /// The defaults that differ from a [`Trainer`]'s.
     fn defaults() -> Trainer {
-        Trainer::new().arch(Arch::Cbow).dim(256).window(16).negative(20).sample(0.0).ns_exponent(0.3)
+        Trainer::new().arch(Arch::Cbow).dim(128).window(16).negative(20).sample(0.0).ns_exponent(0.3)
     }
 
     /// With the settings of `trainer`. Those that it leaves unset get defaults that suit items, or under
@@ -71,15 +80,19 @@ impl ItemTrainer {
         let mut run = Setup::for_sequences(&trainer)?;
         let integer_ids = log.has_integer_ids();
 
-        let (trained, name, has_times) = read(&format, log, Items::All(init), &run)?;
+        let ReadLog { source: trained, sample, name, has_times } =
+            read(&format, log, Items::All(init), refresh.is_none(), &run)?;
         let held_out = held_out
-            .map(|log| read(&format, log, Items::All(init), &run).map(|(source, ..)| source))
+            .map(|log| read(&format, log, Items::All(init), false, &run).map(|log| log.source))
             .transpose()?;
         let events = trained.counts.iter().sum::<u64>();
         if trainer.epochs.is_none() {
             let most = refresh.map_or(EPOCHS.1, |refresh| refresh.most_epochs);
             let fewest = if init.is_none() { FEWEST_EVENTS.div_ceil(events).min(MOST_EPOCHS) } else { 0 };
             run.settings.epochs = EVENTS_TO_TRAIN.div_ceil(events).clamp(EPOCHS.0, most).max(fewest) as u32;
+        }
+        if self.trainer.decay.is_none() && trainer.resume.is_none() && trainer.decay == Some(DECAY.1) {
+            run.settings.decay = (DECAY_PER_EPOCH * f64::from(run.settings.epochs)).clamp(DECAY.0, DECAY.1);
         }
         let were_sequences = stored.sequences;
         if were_sequences == Some(true) && !has_times {
@@ -93,7 +106,9 @@ impl ItemTrainer {
         }));
         let settings = json!({ "sequences": has_times, "session-gap": format.session_gap });
         let is_damped = refresh == Some(Refresh::DAMPED);
-        run.train_sequences(Sources {
+        let names = trained.names.clone();
+        let threads = run.run.threads();
+        let mut result = run.train_sequences(Sources {
             trained,
             held_out,
             name,
@@ -101,7 +116,17 @@ impl ItemTrainer {
             integer_ids,
             is_damped,
             settings,
-        })
+        })?;
+
+        let began = Instant::now();
+        let model = &result.embeddings;
+        let rows = Vec::from_iter(names.iter().map(|name| model.index(name).map(|row| row as u32)));
+        let learning = Learning { model, sample: &sample, rows: &rows, cancel: &trainer.run.cancel };
+        let old = init.filter(|_| refresh.is_some());
+        let learn = || old.map_or_else(|| learning.anew(), |old| learning.after(old));
+        result.embeddings.companions = threads::pool(threads)?.install(learn)?;
+        result.report.seconds.total += began.elapsed().as_secs_f64();
+        Ok(result)
     }
 
     fn with_defaults(&self, stored: &StoredSettings) -> Result<Trainer> {
@@ -121,7 +146,7 @@ impl ItemTrainer {
             && trainer.loss == Loss::NegativeSampling
             && trainer.lr.is_none()
         {
-            trainer.decay = trainer.decay.or(Some(4.0));
+            trainer.decay = trainer.decay.or(Some(DECAY.1));
         }
         Ok(trainer)
     }
@@ -157,15 +182,25 @@ impl Refresh {
     }
 }
 
-/// A log's groups, what messages call it, and whether it has times.
-fn read(format: &LogFormat, log: Log, items: Items, run: &Setup) -> Result<(SequenceSource, String, bool)> {
+struct ReadLog {
+    source: SequenceSource,
+    sample: Sample,
+    /// What messages call the log.
+    name: String,
+    has_times: bool,
+}
+
+/// Under `holds_out`, the source lacks some events of the sample.
+fn read(format: &LogFormat, log: Log, items: Items, holds_out: bool, run: &Setup) -> Result<ReadLog> {
     let temp_dir = run.temp_dir();
     let progress = &|bytes, rows| run.has_read(bytes, rows);
     let Events { groups, names, name, has_times, warnings, .. } =
         format.read(log, &temp_dir, items, Some(&run.run.pool), progress)?;
     run.run.warn(warnings);
+    let names = run.run.pool.install(|| names.sorted());
+    let mut sample = Sample::new(names.0.len(), has_times, holds_out);
     let source =
-        run.run.pool.install(|| store(groups, names.sorted(), &temp_dir, &run.run.options.cancel))?;
+        run.run.pool.install(|| store(groups, names, &mut sample, &temp_dir, &run.run.options.cancel))?;
     if source.sequences.parts() == 0 {
         let or_gap = if format.session_gap.is_some() {
             format!(", or give a longer {SESSION_GAP}")
@@ -177,5 +212,5 @@ fn read(format: &LogFormat, log: Log, items: Items, run: &Setup) -> Result<(Sequ
              share, such as an invoice or a user{or_gap}"
         )));
     }
-    Ok((source, name, has_times))
+    Ok(ReadLog { source, sample, name, has_times })
 }

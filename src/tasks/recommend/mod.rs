@@ -1,5 +1,6 @@
 //! Ranks candidates by their output rows against a query's input rows. Items and graphs both recommend with it.
 
+mod pooling;
 mod ranks;
 mod scorer;
 

@@ -1,17 +1,26 @@
 //! Scores weighted input rows against all output rows.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
-use super::ranks::rank_among;
+use super::pooling::Pooling;
+use super::ranks::{best_of, rank_among};
 use crate::base::error::{Result, check_finite};
 use crate::base::flags::LOSS;
-use crate::base::memory::{check_memory, reserve};
+use crate::base::memory::{check_memory, zeros};
 use crate::base::threads;
-use crate::engines::algebra::product::{Operand, add_product_strided};
+use crate::engines::algebra::lanes::{self, vectorised};
+use crate::engines::search::{Rows, Scope};
 use crate::models::{Embeddings, Hit};
 
 /// One product takes so many input rows and output rows, and its result stays in the cache.
-const TILE: (usize, usize) = (256, 512);
+const TILE: (usize, usize) = (96, 512);
+
+/// The most contexts that a thread scores at once.
+const CONTEXTS: usize = 256;
+
+/// With fewer multiplications than this, waking another thread costs more than it gains.
+const WORTH_A_THREAD: usize = 1 << 23;
 
 /// The most scores that a thread holds at once, unless one context has more.
 const SCORES: usize = 1 << 22;
@@ -42,8 +51,7 @@ pub(crate) struct Scorer<'a> {
     pub prior: Cow<'a, [f32]>,
     /// The rows that may be recommended, in rising order, unless all may.
     candidates: Option<Vec<u32>>,
-    /// The candidates' output rows.
-    output: Cow<'a, [f32]>,
+    output: Rows<'a>,
     spread: f32,
 }
 
@@ -55,16 +63,12 @@ impl<'a> Scorer<'a> {
             let reason = format!(", as after {} or an export", LOSS.to("hs"));
             model.lacks("output vectors to recommend by", &format!("{reason}; {remedy}"))
         })?;
-        let spread = spread(model.input_vectors(), output, model.dim());
+        let output = Rows { values: output, norms: &model.norms, dim: model.dim() };
+        // No query waits for another's result, so a fork in the meantime cannot hang.
+        let spread = model.cache.spread.get().copied().unwrap_or_else(|| spread(model, output));
+        _ = model.cache.spread.set(spread);
         check_finite(&[spread])?;
-        Ok(Self {
-            model,
-            sharpness: 0.0,
-            prior: Cow::default(),
-            candidates: None,
-            output: output.into(),
-            spread,
-        })
+        Ok(Self { model, sharpness: 0.0, prior: Cow::default(), candidates: None, output, spread })
     }
 
     /// The standard deviation of the model's products: a unit for priors and bonuses.
@@ -76,18 +80,18 @@ impl<'a> Scorer<'a> {
     pub fn candidates(self, mut rows: Vec<u32>) -> Result<Self> {
         rows.sort_unstable();
         rows.dedup();
-        let all = self.model.output_vectors().unwrap_or_default();
-        let dim = self.model.dim();
-        let mut output = reserve("a copy of the candidates' vectors", rows.len(), dim)?;
-        rows.iter().for_each(|&row| output.extend_from_slice(&all[row as usize * dim..][..dim]));
-        Ok(Self { candidates: Some(rows), output: output.into(), ..self })
+        Ok(Self { candidates: Some(rows), ..self })
     }
 
     /// The `k` best candidates for each context, on all threads. Ties come in the order of their rows.
     pub fn best(&self, contexts: &[Context], k: usize) -> Result<Vec<Vec<Hit<'a>>>> {
         let results = contexts.len() as u128 * k.min(self.width()) as u128 * size_of::<Hit>() as u128;
         check_memory(&format!("recommending for {} queries at once", contexts.len()), results)?;
-        self.map_scores(contexts, |_, scores| self.best_of(scores, k))
+        let hit = |(column, score)| {
+            let index = self.row_of(column);
+            Hit { word: self.model.words.get(index), index, score }
+        };
+        self.map_scores(contexts, |_, scores| best_of(scores, k).into_iter().map(hit).collect())
     }
 
     /// For each context, the rank from 1 of each of its hidden rows. A row that cannot be recommended has none.
@@ -97,28 +101,17 @@ impl<'a> Scorer<'a> {
         })
     }
 
-    fn best_of(&self, scores: &[f32], k: usize) -> Vec<Hit<'a>> {
-        let mut columns = Vec::from_iter((0..scores.len()).filter(|&column| scores[column].is_finite()));
-        let better = |a: &usize, b: &usize| scores[*b].total_cmp(&scores[*a]).then(a.cmp(b));
-        if k < columns.len() {
-            columns.select_nth_unstable_by(k, better);
-            columns.truncate(k);
-        }
-        columns.sort_unstable_by(better);
-        let hit = |&column: &usize| {
-            let index = self.row_of(column);
-            Hit { word: self.model.words.get(index), index, score: scores[column] }
-        };
-        columns.iter().map(hit).collect()
+    fn scope(&self) -> Scope<'_> {
+        self.candidates.as_deref().map_or(Scope::First(self.model.len()), Scope::Listed)
     }
 
     /// The number of candidates. Each has a *column* in a context's scores.
     pub fn width(&self) -> usize {
-        self.output.len() / self.model.dim()
+        self.scope().len()
     }
 
     pub fn row_of(&self, column: usize) -> usize {
-        self.candidates.as_ref().map_or(column, |rows| rows[column] as usize)
+        self.scope().row(column)
     }
 
     pub fn column_of(&self, row: u32) -> Option<usize> {
@@ -133,7 +126,7 @@ impl<'a> Scorer<'a> {
         each: impl Fn(usize, &[f32]) -> T + Send + Sync,
     ) -> Result<Vec<T>> {
         let width = self.width();
-        let size = (SCORES / width.max(1)).min(contexts.len().div_ceil(threads::count())).clamp(1, TILE.0);
+        let size = (SCORES / width.max(1)).min(contexts.len().div_ceil(threads::count())).clamp(1, CONTEXTS);
         let results = threads::try_map(contexts.chunks(size).enumerate(), |(chunk, contexts)| {
             let scores = self.scores(contexts)?;
             Ok(Vec::from_iter(
@@ -143,86 +136,142 @@ impl<'a> Scorer<'a> {
         Ok(results.into_iter().flatten().collect())
     }
 
+    /// The pooled products of one list of `rows` with some `candidates`, for every sharpness and within that for every
+    /// list of weights. It is for choosing among these.
+    pub fn pooled_under(
+        &self,
+        rows: &[u32],
+        candidates: &[u32],
+        sharpnesses: &[f32],
+        weights: &[Vec<f32>],
+    ) -> Vec<f32> {
+        let width = candidates.len();
+        let input = Vec::from_iter(rows.iter().map(|&row| self.model.input_row(row as usize))).concat();
+        let mut products = vec![0.0; rows.len() * width];
+        self.output.products(Scope::Listed(candidates), 0..width, &input, &mut products);
+        let mut all = vec![0.0; sharpnesses.len() * weights.len() * width];
+        for (&sharpness, all) in sharpnesses.iter().zip(all.chunks_mut(weights.len() * width)) {
+            let pooling = self.pooling(sharpness);
+            let mut terms = products.clone();
+            pooling.start(&mut terms);
+            for (weights, sums) in weights.iter().zip(all.chunks_mut(width)) {
+                let total = weights.iter().sum::<f32>();
+                vectorised! {
+                    for (weight, terms) in weights.iter().zip(terms.chunks(width)) {
+                        lanes::add_scaled(sums, weight / total, terms);
+                    }
+                }
+                pooling.finish(sums);
+            }
+        }
+        all
+    }
+
+    fn pooling(&self, sharpness: f32) -> Pooling {
+        Pooling::new(sharpness, self.spread, self.model.pending_scale().powi(2))
+    }
+
     /// A row of scores for each context.
     fn scores(&self, contexts: &[Context]) -> Result<Vec<f32>> {
         let width = self.width();
-        let dim = self.model.dim();
-        let scale = self.model.pending_scale().powi(2);
-        // Below this, the soft maximum differs from the mean by less than its rounding.
-        let t =
-            if self.sharpness >= 0.01 && self.spread() > 0.0 { self.sharpness / self.spread } else { 0.0 };
-        let mut sums = reserve("the scores of contexts", contexts.len(), width)?;
-        sums.resize(contexts.len() * width, 0.0);
-
-        // A row that several contexts have is scored once.
-        let pairs = contexts
-            .iter()
-            .enumerate()
-            .flat_map(|(at, context)| context.rows.iter().map(move |&(row, weight)| (row, at, weight)));
-        let mut pairs = Vec::from_iter(pairs);
-        pairs.sort_by_key(|pair| pair.0);
-        let mut products = Vec::new();
-        for items in Vec::from_iter(pairs.chunk_by(|a, b| a.0 == b.0)).chunks(TILE.0) {
-            let input = Vec::from_iter(
-                items.iter().flat_map(|uses| self.model.input_row(uses[0].0 as usize)).copied(),
-            );
-            for (first, output) in (0..).step_by(TILE.1).zip(self.output.chunks(TILE.1 * dim)) {
-                let columns = output.len() / dim;
-                products.clear();
-                products.resize(items.len() * columns, 0.0);
-                add_product_strided(
-                    Operand::new(&input, dim),
-                    Operand::new(output, dim).transposed(),
-                    &mut products,
-                    columns,
-                );
-                check_finite(&products)?;
-                if t > 0.0 {
-                    // Within these bounds, no sum overflows and none is zero.
-                    products.iter_mut().for_each(|score| *score = (t * *score).clamp(-80.0, 70.0).exp());
-                }
-                for (uses, products) in items.iter().zip(products.chunks(columns)) {
-                    for &(_, context, weight) in *uses {
-                        sums[context * width + first..]
-                            .iter_mut()
-                            .zip(products)
-                            .for_each(|(sum, product)| *sum += weight * product);
-                    }
-                }
-            }
+        let mut scores = zeros("the scores of queries", contexts.len(), width)?;
+        if width == 0 {
+            return Ok(scores);
         }
-        for (context, sums) in contexts.iter().zip(sums.chunks_mut(width.max(1))) {
-            let total = context.rows.iter().map(|row| row.1).sum::<f32>();
-            match context.rows.len() {
-                0 => sums.fill(f32::NEG_INFINITY),
-                _ if t > 0.0 => sums.iter_mut().for_each(|sum| *sum = scale * (*sum / total).ln() / t),
-                _ => sums.iter_mut().for_each(|sum| *sum *= scale / total),
-            }
-            if !self.prior.is_empty() {
-                sums.iter_mut().enumerate().for_each(|(column, sum)| *sum += self.prior[self.row_of(column)]);
+        let inputs = self.inputs(contexts);
+        let shards = (inputs.vectors.len() * width / WORTH_A_THREAD).clamp(1, threads::count());
+        let size = width.div_ceil(shards);
+        let mut parts = Vec::from_iter(
+            (0..width).step_by(size).map(|first| (first..width.min(first + size), Vec::new())),
+        );
+        for scores in scores.chunks_mut(width) {
+            parts.iter_mut().zip(scores.chunks_mut(size)).for_each(|(part, scores)| part.1.push(scores));
+        }
+        threads::try_map(parts, |(columns, scores)| self.pool(&inputs, columns, scores))?;
+
+        for (context, scores) in contexts.iter().zip(scores.chunks_mut(width)) {
+            match &self.candidates {
+                _ if context.rows.is_empty() => scores.fill(f32::NEG_INFINITY),
+                Some(rows) if !self.prior.is_empty() => {
+                    scores.iter_mut().zip(rows).for_each(|(score, &row)| *score += self.prior[row as usize]);
+                }
+                _ => lanes::add(scores, &self.prior),
             }
             let excluded = context.excluded.iter().map(|&row| (row, f32::NEG_INFINITY));
             for (row, bonus) in context.bonuses.iter().copied().chain(excluded) {
-                self.column_of(row).into_iter().for_each(|column| sums[column] += bonus);
+                self.column_of(row).into_iter().for_each(|column| scores[column] += bonus);
             }
         }
-        Ok(sums)
+        Ok(scores)
+    }
+
+    fn inputs(&self, contexts: &[Context]) -> Inputs {
+        let mut inputs = Inputs::default();
+        let mut shares = Vec::new();
+        for (at, context) in contexts.iter().enumerate() {
+            let total = context.rows.iter().map(|row| row.1).sum::<f32>();
+            shares.extend(context.rows.iter().map(|&(row, weight)| (row as usize, at, weight / total)));
+        }
+        if self.pooling(self.sharpness).is_mean() {
+            // The mean of products is the product with the mean.
+            let dim = self.model.dim();
+            inputs.vectors.resize(contexts.len() * dim, 0.0);
+            for (row, at, share) in shares {
+                lanes::add_scaled(&mut inputs.vectors[at * dim..], share, self.model.input_row(row));
+            }
+            inputs.uses.extend((0..contexts.len()).map(|at| (at, at, 1.0)));
+        } else {
+            // A row that several contexts have is scored once.
+            shares.sort_by_key(|share| share.0);
+            for (vector, shares) in shares.chunk_by(|a, b| a.0 == b.0).enumerate() {
+                inputs.vectors.extend_from_slice(self.model.input_row(shares[0].0));
+                inputs.uses.extend(shares.iter().map(|&(_, at, share)| (vector, at, share)));
+            }
+        }
+        inputs
+    }
+
+    /// Sets each context's `scores`, which are zeros, to the pooled products of these columns.
+    fn pool(&self, inputs: &Inputs, columns: Range<usize>, mut scores: Vec<&mut [f32]>) -> Result<()> {
+        let pooling = self.pooling(self.sharpness);
+        let dim = self.model.dim();
+        let mut buffer = vec![0.0; TILE.0.min(inputs.vectors.len() / dim) * TILE.1.min(columns.len())];
+        for first in columns.clone().step_by(TILE.1) {
+            let width = TILE.1.min(columns.end - first);
+            let place = first - columns.start;
+            let tiles = inputs.uses.chunk_by(|a, b| a.0 / TILE.0 == b.0 / TILE.0);
+            for (vectors, uses) in inputs.vectors.chunks(TILE.0 * dim).zip(tiles) {
+                let products = &mut buffer[..vectors.len() / dim * width];
+                self.output.products(self.scope(), first..first + width, vectors, products);
+                check_finite(&[vectorised! { lanes::sum(products) }])?;
+                pooling.start(products);
+                vectorised! {
+                    for &(vector, context, share) in uses {
+                        let terms = &products[vector % TILE.0 * width..][..width];
+                        lanes::add_scaled(&mut scores[context][place..], share, terms);
+                    }
+                }
+            }
+            scores.iter_mut().for_each(|scores| pooling.finish(&mut scores[place..][..width]));
+        }
+        Ok(())
     }
 }
 
+/// The vectors that some contexts are scored with.
+#[derive(Default)]
+struct Inputs {
+    vectors: Vec<f32>,
+    /// A vector's number, a context that has it, and its share of that context's weight. The vectors' numbers rise.
+    uses: Vec<(usize, usize, f32)>,
+}
+
 /// The standard deviation of the products of evenly spaced input rows and output rows.
-fn spread(input: &[f32], output: &[f32], dim: usize) -> f32 {
-    let step = (input.len() / dim).div_ceil(SAMPLE);
-    let [input, output] =
-        [input, output].map(|rows| Vec::from_iter(rows.chunks(dim).step_by(step).flatten().copied()));
-    let rows = input.len() / dim;
-    let mut products = vec![0.0; rows * rows];
-    add_product_strided(
-        Operand::new(&input, dim),
-        Operand::new(&output, dim).transposed(),
-        &mut products,
-        rows,
-    );
+fn spread(model: &Embeddings, output: Rows) -> f32 {
+    let rows = Vec::from_iter((0..model.len() as u32).step_by(model.len().div_ceil(SAMPLE)));
+    let input = Vec::from_iter(rows.iter().flat_map(|&row| model.input_row(row as usize)).copied());
+    let mut products = vec![0.0; rows.len() * rows.len()];
+    output.products(Scope::Listed(&rows), 0..rows.len(), &input, &mut products);
     let mean_of = |value: &dyn Fn(f64) -> f64| {
         products.iter().map(|&product| value(product.into())).sum::<f64>() / products.len() as f64
     };

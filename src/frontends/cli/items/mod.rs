@@ -16,9 +16,9 @@ use crate::frontends::jobs::sequences::ItemJob;
 pub enum ItemsCommand {
     /// Train a vector for each item of a log, such as of purchases or clicks
     Train(Box<TrainArgs>),
-    /// Find the items that go with a basket
+    /// Find the items that go with a basket, or follow a history
     Recommend(recommend::RecommendArgs),
-    /// Hide an item of each group in a log, and score how well the rest find it
+    /// Hide items of each group in a log, and score how well the rest find them
     Test(test::ItemsTestArgs),
 }
 

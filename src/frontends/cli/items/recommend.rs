@@ -24,11 +24,12 @@ const BATCH_BYTES: usize = 1 << 20;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   w2v items recommend sales.w2v 22423 85123A -k 5
-  w2v items recommend sales.w2v --queries baskets.tsv --candidates in-stock.txt")]
+  w2v items recommend sales.w2v --queries baskets.tsv --candidates in-stock.txt
+  w2v items recommend customers.w2v 22423 85123A 22423 --repeats")]
 pub struct RecommendArgs {
     #[command(flatten)]
     scoring: ScoringArgs,
-    /// The basket. Items that the model lacks are skipped, with a warning
+    /// The basket, or a history with its oldest item first. Items that the model lacks are skipped, with a warning
     #[arg(value_name = "ITEM", required_unless_present = "queries", allow_negative_numbers = true)]
     items: Vec<String>,
     /// Answer each line of this file: a basket, with tabs between its items. Results start with the line's number

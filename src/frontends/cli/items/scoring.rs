@@ -17,15 +17,19 @@ pub struct ScoringArgs {
     /// Recommend only the items in this file, one a line
     #[arg(long, value_name = "FILE")]
     pub candidates: Option<PathBuf>,
-    /// How much a basket's closest match counts beside its other items. At 0, all count alike [default: 0.35]
+    /// How much a basket's closest match counts beside its other items. At 0, only the mean of their vectors
+    /// counts [default: the model's]
     #[arg(long, value_name = "NUMBER")]
     sharpness: Option<f32>,
+    /// Recommend the history's own items too. List an item each time that it occurred
+    #[arg(long)]
+    repeats: bool,
 }
 
 impl ScoringArgs {
     pub fn recommender<'a>(&self, model: &'a Embeddings, decoding: Decoding) -> Outcome<Recommender<'a>> {
-        let recommender =
-            self.sharpness.into_iter().try_fold(Recommender::new(model)?, Recommender::sharpness)?;
+        let recommender = Recommender::new(model)?.repeats(self.repeats);
+        let recommender = self.sharpness.into_iter().try_fold(recommender, Recommender::sharpness)?;
         let Some(path) = &self.candidates else { return Ok(recommender) };
         Ok(recommender.candidates(candidates(model, path, decoding)?)?)
     }

@@ -14,11 +14,12 @@ use crate::tasks::items::LogFormat;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "A group counts if it has two or more distinct items that the model knows. Of a set, the middle \
-    one in the order of the rows is hidden, and of a sequence the last. Ties count against it.
+    after_help = "Of a set, the middle item in the order of the rows is hidden. Of a sequence, all events that share \
+    its last time are. Items that the model lacks are left out, and ties count against a hidden item.
 
-Example:
-  w2v items test sales.w2v next-week.csv --group-column invoice --item-column item"
+Examples:
+  w2v items test sales.w2v next-week.csv --group-column invoice --item-column item
+  w2v items test customers.w2v all.csv --group-column customer --time-column time --repeats"
 )]
 pub struct ItemsTestArgs {
     #[command(flatten)]
@@ -41,14 +42,14 @@ pub fn run(ItemsTestArgs { scoring, logs, k, format }: ItemsTestArgs, globals: &
         return Ok(print_json(&scores)?);
     }
     let mut table = OutputTable::new(globals.format);
-    table.header(["", &format!("hit rate at {k}"), "mrr", "groups"])?;
-    for (name, of) in [("model", scores.model), ("popularity", scores.popularity)] {
-        table.row([
-            name,
-            &format!("{:.4}", of.hit_rate),
-            &format!("{:.4}", of.mrr),
-            &scores.groups.to_string(),
-        ])?;
+    // A set has one hidden item, so its recall is its hit rate.
+    let recall = scores.buy_it_again.map(|_| format!("recall at {k}"));
+    table.header(["", &format!("hit rate at {k}"), "mrr", "groups"].into_iter().chain(recall.as_deref()))?;
+    let again = scores.buy_it_again.map(|ranking| ("buy it again", ranking));
+    for (name, of) in [("model", scores.model), ("popularity", scores.popularity)].into_iter().chain(again) {
+        let cells =
+            [name, &format!("{:.4}", of.hit_rate), &format!("{:.4}", of.mrr), &scores.groups.to_string()];
+        table.row(cells.into_iter().chain(again.map(|_| format!("{:.4}", of.recall)).as_deref()))?;
     }
     table.flush()?;
     if scores.unknown_events > 0 {
