@@ -2,6 +2,7 @@
 //! first ones are a fair sample.
 
 use super::stored::TIED;
+use crate::engines::aggregate::draws;
 use crate::text::vocab::lists::Lists;
 
 /// A log with fewer events gets vectors alone, and none of its events is held out.
@@ -85,6 +86,12 @@ impl Sample {
                     group.set_starts.push(set_start);
                     group.trained += usize::from(at + usize::from(tail) < items.len());
                 }
+            }
+            // All of a group's sets are stored in one random order, so the held-out items would also be the newest of
+            // earlier sets.
+            for set in group.set_starts[..group.trained].chunk_by(|a, b| a == b) {
+                let seed = u64::from(number) << 32 | set[0] as u64;
+                group.rows[set[0]..][..set.len()].sort_by_cached_key(|&row| draws::bits(seed, row.into()));
             }
             group
         })
