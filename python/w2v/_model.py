@@ -255,21 +255,22 @@ class Model(Stored[_native.Embeddings]):
     def text_vectors(
         self,
         texts: Iterable[Text] | Iterable[Iterable[int]],
-        weighting: Literal["mean", "sif", "fasttext"] = "mean",
+        weighting: Literal["mean", "idf", "sif", "fasttext"] = "mean",
         *,
         a: float | None = None,
     ) -> Floats:
         """A row for each string or token list, on all cores. One with no known token gets zeros, and a warning.
 
+        `"idf"` is the best for comparing texts, and gives the vectors of `w2v embed`, which have length 1.
         Under `"sif"` a word with the share `p` of the corpus counts `a / (a + p)`, where `a` is 0.001 by default.
         `"fasttext"` gives what `get_sentence_vector` gives for an unsupervised fastText model.
         """
         import numpy as np
 
         check_is_list(texts, "texts", "texts or token lists")
-        if weighting not in ("mean", "sif", "fasttext") or weighting != "sif" and a is not None:
+        if weighting not in ("mean", "idf", "sif", "fasttext") or weighting != "sif" and a is not None:
             raise SettingError(
-                f'weighting is {weighting!r}; use "mean", "fasttext", or "sif", which alone takes `a`'
+                f'weighting is {weighting!r}; use "mean", "idf", "fasttext", or "sif", which alone takes `a`'
             )
         spelled: Iterable[Any] = refuse_table_rows(
             texts, "texts", lambda cell: self._inner.find(cell) is not None
@@ -300,7 +301,9 @@ class Model(Stored[_native.Embeddings]):
     def export(
         self,
         path: Path,
-        format: Literal["word2vec-text", "word2vec-binary", "glove", "fasttext", "npy", "projector", "w2v"]
+        format: Literal[
+            "word2vec-text", "word2vec-binary", "glove", "fasttext", "npy", "parquet", "projector", "w2v"
+        ]
         | None = None,
         *,
         output_vectors: bool = False,
