@@ -153,6 +153,13 @@ class Classifier:
         A text with no known word, pair or n-gram gets no label from a multi-label classifier. From any other it gets the
         commonest label of training, since scikit-learn needs one for each text. `predict_labels` gives it none.
         """
+        # A server asks for one text a call, and the general way's arrays would cost more than the prediction.
+        if type(X) is list and len(X) == 1 and type(X[0]) is str:
+            place = self._fitted().likeliest(X[0])
+            if place is not None:
+                column = self._columns.item(place)
+                return self.classes_[column : column + 1].copy()
+
         import numpy as np
 
         counts, columns = self._predicted(X)

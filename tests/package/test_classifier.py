@@ -174,3 +174,9 @@ def test_a_list_of_rows_that_hold_one_text_is_refused():
     for call in (fitted.predict, fitted.predict_proba, fitted.predict_labels):
         with pytest.raises(TypeError, match="one column"):
             call(rows)
+
+
+def test_one_text_gets_what_it_gets_in_a_batch():
+    fitted = w2v.Classifier(quiet=True).fit(["purr", "bark", "bark"] * 40, [10, 9, 9] * 40)
+    texts = ["purr", "barks", "", "purr " * 5000]
+    assert [fitted.predict([text])[0] for text in texts] == fitted.predict(texts).tolist() == [10, 9, 9, 10]
