@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 MODULES = ["words", "phrases", "scale", "documents", "items", "graphs", "classifier", "filtering", "matcher"]
-MODULES += ["queries", "index", "maps", "launches", "tables"]
+MODULES += ["queries", "index", "maps", "launches", "tables", "labels"]
 MODULES += ["embed", "ranking", "fasttext_calls"]
 BENCHMARKS = {name: name for name in MODULES} | {"python": "package", "ray": "cluster", "gensim": "drop_in"}
 

@@ -55,9 +55,9 @@ fn explain_prints_the_words_after_each_label_even_in_a_long_text() {
     let cells = Vec::from_iter(printed.lines().map(|line| Vec::from_iter(line.split('\t').step_by(2))));
     assert_eq!(cells, [["l1", "key1"], ["l2", "key2"]]);
 
-    let json = folder.json("classify predict model texts --explain 1 --json");
+    let json = folder.json("classify predict model texts --explain 1");
     folder.write("less", "a1 b2\n");
-    let less = folder.json("classify predict model less -k 3 --json");
+    let less = folder.json("classify predict model less -k 3");
     let log_odds =
         |found: &serde_json::Value| found["probability"].as_f64().map(|p| (p / (1.0 - p)).ln()).unwrap();
     let without = less[0].as_array().unwrap().iter().find(|found| found["label"] == "l1").unwrap();

@@ -21,6 +21,7 @@ mod index;
 mod items;
 mod labels;
 mod layers;
+mod many_labels;
 mod matching;
 mod misreads;
 mod model_file;

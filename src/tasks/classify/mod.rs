@@ -27,7 +27,6 @@ mod filter;
 pub(crate) mod network;
 mod ranking;
 mod scores;
-#[allow(dead_code, reason = "no trainer makes one yet")]
 mod sparse;
 mod text_vectors;
 pub(crate) mod training;

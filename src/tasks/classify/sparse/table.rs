@@ -21,15 +21,18 @@ pub(super) fn entry(label: u32, weight: f32) -> u32 {
     label << 8 | ((weight / STEP + 0.5) as u32).clamp(1, 255)
 }
 
+#[inline]
 pub(super) fn label_of(entry: u32) -> usize {
     (entry >> 8) as usize
 }
 
+#[inline]
 pub(super) fn weight_of(entry: u32) -> f32 {
     f32::from(entry as u8) * STEP
 }
 
 /// 0 for the row of a pair, 1 for that of an n-gram, and 2 for that of a word.
+#[inline]
 pub(super) fn kind_of(lexicon: &Lexicon, row: usize) -> usize {
     let ngrams = lexicon.rows_of_ngrams();
     usize::from(row >= ngrams.start) + usize::from(row >= ngrams.end)
@@ -66,11 +69,13 @@ impl SparseWeights {
 }
 
 impl SparseTable<'_> {
+    #[inline]
     pub fn span(&self, row: usize) -> Range<usize> {
         self.starts[row] as usize..self.starts[row + 1] as usize
     }
 
     /// The factor on a row's weights, in a text of `length` rows.
+    #[inline]
     pub fn factor(&self, row: usize, length: usize) -> f32 {
         self.scales[kind_of(self.lexicon, row)] / (length as f32).sqrt()
     }
@@ -87,9 +92,9 @@ pub(super) struct LabelTally<'a> {
     table: SparseTable<'a>,
     /// Each label's evidence. Between texts, all are 0.
     pub sums: Vec<f32>,
-    /// The first `count` are the labels that have evidence.
+    /// The label of each of the text's weights. Repeats stay, since removing them costs more than they do.
     labels: Vec<u32>,
-    count: usize,
+    /// For each of `labels`, or 0 for a repeat.
     probabilities: Vec<f32>,
     priors: Vec<f32>,
     spans: Vec<(&'a [u32], f32)>,
@@ -103,7 +108,6 @@ impl<'a> LabelTally<'a> {
             table,
             sums: vec![0.0; table.priors.len()],
             labels: Vec::new(),
-            count: 0,
             probabilities: Vec::new(),
             priors: Vec::new(),
             spans: Vec::new(),
@@ -119,38 +123,36 @@ impl<'a> LabelTally<'a> {
         self.spans.extend(rows.iter().map(|&row| {
             (&table.entries[table.span(row as usize)], STEP * table.factor(row as usize, rows.len()))
         }));
-        let most = self.spans.iter().map(|span| span.0.len()).sum::<usize>().min(self.sums.len()) + 1;
-        self.labels.resize(most.max(self.labels.len()), 0);
+        self.labels.clear();
+        for (entries, _) in &self.spans {
+            self.labels.extend(entries.iter().map(|entry| entry >> 8));
+        }
         let sums = &mut self.sums[..];
-        let labels = &mut self.labels[..];
-        let mut count = 0;
         for &(entries, factor) in &self.spans {
             for &entry in entries {
-                let sum = &mut sums[label_of(entry)];
-                labels[count] = entry >> 8;
-                count += usize::from(sum.to_bits() == 0);
-                *sum += factor * f32::from(entry as u8);
+                sums[label_of(entry)] += factor * f32::from(entry as u8);
             }
         }
-        self.count = count;
     }
 
     /// Turns the evidence into probabilities. The `also` labels are listed even if they have no evidence, which changes
     /// no other label's bits.
     pub fn finish(&mut self, also: impl IntoIterator<Item = u32>) {
         let Self { table, sums, labels, probabilities, priors, .. } = self;
-        let with_evidence = self.count;
-        for label in also.into_iter().filter(|&label| sums[label as usize] == 0.0) {
-            labels.resize(labels.len().max(self.count + 1), 0);
-            labels[self.count] = label;
-            self.count += 1;
+        let with_evidence = labels.len();
+        labels.extend(also.into_iter().filter(|&label| sums[label as usize] == 0.0));
+        probabilities.resize(labels.len(), 0.0);
+        priors.resize(labels.len(), 0.0);
+        let sums = &mut sums[..table.priors.len()];
+        for ((&label, value), prior) in labels.iter().zip(&mut *probabilities).zip(&mut *priors) {
+            *value = std::mem::take(&mut sums[label as usize]);
+            *prior = table.priors[label as usize];
         }
-        let labels = &labels[..self.count];
-        probabilities.clear();
-        probabilities.extend(labels.iter().map(|&label| std::mem::take(&mut sums[label as usize])));
-        priors.clear();
-        priors.extend(labels.iter().map(|&label| table.priors[label as usize]));
         self.unit = vectorised! {
+            // A repeat found its evidence taken.
+            for (prior, &value) in priors[..with_evidence].iter_mut().zip(&*probabilities) {
+                *prior = if value > 0.0 { *prior } else { 0.0 };
+            }
             if table.is_multi_label {
                 for (value, prior) in probabilities.iter_mut().zip(&*priors) {
                     let odds = prior * lanes::exp(*value);
@@ -160,7 +162,9 @@ impl<'a> LabelTally<'a> {
             }
             let top = highest(probabilities);
             let base = lanes::exp(-top);
-            probabilities.iter_mut().for_each(|value| *value = lanes::exp(*value - top));
+            for value in probabilities.iter_mut() {
+                *value = lanes::exp(*value - top);
+            }
             let gain = lanes::sum_over(&probabilities[..with_evidence], &priors[..with_evidence], |value, prior| {
                 prior * (value - base)
             });
@@ -174,23 +178,31 @@ impl<'a> LabelTally<'a> {
 
     /// The listed labels, with their probabilities.
     pub fn found(&self) -> impl Iterator<Item = LabelProbability> {
-        let pairs = self.labels.iter().zip(&self.probabilities);
+        let pairs = self.labels.iter().zip(&self.probabilities).filter(|pair| *pair.1 > 0.0);
         pairs.map(|(&label, &probability)| LabelProbability { label, probability })
     }
 
     /// Puts the `k` likeliest of the listed labels into `best`. Those below `least` may be left out, except the first.
     pub fn likeliest(&self, k: usize, least: f32, best: &mut Vec<LabelProbability>) {
         // Each of k parts has a label as likely as the lowest of the parts' highest, so no lower one is needed.
-        let part = self.count / k.max(1);
-        let floor = vectorised! {
+        let part = self.labels.len() / k.max(1);
+        best.clear();
+        vectorised! {
             let mut floor = if part == 0 { 0.0 } else { f32::INFINITY };
             for values in self.probabilities.chunks_exact(part.max(1)).take(k.min(k * part)) {
                 floor = floor.min(highest(values));
             }
-            if least > floor { least.min(highest(&self.probabilities)) } else { floor }
+            if least > floor {
+                floor = least.min(highest(&self.probabilities));
+            }
+            floor = floor.max(f32::MIN_POSITIVE);
+            for (values, labels) in self.probabilities.chunks(32).zip(self.labels.chunks(32)) {
+                if highest(values) >= floor {
+                    let reaching = labels.iter().zip(values).filter(|pair| *pair.1 >= floor);
+                    best.extend(reaching.map(|(&label, &probability)| LabelProbability { label, probability }));
+                }
+            }
         };
-        best.clear();
-        best.extend(self.found().filter(|found| found.probability >= floor));
         keep_likeliest(best, k);
     }
 }
@@ -198,5 +210,9 @@ impl<'a> LabelTally<'a> {
 /// The highest of values that are not negative. Their bits have the same order, and integers vectorise.
 #[inline(always)]
 fn highest(values: &[f32]) -> f32 {
-    f32::from_bits(values.iter().fold(0, |top, value| top.max(value.to_bits())))
+    let mut top = 0;
+    for value in values {
+        top = value.to_bits().max(top);
+    }
+    f32::from_bits(top)
 }

@@ -25,7 +25,7 @@ use crate::tasks::classify::network::splitter::cut_warning;
 use crate::tasks::classify::network::vocabulary::TrainingWords;
 
 /// How many texts a shrunken classifier is compared with the whole one on.
-const COMPARED: usize = 1000;
+pub(crate) const COMPARED: usize = 1000;
 
 /// Above this held-out score, training again on more examples is not worth its time.
 const NEARLY_PERFECT: f64 = 0.99;
@@ -73,6 +73,10 @@ fn train(
     let mut random = Random::new(trainer.seed);
     let mut dataset = trainer.dataset(examples, &mut random)?;
     let labels = dataset.labels.len();
+    if let Some(shape) = &trainer.sparse_shape(labels).filter(|_| vectors.is_none()) {
+        return ClassifierRun { trainer, shape, vectors, has_rare_label: false, random, run }
+            .sparse_classifier(dataset);
+    }
     shape.check(labels).and(trainer.max_size.map_or(Ok(()), |most| check_size(&shape, labels, most)))?;
 
     let rare = dataset
@@ -122,15 +126,15 @@ fn train(
     Ok(Classifier { labels: dataset.labels, model, report: Some(report) })
 }
 
-struct ClassifierRun<'a> {
-    trainer: &'a Trainer,
-    shape: &'a NetworkShape,
+pub(crate) struct ClassifierRun<'a> {
+    pub trainer: &'a Trainer,
+    pub shape: &'a NetworkShape,
     vectors: Option<&'a Embeddings>,
     /// False under `--class-weights none`, which asks for the best accuracy.
     has_rare_label: bool,
     /// The generator of the starting weights.
     random: Random,
-    run: &'a Run,
+    pub run: &'a Run,
 }
 
 #[derive(Clone, Copy)]
@@ -145,11 +149,11 @@ enum Stage {
 }
 
 /// The examples as rows of the table.
-struct Encoded<'a> {
-    vocabulary: TrainingWords<'a>,
-    training: EncodedExamples,
-    held_out: EncodedExamples,
-    class_weights: Vec<f32>,
+pub(crate) struct Encoded<'a> {
+    pub vocabulary: TrainingWords<'a>,
+    pub training: EncodedExamples,
+    pub held_out: EncodedExamples,
+    pub class_weights: Vec<f32>,
 }
 
 struct Fitted<'a> {
@@ -201,7 +205,13 @@ impl<'a> ClassifierRun<'a> {
         Ok((problem.solve(method, self.trainer.epochs, &self.random, self.run)?, encoded))
     }
 
-    fn announce(&self, dataset: &ExampleSplit, vocabulary: &TrainingWords, is_first: bool, device: &str) {
+    pub(crate) fn announce(
+        &self,
+        dataset: &ExampleSplit,
+        vocabulary: &TrainingWords,
+        is_first: bool,
+        device: &str,
+    ) {
         let [trained, held_out, labels] =
             [dataset.training.len(), dataset.held_out.len(), dataset.labels.len()];
         let words = vocabulary.new_words;
@@ -215,7 +225,7 @@ impl<'a> ClassifierRun<'a> {
         self.run.tell(Event::Note { message });
     }
 
-    fn report(
+    pub(crate) fn report(
         &self,
         dataset: &ExampleSplit,
         vocabulary: &TrainingWords,
@@ -251,7 +261,7 @@ impl<'a> ClassifierRun<'a> {
         Ok(Fitted { task, vocabulary, history, device })
     }
 
-    fn encode(&self, dataset: &ExampleSplit, gives_warnings: bool) -> Result<Encoded<'a>> {
+    pub(crate) fn encode(&self, dataset: &ExampleSplit, gives_warnings: bool) -> Result<Encoded<'a>> {
         let &Self { trainer, shape, vectors, .. } = self;
         let by_default = if self.has_rare_label { ClassWeights::Balanced } else { ClassWeights::None };
         let class_weights = dataset.class_weights(trainer.class_weights.as_ref().unwrap_or(&by_default))?;
