@@ -9,6 +9,7 @@ use xxhash_rust::xxh3::Xxh3;
 use crate::base::error::{Error, Result};
 use crate::base::flags::UNWEIGHTED;
 use crate::base::memory::{grow, reserve};
+use crate::base::threads;
 use crate::text::vocab::lists::Lists;
 use crate::text::vocab::names::Names;
 
@@ -184,30 +185,48 @@ impl Edges {
     }
 }
 
+/// Each thread that fills lists goes through all edges, so more would gain little.
+const MOST_FILLERS: usize = 8;
+
 const GRAPH: &str = "the graph";
 const NODES: &str = "the list of nodes";
 
 /// Each node's arcs, as where its list starts and the lists end to end. `arc` makes one from its edge's number and
 /// the node that it leads to.
-fn by_node<T: Copy + Default>(
+fn by_node<T: Copy + Default + Send>(
     ends: Vec<[u32; 2]>,
     nodes: usize,
     directed: bool,
-    arc: impl Fn(usize, u32) -> T,
+    arc: impl Fn(usize, u32) -> T + Sync,
 ) -> Result<(Vec<u64>, Vec<T>)> {
     let ways = |&[a, b]: &[u32; 2]| [[a, b], [b, a]].into_iter().take(if directed || a == b { 1 } else { 2 });
-    let mut starts = vec![0; nodes + 1];
+    let mut starts = vec![0u64; nodes + 1];
     ends.iter().flat_map(ways).for_each(|[from, _]| starts[from as usize] += 1);
     (1..=nodes).for_each(|node| starts[node] += starts[node - 1]);
     let mut arcs = reserve(GRAPH, 1, starts[nodes] as usize)?;
     arcs.resize(starts[nodes] as usize, T::default());
-    // Each list is filled from its end, which leaves its start.
-    for (edge, ends) in ends.iter().enumerate() {
-        for [from, to] in ways(ends) {
-            starts[from as usize] -= 1;
-            arcs[starts[from as usize] as usize] = arc(edge, to);
+    // Each thread fills the lists of a range of nodes.
+    let share = arcs.len().div_ceil(threads::count().min(MOST_FILLERS)).max(1) as u64;
+    let ranges =
+        starts[..nodes].chunk_by_mut(|a, b| a.saturating_sub(1) / share == b.saturating_sub(1) / share);
+    let mut rest = &mut arcs[..];
+    let mut next = (0, 0);
+    let parts = ranges.filter_map(|starts| {
+        let (first_node, first_arc) = next;
+        next = (first_node + starts.len(), *starts.last()?);
+        Some((first_node, first_arc, starts, rest.split_off_mut(..(next.1 - first_arc) as usize)?))
+    });
+    threads::map(parts, |(first_node, first_arc, starts, arcs)| {
+        // Each list is filled from its end, which leaves its start.
+        for (edge, ends) in ends.iter().enumerate() {
+            for [from, to] in ways(ends) {
+                if let Some(start) = starts.get_mut((from as usize).wrapping_sub(first_node)) {
+                    *start -= 1;
+                    arcs[(*start - first_arc) as usize] = arc(edge, to);
+                }
+            }
         }
-    }
+    });
     Ok((starts, arcs))
 }
 

@@ -13,7 +13,8 @@ use crate::base::memory::reserve;
 use crate::base::threads;
 use crate::text::vocab::temporary::Temporary;
 
-const BUCKETS: usize = 1024;
+/// With more, their blocks would not stay in the cache.
+const BUCKETS: usize = 256;
 
 /// How many records a bucket collects before it writes them.
 const BLOCK: usize = 1024;

@@ -15,20 +15,26 @@ struct WordKey {
     length: u32,
 }
 
+/// Up to eight bytes as a number.
+#[inline(always)]
+pub(super) fn little_endian(bytes: &[u8]) -> u64 {
+    match (bytes.first_chunk(), bytes.first_chunk(), bytes.last_chunk()) {
+        (Some(&all), ..) => u64::from_le_bytes(all),
+        // 4 to 7 bytes are read as two words of 4, which overlap in the middle.
+        (.., Some(&first), Some(&last)) => {
+            u64::from(u32::from_le_bytes(first))
+                | u64::from(u32::from_le_bytes(last)) << (8 * (bytes.len() - 4))
+        }
+        _ => bytes.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte)),
+    }
+}
+
 impl WordKey {
     #[inline(always)]
     fn of(word: &[u8]) -> Self {
-        let number = |bytes: &[u8]| match (bytes.first_chunk(), bytes.first_chunk(), bytes.last_chunk()) {
-            (Some(&all), ..) => u64::from_le_bytes(all),
-            // 4 to 7 bytes are read as two words of 4, which overlap in the middle.
-            (.., Some(&first), Some(&last)) => {
-                u64::from(u32::from_le_bytes(first))
-                    | u64::from(u32::from_le_bytes(last)) << (8 * (bytes.len() - 4))
-            }
-            _ => bytes.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte)),
-        };
         let (low, high) = word.split_at(word.len().min(8));
-        let halves = if word.len() > SHORT { [xxh3_64(word), 0] } else { [number(low), number(high)] };
+        let halves =
+            if word.len() > SHORT { [xxh3_64(word), 0] } else { [little_endian(low), little_endian(high)] };
         Self { halves, length: word.len() as u32 }
     }
 

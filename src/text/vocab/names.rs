@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::MAX_WORDS;
-use super::dictionary::Dictionary;
+use super::dictionary::{Dictionary, little_endian};
 use crate::base::error::{Error, Result};
 use crate::base::memory::MemoryMeter;
 
@@ -34,7 +34,7 @@ impl Names {
 
     #[inline]
     pub fn find(&self, name: &str) -> Option<u32> {
-        match small_integer(name).and_then(|value| self.by_value.get(value)) {
+        match small_integer(name.as_bytes()).and_then(|value| self.by_value.get(value)) {
             Some(&stored @ 1..) => Some(stored - 1),
             _ => self.dictionary.find(name.as_bytes()),
         }
@@ -78,8 +78,8 @@ impl Names {
         let added = self.dictionary.intern(name.as_bytes());
         // As the list grows, earlier integers come to lie densely enough.
         for number in if added.is_power_of_two() { 0 } else { added }..=added {
-            if let Some(value) =
-                small_integer(self.name(number)).filter(|&value| value < SLOTS_PER_NAME * self.len())
+            if let Some(value) = small_integer(self.dictionary.word(number))
+                .filter(|&value| value < SLOTS_PER_NAME * self.len())
             {
                 self.by_value.resize(self.by_value.len().max(value + 1), 0);
                 self.by_value[value] = number + 1;
@@ -91,20 +91,43 @@ impl Names {
     /// The names in byte order, and each number's place in that order. Unlike the numbers, the places do not depend
     /// on the order of the input's rows.
     pub fn sorted(self) -> (Vec<String>, Vec<u32>) {
-        let mut order = Vec::from_iter(0..self.len() as u32);
-        order.par_sort_unstable_by_key(|&number| self.dictionary.word(number));
+        let word = |number| self.dictionary.word(number);
+        // The first bytes settle most comparisons, without a look into the dictionary.
+        let start = |word: &[u8]| little_endian(&word[..word.len().min(8)]).swap_bytes();
+        let mut order = Vec::from_iter((0..self.len() as u32).map(|number| (start(word(number)), number)));
+        order.par_sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| word(a.1).cmp(word(b.1))));
         let mut places = vec![0; order.len()];
-        (0..).zip(&order).for_each(|(place, &number)| places[number as usize] = place);
-        let name = |&number: &u32| self.name(number).into();
-        (order.iter().map(name).collect(), places)
+        (0..).zip(&order).for_each(|(place, &(_, number))| places[number as usize] = place);
+        (order.iter().map(|&(_, number)| self.name(number).into()).collect(), places)
     }
 }
 
-/// The value of up to nine digits with no leading zero.
+/// The value of up to eight digits with no leading zero. It has no loop, whose end the processor could not predict.
 #[inline]
-fn small_integer(name: &str) -> Option<usize> {
-    let digits = name.as_bytes();
-    let add =
-        |value: usize, &digit: &u8| digit.is_ascii_digit().then(|| 10 * value + usize::from(digit - b'0'));
-    ((1..=9).contains(&digits.len()) && digits[0] != b'0').then(|| digits.iter().try_fold(0, add))?
+fn small_integer(bytes: &[u8]) -> Option<usize> {
+    const ONES: u64 = u64::MAX / 0xff;
+    if !(1..=8).contains(&bytes.len()) || bytes[0] == b'0' {
+        return None;
+    }
+    // A digit a byte, with the last one highest.
+    let digits = (little_endian(bytes) ^ (ONES * 0x30)) << (8 * (8 - bytes.len()));
+    if (digits | digits.wrapping_add(ONES * 0x76)) & (ONES * 0x80) != 0 {
+        return None;
+    }
+    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    Some((fours.wrapping_mul(10_000) + (fours >> 32)) as u32 as usize)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_plain_digits_are_a_small_integer() {
+        for name in ["1", "90", "507", "1234", "99999", "100000", "7654321", "99999999"] {
+            assert_eq!(super::small_integer(name.as_bytes()), name.parse().ok());
+        }
+        for name in ["", "0", "07", "1:", "/1", "1 2", "+1", "1é", "12345678a", "123456789"] {
+            assert_eq!(super::small_integer(name.as_bytes()), None, "{name}");
+        }
+    }
 }
