@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import datetime
 import itertools
 import numbers
 import re
@@ -100,6 +101,8 @@ def text_of(cell: Any) -> str:
     # pandas turns a column of integers into floats once a cell is missing.
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
+    if isinstance(cell, datetime.timedelta):
+        return str(cell.total_seconds())
     return cell.decode() if isinstance(cell, bytes) else str(cell)
 
 
@@ -108,6 +111,8 @@ def values_of(column: Any) -> list[Any]:
     if getattr(getattr(column, "dtype", None), "kind", "") == "M" and not hasattr(column, "iloc"):
         # NumPy would give nanoseconds as bare integers.
         return [None if cell == "NaT" else cell for cell in column.astype(str).tolist()]
+    if getattr(getattr(column, "dtype", None), "kind", "") == "m":
+        column = column / np.timedelta64(1, "s")
     if hasattr(column, "iloc"):
         # For strings, this is ten times as fast as `to_list`.
         column = column.to_numpy(dtype=object)

@@ -4,6 +4,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+import scipy
 
 import w2v
 
@@ -170,11 +171,65 @@ def test_a_frame_is_read_by_the_rules_for_files(tmp_path):
 @pytest.mark.parametrize(
     ("write", "read"),
     [(nx.write_graphml, nx.read_graphml), (nx.write_gexf, nx.read_gexf), (nx.write_gml, nx.read_gml),
-     (nx.write_pajek, nx.read_pajek), (nx.write_multiline_adjlist, nx.read_multiline_adjlist)],
+     (nx.write_pajek, nx.read_pajek), (nx.write_multiline_adjlist, nx.read_multiline_adjlist),
+     (nx.nx_pydot.write_dot, nx.nx_pydot.read_dot)],
 )  # fmt: skip
 def test_the_conversion_that_a_refusal_names_gives_the_graph(write, read, tmp_path):
     write(nx.cycle_graph("abcde"), tmp_path / "graph")
-    with pytest.raises(w2v.InputError, match=f"nx.write_edgelist.nx.{read.__name__}"):
+    with pytest.raises(w2v.InputError, match=f"nx.write_edgelist.nx.(nx_pydot.)?{read.__name__}"):
         w2v.train_graph(tmp_path / "graph")
     nx.write_edgelist(read(tmp_path / "graph"), tmp_path / "edges.tsv", delimiter="\t")
     assert sorted(w2v.train_graph(tmp_path / "edges.tsv", walks=1, **QUICK).words) == list("abcde")
+
+
+@pytest.mark.parametrize(
+    ("cells", "call", "words"),
+    [
+        (nx.to_numpy_array(nx.cycle_graph(4)), "mmwrite", list("1234")),
+        (nx.to_numpy_array(nx.cycle_graph(4), dtype=bool), "mmwrite", list("1234")),
+        (nx.to_numpy_array(nx.cycle_graph(4)), "write_edgelist", list("abcd")),
+        (
+            [[0, 1, 0, 1], [1, 0, 1, 0], [1, 1, 0, 0]],
+            "mmwrite",
+            [f"source:{n}" for n in "123"] + [f"target:{n}" for n in "1234"],
+        ),
+    ],
+)
+def test_the_calls_that_a_dense_matrix_s_refusal_names_give_the_graph(
+    cells, call, words, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    has_names = call == "write_edgelist"
+    frame = pd.DataFrame(cells, words, words) if has_names else pd.DataFrame(cells)
+    frame.to_csv("matrix.csv", header=has_names, index=has_names)
+    with pytest.raises(w2v.InputError) as refusal:
+        w2v.train_graph("matrix.csv", adjacency=True)
+    if has_names:
+        assert 'nx.write_edgelist(nx.from_pandas_adjacency(frame, nx.DiGraph), "edges.tsv"' in str(
+            refusal.value
+        )
+        nx.write_edgelist(nx.from_pandas_adjacency(frame, nx.DiGraph), "edges.tsv", delimiter="\t")
+    else:
+        assert 'scipy.io.mmwrite("edges.mtx", scipy.sparse.coo_array(matrix, dtype=float))' in str(
+            refusal.value
+        )
+        scipy.io.mmwrite("edges.mtx", scipy.sparse.coo_array(frame.to_numpy(), dtype=float))
+    assert sorted(w2v.train_graph(next(tmp_path.glob("edges.*")), walks=1, **QUICK).words) == words
+
+
+@pytest.mark.parametrize("kind", ["int32", "uint64", "Int64", "float64", "category", "object", "str"])
+def test_a_long_frame_gives_the_model_of_its_csv_whatever_its_columns_hold(kind, tmp_path):
+    rows = np.arange(70_000)
+    log = pd.DataFrame({"group": rows % 9973, "item": rows * rows % 89, "time": rows % 5})
+    log.to_csv(tmp_path / "log.csv", index=False)
+    options = {
+        "dim": 2,
+        "epochs": 1,
+        "negative": 1,
+        "deterministic": True,
+        "time_column": "time",
+        "session_gap": 1,
+    }
+    expected = w2v.train_items(tmp_path / "log.csv", **options)
+    model = w2v.train_items(log.astype(kind).assign(time=pd.to_timedelta(log["time"], "s")), **options)
+    assert list(map(str, model.words)) == expected.words and np.array_equal(model.vectors, expected.vectors)

@@ -110,9 +110,14 @@ def test_a_column_of_decimals_holds_ids_as_in_a_text_table(w2v, tmp_path):
 def test_a_session_gap_is_measured_in_the_column_s_own_kind_of_time(w2v, error, tmp_path):
     path = tmp_path / "log.parquet"
     train = ["items", "train", path, "-o", tmp_path / "model", "--min-count", 1, "--time-column", "time"]
-    for kind in [pa.time64("us"), pa.timestamp("us")]:
-        times = pa.array([0, 60 * 10**6, 7200 * 10**6], kind)
-        pq.write_table(pa.table({"group": [1] * 3, "item": list("abc"), "time": times}), path)
+    for kind in [pa.time64("us"), pa.timestamp("us"), *map(pa.duration, ["s", "ms", "us", "ns"])]:
+        times = pa.array(
+            [0, 60 * 10**6, 7200 * 10**6], pa.duration("us") if pa.types.is_duration(kind) else kind
+        )
+        nested = [{"a": 1, "b": [2]}] * 3
+        pq.write_table(
+            pa.table({"more": nested, "group": [1] * 3, "item": list("abc"), "time": times.cast(kind)}), path
+        )
         assert w2v(*train, "--session-gap", "61s")["epochs"]
         assert "no group" in error(*train, "--session-gap", "59s")
         assert "needs a unit" in error(*train, "--session-gap", 1_800_000)
@@ -137,6 +142,16 @@ def test_a_small_file_with_a_huge_row_is_refused_with_that_row(error, model, tmp
     for command in [["tokenize", path], ["classify", "filter", model, path, "-o", tmp_path / "out.parquet"]]:
         message = error(*command)
         assert "t.parquet, row 3: " in message and says in message
+
+
+@pytest.mark.parametrize("writer", [pa.ipc.new_file, pa.ipc.new_stream])
+def test_an_arrow_file_is_read_once_it_is_written_as_its_refusal_says(w2v, error, model, tmp_path, writer):
+    table = pa.table({"label": LABELS, "text": TEXTS})
+    with writer(tmp_path / "data", table.schema) as file:
+        file.write_table(table)
+    assert "pyarrow.parquet.write_table" in error("classify", "test", model, tmp_path / "data")
+    pq.write_table(table, tmp_path / "data")
+    assert w2v("classify", "test", model, tmp_path / "data")["accuracy"] == 1
 
 
 def test_faults_are_named(error, model, tmp_path):

@@ -356,3 +356,54 @@ fn the_first_fault_of_a_long_table_is_told_on_any_number_of_threads() {
         }
     }
 }
+
+/// The sorted words of the model that `command` trains on the file `table`, or its error.
+fn words_of(command: &str, table: &str) -> String {
+    let folder = Folder::new();
+    folder.write("table", table);
+    let run =
+        folder.command(&format!("{command} table --min-count 1 --dim 2 --epochs 1 -o out")).output().unwrap();
+    let Ok(model) = w2v::Embeddings::open(folder.path("out")) else {
+        return String::from_utf8(run.stderr).unwrap();
+    };
+    let mut words = Vec::from_iter(model.words());
+    words.sort_unstable();
+    words.join("|")
+}
+
+#[test]
+fn the_tables_of_r_markdown_and_databases_give_their_ids() {
+    for (command, table, words) in [
+        ("graph train", "\"from\" \"to\"\n\"1\" \"a\" \"b\"\n\"2\" \"b\" \"c\"\n", "a|b|c"),
+        ("graph train", "| source | target |\n|---|---|\n| a | b |\n| b | c |\n", "a|b|c"),
+        ("graph train --comment ;", "; note\n{\"from\": 1, \"to\": 2}\n", "1|2"),
+        ("graph train", "graph theory {}\ntheory maths {}\n", "graph|maths|theory"),
+        ("items train", "\"group\" \"item\"\n\"1\" 7 \"a\"\n\"2\" 7 \"b\"\n", "a|b"),
+        ("items train", " group | item\n-------+-----\n     1 |   10\n     1 |   11\n", "10|11"),
+        ("items train", "group, item\n1, a\n1, b c\n", "a|b c"),
+        ("items train", "group,item\n1,\"{1,2,3}\"\n2,\"{2,1}\"\n", "1|2|3"),
+        ("items train --item-separator ,", "group,item\n1,\"{'a', 'b'}\"\n2,\"[b, c]\"\n", "a|b|c"),
+        ("graph train --source-column 2 --target-column 3", "e 1 2\ne 2 3\n", "1|2|3"),
+    ] {
+        assert_eq!(words_of(command, table), words, "{table}");
+    }
+    for (command, table, says) in [
+        ("graph train --adjacency", "digraph{\na -> b;\n}\n", "DOT"),
+        ("graph train --adjacency", "/* my\n graph */\nstrict graph \"a b c d\"{\na -- b\n}\n", "DOT"),
+        ("graph train --adjacency", "p edge 3 2\ne 1 2\ne 2 3\n", "--source-column 2 --target-column 3"),
+        ("graph train", "{\"nodes\": [{\"id\": 1}], \"links\": []}\n", "no key \"source\""),
+        ("items train", "group,item\n1,\"{'a', 'b'}\"\n2,\"{'b', 'a'}\"\n", "--item-separator"),
+    ] {
+        assert_says(words_of(command, table), &[says]);
+    }
+}
+
+#[test]
+fn comments_above_a_table_do_not_make_it_prose() {
+    let folder = Folder::new();
+    let rows = "1,the cat sat down\n2,a dog ran off\n3,the sun came out\n4,it was very warm\n";
+    folder.write("table", format!("; export\nid,text\n{rows}"));
+    assert!(folder.run("tokenize table --comment ;", 0).0.starts_with("the cat sat down\n"));
+    folder.write("table", format!("% export\nid,body\n{rows}"));
+    assert_says(folder.run("tokenize table", 1).1, &["--text-column 2"]);
+}

@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use super::caseless::Caseless;
-use super::fields::read_fields;
+use super::fields;
 use crate::base::error::{Error, Result};
 use crate::base::memory::check_memory;
 use crate::models::{Embeddings, Query, SearchOptions};
 use crate::text::input::source::name_of;
+use crate::text::table::Schema;
 use crate::text::{Decoding, Dialect};
 
 /// How many results are searched for one that is not a question's word in another letter case. gensim does the same.
@@ -73,21 +74,22 @@ impl Analogies {
     pub fn open_with(path: impl AsRef<Path>, decoding: Decoding, dialect: &Dialect) -> Result<Self> {
         let name = name_of(path.as_ref());
         let (mut sections, mut questions) = (Vec::new(), Vec::new());
-        for row in read_fields(path.as_ref(), decoding, dialect, 4)? {
-            let (number, fields) = row?;
+        for row in fields::rows(fields::open(path.as_ref(), decoding, Schema::new(dialect), 4)?) {
+            let (place, fields) = row?;
             let words: Result<[String; 4], _> = fields.clone().try_into();
             // `:) :( good bad` is a question.
             if fields[0].starts_with(':') && (words.is_err() || fields[0] == ":") {
                 sections.push(fields.join(" ").trim_start_matches([':', ' ']).into());
                 continue;
             }
-            let words = words.ok().filter(|words| words.iter().all(|word| !word.is_empty())).ok_or_else(|| {
-                Error::input(format!(
-                    "{name}, line {number}: an analogy has four words, as in `man king woman queen`, and this \
+            let words =
+                words.ok().filter(|words| words.iter().all(|word| !word.is_empty())).ok_or_else(|| {
+                    Error::input(format!(
+                        "{place}: an analogy has four words, as in `man king woman queen`, and this \
                      line has {}; correct it, or start it with # or, for a section, with a colon",
-                    fields.iter().filter(|field| !field.is_empty()).count()
-                ))
-            })?;
+                        fields.iter().filter(|field| !field.is_empty()).count()
+                    ))
+                })?;
             questions.push((sections.len().checked_sub(1), words));
         }
         if questions.is_empty() {

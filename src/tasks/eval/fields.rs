@@ -5,23 +5,29 @@ use std::path::Path;
 use crate::base::error::{Error, Result};
 use crate::base::memory::{MemoryMeter, STRING_OVERHEAD};
 use crate::text::Decoding;
+use crate::text::input::place::Place;
 use crate::text::input::source::Source;
-use crate::text::table::{Dialect, RowKind, Schema, Table};
+use crate::text::table::cells::filled;
+use crate::text::table::{RowKind, Schema, Table};
 
 /// The most lines, and the most bytes, in a test set. The largest in use have about a twentieth of that.
 const MAX_LINES: usize = 2_000_000;
 const MAX_BYTES: usize = 128 << 20;
 
-/// The line's number and the cells of each row, a header included, as they are read. Most rows have `expected` cells.
-pub(super) fn read_fields(
-    path: &Path,
-    decoding: Decoding,
-    dialect: &Dialect,
-    expected: usize,
-) -> Result<impl Iterator<Item = Result<(usize, Vec<String>)>> + use<>> {
-    let schema = Schema::new(dialect).of_kind(RowKind::Words(expected));
-    let mut table = Table::of_source(Source::open(path)?, decoding, schema)?;
-    let header = table.preview.names.take().map(|names| Ok((1, names)));
+/// Opens a test set, most of whose rows have `width` cells.
+pub(super) fn open(path: &Path, decoding: Decoding, schema: Schema, width: usize) -> Result<Table> {
+    let source = Source::open(path)?;
+    if source.is_parquet() {
+        return Err(Error::input(format!(
+            "{} is Parquet, and a test set is text; save it as CSV",
+            source.name
+        )));
+    }
+    Table::of_source(source, decoding, schema.of_kind(RowKind::Words(width)))
+}
+
+/// The place and the cells of each row, as they are read.
+pub(super) fn rows(mut table: Table) -> impl Iterator<Item = Result<(Place, Vec<String>)>> {
     let mut meter = MemoryMeter::new(&table.name);
     let mut bytes = 0;
     let rows =
@@ -40,8 +46,7 @@ pub(super) fn read_fields(
             // DOS ends a file with Ctrl-Z.
             let trimmed =
                 |cell: &String| cell.trim_matches(|c: char| c.is_whitespace() || c == '\u{1a}').to_owned();
-            Ok((row.place.line as usize, Vec::from_iter(row.all.iter().map(trimmed))))
+            Ok((row.place, Vec::from_iter(row.all.iter().map(trimmed))))
         });
-    let is_blank = |row: &(usize, Vec<String>)| row.1.iter().all(String::is_empty);
-    Ok(header.into_iter().chain(rows).filter(move |row| !row.as_ref().is_ok_and(is_blank)))
+    rows.filter(|row| !row.as_ref().is_ok_and(|(_, cells)| filled(cells) == 0))
 }

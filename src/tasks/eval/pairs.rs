@@ -4,22 +4,22 @@ use std::path::Path;
 
 use super::caseless::Caseless;
 use super::correlation::{pearson, spearman};
-use super::fields::read_fields;
+use super::fields;
 use crate::base::error::{Error, Result};
 use crate::engines::search::exact::cosine;
 use crate::models::Embeddings;
-use crate::text::input::source::name_of;
+use crate::text::input::place::Place;
+use crate::text::table::cells::filled;
+use crate::text::table::{Preview, Schema};
 use crate::text::{Decoding, Dialect};
 
-/// How many of a file's first rows tell its columns.
-const FIRST_LINES: usize = 100;
+/// The most lines of titles that may stand above the first pair.
+const MOST_TITLES: usize = 5;
 
-/// The most lines, a title and a header among them, that may come before the first pair.
-const PREAMBLE: usize = 5;
-
-/// What a header calls the column of scores, in lower case.
-const SCORE_NAMES: [&str; 8] =
-    ["score", "sim", "similarity", "relatedness", "gold", "mean", "human (mean)", "simlex999"];
+/// What headers call the two words and the score.
+const FIRSTS: &[&str] = &["word1", "w1", "worda", "term1", "first", "a"];
+const SECONDS: &[&str] = &["word2", "w2", "wordb", "term2", "second", "b"];
+const SCORES: &[&str] = &["sim", "similarity", "relatedness", "gold", "mean", "humanmean", "simlex999"];
 
 /// Pairs of words with a score each, such as WordSim-353 or SimLex-999.
 ///
@@ -62,70 +62,46 @@ impl WordPairs {
 
     /// As [`open`](Self::open), for a file whose separator or comments must be stated.
     pub fn open_with(path: impl AsRef<Path>, decoding: Decoding, dialect: &Dialect) -> Result<Self> {
-        let name = name_of(path.as_ref());
-        let mut rest = read_fields(path.as_ref(), decoding, dialect, 3)?;
-        let rows = rest.by_ref().take(FIRST_LINES).collect::<Result<Vec<_>>>()?;
-        let not_a_pair = |line: usize, what: &str| {
-            Error::input(format!(
-                "{name}, line {line}: {what}; a line has two words and a score, as in `tiger cat 7.35`, or starts with #"
-            ))
-        };
-        let score_column =
-            |fields: &[String]| (2..fields.len()).find(|&column| number(&fields[column]).is_some());
-        let found =
-            (0..rows.len().min(PREAMBLE + 1)).find_map(|row| Some((row, score_column(&rows[row].1)?)));
-        let (start, column) =
-            found.ok_or_else(|| not_a_pair(rows.first().map_or(1, |row| row.0), "no pair starts here"))?;
-        let (preamble, rows) = rows.split_at(start);
-        // pandas and R write the row's number before it.
-        let numbered = column > 2 && rows.iter().all(|row| row.1[0].parse::<u64>().is_ok());
-        let first = usize::from(numbered);
-        let width = rows[0].1.len();
-
-        let header = preamble.last().map(|row| &row.1).filter(|names| names.len() == width);
-        let is_score = |name: &String| SCORE_NAMES.contains(&&*name.to_lowercase());
-        let named = header.and_then(|names| (first + 2..width).find(|&at| is_score(&names[at])));
-        let column = named.unwrap_or(column);
-        let value = |row: &(usize, Vec<String>)| row.1.get(column)?.parse::<u32>().ok().map(u64::from);
-        let counts_rows = rows.len() > 2
-            && rows.windows(2).all(|two| value(&two[0]).is_some_and(|one| value(&two[1]) == Some(one + 1)));
-        if named.is_none() && counts_rows && width > column + 1 {
-            return Err(Error::input(format!(
-                "{name}: column {} seems to number the rows; remove it, or add a header that calls the right column \
-                 `score`",
-                column + 1
-            )));
+        let schema = Schema::new(dialect)
+            .required("word 1", None)
+            .or_called(FIRSTS)
+            .required("word 2", None)
+            .or_called(SECONDS)
+            .required("score", None)
+            .or_called(SCORES)
+            .without_header(&[&["word 1", "word 2", "score"]]);
+        let mut table = fields::open(path.as_ref(), decoding, schema.clone(), 3)?;
+        let preview = &mut table.preview;
+        preview.rows.retain(|row| filled(row) > 0);
+        let titles = preview.rows.iter().take(MOST_TITLES + 1).position(|row| first_number(row).is_some());
+        let titles = titles.filter(|_| preview.separator.is_some());
+        let titles = titles.ok_or_else(|| not_a_pair(&preview.top, "no pair starts here"))?;
+        preview.rows.drain(..titles);
+        let mut warnings = Vec::new();
+        if titles > 0
+            || preview.names.as_ref().is_some_and(|names| schema.position_among("score", names).is_none())
+        {
+            warnings.push(format!("{}: what stands above the first score is taken for a header", table.name));
         }
-
+        let [first, second, column] = columns(preview, &schema, &mut warnings)?;
+        let width = preview.rows[0].len();
         let mut pairs = Vec::new();
-        for row in rows.iter().cloned().map(Ok).chain(rest) {
-            let (line, fields) = row?;
+        for row in fields::rows(table).skip(titles) {
+            let (place, mut cells) = row?;
             // If the score is the last column, an extra field comes from a decimal comma or a word with a space.
-            if fields.len() <= column || width == column + 1 && fields.len() > width {
-                let fault = format!("{} fields, where line {} has {width}", fields.len(), rows[0].0);
-                return Err(not_a_pair(line, &fault));
+            if cells.len() <= column.max(first).max(second) || width == column + 1 && cells.len() > width {
+                return Err(not_a_pair(
+                    &place,
+                    &format!("{} fields, where the first pair has {width}", cells.len()),
+                ));
             }
-            let score = number(&fields[column])
-                .ok_or_else(|| not_a_pair(line, &format!("{:?} is not a number", fields[column])))?;
-            if numbered && fields[0].parse::<u64>().is_err() {
-                return Err(not_a_pair(line, "it has no row number, as the lines above it do"));
-            }
-            let words = [fields[first].clone(), fields[first + 1].clone()];
+            let score = number(&cells[column])
+                .ok_or_else(|| not_a_pair(&place, &format!("{:?} is not a number", cells[column])))?;
+            let words = [first, second].map(|at| std::mem::take(&mut cells[at]));
             if words.iter().any(String::is_empty) {
-                return Err(not_a_pair(line, "a word is missing"));
+                return Err(not_a_pair(&place, "a word is missing"));
             }
             pairs.push((words, score));
-        }
-
-        let mut warnings = Vec::new();
-        if let Some((last, _)) = preamble.last() {
-            warnings
-                .push(format!("{name}: up to line {last} there is no score, so that is taken for a header"));
-        }
-        if width > 3 && named.is_none() {
-            let (a, b, score) = (first + 1, first + 2, column + 1);
-            let columns = format!("the words are taken from {a} and {b}, and the score from {score}");
-            warnings.push(format!("{name} has {width} columns: {columns}"));
         }
         Ok(Self { pairs, warnings })
     }
@@ -154,7 +130,55 @@ impl WordPairs {
     }
 }
 
+/// The positions of the two words and of the score. Those that the header does not name are told by the first rows.
+fn columns(preview: &Preview, schema: &Schema, warnings: &mut Vec<String>) -> Result<[usize; 3]> {
+    let file = &preview.top.file;
+    let row = &preview.rows[0];
+    let first_number = first_number(row).unwrap_or_default();
+    let named =
+        |role| schema.position_among(role, preview.names.as_ref().filter(|names| names.len() == row.len())?);
+    let score = named("score").unwrap_or(first_number);
+    // pandas and R write the row's number before it.
+    let is_numbered = first_number > 2 && preview.values(0).all(|cell| cell.parse::<u64>().is_ok());
+    let usual = (usize::from(is_numbered), usize::from(is_numbered) + 1);
+    let (first, second) = named("word 1").zip(named("word 2")).unwrap_or(usual);
+    if named("score").is_none() && row.len() > 3 {
+        let values =
+            Vec::from_iter(preview.values(score).map(|cell| cell.parse::<u32>().ok().map(u64::from)));
+        let counts_rows = values.windows(2).all(|two| two[0].is_some_and(|one| two[1] == Some(one + 1)));
+        if counts_rows && values.len() > 2 && row.len() > score + 1 {
+            return Err(Error::input(format!(
+                "{file}: column {} seems to number the rows; remove it, or add a header that calls the right column \
+                 `score`",
+                score + 1
+            )));
+        }
+        let [a, b, score] = [first, second, score].map(|at| at + 1);
+        warnings.push(format!(
+            "{file} has {} columns: the words are taken from {a} and {b}, and the score from {score}",
+            row.len()
+        ));
+    }
+    Ok([first, second, score])
+}
+
+/// The position of the first number after two words.
+fn first_number(row: &[String]) -> Option<usize> {
+    (2..row.len()).find(|&at| number(&row[at]).is_some())
+}
+
+fn not_a_pair(place: &Place, fault: &str) -> Error {
+    place
+        .error(format!("{fault}; a line has two words and a score, as in `tiger cat 7.35`, or starts with #"))
+}
+
 /// Scores never run to thousands, so a comma is a decimal one.
 fn number(field: &str) -> Option<f64> {
-    field.replace(',', ".").replace('\u{2212}', "-").parse().ok().filter(|score: &f64| score.is_finite())
+    field
+        .trim()
+        .replace(',', ".")
+        .replace('\u{2212}', "-")
+        .parse()
+        .ok()
+        .filter(|score: &f64| score.is_finite())
 }

@@ -81,7 +81,10 @@ impl<'b> EdgeReader<'b> {
             EdgeSource::Path(path) => {
                 for file in files_in(path)? {
                     let source = Source::open_streamed(&file)?;
-                    refuse_markup(&source.name, &format.decoding.first_lines(&source))?;
+                    refuse_markup(
+                        &source.name,
+                        format.dialect.below_comments(&format.decoding.first_lines(&source)),
+                    )?;
                     // Spark and Hadoop write an empty file for each partition that has no rows.
                     if !source.is_empty() {
                         read(Table::of_source(source, format.decoding, schema.clone())?)?;
@@ -121,7 +124,7 @@ impl<'b> EdgeReader<'b> {
             return Err(preview.top.error(format!("no column holds weights; name one with {WEIGHT_COLUMN}")));
         }
         let ends = ["source", "target"].map(|role| preview.position(role));
-        let after_nodes = ends[0].max(ends[1]).map(|at| at + 1);
+        let after_nodes = ends[0].max(ends[1]).and_then(|at| at.checked_add(1));
         let weight_at = after_nodes.filter(|_| is_expected);
         Ok(EdgeRows {
             reader: self,

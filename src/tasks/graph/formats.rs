@@ -19,19 +19,23 @@ pub(super) fn by_number(source: usize, target: usize) -> String {
 
 /// Refuses the formats that NetworkX can turn into a list of edges. `lines` are the file's first.
 pub(super) fn refuse_markup(file: &str, lines: &[String]) -> Result<()> {
-    let lines = lines.iter().filter(|line| !line.starts_with(['#', '%', '/'])).take(8);
-    let start = Vec::from_iter(lines.flat_map(|line| line.split_whitespace())).join(" ").to_lowercase();
+    let start = Vec::from_iter(lines.iter().take(40).flat_map(|line| line.split_whitespace()))
+        .join(" ")
+        .to_lowercase();
+    let start = start
+        .strip_prefix("/*")
+        .and_then(|rest| rest.split_once("*/"))
+        .map_or(&*start, |(_, rest)| rest.trim());
+    let first_word = start.trim_start_matches("strict ").split([' ', '{']).next().unwrap_or_default();
+    // NetworkX's attributes open with a brace too.
+    let has_body = start.split_once('{').is_some_and(|(_, body)| !body.starts_with(['}', '\'']));
     let opens = |starts: &[&str]| starts.iter().any(|opening| start.starts_with(opening));
     let (format, reader) = match () {
         _ if start.starts_with('<') && start.contains("<gexf") => ("GEXF", "read_gexf"),
         _ if opens(&["<?xml", "<graphml"]) => ("GraphML", "read_graphml"),
         _ if opens(&["*vertices", "*network"]) => ("Pajek", "read_pajek"),
         _ if opens(&["graph", "creator", "version"]) && start.contains("graph [") => ("GML", "read_gml"),
-        _ if opens(&["graph ", "digraph ", "strict "])
-            && start.split(' ').take(4).any(|word| word == "{") =>
-        {
-            ("DOT", "nx_pydot.read_dot")
-        }
+        _ if ["graph", "digraph"].contains(&first_word) && has_body => ("DOT", "nx_pydot.read_dot"),
         _ => return Ok(()),
     };
     Err(Error::input(format!(
@@ -52,6 +56,21 @@ pub(super) fn refuse_misleading_rows(preview: &Preview) -> Result<()> {
         .any(|(top, left)| is_matrix(rows.get(top..).unwrap_or_default(), left))
     {
         return Err(dense_matrix(&preview.top.file));
+    }
+    // Two nodes cannot fill so many cells.
+    if rows.len() > 2
+        && rows.iter().all(|row| row.len() == rows[0].len().max(4))
+        && preview.names.is_none()
+        && HashSet::<_>::from_iter(rows.iter().flatten()).len() == 2
+    {
+        return Err(dense_matrix(&preview.top.file));
+    }
+    let is_problem_line = |line: &String| matches!(Vec::from_iter(line.split_whitespace())[..], ["p", "sp" | "edge" | "col" | "max", nodes, _] if is_number(nodes));
+    if preview.lines.iter().any(is_problem_line) {
+        return Err(preview.top.error(format!(
+            "this is DIMACS's format; keep only the lines that start with a or e, and give {}",
+            by_number(2, 3)
+        )));
     }
     let column = |at: usize| HashSet::<_>::from_iter(preview.values(at));
     let [first, middle, third] = [0, 1, 2].map(column);
@@ -95,8 +114,9 @@ fn is_matrix(rows: &[Vec<String>], left: usize) -> bool {
 
 fn dense_matrix(file: &str) -> Error {
     Error::input(format!(
-        "{file} is a dense square matrix, and no list of edges; convert it with NetworkX: \
-         nx.write_edgelist(nx.from_numpy_array(matrix), \"edges.txt\")"
+        "{file} is a dense or square matrix, and no list of edges; convert it with SciPy: \
+         scipy.io.mmwrite(\"edges.mtx\", scipy.sparse.coo_array(matrix, dtype=float)), or if its nodes have names, with \
+         NetworkX: nx.write_edgelist(nx.from_pandas_adjacency(frame, nx.DiGraph), \"edges.tsv\", delimiter=\"\\t\")"
     ))
 }
 

@@ -47,8 +47,15 @@ pub(super) fn item_separator(preview: &Preview, is_known: &dyn Fn(&str) -> bool)
     Ok(None)
 }
 
-fn parts<'a>(cell: &'a str, separator: &'a str) -> impl Iterator<Item = &'a str> + Clone {
-    cell.split(separator).map(str::trim).filter(|part| !part.is_empty())
+/// The items of a cell. A list in brackets, as databases and Python's sets have it, may also have quotes.
+pub(super) fn parts<'a>(cell: &'a str, separator: &'a str) -> impl Iterator<Item = &'a str> + Clone {
+    let inner = |(open, close): (char, char)| {
+        cell.trim().strip_prefix(open)?.strip_suffix(close).filter(|inner: &&str| !inner.contains(close))
+    };
+    let inner = [('[', ']'), ('{', '}'), ('(', ')')].into_iter().find_map(inner);
+    let quotes: &[char] = if inner.is_some() { &['\'', '"'] } else { &[] };
+    let parts = inner.unwrap_or(cell).split(separator).map(move |part| part.trim().trim_matches(quotes));
+    parts.filter(|part| !part.is_empty())
 }
 
 /// What stands before the number in an id such as `N100`.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use rayon::ThreadPool;
 
 use super::groups::{Groups, Record};
-use super::lists::item_separator;
+use super::lists::{item_separator, parts};
 use super::time::{Clock, DateOrder, Gap};
 use crate::base::error::{Error, Result, quote};
 use crate::base::flags::{GROUP_COLUMN, ITEM_COLUMN, SESSION_GAP, TIME_COLUMN};
@@ -324,7 +324,7 @@ impl RowReader for LogReader<'_> {
                 return self.add(group, [(item, Some(time))], row.place, part);
             }
             (CellView::One(item), _, None) => vec![item],
-            (CellView::One(cell), _, Some(separator)) => cell.split(separator).map(str::trim).collect(),
+            (CellView::One(cell), _, Some(separator)) => parts(cell, separator).collect(),
             (CellView::List(items), ..) => items.iter().map(String::as_str).collect(),
         };
         let times = match time {

@@ -25,6 +25,9 @@ const YEAR_FIRST: [&str; 9] =
 
 const NAMED_MONTHS: [&str; 6] = ["%d %B %Y", "%d-%b-%Y", "%d/%b/%Y", "%B %d, %Y", "%B %d %Y", "%a, %d %b %Y"];
 
+/// As C's `ctime` and Twitter write a time.
+const YEAR_LAST: [&str; 2] = ["%a %b %d %H:%M:%S %Y", "%a %b %d %H:%M:%S %z %Y"];
+
 const TIMES_OF_DAY: [&str; 7] =
     ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p", "%H%M%S%.f", "%H%M", "%H"];
 
@@ -120,7 +123,7 @@ impl DateParser {
     fn new(stated: Option<DateOrder>) -> Self {
         let items =
             |parts: &[&'static str]| Vec::from_iter(parts.iter().flat_map(|part| StrftimeItems::new(part)));
-        let fixed = YEAR_FIRST.iter().chain(&NAMED_MONTHS);
+        let fixed = YEAR_FIRST.iter().chain(&NAMED_MONTHS).chain(&YEAR_LAST);
         let mut days = Vec::from_iter(fixed.map(|day| DayFormat { items: items(&[day]), order: None }));
         let years = if stated.is_some() { &["%Y", "%y"][..] } else { &["%Y"] };
         for order in stated.map_or(vec![DateOrder::DayFirst, DateOrder::MonthFirst], |order| vec![order]) {
@@ -380,6 +383,8 @@ mod tests {
             "2011-273T17:22:00,0",
             "2011-09-30 05:22 PM",
             "30 Sep 2011 17:22",
+            "Fri Sep 30 17:22:00 2011",
+            "Fri Sep 30 19:22:00 +0200 2011",
             "30/09/2011 17:22",
             "9/30/2011 5:22:00 PM",
             "1317403320",

@@ -115,7 +115,7 @@ impl<'a> Reader<'a> {
         let is_labelled = fasttext::recognises(&lines) || fasttext::are_labelled(&lines);
         let is_cut_otherwise = is_labelled || self.corpus.token_separator.is_some();
         if !self.corpus.is_plain_text {
-            match Content::of(&name, &lines, source.is_short()) {
+            match Content::of(&name, &lines, source.is_short(), &self.corpus.dialect) {
                 Content::TextColumn => return table(source, None),
                 Content::TokenLists => return table(source, Some("1")),
                 Content::OtherTable(rows) if !is_cut_otherwise => return Err(rows.refusal(&name)),

@@ -222,6 +222,11 @@ pub(super) fn records(
     })
 }
 
+/// The number of cells in each row.
+pub(super) fn widths(lines: &[String], separator: Separator) -> impl Iterator<Item = usize> {
+    records(lines, 0, separator).map(|row| row.cells.len())
+}
+
 /// How many cells are not blank.
 pub(crate) fn filled(cells: &[String]) -> usize {
     cells.iter().filter(|cell| !cell.trim().is_empty()).count()
@@ -229,6 +234,11 @@ pub(crate) fn filled(cells: &[String]) -> usize {
 
 pub(crate) fn is_number(cell: &str) -> bool {
     cell.trim().parse::<f64>().is_ok()
+}
+
+/// Whether it is a number with either decimal mark.
+pub(super) fn is_decimal(cell: &str) -> bool {
+    is_number(&cell.replacen(',', ".", 1))
 }
 
 /// A number with this decimal mark.

@@ -2,11 +2,11 @@
 
 use hashbrown::HashSet;
 
-use super::cells::{filled, is_number, records};
+use super::cells::{SplitRow, filled, is_number, records};
 use super::dialect::{Dialect, Separator};
 use super::fasttext::LABEL;
-use super::header::is_header_of_texts;
-use super::json_lines::starts_an_object;
+use super::header::{header_of_texts, is_header_of_texts};
+use super::json_lines::{is_row, starts_an_object};
 use super::schema::listed;
 use super::token_list;
 use crate::base::error::{Error, Result, quote_some};
@@ -30,16 +30,13 @@ pub(crate) enum Content {
 
 impl Content {
     /// `lines` are the file's first lines that are not blank. The last may be cut off, unless the file `is_whole`.
-    pub fn of(file: &str, lines: &[String], is_whole: bool) -> Self {
-        let comments = lines.iter().take_while(|line| line.starts_with("# ")).count();
-        if comments > 0 && matches!(Self::of(file, &lines[comments..], is_whole), Self::TextColumn) {
-            return Self::TextColumn;
-        }
+    pub fn of(file: &str, lines: &[String], is_whole: bool, dialect: &Dialect) -> Self {
+        let lines = dialect.below_comments(lines);
         let lines = &lines[..lines.len() - usize::from(!is_whole && lines.len() > 1)];
         if token_list::are_lists(lines.iter().map(String::as_str)) {
             return Self::TokenLists;
         }
-        if is_json(file, lines) {
+        if is_json(file, lines, dialect) {
             return Self::TextColumn;
         }
         let is_named_a_table = has_extension(file, &["csv", "tsv"]);
@@ -50,7 +47,14 @@ impl Content {
         let splits = Vec::from_iter(
             Separator::USUAL.into_iter().filter(is_used).map(|mark| FirstRows::new(lines, mark)),
         );
-        if splits.iter().any(|split| split.has_text_column(is_named_a_table)) {
+        // A line of prose may be the word `text`, or hold it between commas.
+        let is_header = |header: SplitRow| {
+            (header.lines.start == 0 || header.cells.len() > 1)
+                && header.cells.iter().all(|cell| words(cell) <= 4)
+        };
+        if is_named_a_table && header_of_texts(lines, dialect).is_some_and(is_header)
+            || splits.iter().any(FirstRows::has_text_column)
+        {
             return Self::TextColumn;
         }
         let is_table = |split: &FirstRows| is_named_a_table && split.has_cells() || split.has_columns();
@@ -107,7 +111,7 @@ pub(crate) fn is_table(
         // TSV of one column and no header is a text a line, and so its blank lines count.
         return Ok(!has_extension(file, &["tsv"]) || lines.iter().any(|line| line.contains('\t')));
     }
-    match Content::of(file, &lines, source.is_short()) {
+    match Content::of(file, &lines, source.is_short(), dialect) {
         Content::Prose | Content::TokenLists => Ok(false),
         Content::TextColumn => Ok(true),
         Content::OtherTable(table) => refusal(format!(
@@ -119,9 +123,8 @@ pub(crate) fn is_table(
 }
 
 /// Whether it is JSON Lines, or one JSON document, which the table reader refuses with its remedy.
-fn is_json(file: &str, lines: &[String]) -> bool {
-    let rows =
-        Vec::from_iter(lines.iter().map(|line| line.trim()).filter(|line| !line.starts_with(['#', '/'])));
+fn is_json(file: &str, lines: &[String], dialect: &Dialect) -> bool {
+    let rows = Vec::from_iter(lines.iter().map(|line| line.trim()).filter(|line| is_row(line, dialect)));
     let start = String::from_iter(rows.iter().take(3).copied());
     has_extension(file, &["json", "jsonl", "ndjson"]) && start.starts_with(['{', '[', '"'])
         || 2 * rows.iter().filter(|row| starts_an_object(row)).count() > rows.len()
@@ -160,17 +163,8 @@ impl FirstRows {
         width > 1 && 10 * self.rows.iter().filter(|row| row.len() != width).count() <= self.rows.len()
     }
 
-    fn has_text_column(&self, is_named_a_table: bool) -> bool {
+    fn has_text_column(&self) -> bool {
         let is_text = |cell: &String| cell.trim().eq_ignore_ascii_case("text");
-        if is_named_a_table {
-            // Titles may stand above the header.
-            let is_header = |(at, row): (usize, &Vec<String>)| {
-                row.iter().any(is_text)
-                    && (at == 0 || self.separates(row))
-                    && row.iter().all(|cell| words(cell) <= 4)
-            };
-            return self.rows.iter().take(21).enumerate().any(is_header);
-        }
         // Among sequences of one length, `text` may be just one of the tokens.
         let is_name = |at: usize| is_text(&self.rows[0][at]) && !self.rows[1..].iter().flatten().any(is_text);
         self.is_even()

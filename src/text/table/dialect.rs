@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 use std::fmt;
 use std::ops::Range;
 
-use super::cells::{is_number, records};
+use super::cells::{is_decimal, is_number, records, widths};
 use super::schema::{RowKind, Schema};
 use crate::base::error::{Error, Result};
 use crate::base::options::{Value, ValueKind, options};
@@ -38,6 +38,13 @@ impl Dialect {
     /// Whether the user has said something that only a table can have.
     pub(crate) fn implies_a_table(&self) -> bool {
         self.separator.is_some() || self.header == Some(YesOrNo(true))
+    }
+
+    /// The lines from the first that is surely no comment, whatever the table's width.
+    pub(crate) fn below_comments<'a>(&self, lines: &'a [String]) -> &'a [String] {
+        let is_comment =
+            |line: &&String| self.comment_mark(line).is_some_and(|mark| mark != CommentMark::Attached);
+        &lines[lines.iter().take_while(is_comment).count()..]
     }
 
     /// How surely a line is a comment, by its start alone.
@@ -165,8 +172,7 @@ impl Separator {
 
     /// The stated separator, or the likeliest one of a table that starts with these lines.
     pub(super) fn of(start: &[String], is_csv: bool, schema: &Schema) -> Self {
-        let widths =
-            |separator| Vec::from_iter(records(start, 0, separator).take(100).map(|row| row.cells.len()));
+        let widths = |separator| Vec::from_iter(widths(start, separator).take(100));
         let fewest = if let RowKind::Words(fewest) = schema.kind { fewest } else { 2 };
         let splitting = |separator| widths(separator).iter().filter(|&&width| width >= fewest).count();
         let most =
@@ -206,17 +212,16 @@ impl Separator {
 /// Whether rows of one width have commas only inside numbers, as in `1;0,5`. In `1,2;3` the comma may precede a list.
 fn has_only_decimal_commas(start: &[String], separator: Separator) -> bool {
     let rows = Vec::from_iter(records(start, 0, separator).take(100).map(|row| row.cells));
-    let is_decimal = |cell: &String| !cell.ends_with(',') && is_number(&cell.replacen(',', ".", 1));
     let has_comma = |cell: &String| cell.contains(',');
     let has_header = rows.first().is_some_and(|first| first.len() > 1 && !first.iter().any(has_comma));
     (has_header || rows.iter().any(|row| row.iter().skip(1).any(has_comma)))
-        && rows.iter().flatten().filter(|cell| cell.contains(',')).all(is_decimal)
+        && rows.iter().flatten().all(|cell| !has_comma(cell) || !cell.ends_with(',') && is_decimal(cell))
         && has_one_width(start, separator)
 }
 
 /// Whether all rows have the same number of cells.
-fn has_one_width(start: &[String], separator: Separator) -> bool {
-    let mut widths = records(start, 0, separator).map(|row| row.cells.len());
+pub(super) fn has_one_width(start: &[String], separator: Separator) -> bool {
+    let mut widths = widths(start, separator);
     widths.next().is_some_and(|first| widths.all(|width| width == first))
 }
 

@@ -9,14 +9,14 @@
 
 use hashbrown::HashMap;
 
-use super::cells::{SplitRow, filled, is_number, records, split_unquoted};
-use super::dialect::{CommentMark, Separator, YesOrNo, without_notes};
+use super::cells::{SplitRow, filled, is_decimal, is_number, records, split_unquoted, widths};
+use super::dialect::{CommentMark, Dialect, Separator, YesOrNo, has_one_width, without_notes};
 use super::fasttext::LABEL;
 use super::id::is_missing;
 use super::schema::{RowKind, Schema, WantedColumn, is_named_like_an_id, listed, same_name};
 use super::token_list;
 use crate::base::error::{Error, Result};
-use crate::base::flags::{COMMENT, Flag, HEADER, SEPARATOR, SOURCE_COLUMN, TARGET_COLUMN, column_flag};
+use crate::base::flags::{COMMENT, HEADER, SEPARATOR, SOURCE_COLUMN, TARGET_COLUMN, column_flag};
 use crate::text::input::place::Place;
 use crate::text::input::source::has_extension;
 
@@ -66,6 +66,12 @@ pub(super) fn is_header_of_texts(line: &str) -> bool {
     })
 }
 
+/// The header with the column `text` in a file that has the name of a table.
+pub(super) fn header_of_texts(lines: &[String], dialect: &Dialect) -> Option<SplitRow> {
+    let schema = Schema::new(dialect).required("text", None);
+    Some(TableLayout::without_comments(lines, true, &schema).find_header(true, &schema)?.0)
+}
+
 impl TableLayout {
     /// `lines` are the file's first, and start at `top`.
     pub fn recognise(lines: &[String], top: &Place, schema: &Schema) -> Result<Self> {
@@ -94,7 +100,7 @@ impl TableLayout {
             start.iter().filter(|line| mark(line).is_none() && !line.trim().is_empty()).count() < 2;
         let sure = blanked(&|mark| !has_one_row || mark != CommentMark::Attached);
         let separator = Separator::of(&sure, is_csv, schema);
-        let mut widths = Vec::from_iter(records(&sure, 0, separator).map(|row| row.cells.len()));
+        let mut widths = Vec::from_iter(widths(&sure, separator));
         widths.sort_unstable();
         let has_cells = is_csv || [Separator::TAB, Separator::Spaces].contains(&separator);
         let is_plain_text = !has_cells && schema.dialect.separator.is_none() && schema.takes_plain_text();
@@ -123,9 +129,13 @@ impl TableLayout {
 
     /// Whether a line is skipped. It `is_above` the data if only such lines come before it.
     pub fn is_comment(&self, line: &str, is_above: bool, schema: &Schema) -> bool {
-        let Some(mark) = schema.dialect.comment_mark(line) else { return false };
-        let has_other_width =
-            || records(&[line.into()], 0, self.separator).any(|row| row.cells.len() != self.width);
+        let Some(mark) = schema.dialect.comment_mark(line) else {
+            // Databases and Markdown draw a line below the header.
+            return schema.kind != RowKind::Texts
+                && line.contains("---")
+                && line.chars().all(|c| "-+|: \t".contains(c));
+        };
+        let has_other_width = || widths(&[line.into()], self.separator).any(|width| width != self.width);
         match (mark, schema.kind) {
             (CommentMark::Stated, _) => true,
             (_, RowKind::Texts) => {
@@ -237,7 +247,7 @@ impl TableLayout {
         let is_numbered = schema.numbered().next().is_some();
         let may_be_table =
             is_plain_text && kind == FirstRow::Data && !is_numbered && !schema.has_token_separator;
-        if may_be_table && has_even_cells(start, separator, &first) {
+        if may_be_table && has_even_cells(start, separator) {
             return Err(Error::input(format!(
                 "{} has columns between '{separator}'; to read one, give {} its number. To read each whole line, put \
                  a line with {} above the first",
@@ -288,10 +298,7 @@ impl TableLayout {
             return Err(no_header(&layout.start, top, schema));
         }
         let Some(doubt) = doubt else { return Ok(layout) };
-        let read = layout.columns.iter().filter(|column| schema.has(column.0));
-        let numbers = String::from_iter(
-            read.map(|(role, at)| format!(" {}", Flag(&format!("{role}-column")).to(at + 1))),
-        );
+        let numbers = schema.flags_for(layout.columns.into_iter());
         Err(Error::input(format!("{doubt}, and if it is not, give{numbers} or {}", HEADER.to("no"))))
     }
 
@@ -314,11 +321,21 @@ impl TableLayout {
     /// The columns go by their names, but for the `usual` ones, which go by position.
     fn with_header(
         self,
-        header: SplitRow,
+        mut header: SplitRow,
         usual: Option<Vec<(&'static str, usize)>>,
         top: &Place,
         schema: &Schema,
     ) -> Result<Self> {
+        // R's `write.table` starts each row with its number in quotes, and gives that column no name.
+        let is_numbered = |(row, number): &(SplitRow, usize)| {
+            row.cells.len() == header.cells.len() + 1
+                && self.start[row.lines.start].starts_with(&format!("\"{number}\""))
+        };
+        if records(&self.start, header.lines.end, self.separator).zip(1..).take(2).filter(is_numbered).count()
+            == 2
+        {
+            header.cells.insert(0, String::new());
+        }
         let width = header.cells.len();
         let place = top.below(header.lines.start);
         let columns = positions(schema, Some(&header.cells), width, &place, usual.unwrap_or_default())?;
@@ -361,7 +378,7 @@ fn names_columns(first: &[String], below: &[Vec<String>], schema: &Schema) -> bo
 /// Whether a column has at least `fewest` numbers, and nothing else but missing values.
 fn are_numbers(rows: &[Vec<String>], at: usize, fewest: usize) -> bool {
     let mut cells = rows.iter().filter_map(|row| row.get(at)).filter(|cell| !is_missing(cell));
-    cells.clone().count() >= fewest && cells.all(|cell| is_number(&cell.replacen(',', ".", 1)))
+    cells.clone().count() >= fewest && cells.all(|cell| is_decimal(cell))
 }
 
 fn comes_again(cell: &str, below: &[Vec<String>]) -> bool {
@@ -573,18 +590,17 @@ fn quotes_every_text(start: &[String]) -> bool {
     lines.len() > 2 && lines.iter().all(fits)
 }
 
-/// Whether several rows all have as many cells as the `first`, with no space after the separator as prose would have.
-fn has_even_cells(start: &[String], separator: Separator, first: &SplitRow) -> bool {
-    let rows: Vec<_> = records(start, 0, separator).collect();
-    let fits = |row: &SplitRow| {
-        row.cells.len() == first.cells.len() && row.cells.get(1).is_some_and(|cell| !cell.starts_with(' '))
-    };
-    rows.len() > 3 && rows.iter().all(fits)
+/// Whether several rows all have as many cells, with no space after the separator as prose would have.
+fn has_even_cells(start: &[String], separator: Separator) -> bool {
+    let is_cut = |row: SplitRow| row.cells.get(1).is_some_and(|cell| !cell.starts_with(' '));
+    widths(start, separator).count() > 3
+        && has_one_width(start, separator)
+        && records(start, 0, separator).all(is_cut)
 }
 
 /// Whether the user asked for column 1 alone, of lines in which `separator` is only punctuation.
 fn is_one_column(start: &[String], separator: Separator, schema: &Schema) -> bool {
-    let widths: Vec<_> = records(start, 0, separator).take(20).map(|row| row.cells.len()).collect();
+    let widths = Vec::from_iter(widths(start, separator).take(20));
     schema.required_columns().all(|column| column.position() == Some(0))
         && (widths.iter().any(|&width| width != widths[0])
             || token_list::are_lists(start.iter().map(String::as_str)))
@@ -605,9 +621,7 @@ fn is_prose(start: &[String], at: usize, schema: &Schema) -> bool {
     let cells = split_unquoted(&start[at], Separator::COMMA).unwrap_or_default();
     start[at].contains(", ")
         && cells.iter().filter(|cell| schema.wants(cell)).count() < 2
-        && records(start, 0, Separator::COMMA)
-            .take(MAX_TITLE_LINES + 1)
-            .any(|row| row.cells.len() != cells.len())
+        && widths(start, Separator::COMMA).take(MAX_TITLE_LINES + 1).any(|width| width != cells.len())
 }
 
 fn is_common_name(cell: &str) -> bool {

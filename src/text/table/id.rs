@@ -18,11 +18,13 @@ pub(crate) fn is_missing(cell: &str) -> bool {
 pub(crate) struct IdRule {
     /// The decimal mark, if the column holds numbers.
     mark: Option<char>,
+    /// Whether the table has a space after each separator.
+    pub(super) follows_a_space: bool,
 }
 
 impl IdRule {
     /// Every cell that is not blank is an id as it stands.
-    pub const VERBATIM: Self = Self { mark: None };
+    pub const VERBATIM: Self = Self { mark: None, follows_a_space: false };
 
     /// The rule for a column whose first cells are these.
     pub(super) fn of<'a>(cells: impl Iterator<Item = &'a str> + Clone, mark: char) -> Self {
@@ -36,16 +38,24 @@ impl IdRule {
         let mut cells = cells.peekable();
         let has_numbers = cells.peek().is_some()
             && cells.all(|cell| is_missing(cell) || parts(cell.trim(), mark).is_some());
-        Self { mark: has_numbers.then_some(mark) }
+        Self { mark: has_numbers.then_some(mark), ..Self::VERBATIM }
     }
 
     /// The id in a cell, or `None` if it is missing. A spelling that `is_known` to a stored model stays as it is.
     #[inline]
     pub fn read<'a>(self, cell: &'a str, is_known: &dyn Fn(&str) -> bool) -> Option<Cow<'a, str>> {
-        let Some(mark) = self.mark.filter(|_| !cell.bytes().all(|byte| byte.is_ascii_digit())) else {
-            let is_filled =
-                cell.as_bytes().first().is_some_and(u8::is_ascii_graphic) || !cell.trim().is_empty();
-            return is_filled.then_some(cell.into());
+        let is_plain = match (cell.as_bytes(), self.mark) {
+            (bytes @ [_, ..], Some(_)) => bytes.iter().all(u8::is_ascii_digit),
+            (bytes, _) => bytes.first().is_some_and(u8::is_ascii_graphic),
+        };
+        if is_plain { Some(cell.into()) } else { self.read_closely(cell, is_known) }
+    }
+
+    fn read_closely<'a>(self, cell: &'a str, is_known: &dyn Fn(&str) -> bool) -> Option<Cow<'a, str>> {
+        let Some(mark) = self.mark else {
+            let id =
+                cell.strip_prefix(' ').filter(|_| self.follows_a_space && !is_known(cell)).unwrap_or(cell);
+            return (!id.trim().is_empty()).then_some(id.into());
         };
         if is_missing(cell) {
             return None;

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserializer;
 use serde_json::value::RawValue;
 
+use super::dialect::Dialect;
 use super::preview::Preview;
 use super::row::{Row, RowSource, Syntax, TextRows};
 use super::schema::{Schema, WantedColumn, listed, same_name};
@@ -22,12 +23,10 @@ const MOST_LATER_KEYS: usize = 64;
 /// The values stay unparsed, so that numbers keep their spelling and unwanted values cost little.
 type Object<'a> = BTreeMap<String, &'a RawValue>;
 
-fn is_comment(line: &str) -> bool {
-    line.trim_start().starts_with('#') || line.trim_start().starts_with("//")
-}
-
-fn is_row(line: &str) -> bool {
-    !line.trim().is_empty() && !is_comment(line)
+/// No JSON starts with a slash, so there a comment needs no space after it.
+pub(super) fn is_row(line: &str, dialect: &Dialect) -> bool {
+    let line = line.trim_start();
+    !line.is_empty() && !line.starts_with("//") && dialect.comment_mark(line).is_none()
 }
 
 /// The first two characters that are not white space.
@@ -41,7 +40,8 @@ pub(super) fn starts_an_object(line: &str) -> bool {
 }
 
 /// Whether the first row of `start` is an object, or else most rows are, as below a title.
-pub(super) fn recognises(start: &[String], lines: &LineReader) -> Result<bool> {
+pub(super) fn recognises(start: &[String], lines: &LineReader, dialect: &Dialect) -> Result<bool> {
+    let is_row = |line: &str| is_row(line, dialect);
     let Some(first) = start.iter().position(|line| is_row(line)) else { return Ok(false) };
     if matches!(opening(&start[first]), [Some('['), None | Some('{')] | [Some('{'), None]) {
         let fault =
@@ -157,7 +157,9 @@ impl RowSource for JsonLines {
     }
 
     fn next_row(&mut self) -> Result<Option<Row>> {
-        let Some(line) = self.lines.next_matching(is_row)? else { return Ok(None) };
+        let Some(line) = self.lines.next_matching(|line| is_row(line, &self.schema.dialect))? else {
+            return Ok(None);
+        };
         let place = self.lines.place();
         let line = with_null_for_nan(&line);
         let mut cells = Vec::new();

@@ -34,12 +34,13 @@ pub(super) fn open_text(
 ) -> Result<(Box<dyn TextRows>, Preview)> {
     let mut lines = LineReader::open(source, decoding)?;
     let start = lines.peek_start()?;
-    let (rows, preview) = if schema.dialect.separator.is_none() && json_lines::recognises(&start, &lines)? {
-        JsonLines::open(lines, &start, schema)?
-    } else if fasttext::recognises(&start) && schema.takes_fasttext() {
-        FastTextRows::open(lines, &start, schema)
-    } else {
-        Delimited::open(lines, &start, schema)?
-    };
+    let (rows, preview) =
+        if schema.dialect.separator.is_none() && json_lines::recognises(&start, &lines, &schema.dialect)? {
+            JsonLines::open(lines, &start, schema)?
+        } else if fasttext::recognises(&start) && schema.takes_fasttext() {
+            FastTextRows::open(lines, &start, schema)
+        } else {
+            Delimited::open(lines, &start, schema)?
+        };
     Ok((rows, preview.check(schema)?))
 }

@@ -10,7 +10,7 @@ use super::token_list;
 use super::unread::{is_id, is_index, looks_like_relevance, looks_like_weights};
 use crate::base::error::{Error, Result};
 use crate::base::flags::{
-    DECIMAL_MARK, Flag, ID_COLUMN, NO_IDS, NO_RELEVANCE, RELEVANCE_COLUMN, UNWEIGHTED, WEIGHT_COLUMN,
+    DECIMAL_MARK, ID_COLUMN, NO_IDS, NO_RELEVANCE, RELEVANCE_COLUMN, UNWEIGHTED, WEIGHT_COLUMN,
 };
 use crate::text::input::place::Place;
 
@@ -93,7 +93,11 @@ impl Preview {
         let positions = Vec::from_iter(roles.iter().filter_map(|role| self.position(role)));
         let cells = positions.iter().flat_map(|&at| self.values(at));
         let ids = Vec::from_iter(cells.flat_map(|cell| token_list::parse(cell).unwrap_or(vec![cell.into()])));
-        IdRule::of(ids.iter().map(String::as_str), self.decimal_mark(&positions))
+        let mut rule = IdRule::of(ids.iter().map(String::as_str), self.decimal_mark(&positions));
+        let mut later_cells =
+            self.rows.iter().flat_map(|row| row.iter().skip(1)).filter(|cell| !cell.is_empty());
+        rule.follows_a_space = self.separator.is_some() && later_cells.all(|cell| cell.starts_with(' '));
+        rule
     }
 
     /// The role that the schema seeks, if no column has it.
@@ -208,18 +212,12 @@ impl Preview {
             role
         };
         let rest = others.iter().filter(|column| column.1 != at).map(|&&column| column);
-        // A command has no flag for a column that it does not read.
-        let flags = [(text_role, at), (role, text)]
-            .into_iter()
-            .chain(rest)
-            .filter(|column| schema.has(column.0))
-            .map(|(role, at)| format!(" {}", Flag(&format!("{role}-column")).to(at + 1)));
         Err(self.top.error(format!(
             "column {} holds sentences and column {} a word or two, so the columns seem to be swapped; give{}. \
              If they are not, give the numbers as they are",
             at + 1,
             text + 1,
-            flags.collect::<String>()
+            schema.flags_for([(text_role, at), (role, text)].into_iter().chain(rest))
         )))
     }
 

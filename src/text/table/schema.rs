@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use super::dialect::Dialect;
 use crate::base::error::{Error, Result};
-use crate::base::flags::COLUMN_PREFIX;
+use crate::base::flags::{COLUMN_PREFIX, Flag};
 use crate::base::options::SEVERAL_COLUMNS;
 
 /// The wanted columns, and their order in a file that has no header.
@@ -211,6 +211,18 @@ impl Schema {
     /// The columns that the user gave by number.
     pub(super) fn numbered(&self) -> impl Iterator<Item = &WantedColumn> + Clone {
         self.columns.iter().filter(|column| column.position().is_some())
+    }
+
+    /// The flags that give each role its position, each after a space. A command has none for a role that it does not read.
+    pub(super) fn flags_for(&self, columns: impl Iterator<Item = (&'static str, usize)>) -> String {
+        let flag = |(role, at): (&str, usize)| format!(" {}", Flag(&format!("{role}-column")).to(at + 1));
+        columns.filter(|column| self.has(column.0)).map(flag).collect()
+    }
+
+    /// Where a header has one of the names of this role's column.
+    pub fn position_among(&self, role: &str, names: &[String]) -> Option<usize> {
+        let column = self.columns.iter().find(|column| column.role == role)?;
+        names.iter().position(|name| column.is_called(name))
     }
 
     pub(super) fn has(&self, role: &str) -> bool {

@@ -2,6 +2,7 @@
 
 use hashbrown::HashSet;
 
+use super::cells::is_decimal;
 use super::id::is_missing;
 use super::schema::is_named_like_an_id;
 use crate::text::tokenizer::text::parse_relevance;
@@ -54,8 +55,7 @@ pub(crate) fn looks_like_weights<'a>(name: &str, cells: impl Iterator<Item = &'a
     let lower = name.to_lowercase();
     let is_other = |word: &str| NO_WEIGHTS.split(' ').any(|other| other == word);
     let mut cells = cells.map(str::trim).filter(|cell| !is_missing(cell)).peekable();
-    let has_numbers =
-        cells.peek().is_some() && cells.all(|cell| cell.replacen(',', ".", 1).parse::<f64>().is_ok());
+    let has_numbers = cells.peek().is_some() && cells.all(is_decimal);
     lower.contains("weight")
         || has_numbers && !is_id(name) && !is_index(name) && !lower.split(['_', ' ', '-', '.']).any(is_other)
 }

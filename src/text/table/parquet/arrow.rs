@@ -17,7 +17,14 @@ const MESSAGE_VERSION: usize = 0;
 const MESSAGE_HEADER: usize = 2;
 const SCHEMA_FIELDS: usize = 1;
 const SCHEMA_METADATA: usize = 2;
+const FIELD_TYPE_NUMBER: usize = 2;
+const FIELD_TYPE: usize = 3;
 const FIELD_DICTIONARY: usize = 4;
+const FIELD_CHILDREN: usize = 5;
+const DURATION_UNIT: usize = 0;
+
+/// The number of the type `Duration` in Schema.fbs.
+const DURATION: u8 = 18;
 
 const METADATA_V5: u16 = 4;
 const FIXED_SIZE_LIST: u32 = 16;
@@ -87,6 +94,25 @@ impl ArrowSchema {
         let empty =
             Self { bytes: Vec::new(), version: METADATA_V5, fields: Vec::new(), metadata: Vec::new() };
         empty.encode_with([kind.field(name_column), vector])
+    }
+
+    /// If the leaf column with this number holds durations, the decimal places of a second that they count.
+    pub fn duration_places(&self, leaf: usize) -> Option<usize> {
+        let buffer = FlatBufferReader(&self.bytes);
+        let mut waiting = Vec::from_iter(self.fields.iter().rev().copied());
+        let visit = || {
+            let field = waiting.pop()?;
+            let children = buffer.tables(field, FIELD_CHILDREN)?;
+            // In a damaged schema, fields may share their children.
+            waiting.extend(children.iter().rev().take(self.bytes.len().saturating_sub(waiting.len())));
+            Some(children.is_empty().then_some(field))
+        };
+        let field = std::iter::from_fn(visit).take(self.bytes.len()).flatten().nth(leaf)?;
+        let is_duration = self.bytes.get(buffer.slot(field, FIELD_TYPE_NUMBER)?) == Some(&DURATION);
+        let unit =
+            buffer.slot(buffer.child(field, FIELD_TYPE)?, DURATION_UNIT).and_then(|at| buffer.short(at));
+        // The units are seconds, milliseconds, which are the default, microseconds and nanoseconds.
+        is_duration.then(|| 3 * usize::from(unit.unwrap_or(1).min(3)))
     }
 
     /// The schema with the `added` columns after its own.

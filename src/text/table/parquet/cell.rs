@@ -5,7 +5,8 @@ use half::f16;
 use num_bigint::BigInt;
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit, TimestampType, Type};
 use parquet::data_type::{ByteArray, FixedLenByteArray, Int96};
-use parquet::schema::types::ColumnDescriptor;
+
+use super::file::ParquetFile;
 
 /// What a column's physical values stand for.
 #[derive(Clone, Copy)]
@@ -22,12 +23,16 @@ pub(super) enum Meaning {
         has_date: bool,
         is_utc: bool,
     },
+    /// Seconds with this many decimal places.
+    Duration(usize),
     Uuid,
     Float16,
 }
 
 impl Meaning {
-    pub fn of(column: &ColumnDescriptor) -> Self {
+    /// The meaning of the leaf column with this number.
+    pub fn of(file: &ParquetFile, leaf: usize) -> Self {
+        let column = file.schema().column(leaf);
         let time = |time: &TimestampType, has_date| {
             let unit = match time.unit {
                 TimeUnit::NANOS => 1,
@@ -53,12 +58,16 @@ impl Meaning {
             _ if column.physical_type() == Type::INT96 => {
                 Self::Time { unit: 1_000, has_date: true, is_utc: false }
             }
+            _ if column.physical_type() == Type::INT64 => file
+                .arrow_schema()
+                .and_then(|schema| schema.duration_places(leaf))
+                .map_or(Self::Plain, Self::Duration),
             _ => Self::Plain,
         }
     }
 
     pub fn is_time(self) -> bool {
-        matches!(self, Self::Date | Self::Time { .. })
+        matches!(self, Self::Date | Self::Time { .. } | Self::Duration(_))
     }
 
     fn integer(self, value: i128) -> String {
@@ -67,7 +76,7 @@ impl Meaning {
             Some(DateTime::from_timestamp(seconds, nanoseconds.rem_euclid(1_000_000_000) as u32)?.naive_utc())
         };
         let text = match self {
-            Self::Decimal(places) => Some(decimal(value, places)),
+            Self::Decimal(places) | Self::Duration(places) => Some(decimal(value, places)),
             Self::Date => time(value * 86_400_000_000_000).map(|time| time.date().to_string()),
             Self::Time { unit, has_date: false, .. } => {
                 time(value * unit).map(|time| time.time().to_string())

@@ -33,7 +33,7 @@ pub(super) fn open(file: &ParquetFile, index: usize) -> Box<dyn Column> {
         Box::new(Typed::<T> {
             file: file.clone(),
             index,
-            meaning: Meaning::of(&about),
+            meaning: Meaning::of(file, index),
             about,
             next_group: 0,
             group: None,

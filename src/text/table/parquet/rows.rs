@@ -81,8 +81,8 @@ impl ParquetFile {
         let shown = Vec::from_iter(sought.map(|column| column.0).chain(ids.map(|column| column.1)));
         preview.rows = self.first_rows(&shown, count.min(BATCH as u64) as usize)?;
         preview.adopt(schema)?;
-        let time = preview.position("time").and_then(|at| leaves.get(at));
-        preview.has_typed_times = time.is_some_and(|leaf| Meaning::of(leaf).is_time());
+        let time = preview.position("time").filter(|&at| at < leaves.len());
+        preview.has_typed_times = time.is_some_and(|at| Meaning::of(self, at).is_time());
         let cells = |at: usize| match leaves.get(at).map(|leaf| leaf.max_rep_level()) {
             None => Ok(Cells::Constant(partitions[&names[at]].clone())),
             Some(depth @ 0..=1) => Ok(Cells::Stored { column: column::open(self, at), is_list: depth == 1 }),
