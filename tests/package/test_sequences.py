@@ -48,6 +48,16 @@ def test_recommending_and_scoring(sales):
     assert w2v.train_items(sales[:99], group_column="Invoice", init=model).info()["training"]["dim"] == 16
 
 
+def test_repeats_are_recommended_and_scored_beside_buying_it_again(sales):
+    columns = {"group_column": "Invoice", "time_column": "time"}
+    model = w2v.train_items(sales, **columns, **QUICK)
+    found = model.recommend([200, 201, 200], 6, repeats=True)
+    assert {item for item, _ in found} == set(range(200, 206))
+    assert model.recommend_batch([[200, 201, 200]], 6, repeats=True) == [found]
+    scores = model.score_items(sales, 6, repeats=True, **columns)
+    assert scores["recall"] > 0.9 and 0.3 < scores["buy_it_again"]["recall"] < 0.55
+
+
 def test_faults_of_a_frame_are_named(sales):
     with pytest.raises(w2v.InputError, match='no column "group".*group_column'):
         w2v.train_items(sales)

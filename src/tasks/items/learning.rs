@@ -11,10 +11,11 @@ use crate::models::Embeddings;
 use crate::models::companions::{Blend, Blends, Companions};
 use crate::tasks::recommend::Scorer;
 
-/// Where the search for blends starts.
+/// Where the search for blends starts. A soft maximum costs a product for each item of a basket, and the mean costs one,
+/// so the mean stays unless the soft maximum is clearly better.
 const START: Blends = Blends {
-    new: Blend { companions: 80.0, ..VECTORS_ALONE.new },
-    repeats: Blend { companions: 80.0, ..VECTORS_ALONE.repeats },
+    new: Blend { companions: 80.0, sharpness: 0.0, ..VECTORS_ALONE.new },
+    repeats: Blend { companions: 80.0, sharpness: 0.0, ..VECTORS_ALONE.repeats },
 };
 
 /// Companions are fitted again on all events if a greater share than this was held out.

@@ -38,7 +38,7 @@ options! {
 impl ItemTrainer {
     /// The defaults that differ from a [`Trainer`]'s.
     fn defaults() -> Trainer {
-        Trainer::new().arch(Arch::Cbow).dim(128).window(16).negative(20).sample(0.0).ns_exponent(0.3)
+        Trainer::new().arch(Arch::Cbow).dim(128).window(16).negative(10).sample(0.0).ns_exponent(0.3)
     }
 
     /// With the settings of `trainer`. Those that it leaves unset get defaults that suit items, or under
