@@ -302,17 +302,31 @@ class Model(Stored[_native.Embeddings]):
         self,
         path: Path,
         format: Literal[
-            "word2vec-text", "word2vec-binary", "glove", "fasttext", "npy", "parquet", "projector", "w2v"
+            "word2vec-text",
+            "word2vec-binary",
+            "glove",
+            "fasttext",
+            "npy",
+            "parquet",
+            "projector",
+            "model2vec",
+            "w2v",
         ]
         | None = None,
         *,
         output_vectors: bool = False,
         top_words: int | None = None,
         replace_spaces: bool = False,
+        weighting: Literal["idf", "mean", "sif", "fasttext"] | None = None,
+        words_only: bool = False,
     ) -> None:
-        """Writes the vectors for another program, as `w2v export` does. By default the name tells the format."""
+        """Writes the vectors for another program, as `w2v export` does. By default the name tells the format.
+
+        `"model2vec"` is a folder for model2vec and sentence-transformers. Only it takes `weighting`, and `words_only`, which
+        leaves out the subwords and phrases that it cannot hold.
+        """
         check_count("top_words", top_words)
-        self._inner.export(path, format, output_vectors, top_words, replace_spaces)
+        self._inner.export(path, format, output_vectors, top_words, replace_spaces, (weighting, words_only))
 
     def compress(
         self,
@@ -456,14 +470,16 @@ def _embeddings_of(
 
 def load(
     path: Path,
-    format: Literal["w2v", "word2vec-text", "word2vec-binary", "glove", "fasttext-binary", "projector"]
+    format: Literal[
+        "w2v", "word2vec-text", "word2vec-binary", "glove", "fasttext-binary", "projector", "model2vec"
+    ]
     | None = None,
     *,
     encoding: str | None = None,
     lossy: bool = False,
     limit: int | None = None,
 ) -> Model:
-    """Opens word vectors: `.w2v`, word2vec text or binary, GloVe, or fastText's `.vec` or `.bin`.
+    """Opens word vectors: `.w2v`, word2vec text or binary, GloVe, fastText's `.vec` or `.bin`, or a model2vec folder.
 
     The content tells the format, and the file may be compressed. A plain `.w2v` file is mapped, so it opens at
     once. Of any other, `limit` reads only the first words. `DocumentModel`, `Classifier` and `Matcher` each have a
