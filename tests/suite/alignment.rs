@@ -87,6 +87,7 @@ fn fewer_dimensions_fit_into_more_and_the_refusals_name_a_remedy_that_works() {
     let forms = [
         ("", "w# x#\n"),
         ("", "x#\tw#\r\n"),
+        ("", "w#,x#,\n"),
         ("# a dictionary\n", "w#\tx#\t0.5\n"),
         (",english,german\n", "#,\"w#\",\"x#\"\n"),
         ("note,new,old\n", "fine,x#,w#\n"),

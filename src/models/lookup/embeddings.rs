@@ -10,6 +10,7 @@ use super::finishing::Finishing;
 use super::pooling::Pooling;
 use super::stored_rows::StoredRows;
 use super::subwords::Subwords;
+use super::weighting::VocabularyTotals;
 use super::words::Words;
 use crate::base::array::{Array, Floats};
 use crate::base::error::{Error, Result};
@@ -88,12 +89,13 @@ pub(crate) struct Metadata {
     pub progress: Option<serde_json::Value>,
 }
 
-/// What searches work out about a model when they first need it.
+/// What searches and texts' vectors work out about a model when they first need it.
 #[derive(Default)]
 pub(crate) struct SearchCache {
     /// Each row's place in the order of falling counts, unless the rows are in that order.
     pub(super) ranks: OnceLock<Option<Vec<u32>>>,
     pub(super) shortlister: Shortlister,
+    pub(super) totals: OnceLock<VocabularyTotals>,
     /// The standard deviation of the products of input rows and output rows.
     #[cfg(feature = "items")]
     pub spread: OnceLock<f32>,

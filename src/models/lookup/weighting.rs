@@ -94,10 +94,10 @@ impl<'a> TokenSum<'a> {
             known: 0,
         };
         if matches!(weighting, Weighting::Idf | Weighting::Sif(_)) {
-            sum.totals = VocabularyTotals {
+            sum.totals = *model.cache.totals.get_or_init(|| VocabularyTotals {
                 count: (0..model.len()).map(|row| sum.count(row)).sum(),
                 mean_length: model.norms.iter().copied().map(f64::from).sum::<f64>() / model.len() as f64,
-            };
+            });
         }
         Ok(sum)
     }

@@ -61,7 +61,10 @@ impl AnchorPairs {
                 },
             };
             meter.add(old.len()).and(meter.add(new.len()))?;
-            pairs.push((old.trim().into(), new.trim().into()));
+            // Below a title, the header comes as a row, and its names are common words.
+            if [old.trim(), new.trim()] != ["old", "new"] {
+                pairs.push((old.trim().into(), new.trim().into()));
+            }
         }
         if pairs.is_empty() {
             return Err(Error::input(format!("{} has no pairs; give two words a line", table.name)));
@@ -90,9 +93,8 @@ fn word_columns(rows: &[Vec<String>]) -> Option<(usize, [usize; 2])> {
     let mut widths = Vec::from_iter(rows.iter().map(Vec::len));
     widths.sort_unstable();
     let width = *widths.get(widths.len().saturating_sub(1) / 2)?;
-    let is_number =
-        |row: &&Vec<String>, at: usize| row.get(at).is_some_and(|cell| cell.trim().parse::<f64>().is_ok());
-    let has_words =
-        |&at: &usize| width == 2 || 2 * rows.iter().filter(|row| is_number(row, at)).count() < rows.len();
+    let is_word = |cell: &&String| !cell.trim().is_empty() && cell.trim().parse::<f64>().is_err();
+    let words_in = |at: usize| rows.iter().filter_map(|row| row.get(at)).filter(is_word).count();
+    let has_words = |&at: &usize| width == 2 || 2 * words_in(at) > rows.len();
     Some((width, Vec::from_iter((0..width).filter(has_words)).try_into().ok()?))
 }
