@@ -11,6 +11,9 @@ use crate::models::lookup::words::Words;
 /// By default, rows are left out while they have no more than this share of all importance together.
 const NEGLIGIBLE: f64 = 0.01;
 
+/// A linear classifier's rows are narrow, and its commonest words hold most of the importance, so it loses less.
+const NEGLIGIBLE_IF_LINEAR: f64 = 0.002;
+
 /// A table with fewer rows is too small to be worth pruning.
 const FEWEST_ROWS: usize = 10_000;
 
@@ -31,6 +34,8 @@ pub(crate) struct LexiconRows<'a> {
     /// For each row, how much the texts' vectors would change without it: how often it is expected, times its squared
     /// distance from what would take its place.
     pub importance: Vec<f32>,
+    /// The share of all importance that may be left out by default.
+    negligible: f64,
 }
 
 impl<'a> LexiconRows<'a> {
@@ -59,6 +64,7 @@ impl<'a> LexiconRows<'a> {
             lexicon,
             values,
             importance: values.chunks_exact(dim).zip(counts).enumerate().map(importance).collect(),
+            negligible: if shape.is_linear { NEGLIGIBLE_IF_LINEAR } else { NEGLIGIBLE },
         }
     }
 
@@ -70,7 +76,8 @@ impl<'a> LexiconRows<'a> {
         }
         let mut order: Vec<_> = (FIRST as usize..first_known).collect();
         order.sort_by(|&a, &b| self.importance[a].total_cmp(&self.importance[b]));
-        let mut allowed = NEGLIGIBLE * order.iter().map(|&row| f64::from(self.importance[row])).sum::<f64>();
+        let mut allowed =
+            self.negligible * order.iter().map(|&row| f64::from(self.importance[row])).sum::<f64>();
         for row in order {
             allowed -= f64::from(self.importance[row]);
             is_kept[row] = allowed <= 0.0;
