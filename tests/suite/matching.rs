@@ -232,10 +232,11 @@ fn a_damaged_file_or_one_of_another_kind_never_crashes() {
     let (folder, whole) = (folder(), fixture("matcher-1.w2v"));
     folder.write("words", fixture("version-1.w2v"));
     assert_says(
-        folder.run("match test words test.tsv", 1).1,
+        Matcher::open(folder.path("words")).unwrap_err(),
         &["\"words\", not a matcher", "w2v match train"],
     );
-    assert_says(folder.run("match test test.tsv test.tsv", 1).1, &["is not a matcher"]);
+    assert_says(Matcher::open(folder.path("test.tsv")).unwrap_err(), &["is not a matcher"]);
+    assert_says(folder.run("match test test.tsv test.tsv", 1).1, &["test.tsv"]);
     assert_says(folder.run("similar tiny fox", 1).1, &["matcher"]);
     let cut = Matcher::open(folder.write("cut", &whole[..whole.len() - 1])).unwrap_err();
     assert!(cut.kind() == ErrorKind::Input && cut.to_string().contains("cut short"));
