@@ -176,7 +176,7 @@ fn a_classifier_is_pruned_by_default_and_fits_any_size_that_its_layers_do() {
     assert!(accuracy > 0.95, "{accuracy}");
     assert!(folder.json("info model")["words"].as_u64().unwrap() < words as u64);
     assert_eq!(train(Trainer::new().max_size(whole)).unwrap().0, whole);
-    for most in [100_000, 40_001] {
+    for most in [whole - 1, 40_001] {
         let (size, small, _) = train(Trainer::new().max_size(most)).unwrap();
         assert!(size <= most && size > most - 1000 && small > accuracy - 0.02, "{size} {small} {accuracy}");
     }
@@ -221,10 +221,10 @@ fn files_of_format_versions_2_and_5_give_the_same_answers_and_no_damage_to_them_
 fn real_texts_are_classified_well_with_no_vectors() {
     let folder = Folder::new();
     for (set, flags, floors) in [
-        ("classify/trec6.{}.tsv", "--max-size 500kB", [0.88, 0.85]),
+        ("classify/trec6.{}.tsv", "--max-size 500kB", [0.89, 0.85]),
         ("classify/sst2.{}.tsv", "", [0.83, 0.83]),
         ("classify/banking77.{}.tsv.gz", "", [0.91, 0.91]),
-        ("classify/languages.{}.tsv.gz", "--epochs 3", [0.93, 0.93]),
+        ("classify/languages.{}.tsv.gz", "", [0.96, 0.95]),
         ("classify/emotions.{}.tsv.gz", "--multi-label --epochs 4", [0.55, 0.43]),
     ] {
         let path = |part| data(&set.replace("{}", part));

@@ -34,8 +34,6 @@ pub(crate) struct LexiconRows<'a> {
     /// For each row, how much the texts' vectors would change without it: how often it is expected, times its squared
     /// distance from what would take its place.
     pub importance: Vec<f32>,
-    /// The share of all importance that may be left out by default.
-    negligible: f64,
 }
 
 impl<'a> LexiconRows<'a> {
@@ -64,20 +62,19 @@ impl<'a> LexiconRows<'a> {
             lexicon,
             values,
             importance: values.chunks_exact(dim).zip(counts).enumerate().map(importance).collect(),
-            negligible: if shape.is_linear { NEGLIGIBLE_IF_LINEAR } else { NEGLIGIBLE },
         }
     }
 
     /// The rows to keep by default. Those from `first_known` on came from the word vectors, and all stay.
-    pub fn rows_that_matter(&self, first_known: usize) -> Vec<bool> {
+    pub fn rows_that_matter(&self, first_known: usize, shape: &NetworkShape) -> Vec<bool> {
         let mut is_kept = vec![true; self.lexicon.rows()];
         if first_known < FEWEST_ROWS {
             return is_kept;
         }
         let mut order: Vec<_> = (FIRST as usize..first_known).collect();
         order.sort_by(|&a, &b| self.importance[a].total_cmp(&self.importance[b]));
-        let mut allowed =
-            self.negligible * order.iter().map(|&row| f64::from(self.importance[row])).sum::<f64>();
+        let negligible = if shape.is_linear { NEGLIGIBLE_IF_LINEAR } else { NEGLIGIBLE };
+        let mut allowed = negligible * order.iter().map(|&row| f64::from(self.importance[row])).sum::<f64>();
         for row in order {
             allowed -= f64::from(self.importance[row]);
             is_kept[row] = allowed <= 0.0;

@@ -331,7 +331,7 @@ impl<'a> ClassifierRun<'a> {
         let keep = trainer.keep_words.unwrap_or(usize::MAX);
         let (lexicon, values) = vocabulary.finish(network.embedding.table.values(), keep)?;
         let table = LexiconRows::new(&lexicon, &values, texts, self.shape);
-        let (lexicon, values) = table.keep(&table.rows_that_matter(first_known))?;
+        let (lexicon, values) = table.keep(&table.rows_that_matter(first_known, self.shape))?;
         network.set_table(values, &lexicon);
         let shape = self.shape.clone();
         let label_type = trainer.label_type.clone();
