@@ -198,10 +198,11 @@ def next_basket(harness: Harness, train: Rows) -> None:
         harness.train(log, *SEQUENCES, "--seed", seed + 1, kind="items")
         command = ["items", "test", harness.model, test, *SEQUENCES, "--json"]
         scores = harness.w2v(*command, "--repeats").json()
-        rankings = [scores, scores["buy_it_again"], harness.w2v(*command).json(), scores["popularity"]]
+        new = harness.w2v(*command).json()
+        rankings = [scores, scores["buy_it_again"], scores["popularity"], new, new["popularity"]]
         recalls.append([100 * ranking["recall"] for ranking in rankings])
     table = Table("The next basket", "Recall at 20, % {:.1f}")
-    names = ["w2v, `--repeats`", "buy it again", "w2v", "popularity"]
+    names = ["w2v, `--repeats`", "buy it again", "popularity", "w2v, new items", "popularity, new items"]
     for name, recall in zip(names, np.mean(recalls, axis=0), strict=True):
         table.row(name, recall)
 

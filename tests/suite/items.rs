@@ -457,8 +457,8 @@ fn repeats_beat_buying_it_again() {
         (user, item, time)
     };
     let folder = trained_before_the_end(&Vec::from_iter((0..7200).map(|n| event(n / 24, n / 6 % 4, n % 6))));
-    let test = |flags| folder.json(&format!("items test log.w2v all.csv --time-column time -k 17 {flags}"));
-    let scores = test("--repeats");
+    let test = |flags| folder.json(&format!("items test log.w2v all.csv --time-column time -k 17{flags}"));
+    let scores = test(" --repeats");
     let again = number(&scores["buy_it_again"]["recall"]);
     assert!(number(&scores["recall"]) > again + 0.1 && number(&test("")["recall"]) < again, "{scores}");
     assert!(column(&folder.run("items recommend log.w2v i3 i9 i3 --repeats -k 2", 0).0, 0).contains(&"i3"));
