@@ -1,9 +1,10 @@
 //! The starting weights, from how often each row occurs with each label.
 //!
-//! The labels of a row's texts are taken to be drawn from a Dirichlet distribution around the labels' shares. Its
-//! concentration is estimated for each row, from how often two of those texts have the same label. A label that was met
-//! `count` times is then likelier than one that never was by `1 + count / (concentration × share)`, and its weight is the
-//! logarithm of that. A word that says nothing has a huge concentration, so its weights are too small to keep.
+//! The labels of a row's texts are taken to follow a Pitman-Yor process around the labels' shares, as in Kneser-Ney
+//! smoothing: each count loses a discount, and the labels that were never met share a reserve. A label that was met is then
+//! likelier than those by `1 + (count - discount) / (reserve × share)`, and its weight is the logarithm of that. The reserve
+//! follows from how often two of the row's texts have the same label. A word that says nothing has a huge one, so its
+//! weights are too small to keep.
 
 use super::table::{entry, kind_of};
 use crate::base::error::{Error, Result};
@@ -20,6 +21,9 @@ const LEAST_WEIGHTS: [f32; 8] = [0.5, 0.75, 1.0, 1.25, 1.5, 1.75, 2.0, 2.25];
 
 /// How many weights a row of a text may have on average. This sets the speed of training and prediction.
 const WEIGHTS_PER_ROW: f64 = 28.0;
+
+/// The factor on Kneser and Ney's discount. All of it would leave too little of a label that was met once.
+const DISCOUNTING: f64 = 0.8;
 
 /// The rows that a thread counts at a time.
 const PART: usize = 4096;
@@ -44,6 +48,17 @@ struct RowLabels {
     pairs: Vec<f64>,
     /// Each label's share of `labels`.
     shares: Vec<f32>,
+}
+
+/// What the rows of one kind that are about as common have together.
+#[derive(Clone, Copy, Default)]
+struct RowGroup {
+    rows: f64,
+    /// The sum of the rows' chances that two texts have the same label, beyond chance.
+    agreement: f64,
+    /// How many of the rows' labels were met once, and how many twice.
+    once: f64,
+    twice: f64,
 }
 
 impl RowLabels {
@@ -89,9 +104,9 @@ impl RowLabels {
         labels.chunk_by(|a, b| a == b).map(|same| (same[0], same.len() as f32))
     }
 
-    /// For each row, 1 over its concentration. The estimate of a rare row leans on the rows of its kind that are about as
-    /// common, which count as one pair with the same label.
-    fn spreads(&self, lexicon: &Lexicon) -> Vec<f32> {
+    /// Each row's discount and reserve. The estimate of a rare row leans on its group, which counts as one pair with the
+    /// same label.
+    fn smoothing(&self, lexicon: &Lexicon) -> Vec<(f32, f32)> {
         let by_chance = self.shares.iter().map(|&share| f64::from(share).powi(2)).sum::<f64>().min(0.99);
         let excess = |row: usize| {
             let same: f64 =
@@ -100,28 +115,37 @@ impl RowLabels {
         };
         let excesses = Vec::from_iter((0..self.pairs.len()).map(excess));
         let group = |row: usize| 3 * self.len(row).max(2).ilog2() as usize + kind_of(lexicon, row);
-        // Each group starts with half of a pair that agrees, so a group with no pairs has a value too.
-        let mut groups = [(0.5, 1.0); 3 * usize::BITS as usize];
+        let mut groups = [RowGroup::default(); 3 * usize::BITS as usize];
         for row in (0..excesses.len()).filter(|&row| self.pairs[row] > 0.0) {
-            let (sum, rows) = &mut groups[group(row)];
-            *sum += excesses[row] / self.pairs[row];
-            *rows += 1.0;
+            let group = &mut groups[group(row)];
+            group.rows += 1.0;
+            group.agreement += excesses[row] / self.pairs[row];
+            for (_, count) in self.counts(row) {
+                group.once += f64::from(count == 1.0);
+                group.twice += f64::from(count == 2.0);
+            }
         }
-        let spread = |row: usize| {
-            let (sum, rows) = groups[group(row)];
-            let usual = (sum / rows).max(1e-7);
-            let agreement = ((excesses[row] + 1.0) / (self.pairs[row] + 1.0 / usual)).clamp(0.0, 0.9);
-            (agreement / (1.0 - agreement)) as f32
+        let of_row = |row: usize| {
+            let RowGroup { rows, agreement, once, twice } = groups[group(row)];
+            // One more row, which agrees half of the time, gives a value to a group with no pairs.
+            let usual = ((agreement + 0.5) / (rows + 1.0)).max(1e-7);
+            let agreement = ((excesses[row] + 1.0) / (self.pairs[row] + 1.0 / usual)).clamp(1e-9, 0.9);
+            let discount = DISCOUNTING * once / (once + 2.0 * twice + 1.0);
+            let reserve = (1.0 - discount) / agreement - 1.0 + discount * self.counts(row).count() as f64;
+            (discount as f32, reserve as f32)
         };
-        (0..excesses.len()).map(spread).collect()
+        (0..excesses.len()).map(of_row).collect()
     }
 }
 
 pub(super) fn count(examples: &EncodedExamples, lexicon: &Lexicon, labels: usize) -> Result<CountedWeights> {
     let rows = lexicon.rows();
     let met = RowLabels::new(examples, rows, labels)?;
-    let spreads = met.spreads(lexicon);
-    let lift = |row: usize, label: u32, count: f32| count * spreads[row] / met.shares[label as usize];
+    let smoothing = met.smoothing(lexicon);
+    let lift = |row: usize, label: u32, count: f32| {
+        let (discount, reserve) = smoothing[row];
+        (count - discount).max(0.0) / (reserve * met.shares[label as usize])
+    };
     let least_lifts = LEAST_WEIGHTS.map(|least| KIND_SHARES.map(|share| (least / share).exp_m1()));
     let reaching = |row: usize, level: usize| {
         let least = least_lifts[level][kind_of(lexicon, row)];

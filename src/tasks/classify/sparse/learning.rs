@@ -157,7 +157,9 @@ impl<'a> Learner<'a> {
                 for (&entry, place) in table.entries[span.clone()].iter().zip(span.start as u32..) {
                     let slope = slopes[label_of(entry)];
                     along_weights += slope * weight_of(entry);
-                    if slope.abs() > NEGLIGIBLE {
+                    // A weight that only this example supports has been taken out, and cannot learn from it.
+                    if slope > NEGLIGIBLE || slope < -NEGLIGIBLE && self.counted.counts[place as usize] > 1.0
+                    {
                         gradient.weights.push((place, slope, WEIGHT_RATE / KIND_SHARES[kind]));
                     }
                 }

@@ -182,6 +182,8 @@ struct Measures {
     loss: f64,
     /// How many examples have their likeliest label.
     right: usize,
+    /// The sum of the likeliest labels' probabilities.
+    sureness: f64,
     candidates: Candidates,
 }
 
@@ -203,6 +205,7 @@ impl HeldOut<'_> {
                 tally.likeliest(1, 0.0, &mut best);
                 measures.loss += loss(&tally, own, table.is_multi_label);
                 measures.right += usize::from(own.contains(&best[0].label));
+                measures.sureness += f64::from(best[0].probability);
                 if table.is_multi_label {
                     measures.candidates.add(
                         tally.found(),
@@ -216,13 +219,14 @@ impl HeldOut<'_> {
         Measures {
             loss: parts.iter().map(|part| part.loss).sum(),
             right: parts.iter().map(|part| part.right).sum(),
+            sureness: parts.iter().map(|part| part.sureness).sum(),
             candidates: Candidates::join(parts.into_iter().map(|part| part.candidates)),
         }
     }
 
     fn validate(&self, table: SparseTable) -> Option<Validation> {
         let count = self.examples.texts.sequences();
-        let Measures { loss, right, candidates } = self.measure(table, 1);
+        let Measures { loss, right, candidates, .. } = self.measure(table, 1);
         let score = match table.is_multi_label {
             true => candidates.best_f1(self.unseen_labels),
             false => right as f64 / (count + self.unseen_labels) as f64,
@@ -230,20 +234,23 @@ impl HeldOut<'_> {
         (count > 0).then(|| Validation::new(score, loss / count as f64))
     }
 
-    /// The factor on the evidence that gives the examples the least loss. The search walks from 1 while the loss falls.
+    /// The factor on the evidence under which the likeliest label is right as often as its probability says, or under
+    /// sigmoids the one with the least loss. A softmax's loss would mostly measure the labels that have no evidence.
     fn calibration(&self, table: SparseTable) -> f32 {
         let count = self.examples.texts.sequences();
         if count < CALIBRATION.0 {
             return 1.0;
         }
-        let with_loss = |factor: f32| {
+        let with_error = |factor: f32| {
             let table = SparseTable { scales: table.scales.map(|scale| scale * factor), ..table };
-            (factor, self.measure(table, count.div_ceil(CALIBRATION.1)).loss)
+            let Measures { loss, right, sureness, .. } = self.measure(table, count.div_ceil(CALIBRATION.1));
+            // Half an example less, so that a perfect score does not ask for certainty.
+            (factor, if table.is_multi_label { loss } else { (sureness - right as f64 + 0.5).abs() })
         };
-        let mut best = with_loss(1.0);
-        for step in [0.96, 1.04] {
+        let mut best = with_error(1.0);
+        for step in [0.97, 1.03] {
             while (0.25..2.0).contains(&best.0) {
-                let next = with_loss(best.0 * step);
+                let next = with_error(best.0 * step);
                 if next.1 >= best.1 {
                     break;
                 }
