@@ -65,8 +65,6 @@ struct Fitted<'a> {
     /// For each entry, how many examples have its row and its label.
     counts: Vec<f32>,
     history: History,
-    /// The factor that calibration put on the evidence.
-    calibration: f32,
     thresholds: Option<Thresholds>,
 }
 
@@ -81,7 +79,7 @@ impl<'a> ClassifierRun<'a> {
         // With so many labels, none has examples to spare.
         if trainer.holdout.is_none() && !dataset.held_out.is_empty() {
             dataset.training.append(&mut dataset.held_out);
-            let first = (fitted.history.best_epoch, fitted.calibration);
+            let first = (fitted.history.best_epoch, fitted.weights.scales);
             fitted = Fitted { thresholds: fitted.thresholds, ..self.fit_sparse(&dataset, Some(first))? };
         }
 
@@ -102,8 +100,8 @@ impl<'a> ClassifierRun<'a> {
         Ok(Classifier { labels: dataset.labels, model, report: Some(report) })
     }
 
-    /// `first` is the best epoch and the calibration of an earlier run, if this is the run on all examples.
-    fn fit_sparse(&self, dataset: &ExampleSplit, first: Option<(usize, f32)>) -> Result<Fitted<'a>> {
+    /// `first` is the best epoch and the calibrated scales of an earlier run, if this is the run on all examples.
+    fn fit_sparse(&self, dataset: &ExampleSplit, first: Option<(usize, [f32; 3])>) -> Result<Fitted<'a>> {
         let &Self { trainer, shape, run, .. } = self;
         let labels = dataset.labels.len();
         let Encoded { vocabulary, training, held_out, class_weights } =
@@ -132,23 +130,21 @@ impl<'a> ClassifierRun<'a> {
         let patience = trainer.patience.unwrap_or(1);
         let mut random = Random::new(!trainer.seed);
         let mut history = History::default();
-        let mut best = (learner.weights(), 1.0);
+        let mut best = learner.weights();
         let mut best_score = f64::NEG_INFINITY;
         let mut stale_epochs = 0;
         for number in 1..=epochs {
             let began = Instant::now();
             let loss = learner.epoch(&mut random, run)?;
             let mut weights = learner.weights();
-            let calibration = match first {
-                Some((_, calibration)) => calibration,
-                None => held_out.calibration(weights.table(lexicon, shape.multi_label)),
-            };
-            weights.scales = weights.scales.map(|scale| scale * calibration);
+            let calibration = held_out.calibration(weights.table(lexicon, shape.multi_label));
+            weights.scales =
+                first.map_or(weights.scales.map(|scale| scale * calibration), |(_, scales)| scales);
             let validation = held_out.validate(weights.table(lexicon, shape.multi_label));
             let score = validation.map_or(number as f64, |validation| validation.score);
             stale_epochs = if score > best_score + TOLERANCE { 0 } else { stale_epochs + 1 };
             if score > best_score {
-                best = (weights, calibration);
+                best = weights;
                 best_score = score;
                 history.best_epoch = number;
             }
@@ -159,13 +155,12 @@ impl<'a> ClassifierRun<'a> {
                 break;
             }
         }
-        let (weights, calibration) = best;
         let thresholds = shape.multi_label.then(|| {
-            let candidates = held_out.measure(weights.table(lexicon, true), 1).candidates;
+            let candidates = held_out.measure(best.table(lexicon, true), 1).candidates;
             candidates.thresholds(labels, held_out.gives_one_or_more)
         });
         let counts = learner.counted.counts;
-        Ok(Fitted { vocabulary, class_weights, weights, counts, history, calibration, thresholds })
+        Ok(Fitted { vocabulary, class_weights, weights: best, counts, history, thresholds })
     }
 }
 
@@ -248,7 +243,7 @@ impl HeldOut<'_> {
             (factor, if table.is_multi_label { loss } else { (sureness - right as f64 + 0.5).abs() })
         };
         let mut best = with_error(1.0);
-        for step in [0.97, 1.03] {
+        for step in [0.95, 1.05, 0.99, 1.01] {
             while (0.25..2.0).contains(&best.0) {
                 let next = with_error(best.0 * step);
                 if next.1 >= best.1 {
