@@ -97,7 +97,32 @@ mod attribute {
     }
 }
 
-#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+/// NTFS keeps such a mark in an alternate data stream of the file.
+#[cfg(windows)]
+mod attribute {
+    use std::fs::{self, File};
+    use std::path::{Path, PathBuf};
+
+    fn stream_of(path: &Path) -> PathBuf {
+        let mut name = path.as_os_str().to_owned();
+        name.push(":w2v.origin");
+        name.into()
+    }
+
+    pub fn read(path: &Path) -> Option<[u8; 8]> {
+        fs::read(stream_of(path)).ok()?.try_into().ok()
+    }
+
+    pub fn write(path: &Path, mark: [u8; 8]) {
+        // Writing the stream changes the file's time, which is part of the mark.
+        let _ = path.metadata().and_then(|file| file.modified()).and_then(|time| {
+            fs::write(stream_of(path), mark)?;
+            File::options().write(true).open(path)?.set_modified(time)
+        });
+    }
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "macos", windows)))]
 mod attribute {
     use std::path::Path;
 

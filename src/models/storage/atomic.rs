@@ -241,9 +241,32 @@ impl PendingFile {
                     other => other,
                 }
             }
-            Self::Named(file) => Ok(file.persist(path).map(drop)?),
+            Self::Named(file) => match file.persist(path) {
+                Err(refusal) if cfg!(windows) && refusal.error.kind() == io::ErrorKind::PermissionDenied => {
+                    replace_mapped(refusal.file, path)
+                }
+                other => Ok(other.map(drop)?),
+            },
         }
     }
+}
+
+/// Windows lets a mapped file be renamed, but not replaced or deleted. So the old file is moved aside, where the
+/// programs that map it keep it, and the first such save after they end deletes it.
+fn replace_mapped(new: NamedTempFile, path: &Path) -> io::Result<()> {
+    let folder = folder_of(path);
+    let prefix = format!(".{}.w2v-old-", path.file_name().unwrap_or_default().display());
+    let aside = tempfile::Builder::new().prefix(&prefix).tempfile_in(folder)?.into_temp_path().to_path_buf();
+    fs::rename(path, &aside)?;
+    if let Err(refusal) = new.persist(path) {
+        return fs::rename(&aside, path).and(Err(refusal.error));
+    }
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.file_name().to_string_lossy().starts_with(&prefix) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+    Ok(())
 }
 
 fn names() -> tempfile::Builder<'static, 'static> {
@@ -269,6 +292,26 @@ mod tests {
 
     fn mode(path: &Path) -> u32 {
         fs::metadata(path).unwrap().permissions().mode() & 0o777
+    }
+
+    #[test]
+    fn a_mapped_file_is_moved_aside_and_comes_back_if_the_new_one_fails() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("model");
+        write(&path, "old");
+        write(&folder.path().join(".model.w2v-old-left"), "older");
+        let pending = || NamedTempFile::new_in(&folder).unwrap();
+
+        let vanished = pending();
+        fs::remove_file(&vanished).unwrap();
+        assert!(replace_mapped(vanished, &path).is_err());
+        assert_eq!(fs::read_to_string(&path).unwrap(), "old");
+
+        let new = pending();
+        fs::write(&new, "new").unwrap();
+        replace_mapped(new, &path).unwrap();
+        assert_eq!(fs::read_to_string(&path).unwrap(), "new");
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
     }
 
     #[test]
