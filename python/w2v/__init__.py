@@ -16,6 +16,7 @@ from . import _native
 from ._callback import Epoch
 from ._classifier import Classifier
 from ._documents import DocumentModel, train_documents
+from ._links import LinkPredictor
 from ._matcher import Index, Matcher, score_ranking, train_matcher
 from ._model import Model, from_gensim, load
 from ._phrases import Phrases
@@ -53,6 +54,7 @@ __all__ = [
     "Index",
     "InputError",
     "LimitError",
+    "LinkPredictor",
     "Matcher",
     "MissingFileError",
     "Model",
@@ -71,7 +73,7 @@ __all__ = [
 ]
 
 # A pickle finds its class through `__module__`, so that must not name a private module, which may be renamed.
-for _class in (Classifier, Document, DocumentModel, Epoch, Index, Matcher, Model, Phrases):
+for _class in (Classifier, Document, DocumentModel, Epoch, Index, LinkPredictor, Matcher, Model, Phrases):
     _class.__module__ = __name__
 
 if TYPE_CHECKING:

@@ -27,6 +27,7 @@ __all__ = [
     "DocumentModel",
     "Embeddings",
     "Index",
+    "LinkPredictor",
     "Matcher",
     "Phrases",
     "Replica",
@@ -66,6 +67,13 @@ def recommend(
 def score_items(
     model: Embeddings, log: object, keywords: _Keywords, k: int, scoring: _Scoring, progress: _Progress
 ) -> Report: ...
+
+@final
+class LinkPredictor:
+    def __new__(cls, model: Embeddings, graph: object, keywords: _Keywords, progress: _Progress) -> Self: ...
+    def warnings(self) -> list[str]: ...
+    def predict(self, nodes: list[str], k: int) -> list[_Hits]: ...
+    def score(self, hidden: object, k: int, progress: _Progress) -> Report: ...
 
 @type_check_only
 class _Stored:

@@ -56,7 +56,7 @@ options! {
         window: "How many nodes to each side in a walk are a node's context";
         min_count: "Drop the nodes that an epoch's walks visit less often than this";
         epochs: "How many times to draw new walks and train on them";
-        lr: "The learning rate at the start, from which it falls in a straight line", default "0.025, or 0.05 for CBOW";
+        lr: "The learning rate at the start, from which it falls in a straight line", default "0.05, or 0.025 for skip-gram on 10 walks of 80";
         decay: "Weight decay: all rows shrink by a factor of e to this power over the run", default "1.5, or 0 with `init`";
         negative: "How many negatives each prediction is scored against", default "5";
         ns_exponent: "Draw negatives in proportion to this power of their counts", default "0.75";

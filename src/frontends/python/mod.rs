@@ -11,6 +11,7 @@ mod errors;
 mod fasttext;
 mod gensim;
 mod indexing;
+mod links;
 mod matcher;
 mod options;
 mod phrases;
@@ -41,6 +42,8 @@ mod _native {
     use super::fasttext::FastText;
     #[pymodule_export]
     use super::gensim::{PyStream, Scan};
+    #[pymodule_export]
+    use super::links::LinkPredictor;
     #[pymodule_export]
     use super::matcher::{Matcher, PyIndex, score_ranking};
     #[pymodule_export]

@@ -69,6 +69,7 @@ pub fn options_of(job: &str) -> PyResult<BTreeMap<&'static str, String>> {
         "docs infer" => DocumentFormat::specs(),
         "items train" => ItemJob::specs(),
         "items test" => crate::tasks::items::LogFormat::specs(),
+        "graph predict" => crate::tasks::graph::LinkOptions::specs(),
         "graph train" => GraphJob::specs(),
         "classify train" => ClassifierJob::specs(),
         // Predicting has no threads or device of its own: it takes all cores, and the classifier's device.

@@ -17,7 +17,7 @@ use crate::base::memory::reserve;
 use crate::frontends::jobs::Watcher;
 use crate::frontends::jobs::sequences::{GraphJob, ItemJob};
 use crate::frontends::jobs::vectors::VectorJob;
-use crate::tasks::graph::EdgeSource;
+use crate::tasks::graph::{EdgeSource, Edges};
 use crate::tasks::items::{Log, LogFormat, Recommender};
 use crate::text::table::frame::{Frame, FrameChunk, FrameColumn};
 use crate::text::table::{Schema, Table};
@@ -68,7 +68,7 @@ impl ChunkColumn<'_> {
 impl DataFrame<'_> {
     /// Runs `work` on the table in the background, while this thread converts its rows. `work` is also told whether
     /// the columns of the roles `ids` hold integers.
-    fn run<T: Send + 'static>(
+    pub(super) fn run<T: Send + 'static>(
         self,
         schema: &Schema,
         ids: &[&str],
@@ -162,13 +162,45 @@ pub fn train_items<'py>(
 pub enum GraphArgument<'py> {
     File(PathBuf),
     Frame(DataFrame<'py>),
-    Arrays {
-        nodes: Vec<String>,
-        /// Each edge's two places in `nodes`.
-        ends: PyReadonlyArray1<'py, u32>,
-        weights: Option<PyReadonlyArray1<'py, f64>>,
-        integer_ids: bool,
-    },
+    Arrays(EdgeArrays<'py>),
+}
+
+#[derive(FromPyObject)]
+pub struct EdgeArrays<'py> {
+    nodes: Vec<String>,
+    /// Each edge's two places in `nodes`.
+    ends: PyReadonlyArray1<'py, u32>,
+    weights: Option<PyReadonlyArray1<'py, f64>>,
+    integer_ids: bool,
+}
+
+/// A copy of [`EdgeArrays`] that another thread can read.
+pub(super) struct CopiedEdges {
+    nodes: Vec<String>,
+    ends: Vec<u32>,
+    weights: Option<Vec<f64>>,
+}
+
+impl EdgeArrays<'_> {
+    /// The weights are copied unless the graph is said not to be `weighted`.
+    pub(super) fn copy(self, weighted: Option<bool>) -> PyResult<CopiedEdges> {
+        let weights = self.weights.as_ref().filter(|_| weighted != Some(false));
+        let weights = weights.map(|weights| weights.as_slice()).transpose()?.map(copy_of).transpose()?;
+        Ok(CopiedEdges { ends: copy_of(self.ends.as_slice()?)?, nodes: self.nodes, weights })
+    }
+}
+
+impl CopiedEdges {
+    pub fn add_to(self, edges: &mut Edges) -> Result<()> {
+        if self.weights.is_some() {
+            edges.keep_weights();
+        }
+        let numbers = self.nodes.iter().map(|name| edges.nodes.number(name)).collect::<Result<Vec<_>>>()?;
+        self.ends.as_chunks().0.iter().enumerate().try_for_each(|(edge, ends)| {
+            let weight = self.weights.as_ref().and_then(|weights| weights.get(edge));
+            edges.join(ends.map(|place| numbers[place as usize]), weight.copied().unwrap_or(1.0))
+        })
+    }
 }
 
 #[pyfunction]
@@ -196,28 +228,13 @@ pub fn train_graph<'py>(
                 })
             })
         }
-        GraphArgument::Arrays { nodes, ends, weights, integer_ids } => {
+        GraphArgument::Arrays(arrays) => {
             let job: GraphJob = configured(&keywords, &objects, &[])?;
-            let may_be_weighted = job.graph.says_weighted()? != Some(false);
-            let has_weights = may_be_weighted && weights.is_some();
-            let ends = copy_of(ends.as_slice()?)?;
-            let weights = weights.as_ref().map(|weights| weights.as_slice()).transpose()?;
-            let weights = copy_of(weights.unwrap_or_default())?;
+            let integer_ids = arrays.integer_ids;
+            let arrays = arrays.copy(job.graph.says_weighted()?)?;
             train(progress, move |watcher| {
                 let trainer = watched(job, watcher, after_epoch).graph;
-                trainer.train_on("the graph".into(), integer_ids, move |edges, _| {
-                    if has_weights {
-                        edges.keep_weights();
-                    }
-                    let numbers =
-                        nodes.iter().map(|name| edges.nodes.number(name)).collect::<Result<Vec<_>>>()?;
-                    ends.as_chunks().0.iter().enumerate().try_for_each(|(edge, ends)| {
-                        edges.join(
-                            ends.map(|place| numbers[place as usize]),
-                            weights.get(edge).copied().unwrap_or(1.0),
-                        )
-                    })
-                })
+                trainer.train_on("the graph".into(), integer_ids, move |edges, _| arrays.add_to(edges))
             })
         }
     };

@@ -26,9 +26,9 @@ mod trainer;
 mod walks;
 
 pub use self::edge_format::EdgeFormat;
-#[cfg(feature = "python")]
-pub(crate) use self::edge_list::EdgeSource;
 pub use self::link_options::LinkOptions;
 pub use self::link_scores::{LinkScores, Recall};
 pub use self::links::LinkPredictor;
 pub use self::trainer::GraphTrainer;
+#[cfg(feature = "python")]
+pub(crate) use self::{adjacency::Edges, edge_list::EdgeSource, link_options::Reading};
