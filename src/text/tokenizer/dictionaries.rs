@@ -11,6 +11,9 @@ use icu_segmenter::provider::{Baked, SegmenterDictionaryExtendedV1};
 use icu_segmenter::{WordSegmenter, WordSegmenterBorrowed};
 use unicode_segmentation::UnicodeSegmentation;
 
+/// How much text the segmenter gets at once. In ICU 2.3 its time grows with the square of the length.
+const WINDOW_BYTES: usize = 1024;
+
 static SEGMENTER: LazyLock<WordSegmenterBorrowed> =
     LazyLock::new(|| WordSegmenter::new_dictionary(Default::default()));
 
@@ -44,18 +47,24 @@ pub(super) fn dictionary_ends(text: &str) -> impl Iterator<Item = usize> {
     while let Some(first) = text[start..].chars().next() {
         let script = dictionary_of(first);
         let end = text[start..].find(|c| dictionary_of(c) != script).map_or(text.len(), |at| start + at);
-        match script {
-            Some(script) => {
-                while start < end {
-                    start += first_word(&DICTIONARIES[script], &text[start..end]);
-                    ends.push(start);
-                }
+        while start < end {
+            let rest = &text[start..end];
+            match script {
+                Some(script) => ends.push(start + first_word(&DICTIONARIES[script], rest)),
+                None => ends.extend(first_ends(rest).map(|at| start + at)),
             }
-            None => ends.extend(SEGMENTER.segment_str(&text[start..end]).skip(1).map(|at| start + at)),
+            start = ends[ends.len() - 1];
         }
-        start = end;
     }
     ends.into_iter()
+}
+
+/// Where the first words of Chinese or Japanese end: at least one word, and none that the end of the window could cut.
+fn first_ends(text: &str) -> impl Iterator<Item = usize> {
+    let window = (WINDOW_BYTES..text.len()).find(|&at| text.is_char_boundary(at)).unwrap_or(text.len());
+    let is_sure = move |end| window == text.len() || end <= WINDOW_BYTES * 3 / 4;
+    let ends = SEGMENTER.segment_str(&text[..window]).skip(1).enumerate();
+    ends.take_while(move |&(word, end)| word == 0 || is_sure(end)).map(|(_, end)| end)
 }
 
 /// The length of the longest word that starts `text`. Without one, it is that of the shortest start that no word has.
@@ -72,4 +81,15 @@ fn first_word(dictionary: &Char16Trie, text: &str) -> usize {
         }
     }
     longest.unwrap_or(text.len())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_run_is_cut_as_it_would_be_whole() {
+        let text = "中华人民共和国的首都是北京東京は日本の首都です".repeat(200);
+        assert!(dictionary_ends(&text).eq(SEGMENTER.segment_str(&text).skip(1)));
+    }
 }
