@@ -49,7 +49,7 @@ impl AnchorPairs {
             let [old, new] = match (row.take("old"), row.take("new")) {
                 (Some(old), Some(new)) => [old.into_string(), new.into_string()],
                 _ => match columns {
-                    Some((width, at)) if row.all.len() == width => {
+                    Some((width, at)) if (at[1] + 1..=width).contains(&row.all.len()) => {
                         at.map(|at| std::mem::take(&mut row.all[at]))
                     }
                     _ => {
