@@ -2,6 +2,7 @@
 
 #[cfg(feature = "segmenter")]
 mod dictionaries;
+mod letters;
 pub(crate) mod pretrained;
 pub(crate) mod segmenter;
 pub(crate) mod stored;
@@ -14,6 +15,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use unicode_segmentation::UnicodeSegmentation;
 
+use super::tokenizer::letters::plain_words;
 use super::tokenizer::segmenter::{HAS_SEGMENTER, needs_dictionary, word_ends};
 use super::tokenizer::unicode::{
     is_emoji, nfc, suffix_length, with_straight_apostrophes, without_ignorables, without_listed_marks,
@@ -269,7 +271,10 @@ impl Tokenizer {
     #[inline(never)]
     fn scan_run(self, run: &str, spare: &mut String, sink: &mut impl Sink) {
         if !run.is_ascii() {
-            self.scan_unicode(run, sink);
+            match plain_words(run, self.lowers_case(), spare) {
+                Some(words) => words.split_ascii_whitespace().for_each(|word| sink.token(word)),
+                None => self.scan_unicode(run, sink),
+            }
         } else if self.lowers_case() && run.bytes().any(|byte| byte.is_ascii_uppercase()) {
             run.clone_into(spare);
             spare.make_ascii_lowercase();
@@ -338,6 +343,43 @@ mod tests {
     use unicode_normalization::UnicodeNormalization;
 
     use super::*;
+
+    impl Sink for Vec<String> {
+        fn token(&mut self, token: &str) {
+            self.push(token.into());
+        }
+        fn end_line(&mut self) {}
+    }
+
+    fn assert_as_the_general_path(run: &str) {
+        for version in 1..=LATEST_VERSION.into() {
+            for tokenizer in [Tokenizer::Unicode, Tokenizer::UnicodeKeepCase].map(|t| t.in_version(version)) {
+                let mut general = Vec::new();
+                tokenizer.scan_unicode(run, &mut general);
+                assert_eq!(tokenizer.tokenize(run), general, "{run:?} under {tokenizer:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn no_character_is_cut_otherwise_by_the_short_cut_for_letters() {
+        for c in ('!'..'\u{600}').chain('\u{2000}'..'\u{2070}') {
+            for run in [format!("{c}—"), format!("Ж{c}"), format!("{c}ж{c}{c}"), format!("é{c}z")] {
+                assert_as_the_general_path(&run);
+            }
+        }
+    }
+
+    proptest! {
+        #![proptest_config(Config { cases: 5_000, rng_seed: RngSeed::Fixed(1), ..Config::default() })]
+
+        #[test]
+        fn the_short_cut_for_letters_gives_the_general_path_s_words(
+            run in "([а-яА-ЯaZ]{1,3}|[À-ɏΆ-ώЀ-ԯ]|[-.:',;!\"()«»—…\u{a0}]{1,2}|[İΣ9_+#’\u{301}\u{ad}]){0,6}"
+        ) {
+            assert_as_the_general_path(&run);
+        }
+    }
 
     proptest! {
         #![proptest_config(Config { cases: 20_000, rng_seed: RngSeed::Fixed(1), ..Config::default() })]
