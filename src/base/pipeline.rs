@@ -1,7 +1,7 @@
 //! Streams chunks through three steps that overlap.
 
 /// While `work` runs on one chunk, the next is read and the last is written, so three are in memory at most. They are
-/// written in order, on the calling thread, which must be in [`parallel`](super::threads::parallel).
+/// written in order, on the calling thread.
 pub(crate) fn run<Chunk: Send + Sync, Done: Send, Fault: Send>(
     mut read: impl FnMut() -> Result<Option<Chunk>, Fault> + Send,
     work: impl Fn(&Chunk) -> Result<Done, Fault> + Sync,
@@ -12,7 +12,7 @@ pub(crate) fn run<Chunk: Send + Sync, Done: Send, Fault: Send>(
     while let Some(chunk) = current {
         let mut next = Ok(None);
         let mut done = None;
-        rayon::in_place_scope(|scope| {
+        super::threads::scope(|scope| {
             scope.spawn(|_| next = read());
             scope.spawn(|_| done = Some(work(&chunk)));
             last.take().map_or(Ok(()), |(chunk, done)| write(chunk, done))

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 use rayon::prelude::*;
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::{Scope, ThreadPool, ThreadPoolBuilder};
 
 use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result, size};
@@ -64,7 +64,19 @@ pub(crate) fn parallel<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     if rayon::current_thread_index().is_some() {
         return work();
     }
-    shared_pool().unwrap_or_else(|| share_pool_of(0).expect("threads can be started")).install(work)
+    started_pool().install(work)
+}
+
+/// Runs `work` on the calling thread, and what it spawns in the pool that [`parallel`] would use.
+pub(crate) fn scope<'scope, T>(work: impl FnOnce(&Scope<'scope>) -> T) -> T {
+    match rayon::current_thread_index() {
+        Some(_) => rayon::in_place_scope(work),
+        None => started_pool().in_place_scope(work),
+    }
+}
+
+fn started_pool() -> &'static ThreadPool {
+    shared_pool().unwrap_or_else(|| share_pool_of(0).expect("threads can be started"))
 }
 
 /// How many threads [`parallel`] would use.

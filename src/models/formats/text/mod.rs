@@ -1,17 +1,19 @@
 //! Vectors as text, a word a line: word2vec and fastText's `.vec` with a header, GloVe without.
 
+mod decimal;
 mod row;
 
 use std::io::{self, Read, Write};
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
 
-use rayon::prelude::*;
-
-use self::row::{RowFault, Shape, trailing_numbers};
+use self::row::{RowFault, Shape, Word, trailing_numbers};
 use super::import::{BOM, Header, Import, Occurrences, Reading, length_of};
 use crate::base::error::quote;
 use crate::base::error::{Error, Result};
 use crate::base::flags::FROM;
-use crate::base::threads::parallel;
+use crate::base::pipeline;
+use crate::base::threads::{self, parallel};
 use crate::models::lookup::embeddings::Embeddings;
 use crate::models::storage::format::Format;
 use crate::text::Decoding;
@@ -20,7 +22,11 @@ use crate::text::input::source::Source;
 /// How much is read while the block before it is parsed.
 const BLOCK: usize = 4 << 20;
 
-const LINES_PER_TASK: usize = 64;
+/// About how many values a thread parses or prints at a time.
+const VALUES_PER_TASK: usize = 8 << 10;
+
+/// How many tasks each thread has in one step of a pipeline.
+const TASKS_PER_THREAD: usize = 8;
 
 /// How many rows the layout is guessed from. A single one could mislead, with a word such as `route 66`.
 const SAMPLE_ROWS: usize = 64;
@@ -122,33 +128,51 @@ pub(crate) fn read(source: Source, reading: Reading, format: Option<Format>) -> 
     Ok(model)
 }
 
-/// Parses lines in parallel, and adds them in order.
+/// Parses lines in parallel, while those before them are added in order.
 fn add_rows(lines: &[Line], shape: Shape, import: &mut Import, numbered: &mut Occurrences) -> Result<()> {
-    let parsed = lines.par_chunks(LINES_PER_TASK).map(|lines| {
-        let (mut words, mut values) = (Vec::new(), Vec::new());
+    let lines_per_task = VALUES_PER_TASK.div_ceil(shape.dim);
+    let mut batches = lines.chunks(lines_per_task * TASKS_PER_THREAD * threads::count());
+    pipeline::run(
+        || Ok(batches.next()),
+        |batch| Ok(threads::map(batch.chunks(lines_per_task), |lines| Rows::parse(lines, shape))),
+        |_, parsed| parsed.into_iter().try_for_each(|rows| rows.add(shape.dim, import, numbered)),
+    )
+}
+
+/// What some lines hold, up to the first that has a fault.
+struct Rows<'a> {
+    lines: &'a [Line<'a>],
+    words: Vec<Result<Word<'a>, RowFault<'a>>>,
+    values: Vec<f32>,
+}
+
+impl<'a> Rows<'a> {
+    fn parse(lines: &'a [Line], shape: Shape) -> Self {
+        let mut words = Vec::with_capacity(lines.len());
+        let mut values = Vec::with_capacity(lines.len() * shape.dim);
         for line in lines {
             words.push(row::parse(line.text, shape, &mut values));
             if words.last().is_some_and(Result::is_err) {
                 break;
             }
         }
-        (lines, words, values)
-    });
-    for (lines, words, values) in parsed.collect::<Vec<_>>() {
-        for (row, (line, word)) in lines.iter().zip(words).enumerate() {
+        Self { lines, words, values }
+    }
+
+    fn add(self, dim: usize, import: &mut Import, numbered: &mut Occurrences) -> Result<()> {
+        for (row, (line, word)) in self.lines.iter().zip(self.words).enumerate() {
             if import.is_at_limit() {
-                return Ok(());
+                break;
             }
-            let word =
-                word.map_err(|fault| import.fault(Some(line.number), explain(fault, line, shape.dim)))?;
+            let word = word.map_err(|fault| import.fault(Some(line.number), explain(fault, line, dim)))?;
             import.check_room(word.bytes, line.number)?;
-            import.push(word.bytes, &values[row * shape.dim..][..shape.dim])?;
+            import.push(word.bytes, &self.values[row * dim..][..dim])?;
             if word.ends_in_a_number {
                 numbered.add(import.rows, word.bytes);
             }
         }
+        Ok(())
     }
-    Ok(())
 }
 
 fn explain(fault: RowFault, line: &Line, dim: usize) -> String {
@@ -310,20 +334,35 @@ pub(crate) fn write(
     separator: u8,
     start: impl Fn(usize, &mut Vec<u8>) + Sync,
 ) -> io::Result<()> {
-    let rows = values.len() / dim;
-    let batch = (BLOCK / 4).div_ceil(dim);
-    for first in (0..rows).step_by(batch) {
-        let pieces = (first..rows.min(first + batch)).into_par_iter().fold(Vec::new, |mut text, row| {
+    let print = |(rows, mut text): (Range<usize>, Vec<u8>)| {
+        text.clear();
+        for row in rows {
             start(row, &mut text);
-            for &value in &values[row * dim..][..dim] {
-                text.extend(ryu::Buffer::new().format(value).as_bytes());
-                text.push(separator);
-            }
+            decimal::print(&values[row * dim..][..dim], separator, &mut text);
             text.pop();
             text.push(b'\n');
-            text
-        });
-        parallel(|| pieces.collect::<Vec<_>>()).iter().try_for_each(|text| out.write_all(text))?;
-    }
-    Ok(())
+        }
+        text
+    };
+    let rows = values.len() / dim;
+    let rows_per_task = VALUES_PER_TASK.div_ceil(dim);
+    let mut tasks = (0..rows).step_by(rows_per_task).map(|first| first..rows.min(first + rows_per_task));
+    let tasks_per_batch = TASKS_PER_THREAD * threads::count();
+    // The buffers are used again, because new memory costs as much as the printing.
+    let spare = Mutex::new(Vec::new());
+    let spare = || spare.lock().unwrap_or_else(PoisonError::into_inner);
+    pipeline::run(
+        || Ok(Some(Vec::from_iter(tasks.by_ref().take(tasks_per_batch))).filter(|batch| !batch.is_empty())),
+        |batch| {
+            Ok(threads::map(
+                batch.iter().map(|rows| (rows.clone(), spare().pop().unwrap_or_default())),
+                print,
+            ))
+        },
+        |_, texts| {
+            texts.iter().try_for_each(|text| out.write_all(text))?;
+            spare().extend(texts);
+            Ok(())
+        },
+    )
 }

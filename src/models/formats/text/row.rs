@@ -1,5 +1,7 @@
 //! One line of a text file: the last `dim` fields are the values, and the rest is the word.
 
+use super::decimal;
+
 /// What a file's rows have in common.
 #[derive(Clone, Copy)]
 pub(super) struct Shape {
@@ -50,7 +52,7 @@ fn parse_plain<'a>(line: &'a [u8], dim: usize, values: &mut Vec<f32>) -> Option<
     let (word, mut rest) = line.split_at(line.iter().position(is_blank).filter(|&length| length > 0)?);
     for _ in 0..dim {
         let blanks = rest.iter().position(|byte| !is_blank(byte)).filter(|&blanks| blanks > 0)?;
-        let (value, length) = fast_float2::parse_partial::<f32, _>(&rest[blanks..]).ok()?;
+        let (value, length) = decimal::parse_start(&rest[blanks..])?;
         values.push(Some(value).filter(|value| value.is_finite())?);
         rest = &rest[blanks + length..];
     }
