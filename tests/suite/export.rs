@@ -1,5 +1,7 @@
 //! What is exported reads back the same, or is not written.
 
+use std::io::Read;
+
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use w2v::{Embeddings, ExportOptions, Format};
@@ -81,6 +83,28 @@ fn a_name_that_promises_compression_gets_it() {
         assert_eq!(std::fs::read(folder.path(name)).unwrap()[0], first_byte);
         assert_eq!(Embeddings::open(folder.path(name)).unwrap().vectors(), [1.0, 2.0]);
     }
+}
+
+#[test]
+fn gzip_is_one_member_with_the_same_bytes_on_any_number_of_threads() {
+    let folder = Folder::new();
+    let values = Vec::from_iter((0..300_000).map(|at| (at as f32).sin()));
+    let model = Embeddings::new((0..3000).map(|row| format!("w{row}")), values, 100).unwrap();
+    model.save(folder.path("model.w2v")).unwrap();
+    // npy is flushed before its end, and hardly shrinks.
+    for name in ["out.txt", "out.npy"] {
+        folder.run(&format!("export model.w2v -o {name}"), 0);
+        let [one, three] = [1, 3].map(|threads| {
+            folder.run(&format!("export model.w2v -o {name}.gz --threads {threads}"), 0);
+            std::fs::read(folder.path(&format!("{name}.gz"))).unwrap()
+        });
+        assert!(one == three, "{name}");
+        let mut unpacked = Vec::new();
+        flate2::read::GzDecoder::new(&one[..]).read_to_end(&mut unpacked).unwrap();
+        assert!(unpacked == std::fs::read(folder.path(name)).unwrap(), "{name}");
+    }
+    let back = Embeddings::open(folder.path("out.txt.gz")).unwrap();
+    assert!(back.words().eq(model.words()) && back.vectors() == model.vectors());
 }
 
 #[test]

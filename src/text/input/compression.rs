@@ -5,10 +5,11 @@ use std::fmt::Display;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::path::Path;
 
+use super::gzip::{self, GzipWriter};
 use crate::base::error::{Error, Result};
 use crate::base::memory::check_memory;
 
-/// More than any of the encoders takes at the levels that are used here.
+/// More than any of the encoders of one thread takes at the levels that are used here.
 const ENCODER_BYTES: u128 = 12 << 20;
 
 #[derive(Clone, Copy)]
@@ -76,9 +77,10 @@ impl Compression {
             Ok(buffered.into_inner()?)
         }
         // The encoders panic if their memory is refused.
-        check_memory("compressing the file", ENCODER_BYTES).map_err(io::Error::other)?;
+        let bytes = if matches!(self, Self::Gzip) { gzip::writer_bytes() } else { ENCODER_BYTES };
+        check_memory("compressing the file", bytes).map_err(io::Error::other)?;
         let mut out = match self {
-            Self::Gzip => through(flate2::write::GzEncoder::new(out, Default::default()), fill)?.finish(),
+            Self::Gzip => through(GzipWriter::new(out)?, fill)?.finish(),
             #[cfg(feature = "compression")]
             Self::Bzip2 => through(bzip2::write::BzEncoder::new(out, Default::default()), fill)?.finish(),
             #[cfg(feature = "compression")]

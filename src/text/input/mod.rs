@@ -3,6 +3,7 @@
 pub(crate) mod compression;
 pub(crate) mod decode;
 pub(crate) mod folder;
+mod gzip;
 pub(crate) mod lines;
 pub(crate) mod list;
 pub(crate) mod place;
