@@ -79,6 +79,12 @@ impl Matrix {
         &mut self.padded_mut()[row * stride..][..dim]
     }
 
+    /// Keeps only so many first rows.
+    #[cfg(feature = "python")]
+    pub fn truncate(&mut self, rows: usize) {
+        self.rows = self.rows.min(rows);
+    }
+
     /// Copies packed rows in, from row `first` on.
     pub fn fill(&mut self, first: usize, rows: &[f32]) {
         for (row, values) in (first..).zip(rows.chunks_exact(self.dim)) {

@@ -45,6 +45,34 @@ def test_a_list_and_a_file_learn_the_same_vectors(sentences, engine_only, option
     assert not np.array_equal(model.wv.vectors, Word2Vec(sentences, seed=2, **SMALL, **options).wv.vectors)
 
 
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [(Word2Vec, {"sg": 1}), (Word2Vec, {"hs": 1}), (Doc2Vec, {}), (FastText, {"bucket": 1000, "max_n": 3})],
+)
+def test_a_short_run_gives_the_same_from_a_few_rows_as_from_all(engine_only, kind, options):
+    """A decay, even one that rounds to nothing, needs a copy of all rows."""
+    words = [f"w{number}" for number in range(5000)]
+    corpus = [words, words[:8], ["w4999", "unknown", "w3", "w70"]]
+    if kind is Doc2Vec:
+        corpus = [TaggedDocument(text, [tag]) for tag, text in enumerate(corpus)]
+    few = kind(**SMALL, **options, min_count=1)
+    few.build_vocab(corpus[:2])
+    whole = pickle.loads(pickle.dumps(few))
+    whole.decay, before = 1e-30, few.wv.vectors.copy()
+    for model in (few, whole):
+        train(model, corpus[1:], epochs=2)
+    assert not np.array_equal(few.wv.vectors, before)
+    assert np.array_equal(few.wv.vectors, whole.wv.vectors) and np.array_equal(few.syn1neg, whole.syn1neg)
+
+
+def test_a_table_that_is_changed_between_calls_is_followed(engine_only):
+    model = Word2Vec([[f"w{number}" for number in range(500)]], **SMALL, min_count=1)
+    model.cum_table[:7], model.cum_table[7:] = 0, 2**31 - 1
+    before = model.syn1neg.copy()
+    train(model, [model.wv.index_to_key[:2]])
+    assert list(np.flatnonzero((model.syn1neg != before).any(axis=1))) == [0, 1, 7]
+
+
 def clusters(seed, tokens, count, size, length):
     """Sentences that each draw from one of `count` clusters of `size` words. A word's cluster is its first letter."""
     draw = np.random.default_rng(seed)

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from gensim.models import FastText
 
+from ._remembered import remembered
+
 
 def add_missing_rows(model: Any) -> None:
     """Gives such words the rows that training reads."""
@@ -28,4 +30,8 @@ def trainable_words(model: Any) -> int:
     """How many words training can predict. Those that were added after the tree was built have no path in it."""
     if not model.hs:
         return len(model.wv)
-    return sum(isinstance(path, np.ndarray) for path in model.wv.expandos["point"])
+    return remembered(model, _count_paths, model.wv.expandos["point"])
+
+
+def _count_paths(points: Any) -> int:
+    return sum(isinstance(path, np.ndarray) for path in points)

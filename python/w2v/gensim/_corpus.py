@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Collection, Iterable, Iterator, Sized
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -64,8 +64,8 @@ class Text:
         """Whether reading the corpus may use it up."""
         return self.path is None and not isinstance(self.iterable, Sized)
 
-    def count(self, vocabulary: Iterable[Any] | None = None) -> Counted:
-        """With a `vocabulary`, other words are not counted."""
+    def count(self, vocabulary: Collection[Any] | None = None) -> Counted:
+        """With a `vocabulary`, other words may be left out."""
         scan, documents = _native.Scan(vocabulary), []
 
         def words_of(document: Any) -> Any:

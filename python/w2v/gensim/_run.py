@@ -20,7 +20,7 @@ from . import _finishing
 from ._added import add_missing_rows, trainable_words
 from ._corpus import Counted, Text
 from ._schedule import Schedule
-from ._tables import Ragged, Tables, locks, tag_rows, word_rows
+from ._tables import Tables, locks, tag_rows, word_rows
 
 MAX_NEGATIVES = 1000
 
@@ -88,7 +88,7 @@ class Run:
         self.progress = _Progress()
         self.has_diverged = False
         self.stream: _native.Stream | None = None
-        self.tags: Ragged | None = None
+        self.tags: _native.Lists | None = None
         self.totals = (0, 0)
         self.is_settled = False
         self.trained: list[tuple[float, int, float]] = []
@@ -157,8 +157,7 @@ class Run:
         self.stream = counted.stream(self.model.wv, trainable_words(self.model))
         self.totals = counted.scan.totals()
         self.tags = tag_rows(self.model, counted.documents) if isinstance(self.model, Doc2Vec) else None
-        same_tags = all(map(np.array_equal, tags or (), self.tags or ()))
-        return stream is not None and stream.is_same_as(self.stream) and same_tags
+        return stream is not None and stream.is_same_as(self.stream) and tags == self.tags
 
     def _train(self, text: Text, is_file: bool, first: int, options: dict[str, Any]) -> None:
         model = self.model

@@ -41,7 +41,7 @@ mod _native {
     #[pymodule_export]
     use super::fasttext::FastText;
     #[pymodule_export]
-    use super::gensim::{PyStream, Scan};
+    use super::gensim::{Noise, PyLists, PyStream, Scan};
     #[pymodule_export]
     use super::links::LinkPredictor;
     #[pymodule_export]

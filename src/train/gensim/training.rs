@@ -2,10 +2,13 @@
 
 use std::ops::Range;
 
+use crate::base::device::Device;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::run::Run;
+use crate::base::matrix::Matrix;
+use crate::base::run::{Run, RunOptions};
+use crate::engines::aggregate::cpu::{OnDemand, RowSource};
 use crate::engines::aggregate::savings::Savings;
-use crate::engines::aggregate::{Job, Negatives, VectorWeights};
+use crate::engines::aggregate::{Engine, Job, Negatives, RowNumbers, VectorWeights};
 use crate::text::vocab::ids::WordIds;
 use crate::text::vocab::lists::Lists;
 use crate::text::vocab::sampler::Sampler;
@@ -27,20 +30,24 @@ const SHORT_RUN: f64 = 400_000.0;
 /// sigmoid's table reads low near zero. At the same rate, both let it learn a little more while the vectors are small.
 const SHORT_RUN_GAIN: f64 = 1.05;
 
+/// About how long it takes to copy a value of a whole matrix in and out again.
+const SECONDS_PER_COPIED_VALUE: f64 = 1e-9;
+
 /// What stands in for a [`Layout`](crate::train::setup::layout::Layout). Each table means what it does in a [`Job`].
 pub(crate) struct ForeignModel<'a> {
     pub ids: &'a WordIds,
     pub counts: &'a [u64],
     pub keep: Vec<u32>,
-    /// Under negative sampling, in proportion to what each word is drawn.
-    pub noise: Option<Vec<u64>>,
-    pub paths: Option<Lists>,
-    pub subwords: Option<Lists>,
+    pub sampler: Option<&'a Sampler>,
+    pub paths: Option<&'a Lists>,
+    pub subwords: Option<&'a Lists>,
     /// For documents, the input rows that join each sentence's windows.
-    pub tags: Option<Lists>,
+    pub tags: Option<&'a Lists>,
     /// Whether words are inputs too, and not only the tags.
     pub trains_words: bool,
     pub frozen: Vec<bool>,
+    pub input: &'a dyn RowSource,
+    pub output: &'a dyn RowSource,
 }
 
 /// Some neighbouring epochs of a run.
@@ -70,6 +77,8 @@ impl Epochs {
 pub(crate) struct TrainedWeights {
     /// If training was stopped, the weights are as far as it came.
     pub weights: VectorWeights,
+    /// The model's rows that `weights` has, unless it has all.
+    pub rows: Option<RowNumbers>,
     /// Each epoch's loss, summed over its predictions.
     pub losses: Vec<f64>,
     /// How many tokens an epoch is expected to keep.
@@ -96,19 +105,23 @@ fn passes(job: &Job, epochs: u32, rate: f64) -> Result<(usize, f64)> {
     Ok((passes as usize, gain / passes))
 }
 
+fn copy_of(source: &dyn RowSource, dim: usize) -> Result<Matrix> {
+    let mut matrix = Matrix::zeros(source.rows(), dim)?;
+    (0..source.rows()).for_each(|row| source.copy_row(row, matrix.row_mut(row)));
+    Ok(matrix)
+}
+
+/// The error for tables that name a row which is not there, or have none.
+pub(crate) fn misfit() -> Error {
+    Error::input("the model's matrices and tables do not fit its vocabulary; build the vocabulary again")
+}
+
 impl ForeignModel<'_> {
     /// `trainer` has the architecture, the window, the number of negatives and of all epochs, the decay and the seed.
-    pub fn train(
-        &self,
-        trainer: &Trainer,
-        weights: VectorWeights,
-        epochs: &Epochs,
-    ) -> Result<TrainedWeights> {
+    pub fn train(&self, trainer: &Trainer, epochs: &Epochs) -> Result<TrainedWeights> {
         let settings = trainer.word_settings()?;
-        let run = Run::new(&trainer.run)?;
-        self.check(&weights)?;
-        let sampler = self.noise.as_ref().map(|noise| Sampler::new(noise, 1.0));
-        let job = self.job(&settings, sampler.as_ref());
+        self.check()?;
+        let job = self.job(&settings);
         let spans = self.spans();
         let highest = epochs.rates.iter().fold(epochs.lowest_rate, |most, rates| most.max(rates.0));
         let (passes, rate_factor) = passes(&job, settings.epochs, highest)?;
@@ -116,7 +129,27 @@ impl ForeignModel<'_> {
         let settings = Settings { epochs: settings.epochs.saturating_mul(passes as u32), ..settings };
         let centres = job.centres();
         let all_centres = centres * f64::from(settings.epochs);
-        let (engine, placement) = engine::choose((job, spans.len()), &settings, weights, all_centres, &run)?;
+        let dim = settings.dim;
+        let copying = SECONDS_PER_COPIED_VALUE * ((self.input.rows() + self.output.rows()) * dim) as f64;
+        // Decay changes every row.
+        let is_on_demand = all_centres * job.seconds_per_centre(dim) < copying
+            && settings.decay == 0.0
+            && !matches!(trainer.run.device, Device::Cuda(_));
+        let threads = if is_on_demand { Some(1) } else { trainer.run.threads };
+        let run = Run::new(&RunOptions { threads, ..trainer.run.clone() })?;
+        let mut rows = is_on_demand.then(RowNumbers::default);
+        let (engine, placement): (Box<dyn Engine>, _) = match &mut rows {
+            Some(rows) => {
+                let job = job.with_savings(Savings::for_cpu, all_centres);
+                let engine = OnDemand::new(job, [self.input, self.output], dim, run.simd, rows)?;
+                (Box::new(engine), run.on_cpu(None))
+            }
+            None => {
+                let weights =
+                    VectorWeights { input: copy_of(self.input, dim)?, output: copy_of(self.output, dim)? };
+                engine::choose((job, spans.len()), &settings, weights, all_centres, &run)?
+            }
+        };
 
         // The decay of earlier epochs is in the weights already.
         let decayed = |passes: f64| shrinkage(&settings, passes / f64::from(settings.epochs));
@@ -151,7 +184,7 @@ impl ForeignModel<'_> {
             }
         }
 
-        let mut weights = batches.engine.finish()?;
+        let mut weights = { batches }.engine.finish()?;
         run.pool.install(|| check_finite(&weights, &settings))?;
         if scale != 1.0 {
             weights
@@ -163,10 +196,10 @@ impl ForeignModel<'_> {
         }
         let output_share = settings.tuning().output_share;
         let device = placement.description;
-        Ok(TrainedWeights { weights, losses, centres, passes, output_share, device })
+        Ok(TrainedWeights { weights, rows, losses, centres, passes, output_share, device })
     }
 
-    fn job<'a>(&'a self, settings: &Settings, sampler: Option<&'a Sampler>) -> Job<'a> {
+    fn job(&self, settings: &Settings) -> Job<'_> {
         Job {
             ids: self.ids.all(),
             drawn_ids: None,
@@ -175,19 +208,19 @@ impl ForeignModel<'_> {
             cbow: settings.arch.takes_the_mean(),
             window: if self.trains_words { settings.window } else { 0 },
             fixed_window: settings.fixed_window,
-            negatives: sampler.map(|sampler| Negatives { sampler, count: settings.negative }),
-            paths: self.paths.as_ref(),
+            negatives: self.sampler.map(|sampler| Negatives { sampler, count: settings.negative }),
+            paths: self.paths,
             savings: Savings::NONE,
-            subwords: self.subwords.as_ref(),
+            subwords: self.subwords,
             positions: None,
-            tags: self.tags.as_ref().map_or(&[], |tags| &tags.items),
+            tags: self.tags.map_or(&[], |tags| &tags.items),
             frozen: &self.frozen,
             frozen_output: false,
         }
     }
 
     fn spans(&self) -> Spans {
-        let Some(tags) = &self.tags else { return Spans::Plain(0..self.ids.trained) };
+        let Some(tags) = self.tags else { return Spans::Plain(0..self.ids.trained) };
         let mut spans = Vec::new();
         let mut start = 0;
         for (text, tags) in sentences(&self.ids.all()[..self.ids.trained]).zip(tags.starts.windows(2)) {
@@ -200,31 +233,27 @@ impl ForeignModel<'_> {
     }
 
     /// The engines rely on every row that a table names being there.
-    fn check(&self, VectorWeights { input, output }: &VectorWeights) -> Result<()> {
+    fn check(&self) -> Result<()> {
         let words = self.counts.len();
-        let fits = |lists: &Option<Lists>, rows: Range<usize>| {
-            lists.as_ref().is_none_or(|lists| {
+        let input_rows = self.input.rows();
+        let fits = |lists: Option<&Lists>, rows: usize| {
+            lists.is_none_or(|lists| {
                 lists.starts.len() == words + 1
                     && lists.starts.windows(2).all(|ends| ends[0] < ends[1])
-                    && lists.items.iter().all(|&row| rows.contains(&(row as usize)))
+                    && lists.items.iter().copied().max().is_some_and(|last| (last as usize) < rows)
             })
         };
-        let output_rows =
-            self.noise.as_ref().map_or(0, |_| words) + self.paths.as_ref().map_or(0, |_| words.max(1) - 1);
+        let output_rows = self.sampler.map_or(0, |_| words) + self.paths.map_or(0, |_| words.max(1) - 1);
         let is_sound = words >= 2
             && self.ids.trained as u64 <= MAX_TOKENS
-            && (words..u32::MAX as usize).contains(&input.rows())
-            && (output.rows(), output.dim()) == (output_rows, input.dim())
+            && (words..u32::MAX as usize).contains(&input_rows)
+            && self.output.rows() == output_rows
             && self.keep.len() == words
-            && self
-                .noise
-                .as_ref()
-                .is_none_or(|noise| noise.len() == words && noise.iter().any(|&share| share > 0))
-            && fits(&self.paths, 0..2 * (words - 1))
-            && fits(&self.subwords, 0..input.rows())
-            && self.tags.iter().flat_map(|tags| &tags.items).all(|&row| (row as usize) < input.rows())
-            && [0, input.rows()].contains(&self.frozen.len());
-        let fault = "the model's matrices and tables do not fit its vocabulary; build the vocabulary again";
-        if is_sound { Ok(()) } else { Err(Error::input(fault)) }
+            && self.sampler.is_none_or(|sampler| sampler.shares.len() == words)
+            && fits(self.paths, 2 * (words - 1))
+            && fits(self.subwords, input_rows)
+            && self.tags.iter().flat_map(|tags| &tags.items).all(|&row| (row as usize) < input_rows)
+            && [0, input_rows].contains(&self.frozen.len());
+        if is_sound { Ok(()) } else { Err(misfit()) }
     }
 }

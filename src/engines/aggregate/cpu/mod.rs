@@ -11,6 +11,8 @@ mod hot_rows;
 mod inference;
 mod logistic;
 mod negatives;
+#[cfg(feature = "python")]
+mod on_demand;
 mod plan;
 mod prefetch;
 mod ring;
@@ -27,4 +29,6 @@ mod worker;
 
 pub(crate) use hogwild::Hogwild;
 pub(crate) use inference::Inferrer;
+#[cfg(feature = "python")]
+pub(crate) use on_demand::{OnDemand, RowSource};
 pub(crate) use shards::Shards;
