@@ -152,6 +152,10 @@ def _name(name: object) -> str:
     return str(name)
 
 
+def _warn_of_blanks(blank: int, texts: int) -> None:
+    warn([f"{blank} of the {texts} texts have no known word, and get vectors of zeros"])
+
+
 class DocumentModel(Stored[_native.DocumentModel]):
     """The vectors of documents, and all that is needed to infer more. `train_documents` makes one."""
 
@@ -217,7 +221,11 @@ class DocumentModel(Stored[_native.DocumentModel]):
 
         The same words always give the same vector. By default `epochs` is the same as in training.
         """
-        vector: Floats = self.infer_batch([Document(1, text)], epochs=epochs)[0]
+        check_count("epochs", epochs)
+        [text] = refuse_table_rows([text], "texts")
+        vector, is_blank = self._inner.infer_one(text, epochs)
+        if is_blank:
+            _warn_of_blanks(1, 1)
         return vector
 
     def infer_batch(
@@ -230,7 +238,7 @@ class DocumentModel(Stored[_native.DocumentModel]):
         vectors, warnings = self._inner.infer(file, rows, keywords_of("docs infer", columns), epochs)
         warn(warnings)
         if blank := len(vectors) - int(vectors.any(axis=1).sum()):
-            warn([f"{blank} of the {len(vectors)} texts have no known word, and get vectors of zeros"])
+            _warn_of_blanks(blank, len(vectors))
         return vectors
 
     def with_index(self, recall: float = 0.95, *, seed: int = 1, quiet: bool = False) -> DocumentModel:

@@ -71,8 +71,11 @@ def refuse_table_rows(
         if isinstance(text, list | tuple) or getattr(text, "ndim", 0) == 1:
             # Beside other tokens, a name such as "new york" is a token too.
             most_words = 1 if len(text) == 1 else 3
-            cells = (cell for cell in itertools.islice(text, 20) if _is_text(cell, most_words))
-            rows += itertools.islice((cell for cell in cells if not is_token(cell)), 1)
+            cells = [cell for cell in itertools.islice(text, 20) if isinstance(cell, str)]
+            # One look at all cells together clears most lists.
+            if _is_text("".join(cells), most_words):
+                texts = (cell for cell in cells if _is_text(cell, most_words) and not is_token(cell))
+                rows += itertools.islice(texts, 1)
         seen += 1
         yield item
     if 2 * len(rows) > seen:
@@ -84,7 +87,9 @@ def refuse_table_rows(
     yield from rest
 
 
-def _is_text(cell: object, most_words: int) -> bool:
-    if not isinstance(cell, str):
-        return False
-    return len(cell.split(maxsplit=most_words)) > most_words or bool(UNSPACED_TEXT.search(cell))
+def _is_text(cell: str, most_words: int) -> bool:
+    return (
+        len(cell.split(maxsplit=most_words)) > most_words
+        or not cell.isascii()
+        and bool(UNSPACED_TEXT.search(cell))
+    )

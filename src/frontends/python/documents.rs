@@ -19,6 +19,7 @@ use crate::base::memory::{MemoryMeter, reserve};
 use crate::base::threads;
 use crate::frontends::jobs::vectors::DocumentJob;
 use crate::frontends::jobs::{TrainingJob, Watcher};
+use crate::text::tokenizer::text::Text;
 use crate::text::{Document, DocumentFormat};
 
 /// The number of documents that are sent to training at once, or that each thread infers between checks for Ctrl-C.
@@ -104,6 +105,21 @@ impl DocumentModel {
 
     fn vector<'py>(&self, py: Python<'py>, id: &str) -> PyResult<Bound<'py, PyArray1<f32>>> {
         Ok(PyArray1::from_slice(py, self.0.vector(id)?))
+    }
+
+    /// The vector of a text, and whether it is all zeros.
+    fn infer_one<'py>(
+        this: Py<Self>,
+        text: &Bound<'py, PyAny>,
+        epochs: Option<u32>,
+    ) -> PyResult<(Bound<'py, PyArray1<f32>>, bool)> {
+        let py = text.py();
+        let changed = epochs.map(|epochs| this.get().0.clone().inference_epochs(epochs)).transpose()?;
+        let text = text_of(text, 0, &mut MemoryMeter::new("texts"))?;
+        let vectors = run_batch(py, vec![text], Text::bytes, move |texts| {
+            changed.as_ref().unwrap_or(&this.get().0).infer_texts(&[&texts[0]])
+        })?;
+        Ok((PyArray1::from_slice(py, &vectors[0]), vectors[0].iter().all(|&value| value == 0.0)))
     }
 
     /// The vectors of the documents in `file` if there is one, or else of `documents`, with any warnings.

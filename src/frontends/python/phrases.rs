@@ -3,13 +3,15 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
+use pyo3::types::{PyList, PyString};
 
 use super::background::{interruptible, train, train_on_stream};
 use super::stored::model_class;
-use super::texts::{Sentences, text_of};
+use super::texts::{Sentences, text_of, token_list};
 use super::words::WordTrainer;
 use crate::base::memory::MemoryMeter;
 use crate::text::tokenizer::text::{Text, check_token_lists};
+use crate::text::vocab::phrases::table::Piece;
 use crate::train::{TrainingText, find_phrases};
 
 model_class!(Phrases(crate::Phrases));
@@ -55,12 +57,26 @@ impl Phrases {
     }
 
     /// `text` is item `index` of the caller's.
-    fn apply(&self, text: &Bound<PyAny>, index: usize) -> PyResult<Vec<String>> {
-        let text = text_of(text, index, &mut MemoryMeter::new("texts"))?;
-        check_token_lists([&text])?;
-        Ok(self.0.apply(match text {
-            Text::Plain(text) => self.0.tokenizer().tokenize(&text),
-            Text::Tokens(tokens) => tokens,
-        }))
+    fn apply<'py>(&self, text: &Bound<'py, PyAny>, index: usize) -> PyResult<Bound<'py, PyList>> {
+        let py = text.py();
+        let meter = &mut MemoryMeter::new("texts");
+        if text.is_instance_of::<PyString>()
+            && let ref text @ Text::Plain(ref plain) = text_of(text, index, meter)?
+        {
+            check_token_lists([text])?;
+            return PyList::new(py, self.0.apply(self.0.tokenizer().tokenize(plain)));
+        }
+        let tokens = token_list(text, index, meter, Ok)?;
+        let mut spellings = Vec::with_capacity(tokens.len());
+        for token in &tokens {
+            spellings.push(token.to_str()?);
+        }
+        // The caller's strings are given back, which spares making new ones.
+        let string = |piece| match piece {
+            Piece::Token(place) if tokens[place].is_exact_instance_of::<PyString>() => tokens[place].clone(),
+            Piece::Token(place) => PyString::new(py, spellings[place]),
+            Piece::Phrase(phrase) => PyString::new(py, &phrase),
+        };
+        PyList::new(py, self.0.table.pieces(&spellings).map(string))
     }
 }

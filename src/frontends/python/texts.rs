@@ -40,15 +40,27 @@ pub fn text_of(value: &Bound<PyAny>, index: usize, meter: &mut MemoryMeter) -> P
         let text = string_of(value, || format!("{}[{index}]", meter.name))?;
         return Ok(meter.copy(text)?.into());
     }
+    token_list(value, index, meter, |token| Ok(token.to_str()?.into())).map(Text::Tokens)
+}
+
+/// What `keep` makes of each token of `value`, which is as in [`text_of`] and no string.
+pub fn token_list<'py, T>(
+    value: &Bound<'py, PyAny>,
+    index: usize,
+    meter: &mut MemoryMeter,
+    keep: impl Fn(Bound<'py, PyString>) -> PyResult<T>,
+) -> PyResult<Vec<T>> {
     let tokens = tokens_of(value)?.ok_or_else(|| {
         wrong_type(&format!("{}[{index}]", meter.name), value, "give a str, or a list of tokens")
     })?;
-    let token = |(at, token): (usize, PyResult<_>)| {
+    let mut kept = Vec::with_capacity(value.cast::<PyList>().map_or(0, |list| list.len().min(1024)));
+    for (at, token) in tokens.enumerate() {
         let token = token?;
-        let token = string_of(&token, || format!("{}[{index}][{at}]", meter.name))?;
-        Ok(meter.copy(token)?)
-    };
-    Ok(Text::Tokens(tokens.enumerate().map(token).collect::<PyResult<_>>()?))
+        let length = string_of(&token, || format!("{}[{index}][{at}]", meter.name))?.len();
+        meter.add(length)?;
+        kept.push(keep(token.cast_into()?)?);
+    }
+    Ok(kept)
 }
 
 pub fn texts_of(values: &Bound<PyAny>, name: &str) -> PyResult<Vec<Text>> {

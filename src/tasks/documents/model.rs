@@ -155,13 +155,15 @@ impl DocumentModel {
         self.infer_texts(&Vec::from_iter(documents.iter().map(|document| &document.text)))
     }
 
-    fn infer_texts(&self, texts: &[&Text]) -> Result<Vec<Vec<f32>>> {
+    pub(crate) fn infer_texts(&self, texts: &[&Text]) -> Result<Vec<Vec<f32>>> {
         let ids_of = |text: &&Text| {
             let tokens = match text {
-                Text::Plain(text) => self.words.tokenize(text),
-                Text::Tokens(tokens) => self.words.join_phrases(tokens.clone()),
+                Text::Plain(text) => &self.words.tokenize(text),
+                Text::Tokens(tokens) if self.words.phrases.is_none() => tokens,
+                Text::Tokens(tokens) => &self.words.join_phrases(tokens.clone()),
             };
-            tokens.iter().filter_map(|token| Some(self.words.index(token)? as u32)).collect()
+            let find = self.words.words.finder();
+            tokens.iter().filter_map(|token| Some(find(token)? as u32)).collect()
         };
         let count = texts.len();
         let vector_bytes = 4 * self.words.dim() + STRING_OVERHEAD;

@@ -114,6 +114,7 @@ impl Tokenizer {
     pub(crate) fn normalize(self, word: &str) -> Cow<'_, str> {
         match self {
             Self::Whitespace => word.into(),
+            _ if word.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit()) => word.into(),
             _ if self.lowers_case() => self.lower(&self.canonical(word)).into_owned().into(),
             _ => self.canonical(word),
         }

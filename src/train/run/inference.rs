@@ -2,6 +2,8 @@
 //!
 //! A document is a stream of its own and seeds its own draws, so its vector depends on its words alone.
 
+use std::sync::Mutex;
+
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -10,7 +12,7 @@ use crate::base::device::Gpu;
 use crate::base::error::Result;
 use crate::base::matrix::Matrix;
 use crate::base::simd::Simd;
-use crate::base::threads::parallel;
+use crate::base::threads::{self, parallel};
 use crate::engines::aggregate::cpu::Inferrer;
 use crate::engines::aggregate::cuda::GpuInferrer;
 use crate::engines::aggregate::savings::Savings;
@@ -78,17 +80,19 @@ impl FrozenModel {
     }
 }
 
-/// The tables that make a job leave the model's rows as they are.
+/// The tables that make a job leave the model's rows as they are, and the buffers of its last inference.
 pub(crate) struct FrozenRows {
     frozen: Vec<bool>,
     keep_all: Vec<u32>,
+    /// Making these takes longer than a short text does. Nothing waits for the lock, which a fork may copy while it is held.
+    spare: Mutex<Option<Inferrer>>,
 }
 
 impl FrozenRows {
     pub fn new(job: &Job, weights: &VectorWeights) -> Self {
         // Without CBOW's mean, the words' input rows have no part in the document's step.
         let rows = if job.cbow { weights.input.rows() } else { 0 };
-        Self { frozen: vec![true; rows], keep_all: vec![u32::MAX; job.keep.len()] }
+        Self { frozen: vec![true; rows], keep_all: vec![u32::MAX; job.keep.len()], spare: Mutex::default() }
     }
 }
 
@@ -97,7 +101,7 @@ pub(crate) struct Inference<'a> {
     weights: &'a VectorWeights,
     score_scale: f32,
     settings: &'a Settings,
-    keep_all: &'a [u32],
+    rows: &'a FrozenRows,
     simd: Simd,
 }
 
@@ -114,14 +118,7 @@ impl<'a> Inference<'a> {
         let job = Job { window, tags: &[Inferrer::ROW], frozen: &rows.frozen, frozen_output: true, ..job };
         // With no centres to count, the tree is not thinned.
         let job = job.with_savings(Savings::for_cpu, 0.0);
-        Ok(Self {
-            job,
-            weights,
-            score_scale: scale * scale,
-            settings,
-            keep_all: &rows.keep_all,
-            simd: Simd::choose()?,
-        })
+        Ok(Self { job, weights, score_scale: scale * scale, settings, rows, simd: Simd::choose()? })
     }
 
     /// The vector of each document, whose word ids `ids_of` gives.
@@ -173,13 +170,17 @@ impl<'a> Inference<'a> {
         each: impl Fn(&mut Inferrer, &T) -> Result<U> + Sync,
     ) -> Result<Vec<U>> {
         let chunk = |items: &[T]| {
-            let mut inferrer = Inferrer::new(&self.job, self.weights.output.dim(), self.simd)?;
-            items.iter().map(|item| each(&mut inferrer, item)).collect::<Result<Vec<_>>>()
+            let spare = self.rows.spare.try_lock().ok().and_then(|mut spare| spare.take());
+            let new = || Inferrer::new(&self.job, self.weights.output.dim(), self.simd);
+            let mut inferrer = spare.map_or_else(new, Ok)?;
+            let results = items.iter().map(|item| each(&mut inferrer, item)).collect::<Result<Vec<_>>>()?;
+            if let Ok(mut spare) = self.rows.spare.try_lock() {
+                *spare = Some(inferrer);
+            }
+            Ok(results)
         };
-        let chunks: Vec<_> = parallel(|| {
-            let length = (items.len() / (8 * rayon::current_num_threads())).clamp(1, 64);
-            items.par_chunks(length).with_max_len(1).map(chunk).collect::<Result<_>>()
-        })?;
+        let length = (items.len() / (8 * threads::count())).clamp(1, 64);
+        let chunks: Vec<_> = threads::map(items.chunks(length), chunk).into_iter().collect::<Result<_>>()?;
         Ok(chunks.into_iter().flatten().collect())
     }
 
@@ -199,7 +200,7 @@ impl<'a> Inference<'a> {
     fn fit(&self, inferrer: &mut Inferrer, ids: &[u32]) -> Result<()> {
         inferrer.vector().fill(0.0);
         // Subsampling may leave nothing of a few common words.
-        for keep in [self.job.keep, self.keep_all] {
+        for keep in [self.job.keep, &self.rows.keep_all] {
             let job = Job { ids, keep, ..self.job };
             let mut sum = LossSum::default();
             for aggregate in self.aggregates(ids) {

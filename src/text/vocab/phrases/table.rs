@@ -1,11 +1,19 @@
 //! The phrases that a model stores, and joins in new text.
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use super::joins::{PhraseTrie, join};
 use super::options::MAX_PASSES;
 use crate::text::vocab::GAP;
 use crate::text::vocab::dictionary::Dictionary;
+
+/// A part of a sentence whose phrases are joined.
+pub(crate) enum Piece<'a> {
+    /// The token at this place.
+    Token(usize),
+    Phrase(Cow<'a, str>),
+}
 
 #[derive(Default)]
 pub(crate) struct PhraseTable {
@@ -51,21 +59,33 @@ impl PhraseTable {
     }
 
     /// The tokens of one sentence, with its phrases joined.
-    pub fn apply(&self, tokens: Vec<String>) -> Vec<String> {
+    pub fn apply(&self, mut tokens: Vec<String>) -> Vec<String> {
+        let pieces = self.pieces(&Vec::from_iter(tokens.iter().map(String::as_str)));
+        let spell = |piece| match piece {
+            Piece::Token(place) => std::mem::take(&mut tokens[place]),
+            Piece::Phrase(phrase) => phrase.into_owned(),
+        };
+        pieces.map(spell).collect()
+    }
+
+    /// What [`apply`](Self::apply) gives, for a caller that keeps its tokens.
+    pub fn pieces<'a>(&'a self, tokens: &[&str]) -> impl ExactSizeIterator<Item = Piece<'a>> + use<'a> {
         let (words, passes) = self.tries();
-        let mut ids: Vec<_> =
-            tokens.iter().map(|token| words.find(token.as_bytes()).unwrap_or(GAP)).collect();
-        let others: Vec<_> =
-            tokens.into_iter().zip(&ids).filter(|(_, id)| **id == GAP).map(|(token, _)| token).collect();
+        let mut ids = Vec::from_iter(tokens.iter().map(|token| words.find(token.as_bytes()).unwrap_or(GAP)));
+        // The places of the tokens are numbered after the phrases' ids.
+        let first = words.len();
+        let mut pieces = Vec::from_iter((first..first + ids.len()).map(|piece| piece as u32));
         for joins in passes {
-            let all = 0..ids.len();
-            let mut joined = Vec::with_capacity(ids.len());
-            join(&ids, all.clone(), &joins.find(&ids, all), &mut joined, |_| {});
-            ids = joined;
+            let matches = joins.find(&ids, 0..ids.len());
+            for list in [&mut ids, &mut pieces].into_iter().filter(|_| !matches.is_empty()) {
+                let mut joined = Vec::with_capacity(list.len());
+                join(list, 0..list.len(), &matches, &mut joined, |_| {});
+                *list = joined;
+            }
         }
-        let mut others = others.into_iter();
-        let token =
-            |id| if id == GAP { others.next() } else { Some(String::from_utf8_lossy(words.word(id)).into()) };
-        ids.into_iter().filter_map(token).collect()
+        pieces.into_iter().map(move |piece| match (piece as usize).checked_sub(first) {
+            Some(place) => Piece::Token(place),
+            None => Piece::Phrase(String::from_utf8_lossy(words.word(piece))),
+        })
     }
 }
