@@ -28,6 +28,8 @@ ODD_TEXTS = [
     "king " * 40 + "dog " * 600,
     "é" * 15 + " " * 2000 + "dog",
     "cat, " * 90 + "unpredictable " * 9 + "dog " * 30,
+    "«king»—dog、cat\u3000東a京 한국어 İK\u212aß c\u00adat\u200b do\U0001d165\u0301g ≠cat ≮ \ufffd!",
+    "a" * 100 + " " + "a" * 101 + " " + "é" * 100,
     "x" * 63 + " cat" + "!" * 70,
 ]
 
@@ -54,6 +56,12 @@ def word_piece():
 def with_a_phrase():
     tokenizer = word_piece()
     tokenizer.add_tokens(["new york"])
+    return tokenizer
+
+
+def with_case():
+    tokenizer = word_piece()
+    tokenizer.normalizer = normalizers.BertNormalizer(False, False, False, False)
     return tokenizer
 
 
@@ -119,6 +127,7 @@ def folder(tmp_path_factory):
     [
         {},
         {"tokenizer": with_a_phrase},
+        {"tokenizer": with_case},
         {"tokenizer": word_level},
         {"tokenizer": unigram},
         {"tokenizer": byte_pairs},

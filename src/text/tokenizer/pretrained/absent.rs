@@ -1,5 +1,6 @@
 //! What stands for `pipeline.rs` without the feature `tokenizers`.
 
+use super::rules::BertRules;
 use crate::base::error::{Error, Result};
 
 pub(super) fn check_is_built(name: &str) -> Result<()> {
@@ -13,6 +14,10 @@ pub(super) enum Pipeline {}
 impl Pipeline {
     pub fn new(_: &str) -> Result<Self, String> {
         Err("the feature `tokenizers` is off".into())
+    }
+
+    pub fn normalized(_: &BertRules, _: char) -> Option<String> {
+        None
     }
 
     pub fn vocabulary(&self) -> Vec<(String, u32)> {

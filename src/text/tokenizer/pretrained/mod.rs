@@ -4,6 +4,7 @@
 mod pipeline;
 mod rules;
 mod word_cache;
+mod word_pieces;
 
 use std::fmt;
 use std::sync::{Mutex, MutexGuard};
@@ -11,6 +12,7 @@ use std::sync::{Mutex, MutexGuard};
 use self::pipeline::Pipeline;
 use self::rules::Rules;
 use self::word_cache::{Boundaries, WordCache};
+use self::word_pieces::{Letters, WordPieces};
 use crate::base::error::{Error, Result};
 
 /// The most threads that have a cache at once.
@@ -27,8 +29,10 @@ pub(crate) struct PretrainedTokenizer {
     pipeline: Pipeline,
     /// Present if a text's tokens are those of its words.
     boundaries: Option<Boundaries>,
+    /// Present if the tokenizer is of BERT's kind.
+    pieces: Option<WordPieces>,
     /// A cache takes memory only once a thread has used it.
-    caches: Vec<Mutex<WordCache>>,
+    caches: Vec<Mutex<(WordCache, Letters)>>,
 }
 
 impl PretrainedTokenizer {
@@ -59,9 +63,14 @@ impl PretrainedTokenizer {
                 })?),
                 None => rules.model.unk_id,
             };
+        let tokens = Vec::from_iter(vocabulary.into_iter().map(|(token, _)| token));
         Ok(Self {
             json: json.into(),
-            tokens: vocabulary.into_iter().map(|(token, _)| token).collect(),
+            pieces: rules
+                .bert()
+                .zip(unknown)
+                .and_then(|(bert, unknown)| WordPieces::new(bert, &tokens, unknown)),
+            tokens,
             unknown,
             boundaries: Boundaries::of(&rules, &pipeline),
             pipeline,
@@ -95,7 +104,7 @@ impl fmt::Debug for PretrainedTokenizer {
 
 pub(crate) struct Encoder<'a> {
     tokenizer: &'a PretrainedTokenizer,
-    cache: Option<MutexGuard<'a, WordCache>>,
+    cache: Option<MutexGuard<'a, (WordCache, Letters)>>,
     ids: Vec<u32>,
 }
 
@@ -120,10 +129,13 @@ impl Encoder<'_> {
     }
 
     fn append(&mut self, text: &str) {
-        let PretrainedTokenizer { pipeline, boundaries, .. } = self.tokenizer;
-        match boundaries.as_ref().zip(self.cache.as_mut()) {
-            Some((boundaries, cache)) => cache.encode(text, boundaries, pipeline, &mut self.ids),
-            None => pipeline.encode(text, &mut self.ids),
-        }
+        let PretrainedTokenizer { pipeline, boundaries, pieces, .. } = self.tokenizer;
+        let Some((boundaries, (cache, letters))) = boundaries.as_ref().zip(self.cache.as_deref_mut()) else {
+            return pipeline.encode(text, &mut self.ids);
+        };
+        cache.encode(text, boundaries, &mut self.ids, |word, ids| match pieces {
+            Some(pieces) => pieces.encode(word, pipeline, letters, ids),
+            None => pipeline.encode(word, ids),
+        });
     }
 }

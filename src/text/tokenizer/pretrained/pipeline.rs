@@ -1,7 +1,10 @@
 //! All that is used of the crate `tokenizers`. Without its feature `parallelism`, it runs on the caller's thread.
 
+use tokenizers::normalizers::BertNormalizer;
+use tokenizers::pipeline::Normalize;
 use tokenizers::{EncodeOptions, Tokenizer};
 
+use super::rules::BertRules;
 use crate::base::error::Result;
 
 pub(super) fn check_is_built(_name: &str) -> Result<()> {
@@ -17,6 +20,19 @@ impl Pipeline {
     pub fn new(json: &str) -> Result<Self, String> {
         let tokenizer = tokenizers::from_str(json).map_err(|cause| cause.to_string())?;
         Ok(Self { tokenizer, options: EncodeOptions::no_specials().without_padding().without_truncation() })
+    }
+
+    /// What BERT's normaliser makes of one character.
+    pub fn normalized(rules: &BertRules, character: char) -> Option<String> {
+        BertNormalizer::new(
+            rules.clean_text,
+            rules.handle_chinese_chars,
+            rules.strip_accents,
+            rules.lowercase,
+        )
+        .normalize(character.encode_utf8(&mut [0; 4]))
+        .ok()
+        .map(Into::into)
     }
 
     /// Every token with its id, in no order.

@@ -15,6 +15,24 @@ pub(super) struct Rules {
 pub(super) struct Model {
     pub unk_token: Option<String>,
     pub unk_id: Option<u32>,
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    continuing_subword_prefix: Option<String>,
+    max_input_chars_per_word: Option<usize>,
+}
+
+/// How the added tokens of a tokenizer with [`BertRules`] start.
+pub(super) const ADDED_STARTS: [char; 2] = ['[', '<'];
+
+/// The settings of a tokenizer of BERT's kind.
+#[cfg_attr(not(feature = "tokenizers"), allow(dead_code))]
+pub(super) struct BertRules {
+    pub clean_text: bool,
+    pub handle_chinese_chars: bool,
+    pub strip_accents: Option<bool>,
+    pub lowercase: bool,
+    /// In characters. A longer word is unknown.
+    pub longest_word: usize,
 }
 
 #[derive(Deserialize)]
@@ -24,6 +42,10 @@ struct Step {
     /// The steps of a sequence.
     #[serde(default, alias = "normalizers", alias = "pretokenizers")]
     steps: Vec<Step>,
+    clean_text: Option<bool>,
+    handle_chinese_chars: Option<bool>,
+    strip_accents: Option<bool>,
+    lowercase: Option<bool>,
 }
 
 /// A token that is found in the text before the text is cut.
@@ -51,6 +73,23 @@ impl Rules {
 
     fn normalizes_only_by(&self, allowed: &[&str]) -> bool {
         kinds(self.normalizer.as_ref()).iter().all(|kind| allowed.contains(kind))
+    }
+
+    /// The settings, if the tokenizer has BERT's steps and no others.
+    pub fn bert(&self) -> Option<BertRules> {
+        let normalizer = self.normalizer.as_ref().filter(|step| step.kind == "BertNormalizer")?;
+        let is_bert = kinds(self.pre_tokenizer.as_ref()) == ["BertPreTokenizer"]
+            && self.piece_normalizer.is_none()
+            && self.model.kind.as_deref() == Some("WordPiece")
+            && self.model.continuing_subword_prefix.as_deref() == Some("##")
+            && self.added_tokens().all(|token| token.content.starts_with(ADDED_STARTS));
+        is_bert.then_some(BertRules {
+            clean_text: normalizer.clean_text?,
+            handle_chinese_chars: normalizer.handle_chinese_chars?,
+            strip_accents: normalizer.strip_accents,
+            lowercase: normalizer.lowercase?,
+            longest_word: self.model.max_input_chars_per_word?,
+        })
     }
 
     /// Whether white space gives no token, and no step looks across it.

@@ -74,8 +74,14 @@ pub(super) struct WordCache {
 }
 
 impl WordCache {
-    /// Appends the ids of `text`.
-    pub fn encode(&mut self, text: &str, boundaries: &Boundaries, pipeline: &Pipeline, ids: &mut Vec<u32>) {
+    /// Appends the ids of `text`. `cut` appends those of a word that is in no slot.
+    pub fn encode(
+        &mut self,
+        text: &str,
+        boundaries: &Boundaries,
+        ids: &mut Vec<u32>,
+        mut cut: impl FnMut(&str, &mut Vec<u32>),
+    ) {
         if self.slots.is_empty() {
             self.slots = vec![Slot::default(); 1 << BITS];
         }
@@ -101,12 +107,18 @@ impl WordCache {
                     start = end + 1;
                 }
             }
-            done = self.look_up(text, done, pipeline, ids);
+            done = self.look_up(text, done, ids, &mut cut);
         }
     }
 
     /// Appends the ids of the `words`, of which the first is at `start`. Returns where the next word starts.
-    fn look_up(&mut self, text: &str, mut start: usize, pipeline: &Pipeline, ids: &mut Vec<u32>) -> usize {
+    fn look_up(
+        &mut self,
+        text: &str,
+        mut start: usize,
+        ids: &mut Vec<u32>,
+        cut: &mut impl FnMut(&str, &mut Vec<u32>),
+    ) -> usize {
         // With room for the most ids that each word may have, no branch depends on their number.
         let room = (MAX_IDS + 1) * self.words.len();
         let mut length = ids.len();
@@ -118,7 +130,7 @@ impl WordCache {
                 length += slot.count as usize;
             } else {
                 self.missed.clear();
-                pipeline.encode(&text[start..end], &mut self.missed);
+                cut(&text[start..end], &mut self.missed);
                 let count = self.missed.len();
                 if count > MAX_IDS {
                     ids.resize(ids.len() + count, 0);
