@@ -100,6 +100,7 @@ impl<'a> Alignment<'a> {
     }
 
     /// As [`model`](Self::model), with the documents of the new model's file.
+    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
     pub(crate) fn whole(&self, new: &ModelFile) -> Result<ModelFile> {
         let documents = new.documents.as_ref().map(|vectors| self.rotation.of_documents(vectors));
         Ok(ModelFile { words: self.model()?, documents: documents.transpose()? })

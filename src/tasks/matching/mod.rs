@@ -39,6 +39,8 @@ mod vectors;
 
 pub use data::pairs::Pairs;
 pub use data::reading::ReadOptions;
+#[cfg(feature = "cli")]
+pub(crate) use data::texts::TextReader;
 pub use data::texts::Texts;
 pub use figures::{Figures, Scores};
 pub use index::{Hit, Index, RankOptions, Ranked};

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::Document;
-use crate::tasks::matching::{Matcher, Side, Texts};
+use crate::tasks::matching::{Matcher, Side, TextReader};
 
 use crate::frontends::cli::embed::TextOutputArgs;
 use crate::frontends::cli::failure::{Failure, Outcome};
@@ -46,9 +46,9 @@ pub fn run(args: EncodeArgs, globals: &Globals) -> Outcome {
         return Err(Failure::usage("--query-column does nothing for the documents' tower; add --side query"));
     }
     let matcher = Matcher::open(&args.matcher)?.on(globals.general.device)?;
-    let texts = Texts::open(&args.file, args.side, sides)?;
-    texts.warnings.iter().for_each(warn);
-    let mut rows = texts.ids.into_iter().zip(texts.texts).map(|(id, text)| Document::new(id, text));
-    let count = args.output.write(&matcher.tower(args.side), || Ok(rows.next()), false, &options, globals)?;
+    let mut texts = TextReader::open(&args.file, args.side, sides)?;
+    let read = || Ok(texts.next_text()?.map(|(id, text)| Document::new(id, text)));
+    let count = args.output.write(&matcher.tower(args.side), read, false, &options, globals)?;
+    texts.table.warnings().iter().for_each(warn);
     args.output.report(&options, count, matcher.dim(), globals)
 }
