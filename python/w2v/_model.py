@@ -209,7 +209,7 @@ class Model(Stored[_native.Embeddings]):
         lists = [words_of(basket, text_of) for basket in baskets]
         return self._recommend(lists, k, _scoring(candidates, sharpness, repeats))
 
-    def _recommend(self, lists: list[list[str]], k: int, scoring: "_native._Scoring") -> list[Hits]:
+    def _recommend(self, lists: list[list[str]], k: int, scoring: _native._Scoring) -> list[Hits]:
         check_count("k", k or 0)
         found = _native.recommend(self._inner, lists, k, scoring)
         if unknown := [items[at] for items, (_, places) in zip(lists, found, strict=True) for at in places]:
@@ -439,7 +439,7 @@ class Model(Stored[_native.Embeddings]):
 from_gensim = Model.from_gensim
 
 
-def _scoring(candidates: Basket | None, sharpness: float | None, repeats: bool) -> "_native._Scoring":
+def _scoring(candidates: Basket | None, sharpness: float | None, repeats: bool) -> _native._Scoring:
     return None if candidates is None else words_of(candidates, text_of), sharpness, repeats
 
 

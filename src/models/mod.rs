@@ -19,6 +19,6 @@ pub(crate) use lookup::embeddings::Metadata;
 pub use lookup::indexing::IndexOptions;
 pub use lookup::query::{Hit, Query, SearchOptions};
 pub use lookup::text_encoder::TextEncoder;
-pub use lookup::text_vectors::Weighting;
+pub use lookup::weighting::Weighting;
 pub(crate) use lookup::words::{Words, WordsBuilder};
 pub(crate) use storage::container::{Destination, Stored};

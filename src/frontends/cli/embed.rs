@@ -113,7 +113,7 @@ impl TextOutputArgs {
         options: &ExportOptions,
         globals: &Globals,
     ) -> Outcome<usize> {
-        let metadata = Metadata::default();
+        let metadata = Metadata { of_texts: true, ..Metadata::default() };
         let file =
             VectorStream { path: &self.file.output, options, dim: encoder.dim(), is_numbered, metadata };
         let device = globals.general.device;

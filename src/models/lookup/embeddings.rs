@@ -10,7 +10,7 @@ use super::finishing::Finishing;
 use super::pooling::Pooling;
 use super::stored_rows::StoredRows;
 use super::subwords::Subwords;
-use super::weighting::VocabularyTotals;
+use super::weighting::{CommonWords, VocabularyTotals};
 use super::words::Words;
 use crate::base::array::{Array, Floats};
 use crate::base::error::{Error, Result};
@@ -82,6 +82,9 @@ pub(crate) struct Metadata {
     /// The vectors are those of a fastText classifier.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub supervised: bool,
+    /// The rows are the vectors of texts, and the words are their ids.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub of_texts: bool,
     /// The settings that the model was trained with.
     pub training: Option<serde_json::Value>,
     /// How far training has come. It makes the file a checkpoint.
@@ -96,6 +99,7 @@ pub(crate) struct SearchCache {
     pub(super) ranks: OnceLock<Option<Vec<u32>>>,
     pub(super) shortlister: Shortlister,
     pub(super) totals: OnceLock<VocabularyTotals>,
+    pub(super) common_words: OnceLock<CommonWords>,
     /// The standard deviation of the products of input rows and output rows.
     #[cfg(feature = "items")]
     pub spread: OnceLock<f32>,

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::embeddings::Embeddings;
 use super::pooling::PoolingSettings;
 use crate::models::companions::Blends;
-use crate::models::formats::native::{DOCUMENTS, ModelFile};
+use crate::models::formats::native::ModelFile;
 use crate::models::storage::container::Container;
 use crate::text::Tokenizer;
 
@@ -63,11 +63,6 @@ struct DocumentFacts {
     documents: usize,
     labels: usize,
     word_vectors: bool,
-}
-
-/// Whether the words came from a file of documents.
-pub(crate) fn has_documents(model: &Embeddings) -> bool {
-    model.file.as_ref().is_some_and(|file| file.kind() == DOCUMENTS)
 }
 
 /// The facts about a model, as a JSON object.

@@ -2,8 +2,7 @@
 
 use super::embeddings::Embeddings;
 use super::text_encoder::TextEncoder;
-use super::weighting::TokenSum;
-pub use super::weighting::Weighting;
+use super::weighting::{TokenSum, Weighting};
 use crate::base::error::{Error, ErrorKind, Result, quote};
 use crate::base::memory::zeros;
 use crate::base::threads;
@@ -97,10 +96,13 @@ impl Embeddings {
         self.join_phrases(tokens)
     }
 
+    fn tokenizer_under(&self, weighting: Weighting) -> Option<Tokenizer> {
+        (weighting == Weighting::Fasttext).then_some(Tokenizer::Whitespace).or(self.metadata.tokenizer)
+    }
+
     /// Gives `each` the tokens of `text`, before any phrase is joined.
     fn for_each_word(&self, weighting: Weighting, text: &str, mut each: impl FnMut(&str)) {
-        let fixed = (weighting == Weighting::Fasttext).then_some(Tokenizer::Whitespace);
-        if let Some(tokenizer) = fixed.or(self.metadata.tokenizer) {
+        if let Some(tokenizer) = self.tokenizer_under(weighting) {
             return tokenizer.for_each(text, each);
         }
         // The first version comes first, so that a word which it found is still found. It would cut Chinese into
@@ -222,7 +224,10 @@ impl Embeddings {
     fn add_text(&self, text: TextView<impl AsRef<str>>, weighting: Weighting, sum: &mut TokenSum) {
         let joined = match (text, &self.phrases) {
             (TextView::Plain(text), None) => {
-                return self.for_each_word(weighting, text, |token| sum.add(token));
+                return match self.tokenizer_under(weighting) {
+                    Some(tokenizer) => tokenizer.scan(text, sum),
+                    None => self.for_each_word(weighting, text, |token| sum.add(token)),
+                };
             }
             (TextView::Tokens(tokens), None) => {
                 return tokens.iter().for_each(|token| sum.add(token.as_ref()));

@@ -1,6 +1,7 @@
 //! How much each word counts in the vector of a text, and the sum of a text's words.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -8,9 +9,11 @@ use super::embeddings::Embeddings;
 use crate::base::error::{Error, Result, check_finite};
 use crate::base::flags::WEIGHTING;
 use crate::base::random::Random;
-use crate::engines::algebra::lanes::vectorised;
+use crate::engines::algebra::lanes::{self, vectorised};
 use crate::engines::search::codes::Values;
 use crate::text::Tokenizer;
+use crate::text::tokenizer::Sink;
+use crate::text::vocab::dictionary::Dictionary;
 
 /// Under [`Weighting::Idf`], a word with a larger share of the corpus than this counts next to nothing.
 const COMMON_SHARE: f64 = 1e-2;
@@ -20,6 +23,12 @@ const RARE_SHARE: f64 = 1e-6;
 
 /// The length of an unknown number's vector, as a share of the words' mean length.
 const NUMBER_LENGTH: f64 = 0.7;
+
+/// How many of a model's first words are [`CommonWords`].
+const COMMON_WORDS: usize = 1 << 15;
+
+/// How many common words are added up in single precision at once.
+const WAITING: usize = 128;
 
 /// How much each token counts in the vector of a text. Where a model has no counts, the words' shares of the corpus
 /// follow from their rows by Zipf's law.
@@ -65,6 +74,13 @@ pub(crate) struct VocabularyTotals {
     mean_length: f64,
 }
 
+/// The words that make up most of any text, in a table that fits the processor's cache, with their weights under
+/// [`Weighting::Idf`].
+pub(crate) struct CommonWords {
+    rows: Dictionary,
+    weights: Vec<f32>,
+}
+
 /// Adds up the weighted vectors of a text's tokens, on one thread.
 #[derive(Clone)]
 pub(crate) struct TokenSum<'a> {
@@ -73,6 +89,12 @@ pub(crate) struct TokenSum<'a> {
     counts: Option<&'a [u64]>,
     totals: VocabularyTotals,
     rows: Values<'a>,
+    /// Present under [`Weighting::Idf`].
+    common: Option<&'a CommonWords>,
+    /// The rows of the common words that are not in `sum` yet.
+    waiting: Vec<u32>,
+    /// The sum of the waiting rows, while it is made.
+    partial: Vec<f32>,
     decoded: Vec<f32>,
     sum: Vec<f64>,
     /// How many known tokens are in `sum`.
@@ -89,6 +111,9 @@ impl<'a> TokenSum<'a> {
             counts: model.counts().filter(|counts| counts[0] > 0),
             totals: VocabularyTotals::default(),
             rows: model.input.values(),
+            common: None,
+            waiting: Vec::new(),
+            partial: vec![0.0; model.dim],
             decoded: vec![0.0; model.dim],
             sum: vec![0.0; model.dim],
             known: 0,
@@ -98,6 +123,17 @@ impl<'a> TokenSum<'a> {
                 count: (0..model.len()).map(|row| sum.count(row)).sum(),
                 mean_length: model.norms.iter().copied().map(f64::from).sum::<f64>() / model.len() as f64,
             });
+        }
+        if weighting == Weighting::Idf {
+            sum.common = Some(model.cache.common_words.get_or_init(|| {
+                let count = model.len().min(COMMON_WORDS);
+                let mut rows = Dictionary::with_capacity(count);
+                model.words().take(count).for_each(|word| _ = rows.intern(word.as_bytes()));
+                CommonWords {
+                    rows,
+                    weights: (0..count).map(|row| sum.weight(|| sum.count(row)) as f32).collect(),
+                }
+            }));
         }
         Ok(sum)
     }
@@ -119,6 +155,38 @@ impl<'a> TokenSum<'a> {
     /// Adds a token, unless the model can make nothing of it.
     #[inline]
     pub fn add(&mut self, token: &str) {
+        self.token_in(token, 0..token.len());
+    }
+
+    fn add_waiting(&mut self) {
+        let Self { common: Some(common), rows, waiting, partial, decoded, sum, .. } = self else { return };
+        let weight = |row: u32| common.weights[row as usize];
+        vectorised! {
+            let partial = &mut partial[..];
+            let dim = partial.len();
+            let mut rest = &waiting[..];
+            // Rows that are read side by side wait for memory together.
+            while let (Values::Floats(table), Some((&four, later))) = (*rows, rest.split_first_chunk::<4>()) {
+                let [a, b, c, d] = four.map(|row| &table[row as usize * dim..][..dim]);
+                let [p, q, r, s] = four.map(weight);
+                for ((((sum, a), b), c), d) in partial.iter_mut().zip(a).zip(b).zip(c).zip(d) {
+                    *sum = *sum + p * a + q * b + r * c + s * d;
+                }
+                rest = later;
+            }
+            for &row in rest {
+                lanes::add_scaled(partial, weight(row), rows.row(row as usize, decoded));
+            }
+            for (sum, partial) in sum.iter_mut().zip(partial) {
+                *sum += f64::from(std::mem::take(partial));
+            }
+        }
+        self.known += self.waiting.len();
+        self.waiting.clear();
+    }
+
+    #[inline(never)]
+    fn add_in_double_precision(&mut self, token: &str) {
         let row = self.model.find(token);
         let mut weight = self.weight(|| row.map_or(0.0, |row| self.count(row)));
         let vector = match row {
@@ -159,6 +227,7 @@ impl<'a> TokenSum<'a> {
 
     /// Writes the vector of the tokens so far, says whether any was known, and starts the next text.
     pub fn finish(&mut self, vector: &mut [f32]) -> Result<bool> {
+        self.add_waiting();
         let is_known = self.known > 0;
         let divisor = match self.weighting {
             Weighting::Idf => self.sum.iter().map(|sum| sum * sum).sum::<f64>().sqrt().max(f64::MIN_POSITIVE),
@@ -173,18 +242,49 @@ impl<'a> TokenSum<'a> {
 
     /// Writes what `token` adds to the sum of any text. It is zeros for a token that is left out.
     pub fn weighted_row(&mut self, token: &str, row: &mut [f32]) {
-        self.add(token);
+        self.add_in_double_precision(token);
         self.take(1.0, row);
     }
 
     fn take(&mut self, divisor: f64, to: &mut [f32]) {
-        to.iter_mut().zip(&mut self.sum).for_each(|(to, sum)| *to = (std::mem::take(sum) / divisor) as f32);
+        let sum = &mut self.sum[..];
+        vectorised! {
+            for (to, sum) in to.iter_mut().zip(sum) {
+                *to = (std::mem::take(sum) / divisor) as f32;
+            }
+        }
         self.known = 0;
     }
 }
 
+impl Sink for TokenSum<'_> {
+    #[inline]
+    fn token(&mut self, token: &str) {
+        self.add(token);
+    }
+
+    #[inline(always)]
+    fn token_in(&mut self, text: &str, token: Range<usize>) {
+        let start = &text.as_bytes()[token.start..];
+        let Some(row) = self.common.and_then(|common| common.rows.find_start(start, token.len())) else {
+            return self.add_in_double_precision(&text[token]);
+        };
+        self.waiting.push(row);
+        if self.waiting.len() == WAITING {
+            self.add_waiting();
+        }
+    }
+
+    fn end_line(&mut self) {}
+}
+
 fn check(model: &Embeddings, weighting: Weighting) -> Result<()> {
     Err(Error::setting(match weighting {
+        _ if model.metadata.of_texts => {
+            "this model holds the vectors of texts, and none of words; give the model that made them, or export it \
+             to a .vec file if its ids are words"
+                .into()
+        }
         Weighting::Mean => return Ok(()),
         _ if model.metadata.pooling.is_some() => {
             format!("the rows of a static model are weighted already; leave out {WEIGHTING}")

@@ -12,7 +12,6 @@ use crate::frontends::cli::failure::{Failure, Outcome};
 use crate::frontends::cli::flags::Globals;
 use crate::frontends::cli::print::{print_json, warn};
 use crate::frontends::jobs::paths::{EXPORT_FORMATS, check_export};
-use crate::models::lookup::info::has_documents;
 use crate::models::storage::atomic::is_stdout;
 use crate::models::{Metadata, ModelFile};
 
@@ -69,23 +68,23 @@ pub fn run(args: ExportArgs, globals: &Globals) -> Outcome {
                 ));
             }
             words.verify()?;
-            let metadata = Metadata::default();
+            let metadata = Metadata { of_texts: true, ..Metadata::default() };
             (Embeddings { metadata, ..vectors.documents }, "documents")
         }
         Some(vectors) if !vectors.word_vectors => {
             return Err(Failure::usage("the model has no vectors of words; leave out --output-vectors"));
         }
-        _ if has_documents(&words) => {
+        Some(_) => {
             warn("only the word vectors are written; --documents writes the documents'");
             // Without its documents, a checkpoint cannot be resumed.
             words.metadata.progress = None;
             (words, "words")
         }
-        _ if args.documents => {
+        None if args.documents => {
             let path = path.display();
             return Err(Failure::usage(format!("{path} is no model of documents; leave out --documents")));
         }
-        _ => (words, "words"),
+        None => (words, "words"),
     };
     model.export(&args.output.output, &options)?;
     args.output.report(

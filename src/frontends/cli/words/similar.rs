@@ -84,6 +84,12 @@ pub fn run(args: SimilarArgs, globals: &Globals) -> Outcome {
     if let Some((text, path)) = args.text.as_ref().zip(args.text_model.as_ref()) {
         query = query.plus_vector(embedded_query(path, text, &model, globals)?);
     } else if let Some(text) = &args.text {
+        if model.metadata.of_texts {
+            return Err(Failure::usage(format!(
+                "{} holds the vectors of texts, and none of words; name the model that made them with --text-model",
+                args.model.path.display()
+            )));
+        }
         query = query.plus_vector(text_vector(&model, text)?);
         options = options.exclude(model.tokenize(text));
     }
