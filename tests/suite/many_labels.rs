@@ -104,6 +104,24 @@ fn a_text_gets_each_of_its_labels() {
 }
 
 #[test]
+fn a_word_s_weight_is_the_fall_in_log_odds_over_all_labels() {
+    for most_labels in [1, 3] {
+        let trainer = Trainer::new().multi_label(most_labels > 1);
+        let classifier = trainer.train_from_scratch(&keywords(2000, most_labels, 0.3, 1)).unwrap();
+        let found = classifier.explain(&["the1 key7x0".into()], 1, &PredictOptions::new().k(1)).unwrap();
+        let label = found[0][0].prediction.label;
+        let log_odds = |text: &str| {
+            let all = classifier.predict(text, usize::MAX).unwrap();
+            let own = all.iter().find(|one| one.label == label).unwrap().probability;
+            (own / (1.0 - own)).ln()
+        };
+        let word = &found[0][0].words[0];
+        assert_eq!((label, &*word.word), ("l7", "key7x0"));
+        assert!((word.weight - (log_odds("the1 key7x0") - log_odds("the1"))).abs() < 0.01, "{word:?}");
+    }
+}
+
+#[test]
 fn class_weights_multiply_a_label_s_odds() {
     let training = products(900, 1);
     let odds = |trainer: Trainer| {

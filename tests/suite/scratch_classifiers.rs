@@ -89,6 +89,36 @@ fn the_linear_classifier_s_probabilities_follow_the_labels_shares_and_weights() 
     assert!(chance_of_a("b=9") < 0.5);
 }
 
+#[test]
+fn a_word_that_its_n_grams_stand_in_for_gets_as_sure_a_label() {
+    let classifier = Trainer::new().train_from_scratch(&examples(1200, 200, 1)).unwrap();
+    let log_odds = |text: &str| {
+        let given = classifier.predict(text, 2).unwrap();
+        assert_eq!(given[0].label, "dog");
+        (given[0].probability / given[1].probability).ln()
+    };
+    let [known, unknown] = ["dog1", "dog1111"].map(log_odds);
+    assert!(unknown > 0.5 * known, "{known} {unknown}");
+}
+
+#[test]
+fn a_flag_that_asks_for_a_network_is_named_unless_a_rare_label_keeps_the_linear_classifier() {
+    let folder = Folder::new();
+    for (every, flags, is_linear) in [
+        (2, "--patience 2", false),
+        (2, "--dim 8", false),
+        (10, "--patience 2 --dim 8", true),
+        (10, "--dim 1", false),
+    ] {
+        let line = |number| if number % every == 0 { "few\tone word\n" } else { "many\tanother word\n" };
+        folder.write("train", String::from_iter((0..60).map(line)));
+        let said = folder.run(&format!("classify train train -o model --epochs 2 {flags}"), 0).1;
+        let flag = flags.split(' ').next().unwrap();
+        assert_eq!(said.contains(&format!("{flag} trains a network")), !is_linear, "{said}");
+        assert_eq!(folder.json("info model")["format_version"] == 5, is_linear, "{flags}");
+    }
+}
+
 /// One text in 40 has the label `rare`. Most of those have one of three words, among words that say nothing.
 fn with_rare_label(count: usize, seed: u64) -> Examples {
     let random = &mut Random::new(seed);
@@ -200,7 +230,7 @@ fn flags_that_do_not_go_together_are_refused_before_any_input_is_read() {
 #[test]
 fn files_of_format_versions_2_and_5_give_the_same_answers_and_no_damage_to_them_crashes() {
     let folder = Folder::new();
-    for (name, expected) in [("2-quantised", 0.5023), ("2-multi-label", 0.5806), ("5-linear", 0.7599)] {
+    for (name, expected) in [("2-quantised", 0.5023), ("2-multi-label", 0.5806), ("5-linear", 0.8360)] {
         let (whole, random) = (fixture(&format!("classifier-{name}.w2v")), &mut Random::new(1));
         let classifier = Classifier::open(folder.write("model", &whole)).unwrap();
         let answers = classifier.predict("The dogs, new cat", 2).unwrap();

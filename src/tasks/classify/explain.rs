@@ -159,22 +159,38 @@ impl<'a> Trials<'a> {
         let mut odds = vec![Vec::new(); labels.len()];
         for groups in tried.chunks((TRIED_AT_ONCE / self.text.bytes().max(all)).max(1)) {
             let texts = Vec::from_iter(groups.iter().map(|group| self.without(group)));
-            for predictions in self.classifier.predict_batch(&texts, all)?.texts {
-                odds.iter_mut()
-                    .zip(labels)
-                    .for_each(|(odds, of)| odds.push(self.log_odds(of.label, &predictions)));
+            for of_text in self.for_and_against(&texts, labels)? {
+                for (odds, both) in odds.iter_mut().zip(of_text) {
+                    let [own, others] = both.map(|probability| probability.max(f32::MIN_POSITIVE).ln());
+                    odds.push(own - others);
+                }
             }
         }
         Ok(odds.iter().map(|odds| odds[1..].iter().map(|without| odds[0] - without).collect()).collect())
     }
 
-    /// `predictions` has every label, or none for a text that has nothing known left.
-    fn log_odds(&self, label: &str, predictions: &[Prediction]) -> f32 {
+    /// For each text, the probabilities for and against each of `labels`.
+    fn for_and_against(&self, texts: &[Text], labels: &[Prediction]) -> Result<Vec<Vec<[f32; 2]>>> {
+        if let ClassifierModel::Sparse(model) = &self.classifier.model {
+            let numbers = Vec::from_iter(labels.iter().map(|of| self.number(of.label) as u32));
+            return Ok(model.for_and_against(texts, &numbers));
+        }
+        let predictions = self.classifier.predict_batch(texts, self.classifier.labels.len())?.texts;
+        Ok(predictions
+            .iter()
+            .map(|all| labels.iter().map(|of| self.among(of.label, all)).collect())
+            .collect())
+    }
+
+    fn number(&self, label: &str) -> usize {
+        self.classifier.labels.partition_point(|other| **other < *label)
+    }
+
+    /// The probabilities for and against a label. `predictions` has every label, or none if nothing known is left.
+    fn among(&self, label: &str, predictions: &[Prediction]) -> [f32; 2] {
         let own = match predictions.iter().find(|found| found.label == label) {
             Some(found) => found.probability,
-            None if predictions.is_empty() => {
-                self.priors[self.classifier.labels.partition_point(|other| **other < *label)]
-            }
+            None if predictions.is_empty() => self.priors[self.number(label)],
             None => 0.0,
         };
         // Near 1 a probability has lost its digits, and the sum of the others has not.
@@ -184,6 +200,6 @@ impl<'a> Trials<'a> {
                 predictions.iter().filter(|found| found.label != label).map(|found| found.probability).sum()
             }
         };
-        own.max(f32::MIN_POSITIVE).ln() - others.max(f32::MIN_POSITIVE).ln()
+        [own, others]
     }
 }

@@ -1,7 +1,7 @@
 //! Decides from its text whether a row is kept.
 
 use crate::base::error::Result;
-use crate::tasks::classify::classifier::{Classifier, PredictOptions, Prediction};
+use crate::tasks::classify::classifier::{Classifier, ClassifierModel, PredictOptions, Prediction};
 use crate::text::tokenizer::text::Text;
 
 /// More than the sum of a text's probabilities, unless each label has its own sigmoid.
@@ -28,7 +28,11 @@ impl<'a> RowFilter<'a> {
 
     /// A verdict for each text, and how many texts were cut.
     pub fn verdicts(&self, texts: &[Text]) -> Result<(Vec<Verdict<'a>>, usize)> {
-        let choice = PredictOptions { k: self.labels_needed(), ..PredictOptions::new() };
+        // Sparse weights are slow to rank every label, and quick to predict a text again.
+        let is_sparse = matches!(self.classifier.model, ClassifierModel::Sparse(_));
+        let k = self.labels_needed();
+        let threshold = self.threshold.filter(|_| is_sparse && k == Some(self.classifier.labels().len()));
+        let choice = PredictOptions { k, threshold, ..PredictOptions::new() };
         let mut verdicts = Vec::with_capacity(texts.len());
         let mut cut = 0;
         for texts in texts.chunks(self.classifier.texts_per_batch(&choice)) {
@@ -36,8 +40,8 @@ impl<'a> RowFilter<'a> {
             verdicts.extend(predictions.texts.iter().map(|labels| self.verdict(labels)));
             cut += predictions.cut;
         }
-        if choice.k.is_none() {
-            // A text that reached none of the classifier's own thresholds has a likeliest label, unless it is unknown.
+        if k.is_none() || threshold.is_some() {
+            // A text that reached no threshold still has a likeliest label, unless it is unknown.
             let unlabelled = verdicts.iter_mut().zip(texts).filter(|(verdict, _)| verdict.label.is_none());
             let (unlabelled, texts): (Vec<_>, Vec<_>) =
                 unlabelled.map(|(verdict, text)| (verdict, text.clone())).unzip();

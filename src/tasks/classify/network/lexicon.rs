@@ -59,6 +59,13 @@ impl Lexicon {
         self.first_word() + self.words.len()
     }
 
+    /// How many of a text's rows are not n-grams. A linear classifier divides by the square root of this, so that a word
+    /// counts the same whether it has a row or its n-grams stand in.
+    pub fn linear_length(&self, text: &[u32]) -> f32 {
+        let ngrams = self.rows_of_ngrams();
+        text.iter().filter(|&&row| !ngrams.contains(&(row as usize))).count() as f32
+    }
+
     /// The rows of each word's n-grams.
     pub fn ngrams_of_words(&self, shape: &NetworkShape) -> Ids {
         let mut all = Ids::default();

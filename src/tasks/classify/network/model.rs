@@ -9,7 +9,8 @@ use super::splitter::WordSplitter;
 use crate::base::device::Queue;
 use crate::base::error::{Error, Result};
 use crate::base::memory::check_memory;
-use crate::engines::nn::{Activation, Batch, Layer, Pass, Random, Softmax};
+use crate::engines::algebra::lanes;
+use crate::engines::nn::{Activation, Batch, Ids, Layer, Pass, Random, Softmax};
 use crate::models::lookup::pooling::{read_tokenizer, tokenizer_tensor};
 use crate::models::lookup::words::Words;
 use crate::models::storage::container;
@@ -79,7 +80,11 @@ impl NetworkModel {
         let (texts, cut) = self.lexicon.encode(texts, &self.shape);
         let is_known = texts.iter().map(|rows| rows.iter().any(|&row| row >= FIRST)).collect();
         let last: &dyn Layer = if self.shape.multi_label { &Activation::Sigmoid } else { &Softmax };
-        let probabilities = self.network.infer(&texts, |logits| last.forward(logits, &mut Pass::inference()));
+        let finish = |logits| last.forward(logits, &mut Pass::inference());
+        let probabilities = match self.shape.is_linear {
+            true => finish(self.linear_logits(&texts)),
+            false => self.network.infer(&texts, finish),
+        };
         self.network.queue().map_or(Ok(()), Queue::check)?;
         match probabilities.values().iter().any(|value| value.is_nan()) {
             true => Err(Error::input(
@@ -87,6 +92,16 @@ impl NetworkModel {
             )),
             false => Ok(Probabilities { rows: probabilities, is_known, cut }),
         }
+    }
+
+    /// The network divides by the root of all of a text's rows, which this corrects.
+    fn linear_logits(&self, texts: &Ids) -> Batch {
+        let mut logits = self.network.logits(texts);
+        let width = logits.width();
+        for (logits, text) in logits.values_mut().chunks_exact_mut(width).zip(texts.iter()) {
+            lanes::scale(logits, (text.len() as f32 / self.lexicon.linear_length(text)).sqrt());
+        }
+        logits
     }
 
     /// How many bytes a word takes in a quantised file, beside its row.

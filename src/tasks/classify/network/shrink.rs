@@ -21,13 +21,16 @@ const PARTS: [usize; 4] = [4, 8, 16, 32];
 /// Refuses, before training, a size that the layers and the centroids alone are larger than.
 pub(crate) fn check_size(shape: &NetworkShape, labels: usize, most: u64) -> Result<()> {
     let fixed = 4 * (shape.weights(labels) + (CENTROIDS * (shape.dim + 1)) as u128);
-    if fixed < most.into() { Ok(()) } else { Err(too_small(most, fixed)) }
+    if fixed < most.into() { Ok(()) } else { Err(too_small(shape, most, fixed)) }
 }
 
-fn too_small(most: u64, fixed: u128) -> Error {
+fn too_small(shape: &NetworkShape, most: u64, fixed: u128) -> Error {
+    let remedy = match shape.is_linear {
+        true => format!("train a network with narrower rows, with a {DIM} below {}", shape.dim),
+        false => format!("make its rows or layers narrower with {DIM}, {HIDDEN} or {UNITS}"),
+    };
     Error::setting(format!(
-        "{MAX_SIZE} is {}, and with no words at all this classifier takes {}; allow more, or make its rows or layers \
-         narrower with {DIM}, {HIDDEN} or {UNITS}",
+        "{MAX_SIZE} is {}, and with no words at all this classifier takes {}; allow more, or {remedy}",
         size(most.into()),
         size(fixed)
     ))
@@ -51,7 +54,7 @@ pub(crate) fn shrink(
     let none: Vec<_> = (0..table.lexicon.rows()).map(|row| row < FIRST as usize).collect();
     set_rows(model, quantised(table, &none, dim, 1)?);
     let fixed = fixed_size(|place| model.write(labels, place))?;
-    let budget = limit.checked_sub(fixed).ok_or_else(|| too_small(most, fixed as u128))?;
+    let budget = limit.checked_sub(fixed).ok_or_else(|| too_small(&model.shape, most, fixed as u128))?;
 
     let mut widths = Vec::from_iter(PARTS.map(|parts| dim.div_ceil(parts)));
     widths.dedup();

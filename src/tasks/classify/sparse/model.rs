@@ -7,6 +7,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::table::{LabelTally, SparseWeights, label_of};
 use crate::base::error::Result;
+use crate::base::simd::prefetch_to_read;
 use crate::models::storage::container;
 use crate::models::storage::container::{Container, Destination, Needs, Tensor};
 use crate::tasks::classify::network::architecture::NetworkShape;
@@ -94,7 +95,10 @@ impl SparseModel {
         let mut tally = LabelTally::new(table);
         let mut best = Vec::new();
         let mut unknown = 0;
+        texts.all().iter().for_each(|&row| prefetch_to_read(&table.starts[row as usize]));
+        let mut next_texts = texts.iter().skip(1);
         for rows in texts.iter() {
+            table.prefetch(next_texts.next().unwrap_or_default());
             if rows.iter().any(|&row| row >= FIRST) {
                 tally.add(rows);
                 tally.finish(commonest.iter().copied());
@@ -106,6 +110,17 @@ impl SparseModel {
             }
         }
         (cut, unknown)
+    }
+
+    /// For each text, the probabilities for and against each of `labels`, with no visit to the other labels.
+    pub fn for_and_against(&self, texts: &[Text], labels: &[u32]) -> Vec<Vec<[f32; 2]>> {
+        let mut tally = LabelTally::new(self.weights.table(&self.lexicon, self.shape.multi_label));
+        let of_text = |rows| {
+            tally.add(rows);
+            tally.finish(labels.iter().copied());
+            labels.iter().map(|&label| tally.for_and_against(label)).collect()
+        };
+        self.lexicon.encode(texts, &self.shape).0.iter().map(of_text).collect()
     }
 
     /// Each label has a fixed vector of random signs. A text's vector is the sum of its likeliest labels' vectors, each

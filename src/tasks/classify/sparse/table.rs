@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use crate::base::array::Array;
+use crate::base::simd::prefetch_to_read;
 use crate::engines::algebra::lanes::{self, vectorised};
 use crate::tasks::classify::network::lexicon::Lexicon;
 use crate::tasks::classify::ranking::{LabelProbability, keep_likeliest};
@@ -72,6 +73,13 @@ impl SparseTable<'_> {
     #[inline]
     pub fn span(&self, row: usize) -> Range<usize> {
         self.starts[row] as usize..self.starts[row + 1] as usize
+    }
+
+    /// Asks the cache for the weights of a text that comes soon.
+    pub fn prefetch(&self, rows: &[u32]) {
+        for &row in rows {
+            self.entries[self.span(row as usize)].chunks(16).for_each(|line| prefetch_to_read(line.as_ptr()));
+        }
     }
 
     /// The factor on a row's weights, in a text of `length` rows.
@@ -180,6 +188,22 @@ impl<'a> LabelTally<'a> {
     pub fn found(&self) -> impl Iterator<Item = LabelProbability> {
         let pairs = self.labels.iter().zip(&self.probabilities).filter(|pair| *pair.1 > 0.0);
         pairs.map(|(&label, &probability)| LabelProbability { label, probability })
+    }
+
+    /// The probability that a listed label is right, and that it is wrong. Near 1 the first has lost its digits, so under the
+    /// softmax the second is the sum of the other labels'.
+    pub fn for_and_against(&self, label: u32) -> [f32; 2] {
+        let mut own = 0.0;
+        let mut others = 0.0;
+        let mut unlisted_priors = 1.0;
+        for found in self.found() {
+            *if found.label == label { &mut own } else { &mut others } += found.probability;
+            unlisted_priors -= f64::from(self.table.priors[found.label as usize]);
+        }
+        match self.table.is_multi_label {
+            true => [own, (1.0 - own).max(f32::EPSILON / 4.0)],
+            false => [own, others + self.unit * unlisted_priors.max(0.0) as f32],
+        }
     }
 
     /// Puts the `k` likeliest of the listed labels into `best`. Those below `least` may be left out, except the first.

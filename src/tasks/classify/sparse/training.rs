@@ -53,7 +53,7 @@ impl Trainer {
             dim: 1,
             piece_words: None,
             binary_counts: true,
-            ..self.architecture(None, labels)
+            ..self.architecture(None, labels, false)
         })
     }
 }

@@ -66,7 +66,10 @@ fn train(
     vectors: Option<&Embeddings>,
     run: &Run,
 ) -> Result<Classifier> {
-    let shape = trainer.architecture(vectors.map(Embeddings::dim), examples.names.len().max(1));
+    let architecture = |has_rare_label| {
+        trainer.architecture(vectors.map(Embeddings::dim), examples.names.len().max(1), has_rare_label)
+    };
+    let shape = architecture(false);
     let ngram_lengths =
         shape.subwords.filter(|_| !shape.is_linear).map_or(0, |[min, max]| (max + 1 - min).min(12) as usize);
     check_memory(&format!("preparing {} examples", examples.len()), examples.bytes_as_ids(ngram_lengths))?;
@@ -77,11 +80,19 @@ fn train(
         return ClassifierRun { trainer, shape, vectors, has_rare_label: false, random, run }
             .sparse_classifier(dataset);
     }
-    shape.check(labels).and(trainer.max_size.map_or(Ok(()), |most| check_size(&shape, labels, most)))?;
-
     let rare = dataset
         .rare_label()
         .filter(|_| !shape.multi_label && trainer.class_weights != Some(ClassWeights::None));
+    let shape = architecture(rare.is_some());
+    shape.check(labels).and(trainer.max_size.map_or(Ok(()), |most| check_size(&shape, labels, most)))?;
+    if vectors.is_none()
+        && trainer.can_be_linear(labels)
+        && let Some(flag) = trainer.flag_of_steps(labels, rare.is_some())
+    {
+        let message =
+            &format!("{flag} trains a network; without it, the linear classifier is mostly more accurate");
+        run.tell(Event::Note { message });
+    }
     if let (Some(label), None) = (rare, &trainer.class_weights) {
         let message = &format!(
             "the label {label:?} is rare, so every label counts the same, as under {}",

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use super::linear::MOST_LABELS;
 use crate::base::device::Device;
 use crate::base::error::{Error, Result};
-use crate::base::flags::{DIM, ENCODER, FREEZE, Flag, KEEP_WORDS, MAX_SIZE, VECTORS};
+use crate::base::flags::{DEVICE, DIM, ENCODER, FREEZE, Flag, KEEP_WORDS, MAX_SIZE, VECTORS};
 use crate::base::options::{Options, options, setters};
 use crate::base::run::{RunOptions, run_setters};
 use crate::engines::nn::{Activation, Fit, OptimizerOptions, Pattern, Rule};
@@ -20,9 +20,7 @@ pub(crate) const LARGE_SET: usize = 10_000;
 const NGRAMS: RangeInclusive<u32> = 1..=4;
 
 /// The settings that only training in steps has a use for.
-const OF_STEPS: [&str; 13] = [
-    "dim",
-    "patience",
+const OF_STEPS: [&str; 11] = [
     "batch",
     "optimizer",
     "lr",
@@ -161,7 +159,7 @@ impl Trainer {
     pub(crate) fn check_for(&self, has_vectors: bool) -> Result<()> {
         use Encoder::{Attention, Cnn, Lstm, Mean};
         self.check_vectors(has_vectors)?;
-        let shape = self.architecture(has_vectors.then_some(1), 2);
+        let shape = self.architecture(has_vectors.then_some(1), 2, false);
         let encoder = shape.encoder;
         let has_heads = encoder == Attention || shape.pooling == Pooling::Attention;
         let has_activation = matches!(encoder, Cnn | Attention) || shape.hidden > 0;
@@ -208,7 +206,12 @@ impl Trainer {
     }
 
     /// `vectors` is the dimension of the word vectors, if there are any.
-    pub(crate) fn architecture(&self, vectors: Option<usize>, labels: usize) -> NetworkShape {
+    pub(crate) fn architecture(
+        &self,
+        vectors: Option<usize>,
+        labels: usize,
+        has_rare_label: bool,
+    ) -> NetworkShape {
         // One word or phrase often decides one label of several. A maximum keeps that, where a mean thins it out.
         let encoder = self.encoder.unwrap_or(if self.multi_label && vectors.is_none() {
             Encoder::Cnn
@@ -216,7 +219,9 @@ impl Trainer {
             Encoder::Mean
         });
         let attention = self.attention.unwrap_or_default();
-        let is_linear = encoder == Encoder::Mean && vectors.is_none() && self.can_solve(labels);
+        let is_linear = vectors.is_none()
+            && self.can_be_linear(labels)
+            && self.flag_of_steps(labels, has_rare_label).is_none();
         let subwords = self.subwords.clone().unwrap_or(is_linear.then_some(NGRAMS));
         let (dim, units, hidden, piece_words) = match encoder {
             Encoder::Mean if is_linear => (labels, 1, 0, 0),
@@ -233,7 +238,7 @@ impl Trainer {
             if attention == Pattern::CrossCovariance { Position::Absolute } else { Position::Relative };
         NetworkShape {
             encoder,
-            dim: vectors.or(self.dim).unwrap_or(dim),
+            dim: vectors.or(self.dim.filter(|_| !is_linear)).unwrap_or(dim),
             max_words: self.max_words,
             piece_words: (self.max_words == 0 && piece_words > 0).then_some(piece_words),
             units: self.units.unwrap_or(units),
@@ -256,13 +261,24 @@ impl Trainer {
         }
     }
 
-    /// Whether a mean with no vectors is solved as the linear classifier: no setting asks for more layers, for Adam's or
-    /// SGD's steps, or for a GPU.
-    fn can_solve(&self, labels: usize) -> bool {
+    /// Whether, with no vectors, the settings ask for no more than the linear classifier has.
+    pub(crate) fn can_be_linear(&self, labels: usize) -> bool {
         let has_layers = self.hidden.is_some_and(|width| width > 0) || self.norm != Norm::None;
-        let takes_steps = self.given.iter().any(|name| OF_STEPS.contains(name))
-            || matches!(self.run.device, Device::Cuda(_));
-        labels <= MOST_LABELS && !self.multi_label && !has_layers && !takes_steps
+        let is_mean = self.encoder.is_none_or(|encoder| encoder == Encoder::Mean);
+        is_mean && labels <= MOST_LABELS && !self.multi_label && !has_layers
+    }
+
+    /// A setting that asks for training in steps, in place of the linear classifier. Steps learn a rare label badly, so
+    /// with one, the patience, the device and rows with room for every label do not ask for them.
+    pub(crate) fn flag_of_steps(&self, labels: usize, has_rare_label: bool) -> Option<String> {
+        let asks = |name: &&str| match *name {
+            "dim" => !has_rare_label || self.dim.is_some_and(|dim| dim < labels),
+            "patience" => !has_rare_label,
+            _ => OF_STEPS.contains(name),
+        };
+        let asks_for_gpu = !has_rare_label && matches!(self.run.device, Device::Cuda(_));
+        let given = self.given.iter().copied().find(asks).map(|name| Flag(name).to_string());
+        given.or_else(|| asks_for_gpu.then(|| DEVICE.to("cuda").to_string()))
     }
 
     /// The factor on the table's learning rate, and the share of words to hide.

@@ -3,6 +3,7 @@
 use super::svm::Svm;
 use crate::engines::algebra::lanes;
 use crate::engines::nn::{Ids, Validation};
+use crate::tasks::classify::network::lexicon::Lexicon;
 use crate::tasks::classify::training::task::EncodedExamples;
 
 /// The most held-out examples that a blend is searched on.
@@ -35,6 +36,7 @@ impl Blend {
 }
 
 pub(super) struct HeldOut<'a> {
+    lexicon: &'a Lexicon,
     examples: &'a EncodedExamples,
     class_weights: &'a [f32],
     /// How many held-out examples have a label that training lacks. They count as wrong.
@@ -44,13 +46,14 @@ pub(super) struct HeldOut<'a> {
 
 impl<'a> HeldOut<'a> {
     pub fn new(
+        lexicon: &'a Lexicon,
         examples: &'a EncodedExamples,
         class_weights: &'a [f32],
         unseen_labels: usize,
         bayes: &[f32],
     ) -> Self {
-        let bayes_scores = scores(&examples.texts, bayes, class_weights.len());
-        Self { examples, class_weights, unseen_labels, bayes_scores }
+        let bayes_scores = scores(lexicon, &examples.texts, bayes, class_weights.len());
+        Self { lexicon, examples, class_weights, unseen_labels, bayes_scores }
     }
 
     /// How many examples of equal weight would measure a loss as well.
@@ -67,7 +70,7 @@ impl<'a> HeldOut<'a> {
         if count == 0 {
             return (usual, None);
         }
-        let svm_scores = scores(&self.examples.texts, &svm.table(), self.class_weights.len());
+        let svm_scores = scores(self.lexicon, &self.examples.texts, &svm.table(), self.class_weights.len());
         let blend =
             |[svm, bayes]: [f32; 2]| Blend { svm: usual.svm * svm.exp(), bayes: usual.bayes * bayes.exp() };
         let cost = |at: [f32; 2]| {
@@ -114,12 +117,12 @@ impl<'a> HeldOut<'a> {
 }
 
 /// Each text's scores under a folded table, as prediction computes them.
-fn scores(texts: &Ids, table: &[f32], labels: usize) -> Vec<f32> {
+fn scores(lexicon: &Lexicon, texts: &Ids, table: &[f32], labels: usize) -> Vec<f32> {
     let mut all = vec![0.0; texts.sequences() * labels];
     lanes::vectorised! {
         for (text, scores) in texts.iter().zip(all.chunks_exact_mut(labels)) {
             lanes::add_rows(table, text, scores);
-            lanes::scale(scores, (text.len() as f32).sqrt().recip());
+            lanes::scale(scores, lexicon.linear_length(text).sqrt().recip());
         }
     }
     all

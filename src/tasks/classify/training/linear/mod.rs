@@ -28,6 +28,10 @@ pub(crate) const MOST_LABELS: usize = 200;
 /// Fewer held-out examples than this would choose a recipe by chance.
 const FEWEST_TO_CHOOSE: f32 = 100.0;
 
+/// Another recipe replaces the usual one only if it saves this much loss over all held-out examples together. Where all are
+/// right, the recipes' losses differ by less, and by chance.
+const LEAST_SAVING: f64 = 2.0;
+
 /// After this many epochs, only the best recipe goes on.
 const TRIAL_EPOCHS: usize = 3;
 
@@ -91,12 +95,23 @@ impl Problem<'_> {
 
         let features = Features::new(self.lexicon, self.shape);
         let statistics = Statistics::new(&features, self.training, labels);
-        let held_out = HeldOut::new(self.held_out, self.class_weights, self.unseen_labels, &statistics.bayes);
-        let methods = match method {
+        let held_out = HeldOut::new(
+            self.lexicon,
+            self.held_out,
+            self.class_weights,
+            self.unseen_labels,
+            &statistics.bayes,
+        );
+        let size = held_out.effective_size();
+        // The usual recipe comes first.
+        let mut methods = match method {
             Some(method) => vec![method],
-            None if held_out.effective_size() >= FEWEST_TO_CHOOSE => vec![EVEN, WORDS, NGRAMS, CAUTIOUS],
-            None => vec![if self.has_rare_label { CAUTIOUS } else { EVEN }],
+            None if self.has_rare_label => vec![CAUTIOUS, EVEN, WORDS, NGRAMS],
+            None => vec![EVEN, WORDS, NGRAMS, CAUTIOUS],
         };
+        if size < FEWEST_TO_CHOOSE {
+            methods.truncate(1);
+        }
         let mut trials = threads::map(methods, |method| {
             let Self { training, class_weights, .. } = self;
             (
@@ -112,11 +127,13 @@ impl Problem<'_> {
                 let loss = svm.epoch(run, |done| _ = (place == 0).then(|| run.tell(progress(done))))?;
                 Ok((place, loss, held_out.best_blend(svm, method.blend)))
             })?;
-            let held_out_loss =
-                |validation: Option<_>| validation.map_or(0.0, |held_out: Validation| held_out.loss);
+            let cost = |place: usize, validation: Option<Validation>| {
+                let handicap = if place == 0 { 0.0 } else { LEAST_SAVING };
+                validation.map_or(0.0, |held_out| held_out.loss * f64::from(size)) + handicap
+            };
             let (place, loss, (blend, validation)) = results
                 .into_iter()
-                .min_by(|a, b| held_out_loss(a.2.1).total_cmp(&held_out_loss(b.2.1)))
+                .min_by(|a, b| cost(a.0, a.2.1).total_cmp(&cost(b.0, b.2.1)))
                 .expect("there is a recipe");
             let epoch = FitEpoch { loss, validation, seconds: began.elapsed().as_secs_f64() };
             history.epochs.push(epoch);
