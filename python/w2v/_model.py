@@ -95,8 +95,9 @@ class Model(Stored[_native.Embeddings]):
 
     def __contains__(self, word: object) -> bool:
         """Whether the word has a vector. With subwords, most unseen words do."""
-        is_possible = isinstance(word, str) or is_word(word) and self._inner.integer_ids()
-        return is_possible and self._inner.has_vector(self._spell(word))
+        if isinstance(word, str):
+            return word in self._inner
+        return is_word(word) and self._inner.integer_ids() and self._spell(word) in self._inner
 
     def __getitem__(self, word: str | int | Iterable[str | int]) -> Floats:
         """A copy of a word's vector, or for several words a matrix."""

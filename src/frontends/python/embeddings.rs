@@ -171,7 +171,7 @@ impl Embeddings {
         self.0.find(word)
     }
 
-    fn has_vector(&self, word: &str) -> bool {
+    fn __contains__(&self, word: &str) -> bool {
         self.0.get(word).is_some()
     }
 

@@ -223,7 +223,7 @@ impl Embeddings {
     /// The row of a word, looked up as typed and then as the model's tokenizer would spell it, so that `Paris`
     /// finds `paris`. In a model with phrases, `New York` finds `new_york`.
     pub fn find(&self, word: &str) -> Option<usize> {
-        self.index(word).or_else(|| self.index(&self.normalize(word)))
+        self.index(word).or_else(|| self.index(&Some(self.normalize(word)).filter(|other| **other != *word)?))
     }
 
     /// The words, in the order of their rows.
