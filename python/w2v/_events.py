@@ -8,22 +8,23 @@ import itertools
 import numbers
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypedDict
 
 from ._inputs import peek
 from ._keywords import is_path
 from ._types import Path
 from .errors import InputError, SettingError
 
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
 Log: TypeAlias = "Path | Iterable[Path] | Mapping[str, Any] | Iterable[Sequence[Any]] | Any"
 """Files or folders, a data frame, a dict of columns, or rows of `(group, item)` or `(group, item, time)`."""
 
-Numbers: TypeAlias = NDArray[np.int64] | NDArray[np.float64]
+Numbers: TypeAlias = "NDArray[np.int64] | NDArray[np.float64]"
 
-Cells: TypeAlias = list[Any] | Numbers
+Cells: TypeAlias = "list[Any] | Numbers"
 """Consecutive cells of a column, as Python holds them."""
 
 Chunk: TypeAlias = list[Numbers | str | list[str | list[str]]]
@@ -112,6 +113,8 @@ def values_of(column: Any) -> list[Any]:
         # NumPy would give nanoseconds as bare integers.
         return [None if cell == "NaT" else cell for cell in column.astype(str).tolist()]
     if getattr(getattr(column, "dtype", None), "kind", "") == "m":
+        import numpy as np
+
         column = column / np.timedelta64(1, "s")
     if hasattr(column, "iloc"):
         # For strings, this is ten times as fast as `to_list`.
@@ -122,6 +125,8 @@ def values_of(column: Any) -> list[Any]:
 
 def _cells_of(column: Any, *, are_names: bool) -> Cells:
     """As `values_of`, but numbers stay in an array. So do times until they are text, unless they `are_names`."""
+    import numpy as np
+
     dtype = getattr(column, "dtype", getattr(column, "type", None))
     if isinstance(dtype, np.dtype) and dtype.kind == "M" and not are_names:
         return values_of(np.asarray(column))
@@ -209,7 +214,7 @@ def _as_text(chunks: Columns, ids: list[int]) -> tuple[Iterator[Chunk], bool]:
 
 
 def _column_of_chunk(cells: Cells) -> Numbers | str | list[str | list[str]]:
-    if isinstance(cells, np.ndarray):
+    if not isinstance(cells, list):
         return cells
     with contextlib.suppress(TypeError):
         joined = "\0".join(cells) + "\0"
@@ -221,7 +226,9 @@ def _column_of_chunk(cells: Cells) -> Numbers | str | list[str | list[str]]:
 
 
 def _are_ids(items: Cells) -> bool:
-    if isinstance(items, np.ndarray):
+    if not isinstance(items, list):
+        import numpy as np
+
         present = items[~np.isnan(items)]
         return bool(np.all((present >= 0) & (present < 2.0**64) & (present == np.round(present))))
 

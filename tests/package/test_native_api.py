@@ -84,7 +84,7 @@ def test_the_vectors_of_many_texts_are_means_or_weighted_by_rarity(model, senten
         vectors = ids.text_vectors([[7, 9], [8], []], "sif", a=1 / 3)
     np.testing.assert_allclose(vectors, [[0.5, 0.75], [0, 0], [0, 0]])
     assert model.text_vectors([]).shape == (0, model.dim)
-    for wrong in [{"weighting": "idf"}, {"a": 0.1}, {"weighting": "sif", "a": 0}]:
+    for wrong in [{"weighting": "max"}, {"a": 0.1}, {"weighting": "sif", "a": 0}]:
         with pytest.raises(w2v.SettingError):
             model.text_vectors(["king"], **wrong)
     with pytest.raises(TypeError):
