@@ -27,10 +27,10 @@ Numbers: TypeAlias = "NDArray[np.int64] | NDArray[np.float64]"
 Cells: TypeAlias = "list[Any] | Numbers"
 """Consecutive cells of a column, as Python holds them."""
 
-Chunk: TypeAlias = list[Numbers | str | list[str | list[str]]]
+Chunk: TypeAlias = "list[Numbers | str | list[str | list[str]]]"
 """Consecutive rows, as the cells of each column that is read. One string holds cells that each end with a zero."""
 
-Columns: TypeAlias = Iterator[list[Cells]]
+Columns: TypeAlias = "Iterator[list[Cells]]"
 """A table chunk by chunk."""
 
 CHUNK_ROWS = 1 << 16
