@@ -39,6 +39,36 @@ def test_a_small_job_on_a_list_leaves_the_driver_alone_and_cuda_uses_it(simulate
     assert ["cuLaunchKernel", "0"] in simulate(f"assert_learnt({train.format('cuda')})")
 
 
+def test_work_on_a_second_gpu_leaves_the_caller_s_context_current(simulate):
+    log = simulate(
+        """
+        import ctypes, gc, os
+
+        os.environ["W2V_SIMULATOR_DEVICES"] = "2"
+        cuda, theirs, current = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(), ctypes.c_void_p()
+        cuda.cuDevicePrimaryCtxRetain(ctypes.byref(theirs), 0)
+        cuda.cuCtxSetCurrent(theirs)
+
+        def assert_is_theirs():
+            cuda.cuCtxGetCurrent(ctypes.byref(current))
+            assert current.value == theirs.value
+
+        pairs = [("money back", "Returns are free"), ("delivery time", "We ship within two days")]
+        w2v.train_matcher(pairs, buckets=64, units=8, dim=8, epochs=1, device="cuda:1", output="m.w2v")
+        matcher = w2v.Matcher.load("m.w2v", device="cuda:1")
+        assert_is_theirs()
+        matcher.encode(["free delivery"])
+        assert_is_theirs()
+        del matcher
+        gc.collect()
+        assert_is_theirs()
+        """
+    )
+    theirs, *ours = (line[1] for line in log if line[0] == "device")
+    assert (theirs, set(ours)) == ("0", {"1"})
+    assert ["cuLaunchKernel", "0"] in log
+
+
 def test_a_matcher_and_a_model_of_documents_load_onto_the_gpu(simulate):
     log = simulate(
         """

@@ -47,6 +47,7 @@ size_t setting(const char *name, size_t otherwise) {
 // By default it is the oldest driver and the oldest card that w2v supports.
 const unsigned CUDA_VERSION = setting("W2V_SIMULATOR_CUDA_VERSION", 11080);
 const unsigned CAPABILITY = setting("W2V_SIMULATOR_CAPABILITY", 60);
+const int DEVICES = setting("W2V_SIMULATOR_DEVICES", 1);
 const size_t MEMORY = setting("W2V_SIMULATOR_MEMORY", 1 << 30);
 const unsigned MULTIPROCESSORS = setting("W2V_SIMULATOR_MULTIPROCESSORS", 2);
 const unsigned GIGABYTES_PER_SECOND = setting("W2V_SIMULATOR_BANDWIDTH", 1000);
@@ -71,10 +72,12 @@ Status planned_failure(const char *function) {
     return strcmp(name, function) || calls++ < successes ? SUCCESS : Status(code);
 }
 
-// Contexts. There is one, and one thread at a time is inside the driver.
+// Contexts. Each is its device's number plus one. The devices share one memory, and one thread at a time is inside
+// the driver.
 
 std::mutex lock;
-thread_local void *current;
+thread_local intptr_t current;
+thread_local std::vector<intptr_t> pushed_down;
 // As on a GPU, a kernel's failure ruins the context.
 Status ruined = SUCCESS;
 
@@ -105,6 +108,7 @@ size_t allocated;
 struct Stream {
     std::deque<std::function<void()>> queue;
     size_t done = 0;
+    intptr_t context = current;
 
     size_t end() const { return done + queue.size(); }
     void run_to(size_t place) {
@@ -121,6 +125,7 @@ std::set<Stream *> streams;
 
 Status enqueue(Stream *stream, std::function<void()> work) {
     if (!streams.contains(stream)) return refuse(INVALID_HANDLE, "work needs a stream of its own");
+    if (stream->context != current) return refuse(INVALID_HANDLE, "the stream is of another context");
     stream->queue.push_back(std::move(work));
     return SUCCESS;
 }
@@ -182,13 +187,13 @@ API cuGetErrorString(int, const char **text) {
 }
 
 API cuDeviceGetCount(int *count) {
-    *count = 1;
+    *count = DEVICES;
     return SUCCESS;
 }
 
 API cuDeviceGet(int *device, int ordinal) {
     *device = ordinal;
-    return ordinal == 0 ? SUCCESS : INVALID_DEVICE;
+    return ordinal < DEVICES ? SUCCESS : INVALID_DEVICE;
 }
 
 API cuDeviceGetName(char *name, int size, int) {
@@ -210,23 +215,40 @@ API cuDeviceGetAttribute(int *value, int attribute, int) {
     }
 }
 
-API cuDevicePrimaryCtxRetain(void **context, int) {
+API cuDevicePrimaryCtxRetain(intptr_t *context, int device) {
     return enter([&] {
-        *context = &lock;
+        record("device", device);
+        *context = device + 1;
         return SUCCESS;
     });
 }
 
-API cuDevicePrimaryCtxRelease_v2(int) { return SUCCESS; }
+API cuCtxGetCurrent(intptr_t *context) {
+    *context = current;
+    return SUCCESS;
+}
 
-API cuCtxSetCurrent(void *context) {
+API cuCtxPushCurrent_v2(intptr_t context) {
+    pushed_down.push_back(std::exchange(current, context));
+    return SUCCESS;
+}
+
+API cuCtxPopCurrent_v2(intptr_t *context) {
+    if (pushed_down.empty()) return refuse(INVALID_CONTEXT, "no context was pushed");
+    *context = std::exchange(current, pushed_down.back());
+    pushed_down.pop_back();
+    return SUCCESS;
+}
+
+API cuCtxSetCurrent(intptr_t context) {
     current = context;
     return SUCCESS;
 }
 
 API cuCtxSynchronize() {
     return in_context([] {
-        for (Stream *stream : streams) stream->run_to(stream->end());
+        for (Stream *stream : streams)
+            if (stream->context == current) stream->run_to(stream->end());
         return SUCCESS;
     });
 }

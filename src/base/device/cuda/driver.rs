@@ -137,8 +137,8 @@ forward! {
     cuDeviceGetName(name: VoidPointer, length: i32, device: i32);
     cuDeviceGetAttribute(value: VoidPointer, attribute: u32, device: i32);
     cuDevicePrimaryCtxRetain(context: VoidPointer, device: i32);
-    cuDevicePrimaryCtxRelease_v2(device: i32);
-    cuCtxSetCurrent(context: VoidPointer);
+    cuCtxPushCurrent_v2(context: VoidPointer);
+    cuCtxPopCurrent_v2(context: VoidPointer);
     cuCtxSynchronize();
     cuMemGetInfo_v2(free: VoidPointer, total: VoidPointer);
     cuMemAlloc_v2(address: VoidPointer, bytes: usize);

@@ -1,15 +1,16 @@
 //! A GPU's context, and calls within it.
 //!
-//! The driver keeps a current context for each thread. Every call here first makes its own GPU's context
-//! current, so a [`Gpu`] and all that it owns may move between threads.
+//! The driver keeps a current context for each thread. Every call here pushes its own GPU's context and pops it afterwards.
+//! So a [`Gpu`] and all that it owns may move between threads, and PyTorch on the same thread keeps its device.
 
 use std::mem::ManuallyDrop;
 use std::ops::Deref;
+use std::ptr::null_mut;
 use std::sync::Arc;
 
-use cust::context::{Context, CurrentContext};
+use cust::context::CurrentContext;
 use cust::error::{CudaError, CudaResult};
-use cust::sys::CUresult;
+use cust::sys::{self, CUresult};
 
 use super::card::{Card, checked};
 use super::driver::Status;
@@ -22,14 +23,38 @@ use crate::base::flags::DEVICE;
 pub(crate) struct Gpu {
     card: Arc<Card>,
     /// Kept until the process ends, as in the CUDA runtime, because creating a context takes tenths of a second.
-    context: Arc<ManuallyDrop<Context>>,
+    context: Context,
+}
+
+#[derive(Clone, Copy)]
+struct Context(sys::CUcontext);
+
+// SAFETY: the pointer is only a name for the driver, which any thread may use.
+unsafe impl Send for Context {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Context {}
+
+/// While it lives, a GPU's context is this thread's current one.
+struct Entered;
+
+impl Drop for Entered {
+    fn drop(&mut self) {
+        // SAFETY: `Gpu::enter` pushed a context on this thread, and the driver only writes the pointer.
+        unsafe { sys::cuCtxPopCurrent_v2(&mut null_mut()) };
+    }
+}
+
+fn succeeded(status: CUresult) -> CudaResult<()> {
+    (status == CUresult::CUDA_SUCCESS).then_some(()).ok_or(CudaError::UnknownError)
 }
 
 impl Gpu {
     pub fn open(ordinal: u32) -> Result<Self> {
         let card = Card::find(ordinal)?;
-        let context = ManuallyDrop::new(checked(Context::new(card.device))?);
-        Ok(Self { card: card.into(), context: context.into() })
+        let mut context = null_mut();
+        // SAFETY: the driver only writes the pointer. cust's `Context::new` would also make the context current.
+        checked(succeeded(unsafe { sys::cuDevicePrimaryCtxRetain(&mut context, card.device.as_raw()) }))?;
+        Ok(Self { card: card.into(), context: Context(context) })
     }
 
     pub(super) fn ordinal(&self) -> u32 {
@@ -53,7 +78,7 @@ impl Gpu {
 
     /// Calls the driver in this GPU's context. A failure reads "NAME failed to `what`".
     pub(super) fn call<T>(&self, what: &str, call: impl FnOnce() -> CudaResult<T>) -> Result<T> {
-        self.enter().and_then(|()| call()).map_err(|_| {
+        self.enter().and_then(|_entered| call()).map_err(|_| {
             let status = Status::last_failure();
             let kind = if status == Status::OUT_OF_MEMORY { ErrorKind::Limit } else { ErrorKind::Device };
             let name = self.name();
@@ -64,21 +89,22 @@ impl Gpu {
 
     /// As [`call`](Self::call), for the functions that cust does not wrap.
     pub(super) fn call_raw(&self, what: &str, call: impl FnOnce() -> CUresult) -> Result<()> {
-        self.call(what, || (call() == CUresult::CUDA_SUCCESS).then_some(()).ok_or(CudaError::UnknownError))
+        self.call(what, || succeeded(call()))
     }
 
-    fn enter(&self) -> CudaResult<()> {
-        CurrentContext::set_current(&**self.context)
+    fn enter(&self) -> CudaResult<Entered> {
+        // SAFETY: the context is never released.
+        succeeded(unsafe { sys::cuCtxPushCurrent_v2(self.context.0) }).map(|()| Entered)
     }
 
     pub(super) fn own<T>(&self, handle: T) -> Owned<T> {
-        Owned { handle, gpu: self.clone() }
+        Owned { handle: ManuallyDrop::new(handle), gpu: self.clone() }
     }
 }
 
 /// One of cust's handles, which is released in its own context once no queued work can need it.
 pub(super) struct Owned<T> {
-    handle: T,
+    handle: ManuallyDrop<T>,
     pub gpu: Gpu,
 }
 
@@ -92,7 +118,10 @@ impl<T> Deref for Owned<T> {
 
 impl<T> Drop for Owned<T> {
     fn drop(&mut self) {
-        // This fails only where the context is broken, and then nothing runs in it.
-        let _ = self.gpu.enter().and_then(|()| CurrentContext::synchronize());
+        // These fail only where the context is broken, and then nothing runs in it.
+        let Ok(_entered) = self.gpu.enter() else { return };
+        let _ = CurrentContext::synchronize();
+        // SAFETY: nothing uses the handle after this.
+        unsafe { ManuallyDrop::drop(&mut self.handle) }
     }
 }
