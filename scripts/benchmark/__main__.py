@@ -14,7 +14,8 @@ from pathlib import Path
 MODULES = ["words", "phrases", "scale", "documents", "items", "graphs", "classifier", "filtering", "matcher"]
 MODULES += ["queries", "index", "maps", "launches", "tables", "labels"]
 MODULES += ["embed", "ranking", "fasttext_calls"]
-BENCHMARKS = {name: name for name in MODULES} | {"python": "package", "ray": "cluster", "gensim": "drop_in"}
+BENCHMARKS = {name: name for name in MODULES}
+BENCHMARKS |= {"all": "whole", "python": "package", "ray": "cluster", "gensim": "drop_in"}
 
 parser = argparse.ArgumentParser("python scripts/benchmark", description=__doc__)
 parser.add_argument("name", metavar="NAME", choices=BENCHMARKS, help="one of %(choices)s")
