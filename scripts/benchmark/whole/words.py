@@ -23,7 +23,7 @@ from .inputs import BUCKETS, CPU, DIM, FASTTEXT_THREADS, FEW, GENSIM, Inputs, ge
 from .quality import MAP, PHRASES, RECALL, WORD_TOPICS, search_ivf
 from .rows import Peer, Row, command, each
 
-TRAIN = "train {corpus_file} -o {out} --epochs 5 --window 5 --negative 5"
+TRAIN = "train {corpus_file} -o {out} --window 5 --negative 5"
 
 
 def gensim_words(d: Inputs, arch: str, lr: float) -> object:
@@ -32,9 +32,8 @@ def gensim_words(d: Inputs, arch: str, lr: float) -> object:
 
 def fasttext_words(d: Inputs) -> object:
     files = str(d.corpus_file), str(d.out)
-    return peers.fasttext_words(
-        *files, FASTTEXT_THREADS, "skipgram", "ns", 0.05, minn=3, maxn=6, bucket=BUCKETS
-    )
+    flags = {"minn": 3, "maxn": 6, "bucket": BUCKETS, "epoch": 2}
+    return peers.fasttext_words(*files, FASTTEXT_THREADS, "skipgram", "ns", 0.05, **flags)
 
 
 def train_more(model: Any, d: Inputs) -> object:
@@ -63,12 +62,12 @@ def to_csv(d: Inputs) -> None:
 ROWS: list[Peer | Row] = [
     # Training.
     Peer("gensim", lambda d: gensim_words(d, "skipgram", 0.025), WORD_TOPICS),
-    command(f"{TRAIN} --ns-exponent 0.75", key=True),
+    command(f"{TRAIN} --epochs 5 --ns-exponent 0.75", key=True),
     Row("train, a file", lambda d: w2v.train(d.corpus_file, epochs=5, **PEER_SKIPGRAM, **CPU)),
     Peer("gensim", lambda d: gensim_words(d, "cbow", 0.05), WORD_TOPICS),
-    command(f"{TRAIN} --arch cbow", key=True),
+    command(f"{TRAIN} --epochs 5 --arch cbow", key=True),
     Peer("fastText", fasttext_words, WORD_TOPICS),
-    command(f"{TRAIN} --subwords 3-6 --buckets {BUCKETS}", key=True),
+    command(f"{TRAIN} --epochs 2 --subwords 3-6 --buckets {BUCKETS}", key=True),
     Peer("gensim", lambda d: models.Word2Vec(d.sentences, **GENSIM), WORD_TOPICS),
     Row("train, lists, CBOW", lambda d: w2v.train(d.sentences, arch="cbow", epochs=5, **CPU)),
     Row("gensim.Word2Vec", lambda d: w2v.gensim.Word2Vec(d.sentences, device="cpu", **GENSIM)),
