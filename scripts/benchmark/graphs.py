@@ -96,6 +96,7 @@ def compare_labels(harness: Harness, pairs: np.ndarray) -> None:
             scores.append(f1_scores(vectors, labelled))
         base = base or run
         table.row(name, *run.against(base), run.peak_mb, *np.mean(scores, axis=0))
+    assert base
     peers = [("pycleora", cleora_nodes, sys.executable), ("PecanPy", pecanpy_nodes, harness.args.pecanpy)]
     for name, job, python in peers:
         if python and not harness.args.no_peer:

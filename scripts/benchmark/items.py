@@ -1,4 +1,4 @@
-"""Finishes baskets with w2v and its peers, predicts sequences, refreshes a model, or times made-up logs and single calls.
+"""Finishes baskets with w2v and its peers, predicts sequences, refreshes a model, or times made-up logs.
 
 The logs are CSV with the columns invoice, item, time and customer. Every tool is scored as `w2v items test` scores: the
 middle one of an invoice's known items is hidden, and a hit has it among the first 20. gensim's vectors rank by the sum
@@ -8,13 +8,12 @@ Under --sequences, a group is a customer. The next item is the last new one in t
 order. The next basket is the customer's first in the test log. With recency, EASE weighs an item 0.85 of the next.
 
 w2v's scores are means over --runs seeds. w2v's and gensim's times are of whole processes, and the others' are of their
-arithmetic alone. --calls times the installed Python package.
+arithmetic alone.
 """
 
 import csv
 import lzma
 import random
-import timeit
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -207,47 +206,6 @@ def next_basket(harness: Harness, train: Rows) -> None:
         table.row(name, recall)
 
 
-def calls(harness: Harness, train: Rows) -> None:
-    import w2v
-
-    table = Table("One basket", "w2v, µs {:,.0f}", "Peer", "Its µs {:,.0f}", "Times w2v's {:.2f}")
-
-    def row(
-        name: str, ours: Callable[[], object], peer: str, theirs: Callable[[], object], count: int
-    ) -> None:
-        own, other = (
-            1e6 * min(timeit.repeat(call, number=count, repeat=9)) / count for call in [ours, theirs]
-        )
-        table.row(name, own, peer, other, other / own)
-
-    harness.train(write_log(harness.scratch / "log.csv", train), *COLUMNS, kind="items")
-    model, places = w2v.load(harness.model), places_of(train)
-    baskets = baskets_of(train, places)
-    number = next(number for number, basket in enumerate(baskets) if len(basket) == 5)
-    basket = [item for item, place in places.items() if place in baskets[number]]
-    peer, liked = als(baskets, len(places), harness.args.threads), sparse_of([baskets[number]], len(places))
-    name = f"5 of {len(model):,} items"
-    row(name, lambda: model.recommend(basket), "implicit's ALS", lambda: peer.recommend(number, liked), 200)
-
-    items = np.random.default_rng(1).permutation(np.tile(np.arange(200_000), 5))
-    write_numbers(
-        log := harness.scratch / "large.csv",
-        "invoice,item",
-        [np.column_stack([np.arange(len(items)) // 10, items])],
-    )
-    harness.train(log, *COLUMNS, "--epochs", 1, kind="items")
-    large, twenty = w2v.load(harness.model), [str(item) for item in range(20)]
-    matrix = np.array(large.vectors)
-    mean = matrix[:20].mean(axis=0)
-    row(
-        "20 of 200,000 items",
-        lambda: large.recommend(twenty),
-        "NumPy's product for their mean",
-        lambda: matrix @ mean,
-        5,
-    )
-
-
 def refresh(harness: Harness, train: Rows) -> None:
     month, log = max(row["time"] for row in train)[:7], harness.scratch / "log.csv"
     table, seconds = Table("Trained on", "Seconds {:.1f}", *SCORES), 0.0
@@ -282,7 +240,6 @@ def main(scratch: Path) -> None:
     parser.add_argument(
         "--sequences", action="store_true", help="predict each customer's next item and basket"
     )
-    parser.add_argument("--calls", action="store_true", help="time one recommendation from Python")
     parser.add_argument("--scale", type=int, metavar="EVENTS", help="time a made-up log, and a tenth of it")
     parser.add_argument("--flags", default="", help="more flags for training under --scale")
     harness = Harness(parser, scratch)
@@ -295,7 +252,5 @@ def main(scratch: Path) -> None:
         train = read_log(harness.args.train)
         next_item(harness, train)
         next_basket(harness, train)
-    elif harness.args.calls:
-        calls(harness, read_log(harness.args.train))
     else:
         (refresh if harness.args.refresh else compare)(harness, read_log(harness.args.train))

@@ -3,11 +3,8 @@
 w2v's time is that of a whole process that reads and groups the rows and then stops at the next step: no item reaches
 its `--min-count`, and the graph's walks have two nodes. polars reads the file and collects each group's items, or each
 node's neighbours in both directions. Its time leaves out Python's start and the import. The best run counts.
-
-Last, `train_items` reads a data frame in the same way, against pandas' `groupby` into lists.
 """
 
-import contextlib
 import os
 import resource
 import subprocess
@@ -18,9 +15,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-
-import w2v
 
 from .harness import Harness, Table, parser_for
 
@@ -91,17 +85,3 @@ def main(scratch: Path) -> None:
     ]:
         ours = cost(partial(read, harness, *arguments), harness.args.runs)
         table.row(name, *ours, *cost(peer, harness.args.runs))
-
-    def read_frame(frame: pd.DataFrame) -> None:
-        with contextlib.suppress(w2v.InputError):
-            w2v.train_items(frame, min_count=10**9, threads=harness.args.threads, quiet=True)
-
-    def lists(frame: pd.DataFrame) -> object:
-        return frame.groupby("group")["item"].agg(list)
-
-    rows = 2 * events // 5
-    numbers = pd.DataFrame({"group": ids(rows, rows // 20, 1), "item": ids(rows, rows // 50, 3)})
-    table = Table("Frame", "w2v, s {:.2f}", "w2v, CPU s {:.2f}", "pandas, s {:.2f}", "pandas, CPU s {:.2f}")
-    for name, frame in [("integers", numbers), ("strings", "n" + numbers.astype(str))]:
-        ours = cost(partial(read_frame, frame), harness.args.runs)
-        table.row(f"{rows:,} events, {name}", *ours, *cost(partial(lists, frame), harness.args.runs))
