@@ -28,6 +28,22 @@ fn idf_favours_rare_words_and_matches_unknown_numbers() {
 }
 
 #[test]
+fn idf_adds_common_and_rare_words_alike() {
+    let words = Vec::from_iter((0..33_000).map(|row| format!("w{row}")));
+    let values = Vec::from_iter((0..66_000).map(|at| (at as f32).sin()));
+    let model = Embeddings::new(&words, values.clone(), 2).unwrap();
+    let rows = (0..33_000).step_by(47);
+    let text = Vec::from_iter(rows.clone().map(|row| &*words[row])).join(" ");
+    let total: f64 = (1..=33_000).map(|rank| 1.0 / f64::from(rank)).sum();
+    let weight = |row: usize| (1.0 + 0.01 / (1.0 / (row + 1) as f64 / total + 1e-6)).ln();
+    let [x, y] =
+        [0, 1].map(|at| rows.clone().map(|row| weight(row) * f64::from(values[2 * row + at])).sum::<f64>());
+    for (value, sum) in model.text_vectors(&[text], Weighting::Idf).unwrap().into_iter().zip([x, y]) {
+        assert!((f64::from(value) - sum / x.hypot(y)).abs() < 1e-5);
+    }
+}
+
+#[test]
 fn every_line_gets_a_row_in_order_across_batches_and_files() {
     let folder = folder();
     folder.write("a", "cat\n\nthe dog\n".repeat(2000));
@@ -51,6 +67,22 @@ fn every_line_gets_a_row_in_order_across_batches_and_files() {
 }
 
 #[test]
+fn a_blank_line_in_a_table_of_one_column_is_a_row() {
+    let folder = folder();
+    folder.write("rows.csv", "text\ncat\n\ndog\n");
+    folder.run("embed words rows.csv -o out.w2v --weighting mean", 0);
+    let rows = [[0.0, 2.0, 0.0, 0.0], [0.0; 4], [0.0, 0.0, 2.0, 0.0]];
+    assert_eq!(Embeddings::open(folder.path("out.w2v")).unwrap().vectors(), rows.as_flattened());
+}
+
+#[test]
+fn rank_takes_the_table_that_embed_takes() {
+    let folder = folder();
+    folder.write("rows.csv", "id,text\nx,cat\ny,dog\n");
+    assert!(folder.run("match rank words --documents rows.csv --query dog", 0).0.starts_with("y\tdog"));
+}
+
+#[test]
 fn ids_may_repeat_where_the_format_can_hold_that() {
     let folder = folder();
     folder.write("rows.csv", "id,text\na b,cat\na b,dog\nc,\n");
@@ -59,6 +91,11 @@ fn ids_may_repeat_where_the_format_can_hold_that() {
     assert_says(folder.run("embed words rows.csv -o out.w2v", 1).1, &["\"a b\" twice", "--no-ids"]);
     assert_says(folder.run("embed words rows.csv -o out.vec", 1).1, &["--replace-spaces"]);
     folder.run("embed words rows.csv -o out.w2v --no-ids", 0);
+    folder.run("compress out.w2v -o small.w2v", 0);
+    for name in ["out.w2v", "small.w2v"] {
+        assert_says(folder.run(&format!("similar {name} --text 2"), 2).1, &["--text-model"]);
+        assert_says(folder.run(&format!("embed {name} rows.csv -o again.npy"), 2).1, &["vectors of texts"]);
+    }
     assert!(folder.run("similar out.w2v --text dog --text-model words -k 1", 0).0.starts_with("2\t"));
 }
 

@@ -86,7 +86,7 @@ impl TextColumns {
             .optional("id", self.id_column.as_deref(), &[])
             .required("text", self.text_column.as_deref())
             .without_header(&[&["id", "text"], &["id", "label", "text"]])
-            .with_empty_rows();
+            .with_blank_lines();
         let table = Table::of_source(source, self.decoding, schema);
         Ok(RowFile::Table(
             table.map_err(|cause| if is_told { cause } else { cause.with_note(or_plain_text()) })?.into(),

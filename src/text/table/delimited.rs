@@ -223,11 +223,15 @@ impl RowSource for Delimited {
                 continue;
             }
             self.layout.check_is_no_comment(line, &place, &self.schema)?;
-            let is_blank = line.trim().is_empty() && !line.contains('\t');
+            let mut is_blank = line.trim().is_empty() && !line.contains('\t');
             let mut cells = match self.layout.is_quoted {
                 true => self.quoted_cells(line, &place)?,
                 false => self.unquoted_cells(line, &place)?,
             };
+            if is_blank && self.schema.keeps_blank_lines && self.layout.width == 1 {
+                cells = vec![String::new()];
+                is_blank = false;
+            }
             let is_kept = self.keeps_empty_rows && !is_blank && cells.len() >= self.least_width;
             if filled(&cells) == 0 && !is_kept || self.is_repeated_header(&cells, &place)? {
                 blank_lines += u64::from(self.layout.header.is_none());

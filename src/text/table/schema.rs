@@ -15,6 +15,7 @@ pub(crate) struct Schema {
     pub(super) columns: Vec<WantedColumn>,
     pub(super) orders: &'static [&'static [&'static str]],
     pub(super) keeps_empty_rows: bool,
+    pub(super) keeps_blank_lines: bool,
     /// The optional column that may not be passed over for having another name.
     pub(super) sought: Option<&'static str>,
     /// Whether the user has said that the sought column is there.
@@ -166,6 +167,12 @@ impl Schema {
     /// Keeps rows whose cells are all empty, for a caller that answers row by row. A table with ids needs none.
     pub fn with_empty_rows(self) -> Self {
         Self { keeps_empty_rows: true, ..self }
+    }
+
+    /// Keeps the blank lines too in a table of one column, which is how polars and DuckDB write a missing value there.
+    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
+    pub fn with_blank_lines(self) -> Self {
+        Self { keeps_blank_lines: true, ..self.with_empty_rows() }
     }
 
     /// Says that the caller cuts label cells at this text, so that it is not in doubt inside one of fastText's labels.
