@@ -1,8 +1,10 @@
 """Times `w2v embed` against the model2vec package, on short sentences and on IMDb's reviews, on one thread and two.
 
 The package gets the same word vectors, through `export --format model2vec`. With --static, both also get that folder.
-w2v's time is that of its whole process, which opens the model, reads the text and writes a .npy file. The package's is
-that of `encode` alone. The quickest of the runs counts. The quality is Spearman's correlation on STS-B's development set.
+The package cuts texts far more slowly for an export than for its own models, so the word vectors are also timed against
+that folder at their dimension. w2v's time is that of its process, which reads the text and writes a .npy file, less that
+of a process that only opens the model. The package's is that of `encode` alone. The quickest of the runs counts. The
+quality is Spearman's correlation on STS-B's development set.
 """
 
 import sys
@@ -17,11 +19,11 @@ from .texts import read_rows, write_rows
 
 PEER = """
 import os, sys, time
-folder, texts, threads, output = sys.argv[1:]
+folder, dim, texts, threads, output = sys.argv[1:]
 os.environ["RAYON_NUM_THREADS"] = threads
 os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(threads)])
 import model2vec, numpy
-model = model2vec.StaticModel.from_pretrained(folder)
+model = model2vec.StaticModel.from_pretrained(folder, dimensionality=int(dim) or None)
 lines = open(texts, encoding="utf-8", newline="\\n").read().split("\\n")[:-1]
 began = time.perf_counter()
 vectors = model.encode(lines, use_multiprocessing=threads != "1")
@@ -54,23 +56,35 @@ def main(scratch: Path) -> None:
     ours, theirs = scratch / "ours.npy", scratch / "theirs.npy"
 
     harness.w2v("export", args.model, "-o", scratch / "exported", "--format", "model2vec", threads=1)
-    models = [("word vectors", args.model, scratch / "exported")]
-    models += [("a model2vec model", args.static, args.static)] if args.static else []
+    one_line = write_rows(scratch / "one", [["the"]])
+    harness.w2v("embed", args.model, one_line, "-o", ours, threads=1)
+    models = [("word vectors, against their export", args.model, scratch / "exported", 0)]
+    if args.static:
+        dim = np.load(ours).shape[1]
+        models += [
+            (f"word vectors, against a model2vec model of {dim} dimensions", args.model, args.static, dim)
+        ]
+        models += [("a model2vec model", args.static, args.static, 0)]
     columns = ["w2v, texts/s {:,.0f}", "model2vec {:,.0f}", "Times model2vec's {:.1f}"]
     table = Table("Model", "Texts", "Threads", *columns, "w2v's Spearman {:.3f}", "model2vec's {:.3f}")
-    for title, model, folder in models:
+    for title, model, folder, dim in models:
         for name, file in files.items():
             for threads in (1, 2):
-                call = ["embed", model, file, "--plain-text", "-o", ours]
-                peer = [sys.executable, "-c", PEER, folder, file, threads, theirs]
-                seconds = min(harness.w2v(*call, threads=threads).seconds for _ in range(args.runs))
+                calls = [["embed", model, texts, "--plain-text", "-o", ours] for texts in (one_line, file)]
+                peer = [sys.executable, "-c", PEER, folder, dim, file, threads, theirs]
+                opening, whole = (
+                    min(harness.w2v(*call, threads=threads).seconds for _ in range(args.runs))
+                    for call in calls
+                )
+                seconds = whole - opening
                 peer_seconds = min(float(measure(*peer).output) for _ in range(args.runs))
                 speeds = [len(inputs[name]) / seconds, len(inputs[name]) / peer_seconds]
                 quality = [spearman(path, scores) if name == "sentences" else "" for path in (ours, theirs)]
                 table.row(title, name, str(threads), *speeds, peer_seconds / seconds, *quality)
 
-    table = Table("Output", "Peak memory on the reviews, MB {:.0f}", "On ten times as many {:.0f}")
+    titles = ["Peak memory on the reviews, MB", "On ten times as many", "Of that, not mapped from files"]
+    table = Table("Output", *[f"{title} {{:.0f}}" for title in titles])
     for extension in ("parquet", "npy", "w2v"):
         call = ["embed", args.model, "--plain-text", "-o", scratch / f"out.{extension}"]
         runs = [harness.w2v(*call, *[files["reviews"]] * copies, threads=2) for copies in (4, 40)]
-        table.row(extension, *(run.peak_mb for run in runs))
+        table.row(extension, *(run.peak_mb for run in runs), runs[1].anonymous_mb)
