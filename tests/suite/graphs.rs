@@ -283,6 +283,8 @@ fn the_graphs_that_people_have_give_their_nodes() {
         ("a::b,c::d\nc::d,e::f\n", "", "a::b|c::d|e::f"),
         ("p q n score\nP0 P1 45 400\nP1 P2 0 450\n", "--weight-column score", "P0|P1|P2"),
         ("source,target\n#rust,ann\n# a note\n#go,ann\n", "", "#go|#rust|ann"),
+        ("1 2\n2 3\n#\n3 4\n4 1\n", "", "1|2|3|4"),
+        ("3 2\n1 2\n2 7\n", "", "1|2|3|7"),
         ("#from to\n1 2\n#a longer note\n2 3\n", "", "1|2|3"),
         ("#run.py\n# GMT today\n#\na b c\nb\n", "--adjacency", "a|b|c"),
         ("1\t2,3\n2\t4\n", "--adjacency", "1|2|3|4"),
@@ -306,6 +308,7 @@ fn each_remedy_for_a_doubtful_graph_gives_its_nodes() {
         ("source,target\n1,2\n# 2,3\n", "--comment \"#\"", "1|2"),
         (shared, "--two-sided", "brand:1|brand:2|shop:1|shop:2"),
         (shared, "--one-sided", "1|2"),
+        ("4 3\n0 1\n1 2\n2 3\n", "--header no", "0|1|2|3|4"),
         ("source,target,weight\n1,2,0\n1,2,1\n2,3,0\n", "--unweighted", "1|2|3"),
     ] {
         assert_says(nodes_of(text, &[]).unwrap_err(), &[remedy]);
@@ -326,6 +329,7 @@ fn a_format_that_is_no_list_of_edges_is_refused_by_name() {
         ("<?xml version='1.0'?>\n<gexf version=\"1.2\">\n", "read_gexf"),
         ("graph [\n  node [\n    id 0\n", "read_gml"),
         ("*Vertices 2\n1 \"node 0\"\n", "read_pajek"),
+        ("1 Ann\n2 Bo\n3 Cy\n#\n1 2\n2 3\n", "TGF"),
         ("digraph G {\na -> b\n}\n", "DOT"),
         ("a 2\nb {'weight': 2.5}\nc {}\nb 0\n", "multiline"),
         ("Ann Lee Bo Chan {}\n", "put tabs"),
@@ -481,6 +485,32 @@ fn the_candidates_in_a_two_sided_graph_are_on_the_other_side() {
             hits.iter().all(|hit| hit.word.len() >= best.len() && hit.word[..1] == best[..1]),
             "{hits:?}"
         );
+    }
+}
+
+#[test]
+fn a_graph_that_has_two_sides_by_chance_or_is_said_to_have_one_keeps_all_candidates() {
+    let folder = Folder::new();
+    for (text, flags, node, count) in [
+        ("0 1\n0 2\n0 3\n", "", 1, 2),
+        ("1 2\n2 3\n3 4\n4 1\n", "", 1, 1),
+        ("1 3\n1 4\n2 3\n2 4\n", "", 1, 0),
+        ("1 3\n1 4\n2 3\n2 4\n", " --one-sided", 1, 1),
+    ] {
+        train(&folder, text, "");
+        let found = folder.json(&format!("graph predict nodes.w2v edges {node}{flags}"));
+        assert_eq!(found.as_array().unwrap().len(), count, "{text}");
+    }
+}
+
+#[test]
+fn hidden_edges_need_not_repeat_the_header_that_names_the_sides() {
+    let folder = Folder::new();
+    train(&folder, "user,item\n1,1\n1,2\n2,2\n3,1\n", "");
+    for hidden in ["user,item\n2,1\n", "item,user\n1,2\n", "2,1\n", "user:2,item:1\n"] {
+        folder.write("hidden", hidden);
+        let scores = folder.json("graph test nodes.w2v edges hidden");
+        assert_eq!([&scores["recall"], &scores["nodes"]].map(|value| value.as_f64()), [Some(1.0), Some(2.0)]);
     }
 }
 

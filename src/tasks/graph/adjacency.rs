@@ -24,6 +24,8 @@ pub(crate) struct Edges {
     pub(super) is_symmetric: bool,
     /// Whether the nodes of the two sides have been named apart.
     pub(super) has_two_sides: bool,
+    /// What was then put before the names of each side.
+    pub(super) prefixes: [String; 2],
 }
 
 impl Edges {
@@ -35,6 +37,7 @@ impl Edges {
             dropped: Vec::new(),
             is_symmetric: false,
             has_two_sides: false,
+            prefixes: Default::default(),
         }
     }
 
@@ -100,6 +103,7 @@ impl Edges {
             *ends = [0, 1].map(|side| numbers[ends[side] as usize][side]);
         }
         self.has_two_sides = true;
+        self.prefixes = prefixes.clone();
         Ok(())
     }
 

@@ -5,7 +5,9 @@ use std::path::Path;
 
 use super::adjacency::Edges;
 use super::edge_format::{EdgeFormat, no_adjacency};
-use super::formats::{Banner, attribute_weight, by_number, refuse_markup, refuse_misleading_rows};
+use super::formats::{
+    Banner, are_counts, attribute_weight, by_number, refuse_markup, refuse_misleading_rows,
+};
 use super::sides::Sides;
 use crate::base::error::{Error, ErrorKind, Result, quote};
 use crate::base::flags::{ADJACENCY, DECIMAL_MARK, HEADER, SEPARATOR, UNWEIGHTED, WEIGHT_COLUMN, WEIGHTED};
@@ -110,7 +112,9 @@ impl<'b> EdgeReader<'b> {
         table.read_file(&mut rows)?;
         let count = rows.tally.rows;
         banner.complete(&table.name, count, self.edges)?;
-        self.check_first_row(&table.preview, count)?;
+        if banner.size.is_none() {
+            self.check_first_row(&table.preview, count)?;
+        }
         Ok(sides)
     }
 
@@ -141,13 +145,23 @@ impl<'b> EdgeReader<'b> {
         })
     }
 
-    /// Refuses a first row whose nodes never come again. Nothing else tells an unknown header from an edge.
+    /// Refuses a first row that counts the others, or whose nodes never come again. Nothing else tells an unknown
+    /// header from an edge.
     fn check_first_row(&self, preview: &Preview, rows: u64) -> Result<()> {
         let format = self.format;
         let is_told = format.has_chosen_ends() || format.dialect.header.is_some() || format.adjacency;
         let Some([from, to, ..]) = preview.rows.first().map(Vec::as_slice) else { return Ok(()) };
         let is_name = |name: &&String| !is_number(name) && self.edges.is_leaf(name.trim());
-        if is_told || preview.names.is_some() || rows < 10 || ![from, to].iter().all(is_name) {
+        if is_told || preview.names.is_some() {
+            return Ok(());
+        } else if are_counts([from, to], rows, self.edges) {
+            return Err(Error::input(format!(
+                "{}: the first row seems to count the nodes and the edges. If it does, remove it, and if it is an \
+                 edge, give {}",
+                preview.top.file,
+                HEADER.to("no")
+            )));
+        } else if rows < 10 || ![from, to].iter().all(is_name) {
             return Ok(());
         }
         let [from, to] = [from, to].map(|name| quote(name.trim()));

@@ -4,7 +4,8 @@ use hashbrown::HashSet;
 
 use super::adjacency::Edges;
 use crate::base::error::{Error, Result};
-use crate::base::flags::{SOURCE_COLUMN, TARGET_COLUMN};
+use crate::base::flags::{SOURCE_COLUMN, TARGET_COLUMN, UNWEIGHTED};
+use crate::text::input::source::has_extension;
 use crate::text::table::Preview;
 use crate::text::table::cells::{is_number, parse_number};
 use crate::text::table::dialect::without_notes;
@@ -19,6 +20,13 @@ pub(super) fn by_number(source: usize, target: usize) -> String {
 
 /// Refuses the formats that NetworkX can turn into a list of edges. `lines` are the file's first.
 pub(super) fn refuse_markup(file: &str, lines: &[String]) -> Result<()> {
+    if has_extension(file, &["tgf"]) || is_trivial_graph_format(lines) {
+        return Err(Error::input(format!(
+            "{file} is TGF, which lists the nodes first; save the lines below its # as edges.txt, and give {} if they \
+             have labels",
+            UNWEIGHTED.on()
+        )));
+    }
     let start = Vec::from_iter(lines.iter().take(40).flat_map(|line| line.split_whitespace()))
         .join(" ")
         .to_lowercase();
@@ -42,6 +50,29 @@ pub(super) fn refuse_markup(file: &str, lines: &[String]) -> Result<()> {
         "{file} is {format}, and no list of edges; convert it with NetworkX: nx.write_edgelist(nx.{reader}(path), \
          \"edges.tsv\", delimiter=\"\\t\")"
     )))
+}
+
+/// Whether the lines are distinct nodes, a `#`, and edges between those nodes. The last line may be cut off.
+fn is_trivial_graph_format(lines: &[String]) -> bool {
+    let Some(mark) = lines.iter().position(|line| line.trim() == "#") else { return false };
+    let nodes = HashSet::<_>::from_iter(lines[..mark].iter().flat_map(|line| line.split_whitespace().next()));
+    let is_edge =
+        |line: &String| line.split_whitespace().take(2).filter(|end| nodes.contains(end)).count() == 2;
+    let edges = &lines[mark + 1..];
+    nodes.len() == mark && !edges.is_empty() && edges[..(edges.len() - 1).max(1)].iter().all(is_edge)
+}
+
+/// Whether the first of so many `rows` counts the nodes and edges of the others, which may have each edge both ways.
+pub(super) fn are_counts([first, second]: [&str; 2], rows: u64, edges: &Edges) -> bool {
+    let [Ok(nodes @ 3..), Ok(count @ 2..)] = [first, second].map(|cell| cell.trim().parse::<u64>()) else {
+        return false;
+    };
+    // Some nodes may have no edge, and the two counts were read as nodes.
+    let is_in_range =
+        |node: u32| edges.nodes.name(node).parse().ok().is_none_or(|id: u64| id <= nodes || id == count);
+    [count, count.saturating_mul(2)].contains(&rows.saturating_sub(1))
+        && (nodes / 2..=nodes.saturating_add(2)).contains(&(edges.nodes.len() as u64))
+        && (0..edges.nodes.len() as u32).all(is_in_range)
 }
 
 /// Refuses rows whose first two cells are no edge.

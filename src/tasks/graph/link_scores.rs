@@ -55,6 +55,16 @@ impl LinkPredictor {
         self.options.reading_hidden(&self.directions)
     }
 
+    /// The graph's number for a node of the hidden edges. Without the graph's header, those name the two sides otherwise.
+    fn hidden_node(&self, name: &str) -> Option<u32> {
+        let on_side = |(unnamed, prefix): (&str, &String)| {
+            let id = name.strip_prefix(unnamed).filter(|_| !prefix.is_empty())?;
+            self.directions.index(&format!("{prefix}{id}")).or_else(|| self.directions.index(id))
+        };
+        let renamed = || ["source:", "target:"].into_iter().zip(&self.prefixes).find_map(on_side);
+        Some(self.directions.index(name).or_else(renamed)? as u32)
+    }
+
     /// Scores the edges that `fill` adds. It returns its warnings.
     pub(crate) fn test_on(
         &self,
@@ -65,7 +75,7 @@ impl LinkPredictor {
         let mut edges = Edges::new(false);
         let mut warnings = fill(&self.hidden_reading(), &mut edges)?;
         let (graph, names) = threads::parallel(|| edges.into_graph(self.options.directed))?;
-        let numbers = Vec::from_iter(names.iter().map(|name| Some(self.directions.index(name)? as u32)));
+        let numbers = Vec::from_iter(names.iter().map(|name| self.hidden_node(name)));
 
         // A hidden neighbour that the graph lacks is `None`, and is never found.
         let mut hidden = vec![Vec::new(); self.nodes()];

@@ -23,6 +23,9 @@ const PATHS: [(f32, f32); 2] = [(0.75, 0.01), (0.5, 0.003)];
 /// In a two-sided graph, at most so many of a node's neighbours stand for it.
 const MOST_NEIGHBOURS: usize = 64;
 
+/// A graph with fewer independent cycles may have none of an odd length by chance.
+const FEWEST_CYCLES: usize = 8;
+
 /// A thread scores so many nodes at once.
 const BATCH: usize = 16;
 
@@ -52,6 +55,8 @@ pub struct LinkPredictor {
     arcs: Option<Graph>,
     /// Each node's side, if no edge joins two of one side.
     sides: Option<Vec<bool>>,
+    /// What stands before the names of each side, if they were named apart.
+    pub(super) prefixes: [String; 2],
     /// How many edges lead to each node.
     pub(super) degrees: Vec<u32>,
     prior: Vec<f32>,
@@ -92,8 +97,13 @@ impl LinkOptions {
         let mut options = self.clone();
         options.directed = reading.directed;
         options.format = options.format.two_sided(edges.has_two_sides).one_sided(!edges.has_two_sides);
-        let sources =
-            edges.name_on_both_sides().is_none().then(|| Vec::from_iter(edges.sources().map(String::from)));
+        let prefixes = edges.prefixes.clone();
+        let may_have_sides = !self.format.one_sided;
+        // A star has its centre in one column, whatever its nodes are.
+        let is_no_star = |sources: &Vec<String>| (2..edges.nodes.len() - 1).contains(&sources.len());
+        let sources = (may_have_sides && edges.name_on_both_sides().is_none())
+            .then(|| Vec::from_iter(edges.sources().map(String::from)))
+            .filter(|sources| edges.has_two_sides || is_no_star(sources));
         let directed = reading.directed && sources.is_none();
         let (graph, names) = threads::parallel(|| edges.into_graph(directed))?;
         let (graph, arcs) = if directed { (both_ways(&graph, &names)?, Some(graph)) } else { (graph, None) };
@@ -105,7 +115,7 @@ impl LinkOptions {
                 sources.iter().filter_map(|name| directions.index(name)).for_each(|node| sides[node] = true);
                 Some(sides)
             }
-            None => two_colours(&graph),
+            None => two_colours(&graph).filter(|_| may_have_sides),
         };
         let leading = &arcs.as_ref().unwrap_or(&graph).neighbours;
         let mut degrees = vec![0; names.len()];
@@ -114,7 +124,18 @@ impl LinkOptions {
         // An arc with no reverse is in `graph` twice, and one with a reverse once.
         let mutual = 2.0 - graph.neighbours.items.len() as f32 / leading.items.len() as f32;
         let reciprocity = (20.0 * mutual + 0.05).ln();
-        Ok(LinkPredictor { directions, graph, arcs, sides, degrees, prior, reciprocity, options, warnings })
+        Ok(LinkPredictor {
+            directions,
+            graph,
+            arcs,
+            sides,
+            prefixes,
+            degrees,
+            prior,
+            reciprocity,
+            options,
+            warnings,
+        })
     }
 }
 
@@ -280,7 +301,7 @@ fn both_ways(arcs: &Graph, names: &[String]) -> Result<Graph> {
     Ok(threads::parallel(|| edges.into_graph(false))?.0)
 }
 
-/// Each node's side, if the graph has cycles and all are of an even length. A tree has two sides only by chance.
+/// Each node's side, if the graph has enough cycles and all are of an even length.
 fn two_colours(graph: &Graph) -> Option<Vec<bool>> {
     let mut sides = vec![None; graph.nodes()];
     let mut trees_edges = 0;
@@ -300,5 +321,6 @@ fn two_colours(graph: &Graph) -> Option<Vec<bool>> {
             }
         }
     }
-    (graph.neighbours.items.len() > 2 * trees_edges).then(|| sides.into_iter().flatten().collect())
+    (graph.neighbours.items.len() >= 2 * (trees_edges + FEWEST_CYCLES))
+        .then(|| sides.into_iter().flatten().collect())
 }
