@@ -383,6 +383,10 @@ fn the_tables_of_r_markdown_and_databases_give_their_ids() {
         ("items train", "group, item\n1, a\n1, b c\n", "a|b c"),
         ("items train", "group,item\n1,\"{1,2,3}\"\n2,\"{2,1}\"\n", "1|2|3"),
         ("items train --item-separator ,", "group,item\n1,\"{'a', 'b'}\"\n2,\"[b, c]\"\n", "a|b|c"),
+        ("items train", "group,item\n1,\"[1.0, nan, 2.0]\"\n2,\"[None, 3]\"\n", "1|2|3"),
+        ("items train", "group,item\n1,\"['a', nan, 'b']\"\n2,\"['b']\"\n", "a|b"),
+        ("items train", "group,item\n1,\"{1,NULL,3}\"\n2,\"{2,1}\"\n", "1|2|3"),
+        ("items train --item-separator ;", "group,item\n1,1.0;nan;2.0\n2,3;1\n", "1|2|3"),
         ("graph train --source-column 2 --target-column 3", "e 1 2\ne 2 3\n", "1|2|3"),
     ] {
         assert_eq!(words_of(command, table), words, "{table}");

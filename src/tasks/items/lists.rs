@@ -5,6 +5,7 @@ use hashbrown::HashSet;
 use crate::base::error::{Result, quote};
 
 use crate::base::flags::ITEM_SEPARATOR;
+use crate::text::table::id::is_missing;
 use crate::text::table::{Preview, token_list};
 
 /// What stands between the items of a cell, if the first rows list several. A cell that `is_known` to a stored model is
@@ -27,9 +28,10 @@ pub(super) fn item_separator(preview: &Preview, is_known: &dyn Fn(&str) -> bool)
             continue;
         }
         let mut all = cells.iter().flat_map(|cell| parts(cell, separator));
-        let prefix = all.clone().next().and_then(numbered_prefix);
+        let prefix = all.clone().find(|part| !is_missing(part)).and_then(numbered_prefix);
         let is_pair = |cell: &&str| parts(cell, separator).count() == 2;
-        let are_ids = prefix.is_some() && all.all(|part| numbered_prefix(part) == prefix);
+        let are_ids = prefix.is_some()
+            && all.all(|part| numbered_prefix(part) == prefix || prefix == Some("") && is_missing(part));
         // `3 4` may as well be the place of one thing.
         if are_ids && !cells.iter().all(is_pair) {
             return Ok(Some(separator.into()));

@@ -256,6 +256,10 @@ impl LogReader<'_> {
                 Some(stated) => Some(stated.clone()).filter(|stated| !stated.is_empty()),
                 None => item_separator(preview, &|item| self.items.is_known(item))?,
             };
+            if let Some(separator) = &self.item_separator {
+                let cells = preview.position("item").into_iter().flat_map(|at| preview.values(at));
+                self.item_ids = IdRule::of(cells.flat_map(|cell| parts(cell, separator)), '.');
+            }
             table.read_file(self)?;
             if !table.open_next_file()? {
                 return Ok(());

@@ -27,7 +27,7 @@ impl IdRule {
     pub const VERBATIM: Self = Self { mark: None, follows_a_space: false };
 
     /// The rule for a column whose first cells are these.
-    pub(super) fn of<'a>(cells: impl Iterator<Item = &'a str> + Clone, mark: char) -> Self {
+    pub fn of<'a>(cells: impl Iterator<Item = &'a str> + Clone, mark: char) -> Self {
         // Beside `1.002`, `1.000` is a thousand.
         let has_thousands = |cell: &str| {
             cell.trim().split_once(mark).is_some_and(|(_, fraction)| fraction.len() == 3 && fraction != "000")

@@ -2,7 +2,9 @@
 
 use std::str::Chars;
 
-/// The tokens, if the whole cell is such a list.
+use super::id::is_missing;
+
+/// The tokens, if the whole cell is such a list. A missing value, such as `nan`, gives an empty one.
 pub(crate) fn parse(cell: &str) -> Option<Vec<String>> {
     let mut rest = cell.trim().strip_prefix('[')?.strip_suffix(']')?.trim_start();
     if let Ok(tokens) = serde_json::from_str(cell) {
@@ -39,6 +41,9 @@ fn literal(text: &str) -> Option<(String, &str)> {
     let mut token = String::new();
     let Some(quote @ ('\'' | '"')) = characters.next() else {
         let (number, after) = text.split_at(text.find([',', ' ', '\n', ')']).unwrap_or(text.len()));
+        if !number.trim().is_empty() && is_missing(number) {
+            return Some((token, after));
+        }
         return number
             .parse::<f64>()
             .ok()
@@ -78,6 +83,7 @@ mod tests {
             ("['a' 'b'\n 'c']", Some("a|b|c")),
             ("[ 7 80]", Some("7|80")),
             ("[np.int64(7), np.str_('a')]", Some("7|a")),
+            ("['a', nan, 'nan', None]", Some("a||nan|")),
             ("[]", Some("")),
             ("[deleted]", None),
             ("[1] and [2]", None),
