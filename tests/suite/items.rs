@@ -442,6 +442,18 @@ fn recency_is_learnt_where_tastes_drift_and_a_refresh_keeps_it() {
 }
 
 #[test]
+fn baskets_whose_events_share_a_time_are_learnt_as_sets() {
+    let folder = Folder::new();
+    let events = Vec::from_iter(tastes(0).into_iter().take(1800).map(|(user, item, _)| (user, item, user)));
+    folder.write("log.csv", timed_table(&events));
+    let [sets, timed] = ["", " --time-column time"].map(|flags| {
+        folder.run(&format!("{TRAIN} --epochs 2 --deterministic{flags}"), 0);
+        folder.run("items recommend log.w2v i50 i52", 0).0
+    });
+    assert_eq!(sets, timed);
+}
+
+#[test]
 fn no_recency_is_learnt_where_order_means_nothing() {
     let blends = trained_before_the_end(&tastes(0)).json("info log.w2v")["blends"].clone();
     assert!(number(&blends["new"]["recency"]) <= 0.25, "{blends}");
@@ -528,6 +540,13 @@ fn a_stored_model_scores_by_the_sum_that_the_manual_gives() {
             + weight("popularity") * (count(row) / count(0)).ln();
         assert!((score / spread - expected).abs() < 1e-3, "{score} {expected}");
     }
+}
+
+#[test]
+fn info_shows_a_blend_s_weights_in_their_short_form() {
+    let folder = Folder::new();
+    folder.write("old.w2v", std::fs::read("tests/fixtures/items-5.w2v").unwrap());
+    assert_says(folder.run("info old.w2v", 0).0, &["blends.new.sharpness\t0.35\n"]);
 }
 
 #[test]

@@ -39,7 +39,7 @@ impl Learning<'_> {
             return Ok(None);
         }
         let mut companions = self.companions(|group| group.trained, None, START)?;
-        let has_times = self.sample.has_times;
+        let has_times = self.sample.has_order();
         let scorer = Scorer::new(self.model, "")?;
         let tuning = Tuning { scorer, companions: &companions, has_times, cancel: self.cancel };
         let new = tuning.blend(START.new, &self.questions(false), false)?;
@@ -72,7 +72,7 @@ impl Learning<'_> {
         earlier: Option<&Earlier>,
         blends: Blends,
     ) -> Result<Companions> {
-        let mut examples = Examples::new(self.model.len(), self.sample.has_times);
+        let mut examples = Examples::new(self.model.len(), self.sample.has_order());
         self.sample.groups(self.rows).for_each(|group| examples.add_group(&group.rows[..length(&group)]));
         regression::fit(&examples, earlier, blends, self.cancel)
     }

@@ -19,8 +19,12 @@ const EVENTS_PER_HELD_OUT: usize = 20;
 /// A sequence gives up one event in so many from its end, and at most so many. A set gives up one.
 const TAIL: (usize, usize) = (8, 4);
 
+/// Groups are learnt from as sets if under one in so many has two times.
+const GROUPS_PER_SEQUENCE: usize = 50;
+
 pub(super) struct Sample {
-    pub has_times: bool,
+    /// How many groups have two times or more.
+    sequences: usize,
     /// Each group's items, marked as they are stored.
     groups: Lists,
     /// How many events at the end of each group are held out.
@@ -41,10 +45,10 @@ pub(super) struct Group {
 }
 
 impl Sample {
-    pub fn new(items: usize, has_times: bool, holds_out: bool) -> Self {
+    pub fn new(items: usize, holds_out: bool) -> Self {
         let room = (items * EVENTS_PER_ITEM).clamp(EVENTS.0, EVENTS.1);
         let most_held_out = if holds_out { MOST_HELD_OUT } else { 0 };
-        Self { has_times, groups: Lists::new(), tails: Vec::new(), held_out: 0, most_held_out, room }
+        Self { sequences: 0, groups: Lists::new(), tails: Vec::new(), held_out: 0, most_held_out, room }
     }
 
     /// Keeps a group of two events or more, if there is room. Returns how many of its last events training must not see.
@@ -54,12 +58,19 @@ impl Sample {
             return 0;
         }
         let allowed = (events.saturating_sub(FEWEST_EVENTS) / EVENTS_PER_HELD_OUT).min(self.most_held_out);
-        let wanted = if self.has_times { (group.len() / TAIL.0).clamp(1, TAIL.1) } else { 1 };
+        let is_sequence = group[1..].iter().any(|item| item & TIED == 0);
+        self.sequences += usize::from(is_sequence);
+        let wanted = if is_sequence { (group.len() / TAIL.0).clamp(1, TAIL.1) } else { 1 };
         let tail = if self.held_out < allowed { wanted } else { 0 };
         self.held_out += tail;
         self.groups.push(group.iter().copied());
         self.tails.push(tail as u8);
         tail
+    }
+
+    /// Whether there is an order to learn. Invoices have times, but all events of one share theirs.
+    pub fn has_order(&self) -> bool {
+        self.sequences * GROUPS_PER_SEQUENCE >= self.tails.len()
     }
 
     pub fn is_large_enough(&self) -> bool {

@@ -166,7 +166,7 @@ mod tests {
         let source = store(
             groups,
             (vec![String::new(); 5], (0..5).collect()),
-            &mut Sample::new(5, true, false),
+            &mut Sample::new(5, false),
             &folder,
             &Cancel::default(),
         )

@@ -198,7 +198,7 @@ fn read(format: &LogFormat, log: Log, items: Items, holds_out: bool, run: &Setup
         format.read(log, &temp_dir, items, Some(&run.run.pool), progress)?;
     run.run.warn(warnings);
     let names = run.run.pool.install(|| names.sorted());
-    let mut sample = Sample::new(names.0.len(), has_times, holds_out);
+    let mut sample = Sample::new(names.0.len(), holds_out);
     let source =
         run.run.pool.install(|| store(groups, names, &mut sample, &temp_dir, &run.run.options.cancel))?;
     if source.sequences.parts() == 0 {

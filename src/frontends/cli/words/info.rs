@@ -57,7 +57,9 @@ fn print(report: &impl Serialize, globals: &Globals) -> Outcome {
     }
 
     let mut rows = Vec::new();
-    flatten("", &serde_json::to_value(report).map_err(io::Error::from)?, &mut rows);
+    // By way of text, an f32 keeps its short form.
+    let value = serde_json::to_string(report).and_then(|text| serde_json::from_str(&text));
+    flatten("", &value.map_err(io::Error::from)?, &mut rows);
     // What every model has comes first, and the settings last.
     let first = ["words", "dim", "format"];
     rows.sort_by_key(|[name, _]| {
