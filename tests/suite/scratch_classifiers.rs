@@ -258,7 +258,11 @@ fn real_texts_are_classified_well_with_no_vectors() {
         ("classify/emotions.{}.tsv.gz", "--multi-label --epochs 4", [0.55, 0.43]),
     ] {
         let path = |part| data(&set.replace("{}", part));
-        folder.command(&format!("classify train -o model {flags}")).arg(path("train")).assert().success();
+        folder
+            .command(format!("classify train -o model {flags}").trim_end())
+            .arg(path("train"))
+            .assert()
+            .success();
         std::fs::copy(path("test"), folder.path("test")).unwrap();
         let scores = folder.json("classify test model test");
         let scores = ["micro_f1", "macro_f1"].map(|key| scores[key].as_f64().unwrap());
