@@ -32,7 +32,7 @@ def gensim_words(d: Inputs, arch: str, lr: float) -> object:
 
 def fasttext_words(d: Inputs) -> object:
     files = str(d.corpus_file), str(d.out)
-    flags = {"minn": 3, "maxn": 6, "bucket": BUCKETS, "epoch": 2}
+    flags: dict[str, Any] = {"minn": 3, "maxn": 6, "bucket": BUCKETS, "epoch": 2}
     return peers.fasttext_words(*files, FASTTEXT_THREADS, "skipgram", "ns", 0.05, **flags)
 
 
