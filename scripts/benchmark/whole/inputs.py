@@ -299,3 +299,4 @@ class Inputs:
     nodes_file = made(lambda d: d.write("nodes.txt", map(str, range(d.sizes.nodes))))
     graph = made(lambda d: w2v.train_graph(d.edges_file, **CPU))
     graph_file = made(lambda d: d.save("graph.w2v", d.graph.save))
+    links = made(lambda d: w2v.LinkPredictor(d.graph, d.edges_file))

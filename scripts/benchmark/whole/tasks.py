@@ -205,7 +205,13 @@ ROWS: list[Peer | Row] = [
     command("graph train {edges_file} -o {out}"),
     Peer("NumPy's product and ten best", lambda d: products(d, 1)),
     command("graph predict {graph_file} {edges_file} 1"),
+    Peer("NumPy's product and ten best", lambda d: [products(d, 1) for _ in range(FEW)]),
+    Row("LinkPredictor.predict, singly", lambda d: each(d.links.predict, (d.graph.words * 2)[:FEW])),
+    Peer("polars, reading the edges", lambda d: pl.read_csv(d.edges_file, separator="\t", has_header=False)),
+    Row("LinkPredictor", lambda d: w2v.LinkPredictor(d.graph, d.edges_file)),
     Peer("NumPy's product and ten best", lambda d: products(d, len(d.graph))),
     command("graph predict {graph_file} {edges_file} --queries {nodes_file}"),
+    Row("LinkPredictor.predict_batch", lambda d: d.links.predict_batch(d.graph.words)),
+    Row("LinkPredictor.score", lambda d: d.links.score(d.hidden_file)),
     command("graph test {graph_file} {edges_file} {hidden_file}"),
 ]
