@@ -447,7 +447,7 @@ fn baskets_whose_events_share_a_time_are_learnt_as_sets() {
     let events = Vec::from_iter(tastes(0).into_iter().take(1800).map(|(user, item, _)| (user, item, user)));
     folder.write("log.csv", timed_table(&events));
     let [sets, timed] = ["", " --time-column time"].map(|flags| {
-        folder.run(&format!("{TRAIN} --epochs 2 --deterministic{flags}"), 0);
+        folder.run(&format!("{TRAIN} --epochs 2 --deterministic -o log.w2v{flags}"), 0);
         folder.run("items recommend log.w2v i50 i52", 0).0
     });
     assert_eq!(sets, timed);
