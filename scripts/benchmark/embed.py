@@ -2,9 +2,9 @@
 
 The package gets the same word vectors, through `export --format model2vec`. With --static, both also get that folder.
 The package cuts texts far more slowly for an export than for its own models, so the word vectors are also timed against
-that folder at their dimension. w2v's time is that of its process, which reads the text and writes a .npy file, less that
-of a process that only opens the model. The package's is that of `encode` alone. The quickest of the runs counts. The
-quality is Spearman's correlation on STS-B's development set.
+that folder at their dimension. w2v's time is that of its whole process, which opens the model, reads the text and
+writes a .npy file. The package's is that of `encode` alone. The quickest of the runs counts. The quality is Spearman's
+correlation on STS-B's development set.
 """
 
 import sys
@@ -26,7 +26,7 @@ import model2vec, numpy
 model = model2vec.StaticModel.from_pretrained(folder, dimensionality=int(dim) or None)
 lines = open(texts, encoding="utf-8", newline="\\n").read().split("\\n")[:-1]
 began = time.perf_counter()
-vectors = model.encode(lines, use_multiprocessing=threads != "1")
+vectors = model.encode(lines)
 print(time.perf_counter() - began)
 numpy.save(output, vectors)
 """
@@ -65,22 +65,28 @@ def main(scratch: Path) -> None:
             (f"word vectors, against a model2vec model of {dim} dimensions", args.model, args.static, dim)
         ]
         models += [("a model2vec model", args.static, args.static, 0)]
-    columns = ["w2v, texts/s {:,.0f}", "model2vec {:,.0f}", "Times model2vec's {:.1f}"]
+    columns = [
+        "w2v, texts/s {:,.0f}",
+        "model2vec {:,.0f}",
+        "Times model2vec's {:.1f}",
+        "Opening's share of w2v's time {:.0%}",
+    ]
     table = Table("Model", "Texts", "Threads", *columns, "w2v's Spearman {:.3f}", "model2vec's {:.3f}")
     for title, model, folder, dim in models:
         for name, file in files.items():
             for threads in (1, 2):
                 calls = [["embed", model, texts, "--plain-text", "-o", ours] for texts in (one_line, file)]
                 peer = [sys.executable, "-c", PEER, folder, dim, file, threads, theirs]
-                opening, whole = (
+                opening, seconds = (
                     min(harness.w2v(*call, threads=threads).seconds for _ in range(args.runs))
                     for call in calls
                 )
-                seconds = whole - opening
                 peer_seconds = min(float(measure(*peer).output) for _ in range(args.runs))
                 speeds = [len(inputs[name]) / seconds, len(inputs[name]) / peer_seconds]
                 quality = [spearman(path, scores) if name == "sentences" else "" for path in (ours, theirs)]
-                table.row(title, name, str(threads), *speeds, peer_seconds / seconds, *quality)
+                table.row(
+                    title, name, str(threads), *speeds, peer_seconds / seconds, opening / seconds, *quality
+                )
 
     titles = ["Peak memory on the reviews, MB", "On ten times as many", "Of that, not mapped from files"]
     table = Table("Output", *[f"{title} {{:.0f}}" for title in titles])
