@@ -25,6 +25,7 @@ os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(threads)])
 import model2vec, numpy
 model = model2vec.StaticModel.from_pretrained(folder, dimensionality=int(dim) or None)
 lines = open(texts, encoding="utf-8", newline="\\n").read().split("\\n")[:-1]
+model.encode(["the"])  # The first call sets the model up.
 began = time.perf_counter()
 vectors = model.encode(lines)
 print(time.perf_counter() - began)
