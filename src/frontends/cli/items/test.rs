@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::scoring::{LOG_HELP, ScoringArgs};
 use crate::OpenOptions;
 use crate::frontends::cli::failure::Outcome;
-use crate::frontends::cli::flags::{Flags, Globals};
+use crate::frontends::cli::flags::{Flags, Globals, briefly};
 use crate::frontends::cli::print::{OutputTable, print_json, warn};
 use crate::frontends::cli::words::model;
 use crate::frontends::jobs::paths::check_stdin_once;
@@ -21,6 +21,7 @@ Examples:
   w2v items test sales.w2v next-week.csv --group-column invoice --item-column item
   w2v items test customers.w2v all.csv --group-column customer --time-column time --repeats"
 )]
+#[command(mut_args(briefly("candidates repeats k group-column item-column time-column session-gap")))]
 pub struct ItemsTestArgs {
     #[command(flatten)]
     scoring: ScoringArgs,
