@@ -125,7 +125,7 @@ fn networks_wide_rows_and_endless_lists_are_refused_in_little_memory() {
             &["standard input takes", "MB of memory"],
         ),
         (
-            &format!("{long_rows} | w2v match encode matcher - -o m.npy"),
+            &format!("{long_rows} | w2v match rank matcher --documents - --query a"),
             &["standard input takes", "MB of memory"],
         ),
         (
