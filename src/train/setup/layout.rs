@@ -20,7 +20,7 @@ use crate::text::vocab::Vocabulary;
 use crate::text::vocab::ids::WordIds;
 use crate::text::vocab::phrases::table::PhraseTable;
 use crate::train::run::schedule::Spans;
-use crate::train::sources::documents::DocumentIndex;
+use crate::train::sources::documents::{DocumentIndex, DocumentList};
 use crate::train::sources::sequences::Drawn;
 use crate::train::sources::word_ids::Input;
 
@@ -62,7 +62,9 @@ impl Layout {
         let Input { vocabulary, ids, tokens, has_holdout, phrases, documents, drawn } = input;
         let Vocabulary { words, counts, corpus_counts } = &vocabulary;
         let is_imported = init.as_ref().is_some_and(|model| model.counts().is_none());
-        let chosen = small_corpora::adjust(&mut settings, corpus_counts, (!is_imported).then_some(counts));
+        let all_counts = (!is_imported).then_some(&counts[..]);
+        let new_documents = documents.as_ref().filter(|_| init.is_none()).map(DocumentList::len);
+        let chosen = small_corpora::adjust(&mut settings, corpus_counts, all_counts, new_documents);
         if let (Some(Value::Object(stored)), Value::Object(adjusted)) =
             (&mut metadata.training, json!(settings))
         {

@@ -31,6 +31,10 @@ impl DocumentList {
         Self { ids: WordsBuilder::default(), labels, labelled: Lists::new(), unsegmented: false }
     }
 
+    pub fn len(&self) -> usize {
+        self.ids.len()
+    }
+
     /// Keeps the id and the labels, and gives the text back.
     pub fn push(&mut self, document: Document) -> Result<Text> {
         if let Some(first) = self.ids.push(&document.id)? {
