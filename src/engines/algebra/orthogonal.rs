@@ -1,6 +1,6 @@
 //! The orthogonal factor of a matrix's polar decomposition, by the one-sided Jacobi method.
 
-use super::lanes::vectorised;
+use super::lanes::{dot_f64 as dot, vectorised};
 use crate::base::cancel::Cancel;
 use crate::base::error::Result;
 
@@ -39,14 +39,20 @@ pub(crate) fn nearest_orthogonal(mut matrix: Vec<f64>, columns: usize) -> Result
 #[inline(always)]
 fn sweep(matrix: &mut [f64], left: &mut [f64], rows: usize, negligible: f64) -> bool {
     let mut has_rotated = false;
+    let mut squares = Vec::from_iter(matrix.chunks(matrix.len() / rows).map(|row| dot(row, row)));
     for second in 1..rows {
         for first in 0..second {
             let (a, b) = two_rows(matrix, rows, first, second);
-            let [aa, bb, ab] = [dot(a, a), dot(b, b), dot(a, b)];
-            if aa.min(bb) <= negligible || ab.abs() <= TOLERANCE * (aa * bb).sqrt() {
+            let [aa, bb, ab] = [squares[first], squares[second], dot(a, b)];
+            if aa.min(bb) <= negligible || ab * ab <= TOLERANCE * TOLERANCE * aa * bb {
                 continue;
             }
-            let (sin, cos) = (0.5 * (2.0 * ab / (bb - aa)).atan()).sin_cos();
+            let half_gap = 0.5 * (bb - aa);
+            let tan = ab / (half_gap + (half_gap * half_gap + ab * ab).sqrt().copysign(half_gap));
+            let cos = 1.0 / (1.0 + tan * tan).sqrt();
+            let sin = cos * tan;
+            squares[first] -= tan * ab;
+            squares[second] += tan * ab;
             for (a, b) in [(a, b), two_rows(left, rows, first, second)] {
                 for (a, b) in a.iter_mut().zip(b) {
                     (*a, *b) = (cos * *a - sin * *b, sin * *a + cos * *b);
@@ -89,18 +95,4 @@ fn normalise(row: &mut [f64]) {
 
 fn add_scaled(to: &mut [f64], factor: f64, values: &[f64]) {
     to.iter_mut().zip(values).for_each(|(to, value)| *to += factor * value);
-}
-
-/// Sums in eight lanes, which the compiler turns into registers.
-#[inline(always)]
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let (a_blocks, a_rest) = a.as_chunks::<8>();
-    let (b_blocks, b_rest) = b.as_chunks::<8>();
-    let mut sums = [0.0; 8];
-    for (a, b) in a_blocks.iter().zip(b_blocks) {
-        for lane in 0..8 {
-            sums[lane] += a[lane] * b[lane];
-        }
-    }
-    sums.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
 }

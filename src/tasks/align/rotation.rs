@@ -3,11 +3,10 @@
 use super::anchors::RowPair;
 use crate::base::array::Floats;
 use crate::base::error::Result;
-use crate::base::memory::check_memory;
+use crate::base::memory::{check_memory, zeros};
 use crate::base::threads;
-use crate::engines::algebra::lanes;
-use crate::engines::algebra::lanes::vectorised;
 use crate::engines::algebra::orthogonal::nearest_orthogonal;
+use crate::engines::algebra::product::{Operand, add_product};
 use crate::engines::search::exact;
 use crate::models::lookup::finishing::Finishing;
 use crate::models::lookup::stored_rows::StoredRows;
@@ -31,14 +30,12 @@ impl Rotation {
         let to = old.dim();
         check_memory("the rotation", 32 * from as u128 * to as u128)?;
         let mut products = vec![0.0; from * to];
-        for rows in anchors {
-            let target = Vec::from_iter(exact::unit(&old.row(rows.old)));
-            let source = new.row(rows.new);
-            vectorised! {
-                for (sums, factor) in products.chunks_mut(to).zip(exact::unit(&source)) {
-                    sums.iter_mut().zip(&target).for_each(|(sum, value)| *sum += factor * value);
-                }
-            }
+        for anchors in anchors.chunks(BLOCK) {
+            let sources = units(new, anchors.iter().map(|rows| rows.new));
+            let targets = units(old, anchors.iter().map(|rows| rows.old));
+            let mut sums = vec![0.0; from * to];
+            add_product(Operand::new(&sources, from).transposed(), Operand::new(&targets, to), &mut sums);
+            products.iter_mut().zip(sums).for_each(|(product, sum)| *product += f64::from(sum));
         }
         let matrix = nearest_orthogonal(products, to)?.into_iter().map(|value| value as f32).collect();
         Ok(Self { matrix, from, to })
@@ -47,11 +44,10 @@ impl Rotation {
     /// For each word, the cosine of its old vector and its rotated new one.
     pub fn cosines(&self, old: &Embeddings, new: &Embeddings, words: &[RowPair]) -> Vec<f32> {
         let blocks = threads::map(words.chunks(BLOCK), |words| {
-            let mut rotated = vec![0.0; self.to];
-            Vec::from_iter(words.iter().map(|rows| {
-                self.apply(&new.row(rows.new), &mut rotated);
-                exact::cosine(&old.row(rows.old), &rotated) as f32
-            }))
+            let mut rotated = vec![0.0; words.len() * self.to];
+            self.apply(&Vec::from_iter(words.iter().map(|rows| new.row(rows.new))).concat(), &mut rotated);
+            let cosine = |(rows, rotated): (&RowPair, _)| exact::cosine(&old.row(rows.old), rotated) as f32;
+            Vec::from_iter(words.iter().zip(rotated.chunks(self.to)).map(cosine))
         });
         blocks.concat()
     }
@@ -106,21 +102,25 @@ impl Rotation {
     }
 
     fn of_rows(&self, rows: &StoredRows) -> Result<StoredRows> {
-        StoredRows::compute(rows.precision(), rows.len() / self.from, self.to, |row, rotated| {
-            self.apply(&rows.row(row, self.from), rotated);
-        })
+        let count = rows.len() / self.from;
+        let mut rotated = zeros("the rotated vectors", count, self.to)?;
+        self.apply(&rows.to_floats()?, &mut rotated);
+        StoredRows::from(rotated).select(&Vec::from_iter(0..count), rows.precision(), self.to)
     }
 
     fn of_floats(&self, rows: &Floats) -> Result<Floats> {
         self.of_rows(&rows.clone().into())?.to_floats()
     }
 
-    fn apply(&self, vector: &[f32], rotated: &mut [f32]) {
-        rotated.fill(0.0);
-        vectorised! {
-            for (&value, row) in vector.iter().zip(self.matrix.chunks_exact(self.to)) {
-                lanes::add_scaled(rotated, value, row);
-            }
-        }
+    /// Adds the rotated `vectors` to `rotated`.
+    fn apply(&self, vectors: &[f32], rotated: &mut [f32]) {
+        add_product(Operand::new(vectors, self.from), Operand::new(&self.matrix, self.to), rotated);
     }
+}
+
+/// Some of a model's vectors, at length 1.
+fn units(model: &Embeddings, rows: impl Iterator<Item = usize>) -> Vec<f32> {
+    let mut values = Vec::new();
+    rows.for_each(|row| values.extend(exact::unit(&model.row(row)).map(|value| value as f32)));
+    values
 }
