@@ -7,7 +7,7 @@ use memmap2::MmapMut;
 
 use crate::base::array::Floats;
 use crate::base::error::Result;
-use crate::base::memory::{check_memory, map_zeros};
+use crate::base::memory::{check_memory, map_table};
 
 /// The values in one cache line. Rows are padded to a multiple of this.
 pub(crate) const LINE: usize = 16;
@@ -28,10 +28,7 @@ impl Matrix {
         let what = format!("a matrix of {rows} × {dim}");
         let bytes = Self::bytes(rows, dim);
         check_memory(&what, bytes)?;
-        let map = map_zeros(&what, bytes.max(4 * LINE as u128))?;
-        // Rows are reached at random, so small pages overflow the TLB. This is only advice.
-        #[cfg(target_os = "linux")]
-        let _ = map.advise(memmap2::Advice::HugePage);
+        let map = map_table(&what, bytes.max(4 * LINE as u128))?;
         Ok(Self { map, rows, dim })
     }
 

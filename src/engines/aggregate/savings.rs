@@ -61,7 +61,9 @@ impl Savings {
         // A word meets a reused set of negatives only once. A document's row or a common n-gram is in most
         // windows, so it meets the set every time. With n-grams, that costs five points on analogies.
         let centres_per_set = match work {
-            Workload { has_subwords: true, .. } | Workload { has_documents: true, cbow: false, .. } => 1,
+            Workload { has_subwords: true, .. } => 1,
+            Workload { has_documents: true, window: 0, .. } => (million_tokens as u32).clamp(1, 2),
+            Workload { has_documents: true, cbow: false, .. } => 1,
             Workload { has_documents: true, .. } => 4,
             _ => (million_tokens as u32).clamp(1, 12),
         };

@@ -33,7 +33,7 @@ impl Inferrer {
         self.worker.plan(job, aggregate, &mut InferenceRows { job, weights, own });
         // SAFETY: the plan was just made, of borrowed rows. The kernels write to no frozen row, and `InferenceRows` gave
         // out no other shared one.
-        unsafe { self.worker.run(self.simd, job, aggregate, &mut ()) }
+        unsafe { self.worker.run(self.simd, job, aggregate) }
     }
 }
 

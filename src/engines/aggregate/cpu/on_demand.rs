@@ -104,7 +104,7 @@ impl Engine for OnDemand<'_> {
             view.input.0.fill(view.input.1, dim);
             view.output.0.fill(view.output.1, dim);
             // SAFETY: the plan was just made, from matrices that are borrowed until the batch ends.
-            loss_sum += unsafe { self.worker.run(self.simd, job, aggregate, &mut ())? };
+            loss_sum += unsafe { self.worker.run(self.simd, job, aggregate)? };
         }
         Ok(loss_sum)
     }

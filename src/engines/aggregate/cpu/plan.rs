@@ -53,7 +53,7 @@ impl CpuPlan {
         self.tags.clear();
         self.tags.extend(job.tags[aggregate.tags.clone()].iter().map(|&row| rows.input(row)));
         self.positions.clear();
-        self.positions.extend(job.position_rows().map(|row| rows.position(row)));
+        self.positions.extend(job.position_rows().map(|row| rows.input(row)));
         self.draw_windows(job, aggregate, rows);
     }
 

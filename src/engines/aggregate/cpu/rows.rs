@@ -17,11 +17,6 @@ pub(super) trait RowAddresses {
     /// A word's row under negative sampling.
     fn output(&mut self, word: u32) -> RowPointer;
     fn node(&mut self, node: u32) -> RowPointer;
-
-    /// An input row of position weights.
-    fn position(&mut self, row: u32) -> RowPointer {
-        self.input(row)
-    }
 }
 
 #[inline(always)]

@@ -89,7 +89,7 @@ impl<'a> Shards<'a> {
                 copies.make(&planner.needs, demand, model, simd)?;
                 planner.worker.relocate(|place| copies.homes[place.addr()].copy);
                 // SAFETY: the plan is this aggregate's, and now holds the shard's copies and rows that no other needs.
-                unsafe { planner.worker.run(simd, job, aggregate, &mut ()) }
+                unsafe { planner.worker.run(simd, job, aggregate) }
             };
             // Summed in the shards' order.
             loss_sum += shards.map(train).collect::<Result<Vec<_>>>()?.into_iter().sum();

@@ -66,39 +66,18 @@ fn every_instruction_set_does_what_the_reference_does() {
 }
 
 #[test]
-fn private_tree_nodes_and_position_weights_lose_no_change() {
-    let pool = pool(2);
+fn private_rows_lose_no_change() {
+    let pool = pool(1);
     let simd = Simd::available()[0];
     for_each(15, |case| {
-        // One aggregate, so that the second thread finds nothing to race with.
-        let case = Case { span: 1024, ..case };
         let (rate, tolerance) = rate_and_tolerance(&case);
-        let found = case.run(rate, |job, weights| Box::new(Hogwild::new(job, weights, simd, pool).unwrap()));
-        case.assert_agrees(&case.reference(rate), &found, tolerance);
-    });
-}
-
-#[test]
-fn private_word_rows_lose_no_change() {
-    let pool = pool(2);
-    let simd = Simd::available()[0];
-    cases::for_each(1, |case| {
-        // Long enough for each thread to copy four rows, in one aggregate.
-        let ids = (0..9000).map(|at| draws::bits(3, at) as u32 % 8).collect();
-        let case = Case {
-            cbow: true,
-            negatives: 3,
-            words: 8,
-            ids,
-            span: 9000,
-            dim: 16,
-            window: 2,
-            sample: 0.0,
-            ..case
-        };
-        let case = Case { subwords: false, frozen_output: false, ..case };
-        let found = case.run(1e-3, |job, weights| Box::new(Hogwild::new(job, weights, simd, pool).unwrap()));
-        case.assert_agrees(&case.reference(1e-3), &found, 2e-3);
+        let expected = case.reference(rate);
+        for least_visits in [Some(0.0), Some(4.0)] {
+            let found = case.run(rate, |job, weights| {
+                Box::new(Hogwild::with_copies(least_visits, job, weights, simd, pool).unwrap())
+            });
+            case.assert_agrees(&expected, &found, tolerance);
+        }
     });
 }
 

@@ -23,18 +23,6 @@ const AHEAD: usize = 4;
 /// The most inputs in a step of a merged window, where most count twice.
 const INPUTS_PER_MERGED_STEP: usize = 12;
 
-/// What a scheduler does between an aggregate's steps.
-pub(super) trait AfterStep {
-    /// # Safety
-    /// The CPU has `V`'s instruction set.
-    unsafe fn call<V: Vector>(&mut self);
-}
-
-impl AfterStep for () {
-    #[inline(always)]
-    unsafe fn call<V: Vector>(&mut self) {}
-}
-
 /// A plan and the buffers to run it in, kept from one aggregate to the next.
 pub(super) struct Worker {
     plan: CpuPlan,
@@ -80,13 +68,7 @@ impl Worker {
 
     /// # Safety
     /// `plan` was last called with this job and aggregate, and the addresses that it was given are still good.
-    pub unsafe fn run(
-        &mut self,
-        simd: Simd,
-        job: &Job,
-        aggregate: &Aggregate,
-        after_step: &mut impl AfterStep,
-    ) -> Result<LossSum> {
+    pub unsafe fn run(&mut self, simd: Simd, job: &Job, aggregate: &Aggregate) -> Result<LossSum> {
         let plan = &self.plan;
         let widest =
             (job.window as usize).saturating_mul(2).saturating_add(MAX_GROUP).min(plan.kept.words.len());
@@ -139,7 +121,6 @@ impl Worker {
             destinations: &self.destinations,
             window: &mut self.window,
             positions: &self.positions,
-            after_step,
         };
         // SAFETY: the caller vouches for the plan's rows, and the others are scratch rows.
         let loss_sum = unsafe { simd.run_unchecked(kernel) };
@@ -149,7 +130,7 @@ impl Worker {
 }
 
 /// Every row in it must be valid for `dim` values, rounded up to a cache line.
-struct TrainAggregate<'a, B> {
+struct TrainAggregate<'a> {
     job: &'a Job<'a>,
     plan: &'a CpuPlan,
     /// The plan's targets, taken out of the plan to be written.
@@ -162,10 +143,9 @@ struct TrainAggregate<'a, B> {
     destinations: &'a [RowPointer],
     window: &'a mut [Vec<RowPointer>; 2],
     positions: &'a [Vec<RowPointer>; 2],
-    after_step: &'a mut B,
 }
 
-impl<B: AfterStep> Kernel for TrainAggregate<'_, B> {
+impl Kernel for TrainAggregate<'_> {
     type Output = LossSum;
 
     #[inline(always)]
@@ -232,7 +212,6 @@ impl<B: AfterStep> Kernel for TrainAggregate<'_, B> {
                         }
                     }
                     predictions += u64::from(window.centres);
-                    self.after_step.call::<V>();
                     continue;
                 }
                 let sources = gather(sources, self.sources, window, tags.clone());
@@ -263,7 +242,6 @@ impl<B: AfterStep> Kernel for TrainAggregate<'_, B> {
                         pairings = pairings.skip_inputs(at_once);
                     }
                 }
-                self.after_step.call::<V>();
             }
             ring.finish::<V>();
         }
