@@ -153,12 +153,8 @@ class Classifier:
         A text with no known word, pair or n-gram gets no label from a multi-label classifier. From any other it gets the
         commonest label of training, since scikit-learn needs one for each text. `predict_labels` gives it none.
         """
-        # A server asks for one text a call, and the general way's arrays would cost more than the prediction.
-        if type(X) is list and len(X) == 1 and type(X[0]) is str:
-            place = self._fitted().likeliest(X[0])
-            if place is not None:
-                column = self._columns.item(place)
-                return self.classes_[column : column + 1].copy()
+        if found := self._likeliest_of_one(X):
+            return self.classes_[found[0] : found[0] + 1].copy()
 
         import numpy as np
 
@@ -180,6 +176,8 @@ class Classifier:
         `k` is the most labels that a text gets, and `threshold` the least probability. With neither, they are `predict`'s.
         The list of a text with no known word, pair or n-gram is empty.
         """
+        if k is None and threshold is None and (found := self._likeliest_of_one(X)):
+            return [[(self.classes_.item(found[0]), found[1])]]
         counts, columns, chances = self._given(X, k, threshold)
         return _cut(zip(self.classes_[columns].tolist(), chances.tolist(), strict=True), counts)
 
@@ -355,6 +353,12 @@ class Classifier:
         if "score_request" in state:
             self.set_score_request(sample_weight=state["score_request"])
 
+    def _likeliest_of_one(self, X: object) -> tuple[int, float] | None:
+        """The place in `classes_` and the probability for a list of one text, whose arrays would cost more than it does."""
+        if type(X) is list and len(X) == 1 and type(X[0]) is str and (found := self._fitted().likeliest(X[0])):
+            return self._columns.item(found[0]), found[1]
+        return None
+
     def _given(
         self, X: Iterable[Text], k: int | None, threshold: float | None
     ) -> tuple[list[int], NDArray[Any], Floats]:
@@ -403,7 +407,7 @@ class Classifier:
         return self
 
     def _fitted(self) -> _native.Classifier:
-        if not self.__sklearn_is_fitted__():
+        if "_inner" not in self.__dict__:
             # A caller who wants to catch scikit-learn's NotFittedError has already imported it.
             kind = getattr(sys.modules.get("sklearn.exceptions"), "NotFittedError", SettingError)
             raise kind("the classifier is not trained yet; call fit, or Classifier.load")

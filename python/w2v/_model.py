@@ -117,7 +117,7 @@ class Model(Stored[_native.Embeddings]):
 
     def index(self, word: str | int) -> int:
         """The word's row in `vectors`. An unseen word has none, even if subwords give it a vector."""
-        row = self._inner.find(self._spell(word))
+        row = self._inner.find(word if type(word) is str else self._spell(word))
         if row is None:
             raise UnknownWordError(f"{word!r} is not in the model's vocabulary, so it has no row")
         return row
@@ -379,11 +379,11 @@ class Model(Stored[_native.Embeddings]):
         """A copy as gensim's `KeyedVectors`, with the counts. It has no subwords, and normalises no query."""
         from gensim.models import KeyedVectors
 
-        keyed = KeyedVectors(self.dim, len(self))
+        keyed = KeyedVectors(self.dim)
         keyed.index_to_key = list(self.words)
-        keyed.key_to_index = {word: row for row, word in enumerate(self.words)}
-        # Through a temporary model, so that what backs the view is freed again.
-        keyed.vectors[:], keyed.next_index = self._of(self._inner).vectors, len(self)
+        keyed.key_to_index = dict(zip(self.words, range(len(self)), strict=True))
+        keyed.vectors = self._inner.copy_of_vectors()
+        keyed.next_index = len(self)
         if self.counts is not None:
             keyed.expandos["count"] = self.counts.astype("int64")
         return keyed

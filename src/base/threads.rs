@@ -3,8 +3,8 @@
 //! Nothing here or elsewhere in the crate uses rayon's global pool. A forked child inherits that pool without its
 //! threads, and would wait for them for ever.
 
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::{LazyLock, Mutex, MutexGuard};
 
 use rayon::prelude::*;
 use rayon::{Scope, ThreadPool, ThreadPoolBuilder};
@@ -111,6 +111,24 @@ pub(crate) fn try_map<P: Send, T: Send>(
 ) -> Result<Vec<T>> {
     let cancel = Cancel::current();
     map(parts, |part| cancel.check().and_then(|()| each(part))).into_iter().collect()
+}
+
+/// A value for each thread that asks for one, such as a cache, which is kept from one call to the next.
+pub(crate) struct PerThread<T>(Vec<Mutex<T>>);
+
+impl<T: Default> Default for PerThread<T> {
+    fn default() -> Self {
+        const MOST_THREADS: usize = 256;
+        Self((0..MOST_THREADS).map(|_| Mutex::default()).collect())
+    }
+}
+
+impl<T> PerThread<T> {
+    /// A value that no other thread holds. To wait for one would hang a process that was forked while it was held.
+    pub fn take(&self) -> Option<MutexGuard<'_, T>> {
+        let first = rayon::current_thread_index().unwrap_or(0);
+        (first..first + self.0.len()).find_map(|place| self.0[place % self.0.len()].try_lock().ok())
+    }
 }
 
 #[cfg(test)]

@@ -64,6 +64,15 @@ pub(crate) fn map_zeros(what: &str, bytes: u128) -> Result<MmapMut> {
     MmapMut::map_anon(usize::try_from(bytes).unwrap_or(usize::MAX)).map_err(|_| refused(what, bytes))
 }
 
+/// As [`map_zeros`], for a table that is reached at random. Small pages would overflow the TLB.
+pub(crate) fn map_table(what: &str, bytes: u128) -> Result<MmapMut> {
+    let map = map_zeros(what, bytes)?;
+    // This is only advice.
+    #[cfg(target_os = "linux")]
+    let _ = map.advise(memmap2::Advice::HugePage);
+    Ok(map)
+}
+
 /// An empty vector with capacity for `rows` × `width` values.
 pub(crate) fn reserve<T>(what: &str, rows: usize, width: usize) -> Result<Vec<T>> {
     let mut values = Vec::new();

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use bytemuck::Pod;
 
-use crate::base::simd::{Kernel, SafeKernel, Simd, Vector};
+use crate::base::simd::{Kernel, SafeKernel, Simd, Vector, prefetch_to_read};
 
 /// Gradients below this count as zero. Their squares and products would be subnormal, which is many times
 /// slower on some CPUs.
@@ -135,6 +135,32 @@ pub(crate) fn add_rows<T: Pod>(table: &[T], ids: &[u32], sum: &mut [f32]) {
     add_blocks::<1, T>(table, ids, sum, done);
 }
 
+/// Adds the rows `ids` of `table` to `sum`, in order and each times its `weight`. It reads eight whole rows side by side,
+/// which for a table that is larger than the cache is quicker than [`add_rows`].
+#[inline(always)]
+pub(crate) fn add_weighted_rows(table: &[f32], ids: &[u32], weight: impl Fn(u32) -> f32, sum: &mut [f32]) {
+    const ROWS: usize = 8;
+    let dim = sum.len();
+    let row = |id: u32| &table[id as usize * dim..][..dim];
+    let mut rest = ids;
+    while let Some((&[a, b, c, d, e, f, g, h], later)) = rest.split_first_chunk::<ROWS>() {
+        later
+            .iter()
+            .take(ROWS)
+            .for_each(|&id| prefetch_to_read(table.as_ptr().wrapping_add(id as usize * dim)));
+        let by = [weight(a), weight(b), weight(c), weight(d), weight(e), weight(f), weight(g), weight(h)];
+        let [a, b, c, d, e, f, g, h] = [row(a), row(b), row(c), row(d), row(e), row(f), row(g), row(h)];
+        for at in 0..dim {
+            let half = sum[at] + by[0] * a[at] + by[1] * b[at] + by[2] * c[at] + by[3] * d[at];
+            sum[at] = half + by[4] * e[at] + by[5] * f[at] + by[6] * g[at] + by[7] * h[at];
+        }
+        rest = later;
+    }
+    for &id in rest {
+        add_scaled(sum, weight(id), row(id));
+    }
+}
+
 /// The sum of `term` over pairs of values, in sixteen lanes.
 #[inline(always)]
 pub(crate) fn sum_over(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
@@ -164,6 +190,20 @@ pub(crate) fn dot(a: &[f32], b: &[f32]) -> f32 {
 #[inline(always)]
 pub(crate) fn sum(values: &[f32]) -> f32 {
     sum_over(values, values, |value, _| value)
+}
+
+/// Sums in eight lanes, which the compiler turns into registers.
+#[inline(always)]
+pub(crate) fn dot_f64(a: &[f64], b: &[f64]) -> f64 {
+    let (a_blocks, a_rest) = a.as_chunks::<8>();
+    let (b_blocks, b_rest) = b.as_chunks::<8>();
+    let mut sums = [0.0; 8];
+    for (a, b) in a_blocks.iter().zip(b_blocks) {
+        for lane in 0..8 {
+            sums[lane] += a[lane] * b[lane];
+        }
+    }
+    sums.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
 }
 
 #[cfg(test)]

@@ -8,6 +8,7 @@ use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
 use crate::base::terminal::{Stdout, escape_controls, escape_formula};
+use crate::models::formats::text;
 
 /// The form of a command's results.
 #[derive(Clone, Copy, clap::Args)]
@@ -140,6 +141,26 @@ impl Records {
         self.table.out.write_all(std::mem::replace(separator, ",").as_bytes())?;
         serde_json::to_writer(&mut self.table.out, element)?;
         writeln!(self.table.out)
+    }
+
+    /// Prints each id with its vector. TSV is printed on all threads.
+    pub fn print_vectors(&mut self, ids: &[impl AsRef<str> + Sync], vectors: &[f32]) -> io::Result<()> {
+        #[derive(Serialize)]
+        struct Row<'a> {
+            id: &'a str,
+            vector: &'a [f32],
+        }
+        let dim = vectors.len() / ids.len();
+        if self.separator.is_none() && self.table.pending.is_none() && !self.table.is_csv {
+            let id = |row: usize, line: &mut Vec<u8>| {
+                line.extend(tsv_cell(ids[row].as_ref()).bytes().chain([b'\t']))
+            };
+            return text::write(&mut self.table.out, vectors, dim, b'\t', id);
+        }
+        ids.iter().map(AsRef::as_ref).zip(vectors.chunks(dim)).try_for_each(|(id, vector)| {
+            let cells = [&id as &dyn Display].into_iter().chain(vector.iter().map(|value| value as _));
+            self.print(&Row { id, vector }, cells)
+        })
     }
 
     pub fn flush(&mut self) -> io::Result<()> {

@@ -147,16 +147,18 @@ impl Classifier {
         ))
     }
 
-    /// The place in `labels` of one text's likeliest label. It is nothing where the text needs `predict`: under a
-    /// multi-label classifier, or if the text is long, may be cut, or gets no label.
-    fn likeliest(&self, py: Python, text: &Bound<PyAny>) -> PyResult<Option<usize>> {
+    /// The place in `labels` of one text's likeliest label, and its probability. It is nothing where the text needs
+    /// `predict`: under a multi-label classifier, or if the text is long, may be cut, or gets no label.
+    fn likeliest(&self, py: Python, text: &Bound<PyAny>) -> PyResult<Option<(usize, f32)>> {
         let classifier = &self.0;
         let text = string_of(text, || "X[0]".into())?;
         if text.len() > SHORT_TEXT || classifier.thresholds().is_some() || classifier.max_words().is_some() {
             return Ok(None);
         }
         let given = py.detach(|| classifier.predict(text, 1))?;
-        Ok(given.first().map(|one| classifier.labels().partition_point(|other| **other < *one.label)))
+        Ok(given
+            .first()
+            .map(|one| (classifier.labels().partition_point(|other| **other < *one.label), one.probability)))
     }
 
     /// A row for each text, with any warning. `columns` has the column of each of `labels`. A text that gets no label

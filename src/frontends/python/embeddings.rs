@@ -17,7 +17,7 @@ use super::search::options_of;
 use super::stored::model_class;
 use super::texts::{strings_of, texts_of};
 use super::views::ArrayFile;
-use crate::base::memory::{STRING_OVERHEAD, check_memory, reserve};
+use crate::base::memory::{STRING_OVERHEAD, check_memory, reserve, zeros};
 use crate::base::options::ByteCount;
 use crate::frontends::jobs::paths::check_export;
 use crate::models::CompressOptions;
@@ -190,6 +190,13 @@ impl Embeddings {
         Ok(arrays::matrix(py, vectors, dim))
     }
 
+    fn copy_of_vectors<'py>(&self, py: Python<'py>) -> PyResult<NumpyMatrix<'py>> {
+        let dim = self.0.dim();
+        let mut vectors = zeros("a copy of the vectors", self.0.len(), dim)?;
+        (0..).zip(vectors.chunks_mut(dim)).for_each(|(row, vector)| self.0.input.copy_row(row, vector));
+        Ok(arrays::matrix(py, vectors, dim))
+    }
+
     fn text_vector<'py>(&self, py: Python<'py>, text: &str) -> PyResult<Bound<'py, PyArray1<f32>>> {
         check_tokens(text)?;
         Ok(PyArray1::from_vec(py, self.0.text_vector(text)?))
@@ -197,19 +204,19 @@ impl Embeddings {
 
     /// `sif` is the parameter of that weighting, in place of the usual one.
     fn text_vectors<'py>(
-        &self,
+        this: Py<Self>,
         texts: &Bound<'py, PyAny>,
         weighting: &str,
         sif: Option<f64>,
     ) -> PyResult<NumpyMatrix<'py>> {
         let py = texts.py();
-        let model = self.0.clone();
+        let dim = this.get().0.dim();
         let weighting = sif.map_or(weighting.parse()?, Weighting::Sif);
         let vectors = run_batch(py, texts_of(texts, "texts")?, Text::bytes, move |texts| {
             check_token_lists(texts)?;
-            model.vectors_of(texts, weighting, TextView::of)
+            this.get().0.vectors_of(texts, weighting, TextView::of)
         })?;
-        Ok(arrays::matrix(py, vectors, self.0.dim()))
+        Ok(arrays::matrix(py, vectors, dim))
     }
 
     fn doesnt_match(&self, words: Vec<String>) -> PyResult<String> {

@@ -321,14 +321,19 @@ pub(super) fn write_matrix(
     words: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<()> {
     let words_path = options.checked_words_path(path)?;
-    // The words are written last but published first, so that a full disk leaves both old files, not a new
-    // matrix beside old words.
-    write_atomically(path, |out| {
-        matrix(out)?;
-        let Some(words_path) = words_path else { return Ok(()) };
-        out.flush()?;
-        write_atomically(&words_path, words).map_err(io::Error::other)
-    })
+    write_atomically(path, |out| matrix(out).and_then(|()| write_words_after(out, words_path, words)))
+}
+
+/// Writes any file of words, after their `matrix` and before that is published. A full disk then leaves both old files,
+/// and not a new matrix beside old words.
+pub(super) fn write_words_after(
+    matrix: &mut dyn Write,
+    path: Option<PathBuf>,
+    words: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let Some(path) = path else { return Ok(()) };
+    matrix.flush()?;
+    write_atomically(&path, words).map_err(io::Error::other)
 }
 
 /// Whether `path` names standard output or a device, beside which no file can lie.

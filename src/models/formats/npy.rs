@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-/// The values follow the header as they are in memory.
+/// The header takes 128 bytes for any shape. The values follow it as they are in memory.
 pub(crate) fn write_header(out: &mut dyn Write, rows: usize, dim: usize) -> io::Result<()> {
     const MAGIC: &[u8] = b"\x93NUMPY\x01\x00";
     let header = format!("{{'descr': '<f4', 'fortran_order': False, 'shape': ({rows}, {dim}), }}");

@@ -8,13 +8,13 @@ use std::sync::Arc;
 
 use memmap2::Mmap;
 
-use super::export::{ExportOptions, is_stream, write_header, write_matrix, write_rows};
+use super::export::{ExportOptions, is_stream, write_header, write_matrix, write_rows, write_words_after};
 use crate::base::array::Floats;
 use crate::base::error::{Error, Result, quote};
 use crate::base::flags::{FORMAT, NO_IDS};
 use crate::models::lookup::embeddings::{Embeddings, Metadata};
 use crate::models::lookup::words::WordsBuilder;
-use crate::models::storage::atomic::write_atomically;
+use crate::models::storage::atomic::{is_seekable, write_atomically, write_with_late_header};
 use crate::models::storage::format::Format;
 use crate::text::table::VectorTable;
 
@@ -35,8 +35,8 @@ pub(crate) struct VectorStream<'a> {
 impl VectorStream<'_> {
     /// Writes the rows that `produce` gives to its sink, of which there must be at least one.
     ///
-    /// Most formats start with the number of rows, so their rows wait in a temporary file. Ids stay in memory only where
-    /// the format needs each to be different.
+    /// Most formats start with the number of rows, so their rows wait in a temporary file. NumPy's header has one length
+    /// for any number, and is written over at the end. Ids stay in memory only where the format needs each to be different.
     pub fn write(self, produce: impl FnOnce(&mut RowSink) -> Result<()>) -> Result<()> {
         let Self { path, options, dim, .. } = self;
         let format = options.format;
@@ -50,25 +50,39 @@ impl VectorStream<'_> {
             });
         }
         let is_whole = matches!(format, Format::W2v | Format::FasttextBinary);
-        let has_id_file = options.checked_words_path(path)?.is_some();
+        let id_path = options.checked_words_path(path)?;
+        let has_id_file = id_path.is_some();
         let mut distinct = (is_whole || !self.is_numbered && !has_id_file).then(WordsBuilder::default);
-        let mut body = self.temporary().map_err(failed)?;
         let mut id_lines = self.temporary().map_err(failed)?;
-        let mut rows = 0;
-        produce(&mut |ids, values| {
-            let spelled = (rows..).zip(ids).map(|(row, id)| options.spell_word(row, id, path));
-            let ids = spelled.collect::<Result<Vec<Cow<str>>>>()?;
-            for id in &ids {
-                rows += 1;
-                if let Some(first) = distinct.as_mut().map_or(Ok(None), |distinct| distinct.push(id))? {
-                    return Err(self.repeated(id, [first + 1, rows]));
+        let write_body = |body: &mut dyn Write| {
+            let mut rows = 0;
+            produce(&mut |ids, values| {
+                let spelled = (rows..).zip(ids).map(|(row, id)| options.spell_word(row, id, path));
+                let ids = spelled.collect::<Result<Vec<Cow<str>>>>()?;
+                for id in &ids {
+                    rows += 1;
+                    if let Some(first) = distinct.as_mut().map_or(Ok(None), |distinct| distinct.push(id))? {
+                        return Err(self.repeated(id, [first + 1, rows]));
+                    }
+                    if has_id_file {
+                        writeln!(id_lines, "{id}").map_err(failed)?;
+                    }
                 }
-                if has_id_file {
-                    writeln!(id_lines, "{id}").map_err(failed)?;
-                }
-            }
-            write_rows(&mut body, format, &ids, values, dim).map_err(failed)
-        })?;
+                write_rows(body, format, &ids, values, dim).map_err(failed)
+            })?;
+            Ok((rows, id_lines))
+        };
+        if format == Format::Npy && is_seekable(path) {
+            return write_with_late_header(path, |out| {
+                write_header(out, format, 0, dim)?;
+                let (rows, id_lines) = write_body(out).map_err(io::Error::other)?;
+                write_words_after(out, id_path, |out| copy(id_lines, out))?;
+                let mut header = Vec::new();
+                write_header(&mut header, format, rows, dim).map(|()| header)
+            });
+        }
+        let mut body = self.temporary().map_err(failed)?;
+        let (rows, id_lines) = write_body(&mut body)?;
         match distinct.filter(|_| is_whole) {
             Some(ids) => {
                 let values = mapped(body).map_err(failed)?;

@@ -10,11 +10,12 @@ use super::finishing::Finishing;
 use super::pooling::Pooling;
 use super::stored_rows::StoredRows;
 use super::subwords::Subwords;
-use super::weighting::{CommonWords, VocabularyTotals};
+use super::weighting::VocabularyTotals;
 use super::words::Words;
 use crate::base::array::{Array, Floats};
 use crate::base::error::{Error, Result};
 use crate::base::matrix::MAX_DIM;
+use crate::base::threads::PerThread;
 use crate::engines::search::Shortlister;
 use crate::engines::search::codes::Precision;
 use crate::engines::search::index::SearchIndex;
@@ -22,6 +23,7 @@ use crate::models::companions::Companions;
 use crate::models::storage::container::Container;
 use crate::models::storage::format::Format;
 use crate::text::Tokenizer;
+use crate::text::tokenizer::word_cache::WordCache;
 use crate::text::vocab::phrases::table::PhraseTable;
 
 /// Words and their vectors. It never changes, so threads can share it, and a clone shares its memory.
@@ -99,7 +101,10 @@ pub(crate) struct SearchCache {
     pub(super) ranks: OnceLock<Option<Vec<u32>>>,
     pub(super) shortlister: Shortlister,
     pub(super) totals: OnceLock<VocabularyTotals>,
-    pub(super) common_words: OnceLock<CommonWords>,
+    /// Each word's weight under [`Weighting::Idf`](crate::Weighting::Idf).
+    pub(super) idf: OnceLock<Vec<f32>>,
+    /// The rows of the runs between spaces that texts have had.
+    pub(super) runs: OnceLock<PerThread<WordCache>>,
     /// The standard deviation of the products of input rows and output rows.
     #[cfg(feature = "items")]
     pub spread: OnceLock<f32>,

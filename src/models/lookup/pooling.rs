@@ -71,7 +71,7 @@ impl Pooling {
         vector.fill(0.0);
         let squares = vectorised! {
             match rows {
-                StoredRows::Floats(table) => add_whole_rows(table, ids, vector),
+                StoredRows::Floats(table) => lanes::add_weighted_rows(table, ids, |_| 1.0, vector),
                 StoredRows::Codes(_) => {
                     let mut row = vec![0.0; dim];
                     for &id in ids.iter() {
@@ -92,24 +92,6 @@ impl Pooling {
 
     fn max_tokens(&self) -> usize {
         self.settings.max_length.unwrap_or(usize::MAX)
-    }
-}
-
-/// Adds the rows `ids` of `table` to `sum`, in order. It reads eight whole rows side by side, which for a table that is
-/// larger than the cache is quicker than going through all rows for each block of columns.
-#[inline(always)]
-fn add_whole_rows(table: &[f32], ids: &[u32], sum: &mut [f32]) {
-    let dim = sum.len();
-    let row = |id: u32| &table[id as usize * dim..][..dim];
-    let (blocks, rest) = ids.as_chunks();
-    for &[a, b, c, d, e, f, g, h] in blocks {
-        let [a, b, c, d, e, f, g, h] = [row(a), row(b), row(c), row(d), row(e), row(f), row(g), row(h)];
-        for at in 0..dim {
-            sum[at] = sum[at] + a[at] + b[at] + c[at] + d[at] + e[at] + f[at] + g[at] + h[at];
-        }
-    }
-    for &id in rest {
-        lanes::add(sum, row(id));
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use crate::base::array::{Array, Floats};
 use crate::base::error::Result;
-use crate::base::memory::{check_memory, grow, reserve};
+use crate::base::memory::{check_memory, grow, reserve, zeros};
 use crate::base::threads;
 use crate::engines::search::codes::{Codes, Precision, Values};
 use crate::engines::search::{self, Request, Rows};
@@ -58,8 +58,7 @@ impl StoredRows {
         fill: impl Fn(usize, &mut [f32]) + Sync,
     ) -> Result<Self> {
         let Some(precision) = precision else {
-            let mut values = reserve("the vectors", rows, dim)?;
-            values.resize(rows * dim, 0.0);
+            let mut values = zeros("the vectors", rows, dim)?;
             threads::map(values.chunks_mut(BLOCK * dim).enumerate(), |(block, values)| {
                 (block * BLOCK..).zip(values.chunks_mut(dim)).for_each(|(row, values)| fill(row, values));
             });

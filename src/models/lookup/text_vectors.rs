@@ -9,6 +9,7 @@ use crate::base::threads;
 use crate::text::Tokenizer;
 use crate::text::tokenizer::segmenter::needs_dictionary;
 use crate::text::tokenizer::text::Text;
+use crate::text::tokenizer::word_cache::{Boundaries, WordCache};
 
 /// How many texts a thread takes at once.
 const TEXTS_PER_PART: usize = 64;
@@ -108,9 +109,10 @@ impl Embeddings {
         // The first version comes first, so that a word which it found is still found. It would cut Chinese into
         // characters, so there it takes only the dictionary's words that are unknown.
         let latest = Tokenizer::UnicodeKeepCase;
-        let tokenizers =
-            &[latest, latest.in_version(1), latest][usize::from(!text.contains(needs_dictionary))..];
-        Tokenizer::Whitespace.for_each(text, |token| self.cut_unknown(token, tokenizers, &mut each));
+        let tokenizers = [latest, latest.in_version(1), latest];
+        Tokenizer::Whitespace.for_each(text, |token| {
+            self.cut_unknown(token, &tokenizers[usize::from(!token.contains(needs_dictionary))..], &mut each);
+        });
     }
 
     /// Cuts a token with one tokenizer after the other, until its parts are in the vocabulary.
@@ -202,16 +204,29 @@ impl Embeddings {
         view: impl Fn(&'a T) -> TextView<'a, S> + Sync,
     ) -> Result<usize> {
         let empty_sum = TokenSum::new(self, weighting)?;
+        // A phrase spans several runs, and fastText's weighting lists no rows.
+        let has_cache =
+            self.phrases.is_none() && self.metadata.pooling.is_none() && weighting != Weighting::Fasttext;
+        let spaces = Boundaries::spaces();
         let parts = texts.chunks(TEXTS_PER_PART).zip(vectors.chunks_mut(TEXTS_PER_PART * self.dim));
         let cut = threads::try_map(parts, |(texts, vectors)| {
             let mut pooler = self.pooler();
             let mut sum = empty_sum.clone();
+            let mut runs = has_cache
+                .then(|| self.cache.runs.get_or_init(Default::default).take())
+                .flatten()
+                .take_if(|runs| runs.open());
             for (text, vector) in texts.iter().zip(vectors.chunks_mut(self.dim)) {
                 match (view(text), &mut pooler) {
                     (TextView::Plain(text), Some(pooler)) => pooler.pool_text(text, vector),
                     (TextView::Tokens(tokens), Some(pooler)) => pooler.pool_pieces(tokens, vector),
                     (text, None) => {
-                        self.add_text(text, weighting, &mut sum);
+                        match (text, &mut runs) {
+                            (TextView::Plain(text), Some(runs)) => {
+                                self.add_runs(text, runs, &spaces, &mut sum)
+                            }
+                            (text, _) => self.add_text(text, weighting, &mut sum),
+                        }
                         sum.finish(vector)
                     }
                 }?;
@@ -221,13 +236,21 @@ impl Embeddings {
         Ok(cut.iter().sum())
     }
 
+    /// As [`add_text`](Self::add_text). A run between spaces is tokenized and looked up only if `runs` lacks its rows.
+    fn add_runs(&self, text: &str, runs: &mut WordCache, spaces: &Boundaries, sum: &mut TokenSum) {
+        let mut waiting = std::mem::take(&mut sum.waiting);
+        runs.encode(text, spaces, &mut waiting, |run, rows| {
+            let mut is_listed = true;
+            self.for_each_word(Weighting::Mean, run, |token| is_listed &= !sum.list_or_add(token, rows));
+            is_listed
+        });
+        sum.waiting = waiting;
+    }
+
     fn add_text(&self, text: TextView<impl AsRef<str>>, weighting: Weighting, sum: &mut TokenSum) {
         let joined = match (text, &self.phrases) {
             (TextView::Plain(text), None) => {
-                return match self.tokenizer_under(weighting) {
-                    Some(tokenizer) => tokenizer.scan(text, sum),
-                    None => self.for_each_word(weighting, text, |token| sum.add(token)),
-                };
+                return self.for_each_word(weighting, text, |token| sum.add(token));
             }
             (TextView::Tokens(tokens), None) => {
                 return tokens.iter().for_each(|token| sum.add(token.as_ref()));

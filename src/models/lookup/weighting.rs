@@ -1,7 +1,6 @@
 //! How much each word counts in the vector of a text, and the sum of a text's words.
 
 use std::borrow::Cow;
-use std::ops::Range;
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -12,8 +11,6 @@ use crate::base::random::Random;
 use crate::engines::algebra::lanes::{self, vectorised};
 use crate::engines::search::codes::Values;
 use crate::text::Tokenizer;
-use crate::text::tokenizer::Sink;
-use crate::text::vocab::dictionary::Dictionary;
 
 /// Under [`Weighting::Idf`], a word with a larger share of the corpus than this counts next to nothing.
 const COMMON_SHARE: f64 = 1e-2;
@@ -24,11 +21,11 @@ const RARE_SHARE: f64 = 1e-6;
 /// The length of an unknown number's vector, as a share of the words' mean length.
 const NUMBER_LENGTH: f64 = 0.7;
 
-/// How many of a model's first words are [`CommonWords`].
-const COMMON_WORDS: usize = 1 << 15;
+/// How many rows are added up in single precision at once.
+const ROWS_AT_ONCE: usize = 128;
 
-/// How many common words are added up in single precision at once.
-const WAITING: usize = 128;
+/// Those rows are divided by this meanwhile, so that their sum cannot overflow.
+const HEADROOM: f32 = 4096.0;
 
 /// How much each token counts in the vector of a text. Where a model has no counts, the words' shares of the corpus
 /// follow from their rows by Zipf's law.
@@ -74,13 +71,6 @@ pub(crate) struct VocabularyTotals {
     mean_length: f64,
 }
 
-/// The words that make up most of any text, in a table that fits the processor's cache, with their weights under
-/// [`Weighting::Idf`].
-pub(crate) struct CommonWords {
-    rows: Dictionary,
-    weights: Vec<f32>,
-}
-
 /// Adds up the weighted vectors of a text's tokens, on one thread.
 #[derive(Clone)]
 pub(crate) struct TokenSum<'a> {
@@ -89,11 +79,11 @@ pub(crate) struct TokenSum<'a> {
     counts: Option<&'a [u64]>,
     totals: VocabularyTotals,
     rows: Values<'a>,
-    /// Present under [`Weighting::Idf`].
-    common: Option<&'a CommonWords>,
-    /// The rows of the common words that are not in `sum` yet.
-    waiting: Vec<u32>,
-    /// The sum of the waiting rows, while it is made.
+    /// Each word's weight under [`Weighting::Idf`].
+    idf: &'a [f32],
+    /// The rows of the words that are not in `sum` yet.
+    pub waiting: Vec<u32>,
+    /// The sum of some waiting rows, while it is made.
     partial: Vec<f32>,
     decoded: Vec<f32>,
     sum: Vec<f64>,
@@ -111,7 +101,7 @@ impl<'a> TokenSum<'a> {
             counts: model.counts().filter(|counts| counts[0] > 0),
             totals: VocabularyTotals::default(),
             rows: model.input.values(),
-            common: None,
+            idf: &[],
             waiting: Vec::new(),
             partial: vec![0.0; model.dim],
             decoded: vec![0.0; model.dim],
@@ -125,15 +115,8 @@ impl<'a> TokenSum<'a> {
             });
         }
         if weighting == Weighting::Idf {
-            sum.common = Some(model.cache.common_words.get_or_init(|| {
-                let count = model.len().min(COMMON_WORDS);
-                let mut rows = Dictionary::with_capacity(count);
-                model.words().take(count).for_each(|word| _ = rows.intern(word.as_bytes()));
-                CommonWords {
-                    rows,
-                    weights: (0..count).map(|row| sum.weight(|| sum.count(row)) as f32).collect(),
-                }
-            }));
+            let weights = || (0..model.len()).map(|row| sum.weight(|| sum.count(row)) as f32).collect();
+            sum.idf = model.cache.idf.get_or_init(weights).as_slice();
         }
         Ok(sum)
     }
@@ -153,41 +136,53 @@ impl<'a> TokenSum<'a> {
     }
 
     /// Adds a token, unless the model can make nothing of it.
-    #[inline]
     pub fn add(&mut self, token: &str) {
-        self.token_in(token, 0..token.len());
+        let mut waiting = std::mem::take(&mut self.waiting);
+        self.list_or_add(token, &mut waiting);
+        self.waiting = waiting;
+    }
+
+    /// Appends a word's row to `rows`, which the caller must bring into [`waiting`](Self::waiting). Any other token
+    /// that counts is added at once, and only then is the result true.
+    pub fn list_or_add(&mut self, token: &str, rows: &mut Vec<u32>) -> bool {
+        match self.model.find(token) {
+            Some(row) if self.weighting != Weighting::Fasttext => {
+                rows.push(row as u32);
+                false
+            }
+            row => self.add_in_double_precision(token, row),
+        }
     }
 
     fn add_waiting(&mut self) {
-        let Self { common: Some(common), rows, waiting, partial, decoded, sum, .. } = self else { return };
-        let weight = |row: u32| common.weights[row as usize];
+        let [mut partial, mut decoded] = [&mut self.partial, &mut self.decoded].map(std::mem::take);
+        let mut sum = std::mem::take(&mut self.sum);
+        let weight = |row: u32| match self.idf.get(row as usize) {
+            Some(weight) => weight / HEADROOM,
+            None => self.weight(|| self.count(row as usize)) as f32 / HEADROOM,
+        };
         vectorised! {
-            let partial = &mut partial[..];
-            let dim = partial.len();
-            let mut rest = &waiting[..];
-            // Rows that are read side by side wait for memory together.
-            while let (Values::Floats(table), Some((&four, later))) = (*rows, rest.split_first_chunk::<4>()) {
-                let [a, b, c, d] = four.map(|row| &table[row as usize * dim..][..dim]);
-                let [p, q, r, s] = four.map(weight);
-                for ((((sum, a), b), c), d) in partial.iter_mut().zip(a).zip(b).zip(c).zip(d) {
-                    *sum = *sum + p * a + q * b + r * c + s * d;
+            for rows in self.waiting.chunks(ROWS_AT_ONCE) {
+                match self.rows {
+                    Values::Floats(table) => lanes::add_weighted_rows(table, rows, weight, &mut partial),
+                    Values::Codes(_) => {
+                        for &row in rows {
+                            lanes::add_scaled(&mut partial, weight(row), self.rows.row(row as usize, &mut decoded));
+                        }
+                    }
                 }
-                rest = later;
-            }
-            for &row in rest {
-                lanes::add_scaled(partial, weight(row), rows.row(row as usize, decoded));
-            }
-            for (sum, partial) in sum.iter_mut().zip(partial) {
-                *sum += f64::from(std::mem::take(partial));
+                for (sum, partial) in sum.iter_mut().zip(&mut partial) {
+                    *sum += f64::from(HEADROOM) * f64::from(std::mem::take(partial));
+                }
             }
         }
+        (self.partial, self.decoded, self.sum) = (partial, decoded, sum);
         self.known += self.waiting.len();
         self.waiting.clear();
     }
 
-    #[inline(never)]
-    fn add_in_double_precision(&mut self, token: &str) {
-        let row = self.model.find(token);
+    /// Says whether the token, which has this `row`, has added anything.
+    fn add_in_double_precision(&mut self, token: &str, row: Option<usize>) -> bool {
         let mut weight = self.weight(|| row.map_or(0.0, |row| self.count(row)));
         let vector = match row {
             Some(row) => Some(Cow::Borrowed(self.rows.row(row, &mut self.decoded))),
@@ -196,7 +191,7 @@ impl<'a> TokenSum<'a> {
         let Some(vector) = vector else { return self.add_number(token, weight) };
         if self.weighting == Weighting::Fasttext {
             match vector.iter().map(|&value| f64::from(value).powi(2)).sum::<f64>().sqrt() {
-                0.0 => return,
+                0.0 => return false,
                 length => weight /= length,
             }
         }
@@ -208,14 +203,15 @@ impl<'a> TokenSum<'a> {
             }
         }
         self.known += 1;
+        true
     }
 
     /// Adds the vector of an unknown token if that is a number. Its values have one size, and signs from its hash.
-    fn add_number(&mut self, token: &str, weight: f64) {
+    fn add_number(&mut self, token: &str, weight: f64) -> bool {
         let metadata = &self.model.metadata;
         let has_ids = metadata.integer_ids || metadata.tokenizer == Some(Tokenizer::Whitespace);
         if self.weighting != Weighting::Idf || has_ids || !token.starts_with(|c: char| c.is_ascii_digit()) {
-            return;
+            return false;
         }
         let size = weight * NUMBER_LENGTH * self.totals.mean_length / (self.sum.len() as f64).sqrt();
         let mut random = Random::new(xxh3_64(token.as_bytes()));
@@ -223,6 +219,7 @@ impl<'a> TokenSum<'a> {
             let signs = random.bits();
             (0..).zip(block).for_each(|(bit, sum)| *sum += if signs >> bit & 1 == 1 { size } else { -size });
         }
+        true
     }
 
     /// Writes the vector of the tokens so far, says whether any was known, and starts the next text.
@@ -230,7 +227,7 @@ impl<'a> TokenSum<'a> {
         self.add_waiting();
         let is_known = self.known > 0;
         let divisor = match self.weighting {
-            Weighting::Idf => self.sum.iter().map(|sum| sum * sum).sum::<f64>().sqrt().max(f64::MIN_POSITIVE),
+            Weighting::Idf => vectorised!(lanes::dot_f64(&self.sum, &self.sum)).sqrt().max(f64::MIN_POSITIVE),
             _ => self.known as f64,
         };
         self.take(divisor, vector);
@@ -242,40 +239,20 @@ impl<'a> TokenSum<'a> {
 
     /// Writes what `token` adds to the sum of any text. It is zeros for a token that is left out.
     pub fn weighted_row(&mut self, token: &str, row: &mut [f32]) {
-        self.add_in_double_precision(token);
+        self.add_in_double_precision(token, self.model.find(token));
         self.take(1.0, row);
     }
 
     fn take(&mut self, divisor: f64, to: &mut [f32]) {
         let sum = &mut self.sum[..];
+        let factor = 1.0 / divisor;
         vectorised! {
             for (to, sum) in to.iter_mut().zip(sum) {
-                *to = (std::mem::take(sum) / divisor) as f32;
+                *to = (std::mem::take(sum) * factor) as f32;
             }
         }
         self.known = 0;
     }
-}
-
-impl Sink for TokenSum<'_> {
-    #[inline]
-    fn token(&mut self, token: &str) {
-        self.add(token);
-    }
-
-    #[inline(always)]
-    fn token_in(&mut self, text: &str, token: Range<usize>) {
-        let start = &text.as_bytes()[token.start..];
-        let Some(row) = self.common.and_then(|common| common.rows.find_start(start, token.len())) else {
-            return self.add_in_double_precision(&text[token]);
-        };
-        self.waiting.push(row);
-        if self.waiting.len() == WAITING {
-            self.add_waiting();
-        }
-    }
-
-    fn end_line(&mut self) {}
 }
 
 fn check(model: &Embeddings, weighting: Weighting) -> Result<()> {

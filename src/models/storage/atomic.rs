@@ -1,11 +1,12 @@
 //! Writes a file so that its path always holds the whole old contents or the whole new ones.
 
 use std::fs::{self, File, Metadata, OpenOptions};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
+use super::write_behind::WriteBehind;
 use crate::base::error::{Error, Result};
 use crate::base::terminal::Stdout;
 use crate::text::input::compression::Compression;
@@ -31,20 +32,44 @@ pub fn write_uncompressed(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::
             other => other,
         },
         WriteTarget::Stream => buffered(OpenOptions::new().append(true).open(path)?, fill),
-        WriteTarget::File { path, old } => {
-            let file = PendingFile::for_target(&path, old.as_ref())?;
-            if let Some(old) = &old {
-                inherit(file.file(), old);
-            }
-            buffered(file.file(), fill)?;
-            file.file().sync_all()?;
-            file.rename_to(&path).map_err(|cause| explain(cause, old.as_ref()))?;
-            // Some file systems cannot sync a folder, and the file is in place either way.
-            let _ = File::open(folder_of(&path)).and_then(|folder| folder.sync_all());
-            Ok(())
-        }
+        WriteTarget::File { path, old } => replace(&path, old, |file| buffered(WriteBehind::new(file), fill)),
     });
     written.map_err(|cause| Error::io("write", path.display(), cause))
+}
+
+/// Whether `path` can take [`write_with_late_header`].
+#[cfg_attr(not(feature = "cli"), allow(dead_code))]
+pub fn is_seekable(path: &Path) -> bool {
+    Compression::of_name(path).is_none() && matches!(WriteTarget::of(path), Ok(WriteTarget::File { .. }))
+}
+
+/// As [`write_atomically`]. The bytes that `fill` returns then replace the first that it wrote.
+#[cfg_attr(not(feature = "cli"), allow(dead_code))]
+pub fn write_with_late_header(
+    path: &Path,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<Vec<u8>>,
+) -> Result<()> {
+    let written = WriteTarget::of(path).and_then(|target| match target {
+        WriteTarget::File { path, old } => replace(&path, old, |mut file| {
+            let header = buffered(WriteBehind::new(file), fill)?;
+            file.rewind().and_then(|()| file.write_all(&header))
+        }),
+        _ => Err(io::ErrorKind::NotSeekable.into()),
+    });
+    written.map_err(|cause| Error::io("write", path.display(), cause))
+}
+
+fn replace(path: &Path, old: Option<Metadata>, fill: impl FnOnce(&File) -> io::Result<()>) -> io::Result<()> {
+    let file = PendingFile::for_target(path, old.as_ref())?;
+    if let Some(old) = &old {
+        inherit(file.file(), old);
+    }
+    fill(file.file())?;
+    file.file().sync_all()?;
+    file.rename_to(path).map_err(|cause| explain(cause, old.as_ref()))?;
+    // Some file systems cannot sync a folder, and the file is in place either way.
+    let _ = File::open(folder_of(path)).and_then(|folder| folder.sync_all());
+    Ok(())
 }
 
 /// The error for a file that cannot be renamed over.
@@ -108,10 +133,10 @@ pub fn check_writable(path: &Path) -> Result<()> {
     checked.map_err(|cause| Error::io("write", path.display(), cause))
 }
 
-fn buffered(to: impl Write, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+fn buffered<T>(to: impl Write, fill: impl FnOnce(&mut dyn Write) -> io::Result<T>) -> io::Result<T> {
     let mut writer = BufWriter::with_capacity(1 << 20, to);
-    fill(&mut writer)?;
-    writer.flush()
+    let result = fill(&mut writer)?;
+    writer.flush().map(|()| result)
 }
 
 fn folder_of(path: &Path) -> &Path {

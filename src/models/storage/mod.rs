@@ -9,3 +9,4 @@ pub(crate) mod names;
 pub(crate) mod network;
 pub(crate) mod quantised;
 pub(crate) mod replacing;
+mod write_behind;

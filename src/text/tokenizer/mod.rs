@@ -8,6 +8,7 @@ pub(crate) mod segmenter;
 pub(crate) mod stored;
 pub(crate) mod text;
 pub(crate) mod unicode;
+pub(crate) mod word_cache;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -239,10 +240,11 @@ impl Tokenizer {
         let mut start = 0;
         let mut plain = true;
         let mut spare = String::new();
-        // The last chunk is filled up with spaces, of which there is at least one.
+        // The last chunk is filled up with a space, and then with letters that no space ends.
         let (chunks, rest) = text.as_bytes().as_chunks::<64>();
-        let mut last = [b' '; 64];
+        let mut last = [b'a'; 64];
         last[..rest.len()].copy_from_slice(rest);
+        last[rest.len()] = b' ';
         for (number, chunk) in chunks.iter().chain([&last]).enumerate() {
             // A bit for each byte, so that no branch depends on a word's length.
             let mut spaces = bits_where(chunk, is_space);

@@ -3,6 +3,7 @@
 //! Each value is stored as a *level*, and each row has one scale: `value = scale × level`.
 
 use crate::base::options::names;
+use crate::engines::algebra::lanes::vectorised;
 
 /// How many bits a value of a [compressed](crate::Embeddings::compress) model takes. It parses from, and prints as,
 /// `f16`, `int8` or `int4`.
@@ -46,7 +47,15 @@ impl Precision {
 
     /// Writes the codes of a finite `row`, and returns the scale that gives them the row's length.
     pub(crate) fn encode(self, row: &[f32], codes: &mut [u8]) -> f32 {
-        let largest = row.iter().fold(f32::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
+        vectorised!(self.encode_inline(row, codes))
+    }
+
+    #[inline(always)]
+    fn encode_inline(self, row: &[f32], codes: &mut [u8]) -> f32 {
+        // Sizes are in the order of their bits, and integers have a maximum that vectorises.
+        let largest =
+            row.iter().fold(f32::MIN_POSITIVE.to_bits(), |most, value| most.max(value.abs().to_bits()));
+        let largest = f32::from_bits(largest);
         // From -1 to 1, so that no sum below overflows.
         let mut values = Vec::from_iter(row.iter().map(|value| value / largest));
         let squares = dot(&values, &values);
@@ -56,7 +65,9 @@ impl Precision {
                 halves.for_each(|(code, value)| *code = to_f16(32768.0 * value).to_le_bytes());
             }
             Self::Int8 => {
-                codes.iter_mut().zip(&values).for_each(|(code, value)| *code = (127.0 * value + 128.5) as u8);
+                for (code, value) in codes.iter_mut().zip(&values) {
+                    *code = low_byte(127.0 * value + 128.5);
+                }
             }
             Self::Int4 => {
                 let step = best_step(&values, (squares / row.len() as f32).sqrt());
@@ -99,12 +110,24 @@ impl Precision {
 }
 
 /// Summed in one fixed order, so that every CPU writes the same file.
+#[inline(always)]
 fn dot(a: &[f32], b: &[f32]) -> f32 {
+    let (a_blocks, a_rest) = a.as_chunks::<8>();
+    let (b_blocks, b_rest) = b.as_chunks::<8>();
     let mut sums = [0.0; 8];
-    for (a, b) in a.chunks(8).zip(b.chunks(8)) {
-        sums.iter_mut().zip(a).zip(b).for_each(|((sum, a), b)| *sum += a * b);
+    for (a, b) in a_blocks.iter().zip(b_blocks) {
+        for lane in 0..8 {
+            sums[lane] += a[lane] * b[lane];
+        }
     }
+    sums.iter_mut().zip(a_rest).zip(b_rest).for_each(|((sum, a), b)| *sum += a * b);
     sums.iter().sum()
+}
+
+/// The whole part of a value from 0 to below 256. A cast would check that range, and then not vectorise.
+#[inline(always)]
+fn low_byte(value: f32) -> u8 {
+    (value.floor() + 8_388_608.0).to_bits() as u8
 }
 
 /// The 4-bit code nearest to a level.

@@ -1,11 +1,8 @@
 //! `w2v docs vectors` and `w2v docs infer`.
 
-use std::fmt::Display;
-use std::io::{self};
 use std::path::PathBuf;
 
-use crate::{DocumentModel, TextEncoder};
-use serde::Serialize;
+use crate::DocumentModel;
 
 use super::model::{DocumentModelArgs, documents_or_labels};
 use crate::base::error::check_finite;
@@ -44,8 +41,9 @@ pub fn trained(args: DocsVectorsArgs, globals: &Globals) -> Outcome {
     let model = DocumentModel::open(&args.model)?;
     let table = documents_or_labels(&model, args.labels)?;
     let mut rows = Records::new(globals.format);
-    (0..table.len()).try_for_each(|row| check_finite(&table.row(row)))?;
-    table.words().enumerate().try_for_each(|(row, id)| print(&mut rows, id, &table.row(row)))?;
+    let vectors = table.input.to_floats()?;
+    check_finite(&vectors)?;
+    rows.print_vectors(&Vec::from_iter(table.words()), &vectors)?;
     Ok(rows.finish()?)
 }
 
@@ -57,28 +55,12 @@ pub fn infer(args: InferArgs, globals: &Globals) -> Outcome {
     file.warnings().iter().for_each(warn);
     let embedded = threads::parallel(|| -> Outcome<_> {
         let mut rows = Records::new(globals.format);
-        let print_all = |ids: &[String], vectors: &[f32]| -> Outcome {
-            Ok(ids
-                .iter()
-                .zip(vectors.chunks(model.dim()))
-                .try_for_each(|(id, vector)| print(&mut rows, id, vector))?)
-        };
+        let print_all =
+            |ids: &[String], vectors: &[f32]| -> Outcome { Ok(rows.print_vectors(ids, vectors)?) };
         let embedded = embed_all(&model, globals.general.device, || file.next().transpose(), print_all)?;
         rows.finish()?;
         Ok(embedded)
     })?;
     file.warnings()[warned..].iter().chain(&embedded.warnings).for_each(warn);
     Ok(())
-}
-
-fn print(records: &mut Records, id: &str, vector: &[f32]) -> io::Result<()> {
-    #[derive(Serialize)]
-    struct DocumentVector<'a> {
-        id: &'a str,
-        vector: &'a [f32],
-    }
-    records.print(
-        &DocumentVector { id, vector },
-        [&id as &dyn Display].into_iter().chain(vector.iter().map(|value| value as _)),
-    )
 }

@@ -3,20 +3,17 @@
 #[cfg_attr(not(feature = "tokenizers"), path = "absent.rs")]
 mod pipeline;
 mod rules;
-mod word_cache;
 mod word_pieces;
 
 use std::fmt;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::MutexGuard;
 
 use self::pipeline::Pipeline;
 use self::rules::Rules;
-use self::word_cache::{Boundaries, WordCache};
 use self::word_pieces::{Letters, WordPieces};
+use super::word_cache::{Boundaries, Boundary, WordCache};
 use crate::base::error::{Error, Result};
-
-/// The most threads that have a cache at once.
-const CACHES: usize = 256;
+use crate::base::threads::PerThread;
 
 /// Cuts texts into the ids of tokens, with no special tokens around them.
 pub(crate) struct PretrainedTokenizer {
@@ -32,7 +29,7 @@ pub(crate) struct PretrainedTokenizer {
     /// Present if the tokenizer is of BERT's kind.
     pieces: Option<WordPieces>,
     /// A cache takes memory only once a thread has used it.
-    caches: Vec<Mutex<(WordCache, Letters)>>,
+    caches: PerThread<(WordCache, Letters)>,
 }
 
 impl PretrainedTokenizer {
@@ -72,17 +69,15 @@ impl PretrainedTokenizer {
                 .and_then(|(bert, unknown)| WordPieces::new(bert, &tokens, unknown)),
             tokens,
             unknown,
-            boundaries: Boundaries::of(&rules, &pipeline),
+            boundaries: boundaries_of(&rules, &pipeline),
             pipeline,
-            caches: (0..CACHES).map(|_| Mutex::default()).collect(),
+            caches: PerThread::default(),
         })
     }
 
     /// An encoder for one thread. It inherits the words that an earlier encoder has met.
     pub fn encoder(&self) -> Encoder<'_> {
-        let first = rayon::current_thread_index().unwrap_or(0);
-        // To wait for a lock would hang a process that was forked while another thread held it.
-        let cache = (first..first + CACHES).find_map(|place| self.caches[place % CACHES].try_lock().ok());
+        let cache = self.caches.take().take_if(|cache| cache.0.open());
         Encoder { tokenizer: self, cache, ids: Vec::new() }
     }
 
@@ -94,6 +89,20 @@ impl PretrainedTokenizer {
     pub fn spell(&self, ids: &[u32]) -> impl Iterator<Item = &str> {
         ids.iter().map(|&id| &*self.tokens[id as usize])
     }
+}
+
+fn boundaries_of(rules: &Rules, pipeline: &Pipeline) -> Option<Boundaries> {
+    let boundary = |byte: u8| {
+        let mut ids = Vec::new();
+        pipeline.encode(&char::from(byte).to_string(), &mut ids);
+        match ids[..] {
+            [] if b" \t\n\r".contains(&byte) => Some(Boundary::SPACE),
+            [id] if rules.isolates(byte) => Some(Boundary { id, tokens: 1 }),
+            _ => None,
+        }
+    };
+    let table = rules.cuts_at_spaces().then(|| std::array::from_fn(|byte| boundary(byte as u8)))?;
+    table[usize::from(b' ')].map(|_| Boundaries { of_byte: table, has_marks: true })
 }
 
 impl fmt::Debug for PretrainedTokenizer {
@@ -133,9 +142,12 @@ impl Encoder<'_> {
         let Some((boundaries, (cache, letters))) = boundaries.as_ref().zip(self.cache.as_deref_mut()) else {
             return pipeline.encode(text, &mut self.ids);
         };
-        cache.encode(text, boundaries, &mut self.ids, |word, ids| match pieces {
-            Some(pieces) => pieces.encode(word, pipeline, letters, ids),
-            None => pipeline.encode(word, ids),
+        cache.encode(text, boundaries, &mut self.ids, |word, ids| {
+            match pieces {
+                Some(pieces) => pieces.encode(word, pipeline, letters, ids),
+                None => pipeline.encode(word, ids),
+            }
+            true
         });
     }
 }

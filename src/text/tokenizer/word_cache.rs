@@ -1,9 +1,11 @@
 //! Encodes a text a word at a time, and remembers the ids of recent words.
 
-use super::pipeline::Pipeline;
-use super::rules::Rules;
+use bytemuck::{Pod, Zeroable};
+use memmap2::MmapMut;
+
+use super::{bits_where, is_space};
+use crate::base::memory::map_table;
 use crate::base::simd::prefetch_to_read;
-use crate::text::tokenizer::bits_where;
 
 /// The cache has two to this power of slots, and takes 4 MB.
 const BITS: u32 = 17;
@@ -19,40 +21,47 @@ const BATCH: usize = 512;
 
 /// What an ASCII byte that ends a word gives.
 #[derive(Clone, Copy)]
-struct Boundary {
-    id: u32,
+pub(super) struct Boundary {
+    pub id: u32,
     /// 0 for white space, and 1 for a mark.
-    tokens: u8,
+    pub tokens: u8,
 }
 
-/// The bytes at which a text can be cut without changing its tokens.
-pub(super) struct Boundaries([Option<Boundary>; 128]);
+impl Boundary {
+    pub const SPACE: Self = Self { id: 0, tokens: 0 };
+}
+
+/// The bytes at which a text can be cut without changing its tokens. The space is one of them.
+pub(crate) struct Boundaries {
+    pub(super) of_byte: [Option<Boundary>; 128],
+    /// Whether any is no white space.
+    pub(super) has_marks: bool,
+}
 
 impl Boundaries {
-    pub fn of(rules: &Rules, pipeline: &Pipeline) -> Option<Self> {
-        let boundary = |byte: u8| {
-            let mut ids = Vec::new();
-            pipeline.encode(&char::from(byte).to_string(), &mut ids);
-            match ids[..] {
-                [] if b" \t\n\r".contains(&byte) => Some(Boundary { id: 0, tokens: 0 }),
-                [id] if rules.isolates(byte) => Some(Boundary { id, tokens: 1 }),
-                _ => None,
-            }
-        };
-        let table = rules.cuts_at_spaces().then(|| std::array::from_fn(|byte| boundary(byte as u8)))?;
-        table[usize::from(b' ')].map(|_| Self(table))
+    /// Those of every [`Tokenizer`](super::Tokenizer).
+    pub fn spaces() -> Self {
+        Self {
+            of_byte: std::array::from_fn(|byte| is_space(byte as u8).then_some(Boundary::SPACE)),
+            has_marks: false,
+        }
     }
 }
 
 /// A word and its ids. Two fill a cache line.
-#[derive(Clone, Copy, Default)]
-#[repr(align(32))]
+#[derive(Clone, Copy)]
+#[repr(C)]
 struct Slot {
     /// That of the empty word in an unused slot.
     key: u128,
     ids: [u32; MAX_IDS],
     count: u32,
 }
+
+// SAFETY: its fields are integers, with no padding between or after them.
+unsafe impl Zeroable for Slot {}
+// SAFETY: as for `Zeroable`.
+unsafe impl Pod for Slot {}
 
 /// A word of the text, and the boundary after it.
 #[derive(Clone, Copy)]
@@ -64,8 +73,8 @@ struct Word {
 
 /// A word has one slot, which it takes from any other word.
 #[derive(Default)]
-pub(super) struct WordCache {
-    slots: Vec<Slot>,
+pub(crate) struct WordCache {
+    slots: Option<MmapMut>,
     /// The text, with spaces after it so that a key can be read at any place.
     padded: Vec<u8>,
     words: Vec<Word>,
@@ -74,17 +83,23 @@ pub(super) struct WordCache {
 }
 
 impl WordCache {
-    /// Appends the ids of `text`. `cut` appends those of a word that is in no slot.
+    /// Makes the slots, unless there is no memory for them. Only after true can it [`encode`](Self::encode).
+    pub fn open(&mut self) -> bool {
+        if self.slots.is_none() {
+            self.slots = map_table("a cache of words", (size_of::<Slot>() as u128) << BITS).ok();
+        }
+        self.slots.is_some()
+    }
+
+    /// Appends the ids of `text`. `cut` appends those of a word that is in no slot, and says whether they may be kept.
     pub fn encode(
         &mut self,
         text: &str,
         boundaries: &Boundaries,
         ids: &mut Vec<u32>,
-        mut cut: impl FnMut(&str, &mut Vec<u32>),
+        mut cut: impl FnMut(&str, &mut Vec<u32>) -> bool,
     ) {
-        if self.slots.is_empty() {
-            self.slots = vec![Slot::default(); 1 << BITS];
-        }
+        let slots: *const Slot = self.slots.as_ref().expect("it is open").as_ptr().cast();
         let scanned = (text.len() + 1).next_multiple_of(64);
         self.padded.clear();
         self.padded.extend_from_slice(text.as_bytes());
@@ -96,13 +111,19 @@ impl WordCache {
             self.words.clear();
             let (chunks, _) = self.padded[first..scanned.min(first + BATCH)].as_chunks();
             for (number, chunk) in chunks.iter().enumerate() {
-                let mut marks = bits_where(chunk, is_mark);
+                let mut marks = if boundaries.has_marks {
+                    bits_where(chunk, is_mark)
+                } else {
+                    bits_where(chunk, is_space)
+                };
                 while marks != 0 && start <= text.len() {
                     let end = first + 64 * number + marks.trailing_zeros() as usize;
                     marks &= marks - 1;
-                    let Some(boundary) = boundaries.0[usize::from(self.padded[end] & 127)] else { continue };
+                    let Some(boundary) = boundaries.of_byte[usize::from(self.padded[end] & 127)] else {
+                        continue;
+                    };
                     let key = key_of(&self.padded[start..], end - start);
-                    prefetch_to_read(self.slots.as_ptr().wrapping_add(place_of(key)));
+                    prefetch_to_read(slots.wrapping_add(place_of(key)));
                     self.words.push(Word { key, end, boundary });
                     start = end + 1;
                 }
@@ -117,24 +138,25 @@ impl WordCache {
         text: &str,
         mut start: usize,
         ids: &mut Vec<u32>,
-        cut: &mut impl FnMut(&str, &mut Vec<u32>),
+        cut: &mut impl FnMut(&str, &mut Vec<u32>) -> bool,
     ) -> usize {
+        let slots: &mut [Slot] = bytemuck::cast_slice_mut(self.slots.as_mut().expect("it is open"));
         // With room for the most ids that each word may have, no branch depends on their number.
         let room = (MAX_IDS + 1) * self.words.len();
         let mut length = ids.len();
         ids.resize(length + room, 0);
         for &Word { key, end, boundary } in &self.words {
-            let slot = &mut self.slots[place_of(key)];
+            let slot = &mut slots[place_of(key)];
             if slot.key == key {
                 ids[length..length + MAX_IDS].copy_from_slice(&slot.ids);
                 length += slot.count as usize;
             } else {
                 self.missed.clear();
-                cut(&text[start..end], &mut self.missed);
+                let may_keep = cut(&text[start..end], &mut self.missed);
                 let count = self.missed.len();
                 if count > MAX_IDS {
                     ids.resize(ids.len() + count, 0);
-                } else if end - start < KEY {
+                } else if may_keep && end - start < KEY {
                     slot.key = key;
                     slot.ids[..count].copy_from_slice(&self.missed);
                     slot.count = count as u32;
