@@ -327,6 +327,27 @@ fn a_review_that_is_inferred_again_finds_itself_and_its_sentiment() {
     }
 }
 
+/// Questions of a dozen words, in 77 classes. Chance is 1.5%.
+#[test]
+#[ignore = "needs real data"]
+fn short_documents_are_nearest_to_their_own_kind_with_no_flags() {
+    let folder = Folder::new();
+    let mut rows = String::new();
+    let packed = std::fs::File::open(crate::quality::data("classify/banking77.train.tsv.gz")).unwrap();
+    let lines = std::io::read_to_string(flate2::read::GzDecoder::new(packed)).unwrap();
+    let (labels, texts): (Vec<_>, Vec<_>) = lines.lines().map(|line| line.split_once('\t').unwrap()).unzip();
+    texts.iter().enumerate().for_each(|(id, text)| rows += &format!("{id}\t{text}\n"));
+    folder.write("questions.tsv", rows);
+    folder.run("docs train questions.tsv -o model --device cpu", 0);
+    let model = open(&folder, "model");
+    let agrees = |id: &usize| {
+        let nearest = model.similar(&id.to_string(), 1).unwrap();
+        labels[nearest[0].word.parse::<usize>().unwrap()] == labels[*id]
+    };
+    let right = (0..10_000).step_by(10).filter(agrees).count();
+    assert!(right >= 600, "{right} of 1000");
+}
+
 #[test]
 fn a_corpus_that_subsampling_would_leave_nothing_of_is_trained_whole() {
     let folder = Folder::new();

@@ -26,6 +26,10 @@ const VISITS_APART: f64 = 64.0;
 /// The fewest visits to a copy between its exchanges, however many threads there are.
 const LEAST_PERIOD: f64 = 8.0;
 
+/// A visit to a word's input row under plain skip-gram is a step with each word of its window, so that row is exchanged
+/// this many times as often. Otherwise 16 threads lose two points on analogies.
+const SKIPGRAM_HASTE: f64 = 4.0;
+
 /// Averaged changes slow the start of DBOW, whose inputs begin knowing nothing. Its changes are summed, up to this many
 /// visits apart. With windows, summing costs quality and diverges on many threads.
 const MOST_SUMMED: f64 = 128.0;
@@ -58,7 +62,7 @@ impl HotSet {
     /// The sets of the input and of the output matrix. Each has the rows with the most visits, if those are `least`.
     pub fn of(job: &Job, matrices: [&Matrix; 2], least: Option<f32>, threads: usize) -> [Self; 2] {
         let Some(least) = least else {
-            return [(); 2].map(|()| Self::most_visited(job, threads, &[], 0.0, 0));
+            return [(); 2].map(|()| Self::most_visited(job, threads, LEAST_PERIOD, &[], 0.0, 0));
         };
         let [mut input, mut output] = matrices.map(|matrix| vec![0.0; matrix.rows()]);
         let sets_of_negatives = job.centres() as f32 / (job.savings.group * job.savings.reuse) as f32;
@@ -79,10 +83,14 @@ impl HotSet {
         job.position_rows().for_each(|row| input[row as usize] = job.centres() as f32);
         output.truncate(if job.frozen_output { 0 } else { usize::MAX });
         let most = (MOST_BYTES / (4 * matrices[0].stride())).min(u16::MAX.into());
-        [input, output].map(|visits| Self::most_visited(job, threads, &visits, least, most))
+        let period = (VISITS_APART / threads as f64).max(LEAST_PERIOD);
+        let haste = if job.cbow || job.subwords.is_some() { 1.0 } else { SKIPGRAM_HASTE };
+        [(input, period / haste), (output, period)]
+            .map(|(visits, period)| Self::most_visited(job, threads, period, &visits, least, most))
     }
 
-    fn most_visited(job: &Job, threads: usize, visits: &[f32], least: f32, most: usize) -> Self {
+    /// A copy is exchanged after `period` visits to it.
+    fn most_visited(job: &Job, threads: usize, period: f64, visits: &[f32], least: f32, most: usize) -> Self {
         let mut rows = Vec::from_iter((0..visits.len() as u32).filter(|&row| visits[row as usize] >= least));
         rows.sort_by(|&a, &b| visits[b as usize].total_cmp(&visits[a as usize]));
         rows.truncate(most);
@@ -90,7 +98,6 @@ impl HotSet {
         rows.iter().zip(1..=u16::MAX).for_each(|(&row, copy)| copies[row as usize] = copy);
         rows.insert(0, 0);
         let ids = job.epoch_ids().max(1) as f64;
-        let period = (VISITS_APART / threads as f64).max(LEAST_PERIOD);
         let is_averaged = |&row: &u32| {
             let in_aggregate = f64::from(visits[row as usize]) * SPAN as f64 / ids;
             job.window > 0 || threads as f64 * period.max(in_aggregate) > MOST_SUMMED
