@@ -2,9 +2,9 @@
 
 The package gets the same word vectors, through `export --format model2vec`. With --static, both also get that folder.
 The package cuts texts far more slowly for an export than for its own models, so the word vectors are also timed against
-that folder at their dimension. w2v's time is that of its whole process, which opens the model, reads the text and
-writes a .npy file. The package's is that of `encode` alone. The quickest of the runs counts. The quality is Spearman's
-correlation on STS-B's development set.
+that folder at their dimension. The package's time is that of `encode` alone. Ours is that of `text_vectors`, and of the whole
+command, which also opens the model, reads the text and writes a .npy file. The sentences are STS-B's development set,
+repeated, and the quality is Spearman's correlation on it. The quickest of the runs counts.
 """
 
 import sys
@@ -17,17 +17,22 @@ from .harness import Harness, Table, parser_for
 from .measure import measure
 from .texts import read_rows, write_rows
 
-PEER = """
-import os, sys, time
-folder, dim, texts, threads, output = sys.argv[1:]
+CALL = """
+import functools, os, sys, time
+tool, path, dim, texts, threads, output = sys.argv[1:]
 os.environ["RAYON_NUM_THREADS"] = threads
 os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(threads)])
-import model2vec, numpy
-model = model2vec.StaticModel.from_pretrained(folder, dimensionality=int(dim) or None)
+import numpy
+if tool == "w2v":
+    import w2v
+    encode = functools.partial(w2v.load(path).text_vectors, weighting="mean" if os.path.isdir(path) else "idf")
+else:
+    import model2vec
+    encode = model2vec.StaticModel.from_pretrained(path, dimensionality=int(dim) or None).encode
 lines = open(texts, encoding="utf-8", newline="\\n").read().split("\\n")[:-1]
-model.encode(["the"])  # The first call sets the model up.
+encode(["king"])  # The first call sets the model up.
 began = time.perf_counter()
-vectors = model.encode(lines)
+vectors = encode(lines)
 print(time.perf_counter() - began)
 numpy.save(output, vectors)
 """
@@ -43,8 +48,8 @@ def spearman(vectors_file: Path, scores: list[float]) -> float:
 def main(scratch: Path) -> None:
     parser = parser_for(__doc__, "data", "model", "--runs")
     parser.add_argument("--static", type=Path, help="a folder with a model2vec model")
-    parser.add_argument("--sentences", type=int, default=60_000, help="default: %(default)s")
-    parser.add_argument("--reviews", type=int, default=5_000, help="default: %(default)s")
+    parser.add_argument("--sentences", type=int, default=150_000, help="default: %(default)s")
+    parser.add_argument("--reviews", type=int, default=12_500, help="default: %(default)s")
     harness = Harness(parser, scratch)
     args = harness.args
     pairs = read_rows(args.data / "eval/stsb-dev.tsv.gz")
@@ -66,32 +71,26 @@ def main(scratch: Path) -> None:
             (f"word vectors, against a model2vec model of {dim} dimensions", args.model, args.static, dim)
         ]
         models += [("a model2vec model", args.static, args.static, 0)]
-    columns = [
-        "w2v, texts/s {:,.0f}",
-        "model2vec {:,.0f}",
-        "Times model2vec's {:.1f}",
-        "Opening's share of w2v's time {:.0%}",
-    ]
+    columns = ["model2vec, texts/s {:,.0f}", "`text_vectors`, times that {:.2f}", "`w2v embed` {:.2f}"]
     table = Table("Model", "Texts", "Threads", *columns, "w2v's Spearman {:.3f}", "model2vec's {:.3f}")
+
+    def call_seconds(*arguments: object) -> float:
+        return min(float(measure(sys.executable, "-c", CALL, *arguments).output) for _ in range(args.runs))
+
     for title, model, folder, dim in models:
         for name, file in files.items():
             for threads in (1, 2):
-                calls = [["embed", model, texts, "--plain-text", "-o", ours] for texts in (one_line, file)]
-                peer = [sys.executable, "-c", PEER, folder, dim, file, threads, theirs]
-                opening, seconds = (
-                    min(harness.w2v(*call, threads=threads).seconds for _ in range(args.runs))
-                    for call in calls
-                )
-                peer_seconds = min(float(measure(*peer).output) for _ in range(args.runs))
-                speeds = [len(inputs[name]) / seconds, len(inputs[name]) / peer_seconds]
+                peer = call_seconds("model2vec", folder, dim, file, threads, theirs)
+                call = call_seconds("w2v", model, 0, file, threads, ours)
+                command = ["embed", model, file, "--plain-text", "-o", ours]
+                process = min(harness.w2v(*command, threads=threads).seconds for _ in range(args.runs))
+                speeds = [len(inputs[name]) / peer, peer / call, peer / process]
                 quality = [spearman(path, scores) if name == "sentences" else "" for path in (ours, theirs)]
-                table.row(
-                    title, name, str(threads), *speeds, peer_seconds / seconds, opening / seconds, *quality
-                )
+                table.row(title, name, str(threads), *speeds, *quality)
 
     titles = ["Peak memory on the reviews, MB", "On ten times as many", "Of that, not mapped from files"]
     table = Table("Output", *[f"{title} {{:.0f}}" for title in titles])
     for extension in ("parquet", "npy", "w2v"):
-        call = ["embed", args.model, "--plain-text", "-o", scratch / f"out.{extension}"]
-        runs = [harness.w2v(*call, *[files["reviews"]] * copies, threads=2) for copies in (4, 40)]
+        command = ["embed", args.model, "--plain-text", "-o", scratch / f"out.{extension}"]
+        runs = [harness.w2v(*command, *[files["reviews"]] * copies, threads=2) for copies in (2, 20)]
         table.row(extension, *(run.peak_mb for run in runs), runs[1].anonymous_mb)
