@@ -354,8 +354,13 @@ class Classifier:
             self.set_score_request(sample_weight=state["score_request"])
 
     def _likeliest_of_one(self, X: object) -> tuple[int, float] | None:
-        """The place in `classes_` and the probability for a list of one text, whose arrays would cost more than it does."""
-        if type(X) is list and len(X) == 1 and type(X[0]) is str and (found := self._fitted().likeliest(X[0])):
+        """The place in `classes_` and the probability of one text. Building arrays would cost more than predicting."""
+        if (
+            type(X) is list
+            and len(X) == 1
+            and type(X[0]) is str
+            and (found := self._fitted().likeliest(X[0]))
+        ):
             return self._columns.item(found[0]), found[1]
         return None
 

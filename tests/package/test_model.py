@@ -80,6 +80,14 @@ def test_lookups(model):
         model[0]
 
 
+@pytest.mark.parametrize("length", [7, 1000, 150_000])
+def test_a_text_has_the_vector_of_its_tokens_whether_or_not_its_words_are_cached(model, length):
+    tokens = np.random.default_rng(1).choice(model.words, length).tolist()
+    first, again = model.text_vectors([" ".join(tokens)] * 2)
+    assert np.array_equal(first, again) and np.array_equal(first, model.text_vectors([tokens])[0])
+    assert np.allclose(first, model[tokens].mean(axis=0, dtype=float), atol=1e-6)
+
+
 def test_searches_agree_with_numpy(model):
     units = model.vectors / np.linalg.norm(model.vectors, axis=1, keepdims=True)
     king, man, woman = (units[model.index(word)] for word in ("king", "man", "woman"))

@@ -167,7 +167,7 @@ options! {
         window: "How many words to each side are a word's context, under DM or with `train_words`", default "5";
         negative: "How many negatives each prediction is scored against", default "5";
         ns_exponent: "Draw negatives in proportion to this power of their counts", default "0.75";
-        epochs: "How many passes over the documents", default "20, and up to 100 for a small corpus";
+        epochs: "How many passes over the documents", default "20, and up to 100 for a small corpus or short documents";
     }
 }
 

@@ -103,7 +103,7 @@ pub(crate) struct SearchCache {
     pub(super) totals: OnceLock<VocabularyTotals>,
     /// Each word's weight under [`Weighting::Idf`](crate::Weighting::Idf).
     pub(super) idf: OnceLock<Vec<f32>>,
-    /// The rows of the runs between spaces that texts have had.
+    /// Each thread's cache from a run of text between spaces to its words' rows.
     pub(super) runs: OnceLock<PerThread<WordCache>>,
     /// The standard deviation of the products of input rows and output rows.
     #[cfg(feature = "items")]

@@ -57,10 +57,22 @@ impl StoredRows {
         dim: usize,
         fill: impl Fn(usize, &mut [f32]) + Sync,
     ) -> Result<Self> {
+        Self::compute_blocks(precision, rows, dim, |first, values| {
+            (first..).zip(values.chunks_mut(dim)).for_each(|(row, values)| fill(row, values));
+        })
+    }
+
+    /// As [`compute`](Self::compute), but `fill` gets a block of rows of zeros, with the number of its first.
+    pub fn compute_blocks(
+        precision: Option<Precision>,
+        rows: usize,
+        dim: usize,
+        fill: impl Fn(usize, &mut [f32]) + Sync,
+    ) -> Result<Self> {
         let Some(precision) = precision else {
             let mut values = zeros("the vectors", rows, dim)?;
             threads::map(values.chunks_mut(BLOCK * dim).enumerate(), |(block, values)| {
-                (block * BLOCK..).zip(values.chunks_mut(dim)).for_each(|(row, values)| fill(row, values));
+                fill(block * BLOCK, values)
             });
             return Ok(values.into());
         };
@@ -70,10 +82,10 @@ impl StoredRows {
         let mut scales = vec![0.0; rows];
         let blocks = bytes.chunks_mut(BLOCK * width).zip(scales.chunks_mut(BLOCK)).enumerate();
         threads::map(blocks, |(block, (bytes, scales))| {
-            let mut values = vec![0.0; dim];
-            for ((row, codes), scale) in (block * BLOCK..).zip(bytes.chunks_mut(width)).zip(scales) {
-                fill(row, &mut values);
-                *scale = precision.encode(&values, codes);
+            let mut values = vec![0.0; scales.len() * dim];
+            fill(block * BLOCK, &mut values);
+            for ((values, codes), scale) in values.chunks(dim).zip(bytes.chunks_mut(width)).zip(scales) {
+                *scale = precision.encode(values, codes);
             }
         });
         Ok(Self::coded(precision, dim, bytes.into(), scales.into()))
@@ -120,6 +132,14 @@ impl StoredRows {
         match self {
             Self::Floats(values) => values[row * dim..][..dim].into(),
             Self::Codes(rows) => rows.decode(row, 1).into(),
+        }
+    }
+
+    /// Up to `count` rows from `first` on, which are borrowed unless they have to be decoded.
+    pub fn block(&self, first: usize, count: usize, dim: usize) -> Cow<'_, [f32]> {
+        match self {
+            Self::Floats(values) => values[first * dim..values.len().min((first + count) * dim)].into(),
+            Self::Codes(rows) => rows.decode(first, count).into(),
         }
     }
 

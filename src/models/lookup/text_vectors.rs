@@ -2,7 +2,7 @@
 
 use super::embeddings::Embeddings;
 use super::text_encoder::TextEncoder;
-use super::weighting::{TokenSum, Weighting};
+use super::weighting::{MOST_WAITING, TokenSum, Weighting};
 use crate::base::error::{Error, ErrorKind, Result, quote};
 use crate::base::memory::zeros;
 use crate::base::threads;
@@ -222,7 +222,8 @@ impl Embeddings {
                     (TextView::Tokens(tokens), Some(pooler)) => pooler.pool_pieces(tokens, vector),
                     (text, None) => {
                         match (text, &mut runs) {
-                            (TextView::Plain(text), Some(runs)) => {
+                            // The cache copies a text and lists all its rows, so a long text goes without.
+                            (TextView::Plain(text), Some(runs)) if text.len() < MOST_WAITING => {
                                 self.add_runs(text, runs, &spaces, &mut sum)
                             }
                             (text, _) => self.add_text(text, weighting, &mut sum),

@@ -24,7 +24,10 @@ const NUMBER_LENGTH: f64 = 0.7;
 /// How many rows are added up in single precision at once.
 const ROWS_AT_ONCE: usize = 128;
 
-/// Those rows are divided by this meanwhile, so that their sum cannot overflow.
+/// The most rows that wait to be added. A multiple of [`ROWS_AT_ONCE`].
+pub(super) const MOST_WAITING: usize = 1 << 16;
+
+/// Weights are divided by this during a sum in single precision, so that it cannot overflow.
 const HEADROOM: f32 = 4096.0;
 
 /// How much each token counts in the vector of a text. Where a model has no counts, the words' shares of the corpus
@@ -140,10 +143,13 @@ impl<'a> TokenSum<'a> {
         let mut waiting = std::mem::take(&mut self.waiting);
         self.list_or_add(token, &mut waiting);
         self.waiting = waiting;
+        if self.waiting.len() == MOST_WAITING {
+            self.add_waiting();
+        }
     }
 
     /// Appends a word's row to `rows`, which the caller must bring into [`waiting`](Self::waiting). Any other token
-    /// that counts is added at once, and only then is the result true.
+    /// that counts is added at once. Returns true if it was.
     pub fn list_or_add(&mut self, token: &str, rows: &mut Vec<u32>) -> bool {
         match self.model.find(token) {
             Some(row) if self.weighting != Weighting::Fasttext => {

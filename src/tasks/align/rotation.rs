@@ -3,7 +3,7 @@
 use super::anchors::RowPair;
 use crate::base::array::Floats;
 use crate::base::error::Result;
-use crate::base::memory::{check_memory, zeros};
+use crate::base::memory::check_memory;
 use crate::base::threads;
 use crate::engines::algebra::orthogonal::nearest_orthogonal;
 use crate::engines::algebra::product::{Operand, add_product};
@@ -102,10 +102,9 @@ impl Rotation {
     }
 
     fn of_rows(&self, rows: &StoredRows) -> Result<StoredRows> {
-        let count = rows.len() / self.from;
-        let mut rotated = zeros("the rotated vectors", count, self.to)?;
-        self.apply(&rows.to_floats()?, &mut rotated);
-        StoredRows::from(rotated).select(&Vec::from_iter(0..count), rows.precision(), self.to)
+        StoredRows::compute_blocks(rows.precision(), rows.len() / self.from, self.to, |first, rotated| {
+            self.apply(&rows.block(first, rotated.len() / self.to, self.from), rotated);
+        })
     }
 
     fn of_floats(&self, rows: &Floats) -> Result<Floats> {

@@ -240,7 +240,7 @@ impl Tokenizer {
         let mut start = 0;
         let mut plain = true;
         let mut spare = String::new();
-        // The last chunk is filled up with a space, and then with letters that no space ends.
+        // One space ends the last word. The rest is padded with letters, so the loop finds no more spaces.
         let (chunks, rest) = text.as_bytes().as_chunks::<64>();
         let mut last = [b'a'; 64];
         last[..rest.len()].copy_from_slice(rest);

@@ -34,12 +34,12 @@ impl Boundary {
 /// The bytes at which a text can be cut without changing its tokens. The space is one of them.
 pub(crate) struct Boundaries {
     pub(super) of_byte: [Option<Boundary>; 128],
-    /// Whether any is no white space.
+    /// Whether punctuation ends words too.
     pub(super) has_marks: bool,
 }
 
 impl Boundaries {
-    /// Those of every [`Tokenizer`](super::Tokenizer).
+    /// ASCII white space, at which every [`Tokenizer`](super::Tokenizer) cuts.
     pub fn spaces() -> Self {
         Self {
             of_byte: std::array::from_fn(|byte| is_space(byte as u8).then_some(Boundary::SPACE)),
@@ -83,7 +83,7 @@ pub(crate) struct WordCache {
 }
 
 impl WordCache {
-    /// Makes the slots, unless there is no memory for them. Only after true can it [`encode`](Self::encode).
+    /// Makes the slots, unless there is no memory for them. Call [`encode`](Self::encode) only if this returns true.
     pub fn open(&mut self) -> bool {
         if self.slots.is_none() {
             self.slots = map_table("a cache of words", (size_of::<Slot>() as u128) << BITS).ok();

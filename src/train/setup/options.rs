@@ -64,10 +64,10 @@ options! {
             #[default = "0.75, or 0.6 for plain skip-gram"]
             ns_exponent: f64, in -100.0..=100.0 => "; use a number from -100 to 100, of which -1 to 1 is usual";
             /// How many passes over the corpus.
-            #[default = "5, or 20 for documents, and up to 100 for a small corpus"]
+            #[default = "5, or 20 for documents, and up to 100 for a small corpus or short documents"]
             epochs: u32, in 1.. => ", which trains nothing; use 1 or more";
             /// The learning rate at the start, from which it falls in a straight line.
-            #[default = "0.035 to 0.05 for skip-gram and about 0.1 for CBOW, and less for documents or with `init`"]
+            #[default = "0.035 to 0.05 for skip-gram, about 0.1 for CBOW, 0.025 to 0.1 for documents, and less with `init`"]
             lr: f64, in POSITIVE => "; use a number above 0, such as 0.025";
             /// Weight decay: all rows shrink in step with the learning rate, by a factor of e to this power over the run.
             /// 0 turns it off.

@@ -25,7 +25,7 @@ const COMMON_ENOUGH: u64 = 5;
 /// The values of `--sample` that are tried after the default. The last keeps every token.
 const SAMPLES: [f64; 4] = [1e-3, 1e-2, 1e-1, 0.0];
 
-/// The least that the rates of a document's steps must add up to. At a sixth of this, neighbours are found by chance.
+/// The least that the rates of a document's steps must add up to. At a sixth of this, its neighbours are no better than random.
 const RATES_PER_DOCUMENT: f64 = 12.0;
 
 const HIGHEST_DOCUMENT_RATE: f64 = 0.1;

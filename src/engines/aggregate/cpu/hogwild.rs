@@ -17,7 +17,7 @@ pub(crate) struct Hogwild<'a> {
     weights: VectorWeights,
     simd: Simd,
     pool: &'a ThreadPool,
-    /// The input matrix's and the output matrix's.
+    /// The hot rows of the input and output matrices.
     hot: [HotSet; 2],
     threads: Vec<Thread>,
 }
@@ -57,8 +57,8 @@ impl<'a> Hogwild<'a> {
     /// Brings every thread's changes into the weights.
     fn gather(&mut self) {
         for thread in &mut self.threads {
-            thread.input.over(&self.hot[0], self.weights.input.share()).give_up(self.simd);
-            thread.output.over(&self.hot[1], self.weights.output.share()).give_up(self.simd);
+            thread.input.over(&self.hot[0], self.weights.input.share()).publish_all(self.simd);
+            thread.output.over(&self.hot[1], self.weights.output.share()).publish_all(self.simd);
         }
     }
 }

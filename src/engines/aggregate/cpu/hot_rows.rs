@@ -21,17 +21,17 @@ const MOST_BYTES: usize = 4 << 20;
 
 /// The visits that all threads together pay a row between two exchanges of one copy. Four times as many cost CBOW two
 /// points on analogies.
-const VISITS_APART: f64 = 64.0;
+const VISITS_BETWEEN_EXCHANGES: f64 = 64.0;
 
 /// The fewest visits to a copy between its exchanges, however many threads there are.
 const LEAST_PERIOD: f64 = 8.0;
 
 /// A visit to a word's input row under plain skip-gram is a step with each word of its window, so that row is exchanged
 /// this many times as often. Otherwise 16 threads lose two points on analogies.
-const SKIPGRAM_HASTE: f64 = 4.0;
+const SKIPGRAM_INPUT_EXCHANGES: f64 = 4.0;
 
-/// Averaged changes slow the start of DBOW, whose inputs begin knowing nothing. Its changes are summed, up to this many
-/// visits apart. With windows, summing costs quality and diverges on many threads.
+/// Averaged changes slow the start of DBOW, whose documents' rows start random. Its changes are summed, up to this many
+/// visits between exchanges. With windows, summing costs quality and diverges on many threads.
 const MOST_SUMMED: f64 = 128.0;
 
 /// Copies are exchanged only between aggregates, so a thread gets none unless it runs this many in an epoch.
@@ -52,14 +52,15 @@ pub(super) struct HotSet {
     rows: Vec<u32>,
     /// Each row's copy, or 0. It ends with a 0 that stands for all later rows.
     copies: Vec<u16>,
-    /// Copies that are visited about equally often, and so are exchanged in turn, with the exchanges for each id.
+    /// Copies that are visited about equally often, and so are exchanged in turn.
+    /// Each range comes with its number of exchanges for one trained id.
     tiers: Vec<(Range<usize>, f64)>,
     /// The changes to the copies below this number are averaged with the other threads', and the rest are summed.
     averaged: usize,
 }
 
 impl HotSet {
-    /// The sets of the input and of the output matrix. Each has the rows with the most visits, if those are `least`.
+    /// The sets of the input and of the output matrix. Each holds the most visited of the rows that have `least` visits or more.
     pub fn of(job: &Job, matrices: [&Matrix; 2], least: Option<f32>, threads: usize) -> [Self; 2] {
         let Some(least) = least else {
             return [(); 2].map(|()| Self::most_visited(job, threads, LEAST_PERIOD, &[], 0.0, 0));
@@ -83,9 +84,9 @@ impl HotSet {
         job.position_rows().for_each(|row| input[row as usize] = job.centres() as f32);
         output.truncate(if job.frozen_output { 0 } else { usize::MAX });
         let most = (MOST_BYTES / (4 * matrices[0].stride())).min(u16::MAX.into());
-        let period = (VISITS_APART / threads as f64).max(LEAST_PERIOD);
-        let haste = if job.cbow || job.subwords.is_some() { 1.0 } else { SKIPGRAM_HASTE };
-        [(input, period / haste), (output, period)]
+        let period = (VISITS_BETWEEN_EXCHANGES / threads as f64).max(LEAST_PERIOD);
+        let exchanges = if job.cbow || job.subwords.is_some() { 1.0 } else { SKIPGRAM_INPUT_EXCHANGES };
+        [(input, period / exchanges), (output, period)]
             .map(|(visits, period)| Self::most_visited(job, threads, period, &visits, least, most))
     }
 
@@ -126,7 +127,7 @@ pub(super) struct HotRows {
     copies: Matrix,
     /// Each copy as it was at its last exchange.
     starts: Matrix,
-    /// How many ids the thread has trained on since it took the copies. With none, their values mean nothing.
+    /// How many ids the thread has trained on since it took the copies. `None` until it takes them.
     ids: Option<usize>,
     due: Vec<usize>,
 }
@@ -184,7 +185,7 @@ impl HotRowsView<'_> {
     }
 
     /// Gives the shared rows all of this thread's changes. The next aggregate takes the copies anew.
-    pub fn give_up(&mut self, simd: Simd) {
+    pub fn publish_all(&mut self, simd: Simd) {
         self.due.clear();
         self.due.extend(self.ids.take().map_or(0..0, |_| 1..self.set.rows.len()));
         simd.run(Exchange { view: self, publish: true });

@@ -52,7 +52,7 @@ impl Precision {
 
     #[inline(always)]
     fn encode_inline(self, row: &[f32], codes: &mut [u8]) -> f32 {
-        // Sizes are in the order of their bits, and integers have a maximum that vectorises.
+        // Absolute values sort as their bit patterns do, and integers have a maximum that vectorises.
         let largest =
             row.iter().fold(f32::MIN_POSITIVE.to_bits(), |most, value| most.max(value.abs().to_bits()));
         let largest = f32::from_bits(largest);

@@ -37,13 +37,19 @@ pub struct InferArgs {
     format: Flags<crate::DocumentFormat>,
 }
 
+/// How much of a compressed model is decoded for printing.
+const VALUES_AT_ONCE: usize = 1 << 20;
+
 pub fn trained(args: DocsVectorsArgs, globals: &Globals) -> Outcome {
     let model = DocumentModel::open(&args.model)?;
     let table = documents_or_labels(&model, args.labels)?;
     let mut rows = Records::new(globals.format);
-    let vectors = table.input.to_floats()?;
-    check_finite(&vectors)?;
-    rows.print_vectors(&Vec::from_iter(table.words()), &vectors)?;
+    let block = VALUES_AT_ONCE.div_ceil(table.dim());
+    for (number, ids) in Vec::from_iter(table.words()).chunks(block).enumerate() {
+        let vectors = table.input.block(number * block, block, table.dim());
+        check_finite(&vectors)?;
+        rows.print_vectors(ids, &vectors)?;
+    }
     Ok(rows.finish()?)
 }
 
