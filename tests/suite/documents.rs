@@ -135,7 +135,7 @@ fn a_document_with_no_known_word_gets_zeros_in_its_own_row() {
         let trained = folder.run(&format!("docs train text --dim 2 --sample 1e-2 --arch {arch}"), 0).1;
         let (inferred, said) = folder.run("docs infer text.w2v text", 0);
         for (printed, said) in [(folder.run("docs vectors text.w2v", 0).0, trained), (inferred, said)] {
-            let zeros = by_id(&printed).into_iter().filter(|row| row.1 == "0\t0").map(|row| row.0);
+            let zeros = by_id(&printed).into_iter().filter(|row| row.1 == "0.0\t0.0").map(|row| row.0);
             assert_eq!((printed.lines().count(), zeros.collect::<Vec<_>>()), (24, vec!["21", "22", "23"]));
             assert_says(said, &["3 of 24 documents had no known word", r#""21", "22", "23""#]);
         }
