@@ -9,7 +9,6 @@ pub(crate) mod flags;
 pub(crate) mod matrix;
 pub(crate) mod memory;
 pub(crate) mod options;
-#[cfg(feature = "networks")]
 pub(crate) mod pipeline;
 pub(crate) mod random;
 pub(crate) mod run;

@@ -80,7 +80,8 @@ def test_a_matcher_and_a_model_of_documents_load_onto_the_gpu(simulate):
         found = w2v.Matcher.load("m.w2v", device="cuda").encode(["free delivery"])
         assert numpy.allclose(found, matcher.encode(["free delivery"]), atol=1e-5)
 
-        documents = w2v.train_documents(["a b c", "c d e"], dim=8, min_count=1, sample=0, epochs=20, output="d.w2v")
+        options = dict(dim=8, min_count=1, sample=0, epochs=20, lr=0.025)
+        documents = w2v.train_documents(["a b c", "c d e"], **options, output="d.w2v")
         found = w2v.DocumentModel.load("d.w2v", device="cuda").infer("a b")
         assert found.any() and numpy.allclose(found, documents.infer("a b"), atol=1e-5)
         """
