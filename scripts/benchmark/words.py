@@ -20,18 +20,22 @@ class Mode(NamedTuple):
     subwords: bool = False
     position_weights: bool = False
     peers: tuple[str, ...] = ()
+    more_flags: str = ""
 
     def flags(self) -> list[str]:
-        flags = ["--arch", self.arch, "--loss", self.loss]
+        flags = ["--arch", self.arch, "--loss", self.loss, *self.more_flags.split()]
         if self.arch == "skipgram" and self.loss == "ns" and not self.subwords:
             flags += [f"--{name.replace('_', '-')}={value}" for name, value in PEER_SKIPGRAM.items()]
         return flags + ["--subwords", "3-6"] * self.subwords + ["--position-weights"] * self.position_weights
 
 
+QUICK = "--window 3 --epochs 3 --decay 0.5"
+"""With position weights, the quickest settings found that score as well as gensim's skip-gram on wiki8."""
 MODES = {
     "skipgram": Mode("skip-gram", "skipgram", peers=("gensim",)),
     "cbow": Mode("CBOW", "cbow", peers=("gensim", "fastText")),
     "positions": Mode("position weights", "cbow", position_weights=True),
+    "quick": Mode("position weights, quick", "cbow", position_weights=True, more_flags=QUICK),
     "skipgram-hs": Mode("skip-gram HS", "skipgram", "hs", peers=("gensim",)),
     "cbow-hs": Mode("CBOW HS", "cbow", "hs", peers=("gensim",)),
     "subwords": Mode("subwords", "skipgram", subwords=True, peers=("fastText",)),
