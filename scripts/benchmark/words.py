@@ -29,7 +29,7 @@ class Mode(NamedTuple):
         return flags + ["--subwords", "3-6"] * self.subwords + ["--position-weights"] * self.position_weights
 
 
-QUICK = "--window 3 --epochs 3 --decay 0.5"
+QUICK = "--window 5 --epochs 3 --decay 0.5"
 """With position weights, the quickest settings found that score as well as gensim's skip-gram on wiki8."""
 MODES = {
     "skipgram": Mode("skip-gram", "skipgram", peers=("gensim",)),
