@@ -70,3 +70,25 @@ fn small_corpora_reach_their_floors_with_no_flags() {
         assert!(found >= floor);
     }
 }
+
+/// A short run at a low rate has the least to spare, so it shows any learning that threads lose.
+#[test]
+#[ignore = "needs real data"]
+fn threads_cost_a_short_run_no_quality() {
+    let folder = Folder::new();
+    let wiki8 = std::fs::File::open(data("wiki8.xz")).unwrap();
+    folder.write(
+        "start",
+        std::io::read_to_string(liblzma::read::XzDecoder::new(wiki8).take(24_000_000)).unwrap(),
+    );
+    let questions = data("eval/questions-words.txt");
+    let [one, two, many] = [1, 2, 16].map(|threads| {
+        let flags = "--arch cbow --epochs 5 --lr 0.05 --decay 0 --raw-vectors --device cpu";
+        folder.run(&format!("train start -o model {flags} --threads {threads}"), 0);
+        let run = folder.command("eval model --json --analogies").arg(&questions).assert().success();
+        let scores: serde_json::Value = serde_json::from_slice(&run.get_output().stdout).unwrap();
+        100.0 * scores["analogies"][0]["accuracy"].as_f64().unwrap()
+    });
+    println!("analogies on 1, 2 and 16 threads: {one:.1}, {two:.1}, {many:.1}");
+    assert!(two.min(many) > one - 1.5);
+}
