@@ -2,6 +2,7 @@
 // definition. No kernel uses an atomic, so a run repeats exactly.
 #include "attention.cuh"
 #include "losses.cuh"
+#include "lstm.cuh"
 #include "norms.cuh"
 #include "optimizer.cuh"
 #include "pointwise.cuh"

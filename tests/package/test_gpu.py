@@ -66,7 +66,8 @@ def test_work_on_a_second_gpu_leaves_the_caller_s_context_current(simulate):
     )
     theirs, *ours = (line[1] for line in log if line[0] == "device")
     assert (theirs, set(ours)) == ("0", {"1"})
-    assert ["cuLaunchKernel", "0"] in log
+    assert ["cuLaunchKernel", "0"] in log and ["cuMemFree_v2", "0"] in log
+    assert ["cuCtxSynchronize", "0"] not in log
 
 
 def test_a_matcher_and_a_model_of_documents_load_onto_the_gpu(simulate):

@@ -1,15 +1,17 @@
 // A libcuda.so.1 for tests: the driver calls that w2v makes, over the processor in machine.cpp.
 //
 // It is as unhelpful as a driver may be. Queued work runs only once it is waited for, so a missing wait
-// gives wrong results every time, and fresh memory is poisoned. docs/gpu.md lists its settings.
+// gives wrong results every time, and fresh memory is poisoned. docs/gpu-kernels.md lists its settings.
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <deque>
 #include <functional>
 #include <mutex>
+#include <numeric>
 #include <set>
 #include <utility>
 
@@ -52,7 +54,14 @@ const size_t MEMORY = setting("W2V_SIMULATOR_MEMORY", 1 << 30);
 const unsigned MULTIPROCESSORS = setting("W2V_SIMULATOR_MULTIPROCESSORS", 2);
 const unsigned GIGABYTES_PER_SECOND = setting("W2V_SIMULATOR_BANDWIDTH", 1000);
 const uint64_t WATCHDOG = setting("W2V_SIMULATOR_WATCHDOG", -1);
-constexpr unsigned BLOCKS_PER_MULTIPROCESSOR = 16;
+const unsigned SHARED_MEMORY = setting("W2V_SIMULATOR_SHARED_MEMORY", 228 << 10);
+
+// How many blocks of a kernel one multiprocessor runs at once. From Ampere on, the driver takes 1 KiB for each.
+unsigned resident_blocks(const machine::Kernel &kernel) {
+    const size_t reserved = CAPABILITY >= 80 ? 1024 : 0;
+    const size_t bytes = std::accumulate(kernel.shared_arrays.begin(), kernel.shared_arrays.end(), reserved);
+    return std::min<size_t>(16, SHARED_MEMORY / std::max<size_t>(bytes, 1));
+}
 
 // Writes a line to the log, if there is one.
 bool record(const char *what, size_t bytes = 0) {
@@ -203,7 +212,7 @@ API cuDeviceGetName(char *name, int size, int) {
 
 API cuDeviceGetAttribute(int *value, int attribute, int) {
     enum { KILOHERTZ = 13, MULTIPROCESSOR_COUNT = 16, MEMORY_KILOHERTZ = 36, BUS_BITS = 37 };
-    enum { CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76 };
+    enum { CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76, SHARED_BYTES = 81 };
     switch (attribute) {
     case KILOHERTZ: *value = 2'000'000; return SUCCESS;
     case MULTIPROCESSOR_COUNT: *value = MULTIPROCESSORS; return SUCCESS;
@@ -211,6 +220,7 @@ API cuDeviceGetAttribute(int *value, int attribute, int) {
     case BUS_BITS: *value = 4 * GIGABYTES_PER_SECOND; return SUCCESS;
     case CAPABILITY_MAJOR: *value = CAPABILITY / 10; return SUCCESS;
     case CAPABILITY_MINOR: *value = CAPABILITY % 10; return SUCCESS;
+    case SHARED_BYTES: *value = SHARED_MEMORY; return SUCCESS;
     default: return refuse(INVALID_VALUE, "an attribute that is not simulated");
     }
 }
@@ -314,8 +324,9 @@ API cuMemcpyDtoDAsync_v2(char *to, char *from, size_t size, Stream *stream) {
 
 API cuMemcpy2DAsync_v2(const Copy *copy, Stream *stream) { return enqueue_copy(stream, *copy); }
 
-API cuStreamCreateWithPriority(Stream **stream, unsigned, int) {
+API cuStreamCreateWithPriority(Stream **stream, unsigned flags, int) {
     return in_context([&] {
+        if (flags != 1) return refuse(INVALID_VALUE, "the stream would wait for other libraries' default stream");
         streams.insert(*stream = new Stream);
         return SUCCESS;
     });
@@ -370,6 +381,7 @@ API cuModuleLoadDataEx(machine::Module **module, const char *ptx, unsigned, void
         } catch (const std::exception &cause) {
             return refuse(INVALID_PTX, cause.what());
         }
+        record("compiled");
         // CUDA 11.8 reads ISA 7.8, CUDA 12.0 reads 8.0, and so on.
         const unsigned newest = 10 * (CUDA_VERSION / 1000 - 4) + CUDA_VERSION % 1000 / 10;
         if ((*module)->version > newest) return UNSUPPORTED_PTX_VERSION;
@@ -391,8 +403,8 @@ API cuModuleGetFunction(machine::Kernel **kernel, machine::Module *module, const
     });
 }
 
-API cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, void *, int, size_t) {
-    *blocks = BLOCKS_PER_MULTIPROCESSOR;
+API cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const machine::Kernel *kernel, int, size_t) {
+    *blocks = resident_blocks(*kernel);
     return SUCCESS;
 }
 
@@ -406,7 +418,7 @@ API cuLaunchKernel(const machine::Kernel *kernel, unsigned blocks, unsigned grid
         std::vector<uint64_t> values(kernel->parameters.size());
         for (size_t at = 0; at < values.size(); at++) memcpy(&values[at], arguments[at], kernel->parameters[at]);
         return enqueue(stream, [=] {
-            if (machine::run(*kernel, values, blocks, MULTIPROCESSORS * BLOCKS_PER_MULTIPROCESSOR) > WATCHDOG)
+            if (machine::run(*kernel, values, blocks, MULTIPROCESSORS * resident_blocks(*kernel)) > WATCHDOG)
                 ruined = LAUNCH_TIMEOUT;
             record(kernel->name.c_str(), std::exchange(machine::traffic, 0));
         });

@@ -78,7 +78,10 @@ fn auto_takes_a_gpu_only_if_this_card_is_faster_for_this_job() {
     training.kill().and_then(|()| training.wait()).unwrap();
     assert_says(first_line.unwrap().unwrap(), &["cuda (CUDA simulator)"]);
 
-    for slow_card in ["MULTIPROCESSORS=1", "MULTIPROCESSORS=100 BANDWIDTH=20"] {
+    // The last has room for one block of the ring on each multiprocessor.
+    for slow_card in
+        ["MULTIPROCESSORS=1", "MULTIPROCESSORS=100 BANDWIDTH=20", "MULTIPROCESSORS=12 SHARED_MEMORY=12000"]
+    {
         assert_says(run(&folder, LARGE, slow_card, 0), &["cpu (", "this GPU would not finish sooner"]);
         assert_eq!(calls(&folder, "cuDevicePrimaryCtxRetain"), 0);
     }
@@ -153,8 +156,8 @@ fn training_allocates_nothing_once_it_has_begun() {
 fn a_classifier_starts_again_on_the_cpu_where_a_step_finds_no_memory() {
     let folder = simulated();
     run(&folder, &format!("{TRAIN} --dim 1000"), "", 0);
-    folder.write("labelled.tsv", "a\ta0 a1\nb\tb0 b1\n".repeat(4000));
-    let train = "classify train labelled.tsv --vectors topics.w2v -o classifier.w2v --hidden 1000 --epochs 1 --threads 2";
+    folder.write("labelled.tsv", "a\ta0 a1\nb\tb0 b1\n".repeat(10_000));
+    let train = "classify train labelled.tsv --vectors topics.w2v -o classifier.w2v --hidden 1000 --epochs 1 --threads 1";
     let told = run(&folder, train, &format!("{FAST_CARD} FAIL=cuLaunchKernel:2"), 0);
     assert_says(told, &["training on cuda", "out of memory", "training on cpu"]);
     assert_eq!(folder.json("classify test classifier.w2v labelled.tsv")["accuracy"], 1.0);
@@ -190,6 +193,51 @@ fn a_network_s_steps_neither_allocate_nor_wait() {
         assert!(steps.matches("cuLaunchKernel").count() > 100);
         assert!(!["Alloc", "Free", "Synchronize"].iter().any(|call| steps.contains(call)), "{train}");
         assert_eq!(calls(&folder, "update"), 6);
+    }
+}
+
+#[test]
+#[ignore = "needs the CUDA simulator"]
+fn an_lstm_takes_both_directions_and_many_words_in_a_launch() {
+    let folder = simulated();
+    folder.write("long.tsv", format!("a\t{}\nb\tb0 b1\n", "a0 a1 ".repeat(150)));
+    run(
+        &folder,
+        "classify train long.tsv --encoder lstm --dim 4 --units 4 -o model --epochs 1 --validation 0 --device cuda",
+        "",
+        0,
+    );
+    assert_eq!(
+        [calls(&folder, "update"), calls(&folder, "recur"), calls(&folder, "recur_backward")],
+        [1, 2, 2]
+    );
+}
+
+#[test]
+#[ignore = "needs the CUDA simulator"]
+fn only_the_kernels_that_a_job_uses_are_compiled() {
+    let folder = simulated();
+    for job in [
+        "train",
+        "train --window 6",
+        "train --subwords 3-3",
+        "train --position-weights --window 2",
+        "docs train",
+    ] {
+        run(&folder, &format!("{job} few.txt -o model --dim 8 --epochs 1 --device cuda"), "", 0);
+        // One module trains, and one finds the changed rows.
+        assert_eq!(calls(&folder, "compiled"), 2, "{job}");
+    }
+}
+
+#[test]
+#[ignore = "needs the CUDA simulator"]
+fn a_network_s_kernels_compile_while_its_examples_are_read() {
+    let folder = simulated();
+    for job in ["classify", "match"] {
+        // Standard input is empty, so the job never gets past reading.
+        let output = command(&folder, &format!("{job} train - -o model --device cuda"), "").output().unwrap();
+        assert!(!output.status.success() && calls(&folder, "compiled") == 1, "{job}");
     }
 }
 

@@ -5,6 +5,7 @@ mod absent;
 #[cfg(feature = "cuda")]
 pub(crate) mod cuda;
 mod hardware;
+mod warm_up;
 
 use std::fmt;
 use std::str::FromStr;
@@ -15,6 +16,7 @@ pub(crate) use self::absent::{Card, Gpu, GpuArray, Queue};
 #[cfg(feature = "cuda")]
 pub(crate) use self::cuda::{Card, Gpu, GpuArray, Queue};
 pub(crate) use self::hardware::Specs;
+pub(crate) use self::warm_up::GpuWarmUp;
 use crate::base::error::{Error, Result};
 use crate::base::options::parsed_value;
 

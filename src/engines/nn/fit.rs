@@ -21,12 +21,25 @@ use crate::base::run::{Placement, Run, RunOptions, run_setters};
 /// Training has diverged if an epoch's loss is this many times the first batch's, even while the weights are finite.
 const DIVERGED: f64 = 50.0;
 
-/// A GPU is expected to be faster from this many multiplications in a step. Below that, launching kernels costs more
-/// than the arithmetic on a CPU.
-const GPU_STEP: u128 = 30_000_000;
+/// A launch on a GPU takes as long as this many multiplications on a CPU.
+const GPU_LAUNCH: u128 = 300_000;
 
-/// Below this many multiplications in an epoch, starting a GPU costs more than it saves.
-const GPU_EPOCH: u128 = 20_000_000_000;
+/// About how many launches a step has.
+const LAUNCHES: u128 = 100;
+
+/// Starting a GPU and compiling the layers take about 1.7 s, in which a CPU thread does this many multiplications.
+const GPU_START: u128 = 35_000_000_000;
+
+/// Training that stops early has still run about so many epochs.
+const SURE_EPOCHS: usize = 3;
+
+/// What an epoch asks of a device.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct EpochWork {
+    pub multiplications: u128,
+    /// The time steps that a batch takes one after another, forwards and backwards. Each counts as a launch.
+    pub time_steps: usize,
+}
 
 /// A network with its examples and its loss: what [`Fit`] trains.
 ///
@@ -173,19 +186,25 @@ impl Fit {
         }
     }
 
-    /// Moves `task` to the best device for so many `multiplications` in an epoch, calls `learn`, and brings the
+    /// Whether a GPU would make up for its launches and its start, against so many CPU `threads`.
+    fn is_worth_a_gpu(&self, work: EpochWork, examples: usize, threads: usize) -> bool {
+        let launches = examples.div_ceil(self.batch) as u128 * (LAUNCHES + work.time_steps as u128);
+        let saved = work.multiplications.saturating_sub(launches * GPU_LAUNCH);
+        saved * self.epochs.min(SURE_EPOCHS) as u128 >= GPU_START * threads as u128
+    }
+
+    /// Moves `task` to the best device for so much `work`, calls `learn`, and brings the
     /// learned weights to the CPU. Where `auto` finds that its GPU fails, `learn` starts again on the CPU.
     ///
     /// `learn` is given the device's description. Its result is returned with the device's name.
     pub(crate) fn on_best_device<T: Task<MeanLoss>, R>(
         &self,
         task: &mut T,
-        multiplications: u128,
+        work: EpochWork,
         run: &Run,
         learn: impl Fn(&mut T, &str) -> Result<R>,
     ) -> Result<(R, &'static str)> {
-        let steps = task.examples().div_ceil(self.batch) as u128;
-        let is_large = multiplications >= (GPU_STEP * steps).max(GPU_EPOCH);
+        let is_large = self.is_worth_a_gpu(work, task.examples(), run.threads());
         let first = run.choose_device(
             None,
             // In these kernels a multiprocessor is taken to be worth a CPU thread.
@@ -306,4 +325,13 @@ impl Fit {
             format!("training diverged in epoch {epoch}; use a lower {LR} than {lr}"),
         )
     }
+}
+
+#[test]
+fn a_gpu_must_make_up_for_its_launches_and_its_start() {
+    let work = EpochWork { multiplications: 60_000_000_000, time_steps: 0 };
+    let fit = Fit::new().batch(1);
+    assert!(fit.is_worth_a_gpu(work, 1000, 2));
+    assert!(!fit.is_worth_a_gpu(EpochWork { time_steps: 100, ..work }, 1000, 2));
+    assert!(!fit.is_worth_a_gpu(work, 1000, 4) && !fit.epochs(1).is_worth_a_gpu(work, 1000, 2));
 }

@@ -34,7 +34,7 @@
 mod batch;
 pub(crate) mod cpu;
 #[cfg_attr(not(feature = "cuda"), path = "cuda/absent.rs")]
-mod cuda;
+pub(crate) mod cuda;
 #[cfg(test)]
 pub(crate) mod differences;
 pub(crate) mod fit;

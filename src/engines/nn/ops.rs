@@ -169,12 +169,18 @@ pub(crate) struct States {
     pub hidden: Batch,
 }
 
+/// Each slice and each result has an entry for every direction.
 pub(crate) trait LstmOps {
     /// `sums` are the inputs' contributions to the gates.
-    fn recur(&self, recurrent: Recurrent, sums: Batch) -> States;
+    fn recur(&self, directions: &[Recurrent], sums: Vec<Batch>) -> Vec<States>;
 
     /// The gradient with respect to the gates' sums, and each row's previous hidden state.
-    fn recur_backward(&self, recurrent: Recurrent, gradient: &Batch, states: &States) -> (Batch, Batch);
+    fn recur_backward(
+        &self,
+        directions: &[Recurrent],
+        gradients: &[Batch],
+        states: &[States],
+    ) -> Vec<[Batch; 2]>;
 }
 
 /// The projected inputs of multi-head attention.

@@ -9,7 +9,9 @@ use super::flags::{Flags, Globals, briefly};
 use super::print::{print_json, warn};
 use super::progress::Progress;
 use super::words::model;
-use crate::frontends::jobs::networks::{ClassifierJob, MatcherJob, NetworkFiles, NetworkInputs, NetworkJob};
+use crate::frontends::jobs::networks::{
+    ClassifierJob, MatcherJob, NetworkFiles, NetworkInputs, NetworkJob, warm_up,
+};
 use crate::frontends::jobs::saving::save_trained;
 
 pub const EXAMPLES_HELP: &str = "`label TAB text` lines, fastText's `__label__x text` lines, or CSV, TSV, JSON Lines or Parquet with named columns";
@@ -78,6 +80,7 @@ pub fn matcher(args: MatcherArgs, globals: &Globals) -> Outcome {
 fn train<J: NetworkJob>(mut job: J, file: &PathBuf, globals: &Globals) -> Outcome<(J::Model, String)> {
     job.configure(&globals.general)?;
     job.check_paths(std::slice::from_ref(file))?;
+    let _gpu = warm_up(&globals.general)?;
     let NetworkFiles { output, vectors, holdout, opening, .. } = job.files().clone();
     let output = output.unwrap_or_default();
     let inputs = NetworkInputs {

@@ -6,8 +6,10 @@ use super::paths::{check_model_output, check_stdin_once};
 use super::progress::Watcher;
 use super::reading::MatchColumns;
 use super::{General, TrainingJob};
+use crate::base::device::GpuWarmUp;
 use crate::base::error::Result;
 use crate::base::options::{ByteCount, options};
+use crate::engines::nn::cuda::compile_kernels;
 use crate::models::{Embeddings, OpenOptions};
 use crate::tasks::classify;
 use crate::tasks::classify::{Classifier, Examples};
@@ -36,6 +38,11 @@ impl NetworkFiles {
         check_stdin_once(inputs.clone())?;
         self.output.iter().try_for_each(|output| check_model_output(output, inputs.clone()))
     }
+}
+
+/// Starts the GPU that `general` names, if any, so that its kernels compile while the examples are read.
+pub(crate) fn warm_up(general: &General) -> Result<GpuWarmUp> {
+    GpuWarmUp::start(general.device, compile_kernels)
 }
 
 /// What a network is trained on, from files or from memory.

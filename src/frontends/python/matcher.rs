@@ -18,7 +18,7 @@ use super::stored::model_class;
 use super::texts::{string_of, strings_of};
 use crate::base::memory::MemoryMeter;
 use crate::frontends::jobs::TrainingJob;
-use crate::frontends::jobs::networks::{MatcherJob, NetworkInputs, NetworkJob};
+use crate::frontends::jobs::networks::{MatcherJob, NetworkInputs, NetworkJob, warm_up};
 use crate::models::TextEncoder;
 use crate::tasks::matching;
 use crate::tasks::matching::{Pairs, RankOptions, Ranker};
@@ -77,7 +77,9 @@ impl Matcher {
         progress: &Bound<PyAny>,
     ) -> PyResult<Self> {
         let mut job: MatcherJob = parse(&keywords)?;
-        job.configure(&general(&keywords)?)?;
+        let general = general(&keywords)?;
+        job.configure(&general)?;
+        let _gpu = warm_up(&general)?;
         let holdout = holdout.map(|source| pairs_of(source, "holdout", &job)).transpose()?;
         let inputs = NetworkInputs {
             training: pairs_of(pairs, "pairs", &job)?,

@@ -1,10 +1,11 @@
 //! The start that all runs share, whether they train on text, on sequences or on a cluster.
 
 use super::checkpoint::{Checkpoints, StartingPoint};
-use super::engine::GpuWarmUp;
+use super::engine::warm_up;
 use super::layout::Layout;
 use super::options::Trainer;
 use super::settings::Settings;
+use crate::base::device::GpuWarmUp;
 use crate::base::error::Result;
 use crate::base::run::Run;
 use crate::models::Metadata;
@@ -33,7 +34,7 @@ impl Setup {
     pub fn new(trainer: &Trainer, settings: Settings) -> Result<Self> {
         let run = Run::new(&trainer.run)?;
         let checkpoints = Checkpoints::open(trainer)?;
-        let _gpu = GpuWarmUp::start(run.options.device, settings.dim)?;
+        let _gpu = warm_up(run.options.device, &settings)?;
         Ok(Self { trainer: trainer.clone(), settings, run, checkpoints, _gpu })
     }
 

@@ -73,6 +73,8 @@ impl Card {
             gigahertz: f64::from(attribute(DeviceAttribute::ClockRate)?) / 1e6,
             // A GPU that shares the host's memory may report none.
             gigabytes_per_second: if bandwidth > 0.0 { bandwidth } else { 200.0 },
+            shared_bytes: attribute(DeviceAttribute::MaxSharedMemoryPerMultiprocessor)? as usize,
+            reserved_bytes: if major >= 8 { 1024 } else { 0 },
         };
         Ok(Self { device, ordinal, name, specs })
     }

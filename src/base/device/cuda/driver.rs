@@ -139,7 +139,6 @@ forward! {
     cuDevicePrimaryCtxRetain(context: VoidPointer, device: i32);
     cuCtxPushCurrent_v2(context: VoidPointer);
     cuCtxPopCurrent_v2(context: VoidPointer);
-    cuCtxSynchronize();
     cuMemGetInfo_v2(free: VoidPointer, total: VoidPointer);
     cuMemAlloc_v2(address: VoidPointer, bytes: usize);
     cuMemFree_v2(address: u64);

@@ -6,9 +6,8 @@
 use std::mem::ManuallyDrop;
 use std::ops::Deref;
 use std::ptr::null_mut;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use cust::context::CurrentContext;
 use cust::error::{CudaError, CudaResult};
 use cust::sys::{self, CUresult};
 
@@ -23,16 +22,18 @@ use crate::base::flags::DEVICE;
 pub(crate) struct Gpu {
     card: Arc<Card>,
     /// Kept until the process ends, as in the CUDA runtime, because creating a context takes tenths of a second.
-    context: Context,
+    context: Handle<sys::CUcontext>,
+    /// The streams that were made through this and its clones. Other libraries have theirs in the same context.
+    streams: Arc<Mutex<Vec<Handle<sys::CUstream>>>>,
 }
 
 #[derive(Clone, Copy)]
-struct Context(sys::CUcontext);
+struct Handle<T>(T);
 
 // SAFETY: the pointer is only a name for the driver, which any thread may use.
-unsafe impl Send for Context {}
+unsafe impl<T> Send for Handle<*mut T> {}
 // SAFETY: as for `Send`.
-unsafe impl Sync for Context {}
+unsafe impl<T> Sync for Handle<*mut T> {}
 
 /// While it lives, a GPU's context is this thread's current one.
 struct Entered;
@@ -54,7 +55,7 @@ impl Gpu {
         let mut context = null_mut();
         // SAFETY: the driver only writes the pointer. cust's `Context::new` would also make the context current.
         checked(succeeded(unsafe { sys::cuDevicePrimaryCtxRetain(&mut context, card.device.as_raw()) }))?;
-        Ok(Self { card: card.into(), context: Context(context) })
+        Ok(Self { card: card.into(), context: Handle(context), streams: Arc::default() })
     }
 
     pub(super) fn ordinal(&self) -> u32 {
@@ -97,6 +98,19 @@ impl Gpu {
         succeeded(unsafe { sys::cuCtxPushCurrent_v2(self.context.0) }).map(|()| Entered)
     }
 
+    /// Until it is removed, no handle is released before the work in `stream` has ended.
+    pub(super) fn add_stream(&self, stream: sys::CUstream) {
+        self.streams().push(Handle(stream));
+    }
+
+    pub(super) fn remove_stream(&self, stream: sys::CUstream) {
+        self.streams().retain(|own| own.0 != stream);
+    }
+
+    fn streams(&self) -> MutexGuard<'_, Vec<Handle<sys::CUstream>>> {
+        self.streams.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub(super) fn own<T>(&self, handle: T) -> Owned<T> {
         Owned { handle: ManuallyDrop::new(handle), gpu: self.clone() }
     }
@@ -120,7 +134,10 @@ impl<T> Drop for Owned<T> {
     fn drop(&mut self) {
         // These fail only where the context is broken, and then nothing runs in it.
         let Ok(_entered) = self.gpu.enter() else { return };
-        let _ = CurrentContext::synchronize();
+        for stream in self.gpu.streams().iter() {
+            // SAFETY: a stream is removed from the list before it is destroyed.
+            unsafe { sys::cuStreamSynchronize(stream.0) };
+        }
         // SAFETY: nothing uses the handle after this.
         unsafe { ManuallyDrop::drop(&mut self.handle) }
     }

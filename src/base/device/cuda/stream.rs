@@ -11,13 +11,24 @@ pub(crate) struct Stream(pub(super) Owned<cust::stream::Stream>);
 
 impl Stream {
     pub fn new(gpu: &Gpu) -> Result<Self> {
-        let stream = gpu.call("create a stream", || cust::stream::Stream::new(StreamFlags::DEFAULT, None))?;
+        // Without this flag, it would take turns with the default stream, which PyTorch uses.
+        let stream =
+            gpu.call("create a stream", || cust::stream::Stream::new(StreamFlags::NON_BLOCKING, None))?;
+        gpu.add_stream(stream.as_inner());
         Ok(Self(gpu.own(stream)))
     }
 
     /// Waits for all that is queued. A kernel's fault is reported here.
     pub fn wait(&self) -> Result<()> {
         self.0.gpu.call("finish its work", || self.0.synchronize())
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        // This fails only where the context is broken, and then nothing runs in it.
+        let _ = self.wait();
+        self.0.gpu.remove_stream(self.0.as_inner());
     }
 }
 

@@ -6,7 +6,7 @@ use super::{Aggregate, Engine, Job, VectorWeights};
 use crate::base::device::Gpu;
 use crate::base::error::Result;
 
-pub(crate) fn compile_kernels(gpu: &Gpu, _dim: usize) -> Result<()> {
+pub(crate) fn compile_kernels(gpu: &Gpu, _dim: usize, _ring: bool) -> Result<()> {
     match *gpu {}
 }
 

@@ -16,10 +16,10 @@ use crate::base::error::Result;
 use crate::engines::aggregate::{Aggregate, Engine, Job, LossSum, RowNumbers, VectorWeights, draws};
 use crate::text::vocab::lists::Lists;
 
-/// Has the driver compile what the usual job of this dimension needs. That takes time but no corpus, so it can go
-/// on while the corpus is read.
-pub(crate) fn compile_kernels(gpu: &Gpu, dim: usize) -> Result<()> {
-    [Variant::choose(dim, true).ptx, matrix::PTX]
+/// Has the driver compile what a job of this dimension needs, with or without the `ring`. That takes time but no
+/// corpus, so it can go on while the corpus is read.
+pub(crate) fn compile_kernels(gpu: &Gpu, dim: usize, ring: bool) -> Result<()> {
+    [Variant::choose(dim, ring).ptx, matrix::PTX]
         .into_iter()
         .try_for_each(|ptx| Module::load(gpu, ptx).map(drop))
 }

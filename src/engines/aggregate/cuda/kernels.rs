@@ -5,9 +5,6 @@ use bytemuck::{Pod, Zeroable};
 use crate::base::device::cuda::{Address, GpuKernel, Module, WARP, parameters};
 use crate::engines::aggregate::Job;
 
-/// The widest window that the ring holds.
-const RING_WINDOW: u32 = 5;
-
 /// How many rows of scratch a block of the general kernel needs.
 pub(super) const SCRATCH_ROWS: usize = 14;
 
@@ -50,15 +47,6 @@ impl Variant {
     pub fn stride(&self, dim: usize) -> usize {
         self.width.unwrap_or(dim.next_multiple_of(WARP))
     }
-}
-
-/// Whether the ring can run the job: it holds one changing row for each token, and nothing else.
-pub(super) fn suits_ring(job: &Job) -> bool {
-    (1..=RING_WINDOW).contains(&job.window)
-        && job.subwords.is_none()
-        && job.positions.is_none()
-        && job.tags.is_empty()
-        && job.frozen.is_empty()
 }
 
 pub(super) fn train(module: Module, job: &Job) -> GpuKernel<Train> {
@@ -152,6 +140,16 @@ mod tests {
                 .iter()
                 .for_each(|entry| Train::assert_matches(ptx, entry, &job, "#define JOB_PARAMETERS"));
             assert_eq!(ptx.matches(".entry ").count(), entries.len());
+        }
+    }
+
+    #[test]
+    fn the_estimate_of_a_block_s_shared_memory_is_what_the_ptx_declares() {
+        for dim in [1, 64, 65, 128, 129] {
+            let arrays =
+                Variant::choose(dim, true).ptx.lines().filter(|line| line.contains(".shared .align"));
+            let bytes = arrays.map(|line| line.split(['[', ']']).nth(1).unwrap().parse::<usize>().unwrap());
+            assert_eq!(bytes.sum::<usize>(), crate::engines::aggregate::cost::ring_bytes(dim));
         }
     }
 

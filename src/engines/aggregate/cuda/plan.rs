@@ -1,13 +1,12 @@
 //! How a job is laid out on a GPU: which kernel, how many blocks, and what goes where in its memory.
 
-use super::kernels;
 use super::kernels::{DeviceAggregate, SCRATCH_ROWS, Tag, Variant};
 use super::matrix::DeviceMatrix;
 use crate::base::device::Gpu;
 use crate::base::error::{Error, Result, size};
 use crate::base::flags::DEVICE;
 use crate::engines::aggregate::Job;
-use crate::engines::aggregate::cost::{BLOCKS_PER_MULTIPROCESSOR, IDS_PER_BLOCK};
+use crate::engines::aggregate::cost::{BLOCKS_PER_MULTIPROCESSOR, IDS_PER_BLOCK, suits_ring};
 use crate::text::vocab::lists::Lists;
 
 /// The general kernel runs no more blocks than can keep their scratch near a large GPU's cache.
@@ -58,7 +57,7 @@ pub(super) struct GpuPlan {
 impl GpuPlan {
     /// Refuses a model that the GPU has no room for.
     pub fn new(gpu: &Gpu, tuning: GpuTuning, job: &Job, input_rows: usize, dim: usize) -> Result<Self> {
-        let variant = Variant::choose(dim, tuning.ring && kernels::suits_ring(job));
+        let variant = Variant::choose(dim, tuning.ring && suits_ring(job));
         let stride = variant.stride(dim);
         let multiprocessors = gpu.specs().multiprocessors as usize;
         let mut blocks = multiprocessors * BLOCKS_PER_MULTIPROCESSOR;

@@ -11,27 +11,38 @@ use crate::engines::nn::batch::Batch;
 use crate::engines::nn::ops::{LstmOps, Recurrent, States};
 
 impl LstmOps for Cpu {
-    fn recur(&self, recurrent: Recurrent, mut gates: Batch) -> States {
-        let units = recurrent.weights.width();
-        let mut cells = gates.zeros_like(units);
-        let mut hidden = gates.zeros_like(units);
-        // Every step reads these weights, and is quicker with them transposed once.
-        let weights = recurrent.weights.matrix().transposed().to_vec();
-        let groups = recurrent.split_among_threads([&mut gates, &mut cells, &mut hidden]);
-        threads::map(groups, |mut group| {
-            recurrent.forward_group(&mut group, Operand::new(&weights, 4 * units))
-        });
-        States { gates, cells, hidden }
+    fn recur(&self, directions: &[Recurrent], sums: Vec<Batch>) -> Vec<States> {
+        directions.iter().zip(sums).map(|(recurrent, sums)| forward(recurrent, sums)).collect()
     }
 
-    fn recur_backward(&self, recurrent: Recurrent, gradient: &Batch, states: &States) -> (Batch, Batch) {
-        let units = recurrent.weights.width();
-        let mut grad_sums = gradient.zeros_like(4 * units);
-        let mut last_states = gradient.zeros_like(units);
-        let groups = recurrent.split_among_threads([&mut grad_sums, &mut last_states]);
-        threads::map(groups, |mut group| recurrent.backward_group(&mut group, states, gradient));
-        (grad_sums, last_states)
+    fn recur_backward(
+        &self,
+        directions: &[Recurrent],
+        gradients: &[Batch],
+        states: &[States],
+    ) -> Vec<[Batch; 2]> {
+        (0..directions.len()).map(|at| backward(&directions[at], &gradients[at], &states[at])).collect()
     }
+}
+
+fn forward(recurrent: &Recurrent, mut gates: Batch) -> States {
+    let units = recurrent.weights.width();
+    let mut cells = gates.zeros_like(units);
+    let mut hidden = gates.zeros_like(units);
+    // Every step reads these weights, and is quicker with them transposed once.
+    let weights = recurrent.weights.matrix().transposed().to_vec();
+    let groups = recurrent.split_among_threads([&mut gates, &mut cells, &mut hidden]);
+    threads::map(groups, |mut group| recurrent.forward_group(&mut group, Operand::new(&weights, 4 * units)));
+    States { gates, cells, hidden }
+}
+
+fn backward(recurrent: &Recurrent, gradient: &Batch, states: &States) -> [Batch; 2] {
+    let units = recurrent.weights.width();
+    let mut grad_sums = gradient.zeros_like(4 * units);
+    let mut last_states = gradient.zeros_like(units);
+    let groups = recurrent.split_among_threads([&mut grad_sums, &mut last_states]);
+    threads::map(groups, |mut group| recurrent.backward_group(&mut group, states, gradient));
+    [grad_sums, last_states]
 }
 
 /// The rows of one sequence in each of the batches that a pass writes.
@@ -114,23 +125,23 @@ impl Recurrent<'_> {
             let carried = grad_states.chunks_exact_mut(units).zip(grad_memories.chunks_exact_mut(units));
             let sequences = group[..active].iter_mut().zip(grad_sums.chunks_exact_mut(4 * units));
             vectorised! {
-                            for ((sequence, grad_sums), (grad_state, grad_memory)) in sequences.zip(carried) {
-            let index = sequence.index;
-            let at = self.row_at(time, sequence.length) * units;
-            let cells = saved.cells.sequence(index);
-            let mut last_cell = &zeros[..];
-                                if time > 0 {
-                                    let last = self.row_at(time - 1, sequence.length) * units;
-                                    last_cell = &cells[last..];
-                                    sequence.rows[1][at..][..units].copy_from_slice(&saved.hidden.sequence(index)[last..][..units]);
-                                }
-                                lanes::add(grad_state, &gradient.sequence(index)[at..]);
-                                let gates = &saved.gates.sequence(index)[4 * at..];
-                                step_backward(gates, [&cells[at..], last_cell], grad_state, grad_memory, grad_sums);
-                                sequence.rows[0][4 * at..][..4 * units].copy_from_slice(grad_sums);
-                                grad_state.fill(0.0);
-                            }
-                        }
+                for ((sequence, grad_sums), (grad_state, grad_memory)) in sequences.zip(carried) {
+                    let index = sequence.index;
+                    let at = self.row_at(time, sequence.length) * units;
+                    let cells = saved.cells.sequence(index);
+                    let mut last_cell = &zeros[..];
+                    if time > 0 {
+                        let last = self.row_at(time - 1, sequence.length) * units;
+                        last_cell = &cells[last..];
+                        sequence.rows[1][at..][..units].copy_from_slice(&saved.hidden.sequence(index)[last..][..units]);
+                    }
+                    lanes::add(grad_state, &gradient.sequence(index)[at..]);
+                    let gates = &saved.gates.sequence(index)[4 * at..];
+                    step_backward(gates, [&cells[at..], last_cell], grad_state, grad_memory, grad_sums);
+                    sequence.rows[0][4 * at..][..4 * units].copy_from_slice(grad_sums);
+                    grad_state.fill(0.0);
+                }
+            }
             if time > 0 {
                 let grad_sums = Operand::new(&grad_sums[..active * 4 * units], 4 * units);
                 add_product_strided(grad_sums, self.weights.matrix(), &mut grad_states, units);

@@ -10,6 +10,11 @@ pub(crate) fn queue(gpu: &Gpu) -> Result<Queue> {
     match *gpu {}
 }
 
+#[cfg_attr(not(feature = "cli"), allow(dead_code))]
+pub(crate) fn compile_kernels(gpu: &Gpu) -> Result<()> {
+    match *gpu {}
+}
+
 pub(super) enum GpuOptimizer {}
 
 impl GpuOptimizer {

@@ -88,6 +88,7 @@ macro_rules! kernels {
             let source = concat!(
                 include_str!("../../../../ptx/attention.cuh"),
                 include_str!("../../../../ptx/losses.cuh"),
+                include_str!("../../../../ptx/lstm.cuh"),
                 include_str!("../../../../ptx/norms.cuh"),
                 include_str!("../../../../ptx/optimizer.cuh"),
                 include_str!("../../../../ptx/pointwise.cuh"),
@@ -129,14 +130,9 @@ kernels! {
     pool_backward(
         gradient: Pointer, width: u32, starts: Pointer, sequences: u32, winners: Pointer, to: Pointer
     );
-    recur(
-        sums: Pointer, transposed: Pointer, units: u32, starts: Pointer, sequences: u32, time: u32,
-        reversed: u32, gates: Pointer, cells: Pointer, hidden: Pointer
-    );
+    recur(directions: Pointer, units: u32, strips: u32, starts: Pointer, sequences: u32, first: u32, count: u32);
     recur_backward(
-        gradient: Pointer, gates: Pointer, cells: Pointer, hidden: Pointer, recurrent: Pointer, units: u32,
-        starts: Pointer, sequences: u32, time: u32, reversed: u32, carried: Pointer, grad_sums: Pointer,
-        last_states: Pointer
+        directions: Pointer, units: u32, strips: u32, starts: Pointer, sequences: u32, first: u32, count: u32
     );
     weigh_keys(
         scores: Pointer, query_starts: Pointer, key_starts: Pointer, sequences: u32, heads: u32,

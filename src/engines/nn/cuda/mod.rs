@@ -17,10 +17,17 @@ mod sequences;
 mod tests;
 
 pub(super) use self::optimizer::GpuOptimizer;
+use crate::base::device::cuda::Module;
 use crate::base::device::{Gpu, Queue};
 use crate::base::error::Result;
 
 /// A queue that networks can be sent to.
 pub(crate) fn queue(gpu: &Gpu) -> Result<Queue> {
     Queue::new(gpu, kernels::PTX)
+}
+
+/// Has the driver compile the kernels, which [`queue`] would otherwise wait for.
+#[cfg_attr(not(feature = "cli"), allow(dead_code))]
+pub(crate) fn compile_kernels(gpu: &Gpu) -> Result<()> {
+    Module::load(gpu, kernels::PTX).map(drop)
 }

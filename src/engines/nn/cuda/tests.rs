@@ -106,7 +106,7 @@ fn every_layer_gives_the_cpu_s_outputs_and_gradients() {
 fn layers_that_take_several_tiles_strips_and_parts_do_so_too() {
     assert_devices_agree(|queue| {
         let random = &mut Random::new(1);
-        let cases: [(&str, &mut dyn Layer, &[usize], usize); 8] = [
+        let cases: [(&str, &mut dyn Layer, &[usize], usize); 10] = [
             ("dense", &mut Dense::new(67, 139, random), &[141], 67),
             ("convolution", &mut Convolution::new(53, 3, 5, random), &[2, 7], 53),
             ("attention", &mut Attention::new(34, 1, Pattern::Full, random), &[35, 0, 2, 5], 34),
@@ -120,6 +120,8 @@ fn layers_that_take_several_tiles_strips_and_parts_do_so_too() {
             ("batch norm", &mut BatchNorm::new(3), &[261], 3),
             ("pooling", &mut Concat::new(MaxPool).and(MeanPool), &[2, 3], 261),
             ("softmax", &mut Softmax, &[2], 70),
+            ("long lstm", &mut Lstm::both_ways(2, 35, random), &[259, 3], 2),
+            ("wide lstm", &mut Lstm::both_ways(2, 131, random), &[2, 0, 3, 1, 2], 2),
         ];
         let run = |(name, layer, lengths, width)| run_layer(name, layer, &[sequences(lengths, width)], queue);
         cases.into_iter().flat_map(run).collect()

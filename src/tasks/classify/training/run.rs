@@ -10,6 +10,7 @@ use crate::base::flags::CLASS_WEIGHTS;
 use crate::base::memory::check_memory;
 use crate::base::run::Run;
 use crate::base::threads;
+use crate::engines::nn::fit::EpochWork;
 use crate::engines::nn::{Fit, History, Ids, Random};
 use crate::models::Embeddings;
 use crate::tasks::classify::classifier::{Classifier, ClassifierModel, Report};
@@ -264,7 +265,7 @@ impl<'a> ClassifierRun<'a> {
 
         // No GPU is chosen for no work.
         let stays_on_cpu = matches!(round, Stage::Again { is_on_cpu: true, .. });
-        let work = if stays_on_cpu { 0 } else { multiplications(shape, &task) };
+        let work = if stays_on_cpu { EpochWork::default() } else { epoch_work(shape, &task, fit.batch) };
         let (history, device) = fit.on_best_device(&mut task, work, run, |task, device| {
             self.announce(dataset, &vocabulary, is_first, device);
             fit.run_with(task, run)
@@ -420,11 +421,18 @@ fn memory(shape: &NetworkShape, labels: usize, fit: &Fit, texts: &Ids, [trained,
     4 * (weights + 2 * kept as u128 * shape.dim as u128 + words * per_word + batch * labels as u128)
 }
 
-/// About how many multiplications an epoch has.
-fn multiplications(shape: &NetworkShape, task: &Classification) -> u128 {
+/// About what an epoch asks of a device, in batches of `batch` texts.
+fn epoch_work(shape: &NetworkShape, task: &Classification, batch: usize) -> EpochWork {
     let texts = task.training.texts.sequences() as u128;
     let ids = task.training.texts.all();
     let words = ids.iter().filter(|&&id| !task.network.joins_word(id)).count() as u128;
     let layers = texts * shape.weights(task.class_weights.len()) + words * shape.encoder_weights();
-    3 * layers + 20 * ids.len() as u128 * shape.dim as u128
+    let multiplications = 3 * layers + 20 * ids.len() as u128 * shape.dim as u128;
+    if shape.encoder != Encoder::Lstm {
+        return EpochWork { multiplications, time_steps: 0 };
+    }
+    // An LSTM takes a time step for each word of a batch's longest text.
+    let lengths: Vec<_> = task.training.texts.iter().map(<[u32]>::len).collect();
+    let longest: usize = lengths.chunks(batch).filter_map(|batch| batch.iter().max()).sum();
+    EpochWork { multiplications, time_steps: 2 * longest / lengths.len().div_ceil(batch).max(1) }
 }

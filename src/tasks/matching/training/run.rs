@@ -8,6 +8,7 @@ use crate::base::flags::HOLDOUT;
 use crate::base::memory::check_memory;
 use crate::base::run::Run;
 use crate::engines::nn::Random;
+use crate::engines::nn::fit::EpochWork;
 use crate::tasks::matching::data::dataset::TrainingPairs;
 use crate::tasks::matching::data::pairs::Pairs;
 use crate::tasks::matching::data::tokenized::Tokenized;
@@ -34,7 +35,7 @@ fn train(trainer: &Trainer, pairs: &Pairs, run: &Run) -> Result<Matcher> {
     let examples = task.dataset.examples.len();
     let queries = task.evaluation.as_ref().map_or(0, Evaluation::answered);
     let fit = trainer.fitting(examples);
-    let work = multiplications(&task);
+    let work = EpochWork { multiplications: multiplications(&task), time_steps: 0 };
     let ((history, held_out), device) = fit.on_best_device(&mut task, work, run, |task, device| {
         let message =
             &format!("{examples} right pairs, and {queries} queries held out; training on {device}");
