@@ -30,7 +30,7 @@ def cut(corpus: Path, folder: Path) -> list[Path]:
 def main(scratch: Path) -> None:
     parser = parser_for(__doc__, "corpus", "eval", "--threads")
     parser.add_argument("--workers", type=int, nargs="+", default=[2, 4])
-    parser.add_argument("--merges", type=int, default=64)
+    parser.add_argument("--merges", type=int)
     harness = Harness(parser, scratch)
     args, parts = harness.args, cut(harness.args.corpus, scratch)
 

@@ -15,6 +15,7 @@ from local_ray import local_cluster
 
 import w2v
 from w2v._progress import Progress
+from w2v.ray._driver import default_merges
 from w2v.ray._slots import avoid_machines_without_cpus, share_of_cores
 
 
@@ -112,6 +113,11 @@ def test_with_no_worker_left_the_run_goes_on_from_its_checkpoint(parts, undistur
         model = w2v.ray.train(parts, 3, **EXACT, checkpoint=tmp_path / "checkpoint")
     assert "goes back to epoch 2" in str(caught[-1].message)
     assert np.array_equal(model.vectors, undisturbed.vectors)
+
+
+def test_more_workers_and_more_text_get_more_merges():
+    shards = [[10], [10**6] * 2, [10**6] * 4, [10**6] * 9, [20 * 10**6] * 2, [10**9] * 2]
+    assert [default_merges(tokens) for tokens in shards] == [8, 8, 32, 64, 20, 64]
 
 
 def test_a_dataset_of_texts_or_of_tokens(sentences, model):

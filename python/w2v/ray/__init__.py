@@ -42,7 +42,7 @@ def train(
     corpus: Path | Iterable[Path] | Dataset,
     workers: int | None = None,
     *,
-    merges: int = 64,
+    merges: int | None = None,
     actor_options: Mapping[str, Any] | None = None,
     **options: Unpack[TrainOptions],
 ) -> Model:
@@ -53,8 +53,8 @@ def train(
 
     `corpus` is files or folders, which every machine must find at the same paths, or a `ray.data.Dataset` with
     a column of texts or of token lists. The default for `workers` is one for each GPU that can be used, or else
-    for each machine. `merges` is how often in an epoch the workers merge their changes, and `actor_options` go
-    to Ray with each worker.
+    for each machine. `merges` is how often in an epoch the workers merge their changes: by default 8 to 64,
+    and more for more workers or more text. `actor_options` go to Ray with each worker.
 
     The other options are those of `w2v.train`, except `phrases`. `threads` is the number for each worker.
     """

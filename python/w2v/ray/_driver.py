@@ -30,7 +30,7 @@ class Driver:
         options: dict[str, Any],
         slots: list[WorkerSlot],
         shards: list[Shard],
-        merges: int,
+        merges: int | None,
         reporter: Reporter,
     ) -> None:
         self.options = options
@@ -95,9 +95,8 @@ class Driver:
             )
         self.sums = self.sums or self.count()
         self.tokens = tokens
-        statuses = ray.get(
-            [worker.begin.remote(self.sums, sum(tokens), self.merges) for worker in self.workers]
-        )
+        merges = self.merges or default_merges(tokens)
+        statuses = ray.get([worker.begin.remote(self.sums, sum(tokens), merges) for worker in self.workers])
         if all(status["idle"] for status in statuses):
             raise InputError(statuses[0]["idle"])
 
@@ -143,6 +142,16 @@ class Driver:
         model: Model = ray.get(self.workers[0].finish.remote())
         model.report = self.reporter.report(self.tokens)
         return model
+
+
+def default_merges(tokens: list[int]) -> int:
+    """The merges of an epoch, for shards of so many tokens.
+
+    A merge takes as long as training on a few hundred thousand words, so it is cheap once in a million. Workers that do
+    not merge drift apart, and the more there are, the sooner that costs quality.
+    """
+    workers = len(tokens)
+    return min(64, max(8, 2 * workers**2, sum(tokens) // workers // 1_000_000))
 
 
 def _cause_of(error: BaseException) -> BaseException:
