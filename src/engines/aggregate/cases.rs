@@ -180,6 +180,7 @@ impl Case {
                 reuse: self.reuse,
                 thinned_levels: self.thinned_levels,
                 position_period: self.position_period,
+                ..Savings::NONE
             },
             positions: (self.position_period > 0).then_some(self.words + EXTRA_ROWS),
             subwords: self.subwords.then_some(&subwords),

@@ -137,6 +137,8 @@ impl Job<'_> {
             has_documents: !self.tags.is_empty(),
             tokens: self.epoch_ids(),
             centres,
+            // Inference comes here for every call, and must not go through the vocabulary.
+            epochs: if centres > 0.0 { centres / self.centres() } else { 0.0 },
         };
         Self { savings: choose(&workload), ..self }
     }

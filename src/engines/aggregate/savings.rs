@@ -1,6 +1,6 @@
 //! The shortcuts that make training faster than word2vec.c's step, and which of them each job gets.
 //!
-//! They only change which random choices are made. `draws.rs` applies them, and `docs/design.md` says what each gains.
+//! All but the last only change which random choices are made, and `draws.rs` applies them. `docs/design.md` says what each gains.
 
 /// The most neighbouring centres that share their negatives. Three would be a sixth faster, and cost a point and a
 /// half on analogies.
@@ -20,6 +20,8 @@ pub(crate) struct Savings {
     pub thinned_levels: u32,
     /// The position weights learn from one window in so many. Every window has them all, so that is plenty.
     pub position_period: u32,
+    /// A thread has its own copy of each row that it visits this often in an epoch.
+    pub hot_visits: f32,
 }
 
 /// What the choice depends on.
@@ -34,10 +36,12 @@ pub(crate) struct Workload {
     pub tokens: usize,
     /// How many centres there are over all epochs.
     pub centres: f64,
+    pub epochs: f64,
 }
 
 impl Savings {
-    pub const NONE: Self = Self { group: 1, reuse: 1, thinned_levels: 0, position_period: 1 };
+    pub const NONE: Self =
+        Self { group: 1, reuse: 1, thinned_levels: 0, position_period: 1, hot_visits: 64.0 };
 
     /// A GPU has no cache of its own for each aggregate to keep negatives in, so it does not share them.
     pub fn for_gpu(work: &Workload) -> Self {
@@ -70,6 +74,10 @@ impl Savings {
         let can_group =
             !work.has_tree && !work.has_documents && (work.cbow || work.window <= MAX_MERGED_RADIUS);
         let group = if can_group { centres_per_set.min(MAX_GROUP as u32) } else { 1 };
-        Self { group, reuse: centres_per_set.div_ceil(group), ..Self::for_gpu(work) }
+        // With windows, the changes to a row's copies are averaged. That slows its learning, which only many visits make up
+        // for: with a sixteenth of these, CBOW on 4 million words loses three points on analogies.
+        let visits_in_run = if work.window > 0 { 5120.0 } else { 0.0 };
+        let hot_visits = Self::NONE.hot_visits.max((visits_in_run / work.epochs.max(1.0)) as f32);
+        Self { group, reuse: centres_per_set.div_ceil(group), hot_visits, ..Self::for_gpu(work) }
     }
 }

@@ -54,7 +54,7 @@ impl<T: Pod> Buffer<T> {
 
     /// An array of any bytes.
     pub(super) fn unwritten(stream: &Stream, len: usize) -> Result<Self> {
-        let gpu = &stream.0.gpu;
+        let gpu = &stream.gpu;
         let bytes = len.saturating_mul(size_of::<T>());
         let what = format!("allocate {}", size(bytes as u128));
         // SAFETY: any bytes are a valid `T`.
@@ -94,7 +94,7 @@ impl<T: Pod> Buffer<T> {
         let start = self.raw() + skipped as u64;
         let bytes = self.bytes.len() - skipped;
         // SAFETY: the range lies in the allocation, which is not freed while work is queued.
-        let clear = || unsafe { sys::cuMemsetD8Async(start, 0, bytes, stream.0.as_inner()) };
+        let clear = || unsafe { sys::cuMemsetD8Async(start, 0, bytes, stream.raw()) };
         self.bytes.gpu.call_raw("clear memory", clear)
     }
 
@@ -104,7 +104,7 @@ impl<T: Pod> Buffer<T> {
         // SAFETY: both ranges are valid, and `copy` waits while `values` is still borrowed.
         self.copy(stream, values.len(), || unsafe {
             let from = values.as_ptr().cast();
-            sys::cuMemcpyHtoDAsync_v2(self.raw(), from, size_of_val(values), stream.0.as_inner())
+            sys::cuMemcpyHtoDAsync_v2(self.raw(), from, size_of_val(values), stream.raw())
         })
     }
 
@@ -120,7 +120,7 @@ impl<T: Pod> Buffer<T> {
         let bytes = size_of_val(values);
         // SAFETY: as in `write`. Any bytes are a valid `T`.
         self.copy(stream, values.len(), || unsafe {
-            sys::cuMemcpyDtoHAsync_v2(values.as_mut_ptr().cast(), from, bytes, stream.0.as_inner())
+            sys::cuMemcpyDtoHAsync_v2(values.as_mut_ptr().cast(), from, bytes, stream.raw())
         })
     }
 
@@ -136,7 +136,7 @@ impl<T: Pod> Buffer<T> {
             ..self.describe_copy(rows, values.len())
         };
         // SAFETY: as in `write`; `describe_copy` checked the shape.
-        self.copy(stream, values.len(), || unsafe { sys::cuMemcpy2DAsync_v2(&copy, stream.0.as_inner()) })
+        self.copy(stream, values.len(), || unsafe { sys::cuMemcpy2DAsync_v2(&copy, stream.raw()) })
     }
 
     /// Reads the first rows. Padding is copied only where both sides have the same.
@@ -151,7 +151,7 @@ impl<T: Pod> Buffer<T> {
             ..self.describe_copy(rows, values.len())
         };
         // SAFETY: as in `read`; `describe_copy` checked the shape.
-        self.copy(stream, values.len(), || unsafe { sys::cuMemcpy2DAsync_v2(&copy, stream.0.as_inner()) })
+        self.copy(stream, values.len(), || unsafe { sys::cuMemcpy2DAsync_v2(&copy, stream.raw()) })
     }
 
     /// Describes a copy from this buffer to itself, of the rows in `host_len` values. The caller replaces one side by

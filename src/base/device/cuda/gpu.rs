@@ -27,8 +27,9 @@ pub(crate) struct Gpu {
     streams: Arc<Mutex<Vec<Handle<sys::CUstream>>>>,
 }
 
+/// The driver's pointer to a context, a stream or an event.
 #[derive(Clone, Copy)]
-struct Handle<T>(T);
+pub(super) struct Handle<T>(pub T);
 
 // SAFETY: the pointer is only a name for the driver, which any thread may use.
 unsafe impl<T> Send for Handle<*mut T> {}
@@ -45,7 +46,7 @@ impl Drop for Entered {
     }
 }
 
-fn succeeded(status: CUresult) -> CudaResult<()> {
+pub(super) fn succeeded(status: CUresult) -> CudaResult<()> {
     (status == CUresult::CUDA_SUCCESS).then_some(()).ok_or(CudaError::UnknownError)
 }
 
@@ -116,7 +117,7 @@ impl Gpu {
     }
 }
 
-/// One of cust's handles, which is released in its own context once no queued work can need it.
+/// A handle, which is released in its own context once no queued work can need it.
 pub(super) struct Owned<T> {
     handle: ManuallyDrop<T>,
     pub gpu: Gpu,

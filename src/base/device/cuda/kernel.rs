@@ -7,8 +7,10 @@ use std::ffi::c_void;
 use std::marker::PhantomData;
 use std::sync::{Mutex, PoisonError};
 
+use cust::sys;
+
 use super::buffer::Address;
-use super::gpu::{Gpu, Owned};
+use super::gpu::{Gpu, Owned, succeeded};
 use super::stream::Stream;
 use crate::base::error::Result;
 
@@ -129,9 +131,13 @@ impl<P: KernelParameters> GpuKernel<P> {
     pub unsafe fn launch(&self, stream: &Stream, blocks: u32, parameters: &P) -> Result<()> {
         let module = self.module.0;
         module.gpu.call("launch a kernel", || {
-            let function = module.get_function(self.name)?;
+            let function = module.get_function(self.name)?.to_raw();
+            let mut arguments = parameters.pointers();
+            let (threads, arguments, extra) = (WARP as u32, arguments.as_mut_ptr(), std::ptr::null_mut());
             // SAFETY: the caller's promise. The driver copies the arguments before it returns.
-            unsafe { stream.0.launch(&function, blocks, WARP as u32, 0, &parameters.pointers()) }
+            succeeded(unsafe {
+                sys::cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, 0, stream.raw(), arguments, extra)
+            })
         })
     }
 }

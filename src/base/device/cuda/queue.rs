@@ -178,8 +178,8 @@ impl GpuArray {
             let to = values.as_mut_ptr().cast();
             let bytes = WORD * self.len();
             // SAFETY: both ranges are valid, and the copy is waited for.
-            let copy = || unsafe { sys::cuMemcpyDtoHAsync_v2(to, self.raw(), bytes, stream.0.as_inner()) };
-            if bytes == 0 { Ok(()) } else { stream.0.gpu.call_raw("copy memory", copy).and(stream.wait()) }
+            let copy = || unsafe { sys::cuMemcpyDtoHAsync_v2(to, self.raw(), bytes, stream.raw()) };
+            if bytes == 0 { Ok(()) } else { stream.gpu.call_raw("copy memory", copy).and(stream.wait()) }
         });
         values
     }
@@ -206,8 +206,7 @@ impl GpuArray {
     /// Calls the driver with the queue's stream, unless the array is empty.
     fn call(&self, what: &str, call: impl FnOnce(sys::CUstream) -> sys::CUresult) {
         if self.len() > 0 {
-            self.queue()
-                .attempt(|State { stream, .. }| stream.0.gpu.call_raw(what, || call(stream.0.as_inner())));
+            self.queue().attempt(|State { stream, .. }| stream.gpu.call_raw(what, || call(stream.raw())));
         }
     }
 

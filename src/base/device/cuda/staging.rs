@@ -36,7 +36,7 @@ impl Drop for PageLocked {
 
 impl Staging {
     pub fn new(stream: &Stream) -> Result<Self> {
-        let gpu = &stream.0.gpu;
+        let gpu = &stream.gpu;
         let mut memory = std::ptr::null_mut();
         // SAFETY: the driver only writes the pointer.
         gpu.call_raw("lock memory for copies", || unsafe { sys::cuMemAllocHost_v2(&mut memory, 2 * HALF) })?;
@@ -56,10 +56,10 @@ impl Staging {
                 self.copied[self.half].wait()?;
             }
             // SAFETY: the part fits the rest of its half, which no queued copy reads.
-            stream.0.gpu.call_raw("copy memory", || unsafe {
+            stream.gpu.call_raw("copy memory", || unsafe {
                 let staged = self.memory.0.add(self.half * HALF + self.used);
                 staged.copy_from_nonoverlapping(part.as_ptr().cast(), part.len());
-                sys::cuMemcpyHtoDAsync_v2(to, staged, part.len(), stream.0.as_inner())
+                sys::cuMemcpyHtoDAsync_v2(to, staged, part.len(), stream.raw())
             })?;
             self.used += part.len();
         }

@@ -13,13 +13,6 @@ use crate::base::simd::{Kernel, SafeKernel, Simd, Vector};
 use crate::engines::aggregate::merge::{NO_OVERSHOOT, SHARD_OVERSHOOT, merge_row};
 use crate::engines::aggregate::{Job, SPAN, draws};
 
-/// A row is worth copies if each thread visits it this often in an epoch.
-const LEAST_VISITS: f32 = 64.0;
-
-/// The same where changes are averaged. That slows a row's learning, which only a row with many visits makes up for: at
-/// 64, CBOW on 4 million words loses three points on analogies.
-const LEAST_AVERAGED_VISITS: f32 = 1024.0;
-
 /// The most that a thread's copies of one matrix take.
 const MOST_BYTES: usize = 4 << 20;
 
@@ -46,8 +39,8 @@ const AHEAD: usize = 4;
 
 /// How often an epoch must reach a row for each of so many threads to get a copy of it.
 pub(super) fn least_visits(job: &Job, threads: usize) -> Option<f32> {
-    let each = if job.window > 0 { LEAST_AVERAGED_VISITS } else { LEAST_VISITS };
-    (threads > 1 && job.epoch_ids() >= threads * LEAST_AGGREGATES * SPAN).then_some(threads as f32 * each)
+    (threads > 1 && job.epoch_ids() >= threads * LEAST_AGGREGATES * SPAN)
+        .then_some(threads as f32 * job.savings.hot_visits)
 }
 
 /// Which rows of a matrix have copies. Those are numbered from 1, the most visited first.
