@@ -163,7 +163,7 @@ impl Settings {
         self.arch != Architecture::Dbow || self.train_words
     }
 
-    /// The defaults that suit the mode. `docs/benchmarks.md` says how they were chosen.
+    /// The defaults that suit the mode. `docs/benchmarks.md` names the data that chose them.
     pub fn tuning(&self) -> ModeDefaults {
         if self.is_plain_skipgram {
             return ModeDefaults { lr: 0.035, decay: 0.3, output_share: 0.0, centring: 0.6 };
