@@ -32,7 +32,7 @@ from ctypes import *
 cuda, (context, module, kernel, stream, values) = CDLL("libcuda.so.1"), (c_void_p() for _ in range(5))
 cuda.cuDevicePrimaryCtxRetain(byref(context), 0)
 cuda.cuCtxSetCurrent(context)
-cuda.cuStreamCreateWithPriority(byref(stream), 0, 0)
+cuda.cuStreamCreateWithPriority(byref(stream), 1, 0)
 cuda.cuMemAlloc_v2(byref(values), c_size_t(128))
 assert cuda.cuModuleLoadDataEx(byref(module), sys.argv[1].encode(), 0, None, None) == 0
 cuda.cuModuleGetFunction(byref(kernel), module, b"test")
