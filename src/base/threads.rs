@@ -98,9 +98,19 @@ pub(crate) fn map<P: Send, T: Send>(
     parts: impl IntoIterator<Item = P>,
     each: impl Fn(P) -> T + Send + Sync,
 ) -> Vec<T> {
-    match Vec::from_iter(parts) {
-        parts if parts.len() < 2 => parts.into_iter().map(each).collect(),
-        parts => parallel(|| parts.into_par_iter().with_max_len(1).map(each).collect()),
+    let slots = Vec::from_iter(parts.into_iter().map(|part| Mutex::new((Some(part), None))));
+    for_each(slots.len(), &|at| {
+        let (part, result) = &mut *slots[at].lock().expect("each slot is locked once");
+        *result = part.take().map(&each);
+    });
+    slots.into_iter().filter_map(|slot| slot.into_inner().ok()?.1).collect()
+}
+
+/// Calls `each` with the numbers below `count`. It is not generic, so that rayon's code is compiled once for all callers.
+fn for_each(count: usize, each: &(dyn Fn(usize) + Sync)) {
+    match count {
+        ..2 => (0..count).for_each(each),
+        _ => parallel(|| (0..count).into_par_iter().with_max_len(1).for_each(each)),
     }
 }
 

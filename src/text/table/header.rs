@@ -492,6 +492,7 @@ fn classify_first_row(first: &[String], below: &[Vec<String>], schema: &Schema, 
 }
 
 /// The role and the position of each column that is read, in a table that surely has these `names`.
+#[cfg(any(feature = "parquet", feature = "python"))]
 pub(super) fn named_positions(
     schema: &Schema,
     names: &[String],
