@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::time::Correction;
 use crate::base::error::Result;
 use crate::base::memory::reserve;
-use crate::base::threads;
+use crate::base::{pipeline, threads};
 use crate::text::vocab::temporary::Temporary;
 
 /// With more, their blocks would not stay in the cache.
@@ -20,7 +20,7 @@ const BUCKETS: usize = 256;
 const BLOCK: usize = 1024;
 
 /// The most records that are sorted at once, unless one bucket has more.
-const WAVE: usize = 1 << 21;
+const WAVE: usize = 1 << 20;
 
 const SORTING: &str = "sorting the log's largest groups";
 
@@ -49,7 +49,7 @@ fn joined([high, middle, low]: [u32; 3]) -> u128 {
 }
 
 impl Record {
-    #[inline]
+    #[inline(always)]
     pub fn new(group: &str, time: i128, item: u32) -> Self {
         Self { group: parts(xxh3_128(group.as_bytes())), time: parts((time + TIME_BIAS) as u128), item }
     }
@@ -72,13 +72,13 @@ impl Bucket {
         self.written.len() * BLOCK + self.rest.len()
     }
 
-    fn sorted(self, file: &Temporary, corrected: Option<Correction>) -> Result<Vec<Record>> {
+    fn sorted(&self, file: &Temporary, corrected: Option<Correction>) -> Result<Vec<Record>> {
         let mut records = reserve(SORTING, 1, self.len())?;
         records.resize(self.written.len() * BLOCK, Record::zeroed());
         for (&start, block) in self.written.iter().zip(records.chunks_mut(BLOCK)) {
             file.read(start, bytemuck::cast_slice_mut(block))?;
         }
-        records.extend(self.rest);
+        records.extend(&self.rest);
         if let Some(corrected) = corrected {
             records
                 .iter_mut()
@@ -165,19 +165,24 @@ impl Groups {
     ) -> Result<()> {
         let mut buckets = self.buckets.into_iter().peekable();
         let gap = self.gap;
-        while let Some(first) = buckets.next() {
+        let next_wave = || {
+            let Some(first) = buckets.next() else { return Ok(None) };
             let mut records = first.len();
             let mut wave = vec![first];
             while let Some(bucket) = buckets.next_if(|bucket| records + bucket.len() <= WAVE) {
                 records += bucket.len();
                 wave.push(bucket);
             }
-            let done = |bucket: Bucket| {
-                bucket.sorted(&self.file, self.corrected).map(|records| work(SortedGroups { records, gap }))
-            };
-            threads::map(wave, done).into_iter().try_for_each(|result| take(result?))?;
-        }
-        Ok(())
+            Ok(Some(wave))
+        };
+        let done = |bucket: &Bucket| {
+            bucket.sorted(&self.file, self.corrected).map(|records| work(SortedGroups { records, gap }))
+        };
+        pipeline::run(
+            next_wave,
+            |wave| threads::try_map(wave, done),
+            |_, results| results.into_iter().try_for_each(&mut take),
+        )
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use rayon::ThreadPool;
 
@@ -141,7 +142,7 @@ impl LogFormat {
     ) -> Result<Events> {
         let gap = self.session_gap.as_deref().map(Gap::parse).transpose()?;
         let mut reader = LogReader {
-            groups: Groups::new(temp_dir, gap.map(|gap| gap.length))?,
+            store: Mutex::new((Groups::new(temp_dir, gap.map(|gap| gap.length))?, Vec::new())),
             seen: Seen::new(Clock::new(gap, self.date_order)),
             group_ids: IdRule::VERBATIM,
             item_ids: IdRule::VERBATIM,
@@ -182,11 +183,13 @@ impl LogFormat {
                     }
                     reader.add(&group, [(&*item, time.as_deref())], &place, &mut part)?;
                     reader.join(&mut part)?;
+                    reader.catch_up()?;
                 }
                 ("the log".into(), has_times, Vec::new())
             }
         };
-        let LogReader { mut groups, seen, .. } = reader;
+        let LogReader { store, seen, .. } = reader;
+        let (mut groups, _) = store.into_inner().unwrap_or_else(PoisonError::into_inner);
         let Seen { names, clock, tally: Tally { rows, .. }, unknown_events, blank, padded } = seen;
         if rows == blank.as_ref().map_or(0, |blank| blank.0) {
             return Err(Error::input(format!(
@@ -211,7 +214,8 @@ impl LogFormat {
 }
 
 struct LogReader<'a> {
-    groups: Groups,
+    /// The groups, and the events that have been joined but not yet dealt into them.
+    store: Mutex<(Groups, Vec<Record>)>,
     seen: Seen,
     group_ids: IdRule,
     item_ids: IdRule,
@@ -346,7 +350,7 @@ impl RowReader for LogReader<'_> {
     fn join(&mut self, (records, part): &mut LogPart) -> Result<bool> {
         let seen = &mut self.seen;
         seen.names.absorb(&mut part.names, records.iter_mut().map(|record| &mut record.item))?;
-        records.drain(..).try_for_each(|record| self.groups.push(record))?;
+        self.store.get_mut().unwrap_or_else(PoisonError::into_inner).1.append(records);
         seen.unknown_events += std::mem::take(&mut part.unknown_events);
         if let Some((count, first)) = part.blank.take() {
             seen.blank.get_or_insert((0, first)).0 += count;
@@ -354,5 +358,10 @@ impl RowReader for LogReader<'_> {
         seen.padded = seen.padded.take().or(part.padded.take());
         seen.tally.take(&mut part.tally, self.progress)?;
         Ok(seen.clock.join(&part.clock))
+    }
+
+    fn catch_up(&self) -> Result<()> {
+        let (groups, waiting) = &mut *self.store.lock().unwrap_or_else(PoisonError::into_inner);
+        waiting.drain(..).try_for_each(|record| groups.push(record))
     }
 }

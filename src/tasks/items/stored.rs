@@ -24,6 +24,9 @@ pub(super) const TIED: u32 = 1 << 31;
 /// A longer group is cut into pieces, so that no batch grows with the log.
 const LONGEST: usize = 8 * SPAN;
 
+/// Parts are written once they have so many ids together.
+const WRITTEN_AT_ONCE: usize = 1 << 16;
+
 struct StoredGroups {
     file: Temporary,
     /// Where each part starts, in ids, and where the last ends.
@@ -56,31 +59,43 @@ impl Sequences for StoredGroups {
 
 struct ItemWriter {
     stored: StoredGroups,
-    part: Vec<u32>,
+    /// The ids that are not yet in the file, and how many are.
+    ids: Vec<u32>,
+    written: u64,
     digest: Xxh3,
 }
 
 impl ItemWriter {
     /// The last `held_out` items become breaks, which leaves the parts and the digest as they would be with none held out.
     fn push(&mut self, sequence: &[u32], held_out: usize) -> Result<()> {
-        if self.part.len() + sequence.len() >= SPAN {
-            self.end_part()?;
+        if self.part_length() + sequence.len() >= SPAN {
+            self.end_part();
         }
         self.digest.update(bytemuck::cast_slice(sequence));
         self.digest.update(bytemuck::bytes_of(&BREAK));
-        self.part.extend(&sequence[..sequence.len() - held_out]);
-        self.part.extend(std::iter::repeat_n(BREAK, held_out + 1));
-        Ok(())
+        self.ids.extend(&sequence[..sequence.len() - held_out]);
+        self.ids.extend(std::iter::repeat_n(BREAK, held_out + 1));
+        if self.ids.len() >= WRITTEN_AT_ONCE { self.write() } else { Ok(()) }
     }
 
-    fn end_part(&mut self) -> Result<()> {
-        if !self.part.is_empty() {
-            let start = self.stored.starts[self.stored.parts()];
-            let bytes = bytemuck::cast_slice(&self.part);
-            self.stored.file.write(4 * start, bytes)?;
-            self.stored.starts.push(start + self.part.len() as u64);
-            self.part.clear();
+    fn end(&self) -> u64 {
+        self.written + self.ids.len() as u64
+    }
+
+    fn part_length(&self) -> usize {
+        (self.end() - self.stored.starts[self.stored.parts()]) as usize
+    }
+
+    fn end_part(&mut self) {
+        if self.part_length() > 0 {
+            self.stored.starts.push(self.end());
         }
+    }
+
+    fn write(&mut self) -> Result<()> {
+        self.stored.file.write(4 * self.written, bytemuck::cast_slice(&self.ids))?;
+        self.written = self.end();
+        self.ids.clear();
         Ok(())
     }
 }
@@ -124,7 +139,7 @@ pub(super) fn store(
     cancel: &Cancel,
 ) -> Result<SequenceSource> {
     let stored = StoredGroups { file: Temporary::new(temp_dir)?, starts: vec![0] };
-    let mut writer = ItemWriter { stored, part: Vec::new(), digest: Xxh3::new() };
+    let mut writer = ItemWriter { stored, ids: Vec::new(), written: 0, digest: Xxh3::new() };
     let mut counts = vec![0; names.len()];
     let mut sequences = 0u64;
     let write = |(events, lists): (Vec<u32>, Lists)| {
@@ -140,7 +155,8 @@ pub(super) fn store(
         cancel.check()
     };
     groups.map(|groups| sequences_of(&groups, &places), write)?;
-    writer.end_part()?;
+    writer.end_part();
+    writer.write()?;
     let ItemWriter { stored, digest, .. } = writer;
     let length = (stored.starts[stored.parts()] as f64 / sequences.max(1) as f64 - 1.0).max(1.0);
     Ok(SequenceSource { sequences: Box::new(stored), names, counts, length, digest: digest.digest() })

@@ -33,6 +33,11 @@ pub(crate) trait RowReader: Sync {
     /// Takes the part's rows, and leaves it as a new one would be. Returns whether these rows may have changed how later
     /// ones are read, as a log's first time does. The parts that were read meanwhile are then read again.
     fn join(&mut self, part: &mut Self::Part) -> Result<bool>;
+
+    /// Does the work that `join` has put off. It is called while other threads read on, and after the last `join`.
+    fn catch_up(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// How much has been read.
@@ -96,6 +101,7 @@ pub(super) fn read_rows<R: RowReader>(source: &mut dyn RowSource, reader: &mut R
             continue;
         }
         count = 1;
+        reader.catch_up()?;
         let Some(row) = source.next_row()? else { return Ok(()) };
         parts.truncate(1);
         row.visit(R::ROLES, &mut |row| reader.read(row, &mut parts[0]))?;
@@ -116,7 +122,14 @@ fn read_blocks<R: RowReader>(
     }
     let work = blocks.into_iter().map(|block| (block, parts.pop().unwrap_or_else(|| reader.part())));
     let read = |(block, mut part): (Block, _)| (block(&mut |row| reader.read(row, &mut part)), part);
-    for (visited, mut part) in threads::map(work, read) {
+    let work = Vec::from_iter(work);
+    let (caught_up, blocks) = match work.len() {
+        // Among rows that need care a block is short, and not worth waking a thread.
+        1 => (reader.catch_up(), threads::map(work, read)),
+        _ => threads::parallel(|| rayon::join(|| reader.catch_up(), || threads::map(work, read))),
+    };
+    caught_up?;
+    for (visited, mut part) in blocks {
         let visited = visited?;
         source.pass(&visited);
         if reader.join(&mut part)? || !visited.is_whole {

@@ -45,7 +45,7 @@ impl IdRule {
     #[inline]
     pub fn read<'a>(self, cell: &'a str, is_known: &dyn Fn(&str) -> bool) -> Option<Cow<'a, str>> {
         let is_plain = match (cell.as_bytes(), self.mark) {
-            (bytes @ [_, ..], Some(_)) => bytes.iter().all(u8::is_ascii_digit),
+            (bytes @ [_, ..], Some(_)) => are_digits(bytes),
             (bytes, _) => bytes.first().is_some_and(u8::is_ascii_graphic),
         };
         if is_plain { Some(cell.into()) } else { self.read_closely(cell, is_known) }
@@ -63,6 +63,16 @@ impl IdRule {
         let is_spaced = cell.trim().len() < cell.len() && parts(cell.trim(), mark).is_some();
         let plain = whole_digits(cell.trim(), mark).or(is_spaced.then(|| cell.trim().into()));
         Some(plain.filter(|_| !is_known(cell)).unwrap_or(cell.into()))
+    }
+}
+
+/// Most ids have four to eight digits. They are checked without a loop, whose end the processor could not predict.
+#[inline]
+fn are_digits(bytes: &[u8]) -> bool {
+    let are_all = |four: &[u8; 4]| four.iter().fold(true, |all, byte| all & byte.is_ascii_digit());
+    match bytes.first_chunk().zip(bytes.last_chunk()) {
+        Some((first, last)) if bytes.len() <= 8 => are_all(first) & are_all(last),
+        _ => bytes.iter().all(u8::is_ascii_digit),
     }
 }
 
@@ -105,6 +115,8 @@ mod tests {
             ("1e+05", Some("100000")),
             ("-1.25E2", Some("-125")),
             ("9.007199254740993e+15", Some("9007199254740993")),
+            ("1234.000", Some("1234")),
+            ("1234.0000", Some("1234")),
             ("007", Some("007")),
             ("2.10", Some("2.10")),
             ("12E3", Some("12E3")),
