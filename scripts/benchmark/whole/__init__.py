@@ -1,4 +1,4 @@
-"""Times every command and every public call of the installed Python package, beside a peer or a yardstick.
+"""Times the commands, the installed Python package's calls and the crate's, each beside a peer or a yardstick.
 
 Each row runs on a small input and on one a hundred times as large. Those that matter most run once more at a usual size,
 which --quick leaves alone, and their names start with `key:`. All inputs are drawn from --seed: texts, baskets and edges
@@ -6,7 +6,8 @@ fall into 20 topics, which the quality figures look for. Those figures compare t
 
 The ratio is the peer's time over w2v's, on all the cores that this process may use. The quickest run counts. A row that
 says `singly` is 100 calls, or 10,000 look-ups. A command is timed as a whole process. Its peer is timed as a call, plus
-the start of a bare Python. The benchmark fails if a command or a call has no row, but for `w2v.ray.train`: see `ray`.
+the start of a bare Python. The benchmark fails if a command or a Python call has no row, but for `w2v.ray.train`: see
+`ray`. Rust has a row for each job and not for each of its variants. Those rows first build `benches/calls.rs` with cargo.
 """
 
 import inspect
@@ -25,7 +26,7 @@ from ..harness import CORES, Table, parser_for
 from ..measure import Measured, cpu, measure, timed
 from . import tasks, words
 from .inputs import KEY, SMALL, Inputs
-from .rows import Peer, Quality, Row, Work
+from .rows import Peer, Quality, Row, RustCall, Work
 
 UNTIMED = {
     "get_params",
@@ -55,6 +56,8 @@ def run(work: Work, quality: Quality | None, inputs: Inputs, least: float) -> Re
     while spent < (1 if len(times) < 2 else least):
         inputs.begin()
         seconds, result = timed(work, inputs)
+        if isinstance(result, RustCall):
+            return Result(result.seconds(least), False, "as from Python")
         times.append(result.seconds if isinstance(result, Measured) else seconds - inputs.making)
         spent += times[-1]
     score = f"{quality.score(inputs, result):.3f}" if quality else ""

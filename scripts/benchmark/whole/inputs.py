@@ -268,6 +268,7 @@ class Inputs:
     matches_file = made(lambda d: d.lines("matches.tsv", d.pairs))
     asked = made(lambda d: d.queries[-1000:])
     asked_file = made(lambda d: d.write("asked.txt", d.asked))
+    last_asked_file = made(lambda d: d.write("last-asked.txt", d.asked[-FEW:]))
     matcher = made(lambda d: w2v.train_matcher(d.pairs, epochs=1, **CPU))
     matcher_file = made(lambda d: d.save("matcher.w2v", d.matcher.save))
     word_index = made(lambda d: w2v.Index(d.model, d.texts))
