@@ -84,6 +84,11 @@ impl Simd {
         }
     }
 
+    /// Whether a multiply-add is one instruction.
+    pub fn fuses(self) -> bool {
+        self.0 != InstructionSet::Portable
+    }
+
     pub fn run<K: SafeKernel>(self, kernel: K) -> K::Output {
         // SAFETY: such a kernel asks nothing of its caller.
         unsafe { self.run_unchecked(kernel) }

@@ -1,6 +1,7 @@
 //! Matrix products. Each value of a result is summed in an order that depends on the inner size alone, so it has
 //! the same bits in any batch and on any number of threads.
 
+use super::lanes::{SIMD, vectorised};
 use crate::base::device::GpuArray;
 use crate::base::threads;
 
@@ -88,6 +89,9 @@ pub(crate) fn add_product_strided(a: Operand, b: Operand, out: &mut [f32], strid
     }
     assert!(a.is_in_bounds() && b.is_in_bounds());
     assert!(b.columns <= stride && (a.rows - 1) * stride + b.columns <= out.len());
+    if a.rows == 1 && a.column_stride == 1 && b.row_stride == 1 && SIMD.fuses() {
+        return add_row_product(&a.values[..a.columns], b, &mut out[..b.columns]);
+    }
     // SAFETY: the assertions put all three matrices inside their slices, and keep the rows of `out` apart.
     unsafe {
         matrixmultiply::sgemm(
@@ -109,6 +113,32 @@ pub(crate) fn add_product_strided(a: Operand, b: Operand, out: &mut [f32], strid
     }
 }
 
+/// Adds `row` × `b` to `out`, where each column of `b` is contiguous. For one row, `matrixmultiply` would spend most of its
+/// time on a packed copy of `b`. This sums in its order, and so gives its bits.
+fn add_row_product(row: &[f32], b: Operand, out: &mut [f32]) {
+    /// `matrixmultiply` sums so many products before it adds them to the result.
+    const RUN: usize = 256;
+    /// With so many sums at once, none waits for its last multiply-add.
+    const COLUMNS: usize = 8;
+    vectorised! {
+        for (first, out) in (0..).step_by(COLUMNS).zip(out.chunks_mut(COLUMNS)) {
+            for (start, run) in (0..).step_by(RUN).zip(row.chunks(RUN)) {
+                let mut columns = [run; COLUMNS];
+                for (at, column) in columns.iter_mut().enumerate() {
+                    *column = &b.values[(first + at).min(b.columns - 1) * b.column_stride + start..][..run.len()];
+                }
+                let mut sums = [0.0; COLUMNS];
+                for (k, value) in run.iter().enumerate() {
+                    for (sum, column) in sums.iter_mut().zip(columns) {
+                        *sum = value.mul_add(column[k], *sum);
+                    }
+                }
+                out.iter_mut().zip(sums).for_each(|(out, sum)| *out += sum);
+            }
+        }
+    }
+}
+
 /// Adds `a` × `b` to `out`, on as many threads as its size is worth.
 pub(crate) fn add_product(a: Operand, b: Operand, out: &mut [f32]) {
     assert_eq!(out.len(), a.rows * b.columns, "a layer was given the wrong number of rows");
@@ -124,4 +154,26 @@ pub(crate) fn add_product(a: Operand, b: Operand, out: &mut [f32]) {
 /// How many of `rows` one thread should take, if each costs `work` multiplications. It is at least 1.
 pub(crate) fn rows_per_thread(rows: usize, work: usize) -> usize {
     rows.div_ceil((rows.saturating_mul(work) / WORTH_A_THREAD).clamp(1, threads::count())).max(1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_row_alone_gets_its_bits_in_a_batch_under_this_instruction_set() {
+        let values = |count: usize| Vec::from_iter((0..count).map(|at| (at as f32 * 0.7).sin()));
+        for (inputs, outputs) in [(1, 1), (7, 19), (256, 8), (600, 33)] {
+            let rows = values(20 * inputs);
+            let weights = values(outputs * inputs);
+            let weights = Operand::new(&weights, inputs).transposed();
+            let mut batch = values(20 * outputs);
+            let mut singly = batch.clone();
+            add_product(Operand::new(&rows, inputs), weights, &mut batch);
+            for (row, out) in rows.chunks(inputs).zip(singly.chunks_mut(outputs)) {
+                add_product(Operand::new(row, inputs), weights, out);
+            }
+            assert_eq!(singly, batch);
+        }
+    }
 }
