@@ -9,33 +9,37 @@ x86=$(realpath "$1")
 cd "$(dirname "$0")/.."
 oldest=$(sed -n 's/^rust-version = "\(.*\)"/\1.0/p' Cargo.toml)
 arm=aarch64-unknown-linux-gnu
-others=(aarch64-apple-darwin x86_64-pc-windows-msvc)
+mac=aarch64-apple-darwin
+windows=x86_64-pc-windows-msvc
+targets=("$arm" "$mac" "$windows")
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$PWD/target}/platforms RUSTFLAGS="-D warnings" PYO3_NO_PYTHON=1
 
 if command -v micromamba > /dev/null; then
-    packages=(rust rust-std-x86_64-unknown-linux-gnu "rust-std-$arm" "${others[@]/#/rust-std-}")
+    packages=(rust rust-std-x86_64-unknown-linux-gnu "${targets[@]/#/rust-std-}")
     [ -d "$CARGO_TARGET_DIR/rust-$oldest" ] ||
         micromamba create -qy -p "$CARGO_TARGET_DIR/rust-$oldest" -c conda-forge --no-deps "${packages[@]/%/=$oldest}"
     export PATH=$CARGO_TARGET_DIR/rust-$oldest/bin:$PATH
 else
-    rustup toolchain install "$oldest" --profile minimal --target "$arm" "${others[@]/#/--target=}"
+    rustup toolchain install "$oldest" --profile minimal "${targets[@]/#/--target=}"
     export RUSTUP_TOOLCHAIN=$oldest
 fi
 rustc --version | grep -F "rustc $oldest"
 
-for target in "${others[@]}"; do
-    echo "The crate, the command and the Python extension compile for $target"
+check() {
+    echo "The crate, the command and the Python extension compile for $1"
     # A check links nothing, so these settings skip the two libraries in C, which would need that system's compiler.
-    cargo check --locked --quiet --workspace --features cuda --target "$target" \
-        --config "target.$target.zstd.rustc-link-lib=[]" --config "target.$target.lzma.rustc-link-lib=[]"
-done
+    cargo check --locked --quiet --profile emulated --workspace --target "$1" --features "$2" \
+        --config "target.$1.zstd.rustc-link-lib=[]" --config "target.$1.lzma.rustc-link-lib=[]"
+}
+check "$mac" default
+check "$windows" cuda
 
 export QEMU_LD_PREFIX=/usr/aarch64-linux-gnu CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER=qemu-aarch64
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
 flags=(--locked --quiet --profile emulated --target "$arm" --no-default-features)
 
 echo "NEON's kernels agree with the reference"
-cargo test "${flags[@]}" --lib -- instruction_set simd::
+cargo test "${flags[@]}" --config profile.emulated.package.w2v.opt-level=3 --lib -- instruction_set simd::
 
 echo "The command for ARM trains the sample, and exchanges files with this machine's"
 cargo build "${flags[@]}" --features cli
