@@ -57,7 +57,7 @@ def run(work: Work, quality: Quality | None, inputs: Inputs, least: float) -> Re
         inputs.begin()
         seconds, result = timed(work, inputs)
         if isinstance(result, RustCall):
-            return Result(result.seconds(least), False, "as from Python")
+            return Result(result.seconds(least), False, "not scored")
         times.append(result.seconds if isinstance(result, Measured) else seconds - inputs.making)
         spent += times[-1]
     score = f"{quality.score(inputs, result):.3f}" if quality else ""
