@@ -42,7 +42,7 @@ echo "NEON's kernels agree with the reference"
 cargo test "${flags[@]}" --config profile.emulated.package.w2v.opt-level=3 --lib -- instruction_set simd::
 
 echo "The command for ARM trains the sample, and exchanges files with this machine's"
-cargo build "${flags[@]}" --features cli
+cargo build "${flags[@]}" --features cli,cuda
 on_arm() { W2V_SIMD=neon qemu-aarch64 "$CARGO_TARGET_DIR/$arm/emulated/w2v" "$@"; }
 work=$(mktemp -d) && trap 'rm -r "$work"' EXIT
 for writer in on_arm "$x86"; do

@@ -99,6 +99,7 @@ impl DeviceMatrix {
     }
 
     /// Copies these rows from `host`, which agrees with the device in all others.
+    #[cfg_attr(not(feature = "python"), allow(dead_code))]
     pub fn upload(&self, stream: &Stream, host: &Matrix, rows: &[u32]) -> Result<()> {
         for rows in rows.chunks(self.packed.len() / self.shape.dim) {
             let values: Vec<_> = rows.iter().map(|&row| host.row(row as usize)).collect();
