@@ -90,7 +90,11 @@ fn words(watch: &Stopwatch, call: &str, path: &str, file: &str) -> Result<f64> {
     let model = &Embeddings::open(path)?;
     let search = &SearchOptions::new();
     match call {
-        "Embeddings::open" | "Embeddings::open, text" => watch.time(|| Embeddings::open(path)),
+        "Embeddings::open, and one word" => {
+            let word = &lines(file)[0];
+            watch.time(|| Ok(Embeddings::open(path)?.vector(word)?.into_owned()))
+        }
+        "Embeddings::open, text" => watch.time(|| Embeddings::open(path)),
         "Embeddings::save" => watch.time(|| model.save(file)),
         "Embeddings::export, text" => {
             watch.time(|| model.export(file, &ExportOptions::new(Format::Word2vecText)))

@@ -193,7 +193,7 @@ ROWS: list[Peer | Row] = [
     rust("Embeddings::save", "model_file", "out"),
     Peer("gensim", lambda d: opened(d)[d.word]),
     Row("load, and one word", lambda d: w2v.load(d.model_file)[d.word]),
-    rust("Embeddings::open", "model_file"),
+    rust("Embeddings::open, and one word", "model_file", "many_file"),
     Peer("polars", lambda d: pl.read_csv(d.vec_file, separator=" ", has_header=False, skip_rows=1)),
     Row("load, text", lambda d: w2v.load(d.vec_file), key=True),
     rust("Embeddings::open, text", "vec_file"),
