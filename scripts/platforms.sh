@@ -39,6 +39,7 @@ export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
 flags=(--locked --quiet --profile emulated --target "$arm" --no-default-features)
 
 echo "NEON's kernels agree with the reference"
+# Unless the kernels are optimised, their test takes longer under QEMU than optimising them does.
 cargo test "${flags[@]}" --config profile.emulated.package.w2v.opt-level=3 --lib -- instruction_set simd::
 
 echo "The command for ARM trains the sample, and exchanges files with this machine's"
